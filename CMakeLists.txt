@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tumble VERSION 1.0.0 DESCRIPTION "A rigid-body bake service" LANGUAGES C CXX)
+
+option(TUMBLE_SOLVER_ONLY "Build the solver library alone, which needs only Highway and xxHash" OFF)
+option(TUMBLE_TESTS "Build the tests" ON)
+option(TUMBLE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_library(tumble_warnings INTERFACE)
+target_compile_options(tumble_warnings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>  # g++ 12 sees an overlap in every "text" + std::string (GCC bug 105329).
+  $<$<BOOL:${TUMBLE_WERROR}>:-Werror>)
+
+add_subdirectory(solver)
+if(NOT TUMBLE_SOLVER_ONLY)
+  add_subdirectory(proto)
+  add_subdirectory(server)
+  add_subdirectory(client)
+endif()
+if(TUMBLE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,42 @@
+find_package(hwy CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+add_library(tumble_solver_options INTERFACE)
+target_include_directories(tumble_solver_options INTERFACE include ${PROJECT_SOURCE_DIR})
+target_compile_options(tumble_solver_options INTERFACE
+  # The same bits everywhere: the compiler must not fuse a multiply and an add, and g++ 12's vectoriser does so anyway.
+  -ffp-contract=off -fno-tree-vectorize -fno-fast-math
+  -fno-math-errno
+  # Records of doubles are also read as records of vectors.
+  -fno-strict-aliasing -Wno-psabi)
+# SVE's vectors cannot be members of a struct, so Arm uses NEON.
+target_compile_definitions(tumble_solver_options INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_link_libraries(tumble_solver_options INTERFACE tumble_warnings hwy::hwy Threads::Threads)
+
+# One object library a folder. Each includes only from those before it.
+function(tumble_solver_part name)
+  list(TRANSFORM ARGN PREPEND ${name}/)
+  add_library(tumble_${name} OBJECT ${ARGN})
+  target_link_libraries(tumble_${name} PUBLIC tumble_solver_options)
+  set_target_properties(tumble_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+tumble_solver_part(math quat.cc)
+tumble_solver_part(parallel thread_pool.cc)
+tumble_solver_part(geometry key_track.cc placement.cc)
+tumble_solver_part(collision box_box.cc box_tree.cc broad_phase.cc manifold.cc narrow_phase.cc)
+tumble_solver_part(dynamics body_kernel.cc contact_builder.cc contact_kernel.cc contact_store.cc contact_updater.cc
+  impacts.cc integrator.cc islands.cc keyed_bodies.cc parting.cc roster.cc stepper.cc)
+tumble_solver_part(simulation checkpoint.cc setup.cc simulation.cc text.cc validate.cc warnings.cc)
+target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+add_library(tumble_solver SHARED)
+add_library(Tumble::solver ALIAS tumble_solver)
+target_include_directories(tumble_solver PUBLIC include)
+target_compile_features(tumble_solver PUBLIC cxx_std_20)
+target_link_libraries(tumble_solver PRIVATE
+  tumble_math tumble_parallel tumble_geometry tumble_collision tumble_dynamics tumble_simulation)
+set_target_properties(tumble_solver PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

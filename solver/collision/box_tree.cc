@@ -1,0 +1,172 @@
+#include "solver/collision/box_tree.h"
+
+#include <algorithm>
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "solver/collision/box_tree.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// One bit for each child that overlaps `box`.
+HWY_INLINE unsigned OverlappingChildren(const BoxTreeNode& node, const Aabb& box) {
+  const hn::CappedTag<float, BoxTreeNode::kChildren> tag;
+  unsigned children = 0;
+  for (std::size_t first = 0; first < BoxTreeNode::kChildren; first += hn::Lanes(tag)) {
+    auto overlap = hn::FirstN(tag, hn::Lanes(tag));
+    for (int axis = 0; axis < 3; ++axis) {
+      overlap = hn::And(overlap, hn::Load(tag, &node.low[axis][first]) <= hn::Set(tag, box.high[axis]));
+      overlap = hn::And(overlap, hn::Load(tag, &node.high[axis][first]) >= hn::Set(tag, box.low[axis]));
+    }
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(tag, overlap, bits.data());
+    children |= unsigned{bits[0]} << first;
+  }
+  return children;
+}
+
+void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& layers, const Aabb& box, std::vector<int>& leaves) {
+  struct Visit {
+    int layer;
+    int node;
+  };
+  std::array<Visit, 96> stack;  // Seven siblings wait in each of at most eleven layers.
+  int waiting = 0;
+  stack[waiting++] = {static_cast<int>(layers.size()) - 1, 0};
+  while (waiting > 0) {
+    const auto [layer, node] = stack[--waiting];
+    for (unsigned children = OverlappingChildren(layers[layer][node], box); children != 0; children &= children - 1) {
+      const int child = node * BoxTreeNode::kChildren + std::countr_zero(children);
+      if (layer == 0) {
+        leaves.push_back(child);
+      } else {
+        stack[waiting++] = {layer - 1, child};
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tumble {
+namespace {
+
+HWY_EXPORT(FindLeaves);
+
+constexpr int kChildren = BoxTreeNode::kChildren;
+
+struct Item {
+  std::array<float, 3> centre;
+  int box;
+};
+
+void SetChild(std::vector<BoxTreeNode>& layer, int child, const Aabb& box) {
+  BoxTreeNode& node = layer[child / kChildren];
+  for (int axis = 0; axis < 3; ++axis) {
+    node.low[axis][child % kChildren] = box.low[axis];
+    node.high[axis][child % kChildren] = box.high[axis];
+  }
+}
+
+Aabb Enclose(const BoxTreeNode& node) {
+  Aabb box;
+  for (int axis = 0; axis < 3; ++axis) {
+    box.low[axis] = std::ranges::min(node.low[axis]);
+    box.high[axis] = std::ranges::max(node.high[axis]);
+  }
+  return box;
+}
+
+int WidestAxis(std::span<const Item> items) {
+  Aabb centres;
+  for (const Item& item : items) {
+    for (int axis = 0; axis < 3; ++axis) {
+      centres.low[axis] = std::min(centres.low[axis], item.centre[axis]);
+      centres.high[axis] = std::max(centres.high[axis], item.centre[axis]);
+    }
+  }
+  const auto width = [&](int axis) { return centres.high[axis] - centres.low[axis]; };
+  return std::ranges::max({0, 1, 2}, {}, width);
+}
+
+// Orders `items` so that each aligned run of a power of two is compact in space.
+void SortInSpace(std::span<Item> items) {
+  while (items.size() > kChildren) {
+    const std::size_t split = std::bit_floor(items.size() - 1);
+    const int axis = WidestAxis(items);
+    std::ranges::nth_element(items, items.begin() + static_cast<std::ptrdiff_t>(split), {},
+                             [axis](const Item& item) { return item.centre[axis]; });
+    SortInSpace(items.first(split));
+    items = items.subspan(split);
+  }
+}
+
+}  // namespace
+
+void BoxTree::Update(std::span<const Aabb> boxes, std::span<const int> moved) {
+  constexpr int kMovesPerBox = 3;  // A rebuild costs about one query for each box.
+  moves_since_rebuild_ += std::ssize(moved);
+  if (layers_.empty() || moves_since_rebuild_ > kMovesPerBox * std::ssize(boxes)) {
+    Rebuild(boxes);
+  } else {
+    Refit(boxes, moved);
+  }
+}
+
+void BoxTree::Query(const Aabb& box, std::vector<int>& hits) const {
+  const std::size_t first = hits.size();
+  HWY_DYNAMIC_DISPATCH(FindLeaves)(layers_, box, hits);
+  for (int& hit : std::span(hits).subspan(first)) hit = box_at_leaf_[hit];
+}
+
+void BoxTree::Rebuild(std::span<const Aabb> boxes) {
+  const int count = static_cast<int>(boxes.size());
+  std::vector<Item> items(count);
+  for (int i = 0; i < count; ++i) {
+    items[i].box = i;
+    for (int axis = 0; axis < 3; ++axis) items[i].centre[axis] = boxes[i].low[axis] + boxes[i].high[axis];
+  }
+  SortInSpace(items);
+  box_at_leaf_.resize(count);
+  leaf_of_box_.resize(count);
+  for (int leaf = 0; leaf < count; ++leaf) {
+    box_at_leaf_[leaf] = items[leaf].box;
+    leaf_of_box_[items[leaf].box] = leaf;
+  }
+  for (int children = count; layers_.empty() || layers_.back().size() > 1;) {
+    const int nodes = std::max(1, (children + kChildren - 1) / kChildren);
+    std::vector<BoxTreeNode>& layer = layers_.emplace_back(nodes);
+    for (int child = 0; child < nodes * kChildren; ++child) SetChild(layer, child, Aabb());
+    children = nodes;
+  }
+  Refit(boxes, box_at_leaf_);
+  moves_since_rebuild_ = 0;
+}
+
+void BoxTree::Refit(std::span<const Aabb> boxes, std::span<const int> moved) {
+  changed_.clear();
+  for (const int box : moved) {
+    SetChild(layers_[0], leaf_of_box_[box], boxes[box]);
+    changed_.push_back(leaf_of_box_[box] / kChildren);
+  }
+  std::ranges::sort(changed_);
+  for (std::size_t layer = 1; layer < layers_.size(); ++layer) {
+    changed_.erase(std::ranges::unique(changed_).begin(), changed_.end());
+    for (int& node : changed_) {
+      SetChild(layers_[layer], node, Enclose(layers_[layer - 1][node]));
+      node /= kChildren;
+    }
+  }
+}
+
+}  // namespace tumble
+#endif

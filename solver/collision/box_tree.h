@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+namespace tumble {
+
+// A world-aligned box. The default is empty.
+struct Aabb {
+  static constexpr float kFar = std::numeric_limits<float>::max();
+  std::array<float, 3> low = {kFar, kFar, kFar};
+  std::array<float, 3> high = {-kFar, -kFar, -kFar};
+};
+
+inline bool Overlap(const Aabb& a, const Aabb& b) {
+  return a.low[0] <= b.high[0] && b.low[0] <= a.high[0] && a.low[1] <= b.high[1] && b.low[1] <= a.high[1] &&
+         a.low[2] <= b.high[2] && b.low[2] <= a.high[2];
+}
+
+// Eight boxes, laid out to be tested at once.
+struct alignas(32) BoxTreeNode {
+  static constexpr int kChildren = 8;
+  std::array<std::array<float, kChildren>, 3> low;
+  std::array<std::array<float, kChildren>, 3> high;
+};
+
+// A bounding volume hierarchy over a fixed set of boxes. It is complete, so it needs no links: the children of node n
+// are nodes 8n to 8n + 7 of the next layer. Moving boxes refits it, and enough moves rebuild it.
+class BoxTree {
+ public:
+  // Takes in that the boxes numbered in `moved` have changed. The first call must list them all.
+  void Update(std::span<const Aabb> boxes, std::span<const int> moved);
+
+  // Appends the number of each box that overlaps `box`, in no set order.
+  void Query(const Aabb& box, std::vector<int>& hits) const;
+
+ private:
+  void Rebuild(std::span<const Aabb> boxes);
+  void Refit(std::span<const Aabb> boxes, std::span<const int> moved);
+
+  std::vector<std::vector<BoxTreeNode>> layers_;  // Leaves first.
+  std::vector<int> box_at_leaf_;
+  std::vector<int> leaf_of_box_;
+  std::vector<int> changed_;
+  std::int64_t moves_since_rebuild_ = 0;
+};
+
+}  // namespace tumble

@@ -1,0 +1,137 @@
+#include "solver/collision/broad_phase.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tumble {
+namespace {
+
+constexpr int kQueriesPerBlock = 16;
+constexpr int kQueriesPerSlice = 256;  // The pair limit is checked between slices, before memory runs out.
+
+float RoundDown(double x) {
+  const auto rounded = static_cast<float>(x);
+  return rounded > x ? std::nextafter(rounded, -Aabb::kFar) : rounded;
+}
+
+float RoundUp(double x) { return -RoundDown(-x); }
+
+}  // namespace
+
+BroadPhase::BroadPhase(std::vector<Proxy> proxies, Vec3 origin, std::int64_t most_pairs)
+    : proxies_(std::move(proxies)),
+      origin_(origin),
+      most_pairs_(most_pairs),
+      boxes_(proxies_.size()),
+      paired_boxes_(proxies_.size()),
+      links_(proxies_.size()),
+      has_moved_(proxies_.size()) {}
+
+void BroadPhase::SetGround(int up_axis, double height) {
+  Aabb& box = boxes_[ground()];
+  box.low.fill(-Aabb::kFar);
+  box.high.fill(Aabb::kFar);
+  box.high[up_axis] = RoundUp(height - origin_[up_axis]);
+  paired_boxes_[ground()] = box;
+}
+
+bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
+  const Aabb& box = boxes_[body];
+  low -= origin_;
+  high -= origin_;
+  return box.low[0] <= low.x && box.low[1] <= low.y && box.low[2] <= low.z && high.x <= box.high[0] &&
+         high.y <= box.high[1] && high.z <= box.high[2];
+}
+
+void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
+  for (int axis = 0; axis < 3; ++axis) {
+    boxes_[body].low[axis] = RoundDown(low[axis] - origin_[axis]);
+    boxes_[body].high[axis] = RoundUp(high[axis] - origin_[axis]);
+  }
+  moved_.push_back(body);
+  has_moved_[body] = 1;
+}
+
+int BroadPhase::Update(ThreadPool& pool, std::vector<int>& ended_contacts) {
+  if (moved_.empty()) return kNone;
+  tree_.Update(std::span(boxes_).first(ground()), moved_);
+  for (const int body : moved_) EndPairs(body, ended_contacts);
+
+  const int moved = static_cast<int>(moved_.size());
+  for (int first = 0; first < moved; first += kQueriesPerSlice) {
+    new_pairs_.clear();
+    collector_.Collect(pool, std::min(kQueriesPerSlice, moved - first), kQueriesPerBlock, new_pairs_,
+                       [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], found); });
+    for (const auto [body, other] : new_pairs_) {
+      if (std::ssize(pairs_) - std::ssize(free_pairs_) >= most_pairs_) return body;
+      StartPair(body, other);
+    }
+  }
+  for (const int body : moved_) {
+    paired_boxes_[body] = boxes_[body];
+    has_moved_[body] = 0;
+  }
+  moved_.clear();
+  return kNone;
+}
+
+void BroadPhase::EndPairs(int body, std::vector<int>& ended_contacts) {
+  for (int place = static_cast<int>(links_[body].size()) - 1; place >= 0; --place) {
+    const Link link = links_[body][place];
+    if (Overlap(boxes_[body], boxes_[link.other])) continue;
+    const Pair ended = std::exchange(pairs_[link.pair], Pair());
+    if (ended.contact != kNone) ended_contacts.push_back(ended.contact);
+    RemoveLink(ended.a, ended.place_in_a);
+    RemoveLink(ended.b, ended.place_in_b);
+    free_pairs_.push_back(link.pair);
+  }
+}
+
+void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
+  const Role role = proxies_[body].role;
+  if (role == Role::kFixed) return;
+  thread_local std::vector<int> hits;
+  hits.clear();
+  tree_.Query(boxes_[body], hits);
+  if (Overlap(boxes_[body], boxes_[ground()])) hits.push_back(ground());
+
+  const std::size_t first = found.size();
+  for (const int other : hits) {
+    const Role other_role = proxies_[other].role;
+    const bool found_by_other = other <= body && has_moved_[other] != 0 && other_role != Role::kFixed;
+    if (found_by_other || (role != Role::kActive && other_role != Role::kActive)) continue;
+    if (!Overlap(paired_boxes_[body], paired_boxes_[other])) found.push_back({body, other});
+  }
+  std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
+}
+
+void BroadPhase::StartPair(int a, int b) {
+  if (std::pair(proxies_[a].type, a) > std::pair(proxies_[b].type, b)) std::swap(a, b);
+  if (free_pairs_.empty()) {
+    free_pairs_.push_back(static_cast<int>(pairs_.size()));
+    pairs_.emplace_back();
+  }
+  const int index = free_pairs_.back();
+  free_pairs_.pop_back();
+  pairs_[index] = {.a = a, .b = b, .place_in_a = AddLink(a, {index, b}), .place_in_b = AddLink(b, {index, a})};
+}
+
+int BroadPhase::AddLink(int body, Link link) {
+  if (proxies_[body].role == Role::kFixed) return kNone;
+  links_[body].push_back(link);
+  return static_cast<int>(links_[body].size()) - 1;
+}
+
+void BroadPhase::RemoveLink(int body, int place) {
+  if (place == kNone) return;
+  std::vector<Link>& links = links_[body];
+  if (place + 1 < std::ssize(links)) {
+    links[place] = links.back();
+    Pair& shifted = pairs_[links[place].pair];
+    (shifted.a == body ? shifted.place_in_a : shifted.place_in_b) = place;
+  }
+  links.pop_back();
+}
+
+}  // namespace tumble

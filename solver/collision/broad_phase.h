@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "solver/collision/box_tree.h"
+#include "solver/geometry/collider.h"
+#include "solver/parallel/thread_pool.h"
+
+namespace tumble {
+
+inline constexpr int kNone = -1;
+
+enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
+
+// Two bodies whose boxes overlap. At least one is active.
+struct Pair {
+  int a = kNone;
+  int b = kNone;
+  int contact = kNone;
+  int place_in_a = kNone;  // Where the pair stands in each body's list of links.
+  int place_in_b = kNone;
+  int padding = 0;
+  // The last separating axis. The bodies are at least `clearance + axis · (b's position - a's) - both swings` apart.
+  Vec3 axis{};
+  double clearance = -std::numeric_limits<double>::infinity();
+};
+
+// A pair, as one of its bodies sees it.
+struct Link {
+  int pair;
+  int other;
+};
+
+// Keeps a loose box around each body, and a pair for each two boxes that overlap. Only a body that leaves its box costs
+// anything. Pairs are numbered the same whatever the tree's shape or the thread count.
+class BroadPhase {
+ public:
+  struct Proxy {
+    Role role;
+    ColliderType type;
+  };
+
+  // The last proxy is the ground, which has no box until SetGround(). Boxes are floats, measured from `origin`.
+  BroadPhase(std::vector<Proxy> proxies, Vec3 origin, std::int64_t most_pairs);
+
+  void SetGround(int up_axis, double height);
+
+  bool Encloses(int body, Vec3 low, Vec3 high) const;
+
+  // Gives a body a new box, to take effect in Update(). Each body needs one before the first Update().
+  void Move(int body, Vec3 low, Vec3 high);
+
+  // Ends and starts pairs for the moved boxes, and appends the contacts of the pairs that ended. Returns kNone, or a
+  // body in the crowd if there would be more than `most_pairs`.
+  int Update(ThreadPool& pool, std::vector<int>& ended_contacts);
+
+  // Empty for a fixed body.
+  std::span<const Link> LinksOf(int body) const { return links_[body]; }
+  Pair& pair(int index) { return pairs_[index]; }
+  const Pair& pair(int index) const { return pairs_[index]; }
+
+  template <class Archive>
+  void Transfer(Archive& archive) {
+    archive(boxes_, pairs_, free_pairs_, links_);
+    if constexpr (Archive::kReading) {
+      paired_boxes_ = boxes_;
+      tree_ = BoxTree();
+    }
+  }
+
+ private:
+  struct NewPair {
+    int body;
+    int other;
+  };
+
+  int ground() const { return static_cast<int>(proxies_.size()) - 1; }
+  void EndPairs(int body, std::vector<int>& ended_contacts);
+  void FindPairs(int body, std::vector<NewPair>& found) const;
+  void StartPair(int a, int b);
+  int AddLink(int body, Link link);
+  void RemoveLink(int body, int place);
+
+  std::vector<Proxy> proxies_;
+  Vec3 origin_;
+  std::int64_t most_pairs_;
+  std::vector<Aabb> boxes_;
+  std::vector<Aabb> paired_boxes_;  // As of the last Update(): a pair exists exactly where two of these overlap.
+  std::vector<Pair> pairs_;
+  std::vector<int> free_pairs_;
+  std::vector<std::vector<Link>> links_;
+
+  BoxTree tree_;
+  std::vector<int> moved_;
+  std::vector<std::uint8_t> has_moved_;
+  std::vector<NewPair> new_pairs_;
+  Collector<NewPair> collector_;
+};
+
+}  // namespace tumble

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "solver/geometry/collider.h"
+#include "solver/math/mat3.h"
+
+namespace tumble {
+
+inline constexpr int kMaxContactPoints = 4;
+
+// Two colliders to test, with a's centre at the origin. `a.type <= b.type`.
+struct Encounter {
+  Collider a;
+  Collider b;
+  Mat3 axes_a;
+  Mat3 axes_b;
+  Vec3 offset;    // From a's centre to b's.
+  Vec3 approach;  // How `offset` is expected to change before the next test.
+  double margin;  // Points farther apart than this are left out.
+  double size;    // Tolerances are fractions of this.
+  bool loaded;    // The two already push on each other.
+};
+
+struct ManifoldPoint {
+  Vec3 arm_b;  // From b's centre to the point on b's surface.
+  double gap;  // Along the normal. Negative is overlap.
+};
+
+// Where two colliders touch, or may soon. `normal` and `separation` hold even with no points.
+struct Manifold {
+  Vec3 normal;        // From a to b.
+  double separation;  // The distance between the colliders' shadows on the normal.
+  int count = 0;
+  std::array<ManifoldPoint, kMaxContactPoints> points;
+};
+
+// Gives `manifold`, whose normal is set, the deepest candidate and up to three more that span the most area.
+void KeepBestPoints(std::span<const ManifoldPoint> candidates, double size, Manifold& manifold);
+
+}  // namespace tumble

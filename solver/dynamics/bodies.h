@@ -1,0 +1,125 @@
+// The bodies' state, split by which loop needs it. Records ending in Of are read into SIMD lanes, so they hold an even
+// number of doubles and nothing else.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "solver/collision/broad_phase.h"
+#include "solver/geometry/collider.h"
+#include "solver/math/quat.h"
+
+namespace tumble {
+
+template <class T>
+struct VelocityOf {
+  Vec3Of<T> linear;
+  Vec3Of<T> angular;
+};
+using Velocity = VelocityOf<double>;
+
+// Contacts are linear in this between two looks at their geometry.
+template <class T>
+struct DisplacementOf {
+  Vec3Of<T> position;  // Of the centre of mass.
+  Vec3Of<T> turn;      // The integral of angular velocity since the start.
+};
+using Displacement = DisplacementOf<double>;
+
+struct Motion {
+  Velocity velocity;
+  Displacement displacement;
+};
+
+// Brought up to date once a substep, however finely the body's island divides it.
+template <class T>
+struct ProgressOf {
+  QuatOf<T> orientation;
+  DisplacementOf<T> displacement;  // When `orientation` was last updated.
+  T travel;                        // How far the surface has moved in all, at most.
+  T swing;                         // The part of `travel` that came from turning.
+  T pace;                          // How fast `travel` grows now.
+  T settled_since;                 // The first substep since which the body has been under the settle thresholds.
+  T still_since;                   // Likewise for its freeze thresholds.
+  T padding;
+};
+using Progress = ProgressOf<double>;
+
+template <class T>
+struct MassOf {
+  T inverse_mass;  // Like the inverse inertia, 0 for a passive body.
+  Vec3Of<T> inertia;
+  Vec3Of<T> inverse_inertia;
+  T reach;
+  T freeze_speed;
+  T freeze_spin;
+};
+using Mass = MassOf<double>;
+
+// What never changes, besides Mass.
+struct Traits {
+  Role role;
+  Collider collider;
+  double size;
+  double friction;  // For the ground, negative means the other body's.
+  double bounce;    // Likewise.
+  int freeze_frames;
+  bool may_freeze;
+};
+
+struct Activity {
+  double looked_at = 0;    // `travel` at the last look at the body's pairs.
+  double next_look = -1;   // They are safe until `travel` passes this.
+  double demand = 0;       // The smoothed level that the body's island asks for.
+  std::int16_t level = 1;  // The parts a substep is divided into. The same for all that touch.
+  std::int16_t frozen = 0;
+  std::int32_t crowded = 0;  // Whether its island has many contacts.
+};
+
+// Indexed as Scene::bodies, with the ground last.
+struct Bodies {
+  std::vector<Motion> motion;
+  // The velocity without the last substep's contact impulses. The difference is carried into the next substep as its
+  // first guess, which saves a warm-start pass over the contacts.
+  std::vector<Velocity> coasting;
+  std::vector<Progress> progress;
+  std::vector<Activity> activity;
+  std::vector<Mass> mass;
+  std::vector<Traits> traits;
+
+  int size() const { return static_cast<int>(motion.size()); }
+  int ground() const { return size() - 1; }
+  bool IsActive(int body) const { return traits[body].role == Role::kActive; }
+  bool IsAwake(int body) const { return IsActive(body) && activity[body].frozen == 0; }
+
+  // The velocity that contacts gave in the last substep, less the rounding that ended contacts leave behind.
+  Velocity Carried(int body) const {
+    const auto difference = [](Vec3 now, Vec3 without) {
+      const Vec3 carried = now - without;
+      return LengthSquared(carried) > 1e-24 * (1 + LengthSquared(now)) ? carried : Vec3{};
+    };
+    const Velocity& velocity = motion[body].velocity;
+    return {difference(velocity.linear, coasting[body].linear), difference(velocity.angular, coasting[body].angular)};
+  }
+
+  bool IsInFlight(int body) const { return LengthSquared(Carried(body).linear) == 0; }
+
+  // The limit is far beyond any scene, and keeps broad-phase boxes within a float.
+  bool HasDiverged(int body) const {
+    const Progress& now = progress[body];
+    const bool in_range = now.travel + now.pace + std::abs(now.orientation.w) < 1e30;  // False for NaN too.
+    return !in_range;
+  }
+
+  void UpdatePace(int body) {
+    const Velocity& velocity = motion[body].velocity;
+    progress[body].pace = Length(velocity.linear) + Length(velocity.angular) * mass[body].reach;
+  }
+
+  template <class Archive>
+  void Transfer(Archive& archive) {
+    archive(motion, coasting, progress, activity);
+  }
+};
+
+}  // namespace tumble

@@ -1,0 +1,137 @@
+// The end of a substep for each body: its turn, how far it has gone, and whether it is at rest.
+#include <algorithm>
+
+#include "solver/dynamics/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "solver/dynamics/body_kernel.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "solver/math/gather-inl.h"
+#include "solver/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+namespace {
+
+// The quaternion, not of unit length, that turns by a rotation vector. It comes from a Padé approximant of the tangent:
+// within 1e-10 rad for a turn of 1 rad, and some rotation for any turn at all.
+HWY_INLINE QuatLanes TurnBy(const Vec3Lanes& rotation) {
+  const Lanes squared = Dot(rotation, rotation) * Splat(0.25);
+  const Lanes sine = Fma(Fma(squared, Splat(0.5 / 945), Splat(-0.5 * 105 / 945)), squared, Splat(0.5));
+  return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};
+}
+
+// Turns the body about its own X or Z, and its angular momentum the other way, which leaves that fixed in the world.
+template <int kAxis>
+HWY_INLINE void Precess(Lanes angle_per_momentum, QuatLanes& orientation, Vec3Lanes& momentum) {
+  Vec3Lanes rotation = {Zero(), Zero(), Zero()};
+  rotation[kAxis] = momentum[kAxis] * angle_per_momentum;
+  const QuatLanes turn = TurnBy(rotation);
+  orientation = orientation * turn;
+
+  const Lanes half_sine = turn.v[kAxis];
+  const Lanes scale = Splat(2) * half_sine / Fma(half_sine, half_sine, turn.w * turn.w);
+  const Lanes sine = scale * turn.w;
+  const Lanes cosine = Fnma(scale, half_sine, Splat(1));
+  Lanes& first = momentum[(kAxis + 1) % 3];
+  Lanes& second = momentum[(kAxis + 2) % 3];
+  const Lanes turned_first = Fma(sine, second, cosine * first);
+  second = Fnma(sine, first, cosine * second);
+  first = turned_first;
+}
+
+// Splits a free body's energy into that of a ball with its middle moment, and a spin about each other axis. Each part
+// is a plain rotation, so angular momentum is exact, energy does not drift, and no spin is too fast for a thin body.
+// `turn` is what the mean angular velocity would have turned the body by.
+HWY_INLINE QuatLanes Tumble(const QuatLanes& start, const Vec3Lanes& turn, const MassOf<Lanes>& mass) {
+  Vec3Lanes momentum = Scale(Unrotate(start, turn), mass.inertia);
+  const Vec3Lanes& inverse = mass.inverse_inertia;
+  QuatLanes orientation = start * TurnBy(momentum * inverse.y);
+  const Lanes half_z = (inverse.z - inverse.y) * Splat(0.5);
+  Precess<2>(half_z, orientation, momentum);
+  Precess<0>(inverse.x - inverse.y, orientation, momentum);
+  Precess<2>(half_z, orientation, momentum);
+  return Normalized(orientation);
+}
+
+template <class Record, class Find>
+HWY_INLINE LaneRecords<Record> RecordsOf(const std::array<int, kWidth>& bodies, const Find& find) {
+  LaneRecords<Record> records;
+  for (int i = 0; i < kWidth; ++i) records[i] = find(bodies[i]);
+  return records;
+}
+
+HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWidth>& indices) {
+  Bodies& bodies = *input.bodies;
+  const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
+  const auto progress_at = RecordsOf<Progress>(indices, [&](int i) { return &bodies.progress[i]; });
+  const auto mass = Gather<MassOf>(RecordsOf<Mass>(indices, [&](int i) { return &bodies.mass[i]; }));
+  const auto now =
+      Gather<DisplacementOf>(RecordsOf<Displacement>(indices, [&](int i) { return &bodies.motion[i].displacement; }));
+  auto velocity = Gather<VelocityOf>(velocity_at);
+  auto progress = Gather<ProgressOf>(progress_at);
+
+  const Vec3Lanes turn = now.turn - progress.displacement.turn;
+  const Lanes angle = Length(turn);
+  const QuatLanes start = progress.orientation;
+  const LaneMask turned = angle != Zero();
+  progress.orientation = Select(turned, Normalized(TurnBy(turn) * start), start);
+
+  const LaneMask tumbles = hn::And(turned, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));
+  if (Any(tumbles)) {
+    const QuatLanes end = Tumble(start, turn, mass);
+    progress.orientation = Select(tumbles, end, progress.orientation);
+    const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
+    const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
+
+    const auto coasting_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.coasting[i]; });
+    auto coasting = Gather<VelocityOf>(coasting_at);
+    coasting.angular = Select(tumbles, spin - (velocity.angular - coasting.angular), coasting.angular);
+    velocity.angular = Select(tumbles, spin, velocity.angular);
+    Scatter(coasting, coasting_at);
+    Scatter(velocity, velocity_at);
+  }
+
+  const Lanes distance = Length(now.position - progress.displacement.position);
+  const Lanes speed = Length(velocity.linear);
+  const Lanes spin = Length(velocity.angular);
+  progress.displacement = now;
+  progress.swing = Fma(angle, mass.reach, progress.swing);
+  progress.travel = progress.travel + Fma(angle, mass.reach, distance);
+  progress.pace = Fma(spin, mass.reach, speed);
+
+  // A body that is being pushed out of an overlap moves without velocity, and is not at rest either.
+  const Lanes motion = hn::Max(speed, distance * Splat((1 - 1e-6) / input.step));
+  const auto restart = [&](Lanes since, Lanes most_speed, Lanes most_spin) HWY_ATTR {
+    return hn::IfThenElse(hn::Or(motion > most_speed, spin > most_spin), Splat(input.next_step), since);
+  };
+  progress.settled_since = restart(progress.settled_since, Splat(input.settle_speed), Splat(input.settle_spin));
+  progress.still_since = restart(progress.still_since, mass.freeze_speed, mass.freeze_spin);
+  Scatter(progress, progress_at);
+}
+
+HWY_FLATTEN void Finish(const FinishInput& input, std::span<const int> bodies) {
+  for (std::size_t first = 0; first < bodies.size(); first += kWidth) {
+    std::array<int, kWidth> indices;  // Spare lanes repeat the last body.
+    for (int i = 0; i < kWidth; ++i) indices[i] = bodies[std::min(first + i, bodies.size() - 1)];
+    FinishLanes(input, indices);
+  }
+}
+
+FinishBodies FinishAddress() { return &Finish; }
+
+}  // namespace
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tumble {
+
+HWY_EXPORT(FinishAddress);
+
+FinishBodies ChooseBodyKernel() { return HWY_DYNAMIC_DISPATCH(FinishAddress)(); }
+
+}  // namespace tumble
+#endif

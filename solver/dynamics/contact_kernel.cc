@@ -1,0 +1,280 @@
+// The contact pass: extended position-based dynamics in small substeps (Müller and others, SCA 2020), with damping and
+// with the multipliers carried from one substep to the next. In that form it is the soft step of Box3D.
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "solver/dynamics/kernels.h"
+#include "solver/dynamics/tuning.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "solver/dynamics/contact_kernel.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "solver/math/gather-inl.h"
+#include "solver/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+namespace {
+
+using Row = ContactRowOf<Lanes>;
+
+// The share of the gap that a substep closes, and the compliance in units of the inverse mass.
+constexpr double kGapShare = 1 / (1 + 2 * tuning::kDampingRatio / tuning::kStiffness);
+constexpr double kCompliance = kGapShare / (tuning::kStiffness * tuning::kStiffness);
+constexpr double kSoftness = 1 / (1 + kCompliance);
+
+// Each lane's two bodies.
+class BatchBodies {
+ public:
+  HWY_INLINE BatchBodies(Motion* motion, const int* tagged) : motion_(motion), tagged_(tagged) {}
+
+  HWY_INLINE VelocityOf<Lanes> Velocities() const { return Read<VelocityOf>(&Motion::velocity); }
+  HWY_INLINE DisplacementOf<Lanes> Displacements() const { return Read<DisplacementOf>(&Motion::displacement); }
+
+  // Threads share the passive bodies, so what would be written to those goes nowhere.
+  HWY_INLINE void SetVelocities(const VelocityOf<Lanes>& velocities) const {
+    Velocity nowhere;
+    LaneRecords<Velocity> records;
+    for (int i = 0; i < kWidth; ++i) records[i] = tagged_[i] < 0 ? &nowhere : &motion_[tagged_[i]].velocity;
+    Scatter(velocities, records);
+  }
+
+ private:
+  template <template <class> class RecordOf>
+  HWY_INLINE RecordOf<Lanes> Read(RecordOf<double> Motion::* part) const {
+    LaneRecords<RecordOf<double>> records;
+    for (int i = 0; i < kWidth; ++i) records[i] = &(motion_[tagged_[i] < 0 ? ~tagged_[i] : tagged_[i]].*part);
+    return Gather<RecordOf>(records);
+  }
+
+  Motion* motion_;
+  const int* tagged_;
+};
+
+template <int kPoints, Pass kPass>
+class BatchSolver {
+ public:
+  HWY_INLINE BatchSolver(const PassInput& input, Row& row, const BatchBodies& a, const BatchBodies& b)
+      : input_(input), row_(row), bitangent_(Cross(row.normal, row.tangent)), rate_(Splat(1 / input.step)) {
+    const DisplacementOf<Lanes> moved_a = a.Displacements();
+    const DisplacementOf<Lanes> moved_b = b.Displacements();
+    const Vec3Lanes shift = AtCentre(moved_b.position - moved_a.position, moved_a.turn, moved_b.turn);
+    const Vec3Lanes turn = moved_b.turn - moved_a.turn;
+    opening_ = NormalPart(shift, turn);
+    slid_ = {Dot(shift, row.tangent), Dot(shift, bitangent_)};
+    twisted_ = Dot(turn, row.normal);
+    a_ = a.Velocities();
+    b_ = b.Velocities();
+  }
+
+  // Returns the lanes that may soon be impacts.
+  HWY_INLINE LaneMask Solve() {
+    const LaneMask closing = SolvePoints();
+    SolveFriction();
+    return closing;
+  }
+
+  const VelocityOf<Lanes>& a() const { return a_; }
+  const VelocityOf<Lanes>& b() const { return b_; }
+
+ private:
+  static constexpr bool kPosition = kPass == Pass::kPosition;
+
+  HWY_INLINE Vec3Lanes AtCentre(const Vec3Lanes& linear, const Vec3Lanes& angular_a, const Vec3Lanes& angular_b) const {
+    return AddCross(AddCross(linear, angular_b, row_.b.arm), row_.a.arm, angular_a);
+  }
+
+  // Push, and tilt about each tangent.
+  HWY_INLINE Vec3Lanes NormalPart(const Vec3Lanes& linear, const Vec3Lanes& angular) const {
+    return {Dot(linear, row_.normal), Dot(angular, row_.tangent), Dot(angular, bitangent_)};
+  }
+
+  static HWY_INLINE Lanes AtPoint(const Vec3Lanes& normal_part, const RowPointOf<Lanes>& point) {
+    if constexpr (kPoints == 1) return normal_part.x;
+    return Fma(normal_part.z, point.about_bitangent, Fma(normal_part.y, point.about_tangent, normal_part.x));
+  }
+
+  // A relax pass leaves the lanes that were not pushed exactly as they are.
+  HWY_INLINE Lanes IfSolved(Lanes solved, Lanes old) const {
+    return kPosition ? solved : hn::IfThenElse(row_.pushed > Zero(), solved, old);
+  }
+
+  // Stores an impulse and returns its change.
+  HWY_INLINE Lanes Update(Lanes& impulse, Lanes solved) const {
+    const Lanes old = impulse;
+    impulse = IfSolved(solved, old);
+    return impulse - old;
+  }
+
+  HWY_INLINE void Apply(const Vec3Lanes& impulse, const Vec3Lanes& angular_impulse) {
+    const auto about = [&](const Vec3Lanes& arm) HWY_ATTR {
+      return kPoints == 1 ? Cross(arm, impulse) : AddCross(angular_impulse, arm, impulse);
+    };
+    a_.linear = SubScaled(a_.linear, impulse, row_.a.inverse_mass);
+    b_.linear = AddScaled(b_.linear, impulse, row_.b.inverse_mass);
+    a_.angular = a_.angular - row_.a.inverse_inertia * about(row_.a.arm);
+    b_.angular = b_.angular + row_.b.inverse_inertia * about(row_.b.arm);
+  }
+
+  HWY_INLINE LaneMask SolvePoints() {
+    Vec3Lanes speeds = NormalPart(AtCentre(b_.linear - a_.linear, a_.angular, b_.angular), b_.angular - a_.angular);
+    Vec3Lanes added = {Zero(), Zero(), Zero()};
+    LaneMask closing = hn::FirstN(Tag(), 0);
+    LaneMask pushed = closing;
+    load_ = Zero();
+    twist_load_ = Zero();
+#pragma GCC unroll 4
+    for (int i = 0; i < kPoints; ++i) {
+      RowPointOf<Lanes>& point = row_.points[i];
+      const Lanes gap = point.gap + AtPoint(opening_, point);
+      const Lanes speed = AtPoint(speeds, point);
+      const Lanes impulse = kPosition ? PositionImpulse(point, gap, speed, pushed) : RelaxImpulse(point, gap, speed);
+      const Lanes change = Update(point.impulse, hn::Max(impulse, Zero()));
+      closing = hn::Or(
+          closing, hn::And(speed < Splat(-input_.closing_speed), Fma(speed, Splat(input_.closing_time), gap) < Zero()));
+      load_ = load_ + point.impulse;
+      added.x = added.x + change;
+      if constexpr (kPoints > 1) {
+        const Vec3Lanes unit = {Splat(1), point.about_tangent, point.about_bitangent};
+        speeds = AddScaled(speeds, row_.response * unit, change);
+        added = {added.x, Fma(unit.y, change, added.y), Fma(unit.z, change, added.z)};
+        twist_load_ = Fma(point.impulse, point.distance, twist_load_);
+      }
+    }
+    if constexpr (kPosition) row_.pushed = hn::IfThenElseZero(pushed, Splat(1));
+    Apply(row_.normal * added.x, AddScaled(row_.tangent * added.y, bitangent_, added.z));
+    return closing;
+  }
+
+  // An open point may close its gap and no more. A closed one is a spring, with a cap on the speed that results.
+  HWY_INLINE Lanes PositionImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed, LaneMask& pushed) const {
+    const LaneMask closed = gap <= hn::IfThenElseZero(point.impulse > Zero(), row_.sticky_gap);
+    const Lanes stopping = Fnma(point.mass, speed, point.impulse);
+    const Lanes open = Fnma(point.mass, gap * rate_, stopping);
+    const Lanes spring = Fnma(point.mass, gap * (rate_ * Splat(kGapShare)), stopping) * Splat(kSoftness);
+    const Lanes capped = hn::Min(spring, Fma(point.mass, Splat(tuning::kFastestPushOut), stopping));
+    const Lanes slow = hn::Max(Fma(point.mass, Splat(tuning::kRelaxAbove), stopping), Zero());
+    pushed = hn::Or(pushed, hn::And(closed, capped > slow));
+    return hn::IfThenElse(closed, capped, open);
+  }
+
+  HWY_INLINE Lanes RelaxImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed) const {
+    const Lanes impulse = Fnma(point.mass, Fma(hn::Max(gap, Zero()), rate_, speed), point.impulse);
+    return hn::IfThenZeroElse(hn::And(point.impulse == Zero(), gap > Zero()), impulse);
+  }
+
+  // The impulse that would make one axis stick.
+  HWY_INLINE Lanes Sticking(const FrictionOf<Lanes>& axis, Lanes impulse, Lanes& anchor, Lanes moved,
+                            Lanes speed) const {
+    const Lanes stopping = Fnma(axis.mass, speed, impulse);
+    if constexpr (!kPosition) return stopping;
+    const Lanes stretch_at_limit = impulse * axis.inverse_mass * Splat(-kCompliance / kGapShare * input_.step);
+    anchor = hn::IfThenElse(axis.slipping > Zero(), stretch_at_limit - moved, anchor);
+    return Fnma(axis.mass, (anchor + moved) * (rate_ * Splat(kGapShare)), stopping) * Splat(kSoftness);
+  }
+
+  HWY_INLINE void SetSlipping(FrictionOf<Lanes>& axis, LaneMask slipping) const {
+    axis.slipping = IfSolved(hn::IfThenElseZero(slipping, Splat(1)), axis.slipping);
+  }
+
+  HWY_INLINE void SolveFriction() {
+    Lanes twist_change = Zero();
+    if constexpr (kPoints > 1) {
+      const Lanes speed = Dot(b_.angular - a_.angular, row_.normal);
+      const Lanes wanted = Sticking(row_.twist, row_.twist_impulse, row_.twist_anchor, twisted_, speed);
+      const Lanes limit = row_.friction * twist_load_;
+      SetSlipping(row_.twist, hn::Abs(wanted) >= limit);
+      twist_change = Update(row_.twist_impulse, hn::Min(hn::Max(wanted, hn::Neg(limit)), limit));
+    }
+    const Vec3Lanes twist = row_.normal * twist_change;
+    Vec3Lanes spin_a = a_.angular;
+    Vec3Lanes spin_b = b_.angular;
+    if constexpr (kPoints > 1) {
+      spin_a = spin_a - row_.a.inverse_inertia * twist;
+      spin_b = spin_b + row_.b.inverse_inertia * twist;
+    }
+
+    const Vec3Lanes slip = AtCentre(b_.linear - a_.linear, spin_a, spin_b);
+    const Lanes x =
+        Sticking(row_.slide, row_.slide_impulse[0], row_.slide_anchor[0], slid_[0], Dot(slip, row_.tangent));
+    const Lanes y = Sticking(row_.slide, row_.slide_impulse[1], row_.slide_anchor[1], slid_[1], Dot(slip, bitangent_));
+    const Lanes limit = row_.friction * load_;
+    const Lanes squared = Fma(x, x, y * y);
+    const LaneMask slipping = squared >= limit * limit;
+    const LaneMask clipped = hn::And(slipping, limit > Zero());
+    Lanes share = hn::IfThenZeroElse(slipping, Splat(1));
+    if (Any(clipped)) share = hn::IfThenElse(hn::And(clipped, squared > Zero()), limit / hn::Sqrt(squared), share);
+    SetSlipping(row_.slide, slipping);
+    const Lanes x_change = Update(row_.slide_impulse[0], x * share);
+    const Lanes y_change = Update(row_.slide_impulse[1], y * share);
+    Apply(AddScaled(row_.tangent * x_change, bitangent_, y_change), twist);
+  }
+
+  const PassInput& input_;
+  Row& row_;
+  Vec3Lanes bitangent_;
+  Lanes rate_;
+  Vec3Lanes opening_;  // The relative displacement: push and tilts, then slide and twist.
+  std::array<Lanes, 2> slid_;
+  Lanes twisted_;
+  VelocityOf<Lanes> a_;
+  VelocityOf<Lanes> b_;
+  Lanes load_;
+  Lanes twist_load_;
+};
+
+template <int kPoints, Pass kPass>
+HWY_FLATTEN void SolveRange(const PassInput input, ContactGroup& group, int begin, int end, PassOutput& output) {
+  Lanes pushed = Zero();
+  for (int index = begin; index < end; ++index) {
+    const ContactGroup::Batch batch = group.batch(index);
+    Row& row = *reinterpret_cast<Row*>(batch.row);
+    if (kPass == Pass::kRelax && !Any(row.pushed > Zero())) continue;
+
+    const BatchBodies a(input.motion, batch.a);
+    const BatchBodies b(input.motion, batch.b);
+    BatchSolver<kPoints, kPass> solver(input, row, a, b);
+    const LaneMask closing = solver.Solve();
+    a.SetVelocities(solver.a());
+    b.SetVelocities(solver.b());
+    if (kPass == Pass::kRelax) continue;
+
+    pushed = pushed + row.pushed;
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(Tag(), closing, bits.data());
+    for (unsigned lanes = bits[0]; lanes != 0; lanes &= lanes - 1) {
+      output.closing.push_back(batch.contacts[std::countr_zero(lanes)]);
+    }
+  }
+  if (Any(pushed > Zero())) output.pushed = true;
+}
+
+void Solve(const PassInput& input, ContactGroup& group, int points, int begin, int end, PassOutput& output) {
+  const bool position = input.pass == Pass::kPosition;
+  const auto solve = points == 1   ? (position ? SolveRange<1, Pass::kPosition> : SolveRange<1, Pass::kRelax>)
+                     : points == 2 ? (position ? SolveRange<2, Pass::kPosition> : SolveRange<2, Pass::kRelax>)
+                                   : (position ? SolveRange<4, Pass::kPosition> : SolveRange<4, Pass::kRelax>);
+  solve(input, group, begin, end, output);
+}
+
+ContactKernel Describe() {
+  static_assert(sizeof(Row) == sizeof(ContactRow) * kWidth);
+  return {kWidth, hwy::TargetName(HWY_TARGET), &Solve};
+}
+
+}  // namespace
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tumble {
+
+HWY_EXPORT(Describe);
+
+ContactKernel ChooseContactKernel() { return HWY_DYNAMIC_DISPATCH(Describe)(); }
+
+}  // namespace tumble
+#endif

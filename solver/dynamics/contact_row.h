@@ -1,0 +1,93 @@
+// All that the contact pass needs of one manifold. Its points share a normal, so their rows of the Jacobian are sums of
+// three: a push along the normal and a tilt about each tangent, all at the manifold's centre. That keeps the row
+// small, and lets the points be solved one after another without touching the bodies in between.
+// Impulses are XPBD's multipliers over the substep's length. A row of zeros does nothing.
+#pragma once
+
+#include <array>
+
+#include "solver/collision/manifold.h"
+#include "solver/dynamics/bodies.h"
+#include "solver/math/mat3.h"
+
+namespace tumble {
+
+template <class T>
+struct RowBodyOf {
+  Vec3Of<T> arm;  // From the centre of mass to the manifold's centre.
+  T inverse_mass;
+  Symmetric3Of<T> inverse_inertia;
+};
+
+template <class T>
+struct RowPointOf {
+  T gap;  // When the bodies' relative displacement is zero.
+  T impulse;
+  T mass;
+  T about_tangent;  // The torque of a unit impulse.
+  T about_bitangent;
+  T distance;  // From the centre.
+};
+
+// Static friction is a spring, stretched by `anchor` plus the relative displacement. While slipping, the anchor is
+// dragged along.
+template <class T>
+struct FrictionOf {
+  T mass;
+  T inverse_mass;
+  T slipping;  // 0 or 1.
+};
+
+template <class T>
+struct ContactRowOf {
+  T pushed;  // 1 if the last position pass pushed the bodies out fast.
+  Vec3Of<T> normal;
+  Vec3Of<T> tangent;  // The bitangent is normal × tangent.
+  RowBodyOf<T> a;
+  RowBodyOf<T> b;
+  T sticky_gap;
+  T friction;
+  FrictionOf<T> slide;
+  std::array<T, 2> slide_impulse;
+  std::array<T, 2> slide_anchor;
+  // From here on, a manifold of one point uses only that point's first three fields.
+  Symmetric3Of<T> response;  // Of push and tilts, to unit impulses on them.
+  FrictionOf<T> twist;
+  T twist_impulse;
+  T twist_anchor;
+  std::array<RowPointOf<T>, kMaxContactPoints> points;
+};
+using ContactRow = ContactRowOf<double>;
+using RowBody = RowBodyOf<double>;
+using RowPoint = RowPointOf<double>;
+
+inline constexpr int kRowFields = sizeof(ContactRow) / sizeof(double);
+
+// The motion of b against a at a manifold's centre, along its normal, tangent and bitangent.
+struct RelativeMotion {
+  Vec3 linear;
+  Vec3 angular;
+
+  double AlongNormalAt(const RowPoint& point) const {
+    return linear.x + angular.y * point.about_tangent + angular.z * point.about_bitangent;
+  }
+};
+
+inline Mat3 AxesOf(const ContactRow& row) { return {{row.normal, row.tangent, Cross(row.normal, row.tangent)}}; }
+
+// For two Velocity or two Displacement.
+template <class LinearAndAngular>
+RelativeMotion Relative(const ContactRow& row, const LinearAndAngular& a, const LinearAndAngular& b) {
+  const auto& [linear_a, angular_a] = a;
+  const auto& [linear_b, angular_b] = b;
+  const Mat3 axes = AxesOf(row);
+  return {TransposeTimes(axes, (linear_b - linear_a) + Cross(angular_b, row.b.arm) - Cross(angular_a, row.a.arm)),
+          TransposeTimes(axes, angular_b - angular_a)};
+}
+
+// The change of velocity that an impulse and an angular impulse at the manifold's centre give a body.
+inline Velocity Kick(const RowBody& body, Vec3 impulse, Vec3 angular_impulse) {
+  return {impulse * body.inverse_mass, body.inverse_inertia * (Cross(body.arm, impulse) + angular_impulse)};
+}
+
+}  // namespace tumble

@@ -1,0 +1,176 @@
+#include "solver/dynamics/contact_updater.h"
+
+#include <algorithm>
+
+namespace tumble {
+namespace {
+
+constexpr int kBodiesPerBlock = 64;
+constexpr int kPairsPerBlock = 16;
+constexpr int kPairsPerSlice = 512;  // Built at once, then committed in order while still in cache.
+
+// Dense packing gives about six contacts a body.
+std::int64_t MostContacts(int bodies) { return 100'000 + std::int64_t{30} * bodies; }
+
+}  // namespace
+
+ContactUpdater::ContactUpdater(World& world, Roster& roster)
+    : world_(world), roster_(roster), reasons_(world.bodies.size()), shoves_(world.bodies.size()) {}
+
+void ContactUpdater::Watch(std::span<const int> bodies, double seconds, double sizes) {
+  const Bodies& all = world_.bodies;
+  for (const int body : bodies) {
+    const Progress& progress = all.progress[body];
+    const Activity& activity = all.activity[body];
+    const bool safe = progress.travel + progress.pace * seconds <= activity.next_look;  // False for NaN too.
+    if (!safe || (sizes < 1 && progress.travel - activity.looked_at > sizes * all.traits[body].size)) Request(body);
+  }
+}
+
+void ContactUpdater::Request(int body) {
+  if (reasons_[body] != Reason::kNotAsked) return;
+  reasons_[body] = Reason::kMoved;
+  requested_.push_back(body);
+}
+
+void ContactUpdater::RequestShoved(int body, Vec3 shift) {
+  Request(body);
+  reasons_[body] = Reason::kShoved;
+  shoves_[body] = shift;
+}
+
+Fault ContactUpdater::Look(const std::stop_token& stop) {
+  if (requested_.empty()) return {};
+  for (const int body : requested_) {
+    if (const Fault fault = GrantSlack(body)) return fault;
+  }
+  ended_.clear();
+  if (const int body = world_.pairs.Update(world_.pool, ended_); body != kNone) return {StatusCode::kTooCrowded, body};
+  for (const int index : ended_) {
+    const Contact& contact = world_.contacts[index];
+    AddCarry(contact.a, contact.b, CarryOf(world_.contacts.Read(index), contact.points), -1);
+    world_.contacts.Remove(index);
+  }
+
+  suspects_.clear();
+  collector_.Collect(world_.pool, static_cast<int>(requested_.size()), kBodiesPerBlock, suspects_,
+                     [this](int i, std::vector<int>& suspects) { FindSuspects(requested_[i], suspects); });
+  for (std::span<const int> left = suspects_; !left.empty();) {
+    if (stop.stop_requested()) return {StatusCode::kCancelled};
+    const std::size_t count = std::min<std::size_t>(left.size(), kPairsPerSlice);
+    if (const Fault fault = Rebuild(left.first(count))) return fault;
+    left = left.subspan(count);
+  }
+  for (const int body : requested_) {
+    reasons_[body] = Reason::kNotAsked;
+    shoves_[body] = {};
+  }
+  requested_.clear();
+  return {};
+}
+
+Fault ContactUpdater::GrantSlack(int body) {
+  Bodies& bodies = world_.bodies;
+  const WorldSettings& settings = world_.settings;
+  const Traits& traits = bodies.traits[body];
+  const Progress& progress = bodies.progress[body];
+  const Motion& motion = bodies.motion[body];
+  const Vec3 centre = motion.displacement.position;
+  if (bodies.HasDiverged(body)) return {StatusCode::kDiverged, body};
+
+  // A little more than a tick's motion, so that a steady body is next seen on a tick.
+  const double wanted = 1.25 * progress.pace * settings.tick();
+  const double least = (progress.pace + 2 * Length(settings.gravity) * settings.step) * settings.step;
+  const double slack =
+      traits.role == Role::kFixed
+          ? 0
+          : std::max(std::clamp(wanted, tuning::kLeastSlack * traits.size, tuning::kMostSlack * traits.size), least);
+  bodies.activity[body].looked_at = progress.travel;
+  bodies.activity[body].next_look = progress.travel + slack;
+
+  const Vec3 extent = Extent(traits.collider, ToMatrix(progress.orientation)) + Vec3{slack, slack, slack};
+  if (world_.pairs.Encloses(body, centre - extent, centre + extent)) return {};
+  const double padding = traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size;
+  Vec3 low = centre - extent;
+  Vec3 high = centre + extent;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double most_lead = 2 * Largest(extent);
+    const double lead = std::clamp(motion.velocity.linear[axis] * tuning::kBoxLead, -most_lead, most_lead);
+    low[axis] += std::min(lead, 0.0) - padding;
+    high[axis] += std::max(lead, 0.0) + padding;
+  }
+  world_.pairs.Move(body, low, high);
+  return {};
+}
+
+void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
+  const Bodies& bodies = world_.bodies;
+  for (const Link& link : world_.pairs.LinksOf(body)) {
+    const bool found_by_other = link.other < body && reasons_[link.other] != Reason::kNotAsked &&
+                                bodies.traits[link.other].role != Role::kFixed;
+    if (found_by_other) continue;
+    const Pair& pair = world_.pairs.pair(link.pair);
+    const Vec3 offset = bodies.motion[pair.b].displacement.position - bodies.motion[pair.a].displacement.position;
+    const double least_gap =
+        pair.clearance + Dot(pair.axis, offset) - bodies.progress[pair.a].swing - bodies.progress[pair.b].swing;
+    if (pair.contact != kNone || least_gap <= Margin(world_, pair.a, pair.b)) suspects.push_back(link.pair);
+  }
+}
+
+Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
+  if (outcomes_.size() < pairs.size()) outcomes_.resize(pairs.size());
+  world_.pool.For(static_cast<int>(pairs.size()), kPairsPerBlock, [&](int begin, int end, int) {
+    for (int i = begin; i < end; ++i) {
+      Pair& pair = world_.pairs.pair(pairs[i]);
+      auto& [built, written] = outcomes_[i];
+      const bool shoved = reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
+      BuildContact(world_, pair, shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{}, built);
+      written = pair.contact != kNone && built.contact.points > 0 &&
+                world_.contacts.StaysInPlace(pair.contact, built.contact);
+      if (written) world_.contacts.Replace(pair.contact, built.contact, built.row);
+    }
+  });
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    Commit(world_.pairs.pair(pairs[i]), outcomes_[i].built, outcomes_[i].written);
+  }
+
+  // Only now, for joining rewrites contacts that the loop above has yet to commit.
+  const Bodies& bodies = world_.bodies;
+  for (const int index : pairs) {
+    const Pair& pair = world_.pairs.pair(index);
+    if (pair.contact == kNone) continue;
+    const auto moves = [&](int body) { return bodies.IsAwake(body) || bodies.progress[body].pace > 0; };
+    if (moves(pair.a) || moves(pair.b)) roster_.Join(pair.a, pair.b);
+    if (world_.contacts.size() > MostContacts(bodies.size())) {
+      return {StatusCode::kTooCrowded, bodies.IsActive(pair.b) ? pair.b : pair.a};
+    }
+  }
+  return {};
+}
+
+void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written) {
+  if (pair.contact != kNone) AddCarry(pair.a, pair.b, built.carry_change, 1);
+  if (built.contact.points == 0) {
+    if (pair.contact != kNone) world_.contacts.Remove(pair.contact);
+    pair.contact = kNone;
+    return;
+  }
+  if (pair.contact == kNone) {
+    pair.contact = world_.contacts.Add(built.contact, built.row);
+  } else if (!written) {
+    world_.contacts.Replace(pair.contact, built.contact, built.row);
+  }
+  if (built.closing) world_.closing.push_back(pair.contact);
+  if (built.contact.parting != 0) world_.parting.push_back(pair.contact);
+}
+
+void ContactUpdater::AddCarry(int a, int b, const Carry& carry, double sign) {
+  const auto add = [&](int body, const Velocity& change) {
+    Velocity& coasting = world_.bodies.coasting[body];
+    coasting = {coasting.linear - change.linear * sign, coasting.angular - change.angular * sign};
+  };
+  add(a, carry.a);
+  add(b, carry.b);
+}
+
+}  // namespace tumble

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "solver/dynamics/contact_builder.h"
+#include "solver/dynamics/roster.h"
+#include "solver/dynamics/world.h"
+
+namespace tumble {
+
+// Keeps contacts ahead of the bodies. A *look* at a body grants it some slack, and makes a contact for every pair that
+// could meet within the slack of its two bodies. No body moves past its slack without another look, so nothing tunnels,
+// and a body at rest costs nothing.
+class ContactUpdater {
+ public:
+  ContactUpdater(World& world, Roster& roster);
+
+  // Asks for a look at each of `bodies` that would use up its slack within `seconds`, or has moved `sizes` since its
+  // last look.
+  void Watch(std::span<const int> bodies, double seconds, double sizes = 1);
+
+  // Asks for a look in any case.
+  void Request(int body);
+
+  // Asks for a look at a body that was moved out of an overlap.
+  void RequestShoved(int body, Vec3 shift);
+
+  // Takes the looks that were asked for.
+  Fault Look(const std::stop_token& stop);
+
+ private:
+  enum class Reason : std::uint8_t { kNotAsked, kMoved, kShoved };
+
+  Fault GrantSlack(int body);
+  void FindSuspects(int body, std::vector<int>& suspects) const;
+  Fault Rebuild(std::span<const int> pairs);
+  void Commit(Pair& pair, const BuiltContact& built, bool written);
+  void AddCarry(int a, int b, const Carry& carry, double sign);
+
+  struct Outcome {
+    BuiltContact built;
+    bool written;  // Already stored, by the thread that built it.
+  };
+
+  World& world_;
+  Roster& roster_;
+  std::vector<int> requested_;
+  std::vector<Reason> reasons_;
+  std::vector<Vec3> shoves_;
+  std::vector<int> ended_;
+  std::vector<int> suspects_;  // Pairs that their last separating axis no longer clears.
+  std::vector<Outcome> outcomes_;
+  Collector<int> collector_;
+};
+
+}  // namespace tumble

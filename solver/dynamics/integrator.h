@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/kernels.h"
+#include "solver/dynamics/roster.h"
+#include "solver/dynamics/world.h"
+
+namespace tumble {
+
+// Moves the awake bodies through one substep under gravity and their contacts.
+class Integrator {
+ public:
+  Integrator(World& world, Roster& roster) : world_(world), roster_(roster) {}
+
+  // `keyed` are the keyed bodies that move in this substep, at their present velocity. They end where they started.
+  void Step(std::span<const int> keyed);
+
+ private:
+  void StepLevel(int level, std::span<const int> keyed);
+  void Predict(std::span<const int> bodies, double step);
+  void Advance(std::span<const int> bodies, double step);
+  void RunPass(int level, const PassInput& input);
+
+  World& world_;
+  Roster& roster_;
+  const FinishBodies finish_ = ChooseBodyKernel();
+  std::vector<PassOutput> outputs_;
+};
+
+}  // namespace tumble

@@ -1,0 +1,129 @@
+#include "solver/dynamics/islands.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+namespace tumble {
+
+Islands::Islands(World& world, Roster& roster)
+    : world_(world), roster_(roster), parents_(world.bodies.size()), islands_(world.bodies.size()) {}
+
+void Islands::Update(bool frame_start) {
+  awake_.assign(roster_.Awake().begin(), roster_.Awake().end());
+  Survey();
+  for (const int body : awake_) {
+    Island& island = islands_[parents_[body]];
+    if (parents_[body] == body) ChooseLevel(island);  // A root comes before the rest of its island.
+    Activity& activity = world_.bodies.activity[body];
+    activity.demand = island.demand;
+    activity.crowded = island.contacts > tuning::kCrowd ? 1 : 0;
+    if (frame_start && !island.restless) {
+      roster_.Freeze(body);
+    } else if (activity.level != island.level) {
+      roster_.SetLevel(body, island.level);
+    }
+  }
+}
+
+int Islands::Root(int body) {
+  while (parents_[body] != body) body = parents_[body] = parents_[parents_[body]];
+  return body;
+}
+
+void Islands::Survey() {
+  const Bodies& bodies = world_.bodies;
+  for (const int body : awake_) {
+    const Traits& traits = bodies.traits[body];
+    const double still_steps = static_cast<double>(world_.steps) - bodies.progress[body].still_since;
+    parents_[body] = body;
+    islands_[body] = {.bodies = 1,
+                      .level = bodies.activity[body].level,
+                      .restless = !traits.may_freeze ||
+                                  still_steps < static_cast<double>(traits.freeze_frames) * world_.settings.substeps,
+                      .speed_squared = LengthSquared(bodies.motion[body].velocity.linear),
+                      .demand = bodies.activity[body].demand};
+  }
+  world_.contacts.ForEachAwake([this](int index, const ContactGroup& group) { SurveyContact(index, group); });
+  for (const int body : awake_) {
+    parents_[body] = Root(body);
+    if (parents_[body] == body) continue;
+    const Island& part = islands_[body];
+    Island& whole = islands_[parents_[body]];
+    whole.bodies += part.bodies;
+    whole.contacts += part.contacts;
+    whole.restless = whole.restless || part.restless;
+    whole.strain = std::max(whole.strain, part.strain);
+    whole.speed_squared = std::max(whole.speed_squared, part.speed_squared);
+    whole.demand = std::max(whole.demand, part.demand);
+  }
+}
+
+void Islands::SurveyContact(int index, const ContactGroup& group) {
+  const Contact& contact = world_.contacts[index];
+  const Bodies& bodies = world_.bodies;
+  const bool a_active = bodies.IsActive(contact.a);
+  const bool b_active = bodies.IsActive(contact.b);
+  Island& island = islands_[a_active ? contact.a : contact.b];
+  ++island.contacts;
+  if (a_active && b_active) {
+    const int root_a = Root(contact.a);
+    const int root_b = Root(contact.b);
+    parents_[std::max(root_a, root_b)] = std::min(root_a, root_b);
+  } else if (bodies.progress[a_active ? contact.b : contact.a].pace > 0) {
+    island.restless = true;  // Keys move it, however slowly.
+  }
+
+  double kick = 0;
+  int loaded = 0;
+  for (int i = 0; i < contact.points; ++i) {
+    const std::size_t point = offsetof(ContactRow, points) + i * sizeof(RowPoint);
+    const double impulse = group.At(contact.slot, point + offsetof(RowPoint, impulse));
+    kick += impulse / group.At(contact.slot, point + offsetof(RowPoint, mass));
+    loaded += impulse > 0 ? 1 : 0;
+  }
+  const double strain =
+      kick * contact.level * world_.settings.step / (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
+  island.strain = std::max(island.strain, strain);
+  if (contact.parting == 0 && std::ranges::max(contact.forgiven) > 0) FadeForgiven(index);
+}
+
+void Islands::FadeForgiven(int index) {
+  Contact& contact = world_.contacts[index];
+  ContactRow row = world_.contacts.Read(index);
+  const std::vector<Motion>& motion = world_.bodies.motion;
+  const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
+  const double fade = 1 / (1 + world_.settings.tick() / tuning::kForgiveTime);
+  for (int i = 0; i < contact.points; ++i) {
+    RowPoint& point = row.points[i];
+    point.gap -= contact.forgiven[i];
+    const double left = std::min(contact.forgiven[i] * fade, -(point.gap + moved.AlongNormalAt(point)));
+    contact.forgiven[i] = left > 1e-6 * contact.size ? left : 0;
+    point.gap += contact.forgiven[i];
+  }
+  world_.contacts.Write(index, row);
+}
+
+void Islands::ChooseLevel(Island& island) const {
+  const int finest = world_.settings.finest_level;
+  if (island.contacts == 0) {
+    island.demand = 0;
+    island.level = 1;
+    return;
+  }
+  const double crowding = std::max(1.0, island.contacts / tuning::kCrowd);
+  // Loads are unknown at the start, and a small stack that starts too soft would bounce.
+  if (world_.steps == 0 && island.bodies > 1) island.demand = finest / crowding;
+
+  double tolerance = tuning::kStrain * crowding;
+  if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);
+  const double wanted = std::min(std::sqrt(island.strain / tolerance), 2 * island.demand + 2);
+  island.demand += (wanted - island.demand) * (wanted > island.demand ? tuning::kRefineRate : tuning::kCoarsenRate);
+  island.demand = std::min(finest + 1.0, island.demand);
+  constexpr double kHysteresis = 0.25;
+  if (island.demand > island.level || island.demand < island.level - 1 - kHysteresis) {
+    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, finest);
+  }
+}
+
+}  // namespace tumble

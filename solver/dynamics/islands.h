@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "solver/dynamics/roster.h"
+#include "solver/dynamics/world.h"
+
+namespace tumble {
+
+// An island is a set of active bodies joined by contacts. Its load sets how finely its substeps are divided, so that a
+// tower does not sag and loose debris does not pay for the tower. It freezes as a whole.
+class Islands {
+ public:
+  Islands(World& world, Roster& roster);
+
+  // Call on each tick. At the start of a frame, also freezes what is at rest.
+  void Update(bool frame_start);
+
+ private:
+  struct Island {
+    int bodies = 0;
+    int contacts = 0;
+    int level = 1;
+    bool restless = false;
+    double strain = 0;  // The most that a contact would be compressed at level 1, in sizes.
+    double speed_squared = 0;
+    double demand = 0;
+  };
+
+  int Root(int body);
+  void Survey();
+  void SurveyContact(int index, const ContactGroup& group);
+  void FadeForgiven(int index);
+  void ChooseLevel(Island& island) const;
+
+  World& world_;
+  Roster& roster_;
+  std::vector<int> awake_;
+  std::vector<int> parents_;
+  std::vector<Island> islands_;  // Each body's share, then summed into its root's.
+};
+
+}  // namespace tumble

@@ -1,0 +1,56 @@
+// The loops that run in SIMD lanes. Each is written once and compiled for every Highway target.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/bodies.h"
+#include "solver/dynamics/contact_store.h"
+
+namespace tumble {
+
+enum class Pass : std::uint8_t {
+  kPosition,  // Solves every contact for where the bodies will be.
+  kRelax,     // Takes the push-out back out of the velocities, where it was fast.
+};
+
+struct PassInput {
+  Pass pass;
+  Motion* motion;
+  double step;           // Seconds: the divided substep.
+  double closing_speed;  // A point that closes faster than this...
+  double closing_time;   // ...and touches within this many seconds is reported.
+};
+
+// One for each thread.
+struct alignas(64) PassOutput {
+  std::vector<int> closing;  // Contacts that may soon be impacts.
+  bool pushed = false;       // Whether a kRelax pass has work.
+};
+
+struct FinishInput {
+  Bodies* bodies;
+  double step;       // Seconds: the whole substep.
+  double next_step;  // The number of the substep after this one.
+  double settle_speed;
+  double settle_spin;
+};
+
+// Solves the batches [begin, end) of a group whose contacts have up to `points` points.
+using SolveBatches = void (*)(const PassInput& input, ContactGroup& group, int points, int begin, int end,
+                              PassOutput& output);
+
+// Turns the bodies through the substep, with gyroscopic effects, and updates the rest of their Progress.
+using FinishBodies = void (*)(const FinishInput& input, std::span<const int> bodies);
+
+struct ContactKernel {
+  int width;
+  const char* target;
+  SolveBatches solve;
+};
+
+// For the best target that this CPU runs.
+ContactKernel ChooseContactKernel();
+FinishBodies ChooseBodyKernel();
+
+}  // namespace tumble

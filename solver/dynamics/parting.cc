@@ -1,0 +1,81 @@
+#include "solver/dynamics/parting.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace tumble {
+namespace {
+
+struct Intrusion {
+  int a;
+  int b;
+  Vec3 normal;
+  double depth;  // Negative for a contact that is in the way but not overlapped.
+  double push = 0;
+};
+
+Intrusion IntrusionOf(const World& world, int index) {
+  const Contact& contact = world.contacts[index];
+  const ContactRow row = world.contacts.Read(index);
+  if (contact.parting != 0) return {contact.a, contact.b, row.normal, std::ranges::max(contact.forgiven)};
+  const std::vector<Motion>& motion = world.bodies.motion;
+  const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
+  const auto gap = [&](const RowPoint& point) { return point.gap + moved.AlongNormalAt(point); };
+  const double least_gap = gap(std::ranges::min(std::span(row.points).first(contact.points), {}, gap));
+  return {contact.a, contact.b, row.normal, std::min(0.0, -least_gap)};
+}
+
+// The overlapped contacts and their neighbours, such as the floor under two overlapped boxes.
+std::vector<Intrusion> FindIntrusions(const World& world) {
+  std::vector<int> bodies;
+  for (const int index : world.parting) {
+    const Contact& contact = world.contacts[index];
+    if (contact.frozen != 0) continue;
+    for (const int body : {contact.a, contact.b}) {
+      if (world.bodies.IsActive(body)) bodies.push_back(body);
+    }
+  }
+  SortUnique(bodies);
+  std::vector<int> contacts;
+  for (const int body : bodies) world.ForEachContactOf(body, [&](int contact, int) { contacts.push_back(contact); });
+  SortUnique(contacts);
+  std::vector<Intrusion> intrusions;
+  intrusions.reserve(contacts.size());
+  for (const int index : contacts) intrusions.push_back(IntrusionOf(world, index));
+  return intrusions;
+}
+
+}  // namespace
+
+void PartOverlaps(World& world, ContactUpdater& updater) {
+  SortUnique(world.parting);
+  std::erase_if(world.parting, [&](int index) { return world.contacts[index].parting == 0; });
+  std::vector<Intrusion> intrusions = FindIntrusions(world);
+  if (intrusions.empty()) return;
+
+  Bodies& bodies = world.bodies;
+  const double farthest = tuning::kPartingSpeed * world.settings.tick();
+  std::vector<Vec3> shifts(bodies.size());
+  for (int iteration = 0; iteration < tuning::kPartingIterations; ++iteration) {
+    for (Intrusion& intrusion : intrusions) {
+      // Mass plays no part: a heavy body would never get out of a light one that stands on the floor.
+      const double share_a = bodies.IsActive(intrusion.a) ? 1 : 0;
+      const double share_b = bodies.IsActive(intrusion.b) ? 1 : 0;
+      const double left =
+          std::min(intrusion.depth, 2 * farthest) - Dot(shifts[intrusion.b] - shifts[intrusion.a], intrusion.normal);
+      const double change = std::max(left / (share_a + share_b), -intrusion.push);
+      intrusion.push += change;
+      shifts[intrusion.a] -= intrusion.normal * (change * share_a);
+      shifts[intrusion.b] += intrusion.normal * (change * share_b);
+    }
+  }
+  for (int body = 0; body < bodies.size(); ++body) {
+    const double distance = Length(shifts[body]);
+    if (distance == 0) continue;
+    const Vec3 shift = shifts[body] * std::min(1.0, farthest / distance);
+    bodies.motion[body].displacement.position += shift;
+    updater.RequestShoved(body, shift);
+  }
+}
+
+}  // namespace tumble

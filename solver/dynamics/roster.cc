@@ -1,0 +1,110 @@
+#include "solver/dynamics/roster.h"
+
+#include <algorithm>
+
+namespace tumble {
+namespace {
+
+// Keeps the contact's forces as its substep is scaled by `ratio`. A shorter substep is a stiffer spring, which would
+// throw its load: so the compression that is now too much is forgiven, to be taken back slowly.
+void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, ContactRow& row) {
+  const double shed = std::max(0.0, 1 - ratio * ratio);
+  for (int i = 0; i < contact.points; ++i) {
+    RowPoint& point = row.points[i];
+    const double excess = shed * std::max(0.0, -(point.gap + moved.AlongNormalAt(point)));
+    point.impulse *= ratio;
+    point.gap += excess;
+    contact.forgiven[i] += excess;
+  }
+  const auto rescale_friction = [&](double& impulse, double& anchor, double slid) {
+    impulse *= ratio;
+    anchor -= shed * (anchor + slid);
+  };
+  rescale_friction(row.slide_impulse[0], row.slide_anchor[0], moved.linear.y);
+  rescale_friction(row.slide_impulse[1], row.slide_anchor[1], moved.linear.z);
+  rescale_friction(row.twist_impulse, row.twist_anchor, moved.angular.x);
+}
+
+}  // namespace
+
+std::span<const int> Roster::Awake() {
+  Refresh();
+  return awake_;
+}
+
+std::span<const int> Roster::AwakeAt(int level) {
+  Refresh();
+  return levels_[level];
+}
+
+void Roster::Join(int a, int b) {
+  const std::vector<Activity>& activity = world_.bodies.activity;
+  const int level = std::max(activity[a].level, activity[b].level);
+  Raise(a, level);
+  Raise(b, level);
+  while (!frontier_.empty()) {
+    const int body = frontier_.back();
+    frontier_.pop_back();
+    world_.ForEachContactOf(body, [&](int, int other) { Raise(other, activity[body].level); });
+  }
+}
+
+void Roster::Raise(int body, int level) {
+  Activity& activity = world_.bodies.activity[body];
+  if (!world_.bodies.IsActive(body) || (activity.frozen == 0 && activity.level >= level)) return;
+  if (activity.frozen != 0) world_.bodies.progress[body].still_since = static_cast<double>(world_.steps);
+  activity.frozen = 0;
+  SetLevel(body, std::max<int>(level, activity.level));
+  frontier_.push_back(body);
+}
+
+void Roster::SetLevel(int body, int level) {
+  Bodies& bodies = world_.bodies;
+  const double ratio = static_cast<double>(bodies.activity[body].level) / level;
+  const Velocity carried = bodies.Carried(body);
+  const Velocity& velocity = bodies.motion[body].velocity;
+  bodies.coasting[body] = {velocity.linear - carried.linear * ratio, velocity.angular - carried.angular * ratio};
+  bodies.activity[body].level = static_cast<std::int16_t>(level);
+  world_.ForEachContactOf(body, [&](int contact, int other) {
+    MoveContact(contact, std::max<int>(level, bodies.activity[other].level), false);
+  });
+  stale_ = true;
+}
+
+void Roster::Freeze(int body) {
+  Bodies& bodies = world_.bodies;
+  const Velocity carried = bodies.Carried(body);
+  bodies.coasting[body] = {-carried.linear, -carried.angular};
+  bodies.motion[body].velocity = {};
+  bodies.progress[body].pace = 0;
+  bodies.activity[body].frozen = 1;
+  world_.ForEachContactOf(body, [&](int contact, int) { MoveContact(contact, bodies.activity[body].level, true); });
+  stale_ = true;
+}
+
+void Roster::MoveContact(int index, int level, bool frozen) {
+  Contact contact = world_.contacts[index];
+  if (contact.level == level && (contact.frozen != 0) == frozen) return;
+  ContactRow row = world_.contacts.Read(index);
+  const std::vector<Motion>& motion = world_.bodies.motion;
+  const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
+  Rescale(static_cast<double>(contact.level) / level, moved, contact, row);
+  contact.level = static_cast<std::int16_t>(level);
+  contact.frozen = frozen ? 1 : 0;
+  world_.contacts.Replace(index, contact, row);
+}
+
+void Roster::Refresh() {
+  if (!stale_) return;
+  stale_ = false;
+  awake_.clear();
+  for (std::vector<int>& level : levels_) level.clear();
+  const Bodies& bodies = world_.bodies;
+  for (int body = 0; body < bodies.size(); ++body) {
+    if (!bodies.IsAwake(body)) continue;
+    awake_.push_back(body);
+    levels_[bodies.activity[body].level].push_back(body);
+  }
+}
+
+}  // namespace tumble

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/world.h"
+
+namespace tumble {
+
+// Knows which bodies are awake and at what level, and changes that for bodies and their contacts together.
+// Active bodies that share a contact always have the same level, and are awake or frozen together.
+class Roster {
+ public:
+  explicit Roster(World& world) : world_(world) {}
+
+  // Both in order of index, and valid until the next call that changes something.
+  std::span<const int> Awake();
+  std::span<const int> AwakeAt(int level);
+
+  // Wakes the islands of a contact's bodies, and gives both the finer level.
+  void Join(int a, int b);
+
+  // Call these for every body of an island.
+  void SetLevel(int body, int level);
+  void Freeze(int body);
+
+  // For when the bodies' activity was set from outside.
+  void Reset() { stale_ = true; }
+
+ private:
+  void Raise(int body, int level);
+  void MoveContact(int index, int level, bool frozen);
+  void Refresh();
+
+  World& world_;
+  bool stale_ = true;
+  std::vector<int> awake_;
+  std::array<std::vector<int>, tuning::kFinestLevel + 1> levels_;
+  std::vector<int> frontier_;
+};
+
+}  // namespace tumble

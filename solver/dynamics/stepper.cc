@@ -1,0 +1,59 @@
+#include "solver/dynamics/stepper.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/dynamics/parting.h"
+
+namespace tumble {
+
+Stepper::Stepper(World& world, std::vector<KeyedBody> keyed) : world_(world), keyed_(world, std::move(keyed)) {}
+
+Fault Stepper::Start(const std::stop_token& stop) {
+  for (int body = 0; body < world_.bodies.ground(); ++body) updater_.RequestShoved(body, {});
+  return updater_.Look(stop);
+}
+
+Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_token& stop) {
+  const int substeps = world_.settings.substeps;
+  for (int index = 0; index < substeps; ++index) {
+    if (stop.stop_requested()) return {StatusCode::kCancelled};
+    const double time = index + 1 == substeps ? end_time : start_time + (index + 1) * world_.settings.step;
+    if (const Fault fault = Substep(index, time, stop)) return fault;
+  }
+  return {};
+}
+
+Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) {
+  const WorldSettings& settings = world_.settings;
+  const bool tick = index % settings.tick_steps == 0;
+  const std::span<const int> keyed = keyed_.Aim(end_time, updater_);
+  if (tick) {
+    islands_.Update(index == 0);
+    PartOverlaps(world_, updater_);
+  }
+
+  const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
+  const double sizes = index == 0 ? tuning::kCreepSlack : 1;
+  updater_.Watch(keyed, seconds, sizes);
+  updater_.Watch(roster_.Awake(), seconds, sizes);
+  if (const Fault fault = updater_.Look(stop)) return fault;
+  if (const Fault fault = ResolveImpacts(stop)) return fault;
+
+  integrator_.Step(keyed);
+  keyed_.Arrive();
+  ++world_.steps;
+  return {};
+}
+
+// A struck body may reach, within this very substep, something that it had no contact with.
+Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
+  for (int round = 0; round < tuning::kImpactRounds && !world_.closing.empty(); ++round) {
+    updater_.Watch(impacts_.Resolve(), world_.settings.step);
+    if (const Fault fault = updater_.Look(stop)) return fault;
+  }
+  impacts_.ShiftStruckBodies();
+  return {};
+}
+
+}  // namespace tumble

@@ -1,0 +1,46 @@
+// Every tunable of the dynamics. Changing one changes the bits: raise the solver revision.
+// A "size" is the thickness of a body, or of the thinner active body of a pair (see Size()).
+#pragma once
+
+namespace tumble::tuning {
+
+// Contacts are damped XPBD springs, as stiff as one pass can hold. A stiffness of 1 jitters.
+inline constexpr double kStiffness = 0.85;  // Natural frequency times the substep, in radians.
+inline constexpr double kDampingRatio = 3;
+inline constexpr double kStickyGap = 1e-3;    // Sizes. A loaded point stays a spring across a gap this small.
+inline constexpr double kFastestPushOut = 4;  // m/s.
+inline constexpr double kRelaxAbove = 0.01;   // m/s. A faster push-out is taken out of the velocity again.
+
+// A body's pairs are looked at again when it has moved by its slack.
+inline constexpr double kTickRate = 120;      // Hz. Looks gather on ticks, and islands are refined on them.
+inline constexpr double kLeastSlack = 0.005;  // Sizes. Slow bodies keep their contacts, as in Box3D's recycling.
+inline constexpr double kMostSlack = 0.04;    // Sizes. Bounds the overlap that an outdated contact can let in.
+inline constexpr double kCreepSlack = 2e-4;   // Sizes. Applies once a frame, so that old lever arms cannot prop a body.
+inline constexpr double kBoxLead = 1.0 / 20;  // Seconds of motion that a broad-phase box allows for.
+inline constexpr double kBoxPadding = 0.05;   // Sizes.
+
+// Impacts.
+inline constexpr double kSlowestBounce = 0.1;  // m/s.
+inline constexpr int kImpactWaves = 32;
+inline constexpr int kImpactIterations = 40;
+inline constexpr int kImpactRounds = 4;           // Of looking for what the struck bodies will hit next.
+inline constexpr double kImpactTolerance = 1e-7;  // Share of the closing speed.
+inline constexpr double kCrowdImpactTolerance = 1e-2;
+
+// An island's substep is divided until its contacts' compression is within a tolerance.
+inline constexpr int kFinestLevel = 8;
+inline constexpr double kFinestRate = 4800;    // Hz.
+inline constexpr double kStrain = 1e-3;        // Sizes.
+inline constexpr double kCrowd = 50;           // Contacts. Past this the tolerance grows in proportion...
+inline constexpr double kCalmStrain = 1.5e-3;  // ...but only this far once the island is calm.
+inline constexpr double kCalmSpeed = 0.5;      // m/s.
+inline constexpr double kRefineRate = 0.5;     // Share of the way to a higher demand in one tick.
+inline constexpr double kCoarsenRate = 0.02;   // And to a lower one.
+inline constexpr double kForgiveTime = 0.1;    // Seconds over which a stiffened contact sheds its old compression.
+
+// Bodies that start overlapped are moved apart without gaining velocity.
+inline constexpr double kPartingSpeed = 0.5;  // m/s, for each body.
+inline constexpr double kPartedDepth = 1e-7;  // Sizes.
+inline constexpr int kPartingIterations = 8;
+
+}  // namespace tumble::tuning

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "solver/collision/broad_phase.h"
+#include "solver/dynamics/bodies.h"
+#include "solver/dynamics/contact_store.h"
+#include "solver/dynamics/kernels.h"
+#include "solver/parallel/thread_pool.h"
+#include "tumble/status.h"
+
+namespace tumble {
+
+struct WorldSettings {
+  Vec3 gravity;
+  double step;  // Seconds in a substep.
+  int substeps;
+  int tick_steps;  // Substeps in a tick. Each frame starts with a tick.
+  int finest_level;
+  double settle_speed;
+  double settle_spin;
+  double slowest_bounce;
+  double closing_speed;  // A point that closes faster than this...
+  double closing_time;   // ...and touches within this many seconds is watched for an impact.
+
+  double tick() const { return step * tick_steps; }
+};
+
+// Why a step was given up, and near which body.
+struct Fault {
+  StatusCode code = StatusCode::kOk;
+  int body = kNone;
+
+  explicit operator bool() const { return code != StatusCode::kOk; }
+};
+
+// The state that the stages of a substep share. Between frames it is all the state there is.
+struct World {
+  World(const WorldSettings& world_settings, Bodies world_bodies, BroadPhase world_pairs)
+      : settings(world_settings), bodies(std::move(world_bodies)), pairs(std::move(world_pairs)) {}
+
+  // Calls visit(contact's index, other body) for each contact of an active or keyed body.
+  template <class Visit>
+  void ForEachContactOf(int body, const Visit& visit) const {
+    for (const Link& link : pairs.LinksOf(body)) {
+      const int contact = pairs.pair(link.pair).contact;
+      if (contact != kNone) visit(contact, link.other);
+    }
+  }
+
+  template <class Archive>
+  void Transfer(Archive& archive) {
+    archive(steps, closing, parting);
+    bodies.Transfer(archive);
+    pairs.Transfer(archive);
+    contacts.Transfer(archive);
+  }
+
+  const WorldSettings settings;
+  const ContactKernel kernel = ChooseContactKernel();
+  Bodies bodies;
+  BroadPhase pairs;
+  ContactStore contacts{bodies, kernel.width};
+  std::int64_t steps = 0;
+  std::vector<int> closing;  // Contacts that may be impacts in the next substep. Some may have ended since.
+  std::vector<int> parting;  // Contacts that may still hold overlap from the start. Likewise.
+  ThreadPool pool;
+};
+
+inline void SortUnique(std::vector<int>& indices) {
+  std::ranges::sort(indices);
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
+}
+
+}  // namespace tumble

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "solver/math/mat3.h"
+
+namespace tumble {
+
+// A pair's first body never has a later type than its second.
+enum class ColliderType : std::uint8_t { kPlane, kBox, kSphere };
+
+// A shape at world scale, centred on its centre of mass and lying along its principal axes, with the middle moment of
+// inertia about Y. A plane passes through its origin and faces +Z.
+struct Collider {
+  ColliderType type;
+  Vec3 half;  // A sphere's radius, three times.
+};
+
+// The diagonal of the inertia tensor of a uniform solid of 1 kg.
+inline Vec3 UnitInertia(const Collider& collider) {
+  const Vec3 squares = Scale(collider.half, collider.half);
+  if (collider.type == ColliderType::kSphere) return squares * 0.4;
+  return Vec3{squares.y + squares.z, squares.x + squares.z, squares.x + squares.y} / 3;
+}
+
+// The most that the surface moves for each radian of turn. A turning sphere fills the same space.
+inline double Reach(const Collider& collider) {
+  return collider.type == ColliderType::kBox ? Length(collider.half) : 0;
+}
+
+// The length that tolerances are fractions of: the thickness, with a floor so that sheets do not cost without bound.
+inline double Size(const Collider& collider) {
+  return 2 * std::max(Smallest(collider.half), 0.02 * Largest(collider.half));
+}
+
+// Half the size of the world-aligned box around a box or a sphere.
+inline Vec3 Extent(const Collider& collider, const Mat3& axes) {
+  return collider.type == ColliderType::kBox ? Abs(axes) * collider.half : collider.half;
+}
+
+}  // namespace tumble

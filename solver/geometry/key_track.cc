@@ -1,0 +1,54 @@
+#include "solver/geometry/key_track.h"
+
+#include <algorithm>
+
+namespace tumble {
+namespace {
+
+Vec3 Lerp(Vec3 from, Vec3 to, double share) { return from + (to - from) * share; }
+
+// The largest change of a column, relative to its length.
+double Change(const Mat3& from, const Mat3& to) {
+  double change = 0;
+  for (int i = 0; i < 3; ++i) change = std::max(change, Length(to[i] - from[i]) / Length(from[i]));
+  return change;
+}
+
+}  // namespace
+
+KeyTrack::KeyTrack(const std::vector<Key>& keys) {
+  samples_.reserve(keys.size());
+  for (const Key& key : keys) {
+    const Mat3 linear = Linear(key.matrix);
+    const Mat3 axes = RigidAxes(linear, {0, 1, 2});
+    const Quat rotation = ToQuat(axes);
+    if (!samples_.empty()) samples_.back().arc = ToRotationVector(rotation * Conjugate(samples_.back().rotation));
+    samples_.push_back({key, rotation, TransposeTimes(axes, linear), {}});
+  }
+}
+
+Matrix KeyTrack::At(double time) const {
+  const auto next = std::ranges::upper_bound(samples_, time, {}, [](const Sample& sample) { return sample.key.time; });
+  if (next == samples_.begin()) return next->key.matrix;
+  const Sample& last = *(next - 1);
+  if (next == samples_.end() || time == last.key.time) return last.key.matrix;
+
+  const double share = (time - last.key.time) / (next->key.time - last.key.time);
+  Mat3 linear = Linear(last.key.matrix);
+  if (Change(linear, Linear(next->key.matrix)) > 0) {
+    Mat3 stretch{};
+    for (int i = 0; i < 3; ++i) stretch[i] = Lerp(last.stretch[i], next->stretch[i], share);
+    linear = ToMatrix(FromRotationVector(last.arc * share) * last.rotation) * stretch;
+  }
+  Matrix matrix = last.key.matrix;
+  SetPlacement(linear, Lerp(Origin(last.key.matrix), Origin(next->key.matrix), share), matrix);
+  return matrix;
+}
+
+bool KeyTrack::Deforms() const {
+  constexpr double kRounding = 1e-4;
+  return std::ranges::any_of(
+      samples_, [&](const Sample& sample) { return Change(samples_.front().stretch, sample.stretch) > kRounding; });
+}
+
+}  // namespace tumble

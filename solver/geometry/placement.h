@@ -1,0 +1,48 @@
+// A placement is the user's matrix. It may scale, mirror and shear, and its origin may be anywhere.
+#pragma once
+
+#include <array>
+
+#include "solver/geometry/collider.h"
+#include "solver/math/quat.h"
+#include "tumble/scene.h"
+
+namespace tumble {
+
+inline Vec3 ToVec3(const Vector& v) { return {v[0], v[1], v[2]}; }
+inline Vec3 Origin(const Matrix& m) { return {m[12], m[13], m[14]}; }
+inline Mat3 Linear(const Matrix& m) {
+  return {{Vec3{m[0], m[1], m[2]}, Vec3{m[4], m[5], m[6]}, Vec3{m[8], m[9], m[10]}}};
+}
+
+// Overwrites all but the last row. Never writes -0, so that equal placements have equal bytes.
+void SetPlacement(const Mat3& linear, Vec3 origin, Matrix& matrix);
+
+// The rigid part of a placement: where the centre of mass is, and how the collider's axes lie.
+struct Pose {
+  Vec3 position;
+  Quat orientation;
+};
+
+// Which of the placement's axes become the collider's X, Y and Z.
+using AxisOrder = std::array<int, 3>;
+
+// The rotation whose X lies along the first axis of `order`, and whose XY plane holds the second.
+Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order);
+
+// How a shape under a placement becomes a collider.
+struct Fitting {
+  Collider collider;
+  AxisOrder order;
+  Vec3 centre;  // Of mass, in the placement's own space.
+  bool exact;   // False for a sheared box or a stretched sphere.
+};
+
+Fitting FitShape(const Shape& shape, const Matrix& placement);
+
+Pose PoseOf(const Fitting& fitting, const Matrix& placement);
+
+// Carries `placement` along as its body goes from `start` to `now`. Exact if the body has not moved.
+void MovePlacement(const Matrix& placement, const Pose& start, const Pose& now, Matrix& moved);
+
+}  // namespace tumble

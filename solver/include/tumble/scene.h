@@ -1,0 +1,132 @@
+// What the solver bakes. Units are metres, kilograms, seconds and radians, in a right-handed world.
+// Fields have the names and defaults of the scene format; see docs/scene.md.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tumble/export.h"
+#include "tumble/status.h"
+
+namespace tumble {
+
+using Vector = std::array<double, 3>;
+using Quaternion = std::array<double, 4>;  // x, y, z, w
+using Matrix = std::array<double, 16>;     // Column-major, object to world.
+
+inline constexpr Matrix kIdentity = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+inline constexpr double kStandardGravity = 9.80665;
+
+struct Box {
+  Vector half = {};
+};
+
+struct Sphere {
+  double radius = 0;
+};
+
+enum class Fit : std::uint8_t { kBox, kSphere };
+
+// A shape fitted to a bounding box, which need not be centred on the placement's origin.
+struct Bounds {
+  Vector min = {};
+  Vector max = {};
+  Fit fit = Fit::kBox;
+};
+
+// In the placement's own space.
+using Shape = std::variant<Box, Sphere, Bounds>;
+
+enum class Kind : std::uint8_t { kActive, kPassive };
+
+struct Key {
+  double time = 0;
+  Matrix matrix = kIdentity;
+};
+
+// An island freezes once each of its bodies has stayed under `speed` and `spin` for `frames` frames.
+struct Freeze {
+  bool enabled = true;
+  double speed = 0.02;
+  double spin = 0.05;
+  int frames = 15;
+};
+
+// A body's own say in freezing. `enabled` replaces the world's; of each threshold the higher applies.
+struct BodyFreeze {
+  std::optional<bool> enabled;
+  double speed = 0;
+  double spin = 0;
+  int frames = 0;
+};
+
+struct Body {
+  std::string id;
+  Kind kind = Kind::kActive;
+  Shape shape;
+  Matrix matrix = kIdentity;  // May scale, mirror and shear. Keys override it.
+  double mass = 1;
+  double friction = 0.5;
+  double bounce = 0.1;
+  Vector velocity = {};          // Of the centre of mass, in world space.
+  Vector angular_velocity = {};  // About the centre of mass, in world space.
+  BodyFreeze freeze;
+  std::vector<Key> keys;  // For a passive body, in order of time.
+};
+
+enum class UpAxis : std::uint8_t { kZ, kY };
+
+struct Ground {
+  bool enabled = true;
+  double height = 0;
+  std::optional<double> friction;  // Absent: the touching body's own.
+  std::optional<double> bounce;    // Absent: the touching body's own.
+};
+
+// A bake is settled when every active body stayed under `speed` and `spin` through the last `hold` seconds.
+struct Settle {
+  double speed = 0.02;
+  double spin = 0.05;
+  double hold = 0.1;
+};
+
+struct Settings {
+  double fps = 30;
+  double from_time = 0;
+  double to_time = 3;
+  int first_frame = 0;
+  int substeps = 20;  // Per frame.
+  UpAxis up_axis = UpAxis::kZ;
+  std::optional<Vector> gravity;  // Absent: kStandardGravity, against `up_axis`.
+  Ground ground;
+  Freeze freeze;
+  Settle settle;
+};
+
+struct Scene {
+  Settings settings;
+  std::vector<Body> bodies;
+};
+
+// Returns the scene's first fault as kInvalidScene. Takes time in proportion to the scene's size.
+TUMBLE_EXPORT Status Validate(const Scene& scene);
+
+// The number of frames from `from_time` to `to_time`, both included. `settings` must be valid.
+TUMBLE_EXPORT int FrameCount(const Settings& settings);
+
+// The time of the frame `index` frames after the first.
+TUMBLE_EXPORT double FrameTime(const Settings& settings, int index);
+
+// The placement that scales, then rotates, then moves. `rotation` may have any length but 0.
+TUMBLE_EXPORT Matrix ComposeMatrix(const Vector& position, const Quaternion& rotation = {0, 0, 0, 1},
+                                   const Vector& scale = {1, 1, 1});
+
+// `matrix` with its rotation replaced by `rotation`. Position, scale and shear stay; a mirrored placement keeps its
+// mirror along X.
+TUMBLE_EXPORT Matrix WithRotation(const Matrix& matrix, const Quaternion& rotation);
+
+}  // namespace tumble

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tumble/export.h"
+#include "tumble/scene.h"
+#include "tumble/status.h"
+
+namespace tumble {
+
+// One scene and one revision give the same matrices, bit for bit, on any thread count, vector width and CPU.
+TUMBLE_EXPORT int SolverRevision();
+
+// The instruction set that simulations created now will use, such as "AVX2".
+TUMBLE_EXPORT const char* VectorTarget();
+
+// Whether the bodies have come to rest, as of the current frame.
+struct Rest {
+  bool settled = false;
+  std::optional<int> settled_frame;  // The number of the first frame from which all stay slow. Absent unless settled.
+  std::vector<int> unsettled;        // Indices into Scene::bodies.
+};
+
+// A scene in motion, one frame at a time:
+//
+//   Result<Simulation> simulation = Simulation::Create(scene);
+//   if (!simulation.ok()) return simulation.status();
+//   Use(simulation->Matrices());
+//   for (int frame = 1; frame < FrameCount(scene.settings); ++frame) {
+//     if (Status status = simulation->StepFrame(); !status.ok()) return status;
+//     Use(simulation->Matrices());
+//   }
+//
+// Use one simulation from one thread at a time. Separate simulations share nothing.
+class TUMBLE_EXPORT Simulation {
+ public:
+  // Starts at the first frame. Keeps no reference to `scene`. Fails with kInvalidScene, kTooCrowded, kDiverged or
+  // kCancelled.
+  static Result<Simulation> Create(const Scene& scene, const std::stop_token& stop = {});
+
+  // Carries on from what Save() returned for the same scene, with the bits of an unbroken run. Fails as Create() does,
+  // or with kBadCheckpoint. The checks catch damage and mix-ups, not forgery.
+  static Result<Simulation> Restore(const Scene& scene, std::string_view checkpoint);
+
+  Simulation(Simulation&&) noexcept;
+  Simulation& operator=(Simulation&&) noexcept;
+  ~Simulation();
+
+  // Sets how many threads StepFrame() uses, the caller's included. The default is 1. Never changes a result.
+  void SetThreads(int threads);
+
+  // Advances one frame, past `to_time` too. Fails with kDiverged, kTooCrowded or kCancelled; Matrices() then keeps
+  // the last good frame, and every later StepFrame() and Save() fails the same way.
+  Status StepFrame(const std::stop_token& stop = {});
+
+  // Each body's placement in the current frame, in the scene's order. Always finite. Valid until the next step.
+  std::span<const Matrix> Matrices() const;
+
+  // Frames stepped so far.
+  int FrameIndex() const;
+
+  // Substeps taken so far, not counting the finer ones of heavily loaded islands.
+  std::int64_t Steps() const;
+
+  Rest CheckRest() const;
+
+  // What is odd about the scene but did not stop the bake. A short list, whatever the scene's size.
+  const std::vector<std::string>& Warnings() const;
+
+  // The whole state, for Restore(). Any CPU reads it; only this solver revision does.
+  Result<std::string> Save() const;
+
+ private:
+  class Impl;
+  explicit Simulation(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace tumble

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace tumble {
+
+enum class StatusCode : std::uint8_t {
+  kOk,
+  kInvalidScene,   // A value is wrong. The message names the field and the body.
+  kTooCrowded,     // So many bodies share one place that their contacts would exhaust memory.
+  kDiverged,       // A body's motion is no longer finite. The message names the frame and the body.
+  kCancelled,      // The caller's stop token fired.
+  kBadCheckpoint,  // The bytes are damaged, or come from another scene or solver revision.
+};
+
+// Success, or what went wrong in words fit to show a user.
+class [[nodiscard]] Status {
+ public:
+  Status() = default;
+  Status(StatusCode code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  bool ok() const { return code_ == StatusCode::kOk; }
+  StatusCode code() const { return code_; }
+  const std::string& message() const { return message_; }
+
+ private:
+  StatusCode code_ = StatusCode::kOk;
+  std::string message_;
+};
+
+// A value, or the failure that prevented it. Reading the value of a failure throws std::bad_optional_access.
+template <class T>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : value_(std::move(value)) {}
+  Result(Status failure) : status_(std::move(failure)) {}
+
+  bool ok() const { return value_.has_value(); }
+  const Status& status() const { return status_; }
+  T& operator*() & { return value_.value(); }
+  T&& operator*() && { return std::move(value_).value(); }
+  T* operator->() { return &value_.value(); }
+
+ private:
+  Status status_;
+  std::optional<T> value_;
+};
+
+}  // namespace tumble

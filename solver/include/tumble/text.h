@@ -1,0 +1,21 @@
+// How messages write numbers, ids and faults, so that the solver's and its callers' read alike.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tumble/export.h"
+
+namespace tumble {
+
+// To six digits, in any locale.
+TUMBLE_EXPORT std::string FormatNumber(double value);
+
+// In double quotes, with control characters escaped, and cut short if it is long.
+TUMBLE_EXPORT std::string Quote(std::string_view text);
+
+// `bodies[2].mass (body "crate"): must be ...`. `body_id` may be empty.
+TUMBLE_EXPORT std::string DescribeFault(std::string_view field_path, std::string_view body_id,
+                                        std::string_view problem);
+
+}  // namespace tumble

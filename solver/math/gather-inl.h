@@ -1,0 +1,87 @@
+// Moves records of doubles into lanes and back. Loading pairs and interleaving them beats the gather instructions.
+#if defined(TUMBLE_MATH_GATHER_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TUMBLE_MATH_GATHER_INL_H_
+#undef TUMBLE_MATH_GATHER_INL_H_
+#else
+#define TUMBLE_MATH_GATHER_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+
+#include "solver/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+
+// One record for each lane.
+template <class Record>
+using LaneRecords = std::array<Record*, kWidth>;
+
+#if HWY_TARGET != HWY_SCALAR
+// Fields `field` and `field + 1` of every second record, side by side.
+template <class D, class Record>
+HWY_INLINE hn::Vec<D> LoadPairs(D tag, Record* const* records, int field) {
+  constexpr int kLanes = hn::MaxLanes(D());
+  if constexpr (kLanes == 2) {
+    return hn::LoadU(tag, reinterpret_cast<const double*>(*records) + field);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(tag, LoadPairs(half, records + kLanes / 2, field), LoadPairs(half, records, field));
+  }
+}
+
+template <class D, class Record>
+HWY_INLINE void StorePairs(D tag, hn::Vec<D> pairs, Record* const* records, int field) {
+  constexpr int kLanes = hn::MaxLanes(D());
+  if constexpr (kLanes == 2) {
+    hn::StoreU(pairs, tag, reinterpret_cast<double*>(*records) + field);
+  } else {
+    const hn::Half<D> half;
+    StorePairs(half, hn::LowerHalf(half, pairs), records, field);
+    StorePairs(half, hn::UpperHalf(half, pairs), records + kLanes / 2, field);
+  }
+}
+#endif
+
+template <template <class> class RecordOf>
+HWY_INLINE RecordOf<Lanes> Gather(const LaneRecords<RecordOf<double>>& records) {
+  constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
+  static_assert(kFields % 2 == 0);
+  RecordOf<Lanes> result;
+  auto* fields = reinterpret_cast<Lanes*>(&result);
+#if HWY_TARGET == HWY_SCALAR
+  for (int i = 0; i < kFields; ++i) fields[i] = Splat(reinterpret_cast<const double*>(records[0])[i]);
+#else
+#pragma GCC unroll 16
+  for (int i = 0; i < kFields; i += 2) {
+    const Lanes even = LoadPairs(Tag(), records.data(), i);
+    const Lanes odd = LoadPairs(Tag(), records.data() + 1, i);
+    fields[i] = hn::InterleaveLower(Tag(), even, odd);
+    fields[i + 1] = hn::InterleaveUpper(Tag(), even, odd);
+  }
+#endif
+  return result;
+}
+
+template <template <class> class RecordOf>
+HWY_INLINE void Scatter(const RecordOf<Lanes>& values, const LaneRecords<RecordOf<double>>& records) {
+  constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
+  static_assert(kFields % 2 == 0);
+  const auto* fields = reinterpret_cast<const Lanes*>(&values);
+#if HWY_TARGET == HWY_SCALAR
+  for (int i = 0; i < kFields; ++i) reinterpret_cast<double*>(records[0])[i] = hn::GetLane(fields[i]);
+#else
+#pragma GCC unroll 16
+  for (int i = 0; i < kFields; i += 2) {
+    StorePairs(Tag(), hn::InterleaveLower(Tag(), fields[i], fields[i + 1]), records.data(), i);
+    StorePairs(Tag(), hn::InterleaveUpper(Tag(), fields[i], fields[i + 1]), records.data() + 1, i);
+  }
+#endif
+}
+
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,107 @@
+// Arithmetic with one body or contact in each SIMD lane. Highway includes this file once for each target.
+// No operation here mixes lanes, so a lane's bits do not depend on the width or on its neighbours.
+#if defined(TUMBLE_MATH_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TUMBLE_MATH_LANES_INL_H_
+#undef TUMBLE_MATH_LANES_INL_H_
+#else
+#define TUMBLE_MATH_LANES_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cmath>
+
+#include "solver/math/quat.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::CappedTag<double, 8>;
+using Lanes = hn::Vec<Tag>;
+using LaneMask = hn::Mask<Tag>;
+using Vec3Lanes = Vec3Of<Lanes>;
+using QuatLanes = QuatOf<Lanes>;
+inline constexpr int kWidth = hn::MaxLanes(Tag());
+
+HWY_INLINE Lanes Splat(double x) { return hn::Set(Tag(), x); }
+HWY_INLINE Lanes Zero() { return hn::Zero(Tag()); }
+HWY_INLINE bool Any(LaneMask mask) { return !hn::AllFalse(Tag(), mask); }
+
+// a * b + c and c - a * b, each rounded once on every target.
+#if HWY_NATIVE_FMA
+HWY_INLINE Lanes Fma(Lanes a, Lanes b, Lanes c) { return hn::MulAdd(a, b, c); }
+HWY_INLINE Lanes Fnma(Lanes a, Lanes b, Lanes c) { return hn::NegMulAdd(a, b, c); }
+#else
+inline HWY_NOINLINE Lanes Fma(Lanes a, Lanes b, Lanes c) {
+  std::array<std::array<double, kWidth>, 3> values{};
+  hn::StoreU(a, Tag(), values[0].data());
+  hn::StoreU(b, Tag(), values[1].data());
+  hn::StoreU(c, Tag(), values[2].data());
+  for (int i = 0; i < kWidth; ++i) values[2][i] = std::fma(values[0][i], values[1][i], values[2][i]);
+  return hn::LoadU(Tag(), values[2].data());
+}
+HWY_INLINE Lanes Fnma(Lanes a, Lanes b, Lanes c) { return Fma(hn::Neg(a), b, c); }
+#endif
+
+HWY_INLINE Vec3Lanes operator+(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+HWY_INLINE Vec3Lanes operator-(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+HWY_INLINE Vec3Lanes operator*(const Vec3Lanes& a, Lanes f) { return {a.x * f, a.y * f, a.z * f}; }
+HWY_INLINE Vec3Lanes Scale(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
+HWY_INLINE Lanes Dot(const Vec3Lanes& a, const Vec3Lanes& b) { return Fma(a.z, b.z, Fma(a.y, b.y, a.x * b.x)); }
+HWY_INLINE Lanes Length(const Vec3Lanes& a) { return hn::Sqrt(Dot(a, a)); }
+
+// sum + a * f
+HWY_INLINE Vec3Lanes AddScaled(const Vec3Lanes& sum, const Vec3Lanes& a, Lanes f) {
+  return {Fma(a.x, f, sum.x), Fma(a.y, f, sum.y), Fma(a.z, f, sum.z)};
+}
+
+// sum - a * f
+HWY_INLINE Vec3Lanes SubScaled(const Vec3Lanes& sum, const Vec3Lanes& a, Lanes f) {
+  return {Fnma(a.x, f, sum.x), Fnma(a.y, f, sum.y), Fnma(a.z, f, sum.z)};
+}
+
+HWY_INLINE Vec3Lanes Cross(const Vec3Lanes& a, const Vec3Lanes& b) {
+  return {Fnma(a.z, b.y, a.y * b.z), Fnma(a.x, b.z, a.z * b.x), Fnma(a.y, b.x, a.x * b.y)};
+}
+
+// sum + a × b
+HWY_INLINE Vec3Lanes AddCross(const Vec3Lanes& sum, const Vec3Lanes& a, const Vec3Lanes& b) {
+  return {Fnma(a.z, b.y, Fma(a.y, b.z, sum.x)), Fnma(a.x, b.z, Fma(a.z, b.x, sum.y)),
+          Fnma(a.y, b.x, Fma(a.x, b.y, sum.z))};
+}
+
+HWY_INLINE Vec3Lanes operator*(const Symmetric3Of<Lanes>& m, const Vec3Lanes& v) {
+  return {Dot({m.xx, m.xy, m.xz}, v), Dot({m.xy, m.yy, m.yz}, v), Dot({m.xz, m.yz, m.zz}, v)};
+}
+
+HWY_INLINE Vec3Lanes Select(LaneMask mask, const Vec3Lanes& yes, const Vec3Lanes& no) {
+  return {hn::IfThenElse(mask, yes.x, no.x), hn::IfThenElse(mask, yes.y, no.y), hn::IfThenElse(mask, yes.z, no.z)};
+}
+
+HWY_INLINE QuatLanes Select(LaneMask mask, const QuatLanes& yes, const QuatLanes& no) {
+  return {Select(mask, yes.v, no.v), hn::IfThenElse(mask, yes.w, no.w)};
+}
+
+HWY_INLINE QuatLanes operator*(const QuatLanes& a, const QuatLanes& b) {
+  return {AddCross(AddScaled(b.v * a.w, a.v, b.w), a.v, b.v), a.w * b.w - Dot(a.v, b.v)};
+}
+
+HWY_INLINE QuatLanes Normalized(const QuatLanes& q) {
+  const Lanes factor = Splat(1) / hn::Sqrt(Fma(q.w, q.w, Dot(q.v, q.v)));
+  return {q.v * factor, q.w * factor};
+}
+
+HWY_INLINE Vec3Lanes Rotate(const QuatLanes& q, const Vec3Lanes& a) {
+  const Vec3Lanes twice = Cross(q.v, a + a);
+  return AddCross(AddScaled(a, twice, q.w), q.v, twice);
+}
+
+HWY_INLINE Vec3Lanes Unrotate(const QuatLanes& q, const Vec3Lanes& a) { return Rotate({q.v, hn::Neg(q.w)}, a); }
+
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+
+#include "solver/math/vec3.h"
+
+namespace tumble {
+
+struct Mat3 {
+  std::array<Vec3, 3> columns;
+
+  Vec3& operator[](int column) { return columns[column]; }
+  const Vec3& operator[](int column) const { return columns[column]; }
+};
+
+inline Vec3 operator*(const Mat3& m, Vec3 v) { return m[0] * v.x + m[1] * v.y + m[2] * v.z; }
+inline Mat3 operator*(const Mat3& a, const Mat3& b) { return {{a * b[0], a * b[1], a * b[2]}}; }
+inline Vec3 TransposeTimes(const Mat3& m, Vec3 v) { return {Dot(m[0], v), Dot(m[1], v), Dot(m[2], v)}; }
+inline Mat3 TransposeTimes(const Mat3& a, const Mat3& b) {
+  return {{TransposeTimes(a, b[0]), TransposeTimes(a, b[1]), TransposeTimes(a, b[2])}};
+}
+inline Mat3 Abs(const Mat3& m) { return {{Abs(m[0]), Abs(m[1]), Abs(m[2])}}; }
+inline double Determinant(const Mat3& m) { return Dot(m[0], Cross(m[1], m[2])); }
+inline Vec3 ColumnLengths(const Mat3& m) { return {Length(m[0]), Length(m[1]), Length(m[2])}; }
+
+template <class T>
+struct Symmetric3Of {
+  T xx, xy, xz, yy, yz, zz;
+};
+using Symmetric3 = Symmetric3Of<double>;
+
+inline Vec3 operator*(const Symmetric3& m, Vec3 v) {
+  return {m.xx * v.x + m.xy * v.y + m.xz * v.z, m.xy * v.x + m.yy * v.y + m.yz * v.z,
+          m.xz * v.x + m.yz * v.y + m.zz * v.z};
+}
+
+// The world form of a tensor that is diagonal along `axes`.
+inline Symmetric3 RotateDiagonal(const Mat3& axes, Vec3 diagonal) {
+  if (diagonal.x == diagonal.y && diagonal.y == diagonal.z) return {diagonal.x, 0, 0, diagonal.x, 0, diagonal.x};
+  const Vec3 x = {axes[0].x, axes[1].x, axes[2].x};
+  const Vec3 y = {axes[0].y, axes[1].y, axes[2].y};
+  const Vec3 z = {axes[0].z, axes[1].z, axes[2].z};
+  const Vec3 scaled_x = Scale(x, diagonal);
+  const Vec3 scaled_y = Scale(y, diagonal);
+  return {Dot(scaled_x, x), Dot(scaled_x, y), Dot(scaled_x, z),
+          Dot(scaled_y, y), Dot(scaled_y, z), Dot(Scale(z, diagonal), z)};
+}
+
+}  // namespace tumble

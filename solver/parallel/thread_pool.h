@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace tumble {
+
+// Runs loops that last microseconds. The caller works too, and waits only for blocks that a helper has begun, so a
+// helper that the system has descheduled rarely holds it up.
+class ThreadPool {
+ public:
+  static constexpr int kMaxThreads = 256;
+
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool() { StopHelpers(); }
+
+  // Counts the caller. Not while a loop runs.
+  void Resize(int threads);
+  int size() const { return size_; }
+
+  // Calls work(begin, end, thread) on ranges that cover [0, count) and begin at multiples of `grain`.
+  template <class Work>
+  void For(int count, int grain, const Work& work) {
+    if (size_ == 1 || count <= grain) {
+      if (count > 0) work(0, count, 0);
+      return;
+    }
+    const auto call = [](const void* context, int begin, int end, int thread) {
+      (*static_cast<const Work*>(context))(begin, end, thread);
+    };
+    Run({call, &work, count, grain});
+  }
+
+ private:
+  struct Loop {
+    void (*call)(const void* context, int begin, int end, int thread);
+    const void* context;
+    int count;
+    int grain;
+  };
+
+  // The blocks a thread starts with, so that it meets the same data in each loop: `end << 32 | next`.
+  struct alignas(64) Share {
+    std::atomic<std::uint64_t> blocks{0};
+  };
+
+  void Run(const Loop& loop);
+  void RunBlocks(int thread);
+  void RunBlock(int block, int thread);
+  void Help(int thread);
+  void AwaitLoopAfter(std::uint64_t seen);
+  void Announce();
+  void StopHelpers();
+
+  std::array<Share, kMaxThreads> shares_;
+  alignas(64) std::atomic<int> unfinished_{0};
+  alignas(64) std::atomic<std::uint64_t> loop_number_{0};
+  Loop loop_{};
+  int size_ = 1;
+  std::atomic<int> sleepers_{0};
+  std::atomic<bool> stopping_{false};
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::exception_ptr failure_;  // Guarded by mutex_ while a loop runs.
+  std::vector<std::thread> helpers_;
+};
+
+// Gathers what a parallel loop finds, in the order that one thread would have found it.
+template <class T>
+class Collector {
+ public:
+  // Calls find(index, found) for each index in [0, count), and appends all that was found to `all`.
+  template <class Find>
+  void Collect(ThreadPool& pool, int count, int grain, std::vector<T>& all, const Find& find) {
+    const int blocks = (count + grain - 1) / grain;
+    if (std::ssize(blocks_) < blocks) blocks_.resize(blocks);
+    pool.For(count, grain, [&](int begin, int end, int) {
+      std::vector<T>& found = begin == 0 ? all : blocks_[begin / grain].found;
+      for (int index = begin; index < end; ++index) find(index, found);
+    });
+    for (int block = 1; block < blocks; ++block) {
+      std::vector<T>& found = blocks_[block].found;
+      all.insert(all.end(), found.begin(), found.end());
+      found.clear();
+    }
+  }
+
+ private:
+  struct alignas(64) Block {
+    std::vector<T> found;
+  };
+  std::vector<Block> blocks_;
+};
+
+}  // namespace tumble

@@ -1,0 +1,41 @@
+#include "tumble/text.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace tumble {
+
+std::string FormatNumber(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "infinity" : "-infinity";
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), value + 0.0, std::chars_format::general, 6).ptr};
+}
+
+std::string Quote(std::string_view text) {
+  constexpr std::size_t kLongest = 100;  // Bytes. Errors travel in gRPC's trailers, which are small.
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string quoted = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool starts_character = (byte & 0xC0U) != 0x80;
+    if (quoted.size() > kLongest + (starts_character ? 0 : 3)) return quoted + "...\"";
+    if (byte < 0x20 || byte == 0x7F) {
+      quoted += {'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+    } else {
+      if (c == '"' || c == '\\') quoted += '\\';
+      quoted += c;
+    }
+  }
+  return quoted + '"';
+}
+
+std::string DescribeFault(std::string_view field_path, std::string_view body_id, std::string_view problem) {
+  std::string text(field_path);
+  if (!body_id.empty()) text += " (body " + Quote(body_id) + ")";
+  if (!text.empty()) text += ": ";
+  return text.append(problem);
+}
+
+}  // namespace tumble

@@ -1,0 +1,81 @@
+#include "solver/simulation/warnings.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tumble/text.h"
+
+namespace tumble {
+namespace {
+
+constexpr std::size_t kMostOfAKind = 10;
+constexpr double kNotableOverlap = 1e-3;  // Sizes. Less is the rounding of an export.
+constexpr double kCoarsestRate = 100;     // Substeps a second.
+
+// Adds describe(item) for the first few items, then a count of the others.
+template <class Items, class Describe>
+void AddSome(const Items& items, const Describe& describe, const char* others, std::vector<std::string>& warnings) {
+  for (std::size_t i = 0; i < std::min(items.size(), kMostOfAKind); ++i) warnings.push_back(describe(items[i]));
+  if (items.size() > kMostOfAKind) warnings.push_back(std::to_string(items.size() - kMostOfAKind) + " more " + others);
+}
+
+std::string DescribeApproximation(const std::string& id, const Collider& collider) {
+  if (collider.type == ColliderType::kSphere) {
+    return "body " + Quote(id) + " is a stretched sphere; it collides as a sphere of radius " +
+           FormatNumber(collider.half.x) + " m";
+  }
+  return "body " + Quote(id) + " is sheared; it collides as an unsheared box of " + FormatNumber(2 * collider.half.x) +
+         " x " + FormatNumber(2 * collider.half.y) + " x " + FormatNumber(2 * collider.half.z) + " m";
+}
+
+double Depth(const Contact& contact) { return std::ranges::max(contact.forgiven); }
+
+std::vector<Contact> DeepestFirst(const World& world) {
+  std::vector<Contact> overlaps;
+  for (const int index : world.parting) {
+    const Contact& contact = world.contacts[index];
+    if (Depth(contact) > kNotableOverlap * contact.size) overlaps.push_back(contact);
+  }
+  std::ranges::stable_sort(overlaps, std::greater(), Depth);
+  return overlaps;
+}
+
+}  // namespace
+
+std::vector<std::string> FindWarnings(const Scene& scene, const World& world, std::span<const int> approximated,
+                                      std::span<const KeyedBody> keyed) {
+  std::vector<std::string> warnings;
+  const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
+  if (scene.bodies.empty()) warnings.emplace_back("the scene has no bodies");
+  if (const double rate = scene.settings.fps * scene.settings.substeps; rate < kCoarsestRate) {
+    warnings.push_back("only " + FormatNumber(rate) +
+                       " substeps a second: contacts will be soft; raise settings.substeps");
+  }
+
+  const auto describe_overlap = [&](const Contact& contact) {
+    const std::string depth = FormatNumber(Depth(contact)) + " m";
+    if (contact.a == world.bodies.ground()) {
+      return "body " + Quote(id(contact.b)) + " starts " + depth + " into the ground; it is lifted out gently";
+    }
+    const auto [first, second] = std::minmax(contact.a, contact.b);
+    return "bodies " + Quote(id(first)) + " and " + Quote(id(second)) + " start overlapped by " + depth +
+           "; they are moved apart gently";
+  };
+  AddSome(DeepestFirst(world), describe_overlap, "pairs start overlapped", warnings);
+
+  AddSome(
+      approximated, [&](int body) { return DescribeApproximation(id(body), world.bodies.traits[body].collider); },
+      "bodies are sheared boxes or stretched spheres", warnings);
+
+  std::vector<int> deforming;
+  for (const KeyedBody& body : keyed) {
+    if (body.track.Deforms()) deforming.push_back(body.body);
+  }
+  const auto describe_deforming = [&](int body) {
+    return "the keys of body " + Quote(id(body)) + " change its scale; it collides at the size of the first frame";
+  };
+  AddSome(deforming, describe_deforming, "bodies have keys that change their scale", warnings);
+  return warnings;
+}
+
+}  // namespace tumble

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "solver/dynamics/keyed_bodies.h"
+#include "solver/dynamics/world.h"
+#include "tumble/scene.h"
+
+namespace tumble {
+
+// What a user should know of a scene whose first contacts have been found. Long lists are cut short.
+std::vector<std::string> FindWarnings(const Scene& scene, const World& world, std::span<const int> approximated,
+                                      std::span<const KeyedBody> keyed);
+
+}  // namespace tumble
