@@ -15,12 +15,22 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 
 add_library(tumble_warnings INTERFACE)
 target_compile_options(tumble_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>  # g++ 12 sees an overlap in every "text" + std::string (GCC bug 105329).
   $<$<BOOL:${TUMBLE_WERROR}>:-Werror>)
+
+# tumble_library(NAME SOURCES... USES LIBRARIES...): one folder of the server or the client.
+function(tumble_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC tumble_warnings ${arg_USES})
+endfunction()
 
 add_subdirectory(solver)
 if(NOT TUMBLE_SOLVER_ONLY)

@@ -1,5 +1,5 @@
-find_package(hwy CONFIG REQUIRED)
-find_package(Threads REQUIRED)
+find_package(hwy CONFIG REQUIRED GLOBAL)
+find_package(Threads REQUIRED GLOBAL)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(tumble_solver_options INTERFACE)
@@ -40,3 +40,4 @@ target_compile_features(tumble_solver PUBLIC cxx_std_20)
 target_link_libraries(tumble_solver PRIVATE
   tumble_math tumble_parallel tumble_geometry tumble_collision tumble_dynamics tumble_simulation)
 set_target_properties(tumble_solver PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+install(TARGETS tumble_solver)

@@ -87,7 +87,8 @@ class BoxPair {
       manifold.normal = TowardsB(Normalized(Cross(boxes_.axes_a[edge.index_a], boxes_.axes_b[edge.index_b])));
       manifold.separation = edge.separation;
     }
-    if (manifold.separation > boxes_.margin || (!boxes_.loaded && OnlyGrazes(manifold.normal))) return manifold;
+    if (manifold.separation > boxes_.margin || (boxes_.footholds.empty() && OnlyGrazes(manifold.normal)))
+      return manifold;
 
     const double cosine = Dot(manifold.normal, face_normal);
     Points points;
@@ -99,7 +100,7 @@ class BoxPair {
     }
     const auto beyond = std::ranges::remove_if(points.span(), [&](const auto& p) { return p.gap > boxes_.margin; });
     points.count -= static_cast<int>(beyond.size());
-    KeepBestPoints(points.span(), boxes_.size, manifold);
+    KeepBestPoints(points.span(), boxes_, manifold);
     return manifold;
   }
 

@@ -1,9 +1,15 @@
 #include "solver/collision/manifold.h"
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
 namespace tumble {
 namespace {
+
+// Fractions of the encounter's size.
+constexpr double kFootholdDrift = 0.05;
+constexpr double kFootholdDepth = 1e-4;
 
 template <class Score>
 const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score& score) {
@@ -19,14 +25,43 @@ const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score
   return *best;
 }
 
+// A body that stands on other points after each look never comes to rest. So the points stay, but for one that makes
+// way for a deeper one, as in the simplex method. Returns false if they are no longer there.
+bool KeepFootholds(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold) {
+  if (encounter.footholds.size() != kMaxContactPoints) return false;
+  std::array<const ManifoldPoint*, kMaxContactPoints> kept{};
+  double least_gap = std::numeric_limits<double>::infinity();
+  for (int i = 0; i < kMaxContactPoints; ++i) {
+    const auto nearness = [&](const ManifoldPoint& p) {
+      return -LengthSquared(p.arm_b - encounter.footholds[i].arm_b);
+    };
+    const ManifoldPoint* point = &Best(candidates, nearness);
+    if (-nearness(*point) > Square(kFootholdDrift * encounter.size) || std::ranges::count(kept, point) > 0)
+      return false;
+    kept[i] = point;
+    least_gap = std::min(least_gap, point->gap);
+  }
+  const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
+  if (deepest.gap < least_gap - kFootholdDepth * encounter.size) {
+    const auto cost = [&](int i) {
+      return std::pair(encounter.footholds[i].loaded, LengthSquared(kept[i]->arm_b - deepest.arm_b));
+    };
+    kept[std::ranges::min({0, 1, 2, 3}, {}, cost)] = &deepest;
+  }
+  for (const ManifoldPoint* point : kept) manifold.points[manifold.count++] = *point;
+  return true;
+}
+
 }  // namespace
 
-void KeepBestPoints(std::span<const ManifoldPoint> candidates, double size, Manifold& manifold) {
+void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold) {
   if (candidates.size() <= kMaxContactPoints) {
     std::ranges::copy(candidates, manifold.points.begin());
     manifold.count = static_cast<int>(candidates.size());
     return;
   }
+  if (KeepFootholds(candidates, encounter, manifold)) return;
+
   // Level points tie in depth. A slight slope in an odd direction picks the same one each time.
   const Vec3 tangent = Perpendicular(manifold.normal);
   const Vec3 slope = tangent * 1.6e-3 + Cross(manifold.normal, tangent) * 1.2e-3;
@@ -41,7 +76,7 @@ void KeepBestPoints(std::span<const ManifoldPoint> candidates, double size, Mani
   for (const double side : {1.0, -1.0}) {
     const auto area = [&](const ManifoldPoint& p) { return side * Dot(p.arm_b - first.arm_b, across); };
     const ManifoldPoint& widest = Best(candidates, area);
-    if (area(widest) > 1e-6 * size * size) manifold.points[manifold.count++] = widest;
+    if (area(widest) > 1e-6 * Square(encounter.size)) manifold.points[manifold.count++] = widest;
   }
 }
 

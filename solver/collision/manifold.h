@@ -10,17 +10,23 @@ namespace tumble {
 
 inline constexpr int kMaxContactPoints = 4;
 
+// A point of the manifold that is about to be replaced.
+struct Foothold {
+  Vec3 arm_b;
+  bool loaded;
+};
+
 // Two colliders to test, with a's centre at the origin. `a.type <= b.type`.
 struct Encounter {
   Collider a;
   Collider b;
   Mat3 axes_a;
   Mat3 axes_b;
-  Vec3 offset;    // From a's centre to b's.
-  Vec3 approach;  // How `offset` is expected to change before the next test.
-  double margin;  // Points farther apart than this are left out.
-  double size;    // Tolerances are fractions of this.
-  bool loaded;    // The two already push on each other.
+  Vec3 offset;                          // From a's centre to b's.
+  Vec3 approach;                        // How `offset` is expected to change before the next test.
+  double margin;                        // Points farther apart than this are left out.
+  double size;                          // Tolerances are fractions of this.
+  std::span<const Foothold> footholds;  // Empty unless the two already push on each other.
 };
 
 struct ManifoldPoint {
@@ -36,7 +42,8 @@ struct Manifold {
   std::array<ManifoldPoint, kMaxContactPoints> points;
 };
 
-// Gives `manifold`, whose normal is set, the deepest candidate and up to three more that span the most area.
-void KeepBestPoints(std::span<const ManifoldPoint> candidates, double size, Manifold& manifold);
+// Gives `manifold`, whose normal is set, up to four of the candidates: the footholds while they still serve, or else
+// the deepest and those that span the most area.
+void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold);
 
 }  // namespace tumble

@@ -78,6 +78,9 @@ struct Activity {
 
 // Indexed as Scene::bodies, with the ground last.
 struct Bodies {
+  // Metres. Far beyond any scene, and keeps broad-phase boxes within a float.
+  static constexpr double kFarthest = 1e30;
+
   std::vector<Motion> motion;
   // The velocity without the last substep's contact impulses. The difference is carried into the next substep as its
   // first guess, which saves a warm-start pass over the contacts.
@@ -104,10 +107,9 @@ struct Bodies {
 
   bool IsInFlight(int body) const { return LengthSquared(Carried(body).linear) == 0; }
 
-  // The limit is far beyond any scene, and keeps broad-phase boxes within a float.
   bool HasDiverged(int body) const {
     const Progress& now = progress[body];
-    const bool in_range = now.travel + now.pace + std::abs(now.orientation.w) < 1e30;  // False for NaN too.
+    const bool in_range = now.travel + now.pace + std::abs(now.orientation.w) < kFarthest;  // False for NaN too.
     return !in_range;
   }
 

@@ -10,7 +10,13 @@ namespace tumble {
 namespace {
 
 constexpr double kSameContactCosine = 0.9;  // A normal that turned more than this starts with no load.
+constexpr double kNearGap = 0.005;          // Sizes.
 constexpr double kUnusedGap = 1e30;
+
+// Of a symmetric 2 by 2 matrix.
+double LargerEigenvalue(double first, double second, double coupling_squared) {
+  return (first + second) / 2 + std::sqrt(Square(first - second) / 4 + coupling_squared);
+}
 
 double Load(const ContactRow& row) {
   double load = 0;
@@ -37,24 +43,26 @@ class Builder {
         row_(built.row) {}
 
   void Build(Pair& pair, const Shove& shove, BuiltContact& built) {
+    if (old_ != nullptr) FindFootholds();
     Collide(pair);
     contact_ = {.a = a_, .b = b_, .points = static_cast<std::int16_t>(manifold_.count), .size = encounter_.size};
     built.carry_change = {};
     if (manifold_.count > 0) {
       row_ = {};
-      row_.slide.slipping = row_.twist.slipping = 1;
+      row_.friction.slipping = 1;  // The pass then sets the anchor to match the impulse.
       row_.normal = manifold_.normal;
       row_.tangent = Perpendicular(manifold_.normal);
+      axes_ = AxesOf(row_);
       SetMaterial();
       SetLevel();
       const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
-      const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
-      if (continues) InheritPoints(old_moved, shove);
+      if (continues) InheritPoints(shove);
       Forgive(shove.happened || (old_ != nullptr && old_->parting != 0));
-      SetGeometry();
-      const RelativeMotion moved = Moved(row_);
-      if (continues) InheritFriction(old_moved, moved);
-      built.closing = SetGaps(moved);
+      SetArms();
+      SetPointMasses();
+      SetFrictionMass();
+      if (continues) InheritFriction();
+      built.closing = SetGaps();
       if (continues) built.carry_change = CarryOf(row_, contact_.points);
     }
     if (old_ == nullptr) return;
@@ -69,6 +77,15 @@ class Builder {
     return Relative(row, bodies_.motion[a_].displacement, bodies_.motion[b_].displacement);
   }
 
+  Vec3 Offset() const { return bodies_.motion[b_].displacement.position - bodies_.motion[a_].displacement.position; }
+
+  void FindFootholds() {
+    const Mat3 axes = AxesOf(old_row_);
+    for (int i = 0; i < old_->points; ++i) {
+      footholds_[i] = {old_row_.b.arm + OffsetOf(old_row_.points[i], axes), old_row_.points[i].impulse > 0};
+    }
+  }
+
   void Collide(Pair& pair) {
     const Motion& a = bodies_.motion[a_];
     const Motion& b = bodies_.motion[b_];
@@ -78,7 +95,7 @@ class Builder {
     const double margin = Margin(world_, a_, b_);
     const double pace = progress_a.pace + progress_b.pace;
     const double horizon = pace * settings.tick() > margin ? std::max(margin / pace, settings.step) : settings.tick();
-    const Vec3 offset = b.displacement.position - a.displacement.position;
+    const Vec3 offset = Offset();
     encounter_ = {.a = bodies_.traits[a_].collider,
                   .b = bodies_.traits[b_].collider,
                   .axes_a = ToMatrix(progress_a.orientation),
@@ -87,7 +104,7 @@ class Builder {
                   .approach = (b.velocity.linear - a.velocity.linear) * horizon,
                   .margin = margin,
                   .size = PairSize(bodies_.traits[a_], bodies_.traits[b_]),
-                  .loaded = Load(old_row_) > 0};
+                  .footholds = std::span(footholds_).first(Load(old_row_) > 0 ? old_->points : 0)};
     const auto swing = [&](int body, const Motion& motion) {
       return bodies_.mass[body].reach > 0 ? Length(motion.velocity.angular) * bodies_.mass[body].reach : 0;
     };
@@ -99,7 +116,8 @@ class Builder {
   void SetMaterial() {
     const Traits& a = bodies_.traits[a_];
     const Traits& b = bodies_.traits[b_];
-    row_.friction = a.friction < 0 || a.friction == b.friction ? b.friction : std::sqrt(a.friction * b.friction);
+    row_.friction.coefficient =
+        a.friction < 0 || a.friction == b.friction ? b.friction : std::sqrt(a.friction * b.friction);
     row_.sticky_gap = tuning::kStickyGap * contact_.size;
     contact_.bounce = std::max(a.bounce, b.bounce);
   }
@@ -110,11 +128,11 @@ class Builder {
   }
 
   // Each old point hands its load to the nearest new one.
-  void InheritPoints(const RelativeMotion& old_moved, const Shove& shove) {
-    const Vec3 bitangent = Cross(old_row_.normal, old_row_.tangent);
+  void InheritPoints(const Shove& shove) {
+    const RelativeMotion old_moved = Moved(old_row_);
     for (int i = 0; i < old_->points; ++i) {
       const RowPoint& old = old_row_.points[i];
-      const Vec3 arm = old_row_.b.arm + bitangent * old.about_tangent - old_row_.tangent * old.about_bitangent;
+      const Vec3 arm = footholds_[i].arm_b;
       int nearest = 0;
       double least = LengthSquared(manifold_.points[0].arm_b - arm);
       for (int j = 1; j < manifold_.count; ++j) {
@@ -139,101 +157,118 @@ class Builder {
     }
   }
 
-  // Friction acts at the centre of pressure, or with no load yet, in the middle of the nearest points.
-  ManifoldPoint Centre() const {
-    const auto points = std::span(manifold_.points).first(manifold_.count);
-    if (points.size() == 1) return points[0];
+  // Each point's share of the load, or with no load yet, of the nearest points'.
+  std::array<double, kMaxContactPoints> Shares() const {
     const bool loaded = Load(row_) > 0;
+    const auto points = std::span(manifold_.points).first(manifold_.count);
     const double nearest = std::max(0.0, std::ranges::min(points, {}, &ManifoldPoint::gap).gap);
-    ManifoldPoint sum{};
+    std::array<double, kMaxContactPoints> shares{};
     double total = 0;
     for (int i = 0; i < manifold_.count; ++i) {
-      const double weight = loaded ? row_.points[i].impulse
-                                   : std::clamp(2 - (points[i].gap - nearest) / (0.005 * contact_.size), 0.0, 1.0);
-      sum = {sum.arm_b + points[i].arm_b * weight, sum.gap + points[i].gap * weight};
-      total += weight;
+      shares[i] = loaded ? row_.points[i].impulse
+                         : std::clamp(2 - (points[i].gap - nearest) / (kNearGap * contact_.size), 0.0, 1.0);
+      total += shares[i];
     }
-    return {sum.arm_b / total, sum.gap / total};
+    for (double& share : shares) share /= total;
+    return shares;
   }
 
-  RowBody Describe(int body, const Mat3& axes, Vec3 arm) const {
-    const Mass& mass = bodies_.mass[body];
-    return {arm, mass.inverse_mass, RotateDiagonal(axes, mass.inverse_inertia)};
+  // Friction moves the centre of pressure, so a centre that follows it at once can make a wedged body buzz.
+  Vec3 CentreLag(Vec3 centre_of_pressure) const {
+    Vec3 back = old_row_.b.arm - centre_of_pressure;
+    back -= row_.normal * Dot(back, row_.normal);
+    return old_row_.friction.slipping == 0 ? back : back * (1 - tuning::kCentreFollow);
   }
 
-  void SetGeometry() {
-    const ManifoldPoint centre = Centre();
-    const auto [normal, tangent, bitangent] = AxesOf(row_).columns;
-    // Each arm ends on its own body's surface, where the two will meet.
-    const double gap = centre.gap + Dot(normal, encounter_.offset - (bodies_.motion[b_].displacement.position -
-                                                                     bodies_.motion[a_].displacement.position));
-    row_.a = Describe(a_, encounter_.axes_a, centre.arm_b + encounter_.offset - normal * gap);
-    row_.b = Describe(b_, encounter_.axes_b, centre.arm_b);
-
-    const double inverse_mass = row_.a.inverse_mass + row_.b.inverse_mass;
-    double push = inverse_mass;
-    Vec3 push_turn{};
-    std::array<double, 3> slide = {inverse_mass, 0, inverse_mass};
-    for (const RowBody* body : {&row_.a, &row_.b}) {
-      const Vec3 lever = Cross(body->arm, normal);
-      const Vec3 turn = body->inverse_inertia * lever;
-      push += Dot(lever, turn);
-      push_turn += turn;
-      const Vec3 lever_x = Cross(body->arm, tangent);
-      const Vec3 lever_y = Cross(body->arm, bitangent);
-      const Vec3 turn_x = body->inverse_inertia * lever_x;
-      slide = {slide[0] + Dot(lever_x, turn_x), slide[1] + Dot(lever_y, turn_x),
-               slide[2] + Dot(lever_y, body->inverse_inertia * lever_y)};
+  // Puts the centre, where friction acts, at the centre of pressure.
+  ManifoldPoint PlacePoints() {
+    if (manifold_.count == 1) return manifold_.points[0];
+    const std::array<double, kMaxContactPoints> shares = Shares();
+    ManifoldPoint centre{};
+    for (int i = 0; i < manifold_.count; ++i) {
+      centre.arm_b += manifold_.points[i].arm_b * shares[i];
+      centre.gap += manifold_.points[i].gap * shares[i];
     }
-    // Both tangents take the larger eigenvalue, so that friction has no favourite direction.
-    row_.slide.inverse_mass = (slide[0] + slide[2]) / 2 + std::sqrt(Square(slide[0] - slide[2]) / 4 + Square(slide[1]));
-    row_.slide.mass = 1 / row_.slide.inverse_mass;
+    if (Load(row_) > 0 && old_->points > 1) centre.arm_b += CentreLag(centre.arm_b);
+    for (int i = 0; i < manifold_.count; ++i) {
+      const Vec3 offset = TransposeTimes(axes_, manifold_.points[i].arm_b - centre.arm_b);
+      row_.points[i].about_tangent = offset.z;
+      row_.points[i].about_bitangent = -offset.y;
+      row_.twist_radius += shares[i] * std::sqrt(Square(offset.y) + Square(offset.z));
+    }
+    return centre;
+  }
+
+  // Each arm ends on its own body's surface, where the two will meet.
+  void SetArms() {
+    const auto describe = [&](int body, const Mat3& axes, Vec3 arm) {
+      const Mass& mass = bodies_.mass[body];
+      return RowBody{arm, mass.inverse_mass, RotateDiagonal(axes, mass.inverse_inertia)};
+    };
+    const ManifoldPoint centre = PlacePoints();
+    const double gap_when_met = centre.gap + Dot(row_.normal, encounter_.offset - Offset());
+    row_.a = describe(a_, encounter_.axes_a, centre.arm_b + encounter_.offset - row_.normal * gap_when_met);
+    row_.b = describe(b_, encounter_.axes_b, centre.arm_b);
+  }
+
+  // What a unit impulse on one axis of the row does to the two bodies' spin.
+  struct Lever {
+    Vec3 a;
+    Vec3 b;
+    Vec3 turn_a;
+    Vec3 turn_b;
+
+    double On(const Lever& other) const { return Dot(turn_a, other.a) + Dot(turn_b, other.b); }
+  };
+
+  Lever LeverOf(Vec3 a, Vec3 b) const { return {a, b, row_.a.inverse_inertia * a, row_.b.inverse_inertia * b}; }
+  Lever PushAlong(Vec3 direction) const { return LeverOf(Cross(row_.a.arm, direction), Cross(row_.b.arm, direction)); }
+  Lever TurnAbout(Vec3 axis) const { return LeverOf(axis, axis); }
+  double InverseMass() const { return row_.a.inverse_mass + row_.b.inverse_mass; }
+
+  void SetPointMasses() {
+    const Lever push = PushAlong(axes_[0]);
     if (manifold_.count == 1) {
-      row_.points[0].mass = 1 / push;
+      row_.points[0].mass = 1 / (InverseMass() + push.On(push));
       return;
     }
-
-    const auto turn_of = [&](Vec3 torque) { return row_.a.inverse_inertia * torque + row_.b.inverse_inertia * torque; };
-    const Vec3 tangent_turn = turn_of(tangent);
-    row_.response = {push,
-                     Dot(push_turn, tangent),
-                     Dot(push_turn, bitangent),
-                     Dot(tangent_turn, tangent),
-                     Dot(tangent_turn, bitangent),
-                     Dot(turn_of(bitangent), bitangent)};
-    row_.twist.inverse_mass = Dot(turn_of(normal), normal);
-    row_.twist.mass = 1 / row_.twist.inverse_mass;
-    for (int i = 0; i < manifold_.count; ++i) {
-      const Vec3 offset = manifold_.points[i].arm_b - centre.arm_b;
-      const Vec3 unit = {1, Dot(offset, bitangent), -Dot(offset, tangent)};
-      RowPoint& point = row_.points[i];
+    const Lever x = TurnAbout(axes_[1]);
+    const Lever y = TurnAbout(axes_[2]);
+    row_.response = {InverseMass() + push.On(push), push.On(x), push.On(y), x.On(x), x.On(y), y.On(y)};
+    for (RowPoint& point : std::span(row_.points).first(manifold_.count)) {
+      const Vec3 unit = {1, point.about_tangent, point.about_bitangent};
       point.mass = 1 / Dot(unit, row_.response * unit);
-      point.about_tangent = unit.y;
-      point.about_bitangent = unit.z;
-      point.distance = std::sqrt(Square(unit.y) + Square(unit.z));
     }
   }
 
-  void InheritFriction(const RelativeMotion& old_moved, const RelativeMotion& moved) {
+  // The three axes share a mass, so it is the least that any mix of them has.
+  void SetFrictionMass() {
+    const Lever x = PushAlong(axes_[1]);
+    const Lever y = PushAlong(axes_[2]);
+    double inverse_mass = InverseMass() + LargerEigenvalue(x.On(x), y.On(y), Square(x.On(y)));
+    if (manifold_.count > 1) {
+      const Lever twist = TurnAbout(axes_[0] * row_.twist_radius);
+      inverse_mass = LargerEigenvalue(inverse_mass, twist.On(twist), Square(twist.On(x)) + Square(twist.On(y)));
+    }
+    row_.friction.inverse_mass = inverse_mass;
+    row_.friction.mass = 1 / inverse_mass;
+  }
+
+  // Keeps the same force and torque on the bodies though the centre has moved, as far as the limit allows.
+  void InheritFriction() {
     const Mat3 old_axes = AxesOf(old_row_);
-    const Mat3 axes = AxesOf(row_);
-    const auto in_new_axes = [&](double x, double y) {
-      return TransposeTimes(axes, old_axes[1] * x + old_axes[2] * y);
-    };
-    const Vec3 impulse = in_new_axes(old_row_.slide_impulse[0], old_row_.slide_impulse[1]);
-    const Vec3 stretch =
-        in_new_axes(old_row_.slide_anchor[0] + old_moved.linear.y, old_row_.slide_anchor[1] + old_moved.linear.z);
-    row_.slide_impulse = {impulse.y, impulse.z};
-    row_.slide_anchor = {stretch.y - moved.linear.y, stretch.z - moved.linear.z};
-    row_.slide.slipping = old_row_.slide.slipping;
-    if (manifold_.count == 1 || old_->points == 1) return;
-    row_.twist_impulse = old_row_.twist_impulse;
-    row_.twist_anchor = old_row_.twist_anchor + old_moved.angular.x - moved.angular.x;
-    row_.twist.slipping = old_row_.twist.slipping;
+    const Vec3& old = old_row_.friction.impulse;
+    const Vec3 slide = old_axes[1] * old.x + old_axes[2] * old.y;
+    row_.friction.impulse = {Dot(slide, axes_[1]), Dot(slide, axes_[2]), 0};
+    if (row_.twist_radius == 0) return;
+    const double twist = old.z * old_row_.twist_radius + Dot(Cross(old_row_.b.arm - row_.b.arm, slide), row_.normal);
+    const double room = std::sqrt(std::max(0.0, Square(row_.friction.coefficient * Load(row_)) - LengthSquared(slide)));
+    row_.friction.impulse.z = std::clamp(twist / row_.twist_radius, -room, room);
   }
 
   // Returns whether a point may soon be an impact.
-  bool SetGaps(const RelativeMotion& moved) {
+  bool SetGaps() {
+    const RelativeMotion moved = Moved(row_);
     const RelativeMotion velocity = Relative(row_, bodies_.motion[a_].velocity, bodies_.motion[b_].velocity);
     bool closing = false;
     for (int i = 0; i < manifold_.count; ++i) {
@@ -255,16 +290,18 @@ class Builder {
   const ContactRow old_row_;
   Contact& contact_;
   ContactRow& row_;
+  std::array<Foothold, kMaxContactPoints> footholds_;
   Encounter encounter_;
   Manifold manifold_;
+  Mat3 axes_;                                            // Of the new row.
   std::array<double, kMaxContactPoints> compression_{};  // What the solver saw at each point before.
 };
 
 }  // namespace
 
 Carry CarryOf(const ContactRow& row, int points) {
-  Vec3 impulse = {0, row.slide_impulse[0], row.slide_impulse[1]};
-  Vec3 angular = {row.twist_impulse, 0, 0};
+  Vec3 impulse = {0, row.friction.impulse.x, row.friction.impulse.y};
+  Vec3 angular = {row.friction.impulse.z * row.twist_radius, 0, 0};
   for (const RowPoint& point : std::span(row.points).first(points)) {
     impulse.x += point.impulse;
     angular += Vec3{0, point.about_tangent, point.about_bitangent} * point.impulse;

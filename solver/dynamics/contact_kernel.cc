@@ -64,8 +64,7 @@ class BatchSolver {
     const Vec3Lanes shift = AtCentre(moved_b.position - moved_a.position, moved_a.turn, moved_b.turn);
     const Vec3Lanes turn = moved_b.turn - moved_a.turn;
     opening_ = NormalPart(shift, turn);
-    slid_ = {Dot(shift, row.tangent), Dot(shift, bitangent_)};
-    twisted_ = Dot(turn, row.normal);
+    slid_ = FrictionPart(shift, turn);
     a_ = a.Velocities();
     b_ = b.Velocities();
   }
@@ -91,6 +90,14 @@ class BatchSolver {
   HWY_INLINE Vec3Lanes NormalPart(const Vec3Lanes& linear, const Vec3Lanes& angular) const {
     return {Dot(linear, row_.normal), Dot(angular, row_.tangent), Dot(angular, bitangent_)};
   }
+
+  // Slide along each tangent, and twist.
+  HWY_INLINE Vec3Lanes FrictionPart(const Vec3Lanes& linear, const Vec3Lanes& angular) const {
+    const Lanes twist = kPoints == 1 ? Zero() : Dot(angular, row_.normal) * row_.twist_radius;
+    return {Dot(linear, row_.tangent), Dot(linear, bitangent_), twist};
+  }
+
+  HWY_INLINE Vec3Lanes VelocityAtCentre() const { return AtCentre(b_.linear - a_.linear, a_.angular, b_.angular); }
 
   static HWY_INLINE Lanes AtPoint(const Vec3Lanes& normal_part, const RowPointOf<Lanes>& point) {
     if constexpr (kPoints == 1) return normal_part.x;
@@ -120,12 +127,11 @@ class BatchSolver {
   }
 
   HWY_INLINE LaneMask SolvePoints() {
-    Vec3Lanes speeds = NormalPart(AtCentre(b_.linear - a_.linear, a_.angular, b_.angular), b_.angular - a_.angular);
+    Vec3Lanes speeds = NormalPart(VelocityAtCentre(), b_.angular - a_.angular);
     Vec3Lanes added = {Zero(), Zero(), Zero()};
     LaneMask closing = hn::FirstN(Tag(), 0);
     LaneMask pushed = closing;
     load_ = Zero();
-    twist_load_ = Zero();
 #pragma GCC unroll 4
     for (int i = 0; i < kPoints; ++i) {
       RowPointOf<Lanes>& point = row_.points[i];
@@ -141,7 +147,6 @@ class BatchSolver {
         const Vec3Lanes unit = {Splat(1), point.about_tangent, point.about_bitangent};
         speeds = AddScaled(speeds, row_.response * unit, change);
         added = {added.x, Fma(unit.y, change, added.y), Fma(unit.z, change, added.z)};
-        twist_load_ = Fma(point.impulse, point.distance, twist_load_);
       }
     }
     if constexpr (kPosition) row_.pushed = hn::IfThenElseZero(pushed, Splat(1));
@@ -166,64 +171,40 @@ class BatchSolver {
     return hn::IfThenZeroElse(hn::And(point.impulse == Zero(), gap > Zero()), impulse);
   }
 
-  // The impulse that would make one axis stick.
-  HWY_INLINE Lanes Sticking(const FrictionOf<Lanes>& axis, Lanes impulse, Lanes& anchor, Lanes moved,
-                            Lanes speed) const {
-    const Lanes stopping = Fnma(axis.mass, speed, impulse);
-    if constexpr (!kPosition) return stopping;
-    const Lanes stretch_at_limit = impulse * axis.inverse_mass * Splat(-kCompliance / kGapShare * input_.step);
-    anchor = hn::IfThenElse(axis.slipping > Zero(), stretch_at_limit - moved, anchor);
-    return Fnma(axis.mass, (anchor + moved) * (rate_ * Splat(kGapShare)), stopping) * Splat(kSoftness);
-  }
-
-  HWY_INLINE void SetSlipping(FrictionOf<Lanes>& axis, LaneMask slipping) const {
-    axis.slipping = IfSolved(hn::IfThenElseZero(slipping, Splat(1)), axis.slipping);
-  }
-
   HWY_INLINE void SolveFriction() {
-    Lanes twist_change = Zero();
-    if constexpr (kPoints > 1) {
-      const Lanes speed = Dot(b_.angular - a_.angular, row_.normal);
-      const Lanes wanted = Sticking(row_.twist, row_.twist_impulse, row_.twist_anchor, twisted_, speed);
-      const Lanes limit = row_.friction * twist_load_;
-      SetSlipping(row_.twist, hn::Abs(wanted) >= limit);
-      twist_change = Update(row_.twist_impulse, hn::Min(hn::Max(wanted, hn::Neg(limit)), limit));
+    FrictionOf<Lanes>& friction = row_.friction;
+    const Vec3Lanes slip = FrictionPart(VelocityAtCentre(), b_.angular - a_.angular);
+    Vec3Lanes sticking = SubScaled(friction.impulse, slip, friction.mass);
+    if constexpr (kPosition) {
+      const Vec3Lanes stretch =
+          friction.impulse * (friction.inverse_mass * Splat(-kCompliance / kGapShare * input_.step));
+      friction.anchor = Select(friction.slipping > Zero(), stretch - slid_, friction.anchor);
+      sticking = SubScaled(sticking, friction.anchor + slid_, friction.mass * (rate_ * Splat(kGapShare)));
+      sticking = sticking * Splat(kSoftness);
     }
-    const Vec3Lanes twist = row_.normal * twist_change;
-    Vec3Lanes spin_a = a_.angular;
-    Vec3Lanes spin_b = b_.angular;
-    if constexpr (kPoints > 1) {
-      spin_a = spin_a - row_.a.inverse_inertia * twist;
-      spin_b = spin_b + row_.b.inverse_inertia * twist;
-    }
-
-    const Vec3Lanes slip = AtCentre(b_.linear - a_.linear, spin_a, spin_b);
-    const Lanes x =
-        Sticking(row_.slide, row_.slide_impulse[0], row_.slide_anchor[0], slid_[0], Dot(slip, row_.tangent));
-    const Lanes y = Sticking(row_.slide, row_.slide_impulse[1], row_.slide_anchor[1], slid_[1], Dot(slip, bitangent_));
-    const Lanes limit = row_.friction * load_;
-    const Lanes squared = Fma(x, x, y * y);
+    const Lanes limit = friction.coefficient * load_;
+    const Lanes squared = Dot(sticking, sticking);
     const LaneMask slipping = squared >= limit * limit;
-    const LaneMask clipped = hn::And(slipping, limit > Zero());
+    const LaneMask clipped = hn::And(slipping, limit * limit > Zero());
     Lanes share = hn::IfThenZeroElse(slipping, Splat(1));
-    if (Any(clipped)) share = hn::IfThenElse(hn::And(clipped, squared > Zero()), limit / hn::Sqrt(squared), share);
-    SetSlipping(row_.slide, slipping);
-    const Lanes x_change = Update(row_.slide_impulse[0], x * share);
-    const Lanes y_change = Update(row_.slide_impulse[1], y * share);
-    Apply(AddScaled(row_.tangent * x_change, bitangent_, y_change), twist);
+    if (Any(clipped)) share = hn::IfThenElse(clipped, limit / hn::Sqrt(squared), share);
+    friction.slipping = IfSolved(hn::IfThenElseZero(slipping, Splat(1)), friction.slipping);
+
+    const Lanes x = Update(friction.impulse.x, sticking.x * share);
+    const Lanes y = Update(friction.impulse.y, sticking.y * share);
+    const Lanes twist = kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * share) * row_.twist_radius;
+    Apply(AddScaled(row_.tangent * x, bitangent_, y), row_.normal * twist);
   }
 
   const PassInput& input_;
   Row& row_;
   Vec3Lanes bitangent_;
   Lanes rate_;
-  Vec3Lanes opening_;  // The relative displacement: push and tilts, then slide and twist.
-  std::array<Lanes, 2> slid_;
-  Lanes twisted_;
+  Vec3Lanes opening_;  // The relative displacement's NormalPart()...
+  Vec3Lanes slid_;     // ...and its FrictionPart().
   VelocityOf<Lanes> a_;
   VelocityOf<Lanes> b_;
   Lanes load_;
-  Lanes twist_load_;
 };
 
 template <int kPoints, Pass kPass>

@@ -26,16 +26,19 @@ struct RowPointOf {
   T mass;
   T about_tangent;  // The torque of a unit impulse.
   T about_bitangent;
-  T distance;  // From the centre.
 };
 
-// Static friction is a spring, stretched by `anchor` plus the relative displacement. While slipping, the anchor is
-// dragged along.
+// Friction has three axes: the two tangents, and twist about the normal at a radius. They share one mass and one
+// limit, so no direction is favoured, and a body that both slides and spins is slowed less in each.
+// Static friction is a spring, stretched by `anchor` plus the relative displacement. Slipping drags the anchor along.
 template <class T>
 struct FrictionOf {
+  T coefficient;
   T mass;
   T inverse_mass;
   T slipping;  // 0 or 1.
+  Vec3Of<T> impulse;
+  Vec3Of<T> anchor;
 };
 
 template <class T>
@@ -46,15 +49,10 @@ struct ContactRowOf {
   RowBodyOf<T> a;
   RowBodyOf<T> b;
   T sticky_gap;
-  T friction;
-  FrictionOf<T> slide;
-  std::array<T, 2> slide_impulse;
-  std::array<T, 2> slide_anchor;
+  FrictionOf<T> friction;
   // From here on, a manifold of one point uses only that point's first three fields.
+  T twist_radius;
   Symmetric3Of<T> response;  // Of push and tilts, to unit impulses on them.
-  FrictionOf<T> twist;
-  T twist_impulse;
-  T twist_anchor;
   std::array<RowPointOf<T>, kMaxContactPoints> points;
 };
 using ContactRow = ContactRowOf<double>;
@@ -74,6 +72,11 @@ struct RelativeMotion {
 };
 
 inline Mat3 AxesOf(const ContactRow& row) { return {{row.normal, row.tangent, Cross(row.normal, row.tangent)}}; }
+
+// From the manifold's centre to the point.
+inline Vec3 OffsetOf(const RowPoint& point, const Mat3& axes) {
+  return axes[2] * point.about_tangent - axes[1] * point.about_bitangent;
+}
 
 // For two Velocity or two Displacement.
 template <class LinearAndAngular>

@@ -7,7 +7,7 @@
 namespace tumble {
 namespace {
 
-constexpr int kSharedFields = offsetof(ContactRow, response) / sizeof(double);
+constexpr int kSharedFields = offsetof(ContactRow, twist_radius) / sizeof(double);
 constexpr int kFirstPointField = offsetof(ContactRow, points) / sizeof(double);
 constexpr int kPointFields = sizeof(RowPoint) / sizeof(double);
 constexpr int kLonePointFields = offsetof(RowPoint, about_tangent) / sizeof(double);

@@ -76,7 +76,6 @@ Fault ContactUpdater::GrantSlack(int body) {
   const Progress& progress = bodies.progress[body];
   const Motion& motion = bodies.motion[body];
   const Vec3 centre = motion.displacement.position;
-  if (bodies.HasDiverged(body)) return {StatusCode::kDiverged, body};
 
   // A little more than a tick's motion, so that a steady body is next seen on a tick.
   const double wanted = 1.25 * progress.pace * settings.tick();
@@ -85,6 +84,7 @@ Fault ContactUpdater::GrantSlack(int body) {
       traits.role == Role::kFixed
           ? 0
           : std::max(std::clamp(wanted, tuning::kLeastSlack * traits.size, tuning::kMostSlack * traits.size), least);
+  if (bodies.HasDiverged(body) || slack > Bodies::kFarthest) return {StatusCode::kDiverged, body};
   bodies.activity[body].looked_at = progress.travel;
   bodies.activity[body].next_look = progress.travel + slack;
 

@@ -19,7 +19,9 @@ std::span<const int> Impacts::Resolve() {
     RecordWave();
     candidates_.clear();
     for (const int body : wave_bodies_) {
-      world_.ForEachContactOf(body, [&](int contact, int) { candidates_.push_back(contact); });
+      // In a crowd that hardly bounces, later waves do no more than the contact pass would.
+      const bool dull = world_.bodies.activity[body].crowded != 0 && blows_[body].bounce < tuning::kLivelyBounce;
+      if (!dull || wave + 1 < tuning::kDullImpactWaves) FindNextCandidates(body);
     }
   }
   SortUnique(struck_);
@@ -35,6 +37,24 @@ void Impacts::ShiftStruckBodies() {
     blows_[body] = {};
   }
   shifted_.clear();
+}
+
+// Rules out what it can without reading a row, which is spread over many cache lines.
+void Impacts::FindNextCandidates(int body) {
+  const Bodies& bodies = world_.bodies;
+  const auto swing_speed = [&](int side) {
+    const double reach = bodies.mass[side].reach;
+    return reach == 0 ? 0 : Length(bodies.motion[side].velocity.angular) * reach;
+  };
+  const double own_swing_speed = swing_speed(body);
+  for (const Link& link : world_.pairs.LinksOf(body)) {
+    const Pair& pair = world_.pairs.pair(link.pair);
+    if (pair.contact == kNone) continue;
+    const double closing =
+        Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
+    if (closing + own_swing_speed + swing_speed(link.other) > world_.settings.slowest_bounce)
+      candidates_.push_back(pair.contact);
+  }
 }
 
 void Impacts::Consider(int index) {
@@ -76,7 +96,7 @@ void Impacts::Consider(int index) {
     const double gap = point.gap + moved.AlongNormalAt(point);
     if (!fast(point) || gap + (speed + std::min(acceleration, 0.0) * settings.step) * settings.step > 0) continue;
     const double time = 2 * gap / (std::sqrt(std::max(0.0, speed * speed - 2 * acceleration * gap)) - speed);
-    const Vec3 offset = axes[2] * point.about_tangent - axes[1] * point.about_bitangent;
+    const Vec3 offset = OffsetOf(point, axes);
     impact.time = std::min(impact.time, time);
     impact.normals[impact.points] = axis_at(offset, row.normal);
     impact.normals[impact.points++].target = speed;
@@ -94,7 +114,8 @@ void Impacts::Consider(int index) {
   impact.tangents = {axis_at(centre, axes[1]), axis_at(centre, axes[2])};
   impact.bodies = {contact.a, contact.b};
   impact.inverse_mass = {row.a.inverse_mass, row.b.inverse_mass};
-  impact.friction = row.friction;
+  impact.bounce = contact.bounce;
+  impact.friction = row.friction.coefficient;
   const bool crowded = bodies.activity[contact.a].crowded != 0 || bodies.activity[contact.b].crowded != 0;
   impact.tolerance = fastest * (crowded ? tuning::kCrowdImpactTolerance : tuning::kImpactTolerance);
   impact.solved_at = -1;
@@ -176,6 +197,7 @@ void Impacts::RecordWave() {
       Blow& blow = blows_[body];
       blow.shift.position -= kick.linear * impact.time;
       blow.shift.turn -= kick.angular * impact.time;
+      blow.bounce = impact.bounce;
       blow.time = std::max(blow.time, impact.time);
       if (std::exchange(blow.wave, wave) != wave) wave_bodies_.push_back(body);
       if (!std::exchange(blow.shifted, true)) shifted_.push_back(body);

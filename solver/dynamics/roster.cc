@@ -16,13 +16,8 @@ void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, Contac
     point.gap += excess;
     contact.forgiven[i] += excess;
   }
-  const auto rescale_friction = [&](double& impulse, double& anchor, double slid) {
-    impulse *= ratio;
-    anchor -= shed * (anchor + slid);
-  };
-  rescale_friction(row.slide_impulse[0], row.slide_anchor[0], moved.linear.y);
-  rescale_friction(row.slide_impulse[1], row.slide_anchor[1], moved.linear.z);
-  rescale_friction(row.twist_impulse, row.twist_anchor, moved.angular.x);
+  row.friction.impulse = row.friction.impulse * ratio;
+  row.friction.slipping = 1;  // The pass then sets the anchor to match.
 }
 
 }  // namespace

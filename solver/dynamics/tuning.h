@@ -10,6 +10,8 @@ inline constexpr double kDampingRatio = 3;
 inline constexpr double kStickyGap = 1e-3;    // Sizes. A loaded point stays a spring across a gap this small.
 inline constexpr double kFastestPushOut = 4;  // m/s.
 inline constexpr double kRelaxAbove = 0.01;   // m/s. A faster push-out is taken out of the velocity again.
+inline constexpr double kCentreFollow =
+    0.5;  // Share of the way that slipping friction moves to the centre of pressure.
 
 // A body's pairs are looked at again when it has moved by its slack.
 inline constexpr double kTickRate = 120;      // Hz. Looks gather on ticks, and islands are refined on them.
@@ -21,7 +23,9 @@ inline constexpr double kBoxPadding = 0.05;   // Sizes.
 
 // Impacts.
 inline constexpr double kSlowestBounce = 0.1;  // m/s.
-inline constexpr int kImpactWaves = 32;
+inline constexpr int kImpactWaves = 128;       // How far along a row of touching bodies an impact travels at once.
+inline constexpr int kDullImpactWaves = 4;     // The same in a crowd that hardly bounces, where the springs do as well.
+inline constexpr double kLivelyBounce = 0.5;   // From this bounce on, a crowd gets every wave.
 inline constexpr int kImpactIterations = 40;
 inline constexpr int kImpactRounds = 4;           // Of looking for what the struck bodies will hit next.
 inline constexpr double kImpactTolerance = 1e-7;  // Share of the closing speed.
@@ -33,7 +37,7 @@ inline constexpr double kFinestRate = 4800;    // Hz.
 inline constexpr double kStrain = 1e-3;        // Sizes.
 inline constexpr double kCrowd = 50;           // Contacts. Past this the tolerance grows in proportion...
 inline constexpr double kCalmStrain = 1.5e-3;  // ...but only this far once the island is calm.
-inline constexpr double kCalmSpeed = 0.5;      // m/s.
+inline constexpr double kCalmSpeed = 4;        // m/s.
 inline constexpr double kRefineRate = 0.5;     // Share of the way to a higher demand in one tick.
 inline constexpr double kCoarsenRate = 0.02;   // And to a lower one.
 inline constexpr double kForgiveTime = 0.1;    // Seconds over which a stiffened contact sheds its old compression.

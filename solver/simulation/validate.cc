@@ -16,9 +16,7 @@ constexpr int kMostFrames = 10'000'000;
 constexpr int kMostSubsteps = 100'000;
 constexpr std::size_t kLongestId = 1024;  // Bytes.
 
-// Within these, no product of a mass and lengths overflows or vanishes.
-constexpr double kShortest = 1e-12;
-constexpr double kLongest = 1e12;
+constexpr double kLatestTime = 1e12;
 constexpr double kLightest = 1e-30;
 constexpr double kHeaviest = 1e30;
 
@@ -90,8 +88,8 @@ class Validator {
 
   void CheckSettings(const Settings& settings) {
     Positive("fps", settings.fps, 1e-3, 1e6);
-    Within("from", settings.from_time, -kLongest, kLongest);
-    Within("to", settings.to_time, -kLongest, kLongest);
+    Within("from", settings.from_time, -kLatestTime, kLatestTime);
+    Within("to", settings.to_time, -kLatestTime, kLatestTime);
     Require(settings.to_time >= settings.from_time, "to",
             "at or after settings.from (" + FormatNumber(settings.from_time) + ")", settings.to_time);
     const double frames = std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5) + 1;
@@ -103,7 +101,7 @@ class Validator {
             "low enough for the last frame's number to fit 32 bits", settings.first_frame);
     Within("substeps", settings.substeps, 1, kMostSubsteps);
     if (settings.gravity) AllWithin("gravity", *settings.gravity);
-    Within("ground.height", settings.ground.height, -kLongest, kLongest);
+    Within("ground.height", settings.ground.height, -kLongestLength, kLongestLength);
     CheckMaterial("ground.friction", settings.ground.friction.value_or(0), "ground.bounce",
                   settings.ground.bounce.value_or(0));
     CheckFreeze(settings.freeze, 1);
@@ -147,15 +145,17 @@ class Validator {
   }
 
   void CheckShape(const Shape& shape) {
-    const auto check_size = [&](std::string_view field, double size) { Positive(field, size, kShortest, kLongest); };
+    const auto check_size = [&](std::string_view field, double size) {
+      Positive(field, size, kShortestLength, kLongestLength);
+    };
     if (const auto* box = std::get_if<Box>(&shape)) {
-      ForEachOutside("shape.box.half", box->half, kShortest, kLongest, check_size);
+      ForEachOutside("shape.box.half", box->half, kShortestLength, kLongestLength, check_size);
     } else if (const auto* sphere = std::get_if<Sphere>(&shape)) {
       check_size("shape.sphere.radius", sphere->radius);
     } else {
       const auto& bounds = std::get<Bounds>(shape);
-      AllWithin("shape.bounds.min", bounds.min, kLongest);
-      AllWithin("shape.bounds.max", bounds.max, kLongest);
+      AllWithin("shape.bounds.min", bounds.min, kLongestLength);
+      AllWithin("shape.bounds.max", bounds.max, kLongestLength);
       for (int i = 0; i < 3; ++i) {
         if (bounds.max[i] >= bounds.min[i]) continue;
         const std::string index = "[" + std::to_string(i) + "]";
@@ -166,7 +166,7 @@ class Validator {
   }
 
   void CheckMatrix(const Matrix& matrix) {
-    AllWithin("matrix", matrix, kLongest);
+    AllWithin("matrix", matrix, kLongestLength);
     if (std::abs(matrix[3]) + std::abs(matrix[7]) + std::abs(matrix[11]) + std::abs(matrix[15] - 1) > 1e-6) {
       Fail("matrix",
            "is projective: elements 3, 7, 11 and 15 must be 0, 0, 0 and 1. "
@@ -175,7 +175,7 @@ class Validator {
     const Mat3 linear = Linear(matrix);
     const Vec3 lengths = ColumnLengths(linear);
     for (int column = 0; column < 3; ++column) {
-      if (lengths[column] >= kShortest) continue;
+      if (lengths[column] >= kShortestLength) continue;
       Fail("matrix", "column " + std::to_string(column) + " has zero length; give that axis a scale other than 0");
     }
     if (std::abs(Determinant(linear)) < 1e-9 * lengths.x * lengths.y * lengths.z) {
@@ -186,7 +186,7 @@ class Validator {
   void CheckKeys(const std::vector<Key>& keys) {
     for (key_index_ = 0; key_index_ < std::ssize(keys) && status_.ok(); ++key_index_) {
       const Key& key = keys[key_index_];
-      Within("time", key.time, -kLongest, kLongest);
+      Within("time", key.time, -kLatestTime, kLatestTime);
       CheckMatrix(key.matrix);
       if (key_index_ == 0) continue;
       const Key& previous = keys[key_index_ - 1];

@@ -21,6 +21,10 @@ using Matrix = std::array<double, 16>;     // Column-major, object to world.
 inline constexpr Matrix kIdentity = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
 inline constexpr double kStandardGravity = 9.80665;
 
+// The range of a size, a scale or a coordinate. Within it, no product of a mass and lengths overflows or vanishes.
+inline constexpr double kShortestLength = 1e-12;
+inline constexpr double kLongestLength = 1e12;
+
 struct Box {
   Vector half = {};
 };
