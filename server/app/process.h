@@ -1,0 +1,23 @@
+// What a program that hosts the service needs of its process.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+namespace tumble::server {
+
+// The cores that this process may use, by its affinity and its container's CPU quota.
+int UsableCores();
+
+// Holds back SIGINT, SIGTERM and, unless under nohup, SIGHUP for WaitForStopSignal(), and makes a closed
+// pipe or a file size limit an error instead of death. Call before any thread starts.
+void CaptureSignals();
+
+// Returns the signal, or nothing after `timeout`.
+std::optional<int> WaitForStopSignal(std::chrono::milliseconds timeout);
+
+// Sends gRPC's and Protocol Buffers' own messages to spdlog's debug level. Ours say the same more clearly.
+// GRPC_VERBOSITY in the environment leaves gRPC's alone.
+void QuietLibraryLogs();
+
+}  // namespace tumble::server
