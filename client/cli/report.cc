@@ -1,0 +1,56 @@
+#include "client/cli/report.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "tumble/text.h"
+
+namespace tumble::client {
+namespace {
+
+std::string Count(std::size_t count, const char* one, const char* many) {
+  return absl::StrCat(count, " ", count == 1 ? one : many);
+}
+
+}  // namespace
+
+std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs) {
+  const v1::Summary& summary = outcome.summary;
+  const std::string rest = summary.settled() ? absl::StrCat("settled at frame ", summary.settled_frame())
+                                             : "not settled: " + DescribeUnsettled(outcome);
+  return absl::StrFormat("Baked %s over %s in %.2f s to %s; %s.", Count(outcome.info.ids.size(), "body", "bodies"),
+                         Count(outcome.info.frame_count, "frame", "frames"), summary.solve_seconds(),
+                         absl::StrJoin(outputs, ", "), rest);
+}
+
+std::string SummaryJson(const BakeOutcome& outcome) {
+  const v1::Summary& summary = outcome.summary;
+  nlohmann::ordered_json json = {{"frames", outcome.info.frame_count}, {"bodies", outcome.info.ids.size()},
+                                 {"fps", outcome.header.fps()},        {"first_frame", outcome.header.first_frame()},
+                                 {"steps", summary.steps()},           {"settled", summary.settled()}};
+  if (summary.has_settled_frame()) json["settled_frame"] = summary.settled_frame();
+  json["solve_seconds"] = summary.solve_seconds();
+  json["checksum"] = summary.checksum();
+  json["solver_revision"] = outcome.header.solver_revision();
+  json["cached"] = summary.cached();
+  json["warnings"] = outcome.info.warnings;
+  json["unsettled"] = outcome.unsettled;
+  json["ids"] = outcome.info.ids;
+  return json.dump();
+}
+
+std::string DescribeUnsettled(const BakeOutcome& outcome) {
+  constexpr std::size_t kNamed = 3;
+  const std::vector<std::string>& ids = outcome.unsettled;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(ids.size(), kNamed); ++i)
+    absl::StrAppend(&text, i == 0 ? "" : ", ", Quote(ids[i]));
+  if (ids.size() > kNamed) absl::StrAppend(&text, " and ", ids.size() - kNamed, " more");
+  return text + (ids.size() == 1 ? " still moves" : " still move");
+}
+
+}  // namespace tumble::client

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tumble::client {
+
+// A file that appears at its path whole or not at all. Where the file system allows, it has no name until Commit(), so
+// even SIGKILL leaves nothing behind; elsewhere it has a hidden name, which destroying it removes.
+class AtomicFile {
+ public:
+  // Follows a symbolic link at `path`. Fails with kInvalidArgument if no file can be made there.
+  static absl::StatusOr<std::unique_ptr<AtomicFile>> Create(const std::filesystem::path& path);
+
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  absl::Status Write(std::string_view bytes);
+
+  // Gets everything onto the disk. With several files, do this for all before committing any.
+  absl::Status Prepare();
+
+  // Replaces whatever is at the path.
+  absl::Status Commit();
+
+ private:
+  explicit AtomicFile(std::filesystem::path path);
+
+  absl::Status Flush();
+  absl::Status Failure() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path hidden_path_;
+  bool has_hidden_name_ = false;
+  int file_ = -1;
+  std::string buffer_;
+};
+
+}  // namespace tumble::client

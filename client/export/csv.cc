@@ -1,0 +1,47 @@
+#include <absl/strings/str_replace.h>
+
+#include <vector>
+
+#include "client/export/formats.h"
+
+namespace tumble::client {
+namespace {
+
+// RFC 4180.
+std::string CsvField(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+}
+
+// One row for each body in each frame.
+class CsvWriter final : public BakeReceiver {
+ public:
+  explicit CsvWriter(AtomicFile& file) : file_(file) {}
+
+  absl::Status Begin(const BakeInfo& info) override {
+    for (const std::string& id : info.ids) ids_.push_back(',' + CsvField(id) + ',');
+    return file_.Write("frame,time,id,m0,m1,m2,m3,m4,m5,m6,m7,m8,m9,m10,m11,m12,m13,m14,m15\n");
+  }
+
+  absl::Status Receive(const Frame& frame) override {
+    std::string when = std::to_string(frame.number) + ',';
+    AppendNumber(frame.time, when);
+    std::string rows;
+    for (std::size_t body = 0; body < ids_.size(); ++body) {
+      rows.append(when).append(ids_[body]);
+      AppendMatrix(frame.matrices[body], rows);
+      rows += '\n';
+    }
+    return file_.Write(rows);
+  }
+
+ private:
+  AtomicFile& file_;
+  std::vector<std::string> ids_;
+};
+
+}  // namespace
+
+std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file) { return std::make_unique<CsvWriter>(file); }
+
+}  // namespace tumble::client

@@ -1,0 +1,31 @@
+// One receiver for each output format. Each writes to its file as frames arrive; docs/cli.md describes them.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <memory>
+#include <string>
+
+#include "client/export/atomic_file.h"
+#include "client/sdk/bake_receiver.h"
+
+namespace tumble::client {
+
+std::unique_ptr<BakeReceiver> MakeNpyWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeJsonLinesWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file);
+
+// The shortest text that reads back as the same bits.
+inline void AppendNumber(double value, std::string& text) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+}
+
+inline void AppendMatrix(const Matrix& matrix, std::string& text) {
+  for (std::size_t i = 0; i < matrix.size(); ++i) {
+    if (i > 0) text += ',';
+    AppendNumber(matrix[i], text);
+  }
+}
+
+}  // namespace tumble::client

@@ -1,0 +1,139 @@
+#include "client/load/json_fields.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "tumble/text.h"
+
+namespace tumble::client {
+namespace {
+
+using google::protobuf::EnumDescriptor;
+using google::protobuf::EnumValueDescriptor;
+using google::protobuf::FieldDescriptor;
+
+// "KIND_PASSIVE" gives "passive". Every enum's first value ends in "UNSPECIFIED".
+std::string ShortWord(const EnumValueDescriptor& value) {
+  const std::size_t prefix = value.type()->value(0)->name().rfind('_') + 1;
+  return absl::AsciiStrToLower(value.name().substr(prefix));
+}
+
+// proto3 JSON allows a number in quotes.
+std::optional<double> AsNumber(const JsonScalar& value) {
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  double number = 0;
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr && absl::SimpleAtod(*text, &number) ? std::optional(number) : std::nullopt;
+}
+
+template <class Integer>
+std::optional<Integer> AsInteger(const JsonScalar& value) {
+  using Limits = std::numeric_limits<Integer>;
+  const std::optional<double> number = AsNumber(value);
+  if (!number || *number != std::floor(*number) || *number < Limits::min() || *number > Limits::max())
+    return std::nullopt;
+  return static_cast<Integer>(*number);
+}
+
+std::optional<int> AsEnum(const JsonScalar& value, const EnumDescriptor& type) {
+  const auto* word = std::get_if<std::string>(&value);
+  for (int i = 0; i < type.value_count(); ++i) {
+    const EnumValueDescriptor& choice = *type.value(i);
+    const bool matches = word == nullptr ? AsNumber(value) == choice.number()
+                                         : absl::EqualsIgnoreCase(*word, choice.name()) ||
+                                               absl::EqualsIgnoreCase(*word, ShortWord(choice));
+    if (matches) return choice.number();
+  }
+  return std::nullopt;
+}
+
+template <class T>
+std::optional<T> As(const JsonScalar& value) {
+  const T* held = std::get_if<T>(&value);
+  return held != nullptr ? std::optional(*held) : std::nullopt;
+}
+
+}  // namespace
+
+const FieldDescriptor* FindField(const google::protobuf::Descriptor& type, const std::string& key) {
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor* field = type.field(i);
+    if (key == field->name() || key == field->json_name()) return field;
+  }
+  return nullptr;
+}
+
+const std::string& NameOf(const FieldDescriptor& field) {
+  return field.json_name() == field.camelcase_name() ? field.name() : field.json_name();
+}
+
+std::string ListFields(const google::protobuf::Descriptor& type) {
+  std::string list;
+  for (int i = 0; i < type.field_count(); ++i) absl::StrAppend(&list, i == 0 ? "" : ", ", NameOf(*type.field(i)));
+  return list;
+}
+
+std::string Expectation(const FieldDescriptor& field) {
+  switch (field.cpp_type()) {
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      return "an object";
+    case FieldDescriptor::CPPTYPE_STRING:
+      return "text in quotes";
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return "true or false";
+    case FieldDescriptor::CPPTYPE_INT32:
+      return "a whole number that fits 32 bits";
+    case FieldDescriptor::CPPTYPE_UINT32:
+      return "a whole number, 0 or more";
+    case FieldDescriptor::CPPTYPE_ENUM: {
+      std::string words;
+      for (int i = 1; i < field.enum_type()->value_count(); ++i) {
+        absl::StrAppend(&words, i == 1 ? "" : " or ", Quote(ShortWord(*field.enum_type()->value(i))));
+      }
+      return words;
+    }
+    default:
+      return "a number";
+  }
+}
+
+std::string Describe(const JsonScalar& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* number = std::get_if<double>(&value)) return FormatNumber(*number);
+  return Quote(std::get<std::string>(value));
+}
+
+bool Store(const JsonScalar& value, const FieldDescriptor& field, google::protobuf::Message& message) {
+  using google::protobuf::Reflection;
+  const auto store = [&]<class T>(const std::optional<T>& converted,
+                                  void (Reflection::*set)(google::protobuf::Message*, const FieldDescriptor*, T) const,
+                                  decltype(set) add) {
+    if (converted) (message.GetReflection()->*(field.is_repeated() ? add : set))(&message, &field, *converted);
+    return converted.has_value();
+  };
+  switch (field.cpp_type()) {
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      return store(AsNumber(value), &Reflection::SetDouble, &Reflection::AddDouble);
+    case FieldDescriptor::CPPTYPE_INT32:
+      return store(AsInteger<std::int32_t>(value), &Reflection::SetInt32, &Reflection::AddInt32);
+    case FieldDescriptor::CPPTYPE_UINT32:
+      return store(AsInteger<std::uint32_t>(value), &Reflection::SetUInt32, &Reflection::AddUInt32);
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return store(As<bool>(value), &Reflection::SetBool, &Reflection::AddBool);
+    case FieldDescriptor::CPPTYPE_STRING:
+      return store(As<std::string>(value), &Reflection::SetString, &Reflection::AddString);
+    case FieldDescriptor::CPPTYPE_ENUM:
+      return store(AsEnum(value, *field.enum_type()), &Reflection::SetEnumValue, &Reflection::AddEnumValue);
+    default:
+      return false;
+  }
+}
+
+}  // namespace tumble::client

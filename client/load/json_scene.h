@@ -1,0 +1,16 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string_view>
+
+#include "tumble/v1/scene.pb.h"
+
+namespace tumble::client {
+
+// Reads the proto3 JSON form of a scene, where an enum may also be its short word ("passive"). Protocol Buffers' own
+// reader is not used: it silently joins repeated keys, flattens nested lists and drops nulls in them.
+// Fails with kInvalidArgument, naming the field and the body, or the line.
+absl::StatusOr<v1::Scene> ParseJsonScene(std::string_view text);
+
+}  // namespace tumble::client

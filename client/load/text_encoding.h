@@ -1,0 +1,12 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+
+namespace tumble::client {
+
+// A text file's bytes as UTF-8 with no byte-order mark. UTF-16, which PowerShell writes, is known by its mark.
+absl::StatusOr<std::string> ToUtf8(std::string bytes);
+
+}  // namespace tumble::client
