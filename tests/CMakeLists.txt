@@ -1,0 +1,46 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+tumble_library(tumble_test_support support/scenes.cc support/take.cc USES Tumble::solver)
+target_compile_options(tumble_test_support PUBLIC -ffp-contract=off)  # Pinned scenes must be built alike everywhere.
+
+# tumble_test(NAME SOURCES... USES LIBRARIES...)
+function(tumble_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE tumble_test_support GTest::gmock_main ${arg_USES})
+  target_compile_options(${name} PRIVATE -O1)  # They build in half the time, and the work is in the solver.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+tumble_test(solver_test
+  solver/failure_test.cc solver/flight_test.cc solver/friction_test.cc solver/impact_test.cc solver/keys_test.cc
+  solver/overlap_test.cc solver/placement_test.cc solver/rest_test.cc solver/same_bits_test.cc solver/stacking_test.cc
+  USES tumble_solver_options)
+tumble_test(solver_parts_test solver/collision_test.cc solver/thread_pool_test.cc
+  USES tumble_collision tumble_parallel)
+if(TUMBLE_SOLVER_ONLY)
+  return()
+endif()
+
+tumble_test(service_test
+  client/bake_assembler_test.cc client/json_scene_test.cc server/compile_test.cc server/worker_pool_test.cc
+  USES tumble_jobs tumble_load tumble_sdk)
+
+# The end-to-end tests run the two programs, and call the server with a stock Python client.
+set(TUMBLE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, grpcio, protobuf, NumPy and xxhash")
+set(python_out ${CMAKE_CURRENT_BINARY_DIR}/python)
+file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/tumble/v1/*.proto)
+add_custom_command(OUTPUT ${python_out}/tumble/v1/scene_pb2.py
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${python_out}
+  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --python_out ${python_out} ${protos}
+  DEPENDS ${protos})
+add_custom_target(python_messages ALL DEPENDS ${python_out}/tumble/v1/scene_pb2.py)
+
+foreach(topic cli examples formats jobs stream)
+  add_test(NAME e2e.${topic}
+    COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_${topic}.py)
+  set_tests_properties(e2e.${topic} PROPERTIES
+    TIMEOUT 600 ENVIRONMENT "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endforeach()

@@ -1,0 +1,70 @@
+#include "client/sdk/bake_assembler.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace tumble::client {
+namespace {
+
+class Recorder final : public BakeReceiver {
+ public:
+  absl::Status Begin(const BakeInfo& /*info*/) override { return absl::OkStatus(); }
+  absl::Status Receive(const Frame& frame) override {
+    sizes.push_back(frame.matrices.size());
+    return absl::OkStatus();
+  }
+
+  std::vector<std::size_t> sizes;
+};
+
+// One frame of two bodies, with the ids and the frame each in two messages.
+std::vector<v1::BakeResponse> GoodStream() {
+  std::vector<v1::BakeResponse> stream(5);
+  stream[0].mutable_header()->add_ids("a");
+  stream[0].mutable_header()->set_body_count(2);
+  stream[0].mutable_header()->set_frame_count(1);
+  stream[1].mutable_more_ids()->add_ids("b");
+  for (const int body : {0, 1}) {
+    v1::FrameChunk& chunk = *stream[2 + body].mutable_frames()->add_chunks();
+    chunk.set_first_body(body);
+    chunk.set_body_count(1);
+    chunk.mutable_matrix_bytes()->resize(sizeof(Matrix));
+  }
+  stream[4].mutable_summary()->set_checksum("34c0d99cf5a71a60");  // head -c 256 /dev/zero | xxh64sum
+  stream[4].mutable_summary()->set_unsettled_mask("\x02");
+  return stream;
+}
+
+absl::StatusOr<BakeOutcome> Assemble(const std::vector<v1::BakeResponse>& stream, Recorder& recorder) {
+  BakeAssembler assembler(recorder);
+  for (const v1::BakeResponse& response : stream) {
+    if (absl::Status status = assembler.Take(response); !status.ok()) return status;
+  }
+  return assembler.Finish();
+}
+
+TEST(BakeAssembler, JoinsIdsAndChunksAndSkipsUnknownEvents) {
+  std::vector<v1::BakeResponse> stream = GoodStream();
+  stream.emplace(stream.begin() + 3);
+  Recorder recorder;
+  const absl::StatusOr<BakeOutcome> outcome = Assemble(stream, recorder);
+  ASSERT_TRUE(outcome.ok()) << outcome.status();
+  EXPECT_EQ(recorder.sizes, std::vector<std::size_t>{2});
+  EXPECT_EQ(outcome->unsettled, std::vector<std::string>{"b"});
+}
+
+TEST(BakeAssembler, RefusesAStreamWithAMessageMissingSwappedOrChanged) {
+  std::vector<std::vector<v1::BakeResponse>> broken(7, GoodStream());
+  for (int i = 0; i < 5; ++i) broken[i].erase(broken[i].begin() + i);
+  std::swap(broken[5][2], broken[5][3]);
+  (*broken[6][3].mutable_frames()->mutable_chunks(0)->mutable_matrix_bytes())[9] = 1;
+  for (const std::vector<v1::BakeResponse>& stream : broken) {
+    Recorder recorder;
+    EXPECT_EQ(Assemble(stream, recorder).status().code(), absl::StatusCode::kDataLoss);
+  }
+}
+
+}  // namespace
+}  // namespace tumble::client

@@ -1,0 +1,22 @@
+import contextlib
+
+import pytest
+
+from harness import Server
+
+
+@pytest.fixture
+def start_server(tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+
+        def start(*flags, **options):
+            started = Server(tmp_path_factory.mktemp("server"), *flags, **options)
+            stack.callback(started.stop)
+            return started
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()

@@ -1,0 +1,63 @@
+#include <gmock/gmock.h>
+
+#include <vector>
+
+#include "tests/support/seeded_test.h"
+
+namespace tumble::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TUMBLE_SEEDED_SUITE(StartOverlapped);
+
+double PeakSpeed(const Take& take) {
+  return take.Most([&](int frame) { return take.TopSpeed(frame); }, 1);
+}
+
+TEST_P(StartOverlapped, BoxesPartGentlyEndAtRestAndAreNamed) {
+  const std::vector<Body> boxes = {Cube({0, 0, 0.5}), Cube({Draw(0.4, 0.6), 0, 0.5})};
+  for (const Scene& scene : {OnGround(boxes, 4), InSpace(boxes, 4)}) {
+    const Take take(scene);
+    EXPECT_LT(PeakSpeed(take), 1);
+    EXPECT_NEAR(Length(take.Position(-1, 0) - take.Position(-1, 1)), 1, 1e-3);
+    EXPECT_LT(take.TopSpeed(-1), 1e-6);
+    EXPECT_THAT(take.warnings(), ElementsAre(HasSubstr(R"("b0" and "b1" start overlapped)")));
+  }
+}
+
+TEST_P(StartOverlapped, AClumpInSpaceEndsApartAndAtRest) {
+  std::vector<Body> clump;
+  clump.reserve(12);
+  for (int i = 0; i < 12; ++i) clump.push_back(Cube(Vec3{0, 0, 50} + random().InCube(0.7), 0.5, random().Rotation()));
+  const Take take(InSpace(clump, 10));
+  EXPECT_LT(PeakSpeed(take), 1);
+  EXPECT_LT(take.CubeOverlap(-1, 12, 0.5), 3e-3);
+  EXPECT_LT(take.TopSpeed(-1), 1e-3);
+  EXPECT_EQ(take.warnings().size(), 11);
+  EXPECT_THAT(take.warnings().back(), HasSubstr("more pairs start overlapped"));
+}
+
+TEST_P(StartOverlapped, ABoxInTheGroundIsLiftedWithoutAHop) {
+  const Take take(OnGround({Cube({0, 0, Draw(-0.3, 0.3)})}, 3));
+  EXPECT_LT(take.Most([&](int frame) { return take.Position(frame).z; }), 0.501);
+  EXPECT_NEAR(take.Position(-1).z, 0.5, 1e-3);
+  EXPECT_THAT(take.warnings(), ElementsAre(AllOf(HasSubstr(R"("b0")"), HasSubstr("into the ground"))));
+}
+
+TEST(StartOverlappedBalls, PartEvenFromTheSameCentre) {
+  Scene scene = InSpace({Ball({}), Ball({})}, 3);
+  scene.settings.freeze.enabled = true;
+  const Take take(scene);
+  EXPECT_NEAR(Length(take.Position(-1, 0) - take.Position(-1, 1)), 1, 1e-6);
+  EXPECT_TRUE(take.rest().settled);
+}
+
+TEST(Touching, IsNoOverlap) {
+  EXPECT_THAT(Take(OnGround({Cube({0, 0, 0.5}), Cube({0, 0, 1.5})}, 0)).warnings(), ElementsAre());
+}
+
+}  // namespace
+}  // namespace tumble::test

@@ -1,0 +1,98 @@
+#include <gmock/gmock.h>
+
+#include <utility>
+
+#include "tests/support/seeded_test.h"
+
+namespace tumble::test {
+namespace {
+
+using testing::ElementsAre;
+
+bool Settles(const Scene& scene) { return Take(scene).rest().settled; }
+
+TEST(Settled, NeedsBothSpeedsUnderTheirThresholdsThroughTheHold) {
+  EXPECT_TRUE(Settles(OnGround({Cube({0, 0, 2})}, 4)));
+  EXPECT_FALSE(Settles(OnGround({Cube({0, 0, 200})}, 1)));
+  EXPECT_FALSE(Settles(OnGround({Ball({0, 0, 1}).Moving({0, 0, kG})}, 1))) << "at the top of its arc";
+  EXPECT_TRUE(Settles(InSpace({Ball({}).Moving({0.019, 0, 0})}, 1)));
+  EXPECT_FALSE(Settles(InSpace({Ball({}).Moving({0.021, 0, 0})}, 1)));
+  EXPECT_FALSE(Settles(InSpace({Ball({}).Spinning({0, 0, 0.051})}, 1)));
+  EXPECT_TRUE(Settles(InSpace({Ball({})}, 0.1)));
+  EXPECT_FALSE(Settles(InSpace({Ball({})}, 0.05))) << "shorter than the hold";
+  EXPECT_TRUE(Settles(InSpace({Ball({}).KeyAt(0, {}).KeyAt(9, {9, 0, 0})}, 1))) << "passive bodies do not count";
+}
+
+TEST(Settled, NamesTheFrameOrTheBodies) {
+  const double speed = 0.02 + 0.5 * kG * 15.5 / 30;  // Slows to the threshold between frames 15 and 16.
+  Scene scene = OnGround({Cube({0, 5, 0.5}), Block({0, 0, 0.1}, {0.5, 0.5, 0.1}).Moving({speed, 0, 0})}, 1);
+  scene.settings.first_frame = 1001;
+  EXPECT_EQ(Take(scene).rest().settled_frame, 1017);
+
+  scene.settings.settle.hold = 0.6;
+  const Rest rest = Take(scene).rest();
+  EXPECT_EQ(rest.settled_frame, std::nullopt);
+  EXPECT_THAT(rest.unsettled, ElementsAre(1));
+}
+
+Scene Freezing(Scene scene) {
+  scene.settings.freeze.enabled = true;
+  return scene;
+}
+
+int MovingFrames(const Take& take, int body) {
+  int moving = 0;
+  for (int frame = 1; frame < take.frames(); ++frame)
+    moving += take.Frame(frame)[body] != take.Frame(frame - 1)[body] ? 1 : 0;
+  return moving;
+}
+
+TEST(Freeze, TakesTheHigherOfEachThreshold) {
+  const auto slow = [](double y, BodyFreeze freeze) {
+    Prop ball = Ball({0, y, 0}).Moving({0.3, 0, 0});
+    ball.freeze = freeze;
+    return ball;
+  };
+  const BodyFreeze lenient = {{}, 0.5, 0, 0};
+  Scene scene = InSpace({slow(0, lenient), slow(5, {}), slow(10, lenient).Spinning({0, 0, 1}),
+                         slow(15, {{}, 0.5, 0, 20}), slow(20, {false, 0.5, 0, 0})},
+                        2);
+  scene.settings.freeze = {true, 0.1, 0.1, 12};
+  const Take take(scene);
+  for (const auto& [body, frames] : {std::pair(0, 12), {1, 60}, {2, 60}, {3, 20}, {4, 60}}) {
+    EXPECT_EQ(MovingFrames(take, body), frames) << body;
+  }
+}
+
+TEST(Freeze, WaitsForTheWholeIsland) {
+  const Body top = Ball({0, 0, 1.5}).Spinning({0, 0, 1});
+  Scene scene =
+      Freezing(InSpace({Cube({0, 0, 0.5}).Moving({0.001, 0, 0}), top, Cube({9, 0, 0}).Moving({0.001, 0, 0})}, 2));
+  const Take take(scene);
+  EXPECT_EQ(MovingFrames(take, 0), 60);
+  EXPECT_EQ(MovingFrames(take, 2), 15);
+}
+
+TEST(Wake, ATouchWakesTheWholeStack) {
+  const Body ball = Ball({-15, 0, 0.5}).Moving({5, 0, 0}).Friction(0).Mass(20);
+  const Take take(Freezing(OnGround({Cube({0, 0, 0.5}), Cube({0, 0, 1.5}), Cube({0, 0, 2.5}), ball}, 6)));
+  for (int body = 0; body < 3; ++body) {
+    EXPECT_EQ(take.Frame(60)[body], take.Frame(80)[body]);
+    EXPECT_GT(Length(take.Position(-1, body) - take.Position(0, body)), 0.5);
+  }
+}
+
+TEST(Wake, ABodyFallsWhenItsSupportSlidesAway) {
+  const Body shelf = Block({}, {1, 1, 0.1}).KeyAt(3, {0, 0, 1}).KeyAt(4, {4, 0, 1}).Friction(0);
+  const Take take(Freezing(OnGround({Cube({0, 0, 1.6}), shelf}, 6)));
+  EXPECT_EQ(take.Frame(60)[0], take.Frame(89)[0]);
+  EXPECT_LT(take.Position(-1).z, 0.6);
+}
+
+TEST(Wake, KeysSlowerThanTheThresholdStillCarryTheirLoad) {
+  const Body lift = Block({}, {1, 1, 0.1}).KeyAt(2, {0, 0, 1}).KeyAt(6, {0, 0, 0.96});
+  EXPECT_NEAR(Take(Freezing(OnGround({Cube({0, 0, 1.6}), lift}, 6))).Position(-1).z, 1.56, 2e-4);
+}
+
+}  // namespace
+}  // namespace tumble::test

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "tests/support/seeded_test.h"
+
+namespace tumble::test {
+namespace {
+
+TUMBLE_SEEDED_SUITE(Stacking);
+
+TEST_P(Stacking, ATowerOfTwentyStandsStill) {
+  const Take take(OnGround(Tower(20, 1, random()), 10));
+  EXPECT_LT(take.Drift(), 0.02);
+  EXPECT_LT(take.TopSpeed(-1), 0.02);
+}
+
+TEST_P(Stacking, ATowerOfFiftyStands) { EXPECT_LT(Take(OnGround(Tower(50, 1, random()), 10)).Drift(), 0.1); }
+
+TEST_P(Stacking, CentimetreDiceStandStill) {
+  const Take take(OnGround(Tower(5, 0.01, random()), 5));
+  EXPECT_LT(take.Drift(), 0.05 * 0.01);
+  EXPECT_LT(take.TopSpeed(-1), 1e-3);
+}
+
+TEST_P(Stacking, OneKilogramCarriesAThousand) {
+  const Take take(OnGround({Cube({0, 0, 0.5}), Cube({Draw(-0.1, 0.1), Draw(-0.1, 0.1), 1.5}).Mass(1000)}, 5));
+  EXPECT_LT(take.DriftAt(-1), 0.005);
+  EXPECT_LT(take.TopSpeed(-1), 0.02);
+}
+
+TEST_P(Stacking, APyramidOfThirtyRowsStandsStill) {
+  const double pitch = Draw(1.02, 1.1);
+  std::vector<Body> pyramid;
+  for (int row = 0; row < 30; ++row) {
+    for (int i = 0; i < 30 - row; ++i) pyramid.push_back(Cube({(i + row / 2.0) * pitch, 0, row + 0.5}));
+  }
+  const Take take(OnGround(pyramid, 5));
+  EXPECT_LT(take.Drift(), 0.02);
+  EXPECT_LT(take.TopSpeed(-1), 0.02);
+}
+
+TEST_P(Stacking, ABeamRestsAcrossTwoRails) {
+  const double x = Draw(0.6, 1.2);
+  const double y = Draw(0.6, 1.2);
+  const auto rail = [](double at) { return Block({0, at, 1}, {3, 0.05, 0.05}).Passive(); };
+  EXPECT_NEAR(Take(OnGround({Block({x, 0, 1.6}, {0.05, 3, 0.05}), rail(-y), rail(y)}, 3)).Position(-1).z, 1.1, 1e-3);
+}
+
+TEST_P(Stacking, AnEdgeLandsOnAnEdge) {
+  const double diagonal = 0.1 * std::numbers::sqrt2;
+  const Body ridge = Block({}, {2, 0.1, 0.1}, Turn({1, 0, 0}, 45 * kDegree)).Passive();
+  const Body beam =
+      Block({Draw(-1, 1), 0, 1}, {0.1, 2, 0.1}, Turn({0, 1, 0}, 45 * kDegree)).Moving({0, 0, -2}).Bounce(1);
+  const Take take(InSpace({beam, ridge}, 1));
+  EXPECT_NEAR(take.Position(-1).z, 2 * diagonal + (2 - (1 - 2 * diagonal)), 1e-6);
+}
+
+TEST_P(Stacking, ABoxJustOverAnEdgeTopplesAndOneJustShortStays) {
+  const double past = Draw(0.002, 0.004);
+  const Body table = Block({-2, 0, 2}, {2, 2, 0.5}).Passive();
+  EXPECT_LT(Take(OnGround({Cube({past, 0, 3}), table}, 4)).Position(-1).z, 1);
+  EXPECT_LT(Take(OnGround({Cube({-past, 0, 3}), table}, 4)).Drift(), 1e-3);
+}
+
+TEST_P(Stacking, FourHundredBoxesPileUpAndComeToRest) {
+  constexpr int kCount = 400;
+  std::vector<Body> bodies;
+  for (int i = 0; i < kCount; ++i) {
+    const int layer = i / 25;
+    bodies.push_back(Cube({(i % 5 - 2) * 0.9, (i / 5 % 5 - 2) * 0.9, 1 + layer * 0.9}, 0.25, random().Rotation()));
+  }
+  AddBin(2.5, 16, bodies);
+  const Take take(OnGround(bodies, 10));
+  EXPECT_LT(take.Most([&](int frame) { return take.CubeOverlap(frame, kCount, 0.25); }), 0.02);
+  EXPECT_LT(take.CubeOverlap(-1, kCount, 0.25), 0.002);
+  EXPECT_LT(take.TopSpeed(-1), 0.02);
+  for (int i = 0; i < kCount; ++i)
+    EXPECT_LT(std::max(std::abs(take.Position(-1, i).x), std::abs(take.Position(-1, i).y)), 2.5);
+}
+
+}  // namespace
+}  // namespace tumble::test

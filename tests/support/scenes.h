@@ -1,0 +1,70 @@
+// Builds scenes for tests. Nothing here uses the C library's inexact functions unless it takes an angle.
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "solver/math/vec3.h"
+#include "tumble/scene.h"
+
+namespace tumble::test {
+
+inline constexpr double kG = kStandardGravity;
+inline constexpr Quaternion kUpright = {0, 0, 0, 1};
+
+// The same numbers with every standard library.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  double Uniform(double low, double high) {
+    return low + (high - low) * static_cast<double>(engine_() >> 11U) * 0x1p-53;
+  }
+  Vec3 InCube(double half) { return {Uniform(-half, half), Uniform(-half, half), Uniform(-half, half)}; }
+  Quaternion Rotation() { return {Uniform(-1, 1), Uniform(-1, 1), Uniform(-1, 1), Uniform(-1, 1)}; }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+inline Vector ToVector(Vec3 v) { return {v.x, v.y, v.z}; }
+Quaternion Turn(Vec3 axis, double angle);
+
+// A Body, written in one expression: Cube({0, 0, 1}).Mass(4).Bounce(0.3).
+class Prop : public Body {
+ public:
+  Prop(const Shape& body_shape, const Matrix& placement);
+
+  Prop& Passive();
+  Prop& Mass(double kilograms);
+  Prop& Friction(double coefficient);
+  Prop& Bounce(double share);
+  Prop& Moving(Vec3 linear);
+  Prop& Spinning(Vec3 angular);
+  Prop& KeyAt(double time, Vec3 position, const Quaternion& rotation = kUpright);  // Also makes it passive.
+};
+
+Prop Block(Vec3 position, Vec3 half, const Quaternion& rotation = kUpright);
+Prop Cube(Vec3 position, double half = 0.5, const Quaternion& rotation = kUpright);
+Prop Ball(Vec3 position, double radius = 0.5);
+
+// Gives the bodies the ids "b0", "b1" and so on. Freezing is off, so that it cannot hide creep or jitter.
+Scene OnGround(std::vector<Body> bodies, double seconds);
+Scene WithoutGround(std::vector<Body> bodies, double seconds);
+Scene InSpace(std::vector<Body> bodies, double seconds);
+
+// Tilts gravity, which makes the ground a slope that falls away towards `heading`.
+Scene OnSlope(const Body& body, double seconds, double slope, double heading);
+
+// Cubes of side `size`, each a little off centre and turned.
+std::vector<Body> Tower(int count, double size, Random& random);
+
+// Four passive walls around the origin.
+void AddBin(double half, double height, std::vector<Body>& bodies);
+
+// Uses every part of the solver: stacks at several levels, impacts, keys, overlap from the start, a body with more
+// contacts than there are colours, freezing and waking.
+Scene EverythingScene();
+
+}  // namespace tumble::test
