@@ -1,0 +1,17 @@
+FROM debian:bookworm-slim AS build
+WORKDIR /tumble
+COPY scripts/install-packages scripts/
+COPY scripts/packages/build.txt scripts/packages/
+RUN scripts/install-packages build
+COPY . .
+RUN scripts/build && cmake --install build --prefix /staged --strip
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin tumble
+COPY --from=build /staged /usr/local
+USER 10001
+EXPOSE 50051
+CMD ["tumble-server", "--listen", "0.0.0.0:50051"]
