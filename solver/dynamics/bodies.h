@@ -73,7 +73,8 @@ struct Activity {
   double demand = 0;       // The smoothed level that the body's island asks for.
   std::int16_t level = 1;  // The parts a substep is divided into. The same for all that touch.
   std::int16_t frozen = 0;
-  std::int32_t crowded = 0;  // Whether its island has many contacts.
+  std::int16_t crowded = 0;   // Whether its island has many contacts.
+  std::int16_t cruising = 0;  // See ContactUpdater.
 };
 
 // Indexed as Scene::bodies, with the ground last.

@@ -25,11 +25,23 @@ struct BuiltContact {
   bool closing;  // It may be an impact within a few substeps.
 };
 
+// How far a cruising body's surface may stray from a straight line in one substep.
+inline double Leeway(const World& world, int body) {
+  const Bodies& bodies = world.bodies;
+  const double step = world.settings.step;
+  const double swing_speed = Length(bodies.motion[body].velocity.angular) * bodies.mass[body].reach;
+  return tuning::kCruiseLeeway * bodies.traits[body].size +
+         (swing_speed + Length(world.settings.gravity) * step) * step;
+}
+
 // How far apart a pair's bodies may be and still meet before either's next look.
 inline double Margin(const World& world, int a, int b) {
   const Bodies& bodies = world.bodies;
-  return (bodies.activity[a].next_look - bodies.progress[a].travel) +
-         (bodies.activity[b].next_look - bodies.progress[b].travel);
+  const double slack = (bodies.activity[a].next_look - bodies.progress[a].travel) +
+                       (bodies.activity[b].next_look - bodies.progress[b].travel);
+  if (bodies.activity[a].cruising == 0 || bodies.activity[b].cruising == 0) return slack;
+  const double speed = Length(bodies.motion[b].velocity.linear - bodies.motion[a].velocity.linear);
+  return std::min(slack, speed * world.settings.step + Leeway(world, a) + Leeway(world, b));
 }
 
 // Collides a pair, notes its separating axis, and builds its contact with the load of the one it had.

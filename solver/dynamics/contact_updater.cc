@@ -15,7 +15,11 @@ std::int64_t MostContacts(int bodies) { return 100'000 + std::int64_t{30} * bodi
 }  // namespace
 
 ContactUpdater::ContactUpdater(World& world, Roster& roster)
-    : world_(world), roster_(roster), reasons_(world.bodies.size()), shoves_(world.bodies.size()) {}
+    : world_(world),
+      roster_(roster),
+      reasons_(world.bodies.size()),
+      shoves_(world.bodies.size()),
+      courses_(world.bodies.size()) {}
 
 void ContactUpdater::Watch(std::span<const int> bodies, double seconds, double sizes) {
   const Bodies& all = world_.bodies;
@@ -23,7 +27,25 @@ void ContactUpdater::Watch(std::span<const int> bodies, double seconds, double s
     const Progress& progress = all.progress[body];
     const Activity& activity = all.activity[body];
     const bool safe = progress.travel + progress.pace * seconds <= activity.next_look;  // False for NaN too.
-    if (!safe || (sizes < 1 && progress.travel - activity.looked_at > sizes * all.traits[body].size)) Request(body);
+    const bool crept = sizes < 1 && progress.travel - activity.looked_at > sizes * all.traits[body].size;
+    if (!safe || crept || activity.cruising != 0) Request(body);
+  }
+}
+
+void ContactUpdater::WatchStruck(std::span<const int> bodies) {
+  const Bodies& all = world_.bodies;
+  const double step = world_.settings.step;
+  for (const int body : bodies) {
+    bool safe = all.progress[body].travel + all.progress[body].pace * step <= all.activity[body].next_look;
+    if (all.activity[body].cruising != 0) {
+      const Velocity& now = all.motion[body].velocity;
+      const double change = Length(now.linear - courses_[body].linear) +
+                            Length(now.angular - courses_[body].angular) * all.mass[body].reach;
+      safe = safe && change * step <= tuning::kCruiseLeeway / 2 * all.traits[body].size;
+    }
+    if (safe) continue;
+    Request(body);
+    reasons_[body] = Reason::kStruck;
   }
 }
 
@@ -74,33 +96,48 @@ Fault ContactUpdater::GrantSlack(int body) {
   const WorldSettings& settings = world_.settings;
   const Traits& traits = bodies.traits[body];
   const Progress& progress = bodies.progress[body];
-  const Motion& motion = bodies.motion[body];
-  const Vec3 centre = motion.displacement.position;
+  const Velocity& velocity = bodies.motion[body].velocity;
+  const bool cruising = reasons_[body] != Reason::kStruck &&
+                        LengthSquared(velocity.linear * settings.step) > Square(tuning::kCruiseAbove * traits.size);
 
   // A little more than a tick's motion, so that a steady body is next seen on a tick.
   const double wanted = 1.25 * progress.pace * settings.tick();
   const double least = (progress.pace + 2 * Length(settings.gravity) * settings.step) * settings.step;
-  const double slack =
-      traits.role == Role::kFixed
-          ? 0
-          : std::max(std::clamp(wanted, tuning::kLeastSlack * traits.size, tuning::kMostSlack * traits.size), least);
+  double slack =
+      std::max(std::clamp(wanted, tuning::kLeastSlack * traits.size, tuning::kMostSlack * traits.size), least);
+  if (traits.role == Role::kFixed) slack = 0;
+  if (cruising) {
+    slack += tuning::kCruiseLeeway * traits.size;
+    courses_[body] = velocity;
+  }
   if (bodies.HasDiverged(body) || slack > Bodies::kFarthest) return {StatusCode::kDiverged, body};
-  bodies.activity[body].looked_at = progress.travel;
-  bodies.activity[body].next_look = progress.travel + slack;
+  Activity& activity = bodies.activity[body];
+  activity.looked_at = progress.travel;
+  activity.next_look = progress.travel + slack;
+  activity.cruising = cruising ? 1 : 0;
+  FitBox(body, cruising ? Leeway(world_, body) : slack);
+  return {};
+}
 
-  const Vec3 extent = Extent(traits.collider, ToMatrix(progress.orientation)) + Vec3{slack, slack, slack};
-  if (world_.pairs.Encloses(body, centre - extent, centre + extent)) return {};
+void ContactUpdater::FitBox(int body, double slack) {
+  const Bodies& bodies = world_.bodies;
+  const Traits& traits = bodies.traits[body];
+  const Motion& motion = bodies.motion[body];
+  const Vec3 course = bodies.activity[body].cruising != 0 ? motion.velocity.linear * world_.settings.step : Vec3{};
+  const Vec3 centre = motion.displacement.position + course / 2;
+  const Vec3 extent = Extent(traits.collider, ToMatrix(bodies.progress[body].orientation)) + Vec3{slack, slack, slack};
+  Vec3 low = centre - extent - Abs(course) / 2;
+  Vec3 high = centre + extent + Abs(course) / 2;
+  if (world_.pairs.Encloses(body, low, high)) return;
+
   const double padding = traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size;
-  Vec3 low = centre - extent;
-  Vec3 high = centre + extent;
+  const double most_lead = 2 * Largest(extent);
   for (int axis = 0; axis < 3; ++axis) {
-    const double most_lead = 2 * Largest(extent);
     const double lead = std::clamp(motion.velocity.linear[axis] * tuning::kBoxLead, -most_lead, most_lead);
     low[axis] += std::min(lead, 0.0) - padding;
     high[axis] += std::max(lead, 0.0) + padding;
   }
   world_.pairs.Move(body, low, high);
-  return {};
 }
 
 void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {

@@ -14,6 +14,9 @@ namespace tumble {
 // Keeps contacts ahead of the bodies. A *look* at a body grants it some slack, and makes a contact for every pair that
 // could meet within the slack of its two bodies. No body moves past its slack without another look, so nothing tunnels,
 // and a body at rest costs nothing.
+//
+// The slack of a very fast body would take in all that flies along with it. Such a body *cruises*: it is looked at in
+// every substep, along its course only, and pairs with another cruiser by their relative speed.
 class ContactUpdater {
  public:
   ContactUpdater(World& world, Roster& roster);
@@ -21,6 +24,9 @@ class ContactUpdater {
   // Asks for a look at each of `bodies` that would use up its slack within `seconds`, or has moved `sizes` since its
   // last look.
   void Watch(std::span<const int> bodies, double seconds, double sizes = 1);
+
+  // The same for bodies whose velocity an impact has just changed. One that is thrown off course stops cruising.
+  void WatchStruck(std::span<const int> bodies);
 
   // Asks for a look in any case.
   void Request(int body);
@@ -32,9 +38,10 @@ class ContactUpdater {
   Fault Look(const std::stop_token& stop);
 
  private:
-  enum class Reason : std::uint8_t { kNotAsked, kMoved, kShoved };
+  enum class Reason : std::uint8_t { kNotAsked, kMoved, kStruck, kShoved };
 
   Fault GrantSlack(int body);
+  void FitBox(int body, double slack);
   void FindSuspects(int body, std::vector<int>& suspects) const;
   Fault Rebuild(std::span<const int> pairs);
   void Commit(Pair& pair, const BuiltContact& built, bool written);
@@ -50,6 +57,7 @@ class ContactUpdater {
   std::vector<int> requested_;
   std::vector<Reason> reasons_;
   std::vector<Vec3> shoves_;
+  std::vector<Velocity> courses_;  // Of the cruising bodies, at the start of this substep.
   std::vector<int> ended_;
   std::vector<int> suspects_;  // Pairs that their last separating axis no longer clears.
   std::vector<Outcome> outcomes_;

@@ -1,6 +1,7 @@
 #include "solver/dynamics/roster.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tumble {
 namespace {
@@ -72,8 +73,10 @@ void Roster::Freeze(int body) {
   bodies.coasting[body] = {-carried.linear, -carried.angular};
   bodies.motion[body].velocity = {};
   bodies.progress[body].pace = 0;
-  bodies.activity[body].frozen = 1;
-  world_.ForEachContactOf(body, [&](int contact, int) { MoveContact(contact, bodies.activity[body].level, true); });
+  Activity& activity = bodies.activity[body];
+  activity.frozen = 1;
+  if (std::exchange(activity.cruising, 0) != 0) activity.next_look = bodies.progress[body].travel;
+  world_.ForEachContactOf(body, [&](int contact, int) { MoveContact(contact, activity.level, true); });
   stale_ = true;
 }
 

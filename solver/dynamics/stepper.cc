@@ -49,7 +49,7 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
 // A struck body may reach, within this very substep, something that it had no contact with.
 Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
   for (int round = 0; round < tuning::kImpactRounds && !world_.closing.empty(); ++round) {
-    updater_.Watch(impacts_.Resolve(), world_.settings.step);
+    updater_.WatchStruck(impacts_.Resolve());
     if (const Fault fault = updater_.Look(stop)) return fault;
   }
   impacts_.ShiftStruckBodies();

@@ -20,6 +20,8 @@ inline constexpr double kMostSlack = 0.04;    // Sizes. Bounds the overlap that 
 inline constexpr double kCreepSlack = 2e-4;   // Sizes. Applies once a frame, so that old lever arms cannot prop a body.
 inline constexpr double kBoxLead = 1.0 / 20;  // Seconds of motion that a broad-phase box allows for.
 inline constexpr double kBoxPadding = 0.05;   // Sizes.
+inline constexpr double kCruiseAbove = 0.4;   // Sizes a substep. A faster body is taken to keep its course...
+inline constexpr double kCruiseLeeway = 0.2;  // ...to within this many sizes, unless it is struck.
 
 // Impacts.
 inline constexpr double kSlowestBounce = 0.1;  // m/s.

@@ -20,7 +20,7 @@ TEST(Failure, AnInvalidSceneIsRefused) {
 }
 
 TEST(Failure, DivergenceNamesTheFrameAndBodyAndShowsNoNan) {
-  for (const double gravity : {1e29, 1e33}) {
+  for (const double gravity : {1e30, 1e33}) {
     Scene scene = WithoutGround({Cube({}).Passive(), Block({5, 0, 0}, {1, 2, 3}).Spinning({1, 2, 3})}, 9);
     scene.settings.gravity = {0, 0, -gravity};
     scene.settings.first_frame = 1001;

@@ -97,6 +97,40 @@ TEST_P(Tunnelling, AFastKeyedWallDoesNotPassThroughABall) {
   EXPECT_FALSE(EverPasses(Take(InSpace({wall, Ball({10, 0, 0}, 0.05)}, 1)), 0, 1));
 }
 
+// A cube of balls, `side` along each edge and 2 mm apart, that fly as one.
+std::vector<Body> Swarm(int side, Vec3 velocity) {
+  std::vector<Body> swarm;
+  swarm.reserve(side * side * side);
+  for (int i = 0; i < side * side * side; ++i) {
+    const int row = i / side % side;
+    const int layer = i / (side * side);
+    swarm.push_back(Ball(Vec3{1.0 * (i % side), 1.0 * row, 1.0 * layer} * 0.102, 0.05).Moving(velocity));
+  }
+  return swarm;
+}
+
+TEST_P(Tunnelling, AThinWallStopsASwarm) {
+  std::vector<Body> bodies = Swarm(4, {Draw(200, 300), 0, 0});
+  bodies.push_back(Block({10, 0, 0}, {0.01, 200, 200}).Passive());
+  const Take take(InSpace(bodies, 0.2));
+  for (int ball = 0; ball < 64; ++ball) EXPECT_FALSE(EverPasses(take, ball, 64)) << ball;
+}
+
+TEST_P(Tunnelling, BodiesThatFlyTogetherStillCollide) {
+  const Vec3 along = random().InCube(1000);
+  const Vec3 closing = {Draw(1, 300), 0, 0};
+  const Take take(
+      InSpace({Ball({}, 0.05).Moving(along + closing).Bounce(1), Ball({0.5, 0, 0}, 0.05).Moving(along)}, 1));
+  EXPECT_LT(Length(take.Velocity(-1, 0) - along), 1e-4);
+  EXPECT_LT(Length(take.Velocity(-1, 1) - along - closing), 1e-4);
+}
+
+TEST_P(Tunnelling, ASwarmThatFliesTogetherIsNoCrowd) {
+  const Vec3 velocity = {Draw(200, 300), 0, 0};
+  const Take take(InSpace(Swarm(14, velocity), 0.1));
+  for (int ball = 0; ball < take.bodies(); ++ball) EXPECT_LT(Length(take.Velocity(-1, ball) - velocity), 1e-9);
+}
+
 TEST_P(Tunnelling, ANearMissIsNotDeflected) {
   const Vec3 velocity = {Draw(200, 300), 0, 0};
   for (const Prop& obstacle : {Cube({10, 0, 0}).Passive(), Ball({10, 0, 0}).Passive()}) {

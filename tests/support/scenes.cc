@@ -140,6 +140,8 @@ Scene EverythingScene() {
   bodies.push_back(Block({-20, 0, 9}, {0.1, 0.3, 0.6}).Spinning({0.1, 9, 0.1}));
   bodies.push_back(Cube({-30, 0, 0.5}));
   bodies.push_back(Ball({-30, 9, 0.5}).Moving({0, -6, 0}).Friction(0));
+  for (int i = 0; i < 3; ++i) bodies.push_back(Ball({-50 - 0.2 * i, -200, 20}, 0.05).Moving({1.0 * i, 200, 0}));
+  bodies.push_back(Block({-50, 0, 15}, {5, 0.01, 5}).Passive());
   Scene scene = OnGround(std::move(bodies), 2);
   scene.settings.freeze.enabled = true;
   return scene;

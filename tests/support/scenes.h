@@ -63,8 +63,8 @@ std::vector<Body> Tower(int count, double size, Random& random);
 // Four passive walls around the origin.
 void AddBin(double half, double height, std::vector<Body>& bodies);
 
-// Uses every part of the solver: stacks at several levels, impacts, keys, overlap from the start, a body with more
-// contacts than there are colours, freezing and waking.
+// Uses every part of the solver: stacks at several levels, impacts, bullets, keys, overlap from the start, a body with
+// more contacts than there are colours, freezing and waking.
 Scene EverythingScene();
 
 }  // namespace tumble::test
