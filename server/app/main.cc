@@ -7,6 +7,7 @@
 #include <iostream>
 #include <string>
 
+#include "server/app/not_empty.h"
 #include "server/app/process.h"
 #include "server/app/server.h"
 #include "tumble/simulation.h"
@@ -38,9 +39,14 @@ void Describe(CLI::App& app, Flags& flags) {
   app.footer(kExamples);
   app.get_formatter()->column_width(28);
   const auto add_number = [&app](const char* name, auto& value, const char* help, auto least, auto most) {
-    app.add_option(name, value, help)->type_name("N")->check(CLI::Range(least, most).description(""));
+    app.add_option(name, value, help)
+        ->type_name("N")
+        ->check(NotEmpty())
+        ->check(CLI::Range(least, most).description(""));
   };
-  app.add_option("--listen", flags.server.listen, "Where to listen; port 0 picks a free one")->type_name("HOST:PORT");
+  app.add_option("--listen", flags.server.listen, "Where to listen; port 0 picks a free one")
+      ->type_name("HOST:PORT")
+      ->check(NotEmpty());
   add_number("--workers", flags.server.workers, "Bakes that run at once", 1, 1024);
   add_number("--threads", flags.server.threads, "Solver threads, shared among the running bakes", 1, 1024);
   add_number("--queue", flags.server.queue_length, "Bakes that may wait for a worker; more are refused", 0, 100'000);
@@ -80,13 +86,13 @@ int Serve(const Flags& flags) {
 }
 
 int Main(int argc, char** argv) {
+  ReserveStandardStreams();
   CaptureSignals();
   CLI::App app("Bakes rigid-body scenes for gRPC clients.", "tumble-server");
   Flags flags;
   Describe(app, flags);
   try {
     app.parse(argc, argv);
-    if (flags.server.listen.empty()) throw CLI::ValidationError("--listen needs HOST:PORT");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }

@@ -9,9 +9,15 @@ namespace tumble::server {
 // The cores that this process may use, by its affinity and its container's CPU quota.
 int UsableCores();
 
+// Opens /dev/null in place of a closed standard stream, whose number the next file would take. Call first.
+void ReserveStandardStreams();
+
 // Holds back SIGINT, SIGTERM and, unless under nohup, SIGHUP for WaitForStopSignal(), and makes a closed
 // pipe or a file size limit an error instead of death. Call before any thread starts.
 void CaptureSignals();
+
+// Lets those signals end the process again.
+void ReleaseSignals();
 
 // Returns the signal, or nothing after `timeout`.
 std::optional<int> WaitForStopSignal(std::chrono::milliseconds timeout);

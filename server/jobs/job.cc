@@ -27,6 +27,8 @@ absl::Status ShuttingDownError() {
   return absl::UnavailableError("the server is shutting down; try again, or on another server");
 }
 
+absl::Status OutOfMemoryError() { return absl::ResourceExhaustedError("out of memory"); }
+
 Job::Job(std::uint64_t number, Scene scene, std::filesystem::path temp_folder, std::function<int()> threads)
     : number_(number),
       settings_(scene.settings),
@@ -43,7 +45,7 @@ void Job::Run() {
   try {
     Finish(Solve());
   } catch (const std::bad_alloc&) {
-    Finish(absl::ResourceExhaustedError("out of memory"));
+    Finish(OutOfMemoryError());
   } catch (const std::exception& error) {
     Finish(absl::InternalError(error.what()));
   }

@@ -36,6 +36,7 @@ struct JobResult {
 };
 
 absl::Status ShuttingDownError();
+absl::Status OutOfMemoryError();
 
 // One bake: a worker solves it into a frame log, and a reader follows its progress. Thread-safe.
 class Job final : public Task {

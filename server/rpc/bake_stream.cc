@@ -1,10 +1,10 @@
 #include "server/rpc/bake_stream.h"
 
-#include <mutex>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <new>
 #include <string>
 #include <utility>
-
-#include "server/rpc/bake_messages.h"
 
 namespace tumble::server {
 namespace {
@@ -14,84 +14,85 @@ grpc::Status ToGrpcStatus(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }
 
-class Refusal final : public BakeReactor {
- public:
-  explicit Refusal(const absl::Status& failure) { Finish(ToGrpcStatus(failure)); }
-  void OnDone() override { delete this; }
-};
-
-class JobStream final : public BakeReactor {
- public:
-  JobStream(Scheduler& scheduler, const std::shared_ptr<Job>& job, v1::MatrixEncoding encoding,
-            std::function<void()> on_done)
-      : scheduler_(scheduler), job_(job), messages_(job, encoding), on_done_(std::move(on_done)) {}
-
-  // The worker may be calling Pump() as the call ends, so the two share ownership.
-  void Start(const std::shared_ptr<JobStream>& self) {
-    self_ = self;
-    job_->SetListener([weak = std::weak_ptr(self)] {
-      if (const std::shared_ptr<JobStream> stream = weak.lock()) stream->Pump();
-    });
-    Pump();
-  }
-
-  void OnWriteDone(bool written) override {
-    {
-      const std::lock_guard lock(mutex_);
-      busy_ = false;
-      cancelled_ = cancelled_ || !written;
-    }
-    Pump();
-  }
-
-  void OnCancel() override {
-    scheduler_.Cancel(*job_);
-    {
-      const std::lock_guard lock(mutex_);
-      cancelled_ = true;
-    }
-    Pump();
-  }
-
-  void OnDone() override {
-    const std::shared_ptr<JobStream> self = std::move(self_);
-    scheduler_.Cancel(*job_);
-    on_done_();
-  }
-
- private:
-  void Pump() {
-    BakeMessages::Step step;
-    {
-      const std::lock_guard lock(mutex_);
-      if (busy_) return;
-      step = cancelled_ ? BakeMessages::Step{false, absl::CancelledError()} : messages_.Next(response_);
-      busy_ = step.has_message || step.end;
-    }
-    if (step.has_message) StartWrite(&response_);
-    if (step.end) Finish(ToGrpcStatus(*step.end));
-  }
-
-  Scheduler& scheduler_;
-  const std::shared_ptr<Job> job_;
-  std::mutex mutex_;
-  BakeMessages messages_;
-  v1::BakeResponse response_;
-  bool busy_ = false;  // A write is in flight, or the call is finished.
-  bool cancelled_ = false;
-  const std::function<void()> on_done_;
-  std::shared_ptr<JobStream> self_;
-};
-
 }  // namespace
 
-BakeReactor* StreamJob(Scheduler& scheduler, const std::shared_ptr<Job>& job, v1::MatrixEncoding encoding,
-                       std::function<void()> on_done) {
-  const auto stream = std::make_shared<JobStream>(scheduler, job, encoding, std::move(on_done));
-  stream->Start(stream);
-  return stream.get();
+std::shared_ptr<BakeStream> BakeStream::Open(Scheduler& scheduler, std::function<void()> on_done) {
+  std::shared_ptr<BakeStream> stream(new BakeStream(scheduler, std::move(on_done)));
+  stream->self_ = stream;
+  return stream;
 }
 
-BakeReactor* Refuse(const absl::Status& failure) { return new Refusal(failure); }
+void BakeStream::Answer(const absl::StatusOr<AdmittedBake>& bake) {
+  if (!bake.ok()) return Fail(bake.status());
+  std::unique_lock lock(mutex_);
+  if (!failure_.ok()) {
+    lock.unlock();
+    return scheduler_.Cancel(*bake->job);
+  }
+  job_ = bake->job;
+  messages_.emplace(job_, bake->encoding);
+  const std::weak_ptr<BakeStream> weak = self_;
+  lock.unlock();
+  bake->job->SetListener([weak] {
+    if (const std::shared_ptr<BakeStream> stream = weak.lock()) stream->Pump();
+  });
+  Pump();
+}
+
+void BakeStream::OnWriteDone(bool written) {
+  if (!written) Fail(absl::CancelledError());
+  {
+    const std::lock_guard lock(mutex_);
+    busy_ = false;
+  }
+  Pump();
+}
+
+void BakeStream::OnDone() {
+  Fail(absl::CancelledError());
+  on_done_();
+  std::shared_ptr<BakeStream> self;
+  const std::lock_guard lock(mutex_);
+  self.swap(self_);
+}
+
+void BakeStream::Fail(absl::Status failure) {
+  std::shared_ptr<Job> job;
+  {
+    const std::lock_guard lock(mutex_);
+    failure_.Update(std::move(failure));
+    job = job_;
+  }
+  if (job != nullptr) scheduler_.Cancel(*job);
+  Pump();
+}
+
+void BakeStream::Pump() {
+  BakeMessages::Step step;
+  {
+    const std::lock_guard lock(mutex_);
+    if (busy_) return;
+    step = NextStep();
+    busy_ = step.has_message || step.end;
+  }
+  if (step.has_message) StartWrite(&bytes_);
+  if (step.end) Finish(ToGrpcStatus(*step.end));
+}
+
+BakeMessages::Step BakeStream::NextStep() {
+  if (!failure_.ok()) return {false, failure_};
+  if (!messages_) return {};
+  try {
+    BakeMessages::Step step = messages_->Next(response_);
+    bool owned = false;
+    bytes_.Clear();
+    if (step.has_message && !grpc::SerializationTraits<v1::BakeResponse>::Serialize(response_, &bytes_, &owned).ok()) {
+      return {false, absl::InternalError("cannot serialise a message")};
+    }
+    return step;
+  } catch (const std::bad_alloc&) {
+    return {false, OutOfMemoryError()};
+  }
+}
 
 }  // namespace tumble::server

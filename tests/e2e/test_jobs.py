@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from harness import PATIENCE, TUMBLE_SERVER, Received, drop, endless, failure, rain, wait_until
+from harness import PATIENCE, TUMBLE_SERVER, Received, drop, endless, failure, rain, to_message, wait_until
+from tumble.v1 import bake_service_pb2
 
 
 def start_endless(server, **options):
@@ -75,6 +76,17 @@ def test_many_clients_at_once_each_get_their_own_bake(start_server):
     assert checksums == checksums[:4] * 12
 
 
+def test_checking_large_scenes_holds_up_no_other_call(server):
+    request = bake_service_pb2.BakeRequest(scene=to_message(rain(1, to=1)))
+    request.scene.bodies[0].id = ""  # Found only once all the bodies are read.
+    large = request.SerializeToString() * 1_000_000  # Messages that are joined merge.
+    calls = [server.channel.unary_stream("/tumble.v1.BakeService/Bake")(large, timeout=PATIENCE) for _ in range(2)]
+    wait_until(lambda: server.memory_mib() > 600)
+    assert Received(server.call(drop())).summary.settled
+    assert not any(call.done() for call in calls)
+    assert [failure(call)[0] for call in calls] == [grpc.StatusCode.INVALID_ARGUMENT] * 2
+
+
 def test_a_full_disk_fails_the_bake_and_not_the_server(start_server):
     server = start_server(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)))
     code, message = failure(server.call(rain(1000, to=1)))
@@ -122,6 +134,8 @@ def test_a_busy_port_is_an_error(server, host):
     assert f"cannot listen on {address}" in done.stderr
 
 
-@pytest.mark.parametrize("flags", [["--listen", "50051"], ["--listen", ""], ["--workers", "0"], ["--wrokers", "2"]])
+@pytest.mark.parametrize(
+    "flags", [["--listen", "50051"], ["--listen", ""], ["--queue", ""], ["--workers", "0"], ["--wrokers", "2"]]
+)
 def test_bad_flags_exit_with_2(flags):
     assert run_server(*flags).returncode == 2

@@ -68,6 +68,8 @@ def test_bad_requests_are_refused_and_the_server_lives_on(server):
         code, message = failure(server.call(request))
         assert code == grpc.StatusCode.INVALID_ARGUMENT
         assert words in message
+    code, message = failure(server.channel.unary_stream("/tumble.v1.BakeService/Bake")(b"\xff", timeout=PATIENCE))
+    assert (code, "not a tumble.v1.BakeRequest" in message) == (grpc.StatusCode.INVALID_ARGUMENT, True)
     assert Received(server.call(drop())).summary.settled
 
 
