@@ -104,7 +104,8 @@ ExitStatus RunBake(const BakeFlags& flags) {
   const absl::StatusOr<BakeOutcome> outcome = BakeToFiles(flags);
   if (!outcome.ok()) {
     std::cerr << "tumble: " << outcome.status().message() << '\n';
-    return ExitStatusOf(outcome.status());
+    const ExitStatus exit = ExitStatusOf(outcome.status());
+    return exit == ExitStatus::kRetry && flags.server.empty() ? ExitStatus::kFailed : exit;
   }
   std::cout << (flags.json ? SummaryJson(*outcome) : SummaryLine(*outcome, flags.outputs)) << '\n' << std::flush;
   if (!std::cout) {

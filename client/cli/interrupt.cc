@@ -21,6 +21,7 @@ Interrupt::Interrupt() {
 Interrupt::~Interrupt() {
   pthread_kill(waiter_.native_handle(), SIGINT);  // Ends its wait.
   waiter_.join();
+  server::ReleaseSignals();
 }
 
 }  // namespace tumble::client

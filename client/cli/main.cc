@@ -5,6 +5,8 @@
 
 #include "client/cli/bake_command.h"
 #include "client/cli/exit_status.h"
+#include "server/app/not_empty.h"
+#include "server/app/process.h"
 #include "tumble/simulation.h"
 
 namespace tumble::client {
@@ -36,13 +38,17 @@ void DescribeBake(CLI::App& bake, BakeFlags& flags) {
       ->envname("TUMBLE_SERVER");
   bake.add_option("--threads", flags.threads, "The most solver threads; default: all. Never changes the result")
       ->option_text("N")
+      ->check(server::NotEmpty())
       ->check(CLI::Range(1, 256));
-  bake.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")->type_name("SECONDS");
+  bake.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")
+      ->type_name("SECONDS")
+      ->check(server::NotEmpty());
   bake.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
   bake.add_flag("--json", flags.json, "Print the summary as one JSON object");
 }
 
 ExitStatus Main(int argc, char** argv) {
+  server::ReserveStandardStreams();
   CLI::App app("Bakes rigid-body scenes into matrices, the same to the bit everywhere.", "tumble");
   app.set_version_flag("--version",
                        "tumble " TUMBLE_VERSION " (solver revision " + std::to_string(SolverRevision()) + ")");

@@ -22,6 +22,7 @@ constexpr mode_t kReadAndWrite = 0666;  // Less the umask.
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
   std::random_device random;
   hidden_path_ = path_.parent_path() / absl::StrCat(".tumble-", absl::Hex(random()), absl::Hex(random()), ".partial");
+  earlier_path_ = std::filesystem::path(hidden_path_).replace_extension(".earlier");
 }
 
 absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::filesystem::path& path) {
@@ -54,6 +55,7 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::filesy
 AtomicFile::~AtomicFile() {
   if (file_ >= 0) close(file_);
   if (has_hidden_name_) unlink(hidden_path_.c_str());
+  if (earlier_ == Earlier::kKept) unlink(earlier_path_.c_str());
 }
 
 absl::Status AtomicFile::Write(std::string_view bytes) {
@@ -83,9 +85,20 @@ absl::Status AtomicFile::Commit() {
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, hidden_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) return Failure();
     has_hidden_name_ = true;
   }
+  if (link(path_.c_str(), earlier_path_.c_str()) == 0) {
+    earlier_ = Earlier::kKept;
+  } else if (errno == ENOENT) {
+    earlier_ = Earlier::kNone;
+  }
   if (std::rename(hidden_path_.c_str(), path_.c_str()) != 0) return Failure();
   has_hidden_name_ = false;
   return absl::OkStatus();
+}
+
+void AtomicFile::Undo() {
+  if (earlier_ == Earlier::kKept) std::rename(earlier_path_.c_str(), path_.c_str());
+  if (earlier_ == Earlier::kNone) unlink(path_.c_str());
+  earlier_ = Earlier::kUnknown;
 }
 
 absl::Status AtomicFile::Failure() const {

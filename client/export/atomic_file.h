@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -28,7 +29,12 @@ class AtomicFile {
   // Replaces whatever is at the path.
   absl::Status Commit();
 
+  // After a Commit() that succeeded, puts back what was at the path. That takes a file system with hard links.
+  void Undo();
+
  private:
+  enum class Earlier : std::uint8_t { kUnknown, kNone, kKept };
+
   explicit AtomicFile(std::filesystem::path path);
 
   absl::Status Flush();
@@ -36,6 +42,8 @@ class AtomicFile {
 
   std::filesystem::path path_;
   std::filesystem::path hidden_path_;
+  std::filesystem::path earlier_path_;
+  Earlier earlier_ = Earlier::kUnknown;
   bool has_hidden_name_ = false;
   int file_ = -1;
   std::string buffer_;

@@ -56,7 +56,13 @@ absl::Status Outputs::Prepare() {
 }
 
 absl::Status Outputs::Commit() {
-  return ForEach([](Output& output) { return output.file->Commit(); });
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    absl::Status status = outputs_[i].file->Commit();
+    if (status.ok()) continue;
+    while (i > 0) outputs_[--i].file->Undo();
+    return status;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace tumble::client

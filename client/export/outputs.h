@@ -20,7 +20,7 @@ class Outputs final : public BakeReceiver {
   absl::Status Begin(const BakeInfo& info) override;
   absl::Status Receive(const Frame& frame) override;
 
-  // Gets all of them onto the disk, which may take a while. Commit() is then quick.
+  // Gets all of them onto the disk, which may take a while. Commit() is then quick, and for all or none.
   absl::Status Prepare();
   absl::Status Commit();
 

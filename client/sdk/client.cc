@@ -12,6 +12,9 @@ namespace {
 // A server that vanishes without closing the connection is noticed within about two of these.
 constexpr int kKeepaliveMilliseconds = 30'000;
 
+// gRPC refuses more with the status of a full server, which would be retried for ever.
+constexpr std::size_t kLargestRequest = std::size_t{1} << 30U;
+
 bool IsLoopback(const std::string& host) {
   return host == "localhost" || host == "[::1]" || absl::StartsWith(host, "127.");
 }
@@ -38,6 +41,9 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(const std::string& addres
 absl::StatusOr<BakeOutcome> Bake(const std::shared_ptr<grpc::Channel>& channel, v1::BakeRequest request,
                                  BakeReceiver& receiver, const std::stop_token& stop) {
   request.mutable_stream()->set_matrix_encoding(v1::MATRIX_ENCODING_BYTES);
+  if (request.ByteSizeLong() > kLargestRequest) {
+    return absl::InvalidArgumentError("is over the limit of 1 GiB as a message; bake it in parts, or with fewer keys");
+  }
   grpc::ClientContext context;
   const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
   const auto stub = v1::BakeService::NewStub(channel);

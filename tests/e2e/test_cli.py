@@ -76,6 +76,7 @@ def test_require_settled_exits_with_4_but_writes_the_bake(output):
         ({"bodies": [ball("crate", [0, 0, float("nan")])]}, [], 2, 'bodies[0].position[2] (body "crate")'),
         ({"bodies": [], "joints": []}, [], 2, 'unknown field "joints"'),
         (drop(), ["--to", "-1"], 2, "settings.to"),
+        (drop(), ["--to", ""], 2, "--to: needs a value"),
         (drop(), ["--threads", "0"], 2, "--threads"),
         (drop(), ["--fast"], 2, "--fast"),
         (drop(), ["--server", "nowhere"], 2, "HOST:PORT"),
@@ -100,10 +101,33 @@ def test_a_full_disk_leaves_the_earlier_output(server, output):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
 
-    done = try_bake(rain(1000, to=1), output, "--server", server.address, preexec_fn=limit)
-    assert done.returncode == 1
-    assert f"cannot write {output}" in done.stderr
+    for address in (server.address, ""):
+        done = try_bake(rain(1000, to=1), output, "--server", address, preexec_fn=limit)
+        assert done.returncode == 1
+        assert "cannot write" in done.stderr
+        assert_untouched(output)
+
+
+def test_an_output_that_fails_at_the_last_moment_takes_the_others_back(start_server, output):
+    server = start_server("--workers", 1)
+    running = server.call(endless())
+    next(running)
+    blocked = output.with_name("blocked.csv")
+    flags = ["-o", output.with_name("new.jsonl"), "-o", blocked, "--server", server.address]
+    with on_a_terminal(drop(), output, *flags) as (process, read_until):
+        server.wait_for_log("job 2 accepted")
+        blocked.mkdir()
+        running.cancel()
+        read_until("cannot write .*blocked.csv")
+        assert process.wait(PATIENCE) == 1
+    blocked.rmdir()
     assert_untouched(output)
+
+
+def test_warnings_never_reach_the_output_when_standard_error_is_closed(output):
+    sunk = {"bodies": [ball("sunk", [0, 0, 0])]}
+    assert try_bake(sunk, output, preexec_fn=lambda: os.close(2)).returncode == 0
+    assert output.read_bytes().startswith(b"\x93NUMPY")
 
 
 def test_an_unreachable_server_is_worth_retrying(output):
