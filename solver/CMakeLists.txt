@@ -28,8 +28,8 @@ tumble_solver_part(math quat.cc)
 tumble_solver_part(parallel thread_pool.cc)
 tumble_solver_part(geometry key_track.cc placement.cc)
 tumble_solver_part(collision box_box.cc box_tree.cc broad_phase.cc manifold.cc narrow_phase.cc)
-tumble_solver_part(dynamics body_kernel.cc contact_builder.cc contact_kernel.cc contact_store.cc contact_updater.cc
-  impacts.cc integrator.cc islands.cc keyed_bodies.cc parting.cc roster.cc stepper.cc)
+tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_kernel.cc contact_store.cc
+  contact_updater.cc impacts.cc integrator.cc islands.cc keyed_bodies.cc parting.cc roster.cc stepper.cc)
 tumble_solver_part(simulation checkpoint.cc setup.cc simulation.cc text.cc validate.cc warnings.cc)
 target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 

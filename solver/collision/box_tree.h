@@ -31,7 +31,7 @@ struct alignas(32) BoxTreeNode {
 // are nodes 8n to 8n + 7 of the next layer. Moving boxes refits it, and enough moves rebuild it.
 class BoxTree {
  public:
-  // Takes in that the boxes numbered in `moved` have changed. The first call must list them all.
+  // Takes in that the boxes numbered in `moved` have changed. The first call takes in all of them.
   void Update(std::span<const Aabb> boxes, std::span<const int> moved);
 
   // Appends the number of each box that overlaps `box`, in no set order.

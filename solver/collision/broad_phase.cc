@@ -44,11 +44,26 @@ bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
          high.y <= box.high[1] && high.z <= box.high[2];
 }
 
-void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
+Aabb BroadPhase::ToAabb(Vec3 low, Vec3 high) const {
+  Aabb box;
   for (int axis = 0; axis < 3; ++axis) {
-    boxes_[body].low[axis] = RoundDown(low[axis] - origin_[axis]);
-    boxes_[body].high[axis] = RoundUp(high[axis] - origin_[axis]);
+    box.low[axis] = RoundDown(low[axis] - origin_[axis]);
+    box.high[axis] = RoundUp(high[axis] - origin_[axis]);
   }
+  return box;
+}
+
+void BroadPhase::FindPassive(Vec3 low, Vec3 high, std::vector<int>& found) const {
+  const Aabb box = ToAabb(low, high);
+  found.clear();
+  tree_.Query(box, found);
+  std::erase_if(found, [this](int body) { return proxies_[body].role == Role::kActive; });
+  std::ranges::sort(found);
+  if (Overlap(box, boxes_[ground()])) found.push_back(ground());
+}
+
+void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
+  boxes_[body] = ToAabb(low, high);
   moved_.push_back(body);
   has_moved_[body] = 1;
 }

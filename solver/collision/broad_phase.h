@@ -57,6 +57,9 @@ class BroadPhase {
   // body in the crowd if there would be more than `most_pairs`.
   int Update(ThreadPool& pool, std::vector<int>& ended_contacts);
 
+  // Replaces `found` with the passive bodies whose boxes overlap this one, in order.
+  void FindPassive(Vec3 low, Vec3 high, std::vector<int>& found) const;
+
   // Empty for a fixed body.
   std::span<const Link> LinksOf(int body) const { return links_[body]; }
   Pair& pair(int index) { return pairs_[index]; }
@@ -68,6 +71,7 @@ class BroadPhase {
     if constexpr (Archive::kReading) {
       paired_boxes_ = boxes_;
       tree_ = BoxTree();
+      tree_.Update(std::span(boxes_).first(ground()), {});
     }
   }
 
@@ -78,6 +82,7 @@ class BroadPhase {
   };
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
+  Aabb ToAabb(Vec3 low, Vec3 high) const;
   void EndPairs(int body, std::vector<int>& ended_contacts);
   void FindPairs(int body, std::vector<NewPair>& found) const;
   void StartPair(int a, int b);

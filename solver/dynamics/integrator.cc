@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "solver/dynamics/backstop.h"
+
 namespace tumble {
 namespace {
 
@@ -37,7 +39,10 @@ void Integrator::Step(std::span<const int> keyed) {
   // This substep ends at instant steps + 1. A body that is fast now can be slow from the one after that.
   const FinishInput input = {&world_.bodies, settings.step, static_cast<double>(world_.steps + 2),
                              settings.settle_speed, settings.settle_spin};
-  ForBodies(world_.pool, roster_.Awake(), [&](std::span<const int> bodies) { finish_(input, bodies); });
+  ForBodies(world_.pool, roster_.Awake(), [&](std::span<const int> bodies) {
+    StopAtPassiveBodies(world_, bodies);
+    finish_(input, bodies);
+  });
 }
 
 void Integrator::StepLevel(int level, std::span<const int> keyed) {

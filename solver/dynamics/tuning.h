@@ -22,6 +22,7 @@ inline constexpr double kBoxLead = 1.0 / 20;  // Seconds of motion that a broad-
 inline constexpr double kBoxPadding = 0.05;   // Sizes.
 inline constexpr double kCruiseAbove = 0.4;   // Sizes a substep. A faster body is taken to keep its course...
 inline constexpr double kCruiseLeeway = 0.2;  // ...to within this many sizes, unless it is struck.
+inline constexpr double kBackstopAbove = 0.25;  // Sizes a substep. A faster body is swept against the passive ones.
 
 // Impacts.
 inline constexpr double kSlowestBounce = 0.1;  // m/s.

@@ -109,11 +109,21 @@ std::vector<Body> Swarm(int side, Vec3 velocity) {
   return swarm;
 }
 
-TEST_P(Tunnelling, AThinWallStopsASwarm) {
-  std::vector<Body> bodies = Swarm(4, {Draw(200, 300), 0, 0});
-  bodies.push_back(Block({10, 0, 0}, {0.01, 200, 200}).Passive());
-  const Take take(InSpace(bodies, 0.2));
-  for (int ball = 0; ball < 64; ++ball) EXPECT_FALSE(EverPasses(take, ball, 64)) << ball;
+TEST_P(Tunnelling, AThinClosedBoxHoldsASwarm) {
+  const Vec3 velocity = Normalized(random().InCube(1)) * 250;
+  for (const Shape& shape : {Shape(Sphere{0.05}), Shape(Box{{0.05, 0.05, 0.05}})}) {
+    std::vector<Body> bodies = Swarm(6, velocity);
+    for (Body& body : bodies) body.shape = shape;
+    for (int side = 0; side < 6; ++side) {
+      Vec3 position{};
+      Vec3 half = {2, 2, 2};
+      position[side / 2] = side % 2 == 0 ? -2 : 2;
+      half[side / 2] = 0.01;
+      bodies.push_back(Block(position, half).Passive().Bounce(Draw(0, 0.9)));
+    }
+    const Take take(InSpace(bodies, 0.3));
+    for (int body = 0; body < 216; ++body) EXPECT_LT(Largest(Abs(take.Position(-1, body))), 2) << body;
+  }
 }
 
 TEST_P(Tunnelling, BodiesThatFlyTogetherStillCollide) {
