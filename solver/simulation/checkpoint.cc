@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <bit>
-#include <cstring>
 #include <optional>
 #include <type_traits>
 #include <variant>
@@ -72,7 +71,7 @@ class Reader {
     overran_ = overran_ || bytes_.size() < sizeof value;
     value = T{};
     if (overran_) return;
-    std::memcpy(&value, bytes_.data(), sizeof value);
+    bytes_.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes_.remove_prefix(sizeof value);
   }
 

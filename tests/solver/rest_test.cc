@@ -66,7 +66,7 @@ TEST(Freeze, TakesTheHigherOfEachThreshold) {
 
 TEST(Freeze, WaitsForTheWholeIsland) {
   const Body top = Ball({0, 0, 1.5}).Spinning({0, 0, 1});
-  Scene scene =
+  const Scene scene =
       Freezing(InSpace({Cube({0, 0, 0.5}).Moving({0.001, 0, 0}), top, Cube({9, 0, 0}).Moving({0.001, 0, 0})}, 2));
   const Take take(scene);
   EXPECT_EQ(MovingFrames(take, 0), 60);

@@ -23,6 +23,8 @@ class SeededTest : public testing::TestWithParam<int> {
 
 }  // namespace tumble::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class.
 #define TUMBLE_SEEDED_SUITE(Name)    \
   class Name : public SeededTest {}; \
   INSTANTIATE_TEST_SUITE_P(Seed, Name, testing::Range(0, 3))
+// NOLINTEND(bugprone-macro-parentheses)

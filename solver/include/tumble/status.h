@@ -35,8 +35,10 @@ class [[nodiscard]] Status {
 template <class T>
 class [[nodiscard]] Result {
  public:
+  // NOLINTBEGIN(google-explicit-constructor): a function returns either as it is.
   Result(T value) : value_(std::move(value)) {}
   Result(Status failure) : status_(std::move(failure)) {}
+  // NOLINTEND(google-explicit-constructor)
 
   bool ok() const { return value_.has_value(); }
   const Status& status() const { return status_; }
