@@ -13,6 +13,10 @@ target_compile_options(tumble_solver_options INTERFACE
 # SVE's vectors cannot be members of a struct, so Arm uses NEON.
 target_compile_definitions(tumble_solver_options INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Highway builds its NEON target with this, and g++ will not inline that into our records' constructors without it.
+  target_compile_options(tumble_solver_options INTERFACE -march=armv8-a+crypto)
+endif()
 target_link_libraries(tumble_solver_options INTERFACE tumble_warnings hwy::hwy Threads::Threads)
 
 # One object library a folder. Each includes only from those before it.
@@ -29,7 +33,7 @@ tumble_solver_part(parallel thread_pool.cc)
 tumble_solver_part(geometry key_track.cc placement.cc)
 tumble_solver_part(collision box_box.cc box_tree.cc broad_phase.cc manifold.cc narrow_phase.cc)
 tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_kernel.cc contact_store.cc
-  contact_updater.cc impacts.cc integrator.cc islands.cc keyed_bodies.cc parting.cc roster.cc stepper.cc)
+  contact_updater.cc impacts.cc integrator.cc islands.cc keyed_bodies.cc parting.cc pivot_friction.cc roster.cc stepper.cc)
 tumble_solver_part(simulation checkpoint.cc setup.cc simulation.cc text.cc validate.cc warnings.cc)
 target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 

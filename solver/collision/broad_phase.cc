@@ -68,10 +68,10 @@ void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
   has_moved_[body] = 1;
 }
 
-int BroadPhase::Update(ThreadPool& pool, std::vector<int>& ended_contacts) {
+int BroadPhase::Update(ThreadPool& pool) {
   if (moved_.empty()) return kNone;
   tree_.Update(std::span(boxes_).first(ground()), moved_);
-  for (const int body : moved_) EndPairs(body, ended_contacts);
+  for (const int body : moved_) EndPairs(body);
 
   const int moved = static_cast<int>(moved_.size());
   for (int first = 0; first < moved; first += kQueriesPerSlice) {
@@ -91,16 +91,21 @@ int BroadPhase::Update(ThreadPool& pool, std::vector<int>& ended_contacts) {
   return kNone;
 }
 
-void BroadPhase::EndPairs(int body, std::vector<int>& ended_contacts) {
+void BroadPhase::EndPairs(int body) {
   for (int place = static_cast<int>(links_[body].size()) - 1; place >= 0; --place) {
     const Link link = links_[body][place];
-    if (Overlap(boxes_[body], boxes_[link.other])) continue;
+    if (Overlap(boxes_[body], boxes_[link.other]) || pairs_[link.pair].contact != kNone) continue;
     const Pair ended = std::exchange(pairs_[link.pair], Pair());
-    if (ended.contact != kNone) ended_contacts.push_back(ended.contact);
     RemoveLink(ended.a, ended.place_in_a);
     RemoveLink(ended.b, ended.place_in_b);
     free_pairs_.push_back(link.pair);
   }
+}
+
+bool BroadPhase::ArePaired(int body, int other) const {
+  if (Overlap(paired_boxes_[body], paired_boxes_[other])) return true;
+  if (proxies_[other].role != Role::kFixed && links_[other].size() < links_[body].size()) std::swap(body, other);
+  return std::ranges::find(links_[body], other, &Link::other) != links_[body].end();
 }
 
 void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
@@ -116,7 +121,7 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
     const Role other_role = proxies_[other].role;
     const bool found_by_other = other <= body && has_moved_[other] != 0 && other_role != Role::kFixed;
     if (found_by_other || (role != Role::kActive && other_role != Role::kActive)) continue;
-    if (!Overlap(paired_boxes_[body], paired_boxes_[other])) found.push_back({body, other});
+    if (!ArePaired(body, other)) found.push_back({body, other});
   }
   std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
 }

@@ -15,7 +15,7 @@ inline constexpr int kNone = -1;
 
 enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
 
-// Two bodies whose boxes overlap. At least one is active.
+// Two bodies whose boxes overlap, or did while they had a contact. At least one is active.
 struct Pair {
   int a = kNone;
   int b = kNone;
@@ -53,9 +53,9 @@ class BroadPhase {
   // Gives a body a new box, to take effect in Update(). Each body needs one before the first Update().
   void Move(int body, Vec3 low, Vec3 high);
 
-  // Ends and starts pairs for the moved boxes, and appends the contacts of the pairs that ended. Returns kNone, or a
-  // body in the crowd if there would be more than `most_pairs`.
-  int Update(ThreadPool& pool, std::vector<int>& ended_contacts);
+  // Ends and starts pairs for the moved boxes. A pair with a contact never ends. Returns kNone, or a body in the crowd
+  // if there would be more than `most_pairs`.
+  int Update(ThreadPool& pool);
 
   // Replaces `found` with the passive bodies whose boxes overlap this one, in order.
   void FindPassive(Vec3 low, Vec3 high, std::vector<int>& found) const;
@@ -83,7 +83,8 @@ class BroadPhase {
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
   Aabb ToAabb(Vec3 low, Vec3 high) const;
-  void EndPairs(int body, std::vector<int>& ended_contacts);
+  void EndPairs(int body);
+  bool ArePaired(int body, int other) const;
   void FindPairs(int body, std::vector<NewPair>& found) const;
   void StartPair(int a, int b);
   int AddLink(int body, Link link);
@@ -93,7 +94,7 @@ class BroadPhase {
   Vec3 origin_;
   std::int64_t most_pairs_;
   std::vector<Aabb> boxes_;
-  std::vector<Aabb> paired_boxes_;  // As of the last Update(): a pair exists exactly where two of these overlap.
+  std::vector<Aabb> paired_boxes_;  // As of the last Update(): a pair exists wherever two of these overlap.
   std::vector<Pair> pairs_;
   std::vector<int> free_pairs_;
   std::vector<std::vector<Link>> links_;

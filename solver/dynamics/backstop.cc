@@ -38,7 +38,7 @@ double FreeShare(const Bodies& bodies, int passive, Vec3 start, Vec3 path, doubl
 
 void Stop(World& world, int body, Vec3 start) {
   Bodies& bodies = world.bodies;
-  const double radius = Smallest(bodies.traits[body].collider.half) / 2;
+  const double radius = Thickness(bodies.traits[body].collider) / 4;
   const double step = world.settings.step;
   Vec3& end = bodies.motion[body].displacement.position;
   const Vec3 extent = Abs(end - start) / 2 + Vec3{radius, radius, radius};

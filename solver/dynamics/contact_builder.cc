@@ -24,6 +24,20 @@ double Load(const ContactRow& row) {
   return load;
 }
 
+Carry CarryOf(const ContactRow& row, int points) {
+  Vec3 impulse = {0, row.friction.impulse.x, row.friction.impulse.y};
+  Vec3 angular = {row.friction.impulse.z * row.twist_radius, 0, 0};
+  for (const RowPoint& point : std::span(row.points).first(points)) {
+    impulse.x += point.impulse;
+    angular += Vec3{0, point.about_tangent, point.about_bitangent} * point.impulse;
+  }
+  if (impulse.x == 0) return {};  // No load, so no friction either.
+  const Mat3 axes = AxesOf(row);
+  impulse = axes * impulse;
+  angular = axes * angular;
+  return {Kick(row.a, -impulse, -angular), Kick(row.b, impulse, angular)};
+}
+
 // A passive body's thickness sets no tolerance: a floor may be a plane.
 double PairSize(const Traits& a, const Traits& b) {
   if (a.role != Role::kActive) return b.size;
@@ -45,7 +59,9 @@ class Builder {
   void Build(Pair& pair, const Shove& shove, BuiltContact& built) {
     if (old_ != nullptr) FindFootholds();
     Collide(pair);
+    if (HasCrossed()) return KeepOld(built);
     contact_ = {.a = a_, .b = b_, .points = static_cast<std::int16_t>(manifold_.count), .size = encounter_.size};
+    contact_.turns = {bodies_.motion[a_].displacement.turn, bodies_.motion[b_].displacement.turn};
     built.carry_change = {};
     if (manifold_.count > 0) {
       row_ = {};
@@ -62,6 +78,7 @@ class Builder {
       SetPointMasses();
       SetFrictionMass();
       if (continues) InheritFriction();
+      if (continues && old_row_.friction.slipping == 0) KeepGrip();
       built.closing = SetGaps();
       if (continues) built.carry_change = CarryOf(row_, contact_.points);
     }
@@ -112,6 +129,17 @@ class Builder {
     pair.axis = manifold_.normal;
     pair.clearance = manifold_.separation - Dot(manifold_.normal, offset) + progress_a.swing + progress_b.swing;
   }
+
+  // A thin body can be pressed past the middle of another. The nearest way out then leads through to the wrong side.
+  bool HasCrossed() const {
+    if (old_ == nullptr || old_->parting != 0 || Dot(old_row_.normal, manifold_.normal) > -kSameContactCosine)
+      return false;
+    const RelativeMotion moved = Moved(old_row_);
+    return std::ranges::any_of(std::span(old_row_.points).first(old_->points),
+                               [&](const RowPoint& point) { return point.gap + moved.AlongNormalAt(point) < 0; });
+  }
+
+  void KeepOld(BuiltContact& built) const { built = {*old_, old_row_, {}, true}; }
 
   void SetMaterial() {
     const Traits& a = bodies_.traits[a_];
@@ -173,9 +201,18 @@ class Builder {
     return shares;
   }
 
+  // Of a (0) or b (1), since the old row was built.
+  Vec3 TurnOf(int side) const { return contact_.turns[side] - old_->turns[side]; }
+
+  // How far that turn has taken the end of `arm` from a straight line.
+  Vec3 Bend(int side, Vec3 arm) const { return Cross(TurnOf(side), Cross(TurnOf(side), arm)) / 2; }
+
+  // Where b has carried the old row's centre.
+  Vec3 OldCentre() const { return old_row_.b.arm + Cross(TurnOf(1), old_row_.b.arm) + Bend(1, old_row_.b.arm); }
+
   // Friction moves the centre of pressure, so a centre that follows it at once can make a wedged body buzz.
   Vec3 CentreLag(Vec3 centre_of_pressure) const {
-    Vec3 back = old_row_.b.arm - centre_of_pressure;
+    Vec3 back = OldCentre() - centre_of_pressure;
     back -= row_.normal * Dot(back, row_.normal);
     return old_row_.friction.slipping == 0 ? back : back * (1 - tuning::kCentreFollow);
   }
@@ -261,9 +298,24 @@ class Builder {
     const Vec3 slide = old_axes[1] * old.x + old_axes[2] * old.y;
     row_.friction.impulse = {Dot(slide, axes_[1]), Dot(slide, axes_[2]), 0};
     if (row_.twist_radius == 0) return;
-    const double twist = old.z * old_row_.twist_radius + Dot(Cross(old_row_.b.arm - row_.b.arm, slide), row_.normal);
+    const double twist = old.z * old_row_.twist_radius + Dot(Cross(OldCentre() - row_.b.arm, slide), row_.normal);
     const double room = std::sqrt(std::max(0.0, Square(row_.friction.coefficient * Load(row_)) - LengthSquared(slide)));
     row_.friction.impulse.z = std::clamp(twist / row_.twist_radius, -room, room);
+  }
+
+  // Keeps static friction's stretch. The old row moved each body's point along a straight line, where it really went
+  // along an arc: without that difference, a box on a turntable would spiral outwards.
+  void KeepGrip() {
+    const Vec3 old_slid = Moved(old_row_).linear;
+    const Vec3& old_anchor = old_row_.friction.anchor;
+    const Vec3 stretch = AxesOf(old_row_) * Vec3{0, old_anchor.x + old_slid.y, old_anchor.y + old_slid.z} +
+                         Bend(1, old_row_.b.arm) - Bend(0, old_row_.a.arm);
+    FrictionOf<double>& friction = row_.friction;
+    const double give = friction.inverse_mass * world_.settings.step / (contact_.level * Square(tuning::kStiffness));
+    const RelativeMotion moved = Moved(row_);
+    friction.anchor = {Dot(stretch, axes_[1]) - moved.linear.y, Dot(stretch, axes_[2]) - moved.linear.z,
+                       -friction.impulse.z * give - moved.angular.x * row_.twist_radius};
+    friction.slipping = 0;
   }
 
   // Returns whether a point may soon be an impact.
@@ -298,20 +350,6 @@ class Builder {
 };
 
 }  // namespace
-
-Carry CarryOf(const ContactRow& row, int points) {
-  Vec3 impulse = {0, row.friction.impulse.x, row.friction.impulse.y};
-  Vec3 angular = {row.friction.impulse.z * row.twist_radius, 0, 0};
-  for (const RowPoint& point : std::span(row.points).first(points)) {
-    impulse.x += point.impulse;
-    angular += Vec3{0, point.about_tangent, point.about_bitangent} * point.impulse;
-  }
-  if (impulse.x == 0) return {};  // No load, so no friction either.
-  const Mat3 axes = AxesOf(row);
-  impulse = axes * impulse;
-  angular = axes * angular;
-  return {Kick(row.a, -impulse, -angular), Kick(row.b, impulse, angular)};
-}
 
 void BuildContact(const World& world, Pair& pair, const Shove& shove, BuiltContact& built) {
   Builder(world, pair, built).Build(pair, shove, built);

@@ -10,8 +10,6 @@ struct Carry {
   Velocity b;
 };
 
-Carry CarryOf(const ContactRow& row, int points);
-
 // How bodies were just moved out of an overlap. Whatever overlap that caused is forgiven.
 struct Shove {
   bool happened = false;

@@ -23,6 +23,7 @@ struct Contact {
   std::int32_t parting = 0;  // Whether `forgiven` is overlap from the start, to be removed by moving the bodies.
   double size = 0;
   double bounce = 0;
+  std::array<Vec3, 2> turns{};                       // Of a and b, when the row was built.
   std::array<double, kMaxContactPoints> forgiven{};  // Overlap that each point's gap hides from the solver.
 };
 

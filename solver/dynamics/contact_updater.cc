@@ -66,13 +66,7 @@ Fault ContactUpdater::Look(const std::stop_token& stop) {
   for (const int body : requested_) {
     if (const Fault fault = GrantSlack(body)) return fault;
   }
-  ended_.clear();
-  if (const int body = world_.pairs.Update(world_.pool, ended_); body != kNone) return {StatusCode::kTooCrowded, body};
-  for (const int index : ended_) {
-    const Contact& contact = world_.contacts[index];
-    AddCarry(contact.a, contact.b, CarryOf(world_.contacts.Read(index), contact.points), -1);
-    world_.contacts.Remove(index);
-  }
+  if (const int body = world_.pairs.Update(world_.pool); body != kNone) return {StatusCode::kTooCrowded, body};
 
   suspects_.clear();
   collector_.Collect(world_.pool, static_cast<int>(requested_.size()), kBodiesPerBlock, suspects_,
@@ -186,7 +180,7 @@ Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
 }
 
 void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written) {
-  if (pair.contact != kNone) AddCarry(pair.a, pair.b, built.carry_change, 1);
+  if (pair.contact != kNone) AddCarry(pair.a, pair.b, built.carry_change);
   if (built.contact.points == 0) {
     if (pair.contact != kNone) world_.contacts.Remove(pair.contact);
     pair.contact = kNone;
@@ -201,10 +195,10 @@ void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written)
   if (built.contact.parting != 0) world_.parting.push_back(pair.contact);
 }
 
-void ContactUpdater::AddCarry(int a, int b, const Carry& carry, double sign) {
+void ContactUpdater::AddCarry(int a, int b, const Carry& carry) {
   const auto add = [&](int body, const Velocity& change) {
     Velocity& coasting = world_.bodies.coasting[body];
-    coasting = {coasting.linear - change.linear * sign, coasting.angular - change.angular * sign};
+    coasting = {coasting.linear - change.linear, coasting.angular - change.angular};
   };
   add(a, carry.a);
   add(b, carry.b);

@@ -45,7 +45,7 @@ class ContactUpdater {
   void FindSuspects(int body, std::vector<int>& suspects) const;
   Fault Rebuild(std::span<const int> pairs);
   void Commit(Pair& pair, const BuiltContact& built, bool written);
-  void AddCarry(int a, int b, const Carry& carry, double sign);
+  void AddCarry(int a, int b, const Carry& carry);
 
   struct Outcome {
     BuiltContact built;
@@ -58,8 +58,7 @@ class ContactUpdater {
   std::vector<Reason> reasons_;
   std::vector<Vec3> shoves_;
   std::vector<Velocity> courses_;  // Of the cruising bodies, at the start of this substep.
-  std::vector<int> ended_;
-  std::vector<int> suspects_;  // Pairs that their last separating axis no longer clears.
+  std::vector<int> suspects_;      // Pairs that their last separating axis no longer clears.
   std::vector<Outcome> outcomes_;
   Collector<int> collector_;
 };

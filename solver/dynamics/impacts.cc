@@ -5,6 +5,17 @@
 
 namespace tumble {
 
+namespace {
+
+double ThinnerActive(const Bodies& bodies, const Contact& contact) {
+  const auto thickness = [&](int body) {
+    return bodies.IsActive(body) ? Thickness(bodies.traits[body].collider) : Bodies::kFarthest;
+  };
+  return std::min(thickness(contact.a), thickness(contact.b));
+}
+
+}  // namespace
+
 Impacts::Impacts(World& world) : world_(world), blows_(world.bodies.size()) {}
 
 std::span<const int> Impacts::Resolve() {
@@ -19,8 +30,7 @@ std::span<const int> Impacts::Resolve() {
     RecordWave();
     candidates_.clear();
     for (const int body : wave_bodies_) {
-      // In a crowd that hardly bounces, later waves do no more than the contact pass would.
-      const bool dull = world_.bodies.activity[body].crowded != 0 && blows_[body].bounce < tuning::kLivelyBounce;
+      const bool dull = world_.bodies.activity[body].crowded != 0 && !blows_[body].sharp;
       if (!dull || wave + 1 < tuning::kDullImpactWaves) FindNextCandidates(body);
     }
   }
@@ -114,7 +124,8 @@ void Impacts::Consider(int index) {
   impact.tangents = {axis_at(centre, axes[1]), axis_at(centre, axes[2])};
   impact.bodies = {contact.a, contact.b};
   impact.inverse_mass = {row.a.inverse_mass, row.b.inverse_mass};
-  impact.bounce = contact.bounce;
+  impact.sharp = contact.bounce >= tuning::kLivelyBounce ||
+                 fastest * settings.step > tuning::kSharpBlow * ThinnerActive(bodies, contact);
   impact.friction = row.friction.coefficient;
   const bool crowded = bodies.activity[contact.a].crowded != 0 || bodies.activity[contact.b].crowded != 0;
   impact.tolerance = fastest * (crowded ? tuning::kCrowdImpactTolerance : tuning::kImpactTolerance);
@@ -197,7 +208,7 @@ void Impacts::RecordWave() {
       Blow& blow = blows_[body];
       blow.shift.position -= kick.linear * impact.time;
       blow.shift.turn -= kick.angular * impact.time;
-      blow.bounce = impact.bounce;
+      blow.sharp = blow.sharp || impact.sharp;
       blow.time = std::max(blow.time, impact.time);
       if (std::exchange(blow.wave, wave) != wave) wave_bodies_.push_back(body);
       if (!std::exchange(blow.shifted, true)) shifted_.push_back(body);

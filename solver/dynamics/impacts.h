@@ -37,7 +37,7 @@ class Impacts {
     std::array<int, 2> bodies;
     std::array<double, 2> inverse_mass;
     double time;  // Since the start of the substep.
-    double bounce;
+    bool sharp;   // Too lively or too fast to leave its later waves to the contact pass.
     double friction;
     double tolerance;  // m/s.
     std::int64_t solved_at;
@@ -49,10 +49,10 @@ class Impacts {
   struct Blow {
     Displacement shift{};
     double time = 0;
-    double bounce = 0;
     std::int64_t wave = 0;        // The last in which the body was struck.
     std::int64_t changed_at = 0;  // When its velocity last changed by more than a tolerance.
     bool shifted = false;
+    bool sharp = false;
   };
 
   void FindNextCandidates(int body);

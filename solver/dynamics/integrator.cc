@@ -27,7 +27,7 @@ void Drift(Motion& motion, double step) {
 void Integrator::Step(std::span<const int> keyed) {
   const WorldSettings& settings = world_.settings;
   outputs_.resize(world_.pool.size());
-  for (int level = 1; level <= settings.finest_level; ++level) {
+  for (int level = 1; level <= tuning::kFinestLevel; ++level) {
     if (!roster_.AwakeAt(level).empty()) StepLevel(level, keyed);
   }
   for (PassOutput& output : outputs_) {

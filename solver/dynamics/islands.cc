@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstddef>
 
+#include "solver/dynamics/pivot_friction.h"
+
 namespace tumble {
 
 Islands::Islands(World& world, Roster& roster)
@@ -74,17 +76,20 @@ void Islands::SurveyContact(int index, const ContactGroup& group) {
     island.restless = true;  // Keys move it, however slowly.
   }
 
+  double load = 0;
   double kick = 0;
   int loaded = 0;
   for (int i = 0; i < contact.points; ++i) {
     const std::size_t point = offsetof(ContactRow, points) + i * sizeof(RowPoint);
     const double impulse = group.At(contact.slot, point + offsetof(RowPoint, impulse));
     kick += impulse / group.At(contact.slot, point + offsetof(RowPoint, mass));
+    load += impulse;
     loaded += impulse > 0 ? 1 : 0;
   }
   const double strain =
       kick * contact.level * world_.settings.step / (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
   island.strain = std::max(island.strain, strain);
+  if (loaded == 1 || loaded == 2) ResistPivoting(world_, index, load * contact.level / world_.settings.step);
   if (contact.parting == 0 && std::ranges::max(contact.forgiven) > 0) FadeForgiven(index);
 }
 
@@ -105,7 +110,7 @@ void Islands::FadeForgiven(int index) {
 }
 
 void Islands::ChooseLevel(Island& island) const {
-  const int finest = world_.settings.finest_level;
+  constexpr int kFinest = tuning::kFinestLevel;
   if (island.contacts == 0) {
     island.demand = 0;
     island.level = 1;
@@ -113,16 +118,16 @@ void Islands::ChooseLevel(Island& island) const {
   }
   const double crowding = std::max(1.0, island.contacts / tuning::kCrowd);
   // Loads are unknown at the start, and a small stack that starts too soft would bounce.
-  if (world_.steps == 0 && island.bodies > 1) island.demand = finest / crowding;
+  if (world_.steps == 0 && island.bodies > 1) island.demand = kFinest / crowding;
 
   double tolerance = tuning::kStrain * crowding;
   if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);
   const double wanted = std::min(std::sqrt(island.strain / tolerance), 2 * island.demand + 2);
   island.demand += (wanted - island.demand) * (wanted > island.demand ? tuning::kRefineRate : tuning::kCoarsenRate);
-  island.demand = std::min(finest + 1.0, island.demand);
+  island.demand = std::min(kFinest + 1.0, island.demand);
   constexpr double kHysteresis = 0.25;
   if (island.demand > island.level || island.demand < island.level - 1 - kHysteresis) {
-    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, finest);
+    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, kFinest);
   }
 }
 

@@ -13,6 +13,11 @@ inline constexpr double kRelaxAbove = 0.01;   // m/s. A faster push-out is taken
 inline constexpr double kCentreFollow =
     0.5;  // Share of the way that slipping friction moves to the centre of pressure.
 
+// Corners and edges resist slow turning.
+inline constexpr double kPivotLever = 2e-3;    // Sizes, times the friction: the torque over the load.
+inline constexpr double kSlowestPivot = 0.01;  // rad/s.
+inline constexpr double kFastestPivot = 1;     // rad/s.
+
 // A body's pairs are looked at again when it has moved by its slack.
 inline constexpr double kTickRate = 120;      // Hz. Looks gather on ticks, and islands are refined on them.
 inline constexpr double kLeastSlack = 0.005;  // Sizes. Slow bodies keep their contacts, as in Box3D's recycling.
@@ -29,6 +34,7 @@ inline constexpr double kSlowestBounce = 0.1;  // m/s.
 inline constexpr int kImpactWaves = 128;       // How far along a row of touching bodies an impact travels at once.
 inline constexpr int kDullImpactWaves = 4;     // The same in a crowd that hardly bounces, where the springs do as well.
 inline constexpr double kLivelyBounce = 0.5;   // From this bounce on, a crowd gets every wave.
+inline constexpr double kSharpBlow = 0.25;     // And from this many thicknesses a substep.
 inline constexpr int kImpactIterations = 40;
 inline constexpr int kImpactRounds = 4;           // Of looking for what the struck bodies will hit next.
 inline constexpr double kImpactTolerance = 1e-7;  // Share of the closing speed.
@@ -36,7 +42,6 @@ inline constexpr double kCrowdImpactTolerance = 1e-2;
 
 // An island's substep is divided until its contacts' compression is within a tolerance.
 inline constexpr int kFinestLevel = 8;
-inline constexpr double kFinestRate = 4800;    // Hz.
 inline constexpr double kStrain = 1e-3;        // Sizes.
 inline constexpr double kCrowd = 50;           // Contacts. Past this the tolerance grows in proportion...
 inline constexpr double kCalmStrain = 1.5e-3;  // ...but only this far once the island is calm.

@@ -19,7 +19,6 @@ struct WorldSettings {
   double step;  // Seconds in a substep.
   int substeps;
   int tick_steps;  // Substeps in a tick. Each frame starts with a tick.
-  int finest_level;
   double settle_speed;
   double settle_spin;
   double slowest_bounce;

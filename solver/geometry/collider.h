@@ -28,10 +28,10 @@ inline double Reach(const Collider& collider) {
   return collider.type == ColliderType::kBox ? Length(collider.half) : 0;
 }
 
+inline double Thickness(const Collider& collider) { return 2 * Smallest(collider.half); }
+
 // The length that tolerances are fractions of: the thickness, with a floor so that sheets do not cost without bound.
-inline double Size(const Collider& collider) {
-  return 2 * std::max(Smallest(collider.half), 0.02 * Largest(collider.half));
-}
+inline double Size(const Collider& collider) { return std::max(Thickness(collider), 0.04 * Largest(collider.half)); }
 
 // Half the size of the world-aligned box around a box or a sphere.
 inline Vec3 Extent(const Collider& collider, const Mat3& axes) {

@@ -31,7 +31,6 @@ WorldSettings ToWorldSettings(const Settings& settings) {
           .step = step,
           .substeps = settings.substeps,
           .tick_steps = Parts(1 / tuning::kTickRate, step, settings.substeps),
-          .finest_level = Parts(step, 1 / tuning::kFinestRate, tuning::kFinestLevel),
           .settle_speed = settings.settle.speed,
           .settle_spin = settings.settle.spin,
           .slowest_bounce = slowest_bounce,

@@ -1,6 +1,7 @@
 #include "solver/simulation/warnings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "tumble/text.h"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::size_t kMostOfAKind = 10;
 constexpr double kNotableOverlap = 1e-3;  // Sizes. Less is the rounding of an export.
+constexpr double kThinnest = 25;          // Times gravity and the square of the substep.
 constexpr double kCoarsestRate = 100;     // Substeps a second.
 
 // Adds describe(item) for the first few items, then a count of the others.
@@ -26,6 +28,23 @@ std::string DescribeApproximation(const std::string& id, const Collider& collide
   }
   return "body " + Quote(id) + " is sheared; it collides as an unsheared box of " + FormatNumber(2 * collider.half.x) +
          " x " + FormatNumber(2 * collider.half.y) + " x " + FormatNumber(2 * collider.half.z) + " m";
+}
+
+// Contacts give by a length in proportion to gravity times the square of the substep.
+void WarnOfThinBodies(const Scene& scene, const World& world, std::vector<std::string>& warnings) {
+  const Bodies& bodies = world.bodies;
+  const double limit = kThinnest * Length(world.settings.gravity) * Square(world.settings.step);
+  const auto thickness = [&](int body) { return Thickness(bodies.traits[body].collider); };
+  std::vector<int> thin;
+  for (int body = 0; body < bodies.size(); ++body) {
+    if (bodies.IsActive(body) && thickness(body) < limit) thin.push_back(body);
+  }
+  if (thin.size() < 2) return;
+  const int thinnest = std::ranges::min(thin, {}, thickness);
+  const double substeps = std::ceil(2 * scene.settings.substeps * std::sqrt(limit / thickness(thinnest)));
+  warnings.push_back(std::to_string(thin.size()) + " bodies are too thin to stack well, such as " +
+                     Quote(scene.bodies[thinnest].id) + " at " + FormatNumber(thickness(thinnest)) +
+                     " m; thicken them, or raise settings.substeps to " + FormatNumber(substeps));
 }
 
 double Depth(const Contact& contact) { return std::ranges::max(contact.forgiven); }
@@ -50,6 +69,8 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, st
   if (const double rate = scene.settings.fps * scene.settings.substeps; rate < kCoarsestRate) {
     warnings.push_back("only " + FormatNumber(rate) +
                        " substeps a second: contacts will be soft; raise settings.substeps");
+  } else {
+    WarnOfThinBodies(scene, world, warnings);
   }
 
   const auto describe_overlap = [&](const Contact& contact) {

@@ -87,8 +87,7 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyTheOverlappingPairs) {
       for (int axis = 0; axis < 3; ++axis) corners[body][axis] = std::floor(Draw(0, 80)) / 8;  // Exact in a float.
       broad_phase.Move(body, corners[body], corners[body] + Vec3{1, 1, 1});
     }
-    std::vector<int> ended;
-    ASSERT_EQ(broad_phase.Update(pool, ended), kNone);
+    ASSERT_EQ(broad_phase.Update(pool), kNone);
     Pairs found;
     for (int body = 0; body < kCount; ++body) {
       for (const Link& link : broad_phase.LinksOf(body)) found.emplace(body, link.other);

@@ -53,6 +53,18 @@ TEST_P(Friction, StopsASpinningBoxAtItsCorners) {
   EXPECT_LT(Length(take.Spin(-1)), 1e-6);
 }
 
+TEST_P(Friction, SlowsABoxOnItsCornerButNotABall) {
+  const Vec3 spin = {0, 0, Draw(0.3, 0.9)};
+  const auto slowing = [&](const Body& body) {
+    const Take take(OnGround({body}, 1));
+    return (take.Spin(6).z - take.Spin(30).z) / take.Time(24);
+  };
+  const Prop top = Cube({0, 0, std::sqrt(0.75)}, 0.5, Turn({1, -1, 0}, std::atan(std::numbers::sqrt2))).Spinning(spin);
+  EXPECT_NEAR(slowing(top) / (1e-3 * kG * 6), 1, 0.02);
+  EXPECT_NEAR(slowing(Prop(top).Friction(0)), 0, 1e-6);
+  EXPECT_NEAR(slowing(Ball({0, 0, 0.5}).Spinning(spin)), 0, 1e-9);
+}
+
 TEST_P(Friction, NothingCatchesOnTheSeamsOfATiledFloor) {
   const double speed = Draw(3, 5);
   for (const Prop& prop :

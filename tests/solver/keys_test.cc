@@ -45,6 +45,14 @@ TEST_P(Keys, ATurntableCarriesItsLoadRound) {
   EXPECT_LT(Length(take.Position(-1) - Vec3{std::cos(angle), std::sin(angle), 1.3}), 5e-3);
 }
 
+TEST_P(Keys, ALoadDoesNotCreepOutwardsOnATurntable) {
+  Prop table = Block({}, {1, 1, 0.05});
+  for (int second = 0; second <= 30; ++second) table.KeyAt(second, {0, 0, 1}, Turn({0, 0, 1}, second * 90 * kDegree));
+  const Take take(OnGround({Cube({Draw(0.4, 0.6), 0, 1.1}, 0.05), table}, 30));
+  const auto radius = [&](int frame) { return std::hypot(take.Position(frame).x, take.Position(frame).y); };
+  EXPECT_NEAR(radius(-1), radius(60), 5e-4);
+}
+
 TEST_P(Keys, ABatGivesABallTwiceItsSpeed) {
   const double speed = Draw(2, 20);
   const Body bat = Cube({}).KeyAt(0, {}).KeyAt(1, {speed, 0, 0});

@@ -23,6 +23,36 @@ TEST_P(Stacking, CentimetreDiceStandStill) {
   EXPECT_LT(take.TopSpeed(-1), 1e-3);
 }
 
+std::vector<Body> Pack(int count, Vec3 half, double height, double gap) {
+  std::vector<Body> pack;
+  pack.reserve(count);
+  for (int i = 0; i < count; ++i) pack.push_back(Block({0, 0, height + half.z + i * (2 * half.z + gap)}, half));
+  return pack;
+}
+
+void ExpectStackedInOrder(const Take& take, double thickness) {
+  for (int i = 1; i < take.bodies(); ++i) {
+    EXPECT_NEAR(take.Position(-1, i).z - take.Position(-1, i - 1).z, thickness, 0.1 * thickness) << i;
+  }
+}
+
+TEST_P(Stacking, ADroppedPackOfSheetsKeepsItsOrder) {
+  for (const double gap : {0.001, 0.1}) {
+    const Take take(OnGround(Pack(20, {0.6, 0.4, 0.003}, Draw(0.5, 1.5), gap), 3));
+    ExpectStackedInOrder(take, 0.006);
+    EXPECT_TRUE(take.warnings().empty());
+  }
+}
+
+TEST_P(Stacking, PlayingCardsAreWarnedOfAndStackWithMoreSubsteps) {
+  Scene scene = OnGround(Pack(20, {0.044, 0.031, 0.00015}, Draw(0.05, 0.1), 1e-4), 1);
+  EXPECT_TRUE(Take(scene).warnings().at(0).ends_with("raise settings.substeps to 61"));
+  scene.settings.substeps = 61;
+  const Take take(scene);
+  ExpectStackedInOrder(take, 0.0003);
+  EXPECT_TRUE(take.warnings().empty());
+}
+
 TEST_P(Stacking, OneKilogramCarriesAThousand) {
   const Take take(OnGround({Cube({0, 0, 0.5}), Cube({Draw(-0.1, 0.1), Draw(-0.1, 0.1), 1.5}).Mass(1000)}, 5));
   EXPECT_LT(take.DriftAt(-1), 0.005);

@@ -1,0 +1,29 @@
+#include "solver/dynamics/pivot_friction.h"
+
+#include <algorithm>
+
+namespace tumble {
+
+void ResistPivoting(World& world, int contact_index, double force) {
+  const Contact& contact = world.contacts[contact_index];
+  Bodies& bodies = world.bodies;
+  if (bodies.traits[contact.b].collider.type == ColliderType::kSphere) return;  // Balls roll freely.
+  const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
+  const double rate = Length(spin);
+  if (rate < tuning::kSlowestPivot || rate > tuning::kFastestPivot) return;
+
+  const ContactRow row = world.contacts.Read(contact_index);
+  const Vec3 axis = spin / rate;
+  const Vec3 turn_a = row.a.inverse_inertia * axis;
+  const Vec3 turn_b = row.b.inverse_inertia * axis;
+  const double lever = tuning::kPivotLever * contact.size * std::min(row.friction.coefficient, 1.0);
+  const double impulse = std::min(force * lever * world.settings.tick(), rate / Dot(axis, turn_a + turn_b));
+  const auto kick = [&](int body, Vec3 change) {
+    bodies.motion[body].velocity.angular += change;
+    bodies.coasting[body].angular += change;
+  };
+  kick(contact.a, turn_a * impulse);
+  kick(contact.b, turn_b * -impulse);
+}
+
+}  // namespace tumble
