@@ -1,5 +1,6 @@
 #include "client/cli/bake_command.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <spdlog/spdlog.h>
 
@@ -70,7 +71,10 @@ absl::StatusOr<BakeOutcome> CallService(const BakeFlags& flags, v1::BakeRequest 
   reporter.ShowWaiting(flags.server);
   absl::StatusOr<BakeOutcome> outcome = Bake(*channel, std::move(request), reporter, stop);
   const ExitStatus exit = ExitStatusOf(outcome.status());
-  if (exit == ExitStatus::kBadInput) return Prefixed(SceneName(flags), outcome.status());
+  if (exit == ExitStatus::kBadInput) {
+    const bool from_flag = flags.to_time && absl::StartsWith(outcome.status().message(), "settings.to:");
+    return Prefixed(from_flag ? "--to" : SceneName(flags), outcome.status());
+  }
   if (exit == ExitStatus::kRetry && !flags.server.empty()) return Prefixed("server " + flags.server, outcome.status());
   return outcome;
 }

@@ -15,6 +15,7 @@ namespace {
 constexpr auto kRedrawInterval = std::chrono::milliseconds(100);
 constexpr std::size_t kSamples = 50;
 constexpr int kWidestBar = 30;
+constexpr int kColumnsForFrames = 60;  // A narrower terminal shows only the share and the time left.
 
 int TerminalColumns() {
   winsize size = {};
@@ -45,7 +46,8 @@ void ProgressBar::ShowFrames(int done, int total) {
   if (samples_.size() == kSamples) samples_.pop_front();
   samples_.push_back({now, done});
 
-  std::string text = absl::StrFormat(" %3d%%  frame %d of %d", std::int64_t{100} * done / total, done, total);
+  std::string text = absl::StrFormat(" %3d%%", std::int64_t{100} * done / total);
+  if (TerminalColumns() >= kColumnsForFrames) absl::StrAppendFormat(&text, "  frame %d of %d", done, total);
   if (const Sample& oldest = samples_.front(); done > oldest.done) {
     const double seconds = std::chrono::duration<double>(now - oldest.time).count();
     text += ", " + FormatTimeLeft(seconds * (total - done) / (done - oldest.done));

@@ -83,7 +83,7 @@ std::string ListFields(const google::protobuf::Descriptor& type) {
 std::string Expectation(const FieldDescriptor& field) {
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_MESSAGE:
-      return "an object";
+      return "an object with the fields " + ListFields(*field.message_type());
     case FieldDescriptor::CPPTYPE_STRING:
       return "text in quotes";
     case FieldDescriptor::CPPTYPE_BOOL:

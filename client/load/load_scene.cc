@@ -78,7 +78,7 @@ absl::StatusOr<v1::Scene> LoadScene(const std::string& path) {
         "is not a known kind of scene; use .json, .txtpb or .binpb, or - for JSON on standard input");
   }
   absl::StatusOr<std::string> content = ReadAll(path);
-  if (content.ok() && extension != ".binpb") content = ToUtf8(*std::move(content));
+  if (content.ok() && extension != ".binpb") content = DecodeText(*std::move(content));
   if (!content.ok()) return content.status();
   if (content->empty()) return absl::InvalidArgumentError("is empty");
   if (extension == ".json") return ParseJsonScene(*content);

@@ -1,10 +1,14 @@
 #include "client/load/text_encoding.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <iconv.h>
 
 #include <cstdint>
+#include <utility>
 
 namespace tumble::client {
+namespace {
 
 absl::StatusOr<std::string> ToUtf8(std::string bytes) {
   if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
@@ -22,6 +26,15 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes) {
   iconv_close(converter);
   if (unread > 0) return absl::InvalidArgumentError("is damaged UTF-16; save it again as UTF-8");
   text.resize(text.size() - room);
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> DecodeText(std::string bytes) {
+  absl::StatusOr<std::string> text = ToUtf8(std::move(bytes));
+  // With CR alone between lines, a comment would swallow the rest of the file.
+  if (text.ok() && absl::StrContains(*text, '\r')) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &*text);
   return text;
 }
 

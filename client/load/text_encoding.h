@@ -6,7 +6,8 @@
 
 namespace tumble::client {
 
-// A text file's bytes as UTF-8 with no byte-order mark. UTF-16, which PowerShell writes, is known by its mark.
-absl::StatusOr<std::string> ToUtf8(std::string bytes);
+// A text file's bytes as UTF-8 with LF line ends and no byte-order mark. UTF-16, which PowerShell writes, is known by
+// its mark.
+absl::StatusOr<std::string> DecodeText(std::string bytes);
 
 }  // namespace tumble::client

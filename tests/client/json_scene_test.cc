@@ -61,6 +61,7 @@ TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
       {"{\n\"bodies\": [\n}", "line 3"},
       {"{} {}", "line 1"},
       {"[]", "must be an object"},
+      {R"({"settings": {"ground": false}})", "settings.ground: must be an object with the fields enabled"},
       {std::string(100'000, '['), "must be an object"},
       {R"({"settings": {"to": 1e999}})", "settings.to: must be a finite number"},
   };

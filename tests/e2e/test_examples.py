@@ -15,6 +15,7 @@ def test_an_example_has_the_same_bytes_embedded_and_remote(server, tmp_path, sce
     embedded = bake(scene, tmp_path / "embedded.npy", "--threads", 1)
     remote = bake(scene, tmp_path / "remote.npy", "--server", server.address)
     assert embedded["warnings"] == []
+    assert embedded["settled"] == (scene.stem != "tennis_racket")
     assert embedded["checksum"] == remote["checksum"]
     assert (tmp_path / "embedded.npy").read_bytes() == (tmp_path / "remote.npy").read_bytes()
 

@@ -25,9 +25,10 @@ JSON = json.dumps(SCENE, indent=2, ensure_ascii=False)
         ("SCENE.JSON", JSON.replace("\n", "\r\n").encode("utf-8-sig")),
         ("scene.json", JSON.encode("utf-16")),
         ("scene.txtpb", text_format.MessageToString(to_message(SCENE)).encode()),
+        ("scene.txtpb", b"# A comment.\r" + text_format.MessageToBytes(to_message(SCENE)).replace(b"\n", b"\r")),
         ("scene.binpb", to_message(SCENE).SerializeToString()),
     ],
-    ids=["json", "windows", "utf-16", "txtpb", "binpb"],
+    ids=["json", "windows", "utf-16", "txtpb", "cr", "binpb"],
 )
 def test_every_kind_of_input_gives_the_same_bake(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
