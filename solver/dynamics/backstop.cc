@@ -45,9 +45,8 @@ void Stop(World& world, int body, Vec3 start) {
   thread_local std::vector<int> near;
   world.pairs.FindPassive((start + end) / 2 - extent, (start + end) / 2 + extent, near);
   for (const int passive : near) {
-    const Velocity& velocity = bodies.motion[passive].velocity;
-    if (Length(velocity.angular) * bodies.mass[passive].reach * step > radius) continue;  // No straight path.
-    const Vec3 path = end - start - velocity.linear * step;
+    if (bodies.SwingSpeed(passive) * step > radius) continue;  // No straight path.
+    const Vec3 path = end - start - bodies.motion[passive].velocity.linear * step;
     end -= path * (1 - FreeShare(bodies, passive, start, path, radius));
   }
 }

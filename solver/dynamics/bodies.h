@@ -114,6 +114,16 @@ struct Bodies {
     return !in_range;
   }
 
+  // How fast turning moves the body's surface, at most.
+  double SwingSpeed(int body) const {
+    return mass[body].reach == 0 ? 0 : Length(motion[body].velocity.angular) * mass[body].reach;
+  }
+
+  // Whether the body's pairs are safe for `seconds` more at its pace. False for NaN too.
+  bool HasSlackFor(int body, double seconds) const {
+    return progress[body].travel + progress[body].pace * seconds <= activity[body].next_look;
+  }
+
   void UpdatePace(int body) {
     const Velocity& velocity = motion[body].velocity;
     progress[body].pace = Length(velocity.linear) + Length(velocity.angular) * mass[body].reach;

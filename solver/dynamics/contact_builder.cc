@@ -72,14 +72,16 @@ class Builder {
       SetMaterial();
       SetLevel();
       const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
-      if (continues) InheritPoints(shove);
+      const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
+      if (continues) InheritPoints(old_moved, shove);
       Forgive(shove.happened || (old_ != nullptr && old_->parting != 0));
       SetArms();
       SetPointMasses();
       SetFrictionMass();
       if (continues) InheritFriction();
-      if (continues && old_row_.friction.slipping == 0) KeepGrip();
-      built.closing = SetGaps();
+      const RelativeMotion moved = Moved(row_);
+      if (continues && old_row_.friction.slipping == 0) KeepGrip(old_moved.linear, moved);
+      built.closing = SetGaps(moved);
       if (continues) built.carry_change = CarryOf(row_, contact_.points);
     }
     if (old_ == nullptr) return;
@@ -122,10 +124,7 @@ class Builder {
                   .margin = margin,
                   .size = PairSize(bodies_.traits[a_], bodies_.traits[b_]),
                   .footholds = std::span(footholds_).first(Load(old_row_) > 0 ? old_->points : 0)};
-    const auto swing = [&](int body, const Motion& motion) {
-      return bodies_.mass[body].reach > 0 ? Length(motion.velocity.angular) * bodies_.mass[body].reach : 0;
-    };
-    manifold_ = CollideAhead(encounter_, (swing(a_, a) + swing(b_, b)) * horizon);
+    manifold_ = CollideAhead(encounter_, (bodies_.SwingSpeed(a_) + bodies_.SwingSpeed(b_)) * horizon);
     pair.axis = manifold_.normal;
     pair.clearance = manifold_.separation - Dot(manifold_.normal, offset) + progress_a.swing + progress_b.swing;
   }
@@ -136,7 +135,7 @@ class Builder {
       return false;
     const RelativeMotion moved = Moved(old_row_);
     return std::ranges::any_of(std::span(old_row_.points).first(old_->points),
-                               [&](const RowPoint& point) { return point.gap + moved.AlongNormalAt(point) < 0; });
+                               [&](const RowPoint& point) { return moved.GapAt(point) < 0; });
   }
 
   void KeepOld(BuiltContact& built) const { built = {*old_, old_row_, {}, true}; }
@@ -156,8 +155,7 @@ class Builder {
   }
 
   // Each old point hands its load to the nearest new one.
-  void InheritPoints(const Shove& shove) {
-    const RelativeMotion old_moved = Moved(old_row_);
+  void InheritPoints(const RelativeMotion& old_moved, const Shove& shove) {
     for (int i = 0; i < old_->points; ++i) {
       const RowPoint& old = old_row_.points[i];
       const Vec3 arm = footholds_[i].arm_b;
@@ -170,7 +168,7 @@ class Builder {
       }
       row_.points[nearest].impulse += old.impulse;
       contact_.forgiven[nearest] = std::max(contact_.forgiven[nearest], old_->forgiven[i]);
-      const double gap = old.gap + old_moved.AlongNormalAt(old) - Dot(shove.relative, old_row_.normal);
+      const double gap = old_moved.GapAt(old) - Dot(shove.relative, old_row_.normal);
       compression_[nearest] = std::max(compression_[nearest], -gap);
     }
   }
@@ -305,22 +303,19 @@ class Builder {
 
   // Keeps static friction's stretch. The old row moved each body's point along a straight line, where it really went
   // along an arc: without that difference, a box on a turntable would spiral outwards.
-  void KeepGrip() {
-    const Vec3 old_slid = Moved(old_row_).linear;
+  void KeepGrip(Vec3 old_slid, const RelativeMotion& moved) {
     const Vec3& old_anchor = old_row_.friction.anchor;
     const Vec3 stretch = AxesOf(old_row_) * Vec3{0, old_anchor.x + old_slid.y, old_anchor.y + old_slid.z} +
                          Bend(1, old_row_.b.arm) - Bend(0, old_row_.a.arm);
     FrictionOf<double>& friction = row_.friction;
     const double give = friction.inverse_mass * world_.settings.step / (contact_.level * Square(tuning::kStiffness));
-    const RelativeMotion moved = Moved(row_);
     friction.anchor = {Dot(stretch, axes_[1]) - moved.linear.y, Dot(stretch, axes_[2]) - moved.linear.z,
                        -friction.impulse.z * give - moved.angular.x * row_.twist_radius};
     friction.slipping = 0;
   }
 
   // Returns whether a point may soon be an impact.
-  bool SetGaps() {
-    const RelativeMotion moved = Moved(row_);
+  bool SetGaps(const RelativeMotion& moved) {
     const RelativeMotion velocity = Relative(row_, bodies_.motion[a_].velocity, bodies_.motion[b_].velocity);
     bool closing = false;
     for (int i = 0; i < manifold_.count; ++i) {

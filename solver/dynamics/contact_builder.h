@@ -27,9 +27,8 @@ struct BuiltContact {
 inline double Leeway(const World& world, int body) {
   const Bodies& bodies = world.bodies;
   const double step = world.settings.step;
-  const double swing_speed = Length(bodies.motion[body].velocity.angular) * bodies.mass[body].reach;
   return tuning::kCruiseLeeway * bodies.traits[body].size +
-         (swing_speed + Length(world.settings.gravity) * step) * step;
+         (bodies.SwingSpeed(body) + Length(world.settings.gravity) * step) * step;
 }
 
 // How far apart a pair's bodies may be and still meet before either's next look.

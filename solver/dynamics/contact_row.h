@@ -69,6 +69,9 @@ struct RelativeMotion {
   double AlongNormalAt(const RowPoint& point) const {
     return linear.x + angular.y * point.about_tangent + angular.z * point.about_bitangent;
   }
+
+  // For a displacement.
+  double GapAt(const RowPoint& point) const { return point.gap + AlongNormalAt(point); }
 };
 
 inline Mat3 AxesOf(const ContactRow& row) { return {{row.normal, row.tangent, Cross(row.normal, row.tangent)}}; }

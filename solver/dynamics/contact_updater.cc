@@ -26,9 +26,8 @@ void ContactUpdater::Watch(std::span<const int> bodies, double seconds, double s
   for (const int body : bodies) {
     const Progress& progress = all.progress[body];
     const Activity& activity = all.activity[body];
-    const bool safe = progress.travel + progress.pace * seconds <= activity.next_look;  // False for NaN too.
     const bool crept = sizes < 1 && progress.travel - activity.looked_at > sizes * all.traits[body].size;
-    if (!safe || crept || activity.cruising != 0) Request(body);
+    if (!all.HasSlackFor(body, seconds) || crept || activity.cruising != 0) Request(body);
   }
 }
 
@@ -36,7 +35,7 @@ void ContactUpdater::WatchStruck(std::span<const int> bodies) {
   const Bodies& all = world_.bodies;
   const double step = world_.settings.step;
   for (const int body : bodies) {
-    bool safe = all.progress[body].travel + all.progress[body].pace * step <= all.activity[body].next_look;
+    bool safe = all.HasSlackFor(body, step);
     if (all.activity[body].cruising != 0) {
       const Velocity& now = all.motion[body].velocity;
       const double change = Length(now.linear - courses_[body].linear) +

@@ -52,17 +52,13 @@ void Impacts::ShiftStruckBodies() {
 // Rules out what it can without reading a row, which is spread over many cache lines.
 void Impacts::FindNextCandidates(int body) {
   const Bodies& bodies = world_.bodies;
-  const auto swing_speed = [&](int side) {
-    const double reach = bodies.mass[side].reach;
-    return reach == 0 ? 0 : Length(bodies.motion[side].velocity.angular) * reach;
-  };
-  const double own_swing_speed = swing_speed(body);
+  const double own_swing_speed = bodies.SwingSpeed(body);
   for (const Link& link : world_.pairs.LinksOf(body)) {
     const Pair& pair = world_.pairs.pair(link.pair);
     if (pair.contact == kNone) continue;
     const double closing =
         Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
-    if (closing + own_swing_speed + swing_speed(link.other) > world_.settings.slowest_bounce)
+    if (closing + own_swing_speed + bodies.SwingSpeed(link.other) > world_.settings.slowest_bounce)
       candidates_.push_back(pair.contact);
   }
 }
@@ -103,7 +99,7 @@ void Impacts::Consider(int index) {
   double fastest = 0;
   for (const RowPoint& point : points) {
     const double speed = velocity.AlongNormalAt(point);
-    const double gap = point.gap + moved.AlongNormalAt(point);
+    const double gap = moved.GapAt(point);
     if (!fast(point) || gap + (speed + std::min(acceleration, 0.0) * settings.step) * settings.step > 0) continue;
     const double time = 2 * gap / (std::sqrt(std::max(0.0, speed * speed - 2 * acceleration * gap)) - speed);
     const Vec3 offset = OffsetOf(point, axes);

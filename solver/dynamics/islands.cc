@@ -102,7 +102,7 @@ void Islands::FadeForgiven(int index) {
   for (int i = 0; i < contact.points; ++i) {
     RowPoint& point = row.points[i];
     point.gap -= contact.forgiven[i];
-    const double left = std::min(contact.forgiven[i] * fade, -(point.gap + moved.AlongNormalAt(point)));
+    const double left = std::min(contact.forgiven[i] * fade, -moved.GapAt(point));
     contact.forgiven[i] = left > 1e-6 * contact.size ? left : 0;
     point.gap += contact.forgiven[i];
   }
@@ -110,7 +110,6 @@ void Islands::FadeForgiven(int index) {
 }
 
 void Islands::ChooseLevel(Island& island) const {
-  constexpr int kFinest = tuning::kFinestLevel;
   if (island.contacts == 0) {
     island.demand = 0;
     island.level = 1;
@@ -118,16 +117,16 @@ void Islands::ChooseLevel(Island& island) const {
   }
   const double crowding = std::max(1.0, island.contacts / tuning::kCrowd);
   // Loads are unknown at the start, and a small stack that starts too soft would bounce.
-  if (world_.steps == 0 && island.bodies > 1) island.demand = kFinest / crowding;
+  if (world_.steps == 0 && island.bodies > 1) island.demand = tuning::kFinestLevel / crowding;
 
   double tolerance = tuning::kStrain * crowding;
   if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);
   const double wanted = std::min(std::sqrt(island.strain / tolerance), 2 * island.demand + 2);
   island.demand += (wanted - island.demand) * (wanted > island.demand ? tuning::kRefineRate : tuning::kCoarsenRate);
-  island.demand = std::min(kFinest + 1.0, island.demand);
+  island.demand = std::min(tuning::kFinestLevel + 1.0, island.demand);
   constexpr double kHysteresis = 0.25;
   if (island.demand > island.level || island.demand < island.level - 1 - kHysteresis) {
-    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, kFinest);
+    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, tuning::kFinestLevel);
   }
 }
 

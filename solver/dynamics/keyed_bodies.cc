@@ -35,7 +35,7 @@ void KeyedBodies::Arrive() {
     progress.displacement = displacement;
     progress.orientation = targets_[i].orientation;
     progress.travel += progress.pace * step;
-    progress.swing += Length(velocity.angular) * bodies.mass[body].reach * step;
+    progress.swing += bodies.SwingSpeed(body) * step;
   }
 }
 

@@ -20,7 +20,7 @@ Intrusion IntrusionOf(const World& world, int index) {
   if (contact.parting != 0) return {contact.a, contact.b, row.normal, std::ranges::max(contact.forgiven)};
   const std::vector<Motion>& motion = world.bodies.motion;
   const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
-  const auto gap = [&](const RowPoint& point) { return point.gap + moved.AlongNormalAt(point); };
+  const auto gap = [&](const RowPoint& point) { return moved.GapAt(point); };
   const double least_gap = gap(std::ranges::min(std::span(row.points).first(contact.points), {}, gap));
   return {contact.a, contact.b, row.normal, std::min(0.0, -least_gap)};
 }

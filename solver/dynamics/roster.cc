@@ -12,7 +12,7 @@ void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, Contac
   const double shed = std::max(0.0, 1 - ratio * ratio);
   for (int i = 0; i < contact.points; ++i) {
     RowPoint& point = row.points[i];
-    const double excess = shed * std::max(0.0, -(point.gap + moved.AlongNormalAt(point)));
+    const double excess = shed * std::max(0.0, -moved.GapAt(point));
     point.impulse *= ratio;
     point.gap += excess;
     contact.forgiven[i] += excess;
