@@ -21,6 +21,7 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 add_library(tumble_warnings INTERFACE)
 target_compile_options(tumble_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
+  -Wno-missing-field-initializers  # g++ 12 also reports what a designated initialiser leaves at its default.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>  # g++ 12 sees an overlap in every "text" + std::string (GCC bug 105329).
   $<$<BOOL:${TUMBLE_WERROR}>:-Werror>)
 

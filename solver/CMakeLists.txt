@@ -28,13 +28,15 @@ function(tumble_solver_part name)
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-tumble_solver_part(math quat.cc)
+tumble_solver_part(math exponential.cc principal_axes.cc quat.cc)
 tumble_solver_part(parallel thread_pool.cc)
-tumble_solver_part(geometry key_track.cc placement.cc)
-tumble_solver_part(collision box_box.cc box_tree.cc broad_phase.cc manifold.cc narrow_phase.cc)
-tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_kernel.cc contact_store.cc
-  contact_updater.cc impacts.cc integrator.cc islands.cc keyed_bodies.cc parting.cc pivot_friction.cc roster.cc stepper.cc)
-tumble_solver_part(simulation checkpoint.cc setup.cc simulation.cc text.cc validate.cc warnings.cc)
+tumble_solver_part(geometry key_track.cc placement.cc solid.cc)
+tumble_solver_part(collision box_box.cc box_tree.cc broad_phase.cc extrusion.cc layers.cc manifold.cc narrow_phase.cc)
+tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_kernel.cc contact_masses.cc
+  contact_store.cc contact_updater.cc forces.cc impacts.cc impulses.cc integrator.cc islands.cc keyed_bodies.cc load.cc
+  locks.cc parting.cc pivot_friction.cc roster.cc stepper.cc)
+tumble_solver_part(simulation archive.cc body_setup.cc checker.cc checkpoint.cc scene_hash.cc setup.cc simulation.cc
+  text.cc timeline.cc validate.cc validate_body.cc validate_timeline.cc warnings.cc)
 target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 add_library(tumble_solver SHARED)

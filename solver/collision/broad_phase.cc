@@ -19,8 +19,9 @@ float RoundUp(double x) { return -RoundDown(-x); }
 
 }  // namespace
 
-BroadPhase::BroadPhase(std::vector<Proxy> proxies, Vec3 origin, std::int64_t most_pairs)
+BroadPhase::BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t most_pairs)
     : proxies_(std::move(proxies)),
+      layers_(std::move(layers)),
       origin_(origin),
       most_pairs_(most_pairs),
       boxes_(proxies_.size()),
@@ -34,6 +35,11 @@ void BroadPhase::SetGround(int up_axis, double height) {
   box.high.fill(Aabb::kFar);
   box.high[up_axis] = RoundUp(height - origin_[up_axis]);
   paired_boxes_[ground()] = box;
+}
+
+void BroadPhase::Activate(int body) {
+  proxies_[body].role = Role::kActive;
+  boxes_[body] = paired_boxes_[body] = {};
 }
 
 bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
@@ -53,11 +59,12 @@ Aabb BroadPhase::ToAabb(Vec3 low, Vec3 high) const {
   return box;
 }
 
-void BroadPhase::FindPassive(Vec3 low, Vec3 high, std::vector<int>& found) const {
+void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const {
   const Aabb box = ToAabb(low, high);
   found.clear();
   tree_.Query(box, found);
-  std::erase_if(found, [this](int body) { return proxies_[body].role == Role::kActive; });
+  std::erase_if(found,
+                [&](int other) { return proxies_[other].role == Role::kActive || !layers_.Collide(body, other); });
   std::ranges::sort(found);
   if (Overlap(box, boxes_[ground()])) found.push_back(ground());
 }
@@ -121,7 +128,7 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
     const Role other_role = proxies_[other].role;
     const bool found_by_other = other <= body && has_moved_[other] != 0 && other_role != Role::kFixed;
     if (found_by_other || (role != Role::kActive && other_role != Role::kActive)) continue;
-    if (!ArePaired(body, other)) found.push_back({body, other});
+    if (!ArePaired(body, other) && layers_.Collide(body, other)) found.push_back({body, other});
   }
   std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "solver/collision/box_tree.h"
+#include "solver/collision/layers.h"
 #include "solver/geometry/collider.h"
 #include "solver/parallel/thread_pool.h"
 
@@ -15,7 +16,7 @@ inline constexpr int kNone = -1;
 
 enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
 
-// Two bodies whose boxes overlap, or did while they had a contact. At least one is active.
+// Two bodies whose boxes overlap, or did while they had a contact. At least one is active, and their layers collide.
 struct Pair {
   int a = kNone;
   int b = kNone;
@@ -44,9 +45,12 @@ class BroadPhase {
   };
 
   // The last proxy is the ground, which has no box until SetGround(). Boxes are floats, measured from `origin`.
-  BroadPhase(std::vector<Proxy> proxies, Vec3 origin, std::int64_t most_pairs);
+  BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t most_pairs);
 
   void SetGround(int up_axis, double height);
+
+  // Makes a keyed body active. It needs a new box before the next Update(), which pairs it with passive bodies too.
+  void Activate(int body);
 
   bool Encloses(int body, Vec3 low, Vec3 high) const;
 
@@ -57,8 +61,8 @@ class BroadPhase {
   // if there would be more than `most_pairs`.
   int Update(ThreadPool& pool);
 
-  // Replaces `found` with the passive bodies whose boxes overlap this one, in order.
-  void FindPassive(Vec3 low, Vec3 high, std::vector<int>& found) const;
+  // Replaces `found` with the passive bodies that `body` collides with and whose boxes overlap this one, in order.
+  void FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const;
 
   // Empty for a fixed body.
   std::span<const Link> LinksOf(int body) const { return links_[body]; }
@@ -91,10 +95,11 @@ class BroadPhase {
   void RemoveLink(int body, int place);
 
   std::vector<Proxy> proxies_;
+  Layers layers_;
   Vec3 origin_;
   std::int64_t most_pairs_;
   std::vector<Aabb> boxes_;
-  std::vector<Aabb> paired_boxes_;  // As of the last Update(): a pair exists wherever two of these overlap.
+  std::vector<Aabb> paired_boxes_;  // As of the last Update(): two that overlap have been paired, if they may.
   std::vector<Pair> pairs_;
   std::vector<int> free_pairs_;
   std::vector<std::vector<Link>> links_;

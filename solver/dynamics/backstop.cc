@@ -12,12 +12,13 @@ namespace {
 // it may still slide along or leave.
 double FreeShare(const Bodies& bodies, int passive, Vec3 start, Vec3 path, double radius) {
   constexpr int kMostAdvances = 12;
-  const Progress& pose = bodies.progress[passive];
+  const Mount mount = bodies.WorldMount(passive);
+  start -= bodies.progress[passive].displacement.position + mount.centre;
   Encounter point = {.a = bodies.traits[passive].collider,
                      .b = {ColliderType::kSphere, {}},
-                     .axes_a = ToMatrix(pose.orientation),
+                     .axes_a = mount.axes,
                      .axes_b = {},
-                     .offset = start - pose.displacement.position,
+                     .offset = start,
                      .approach = {},
                      .margin = 0,
                      .size = radius,
@@ -30,7 +31,7 @@ double FreeShare(const Bodies& bodies, int passive, Vec3 start, Vec3 path, doubl
     const double closing = -Dot(path, nearest.normal);
     if (closing * (1 - share) <= nearest.separation - radius) return 1;
     share += (nearest.separation - radius) / closing;
-    point.offset = start + path * share - pose.displacement.position;
+    point.offset = start + path * share;
     nearest = Collide(point);
   }
   return share;
@@ -42,12 +43,15 @@ void Stop(World& world, int body, Vec3 start) {
   const double step = world.settings.step;
   Vec3& end = bodies.motion[body].displacement.position;
   const Vec3 extent = Abs(end - start) / 2 + Vec3{radius, radius, radius};
+  const Vec3 centre = bodies.WorldMount(body).centre;
+  const Vec3 middle = (start + end) / 2 + centre;
   thread_local std::vector<int> near;
-  world.pairs.FindPassive((start + end) / 2 - extent, (start + end) / 2 + extent, near);
+  world.pairs.FindPassive(body, middle - extent, middle + extent, near);
   for (const int passive : near) {
     if (bodies.SwingSpeed(passive) * step > radius) continue;  // No straight path.
     const Vec3 path = end - start - bodies.motion[passive].velocity.linear * step;
-    end -= path * (1 - FreeShare(bodies, passive, start, path, radius));
+    const Vec3 cut = path * (1 - FreeShare(bodies, passive, start + centre, path, radius));
+    end -= bodies.traits[body].locked ? Scale(cut, bodies.freedom[body].position) : cut;
   }
 }
 

@@ -1,35 +1,18 @@
-// The bodies' state, split by which loop needs it. Records ending in Of are read into SIMD lanes, so they hold an even
-// number of doubles and nothing else.
+// The bodies' state, split by which loop needs it.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "solver/collision/broad_phase.h"
+#include "solver/collision/extrusion.h"
+#include "solver/dynamics/handling.h"
+#include "solver/dynamics/material.h"
+#include "solver/dynamics/motion.h"
 #include "solver/geometry/collider.h"
 #include "solver/math/quat.h"
 
 namespace tumble {
-
-template <class T>
-struct VelocityOf {
-  Vec3Of<T> linear;
-  Vec3Of<T> angular;
-};
-using Velocity = VelocityOf<double>;
-
-// Contacts are linear in this between two looks at their geometry.
-template <class T>
-struct DisplacementOf {
-  Vec3Of<T> position;  // Of the centre of mass.
-  Vec3Of<T> turn;      // The integral of angular velocity since the start.
-};
-using Displacement = DisplacementOf<double>;
-
-struct Motion {
-  Velocity velocity;
-  Displacement displacement;
-};
 
 // Brought up to date once a substep, however finely the body's island divides it.
 template <class T>
@@ -47,8 +30,8 @@ using Progress = ProgressOf<double>;
 
 template <class T>
 struct MassOf {
-  T inverse_mass;  // Like the inverse inertia, 0 for a passive body.
-  Vec3Of<T> inertia;
+  T inverse_mass;     // Like the inverse inertia, 0 for a passive body.
+  Vec3Of<T> inertia;  // For the free body's turn. 0 with a locked rotation, which turns by its own rule.
   Vec3Of<T> inverse_inertia;
   T reach;
   T freeze_speed;
@@ -56,21 +39,23 @@ struct MassOf {
 };
 using Mass = MassOf<double>;
 
-// What never changes, besides Mass.
+// What only a release changes, besides Mass.
 struct Traits {
   Role role;
+  bool may_freeze;
+  bool mounted;  // Whether the collider's frame differs from the body's.
+  bool locked;   // Whether it is active and has a lock.
+  FlatAxes flat = kAllAxes;
+  int freeze_frames;
   Collider collider;
   double size;
-  double friction;  // For the ground, negative means the other body's.
-  double bounce;    // Likewise.
-  int freeze_frames;
-  bool may_freeze;
+  Material material;
 };
 
 struct Activity {
   double looked_at = 0;    // `travel` at the last look at the body's pairs.
   double next_look = -1;   // They are safe until `travel` passes this.
-  double demand = 0;       // The smoothed level that the body's island asks for.
+  double demand = -1;      // The smoothed level that the body's island asks for. Negative until it is first awake.
   std::int16_t level = 1;  // The parts a substep is divided into. The same for all that touch.
   std::int16_t frozen = 0;
   std::int16_t crowded = 0;   // Whether its island has many contacts.
@@ -91,6 +76,14 @@ struct Bodies {
   std::vector<Mass> mass;
   std::vector<Traits> traits;
 
+  // These are empty unless the scene is directed.
+  std::vector<Handling> handling;
+  std::vector<Freedom> freedom;
+  std::vector<Mount> mounts;
+  std::vector<PlacementFrame> placements;
+  std::vector<Flight> flights;  // Of the awake bodies. Made anew in each substep.
+
+  bool directed() const { return !handling.empty(); }
   int size() const { return static_cast<int>(motion.size()); }
   int ground() const { return size() - 1; }
   bool IsActive(int body) const { return traits[body].role == Role::kActive; }
@@ -107,6 +100,25 @@ struct Bodies {
   }
 
   bool IsInFlight(int body) const { return LengthSquared(Carried(body).linear) == 0; }
+
+  // Changes the velocity, but not what is carried.
+  void AddVelocity(int body, const Velocity& change) {
+    motion[body].velocity += change;
+    coasting[body] += change;
+  }
+
+  // Holds a body of a directed scene to its limits, and returns the change.
+  Velocity LimitVelocity(int body) {
+    const Velocity change = handling[body].Limited(motion[body].velocity) - motion[body].velocity;
+    AddVelocity(body, change);
+    return change;
+  }
+
+  // The collider's axes, and its centre as seen from the centre of mass, in world space.
+  Mount WorldMount(int body) const {
+    const Mat3 axes = ToMatrix(progress[body].orientation);
+    return traits[body].mounted ? Mount{axes * mounts[body].axes, axes * mounts[body].centre} : Mount{axes, {}};
+  }
 
   bool HasDiverged(int body) const {
     const Progress& now = progress[body];

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "solver/collision/narrow_phase.h"
+#include "solver/dynamics/contact_masses.h"
+#include "solver/dynamics/locks.h"
 
 namespace tumble {
 namespace {
@@ -13,29 +15,10 @@ constexpr double kSameContactCosine = 0.9;  // A normal that turned more than th
 constexpr double kNearGap = 0.005;          // Sizes.
 constexpr double kUnusedGap = 1e30;
 
-// Of a symmetric 2 by 2 matrix.
-double LargerEigenvalue(double first, double second, double coupling_squared) {
-  return (first + second) / 2 + std::sqrt(Square(first - second) / 4 + coupling_squared);
-}
-
 double Load(const ContactRow& row) {
   double load = 0;
   for (const RowPoint& point : row.points) load += point.impulse;
   return load;
-}
-
-Carry CarryOf(const ContactRow& row, int points) {
-  Vec3 impulse = {0, row.friction.impulse.x, row.friction.impulse.y};
-  Vec3 angular = {row.friction.impulse.z * row.twist_radius, 0, 0};
-  for (const RowPoint& point : std::span(row.points).first(points)) {
-    impulse.x += point.impulse;
-    angular += Vec3{0, point.about_tangent, point.about_bitangent} * point.impulse;
-  }
-  if (impulse.x == 0) return {};  // No load, so no friction either.
-  const Mat3 axes = AxesOf(row);
-  impulse = axes * impulse;
-  angular = axes * angular;
-  return {Kick(row.a, -impulse, -angular), Kick(row.b, impulse, angular)};
 }
 
 // A passive body's thickness sets no tolerance: a floor may be a plane.
@@ -43,6 +26,8 @@ double PairSize(const Traits& a, const Traits& b) {
   if (a.role != Role::kActive) return b.size;
   return b.role != Role::kActive ? a.size : std::min(a.size, b.size);
 }
+
+bool IsPlain(const Traits& traits) { return !traits.mounted && !traits.locked; }
 
 class Builder {
  public:
@@ -63,35 +48,37 @@ class Builder {
     contact_ = {.a = a_, .b = b_, .points = static_cast<std::int16_t>(manifold_.count), .size = encounter_.size};
     contact_.turns = {bodies_.motion[a_].displacement.turn, bodies_.motion[b_].displacement.turn};
     built.carry_change = {};
-    if (manifold_.count > 0) {
-      row_ = {};
-      row_.friction.slipping = 1;  // The pass then sets the anchor to match the impulse.
-      row_.normal = manifold_.normal;
-      row_.tangent = Perpendicular(manifold_.normal);
-      axes_ = AxesOf(row_);
-      SetMaterial();
-      SetLevel();
-      const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
-      const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
-      if (continues) InheritPoints(old_moved, shove);
-      Forgive(shove.happened || (old_ != nullptr && old_->parting != 0));
-      SetArms();
-      SetPointMasses();
-      SetFrictionMass();
-      if (continues) InheritFriction();
-      const RelativeMotion moved = Moved(row_);
-      if (continues && old_row_.friction.slipping == 0) KeepGrip(old_moved.linear, moved);
-      built.closing = SetGaps(moved);
-      if (continues) built.carry_change = CarryOf(row_, contact_.points);
-    }
+    if (manifold_.count > 0) FillRow(shove, built);
     if (old_ == nullptr) return;
     const Carry before = CarryOf(old_row_, old_->points);
-    Carry& change = built.carry_change;
-    change = {{change.a.linear - before.a.linear, change.a.angular - before.a.angular},
-              {change.b.linear - before.b.linear, change.b.angular - before.b.angular}};
+    built.carry_change = {built.carry_change.a - before.a, built.carry_change.b - before.b};
   }
 
  private:
+  void FillRow(const Shove& shove, BuiltContact& built) {
+    row_ = {};
+    row_.friction.slipping = 1;  // The pass then sets the anchor to match the impulse.
+    row_.normal = manifold_.normal;
+    row_.tangent = Perpendicular(manifold_.normal);
+    axes_ = AxesOf(row_);
+    SetMaterial();
+    SetLevel();
+    const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
+    const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
+    if (continues) InheritPoints(old_moved, shove);
+    Forgive(shove.happened || (old_ != nullptr && old_->parting != 0));
+    SetArms();
+    if (!SetMasses(bodies_, contact_, axes_, row_)) {
+      contact_.points = 0;
+      return;
+    }
+    if (continues) InheritFriction();
+    const RelativeMotion moved = Moved(row_);
+    if (continues && old_row_.friction.slipping == 0) KeepGrip(old_moved.linear, moved);
+    built.closing = SetGaps(moved);
+    if (continues) built.carry_change = CarryOf(row_, contact_.points);
+  }
+
   RelativeMotion Moved(const ContactRow& row) const {
     return Relative(row, bodies_.motion[a_].displacement, bodies_.motion[b_].displacement);
   }
@@ -124,9 +111,31 @@ class Builder {
                   .margin = margin,
                   .size = PairSize(bodies_.traits[a_], bodies_.traits[b_]),
                   .footholds = std::span(footholds_).first(Load(old_row_) > 0 ? old_->points : 0)};
-    manifold_ = CollideAhead(encounter_, (bodies_.SwingSpeed(a_) + bodies_.SwingSpeed(b_)) * horizon);
+    const double swing = (bodies_.SwingSpeed(a_) + bodies_.SwingSpeed(b_)) * horizon;
+    manifold_ = IsPlain(bodies_.traits[a_]) && IsPlain(bodies_.traits[b_]) ? CollideAhead(encounter_, swing)
+                                                                           : CollideMounted(swing);
     pair.axis = manifold_.normal;
     pair.clearance = manifold_.separation - Dot(manifold_.normal, offset) + progress_a.swing + progress_b.swing;
+  }
+
+  // Collides in the colliders' frames, and leaves the encounter and the manifold in the bodies'.
+  Manifold CollideMounted(double swing) {
+    const Mount a = bodies_.WorldMount(a_);
+    const Mount b = bodies_.WorldMount(b_);
+    std::array<Foothold, kMaxContactPoints> footholds = footholds_;
+    for (Foothold& foothold : std::span(footholds).first(encounter_.footholds.size())) foothold.arm_b -= b.centre;
+    Encounter colliders = encounter_;
+    colliders.axes_a = a.axes;
+    colliders.axes_b = b.axes;
+    colliders.offset += b.centre - a.centre;
+    colliders.footholds = std::span(footholds).first(encounter_.footholds.size());
+    Extrude(bodies_.traits[a_].flat & bodies_.traits[b_].flat, colliders);
+
+    const Vec3 start = colliders.offset;
+    Manifold manifold = CollideAhead(colliders, swing);
+    encounter_.offset += colliders.offset - start;
+    for (ManifoldPoint& point : std::span(manifold.points).first(manifold.count)) point.arm_b += b.centre;
+    return manifold;
   }
 
   // A thin body can be pressed past the middle of another. The nearest way out then leads through to the wrong side.
@@ -141,12 +150,12 @@ class Builder {
   void KeepOld(BuiltContact& built) const { built = {*old_, old_row_, {}, true}; }
 
   void SetMaterial() {
-    const Traits& a = bodies_.traits[a_];
-    const Traits& b = bodies_.traits[b_];
-    row_.friction.coefficient =
-        a.friction < 0 || a.friction == b.friction ? b.friction : std::sqrt(a.friction * b.friction);
+    const Material& a = bodies_.traits[a_].material;
+    const Material& b = bodies_.traits[b_].material;
+    row_.friction.coefficient = Combined(a.friction, b.friction, Combine::kGeometricMean);
+    row_.rolling.lever = std::max(a.rolling_friction, b.rolling_friction);
     row_.sticky_gap = tuning::kStickyGap * contact_.size;
-    contact_.bounce = std::max(a.bounce, b.bounce);
+    contact_.bounce = Combined(a.bounce, b.bounce, Combine::kMax);
   }
 
   void SetLevel() {
@@ -237,56 +246,12 @@ class Builder {
   // Each arm ends on its own body's surface, where the two will meet.
   void SetArms() {
     const auto describe = [&](int body, const Mat3& axes, Vec3 arm) {
-      const Mass& mass = bodies_.mass[body];
-      return RowBody{arm, mass.inverse_mass, RotateDiagonal(axes, mass.inverse_inertia)};
+      return RowBody{arm, bodies_.mass[body].inverse_mass, InverseInertia(bodies_, body, axes)};
     };
     const ManifoldPoint centre = PlacePoints();
     const double gap_when_met = centre.gap + Dot(row_.normal, encounter_.offset - Offset());
     row_.a = describe(a_, encounter_.axes_a, centre.arm_b + encounter_.offset - row_.normal * gap_when_met);
     row_.b = describe(b_, encounter_.axes_b, centre.arm_b);
-  }
-
-  // What a unit impulse on one axis of the row does to the two bodies' spin.
-  struct Lever {
-    Vec3 a;
-    Vec3 b;
-    Vec3 turn_a;
-    Vec3 turn_b;
-
-    double On(const Lever& other) const { return Dot(turn_a, other.a) + Dot(turn_b, other.b); }
-  };
-
-  Lever LeverOf(Vec3 a, Vec3 b) const { return {a, b, row_.a.inverse_inertia * a, row_.b.inverse_inertia * b}; }
-  Lever PushAlong(Vec3 direction) const { return LeverOf(Cross(row_.a.arm, direction), Cross(row_.b.arm, direction)); }
-  Lever TurnAbout(Vec3 axis) const { return LeverOf(axis, axis); }
-  double InverseMass() const { return row_.a.inverse_mass + row_.b.inverse_mass; }
-
-  void SetPointMasses() {
-    const Lever push = PushAlong(axes_[0]);
-    if (manifold_.count == 1) {
-      row_.points[0].mass = 1 / (InverseMass() + push.On(push));
-      return;
-    }
-    const Lever x = TurnAbout(axes_[1]);
-    const Lever y = TurnAbout(axes_[2]);
-    row_.response = {InverseMass() + push.On(push), push.On(x), push.On(y), x.On(x), x.On(y), y.On(y)};
-    for (RowPoint& point : std::span(row_.points).first(manifold_.count)) {
-      const Vec3 unit = {1, point.about_tangent, point.about_bitangent};
-      point.mass = 1 / Dot(unit, row_.response * unit);
-    }
-  }
-
-  // The three axes share a mass, so it is the least that any mix of them has.
-  void SetFrictionMass() {
-    const Lever x = PushAlong(axes_[1]);
-    const Lever y = PushAlong(axes_[2]);
-    double inverse_mass = InverseMass() + LargerEigenvalue(x.On(x), y.On(y), Square(x.On(y)));
-    if (manifold_.count > 1) {
-      const Lever twist = TurnAbout(axes_[0] * row_.twist_radius);
-      inverse_mass = LargerEigenvalue(inverse_mass, twist.On(twist), Square(twist.On(x)) + Square(twist.On(y)));
-    }
-    row_.friction.inverse_mass = inverse_mass;
-    row_.friction.mass = 1 / inverse_mass;
   }
 
   // Keeps the same force and torque on the bodies though the centre has moved, as far as the limit allows.
@@ -295,6 +260,7 @@ class Builder {
     const Vec3& old = old_row_.friction.impulse;
     const Vec3 slide = old_axes[1] * old.x + old_axes[2] * old.y;
     row_.friction.impulse = {Dot(slide, axes_[1]), Dot(slide, axes_[2]), 0};
+    row_.rolling.impulse = old_row_.rolling.impulse;
     if (row_.twist_radius == 0) return;
     const double twist = old.z * old_row_.twist_radius + Dot(Cross(OldCentre() - row_.b.arm, slide), row_.normal);
     const double room = std::sqrt(std::max(0.0, Square(row_.friction.coefficient * Load(row_)) - LengthSquared(slide)));
@@ -345,6 +311,20 @@ class Builder {
 };
 
 }  // namespace
+
+Carry CarryOf(const ContactRow& row, int points) {
+  Vec3 impulse = {0, row.friction.impulse.x, row.friction.impulse.y};
+  Vec3 angular = {row.friction.impulse.z * row.twist_radius, 0, 0};
+  for (const RowPoint& point : std::span(row.points).first(points)) {
+    impulse.x += point.impulse;
+    angular += Vec3{0, point.about_tangent, point.about_bitangent} * point.impulse;
+  }
+  if (impulse.x == 0) return {};  // No load, so no friction either.
+  const Mat3 axes = AxesOf(row);
+  impulse = axes * impulse;
+  angular = axes * angular + row.rolling.impulse;
+  return {Kick(row.a, -impulse, -angular), Kick(row.b, impulse, angular)};
+}
 
 void BuildContact(const World& world, Pair& pair, const Shove& shove, BuiltContact& built) {
   Builder(world, pair, built).Build(pair, shove, built);

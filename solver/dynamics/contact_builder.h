@@ -10,6 +10,8 @@ struct Carry {
   Velocity b;
 };
 
+Carry CarryOf(const ContactRow& row, int points);
+
 // How bodies were just moved out of an overlap. Whatever overlap that caused is forgiven.
 struct Shove {
   bool happened = false;
@@ -27,8 +29,7 @@ struct BuiltContact {
 inline double Leeway(const World& world, int body) {
   const Bodies& bodies = world.bodies;
   const double step = world.settings.step;
-  return tuning::kCruiseLeeway * bodies.traits[body].size +
-         (bodies.SwingSpeed(body) + Length(world.settings.gravity) * step) * step;
+  return tuning::kCruiseLeeway * bodies.traits[body].size + (bodies.SwingSpeed(body) + world.Surge(body) * step) * step;
 }
 
 // How far apart a pair's bodies may be and still meet before either's next look.

@@ -31,8 +31,15 @@ class BatchBodies {
  public:
   HWY_INLINE BatchBodies(Motion* motion, const int* tagged) : motion_(motion), tagged_(tagged) {}
 
-  HWY_INLINE VelocityOf<Lanes> Velocities() const { return Read<VelocityOf>(&Motion::velocity); }
-  HWY_INLINE DisplacementOf<Lanes> Displacements() const { return Read<DisplacementOf>(&Motion::displacement); }
+  HWY_INLINE VelocityOf<Lanes> Velocities() const {
+    return Read<VelocityOf>([this](int body) { return &motion_[body].velocity; });
+  }
+  HWY_INLINE DisplacementOf<Lanes> Displacements() const {
+    return Read<DisplacementOf>([this](int body) { return &motion_[body].displacement; });
+  }
+  HWY_INLINE FreedomOf<Lanes> Freedoms(Freedom* all) const {
+    return Read<FreedomOf>([all](int body) { return &all[body]; });
+  }
 
   // Threads share the passive bodies, so what would be written to those goes nowhere.
   HWY_INLINE void SetVelocities(const VelocityOf<Lanes>& velocities) const {
@@ -43,10 +50,10 @@ class BatchBodies {
   }
 
  private:
-  template <template <class> class RecordOf>
-  HWY_INLINE RecordOf<Lanes> Read(RecordOf<double> Motion::* part) const {
+  template <template <class> class RecordOf, class Find>
+  HWY_INLINE RecordOf<Lanes> Read(const Find& find) const {
     LaneRecords<RecordOf<double>> records;
-    for (int i = 0; i < kWidth; ++i) records[i] = &(motion_[tagged_[i] < 0 ? ~tagged_[i] : tagged_[i]].*part);
+    for (int i = 0; i < kWidth; ++i) records[i] = find(tagged_[i] < 0 ? ~tagged_[i] : tagged_[i]);
     return Gather<RecordOf>(records);
   }
 
@@ -54,7 +61,8 @@ class BatchBodies {
   const int* tagged_;
 };
 
-template <int kPoints, Pass kPass>
+// Locks and rolling friction are compiled in only with kGuided, so that other scenes do not pay for them.
+template <int kPoints, Pass kPass, bool kGuided>
 class BatchSolver {
  public:
   HWY_INLINE BatchSolver(const PassInput& input, Row& row, const BatchBodies& a, const BatchBodies& b)
@@ -67,11 +75,13 @@ class BatchSolver {
     slid_ = FrictionPart(shift, turn);
     a_ = a.Velocities();
     b_ = b.Velocities();
+    if constexpr (kGuided) free_ = {a.Freedoms(input.freedom).position, b.Freedoms(input.freedom).position};
   }
 
   // Returns the lanes that may soon be impacts.
   HWY_INLINE LaneMask Solve() {
     const LaneMask closing = SolvePoints();
+    if constexpr (kGuided) SolveRolling();
     SolveFriction();
     return closing;
   }
@@ -120,8 +130,8 @@ class BatchSolver {
     const auto about = [&](const Vec3Lanes& arm) HWY_ATTR {
       return kPoints == 1 ? Cross(arm, impulse) : AddCross(angular_impulse, arm, impulse);
     };
-    a_.linear = SubScaled(a_.linear, impulse, row_.a.inverse_mass);
-    b_.linear = AddScaled(b_.linear, impulse, row_.b.inverse_mass);
+    a_.linear = SubScaled(a_.linear, kGuided ? Scale(impulse, free_[0]) : impulse, row_.a.inverse_mass);
+    b_.linear = AddScaled(b_.linear, kGuided ? Scale(impulse, free_[1]) : impulse, row_.b.inverse_mass);
     a_.angular = a_.angular - row_.a.inverse_inertia * about(row_.a.arm);
     b_.angular = b_.angular + row_.b.inverse_inertia * about(row_.b.arm);
   }
@@ -171,6 +181,18 @@ class BatchSolver {
     return hn::IfThenZeroElse(hn::And(point.impulse == Zero(), gap > Zero()), impulse);
   }
 
+  HWY_INLINE void SolveRolling() {
+    RollingOf<Lanes>& rolling = row_.rolling;
+    const Vec3Lanes stopping = SubScaled(rolling.impulse, b_.angular - a_.angular, rolling.mass);
+    const Lanes limit = rolling.lever * load_;
+    const Lanes size = Length(stopping);
+    const Vec3Lanes held = stopping * hn::IfThenElse(size > limit, limit / size, Splat(1));
+    const Vec3Lanes change = {Update(rolling.impulse.x, held.x), Update(rolling.impulse.y, held.y),
+                              Update(rolling.impulse.z, held.z)};
+    a_.angular = a_.angular - row_.a.inverse_inertia * change;
+    b_.angular = b_.angular + row_.b.inverse_inertia * change;
+  }
+
   HWY_INLINE void SolveFriction() {
     FrictionOf<Lanes>& friction = row_.friction;
     const Vec3Lanes slip = FrictionPart(VelocityAtCentre(), b_.angular - a_.angular);
@@ -204,10 +226,11 @@ class BatchSolver {
   Vec3Lanes slid_;     // ...and its FrictionPart().
   VelocityOf<Lanes> a_;
   VelocityOf<Lanes> b_;
+  std::array<Vec3Lanes, 2> free_;  // The axes that a and b may move along.
   Lanes load_;
 };
 
-template <int kPoints, Pass kPass>
+template <int kPoints, Pass kPass, bool kGuided>
 HWY_FLATTEN void SolveRange(const PassInput input, ContactGroup& group, int begin, int end, PassOutput& output) {
   Lanes pushed = Zero();
   for (int index = begin; index < end; ++index) {
@@ -217,7 +240,7 @@ HWY_FLATTEN void SolveRange(const PassInput input, ContactGroup& group, int begi
 
     const BatchBodies a(input.motion, batch.a);
     const BatchBodies b(input.motion, batch.b);
-    BatchSolver<kPoints, kPass> solver(input, row, a, b);
+    BatchSolver<kPoints, kPass, kGuided> solver(input, row, a, b);
     const LaneMask closing = solver.Solve();
     a.SetVelocities(solver.a());
     b.SetVelocities(solver.b());
@@ -233,11 +256,22 @@ HWY_FLATTEN void SolveRange(const PassInput input, ContactGroup& group, int begi
   if (Any(pushed > Zero())) output.pushed = true;
 }
 
+template <Pass kPass, bool kGuided>
+auto RangeSolver(int points) {
+  return points == 1   ? SolveRange<1, kPass, kGuided>
+         : points == 2 ? SolveRange<2, kPass, kGuided>
+                       : SolveRange<4, kPass, kGuided>;
+}
+
+template <bool kGuided>
+auto RangeSolver(Pass pass, int points) {
+  return pass == Pass::kPosition ? RangeSolver<Pass::kPosition, kGuided>(points)
+                                 : RangeSolver<Pass::kRelax, kGuided>(points);
+}
+
 void Solve(const PassInput& input, ContactGroup& group, int points, int begin, int end, PassOutput& output) {
-  const bool position = input.pass == Pass::kPosition;
-  const auto solve = points == 1   ? (position ? SolveRange<1, Pass::kPosition> : SolveRange<1, Pass::kRelax>)
-                     : points == 2 ? (position ? SolveRange<2, Pass::kPosition> : SolveRange<2, Pass::kRelax>)
-                                   : (position ? SolveRange<4, Pass::kPosition> : SolveRange<4, Pass::kRelax>);
+  const auto solve =
+      input.freedom != nullptr ? RangeSolver<true>(input.pass, points) : RangeSolver<false>(input.pass, points);
   solve(input, group, begin, end, output);
 }
 

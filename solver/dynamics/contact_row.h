@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 
 #include "solver/collision/manifold.h"
 #include "solver/dynamics/bodies.h"
@@ -41,6 +42,14 @@ struct FrictionOf {
   Vec3Of<T> anchor;
 };
 
+// Rolling friction is a torque against the relative spin, of at most `lever` times the load.
+template <class T>
+struct RollingOf {
+  T lever;
+  T mass;
+  Vec3Of<T> impulse;  // On b, in world space.
+};
+
 template <class T>
 struct ContactRowOf {
   T pushed;  // 1 if the last position pass pushed the bodies out fast.
@@ -54,12 +63,14 @@ struct ContactRowOf {
   T twist_radius;
   Symmetric3Of<T> response;  // Of push and tilts, to unit impulses on them.
   std::array<RowPointOf<T>, kMaxContactPoints> points;
+  RollingOf<T> rolling;  // Stored only in a guided scene.
 };
 using ContactRow = ContactRowOf<double>;
 using RowBody = RowBodyOf<double>;
 using RowPoint = RowPointOf<double>;
 
-inline constexpr int kRowFields = sizeof(ContactRow) / sizeof(double);
+inline constexpr int kPlainRowFields = offsetof(ContactRow, rolling) / sizeof(double);
+inline constexpr int kGuidedRowFields = sizeof(ContactRow) / sizeof(double);
 
 // The motion of b against a at a manifold's centre, along its normal, tangent and bitangent.
 struct RelativeMotion {
@@ -91,7 +102,8 @@ RelativeMotion Relative(const ContactRow& row, const LinearAndAngular& a, const 
           TransposeTimes(axes, angular_b - angular_a)};
 }
 
-// The change of velocity that an impulse and an angular impulse at the manifold's centre give a body.
+// The change of velocity that an impulse and an angular impulse at the manifold's centre give a body, but for
+// any lock on its position.
 inline Velocity Kick(const RowBody& body, Vec3 impulse, Vec3 angular_impulse) {
   return {impulse * body.inverse_mass, body.inverse_inertia * (Cross(body.arm, impulse) + angular_impulse)};
 }

@@ -13,7 +13,7 @@ constexpr int kPointFields = sizeof(RowPoint) / sizeof(double);
 constexpr int kLonePointFields = offsetof(RowPoint, about_tangent) / sizeof(double);
 
 template <class Copy>
-void ForEachUsedField(int points, const Copy& copy) {
+void ForEachUsedField(int points, int fields, const Copy& copy) {
   const auto range = [&](int begin, int end) {
 #pragma GCC unroll 8
     for (int field = begin; field < end; ++field) copy(field);
@@ -24,14 +24,16 @@ void ForEachUsedField(int points, const Copy& copy) {
   } else if (points == 2) {
     range(0, kFirstPointField + 2 * kPointFields);
   } else {
-    range(0, kRowFields);
+    range(0, kPlainRowFields);
   }
+  if (fields == kGuidedRowFields) range(kPlainRowFields, kGuidedRowFields);
 }
 
 }  // namespace
 
-ContactGroup::ContactGroup(int width, int per_batch, int idle_body)
+ContactGroup::ContactGroup(int width, int fields, int per_batch, int idle_body)
     : width_(width),
+      fields_(fields),
       per_batch_(per_batch),
       batch_shift_(std::countr_zero(static_cast<unsigned>(per_batch))),
       idle_body_(idle_body) {}
@@ -42,7 +44,7 @@ int ContactGroup::Append(int contact, int a, int b) {
   const std::size_t lanes = static_cast<std::size_t>(batches()) * width_;
   if (bodies_.size() < 2 * lanes) {
     bodies_.resize(2 * lanes, idle_body_);
-    rows_.resize(lanes * sizeof(ContactRow) / sizeof(CacheLine) + 1);
+    rows_.resize(lanes * fields_ * sizeof(double) / sizeof(CacheLine) + 1);
   }
   bodies_[Offset(slot, 2)] = a;
   bodies_[Offset(slot, 2) + width_] = b;
@@ -53,7 +55,7 @@ int ContactGroup::Remove(int slot) {
   const int last = static_cast<int>(contacts_.size()) - 1;
   double* to = Field(slot);
   double* from = Field(last);
-  for (int i = 0; i < kRowFields * width_; i += width_) {
+  for (int i = 0; i < fields_ * width_; i += width_) {
     to[i] = from[i];
     from[i] = 0;
   }
@@ -70,18 +72,21 @@ void ContactGroup::Read(int slot, int points, ContactRow& row) const {
   auto* to = reinterpret_cast<double*>(&row);
   const double* from = Field(slot);
   const std::ptrdiff_t stride = width_;
-  ForEachUsedField(points, [=](int field) { to[field] = from[field * stride]; });
+  ForEachUsedField(points, fields_, [=](int field) { to[field] = from[field * stride]; });
 }
 
 void ContactGroup::Write(int slot, int points, const ContactRow& row) {
   const auto* from = reinterpret_cast<const double*>(&row);
   double* to = Field(slot);
   const std::ptrdiff_t stride = width_;
-  ForEachUsedField(points, [=](int field) { to[field * stride] = from[field]; });
+  ForEachUsedField(points, fields_, [=](int field) { to[field * stride] = from[field]; });
 }
 
-ContactStore::ContactStore(const Bodies& bodies, int width)
-    : bodies_(bodies), width_(width), used_colours_(bodies.size()) {}
+ContactStore::ContactStore(const Bodies& bodies, int width, bool guided)
+    : bodies_(bodies),
+      width_(width),
+      row_fields_(guided ? kGuidedRowFields : kPlainRowFields),
+      used_colours_(bodies.size()) {}
 
 int ContactStore::Add(Contact contact, const ContactRow& row) {
   const std::uint64_t taken = used_colours_[contact.a] | used_colours_[contact.b];
@@ -140,7 +145,7 @@ void ContactStore::Place(int index, const ContactRow& row) {
   Contact& contact = contacts_[index];
   std::vector<Colour>& colours = levels_[ShelfOf(contact)];
   while (std::ssize(colours) <= contact.colour) {
-    const ContactGroup empty(width_, colours.size() == kOverflow ? 1 : width_, ~bodies_.ground());
+    const ContactGroup empty(width_, row_fields_, colours.size() == kOverflow ? 1 : width_, ~bodies_.ground());
     colours.push_back({empty, empty, empty});
   }
   const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };

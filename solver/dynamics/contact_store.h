@@ -38,7 +38,7 @@ class ContactGroup {
     const int* contacts;
   };
 
-  ContactGroup(int width, int per_batch, int idle_body);
+  ContactGroup(int width, int fields, int per_batch, int idle_body);
 
   std::span<const int> contacts() const { return contacts_; }
   int batches() const { return (static_cast<int>(contacts_.size()) + per_batch_ - 1) >> batch_shift_; }
@@ -68,12 +68,11 @@ class ContactGroup {
   std::size_t Offset(int slot, int fields) const {
     return static_cast<std::size_t>(slot >> batch_shift_) * fields * width_ + (slot & (per_batch_ - 1));
   }
-  double* Field(int slot) { return reinterpret_cast<double*>(rows_.data()) + Offset(slot, kRowFields); }
-  const double* Field(int slot) const {
-    return reinterpret_cast<const double*>(rows_.data()) + Offset(slot, kRowFields);
-  }
+  double* Field(int slot) { return reinterpret_cast<double*>(rows_.data()) + Offset(slot, fields_); }
+  const double* Field(int slot) const { return reinterpret_cast<const double*>(rows_.data()) + Offset(slot, fields_); }
 
   int width_;
+  int fields_;  // Of a row.
   int per_batch_;
   int batch_shift_;
   int idle_body_;  // What empty lanes read.
@@ -91,7 +90,7 @@ class ContactStore {
   static constexpr std::array<int, 3> kPointCounts = {1, 2, 4};
   using Colour = std::array<ContactGroup, kPointCounts.size()>;
 
-  ContactStore(const Bodies& bodies, int width);
+  ContactStore(const Bodies& bodies, int width, bool guided);
 
   int size() const { return static_cast<int>(contacts_.size() - free_.size()); }
   int capacity() const { return static_cast<int>(contacts_.size()); }
@@ -147,6 +146,7 @@ class ContactStore {
 
   const Bodies& bodies_;
   int width_;
+  int row_fields_;
   std::vector<Contact> contacts_;
   std::vector<int> free_;
   std::vector<std::uint64_t> used_colours_;                           // One bit a colour, for each active body.

@@ -1,6 +1,7 @@
 #include "solver/dynamics/contact_updater.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tumble {
 namespace {
@@ -48,6 +49,15 @@ void ContactUpdater::WatchStruck(std::span<const int> bodies) {
   }
 }
 
+void ContactUpdater::WatchSurging(std::span<const int> bodies) {
+  const double step = world_.settings.step;
+  for (const int body : bodies) {
+    const Progress& progress = world_.bodies.progress[body];
+    const double ahead = (progress.pace + world_.Surge(body) * step) * step;
+    if (progress.travel + ahead > world_.bodies.activity[body].next_look) Request(body);
+  }
+}
+
 void ContactUpdater::Request(int body) {
   if (reasons_[body] != Reason::kNotAsked) return;
   reasons_[body] = Reason::kMoved;
@@ -58,6 +68,18 @@ void ContactUpdater::RequestShoved(int body, Vec3 shift) {
   Request(body);
   reasons_[body] = Reason::kShoved;
   shoves_[body] = shift;
+}
+
+void ContactUpdater::Detach(int body) {
+  for (const Link& link : world_.pairs.LinksOf(body)) {
+    Pair& pair = world_.pairs.pair(link.pair);
+    pair.clearance = Pair().clearance;
+    if (pair.contact == kNone) continue;
+    roster_.Wake(link.other);
+    const Carry carry = CarryOf(world_.contacts.Read(pair.contact), world_.contacts[pair.contact].points);
+    AddCarry(pair.a, pair.b, {carry.a * -1, carry.b * -1});
+    world_.contacts.Remove(std::exchange(pair.contact, kNone));
+  }
 }
 
 Fault ContactUpdater::Look(const std::stop_token& stop) {
@@ -95,7 +117,7 @@ Fault ContactUpdater::GrantSlack(int body) {
 
   // A little more than a tick's motion, so that a steady body is next seen on a tick.
   const double wanted = 1.25 * progress.pace * settings.tick();
-  const double least = (progress.pace + 2 * Length(settings.gravity) * settings.step) * settings.step;
+  const double least = (progress.pace + 2 * world_.Surge(body) * settings.step) * settings.step;
   double slack =
       std::max(std::clamp(wanted, tuning::kLeastSlack * traits.size, tuning::kMostSlack * traits.size), least);
   if (traits.role == Role::kFixed) slack = 0;
@@ -117,8 +139,9 @@ void ContactUpdater::FitBox(int body, double slack) {
   const Traits& traits = bodies.traits[body];
   const Motion& motion = bodies.motion[body];
   const Vec3 course = bodies.activity[body].cruising != 0 ? motion.velocity.linear * world_.settings.step : Vec3{};
-  const Vec3 centre = motion.displacement.position + course / 2;
-  const Vec3 extent = Extent(traits.collider, ToMatrix(bodies.progress[body].orientation)) + Vec3{slack, slack, slack};
+  const Mount mount = bodies.WorldMount(body);
+  const Vec3 centre = motion.displacement.position + mount.centre + course / 2;
+  const Vec3 extent = Extent(traits.collider, mount.axes) + Vec3{slack, slack, slack};
   Vec3 low = centre - extent - Abs(course) / 2;
   Vec3 high = centre + extent + Abs(course) / 2;
   if (world_.pairs.Encloses(body, low, high)) return;
@@ -196,8 +219,9 @@ void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written)
 
 void ContactUpdater::AddCarry(int a, int b, const Carry& carry) {
   const auto add = [&](int body, const Velocity& change) {
-    Velocity& coasting = world_.bodies.coasting[body];
-    coasting = {coasting.linear - change.linear, coasting.angular - change.angular};
+    Bodies& bodies = world_.bodies;
+    bodies.coasting[body] =
+        bodies.coasting[body] - (bodies.traits[body].locked ? Allowed(bodies.freedom[body], change) : change);
   };
   add(a, carry.a);
   add(b, carry.b);

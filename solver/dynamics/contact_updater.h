@@ -28,11 +28,17 @@ class ContactUpdater {
   // The same for bodies whose velocity an impact has just changed. One that is thrown off course stops cruising.
   void WatchStruck(std::span<const int> bodies);
 
+  // The same for bodies whose Flight would take them past their slack in this substep.
+  void WatchSurging(std::span<const int> bodies);
+
   // Asks for a look in any case.
   void Request(int body);
 
   // Asks for a look at a body that was moved out of an overlap.
   void RequestShoved(int body, Vec3 shift);
+
+  // Ends a keyed body's contacts, wakes what it touched, and forgets how far away the rest was.
+  void Detach(int body);
 
   // Takes the looks that were asked for.
   Fault Look(const std::stop_token& stop);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solver/dynamics/contact_masses.h"
+
 namespace tumble {
 
 namespace {
@@ -12,6 +14,10 @@ double ThinnerActive(const Bodies& bodies, const Contact& contact) {
     return bodies.IsActive(body) ? Thickness(bodies.traits[body].collider) : Bodies::kFarthest;
   };
   return std::min(thickness(contact.a), thickness(contact.b));
+}
+
+Vec3 InverseMassByAxis(const Bodies& bodies, int body) {
+  return (bodies.traits[body].locked ? bodies.freedom[body].position : Vec3{1, 1, 1}) * bodies.mass[body].inverse_mass;
 }
 
 }  // namespace
@@ -31,12 +37,23 @@ std::span<const int> Impacts::Resolve() {
     candidates_.clear();
     for (const int body : wave_bodies_) {
       const bool dull = world_.bodies.activity[body].crowded != 0 && !blows_[body].sharp;
-      if (!dull || wave + 1 < tuning::kDullImpactWaves) FindNextCandidates(body);
+      if (!dull || wave + 1 < tuning::kDullImpactWaves) FindCandidates(body, candidates_);
     }
   }
   SortUnique(struck_);
   for (const int body : struck_) world_.bodies.UpdatePace(body);
   return struck_;
+}
+
+void Impacts::Strike(int body, Velocity kick, double seconds) {
+  Bodies& bodies = world_.bodies;
+  // Its supports hold it until that moment, though the contact pass will see it leave at once.
+  kick += bodies.Carried(body) * ((seconds - blows_[body].time) * bodies.activity[body].level / world_.settings.step);
+  bodies.motion[body].velocity += kick;
+  RecordKick(body, kick, seconds);
+  Limit(body);
+  bodies.UpdatePace(body);
+  FindCandidates(body, world_.closing);
 }
 
 void Impacts::ShiftStruckBodies() {
@@ -50,7 +67,7 @@ void Impacts::ShiftStruckBodies() {
 }
 
 // Rules out what it can without reading a row, which is spread over many cache lines.
-void Impacts::FindNextCandidates(int body) {
+void Impacts::FindCandidates(int body, std::vector<int>& candidates) const {
   const Bodies& bodies = world_.bodies;
   const double own_swing_speed = bodies.SwingSpeed(body);
   for (const Link& link : world_.pairs.LinksOf(body)) {
@@ -59,7 +76,7 @@ void Impacts::FindNextCandidates(int body) {
     const double closing =
         Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
     if (closing + own_swing_speed + bodies.SwingSpeed(link.other) > world_.settings.slowest_bounce)
-      candidates_.push_back(pair.contact);
+      candidates.push_back(pair.contact);
   }
 }
 
@@ -80,19 +97,25 @@ void Impacts::Consider(int index) {
     const Displacement& now = bodies.motion[body].displacement;
     return Displacement{now.position + blows_[body].shift.position, now.turn + blows_[body].shift.turn};
   };
-  const auto falls = [&](int body) { return bodies.IsActive(body) && bodies.IsInFlight(body) ? 1 : 0; };
+  const auto fall = [&](int body) {
+    return bodies.IsActive(body) && bodies.IsInFlight(body) ? Dot(world_.Acceleration(body), row.normal) : 0;
+  };
   const RelativeMotion moved = Relative(row, shifted(contact.a), shifted(contact.b));
-  const double acceleration = Dot(settings.gravity, row.normal) * (falls(contact.b) - falls(contact.a));
+  const double acceleration = fall(contact.b) - fall(contact.a);
   const Mat3 axes = AxesOf(row);
+  Impact impact;
+  impact.inverse_mass = {InverseMassByAxis(bodies, contact.a), InverseMassByAxis(bodies, contact.b)};
+  const bool locked = bodies.traits[contact.a].locked || bodies.traits[contact.b].locked;
   const auto axis_at = [&](Vec3 offset, Vec3 direction) {
     Axis axis = {direction, {Cross(row.a.arm + offset, direction), Cross(row.b.arm + offset, direction)}, {}, 0, 0, 0};
     axis.turn = {row.a.inverse_inertia * axis.lever[0], row.b.inverse_inertia * axis.lever[1]};
-    axis.mass = 1 / (row.a.inverse_mass + row.b.inverse_mass + Dot(axis.lever[0], axis.turn[0]) +
-                     Dot(axis.lever[1], axis.turn[1]));
+    const double linear = locked ? Dot(Scale(direction, impact.inverse_mass[0] + impact.inverse_mass[1]), direction)
+                                 : row.a.inverse_mass + row.b.inverse_mass;
+    const double inverse_mass = linear + Dot(axis.lever[0], axis.turn[0]) + Dot(axis.lever[1], axis.turn[1]);
+    axis.mass = 1 / std::max(inverse_mass, LeastInverseMass(row));
     return axis;
   };
 
-  Impact impact;
   impact.points = 0;
   impact.time = 1.5 * settings.step;
   Vec3 centre{};
@@ -119,7 +142,6 @@ void Impacts::Consider(int index) {
   centre = centre / impact.points;
   impact.tangents = {axis_at(centre, axes[1]), axis_at(centre, axes[2])};
   impact.bodies = {contact.a, contact.b};
-  impact.inverse_mass = {row.a.inverse_mass, row.b.inverse_mass};
   impact.sharp = contact.bounce >= tuning::kLivelyBounce ||
                  fastest * settings.step > tuning::kSharpBlow * ThinnerActive(bodies, contact);
   impact.friction = row.friction.coefficient;
@@ -160,8 +182,8 @@ double Impacts::SolveOnce(Impact& impact) {
   const auto apply = [&](Axis& axis, double impulse) {
     const double change = impulse - axis.impulse;
     axis.impulse = impulse;
-    a = {a.linear - axis.direction * (change * impact.inverse_mass[0]), a.angular - axis.turn[0] * change};
-    b = {b.linear + axis.direction * (change * impact.inverse_mass[1]), b.angular + axis.turn[1] * change};
+    a = {a.linear - Scale(axis.direction, impact.inverse_mass[0] * change), a.angular - axis.turn[0] * change};
+    b = {b.linear + Scale(axis.direction, impact.inverse_mass[1] * change), b.angular + axis.turn[1] * change};
     largest = std::max(largest, std::abs(change) / axis.mass);
   };
 
@@ -193,24 +215,33 @@ void Impacts::RecordWave() {
       Velocity kick{};
       const auto add = [&](const Axis& axis) {
         const double impulse = side == 0 ? -axis.impulse : axis.impulse;
-        kick.linear += axis.direction * (impulse * impact.inverse_mass[side]);
+        kick.linear += Scale(axis.direction, impact.inverse_mass[side] * impulse);
         kick.angular += axis.turn[side] * impulse;
       };
       std::ranges::for_each(std::span(impact.normals).first(impact.points), add);
       std::ranges::for_each(impact.tangents, add);
 
-      Velocity& coasting = world_.bodies.coasting[body];
-      coasting = {coasting.linear + kick.linear, coasting.angular + kick.angular};
+      RecordKick(body, kick, impact.time);
       Blow& blow = blows_[body];
-      blow.shift.position -= kick.linear * impact.time;
-      blow.shift.turn -= kick.angular * impact.time;
       blow.sharp = blow.sharp || impact.sharp;
-      blow.time = std::max(blow.time, impact.time);
       if (std::exchange(blow.wave, wave) != wave) wave_bodies_.push_back(body);
-      if (!std::exchange(blow.shifted, true)) shifted_.push_back(body);
     }
+  }
+  if (world_.bodies.directed()) {
+    for (const int body : wave_bodies_) Limit(body);
   }
   struck_.insert(struck_.end(), wave_bodies_.begin(), wave_bodies_.end());
 }
+
+// `kick` is already in the body's velocity.
+void Impacts::RecordKick(int body, const Velocity& kick, double time) {
+  world_.bodies.coasting[body] += kick;
+  Blow& blow = blows_[body];
+  Drift(kick, -time, blow.shift);
+  blow.time = std::max(blow.time, time);
+  if (!std::exchange(blow.shifted, true)) shifted_.push_back(body);
+}
+
+void Impacts::Limit(int body) { Drift(world_.bodies.LimitVelocity(body), -blows_[body].time, blows_[body].shift); }
 
 }  // namespace tumble

@@ -19,6 +19,10 @@ class Impacts {
   // Resolves `world.closing` and empties it. Changes velocities only, and returns the bodies that were struck.
   std::span<const int> Resolve();
 
+  // Changes an awake body's velocity `seconds` into the substep, as an impact would. Call in order of time, before
+  // Resolve().
+  void Strike(int body, Velocity kick, double seconds);
+
   // The new velocities will act for the whole substep. This takes back the part before each impact.
   void ShiftStruckBodies();
 
@@ -35,9 +39,9 @@ class Impacts {
 
   struct Impact {
     std::array<int, 2> bodies;
-    std::array<double, 2> inverse_mass;
-    double time;  // Since the start of the substep.
-    bool sharp;   // Too lively or too fast to leave its later waves to the contact pass.
+    std::array<Vec3, 2> inverse_mass;  // Along each world axis.
+    double time;                       // Since the start of the substep.
+    bool sharp;                        // Too lively or too fast to leave its later waves to the contact pass.
     double friction;
     double tolerance;  // m/s.
     std::int64_t solved_at;
@@ -55,11 +59,13 @@ class Impacts {
     bool sharp = false;
   };
 
-  void FindNextCandidates(int body);
+  void FindCandidates(int body, std::vector<int>& candidates) const;
   void Consider(int index);
   void SolveWave();
   double SolveOnce(Impact& impact);
   void RecordWave();
+  void RecordKick(int body, const Velocity& kick, double time);
+  void Limit(int body);
 
   World& world_;
   std::vector<Impact> wave_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "solver/dynamics/backstop.h"
+#include "solver/dynamics/locks.h"
 
 namespace tumble {
 namespace {
@@ -17,9 +18,9 @@ void ForBodies(ThreadPool& pool, std::span<const int> bodies, const Work& work) 
            [&](int begin, int end, int) { work(bodies.subspan(begin, end - begin)); });
 }
 
-void Drift(Motion& motion, double step) {
-  motion.displacement.position += motion.velocity.linear * step;
-  motion.displacement.turn += motion.velocity.angular * step;
+// A body is in flight along each axis on which its contacts do not push: a hinged one, say, along all but its turn.
+Vec3 Unopposed(Vec3 vector, Vec3 carried) {
+  return {carried.x == 0 ? vector.x : 0, carried.y == 0 ? vector.y : 0, carried.z == 0 ? vector.z : 0};
 }
 
 }  // namespace
@@ -41,6 +42,9 @@ void Integrator::Step(std::span<const int> keyed) {
                              settings.settle_speed, settings.settle_spin};
   ForBodies(world_.pool, roster_.Awake(), [&](std::span<const int> bodies) {
     StopAtPassiveBodies(world_, bodies);
+    if (settings.guided) {
+      for (const int body : bodies) TurnWithLock(world_.bodies, body);
+    }
     finish_(input, bodies);
   });
 }
@@ -50,13 +54,15 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
   const std::span<const int> awake = roster_.AwakeAt(level);
   Bodies& bodies = world_.bodies;
   const double step = settings.step / level;
-  PassInput input = {Pass::kPosition, bodies.motion.data(), step, settings.closing_speed, settings.closing_time};
+  PassInput input = {
+      Pass::kPosition,        bodies.motion.data(), settings.guided ? bodies.freedom.data() : nullptr, step,
+      settings.closing_speed, settings.closing_time};
   for (int part = 0; part < level; ++part) {
-    ForBodies(world_.pool, awake, [&](std::span<const int> some) { Predict(some, step); });
+    ForBodies(world_.pool, awake, [&](std::span<const int> some) { Predict(some, level); });
     input.pass = Pass::kPosition;
     RunPass(level, input);
-    ForBodies(world_.pool, awake, [&](std::span<const int> some) { Advance(some, step); });
-    for (const int body : keyed) Drift(bodies.motion[body], step);
+    ForBodies(world_.pool, awake, [&](std::span<const int> some) { Advance(some, level); });
+    for (const int body : keyed) Drift(bodies.motion[body].velocity, step, bodies.motion[body].displacement);
 
     bool pushed = false;
     for (PassOutput& output : outputs_) pushed |= std::exchange(output.pushed, false);
@@ -66,24 +72,49 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
   for (const int body : keyed) bodies.motion[body].displacement = bodies.progress[body].displacement;
 }
 
-void Integrator::Predict(std::span<const int> bodies, double step) {
-  const Vec3 fall = world_.settings.gravity * step;
+void Integrator::Predict(std::span<const int> bodies, int level) {
+  Bodies& all = world_.bodies;
+  const auto predict = [&all](int body, const Velocity& coasting) {
+    all.motion[body].velocity = coasting + all.Carried(body);
+    all.coasting[body] = coasting;
+  };
+  if (all.directed()) {
+    const double share = 1.0 / level;
+    for (const int body : bodies) predict(body, all.motion[body].velocity + all.flights[body].gain * share);
+    return;
+  }
+  const Vec3 fall = world_.settings.gravity * (world_.settings.step / level);
   for (const int body : bodies) {
-    const Velocity carried = world_.bodies.Carried(body);
-    Velocity& velocity = world_.bodies.motion[body].velocity;
-    const Velocity coasting = {velocity.linear + fall, velocity.angular};
-    world_.bodies.coasting[body] = coasting;
-    velocity = {coasting.linear + carried.linear, coasting.angular + carried.angular};
+    const Velocity& velocity = all.motion[body].velocity;
+    predict(body, {velocity.linear + fall, velocity.angular});
   }
 }
 
-void Integrator::Advance(std::span<const int> bodies, double step) {
-  // A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.
+// A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.
+void Integrator::Advance(std::span<const int> bodies, int level) {
+  if (world_.bodies.directed()) return AdvanceDirected(bodies, level);
+  const double step = world_.settings.step / level;
   const Vec3 overshoot = world_.settings.gravity * (step * step / 2);
   for (const int body : bodies) {
     Motion& motion = world_.bodies.motion[body];
-    Drift(motion, step);
+    Drift(motion.velocity, step, motion.displacement);
     if (world_.bodies.IsInFlight(body)) motion.displacement.position -= overshoot;
+  }
+}
+
+void Integrator::AdvanceDirected(std::span<const int> bodies, int level) {
+  Bodies& all = world_.bodies;
+  const double step = world_.settings.step / level;
+  const double gained = (level + 1) / (2.0 * level);  // The mean share of the gain at the ends of the parts.
+  for (const int body : bodies) {
+    all.LimitVelocity(body);
+    Motion& motion = all.motion[body];
+    Drift(motion.velocity, step, motion.displacement);
+    const Flight& flight = all.flights[body];
+    const Velocity correction = flight.mean_gain - flight.gain * gained;
+    const Velocity carried = all.Carried(body);
+    Drift({Unopposed(correction.linear, carried.linear), Unopposed(correction.angular, carried.angular)}, step,
+          motion.displacement);
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace tumble {
 
-// Moves the awake bodies through one substep under gravity and their contacts.
+// Moves the awake bodies through one substep under their contacts, and gravity or their Flight.
 class Integrator {
  public:
   Integrator(World& world, Roster& roster) : world_(world), roster_(roster) {}
@@ -19,8 +19,9 @@ class Integrator {
 
  private:
   void StepLevel(int level, std::span<const int> keyed);
-  void Predict(std::span<const int> bodies, double step);
-  void Advance(std::span<const int> bodies, double step);
+  void Predict(std::span<const int> bodies, int level);
+  void Advance(std::span<const int> bodies, int level);
+  void AdvanceDirected(std::span<const int> bodies, int level);
   void RunPass(int level, const PassInput& input);
 
   World& world_;

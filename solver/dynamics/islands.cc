@@ -43,8 +43,9 @@ void Islands::Survey() {
                       .level = bodies.activity[body].level,
                       .restless = !traits.may_freeze ||
                                   still_steps < static_cast<double>(traits.freeze_frames) * world_.settings.substeps,
+                      .unweighed = bodies.activity[body].demand < 0,
                       .speed_squared = LengthSquared(bodies.motion[body].velocity.linear),
-                      .demand = bodies.activity[body].demand};
+                      .demand = std::max(0.0, bodies.activity[body].demand)};
   }
   world_.contacts.ForEachAwake([this](int index, const ContactGroup& group) { SurveyContact(index, group); });
   for (const int body : awake_) {
@@ -55,6 +56,7 @@ void Islands::Survey() {
     whole.bodies += part.bodies;
     whole.contacts += part.contacts;
     whole.restless = whole.restless || part.restless;
+    whole.unweighed = whole.unweighed || part.unweighed;
     whole.strain = std::max(whole.strain, part.strain);
     whole.speed_squared = std::max(whole.speed_squared, part.speed_squared);
     whole.demand = std::max(whole.demand, part.demand);
@@ -109,15 +111,15 @@ void Islands::FadeForgiven(int index) {
   world_.contacts.Write(index, row);
 }
 
-void Islands::ChooseLevel(Island& island) const {
+void Islands::ChooseLevel(Island& island) {
   if (island.contacts == 0) {
     island.demand = 0;
     island.level = 1;
     return;
   }
   const double crowding = std::max(1.0, island.contacts / tuning::kCrowd);
-  // Loads are unknown at the start, and a small stack that starts too soft would bounce.
-  if (world_.steps == 0 && island.bodies > 1) island.demand = tuning::kFinestLevel / crowding;
+  // A small stack that starts too soft would bounce.
+  if (island.unweighed && island.bodies > 1) island.demand = std::max(island.demand, tuning::kFinestLevel / crowding);
 
   double tolerance = tuning::kStrain * crowding;
   if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);

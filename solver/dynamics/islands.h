@@ -22,7 +22,8 @@ class Islands {
     int contacts = 0;
     int level = 1;
     bool restless = false;
-    double strain = 0;  // The most that a contact would be compressed at level 1, in sizes.
+    bool unweighed = false;  // Whether a body is awake for the first time, so that its loads are unknown.
+    double strain = 0;       // The most that a contact would be compressed at level 1, in sizes.
     double speed_squared = 0;
     double demand = 0;
   };
@@ -31,7 +32,7 @@ class Islands {
   void Survey();
   void SurveyContact(int index, const ContactGroup& group);
   void FadeForgiven(int index);
-  void ChooseLevel(Island& island) const;
+  static void ChooseLevel(Island& island);
 
   World& world_;
   Roster& roster_;

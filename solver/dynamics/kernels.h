@@ -17,6 +17,7 @@ enum class Pass : std::uint8_t {
 struct PassInput {
   Pass pass;
   Motion* motion;
+  Freedom* freedom;      // Null unless the scene is guided.
   double step;           // Seconds: the divided substep.
   double closing_speed;  // A point that closes faster than this...
   double closing_time;   // ...and touches within this many seconds is reported.

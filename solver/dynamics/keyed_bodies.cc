@@ -1,14 +1,42 @@
 #include "solver/dynamics/keyed_bodies.h"
 
+#include <algorithm>
+
 namespace tumble {
+
+void KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster) {
+  Bodies& bodies = world_.bodies;
+  const auto now = static_cast<double>(world_.steps);
+  auto release = std::ranges::lower_bound(world_.releases, now, {}, &Release::at);
+  for (; release != world_.releases.end() && release->at < now + 1; ++release) {
+    const int body = release->body;
+    updater.Detach(body);
+    world_.Activate(*release);
+    roster.Reset();
+
+    // Starts the substep where its last velocity brings it to its last pose on time. Forces count from then on.
+    const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
+    const Velocity early = keyed.last_velocity * ((now - release->at) * world_.settings.step);
+    Motion& motion = bodies.motion[body];
+    motion.velocity = bodies.coasting[body] = keyed.last_velocity;
+    motion.displacement.position = keyed.last_pose.position + early.linear;
+    bodies.progress[body].displacement = motion.displacement;
+    bodies.progress[body].orientation = Turned(keyed.last_pose.orientation, early.angular);
+    bodies.UpdatePace(body);
+    roster.KeepAwake(body);
+    updater.RequestShoved(body, {});  // Keys may have left it inside something.
+  }
+}
 
 std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
   Bodies& bodies = world_.bodies;
   const double step = world_.settings.step;
   moving_.clear();
   targets_.clear();
-  for (const auto& [body, track, fitting] : keyed_) {
-    const Pose target = PoseOf(fitting, track.At(time));
+  for (const KeyedBody& keyed : keyed_) {
+    const int body = keyed.body;
+    if (bodies.IsActive(body)) continue;
+    const Pose target = PoseOf(keyed.fitting, keyed.track.At(time));
     const Progress& progress = bodies.progress[body];
     Velocity& velocity = bodies.motion[body].velocity;
     const auto moves = [&] { return LengthSquared(velocity.linear) + LengthSquared(velocity.angular) != 0; };
@@ -26,7 +54,8 @@ std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
 
 void KeyedBodies::Arrive() {
   Bodies& bodies = world_.bodies;
-  const double step = world_.settings.step;
+  const WorldSettings& settings = world_.settings;
+  const double step = settings.step;
   for (std::size_t i = 0; i < moving_.size(); ++i) {
     const int body = moving_[i];
     auto& [velocity, displacement] = bodies.motion[body];
@@ -36,6 +65,9 @@ void KeyedBodies::Arrive() {
     progress.orientation = targets_[i].orientation;
     progress.travel += progress.pace * step;
     progress.swing += bodies.SwingSpeed(body) * step;
+    if (Length(velocity.linear) > settings.settle_speed || Length(velocity.angular) > settings.settle_spin) {
+      progress.settled_since = static_cast<double>(world_.steps + 2);
+    }
   }
 }
 

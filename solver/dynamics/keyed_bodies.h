@@ -14,6 +14,9 @@ struct KeyedBody {
   int body;
   KeyTrack track;
   Fitting fitting;
+  // For a body with a Release: its pose at that moment, and the velocity that it leaves with.
+  Pose last_pose{};
+  Velocity last_velocity{};
 };
 
 // Drives keyed bodies: for each substep, gives them the velocity that reaches their next pose.
@@ -23,6 +26,9 @@ class KeyedBodies {
 
   std::span<const KeyedBody> all() const { return keyed_; }
 
+  // Makes active the bodies whose release falls in the coming substep.
+  void HandOver(ContactUpdater& updater, Roster& roster);
+
   // Aims at the poses of `time`, the end of the coming substep. Returns the bodies that move.
   std::span<const int> Aim(double time, ContactUpdater& updater);
 
@@ -31,7 +37,7 @@ class KeyedBodies {
 
  private:
   World& world_;
-  std::vector<KeyedBody> keyed_;
+  std::vector<KeyedBody> keyed_;  // In order of body. Includes those already released.
   std::vector<int> moving_;
   std::vector<Pose> targets_;  // Of `moving_`.
 };

@@ -14,6 +14,20 @@ struct Intrusion {
   double push = 0;
 };
 
+// How a unit push along `normal` moves a body. Mass plays no part: a heavy body would never get out of a light one that
+// stands on the floor.
+struct Give {
+  Vec3 way;
+  double share;  // Of that, along the normal.
+};
+
+Give GiveOf(const Bodies& bodies, int body, Vec3 normal) {
+  if (!bodies.IsActive(body)) return {};
+  if (!bodies.traits[body].locked) return {normal, 1};
+  const Vec3 way = Scale(normal, bodies.freedom[body].position);
+  return {way, Dot(way, normal)};
+}
+
 Intrusion IntrusionOf(const World& world, int index) {
   const Contact& contact = world.contacts[index];
   const ContactRow row = world.contacts.Read(index);
@@ -58,15 +72,15 @@ void PartOverlaps(World& world, ContactUpdater& updater) {
   std::vector<Vec3> shifts(bodies.size());
   for (int iteration = 0; iteration < tuning::kPartingIterations; ++iteration) {
     for (Intrusion& intrusion : intrusions) {
-      // Mass plays no part: a heavy body would never get out of a light one that stands on the floor.
-      const double share_a = bodies.IsActive(intrusion.a) ? 1 : 0;
-      const double share_b = bodies.IsActive(intrusion.b) ? 1 : 0;
+      const Give a = GiveOf(bodies, intrusion.a, intrusion.normal);
+      const Give b = GiveOf(bodies, intrusion.b, intrusion.normal);
+      if (a.share + b.share < tuning::kLeastYield) continue;
       const double left =
           std::min(intrusion.depth, 2 * farthest) - Dot(shifts[intrusion.b] - shifts[intrusion.a], intrusion.normal);
-      const double change = std::max(left / (share_a + share_b), -intrusion.push);
+      const double change = std::max(left / (a.share + b.share), -intrusion.push);
       intrusion.push += change;
-      shifts[intrusion.a] -= intrusion.normal * (change * share_a);
-      shifts[intrusion.b] += intrusion.normal * (change * share_b);
+      shifts[intrusion.a] -= a.way * change;
+      shifts[intrusion.b] += b.way * change;
     }
   }
   for (int body = 0; body < bodies.size(); ++body) {

@@ -17,13 +17,11 @@ void ResistPivoting(World& world, int contact_index, double force) {
   const Vec3 turn_a = row.a.inverse_inertia * axis;
   const Vec3 turn_b = row.b.inverse_inertia * axis;
   const double lever = tuning::kPivotLever * contact.size * std::min(row.friction.coefficient, 1.0);
-  const double impulse = std::min(force * lever * world.settings.tick(), rate / Dot(axis, turn_a + turn_b));
-  const auto kick = [&](int body, Vec3 change) {
-    bodies.motion[body].velocity.angular += change;
-    bodies.coasting[body].angular += change;
-  };
-  kick(contact.a, turn_a * impulse);
-  kick(contact.b, turn_b * -impulse);
+  const double inverse_inertia = Dot(axis, turn_a + turn_b);
+  if (inverse_inertia <= 0) return;  // Locked.
+  const double impulse = std::min(force * lever * world.settings.tick(), rate / inverse_inertia);
+  bodies.AddVelocity(contact.a, {{}, turn_a * impulse});
+  bodies.AddVelocity(contact.b, {{}, turn_b * -impulse});
 }
 
 }  // namespace tumble

@@ -18,6 +18,7 @@ void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, Contac
     contact.forgiven[i] += excess;
   }
   row.friction.impulse = row.friction.impulse * ratio;
+  row.rolling.impulse = row.rolling.impulse * ratio;
   row.friction.slipping = 1;  // The pass then sets the anchor to match.
 }
 
@@ -45,10 +46,24 @@ void Roster::Join(int a, int b) {
   }
 }
 
+void Roster::Wake(int body) {
+  Join(body, body);
+  KeepAwake(body);
+}
+
+std::span<const int> Roster::TakeWoken() {
+  taken_.clear();
+  taken_.swap(woken_);
+  return taken_;
+}
+
 void Roster::Raise(int body, int level) {
   Activity& activity = world_.bodies.activity[body];
   if (!world_.bodies.IsActive(body) || (activity.frozen == 0 && activity.level >= level)) return;
-  if (activity.frozen != 0) world_.bodies.progress[body].still_since = static_cast<double>(world_.steps);
+  if (activity.frozen != 0) {
+    world_.bodies.progress[body].still_since = static_cast<double>(world_.steps);
+    woken_.push_back(body);
+  }
   activity.frozen = 0;
   SetLevel(body, std::max<int>(level, activity.level));
   frontier_.push_back(body);
@@ -57,9 +72,7 @@ void Roster::Raise(int body, int level) {
 void Roster::SetLevel(int body, int level) {
   Bodies& bodies = world_.bodies;
   const double ratio = static_cast<double>(bodies.activity[body].level) / level;
-  const Velocity carried = bodies.Carried(body);
-  const Velocity& velocity = bodies.motion[body].velocity;
-  bodies.coasting[body] = {velocity.linear - carried.linear * ratio, velocity.angular - carried.angular * ratio};
+  bodies.coasting[body] = bodies.motion[body].velocity - bodies.Carried(body) * ratio;
   bodies.activity[body].level = static_cast<std::int16_t>(level);
   world_.ForEachContactOf(body, [&](int contact, int other) {
     MoveContact(contact, std::max<int>(level, bodies.activity[other].level), false);
@@ -69,8 +82,7 @@ void Roster::SetLevel(int body, int level) {
 
 void Roster::Freeze(int body) {
   Bodies& bodies = world_.bodies;
-  const Velocity carried = bodies.Carried(body);
-  bodies.coasting[body] = {-carried.linear, -carried.angular};
+  bodies.coasting[body] = bodies.Carried(body) * -1;
   bodies.motion[body].velocity = {};
   bodies.progress[body].pace = 0;
   Activity& activity = bodies.activity[body];

@@ -21,6 +21,15 @@ class Roster {
   // Wakes the islands of a contact's bodies, and gives both the finer level.
   void Join(int a, int b);
 
+  // Starts an active body's count towards freezing again. Different bodies may be done at once.
+  void KeepAwake(int body) { world_.bodies.progress[body].still_since = static_cast<double>(world_.steps + 1); }
+
+  // The same, and wakes its island.
+  void Wake(int body);
+
+  // The bodies that woke since the last call. Valid until the next.
+  std::span<const int> TakeWoken();
+
   // Call these for every body of an island.
   void SetLevel(int body, int level);
   void Freeze(int body);
@@ -38,6 +47,8 @@ class Roster {
   std::vector<int> awake_;
   std::array<std::vector<int>, tuning::kFinestLevel + 1> levels_;
   std::vector<int> frontier_;
+  std::vector<int> woken_;
+  std::vector<int> taken_;
 };
 
 }  // namespace tumble

@@ -7,7 +7,11 @@
 
 namespace tumble {
 
-Stepper::Stepper(World& world, std::vector<KeyedBody> keyed) : world_(world), keyed_(world, std::move(keyed)) {}
+Stepper::Stepper(World& world, Script script)
+    : world_(world),
+      keyed_(world, std::move(script.keyed)),
+      forces_(world, roster_, std::move(script.influences)),
+      impulses_(world, roster_, impacts_, std::move(script.impulses)) {}
 
 Fault Stepper::Start(const std::stop_token& stop) {
   for (int body = 0; body < world_.bodies.ground(); ++body) updater_.RequestShoved(body, {});
@@ -27,6 +31,7 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
 Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) {
   const WorldSettings& settings = world_.settings;
   const bool tick = index % settings.tick_steps == 0;
+  keyed_.HandOver(updater_, roster_);
   const std::span<const int> keyed = keyed_.Aim(end_time, updater_);
   if (tick) {
     islands_.Update(index == 0);
@@ -36,8 +41,14 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
   const double sizes = index == 0 ? tuning::kCreepSlack : 1;
   updater_.Watch(keyed, seconds, sizes);
+  if (world_.bodies.directed()) {
+    forces_.Advance();
+    forces_.Plan(roster_.Awake());
+    updater_.WatchSurging(roster_.Awake());
+  }
   updater_.Watch(roster_.Awake(), seconds, sizes);
-  if (const Fault fault = updater_.Look(stop)) return fault;
+  if (const Fault fault = Look(stop)) return fault;
+  if (const Fault fault = LookAtStruck(impulses_.Deliver(), stop)) return fault;
   if (const Fault fault = ResolveImpacts(stop)) return fault;
 
   integrator_.Step(keyed);
@@ -46,11 +57,24 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   return {};
 }
 
+Fault Stepper::Look(const std::stop_token& stop) {
+  const Fault fault = updater_.Look(stop);
+  const std::span<const int> woken = roster_.TakeWoken();
+  if (world_.bodies.directed()) forces_.Plan(woken);
+  return fault;
+}
+
 // A struck body may reach, within this very substep, something that it had no contact with.
+Fault Stepper::LookAtStruck(std::span<const int> bodies, const std::stop_token& stop) {
+  if (bodies.empty()) return {};
+  if (world_.bodies.directed()) forces_.Plan(bodies);
+  updater_.WatchStruck(bodies);
+  return Look(stop);
+}
+
 Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
   for (int round = 0; round < tuning::kImpactRounds && !world_.closing.empty(); ++round) {
-    updater_.WatchStruck(impacts_.Resolve());
-    if (const Fault fault = updater_.Look(stop)) return fault;
+    if (const Fault fault = LookAtStruck(impacts_.Resolve(), stop)) return fault;
   }
   impacts_.ShiftStruckBodies();
   return {};

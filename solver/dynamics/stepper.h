@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "solver/dynamics/contact_updater.h"
+#include "solver/dynamics/forces.h"
 #include "solver/dynamics/impacts.h"
+#include "solver/dynamics/impulses.h"
 #include "solver/dynamics/integrator.h"
 #include "solver/dynamics/islands.h"
 #include "solver/dynamics/keyed_bodies.h"
@@ -13,15 +15,22 @@
 
 namespace tumble {
 
+// What a scene does to its bodies over time.
+struct Script {
+  std::vector<KeyedBody> keyed;
+  std::vector<Influence> influences;
+  std::vector<TimedImpulse> impulses;
+};
+
 // Runs the stages of a frame in order. Holds only what can be derived from the world again.
 class Stepper {
  public:
-  Stepper(World& world, std::vector<KeyedBody> keyed);
+  Stepper(World& world, Script script);
 
   // Finds the first contacts. Overlap among them is forgiven, to be parted gently.
   Fault Start(const std::stop_token& stop);
 
-  // Call after the world's state was replaced.
+  // Call after the world's state was replaced, which must be before the first step.
   void Resume() { roster_.Reset(); }
 
   // Steps from `start_time` to `end_time`.
@@ -33,6 +42,8 @@ class Stepper {
 
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);
+  Fault Look(const std::stop_token& stop);
+  Fault LookAtStruck(std::span<const int> bodies, const std::stop_token& stop);
   Fault ResolveImpacts(const std::stop_token& stop);
 
   World& world_;
@@ -42,6 +53,8 @@ class Stepper {
   Impacts impacts_{world_};
   Integrator integrator_{world_, roster_};
   KeyedBodies keyed_;
+  Forces forces_;
+  Impulses impulses_;
 };
 
 }  // namespace tumble

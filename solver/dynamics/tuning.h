@@ -50,6 +50,10 @@ inline constexpr double kRefineRate = 0.5;     // Share of the way to a higher d
 inline constexpr double kCoarsenRate = 0.02;   // And to a lower one.
 inline constexpr double kForgiveTime = 0.1;    // Seconds over which a stiffened contact sheds its old compression.
 
+// Directed motion.
+inline constexpr double kHeldTime = 0.01;  // Seconds. A body faster than a push makes it in this time does not freeze.
+inline constexpr double kLeastYield = 1e-4;  // Share of its inverse mass. With less, a locked body cannot be pushed.
+
 // Bodies that start overlapped are moved apart without gaining velocity.
 inline constexpr double kPartingSpeed = 0.5;  // m/s, for each body.
 inline constexpr double kPartedDepth = 1e-7;  // Sizes.

@@ -24,6 +24,7 @@ struct WorldSettings {
   double slowest_bounce;
   double closing_speed;  // A point that closes faster than this...
   double closing_time;   // ...and touches within this many seconds is watched for an impact.
+  bool guided;           // Whether the contact pass must heed locks or rolling friction.
 
   double tick() const { return step * tick_steps; }
 };
@@ -36,10 +37,41 @@ struct Fault {
   explicit operator bool() const { return code != StatusCode::kOk; }
 };
 
+// An active body that is keyed until `at`, with what it has from then on.
+struct Release {
+  int body;
+  double at;  // Substeps since the first frame.
+  Traits traits;
+  Mass mass;
+};
+
 // The state that the stages of a substep share. Between frames it is all the state there is.
 struct World {
-  World(const WorldSettings& world_settings, Bodies world_bodies, BroadPhase world_pairs)
-      : settings(world_settings), bodies(std::move(world_bodies)), pairs(std::move(world_pairs)) {}
+  World(const WorldSettings& world_settings, Bodies world_bodies, BroadPhase world_pairs,
+        std::vector<Release> world_releases)
+      : settings(world_settings),
+        releases(std::move(world_releases)),
+        bodies(std::move(world_bodies)),
+        pairs(std::move(world_pairs)) {}
+
+  // Of an awake body in flight, through the present substep.
+  Vec3 Acceleration(int body) const {
+    return bodies.directed() ? bodies.flights[body].gain.linear / settings.step : settings.gravity;
+  }
+
+  // How fast that can change the speed of its surface.
+  double Surge(int body) const {
+    if (!bodies.directed()) return Length(settings.gravity);
+    const Velocity& gain = bodies.flights[body].gain;
+    return (Length(gain.linear) + Length(gain.angular) * bodies.mass[body].reach) / settings.step;
+  }
+
+  // The body must have no contacts.
+  void Activate(const Release& release) {
+    bodies.traits[release.body] = release.traits;
+    bodies.mass[release.body] = release.mass;
+    pairs.Activate(release.body);
+  }
 
   // Calls visit(contact's index, other body) for each contact of an active or keyed body.
   template <class Visit>
@@ -53,16 +85,22 @@ struct World {
   template <class Archive>
   void Transfer(Archive& archive) {
     archive(steps, closing, parting);
+    if constexpr (Archive::kReading) {
+      for (const Release& release : releases) {
+        if (release.at < static_cast<double>(steps)) Activate(release);
+      }
+    }
     bodies.Transfer(archive);
     pairs.Transfer(archive);
     contacts.Transfer(archive);
   }
 
   const WorldSettings settings;
+  const std::vector<Release> releases;  // In order of time.
   const ContactKernel kernel = ChooseContactKernel();
   Bodies bodies;
   BroadPhase pairs;
-  ContactStore contacts{bodies, kernel.width};
+  ContactStore contacts{bodies, kernel.width, settings.guided};
   std::int64_t steps = 0;
   std::vector<int> closing;  // Contacts that may be impacts in the next substep. Some may have ended since.
   std::vector<int> parting;  // Contacts that may still hold overlap from the start. Likewise.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 
 #include "solver/math/mat3.h"
 
@@ -9,12 +10,23 @@ namespace tumble {
 // A pair's first body never has a later type than its second.
 enum class ColliderType : std::uint8_t { kPlane, kBox, kSphere };
 
-// A shape at world scale, centred on its centre of mass and lying along its principal axes, with the middle moment of
+// A shape at world scale, centred on its centroid and lying along its principal axes, with the middle moment of
 // inertia about Y. A plane passes through its origin and faces +Z.
 struct Collider {
   ColliderType type;
   Vec3 half;  // A sphere's radius, three times.
 };
+
+// Where a collider sits on its body, whose own frame is its centre of mass and principal axes.
+struct Mount {
+  Mat3 axes = kUnitMatrix;
+  Vec3 centre = {};
+};
+
+inline double Volume(const Collider& collider) {
+  const Vec3& half = collider.half;
+  return (collider.type == ColliderType::kSphere ? 4 * std::numbers::pi / 3 : 8) * half.x * half.y * half.z;
+}
 
 // The diagonal of the inertia tensor of a uniform solid of 1 kg.
 inline Vec3 UnitInertia(const Collider& collider) {

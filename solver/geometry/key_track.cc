@@ -27,8 +27,12 @@ KeyTrack::KeyTrack(const std::vector<Key>& keys) {
   }
 }
 
+std::vector<KeyTrack::Sample>::const_iterator KeyTrack::FirstAfter(double time) const {
+  return std::ranges::upper_bound(samples_, time, {}, [](const Sample& sample) { return sample.key.time; });
+}
+
 Matrix KeyTrack::At(double time) const {
-  const auto next = std::ranges::upper_bound(samples_, time, {}, [](const Sample& sample) { return sample.key.time; });
+  const auto next = FirstAfter(time);
   if (next == samples_.begin()) return next->key.matrix;
   const Sample& last = *(next - 1);
   if (next == samples_.end() || time == last.key.time) return last.key.matrix;
@@ -43,6 +47,14 @@ Matrix KeyTrack::At(double time) const {
   Matrix matrix = last.key.matrix;
   SetPlacement(linear, Lerp(Origin(last.key.matrix), Origin(next->key.matrix), share), matrix);
   return matrix;
+}
+
+KeyTrack::Rate KeyTrack::RateBefore(double time) const {
+  const auto next = FirstAfter(time - std::max(kSameMoment, 1e-15 * std::abs(time)));
+  if (next == samples_.begin() || next == samples_.end()) return {};
+  const Sample& last = *(next - 1);
+  const double seconds = next->key.time - last.key.time;
+  return {(Origin(next->key.matrix) - Origin(last.key.matrix)) / seconds, last.arc / seconds};
 }
 
 bool KeyTrack::Deforms() const {

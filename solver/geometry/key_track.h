@@ -7,6 +7,9 @@
 
 namespace tumble {
 
+// Seconds. Times this close are taken to differ only by the rounding of an export.
+inline constexpr double kSameMoment = 1e-6;
+
 // A keyed placement over time. Between keys the origin, scale and shear go linearly, and the rotation by the shortest
 // arc. Outside the keys the nearest one holds.
 class KeyTrack {
@@ -15,6 +18,14 @@ class KeyTrack {
   explicit KeyTrack(const std::vector<Key>& keys);
 
   Matrix At(double time) const;
+
+  struct Rate {
+    Vec3 linear;  // Of the origin.
+    Vec3 angular;
+  };
+
+  // The velocity just before `time`. A key at the same moment counts as not yet reached.
+  Rate RateBefore(double time) const;
 
   // Whether the keys differ in scale or shear.
   bool Deforms() const;
@@ -26,6 +37,8 @@ class KeyTrack {
     Mat3 stretch;  // The key's linear part is rotation * stretch.
     Vec3 arc;      // The turn to the next key.
   };
+
+  std::vector<Sample>::const_iterator FirstAfter(double time) const;
 
   std::vector<Sample> samples_;
 };

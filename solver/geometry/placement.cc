@@ -83,7 +83,7 @@ Fitting FitShape(const Shape& shape, const Matrix& placement) {
 
 Pose PoseOf(const Fitting& fitting, const Matrix& placement) {
   const Mat3 linear = Linear(placement);
-  return {Origin(placement) + linear * fitting.centre, ToQuat(RigidAxes(linear, fitting.order))};
+  return {Origin(placement) + linear * fitting.centre, ToQuat(RigidAxes(linear, fitting.order)) * fitting.principal};
 }
 
 void MovePlacement(const Matrix& placement, const Pose& start, const Pose& now, Matrix& moved) {

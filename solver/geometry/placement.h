@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "solver/geometry/collider.h"
 #include "solver/math/quat.h"
@@ -10,6 +11,10 @@
 namespace tumble {
 
 inline Vec3 ToVec3(const Vector& v) { return {v[0], v[1], v[2]}; }
+inline Vec3 ToVec3OrZero(const std::optional<Vector>& v) { return ToVec3(v.value_or(Vector{})); }
+inline Mat3 ToMat3(const Tensor& t) {
+  return {{Vec3{t[0], t[1], t[2]}, Vec3{t[3], t[4], t[5]}, Vec3{t[6], t[7], t[8]}}};
+}
 inline Vec3 Origin(const Matrix& m) { return {m[12], m[13], m[14]}; }
 inline Mat3 Linear(const Matrix& m) {
   return {{Vec3{m[0], m[1], m[2]}, Vec3{m[4], m[5], m[6]}, Vec3{m[8], m[9], m[10]}}};
@@ -18,7 +23,7 @@ inline Mat3 Linear(const Matrix& m) {
 // Overwrites all but the last row. Never writes -0, so that equal placements have equal bytes.
 void SetPlacement(const Mat3& linear, Vec3 origin, Matrix& matrix);
 
-// The rigid part of a placement: where the centre of mass is, and how the collider's axes lie.
+// The rigid part of a placement: where the centre of mass is, and how the principal axes lie.
 struct Pose {
   Vec3 position;
   Quat orientation;
@@ -34,8 +39,9 @@ Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order);
 struct Fitting {
   Collider collider;
   AxisOrder order;
-  Vec3 centre;  // Of mass, in the placement's own space.
-  bool exact;   // False for a sheared box or a stretched sphere.
+  Vec3 centre;                   // Of mass, in the placement's own space.
+  bool exact;                    // False for a sheared box or a stretched sphere.
+  Quat principal = kNoRotation;  // The principal axes, in the collider's frame.
 };
 
 Fitting FitShape(const Shape& shape, const Matrix& placement);

@@ -13,6 +13,8 @@ struct Mat3 {
   const Vec3& operator[](int column) const { return columns[column]; }
 };
 
+inline constexpr Mat3 kUnitMatrix = {{Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}}};
+
 inline Vec3 operator*(const Mat3& m, Vec3 v) { return m[0] * v.x + m[1] * v.y + m[2] * v.z; }
 inline Mat3 operator*(const Mat3& a, const Mat3& b) { return {{a * b[0], a * b[1], a * b[2]}}; }
 inline Vec3 TransposeTimes(const Mat3& m, Vec3 v) { return {Dot(m[0], v), Dot(m[1], v), Dot(m[2], v)}; }

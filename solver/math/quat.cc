@@ -1,6 +1,7 @@
 #include "solver/math/quat.h"
 
 #include <cmath>
+#include <numbers>
 
 // The C library's sin, cos and atan differ in their last bit from one CPU to the next, so the series here are our own.
 namespace tumble {
@@ -52,6 +53,11 @@ Quat FromRotationVector(Vec3 rotation) {
   const Vec3 half = rotation * 0.5;
   const double half_squared = LengthSquared(half);
   return {half * AlternatingSeries(half_squared, 2), AlternatingSeries(half_squared, 1)};
+}
+
+Quat Turned(const Quat& orientation, Vec3 rotation) {
+  if (LengthSquared(rotation) == 0) return orientation;
+  return Normalized(FromRotationVector(Clipped(rotation, std::numbers::pi)) * orientation);
 }
 
 }  // namespace tumble

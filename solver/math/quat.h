@@ -40,4 +40,7 @@ Vec3 ToRotationVector(const Quat& q);
 // The angle must be at most pi.
 Quat FromRotationVector(Vec3 rotation);
 
+// `orientation` after a turn in world space. A turn of more than pi counts as pi.
+Quat Turned(const Quat& orientation, Vec3 rotation);
+
 }  // namespace tumble

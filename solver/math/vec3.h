@@ -35,6 +35,9 @@ inline double Smallest(Vec3 a) { return std::min({a.x, a.y, a.z}); }
 inline double Largest(Vec3 a) { return std::max({a.x, a.y, a.z}); }
 inline int LargestAxis(Vec3 a) { return a.x >= a.y && a.x >= a.z ? 0 : a.y >= a.z ? 1 : 2; }
 
+// `a`, shortened to a length of `most` if it is longer.
+inline Vec3 Clipped(Vec3 a, double most) { return LengthSquared(a) > most * most ? a * (most / Length(a)) : a; }
+
 // Unlike std::copysign, blind to the sign of zero, which may differ between vector widths.
 inline double SignOf(double x) { return x < 0 ? -1 : 1; }
 

@@ -7,17 +7,13 @@
 #include <string_view>
 
 #include "solver/dynamics/world.h"
-#include "tumble/scene.h"
 #include "tumble/status.h"
 
 namespace tumble {
 
-// Of all that decides the motion. Ids and `to_time` do not.
-std::uint64_t HashScene(const Scene& scene);
-
 std::string WriteCheckpoint(World& world, std::uint64_t scene_hash);
 
-// `world` must have been built from the scene.
+// `world` must be new, and built from the scene.
 Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, World& world);
 
 }  // namespace tumble

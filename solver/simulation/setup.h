@@ -3,24 +3,30 @@
 #include <memory>
 #include <vector>
 
-#include "solver/dynamics/keyed_bodies.h"
+#include "solver/dynamics/stepper.h"
 #include "solver/dynamics/world.h"
 #include "solver/geometry/placement.h"
 #include "tumble/scene.h"
 
 namespace tumble {
 
-// A body at the first frame.
+// A body at the first frame, or at its release.
 struct Start {
   Matrix placement;
   Pose pose;
 };
 
+// Where the bake departs from the scene.
+struct Departures {
+  std::vector<int> approximated;    // Bodies whose collider cannot follow their placement exactly.
+  std::vector<int> early_impulses;  // Those that come before their body is free, and are left out.
+};
+
 struct Setup {
   std::unique_ptr<World> world;  // Has no contacts yet.
-  std::vector<KeyedBody> keyed;
+  Script script;
   std::vector<Start> starts;
-  std::vector<int> approximated;  // Bodies whose collider cannot follow their placement exactly.
+  Departures departures;
 };
 
 // `scene` must be valid.

@@ -7,6 +7,7 @@
 
 #include "solver/dynamics/stepper.h"
 #include "solver/simulation/checkpoint.h"
+#include "solver/simulation/scene_hash.h"
 #include "solver/simulation/setup.h"
 #include "solver/simulation/warnings.h"
 #include "tumble/text.h"
@@ -38,28 +39,32 @@ class Simulation::Impl {
         scene_hash_(HashScene(scene)),
         starts_(std::move(setup.starts)),
         world_(std::move(setup.world)),
-        stepper_(*world_, std::move(setup.keyed)) {
-    for (const Body& body : scene.bodies) ids_.push_back(body.id);
+        stepper_(*world_, std::move(setup.script)) {
+    for (const Body& body : scene.bodies) {
+      if (body.kind == Kind::kActive) active_.push_back(static_cast<int>(ids_.size()));
+      ids_.push_back(body.id);
+    }
     for (const Start& start : starts_) {
       Matrix& matrix = matrices_.emplace_back(start.placement);
       SetPlacement(Linear(matrix), Origin(matrix), matrix);
     }
+    PlaceKeyed();
   }
 
   static Result<std::unique_ptr<Impl>> Create(const Scene& scene, const std::stop_token& stop) {
     if (Status status = Validate(scene); !status.ok()) return status;
     Setup setup = SetUp(scene);
-    const std::vector<int> approximated = std::move(setup.approximated);
+    const Departures departures = std::move(setup.departures);
     auto impl = std::make_unique<Impl>(scene, std::move(setup));
     if (const Fault fault = impl->stepper_.Start(stop)) return impl->Describe(fault, 0);
-    impl->warnings_ = FindWarnings(scene, *impl->world_, approximated, impl->stepper_.Keyed());
+    impl->warnings_ = FindWarnings(scene, *impl->world_, departures, impl->stepper_.Keyed());
     return impl;
   }
 
   Status Restore(std::string_view checkpoint) {
     if (Status status = ReadCheckpoint(checkpoint, scene_hash_, *world_); !status.ok()) return status;
     stepper_.Resume();
-    for (int body = 0; body < std::ssize(matrices_); ++body) {
+    for (const int body : active_) {
       if (world_->bodies.IsActive(body)) PlaceActive(body);
     }
     PlaceKeyed();
@@ -88,8 +93,7 @@ class Simulation::Impl {
     const double hold_steps = settings_.settle.hold / world_->settings.step * (1 - 1e-12);
     Rest rest;
     double latest = 0;
-    for (int body = 0; body < std::ssize(matrices_); ++body) {
-      if (!world_->bodies.IsActive(body)) continue;
+    for (const int body : active_) {
       const double since = world_->bodies.progress[body].settled_since;
       if (now - since < hold_steps) rest.unsettled.push_back(body);
       latest = std::max(latest, since);
@@ -125,6 +129,7 @@ class Simulation::Impl {
 
   void PlaceKeyed() {
     for (const KeyedBody& keyed : stepper_.Keyed()) {
+      if (world_->bodies.IsActive(keyed.body)) continue;
       const Matrix matrix = keyed.track.At(FrameTime(settings_, FrameIndex()));
       SetPlacement(Linear(matrix), Origin(matrix), matrices_[keyed.body]);
     }
@@ -139,12 +144,13 @@ class Simulation::Impl {
                               "; spread them out, and check that each has its own position"};
     }
     return {fault.code, "the bake diverged at " + frame + ": the motion of " + body +
-                            " is out of all range; check its velocity, its mass and the gravity"};
+                            " is out of all range; check its velocity, its mass, and the gravity and forces on it"};
   }
 
   Settings settings_;
   std::uint64_t scene_hash_;
   std::vector<std::string> ids_;
+  std::vector<int> active_;  // Includes those not yet released.
   std::vector<Start> starts_;
   std::vector<Matrix> matrices_;
   std::vector<std::string> warnings_;

@@ -37,7 +37,7 @@ void WarnOfThinBodies(const Scene& scene, const World& world, std::vector<std::s
   const auto thickness = [&](int body) { return Thickness(bodies.traits[body].collider); };
   std::vector<int> thin;
   for (int body = 0; body < bodies.size(); ++body) {
-    if (bodies.IsActive(body) && thickness(body) < limit) thin.push_back(body);
+    if (bodies.IsActive(body) && bodies.traits[body].flat == 0 && thickness(body) < limit) thin.push_back(body);
   }
   if (thin.size() < 2) return;
   const int thinnest = std::ranges::min(thin, {}, thickness);
@@ -61,7 +61,7 @@ std::vector<Contact> DeepestFirst(const World& world) {
 
 }  // namespace
 
-std::vector<std::string> FindWarnings(const Scene& scene, const World& world, std::span<const int> approximated,
+std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const Departures& departures,
                                       std::span<const KeyedBody> keyed) {
   std::vector<std::string> warnings;
   const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
@@ -85,7 +85,8 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, st
   AddSome(DeepestFirst(world), describe_overlap, "pairs start overlapped", warnings);
 
   AddSome(
-      approximated, [&](int body) { return DescribeApproximation(id(body), world.bodies.traits[body].collider); },
+      departures.approximated,
+      [&](int body) { return DescribeApproximation(id(body), world.bodies.traits[body].collider); },
       "bodies are sheared boxes or stretched spheres", warnings);
 
   std::vector<int> deforming;
@@ -93,9 +94,18 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, st
     if (body.track.Deforms()) deforming.push_back(body.body);
   }
   const auto describe_deforming = [&](int body) {
-    return "the keys of body " + Quote(id(body)) + " change its scale; it collides at the size of the first frame";
+    return "the keys of body " + Quote(id(body)) + " change its scale; it collides at the size of " +
+           (scene.bodies[body].release_time ? "its release" : "the first frame");
   };
   AddSome(deforming, describe_deforming, "bodies have keys that change their scale", warnings);
+
+  const auto describe_early = [&](int index) {
+    const Impulse& impulse = scene.impulses[index];
+    const bool before_start = impulse.time && *impulse.time < scene.settings.from_time;
+    return "impulses[" + std::to_string(index) + "] does nothing: it comes before " +
+           (before_start ? "the first frame" : "the release_time of body " + Quote(impulse.body));
+  };
+  AddSome(departures.early_impulses, describe_early, "impulses come too early to do anything", warnings);
   return warnings;
 }
 

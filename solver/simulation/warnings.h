@@ -3,14 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "solver/dynamics/keyed_bodies.h"
-#include "solver/dynamics/world.h"
+#include "solver/simulation/setup.h"
 #include "tumble/scene.h"
 
 namespace tumble {
 
 // What a user should know of a scene whose first contacts have been found. Long lists are cut short.
-std::vector<std::string> FindWarnings(const Scene& scene, const World& world, std::span<const int> approximated,
+std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const Departures& departures,
                                       std::span<const KeyedBody> keyed);
 
 }  // namespace tumble

@@ -77,7 +77,7 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyTheOverlappingPairs) {
   constexpr int kFixed = 50;
   std::vector<BroadPhase::Proxy> proxies(kCount + 1, {Role::kActive, ColliderType::kBox});
   std::fill_n(proxies.begin(), kFixed, BroadPhase::Proxy{Role::kFixed, ColliderType::kBox});
-  BroadPhase broad_phase(proxies, {}, 1'000'000);
+  BroadPhase broad_phase(proxies, Layers({}), {}, 1'000'000);
   ThreadPool pool;
   pool.Resize(3);
   std::vector<Vec3> corners(kCount);

@@ -16,6 +16,7 @@ namespace tumble {
 
 using Vector = std::array<double, 3>;
 using Quaternion = std::array<double, 4>;  // x, y, z, w
+using Tensor = std::array<double, 9>;      // Symmetric, 3 by 3.
 using Matrix = std::array<double, 16>;     // Column-major, object to world.
 
 inline constexpr Matrix kIdentity = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
@@ -68,18 +69,47 @@ struct BodyFreeze {
   int frames = 0;
 };
 
+// World axes that a body cannot move along, or turn about.
+struct Lock {
+  std::array<bool, 3> position = {};
+  std::array<bool, 3> rotation = {};
+};
+
+// How a pair's friction or bounce follows from its bodies'. Of two different rules, the earlier here wins.
+enum class Combine : std::uint8_t { kAverage, kMin, kMax, kMultiply, kGeometricMean };
+
 struct Body {
   std::string id;
   Kind kind = Kind::kActive;
   Shape shape;
-  Matrix matrix = kIdentity;  // May scale, mirror and shear. Keys override it.
-  double mass = 1;
+  Matrix matrix = kIdentity;           // May scale, mirror and shear. Keys override it.
+  std::vector<Key> keys;               // In order of time. An active body with keys needs a `release_time`.
+  std::optional<double> release_time;  // Until then an active body acts as a passive one.
+
+  std::optional<double> mass;  // At most one of `mass` and `density`. Neither: 1 kg.
+  std::optional<double> density;
+  std::optional<Vector> center_of_mass;  // In the placement's own space.
+  std::optional<Tensor> inertia;         // About the centre of mass, along the placement's axes.
+
   double friction = 0.5;
   double bounce = 0.1;
+  double rolling_friction = 0;              // Metres: torque over normal force.
+  std::optional<Combine> friction_combine;  // Absent: the other body's, or else kGeometricMean.
+  std::optional<Combine> bounce_combine;    // Absent: the other body's, or else kMax.
+  std::vector<std::string> layers;          // Empty: all.
+  std::vector<std::string> collides_with;   // Empty: all.
+
   Vector velocity = {};          // Of the centre of mass, in world space.
   Vector angular_velocity = {};  // About the centre of mass, in world space.
+  double gravity_scale = 1;
+  double charge = 0;
+  double linear_damping = 0;  // Added to the world's, as is `angular_damping`.
+  double angular_damping = 0;
+  std::optional<double> max_speed;  // The lower of this and the world's applies, as of `max_spin`.
+  std::optional<double> max_spin;
+  Lock lock;
   BodyFreeze freeze;
-  std::vector<Key> keys;  // For a passive body, in order of time.
+  bool start_frozen = false;
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };
@@ -89,6 +119,7 @@ struct Ground {
   double height = 0;
   std::optional<double> friction;  // Absent: the touching body's own.
   std::optional<double> bounce;    // Absent: the touching body's own.
+  double rolling_friction = 0;
 };
 
 // A bake is settled when every active body stayed under `speed` and `spin` through the last `hold` seconds.
@@ -109,11 +140,68 @@ struct Settings {
   Ground ground;
   Freeze freeze;
   Settle settle;
+  double linear_damping = 0;
+  double angular_damping = 0;
+  std::optional<double> max_speed;
+  std::optional<double> max_spin;
+};
+
+// Exactly one of `force`, `acceleration` and `torque`, in world space.
+struct Force {
+  std::optional<std::string> body;  // An id. Absent: every active body.
+  std::optional<Vector> force;
+  std::optional<Vector> acceleration;
+  std::optional<Vector> torque;
+  std::optional<Vector> point;     // In the placement's own space. Absent: the centre of mass.
+  std::optional<double> start;     // Absent: `from_time`.
+  std::optional<double> duration;  // Absent: for ever.
+};
+
+// Exactly one of `impulse` and `angular_impulse`, in world space.
+struct Impulse {
+  std::string body;            // An id.
+  std::optional<double> time;  // Absent: `from_time`.
+  std::optional<Vector> impulse;
+  std::optional<Vector> angular_impulse;
+  std::optional<Vector> point;  // In the placement's own space. Absent: the centre of mass.
+};
+
+// Accelerates each body by drag * (velocity - the body's).
+struct Wind {
+  Vector velocity = {};
+  double drag = 1;
+};
+
+enum class Falloff : std::uint8_t {
+  kLinear,         // From full at the centre to nothing at the radius.
+  kConstant,       // Full within the radius, and nothing beyond.
+  kInverseSquare,  // Full within the radius, and by (radius / distance)² beyond.
+};
+
+// Accelerates each body away from `center`, or with a negative `strength` towards it.
+struct Radial {
+  Vector center = {};
+  double strength = 0;           // m/s².
+  std::optional<double> radius;  // Absent: endless.
+  Falloff falloff = Falloff::kLinear;
+};
+
+// Exactly one of `electric`, `magnetic`, `wind` and `radial`.
+struct Field {
+  std::optional<Vector> electric;
+  std::optional<Vector> magnetic;
+  std::optional<Wind> wind;
+  std::optional<Radial> radial;
+  std::optional<double> start;     // Absent: `from_time`.
+  std::optional<double> duration;  // Absent: for ever.
 };
 
 struct Scene {
   Settings settings;
   std::vector<Body> bodies;
+  std::vector<Force> forces;
+  std::vector<Impulse> impulses;
+  std::vector<Field> fields;
 };
 
 // Returns the scene's first fault as kInvalidScene. Takes time in proportion to the scene's size.

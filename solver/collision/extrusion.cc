@@ -1,0 +1,49 @@
+#include "solver/collision/extrusion.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace tumble {
+namespace {
+
+constexpr double kAlongCosine = 1 - 1e-9;
+constexpr double kLeastOverlap = 0.01;  // Of the thinner depth. Less is two layers that lie side by side.
+
+bool Has(FlatAxes flat, int axis) { return (flat & (1U << axis)) != 0; }
+
+// The side of a box that lies along a world axis.
+std::optional<int> SideAlong(int axis, const Collider& collider, const Mat3& axes) {
+  if (collider.type != ColliderType::kBox) return std::nullopt;
+  const Vec3 cosines = Abs(Vec3{axes[0][axis], axes[1][axis], axes[2][axis]});
+  return Largest(cosines) > kAlongCosine ? std::optional(LargestAxis(cosines)) : std::nullopt;
+}
+
+}  // namespace
+
+void Extrude(FlatAxes flat, Encounter& encounter) {
+  const double depth = std::min(Length(encounter.a.half), Length(encounter.b.half));
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::optional<int> side_a = SideAlong(axis, encounter.a, encounter.axes_a);
+    if (!Has(flat, axis) || !side_a) continue;
+    double& half_a = encounter.a.half[*side_a];
+    const double apart = std::abs(encounter.offset[axis]);
+    if (encounter.b.type == ColliderType::kSphere) {
+      if (apart < half_a) half_a += depth;
+    } else if (const std::optional<int> side_b = SideAlong(axis, encounter.b, encounter.axes_b)) {
+      double& half_b = encounter.b.half[*side_b];
+      if (half_a + half_b - apart < kLeastOverlap * 2 * std::min(half_a, half_b)) continue;
+      half_a += depth;
+      half_b += depth;
+    }
+  }
+}
+
+Collider Extruded(FlatAxes flat, Collider collider, const Mat3& axes) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!Has(flat, axis)) continue;
+    if (const std::optional<int> side = SideAlong(axis, collider, axes)) collider.half[*side] = Largest(collider.half);
+  }
+  return collider;
+}
+
+}  // namespace tumble

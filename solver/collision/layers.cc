@@ -1,0 +1,36 @@
+#include "solver/collision/layers.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace tumble {
+namespace {
+
+bool Meet(const std::vector<int>& wanted, const std::vector<int>& layers) {
+  return wanted.empty() || layers.empty() ||
+         std::ranges::any_of(layers, [&](int layer) { return std::ranges::binary_search(wanted, layer); });
+}
+
+}  // namespace
+
+Layers::Layers(std::span<const Body> bodies) {
+  if (std::ranges::all_of(bodies, [](const Body& body) { return body.collides_with.empty(); })) return;
+  std::unordered_map<std::string_view, int> known;
+  const auto number = [&](const std::vector<std::string>& names) {
+    std::vector<int> numbers;
+    numbers.reserve(names.size());
+    for (const std::string& name : names) numbers.push_back(known.emplace(name, known.size()).first->second);
+    std::ranges::sort(numbers);
+    return numbers;
+  };
+  for (const Body& body : bodies) filters_.push_back({number(body.layers), number(body.collides_with)});
+  filters_.emplace_back();
+}
+
+bool Layers::Match(int a, int b) const {
+  return Meet(filters_[a].collides_with, filters_[b].layers) && Meet(filters_[b].collides_with, filters_[a].layers);
+}
+
+}  // namespace tumble

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "solver/dynamics/load.h"
+#include "solver/dynamics/roster.h"
+#include "solver/dynamics/world.h"
+
+namespace tumble {
+
+// A force or a field. Its times are in substeps since the first frame, and 0 <= begin < end.
+struct Influence {
+  int body;  // kNone for every active body.
+  double begin;
+  double end;
+  std::variant<Force, Field> source;
+};
+
+// Plans each awake body's Flight in a directed scene, from its handling and whatever acts in the present substep.
+class Forces {
+ public:
+  Forces(World& world, Roster& roster, std::vector<Influence> influences);
+
+  // Call once a substep, before Plan(). Wakes the bodies that an influence starts or ceases to push.
+  void Advance();
+
+  // Call again for a body whose velocity has changed since.
+  void Plan(std::span<const int> bodies);
+
+ private:
+  Load LoadOn(int body, const Influence& influence, double seconds) const;
+  void WakeIfPushed(int body, const Influence& influence);
+  void PlanBody(int body);
+
+  World& world_;
+  Roster& roster_;
+  std::vector<Influence> influences_;  // In order of `begin`.
+  std::size_t begun_ = 0;
+  std::vector<const Influence*> acting_;  // In order of body, then as `influences_`.
+};
+
+}  // namespace tumble

@@ -1,0 +1,48 @@
+// What a body has besides, in a *directed* scene: one in which more than gravity and contacts shapes the motion.
+#pragma once
+
+#include "solver/dynamics/motion.h"
+#include "solver/math/mat3.h"
+
+namespace tumble {
+
+// For each world axis: 1 if it is free, 0 if it is locked.
+template <class T>
+struct FreedomOf {
+  Vec3Of<T> position;
+  Vec3Of<T> rotation;
+};
+using Freedom = FreedomOf<double>;
+
+inline Velocity Allowed(const Freedom& freedom, const Velocity& velocity) {
+  return {Scale(velocity.linear, freedom.position), Scale(velocity.angular, freedom.rotation)};
+}
+
+// With the world's share included.
+struct Handling {
+  Vec3 gravity;
+  double charge;  // Coulombs.
+  double linear_damping;
+  double angular_damping;
+  double max_speed;  // Infinite for no limit.
+  double max_spin;
+  double free_from;  // The time of its release, in substeps since the first frame.
+
+  Velocity Limited(const Velocity& velocity) const {
+    return {Clipped(velocity.linear, max_speed), Clipped(velocity.angular, max_spin)};
+  }
+};
+
+// The placement's own space, in the body's frame.
+struct PlacementFrame {
+  Mat3 linear;
+  Vec3 origin;
+};
+
+// What the present substep does to a body if it touches nothing.
+struct Flight {
+  Velocity gain;
+  Velocity mean_gain;  // Its mean velocity, less its first.
+};
+
+}  // namespace tumble

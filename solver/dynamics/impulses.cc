@@ -1,0 +1,33 @@
+#include "solver/dynamics/impulses.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/dynamics/load.h"
+#include "solver/geometry/placement.h"
+
+namespace tumble {
+
+Impulses::Impulses(World& world, Roster& roster, Impacts& impacts, std::vector<TimedImpulse> impulses)
+    : world_(world), roster_(roster), impacts_(impacts), impulses_(std::move(impulses)) {
+  std::ranges::stable_sort(impulses_, {}, &TimedImpulse::at);
+}
+
+std::span<const int> Impulses::Deliver() {
+  struck_.clear();
+  const auto now = static_cast<double>(world_.steps);
+  auto next = std::ranges::lower_bound(impulses_, now, {}, &TimedImpulse::at);
+  for (; next != impulses_.end() && next->at < now + 1; ++next) {
+    const auto& [body, at, impulse] = *next;
+    const double seconds = (at - now) * world_.settings.step;
+    const Velocity kick = Response(world_.bodies, body, seconds, ToVec3OrZero(impulse.impulse),
+                                   ToVec3OrZero(impulse.angular_impulse), impulse.point);
+    roster_.Wake(body);
+    impacts_.Strike(body, kick, seconds);
+    struck_.push_back(body);
+  }
+  SortUnique(struck_);
+  return struck_;
+}
+
+}  // namespace tumble

@@ -1,0 +1,57 @@
+#include "solver/math/exponential.h"
+
+#include <array>
+#include <cmath>
+
+namespace tumble {
+namespace {
+
+constexpr int kMostTerms = 18;
+
+// 1 / (n + 2)!
+constexpr std::array<double, kMostTerms> kCoefficients = [] {
+  std::array<double, kMostTerms> coefficients{};
+  double factorial = 1;
+  for (int n = 0; n < kMostTerms; ++n) coefficients[n] = 1 / (factorial *= n + 2);
+  return coefficients;
+}();
+
+Complex operator+(Complex a, double b) { return {a.re + b, a.im}; }
+Complex operator*(Complex a, double b) { return {a.re * b, a.im * b}; }
+Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+double Norm(Complex z) { return z.re * z.re + z.im * z.im; }
+
+// For |z| <= 1.
+PhiFunctions Series(Complex z) {
+  const int terms = Norm(z) < 1e-4 ? 7 : kMostTerms;
+  Complex second = {kCoefficients[terms - 1], 0};
+  for (int n = terms - 2; n >= 0; --n) second = second * z + kCoefficients[n];
+  return {second * z + 1, second};
+}
+
+// By halving and squaring. The turn is kept apart and of unit length, so that no spin is fast enough to add energy.
+Complex Exp(Complex z) {
+  constexpr int kMostHalvings = 1100;  // Enough for any finite number.
+  int halvings = 0;
+  for (; Norm(z) > 1 && halvings < kMostHalvings; ++halvings) z = z * 0.5;
+  const auto exp = [](Complex small) { return Series(small).first * small + 1; };
+  double loss = Series({z.re, 0}).first.re * z.re;  // exp - 1, which keeps a slight decay through the squaring.
+  Complex turn = exp({0, z.im});
+  for (; halvings > 0; --halvings) {
+    loss *= 2 + loss;
+    turn = turn * turn;
+    turn = turn * (1 / std::sqrt(Norm(turn)));
+  }
+  return turn * (1 + loss);
+}
+
+}  // namespace
+
+PhiFunctions Phi(Complex z) {
+  if (Norm(z) <= 1) return Series(z);
+  const Complex inverse = Complex{z.re, -z.im} * (1 / Norm(z));
+  const Complex first = (Exp(z) + -1) * inverse;
+  return {first, (first + -1) * inverse};
+}
+
+}  // namespace tumble

@@ -1,0 +1,20 @@
+// The exact step of a linear equation, for drag and magnetic fields. The C library's exp differs between CPUs.
+#pragma once
+
+namespace tumble {
+
+struct Complex {
+  double re;
+  double im;
+};
+
+// If y' = λy + c, then with z = λh a step of h changes y by h·first·y', and its integral by h·y + h²·second·y'.
+struct PhiFunctions {
+  Complex first;   // (exp(z) - 1) / z
+  Complex second;  // (exp(z) - 1 - z) / z²
+};
+
+// `z.re` must not be positive.
+PhiFunctions Phi(Complex z);
+
+}  // namespace tumble

@@ -1,0 +1,142 @@
+#include "solver/simulation/body_setup.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "solver/dynamics/locks.h"
+
+namespace tumble {
+namespace {
+
+constexpr std::array<bool, 3> kUnlocked = {};
+
+bool IsLocked(const Body& body) {
+  return body.kind == Kind::kActive && (body.lock.position != kUnlocked || body.lock.rotation != kUnlocked);
+}
+
+template <class BodyOrSettings>
+bool DampsOrLimits(const BodyOrSettings& owner) {
+  return owner.linear_damping != 0 || owner.angular_damping != 0 || owner.max_speed || owner.max_spin;
+}
+
+bool NeedsHandling(const Body& body) {
+  return body.kind == Kind::kActive &&
+         (DampsOrLimits(body) || body.gravity_scale != 1 || body.release_time || body.center_of_mass || body.inertia);
+}
+
+Vec3 Up(const Settings& settings) { return kUnitMatrix[UpIndex(settings)]; }
+
+Freedom ToFreedom(const Lock& lock) {
+  const auto free = [](const std::array<bool, 3>& locked) {
+    return Vec3{locked[0] ? 0.0 : 1.0, locked[1] ? 0.0 : 1.0, locked[2] ? 0.0 : 1.0};
+  };
+  return {free(lock.position), free(lock.rotation)};
+}
+
+double LowerLimit(const std::optional<double>& a, const std::optional<double>& b) {
+  constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+  return std::min(a.value_or(kNoLimit), b.value_or(kNoLimit));
+}
+
+void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bodies) {
+  const Displacement displacement = {pose.position, {}};
+  bodies.motion.push_back({{}, displacement});
+  bodies.coasting.emplace_back();
+  bodies.progress.push_back({.orientation = pose.orientation, .displacement = displacement});
+  bodies.activity.emplace_back();
+  bodies.mass.push_back(mass);
+  bodies.traits.push_back(traits);
+}
+
+}  // namespace
+
+bool IsDirected(const Scene& scene) {
+  return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() || DampsOrLimits(scene.settings) ||
+         IsGuided(scene) || std::ranges::any_of(scene.bodies, NeedsHandling);
+}
+
+bool IsGuided(const Scene& scene) {
+  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, [](const Body& body) {
+           return body.rolling_friction > 0 || IsLocked(body);
+         });
+}
+
+int UpIndex(const Settings& settings) { return settings.up_axis == UpAxis::kY ? 1 : 2; }
+
+Vec3 GravityOf(const Settings& settings) {
+  return settings.gravity ? ToVec3(*settings.gravity) : Up(settings) * -kStandardGravity;
+}
+
+void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
+  const Collider& collider = solid.fitting.collider;
+  const Mount mount = solid.mount.value_or(Mount());
+  Traits traits = {
+      .role = body.keys.empty() ? Role::kFixed : Role::kKeyed,
+      .may_freeze = body.freeze.enabled.value_or(settings.freeze.enabled),
+      .mounted = solid.mount.has_value(),
+      .locked = IsLocked(body),
+      .freeze_frames = std::max(settings.freeze.frames, body.freeze.frames),
+      .collider = collider,
+      .size = Size(collider),
+      .material = {{body.friction, body.friction_combine}, {body.bounce, body.bounce_combine}, body.rolling_friction}};
+  Mass mass = {.reach = Reach(collider) + Length(mount.centre)};
+  if (body.kind == Kind::kPassive) return Append(traits, mass, pose, bodies);
+
+  traits.role = Role::kActive;
+  traits.flat = FlatAxesOf(ToFreedom(body.lock));
+  if (traits.flat != 0) traits.size = Size(Extruded(traits.flat, collider, ToMatrix(pose.orientation) * mount.axes));
+  mass.inverse_mass = 1 / solid.mass;
+  mass.inverse_inertia = {1 / solid.inertia.x, 1 / solid.inertia.y, 1 / solid.inertia.z};
+  if (body.lock.rotation == kUnlocked) mass.inertia = solid.inertia;
+  mass.freeze_speed = std::max(settings.freeze.speed, body.freeze.speed);
+  mass.freeze_spin = std::max(settings.freeze.spin, body.freeze.spin);
+  Append(traits, mass, pose, bodies);
+  bodies.activity.back().frozen = body.start_frozen ? 1 : 0;
+}
+
+void AddHandling(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
+                 const Pose& pose, Bodies& bodies) {
+  const Mat3 axes = ToMatrix(pose.orientation);
+  bodies.handling.push_back({.gravity = GravityOf(settings) * body.gravity_scale,
+                             .charge = body.charge,
+                             .linear_damping = settings.linear_damping + body.linear_damping,
+                             .angular_damping = settings.angular_damping + body.angular_damping,
+                             .max_speed = LowerLimit(settings.max_speed, body.max_speed),
+                             .max_spin = LowerLimit(settings.max_spin, body.max_spin)});
+  bodies.freedom.push_back(ToFreedom(body.lock));
+  bodies.mounts.push_back(solid.mount.value_or(Mount()));
+  const Mat3 linear = TransposeTimes(axes, Linear(placement));
+  bodies.placements.push_back({linear, -(linear * solid.fitting.centre)});
+  bodies.flights.emplace_back();
+}
+
+void AddGround(const Settings& settings, Bodies& bodies) {
+  const Ground& ground = settings.ground;
+  const Traits traits = {.role = Role::kFixed,
+                         .collider = {ColliderType::kPlane, {}},
+                         .material = {{ground.friction.value_or(Coefficient::kOthers)},
+                                      {ground.bounce.value_or(Coefficient::kOthers)},
+                                      ground.rolling_friction}};
+  // A third of a turn about (1, 1, 1) takes Z to Y with no rounding.
+  const Quat z_to_up = settings.up_axis == UpAxis::kY ? Quat{{-0.5, -0.5, -0.5}, 0.5} : kNoRotation;
+  Append(traits, {}, {Up(settings) * ground.height, z_to_up}, bodies);
+  bodies.activity.back().next_look = 0;
+  if (bodies.directed()) bodies.freedom.emplace_back();
+}
+
+Velocity Permitted(const Bodies& bodies, int body, const Velocity& velocity) {
+  return bodies.directed() ? bodies.handling[body].Limited(Allowed(bodies.freedom[body], velocity)) : velocity;
+}
+
+void Launch(const Settings& settings, int body, Velocity velocity, Bodies& bodies) {
+  velocity = Permitted(bodies, body, velocity);
+  bodies.AddVelocity(body, velocity);
+  bodies.UpdatePace(body);
+  const auto first_slow_step = [&](double speed, double spin) {
+    return Length(velocity.linear) > speed || Length(velocity.angular) > spin ? 1 : 0;
+  };
+  bodies.progress[body].settled_since = first_slow_step(settings.settle.speed, settings.settle.spin);
+  bodies.progress[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
+}
+
+}  // namespace tumble
