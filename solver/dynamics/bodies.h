@@ -66,6 +66,7 @@ struct Activity {
 struct Bodies {
   // Metres. Far beyond any scene, and keeps broad-phase boxes within a float.
   static constexpr double kFarthest = 1e30;
+  static constexpr double kRounding = 1e-24;  // A share of a squared velocity. See Carried().
 
   std::vector<Motion> motion;
   // The velocity without the last substep's contact impulses. The difference is carried into the next substep as its
@@ -93,7 +94,7 @@ struct Bodies {
   Velocity Carried(int body) const {
     const auto difference = [](Vec3 now, Vec3 without) {
       const Vec3 carried = now - without;
-      return LengthSquared(carried) > 1e-24 * (1 + LengthSquared(now)) ? carried : Vec3{};
+      return LengthSquared(carried) > kRounding * (1 + LengthSquared(now)) ? carried : Vec3{};
     };
     const Velocity& velocity = motion[body].velocity;
     return {difference(velocity.linear, coasting[body].linear), difference(velocity.angular, coasting[body].angular)};
@@ -116,8 +117,9 @@ struct Bodies {
 
   // The collider's axes, and its centre as seen from the centre of mass, in world space.
   Mount WorldMount(int body) const {
-    const Mat3 axes = ToMatrix(progress[body].orientation);
-    return traits[body].mounted ? Mount{axes * mounts[body].axes, axes * mounts[body].centre} : Mount{axes, {}};
+    Mount mount = {ToMatrix(progress[body].orientation)};
+    if (traits[body].mounted) mount = {mount.axes * mounts[body].axes, mount.axes * mounts[body].centre};
+    return mount;
   }
 
   bool HasDiverged(int body) const {

@@ -1,4 +1,4 @@
-// The end of a substep for each body: its turn, how far it has gone, and whether it is at rest.
+// The start and the end of a substep for each body: its first guess, then its turn, travel and rest.
 #include <algorithm>
 
 #include "solver/dynamics/kernels.h"
@@ -63,6 +63,34 @@ HWY_INLINE LaneRecords<Record> RecordsOf(const std::array<int, kWidth>& bodies, 
   return records;
 }
 
+// As Bodies::Carried(), to the bit, so nothing is fused.
+HWY_INLINE Vec3Lanes Carried(const Vec3Lanes& now, const Vec3Lanes& without) {
+  const auto squared = [](const Vec3Lanes& a) HWY_ATTR { return a.x * a.x + a.y * a.y + a.z * a.z; };
+  const Vec3Lanes carried = now - without;
+  return Select(squared(carried) > Splat(Bodies::kRounding) * (Splat(1) + squared(now)), carried,
+                {Zero(), Zero(), Zero()});
+}
+
+HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
+  Bodies& bodies = *input.bodies;
+  const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
+  const auto coasting_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.coasting[i]; });
+  const auto velocity = Gather<VelocityOf>(velocity_at);
+  const auto without = Gather<VelocityOf>(coasting_at);
+  VelocityOf<Lanes> coasting = velocity;
+  if (bodies.directed()) {
+    const auto gain = Gather<VelocityOf>(RecordsOf<Velocity>(indices, [&](int i) { return &bodies.flights[i].gain; }));
+    coasting = {coasting.linear + gain.linear * Splat(input.share),
+                coasting.angular + gain.angular * Splat(input.share)};
+  } else {
+    coasting.linear = coasting.linear + Vec3Lanes{Splat(input.fall.x), Splat(input.fall.y), Splat(input.fall.z)};
+  }
+  Scatter(coasting, coasting_at);
+  Scatter(VelocityOf<Lanes>{coasting.linear + Carried(velocity.linear, without.linear),
+                            coasting.angular + Carried(velocity.angular, without.angular)},
+          velocity_at);
+}
+
 HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWidth>& indices) {
   Bodies& bodies = *input.bodies;
   const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
@@ -112,15 +140,16 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
   Scatter(progress, progress_at);
 }
 
-HWY_FLATTEN void Finish(const FinishInput& input, std::span<const int> bodies) {
+template <class Input, void (*kStep)(const Input&, const std::array<int, kWidth>&)>
+HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
   for (std::size_t first = 0; first < bodies.size(); first += kWidth) {
     std::array<int, kWidth> indices;  // Spare lanes repeat the last body.
     for (int i = 0; i < kWidth; ++i) indices[i] = bodies[std::min(first + i, bodies.size() - 1)];
-    FinishLanes(input, indices);
+    kStep(input, indices);
   }
 }
 
-FinishBodies FinishAddress() { return &Finish; }
+BodyKernel Describe() { return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<FinishInput, FinishLanes>}; }
 
 }  // namespace
 }  // namespace tumble::HWY_NAMESPACE
@@ -129,9 +158,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tumble {
 
-HWY_EXPORT(FinishAddress);
+HWY_EXPORT(Describe);
 
-FinishBodies ChooseBodyKernel() { return HWY_DYNAMIC_DISPATCH(FinishAddress)(); }
+BodyKernel ChooseBodyKernel() { return HWY_DYNAMIC_DISPATCH(Describe)(); }
 
 }  // namespace tumble
 #endif

@@ -119,7 +119,7 @@ class Builder {
   }
 
   // Collides in the colliders' frames, and leaves the encounter and the manifold in the bodies'.
-  Manifold CollideMounted(double swing) {
+  [[gnu::noinline]] Manifold CollideMounted(double swing) {
     const Mount a = bodies_.WorldMount(a_);
     const Mount b = bodies_.WorldMount(b_);
     std::array<Foothold, kMaxContactPoints> footholds = footholds_;
@@ -326,7 +326,7 @@ Carry CarryOf(const ContactRow& row, int points) {
   return {Kick(row.a, -impulse, -angular), Kick(row.b, impulse, angular)};
 }
 
-void BuildContact(const World& world, Pair& pair, const Shove& shove, BuiltContact& built) {
+[[gnu::flatten]] void BuildContact(const World& world, Pair& pair, const Shove& shove, BuiltContact& built) {
   Builder(world, pair, built).Build(pair, shove, built);
 }
 

@@ -76,15 +76,13 @@ void SetRollingMass(ContactRow& row) {
 
 }  // namespace
 
-bool SetMasses(const Bodies& bodies, const Contact& contact, const Mat3& axes, ContactRow& row) {
-  const double a = row.a.inverse_mass;
-  const double b = row.b.inverse_mass;
-  double along_normal = a + b;
-  double along_tangents = a + b;
+[[gnu::flatten]] bool SetMasses(const Bodies& bodies, const Contact& contact, const Mat3& axes, ContactRow& row) {
+  double along_normal = row.a.inverse_mass + row.b.inverse_mass;
+  double along_tangents = along_normal;
   double least = 0;
   if (bodies.traits[contact.a].locked || bodies.traits[contact.b].locked) {
     least = LeastInverseMass(row);
-    const Vec3 by_axis = bodies.freedom[contact.a].position * a + bodies.freedom[contact.b].position * b;
+    const Vec3 by_axis = InverseMassByAxis(bodies, contact);
     const auto on = [&](int i, int j) { return Dot(Scale(axes[i], by_axis), axes[j]); };
     along_normal = on(0, 0);
     along_tangents = std::max(least, LargerEigenvalue(on(1, 1), on(2, 2), Square(on(1, 2))));

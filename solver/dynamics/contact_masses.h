@@ -6,6 +6,12 @@
 
 namespace tumble {
 
+// The sum of the two bodies' inverse masses along each world axis, in a directed scene.
+inline Vec3 InverseMassByAxis(const Bodies& bodies, const Contact& contact) {
+  return bodies.freedom[contact.a].position * bodies.mass[contact.a].inverse_mass +
+         bodies.freedom[contact.b].position * bodies.mass[contact.b].inverse_mass;
+}
+
 // A floor that only locked bodies reach. A normal that lies almost along a lock is a wedge, which would turn a slight
 // overlap into any speed at all.
 inline double LeastInverseMass(const ContactRow& row) {

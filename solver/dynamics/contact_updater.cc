@@ -139,9 +139,14 @@ void ContactUpdater::FitBox(int body, double slack) {
   const Traits& traits = bodies.traits[body];
   const Motion& motion = bodies.motion[body];
   const Vec3 course = bodies.activity[body].cruising != 0 ? motion.velocity.linear * world_.settings.step : Vec3{};
-  const Mount mount = bodies.WorldMount(body);
-  const Vec3 centre = motion.displacement.position + mount.centre + course / 2;
-  const Vec3 extent = Extent(traits.collider, mount.axes) + Vec3{slack, slack, slack};
+  Vec3 centre = motion.displacement.position + course / 2;
+  Vec3 extent = traits.collider.half;
+  if (traits.mounted || traits.collider.type != ColliderType::kSphere) {
+    const Mount mount = bodies.WorldMount(body);
+    centre += mount.centre;
+    extent = Extent(traits.collider, mount.axes);
+  }
+  extent += Vec3{slack, slack, slack};
   Vec3 low = centre - extent - Abs(course) / 2;
   Vec3 high = centre + extent + Abs(course) / 2;
   if (world_.pairs.Encloses(body, low, high)) return;

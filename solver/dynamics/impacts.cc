@@ -16,8 +16,10 @@ double ThinnerActive(const Bodies& bodies, const Contact& contact) {
   return std::min(thickness(contact.a), thickness(contact.b));
 }
 
-Vec3 InverseMassByAxis(const Bodies& bodies, int body) {
-  return (bodies.traits[body].locked ? bodies.freedom[body].position : Vec3{1, 1, 1}) * bodies.mass[body].inverse_mass;
+// What is left of a change of linear velocity under the body's lock.
+template <bool kLocked>
+Vec3 Unlocked(const Bodies& bodies, int body, Vec3 change) {
+  return kLocked ? Scale(change, bodies.freedom[body].position) : change;
 }
 
 }  // namespace
@@ -103,19 +105,18 @@ void Impacts::Consider(int index) {
   const RelativeMotion moved = Relative(row, shifted(contact.a), shifted(contact.b));
   const double acceleration = fall(contact.b) - fall(contact.a);
   const Mat3 axes = AxesOf(row);
-  Impact impact;
-  impact.inverse_mass = {InverseMassByAxis(bodies, contact.a), InverseMassByAxis(bodies, contact.b)};
   const bool locked = bodies.traits[contact.a].locked || bodies.traits[contact.b].locked;
   const auto axis_at = [&](Vec3 offset, Vec3 direction) {
     Axis axis = {direction, {Cross(row.a.arm + offset, direction), Cross(row.b.arm + offset, direction)}, {}, 0, 0, 0};
     axis.turn = {row.a.inverse_inertia * axis.lever[0], row.b.inverse_inertia * axis.lever[1]};
-    const double linear = locked ? Dot(Scale(direction, impact.inverse_mass[0] + impact.inverse_mass[1]), direction)
+    const double linear = locked ? Dot(Scale(direction, InverseMassByAxis(bodies, contact)), direction)
                                  : row.a.inverse_mass + row.b.inverse_mass;
     const double inverse_mass = linear + Dot(axis.lever[0], axis.turn[0]) + Dot(axis.lever[1], axis.turn[1]);
-    axis.mass = 1 / std::max(inverse_mass, LeastInverseMass(row));
+    axis.mass = 1 / (locked ? std::max(inverse_mass, LeastInverseMass(row)) : inverse_mass);
     return axis;
   };
 
+  Impact impact;
   impact.points = 0;
   impact.time = 1.5 * settings.step;
   Vec3 centre{};
@@ -142,6 +143,8 @@ void Impacts::Consider(int index) {
   centre = centre / impact.points;
   impact.tangents = {axis_at(centre, axes[1]), axis_at(centre, axes[2])};
   impact.bodies = {contact.a, contact.b};
+  impact.inverse_mass = {row.a.inverse_mass, row.b.inverse_mass};
+  impact.locked = locked;
   impact.sharp = contact.bounce >= tuning::kLivelyBounce ||
                  fastest * settings.step > tuning::kSharpBlow * ThinnerActive(bodies, contact);
   impact.friction = row.friction.coefficient;
@@ -160,7 +163,7 @@ void Impacts::SolveWave() {
       const auto [a, b] = impact.bodies;
       if (impact.solved_at > std::max(blows_[a].changed_at, blows_[b].changed_at)) continue;
       impact.solved_at = ++clock_;
-      if (SolveOnce(impact) <= impact.tolerance) continue;
+      if ((impact.locked ? SolveOnce<true>(impact) : SolveOnce<false>(impact)) <= impact.tolerance) continue;
       changed = true;
       for (const int body : impact.bodies) {
         if (world_.bodies.IsActive(body)) blows_[body].changed_at = clock_;
@@ -170,6 +173,7 @@ void Impacts::SolveWave() {
 }
 
 // Returns the largest change of speed that it made.
+template <bool kLocked>
 double Impacts::SolveOnce(Impact& impact) {
   Velocity a = world_.bodies.motion[impact.bodies[0]].velocity;
   Velocity b = world_.bodies.motion[impact.bodies[1]].velocity;
@@ -182,8 +186,12 @@ double Impacts::SolveOnce(Impact& impact) {
   const auto apply = [&](Axis& axis, double impulse) {
     const double change = impulse - axis.impulse;
     axis.impulse = impulse;
-    a = {a.linear - Scale(axis.direction, impact.inverse_mass[0] * change), a.angular - axis.turn[0] * change};
-    b = {b.linear + Scale(axis.direction, impact.inverse_mass[1] * change), b.angular + axis.turn[1] * change};
+    const auto push = [&](int side) {
+      return Unlocked<kLocked>(world_.bodies, impact.bodies[side],
+                               axis.direction * (change * impact.inverse_mass[side]));
+    };
+    a = {a.linear - push(0), a.angular - axis.turn[0] * change};
+    b = {b.linear + push(1), b.angular + axis.turn[1] * change};
     largest = std::max(largest, std::abs(change) / axis.mass);
   };
 
@@ -215,12 +223,13 @@ void Impacts::RecordWave() {
       Velocity kick{};
       const auto add = [&](const Axis& axis) {
         const double impulse = side == 0 ? -axis.impulse : axis.impulse;
-        kick.linear += Scale(axis.direction, impact.inverse_mass[side] * impulse);
+        kick.linear += axis.direction * (impulse * impact.inverse_mass[side]);
         kick.angular += axis.turn[side] * impulse;
       };
       std::ranges::for_each(std::span(impact.normals).first(impact.points), add);
       std::ranges::for_each(impact.tangents, add);
 
+      if (impact.locked) kick.linear = Unlocked<true>(world_.bodies, body, kick.linear);
       RecordKick(body, kick, impact.time);
       Blow& blow = blows_[body];
       blow.sharp = blow.sharp || impact.sharp;
@@ -234,7 +243,7 @@ void Impacts::RecordWave() {
 }
 
 // `kick` is already in the body's velocity.
-void Impacts::RecordKick(int body, const Velocity& kick, double time) {
+inline void Impacts::RecordKick(int body, const Velocity& kick, double time) {
   world_.bodies.coasting[body] += kick;
   Blow& blow = blows_[body];
   Drift(kick, -time, blow.shift);

@@ -39,9 +39,10 @@ class Impacts {
 
   struct Impact {
     std::array<int, 2> bodies;
-    std::array<Vec3, 2> inverse_mass;  // Along each world axis.
-    double time;                       // Since the start of the substep.
-    bool sharp;                        // Too lively or too fast to leave its later waves to the contact pass.
+    std::array<double, 2> inverse_mass;
+    double time;  // Since the start of the substep.
+    bool locked;  // Whether either body is.
+    bool sharp;   // Too lively or too fast to leave its later waves to the contact pass.
     double friction;
     double tolerance;  // m/s.
     std::int64_t solved_at;
@@ -62,6 +63,7 @@ class Impacts {
   void FindCandidates(int body, std::vector<int>& candidates) const;
   void Consider(int index);
   void SolveWave();
+  template <bool kLocked>
   double SolveOnce(Impact& impact);
   void RecordWave();
   void RecordKick(int body, const Velocity& kick, double time);

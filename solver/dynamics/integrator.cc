@@ -45,7 +45,7 @@ void Integrator::Step(std::span<const int> keyed) {
     if (settings.guided) {
       for (const int body : bodies) TurnWithLock(world_.bodies, body);
     }
-    finish_(input, bodies);
+    kernel_.finish(input, bodies);
   });
 }
 
@@ -57,8 +57,9 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
   PassInput input = {
       Pass::kPosition,        bodies.motion.data(), settings.guided ? bodies.freedom.data() : nullptr, step,
       settings.closing_speed, settings.closing_time};
+  const PredictInput prediction = {&bodies, settings.gravity * step, 1.0 / level};
   for (int part = 0; part < level; ++part) {
-    ForBodies(world_.pool, awake, [&](std::span<const int> some) { Predict(some, level); });
+    ForBodies(world_.pool, awake, [&](std::span<const int> some) { kernel_.predict(prediction, some); });
     input.pass = Pass::kPosition;
     RunPass(level, input);
     ForBodies(world_.pool, awake, [&](std::span<const int> some) { Advance(some, level); });
@@ -70,24 +71,6 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
     if (pushed) RunPass(level, input);
   }
   for (const int body : keyed) bodies.motion[body].displacement = bodies.progress[body].displacement;
-}
-
-void Integrator::Predict(std::span<const int> bodies, int level) {
-  Bodies& all = world_.bodies;
-  const auto predict = [&all](int body, const Velocity& coasting) {
-    all.motion[body].velocity = coasting + all.Carried(body);
-    all.coasting[body] = coasting;
-  };
-  if (all.directed()) {
-    const double share = 1.0 / level;
-    for (const int body : bodies) predict(body, all.motion[body].velocity + all.flights[body].gain * share);
-    return;
-  }
-  const Vec3 fall = world_.settings.gravity * (world_.settings.step / level);
-  for (const int body : bodies) {
-    const Velocity& velocity = all.motion[body].velocity;
-    predict(body, {velocity.linear + fall, velocity.angular});
-  }
 }
 
 // A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.

@@ -19,14 +19,13 @@ class Integrator {
 
  private:
   void StepLevel(int level, std::span<const int> keyed);
-  void Predict(std::span<const int> bodies, int level);
   void Advance(std::span<const int> bodies, int level);
   void AdvanceDirected(std::span<const int> bodies, int level);
   void RunPass(int level, const PassInput& input);
 
   World& world_;
   Roster& roster_;
-  const FinishBodies finish_ = ChooseBodyKernel();
+  const BodyKernel kernel_ = ChooseBodyKernel();
   std::vector<PassOutput> outputs_;
 };
 

@@ -29,6 +29,12 @@ struct alignas(64) PassOutput {
   bool pushed = false;       // Whether a kRelax pass has work.
 };
 
+struct PredictInput {
+  Bodies* bodies;
+  Vec3 fall;     // What gravity adds in the divided substep, unless the scene is directed...
+  double share;  // ...in which case this share of the Flight's gain is added.
+};
+
 struct FinishInput {
   Bodies* bodies;
   double step;       // Seconds: the whole substep.
@@ -41,6 +47,9 @@ struct FinishInput {
 using SolveBatches = void (*)(const PassInput& input, ContactGroup& group, int points, int begin, int end,
                               PassOutput& output);
 
+// Gives the bodies the velocity that they would end a divided substep with, if their contacts pushed as in the last.
+using PredictBodies = void (*)(const PredictInput& input, std::span<const int> bodies);
+
 // Turns the bodies through the substep, with gyroscopic effects, and updates the rest of their Progress.
 using FinishBodies = void (*)(const FinishInput& input, std::span<const int> bodies);
 
@@ -50,8 +59,13 @@ struct ContactKernel {
   SolveBatches solve;
 };
 
+struct BodyKernel {
+  PredictBodies predict;
+  FinishBodies finish;
+};
+
 // For the best target that this CPU runs.
 ContactKernel ChooseContactKernel();
-FinishBodies ChooseBodyKernel();
+BodyKernel ChooseBodyKernel();
 
 }  // namespace tumble
