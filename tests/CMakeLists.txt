@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
-tumble_library(tumble_test_support support/scenes.cc support/take.cc USES Tumble::solver)
+tumble_library(tumble_test_support support/pinned_scenes.cc support/scenes.cc support/take.cc USES Tumble::solver)
 target_compile_options(tumble_test_support PUBLIC -ffp-contract=off)  # Pinned scenes must be built alike everywhere.
 
 # tumble_test(NAME SOURCES... USES LIBRARIES...)
@@ -15,8 +15,10 @@ function(tumble_test name)
 endfunction()
 
 tumble_test(solver_test
-  solver/failure_test.cc solver/flight_test.cc solver/friction_test.cc solver/impact_test.cc solver/keys_test.cc
-  solver/overlap_test.cc solver/placement_test.cc solver/rest_test.cc solver/same_bits_test.cc solver/stacking_test.cc
+  solver/damping_test.cc solver/failure_test.cc solver/field_test.cc solver/flight_test.cc solver/force_test.cc
+  solver/friction_test.cc solver/impact_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc
+  solver/overlap_test.cc solver/placement_test.cc solver/release_test.cc solver/rest_test.cc solver/same_bits_test.cc
+  solver/stacking_test.cc solver/surface_test.cc
   USES tumble_solver_options)
 tumble_test(solver_parts_test solver/collision_test.cc solver/thread_pool_test.cc
   USES tumble_collision tumble_parallel)

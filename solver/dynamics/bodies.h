@@ -57,9 +57,11 @@ struct Activity {
   double next_look = -1;   // They are safe until `travel` passes this.
   double demand = -1;      // The smoothed level that the body's island asks for. Negative until it is first awake.
   std::int16_t level = 1;  // The parts a substep is divided into. The same for all that touch.
-  std::int16_t frozen = 0;
-  std::int16_t crowded = 0;   // Whether its island has many contacts.
-  std::int16_t cruising = 0;  // See ContactUpdater.
+  std::uint8_t frozen = 0;
+  std::uint8_t crowded = 0;   // Whether its island has many contacts.
+  std::uint8_t cruising = 0;  // See ContactUpdater...
+  std::uint8_t wary = 0;      // ...for this too.
+  std::int16_t padding = 0;
 };
 
 // Indexed as Scene::bodies, with the ground last.
@@ -89,6 +91,8 @@ struct Bodies {
   int ground() const { return size() - 1; }
   bool IsActive(int body) const { return traits[body].role == Role::kActive; }
   bool IsAwake(int body) const { return IsActive(body) && activity[body].frozen == 0; }
+  bool IsDormant(int body) const { return activity[body].frozen != 0 && activity[body].demand < 0; }  // Never woken.
+  bool Moves(int body) const { return IsAwake(body) || progress[body].pace > 0; }
 
   // The velocity that contacts gave in the last substep, less the rounding that ended contacts leave behind.
   Velocity Carried(int body) const {

@@ -13,6 +13,12 @@ constexpr int kPairsPerSlice = 512;  // Built at once, then committed in order w
 // Dense packing gives about six contacts a body.
 std::int64_t MostContacts(int bodies) { return 100'000 + std::int64_t{30} * bodies; }
 
+// A ball whose weight is off centre. An outdated lever arm would rock it higher and higher.
+bool Rocks(const Bodies& bodies, int body) {
+  const Traits& traits = bodies.traits[body];
+  return traits.mounted && traits.collider.type == ColliderType::kSphere && bodies.mass[body].reach > 0;
+}
+
 }  // namespace
 
 ContactUpdater::ContactUpdater(World& world, Roster& roster)
@@ -28,7 +34,7 @@ void ContactUpdater::Watch(std::span<const int> bodies, double seconds, double s
     const Progress& progress = all.progress[body];
     const Activity& activity = all.activity[body];
     const bool crept = sizes < 1 && progress.travel - activity.looked_at > sizes * all.traits[body].size;
-    if (!all.HasSlackFor(body, seconds) || crept || activity.cruising != 0) Request(body);
+    if (!all.HasSlackFor(body, seconds) || crept || (activity.cruising | activity.wary) != 0) Request(body);
   }
 }
 
@@ -36,7 +42,7 @@ void ContactUpdater::WatchStruck(std::span<const int> bodies) {
   const Bodies& all = world_.bodies;
   const double step = world_.settings.step;
   for (const int body : bodies) {
-    bool safe = all.HasSlackFor(body, step);
+    bool safe = all.HasSlackFor(body, step) && all.activity[body].wary == 0;
     if (all.activity[body].cruising != 0) {
       const Velocity& now = all.motion[body].velocity;
       const double change = Length(now.linear - courses_[body].linear) +
@@ -130,6 +136,7 @@ Fault ContactUpdater::GrantSlack(int body) {
   activity.looked_at = progress.travel;
   activity.next_look = progress.travel + slack;
   activity.cruising = cruising ? 1 : 0;
+  activity.wary = Rocks(bodies, body) ? 1 : 0;
   FitBox(body, cruising ? Leeway(world_, body) : slack);
   return {};
 }
@@ -161,6 +168,23 @@ void ContactUpdater::FitBox(int body, double slack) {
   world_.pairs.Move(body, low, high);
 }
 
+inline double ContactUpdater::LeastGap(const Pair& pair) const {
+  const Bodies& bodies = world_.bodies;
+  const Vec3 offset = bodies.motion[pair.b].displacement.position - bodies.motion[pair.a].displacement.position;
+  return pair.clearance + Dot(pair.axis, offset) - bodies.progress[pair.a].swing - bodies.progress[pair.b].swing;
+}
+
+// Whether one body is dormant, and the other moves but cannot reach it in this substep.
+bool ContactUpdater::MayPassDormant(const Pair& pair, double size) const {
+  const Bodies& bodies = world_.bodies;
+  const int other = bodies.IsDormant(pair.a) ? pair.b : pair.a;
+  if ((other == pair.a && !bodies.IsDormant(pair.b)) || !bodies.Moves(other)) return false;
+  const double step = world_.settings.step;
+  const double closing = Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
+  const double speed = std::max(closing, 0.0) + bodies.SwingSpeed(other) + 2 * world_.Surge(other) * step;
+  return LeastGap(pair) > tuning::kStickyGap * size + speed * step;
+}
+
 void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
   const Bodies& bodies = world_.bodies;
   for (const Link& link : world_.pairs.LinksOf(body)) {
@@ -168,10 +192,7 @@ void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
                                 bodies.traits[link.other].role != Role::kFixed;
     if (found_by_other) continue;
     const Pair& pair = world_.pairs.pair(link.pair);
-    const Vec3 offset = bodies.motion[pair.b].displacement.position - bodies.motion[pair.a].displacement.position;
-    const double least_gap =
-        pair.clearance + Dot(pair.axis, offset) - bodies.progress[pair.a].swing - bodies.progress[pair.b].swing;
-    if (pair.contact != kNone || least_gap <= Margin(world_, pair.a, pair.b)) suspects.push_back(link.pair);
+    if (pair.contact != kNone || LeastGap(pair) <= Margin(world_, pair.a, pair.b)) suspects.push_back(link.pair);
   }
 }
 
@@ -197,8 +218,7 @@ Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
   for (const int index : pairs) {
     const Pair& pair = world_.pairs.pair(index);
     if (pair.contact == kNone) continue;
-    const auto moves = [&](int body) { return bodies.IsAwake(body) || bodies.progress[body].pace > 0; };
-    if (moves(pair.a) || moves(pair.b)) roster_.Join(pair.a, pair.b);
+    if (bodies.Moves(pair.a) || bodies.Moves(pair.b)) roster_.Join(pair.a, pair.b);
     if (world_.contacts.size() > MostContacts(bodies.size())) {
       return {StatusCode::kTooCrowded, bodies.IsActive(pair.b) ? pair.b : pair.a};
     }
@@ -214,6 +234,10 @@ void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written)
     return;
   }
   if (pair.contact == kNone) {
+    if (MayPassDormant(pair, built.contact.size)) {
+      world_.bodies.activity[world_.bodies.IsDormant(pair.a) ? pair.b : pair.a].wary = 1;
+      return;
+    }
     pair.contact = world_.contacts.Add(built.contact, built.row);
   } else if (!written) {
     world_.contacts.Replace(pair.contact, built.contact, built.row);

@@ -17,6 +17,10 @@ namespace tumble {
 //
 // The slack of a very fast body would take in all that flies along with it. Such a body *cruises*: it is looked at in
 // every substep, along its course only, and pairs with another cruiser by their relative speed.
+//
+// A contact wakes its bodies, and one that started frozen may hang in the air. So a body that comes near such a one
+// gets no contact until they are about to touch. It is *wary* instead: looked at in every substep. So is a weighted
+// ball.
 class ContactUpdater {
  public:
   ContactUpdater(World& world, Roster& roster);
@@ -48,6 +52,8 @@ class ContactUpdater {
 
   Fault GrantSlack(int body);
   void FitBox(int body, double slack);
+  double LeastGap(const Pair& pair) const;
+  bool MayPassDormant(const Pair& pair, double size) const;
   void FindSuspects(int body, std::vector<int>& suspects) const;
   Fault Rebuild(std::span<const int> pairs);
   void Commit(Pair& pair, const BuiltContact& built, bool written);

@@ -70,7 +70,32 @@ TEST(Compile, NamesTheFieldTheBodyAndWhatToChange) {
       {"shape { bounds { min: [0, 2, 0] max: [1, 1, 1] } }", "shape.bounds.max[1]", "at least min[1]"},
       {"freeze { speed: -1 }", "freeze.speed", "0 or more"},
       {"kind: 7", "kind", "unknown value 7"},
-      {"keys { time: 0 }", "keys", "passive"},
+      {"keys { time: 0 }", "keys", "release_time"},
+      {"release_time: 1 keys { time: 2 } keys { time: 1 }", "keys[1].time", "after the key before it (2)"},
+      {"release_time: nan", "release_time", "finite"},
+      {"release_time: 1 kind: KIND_PASSIVE", "release_time", "make it active"},
+      {"release_time: 1 start_frozen: true", "start_frozen", "one or the other"},
+      {"start_frozen: true velocity: [1, 0, 0]", "velocity", "starts frozen"},
+      {"mass: 1 density: 1", "density", "one or the other"},
+      {"density: 0", "density", "above 0"},
+      {"density: 1e30", "density", "gives a mass of 4.18879e+30 kg"},
+      {"center_of_mass: [0, 0]", "center_of_mass", "needs 3 numbers"},
+      {"center_of_mass: [0, nan, 0]", "center_of_mass[1]", "finite"},
+      {"inertia: [1, 1]", "inertia", "3 moments or a tensor of 9"},
+      {"inertia: [1, 0, 1]", "inertia", "use lock"},
+      {"inertia: [1, inf, 1]", "inertia", "finite"},
+      {"inertia: [1,2,0, 2,1,0, 0,0,1]", "inertia", "a moment of -1"},
+      {"inertia: [1,0.5,0, 0,1,0, 0,0,1]", "inertia", "not symmetric"},
+      {"gravity_scale: inf", "gravity_scale", "finite"},
+      {"charge: nan", "charge", "finite"},
+      {"linear_damping: -1", "linear_damping", "0 or more"},
+      {"angular_damping: 1e13", "angular_damping", "from 0 to 1e+12"},
+      {"max_speed: -1", "max_speed", "0 or more"},
+      {"max_spin: nan", "max_spin", "finite"},
+      {"lock { position: [true] }", "lock.position", "needs 3 of true or false, but has 1"},
+      {"rolling_friction: -1", "rolling_friction", "0 or more"},
+      {"bounce_combine: 9", "bounce_combine", "unknown value 9"},
+      {"collides_with: ['set', '']", "collides_with[1]", "empty"},
       {"kind: KIND_PASSIVE velocity: [1, 0, 0]", "velocity", "keys"},
       {"kind: KIND_PASSIVE keys { time: 1 } keys { time: 1 }", "keys[1].time", "after the key before"},
       {"kind: KIND_PASSIVE keys { position: [1] }", "keys[0].position", "needs 3 numbers"},
@@ -96,10 +121,45 @@ TEST(Compile, NamesABadSetting) {
       {"ground { bounce: 2 }", "ground.bounce", "from 0 to 1"},
       {"freeze { frames: 0 }", "freeze.frames", "from 1"},
       {"settle { hold: -1 }", "settle.hold", "0 or more"},
+      {"ground { rolling_friction: -1 }", "ground.rolling_friction", "0 or more"},
+      {"linear_damping: -1", "linear_damping", "0 or more"},
+      {"max_spin: -1", "max_spin", "0 or more"},
   };
   for (const BadCase& bad : cases) {
     EXPECT_THAT(Refusal(Parse("settings { " + bad.fields + " }")),
                 AllOf(StartsWith("settings." + bad.path + ": "), HasSubstr(bad.advice)));
+  }
+}
+
+TEST(Compile, NamesABadForceImpulseOrField) {
+  const std::string crate = R"( (body "crate"))";
+  const std::vector<BadCase> cases = {
+      {"forces { body: 'crat' force: [1, 0, 0] }", "forces[0].body", R"(no body has the id "crat")"},
+      {"forces { body: '' force: [1, 0, 0] }", "forces[0].body", "empty"},
+      {"forces { body: 'wall' force: [1, 0, 0] }", R"(forces[0].body (body "wall"))", "passive"},
+      {"forces { force: [1, 0, 0] } forces {}", "forces[1]", "needs one of force, acceleration and torque"},
+      {"forces { force: [1, 0, 0] torque: [1, 0, 0] }", "forces[0]", "more than one"},
+      {"forces { body: 'crate' torque: [1, 0] }", "forces[0].torque" + crate, "needs 3 numbers"},
+      {"forces { acceleration: [0, 0, nan] }", "forces[0].acceleration[2]", "finite"},
+      {"forces { body: 'crate' force: [1, 0, 0] duration: -1 }", "forces[0].duration" + crate, "0 or more"},
+      {"forces { torque: [1, 0, 0] point: [1, 0, 0] }", "forces[0].point", "remove it"},
+      {"impulses { impulse: [1, 0, 0] }", "impulses[0].body", "missing"},
+      {"impulses { body: 'crat' impulse: [1, 0, 0] }", "impulses[0].body", "no body has the id"},
+      {"impulses { body: 'crate' }", "impulses[0]" + crate, "needs one of impulse and angular_impulse"},
+      {"impulses { body: 'crate' impulse: [1, 0, 0] time: inf }", "impulses[0].time" + crate, "finite"},
+      {"fields {}", "fields[0]", "needs one of electric, magnetic, wind and radial"},
+      {"fields { electric: [1, 0, 0] magnetic: [1, 0, 0] }", "fields[0]", "an entry of its own"},
+      {"fields { magnetic: [1, 0, 0] duration: -1 }", "fields[0].duration", "0 or more"},
+      {"fields { wind {} }", "fields[0].wind.velocity", "needs 3 numbers"},
+      {"fields { wind { velocity: [1, 0, 0] drag: -1 } }", "fields[0].wind.drag", "0 or more"},
+      {"fields { radial {} }", "fields[0].radial.strength", "missing"},
+      {"fields { radial { strength: 1 radius: 0 } }", "fields[0].radial.radius", "above 0"},
+      {"fields { radial { strength: 1 falloff: FALLOFF_INVERSE_SQUARE } }", "fields[0].radial.radius", "missing"},
+  };
+  for (const BadCase& bad : cases) {
+    v1::Scene scene = WithCrate("");
+    scene.MergeFrom(Parse("bodies { id: 'wall' kind: KIND_PASSIVE shape { sphere { radius: 1 } } } " + bad.fields));
+    EXPECT_THAT(Refusal(scene), AllOf(StartsWith(bad.path + ": "), HasSubstr(bad.advice)));
   }
 }
 

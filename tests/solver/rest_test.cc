@@ -35,11 +35,6 @@ TEST(Settled, NamesTheFrameOrTheBodies) {
   EXPECT_THAT(rest.unsettled, ElementsAre(1));
 }
 
-Scene Freezing(Scene scene) {
-  scene.settings.freeze.enabled = true;
-  return scene;
-}
-
 int MovingFrames(const Take& take, int body) {
   int moving = 0;
   for (int frame = 1; frame < take.frames(); ++frame)
@@ -92,6 +87,71 @@ TEST(Wake, ABodyFallsWhenItsSupportSlidesAway) {
 TEST(Wake, KeysSlowerThanTheThresholdStillCarryTheirLoad) {
   const Body lift = Block({}, {1, 1, 0.1}).KeyAt(2, {0, 0, 1}).KeyAt(6, {0, 0, 0.96});
   EXPECT_NEAR(Take(Freezing(OnGround({Cube({0, 0, 1.6}), lift}, 6))).Position(-1).z, 1.56, 2e-4);
+}
+
+Prop Hanging(Vec3 position) { return Cube(position).With(&Body::start_frozen, true); }
+
+double Fall(double seconds) { return kG * seconds * seconds / 2; }
+
+TEST(StartFrozen, HangsUntilTouchedAndNotForANearMiss) {
+  const auto shot = [](Vec3 from, double speed) {
+    return Ball(from).Moving({speed, 0, 0}).Mass(1e-9).With(&Body::gravity_scale, 0);
+  };
+  const Take take(WithoutGround({Hanging({}), Hanging({0, 0, 1}), shot({-6, 0, 0}, 5),  //
+                                 Hanging({0, 9, 0}), shot({-6, 10.005, 0}, 5), shot({-60, 7.99, 0}, 200)},
+                                2));
+  EXPECT_EQ(take.Frame(29)[0], take.Frame(0)[0]);
+  for (const int body : {0, 1}) EXPECT_NEAR(take.Position(-1, body).z, body - Fall(1), 0.04);
+  EXPECT_NEAR(take.Velocity(-1, 2).x, -0.5, 0.01) << "it bounces as off any other body";
+  EXPECT_EQ(take.Frame(-1)[3], take.Frame(0)[3]);
+}
+
+TEST(StartFrozen, ATowerWakesAsStiffAsItWouldHaveStarted) {
+  Random random(1);
+  Scene scene = OnGround(Tower(20, 1, random), 4);
+  for (Body& body : scene.bodies) body.start_frozen = true;
+  scene.impulses = {{.body = "b3", .time = 1.004, .impulse = Vector{1e-3, 0, 0}}};
+  const Take take(scene);
+  EXPECT_EQ(take.DriftAt(30), 0);
+  EXPECT_THAT(take.Drift(), testing::AllOf(testing::Gt(0), testing::Lt(0.02)));
+}
+
+TEST(StartFrozen, FallsWhenItsSupportDrops) {
+  const Body shelf = Block({}, {1, 1, 0.1}).KeyAt(1, {0, 0, -0.6}).KeyAt(2, {0, 0, -50});
+  EXPECT_NEAR(Take(WithoutGround({Hanging({}), shelf}, 2)).Position(-1).z, -Fall(1), 1e-6);
+}
+
+TEST(Wake, ByWhatPushesAndByNothingElse) {
+  Scene scene = WithoutGround({Hanging({}), Hanging({5, 0, 0}), Hanging({10, 0, 0}).With(&Body::charge, 1),
+                               Hanging({15, 0, 0}), Hanging({20, 0, 0}), Hanging({25, 0, 0})},
+                              2);
+  scene.impulses = {{.body = "b0", .time = 1, .angular_impulse = Vector{0, 0, 1}}};
+  scene.forces = {{.body = "b1", .torque = Vector{0, 0, 1}, .start = 1},
+                  {.body = "b4", .force = Vector{0, 1, 0}, .start = 1}};
+  scene.fields = {{.electric = Vector{0, 1, 0}, .start = 1},
+                  {.magnetic = Vector{0, 0, 1}},
+                  {.wind = Wind{}, .duration = 0.5},
+                  {.radial = Radial{{15, 1, 0}, 1, 2}, .start = 1, .duration = 1e-9}};
+  const Take take(scene);
+  EXPECT_EQ(take.DriftAt(30), 0);
+  for (int body = 0; body < 5; ++body) EXPECT_NEAR(take.Position(-1, body).z, -Fall(1), 1e-8) << body;
+  EXPECT_EQ(take.Frame(-1)[5], take.Frame(0)[5]);
+}
+
+TEST(Wake, WhenTheForceThatHeldABodyEnds) {
+  Scene scene = Freezing(WithoutGround({Cube({}), Cube({0, 0, 1}).Passive()}, 3));
+  scene.forces = {{.acceleration = Vector{0, 0, 2 * kG}, .duration = 2}};
+  const Take take(scene);
+  EXPECT_EQ(take.Frame(20), take.Frame(59));
+  EXPECT_NEAR(take.Position(-1).z, -Fall(1), 0.02);
+}
+
+TEST(Freeze, NeverStopsWhatAWeakPushIsStillMoving) {
+  Scene scene = Freezing(InSpace({Ball({}), Ball({0, 5, 0})}, 4));
+  scene.forces = {{.body = "b0", .force = Vector{1e-3, 0, 0}}, {.body = "b1", .torque = Vector{0, 0, 1e-4}}};
+  const Take take(scene);
+  EXPECT_NEAR(take.Position(-1).x, 8e-3, 1e-12);
+  EXPECT_NEAR(take.Angle(-1, {0, 0, 1}, 1), 8e-3, 1e-12);
 }
 
 }  // namespace

@@ -4,9 +4,11 @@
 #include <cfenv>
 #include <cstdint>
 #include <map>
+#include <ostream>
 #include <set>
 #include <string>
 
+#include "tests/support/pinned_scenes.h"
 #include "tests/support/scenes.h"
 #include "tests/support/take.h"
 
@@ -15,15 +17,27 @@ namespace {
 
 using testing::HasSubstr;
 
-// If this changes, raise SolverRevision() and pin the new checksum to the new number.
-std::uint64_t PinnedChecksum() {
-  const std::map<int, std::uint64_t> by_revision = {{1, 0xa4130bc416ae48e4}};
-  return by_revision.at(SolverRevision());
-}
+struct Pinned {
+  const char* name;
+  Scene (*scene)();
+  std::map<int, std::uint64_t> by_revision;
 
-TEST(SameBits, OnAnyNumberOfThreads) {
-  for (const int threads : {1, 2, 5})
-    EXPECT_EQ(Take(EverythingScene(), threads).Checksum(), PinnedChecksum()) << threads;
+  std::uint64_t Checksum() const { return by_revision.at(SolverRevision()); }
+};
+
+void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
+
+// If a checksum changes, raise SolverRevision() and pin the new ones to the new number.
+class SameBits : public testing::TestWithParam<Pinned> {};
+INSTANTIATE_TEST_SUITE_P(, SameBits,
+                         testing::Values(Pinned{"Undirected", EverythingScene, {{1, 0xa4130bc416ae48e4}}},
+                                         Pinned{"Directed", DirectedScene, {{1, 0xcdce622655be0648}}}),
+                         testing::PrintToStringParamName());
+
+TEST_P(SameBits, OnAnyNumberOfThreads) {
+  for (const int threads : {1, 2, 5}) {
+    EXPECT_EQ(Take(GetParam().scene(), threads).Checksum(), GetParam().Checksum()) << threads;
+  }
 }
 
 // Lets Highway see one of this CPU's targets only.
@@ -35,32 +49,32 @@ class ForcedTarget {
   ~ForcedTarget() { hwy::SetSupportedTargetsForTest(0); }
 };
 
-TEST(SameBits, OnEveryVectorTarget) {
+TEST_P(SameBits, OnEveryVectorTarget) {
   std::set<std::string> tried;
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     const ForcedTarget forced(target);
     ASSERT_STREQ(VectorTarget(), hwy::TargetName(target));
     tried.insert(VectorTarget());
-    EXPECT_EQ(Take(EverythingScene(), 2).Checksum(), PinnedChecksum()) << VectorTarget();
+    EXPECT_EQ(Take(GetParam().scene(), 2).Checksum(), GetParam().Checksum()) << VectorTarget();
   }
   EXPECT_GE(tried.size(), 2);
 }
 
-TEST(SameBits, WhateverTheHostsRoundingMode) {
-  const Scene scene = EverythingScene();
+TEST_P(SameBits, WhateverTheHostsRoundingMode) {
+  const Scene scene = GetParam().scene();
   std::fesetround(FE_UPWARD);
   const Take take(scene, 2);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(take.Checksum(), PinnedChecksum());
+  EXPECT_EQ(take.Checksum(), GetParam().Checksum());
 }
 
 std::vector<Matrix> Current(const Simulation& simulation) {
   return {simulation.Matrices().begin(), simulation.Matrices().end()};
 }
 
-TEST(Restore, GivesTheBitsOfAnUnbrokenRunFromEveryFrameOnAnyTarget) {
-  const Scene scene = EverythingScene();
+TEST_P(SameBits, AfterARestoreAtEveryFrameOnAnyTarget) {
+  const Scene scene = GetParam().scene();
   const Take unbroken(scene);
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   std::string checkpoint = *Simulation::Create(scene)->Save();
@@ -91,8 +105,15 @@ TEST(Restore, RefusesADamagedCheckpointOrAnotherScene) {
   }
   scene.settings.to_time = 9;
   EXPECT_TRUE(Simulation::Restore(scene, checkpoint).ok()) << "a longer bake may carry on";
-  scene.bodies[1].friction = 0.4;
-  EXPECT_THAT(Simulation::Restore(scene, checkpoint).status().message(), HasSubstr("another scene"));
+  std::vector<Scene> others(5, scene);
+  others[0].bodies[1].friction = 0.4;
+  others[1].bodies[1].collides_with = {"set"};
+  others[2].forces = {{.torque = Vector{0, 0, 1}}};
+  others[3].impulses = {{.body = "b0", .impulse = Vector{0, 0, 1}}};
+  others[4].fields = {{.radial = Radial{.strength = 1}}};
+  for (const Scene& other : others) {
+    EXPECT_THAT(Simulation::Restore(other, checkpoint).status().message(), HasSubstr("another scene"));
+  }
 }
 
 }  // namespace

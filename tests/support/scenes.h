@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <random>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "solver/math/vec3.h"
@@ -12,6 +14,7 @@ namespace tumble::test {
 
 inline constexpr double kG = kStandardGravity;
 inline constexpr Quaternion kUpright = {0, 0, 0, 1};
+inline constexpr Lock kInXzPlane = {{false, true, false}, {true, false, true}};
 
 // The same numbers with every standard library.
 class Random {
@@ -42,7 +45,15 @@ class Prop : public Body {
   Prop& Bounce(double share);
   Prop& Moving(Vec3 linear);
   Prop& Spinning(Vec3 angular);
-  Prop& KeyAt(double time, Vec3 position, const Quaternion& rotation = kUpright);  // Also makes it passive.
+  Prop& KeyAt(double time, Vec3 position, const Quaternion& rotation = kUpright);  // Also makes it passive...
+  Prop& ReleasedAt(double time);                                                   // ...and this active again.
+
+  // Any other field: With(&Body::charge, 2).
+  template <class Field>
+  Prop& With(Field Body::* field, std::type_identity_t<Field> value) {
+    this->*field = std::move(value);
+    return *this;
+  }
 };
 
 Prop Block(Vec3 position, Vec3 half, const Quaternion& rotation = kUpright);
@@ -54,6 +65,8 @@ Scene OnGround(std::vector<Body> bodies, double seconds);
 Scene WithoutGround(std::vector<Body> bodies, double seconds);
 Scene InSpace(std::vector<Body> bodies, double seconds);
 
+Scene Freezing(Scene scene);
+
 // Tilts gravity, which makes the ground a slope that falls away towards `heading`.
 Scene OnSlope(const Body& body, double seconds, double slope, double heading);
 
@@ -62,9 +75,5 @@ std::vector<Body> Tower(int count, double size, Random& random);
 
 // Four passive walls around the origin.
 void AddBin(double half, double height, std::vector<Body>& bodies);
-
-// Uses every part of the solver: stacks at several levels, impacts, bullets, keys, overlap from the start, a body with
-// more contacts than there are colours, freezing and waking.
-Scene EverythingScene();
 
 }  // namespace tumble::test

@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "solver/geometry/placement.h"
 #include "tests/support/scenes.h"
 #include "tests/support/take.h"
 

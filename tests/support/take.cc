@@ -61,6 +61,16 @@ double Take::Most(const std::function<double(int)>& measure, int first) const {
   return most;
 }
 
+double Take::ErrorFrom(const std::function<Vec3(double)>& path, int body) const {
+  return Most([&](int frame) { return Length(Position(frame, body) - path(Time(frame))); });
+}
+
+double Take::Angle(int frame, Vec3 axis, int body) const {
+  double angle = 0;
+  for (int i = 1; i <= (frame < 0 ? frames() + frame : frame); ++i) angle += Dot(Spin(i, body), axis) / fps_;
+  return angle;
+}
+
 double Take::DriftAt(int frame) const {
   double drift = 0;
   for (int body = 0; body < bodies(); ++body)

@@ -35,6 +35,12 @@ class Take {
   // The largest measure(frame) over the frames from `first` on.
   double Most(const std::function<double(int frame)>& measure, int first = 0) const;
 
+  // The farthest that a body is from path(seconds since the first frame).
+  double ErrorFrom(const std::function<Vec3(double seconds)>& path, int body = 0) const;
+
+  // The angle that a body has turned about an axis since the first frame.
+  double Angle(int frame, Vec3 axis, int body = 0) const;
+
   // The farthest that any body is from its start: in one frame, or in any.
   double DriftAt(int frame) const;
   double Drift() const;

@@ -1,0 +1,15 @@
+// The scenes whose checksums are pinned to the solver revision.
+#pragma once
+
+#include "tumble/scene.h"
+
+namespace tumble::test {
+
+// Uses every part of the solver that needs no directing: stacks at several levels, impacts, bullets, keys, overlap from
+// the start, a body with more contacts than there are colours, freezing and waking.
+Scene EverythingScene();
+
+// Uses every way to direct the motion, on bodies that touch each other.
+Scene DirectedScene();
+
+}  // namespace tumble::test
