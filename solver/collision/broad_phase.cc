@@ -75,13 +75,13 @@ void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
   has_moved_[body] = 1;
 }
 
-int BroadPhase::Update(ThreadPool& pool) {
+int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   if (moved_.empty()) return kNone;
   tree_.Update(std::span(boxes_).first(ground()), moved_);
   for (const int body : moved_) EndPairs(body);
 
   const int moved = static_cast<int>(moved_.size());
-  for (int first = 0; first < moved; first += kQueriesPerSlice) {
+  for (int first = 0; first < moved && !stop.stop_requested(); first += kQueriesPerSlice) {
     new_pairs_.clear();
     collector_.Collect(pool, std::min(kQueriesPerSlice, moved - first), kQueriesPerBlock, new_pairs_,
                        [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], found); });

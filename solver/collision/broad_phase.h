@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "solver/collision/box_tree.h"
@@ -58,8 +59,8 @@ class BroadPhase {
   void Move(int body, Vec3 low, Vec3 high);
 
   // Ends and starts pairs for the moved boxes. A pair with a contact never ends. Returns kNone, or a body in the crowd
-  // if there would be more than `most_pairs`.
-  int Update(ThreadPool& pool);
+  // if there would be more than `most_pairs`. That, or a stop, leaves the pairs unfinished.
+  int Update(ThreadPool& pool, const std::stop_token& stop = {});
 
   // Replaces `found` with the passive bodies that `body` collides with and whose boxes overlap this one, in order.
   void FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const;

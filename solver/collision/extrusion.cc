@@ -7,7 +7,7 @@ namespace tumble {
 namespace {
 
 constexpr double kAlongCosine = 1 - 1e-9;
-constexpr double kLeastOverlap = 0.01;  // Of the thinner depth. Less is two layers that lie side by side.
+constexpr double kLeastOverlap = 0.25;  // Of the thinner depth. Less may be a layer beside it, or a floor.
 
 bool Has(FlatAxes flat, int axis) { return (flat & (1U << axis)) != 0; }
 

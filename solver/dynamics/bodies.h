@@ -84,6 +84,7 @@ struct Bodies {
   std::vector<Freedom> freedom;
   std::vector<Mount> mounts;
   std::vector<PlacementFrame> placements;
+  std::vector<Kicks> kicks;
   std::vector<Flight> flights;  // Of the awake bodies. Made anew in each substep.
 
   bool directed() const { return !handling.empty(); }
@@ -112,11 +113,11 @@ struct Bodies {
     coasting[body] += change;
   }
 
-  // Holds a body of a directed scene to its limits, and returns the change.
+  // Holds a body of a directed scene to its limits, and returns the change, which is not yet in `coasting`.
   Velocity LimitVelocity(int body) {
-    const Velocity change = handling[body].Limited(motion[body].velocity) - motion[body].velocity;
-    AddVelocity(body, change);
-    return change;
+    const Velocity before = motion[body].velocity;
+    motion[body].velocity = handling[body].Limited(before);
+    return motion[body].velocity - before;
   }
 
   // The collider's axes, and its centre as seen from the centre of mass, in world space.

@@ -7,6 +7,7 @@
 #include "solver/collision/narrow_phase.h"
 #include "solver/dynamics/contact_masses.h"
 #include "solver/dynamics/locks.h"
+#include "solver/dynamics/parting.h"
 
 namespace tumble {
 namespace {
@@ -15,7 +16,7 @@ constexpr double kSameContactCosine = 0.9;  // A normal that turned more than th
 constexpr double kNearGap = 0.005;          // Sizes.
 constexpr double kUnusedGap = 1e30;
 
-double Load(const ContactRow& row) {
+double TotalLoad(const ContactRow& row) {
   double load = 0;
   for (const RowPoint& point : row.points) load += point.impulse;
   return load;
@@ -66,7 +67,7 @@ class Builder {
     const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
     const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
     if (continues) InheritPoints(old_moved, shove);
-    Forgive(shove.happened || (old_ != nullptr && old_->parting != 0));
+    Forgive((shove.happened || (old_ != nullptr && old_->parting != 0)) && CanPart(bodies_, contact_, row_.normal));
     SetArms();
     if (!SetMasses(bodies_, contact_, axes_, row_)) {
       contact_.points = 0;
@@ -110,7 +111,7 @@ class Builder {
                   .approach = (b.velocity.linear - a.velocity.linear) * horizon,
                   .margin = margin,
                   .size = PairSize(bodies_.traits[a_], bodies_.traits[b_]),
-                  .footholds = std::span(footholds_).first(Load(old_row_) > 0 ? old_->points : 0)};
+                  .footholds = std::span(footholds_).first(TotalLoad(old_row_) > 0 ? old_->points : 0)};
     const double swing = (bodies_.SwingSpeed(a_) + bodies_.SwingSpeed(b_)) * horizon;
     manifold_ = IsPlain(bodies_.traits[a_]) && IsPlain(bodies_.traits[b_]) ? CollideAhead(encounter_, swing)
                                                                            : CollideMounted(swing);
@@ -194,7 +195,7 @@ class Builder {
 
   // Each point's share of the load, or with no load yet, of the nearest points'.
   std::array<double, kMaxContactPoints> Shares() const {
-    const bool loaded = Load(row_) > 0;
+    const bool loaded = TotalLoad(row_) > 0;
     const auto points = std::span(manifold_.points).first(manifold_.count);
     const double nearest = std::max(0.0, std::ranges::min(points, {}, &ManifoldPoint::gap).gap);
     std::array<double, kMaxContactPoints> shares{};
@@ -233,7 +234,7 @@ class Builder {
       centre.arm_b += manifold_.points[i].arm_b * shares[i];
       centre.gap += manifold_.points[i].gap * shares[i];
     }
-    if (Load(row_) > 0 && old_->points > 1) centre.arm_b += CentreLag(centre.arm_b);
+    if (TotalLoad(row_) > 0 && old_->points > 1) centre.arm_b += CentreLag(centre.arm_b);
     for (int i = 0; i < manifold_.count; ++i) {
       const Vec3 offset = TransposeTimes(axes_, manifold_.points[i].arm_b - centre.arm_b);
       row_.points[i].about_tangent = offset.z;
@@ -263,7 +264,8 @@ class Builder {
     row_.rolling.impulse = old_row_.rolling.impulse;
     if (row_.twist_radius == 0) return;
     const double twist = old.z * old_row_.twist_radius + Dot(Cross(OldCentre() - row_.b.arm, slide), row_.normal);
-    const double room = std::sqrt(std::max(0.0, Square(row_.friction.coefficient * Load(row_)) - LengthSquared(slide)));
+    const double room =
+        std::sqrt(std::max(0.0, Square(row_.friction.coefficient * TotalLoad(row_)) - LengthSquared(slide)));
     row_.friction.impulse.z = std::clamp(twist / row_.twist_radius, -room, room);
   }
 

@@ -93,7 +93,8 @@ Fault ContactUpdater::Look(const std::stop_token& stop) {
   for (const int body : requested_) {
     if (const Fault fault = GrantSlack(body)) return fault;
   }
-  if (const int body = world_.pairs.Update(world_.pool); body != kNone) return {StatusCode::kTooCrowded, body};
+  if (const int body = world_.pairs.Update(world_.pool, stop); body != kNone) return {StatusCode::kTooCrowded, body};
+  if (stop.stop_requested()) return {StatusCode::kCancelled};
 
   suspects_.clear();
   collector_.Collect(world_.pool, static_cast<int>(requested_.size()), kBodiesPerBlock, suspects_,

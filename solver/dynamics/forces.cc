@@ -8,10 +8,12 @@ namespace {
 
 constexpr int kBodiesPerBlock = 128;
 
-// The loads of one substep. Each counts by its share of the substep, and by how early that share comes.
+// The loads through a span of time. Each counts by its share of the span, and by how early that share comes.
 class LoadSum {
  public:
-  LoadSum(const Velocity& velocity, double step) : velocity_(velocity), step_(step) {}
+  LoadSum(const Velocity& velocity, double seconds) : velocity_(velocity), seconds_(seconds) {}
+
+  const Load& mean() const { return mean_; }
 
   // `begin` and `end` are in [0, 1].
   void Add(const Load& load, double begin, double end) {
@@ -20,14 +22,20 @@ class LoadSum {
     mean_.gyration += load.gyration * share;
     mean_.drag += load.drag * share;
     mean_.angular_drag += load.angular_drag * share;
-    if (share < 1) lead_ += load.RateAt(velocity_) * (share * (1 - begin - end) / 2 * step_);
+    if (share < 1) lead_ += load.RateAt(velocity_) * (share * (1 - begin - end) / 2 * seconds_);
   }
 
-  Flight ToFlight() const { return Fly(mean_, lead_, velocity_, step_); }
+  // With a kick that comes `left` seconds before the end, and is dragged and turned only from then on.
+  Flight ToFlight(const Velocity& kick, double left) const {
+    const Flight flight = Fly(mean_, lead_, velocity_, seconds_);
+    if (LengthSquared(kick.linear) + LengthSquared(kick.angular) == 0) return flight;
+    const Flight kicks = Fly({{}, mean_.gyration, mean_.drag, mean_.angular_drag}, {}, kick, left);
+    return {flight.gain + kicks.gain, flight.mean_gain + kicks.mean_gain * (left / seconds_)};
+  }
 
  private:
   Velocity velocity_;
-  double step_;
+  double seconds_;
   Load mean_;
   Velocity lead_{};
 };
@@ -40,9 +48,10 @@ void Limit(Vec3 first, double most, Vec3& gain, Vec3& mean_gain) {
   mean_gain = (Clipped(first, most) + last) / 2 - first;
 }
 
-// However weak a push is, a body that gives way to it is not at rest.
-bool GivesWay(Vec3 velocity, Vec3 push) {
-  return LengthSquared(push) > 0 && LengthSquared(velocity) > LengthSquared(push * tuning::kHeldTime);
+// However weak a push is, and however little speed drag and a limit leave, a body that gives way to it is not at rest.
+bool GivesWay(Vec3 velocity, Vec3 push, double drag, double most) {
+  if (LengthSquared(push) == 0) return false;
+  return Length(velocity) > std::min(Length(push) / std::max(1 / tuning::kHeldTime, 2 * drag), most / 2);
 }
 
 }  // namespace
@@ -56,18 +65,14 @@ void Forces::Advance() {
   const auto now = static_cast<double>(world_.steps);
   const std::size_t begun_before = begun_;
   for (; begun_ < influences_.size() && influences_[begun_].begin < now + 1; ++begun_) {
-    acting_.push_back(&influences_[begun_]);
+    const Influence& influence = influences_[begun_];
+    acting_.push_back(&influence);
+    if (influence.begin >= now) WakeTargets(influence);
   }
   std::erase_if(acting_, [&](const Influence* influence) { return influence->end <= now; });
   if (begun_ != begun_before) std::ranges::stable_sort(acting_, {}, &Influence::body);
-
   for (const Influence* influence : acting_) {
-    if (influence->begin < now && influence->end > now + 1) continue;
-    if (influence->body != kNone) {
-      WakeIfPushed(influence->body, *influence);
-    } else {
-      for (int body = 0; body < world_.bodies.size(); ++body) WakeIfPushed(body, *influence);
-    }
+    if (influence->end <= now + 1) WakeTargets(*influence);
   }
 }
 
@@ -75,10 +80,16 @@ Load Forces::LoadOn(int body, const Influence& influence, double seconds) const 
   return std::visit([&](const auto& source) { return LoadOf(source, world_.bodies, body, seconds); }, influence.source);
 }
 
-void Forces::WakeIfPushed(int body, const Influence& influence) {
-  if (!world_.bodies.IsActive(body)) return;
-  const Velocity push = LoadOn(body, influence, 0).push;
-  if (LengthSquared(push.linear) + LengthSquared(push.angular) > 0) roster_.Wake(body);
+void Forces::WakeTargets(const Influence& influence) {
+  const Bodies& bodies = world_.bodies;
+  const bool all = influence.body == kNone;
+  for (int body = all ? 0 : influence.body; body < (all ? bodies.size() : influence.body + 1); ++body) {
+    if (!bodies.IsActive(body)) continue;
+    const Load load = LoadOn(body, influence, 0);
+    const bool pushes = LengthSquared(load.push.linear) + LengthSquared(load.push.angular) > 0;
+    const bool may_have_held = load.drag > 0 && !bodies.IsDormant(body);
+    if (pushes || may_have_held) roster_.WakeAt(body, influence.begin);
+  }
 }
 
 void Forces::Plan(std::span<const int> bodies) {
@@ -87,33 +98,43 @@ void Forces::Plan(std::span<const int> bodies) {
   });
 }
 
+// The flight covers the part of the substep in which the body is free.
 void Forces::PlanBody(int body) {
   Bodies& bodies = world_.bodies;
   const Handling& handling = bodies.handling[body];
   const Velocity& velocity = bodies.motion[body].velocity;
+  const Kicks& kicks = bodies.kicks[body];
   const double step = world_.settings.step;
   const auto now = static_cast<double>(world_.steps);
-  const double free_from = std::max(handling.free_from - now, 0.0);
+  const double held = std::max(handling.free_from - now, 0.0);
+  const double free = 1 - held;
 
-  LoadSum sum(velocity, step);
-  sum.Add(OwnLoad(bodies, body), free_from, 1);
+  LoadSum sum(velocity - kicks.sum, free * step);
+  sum.Add(OwnLoad(bodies, body), 0, 1);
   Velocity push{};
+  bool slowed = handling.slowed;
   for (const int target : {kNone, body}) {
     for (const Influence* influence : std::ranges::equal_range(acting_, target, {}, &Influence::body)) {
-      const double begin = std::max(influence->begin - now, free_from);
+      const double begin = std::max(influence->begin - now, held);
       const double end = std::min(influence->end - now, 1.0);
       if (end <= begin) continue;
       const Load load = LoadOn(body, *influence, (begin + end) / 2 * step);
-      sum.Add(load, begin, end);
+      sum.Add(load, (begin - held) / free, (end - held) / free);
       push += load.push;
+      slowed = slowed || load.drag > 0 || LengthSquared(load.push.linear) > 0;
     }
   }
-  if (GivesWay(velocity.linear, push.linear) || GivesWay(velocity.angular, push.angular)) roster_.KeepAwake(body);
+  const Load& mean = sum.mean();
+  const bool sinks = slowed && LengthSquared(mean.push.linear) > 0 && bodies.IsInFlight(body);
+  if (sinks || GivesWay(velocity.linear, push.linear, mean.drag, handling.max_speed) ||
+      GivesWay(velocity.angular, push.angular, mean.angular_drag, handling.max_spin)) {
+    roster_.KeepAwake(body);
+  }
 
-  Flight flight = sum.ToFlight();
+  Flight flight = sum.ToFlight(kicks.sum, std::clamp(step - kicks.time, 0.0, free * step));
   Limit(velocity.linear, handling.max_speed, flight.gain.linear, flight.mean_gain.linear);
   Limit(velocity.angular, handling.max_spin, flight.gain.angular, flight.mean_gain.angular);
-  bodies.flights[body] = flight;
+  bodies.flights[body] = {flight.gain, flight.mean_gain * free};
 }
 
 }  // namespace tumble

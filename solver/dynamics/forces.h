@@ -32,7 +32,7 @@ class Forces {
 
  private:
   Load LoadOn(int body, const Influence& influence, double seconds) const;
-  void WakeIfPushed(int body, const Influence& influence);
+  void WakeTargets(const Influence& influence);
   void PlanBody(int body);
 
   World& world_;

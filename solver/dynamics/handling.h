@@ -26,7 +26,8 @@ struct Handling {
   double angular_damping;
   double max_speed;  // Infinite for no limit.
   double max_spin;
-  double free_from;  // The time of its release, in substeps since the first frame.
+  bool slowed;       // Whether the above may make it fall more slowly than gravity would.
+  double free_from;  // When it is released or first woken, in substeps since the first frame. Matters in that one only.
 
   Velocity Limited(const Velocity& velocity) const {
     return {Clipped(velocity.linear, max_speed), Clipped(velocity.angular, max_spin)};
@@ -37,6 +38,12 @@ struct Handling {
 struct PlacementFrame {
   Mat3 linear;
   Vec3 origin;
+};
+
+// What impulses and impacts have added to a body's velocity in the present substep.
+struct Kicks {
+  Velocity sum;
+  double time;  // Of the last, in seconds since the substep's start.
 };
 
 // What the present substep does to a body if it touches nothing.

@@ -51,11 +51,18 @@ void Impacts::Strike(int body, Velocity kick, double seconds) {
   Bodies& bodies = world_.bodies;
   // Its supports hold it until that moment, though the contact pass will see it leave at once.
   kick += bodies.Carried(body) * ((seconds - blows_[body].time) * bodies.activity[body].level / world_.settings.step);
-  bodies.motion[body].velocity += kick;
+  Velocity& velocity = bodies.motion[body].velocity;
+  kick = bodies.handling[body].Limited(velocity + kick) - velocity;
+  velocity += kick;
   RecordKick(body, kick, seconds);
-  Limit(body);
   bodies.UpdatePace(body);
   FindCandidates(body, world_.closing);
+}
+
+void Impacts::Lead(int body, const Displacement& path, double seconds) {
+  RecordKick(body, {}, seconds);
+  blows_[body].shift = path;
+  Drift(world_.bodies.motion[body].velocity, -seconds, blows_[body].shift);
 }
 
 void Impacts::ShiftStruckBodies() {
@@ -64,6 +71,7 @@ void Impacts::ShiftStruckBodies() {
     displacement.position += blows_[body].shift.position;
     displacement.turn += blows_[body].shift.turn;
     blows_[body] = {};
+    if (world_.bodies.directed()) world_.bodies.kicks[body] = {};
   }
   shifted_.clear();
 }
@@ -237,7 +245,7 @@ void Impacts::RecordWave() {
     }
   }
   if (world_.bodies.directed()) {
-    for (const int body : wave_bodies_) Limit(body);
+    for (const int body : wave_bodies_) RecordKick(body, world_.bodies.LimitVelocity(body), blows_[body].time);
   }
   struck_.insert(struck_.end(), wave_bodies_.begin(), wave_bodies_.end());
 }
@@ -249,8 +257,7 @@ inline void Impacts::RecordKick(int body, const Velocity& kick, double time) {
   Drift(kick, -time, blow.shift);
   blow.time = std::max(blow.time, time);
   if (!std::exchange(blow.shifted, true)) shifted_.push_back(body);
+  if (world_.bodies.directed()) world_.bodies.kicks[body] = {world_.bodies.kicks[body].sum + kick, blow.time};
 }
-
-void Impacts::Limit(int body) { Drift(world_.bodies.LimitVelocity(body), -blows_[body].time, blows_[body].shift); }
 
 }  // namespace tumble

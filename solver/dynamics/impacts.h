@@ -23,6 +23,9 @@ class Impacts {
   // Resolve().
   void Strike(int body, Velocity kick, double seconds);
 
+  // Has a body that was just released go by `path` in the first `seconds` of the substep, and by its velocity after.
+  void Lead(int body, const Displacement& path, double seconds);
+
   // The new velocities will act for the whole substep. This takes back the part before each impact.
   void ShiftStruckBodies();
 
@@ -67,7 +70,6 @@ class Impacts {
   double SolveOnce(Impact& impact);
   void RecordWave();
   void RecordKick(int body, const Velocity& kick, double time);
-  void Limit(int body);
 
   World& world_;
   std::vector<Impact> wave_;

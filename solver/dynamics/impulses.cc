@@ -22,7 +22,7 @@ std::span<const int> Impulses::Deliver() {
     const double seconds = (at - now) * world_.settings.step;
     const Velocity kick = Response(world_.bodies, body, seconds, ToVec3OrZero(impulse.impulse),
                                    ToVec3OrZero(impulse.angular_impulse), impulse.point);
-    roster_.Wake(body);
+    roster_.WakeAt(body, at);
     impacts_.Strike(body, kick, seconds);
     struck_.push_back(body);
   }

@@ -90,7 +90,7 @@ void Integrator::AdvanceDirected(std::span<const int> bodies, int level) {
   const double step = world_.settings.step / level;
   const double gained = (level + 1) / (2.0 * level);  // The mean share of the gain at the ends of the parts.
   for (const int body : bodies) {
-    all.LimitVelocity(body);
+    all.coasting[body] += all.LimitVelocity(body);
     Motion& motion = all.motion[body];
     Drift(motion.velocity, step, motion.displacement);
     const Flight& flight = all.flights[body];

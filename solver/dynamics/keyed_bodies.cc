@@ -4,7 +4,7 @@
 
 namespace tumble {
 
-void KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster) {
+void KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& impacts) {
   Bodies& bodies = world_.bodies;
   const auto now = static_cast<double>(world_.steps);
   auto release = std::ranges::lower_bound(world_.releases, now, {}, &Release::at);
@@ -14,15 +14,14 @@ void KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster) {
     world_.Activate(*release);
     roster.Reset();
 
-    // Starts the substep where its last velocity brings it to its last pose on time. Forces count from then on.
     const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
-    const Velocity early = keyed.last_velocity * ((now - release->at) * world_.settings.step);
-    Motion& motion = bodies.motion[body];
-    motion.velocity = bodies.coasting[body] = keyed.last_velocity;
-    motion.displacement.position = keyed.last_pose.position + early.linear;
-    bodies.progress[body].displacement = motion.displacement;
-    bodies.progress[body].orientation = Turned(keyed.last_pose.orientation, early.angular);
+    const Progress& progress = bodies.progress[body];
+    bodies.motion[body].velocity = bodies.coasting[body] = keyed.last_velocity;
     bodies.UpdatePace(body);
+    impacts.Lead(body,
+                 {keyed.last_pose.position - progress.displacement.position,
+                  ToRotationVector(keyed.last_pose.orientation * Conjugate(progress.orientation))},
+                 (release->at - now) * world_.settings.step);
     roster.KeepAwake(body);
     updater.RequestShoved(body, {});  // Keys may have left it inside something.
   }
@@ -35,7 +34,8 @@ std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
   targets_.clear();
   for (const KeyedBody& keyed : keyed_) {
     const int body = keyed.body;
-    if (bodies.IsActive(body)) continue;
+    const bool stays = bodies.progress[body].pace == 0 && keyed.track.HoldsThrough(time - 3 * step, time);
+    if (stays || bodies.IsActive(body)) continue;
     const Pose target = PoseOf(keyed.fitting, keyed.track.At(time));
     const Progress& progress = bodies.progress[body];
     Velocity& velocity = bodies.motion[body].velocity;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "solver/dynamics/contact_updater.h"
+#include "solver/dynamics/impacts.h"
 #include "solver/dynamics/world.h"
 #include "solver/geometry/key_track.h"
 #include "solver/geometry/placement.h"
@@ -27,7 +28,7 @@ class KeyedBodies {
   std::span<const KeyedBody> all() const { return keyed_; }
 
   // Makes active the bodies whose release falls in the coming substep.
-  void HandOver(ContactUpdater& updater, Roster& roster);
+  void HandOver(ContactUpdater& updater, Roster& roster, Impacts& impacts);
 
   // Aims at the poses of `time`, the end of the coming substep. Returns the bodies that move.
   std::span<const int> Aim(double time, ContactUpdater& updater);

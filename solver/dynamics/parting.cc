@@ -61,6 +61,10 @@ std::vector<Intrusion> FindIntrusions(const World& world) {
 
 }  // namespace
 
+bool CanPart(const Bodies& bodies, const Contact& contact, Vec3 normal) {
+  return GiveOf(bodies, contact.a, normal).share + GiveOf(bodies, contact.b, normal).share >= tuning::kLeastYield;
+}
+
 void PartOverlaps(World& world, ContactUpdater& updater) {
   SortUnique(world.parting);
   std::erase_if(world.parting, [&](int index) { return world.contacts[index].parting == 0; });

@@ -51,6 +51,11 @@ void Roster::Wake(int body) {
   KeepAwake(body);
 }
 
+void Roster::WakeAt(int body, double at) {
+  if (world_.bodies.IsDormant(body)) world_.bodies.handling[body].free_from = at;
+  Wake(body);
+}
+
 std::span<const int> Roster::TakeWoken() {
   taken_.clear();
   taken_.swap(woken_);

@@ -27,6 +27,9 @@ class Roster {
   // The same, and wakes its island.
   void Wake(int body);
 
+  // The same, in a directed scene. A dormant body feels no gravity before `at`, in substeps since the first frame.
+  void WakeAt(int body, double at);
+
   // The bodies that woke since the last call. Valid until the next.
   std::span<const int> TakeWoken();
 

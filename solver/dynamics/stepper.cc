@@ -31,7 +31,7 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
 Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) {
   const WorldSettings& settings = world_.settings;
   const bool tick = index % settings.tick_steps == 0;
-  keyed_.HandOver(updater_, roster_);
+  keyed_.HandOver(updater_, roster_, impacts_);
   const std::span<const int> keyed = keyed_.Aim(end_time, updater_);
   if (tick) {
     islands_.Update(index == 0);

@@ -31,7 +31,10 @@ class Stepper {
   Fault Start(const std::stop_token& stop);
 
   // Call after the world's state was replaced, which must be before the first step.
-  void Resume() { roster_.Reset(); }
+  void Resume() {
+    roster_.Reset();
+    roster_.TakeWoken();
+  }
 
   // Steps from `start_time` to `end_time`.
   Fault StepFrame(double start_time, double end_time, const std::stop_token& stop);

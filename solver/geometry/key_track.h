@@ -19,6 +19,11 @@ class KeyTrack {
 
   Matrix At(double time) const;
 
+  // Whether this span of time lies outside the keys, where nothing moves.
+  bool HoldsThrough(double begin, double end) const {
+    return samples_.size() == 1 || end <= samples_.front().key.time || begin >= samples_.back().key.time;
+  }
+
   struct Rate {
     Vec3 linear;  // Of the origin.
     Vec3 angular;

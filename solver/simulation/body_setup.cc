@@ -102,11 +102,14 @@ void AddHandling(const Settings& settings, const Body& body, const Solid& solid,
                              .linear_damping = settings.linear_damping + body.linear_damping,
                              .angular_damping = settings.angular_damping + body.angular_damping,
                              .max_speed = LowerLimit(settings.max_speed, body.max_speed),
-                             .max_spin = LowerLimit(settings.max_spin, body.max_spin)});
+                             .max_spin = LowerLimit(settings.max_spin, body.max_spin),
+                             .slowed = body.gravity_scale != 1 || settings.linear_damping + body.linear_damping > 0 ||
+                                       settings.max_speed || body.max_speed});
   bodies.freedom.push_back(ToFreedom(body.lock));
   bodies.mounts.push_back(solid.mount.value_or(Mount()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
   bodies.placements.push_back({linear, -(linear * solid.fitting.centre)});
+  bodies.kicks.emplace_back();
   bodies.flights.emplace_back();
 }
 

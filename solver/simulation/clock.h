@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "tumble/scene.h"
 
@@ -9,8 +10,11 @@ namespace tumble {
 // How many substeps last `seconds`.
 inline double StepsIn(const Settings& settings, double seconds) { return seconds * (settings.fps * settings.substeps); }
 
-// Substeps since the first frame.
-inline double StepsAt(const Settings& settings, double time) { return StepsIn(settings, time - settings.from_time); }
+// Substeps since the first frame. Rounding does not move a frame's time into the substep before.
+inline double StepsAt(const Settings& settings, double time) {
+  const double steps = StepsIn(settings, time - settings.from_time);
+  return std::abs(steps - std::round(steps)) < 1e-9 ? std::round(steps) : steps;
+}
 
 // When an active body is first free to be pushed.
 inline double FreeTime(const Settings& settings, const Body& body) {

@@ -78,7 +78,9 @@ void SetUpBody(const Settings& settings, const Body& body, bool directed, Bodies
   const Solid solid = MakeSolid(body, placement);
   const Pose pose = PoseOf(solid.fitting, placement);
   setup.starts.push_back({placement, pose});
-  if (!solid.fitting.exact) setup.departures.approximated.push_back(index);
+  if (!solid.fitting.exact) setup.doubts.approximated.push_back(index);
+  const bool low_inertia = Smallest(solid.inertia) < 0.01 * solid.mass * Smallest(UnitInertia(solid.fitting.collider));
+  if (low_inertia) setup.doubts.low_inertia.push_back(index);
   AddBody(settings, body, solid, track ? PoseOf(solid.fitting, track->At(settings.from_time)) : pose, bodies);
   if (directed) AddHandling(settings, body, solid, placement, pose, bodies);
 
@@ -121,7 +123,7 @@ Setup SetUp(const Scene& scene) {
   Bodies bodies;
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, directed, bodies, setup);
   AddGround(scene.settings, bodies);
-  setup.departures.early_impulses = Schedule(scene, setup.script);
+  setup.doubts.early_impulses = Schedule(scene, setup.script);
 
   const Vec3 middle = MiddleOf(bodies);
   std::vector<Release> releases = HoldKeyedBodies(setup.script.keyed, bodies);

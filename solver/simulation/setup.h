@@ -16,9 +16,10 @@ struct Start {
   Pose pose;
 };
 
-// Where the bake departs from the scene.
-struct Departures {
+// What the set-up found that a user should know.
+struct Doubts {
   std::vector<int> approximated;    // Bodies whose collider cannot follow their placement exactly.
+  std::vector<int> low_inertia;     // Bodies that turn too easily for contacts to hold them up well.
   std::vector<int> early_impulses;  // Those that come before their body is free, and are left out.
 };
 
@@ -26,7 +27,7 @@ struct Setup {
   std::unique_ptr<World> world;  // Has no contacts yet.
   Script script;
   std::vector<Start> starts;
-  Departures departures;
+  Doubts doubts;
 };
 
 // `scene` must be valid.

@@ -54,10 +54,10 @@ class Simulation::Impl {
   static Result<std::unique_ptr<Impl>> Create(const Scene& scene, const std::stop_token& stop) {
     if (Status status = Validate(scene); !status.ok()) return status;
     Setup setup = SetUp(scene);
-    const Departures departures = std::move(setup.departures);
+    const Doubts doubts = std::move(setup.doubts);
     auto impl = std::make_unique<Impl>(scene, std::move(setup));
     if (const Fault fault = impl->stepper_.Start(stop)) return impl->Describe(fault, 0);
-    impl->warnings_ = FindWarnings(scene, *impl->world_, departures, impl->stepper_.Keyed());
+    impl->warnings_ = FindWarnings(scene, *impl->world_, doubts, impl->stepper_.Keyed());
     return impl;
   }
 
@@ -143,8 +143,9 @@ class Simulation::Impl {
       return {fault.code, "too many bodies are in one place at " + frame + ", around " + body +
                               "; spread them out, and check that each has its own position"};
     }
-    return {fault.code, "the bake diverged at " + frame + ": the motion of " + body +
-                            " is out of all range; check its velocity, its mass, and the gravity and forces on it"};
+    return {fault.code,
+            "the bake diverged at " + frame + ": the motion of " + body +
+                " is out of all range; check its velocity, its mass and inertia, and the gravity and forces on it"};
   }
 
   Settings settings_;

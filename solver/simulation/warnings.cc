@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "solver/simulation/clock.h"
 #include "tumble/text.h"
 
 namespace tumble {
@@ -61,7 +62,7 @@ std::vector<Contact> DeepestFirst(const World& world) {
 
 }  // namespace
 
-std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const Departures& departures,
+std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const Doubts& doubts,
                                       std::span<const KeyedBody> keyed) {
   std::vector<std::string> warnings;
   const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
@@ -85,9 +86,15 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   AddSome(DeepestFirst(world), describe_overlap, "pairs start overlapped", warnings);
 
   AddSome(
-      departures.approximated,
+      doubts.approximated,
       [&](int body) { return DescribeApproximation(id(body), world.bodies.traits[body].collider); },
       "bodies are sheared boxes or stretched spheres", warnings);
+
+  const auto describe_low_inertia = [&](int body) {
+    return "the inertia of body " + Quote(id(body)) + " is under 1% of its shape's, so it may sink or shake; " +
+           "check that it is in kg·m² and includes the mass";
+  };
+  AddSome(doubts.low_inertia, describe_low_inertia, "bodies have a very low inertia", warnings);
 
   std::vector<int> deforming;
   for (const KeyedBody& body : keyed) {
@@ -95,7 +102,8 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   }
   const auto describe_deforming = [&](int body) {
     return "the keys of body " + Quote(id(body)) + " change its scale; it collides at the size of " +
-           (scene.bodies[body].release_time ? "its release" : "the first frame");
+           (FreeTime(scene.settings, scene.bodies[body]) > scene.settings.from_time ? "its release"
+                                                                                    : "the first frame");
   };
   AddSome(deforming, describe_deforming, "bodies have keys that change their scale", warnings);
 
@@ -105,7 +113,7 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
     return "impulses[" + std::to_string(index) + "] does nothing: it comes before " +
            (before_start ? "the first frame" : "the release_time of body " + Quote(impulse.body));
   };
-  AddSome(departures.early_impulses, describe_early, "impulses come too early to do anything", warnings);
+  AddSome(doubts.early_impulses, describe_early, "impulses come too early to do anything", warnings);
   return warnings;
 }
 

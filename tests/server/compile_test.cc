@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
 
+#include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,6 +15,8 @@ namespace tumble::server {
 namespace {
 
 using testing::AllOf;
+using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
 
@@ -193,6 +197,70 @@ TEST(Compile, TellsAbsentFromZero) {
   EXPECT_EQ(scene.bodies[1].bounce, 0);
   EXPECT_EQ(scene.settings.to_time, 3);
   EXPECT_EQ(Compile(Parse("settings { to_time: 0 }"))->settings.to_time, 0);
+}
+
+TEST(Compile, CarriesEachDirectingFieldOfABodyAndTheWorld) {
+  v1::Scene message = WithCrate(R"(
+      density: 2 center_of_mass: [1, 2, 3] inertia: [4, 5, 6] gravity_scale: 0 charge: 7 release_time: 0
+      linear_damping: 8 angular_damping: 9 max_speed: 0 max_spin: 10 rolling_friction: 11
+      lock { position: [false, true, false] rotation: [true, false, false] } layers: 'a' collides_with: ['b', 'c'])");
+  message.MergeFrom(Parse(
+      "settings { linear_damping: 1 angular_damping: 2 max_speed: 3 max_spin: 4 ground { rolling_friction: 5 } }"));
+  const Scene scene = *Compile(message);
+  const Body& body = scene.bodies[1];
+  const Settings& world = scene.settings;
+  EXPECT_THAT(std::tie(body.mass, body.density, body.center_of_mass, body.inertia),
+              FieldsAre(std::nullopt, 2, Vector{1, 2, 3}, Tensor{4, 0, 0, 0, 5, 0, 0, 0, 6}));
+  EXPECT_THAT(std::tie(body.gravity_scale, body.charge, body.release_time, body.rolling_friction),
+              FieldsAre(0, 7, 0, 11));
+  EXPECT_THAT(std::tie(body.linear_damping, body.angular_damping, body.max_speed, body.max_spin),
+              FieldsAre(8, 9, 0, 10));
+  EXPECT_THAT(body.lock, FieldsAre(ElementsAre(false, true, false), ElementsAre(true, false, false)));
+  EXPECT_THAT(std::tie(body.layers, body.collides_with), FieldsAre(ElementsAre("a"), ElementsAre("b", "c")));
+  EXPECT_THAT(std::tie(world.linear_damping, world.angular_damping, world.max_speed, world.max_spin),
+              FieldsAre(1, 2, 3, 4));
+  EXPECT_EQ(world.ground.rolling_friction, 5);
+}
+
+TEST(Compile, CarriesEachCombineRule) {
+  for (const auto& [name, rule] : {std::pair<std::string, Combine>("AVERAGE", Combine::kAverage),
+                                   {"MIN", Combine::kMin},
+                                   {"MAX", Combine::kMax},
+                                   {"MULTIPLY", Combine::kMultiply},
+                                   {"GEOMETRIC_MEAN", Combine::kGeometricMean}}) {
+    const Body rough = Compile(WithCrate("friction_combine: COMBINE_" + name))->bodies[1];
+    EXPECT_THAT(std::tie(rough.friction_combine, rough.bounce_combine), FieldsAre(rule, std::nullopt));
+    EXPECT_EQ(Compile(WithCrate("bounce_combine: COMBINE_" + name))->bodies[1].bounce_combine, rule);
+  }
+}
+
+TEST(Compile, CarriesForcesImpulsesAndFields) {
+  v1::Scene message = WithCrate("");
+  message.MergeFrom(Parse(R"(
+      forces { body: 'crate' force: [1, 0, 0] point: [2, 0, 0] start: 0 duration: 0 }
+      forces { acceleration: [3, 0, 0] } forces { torque: [4, 0, 0] }
+      impulses { body: 'crate' time: 5 impulse: [1, 0, 0] point: [2, 0, 0] }
+      impulses { body: 'first' angular_impulse: [3, 0, 0] }
+      fields { electric: [1, 0, 0] start: 6 duration: 7 } fields { magnetic: [2, 0, 0] }
+      fields { wind { velocity: [3, 0, 0] } } fields { wind { velocity: [3, 0, 0] drag: 0 } }
+      fields { radial { center: [4, 0, 0] strength: -8 radius: 9 falloff: FALLOFF_INVERSE_SQUARE } }
+      fields { radial { strength: 0 falloff: FALLOFF_CONSTANT } } fields { radial { strength: 1 } })"));
+  const Scene scene = *Compile(message);
+  const auto x = [](double value) { return Vector{value, 0, 0}; };
+  constexpr std::nullopt_t kAbsent = std::nullopt;
+  EXPECT_THAT(scene.forces[0], FieldsAre("crate", x(1), kAbsent, kAbsent, x(2), 0, 0));
+  EXPECT_THAT(scene.forces[1], FieldsAre(kAbsent, kAbsent, x(3), kAbsent, kAbsent, kAbsent, kAbsent));
+  EXPECT_EQ(scene.forces[2].torque, x(4));
+  EXPECT_THAT(scene.impulses[0], FieldsAre("crate", 5, x(1), kAbsent, x(2)));
+  EXPECT_THAT(scene.impulses[1], FieldsAre("first", kAbsent, kAbsent, x(3), kAbsent));
+  const std::vector<Field>& fields = scene.fields;
+  EXPECT_THAT(std::tie(fields[0].electric, fields[0].start, fields[0].duration, fields[1].magnetic),
+              FieldsAre(x(1), 6, 7, x(2)));
+  EXPECT_THAT(fields[2].wind.value(), FieldsAre(x(3), 1));
+  EXPECT_EQ(fields[3].wind.value().drag, 0);
+  EXPECT_THAT(fields[4].radial.value(), FieldsAre(x(4), -8, 9, Falloff::kInverseSquare));
+  EXPECT_THAT(fields[5].radial.value(), FieldsAre(x(0), 0, kAbsent, Falloff::kConstant));
+  EXPECT_EQ(fields[6].radial.value().falloff, Falloff::kLinear);
 }
 
 TEST(Compile, AKeyTakesWhatItOmitsFromTheBody) {

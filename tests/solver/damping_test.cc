@@ -27,6 +27,20 @@ TEST_P(Damping, IsExponentialInTheBodysPlusTheWorlds) {
   }
 }
 
+TEST_P(Damping, SlowsAKickOnlyFromItsMoment) {
+  for (const double rate : {Draw(10, 50), Draw(1e3, 1e4)}) {
+    Scene scene = InSpace({Ball({}).With(&Body::linear_damping, rate)}, 3);
+    scene.impulses = {{.body = "b0", .time = Draw(0.1, 0.2), .impulse = Vector{10, 0, 0}}};
+    EXPECT_NEAR(Take(scene).Position(-1).x * rate / 10, 1, 1e-9);
+  }
+}
+
+TEST_P(Damping, TakesNoMoreFromABallThatBounces) {
+  const double gap = Draw(0.05, 0.1);
+  Prop ball = Ball({0, 0, 0.5 + gap}).Moving({0, 0, -10}).Bounce(1).With(&Body::linear_damping, 20);
+  EXPECT_NEAR(Take(OnGround({ball.With(&Body::gravity_scale, 0)}, 2)).Position(-1).z, 0.5 + (10.0 / 20 - gap), 2e-4);
+}
+
 TEST_P(Damping, LeavesATowerStandingAndStill) {
   Scene scene = OnGround(Tower(10, 1, random()), 6);
   scene.settings.linear_damping = Draw(1, 9);
@@ -60,7 +74,7 @@ TEST_P(Limits, HoldAgainstAnImpulseAndAnImpact) {
   Scene scene = InSpace({Ball({}).With(&Body::max_speed, 2), Ball({0, 9, 0}).With(&Body::max_speed, 2),
                          Ball({-Draw(3, 4), 9, 0}).Moving({30, 0, 0}).Mass(5)},
                         1);
-  scene.impulses = {{.body = "b0", .time = time, .impulse = Vector{1000, 0, 0}}};
+  scene.impulses = {{.body = "b0", .time = time, .impulse = Vector{1e20, 0, 0}}};
   const Take take(scene);
   EXPECT_LT(take.ErrorFrom([&](double t) { return Vec3{2 * std::max(t - time, 0.0), 0, 0}; }), 1e-12);
   EXPECT_LT(take.Most([&](int frame) { return Length(take.Velocity(frame, 1)); }, 1), 2 + 1e-9);

@@ -17,7 +17,7 @@ TEST_P(Locks, KeepAPileInItsPlaneAtAnyDepth) {
   for (const double depth : {0.5, 1e-4}) {
     std::vector<Body> bodies;
     for (int i = 0; i < 12; ++i) {
-      const Vec3 at = {Draw(-0.7, 0.7), depth * Draw(-0.8, 0.8), 1 + 1.5 * i};
+      const Vec3 at = {Draw(-0.7, 0.7), depth * Draw(-0.7, 0.7), 1 + 1.5 * i};
       bodies.push_back(
           Block(at, {0.5, depth, 0.5}).Moving({0, 3, 0}).Spinning({1, 1, 1}).With(&Body::lock, kInXzPlane));
     }
@@ -112,6 +112,22 @@ TEST_P(Locks, ALightBodyWithEveryLockCarriesAHeavyOne) {
   const Take take(OnGround({Cube({0, 0, 0.4}).With(&Body::lock, all), Cube({Draw(0, 0.3), 0, 2}).Mass(1e6)}, 2));
   EXPECT_EQ(take.Frame(-1)[0], take.Frame(0)[0]);
   EXPECT_NEAR(take.Position(-1, 1).z, 1.4, 1e-3);
+}
+
+TEST_P(Locks, APuckSunkIntoItsTableIsNotThrownOffTheEdge) {
+  const Body puck = Cube({0.5, 0, 0.1 - Draw(0.002, 0.01)}, 0.1)
+                        .Moving({0.3, 0, 0})
+                        .With(&Body::lock, {{false, false, true}, {true, true, false}});
+  const Take take(WithoutGround({puck, Block({0, 0, -0.05}, {1, 1, 0.05}).Passive()}, 3));
+  EXPECT_NEAR(take.Position(-1).x, 1.4, 0.03);
+}
+
+TEST_P(Locks, AHingedBarTurnsOutOfAnOverlap) {
+  const Body bar =
+      Block({0, 0, 0.5}, {1, 0.2, 0.05}, Turn({0, 1, 0}, Draw(0.55, 0.65))).With(&Body::lock, kHingeAboutY);
+  const Take take(OnGround({bar}, 1));
+  EXPECT_LT((Abs(take.Axes(10)) * Vec3{1, 0.2, 0.05}).z, 0.501);
+  EXPECT_LT(Length(take.Spin(-1)), 0.2);
 }
 
 TEST_P(Locks, OnlyAMagneticFieldAcrossThePlaneBendsThePath) {

@@ -62,6 +62,15 @@ TEST_P(Masses, OverridesDoNotChangeWhereABoxRests) {
   EXPECT_TRUE(take.rest().settled);
 }
 
+TEST(LowInertia, GetsAWarning) {
+  const auto warnings = [](double moment) {
+    const Tensor tensor = {moment, 0, 0, 0, 1, 0, 0, 0, 1};
+    return Take(InSpace({Cube({}).Mass(6).With(&Body::inertia, tensor)}, 0)).warnings();
+  };
+  EXPECT_THAT(warnings(0.009), testing::ElementsAre(testing::HasSubstr(R"(inertia of body "b0" is under 1%)")));
+  EXPECT_THAT(warnings(0.011), testing::IsEmpty());
+}
+
 TEST_P(Masses, ABodyFliesAndTurnsAboutItsCentreOfMass) {
   const Vec3 centre = random().InCube(1);
   const Vec3 velocity = random().InCube(5);

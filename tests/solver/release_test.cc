@@ -54,6 +54,13 @@ TEST_P(Releases, WithoutKeysHoldABodyAndThenGiveItItsVelocity) {
   EXPECT_LT(Take(scene).ErrorFrom(path), 1e-11);
 }
 
+TEST_P(Releases, ALaunchFromAThinShelfStaysAboveIt) {
+  const double release = Draw(0.4, 0.5);
+  const Body shot = Ball({0, 0, 0.02}, 0.02).Moving({0, 0, 40}).ReleasedAt(release).With(&Body::linear_damping, 30);
+  const Take take(InSpace({shot, Block({0, 0, -0.01}, {1, 1, 0.01}).Passive()}, 1));
+  EXPECT_NEAR(take.Position(-1).z, 0.02 - 40 * std::expm1(-30 * (1 - release)) / 30, 1e-9);
+}
+
 TEST_P(Releases, ATrayCarriesAFrozenLoadAndThenFallsWithIt) {
   const double release = Draw(1, 1.2);
   const Body tray = Block({0, 0, 2}, {1, 1, 0.1}).ReleasedAt(release);

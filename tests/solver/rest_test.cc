@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <utility>
 
 #include "tests/support/seeded_test.h"
@@ -138,6 +139,31 @@ TEST(Wake, ByWhatPushesAndByNothingElse) {
   EXPECT_EQ(take.Frame(-1)[5], take.Frame(0)[5]);
 }
 
+TEST(Wake, AHangingBodyFallsFromTheMomentOfItsPush) {
+  Scene scene = WithoutGround({Hanging({}), Hanging({0, 5, 0})}, 2);
+  scene.impulses = {{.body = "b0", .time = 0.5012, .impulse = Vector{1, 0, 0}}};
+  scene.forces = {{.body = "b1", .force = Vector{1, 0, 0}, .start = 0.5009}};
+  const Take take(scene);
+  EXPECT_NEAR(take.Position(-1, 0).z, -Fall(2 - 0.5012), 1e-9);
+  EXPECT_NEAR(take.Position(-1, 1).z, -Fall(2 - 0.5009), 1e-9);
+}
+
+TEST(Wake, WhenTheWindThatHeldABodyEnds) {
+  Scene scene = Freezing(OnSlope(Cube({0, 0, 0.5}).Friction(0), 2, 0.1, 0));
+  scene.fields = {{.wind = Wind{{}, 1000}, .duration = 1}};
+  EXPECT_NEAR(Take(scene).Position(-1).x, Fall(1) * std::sin(0.1), 5e-3);
+}
+
+TEST(Freeze, NeverStopsWhatOnlySinksSlowly) {
+  Scene scene = Freezing(
+      WithoutGround({Ball({}), Ball({5, 0, 0}).With(&Body::gravity_scale, 1e-3),
+                     Ball({10, 0, 0}).With(&Body::max_speed, 0.01), Ball({15, 0, 0}).With(&Body::linear_damping, 1000)},
+                    2));
+  scene.forces = {{.body = "b0", .force = Vector{0, 0, 9.8}}};
+  const Take take(scene);
+  for (int body = 0; body < take.bodies(); ++body) EXPECT_EQ(MovingFrames(take, body), 60) << body;
+}
+
 TEST(Wake, WhenTheForceThatHeldABodyEnds) {
   Scene scene = Freezing(WithoutGround({Cube({}), Cube({0, 0, 1}).Passive()}, 3));
   scene.forces = {{.acceleration = Vector{0, 0, 2 * kG}, .duration = 2}};
@@ -152,6 +178,12 @@ TEST(Freeze, NeverStopsWhatAWeakPushIsStillMoving) {
   const Take take(scene);
   EXPECT_NEAR(take.Position(-1).x, 8e-3, 1e-12);
   EXPECT_NEAR(take.Angle(-1, {0, 0, 1}, 1), 8e-3, 1e-12);
+
+  Scene dragged = Freezing(OnGround({Cube({0, 0, 0.5}).Friction(0).With(&Body::max_speed, 0.015),
+                                     Cube({0, 5, 0.5}).Friction(0).With(&Body::linear_damping, 500)},
+                                    2));
+  dragged.forces = {{.force = Vector{5, 0, 0}}};
+  for (const int body : {0, 1}) EXPECT_EQ(MovingFrames(Take(dragged), body), 60) << body;
 }
 
 }  // namespace

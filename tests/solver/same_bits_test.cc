@@ -31,7 +31,7 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
                          testing::Values(Pinned{"Undirected", EverythingScene, {{1, 0xa4130bc416ae48e4}}},
-                                         Pinned{"Directed", DirectedScene, {{1, 0xcdce622655be0648}}}),
+                                         Pinned{"Directed", DirectedScene, {{1, 0xb7f346f1259848ed}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
