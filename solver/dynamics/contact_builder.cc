@@ -140,7 +140,9 @@ class Builder {
   }
 
   // A thin body can be pressed past the middle of another. The nearest way out then leads through to the wrong side.
+  // One that was pushed right through and well clear, as keys can do, stays where it is.
   bool HasCrossed() const {
+    if (manifold_.separation > encounter_.size) return false;
     if (old_ == nullptr || old_->parting != 0 || Dot(old_row_.normal, manifold_.normal) > -kSameContactCosine)
       return false;
     const RelativeMotion moved = Moved(old_row_);

@@ -5,6 +5,8 @@
 namespace tumble {
 namespace {
 
+constexpr double kJustAfter = 1e-3;  // Seconds: a frame's time, typed to three places.
+
 Vec3 Lerp(Vec3 from, Vec3 to, double share) { return from + (to - from) * share; }
 
 // The largest change of a column, relative to its length.
@@ -50,6 +52,8 @@ Matrix KeyTrack::At(double time) const {
 }
 
 KeyTrack::Rate KeyTrack::RateBefore(double time) const {
+  const double end = samples_.back().key.time;
+  if (time > end && time <= end + kJustAfter) time = end;
   const auto next = FirstAfter(time - std::max(kSameMoment, 1e-15 * std::abs(time)));
   if (next == samples_.begin() || next == samples_.end()) return {};
   const Sample& last = *(next - 1);

@@ -29,7 +29,8 @@ class KeyTrack {
     Vec3 angular;
   };
 
-  // The velocity just before `time`. A key at the same moment counts as not yet reached.
+  // The velocity just before `time`. A key at the same moment counts as not yet reached, as does a last key that was
+  // passed within a millisecond.
   Rate RateBefore(double time) const;
 
   // Whether the keys differ in scale or shear.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 
 #include "tumble/scene.h"
+#include "tumble/text.h"
 
 namespace tumble {
 
@@ -19,6 +21,11 @@ inline double StepsAt(const Settings& settings, double time) {
 // When an active body is first free to be pushed.
 inline double FreeTime(const Settings& settings, const Body& body) {
   return std::max(settings.from_time, body.release_time.value_or(settings.from_time));
+}
+
+// For a warning. Such a time is often a frame number.
+inline std::string AfterTheEnd(const Settings& settings) {
+  return "after the last frame, at " + FormatNumber(settings.to_time) + " s; times are in seconds, not frames";
 }
 
 }  // namespace tumble

@@ -67,6 +67,14 @@ BroadPhase MakeBroadPhase(const Scene& scene, const Bodies& bodies, Vec3 middle)
   return pairs;
 }
 
+void NoteDoubts(int body, const Solid& solid, Doubts& doubts) {
+  const Collider& collider = solid.fitting.collider;
+  if (!solid.fitting.exact) doubts.approximated.push_back(body);
+  if (!solid.mount) return;
+  if (Smallest(solid.inertia) < 0.01 * solid.mass * Smallest(UnitInertia(collider))) doubts.low_inertia.push_back(body);
+  if (Length(solid.mount->centre) > 2 * Length(collider.half)) doubts.far_centre.push_back(body);
+}
+
 void SetUpBody(const Settings& settings, const Body& body, bool directed, Bodies& bodies, Setup& setup) {
   const int index = bodies.size();
   const double free_time = FreeTime(settings, body);
@@ -78,9 +86,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool directed, Bodies
   const Solid solid = MakeSolid(body, placement);
   const Pose pose = PoseOf(solid.fitting, placement);
   setup.starts.push_back({placement, pose});
-  if (!solid.fitting.exact) setup.doubts.approximated.push_back(index);
-  const bool low_inertia = Smallest(solid.inertia) < 0.01 * solid.mass * Smallest(UnitInertia(solid.fitting.collider));
-  if (low_inertia) setup.doubts.low_inertia.push_back(index);
+  NoteDoubts(index, solid, setup.doubts);
   AddBody(settings, body, solid, track ? PoseOf(solid.fitting, track->At(settings.from_time)) : pose, bodies);
   if (directed) AddHandling(settings, body, solid, placement, pose, bodies);
 
@@ -123,7 +129,7 @@ Setup SetUp(const Scene& scene) {
   Bodies bodies;
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, directed, bodies, setup);
   AddGround(scene.settings, bodies);
-  setup.doubts.early_impulses = Schedule(scene, setup.script);
+  setup.doubts.idle = Schedule(scene, setup.script);
 
   const Vec3 middle = MiddleOf(bodies);
   std::vector<Release> releases = HoldKeyedBodies(setup.script.keyed, bodies);

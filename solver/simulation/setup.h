@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "solver/dynamics/stepper.h"
@@ -18,9 +19,10 @@ struct Start {
 
 // What the set-up found that a user should know.
 struct Doubts {
-  std::vector<int> approximated;    // Bodies whose collider cannot follow their placement exactly.
-  std::vector<int> low_inertia;     // Bodies that turn too easily for contacts to hold them up well.
-  std::vector<int> early_impulses;  // Those that come before their body is free, and are left out.
+  std::vector<int> approximated;  // Bodies whose collider cannot follow their placement exactly.
+  std::vector<int> low_inertia;   // Bodies that turn too easily for contacts to hold them up well.
+  std::vector<int> far_centre;    // Bodies whose centre of mass is far outside their shape.
+  std::vector<std::string> idle;  // See Schedule().
 };
 
 struct Setup {

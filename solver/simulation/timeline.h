@@ -1,6 +1,7 @@
 // Puts a scene's forces, fields and impulses on the solver's clock.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "solver/dynamics/stepper.h"
@@ -8,7 +9,7 @@
 
 namespace tumble {
 
-// Adds to `script`, and returns the indices of the impulses that come before their body is free. `scene` must be valid.
-std::vector<int> Schedule(const Scene& scene, Script& script);
+// Adds to `script`, and returns a sentence for each entry that can do nothing in the bake. `scene` must be valid.
+std::vector<std::string> Schedule(const Scene& scene, Script& script);
 
 }  // namespace tumble

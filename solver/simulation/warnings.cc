@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <set>
+#include <string_view>
 #include <utility>
 
 #include "solver/simulation/clock.h"
@@ -60,6 +63,71 @@ std::vector<Contact> DeepestFirst(const World& world) {
   return overlaps;
 }
 
+void WarnOfKeys(const Scene& scene, std::span<const KeyedBody> keyed, std::vector<std::string>& warnings) {
+  const Settings& settings = scene.settings;
+  std::vector<const Body*> deforming;
+  std::vector<const Body*> never_released;
+  std::vector<const Body*> just_late;
+  for (const KeyedBody& keyed_body : keyed) {
+    const Body& body = scene.bodies[keyed_body.body];
+    if (keyed_body.track.Deforms()) deforming.push_back(&body);
+    if (!body.release_time) continue;
+    const auto moves_before = [&](double time) {
+      const KeyTrack::Rate rate = keyed_body.track.RateBefore(time);
+      return LengthSquared(rate.linear) + LengthSquared(rate.angular) > 0;
+    };
+    const double last_key = body.keys.empty() ? 0 : body.keys.back().time;
+    const double frames_late = (*body.release_time - last_key) * settings.fps;
+    if (*body.release_time > settings.to_time) never_released.push_back(&body);
+    if (frames_late > 0 && frames_late < 0.5 && moves_before(last_key) && !moves_before(*body.release_time)) {
+      just_late.push_back(&body);
+    }
+  }
+  const auto describe_deforming = [&](const Body* body) {
+    return "the keys of body " + Quote(body->id) + " change its scale; it collides at the size of " +
+           (FreeTime(settings, *body) > settings.from_time ? "its release" : "the first frame");
+  };
+  const auto describe_never_released = [&](const Body* body) {
+    return "the release_time of body " + Quote(body->id) + " is " + AfterTheEnd(settings);
+  };
+  const auto describe_just_late = [&](const Body* body) {
+    return "body " + Quote(body->id) + " is released just after its last key, so it drops from rest; to throw it, " +
+           "release it at " + FormatNumber(body->keys.back().time) + " s";
+  };
+  AddSome(deforming, describe_deforming, "bodies have keys that change their scale", warnings);
+  AddSome(never_released, describe_never_released, "bodies are never released", warnings);
+  AddSome(just_late, describe_just_late, "bodies are released just after their last key", warnings);
+}
+
+void WarnOfMasses(const Scene& scene, const Doubts& doubts, std::vector<std::string>& warnings) {
+  const auto describe_low_inertia = [&](int body) {
+    return "the inertia of body " + Quote(scene.bodies[body].id) +
+           " is under 1% of its shape's, so it may sink or shake; check that it is in kg·m² and includes the mass";
+  };
+  const auto describe_far_centre = [&](int body) {
+    return "the center_of_mass of body " + Quote(scene.bodies[body].id) +
+           " is far outside its shape; it is in the placement's own space, not the world's";
+  };
+  AddSome(doubts.low_inertia, describe_low_inertia, "bodies have a very low inertia", warnings);
+  AddSome(doubts.far_centre, describe_far_centre, "bodies have a center_of_mass far outside their shape", warnings);
+}
+
+// A body with no say in layers is on all of them, so then any name may be meant.
+void WarnOfEmptyLayers(const Scene& scene, std::vector<std::string>& warnings) {
+  std::set<std::string_view> named;
+  for (const Body& body : scene.bodies) {
+    if (body.layers.empty() && body.collides_with.empty()) return;
+    named.insert(body.collides_with.begin(), body.collides_with.end());
+  }
+  for (const Body& body : scene.bodies) {
+    for (const std::string& layer : body.layers) named.erase(layer);
+  }
+  const auto describe = [](std::string_view layer) {
+    return "collides_with names the layer " + Quote(layer) + ", which is in no body's layers";
+  };
+  AddSome(std::vector(named.begin(), named.end()), describe, "layers have no bodies", warnings);
+}
+
 }  // namespace
 
 std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const Doubts& doubts,
@@ -90,30 +158,10 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
       [&](int body) { return DescribeApproximation(id(body), world.bodies.traits[body].collider); },
       "bodies are sheared boxes or stretched spheres", warnings);
 
-  const auto describe_low_inertia = [&](int body) {
-    return "the inertia of body " + Quote(id(body)) + " is under 1% of its shape's, so it may sink or shake; " +
-           "check that it is in kg·m² and includes the mass";
-  };
-  AddSome(doubts.low_inertia, describe_low_inertia, "bodies have a very low inertia", warnings);
-
-  std::vector<int> deforming;
-  for (const KeyedBody& body : keyed) {
-    if (body.track.Deforms()) deforming.push_back(body.body);
-  }
-  const auto describe_deforming = [&](int body) {
-    return "the keys of body " + Quote(id(body)) + " change its scale; it collides at the size of " +
-           (FreeTime(scene.settings, scene.bodies[body]) > scene.settings.from_time ? "its release"
-                                                                                    : "the first frame");
-  };
-  AddSome(deforming, describe_deforming, "bodies have keys that change their scale", warnings);
-
-  const auto describe_early = [&](int index) {
-    const Impulse& impulse = scene.impulses[index];
-    const bool before_start = impulse.time && *impulse.time < scene.settings.from_time;
-    return "impulses[" + std::to_string(index) + "] does nothing: it comes before " +
-           (before_start ? "the first frame" : "the release_time of body " + Quote(impulse.body));
-  };
-  AddSome(doubts.early_impulses, describe_early, "impulses come too early to do anything", warnings);
+  WarnOfKeys(scene, keyed, warnings);
+  WarnOfMasses(scene, doubts, warnings);
+  WarnOfEmptyLayers(scene, warnings);
+  AddSome(doubts.idle, std::identity(), "forces, impulses and fields do nothing", warnings);
   return warnings;
 }
 

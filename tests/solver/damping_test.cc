@@ -82,5 +82,12 @@ TEST_P(Limits, HoldAgainstAnImpulseAndAnImpact) {
   EXPECT_LT(take.Most([&](int frame) { return take.Position(frame, 2).x + 1 - take.Position(frame, 1).x; }), 0.01);
 }
 
+TEST_P(Limits, ABodyThatKeysWentThroughIsLeftBehind) {
+  const Body wall = Block({}, {0.1, 2, 2}).KeyAt(0, {-1, 0, 1}).KeyAt(2, {Draw(8, 10), 0, 1});
+  const Take take(OnGround({Cube({0, 0, 0.2}, 0.2).With(&Body::max_speed, 1), wall}, 3));
+  EXPECT_LT(take.Position(-1).x, 1);
+  EXPECT_TRUE(take.rest().settled);
+}
+
 }  // namespace
 }  // namespace tumble::test

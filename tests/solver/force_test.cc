@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <utility>
 
 #include "tests/support/seeded_test.h"
 
 namespace tumble::test {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
 
 constexpr Vec3 kZ = {0, 0, 1};
 
@@ -151,14 +149,27 @@ TEST_P(Impulses, PassThroughATouchingBallAndNeverThroughAWall) {
   EXPECT_NEAR(take.Velocity(-1, 2).x, -30, 0.01);
 }
 
-TEST(EarlyImpulses, DoNothingWithAWarning) {
+TEST(IdleEntries, DoNothingWithAWarning) {
   Scene scene = InSpace({Ball({}), Ball({5, 0, 0}).ReleasedAt(0.5)}, 1);
-  scene.impulses = {{.body = "b0", .time = -1, .impulse = Vector{1, 0, 0}},
-                    {.body = "b1", .time = 0.4, .impulse = Vector{1, 0, 0}}};
+  const Vector push = {1, 0, 0};
+  scene.forces = {{.force = push, .start = -2, .duration = 1},
+                  {.body = "b1", .force = push, .duration = 0.5},
+                  {.force = push, .duration = 0}};
+  scene.impulses = {{.body = "b0", .time = -1, .impulse = push},
+                    {.body = "b1", .time = 0.4, .impulse = push},
+                    {.body = "b0", .time = 1012, .impulse = push}};
+  scene.fields = {{.electric = push}, {.wind = Wind{push}, .start = 24}};
   const Take take(scene);
   EXPECT_EQ(take.Drift(), 0);
-  EXPECT_THAT(take.warnings(), ElementsAre(HasSubstr("impulses[0] does nothing: it comes before the first frame"),
-                                           HasSubstr(R"(the release_time of body "b1")")));
+  const std::string late = " does nothing: it comes after the last frame, at 1 s; times are in seconds, not frames";
+  EXPECT_THAT(
+      take.warnings(),
+      testing::ElementsAre("forces[0] does nothing: it ends before the first frame, at 0 s",
+                           R"(forces[1] does nothing: it ends before the release of body "b1", at 0.5 s)",
+                           "forces[2] does nothing: it has no duration",
+                           "impulses[0] does nothing: it comes before the first frame, at 0 s",
+                           R"(impulses[1] does nothing: it comes before the release of body "b1", at 0.5 s)",
+                           "impulses[2]" + late, "fields[0] does nothing: no body has a charge", "fields[1]" + late));
 }
 
 }  // namespace

@@ -71,6 +71,11 @@ TEST(LowInertia, GetsAWarning) {
   EXPECT_THAT(warnings(0.011), testing::IsEmpty());
 }
 
+TEST(AFarCentreOfMass, GetsAWarning) {
+  EXPECT_THAT(Take(InSpace({Cube({9, 0, 0}).With(&Body::center_of_mass, Vector{9, 0, 0})}, 0)).warnings(),
+              testing::ElementsAre(testing::HasSubstr("not the world's")));
+}
+
 TEST_P(Masses, ABodyFliesAndTurnsAboutItsCentreOfMass) {
   const Vec3 centre = random().InCube(1);
   const Vec3 velocity = random().InCube(5);

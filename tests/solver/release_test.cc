@@ -2,11 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tests/support/seeded_test.h"
 
 namespace tumble::test {
 namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
 
 TUMBLE_SEEDED_SUITE(Releases);
 
@@ -27,11 +34,14 @@ TEST_P(Releases, CarryOnWithTheKeysVelocityFromTheExactMoment) {
 TEST_P(Releases, AtTheLastKeyOrJustPastItByRoundingKeepTheThrow) {
   const double last = Draw(0.5, 1);
   const auto thrown = [&](double release) {
-    return Take(InSpace({Ball({}).KeyAt(0, {}).KeyAt(last, {2 * last, 0, 0}).ReleasedAt(release)}, 2)).Velocity(-1).x;
+    const Take take(InSpace({Ball({}).KeyAt(0, {}).KeyAt(last, {2 * last, 0, 0}).ReleasedAt(release)}, 2));
+    return std::pair(take.Velocity(-1).x, take.warnings());
   };
-  EXPECT_NEAR(thrown(last), 2, 1e-9);
-  EXPECT_NEAR(thrown(last + 1e-7), 2, 1e-9);
-  EXPECT_EQ(thrown(last + 0.1), 0);
+  EXPECT_THAT(thrown(last), Pair(DoubleNear(2, 1e-9), IsEmpty()));
+  EXPECT_THAT(thrown(last + 5e-4), Pair(DoubleNear(2, 1e-9), IsEmpty()));
+  EXPECT_THAT(thrown(last + 5e-3), Pair(0, ElementsAre(HasSubstr("drops from rest"))));
+  EXPECT_THAT(thrown(last + 0.1), Pair(0, IsEmpty()));
+  EXPECT_THAT(thrown(24), Pair(0, ElementsAre(HasSubstr("after the last frame"))));
 }
 
 TEST_P(Releases, ThrowAnOffCentreBodyAlongTheTangent) {
@@ -80,14 +90,14 @@ TEST_P(Releases, ABodyThatKeysLeftInTheGroundIsLiftedOutGently) {
 
 TEST(HeldBodies, CountTowardsSettledAndKeepTheScaleOfTheirRelease) {
   EXPECT_THAT(Take(InSpace({Ball({}).KeyAt(0, {}).KeyAt(9, {9, 0, 0}).ReleasedAt(5)}, 1)).rest().unsettled,
-              testing::ElementsAre(0));
+              ElementsAre(0));
 
   Prop growing = Cube({}).ReleasedAt(1);
   growing.keys = {{0, ComposeMatrix({0, 0, 3})}, {1, ComposeMatrix({0, 0, 3}, kUpright, {2, 2, 2})}};
   const Take take(OnGround({growing}, 3));
   EXPECT_EQ(take.Frame(0)[0], growing.keys[0].matrix);
   EXPECT_LT(LargestDifference(take.Frame(-1)[0], ComposeMatrix({0, 0, 1}, kUpright, {2, 2, 2})), 1e-3);
-  EXPECT_THAT(take.warnings(), testing::ElementsAre(testing::HasSubstr("size of its release")));
+  EXPECT_THAT(take.warnings(), ElementsAre(HasSubstr("size of its release")));
 }
 
 }  // namespace

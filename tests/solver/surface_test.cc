@@ -119,10 +119,18 @@ TEST(Layers, CollideWhenEachBodyNamesALayerOfTheOther) {
   }
 }
 
+TEST(Layers, AMisspeltNameGetsAWarning) {
+  const Body table = Cube({}).Passive().With(&Body::layers, {"set"});
+  EXPECT_THAT(Take(InSpace({table, Ball({0, 0, 2}).With(&Body::collides_with, {"Set"})}, 0)).warnings(),
+              testing::ElementsAre(testing::HasSubstr(R"(the layer "Set")")));
+}
+
 TEST(Layers, LetBodiesShareAPlaceOnTheGround) {
   const Body debris = Cube({0, 0, 1}).With(&Body::layers, {"debris"}).With(&Body::collides_with, {"set"});
-  const Take take(OnGround(std::vector<Body>(50, debris), 2));
-  for (int body = 0; body < take.bodies(); ++body) EXPECT_LT(Length(take.Position(-1, body) - Vec3{0, 0, 0.5}), 1e-3);
+  std::vector<Body> bodies(50, debris);
+  bodies.push_back(Cube({9, 0, 0.5}));
+  const Take take(OnGround(bodies, 2));
+  for (int body = 0; body < 50; ++body) EXPECT_LT(Length(take.Position(-1, body) - Vec3{0, 0, 0.5}), 1e-3);
   EXPECT_THAT(take.warnings(), testing::IsEmpty());
 }
 
