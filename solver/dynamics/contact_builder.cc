@@ -272,11 +272,15 @@ class Builder {
   }
 
   // Keeps static friction's stretch. The old row moved each body's point along a straight line, where it really went
-  // along an arc: without that difference, a box on a turntable would spiral outwards.
+  // along an arc: without that difference, a box on a turntable would spiral outwards. A ball's point of contact stays
+  // put as the ball turns, and an arc there would steer one with side spin.
   void KeepGrip(Vec3 old_slid, const RelativeMotion& moved) {
+    const auto bend = [&](int side, int body, Vec3 arm) {
+      return bodies_.traits[body].collider.type == ColliderType::kSphere ? Vec3{} : Bend(side, arm);
+    };
     const Vec3& old_anchor = old_row_.friction.anchor;
     const Vec3 stretch = AxesOf(old_row_) * Vec3{0, old_anchor.x + old_slid.y, old_anchor.y + old_slid.z} +
-                         Bend(1, old_row_.b.arm) - Bend(0, old_row_.a.arm);
+                         bend(1, b_, old_row_.b.arm) - bend(0, a_, old_row_.a.arm);
     FrictionOf<double>& friction = row_.friction;
     const double give = friction.inverse_mass * world_.settings.step / (contact_.level * Square(tuning::kStiffness));
     friction.anchor = {Dot(stretch, axes_[1]) - moved.linear.y, Dot(stretch, axes_[2]) - moved.linear.z,

@@ -160,7 +160,7 @@ class Simulation::Impl {
   Status failure_;
 };
 
-int SolverRevision() { return 1; }
+int SolverRevision() { return 2; }
 
 const char* VectorTarget() { return ChooseContactKernel().target; }
 

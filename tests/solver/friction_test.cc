@@ -77,5 +77,10 @@ TEST_P(Friction, NothingCatchesOnTheSeamsOfATiledFloor) {
   }
 }
 
+TEST_P(Friction, ABallWithSideSpinRollsStraight) {
+  const Take take(OnGround({Ball({0, 0, 0.03}, 0.03).Moving({1, 0, 0}).Spinning({0, 1 / 0.03, Draw(20, 40)})}, 10));
+  EXPECT_LT(Length(take.Position(-1) - Vec3{10, 0, 0.03}), 1e-4);
+}
+
 }  // namespace
 }  // namespace tumble::test

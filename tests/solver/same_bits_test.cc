@@ -30,8 +30,8 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 // If a checksum changes, raise SolverRevision() and pin the new ones to the new number.
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
-                         testing::Values(Pinned{"Undirected", EverythingScene, {{1, 0xa4130bc416ae48e4}}},
-                                         Pinned{"Directed", DirectedScene, {{1, 0xb7f346f1259848ed}}}),
+                         testing::Values(Pinned{"Undirected", EverythingScene, {{2, 0x4e0832d09401bb3d}}},
+                                         Pinned{"Directed", DirectedScene, {{2, 0xfd6af6d0a25ec013}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
