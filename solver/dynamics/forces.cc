@@ -134,7 +134,7 @@ void Forces::PlanBody(int body) {
   Flight flight = sum.ToFlight(kicks.sum, std::clamp(step - kicks.time, 0.0, free * step));
   Limit(velocity.linear, handling.max_speed, flight.gain.linear, flight.mean_gain.linear);
   Limit(velocity.angular, handling.max_spin, flight.gain.angular, flight.mean_gain.angular);
-  bodies.flights[body] = {flight.gain, flight.mean_gain * free};
+  bodies.flights[body] = {flight.gain, flight.mean_gain * free, bodies.motion[body].displacement};
 }
 
 }  // namespace tumble

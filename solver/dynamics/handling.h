@@ -50,6 +50,7 @@ struct Kicks {
 struct Flight {
   Velocity gain;
   Velocity mean_gain;  // Its mean velocity, less its first.
+  Displacement start;  // Once overlap has been parted.
 };
 
 }  // namespace tumble

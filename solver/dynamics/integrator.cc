@@ -23,6 +23,19 @@ Vec3 Unopposed(Vec3 vector, Vec3 carried) {
   return {carried.x == 0 ? vector.x : 0, carried.y == 0 ? vector.y : 0, carried.z == 0 ? vector.z : 0};
 }
 
+// Impacts also shift a body, which a limit on its velocity would miss. Keys are not limited.
+void LimitTravel(World& world, int body) {
+  const Handling& handling = world.bodies.handling[body];
+  if (handling.free_from > static_cast<double>(world.steps)) return;
+  const auto limit = [](Vec3 start, double most, Vec3& end) {
+    if (LengthSquared(end - start) > most * most) end = start + Clipped(end - start, most);
+  };
+  const Displacement& start = world.bodies.flights[body].start;
+  Displacement& end = world.bodies.motion[body].displacement;
+  limit(start.position, handling.max_speed * world.settings.step, end.position);
+  limit(start.turn, handling.max_spin * world.settings.step, end.turn);
+}
+
 }  // namespace
 
 void Integrator::Step(std::span<const int> keyed) {
@@ -41,6 +54,9 @@ void Integrator::Step(std::span<const int> keyed) {
   const FinishInput input = {&world_.bodies, settings.step, static_cast<double>(world_.steps + 2),
                              settings.settle_speed, settings.settle_spin};
   ForBodies(world_.pool, roster_.Awake(), [&](std::span<const int> bodies) {
+    if (world_.bodies.directed()) {
+      for (const int body : bodies) LimitTravel(world_, body);
+    }
     StopAtPassiveBodies(world_, bodies);
     if (settings.guided) {
       for (const int body : bodies) TurnWithLock(world_.bodies, body);

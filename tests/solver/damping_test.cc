@@ -82,6 +82,12 @@ TEST_P(Limits, HoldAgainstAnImpulseAndAnImpact) {
   EXPECT_LT(take.Most([&](int frame) { return take.Position(frame, 2).x + 1 - take.Position(frame, 1).x; }), 0.01);
 }
 
+TEST_P(Limits, HoldAgainstTwoShotsInOneSubstep) {
+  const auto shot = [](double x, double y) { return Ball({x, y, 0}, 0.1).Moving({300, 0, 0}).Mass(9); };
+  const Take take(InSpace({Cube({}).With(&Body::max_speed, 0.1), shot(-0.65, 0.3), shot(-Draw(0.9, 1), -0.3)}, 0.1));
+  EXPECT_LT(take.Most([&](int frame) { return Length(take.Velocity(frame)); }, 1), 0.1 + 1e-9);
+}
+
 TEST_P(Limits, ABodyThatKeysWentThroughIsLeftBehind) {
   const Body wall = Block({}, {0.1, 2, 2}).KeyAt(0, {-1, 0, 1}).KeyAt(2, {Draw(8, 10), 0, 1});
   const Take take(OnGround({Cube({0, 0, 0.2}, 0.2).With(&Body::max_speed, 1), wall}, 3));

@@ -31,7 +31,7 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
                          testing::Values(Pinned{"Undirected", EverythingScene, {{2, 0x4e0832d09401bb3d}}},
-                                         Pinned{"Directed", DirectedScene, {{2, 0xfd6af6d0a25ec013}}}),
+                                         Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {

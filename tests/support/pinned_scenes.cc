@@ -35,8 +35,8 @@ void AddMixedHeap(Random& random, std::vector<Body>& bodies) {
     const int row = i / 8 % 8;
     const int layer = i / 64;
     const Vec3 at = Vec3{i % 8 - 3.5, row - 3.5, 1.0 + layer} * 0.75;
-    Prop body =
-        i % 3 == 0 ? Ball(at, 0.25) : Block(at, Vec3{0.15, 0.15, 0.15} + random.InCube(0.05), random.Rotation());
+    const Vec3 half = Vec3{0.15, 0.15, 0.15} + random.InCube(0.05);  // Compilers differ in the order of arguments.
+    Prop body = i % 3 == 0 ? Ball(at, 0.25) : Block(at, half, random.Rotation());
     body.charge = random.Uniform(-1, 1);
     if (i % 2 == 0) body.rolling_friction = 0.01;
     if (i % 5 == 0) body.With(&Body::density, 50).With(&Body::center_of_mass, ToVector(random.InCube(0.08)));
