@@ -85,7 +85,9 @@ struct Bodies {
   std::vector<Mount> mounts;
   std::vector<PlacementFrame> placements;
   std::vector<Kicks> kicks;
-  std::vector<Flight> flights;  // Of the awake bodies. Made anew in each substep.
+  std::vector<Flight> flights;  // Of the awake bodies, if `planned`.
+
+  bool planned = false;  // Whether the present substep goes by flights. If not, all just fall. Set in each substep.
 
   bool directed() const { return !handling.empty(); }
   int size() const { return static_cast<int>(motion.size()); }

@@ -78,7 +78,7 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
   const auto velocity = Gather<VelocityOf>(velocity_at);
   const auto without = Gather<VelocityOf>(coasting_at);
   VelocityOf<Lanes> coasting = velocity;
-  if (bodies.directed()) {
+  if (bodies.planned) {
     const auto gain = Gather<VelocityOf>(RecordsOf<Velocity>(indices, [&](int i) { return &bodies.flights[i].gain; }));
     coasting = {coasting.linear + gain.linear * Splat(input.share),
                 coasting.angular + gain.angular * Splat(input.share)};

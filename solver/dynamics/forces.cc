@@ -57,11 +57,14 @@ bool GivesWay(Vec3 velocity, Vec3 push, double drag, double most) {
 }  // namespace
 
 Forces::Forces(World& world, Roster& roster, std::vector<Influence> influences)
-    : world_(world), roster_(roster), influences_(std::move(influences)) {
+    : world_(world),
+      roster_(roster),
+      influences_(std::move(influences)),
+      all_plain_(std::ranges::all_of(world.bodies.handling, &Handling::plain)) {
   std::ranges::stable_sort(influences_, {}, &Influence::begin);
 }
 
-void Forces::Advance() {
+bool Forces::Advance() {
   const auto now = static_cast<double>(world_.steps);
   const std::size_t begun_before = begun_;
   for (; begun_ < influences_.size() && influences_[begun_].begin < now + 1; ++begun_) {
@@ -74,6 +77,8 @@ void Forces::Advance() {
   for (const Influence* influence : acting_) {
     if (influence->end <= now + 1) WakeTargets(*influence);
   }
+  common_ = std::ranges::count(acting_, kNone, &Influence::body);
+  return !all_plain_ || !acting_.empty();
 }
 
 Load Forces::LoadOn(int body, const Influence& influence, double seconds) const {
@@ -99,7 +104,7 @@ void Forces::Plan(std::span<const int> bodies) {
 }
 
 // The flight covers the part of the substep in which the body is free.
-void Forces::PlanBody(int body) {
+[[gnu::flatten]] void Forces::PlanBody(int body) {
   Bodies& bodies = world_.bodies;
   const Handling& handling = bodies.handling[body];
   const Velocity& velocity = bodies.motion[body].velocity;
@@ -108,13 +113,20 @@ void Forces::PlanBody(int body) {
   const auto now = static_cast<double>(world_.steps);
   const double held = std::max(handling.free_from - now, 0.0);
   const double free = 1 - held;
+  const auto own = std::ranges::equal_range(acting_, body, {}, &Influence::body);
+  const auto common = std::span(acting_).first(common_);
+  if (handling.plain && held == 0 && own.empty() && common.empty()) {
+    const Velocity gain = {handling.gravity * step, {}};
+    bodies.flights[body] = {gain, gain * 0.5};
+    return;
+  }
 
   LoadSum sum(velocity - kicks.sum, free * step);
-  sum.Add(OwnLoad(bodies, body), 0, 1);
+  sum.Add(OwnLoad(handling), 0, 1);
   Velocity push{};
   bool slowed = handling.slowed;
-  for (const int target : {kNone, body}) {
-    for (const Influence* influence : std::ranges::equal_range(acting_, target, {}, &Influence::body)) {
+  for (const auto& influences : {common, std::span(own.begin(), own.end())}) {
+    for (const Influence* influence : influences) {
       const double begin = std::max(influence->begin - now, held);
       const double end = std::min(influence->end - now, 1.0);
       if (end <= begin) continue;

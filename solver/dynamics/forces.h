@@ -25,7 +25,8 @@ class Forces {
   Forces(World& world, Roster& roster, std::vector<Influence> influences);
 
   // Call once a substep, before Plan(). Wakes the bodies that an influence starts or ceases to push.
-  void Advance();
+  // Returns whether any body feels more than plain gravity.
+  bool Advance();
 
   // Call again for a body whose velocity has changed since.
   void Plan(std::span<const int> bodies);
@@ -38,8 +39,10 @@ class Forces {
   World& world_;
   Roster& roster_;
   std::vector<Influence> influences_;  // In order of `begin`.
+  bool all_plain_;
   std::size_t begun_ = 0;
   std::vector<const Influence*> acting_;  // In order of body, then as `influences_`.
+  std::size_t common_ = 0;                // How many of those come first, as they act on every body.
 };
 
 }  // namespace tumble

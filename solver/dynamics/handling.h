@@ -20,13 +20,14 @@ inline Velocity Allowed(const Freedom& freedom, const Velocity& velocity) {
 
 // With the world's share included.
 struct Handling {
-  Vec3 gravity;
+  Vec3 gravity;   // Less what its locks take.
   double charge;  // Coulombs.
   double linear_damping;
   double angular_damping;
   double max_speed;  // Infinite for no limit.
   double max_spin;
   bool slowed;       // Whether the above may make it fall more slowly than gravity would.
+  bool plain;        // Whether it falls as any other, with no damping and no limits.
   double free_from;  // When it is released or first woken, in substeps since the first frame. Matters in that one only.
 
   Velocity Limited(const Velocity& velocity) const {

@@ -16,9 +16,7 @@ Impulses::Impulses(World& world, Roster& roster, Impacts& impacts, std::vector<T
 std::span<const int> Impulses::Deliver() {
   struck_.clear();
   const auto now = static_cast<double>(world_.steps);
-  auto next = std::ranges::lower_bound(impulses_, now, {}, &TimedImpulse::at);
-  for (; next != impulses_.end() && next->at < now + 1; ++next) {
-    const auto& [body, at, impulse] = *next;
+  for (const auto& [body, at, impulse] : world_.Due(impulses_)) {
     const double seconds = (at - now) * world_.settings.step;
     const Velocity kick = Response(world_.bodies, body, seconds, ToVec3OrZero(impulse.impulse),
                                    ToVec3OrZero(impulse.angular_impulse), impulse.point);

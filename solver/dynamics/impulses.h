@@ -21,6 +21,8 @@ class Impulses {
  public:
   Impulses(World& world, Roster& roster, Impacts& impacts, std::vector<TimedImpulse> impulses);
 
+  bool AnyDue() const { return !world_.Due(impulses_).empty(); }
+
   // Wakes and strikes the bodies of the present substep, and returns them.
   std::span<const int> Deliver();
 

@@ -26,7 +26,7 @@ Vec3 Unopposed(Vec3 vector, Vec3 carried) {
 // Impacts also shift a body, which a limit on its velocity would miss. Keys are not limited.
 void LimitTravel(World& world, int body) {
   const Handling& handling = world.bodies.handling[body];
-  if (handling.free_from > static_cast<double>(world.steps)) return;
+  if (handling.plain || handling.free_from > static_cast<double>(world.steps)) return;
   const auto limit = [](Vec3 start, double most, Vec3& end) {
     if (LengthSquared(end - start) > most * most) end = start + Clipped(end - start, most);
   };
@@ -54,7 +54,7 @@ void Integrator::Step(std::span<const int> keyed) {
   const FinishInput input = {&world_.bodies, settings.step, static_cast<double>(world_.steps + 2),
                              settings.settle_speed, settings.settle_spin};
   ForBodies(world_.pool, roster_.Awake(), [&](std::span<const int> bodies) {
-    if (world_.bodies.directed()) {
+    if (world_.bodies.planned) {
       for (const int body : bodies) LimitTravel(world_, body);
     }
     StopAtPassiveBodies(world_, bodies);
@@ -91,7 +91,7 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
 
 // A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.
 void Integrator::Advance(std::span<const int> bodies, int level) {
-  if (world_.bodies.directed()) return AdvanceDirected(bodies, level);
+  if (world_.bodies.planned) return AdvancePlanned(bodies, level);
   const double step = world_.settings.step / level;
   const Vec3 overshoot = world_.settings.gravity * (step * step / 2);
   for (const int body : bodies) {
@@ -101,12 +101,12 @@ void Integrator::Advance(std::span<const int> bodies, int level) {
   }
 }
 
-void Integrator::AdvanceDirected(std::span<const int> bodies, int level) {
+[[gnu::flatten]] void Integrator::AdvancePlanned(std::span<const int> bodies, int level) {
   Bodies& all = world_.bodies;
   const double step = world_.settings.step / level;
   const double gained = (level + 1) / (2.0 * level);  // The mean share of the gain at the ends of the parts.
   for (const int body : bodies) {
-    all.coasting[body] += all.LimitVelocity(body);
+    if (!all.handling[body].plain) all.coasting[body] += all.LimitVelocity(body);
     Motion& motion = all.motion[body];
     Drift(motion.velocity, step, motion.displacement);
     const Flight& flight = all.flights[body];

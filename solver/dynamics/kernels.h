@@ -31,7 +31,7 @@ struct alignas(64) PassOutput {
 
 struct PredictInput {
   Bodies* bodies;
-  Vec3 fall;     // What gravity adds in the divided substep, unless the scene is directed...
+  Vec3 fall;     // What gravity adds in the divided substep, unless it is planned...
   double share;  // ...in which case this share of the Flight's gain is added.
 };
 

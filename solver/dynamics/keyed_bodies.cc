@@ -4,14 +4,14 @@
 
 namespace tumble {
 
-void KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& impacts) {
+bool KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& impacts) {
   Bodies& bodies = world_.bodies;
   const auto now = static_cast<double>(world_.steps);
-  auto release = std::ranges::lower_bound(world_.releases, now, {}, &Release::at);
-  for (; release != world_.releases.end() && release->at < now + 1; ++release) {
-    const int body = release->body;
+  const std::span<const Release> due = world_.Due(world_.releases);
+  for (const Release& release : due) {
+    const int body = release.body;
     updater.Detach(body);
-    world_.Activate(*release);
+    world_.Activate(release);
     roster.Reset();
 
     const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
@@ -21,10 +21,11 @@ void KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& imp
     impacts.Lead(body,
                  {keyed.last_pose.position - progress.displacement.position,
                   ToRotationVector(keyed.last_pose.orientation * Conjugate(progress.orientation))},
-                 (release->at - now) * world_.settings.step);
+                 (release.at - now) * world_.settings.step);
     roster.KeepAwake(body);
     updater.RequestShoved(body, {});  // Keys may have left it inside something.
   }
+  return !due.empty();
 }
 
 std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {

@@ -27,8 +27,8 @@ class KeyedBodies {
 
   std::span<const KeyedBody> all() const { return keyed_; }
 
-  // Makes active the bodies whose release falls in the coming substep.
-  void HandOver(ContactUpdater& updater, Roster& roster, Impacts& impacts);
+  // Makes active the bodies whose release falls in the coming substep. Returns whether there are any.
+  bool HandOver(ContactUpdater& updater, Roster& roster, Impacts& impacts);
 
   // Aims at the poses of `time`, the end of the coming substep. Returns the bodies that move.
   std::span<const int> Aim(double time, ContactUpdater& updater);

@@ -54,14 +54,7 @@ Gain Solve(Vec3 change, Vec3 lead, double decay, Vec3 turn) {
 
 }  // namespace
 
-Load OwnLoad(const Bodies& bodies, int body) {
-  const Handling& handling = bodies.handling[body];
-  return {.push = Allowed(bodies.freedom[body], {handling.gravity, {}}),
-          .drag = handling.linear_damping,
-          .angular_drag = handling.angular_damping};
-}
-
-Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds) {
+[[gnu::flatten]] Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds) {
   const Vec3 newtons =
       force.acceleration ? ToVec3(*force.acceleration) / bodies.mass[body].inverse_mass : ToVec3OrZero(force.force);
   return {.push = Response(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
@@ -101,7 +94,7 @@ Velocity Response(const Bodies& bodies, int body, double seconds, Vec3 impulse, 
   return {linear, InverseInertia(bodies, body, ToMatrix(orientation)) * angular_impulse};
 }
 
-Flight Fly(const Load& load, const Velocity& lead, const Velocity& velocity, double step) {
+[[gnu::flatten]] Flight Fly(const Load& load, const Velocity& lead, const Velocity& velocity, double step) {
   const Velocity change = load.RateAt(velocity) * step;
   const Gain linear = Solve(change.linear, lead.linear, load.drag * step, load.gyration * step);
   const Gain angular = Solve(change.angular, lead.angular, load.angular_drag * step, {});

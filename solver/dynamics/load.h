@@ -20,8 +20,12 @@ struct Load {
   }
 };
 
+// Gravity and damping.
+inline Load OwnLoad(const Handling& handling) {
+  return {.push = {handling.gravity, {}}, .drag = handling.linear_damping, .angular_drag = handling.angular_damping};
+}
+
 // Each load is as the body will feel it `seconds` into the substep, less what its locks take.
-Load OwnLoad(const Bodies& bodies, int body);  // Gravity and damping.
 Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds);
 Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds);
 

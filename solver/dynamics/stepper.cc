@@ -31,7 +31,7 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
 Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) {
   const WorldSettings& settings = world_.settings;
   const bool tick = index % settings.tick_steps == 0;
-  keyed_.HandOver(updater_, roster_, impacts_);
+  const bool released = keyed_.HandOver(updater_, roster_, impacts_);
   const std::span<const int> keyed = keyed_.Aim(end_time, updater_);
   if (tick) {
     islands_.Update(index == 0);
@@ -41,8 +41,8 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
   const double sizes = index == 0 ? tuning::kCreepSlack : 1;
   updater_.Watch(keyed, seconds, sizes);
-  if (world_.bodies.directed()) {
-    forces_.Advance();
+  world_.bodies.planned = forces_.Advance() || released || impulses_.AnyDue();
+  if (world_.bodies.planned) {
     forces_.Plan(roster_.Awake());
     updater_.WatchSurging(roster_.Awake());
   }
@@ -60,14 +60,14 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
 Fault Stepper::Look(const std::stop_token& stop) {
   const Fault fault = updater_.Look(stop);
   const std::span<const int> woken = roster_.TakeWoken();
-  if (world_.bodies.directed()) forces_.Plan(woken);
+  if (world_.bodies.planned) forces_.Plan(woken);
   return fault;
 }
 
 // A struck body may reach, within this very substep, something that it had no contact with.
 Fault Stepper::LookAtStruck(std::span<const int> bodies, const std::stop_token& stop) {
   if (bodies.empty()) return {};
-  if (world_.bodies.directed()) forces_.Plan(bodies);
+  if (world_.bodies.planned) forces_.Plan(bodies);
   updater_.WatchStruck(bodies);
   return Look(stop);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -56,14 +57,23 @@ struct World {
 
   // Of an awake body in flight, through the present substep.
   Vec3 Acceleration(int body) const {
-    return bodies.directed() ? bodies.flights[body].gain.linear / settings.step : settings.gravity;
+    return bodies.planned ? bodies.flights[body].gain.linear / settings.step : settings.gravity;
   }
 
   // How fast that can change the speed of its surface.
   double Surge(int body) const {
-    if (!bodies.directed()) return Length(settings.gravity);
+    if (!bodies.planned) return Length(settings.gravity);
     const Velocity& gain = bodies.flights[body].gain;
     return (Length(gain.linear) + Length(gain.angular) * bodies.mass[body].reach) / settings.step;
+  }
+
+  // The events of the present substep, from a list in order of `at`.
+  template <class Event>
+  std::span<const Event> Due(const std::vector<Event>& events) const {
+    const auto from = [&](std::int64_t step) {
+      return std::ranges::lower_bound(events, static_cast<double>(step), {}, &Event::at);
+    };
+    return {from(steps), from(steps + 1)};
   }
 
   // The body must have no contacts.

@@ -97,15 +97,20 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
 void AddHandling(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
                  const Pose& pose, Bodies& bodies) {
   const Mat3 axes = ToMatrix(pose.orientation);
-  bodies.handling.push_back({.gravity = GravityOf(settings) * body.gravity_scale,
-                             .charge = body.charge,
-                             .linear_damping = settings.linear_damping + body.linear_damping,
-                             .angular_damping = settings.angular_damping + body.angular_damping,
-                             .max_speed = LowerLimit(settings.max_speed, body.max_speed),
-                             .max_spin = LowerLimit(settings.max_spin, body.max_spin),
-                             .slowed = body.gravity_scale != 1 || settings.linear_damping + body.linear_damping > 0 ||
-                                       settings.max_speed || body.max_speed});
-  bodies.freedom.push_back(ToFreedom(body.lock));
+  const Freedom freedom = ToFreedom(body.lock);
+  const Vec3 gravity = Scale(GravityOf(settings) * body.gravity_scale, freedom.position);
+  const bool falls_as_any = LengthSquared(gravity - GravityOf(settings)) == 0;
+  const double linear_damping = settings.linear_damping + body.linear_damping;
+  bodies.handling.push_back(
+      {.gravity = gravity,
+       .charge = body.charge,
+       .linear_damping = linear_damping,
+       .angular_damping = settings.angular_damping + body.angular_damping,
+       .max_speed = LowerLimit(settings.max_speed, body.max_speed),
+       .max_spin = LowerLimit(settings.max_spin, body.max_spin),
+       .slowed = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
+       .plain = body.kind == Kind::kPassive || (falls_as_any && !DampsOrLimits(settings) && !DampsOrLimits(body))});
+  bodies.freedom.push_back(freedom);
   bodies.mounts.push_back(solid.mount.value_or(Mount()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
   bodies.placements.push_back({linear, -(linear * solid.fitting.centre)});

@@ -31,6 +31,7 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
                          testing::Values(Pinned{"Undirected", EverythingScene, {{2, 0x4e0832d09401bb3d}}},
+                                         Pinned{"Intermittent", IntermittentScene, {{2, 0x32fed5a737363a61}}},
                                          Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}}),
                          testing::PrintToStringParamName());
 

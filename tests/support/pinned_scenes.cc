@@ -102,6 +102,17 @@ Scene DirectedScene() {
   return scene;
 }
 
+Scene IntermittentScene() {
+  Random random(3);
+  std::vector<Body> bodies = Tower(6, 0.5, random);
+  for (Body& body : bodies) body.start_frozen = true;
+  bodies.push_back(Ball({-3, 0, 1}, 0.2).Moving({6, 0, 2}).ReleasedAt(0.4321).With(&Body::lock, kInXzPlane));
+  Scene scene = Freezing(OnGround(std::move(bodies), 3));
+  scene.impulses = {{.body = "b6", .time = 1.2345, .impulse = Vector{0, 0, 4}}};
+  scene.fields = {{.radial = Radial{{1, 0, -1}, 90}, .start = 1.7777, .duration = 0.04}};
+  return scene;
+}
+
 Scene EverythingScene() {
   Random random(1);
   std::vector<Body> bodies;

@@ -12,4 +12,7 @@ Scene EverythingScene();
 // Uses every way to direct the motion, on bodies that touch each other.
 Scene DirectedScene();
 
+// Is directed only now and then, and in between falls as an undirected scene does.
+Scene IntermittentScene();
+
 }  // namespace tumble::test
