@@ -43,7 +43,7 @@ void Stop(World& world, int body, Vec3 start) {
   const double step = world.settings.step;
   Vec3& end = bodies.motion[body].displacement.position;
   const Vec3 extent = Abs(end - start) / 2 + Vec3{radius, radius, radius};
-  const Vec3 centre = bodies.WorldMount(body).centre;
+  const Vec3 centre = bodies.traits[body].mounted ? bodies.WorldMount(body).centre : Vec3{};
   const Vec3 middle = (start + end) / 2 + centre;
   thread_local std::vector<int> near;
   world.pairs.FindPassive(body, middle - extent, middle + extent, near);
@@ -51,7 +51,7 @@ void Stop(World& world, int body, Vec3 start) {
     if (bodies.SwingSpeed(passive) * step > radius) continue;  // No straight path.
     const Vec3 path = end - start - bodies.motion[passive].velocity.linear * step;
     const Vec3 cut = path * (1 - FreeShare(bodies, passive, start + centre, path, radius));
-    end -= bodies.traits[body].locked ? Scale(cut, bodies.freedom[body].position) : cut;
+    end -= bodies.Unlocked(body, cut);
   }
 }
 

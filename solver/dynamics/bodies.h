@@ -109,6 +109,11 @@ struct Bodies {
 
   bool IsInFlight(int body) const { return LengthSquared(Carried(body).linear) == 0; }
 
+  // What is left of a move, or of a change of linear velocity, under the body's lock.
+  Vec3 Unlocked(int body, Vec3 change) const {
+    return traits[body].locked ? Scale(change, freedom[body].position) : change;
+  }
+
   // Changes the velocity, but not what is carried.
   void AddVelocity(int body, const Velocity& change) {
     motion[body].velocity += change;

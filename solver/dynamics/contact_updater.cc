@@ -175,15 +175,15 @@ inline double ContactUpdater::LeastGap(const Pair& pair) const {
   return pair.clearance + Dot(pair.axis, offset) - bodies.progress[pair.a].swing - bodies.progress[pair.b].swing;
 }
 
-// Whether one body is dormant, and the other moves but cannot reach it in this substep.
-bool ContactUpdater::MayPassDormant(const Pair& pair, double size) const {
+// The body that moves near a dormant one but cannot reach it in this substep, or kNone.
+int ContactUpdater::PasserBy(const Pair& pair, double size) const {
   const Bodies& bodies = world_.bodies;
-  const int other = bodies.IsDormant(pair.a) ? pair.b : pair.a;
-  if ((other == pair.a && !bodies.IsDormant(pair.b)) || !bodies.Moves(other)) return false;
+  const int other = bodies.IsDormant(pair.a) ? pair.b : bodies.IsDormant(pair.b) ? pair.a : kNone;
+  if (other == kNone || !bodies.Moves(other)) return kNone;
   const double step = world_.settings.step;
-  const double closing = Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
-  const double speed = std::max(closing, 0.0) + bodies.SwingSpeed(other) + 2 * world_.Surge(other) * step;
-  return LeastGap(pair) > tuning::kStickyGap * size + speed * step;
+  const double speed =
+      std::max(world_.ClosingSpeed(pair), 0.0) + bodies.SwingSpeed(other) + 2 * world_.Surge(other) * step;
+  return LeastGap(pair) > tuning::kStickyGap * size + speed * step ? other : kNone;
 }
 
 void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
@@ -235,8 +235,8 @@ void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written)
     return;
   }
   if (pair.contact == kNone) {
-    if (MayPassDormant(pair, built.contact.size)) {
-      world_.bodies.activity[world_.bodies.IsDormant(pair.a) ? pair.b : pair.a].wary = 1;
+    if (const int passer_by = PasserBy(pair, built.contact.size); passer_by != kNone) {
+      world_.bodies.activity[passer_by].wary = 1;
       return;
     }
     pair.contact = world_.contacts.Add(built.contact, built.row);
@@ -250,8 +250,7 @@ void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written)
 void ContactUpdater::AddCarry(int a, int b, const Carry& carry) {
   const auto add = [&](int body, const Velocity& change) {
     Bodies& bodies = world_.bodies;
-    bodies.coasting[body] =
-        bodies.coasting[body] - (bodies.traits[body].locked ? Allowed(bodies.freedom[body], change) : change);
+    bodies.coasting[body] = bodies.coasting[body] - Velocity{bodies.Unlocked(body, change.linear), change.angular};
   };
   add(a, carry.a);
   add(b, carry.b);

@@ -53,7 +53,7 @@ class ContactUpdater {
   Fault GrantSlack(int body);
   void FitBox(int body, double slack);
   double LeastGap(const Pair& pair) const;
-  bool MayPassDormant(const Pair& pair, double size) const;
+  int PasserBy(const Pair& pair, double size) const;
   void FindSuspects(int body, std::vector<int>& suspects) const;
   Fault Rebuild(std::span<const int> pairs);
   void Commit(Pair& pair, const BuiltContact& built, bool written);

@@ -16,12 +16,6 @@ double ThinnerActive(const Bodies& bodies, const Contact& contact) {
   return std::min(thickness(contact.a), thickness(contact.b));
 }
 
-// What is left of a change of linear velocity under the body's lock.
-template <bool kLocked>
-Vec3 Unlocked(const Bodies& bodies, int body, Vec3 change) {
-  return kLocked ? Scale(change, bodies.freedom[body].position) : change;
-}
-
 }  // namespace
 
 Impacts::Impacts(World& world) : world_(world), blows_(world.bodies.size()) {}
@@ -83,9 +77,7 @@ void Impacts::FindCandidates(int body, std::vector<int>& candidates) const {
   for (const Link& link : world_.pairs.LinksOf(body)) {
     const Pair& pair = world_.pairs.pair(link.pair);
     if (pair.contact == kNone) continue;
-    const double closing =
-        Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
-    if (closing + own_swing_speed + bodies.SwingSpeed(link.other) > world_.settings.slowest_bounce)
+    if (world_.ClosingSpeed(pair) + own_swing_speed + bodies.SwingSpeed(link.other) > world_.settings.slowest_bounce)
       candidates.push_back(pair.contact);
   }
 }
@@ -195,8 +187,8 @@ double Impacts::SolveOnce(Impact& impact) {
     const double change = impulse - axis.impulse;
     axis.impulse = impulse;
     const auto push = [&](int side) {
-      return Unlocked<kLocked>(world_.bodies, impact.bodies[side],
-                               axis.direction * (change * impact.inverse_mass[side]));
+      const Vec3 free = axis.direction * (change * impact.inverse_mass[side]);
+      return kLocked ? world_.bodies.Unlocked(impact.bodies[side], free) : free;
     };
     a = {a.linear - push(0), a.angular - axis.turn[0] * change};
     b = {b.linear + push(1), b.angular + axis.turn[1] * change};
@@ -237,7 +229,7 @@ void Impacts::RecordWave() {
       std::ranges::for_each(std::span(impact.normals).first(impact.points), add);
       std::ranges::for_each(impact.tangents, add);
 
-      if (impact.locked) kick.linear = Unlocked<true>(world_.bodies, body, kick.linear);
+      kick.linear = world_.bodies.Unlocked(body, kick.linear);
       RecordKick(body, kick, impact.time);
       Blow& blow = blows_[body];
       blow.sharp = blow.sharp || impact.sharp;

@@ -24,7 +24,7 @@ struct Give {
 Give GiveOf(const Bodies& bodies, int body, Vec3 normal) {
   if (!bodies.IsActive(body)) return {};
   if (!bodies.traits[body].locked) return {normal, 1};
-  const Vec3 way = Scale(normal, bodies.freedom[body].position);
+  const Vec3 way = bodies.Unlocked(body, normal);
   return {way, Dot(way, normal)};
 }
 

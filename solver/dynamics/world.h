@@ -67,6 +67,11 @@ struct World {
     return (Length(gain.linear) + Length(gain.angular) * bodies.mass[body].reach) / settings.step;
   }
 
+  // Of the two centres of mass, along the pair's last separating axis.
+  double ClosingSpeed(const Pair& pair) const {
+    return Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
+  }
+
   // The events of the present substep, from a list in order of `at`.
   template <class Event>
   std::span<const Event> Due(const std::vector<Event>& events) const {
