@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tumble VERSION 1.0.0 DESCRIPTION "A rigid-body bake service" LANGUAGES C CXX)
 
-option(TUMBLE_SOLVER_ONLY "Build the solver library alone, which needs only Highway and xxHash" OFF)
+option(TUMBLE_SOLVER_ONLY "Build the solver library alone, which needs only Highway, Qhull and xxHash" OFF)
 option(TUMBLE_TESTS "Build the tests" ON)
 option(TUMBLE_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -8,7 +8,7 @@ RUN scripts/build && cmake --install build --prefix /staged --strip
 
 FROM debian:bookworm-slim
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends libgrpc++1.51 libhwy1 libprotobuf32 libspdlog1.10 \
+ && apt-get install --yes --no-install-recommends libgrpc++1.51 libhwy1 libprotobuf32 libqhull-r8.0 libspdlog1.10 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin tumble
 COPY --from=build /staged /usr/local

@@ -1,7 +1,8 @@
 find_package(spdlog CONFIG REQUIRED GLOBAL)
 find_package(CLI11 CONFIG REQUIRED GLOBAL)
 
-tumble_library(tumble_compile compile/compile.cc compile/compile_body.cc compile/compile_timeline.cc
+tumble_library(tumble_compile compile/compile.cc compile/compile_body.cc compile/compile_joint.cc
+  compile/compile_placement.cc compile/compile_rig.cc compile/compile_shape.cc compile/compile_timeline.cc
   compile/unknown_fields.cc
   USES tumble_proto Tumble::solver absl::statusor absl::strings)
 tumble_library(tumble_store store/frame_log.cc

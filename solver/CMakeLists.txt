@@ -1,4 +1,5 @@
 find_package(hwy CONFIG REQUIRED GLOBAL)
+find_package(Qhull CONFIG REQUIRED GLOBAL)
 find_package(Threads REQUIRED GLOBAL)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -30,13 +31,18 @@ endfunction()
 
 tumble_solver_part(math exponential.cc principal_axes.cc quat.cc)
 tumble_solver_part(parallel thread_pool.cc)
-tumble_solver_part(geometry key_track.cc placement.cc solid.cc)
-tumble_solver_part(collision box_box.cc box_tree.cc broad_phase.cc extrusion.cc layers.cc manifold.cc narrow_phase.cc)
+tumble_solver_part(geometry assembly.cc box_tree.cc facets.cc form.cc key_track.cc placement.cc polytope.cc
+  shape_library.cc solid.cc triangle_mesh.cc)
+target_link_libraries(tumble_geometry PUBLIC Qhull::qhull_r)
+tumble_solver_part(collision box_box.cc broad_phase.cc extrusion.cc face.cc form_collision.cc layers.cc manifold.cc
+  mesh_edges.cc narrow_phase.cc patches.cc piece_pair.cc separation.cc simplex.cc)
 tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_kernel.cc contact_masses.cc
-  contact_store.cc contact_updater.cc forces.cc impacts.cc impulses.cc integrator.cc islands.cc keyed_bodies.cc load.cc
-  locks.cc parting.cc pivot_friction.cc roster.cc stepper.cc)
-tumble_solver_part(simulation archive.cc body_setup.cc checker.cc checkpoint.cc scene_hash.cc setup.cc simulation.cc
-  text.cc timeline.cc validate.cc validate_body.cc validate_timeline.cc warnings.cc)
+  contact_store.cc contact_updater.cc forces.cc form_contacts.cc impacts.cc impulses.cc integrator.cc islands.cc
+  joint_kernel.cc joint_pass.cc keyed_bodies.cc load.cc locks.cc parting.cc pivot_friction.cc roster.cc stepper.cc)
+tumble_solver_part(rigs skeleton.cc spring_tree.cc swaying_rig.cc)
+tumble_solver_part(simulation archive.cc body_setup.cc checker.cc checkpoint.cc joint_rules.cc joint_setup.cc rigs.cc
+  scene_hash.cc setup.cc shape_checker.cc simulation.cc text.cc timeline.cc validate.cc validate_body.cc
+  validate_joints.cc validate_placement.cc validate_rigs.cc validate_timeline.cc warnings.cc)
 target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 add_library(tumble_solver SHARED)
@@ -44,6 +50,6 @@ add_library(Tumble::solver ALIAS tumble_solver)
 target_include_directories(tumble_solver PUBLIC include)
 target_compile_features(tumble_solver PUBLIC cxx_std_20)
 target_link_libraries(tumble_solver PRIVATE
-  tumble_math tumble_parallel tumble_geometry tumble_collision tumble_dynamics tumble_simulation)
+  tumble_math tumble_parallel tumble_geometry tumble_collision tumble_dynamics tumble_rigs tumble_simulation)
 set_target_properties(tumble_solver PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 install(TARGETS tumble_solver)

@@ -21,7 +21,7 @@ tumble_test(solver_test
   solver/stacking_test.cc solver/surface_test.cc
   USES tumble_solver_options)
 tumble_test(solver_parts_test solver/collision_test.cc solver/thread_pool_test.cc
-  USES tumble_collision tumble_parallel)
+  USES tumble_collision tumble_geometry tumble_math tumble_parallel)
 if(TUMBLE_SOLVER_ONLY)
   return()
 endif()

@@ -22,9 +22,10 @@ std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::strin
   const v1::Summary& summary = outcome.summary;
   const std::string rest = summary.settled() ? absl::StrCat("settled at frame ", summary.settled_frame())
                                              : "not settled: " + DescribeUnsettled(outcome);
-  return absl::StrFormat("Baked %s over %s in %.2f s to %s; %s.", Count(outcome.info.ids.size(), "body", "bodies"),
+  const std::string breaks = outcome.breaks.empty() ? "" : Count(outcome.breaks.size(), "joint", "joints") + " broke; ";
+  return absl::StrFormat("Baked %s over %s in %.2f s to %s; %s%s.", Count(outcome.info.ids.size(), "body", "bodies"),
                          Count(outcome.info.frame_count, "frame", "frames"), summary.solve_seconds(),
-                         absl::StrJoin(outputs, ", "), rest);
+                         absl::StrJoin(outputs, ", "), breaks, rest);
 }
 
 std::string SummaryJson(const BakeOutcome& outcome) {
@@ -39,6 +40,10 @@ std::string SummaryJson(const BakeOutcome& outcome) {
   json["cached"] = summary.cached();
   json["warnings"] = outcome.info.warnings;
   json["unsettled"] = outcome.unsettled;
+  json["breaks"] = nlohmann::ordered_json::array();
+  for (const v1::Break& event : outcome.breaks) {
+    json["breaks"].push_back({{"joint", event.joint()}, {"time", event.time()}, {"frame", event.frame()}});
+  }
   json["ids"] = outcome.info.ids;
   return json.dump();
 }

@@ -4,11 +4,13 @@
 
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "client/load/json_fields.h"
+#include "proto/describe_fault.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -23,7 +25,8 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
  public:
   bool null() override {
     // For a whole field, null means its default.
-    if (skipped_depth_ == 0 && (levels_.empty() || levels_.back().in_list)) Mismatch("null");
+    if (skipped_depth_ == 0 && (levels_.empty() || levels_.back().in_list || levels_.back().map != nullptr))
+      Mismatch("null");
     return true;
   }
   bool boolean(bool value) override { return Scalar(value); }
@@ -40,13 +43,17 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
       return true;
     }
     Level& level = levels_.back();
+    if (std::ssize(levels_) >= kDeepestScene) {
+      Fail("is nested too deep; flatten its compounds");
+      return Skip();
+    }
+    if (level.field != nullptr && level.field->is_map()) {
+      levels_.push_back({.message = level.message, .map = level.field});
+      return true;
+    }
     if (!WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) return Skip("an object");
     const google::protobuf::Reflection& reflection = *level.message->GetReflection();
-    if (const auto* choices = level.field->real_containing_oneof()) {
-      if (const FieldDescriptor* chosen = reflection.GetOneofFieldDescriptor(*level.message, choices)) {
-        Fail("is given along with " + NameOf(*chosen) + "; keep only one of them");
-      }
-    }
+    CheckChoice(level);
     levels_.push_back({level.in_list ? reflection.AddMessage(level.message, level.field)
                                      : reflection.MutableMessage(level.message, level.field)});
     return true;
@@ -55,6 +62,7 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
   bool key(std::string& name) override {
     if (skipped_depth_ > 0) return true;
     Level& level = levels_.back();
+    if (level.map != nullptr) return StartEntry(name);
     const google::protobuf::Descriptor& type = *level.message->GetDescriptor();
     level.field = FindField(type, name);
     if (level.field == nullptr) {
@@ -76,7 +84,8 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   bool start_array(std::size_t /*size*/) override {
     if (skipped_depth_ > 0) return Skip();
-    if (levels_.empty() || levels_.back().field == nullptr || WantsValue()) return Skip("a list");
+    if (levels_.empty() || levels_.back().field == nullptr || WantsValue() || levels_.back().field->is_map())
+      return Skip("a list");
     levels_.back().in_list = true;
     levels_.back().index = 0;
     return true;
@@ -107,7 +116,7 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   absl::StatusOr<v1::Scene> Finish() {
     if (problem_.empty()) return std::move(scene_);
-    return absl::InvalidArgumentError(DescribeFault(path_, body_ == nullptr ? "" : body_->id(), problem_));
+    return absl::InvalidArgumentError(DescribeFaultIn(owner_, path_, problem_));
   }
 
  private:
@@ -117,8 +126,29 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
     const FieldDescriptor* field = nullptr;  // Of the last key. Null if that was unknown.
     bool in_list = false;
     int index = 0;
-    std::uint64_t seen = 0;  // One bit a field.
+    std::uint64_t seen = 0;                // One bit a field.
+    const FieldDescriptor* map = nullptr;  // If the object is one. `message` is then its last entry.
+    std::set<std::string> names;
   };
+
+  bool StartEntry(const std::string& name) {
+    Level& level = levels_.back();
+    Message* owner = levels_[levels_.size() - 2].message;
+    level.message = owner->GetReflection()->AddMessage(owner, level.map);
+    level.message->GetReflection()->SetString(level.message, level.map->message_type()->map_key(), name);
+    level.field = level.map->message_type()->map_value();
+    if (!level.names.insert(name).second) Fail("is given twice; keep one");
+    return true;
+  }
+
+  void CheckChoice(const Level& level) {
+    const auto* choices = level.field->real_containing_oneof();
+    if (choices == nullptr) return;
+    if (const FieldDescriptor* chosen =
+            level.message->GetReflection()->GetOneofFieldDescriptor(*level.message, choices)) {
+      Fail("is given along with " + NameOf(*chosen) + "; keep only one of them");
+    }
+  }
 
   // Whether a single value is due, as opposed to a list.
   bool WantsValue() const {
@@ -128,6 +158,7 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   bool Scalar(const JsonScalar& value) {
     if (skipped_depth_ > 0) return true;
+    if (WantsValue()) CheckChoice(levels_.back());
     if (WantsValue() && Store(value, *levels_.back().field, *levels_.back().message)) {
       ++levels_.back().index;
     } else {
@@ -150,14 +181,25 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
   void Mismatch(const std::string& found) {
     if (!problem_.empty()) return;
     if (levels_.empty()) return Fail("must be an object with settings and bodies, but is " + found);
-    Fail("must be " + (WantsValue() ? Expectation(*levels_.back().field) : "a list") + ", but is " + found);
+    const FieldDescriptor& field = *levels_.back().field;
+    Fail("must be " +
+         (WantsValue()     ? Expectation(field)
+          : field.is_map() ? "an object of names and shapes"
+                           : "a list") +
+         ", but is " + found);
   }
 
   void Fail(std::string problem, const std::string& unknown_key = "") {
     if (!problem_.empty()) return;
     problem_ = std::move(problem);
     for (const Level& level : levels_) {
-      if (const auto* body = dynamic_cast<const v1::Body*>(level.message)) body_ = body;
+      if (level.map != nullptr) {
+        if (level.field == nullptr) continue;
+        const FieldDescriptor* name = level.map->message_type()->map_key();
+        absl::StrAppend(&path_, "[", Quote(level.message->GetReflection()->GetString(*level.message, name)), "]");
+        continue;
+      }
+      if (HasId(*level.message)) owner_ = level.message;
       const std::string quoted = Quote(unknown_key);
       absl::StrAppend(&path_, path_.empty() ? "" : ".",
                       level.field == nullptr ? quoted.substr(1, quoted.size() - 2) : NameOf(*level.field));
@@ -171,7 +213,7 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
   bool broken_ = false;
   std::string problem_;  // The first fault, and where it is.
   std::string path_;
-  const v1::Body* body_ = nullptr;
+  const Message* owner_ = nullptr;
 };
 
 // Python writes NaN and Infinity bare, which is not JSON. In quotes they reach the check that names their field.

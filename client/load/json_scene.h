@@ -8,6 +8,8 @@
 
 namespace tumble::client {
 
+inline constexpr int kDeepestScene = 90;  // Messages within messages. The wire takes no more than 100.
+
 // Reads the proto3 JSON form of a scene, where an enum may also be its short word ("passive"). Protocol Buffers' own
 // reader is not used: it silently joins repeated keys, flattens nested lists and drops nulls in them.
 // Fails with kInvalidArgument, naming the field and the body, or the line.

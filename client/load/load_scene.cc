@@ -51,6 +51,7 @@ absl::StatusOr<v1::Scene> ParseTextScene(const std::string& text) {
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
+  parser.SetRecursionLimit(kDeepestScene);
   v1::Scene scene;
   if (!parser.ParseFromString(text, &scene)) return absl::InvalidArgumentError(error.text());
   // The text parser lets through ids that the wire would not.

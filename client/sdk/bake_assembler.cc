@@ -40,6 +40,7 @@ absl::Status BakeAssembler::Take(const v1::BakeResponse& response) {
   for (const v1::FrameChunk& chunk : response.frames().chunks()) {
     if (absl::Status status = TakeChunk(chunk); !status.ok()) return status;
   }
+  outcome_.breaks.insert(outcome_.breaks.end(), response.breaks().breaks().begin(), response.breaks().breaks().end());
   if (response.has_summary()) {
     outcome_.summary = response.summary();
     summarised_ = true;
@@ -81,6 +82,7 @@ absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
   if (absl::StrCat(absl::Hex(XXH64_digest(&checksum_->state), absl::kZeroPad16)) != outcome_.summary.checksum()) {
     return BrokenStream("the frames do not match their checksum");
   }
+  if (outcome_.breaks.size() != outcome_.summary.break_count()) return BrokenStream("breaks are missing");
   const std::string& mask = outcome_.summary.unsettled_mask();
   for (std::size_t body = 0; body < std::min(outcome_.info.ids.size(), 8 * mask.size()); ++body) {
     if ((mask[body / 8] >> body % 8 & 1) != 0) outcome_.unsettled.push_back(outcome_.info.ids[body]);

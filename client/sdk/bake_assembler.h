@@ -16,6 +16,7 @@ struct BakeOutcome {
   BakeInfo info;
   v1::Summary summary;
   std::vector<std::string> unsettled;  // All of them.
+  std::vector<v1::Break> breaks;
 };
 
 // Puts a stream's messages together into whole frames. Fails with kDataLoss if they do not add up to the bake that the

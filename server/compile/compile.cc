@@ -3,6 +3,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "server/compile/compile_body.h"
+#include "server/compile/compile_joint.h"
+#include "server/compile/compile_rig.h"
+#include "server/compile/compile_shape.h"
 #include "server/compile/compile_timeline.h"
 #include "server/compile/solver_status.h"
 #include "server/compile/unknown_fields.h"
@@ -45,6 +48,15 @@ Settings CompileSettings(const v1::Settings& message, FieldReader& read) {
   return settings;
 }
 
+// In order of name, for the message's own order differs from run to run, and so would the first fault.
+void CompileNamedShapes(const v1::Scene& message, FieldReader& read, Scene& scene) {
+  for (const auto& named : message.shapes()) scene.shapes.try_emplace(named.first);
+  for (auto& named : scene.shapes) {
+    read.In("shapes[" + Quote(named.first) + "]",
+            [&] { named.second = CompileShape(message.shapes().at(named.first), read); });
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Scene> Compile(const v1::Scene& message) {
@@ -58,10 +70,14 @@ absl::StatusOr<Scene> Compile(const v1::Scene& message) {
   FieldReader read;
   Scene scene;
   read.In("settings", [&] { scene.settings = CompileSettings(message.settings(), read); });
+  CompileNamedShapes(message, read, scene);
   scene.bodies.reserve(message.bodies_size());
   read.InEach("bodies", message.bodies(),
               [&](const v1::Body& body) { scene.bodies.push_back(CompileBody(body, read)); });
   CompileTimeline(message, read, scene);
+  read.InEach("joints", message.joints(),
+              [&](const v1::Joint& joint) { scene.joints.push_back(CompileJoint(joint, read)); });
+  read.InEach("rigs", message.rigs(), [&](const v1::Rig& rig) { scene.rigs.push_back(CompileRig(rig, read)); });
   if (const Status status = read.ok() ? Validate(scene) : read.status(); !status.ok()) return ToAbslStatus(status);
   return scene;
 }

@@ -7,8 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "tumble/text.h"
-#include "tumble/v1/scene.pb.h"
+#include "proto/describe_fault.h"
 
 namespace tumble::server {
 namespace {
@@ -18,7 +17,7 @@ using google::protobuf::Message;
 
 struct Unknown {
   std::string path;
-  std::string body_id;
+  const Message* owner;
   std::string what;
 };
 
@@ -29,7 +28,7 @@ std::optional<Unknown> FindInField(const Message& message, const FieldDescriptor
   if (field->type() == FieldDescriptor::TYPE_ENUM && !field->is_repeated()) {
     const int value = reflection.GetEnumValue(message, field);
     if (field->enum_type()->FindValueByNumber(value) != nullptr) return std::nullopt;
-    return Unknown{field->name(), "", absl::StrCat("value ", value)};
+    return Unknown{field->name(), nullptr, absl::StrCat("value ", value)};
   }
   if (field->type() != FieldDescriptor::TYPE_MESSAGE) return std::nullopt;
 
@@ -38,11 +37,15 @@ std::optional<Unknown> FindInField(const Message& message, const FieldDescriptor
   for (int i = 0; i < count; ++i) {
     const Message& child =
         list ? reflection.GetRepeatedMessage(message, field, i) : reflection.GetMessage(message, field);
-    std::optional<Unknown> unknown = Find(child, nullptr);
+    const google::protobuf::Descriptor& type = *field->message_type();
+    std::optional<Unknown> unknown =
+        Find(field->is_map() ? child.GetReflection()->GetMessage(child, type.map_value()) : child, nullptr);
     if (!unknown) continue;
-    unknown->path = absl::StrCat(field->name(), list ? absl::StrCat("[", i, "]") : "", unknown->path.empty() ? "" : ".",
-                                 unknown->path);
-    if (const auto* body = dynamic_cast<const v1::Body*>(&child)) unknown->body_id = body->id();
+    const std::string index =
+        field->is_map() ? Quote(child.GetReflection()->GetString(child, type.map_key())) : absl::StrCat(i);
+    unknown->path =
+        absl::StrCat(field->name(), list ? "[" + index + "]" : "", unknown->path.empty() ? "" : ".", unknown->path);
+    if (unknown->owner == nullptr && HasId(child)) unknown->owner = &child;
     return unknown;
   }
   return std::nullopt;
@@ -52,7 +55,7 @@ std::optional<Unknown> Find(const Message& message, const FieldDescriptor* excep
   const google::protobuf::Descriptor& type = *message.GetDescriptor();
   const google::protobuf::UnknownFieldSet& fields = message.GetReflection()->GetUnknownFields(message);
   if (!fields.empty())
-    return Unknown{"", "", absl::StrCat("field number ", fields.field(0).number(), " in ", type.name())};
+    return Unknown{"", nullptr, absl::StrCat("field number ", fields.field(0).number(), " in ", type.name())};
   for (int i = 0; i < type.field_count(); ++i) {
     if (type.field(i) == except) continue;
     if (std::optional<Unknown> unknown = FindInField(message, type.field(i))) return unknown;
@@ -65,8 +68,8 @@ std::optional<Unknown> Find(const Message& message, const FieldDescriptor* excep
 absl::Status RefuseUnknown(const Message& message, const FieldDescriptor* except) {
   const std::optional<Unknown> unknown = Find(message, except);
   if (!unknown) return absl::OkStatus();
-  return absl::InvalidArgumentError(DescribeFault(
-      unknown->path, unknown->body_id, "unknown " + unknown->what + "; remove it, or use a newer release of Tumble"));
+  return absl::InvalidArgumentError(DescribeFaultIn(
+      unknown->owner, unknown->path, "unknown " + unknown->what + "; remove it, or use a newer release of Tumble"));
 }
 
 }  // namespace tumble::server

@@ -34,9 +34,10 @@ Job::Job(std::uint64_t number, Scene scene, std::filesystem::path temp_folder, s
       settings_(scene.settings),
       temp_folder_(std::move(temp_folder)),
       threads_(std::move(threads)),
-      scene_(std::move(scene)) {
-  ids_.reserve(scene_.bodies.size());
-  for (const Body& body : scene_.bodies) ids_.push_back(body.id);
+      ids_(OutputIds(scene)),
+      scene_(std::move(scene)),
+      breaks_(scene_.joints.size()) {
+  for (const Joint& joint : scene_.joints) joint_ids_.push_back(joint.id);
 }
 
 void Job::Run() {
@@ -84,12 +85,19 @@ absl::Status Job::Solve() {
   Clock::time_point published;
   absl::Status status;
   int frames = 0;
-  const auto publish = [&] { Publish([&](JobProgress& progress) { progress.frames = frames; }); };
+  int breaks = 0;
+  const auto publish = [&] {
+    Publish([&](JobProgress& progress) {
+      progress.frames = frames;
+      progress.breaks = breaks;
+    });
+  };
   while (status.ok()) {
     const std::span<const Matrix> matrices = simulation->Matrices();
     status = log_->Append(matrices);
     if (!status.ok()) break;
     XXH64_update(&checksum, matrices.data(), matrices.size_bytes());
+    for (const Break& event : simulation->Breaks().subspan(breaks)) breaks_[breaks++] = event;
     if (++frames == frame_count) break;
     if (Clock::now() - published >= kPublishInterval) {
       publish();

@@ -23,6 +23,7 @@ enum class JobState : std::uint8_t { kQueued, kRunning, kSucceeded, kFailed };
 struct JobProgress {
   JobState state = JobState::kQueued;
   int frames = 0;        // In the log. Once above 0, the job's warnings and log may be read.
+  int breaks = 0;        // In those frames.
   absl::Status failure;  // If kFailed.
 
   bool finished() const { return state == JobState::kSucceeded || state == JobState::kFailed; }
@@ -57,7 +58,9 @@ class Job final : public Task {
 
   const Settings& settings() const { return settings_; }
   const std::vector<std::string>& ids() const { return ids_; }
+  const std::vector<std::string>& joint_ids() const { return joint_ids_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  const Break& BreakAt(int index) const { return breaks_[index]; }  // Below the count in its progress.
   FrameLog& log() { return *log_; }
   const JobResult& result() const { return result_; }  // Once it has succeeded.
 
@@ -73,12 +76,14 @@ class Job final : public Task {
   const std::filesystem::path temp_folder_;
   const std::function<int()> threads_;
   std::vector<std::string> ids_;
+  std::vector<std::string> joint_ids_;
   std::stop_source stop_;
 
   // The worker's, until progress says otherwise.
   Scene scene_;
   std::vector<std::string> warnings_;
   std::unique_ptr<FrameLog> log_;
+  std::vector<Break> breaks_;  // With room for every joint, so that it never moves.
   JobResult result_;
 
   mutable std::mutex mutex_;

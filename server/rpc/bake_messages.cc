@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kIdBytes = std::size_t{2} << 20U;
 constexpr int kMatricesInMessage = 8192;  // 1 MiB.
 constexpr int kUnsettledIds = 1000;       // 1 MiB at most.
+constexpr int kBreaksInMessage = 1000;    // Likewise.
 
 }  // namespace
 
@@ -21,8 +22,8 @@ BakeMessages::Step BakeMessages::Next(v1::BakeResponse& response) {
   const JobProgress progress = job_->progress();
   // Only the frames that led up to a divergence are worth sending after a failure.
   const bool failed = progress.state == JobState::kFailed;
-  if (failed && (!absl::IsAborted(progress.failure) || next_frame_ == progress.frames))
-    return {false, progress.failure};
+  const bool all_sent = next_frame_ == progress.frames && next_break_ == progress.breaks;
+  if (failed && (!absl::IsAborted(progress.failure) || all_sent)) return {false, progress.failure};
   if (summary_made_) return {false, absl::OkStatus()};
   if (progress.frames == 0) return {};
 
@@ -31,6 +32,8 @@ BakeMessages::Step BakeMessages::Next(v1::BakeResponse& response) {
     MakeHeader(*response.mutable_header());
   } else if (next_id_ < body_count_) {
     AddIds(*response.mutable_more_ids()->mutable_ids());
+  } else if (IsBreakDue(progress.breaks)) {
+    MakeBreaks(progress.breaks, *response.mutable_breaks());
   } else if (next_frame_ < progress.frames) {
     if (absl::Status status = MakeFrames(progress.frames, *response.mutable_frames()); !status.ok())
       return {false, status};
@@ -94,6 +97,20 @@ absl::Status BakeMessages::MakeFrames(int solved_frames, v1::Frames& frames) {
   return absl::OkStatus();
 }
 
+bool BakeMessages::IsBreakDue(int breaks) const {
+  return next_break_ < breaks && job_->BreakAt(next_break_).frame - job_->settings().first_frame < next_frame_;
+}
+
+void BakeMessages::MakeBreaks(int breaks, v1::Breaks& message) {
+  while (IsBreakDue(breaks) && message.breaks_size() < kBreaksInMessage) {
+    const Break& event = job_->BreakAt(next_break_++);
+    v1::Break& sent = *message.add_breaks();
+    sent.set_joint(job_->joint_ids()[event.joint]);
+    sent.set_time(event.time);
+    sent.set_frame(event.frame);
+  }
+}
+
 void BakeMessages::MakeSummary(v1::Summary& summary) const {
   const JobResult& result = job_->result();
   summary.set_settled(result.rest.settled);
@@ -105,6 +122,7 @@ void BakeMessages::MakeSummary(v1::Summary& summary) const {
     mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
     if (summary.unsettled_size() < kUnsettledIds) summary.add_unsettled(job_->ids()[body]);
   }
+  summary.set_break_count(next_break_);
   summary.set_steps(result.steps);
   summary.set_solve_seconds(result.solve_seconds);
   summary.set_checksum(result.checksum);

@@ -28,6 +28,8 @@ class BakeMessages {
   void AddIds(google::protobuf::RepeatedPtrField<std::string>& ids);
   void MakeHeader(v1::Header& header);
   absl::Status MakeFrames(int solved_frames, v1::Frames& frames);
+  bool IsBreakDue(int breaks) const;
+  void MakeBreaks(int breaks, v1::Breaks& message);
   void MakeSummary(v1::Summary& summary) const;
 
   const std::shared_ptr<Job> job_;
@@ -37,6 +39,7 @@ class BakeMessages {
   int next_id_ = 0;
   int next_frame_ = 0;
   int next_body_ = 0;
+  int next_break_ = 0;
   bool summary_made_ = false;
 };
 

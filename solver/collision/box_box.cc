@@ -10,7 +10,6 @@ namespace {
 // Fractions of the encounter's size.
 constexpr double kAxisPreference = 1e-4;  // Rounding must not swap axes: a's faces, then b's faces, then edges.
 constexpr double kFaceOverhang = 5e-4;    // Flush faces keep their four corners instead of being cut into eight.
-constexpr double kGrazeDepth = 2e-3;      // A step this low is a seam to slide over.
 
 constexpr double kParallelEdges = 1e-8;  // Squared sine.
 constexpr double kFlatCosine = 0.9995;   // An edge axis this near a face's normal is that face.
@@ -138,13 +137,10 @@ class BoxPair {
     return best;
   }
 
-  // Whether the boxes are level, and stay level, along a face axis across `normal`. They then meet in a sliver at
-  // most, as at the seam between two floor tiles, and a contact would trip them.
   bool OnlyGrazes(Vec3 normal) const {
-    const double depth = kGrazeDepth * boxes_.size;
     const auto grazes = [&](Vec3 axis, double gap) {
-      return std::abs(gap) < depth && std::abs(Dot(axis, normal)) < 0.3 &&
-             gap + Dot(TowardsB(axis), boxes_.approach) > -depth;
+      return std::abs(gap) < kGrazeDepth * boxes_.size &&
+             GrazeAlong(TowardsB(axis), normal, boxes_.approach, boxes_.size, [&] { return gap; });
     };
     for (int i = 0; i < 3; ++i) {
       if (grazes(boxes_.axes_a[i], gaps_a_[i]) || grazes(boxes_.axes_b[i], gaps_b_[i])) return true;

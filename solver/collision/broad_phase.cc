@@ -1,7 +1,6 @@
 #include "solver/collision/broad_phase.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace tumble {
@@ -9,13 +8,6 @@ namespace {
 
 constexpr int kQueriesPerBlock = 16;
 constexpr int kQueriesPerSlice = 256;  // The pair limit is checked between slices, before memory runs out.
-
-float RoundDown(double x) {
-  const auto rounded = static_cast<float>(x);
-  return rounded > x ? std::nextafter(rounded, -Aabb::kFar) : rounded;
-}
-
-float RoundUp(double x) { return -RoundDown(-x); }
 
 }  // namespace
 
@@ -48,15 +40,6 @@ bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
   high -= origin_;
   return box.low[0] <= low.x && box.low[1] <= low.y && box.low[2] <= low.z && high.x <= box.high[0] &&
          high.y <= box.high[1] && high.z <= box.high[2];
-}
-
-Aabb BroadPhase::ToAabb(Vec3 low, Vec3 high) const {
-  Aabb box;
-  for (int axis = 0; axis < 3; ++axis) {
-    box.low[axis] = RoundDown(low[axis] - origin_[axis]);
-    box.high[axis] = RoundUp(high[axis] - origin_[axis]);
-  }
-  return box;
 }
 
 void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const {

@@ -6,14 +6,12 @@
 #include <stop_token>
 #include <vector>
 
-#include "solver/collision/box_tree.h"
 #include "solver/collision/layers.h"
+#include "solver/geometry/box_tree.h"
 #include "solver/geometry/collider.h"
 #include "solver/parallel/thread_pool.h"
 
 namespace tumble {
-
-inline constexpr int kNone = -1;
 
 enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
 
@@ -21,11 +19,12 @@ enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
 struct Pair {
   int a = kNone;
   int b = kNone;
-  int contact = kNone;
+  int contact = kNone;     // The first. Only a concave body has more.
   int place_in_a = kNone;  // Where the pair stands in each body's list of links.
   int place_in_b = kNone;
-  int padding = 0;
-  // The last separating axis. The bodies are at least `clearance + axis · (b's position - a's) - both swings` apart.
+  int freed = 0;  // Whether the joint that let them overlap has just broken.
+  // The last separating axis, or 0 if one may not do. The bodies are at least `clearance + axis · (b's position - a's)
+  // - both swings` apart.
   Vec3 axis{};
   double clearance = -std::numeric_limits<double>::infinity();
 };
@@ -65,6 +64,8 @@ class BroadPhase {
   // Replaces `found` with the passive bodies that `body` collides with and whose boxes overlap this one, in order.
   void FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const;
 
+  const Layers& layers() const { return layers_; }
+
   // Empty for a fixed body.
   std::span<const Link> LinksOf(int body) const { return links_[body]; }
   Pair& pair(int index) { return pairs_[index]; }
@@ -87,7 +88,7 @@ class BroadPhase {
   };
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
-  Aabb ToAabb(Vec3 low, Vec3 high) const;
+  Aabb ToAabb(Vec3 low, Vec3 high) const { return RoundOutwards(low - origin_, high - origin_); }
   void EndPairs(int body);
   bool ArePaired(int body, int other) const;
   void FindPairs(int body, std::vector<NewPair>& found) const;

@@ -8,12 +8,14 @@ namespace {
 
 constexpr double kAlongCosine = 1 - 1e-9;
 constexpr double kLeastOverlap = 0.25;  // Of the thinner depth. Less may be a layer beside it, or a floor.
+constexpr double kThin = 0.05;
 
 bool Has(FlatAxes flat, int axis) { return (flat & (1U << axis)) != 0; }
 
-// The side of a box that lies along a world axis.
+// The side of a box, or of the box around a thin form, that lies along a world axis.
 std::optional<int> SideAlong(int axis, const Collider& collider, const Mat3& axes) {
-  if (collider.type != ColliderType::kBox) return std::nullopt;
+  const bool thin = collider.form != nullptr && Smallest(collider.half) < kThin * Largest(collider.half);
+  if (collider.type != ColliderType::kBox && !thin) return std::nullopt;
   const Vec3 cosines = Abs(Vec3{axes[0][axis], axes[1][axis], axes[2][axis]});
   return Largest(cosines) > kAlongCosine ? std::optional(LargestAxis(cosines)) : std::nullopt;
 }
@@ -38,10 +40,31 @@ void Extrude(FlatAxes flat, Encounter& encounter) {
   }
 }
 
+void Extrude(FlatAxes flat, double size, Piece& a, Piece& b) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!Has(flat, axis)) continue;
+    const Vec3 up = kUnitMatrix[axis];
+    const auto depth_of = [&](const Piece& piece) { return HeightOf(piece, up) + HeightOf(piece, -up); };
+    const double overlap = std::min(HeightOf(a, up) + HeightOf(b, -up), HeightOf(b, up) + HeightOf(a, -up));
+    if (overlap < kLeastOverlap * std::min(depth_of(a), depth_of(b))) continue;
+    for (Piece* piece : {&a, &b}) {
+      const double depth = depth_of(*piece);
+      if (piece->radius > 0 || piece->type == PieceType::kTriangle || depth >= kThin * size) continue;
+      const double middle = HeightOf(*piece, up) - depth / 2;
+      const double factor = size / depth;
+      for (Vec3& column : piece->linear.columns) column[axis] *= factor;
+      piece->origin[axis] = middle + (piece->origin[axis] - middle) * factor;
+    }
+  }
+}
+
 Collider Extruded(FlatAxes flat, Collider collider, const Mat3& axes) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!Has(flat, axis)) continue;
-    if (const std::optional<int> side = SideAlong(axis, collider, axes)) collider.half[*side] = Largest(collider.half);
+    const std::optional<int> side = SideAlong(axis, collider, axes);
+    if (!side || (collider.form != nullptr && collider.half[*side] > Smallest(collider.half))) continue;
+    collider = {ColliderType::kBox, collider.half};
+    collider.half[*side] = Largest(collider.half);
   }
   return collider;
 }

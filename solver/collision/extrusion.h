@@ -15,7 +15,10 @@ inline constexpr FlatAxes kAllAxes = 7;
 // Deepens the encounter's boxes along each of `flat` on which the two colliders already overlap.
 void Extrude(FlatAxes flat, Encounter& encounter);
 
-// `collider` with each of its sides that lies along one of `flat` as long as its longest.
+// The same for two convex pieces: one that is thin beside `size` is stretched to it.
+void Extrude(FlatAxes flat, double size, Piece& a, Piece& b);
+
+// `collider` with each of its sides that lies along one of `flat` as long as its longest. Only for measuring.
 Collider Extruded(FlatAxes flat, Collider collider, const Mat3& axes);
 
 }  // namespace tumble

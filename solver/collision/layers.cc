@@ -15,8 +15,10 @@ bool Meet(const std::vector<int>& wanted, const std::vector<int>& layers) {
 
 }  // namespace
 
-Layers::Layers(std::span<const Body> bodies) {
-  if (std::ranges::all_of(bodies, [](const Body& body) { return body.collides_with.empty(); })) return;
+Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces, std::span<const int> parted)
+    : first_surface_(static_cast<int>(bodies.size()) + 1) {
+  const auto meets_all = [](const auto& owner) { return owner.collides_with.empty(); };
+  if (std::ranges::all_of(bodies, meets_all) && std::ranges::all_of(surfaces, meets_all)) return;
   std::unordered_map<std::string_view, int> known;
   const auto number = [&](const std::vector<std::string>& names) {
     std::vector<int> numbers;
@@ -27,6 +29,8 @@ Layers::Layers(std::span<const Body> bodies) {
   };
   for (const Body& body : bodies) filters_.push_back({number(body.layers), number(body.collides_with)});
   filters_.emplace_back();
+  for (const Surface& surface : surfaces) filters_.push_back({number(surface.layers), number(surface.collides_with)});
+  for (const int body : parted) filters_[body].parted = true;
 }
 
 bool Layers::Match(int a, int b) const {

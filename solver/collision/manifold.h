@@ -10,6 +10,9 @@ namespace tumble {
 
 inline constexpr int kMaxContactPoints = 4;
 
+inline constexpr double kSameContactCosine = 0.9;  // A normal that turned more than this starts with no load.
+inline constexpr double kGrazeDepth = 2e-3;        // Sizes. A step this low is a seam to slide over.
+
 // A point of the manifold that is about to be replaced.
 struct Foothold {
   Vec3 arm_b;
@@ -41,6 +44,15 @@ struct Manifold {
   int count = 0;
   std::array<ManifoldPoint, kMaxContactPoints> points;
 };
+
+// Whether two colliders are level, and stay level, along an `axis` from a to b that lies across their `normal`. They
+// then meet in a sliver at most, as at the seam between two floor tiles, and a contact would trip them.
+template <class Gap>
+bool GrazeAlong(Vec3 axis, Vec3 normal, Vec3 approach, double size, const Gap& gap_along_axis) {
+  if (std::abs(Dot(axis, normal)) >= 0.3) return false;
+  const double gap = gap_along_axis();
+  return std::abs(gap) < kGrazeDepth * size && gap + Dot(axis, approach) > -kGrazeDepth * size;
+}
 
 // Gives `manifold`, whose normal is set, up to four of the candidates: the footholds while they still serve, or else
 // the deepest and those that span the most area.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "solver/collision/advance.h"
 #include "solver/collision/box_box.h"
 
 namespace tumble {
@@ -68,36 +69,18 @@ Manifold Collide(const Encounter& encounter) {
       return sphere ? CollidePlaneSphere(encounter) : CollidePlaneBox(encounter);
     case ColliderType::kBox:
       return sphere ? CollideBoxSphere(encounter) : CollideBoxes(encounter);
-    case ColliderType::kSphere:
+    default:
       break;
   }
   return CollideSpheres(encounter);
 }
 
-// Conservative advancement (Mirtich): step to where the separating plane is reached, and look again.
 Manifold CollideAhead(Encounter& encounter, double swing) {
-  constexpr int kMostAdvances = 12;
-  Manifold manifold = Collide(encounter);
-  if (encounter.a.type == ColliderType::kPlane) return manifold;
-
-  const double near = (encounter.b.type == ColliderType::kSphere ? 1e-5 : 5e-3) * encounter.size;
-  Vec3 advanced{};
-  for (int i = 0; i < kMostAdvances && manifold.count > 0 && manifold.separation > near; ++i) {
-    const double closing = -Dot(encounter.approach, manifold.normal);
-    if (closing <= manifold.separation) break;
-    const Vec3 step = encounter.approach * (manifold.separation / closing);
-    encounter.offset += step;
-    encounter.approach -= step;
-    const Manifold ahead = Collide(encounter);
-    const bool passes = ahead.count == 0 || ahead.separation < Dot(advanced + step, ahead.normal);
-    if (passes && ahead.separation < swing && swing > near) {
-      encounter.offset -= step;  // Turning may still bring them together, so the last plane stays.
-      break;
-    }
-    advanced += step;
-    manifold = ahead;
-    if (passes) manifold.count = 0;
-  }
+  if (encounter.a.type == ColliderType::kPlane) return Collide(encounter);
+  const double near = MeetingGap(encounter.b.type == ColliderType::kSphere, encounter.size);
+  Vec3 advanced;
+  Manifold manifold =
+      AdvanceToMeeting(encounter.offset, encounter.approach, swing, near, [&] { return Collide(encounter); }, advanced);
   const double undone = -Dot(advanced, manifold.normal);
   manifold.separation += undone;
   for (int i = 0; i < manifold.count; ++i) manifold.points[i].gap += undone;

@@ -1,3 +1,4 @@
+// Planes, boxes and spheres. Forms are in form_collision.h.
 #pragma once
 
 #include "solver/collision/manifold.h"

@@ -7,9 +7,9 @@
 #include "solver/collision/broad_phase.h"
 #include "solver/collision/extrusion.h"
 #include "solver/dynamics/handling.h"
-#include "solver/dynamics/material.h"
 #include "solver/dynamics/motion.h"
 #include "solver/geometry/collider.h"
+#include "solver/geometry/material.h"
 #include "solver/math/quat.h"
 
 namespace tumble {
@@ -52,6 +52,12 @@ struct Traits {
   Material material;
 };
 
+// A passive body's thickness sets no tolerance: a floor may be a plane.
+inline double PairSize(const Traits& a, const Traits& b) {
+  if (a.role != Role::kActive) return b.size;
+  return b.role != Role::kActive ? a.size : std::min(a.size, b.size);
+}
+
 struct Activity {
   double looked_at = 0;    // `travel` at the last look at the body's pairs.
   double next_look = -1;   // They are safe until `travel` passes this.
@@ -71,8 +77,8 @@ struct Bodies {
   static constexpr double kRounding = 1e-24;  // A share of a squared velocity. See Carried().
 
   std::vector<Motion> motion;
-  // The velocity without the last substep's contact impulses. The difference is carried into the next substep as its
-  // first guess, which saves a warm-start pass over the contacts.
+  // The velocity without the last substep's contact and joint impulses. The difference is carried into the next substep
+  // as its first guess, which saves a warm-start pass over the contacts.
   std::vector<Velocity> coasting;
   std::vector<Progress> progress;
   std::vector<Activity> activity;
@@ -97,7 +103,9 @@ struct Bodies {
   bool IsDormant(int body) const { return activity[body].frozen != 0 && activity[body].demand < 0; }  // Never woken.
   bool Moves(int body) const { return IsAwake(body) || progress[body].pace > 0; }
 
-  // The velocity that contacts gave in the last substep, less the rounding that ended contacts leave behind.
+  Vec3 Offset(int a, int b) const { return motion[b].displacement.position - motion[a].displacement.position; }
+
+  // The velocity that contacts and joints gave in the last substep, less the rounding that ended contacts leave behind.
   Velocity Carried(int body) const {
     const auto difference = [](Vec3 now, Vec3 without) {
       const Vec3 carried = now - without;

@@ -1,6 +1,4 @@
 // The start and the end of a substep for each body: its first guess, then its turn, travel and rest.
-#include <algorithm>
-
 #include "solver/dynamics/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,14 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
 namespace {
-
-// The quaternion, not of unit length, that turns by a rotation vector. It comes from a Padé approximant of the tangent:
-// within 1e-10 rad for a turn of 1 rad, and some rotation for any turn at all.
-HWY_INLINE QuatLanes TurnBy(const Vec3Lanes& rotation) {
-  const Lanes squared = Dot(rotation, rotation) * Splat(0.25);
-  const Lanes sine = Fma(Fma(squared, Splat(0.5 / 945), Splat(-0.5 * 105 / 945)), squared, Splat(0.5));
-  return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};
-}
 
 // Turns the body about its own X or Z, and its angular momentum the other way, which leaves that fixed in the world.
 template <int kAxis>
@@ -54,13 +44,6 @@ HWY_INLINE QuatLanes Tumble(const QuatLanes& start, const Vec3Lanes& turn, const
   Precess<0>(inverse.x - inverse.y, orientation, momentum);
   Precess<2>(half_z, orientation, momentum);
   return Normalized(orientation);
-}
-
-template <class Record, class Find>
-HWY_INLINE LaneRecords<Record> RecordsOf(const std::array<int, kWidth>& bodies, const Find& find) {
-  LaneRecords<Record> records;
-  for (int i = 0; i < kWidth; ++i) records[i] = find(bodies[i]);
-  return records;
 }
 
 // As Bodies::Carried(), to the bit, so nothing is fused.
@@ -143,9 +126,7 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
 template <class Input, void (*kStep)(const Input&, const std::array<int, kWidth>&)>
 HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
   for (std::size_t first = 0; first < bodies.size(); first += kWidth) {
-    std::array<int, kWidth> indices;  // Spare lanes repeat the last body.
-    for (int i = 0; i < kWidth; ++i) indices[i] = bodies[std::min(first + i, bodies.size() - 1)];
-    kStep(input, indices);
+    kStep(input, FillLanes(bodies.subspan(first)));
   }
 }
 

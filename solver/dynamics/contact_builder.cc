@@ -12,57 +12,65 @@
 namespace tumble {
 namespace {
 
-constexpr double kSameContactCosine = 0.9;  // A normal that turned more than this starts with no load.
-constexpr double kNearGap = 0.005;          // Sizes.
+constexpr double kNearGap = 0.005;  // Sizes.
 constexpr double kUnusedGap = 1e30;
-
-double TotalLoad(const ContactRow& row) {
-  double load = 0;
-  for (const RowPoint& point : row.points) load += point.impulse;
-  return load;
-}
-
-// A passive body's thickness sets no tolerance: a floor may be a plane.
-double PairSize(const Traits& a, const Traits& b) {
-  if (a.role != Role::kActive) return b.size;
-  return b.role != Role::kActive ? a.size : std::min(a.size, b.size);
-}
 
 bool IsPlain(const Traits& traits) { return !traits.mounted && !traits.locked; }
 
 class Builder {
  public:
-  Builder(const World& world, const Pair& pair, BuiltContact& built)
+  Builder(const World& world, const Pair& pair, int old, BuiltContact& built)
       : world_(world),
         bodies_(world.bodies),
         a_(pair.a),
         b_(pair.b),
-        old_(pair.contact == kNone ? nullptr : &world.contacts[pair.contact]),
-        old_row_(old_ == nullptr ? ContactRow{} : world.contacts.Read(pair.contact)),
+        old_(old == kNone ? nullptr : &world.contacts[old]),
+        old_row_(old_ == nullptr ? ContactRow{} : world.contacts.Read(old)),
+        built_(built),
         contact_(built.contact),
-        row_(built.row) {}
+        row_(built.row) {
+    built.replaces = old;
+    if (old_ != nullptr) FindFootholds(old_row_, std::span(footholds_).first(old_->points));
+  }
 
-  void Build(Pair& pair, const Shove& shove, BuiltContact& built) {
-    if (old_ != nullptr) FindFootholds();
+  void Build(Pair& pair, const Shove& shove) {
     Collide(pair);
-    if (HasCrossed()) return KeepOld(built);
-    contact_ = {.a = a_, .b = b_, .points = static_cast<std::int16_t>(manifold_.count), .size = encounter_.size};
-    contact_.turns = {bodies_.motion[a_].displacement.turn, bodies_.motion[b_].displacement.turn};
-    built.carry_change = {};
-    if (manifold_.count > 0) FillRow(shove, built);
-    if (old_ == nullptr) return;
-    const Carry before = CarryOf(old_row_, old_->points);
-    built.carry_change = {built.carry_change.a - before.a, built.carry_change.b - before.b};
+    if (HasCrossed()) return KeepOld();
+    Finish({.surfaces = {kNone, kNone},
+            .round = {encounter_.a.type == ColliderType::kSphere, encounter_.b.type == ColliderType::kSphere}},
+           shove);
+  }
+
+  void Build(const Encounter& encounter, const Patch& patch, const Shove& shove) {
+    encounter_ = encounter;
+    encounter_.offset += patch.meeting.advanced;
+    manifold_ = patch.manifold;
+    Finish(patch.meeting, shove);
   }
 
  private:
-  void FillRow(const Shove& shove, BuiltContact& built) {
+  void Finish(const Meeting& meeting, const Shove& shove) {
+    contact_ = {.a = a_,
+                .b = b_,
+                .points = static_cast<std::int16_t>(manifold_.count),
+                .round = {static_cast<std::int16_t>(meeting.round[0]), static_cast<std::int16_t>(meeting.round[1])},
+                .size = encounter_.size};
+    contact_.turns = {bodies_.motion[a_].displacement.turn, bodies_.motion[b_].displacement.turn};
+    built_.carry_change = {};
+    built_.separation = manifold_.separation;
+    if (manifold_.count > 0) FillRow(meeting, shove);
+    if (old_ == nullptr) return;
+    const Carry before = CarryOf(old_row_, old_->points);
+    built_.carry_change = {built_.carry_change.a - before.a, built_.carry_change.b - before.b};
+  }
+
+  void FillRow(const Meeting& meeting, const Shove& shove) {
     row_ = {};
     row_.friction.slipping = 1;  // The pass then sets the anchor to match the impulse.
     row_.normal = manifold_.normal;
     row_.tangent = Perpendicular(manifold_.normal);
     axes_ = AxesOf(row_);
-    SetMaterial();
+    SetMaterial(world_.MaterialAt(a_, meeting.surfaces[0]), world_.MaterialAt(b_, meeting.surfaces[1]));
     SetLevel();
     const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
     const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
@@ -76,47 +84,20 @@ class Builder {
     if (continues) InheritFriction();
     const RelativeMotion moved = Moved(row_);
     if (continues && old_row_.friction.slipping == 0) KeepGrip(old_moved.linear, moved);
-    built.closing = SetGaps(moved);
-    if (continues) built.carry_change = CarryOf(row_, contact_.points);
+    built_.closing = SetGaps(moved);
+    if (continues) built_.carry_change = CarryOf(row_, contact_.points);
   }
 
   RelativeMotion Moved(const ContactRow& row) const {
     return Relative(row, bodies_.motion[a_].displacement, bodies_.motion[b_].displacement);
   }
 
-  Vec3 Offset() const { return bodies_.motion[b_].displacement.position - bodies_.motion[a_].displacement.position; }
-
-  void FindFootholds() {
-    const Mat3 axes = AxesOf(old_row_);
-    for (int i = 0; i < old_->points; ++i) {
-      footholds_[i] = {old_row_.b.arm + OffsetOf(old_row_.points[i], axes), old_row_.points[i].impulse > 0};
-    }
-  }
-
   void Collide(Pair& pair) {
-    const Motion& a = bodies_.motion[a_];
-    const Motion& b = bodies_.motion[b_];
-    const Progress& progress_a = bodies_.progress[a_];
-    const Progress& progress_b = bodies_.progress[b_];
-    const WorldSettings& settings = world_.settings;
-    const double margin = Margin(world_, a_, b_);
-    const double pace = progress_a.pace + progress_b.pace;
-    const double horizon = pace * settings.tick() > margin ? std::max(margin / pace, settings.step) : settings.tick();
-    const Vec3 offset = Offset();
-    encounter_ = {.a = bodies_.traits[a_].collider,
-                  .b = bodies_.traits[b_].collider,
-                  .axes_a = ToMatrix(progress_a.orientation),
-                  .axes_b = ToMatrix(progress_b.orientation),
-                  .offset = offset,
-                  .approach = (b.velocity.linear - a.velocity.linear) * horizon,
-                  .margin = margin,
-                  .size = PairSize(bodies_.traits[a_], bodies_.traits[b_]),
-                  .footholds = std::span(footholds_).first(TotalLoad(old_row_) > 0 ? old_->points : 0)};
-    const double swing = (bodies_.SwingSpeed(a_) + bodies_.SwingSpeed(b_)) * horizon;
+    const double swing = SetEncounter(world_, pair, encounter_);
+    encounter_.footholds = std::span(footholds_).first(TotalLoad(old_row_) > 0 ? old_->points : 0);
     manifold_ = IsPlain(bodies_.traits[a_]) && IsPlain(bodies_.traits[b_]) ? CollideAhead(encounter_, swing)
                                                                            : CollideMounted(swing);
-    pair.axis = manifold_.normal;
-    pair.clearance = manifold_.separation - Dot(manifold_.normal, offset) + progress_a.swing + progress_b.swing;
+    NoteAxis(bodies_, manifold_.normal, manifold_.separation, pair);
   }
 
   // Collides in the colliders' frames, and leaves the encounter and the manifold in the bodies'.
@@ -150,11 +131,9 @@ class Builder {
                                [&](const RowPoint& point) { return moved.GapAt(point) < 0; });
   }
 
-  void KeepOld(BuiltContact& built) const { built = {*old_, old_row_, {}, true}; }
+  void KeepOld() const { built_ = {*old_, old_row_, {}, true, built_.replaces, manifold_.separation}; }
 
-  void SetMaterial() {
-    const Material& a = bodies_.traits[a_].material;
-    const Material& b = bodies_.traits[b_].material;
+  void SetMaterial(const Material& a, const Material& b) {
     row_.friction.coefficient = Combined(a.friction, b.friction, Combine::kGeometricMean);
     row_.rolling.lever = std::max(a.rolling_friction, b.rolling_friction);
     row_.sticky_gap = tuning::kStickyGap * contact_.size;
@@ -218,13 +197,17 @@ class Builder {
   Vec3 Bend(int side, Vec3 arm) const { return Cross(TurnOf(side), Cross(TurnOf(side), arm)) / 2; }
 
   // Where b has carried the old row's centre.
-  Vec3 OldCentre() const { return old_row_.b.arm + Cross(TurnOf(1), old_row_.b.arm) + Bend(1, old_row_.b.arm); }
+  Vec3 OldCentre() const {
+    const Vec3& arm = old_row_.b.arm;
+    return contact_.round[1] != 0 ? arm : arm + Cross(TurnOf(1), arm) + Bend(1, arm);
+  }
 
   // Friction moves the centre of pressure, so a centre that follows it at once can make a wedged body buzz.
   Vec3 CentreLag(Vec3 centre_of_pressure) const {
     Vec3 back = OldCentre() - centre_of_pressure;
     back -= row_.normal * Dot(back, row_.normal);
-    return old_row_.friction.slipping == 0 ? back : back * (1 - tuning::kCentreFollow);
+    const bool rolls = contact_.round[0] != 0 || contact_.round[1] != 0;
+    return old_row_.friction.slipping == 0 && !rolls ? back : back * (1 - tuning::kCentreFollow);
   }
 
   // Puts the centre, where friction acts, at the centre of pressure.
@@ -252,7 +235,7 @@ class Builder {
       return RowBody{arm, bodies_.mass[body].inverse_mass, InverseInertia(bodies_, body, axes)};
     };
     const ManifoldPoint centre = PlacePoints();
-    const double gap_when_met = centre.gap + Dot(row_.normal, encounter_.offset - Offset());
+    const double gap_when_met = centre.gap + Dot(row_.normal, encounter_.offset - bodies_.Offset(a_, b_));
     row_.a = describe(a_, encounter_.axes_a, centre.arm_b + encounter_.offset - row_.normal * gap_when_met);
     row_.b = describe(b_, encounter_.axes_b, centre.arm_b);
   }
@@ -275,12 +258,10 @@ class Builder {
   // along an arc: without that difference, a box on a turntable would spiral outwards. A ball's point of contact stays
   // put as the ball turns, and an arc there would steer one with side spin.
   void KeepGrip(Vec3 old_slid, const RelativeMotion& moved) {
-    const auto bend = [&](int side, int body, Vec3 arm) {
-      return bodies_.traits[body].collider.type == ColliderType::kSphere ? Vec3{} : Bend(side, arm);
-    };
+    const auto bend = [&](int side, Vec3 arm) { return contact_.round[side] != 0 ? Vec3{} : Bend(side, arm); };
     const Vec3& old_anchor = old_row_.friction.anchor;
     const Vec3 stretch = AxesOf(old_row_) * Vec3{0, old_anchor.x + old_slid.y, old_anchor.y + old_slid.z} +
-                         bend(1, b_, old_row_.b.arm) - bend(0, a_, old_row_.a.arm);
+                         bend(1, old_row_.b.arm) - bend(0, old_row_.a.arm);
     FrictionOf<double>& friction = row_.friction;
     const double give = friction.inverse_mass * world_.settings.step / (contact_.level * Square(tuning::kStiffness));
     friction.anchor = {Dot(stretch, axes_[1]) - moved.linear.y, Dot(stretch, axes_[2]) - moved.linear.z,
@@ -309,6 +290,7 @@ class Builder {
   const int b_;
   const Contact* old_;
   const ContactRow old_row_;
+  BuiltContact& built_;
   Contact& contact_;
   ContactRow& row_;
   std::array<Foothold, kMaxContactPoints> footholds_;
@@ -335,7 +317,12 @@ Carry CarryOf(const ContactRow& row, int points) {
 }
 
 [[gnu::flatten]] void BuildContact(const World& world, Pair& pair, const Shove& shove, BuiltContact& built) {
-  Builder(world, pair, built).Build(pair, shove, built);
+  Builder(world, pair, pair.contact, built).Build(pair, shove);
+}
+
+[[gnu::flatten]] void BuildPatchContact(const World& world, const Pair& pair, const Encounter& encounter,
+                                        const Patch& patch, int old, const Shove& shove, BuiltContact& built) {
+  Builder(world, pair, old, built).Build(encounter, patch, shove);
 }
 
 }  // namespace tumble

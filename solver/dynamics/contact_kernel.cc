@@ -21,10 +21,9 @@ namespace {
 
 using Row = ContactRowOf<Lanes>;
 
-// The share of the gap that a substep closes, and the compliance in units of the inverse mass.
-constexpr double kGapShare = 1 / (1 + 2 * tuning::kDampingRatio / tuning::kStiffness);
-constexpr double kCompliance = kGapShare / (tuning::kStiffness * tuning::kStiffness);
-constexpr double kSoftness = 1 / (1 + kCompliance);
+using tuning::kCompliance;
+using tuning::kGapShare;
+using tuning::kSoftness;
 
 // Each lane's two bodies.
 class BatchBodies {

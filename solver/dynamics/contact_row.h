@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include "solver/collision/manifold.h"
 #include "solver/dynamics/bodies.h"
@@ -90,6 +91,20 @@ inline Mat3 AxesOf(const ContactRow& row) { return {{row.normal, row.tangent, Cr
 // From the manifold's centre to the point.
 inline Vec3 OffsetOf(const RowPoint& point, const Mat3& axes) {
   return axes[2] * point.about_tangent - axes[1] * point.about_bitangent;
+}
+
+inline double TotalLoad(const ContactRow& row) {
+  double load = 0;
+  for (const RowPoint& point : row.points) load += point.impulse;
+  return load;
+}
+
+// One for each of the row's points.
+inline void FindFootholds(const ContactRow& row, std::span<Foothold> footholds) {
+  const Mat3 axes = AxesOf(row);
+  for (std::size_t i = 0; i < footholds.size(); ++i) {
+    footholds[i] = {row.b.arm + OffsetOf(row.points[i], axes), row.points[i].impulse > 0};
+  }
 }
 
 // For two Velocity or two Displacement.

@@ -133,6 +133,7 @@ void ContactStore::Replace(int index, Contact changed, const ContactRow& row) {
   if (!stays) Unplace(index);
   changed.colour = contacts_[index].colour;
   changed.slot = contacts_[index].slot;
+  changed.next = contacts_[index].next;
   contacts_[index] = changed;
   if (stays) {
     Write(index, row);

@@ -16,11 +16,14 @@ struct Contact {
   int a = kNone;
   int b = kNone;
   int slot = kNone;  // In its group.
+  int next = kNone;  // Of the same pair.
   std::int16_t colour = 0;
   std::int16_t points = 0;
   std::int16_t level = 1;  // Its impulses are those of a substep divided by this.
   std::int16_t frozen = 0;
   std::int32_t parting = 0;  // Whether `forgiven` is overlap from the start, to be removed by moving the bodies.
+  std::array<std::int16_t, 2>
+      round{};  // Whether a and b roll here, so that the point of contact stays put as they turn.
   double size = 0;
   double bounce = 0;
   std::array<Vec3, 2> turns{};                       // Of a and b, when the row was built.
@@ -106,6 +109,8 @@ class ContactStore {
 
   // Whether Replace() would leave the contact in its slot. Such calls may run at once, for different contacts.
   bool StaysInPlace(int index, const Contact& changed) const;
+
+  // The contact keeps its colour and its place in its pair's list.
   void Replace(int index, Contact changed, const ContactRow& row);
 
   // The colours of the awake contacts of a level.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "solver/dynamics/form_contacts.h"
+
 namespace tumble {
 namespace {
 
@@ -10,14 +12,20 @@ constexpr int kBodiesPerBlock = 64;
 constexpr int kPairsPerBlock = 16;
 constexpr int kPairsPerSlice = 512;  // Built at once, then committed in order while still in cache.
 
-// Dense packing gives about six contacts a body.
-std::int64_t MostContacts(int bodies) { return 100'000 + std::int64_t{30} * bodies; }
-
 // A ball whose weight is off centre. An outdated lever arm would rock it higher and higher.
 bool Rocks(const Bodies& bodies, int body) {
   const Traits& traits = bodies.traits[body];
   return traits.mounted && traits.collider.type == ColliderType::kSphere && bodies.mass[body].reach > 0;
 }
+
+bool RocksOn(const Bodies& bodies, const Contact& contact, int side) {
+  const int body = side == 0 ? contact.a : contact.b;
+  const Form* form = bodies.traits[body].collider.form;
+  return contact.round[side] != 0 && contact.points <= 2 && form != nullptr && form->off_centre &&
+         bodies.IsActive(body);
+}
+
+bool HasForm(const Bodies& bodies, const Pair& pair) { return bodies.traits[pair.b].collider.form != nullptr; }
 
 }  // namespace
 
@@ -80,11 +88,20 @@ void ContactUpdater::Detach(int body) {
   for (const Link& link : world_.pairs.LinksOf(body)) {
     Pair& pair = world_.pairs.pair(link.pair);
     pair.clearance = Pair().clearance;
-    if (pair.contact == kNone) continue;
-    roster_.Wake(link.other);
-    const Carry carry = CarryOf(world_.contacts.Read(pair.contact), world_.contacts[pair.contact].points);
-    AddCarry(pair.a, pair.b, {carry.a * -1, carry.b * -1});
-    world_.contacts.Remove(std::exchange(pair.contact, kNone));
+    if (pair.contact != kNone) roster_.Wake(link.other);
+    while (pair.contact != kNone) {
+      const Carry carry = CarryOf(world_.contacts.Read(pair.contact), world_.contacts[pair.contact].points);
+      AddCarry(pair.a, pair.b, {carry.a * -1, carry.b * -1});
+      Remove(pair, pair.contact);
+    }
+  }
+}
+
+void ContactUpdater::RequestFreed(int a, int b) {
+  if (!world_.bodies.IsActive(a)) std::swap(a, b);
+  Request(a);
+  for (const Link& link : world_.pairs.LinksOf(a)) {
+    if (link.other == b && !world_.joints.Overlook(a, b)) world_.pairs.pair(link.pair).freed = 1;
   }
 }
 
@@ -171,19 +188,19 @@ void ContactUpdater::FitBox(int body, double slack) {
 
 inline double ContactUpdater::LeastGap(const Pair& pair) const {
   const Bodies& bodies = world_.bodies;
-  const Vec3 offset = bodies.motion[pair.b].displacement.position - bodies.motion[pair.a].displacement.position;
-  return pair.clearance + Dot(pair.axis, offset) - bodies.progress[pair.a].swing - bodies.progress[pair.b].swing;
+  return pair.clearance + Dot(pair.axis, bodies.Offset(pair.a, pair.b)) - bodies.progress[pair.a].swing -
+         bodies.progress[pair.b].swing;
 }
 
 // The body that moves near a dormant one but cannot reach it in this substep, or kNone.
-int ContactUpdater::PasserBy(const Pair& pair, double size) const {
+int ContactUpdater::PasserBy(const Pair& pair, const BuiltContact& built) const {
   const Bodies& bodies = world_.bodies;
   const int other = bodies.IsDormant(pair.a) ? pair.b : bodies.IsDormant(pair.b) ? pair.a : kNone;
   if (other == kNone || !bodies.Moves(other)) return kNone;
   const double step = world_.settings.step;
-  const double speed =
-      std::max(world_.ClosingSpeed(pair), 0.0) + bodies.SwingSpeed(other) + 2 * world_.Surge(other) * step;
-  return LeastGap(pair) > tuning::kStickyGap * size + speed * step ? other : kNone;
+  const double speed = std::max(world_.ClosingSpeed(pair, built.row.normal), 0.0) + bodies.SwingSpeed(other) +
+                       2 * world_.Surge(other) * step;
+  return built.separation > tuning::kStickyGap * built.contact.size + speed * step ? other : kNone;
 }
 
 void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
@@ -193,7 +210,8 @@ void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
                                 bodies.traits[link.other].role != Role::kFixed;
     if (found_by_other) continue;
     const Pair& pair = world_.pairs.pair(link.pair);
-    if (pair.contact != kNone || LeastGap(pair) <= Margin(world_, pair.a, pair.b)) suspects.push_back(link.pair);
+    const auto near = [&] { return LeastGap(pair) <= Margin(world_, pair.a, pair.b); };
+    if (pair.contact != kNone || (near() && !world_.joints.Overlook(pair.a, pair.b))) suspects.push_back(link.pair);
   }
 }
 
@@ -202,16 +220,27 @@ Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
   world_.pool.For(static_cast<int>(pairs.size()), kPairsPerBlock, [&](int begin, int end, int) {
     for (int i = begin; i < end; ++i) {
       Pair& pair = world_.pairs.pair(pairs[i]);
-      auto& [built, written] = outcomes_[i];
-      const bool shoved = reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
-      BuildContact(world_, pair, shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{}, built);
+      auto& [built, written, of_form] = outcomes_[i];
+      const bool freed = std::exchange(pair.freed, 0) != 0;
+      const bool shoved = freed || reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
+      const Shove shove = shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{};
+      if (HasForm(world_.bodies, pair)) {
+        BuildFormContacts(world_, pair, shove, of_form);
+        continue;
+      }
+      BuildContact(world_, pair, shove, built);
       written = pair.contact != kNone && built.contact.points > 0 &&
                 world_.contacts.StaysInPlace(pair.contact, built.contact);
       if (written) world_.contacts.Replace(pair.contact, built.contact, built.row);
     }
   });
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    Commit(world_.pairs.pair(pairs[i]), outcomes_[i].built, outcomes_[i].written);
+    Pair& pair = world_.pairs.pair(pairs[i]);
+    if (HasForm(world_.bodies, pair)) {
+      for (const BuiltContact& built : outcomes_[i].of_form) Commit(pair, built, false);
+    } else {
+      Commit(pair, outcomes_[i].built, outcomes_[i].written);
+    }
   }
 
   // Only now, for joining rewrites contacts that the loop above has yet to commit.
@@ -220,7 +249,7 @@ Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
     const Pair& pair = world_.pairs.pair(index);
     if (pair.contact == kNone) continue;
     if (bodies.Moves(pair.a) || bodies.Moves(pair.b)) roster_.Join(pair.a, pair.b);
-    if (world_.contacts.size() > MostContacts(bodies.size())) {
+    if (world_.contacts.size() > world_.settings.most_contacts) {
       return {StatusCode::kTooCrowded, bodies.IsActive(pair.b) ? pair.b : pair.a};
     }
   }
@@ -228,23 +257,34 @@ Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
 }
 
 void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written) {
-  if (pair.contact != kNone) AddCarry(pair.a, pair.b, built.carry_change);
+  int index = built.replaces;
+  if (index != kNone) AddCarry(pair.a, pair.b, built.carry_change);
   if (built.contact.points == 0) {
-    if (pair.contact != kNone) world_.contacts.Remove(pair.contact);
-    pair.contact = kNone;
+    if (index != kNone) Remove(pair, index);
     return;
   }
-  if (pair.contact == kNone) {
-    if (const int passer_by = PasserBy(pair, built.contact.size); passer_by != kNone) {
-      world_.bodies.activity[passer_by].wary = 1;
+  std::vector<Activity>& activity = world_.bodies.activity;
+  if (index == kNone) {
+    if (const int passer_by = PasserBy(pair, built); passer_by != kNone) {
+      activity[passer_by].wary = 1;
       return;
     }
-    pair.contact = world_.contacts.Add(built.contact, built.row);
+    index = world_.contacts.Add(built.contact, built.row);
+    world_.contacts[index].next = std::exchange(pair.contact, index);
   } else if (!written) {
-    world_.contacts.Replace(pair.contact, built.contact, built.row);
+    world_.contacts.Replace(index, built.contact, built.row);
   }
-  if (built.closing) world_.closing.push_back(pair.contact);
-  if (built.contact.parting != 0) world_.parting.push_back(pair.contact);
+  if (built.closing) world_.closing.push_back(index);
+  if (built.contact.parting != 0) world_.parting.push_back(index);
+  if (RocksOn(world_.bodies, built.contact, 0)) activity[pair.a].wary = 1;
+  if (RocksOn(world_.bodies, built.contact, 1)) activity[pair.b].wary = 1;
+}
+
+void ContactUpdater::Remove(Pair& pair, int index) {
+  int* link = &pair.contact;
+  while (*link != index) link = &world_.contacts[*link].next;
+  *link = world_.contacts[index].next;
+  world_.contacts.Remove(index);
 }
 
 void ContactUpdater::AddCarry(int a, int b, const Carry& carry) {

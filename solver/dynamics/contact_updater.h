@@ -20,7 +20,7 @@ namespace tumble {
 //
 // A contact wakes its bodies, and one that started frozen may hang in the air. So a body that comes near such a one
 // gets no contact until they are about to touch. It is *wary* instead: looked at in every substep. So is a weighted
-// ball.
+// ball, and whatever else rocks on a round side.
 class ContactUpdater {
  public:
   ContactUpdater(World& world, Roster& roster);
@@ -44,6 +44,9 @@ class ContactUpdater {
   // Ends a keyed body's contacts, wakes what it touched, and forgets how far away the rest was.
   void Detach(int body);
 
+  // Asks for a look at two bodies whose joint has broken, and forgives the overlap that it allowed.
+  void RequestFreed(int a, int b);
+
   // Takes the looks that were asked for.
   Fault Look(const std::stop_token& stop);
 
@@ -53,15 +56,17 @@ class ContactUpdater {
   Fault GrantSlack(int body);
   void FitBox(int body, double slack);
   double LeastGap(const Pair& pair) const;
-  int PasserBy(const Pair& pair, double size) const;
+  int PasserBy(const Pair& pair, const BuiltContact& built) const;
   void FindSuspects(int body, std::vector<int>& suspects) const;
   Fault Rebuild(std::span<const int> pairs);
   void Commit(Pair& pair, const BuiltContact& built, bool written);
+  void Remove(Pair& pair, int index);
   void AddCarry(int a, int b, const Carry& carry);
 
   struct Outcome {
     BuiltContact built;
-    bool written;  // Already stored, by the thread that built it.
+    bool written;                       // Already stored, by the thread that built it.
+    std::vector<BuiltContact> of_form;  // In place of the above.
   };
 
   World& world_;

@@ -77,8 +77,10 @@ void Impacts::FindCandidates(int body, std::vector<int>& candidates) const {
   for (const Link& link : world_.pairs.LinksOf(body)) {
     const Pair& pair = world_.pairs.pair(link.pair);
     if (pair.contact == kNone) continue;
-    if (world_.ClosingSpeed(pair) + own_swing_speed + bodies.SwingSpeed(link.other) > world_.settings.slowest_bounce)
-      candidates.push_back(pair.contact);
+    const double swing_speed = bodies.SwingSpeed(link.other);
+    if (world_.ClosingSpeed(pair, pair.axis) + own_swing_speed + swing_speed <= world_.settings.slowest_bounce)
+      continue;
+    world_.ForEachContactIn(pair, [&](int contact) { candidates.push_back(contact); });
   }
 }
 

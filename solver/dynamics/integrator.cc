@@ -76,6 +76,7 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
   const PredictInput prediction = {&bodies, settings.gravity * step, 1.0 / level};
   for (int part = 0; part < level; ++part) {
     ForBodies(world_.pool, awake, [&](std::span<const int> some) { kernel_.predict(prediction, some); });
+    joints_.Run(level);
     input.pass = Pass::kPosition;
     RunPass(level, input);
     ForBodies(world_.pool, awake, [&](std::span<const int> some) { Advance(some, level); });

@@ -3,13 +3,14 @@
 #include <span>
 #include <vector>
 
+#include "solver/dynamics/joint_pass.h"
 #include "solver/dynamics/kernels.h"
 #include "solver/dynamics/roster.h"
 #include "solver/dynamics/world.h"
 
 namespace tumble {
 
-// Moves the awake bodies through one substep under their contacts, and gravity or their Flight.
+// Moves the awake bodies through one substep under their joints and contacts, and gravity or their Flight.
 class Integrator {
  public:
   Integrator(World& world, Roster& roster) : world_(world), roster_(roster) {}
@@ -26,6 +27,7 @@ class Integrator {
   World& world_;
   Roster& roster_;
   const BodyKernel kernel_ = ChooseBodyKernel();
+  JointPass joints_{world_, roster_};
   std::vector<PassOutput> outputs_;
 };
 

@@ -9,17 +9,18 @@
 namespace tumble {
 
 Islands::Islands(World& world, Roster& roster)
-    : world_(world), roster_(roster), parents_(world.bodies.size()), islands_(world.bodies.size()) {}
+    : world_(world), roster_(roster), groups_(world.bodies.size()), islands_(world.bodies.size()) {}
 
 void Islands::Update(bool frame_start) {
   awake_.assign(roster_.Awake().begin(), roster_.Awake().end());
   Survey();
   for (const int body : awake_) {
-    Island& island = islands_[parents_[body]];
-    if (parents_[body] == body) ChooseLevel(island);  // A root comes before the rest of its island.
+    const int root = groups_.Root(body);
+    Island& island = islands_[root];
+    if (root == body) ChooseLevel(island);  // A root comes before the rest of its island.
     Activity& activity = world_.bodies.activity[body];
     activity.demand = island.demand;
-    activity.crowded = island.contacts > tuning::kCrowd ? 1 : 0;
+    activity.crowded = island.links > tuning::kCrowd ? 1 : 0;
     if (frame_start && !island.restless) {
       roster_.Freeze(body);
     } else if (activity.level != island.level) {
@@ -28,9 +29,18 @@ void Islands::Update(bool frame_start) {
   }
 }
 
-int Islands::Root(int body) {
-  while (parents_[body] != body) body = parents_[body] = parents_[parents_[body]];
-  return body;
+// Returns the share of the island that the contact or joint counts towards.
+inline Islands::Island& Islands::Link(int a, int b) {
+  const Bodies& bodies = world_.bodies;
+  const bool a_active = bodies.IsActive(a);
+  Island& island = islands_[a_active ? a : b];
+  ++island.links;
+  if (a_active && bodies.IsActive(b)) {
+    groups_.Unite(a, b);
+  } else if (bodies.progress[a_active ? b : a].pace > 0) {
+    island.restless = true;  // Keys move it, however slowly.
+  }
+  return island;
 }
 
 void Islands::Survey() {
@@ -38,7 +48,7 @@ void Islands::Survey() {
   for (const int body : awake_) {
     const Traits& traits = bodies.traits[body];
     const double still_steps = static_cast<double>(world_.steps) - bodies.progress[body].still_since;
-    parents_[body] = body;
+    groups_.Isolate(body);
     islands_[body] = {.bodies = 1,
                       .level = bodies.activity[body].level,
                       .restless = !traits.may_freeze ||
@@ -48,13 +58,14 @@ void Islands::Survey() {
                       .demand = std::max(0.0, bodies.activity[body].demand)};
   }
   world_.contacts.ForEachAwake([this](int index, const ContactGroup& group) { SurveyContact(index, group); });
+  SurveyJoints();
   for (const int body : awake_) {
-    parents_[body] = Root(body);
-    if (parents_[body] == body) continue;
+    const int root = groups_.Root(body);
+    if (root == body) continue;
     const Island& part = islands_[body];
-    Island& whole = islands_[parents_[body]];
+    Island& whole = islands_[root];
     whole.bodies += part.bodies;
-    whole.contacts += part.contacts;
+    whole.links += part.links;
     whole.restless = whole.restless || part.restless;
     whole.unweighed = whole.unweighed || part.unweighed;
     whole.strain = std::max(whole.strain, part.strain);
@@ -65,19 +76,7 @@ void Islands::Survey() {
 
 void Islands::SurveyContact(int index, const ContactGroup& group) {
   const Contact& contact = world_.contacts[index];
-  const Bodies& bodies = world_.bodies;
-  const bool a_active = bodies.IsActive(contact.a);
-  const bool b_active = bodies.IsActive(contact.b);
-  Island& island = islands_[a_active ? contact.a : contact.b];
-  ++island.contacts;
-  if (a_active && b_active) {
-    const int root_a = Root(contact.a);
-    const int root_b = Root(contact.b);
-    parents_[std::max(root_a, root_b)] = std::min(root_a, root_b);
-  } else if (bodies.progress[a_active ? contact.b : contact.a].pace > 0) {
-    island.restless = true;  // Keys move it, however slowly.
-  }
-
+  Island& island = Link(contact.a, contact.b);
   double load = 0;
   double kick = 0;
   int loaded = 0;
@@ -93,6 +92,20 @@ void Islands::SurveyContact(int index, const ContactGroup& group) {
   island.strain = std::max(island.strain, strain);
   if (loaded == 1 || loaded == 2) ResistPivoting(world_, index, load * contact.level / world_.settings.step);
   if (contact.parting == 0 && std::ranges::max(contact.forgiven) > 0) FadeForgiven(index);
+}
+
+void Islands::SurveyJoints() {
+  const Joints& joints = world_.joints;
+  if (joints.size() == 0) return;
+  for (const int body : awake_) {
+    for (const int joint : joints.of_body[body]) {
+      const int other = joints.OtherBody(joint, body);
+      if (joints.broken[joint] != 0 || (other < body && world_.bodies.IsActive(other))) continue;
+      Island& island = Link(body, other);
+      island.strain = std::max(island.strain, joints.states[joint].strain);
+      island.restless = island.restless || joints.states[joint].driving != 0;
+    }
+  }
 }
 
 void Islands::FadeForgiven(int index) {
@@ -112,12 +125,12 @@ void Islands::FadeForgiven(int index) {
 }
 
 void Islands::ChooseLevel(Island& island) {
-  if (island.contacts == 0) {
+  if (island.links == 0) {
     island.demand = 0;
     island.level = 1;
     return;
   }
-  const double crowding = std::max(1.0, island.contacts / tuning::kCrowd);
+  const double crowding = std::max(1.0, island.links / tuning::kCrowd);
   // A small stack that starts too soft would bounce.
   if (island.unweighed && island.bodies > 1) island.demand = std::max(island.demand, tuning::kFinestLevel / crowding);
 

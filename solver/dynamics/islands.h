@@ -2,13 +2,14 @@
 
 #include <vector>
 
+#include "solver/dynamics/groups.h"
 #include "solver/dynamics/roster.h"
 #include "solver/dynamics/world.h"
 
 namespace tumble {
 
-// An island is a set of active bodies joined by contacts. Its load sets how finely its substeps are divided, so that a
-// tower does not sag and loose debris does not pay for the tower. It freezes as a whole.
+// An island is a set of active bodies joined by contacts and joints. Its load sets how finely its substeps are divided,
+// so that a tower does not sag and loose debris does not pay for the tower. It freezes as a whole.
 class Islands {
  public:
   Islands(World& world, Roster& roster);
@@ -19,25 +20,26 @@ class Islands {
  private:
   struct Island {
     int bodies = 0;
-    int contacts = 0;
+    int links = 0;  // Contacts and joints.
     int level = 1;
     bool restless = false;
     bool unweighed = false;  // Whether a body is awake for the first time, so that its loads are unknown.
-    double strain = 0;       // The most that a contact would be compressed at level 1, in sizes.
+    double strain = 0;       // The most that one of them would give at level 1, in sizes.
     double speed_squared = 0;
     double demand = 0;
   };
 
-  int Root(int body);
+  Island& Link(int a, int b);
   void Survey();
   void SurveyContact(int index, const ContactGroup& group);
+  void SurveyJoints();
   void FadeForgiven(int index);
   static void ChooseLevel(Island& island);
 
   World& world_;
   Roster& roster_;
   std::vector<int> awake_;
-  std::vector<int> parents_;
+  Groups groups_;
   std::vector<Island> islands_;  // Each body's share, then summed into its root's.
 };
 

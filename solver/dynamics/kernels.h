@@ -6,6 +6,7 @@
 
 #include "solver/dynamics/bodies.h"
 #include "solver/dynamics/contact_store.h"
+#include "solver/dynamics/joints.h"
 
 namespace tumble {
 
@@ -43,6 +44,17 @@ struct FinishInput {
   double settle_spin;
 };
 
+struct JointInput {
+  Bodies* bodies;
+  Joints* joints;
+  double step;  // Seconds: the divided substep.
+  int level;
+  bool guided;
+};
+
+// Solves up to a batch of joints with one layout, and appends those whose strength that takes.
+using SolveJoints = void (*)(const JointInput& input, std::span<const int> joints, std::vector<int>& overloaded);
+
 // Solves the batches [begin, end) of a group whose contacts have up to `points` points.
 using SolveBatches = void (*)(const PassInput& input, ContactGroup& group, int points, int begin, int end,
                               PassOutput& output);
@@ -67,5 +79,6 @@ struct BodyKernel {
 // For the best target that this CPU runs.
 ContactKernel ChooseContactKernel();
 BodyKernel ChooseBodyKernel();
+SolveJoints ChooseJointKernel();
 
 }  // namespace tumble

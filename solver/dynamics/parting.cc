@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "solver/dynamics/groups.h"
+
 namespace tumble {
 namespace {
 
@@ -59,6 +61,19 @@ std::vector<Intrusion> FindIntrusions(const World& world) {
   return intrusions;
 }
 
+// Joined bodies are moved as one, or their joints would fling them back. All that are tied to what cannot be pushed
+// make one group with the ground, and stay.
+Groups GroupByJoints(const World& world) {
+  const Bodies& bodies = world.bodies;
+  Groups groups(bodies.size());
+  const auto stand_in = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
+  for (int joint = 0; joint < world.joints.size(); ++joint) {
+    const JointTraits& traits = world.joints.traits[joint];
+    if (world.joints.broken[joint] == 0) groups.Unite(stand_in(traits.a), stand_in(traits.b));
+  }
+  return groups;
+}
+
 }  // namespace
 
 bool CanPart(const Bodies& bodies, const Contact& contact, Vec3 normal) {
@@ -73,6 +88,15 @@ void PartOverlaps(World& world, ContactUpdater& updater) {
 
   Bodies& bodies = world.bodies;
   const double farthest = tuning::kPartingSpeed * world.settings.tick();
+  Groups groups = GroupByJoints(world);
+  const auto mover_of = [&](int body) {
+    return groups.Root(body) == groups.Root(bodies.ground()) ? bodies.ground() : groups.Root(body);
+  };
+  for (Intrusion& intrusion : intrusions) {
+    intrusion.a = mover_of(intrusion.a);
+    intrusion.b = mover_of(intrusion.b);
+  }
+  std::erase_if(intrusions, [](const Intrusion& intrusion) { return intrusion.a == intrusion.b; });
   std::vector<Vec3> shifts(bodies.size());
   for (int iteration = 0; iteration < tuning::kPartingIterations; ++iteration) {
     for (Intrusion& intrusion : intrusions) {
@@ -88,9 +112,10 @@ void PartOverlaps(World& world, ContactUpdater& updater) {
     }
   }
   for (int body = 0; body < bodies.size(); ++body) {
-    const double distance = Length(shifts[body]);
+    const Vec3 wanted = bodies.Unlocked(body, shifts[mover_of(body)]);
+    const double distance = Length(wanted);
     if (distance == 0) continue;
-    const Vec3 shift = shifts[body] * std::min(1.0, farthest / distance);
+    const Vec3 shift = wanted * std::min(1.0, farthest / distance);
     bodies.motion[body].displacement.position += shift;
     updater.RequestShoved(body, shift);
   }

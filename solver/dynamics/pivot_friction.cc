@@ -7,7 +7,7 @@ namespace tumble {
 void ResistPivoting(World& world, int contact_index, double force) {
   const Contact& contact = world.contacts[contact_index];
   Bodies& bodies = world.bodies;
-  if (bodies.traits[contact.b].collider.type == ColliderType::kSphere) return;  // Balls roll freely.
+  if (contact.round[0] != 0 || contact.round[1] != 0) return;  // What is round rolls freely.
   const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
   const double rate = Length(spin);
   if (rate < tuning::kSlowestPivot || rate > tuning::kFastestPivot) return;

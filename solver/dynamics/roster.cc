@@ -43,6 +43,7 @@ void Roster::Join(int a, int b) {
     const int body = frontier_.back();
     frontier_.pop_back();
     world_.ForEachContactOf(body, [&](int, int other) { Raise(other, activity[body].level); });
+    world_.joints.ForEachJoinedTo(body, [&](int other) { Raise(other, activity[body].level); });
   }
 }
 
@@ -82,7 +83,7 @@ void Roster::SetLevel(int body, int level) {
   world_.ForEachContactOf(body, [&](int contact, int other) {
     MoveContact(contact, std::max<int>(level, bodies.activity[other].level), false);
   });
-  stale_ = true;
+  ++changes_;
 }
 
 void Roster::Freeze(int body) {
@@ -94,7 +95,7 @@ void Roster::Freeze(int body) {
   activity.frozen = 1;
   if (std::exchange(activity.cruising, 0) != 0) activity.next_look = bodies.progress[body].travel;
   world_.ForEachContactOf(body, [&](int contact, int) { MoveContact(contact, activity.level, true); });
-  stale_ = true;
+  ++changes_;
 }
 
 void Roster::MoveContact(int index, int level, bool frozen) {
@@ -110,8 +111,7 @@ void Roster::MoveContact(int index, int level, bool frozen) {
 }
 
 void Roster::Refresh() {
-  if (!stale_) return;
-  stale_ = false;
+  if (std::exchange(listed_, changes_) == changes_) return;
   awake_.clear();
   for (std::vector<int>& level : levels_) level.clear();
   const Bodies& bodies = world_.bodies;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -9,7 +10,7 @@
 namespace tumble {
 
 // Knows which bodies are awake and at what level, and changes that for bodies and their contacts together.
-// Active bodies that share a contact always have the same level, and are awake or frozen together.
+// Active bodies that share a contact or a joint always have the same level, and are awake or frozen together.
 class Roster {
  public:
   explicit Roster(World& world) : world_(world) {}
@@ -18,7 +19,7 @@ class Roster {
   std::span<const int> Awake();
   std::span<const int> AwakeAt(int level);
 
-  // Wakes the islands of a contact's bodies, and gives both the finer level.
+  // Wakes the islands of two bodies that touch or are joined, and gives both the finer level.
   void Join(int a, int b);
 
   // Starts an active body's count towards freezing again. Different bodies may be done at once.
@@ -38,7 +39,10 @@ class Roster {
   void Freeze(int body);
 
   // For when the bodies' activity was set from outside.
-  void Reset() { stale_ = true; }
+  void Reset() { ++changes_; }
+
+  // Grows whenever who is awake, or at what level, may have changed.
+  std::int64_t changes() const { return changes_; }
 
  private:
   void Raise(int body, int level);
@@ -46,7 +50,8 @@ class Roster {
   void Refresh();
 
   World& world_;
-  bool stale_ = true;
+  std::int64_t changes_ = 0;
+  std::int64_t listed_ = -1;  // As of which change `awake_` and `levels_` hold.
   std::vector<int> awake_;
   std::array<std::vector<int>, tuning::kFinestLevel + 1> levels_;
   std::vector<int> frontier_;

@@ -14,7 +14,10 @@ Stepper::Stepper(World& world, Script script)
       impulses_(world, roster_, impacts_, std::move(script.impulses)) {}
 
 Fault Stepper::Start(const std::stop_token& stop) {
-  for (int body = 0; body < world_.bodies.ground(); ++body) updater_.RequestShoved(body, {});
+  for (int body = 0; body < world_.bodies.ground(); ++body) {
+    updater_.RequestShoved(body, {});
+    if (world_.bodies.IsAwake(body)) WakeJoinedTo(body);
+  }
   return updater_.Look(stop);
 }
 
@@ -33,6 +36,12 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   const bool tick = index % settings.tick_steps == 0;
   const bool released = keyed_.HandOver(updater_, roster_, impacts_);
   const std::span<const int> keyed = keyed_.Aim(end_time, updater_);
+  for (const Release& release : world_.Due(world_.releases)) WakeJoinedTo(release.body);
+  for (const int body : keyed) WakeJoinedTo(body);
+  for (const JointBreak& event : world_.Due(world_.joints.breaks)) {
+    const JointTraits& joint = world_.joints.traits[event.joint];
+    if (joint.overlooks) updater_.RequestFreed(joint.a, joint.b);
+  }
   if (tick) {
     islands_.Update(index == 0);
     PartOverlaps(world_, updater_);
@@ -55,6 +64,10 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   keyed_.Arrive();
   ++world_.steps;
   return {};
+}
+
+void Stepper::WakeJoinedTo(int body) {
+  world_.joints.ForEachJoinedTo(body, [&](int other) { roster_.Join(body, other); });
 }
 
 Fault Stepper::Look(const std::stop_token& stop) {

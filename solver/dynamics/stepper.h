@@ -45,6 +45,7 @@ class Stepper {
 
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);
+  void WakeJoinedTo(int body);
   Fault Look(const std::stop_token& stop);
   Fault LookAtStruck(std::span<const int> bodies, const std::stop_token& stop);
   Fault ResolveImpacts(const std::stop_token& stop);

@@ -7,11 +7,21 @@ namespace tumble::tuning {
 // Contacts are damped XPBD springs, as stiff as one pass can hold. A stiffness of 1 jitters.
 inline constexpr double kStiffness = 0.85;  // Natural frequency times the substep, in radians.
 inline constexpr double kDampingRatio = 3;
+// So this is the share of its gap that a step closes, and this its compliance, in units of the inverse mass.
+inline constexpr double kGapShare = 1 / (1 + 2 * kDampingRatio / kStiffness);
+inline constexpr double kCompliance = kGapShare / (kStiffness * kStiffness);
+inline constexpr double kSoftness = 1 / (1 + kCompliance);
 inline constexpr double kStickyGap = 1e-3;    // Sizes. A loaded point stays a spring across a gap this small.
 inline constexpr double kFastestPushOut = 4;  // m/s.
 inline constexpr double kRelaxAbove = 0.01;   // m/s. A faster push-out is taken out of the velocity again.
 inline constexpr double kCentreFollow =
     0.5;  // Share of the way that slipping friction moves to the centre of pressure.
+
+// Joints are the same springs.
+inline constexpr double kFastestTurnBack = 20;  // rad/s: as kFastestPushOut.
+inline constexpr double kMotorSlip = 0.01;      // A motor's compliance, which keeps a stalled one's force finite.
+inline constexpr double kFineSpring = 0.05;     // The square of a spring's frequency times the step that is asked for.
+inline constexpr double kStalled = 0.05;        // Share of a motor's speed under which its island may freeze.
 
 // Corners and edges resist slow turning.
 inline constexpr double kPivotLever = 2e-3;    // Sizes, times the friction: the torque over the load.

@@ -9,7 +9,9 @@
 #include "solver/collision/broad_phase.h"
 #include "solver/dynamics/bodies.h"
 #include "solver/dynamics/contact_store.h"
+#include "solver/dynamics/joints.h"
 #include "solver/dynamics/kernels.h"
+#include "solver/geometry/shape_library.h"
 #include "solver/parallel/thread_pool.h"
 #include "tumble/status.h"
 
@@ -26,6 +28,7 @@ struct WorldSettings {
   double closing_speed;  // A point that closes faster than this...
   double closing_time;   // ...and touches within this many seconds is watched for an impact.
   bool guided;           // Whether the contact pass must heed locks or rolling friction.
+  std::int64_t most_contacts;
 
   double tick() const { return step * tick_steps; }
 };
@@ -49,11 +52,13 @@ struct Release {
 // The state that the stages of a substep share. Between frames it is all the state there is.
 struct World {
   World(const WorldSettings& world_settings, Bodies world_bodies, BroadPhase world_pairs,
-        std::vector<Release> world_releases)
+        std::vector<Release> world_releases, ShapeStore world_shapes, Joints world_joints)
       : settings(world_settings),
         releases(std::move(world_releases)),
+        shapes(std::move(world_shapes)),
         bodies(std::move(world_bodies)),
-        pairs(std::move(world_pairs)) {}
+        pairs(std::move(world_pairs)),
+        joints(std::move(world_joints)) {}
 
   // Of an awake body in flight, through the present substep.
   Vec3 Acceleration(int body) const {
@@ -67,9 +72,14 @@ struct World {
     return (Length(gain.linear) + Length(gain.angular) * bodies.mass[body].reach) / settings.step;
   }
 
-  // Of the two centres of mass, along the pair's last separating axis.
-  double ClosingSpeed(const Pair& pair) const {
-    return Dot(bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear, pair.axis);
+  // Of the two centres of mass, along `axis`, or if that is 0 along any.
+  double ClosingSpeed(const Pair& pair, Vec3 axis) const {
+    const Vec3 relative = bodies.motion[pair.a].velocity.linear - bodies.motion[pair.b].velocity.linear;
+    return LengthSquared(axis) == 0 ? Length(relative) : Dot(relative, axis);
+  }
+
+  const Material& MaterialAt(int body, int surface) const {
+    return surface == kNone ? bodies.traits[body].material : shapes.surfaces[surface].material;
   }
 
   // The events of the present substep, from a list in order of `at`.
@@ -88,12 +98,16 @@ struct World {
     pairs.Activate(release.body);
   }
 
+  template <class Visit>
+  void ForEachContactIn(const Pair& pair, const Visit& visit) const {
+    for (int contact = pair.contact; contact != kNone; contact = contacts[contact].next) visit(contact);
+  }
+
   // Calls visit(contact's index, other body) for each contact of an active or keyed body.
   template <class Visit>
   void ForEachContactOf(int body, const Visit& visit) const {
     for (const Link& link : pairs.LinksOf(body)) {
-      const int contact = pairs.pair(link.pair).contact;
-      if (contact != kNone) visit(contact, link.other);
+      ForEachContactIn(pairs.pair(link.pair), [&](int contact) { visit(contact, link.other); });
     }
   }
 
@@ -108,13 +122,16 @@ struct World {
     bodies.Transfer(archive);
     pairs.Transfer(archive);
     contacts.Transfer(archive);
+    joints.Transfer(archive);
   }
 
   const WorldSettings settings;
   const std::vector<Release> releases;  // In order of time.
+  const ShapeStore shapes;
   const ContactKernel kernel = ChooseContactKernel();
   Bodies bodies;
   BroadPhase pairs;
+  Joints joints;
   ContactStore contacts{bodies, kernel.width, settings.guided};
   std::int64_t steps = 0;
   std::vector<int> closing;  // Contacts that may be impacts in the next substep. Some may have ended since.

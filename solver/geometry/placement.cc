@@ -6,8 +6,7 @@
 namespace tumble {
 namespace {
 
-constexpr double kThinnestBounds = 1e-4;  // Half size in metres. A plane's bounds have no thickness.
-constexpr double kDistortion = 1e-4;      // Less than this is the rounding of 32-bit matrices.
+constexpr double kDistortion = 1e-4;  // Less than this is the rounding of 32-bit matrices.
 
 struct LocalShape {
   ColliderType type;
@@ -25,7 +24,7 @@ LocalShape ToLocalShape(const Shape& shape) {
   const Vec3 low = ToVec3(bounds.min);
   const Vec3 high = ToVec3(bounds.max);
   return {bounds.fit == Fit::kBox ? ColliderType::kBox : ColliderType::kSphere, (high - low) * 0.5, (high + low) * 0.5,
-          kThinnestBounds};
+          kThinnestHalf};
 }
 
 // Whether two axes that the shape extends along meet at other than a right angle.
@@ -40,7 +39,7 @@ bool IsSheared(const Mat3& linear, Vec3 half) {
 
 bool IsUniform(Vec3 lengths) { return Largest(lengths) - Smallest(lengths) <= kDistortion * Largest(lengths); }
 
-Mat3 RotationMatrix(const Quaternion& q) { return ToMatrix(Normalized(Quat{{q[0], q[1], q[2]}, q[3]})); }
+Mat3 RotationMatrix(const Quaternion& q) { return ToMatrix(UnitQuat(q)); }
 
 }  // namespace
 
@@ -57,9 +56,8 @@ Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order) {
   return {{x, Cross(z, x), z}};
 }
 
-Fitting FitShape(const Shape& shape, const Matrix& placement) {
+Fitting FitShape(const Shape& shape, const Mat3& linear) {
   const LocalShape local = ToLocalShape(shape);
-  const Mat3 linear = Linear(placement);
   const Vec3 scales = ColumnLengths(linear);
   const Vec3 scaled = Scale(local.half, scales);
 

@@ -10,6 +10,8 @@
 
 namespace tumble {
 
+inline constexpr double kThinnestHalf = 1e-4;  // Metres: what flat bounds and hulls are thickened to.
+
 inline Vec3 ToVec3(const Vector& v) { return {v[0], v[1], v[2]}; }
 inline Vec3 ToVec3OrZero(const std::optional<Vector>& v) { return ToVec3(v.value_or(Vector{})); }
 inline Mat3 ToMat3(const Tensor& t) {
@@ -19,6 +21,8 @@ inline Vec3 Origin(const Matrix& m) { return {m[12], m[13], m[14]}; }
 inline Mat3 Linear(const Matrix& m) {
   return {{Vec3{m[0], m[1], m[2]}, Vec3{m[4], m[5], m[6]}, Vec3{m[8], m[9], m[10]}}};
 }
+
+inline Quat UnitQuat(const Quaternion& q) { return Normalized(Quat{{q[0], q[1], q[2]}, q[3]}); }
 
 // Overwrites all but the last row. Never writes -0, so that equal placements have equal bytes.
 void SetPlacement(const Mat3& linear, Vec3 origin, Matrix& matrix);
@@ -40,11 +44,12 @@ struct Fitting {
   Collider collider;
   AxisOrder order;
   Vec3 centre;                   // Of mass, in the placement's own space.
-  bool exact;                    // False for a sheared box or a stretched sphere.
+  bool exact;                    // False for a sheared box, or a stretched sphere or capsule.
   Quat principal = kNoRotation;  // The principal axes, in the collider's frame.
 };
 
-Fitting FitShape(const Shape& shape, const Matrix& placement);
+// For a box, a sphere or bounds.
+Fitting FitShape(const Shape& shape, const Mat3& linear);
 
 Pose PoseOf(const Fitting& fitting, const Matrix& placement);
 

@@ -1,9 +1,14 @@
 #include "solver/geometry/solid.h"
 
+#include <utility>
+
+#include "solver/geometry/assembly.h"
 #include "solver/math/principal_axes.h"
 
 namespace tumble {
 namespace {
+
+constexpr double kLowInertia = 0.01;  // Of that of the shape, with the mass spread evenly.
 
 // From the placement's axes to the collider's, which are the same but for their order and sign.
 Mat3 InColliderFrame(const Mat3& tensor, const Mat3& linear, const Mat3& axes, const AxisOrder& order) {
@@ -27,16 +32,64 @@ void Override(const Body& body, const Mat3& linear, Solid& solid) {
     mount.centre = mount.axes * TransposeTimes(axes, linear * (fitting.centre - centre));
     fitting.centre = centre;
   }
+  solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Smallest(UnitInertia(fitting.collider));
+  solid.far_centre = Length(mount.centre) > 2 * Length(fitting.collider.half);
+}
+
+Solid MakeBoxOrSphere(const Body& body, const Shape& shape, const Mat3& linear) {
+  Solid solid = {.fitting = FitShape(shape, linear)};
+  const Collider& collider = solid.fitting.collider;
+  solid.mass = body.density ? *body.density * Volume(collider) : body.mass.value_or(1);
+  solid.inertia = UnitInertia(collider) * solid.mass;
+  if (body.kind == Kind::kActive && (body.center_of_mass || body.inertia)) Override(body, linear, solid);
+  return solid;
+}
+
+Extents ExtentsOfAll(const std::vector<Piece>& pieces) {
+  Extents all = ExtentsOf(pieces[0]);
+  for (const Piece& piece : std::span(pieces).subspan(1)) {
+    const auto [low, high] = ExtentsOf(piece);
+    all = {Min(all.low, low), Max(all.high, high)};
+  }
+  return all;
+}
+
+// The pieces are moved into the body's frame, so a form needs no mount.
+Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
+  constexpr AxisOrder kInOrder = {0, 1, 2};
+  const Mat3 axes = RigidAxes(linear, kInOrder);
+  const Mat3 stretch = TransposeTimes(axes, linear);
+  Assembly assembly = Assemble(body, stretch, library);
+  Solid solid = {.mass = assembly.spread.mass, .inexact_piece = assembly.inexact};
+  const auto [low, high] = ExtentsOfAll(assembly.pieces);
+  Vec3 centre = (low + high) / 2;
+  PrincipalAxes principal = {kUnitMatrix};
+  if (body.kind == Kind::kActive) {
+    centre = body.center_of_mass ? stretch * ToVec3(*body.center_of_mass) : assembly.spread.centre;
+    principal = Diagonalize(body.inertia ? InColliderFrame(ToMat3(*body.inertia), linear, axes, kInOrder)
+                                         : InertiaOf(assembly.spread));
+    solid.inertia = body.inertia ? principal.moments : Max(principal.moments, Everyway(1e-12 * principal.moments.z));
+    solid.far_centre = Length(centre - (low + high) / 2) > Length(high - low);
+  }
+  const Mat3 inwards = Transposed(principal.axes);
+  for (Piece& piece : assembly.pieces) piece = Placed(piece, inwards, -(inwards * centre));
+  const Form& form = library.store().forms.emplace_back(MakeForm(std::move(assembly.pieces)));
+  solid.fitting = {{ColliderType::kForm, form.half, &form},
+                   kInOrder,
+                   Inverse(stretch) * centre,
+                   assembly.inexact == kNone,
+                   ToQuat(principal.axes)};
+  const double ball_inertia = solid.mass * Square(form.thickness) / 10;
+  solid.low_inertia = body.kind == Kind::kActive && Smallest(solid.inertia) < kLowInertia * ball_inertia;
+  return solid;
 }
 
 }  // namespace
 
-Solid MakeSolid(const Body& body, const Matrix& placement) {
-  Solid solid = {.fitting = FitShape(body.shape, placement)};
-  const Collider& collider = solid.fitting.collider;
-  solid.mass = body.density ? *body.density * Volume(collider) : body.mass.value_or(1);
-  solid.inertia = UnitInertia(collider) * solid.mass;
-  if (body.kind == Kind::kActive && (body.center_of_mass || body.inertia)) Override(body, Linear(placement), solid);
+Solid MakeSolid(const Body& body, const Matrix& placement, ShapeLibrary& library) {
+  const Shape& shape = library.Resolve(body.shape);
+  const Mat3 linear = Linear(placement);
+  Solid solid = IsBoxOrSphere(shape) ? MakeBoxOrSphere(body, shape, linear) : MakeFormed(body, linear, library);
 
   // A turned cube's sides differ in their last bits. Without that it needs no gyroscopic step.
   Vec3& inertia = solid.inertia;

@@ -8,7 +8,9 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "solver/math/lanes-inl.h"
 
@@ -18,6 +20,20 @@ namespace tumble::HWY_NAMESPACE {
 // One record for each lane.
 template <class Record>
 using LaneRecords = std::array<Record*, kWidth>;
+
+// The first of `indices`, one a lane. Spare lanes repeat the last.
+HWY_INLINE std::array<int, kWidth> FillLanes(std::span<const int> indices) {
+  std::array<int, kWidth> lanes;
+  for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = indices[std::min(i, indices.size() - 1)];
+  return lanes;
+}
+
+template <class Record, class Find>
+HWY_INLINE LaneRecords<Record> RecordsOf(const std::array<int, kWidth>& indices, const Find& find) {
+  LaneRecords<Record> records;
+  for (int i = 0; i < kWidth; ++i) records[i] = find(indices[i]);
+  return records;
+}
 
 #if HWY_TARGET != HWY_SCALAR
 // Fields `field` and `field + 1` of every second record, side by side.

@@ -101,6 +101,25 @@ HWY_INLINE Vec3Lanes Rotate(const QuatLanes& q, const Vec3Lanes& a) {
 
 HWY_INLINE Vec3Lanes Unrotate(const QuatLanes& q, const Vec3Lanes& a) { return Rotate({q.v, hn::Neg(q.w)}, a); }
 
+// The quaternion, not of unit length, that turns by a rotation vector. It comes from a Padé approximant of the tangent:
+// within 1e-10 rad for a turn of 1 rad, and some rotation for any turn at all.
+HWY_INLINE QuatLanes TurnBy(const Vec3Lanes& rotation) {
+  const Lanes squared = Dot(rotation, rotation) * Splat(0.25);
+  const Lanes sine = Fma(Fma(squared, Splat(0.5 / 945), Splat(-0.5 * 105 / 945)), squared, Splat(0.5));
+  return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};
+}
+
+// As QuadrantAngle() in quat.cc: the angle in [0, pi/2] of the point (x, y), which must not be the origin.
+HWY_INLINE Lanes QuadrantAngle(Lanes y, Lanes x) {
+  for (int i = 0; i < 3; ++i) x = x + hn::Sqrt(Fma(x, x, y * y));
+  const Lanes tangent = y / x;
+  Lanes sum = Zero();
+  for (int n = 21; n >= 1; n -= 2) sum = Fnma(sum, tangent * tangent, Splat(1.0 / n));
+  return Splat(8) * tangent * sum;
+}
+
+HWY_INLINE Lanes Within(Lanes x, Lanes low, Lanes high) { return hn::Min(hn::Max(x, low), high); }
+
 }  // namespace tumble::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

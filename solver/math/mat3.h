@@ -23,6 +23,17 @@ inline Mat3 TransposeTimes(const Mat3& a, const Mat3& b) {
 }
 inline Mat3 Abs(const Mat3& m) { return {{Abs(m[0]), Abs(m[1]), Abs(m[2])}}; }
 inline double Determinant(const Mat3& m) { return Dot(m[0], Cross(m[1], m[2])); }
+inline Mat3 operator+(const Mat3& a, const Mat3& b) { return {{a[0] + b[0], a[1] + b[1], a[2] + b[2]}}; }
+inline Mat3 operator*(const Mat3& m, double factor) { return {{m[0] * factor, m[1] * factor, m[2] * factor}}; }
+inline Mat3 Transposed(const Mat3& m) {
+  return {{Vec3{m[0].x, m[1].x, m[2].x}, Vec3{m[0].y, m[1].y, m[2].y}, Vec3{m[0].z, m[1].z, m[2].z}}};
+}
+inline Mat3 Diagonal(Vec3 d) { return {{Vec3{d.x, 0, 0}, Vec3{0, d.y, 0}, Vec3{0, 0, d.z}}}; }
+inline Mat3 Outer(Vec3 a, Vec3 b) { return {{a * b.x, a * b.y, a * b.z}}; }
+
+// Where `m` takes a plane's normal, but for its length and sign.
+inline Mat3 Cofactors(const Mat3& m) { return {{Cross(m[1], m[2]), Cross(m[2], m[0]), Cross(m[0], m[1])}}; }
+inline Mat3 Inverse(const Mat3& m) { return Transposed(Cofactors(m)) * (1 / Determinant(m)); }
 inline Vec3 ColumnLengths(const Mat3& m) { return {Length(m[0]), Length(m[1]), Length(m[2])}; }
 
 template <class T>

@@ -43,6 +43,12 @@ Quat ToQuat(const Mat3& rotation) {
   return Normalized(q);
 }
 
+Quat Arc(Vec3 from, Vec3 to) {
+  const Vec3 sum = from + to;
+  const Vec3 halfway = LengthSquared(sum) > 1e-20 ? Normalized(sum) : Perpendicular(from);
+  return Normalized(Quat{Cross(from, halfway), Dot(from, halfway)});
+}
+
 Vec3 ToRotationVector(const Quat& q) {
   const double sine = Length(q.v);
   if (sine == 0) return {};

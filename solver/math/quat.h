@@ -34,6 +34,9 @@ inline Mat3 ToMatrix(const Quat& q) {
 // `rotation` must be orthonormal and right-handed.
 Quat ToQuat(const Mat3& rotation);
 
+// The shortest turn from one unit vector to another.
+Quat Arc(Vec3 from, Vec3 to);
+
 // Axis times angle, the short way round.
 Vec3 ToRotationVector(const Quat& q);
 

@@ -28,12 +28,20 @@ inline double Dot(Vec3 a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 inline Vec3 Cross(Vec3 a, Vec3 b) { return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x}; }
 inline Vec3 Scale(Vec3 a, Vec3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 inline Vec3 Abs(Vec3 a) { return {std::abs(a.x), std::abs(a.y), std::abs(a.z)}; }
+inline Vec3 Min(Vec3 a, Vec3 b) { return {std::min(a.x, b.x), std::min(a.y, b.y), std::min(a.z, b.z)}; }
+inline Vec3 Max(Vec3 a, Vec3 b) { return {std::max(a.x, b.x), std::max(a.y, b.y), std::max(a.z, b.z)}; }
+inline Vec3 Everyway(double x) { return {x, x, x}; }
 inline double LengthSquared(Vec3 a) { return Dot(a, a); }
 inline double Length(Vec3 a) { return std::sqrt(Dot(a, a)); }
 inline Vec3 Normalized(Vec3 a) { return a / Length(a); }
 inline double Smallest(Vec3 a) { return std::min({a.x, a.y, a.z}); }
 inline double Largest(Vec3 a) { return std::max({a.x, a.y, a.z}); }
 inline int LargestAxis(Vec3 a) { return a.x >= a.y && a.x >= a.z ? 0 : a.y >= a.z ? 1 : 2; }
+
+inline Vec3 NormalizedOr(Vec3 a, Vec3 fallback) {
+  const double length = Length(a);
+  return length > 0 ? a / length : fallback;
+}
 
 // `a`, shortened to a length of `most` if it is longer.
 inline Vec3 Clipped(Vec3 a, double most) { return LengthSquared(a) > most * most ? a * (most / Length(a)) : a; }

@@ -24,6 +24,13 @@ class Writer {
     (Write(values), ...);
   }
 
+  // Replaces the bytes so far with their hash, so that hashing a scene does not copy all of it.
+  void Digest() {
+    const std::uint64_t hash = Hash(bytes_);
+    bytes_.clear();
+    Write(hash);
+  }
+
   std::string& bytes() { return bytes_; }
 
  private:

@@ -24,6 +24,13 @@ bool NeedsHandling(const Body& body) {
          (DampsOrLimits(body) || body.gravity_scale != 1 || body.release_time || body.center_of_mass || body.inertia);
 }
 
+bool PartsResistRolling(const Shape& shape) {
+  const auto* compound = std::get_if<Compound>(&shape);
+  return compound != nullptr && std::ranges::any_of(compound->parts, [](const Part& part) {
+           return part.rolling_friction > 0 || PartsResistRolling(part.shape);
+         });
+}
+
 Vec3 Up(const Settings& settings) { return kUnitMatrix[UpIndex(settings)]; }
 
 Freedom ToFreedom(const Lock& lock) {
@@ -56,9 +63,11 @@ bool IsDirected(const Scene& scene) {
 }
 
 bool IsGuided(const Scene& scene) {
-  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, [](const Body& body) {
-           return body.rolling_friction > 0 || IsLocked(body);
-         });
+  const auto guided = [](const Body& body) {
+    return body.rolling_friction > 0 || IsLocked(body) || PartsResistRolling(body.shape);
+  };
+  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, guided) ||
+         std::ranges::any_of(scene.shapes, [](const auto& named) { return PartsResistRolling(named.second); });
 }
 
 int UpIndex(const Settings& settings) { return settings.up_axis == UpAxis::kY ? 1 : 2; }
@@ -70,15 +79,14 @@ Vec3 GravityOf(const Settings& settings) {
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
   const Collider& collider = solid.fitting.collider;
   const Mount mount = solid.mount.value_or(Mount());
-  Traits traits = {
-      .role = body.keys.empty() ? Role::kFixed : Role::kKeyed,
-      .may_freeze = body.freeze.enabled.value_or(settings.freeze.enabled),
-      .mounted = solid.mount.has_value(),
-      .locked = IsLocked(body),
-      .freeze_frames = std::max(settings.freeze.frames, body.freeze.frames),
-      .collider = collider,
-      .size = Size(collider),
-      .material = {{body.friction, body.friction_combine}, {body.bounce, body.bounce_combine}, body.rolling_friction}};
+  Traits traits = {.role = body.keys.empty() ? Role::kFixed : Role::kKeyed,
+                   .may_freeze = body.freeze.enabled.value_or(settings.freeze.enabled),
+                   .mounted = solid.mount.has_value(),
+                   .locked = IsLocked(body),
+                   .freeze_frames = std::max(settings.freeze.frames, body.freeze.frames),
+                   .collider = collider,
+                   .size = Size(collider),
+                   .material = MaterialOf(body)};
   Mass mass = {.reach = Reach(collider) + Length(mount.centre)};
   if (body.kind == Kind::kPassive) return Append(traits, mass, pose, bodies);
 

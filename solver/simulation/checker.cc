@@ -30,6 +30,14 @@ void Checker::Positive(std::string_view field, double value, double least, doubl
   Within(field, value, least, most);
 }
 
+void Checker::Ordered(std::string_view field, const std::optional<Range>& range, double least, double most) {
+  if (!range) return;
+  ForEachOutside(field, *range, least, most,
+                 [&](const std::string& path, double value) { Within(path, value, least, most); });
+  const auto [low, high] = *range;
+  if (low > high) Fail(field, "must be [low, high], but " + FormatNumber(low) + " is above " + FormatNumber(high));
+}
+
 void Checker::Time(std::string_view field, const std::optional<double>& time) {
   Within(field, time.value_or(0), -kLatestTime, kLatestTime);
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "solver/simulation/first_fault.h"
+#include "tumble/types.h"
 
 namespace tumble {
 
@@ -24,6 +25,7 @@ class Checker : public FirstFault {
   void NotNegative(std::string_view field, double value, double most = std::numeric_limits<double>::max());
   void Within(std::string_view field, double value, double least, double most);
   void Positive(std::string_view field, double value, double least, double most);
+  void Ordered(std::string_view field, const std::optional<Range>& range, double least, double most);
   void Time(std::string_view field, const std::optional<double>& time);
 
   // Calls check(path, value) with the path of each element that is not within [least, most].

@@ -1,4 +1,4 @@
-// A checkpoint is the solver revision, a hash of the scene, the world's state as it lies in memory, and a hash of all
+// A checkpoint is the solver revision, a hash of the scene, the state as it lies in memory, and a hash of all
 // that. It serves one revision only, so it needs no format of its own.
 #pragma once
 
@@ -7,13 +7,14 @@
 #include <string_view>
 
 #include "solver/dynamics/world.h"
+#include "solver/simulation/rigs.h"
 #include "tumble/status.h"
 
 namespace tumble {
 
-std::string WriteCheckpoint(World& world, std::uint64_t scene_hash);
+std::string WriteCheckpoint(World& world, Rigs& rigs, std::uint64_t scene_hash);
 
-// `world` must be new, and built from the scene.
-Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, World& world);
+// `world` and `rigs` must be new, and built from the scene.
+Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, World& world, Rigs& rigs);
 
 }  // namespace tumble

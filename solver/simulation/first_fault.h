@@ -21,13 +21,14 @@ class FirstFault {
   void Fail(std::string_view field, std::string_view problem) {
     if (!ok()) return;
     std::string path;
-    std::string_view body_id;
+    const Part* about = nullptr;
     for (const Part& part : parts_) {
       path.append(part.name).append(part.index < 0 ? "." : "[" + std::to_string(part.index) + "].");
-      if (!part.body_id.empty()) body_id = part.body_id;
+      if (!part.id.empty()) about = &part;
     }
     if (path.append(field).ends_with('.')) path.pop_back();
-    status_ = {StatusCode::kInvalidScene, DescribeFault(path, body_id, problem)};
+    status_ = {StatusCode::kInvalidScene, about == nullptr ? DescribeFault(path, "", problem)
+                                                           : DescribeFault(path, about->id, problem, about->noun)};
   }
 
   // Calls visit() within the part `name`.
@@ -50,14 +51,18 @@ class FirstFault {
     }
   }
 
-  // Names the body that the present part is about.
-  void About(std::string_view body_id) { parts_.back().body_id = body_id; }
+  // Names the body, or other `noun`, that the present part is about.
+  void About(std::string_view id, std::string_view noun = "body") {
+    parts_.back().id = id;
+    parts_.back().noun = noun;
+  }
 
  private:
   struct Part {
     std::string_view name;
     std::ptrdiff_t index = -1;
-    std::string_view body_id;
+    std::string_view id;
+    std::string_view noun;
   };
 
   std::vector<Part> parts_;

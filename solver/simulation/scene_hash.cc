@@ -8,6 +8,13 @@
 namespace tumble {
 namespace {
 
+template <class... Calls>
+struct Overloaded : Calls... {
+  using Calls::operator()...;
+};
+template <class... Calls>
+Overloaded(Calls...) -> Overloaded<Calls...>;
+
 void WriteSettings(const Settings& settings, Writer& write) {
   const Ground& ground = settings.ground;
   write(settings.fps, settings.from_time, settings.substeps, settings.up_axis, settings.gravity);
@@ -16,11 +23,55 @@ void WriteSettings(const Settings& settings, Writer& write) {
   write(settings.linear_damping, settings.angular_damping, settings.max_speed, settings.max_spin);
 }
 
+template <class T>
+void WriteEach(const std::vector<T>& items, void (*write_item)(const T&, Writer&), Writer& write) {
+  write(std::uint64_t{items.size()});
+  for (const T& item : items) write_item(item, write);
+}
+
+void WritePart(const Part& part, Writer& write);
+
 void WriteShape(const Shape& shape, Writer& write) {
   write(std::uint64_t{shape.index()});
-  if (const auto* box = std::get_if<Box>(&shape)) write(box->half);
-  if (const auto* sphere = std::get_if<Sphere>(&shape)) write(sphere->radius);
-  if (const auto* bounds = std::get_if<Bounds>(&shape)) write(bounds->min, bounds->max, bounds->fit);
+  std::visit(
+      Overloaded{[&](const Bounds& bounds) { write(bounds.min, bounds.max, bounds.fit); },
+                 [&](const Hull& hull) { write(hull.points); },
+                 [&](const Mesh& mesh) { write(mesh.points, mesh.triangles); },
+                 [&](const PointMasses& frame) { write(frame.points, frame.masses); },
+                 [&](const Compound& compound) { WriteEach(compound.parts, WritePart, write); },
+                 [&](const Ref& ref) { write(ref.name); }, [&](const auto& only_numbers) { write(only_numbers); }},
+      shape);
+}
+
+void WritePart(const Part& part, Writer& write) {
+  WriteShape(part.shape, write);
+  write(part.matrix, part.mass, part.density, part.friction, part.bounce, part.rolling_friction);
+  write(part.friction_combine, part.bounce_combine, part.layers, part.collides_with);
+}
+
+void WriteAxis(const JointAxis& axis, Writer& write) {
+  write(axis.limits, axis.spring.has_value(), axis.motor.has_value());
+  if (axis.spring) write(axis.spring->stiffness, axis.spring->damping, axis.spring->rest);
+  if (axis.motor) write(axis.motor->speed, axis.motor->max_force);
+}
+
+void WriteJoint(const Joint& joint, Writer& write) {
+  write(joint.id, joint.type, joint.a, joint.b, joint.anchor, joint.axis, joint.anchor_a, joint.frame_a, joint.frame_b);
+  write(joint.twist_limits, joint.break_force, joint.break_torque, joint.collide);
+  WriteAxis({joint.limits, joint.spring, joint.motor}, write);
+  for (const std::optional<JointAxis>& axis : joint.axes) {
+    write(axis.has_value());
+    if (axis) WriteAxis(*axis, write);
+  }
+}
+
+void WriteBone(const Bone& bone, Writer& write) {
+  write(bone.id, bone.parent, bone.matrix, bone.keys, bone.tip, bone.spring, bone.damper, bone.rigid);
+}
+
+void WriteRig(const Rig& rig, Writer& write) {
+  write(rig.id, rig.internal_strength, rig.gravity_scale, rig.spring, rig.damper, rig.spring_range, rig.damper_range);
+  WriteEach(rig.bones, WriteBone, write);
 }
 
 void WriteBody(const Body& body, Writer& write) {
@@ -33,6 +84,14 @@ void WriteBody(const Body& body, Writer& write) {
   write(body.freeze.enabled, body.freeze.speed, body.freeze.spin, body.freeze.frames, body.start_frozen);
 }
 
+void WriteForce(const Force& force, Writer& write) {
+  write(force.body, force.force, force.acceleration, force.torque, force.point, force.start, force.duration);
+}
+
+void WriteImpulse(const Impulse& impulse, Writer& write) {
+  write(impulse.body, impulse.time, impulse.impulse, impulse.angular_impulse, impulse.point);
+}
+
 void WriteField(const Field& field, Writer& write) {
   write(field.electric, field.magnetic, field.wind, field.start, field.duration, field.radial.has_value());
   if (const auto& radial = field.radial) write(radial->center, radial->strength, radial->radius, radial->falloff);
@@ -42,16 +101,20 @@ void WriteField(const Field& field, Writer& write) {
 
 std::uint64_t HashScene(const Scene& scene) {
   Writer write;
-  write(std::uint64_t{scene.bodies.size()}, std::uint64_t{scene.forces.size()}, std::uint64_t{scene.impulses.size()});
   WriteSettings(scene.settings, write);
-  for (const Body& body : scene.bodies) WriteBody(body, write);
-  for (const Force& force : scene.forces) {
-    write(force.body, force.force, force.acceleration, force.torque, force.point, force.start, force.duration);
+  for (const Body& body : scene.bodies) {
+    WriteBody(body, write);
+    write.Digest();
   }
-  for (const Impulse& impulse : scene.impulses) {
-    write(impulse.body, impulse.time, impulse.impulse, impulse.angular_impulse, impulse.point);
+  WriteEach(scene.forces, WriteForce, write);
+  WriteEach(scene.impulses, WriteImpulse, write);
+  WriteEach(scene.fields, WriteField, write);
+  WriteEach(scene.joints, WriteJoint, write);
+  WriteEach(scene.rigs, WriteRig, write);
+  for (const auto& [name, shape] : scene.shapes) {
+    write(name);
+    WriteShape(shape, write);
   }
-  for (const Field& field : scene.fields) WriteField(field, write);
   return Hash(write.bytes());
 }
 

@@ -7,6 +7,7 @@
 #include "solver/dynamics/tuning.h"
 #include "solver/simulation/body_setup.h"
 #include "solver/simulation/clock.h"
+#include "solver/simulation/joint_setup.h"
 #include "solver/simulation/timeline.h"
 
 namespace tumble {
@@ -17,7 +18,14 @@ int Parts(double whole, double part, int most) {
   return static_cast<int>(std::clamp(std::round(whole / part), 1.0, static_cast<double>(most)));
 }
 
-WorldSettings ToWorldSettings(const Scene& scene) {
+// Dense packing gives about six contacts a body, or some for each pair if it is concave.
+std::int64_t MostContacts(const Bodies& bodies) {
+  std::int64_t most = 100'000;
+  for (const Traits& traits : bodies.traits) most += IsConvex(traits.collider) ? 30 : 300;
+  return most;
+}
+
+WorldSettings ToWorldSettings(const Scene& scene, const Bodies& bodies) {
   const Settings& settings = scene.settings;
   const Vec3 gravity = GravityOf(settings);
   const double step = 1 / settings.fps / settings.substeps;
@@ -32,7 +40,8 @@ WorldSettings ToWorldSettings(const Scene& scene) {
           .slowest_bounce = slowest_bounce,
           .closing_speed = slowest_bounce / 2,
           .closing_time = 3 * step,
-          .guided = IsGuided(scene)};
+          .guided = IsGuided(scene),
+          .most_contacts = MostContacts(bodies)};
 }
 
 // The value that half of the active bodies are under.
@@ -56,26 +65,32 @@ Vec3 MiddleOf(const Bodies& bodies) {
   return middle;
 }
 
-BroadPhase MakeBroadPhase(const Scene& scene, const Bodies& bodies, Vec3 middle) {
+BroadPhase MakeBroadPhase(const Scene& scene, const Bodies& bodies, const ShapeStore& shapes, Vec3 middle) {
   std::vector<BroadPhase::Proxy> proxies;
   proxies.reserve(bodies.size());
-  for (const Traits& traits : bodies.traits) proxies.push_back({traits.role, traits.collider.type});
+  std::vector<int> parted;
+  const auto has_surface = [](const Piece& piece) { return piece.surface != kNone; };
+  for (const Traits& traits : bodies.traits) {
+    const Form* form = traits.collider.form;
+    if (form != nullptr && std::ranges::any_of(form->pieces, has_surface))
+      parted.push_back(static_cast<int>(proxies.size()));
+    proxies.push_back({traits.role, traits.collider.type});
+  }
   const std::int64_t most_pairs = 1'000'000 + std::int64_t{100} * bodies.size();  // A pile has about ten a body.
-  BroadPhase pairs(std::move(proxies), Layers(scene.bodies), middle, most_pairs);
+  BroadPhase pairs(std::move(proxies), Layers(scene.bodies, shapes.surfaces, parted), middle, most_pairs);
   const Ground& ground = scene.settings.ground;
   if (ground.enabled) pairs.SetGround(UpIndex(scene.settings), ground.height);
   return pairs;
 }
 
 void NoteDoubts(int body, const Solid& solid, Doubts& doubts) {
-  const Collider& collider = solid.fitting.collider;
-  if (!solid.fitting.exact) doubts.approximated.push_back(body);
-  if (!solid.mount) return;
-  if (Smallest(solid.inertia) < 0.01 * solid.mass * Smallest(UnitInertia(collider))) doubts.low_inertia.push_back(body);
-  if (Length(solid.mount->centre) > 2 * Length(collider.half)) doubts.far_centre.push_back(body);
+  if (!solid.fitting.exact) doubts.approximated.push_back({body, solid.inexact_piece});
+  if (solid.low_inertia) doubts.low_inertia.push_back(body);
+  if (solid.far_centre) doubts.far_centre.push_back(body);
 }
 
-void SetUpBody(const Settings& settings, const Body& body, bool directed, Bodies& bodies, Setup& setup) {
+void SetUpBody(const Settings& settings, const Body& body, bool directed, ShapeLibrary& library, Bodies& bodies,
+               Setup& setup) {
   const int index = bodies.size();
   const double free_time = FreeTime(settings, body);
   std::optional<KeyTrack> track;
@@ -83,7 +98,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool directed, Bodies
     track.emplace(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
   }
   const Matrix placement = track ? track->At(free_time) : body.matrix;
-  const Solid solid = MakeSolid(body, placement);
+  const Solid solid = MakeSolid(body, placement, library);
   const Pose pose = PoseOf(solid.fitting, placement);
   setup.starts.push_back({placement, pose});
   NoteDoubts(index, solid, setup.doubts);
@@ -127,15 +142,18 @@ Setup SetUp(const Scene& scene) {
   const bool directed = IsDirected(scene);
   Setup setup;
   Bodies bodies;
-  for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, directed, bodies, setup);
+  ShapeLibrary library(scene);
+  for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, directed, library, bodies, setup);
   AddGround(scene.settings, bodies);
   setup.doubts.idle = Schedule(scene, setup.script);
+  Joints joints = MakeJoints(scene, bodies, setup.doubts.joints);
 
   const Vec3 middle = MiddleOf(bodies);
   std::vector<Release> releases = HoldKeyedBodies(setup.script.keyed, bodies);
-  BroadPhase pairs = MakeBroadPhase(scene, bodies, middle);
-  setup.world =
-      std::make_unique<World>(ToWorldSettings(scene), std::move(bodies), std::move(pairs), std::move(releases));
+  BroadPhase pairs = MakeBroadPhase(scene, bodies, library.store(), middle);
+  const WorldSettings settings = ToWorldSettings(scene, bodies);
+  setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(releases),
+                                        std::move(library.store()), std::move(joints));
   return setup;
 }
 

@@ -19,10 +19,16 @@ struct Start {
 
 // What the set-up found that a user should know.
 struct Doubts {
-  std::vector<int> approximated;  // Bodies whose collider cannot follow their placement exactly.
-  std::vector<int> low_inertia;   // Bodies that turn too easily for contacts to hold them up well.
-  std::vector<int> far_centre;    // Bodies whose centre of mass is far outside their shape.
-  std::vector<std::string> idle;  // See Schedule().
+  struct Approximation {
+    int body;
+    int piece;  // Of a form.
+  };
+
+  std::vector<Approximation> approximated;  // Colliders that cannot follow their placement exactly.
+  std::vector<int> low_inertia;             // Bodies that turn too easily for contacts to hold them up well.
+  std::vector<int> far_centre;              // Bodies whose centre of mass is far outside their shape.
+  std::vector<std::string> idle;            // See Schedule().
+  std::vector<std::string> joints;          // See MakeJoints().
 };
 
 struct Setup {

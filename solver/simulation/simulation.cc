@@ -7,6 +7,8 @@
 
 #include "solver/dynamics/stepper.h"
 #include "solver/simulation/checkpoint.h"
+#include "solver/simulation/clock.h"
+#include "solver/simulation/rigs.h"
 #include "solver/simulation/scene_hash.h"
 #include "solver/simulation/setup.h"
 #include "solver/simulation/warnings.h"
@@ -37,18 +39,20 @@ class Simulation::Impl {
   Impl(const Scene& scene, Setup setup)
       : settings_(scene.settings),
         scene_hash_(HashScene(scene)),
+        ids_(OutputIds(scene)),
         starts_(std::move(setup.starts)),
         world_(std::move(setup.world)),
-        stepper_(*world_, std::move(setup.script)) {
-    for (const Body& body : scene.bodies) {
-      if (body.kind == Kind::kActive) active_.push_back(static_cast<int>(ids_.size()));
-      ids_.push_back(body.id);
+        stepper_(*world_, std::move(setup.script)),
+        rigs_(scene) {
+    for (int body = 0; body < std::ssize(scene.bodies); ++body) {
+      if (scene.bodies[body].kind == Kind::kActive) active_.push_back(body);
     }
     for (const Start& start : starts_) {
       Matrix& matrix = matrices_.emplace_back(start.placement);
       SetPlacement(Linear(matrix), Origin(matrix), matrix);
     }
-    PlaceKeyed();
+    matrices_.resize(ids_.size());
+    FinishFrame();
   }
 
   static Result<std::unique_ptr<Impl>> Create(const Scene& scene, const std::stop_token& stop) {
@@ -62,12 +66,12 @@ class Simulation::Impl {
   }
 
   Status Restore(std::string_view checkpoint) {
-    if (Status status = ReadCheckpoint(checkpoint, scene_hash_, *world_); !status.ok()) return status;
+    if (Status status = ReadCheckpoint(checkpoint, scene_hash_, *world_, rigs_); !status.ok()) return status;
     stepper_.Resume();
     for (const int body : active_) {
       if (world_->bodies.IsActive(body)) PlaceActive(body);
     }
-    PlaceKeyed();
+    FinishFrame();
     return {};
   }
 
@@ -76,13 +80,14 @@ class Simulation::Impl {
     const int frame = FrameIndex() + 1;
     Fault fault = stepper_.StepFrame(FrameTime(settings_, frame - 1), FrameTime(settings_, frame), stop);
     if (!fault) fault = FindDivergence();
+    if (!fault) fault = rigs_.AdvanceTo(frame, world_->pool, stop);
     if (fault) return failure_ = Describe(fault, frame);
 
     const std::span<const int> awake = stepper_.Awake();
     world_->pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
       for (const int body : awake.subspan(begin, end - begin)) PlaceActive(body);
     });
-    PlaceKeyed();
+    FinishFrame();
     return {};
   }
 
@@ -93,27 +98,43 @@ class Simulation::Impl {
     const double hold_steps = settings_.settle.hold / world_->settings.step * (1 - 1e-12);
     Rest rest;
     double latest = 0;
-    for (const int body : active_) {
-      const double since = world_->bodies.progress[body].settled_since;
-      if (now - since < hold_steps) rest.unsettled.push_back(body);
+    const auto note = [&](int index, double since) {
+      if (now - since < hold_steps) rest.unsettled.push_back(index);
       latest = std::max(latest, since);
-    }
+    };
+    for (const int body : active_) note(body, world_->bodies.progress[body].settled_since);
+    rigs_.ForEachSettledSince([&](int bone, double seconds) { note(bone, StepsIn(settings_, seconds) * (1 - 1e-12)); });
     rest.settled = rest.unsettled.empty();
-    if (rest.settled)
-      rest.settled_frame = settings_.first_frame + static_cast<int>(std::ceil(latest / settings_.substeps));
+    if (rest.settled) rest.settled_frame = FirstFrameFrom(latest);
     return rest;
   }
 
-  Result<std::string> Save() const {
+  Result<std::string> Save() {
     if (!failure_.ok()) return failure_;
-    return WriteCheckpoint(*world_, scene_hash_);
+    return WriteCheckpoint(*world_, rigs_, scene_hash_);
   }
 
   World& world() const { return *world_; }
   std::span<const Matrix> matrices() const { return matrices_; }
+  std::span<const Break> breaks() const { return breaks_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  // The number of the first frame at or after so many substeps.
+  int FirstFrameFrom(double steps) const {
+    return settings_.first_frame + static_cast<int>(std::ceil(steps / settings_.substeps));
+  }
+
+  // Brings all but the active bodies up to the current frame.
+  void FinishFrame() {
+    PlaceKeyed();
+    rigs_.Place(FrameIndex(), matrices_);
+    for (const auto& [at, joint] : std::span(world_->joints.breaks).subspan(breaks_.size())) {
+      const double time = settings_.from_time + at / settings_.substeps / settings_.fps;
+      breaks_.push_back({static_cast<int>(joint), time, FirstFrameFrom(at)});
+    }
+  }
+
   Fault FindDivergence() {
     for (const int body : stepper_.Awake()) {
       if (world_->bodies.HasDiverged(body)) return {StatusCode::kDiverged, body};
@@ -157,6 +178,8 @@ class Simulation::Impl {
   std::vector<std::string> warnings_;
   std::unique_ptr<World> world_;
   Stepper stepper_;
+  Rigs rigs_;
+  std::vector<Break> breaks_;
   Status failure_;
 };
 
@@ -198,6 +221,7 @@ std::span<const Matrix> Simulation::Matrices() const { return impl_->matrices();
 int Simulation::FrameIndex() const { return impl_->FrameIndex(); }
 std::int64_t Simulation::Steps() const { return impl_->world().steps; }
 Rest Simulation::CheckRest() const { return impl_->CheckRest(); }
+std::span<const Break> Simulation::Breaks() const { return impl_->breaks(); }
 const std::vector<std::string>& Simulation::Warnings() const { return impl_->warnings(); }
 Result<std::string> Simulation::Save() const { return impl_->Save(); }
 

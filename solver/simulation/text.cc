@@ -31,9 +31,10 @@ std::string Quote(std::string_view text) {
   return quoted + '"';
 }
 
-std::string DescribeFault(std::string_view field_path, std::string_view body_id, std::string_view problem) {
+std::string DescribeFault(std::string_view field_path, std::string_view id, std::string_view problem,
+                          std::string_view noun) {
   std::string text(field_path);
-  if (!body_id.empty()) text += " (body " + Quote(body_id) + ")";
+  if (!id.empty()) text += " (" + std::string(noun) + " " + Quote(id) + ")";
   if (!text.empty()) text += ": ";
   return text.append(problem);
 }

@@ -4,6 +4,8 @@
 #include <limits>
 #include <string>
 
+#include "solver/simulation/shape_checker.h"
+
 namespace tumble {
 namespace {
 
@@ -43,20 +45,32 @@ void CheckSettings(const Settings& settings, Checker& check) {
 
 }  // namespace
 
+void CheckId(const std::string& id, const char* list, const char* noun, Indices& indices, Checker& check) {
+  if (id.empty()) check.Fail("id", "is missing or empty; give each " + std::string(noun) + " an id of its own");
+  if (id.size() > kLongestId) check.Fail("id", "is longer than " + std::to_string(kLongestId) + " bytes; shorten it");
+  const auto [first, is_new] = indices.emplace(id, indices.size());
+  if (is_new) return;
+  check.Fail("id", "is also the id of " + std::string(list) + "[" + std::to_string(first->second) + "]; give each " +
+                       noun + " its own");
+}
+
 Status Validate(const Scene& scene) {
   Checker check;
   check.In("settings", [&] { CheckSettings(scene.settings, check); });
-  BodyIndices indices;
-  indices.reserve(scene.bodies.size());
+  ShapeChecker shapes(scene, check);
+  shapes.CheckNamed();
+  ShapeLibrary library(scene);
+  Indices bodies;
+  bodies.reserve(scene.bodies.size());
   check.InEach("bodies", scene.bodies, [&](const Body& body) {
     check.About(body.id);
-    const auto [first, is_new] = indices.emplace(body.id, indices.size());
-    if (!is_new) {
-      check.Fail("id", "is also the id of bodies[" + std::to_string(first->second) + "]; give each body its own");
-    }
-    CheckBody(scene.settings, body, check);
+    CheckId(body.id, "bodies", "body", bodies, check);
+    check.In("shape", [&] { shapes.CheckBodyShape(body.shape); });
+    CheckBody(scene.settings, body, library, check);
   });
-  CheckTimeline(scene, indices, check);
+  CheckTimeline(scene, bodies, check);
+  CheckJoints(scene, bodies, check);
+  CheckRigs(scene, bodies, check);
   return check.status();
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <variant>
 
+#include "solver/geometry/assembly.h"
 #include "solver/geometry/key_track.h"
 #include "solver/geometry/solid.h"
 #include "solver/math/principal_axes.h"
@@ -11,65 +12,6 @@
 
 namespace tumble {
 namespace {
-
-constexpr std::size_t kLongestId = 1024;  // Bytes.
-constexpr double kLightest = 1e-30;
-constexpr double kHeaviest = 1e30;
-
-void CheckShape(const Shape& shape, Checker& check) {
-  const auto check_size = [&](std::string_view field, double size) {
-    check.Positive(field, size, kShortestLength, kLongestLength);
-  };
-  if (const auto* box = std::get_if<Box>(&shape)) {
-    Checker::ForEachOutside("shape.box.half", box->half, kShortestLength, kLongestLength, check_size);
-  } else if (const auto* sphere = std::get_if<Sphere>(&shape)) {
-    check_size("shape.sphere.radius", sphere->radius);
-  } else {
-    const auto& bounds = std::get<Bounds>(shape);
-    check.AllWithin("shape.bounds.min", bounds.min, kLongestLength);
-    check.AllWithin("shape.bounds.max", bounds.max, kLongestLength);
-    for (int i = 0; i < 3; ++i) {
-      if (bounds.max[i] >= bounds.min[i]) continue;
-      const std::string index = "[" + std::to_string(i) + "]";
-      check.Require(false, "shape.bounds.max" + index,
-                    "at least min" + index + " (" + FormatNumber(bounds.min[i]) + ")", bounds.max[i]);
-    }
-  }
-}
-
-void CheckMatrix(const Matrix& matrix, Checker& check) {
-  check.AllWithin("matrix", matrix, kLongestLength);
-  if (std::abs(matrix[3]) + std::abs(matrix[7]) + std::abs(matrix[11]) + std::abs(matrix[15] - 1) > 1e-6) {
-    check.Fail("matrix",
-               "is projective: elements 3, 7, 11 and 15 must be 0, 0, 0 and 1. "
-               "Matrices are column-major, with the translation in 12, 13 and 14");
-  }
-  const Mat3 linear = Linear(matrix);
-  const Vec3 lengths = ColumnLengths(linear);
-  for (int column = 0; column < 3; ++column) {
-    if (lengths[column] >= kShortestLength) continue;
-    check.Fail("matrix", "column " + std::to_string(column) + " has zero length; give that axis a scale other than 0");
-  }
-  if (std::abs(Determinant(linear)) < 1e-9 * lengths.x * lengths.y * lengths.z) {
-    check.Fail("matrix", "is flat: its first three columns lie in one plane; give it three independent axes");
-  }
-}
-
-void CheckKeys(const std::vector<Key>& keys, Checker& check) {
-  const Key* previous = nullptr;
-  check.InEach("keys", keys, [&](const Key& key) {
-    check.Time("time", key.time);
-    CheckMatrix(key.matrix, check);
-    if (previous != nullptr && key.time <= previous->time) {
-      check.Require(false, "time", "after the key before it (" + FormatNumber(previous->time) + ")", key.time);
-    }
-    if (previous != nullptr &&
-        SignOf(Determinant(Linear(key.matrix))) != SignOf(Determinant(Linear(previous->matrix)))) {
-      check.Fail("matrix", "is the mirror image of the key before it; mirror all of a body's keys or none");
-    }
-    previous = &key;
-  });
-}
 
 void CheckInertia(const Tensor& inertia, Checker& check) {
   const Mat3 tensor = ToMat3(inertia);
@@ -86,8 +28,34 @@ void CheckInertia(const Tensor& inertia, Checker& check) {
   }
 }
 
+// What an active body's shape makes of its masses and densities.
+void CheckWeight(const Settings& settings, const Body& body, ShapeLibrary& library, Checker& check) {
+  const Shape& shape = library.Resolve(body.shape);
+  const bool has_points = std::holds_alternative<PointMasses>(shape);
+  if (!body.density && !has_points && !std::holds_alternative<Compound>(shape)) return;
+  if (body.density && has_points) check.Fail("density", "cannot fill point_masses, which have no volume; remove it");
+
+  const Matrix placement = body.keys.empty() ? body.matrix : KeyTrack(body.keys).At(FreeTime(settings, body));
+  const char* field = body.density ? "density" : "shape";
+  double mass = 0;
+  if (IsBoxOrSphere(shape)) {
+    mass = MakeSolid(body, placement, library).mass;
+  } else {
+    const Assembly assembly = Assemble(body, Linear(placement), library);
+    mass = assembly.spread.mass;
+    if (assembly.unfillable) {
+      check.Fail(field,
+                 "a density cannot fill a mesh that has holes, or triangles wound against their neighbours; "
+                 "close the mesh, or give it a mass");
+    }
+  }
+  if (mass >= kLightest && mass <= kHeaviest) return;
+  check.Fail(field, "gives a mass of " + FormatNumber(mass) + " kg, which must be from " + FormatNumber(kLightest) +
+                        " to " + FormatNumber(kHeaviest));
+}
+
 // The shape and the placements must be valid.
-void CheckMass(const Settings& settings, const Body& body, Checker& check) {
+void CheckMass(const Settings& settings, const Body& body, ShapeLibrary& library, Checker& check) {
   if (body.mass && body.density) check.Fail("density", "is given along with mass; use one or the other");
   check.AllWithin("center_of_mass", body.center_of_mass, kLongestLength);
   if (body.kind == Kind::kPassive) {
@@ -98,14 +66,8 @@ void CheckMass(const Settings& settings, const Body& body, Checker& check) {
   }
   check.Positive("mass", body.mass.value_or(1), kLightest, kHeaviest);
   if (body.inertia) CheckInertia(*body.inertia, check);
-  if (!body.density) return;
-  check.Positive("density", *body.density, 0, std::numeric_limits<double>::max());
-  if (!check.ok()) return;
-  const Matrix placement = body.keys.empty() ? body.matrix : KeyTrack(body.keys).At(FreeTime(settings, body));
-  if (const double mass = MakeSolid(body, placement).mass; mass < kLightest || mass > kHeaviest) {
-    check.Fail("density", "gives a mass of " + FormatNumber(mass) + " kg, which must be from " +
-                              FormatNumber(kLightest) + " to " + FormatNumber(kHeaviest));
-  }
+  if (body.density) check.Positive("density", *body.density, 0, std::numeric_limits<double>::max());
+  if (check.ok()) CheckWeight(settings, body, library, check);
 }
 
 // How the body first comes to move.
@@ -131,27 +93,15 @@ void CheckStart(const Body& body, Checker& check) {
   if (body.release_time) check.Fail("start_frozen", "is given along with release_time; use one or the other");
 }
 
-void CheckLayers(std::string_view field, const std::vector<std::string>& names, Checker& check) {
-  check.InEach(field, names, [&](const std::string& name) {
-    if (name.empty()) check.Fail("", "is empty; give the layer a name");
-  });
-}
-
 }  // namespace
 
-void CheckBody(const Settings& settings, const Body& body, Checker& check) {
-  if (body.id.empty()) check.Fail("id", "is missing or empty; give each body an id of its own");
-  if (body.id.size() > kLongestId) {
-    check.Fail("id", "is longer than " + std::to_string(kLongestId) + " bytes; shorten it");
-  }
-  CheckShape(body.shape, check);
+void CheckBody(const Settings& settings, const Body& body, ShapeLibrary& library, Checker& check) {
   CheckMatrix(body.matrix, check);
   CheckKeys(body.keys, check);
   CheckStart(body, check);
-  CheckMass(settings, body, check);
+  CheckMass(settings, body, library, check);
   CheckMaterial(body.friction, body.bounce, body.rolling_friction, check);
-  CheckLayers("layers", body.layers, check);
-  CheckLayers("collides_with", body.collides_with, check);
+  CheckLayers(body, check);
   check.Within("gravity_scale", body.gravity_scale, -kStrongest, kStrongest);
   check.Within("charge", body.charge, -kStrongest, kStrongest);
   CheckDampingAndLimits(body, check);

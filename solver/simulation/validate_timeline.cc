@@ -13,9 +13,9 @@ void CheckOneOf(std::string_view choices, std::initializer_list<bool> given, Che
   if (count > 1) check.Fail("", "has more than one of " + std::string(choices) + "; give each an entry of its own");
 }
 
-void CheckTarget(const Scene& scene, const BodyIndices& indices, const std::string& id, Checker& check) {
-  const auto found = indices.find(id);
-  if (found == indices.end()) {
+void CheckTarget(const Scene& scene, const Indices& bodies, const std::string& id, Checker& check) {
+  const auto found = bodies.find(id);
+  if (found == bodies.end()) {
     return check.Fail(
         "body", id.empty() ? "is missing or empty; give the id of an active body" : "no body has the id " + Quote(id));
   }
@@ -79,13 +79,13 @@ void CheckField(const Field& field, Checker& check) {
 
 }  // namespace
 
-void CheckTimeline(const Scene& scene, const BodyIndices& indices, Checker& check) {
+void CheckTimeline(const Scene& scene, const Indices& bodies, Checker& check) {
   check.InEach("forces", scene.forces, [&](const Force& force) {
-    if (force.body) CheckTarget(scene, indices, *force.body, check);
+    if (force.body) CheckTarget(scene, bodies, *force.body, check);
     CheckForce(force, check);
   });
   check.InEach("impulses", scene.impulses, [&](const Impulse& impulse) {
-    CheckTarget(scene, indices, impulse.body, check);
+    CheckTarget(scene, bodies, impulse.body, check);
     CheckImpulse(impulse, check);
   });
   check.InEach("fields", scene.fields, [&](const Field& field) { CheckField(field, check); });

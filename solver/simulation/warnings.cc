@@ -25,7 +25,13 @@ void AddSome(const Items& items, const Describe& describe, const char* others, s
   if (items.size() > kMostOfAKind) warnings.push_back(std::to_string(items.size() - kMostOfAKind) + " more " + others);
 }
 
-std::string DescribeApproximation(const std::string& id, const Collider& collider) {
+std::string DescribeApproximation(const std::string& id, const Collider& collider, int piece_index) {
+  if (collider.form != nullptr) {
+    const Piece& piece = collider.form->pieces[piece_index];
+    return "body " + Quote(id) + " has a stretched sphere or capsule; it collides with a radius of " +
+           FormatNumber(piece.radius) + " m, and a whole length of " +
+           FormatNumber(2 * (Length(piece.linear[2]) + piece.radius)) + " m";
+  }
   if (collider.type == ColliderType::kSphere) {
     return "body " + Quote(id) + " is a stretched sphere; it collides as a sphere of radius " +
            FormatNumber(collider.half.x) + " m";
@@ -60,6 +66,8 @@ std::vector<Contact> DeepestFirst(const World& world) {
     if (Depth(contact) > kNotableOverlap * contact.size) overlaps.push_back(contact);
   }
   std::ranges::stable_sort(overlaps, std::greater(), Depth);
+  std::set<std::pair<int, int>> named;
+  std::erase_if(overlaps, [&](const Contact& contact) { return !named.emplace(contact.a, contact.b).second; });
   return overlaps;
 }
 
@@ -113,7 +121,7 @@ void WarnOfMasses(const Scene& scene, const Doubts& doubts, std::vector<std::str
 }
 
 // A body with no say in layers is on all of them, so then any name may be meant.
-void WarnOfEmptyLayers(const Scene& scene, std::vector<std::string>& warnings) {
+void WarnOfEmptyLayers(const Scene& scene, std::span<const Surface> parts, std::vector<std::string>& warnings) {
   std::set<std::string_view> named;
   for (const Body& body : scene.bodies) {
     if (body.layers.empty() && body.collides_with.empty()) return;
@@ -121,6 +129,9 @@ void WarnOfEmptyLayers(const Scene& scene, std::vector<std::string>& warnings) {
   }
   for (const Body& body : scene.bodies) {
     for (const std::string& layer : body.layers) named.erase(layer);
+  }
+  for (const Surface& part : parts) {
+    for (const std::string& layer : part.layers) named.erase(layer);
   }
   const auto describe = [](std::string_view layer) {
     return "collides_with names the layer " + Quote(layer) + ", which is in no body's layers";
@@ -134,7 +145,7 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
                                       std::span<const KeyedBody> keyed) {
   std::vector<std::string> warnings;
   const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
-  if (scene.bodies.empty()) warnings.emplace_back("the scene has no bodies");
+  if (scene.bodies.empty() && scene.rigs.empty()) warnings.emplace_back("the scene has no bodies");
   if (const double rate = scene.settings.fps * scene.settings.substeps; rate < kCoarsestRate) {
     warnings.push_back("only " + FormatNumber(rate) +
                        " substeps a second: contacts will be soft; raise settings.substeps");
@@ -153,15 +164,17 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   };
   AddSome(DeepestFirst(world), describe_overlap, "pairs start overlapped", warnings);
 
-  AddSome(
-      doubts.approximated,
-      [&](int body) { return DescribeApproximation(id(body), world.bodies.traits[body].collider); },
-      "bodies are sheared boxes or stretched spheres", warnings);
+  const auto describe_approximation = [&](const Doubts::Approximation& found) {
+    return DescribeApproximation(id(found.body), world.bodies.traits[found.body].collider, found.piece);
+  };
+  AddSome(doubts.approximated, describe_approximation, "bodies are sheared boxes, or stretched spheres or capsules",
+          warnings);
 
   WarnOfKeys(scene, keyed, warnings);
   WarnOfMasses(scene, doubts, warnings);
-  WarnOfEmptyLayers(scene, warnings);
+  WarnOfEmptyLayers(scene, world.shapes.surfaces, warnings);
   AddSome(doubts.idle, std::identity(), "forces, impulses and fields do nothing", warnings);
+  AddSome(doubts.joints, std::identity(), "joints do nothing or start out of place", warnings);
   return warnings;
 }
 

@@ -74,7 +74,7 @@ def test_require_settled_exits_with_4_but_writes_the_bake(output):
     [
         ({"bodies": [ball("crate", [0, 0, 0], mass=0)]}, [], 2, 'bodies[0].mass (body "crate"): must be above 0'),
         ({"bodies": [ball("crate", [0, 0, float("nan")])]}, [], 2, 'bodies[0].position[2] (body "crate")'),
-        ({"bodies": [], "joints": []}, [], 2, 'unknown field "joints"'),
+        ({"bodies": [], "springs": []}, [], 2, 'unknown field "springs"'),
         (drop(), ["--to", "-1"], 2, "--to: settings.to"),
         (drop(), ["--to", ""], 2, "--to: needs a value"),
         (drop(), ["--threads", "0"], 2, "--threads"),

@@ -4,54 +4,22 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "tumble/export.h"
+#include "tumble/joint.h"
+#include "tumble/rig.h"
+#include "tumble/shape.h"
 #include "tumble/status.h"
+#include "tumble/types.h"
 
 namespace tumble {
 
-using Vector = std::array<double, 3>;
-using Quaternion = std::array<double, 4>;  // x, y, z, w
-using Tensor = std::array<double, 9>;      // Symmetric, 3 by 3.
-using Matrix = std::array<double, 16>;     // Column-major, object to world.
-
-inline constexpr Matrix kIdentity = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
-inline constexpr double kStandardGravity = 9.80665;
-
-// The range of a size, a scale or a coordinate. Within it, no product of a mass and lengths overflows or vanishes.
-inline constexpr double kShortestLength = 1e-12;
-inline constexpr double kLongestLength = 1e12;
-
-struct Box {
-  Vector half = {};
-};
-
-struct Sphere {
-  double radius = 0;
-};
-
-enum class Fit : std::uint8_t { kBox, kSphere };
-
-// A shape fitted to a bounding box, which need not be centred on the placement's origin.
-struct Bounds {
-  Vector min = {};
-  Vector max = {};
-  Fit fit = Fit::kBox;
-};
-
-// In the placement's own space.
-using Shape = std::variant<Box, Sphere, Bounds>;
-
 enum class Kind : std::uint8_t { kActive, kPassive };
-
-struct Key {
-  double time = 0;
-  Matrix matrix = kIdentity;
-};
 
 // An island freezes once each of its bodies has stayed under `speed` and `spin` for `frames` frames.
 struct Freeze {
@@ -75,9 +43,6 @@ struct Lock {
   std::array<bool, 3> rotation = {};
 };
 
-// How a pair's friction or bounce follows from its bodies'. Of two different rules, the earlier here wins.
-enum class Combine : std::uint8_t { kAverage, kMin, kMax, kMultiply, kGeometricMean };
-
 struct Body {
   std::string id;
   Kind kind = Kind::kActive;
@@ -86,7 +51,7 @@ struct Body {
   std::vector<Key> keys;               // In order of time. An active body with keys needs a `release_time`.
   std::optional<double> release_time;  // Until then an active body acts as a passive one.
 
-  std::optional<double> mass;  // At most one of `mass` and `density`. Neither: 1 kg.
+  std::optional<double> mass;  // At most one of `mass` and `density`. Neither: the shape's own, or 1 kg.
   std::optional<double> density;
   std::optional<Vector> center_of_mass;  // In the placement's own space.
   std::optional<Tensor> inertia;         // About the centre of mass, along the placement's axes.
@@ -202,10 +167,16 @@ struct Scene {
   std::vector<Force> forces;
   std::vector<Impulse> impulses;
   std::vector<Field> fields;
+  std::map<std::string, Shape, std::less<>> shapes;  // What a Ref names.
+  std::vector<Joint> joints;
+  std::vector<Rig> rigs;
 };
 
 // Returns the scene's first fault as kInvalidScene. Takes time in proportion to the scene's size.
 TUMBLE_EXPORT Status Validate(const Scene& scene);
+
+// What each matrix of a frame belongs to: every body, then every rig's bones as "rig/bone".
+TUMBLE_EXPORT std::vector<std::string> OutputIds(const Scene& scene);
 
 // The number of frames from `from_time` to `to_time`, both included. `settings` must be valid.
 TUMBLE_EXPORT int FrameCount(const Settings& settings);

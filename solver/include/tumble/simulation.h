@@ -25,7 +25,14 @@ TUMBLE_EXPORT const char* VectorTarget();
 struct Rest {
   bool settled = false;
   std::optional<int> settled_frame;  // The number of the first frame from which all stay slow. Absent unless settled.
-  std::vector<int> unsettled;        // Indices into Scene::bodies.
+  std::vector<int> unsettled;        // Indices into OutputIds().
+};
+
+// A joint that gave way.
+struct Break {
+  int joint;    // An index into Scene::joints.
+  double time;  // The end of the substep in which it did.
+  int frame;    // The number of the first frame at or after that time.
 };
 
 // A scene in motion, one frame at a time:
@@ -60,7 +67,7 @@ class TUMBLE_EXPORT Simulation {
   // the last good frame, and every later StepFrame() and Save() fails the same way.
   Status StepFrame(const std::stop_token& stop = {});
 
-  // Each body's placement in the current frame, in the scene's order. Always finite. Valid until the next step.
+  // The placements in the current frame, as OutputIds(). Always finite. Valid until the next step.
   std::span<const Matrix> Matrices() const;
 
   // Frames stepped so far.
@@ -70,6 +77,9 @@ class TUMBLE_EXPORT Simulation {
   std::int64_t Steps() const;
 
   Rest CheckRest() const;
+
+  // Every break up to the current frame, in order of time and then of joint. Valid until the next step.
+  std::span<const Break> Breaks() const;
 
   // What is odd about the scene but did not stop the bake. A short list, whatever the scene's size.
   const std::vector<std::string>& Warnings() const;

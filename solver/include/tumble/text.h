@@ -14,8 +14,8 @@ TUMBLE_EXPORT std::string FormatNumber(double value);
 // In double quotes, with control characters escaped, and cut short if it is long.
 TUMBLE_EXPORT std::string Quote(std::string_view text);
 
-// `bodies[2].mass (body "crate"): must be ...`. `body_id` may be empty.
-TUMBLE_EXPORT std::string DescribeFault(std::string_view field_path, std::string_view body_id,
-                                        std::string_view problem);
+// `bodies[2].mass (body "crate"): must be ...`. `id` is that of the `noun`, and may be empty.
+TUMBLE_EXPORT std::string DescribeFault(std::string_view field_path, std::string_view id, std::string_view problem,
+                                        std::string_view noun = "body");
 
 }  // namespace tumble

@@ -1,10 +1,10 @@
-#include "solver/collision/box_tree.h"
+#include "solver/geometry/box_tree.h"
 
 #include <algorithm>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "solver/collision/box_tree.cc"
+#define HWY_TARGET_INCLUDE "solver/geometry/box_tree.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <vector>
+
+#include "solver/math/vec3.h"
 
 namespace tumble {
 
@@ -14,6 +17,17 @@ struct Aabb {
   std::array<float, 3> low = {kFar, kFar, kFar};
   std::array<float, 3> high = {-kFar, -kFar, -kFar};
 };
+
+inline float RoundDown(double x) {
+  const auto rounded = static_cast<float>(x);
+  return rounded > x ? std::nextafter(rounded, -Aabb::kFar) : rounded;
+}
+
+inline float RoundUp(double x) { return -RoundDown(-x); }
+
+inline Aabb RoundOutwards(Vec3 low, Vec3 high) {
+  return {{RoundDown(low.x), RoundDown(low.y), RoundDown(low.z)}, {RoundUp(high.x), RoundUp(high.y), RoundUp(high.z)}};
+}
 
 inline bool Overlap(const Aabb& a, const Aabb& b) {
   return a.low[0] <= b.high[0] && b.low[0] <= a.high[0] && a.low[1] <= b.high[1] && b.low[1] <= a.high[1] &&

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "tumble/scene.h"
 
@@ -14,6 +16,8 @@ struct Coefficient {
 
   double value;
   std::optional<Combine> rule;
+
+  bool operator==(const Coefficient&) const = default;
 };
 
 // The value for a pair, of which only `a` may be the ground. `usual` applies if neither has a rule.
@@ -38,6 +42,21 @@ struct Material {
   Coefficient friction;
   Coefficient bounce;
   double rolling_friction;
+
+  bool operator==(const Material&) const = default;
+};
+
+inline Material MaterialOf(const Body& body) {
+  return {{body.friction, body.friction_combine}, {body.bounce, body.bounce_combine}, body.rolling_friction};
+}
+
+// What a part of a compound may have of its own.
+struct Surface {
+  Material material;
+  std::vector<std::string> layers;
+  std::vector<std::string> collides_with;
+
+  bool operator==(const Surface&) const = default;
 };
 
 }  // namespace tumble

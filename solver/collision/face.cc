@@ -1,0 +1,146 @@
+#include "solver/collision/face.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tumble {
+namespace {
+
+constexpr double kOverhang = 5e-4;      // Sizes. Flush faces keep their corners instead of being cut.
+constexpr double kParallelSine = 0.05;  // Lines that cross at more than this meet in one point.
+
+// A sixteenth of a turn at a time. The polygon turns with its cylinder, so one that stands keeps its footholds.
+constexpr std::array<double, 16> kCosines = {1,  0.9238795325112867,  0.7071067811865476,  0.3826834323650898,
+                                             0,  -0.3826834323650898, -0.7071067811865476, -0.9238795325112867,
+                                             -1, -0.9238795325112867, -0.7071067811865476, -0.3826834323650898,
+                                             0,  0.3826834323650898,  0.7071067811865476,  0.9238795325112867};
+
+void SetCylinderFace(Vec3 direction, Face& face) {
+  const Piece& piece = face.piece;
+  const Vec3 local = TransposeTimes(piece.linear, direction);
+  if (IsRound(piece, direction)) {
+    const Vec3 side = Normalized(Vec3{local.x, local.y, 0});
+    for (const double end : {-1.0, 1.0}) face.corners[face.count++] = piece.At(side + Vec3{0, 0, end});
+    return;
+  }
+  face.normal = CapNormal(piece);
+  for (std::size_t i = 0; i < kCosines.size(); ++i) {
+    face.corners[face.count++] = piece.At({kCosines[i], kCosines[(i + 12) % kCosines.size()], SignOf(local.z)});
+  }
+}
+
+void SetPolytopeFace(Vec3 direction, Face& face) {
+  const Polytope& polytope = *face.piece.polytope;
+  face.tip = polytope.Farthest(TransposeTimes(face.piece.linear, direction));
+  int best = kNone;
+  for (const int candidate : polytope.faces_at[face.tip]) {
+    const Vec3 normal = FaceNormal(face.piece, candidate);
+    if (best != kNone && Dot(normal, direction) <= Dot(face.normal, direction)) continue;
+    best = candidate;
+    face.normal = normal;
+  }
+  for (const int corner : polytope.outlines[best]) face.corners[face.count++] = face.piece.At(polytope.corners[corner]);
+}
+
+// The side of a prism. Points with a negative depth are outside.
+struct Wall {
+  Vec3 inwards;
+  double offset;
+
+  double DepthOf(Vec3 point) const { return Dot(point, inwards) + offset; }
+};
+
+struct Polygon {
+  std::array<Vec3, std::size_t{2} * Polytope::kMostFaceCorners> corners;
+  int count = 0;
+
+  void Add(Vec3 corner) {
+    if (count < std::ssize(corners)) corners[count++] = corner;
+  }
+};
+
+// Sutherland and Hodgman. A line is not closed, which would give its cut twice.
+void Cut(const Polygon& whole, const Wall& wall, Polygon& kept) {
+  kept.count = 0;
+  if (whole.count == 0) return;
+  Vec3 from = whole.corners[whole.count > 2 ? whole.count - 1 : 0];
+  double from_depth = wall.DepthOf(from);
+  for (const Vec3& to : std::span(whole.corners).first(whole.count)) {
+    const double to_depth = wall.DepthOf(to);
+    if ((from_depth >= 0) != (to_depth >= 0)) kept.Add(from + (to - from) * (from_depth / (from_depth - to_depth)));
+    if (to_depth >= 0) kept.Add(to);
+    from = to;
+    from_depth = to_depth;
+  }
+}
+
+}  // namespace
+
+Face::Face(const Piece& owner, Vec3 direction) : piece(owner) {
+  if (piece.type == PieceType::kPolytope) {
+    SetPolytopeFace(direction, *this);
+  } else if (piece.type == PieceType::kCylinder) {
+    SetCylinderFace(direction, *this);
+  } else if (piece.type == PieceType::kTriangle) {
+    for (const Vec3& corner : piece.linear.columns) corners[count++] = piece.origin + corner;
+    normal = TriangleNormal(piece);
+  } else {
+    corners[count++] = piece.origin - piece.linear[2];
+    if (piece.type == PieceType::kCapsule) corners[count++] = piece.origin + piece.linear[2];
+  }
+  level = std::abs(Dot(normal, direction));
+}
+
+// A cylinder's side, unless its cap is the more level.
+bool IsRound(const Piece& piece, Vec3 direction) {
+  if (piece.type != PieceType::kCylinder) return piece.radius > 0;
+  return Square(Dot(CapNormal(piece), direction)) + Square(Dot(Normalized(piece.linear[2]), direction)) < 1;
+}
+
+void AddPointsOver(const Face& base, bool base_is_b, const Face& other, Vec3 normal, double size,
+                   const Overhangs& overhangs, std::vector<ManifoldPoint>& points) {
+  const std::span<const Vec3> outline = base.outline();
+  const double winding = SignOf(Dot(Cross(outline[1] - outline[0], outline[2] - outline[0]), normal));
+  std::array<Wall, Polytope::kMostFaceCorners> walls;
+  std::array<Polygon, 2> polygons;
+  for (const Vec3& corner : other.outline()) polygons[0].Add(corner);
+  for (int i = 0; i < base.count; ++i) {
+    const Vec3 inwards = Cross(normal, outline[(i + 1) % base.count] - outline[i]) * winding;
+    const double overhang = std::max(kOverhang * size, i < 3 ? overhangs[i] : 0);
+    walls[i] = {inwards, overhang * Length(inwards) - Dot(outline[i], inwards)};
+    Cut(polygons[i % 2], walls[i], polygons[(i + 1) % 2]);
+  }
+
+  const Vec3 upwards = base.normal / Dot(normal, base.normal);
+  const double radius_b = base_is_b ? base.piece.radius : other.piece.radius;
+  const auto add = [&](Vec3 point) {
+    const double height = Dot(point - outline[0], upwards);
+    const Vec3 on_b = base_is_b ? point - normal * height : point;
+    points.push_back({on_b - normal * radius_b, (base_is_b ? -height : height) - other.piece.radius});
+  };
+  const Polygon& kept = polygons[base.count % 2];
+  std::ranges::for_each(std::span(kept.corners).first(kept.count), add);
+  other.ForEachNeighbour([&](Vec3 point) {
+    const auto inside = [&](const Wall& wall) { return wall.DepthOf(point) >= 0; };
+    if (std::ranges::all_of(std::span(walls).first(base.count), inside)) add(point);
+  });
+}
+
+void AddPointsBetweenLines(const Face& a, const Face& b, Vec3 normal, double size, std::vector<ManifoldPoint>& points) {
+  const Vec3 line_a = a.corners[1] - a.corners[0];
+  const Vec3 line_b = b.corners[1] - b.corners[0];
+  if (LengthSquared(Cross(Normalized(line_a), Normalized(line_b))) > Square(kParallelSine)) return;
+  const auto share_of_a = [&](Vec3 point) { return Dot(point - a.corners[0], line_a) / LengthSquared(line_a); };
+  const double first = share_of_a(b.corners[0]);
+  const double last = share_of_a(b.corners[1]);
+  if (std::max(first, last) <= 0 || std::min(first, last) >= 1) return;
+  for (const double end : {std::clamp(first, 0.0, 1.0), std::clamp(last, 0.0, 1.0)}) {
+    const Vec3 on_b = b.corners[0] + line_b * ((end - first) / (last - first));
+    const Vec3 apart = on_b - (a.corners[0] + line_a * end);
+    // Where the lines stray from each other, the two round sides curve away.
+    const double curved = LengthSquared(Cross(apart, normal)) / (2 * size);
+    points.push_back({on_b - normal * b.piece.radius, Dot(apart, normal) - (a.piece.radius + b.piece.radius) + curved});
+  }
+}
+
+}  // namespace tumble

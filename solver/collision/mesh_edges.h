@@ -1,0 +1,18 @@
+// What a triangle's neighbours say about its edges and corners. `mesh` is the piece that `triangle` is one of.
+#pragma once
+
+#include <array>
+
+#include "solver/geometry/piece.h"
+
+namespace tumble {
+
+// Whether the part of the triangle that lies farthest along `direction` also sticks out of the mesh that way, to within
+// `sine`. A contact with any other edge or corner would trip what slides over it.
+bool IsExposed(const Piece& mesh, const Piece& triangle, Vec3 direction, double sine);
+
+// For the edge from each corner to the next: the sine of the angle by which the surface beyond it rises towards
+// `normal`, which is the triangle's own. 0 unless the edge is a valley.
+std::array<double, 3> RisesBeyond(const Piece& mesh, const Piece& triangle, Vec3 normal);
+
+}  // namespace tumble

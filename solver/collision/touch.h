@@ -1,0 +1,74 @@
+// What the stages of colliding a form hand to each other. Points are measured from b's centre.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
+#include "solver/collision/extrusion.h"
+#include "solver/collision/layers.h"
+#include "solver/collision/manifold.h"
+
+namespace tumble {
+
+// A contact that the pair has had until now.
+struct Former {
+  Vec3 normal;
+  double depth;  // Of its deepest point, by now. Negative for a gap.
+  bool loaded;
+  int count;
+  std::array<Foothold, kMaxContactPoints> footholds;
+};
+
+// Two colliders of which b is a form.
+struct FormEncounter {
+  Encounter colliders;  // Has no footholds.
+  double swing;         // As for CollideAhead().
+  Vec3 last_axis;       // Or 0.
+  FlatAxes flat;
+  std::span<const Former> formers;
+  const Layers* layers;  // Null if all of their pieces collide.
+  std::array<int, 2> bodies;
+};
+
+// How the pieces at a contact meet. Each pair of values is for a and b.
+struct Meeting {
+  Vec3 advanced;  // How far b has yet to go, as seen from a, to where the normal and the arms are those given.
+  std::array<int, 2> surfaces;
+  std::array<bool, 2> round;
+};
+
+// Where two convex pieces touch, or may soon.
+struct Touch {
+  Vec3 normal;
+  Meeting meeting;
+  double least_gap;
+  int begin;  // Its points in Touches::points.
+  int end;
+};
+
+struct Touches {
+  std::vector<Touch> all;
+  std::vector<ManifoldPoint> points;
+
+  // Makes a touch of the points that were appended since the last one, less those beyond `margin`.
+  void Close(Vec3 normal, const Meeting& meeting, double margin) {
+    const int begin = all.empty() ? 0 : all.back().end;
+    const auto beyond = [&](const ManifoldPoint& point) { return point.gap > margin; };
+    points.erase(std::remove_if(points.begin() + begin, points.end(), beyond), points.end());
+    const auto own = std::span(points).subspan(begin);
+    if (own.empty()) return;
+    all.push_back(
+        {normal, meeting, std::ranges::min(own, {}, &ManifoldPoint::gap).gap, begin, static_cast<int>(points.size())});
+  }
+};
+
+// Touches that share a normal, as one contact.
+struct Patch {
+  Manifold manifold;
+  Meeting meeting;
+  int former;  // The one that it continues, or kNone.
+};
+
+}  // namespace tumble

@@ -1,0 +1,349 @@
+// The joint pass: the damped XPBD springs of the contact pass, with all of one joint's coordinates solved at once.
+// A joint is measured afresh in every divided substep, for under a heavy load an old lever arm would shake a chain.
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "solver/dynamics/kernels.h"
+#include "solver/dynamics/tuning.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "solver/dynamics/joint_kernel.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "solver/dynamics/joint_frames-inl.h"
+#include "solver/math/gather-inl.h"
+#include "solver/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+namespace {
+
+using tuning::kCompliance;
+using tuning::kGapShare;
+using tuning::kSoftness;
+using Indices = std::array<int, kWidth>;
+using Column = std::array<Lanes, kMostCoordinates>;
+
+constexpr double kStiffest = tuning::kStiffness * tuning::kStiffness;
+constexpr int kSweeps = 4;  // Over several coordinates that may move.
+
+// One of the two bodies of each lane's joint, as it stands in this divided substep.
+class Side {
+ public:
+  HWY_INLINE Side(const JointInput& input, const Indices& indices) : bodies_(*input.bodies), indices_(indices) {
+    const auto now = Gather<DisplacementOf>(
+        RecordsOf<Displacement>(indices, [&](int i) { return &bodies_.motion[i].displacement; }));
+    const auto start = Gather<ProgressOf>(RecordsOf<Progress>(indices, [&](int i) { return &bodies_.progress[i]; }));
+    const auto mass = Gather<MassOf>(RecordsOf<Mass>(indices, [&](int i) { return &bodies_.mass[i]; }));
+    velocity = Gather<VelocityOf>(RecordsOf<Velocity>(indices, [&](int i) { return &bodies_.motion[i].velocity; }));
+    pose = {now.position, Normalized(TurnBy(now.turn - start.displacement.turn) * start.orientation)};
+    const auto [x, y, z] = AxesOf(pose.orientation);
+    const Vec3Lanes& inverse = mass.inverse_inertia;
+    for (int i = 0; i < 3; ++i) {
+      inverse_inertia_[i] = AddScaled(AddScaled(x * (x[i] * inverse.x), y, y[i] * inverse.y), z, z[i] * inverse.z);
+    }
+    inverse_mass_ = {mass.inverse_mass, mass.inverse_mass, mass.inverse_mass};
+    free_linear = mass.inverse_mass;
+    free_angular = inverse.x + inverse.y + inverse.z;
+    if (input.guided) Lock(Gather<FreedomOf>(RecordsOf<Freedom>(indices, [&](int i) { return &bodies_.freedom[i]; })));
+  }
+
+  HWY_INLINE VelocityOf<Lanes> Kick(const Vec3Lanes& impulse, const Vec3Lanes& angular_impulse) const {
+    const auto& [x, y, z] = inverse_inertia_;
+    return {Scale(impulse, inverse_mass_), {Dot(x, angular_impulse), Dot(y, angular_impulse), Dot(z, angular_impulse)}};
+  }
+
+  HWY_INLINE void Add(const VelocityOf<Lanes>& kick, Lanes factor) {
+    velocity = {AddScaled(velocity.linear, kick.linear, factor), AddScaled(velocity.angular, kick.angular, factor)};
+  }
+
+  // Threads share the passive bodies, so what would be written to those goes nowhere.
+  HWY_INLINE void Store() const {
+    Velocity nowhere;
+    Scatter(velocity, RecordsOf<Velocity>(indices_, [&](int i) {
+              return bodies_.mass[i].inverse_mass > 0 ? &bodies_.motion[i].velocity : &nowhere;
+            }));
+  }
+
+  PoseLanes pose;
+  VelocityOf<Lanes> velocity;
+  Lanes free_linear;  // The scale of its inverse mass and inertia, but for locks.
+  Lanes free_angular;
+
+ private:
+  // As WithLocks().
+  HWY_INLINE void Lock(const FreedomOf<Lanes>& freedom) {
+    inverse_mass_ = Scale(inverse_mass_, freedom.position);
+    for (int axis = 0; axis < 3; ++axis) {
+      const Vec3Lanes answer = inverse_inertia_[axis];
+      const LaneMask locked = hn::And(freedom.rotation[axis] == Zero(), answer[axis] > Zero());
+      const Lanes share = hn::IfThenElseZero(locked, Splat(1) / hn::IfThenElse(locked, answer[axis], Splat(1)));
+      for (int i = 0; i < 3; ++i) inverse_inertia_[i] = SubScaled(inverse_inertia_[i], answer, answer[i] * share);
+    }
+    for (int i = 0; i < 3; ++i)
+      inverse_inertia_[i] = Scale(inverse_inertia_[i], freedom.rotation) * freedom.rotation[i];
+  }
+
+  Bodies& bodies_;
+  const Indices& indices_;
+  Vec3Lanes inverse_mass_;  // Along each world axis.
+  std::array<Vec3Lanes, 3> inverse_inertia_;
+};
+
+// Takes the joint's last kicks back out of the velocities, and solves for its whole impulses anew.
+class BatchSolver {
+ public:
+  HWY_INLINE BatchSolver(const JointInput& input, const JointLayout& layout, const JointRowOf<Lanes>& row, Side& a,
+                         Side& b, JointStateOf<Lanes>& state)
+      : input_(input),
+        layout_(layout),
+        row_(row),
+        a_(a),
+        b_(b),
+        state_(state),
+        step_(Splat(input.step)),
+        pull_(Splat(kGapShare / input.step)) {}
+
+  // Returns the lanes whose joint breaks.
+  HWY_INLINE LaneMask Solve(const Indices& first_plays) {
+    Measure();
+    Factor();
+    state_.strain = state_.driving = Zero();
+    if (layout_.count > layout_.held) SolvePlays(first_plays);
+    for (int i = 0; i < layout_.held; ++i) {
+      impulses_[i] = hn::Neg(speeds_[i]);
+      for (int play = layout_.held; play < layout_.count; ++play) {
+        impulses_[i] = Fnma(response_[play][i], impulses_[play], impulses_[i]);
+      }
+      NoteStrain(i, impulses_[i] * Splat(kSoftness));
+    }
+    SolveHeld(impulses_);
+    return Apply();
+  }
+
+ private:
+  HWY_INLINE bool IsLinearAt(int i) const { return IsLinear(layout_.coordinates[i]); }
+
+  // The speed of coordinate `i` when the bodies have these velocities.
+  HWY_INLINE Lanes SpeedOf(int i, const VelocityOf<Lanes>& a, const VelocityOf<Lanes>& b) const {
+    const Gradient& gradient = gradients_[i];
+    if (!IsLinearAt(i)) return Dot(gradient.about_a, a.angular - b.angular);
+    return Dot(gradient.linear, a.linear - b.linear) +
+           (Dot(gradient.about_a, a.angular) - Dot(gradient.about_b, b.angular));
+  }
+
+  // The speed that takes back an error. Its cap grows with the load, or a heavy one would pull the joint apart.
+  HWY_INLINE Lanes Pull(int i, Lanes error) const { return Within(error * pull_, hn::Neg(fastest_[i]), fastest_[i]); }
+
+  HWY_INLINE void Measure() {
+    const Lanes ratio = state_.level / Splat(input_.level);
+    a_.Add(state_.kick_a, hn::Neg(ratio));
+    b_.Add(state_.kick_b, hn::Neg(ratio));
+    const JointFrames frames(row_, a_.pose, b_.pose, layout_.turns, state_.twist);
+    state_.twist = frames.twist();
+    for (int i = 0; i < layout_.count; ++i) {
+      const Gradient& gradient = gradients_[i] = frames.Measure(layout_.coordinates[i]);
+      fastest_[i] = Fma(hn::Abs(SpeedOf(i, state_.kick_a, state_.kick_b)), ratio * Splat(0.7),
+                        Splat(IsLinearAt(i) ? tuning::kFastestPushOut : tuning::kFastestTurnBack));
+      speeds_[i] = SpeedOf(i, a_.velocity, b_.velocity);
+      if (i < layout_.held) speeds_[i] = speeds_[i] + Pull(i, gradient.value - row_.held_at[i]);
+      const VelocityOf<Lanes> kick_a = a_.Kick(gradient.linear, gradient.about_a);
+      const VelocityOf<Lanes> kick_b = b_.Kick(gradient.linear * Splat(-1), gradient.about_b * Splat(-1));
+      for (int j = 0; j <= i; ++j) response_[i][j] = SpeedOf(j, kick_a, kick_b);
+    }
+  }
+
+  // 0 where locks, or the coordinates before it, leave coordinate `i` nothing to yield.
+  HWY_INLINE Lanes MassFrom(int i, Lanes inverse_mass, Lanes alone) const {
+    const Lanes scale = IsLinearAt(i) ? a_.free_linear + b_.free_linear : a_.free_angular + b_.free_angular;
+    const LaneMask yields = inverse_mass > Splat(1e-13) * hn::Max(scale, alone);
+    return hn::IfThenElseZero(yields, Splat(1) / hn::IfThenElse(yields, inverse_mass, Splat(1)));
+  }
+
+  // The held coordinates' response becomes L D Lᵀ, in place.
+  HWY_INLINE void Factor() {
+    for (int i = 0; i < layout_.held; ++i) {
+      Column& row = response_[i];
+      for (int j = 0; j < i; ++j) {
+        for (int k = 0; k < j; ++k) row[j] = Fnma(row[k], response_[j][k], row[j]);
+      }
+      Lanes pivot = row[i];
+      for (int j = 0; j < i; ++j) {
+        const Lanes lower = row[j] * masses_[j];
+        pivot = Fnma(lower, row[j], pivot);
+        row[j] = lower;
+      }
+      masses_[i] = MassFrom(i, pivot, row[i]);
+    }
+  }
+
+  // From speeds of the held coordinates to the soft impulses that give them.
+  HWY_INLINE void SolveHeld(Column& values) const {
+    for (int i = 0; i < layout_.held; ++i) {
+      for (int j = 0; j < i; ++j) values[i] = Fnma(response_[i][j], values[j], values[i]);
+    }
+    for (int i = layout_.held - 1; i >= 0; --i) {
+      values[i] = values[i] * masses_[i] * Splat(kSoftness);
+      for (int j = i + 1; j < layout_.held; ++j) values[i] = Fnma(response_[j][i], values[j], values[i]);
+    }
+  }
+
+  // Each sees the mass that is left to it once the held coordinates have answered.
+  HWY_NOINLINE void SolvePlays(const Indices& first_plays) {
+    const int held = layout_.held;
+    std::array<PlayOf<Lanes>, kMostCoordinates> plays;
+    for (int i = held; i < layout_.count; ++i) {
+      plays[i] = Gather<PlayOf>(
+          RecordsOf<Play>(first_plays, [&](int first) { return &input_.joints->plays[first + i - held]; }));
+      const Lanes alone = response_[i][i];
+      Column answer = response_[i];
+      SolveHeld(answer);
+      for (int k = 0; k < held; ++k) {
+        speeds_[i] = Fnma(answer[k], speeds_[k], speeds_[i]);
+        for (int j = held; j <= i; ++j) response_[i][j] = Fnma(answer[k], response_[j][k], response_[i][j]);
+      }
+      for (int j = held; j < i; ++j) response_[j][i] = response_[i][j];
+      masses_[i] = MassFrom(i, response_[i][i], alone);
+      impulses_[i] = Zero();
+    }
+    for (int sweep = layout_.count > held + 1 ? kSweeps : 1; sweep > 0; --sweep) {
+      for (int i = held; i < layout_.count; ++i) {
+        Lanes speed = speeds_[i];
+        for (int j = held; j < layout_.count; ++j) speed = j == i ? speed : Fma(response_[i][j], impulses_[j], speed);
+        impulses_[i] = SolvePlay(i, plays[i], speed);
+      }
+    }
+  }
+
+  // The spring, the motor and the limits, in that order. A soft spring is explicit, and so loses no energy; a stiff one
+  // gains the damping of a held coordinate as it nears that one's stiffness, which is the most it can have.
+  HWY_INLINE Lanes SolvePlay(int i, const PlayOf<Lanes>& play, Lanes speed) {
+    const Lanes value = gradients_[i].value;
+    const Lanes mass = masses_[i];
+    const Lanes yield = hn::IfThenElseZero(mass > Zero(), response_[i][i]);
+    const Lanes wanted = play.stiffness * step_ * step_;
+    const Lanes stiffness = hn::Min(wanted, mass * Splat(kStiffest));
+    const Lanes push = stiffness * (play.rest - value) / step_;
+    const Lanes drag = Fma(stiffness, stiffness * yield * Splat((1 / kGapShare - 1) / kStiffest), play.damping * step_);
+    const Lanes eased = Splat(1) / Fma(yield, drag, Splat(1));
+    speed = Fma(yield, push, speed) * eased;
+
+    const Lanes below = play.low - value;
+    const Lanes above = play.high - value;
+    const Lanes target = Within(play.motor_speed, hn::Min(below * pull_, Zero()), hn::Max(above * pull_, Zero()));
+    const Lanes most = play.motor_force * step_;
+    const Lanes motor = Within((target - speed) * mass / (eased + Splat(tuning::kMotorSlip)), hn::Neg(most), most);
+    speed = Fma(yield * eased, motor, speed);
+
+    const auto stop = [&](Lanes room, LaneMask passed) HWY_ATTR {
+      return (hn::IfThenElse(passed, Pull(i, room), room / step_) - speed) * mass /
+             (eased + hn::IfThenElseZero(passed, Splat(kCompliance)));
+    };
+    const Lanes limit = hn::Max(stop(below, below >= Zero()), Zero()) + hn::Min(stop(above, above <= Zero()), Zero());
+    speed = Fma(yield * eased, limit, speed);
+
+    NoteStrain(i, limit * yield);
+    const double fineness = input_.level * input_.level * tuning::kStrain / tuning::kFineSpring;
+    state_.strain = hn::Max(state_.strain, wanted * yield * Splat(fineness));
+    const Lanes stalled = hn::Abs(play.motor_speed) * Splat(tuning::kStalled);
+    const LaneMask drives = hn::And(hn::And(most > Zero(), stalled > Zero()), hn::Abs(speed) > stalled);
+    state_.driving = hn::IfThenElse(drives, Splat(1), state_.driving);
+    return Fnma(drag, speed, push) + motor + limit;
+  }
+
+  // `kick` is the speed that the coordinate's own impulse gives it.
+  HWY_INLINE void NoteStrain(int i, Lanes kick) {
+    const Lanes give = hn::Abs(kick) * Splat(input_.level * input_.level * input_.step / kStiffest);
+    state_.strain = hn::Max(state_.strain, IsLinearAt(i) ? give / row_.size : give);
+  }
+
+  // A joint that breaks passes on no more than its strength.
+  HWY_INLINE LaneMask Apply() {
+    Vec3Lanes impulse = {Zero(), Zero(), Zero()};
+    Vec3Lanes torque = impulse;
+    Vec3Lanes about_a = impulse;
+    Vec3Lanes about_b = impulse;
+    for (int i = 0; i < layout_.count; ++i) {
+      const Gradient& gradient = gradients_[i];
+      if (IsLinearAt(i)) {
+        impulse = AddScaled(impulse, gradient.linear, impulses_[i]);
+        about_a = AddScaled(about_a, gradient.about_a, impulses_[i]);
+        about_b = AddScaled(about_b, gradient.about_b, impulses_[i]);
+      } else {
+        torque = AddScaled(torque, gradient.about_a, impulses_[i]);
+      }
+    }
+    const auto borne = [&](const Vec3Lanes& load, Lanes strength) HWY_ATTR {
+      const Lanes size = Length(load);
+      const LaneMask over = size > strength * step_;
+      return hn::IfThenElse(over, strength * step_ / hn::IfThenElse(over, size, Splat(1)), Splat(1));
+    };
+    const Lanes share = hn::Min(borne(impulse, row_.break_force), borne(torque, row_.break_torque));
+    state_.kick_a = a_.Kick(impulse * share, (about_a + torque) * share);
+    state_.kick_b = b_.Kick(impulse * hn::Neg(share), (about_b + torque) * hn::Neg(share));
+    state_.level = Splat(input_.level);
+    a_.Add(state_.kick_a, Splat(1));
+    b_.Add(state_.kick_b, Splat(1));
+    return share < Splat(1);
+  }
+
+  const JointInput& input_;
+  const JointLayout& layout_;
+  const JointRowOf<Lanes>& row_;
+  Side& a_;
+  Side& b_;
+  JointStateOf<Lanes>& state_;
+  Lanes step_;
+  Lanes pull_;
+  std::array<Gradient, kMostCoordinates> gradients_;
+  std::array<Column, kMostCoordinates> response_;  // Each coordinate's speed from a unit impulse on each before it.
+  Column speeds_;                                  // Without this joint. A held coordinate's includes its Pull().
+  Column fastest_;
+  Column masses_;
+  Column impulses_;
+};
+
+HWY_FLATTEN void Solve(const JointInput& input, std::span<const int> batch, std::vector<int>& overloaded) {
+  Joints& joints = *input.joints;
+  const Indices indices = FillLanes(batch);
+  Indices bodies_a;
+  Indices bodies_b;
+  Indices first_plays;
+  for (int i = 0; i < kWidth; ++i) {
+    const JointTraits& traits = joints.traits[indices[i]];
+    bodies_a[i] = traits.a;
+    bodies_b[i] = traits.b;
+    first_plays[i] = traits.first_play;
+  }
+  const auto state_at = RecordsOf<JointState>(indices, [&](int i) { return &joints.states[i]; });
+  const auto row = Gather<JointRowOf>(RecordsOf<JointRow>(indices, [&](int i) { return &joints.rows[i]; }));
+  auto state = Gather<JointStateOf>(state_at);
+  Side a(input, bodies_a);
+  Side b(input, bodies_b);
+  const LaneMask breaks = BatchSolver(input, joints.traits[batch[0]].layout, row, a, b, state).Solve(first_plays);
+  a.Store();
+  b.Store();
+  Scatter(state, state_at);
+
+  std::array<std::uint8_t, 8> bits{};
+  hn::StoreMaskBits(Tag(), hn::And(breaks, hn::FirstN(Tag(), batch.size())), bits.data());
+  for (unsigned lanes = bits[0]; lanes != 0; lanes &= lanes - 1) overloaded.push_back(batch[std::countr_zero(lanes)]);
+}
+
+SolveJoints Describe() { return &Solve; }
+
+}  // namespace
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tumble {
+
+HWY_EXPORT(Describe);
+
+SolveJoints ChooseJointKernel() { return HWY_DYNAMIC_DISPATCH(Describe)(); }
+
+}  // namespace tumble
+#endif

@@ -1,0 +1,85 @@
+// All that the joint pass needs of one joint. A joint is a frame on each body, and rules for some *coordinates* of a's
+// frame as seen from b's.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+
+#include "solver/dynamics/motion.h"
+#include "solver/math/quat.h"
+
+namespace tumble {
+
+enum class Coordinate : std::uint8_t {
+  kAlongX,
+  kAlongY,
+  kAlongZ,
+  kTwist,   // About X, counting whole turns.
+  kSwingY,  // These two are the rotation vector that takes b's X to a's.
+  kSwingZ,
+  kDistance,
+  kCone,  // The length of that vector.
+};
+
+inline constexpr bool IsLinear(Coordinate coordinate) {
+  return coordinate <= Coordinate::kAlongZ || coordinate == Coordinate::kDistance;
+}
+
+inline constexpr int kMostCoordinates = 7;
+
+// What the joints of one batch have in common.
+struct JointLayout {
+  std::array<Coordinate, kMostCoordinates> coordinates{};  // The held ones, then those that may move.
+  std::uint8_t held = 0;
+  std::uint8_t count = 0;
+  bool turns = false;  // False if it has no angles, or holds all three at 0.
+
+  auto operator<=>(const JointLayout&) const = default;
+};
+
+// In a body's own frame.
+template <class T>
+struct JointEndOf {
+  Vec3Of<T> anchor;
+  QuatOf<T> rotation;
+};
+
+template <class T>
+struct JointRowOf {
+  JointEndOf<T> a;
+  JointEndOf<T> b;
+  std::array<T, 6> held_at;
+  T size;
+  T break_force;  // Infinite if it has none.
+  T break_torque;
+  T padding;
+};
+using JointRow = JointRowOf<double>;
+
+// The rules for a coordinate that may move.
+template <class T>
+struct PlayOf {
+  T low;
+  T high;
+  T stiffness;
+  T damping;
+  T rest;
+  T motor_speed;
+  T motor_force;  // 0 for no motor.
+  T padding;
+};
+using Play = PlayOf<double>;
+
+template <class T>
+struct JointStateOf {
+  VelocityOf<T> kick_a;  // The joint's share of what each body carries into its next step.
+  VelocityOf<T> kick_b;
+  T level;  // Of that step.
+  T twist;
+  T strain;   // How far it would give at level 1, in sizes or radians.
+  T driving;  // 1 while a motor moves it.
+};
+using JointState = JointStateOf<double>;
+
+}  // namespace tumble

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "solver/geometry/box_tree.h"
+#include "solver/geometry/piece.h"
+
+namespace tumble {
+
+// Any shape but a lone box or sphere, at world scale and in its body's own frame.
+struct Form {
+  std::vector<Piece> pieces;
+  BoxTree tree;  // Over the pieces, if there are several.
+  Vec3 half;     // Of a box about the body's origin that holds them.
+  Vec3 middle;   // The centroid, if it is convex.
+  double reach;
+  double thickness;
+  bool convex;      // Whether it is one convex piece.
+  bool off_centre;  // Whether rolling on a round piece may lift the centre of mass.
+};
+
+// `pieces` must not be empty.
+Form MakeForm(std::vector<Piece> pieces);
+
+}  // namespace tumble

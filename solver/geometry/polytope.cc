@@ -1,0 +1,244 @@
+#include "solver/geometry/polytope.h"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+#include <tuple>
+
+#include "solver/geometry/facets.h"
+#include "tumble/types.h"
+
+namespace tumble {
+namespace {
+
+// Shares of the cloud's length.
+constexpr double kFlat = 1e-6;  // Thinner than this is the rounding of 32-bit points.
+constexpr double kFat = 0.05;
+constexpr double kLevel = 2e-5;  // Corners this near a face's plane belong to it.
+
+constexpr int kFewCorners = 32;
+
+// Axes that run the long way, the wide way and the thin way through the points.
+Mat3 AxesThrough(std::span<const Vec3> points) {
+  const auto farthest = [&](Vec3 from, Vec3 ignored) {
+    const auto across = [&](Vec3 point) { return point - from - ignored * Dot(point - from, ignored); };
+    return across(std::ranges::max(points, {}, [&](Vec3 point) { return LengthSquared(across(point)); }));
+  };
+  const Vec3 end = points[0] + farthest(points[0], {});
+  const Vec3 along = farthest(end, {});
+  const Vec3 x = NormalizedOr(along, {1, 0, 0});
+  const Vec3 normal = Cross(x, farthest(end, x));
+  const Vec3 z = Length(normal) > 1e-12 * Length(along) ? Normalized(normal) : Perpendicular(x);
+  return {{x, Cross(z, x), z}};
+}
+
+struct Span {
+  Vec3 middle;
+  Vec3 half;
+};
+
+Span SpanAlong(const Mat3& axes, std::span<const Vec3> points) {
+  Vec3 low{};
+  Vec3 high{};
+  for (const Vec3& point : points) {
+    low = Min(low, TransposeTimes(axes, point - points[0]));
+    high = Max(high, TransposeTimes(axes, point - points[0]));
+  }
+  return {points[0] + axes * ((low + high) / 2), (high - low) / 2};
+}
+
+// Sets the polytope's space, and returns the map into it.
+Mat3 ChooseSpace(std::span<const Vec3> points, Polytope& polytope) {
+  Mat3 axes = AxesThrough(points);
+  Span span = SpanAlong(axes, points);
+  if (Smallest(span.half) > kFat * span.half.x) {
+    axes = kUnitMatrix;  // Keeps faces along the points' own axes exactly flat.
+    span = SpanAlong(axes, points);
+  }
+  Vec3 scale{};
+  Vec3 inverse{};
+  for (int i = 0; i < 3 && span.half[i] > std::max(kFlat * span.half.x, kShortestLength); ++i) {
+    polytope.rank = i + 1;
+    scale[i] = span.half[i];
+    inverse[i] = 1 / span.half[i];
+  }
+  polytope.linear = axes * Diagonal(scale);
+  polytope.origin = span.middle;
+  return Diagonal(inverse) * Transposed(axes);
+}
+
+// Distinct and in order. `cell` is the spacing to round to.
+std::vector<Vec3> OnGrid(std::span<const Vec3> points, const Mat3& inwards, const Polytope& polytope, double cell) {
+  std::vector<Vec3> grid;
+  for (const Vec3& point : points) {
+    Vec3 at = inwards * (point - polytope.origin);
+    for (unsigned sides = 0; sides < 8; sides += 1U << polytope.rank) {
+      for (int i = polytope.rank; i < 3; ++i) at[i] = (sides >> i & 1U) != 0 ? 1 : -1;
+      const Vec3 cells = at * (kGrid / cell);
+      grid.push_back(Vec3{std::round(cells.x), std::round(cells.y), std::round(cells.z)} * cell);
+    }
+  }
+  const auto key = [](const Vec3& point) { return std::tuple(point.x, point.y, point.z); };
+  std::ranges::sort(grid, {}, key);
+  grid.erase(std::ranges::unique(grid, {}, key).begin(), grid.end());
+  return grid;
+}
+
+void KeepCornersOnly(std::vector<Vec3>& points, std::vector<Facet>& facets) {
+  std::vector<int> numbers(points.size(), kNone);
+  std::vector<Vec3> corners;
+  for (Facet& facet : facets) {
+    for (int& point : facet) {
+      if (numbers[point] == kNone) {
+        numbers[point] = static_cast<int>(corners.size());
+        corners.push_back(points[point]);
+      }
+      point = numbers[point];
+    }
+  }
+  points = std::move(corners);
+}
+
+// Joins facets that lie in one plane, starting from the largest.
+class FaceFinder {
+ public:
+  FaceFinder(const std::vector<Vec3>& points, const std::vector<Facet>& facets)
+      : points_(points), facets_(facets), taken_(facets.size()), last_face_(points.size(), kNone) {
+    std::vector<Lists::Entry> entries;
+    for (int facet = 0; facet < std::ssize(facets); ++facet) {
+      for (const int corner : facets[facet]) entries.emplace_back(corner, facet);
+    }
+    facets_at_ = Lists(static_cast<int>(points.size()), entries);
+  }
+
+  void AddTo(Polytope& polytope) {
+    std::vector<Vec3> areas;
+    areas.reserve(facets_.size());
+    for (const Facet& facet : facets_) areas.push_back(AreaOf(facet));
+    std::vector<int> order(facets_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](int facet) { return -LengthSquared(areas[facet]); });
+
+    std::vector<Lists::Entry> faces_at;
+    std::vector<Lists::Entry> outlines;
+    for (const int facet : order) {
+      if (taken_[facet]) continue;
+      const int face = static_cast<int>(polytope.normals.size());
+      const Vec3 normal = polytope.normals.emplace_back(Normalized(areas[facet]));
+      const std::vector<int> corners = Flood(face, facet, normal);
+      for (const int corner : corners) faces_at.emplace_back(corner, face);
+      for (const int corner : Thinned(OutlineOf(points_, corners, normal))) outlines.emplace_back(face, corner);
+    }
+    polytope.faces_at = Lists(static_cast<int>(points_.size()), faces_at);
+    polytope.outlines = Lists(static_cast<int>(polytope.normals.size()), outlines);
+  }
+
+ private:
+  Vec3 AreaOf(const Facet& facet) const {
+    Vec3 area{};
+    const Vec3& first = points_[facet[0]];
+    for (std::size_t i = 2; i < facet.size(); ++i)
+      area += Cross(points_[facet[i - 1]] - first, points_[facet[i]] - first);
+    return area;
+  }
+
+  std::vector<int> Flood(int face, int seed, Vec3 normal) {
+    const auto level = [&](int corner) {
+      return std::abs(Dot(points_[corner] - points_[facets_[seed][0]], normal)) <= kLevel * kGrid;
+    };
+    std::vector<int> corners;
+    const auto take = [&](int facet) {
+      taken_[facet] = true;
+      for (const int corner : facets_[facet]) {
+        if (std::exchange(last_face_[corner], face) != face) corners.push_back(corner);
+      }
+    };
+    take(seed);
+    for (std::size_t done = 0; done < corners.size();) {
+      for (const int facet : facets_at_[corners[done++]]) {
+        if (!taken_[facet] && std::ranges::all_of(facets_[facet], level)) take(facet);
+      }
+    }
+    return corners;
+  }
+
+  // Drops the corners that add the least area, until the rest are few and each is a real corner.
+  Facet Thinned(Facet outline) const {
+    while (outline.size() > 3) {
+      const std::size_t count = outline.size();
+      const auto bulge = [&](std::size_t i) {
+        const Vec3& before = points_[outline[(i + count - 1) % count]];
+        return Length(Cross(points_[outline[i]] - before, points_[outline[(i + 1) % count]] - before));
+      };
+      std::size_t least = 0;
+      for (std::size_t i = 1; i < count; ++i) least = bulge(i) < bulge(least) ? i : least;
+      if (count <= Polytope::kMostFaceCorners && bulge(least) > Square(kLevel * kGrid) * 1e3) break;
+      outline.erase(outline.begin() + static_cast<std::ptrdiff_t>(least));
+    }
+    return outline;
+  }
+
+  const std::vector<Vec3>& points_;
+  const std::vector<Facet>& facets_;
+  Lists facets_at_;
+  std::vector<bool> taken_;
+  std::vector<int> last_face_;  // Of each corner.
+};
+
+}  // namespace
+
+int Polytope::Farthest(Vec3 direction) const {
+  int best = 0;
+  double height = Dot(corners[0], direction);
+  const auto consider = [&](int corner) {
+    const double candidate = Dot(corners[corner], direction);
+    best = candidate > height ? corner : best;
+    height = std::max(candidate, height);
+  };
+  const int count = static_cast<int>(corners.size());
+  const int stride = (count + kFewCorners - 1) / kFewCorners;
+  for (int corner = stride; corner < count; corner += stride) consider(corner);
+  // On a convex hull, a corner with no higher neighbour is the highest.
+  for (int from = kNone; stride > 1 && from != best;) {
+    from = best;
+    std::ranges::for_each(neighbours[from], consider);
+  }
+  return best;
+}
+
+Polytope MakePolytope(std::span<const Vec3> points) {
+  Polytope polytope{};
+  const Mat3 inwards = ChooseSpace(points, polytope);
+  std::vector<Vec3> grid;
+  std::vector<Facet> facets;
+  // A coarser grid leaves Qhull fewer close calls.
+  for (int cell = 1; facets.empty(); cell *= 32) {
+    if (cell >= kGrid) throw std::runtime_error("Qhull cannot find a hull");
+    grid = OnGrid(points, inwards, polytope, cell);
+    facets = FindFacets(grid);
+  }
+  KeepCornersOnly(grid, facets);
+  FaceFinder(grid, facets).AddTo(polytope);
+
+  for (const Vec3& point : grid) polytope.corners.push_back(point / kGrid);
+  const std::vector<Vec3>& corners = polytope.corners;
+  std::vector<Lists::Entry> edges;
+  SurfaceSum sum;
+  for (const Facet& facet : facets) {
+    for (std::size_t i = 0; i < facet.size(); ++i) {
+      edges.emplace_back(facet[i], facet[(i + 1) % facet.size()]);
+      if (i >= 2) sum.Add(corners[facet[0]], corners[facet[i - 1]], corners[facet[i]]);
+    }
+  }
+  polytope.neighbours = Lists(static_cast<int>(corners.size()), edges);
+  polytope.spread = sum.Solid();
+  return polytope;
+}
+
+const Polytope& UnitCube() {
+  static const Polytope cube = MakePolytope(std::vector<Vec3>{
+      {-1, -1, -1}, {-1, -1, 1}, {-1, 1, -1}, {-1, 1, 1}, {1, -1, -1}, {1, -1, 1}, {1, 1, -1}, {1, 1, 1}});
+  return cube;
+}
+
+}  // namespace tumble

@@ -1,0 +1,54 @@
+#include "solver/geometry/shape_library.h"
+
+#include <algorithm>
+
+#include "solver/geometry/placement.h"
+
+namespace tumble {
+namespace {
+
+template <class T>
+std::string_view BytesOf(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+}  // namespace
+
+const Shape& ShapeLibrary::Resolve(const Shape& shape) const {
+  const auto* ref = std::get_if<Ref>(&shape);
+  return ref == nullptr ? shape : Resolve(scene_.shapes.at(ref->name));
+}
+
+const Polytope& ShapeLibrary::HullOf(const std::vector<Vector>& points) {
+  const Polytope*& here = hull_at_[&points];
+  if (here != nullptr) return *here;
+  const Polytope*& equal = hull_with_[BytesOf(points)];
+  if (equal == nullptr) {
+    std::vector<Vec3> cloud(points.size());
+    std::ranges::transform(points, cloud.begin(), ToVec3);
+    equal = &store_.polytopes.emplace_back(MakePolytope(cloud));
+  }
+  return *(here = equal);
+}
+
+const TriangleMesh& ShapeLibrary::MeshOf(const Mesh& mesh) {
+  const TriangleMesh*& here = mesh_at_[&mesh];
+  if (here != nullptr) return *here;
+  const TriangleMesh*& equal = mesh_with_[{BytesOf(mesh.points), BytesOf(mesh.triangles)}];
+  if (equal == nullptr) equal = &store_.meshes.emplace_back(MakeTriangleMesh(mesh));
+  return *(here = equal);
+}
+
+// Parts with one number can share a contact. Equal surfaces come close together, so only the last few are searched.
+int ShapeLibrary::NumberOf(const Surface& surface) {
+  constexpr int kSearched = 16;
+  std::vector<Surface>& surfaces = store_.surfaces;
+  const int count = static_cast<int>(surfaces.size());
+  for (int number = std::max(0, count - kSearched); number < count; ++number) {
+    if (surfaces[number] == surface) return number;
+  }
+  surfaces.push_back(surface);
+  return count;
+}
+
+}  // namespace tumble

@@ -1,0 +1,37 @@
+// Secondary motion for a keyed skeleton; see docs/rigs.md.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tumble/types.h"
+
+namespace tumble {
+
+inline constexpr double kDefaultBoneSpring = 100;
+inline constexpr double kDefaultBoneDamper = 10;
+
+struct Bone {
+  std::string id;
+  std::optional<std::string> parent;  // The id of a bone of the same rig. Absent: a root.
+  Matrix matrix = kIdentity;          // In world space, at the first frame. Its origin is the bone's start.
+  std::vector<Key> keys;              // The rigid pose, in world space. Empty: the bone rides its parent.
+  std::optional<Vector> tip;          // A leaf's end, in its own space. Absent: it continues its parent.
+  std::optional<double> spring;       // 1/s². Absent: the rig's.
+  std::optional<double> damper;       // 1/s. Absent: the rig's.
+  bool rigid = false;                 // Whether it follows the rigid pose exactly, as a root does.
+};
+
+struct Rig {
+  std::string id;
+  std::vector<Bone> bones;
+  double internal_strength = 0.5;  // Of the springs between points, as a share of those to the rigid pose.
+  double gravity_scale = 0;
+  std::optional<double> spring;  // At most one of a value and a range for each bone to draw from.
+  std::optional<double> damper;
+  std::optional<Range> spring_range;
+  std::optional<Range> damper_range;
+};
+
+}  // namespace tumble

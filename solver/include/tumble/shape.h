@@ -1,0 +1,90 @@
+// What bodies collide as; see docs/shapes.md.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tumble/types.h"
+
+namespace tumble {
+
+struct Box {
+  Vector half = {};
+};
+
+struct Sphere {
+  double radius = 0;
+};
+
+enum class Fit : std::uint8_t { kBox, kSphere };
+
+// A shape fitted to a bounding box, which need not be centred on the placement's origin.
+struct Bounds {
+  Vector min = {};
+  Vector max = {};
+  Fit fit = Fit::kBox;
+};
+
+// Along Z. `half_height` is that of the straight part.
+struct Capsule {
+  double radius = 0;
+  double half_height = 0;
+};
+
+// Along Z.
+struct Cylinder {
+  double radius = 0;
+  double half_height = 0;
+};
+
+// The convex hull of any points.
+struct Hull {
+  std::vector<Vector> points;
+};
+
+// A surface, which may be concave and open. Both of its sides collide.
+struct Mesh {
+  std::vector<Vector> points;
+  std::vector<std::array<std::uint32_t, 3>> triangles;  // Indices into `points`.
+};
+
+// Weighted points on a massless frame, which collides as their hull.
+struct PointMasses {
+  std::vector<Vector> points;
+  std::vector<double> masses;  // One for each point.
+};
+
+struct Part;
+
+struct Compound {
+  std::vector<Part> parts;
+};
+
+// A shape in Scene::shapes.
+struct Ref {
+  std::string name;
+};
+
+// In the placement's own space.
+using Shape = std::variant<Box, Sphere, Bounds, Capsule, Cylinder, Hull, Mesh, PointMasses, Compound, Ref>;
+
+// What a part leaves absent or empty of its material and layers is that of the part or body that holds it.
+struct Part {
+  Shape shape;
+  Matrix matrix = kIdentity;   // Into the compound's space.
+  std::optional<double> mass;  // At most one of `mass` and `density`.
+  std::optional<double> density;
+  std::optional<double> friction;
+  std::optional<double> bounce;
+  std::optional<double> rolling_friction;
+  std::optional<Combine> friction_combine;
+  std::optional<Combine> bounce_combine;
+  std::vector<std::string> layers;
+  std::vector<std::string> collides_with;
+};
+
+}  // namespace tumble

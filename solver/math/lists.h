@@ -1,0 +1,36 @@
+#pragma once
+
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace tumble {
+
+inline constexpr int kNone = -1;  // In place of an index.
+
+// A fixed list of numbers for each of a range of owners, all in one array.
+class Lists {
+ public:
+  using Entry = std::pair<int, int>;  // Owner, item.
+
+  Lists() = default;
+
+  // Each list keeps the order of `entries`.
+  Lists(int owners, std::span<const Entry> entries) : starts_(owners + 2), items_(entries.size()) {
+    for (const auto& [owner, item] : entries) ++starts_[owner + 2];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (const auto& [owner, item] : entries) items_[starts_[owner + 1]++] = item;
+  }
+
+  std::span<const int> operator[](int owner) const {
+    if (items_.empty()) return {};
+    return std::span(items_).subspan(starts_[owner], starts_[owner + 1] - starts_[owner]);
+  }
+
+ private:
+  std::vector<int> starts_;
+  std::vector<int> items_;
+};
+
+}  // namespace tumble

@@ -1,0 +1,102 @@
+#include "solver/simulation/joint_rules.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace tumble {
+namespace {
+
+constexpr double kEndless = 1e100;  // Unlike infinity, it can be multiplied by 0.
+constexpr int kCoordinates = static_cast<int>(Coordinate::kCone) + 1;
+constexpr int kTwist = static_cast<int>(Coordinate::kTwist);
+
+// For each coordinate. One with no limits, spring or motor is free.
+using Axes = std::array<JointAxis, kCoordinates>;
+
+const JointAxis kLocked = {Range{0, 0}};
+
+bool IsHeld(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == (*axis.limits)[1]; }
+
+// Twist is the only angle that may pass half a turn. It goes to the one axis that may turn, or the one that may not.
+int MainAxisOf(const Joint& joint) {
+  const auto held = [&](int axis) { return IsHeld(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
+  for (int axis = 1; axis < 3; ++axis) {
+    if (held(axis) != held(axis + 1) && held(axis + 1) == held(axis + 2)) return axis;
+  }
+  return 0;
+}
+
+Axes AxesOf(const Joint& joint, int main_axis, double length) {
+  Axes axes;
+  auto& [x, y, z, twist, swing_y, swing_z, distance, cone] = axes;
+  const JointAxis own = {joint.limits, joint.spring, joint.motor};
+  if (joint.type != JointType::kDistance) std::fill_n(axes.begin(), 6, kLocked);
+  switch (joint.type) {
+    case JointType::kFixed:
+      break;
+    case JointType::kHinge:
+      twist = own;
+      break;
+    case JointType::kSlider:
+      x = own;
+      break;
+    case JointType::kBall:
+      twist = {joint.twist_limits, joint.spring};
+      if (joint.limits == Range{}) break;
+      swing_y = swing_z = {.spring = joint.spring};
+      cone.limits = joint.limits;
+      break;
+    case JointType::kDistance:
+      distance = own.limits || own.spring || own.motor ? own : JointAxis{Range{length, length}};
+      if (distance.spring) distance.spring->rest = distance.spring->rest.value_or(length);
+      if (distance.limits != Range{}) break;
+      distance = {};  // A length of 0 has no direction to hold.
+      x = y = z = kLocked;
+      break;
+    case JointType::kGeneric:
+      for (int i = 0; i < 6; ++i) axes[i] = joint.axes[i / 3 * 3 + (i + main_axis) % 3].value_or(kLocked);
+      break;
+  }
+  return axes;
+}
+
+Play PlayOn(const JointAxis& axis, Coordinate coordinate) {
+  auto [low, high] = axis.limits.value_or(Range{-kEndless, kEndless});
+  if (coordinate >= Coordinate::kDistance && low == 0) low = -kEndless;  // A length passes through 0, and rises again.
+  const Spring spring = axis.spring.value_or(Spring());
+  const Motor motor = axis.motor.value_or(Motor{0, 0});
+  return {low,
+          high,
+          spring.stiffness,
+          spring.damping,
+          spring.rest.value_or(0),
+          motor.speed,
+          motor.max_force.value_or(kEndless)};
+}
+
+}  // namespace
+
+JointRules RulesOf(const Joint& joint, double length) {
+  JointRules rules = {.main_axis = joint.type == JointType::kGeneric ? MainAxisOf(joint) : 0};
+  const Axes axes = AxesOf(joint, rules.main_axis, length);
+  JointLayout& layout = rules.layout;
+  const auto add = [&](int index) {
+    const auto coordinate = layout.coordinates[layout.count++] = static_cast<Coordinate>(index);
+    layout.turns = layout.turns || !IsLinear(coordinate);
+    return coordinate;
+  };
+  for (int i = 0; i < kCoordinates; ++i) {
+    if (!IsHeld(axes[i])) continue;
+    add(i);
+    rules.held_at[layout.held++] = (*axes[i].limits)[0];
+  }
+  for (int i = 0; i < kCoordinates; ++i) {
+    const JointAxis& axis = axes[i];
+    if (!IsHeld(axis) && (axis.limits || axis.spring || axis.motor)) rules.plays.push_back(PlayOn(axis, add(i)));
+  }
+  const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
+  if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.turns = false;
+  return rules;
+}
+
+}  // namespace tumble

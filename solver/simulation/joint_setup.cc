@@ -1,0 +1,127 @@
+#include "solver/simulation/joint_setup.h"
+
+#include <algorithm>
+#include <limits>
+#include <string_view>
+#include <unordered_map>
+
+#include "solver/geometry/key_track.h"
+#include "solver/simulation/joint_rules.h"
+#include "tumble/text.h"
+
+namespace tumble {
+namespace {
+
+constexpr double kUnbreakable = std::numeric_limits<double>::infinity();
+constexpr double kNotableGap = 1e-3;    // Sizes.
+constexpr double kNotableAngle = 1e-2;  // Radians.
+
+class JointMaker {
+ public:
+  JointMaker(const Scene& scene, const Bodies& bodies, std::vector<std::string>& doubts)
+      : scene_(scene), bodies_(bodies), doubts_(doubts) {
+    for (const Body& body : scene.bodies) index_of_.emplace(body.id, index_of_.size());
+  }
+
+  Joints Make() && {
+    std::vector<Lists::Entry> entries;
+    for (const Joint& joint : scene_.joints) {
+      const int a = index_of_.at(joint.a);
+      const int b = joint.b ? index_of_.at(*joint.b) : bodies_.ground();
+      entries.insert(entries.end(), {{a, joints_.size()}, {b, joints_.size()}});
+      Add(joint, a, b);
+    }
+    joints_.of_body = Lists(bodies_.size(), entries);
+    joints_.states.resize(joints_.size());
+    joints_.broken.resize(joints_.size());
+    return std::move(joints_);
+  }
+
+ private:
+  Vec3 CentreOf(int body) const { return bodies_.progress[body].displacement.position; }
+
+  // A mirrored placement keeps the frame's X and Y.
+  Pose InWorld(const JointFrame& frame, int index) const {
+    Matrix placement = kIdentity;
+    if (index != bodies_.ground()) {
+      const Body& body = scene_.bodies[index];
+      placement = body.keys.empty() ? body.matrix : KeyTrack(body.keys).At(scene_.settings.from_time);
+    }
+    const Mat3 linear = Linear(placement);
+    return {Origin(placement) + linear * ToVec3(frame.position),
+            ToQuat(RigidAxes(linear * ToMatrix(UnitQuat(frame.rotation)), {0, 1, 2}))};
+  }
+
+  // In world space.
+  std::array<Pose, 2> FramesOf(const Joint& joint, int a, int b) const {
+    if (joint.frame_a || joint.frame_b) {
+      const Pose on_a = joint.frame_a ? InWorld(*joint.frame_a, a) : InWorld(*joint.frame_b, b);
+      return {on_a, joint.frame_b ? InWorld(*joint.frame_b, b) : on_a};
+    }
+    const Quat turn = joint.axis ? Arc({1, 0, 0}, Normalized(ToVec3(*joint.axis))) : kNoRotation;
+    const auto at = [&](const std::optional<Vector>& anchor, Vec3 usual) {
+      return Pose{anchor ? ToVec3(*anchor) : usual, turn};
+    };
+    if (joint.type == JointType::kDistance) return {at(joint.anchor_a, CentreOf(a)), at(joint.anchor, CentreOf(b))};
+    const Pose both = at(joint.anchor, joint.b ? (CentreOf(a) + CentreOf(b)) / 2 : CentreOf(a));
+    return {both, both};
+  }
+
+  JointEndOf<double> EndOn(int body, const Pose& frame) const {
+    const Quat& orientation = bodies_.progress[body].orientation;
+    return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(body)),
+            Conjugate(orientation) * frame.orientation};
+  }
+
+  void Add(const Joint& joint, int a, int b) {
+    std::array<Pose, 2> frames = FramesOf(joint, a, b);
+    const JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
+    for (Pose& frame : frames) {
+      for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
+    }
+    const double size = PairSize(bodies_.traits[b], bodies_.traits[a]);
+    joints_.traits.push_back({a, b, rules.layout, static_cast<int>(joints_.plays.size()), joint.b && !joint.collide});
+    joints_.rows.push_back({EndOn(a, frames[0]), EndOn(b, frames[1]), rules.held_at, size,
+                            joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});
+    joints_.plays.insert(joints_.plays.end(), rules.plays.begin(), rules.plays.end());
+    if (!bodies_.IsActive(a) && !bodies_.IsActive(b)) {
+      doubts_.push_back("joint " + Quote(joint.id) + " does nothing: it holds no active body");
+    } else {
+      NoteMisfit(joint, rules, frames, size);
+    }
+  }
+
+  void NoteMisfit(const Joint& joint, const JointRules& rules, const std::array<Pose, 2>& frames, double size) {
+    const Vec3 apart = TransposeTimes(ToMatrix(frames[1].orientation), frames[0].position - frames[1].position);
+    const Quat turn = Conjugate(frames[1].orientation) * frames[0].orientation;
+    const Quat swing = Arc({1, 0, 0}, ToMatrix(turn)[0]);
+    const Vec3 swung = ToRotationVector(swing);
+    const std::array<double, 8> values = {apart.x, apart.y, apart.z,       ToRotationVector(Conjugate(swing) * turn).x,
+                                          swung.y, swung.z, Length(apart), Length(swung)};
+    for (int i = 0; i < rules.layout.count; ++i) {
+      const Coordinate coordinate = rules.layout.coordinates[i];
+      const double value = values[static_cast<int>(coordinate)];
+      const Play* play = i < rules.layout.held ? nullptr : &rules.plays[i - rules.layout.held];
+      const double error =
+          std::abs(value - (play == nullptr ? rules.held_at[i] : std::clamp(value, play->low, play->high)));
+      if (error <= (IsLinear(coordinate) ? kNotableGap * size : kNotableAngle)) continue;
+      return doubts_.push_back("joint " + Quote(joint.id) + " starts " + FormatNumber(error) +
+                               (IsLinear(coordinate) ? " m" : " rad") +
+                               " from what its frames and limits allow; it will pull its bodies there");
+    }
+  }
+
+  const Scene& scene_;
+  const Bodies& bodies_;
+  std::vector<std::string>& doubts_;
+  std::unordered_map<std::string_view, int> index_of_;
+  Joints joints_;
+};
+
+}  // namespace
+
+Joints MakeJoints(const Scene& scene, const Bodies& bodies, std::vector<std::string>& doubts) {
+  return scene.joints.empty() ? Joints() : JointMaker(scene, bodies, doubts).Make();
+}
+
+}  // namespace tumble

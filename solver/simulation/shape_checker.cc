@@ -1,0 +1,173 @@
+#include "solver/simulation/shape_checker.h"
+
+#include <algorithm>
+#include <string>
+#include <variant>
+
+#include "solver/geometry/placement.h"
+#include "solver/simulation/validate.h"
+
+namespace tumble {
+namespace {
+
+constexpr int kDeepest = 16;
+constexpr double kMostPieces = 1e7;  // In a scene. A few refs can stand for any number.
+
+std::string Element(const char* field, std::size_t index) { return field + ("[" + std::to_string(index) + "]"); }
+
+void CheckSize(std::string_view field, double size, Checker& check) {
+  check.Positive(field, size, kShortestLength, kLongestLength);
+}
+
+// Numbered as in the flat list of the scene format.
+void CheckPoints(const char* field, const std::vector<Vector>& points, Checker& check) {
+  if (points.empty()) check.Fail(field, "is missing or empty; give x, y and z for each point");
+  for (std::size_t i = 0; i < 3 * points.size() && check.ok(); ++i) {
+    const double value = points[i / 3][i % 3];
+    const bool in_range = std::abs(value) <= kLongestLength;  // False for NaN too.
+    if (!in_range) check.Within(Element(field, i), value, -kLongestLength, kLongestLength);
+  }
+}
+
+void Check(const Box& box, Checker& check) {
+  Checker::ForEachOutside("box.half", box.half, kShortestLength, kLongestLength,
+                          [&](std::string_view field, double size) { CheckSize(field, size, check); });
+}
+
+void Check(const Sphere& sphere, Checker& check) { CheckSize("sphere.radius", sphere.radius, check); }
+
+void Check(const Bounds& bounds, Checker& check) {
+  check.AllWithin("bounds.min", bounds.min, kLongestLength);
+  check.AllWithin("bounds.max", bounds.max, kLongestLength);
+  for (int i = 0; i < 3; ++i) {
+    if (bounds.max[i] >= bounds.min[i]) continue;
+    check.Require(false, Element("bounds.max", i),
+                  "at least " + Element("min", i) + " (" + FormatNumber(bounds.min[i]) + ")", bounds.max[i]);
+  }
+}
+
+void Check(const Capsule& capsule, Checker& check) {
+  CheckSize("capsule.radius", capsule.radius, check);
+  check.NotNegative("capsule.half_height", capsule.half_height, kLongestLength);
+}
+
+void Check(const Cylinder& cylinder, Checker& check) {
+  CheckSize("cylinder.radius", cylinder.radius, check);
+  CheckSize("cylinder.half_height", cylinder.half_height, check);
+}
+
+void Check(const Hull& hull, Checker& check) { CheckPoints("hull.points", hull.points, check); }
+
+void Check(const Mesh& mesh, Checker& check) {
+  CheckPoints("mesh.points", mesh.points, check);
+  if (mesh.triangles.empty())
+    check.Fail("mesh.triangles", "is missing or empty; give three point numbers for each triangle");
+  for (std::size_t i = 0; i < 3 * mesh.triangles.size() && check.ok(); ++i) {
+    const std::uint32_t point = mesh.triangles[i / 3][i % 3];
+    if (point < mesh.points.size()) continue;
+    check.Fail(Element("mesh.triangles", i), "is " + std::to_string(point) +
+                                                 ", but the points are numbered from 0 to " +
+                                                 std::to_string(mesh.points.size() - 1));
+  }
+  const auto has_area = [&](const auto& corners) {
+    return HasArea(ToVec3(mesh.points[corners[0]]), ToVec3(mesh.points[corners[1]]), ToVec3(mesh.points[corners[2]]));
+  };
+  if (check.ok() && std::ranges::none_of(mesh.triangles, has_area)) {
+    check.Fail("mesh.triangles", "none has any area: the corners of each lie on one line; check their numbers");
+  }
+}
+
+void Check(const PointMasses& frame, Checker& check) {
+  CheckPoints("point_masses.points", frame.points, check);
+  if (frame.masses.size() != frame.points.size()) {
+    check.Fail("point_masses.masses", "needs " + std::to_string(frame.points.size()) +
+                                          " numbers, one for each point, but has " +
+                                          std::to_string(frame.masses.size()));
+  }
+  check.InEach("point_masses.masses", frame.masses, [&](double mass) { check.NotNegative("", mass, kHeaviest); });
+}
+
+void Check(const Compound& compound, Checker& check) {
+  if (compound.parts.empty()) check.Fail("compound.parts", "is missing or empty; give it at least one part");
+}
+
+void Check(const Ref& ref, Checker& check) {
+  if (ref.name.empty()) check.Fail("ref", "is empty; give the name of a shape in shapes");
+}
+
+std::string TooDeep() { return "has compounds and refs more than " + std::to_string(kDeepest) + " deep; flatten them"; }
+
+}  // namespace
+
+void ShapeChecker::CheckNamed() {
+  const auto for_each = [&](const auto& visit) {
+    for (const auto& named : scene_.shapes) {
+      if (check_.ok()) check_.In("shapes[" + Quote(named.first) + "]", [&] { visit(named); });
+    }
+  };
+  for_each([&](const auto& named) { CheckFields(named.second, 0); });
+  for_each([&](const auto& named) { MeasureNamed(named.first, 0); });
+}
+
+void ShapeChecker::CheckBodyShape(const Shape& shape) {
+  CheckFields(shape, 0);
+  if (!check_.ok()) return;
+  pieces_ += Measure(shape, 0).pieces - 1;
+  if (pieces_ <= kMostPieces) return;
+  check_.Fail("", "brings the scene's compounds to " + FormatNumber(pieces_) + " parts, and the limit is " +
+                      FormatNumber(kMostPieces));
+}
+
+void ShapeChecker::CheckFields(const Shape& shape, int depth) {
+  if (depth > kDeepest) return check_.Fail("", TooDeep());
+  std::visit([&](const auto& kind) { Check(kind, check_); }, shape);
+  if (const auto* ref = std::get_if<Ref>(&shape); ref != nullptr && !scene_.shapes.contains(ref->name)) {
+    check_.Fail("ref", "shapes has none named " + Quote(ref->name));
+  }
+  if (const auto* compound = std::get_if<Compound>(&shape)) {
+    check_.InEach("compound.parts", compound->parts, [&](const Part& part) { CheckPart(part, depth); });
+  }
+}
+
+void ShapeChecker::CheckPart(const Part& part, int depth) {
+  check_.In("shape", [&] { CheckFields(part.shape, depth + 1); });
+  CheckMatrix(part.matrix, check_);
+  if (part.mass && part.density) check_.Fail("density", "is given along with mass; use one or the other");
+  check_.NotNegative("mass", part.mass.value_or(0), kHeaviest);
+  check_.NotNegative("density", part.density.value_or(0), kHeaviest);
+  CheckMaterial(part.friction.value_or(0), part.bounce.value_or(0), part.rolling_friction.value_or(0), check_);
+  CheckLayers(part, check_);
+}
+
+ShapeChecker::Bulk ShapeChecker::Measure(const Shape& shape, int depth) {
+  if (depth > kDeepest) check_.Fail("", TooDeep());
+  Bulk bulk;
+  if (!check_.ok()) return bulk;
+  if (const auto* ref = std::get_if<Ref>(&shape)) {
+    bulk = MeasureNamed(ref->name, depth + 1);
+    ++bulk.depth;
+  } else if (const auto* compound = std::get_if<Compound>(&shape)) {
+    bulk.pieces = 0;
+    for (const Part& part : compound->parts) {
+      const Bulk inner = Measure(part.shape, depth + 1);
+      const Vec3 scales = ColumnLengths(Linear(part.matrix));
+      bulk = {bulk.pieces + inner.pieces, std::max(bulk.depth, inner.depth + 1),
+              std::min(bulk.least_scale, inner.least_scale * Smallest(scales)),
+              std::max(bulk.most_scale, inner.most_scale * Largest(scales))};
+    }
+  }
+  if (bulk.depth > kDeepest) check_.Fail("", TooDeep());
+  if (bulk.least_scale < kShortestLength || bulk.most_scale > kLongestLength) {
+    check_.Fail("", "has parts within parts whose scales multiply to under 1e-12 or over 1e12");
+  }
+  return bulk;
+}
+
+ShapeChecker::Bulk ShapeChecker::MeasureNamed(const std::string& name, int depth) {
+  const auto [entry, is_new] = named_.try_emplace(name);
+  if (is_new) entry->second = Measure(scene_.shapes.at(name), depth);
+  if (!entry->second) check_.Fail("", "the shape " + Quote(name) + " contains itself; remove a ref");
+  return entry->second.value_or(Bulk());
+}
+
+}  // namespace tumble
