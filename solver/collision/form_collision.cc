@@ -12,10 +12,17 @@ namespace tumble {
 namespace {
 
 constexpr double kEndless = std::numeric_limits<double>::infinity();
-constexpr double kRimDepth = 2e-5;  // Sizes. A cylinder's rim counts as a point of its own if it dips this far.
+
+// Fractions of the size.
+constexpr double kRimDepth = 2e-5;  // A cylinder's rim counts as a point of its own if it dips this far.
+constexpr double kLiftedGap = 1e-4;
+constexpr double kDeepestLift = 0.1;
+constexpr double kFarthestLift = 10;  // Times the deepest contact's depth. Past that, the two are wedged.
+constexpr int kLiftRounds = 16;
 
 struct Workspace {
   Touches touches;
+  std::vector<Former> formers;
   std::array<std::vector<int>, 4> hits;
 };
 
@@ -61,7 +68,11 @@ Separation CollideWholes(const FormEncounter& encounter, const Piece& a, const P
   Separation last{};
   ForEachConvexNear(a_first ? a : b, a_first ? b : a, margin, room.hits[2], [&](const Piece& first) {
     ForEachConvexNear(a_first ? b : a, first, margin, room.hits[3], [&](const Piece& second) {
-      last = CollidePieces(encounter, {a_first ? first : second, a}, {a_first ? second : first, b}, room.touches);
+      const Piece& of_a = a_first ? first : second;
+      const Piece& of_b = a_first ? second : first;
+      // The axis of one triangle often clears the next.
+      if (LengthSquared(last.normal) > 0 && GapAlong(of_a, of_b, last.normal) > margin) return;
+      last = CollidePieces(encounter, {of_a, a}, {of_b, b}, room.touches);
     });
   });
   return last;
@@ -80,8 +91,44 @@ Separation CollideSolids(const FormEncounter& encounter, Workspace& room) {
           last = CollideWholes(encounter, a, b, room);
         });
       });
-  return IsConvex(colliders.a) && IsConvex(colliders.b) && LengthSquared(last.normal) > 0 ? last
-                                                                                          : Separation{{}, -kEndless};
+  return last;
+}
+
+// A small move of b that would open all of the pair's contacts, or 0.
+Vec3 LiftOutOf(std::span<const Former> formers, double size) {
+  if (formers.empty()) return {};
+  const double clear = kLiftedGap * size;
+  const double deepest = std::ranges::max(formers, {}, &Former::depth).depth + clear;
+  Vec3 lift{};
+  for (int round = 0; round < kLiftRounds && deepest < kDeepestLift * size; ++round) {
+    bool open = true;
+    for (const Former& former : formers) {
+      const double short_by = former.depth + clear - Dot(lift, former.normal);
+      if (short_by <= clear / 2) continue;
+      lift += former.normal * short_by;
+      open = false;
+    }
+    if (open) break;
+  }
+  return Clipped(lift, kFarthestLift * std::max(deepest, 0.0));
+}
+
+// What has sunk into a pit or a saddle, however slightly, overlaps none of its triangles in a way that shows the way
+// out. So concave colliders are tested where they are just clear of each other.
+void CollideLifted(FormEncounter encounter, Workspace& room) {
+  const Vec3 lift = LiftOutOf(encounter.formers, encounter.colliders.size);
+  room.formers.assign(encounter.formers.begin(), encounter.formers.end());
+  for (Former& former : room.formers) former.depth -= Dot(lift, former.normal);
+  encounter.formers = room.formers;
+  encounter.colliders.offset += lift;
+  encounter.colliders.margin += Length(lift);
+  CollideSolids(encounter, room);
+  for (Touch& touch : room.touches.all) {
+    const double lifted = Dot(lift, touch.normal);
+    touch.meeting.advanced += lift;
+    touch.least_gap -= lifted;
+    for (ManifoldPoint& point : room.touches.PointsOf(touch)) point.gap -= lifted;
+  }
 }
 
 }  // namespace
@@ -90,9 +137,16 @@ Separation CollideForm(const FormEncounter& encounter, std::vector<Patch>& patch
   thread_local Workspace room;
   room.touches.all.clear();
   room.touches.points.clear();
-  const Separation separation = encounter.colliders.a.type == ColliderType::kPlane
-                                    ? CollidePlane(encounter.colliders, room.touches)
-                                    : CollideSolids(encounter, room);
+  const Encounter& colliders = encounter.colliders;
+  Separation separation{};
+  if (colliders.a.type == ColliderType::kPlane) {
+    separation = CollidePlane(colliders, room.touches);
+  } else if (IsConvex(colliders.a) && IsConvex(colliders.b)) {
+    separation = CollideSolids(encounter, room);
+  } else {
+    CollideLifted(encounter, room);
+  }
+  if (LengthSquared(separation.normal) == 0) separation.distance = -kEndless;
   patches.clear();
   if (!room.touches.all.empty()) GatherPatches(encounter, room.touches, patches);
   return separation;

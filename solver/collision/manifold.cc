@@ -25,8 +25,8 @@ const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score
   return *best;
 }
 
-// A body that stands on other points after each look never comes to rest. So the points stay, but for one that makes
-// way for a deeper one, as in the simplex method. Returns false if they are no longer there.
+}  // namespace
+
 bool KeepFootholds(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold) {
   if (encounter.footholds.size() != kMaxContactPoints) return false;
   std::array<const ManifoldPoint*, kMaxContactPoints> kept{};
@@ -51,8 +51,6 @@ bool KeepFootholds(std::span<const ManifoldPoint> candidates, const Encounter& e
   for (const ManifoldPoint* point : kept) manifold.points[manifold.count++] = *point;
   return true;
 }
-
-}  // namespace
 
 void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold) {
   if (candidates.size() <= kMaxContactPoints) {

@@ -54,6 +54,10 @@ bool GrazeAlong(Vec3 axis, Vec3 normal, Vec3 approach, double size, const Gap& g
   return std::abs(gap) < kGrazeDepth * size && gap + Dot(axis, approach) > -kGrazeDepth * size;
 }
 
+// A body that stands on other points after each look never comes to rest. So this gives `manifold` its four footholds
+// again, but for one that makes way for a deeper one, as in the simplex method. False if they are no longer there.
+bool KeepFootholds(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold);
+
 // Gives `manifold`, whose normal is set, up to four of the candidates: the footholds while they still serve, or else
 // the deepest and those that span the most area.
 void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold);

@@ -62,46 +62,46 @@ void MatchFormers(const FormEncounter& encounter, std::span<Patch> patches, Work
   }
 }
 
-double DistanceAcross(const Manifold& manifold, const ManifoldPoint& point) {
-  double squared = std::numeric_limits<double>::infinity();
-  for (const ManifoldPoint& kept : std::span(manifold.points).first(manifold.count)) {
-    squared = std::min(squared, LengthSquared(Cross(point.arm_b - kept.arm_b, manifold.normal)));
+// How far a point lies outside the one, two or three points so far, seen along the normal.
+double DistanceOutside(const Manifold& manifold, Vec3 point) {
+  const auto flat = [&](int i) { return Cross(manifold.points[i].arm_b - point, manifold.normal); };
+  if (manifold.count == 1) return Length(flat(0));
+  double least = std::numeric_limits<double>::infinity();
+  int leftwards = 0;
+  for (int i = 0; i < manifold.count; ++i) {
+    const Vec3 from = flat(i);
+    const Vec3 edge = flat((i + 1) % manifold.count) - from;
+    least = std::min(least, LengthSquared(from + edge * std::clamp(-Dot(from, edge) / LengthSquared(edge), 0.0, 1.0)));
+    leftwards += Dot(Cross(from, edge), manifold.normal) > 0 ? 1 : 0;
   }
-  return std::sqrt(squared);
+  return manifold.count == 3 && leftwards % 3 == 0 ? 0 : std::sqrt(least);
 }
 
-// The points that may bear load come first. Any room left goes to those that tipping would bring down soonest.
-void ChoosePoints(std::span<ManifoldPoint> points, const Encounter& encounter, Manifold& manifold) {
-  const double level = std::max(manifold.separation, 0.0) + kBearing * encounter.size;
-  std::size_t bearing = 0;
-  for (ManifoldPoint& point : points) {
-    if (point.gap <= level) std::swap(point, points[bearing++]);
+// After the deepest, each next point is the one that the least tipping would bring down, and of level ones the
+// farthest.
+void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter, Manifold& manifold) {
+  const double level = std::max(manifold.separation, 0.0);
+  const double bearing = kBearing * encounter.size;
+  manifold.count = 0;
+  if (points.size() > kMaxContactPoints && KeepFootholds(points, encounter, manifold) &&
+      std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap < level + bearing) {
+    return;
   }
-  Manifold best = manifold;
-  best.count = manifold.count = 0;
-  KeepBestPoints(points.first(bearing), encounter, best);
-  for (const ManifoldPoint& point : std::span(best.points).first(best.count)) {
-    const auto kept = std::span(manifold.points).first(manifold.count);
-    const auto same = std::ranges::find_if(kept, [&](const ManifoldPoint& other) {
-      return LengthSquared(Cross(point.arm_b - other.arm_b, manifold.normal)) < Square(kSamePoint * encounter.size);
-    });
-    if (same == kept.end()) {
-      manifold.points[manifold.count++] = point;
-    } else if (point.gap < same->gap) {
-      *same = point;
+  // Level points tie in depth. A slight slope in an odd direction picks one on the outside.
+  const Vec3 tangent = Perpendicular(manifold.normal);
+  const Vec3 slope = tangent * 8e-7 + Cross(manifold.normal, tangent) * 6e-7;
+  manifold.points[0] =
+      std::ranges::min(points, {}, [&](const ManifoldPoint& p) { return p.gap + Dot(p.arm_b, slope); });
+  for (manifold.count = 1; manifold.count < kMaxContactPoints; ++manifold.count) {
+    double best = 0;
+    for (const ManifoldPoint& point : points) {
+      const double distance = DistanceOutside(manifold, point.arm_b);
+      const double lever = distance / (std::max(point.gap - level, 0.0) + bearing);
+      if (distance < kSamePoint * encounter.size || lever <= best) continue;
+      best = lever;
+      manifold.points[manifold.count] = point;
     }
-  }
-  while (manifold.count < kMaxContactPoints) {
-    const ManifoldPoint* next = nullptr;
-    double least_slope = std::numeric_limits<double>::infinity();
-    for (const ManifoldPoint& point : points.subspan(bearing)) {
-      const double distance = DistanceAcross(manifold, point);
-      if (distance < kSamePoint * encounter.size || point.gap - manifold.separation >= least_slope * distance) continue;
-      next = &point;
-      least_slope = (point.gap - manifold.separation) / distance;
-    }
-    if (next == nullptr) return;
-    manifold.points[manifold.count++] = *next;
+    if (best == 0) return;
   }
 }
 
@@ -113,12 +113,9 @@ void GatherPatches(const FormEncounter& encounter, Touches& touches, std::vector
   for (const Grouping& grouping : kGroupings) {
     if (Group(touches.all, grouping, room)) break;
   }
-  const auto points_of = [&](const Touch& touch) {
-    return std::span(touches.points).subspan(touch.begin, touch.end - touch.begin);
-  };
   for (const int leader : room.leaders) {
     const Touch& touch = touches.all[leader];
-    const ManifoldPoint deepest = std::ranges::min(points_of(touch), {}, &ManifoldPoint::gap);
+    const ManifoldPoint deepest = std::ranges::min(touches.PointsOf(touch), {}, &ManifoldPoint::gap);
     patches.push_back({{touch.normal, touch.least_gap, 1, {deepest}}, touch.meeting, kNone});
   }
   MatchFormers(encounter, patches, room);
@@ -128,7 +125,7 @@ void GatherPatches(const FormEncounter& encounter, Touches& touches, std::vector
     room.points.clear();
     for (std::size_t touch = 0; touch < touches.all.size(); ++touch) {
       if (room.groups[touch] != group) continue;
-      const auto points = points_of(touches.all[touch]);
+      const auto points = touches.PointsOf(touches.all[touch]);
       room.points.insert(room.points.end(), points.begin(), points.end());
     }
     Patch& patch = patches[group];

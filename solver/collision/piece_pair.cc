@@ -16,6 +16,7 @@ namespace {
 constexpr double kUnforeseenDepth = 5e-3;  // What an overlap may have grown by, unseen by its contact.
 constexpr double kCoplanar = 1e-3;
 constexpr double kSameDepth = 2e-5;
+constexpr double kSlowestGraze = 1e-5;  // Until the next look.
 
 constexpr double kExactSine = 2e-4;
 constexpr double kRoughSine = 0.05;
@@ -77,25 +78,23 @@ class PiecePair {
     return best;
   }
 
-  bool LieFlat(Vec3 normal) const { return std::min(Gap(normal), Gap(-normal)) > -kCoplanar * size_; }
-
-  // A triangle's normal, from a towards b. Pieces that lie in one plane go by the smaller body's centre.
-  Vec3 FaceNormalOf(int side) const {
+  // Starts from a triangle's normal, from a towards b. Pieces that lie in one plane go by the smaller body's centre.
+  Search SearchFromFace(int side) const {
     const Vec3 normal = TriangleNormal(pieces_[side]);
-    if (known_side_ && std::abs(Dot(*known_side_, normal)) > 0.5) return normal * SignOf(Dot(*known_side_, normal));
-    if (!LieFlat(normal)) return normal * SignOf(Gap(normal) - Gap(-normal));
+    const auto from = [&](double way, bool trusted) { return Search{normal * SignOf(way), trusted, margin_, size_}; };
+    if (known_side_ && std::abs(Dot(*known_side_, normal)) > 0.5) return from(Dot(*known_side_, normal), true);
+    const double above = Gap(normal);
+    const double below = Gap(-normal);
+    if (std::min(above, below) < -kCoplanar * size_) return from(above - below, false);
     const Encounter& colliders = encounter_.colliders;
     const Vec3 point = Support(pieces_[side], normal);
     const bool a_smaller = Length(colliders.a.half) < Length(colliders.b.half);
-    return normal * SignOf(Dot(normal, a_smaller ? point + colliders.offset + advanced_ : -point));
+    return from(Dot(normal, a_smaller ? point + colliders.offset + advanced_ : -point), true);
   }
 
   Search FirstSearch() const {
     if (known_side_) return {*known_side_, true, margin_, size_};
-    if (IsTriangle(0) || IsTriangle(1)) {
-      const Vec3 normal = FaceNormalOf(IsTriangle(0) ? 0 : 1);
-      return {normal, LieFlat(normal), margin_, size_};
-    }
+    if (IsTriangle(0) || IsTriangle(1)) return SearchFromFace(IsTriangle(0) ? 0 : 1);
     const Vec3 between = NormalizedOr(pieces_[1].origin - pieces_[0].origin, {0, 0, 1});
     return {NormalizedOr(encounter_.last_axis, between), false, margin_, size_};
   }
@@ -119,7 +118,9 @@ class PiecePair {
   }
 
   void AddTouch(const Manifold& nearest) {
-    if (IsExposedTo(0, nearest.normal, kExactSine) && IsExposedTo(1, nearest.normal, kExactSine)) {
+    const bool crossed = known_side_ && (IsTriangle(0) || IsTriangle(1)) && Dot(*known_side_, nearest.normal) < 0 &&
+                         Gap(*known_side_) < 0;
+    if (!crossed && IsExposedTo(0, nearest.normal, kExactSine) && IsExposedTo(1, nearest.normal, kExactSine)) {
       if (OnlyGrazes(nearest.normal, nearest.points[0].arm_b)) return;
       AddPointsAround(nearest);
       return Close(nearest.normal);
@@ -154,7 +155,7 @@ class PiecePair {
   // The nearest point is on an inner edge, so only the triangle's face counts: for what is over it, and for what is
   // about to come over it out of a valley.
   void AddTouchOnFace(int side, const Manifold& nearest) {
-    const Vec3 normal = FaceNormalOf(side);
+    const Vec3 normal = SearchFromFace(side).guess;
     if (!IsExposedTo(1 - side, normal, kRoughSine)) return;
     Overhangs overhangs{};
     if (const double gap = Gap(normal); gap > 0) {
@@ -166,34 +167,53 @@ class PiecePair {
     AddPointsOver(Face(pieces_[side], Outwards(side, normal)), side == 1,
                   Face(pieces_[1 - side], -Outwards(side, normal)), normal, size_, overhangs, points);
     // A point that is deeper than the two overlap is only behind the triangle.
-    const double deepest = 2 * std::min(nearest.separation, 0.0) - kCoplanar * size_;
+    const double overlap = std::min({nearest.separation, known_side_ ? Gap(*known_side_) : 0.0, 0.0});
+    const double deepest = 2 * overlap - kCoplanar * size_;
     const auto behind = [&](const ManifoldPoint& point) { return point.gap < deepest; };
     points.erase(std::remove_if(points.begin() + begin, points.end(), behind), points.end());
     if (std::ssize(points) > begin && OnlyGrazes(normal, nearest.points[0].arm_b)) points.resize(begin);
     Close(normal);
   }
 
-  // Tries the normals of the pair's contacts, and of the flat faces around `point`.
+  // Whether they are level along another axis, and meet in a sliver at most: a wall that is no higher than the floor,
+  // or a slope that only the other's sliding runs into. Tries the pair's contacts, and the flat faces around `point`.
   bool OnlyGrazes(Vec3 normal, Vec3 point) const {
     const auto pushes = [&](const Former& former) {
       return former.loaded && Dot(former.normal, normal) > kSameContactCosine;
     };
-    if (pieces_[0].radius + pieces_[1].radius > 0 || std::ranges::any_of(encounter_.formers, pushes)) return false;
+    const double closing = -Dot(approach_, normal);
+    const bool may_be_wall =
+        pieces_[0].radius + pieces_[1].radius == 0 && std::ranges::none_of(encounter_.formers, pushes);
+    const bool may_be_slope = closing > kSlowestGraze * size_;
+    if (!may_be_wall && !may_be_slope) return false;
     const auto grazes = [&](Vec3 axis) {
-      return GrazeAlong(axis, normal, approach_, size_, [&] { return Gap(axis); });
-    };
-    const auto face_grazes = [&](int side) {
-      const Piece& piece = pieces_[side];
-      if (piece.type != PieceType::kPolytope) {
-        const Vec3 axis = IsTriangle(side) ? TriangleNormal(piece) : CapNormal(piece);
-        return grazes(axis) || grazes(-axis);
+      if (may_be_slope && std::abs(Dot(approach_, axis)) < kRoughSine * closing) {
+        return std::abs(Gap(axis)) < kGrazeDepth * size_ && Dot(approach_, axis) > -kGrazeDepth * size_;
       }
-      const Vec3 towards = Outwards(side, normal) + NormalizedOr(point - piece.origin, {}) * 0.1;
-      const int corner = piece.polytope->Farthest(TransposeTimes(piece.linear, towards));
-      return std::ranges::any_of(piece.polytope->faces_at[corner],
-                                 [&](int face) { return grazes(Outwards(side, FaceNormal(piece, face))); });
+      return may_be_wall && GrazeAlong(axis, normal, approach_, size_, [&] { return Gap(axis); });
     };
-    return std::ranges::any_of(encounter_.formers, grazes, &Former::normal) || face_grazes(0) || face_grazes(1);
+    return std::ranges::any_of(encounter_.formers, grazes, &Former::normal) ||
+           AnyFaceAround(0, normal, point, grazes) || AnyFaceAround(1, normal, point, grazes);
+  }
+
+  // Whether test(normal from a to b) holds for a flat face of one side, at its corner that is nearest to `point`.
+  template <class Test>
+  bool AnyFaceAround(int side, Vec3 normal, Vec3 point, const Test& test) const {
+    const Piece& piece = pieces_[side];
+    const auto either_way = [&](Vec3 axis) { return test(axis) || test(-axis); };
+    if (piece.type == PieceType::kCylinder) return either_way(CapNormal(piece));
+    if (piece.type == PieceType::kTriangle) {
+      const int corner =
+          std::ranges::min({0, 1, 2}, {}, [&](int i) { return LengthSquared(piece.origin + piece.linear[i] - point); });
+      return std::ranges::any_of(
+          piece.mesh->triangles_at[piece.mesh->triangles[piece.triangle][corner]],
+          [&](int triangle) { return either_way(TriangleNormal(TriangleOf(*wholes_[side], triangle))); });
+    }
+    if (piece.type != PieceType::kPolytope) return false;
+    const Vec3 towards = Outwards(side, normal) + NormalizedOr(point - piece.origin, {}) * 0.1;
+    return std::ranges::any_of(
+        piece.polytope->faces_at[piece.polytope->Farthest(TransposeTimes(piece.linear, towards))],
+        [&](int face) { return test(Outwards(side, FaceNormal(piece, face))); });
   }
 
   // Turns the new points' gaps at the meeting into those of now.

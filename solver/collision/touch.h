@@ -52,6 +52,10 @@ struct Touches {
   std::vector<Touch> all;
   std::vector<ManifoldPoint> points;
 
+  std::span<ManifoldPoint> PointsOf(const Touch& touch) {
+    return std::span(points).subspan(touch.begin, touch.end - touch.begin);
+  }
+
   // Makes a touch of the points that were appended since the last one, less those beyond `margin`.
   void Close(Vec3 normal, const Meeting& meeting, double margin) {
     const int begin = all.empty() ? 0 : all.back().end;

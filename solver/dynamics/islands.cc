@@ -66,6 +66,7 @@ void Islands::Survey() {
     Island& whole = islands_[root];
     whole.bodies += part.bodies;
     whole.links += part.links;
+    whole.joined = whole.joined || part.joined;
     whole.restless = whole.restless || part.restless;
     whole.unweighed = whole.unweighed || part.unweighed;
     whole.strain = std::max(whole.strain, part.strain);
@@ -102,6 +103,7 @@ void Islands::SurveyJoints() {
       const int other = joints.OtherBody(joint, body);
       if (joints.broken[joint] != 0 || (other < body && world_.bodies.IsActive(other))) continue;
       Island& island = Link(body, other);
+      island.joined = true;
       island.strain = std::max(island.strain, joints.states[joint].strain);
       island.restless = island.restless || joints.states[joint].driving != 0;
     }
@@ -132,16 +134,18 @@ void Islands::ChooseLevel(Island& island) {
   }
   const double crowding = std::max(1.0, island.links / tuning::kCrowd);
   // A small stack that starts too soft would bounce.
-  if (island.unweighed && island.bodies > 1) island.demand = std::max(island.demand, tuning::kFinestLevel / crowding);
+  if (island.unweighed && island.bodies > 1)
+    island.demand = std::max(island.demand, tuning::kFinestUnjoined / crowding);
 
   double tolerance = tuning::kStrain * crowding;
   if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);
   const double wanted = std::min(std::sqrt(island.strain / tolerance), 2 * island.demand + 2);
   island.demand += (wanted - island.demand) * (wanted > island.demand ? tuning::kRefineRate : tuning::kCoarsenRate);
-  island.demand = std::min(tuning::kFinestLevel + 1.0, island.demand);
+  const int finest = island.joined ? tuning::kFinestLevel : tuning::kFinestUnjoined;
+  island.demand = std::min(finest + 1.0, island.demand);
   constexpr double kHysteresis = 0.25;
   if (island.demand > island.level || island.demand < island.level - 1 - kHysteresis) {
-    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, tuning::kFinestLevel);
+    island.level = std::clamp(static_cast<int>(std::ceil(island.demand)), 1, finest);
   }
 }
 

@@ -22,6 +22,7 @@ class Islands {
     int bodies = 0;
     int links = 0;  // Contacts and joints.
     int level = 1;
+    bool joined = false;
     bool restless = false;
     bool unweighed = false;  // Whether a body is awake for the first time, so that its loads are unknown.
     double strain = 0;       // The most that one of them would give at level 1, in sizes.

@@ -48,15 +48,16 @@ inline Piece TriangleOf(const Piece& mesh, int triangle) {
 inline Vec3 Support(const Piece& piece, Vec3 direction) {
   if (piece.type == PieceType::kSphere) return piece.origin;
   const Vec3 local = TransposeTimes(piece.linear, direction);
+  const auto signs = [&] { return Vec3{SignOf(local.x), SignOf(local.y), SignOf(local.z)}; };
   switch (piece.type) {
     case PieceType::kPolytope:
-      return piece.At(piece.polytope->corners[piece.polytope->Farthest(local)]);
+      return piece.At(piece.polytope->is_cube ? signs() : piece.polytope->corners[piece.polytope->Farthest(local)]);
     case PieceType::kTriangle:
       return piece.origin + piece.linear[LargestAxis(local)];
     case PieceType::kCylinder:
       return piece.At(NormalizedOr({local.x, local.y, 0}, {}) + Vec3{0, 0, SignOf(local.z)});
     case PieceType::kMesh:
-      return piece.At(Scale(piece.mesh->half, {SignOf(local.x), SignOf(local.y), SignOf(local.z)}));
+      return piece.At(Scale(piece.mesh->half, signs()));
     default:
       return piece.origin + piece.linear[2] * SignOf(local.z);
   }

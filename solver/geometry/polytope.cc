@@ -232,6 +232,8 @@ Polytope MakePolytope(std::span<const Vec3> points) {
   }
   polytope.neighbours = Lists(static_cast<int>(corners.size()), edges);
   polytope.spread = sum.Solid();
+  polytope.is_cube =
+      corners.size() == 8 && std::ranges::all_of(corners, [](Vec3 corner) { return Smallest(Abs(corner)) == 1; });
   return polytope;
 }
 

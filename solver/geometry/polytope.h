@@ -18,6 +18,7 @@ struct Polytope {
   Vec3 origin;
   int rank;
 
+  bool is_cube;
   std::vector<Vec3> corners;
   Lists neighbours;           // Of each corner.
   Lists faces_at;             // Each corner.
