@@ -34,8 +34,8 @@ tumble_solver_part(parallel thread_pool.cc)
 tumble_solver_part(geometry assembly.cc box_tree.cc facets.cc form.cc key_track.cc placement.cc polytope.cc
   shape_library.cc solid.cc triangle_mesh.cc)
 target_link_libraries(tumble_geometry PUBLIC Qhull::qhull_r)
-tumble_solver_part(collision box_box.cc broad_phase.cc extrusion.cc face.cc form_collision.cc layers.cc manifold.cc
-  mesh_edges.cc narrow_phase.cc patches.cc piece_pair.cc separation.cc simplex.cc)
+tumble_solver_part(collision box_box.cc broad_phase.cc extrusion.cc face.cc form_collision.cc graze.cc inner_edges.cc
+  layers.cc manifold.cc mesh_edges.cc narrow_phase.cc patches.cc piece_pair.cc separation.cc simplex.cc)
 tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_kernel.cc contact_masses.cc
   contact_store.cc contact_updater.cc forces.cc form_contacts.cc impacts.cc impulses.cc integrator.cc islands.cc
   joint_kernel.cc joint_pass.cc keyed_bodies.cc load.cc locks.cc parting.cc pivot_friction.cc roster.cc stepper.cc)

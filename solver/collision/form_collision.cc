@@ -14,7 +14,6 @@ namespace {
 constexpr double kEndless = std::numeric_limits<double>::infinity();
 
 // Fractions of the size.
-constexpr double kRimDepth = 2e-5;  // A cylinder's rim counts as a point of its own if it dips this far.
 constexpr double kLiftedGap = 1e-4;
 constexpr double kDeepestLift = 0.1;
 constexpr double kFarthestLift = 10;  // Times the deepest contact's depth. Past that, the two are wedged.
@@ -48,7 +47,7 @@ Separation CollidePlane(const Encounter& encounter, Touches& touches) {
       const Face face(piece, -up);
       std::ranges::for_each(face.outline(), add);
       face.ForEachNeighbour(add);
-      if (clear < least - kRimDepth * encounter.size) add(lowest);
+      if (clear < least - kSameDepth * encounter.size) add(lowest);
       least = clear;
     }
     separation.distance = std::min(separation.distance, least);
@@ -72,7 +71,7 @@ Separation CollideWholes(const FormEncounter& encounter, const Piece& a, const P
       const Piece& of_b = a_first ? second : first;
       // The axis of one triangle often clears the next.
       if (LengthSquared(last.normal) > 0 && GapAlong(of_a, of_b, last.normal) > margin) return;
-      last = CollidePieces(encounter, {of_a, a}, {of_b, b}, room.touches);
+      last = CollidePieces({encounter, {of_a, of_b}, {&a, &b}}, room.touches);
     });
   });
   return last;

@@ -3,10 +3,7 @@
 #include <algorithm>
 
 namespace tumble {
-namespace {
 
-// The sine of the steepest rise along `direction`: from the edge between two points across any triangle on it, or if
-// `second` is kNone, from the first along any edge.
 double SteepestRise(const Piece& mesh, int first, int second, Vec3 direction) {
   const TriangleMesh& geometry = *mesh.mesh;
   const auto way_to = [&](int point) { return mesh.linear * (geometry.points[point] - geometry.points[first]); };
@@ -24,8 +21,6 @@ double SteepestRise(const Piece& mesh, int first, int second, Vec3 direction) {
   }
   return steepest;
 }
-
-}  // namespace
 
 bool IsExposed(const Piece& mesh, const Piece& triangle, Vec3 direction, double sine) {
   if (LengthSquared(Cross(TriangleNormal(triangle), direction)) <= Square(sine)) return true;

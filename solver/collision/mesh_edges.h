@@ -7,6 +7,14 @@
 
 namespace tumble {
 
+// How near to level two directions must be, when they were solved for and when one only stands in for the other.
+inline constexpr double kExactSine = 2e-4;
+inline constexpr double kRoughSine = 0.05;
+
+// The sine of the steepest rise along `direction`: from the edge between two points across any triangle on it, or if
+// `second` is kNone, from the first along any edge.
+double SteepestRise(const Piece& mesh, int first, int second, Vec3 direction);
+
 // Whether the part of the triangle that lies farthest along `direction` also sticks out of the mesh that way, to within
 // `sine`. A contact with any other edge or corner would trip what slides over it.
 bool IsExposed(const Piece& mesh, const Piece& triangle, Vec3 direction, double sine);

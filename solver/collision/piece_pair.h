@@ -1,18 +1,42 @@
 #pragma once
 
+#include <array>
+#include <optional>
+
+#include "solver/collision/mesh_edges.h"
 #include "solver/collision/separation.h"
 #include "solver/collision/touch.h"
 
 namespace tumble {
 
-// A convex piece, and the piece of its collider that it is or is a triangle of.
-struct Convex {
-  const Piece& piece;
-  const Piece& whole;
+// Two convex pieces, of a and of b: its *sides* 0 and 1. Normals point from a to b.
+struct PiecePair {
+  const FormEncounter& encounter;
+  std::array<Piece, 2> pieces;
+  std::array<const Piece*, 2> wholes;  // What each is, or is a triangle of.
+
+  Vec3 approach = encounter.colliders.approach;  // What is left of it...
+  Vec3 advanced{};                               // ...once a has been moved back by this, to where they meet.
+  std::optional<Vec3> known_normal;              // Of a contact that they may have been part of.
+
+  double size() const { return encounter.colliders.size; }
+  double margin() const { return encounter.colliders.margin; }
+  bool IsTriangle(int side) const { return pieces[side].type == PieceType::kTriangle; }
+  static Vec3 Outwards(int side, Vec3 normal) { return side == 0 ? normal : -normal; }
+  double Gap(Vec3 normal) const { return GapAlong(pieces[0], pieces[1], normal); }
+
+  bool IsExposedTo(int side, Vec3 normal, double sine) const {
+    return !IsTriangle(side) || IsExposed(*wholes[side], pieces[side], Outwards(side, normal), sine);
+  }
+
+  // Starts from a triangle's normal, on the side that the other piece is on.
+  Search SearchFromFace(int side) const;
+
+  // Makes a touch of the new points, whose gaps are those at the meeting.
+  void Close(Vec3 normal, Touches& touches) const;
 };
 
-// Adds the touch of two convex pieces, if they have one, as they follow the encounter's approach. Returns an axis that
-// separates them as they stand.
-Separation CollidePieces(const FormEncounter& encounter, const Convex& a, const Convex& b, Touches& touches);
+// Adds the pair's touches as it follows its approach. Returns an axis that separates it as it stands.
+Separation CollidePieces(PiecePair pair, Touches& touches);
 
 }  // namespace tumble

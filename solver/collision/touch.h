@@ -12,6 +12,9 @@
 
 namespace tumble {
 
+inline constexpr double kSameDepth =
+    2e-5;  // Sizes. The deepest point is kept besides a face's corners if it dips more.
+
 // A contact that the pair has had until now.
 struct Former {
   Vec3 normal;
@@ -56,12 +59,19 @@ struct Touches {
     return std::span(points).subspan(touch.begin, touch.end - touch.begin);
   }
 
-  // Makes a touch of the points that were appended since the last one, less those beyond `margin`.
+  // Those appended since the last touch.
+  std::span<ManifoldPoint> NewPoints() { return std::span(points).subspan(all.empty() ? 0 : all.back().end); }
+
+  template <class Test>
+  void DropNewPoints(const Test& test) {
+    points.resize(points.size() - std::ranges::remove_if(NewPoints(), test).size());
+  }
+
+  // Makes a touch of the new points, less those beyond `margin`.
   void Close(Vec3 normal, const Meeting& meeting, double margin) {
-    const int begin = all.empty() ? 0 : all.back().end;
-    const auto beyond = [&](const ManifoldPoint& point) { return point.gap > margin; };
-    points.erase(std::remove_if(points.begin() + begin, points.end(), beyond), points.end());
-    const auto own = std::span(points).subspan(begin);
+    DropNewPoints([&](const ManifoldPoint& point) { return point.gap > margin; });
+    const std::span<const ManifoldPoint> own = NewPoints();
+    const int begin = static_cast<int>(points.size() - own.size());
     if (own.empty()) return;
     all.push_back(
         {normal, meeting, std::ranges::min(own, {}, &ManifoldPoint::gap).gap, begin, static_cast<int>(points.size())});

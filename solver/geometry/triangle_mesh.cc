@@ -55,6 +55,26 @@ void Weigh(const std::vector<Triangle>& triangles, TriangleMesh& mesh) {
   mesh.spread = mesh.closed ? solid : shell;
 }
 
+void FindCreases(TriangleMesh& mesh) {
+  constexpr double kGentleCosine = 0.995;
+  for (const Triangle& triangle : mesh.triangles) {
+    std::array<bool, 3>& creases = mesh.creases.emplace_back();
+    for (int i = 0; i < 3; ++i) {
+      int from = triangle[i];
+      int to = triangle[(i + 1) % 3];
+      if (mesh.triangles_at[to].size() < mesh.triangles_at[from].size()) std::swap(from, to);
+      const auto normal_with = [&](int point) {
+        return Normalized(Cross(mesh.points[to] - mesh.points[from], mesh.points[point] - mesh.points[from]));
+      };
+      creases[i] = std::ranges::none_of(mesh.triangles_at[from], [&](int index) {
+        const auto& [a, b, c] = mesh.triangles[index];
+        return (a == to || b == to || c == to) &&
+               Dot(normal_with(triangle[(i + 2) % 3]), normal_with(a - from + b - to + c)) < -kGentleCosine;
+      });
+    }
+  }
+}
+
 }  // namespace
 
 TriangleMesh MakeTriangleMesh(const Mesh& mesh) {
@@ -81,6 +101,7 @@ TriangleMesh MakeTriangleMesh(const Mesh& mesh) {
     made.triangles.push_back(triangle);
   }
   made.triangles_at = Lists(static_cast<int>(points.size()), entries);
+  FindCreases(made);
   made.tree.Update(boxes, {});
   return made;
 }

@@ -18,8 +18,9 @@ struct TriangleMesh {
   Vec3 half;
   std::vector<Vec3> points;
   std::vector<Triangle> triangles;
-  Lists triangles_at;  // Each point.
-  BoxTree tree;        // Over the triangles.
+  Lists triangles_at;                        // Each point.
+  std::vector<std::array<bool, 3>> creases;  // Whether the edge from each corner to the next is a rim or a sharp fold.
+  BoxTree tree;                              // Over the triangles.
 
   bool closed;       // Whether it encloses a volume, with all triangles wound the same way.
   Spread spread;     // Of that volume, or else of the surface. Its mass is the volume or the area.
