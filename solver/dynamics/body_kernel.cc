@@ -74,6 +74,32 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
           velocity_at);
 }
 
+// Brings the orientation up to date, with what that does to the spin. Returns the angle.
+HWY_INLINE Lanes Turn(Bodies& bodies, const std::array<int, kWidth>& indices, const MassOf<Lanes>& mass,
+                      const Vec3Lanes& turn, QuatLanes& orientation, VelocityOf<Lanes>& velocity) {
+  const Lanes angle = Length(turn);
+  const QuatLanes start = orientation;
+  const LaneMask turned = angle != Zero();
+  orientation = Select(turned, Normalized(TurnBy(turn) * start), start);
+
+  const LaneMask tumbles = hn::And(turned, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));
+  if (Any(tumbles)) {
+    const QuatLanes end = Tumble(start, turn, mass);
+    orientation = Select(tumbles, end, orientation);
+    const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
+    const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
+
+    const auto coasting_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.coasting[i]; });
+    auto coasting = Gather<VelocityOf>(coasting_at);
+    coasting.angular = Select(tumbles, spin - (velocity.angular - coasting.angular), coasting.angular);
+    velocity.angular = Select(tumbles, spin, velocity.angular);
+    Scatter(coasting, coasting_at);
+    Scatter(velocity, RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; }));
+  }
+  return angle;
+}
+
+template <bool kOnlyTurn>
 HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWidth>& indices) {
   Bodies& bodies = *input.bodies;
   const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
@@ -84,32 +110,19 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
   auto velocity = Gather<VelocityOf>(velocity_at);
   auto progress = Gather<ProgressOf>(progress_at);
 
-  const Vec3Lanes turn = now.turn - progress.displacement.turn;
-  const Lanes angle = Length(turn);
-  const QuatLanes start = progress.orientation;
-  const LaneMask turned = angle != Zero();
-  progress.orientation = Select(turned, Normalized(TurnBy(turn) * start), start);
-
-  const LaneMask tumbles = hn::And(turned, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));
-  if (Any(tumbles)) {
-    const QuatLanes end = Tumble(start, turn, mass);
-    progress.orientation = Select(tumbles, end, progress.orientation);
-    const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
-    const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
-
-    const auto coasting_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.coasting[i]; });
-    auto coasting = Gather<VelocityOf>(coasting_at);
-    coasting.angular = Select(tumbles, spin - (velocity.angular - coasting.angular), coasting.angular);
-    velocity.angular = Select(tumbles, spin, velocity.angular);
-    Scatter(coasting, coasting_at);
-    Scatter(velocity, velocity_at);
+  const Lanes angle =
+      Turn(bodies, indices, mass, now.turn - progress.displacement.turn, progress.orientation, velocity);
+  progress.swing = Fma(angle, mass.reach, progress.swing);
+  if constexpr (kOnlyTurn) {
+    progress.displacement.turn = now.turn;
+    progress.travel = Fma(angle, mass.reach, progress.travel);
+    return Scatter(progress, progress_at);
   }
 
   const Lanes distance = Length(now.position - progress.displacement.position);
   const Lanes speed = Length(velocity.linear);
   const Lanes spin = Length(velocity.angular);
   progress.displacement = now;
-  progress.swing = Fma(angle, mass.reach, progress.swing);
   progress.travel = progress.travel + Fma(angle, mass.reach, distance);
   progress.pace = Fma(spin, mass.reach, speed);
 
@@ -130,7 +143,10 @@ HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
   }
 }
 
-BodyKernel Describe() { return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<FinishInput, FinishLanes>}; }
+BodyKernel Describe() {
+  return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<FinishInput, FinishLanes<true>>,
+          &ForLanes<FinishInput, FinishLanes<false>>};
+}
 
 }  // namespace
 }  // namespace tumble::HWY_NAMESPACE

@@ -86,8 +86,20 @@ void Integrator::StepLevel(int level, std::span<const int> keyed) {
     for (PassOutput& output : outputs_) pushed |= std::exchange(output.pushed, false);
     input.pass = Pass::kRelax;
     if (pushed) RunPass(level, input);
+    if (part + 1 < level) TurnJoined(level);
   }
   for (const int body : keyed) bodies.motion[body].displacement = bodies.progress[body].displacement;
+}
+
+// Joints are measured in every part, so their bodies' gyroscopic turn cannot wait for the substep's end. A thin link
+// would gain energy from the jump.
+void Integrator::TurnJoined(int level) {
+  ForBodies(world_.pool, joints_.TumblersAt(level), [&](std::span<const int> bodies) {
+    if (world_.settings.guided) {
+      for (const int body : bodies) TurnWithLock(world_.bodies, body);
+    }
+    kernel_.turn({&world_.bodies}, bodies);
+  });
 }
 
 // A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.

@@ -20,6 +20,7 @@ class Integrator {
 
  private:
   void StepLevel(int level, std::span<const int> keyed);
+  void TurnJoined(int level);
   void Advance(std::span<const int> bodies, int level);
   void AdvancePlanned(std::span<const int> bodies, int level);
   void RunPass(int level, const PassInput& input);

@@ -104,7 +104,7 @@ void Islands::SurveyJoints() {
       if (joints.broken[joint] != 0 || (other < body && world_.bodies.IsActive(other))) continue;
       Island& island = Link(body, other);
       island.joined = true;
-      island.strain = std::max(island.strain, joints.states[joint].strain);
+      island.strain = std::max(island.strain, joints.states[joint].strain * tuning::kJointStrictness);
       island.restless = island.restless || joints.states[joint].driving != 0;
     }
   }
@@ -133,15 +133,16 @@ void Islands::ChooseLevel(Island& island) {
     return;
   }
   const double crowding = std::max(1.0, island.links / tuning::kCrowd);
-  // A small stack that starts too soft would bounce.
+  // A small stack that starts too soft would bounce, and glue would break.
   if (island.unweighed && island.bodies > 1)
-    island.demand = std::max(island.demand, tuning::kFinestUnjoined / crowding);
+    island.demand = std::max(island.demand, tuning::kFinestUsualLevel / (island.joined ? 1 : crowding));
 
   double tolerance = tuning::kStrain * crowding;
   if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);
   const double wanted = std::min(std::sqrt(island.strain / tolerance), 2 * island.demand + 2);
   island.demand += (wanted - island.demand) * (wanted > island.demand ? tuning::kRefineRate : tuning::kCoarsenRate);
-  const int finest = island.joined ? tuning::kFinestLevel : tuning::kFinestUnjoined;
+  const int finest =
+      island.joined && island.links <= tuning::kMostFineLinks ? tuning::kFinestLevel : tuning::kFinestUsualLevel;
   island.demand = std::min(finest + 1.0, island.demand);
   constexpr double kHysteresis = 0.25;
   if (island.demand > island.level || island.demand < island.level - 1 - kHysteresis) {

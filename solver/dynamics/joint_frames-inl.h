@@ -125,9 +125,9 @@ class JointFrames {
   Lanes half_tangent_ = Zero();
   Lanes hinge_y_ = Zero();  // The swing's axis in b's frame...
   Lanes hinge_z_ = Zero();
-  Vec3Lanes hinge_{};     // ...and in the world.
-  Vec3Lanes across_{};    // X × that.
-  Vec3Lanes sideways_{};  // The spin that moves the swing's vector along `across_`.
+  Vec3Lanes hinge_ = {Zero(), Zero(), Zero()};  // ...and in the world.
+  Vec3Lanes across_ = hinge_;                   // X × that.
+  Vec3Lanes sideways_ = hinge_;                 // The spin that moves the swing's vector along `across_`.
 };
 
 }  // namespace tumble::HWY_NAMESPACE

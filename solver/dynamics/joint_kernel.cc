@@ -92,13 +92,20 @@ class Side {
   std::array<Vec3Lanes, 3> inverse_inertia_;
 };
 
+constexpr JointLayout kWeld = {{Coordinate::kAlongX, Coordinate::kAlongY, Coordinate::kAlongZ, Coordinate::kTwist,
+                                Coordinate::kSwingY, Coordinate::kSwingZ},
+                               6,
+                               6};
+
 // Takes the joint's last kicks back out of the velocities, and solves for its whole impulses anew.
+// Glue is most of all joints, so it has a form of its own, in which every loop is unrolled.
+template <bool kWelds>
 class BatchSolver {
  public:
-  HWY_INLINE BatchSolver(const JointInput& input, const JointLayout& layout, const JointRowOf<Lanes>& row, Side& a,
+  HWY_INLINE BatchSolver(const JointInput& input, const JointLayout& own_layout, const JointRowOf<Lanes>& row, Side& a,
                          Side& b, JointStateOf<Lanes>& state)
       : input_(input),
-        layout_(layout),
+        own_layout_(own_layout),
         row_(row),
         a_(a),
         b_(b),
@@ -111,20 +118,21 @@ class BatchSolver {
     Measure();
     Factor();
     state_.strain = state_.driving = Zero();
-    if (layout_.count > layout_.held) SolvePlays(first_plays);
-    for (int i = 0; i < layout_.held; ++i) {
-      impulses_[i] = hn::Neg(speeds_[i]);
-      for (int play = layout_.held; play < layout_.count; ++play) {
+    if constexpr (!kWelds) SolvePlays(first_plays);
+    for (int i = 0; i < layout().held; ++i) {
+      impulses_[i] = (speeds_[i] + Pull(i, gradients_[i].value - row_.held_at[i])) * Splat(-kSoftness);
+      NoteStrain(i, impulses_[i]);
+      for (int play = layout().held; play < layout().count; ++play) {
         impulses_[i] = Fnma(response_[play][i], impulses_[play], impulses_[i]);
       }
-      NoteStrain(i, impulses_[i] * Splat(kSoftness));
     }
     SolveHeld(impulses_);
     return Apply();
   }
 
  private:
-  HWY_INLINE bool IsLinearAt(int i) const { return IsLinear(layout_.coordinates[i]); }
+  HWY_INLINE const JointLayout& layout() const { return kWelds ? kWeld : own_layout_; }
+  HWY_INLINE bool IsLinearAt(int i) const { return IsLinear(layout().coordinates[i]); }
 
   // The speed of coordinate `i` when the bodies have these velocities.
   HWY_INLINE Lanes SpeedOf(int i, const VelocityOf<Lanes>& a, const VelocityOf<Lanes>& b) const {
@@ -141,14 +149,13 @@ class BatchSolver {
     const Lanes ratio = state_.level / Splat(input_.level);
     a_.Add(state_.kick_a, hn::Neg(ratio));
     b_.Add(state_.kick_b, hn::Neg(ratio));
-    const JointFrames frames(row_, a_.pose, b_.pose, layout_.turns, state_.twist);
+    const JointFrames frames(row_, a_.pose, b_.pose, layout().turns, state_.twist);
     state_.twist = frames.twist();
-    for (int i = 0; i < layout_.count; ++i) {
-      const Gradient& gradient = gradients_[i] = frames.Measure(layout_.coordinates[i]);
+    for (int i = 0; i < layout().count; ++i) {
+      const Gradient& gradient = gradients_[i] = frames.Measure(layout().coordinates[i]);
       fastest_[i] = Fma(hn::Abs(SpeedOf(i, state_.kick_a, state_.kick_b)), ratio * Splat(0.7),
                         Splat(IsLinearAt(i) ? tuning::kFastestPushOut : tuning::kFastestTurnBack));
       speeds_[i] = SpeedOf(i, a_.velocity, b_.velocity);
-      if (i < layout_.held) speeds_[i] = speeds_[i] + Pull(i, gradient.value - row_.held_at[i]);
       const VelocityOf<Lanes> kick_a = a_.Kick(gradient.linear, gradient.about_a);
       const VelocityOf<Lanes> kick_b = b_.Kick(gradient.linear * Splat(-1), gradient.about_b * Splat(-1));
       for (int j = 0; j <= i; ++j) response_[i][j] = SpeedOf(j, kick_a, kick_b);
@@ -164,7 +171,7 @@ class BatchSolver {
 
   // The held coordinates' response becomes L D Lᵀ, in place.
   HWY_INLINE void Factor() {
-    for (int i = 0; i < layout_.held; ++i) {
+    for (int i = 0; i < layout().held; ++i) {
       Column& row = response_[i];
       for (int j = 0; j < i; ++j) {
         for (int k = 0; k < j; ++k) row[j] = Fnma(row[k], response_[j][k], row[j]);
@@ -179,22 +186,22 @@ class BatchSolver {
     }
   }
 
-  // From speeds of the held coordinates to the soft impulses that give them.
+  // From speeds of the held coordinates to the impulses that give them.
   HWY_INLINE void SolveHeld(Column& values) const {
-    for (int i = 0; i < layout_.held; ++i) {
+    for (int i = 0; i < layout().held; ++i) {
       for (int j = 0; j < i; ++j) values[i] = Fnma(response_[i][j], values[j], values[i]);
     }
-    for (int i = layout_.held - 1; i >= 0; --i) {
-      values[i] = values[i] * masses_[i] * Splat(kSoftness);
-      for (int j = i + 1; j < layout_.held; ++j) values[i] = Fnma(response_[j][i], values[j], values[i]);
+    for (int i = layout().held - 1; i >= 0; --i) {
+      values[i] = values[i] * masses_[i];
+      for (int j = i + 1; j < layout().held; ++j) values[i] = Fnma(response_[j][i], values[j], values[i]);
     }
   }
 
-  // Each sees the mass that is left to it once the held coordinates have answered.
-  HWY_NOINLINE void SolvePlays(const Indices& first_plays) {
-    const int held = layout_.held;
+  // Each is taken along with the held coordinates' whole answer to it, so that it does not strain them.
+  HWY_INLINE void SolvePlays(const Indices& first_plays) {
+    const int held = layout().held;
     std::array<PlayOf<Lanes>, kMostCoordinates> plays;
-    for (int i = held; i < layout_.count; ++i) {
+    for (int i = held; i < layout().count; ++i) {
       plays[i] = Gather<PlayOf>(
           RecordsOf<Play>(first_plays, [&](int first) { return &input_.joints->plays[first + i - held]; }));
       const Lanes alone = response_[i][i];
@@ -202,16 +209,17 @@ class BatchSolver {
       SolveHeld(answer);
       for (int k = 0; k < held; ++k) {
         speeds_[i] = Fnma(answer[k], speeds_[k], speeds_[i]);
+        gradients_[i].value = Fnma(answer[k], gradients_[k].value - row_.held_at[k], gradients_[i].value);
         for (int j = held; j <= i; ++j) response_[i][j] = Fnma(answer[k], response_[j][k], response_[i][j]);
       }
       for (int j = held; j < i; ++j) response_[j][i] = response_[i][j];
       masses_[i] = MassFrom(i, response_[i][i], alone);
       impulses_[i] = Zero();
     }
-    for (int sweep = layout_.count > held + 1 ? kSweeps : 1; sweep > 0; --sweep) {
-      for (int i = held; i < layout_.count; ++i) {
+    for (int sweep = layout().count > held + 1 ? kSweeps : 1; sweep > 0; --sweep) {
+      for (int i = held; i < layout().count; ++i) {
         Lanes speed = speeds_[i];
-        for (int j = held; j < layout_.count; ++j) speed = j == i ? speed : Fma(response_[i][j], impulses_[j], speed);
+        for (int j = held; j < layout().count; ++j) speed = j == i ? speed : Fma(response_[i][j], impulses_[j], speed);
         impulses_[i] = SolvePlay(i, plays[i], speed);
       }
     }
@@ -226,7 +234,8 @@ class BatchSolver {
     const Lanes wanted = play.stiffness * step_ * step_;
     const Lanes stiffness = hn::Min(wanted, mass * Splat(kStiffest));
     const Lanes push = stiffness * (play.rest - value) / step_;
-    const Lanes drag = Fma(stiffness, stiffness * yield * Splat((1 / kGapShare - 1) / kStiffest), play.damping * step_);
+    const Lanes share = stiffness * yield * Splat(1 / kStiffest);
+    const Lanes drag = Fma(stiffness, share * share * Splat(1 / kGapShare - 1), play.damping * step_);
     const Lanes eased = Splat(1) / Fma(yield, drag, Splat(1));
     speed = Fma(yield, push, speed) * eased;
 
@@ -265,7 +274,7 @@ class BatchSolver {
     Vec3Lanes torque = impulse;
     Vec3Lanes about_a = impulse;
     Vec3Lanes about_b = impulse;
-    for (int i = 0; i < layout_.count; ++i) {
+    for (int i = 0; i < layout().count; ++i) {
       const Gradient& gradient = gradients_[i];
       if (IsLinearAt(i)) {
         impulse = AddScaled(impulse, gradient.linear, impulses_[i]);
@@ -290,7 +299,7 @@ class BatchSolver {
   }
 
   const JointInput& input_;
-  const JointLayout& layout_;
+  const JointLayout& own_layout_;
   const JointRowOf<Lanes>& row_;
   Side& a_;
   Side& b_;
@@ -299,7 +308,7 @@ class BatchSolver {
   Lanes pull_;
   std::array<Gradient, kMostCoordinates> gradients_;
   std::array<Column, kMostCoordinates> response_;  // Each coordinate's speed from a unit impulse on each before it.
-  Column speeds_;                                  // Without this joint. A held coordinate's includes its Pull().
+  Column speeds_;                                  // Without this joint.
   Column fastest_;
   Column masses_;
   Column impulses_;
@@ -322,7 +331,9 @@ HWY_FLATTEN void Solve(const JointInput& input, std::span<const int> batch, std:
   auto state = Gather<JointStateOf>(state_at);
   Side a(input, bodies_a);
   Side b(input, bodies_b);
-  const LaneMask breaks = BatchSolver(input, joints.traits[batch[0]].layout, row, a, b, state).Solve(first_plays);
+  const JointLayout& layout = joints.traits[batch[0]].layout;
+  const LaneMask breaks = layout == kWeld ? BatchSolver<true>(input, layout, row, a, b, state).Solve(first_plays)
+                                          : BatchSolver<false>(input, layout, row, a, b, state).Solve(first_plays);
   a.Store();
   b.Store();
   Scatter(state, state_at);

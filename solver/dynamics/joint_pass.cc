@@ -48,9 +48,15 @@ void JointPass::Refresh() {
     level.joints.clear();
     level.batches.clear();
     level.colour_ends.clear();
+    level.tumblers.clear();
   }
   const Bodies& bodies = world_.bodies;
   const Joints& joints = world_.joints;
+  for (int body = 0; body < bodies.size(); ++body) {
+    const Vec3& inverse = bodies.mass[body].inverse_inertia;
+    if (!bodies.IsAwake(body) || joints.of_body[body].empty() || Largest(inverse) == Smallest(inverse)) continue;
+    levels_[bodies.activity[body].level].tumblers.push_back(body);
+  }
   for (const int joint : order_) {
     const JointTraits& traits = joints.traits[joint];
     const int body = bodies.IsAwake(traits.a) ? traits.a : traits.b;

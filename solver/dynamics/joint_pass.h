@@ -19,6 +19,9 @@ class JointPass {
   // Solves each joint of a level once, for one divided substep, and breaks those that this overloads.
   void Run(int level);
 
+  // The joined bodies of a level whose moments of inertia differ, as of the last Run().
+  std::span<const int> TumblersAt(int level) const { return levels_[level].tumblers; }
+
  private:
   struct Batch {
     int begin;  // In Level::joints.
@@ -28,6 +31,7 @@ class JointPass {
   struct Level {
     std::vector<int> joints;
     std::vector<Batch> batches;
+    std::vector<int> tumblers;
     std::vector<int> colour_ends;  // In `batches`.
   };
 

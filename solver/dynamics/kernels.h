@@ -73,6 +73,7 @@ struct ContactKernel {
 
 struct BodyKernel {
   PredictBodies predict;
+  FinishBodies turn;  // Only turns them, through the substep so far.
   FinishBodies finish;
 };
 

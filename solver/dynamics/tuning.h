@@ -51,8 +51,10 @@ inline constexpr double kImpactTolerance = 1e-7;  // Share of the closing speed.
 inline constexpr double kCrowdImpactTolerance = 1e-2;
 
 // An island's substep is divided until its contacts' compression is within a tolerance.
-inline constexpr int kFinestLevel = 16;        // A chain that snaps taut bears far more than any stack...
-inline constexpr int kFinestUnjoined = 8;      // ...so without joints, an island stops here.
+inline constexpr int kFinestUsualLevel = 8;
+inline constexpr int kFinestLevel = 16;  // With joints, for a chain that snaps taut bears far more than any stack...
+inline constexpr int kMostFineLinks = 1000;    // ...and with no more contacts and joints than this.
+inline constexpr double kJointStrictness = 3;  // Give shows more in a joint, which has this much less tolerance.
 inline constexpr double kStrain = 1e-3;        // Sizes.
 inline constexpr double kCrowd = 50;           // Contacts. Past this the tolerance grows in proportion...
 inline constexpr double kCalmStrain = 1.5e-3;  // ...but only this far once the island is calm.
