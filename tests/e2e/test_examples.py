@@ -20,7 +20,9 @@ def test_an_example_has_the_same_bytes_embedded_and_remote(server, tmp_path, sce
     assert (tmp_path / "embedded.npy").read_bytes() == (tmp_path / "remote.npy").read_bytes()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/scene.md", "docs/motion.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{topic}.md" for topic in ("scene", "shapes", "motion", "joints", "rigs"))]
+)
 def test_the_scene_on_a_page_bakes_and_settles(tmp_path, page):
     scene = re.search(r"```json\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
     assert bake(json.loads(scene), tmp_path / "out.npy")["settled"]
