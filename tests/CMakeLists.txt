@@ -1,7 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
-tumble_library(tumble_test_support support/pinned_scenes.cc support/scenes.cc support/take.cc USES Tumble::solver)
+tumble_library(tumble_test_support support/pinned_props.cc support/pinned_scenes.cc support/scenes.cc support/shapes.cc
+  support/take.cc USES Tumble::solver)
 target_compile_options(tumble_test_support PUBLIC -ffp-contract=off)  # Pinned scenes must be built alike everywhere.
 
 # tumble_test(NAME SOURCES... USES LIBRARIES...)
@@ -15,13 +17,15 @@ function(tumble_test name)
 endfunction()
 
 tumble_test(solver_test
-  solver/damping_test.cc solver/failure_test.cc solver/field_test.cc solver/flight_test.cc solver/force_test.cc
-  solver/friction_test.cc solver/impact_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc
-  solver/overlap_test.cc solver/placement_test.cc solver/release_test.cc solver/rest_test.cc solver/same_bits_test.cc
+  solver/break_test.cc solver/conservation_property_test.cc solver/damping_test.cc solver/failure_test.cc
+  solver/field_test.cc solver/flight_test.cc solver/force_test.cc solver/friction_test.cc solver/impact_test.cc
+  solver/joint_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc solver/mesh_test.cc
+  solver/overlap_test.cc solver/placement_test.cc solver/release_test.cc solver/rest_test.cc solver/rig_test.cc
+  solver/same_bits_test.cc solver/shape_mass_test.cc solver/shape_pairs_test.cc solver/shape_test.cc
   solver/stacking_test.cc solver/surface_test.cc
-  USES tumble_solver_options)
-tumble_test(solver_parts_test solver/collision_test.cc solver/thread_pool_test.cc
-  USES tumble_collision tumble_geometry tumble_math tumble_parallel)
+  USES tumble_solver_options rapidcheck)
+tumble_test(solver_parts_test solver/collision_property_test.cc solver/collision_test.cc solver/thread_pool_test.cc
+  USES tumble_collision tumble_geometry tumble_math tumble_parallel rapidcheck)
 if(TUMBLE_SOLVER_ONLY)
   return()
 endif()

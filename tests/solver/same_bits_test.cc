@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
 
+#include <algorithm>
 #include <cfenv>
 #include <cstdint>
 #include <map>
@@ -32,7 +33,9 @@ class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
                          testing::Values(Pinned{"Undirected", EverythingScene, {{2, 0x4e0832d09401bb3d}}},
                                          Pinned{"Intermittent", IntermittentScene, {{2, 0x32fed5a737363a61}}},
-                                         Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}}),
+                                         Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}},
+                                         Pinned{"Shaped", ShapedScene, {{2, 0x0}}},
+                                         Pinned{"Joined", JoinedScene, {{2, 0x0}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
@@ -92,6 +95,9 @@ TEST_P(SameBits, AfterARestoreAtEveryFrameOnAnyTarget) {
   }
   Result<Simulation> last = Simulation::Restore(scene, checkpoint);
   EXPECT_EQ(last->CheckRest().unsettled, unbroken.rest().unsettled);
+  const auto same = [](const Break& a, const Break& b) { return a.joint == b.joint && a.time == b.time; };
+  EXPECT_TRUE(std::ranges::equal(last->Breaks(), unbroken.breaks(), same));
+  EXPECT_EQ(unbroken.breaks().empty(), scene.joints.empty());
   EXPECT_EQ(last->Warnings(), unbroken.warnings());
 }
 
@@ -106,12 +112,15 @@ TEST(Restore, RefusesADamagedCheckpointOrAnotherScene) {
   }
   scene.settings.to_time = 9;
   EXPECT_TRUE(Simulation::Restore(scene, checkpoint).ok()) << "a longer bake may carry on";
-  std::vector<Scene> others(5, scene);
+  std::vector<Scene> others(8, scene);
   others[0].bodies[1].friction = 0.4;
   others[1].bodies[1].collides_with = {"set"};
   others[2].forces = {{.torque = Vector{0, 0, 1}}};
   others[3].impulses = {{.body = "b0", .impulse = Vector{0, 0, 1}}};
   others[4].fields = {{.radial = Radial{.strength = 1}}};
+  others[5].shapes["spare"] = Sphere{1};
+  others[6].joints = {{.id = "pin", .a = "b0"}};
+  others[7].rigs = {{.id = "rig", .bones = {{.id = "root"}}}};
   for (const Scene& other : others) {
     EXPECT_THAT(Simulation::Restore(other, checkpoint).status().message(), HasSubstr("another scene"));
   }

@@ -15,4 +15,10 @@ Scene DirectedScene();
 // Is directed only now and then, and in between falls as an undirected scene does.
 Scene IntermittentScene();
 
+// Every shape on every other, on a mesh terrain, under distorted placements, and in a locked plane.
+Scene ShapedScene();
+
+// Every type of joint, with limits, springs, motors and breaks; and rigs.
+Scene JoinedScene();
+
 }  // namespace tumble::test

@@ -92,6 +92,32 @@ Scene Freezing(Scene scene) {
   return scene;
 }
 
+Scene Joined(Scene scene, std::vector<Joint> joints) {
+  scene.joints = std::move(joints);
+  for (std::size_t i = 0; i < scene.joints.size(); ++i) scene.joints[i].id = "j" + std::to_string(i);
+  return scene;
+}
+
+Scene GluedWall(int columns, int rows, double break_force, double seconds) {
+  std::vector<Body> bricks;
+  std::vector<Joint> glue;
+  const auto id = [&](int row, int column) { return "b" + std::to_string(row * columns + column); };
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column) {
+      bricks.push_back(Block({0.4 * column + 0.2 * (row % 2), 0, 0.1 + 0.2 * row}, {0.2, 0.1, 0.1}).Mass(30));
+      const auto stick = [&](std::optional<std::string> other) {
+        glue.push_back({.a = id(row, column), .b = std::move(other), .break_force = break_force});
+      };
+      if (row == 0) stick(std::nullopt);
+      if (column > 0) stick(id(row, column - 1));
+      for (const int below : {column + row % 2 - 1, column + row % 2}) {
+        if (row > 0 && below >= 0 && below < columns) stick(id(row - 1, below));
+      }
+    }
+  }
+  return Joined(OnGround(std::move(bricks), seconds), std::move(glue));
+}
+
 Scene OnSlope(const Body& body, double seconds, double slope, double heading) {
   Scene scene = OnGround({body}, seconds);
   const double downhill = kG * std::sin(slope);

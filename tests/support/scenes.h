@@ -67,6 +67,13 @@ Scene InSpace(std::vector<Body> bodies, double seconds);
 
 Scene Freezing(Scene scene);
 
+// Gives the joints the ids "j0", "j1" and so on.
+Scene Joined(Scene scene, std::vector<Joint> joints);
+
+// A wall along X in running bond, of 30 kg bricks of 0.4 by 0.2 by 0.2 m, each glued to its neighbours and the lowest
+// to the world.
+Scene GluedWall(int columns, int rows, double break_force, double seconds);
+
 // Tilts gravity, which makes the ground a slope that falls away towards `heading`.
 Scene OnSlope(const Body& body, double seconds, double slope, double heading);
 

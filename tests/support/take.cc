@@ -28,6 +28,7 @@ Take::Take(const Scene& scene, int threads) : fps_(scene.settings.fps) {
     frames_.emplace_back(simulation->Matrices().begin(), simulation->Matrices().end());
   }
   rest_ = simulation->CheckRest();
+  breaks_.assign(simulation->Breaks().begin(), simulation->Breaks().end());
   warnings_ = simulation->Warnings();
 }
 

@@ -21,11 +21,13 @@ class Take {
   int bodies() const { return static_cast<int>(frames_[0].size()); }
   const Rest& rest() const { return rest_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  const std::vector<Break>& breaks() const { return breaks_; }
 
   const std::vector<Matrix>& Frame(int frame) const { return frames_[frame < 0 ? frames() + frame : frame]; }
   double Time(int frame) const { return frame / fps_; }
   Vec3 Position(int frame, int body = 0) const;
   Mat3 Axes(int frame, int body = 0) const;
+  Vec3 PointAt(int frame, Vec3 local, int body = 0) const { return Position(frame, body) + Axes(frame, body) * local; }
 
   // Means over the interval that ends at `frame`.
   Vec3 Velocity(int frame, int body = 0) const;
@@ -60,6 +62,7 @@ class Take {
   double fps_;
   std::vector<std::vector<Matrix>> frames_;
   Rest rest_;
+  std::vector<Break> breaks_;
   std::vector<std::string> warnings_;
 };
 

@@ -1,0 +1,76 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "tests/support/seeded_test.h"
+#include "tests/support/shapes.h"
+
+namespace tumble::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::IsEmpty;
+
+TUMBLE_SEEDED_SUITE(Breaks);
+
+TEST_P(Breaks, AJointBreaksAtItsStrengthAndSaysWhen) {
+  const double weight = Draw(5, 20) * kG;
+  const auto under = [&](const Joint& joint) {
+    Scene scene = Joined(WithoutGround({Cube({1, 0, 0}).Mass(weight / kG)}, 2), {joint});
+    scene.settings.from_time = 1;
+    scene.settings.first_frame = 1001;
+    return Take(scene);
+  };
+  for (const auto strength : {&Joint::break_force, &Joint::break_torque}) {
+    Joint joint = {.a = "b0", .anchor = Vector{}};
+    joint.*strength = 1.1 * weight;
+    EXPECT_THAT(under(joint).breaks(), IsEmpty());
+    joint.*strength = 0.9 * weight;
+    const Take take = under(joint);
+    ASSERT_THAT(take.breaks(), ElementsAre(Field(&Break::frame, 1002)));
+    EXPECT_NEAR(take.breaks()[0].time, 1.005, 0.005);
+    EXPECT_NEAR(take.Velocity(-1).z - take.Velocity(-2).z, -kG / 30, 1e-9);
+  }
+}
+
+TEST(Breaks, AJointTakesNoMoreFromABlowThanItsStrength) {
+  Scene scene = Joined(InSpace({Cube({})}, 1), {{.a = "b0", .break_force = 60}});
+  scene.impulses = {{.body = "b0", .time = 0.5, .impulse = Vector{10, 0, 0}}};
+  const Take take(Freezing(scene));
+  EXPECT_NEAR(take.Velocity(-1).x, 9.95, 0.051);
+  EXPECT_NEAR(take.breaks().at(0).time, 0.5 + 1.0 / 600, 1e-12);
+}
+
+TEST(Breaks, FreedBodiesCollide) {
+  const Take take(
+      Joined(OnGround({Cube({0, 0, 1.4}), Cube({0, 0, 0.5})}, 1), {{.a = "b0", .b = "b1", .break_force = 5}}));
+  EXPECT_EQ(take.breaks().size(), 1);
+  EXPECT_NEAR(take.Position(-1).z, 1.5, 1e-3);
+  EXPECT_LT(take.Most([&](int frame) { return take.Position(frame).z; }), 1.501);
+}
+
+TEST(Breaks, AGluedWallOfTwoThousandBricksStandsAndThenShattersWhereItIsHit) {
+  Scene scene = Freezing(GluedWall(50, 40, 3e4, 2));
+  const Vec3 hit = {10, 0, 4};
+  scene.bodies.push_back(
+      Ball(hit - Vec3{0, 1, 0}, 0.3).Mass(400).Moving({0, 30, 0}).ReleasedAt(1).With(&Body::id, "shot"));
+  const Take take(scene, 2);
+  for (int frame = 0; frame <= 30; ++frame) EXPECT_LT(take.DriftAt(frame), 2e-3);
+  ASSERT_GT(take.breaks().size(), 30);
+  EXPECT_GT(take.breaks().front().time, 1);
+  for (const Break& event : take.breaks()) {
+    EXPECT_LT(Length(take.Position(0, std::stoi(scene.joints[event.joint].a.substr(1))) - hit), 2.5);
+  }
+  int thrown = 0;
+  for (int brick = 0; brick < 2000; ++brick)
+    thrown += Length(take.Position(-1, brick) - take.Position(0, brick)) > 1 ? 1 : 0;
+  EXPECT_GT(thrown, 5);
+  EXPECT_GT(take.Position(-1, 2000).y, 5);
+}
+
+}  // namespace
+}  // namespace tumble::test

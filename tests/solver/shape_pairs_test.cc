@@ -1,0 +1,103 @@
+// Drops every shape on every shape, and looks for surfaces that pass through each other.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "tests/support/seeded_test.h"
+#include "tests/support/shapes.h"
+
+namespace tumble::test {
+namespace {
+
+using Triangle = std::array<Vec3, 3>;
+
+std::vector<Triangle> InWorld(const Mesh& mesh, const Take& take, int frame, int body) {
+  std::vector<Triangle> triangles;
+  for (const auto& corners : mesh.triangles) {
+    Triangle& triangle = triangles.emplace_back();
+    for (int i = 0; i < 3; ++i) triangle[i] = take.PointAt(frame, ToVec3(mesh.points[corners[i]]), body);
+  }
+  return triangles;
+}
+
+// How far a line sticks through a triangle: the least of its two ends' heights, and of the hole's way to an edge.
+double Piercing(Vec3 from, Vec3 to, const Triangle& triangle) {
+  const Vec3 normal = NormalizedOr(Cross(triangle[1] - triangle[0], triangle[2] - triangle[0]), {});
+  const double above = Dot(from - triangle[0], normal);
+  const double below = Dot(triangle[0] - to, normal);
+  if (above * below <= 0) return 0;
+  const Vec3 hole = from + (to - from) * (above / (above + below));
+  double depth = std::min(std::abs(above), std::abs(below));
+  for (int i = 0; i < 3; ++i) {
+    const Vec3 inwards = NormalizedOr(Cross(normal, triangle[(i + 1) % 3] - triangle[i]), {});
+    depth = std::min(depth, Dot(hole - triangle[i], inwards));
+  }
+  return depth;
+}
+
+double DeepestPiercing(const std::vector<Triangle>& a, const std::vector<Triangle>& b) {
+  double deepest = 0;
+  for (const Triangle& first : a) {
+    for (const Triangle& second : b) {
+      for (int i = 0; i < 3; ++i) {
+        deepest = std::max(
+            {deepest, Piercing(first[i], first[(i + 1) % 3], second), Piercing(second[i], second[(i + 1) % 3], first)});
+      }
+    }
+  }
+  return deepest;
+}
+
+class EveryShape : public testing::TestWithParam<std::tuple<int, int>> {
+ protected:
+  const Sample& upper() const { return samples_[std::get<0>(GetParam())]; }
+  const Sample& lower() const { return samples_[std::get<1>(GetParam())]; }
+
+  // The upper body is the first.
+  void ExpectABlowAndNoPiercing(const Scene& scene) const {
+    const Take take(WithSampleRefs(scene));
+    Scene alone = WithSampleRefs(scene);
+    alone.bodies.pop_back();
+    const Take unhindered(alone);
+    EXPECT_GT(take.Most([&](int frame) { return Length(take.Position(frame) - unhindered.Position(frame)); }), 0.05);
+    const auto piercing = [&](int frame) {
+      if (Length(take.Position(frame, 0) - take.Position(frame, 1)) > 1.3) return 0.0;
+      return DeepestPiercing(InWorld(upper().surface, take, frame, 0), InWorld(lower().surface, take, frame, 1));
+    };
+    EXPECT_LT(take.Most(piercing), 3e-3);
+  }
+
+ private:
+  std::vector<Sample> samples_ = Samples();
+};
+
+std::string NameOf(const testing::TestParamInfo<std::tuple<int, int>>& pair) {
+  static const std::vector<Sample> samples = Samples();
+  return samples[std::get<0>(pair.param)].name + "On" + samples[std::get<1>(pair.param)].name;
+}
+
+auto AnySample() { return testing::Range(0, static_cast<int>(Samples().size())); }
+INSTANTIATE_TEST_SUITE_P(, EveryShape, testing::Combine(AnySample(), AnySample()), NameOf);
+
+TEST_P(EveryShape, Lands) {
+  Random random(std::get<0>(GetParam()) * 100 + std::get<1>(GetParam()));
+  const Prop falling = Placed(upper().shape, {0.02, 0.01, 1.5}, random.Rotation());
+  const Prop lying = Placed(lower().shape, {0, 0, 0.5}, random.Rotation());
+  ExpectABlowAndNoPiercing(WithoutGround({falling, Prop(lying).Passive()}, 1));
+  ExpectABlowAndNoPiercing(OnGround({Prop(falling).Moving({0, 0, -3}), lying}, 1));
+
+  const auto distorted = [&](const Sample& sample, Vec3 at) {
+    const Quaternion rotation = random.Rotation();
+    return Prop(sample.shape,
+                sample.stretches ? Distorted(at, rotation) : ComposeMatrix(ToVector(at), rotation, {-1.2, 1.2, 1.2}));
+  };
+  ExpectABlowAndNoPiercing(
+      WithoutGround({distorted(upper(), {0.02, 0.01, 1.7}), distorted(lower(), {0, 0, 0.5}).Passive()}, 1));
+}
+
+}  // namespace
+}  // namespace tumble::test
