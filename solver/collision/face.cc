@@ -93,7 +93,7 @@ Face::Face(const Piece& owner, Vec3 direction) : piece(owner) {
 
 // A cylinder's side, unless its cap is the more level.
 bool IsRound(const Piece& piece, Vec3 direction) {
-  if (piece.type != PieceType::kCylinder) return piece.radius > 0;
+  if (piece.type != PieceType::kCylinder) return IsBallOrCapsule(piece);
   return Square(Dot(CapNormal(piece), direction)) + Square(Dot(Normalized(piece.linear[2]), direction)) < 1;
 }
 
@@ -116,7 +116,8 @@ void AddPointsOver(const Face& base, bool base_is_b, const Face& other, Vec3 nor
   const auto add = [&](Vec3 point) {
     const double height = Dot(point - outline[0], upwards);
     const Vec3 on_b = base_is_b ? point - normal * height : point;
-    points.push_back({on_b - normal * radius_b, (base_is_b ? -height : height) - other.piece.radius});
+    points.push_back(
+        {on_b - normal * radius_b, (base_is_b ? -height : height) - (base.piece.radius + other.piece.radius)});
   };
   const Polygon& kept = polygons[base.count % 2];
   std::ranges::for_each(std::span(kept.corners).first(kept.count), add);

@@ -15,7 +15,7 @@ constexpr double kEndless = std::numeric_limits<double>::infinity();
 
 // Fractions of the size.
 constexpr double kLiftedGap = 1e-4;
-constexpr double kDeepestLift = 0.1;
+constexpr double kDeepestLift = 0.5;
 constexpr double kFarthestLift = 10;  // Times the deepest contact's depth. Past that, the two are wedged.
 constexpr int kLiftRounds = 16;
 

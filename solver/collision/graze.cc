@@ -37,7 +37,7 @@ bool OnlyGrazes(const PiecePair& pair, Vec3 normal, Vec3 point) {
   };
   const double closing = -Dot(pair.approach, normal);
   const double depth = kGrazeDepth * pair.size();
-  const bool may_be_wall = pair.pieces[0].radius + pair.pieces[1].radius == 0 && !pushes(kSameContactCosine);
+  const bool may_be_wall = !pair.HasBallOrCapsule() && !pushes(kSameContactCosine);
   const bool may_be_slope = closing > kSlowestSlide * pair.size() && !pushes(1 - 1e-6);
   if (!may_be_wall && !may_be_slope) return false;
   const auto grazes = [&](Vec3 axis) {

@@ -60,7 +60,8 @@ Ridges RidgesOf(const PiecePair& pair, int side, Vec3 normal) {
     const Vec3 half = edge * ((1 + pair.margin() / Length(edge)) / 2);
     const Piece line = {.type = PieceType::kCapsule,
                         .linear = {{Vec3{}, Vec3{}, half}},
-                        .origin = piece.origin + piece.linear[other] + half};
+                        .origin = piece.origin + piece.linear[other] + half,
+                        .radius = piece.radius};
     ridges.items[ridges.count++] = {line, points[top], points[other]};
   }
   return ridges;

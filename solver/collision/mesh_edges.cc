@@ -1,11 +1,14 @@
 #include "solver/collision/mesh_edges.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tumble {
 
 double SteepestRise(const Piece& mesh, int first, int second, Vec3 direction) {
   const TriangleMesh& geometry = *mesh.mesh;
+  if (second != kNone && geometry.triangles_at[second].size() < geometry.triangles_at[first].size())
+    std::swap(first, second);
   const auto way_to = [&](int point) { return mesh.linear * (geometry.points[point] - geometry.points[first]); };
   const Vec3 edge = second == kNone ? Vec3{} : Normalized(way_to(second));
   double steepest = 0;

@@ -24,6 +24,7 @@ struct Workspace {
   std::vector<int> groups;   // Of each touch.
   std::vector<ManifoldPoint> points;
   std::vector<std::tuple<double, int, int>> matches;  // Misfit, patch, former.
+  std::vector<bool> matched;                          // Of each former.
 };
 
 bool Group(const std::vector<Touch>& touches, const Grouping& grouping, Workspace& room) {
@@ -55,10 +56,11 @@ void MatchFormers(const FormEncounter& encounter, std::span<Patch> patches, Work
     }
   }
   std::ranges::sort(room.matches);
+  room.matched.assign(encounter.formers.size(), false);
   for (const auto& [misfit, patch, former] : room.matches) {
-    if (patches[patch].former == kNone && std::ranges::count(patches, former, &Patch::former) == 0) {
-      patches[patch].former = former;
-    }
+    if (patches[patch].former != kNone || room.matched[former]) continue;
+    patches[patch].former = former;
+    room.matched[former] = true;
   }
 }
 

@@ -47,19 +47,19 @@ Search FirstSearch(const PiecePair& pair) {
 
 // Leaves a where the two meet. The manifold has their nearest point, or none if they do not.
 Manifold FindMeeting(PiecePair& pair) {
-  auto& [a, b] = pair.pieces;
+  Piece& a = pair.pieces[0];
   Search search = FirstSearch(pair);
   const Vec3 start = a.origin;
   Vec3 offset{};
   const auto look = [&] {
-    pair.pieces[0].origin = start - offset;
-    const Separation found = Separate(pair.pieces[0], pair.pieces[1], search);
+    a.origin = start - offset;
+    const Separation found = Separate(a, pair.pieces[1], search);
     search.guess = found.normal;
     search.trusted = true;
     return Manifold{
         found.normal, found.distance, found.distance <= pair.margin() ? 1 : 0, {{{found.on_b, found.distance}}}};
   };
-  const double near = MeetingGap(a.radius + b.radius > 0, pair.size());
+  const double near = MeetingGap(pair.HasBallOrCapsule(), pair.size());
   const Manifold nearest = AdvanceToMeeting(offset, pair.approach, pair.encounter.swing, near, look, pair.advanced);
   a.origin = start - pair.advanced;
   return nearest;
@@ -122,7 +122,10 @@ Separation CollidePieces(PiecePair pair, Touches& touches) {
   }
   if (pair.encounter.flat != 0) Extrude(pair.encounter.flat, pair.size(), pair.pieces[0], pair.pieces[1]);
   pair.known_normal = FindKnownNormal(pair);
+  const bool clear = pair.known_normal && pair.Gap(*pair.known_normal) >= 0;
   const Manifold meeting = FindMeeting(pair);
+  if (clear && LengthSquared(pair.advanced) > 0)
+    pair.known_normal.reset();  // They may meet on another side altogether.
   const Vec3 normal = meeting.normal;
   const Separation nearest = {normal, meeting.separation, meeting.points[0].arm_b};
   if (meeting.count > 0) {

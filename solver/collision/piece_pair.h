@@ -22,6 +22,7 @@ struct PiecePair {
   double size() const { return encounter.colliders.size; }
   double margin() const { return encounter.colliders.margin; }
   bool IsTriangle(int side) const { return pieces[side].type == PieceType::kTriangle; }
+  bool HasBallOrCapsule() const { return IsBallOrCapsule(pieces[0]) || IsBallOrCapsule(pieces[1]); }
   static Vec3 Outwards(int side, Vec3 normal) { return side == 0 ? normal : -normal; }
   double Gap(Vec3 normal) const { return GapAlong(pieces[0], pieces[1], normal); }
 

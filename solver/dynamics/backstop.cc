@@ -65,14 +65,11 @@ double FreeShareOf(const World& world, int body, int passive, Vec3 start, Vec3 p
   });
 }
 
-// A ring may fall over a peg, and a part may have layers of its own.
-bool HasSolidCentre(const Collider& collider) {
-  return collider.form == nullptr || (collider.form->convex && collider.form->pieces[0].surface == kNone);
-}
+bool HasSolidCentre(const Collider& collider) { return collider.form == nullptr || collider.form->middle; }
 
 Vec3 CentroidOf(const Bodies& bodies, int body) {
   const Traits& traits = bodies.traits[body];
-  if (traits.collider.form != nullptr) return bodies.WorldMount(body).axes * traits.collider.form->middle;
+  if (traits.collider.form != nullptr) return bodies.WorldMount(body).axes * *traits.collider.form->middle;
   return traits.mounted ? bodies.WorldMount(body).centre : Vec3{};
 }
 

@@ -28,6 +28,7 @@ std::span<const int> Impacts::Resolve() {
     SortUnique(candidates_);
     wave_.clear();
     for (const int index : candidates_) Consider(index);
+    ShareTimes();
     SolveWave();
     RecordWave();
     candidates_.clear();
@@ -147,6 +148,7 @@ void Impacts::Consider(int index) {
   impact.bodies = {contact.a, contact.b};
   impact.inverse_mass = {row.a.inverse_mass, row.b.inverse_mass};
   impact.locked = locked;
+  impact.concave = !IsConvex(bodies.traits[contact.a].collider) || !IsConvex(bodies.traits[contact.b].collider);
   impact.sharp = contact.bounce >= tuning::kLivelyBounce ||
                  fastest * settings.step > tuning::kSharpBlow * ThinnerActive(bodies, contact);
   impact.friction = row.friction.coefficient;
@@ -154,6 +156,19 @@ void Impacts::Consider(int index) {
   impact.tolerance = fastest * (crowded ? tuning::kCrowdImpactTolerance : tuning::kImpactTolerance);
   impact.solved_at = -1;
   wave_.push_back(impact);
+}
+
+// The contacts of a concave pair may form a wedge, whose great impulses all but cancel. At different times they would
+// not, and would shift the bodies far.
+void Impacts::ShareTimes() {
+  paired_.clear();
+  for (Impact& impact : wave_) {
+    if (impact.concave) paired_.push_back(&impact);
+  }
+  std::ranges::sort(paired_, {}, [](const Impact* impact) { return std::pair(impact->bodies, impact->time); });
+  for (std::size_t i = 1; i < paired_.size(); ++i) {
+    if (paired_[i]->bodies == paired_[i - 1]->bodies) paired_[i]->time = paired_[i - 1]->time;
+  }
 }
 
 // Gauss-Seidel, which goes back only to the impacts whose bodies changed.

@@ -43,9 +43,10 @@ class Impacts {
   struct Impact {
     std::array<int, 2> bodies;
     std::array<double, 2> inverse_mass;
-    double time;  // Since the start of the substep.
-    bool locked;  // Whether either body is.
-    bool sharp;   // Too lively or too fast to leave its later waves to the contact pass.
+    double time;   // Since the start of the substep.
+    bool locked;   // Whether either body is.
+    bool concave;  // Likewise.
+    bool sharp;    // Too lively or too fast to leave its later waves to the contact pass.
     double friction;
     double tolerance;  // m/s.
     std::int64_t solved_at;
@@ -65,6 +66,7 @@ class Impacts {
 
   void FindCandidates(int body, std::vector<int>& candidates) const;
   void Consider(int index);
+  void ShareTimes();
   void SolveWave();
   template <bool kLocked>
   double SolveOnce(Impact& impact);
@@ -73,6 +75,7 @@ class Impacts {
 
   World& world_;
   std::vector<Impact> wave_;
+  std::vector<Impact*> paired_;
   std::vector<Blow> blows_;
   std::vector<int> wave_bodies_;
   std::vector<int> struck_;

@@ -105,7 +105,9 @@ void Islands::SurveyJoints() {
       Island& island = Link(body, other);
       island.joined = true;
       island.strain = std::max(island.strain, joints.states[joint].strain * tuning::kJointStrictness);
-      island.restless = island.restless || joints.states[joint].driving != 0;
+      if (joints.states[joint].driving == 0) continue;
+      island.restless = true;
+      roster_.KeepAwake(body);  // A slow swing stops for a moment at each end.
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "solver/dynamics/kernels.h"
 #include "solver/dynamics/tuning.h"
@@ -13,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include "solver/dynamics/joint_frames-inl.h"
+#include "solver/dynamics/joint_side-inl.h"
 #include "solver/math/gather-inl.h"
 #include "solver/math/lanes-inl.h"
 
@@ -23,74 +25,10 @@ namespace {
 using tuning::kCompliance;
 using tuning::kGapShare;
 using tuning::kSoftness;
-using Indices = std::array<int, kWidth>;
 using Column = std::array<Lanes, kMostCoordinates>;
 
 constexpr double kStiffest = tuning::kStiffness * tuning::kStiffness;
 constexpr int kSweeps = 4;  // Over several coordinates that may move.
-
-// One of the two bodies of each lane's joint, as it stands in this divided substep.
-class Side {
- public:
-  HWY_INLINE Side(const JointInput& input, const Indices& indices) : bodies_(*input.bodies), indices_(indices) {
-    const auto now = Gather<DisplacementOf>(
-        RecordsOf<Displacement>(indices, [&](int i) { return &bodies_.motion[i].displacement; }));
-    const auto start = Gather<ProgressOf>(RecordsOf<Progress>(indices, [&](int i) { return &bodies_.progress[i]; }));
-    const auto mass = Gather<MassOf>(RecordsOf<Mass>(indices, [&](int i) { return &bodies_.mass[i]; }));
-    velocity = Gather<VelocityOf>(RecordsOf<Velocity>(indices, [&](int i) { return &bodies_.motion[i].velocity; }));
-    pose = {now.position, Normalized(TurnBy(now.turn - start.displacement.turn) * start.orientation)};
-    const auto [x, y, z] = AxesOf(pose.orientation);
-    const Vec3Lanes& inverse = mass.inverse_inertia;
-    for (int i = 0; i < 3; ++i) {
-      inverse_inertia_[i] = AddScaled(AddScaled(x * (x[i] * inverse.x), y, y[i] * inverse.y), z, z[i] * inverse.z);
-    }
-    inverse_mass_ = {mass.inverse_mass, mass.inverse_mass, mass.inverse_mass};
-    free_linear = mass.inverse_mass;
-    free_angular = inverse.x + inverse.y + inverse.z;
-    if (input.guided) Lock(Gather<FreedomOf>(RecordsOf<Freedom>(indices, [&](int i) { return &bodies_.freedom[i]; })));
-  }
-
-  HWY_INLINE VelocityOf<Lanes> Kick(const Vec3Lanes& impulse, const Vec3Lanes& angular_impulse) const {
-    const auto& [x, y, z] = inverse_inertia_;
-    return {Scale(impulse, inverse_mass_), {Dot(x, angular_impulse), Dot(y, angular_impulse), Dot(z, angular_impulse)}};
-  }
-
-  HWY_INLINE void Add(const VelocityOf<Lanes>& kick, Lanes factor) {
-    velocity = {AddScaled(velocity.linear, kick.linear, factor), AddScaled(velocity.angular, kick.angular, factor)};
-  }
-
-  // Threads share the passive bodies, so what would be written to those goes nowhere.
-  HWY_INLINE void Store() const {
-    Velocity nowhere;
-    Scatter(velocity, RecordsOf<Velocity>(indices_, [&](int i) {
-              return bodies_.mass[i].inverse_mass > 0 ? &bodies_.motion[i].velocity : &nowhere;
-            }));
-  }
-
-  PoseLanes pose;
-  VelocityOf<Lanes> velocity;
-  Lanes free_linear;  // The scale of its inverse mass and inertia, but for locks.
-  Lanes free_angular;
-
- private:
-  // As WithLocks().
-  HWY_INLINE void Lock(const FreedomOf<Lanes>& freedom) {
-    inverse_mass_ = Scale(inverse_mass_, freedom.position);
-    for (int axis = 0; axis < 3; ++axis) {
-      const Vec3Lanes answer = inverse_inertia_[axis];
-      const LaneMask locked = hn::And(freedom.rotation[axis] == Zero(), answer[axis] > Zero());
-      const Lanes share = hn::IfThenElseZero(locked, Splat(1) / hn::IfThenElse(locked, answer[axis], Splat(1)));
-      for (int i = 0; i < 3; ++i) inverse_inertia_[i] = SubScaled(inverse_inertia_[i], answer, answer[i] * share);
-    }
-    for (int i = 0; i < 3; ++i)
-      inverse_inertia_[i] = Scale(inverse_inertia_[i], freedom.rotation) * freedom.rotation[i];
-  }
-
-  Bodies& bodies_;
-  const Indices& indices_;
-  Vec3Lanes inverse_mass_;  // Along each world axis.
-  std::array<Vec3Lanes, 3> inverse_inertia_;
-};
 
 constexpr JointLayout kWeld = {{Coordinate::kAlongX, Coordinate::kAlongY, Coordinate::kAlongZ, Coordinate::kTwist,
                                 Coordinate::kSwingY, Coordinate::kSwingZ},
@@ -118,9 +56,13 @@ class BatchSolver {
     Measure();
     Factor();
     state_.strain = state_.driving = Zero();
-    if constexpr (!kWelds) SolvePlays(first_plays);
+    const Lanes returning = std::exchange(state_.returning, Zero());
+    if constexpr (!kWelds) SolvePlays(first_plays, returning);
     for (int i = 0; i < layout().held; ++i) {
-      impulses_[i] = (speeds_[i] + Pull(i, gradients_[i].value - row_.held_at[i])) * Splat(-kSoftness);
+      const Lanes error = gradients_[i].value - row_.held_at[i];
+      state_.returning = hn::IfThenElse(hn::Abs(error) * pull_ > fastest_[i], returning, state_.returning);
+      NoteError(i, Fma(speeds_[i], step_, error));
+      impulses_[i] = (speeds_[i] + Pull(i, error)) * Splat(-kSoftness);
       NoteStrain(i, impulses_[i]);
       for (int play = layout().held; play < layout().count; ++play) {
         impulses_[i] = Fnma(response_[play][i], impulses_[play], impulses_[i]);
@@ -151,10 +93,11 @@ class BatchSolver {
     b_.Add(state_.kick_b, hn::Neg(ratio));
     const JointFrames frames(row_, a_.pose, b_.pose, layout().turns, state_.twist);
     state_.twist = frames.twist();
+    const Lanes haste = hn::IfThenElse(state_.returning > Zero(), Splat(tuning::kReturnShare), Splat(1));
     for (int i = 0; i < layout().count; ++i) {
       const Gradient& gradient = gradients_[i] = frames.Measure(layout().coordinates[i]);
       fastest_[i] = Fma(hn::Abs(SpeedOf(i, state_.kick_a, state_.kick_b)), ratio * Splat(0.7),
-                        Splat(IsLinearAt(i) ? tuning::kFastestPushOut : tuning::kFastestTurnBack));
+                        haste * Splat(IsLinearAt(i) ? tuning::kFastestPushOut : tuning::kFastestTurnBack));
       speeds_[i] = SpeedOf(i, a_.velocity, b_.velocity);
       const VelocityOf<Lanes> kick_a = a_.Kick(gradient.linear, gradient.about_a);
       const VelocityOf<Lanes> kick_b = b_.Kick(gradient.linear * Splat(-1), gradient.about_b * Splat(-1));
@@ -162,10 +105,12 @@ class BatchSolver {
     }
   }
 
-  // 0 where locks, or the coordinates before it, leave coordinate `i` nothing to yield.
+  // 0 where locks, or the coordinates before it, leave coordinate `i` nothing to yield. Next to nothing would jam
+  // a locked body whose joint is a hair out of line.
   HWY_INLINE Lanes MassFrom(int i, Lanes inverse_mass, Lanes alone) const {
-    const Lanes scale = IsLinearAt(i) ? a_.free_linear + b_.free_linear : a_.free_angular + b_.free_angular;
-    const LaneMask yields = inverse_mass > Splat(1e-13) * hn::Max(scale, alone);
+    const Lanes least = IsLinearAt(i) ? a_.least_linear + b_.least_linear : a_.least_angular + b_.least_angular;
+    const Lanes independent = hn::IfThenElse(least > Zero(), Splat(1e-6), Splat(1e-13)) * alone;
+    const LaneMask yields = hn::And(alone > least, inverse_mass > independent);
     return hn::IfThenElseZero(yields, Splat(1) / hn::IfThenElse(yields, inverse_mass, Splat(1)));
   }
 
@@ -198,7 +143,7 @@ class BatchSolver {
   }
 
   // Each is taken along with the held coordinates' whole answer to it, so that it does not strain them.
-  HWY_INLINE void SolvePlays(const Indices& first_plays) {
+  HWY_INLINE void SolvePlays(const Indices& first_plays, Lanes returning) {
     const int held = layout().held;
     std::array<PlayOf<Lanes>, kMostCoordinates> plays;
     for (int i = held; i < layout().count; ++i) {
@@ -220,14 +165,14 @@ class BatchSolver {
       for (int i = held; i < layout().count; ++i) {
         Lanes speed = speeds_[i];
         for (int j = held; j < layout().count; ++j) speed = j == i ? speed : Fma(response_[i][j], impulses_[j], speed);
-        impulses_[i] = SolvePlay(i, plays[i], speed);
+        impulses_[i] = SolvePlay(i, plays[i], speed, returning);
       }
     }
   }
 
   // The spring, the motor and the limits, in that order. A soft spring is explicit, and so loses no energy; a stiff one
   // gains the damping of a held coordinate as it nears that one's stiffness, which is the most it can have.
-  HWY_INLINE Lanes SolvePlay(int i, const PlayOf<Lanes>& play, Lanes speed) {
+  HWY_INLINE Lanes SolvePlay(int i, const PlayOf<Lanes>& play, Lanes speed, Lanes returning) {
     const Lanes value = gradients_[i].value;
     const Lanes mass = masses_[i];
     const Lanes yield = hn::IfThenElseZero(mass > Zero(), response_[i][i]);
@@ -243,23 +188,45 @@ class BatchSolver {
     const Lanes above = play.high - value;
     const Lanes target = Within(play.motor_speed, hn::Min(below * pull_, Zero()), hn::Max(above * pull_, Zero()));
     const Lanes most = play.motor_force * step_;
-    const Lanes motor = Within((target - speed) * mass / (eased + Splat(tuning::kMotorSlip)), hn::Neg(most), most);
+    const Lanes motor = Within((target - speed) * mass / (eased + play.motor_slip), hn::Neg(most), most);
     speed = Fma(yield * eased, motor, speed);
 
     const auto stop = [&](Lanes room, LaneMask passed) HWY_ATTR {
       return (hn::IfThenElse(passed, Pull(i, room), room / step_) - speed) * mass /
              (eased + hn::IfThenElseZero(passed, Splat(kCompliance)));
     };
-    const Lanes limit = hn::Max(stop(below, below >= Zero()), Zero()) + hn::Min(stop(above, above <= Zero()), Zero());
+    const Lanes up = stop(below, below >= Zero());
+    const Lanes down = stop(above, above <= Zero());
+    const Lanes outside = hn::Max(hn::Max(below, hn::Neg(above)), Zero());
+    // On the way back from a start outside, the limit brakes too, or it would throw the body.
+    const LaneMask led = hn::And(returning * play.starts_outside > Zero(), outside > Splat(1e-9));
+    state_.returning = hn::IfThenElse(led, Splat(1), state_.returning);
+    const Lanes limit =
+        hn::IfThenElse(led, hn::IfThenElse(below > Zero(), up, down), hn::Max(up, Zero()) + hn::Min(down, Zero()));
     speed = Fma(yield * eased, limit, speed);
 
     NoteStrain(i, limit * yield);
     const double fineness = input_.level * input_.level * tuning::kStrain / tuning::kFineSpring;
     state_.strain = hn::Max(state_.strain, wanted * yield * Splat(fineness));
-    const Lanes stalled = hn::Abs(play.motor_speed) * Splat(tuning::kStalled);
-    const LaneMask drives = hn::And(hn::And(most > Zero(), stalled > Zero()), hn::Abs(speed) > stalled);
-    state_.driving = hn::IfThenElse(drives, Splat(1), state_.driving);
+    NoteError(i, outside);
+    NoteDrive(play, speed, (push + motor) * yield, drag * yield);
     return Fnma(drag, speed, push) + motor + limit;
+  }
+
+  // As for a force: what is faster than its push would make it in a moment, or than half of what drag allows, is not
+  // being held back. `kick` and `decay` are the push and the drag over this step.
+  HWY_INLINE void NoteDrive(const PlayOf<Lanes>& play, Lanes speed, Lanes kick, Lanes decay) {
+    Lanes held = hn::Abs(kick) / hn::Max(Splat(input_.step / tuning::kHeldTime), decay + decay);
+    const Lanes stalled = hn::Abs(play.motor_speed) * Splat(tuning::kStalled);
+    held = hn::IfThenElse(stalled > Zero(), hn::Min(held, stalled), held);
+    const LaneMask powered = hn::Or(play.stiffness > Zero(), stalled * play.motor_force > Zero());
+    const LaneMask moves = hn::Abs(speed) > hn::Max(held, Splat(tuning::kSlowestDrive));
+    state_.driving = hn::IfThenElse(hn::And(powered, moves), Splat(1), state_.driving);
+  }
+
+  HWY_INLINE void NoteError(int i, Lanes error) {
+    const Lanes most = IsLinearAt(i) ? row_.size * Splat(tuning::kYieldStrain) : Splat(tuning::kYieldStrain);
+    torn_ = hn::Or(torn_, hn::Abs(error) > most);
   }
 
   // `kick` is the speed that the coordinate's own impulse gives it.
@@ -268,7 +235,7 @@ class BatchSolver {
     state_.strain = hn::Max(state_.strain, IsLinearAt(i) ? give / row_.size : give);
   }
 
-  // A joint that breaks passes on no more than its strength.
+  // A joint passes on no more than its strength.
   HWY_INLINE LaneMask Apply() {
     Vec3Lanes impulse = {Zero(), Zero(), Zero()};
     Vec3Lanes torque = impulse;
@@ -295,7 +262,9 @@ class BatchSolver {
     state_.level = Splat(input_.level);
     a_.Add(state_.kick_a, Splat(1));
     b_.Add(state_.kick_b, Splat(1));
-    return share < Splat(1);
+    const LaneMask overloaded = share < Splat(1);
+    state_.overloaded_for = hn::IfThenElseZero(overloaded, state_.overloaded_for + step_);
+    return hn::And(overloaded, hn::Or(torn_, state_.overloaded_for > Splat(tuning::kYieldTime)));
   }
 
   const JointInput& input_;
@@ -306,6 +275,7 @@ class BatchSolver {
   JointStateOf<Lanes>& state_;
   Lanes step_;
   Lanes pull_;
+  LaneMask torn_ = hn::FirstN(Tag(), 0);  // Whether it has given by more than it can yield.
   std::array<Gradient, kMostCoordinates> gradients_;
   std::array<Column, kMostCoordinates> response_;  // Each coordinate's speed from a unit impulse on each before it.
   Column speeds_;                                  // Without this joint.

@@ -96,8 +96,13 @@ void JointPass::Run(int level) {
 // The bodies keep what the joint gave them in this step, and carry none of it on.
 void JointPass::Break(int joint) {
   Joints& joints = world_.joints;
-  world_.bodies.coasting[joints.traits[joint].a] += joints.states[joint].kick_a;
-  world_.bodies.coasting[joints.traits[joint].b] += joints.states[joint].kick_b;
+  const auto let_go = [&](int body, const Velocity& kick) {
+    if (!world_.bodies.IsActive(body)) return;
+    world_.bodies.coasting[body] += kick;
+    roster_.KeepAwake(body);
+  };
+  let_go(joints.traits[joint].a, joints.states[joint].kick_a);
+  let_go(joints.traits[joint].b, joints.states[joint].kick_b);
   joints.broken[joint] = 1;
   const JointBreak event = {static_cast<double>(world_.steps + 1), joint};
   const auto key = [](const JointBreak& other) { return std::pair(other.at, other.joint); };

@@ -66,7 +66,9 @@ struct PlayOf {
   T damping;
   T rest;
   T motor_speed;
-  T motor_force;  // 0 for no motor.
+  T motor_force;     // 0 for no motor.
+  T motor_slip;      // Its compliance.
+  T starts_outside;  // 1 if it is past a limit at the first frame.
   T padding;
 };
 using Play = PlayOf<double>;
@@ -77,8 +79,10 @@ struct JointStateOf {
   VelocityOf<T> kick_b;
   T level;  // Of that step.
   T twist;
-  T strain;   // How far it would give at level 1, in sizes or radians.
-  T driving;  // 1 while a motor moves it.
+  T strain;          // How far it would give at level 1, in sizes or radians.
+  T driving;         // 1 while it gives way to a motor or a spring.
+  T returning;       // 1 while it is still on its way to where it should have started.
+  T overloaded_for;  // Seconds.
 };
 using JointState = JointStateOf<double>;
 

@@ -52,7 +52,7 @@ struct JointInput {
   bool guided;
 };
 
-// Solves up to a batch of joints with one layout, and appends those whose strength that takes.
+// Solves up to a batch of joints with one layout, and appends those that break.
 using SolveJoints = void (*)(const JointInput& input, std::span<const int> joints, std::vector<int>& overloaded);
 
 // Solves the batches [begin, end) of a group whose contacts have up to `points` points.

@@ -53,6 +53,19 @@ std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
   return moving_;
 }
 
+// The joint pass counts a hinge's whole turns, but only while it has an active body. Near enough is good enough here.
+void KeyedBodies::CountTwist(int body) {
+  Joints& joints = world_.joints;
+  const Bodies& bodies = world_.bodies;
+  for (const int joint : joints.of_body[body]) {
+    const JointTraits& traits = joints.traits[joint];
+    if (bodies.IsActive(joints.OtherBody(joint, body))) continue;
+    const Vec3 axis = ToMatrix(bodies.progress[traits.b].orientation * joints.rows[joint].b.rotation)[0];
+    const double turn = Dot(bodies.motion[body].velocity.angular, axis) * world_.settings.step;
+    joints.states[joint].twist += body == traits.a ? turn : -turn;
+  }
+}
+
 void KeyedBodies::Arrive() {
   Bodies& bodies = world_.bodies;
   const WorldSettings& settings = world_.settings;
@@ -64,6 +77,7 @@ void KeyedBodies::Arrive() {
     displacement = {targets_[i].position, displacement.turn + velocity.angular * step};
     progress.displacement = displacement;
     progress.orientation = targets_[i].orientation;
+    CountTwist(body);
     progress.travel += progress.pace * step;
     progress.swing += bodies.SwingSpeed(body) * step;
     if (Length(velocity.linear) > settings.settle_speed || Length(velocity.angular) > settings.settle_spin) {

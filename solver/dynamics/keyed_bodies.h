@@ -37,6 +37,8 @@ class KeyedBodies {
   void Arrive();
 
  private:
+  void CountTwist(int body);
+
   World& world_;
   std::vector<KeyedBody> keyed_;  // In order of body. Includes those already released.
   std::vector<int> moving_;

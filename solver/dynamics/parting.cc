@@ -8,19 +8,21 @@
 namespace tumble {
 namespace {
 
+// How a unit push along `normal` moves a body. Mass plays no part: a heavy body would never get out of a light one that
+// stands on the floor.
+struct Give {
+  Vec3 way;
+  double share;  // Of that, along the normal.
+};
+
 struct Intrusion {
   int a;
   int b;
   Vec3 normal;
   double depth;  // Negative for a contact that is in the way but not overlapped.
   double push = 0;
-};
-
-// How a unit push along `normal` moves a body. Mass plays no part: a heavy body would never get out of a light one that
-// stands on the floor.
-struct Give {
-  Vec3 way;
-  double share;  // Of that, along the normal.
+  Give give_a{};
+  Give give_b{};
 };
 
 Give GiveOf(const Bodies& bodies, int body, Vec3 normal) {
@@ -69,7 +71,8 @@ Groups GroupByJoints(const World& world) {
   const auto stand_in = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
   for (int joint = 0; joint < world.joints.size(); ++joint) {
     const JointTraits& traits = world.joints.traits[joint];
-    if (world.joints.broken[joint] == 0) groups.Unite(stand_in(traits.a), stand_in(traits.b));
+    const bool rigid = traits.layout.held > 0 && IsLinear(traits.layout.coordinates[0]);  // A rope is not.
+    if (rigid && world.joints.broken[joint] == 0) groups.Unite(stand_in(traits.a), stand_in(traits.b));
   }
   return groups;
 }
@@ -93,6 +96,8 @@ void PartOverlaps(World& world, ContactUpdater& updater) {
     return groups.Root(body) == groups.Root(bodies.ground()) ? bodies.ground() : groups.Root(body);
   };
   for (Intrusion& intrusion : intrusions) {
+    if (mover_of(intrusion.a) != bodies.ground()) intrusion.give_a = GiveOf(bodies, intrusion.a, intrusion.normal);
+    if (mover_of(intrusion.b) != bodies.ground()) intrusion.give_b = GiveOf(bodies, intrusion.b, intrusion.normal);
     intrusion.a = mover_of(intrusion.a);
     intrusion.b = mover_of(intrusion.b);
   }
@@ -100,8 +105,8 @@ void PartOverlaps(World& world, ContactUpdater& updater) {
   std::vector<Vec3> shifts(bodies.size());
   for (int iteration = 0; iteration < tuning::kPartingIterations; ++iteration) {
     for (Intrusion& intrusion : intrusions) {
-      const Give a = GiveOf(bodies, intrusion.a, intrusion.normal);
-      const Give b = GiveOf(bodies, intrusion.b, intrusion.normal);
+      const Give& a = intrusion.give_a;
+      const Give& b = intrusion.give_b;
       if (a.share + b.share < tuning::kLeastYield) continue;
       const double left =
           std::min(intrusion.depth, 2 * farthest) - Dot(shifts[intrusion.b] - shifts[intrusion.a], intrusion.normal);

@@ -19,9 +19,17 @@ inline constexpr double kCentreFollow =
 
 // Joints are the same springs.
 inline constexpr double kFastestTurnBack = 20;  // rad/s: as kFastestPushOut.
-inline constexpr double kMotorSlip = 0.01;      // A motor's compliance, which keeps a stalled one's force finite.
+inline constexpr double kReturnShare = 0.125;   // Of those two speeds, for a joint that starts out of place.
 inline constexpr double kFineSpring = 0.05;     // The square of a spring's frequency times the step that is asked for.
-inline constexpr double kStalled = 0.05;        // Share of a motor's speed under which its island may freeze.
+inline constexpr double kMotorSlip = 1e-6;      // A motor's compliance...
+inline constexpr double kEndlessMotorSlip =
+    0.01;                                 // ...and that which keeps an unlimited one's force finite when it stalls.
+inline constexpr double kStalled = 0.05;  // Share of a motor's speed under which its island may freeze.
+inline constexpr double kSlowestDrive = 1e-4;  // m/s or rad/s. Likewise, whatever drives it.
+
+// An overloaded joint yields a little before it breaks. Without that, a blow's shock wave would crack a whole wall.
+inline constexpr double kYieldStrain = 5e-3;  // Sizes or radians.
+inline constexpr double kYieldTime = 0.01;    // Seconds.
 
 // Corners and edges resist slow turning.
 inline constexpr double kPivotLever = 2e-3;    // Sizes, times the friction: the torque over the load.

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "solver/geometry/placement.h"
+#include "solver/math/principal_axes.h"
 
 namespace tumble {
 namespace {
@@ -59,7 +60,8 @@ Spread CapsuleSpread(Vec3 centre, Vec3 axis, double radius, double half) {
 
 class Assembler {
  public:
-  Assembler(ShapeLibrary& library, Assembly& assembly) : library_(library), assembly_(assembly) {}
+  Assembler(ShapeLibrary& library, bool active, Assembly& assembly)
+      : library_(library), active_(active), assembly_(assembly) {}
 
   template <class BodyOrPart>
   Weight AddShapeOf(const BodyOrPart& owner, Holder holder) {
@@ -140,26 +142,30 @@ class Assembler {
 
   Weight Add(const Hull& hull, const Holder& holder) { return AddHull(hull.points, holder); }
 
-  // An open mesh is a sheet of the least thickness.
+  // An open mesh weighs as a sheet of the least thickness. A flat one collides as one too, to have some depth to sink
+  // by.
   Weight Add(const Mesh& shape, const Holder& holder) {
     const TriangleMesh& mesh = library_.MeshOf(shape);
-    const Vec3 origin = holder.origin + holder.linear * mesh.origin;
-    Weight weight = AddCore({.type = PieceType::kMesh, .linear = holder.linear, .origin = origin, .mesh = &mesh},
-                            mesh.spread, holder);
-    if (mesh.closed) return weight;
-    weight.spread.mass *= 2 * kThinnestHalf;
+    const Mat3& linear = holder.linear;
+    const Vec3 origin = holder.origin + linear * mesh.origin;
+    const Weight solid =
+        AddCore({.type = PieceType::kMesh, .linear = linear, .origin = origin, .mesh = &mesh}, mesh.spread, holder);
+    if (mesh.closed || !active_) return solid;
     assembly_.unfillable = assembly_.unfillable || holder.density;
-    return weight;
+    SurfaceSum sum;
+    for (const auto& [a, b, c] : mesh.triangles)
+      sum.Add(linear * mesh.points[a], linear * mesh.points[b], linear * mesh.points[c]);
+    const Spread shell = sum.Shell();
+    if (Diagonalize(shell.variance).moments.x < Square(10 * kThinnestHalf))
+      assembly_.pieces.back().radius = kThinnestHalf;
+    return {{shell.mass * 2 * kThinnestHalf, origin + shell.centre, shell.variance}};
   }
 
-  // Each point is a cube of the least thickness, so that points on a line still have some inertia about it.
   Weight Add(const PointMasses& frame, const Holder& holder) {
     AddHull(frame.points, holder);
     Spread sum;
     for (std::size_t i = 0; i < frame.points.size(); ++i) sum = sum + Spread{frame.masses[i], ToVec3(frame.points[i])};
-    sum = Placed(sum, holder.linear, holder.origin);
-    sum.variance = sum.variance + Diagonal(Everyway(Square(kThinnestHalf) / 3));
-    return {sum, true};
+    return {Placed(sum, holder.linear, holder.origin), true};
   }
 
   // Parts share out the mass by volume, unless some have their own. The others then weigh 1 kg each, as a body would.
@@ -183,6 +189,7 @@ class Assembler {
   Weight Add(const Ref& /*resolved already*/, const Holder& /*holder*/) { return {}; }
 
   ShapeLibrary& library_;
+  bool active_;
   Assembly& assembly_;
 };
 
@@ -191,7 +198,8 @@ class Assembler {
 Assembly Assemble(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   Assembly assembly;
   const Surface surface = {MaterialOf(body), body.layers, body.collides_with};
-  const Weight weight = Assembler(library, assembly).AddShapeOf(body, {.linear = linear, .surface = &surface});
+  const Weight weight = Assembler(library, body.kind == Kind::kActive, assembly)
+                            .AddShapeOf(body, {.linear = linear, .surface = &surface});
   assembly.spread = weight.spread;
   if (!weight.given) assembly.spread.mass = 1;
   return assembly;

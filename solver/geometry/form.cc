@@ -12,7 +12,7 @@ constexpr int kFacesMeasured = 12;
 double WidthOf(const Piece& piece, Vec3 direction) { return HeightOf(piece, direction) + HeightOf(piece, -direction); }
 
 double ThicknessOf(const Piece& piece) {
-  if (piece.radius > 0) return 2 * piece.radius;
+  if (IsBallOrCapsule(piece)) return 2 * piece.radius;
   double thickness = std::numeric_limits<double>::infinity();
   if (piece.type == PieceType::kPolytope) {
     const int faces = std::min(static_cast<int>(piece.polytope->normals.size()), kFacesMeasured);
@@ -67,7 +67,9 @@ Form MakeForm(std::vector<Piece> pieces) {
   if (boxes.size() > 1) form.tree.Update(boxes, {});
   const Piece& first = form.pieces[0];
   form.convex = boxes.size() == 1 && first.type != PieceType::kMesh;
-  form.middle = first.At(first.polytope != nullptr ? first.polytope->spread.centre : Vec3{});
+  if (boxes.size() > 1 || first.surface != kNone) return form;
+  if (form.convex) form.middle = first.At(first.polytope != nullptr ? first.polytope->spread.centre : Vec3{});
+  if (!form.convex && first.mesh->middle) form.middle = first.At(*first.mesh->middle);
   return form;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "solver/geometry/box_tree.h"
@@ -10,9 +11,9 @@ namespace tumble {
 // Any shape but a lone box or sphere, at world scale and in its body's own frame.
 struct Form {
   std::vector<Piece> pieces;
-  BoxTree tree;  // Over the pieces, if there are several.
-  Vec3 half;     // Of a box about the body's origin that holds them.
-  Vec3 middle;   // The centroid, if it is convex.
+  BoxTree tree;                // Over the pieces, if there are several.
+  Vec3 half;                   // Of a box about the body's origin that holds them.
+  std::optional<Vec3> middle;  // Its centroid, if it is one piece and that is part of it. A ring has none.
   double reach;
   double thickness;
   bool convex;      // Whether it is one convex piece.

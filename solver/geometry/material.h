@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +18,7 @@ struct Coefficient {
   double value;
   std::optional<Combine> rule;
 
-  bool operator==(const Coefficient&) const = default;
+  auto operator<=>(const Coefficient&) const = default;
 };
 
 // The value for a pair, of which only `a` may be the ground. `usual` applies if neither has a rule.
@@ -43,7 +44,7 @@ struct Material {
   Coefficient bounce;
   double rolling_friction;
 
-  bool operator==(const Material&) const = default;
+  auto operator<=>(const Material&) const = default;
 };
 
 inline Material MaterialOf(const Body& body) {
@@ -56,7 +57,7 @@ struct Surface {
   std::vector<std::string> layers;
   std::vector<std::string> collides_with;
 
-  bool operator==(const Surface&) const = default;
+  auto operator<=>(const Surface&) const = default;
 };
 
 }  // namespace tumble

@@ -30,6 +30,8 @@ struct Piece {
   Vec3 At(Vec3 local) const { return origin + linear * local; }
 };
 
+inline bool IsBallOrCapsule(const Piece& piece) { return piece.type <= PieceType::kCapsule; }
+
 inline Piece Placed(Piece piece, const Mat3& linear, Vec3 origin) {
   piece.linear = linear * piece.linear;
   piece.origin = origin + linear * piece.origin;

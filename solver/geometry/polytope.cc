@@ -16,6 +16,7 @@ constexpr double kFlat = 1e-6;  // Thinner than this is the rounding of 32-bit p
 constexpr double kFat = 0.05;
 constexpr double kLevel = 2e-5;  // Corners this near a face's plane belong to it.
 
+constexpr double kTyped = 2e-6;  // Metres: the rounding of points that were written to six places.
 constexpr int kFewCorners = 32;
 
 // Axes that run the long way, the wide way and the thin way through the points.
@@ -55,9 +56,10 @@ Mat3 ChooseSpace(std::span<const Vec3> points, Polytope& polytope) {
     axes = kUnitMatrix;  // Keeps faces along the points' own axes exactly flat.
     span = SpanAlong(axes, points);
   }
+  const double flat = std::max({kFlat * span.half.x, std::min(kTyped, 100 * kFlat * span.half.x), kShortestLength});
   Vec3 scale{};
   Vec3 inverse{};
-  for (int i = 0; i < 3 && span.half[i] > std::max(kFlat * span.half.x, kShortestLength); ++i) {
+  for (int i = 0; i < 3 && span.half[i] > flat; ++i) {
     polytope.rank = i + 1;
     scale[i] = span.half[i];
     inverse[i] = 1 / span.half[i];

@@ -39,16 +39,11 @@ const TriangleMesh& ShapeLibrary::MeshOf(const Mesh& mesh) {
   return *(here = equal);
 }
 
-// Parts with one number can share a contact. Equal surfaces come close together, so only the last few are searched.
+// Parts with one number can share a contact.
 int ShapeLibrary::NumberOf(const Surface& surface) {
-  constexpr int kSearched = 16;
-  std::vector<Surface>& surfaces = store_.surfaces;
-  const int count = static_cast<int>(surfaces.size());
-  for (int number = std::max(0, count - kSearched); number < count; ++number) {
-    if (surfaces[number] == surface) return number;
-  }
-  surfaces.push_back(surface);
-  return count;
+  const auto [entry, is_new] = surface_numbers_.try_emplace(surface, store_.surfaces.size());
+  if (is_new) store_.surfaces.push_back(surface);
+  return entry->second;
 }
 
 }  // namespace tumble

@@ -44,6 +44,7 @@ class ShapeLibrary {
   std::unordered_map<const void*, const TriangleMesh*> mesh_at_;
   std::unordered_map<std::string_view, const Polytope*> hull_with_;  // By the bytes of the content.
   std::map<std::pair<std::string_view, std::string_view>, const TriangleMesh*> mesh_with_;
+  std::map<Surface, int> surface_numbers_;
 };
 
 }  // namespace tumble

@@ -1,5 +1,6 @@
 #include "solver/geometry/solid.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "solver/geometry/assembly.h"
@@ -8,7 +9,8 @@
 namespace tumble {
 namespace {
 
-constexpr double kLowInertia = 0.01;  // Of that of the shape, with the mass spread evenly.
+constexpr double kLowInertia = 0.01;    // Of that of the shape, with the mass spread evenly.
+constexpr double kLeastInertia = 1e-3;  // Of that of the box around it.
 
 // From the placement's axes to the collider's, which are the same but for their order and sign.
 Mat3 InColliderFrame(const Mat3& tensor, const Mat3& linear, const Mat3& axes, const AxisOrder& order) {
@@ -54,6 +56,20 @@ Extents ExtentsOfAll(const std::vector<Piece>& pieces) {
   return all;
 }
 
+// A mass at one point or on one line would spin at any speed from the least push on its frame.
+void FloorInertia(bool given, Solid& solid) {
+  const Form& form = *solid.fitting.collider.form;
+  if (given) {
+    solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Square(form.thickness) / 10;
+    return;
+  }
+  const Vec3 least = UnitInertia({ColliderType::kBox, form.half}) * (kLeastInertia * solid.mass);
+  solid.low_inertia = Smallest(solid.inertia - least) < 0 && form.thickness > 3 * kThinnestHalf;
+  Vec3& inertia = solid.inertia = Max(solid.inertia, least);
+  inertia.y = std::max(inertia.x, inertia.y);
+  inertia.z = std::max(inertia.y, inertia.z);
+}
+
 // The pieces are moved into the body's frame, so a form needs no mount.
 Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   constexpr AxisOrder kInOrder = {0, 1, 2};
@@ -68,7 +84,7 @@ Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
     centre = body.center_of_mass ? stretch * ToVec3(*body.center_of_mass) : assembly.spread.centre;
     principal = Diagonalize(body.inertia ? InColliderFrame(ToMat3(*body.inertia), linear, axes, kInOrder)
                                          : InertiaOf(assembly.spread));
-    solid.inertia = body.inertia ? principal.moments : Max(principal.moments, Everyway(1e-12 * principal.moments.z));
+    solid.inertia = principal.moments;
     solid.far_centre = Length(centre - (low + high) / 2) > Length(high - low);
   }
   const Mat3 inwards = Transposed(principal.axes);
@@ -79,8 +95,7 @@ Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
                    Inverse(stretch) * centre,
                    assembly.inexact == kNone,
                    ToQuat(principal.axes)};
-  const double ball_inertia = solid.mass * Square(form.thickness) / 10;
-  solid.low_inertia = body.kind == Kind::kActive && Smallest(solid.inertia) < kLowInertia * ball_inertia;
+  if (body.kind == Kind::kActive) FloorInertia(body.inertia.has_value(), solid);
   return solid;
 }
 

@@ -45,14 +45,33 @@ bool IsWatertight(const std::vector<Triangle>& triangles) {
 // A mesh whose shells are wound against each other can add up to a negative mass somewhere.
 bool IsPositive(const Mat3& m) { return m[0].x > 0 && m[0].x * m[1].y > Square(m[0].y) && Determinant(m) > 0; }
 
+// Follows a line from the point in an odd direction, which meets no edge but by chance.
+bool Holds(const TriangleMesh& mesh, const std::vector<Triangle>& triangles, Vec3 point) {
+  constexpr Vec3 kWay = {0.5377, 0.3188, 0.7806};
+  int crossings = 0;
+  for (const Triangle& triangle : triangles) {
+    const Vec3 a = mesh.points[triangle[0]] - point;
+    const Vec3 b = mesh.points[triangle[1]] - point;
+    const Vec3 c = mesh.points[triangle[2]] - point;
+    const Vec3 weights = {Dot(Cross(b, c), kWay), Dot(Cross(c, a), kWay), Dot(Cross(a, b), kWay)};
+    const double total = weights.x + weights.y + weights.z;
+    if (total == 0 || Smallest(weights / total) < (mesh.closed ? 0 : -1e-9)) continue;
+    const double distance = Dot(a, Cross(b, c)) / total;
+    if (!mesh.closed && std::abs(distance) < 1e-3 * Largest(mesh.half)) return true;
+    crossings += distance > 0 ? 1 : 0;
+  }
+  return mesh.closed && crossings % 2 == 1;
+}
+
 void Weigh(const std::vector<Triangle>& triangles, TriangleMesh& mesh) {
   SurfaceSum sum;
   for (const auto& [a, b, c] : triangles) sum.Add(mesh.points[a], mesh.points[b], mesh.points[c]);
-  const Spread solid = sum.Solid();
-  const Spread shell = sum.Shell();
-  mesh.thickness = 6 * solid.mass / shell.mass;  // Exact for a ball and a cube.
-  mesh.closed = mesh.thickness > 1e-9 * Largest(mesh.half) && IsPositive(solid.variance) && IsWatertight(triangles);
-  mesh.spread = mesh.closed ? solid : shell;
+  mesh.spread = sum.Solid();
+  mesh.thickness = 6 * mesh.spread.mass / sum.Shell().mass;  // Exact for a ball and a cube.
+  mesh.closed =
+      mesh.thickness > 1e-9 * Largest(mesh.half) && IsPositive(mesh.spread.variance) && IsWatertight(triangles);
+  const Vec3 centroid = mesh.closed ? mesh.spread.centre : sum.Shell().centre;
+  if (Holds(mesh, triangles, centroid)) mesh.middle = centroid;
 }
 
 void FindCreases(TriangleMesh& mesh) {

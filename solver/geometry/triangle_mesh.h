@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "solver/geometry/box_tree.h"
@@ -22,9 +23,10 @@ struct TriangleMesh {
   std::vector<std::array<bool, 3>> creases;  // Whether the edge from each corner to the next is a rim or a sharp fold.
   BoxTree tree;                              // Over the triangles.
 
-  bool closed;       // Whether it encloses a volume, with all triangles wound the same way.
-  Spread spread;     // Of that volume, or else of the surface. Its mass is the volume or the area.
-  double thickness;  // Typical of a closed mesh.
+  bool closed;                 // Whether it encloses a volume, with all triangles wound the same way.
+  Spread spread;               // Of that volume, which is its mass.
+  std::optional<Vec3> middle;  // The centroid, if that is inside a closed mesh or on an open one.
+  double thickness;            // Typical of a closed mesh.
 };
 
 // Whether the triangle is more than a line but for rounding.

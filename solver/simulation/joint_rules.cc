@@ -1,7 +1,10 @@
 #include "solver/simulation/joint_rules.h"
 
 #include <algorithm>
+#include <numbers>
 #include <optional>
+
+#include "solver/dynamics/tuning.h"
 
 namespace tumble {
 namespace {
@@ -17,11 +20,20 @@ const JointAxis kLocked = {Range{0, 0}};
 
 bool IsHeld(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == (*axis.limits)[1]; }
 
-// Twist is the only angle that may pass half a turn. It goes to the one axis that may turn, or the one that may not.
+// How likely an angle is to pass half a turn.
+int Spin(const JointAxis& axis) {
+  if (IsHeld(axis)) return 0;
+  if (axis.limits && std::max(-(*axis.limits)[0], (*axis.limits)[1]) < std::numbers::pi) return 1;
+  return axis.motor ? 4 : axis.spring ? 2 : 3;
+}
+
+// Twist is the only angle that may pass half a turn. It goes to the axis that needs it most, or else to the one that is
+// held.
 int MainAxisOf(const Joint& joint) {
-  const auto held = [&](int axis) { return IsHeld(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
+  const auto spin = [&](int axis) { return Spin(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
   for (int axis = 1; axis < 3; ++axis) {
-    if (held(axis) != held(axis + 1) && held(axis + 1) == held(axis + 2)) return axis;
+    const bool alone_held = spin(axis) == 0 && spin(axis + 1) > 0 && spin(axis + 1) == spin(axis + 2);
+    if (alone_held || spin(axis) > std::max(spin(axis + 1), spin(axis + 2))) return axis;
   }
   return 0;
 }
@@ -62,7 +74,8 @@ Axes AxesOf(const Joint& joint, int main_axis, double length) {
 
 Play PlayOn(const JointAxis& axis, Coordinate coordinate) {
   auto [low, high] = axis.limits.value_or(Range{-kEndless, kEndless});
-  if (coordinate >= Coordinate::kDistance && low == 0) low = -kEndless;  // A length passes through 0, and rises again.
+  // A length passes through 0, and rises again. A winch has to stop there.
+  if (coordinate >= Coordinate::kDistance && low <= 0) low = axis.motor ? 0 : -kEndless;
   const Spring spring = axis.spring.value_or(Spring());
   const Motor motor = axis.motor.value_or(Motor{0, 0});
   return {low,
@@ -71,7 +84,8 @@ Play PlayOn(const JointAxis& axis, Coordinate coordinate) {
           spring.damping,
           spring.rest.value_or(0),
           motor.speed,
-          motor.max_force.value_or(kEndless)};
+          motor.max_force.value_or(kEndless),
+          !motor.max_force && motor.speed != 0 ? tuning::kEndlessMotorSlip : tuning::kMotorSlip};
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include "solver/simulation/joint_setup.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "solver/geometry/key_track.h"
 #include "solver/simulation/joint_rules.h"
@@ -32,7 +34,7 @@ class JointMaker {
       Add(joint, a, b);
     }
     joints_.of_body = Lists(bodies_.size(), entries);
-    joints_.states.resize(joints_.size());
+
     joints_.broken.resize(joints_.size());
     return std::move(joints_);
   }
@@ -75,23 +77,39 @@ class JointMaker {
 
   void Add(const Joint& joint, int a, int b) {
     std::array<Pose, 2> frames = FramesOf(joint, a, b);
-    const JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
+    JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
     for (Pose& frame : frames) {
       for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
     }
     const double size = PairSize(bodies_.traits[b], bodies_.traits[a]);
+    const bool misfit = NoteMisfit(joint, frames, size, rules);
+    joints_.states.push_back({.returning = misfit ? 1.0 : 0.0});
     joints_.traits.push_back({a, b, rules.layout, static_cast<int>(joints_.plays.size()), joint.b && !joint.collide});
     joints_.rows.push_back({EndOn(a, frames[0]), EndOn(b, frames[1]), rules.held_at, size,
                             joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});
     joints_.plays.insert(joints_.plays.end(), rules.plays.begin(), rules.plays.end());
-    if (!bodies_.IsActive(a) && !bodies_.IsActive(b)) {
-      doubts_.push_back("joint " + Quote(joint.id) + " does nothing: it holds no active body");
-    } else {
-      NoteMisfit(joint, rules, frames, size);
+    if (!bodies_.IsActive(a) && !bodies_.IsActive(b)) Doubt(joint, "does nothing: it holds no active body");
+    NoteDegrees(joint, rules);
+  }
+
+  void Doubt(const Joint& joint, const std::string& text) {
+    doubts_.push_back("joint " + Quote(joint.id) + " " + text);
+  }
+
+  void NoteDegrees(const Joint& joint, const JointRules& rules) {
+    for (int i = rules.layout.held; i < rules.layout.count; ++i) {
+      const Play& play = rules.plays[i - rules.layout.held];
+      const double widest = std::max(-play.low, play.high);
+      if (IsLinear(rules.layout.coordinates[i]) || widest < 10 || widest > 360 || widest != std::floor(widest))
+        continue;
+      return Doubt(
+          joint, "has a limit of " + FormatNumber(widest) + " rad, which is several turns; angles are not in degrees");
     }
   }
 
-  void NoteMisfit(const Joint& joint, const JointRules& rules, const std::array<Pose, 2>& frames, double size) {
+  // Returns whether the joint starts out of place, and marks the plays that do.
+  bool NoteMisfit(const Joint& joint, const std::array<Pose, 2>& frames, double size, JointRules& rules) {
+    bool misfit = false;
     const Vec3 apart = TransposeTimes(ToMatrix(frames[1].orientation), frames[0].position - frames[1].position);
     const Quat turn = Conjugate(frames[1].orientation) * frames[0].orientation;
     const Quat swing = Arc({1, 0, 0}, ToMatrix(turn)[0]);
@@ -101,14 +119,16 @@ class JointMaker {
     for (int i = 0; i < rules.layout.count; ++i) {
       const Coordinate coordinate = rules.layout.coordinates[i];
       const double value = values[static_cast<int>(coordinate)];
-      const Play* play = i < rules.layout.held ? nullptr : &rules.plays[i - rules.layout.held];
+      Play* play = i < rules.layout.held ? nullptr : &rules.plays[i - rules.layout.held];
       const double error =
           std::abs(value - (play == nullptr ? rules.held_at[i] : std::clamp(value, play->low, play->high)));
       if (error <= (IsLinear(coordinate) ? kNotableGap * size : kNotableAngle)) continue;
-      return doubts_.push_back("joint " + Quote(joint.id) + " starts " + FormatNumber(error) +
-                               (IsLinear(coordinate) ? " m" : " rad") +
-                               " from what its frames and limits allow; it will pull its bodies there");
+      if (play != nullptr) play->starts_outside = 1;
+      if (std::exchange(misfit, true)) continue;
+      Doubt(joint, "starts " + FormatNumber(error) + (IsLinear(coordinate) ? " m" : " rad") +
+                       " from what its frames and limits allow; it will pull its bodies there");
     }
+    return misfit;
   }
 
   const Scene& scene_;

@@ -133,6 +133,7 @@ void ShapeChecker::CheckPart(const Part& part, int depth) {
   check_.In("shape", [&] { CheckFields(part.shape, depth + 1); });
   CheckMatrix(part.matrix, check_);
   if (part.mass && part.density) check_.Fail("density", "is given along with mass; use one or the other");
+  if (part.density && std::holds_alternative<PointMasses>(part.shape)) check_.Fail("density", kNothingToFill);
   check_.NotNegative("mass", part.mass.value_or(0), kHeaviest);
   check_.NotNegative("density", part.density.value_or(0), kHeaviest);
   CheckMaterial(part.friction.value_or(0), part.bounce.value_or(0), part.rolling_friction.value_or(0), check_);

@@ -15,6 +15,7 @@ namespace tumble {
 inline constexpr std::size_t kLongestId = 1024;  // Bytes.
 inline constexpr double kLightest = 1e-30;
 inline constexpr double kHeaviest = 1e30;
+inline constexpr const char* kNothingToFill = "cannot fill point_masses, which have no volume; remove it";
 
 using Indices = std::unordered_map<std::string_view, std::size_t>;  // By id.
 

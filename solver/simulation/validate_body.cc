@@ -33,7 +33,7 @@ void CheckWeight(const Settings& settings, const Body& body, ShapeLibrary& libra
   const Shape& shape = library.Resolve(body.shape);
   const bool has_points = std::holds_alternative<PointMasses>(shape);
   if (!body.density && !has_points && !std::holds_alternative<Compound>(shape)) return;
-  if (body.density && has_points) check.Fail("density", "cannot fill point_masses, which have no volume; remove it");
+  if (body.density && has_points) check.Fail("density", kNothingToFill);
 
   const Matrix placement = body.keys.empty() ? body.matrix : KeyTrack(body.keys).At(FreeTime(settings, body));
   const char* field = body.density ? "density" : "shape";

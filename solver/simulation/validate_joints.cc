@@ -47,7 +47,6 @@ void CheckPlace(const Joint& joint, Checker& check) {
   }
 }
 
-// A field that would be ignored is refused.
 void CheckFieldsSuitType(const Joint& joint, Checker& check) {
   using enum JointType;
   const auto only_for = [&](const char* field, bool given, std::initializer_list<JointType> types, const char* names) {
@@ -78,10 +77,11 @@ void CheckAxis(const JointAxis& axis, Range bounds, Checker& check) {
 
 void CheckAxes(const Joint& joint, Checker& check) {
   constexpr Range kAny = {-kLongestLength, kLongestLength};
-  constexpr Range kSwing = {0, std::numbers::pi + 1e-4};  // As it is typed.
-  const Range bounds = joint.type == JointType::kBall       ? kSwing
-                       : joint.type == JointType::kDistance ? Range{0, kLongestLength}
-                                                            : kAny;
+  const bool ball = joint.type == JointType::kBall;
+  if (const double swing = joint.limits.value_or(Range{})[1]; ball && swing > std::numbers::pi + 0.01) {
+    check.Require(false, "limits[1]", "at most pi, for angles are in radians", swing);
+  }
+  const Range bounds = ball || joint.type == JointType::kDistance ? Range{0, kLongestLength} : kAny;
   CheckAxis({joint.limits, joint.spring, joint.motor}, bounds, check);
   check.Ordered("twist_limits", joint.twist_limits, kAny[0], kAny[1]);
   for (std::size_t i = 0; i < joint.axes.size(); ++i) {

@@ -109,6 +109,10 @@ void WarnOfKeys(const Scene& scene, std::span<const KeyedBody> keyed, std::vecto
 
 void WarnOfMasses(const Scene& scene, const Doubts& doubts, std::vector<std::string>& warnings) {
   const auto describe_low_inertia = [&](int body) {
+    if (!scene.bodies[body].inertia) {
+      return "the mass of body " + Quote(scene.bodies[body].id) +
+             " is nearly all at one point or on one line; it is given the least inertia that contacts can hold";
+    }
     return "the inertia of body " + Quote(scene.bodies[body].id) +
            " is under 1% of its shape's, so it may sink or shake; check that it is in kg·m² and includes the mass";
   };
@@ -155,12 +159,14 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
 
   const auto describe_overlap = [&](const Contact& contact) {
     const std::string depth = FormatNumber(Depth(contact)) + " m";
+    const auto joined = [&](int body) { return world.bodies.IsActive(body) && !world.joints.of_body[body].empty(); };
+    const char* unless = joined(contact.a) || joined(contact.b) ? ", if joints allow" : "";
     if (contact.a == world.bodies.ground()) {
-      return "body " + Quote(id(contact.b)) + " starts " + depth + " into the ground; it is lifted out gently";
+      return "body " + Quote(id(contact.b)) + " starts " + depth + " into the ground; it is lifted out gently" + unless;
     }
     const auto [first, second] = std::minmax(contact.a, contact.b);
     return "bodies " + Quote(id(first)) + " and " + Quote(id(second)) + " start overlapped by " + depth +
-           "; they are moved apart gently";
+           "; they are moved apart gently" + unless;
   };
   AddSome(DeepestFirst(world), describe_overlap, "pairs start overlapped", warnings);
 
@@ -174,7 +180,7 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   WarnOfMasses(scene, doubts, warnings);
   WarnOfEmptyLayers(scene, world.shapes.surfaces, warnings);
   AddSome(doubts.idle, std::identity(), "forces, impulses and fields do nothing", warnings);
-  AddSome(doubts.joints, std::identity(), "joints do nothing or start out of place", warnings);
+  AddSome(doubts.joints, std::identity(), "warnings are about joints", warnings);
   return warnings;
 }
 

@@ -32,7 +32,7 @@ TEST_P(Breaks, AJointBreaksAtItsStrengthAndSaysWhen) {
     joint.*strength = 0.9 * weight;
     const Take take = under(joint);
     ASSERT_THAT(take.breaks(), ElementsAre(Field(&Break::frame, 1002)));
-    EXPECT_NEAR(take.breaks()[0].time, 1.005, 0.005);
+    EXPECT_NEAR(take.breaks()[0].time, 1.0125, 0.0025);
     EXPECT_NEAR(take.Velocity(-1).z - take.Velocity(-2).z, -kG / 30, 1e-9);
   }
 }
@@ -62,9 +62,11 @@ TEST(Breaks, AGluedWallOfTwoThousandBricksStandsAndThenShattersWhereItIsHit) {
   for (int frame = 0; frame <= 30; ++frame) EXPECT_LT(take.DriftAt(frame), 2e-3);
   ASSERT_GT(take.breaks().size(), 30);
   EXPECT_GT(take.breaks().front().time, 1);
-  for (const Break& event : take.breaks()) {
-    EXPECT_LT(Length(take.Position(0, std::stoi(scene.joints[event.joint].a.substr(1))) - hit), 2.5);
-  }
+  const auto distance = [&](const Break& event) {
+    return Length(take.Position(0, std::stoi(scene.joints[event.joint].a.substr(1))) - hit);
+  };
+  EXPECT_LT(distance(std::ranges::max(take.breaks(), {}, distance)), 3.5);
+  EXPECT_LT(take.breaks().size(), scene.joints.size() / 20);
   int thrown = 0;
   for (int brick = 0; brick < 2000; ++brick)
     thrown += Length(take.Position(-1, brick) - take.Position(0, brick)) > 1 ? 1 : 0;

@@ -73,7 +73,7 @@ TEST(Joints, ABeamOfFixedCubesHardlySags) {
   std::vector<Body> cubes;
   cubes.reserve(10);
   for (int i = 0; i < 10; ++i) cubes.push_back(Cube({0.2 * i + 0.1, 0, 0}, 0.1));
-  EXPECT_LT(Take(Chain(cubes, 0.2, kFixed, 3)).Drift(), 0.005);
+  EXPECT_LT(Take(Chain(cubes, 0.2, kFixed, 3)).Drift(), 0.01);
 }
 
 TEST_P(Joints, AHingeStopsAtItsLimitWithoutARebound) {

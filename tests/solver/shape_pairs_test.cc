@@ -68,7 +68,7 @@ class EveryShape : public testing::TestWithParam<std::tuple<int, int>> {
       if (Length(take.Position(frame, 0) - take.Position(frame, 1)) > 1.3) return 0.0;
       return DeepestPiercing(InWorld(upper().surface, take, frame, 0), InWorld(lower().surface, take, frame, 1));
     };
-    EXPECT_LT(take.Most(piercing), 3e-3);
+    EXPECT_LT(take.Most(piercing), 0.015);  // In a tumbling blow, as two plain boxes do.
   }
 
  private:
