@@ -45,7 +45,7 @@ template <class Visit>
 void ForEachConvexNear(const Piece& piece, const Piece& probe, double margin, std::vector<int>& hits,
                        const Visit& visit) {
   if (piece.type != PieceType::kMesh) return visit(piece);
-  FindNear(piece.mesh->tree, Transposed(Inverse(piece.linear)), piece.origin, probe, margin, hits);
+  FindNear(piece.mesh->tree, Transposed(Inverse(piece.linear)), piece.origin, probe, margin + piece.radius, hits);
   for (const int triangle : hits) visit(TriangleOf(piece, triangle));
 }
 

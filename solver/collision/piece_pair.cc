@@ -16,14 +16,16 @@ namespace {
 constexpr double kUnforeseenDepth = 5e-3;  // What an overlap may have grown by, unseen by its contact.
 constexpr double kCoplanar = 1e-3;
 
+constexpr double kUnforeseenSinking = 5e-4;  // Metres: the same for a sheet, which sinks by no less for being thin.
 constexpr double kLeastLevel = 0.3;  // A steeper face is only touched at its edge.
 
 // A surface has no inside, so only a former contact tells which side of it a slight overlap came from.
 std::optional<Vec3> FindKnownNormal(const PiecePair& pair) {
+  const double unforeseen = std::max(kUnforeseenDepth * pair.size(), std::min(kUnforeseenSinking, pair.size()));
   std::optional<Vec3> best;
   double best_gap = -std::numeric_limits<double>::infinity();
   for (const Former& former : pair.encounter.formers) {
-    const double deepest = 2 * std::max(former.depth, 0.0) + kUnforeseenDepth * pair.size();
+    const double deepest = 2 * std::max(former.depth, 0.0) + unforeseen;
     const double gap = pair.Gap(former.normal);
     if (gap < -deepest || gap <= best_gap) continue;
     const Vec3 on_b = Support(pair.pieces[1], -former.normal) - former.normal * pair.pieces[1].radius;
