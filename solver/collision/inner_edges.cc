@@ -10,15 +10,17 @@ namespace {
 
 constexpr double kBehind = 1e-3;  // Sizes.
 
-// A point that is deeper than the two overlap is only behind the triangle.
-double LeastGap(const PiecePair& pair, const Separation& nearest) {
-  return 2 * std::min({nearest.distance, pair.known_normal ? pair.Gap(*pair.known_normal) : 0.0, 0.0}) -
-         kBehind * pair.size();
+// A point that is deeper than the two overlap, as they stand or where they meet, is only behind the triangle.
+double LeastGap(const PiecePair& pair, const Separation& nearest, Vec3 normal) {
+  const double overlap = std::min({nearest.distance, pair.known_normal ? pair.Gap(*pair.known_normal) : 0.0, 0.0});
+  return 2 * overlap - kBehind * pair.size() + std::max(Dot(pair.advanced, normal), 0.0);
 }
 
 // For what is over the face, or is about to come over it out of a valley.
 void AddTouchOnFace(const PiecePair& pair, int side, const Separation& nearest, Touches& touches) {
-  const Vec3 normal = pair.SearchFromFace(side).guess;
+  Vec3 normal = pair.SearchFromFace(side).guess;
+  if (!pair.known_normal && Dot(normal, nearest.normal) < -0.5 && nearest.distance > -kBehind * pair.size())
+    normal = -normal;
   if (!pair.IsExposedTo(1 - side, normal, kRoughSine)) return;
   const Vec3 outwards = PiecePair::Outwards(side, normal);
   Overhangs overhangs{};
@@ -29,7 +31,7 @@ void AddTouchOnFace(const PiecePair& pair, int side, const Separation& nearest, 
   AddPointsOver(Face(pair.pieces[side], outwards), side == 1, Face(pair.pieces[1 - side], -outwards), normal,
                 pair.size(), overhangs, touches.points);
   if (touches.NewPoints().empty()) return;
-  const double least = LeastGap(pair, nearest);
+  const double least = LeastGap(pair, nearest, normal);
   const bool grazes = OnlyGrazes(pair, normal, nearest.on_b);
   touches.DropNewPoints([&](const ManifoldPoint& point) { return grazes || point.gap < least; });
   pair.Close(normal, touches);
@@ -82,7 +84,8 @@ void AddTouchOnRidges(const PiecePair& pair, const std::array<const Ridge*, 2>& 
     if (!across || SteepestRise(*pair.wholes[side], from, to, outwards) > kExactSine) return;
     rise = std::max(rise, SteepestRise(*pair.wholes[side], from, kNone, outwards));
   }
-  if (rise < kRoughSine || found.distance < std::max(nearest.distance, 0.0) * rise / 2 + LeastGap(pair, nearest))
+  if (rise < kRoughSine ||
+      found.distance < std::max(nearest.distance, 0.0) * rise / 2 + LeastGap(pair, nearest, found.normal))
     return;
   if (OnlyGrazes(pair, found.normal, found.on_b)) return;
   touches.points.push_back({found.on_b, found.distance});

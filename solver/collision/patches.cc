@@ -11,6 +11,8 @@ namespace {
 constexpr double kBearing = 2e-3;  // Points this near the lowest may all bear load.
 constexpr double kSamePoint = 4e-3;
 
+constexpr double kFastBearing = 0.1;  // The same for a fast body, as a share of the margin.
+
 // Ever wider groups are tried, until there are few enough.
 struct Grouping {
   double cosine;
@@ -83,7 +85,7 @@ double DistanceOutside(const Manifold& manifold, Vec3 point) {
 // farthest.
 void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter, Manifold& manifold) {
   const double level = std::max(manifold.separation, 0.0);
-  const double bearing = kBearing * encounter.size;
+  const double bearing = std::max(kBearing * encounter.size, kFastBearing * encounter.margin);
   manifold.count = 0;
   if (points.size() > kMaxContactPoints && KeepFootholds(points, encounter, manifold) &&
       std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap < level + bearing) {
