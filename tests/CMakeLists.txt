@@ -31,7 +31,8 @@ if(TUMBLE_SOLVER_ONLY)
 endif()
 
 tumble_test(service_test
-  client/bake_assembler_test.cc client/json_scene_test.cc server/compile_test.cc server/worker_pool_test.cc
+  client/bake_assembler_test.cc client/json_scene_test.cc server/compile_props_test.cc server/compile_test.cc
+  server/worker_pool_test.cc
   USES tumble_jobs tumble_load tumble_sdk)
 
 # The end-to-end tests run the two programs, and call the server with a stock Python client.

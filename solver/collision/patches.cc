@@ -8,10 +8,11 @@ namespace tumble {
 namespace {
 
 // Fractions of the encounter's size.
-constexpr double kBearing = 2e-3;  // Points this near the lowest may all bear load.
+constexpr double kBearing = 1e-4;  // Points this near the lowest may all bear load.
 constexpr double kSamePoint = 4e-3;
+constexpr double kRestingMargin = 0.01;
 
-constexpr double kFastBearing = 0.1;  // The same for a fast body, as a share of the margin.
+constexpr double kFastBearing = 0.1;  // What a share of any more margin adds to kBearing.
 
 // Ever wider groups are tried, until there are few enough.
 struct Grouping {
@@ -85,7 +86,8 @@ double DistanceOutside(const Manifold& manifold, Vec3 point) {
 // farthest.
 void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter, Manifold& manifold) {
   const double level = std::max(manifold.separation, 0.0);
-  const double bearing = std::max(kBearing * encounter.size, kFastBearing * encounter.margin);
+  const double haste = std::max(encounter.margin - kRestingMargin * encounter.size, 0.0);
+  const double bearing = kBearing * encounter.size + kFastBearing * haste;
   manifold.count = 0;
   if (points.size() > kMaxContactPoints && KeepFootholds(points, encounter, manifold) &&
       std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap < level + bearing) {

@@ -70,5 +70,28 @@ TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
   }
 }
 
+TEST(JsonScene, ReadsNamedShapes) {
+  const absl::StatusOr<v1::Scene> scene =
+      ParseJsonScene(R"({"shapes": {"a": {"ref": "b"}, "b": {"sphere": {"radius": 2}}}, "bodies": [{}]})");
+  ASSERT_TRUE(scene.ok()) << scene.status();
+  EXPECT_EQ(scene->shapes().at(scene->shapes().at("a").ref()).sphere().radius(), 2);
+  EXPECT_EQ(scene->bodies_size(), 1);
+
+  std::string deep = R"({"a": )";
+  for (int i = 0; i < 10'000; ++i) deep += R"({"compound": {"parts": [{"shape": )";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"[]", "shapes: must be an object of names and shapes, but is a list"},
+      {"1", "shapes: must be an object of names and shapes, but is 1"},
+      {R"({"a": null})", R"(shapes["a"]: must be an object with the fields box)"},
+      {R"({"a": {}, "a": {}})", R"(shapes["a"]: is given twice)"},
+      {R"({"a": {"box": {}, "ref": "b"}})", R"(shapes["a"].ref: is given along with box)"},
+      {deep, "is nested too deep"},
+  };
+  for (const auto& [shapes, message] : cases) {
+    EXPECT_THAT(std::string(ParseJsonScene(R"({"shapes": )" + shapes + "}").status().message()),
+                testing::HasSubstr(message));
+  }
+}
+
 }  // namespace
 }  // namespace tumble::client

@@ -115,9 +115,14 @@ class Received:
     def __init__(self, stream):
         messages = list(stream)
         self.events = [message.WhichOneof("event") for message in messages]
-        assert re.fullmatch("header( more_ids)*( frames)+ summary", " ".join(self.events))
+        assert re.fullmatch("header( more_ids)*( frames( breaks)*)+ summary", " ".join(self.events))
         self.header, self.summary = messages[0].header, messages[-1].summary
         self.ids = [*self.header.ids, *(name for message in messages for name in message.more_ids.ids)]
+        self.breaks, frames_sent = [], 0
+        for message in messages:
+            frames_sent += sum(c.first_body + c.body_count == self.header.body_count for c in message.frames.chunks)
+            assert all(event.frame < self.header.first_frame + frames_sent for event in message.breaks.breaks)
+            self.breaks += message.breaks.breaks
         self.chunks = [chunk for message in messages for chunk in message.frames.chunks]
         self.matrices = np.full((self.header.frame_count, self.header.body_count, 16), np.nan)
         for chunk in self.chunks:

@@ -44,6 +44,34 @@ def test_long_ids_continue_in_further_messages(server, tmp_path):
     assert bake(scene, tmp_path / "out.npy", "--server", server.address)["unsettled"] == ids
 
 
+def test_every_break_comes_once_after_its_frame_however_many_there_are(server, tmp_path):
+    scene = rain(5000, to=0.5)
+    scene["settings"]["first_frame"] = 1001
+    scene["joints"] = [
+        {"id": f"{'x' * 1000}{i}", "type": "JOINT_TYPE_FIXED", "a": body["id"], "break_force": 5 if i else 50}
+        for i, body in enumerate(scene["bodies"])
+    ]
+    scene["forces"] = [{"force": [0, 0, -100], "start": 0.3}]
+    got = Received(server.call(as_bytes(scene)))
+    names = [joint["id"] for joint in scene["joints"]]
+    assert [(event.joint, event.frame) for event in got.breaks] == [
+        *((name, 1002) for name in names[1:]),
+        (names[0], 1011),
+    ]
+    assert 0.3 < got.breaks[-1].time < 0.32
+    assert got.summary.break_count == 5000
+    told = bake(scene, tmp_path / "out.npy", "--server", server.address)["breaks"]
+    assert told == [{"joint": event.joint, "time": event.time, "frame": event.frame} for event in got.breaks]
+
+
+def test_bones_follow_the_bodies(server):
+    bones = [{"id": "tip", "parent": "root", "position": [0, 0, 1]}, {"id": "root"}]
+    got = Received(server.call({**drop(), "rigs": [{"id": "tail", "gravity_scale": 1, "damper": 0, "bones": bones}]}))
+    assert got.ids == ["ball", "tail/tip", "tail/root"]
+    assert got.matrices[0, 1, 14] == 1
+    assert got.summary.unsettled == ["tail/tip"]
+
+
 def test_tiny_frames_share_messages(server):
     got = Received(server.call(as_bytes(drop(to=2000))))
     assert len(got.chunks) == 60_001

@@ -1,7 +1,6 @@
 #include "server/compile/compile.h"
 
 #include <gmock/gmock.h>
-#include <google/protobuf/text_format.h>
 
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/server/compile_support.h"
 #include "tests/support/take.h"
 
 namespace tumble::server {
@@ -19,25 +19,6 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
-
-v1::Scene Parse(const std::string& text) {
-  v1::Scene scene;
-  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &scene)) << text;
-  return scene;
-}
-
-// A good body, then "crate" with `fields` and, unless they give one, a good shape.
-v1::Scene WithCrate(const std::string& fields) {
-  const std::string shape = "shape { sphere { radius: 1 } }";
-  return Parse("bodies { id: 'first' " + shape + " } bodies { id: 'crate' " + fields +
-               (fields.starts_with("shape") ? "" : " " + shape) + " }");
-}
-
-std::string Refusal(const v1::Scene& scene) {
-  const absl::Status status = Compile(scene).status();
-  EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument);
-  return std::string(status.message());
-}
 
 struct BadCase {
   std::string fields;
@@ -72,6 +53,25 @@ TEST(Compile, NamesTheFieldTheBodyAndWhatToChange) {
       {"shape { box { half: [1, -1, 1] } }", "shape.box.half[1]", "above 0"},
       {"shape { box {} }", "shape.box.half", "needs 3 numbers"},
       {"shape { bounds { min: [0, 2, 0] max: [1, 1, 1] } }", "shape.bounds.max[1]", "at least min[1]"},
+      {"shape { capsule { radius: 1 half_height: -1 } }", "shape.capsule.half_height", "0 or more"},
+      {"shape { cylinder { radius: 1 } }", "shape.cylinder.half_height", "above 0"},
+      {"shape { hull {} }", "shape.hull.points", "missing"},
+      {"shape { hull { points: [0, 0, 0, 1] } }", "shape.hull.points", "in threes, but has 4"},
+      {"shape { hull { points: [0, 0, 0, 1, nan, 0] } }", "shape.hull.points[4]", "finite"},
+      {"shape { mesh { points: [0,0,0, 1,0,0, 0,1,0] triangles: [0, 1, 3] } }", "shape.mesh.triangles[2]",
+       "from 0 to 2"},
+      {"shape { mesh { points: [0,0,0, 1,0,0, 2,0,0] triangles: [0, 1, 2] } }", "shape.mesh.triangles",
+       "none has any area"},
+      {"shape { mesh { points: [0,0,0, 1,0,0, 0,1,0] triangles: [0, 1, 2] } } density: 1", "density", "has holes"},
+      {"shape { point_masses { points: [0, 0, 0] } }", "shape.point_masses.masses", "needs 1 numbers"},
+      {"shape { point_masses { points: [0, 0, 0] masses: -1 } }", "shape.point_masses.masses[0]", "0 or more"},
+      {"shape { point_masses { points: [0, 0, 0] masses: 0 } }", "shape", "a mass of 0"},
+      {"shape { point_masses { points: [0, 0, 0] masses: 1 } } density: 1", "density", "no volume"},
+      {"shape { compound {} }", "shape.compound.parts", "at least one"},
+      {"shape { compound { parts {} } }", "shape.compound.parts[0].shape", "missing"},
+      {"shape { compound { parts { shape { sphere { radius: 1 } } bounce: 2 } } }", "shape.compound.parts[0].bounce",
+       "from 0 to 1"},
+      {"shape { ref: 'rock' }", "shape.ref", R"(none named "rock")"},
       {"freeze { speed: -1 }", "freeze.speed", "0 or more"},
       {"kind: 7", "kind", "unknown value 7"},
       {"keys { time: 0 }", "keys", "release_time"},

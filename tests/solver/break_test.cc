@@ -74,5 +74,21 @@ TEST(Breaks, AGluedWallOfTwoThousandBricksStandsAndThenShattersWhereItIsHit) {
   EXPECT_GT(take.Position(-1, 2000).y, 5);
 }
 
+TEST(Breaks, ALightGluedPairLandsOnGlueWithoutBreakingIt) {
+  const Scene scene =
+      WithoutGround({Cube({}).Mass(100), Cube({0, 0, 0.6}, 0.02).Mass(1e-3), Cube({0, 0, 0.64}, 0.02).Mass(1e-3)}, 1);
+  EXPECT_THAT(Take(Joined(scene, {{.a = "b0", .break_force = 150 * kG}, {.a = "b1", .b = "b2"}})).breaks(), IsEmpty());
+}
+
+TEST(Breaks, ABodyNeverFreezesAsItsJointBreaks) {
+  for (int i = 0; i < 40; ++i) {
+    const Prop crane = Cube({0, 0, 2}, 0.1).KeyAt(0, {0, 0, 2}).KeyAt(9, {0, 0, 2.09});
+    const Joint strut = {.type = JointType::kSlider, .a = "b0", .axis = Vector{0, 0, 1}, .spring = Spring{300, 5}};
+    const Take take(Freezing(
+        Joined(WithoutGround({Cube({}), crane}, 5), {{.a = "b0", .b = "b1", .break_force = 15 + 0.0026 * i}, strut})));
+    EXPECT_NEAR(take.Position(-1).z, -kG / 300, 2e-3) << i;
+  }
+}
+
 }  // namespace
 }  // namespace tumble::test

@@ -224,5 +224,71 @@ TEST(Joints, AHubHoldsAHundredSpokes) {
   EXPECT_EQ(take.Checksum(), Take(scene, 3).Checksum());
 }
 
+TEST(Joints, WhatAMotorOrASpringIsStillMovingDoesNotFreeze) {
+  Joint hinge = AtOrigin(kHinge, kZ);
+  hinge.motor = Motor{2, 20};
+  const Scene flywheel = WithoutGround({Cube({}, 1).Mass(1000)}, 4);
+  EXPECT_NEAR(Take(Freezing(Joined(flywheel, {hinge}))).Angle(-1, kZ), 0.24, 1e-3);
+  hinge.motor.reset();
+  hinge.spring = Spring{20, 0, 1};
+  EXPECT_NEAR(Take(Freezing(Joined(flywheel, {hinge}))).Angle(-1, kZ), 1 - std::cos(4 * std::sqrt(0.03)), 1e-3);
+}
+
+TEST(Joints, ABrakeHoldsAndAWinchStopsAtNothing) {
+  Joint brake = AtOrigin(kHinge, kY);
+  brake.motor.emplace();
+  EXPECT_LT(Take(Joined(WithoutGround({Arm()}, 30), {brake})).Drift(), 1e-4);
+  const Joint winch = {.type = kDistance, .a = "b0", .anchor = Vector{}, .motor = Motor{-1}};
+  const Take take(Joined(WithoutGround({Ball({0, 0, -1})}, 2), {winch}));
+  EXPECT_NEAR(take.Position(15).z, -0.5, 0.01);
+  EXPECT_TRUE(take.rest().settled);
+}
+
+TEST(Joints, OneThatStartsPastALimitIsEasedToItAndStops) {
+  Joint hinge = AtOrigin(kHinge, kZ);
+  hinge.limits = Range{0.1, 2};
+  const Take take(Joined(WithoutGround({Arm()}, 2), {hinge}));
+  EXPECT_NEAR(take.Angle(-1, kZ), 0.1, 1e-4);
+  EXPECT_THAT(take.warnings(), ElementsAre(HasSubstr("starts 0.1 rad from")));
+  hinge.limits = Range{-45, 45};
+  EXPECT_THAT(Take(Joined(WithoutGround({Arm()}, 0), {hinge})).warnings(), ElementsAre(HasSubstr("not in degrees")));
+}
+
+TEST(Joints, AHingeCountsTheTurnsThatKeysMade) {
+  Joint hinge = AtOrigin(kHinge, kZ);
+  hinge.limits = Range{0, 5};
+  const Prop wheel = Cube({}).KeyAt(0, {}).KeyAt(0.5, {}, Turn(kZ, 2)).KeyAt(1, {}, Turn(kZ, 4)).ReleasedAt(1.5);
+  EXPECT_NEAR(Take(Joined(WithoutGround({wheel}, 2), {hinge})).Angle(-1, kZ), 4, 1e-6);
+}
+
+TEST(Joints, ASteeredWheelSpinsTrue) {
+  Joint axle = {.type = kGeneric, .a = "b0"};
+  axle.axes[4] = JointAxis{.motor = Motor{5}};
+  axle.axes[5] = JointAxis{Range{-0.5, 0.5}, Spring{100, 10, 0.3}};
+  const Take take(Joined(InSpace({Cube({})}, 4), {axle}));
+  const Vec3 steered = {-std::sin(0.3), std::cos(0.3), 0};
+  EXPECT_LT(take.Most([&](int frame) { return Length(take.Axes(frame)[1] - steered); }, 60), 1e-3);
+}
+
+TEST(Joints, AHingeThatIsAHairOutOfLineWithALockStillSwings) {
+  EXPECT_GT(
+      Take(Joined(WithoutGround({Arm().With(&Body::lock, kInXzPlane)}, 2), {AtOrigin(kHinge, {1e-4, 1, 0})})).Drift(),
+      1.9);
+}
+
+TEST(Joints, ThinSpinningLinksNeverRiseAboveTheirEnergy) {
+  std::vector<Body> links;
+  links.reserve(3);
+  for (int i = 0; i < 3; ++i) {
+    Prop link = Block({i + 0.5, 0, 0}, {0.5, 0.02, 0.02}).Spinning({30.0 * i, 0, 0});
+    links.push_back(link.With(&Body::layers, {"link"}).With(&Body::collides_with, {"none"}));
+  }
+  const Take take(Chain(links, 1, kBall, 20));
+  const auto energy = [&](int frame) {
+    return kG * (take.Position(frame, 0).z + take.Position(frame, 1).z + take.Position(frame, 2).z);
+  };
+  EXPECT_LT(take.Most(energy), 0.7);  // Joules: their first spin.
+}
+
 }  // namespace
 }  // namespace tumble::test

@@ -57,11 +57,10 @@ TEST_P(Meshes, NothingCatchesOnInnerEdgesOrSeams) {
 
 TEST(Meshes, AMovingBowlCarriesABall) {
   for (const auto& [bowl, floor] : std::vector<Slider>{{Bowl(1), 0.08}, {OpenBowl(1), 0}}) {
-    Scene scene =
-        OnGround({Placed(bowl, {}).Mass(5).Friction(0), Ball({0, 0, 1}, 0.2).With(&Body::rolling_friction, 0.02)}, 5);
+    Scene scene = OnGround({Placed(bowl, {}).Mass(5).Friction(0), Ball({0, 0, 1}, 0.2)}, 5);
     scene.forces = {{.body = "b0", .force = Vector{6, 0, 0}, .start = 1, .duration = 2}};
     const Take take(scene);
-    EXPECT_NEAR(take.Velocity(-1, 1).x, 2, 0.3);
+    EXPECT_NEAR(take.Position(-1, 1).x, 6, 0.3);
     EXPECT_LT(take.Most([&](int frame) { return std::abs(take.Position(frame, 1).x - take.Position(frame).x); }), 0.45);
     EXPECT_NEAR(take.Position(-1, 1).z, floor + 0.2, 1e-3);
   }
@@ -118,9 +117,9 @@ TEST_P(Meshes, AThinPolygonSlapsDownOnAFineFloor) {
   EXPECT_NEAR(take.Position(-1).z, 1e-4, 1e-4);
 }
 
-TEST_P(Meshes, NoConvexShotLeavesAClosedMesh) {
-  for (const Shape& shot :
-       std::vector<Shape>{Sphere{0.05}, Capsule{0.03, 0.05}, Cylinder{0.05, 0.03}, Rock(0.07, random())}) {
+TEST_P(Meshes, NoSolidShotLeavesAClosedMesh) {
+  for (const Shape& shot : std::vector<Shape>{Sphere{0.05}, Capsule{0.03, 0.05}, Cylinder{0.05, 0.03},
+                                              Rock(0.07, random()), BoxMesh({0.05, 0.05, 0.05})}) {
     const Vec3 velocity = Normalized(random().InCube(1)) * 250;
     const Take take(InSpace(
         {Placed(shot, {}, random().Rotation()).Moving(velocity).Bounce(0.9), Placed(BoxMesh({1, 1, 1}), {}).Passive()},
@@ -136,6 +135,23 @@ TEST(Meshes, ABodyThatStartsInAFloorIsLiftedOutGently) {
     EXPECT_NEAR(take.Position(-1).z, 0.2, 2e-4);
     EXPECT_LT(take.Most([&](int frame) { return take.Position(frame).z; }), 0.201);
   }
+}
+
+TEST_P(Meshes, EqualBowlsNest) {
+  std::vector<Body> bowls;
+  bowls.reserve(4);
+  for (int i = 0; i < 4; ++i) bowls.push_back(Placed(Bowl(1), {Draw(-0.05, 0.05), Draw(-0.05, 0.05), 0.7 * i}));
+  const Take take(OnGround(bowls, 4));
+  for (int i = 1; i < 4; ++i) EXPECT_NEAR(take.Position(-1, i).z - take.Position(-1, i - 1).z, 0.14, 0.062);
+  EXPECT_TRUE(take.rest().settled);
+}
+
+TEST_P(Meshes, AFlatLeafComesToRestOnAMesh) {
+  const Mesh leaf = {{{0, 0, 0}, {0.07, 0.02, 0}, {0.04, 0.04, 0}, {0.02, 0.07, 0}}, {{0, 1, 2}, {0, 2, 3}}};
+  const Take take(
+      WithoutGround({Placed(leaf, {0.3, 0.2, 0.2}, random().Rotation()), Placed(FlatMesh(20, 20), {}).Passive()}, 2));
+  EXPECT_NEAR(take.Position(-1).z, 1e-4, 5e-5);
+  EXPECT_TRUE(take.rest().settled);
 }
 
 }  // namespace

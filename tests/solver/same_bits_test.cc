@@ -34,8 +34,8 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                          testing::Values(Pinned{"Undirected", EverythingScene, {{2, 0x4e0832d09401bb3d}}},
                                          Pinned{"Intermittent", IntermittentScene, {{2, 0x32fed5a737363a61}}},
                                          Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}},
-                                         Pinned{"Shaped", ShapedScene, {{2, 0x0}}},
-                                         Pinned{"Joined", JoinedScene, {{2, 0x0}}}),
+                                         Pinned{"Shaped", ShapedScene, {{2, 0x4b7cdc07dc6dc1bb}}},
+                                         Pinned{"Joined", JoinedScene, {{2, 0x3be37896d4716d81}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {

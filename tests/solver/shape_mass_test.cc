@@ -106,5 +106,21 @@ TEST(ShapeMass, MayBeOverridden) {
              {1, {0, -0.2, 0}, Diagonal({2, 1, 2.5})});
 }
 
+TEST(ShapeMass, OfAStretchedOpenMeshIsOnItsStretchedSurface) {
+  const Mesh corner = {{{0, 0, 0}, {0, 1, 0}, {1, 0, 0}, {0, 0, 1}}, {{0, 1, 2}, {0, 1, 3}}};
+  Scene scene = InSpace({Prop(corner, ComposeMatrix({}, kUpright, {9, 1, 1})).Spinning({0, 0, 1})}, 1);
+  const Take take(scene);
+  const Vec3 centre = {0.9 / 3, 1.0 / 3, 0.1 / 3};
+  EXPECT_LT(Length(take.PointAt(-1, centre) - take.PointAt(0, centre)), 1e-9);
+}
+
+TEST(ShapeMass, AFrameWithItsMassOnOneLineLandsAndGetsAWarning) {
+  const PointMasses frame = {BoxCorners({0.4, 0.4, 0.4}), {1, 0, 0, 0, 0, 0, 0, 1}};
+  const Take take(OnGround({Placed(frame, {0, 0, 1.5}, {1, 2, 3, 4})}, 3));
+  EXPECT_LT(take.Most([&](int frame_index) { return take.TopSpeed(frame_index); }, 1), 5);
+  EXPECT_GT(take.Position(-1).z, 0.398);
+  EXPECT_THAT(take.warnings(), testing::ElementsAre(testing::HasSubstr("on one line")));
+}
+
 }  // namespace
 }  // namespace tumble::test
