@@ -96,8 +96,10 @@ class BatchSolver {
     const Lanes haste = hn::IfThenElse(state_.returning > Zero(), Splat(tuning::kReturnShare), Splat(1));
     for (int i = 0; i < layout().count; ++i) {
       const Gradient& gradient = gradients_[i] = frames.Measure(layout().coordinates[i]);
-      fastest_[i] = Fma(hn::Abs(SpeedOf(i, state_.kick_a, state_.kick_b)), ratio * Splat(0.7),
-                        haste * Splat(IsLinearAt(i) ? tuning::kFastestPushOut : tuning::kFastestTurnBack));
+      const Lanes loaded = hn::Abs(SpeedOf(i, state_.kick_a, state_.kick_b)) * ratio * Splat(tuning::kPullPerKick);
+      const Lanes usual = haste * Splat(IsLinearAt(i) ? tuning::kFastestPushOut : tuning::kFastestTurnBack);
+      const Lanes most = (IsLinearAt(i) ? row_.size : Splat(1)) * Splat(tuning::kFarthestPull / input_.step);
+      fastest_[i] = hn::Min(usual + loaded, most);
       speeds_[i] = SpeedOf(i, a_.velocity, b_.velocity);
       const VelocityOf<Lanes> kick_a = a_.Kick(gradient.linear, gradient.about_a);
       const VelocityOf<Lanes> kick_b = b_.Kick(gradient.linear * Splat(-1), gradient.about_b * Splat(-1));

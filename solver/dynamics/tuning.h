@@ -19,9 +19,12 @@ inline constexpr double kCentreFollow =
 
 // Joints are the same springs.
 inline constexpr double kFastestTurnBack = 20;  // rad/s: as kFastestPushOut.
-inline constexpr double kReturnShare = 0.125;   // Of those two speeds, for a joint that starts out of place.
-inline constexpr double kFineSpring = 0.05;     // The square of a spring's frequency times the step that is asked for.
-inline constexpr double kMotorSlip = 1e-6;      // A motor's compliance...
+inline constexpr double kPullPerKick = 0.7;  // Under load, both grow by this share of what the load does in a step...
+inline constexpr double kFarthestPull =
+    0.02;  // ...up to this many sizes or radians a step, lest keys that tear a joint explode it.
+inline constexpr double kReturnShare = 0.125;  // Of those two speeds, for a joint that starts out of place.
+inline constexpr double kFineSpring = 0.05;    // The square of a spring's frequency times the step that is asked for.
+inline constexpr double kMotorSlip = 1e-6;     // A motor's compliance...
 inline constexpr double kEndlessMotorSlip =
     0.01;                                 // ...and that which keeps an unlimited one's force finite when it stalls.
 inline constexpr double kStalled = 0.05;  // Share of a motor's speed under which its island may freeze.

@@ -10,6 +10,7 @@ namespace tumble {
 namespace {
 
 constexpr double kLowInertia = 0.01;    // Of that of the shape, with the mass spread evenly.
+constexpr double kPointLength = 0.03;   // Metres: a lone point turns as a line of this reach does about itself.
 constexpr double kLeastInertia = 1e-3;  // Of that of the box around it.
 
 // From the placement's axes to the collider's, which are the same but for their order and sign.
@@ -63,8 +64,11 @@ void FloorInertia(bool given, Solid& solid) {
     solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Square(form.thickness) / 10;
     return;
   }
-  const Vec3 least = UnitInertia({ColliderType::kBox, form.half}) * (kLeastInertia * solid.mass);
+  Vec3 least = UnitInertia({ColliderType::kBox, form.half}) * (kLeastInertia * solid.mass);
   solid.low_inertia = Smallest(solid.inertia - least) < 0 && form.thickness > 3 * kThinnestHalf;
+  if (const Polytope* hull = form.pieces[0].polytope; form.convex && hull != nullptr && hull->rank < 2) {
+    least = Everyway(kLowInertia * std::max(solid.inertia.z, solid.mass * Square(kPointLength)));
+  }
   Vec3& inertia = solid.inertia = Max(solid.inertia, least);
   inertia.y = std::max(inertia.x, inertia.y);
   inertia.z = std::max(inertia.y, inertia.z);

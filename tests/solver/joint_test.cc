@@ -290,5 +290,13 @@ TEST(Joints, ThinSpinningLinksNeverRiseAboveTheirEnergy) {
   EXPECT_LT(take.Most(energy), 0.7);  // Joules: their first spin.
 }
 
+TEST(Joints, KeysThatTearAChainApartDoNotExplodeIt) {
+  Scene scene =
+      Chain({Block({0.5, 0, 0}, {0.4, 0.1, 0.1}), Cube({1.5, 0, 0}, 0.1).KeyAt(0, {1.5, 0, 0}).KeyAt(1, {3, 1, 0})}, 1,
+            kBall, 2);
+  const Take take(scene);
+  EXPECT_LT(take.Most([&](int frame) { return Length(take.Position(frame)); }), 3);
+}
+
 }  // namespace
 }  // namespace tumble::test

@@ -137,5 +137,12 @@ TEST(Compounds, APartHasItsOwnLayers) {
   EXPECT_NEAR(take.Position(-1, 2).z, 0.1, 1e-3);
 }
 
+TEST_P(Shapes, ALineAndAPointBounceAsOtherBodiesDo) {
+  for (const Hull& hull : {Hull{{{0, 0, -0.2}, {0, 0, 0.2}}}, Hull{{{0, 0, 0}}}}) {
+    const Take take(OnGround({Placed(hull, {0, 0, 1}, random().Rotation()).Bounce(0.8).Moving({2, 1, 0})}, 3));
+    EXPECT_LT(take.Most([&](int frame) { return take.TopSpeed(frame); }, 1), 5);
+  }
+}
+
 }  // namespace
 }  // namespace tumble::test
