@@ -16,7 +16,8 @@ namespace {
 constexpr double kUnforeseenDepth = 5e-3;  // What an overlap may have grown by, unseen by its contact.
 constexpr double kCoplanar = 1e-3;
 
-constexpr double kUnforeseenSinking = 5e-4;  // Metres: the same for a sheet, which sinks by no less for being thin.
+// Metres: the same for a sheet, which sinks by no less for being thin.
+constexpr double kUnforeseenSinking = 5e-4;
 constexpr double kLeastLevel = 0.3;  // A steeper face is only touched at its edge.
 
 // A surface has no inside, so only a former contact tells which side of it a slight overlap came from.
