@@ -51,7 +51,8 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
       levels_.push_back({.message = level.message, .map = level.field});
       return true;
     }
-    if (!WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) return Skip("an object");
+    if (level.field == nullptr || !WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE)
+      return Skip("an object");
     const google::protobuf::Reflection& reflection = *level.message->GetReflection();
     CheckChoice(level);
     levels_.push_back({level.in_list ? reflection.AddMessage(level.message, level.field)

@@ -82,8 +82,7 @@ double DistanceOutside(const Manifold& manifold, Vec3 point) {
   return manifold.count == 3 && leftwards % 3 == 0 ? 0 : std::sqrt(least);
 }
 
-// After the deepest, each next point is the one that the least tipping would bring down, and of level ones the
-// farthest.
+// After the deepest, each next point is the one that the least tipping would bring down, or else the farthest.
 void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter, Manifold& manifold) {
   const double level = std::max(manifold.separation, 0.0);
   const double haste = std::max(encounter.margin - kRestingMargin * encounter.size, 0.0);

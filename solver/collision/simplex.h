@@ -6,8 +6,7 @@
 
 namespace tumble {
 
-// Up to four points of the difference of two convex shapes, cut down to those that span its nearest point to the
-// origin.
+// Up to four points of the difference of two convex shapes, cut down to those nearest to the origin.
 class Simplex {
  public:
   struct Corner {

@@ -215,24 +215,23 @@ void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
   }
 }
 
+// Different pairs may be built at once.
+inline void ContactUpdater::Build(Pair& pair, Outcome& outcome) {
+  auto& [built, written, of_form] = outcome;
+  const bool freed = std::exchange(pair.freed, 0) != 0;
+  const bool shoved = freed || reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
+  const Shove shove = shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{};
+  if (HasForm(world_.bodies, pair)) return BuildFormContacts(world_, pair, shove, of_form);
+  BuildContact(world_, pair, shove, built);
+  written =
+      pair.contact != kNone && built.contact.points > 0 && world_.contacts.StaysInPlace(pair.contact, built.contact);
+  if (written) world_.contacts.Replace(pair.contact, built.contact, built.row);
+}
+
 Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
   if (outcomes_.size() < pairs.size()) outcomes_.resize(pairs.size());
   world_.pool.For(static_cast<int>(pairs.size()), kPairsPerBlock, [&](int begin, int end, int) {
-    for (int i = begin; i < end; ++i) {
-      Pair& pair = world_.pairs.pair(pairs[i]);
-      auto& [built, written, of_form] = outcomes_[i];
-      const bool freed = std::exchange(pair.freed, 0) != 0;
-      const bool shoved = freed || reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
-      const Shove shove = shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{};
-      if (HasForm(world_.bodies, pair)) {
-        BuildFormContacts(world_, pair, shove, of_form);
-        continue;
-      }
-      BuildContact(world_, pair, shove, built);
-      written = pair.contact != kNone && built.contact.points > 0 &&
-                world_.contacts.StaysInPlace(pair.contact, built.contact);
-      if (written) world_.contacts.Replace(pair.contact, built.contact, built.row);
-    }
+    for (int i = begin; i < end; ++i) Build(world_.pairs.pair(pairs[i]), outcomes_[i]);
   });
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     Pair& pair = world_.pairs.pair(pairs[i]);

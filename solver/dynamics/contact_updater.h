@@ -53,21 +53,22 @@ class ContactUpdater {
  private:
   enum class Reason : std::uint8_t { kNotAsked, kMoved, kStruck, kShoved };
 
-  Fault GrantSlack(int body);
-  void FitBox(int body, double slack);
-  double LeastGap(const Pair& pair) const;
-  int PasserBy(const Pair& pair, const BuiltContact& built) const;
-  void FindSuspects(int body, std::vector<int>& suspects) const;
-  Fault Rebuild(std::span<const int> pairs);
-  void Commit(Pair& pair, const BuiltContact& built, bool written);
-  void Remove(Pair& pair, int index);
-  void AddCarry(int a, int b, const Carry& carry);
-
   struct Outcome {
     BuiltContact built;
     bool written;                       // Already stored, by the thread that built it.
     std::vector<BuiltContact> of_form;  // In place of the above.
   };
+
+  Fault GrantSlack(int body);
+  void FitBox(int body, double slack);
+  double LeastGap(const Pair& pair) const;
+  int PasserBy(const Pair& pair, const BuiltContact& built) const;
+  void FindSuspects(int body, std::vector<int>& suspects) const;
+  void Build(Pair& pair, Outcome& outcome);
+  Fault Rebuild(std::span<const int> pairs);
+  void Commit(Pair& pair, const BuiltContact& built, bool written);
+  void Remove(Pair& pair, int index);
+  void AddCarry(int a, int b, const Carry& carry);
 
   World& world_;
   Roster& roster_;

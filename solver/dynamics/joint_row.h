@@ -22,7 +22,7 @@ enum class Coordinate : std::uint8_t {
   kCone,  // The length of that vector.
 };
 
-inline constexpr bool IsLinear(Coordinate coordinate) {
+constexpr bool IsLinear(Coordinate coordinate) {
   return coordinate <= Coordinate::kAlongZ || coordinate == Coordinate::kDistance;
 }
 

@@ -66,7 +66,8 @@ class Assembler {
   template <class BodyOrPart>
   Weight AddShapeOf(const BodyOrPart& owner, Holder holder) {
     if (owner.mass || owner.density) holder.density = owner.density;
-    Weight weight = std::visit([&](const auto& shape) { return Add(shape, holder); }, library_.Resolve(owner.shape));
+    Weight weight =
+        std::visit([&](const auto& shape) { return this->Add(shape, holder); }, library_.Resolve(owner.shape));
     if (owner.mass) {
       if (weight.spread.mass > 0) weight.spread.mass = *owner.mass;
     } else if (holder.density && !weight.given) {
@@ -142,8 +143,7 @@ class Assembler {
 
   Weight Add(const Hull& hull, const Holder& holder) { return AddHull(hull.points, holder); }
 
-  // An open mesh weighs as a sheet of the least thickness. A flat one collides as one too, to have some depth to sink
-  // by.
+  // An open mesh weighs as a sheet of the least thickness. A flat one collides as one too, to have room to sink.
   Weight Add(const Mesh& shape, const Holder& holder) {
     const TriangleMesh& mesh = library_.MeshOf(shape);
     const Mat3& linear = holder.linear;
@@ -186,7 +186,7 @@ class Assembler {
     return sum;
   }
 
-  Weight Add(const Ref& /*resolved already*/, const Holder& /*holder*/) { return {}; }
+  static Weight Add(const Ref& /*resolved already*/, const Holder& /*holder*/) { return {}; }
 
   ShapeLibrary& library_;
   bool active_;

@@ -55,8 +55,7 @@ class Qhull {
 
 }  // namespace
 
-// Which points inside a flat face Qhull keeps, and in what order, depends on its rounding. Each face's outline does
-// not.
+// Which points inside a flat face Qhull keeps, and in what order, depends on its rounding. Its outline does not.
 std::vector<Facet> FindFacets(std::span<const Vec3> points) {
   const Qhull qhull(points);
   if (qhull.status() == qh_ERRmem) throw std::bad_alloc();

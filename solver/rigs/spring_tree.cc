@@ -34,7 +34,7 @@ void SpringTree::Step(std::span<const Vec3> places) {
     equation.push = (Guess(before.velocity, now.velocity) - equation.place_velocity) * lead_ +
                     (gravity_ - equation.guess * point.own.spring) * Square(lead_);
   }
-  for (auto point = points_.rbegin(); point != points_.rend(); ++point) Eliminate(*point, places);
+  for (std::size_t i = points_.size(); i > 0; --i) Eliminate(points_[i - 1], places);
   before_.swap(now_);
   for (const SprungPoint& point : points_) {
     Equation& equation = equations_[point.point];

@@ -16,7 +16,7 @@ constexpr int kTwist = static_cast<int>(Coordinate::kTwist);
 // For each coordinate. One with no limits, spring or motor is free.
 using Axes = std::array<JointAxis, kCoordinates>;
 
-const JointAxis kLocked = {Range{0, 0}};
+constexpr JointAxis kLocked = {Range{0, 0}};
 
 bool IsHeld(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == (*axis.limits)[1]; }
 
@@ -27,8 +27,7 @@ int Spin(const JointAxis& axis) {
   return axis.motor ? 4 : axis.spring ? 2 : 3;
 }
 
-// Twist is the only angle that may pass half a turn. It goes to the axis that needs it most, or else to the one that is
-// held.
+// Twist is the only angle that may pass half a turn. It goes to the axis that needs it most, or else to the held one.
 int MainAxisOf(const Joint& joint) {
   const auto spin = [&](int axis) { return Spin(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
   for (int axis = 1; axis < 3; ++axis) {

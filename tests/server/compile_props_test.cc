@@ -87,8 +87,9 @@ TEST(Compile, NamesABadRigOrBone) {
       {"bones { id: 'taken' }", R"(bones[0].id (bone "taken"): gives the output id "r/taken")"},
   };
   for (const auto& [fields, message] : cases) {
-    const std::string body = "bodies { id: 'r/taken' shape { sphere { radius: 1 } } }";
-    EXPECT_THAT(Refusal(Parse(body + " rigs { id: 'r' " + fields + " }")), StartsWith("rigs[0]." + message));
+    EXPECT_THAT(
+        Refusal(Parse("bodies { id: 'r/taken' shape { sphere { radius: 1 } } } rigs { id: 'r' " + fields + " }")),
+        StartsWith("rigs[0]." + message));
   }
 }
 

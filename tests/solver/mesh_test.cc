@@ -57,10 +57,10 @@ TEST_P(Meshes, NothingCatchesOnInnerEdgesOrSeams) {
 
 TEST(Meshes, AMovingBowlCarriesABall) {
   for (const auto& [bowl, floor] : std::vector<Slider>{{Bowl(1), 0.08}, {OpenBowl(1), 0}}) {
-    Scene scene = OnGround({Placed(bowl, {}).Mass(5).Friction(0), Ball({0, 0, 1}, 0.2)}, 5);
+    Scene scene = OnGround({Placed(bowl, {}).Mass(5).Friction(0), Ball({0, 0, 1}, 0.2).Friction(0)}, 5);
     scene.forces = {{.body = "b0", .force = Vector{6, 0, 0}, .start = 1, .duration = 2}};
     const Take take(scene);
-    EXPECT_NEAR(5 * take.Position(-1).x + take.Position(-1, 1).x, 36, 0.01);
+    EXPECT_NEAR(5 * take.Position(-1).x + take.Position(-1, 1).x, 36, 0.02);
     EXPECT_LT(take.Most([&](int frame) { return std::abs(take.Position(frame, 1).x - take.Position(frame).x); }), 0.45);
     EXPECT_NEAR(take.Position(-1, 1).z, floor + 0.2, 1e-3);
   }

@@ -17,7 +17,7 @@ using testing::IsEmpty;
 
 TUMBLE_SEEDED_SUITE(Shapes);
 
-const Quaternion kOnItsSide = {1, 0, 0, 1};
+constexpr Quaternion kOnItsSide = {1, 0, 0, 1};
 
 double LowestOf(const std::vector<Vector>& points, const Take& take) {
   const auto height = [&](const Vector& point) { return take.PointAt(-1, ToVec3(point)).z; };

@@ -10,7 +10,7 @@
 
 namespace tumble::test {
 
-inline const int kSeedIsSet = setenv("RC_PARAMS", "seed=1 max_success=300", 0);
+inline const int seed_is_set = setenv("RC_PARAMS", "seed=1 max_success=300", 0);
 
 // Draws on a coarse grid too, where edges are parallel and faces level.
 inline double Any(double low, double high) {
