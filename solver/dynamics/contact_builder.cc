@@ -75,7 +75,8 @@ class Builder {
     const bool continues = old_ != nullptr && Dot(old_row_.normal, row_.normal) > kSameContactCosine;
     const RelativeMotion old_moved = continues ? Moved(old_row_) : RelativeMotion{};
     if (continues) InheritPoints(old_moved, shove);
-    Forgive((shove.happened || (old_ != nullptr && old_->parting != 0)) && CanPart(bodies_, contact_, row_.normal));
+    Forgive((shove.happened || (old_ != nullptr && old_->parting != 0)) && CanPart(bodies_, contact_, row_.normal),
+            shove.least_parted);
     SetArms();
     if (!SetMasses(bodies_, contact_, axes_, row_)) {
       contact_.points = 0;
@@ -165,12 +166,12 @@ class Builder {
   }
 
   // While parting, the solver sees only the compression that it made itself.
-  void Forgive(bool parting) {
+  void Forgive(bool parting, double least_parted) {
     for (int i = 0; i < manifold_.count; ++i) {
       const double depth = -manifold_.points[i].gap;
       double& forgiven = contact_.forgiven[i];
       forgiven = std::max(0.0, parting ? depth - compression_[i] : std::min(forgiven, depth));
-      if (parting && forgiven > tuning::kPartedDepth * contact_.size) contact_.parting = 1;
+      if (parting && forgiven > least_parted * contact_.size) contact_.parting = 1;
     }
   }
 

@@ -18,7 +18,8 @@ Carry CarryOf(const ContactRow& row, int points);
 // How bodies were just moved out of an overlap. Whatever overlap that caused is forgiven.
 struct Shove {
   bool happened = false;
-  Vec3 relative{};  // b's shift less a's.
+  Vec3 relative{};                             // b's shift less a's.
+  double least_parted = tuning::kPartedDepth;  // Sizes. Less overlap is left to the contact, which takes it up slowly.
 };
 
 struct BuiltContact {

@@ -218,9 +218,9 @@ void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
 // Different pairs may be built at once.
 inline void ContactUpdater::Build(Pair& pair, Outcome& outcome) {
   auto& [built, written, of_form] = outcome;
-  const bool freed = std::exchange(pair.freed, 0) != 0;
-  const bool shoved = freed || reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
-  const Shove shove = shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{};
+  const bool shoved = reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
+  Shove shove = shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{};
+  if (std::exchange(pair.freed, 0) != 0) shove = {true, shove.relative, tuning::kFreedDepth};
   if (HasForm(world_.bodies, pair)) return BuildFormContacts(world_, pair, shove, of_form);
   BuildContact(world_, pair, shove, built);
   written =

@@ -81,6 +81,7 @@ inline constexpr double kLeastYield = 1e-4;  // Share of its inverse mass. With 
 // Bodies that start overlapped are moved apart without gaining velocity.
 inline constexpr double kPartingSpeed = 0.5;  // m/s, for each body.
 inline constexpr double kPartedDepth = 1e-7;  // Sizes.
+inline constexpr double kFreedDepth = 0.02;   // The same once a joint has broken. A brick in a wall has nowhere to go.
 inline constexpr int kPartingIterations = 8;
 
 }  // namespace tumble::tuning

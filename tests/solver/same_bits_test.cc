@@ -35,7 +35,7 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Intermittent", IntermittentScene, {{2, 0x32fed5a737363a61}}},
                                          Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}},
                                          Pinned{"Shaped", ShapedScene, {{2, 0x4b7cdc07dc6dc1bb}}},
-                                         Pinned{"Joined", JoinedScene, {{2, 0xdcc51a27e562a5df}}}),
+                                         Pinned{"Joined", JoinedScene, {{2, 0x42515eb7bdf03f5a}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
