@@ -57,6 +57,7 @@ def test_json_summary(output):
         "steps": 600,
         "settled": False,
         "unsettled": ["sunk"],
+        "breaks": [],
         "cached": False,
     }
 
