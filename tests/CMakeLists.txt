@@ -1,10 +1,19 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
 tumble_library(tumble_test_support support/pinned_props.cc support/pinned_scenes.cc support/scenes.cc support/shapes.cc
   support/take.cc USES Tumble::solver)
 target_compile_options(tumble_test_support PUBLIC -ffp-contract=off)  # Pinned scenes must be built alike everywhere.
+
+# All that scripts/check-arm64 runs.
+if(CMAKE_CROSSCOMPILING)
+  add_executable(same_bits_test solver/same_bits_test.cc)
+  target_link_libraries(same_bits_test PRIVATE tumble_test_support tumble_solver_options GTest::gmock_main)
+  target_compile_options(same_bits_test PRIVATE -O1)
+  return()
+endif()
+
+find_package(rapidcheck CONFIG REQUIRED)
 
 # tumble_test(NAME SOURCES... USES LIBRARIES...)
 function(tumble_test name)

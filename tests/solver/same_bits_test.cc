@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <cinttypes>
 #include <cstdint>
+#include <cstdio>
 #include <map>
 #include <ostream>
 #include <set>
@@ -40,7 +42,9 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
   for (const int threads : {1, 2, 5}) {
-    EXPECT_EQ(Take(GetParam().scene(), threads).Checksum(), GetParam().Checksum()) << threads;
+    const std::uint64_t checksum = Take(GetParam().scene(), threads).Checksum();
+    std::printf("%-12s 0x%016" PRIx64 " on %s, threads: %d\n", GetParam().name, checksum, VectorTarget(), threads);
+    EXPECT_EQ(checksum, GetParam().Checksum()) << threads;
   }
 }
 
