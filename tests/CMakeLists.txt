@@ -60,3 +60,6 @@ foreach(topic cli examples formats jobs stream)
   set_tests_properties(e2e.${topic} PROPERTIES
     TIMEOUT 600 ENVIRONMENT "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
+
+add_test(NAME bench COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/bench)
+set_tests_properties(bench PROPERTIES TIMEOUT 600 ENVIRONMENT "TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

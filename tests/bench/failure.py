@@ -1,0 +1,2 @@
+class BenchError(Exception):
+    """Ends the benchmark with a message instead of a traceback."""

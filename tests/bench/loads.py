@@ -1,0 +1,116 @@
+"""The scenes that are timed. A size multiplies the number of bodies, and a seed fixes all that is random."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bench import errors
+from bench.failure import BenchError
+from bench.scenes import Body, Floats, Scene, bin_walls, box, hull, length, random_rotation, random_tilt, scene, sphere
+
+
+def pyramids(rng: Generator, size: float) -> Scene:
+    """Resting contact with nothing frozen: 18 pyramids of 210 cubes."""
+    cubes = [
+        box([(i + row / 2) * 1.05, 3 * pyramid, row + 0.5], 0.5)
+        for pyramid in range(_scaled(18, size))
+        for row in range(20)
+        for i in range(20 - row)
+    ]
+    return scene(cubes, 3, freeze=False)
+
+
+def pile(rng: Generator, size: float) -> Scene:
+    return _dropped(lambda at: box(at, 0.25, rotation=random_rotation(rng)), 4096, rng, size)
+
+
+def balls(rng: Generator, size: float) -> Scene:
+    return _dropped(lambda at: sphere(at, 0.35), 9216, rng, size)
+
+
+def rocks(rng: Generator, size: float) -> Scene:
+    """32 different hulls of 16 points."""
+    radii = np.array([0.42, 0.35, 0.3])
+    clouds = [cloud / length(cloud)[:, None] * radii for cloud in rng.normal(size=(32, 16, 3))]
+    return _dropped(lambda at: hull(at, clouds[rng.integers(32)], rotation=random_rotation(rng)), 2304, rng, size)
+
+
+def wall(rng: Generator, size: float) -> Scene:
+    """A ball goes through five brick walls, 20 courses high."""
+    width = _scaled(40, size)
+    bricks = [
+        box([(i - width / 2 + row % 2 / 2) * 0.405, 2 * layer, 0.1 + row * 0.2], [0.2, 0.15, 0.1], mass=5)
+        for layer in range(5)
+        for row in range(20)
+        for i in range(width - row % 2)
+    ]
+    ball = sphere([rng.uniform(-1, 1), -6, 2.5], 1.5, mass=5000, velocity=[0, 15, 2])
+    return scene([*bricks, ball], 5, freeze=True)
+
+
+def packed_pile(count: int, seed: int) -> Scene:
+    """Cubes that are piled up within a second, however many: ten close layers, each over the gaps of the last."""
+    rng = np.random.default_rng(seed)
+    spacing, tilt = 0.6, 0.1  # So tilted, a cube is under 0.57 m wide.
+    side = math.ceil(math.sqrt(count / 10))
+    cubes = []
+    for x, y, z in _cells(count, side):
+        shift = z % 2 / 2 - 0.25 - (side - 1) / 2
+        cubes.append(box(np.array([x + shift, y + shift, z + 0.5]) * spacing, 0.25, rotation=random_tilt(rng, tilt)))
+    return scene(cubes + bin_walls((side + 0.5) * spacing / 2, 7), 1, freeze=True)
+
+
+def ten_cubes() -> Scene:
+    """So little work that start-up is most of a bake."""
+    return scene([box([0, 0, 0.3 + 0.55 * i], 0.25) for i in range(10)], 3, freeze=True)
+
+
+def _scaled(count: int, size: float, fewest: int = 1) -> int:
+    scaled = round(count * size)
+    if scaled < fewest:
+        raise BenchError(f"size {size:g} is too small: use {math.ceil(1000 * (fewest - 0.5) / count) / 1000:g} or more")
+    return scaled
+
+
+def _cells(count: int, side: int) -> list[tuple[int, int, int]]:
+    return [(i % side, i // side % side, i // side**2) for i in range(count)]
+
+
+def _dropped(make: Callable[[Floats], Body], full_count: int, rng: Generator, size: float) -> Scene:
+    """About 16 layers of bodies fall into a bin."""
+    count = _scaled(full_count, size, fewest=5)
+    side = round(math.sqrt(count / 16))
+    middle = (side - 1) / 2
+    bodies = [
+        make(np.array([x - middle, y - middle, z + 1]) * 0.9 + rng.uniform(-0.01, 0.01, 3))
+        for x, y, z in _cells(count, side)
+    ]
+    return scene(bodies + bin_walls(side * 0.45 + 0.1, 18), 5, freeze=True)
+
+
+@dataclass(frozen=True)
+class Load:
+    name: str
+    build: Callable[[Generator, float], Scene]
+    error: Callable[[errors.Motion], float]
+
+    def scene(self, size: float, seed: int) -> Scene:
+        try:
+            return self.build(np.random.default_rng(seed), size)
+        except BenchError as error:
+            raise BenchError(f"{self.name}: {error}") from None
+
+
+LOADS = {
+    load.name: load
+    for load in [
+        Load("pyramids", pyramids, errors.drift),
+        Load("pile", pile, errors.cube_overlap),
+        Load("balls", balls, errors.ball_overlap),
+        Load("rocks", rocks, errors.hull_sinking),
+        Load("wall", wall, errors.drift_before_the_ball),
+    ]
+}

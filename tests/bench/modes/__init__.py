@@ -1,0 +1,1 @@
+"""One module for each mode of scripts/bench."""

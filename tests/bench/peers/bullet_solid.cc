@@ -1,0 +1,134 @@
+#include "tests/bench/peers/bullet_solid.h"
+
+#include <BulletCollision/CollisionShapes/btBoxShape.h>
+#include <BulletCollision/CollisionShapes/btConvexHullShape.h>
+#include <BulletCollision/CollisionShapes/btSphereShape.h>
+#include <LinearMath/btConvexHullComputer.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "tests/bench/peers/refusal.h"
+
+namespace tumble::bench {
+namespace {
+
+using Triangles = std::vector<std::array<btVector3, 3>>;
+
+Triangles Triangulate(const btConvexHullComputer& hull) {
+  Triangles triangles;
+  for (int face = 0; face < hull.faces.size(); ++face) {
+    const btConvexHullComputer::Edge& first = hull.edges[hull.faces[face]];
+    const int apex = first.getSourceVertex();
+    for (const auto* edge = first.getNextEdgeOfFace(); edge->getTargetVertex() != apex;
+         edge = edge->getNextEdgeOfFace()) {
+      triangles.push_back(
+          {hull.vertices[apex], hull.vertices[edge->getSourceVertex()], hull.vertices[edge->getTargetVertex()]});
+    }
+  }
+  return triangles;
+}
+
+struct Bulk {
+  btScalar volume = 0;
+  btVector3 centre = {0, 0, 0};
+  btMatrix3x3 unit_inertia = {0, 0, 0, 0, 0, 0, 0, 0, 0};
+  btScalar inner_radius = BT_LARGE_FLOAT;
+};
+
+// Sums over tetrahedra: from a vertex for the centre, then from the centre for the second moments.
+Bulk Measure(const Triangles& triangles, const btVector3& vertex) {
+  Bulk bulk;
+  for (const auto& [a, b, c] : triangles) {
+    const btScalar volume = btFabs((a - vertex).triple(b - vertex, c - vertex)) / 6;
+    bulk.volume += volume;
+    bulk.centre += volume * (vertex + a + b + c) / 4;
+  }
+  if (bulk.volume <= 0) throw Refusal("a flat hull is not supported");
+  bulk.centre /= bulk.volume;
+  for (const auto& triangle : triangles) {
+    const btVector3 a = triangle[0] - bulk.centre;
+    const btVector3 b = triangle[1] - bulk.centre;
+    const btVector3 c = triangle[2] - bulk.centre;
+    const btScalar six_volumes = btFabs(a.triple(b, c));
+    const btScalar weight = six_volumes / (120 * bulk.volume);
+    bulk.inner_radius = std::min(bulk.inner_radius, six_volumes / (b - a).cross(c - a).length());
+    for (const btVector3& p : {a, b, c, a + b + c}) {
+      for (int i = 0; i < 3; ++i) {
+        bulk.unit_inertia[i] += weight * (p.length2() * btMatrix3x3::getIdentity()[i] - p[i] * p);
+      }
+    }
+  }
+  return bulk;
+}
+
+// The move that takes a vertex a unit out from all its faces, by least squares. Bullet's own way to shrink a hull is
+// exact, but makes about four times the vertices, and collisions cost in proportion.
+btVector3 Outward(const btVector3& vertex, const Triangles& triangles, const btVector3& centre) {
+  btMatrix3x3 squares = btMatrix3x3::getIdentity() * 1e-3F;
+  btVector3 normals(0, 0, 0);
+  for (const auto& [a, b, c] : triangles) {
+    if (a != vertex && b != vertex && c != vertex) continue;
+    btVector3 normal = (b - a).cross(c - a).normalized();
+    if (normal.dot(a - centre) < 0) normal = -normal;
+    for (int i = 0; i < 3; ++i) squares[i] += normal[i] * normal;
+    normals += normal;
+  }
+  return squares.inverse() * normals;
+}
+
+// Left alone, Bullet would turn a hull about its origin, give it its bounding box's inertia, and grow it by a margin.
+Solid MakeHull(const std::vector<Vector>& points) {
+  btConvexHullComputer hull;
+  hull.compute(points[0].data(), sizeof(Vector), points.size(), 0, 0);
+  const Triangles triangles = Triangulate(hull);
+  Bulk bulk = Measure(triangles, hull.vertices[0]);
+  btMatrix3x3 axes;
+  bulk.unit_inertia.diagonalize(axes, 1e-6F, 50);
+  const btTransform principal(axes, bulk.centre);
+
+  const btScalar margin = std::min<btScalar>(CONVEX_DISTANCE_MARGIN, 0.1F * bulk.inner_radius);
+  auto shape = std::make_unique<btConvexHullShape>();
+  for (int i = 0; i < hull.vertices.size(); ++i) {
+    const btVector3& vertex = hull.vertices[i];
+    shape->addPoint(principal.invXform(vertex - margin * Outward(vertex, triangles, bulk.centre)), false);
+  }
+  shape->setMargin(margin);
+  shape->recalcLocalAabb();
+  const btMatrix3x3& inertia = bulk.unit_inertia;
+  return {std::move(shape), {inertia[0][0], inertia[1][1], inertia[2][2]}, FromBullet(principal)};
+}
+
+}  // namespace
+
+btVector3 ToBullet(const Vector& vector) {
+  return {static_cast<btScalar>(vector[0]), static_cast<btScalar>(vector[1]), static_cast<btScalar>(vector[2])};
+}
+
+btTransform ToBullet(const Pose& pose) {
+  const auto [x, y, z, w] = pose.rotation;
+  return btTransform(btQuaternion(x, y, z, w), ToBullet(pose.position));
+}
+
+Pose FromBullet(const btTransform& transform) {
+  const btVector3& p = transform.getOrigin();
+  const btQuaternion q = transform.getRotation();
+  return {{p.x(), p.y(), p.z()}, Normalized({q.x(), q.y(), q.z(), q.w()})};
+}
+
+Solid MakeSolid(const Shape& shape) {
+  if (const auto* hull = std::get_if<Hull>(&shape)) return MakeHull(hull->points);
+  Solid solid;
+  if (const auto* box = std::get_if<Box>(&shape)) {
+    solid.shape = std::make_unique<btBoxShape>(ToBullet(box->half));
+  } else {
+    solid.shape = std::make_unique<btSphereShape>(std::get<Sphere>(shape).radius);
+  }
+  solid.shape->calculateLocalInertia(1, solid.unit_inertia);
+  return solid;
+}
+
+}  // namespace tumble::bench

@@ -1,0 +1,172 @@
+// Bakes with Jolt Physics. Without --rate and --slop, it has Jolt's own settings.
+// clang-format off: this must come before the rest of Jolt.
+#include <Jolt/Jolt.h>
+// clang-format on
+
+#include <Jolt/Core/Factory.h>
+#include <Jolt/Core/JobSystemSingleThreaded.h>
+#include <Jolt/Core/JobSystemThreadPool.h>
+#include <Jolt/Core/TempAllocator.h>
+#include <Jolt/Physics/Body/BodyCreationSettings.h>
+#include <Jolt/Physics/Collision/BroadPhase/BroadPhaseLayerInterfaceTable.h>
+#include <Jolt/Physics/Collision/BroadPhase/ObjectVsBroadPhaseLayerFilterTable.h>
+#include <Jolt/Physics/Collision/ObjectLayerPairFilterTable.h>
+#include <Jolt/Physics/Collision/Shape/BoxShape.h>
+#include <Jolt/Physics/Collision/Shape/ConvexHullShape.h>
+#include <Jolt/Physics/Collision/Shape/PlaneShape.h>
+#include <Jolt/Physics/Collision/Shape/SphereShape.h>
+#include <Jolt/Physics/PhysicsSystem.h>
+#include <Jolt/RegisterTypes.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tests/bench/peers/driver.h"
+#include "tests/bench/peers/refusal.h"
+
+namespace tumble::bench {
+namespace {
+
+constexpr double kDefaultRate = 60;
+constexpr float kNoSpeedLimit = 1e9F;
+constexpr JPH::ObjectLayer kStatic = 0;
+constexpr JPH::ObjectLayer kMoving = 1;
+constexpr JPH::uint kLayerCount = 2;
+
+JPH::Vec3 ToJolt(const Vector& v) { return JPH::Vec3(JPH::Float3(v[0], v[1], v[2])); }
+JPH::Quat ToJolt(const Quaternion& q) { return JPH::Quat(JPH::Vec4(q[0], q[1], q[2], q[3])); }
+
+// Jolt rounds corners by 5 cm, which is too much for a small shape.
+float Rounding(JPH::Vec3 half) { return std::min<float>(JPH::cDefaultConvexRadius, 0.1 * half.ReduceMin()); }
+
+JPH::ShapeRefC Create(const JPH::ShapeSettings& settings) {
+  const JPH::ShapeSettings::ShapeResult result = settings.Create();
+  if (result.HasError()) throw Refusal("Jolt refuses a shape: " + std::string(result.GetError()));
+  return result.Get();
+}
+
+JPH::ShapeRefC MakeShape(const Shape& shape) {
+  if (const auto* box = std::get_if<Box>(&shape)) {
+    return Create(JPH::BoxShapeSettings(ToJolt(box->half), Rounding(ToJolt(box->half))));
+  }
+  if (const auto* sphere = std::get_if<Sphere>(&shape)) return Create(JPH::SphereShapeSettings(sphere->radius));
+  JPH::Array<JPH::Vec3> points;
+  JPH::AABox bounds;
+  for (const Vector& point : std::get<Hull>(shape).points) {
+    points.push_back(ToJolt(point));
+    bounds.Encapsulate(points.back());
+  }
+  return Create(JPH::ConvexHullShapeSettings(points, Rounding(bounds.GetExtent())));
+}
+
+JPH::BodyCreationSettings Describe(const Body& body, const JPH::Shape* shape) {
+  JPH::BodyCreationSettings settings(shape, ToJolt(body.pose.position), ToJolt(body.pose.rotation),
+                                     body.active ? JPH::EMotionType::Dynamic : JPH::EMotionType::Static,
+                                     body.active ? kMoving : kStatic);
+  settings.mFriction = kFriction;
+  settings.mRestitution = kBounce;
+  settings.mLinearVelocity = ToJolt(body.velocity);
+  settings.mLinearDamping = settings.mAngularDamping = 0;
+  settings.mMaxLinearVelocity = settings.mMaxAngularVelocity = kNoSpeedLimit;
+  settings.mApplyGyroscopicForce = true;
+  settings.mOverrideMassProperties = JPH::EOverrideMassProperties::CalculateInertia;
+  settings.mMassPropertiesOverride.mMass = body.mass;
+  return settings;
+}
+
+std::unique_ptr<JPH::JobSystem> MakeJobSystem(int threads) {
+  if (threads == 1) return std::make_unique<JPH::JobSystemSingleThreaded>(JPH::cMaxPhysicsJobs);
+  return std::make_unique<JPH::JobSystemThreadPool>(JPH::cMaxPhysicsJobs, JPH::cMaxPhysicsBarriers, threads - 1);
+}
+
+class JoltWorld : public World {
+ public:
+  JoltWorld(const Scene& scene, const Options& options)
+      : steps_per_frame_(options.StepsPerFrame(kDefaultRate)), jobs_(MakeJobSystem(options.threads)) {
+    MakeRoom(scene.bodies.size() + 1);
+    JPH::PhysicsSettings settings;
+    settings.mPenetrationSlop = options.slop.value_or(settings.mPenetrationSlop);
+    settings.mMinVelocityForRestitution = kSlowestBounce;
+    settings.mAllowSleeping = scene.freeze;
+    system_.SetPhysicsSettings(settings);
+    system_.SetGravity(ToJolt(kGravity));
+    AddGround(scene.ground);
+    AddBodies(scene);
+    system_.OptimizeBroadPhase();
+  }
+
+  void StepFrame() override {
+    for (int step = 0; step < steps_per_frame_; ++step) {
+      if (system_.Update(1 / (kFps * steps_per_frame_), 1, &*scratch_, jobs_.get()) != JPH::EPhysicsUpdateError::None) {
+        throw std::runtime_error("Jolt ran out of room for pairs or contacts");
+      }
+    }
+  }
+
+  Pose PoseOf(int body) const override {
+    const JPH::RVec3 p = bodies_[body]->GetPosition();
+    const JPH::Quat q = bodies_[body]->GetRotation();
+    return {{p.GetX(), p.GetY(), p.GetZ()}, {q.GetX(), q.GetY(), q.GetZ(), q.GetW()}};
+  }
+
+ private:
+  void MakeRoom(std::size_t bodies) {
+    constexpr std::size_t kMiB = 1 << 20;
+    for (const JPH::ObjectLayer layer : {kStatic, kMoving}) {
+      layers_.MapObjectToBroadPhaseLayer(layer, JPH::BroadPhaseLayer(layer));
+      layer_pairs_.EnableCollision(kMoving, layer);
+    }
+    layer_filter_.emplace(layers_, kLayerCount, layer_pairs_, kLayerCount);
+    const std::size_t contacts = 16384 + 16 * bodies;
+    scratch_.emplace(std::min(16 * kMiB + 1024 * contacts, 3072 * kMiB));
+    system_.Init(bodies, 0, 2 * contacts, contacts, layers_, *layer_filter_, layer_pairs_);
+  }
+
+  void AddGround(const Ground& ground) {
+    const JPH::ShapeRefC plane =
+        Create(JPH::PlaneShapeSettings(JPH::Plane(JPH::Vec3::sAxisZ(), 0), nullptr, ground.half_width));
+    const Body body = {.active = false, .pose = {.position = ground.centre}};
+    system_.GetBodyInterfaceNoLock().CreateAndAddBody(Describe(body, plane), JPH::EActivation::DontActivate);
+  }
+
+  void AddBodies(const Scene& scene) {
+    std::vector<JPH::ShapeRefC> shapes(scene.shapes.size());
+    std::ranges::transform(scene.shapes, shapes.begin(), MakeShape);
+    JPH::BodyInterface& interface = system_.GetBodyInterfaceNoLock();
+    std::vector<JPH::BodyID> ids;
+    for (const Body& body : scene.bodies) {
+      bodies_.push_back(interface.CreateBody(Describe(body, shapes[body.shape])));
+      ids.push_back(bodies_.back()->GetID());
+    }
+    JPH::BodyInterface::AddState batch = interface.AddBodiesPrepare(ids.data(), ids.size());
+    interface.AddBodiesFinalize(ids.data(), ids.size(), batch, JPH::EActivation::Activate);
+  }
+
+  int steps_per_frame_;
+  std::unique_ptr<JPH::JobSystem> jobs_;
+  JPH::BroadPhaseLayerInterfaceTable layers_{kLayerCount, kLayerCount};
+  JPH::ObjectLayerPairFilterTable layer_pairs_{kLayerCount};
+  std::optional<JPH::ObjectVsBroadPhaseLayerFilterTable> layer_filter_;
+  std::optional<JPH::TempAllocatorImplWithMallocFallback> scratch_;
+  JPH::PhysicsSystem system_;
+  std::vector<const JPH::Body*> bodies_;
+};
+
+std::unique_ptr<World> MakeJoltWorld(const Scene& scene, const Options& options) {
+  JPH::RegisterDefaultAllocator();
+  if (!JPH::VerifyJoltVersionID()) throw std::runtime_error("Jolt's library was built with other defines than this");
+  JPH::Factory::sInstance = new JPH::Factory;
+  JPH::RegisterTypes();
+  return std::make_unique<JoltWorld>(scene, options);
+}
+
+}  // namespace
+}  // namespace tumble::bench
+
+int main(int argc, char** argv) { return tumble::bench::RunDriver(argc, argv, tumble::bench::MakeJoltWorld); }

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace tumble::bench {
+
+struct Options {
+  std::string scene;
+  std::string output;
+  int threads = 1;
+  std::optional<double> rate;  // Steps a second.
+  std::optional<double> slop;  // The overlap that is left alone, in metres.
+
+  // Rounds up, since steps must land on frames.
+  int StepsPerFrame(double default_rate) const;
+};
+
+// Reads the arguments after the program's name, which are those of `tumble bake`. Throws a Refusal for bad ones.
+Options ReadOptions(std::span<char* const> arguments);
+
+}  // namespace tumble::bench

@@ -1,0 +1,58 @@
+// The part of Tumble's scene format that the benchmark's loads use.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tests/bench/peers/pose.h"
+
+namespace tumble::bench {
+
+// Tumble's defaults, which no load changes.
+constexpr double kFps = 30;
+constexpr Vector kGravity = {0, 0, -9.80665};
+constexpr float kFriction = 0.5F;
+constexpr float kBounce = 0.1F;
+constexpr float kSlowestBounce = 0.05F;  // In m/s.
+
+struct Box {
+  Vector half;
+};
+
+struct Sphere {
+  double radius;
+};
+
+struct Hull {
+  std::vector<Vector> points;
+};
+
+using Shape = std::variant<Box, Sphere, Hull>;
+
+struct Body {
+  bool active = true;
+  int shape = 0;  // An index into Scene::shapes.
+  Pose pose;
+  double mass = 1;
+  Vector velocity = {0, 0, 0};
+};
+
+// A square that no body outruns, for the peers' ground is finite.
+struct Ground {
+  Vector centre = {0, 0, 0};
+  double half_width = 0;
+};
+
+struct Scene {
+  int frames = 0;
+  bool freeze = true;
+  Ground ground;
+  std::vector<Shape> shapes;  // Bodies of equal shape share one.
+  std::vector<Body> bodies;
+};
+
+// Throws a Refusal for a bad scene, and for any field that a peer would otherwise ignore.
+Scene ReadScene(const std::string& path);
+
+}  // namespace tumble::bench
