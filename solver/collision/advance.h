@@ -6,12 +6,11 @@ namespace tumble {
 
 // Conservative advancement (Mirtich): steps `offset` along `approach` to where the separating plane is reached, and
 // calls look() again, until the two are within `near` or are seen to miss. `swing` bounds how far their turning moves
-// their surfaces meanwhile. Returns the last manifold, and sets `advanced` to the way that was gone.
+// their surfaces meanwhile. `manifold` is the first look, and becomes the last. Returns the way that was gone.
 template <class Look>
-Manifold AdvanceToMeeting(Vec3& offset, Vec3& approach, double swing, double near, const Look& look, Vec3& advanced) {
+Vec3 AdvanceToMeeting(Vec3& offset, Vec3& approach, double swing, double near, const Look& look, Manifold& manifold) {
   constexpr int kMostAdvances = 12;
-  Manifold manifold = look();
-  advanced = {};
+  Vec3 advanced{};
   for (int i = 0; i < kMostAdvances && manifold.count > 0 && manifold.separation > near; ++i) {
     const double closing = -Dot(approach, manifold.normal);
     if (closing <= manifold.separation) break;
@@ -28,7 +27,7 @@ Manifold AdvanceToMeeting(Vec3& offset, Vec3& approach, double swing, double nea
     manifold = ahead;
     if (passes) manifold.count = 0;
   }
-  return manifold;
+  return advanced;
 }
 
 // How near is near enough. A ball's normal turns fast as it closes in.

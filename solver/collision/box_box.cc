@@ -2,121 +2,135 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <bit>
 
-namespace tumble {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "solver/collision/box_box.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "solver/math/gather-inl.h"
+#include "solver/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
 namespace {
 
-// Fractions of the encounter's size.
-constexpr double kAxisPreference = 1e-4;  // Rounding must not swap axes: a's faces, then b's faces, then edges.
-constexpr double kFaceOverhang = 5e-4;    // Flush faces keep their four corners instead of being cut into eight.
+constexpr double kAxisPreference = 1e-4;  // Sizes. Rounding must not swap axes: a's faces, then b's, then edges.
+constexpr double kParallelEdges = 1e-8;   // Squared sine.
+constexpr double kFlatCosine = 0.9995;    // An edge axis this near a face's normal is that face.
+constexpr double kTippingCosine = 0.9;    // Edges this near a face's normal may soon tip onto the face.
+constexpr double kEndless = 1e150;
 
-constexpr double kParallelEdges = 1e-8;  // Squared sine.
-constexpr double kFlatCosine = 0.9995;   // An edge axis this near a face's normal is that face.
-constexpr double kTippingCosine = 0.9;   // Edges this near a face's normal may soon tip onto the face.
+// Where each edge of a face enters and leaves the other face, that face's corners, and a lone point.
+constexpr int kFirstCorner = 8;
+constexpr int kLonePoint = 12;
+constexpr int kCandidates = 13;
 
-struct FaceAxis {
-  bool of_b;
-  int index;
-  double separation;
+// As they follow each other in Encounter.
+template <class T>
+struct TolerancesOf {
+  T margin;
+  T size;
 };
 
-struct EdgeAxis {
-  int index_a = 0;
-  int index_b = 0;
-  double separation = -std::numeric_limits<double>::infinity();
-};
+// One of three axes in each lane.
+struct Choice {
+  LaneMask first;
+  LaneMask second;  // Unless it is the first.
 
-// Four corners, one more for each of four cuts, and one edge crossing.
-struct Points {
-  std::array<ManifoldPoint, 9> items;
-  int count = 0;
+  static HWY_INLINE Choice Largest(const Vec3Lanes& a) { return {hn::And(a.x >= a.y, a.x >= a.z), a.y >= a.z}; }
+  static HWY_INLINE Choice Numbered(Lanes index) { return {index == Zero(), index == Splat(1)}; }
 
-  void Add(const ManifoldPoint& point) { items[count++] = point; }
-  std::span<ManifoldPoint> span() { return std::span(items).first(count); }
-};
-
-struct Polygon {
-  std::array<Vec3, 8> corners;
-  int count;
-};
-
-// Keeps the part where `side * coordinate <= limit` (Sutherland and Hodgman).
-template <double Vec3::* kCoordinate>
-void Cut(const Polygon& whole, double side, double limit, Polygon& kept) {
-  kept.count = 0;
-  if (whole.count == 0) return;
-  const auto keep = [&kept](Vec3 corner) {
-    if (kept.count < std::ssize(kept.corners)) kept.corners[kept.count++] = corner;
-  };
-  Vec3 from = whole.corners[whole.count - 1];
-  double from_beyond = side * from.*kCoordinate - limit;
-  for (int i = 0; i < whole.count; ++i) {
-    const Vec3 to = whole.corners[i];
-    const double to_beyond = side * to.*kCoordinate - limit;
-    if ((from_beyond <= 0) != (to_beyond <= 0)) keep(from + (to - from) * (from_beyond / (from_beyond - to_beyond)));
-    if (to_beyond <= 0) keep(to);
-    from = to;
-    from_beyond = to_beyond;
+  // The chosen one, or that which comes `after` it.
+  HWY_INLINE Lanes Of(const Vec3Lanes& a, int after = 0) const {
+    return hn::IfThenElse(first, a[after], hn::IfThenElse(second, a[(after + 1) % 3], a[(after + 2) % 3]));
   }
+  HWY_INLINE Vec3Lanes Of(const Mat3Lanes& m, int after = 0) const {
+    return Select(first, m[after], Select(second, m[(after + 1) % 3], m[(after + 2) % 3]));
+  }
+};
+
+HWY_INLINE Mat3Lanes Either(LaneMask mask, const Mat3Lanes& yes, const Mat3Lanes& no) {
+  return {{Select(mask, yes[0], no[0]), Select(mask, yes[1], no[1]), Select(mask, yes[2], no[2])}};
 }
 
-class BoxPair {
+HWY_INLINE Vec3Lanes Corner(const Mat3Lanes& axes, const Vec3Lanes& half, const Vec3Lanes& direction) {
+  const Vec3Lanes local = TransposeTimes(axes, direction);
+  return axes * Scale(half, {SignOf(local.x), SignOf(local.y), SignOf(local.z)});
+}
+
+// Finite, whatever the sign of a zero.
+HWY_INLINE Lanes Reciprocal(Lanes x) {
+  return Splat(1) / hn::IfThenElse(hn::Abs(x) < Splat(1 / kEndless), Splat(1 / kEndless), x);
+}
+
+class BoxPairs {
  public:
-  explicit BoxPair(const Encounter& boxes)
-      : boxes_(boxes),
-        cosines_(TransposeTimes(boxes.axes_a, boxes.axes_b)),
-        spans_(Abs(cosines_)),
-        offset_in_a_(TransposeTimes(boxes.axes_a, boxes.offset)),
-        gaps_a_(Abs(offset_in_a_) - boxes.a.half - spans_ * boxes.b.half),
-        gaps_b_(Abs(TransposeTimes(boxes.axes_b, boxes.offset)) - boxes.b.half - TransposeTimes(spans_, boxes.a.half)) {
+  HWY_INLINE explicit BoxPairs(std::span<const Encounter> boxes) : boxes_(boxes) {
+    const auto at = [&](int lane) { return &boxes[std::min<std::size_t>(lane, boxes.size() - 1)]; };
+    axes_a_ = GatherFrom<Mat3Of>([&](int lane) { return &at(lane)->axes_a; });
+    axes_b_ = GatherFrom<Mat3Of>([&](int lane) { return &at(lane)->axes_b; });
+    half_a_ = GatherFrom<Vec3Of>([&](int lane) { return &at(lane)->a.half; });
+    half_b_ = GatherFrom<Vec3Of>([&](int lane) { return &at(lane)->b.half; });
+    offset_ = GatherFrom<Vec3Of>([&](int lane) { return &at(lane)->offset; });
+    static_assert(offsetof(Encounter, size) == offsetof(Encounter, margin) + sizeof(double));
+    tolerances_ = GatherFrom<TolerancesOf>(
+        [&](int lane) { return reinterpret_cast<const TolerancesOf<double>*>(&at(lane)->margin); });
   }
 
-  Manifold Collide() const {
-    const FaceAxis face = BestFace();
-    const Vec3 face_normal = TowardsB((face.of_b ? boxes_.axes_b : boxes_.axes_a)[face.index]);
-    Manifold manifold;
-    manifold.normal = face_normal;
-    manifold.separation = face.separation;
-    if (face.separation > boxes_.margin) return manifold;
-
-    const EdgeAxis edge = BestEdge();
-    const bool edge_wins = edge.separation > face.separation + kAxisPreference * boxes_.size;
-    if (edge_wins) {
-      manifold.normal = TowardsB(Normalized(Cross(boxes_.axes_a[edge.index_a], boxes_.axes_b[edge.index_b])));
-      manifold.separation = edge.separation;
-    }
-    if (manifold.separation > boxes_.margin || (boxes_.footholds.empty() && OnlyGrazes(manifold.normal)))
-      return manifold;
-
-    const double cosine = Dot(manifold.normal, face_normal);
-    Points points;
-    if (cosine > kTippingCosine) ClipFaces(face, face_normal, points);
-    if (edge_wins && (points.count == 0 || cosine < kFlatCosine)) {
-      UseEdgeCrossing(edge, manifold.normal, cosine, points);
-    } else if (points.count == 0) {
-      points.Add({CornerOfB(manifold.normal), manifold.separation});
-    }
-    const auto beyond = std::ranges::remove_if(points.span(), [&](const auto& p) { return p.gap > boxes_.margin; });
-    points.count -= static_cast<int>(beyond.size());
-    KeepBestPoints(points.span(), boxes_, manifold);
-    return manifold;
+  HWY_INLINE void Collide(std::span<Manifold> manifolds) {
+    FindAxis();
+    const LaneMask near = found_.separation <= tolerances_.margin;
+    found_.points = Zero();
+    if (Any(near)) FindPoints(near);
+    for (int lane = 0; lane < std::ssize(boxes_); ++lane) Report(lane, manifolds[lane]);
   }
 
  private:
-  Vec3 TowardsB(Vec3 axis) const { return axis * SignOf(Dot(axis, boxes_.offset)); }
+  template <class T>
+  struct FoundOf {
+    Vec3Of<T> normal;
+    T separation;
+    T points;      // One bit for each candidate that counts.
+    T least_step;  // Of the gaps along the faces' normals, that nearest to 0.
+  };
 
-  FaceAxis BestFace() const {
-    const int a = LargestAxis(gaps_a_);
-    const int b = LargestAxis(gaps_b_);
-    if (gaps_b_[b] > gaps_a_[a] + kAxisPreference * boxes_.size) return {true, b, gaps_b_[b]};
-    return {false, a, gaps_a_[a]};
+  HWY_INLINE Vec3Lanes TowardsB(const Vec3Lanes& axis) const { return axis * SignOf(Dot(axis, offset_)); }
+
+  HWY_INLINE void FindAxis() {
+    Mat3Lanes cosines;  // b's axes in a's frame.
+    Mat3Lanes spans;
+    for (int j = 0; j < 3; ++j) {
+      cosines[j] = TransposeTimes(axes_a_, axes_b_[j]);
+      spans[j] = Abs(cosines[j]);
+    }
+    const Vec3Lanes offset_in_a = TransposeTimes(axes_a_, offset_);
+    gaps_a_ = Abs(offset_in_a) - half_a_ - spans * half_b_;
+    gaps_b_ = Abs(TransposeTimes(axes_b_, offset_)) - half_b_ - TransposeTimes(spans, half_a_);
+    const auto largest = [](const Vec3Lanes& a) HWY_ATTR { return hn::Max(hn::Max(a.x, a.y), a.z); };
+    const auto nearest_zero = [&](const Vec3Lanes& a) HWY_ATTR { return hn::Neg(largest(-Abs(a))); };
+    found_.least_step = hn::Min(nearest_zero(gaps_a_), nearest_zero(gaps_b_));
+
+    const Lanes preference = tolerances_.size * Splat(kAxisPreference);
+    face_of_b_ = largest(gaps_b_) > largest(gaps_a_) + preference;
+    const Vec3Lanes gaps = Select(face_of_b_, gaps_b_, gaps_a_);
+    face_ = Choice::Largest(gaps);
+    face_axes_ = Either(face_of_b_, axes_b_, axes_a_);
+    face_normal_ = TowardsB(face_.Of(face_axes_));
+
+    const Lanes edge_separation = FindEdges(cosines, spans, offset_in_a);
+    edge_wins_ = edge_separation > largest(gaps) + preference;
+    const Vec3Lanes across = Cross(edge_a_.Of(axes_a_), edge_b_.Of(axes_b_));
+    found_.normal = Select(edge_wins_, TowardsB(across * (Splat(1) / Length(across))), face_normal_);
+    found_.separation = hn::IfThenElse(edge_wins_, edge_separation, largest(gaps));
   }
 
-  EdgeAxis BestEdge() const {
-    const Vec3& half_a = boxes_.a.half;
-    const Vec3& half_b = boxes_.b.half;
-    EdgeAxis best;
+  // Compares signed squares, which takes one root instead of nine.
+  HWY_INLINE Lanes FindEdges(const Mat3Lanes& cosines, const Mat3Lanes& spans, const Vec3Lanes& offset_in_a) {
+    Lanes best = Splat(-kEndless);
+    Lanes index_a = Zero();
+    Lanes index_b = Zero();
 #pragma GCC unroll 3
     for (int i = 0; i < 3; ++i) {
 #pragma GCC unroll 3
@@ -125,100 +139,185 @@ class BoxPair {
         const int i2 = (i + 2) % 3;
         const int j1 = (j + 1) % 3;
         const int j2 = (j + 2) % 3;
-        const double sine_squared = Square(cosines_[j][i1]) + Square(cosines_[j][i2]);
-        if (sine_squared < kParallelEdges) continue;
-        const double distance = std::abs(offset_in_a_[i2] * cosines_[j][i1] - offset_in_a_[i1] * cosines_[j][i2]);
-        const double reach = half_a[i1] * spans_[j][i2] + half_a[i2] * spans_[j][i1] + half_b[j1] * spans_[j2][i] +
-                             half_b[j2] * spans_[j1][i];
-        const double separation = (distance - reach) / std::sqrt(sine_squared);
-        if (separation > best.separation) best = {i, j, separation};
+        const Lanes sine_squared = Fma(cosines[j][i1], cosines[j][i1], cosines[j][i2] * cosines[j][i2]);
+        const Lanes distance = hn::Abs(Fnma(offset_in_a[i1], cosines[j][i2], offset_in_a[i2] * cosines[j][i1]));
+        const Lanes reach = Fma(half_a_[i1], spans[j][i2], half_a_[i2] * spans[j][i1]) +
+                            Fma(half_b_[j1], spans[j2][i], half_b_[j2] * spans[j1][i]);
+        const Lanes squared = (distance - reach) * hn::Abs(distance - reach) / sine_squared;
+        const LaneMask better = hn::And(sine_squared >= Splat(kParallelEdges), squared > best);
+        best = hn::IfThenElse(better, squared, best);
+        index_a = hn::IfThenElse(better, Splat(i), index_a);
+        index_b = hn::IfThenElse(better, Splat(j), index_b);
       }
     }
-    return best;
+    edge_a_ = Choice::Numbered(index_a);
+    edge_b_ = Choice::Numbered(index_b);
+    return hn::Sqrt(hn::Abs(best)) * SignOf(best);
   }
 
-  bool OnlyGrazes(Vec3 normal) const {
-    const auto grazes = [&](Vec3 axis, double gap) {
-      return std::abs(gap) < kGrazeDepth * boxes_.size &&
-             GrazeAlong(TowardsB(axis), normal, boxes_.approach, boxes_.size, [&] { return gap; });
+  // A candidate that does not exist has an endless gap. Where edges cross, that point takes the place of the deepest
+  // clipped one. The others stay, as points that may touch next.
+  HWY_INLINE void FindPoints(LaneMask near) {
+    const Lanes cosine = Dot(found_.normal, face_normal_);
+    ClipFaces();
+    Lanes least = Splat(kEndless);
+    for (int i = 0; i < kLonePoint; ++i) least = hn::Min(least, candidates_[i].gap);
+    const LaneMask clipped = hn::And(hn::And(near, cosine > Splat(kTippingCosine)), least < Splat(kEndless));
+    const LaneMask crossed = hn::AndNot(hn::And(clipped, cosine >= Splat(kFlatCosine)), edge_wins_);
+    const LaneMask lone = hn::And(near, hn::Or(crossed, hn::Not(clipped)));
+    if (Any(lone)) candidates_[kLonePoint] = {LonePoint(), found_.separation};
+
+    found_.points = hn::IfThenElseZero(lone, Splat(1U << kLonePoint));
+    LaneMask to_replace = crossed;
+#pragma GCC unroll 12
+    for (int i = 0; i < kLonePoint; ++i) {
+      Lanes& gap = candidates_[i].gap;
+      const LaneMask replaced = hn::And(to_replace, gap == least);
+      to_replace = hn::AndNot(replaced, to_replace);
+      gap = hn::IfThenElse(crossed, Fma(gap - least, cosine, found_.separation), gap);
+      const LaneMask counts = hn::AndNot(replaced, hn::And(clipped, gap <= tolerances_.margin));
+      found_.points = found_.points + hn::IfThenElseZero(counts, Splat(1U << i));
+    }
+  }
+
+  // Cuts the other box's most opposed face to the outline of the best face, edge by edge (Liang and Barsky).
+  HWY_INLINE void ClipFaces() {
+    const Mat3Lanes frame = {
+        // Z points out of the face.
+        {face_.Of(face_axes_, 1), face_.Of(face_axes_, 2), Select(face_of_b_, -face_normal_, face_normal_)}};
+    const Mat3Lanes other_axes = Either(face_of_b_, axes_a_, axes_b_);
+    const Vec3Lanes other_half = Select(face_of_b_, half_a_, half_b_);
+    const Vec3Lanes slopes = TransposeTimes(other_axes, frame[2]);
+    const Choice opposed = Choice::Largest(Abs(slopes));
+    const auto side = [&](int after) HWY_ATTR { return opposed.Of(other_axes, after) * opposed.Of(other_half, after); };
+    const Vec3Lanes centre =
+        TransposeTimes(frame, SubScaled(Select(face_of_b_, -offset_, offset_), side(0), SignOf(opposed.Of(slopes))));
+    const Vec3Lanes u = TransposeTimes(frame, side(1));
+    const Vec3Lanes v = TransposeTimes(frame, side(2));
+
+    const Vec3Lanes half = Select(face_of_b_, half_b_, half_a_);
+    const Lanes wide = Fma(tolerances_.size, Splat(kFaceOverhang), face_.Of(half, 1));
+    const Lanes tall = Fma(tolerances_.size, Splat(kFaceOverhang), face_.Of(half, 2));
+    const Lanes height = face_.Of(half);
+    const Vec3Lanes origin = Select(face_of_b_, frame[2] * height, -offset_);
+    const auto set = [&](int index, LaneMask exists, const Vec3Lanes& point) HWY_ATTR {
+      const Vec3Lanes flat = AddScaled(AddScaled(origin, frame[0], point.x), frame[1], point.y);
+      candidates_[index] = {AddScaled(flat, frame[2], hn::IfThenZeroElse(face_of_b_, point.z)),
+                            hn::IfThenElse(exists, point.z - height, Splat(kEndless))};
     };
-    for (int i = 0; i < 3; ++i) {
-      if (grazes(boxes_.axes_a[i], gaps_a_[i]) || grazes(boxes_.axes_b[i], gaps_b_[i])) return true;
-    }
-    return false;
-  }
 
-  // Cuts the other box's most opposed face to the outline of `face`.
-  void ClipFaces(const FaceAxis& face, Vec3 normal, Points& points) const {
-    const Mat3& axes = face.of_b ? boxes_.axes_b : boxes_.axes_a;
-    const Vec3& half = face.of_b ? boxes_.b.half : boxes_.a.half;
-    const Vec3& other_half = face.of_b ? boxes_.a.half : boxes_.b.half;
-    const int x = (face.index + 1) % 3;
-    const int y = (face.index + 2) % 3;
-    const Mat3 frame = {{axes[x], axes[y], face.of_b ? -normal : normal}};  // Z points out of the face.
-    const Mat3 other = TransposeTimes(frame, face.of_b ? boxes_.axes_a : boxes_.axes_b);
+    // Two opposite edges, each from -1 to 1 times `along` about its middle.
+    const auto clip_edges = [&](int index, const Vec3Lanes& out, const Vec3Lanes& along) HWY_ATTR {
+      const Lanes per_x = Reciprocal(along.x);
+      const Lanes per_y = Reciprocal(along.y);
+#pragma GCC unroll 2
+      for (int edge = 0; edge < 2; ++edge) {
+        const Lanes way = Splat(1 - 2 * edge);
+        const Vec3Lanes middle = AddScaled(centre, out, way);
+        const Lanes x = middle.x * SignOf(per_x * way);
+        const Lanes y = middle.y * SignOf(per_y * way);
+        const Lanes enters =
+            hn::Max(Splat(-1), hn::Neg(hn::Min((wide + x) * hn::Abs(per_x), (tall + y) * hn::Abs(per_y))));
+        const Lanes leaves = hn::Min((wide - x) * hn::Abs(per_x), (tall - y) * hn::Abs(per_y));
+        const LaneMask meets = enters < hn::Min(leaves, Splat(1));
+        set(index + 2 * edge, meets, AddScaled(middle, along, enters * way));
+        set(index + 2 * edge + 1, hn::And(meets, leaves < Splat(1)), AddScaled(middle, along, leaves * way));
+      }
+    };
+    clip_edges(0, u, v);
+    clip_edges(4, v, -u);
 
-    const int opposed = LargestAxis(Abs(Vec3{other[0].z, other[1].z, other[2].z}));
-    const Vec3 centre = TransposeTimes(frame, face.of_b ? -boxes_.offset : boxes_.offset) -
-                        other[opposed] * (SignOf(other[opposed].z) * other_half[opposed]);
-    const Vec3 u = other[(opposed + 1) % 3] * other_half[(opposed + 1) % 3];
-    const Vec3 v = other[(opposed + 2) % 3] * other_half[(opposed + 2) % 3];
-
-    Polygon polygon = {{centre + u + v, centre - u + v, centre - u - v, centre + u - v}, 4};
-    Polygon part;
-    const double overhang = kFaceOverhang * boxes_.size;
-    Cut<&Vec3::x>(polygon, 1, half[x] + overhang, part);
-    Cut<&Vec3::x>(part, -1, half[x] + overhang, polygon);
-    Cut<&Vec3::y>(polygon, 1, half[y] + overhang, part);
-    Cut<&Vec3::y>(part, -1, half[y] + overhang, polygon);
-
-    const double height = half[face.index];
-    for (const Vec3& corner : std::span(polygon.corners).first(polygon.count)) {
-      const Vec3 arm_b = face.of_b ? frame * Vec3{corner.x, corner.y, height} : frame * corner - boxes_.offset;
-      points.Add({arm_b, corner.z - height});
+    const Lanes per_area = Splat(1) / Fnma(u.y, v.x, u.x * v.y);
+#pragma GCC unroll 4
+    for (int corner = 0; corner < 4; ++corner) {
+      const Lanes x = corner % 2 == 0 ? wide : hn::Neg(wide);
+      const Lanes y = corner % 3 == 0 ? tall : hn::Neg(tall);
+      const Lanes along_u = Fnma(y - centre.y, v.x, (x - centre.x) * v.y) * per_area;
+      const Lanes along_v = Fnma(x - centre.x, u.y, (y - centre.y) * u.x) * per_area;
+      set(kFirstCorner + corner, hn::Max(hn::Abs(along_u), hn::Abs(along_v)) < Splat(1),
+          {x, y, Fma(along_v, v.z, Fma(along_u, u.z, centre.z))});
     }
   }
 
-  // The corner of b that lies farthest against `normal`.
-  Vec3 CornerOfB(Vec3 normal) const { return Corner(boxes_.axes_b, boxes_.b.half, -normal); }
-
-  static Vec3 Corner(const Mat3& axes, Vec3 half, Vec3 direction) {
-    const Vec3 local = TransposeTimes(axes, direction);
-    return axes * Scale(half, {SignOf(local.x), SignOf(local.y), SignOf(local.z)});
+  // Where the two best edges cross, or else the corner of b that lies farthest against the normal.
+  HWY_INLINE Vec3Lanes LonePoint() const {
+    const Vec3Lanes along_b = edge_b_.Of(axes_b_);
+    const Vec3Lanes corner_b = Corner(axes_b_, half_b_, -found_.normal);
+    const Vec3Lanes middle_b = SubScaled(corner_b, along_b, Dot(corner_b, along_b));
+    const Vec3Lanes between = Corner(axes_a_, half_a_, found_.normal) - (offset_ + middle_b);
+    const Vec3Lanes across_a = Cross(edge_a_.Of(axes_a_), found_.normal);
+    const Lanes length = edge_b_.Of(half_b_);
+    const Lanes distance = Within(Dot(between, across_a) / Dot(along_b, across_a), hn::Neg(length), length);
+    return Select(edge_wins_, AddScaled(middle_b, along_b, distance), corner_b);
   }
 
-  // Puts the crossing of the two edges in place of the deepest clipped point. The others stay, as points that may
-  // touch next.
-  void UseEdgeCrossing(const EdgeAxis& edge, Vec3 normal, double cosine, Points& points) const {
-    const Vec3 along_a = boxes_.axes_a[edge.index_a];
-    const Vec3 along_b = boxes_.axes_b[edge.index_b];
-    const Vec3 corner_b = CornerOfB(normal);
-    const Vec3 middle_b = corner_b - along_b * Dot(corner_b, along_b);
-    const Vec3 between = boxes_.offset + middle_b - Corner(boxes_.axes_a, boxes_.a.half, normal);
-    const Vec3 across_a = Cross(along_a, normal);
-    const double length = boxes_.b.half[edge.index_b];
-    const double distance = std::clamp(-Dot(between, across_a) / Dot(along_b, across_a), -length, length);
-    const ManifoldPoint crossing = {middle_b + along_b * distance, edge.separation};
-    if (points.count == 0) {
-      points.Add(crossing);
-      return;
+  HWY_INLINE void Report(int lane, Manifold& manifold) const {
+    const Encounter& boxes = boxes_[lane];
+    const auto found = LaneOf<FoundOf>(found_, lane);
+    manifold.normal = found.normal;
+    manifold.separation = found.separation;
+    manifold.count = 0;
+    const bool may_graze = found.least_step < kGrazeDepth * boxes.size && !boxes.loaded;
+    if (found.points == 0 || (may_graze && OnlyGrazes(lane, found.normal))) return;
+    std::array<ManifoldPoint, kCandidates> points;
+    std::size_t count = 0;
+    for (auto bits = static_cast<unsigned>(found.points); bits != 0; bits &= bits - 1) {
+      points[count++] = LaneOf<ManifoldPointOf>(candidates_[std::countr_zero(bits)], lane);
     }
-    ManifoldPoint& deepest = *std::ranges::min_element(points.span(), {}, &ManifoldPoint::gap);
-    const double least_gap = deepest.gap;
-    for (ManifoldPoint& point : points.span()) point.gap = edge.separation + (point.gap - least_gap) * cosine;
-    deepest = crossing;
+    KeepBestPoints(std::span(points).first(count), boxes, manifold);
   }
 
-  const Encounter& boxes_;
-  const Mat3 cosines_;  // b's axes in a's frame.
-  const Mat3 spans_;    // Their absolute values.
-  const Vec3 offset_in_a_;
-  const Vec3 gaps_a_;  // The separation along each of a's axes.
-  const Vec3 gaps_b_;
+  bool OnlyGrazes(int lane, Vec3 normal) const {
+    const Encounter& boxes = boxes_[lane];
+    const auto any_grazes = [&](const Mat3& axes, Vec3 gaps) {
+      return std::ranges::any_of(std::array{0, 1, 2}, [&](int i) {
+        const Vec3 axis = axes[i] * tumble::SignOf(tumble::Dot(axes[i], boxes.offset));
+        return GrazeAlong(axis, normal, boxes.approach, boxes.size, gaps[i]);
+      });
+    };
+    return any_grazes(boxes.axes_a, LaneOf<Vec3Of>(gaps_a_, lane)) ||
+           any_grazes(boxes.axes_b, LaneOf<Vec3Of>(gaps_b_, lane));
+  }
+
+  Mat3Lanes axes_a_;
+  Mat3Lanes axes_b_;
+  Vec3Lanes half_a_;
+  Vec3Lanes half_b_;
+  Vec3Lanes offset_;
+  TolerancesOf<Lanes> tolerances_;
+  Vec3Lanes gaps_a_;  // The separation along each of a's axes.
+  Vec3Lanes gaps_b_;
+  Mat3Lanes face_axes_;  // Of the box with the best face.
+  Vec3Lanes face_normal_;
+  FoundOf<Lanes> found_;
+  std::array<ManifoldPointOf<Lanes>, kCandidates> candidates_;
+  LaneMask face_of_b_;
+  LaneMask edge_wins_;
+  Choice face_;
+  Choice edge_a_;
+  Choice edge_b_;
+  std::span<const Encounter> boxes_;
 };
 
-}  // namespace
+HWY_FLATTEN void CollideInLanes(std::span<const Encounter> boxes, std::span<Manifold> manifolds) {
+  for (std::size_t first = 0; first < boxes.size(); first += kWidth) {
+    BoxPairs(boxes.subspan(first, std::min<std::size_t>(kWidth, boxes.size() - first)))
+        .Collide(manifolds.subspan(first));
+  }
+}
 
-Manifold CollideBoxes(const Encounter& boxes) { return BoxPair(boxes).Collide(); }
+}  // namespace
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tumble {
+
+HWY_EXPORT(CollideInLanes);
+
+void CollideBoxes(std::span<const Encounter> boxes, std::span<Manifold> manifolds) {
+  HWY_DYNAMIC_DISPATCH(CollideInLanes)(boxes, manifolds);
+}
 
 }  // namespace tumble
+#endif

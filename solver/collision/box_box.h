@@ -1,10 +1,13 @@
 #pragma once
 
+#include <span>
+
 #include "solver/collision/manifold.h"
 
 namespace tumble {
 
-// Finds the best of the 15 separating axes, then clips a face or crosses two edges.
-Manifold CollideBoxes(const Encounter& boxes);
+// Finds each pair's best of the 15 separating axes, then clips a face or crosses two edges. A pair takes one SIMD lane,
+// so several cost little more than one.
+void CollideBoxes(std::span<const Encounter> boxes, std::span<Manifold> manifolds);
 
 }  // namespace tumble

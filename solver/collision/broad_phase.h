@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "solver/collision/layers.h"
+#include "solver/collision/witness.h"
 #include "solver/geometry/box_tree.h"
 #include "solver/geometry/collider.h"
 #include "solver/parallel/thread_pool.h"
@@ -16,7 +18,7 @@ namespace tumble {
 enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
 
 // Two bodies whose boxes overlap, or did while they had a contact. At least one is active, and their layers collide.
-struct Pair {
+struct alignas(64) Pair {
   int a = kNone;
   int b = kNone;
   int contact = kNone;     // The first. Only a concave body has more.
@@ -27,6 +29,13 @@ struct Pair {
   // - both swings` apart.
   Vec3 axis{};
   double clearance = -std::numeric_limits<double>::infinity();
+  // When they were last tested: b's position less a's, the sum of their swings, and how far they could then go before
+  // they needed another test.
+  Vec3 offset{};
+  double swing = 0;
+  double most_drift = 0;
+  Witness witness;
+  std::array<double, 2> padding{};  // A checkpoint must hold no undefined bytes.
 };
 
 // A pair, as one of its bodies sees it.

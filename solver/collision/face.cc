@@ -6,7 +6,6 @@
 namespace tumble {
 namespace {
 
-constexpr double kOverhang = 5e-4;      // Sizes. Flush faces keep their corners instead of being cut.
 constexpr double kParallelSine = 0.05;  // Lines that cross at more than this meet in one point.
 
 // A sixteenth of a turn at a time. The polygon turns with its cylinder, so one that stands keeps its footholds.
@@ -32,13 +31,16 @@ void SetCylinderFace(Vec3 direction, Face& face) {
 void SetPolytopeFace(Vec3 direction, Face& face) {
   const Polytope& polytope = *face.piece.polytope;
   face.tip = polytope.Farthest(TransposeTimes(face.piece.linear, direction));
-  int best = kNone;
+  const Mat3 map = NormalMap(face.piece);
+  int best = polytope.faces_at[face.tip][0];
+  double best_level = -2;  // The cosine times its own size.
   for (const int candidate : polytope.faces_at[face.tip]) {
-    const Vec3 normal = FaceNormal(face.piece, candidate);
-    if (best != kNone && Dot(normal, direction) <= Dot(face.normal, direction)) continue;
-    best = candidate;
-    face.normal = normal;
+    const Vec3 way = map * polytope.normals[candidate];
+    const double level = Dot(way, direction) * std::abs(Dot(way, direction)) / LengthSquared(way);
+    best = level > best_level ? candidate : best;
+    best_level = std::max(best_level, level);
   }
+  face.normal = Normalized(map * polytope.normals[best]);
   for (const int corner : polytope.outlines[best]) face.corners[face.count++] = face.piece.At(polytope.corners[corner]);
 }
 
@@ -97,16 +99,16 @@ bool IsRound(const Piece& piece, Vec3 direction) {
   return Square(Dot(CapNormal(piece), direction)) + Square(Dot(Normalized(piece.linear[2]), direction)) < 1;
 }
 
-void AddPointsOver(const Face& base, bool base_is_b, const Face& other, Vec3 normal, double size,
-                   const Overhangs& overhangs, std::vector<ManifoldPoint>& points) {
+[[gnu::flatten]] void AddPointsOver(const Face& base, bool base_is_b, const Face& other, Vec3 normal, double size,
+                                    const Overhangs& overhangs, std::vector<ManifoldPoint>& points) {
   const std::span<const Vec3> outline = base.outline();
   const double winding = SignOf(Dot(Cross(outline[1] - outline[0], outline[2] - outline[0]), normal));
   std::array<Wall, Polytope::kMostFaceCorners> walls;
   std::array<Polygon, 2> polygons;
   for (const Vec3& corner : other.outline()) polygons[0].Add(corner);
   for (int i = 0; i < base.count; ++i) {
-    const Vec3 inwards = Cross(normal, outline[(i + 1) % base.count] - outline[i]) * winding;
-    const double overhang = std::max(kOverhang * size, i < 3 ? overhangs[i] : 0);
+    const Vec3 inwards = Cross(normal, outline[i + 1 < base.count ? i + 1 : 0] - outline[i]) * winding;
+    const double overhang = std::max(kFaceOverhang * size, i < 3 ? overhangs[i] : 0);
     walls[i] = {inwards, overhang * Length(inwards) - Dot(outline[i], inwards)};
     Cut(polygons[i % 2], walls[i], polygons[(i + 1) % 2]);
   }
@@ -122,8 +124,9 @@ void AddPointsOver(const Face& base, bool base_is_b, const Face& other, Vec3 nor
   const Polygon& kept = polygons[base.count % 2];
   std::ranges::for_each(std::span(kept.corners).first(kept.count), add);
   other.ForEachNeighbour([&](Vec3 point) {
-    const auto inside = [&](const Wall& wall) { return wall.DepthOf(point) >= 0; };
-    if (std::ranges::all_of(std::span(walls).first(base.count), inside)) add(point);
+    double depth = 0;
+    for (const Wall& wall : std::span(walls).first(base.count)) depth = std::min(depth, wall.DepthOf(point));
+    if (depth >= 0) add(point);
   });
 }
 

@@ -61,7 +61,7 @@ double Bulk(const Piece& piece) {
 }
 
 // The smaller piece goes first, and each of its triangles searches the larger.
-Separation CollideWholes(const FormEncounter& encounter, const Piece& a, const Piece& b, Workspace& room) {
+void CollideWholes(const FormEncounter& encounter, const Piece& a, const Piece& b, Workspace& room) {
   const double margin = encounter.colliders.margin;
   const bool a_first = Bulk(a) <= Bulk(b);
   Separation last{};
@@ -71,26 +71,34 @@ Separation CollideWholes(const FormEncounter& encounter, const Piece& a, const P
       const Piece& of_b = a_first ? second : first;
       // The axis of one triangle often clears the next.
       if (LengthSquared(last.normal) > 0 && GapAlong(of_a, of_b, last.normal) > margin) return;
-      last = CollidePieces({encounter, {of_a, of_b}, {&a, &b}}, room.touches);
+      PiecePair pair = {encounter, {of_a, of_b}, {&a, &b}};
+      last = CollidePieces(pair, room.touches);
     });
   });
-  return last;
 }
 
-Separation CollideSolids(const FormEncounter& encounter, Workspace& room) {
+bool PartsCollide(const FormEncounter& encounter, const Piece& a, const Piece& b) {
+  const auto [body_a, body_b] = encounter.bodies;
+  return encounter.layers == nullptr || encounter.layers->PartsCollide(body_a, a.surface, body_b, b.surface);
+}
+
+[[gnu::flatten]] Separation CollideConvex(const FormEncounter& encounter, Touches& touches) {
   const Encounter& colliders = encounter.colliders;
-  Separation last{};
+  PiecePair pair = {
+      encounter,
+      {OnlyPieceOf(colliders.a, colliders.axes_a, -colliders.offset), OnlyPieceOf(colliders.b, colliders.axes_b, {})}};
+  return PartsCollide(encounter, pair.pieces[0], pair.pieces[1]) ? CollidePieces(pair, touches) : Separation{};
+}
+
+void CollideSolids(const FormEncounter& encounter, Workspace& room) {
+  const Encounter& colliders = encounter.colliders;
   const Piece around_b = BoundsOf(colliders.b, colliders.axes_b, {});
   ForEachPieceNear(
       colliders.a, colliders.axes_a, -colliders.offset, around_b, colliders.margin, room.hits[0], [&](const Piece& a) {
         ForEachPieceNear(colliders.b, colliders.axes_b, {}, a, colliders.margin, room.hits[1], [&](const Piece& b) {
-          const auto [body_a, body_b] = encounter.bodies;
-          if (encounter.layers != nullptr && !encounter.layers->PartsCollide(body_a, a.surface, body_b, b.surface))
-            return;
-          last = CollideWholes(encounter, a, b, room);
+          if (PartsCollide(encounter, a, b)) CollideWholes(encounter, a, b, room);
         });
       });
-  return last;
 }
 
 // A small move of b that would open all of the pair's contacts, or 0.
@@ -141,7 +149,7 @@ Separation CollideForm(const FormEncounter& encounter, std::vector<Patch>& patch
   if (colliders.a.type == ColliderType::kPlane) {
     separation = CollidePlane(colliders, room.touches);
   } else if (IsConvex(colliders.a) && IsConvex(colliders.b)) {
-    separation = CollideSolids(encounter, room);
+    separation = CollideConvex(encounter, room.touches);
   } else {
     CollideLifted(encounter, room);
   }

@@ -27,24 +27,22 @@ const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score
 
 }  // namespace
 
-bool KeepFootholds(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold) {
-  if (encounter.footholds.size() != kMaxContactPoints) return false;
+bool KeepFootholds(std::span<const ManifoldPoint> candidates, std::span<const Foothold> footholds, double size,
+                   Manifold& manifold) {
+  if (footholds.size() != kMaxContactPoints) return false;
   std::array<const ManifoldPoint*, kMaxContactPoints> kept{};
   double least_gap = std::numeric_limits<double>::infinity();
   for (int i = 0; i < kMaxContactPoints; ++i) {
-    const auto nearness = [&](const ManifoldPoint& p) {
-      return -LengthSquared(p.arm_b - encounter.footholds[i].arm_b);
-    };
+    const auto nearness = [&](const ManifoldPoint& p) { return -LengthSquared(p.arm_b - footholds[i].arm_b); };
     const ManifoldPoint* point = &Best(candidates, nearness);
-    if (-nearness(*point) > Square(kFootholdDrift * encounter.size) || std::ranges::count(kept, point) > 0)
-      return false;
+    if (-nearness(*point) > Square(kFootholdDrift * size) || std::ranges::count(kept, point) > 0) return false;
     kept[i] = point;
     least_gap = std::min(least_gap, point->gap);
   }
   const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
-  if (deepest.gap < least_gap - kFootholdDepth * encounter.size) {
+  if (deepest.gap < least_gap - kFootholdDepth * size) {
     const auto cost = [&](int i) {
-      return std::pair(encounter.footholds[i].loaded, LengthSquared(kept[i]->arm_b - deepest.arm_b));
+      return std::pair(footholds[i].loaded, LengthSquared(kept[i]->arm_b - deepest.arm_b));
     };
     kept[std::ranges::min({0, 1, 2, 3}, {}, cost)] = &deepest;
   }
@@ -58,7 +56,7 @@ void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& 
     manifold.count = static_cast<int>(candidates.size());
     return;
   }
-  if (KeepFootholds(candidates, encounter, manifold)) return;
+  if (KeepFootholds(candidates, encounter.footholds, encounter.size, manifold)) return;
 
   // Level points tie in depth. A slight slope in an odd direction picks the same one each time.
   const Vec3 tangent = Perpendicular(manifold.normal);

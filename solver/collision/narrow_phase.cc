@@ -60,6 +60,12 @@ Manifold CollidePlaneBox(const Encounter& encounter) {
   return manifold;
 }
 
+Manifold CollideBoxBox(const Encounter& encounter) {
+  Manifold manifold;
+  CollideBoxes({&encounter, 1}, {&manifold, 1});
+  return manifold;
+}
+
 }  // namespace
 
 Manifold Collide(const Encounter& encounter) {
@@ -68,23 +74,23 @@ Manifold Collide(const Encounter& encounter) {
     case ColliderType::kPlane:
       return sphere ? CollidePlaneSphere(encounter) : CollidePlaneBox(encounter);
     case ColliderType::kBox:
-      return sphere ? CollideBoxSphere(encounter) : CollideBoxes(encounter);
+      return sphere ? CollideBoxSphere(encounter) : CollideBoxBox(encounter);
     default:
       break;
   }
   return CollideSpheres(encounter);
 }
 
-Manifold CollideAhead(Encounter& encounter, double swing) {
-  if (encounter.a.type == ColliderType::kPlane) return Collide(encounter);
+Vec3 LookAhead(Encounter& encounter, double swing, Manifold& manifold) {
+  if (encounter.a.type == ColliderType::kPlane) return {};
   const double near = MeetingGap(encounter.b.type == ColliderType::kSphere, encounter.size);
-  Vec3 advanced;
-  Manifold manifold =
-      AdvanceToMeeting(encounter.offset, encounter.approach, swing, near, [&] { return Collide(encounter); }, advanced);
+  const Vec3 advanced =
+      AdvanceToMeeting(encounter.offset, encounter.approach, swing, near, [&] { return Collide(encounter); }, manifold);
+  if (LengthSquared(advanced) == 0) return {};
   const double undone = -Dot(advanced, manifold.normal);
   manifold.separation += undone;
   for (int i = 0; i < manifold.count; ++i) manifold.points[i].gap += undone;
-  return manifold;
+  return advanced;
 }
 
 }  // namespace tumble

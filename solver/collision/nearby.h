@@ -19,6 +19,10 @@ inline Piece BoundsOf(const Collider& collider, const Mat3& axes, Vec3 centre) {
           .polytope = &UnitCube()};
 }
 
+inline Piece OnlyPieceOf(const Collider& collider, const Mat3& axes, Vec3 centre) {
+  return collider.form == nullptr ? BoundsOf(collider, axes, centre) : Placed(collider.form->pieces[0], axes, centre);
+}
+
 // The tree's space has the coordinates `rows`, from `origin`.
 inline void FindNear(const BoxTree& tree, const Mat3& rows, Vec3 origin, Piece probe, double margin,
                      std::vector<int>& hits) {
@@ -33,11 +37,9 @@ inline void FindNear(const BoxTree& tree, const Mat3& rows, Vec3 origin, Piece p
 template <class Visit>
 void ForEachPieceNear(const Collider& collider, const Mat3& axes, Vec3 centre, const Piece& probe, double margin,
                       std::vector<int>& hits, const Visit& visit) {
-  if (collider.form == nullptr) return visit(BoundsOf(collider, axes, centre));
-  const std::vector<Piece>& pieces = collider.form->pieces;
-  if (pieces.size() == 1) return visit(Placed(pieces[0], axes, centre));
+  if (collider.form == nullptr || collider.form->pieces.size() == 1) return visit(OnlyPieceOf(collider, axes, centre));
   FindNear(collider.form->tree, axes, centre, probe, margin, hits);
-  for (const int piece : hits) visit(Placed(pieces[piece], axes, centre));
+  for (const int piece : hits) visit(Placed(collider.form->pieces[piece], axes, centre));
 }
 
 // The triangles of a mesh, or any other piece itself.

@@ -68,27 +68,28 @@ void MatchFormers(const FormEncounter& encounter, std::span<Patch> patches, Work
 }
 
 // How far a point lies outside the one, two or three points so far, seen along the normal.
-double DistanceOutside(const Manifold& manifold, Vec3 point) {
+double SquaredDistanceOutside(const Manifold& manifold, Vec3 point) {
   const auto flat = [&](int i) { return Cross(manifold.points[i].arm_b - point, manifold.normal); };
-  if (manifold.count == 1) return Length(flat(0));
+  if (manifold.count == 1) return LengthSquared(flat(0));
   double least = std::numeric_limits<double>::infinity();
   int leftwards = 0;
-  for (int i = 0; i < manifold.count; ++i) {
+  for (int i = 0; i < (manifold.count == 2 ? 1 : 3); ++i) {
     const Vec3 from = flat(i);
-    const Vec3 edge = flat((i + 1) % manifold.count) - from;
+    const Vec3 edge = flat((i + 1) % 3) - from;
     least = std::min(least, LengthSquared(from + edge * std::clamp(-Dot(from, edge) / LengthSquared(edge), 0.0, 1.0)));
     leftwards += Dot(Cross(from, edge), manifold.normal) > 0 ? 1 : 0;
   }
-  return manifold.count == 3 && leftwards % 3 == 0 ? 0 : std::sqrt(least);
+  return manifold.count == 3 && leftwards % 3 == 0 ? 0 : least;
 }
 
 // After the deepest, each next point is the one that the least tipping would bring down, or else the farthest.
-void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter, Manifold& manifold) {
+void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter,
+                  std::span<const Foothold> footholds, Manifold& manifold) {
   const double level = std::max(manifold.separation, 0.0);
   const double haste = std::max(encounter.margin - kRestingMargin * encounter.size, 0.0);
   const double bearing = kBearing * encounter.size + kFastBearing * haste;
   manifold.count = 0;
-  if (points.size() > kMaxContactPoints && KeepFootholds(points, encounter, manifold) &&
+  if (points.size() > kMaxContactPoints && KeepFootholds(points, footholds, encounter.size, manifold) &&
       std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap < level + bearing) {
     return;
   }
@@ -97,22 +98,38 @@ void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encoun
   const Vec3 slope = tangent * 8e-7 + Cross(manifold.normal, tangent) * 6e-7;
   manifold.points[0] =
       std::ranges::min(points, {}, [&](const ManifoldPoint& p) { return p.gap + Dot(p.arm_b, slope); });
-  for (manifold.count = 1; manifold.count < kMaxContactPoints; ++manifold.count) {
+  for (manifold.count = 1; manifold.count < std::min<int>(kMaxContactPoints, std::ssize(points)); ++manifold.count) {
     double best = 0;
+    const ManifoldPoint* chosen = nullptr;
     for (const ManifoldPoint& point : points) {
-      const double distance = DistanceOutside(manifold, point.arm_b);
-      const double lever = distance / (std::max(point.gap - level, 0.0) + bearing);
-      if (distance < kSamePoint * encounter.size || lever <= best) continue;
-      best = lever;
-      manifold.points[manifold.count] = point;
+      const double squared = SquaredDistanceOutside(manifold, point.arm_b);
+      const double lever = squared / Square(std::max(point.gap - level, 0.0) + bearing);
+      const bool better = squared >= Square(kSamePoint * encounter.size) && lever > best;
+      best = better ? lever : best;
+      chosen = better ? &point : chosen;
     }
-    if (best == 0) return;
+    if (chosen == nullptr) return;
+    manifold.points[manifold.count] = *chosen;
   }
+}
+
+void FillPatch(const FormEncounter& encounter, std::span<const ManifoldPoint> points, Patch& patch) {
+  const Former* former = patch.former == kNone ? nullptr : &encounter.formers[patch.former];
+  std::span<const Foothold> footholds;
+  if (former != nullptr && former->loaded) footholds = std::span(former->footholds).first(former->count);
+  ChoosePoints(points, encounter.colliders, footholds, patch.manifold);
 }
 
 }  // namespace
 
 void GatherPatches(const FormEncounter& encounter, Touches& touches, std::vector<Patch>& patches) {
+  if (touches.all.size() == 1 && encounter.formers.size() <= 1) {
+    const Touch& touch = touches.all[0];
+    const bool continues =
+        !encounter.formers.empty() && Dot(encounter.formers[0].normal, touch.normal) > kSameContactCosine;
+    Patch& patch = patches.emplace_back(Patch{{touch.normal, touch.least_gap}, touch.meeting, continues ? 0 : kNone});
+    return FillPatch(encounter, touches.PointsOf(touch), patch);
+  }
   thread_local Workspace room;
   std::ranges::sort(touches.all, {}, [](const Touch& touch) { return std::pair(touch.least_gap, touch.begin); });
   for (const Grouping& grouping : kGroupings) {
@@ -125,7 +142,6 @@ void GatherPatches(const FormEncounter& encounter, Touches& touches, std::vector
   }
   MatchFormers(encounter, patches, room);
 
-  Encounter colliders = encounter.colliders;
   for (int group = 0; group < std::ssize(patches); ++group) {
     room.points.clear();
     for (std::size_t touch = 0; touch < touches.all.size(); ++touch) {
@@ -133,11 +149,7 @@ void GatherPatches(const FormEncounter& encounter, Touches& touches, std::vector
       const auto points = touches.PointsOf(touches.all[touch]);
       room.points.insert(room.points.end(), points.begin(), points.end());
     }
-    Patch& patch = patches[group];
-    const Former* former = patch.former == kNone ? nullptr : &encounter.formers[patch.former];
-    colliders.footholds = {};
-    if (former != nullptr && former->loaded) colliders.footholds = std::span(former->footholds).first(former->count);
-    ChoosePoints(room.points, colliders, patch.manifold);
+    FillPatch(encounter, room.points, patches[group]);
   }
 }
 

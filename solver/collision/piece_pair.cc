@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "solver/collision/advance.h"
 #include "solver/collision/face.h"
@@ -21,22 +20,18 @@ constexpr double kUnforeseenSinking = 5e-4;
 constexpr double kLeastLevel = 0.3;  // A steeper face is only touched at its edge.
 
 // A surface has no inside, so only a former contact tells which side of it a slight overlap came from.
-std::optional<Vec3> FindKnownNormal(const PiecePair& pair) {
+std::optional<Separation> FindKnownAxis(const PiecePair& pair) {
   const double unforeseen = std::max(kUnforeseenDepth * pair.size(), std::min(kUnforeseenSinking, pair.size()));
-  std::optional<Vec3> best;
-  double best_gap = -std::numeric_limits<double>::infinity();
+  std::optional<Separation> best;
   for (const Former& former : pair.encounter.formers) {
     const double deepest = 2 * std::max(former.depth, 0.0) + unforeseen;
-    const double gap = pair.Gap(former.normal);
-    if (gap < -deepest || gap <= best_gap) continue;
-    const Vec3 on_b = Support(pair.pieces[1], -former.normal) - former.normal * pair.pieces[1].radius;
+    const Separation along = SeparationAlong(pair.pieces[0], pair.pieces[1], former.normal);
+    if (along.distance < -deepest || (best && along.distance <= best->distance)) continue;
     const auto level_with = [&](const Foothold& foothold) {
-      const Vec3 offset = on_b - foothold.arm_b;
+      const Vec3 offset = along.on_b - foothold.arm_b;
       return std::abs(Dot(offset, former.normal)) < deepest + 0.1 * Length(offset);
     };
-    if (std::ranges::none_of(std::span(former.footholds).first(former.count), level_with)) continue;
-    best = former.normal;
-    best_gap = gap;
+    if (std::ranges::any_of(std::span(former.footholds).first(former.count), level_with)) best = along;
   }
   return best;
 }
@@ -52,6 +47,7 @@ Search FirstSearch(const PiecePair& pair) {
 Manifold FindMeeting(PiecePair& pair) {
   Piece& a = pair.pieces[0];
   Search search = FirstSearch(pair);
+  search.witness = pair.encounter.witness;
   const Vec3 start = a.origin;
   Vec3 offset{};
   const auto look = [&] {
@@ -63,7 +59,8 @@ Manifold FindMeeting(PiecePair& pair) {
         found.normal, found.distance, found.distance <= pair.margin() ? 1 : 0, {{{found.on_b, found.distance}}}};
   };
   const double near = MeetingGap(pair.HasBallOrCapsule(), pair.size());
-  const Manifold nearest = AdvanceToMeeting(offset, pair.approach, pair.encounter.swing, near, look, pair.advanced);
+  Manifold nearest = look();
+  pair.advanced = AdvanceToMeeting(offset, pair.approach, pair.encounter.swing, near, look, nearest);
   a.origin = start - pair.advanced;
   return nearest;
 }
@@ -115,7 +112,7 @@ void PiecePair::Close(Vec3 normal, Touches& touches) const {
   touches.Close(normal, {advanced, {a.surface, b.surface}, {IsRound(a, normal), IsRound(b, normal)}}, margin());
 }
 
-Separation CollidePieces(PiecePair pair, Touches& touches) {
+Separation CollidePieces(PiecePair& pair, Touches& touches) {
   for (const int side : {0, 1}) {
     if (!pair.IsTriangle(side)) continue;
     const Vec3 normal = TriangleNormal(pair.pieces[side]);
@@ -124,8 +121,9 @@ Separation CollidePieces(PiecePair pair, Touches& touches) {
     }
   }
   if (pair.encounter.flat != 0) Extrude(pair.encounter.flat, pair.size(), pair.pieces[0], pair.pieces[1]);
-  pair.known_normal = FindKnownNormal(pair);
-  const bool clear = pair.known_normal && pair.Gap(*pair.known_normal) >= 0;
+  const std::optional<Separation> known = FindKnownAxis(pair);
+  if (known) pair.known_normal = known->normal;
+  const bool clear = known && known->distance >= 0;
   const Manifold meeting = FindMeeting(pair);
   if (clear && LengthSquared(pair.advanced) > 0)
     pair.known_normal.reset();  // They may meet on another side altogether.

@@ -13,7 +13,7 @@ namespace tumble {
 struct PiecePair {
   const FormEncounter& encounter;
   std::array<Piece, 2> pieces;
-  std::array<const Piece*, 2> wholes;  // What each is, or is a triangle of.
+  std::array<const Piece*, 2> wholes{};  // The mesh of each that is a triangle.
 
   Vec3 approach = encounter.colliders.approach;  // What is left of it...
   Vec3 advanced{};                               // ...once a has been moved back by this, to where they meet.
@@ -37,7 +37,7 @@ struct PiecePair {
   void Close(Vec3 normal, Touches& touches) const;
 };
 
-// Adds the pair's touches as it follows its approach. Returns an axis that separates it as it stands.
-Separation CollidePieces(PiecePair pair, Touches& touches);
+// Adds the pair's touches as it follows its approach. Returns an axis that separates it as it stands. Uses the pair up.
+Separation CollidePieces(PiecePair& pair, Touches& touches);
 
 }  // namespace tumble

@@ -1,6 +1,7 @@
 // The best separating axis of two convex pieces.
 #pragma once
 
+#include "solver/collision/witness.h"
 #include "solver/geometry/piece.h"
 
 namespace tumble {
@@ -12,8 +13,9 @@ struct Separation {
 };
 
 // Along a unit vector.
-inline double GapAlong(const Piece& a, const Piece& b, Vec3 normal) {
-  return Dot(Support(b, -normal) - Support(a, normal), normal) - (a.radius + b.radius);
+Separation SeparationAlong(const Piece& a, const Piece& b, const Vec3& normal);
+inline double GapAlong(const Piece& a, const Piece& b, const Vec3& normal) {
+  return SeparationAlong(a, b, normal).distance;
 }
 
 struct Search {
@@ -21,6 +23,7 @@ struct Search {
   bool trusted;   // Whether b came from that side. Overlap is then undone that way, even if another is shorter.
   double margin;  // Any axis that separates them by more than this will do.
   double size;    // Tolerances are fractions of this.
+  Witness* witness = nullptr;  // Read and updated, if both pieces are hulls.
 };
 
 // Exact for pieces that are apart or overlap slightly. For a deep overlap, it is the best of several ways out.

@@ -24,20 +24,8 @@ struct Simplex::Choice {
     Offer({newest.difference + edge * share, newest.on_b + (other.on_b - newest.on_b) * share}, 1, &other);
   }
 
-  // The point comes from the normal, which keeps its direction true however near the origin is.
   void OfferTriangle(const Corner& first, const Corner& second) {
-    const Vec3 u = first.difference - newest.difference;
-    const Vec3 v = second.difference - newest.difference;
-    const Vec3 normal = Cross(u, v);
-    const double area = LengthSquared(normal);
-    const double along_u = Dot(Cross(v, newest.difference), normal);
-    const double along_v = Dot(Cross(newest.difference, u), normal);
-    if (along_u <= 0 || along_v <= 0 || along_u + along_v >= area) return;
-    if (area < 1e-22 * LengthSquared(u) * LengthSquared(v)) return;
-    Offer(
-        {normal * (Dot(newest.difference, normal) / area),
-         newest.on_b + (first.on_b - newest.on_b) * (along_u / area) + (second.on_b - newest.on_b) * (along_v / area)},
-        2, &first, &second);
+    if (const std::optional<Foot> foot = FootOn(newest, first, second)) Offer(foot->point, 2, &first, &second);
   }
 };
 
@@ -54,7 +42,7 @@ bool Encloses(Vec3 a, Vec3 b, Vec3 c, Vec3 d) {
 
 }  // namespace
 
-bool Simplex::Add(const Corner& corner) {
+[[gnu::flatten]] bool Simplex::Add(const Corner& corner) {
   if (count_ == 3 &&
       Encloses(corners_[0].difference, corners_[1].difference, corners_[2].difference, corner.difference)) {
     count_ = 4;
@@ -69,9 +57,10 @@ bool Simplex::Add(const Corner& corner) {
     choice.Offer(corner, 0);
   }
   if (choice.count < 0) return false;
-  std::array<Corner, 4> kept = {corner};
-  for (int i = 0; i < choice.count; ++i) kept[i + 1] = *choice.others[i];
-  corners_ = kept;
+  // The second of two others comes before the first, so neither is overwritten before it is read.
+  if (choice.count == 2) corners_[0] = *choice.others[1];
+  if (choice.count > 0) corners_[choice.count - 1] = *choice.others[0];
+  corners_[choice.count] = corner;
   count_ = choice.count + 1;
   nearest_ = choice.nearest;
   return true;

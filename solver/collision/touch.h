@@ -9,6 +9,7 @@
 #include "solver/collision/extrusion.h"
 #include "solver/collision/layers.h"
 #include "solver/collision/manifold.h"
+#include "solver/collision/witness.h"
 
 namespace tumble {
 
@@ -33,6 +34,7 @@ struct FormEncounter {
   std::span<const Former> formers;
   const Layers* layers;  // Null if all of their pieces collide.
   std::array<int, 2> bodies;
+  Witness* witness;  // Null unless each is one convex piece.
 };
 
 // How the pieces at a contact meet. Each pair of values is for a and b.

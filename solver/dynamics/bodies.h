@@ -24,15 +24,15 @@ struct ProgressOf {
   T pace;                          // How fast `travel` grows now.
   T settled_since;                 // The first substep since which the body has been under the settle thresholds.
   T still_since;                   // Likewise for its freeze thresholds.
-  T padding;
+  T swing_speed;                   // The part of `pace` that comes from turning.
 };
 using Progress = ProgressOf<double>;
 
 template <class T>
 struct MassOf {
-  T inverse_mass;     // Like the inverse inertia, 0 for a passive body.
-  Vec3Of<T> inertia;  // For the free body's turn. 0 with a locked rotation, which turns by its own rule.
+  T inverse_mass;  // Like the inverse inertia, 0 for a passive body.
   Vec3Of<T> inverse_inertia;
+  Vec3Of<T> inertia;  // For the free body's turn. 0 with a locked rotation, which turns by its own rule.
   T reach;
   T freeze_speed;
   T freeze_spin;
@@ -84,6 +84,8 @@ struct Bodies {
   std::vector<Activity> activity;
   std::vector<Mass> mass;
   std::vector<Traits> traits;
+
+  std::vector<std::uint8_t> zone;  // See zones.h.
 
   // These are empty unless the scene is directed.
   std::vector<Handling> handling;
@@ -149,9 +151,7 @@ struct Bodies {
   }
 
   // How fast turning moves the body's surface, at most.
-  double SwingSpeed(int body) const {
-    return mass[body].reach == 0 ? 0 : Length(motion[body].velocity.angular) * mass[body].reach;
-  }
+  double SwingSpeed(int body) const { return progress[body].swing_speed; }
 
   // Whether the body's pairs are safe for `seconds` more at its pace. False for NaN too.
   bool HasSlackFor(int body, double seconds) const {
@@ -160,7 +160,8 @@ struct Bodies {
 
   void UpdatePace(int body) {
     const Velocity& velocity = motion[body].velocity;
-    progress[body].pace = Length(velocity.linear) + Length(velocity.angular) * mass[body].reach;
+    progress[body].swing_speed = Length(velocity.angular) * mass[body].reach;
+    progress[body].pace = Length(velocity.linear) + progress[body].swing_speed;
   }
 
   template <class Archive>

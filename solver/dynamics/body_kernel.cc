@@ -47,11 +47,13 @@ HWY_INLINE QuatLanes Tumble(const QuatLanes& start, const Vec3Lanes& turn, const
 }
 
 // As Bodies::Carried(), to the bit, so nothing is fused.
-HWY_INLINE Vec3Lanes Carried(const Vec3Lanes& now, const Vec3Lanes& without) {
+HWY_INLINE LaneMask Carries(const Vec3Lanes& now, const Vec3Lanes& without) {
   const auto squared = [](const Vec3Lanes& a) HWY_ATTR { return a.x * a.x + a.y * a.y + a.z * a.z; };
-  const Vec3Lanes carried = now - without;
-  return Select(squared(carried) > Splat(Bodies::kRounding) * (Splat(1) + squared(now)), carried,
-                {Zero(), Zero(), Zero()});
+  return squared(now - without) > Splat(Bodies::kRounding) * (Splat(1) + squared(now));
+}
+
+HWY_INLINE Vec3Lanes Carried(const Vec3Lanes& now, const Vec3Lanes& without) {
+  return OrZero(Carries(now, without), now - without);
 }
 
 HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
@@ -72,6 +74,21 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
   Scatter(VelocityOf<Lanes>{coasting.linear + Carried(velocity.linear, without.linear),
                             coasting.angular + Carried(velocity.angular, without.angular)},
           velocity_at);
+}
+
+// A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.
+HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
+  Bodies& bodies = *input.bodies;
+  const auto displacement_at = RecordsOf<Displacement>(indices, [&](int i) { return &bodies.motion[i].displacement; });
+  const auto velocity = GatherFrom<VelocityOf>([&](int lane) { return &bodies.motion[indices[lane]].velocity; });
+  const auto without = GatherFrom<Vec3Of>([&](int lane) { return &bodies.coasting[indices[lane]].linear; });
+  const auto start = Gather<DisplacementOf>(displacement_at);
+  const Lanes step = Splat(input.step);
+  const Lanes lag = hn::IfThenZeroElse(Carries(velocity.linear, without), Splat(input.step / 2));
+  const Vec3Lanes fall = {Splat(input.fall.x), Splat(input.fall.y), Splat(input.fall.z)};
+  Scatter(DisplacementOf<Lanes>{SubScaled(AddScaled(start.position, velocity.linear, step), fall, lag),
+                                AddScaled(start.turn, velocity.angular, step)},
+          displacement_at);
 }
 
 // Brings the orientation up to date, with what that does to the spin. Returns the angle.
@@ -124,7 +141,8 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
   const Lanes spin = Length(velocity.angular);
   progress.displacement = now;
   progress.travel = progress.travel + Fma(angle, mass.reach, distance);
-  progress.pace = Fma(spin, mass.reach, speed);
+  progress.swing_speed = spin * mass.reach;
+  progress.pace = speed + progress.swing_speed;
 
   // A body that is being pushed out of an overlap moves without velocity, and is not at rest either.
   const Lanes motion = hn::Max(speed, distance * Splat((1 - 1e-6) / input.step));
@@ -138,14 +156,20 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
 
 template <class Input, void (*kStep)(const Input&, const std::array<int, kWidth>&)>
 HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
-  for (std::size_t first = 0; first < bodies.size(); first += kWidth) {
-    kStep(input, FillLanes(bodies.subspan(first)));
+  for (; !bodies.empty(); bodies = bodies.subspan(std::min<std::size_t>(bodies.size(), kWidth))) {
+    std::array<int, kWidth> indices;
+    if (bodies.size() >= kWidth) {
+      std::copy_n(bodies.begin(), kWidth, indices.begin());
+    } else {
+      indices = FillLanes(bodies);
+    }
+    kStep(input, indices);
   }
 }
 
 BodyKernel Describe() {
-  return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<FinishInput, FinishLanes<true>>,
-          &ForLanes<FinishInput, FinishLanes<false>>};
+  return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<PredictInput, AdvanceLanes>,
+          &ForLanes<FinishInput, FinishLanes<true>>, &ForLanes<FinishInput, FinishLanes<false>>};
 }
 
 }  // namespace

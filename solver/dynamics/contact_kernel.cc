@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 
 #include "solver/dynamics/kernels.h"
 #include "solver/dynamics/tuning.h"
@@ -60,53 +61,149 @@ class BatchBodies {
   const int* tagged_;
 };
 
+// Solves one batch in four phases. Each is a long chain of dependent operations, so the CPU is kept busy by taking
+// several batches through one phase after another.
 // Locks and rolling friction are compiled in only with kGuided, so that other scenes do not pay for them.
 template <int kPoints, Pass kPass, bool kGuided>
 class BatchSolver {
  public:
-  HWY_INLINE BatchSolver(const PassInput& input, Row& row, const BatchBodies& a, const BatchBodies& b)
-      : input_(input), row_(row), bitangent_(Cross(row.normal, row.tangent)), rate_(Splat(1 / input.step)) {
+  HWY_INLINE void Read(const PassInput& input, const ContactGroup::Batch& batch) {
+    batch_ = batch;
+    const Row& row = this->row();
+    const BatchBodies a(input.motion, batch.a);
+    const BatchBodies b(input.motion, batch.b);
+    bitangent_ = Cross(row.normal, row.tangent);
     const DisplacementOf<Lanes> moved_a = a.Displacements();
     const DisplacementOf<Lanes> moved_b = b.Displacements();
-    const Vec3Lanes shift = AtCentre(moved_b.position - moved_a.position, moved_a.turn, moved_b.turn);
-    const Vec3Lanes turn = moved_b.turn - moved_a.turn;
-    opening_ = NormalPart(shift, turn);
-    slid_ = FrictionPart(shift, turn);
+    moved_ = InRowAxes(moved_b.position - moved_a.position, moved_a.turn, moved_b.turn);
     a_ = a.Velocities();
     b_ = b.Velocities();
-    if constexpr (kGuided) free_ = {a.Freedoms(input.freedom).position, b.Freedoms(input.freedom).position};
+    speeds_ = InRowAxes(b_.linear - a_.linear, a_.angular, b_.angular);
   }
 
-  // Returns the lanes that may soon be impacts.
-  HWY_INLINE LaneMask Solve() {
-    const LaneMask closing = SolvePoints();
-    if constexpr (kGuided) SolveRolling();
-    SolveFriction();
+  // The lanes that may soon be impacts.
+  HWY_INLINE LaneMask Closing(const PassInput& input) const {
+    LaneMask closing = NoLanes();
+#pragma GCC unroll 4
+    for (int i = 0; i < kPoints; ++i) {
+      const RowPointOf<Lanes>& point = row().points[i];
+      const Lanes speed = AtPoint(speeds_.normal, point);
+      const Lanes later_gap = Fma(speed, Splat(input.closing_time), point.gap + AtPoint(moved_.normal, point));
+      closing = hn::Or(closing, hn::And(speed < Splat(-input.closing_speed), later_gap < Zero()));
+    }
     return closing;
   }
 
-  const VelocityOf<Lanes>& a() const { return a_; }
-  const VelocityOf<Lanes>& b() const { return b_; }
+  HWY_INLINE void SolvePoints(const PassInput& input) {
+    Row& row = this->row();
+    const Lanes rate = Splat(input.rate);
+    Vec3Lanes speeds = speeds_.normal;
+    Vec3Lanes added = ZeroVector();
+    LaneMask pushed = NoLanes();
+    Lanes load = Zero();
+#pragma GCC unroll 4
+    for (int i = 0; i < kPoints; ++i) {
+      RowPointOf<Lanes>& point = row.points[i];
+      const Lanes gap = point.gap + AtPoint(moved_.normal, point);
+      const Lanes speed = AtPoint(speeds, point);
+      const Lanes impulse =
+          kPosition ? PositionImpulse(point, gap, speed, rate, pushed) : RelaxImpulse(point, gap, speed, rate);
+      const Lanes change = Update(point.impulse, hn::Max(impulse, Zero()));
+      load = load + point.impulse;
+      added.x = added.x + change;
+      if constexpr (kPoints > 1) {
+        const Vec3Lanes unit = {Splat(1), point.about_tangent, point.about_bitangent};
+        speeds = AddScaled(speeds, row.response * unit, change);
+        added = {added.x, Fma(unit.y, change, added.y), Fma(unit.z, change, added.z)};
+      }
+    }
+    if constexpr (kPosition) row.pushed = OneIf(pushed);
+    added_.normal = added;
+    load_ = load;
+  }
+
+  HWY_INLINE void SolveFriction(const PassInput& input) {
+    Row& row = this->row();
+    FrictionOf<Lanes>& friction = row.friction;
+    Vec3Lanes slip = speeds_.friction;
+    slip.x = Fma(row.slide_per_push[0], added_.normal.x, slip.x);
+    slip.y = Fma(row.slide_per_push[1], added_.normal.x, slip.y);
+    if constexpr (kPoints > 1) {
+      slip.z = Fma(row.twist_per_push, added_.normal.x, slip.z);
+      slip = AddScaled(AddScaled(slip, row.slip_per_tilt[0], added_.normal.y), row.slip_per_tilt[1], added_.normal.z);
+    }
+    Vec3Lanes sticking = SubScaled(friction.impulse, slip, friction.mass);
+    if constexpr (kPosition) {
+      const Vec3Lanes stretch =
+          friction.impulse * (friction.inverse_mass * Splat(-kCompliance / kGapShare * input.step));
+      const Vec3Lanes anchor = Select(friction.slipping > Zero(), stretch - moved_.friction, friction.anchor);
+      friction.anchor = {anchor.x, anchor.y, kPoints == 1 ? friction.anchor.z : anchor.z};
+      sticking = SubScaled(sticking, anchor + moved_.friction, friction.mass * Splat(input.rate * kGapShare));
+      sticking = sticking * Splat(kSoftness);
+    }
+    const Lanes limit = friction.coefficient * load_;
+    const Lanes slide_squared = Fma(sticking.y, sticking.y, sticking.x * sticking.x);
+    const Lanes squared = kPoints == 1 ? slide_squared : Fma(sticking.z, sticking.z, slide_squared);
+    const LaneMask slipping = squared >= limit * limit;
+    const Lanes share = hn::IfThenElse(slipping, limit / hn::Sqrt(squared + Splat(kLeastSquare)), Splat(1));
+    friction.slipping = IfSolved(OneIf(slipping), friction.slipping);
+    added_.friction = {Update(friction.impulse.x, sticking.x * share), Update(friction.impulse.y, sticking.y * share),
+                       kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * share) * row.twist_radius};
+  }
+
+  HWY_INLINE void Write(const PassInput& input) {
+    const Row& row = this->row();
+    const BatchBodies bodies_a(input.motion, batch_.a);
+    const BatchBodies bodies_b(input.motion, batch_.b);
+    const Mat3Lanes axes = {{row.normal, row.tangent, bitangent_}};
+    const Vec3Lanes impulse = axes * Vec3Lanes{added_.normal.x, added_.friction.x, added_.friction.y};
+    const auto about = [&](const Vec3Lanes& arm) HWY_ATTR {
+      if constexpr (kPoints == 1) return Cross(arm, impulse);
+      return AddCross(axes * Vec3Lanes{added_.friction.z, added_.normal.y, added_.normal.z}, arm, impulse);
+    };
+    const auto free = [&](const BatchBodies& bodies) HWY_ATTR {
+      return kGuided ? Scale(impulse, bodies.Freedoms(input.freedom).position) : impulse;
+    };
+    VelocityOf<Lanes> a = {SubScaled(a_.linear, free(bodies_a), row.a.inverse_mass),
+                           a_.angular - row.a.inverse_inertia * about(row.a.arm)};
+    VelocityOf<Lanes> b = {AddScaled(b_.linear, free(bodies_b), row.b.inverse_mass),
+                           b_.angular + row.b.inverse_inertia * about(row.b.arm)};
+    if constexpr (kGuided) SolveRolling(a.angular, b.angular);
+    bodies_a.SetVelocities(a);
+    bodies_b.SetVelocities(b);
+  }
+
+  // That of the batch so many ahead.
+  HWY_INLINE void PrefetchRow(int ahead) const {
+    constexpr FieldRange kFields = FieldRange::For(kPoints, kGuided);
+    constexpr int kDoubles = (kFields.end - kFields.begin) * kWidth;
+    const double* first = batch_.row + kFields.begin * kWidth + ahead * kDoubles;
+#pragma GCC unroll 40
+    for (int at = 0; at < kDoubles; at += kCacheLine / sizeof(double)) __builtin_prefetch(first + at);
+  }
+
+  HWY_INLINE Row& row() const { return *reinterpret_cast<Row*>(batch_.row); }
+  HWY_INLINE const int* contacts() const { return batch_.contacts; }
 
  private:
   static constexpr bool kPosition = kPass == Pass::kPosition;
+  static constexpr double kLeastSquare = 1e-300;  // Keeps 0 from being divided by 0.
 
-  HWY_INLINE Vec3Lanes AtCentre(const Vec3Lanes& linear, const Vec3Lanes& angular_a, const Vec3Lanes& angular_b) const {
-    return AddCross(AddCross(linear, angular_b, row_.b.arm), row_.a.arm, angular_a);
+  struct RowVector {
+    Vec3Lanes normal;    // Push, and tilt about each tangent.
+    Vec3Lanes friction;  // Slide along each tangent, and twist.
+  };
+
+  HWY_INLINE RowVector InRowAxes(const Vec3Lanes& linear, const Vec3Lanes& angular_a,
+                                 const Vec3Lanes& angular_b) const {
+    const Row& row = this->row();
+    const Mat3Lanes axes = {{row.normal, row.tangent, bitangent_}};
+    const Vec3Lanes shift =
+        TransposeTimes(axes, AddCross(AddCross(linear, angular_b, row.b.arm), row.a.arm, angular_a));
+    if constexpr (kPoints == 1) return {{shift.x, Zero(), Zero()}, {shift.y, shift.z, Zero()}};
+    const Vec3Lanes turn = TransposeTimes(axes, angular_b - angular_a);
+    return {{shift.x, turn.y, turn.z}, {shift.y, shift.z, turn.x * row.twist_radius}};
   }
-
-  // Push, and tilt about each tangent.
-  HWY_INLINE Vec3Lanes NormalPart(const Vec3Lanes& linear, const Vec3Lanes& angular) const {
-    return {Dot(linear, row_.normal), Dot(angular, row_.tangent), Dot(angular, bitangent_)};
-  }
-
-  // Slide along each tangent, and twist.
-  HWY_INLINE Vec3Lanes FrictionPart(const Vec3Lanes& linear, const Vec3Lanes& angular) const {
-    const Lanes twist = kPoints == 1 ? Zero() : Dot(angular, row_.normal) * row_.twist_radius;
-    return {Dot(linear, row_.tangent), Dot(linear, bitangent_), twist};
-  }
-
-  HWY_INLINE Vec3Lanes VelocityAtCentre() const { return AtCentre(b_.linear - a_.linear, a_.angular, b_.angular); }
 
   static HWY_INLINE Lanes AtPoint(const Vec3Lanes& normal_part, const RowPointOf<Lanes>& point) {
     if constexpr (kPoints == 1) return normal_part.x;
@@ -115,163 +212,115 @@ class BatchSolver {
 
   // A relax pass leaves the lanes that were not pushed exactly as they are.
   HWY_INLINE Lanes IfSolved(Lanes solved, Lanes old) const {
-    return kPosition ? solved : hn::IfThenElse(row_.pushed > Zero(), solved, old);
+    return kPosition ? solved : hn::IfThenElse(row().pushed > Zero(), solved, old);
   }
 
   // Stores an impulse and returns its change.
   HWY_INLINE Lanes Update(Lanes& impulse, Lanes solved) const {
     const Lanes old = impulse;
-    impulse = IfSolved(solved, old);
-    return impulse - old;
-  }
-
-  HWY_INLINE void Apply(const Vec3Lanes& impulse, const Vec3Lanes& angular_impulse) {
-    const auto about = [&](const Vec3Lanes& arm) HWY_ATTR {
-      return kPoints == 1 ? Cross(arm, impulse) : AddCross(angular_impulse, arm, impulse);
-    };
-    a_.linear = SubScaled(a_.linear, kGuided ? Scale(impulse, free_[0]) : impulse, row_.a.inverse_mass);
-    b_.linear = AddScaled(b_.linear, kGuided ? Scale(impulse, free_[1]) : impulse, row_.b.inverse_mass);
-    a_.angular = a_.angular - row_.a.inverse_inertia * about(row_.a.arm);
-    b_.angular = b_.angular + row_.b.inverse_inertia * about(row_.b.arm);
-  }
-
-  HWY_INLINE LaneMask SolvePoints() {
-    Vec3Lanes speeds = NormalPart(VelocityAtCentre(), b_.angular - a_.angular);
-    Vec3Lanes added = {Zero(), Zero(), Zero()};
-    LaneMask closing = hn::FirstN(Tag(), 0);
-    LaneMask pushed = closing;
-    load_ = Zero();
-#pragma GCC unroll 4
-    for (int i = 0; i < kPoints; ++i) {
-      RowPointOf<Lanes>& point = row_.points[i];
-      const Lanes gap = point.gap + AtPoint(opening_, point);
-      const Lanes speed = AtPoint(speeds, point);
-      const Lanes impulse = kPosition ? PositionImpulse(point, gap, speed, pushed) : RelaxImpulse(point, gap, speed);
-      const Lanes change = Update(point.impulse, hn::Max(impulse, Zero()));
-      closing = hn::Or(
-          closing, hn::And(speed < Splat(-input_.closing_speed), Fma(speed, Splat(input_.closing_time), gap) < Zero()));
-      load_ = load_ + point.impulse;
-      added.x = added.x + change;
-      if constexpr (kPoints > 1) {
-        const Vec3Lanes unit = {Splat(1), point.about_tangent, point.about_bitangent};
-        speeds = AddScaled(speeds, row_.response * unit, change);
-        added = {added.x, Fma(unit.y, change, added.y), Fma(unit.z, change, added.z)};
-      }
-    }
-    if constexpr (kPosition) row_.pushed = hn::IfThenElseZero(pushed, Splat(1));
-    Apply(row_.normal * added.x, AddScaled(row_.tangent * added.y, bitangent_, added.z));
-    return closing;
+    const Lanes now = IfSolved(solved, old);
+    impulse = now;
+    return now - old;
   }
 
   // An open point may close its gap and no more. A closed one is a spring, with a cap on the speed that results.
-  HWY_INLINE Lanes PositionImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed, LaneMask& pushed) const {
-    const LaneMask closed = gap <= hn::IfThenElseZero(point.impulse > Zero(), row_.sticky_gap);
+  HWY_INLINE Lanes PositionImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed, Lanes rate,
+                                   LaneMask& pushed) const {
+    const LaneMask closed = gap <= hn::IfThenElseZero(point.impulse > Zero(), row().sticky_gap);
     const Lanes stopping = Fnma(point.mass, speed, point.impulse);
-    const Lanes open = Fnma(point.mass, gap * rate_, stopping);
-    const Lanes spring = Fnma(point.mass, gap * (rate_ * Splat(kGapShare)), stopping) * Splat(kSoftness);
+    const Lanes open = Fnma(point.mass, gap * rate, stopping);
+    const Lanes spring = Fnma(point.mass, gap * (rate * Splat(kGapShare)), stopping) * Splat(kSoftness);
     const Lanes capped = hn::Min(spring, Fma(point.mass, Splat(tuning::kFastestPushOut), stopping));
     const Lanes slow = hn::Max(Fma(point.mass, Splat(tuning::kRelaxAbove), stopping), Zero());
     pushed = hn::Or(pushed, hn::And(closed, capped > slow));
     return hn::IfThenElse(closed, capped, open);
   }
 
-  HWY_INLINE Lanes RelaxImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed) const {
-    const Lanes impulse = Fnma(point.mass, Fma(hn::Max(gap, Zero()), rate_, speed), point.impulse);
+  static HWY_INLINE Lanes RelaxImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed, Lanes rate) {
+    const Lanes impulse = Fnma(point.mass, Fma(hn::Max(gap, Zero()), rate, speed), point.impulse);
     return hn::IfThenZeroElse(hn::And(point.impulse == Zero(), gap > Zero()), impulse);
   }
 
-  HWY_INLINE void SolveRolling() {
-    RollingOf<Lanes>& rolling = row_.rolling;
-    const Vec3Lanes stopping = SubScaled(rolling.impulse, b_.angular - a_.angular, rolling.mass);
+  HWY_INLINE void SolveRolling(Vec3Lanes& spin_a, Vec3Lanes& spin_b) const {
+    Row& row = this->row();
+    RollingOf<Lanes>& rolling = row.rolling;
+    const Vec3Lanes stopping = SubScaled(rolling.impulse, spin_b - spin_a, rolling.mass);
     const Lanes limit = rolling.lever * load_;
     const Lanes size = Length(stopping);
     const Vec3Lanes held = stopping * hn::IfThenElse(size > limit, limit / size, Splat(1));
     const Vec3Lanes change = {Update(rolling.impulse.x, held.x), Update(rolling.impulse.y, held.y),
                               Update(rolling.impulse.z, held.z)};
-    a_.angular = a_.angular - row_.a.inverse_inertia * change;
-    b_.angular = b_.angular + row_.b.inverse_inertia * change;
+    spin_a = spin_a - row.a.inverse_inertia * change;
+    spin_b = spin_b + row.b.inverse_inertia * change;
   }
 
-  HWY_INLINE void SolveFriction() {
-    FrictionOf<Lanes>& friction = row_.friction;
-    const Vec3Lanes slip = FrictionPart(VelocityAtCentre(), b_.angular - a_.angular);
-    Vec3Lanes sticking = SubScaled(friction.impulse, slip, friction.mass);
-    if constexpr (kPosition) {
-      const Vec3Lanes stretch =
-          friction.impulse * (friction.inverse_mass * Splat(-kCompliance / kGapShare * input_.step));
-      friction.anchor = Select(friction.slipping > Zero(), stretch - slid_, friction.anchor);
-      sticking = SubScaled(sticking, friction.anchor + slid_, friction.mass * (rate_ * Splat(kGapShare)));
-      sticking = sticking * Splat(kSoftness);
-    }
-    const Lanes limit = friction.coefficient * load_;
-    const Lanes squared = Dot(sticking, sticking);
-    const LaneMask slipping = squared >= limit * limit;
-    const LaneMask clipped = hn::And(slipping, limit * limit > Zero());
-    Lanes share = hn::IfThenZeroElse(slipping, Splat(1));
-    if (Any(clipped)) share = hn::IfThenElse(clipped, limit / hn::Sqrt(squared), share);
-    friction.slipping = IfSolved(hn::IfThenElseZero(slipping, Splat(1)), friction.slipping);
-
-    const Lanes x = Update(friction.impulse.x, sticking.x * share);
-    const Lanes y = Update(friction.impulse.y, sticking.y * share);
-    const Lanes twist = kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * share) * row_.twist_radius;
-    Apply(AddScaled(row_.tangent * x, bitangent_, y), row_.normal * twist);
-  }
-
-  const PassInput& input_;
-  Row& row_;
   Vec3Lanes bitangent_;
-  Lanes rate_;
-  Vec3Lanes opening_;  // The relative displacement's NormalPart()...
-  Vec3Lanes slid_;     // ...and its FrictionPart().
+  RowVector moved_;  // Of b against a.
+  RowVector speeds_;
+  RowVector added_;  // Impulses. The twist is times its radius.
   VelocityOf<Lanes> a_;
   VelocityOf<Lanes> b_;
-  std::array<Vec3Lanes, 2> free_;  // The axes that a and b may move along.
   Lanes load_;
+  ContactGroup::Batch batch_;
 };
 
-template <int kPoints, Pass kPass, bool kGuided>
-HWY_FLATTEN void SolveRange(const PassInput input, ContactGroup& group, int begin, int end, PassOutput& output) {
-  Lanes pushed = Zero();
-  for (int index = begin; index < end; ++index) {
-    const ContactGroup::Batch batch = group.batch(index);
-    Row& row = *reinterpret_cast<Row*>(batch.row);
-    if (kPass == Pass::kRelax && !Any(row.pushed > Zero())) continue;
-
-    const BatchBodies a(input.motion, batch.a);
-    const BatchBodies b(input.motion, batch.b);
-    BatchSolver<kPoints, kPass, kGuided> solver(input, row, a, b);
-    const LaneMask closing = solver.Solve();
-    a.SetVelocities(solver.a());
-    b.SetVelocities(solver.b());
-    if (kPass == Pass::kRelax) continue;
-
-    pushed = pushed + row.pushed;
-    std::array<std::uint8_t, 8> bits{};
-    hn::StoreMaskBits(Tag(), closing, bits.data());
-    for (unsigned lanes = bits[0]; lanes != 0; lanes &= lanes - 1) {
-      output.closing.push_back(batch.contacts[std::countr_zero(lanes)]);
-    }
+template <class Solvers>
+HWY_INLINE void NoteClosing(const PassInput& input, const Solvers& solvers, std::vector<int>& closing) {
+  std::uint64_t lanes = 0;
+  for (std::size_t i = 0; i < solvers.size(); ++i)
+    lanes |= std::uint64_t{BitsOf(solvers[i].Closing(input))} << i * kWidth;
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = std::countr_zero(lanes);
+    closing.push_back(solvers[lane / kWidth].contacts()[lane % kWidth]);
   }
-  if (Any(pushed > Zero())) output.pushed = true;
+}
+
+template <int kPoints, Pass kPass, bool kGuided>
+HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput input, const ContactGroup& group, std::vector<int>* closing) {
+  constexpr int kBatchesAtOnce = 4;
+  std::array<BatchSolver<kPoints, kPass, kGuided>, kBatchesAtOnce> all;
+  const int at_once = group.HasLoneBatches() ? 1 : kBatchesAtOnce;
+  const int batches = group.batches();
+  Lanes pushed = Zero();
+  for (int index = 0; index < batches;) {
+    int count = 0;
+    for (; count < at_once && index < batches; ++index) {
+      const ContactGroup::Batch batch = group.batch(index);
+      if (kPass == Pass::kPosition || Any(reinterpret_cast<Row*>(batch.row)->pushed > Zero())) {
+        all[count++].Read(input, batch);
+      }
+    }
+    const auto solvers = std::span(all).first(count);
+    for (auto& solver : solvers) {
+      solver.SolvePoints(input);
+      if constexpr (kPass == Pass::kPosition) pushed = pushed + solver.row().pushed;
+    }
+    for (auto& solver : solvers) solver.SolveFriction(input);
+    for (auto& solver : solvers) {
+      if constexpr (kPass == Pass::kPosition) solver.PrefetchRow(kBatchesAtOnce);
+      solver.Write(input);
+    }
+    if (kPass == Pass::kPosition && closing != nullptr) NoteClosing(input, solvers, *closing);
+  }
+  return Any(pushed > Zero());
 }
 
 template <Pass kPass, bool kGuided>
-auto RangeSolver(int points) {
-  return points == 1   ? SolveRange<1, kPass, kGuided>
-         : points == 2 ? SolveRange<2, kPass, kGuided>
-                       : SolveRange<4, kPass, kGuided>;
+bool SolveClasses(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing) {
+  const std::array pushed = {SolveGroup<kClassPoints[0], kPass, kGuided>(input, colour[0], closing),
+                             SolveGroup<kClassPoints[1], kPass, kGuided>(input, colour[1], closing),
+                             SolveGroup<kClassPoints[2], kPass, kGuided>(input, colour[2], closing)};
+  return pushed[0] || pushed[1] || pushed[2];
 }
 
 template <bool kGuided>
-auto RangeSolver(Pass pass, int points) {
-  return pass == Pass::kPosition ? RangeSolver<Pass::kPosition, kGuided>(points)
-                                 : RangeSolver<Pass::kRelax, kGuided>(points);
+auto ColourSolver(Pass pass) {
+  return pass == Pass::kPosition ? SolveClasses<Pass::kPosition, kGuided> : SolveClasses<Pass::kRelax, kGuided>;
 }
 
-void Solve(const PassInput& input, ContactGroup& group, int points, int begin, int end, PassOutput& output) {
-  const auto solve =
-      input.freedom != nullptr ? RangeSolver<true>(input.pass, points) : RangeSolver<false>(input.pass, points);
-  solve(input, group, begin, end, output);
+bool Solve(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing) {
+  const auto solve = input.freedom != nullptr ? ColourSolver<true>(input.pass) : ColourSolver<false>(input.pass);
+  return solve(input, colour, closing);
 }
 
 ContactKernel Describe() {

@@ -5,33 +5,8 @@
 #include <utility>
 
 namespace tumble {
-namespace {
 
-constexpr int kSharedFields = offsetof(ContactRow, twist_radius) / sizeof(double);
-constexpr int kFirstPointField = offsetof(ContactRow, points) / sizeof(double);
-constexpr int kPointFields = sizeof(RowPoint) / sizeof(double);
-constexpr int kLonePointFields = offsetof(RowPoint, about_tangent) / sizeof(double);
-
-template <class Copy>
-void ForEachUsedField(int points, int fields, const Copy& copy) {
-  const auto range = [&](int begin, int end) {
-#pragma GCC unroll 8
-    for (int field = begin; field < end; ++field) copy(field);
-  };
-  if (points == 1) {
-    range(0, kSharedFields);
-    range(kFirstPointField, kFirstPointField + kLonePointFields);
-  } else if (points == 2) {
-    range(0, kFirstPointField + 2 * kPointFields);
-  } else {
-    range(0, kPlainRowFields);
-  }
-  if (fields == kGuidedRowFields) range(kPlainRowFields, kGuidedRowFields);
-}
-
-}  // namespace
-
-ContactGroup::ContactGroup(int width, int fields, int per_batch, int idle_body)
+ContactGroup::ContactGroup(int width, FieldRange fields, int per_batch, int idle_body)
     : width_(width),
       fields_(fields),
       per_batch_(per_batch),
@@ -44,7 +19,8 @@ int ContactGroup::Append(int contact, int a, int b) {
   const std::size_t lanes = static_cast<std::size_t>(batches()) * width_;
   if (bodies_.size() < 2 * lanes) {
     bodies_.resize(2 * lanes, idle_body_);
-    rows_.resize(lanes * fields_ * sizeof(double) / sizeof(CacheLine) + 1);
+    const std::size_t doubles = lanes * (fields_.end - fields_.begin) + width_ * sizeof(ContactRow) / sizeof(double);
+    rows_.resize(doubles * sizeof(double) / sizeof(CacheLine) + 1);
   }
   bodies_[Offset(slot, 2)] = a;
   bodies_[Offset(slot, 2) + width_] = b;
@@ -55,7 +31,7 @@ int ContactGroup::Remove(int slot) {
   const int last = static_cast<int>(contacts_.size()) - 1;
   double* to = Field(slot);
   double* from = Field(last);
-  for (int i = 0; i < fields_ * width_; i += width_) {
+  for (int i = fields_.begin * width_; i < fields_.end * width_; i += width_) {
     to[i] = from[i];
     from[i] = 0;
   }
@@ -65,30 +41,17 @@ int ContactGroup::Remove(int slot) {
   }
   const int moved = contacts_[slot] = contacts_[last];
   contacts_.pop_back();
+
+  // An island passes through many levels, and must not keep its room in each.
+  constexpr std::size_t kNotableLines = 1024;
+  if (contacts_.empty() && rows_.size() > kNotableLines) *this = {width_, fields_, per_batch_, idle_body_};
   return moved;
 }
 
-void ContactGroup::Read(int slot, int points, ContactRow& row) const {
-  auto* to = reinterpret_cast<double*>(&row);
-  const double* from = Field(slot);
-  const std::ptrdiff_t stride = width_;
-  ForEachUsedField(points, fields_, [=](int field) { to[field] = from[field * stride]; });
-}
-
-void ContactGroup::Write(int slot, int points, const ContactRow& row) {
-  const auto* from = reinterpret_cast<const double*>(&row);
-  double* to = Field(slot);
-  const std::ptrdiff_t stride = width_;
-  ForEachUsedField(points, fields_, [=](int field) { to[field * stride] = from[field]; });
-}
-
 ContactStore::ContactStore(const Bodies& bodies, int width, bool guided)
-    : bodies_(bodies),
-      width_(width),
-      row_fields_(guided ? kGuidedRowFields : kPlainRowFields),
-      used_colours_(bodies.size()) {}
+    : bodies_(bodies), width_(width), guided_(guided), used_colours_(bodies.size()) {}
 
-int ContactStore::Add(Contact contact, const ContactRow& row) {
+int ContactStore::Add(Contact contact, ContactRow& row) {
   const std::uint64_t taken = used_colours_[contact.a] | used_colours_[contact.b];
   contact.colour = static_cast<std::int16_t>(std::countr_one(taken));
   for (const int body : {contact.a, contact.b}) {
@@ -102,6 +65,7 @@ int ContactStore::Add(Contact contact, const ContactRow& row) {
   free_.pop_back();
   contacts_[index] = contact;
   Place(index, row);
+  ++changes_;
   return index;
 }
 
@@ -110,48 +74,66 @@ void ContactStore::Remove(int index) {
   const Contact contact = std::exchange(contacts_[index], Contact());
   for (const int body : {contact.a, contact.b}) used_colours_[body] &= ~(1ULL << contact.colour);
   free_.push_back(index);
+  ++changes_;
 }
 
 ContactRow ContactStore::Read(int index) const {
-  const Contact& contact = contacts_[index];
   ContactRow row{};
-  levels_[ShelfOf(contact)][contact.colour][ClassOf(contact)].Read(contact.slot, contact.points, row);
+  const RowPlace place = RowOf(index);
+  place.CopyTo(RowPlace::Of(row), place.range);
   return row;
 }
 
-void ContactStore::Write(int index, const ContactRow& row) {
-  const Contact& contact = contacts_[index];
-  GroupOf(contact).Write(contact.slot, contact.points, row);
-}
-
-bool ContactStore::StaysInPlace(int index, const Contact& changed) const {
-  return ShelfOf(contacts_[index]) == ShelfOf(changed) && ClassOf(contacts_[index]) == ClassOf(changed);
-}
-
-void ContactStore::Replace(int index, Contact changed, const ContactRow& row) {
-  const bool stays = StaysInPlace(index, changed);
-  if (!stays) Unplace(index);
+void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
+  Unplace(index);
   changed.colour = contacts_[index].colour;
-  changed.slot = contacts_[index].slot;
   changed.next = contacts_[index].next;
   contacts_[index] = changed;
-  if (stays) {
-    Write(index, row);
-  } else {
-    Place(index, row);
-  }
+  Place(index, row);
 }
 
-void ContactStore::Place(int index, const ContactRow& row) {
-  Contact& contact = contacts_[index];
-  std::vector<Colour>& colours = levels_[ShelfOf(contact)];
-  while (std::ssize(colours) <= contact.colour) {
-    const ContactGroup empty(width_, row_fields_, colours.size() == kOverflow ? 1 : width_, ~bodies_.ground());
-    colours.push_back({empty, empty, empty});
+void ContactStore::Rezone(int index) {
+  if (contacts_[index].zone == ZoneOf(contacts_[index])) return;
+  ContactRow row = Read(index);
+  Replace(index, contacts_[index], row);
+}
+
+std::uint64_t ContactStore::ColoursUsed(int level) const {
+  std::uint64_t used = 0;
+  for (const Shelves& shelves : zones_) {
+    for (std::size_t colour = 0; colour < shelves[level].size(); ++colour) {
+      const auto has_contacts = [](const ContactGroup& group) { return !group.contacts().empty(); };
+      if (std::ranges::any_of(shelves[level][colour], has_contacts)) used |= 1ULL << colour;
+    }
   }
+  return used;
+}
+
+int ContactStore::ZoneOf(const Contact& contact) const {
+  if (contact.colour == kOverflow) return 0;
+  return bodies_.zone[bodies_.IsActive(contact.a) ? contact.a : contact.b];
+}
+
+ContactGroup& ContactStore::GroupOf(const Contact& contact) {
+  if (std::ssize(zones_) <= contact.zone) zones_.resize(contact.zone + 1);
+  std::vector<Colour>& colours = zones_[contact.zone][ShelfOf(contact)];
+  while (std::ssize(colours) <= contact.colour) {
+    const auto empty = [&](int points) {
+      const int per_batch = colours.size() == kOverflow ? 1 : width_;
+      return ContactGroup(width_, FieldRange::For(points, guided_), per_batch, ~bodies_.ground());
+    };
+    colours.push_back({empty(kClassPoints[0]), empty(kClassPoints[1]), empty(kClassPoints[2])});
+  }
+  return colours[contact.colour][ClassOf(contact.points)];
+}
+
+void ContactStore::Place(int index, ContactRow& row) {
+  Contact& contact = contacts_[index];
+  contact.zone = static_cast<std::int16_t>(ZoneOf(contact));
   const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
   contact.slot = GroupOf(contact).Append(index, tagged(contact.a), tagged(contact.b));
-  Write(index, row);
+  const RowPlace place = RowOf(index);
+  RowPlace::Of(row).CopyTo(place, place.range);
 }
 
 void ContactStore::Unplace(int index) {
@@ -159,14 +141,14 @@ void ContactStore::Unplace(int index) {
   contacts_[GroupOf(contact).Remove(contact.slot)].slot = contact.slot;
 }
 
+// Only in the overflow does the order of slots matter.
 std::vector<int> ContactStore::SlotOrder() const {
   std::vector<int> order;
-  for (const std::vector<Colour>& level : levels_) {
-    for (const Colour& colour : level) {
-      for (const ContactGroup& group : colour)
-        order.insert(order.end(), group.contacts().begin(), group.contacts().end());
-    }
+  for (int index = 0; index < capacity(); ++index) {
+    if (contacts_[index].points > 0) order.push_back(index);
   }
+  std::ranges::stable_sort(
+      order, {}, [&](int index) { return contacts_[index].colour == kOverflow ? contacts_[index].slot : kNone; });
   return order;
 }
 

@@ -8,11 +8,12 @@
 #include "solver/collision/broad_phase.h"
 #include "solver/dynamics/contact_row.h"
 #include "solver/dynamics/tuning.h"
+#include "solver/parallel/prefetch.h"
 
 namespace tumble {
 
 // What is known of a contact besides its row.
-struct Contact {
+struct alignas(64) Contact {
   int a = kNone;
   int b = kNone;
   int slot = kNone;  // In its group.
@@ -21,16 +22,19 @@ struct Contact {
   std::int16_t points = 0;
   std::int16_t level = 1;  // Its impulses are those of a substep divided by this.
   std::int16_t frozen = 0;
-  std::int32_t parting = 0;  // Whether `forgiven` is overlap from the start, to be removed by moving the bodies.
+  std::int16_t zone = 0;
+  std::int16_t parting = 0;  // Whether `forgiven` is overlap from the start, to be removed by moving the bodies.
   std::array<std::int16_t, 2>
       round{};  // Whether a and b roll here, so that the point of contact stays put as they turn.
   double size = 0;
   double bounce = 0;
   std::array<Vec3, 2> turns{};                       // Of a and b, when the row was built.
   std::array<double, kMaxContactPoints> forgiven{};  // Overlap that each point's gap hides from the solver.
+
+  bool Rolls() const { return round[0] != 0 || round[1] != 0; }
 };
 
-// Contacts of one level, colour and number of points, packed in batches: field by field, one lane a contact.
+// Contacts of one zone, level, colour and class, packed in batches: field by field, one lane a contact.
 class ContactGroup {
  public:
   // A passive body's index is stored inverted (~index), which tells the pass not to write to it.
@@ -41,13 +45,22 @@ class ContactGroup {
     const int* contacts;
   };
 
-  ContactGroup(int width, int fields, int per_batch, int idle_body);
+  ContactGroup(int width, FieldRange fields, int per_batch, int idle_body);
 
   std::span<const int> contacts() const { return contacts_; }
+  bool HasLoneBatches() const { return per_batch_ == 1; }  // As the overflow has, whose contacts share bodies.
   int batches() const { return (static_cast<int>(contacts_.size()) + per_batch_ - 1) >> batch_shift_; }
-  Batch batch(int index) {
+  Batch batch(int index) const {
     const int* bodies = &bodies_[std::size_t{2} * width_ * index];
     return {Field(index << batch_shift_), bodies, bodies + width_, &contacts_[index << batch_shift_]};
+  }
+
+  template <class Visit>
+  void ForEachActivePair(const Visit& visit) const {
+    for (int slot = 0; slot < std::ssize(contacts_); ++slot) {
+      const int* bodies = &bodies_[Offset(slot, 2)];
+      if (bodies[0] >= 0 && bodies[width_] >= 0) visit(bodies[0], bodies[width_]);
+    }
   }
 
   // Returns the slot.
@@ -56,12 +69,7 @@ class ContactGroup {
   // Fills the slot with the last contact and returns that contact.
   int Remove(int slot);
 
-  // These two copy the fields that a contact with so many points uses, and leave the rest.
-  void Read(int slot, int points, ContactRow& row) const;
-  void Write(int slot, int points, const ContactRow& row);
-
-  // The field at a byte offset in ContactRow.
-  double At(int slot, std::size_t offset) const { return Field(slot)[offset / sizeof(double) * width_]; }
+  RowPlace row(int slot) const { return {Field(slot), width_, fields_}; }
 
  private:
   struct alignas(64) CacheLine {
@@ -71,15 +79,18 @@ class ContactGroup {
   std::size_t Offset(int slot, int fields) const {
     return static_cast<std::size_t>(slot >> batch_shift_) * fields * width_ + (slot & (per_batch_ - 1));
   }
-  double* Field(int slot) { return reinterpret_cast<double*>(rows_.data()) + Offset(slot, fields_); }
-  const double* Field(int slot) const { return reinterpret_cast<const double*>(rows_.data()) + Offset(slot, fields_); }
+
+  // A row's unstored fields lie over its neighbours'.
+  double* Field(int slot) const {
+    return reinterpret_cast<double*>(rows_.data()) + Offset(slot, fields_.end - fields_.begin);
+  }
 
   int width_;
-  int fields_;  // Of a row.
+  FieldRange fields_;
   int per_batch_;
   int batch_shift_;
   int idle_body_;  // What empty lanes read.
-  std::vector<CacheLine> rows_;
+  mutable std::vector<CacheLine> rows_;
   std::vector<int> bodies_;
   std::vector<int> contacts_;
 };
@@ -90,8 +101,7 @@ class ContactStore {
  public:
   // A body's contacts past the 63rd take this colour. They have a batch each and are solved in order.
   static constexpr int kOverflow = 63;
-  static constexpr std::array<int, 3> kPointCounts = {1, 2, 4};
-  using Colour = std::array<ContactGroup, kPointCounts.size()>;
+  using Colour = std::array<ContactGroup, kClassPoints.size()>;
 
   ContactStore(const Bodies& bodies, int width, bool guided);
 
@@ -100,40 +110,81 @@ class ContactStore {
   Contact& operator[](int index) { return contacts_[index]; }
   const Contact& operator[](int index) const { return contacts_[index]; }
 
+  // Of an active body, up to 63.
+  int CountOf(int body) const { return std::popcount(used_colours_[body]); }
+
+  // Grows whenever a contact begins or ends.
+  std::int64_t changes() const { return changes_; }
+
   // Picks the colour and slot, and returns the contact's index.
-  int Add(Contact contact, const ContactRow& row);
+  int Add(Contact contact, ContactRow& row);
   void Remove(int index);
 
-  ContactRow Read(int index) const;
-  void Write(int index, const ContactRow& row);
+  // Valid until a contact is added, removed or moved.
+  RowPlace RowOf(int index) const {
+    const Contact& contact = contacts_[index];
+    return zones_[contact.zone][ShelfOf(contact)][contact.colour][ClassOf(contact.points)].row(contact.slot);
+  }
 
-  // Whether Replace() would leave the contact in its slot. Such calls may run at once, for different contacts.
-  bool StaysInPlace(int index, const Contact& changed) const;
+  // Calls visit(item) for each of `items`, with the contact that contact_of(item) names already on its way to the
+  // cache.
+  template <class ContactOf, class Visit>
+  void ForEachPrefetched(std::span<const int> items, const ContactOf& contact_of, const Visit& visit) const {
+    constexpr std::ptrdiff_t kLead = 2;
+    const auto contact_at = [&](std::ptrdiff_t i) {
+      return i >= 0 && i < std::ssize(items) ? contact_of(items[i]) : kNone;
+    };
+    for (std::ptrdiff_t i = -2 * kLead; i < std::ssize(items); ++i) {
+      if (const int far = contact_at(i + 2 * kLead); far != kNone) Prefetch(contacts_[far]);
+      if (const int near = contact_at(i + kLead); near != kNone && contacts_[near].points > 0) RowOf(near).Prefetch();
+      if (i >= 0) visit(items[i]);
+    }
+  }
+
+  ContactRow Read(int index) const;
 
   // The contact keeps its colour and its place in its pair's list.
-  void Replace(int index, Contact changed, const ContactRow& row);
+  void Replace(int index, Contact changed, ContactRow& row);
 
-  // The colours of the awake contacts of a level.
-  std::span<Colour> ColoursOf(int level) { return levels_[level]; }
+  // Whether Replace() would touch nothing outside a zone. Such calls may run at once, for different zones.
+  bool MovesWithin(int zone, int index, const Contact& changed) const {
+    return index != kNone && changed.points > 0 && changed.zone == zone && changed.colour != kOverflow;
+  }
 
-  // Calls visit(contact's index, its group) for each awake contact.
+  // Follows a change of its bodies' zones.
+  void Rezone(int index);
+
+  // The colours of the awake contacts of a zone and level.
+  std::span<const Colour> ColoursOf(int zone, int level) const {
+    return zone < std::ssize(zones_) ? zones_[zone][level] : std::span<const Colour>();
+  }
+
+  // One bit for each colour that has awake contacts at a level.
+  std::uint64_t ColoursUsed(int level) const;
+
+  // Calls visit(a, b) for each awake contact of two active bodies.
   template <class Visit>
-  void ForEachAwake(const Visit& visit) const {
-    for (const std::vector<Colour>& level : std::span(levels_).subspan(1)) {
-      for (const Colour& colour : level) {
-        for (const ContactGroup& group : colour) {
-          for (const int index : group.contacts()) visit(index, group);
+  void ForEachAwakePair(const Visit& visit) const {
+    for (const Shelves& shelves : zones_) {
+      for (const std::vector<Colour>& level : std::span(shelves).subspan(1)) {
+        for (const Colour& colour : level) {
+          for (const ContactGroup& group : colour) group.ForEachActivePair(visit);
         }
       }
     }
   }
 
-  // Rows are stored one by one, so that a checkpoint suits every vector width.
+  // Rows are stored one by one, so that a checkpoint suits every vector width and number of threads.
   template <class Archive>
   void Transfer(Archive& archive) {
     std::vector<int> order = Archive::kReading ? std::vector<int>() : SlotOrder();
-    archive(contacts_, free_, used_colours_, order);
-    if constexpr (Archive::kReading) levels_ = {};
+    std::vector<Contact> contacts = contacts_;
+    for (Contact& contact : contacts) contact.slot = contact.zone = 0;
+    archive(contacts, free_, used_colours_, order);
+    if constexpr (Archive::kReading) {
+      contacts_ = std::move(contacts);
+      zones_.clear();
+    }
     for (const int index : order) {
       ContactRow row = Archive::kReading ? ContactRow{} : Read(index);
       archive(row);
@@ -142,20 +193,23 @@ class ContactStore {
   }
 
  private:
+  using Shelves = std::array<std::vector<Colour>, tuning::kFinestLevel + 1>;  // By level. The first is the frozen.
+
   static int ShelfOf(const Contact& contact) { return contact.frozen != 0 ? 0 : contact.level; }
-  static int ClassOf(const Contact& contact) { return std::min<int>(contact.points, 3) - 1; }
-  ContactGroup& GroupOf(const Contact& contact) { return levels_[ShelfOf(contact)][contact.colour][ClassOf(contact)]; }
-  void Place(int index, const ContactRow& row);
+  int ZoneOf(const Contact& contact) const;
+  ContactGroup& GroupOf(const Contact& contact);
+  void Place(int index, ContactRow& row);
   void Unplace(int index);
   std::vector<int> SlotOrder() const;
 
   const Bodies& bodies_;
   int width_;
-  int row_fields_;
+  bool guided_;
+  std::int64_t changes_ = 0;
   std::vector<Contact> contacts_;
   std::vector<int> free_;
-  std::vector<std::uint64_t> used_colours_;                           // One bit a colour, for each active body.
-  std::array<std::vector<Colour>, tuning::kFinestLevel + 1> levels_;  // The first holds what is frozen.
+  std::vector<std::uint64_t> used_colours_;  // One bit a colour, for each active body.
+  std::vector<Shelves> zones_;
 };
 
 }  // namespace tumble

@@ -3,29 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "solver/dynamics/form_contacts.h"
+#include "solver/dynamics/margins.h"
 
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBlock = 64;
-constexpr int kPairsPerBlock = 16;
-constexpr int kPairsPerSlice = 512;  // Built at once, then committed in order while still in cache.
+constexpr int kBodiesPerBlock = 32;  // Whose pairs are tested while they are in the cache.
 
 // A ball whose weight is off centre. An outdated lever arm would rock it higher and higher.
 bool Rocks(const Bodies& bodies, int body) {
   const Traits& traits = bodies.traits[body];
   return traits.mounted && traits.collider.type == ColliderType::kSphere && bodies.mass[body].reach > 0;
 }
-
-bool RocksOn(const Bodies& bodies, const Contact& contact, int side) {
-  const int body = side == 0 ? contact.a : contact.b;
-  const Form* form = bodies.traits[body].collider.form;
-  return contact.round[side] != 0 && contact.points <= 2 && form != nullptr && form->off_centre &&
-         bodies.IsActive(body);
-}
-
-bool HasForm(const Bodies& bodies, const Pair& pair) { return bodies.traits[pair.b].collider.form != nullptr; }
 
 }  // namespace
 
@@ -34,7 +23,8 @@ ContactUpdater::ContactUpdater(World& world, Roster& roster)
       roster_(roster),
       reasons_(world.bodies.size()),
       shoves_(world.bodies.size()),
-      courses_(world.bodies.size()) {}
+      courses_(world.bodies.size()),
+      crew_(world, roster) {}
 
 void ContactUpdater::Watch(std::span<const int> bodies, double seconds, double sizes) {
   const Bodies& all = world_.bodies;
@@ -59,23 +49,27 @@ void ContactUpdater::WatchStruck(std::span<const int> bodies) {
     }
     if (safe) continue;
     Request(body);
-    reasons_[body] = Reason::kStruck;
+    if (reasons_[body] != Reason::kShoved) reasons_[body] = Reason::kStruck;
   }
 }
 
-void ContactUpdater::WatchSurging(std::span<const int> bodies) {
+void ContactUpdater::WatchAwake(double seconds, double sizes) {
+  const Bodies& bodies = world_.bodies;
   const double step = world_.settings.step;
-  for (const int body : bodies) {
-    const Progress& progress = world_.bodies.progress[body];
-    const double ahead = (progress.pace + world_.Surge(body) * step) * step;
-    if (progress.travel + ahead > world_.bodies.activity[body].next_look) Request(body);
-  }
+  world_.InZones(roster_.Awake().size(), [&](int zone) {
+    Watch(roster_.AwakeIn(zone), seconds, sizes);
+    if (!bodies.planned) return;
+    for (const int body : roster_.AwakeIn(zone)) {
+      const double ahead = (bodies.progress[body].pace + world_.Surge(body) * step) * step;
+      if (bodies.progress[body].travel + ahead > bodies.activity[body].next_look) Request(body);
+    }
+  });
 }
 
 void ContactUpdater::Request(int body) {
   if (reasons_[body] != Reason::kNotAsked) return;
   reasons_[body] = Reason::kMoved;
-  requested_.push_back(body);
+  requested_[world_.bodies.zone[body]].push_back(body);
 }
 
 void ContactUpdater::RequestShoved(int body, Vec3 shift) {
@@ -89,12 +83,12 @@ void ContactUpdater::Detach(int body) {
     Pair& pair = world_.pairs.pair(link.pair);
     pair.clearance = Pair().clearance;
     if (pair.contact != kNone) roster_.Wake(link.other);
-    while (pair.contact != kNone) {
-      const Carry carry = CarryOf(world_.contacts.Read(pair.contact), world_.contacts[pair.contact].points);
-      AddCarry(pair.a, pair.b, {carry.a * -1, carry.b * -1});
-      Remove(pair, pair.contact);
-    }
   }
+  crew_.Muster();
+  for (const Link& link : world_.pairs.LinksOf(body)) crew_.In(0).End(link.pair);
+  crew_.In(0).Flush();
+  for (int zone = 0; zone < world_.zones; ++zone) crew_.CommitIn(zone);
+  crew_.Commit();
 }
 
 void ContactUpdater::RequestFreed(int a, int b) {
@@ -106,31 +100,46 @@ void ContactUpdater::RequestFreed(int a, int b) {
 }
 
 Fault ContactUpdater::Look(const std::stop_token& stop) {
-  if (requested_.empty()) return {};
-  for (const int body : requested_) {
-    if (const Fault fault = GrantSlack(body)) return fault;
-  }
+  const std::size_t count = requested_.Total(world_.zones);
+  if (count == 0) return {};
+  if (const Fault fault = GrantSlacks(count)) return fault;
   if (const int body = world_.pairs.Update(world_.pool, stop); body != kNone) return {StatusCode::kTooCrowded, body};
-  if (stop.stop_requested()) return {StatusCode::kCancelled};
 
-  suspects_.clear();
-  collector_.Collect(world_.pool, static_cast<int>(requested_.size()), kBodiesPerBlock, suspects_,
-                     [this](int i, std::vector<int>& suspects) { FindSuspects(requested_[i], suspects); });
-  for (std::span<const int> left = suspects_; !left.empty();) {
-    if (stop.stop_requested()) return {StatusCode::kCancelled};
-    const std::size_t count = std::min<std::size_t>(left.size(), kPairsPerSlice);
-    if (const Fault fault = Rebuild(left.first(count))) return fault;
-    left = left.subspan(count);
+  const WorldSettings& settings = world_.settings;
+  const int index = static_cast<int>(world_.steps % settings.substeps);
+  frame_starts_ = index == 0;
+  until_tick_ = (settings.tick_steps - index % settings.tick_steps) * settings.step;
+  crew_.Muster();
+  world_.InZones(4 * count, [&](int zone) { TestPairs(zone, stop); });
+  if (stop.stop_requested()) return {StatusCode::kCancelled};
+  world_.InZones(count, [&](int zone) {
+    crew_.CommitIn(zone);
+    for (const int body : requested_[zone]) {
+      if (std::exchange(reasons_[body], Reason::kNotAsked) == Reason::kShoved) shoves_[body] = {};
+    }
+    requested_[zone].clear();
+  });
+  return crew_.Commit();
+}
+
+Fault ContactUpdater::GrantSlacks(std::size_t count) {
+  world_.InZones(count, [&](int zone) {
+    for (const int body : requested_[zone]) {
+      if (!GrantSlack(body)) diverged_[zone].push_back(body);
+    }
+  });
+  if (const std::vector<int>& diverged = diverged_.Merged(world_.zones); !diverged.empty()) {
+    return {StatusCode::kDiverged, std::ranges::min(diverged)};
   }
-  for (const int body : requested_) {
-    reasons_[body] = Reason::kNotAsked;
-    shoves_[body] = {};
-  }
-  requested_.clear();
+  std::vector<BoxMove>& moves = moves_.Merged(world_.zones);
+  std::ranges::sort(moves, {}, &BoxMove::body);
+  for (const auto& [body, low, high] : moves) world_.pairs.Move(body, low, high);
+  moves.clear();
   return {};
 }
 
-Fault ContactUpdater::GrantSlack(int body) {
+// Returns false if the body has diverged.
+bool ContactUpdater::GrantSlack(int body) {
   Bodies& bodies = world_.bodies;
   const WorldSettings& settings = world_.settings;
   const Traits& traits = bodies.traits[body];
@@ -149,14 +158,15 @@ Fault ContactUpdater::GrantSlack(int body) {
     slack += tuning::kCruiseLeeway * traits.size;
     courses_[body] = velocity;
   }
-  if (bodies.HasDiverged(body) || slack > Bodies::kFarthest) return {StatusCode::kDiverged, body};
+  if (bodies.HasDiverged(body) || slack > Bodies::kFarthest) return false;
   Activity& activity = bodies.activity[body];
   activity.looked_at = progress.travel;
   activity.next_look = progress.travel + slack;
   activity.cruising = cruising ? 1 : 0;
   activity.wary = Rocks(bodies, body) ? 1 : 0;
   FitBox(body, cruising ? Leeway(world_, body) : slack);
-  return {};
+  if (traits.role == Role::kFixed) reasons_[body] = Reason::kNotAsked;  // It has no links to find its pairs by.
+  return true;
 }
 
 void ContactUpdater::FitBox(int body, double slack) {
@@ -183,116 +193,83 @@ void ContactUpdater::FitBox(int body, double slack) {
     low[axis] += std::min(lead, 0.0) - padding;
     high[axis] += std::max(lead, 0.0) + padding;
   }
-  world_.pairs.Move(body, low, high);
+  moves_[bodies.zone[body]].push_back({body, low, high});
 }
 
-inline double ContactUpdater::LeastGap(const Pair& pair) const {
+// Whether the pair's contact will do until its next look. Once a frame, one that touches must not have crept either.
+inline bool ContactUpdater::IsFresh(const Pair& pair) const {
   const Bodies& bodies = world_.bodies;
-  return pair.clearance + Dot(pair.axis, bodies.Offset(pair.a, pair.b)) - bodies.progress[pair.a].swing -
-         bodies.progress[pair.b].swing;
+  const double speed = Length(bodies.motion[pair.b].velocity.linear - bodies.motion[pair.a].velocity.linear) +
+                       (bodies.SwingSpeed(pair.a) + bodies.SwingSpeed(pair.b));
+  const double drift = DriftOf(bodies, pair);
+  if (drift + speed * world_.settings.step >= pair.most_drift) return false;
+  const double horizon = std::min(until_tick_, Horizon(world_, pair, Margin(world_, pair.a, pair.b)));
+  if (drift + speed * horizon >= pair.most_drift) return false;
+  const Activity& a = bodies.activity[pair.a];
+  const Activity& b = bodies.activity[pair.b];
+  if ((a.frozen | a.wary | a.cruising | b.frozen | b.wary | b.cruising) != 0) return false;
+  if (!frame_starts_) return true;
+  const double size = PairSize(bodies.traits[pair.a], bodies.traits[pair.b]);
+  return drift <= std::max(tuning::kCreepSlack * size, LeastGap(bodies, pair));
 }
 
-// The body that moves near a dormant one but cannot reach it in this substep, or kNone.
-int ContactUpdater::PasserBy(const Pair& pair, const BuiltContact& built) const {
+// Leaves the pairs that have a contact, or that their last separating axis no longer clears. Which way each test goes
+// is anyone's guess, so the loops count instead of branching.
+void ContactUpdater::FindSuspects(std::span<const int> requested, std::vector<int>& pairs) const {
   const Bodies& bodies = world_.bodies;
-  const int other = bodies.IsDormant(pair.a) ? pair.b : bodies.IsDormant(pair.b) ? pair.a : kNone;
-  if (other == kNone || !bodies.Moves(other)) return kNone;
-  const double step = world_.settings.step;
-  const double speed = std::max(world_.ClosingSpeed(pair, built.row.normal), 0.0) + bodies.SwingSpeed(other) +
-                       2 * world_.Surge(other) * step;
-  return built.separation > tuning::kStickyGap * built.contact.size + speed * step ? other : kNone;
-}
-
-void ContactUpdater::FindSuspects(int body, std::vector<int>& suspects) const {
-  const Bodies& bodies = world_.bodies;
-  for (const Link& link : world_.pairs.LinksOf(body)) {
-    const bool found_by_other = link.other < body && reasons_[link.other] != Reason::kNotAsked &&
-                                bodies.traits[link.other].role != Role::kFixed;
-    if (found_by_other) continue;
-    const Pair& pair = world_.pairs.pair(link.pair);
-    const auto near = [&] { return LeastGap(pair) <= Margin(world_, pair.a, pair.b); };
-    if (pair.contact != kNone || (near() && !world_.joints.Overlook(pair.a, pair.b))) suspects.push_back(link.pair);
-  }
-}
-
-// Different pairs may be built at once.
-inline void ContactUpdater::Build(Pair& pair, Outcome& outcome) {
-  auto& [built, written, of_form] = outcome;
-  const bool shoved = reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved;
-  Shove shove = shoved ? Shove{true, shoves_[pair.b] - shoves_[pair.a]} : Shove{};
-  if (std::exchange(pair.freed, 0) != 0) shove = {true, shove.relative, tuning::kFreedDepth};
-  if (HasForm(world_.bodies, pair)) return BuildFormContacts(world_, pair, shove, of_form);
-  BuildContact(world_, pair, shove, built);
-  written =
-      pair.contact != kNone && built.contact.points > 0 && world_.contacts.StaysInPlace(pair.contact, built.contact);
-  if (written) world_.contacts.Replace(pair.contact, built.contact, built.row);
-}
-
-Fault ContactUpdater::Rebuild(std::span<const int> pairs) {
-  if (outcomes_.size() < pairs.size()) outcomes_.resize(pairs.size());
-  world_.pool.For(static_cast<int>(pairs.size()), kPairsPerBlock, [&](int begin, int end, int) {
-    for (int i = begin; i < end; ++i) Build(world_.pairs.pair(pairs[i]), outcomes_[i]);
-  });
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    Pair& pair = world_.pairs.pair(pairs[i]);
-    if (HasForm(world_.bodies, pair)) {
-      for (const BuiltContact& built : outcomes_[i].of_form) Commit(pair, built, false);
-    } else {
-      Commit(pair, outcomes_[i].built, outcomes_[i].written);
+  std::size_t count = 0;
+  for (const int body : requested) count += world_.pairs.LinksOf(body).size();
+  pairs.resize(count);
+  count = 0;
+  for (const int body : requested) {
+    for (const Link& link : world_.pairs.LinksOf(body)) {
+      pairs[count] = link.pair;
+      const int found_by_other = std::min<int>(link.other < body, reasons_[link.other] != Reason::kNotAsked);
+      count += 1 - found_by_other;
     }
   }
-
-  // Only now, for joining rewrites contacts that the loop above has yet to commit.
-  const Bodies& bodies = world_.bodies;
+  pairs.resize(count);
+  for (const int index : pairs) Prefetch(world_.pairs.pair(index));
+  count = 0;
   for (const int index : pairs) {
     const Pair& pair = world_.pairs.pair(index);
-    if (pair.contact == kNone) continue;
-    if (bodies.Moves(pair.a) || bodies.Moves(pair.b)) roster_.Join(pair.a, pair.b);
-    if (world_.contacts.size() > world_.settings.most_contacts) {
-      return {StatusCode::kTooCrowded, bodies.IsActive(pair.b) ? pair.b : pair.a};
-    }
+    pairs[count] = index;
+    count += std::max<int>(pair.contact != kNone, LeastGap(bodies, pair) <= Margin(world_, pair.a, pair.b));
   }
-  return {};
+  pairs.resize(count);
 }
 
-void ContactUpdater::Commit(Pair& pair, const BuiltContact& built, bool written) {
-  int index = built.replaces;
-  if (index != kNone) AddCarry(pair.a, pair.b, built.carry_change);
-  if (built.contact.points == 0) {
-    if (index != kNone) Remove(pair, index);
-    return;
-  }
-  std::vector<Activity>& activity = world_.bodies.activity;
-  if (index == kNone) {
-    if (const int passer_by = PasserBy(pair, built); passer_by != kNone) {
-      activity[passer_by].wary = 1;
-      return;
-    }
-    index = world_.contacts.Add(built.contact, built.row);
-    world_.contacts[index].next = std::exchange(pair.contact, index);
-  } else if (!written) {
-    world_.contacts.Replace(index, built.contact, built.row);
-  }
-  if (built.closing) world_.closing.push_back(index);
-  if (built.contact.parting != 0) world_.parting.push_back(index);
-  if (RocksOn(world_.bodies, built.contact, 0)) activity[pair.a].wary = 1;
-  if (RocksOn(world_.bodies, built.contact, 1)) activity[pair.b].wary = 1;
+inline bool ContactUpdater::IsShoved(const Pair& pair) const {
+  return reasons_[pair.a] == Reason::kShoved || reasons_[pair.b] == Reason::kShoved || pair.freed != 0;
 }
 
-void ContactUpdater::Remove(Pair& pair, int index) {
-  int* link = &pair.contact;
-  while (*link != index) link = &world_.contacts[*link].next;
-  *link = world_.contacts[index].next;
-  world_.contacts.Remove(index);
+inline Shove ContactUpdater::TakeShove(Pair& pair) const {
+  if (!IsShoved(pair)) return {};
+  const bool freed = std::exchange(pair.freed, 0) != 0;
+  return {true, shoves_[pair.b] - shoves_[pair.a], freed ? tuning::kFreedDepth : tuning::kPartedDepth};
 }
 
-void ContactUpdater::AddCarry(int a, int b, const Carry& carry) {
-  const auto add = [&](int body, const Velocity& change) {
-    Bodies& bodies = world_.bodies;
-    bodies.coasting[body] = bodies.coasting[body] - Velocity{bodies.Unlocked(body, change.linear), change.angular};
+void ContactUpdater::TestPairs(int zone, const std::stop_token& stop) {
+  std::vector<int>& suspects = suspects_[zone];
+  ContactBuilder& builder = crew_.In(zone);
+  const auto needless = [&](int index) {
+    const Pair& pair = world_.pairs.pair(index);
+    if (pair.contact == kNone) return world_.joints.Overlook(pair.a, pair.b);
+    return IsFresh(pair) && !IsShoved(pair);
   };
-  add(a, carry.a);
-  add(b, carry.b);
+  for (std::span<const int> left = requested_[zone]; !left.empty();) {
+    const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBlock);
+    FindSuspects(left.first(count), suspects);
+    left = left.subspan(count);
+    std::erase_if(suspects, needless);
+    world_.contacts.ForEachPrefetched(
+        suspects, [&](int index) { return world_.pairs.pair(index).contact; },
+        [&](int index) {
+          if (!stop.stop_requested()) builder.Build(index, TakeShove(world_.pairs.pair(index)));
+        });
+    if (crew_.IsOverfull(zone)) break;
+  }
+  builder.Flush();
 }
 
 }  // namespace tumble

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "solver/dynamics/contact_builder.h"
+#include "solver/dynamics/contact_crew.h"
 #include "solver/dynamics/roster.h"
 #include "solver/dynamics/world.h"
 
@@ -13,7 +13,7 @@ namespace tumble {
 
 // Keeps contacts ahead of the bodies. A *look* at a body grants it some slack, and makes a contact for every pair that
 // could meet within the slack of its two bodies. No body moves past its slack without another look, so nothing tunnels,
-// and a body at rest costs nothing.
+// and a body at rest costs nothing. A contact whose bodies have hardly moved against each other is kept as it is.
 //
 // The slack of a very fast body would take in all that flies along with it. Such a body *cruises*: it is looked at in
 // every substep, along its course only, and pairs with another cruiser by their relative speed.
@@ -29,11 +29,11 @@ class ContactUpdater {
   // last look.
   void Watch(std::span<const int> bodies, double seconds, double sizes = 1);
 
+  // The same for all that are awake, and for those whose Flight would take them past their slack in this substep.
+  void WatchAwake(double seconds, double sizes);
+
   // The same for bodies whose velocity an impact has just changed. One that is thrown off course stops cruising.
   void WatchStruck(std::span<const int> bodies);
-
-  // The same for bodies whose Flight would take them past their slack in this substep.
-  void WatchSurging(std::span<const int> bodies);
 
   // Asks for a look in any case.
   void Request(int body);
@@ -53,32 +53,33 @@ class ContactUpdater {
  private:
   enum class Reason : std::uint8_t { kNotAsked, kMoved, kStruck, kShoved };
 
-  struct Outcome {
-    BuiltContact built;
-    bool written;                       // Already stored, by the thread that built it.
-    std::vector<BuiltContact> of_form;  // In place of the above.
+  struct BoxMove {
+    int body;
+    Vec3 low;
+    Vec3 high;
   };
 
-  Fault GrantSlack(int body);
+  Fault GrantSlacks(std::size_t count);
+  bool GrantSlack(int body);
   void FitBox(int body, double slack);
-  double LeastGap(const Pair& pair) const;
-  int PasserBy(const Pair& pair, const BuiltContact& built) const;
-  void FindSuspects(int body, std::vector<int>& suspects) const;
-  void Build(Pair& pair, Outcome& outcome);
-  Fault Rebuild(std::span<const int> pairs);
-  void Commit(Pair& pair, const BuiltContact& built, bool written);
-  void Remove(Pair& pair, int index);
-  void AddCarry(int a, int b, const Carry& carry);
+  void FindSuspects(std::span<const int> requested, std::vector<int>& pairs) const;
+  bool IsFresh(const Pair& pair) const;
+  bool IsShoved(const Pair& pair) const;
+  Shove TakeShove(Pair& pair) const;
+  void TestPairs(int zone, const std::stop_token& stop);
 
   World& world_;
   Roster& roster_;
-  std::vector<int> requested_;
+  ZoneLists<int> requested_;
+  ZoneLists<int> suspects_;
+  ZoneLists<int> diverged_;
+  ZoneLists<BoxMove> moves_;
   std::vector<Reason> reasons_;
   std::vector<Vec3> shoves_;
   std::vector<Velocity> courses_;  // Of the cruising bodies, at the start of this substep.
-  std::vector<int> suspects_;      // Pairs that their last separating axis no longer clears.
-  std::vector<Outcome> outcomes_;
-  Collector<int> collector_;
+  ContactCrew crew_;
+  bool frame_starts_ = false;
+  double until_tick_ = 0;  // Seconds.
 };
 
 }  // namespace tumble

@@ -6,8 +6,6 @@
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBlock = 128;
-
 // The loads through a span of time. Each counts by its share of the span, and by how early that share comes.
 class LoadSum {
  public:
@@ -98,9 +96,11 @@ void Forces::WakeTargets(const Influence& influence) {
 }
 
 void Forces::Plan(std::span<const int> bodies) {
-  world_.pool.For(static_cast<int>(bodies.size()), kBodiesPerBlock, [&](int begin, int end, int) {
-    for (const int body : bodies.subspan(begin, end - begin)) PlanBody(body);
-  });
+  for (const int body : bodies) PlanBody(body);
+}
+
+void Forces::PlanAwake() {
+  world_.InZones(roster_.Awake().size(), [&](int zone) { Plan(roster_.AwakeIn(zone)); });
 }
 
 // The flight covers the part of the substep in which the body is free.

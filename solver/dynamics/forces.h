@@ -30,6 +30,7 @@ class Forces {
 
   // Call again for a body whose velocity has changed since.
   void Plan(std::span<const int> bodies);
+  void PlanAwake();
 
  private:
   Load LoadOn(int body, const Influence& influence, double seconds) const;

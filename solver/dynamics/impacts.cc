@@ -1,170 +1,202 @@
 #include "solver/dynamics/impacts.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <utility>
 
-#include "solver/dynamics/contact_masses.h"
+#include "solver/dynamics/margins.h"
 
 namespace tumble {
 
-namespace {
+Impacts::Impacts(World& world)
+    : world_(world),
+      states_(world.bodies.size()),
+      groups_(world.bodies.size()),
+      any_concave_(
+          std::ranges::any_of(world.bodies.traits, [](const Traits& traits) { return !IsConvex(traits.collider); })) {}
 
-double ThinnerActive(const Bodies& bodies, const Contact& contact) {
-  const auto thickness = [&](int body) {
-    return bodies.IsActive(body) ? Thickness(bodies.traits[body].collider) : Bodies::kFarthest;
-  };
-  return std::min(thickness(contact.a), thickness(contact.b));
-}
-
-}  // namespace
-
-Impacts::Impacts(World& world) : world_(world), blows_(world.bodies.size()) {}
-
-std::span<const int> Impacts::Resolve() {
-  struck_.clear();
-  candidates_.swap(world_.closing);
-  world_.closing.clear();
-  for (int wave = 0; wave < tuning::kImpactWaves && !candidates_.empty(); ++wave) {
-    SortUnique(candidates_);
-    wave_.clear();
-    for (const int index : candidates_) Consider(index);
-    ShareTimes();
-    SolveWave();
-    RecordWave();
-    candidates_.clear();
-    for (const int body : wave_bodies_) {
-      const bool dull = world_.bodies.activity[body].crowded != 0 && !blows_[body].sharp;
-      if (!dull || wave + 1 < tuning::kDullImpactWaves) FindCandidates(body, candidates_);
+// Rules out what it can without reading a row. With `once`, a contact between two bodies that pass on the last wave is
+// left to the lower.
+void Impacts::FindCandidates(std::span<const int> struck, bool once, std::vector<int>& pairs,
+                             std::vector<int>& candidates) const {
+  const Bodies& bodies = world_.bodies;
+  std::size_t count = 0;
+  for (const int body : struck) count += world_.pairs.LinksOf(body).size();
+  pairs.resize(count);
+  count = 0;
+  for (const int body : struck) {
+    for (const Link& link : world_.pairs.LinksOf(body)) {
+      pairs[count] = link.pair;
+      const int left = std::min<int>(once && link.other < body, states_[link.other].passes_on == waves_);
+      count += std::min<int>(1 - left, world_.pairs.pair(link.pair).contact != kNone);
     }
   }
-  SortUnique(struck_);
-  for (const int body : struck_) world_.bodies.UpdatePace(body);
-  return struck_;
+  for (const int index : std::span(pairs).first(count)) {
+    const Pair& pair = world_.pairs.pair(index);
+    const double speed = world_.ClosingSpeed(pair, pair.axis) + (bodies.SwingSpeed(pair.a) + bodies.SwingSpeed(pair.b));
+    const BodyState& a = states_[pair.a];
+    const BodyState& b = states_[pair.b];
+    const double least_gap =
+        LeastGap(bodies, pair) + Dot(pair.axis, b.blow.shift.position - a.blow.shift.position) - (a.swing + b.swing);
+    if (speed <= world_.settings.slowest_bounce || least_gap > 1.5 * speed * world_.settings.step) continue;
+    candidates.push_back(pair.contact);
+    if (!any_concave_) continue;
+    for (int next = pair.contact; (next = world_.contacts[next].next) != kNone;) candidates.push_back(next);
+  }
+}
+
+std::span<const int> Impacts::Resolve() {
+  const int zones = world_.zones;
+  struck_[0].clear();
+  ++rounds_;
+  world_.InZones(world_.closing.Total(zones), [&](int zone) { ConsiderClosing(zone); });
+  for (int wave = 1; ShareOutWave(); ++wave) {
+    const std::size_t count = entries_[0].size();
+    const int phase = (wave - 1) % tuning::kSqueezeWaves;
+    if (phase == 0) rattling_.clear();
+    if (phase >= tuning::kSqueezeWaves / 2) rattling_.insert(rattling_.end(), entries_[0].begin(), entries_[0].end());
+    entries_[0].clear();
+    ++waves_;
+    world_.InZones(count, [&](int zone) {
+      SolveWave(work_[zone].wave);
+      RecordWave(zone, wave >= tuning::kDullImpactWaves);
+    });
+    if (wave == tuning::kImpactWaves) break;
+    if (phase + 1 == tuning::kSqueezeWaves) ResolveSqueezes();
+    world_.InZones(count, [&](int zone) {
+      FindCandidates(work_[zone].wave_bodies, true, work_[zone].pairs, world_.closing[zone]);
+      ConsiderClosing(zone);
+    });
+  }
+  return struck_.Merged(zones);
 }
 
 void Impacts::Strike(int body, Velocity kick, double seconds) {
   Bodies& bodies = world_.bodies;
   // Its supports hold it until that moment, though the contact pass will see it leave at once.
-  kick += bodies.Carried(body) * ((seconds - blows_[body].time) * bodies.activity[body].level / world_.settings.step);
+  kick +=
+      bodies.Carried(body) * ((seconds - states_[body].blow.time) * bodies.activity[body].level / world_.settings.step);
   Velocity& velocity = bodies.motion[body].velocity;
   kick = bodies.handling[body].Limited(velocity + kick) - velocity;
   velocity += kick;
-  RecordKick(body, kick, seconds);
-  bodies.UpdatePace(body);
-  FindCandidates(body, world_.closing);
+  RecordKick(0, body, kick, seconds);
+  NoteStruck(body);
+  FindCandidates({&body, 1}, false, work_[0].pairs, world_.closing[0]);
 }
 
 void Impacts::Lead(int body, const Displacement& path, double seconds) {
-  RecordKick(body, {}, seconds);
-  blows_[body].shift = path;
-  Drift(world_.bodies.motion[body].velocity, -seconds, blows_[body].shift);
+  RecordKick(0, body, {}, seconds);
+  states_[body].blow.shift = path;
+  Drift(world_.bodies.motion[body].velocity, -seconds, states_[body].blow.shift);
+  NoteStruck(body);
 }
 
 void Impacts::ShiftStruckBodies() {
-  for (const int body : shifted_) {
-    Displacement& displacement = world_.bodies.motion[body].displacement;
-    displacement.position += blows_[body].shift.position;
-    displacement.turn += blows_[body].shift.turn;
-    blows_[body] = {};
-    if (world_.bodies.directed()) world_.bodies.kicks[body] = {};
-  }
-  shifted_.clear();
+  world_.InZones(shifted_.Total(world_.zones), [&](int zone) {
+    for (const int body : shifted_[zone]) {
+      Displacement& displacement = world_.bodies.motion[body].displacement;
+      displacement.position += states_[body].blow.shift.position;
+      displacement.turn += states_[body].blow.shift.turn;
+      states_[body] = {};
+      if (world_.bodies.directed()) world_.bodies.kicks[body] = {};
+    }
+    shifted_[zone].clear();
+  });
 }
 
-// Rules out what it can without reading a row, which is spread over many cache lines.
-void Impacts::FindCandidates(int body, std::vector<int>& candidates) const {
-  const Bodies& bodies = world_.bodies;
-  const double own_swing_speed = bodies.SwingSpeed(body);
-  for (const Link& link : world_.pairs.LinksOf(body)) {
-    const Pair& pair = world_.pairs.pair(link.pair);
-    if (pair.contact == kNone) continue;
-    const double swing_speed = bodies.SwingSpeed(link.other);
-    if (world_.ClosingSpeed(pair, pair.axis) + own_swing_speed + swing_speed <= world_.settings.slowest_bounce)
-      continue;
-    world_.ForEachContactIn(pair, [&](int contact) { candidates.push_back(contact); });
+void Impacts::ConsiderClosing(int zone) {
+  work_[zone].found.clear();
+  world_.contacts.ForEachPrefetched(world_.closing[zone], std::identity(),
+                                    [&](int contact) { Consider(zone, contact); });
+  world_.closing[zone].clear();
+}
+
+inline void Impacts::Consider(int zone, int contact) {
+  const Contact& known = world_.contacts[contact];
+  if (known.points == 0) return;
+  std::vector<Impact>& found = work_[zone].found;
+  Impact& impact = found.emplace_back();
+  if (!impact.Find(world_, contact, states_[known.a].blow, states_[known.b].blow)) return found.pop_back();
+  const auto active = [&](int side) { return impact.inverse_mass[side] > 0 ? impact.bodies[side] : kNone; };
+  entries_[zone].push_back({contact, {active(0), active(1)}, zone, static_cast<int>(found.size()) - 1});
+}
+
+// Puts the impacts in order of contact, and gives all that are linked by their bodies to one zone. Returns whether
+// there are any.
+bool Impacts::ShareOutWave() {
+  std::vector<Entry>& entries = entries_.Merged(world_.zones);
+  if (entries.empty()) return false;
+  std::ranges::sort(entries, {}, &Entry::contact);
+  entries.erase(std::ranges::unique(entries, {}, &Entry::contact).begin(), entries.end());
+  if (any_concave_) ShareTimes(entries);
+
+  for (int zone = 0; zone < world_.zones; ++zone) work_[zone].wave.clear();
+  if (world_.zones == 1) {
+    for (const Entry& entry : entries) work_[0].wave.push_back(&ImpactOf(entry));
+    return true;
+  }
+  Group(entries);
+  for (const Entry& entry : entries) work_[world_.bodies.zone[GroupOf(entry)]].wave.push_back(&ImpactOf(entry));
+  return true;
+}
+
+void Impacts::Group(std::span<const Entry> entries) {
+  for (const Entry& entry : entries) {
+    for (const int body : entry.bodies) {
+      if (body != kNone) groups_.Isolate(body);
+    }
+  }
+  for (const auto& [contact, bodies, zone, place] : entries) {
+    if (bodies[0] != kNone && bodies[1] != kNone) groups_.Unite(bodies[0], bodies[1]);
   }
 }
 
-void Impacts::Consider(int index) {
-  const Contact& contact = world_.contacts[index];
-  if (contact.points == 0 || contact.frozen != 0) return;
-  const Bodies& bodies = world_.bodies;
-  const WorldSettings& settings = world_.settings;
-  const Motion& a = bodies.motion[contact.a];
-  const Motion& b = bodies.motion[contact.b];
-  const ContactRow row = world_.contacts.Read(index);
-  const RelativeMotion velocity = Relative(row, a.velocity, b.velocity);
-  const auto fast = [&](const RowPoint& point) { return velocity.AlongNormalAt(point) < -settings.slowest_bounce; };
-  const auto points = std::span(row.points).first(contact.points);
-  if (std::ranges::none_of(points, fast)) return;
-
-  const auto shifted = [&](int body) {
-    const Displacement& now = bodies.motion[body].displacement;
-    return Displacement{now.position + blows_[body].shift.position, now.turn + blows_[body].shift.turn};
-  };
-  const auto fall = [&](int body) {
-    return bodies.IsActive(body) && bodies.IsInFlight(body) ? Dot(world_.Acceleration(body), row.normal) : 0;
-  };
-  const RelativeMotion moved = Relative(row, shifted(contact.a), shifted(contact.b));
-  const double acceleration = fall(contact.b) - fall(contact.a);
-  const Mat3 axes = AxesOf(row);
-  const bool locked = bodies.traits[contact.a].locked || bodies.traits[contact.b].locked;
-  const auto axis_at = [&](Vec3 offset, Vec3 direction) {
-    Axis axis = {direction, {Cross(row.a.arm + offset, direction), Cross(row.b.arm + offset, direction)}, {}, 0, 0, 0};
-    axis.turn = {row.a.inverse_inertia * axis.lever[0], row.b.inverse_inertia * axis.lever[1]};
-    const double linear = locked ? Dot(Scale(direction, InverseMassByAxis(bodies, contact)), direction)
-                                 : row.a.inverse_mass + row.b.inverse_mass;
-    const double inverse_mass = linear + Dot(axis.lever[0], axis.turn[0]) + Dot(axis.lever[1], axis.turn[1]);
-    axis.mass = 1 / (locked ? std::max(inverse_mass, LeastInverseMass(row)) : inverse_mass);
-    return axis;
-  };
-
-  Impact impact;
-  impact.points = 0;
-  impact.time = 1.5 * settings.step;
-  Vec3 centre{};
-  double fastest = 0;
-  for (const RowPoint& point : points) {
-    const double speed = velocity.AlongNormalAt(point);
-    const double gap = moved.GapAt(point);
-    if (!fast(point) || gap + (speed + std::min(acceleration, 0.0) * settings.step) * settings.step > 0) continue;
-    const double time = 2 * gap / (std::sqrt(std::max(0.0, speed * speed - 2 * acceleration * gap)) - speed);
-    const Vec3 offset = OffsetOf(point, axes);
-    impact.time = std::min(impact.time, time);
-    impact.normals[impact.points] = axis_at(offset, row.normal);
-    impact.normals[impact.points++].target = speed;
-    centre += offset;
-    fastest = std::max(fastest, -speed);
+void Impacts::ResolveSqueezes() {
+  Group(rattling_);
+  std::ranges::sort(rattling_, {}, [this](const Entry& entry) { return std::pair(GroupOf(entry), entry.contact); });
+  for (auto first = rattling_.begin(); first != rattling_.end();) {
+    const auto last =
+        std::find_if(first, rattling_.end(), [&](const Entry& entry) { return GroupOf(entry) != GroupOf(*first); });
+    ResolveSqueeze({first, last});
+    first = last;
   }
-  if (impact.points == 0) return;
+}
 
-  impact.time = std::max({impact.time, blows_[contact.a].time, blows_[contact.b].time});
-  const double gained = acceleration * impact.time;
-  for (Axis& normal : std::span(impact.normals).first(impact.points)) {
-    normal.target = -contact.bounce * (normal.target + gained) - gained;
+// A blow that is only passing through strikes no contact twice.
+void Impacts::ResolveSqueeze(std::span<Entry> entries) {
+  const std::size_t repeats = std::ranges::unique(entries, {}, &Entry::contact).size();
+  if (repeats == 0 || entries.size() - repeats > tuning::kMostSqueezed) return;
+  Bodies& bodies = world_.bodies;
+  const auto is_lopsided = [&](const Entry& entry) {
+    if (entry.bodies[0] == kNone || entry.bodies[1] == kNone) return false;
+    const auto [less, more] =
+        std::minmax(bodies.mass[entry.bodies[0]].inverse_mass, bodies.mass[entry.bodies[1]].inverse_mass);
+    return more > tuning::kSqueezeRatio * less;
+  };
+  if (std::ranges::none_of(entries, is_lopsided)) return;
+  braced_.clear();
+  double time = 0;
+  for (const Entry& entry : entries.first(entries.size() - repeats)) {
+    const Contact& contact = world_.contacts[entry.contact];
+    braced_.emplace_back().Brace(world_, entry.contact, states_[contact.a].blow, states_[contact.b].blow);
+    time = std::max(time, braced_.back().time);
   }
-  centre = centre / impact.points;
-  impact.tangents = {axis_at(centre, axes[1]), axis_at(centre, axes[2])};
-  impact.bodies = {contact.a, contact.b};
-  impact.inverse_mass = {row.a.inverse_mass, row.b.inverse_mass};
-  impact.locked = locked;
-  impact.concave = !IsConvex(bodies.traits[contact.a].collider) || !IsConvex(bodies.traits[contact.b].collider);
-  impact.sharp = contact.bounce >= tuning::kLivelyBounce ||
-                 fastest * settings.step > tuning::kSharpBlow * ThinnerActive(bodies, contact);
-  impact.friction = row.friction.coefficient;
-  const bool crowded = bodies.activity[contact.a].crowded != 0 || bodies.activity[contact.b].crowded != 0;
-  impact.tolerance = fastest * (crowded ? tuning::kCrowdImpactTolerance : tuning::kImpactTolerance);
-  impact.solved_at = -1;
-  wave_.push_back(impact);
+  for (const Squeeze::Member& member : squeeze_.Solve(bodies, braced_)) {
+    const int body = member.body;
+    if (bodies.directed()) bodies.LimitVelocity(body);
+    RecordKick(0, body, bodies.motion[body].velocity - member.before, time);
+    NoteStruck(body);
+    if (std::exchange(states_[body].passes_on, waves_) != waves_) work_[0].wave_bodies.push_back(body);
+    // Its weight comes next, too soon for the island to find that out.
+    bodies.activity[body].demand = std::max<double>(bodies.activity[body].demand, tuning::kFinestUsualLevel);
+  }
 }
 
 // The contacts of a concave pair may form a wedge, whose great impulses all but cancel. At different times they would
 // not, and would shift the bodies far.
-void Impacts::ShareTimes() {
+void Impacts::ShareTimes(std::span<const Entry> entries) {
   paired_.clear();
-  for (Impact& impact : wave_) {
-    if (impact.concave) paired_.push_back(&impact);
-  }
+  for (const Entry& entry : entries) paired_.push_back(&ImpactOf(entry));
   std::ranges::sort(paired_, {}, [](const Impact* impact) { return std::pair(impact->bodies, impact->time); });
   for (std::size_t i = 1; i < paired_.size(); ++i) {
     if (paired_[i]->bodies == paired_[i - 1]->bodies) paired_[i]->time = paired_[i - 1]->time;
@@ -172,100 +204,61 @@ void Impacts::ShareTimes() {
 }
 
 // Gauss-Seidel, which goes back only to the impacts whose bodies changed.
-void Impacts::SolveWave() {
+void Impacts::SolveWave(std::span<Impact* const> wave) {
   bool changed = true;
+  int clock = 0;
   for (int iteration = 0; changed && iteration < tuning::kImpactIterations; ++iteration) {
     changed = false;
-    for (Impact& impact : wave_) {
-      const auto [a, b] = impact.bodies;
-      if (impact.solved_at > std::max(blows_[a].changed_at, blows_[b].changed_at)) continue;
-      impact.solved_at = ++clock_;
-      if ((impact.locked ? SolveOnce<true>(impact) : SolveOnce<false>(impact)) <= impact.tolerance) continue;
+    for (Impact* impact : wave) {
+      const auto [a, b] = impact->bodies;
+      if (impact->solved_at > std::max(states_[a].changed_at, states_[b].changed_at)) continue;
+      impact->solved_at = ++clock;
+      if (!impact->Solve(world_.bodies)) continue;
       changed = true;
-      for (const int body : impact.bodies) {
-        if (world_.bodies.IsActive(body)) blows_[body].changed_at = clock_;
+      for (const int side : {0, 1}) {
+        if (impact->inverse_mass[side] > 0) states_[impact->bodies[side]].changed_at = clock;
       }
     }
   }
 }
 
-// Returns the largest change of speed that it made.
-template <bool kLocked>
-double Impacts::SolveOnce(Impact& impact) {
-  Velocity a = world_.bodies.motion[impact.bodies[0]].velocity;
-  Velocity b = world_.bodies.motion[impact.bodies[1]].velocity;
-  const auto wanted = [&](const Axis& axis, double mass) {
-    const double speed =
-        Dot(b.linear - a.linear, axis.direction) + Dot(b.angular, axis.lever[1]) - Dot(a.angular, axis.lever[0]);
-    return axis.impulse - mass * (speed - axis.target);
-  };
-  double largest = 0;
-  const auto apply = [&](Axis& axis, double impulse) {
-    const double change = impulse - axis.impulse;
-    axis.impulse = impulse;
-    const auto push = [&](int side) {
-      const Vec3 free = axis.direction * (change * impact.inverse_mass[side]);
-      return kLocked ? world_.bodies.Unlocked(impact.bodies[side], free) : free;
-    };
-    a = {a.linear - push(0), a.angular - axis.turn[0] * change};
-    b = {b.linear + push(1), b.angular + axis.turn[1] * change};
-    largest = std::max(largest, std::abs(change) / axis.mass);
-  };
-
-  double load = 0;
-  for (Axis& normal : std::span(impact.normals).first(impact.points)) {
-    apply(normal, std::max(0.0, wanted(normal, normal.mass)));
-    load += normal.impulse;
-  }
-  const double mass = std::min(impact.tangents[0].mass, impact.tangents[1].mass);
-  const double x = wanted(impact.tangents[0], mass);
-  const double y = wanted(impact.tangents[1], mass);
-  const double limit = impact.friction * load;
-  const double share = x * x + y * y > limit * limit ? limit / std::sqrt(x * x + y * y) : 1;
-  apply(impact.tangents[0], x * share);
-  apply(impact.tangents[1], y * share);
-
-  world_.bodies.motion[impact.bodies[0]].velocity = a;
-  world_.bodies.motion[impact.bodies[1]].velocity = b;
-  return largest;
-}
-
-void Impacts::RecordWave() {
-  const std::int64_t wave = ++clock_;
-  wave_bodies_.clear();
-  for (const Impact& impact : wave_) {
+void Impacts::RecordWave(int zone, bool may_be_dull) {
+  Bodies& bodies = world_.bodies;
+  Work& work = work_[zone];
+  work.wave_bodies.clear();
+  for (const Impact* impact : work.wave) {
     for (const int side : {0, 1}) {
-      const int body = impact.bodies[side];
-      if (!world_.bodies.IsActive(body)) continue;
-      Velocity kick{};
-      const auto add = [&](const Axis& axis) {
-        const double impulse = side == 0 ? -axis.impulse : axis.impulse;
-        kick.linear += axis.direction * (impulse * impact.inverse_mass[side]);
-        kick.angular += axis.turn[side] * impulse;
-      };
-      std::ranges::for_each(std::span(impact.normals).first(impact.points), add);
-      std::ranges::for_each(impact.tangents, add);
-
-      kick.linear = world_.bodies.Unlocked(body, kick.linear);
-      RecordKick(body, kick, impact.time);
-      Blow& blow = blows_[body];
-      blow.sharp = blow.sharp || impact.sharp;
-      if (std::exchange(blow.wave, wave) != wave) wave_bodies_.push_back(body);
+      if (impact->inverse_mass[side] == 0) continue;
+      const int body = impact->bodies[side];
+      RecordKick(zone, body, impact->KickOn(bodies, side), impact->time);
+      BodyState& state = states_[body];
+      state.sharp = state.sharp || impact->sharp;
+      if (std::exchange(state.wave, waves_) != waves_) work.wave_bodies.push_back(body);
     }
   }
-  if (world_.bodies.directed()) {
-    for (const int body : wave_bodies_) RecordKick(body, world_.bodies.LimitVelocity(body), blows_[body].time);
+  for (const int body : work.wave_bodies) {
+    BodyState& state = states_[body];
+    if (bodies.directed()) RecordKick(zone, body, bodies.LimitVelocity(body), state.blow.time);
+    NoteStruck(body);
+    state.changed_at = 0;
+    if (!may_be_dull || state.sharp || bodies.activity[body].crowded == 0) state.passes_on = waves_;
+    if (std::exchange(state.round, rounds_) != rounds_) struck_[zone].push_back(body);
   }
-  struck_.insert(struck_.end(), wave_bodies_.begin(), wave_bodies_.end());
+  std::erase_if(work.wave_bodies, [&](int body) { return states_[body].passes_on != waves_; });
+}
+
+inline void Impacts::NoteStruck(int body) {
+  world_.bodies.UpdatePace(body);
+  states_[body].swing = Length(states_[body].blow.shift.turn) * world_.bodies.mass[body].reach;
 }
 
 // `kick` is already in the body's velocity.
-inline void Impacts::RecordKick(int body, const Velocity& kick, double time) {
+inline void Impacts::RecordKick(int zone, int body, const Velocity& kick, double time) {
   world_.bodies.coasting[body] += kick;
-  Blow& blow = blows_[body];
+  Blow& blow = states_[body].blow;
   Drift(kick, -time, blow.shift);
   blow.time = std::max(blow.time, time);
-  if (!std::exchange(blow.shifted, true)) shifted_.push_back(body);
+  if (!std::exchange(states_[body].shifted, true)) shifted_[zone].push_back(body);
   if (world_.bodies.directed()) world_.bodies.kicks[body] = {world_.bodies.kicks[body].sum + kick, blow.time};
 }
 

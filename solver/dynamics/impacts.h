@@ -1,10 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "solver/dynamics/groups.h"
+#include "solver/dynamics/impact.h"
+#include "solver/dynamics/squeeze.h"
 #include "solver/dynamics/world.h"
 
 namespace tumble {
@@ -16,7 +20,8 @@ class Impacts {
  public:
   explicit Impacts(World& world);
 
-  // Resolves `world.closing` and empties it. Changes velocities only, and returns the bodies that were struck.
+  // Resolves `world.closing` and empties it. Changes velocities only, and returns the bodies that were struck, in any
+  // order.
   std::span<const int> Resolve();
 
   // Changes an awake body's velocity `seconds` into the substep, as an impact would. Call in order of time, before
@@ -30,58 +35,62 @@ class Impacts {
   void ShiftStruckBodies();
 
  private:
-  // One direction in which an impact pushes.
-  struct Axis {
-    Vec3 direction;
-    std::array<Vec3, 2> lever;  // For a and b.
-    std::array<Vec3, 2> turn;   // The lever through the inverse inertia.
-    double mass;
-    double target;  // The speed to leave with.
-    double impulse;
+  // An impact of the present wave.
+  struct Entry {
+    int contact;
+    std::array<int, 2> bodies;  // kNone for a passive one.
+    int zone;                   // That found it...
+    int place;                  // ...and where in its list.
   };
 
-  struct Impact {
-    std::array<int, 2> bodies;
-    std::array<double, 2> inverse_mass;
-    double time;   // Since the start of the substep.
-    bool locked;   // Whether either body is.
-    bool concave;  // Likewise.
-    bool sharp;    // Too lively or too fast to leave its later waves to the contact pass.
-    double friction;
-    double tolerance;  // m/s.
-    std::int64_t solved_at;
-    int points;
-    std::array<Axis, kMaxContactPoints> normals;
-    std::array<Axis, 2> tangents;
-  };
-
-  struct Blow {
-    Displacement shift{};
-    double time = 0;
-    std::int64_t wave = 0;        // The last in which the body was struck.
-    std::int64_t changed_at = 0;  // When its velocity last changed by more than a tolerance.
+  struct BodyState {
+    Blow blow;
+    double swing = 0;            // How far the turn of the blow's shift moves the body's surface, at most.
+    std::int64_t wave = 0;       // The last in which the body was struck...
+    std::int64_t passes_on = 0;  // ...and the last whose blow is followed further.
+    std::int64_t round = 0;      // The last call of Resolve() that struck it.
+    int changed_at = 0;          // When in this wave its velocity last changed by more than a tolerance.
     bool shifted = false;
     bool sharp = false;
   };
 
-  void FindCandidates(int body, std::vector<int>& candidates) const;
-  void Consider(int index);
-  void ShareTimes();
-  void SolveWave();
-  template <bool kLocked>
-  double SolveOnce(Impact& impact);
-  void RecordWave();
-  void RecordKick(int body, const Velocity& kick, double time);
+  struct Work {
+    std::vector<Impact> found;
+    std::vector<Impact*> wave;     // To solve, in order. They share no active body with another zone's.
+    std::vector<int> wave_bodies;  // Of those.
+    std::vector<int> pairs;
+  };
+
+  void FindCandidates(std::span<const int> struck, bool once, std::vector<int>& pairs,
+                      std::vector<int>& candidates) const;
+  void ConsiderClosing(int zone);
+  void Consider(int zone, int contact);
+  bool ShareOutWave();
+  void ShareTimes(std::span<const Entry> entries);
+  void Group(std::span<const Entry> entries);
+  int GroupOf(const Entry& entry) { return groups_.Root(std::max(entry.bodies[0], entry.bodies[1])); }
+  void ResolveSqueezes();
+  void ResolveSqueeze(std::span<Entry> entries);
+  void SolveWave(std::span<Impact* const> wave);
+  void RecordWave(int zone, bool may_be_dull);
+  void NoteStruck(int body);
+  void RecordKick(int zone, int body, const Velocity& kick, double time);
+  Impact& ImpactOf(const Entry& entry) { return work_[entry.zone].found[entry.place]; }
 
   World& world_;
-  std::vector<Impact> wave_;
+  std::vector<BodyState> states_;
+  PerZone<Work> work_;
+  ZoneLists<Entry> entries_;
+  ZoneLists<int> struck_;
+  ZoneLists<int> shifted_;
+  Groups groups_;
+  bool any_concave_;
   std::vector<Impact*> paired_;
-  std::vector<Blow> blows_;
-  std::vector<int> wave_bodies_;
-  std::vector<int> struck_;
-  std::vector<int> shifted_;
-  std::vector<int> candidates_;
-  std::int64_t clock_ = 0;  // Orders waves and changes. Only comparisons matter.
+  std::vector<Entry> rattling_;  // Of the last few waves.
+  std::vector<Impact> braced_;
+  Squeeze squeeze_;
+  std::int64_t waves_ = 0;
+  std::int64_t rounds_ = 0;
 };
 
 }  // namespace tumble

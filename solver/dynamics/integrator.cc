@@ -1,7 +1,6 @@
 #include "solver/dynamics/integrator.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "solver/dynamics/backstop.h"
 #include "solver/dynamics/locks.h"
@@ -9,14 +8,7 @@
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBlock = 256;
-constexpr int kContactsPerBlock = 64;
-
-template <class Work>
-void ForBodies(ThreadPool& pool, std::span<const int> bodies, const Work& work) {
-  pool.For(static_cast<int>(bodies.size()), kBodiesPerBlock,
-           [&](int begin, int end, int) { work(bodies.subspan(begin, end - begin)); });
-}
+constexpr int kBodiesPerBlock = 64;
 
 // A body is in flight along each axis on which its contacts do not push: a hinged one, say, along all but its turn.
 Vec3 Unopposed(Vec3 vector, Vec3 carried) {
@@ -39,21 +31,23 @@ void LimitTravel(World& world, int body) {
 }  // namespace
 
 void Integrator::Step(std::span<const int> keyed) {
-  const WorldSettings& settings = world_.settings;
-  outputs_.resize(world_.pool.size());
+  const std::size_t awake = roster_.Awake().size();
   for (int level = 1; level <= tuning::kFinestLevel; ++level) {
-    if (!roster_.AwakeAt(level).empty()) StepLevel(level, keyed);
+    std::size_t count = 0;
+    for (int zone = 0; zone < world_.zones; ++zone) count += roster_.AwakeAt(zone, level).size();
+    if (count > 0) StepLevel(level, count, keyed);
   }
-  for (PassOutput& output : outputs_) {
-    world_.closing.insert(world_.closing.end(), output.closing.begin(), output.closing.end());
-    output.closing.clear();
-  }
-  SortUnique(world_.closing);
+  if (awake > 0) world_.InZones(awake, [this](int zone) { Finish(roster_.AwakeIn(zone)); });
+}
 
+// In blocks, which stay in the cache from one loop to the next.
+void Integrator::Finish(std::span<const int> all) {
+  const WorldSettings& settings = world_.settings;
   // This substep ends at instant steps + 1. A body that is fast now can be slow from the one after that.
   const FinishInput input = {&world_.bodies, settings.step, static_cast<double>(world_.steps + 2),
                              settings.settle_speed, settings.settle_spin};
-  ForBodies(world_.pool, roster_.Awake(), [&](std::span<const int> bodies) {
+  for (std::size_t first = 0; first < all.size(); first += kBodiesPerBlock) {
+    const std::span<const int> bodies = all.subspan(first, std::min<std::size_t>(kBodiesPerBlock, all.size() - first));
     if (world_.bodies.planned) {
       for (const int body : bodies) LimitTravel(world_, body);
     }
@@ -62,56 +56,67 @@ void Integrator::Step(std::span<const int> keyed) {
       for (const int body : bodies) TurnWithLock(world_.bodies, body);
     }
     kernel_.finish(input, bodies);
-  });
+  }
 }
 
-void Integrator::StepLevel(int level, std::span<const int> keyed) {
+void Integrator::StepLevel(int level, std::size_t count, std::span<const int> keyed) {
   const WorldSettings& settings = world_.settings;
-  const std::span<const int> awake = roster_.AwakeAt(level);
   Bodies& bodies = world_.bodies;
   const double step = settings.step / level;
-  PassInput input = {
-      Pass::kPosition,        bodies.motion.data(), settings.guided ? bodies.freedom.data() : nullptr, step,
+  const PredictInput prediction = {&bodies, step, settings.gravity * step, 1.0 / level};
+  const PassInput position = {
+      Pass::kPosition,        bodies.motion.data(), settings.guided ? bodies.freedom.data() : nullptr, step, 1 / step,
       settings.closing_speed, settings.closing_time};
-  const PredictInput prediction = {&bodies, settings.gravity * step, 1.0 / level};
+  PassInput relax = position;
+  relax.pass = Pass::kRelax;
+  const std::uint64_t colours = world_.contacts.ColoursUsed(level);
+  const bool joined = world_.joints.size() > 0;
+
   for (int part = 0; part < level; ++part) {
-    ForBodies(world_.pool, awake, [&](std::span<const int> some) { kernel_.predict(prediction, some); });
-    joints_.Run(level);
-    input.pass = Pass::kPosition;
-    RunPass(level, input);
-    ForBodies(world_.pool, awake, [&](std::span<const int> some) { Advance(some, level); });
+    const bool last = part + 1 == level;
+    const auto predict = [&](int zone) { kernel_.predict(prediction, roster_.AwakeAt(zone, level)); };
+    if (joined) {
+      world_.InZones(count, predict);
+      joints_.Run(level);
+    }
+    const auto begin = [&](int zone) {
+      pushed_[zone] = 0;
+      if (!joined) predict(zone);
+    };
+    const auto solve = [&](int zone, int colour) {
+      if (Solve(position, zone, level, colour, last ? &world_.closing[zone] : nullptr)) pushed_[zone] |= 1ULL << colour;
+    };
+    const auto advance = [&](int zone) {
+      if (bodies.planned) return AdvancePlanned(roster_.AwakeAt(zone, level), level);
+      kernel_.advance(prediction, roster_.AwakeAt(zone, level));
+    };
+    world_.InColours(count, colours, begin, solve, advance);
     for (const int body : keyed) Drift(bodies.motion[body].velocity, step, bodies.motion[body].displacement);
 
-    bool pushed = false;
-    for (PassOutput& output : outputs_) pushed |= std::exchange(output.pushed, false);
-    input.pass = Pass::kRelax;
-    if (pushed) RunPass(level, input);
-    if (part + 1 < level) TurnJoined(level);
+    std::uint64_t pushed = 0;
+    for (int zone = 0; zone < world_.zones; ++zone) pushed |= pushed_[zone];
+    world_.InColours(count, pushed, [&](int zone, int colour) { Solve(relax, zone, level, colour, nullptr); });
+    if (joined && !last) TurnJoined(level);
   }
   for (const int body : keyed) bodies.motion[body].displacement = bodies.progress[body].displacement;
+}
+
+bool Integrator::Solve(const PassInput& input, int zone, int level, int colour, std::vector<int>* closing) const {
+  const std::span<const ContactStore::Colour> colours = world_.contacts.ColoursOf(zone, level);
+  return colour < std::ssize(colours) && world_.kernel.solve(input, colours[colour], closing);
 }
 
 // Joints are measured in every part, so their bodies' gyroscopic turn cannot wait for the substep's end. A thin link
 // would gain energy from the jump.
 void Integrator::TurnJoined(int level) {
-  ForBodies(world_.pool, joints_.TumblersAt(level), [&](std::span<const int> bodies) {
+  const std::span<const int> all = joints_.TumblersAt(level);
+  world_.pool.For(static_cast<int>(all.size()), 4 * kBodiesPerBlock, [&](int begin, int end, int) {
+    const std::span<const int> bodies = all.subspan(begin, end - begin);
     if (world_.settings.guided) {
       for (const int body : bodies) TurnWithLock(world_.bodies, body);
     }
     kernel_.turn({&world_.bodies}, bodies);
   });
-}
-
-// A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.
-void Integrator::Advance(std::span<const int> bodies, int level) {
-  if (world_.bodies.planned) return AdvancePlanned(bodies, level);
-  const double step = world_.settings.step / level;
-  const Vec3 overshoot = world_.settings.gravity * (step * step / 2);
-  for (const int body : bodies) {
-    Motion& motion = world_.bodies.motion[body];
-    Drift(motion.velocity, step, motion.displacement);
-    if (world_.bodies.IsInFlight(body)) motion.displacement.position -= overshoot;
-  }
 }
 
 [[gnu::flatten]] void Integrator::AdvancePlanned(std::span<const int> bodies, int level) {
@@ -127,27 +132,6 @@ void Integrator::Advance(std::span<const int> bodies, int level) {
     const Velocity carried = all.Carried(body);
     Drift({Unopposed(correction.linear, carried.linear), Unopposed(correction.angular, carried.angular)}, step,
           motion.displacement);
-  }
-}
-
-void Integrator::RunPass(int level, const PassInput& input) {
-  const std::span<ContactStore::Colour> colours = world_.contacts.ColoursOf(level);
-  for (int index = 0; index < std::ssize(colours); ++index) {
-    ContactStore::Colour& groups = colours[index];
-    int batches = 0;
-    for (const ContactGroup& group : groups) batches += group.batches();
-    const int grain = index == ContactStore::kOverflow ? batches : kContactsPerBlock / world_.kernel.width;
-    world_.pool.For(batches, grain, [&](int begin, int end, int thread) {
-      for (std::size_t i = 0; i < groups.size(); ++i) {
-        const int count = groups[i].batches();
-        if (std::max(begin, 0) < std::min(end, count)) {
-          world_.kernel.solve(input, groups[i], ContactStore::kPointCounts[i], std::max(begin, 0), std::min(end, count),
-                              outputs_[thread]);
-        }
-        begin -= count;
-        end -= count;
-      }
-    });
   }
 }
 

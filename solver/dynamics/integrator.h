@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -19,17 +20,17 @@ class Integrator {
   void Step(std::span<const int> keyed);
 
  private:
-  void StepLevel(int level, std::span<const int> keyed);
+  void StepLevel(int level, std::size_t count, std::span<const int> keyed);
+  bool Solve(const PassInput& input, int zone, int level, int colour, std::vector<int>* closing) const;
   void TurnJoined(int level);
-  void Advance(std::span<const int> bodies, int level);
   void AdvancePlanned(std::span<const int> bodies, int level);
-  void RunPass(int level, const PassInput& input);
+  void Finish(std::span<const int> all);
 
   World& world_;
   Roster& roster_;
   const BodyKernel kernel_ = ChooseBodyKernel();
   JointPass joints_{world_, roster_};
-  std::vector<PassOutput> outputs_;
+  PerZone<std::uint64_t> pushed_;  // The colours in which a relax pass has work.
 };
 
 }  // namespace tumble

@@ -2,68 +2,128 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
+#include <utility>
 
 #include "solver/dynamics/pivot_friction.h"
 
 namespace tumble {
 
 Islands::Islands(World& world, Roster& roster)
-    : world_(world), roster_(roster), groups_(world.bodies.size()), islands_(world.bodies.size()) {}
+    : world_(world),
+      roster_(roster),
+      groups_(world.bodies.size()),
+      roots_(world.bodies.size()),
+      shares_(world.bodies.size()),
+      wholes_(world.bodies.size()) {}
 
 void Islands::Update(bool frame_start) {
   awake_.assign(roster_.Awake().begin(), roster_.Awake().end());
+  if (awake_.empty()) return;
   Survey();
+  Gather();
   for (const int body : awake_) {
     const int root = groups_.Root(body);
-    Island& island = islands_[root];
+    Island& island = wholes_[root];
     if (root == body) ChooseLevel(island);  // A root comes before the rest of its island.
-    Activity& activity = world_.bodies.activity[body];
-    activity.demand = island.demand;
-    activity.crowded = island.links > tuning::kCrowd ? 1 : 0;
+    roots_[body] = root;
     if (frame_start && !island.restless) {
       roster_.Freeze(body);
-    } else if (activity.level != island.level) {
+    } else if (roster_.LevelOf(body) != island.level) {
       roster_.SetLevel(body, island.level);
     }
   }
+  // The zones' lists are still those of before.
+  world_.InZones(awake_.size(), [this](int zone) {
+    for (const int body : roster_.AwakeIn(zone)) {
+      const Island& island = wholes_[roots_[body]];
+      world_.bodies.activity[body].demand = island.demand;
+      world_.bodies.activity[body].crowded = island.links > tuning::kCrowd ? 1 : 0;
+    }
+  });
 }
 
 // Returns the share of the island that the contact or joint counts towards.
 inline Islands::Island& Islands::Link(int a, int b) {
   const Bodies& bodies = world_.bodies;
-  const bool a_active = bodies.IsActive(a);
-  Island& island = islands_[a_active ? a : b];
-  ++island.links;
-  if (a_active && bodies.IsActive(b)) {
-    groups_.Unite(a, b);
-  } else if (bodies.progress[a_active ? b : a].pace > 0) {
-    island.restless = true;  // Keys move it, however slowly.
-  }
-  return island;
+  const auto [own, other] = bodies.IsActive(a) ? std::pair(a, b) : std::pair(b, a);
+  Island& share = shares_[own];
+  ++share.links;
+  if (!bodies.IsActive(other) && bodies.progress[other].pace > 0)
+    share.restless = true;  // Keys move it, however slowly.
+  return share;
 }
 
 void Islands::Survey() {
+  std::uint64_t colours = 0;
+  for (int level = 1; level <= tuning::kFinestLevel; ++level) colours |= world_.contacts.ColoursUsed(level);
+  const auto bodies = [this](int zone) {
+    for (const int body : roster_.AwakeIn(zone)) SurveyBody(body);
+  };
+  const auto contacts = [this](int zone, int colour) {
+    for (int level = 1; level <= tuning::kFinestLevel; ++level) {
+      const std::span<const ContactStore::Colour> all = world_.contacts.ColoursOf(zone, level);
+      if (colour >= std::ssize(all)) continue;
+      for (const ContactGroup& group : all[colour]) {
+        for (int slot = 0; slot < std::ssize(group.contacts()); ++slot) {
+          SurveyContact(group.contacts()[slot], group.row(slot));
+        }
+      }
+    }
+  };
+  world_.InColours(awake_.size(), colours, bodies, contacts, nullptr);
+}
+
+inline void Islands::SurveyBody(int body) {
   const Bodies& bodies = world_.bodies;
-  for (const int body : awake_) {
-    const Traits& traits = bodies.traits[body];
-    const double still_steps = static_cast<double>(world_.steps) - bodies.progress[body].still_since;
-    groups_.Isolate(body);
-    islands_[body] = {.bodies = 1,
-                      .level = bodies.activity[body].level,
-                      .restless = !traits.may_freeze ||
-                                  still_steps < static_cast<double>(traits.freeze_frames) * world_.settings.substeps,
-                      .unweighed = bodies.activity[body].demand < 0,
-                      .speed_squared = LengthSquared(bodies.motion[body].velocity.linear),
-                      .demand = std::max(0.0, bodies.activity[body].demand)};
+  const Traits& traits = bodies.traits[body];
+  const double still_steps = static_cast<double>(world_.steps) - bodies.progress[body].still_since;
+  shares_[body] = {.bodies = 1,
+                   .level = bodies.activity[body].level,
+                   .restless = !traits.may_freeze ||
+                               still_steps < static_cast<double>(traits.freeze_frames) * world_.settings.substeps,
+                   .unweighed = bodies.activity[body].demand < 0,
+                   .speed_squared = LengthSquared(bodies.motion[body].velocity.linear),
+                   .demand = std::max(0.0, bodies.activity[body].demand)};
+}
+
+inline void Islands::SurveyContact(int index, const RowPlace& row) {
+  const Contact& contact = world_.contacts[index];
+  Island& share = Link(contact.a, contact.b);
+  double load = 0;
+  double kick = 0;
+  int loaded = 0;
+  for (int i = 0; i < contact.points; ++i) {
+    const RowPoint point = row.point(i);
+    kick += point.impulse / point.mass;
+    load += point.impulse;
+    loaded += point.impulse > 0 ? 1 : 0;
   }
-  world_.contacts.ForEachAwake([this](int index, const ContactGroup& group) { SurveyContact(index, group); });
+  const double strain =
+      kick * contact.level * world_.settings.step / (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
+  share.strain = std::max(share.strain, strain);
+  if (!contact.Rolls() && (loaded == 1 || loaded == 2)) {
+    ResistPivoting(world_, contact, row, load * contact.level / world_.settings.step);
+  }
+  if (contact.parting == 0 && std::ranges::max(contact.forgiven) > 0) FadeForgiven(index, row);
+}
+
+// Sums the bodies' shares into their islands'.
+void Islands::Gather() {
+  const std::array changes = {world_.contacts.changes(), roster_.changes(), std::ssize(world_.joints.breaks)};
+  const bool regroup = std::exchange(grouped_at_, changes) != changes;
+  if (regroup) {
+    for (const int body : awake_) groups_.Isolate(body);
+    world_.contacts.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
+  }
   SurveyJoints();
   for (const int body : awake_) {
     const int root = groups_.Root(body);
-    if (root == body) continue;
-    const Island& part = islands_[body];
-    Island& whole = islands_[root];
+    const Island& part = shares_[body];
+    Island& whole = wholes_[root];
+    if (root == body) {
+      whole = part;
+      continue;
+    }
     whole.bodies += part.bodies;
     whole.links += part.links;
     whole.joined = whole.joined || part.joined;
@@ -75,26 +135,6 @@ void Islands::Survey() {
   }
 }
 
-void Islands::SurveyContact(int index, const ContactGroup& group) {
-  const Contact& contact = world_.contacts[index];
-  Island& island = Link(contact.a, contact.b);
-  double load = 0;
-  double kick = 0;
-  int loaded = 0;
-  for (int i = 0; i < contact.points; ++i) {
-    const std::size_t point = offsetof(ContactRow, points) + i * sizeof(RowPoint);
-    const double impulse = group.At(contact.slot, point + offsetof(RowPoint, impulse));
-    kick += impulse / group.At(contact.slot, point + offsetof(RowPoint, mass));
-    load += impulse;
-    loaded += impulse > 0 ? 1 : 0;
-  }
-  const double strain =
-      kick * contact.level * world_.settings.step / (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
-  island.strain = std::max(island.strain, strain);
-  if (loaded == 1 || loaded == 2) ResistPivoting(world_, index, load * contact.level / world_.settings.step);
-  if (contact.parting == 0 && std::ranges::max(contact.forgiven) > 0) FadeForgiven(index);
-}
-
 void Islands::SurveyJoints() {
   const Joints& joints = world_.joints;
   if (joints.size() == 0) return;
@@ -102,6 +142,7 @@ void Islands::SurveyJoints() {
     for (const int joint : joints.of_body[body]) {
       const int other = joints.OtherBody(joint, body);
       if (joints.broken[joint] != 0 || (other < body && world_.bodies.IsActive(other))) continue;
+      if (world_.bodies.IsActive(other)) groups_.Unite(body, other);
       Island& island = Link(body, other);
       island.joined = true;
       island.strain = std::max(island.strain, joints.states[joint].strain * tuning::kJointStrictness);
@@ -112,20 +153,17 @@ void Islands::SurveyJoints() {
   }
 }
 
-void Islands::FadeForgiven(int index) {
+void Islands::FadeForgiven(int index, const RowPlace& row) {
   Contact& contact = world_.contacts[index];
-  ContactRow row = world_.contacts.Read(index);
-  const std::vector<Motion>& motion = world_.bodies.motion;
-  const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
+  const RelativeMotion moved = world_.Moved(contact, row.Frame());
   const double fade = 1 / (1 + world_.settings.tick() / tuning::kForgiveTime);
   for (int i = 0; i < contact.points; ++i) {
-    RowPoint& point = row.points[i];
+    RowPoint point = row.point(i);
     point.gap -= contact.forgiven[i];
     const double left = std::min(contact.forgiven[i] * fade, -moved.GapAt(point));
     contact.forgiven[i] = left > 1e-6 * contact.size ? left : 0;
-    point.gap += contact.forgiven[i];
+    row.SetGap(i, point.gap + contact.forgiven[i]);
   }
-  world_.contacts.Write(index, row);
 }
 
 void Islands::ChooseLevel(Island& island) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <vector>
 
 #include "solver/dynamics/groups.h"
@@ -32,16 +34,21 @@ class Islands {
 
   Island& Link(int a, int b);
   void Survey();
-  void SurveyContact(int index, const ContactGroup& group);
+  void SurveyBody(int body);
+  void SurveyContact(int index, const RowPlace& row);
+  void Gather();
   void SurveyJoints();
-  void FadeForgiven(int index);
+  void FadeForgiven(int index, const RowPlace& row);
   static void ChooseLevel(Island& island);
 
   World& world_;
   Roster& roster_;
   std::vector<int> awake_;
   Groups groups_;
-  std::vector<Island> islands_;  // Each body's share, then summed into its root's.
+  std::array<std::int64_t, 3> grouped_at_ = {-1, -1, -1};  // The changes that `groups_` knows of.
+  std::vector<int> roots_;
+  std::vector<Island> shares_;  // Of each body.
+  std::vector<Island> wholes_;  // At each island's root.
 };
 
 }  // namespace tumble

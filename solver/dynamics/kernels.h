@@ -7,6 +7,7 @@
 #include "solver/dynamics/bodies.h"
 #include "solver/dynamics/contact_store.h"
 #include "solver/dynamics/joints.h"
+#include "solver/dynamics/row_draft.h"
 
 namespace tumble {
 
@@ -19,20 +20,24 @@ struct PassInput {
   Pass pass;
   Motion* motion;
   Freedom* freedom;      // Null unless the scene is guided.
-  double step;           // Seconds: the divided substep.
+  double step;           // Seconds: the divided substep...
+  double rate;           // ...and its inverse.
   double closing_speed;  // A point that closes faster than this...
   double closing_time;   // ...and touches within this many seconds is reported.
 };
 
-// One for each thread.
-struct alignas(64) PassOutput {
-  std::vector<int> closing;  // Contacts that may soon be impacts.
-  bool pushed = false;       // Whether a kRelax pass has work.
+struct RowInput {
+  const Bodies* bodies;
+  double step;  // Seconds: the whole substep.
+  double closing_speed;
+  double closing_time;
+  bool guided;
 };
 
 struct PredictInput {
   Bodies* bodies;
-  Vec3 fall;     // What gravity adds in the divided substep, unless it is planned...
+  double step;   // Seconds: the divided substep.
+  Vec3 fall;     // What gravity adds in that, unless it is planned...
   double share;  // ...in which case this share of the Flight's gain is added.
 };
 
@@ -55,9 +60,13 @@ struct JointInput {
 // Solves up to a batch of joints with one layout, and appends those that break.
 using SolveJoints = void (*)(const JointInput& input, std::span<const int> joints, std::vector<int>& overloaded);
 
-// Solves the batches [begin, end) of a group whose contacts have up to `points` points.
-using SolveBatches = void (*)(const PassInput& input, ContactGroup& group, int points, int begin, int end,
-                              PassOutput& output);
+// Solves a colour's contacts, and appends to `closing`, if given, those that may soon be impacts. Returns whether a
+// kRelax pass has work among them.
+using SolveColour = bool (*)(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing);
+
+// Builds rows with the loads of the old ones. Neither they nor the old ones are of a class above `row_class`. All
+// have an old row, or none.
+using BuildRows = void (*)(const RowInput& input, int row_class, std::span<RowDraft> drafts);
 
 // Gives the bodies the velocity that they would end a divided substep with, if their contacts pushed as in the last.
 using PredictBodies = void (*)(const PredictInput& input, std::span<const int> bodies);
@@ -68,12 +77,13 @@ using FinishBodies = void (*)(const FinishInput& input, std::span<const int> bod
 struct ContactKernel {
   int width;
   const char* target;
-  SolveBatches solve;
+  SolveColour solve;
 };
 
 struct BodyKernel {
   PredictBodies predict;
-  FinishBodies turn;  // Only turns them, through the substep so far.
+  PredictBodies advance;  // Moves them at their velocity instead, unless it is planned.
+  FinishBodies turn;      // Only turns them, through the substep so far.
   FinishBodies finish;
 };
 
@@ -81,5 +91,6 @@ struct BodyKernel {
 ContactKernel ChooseContactKernel();
 BodyKernel ChooseBodyKernel();
 SolveJoints ChooseJointKernel();
+BuildRows ChooseRowKernel();
 
 }  // namespace tumble

@@ -1,4 +1,4 @@
-// Records ending in Of are read into SIMD lanes, so they hold an even number of doubles and nothing else.
+// Records ending in Of are read into SIMD lanes, so they hold nothing but doubles.
 #pragma once
 
 #include "solver/math/vec3.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "solver/dynamics/contact_updater.h"
 #include "solver/dynamics/groups.h"
 
 namespace tumble {
@@ -34,13 +35,12 @@ Give GiveOf(const Bodies& bodies, int body, Vec3 normal) {
 
 Intrusion IntrusionOf(const World& world, int index) {
   const Contact& contact = world.contacts[index];
-  const ContactRow row = world.contacts.Read(index);
-  if (contact.parting != 0) return {contact.a, contact.b, row.normal, std::ranges::max(contact.forgiven)};
-  const std::vector<Motion>& motion = world.bodies.motion;
-  const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
-  const auto gap = [&](const RowPoint& point) { return moved.GapAt(point); };
-  const double least_gap = gap(std::ranges::min(std::span(row.points).first(contact.points), {}, gap));
-  return {contact.a, contact.b, row.normal, std::min(0.0, -least_gap)};
+  const RowPlace row = world.contacts.RowOf(index);
+  if (contact.parting != 0) return {contact.a, contact.b, row.normal(), std::ranges::max(contact.forgiven)};
+  const RelativeMotion moved = world.Moved(contact, row.Frame());
+  double least_gap = Bodies::kFarthest;
+  for (int i = 0; i < contact.points; ++i) least_gap = std::min(least_gap, moved.GapAt(row.point(i)));
+  return {contact.a, contact.b, row.normal(), std::min(0.0, -least_gap)};
 }
 
 // The overlapped contacts and their neighbours, such as the floor under two overlapped boxes.

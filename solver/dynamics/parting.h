@@ -1,9 +1,10 @@
 #pragma once
 
-#include "solver/dynamics/contact_updater.h"
 #include "solver/dynamics/world.h"
 
 namespace tumble {
+
+class ContactUpdater;
 
 // Whether locks let the contact's bodies be moved apart along `normal`. If not, the contact pass turns them apart.
 bool CanPart(const Bodies& bodies, const Contact& contact, Vec3 normal);

@@ -4,24 +4,22 @@
 
 namespace tumble {
 
-void ResistPivoting(World& world, int contact_index, double force) {
-  const Contact& contact = world.contacts[contact_index];
+void ResistPivoting(World& world, const Contact& contact, const RowPlace& row, double force) {
   Bodies& bodies = world.bodies;
-  if (contact.round[0] != 0 || contact.round[1] != 0) return;  // What is round rolls freely.
   const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
+  if (LengthSquared(spin) < Square(tuning::kSlowestPivot) || LengthSquared(spin) > Square(tuning::kFastestPivot))
+    return;
   const double rate = Length(spin);
-  if (rate < tuning::kSlowestPivot || rate > tuning::kFastestPivot) return;
 
-  const ContactRow row = world.contacts.Read(contact_index);
   const Vec3 axis = spin / rate;
-  const Vec3 turn_a = row.a.inverse_inertia * axis;
-  const Vec3 turn_b = row.b.inverse_inertia * axis;
-  const double lever = tuning::kPivotLever * contact.size * std::min(row.friction.coefficient, 1.0);
+  const Vec3 turn_a = row.a().inverse_inertia * axis;
+  const Vec3 turn_b = row.b().inverse_inertia * axis;
+  const double lever = tuning::kPivotLever * contact.size * std::min(row.friction(), 1.0);
   const double inverse_inertia = Dot(axis, turn_a + turn_b);
   if (inverse_inertia <= 0) return;  // Locked.
   const double impulse = std::min(force * lever * world.settings.tick(), rate / inverse_inertia);
-  bodies.AddVelocity(contact.a, {{}, turn_a * impulse});
-  bodies.AddVelocity(contact.b, {{}, turn_b * -impulse});
+  if (row.a().inverse_mass > 0) bodies.AddVelocity(contact.a, {{}, turn_a * impulse});
+  if (row.b().inverse_mass > 0) bodies.AddVelocity(contact.b, {{}, turn_b * -impulse});
 }
 
 }  // namespace tumble

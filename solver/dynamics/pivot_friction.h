@@ -7,6 +7,6 @@ namespace tumble {
 // A real corner or edge is a small patch, which resists turning. Without that, a box that is held at two points would
 // swing for ever, and keep its whole pile awake.
 // Slows the relative spin of a contact's bodies by one tick's worth. `force` is its load, in newtons.
-void ResistPivoting(World& world, int contact_index, double force);
+void ResistPivoting(World& world, const Contact& contact, const RowPlace& row, double force);
 
 }  // namespace tumble

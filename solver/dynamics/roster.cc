@@ -29,9 +29,12 @@ std::span<const int> Roster::Awake() {
   return awake_;
 }
 
-std::span<const int> Roster::AwakeAt(int level) {
-  Refresh();
-  return levels_[level];
+void Roster::Reset() {
+  const Bodies& bodies = world_.bodies;
+  levels_.resize(bodies.size());
+  for (int body = 0; body < bodies.size(); ++body)
+    levels_[body] = bodies.IsAwake(body) ? bodies.activity[body].level : 0;
+  ++changes_;
 }
 
 void Roster::Join(int a, int b) {
@@ -80,6 +83,7 @@ void Roster::SetLevel(int body, int level) {
   const double ratio = static_cast<double>(bodies.activity[body].level) / level;
   bodies.coasting[body] = bodies.motion[body].velocity - bodies.Carried(body) * ratio;
   bodies.activity[body].level = static_cast<std::int16_t>(level);
+  levels_[body] = level;
   world_.ForEachContactOf(body, [&](int contact, int other) {
     MoveContact(contact, std::max<int>(level, bodies.activity[other].level), false);
   });
@@ -90,9 +94,10 @@ void Roster::Freeze(int body) {
   Bodies& bodies = world_.bodies;
   bodies.coasting[body] = bodies.Carried(body) * -1;
   bodies.motion[body].velocity = {};
-  bodies.progress[body].pace = 0;
+  bodies.UpdatePace(body);
   Activity& activity = bodies.activity[body];
   activity.frozen = 1;
+  levels_[body] = 0;
   if (std::exchange(activity.cruising, 0) != 0) activity.next_look = bodies.progress[body].travel;
   world_.ForEachContactOf(body, [&](int contact, int) { MoveContact(contact, activity.level, true); });
   ++changes_;
@@ -102,8 +107,7 @@ void Roster::MoveContact(int index, int level, bool frozen) {
   Contact contact = world_.contacts[index];
   if (contact.level == level && (contact.frozen != 0) == frozen) return;
   ContactRow row = world_.contacts.Read(index);
-  const std::vector<Motion>& motion = world_.bodies.motion;
-  const RelativeMotion moved = Relative(row, motion[contact.a].displacement, motion[contact.b].displacement);
+  const RelativeMotion moved = world_.Moved(contact, RowPlace::Of(row).Frame());
   Rescale(static_cast<double>(contact.level) / level, moved, contact, row);
   contact.level = static_cast<std::int16_t>(level);
   contact.frozen = frozen ? 1 : 0;
@@ -113,12 +117,16 @@ void Roster::MoveContact(int index, int level, bool frozen) {
 void Roster::Refresh() {
   if (std::exchange(listed_, changes_) == changes_) return;
   awake_.clear();
-  for (std::vector<int>& level : levels_) level.clear();
-  const Bodies& bodies = world_.bodies;
-  for (int body = 0; body < bodies.size(); ++body) {
-    if (!bodies.IsAwake(body)) continue;
+  for (int zone = 0; zone < world_.zones; ++zone) {
+    zones_[zone].awake.clear();
+    for (std::vector<int>& level : zones_[zone].levels) level.clear();
+  }
+  for (int body = 0; body < std::ssize(levels_); ++body) {
+    if (levels_[body] == 0) continue;
     awake_.push_back(body);
-    levels_[bodies.activity[body].level].push_back(body);
+    Lists& lists = zones_[world_.bodies.zone[body]];
+    lists.awake.push_back(body);
+    lists.levels[levels_[body]].push_back(body);
   }
 }
 

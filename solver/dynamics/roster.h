@@ -13,11 +13,15 @@ namespace tumble {
 // Active bodies that share a contact or a joint always have the same level, and are awake or frozen together.
 class Roster {
  public:
-  explicit Roster(World& world) : world_(world) {}
+  explicit Roster(World& world) : world_(world) { Reset(); }
 
-  // Both in order of index, and valid until the next call that changes something.
+  // All in order of index, and valid until the next call that changes something.
   std::span<const int> Awake();
-  std::span<const int> AwakeAt(int level);
+  std::span<const int> AwakeIn(int zone) const { return zones_[zone].awake; }  // These two follow a call of Awake().
+  std::span<const int> AwakeAt(int zone, int level) const { return zones_[zone].levels[level]; }
+
+  // 0 unless the body is awake.
+  int LevelOf(int body) const { return levels_[body]; }
 
   // Wakes the islands of two bodies that touch or are joined, and gives both the finer level.
   void Join(int a, int b);
@@ -39,21 +43,30 @@ class Roster {
   void Freeze(int body);
 
   // For when the bodies' activity was set from outside.
-  void Reset() { ++changes_; }
+  void Reset();
+
+  // For when their zones were.
+  void NoteZones() { listed_ = -1; }
 
   // Grows whenever who is awake, or at what level, may have changed.
   std::int64_t changes() const { return changes_; }
 
  private:
+  struct Lists {
+    std::vector<int> awake;
+    std::array<std::vector<int>, tuning::kFinestLevel + 1> levels;
+  };
+
   void Raise(int body, int level);
   void MoveContact(int index, int level, bool frozen);
   void Refresh();
 
   World& world_;
   std::int64_t changes_ = 0;
-  std::int64_t listed_ = -1;  // As of which change `awake_` and `levels_` hold.
+  std::int64_t listed_ = -1;  // As of which change `awake_` and `zones_` hold.
+  std::vector<std::uint8_t> levels_;
   std::vector<int> awake_;
-  std::array<std::vector<int>, tuning::kFinestLevel + 1> levels_;
+  PerZone<Lists> zones_;
   std::vector<int> frontier_;
   std::vector<int> woken_;
   std::vector<int> taken_;

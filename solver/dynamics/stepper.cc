@@ -18,16 +18,20 @@ Fault Stepper::Start(const std::stop_token& stop) {
     updater_.RequestShoved(body, {});
     if (world_.bodies.IsAwake(body)) WakeJoinedTo(body);
   }
-  return updater_.Look(stop);
+  const Fault fault = updater_.Look(stop);
+  SortUnique(world_.closing[0]);
+  return fault;
 }
 
 Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_token& stop) {
   const int substeps = world_.settings.substeps;
+  zoning_.Update();
   for (int index = 0; index < substeps; ++index) {
     if (stop.stop_requested()) return {StatusCode::kCancelled};
     const double time = index + 1 == substeps ? end_time : start_time + (index + 1) * world_.settings.step;
     if (const Fault fault = Substep(index, time, stop)) return fault;
   }
+  SortUnique(world_.closing.Merged(world_.zones));
   return {};
 }
 
@@ -51,11 +55,8 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   const double sizes = index == 0 ? tuning::kCreepSlack : 1;
   updater_.Watch(keyed, seconds, sizes);
   world_.bodies.planned = forces_.Advance() || released || impulses_.AnyDue();
-  if (world_.bodies.planned) {
-    forces_.Plan(roster_.Awake());
-    updater_.WatchSurging(roster_.Awake());
-  }
-  updater_.Watch(roster_.Awake(), seconds, sizes);
+  if (world_.bodies.planned) forces_.PlanAwake();
+  updater_.WatchAwake(seconds, sizes);
   if (const Fault fault = Look(stop)) return fault;
   if (const Fault fault = LookAtStruck(impulses_.Deliver(), stop)) return fault;
   if (const Fault fault = ResolveImpacts(stop)) return fault;
@@ -86,7 +87,7 @@ Fault Stepper::LookAtStruck(std::span<const int> bodies, const std::stop_token& 
 }
 
 Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
-  for (int round = 0; round < tuning::kImpactRounds && !world_.closing.empty(); ++round) {
+  for (int round = 0; round < tuning::kImpactRounds && world_.closing.Total(world_.zones) > 0; ++round) {
     if (const Fault fault = LookAtStruck(impacts_.Resolve(), stop)) return fault;
   }
   impacts_.ShiftStruckBodies();

@@ -12,6 +12,7 @@
 #include "solver/dynamics/keyed_bodies.h"
 #include "solver/dynamics/roster.h"
 #include "solver/dynamics/world.h"
+#include "solver/dynamics/zoning.h"
 
 namespace tumble {
 
@@ -53,6 +54,7 @@ class Stepper {
   World& world_;
   Roster roster_{world_};
   ContactUpdater updater_{world_, roster_};
+  Zoning zoning_{world_, roster_};
   Islands islands_{world_, roster_};
   Impacts impacts_{world_};
   Integrator integrator_{world_, roster_};

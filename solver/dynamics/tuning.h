@@ -41,10 +41,12 @@ inline constexpr double kFastestPivot = 1;     // rad/s.
 
 // A body's pairs are looked at again when it has moved by its slack.
 inline constexpr double kTickRate = 120;      // Hz. Looks gather on ticks, and islands are refined on them.
-inline constexpr double kLeastSlack = 0.005;  // Sizes. Slow bodies keep their contacts, as in Box3D's recycling.
+inline constexpr double kLeastSlack = 0.005;  // Sizes. Slow bodies are left alone, as in Box3D's recycling.
 inline constexpr double kMostSlack = 0.04;    // Sizes. Bounds the overlap that an outdated contact can let in.
 inline constexpr double kCreepSlack = 2e-4;   // Sizes. Applies once a frame, so that old lever arms cannot prop a body.
-inline constexpr double kBoxLead = 1.0 / 20;  // Seconds of motion that a broad-phase box allows for.
+inline constexpr double kUsualDrift = 0.015;  // Sizes. Bodies that move less against each other keep their contact...
+inline constexpr double kHasteAbove = 0.06;   // ...or by what their slacks have over this, as when they fly together.
+inline constexpr double kBoxLead = 1.0 / 30;  // Seconds of motion that a broad-phase box allows for.
 inline constexpr double kBoxPadding = 0.05;   // Sizes.
 inline constexpr double kCruiseAbove = 0.4;   // Sizes a substep. A faster body is taken to keep its course...
 inline constexpr double kCruiseLeeway = 0.2;  // ...to within this many sizes, unless it is struck.
@@ -53,13 +55,17 @@ inline constexpr double kBackstopAbove = 0.25;  // Sizes a substep. A faster bod
 // Impacts.
 inline constexpr double kSlowestBounce = 0.1;  // m/s.
 inline constexpr int kImpactWaves = 128;       // How far along a row of touching bodies an impact travels at once.
-inline constexpr int kDullImpactWaves = 4;     // The same in a crowd that hardly bounces, where the springs do as well.
+inline constexpr int kDullImpactWaves = 2;     // The same in a crowd that hardly bounces, where the springs do as well.
 inline constexpr double kLivelyBounce = 0.5;   // From this bounce on, a crowd gets every wave.
 inline constexpr double kSharpBlow = 0.25;     // And from this many thicknesses a substep.
 inline constexpr int kImpactIterations = 40;
-inline constexpr int kImpactRounds = 4;           // Of looking for what the struck bodies will hit next.
-inline constexpr double kImpactTolerance = 1e-7;  // Share of the closing speed.
+inline constexpr int kImpactRounds = 4;               // Of looking for what the struck bodies will hit next.
+inline constexpr double kImpactTolerance = 1e-7;      // Share of the closing speed.
+inline constexpr double kDullImpactTolerance = 1e-3;  // On a corner or an edge that hardly bounces.
 inline constexpr double kCrowdImpactTolerance = 1e-2;
+inline constexpr int kSqueezeWaves = 8;        // Contacts that still rattle after so many are solved as one...
+inline constexpr double kSqueezeRatio = 10;    // ...if their bodies' masses differ by more than this...
+inline constexpr unsigned kMostSqueezed = 32;  // ...and they are no more than this.
 
 // An island's substep is divided until its contacts' compression is within a tolerance.
 inline constexpr int kFinestUsualLevel = 8;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -11,6 +14,7 @@
 #include "solver/dynamics/contact_store.h"
 #include "solver/dynamics/joints.h"
 #include "solver/dynamics/kernels.h"
+#include "solver/dynamics/zones.h"
 #include "solver/geometry/shape_library.h"
 #include "solver/parallel/thread_pool.h"
 #include "tumble/status.h"
@@ -51,6 +55,8 @@ struct Release {
 
 // The state that the stages of a substep share. Between frames it is all the state there is.
 struct World {
+  static constexpr std::size_t kFewItems = 16;
+
   World(const WorldSettings& world_settings, Bodies world_bodies, BroadPhase world_pairs,
         std::vector<Release> world_releases, ShapeStore world_shapes, Joints world_joints)
       : settings(world_settings),
@@ -58,7 +64,51 @@ struct World {
         shapes(std::move(world_shapes)),
         bodies(std::move(world_bodies)),
         pairs(std::move(world_pairs)),
-        joints(std::move(world_joints)) {}
+        joints(std::move(world_joints)) {
+    bodies.zone.resize(bodies.size());
+  }
+
+  // How a contact's bodies have moved, for the gaps of its points.
+  RelativeMotion Moved(const Contact& contact, const RowFrame& frame) const {
+    return frame.Relative(bodies.motion[contact.a].displacement, bodies.motion[contact.b].displacement);
+  }
+
+  // Calls work(zone) for each, on its own thread unless there are too few `items` in all to be worth the call.
+  template <class Work>
+  void InZones(std::size_t items, const Work& work) {
+    pool.For(zones, items < kFewItems ? zones : 1, [&](int begin, int end, int) {
+      for (int zone = begin; zone < end; ++zone) work(zone);
+    });
+  }
+
+  // Likewise calls first(zone), then work(zone, colour) for each of the bits of `colours`, then last(zone). All zones
+  // end each of these before any begins the next. `first` and `last` may be nullptr.
+  template <class First, class Work, class Last>
+  void InColours(std::size_t items, std::uint64_t colours, const First& first, const Work& work, const Last& last) {
+    constexpr int kBefore = std::is_null_pointer_v<First> ? 0 : 1;
+    const int count = std::popcount(colours);
+    const int stages = kBefore + count + (std::is_null_pointer_v<Last> ? 0 : 1);
+    std::array<std::uint8_t, ContactStore::kOverflow + 1> list;
+    for (int i = 0; i < count; ++i, colours &= colours - 1) list[i] = std::countr_zero(colours);
+    const auto run = [&](int zone, int stage) {
+      if (stage < kBefore) {
+        if constexpr (kBefore > 0) first(zone);
+      } else if (stage < kBefore + count) {
+        work(zone, list[stage - kBefore]);
+      } else if constexpr (!std::is_null_pointer_v<Last>) {
+        last(zone);
+      }
+    };
+    if (items >= kFewItems * stages) return pool.InStages(zones, stages, run);
+    for (int stage = 0; stage < stages; ++stage) {
+      for (int zone = 0; zone < zones; ++zone) run(zone, stage);
+    }
+  }
+
+  template <class Work>
+  void InColours(std::size_t items, std::uint64_t colours, const Work& work) {
+    if (colours != 0) InColours(items, colours, nullptr, work, nullptr);
+  }
 
   // Of an awake body in flight, through the present substep.
   Vec3 Acceleration(int body) const {
@@ -113,7 +163,7 @@ struct World {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(steps, closing, parting);
+    archive(steps, closing[0], parting);
     if constexpr (Archive::kReading) {
       for (const Release& release : releases) {
         if (release.at < static_cast<double>(steps)) Activate(release);
@@ -134,7 +184,9 @@ struct World {
   Joints joints;
   ContactStore contacts{bodies, kernel.width, settings.guided};
   std::int64_t steps = 0;
-  std::vector<int> closing;  // Contacts that may be impacts in the next substep. Some may have ended since.
+  int zones = 1;
+  // Contacts that may be impacts in the next substep. Some may have ended since. Between frames all are in the first.
+  ZoneLists<int> closing;
   std::vector<int> parting;  // Contacts that may still hold overlap from the start. Likewise.
   ThreadPool pool;
 };

@@ -24,6 +24,7 @@ struct Coefficient {
 // The value for a pair, of which only `a` may be the ground. `usual` applies if neither has a rule.
 inline double Combined(const Coefficient& a, const Coefficient& b, Combine usual) {
   if (a.value == Coefficient::kOthers) return b.value;
+  if (a.value == b.value && !a.rule && !b.rule && usual != Combine::kMultiply) return b.value;
   switch (a.rule && b.rule ? std::min(*a.rule, *b.rule) : a.rule.value_or(b.rule.value_or(usual))) {
     case Combine::kAverage:
       return (a.value + b.value) / 2;

@@ -47,7 +47,7 @@ inline Piece TriangleOf(const Piece& mesh, int triangle) {
 }
 
 // The point of the core that lies farthest along `direction`. For a mesh, that of its bounds.
-inline Vec3 Support(const Piece& piece, Vec3 direction) {
+[[gnu::always_inline]] inline Vec3 Support(const Piece& piece, Vec3 direction) {
   if (piece.type == PieceType::kSphere) return piece.origin;
   const Vec3 local = TransposeTimes(piece.linear, direction);
   const auto signs = [&] { return Vec3{SignOf(local.x), SignOf(local.y), SignOf(local.z)}; };
@@ -87,11 +87,11 @@ inline Extents ExtentsOf(const Piece& piece, double margin = 0, const Mat3& rows
   return extents;
 }
 
-// Of a polytope's face, outwards.
+// Takes the normal of a polytope's face to where it points, outwards, but for its length.
+inline Mat3 NormalMap(const Piece& piece) { return Cofactors(piece.linear) * SignOf(Determinant(piece.linear)); }
+
 inline Vec3 FaceNormal(const Piece& piece, int face) {
-  const Vec3& normal = piece.polytope->normals[face];
-  const Vec3 way = Cofactors(piece.linear) * normal;
-  return way * (SignOf(Dot(way, piece.linear * normal)) / Length(way));
+  return Normalized(NormalMap(piece) * piece.polytope->normals[face]);
 }
 
 // These two point to either side.

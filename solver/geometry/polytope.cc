@@ -17,7 +17,6 @@ constexpr double kFat = 0.05;
 constexpr double kLevel = 2e-5;  // Corners this near a face's plane belong to it.
 
 constexpr double kTyped = 2e-6;  // Metres: the rounding of points that were written to six places.
-constexpr int kFewCorners = 32;
 
 // Axes that run the long way, the wide way and the thin way through the points.
 Mat3 AxesThrough(std::span<const Vec3> points) {
@@ -187,25 +186,31 @@ class FaceFinder {
   std::vector<int> last_face_;  // Of each corner.
 };
 
+void SetProbes(Polytope& polytope) {
+  const int corners = static_cast<int>(polytope.corners.size());
+  const int stride = polytope.probe_stride = (corners + PointBlock::kMostPoints - 1) / PointBlock::kMostPoints;
+  PointBlock& probes = polytope.probes;
+  probes.count = (corners + stride - 1) / stride;
+  for (int i = 0; i < PointBlock::kMostPoints; ++i) {
+    const Vec3& corner = polytope.corners[i < probes.count ? i * stride : 0];
+    for (int axis = 0; axis < 3; ++axis) probes.coordinates[axis][i] = corner[axis];
+  }
+}
+
 }  // namespace
 
-int Polytope::Farthest(Vec3 direction) const {
-  int best = 0;
-  double height = Dot(corners[0], direction);
-  const auto consider = [&](int corner) {
-    const double candidate = Dot(corners[corner], direction);
-    best = candidate > height ? corner : best;
-    height = std::max(candidate, height);
-  };
-  const int count = static_cast<int>(corners.size());
-  const int stride = (count + kFewCorners - 1) / kFewCorners;
-  for (int corner = stride; corner < count; corner += stride) consider(corner);
-  // On a convex hull, a corner with no higher neighbour is the highest.
-  for (int from = kNone; stride > 1 && from != best;) {
-    from = best;
-    std::ranges::for_each(neighbours[from], consider);
+// On a convex hull, a corner with no higher neighbour is the highest.
+int Polytope::Climb(int corner, Vec3 direction) const {
+  double height = Dot(corners[corner], direction);
+  for (int from = kNone; from != corner;) {
+    from = corner;
+    for (const int neighbour : neighbours[from]) {
+      const double candidate = Dot(corners[neighbour], direction);
+      corner = candidate > height ? neighbour : corner;
+      height = std::max(candidate, height);
+    }
   }
-  return best;
+  return corner;
 }
 
 Polytope MakePolytope(std::span<const Vec3> points) {
@@ -234,6 +239,7 @@ Polytope MakePolytope(std::span<const Vec3> points) {
   }
   polytope.neighbours = Lists(static_cast<int>(corners.size()), edges);
   polytope.spread = sum.Solid();
+  SetProbes(polytope);
   polytope.is_cube =
       corners.size() == 8 && std::ranges::all_of(corners, [](Vec3 corner) { return Smallest(Abs(corner)) == 1; });
   return polytope;

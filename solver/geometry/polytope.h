@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "solver/geometry/point_block.h"
 #include "solver/geometry/spread.h"
 #include "solver/math/lists.h"
 
@@ -25,9 +26,17 @@ struct Polytope {
   std::vector<Vec3> normals;  // Of each face, largest first. Facets that are level but for rounding make one face.
   Lists outlines;             // Of each face: its corners, in order.
   Spread spread;              // Its mass is the volume.
+  int probe_stride;
+  PointBlock probes;  // Corners, `probe_stride` apart.
 
   // The corner that lies farthest along `direction`.
-  int Farthest(Vec3 direction) const;
+  int Farthest(Vec3 direction) const {
+    const int probe = probes.Farthest(direction.x, direction.y, direction.z);
+    return probe_stride == 1 ? probe : Climb(probe * probe_stride, direction);
+  }
+
+  // The same, by way of ever higher neighbours.
+  int Climb(int corner, Vec3 direction) const;
 };
 
 // `points` must not be empty.

@@ -61,17 +61,18 @@ HWY_INLINE void StorePairs(D tag, hn::Vec<D> pairs, Record* const* records, int 
 }
 #endif
 
-template <template <class> class RecordOf>
-HWY_INLINE RecordOf<Lanes> Gather(const LaneRecords<RecordOf<double>>& records) {
+// The last pair of an odd number of fields overlaps the one before.
+template <template <class> class RecordOf, class Record>
+HWY_INLINE RecordOf<Lanes> Gather(const LaneRecords<Record>& records) {
   constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
-  static_assert(kFields % 2 == 0);
   RecordOf<Lanes> result;
   auto* fields = reinterpret_cast<Lanes*>(&result);
 #if HWY_TARGET == HWY_SCALAR
   for (int i = 0; i < kFields; ++i) fields[i] = Splat(reinterpret_cast<const double*>(records[0])[i]);
 #else
 #pragma GCC unroll 16
-  for (int i = 0; i < kFields; i += 2) {
+  for (int pair = 0; pair < kFields; pair += 2) {
+    const int i = std::min(pair, kFields - 2);
     const Lanes even = LoadPairs(Tag(), records.data(), i);
     const Lanes odd = LoadPairs(Tag(), records.data() + 1, i);
     fields[i] = hn::InterleaveLower(Tag(), even, odd);
@@ -81,20 +82,39 @@ HWY_INLINE RecordOf<Lanes> Gather(const LaneRecords<RecordOf<double>>& records) 
   return result;
 }
 
+// From find(lane), a pointer to that lane's record.
+template <template <class> class RecordOf, class Find>
+HWY_INLINE RecordOf<Lanes> GatherFrom(const Find& find) {
+  LaneRecords<const RecordOf<double>> records;
+  for (int lane = 0; lane < kWidth; ++lane) records[lane] = find(lane);
+  return Gather<RecordOf>(records);
+}
+
 template <template <class> class RecordOf>
 HWY_INLINE void Scatter(const RecordOf<Lanes>& values, const LaneRecords<RecordOf<double>>& records) {
   constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
-  static_assert(kFields % 2 == 0);
   const auto* fields = reinterpret_cast<const Lanes*>(&values);
 #if HWY_TARGET == HWY_SCALAR
   for (int i = 0; i < kFields; ++i) reinterpret_cast<double*>(records[0])[i] = hn::GetLane(fields[i]);
 #else
 #pragma GCC unroll 16
-  for (int i = 0; i < kFields; i += 2) {
+  for (int pair = 0; pair < kFields; pair += 2) {
+    const int i = std::min(pair, kFields - 2);
     StorePairs(Tag(), hn::InterleaveLower(Tag(), fields[i], fields[i + 1]), records.data(), i);
     StorePairs(Tag(), hn::InterleaveUpper(Tag(), fields[i], fields[i + 1]), records.data() + 1, i);
   }
 #endif
+}
+
+// One lane of a record that is in memory.
+template <template <class> class RecordOf>
+HWY_INLINE RecordOf<double> LaneOf(const RecordOf<Lanes>& values, int lane) {
+  constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
+  RecordOf<double> record;
+  const double* fields = reinterpret_cast<const double*>(&values) + lane;
+#pragma GCC unroll 16
+  for (int i = 0; i < kFields; ++i) reinterpret_cast<double*>(&record)[i] = fields[i * kWidth];
+  return record;
 }
 
 }  // namespace tumble::HWY_NAMESPACE

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 
 #include "solver/math/quat.h"
 
@@ -23,12 +24,24 @@ using Tag = hn::CappedTag<double, 8>;
 using Lanes = hn::Vec<Tag>;
 using LaneMask = hn::Mask<Tag>;
 using Vec3Lanes = Vec3Of<Lanes>;
+using Mat3Lanes = Mat3Of<Lanes>;
 using QuatLanes = QuatOf<Lanes>;
 inline constexpr int kWidth = hn::MaxLanes(Tag());
 
 HWY_INLINE Lanes Splat(double x) { return hn::Set(Tag(), x); }
 HWY_INLINE Lanes Zero() { return hn::Zero(Tag()); }
+HWY_INLINE Vec3Lanes ZeroVector() { return {Zero(), Zero(), Zero()}; }
+HWY_INLINE LaneMask NoLanes() { return hn::FirstN(Tag(), 0); }
 HWY_INLINE bool Any(LaneMask mask) { return !hn::AllFalse(Tag(), mask); }
+HWY_INLINE Lanes OneIf(LaneMask mask) { return hn::IfThenElseZero(mask, Splat(1)); }
+HWY_INLINE Lanes SignOf(Lanes x) { return hn::IfThenElse(x < Zero(), Splat(-1), Splat(1)); }
+
+// One bit a lane.
+HWY_INLINE unsigned BitsOf(LaneMask mask) {
+  std::array<std::uint8_t, 8> bits{};
+  hn::StoreMaskBits(Tag(), mask, bits.data());
+  return bits[0];
+}
 
 // a * b + c and c - a * b, each rounded once on every target.
 #if HWY_NATIVE_FMA
@@ -48,6 +61,8 @@ HWY_INLINE Lanes Fnma(Lanes a, Lanes b, Lanes c) { return Fma(hn::Neg(a), b, c);
 
 HWY_INLINE Vec3Lanes operator+(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 HWY_INLINE Vec3Lanes operator-(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+HWY_INLINE Vec3Lanes operator-(const Vec3Lanes& a) { return {hn::Neg(a.x), hn::Neg(a.y), hn::Neg(a.z)}; }
+HWY_INLINE Vec3Lanes Abs(const Vec3Lanes& a) { return {hn::Abs(a.x), hn::Abs(a.y), hn::Abs(a.z)}; }
 HWY_INLINE Vec3Lanes operator*(const Vec3Lanes& a, Lanes f) { return {a.x * f, a.y * f, a.z * f}; }
 HWY_INLINE Vec3Lanes Scale(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 HWY_INLINE Lanes Dot(const Vec3Lanes& a, const Vec3Lanes& b) { return Fma(a.z, b.z, Fma(a.y, b.y, a.x * b.x)); }
@@ -75,6 +90,18 @@ HWY_INLINE Vec3Lanes AddCross(const Vec3Lanes& sum, const Vec3Lanes& a, const Ve
 
 HWY_INLINE Vec3Lanes operator*(const Symmetric3Of<Lanes>& m, const Vec3Lanes& v) {
   return {Dot({m.xx, m.xy, m.xz}, v), Dot({m.xy, m.yy, m.yz}, v), Dot({m.xz, m.yz, m.zz}, v)};
+}
+
+HWY_INLINE Vec3Lanes operator*(const Mat3Lanes& m, const Vec3Lanes& v) {
+  return AddScaled(AddScaled(m[0] * v.x, m[1], v.y), m[2], v.z);
+}
+
+HWY_INLINE Vec3Lanes TransposeTimes(const Mat3Lanes& m, const Vec3Lanes& v) {
+  return {Dot(m[0], v), Dot(m[1], v), Dot(m[2], v)};
+}
+
+HWY_INLINE Vec3Lanes OrZero(LaneMask mask, const Vec3Lanes& a) {
+  return {hn::IfThenElseZero(mask, a.x), hn::IfThenElseZero(mask, a.y), hn::IfThenElseZero(mask, a.z)};
 }
 
 HWY_INLINE Vec3Lanes Select(LaneMask mask, const Vec3Lanes& yes, const Vec3Lanes& no) {

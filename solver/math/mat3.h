@@ -6,12 +6,14 @@
 
 namespace tumble {
 
-struct Mat3 {
-  std::array<Vec3, 3> columns;
+template <class T>
+struct Mat3Of {
+  std::array<Vec3Of<T>, 3> columns;
 
-  Vec3& operator[](int column) { return columns[column]; }
-  const Vec3& operator[](int column) const { return columns[column]; }
+  Vec3Of<T>& operator[](int column) { return columns[column]; }
+  const Vec3Of<T>& operator[](int column) const { return columns[column]; }
 };
+using Mat3 = Mat3Of<double>;
 
 inline constexpr Mat3 kUnitMatrix = {{Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}}};
 

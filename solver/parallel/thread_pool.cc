@@ -1,13 +1,14 @@
 #include "solver/parallel/thread_pool.h"
 
 #include <algorithm>
+#include <bitset>
 #include <utility>
 
 namespace tumble {
 namespace {
 
-constexpr int kSpinsBeforeYield = 100;
-constexpr int kSpinsBeforeSleep = 2000;  // About a millisecond: longer than the serial work between two loops.
+constexpr int kSpinsBeforeYield = 400;
+constexpr int kSpinsBeforeSleep = 2400;  // About a millisecond: longer than the serial work between two loops.
 
 void Spin(int spins) {
   if (spins >= kSpinsBeforeYield) {
@@ -68,9 +69,47 @@ void ThreadPool::RunBlock(int block, int thread) {
   try {
     loop_.call(loop_.context, begin, std::min(begin + loop_.grain, loop_.count), thread);
   } catch (...) {
-    const std::lock_guard lock(mutex_);
-    failure_ = std::current_exception();
+    NoteFailure();
   }
+}
+
+void ThreadPool::NoteFailure() {
+  const std::lock_guard lock(mutex_);
+  failure_ = std::current_exception();
+}
+
+void ThreadPool::RunStages(const Stages& stages) {
+  const std::int64_t first = std::exchange(stages_run_, stages_run_ + stages.count);
+  For(stages.tracks, 1, [this, stages, first](int begin, int, int) { FollowStages(stages, first, begin); });
+}
+
+void ThreadPool::FollowStages(const Stages& stages, std::int64_t first, int home) {
+  std::bitset<kMaxThreads> deserted;  // Tracks whose last stage this thread had to take over.
+  for (int stage = 0; stage < stages.count; ++stage) {
+    for (int offset = 0; offset < stages.tracks; ++offset) {
+      const int track = (home + offset) % stages.tracks;
+      bool taken = (track == home || deserted[track]) && TryStage(stages, first, track, stage);
+      for (int spins = 1; tracks_[track].ended.load(std::memory_order_acquire) <= first + stage; ++spins) {
+        if (spins == kSpinsBeforeYield) taken = TryStage(stages, first, track, stage);
+        spins = std::min(spins, kSpinsBeforeYield);
+        if (!taken) Spin(spins);
+      }
+      deserted[track] = taken;
+    }
+  }
+}
+
+bool ThreadPool::TryStage(const Stages& stages, std::int64_t first, int track, int stage) {
+  const std::int64_t ticket = first + stage + 1;
+  std::int64_t claimed = tracks_[track].claimed.load(std::memory_order_relaxed);
+  if (claimed >= ticket || !tracks_[track].claimed.compare_exchange_strong(claimed, ticket)) return false;
+  try {
+    stages.call(stages.context, track, stage);
+  } catch (...) {
+    NoteFailure();
+  }
+  tracks_[track].ended.store(ticket, std::memory_order_release);
+  return true;
 }
 
 void ThreadPool::Help(int thread) {

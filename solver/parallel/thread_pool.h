@@ -39,6 +39,20 @@ class ThreadPool {
     Run({call, &work, count, grain});
   }
 
+  // Calls work(track, stage) for each of up to size() tracks. A stage begins when all tracks have ended the one before.
+  // A track stays on one thread, unless that falls behind. This costs far less than a For() a stage.
+  template <class Work>
+  void InStages(int tracks, int stages, const Work& work) {
+    if (tracks == 1) {
+      for (int stage = 0; stage < stages; ++stage) work(0, stage);
+      return;
+    }
+    const auto call = [](const void* context, int track, int stage) {
+      (*static_cast<const Work*>(context))(track, stage);
+    };
+    RunStages({call, &work, tracks, stages});
+  }
+
  private:
   struct Loop {
     void (*call)(const void* context, int begin, int end, int thread);
@@ -47,12 +61,29 @@ class ThreadPool {
     int grain;
   };
 
+  struct Stages {
+    void (*call)(const void* context, int track, int stage);
+    const void* context;
+    int tracks;
+    int count;
+  };
+
+  // Counts of stages, from the pool's first. Other threads watch only the second, so a claim seldom leaves its core.
+  struct Track {
+    alignas(64) std::atomic<std::int64_t> claimed{0};
+    alignas(64) std::atomic<std::int64_t> ended{0};
+  };
+
   // The blocks a thread starts with, so that it meets the same data in each loop: `end << 32 | next`.
   struct alignas(64) Share {
     std::atomic<std::uint64_t> blocks{0};
   };
 
   void Run(const Loop& loop);
+  void RunStages(const Stages& stages);
+  void FollowStages(const Stages& stages, std::int64_t first, int home);
+  bool TryStage(const Stages& stages, std::int64_t first, int track, int stage);
+  void NoteFailure();
   void RunBlocks(int thread);
   void RunBlock(int block, int thread);
   void Help(int thread);
@@ -61,6 +92,8 @@ class ThreadPool {
   void StopHelpers();
 
   std::array<Share, kMaxThreads> shares_;
+  std::array<Track, kMaxThreads> tracks_;
+  alignas(64) std::int64_t stages_run_ = 0;
   alignas(64) std::atomic<int> unfinished_{0};
   alignas(64) std::atomic<std::uint64_t> loop_number_{0};
   Loop loop_{};

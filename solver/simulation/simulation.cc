@@ -183,7 +183,7 @@ class Simulation::Impl {
   Status failure_;
 };
 
-int SolverRevision() { return 2; }
+int SolverRevision() { return 3; }
 
 const char* VectorTarget() { return ChooseContactKernel().target; }
 

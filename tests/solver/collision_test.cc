@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "solver/collision/box_box.h"
 #include "solver/collision/broad_phase.h"
 #include "solver/collision/narrow_phase.h"
 #include "solver/geometry/placement.h"
+#include "solver/geometry/point_block.h"
 #include "tests/support/seeded_test.h"
 
 namespace tumble::test {
@@ -23,7 +26,7 @@ double DistanceToBox(const Mat3& axes, Vec3 half, Vec3 point) {
 Encounter RandomEncounter(ColliderType second, Random& random) {
   const auto half = [&] { return Vec3{0.6, 0.6, 0.6} + random.InCube(0.5); };
   const auto axes = [&] { return Linear(ComposeMatrix({}, random.Rotation())); };
-  return {{ColliderType::kBox, half()}, {second, half()}, axes(), axes(), random.InCube(2), {}, 0.01, 1, {}};
+  return {{ColliderType::kBox, half()}, {second, half()}, axes(), axes(), random.InCube(2), {}, 0.01, 1, false, {}};
 }
 
 TEST_P(Collision, TouchingBoxesGiveTheBestAxisAndAPointOnBoth) {
@@ -47,6 +50,42 @@ TEST_P(Collision, TouchingBoxesGiveTheBestAxisAndAPointOnBoth) {
     ASSERT_NEAR(DistanceToBox(boxes.axes_a, boxes.a.half, boxes.offset + deepest.arm_b), 0, 3e-3);
   }
   EXPECT_GT(touching, 4900);
+}
+
+std::vector<double> Numbers(const Manifold& manifold) {
+  std::vector<double> numbers = {manifold.normal.x, manifold.normal.y, manifold.normal.z, manifold.separation};
+  for (const auto& [arm, gap] : std::span(manifold.points).first(manifold.count)) {
+    numbers.insert(numbers.end(), {arm.x, arm.y, arm.z, gap});
+  }
+  return numbers;
+}
+
+TEST_P(Collision, BoxesInABatchCollideExactlyAsAlone) {
+  for (int round = 0; round < 500; ++round) {
+    std::vector<Encounter> batch(1 + round % 19);
+    for (Encounter& boxes : batch) {
+      boxes = RandomEncounter(ColliderType::kBox, random());
+      if (Draw(0, 1) < 0.3) boxes.axes_b = boxes.axes_a;
+    }
+    std::vector<Manifold> manifolds(batch.size());
+    CollideBoxes(batch, manifolds);
+    for (std::size_t i = 0; i < batch.size(); ++i) ASSERT_EQ(Numbers(manifolds[i]), Numbers(Collide(batch[i])));
+  }
+}
+
+TEST_P(Collision, ABlockFindsTheFirstOfItsFarthestPoints) {
+  const auto on_grid = [&] { return std::floor(Draw(-3, 3)); };  // So that there are ties, and no rounding.
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<Vec3> points(1 + round % PointBlock::kMostPoints);
+    for (Vec3& point : points) point = {on_grid(), on_grid(), on_grid()};
+    PointBlock block = {.count = static_cast<int>(points.size())};
+    for (int i = 0; i < PointBlock::kMostPoints; ++i) {
+      for (int axis = 0; axis < 3; ++axis) block.coordinates[axis][i] = points[i < block.count ? i : 0][axis];
+    }
+    const Vec3 along = {on_grid(), on_grid(), on_grid()};
+    const auto farthest = std::ranges::max_element(points, {}, [&](Vec3 point) { return Dot(point, along); });
+    ASSERT_EQ(block.Farthest(along.x, along.y, along.z), farthest - points.begin());
+  }
 }
 
 TEST_P(Collision, ASphereIsAsFarFromABoxAsItsCentreLessItsRadius) {

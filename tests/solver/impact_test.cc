@@ -36,6 +36,36 @@ TEST_P(Impact, ABoxDroppedFlatBouncesStraightUp) {
   EXPECT_NEAR(take.Apexes(0.5).at(0) / (height / 4), 1, 0.02);
 }
 
+// The cubes have the side `size`, and the heavy one falls 0.5 m.
+Scene HeavyDrop(double size, double bounce, Vec3 aside) {
+  Scene scene = OnGround({Cube({0, 0, size / 2}, size / 2).Mass(1).Bounce(bounce),
+                          Cube(aside + Vec3{0, 0, 1.5 * size + 0.5}, size / 2).Mass(1000).Bounce(bounce)},
+                         2);
+  scene.settings.ground.bounce = bounce;
+  return scene;
+}
+
+double Rebound(const Take& take, double size) {
+  constexpr int kLanded = 10;  // The frame after 0.32 s.
+  return take.Most([&](int frame) { return take.Position(frame, 1).z - 1.5 * size; }, kLanded);
+}
+
+TEST_P(Impact, ATonneDroppedOnAKilogramStopsAndLeavesItInPlace) {
+  for (const double size : {0.2, 0.5, 1.0}) {
+    const Scene scene = HeavyDrop(size, 0.1, Vec3{Draw(-0.05, 0.05), Draw(-0.05, 0.05), 0} * size);
+    for (const Take& take : {Take(scene), Take(Freezing(scene))}) {
+      EXPECT_LT(Rebound(take, size), 0.01) << size;
+      EXPECT_LT(take.ErrorFrom([&](double) { return Vec3{0, 0, size / 2}; }), 0.005) << size;
+      EXPECT_NEAR(take.Position(-1, 1).z, 1.5 * size, 0.005) << size;
+    }
+  }
+}
+
+TEST_P(Impact, ATonneBouncesOffAKilogramAsOffTheGround) {
+  const double bounce = Draw(0.4, 0.7);
+  EXPECT_NEAR(Rebound(Take(HeavyDrop(1, bounce, {})), 1) / (0.5 * bounce * bounce), 1, 0.1);
+}
+
 Prop BilliardBall(Vec3 position) { return Ball(position).Bounce(1).Friction(0); }
 
 TEST_P(Impact, PassesDownACradle) {

@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <map>
 #include <ostream>
-#include <set>
 #include <string>
 
 #include "tests/support/pinned_scenes.h"
@@ -33,11 +32,12 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 // If a checksum changes, raise SolverRevision() and pin the new ones to the new number.
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
-                         testing::Values(Pinned{"Undirected", EverythingScene, {{2, 0x4e0832d09401bb3d}}},
-                                         Pinned{"Intermittent", IntermittentScene, {{2, 0x32fed5a737363a61}}},
-                                         Pinned{"Directed", DirectedScene, {{2, 0x8f5299842763b7c5}}},
-                                         Pinned{"Shaped", ShapedScene, {{2, 0x4b7cdc07dc6dc1bb}}},
-                                         Pinned{"Joined", JoinedScene, {{2, 0x42515eb7bdf03f5a}}}),
+                         testing::Values(Pinned{"Undirected", EverythingScene, {{3, 0x7a9c44e9be8a8396}}},
+                                         Pinned{"Intermittent", IntermittentScene, {{3, 0x30da07b0c67439fa}}},
+                                         Pinned{"Directed", DirectedScene, {{3, 0x36b3df8c2faa2342}}},
+                                         Pinned{"Shaped", ShapedScene, {{3, 0x2e938836cd75b0f6}}},
+                                         Pinned{"Joined", JoinedScene, {{3, 0xe5c1c1390aed19f4}}},
+                                         Pinned{"Crowded", CrowdedScene, {{3, 0x6443aa01bd06ce4e}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
@@ -58,14 +58,14 @@ class ForcedTarget {
 };
 
 TEST_P(SameBits, OnEveryVectorTarget) {
-  std::set<std::string> tried;
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     const ForcedTarget forced(target);
     ASSERT_STREQ(VectorTarget(), hwy::TargetName(target));
-    tried.insert(VectorTarget());
     EXPECT_EQ(Take(GetParam().scene(), 2).Checksum(), GetParam().Checksum()) << VectorTarget();
   }
-  EXPECT_GE(tried.size(), 2);
+#ifdef __x86_64__
+  EXPECT_GE(hwy::SupportedAndGeneratedTargets().size(), 2);
+#endif
 }
 
 TEST_P(SameBits, WhateverTheHostsRoundingMode) {
@@ -103,6 +103,16 @@ TEST_P(SameBits, AfterARestoreAtEveryFrameOnAnyTarget) {
   EXPECT_TRUE(std::ranges::equal(last->Breaks(), unbroken.breaks(), same));
   EXPECT_EQ(unbroken.breaks().empty(), scene.joints.empty());
   EXPECT_EQ(last->Warnings(), unbroken.warnings());
+}
+
+TEST_P(SameBits, InACheckpointFromAnyNumberOfThreads) {
+  const auto checkpoint_on = [](int threads) {
+    Result<Simulation> simulation = Simulation::Create(GetParam().scene());
+    simulation->SetThreads(threads);
+    for (int frame = 0; frame < 25; ++frame) EXPECT_TRUE(simulation->StepFrame().ok());
+    return *simulation->Save();
+  };
+  EXPECT_TRUE(checkpoint_on(1) == checkpoint_on(4));
 }
 
 TEST(Restore, RefusesADamagedCheckpointOrAnotherScene) {

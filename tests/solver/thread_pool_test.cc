@@ -23,6 +23,22 @@ TEST(ThreadPool, RunsEachIndexOnceAtAnySize) {
   }
 }
 
+TEST(ThreadPool, EndsAStageOnEveryTrackBeforeTheNextBegins) {
+  ThreadPool pool;
+  for (const int threads : {2, 1, 7, 3}) {
+    pool.Resize(threads);
+    for (int round = 0; round < 300; ++round) {
+      const int tracks = 1 + round % threads;
+      const int stages = 1 + round % 11;
+      // Each cell is one more than the least of the row before.
+      std::vector<std::vector<int>> cells(stages + 1, std::vector<int>(tracks));
+      pool.InStages(tracks, stages,
+                    [&](int track, int stage) { cells[stage + 1][track] += std::ranges::min(cells[stage]) + 1; });
+      ASSERT_EQ(std::ranges::count(cells.back(), stages), tracks);
+    }
+  }
+}
+
 TEST(ThreadPool, CollectsInTheOrderOfOneThread) {
   ThreadPool pool;
   pool.Resize(4);
@@ -39,6 +55,7 @@ TEST(ThreadPool, HandsAnExceptionToTheCallerAndGoesOn) {
   ThreadPool pool;
   pool.Resize(3);
   EXPECT_THROW(pool.For(100, 1, [](int, int, int) { throw std::length_error("full"); }), std::length_error);
+  EXPECT_THROW(pool.InStages(3, 4, [](int, int) { throw std::length_error("full"); }), std::length_error);
   EXPECT_NO_THROW(pool.For(100, 1, [](int, int, int) {}));
 }
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <string>
 #include <utility>
 #include <vector>
@@ -91,6 +92,27 @@ Scene ShapedScene() {
     bodies.push_back(Placed(polygon, {0.1 * i, -6, 0.4 * i}).With(&Body::lock, kInXzPlane));
   }
   return WithSampleRefs(Freezing(OnGround(std::move(bodies), 1.2)));
+}
+
+Scene CrowdedScene() {
+  Random random(6);
+  std::vector<Body> bodies;
+  std::vector<Joint> joints;
+  for (int i = 0; i < 512; ++i) {
+    const int row = i / 8 % 8;
+    const int layer = i / 64;
+    const Vec3 at = Vec3{i % 8 - 3.5, row - 3.5, 0.6 + layer} * 0.7;
+    const Quaternion rotation = random.Rotation();
+    const std::array<Shape, 3> shapes = {Box{{0.2, 0.15, 0.25}}, Sphere{0.25}, Rock(0.2, random)};
+    bodies.push_back(Placed(shapes[i % 3], at, rotation));
+    if (i % 16 == 1) joints.push_back({.type = JointType::kBall, .a = Id(i), .b = Id(i - 1), .anchor = ToVector(at)});
+  }
+  AddBin(3, 6, bodies);
+  bodies.push_back(Cube({9, 0, 0.5}).Mass(1));
+  bodies.push_back(Cube({9.1, 0, 2}).Mass(1000));
+  Scene scene = Freezing(OnGround(std::move(bodies), 1.2));
+  scene.settings.freeze.frames = 3;
+  return Joined(scene, joints);
 }
 
 Scene JoinedScene() {

@@ -21,4 +21,7 @@ Scene ShapedScene();
 // Every type of joint, with limits, springs, motors and breaks; and rigs.
 Scene JoinedScene();
 
+// A heap of boxes, balls and hulls, some joined, that five threads share; and a heavy body dropped on a light one.
+Scene CrowdedScene();
+
 }  // namespace tumble::test
