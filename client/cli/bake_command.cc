@@ -57,8 +57,7 @@ absl::StatusOr<BakeOutcome> CallService(const BakeFlags& flags, v1::BakeRequest 
   std::unique_ptr<server::Server> embedded;
   absl::StatusOr<std::shared_ptr<grpc::Channel>> channel;
   if (flags.server.empty()) {
-    auto started =
-        server::Server::Start({.listen = "", .threads = flags.threads > 0 ? flags.threads : server::UsableCores()});
+    auto started = server::Server::Start({.listen = "", .threads = server::UsableCores()});
     if (!started.ok()) return started.status();
     embedded = *std::move(started);
     channel = embedded->InProcessChannel();

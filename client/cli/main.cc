@@ -7,6 +7,7 @@
 #include "client/cli/exit_status.h"
 #include "server/app/not_empty.h"
 #include "server/app/process.h"
+#include "server/app/vector_bits_flag.h"
 #include "tumble/simulation.h"
 
 namespace tumble::client {
@@ -40,6 +41,7 @@ void DescribeBake(CLI::App& bake, BakeFlags& flags) {
       ->option_text("N")
       ->check(server::NotEmpty())
       ->check(CLI::Range(1, 256));
+  server::AddVectorBitsFlag(bake);
   bake.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")
       ->type_name("SECONDS")
       ->check(server::NotEmpty());

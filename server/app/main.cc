@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <iostream>
@@ -10,6 +11,7 @@
 #include "server/app/not_empty.h"
 #include "server/app/process.h"
 #include "server/app/server.h"
+#include "server/app/vector_bits_flag.h"
 #include "tumble/simulation.h"
 
 namespace tumble::server {
@@ -49,6 +51,7 @@ void Describe(CLI::App& app, Flags& flags) {
       ->check(NotEmpty());
   add_number("--workers", flags.server.workers, "Bakes that run at once", 1, 1024);
   add_number("--threads", flags.server.threads, "Solver threads, shared among the running bakes", 1, 1024);
+  AddVectorBitsFlag(app);
   add_number("--queue", flags.server.queue_length, "Bakes that may wait for a worker; more are refused", 0, 100'000);
   add_number("--drain-seconds", flags.drain_seconds, "How long accepted bakes get to finish after SIGTERM", 0.0, 1e6);
   app.add_option("--log-level", flags.log_level, "debug, info, warn or error")
@@ -96,6 +99,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
+  flags.server.threads = std::min(flags.server.threads, UsableCores());  // More would only wait for each other.
   spdlog::set_default_logger(spdlog::stderr_color_mt("tumble"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(spdlog::level::from_str(flags.log_level));

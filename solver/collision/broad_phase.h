@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -11,6 +12,8 @@
 #include "solver/collision/witness.h"
 #include "solver/geometry/box_tree.h"
 #include "solver/geometry/collider.h"
+#include "solver/parallel/prefetch.h"
+#include "solver/parallel/sift.h"
 #include "solver/parallel/thread_pool.h"
 
 namespace tumble {
@@ -77,6 +80,27 @@ class BroadPhase {
 
   // Empty for a fixed body.
   std::span<const Link> LinksOf(int body) const { return links_[body]; }
+
+  // Replaces `pairs` with those of `bodies`, and asks the cache for them. A pair is listed by its lower body alone if
+  // is_listed(that body), which must then be among these or in another call.
+  template <class IsListed>
+  void ListPairsOf(std::span<const int> bodies, const IsListed& is_listed, std::vector<int>& pairs) const {
+    std::size_t count = 0;
+    for (const int body : bodies) {
+      count += links_[body].size();
+      PrefetchStart(LinksOf(body));
+    }
+    pairs.resize(count);
+    int* next = pairs.data();
+    for (const int body : bodies) {
+      static_assert(kNone == -1);
+      for (const Link& link : links_[body])
+        *next++ = link.pair | -std::min<int>(link.other < body, is_listed(link.other));
+    }
+    Sift(pairs, [](int pair) { return pair != kNone; });
+    for (const int pair : pairs) __builtin_prefetch(&pairs_[pair]);
+  }
+
   Pair& pair(int index) { return pairs_[index]; }
   const Pair& pair(int index) const { return pairs_[index]; }
 

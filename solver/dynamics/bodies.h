@@ -16,7 +16,7 @@ namespace tumble {
 
 // Brought up to date once a substep, however finely the body's island divides it.
 template <class T>
-struct ProgressOf {
+struct alignas(64) ProgressOf {
   QuatOf<T> orientation;
   DisplacementOf<T> displacement;  // When `orientation` was last updated.
   T travel;                        // How far the surface has moved in all, at most.
@@ -79,7 +79,7 @@ struct Bodies {
   std::vector<Motion> motion;
   // The velocity without the last substep's contact and joint impulses. The difference is carried into the next substep
   // as its first guess, which saves a warm-start pass over the contacts.
-  std::vector<Velocity> coasting;
+  std::vector<LoneVelocity> coasting;
   std::vector<Progress> progress;
   std::vector<Activity> activity;
   std::vector<Mass> mass;

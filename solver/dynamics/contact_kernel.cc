@@ -1,7 +1,9 @@
 // The contact pass: extended position-based dynamics in small substeps (Müller and others, SCA 2020), with damping and
 // with the multipliers carried from one substep to the next. In that form it is the soft step of Box3D.
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -26,39 +28,36 @@ using tuning::kCompliance;
 using tuning::kGapShare;
 using tuning::kSoftness;
 
-// Each lane's two bodies.
+// Each lane's a, or each lane's b.
 class BatchBodies {
  public:
-  HWY_INLINE BatchBodies(Motion* motion, const int* tagged) : motion_(motion), tagged_(tagged) {}
+  // Works out the addresses in lanes too. Threads share the passive bodies, so those are written to `nowhere`.
+  HWY_INLINE void Find(Motion* motion, const int* tagged, Velocity* nowhere) {
+    static_assert(std::has_single_bit(sizeof(Motion)) && offsetof(Motion, velocity) == 0);
+    const hn::Rebind<std::int64_t, Tag> wide;
+    const auto address = [&](const void* of) HWY_ATTR { return hn::Set(wide, reinterpret_cast<std::intptr_t>(of)); };
+    const auto index = hn::PromoteTo(wide, hn::LoadU(hn::Rebind<std::int32_t, Tag>(), tagged));
+    const auto passive = hn::BroadcastSignBit(index);
+    const auto own = address(motion) + hn::ShiftLeft<std::countr_zero(sizeof(Motion))>(hn::Xor(index, passive));
+    hn::StoreU(own, wide, reinterpret_cast<std::int64_t*>(sources_.data()));
+    hn::StoreU(hn::IfThenElse(hn::MaskFromVec(passive), address(nowhere), own), wide,
+               reinterpret_cast<std::int64_t*>(targets_.data()));
+  }
 
   HWY_INLINE VelocityOf<Lanes> Velocities() const {
-    return Read<VelocityOf>([this](int body) { return &motion_[body].velocity; });
+    return GatherFrom<VelocityOf>([this](int lane) { return &sources_[lane]->velocity; });
   }
   HWY_INLINE DisplacementOf<Lanes> Displacements() const {
-    return Read<DisplacementOf>([this](int body) { return &motion_[body].displacement; });
+    return GatherFrom<DisplacementOf>([this](int lane) { return &sources_[lane]->displacement; });
   }
-  HWY_INLINE FreedomOf<Lanes> Freedoms(Freedom* all) const {
-    return Read<FreedomOf>([all](int body) { return &all[body]; });
+  HWY_INLINE FreedomOf<Lanes> Freedoms(const PassInput& input) const {
+    return GatherFrom<FreedomOf>([&](int lane) { return &input.freedom[sources_[lane] - input.motion]; });
   }
-
-  // Threads share the passive bodies, so what would be written to those goes nowhere.
-  HWY_INLINE void SetVelocities(const VelocityOf<Lanes>& velocities) const {
-    Velocity nowhere;
-    LaneRecords<Velocity> records;
-    for (int i = 0; i < kWidth; ++i) records[i] = tagged_[i] < 0 ? &nowhere : &motion_[tagged_[i]].velocity;
-    Scatter(velocities, records);
-  }
+  HWY_INLINE void SetVelocities(const VelocityOf<Lanes>& velocities) const { Scatter(velocities, targets_); }
 
  private:
-  template <template <class> class RecordOf, class Find>
-  HWY_INLINE RecordOf<Lanes> Read(const Find& find) const {
-    LaneRecords<RecordOf<double>> records;
-    for (int i = 0; i < kWidth; ++i) records[i] = find(tagged_[i] < 0 ? ~tagged_[i] : tagged_[i]);
-    return Gather<RecordOf>(records);
-  }
-
-  Motion* motion_;
-  const int* tagged_;
+  alignas(sizeof(Lanes)) LaneRecords<const Motion> sources_;
+  LaneRecords<Velocity> targets_;
 };
 
 // Solves one batch in four phases. Each is a long chain of dependent operations, so the CPU is kept busy by taking
@@ -67,11 +66,17 @@ class BatchBodies {
 template <int kPoints, Pass kPass, bool kGuided>
 class BatchSolver {
  public:
-  HWY_INLINE void Read(const PassInput& input, const ContactGroup::Batch& batch) {
-    batch_ = batch;
+  HWY_INLINE void Begin(const PassInput& input, const ContactGroup& group, int index, Velocity* nowhere) {
+    const ContactGroup::Batch batch = group.batch(index);
+    row_ = batch.row;
+    contacts_ = batch.contacts;
+    bodies_[0].Find(input.motion, batch.a, nowhere);
+    bodies_[1].Find(input.motion, batch.b, nowhere);
+  }
+
+  HWY_INLINE void Read() {
     const Row& row = this->row();
-    const BatchBodies a(input.motion, batch.a);
-    const BatchBodies b(input.motion, batch.b);
+    const auto& [a, b] = bodies_;
     bitangent_ = Cross(row.normal, row.tangent);
     const DisplacementOf<Lanes> moved_a = a.Displacements();
     const DisplacementOf<Lanes> moved_b = b.Displacements();
@@ -153,17 +158,15 @@ class BatchSolver {
 
   HWY_INLINE void Write(const PassInput& input) {
     const Row& row = this->row();
-    const BatchBodies bodies_a(input.motion, batch_.a);
-    const BatchBodies bodies_b(input.motion, batch_.b);
+    const auto& [bodies_a, bodies_b] = bodies_;
     const Mat3Lanes axes = {{row.normal, row.tangent, bitangent_}};
     const Vec3Lanes impulse = axes * Vec3Lanes{added_.normal.x, added_.friction.x, added_.friction.y};
     const auto about = [&](const Vec3Lanes& arm) HWY_ATTR {
       if constexpr (kPoints == 1) return Cross(arm, impulse);
       return AddCross(axes * Vec3Lanes{added_.friction.z, added_.normal.y, added_.normal.z}, arm, impulse);
     };
-    const auto free = [&](const BatchBodies& bodies) HWY_ATTR {
-      return kGuided ? Scale(impulse, bodies.Freedoms(input.freedom).position) : impulse;
-    };
+    const auto free = [&](const BatchBodies& bodies)
+                          HWY_ATTR { return kGuided ? Scale(impulse, bodies.Freedoms(input).position) : impulse; };
     VelocityOf<Lanes> a = {SubScaled(a_.linear, free(bodies_a), row.a.inverse_mass),
                            a_.angular - row.a.inverse_inertia * about(row.a.arm)};
     VelocityOf<Lanes> b = {AddScaled(b_.linear, free(bodies_b), row.b.inverse_mass),
@@ -173,17 +176,8 @@ class BatchSolver {
     bodies_b.SetVelocities(b);
   }
 
-  // That of the batch so many ahead.
-  HWY_INLINE void PrefetchRow(int ahead) const {
-    constexpr FieldRange kFields = FieldRange::For(kPoints, kGuided);
-    constexpr int kDoubles = (kFields.end - kFields.begin) * kWidth;
-    const double* first = batch_.row + kFields.begin * kWidth + ahead * kDoubles;
-#pragma GCC unroll 40
-    for (int at = 0; at < kDoubles; at += kCacheLine / sizeof(double)) __builtin_prefetch(first + at);
-  }
-
-  HWY_INLINE Row& row() const { return *reinterpret_cast<Row*>(batch_.row); }
-  HWY_INLINE const int* contacts() const { return batch_.contacts; }
+  HWY_INLINE Row& row() const { return *reinterpret_cast<Row*>(row_); }
+  HWY_INLINE const int* contacts() const { return contacts_; }
 
  private:
   static constexpr bool kPosition = kPass == Pass::kPosition;
@@ -261,7 +255,9 @@ class BatchSolver {
   VelocityOf<Lanes> a_;
   VelocityOf<Lanes> b_;
   Lanes load_;
-  ContactGroup::Batch batch_;
+  std::array<BatchBodies, 2> bodies_;
+  double* row_;
+  const int* contacts_;
 };
 
 template <class Solvers>
@@ -275,41 +271,64 @@ HWY_INLINE void NoteClosing(const PassInput& input, const Solvers& solvers, std:
   }
 }
 
+// Asks the cache for a quarter of a batch's row. A burst of requests would stall the core.
+template <int kPoints, bool kGuided, int kQuarter>
+HWY_INLINE void PrefetchQuarter(const double* row) {
+  constexpr FieldRange kFields = FieldRange::For(kPoints, kGuided);
+  constexpr int kPerLine = kCacheLine / sizeof(double);
+  constexpr int kLines = ((kFields.end - kFields.begin) * kWidth + kPerLine - 1) / kPerLine;
+  if (row == nullptr) return;
+#pragma GCC unroll 20
+  for (int line = kLines * kQuarter / 4; line < kLines * (kQuarter + 1) / 4; ++line) {
+    __builtin_prefetch(row + kFields.begin * kWidth + line * kPerLine);
+  }
+}
+
 template <int kPoints, Pass kPass, bool kGuided>
-HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput input, const ContactGroup& group, std::vector<int>* closing) {
-  constexpr int kBatchesAtOnce = 4;
+HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGroup& group, std::vector<int>* closing) {
+  constexpr bool kPosition = kPass == Pass::kPosition;
+  constexpr int kBatchesAtOnce = std::min(4, 16 / kWidth);  // These and the next must fit the first-level cache.
   std::array<BatchSolver<kPoints, kPass, kGuided>, kBatchesAtOnce> all;
+  std::array<const double*, kBatchesAtOnce> next{};
   const int at_once = group.HasLoneBatches() ? 1 : kBatchesAtOnce;
   const int batches = group.batches();
+  Velocity nowhere;
   Lanes pushed = Zero();
   for (int index = 0; index < batches;) {
     int count = 0;
     for (; count < at_once && index < batches; ++index) {
-      const ContactGroup::Batch batch = group.batch(index);
-      if (kPass == Pass::kPosition || Any(reinterpret_cast<Row*>(batch.row)->pushed > Zero())) {
-        all[count++].Read(input, batch);
-      }
+      if (!kPosition && !Any(reinterpret_cast<Row*>(group.batch(index).row)->pushed > Zero())) continue;
+      if (kPosition) next[count] = index + at_once < batches ? group.batch(index + at_once).row : nullptr;
+      all[count++].Begin(input, group, index, &nowhere);
     }
-    const auto solvers = std::span(all).first(count);
-    for (auto& solver : solvers) {
-      solver.SolvePoints(input);
-      if constexpr (kPass == Pass::kPosition) pushed = pushed + solver.row().pushed;
+    for (int i = 0; i < count; ++i) {
+      all[i].Read();
+      if (kPosition) PrefetchQuarter<kPoints, kGuided, 0>(next[i]);
     }
-    for (auto& solver : solvers) solver.SolveFriction(input);
-    for (auto& solver : solvers) {
-      if constexpr (kPass == Pass::kPosition) solver.PrefetchRow(kBatchesAtOnce);
-      solver.Write(input);
+    for (int i = 0; i < count; ++i) {
+      all[i].SolvePoints(input);
+      if (kPosition) pushed = pushed + all[i].row().pushed;
+      if (kPosition) PrefetchQuarter<kPoints, kGuided, 1>(next[i]);
     }
-    if (kPass == Pass::kPosition && closing != nullptr) NoteClosing(input, solvers, *closing);
+    for (int i = 0; i < count; ++i) {
+      all[i].SolveFriction(input);
+      if (kPosition) PrefetchQuarter<kPoints, kGuided, 2>(next[i]);
+    }
+    for (int i = 0; i < count; ++i) {
+      all[i].Write(input);
+      if (kPosition) PrefetchQuarter<kPoints, kGuided, 3>(next[i]);
+    }
+    if (kPosition && closing != nullptr) NoteClosing(input, std::span(all).first(count), *closing);
   }
   return Any(pushed > Zero());
 }
 
 template <Pass kPass, bool kGuided>
 bool SolveClasses(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing) {
-  const std::array pushed = {SolveGroup<kClassPoints[0], kPass, kGuided>(input, colour[0], closing),
-                             SolveGroup<kClassPoints[1], kPass, kGuided>(input, colour[1], closing),
-                             SolveGroup<kClassPoints[2], kPass, kGuided>(input, colour[2], closing)};
+  const auto any = [&](int row_class) { return !colour[row_class].contacts().empty(); };
+  const std::array pushed = {any(0) && SolveGroup<kClassPoints[0], kPass, kGuided>(input, colour[0], closing),
+                             any(1) && SolveGroup<kClassPoints[1], kPass, kGuided>(input, colour[1], closing),
+                             any(2) && SolveGroup<kClassPoints[2], kPass, kGuided>(input, colour[2], closing)};
   return pushed[0] || pushed[1] || pushed[2];
 }
 

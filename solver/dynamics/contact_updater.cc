@@ -202,41 +202,24 @@ inline bool ContactUpdater::IsFresh(const Pair& pair) const {
   const double speed = Length(bodies.motion[pair.b].velocity.linear - bodies.motion[pair.a].velocity.linear) +
                        (bodies.SwingSpeed(pair.a) + bodies.SwingSpeed(pair.b));
   const double drift = DriftOf(bodies, pair);
-  if (drift + speed * world_.settings.step >= pair.most_drift) return false;
   const double horizon = std::min(until_tick_, Horizon(world_, pair, Margin(world_, pair.a, pair.b)));
-  if (drift + speed * horizon >= pair.most_drift) return false;
   const Activity& a = bodies.activity[pair.a];
   const Activity& b = bodies.activity[pair.b];
-  if ((a.frozen | a.wary | a.cruising | b.frozen | b.wary | b.cruising) != 0) return false;
-  if (!frame_starts_) return true;
+  const bool outdated = Either(drift + speed * std::max(horizon, world_.settings.step) >= pair.most_drift,
+                               (a.frozen | a.wary | a.cruising | b.frozen | b.wary | b.cruising) != 0);
+  if (!frame_starts_ || outdated) return !outdated;
   const double size = PairSize(bodies.traits[pair.a], bodies.traits[pair.b]);
   return drift <= std::max(tuning::kCreepSlack * size, LeastGap(bodies, pair));
 }
 
-// Leaves the pairs that have a contact, or that their last separating axis no longer clears. Which way each test goes
-// is anyone's guess, so the loops count instead of branching.
+// Leaves the pairs that have a contact, or that their last separating axis no longer clears.
 void ContactUpdater::FindSuspects(std::span<const int> requested, std::vector<int>& pairs) const {
-  const Bodies& bodies = world_.bodies;
-  std::size_t count = 0;
-  for (const int body : requested) count += world_.pairs.LinksOf(body).size();
-  pairs.resize(count);
-  count = 0;
-  for (const int body : requested) {
-    for (const Link& link : world_.pairs.LinksOf(body)) {
-      pairs[count] = link.pair;
-      const int found_by_other = std::min<int>(link.other < body, reasons_[link.other] != Reason::kNotAsked);
-      count += 1 - found_by_other;
-    }
-  }
-  pairs.resize(count);
-  for (const int index : pairs) Prefetch(world_.pairs.pair(index));
-  count = 0;
-  for (const int index : pairs) {
+  world_.pairs.ListPairsOf(requested, [this](int body) { return reasons_[body] != Reason::kNotAsked; }, pairs);
+  Sift(pairs, [this](int index) {
     const Pair& pair = world_.pairs.pair(index);
-    pairs[count] = index;
-    count += std::max<int>(pair.contact != kNone, LeastGap(bodies, pair) <= Margin(world_, pair.a, pair.b));
-  }
-  pairs.resize(count);
+    Prefetch(pair);
+    return Either(pair.contact != kNone, LeastGap(world_.bodies, pair) <= Margin(world_, pair.a, pair.b));
+  });
 }
 
 inline bool ContactUpdater::IsShoved(const Pair& pair) const {
@@ -252,16 +235,16 @@ inline Shove ContactUpdater::TakeShove(Pair& pair) const {
 void ContactUpdater::TestPairs(int zone, const std::stop_token& stop) {
   std::vector<int>& suspects = suspects_[zone];
   ContactBuilder& builder = crew_.In(zone);
-  const auto needless = [&](int index) {
+  const auto needs_test = [&](int index) {
     const Pair& pair = world_.pairs.pair(index);
-    if (pair.contact == kNone) return world_.joints.Overlook(pair.a, pair.b);
-    return IsFresh(pair) && !IsShoved(pair);
+    if (pair.contact == kNone) return !world_.joints.Overlook(pair.a, pair.b);
+    return Either(!IsFresh(pair), IsShoved(pair));
   };
   for (std::span<const int> left = requested_[zone]; !left.empty();) {
     const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBlock);
     FindSuspects(left.first(count), suspects);
     left = left.subspan(count);
-    std::erase_if(suspects, needless);
+    Sift(suspects, needs_test);
     world_.contacts.ForEachPrefetched(
         suspects, [&](int index) { return world_.pairs.pair(index).contact; },
         [&](int index) {

@@ -20,28 +20,22 @@ Impacts::Impacts(World& world)
 void Impacts::FindCandidates(std::span<const int> struck, bool once, std::vector<int>& pairs,
                              std::vector<int>& candidates) const {
   const Bodies& bodies = world_.bodies;
-  std::size_t count = 0;
-  for (const int body : struck) count += world_.pairs.LinksOf(body).size();
-  pairs.resize(count);
-  count = 0;
-  for (const int body : struck) {
-    for (const Link& link : world_.pairs.LinksOf(body)) {
-      pairs[count] = link.pair;
-      const int left = std::min<int>(once && link.other < body, states_[link.other].passes_on == waves_);
-      count += std::min<int>(1 - left, world_.pairs.pair(link.pair).contact != kNone);
-    }
-  }
-  for (const int index : std::span(pairs).first(count)) {
+  world_.pairs.ListPairsOf(struck, [&](int body) { return once && states_[body].passes_on == waves_; }, pairs);
+  Sift(pairs, [this](int index) { return world_.pairs.pair(index).contact != kNone; });
+  Sift(pairs, [&](int index) {
     const Pair& pair = world_.pairs.pair(index);
     const double speed = world_.ClosingSpeed(pair, pair.axis) + (bodies.SwingSpeed(pair.a) + bodies.SwingSpeed(pair.b));
     const BodyState& a = states_[pair.a];
     const BodyState& b = states_[pair.b];
     const double least_gap =
         LeastGap(bodies, pair) + Dot(pair.axis, b.blow.shift.position - a.blow.shift.position) - (a.swing + b.swing);
-    if (speed <= world_.settings.slowest_bounce || least_gap > 1.5 * speed * world_.settings.step) continue;
-    candidates.push_back(pair.contact);
+    return !Either(speed <= world_.settings.slowest_bounce, least_gap > 1.5 * speed * world_.settings.step);
+  });
+  for (const int index : pairs) {
+    const int first = world_.pairs.pair(index).contact;
+    candidates.push_back(first);
     if (!any_concave_) continue;
-    for (int next = pair.contact; (next = world_.contacts[next].next) != kNone;) candidates.push_back(next);
+    for (int next = first; (next = world_.contacts[next].next) != kNone;) candidates.push_back(next);
   }
 }
 

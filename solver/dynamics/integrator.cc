@@ -9,6 +9,8 @@ namespace tumble {
 namespace {
 
 constexpr int kBodiesPerBlock = 64;
+constexpr std::size_t kLeastShared =
+    192;  // Bodies of a level. With fewer, its threads would mostly wait for each other.
 
 // A body is in flight along each axis on which its contacts do not push: a hinged one, say, along all but its turn.
 Vec3 Unopposed(Vec3 vector, Vec3 carried) {
@@ -32,12 +34,36 @@ void LimitTravel(World& world, int body) {
 
 void Integrator::Step(std::span<const int> keyed) {
   const std::size_t awake = roster_.Awake().size();
-  for (int level = 1; level <= tuning::kFinestLevel; ++level) {
-    std::size_t count = 0;
-    for (int zone = 0; zone < world_.zones; ++zone) count += roster_.AwakeAt(zone, level).size();
-    if (count > 0) StepLevel(level, count, keyed);
+  // Levels share no active body, so small ones can go to a thread each. Keyed bodies and joints are not split by level.
+  const bool may_deal = world_.zones > 1 && keyed.empty() && world_.joints.size() == 0;
+  std::array<std::size_t, kMostZones> dealt;
+  std::fill_n(dealt.begin(), world_.zones, 0);
+  std::array<int, tuning::kFinestLevel + 1> homes;
+  homes.fill(kNone);
+  for (int level = tuning::kFinestLevel; level >= 1; --level) {
+    const std::size_t count = CountAt(level);
+    if (count == 0) continue;
+    if (!may_deal || count >= kLeastShared) {
+      StepLevel(level, keyed, kNone);
+      continue;
+    }
+    homes[level] = static_cast<int>(std::min_element(dealt.begin(), dealt.begin() + world_.zones) - dealt.begin());
+    dealt[homes[level]] += count * level;
+  }
+  if (dealt[0] > 0) {
+    world_.InZones(dealt[1], [&](int zone) {
+      for (int level = 1; level <= tuning::kFinestLevel; ++level) {
+        if (homes[level] == zone) StepLevel(level, {}, zone);
+      }
+    });
   }
   if (awake > 0) world_.InZones(awake, [this](int zone) { Finish(roster_.AwakeIn(zone)); });
+}
+
+std::size_t Integrator::CountAt(int level) const {
+  std::size_t count = 0;
+  for (int zone = 0; zone < world_.zones; ++zone) count += roster_.AwakeAt(zone, level).size();
+  return count;
 }
 
 // In blocks, which stay in the cache from one loop to the next.
@@ -59,7 +85,8 @@ void Integrator::Finish(std::span<const int> all) {
   }
 }
 
-void Integrator::StepLevel(int level, std::size_t count, std::span<const int> keyed) {
+void Integrator::StepLevel(int level, std::span<const int> keyed, int home) {
+  const std::size_t count = home == kNone ? CountAt(level) : 0;
   const WorldSettings& settings = world_.settings;
   Bodies& bodies = world_.bodies;
   const double step = settings.step / level;
@@ -80,11 +107,12 @@ void Integrator::StepLevel(int level, std::size_t count, std::span<const int> ke
       joints_.Run(level);
     }
     const auto begin = [&](int zone) {
-      pushed_[zone] = 0;
+      pushed_[home == kNone ? zone : home] = 0;
       if (!joined) predict(zone);
     };
     const auto solve = [&](int zone, int colour) {
-      if (Solve(position, zone, level, colour, last ? &world_.closing[zone] : nullptr)) pushed_[zone] |= 1ULL << colour;
+      const int own = home == kNone ? zone : home;
+      if (Solve(position, zone, level, colour, last ? &world_.closing[own] : nullptr)) pushed_[own] |= 1ULL << colour;
     };
     const auto advance = [&](int zone) {
       if (bodies.planned) return AdvancePlanned(roster_.AwakeAt(zone, level), level);
@@ -93,8 +121,8 @@ void Integrator::StepLevel(int level, std::size_t count, std::span<const int> ke
     world_.InColours(count, colours, begin, solve, advance);
     for (const int body : keyed) Drift(bodies.motion[body].velocity, step, bodies.motion[body].displacement);
 
-    std::uint64_t pushed = 0;
-    for (int zone = 0; zone < world_.zones; ++zone) pushed |= pushed_[zone];
+    std::uint64_t pushed = home == kNone ? 0 : pushed_[home];
+    for (int zone = 0; home == kNone && zone < world_.zones; ++zone) pushed |= pushed_[zone];
     world_.InColours(count, pushed, [&](int zone, int colour) { Solve(relax, zone, level, colour, nullptr); });
     if (joined && !last) TurnJoined(level);
   }

@@ -20,7 +20,9 @@ class Integrator {
   void Step(std::span<const int> keyed);
 
  private:
-  void StepLevel(int level, std::size_t count, std::span<const int> keyed);
+  std::size_t CountAt(int level) const;
+  // On all zones' threads, or wholly on that of the zone `home`.
+  void StepLevel(int level, std::span<const int> keyed, int home);
   bool Solve(const PassInput& input, int zone, int level, int colour, std::vector<int>* closing) const;
   void TurnJoined(int level);
   void AdvancePlanned(std::span<const int> bodies, int level);

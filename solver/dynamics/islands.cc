@@ -64,8 +64,11 @@ void Islands::Survey() {
       const std::span<const ContactStore::Colour> all = world_.contacts.ColoursOf(zone, level);
       if (colour >= std::ssize(all)) continue;
       for (const ContactGroup& group : all[colour]) {
-        for (int slot = 0; slot < std::ssize(group.contacts()); ++slot) {
-          SurveyContact(group.contacts()[slot], group.row(slot));
+        constexpr int kLead = 6;
+        const std::span<const int> indices = group.contacts();
+        for (int slot = -kLead; slot < std::ssize(indices); ++slot) {
+          if (slot + kLead < std::ssize(indices)) Prefetch(world_.contacts[indices[slot + kLead]]);
+          if (slot >= 0) SurveyContact(indices[slot], group.row(slot));
         }
       }
     }

@@ -72,7 +72,8 @@ void KeyedBodies::Arrive() {
   const double step = settings.step;
   for (std::size_t i = 0; i < moving_.size(); ++i) {
     const int body = moving_[i];
-    auto& [velocity, displacement] = bodies.motion[body];
+    Velocity& velocity = bodies.motion[body].velocity;
+    Displacement& displacement = bodies.motion[body].displacement;
     Progress& progress = bodies.progress[body];
     displacement = {targets_[i].position, displacement.turn + velocity.angular * step};
     progress.displacement = displacement;

@@ -1,6 +1,8 @@
 // Records ending in Of are read into SIMD lanes, so they hold nothing but doubles.
 #pragma once
 
+#include <array>
+
 #include "solver/math/vec3.h"
 
 namespace tumble {
@@ -30,9 +32,23 @@ inline void Drift(const Velocity& velocity, double seconds, Displacement& displa
   displacement.turn += velocity.angular * seconds;
 }
 
-struct Motion {
-  Velocity velocity;
-  Displacement displacement;
+// The contact pass writes the first and only reads the second, so each has a cache line. A line that two threads share
+// costs more than the space. The padding is named because a checkpoint must hold no undefined bytes.
+struct alignas(128) Motion {
+  Velocity velocity{};
+  std::array<double, 2> first_padding{};
+  Displacement displacement{};
+  std::array<double, 2> second_padding{};
+};
+
+// Likewise.
+struct alignas(64) LoneVelocity : Velocity {
+  LoneVelocity& operator=(const Velocity& velocity) {
+    Velocity::operator=(velocity);
+    return *this;
+  }
+
+  std::array<double, 2> padding{};
 };
 
 }  // namespace tumble

@@ -72,7 +72,9 @@ HWY_INLINE LaneMask SetRowMasses(const Mat3Lanes& axes, const LinearYield& linea
   const Lever push = Lever::Push(row, axes[0]);
   const Lever x = Lever::Push(row, axes[1]);
   const Lever y = Lever::Push(row, axes[2]);
-  row.response.xx = linear.along_normal + push.On(push);
+  row.response = {linear.along_normal + push.On(push), Zero(), Zero(), Zero(), Zero(), Zero()};
+  row.slip_per_tilt = {ZeroVector(), ZeroVector()};  // A guided scene stores these even for one point.
+  row.twist_per_push = Zero();
   row.slide_per_push = {linear.across[0] + push.On(x), linear.across[1] + push.On(y)};
   Lanes slip_per_impulse = linear.along_tangents + LargerEigenvalue(x.On(x), y.On(y), x.On(y) * x.On(y));
   if constexpr (kPoints > 1) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <span>
 
 namespace tumble {
 
@@ -13,6 +15,13 @@ template <class Record>
   for (std::size_t at = 0; at < sizeof record; at += kCacheLine) {
     __builtin_prefetch(reinterpret_cast<const char*>(&record) + at);
   }
+}
+
+// The first two lines of a list, which may be empty.
+template <class Item>
+[[gnu::always_inline]] inline void PrefetchStart(std::span<const Item> list) {
+  __builtin_prefetch(list.data());
+  __builtin_prefetch(list.data() + std::min(list.size(), kCacheLine / sizeof(Item)));
 }
 
 }  // namespace tumble

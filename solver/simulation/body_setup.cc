@@ -47,7 +47,7 @@ double LowerLimit(const std::optional<double>& a, const std::optional<double>& b
 
 void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bodies) {
   const Displacement displacement = {pose.position, {}};
-  bodies.motion.push_back({{}, displacement});
+  bodies.motion.push_back({.displacement = displacement});
   bodies.coasting.emplace_back();
   bodies.progress.push_back({.orientation = pose.orientation, .displacement = displacement});
   bodies.activity.emplace_back();

@@ -1,5 +1,7 @@
 #include "tumble/simulation.h"
 
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <cfenv>
 #include <cmath>
@@ -186,6 +188,10 @@ class Simulation::Impl {
 int SolverRevision() { return 3; }
 
 const char* VectorTarget() { return ChooseContactKernel().target; }
+
+void LimitVectorBits(int bits) {
+  hwy::DisableTargets((bits < 512 ? HWY_AVX3 | HWY_AVX3_DL : 0) | (bits < 256 ? HWY_AVX2 : 0));
+}
 
 Simulation::Simulation(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Simulation::Simulation(Simulation&&) noexcept = default;

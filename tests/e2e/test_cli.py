@@ -79,6 +79,7 @@ def test_require_settled_exits_with_4_but_writes_the_bake(output):
         (drop(), ["--to", "-1"], 2, "--to: settings.to"),
         (drop(), ["--to", ""], 2, "--to: needs a value"),
         (drop(), ["--threads", "0"], 2, "--threads"),
+        (drop(), ["--vector-bits", "64"], 2, "--vector-bits: 64 not in {128,256,512}"),
         (drop(), ["--fast"], 2, "--fast"),
         (drop(), ["--server", "nowhere"], 2, "HOST:PORT"),
         (drop(), ["-o", "out.abc"], 2, ".npy, .jsonl, .csv"),
@@ -92,6 +93,21 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_output(output, scene, 
     assert (done.returncode, done.stdout) == (status, "")
     assert words in done.stderr
     assert_untouched(output)
+
+
+@pytest.mark.parametrize(("bits", "too_wide"), [(128, ("AVX",)), (256, ("AVX3",))])
+def test_narrower_vectors_give_the_same_bits(start_server, output, bits, too_wide):
+    server = start_server("--vector-bits", bits)
+    assert not server.wait_for_log(r"solver revision \d+ on (\w+)")[1].startswith(too_wide)
+    routes = [[], ["--vector-bits", str(bits)], ["--server", server.address]]
+    summaries = [json.loads(try_bake(drop(), output, "--json", *flags).stdout) for flags in routes]
+    assert len({summary["checksum"] for summary in summaries}) == 1
+
+
+def test_a_server_starts_no_more_threads_than_it_has_cores(start_server):
+    core = min(os.sched_getaffinity(0))
+    server = start_server("--threads", 64, preexec_fn=lambda: os.sched_setaffinity(0, {core}))
+    assert server.wait_for_log(r"(\d+) threads")[1] == "1"
 
 
 def test_no_command_is_bad_usage():

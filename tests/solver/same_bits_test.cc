@@ -37,7 +37,7 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Directed", DirectedScene, {{3, 0x36b3df8c2faa2342}}},
                                          Pinned{"Shaped", ShapedScene, {{3, 0x2e938836cd75b0f6}}},
                                          Pinned{"Joined", JoinedScene, {{3, 0xe5c1c1390aed19f4}}},
-                                         Pinned{"Crowded", CrowdedScene, {{3, 0x6443aa01bd06ce4e}}}),
+                                         Pinned{"Crowded", CrowdedScene, {{3, 0xd38f420eeffbb7f5}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {

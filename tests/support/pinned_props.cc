@@ -105,7 +105,9 @@ Scene CrowdedScene() {
     const Quaternion rotation = random.Rotation();
     const std::array<Shape, 3> shapes = {Box{{0.2, 0.15, 0.25}}, Sphere{0.25}, Rock(0.2, random)};
     bodies.push_back(Placed(shapes[i % 3], at, rotation));
-    if (i % 16 == 1) joints.push_back({.type = JointType::kBall, .a = Id(i), .b = Id(i - 1), .anchor = ToVector(at)});
+    if (i % 16 != 1) continue;
+    joints.push_back({.type = JointType::kBall, .a = Id(i), .b = Id(i - 1), .anchor = ToVector(at)});
+    if (i % 32 == 1) joints.back().break_force = 30;
   }
   AddBin(3, 6, bodies);
   bodies.push_back(Cube({9, 0, 0.5}).Mass(1));

@@ -21,6 +21,10 @@ TUMBLE_EXPORT int SolverRevision();
 // The instruction set that simulations created now will use, such as "AVX2".
 TUMBLE_EXPORT const char* VectorTarget();
 
+// Keeps this process's later simulations to vectors of at most 128, 256 or 512 bits. Some CPUs slow their clock for the
+// widest. Never changes a result. Call it before any simulation is created.
+TUMBLE_EXPORT void LimitVectorBits(int bits);
+
 // Whether the bodies have come to rest, as of the current frame.
 struct Rest {
   bool settled = false;
@@ -61,6 +65,7 @@ class TUMBLE_EXPORT Simulation {
   ~Simulation();
 
   // Sets how many threads StepFrame() uses, the caller's included. The default is 1. Never changes a result.
+  // More threads than free cores are slower than fewer.
   void SetThreads(int threads);
 
   // Advances one frame, past `to_time` too. Fails with kDiverged, kTooCrowded or kCancelled; Matrices() then keeps
