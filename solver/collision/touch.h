@@ -28,7 +28,7 @@ struct Former {
 // Two colliders of which b is a form.
 struct FormEncounter {
   Encounter colliders;  // Has no footholds.
-  double swing;         // As for CollideAhead().
+  double swing;         // As for LookAhead().
   Vec3 last_axis;       // Or 0.
   FlatAxes flat;
   std::span<const Former> formers;
