@@ -16,14 +16,9 @@ ContactGroup::ContactGroup(int width, FieldRange fields, int per_batch, int idle
 int ContactGroup::Append(int contact, int a, int b) {
   const int slot = static_cast<int>(contacts_.size());
   contacts_.push_back(contact);
-  const std::size_t lanes = static_cast<std::size_t>(batches()) * width_;
-  if (bodies_.size() < 2 * lanes) {
-    bodies_.resize(2 * lanes, idle_body_);
-    const std::size_t doubles = lanes * (fields_.end - fields_.begin) + width_ * sizeof(ContactRow) / sizeof(double);
-    rows_.resize(doubles * sizeof(double) / sizeof(CacheLine) + 1);
-  }
-  bodies_[Offset(slot, 2)] = a;
-  bodies_[Offset(slot, 2) + width_] = b;
+  if (bodies_.size() < 2 * lanes()) AddBatch();
+  bodies_[BodyOffset(slot)] = a;
+  bodies_[BodyOffset(slot) + width_] = b;
   return slot;
 }
 
@@ -36,16 +31,31 @@ int ContactGroup::Remove(int slot) {
     from[i] = 0;
   }
   for (const int side : {0, width_}) {
-    bodies_[Offset(slot, 2) + side] = bodies_[Offset(last, 2) + side];
-    bodies_[Offset(last, 2) + side] = idle_body_;
+    bodies_[BodyOffset(slot) + side] = bodies_[BodyOffset(last) + side];
+    bodies_[BodyOffset(last) + side] = idle_body_;
   }
   const int moved = contacts_[slot] = contacts_[last];
   contacts_.pop_back();
 
-  // An island passes through many levels, and must not keep its room in each.
-  constexpr std::size_t kNotableLines = 1024;
-  if (contacts_.empty() && rows_.size() > kNotableLines) *this = {width_, fields_, per_batch_, idle_body_};
+  // An island passes through many levels, and must not keep its room in each. A spare page saves churn.
+  if (contacts_.empty() && pages_.size() > 1) {
+    *this = {width_, fields_, per_batch_, idle_body_};
+  } else if (pages_.size() > lanes() / kPageLanes + 2) {
+    pages_.pop_back();
+    bodies_.resize(2 * kPageLanes * pages_.size());
+  }
   return moved;
+}
+
+void ContactGroup::AddBatch() {
+  bodies_.resize(2 * lanes(), idle_body_);
+  const auto lines_for = [this](std::size_t count) {
+    const std::size_t bytes = count * (fields_.end - fields_.begin) * sizeof(double) + width_ * sizeof(ContactRow);
+    return bytes / sizeof(CacheLine) + 1;
+  };
+  // Most groups are small, so the first page grows as needed.
+  if (lanes() > kPageLanes * pages_.size()) pages_.emplace_back(pages_.empty() ? 0 : lines_for(kPageLanes));
+  if (pages_.size() == 1) pages_[0].resize(lines_for(lanes()));
 }
 
 ContactStore::ContactStore(const Bodies& bodies, int width, bool guided)

@@ -58,7 +58,7 @@ class ContactGroup {
   template <class Visit>
   void ForEachActivePair(const Visit& visit) const {
     for (int slot = 0; slot < std::ssize(contacts_); ++slot) {
-      const int* bodies = &bodies_[Offset(slot, 2)];
+      const int* bodies = &bodies_[BodyOffset(slot)];
       if (bodies[0] >= 0 && bodies[width_] >= 0) visit(bodies[0], bodies[width_]);
     }
   }
@@ -76,13 +76,21 @@ class ContactGroup {
     std::array<double, 8> values;
   };
 
-  std::size_t Offset(int slot, int fields) const {
-    return static_cast<std::size_t>(slot >> batch_shift_) * fields * width_ + (slot & (per_batch_ - 1));
-  }
+  // Rows are kept in pages of one size, which the allocator can hand from a shrinking group to a growing one.
+  static constexpr std::size_t kPageLanes = 256;
+
+  std::size_t lanes() const { return static_cast<std::size_t>(batches()) * width_; }
+  std::size_t FirstLane(int slot) const { return static_cast<std::size_t>(slot >> batch_shift_) * width_; }
+  int LaneOf(int slot) const { return slot & (per_batch_ - 1); }
+  void AddBatch();
+
+  // Of a slot's first body. Its second is `width_` further on.
+  std::size_t BodyOffset(int slot) const { return 2 * FirstLane(slot) + LaneOf(slot); }
 
   // A row's unstored fields lie over its neighbours'.
   double* Field(int slot) const {
-    return reinterpret_cast<double*>(rows_.data()) + Offset(slot, fields_.end - fields_.begin);
+    auto* page = reinterpret_cast<double*>(pages_[FirstLane(slot) / kPageLanes].data());
+    return page + FirstLane(slot) % kPageLanes * (fields_.end - fields_.begin) + LaneOf(slot);
   }
 
   int width_;
@@ -90,7 +98,7 @@ class ContactGroup {
   int per_batch_;
   int batch_shift_;
   int idle_body_;  // What empty lanes read.
-  mutable std::vector<CacheLine> rows_;
+  mutable std::vector<std::vector<CacheLine>> pages_;
   std::vector<int> bodies_;
   std::vector<int> contacts_;
 };
