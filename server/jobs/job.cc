@@ -1,6 +1,7 @@
 #include "server/jobs/job.h"
 
 #include <absl/strings/str_cat.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #define XXH_INLINE_ALL
@@ -20,6 +21,12 @@ using Clock = std::chrono::steady_clock;
 
 // Waking the reader for each tiny frame would cost more than solving it.
 constexpr auto kPublishInterval = std::chrono::milliseconds(2);
+
+// glibc keeps what a thread frees for that thread, so a large request would go on counting beside its bake.
+void ReturnFreedMemory(std::size_t bodies) {
+  constexpr std::size_t kManyBodies = 5000;
+  if (bodies >= kManyBodies) malloc_trim(0);
+}
 
 }  // namespace
 
@@ -50,6 +57,7 @@ void Job::Run() {
   } catch (const std::exception& error) {
     Finish(absl::InternalError(error.what()));
   }
+  ReturnFreedMemory(ids_.size());
 }
 
 void Job::Cancel(absl::Status reason) {
@@ -78,6 +86,7 @@ absl::Status Job::Solve() {
   Clock::duration solving = Clock::now() - start;
   if (!simulation.ok()) return ToAbslStatus(simulation.status());
   warnings_ = simulation->Warnings();
+  ReturnFreedMemory(ids_.size());
 
   XXH64_state_t checksum;
   XXH64_reset(&checksum, 0);

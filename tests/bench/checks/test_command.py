@@ -65,6 +65,11 @@ def test_scale() -> None:
     assert float(pile[-1]) > 1, "the boxes are not piled up"
 
 
+def test_a_large_pile_keeps_no_room_for_the_levels_it_has_left() -> None:
+    headings, pile = rows(bench("scale", "--parts", "pile", "--count", "12500"))
+    assert float(pile[headings.index("KiB a box")]) < 12.5  # The program itself is 2 of them.
+
+
 def test_frozen() -> None:
     _, awake, frozen = rows(bench("frozen", "--seconds", "1"))
     assert (awake[0], awake[4], frozen[0], frozen[4]) == ("awake", "90", "frozen", "30")
