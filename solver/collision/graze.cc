@@ -45,7 +45,8 @@ bool AnyFaceAround(const PiecePair& pair, int side, Vec3 normal, Vec3 point, con
   const auto grazes = [&](Vec3 way) {
     const bool slope =
         may_be_slope && Square(Dot(pair.approach, way)) < Square(kRoughSine * closing) * LengthSquared(way);
-    if (!slope && !(may_be_wall && Square(Dot(way, normal)) < Square(kAcrossCosine) * LengthSquared(way))) return false;
+    const bool wall = may_be_wall && Square(Dot(way, normal)) < Square(kAcrossCosine) * LengthSquared(way);
+    if (!slope && !wall) return false;
     const Vec3 axis = Normalized(way);
     if (slope) return Dot(pair.approach, axis) > -depth && std::abs(pair.Gap(axis)) < depth;
     return GrazeAlong(axis, normal, pair.approach, pair.size(), pair.Gap(axis));

@@ -29,7 +29,7 @@ void ContactCrew::CommitIn(int zone) {
   AddCarries(zone);
   Leftovers& leftovers = In(zone).leftovers();
   for (ContactChange& change : leftovers.changes) {
-    if (!world_.contacts.MovesWithin(zone, change.old, change.contact)) {
+    if (!ContactStore::MovesWithin(zone, change.old, change.contact)) {
       leftovers.shared_changes.push_back(&change);
       continue;
     }

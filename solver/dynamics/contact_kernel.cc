@@ -284,6 +284,31 @@ HWY_INLINE void PrefetchQuarter(const double* row) {
   }
 }
 
+// Each stage runs for all the batches, whose chains of dependent operations then overlap.
+template <int kPoints, Pass kPass, bool kGuided>
+HWY_INLINE void SolveInStages(const PassInput& input, std::span<BatchSolver<kPoints, kPass, kGuided>> all,
+                              std::span<const double* const> next, Lanes& pushed) {
+  constexpr bool kPosition = kPass == Pass::kPosition;
+  const int count = static_cast<int>(all.size());
+  for (int i = 0; i < count; ++i) {
+    all[i].Read();
+    if (kPosition) PrefetchQuarter<kPoints, kGuided, 0>(next[i]);
+  }
+  for (int i = 0; i < count; ++i) {
+    all[i].SolvePoints(input);
+    if (kPosition) pushed = pushed + all[i].row().pushed;
+    if (kPosition) PrefetchQuarter<kPoints, kGuided, 1>(next[i]);
+  }
+  for (int i = 0; i < count; ++i) {
+    all[i].SolveFriction(input);
+    if (kPosition) PrefetchQuarter<kPoints, kGuided, 2>(next[i]);
+  }
+  for (int i = 0; i < count; ++i) {
+    all[i].Write(input);
+    if (kPosition) PrefetchQuarter<kPoints, kGuided, 3>(next[i]);
+  }
+}
+
 template <int kPoints, Pass kPass, bool kGuided>
 HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGroup& group, std::vector<int>* closing) {
   constexpr bool kPosition = kPass == Pass::kPosition;
@@ -301,23 +326,7 @@ HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGr
       if (kPosition) next[count] = index + at_once < batches ? group.batch(index + at_once).row : nullptr;
       all[count++].Begin(input, group, index, &nowhere);
     }
-    for (int i = 0; i < count; ++i) {
-      all[i].Read();
-      if (kPosition) PrefetchQuarter<kPoints, kGuided, 0>(next[i]);
-    }
-    for (int i = 0; i < count; ++i) {
-      all[i].SolvePoints(input);
-      if (kPosition) pushed = pushed + all[i].row().pushed;
-      if (kPosition) PrefetchQuarter<kPoints, kGuided, 1>(next[i]);
-    }
-    for (int i = 0; i < count; ++i) {
-      all[i].SolveFriction(input);
-      if (kPosition) PrefetchQuarter<kPoints, kGuided, 2>(next[i]);
-    }
-    for (int i = 0; i < count; ++i) {
-      all[i].Write(input);
-      if (kPosition) PrefetchQuarter<kPoints, kGuided, 3>(next[i]);
-    }
+    SolveInStages<kPoints, kPass, kGuided>(input, std::span(all).first(count), next, pushed);
     if (kPosition && closing != nullptr) NoteClosing(input, std::span(all).first(count), *closing);
   }
   return Any(pushed > Zero());

@@ -155,7 +155,7 @@ class ContactStore {
   void Replace(int index, Contact changed, ContactRow& row);
 
   // Whether Replace() would touch nothing outside a zone. Such calls may run at once, for different zones.
-  bool MovesWithin(int zone, int index, const Contact& changed) const {
+  static bool MovesWithin(int zone, int index, const Contact& changed) {
     return index != kNone && changed.points > 0 && changed.zone == zone && changed.colour != kOverflow;
   }
 

@@ -9,8 +9,8 @@ namespace tumble {
 namespace {
 
 constexpr int kBodiesPerBlock = 64;
-constexpr std::size_t kLeastShared =
-    192;  // Bodies of a level. With fewer, its threads would mostly wait for each other.
+// Bodies of a level. With fewer, its threads would mostly wait for each other.
+constexpr std::size_t kLeastShared = 192;
 
 // A body is in flight along each axis on which its contacts do not push: a hinged one, say, along all but its turn.
 Vec3 Unopposed(Vec3 vector, Vec3 carried) {
@@ -98,6 +98,11 @@ void Integrator::StepLevel(int level, std::span<const int> keyed, int home) {
   relax.pass = Pass::kRelax;
   const std::uint64_t colours = world_.contacts.ColoursUsed(level);
   const bool joined = world_.joints.size() > 0;
+  const auto owner = [&](int zone) { return home == kNone ? zone : home; };
+  const auto advance = [&](int zone) {
+    if (bodies.planned) return AdvancePlanned(roster_.AwakeAt(zone, level), level);
+    kernel_.advance(prediction, roster_.AwakeAt(zone, level));
+  };
 
   for (int part = 0; part < level; ++part) {
     const bool last = part + 1 == level;
@@ -107,26 +112,28 @@ void Integrator::StepLevel(int level, std::span<const int> keyed, int home) {
       joints_.Run(level);
     }
     const auto begin = [&](int zone) {
-      pushed_[home == kNone ? zone : home] = 0;
+      pushed_[owner(zone)] = 0;
       if (!joined) predict(zone);
     };
     const auto solve = [&](int zone, int colour) {
-      const int own = home == kNone ? zone : home;
+      const int own = owner(zone);
       if (Solve(position, zone, level, colour, last ? &world_.closing[own] : nullptr)) pushed_[own] |= 1ULL << colour;
-    };
-    const auto advance = [&](int zone) {
-      if (bodies.planned) return AdvancePlanned(roster_.AwakeAt(zone, level), level);
-      kernel_.advance(prediction, roster_.AwakeAt(zone, level));
     };
     world_.InColours(count, colours, begin, solve, advance);
     for (const int body : keyed) Drift(bodies.motion[body].velocity, step, bodies.motion[body].displacement);
 
-    std::uint64_t pushed = home == kNone ? 0 : pushed_[home];
-    for (int zone = 0; home == kNone && zone < world_.zones; ++zone) pushed |= pushed_[zone];
-    world_.InColours(count, pushed, [&](int zone, int colour) { Solve(relax, zone, level, colour, nullptr); });
+    world_.InColours(count, PushedColours(home),
+                     [&](int zone, int colour) { Solve(relax, zone, level, colour, nullptr); });
     if (joined && !last) TurnJoined(level);
   }
   for (const int body : keyed) bodies.motion[body].displacement = bodies.progress[body].displacement;
+}
+
+std::uint64_t Integrator::PushedColours(int home) const {
+  if (home != kNone) return pushed_[home];
+  std::uint64_t pushed = 0;
+  for (int zone = 0; zone < world_.zones; ++zone) pushed |= pushed_[zone];
+  return pushed;
 }
 
 bool Integrator::Solve(const PassInput& input, int zone, int level, int colour, std::vector<int>* closing) const {

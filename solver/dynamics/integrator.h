@@ -23,6 +23,7 @@ class Integrator {
   std::size_t CountAt(int level) const;
   // On all zones' threads, or wholly on that of the zone `home`.
   void StepLevel(int level, std::span<const int> keyed, int home);
+  std::uint64_t PushedColours(int home) const;
   bool Solve(const PassInput& input, int zone, int level, int colour, std::vector<int>* closing) const;
   void TurnJoined(int level);
   void AdvancePlanned(std::span<const int> bodies, int level);
