@@ -1,6 +1,7 @@
 #include "solver/collision/manifold.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -25,12 +26,22 @@ const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score
   return *best;
 }
 
+using Corners = std::array<const ManifoldPoint*, kMaxContactPoints>;
+
+// Twice the area within corners in any order, seen along the normal.
+double AreaWithin(const Corners& corners, Vec3 normal) {
+  const auto by_diagonals = [&](int a, int b, int c) {
+    return std::abs(Dot(Cross(corners[a]->arm_b - corners[0]->arm_b, corners[b]->arm_b - corners[c]->arm_b), normal));
+  };
+  return std::max({by_diagonals(1, 2, 3), by_diagonals(2, 1, 3), by_diagonals(3, 1, 2)});
+}
+
 }  // namespace
 
 bool KeepFootholds(std::span<const ManifoldPoint> candidates, std::span<const Foothold> footholds, double size,
                    Manifold& manifold) {
   if (footholds.size() != kMaxContactPoints) return false;
-  std::array<const ManifoldPoint*, kMaxContactPoints> kept{};
+  Corners kept{};
   double least_gap = std::numeric_limits<double>::infinity();
   for (int i = 0; i < kMaxContactPoints; ++i) {
     const auto nearness = [&](const ManifoldPoint& p) { return -LengthSquared(p.arm_b - footholds[i].arm_b); };
@@ -41,8 +52,11 @@ bool KeepFootholds(std::span<const ManifoldPoint> candidates, std::span<const Fo
   }
   const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
   if (deepest.gap < least_gap - kFootholdDepth * size) {
+    // A body that rocks sinks at a corner that was left out, and is thrown back by it. So the widest stance is kept.
     const auto cost = [&](int i) {
-      return std::pair(footholds[i].loaded, LengthSquared(kept[i]->arm_b - deepest.arm_b));
+      Corners others = kept;
+      others[i] = &deepest;
+      return std::pair(footholds[i].loaded, -AreaWithin(others, manifold.normal));
     };
     kept[std::ranges::min({0, 1, 2, 3}, {}, cost)] = &deepest;
   }

@@ -1,6 +1,7 @@
 #include "solver/collision/patches.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <tuple>
 
@@ -8,7 +9,8 @@ namespace tumble {
 namespace {
 
 // Fractions of the encounter's size.
-constexpr double kBearing = 1e-4;  // Points this near the lowest may all bear load.
+constexpr double kBearing = 1e-4;     // Points this near the lowest may all bear load.
+constexpr double kRockingGap = 4e-3;  // A flat face's foothold that has lifted by less may soon come down again.
 constexpr double kSamePoint = 4e-3;
 constexpr double kRestingMargin = 0.01;
 
@@ -82,6 +84,17 @@ double SquaredDistanceOutside(const Manifold& manifold, Vec3 point) {
   return manifold.count == 3 && leftwards % 3 == 0 ? 0 : least;
 }
 
+// Whether the points' gaps lie in one plane, as where two flat faces meet. The manifold's first three span it.
+bool IsFlat(std::span<const ManifoldPoint> points, const Manifold& manifold, double tolerance) {
+  const Vec3 normal = manifold.normal;
+  const auto raised = [&](const ManifoldPoint& p) { return p.arm_b + normal * (p.gap - Dot(p.arm_b, normal)); };
+  const Vec3 origin = raised(manifold.points[0]);
+  const Vec3 up = Cross(raised(manifold.points[1]) - origin, raised(manifold.points[2]) - origin);
+  const double most = tolerance * std::abs(Dot(up, normal));
+  return std::ranges::all_of(points,
+                             [&](const ManifoldPoint& p) { return std::abs(Dot(raised(p) - origin, up)) < most; });
+}
+
 // After the deepest, each next point is the one that the least tipping would bring down, or else the farthest.
 void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encounter,
                   std::span<const Foothold> footholds, Manifold& manifold) {
@@ -89,9 +102,10 @@ void ChoosePoints(std::span<const ManifoldPoint> points, const Encounter& encoun
   const double haste = std::max(encounter.margin - kRestingMargin * encounter.size, 0.0);
   const double bearing = kBearing * encounter.size + kFastBearing * haste;
   manifold.count = 0;
-  if (points.size() > kMaxContactPoints && KeepFootholds(points, footholds, encounter.size, manifold) &&
-      std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap < level + bearing) {
-    return;
+  if (points.size() > kMaxContactPoints && KeepFootholds(points, footholds, encounter.size, manifold)) {
+    const double lift = std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap - level;
+    if (lift < bearing) return;
+    if (lift < kRockingGap * encounter.size && IsFlat(points, manifold, kBearing * encounter.size)) return;
   }
   // Level points tie in depth. A slight slope in an odd direction picks one on the outside.
   const Vec3 tangent = Perpendicular(manifold.normal);

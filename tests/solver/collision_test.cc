@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <span>
@@ -133,6 +134,18 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyTheOverlappingPairs) {
     }
     ASSERT_TRUE(found == EveryOverlap(corners, kFixed)) << round;
   }
+}
+
+TEST(Footholds, ADeeperCornerTakesThePlaceOfTheOneThatAddsLeastArea) {
+  const std::array<ManifoldPoint, 5> corners = {
+      {{{-1, -1, 0}, 0}, {{1, -1, 0}, -0.01}, {{0.1, 1, 0}, 0}, {{0, 1, 0}, 0}, {{0, -1.2, 0}, 0}}};
+  const std::array<Foothold, 4> footholds = {
+      {{corners[0].arm_b, false}, {corners[2].arm_b, true}, {corners[3].arm_b, false}, {corners[4].arm_b, true}}};
+  Manifold manifold = {{0, 0, 1}, -0.01};
+  ASSERT_TRUE(KeepFootholds(corners, footholds, 2, manifold));
+  std::set<double> kept;
+  for (const ManifoldPoint& point : manifold.points) kept.insert(point.arm_b.x + point.arm_b.y);
+  EXPECT_EQ(kept, std::set<double>({-2, 0, 1.1, -1.2}));
 }
 
 }  // namespace

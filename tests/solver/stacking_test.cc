@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <vector>
 
 #include "tests/support/seeded_test.h"
+#include "tests/support/shapes.h"
 
 namespace tumble::test {
 namespace {
@@ -91,6 +93,27 @@ TEST_P(Stacking, ABoxJustOverAnEdgeTopplesAndOneJustShortStays) {
   const Body table = Block({-2, 0, 2}, {2, 2, 0.5}).Passive();
   EXPECT_LT(Take(OnGround({Cube({past, 0, 3}), table}, 4)).Position(-1).z, 1);
   EXPECT_LT(Take(OnGround({Cube({-past, 0, 3}), table}, 4)).Drift(), 1e-3);
+}
+
+// Faces that are turned against each other meet in up to eight corners, of which a contact holds four.
+TEST_P(Stacking, NudgedCrookedColumnsStopRocking) {
+  constexpr int kColumns = 400;
+  constexpr int kHeight = 5;
+  const Shape hull = Hull{BoxCorners({0.25, 0.25, 0.25})};
+  std::vector<Body> bodies;
+  for (int column = 0; column < kColumns; ++column) {
+    for (int i = 0; i < kHeight; ++i) {
+      const Vec3 position = {6.0 * column + Draw(-0.11, 0.11), Draw(-0.11, 0.11), 0.25 + 0.5 * i};
+      const Vec3 nudge = i + 1 == kHeight ? Vec3{Draw(-0.25, 0.25), Draw(-0.25, 0.25), 0} : Vec3{};
+      bodies.push_back(Placed(hull, position, Turn({0, 0, 1}, Draw(0, 1.57))).Moving(nudge));
+    }
+  }
+  const Take take(OnGround(bodies, 7));
+  std::set<int> rocking;
+  for (int body = 0; body < take.bodies(); ++body) {
+    if (Length(take.Velocity(-1, body)) > 0.005) rocking.insert(body / kHeight);
+  }
+  EXPECT_LT(std::ssize(rocking), 0.03 * kColumns);
 }
 
 TEST_P(Stacking, FourHundredBoxesPileUpAndComeToRest) {
