@@ -284,7 +284,6 @@ HWY_INLINE void PrefetchQuarter(const double* row) {
   }
 }
 
-// Each stage runs for all the batches, whose chains of dependent operations then overlap.
 template <int kPoints, Pass kPass, bool kGuided>
 HWY_INLINE void SolveInStages(const PassInput& input, std::span<BatchSolver<kPoints, kPass, kGuided>> all,
                               std::span<const double* const> next, Lanes& pushed) {
