@@ -4,6 +4,7 @@ project(Tumble VERSION 1.0.0 DESCRIPTION "A rigid-body bake service" LANGUAGES C
 option(TUMBLE_SOLVER_ONLY "Build the solver library alone, which needs only Highway, Qhull and xxHash" OFF)
 option(TUMBLE_TESTS "Build the tests" ON)
 option(TUMBLE_WERROR "Treat compiler warnings as errors" OFF)
+option(TUMBLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, for scripts/sanitize" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -17,6 +18,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+
+if(TUMBLE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 add_library(tumble_warnings INTERFACE)
 target_compile_options(tumble_warnings INTERFACE

@@ -1,13 +1,18 @@
 find_package(Protobuf REQUIRED GLOBAL)
 find_package(gRPC CONFIG REQUIRED GLOBAL)
 find_package(absl CONFIG REQUIRED GLOBAL)
+find_package(OpenSSL REQUIRED GLOBAL)
 
 add_library(tumble_proto STATIC)
 target_include_directories(tumble_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tumble_proto PUBLIC protobuf::libprotobuf gRPC::grpc++)
 
-protobuf_generate(TARGET tumble_proto PROTOS tumble/v1/bake_service.proto tumble/v1/joint.proto tumble/v1/key.proto
-  tumble/v1/rig.proto tumble/v1/scene.proto tumble/v1/shape.proto)
+protobuf_generate(TARGET tumble_proto PROTOS tumble/v1/bake_service.proto tumble/v1/job.proto tumble/v1/joint.proto
+  tumble/v1/key.proto tumble/v1/rig.proto tumble/v1/scene.proto tumble/v1/server_info.proto tumble/v1/shape.proto)
 protobuf_generate(TARGET tumble_proto PROTOS tumble/v1/bake_service.proto
   LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
   PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
+
+# What both ends of the wire need.
+tumble_library(tumble_common common/address.cc common/checksum.cc common/credential_files.cc
+  USES tumble_proto Tumble::solver absl::statusor absl::strings OpenSSL::Crypto)

@@ -23,6 +23,12 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   # Highway builds its NEON target with this, and g++ will not inline that into our records' constructors without it.
   target_compile_options(tumble_solver_options INTERFACE -march=armv8-a+crypto)
 endif()
+if(TUMBLE_SANITIZE)
+  # One vector target, and none of the checks that keep every small vector in memory: with them it is 40 times slower.
+  target_compile_definitions(tumble_solver_options INTERFACE HWY_COMPILE_ONLY_STATIC)
+  target_compile_options(tumble_solver_options INTERFACE
+    -O1 -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
+endif()
 target_link_libraries(tumble_solver_options INTERFACE tumble_warnings hwy::hwy Threads::Threads)
 
 # These also read records of doubles as records of vectors.

@@ -41,11 +41,23 @@ endif()
 
 tumble_test(service_test
   client/bake_assembler_test.cc client/json_scene_test.cc server/compile_props_test.cc server/compile_test.cc
-  server/worker_pool_test.cc
+  server/frame_files_test.cc server/worker_pool_test.cc
   USES tumble_jobs tumble_load tumble_sdk)
 
+# ThreadSanitizer cannot see into Debian's gRPC and Abseil, so it gets the two pools alone.
+if(NOT TUMBLE_SANITIZE)
+  add_executable(pools_test EXCLUDE_FROM_ALL solver/thread_pool_test.cc server/worker_pool_test.cc
+    ../solver/parallel/thread_pool.cc ../server/jobs/worker_pool.cc)
+  target_include_directories(pools_test PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(pools_test PRIVATE GTest::gtest_main Threads::Threads)
+  target_compile_options(pools_test PRIVATE -fsanitize=thread -O1 -g1)
+  target_link_options(pools_test PRIVATE -fsanitize=thread)
+  set_target_properties(pools_test PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} EXPORT_COMPILE_COMMANDS OFF)
+endif()
+
 # The end-to-end tests run the two programs, and call the server with a stock Python client.
-set(TUMBLE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, grpcio, protobuf, NumPy and xxhash")
+set(TUMBLE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, grpcio, protobuf, NumPy, xxhash and zstandard")
 set(python_out ${CMAKE_CURRENT_BINARY_DIR}/python)
 file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/tumble/v1/*.proto)
 add_custom_command(OUTPUT ${python_out}/tumble/v1/scene_pb2.py
@@ -54,11 +66,16 @@ add_custom_command(OUTPUT ${python_out}/tumble/v1/scene_pb2.py
   DEPENDS ${protos})
 add_custom_target(python_messages ALL DEPENDS ${python_out}/tumble/v1/scene_pb2.py)
 
-foreach(topic cli examples formats jobs stream)
+add_library(disk_faults MODULE e2e/disk_faults.cc)
+target_link_libraries(disk_faults PRIVATE tumble_warnings)
+target_compile_options(disk_faults PRIVATE -fno-sanitize=all)
+target_link_options(disk_faults PRIVATE -fno-sanitize=all)
+
+foreach(topic access cli crashes disk_faults examples formats job_commands jobs limits load store stream watching workers)
   add_test(NAME e2e.${topic}
     COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_${topic}.py)
-  set_tests_properties(e2e.${topic} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  set_tests_properties(e2e.${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUMBLE_SANITIZED=$<BOOL:${TUMBLE_SANITIZE}>")
 endforeach()
 
 add_test(NAME bench COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/bench)

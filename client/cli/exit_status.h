@@ -7,7 +7,7 @@
 namespace tumble::client {
 
 enum class ExitStatus : std::uint8_t {
-  kBaked = 0,
+  kDone = 0,
   kFailed = 1,
   kBadInput = 2,
   kRetry = 3,
@@ -15,7 +15,7 @@ enum class ExitStatus : std::uint8_t {
 };
 
 inline ExitStatus ExitStatusOf(const absl::Status& status) {
-  if (status.ok()) return ExitStatus::kBaked;
+  if (status.ok()) return ExitStatus::kDone;
   if (absl::IsInvalidArgument(status) || absl::IsOutOfRange(status)) return ExitStatus::kBadInput;
   if (absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) return ExitStatus::kRetry;
   return ExitStatus::kFailed;

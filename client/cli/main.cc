@@ -1,10 +1,11 @@
+#include <absl/strings/numbers.h>
+
 #include <CLI/CLI.hpp>
 #include <exception>
 #include <iostream>
 #include <string>
 
-#include "client/cli/bake_command.h"
-#include "client/cli/exit_status.h"
+#include "client/cli/commands.h"
 #include "server/app/not_empty.h"
 #include "server/app/process.h"
 #include "server/app/vector_bits_flag.h"
@@ -13,41 +14,167 @@
 namespace tumble::client {
 namespace {
 
+using server::NotEmpty;
+
 constexpr const char* kFooter = R"(Examples:
   tumble bake shot.json -o shot.npy
   tumble bake shot.json -o shot.npy -o shot.csv --to 10 --require-settled
-  tumble bake shot.json -o shot.jsonl --server farm:50051 --json
-  make_scene | tumble bake - -o shot.npy
+  make_scene | tumble bake - -o shot.npy --json
+
+  export TUMBLE_SERVER=farm:50051
+  job=$(tumble submit shot.json)
+  tumble fetch "$job" -o part.npy --frames 20:29
 
 Exit status:
-  0  baked, settled or not
+  0  done; a bake may be settled or not
   1  failed or interrupted
   2  bad usage or a bad scene
   3  worth retrying: the server is unreachable, draining or full
   4  baked and written, but --require-settled is not met)";
 
-void DescribeBake(CLI::App& bake, BakeFlags& flags) {
-  bake.add_option("scene", flags.scene, "A .json, .txtpb or .binpb file, or - for JSON on standard input")
+enum class Where : std::uint8_t { kAnywhere, kOnServer };
+
+void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
+  command.option_defaults()->group("Server (each may come from the environment: --tls-ca is TUMBLE_TLS_CA)");
+  const auto add = [&command](const char* name, const char* kind, const char* variable, auto& value, const char* help) {
+    return command.add_option(name, value, help)->option_text(kind)->envname(variable);
+  };
+  if (where == Where::kOnServer) {
+    add("--server", "HOST:PORT REQUIRED", "TUMBLE_SERVER", connect.server, "The server")->required()->check(NotEmpty());
+  } else {
+    add("--server", "HOST:PORT", "TUMBLE_SERVER", connect.server, "Work there instead of in this process");
+  }
+  command.add_flag("--tls", connect.tls, "Use TLS; the next four imply it")->option_text(" ")->envname("TUMBLE_TLS");
+  add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca, "Who signed the server's certificate; default: the system's");
+  add("--tls-name", "HOST", "TUMBLE_TLS_NAME", connect.tls_name, "The name on that certificate, if not the address");
+  add("--tls-cert", "FILE", "TUMBLE_TLS_CERT", connect.tls_cert, "This client's certificate");
+  add("--tls-key", "FILE", "TUMBLE_TLS_KEY", connect.tls_key, "Its private key");
+  add("--token-file", "FILE", "TUMBLE_TOKEN_FILE", connect.token_file, "Send the first bearer token in it");
+  command.add_flag("--allow-insecure", connect.allow_insecure, "Send it beyond loopback without TLS")
+      ->option_text(" ")
+      ->envname("TUMBLE_ALLOW_INSECURE");
+  command.option_defaults()->group("Options");
+}
+
+void AddJson(CLI::App& command, Flags& flags) { command.add_flag("--json", flags.json, "Print one JSON object"); }
+
+void AddJob(CLI::App& command, Flags& flags) {
+  command.add_option("job", flags.job, "What submit printed")->option_text("ID REQUIRED")->required()->check(NotEmpty());
+}
+
+void AddJobs(CLI::App& command, Flags& flags) {
+  command.add_option("job", flags.jobs, "What submit printed; may repeat")->option_text("ID REQUIRED")->required();
+}
+
+void AddScene(CLI::App& command, Flags& flags) {
+  command.add_option("scene", flags.scene, "A .json, .txtpb or .binpb file, or - for JSON on standard input")
       ->type_name("FILE")
       ->required();
-  bake.add_option("-o,--output", flags.outputs, "A .npy, .jsonl or .csv file to write; may repeat")
+  command.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")
+      ->type_name("SECONDS")
+      ->check(NotEmpty());
+  AddJson(command, flags);
+}
+
+void AddRun(CLI::App& command, Flags& flags) {
+  command.add_option("--threads", flags.threads, "The most solver threads; default: all. Never changes the result")
+      ->option_text("N")
+      ->check(NotEmpty())
+      ->check(CLI::Range(1, 256));
+  command.add_option("--priority", flags.priority, "In a server's queue, the highest starts first; default: 0")
+      ->option_text("N")
+      ->check(NotEmpty());
+  command.add_option("--label", flags.label, "What to call the job; default: the scene's file name")->type_name("TEXT");
+}
+
+void AddOutputs(CLI::App& command, Flags& flags) {
+  command.add_option("-o,--output", flags.outputs, "A .npy, .jsonl or .csv file to write; may repeat")
       ->option_text("FILE REQUIRED")
       ->allow_extra_args(false)
       ->required();
-  bake.add_option("--server", flags.server, "Bake there instead of in this process; default: $TUMBLE_SERVER")
-      ->option_text("HOST:PORT")
-      ->envname("TUMBLE_SERVER");
-  bake.add_option("--threads", flags.threads, "The most solver threads; default: all. Never changes the result")
-      ->option_text("N")
-      ->check(server::NotEmpty())
-      ->check(CLI::Range(1, 256));
-  server::AddVectorBitsFlag(bake);
-  bake.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")
-      ->type_name("SECONDS")
-      ->check(server::NotEmpty());
-  bake.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
-  bake.add_flag("--json", flags.json, "Print the summary as one JSON object");
+  command.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
+  command.add_option("--retry-seconds", flags.connect.retry_seconds, "How long to reconnect after a drop; default: 30")
+      ->option_text("SECONDS")
+      ->envname("TUMBLE_RETRY_SECONDS")
+      ->check(NotEmpty())
+      ->check(CLI::Range(0.0, 1e6));
 }
+
+void ReadFrames(const std::string& text, Flags& flags) {
+  const auto read = [&text](const std::string& part) {
+    int frame = 0;
+    if (text.empty() || (!part.empty() && !absl::SimpleAtoi(part, &frame))) {
+      throw CLI::ValidationError("--frames", "\"" + text + "\" is not a range; give A:B, A:, :B or one frame's number");
+    }
+    return part.empty() ? std::nullopt : std::optional(frame);
+  };
+  const std::size_t colon = text.find(':');
+  flags.first_frame = read(text.substr(0, colon));
+  flags.last_frame = colon == std::string::npos ? flags.first_frame : read(text.substr(colon + 1));
+}
+
+void DescribeBake(CLI::App& command, Flags& flags) {
+  AddScene(command, flags);
+  AddOutputs(command, flags);
+  AddRun(command, flags);
+  server::AddVectorBitsFlag(command);
+}
+
+void DescribeSubmit(CLI::App& command, Flags& flags) {
+  AddScene(command, flags);
+  AddRun(command, flags);
+  command.add_option("--request-id", flags.request_id, "Makes it safe to repeat: the same id gives the same job")
+      ->option_text("TEXT")
+      ->check(NotEmpty());
+}
+
+void DescribeFetch(CLI::App& command, Flags& flags) {
+  AddJob(command, flags);
+  AddOutputs(command, flags);
+  command
+      .add_option_function<std::string>(
+          "--frames", [&flags](const std::string& text) { ReadFrames(text, flags); },
+          "Only these, both included, by the scene's numbers; also A:, :B or A")
+      ->type_name("A:B");
+  command.add_flag("--json", flags.json, "Wait for the whole bake, and print its summary as one JSON object");
+}
+
+void DescribeStatus(CLI::App& command, Flags& flags) {
+  AddJob(command, flags);
+  command.add_flag("--wait", flags.wait, "Wait for its end, and exit with 0 only if it succeeds");
+  AddJson(command, flags);
+}
+
+void DescribeJobs(CLI::App& command, Flags& flags) {
+  command.add_option("--state", flags.state, "Only those queued, running, succeeded, failed or cancelled")
+      ->option_text("WORD")
+      ->check(CLI::IsMember({"queued", "running", "succeeded", "failed", "cancelled"}, CLI::ignore_case));
+  command.add_option("--limit", flags.limit, "The most to list; default: 50. 0 is all")
+      ->option_text("N")
+      ->check(NotEmpty())
+      ->check(CLI::Range(0, 1'000'000'000));
+  AddJson(command, flags);
+}
+
+struct Command {
+  const char* name;
+  const char* help;
+  Where where;
+  void (*describe)(CLI::App& command, Flags& flags);
+  ExitStatus (*run)(const Flags& flags);
+};
+
+constexpr std::array<Command, 9> kCommands = {{
+    {"bake", "Bake a scene, and write each body's matrix in each frame", Where::kAnywhere, DescribeBake, RunBake},
+    {"validate", "Check a scene without baking it", Where::kAnywhere, AddScene, RunValidate},
+    {"submit", "Queue a scene on a server, and print the job's id", Where::kOnServer, DescribeSubmit, RunSubmit},
+    {"fetch", "Write a job's frames, waiting for those not yet solved", Where::kOnServer, DescribeFetch, RunFetch},
+    {"status", "Show where a job stands", Where::kOnServer, DescribeStatus, RunStatus},
+    {"jobs", "List a server's jobs, the newest first", Where::kOnServer, DescribeJobs, RunJobs},
+    {"cancel", "Stop jobs", Where::kOnServer, AddJobs, RunCancel},
+    {"delete", "Forget jobs, and free their bakes", Where::kOnServer, AddJobs, RunDelete},
+    {"info", "Show a server's version, load and limits", Where::kOnServer, AddJson, RunInfo},
+}};
 
 ExitStatus Main(int argc, char** argv) {
   server::ReserveStandardStreams();
@@ -58,15 +185,21 @@ ExitStatus Main(int argc, char** argv) {
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return std::string("tumble: ") + error.what() + "\nRun with --help for usage and examples.\n";
   });
-  BakeFlags flags;
-  CLI::App& bake = *app.add_subcommand("bake", "Bake a scene, and write each body's matrix in each frame");
-  DescribeBake(bake, flags);
+  app.require_subcommand(0, 1);
+  Flags flags;
+  for (const Command& command : kCommands) {
+    CLI::App& described = *app.add_subcommand(command.name, command.help);
+    command.describe(described, flags);
+    AddConnection(described, command.where, flags.connect);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? ExitStatus::kBaked : ExitStatus::kBadInput;
+    return app.exit(error) == 0 ? ExitStatus::kDone : ExitStatus::kBadInput;
   }
-  if (bake.parsed()) return RunBake(flags);
+  for (const Command& command : kCommands) {
+    if (app.got_subcommand(command.name)) return command.run(flags);
+  }
   std::cerr << app.help();
   return ExitStatus::kBadInput;
 }

@@ -12,26 +12,34 @@
 namespace tumble::client {
 namespace {
 
-std::string Count(std::size_t count, const char* one, const char* many) {
-  return absl::StrCat(count, " ", count == 1 ? one : many);
+std::string DescribeEnd(const BakeOutcome& outcome) {
+  const v1::Summary& summary = outcome.summary;
+  if (summary.partial()) return "the bake goes on";
+  const std::string breaks = outcome.breaks.empty() ? "" : Count(outcome.breaks.size(), "joint", "joints") + " broke; ";
+  return breaks + (summary.settled() ? absl::StrCat("settled at frame ", summary.settled_frame())
+                                     : "not settled: " + DescribeUnsettled(outcome));
 }
 
 }  // namespace
 
-std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs) {
-  const v1::Summary& summary = outcome.summary;
-  const std::string rest = summary.settled() ? absl::StrCat("settled at frame ", summary.settled_frame())
-                                             : "not settled: " + DescribeUnsettled(outcome);
-  const std::string breaks = outcome.breaks.empty() ? "" : Count(outcome.breaks.size(), "joint", "joints") + " broke; ";
-  return absl::StrFormat("Baked %s over %s in %.2f s to %s; %s%s.", Count(outcome.info.ids.size(), "body", "bodies"),
-                         Count(outcome.info.frame_count, "frame", "frames"), summary.solve_seconds(),
-                         absl::StrJoin(outputs, ", "), breaks, rest);
+std::string Count(std::size_t count, const char* one, const char* many) {
+  return absl::StrCat(count, " ", count == 1 ? one : many);
+}
+
+std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched) {
+  const std::string what = absl::StrCat(Count(outcome.info.ids.size(), "body", "bodies"), " over ",
+                                        Count(outcome.info.frame_count, "frame", "frames"));
+  const std::string how = fetched                    ? "Fetched " + what
+                          : outcome.summary.cached() ? "Fetched " + what + ", already baked,"
+                                                     : absl::StrFormat("Baked %s in %.2f s", what,
+                                                                       outcome.summary.solve_seconds());
+  return absl::StrCat(how, " to ", absl::StrJoin(outputs, ", "), "; ", DescribeEnd(outcome), ".");
 }
 
 std::string SummaryJson(const BakeOutcome& outcome) {
   const v1::Summary& summary = outcome.summary;
   nlohmann::ordered_json json = {{"frames", outcome.info.frame_count}, {"bodies", outcome.info.ids.size()},
-                                 {"fps", outcome.header.fps()},        {"first_frame", outcome.header.first_frame()},
+                                 {"fps", outcome.header.fps()},        {"first_frame", outcome.info.first_frame},
                                  {"steps", summary.steps()},           {"settled", summary.settled()}};
   if (summary.has_settled_frame()) json["settled_frame"] = summary.settled_frame();
   json["solve_seconds"] = summary.solve_seconds();

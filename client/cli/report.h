@@ -7,8 +7,11 @@
 
 namespace tumble::client {
 
+// "1 body" or "2 bodies".
+std::string Count(std::size_t count, const char* one, const char* many);
+
 // One line for people.
-std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs);
+std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched);
 
 // One object for programs.
 std::string SummaryJson(const BakeOutcome& outcome);

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "client/load/json_fields.h"
-#include "proto/describe_fault.h"
+#include "proto/common/describe_fault.h"
 #include "tumble/text.h"
 
 namespace tumble::client {

@@ -2,12 +2,11 @@
 
 #include <absl/strings/str_cat.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <utility>
+
+#include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
@@ -18,72 +17,94 @@ absl::Status BrokenStream(const char* cause) {
 
 }  // namespace
 
-struct BakeAssembler::Checksum {
-  XXH64_state_t state;
-};
-
-BakeAssembler::BakeAssembler(BakeReceiver& receiver) : receiver_(receiver), checksum_(std::make_unique<Checksum>()) {
-  XXH64_reset(&checksum_->state, 0);
-}
-
-BakeAssembler::~BakeAssembler() = default;
+BakeAssembler::BakeAssembler(BakeReceiver& receiver, v1::StreamOptions asked)
+    : receiver_(receiver), asked_(std::move(asked)) {}
 
 absl::Status BakeAssembler::Take(const v1::BakeResponse& response) {
   if (response.has_header()) {
-    outcome_.header = response.header();
-    outcome_.header.clear_ids();
-    outcome_.info.frame_count = static_cast<int>(response.header().frame_count());
-    outcome_.info.warnings.assign(response.header().warnings().begin(), response.header().warnings().end());
+    stream_.header = response.header();
+    stream_.header->clear_ids();
     return TakeIds(response.header().ids());
   }
   if (response.has_more_ids()) return TakeIds(response.more_ids().ids());
-  for (const v1::FrameChunk& chunk : response.frames().chunks()) {
-    if (absl::Status status = TakeChunk(chunk); !status.ok()) return status;
-  }
-  outcome_.breaks.insert(outcome_.breaks.end(), response.breaks().breaks().begin(), response.breaks().breaks().end());
-  if (response.has_summary()) {
-    outcome_.summary = response.summary();
-    summarised_ = true;
-  }
+  for (const v1::FrameChunk& chunk : response.frames().chunks()) TUMBLE_TRY(TakeChunk(chunk));
+  stream_.breaks.insert(stream_.breaks.end(), response.breaks().breaks().begin(), response.breaks().breaks().end());
+  if (response.has_summary()) stream_.summary = response.summary();
   return absl::OkStatus();
 }
 
+void BakeAssembler::Resume(v1::StreamOptions& options) {
+  stream_ = {};
+  if (!begun_) return;
+  stream_.next_frame = std::min(frames_, outcome_.info.frame_count - 1);  // No range is empty, so the last may repeat.
+  options.set_first_frame(outcome_.info.first_frame + stream_.next_frame);
+}
+
 absl::Status BakeAssembler::TakeIds(const google::protobuf::RepeatedPtrField<std::string>& ids) {
-  std::vector<std::string>& all = outcome_.info.ids;
-  all.insert(all.end(), ids.begin(), ids.end());
-  if (begun_ || all.size() > outcome_.header.body_count()) return BrokenStream("too many ids");
-  begun_ = all.size() == outcome_.header.body_count();
-  return begun_ ? receiver_.Begin(outcome_.info) : absl::OkStatus();
+  stream_.ids.insert(stream_.ids.end(), ids.begin(), ids.end());
+  if (!stream_.header || stream_.begun || stream_.ids.size() > stream_.header->body_count()) {
+    return BrokenStream("too many ids");
+  }
+  stream_.begun = stream_.ids.size() == stream_.header->body_count();
+  return stream_.begun ? Begin() : absl::OkStatus();
+}
+
+absl::Status BakeAssembler::Begin() {
+  const v1::Header& header = *stream_.header;
+  if (std::exchange(begun_, true)) {
+    if (header.solver_revision() != outcome_.header.solver_revision()) {
+      return absl::FailedPreconditionError(absl::StrCat("the server changed from solver revision ",
+                                                        outcome_.header.solver_revision(), " to ",
+                                                        header.solver_revision(), " during the stream; start again"));
+    }
+    return std::exchange(stream_.ids, {}) == outcome_.info.ids ? absl::OkStatus() : BrokenStream("the ids changed");
+  }
+  const int first = asked_.has_first_frame() ? asked_.first_frame() : header.first_frame();
+  const std::int64_t end = asked_.has_last_frame() ? std::int64_t{asked_.last_frame()} + 1
+                                                   : std::int64_t{header.first_frame()} + header.frame_count();
+  outcome_.header = header;
+  outcome_.info = {.ids = std::move(stream_.ids),
+                   .first_frame = first,
+                   .frame_count = static_cast<int>(end - first),
+                   .warnings = {header.warnings().begin(), header.warnings().end()}};
+  return receiver_.Begin(outcome_.info);
 }
 
 absl::Status BakeAssembler::TakeChunk(const v1::FrameChunk& chunk) {
-  const std::size_t bodies = outcome_.info.ids.size();
-  const std::string& bytes = chunk.matrix_bytes();
-  const bool in_order = begun_ && frames_ < outcome_.info.frame_count && chunk.first_body() == matrices_.size() &&
-                        chunk.frame() == std::int64_t{outcome_.header.first_frame()} + frames_;
+  const BakeInfo& info = outcome_.info;
+  std::vector<Matrix>& matrices = stream_.matrices;
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(chunk.matrix_bytes()));
+  const bool in_order = stream_.begun && stream_.next_frame < info.frame_count &&
+                        chunk.first_body() == matrices.size() &&
+                        chunk.frame() == std::int64_t{info.first_frame} + stream_.next_frame;
   if (!in_order) return BrokenStream("frames are out of order");
-  if (bytes.size() != chunk.body_count() * sizeof(Matrix) || matrices_.size() + chunk.body_count() > bodies) {
+  if (bytes.size() != chunk.body_count() * sizeof(Matrix) || matrices.size() + chunk.body_count() > info.ids.size()) {
     return BrokenStream("a frame has the wrong size");
   }
-  XXH64_update(&checksum_->state, bytes.data(), bytes.size());
-  matrices_.resize(matrices_.size() + chunk.body_count());
-  std::ranges::copy(std::as_bytes(std::span(bytes)),
-                    std::as_writable_bytes(std::span(matrices_).subspan(chunk.first_body())).begin());
-  if (matrices_.size() < bodies) return absl::OkStatus();
+  stream_.checksum.Add(bytes);
+  matrices.resize(matrices.size() + chunk.body_count());
+  std::ranges::copy(bytes, std::as_writable_bytes(std::span(matrices).subspan(chunk.first_body())).begin());
+  if (matrices.size() < info.ids.size()) return absl::OkStatus();
 
-  absl::Status status = receiver_.Receive({chunk.frame(), chunk.time(), matrices_});
-  matrices_.clear();
-  ++frames_;
-  return status;
+  if (stream_.next_frame++ == frames_) {
+    ++frames_;
+    checksum_.Add(std::as_bytes(std::span(matrices)));
+    TUMBLE_TRY(receiver_.Receive({chunk.frame(), chunk.time(), matrices}));
+  }
+  matrices.clear();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
-  if (!begun_ || !summarised_ || frames_ != outcome_.info.frame_count) return BrokenStream("it ended early");
-  if (absl::StrCat(absl::Hex(XXH64_digest(&checksum_->state), absl::kZeroPad16)) != outcome_.summary.checksum()) {
+  if (!stream_.begun || !stream_.summary || frames_ != outcome_.info.frame_count) return BrokenStream("it ended early");
+  const v1::Summary& summary = outcome_.summary = *stream_.summary;
+  const bool whole = !summary.partial() && frames_ == static_cast<int>(outcome_.header.frame_count());
+  if (stream_.checksum.Hex() != summary.stream_checksum() || (whole && checksum_.Hex() != summary.checksum())) {
     return BrokenStream("the frames do not match their checksum");
   }
-  if (outcome_.breaks.size() != outcome_.summary.break_count()) return BrokenStream("breaks are missing");
-  const std::string& mask = outcome_.summary.unsettled_mask();
+  if (stream_.breaks.size() != summary.break_count()) return BrokenStream("breaks are missing");
+  outcome_.breaks = std::move(stream_.breaks);
+  const std::string& mask = summary.unsettled_mask();
   for (std::size_t body = 0; body < std::min(outcome_.info.ids.size(), 8 * mask.size()); ++body) {
     if ((mask[body / 8] >> body % 8 & 1) != 0) outcome_.unsettled.push_back(outcome_.info.ids[body]);
   }

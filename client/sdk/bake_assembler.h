@@ -2,11 +2,12 @@
 
 #include <absl/status/statusor.h>
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "client/sdk/bake_receiver.h"
+#include "proto/common/checksum.h"
 #include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::client {
@@ -19,33 +20,47 @@ struct BakeOutcome {
   std::vector<v1::Break> breaks;
 };
 
-// Puts a stream's messages together into whole frames. Fails with kDataLoss if they do not add up to the bake that the
-// header and the checksum describe. Expects MATRIX_ENCODING_BYTES.
+// Puts the messages of a stream, and of those that carry on after it, together into whole frames. Fails with kDataLoss
+// if they do not add up to what the header and the checksums describe. Expects MATRIX_ENCODING_BYTES.
 class BakeAssembler {
  public:
-  explicit BakeAssembler(BakeReceiver& receiver);
-  BakeAssembler(const BakeAssembler&) = delete;
-  BakeAssembler& operator=(const BakeAssembler&) = delete;
-  ~BakeAssembler();
+  // `asked` has the range.
+  BakeAssembler(BakeReceiver& receiver, v1::StreamOptions asked);
 
   absl::Status Take(const v1::BakeResponse& response);
 
-  // Call when the stream has ended OK.
+  // Forgets what a dropped stream left unfinished, and sets where the next must begin.
+  void Resume(v1::StreamOptions& options);
+
+  // Call when a stream has ended OK.
   absl::StatusOr<BakeOutcome> Finish();
 
+  // Handed to the receiver.
+  int frames() const { return frames_; }
+
  private:
-  struct Checksum;
+  struct Stream {
+    std::optional<v1::Header> header;
+    std::vector<std::string> ids;
+    bool begun = false;
+    int next_frame = 0;  // Counted from the range's first.
+    std::vector<Matrix> matrices;
+    std::vector<v1::Break> breaks;
+    Checksum checksum;
+    std::optional<v1::Summary> summary;
+  };
 
   absl::Status TakeIds(const google::protobuf::RepeatedPtrField<std::string>& ids);
+  absl::Status Begin();
   absl::Status TakeChunk(const v1::FrameChunk& chunk);
 
   BakeReceiver& receiver_;
+  const v1::StreamOptions asked_;
+  Stream stream_;
   BakeOutcome outcome_;
   bool begun_ = false;
-  bool summarised_ = false;
   int frames_ = 0;
-  std::vector<Matrix> matrices_;  // Of the frame that is arriving.
-  std::unique_ptr<Checksum> checksum_;
+  Checksum checksum_;
 };
 
 }  // namespace tumble::client

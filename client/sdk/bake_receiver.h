@@ -10,9 +10,10 @@
 
 namespace tumble::client {
 
-// What a bake will hold.
+// What will arrive of a bake.
 struct BakeInfo {
   std::vector<std::string> ids;
+  int first_frame = 0;  // Its number.
   int frame_count = 0;
   std::vector<std::string> warnings;
 };
@@ -29,6 +30,9 @@ class BakeReceiver {
   virtual ~BakeReceiver() = default;
   virtual absl::Status Begin(const BakeInfo& info) = 0;
   virtual absl::Status Receive(const Frame& frame) = 0;
+
+  // The stream dropped, and is being called again.
+  virtual void NoteDrop(const absl::Status& /*cause*/) {}
 };
 
 }  // namespace tumble::client

@@ -1,65 +1,178 @@
 #include "client/sdk/client.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
-#include <grpcpp/grpcpp.h>
+#include <absl/strings/str_cat.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
 
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+#include "proto/common/try.h"
+#include "proto/common/wire.h"
 #include "tumble/v1/bake_service.grpc.pb.h"
 
 namespace tumble::client {
 namespace {
 
-// A server that vanishes without closing the connection is noticed within about two of these.
-constexpr int kKeepaliveMilliseconds = 30'000;
+using Stub = v1::BakeService::Stub;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 
-// gRPC refuses more with the status of a full server, which would be retried for ever.
-constexpr std::size_t kLargestRequest = std::size_t{1} << 30U;
+constexpr Seconds kFirstPause(0.05);
+constexpr Seconds kLongestPause(1);
 
-bool IsLoopback(const std::string& host) {
-  return host == "localhost" || host == "[::1]" || absl::StartsWith(host, "127.");
+// gRPC would refuse it with the status of a full server, which would be retried for ever.
+absl::Status CheckSize(const google::protobuf::Message& request) {
+  if (request.ByteSizeLong() <= kLargestRequest) return absl::OkStatus();
+  return absl::InvalidArgumentError("is over the limit of 1 GiB as a message; bake it in parts, or with fewer keys");
 }
 
-}  // namespace
-
-absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(const std::string& address) {
-  const std::size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon == std::string::npos || colon == 0 || absl::StrContains(address, '/') ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 1 || port > 65535) {
-    return absl::InvalidArgumentError("\"" + address +
-                                      "\" is not a server's address: give HOST:PORT, such as 127.0.0.1:50051");
-  }
-  grpc::ChannelArguments arguments;
-  if (IsLoopback(address.substr(0, colon)))
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy would capture it.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+void Authorize(const Connection& connection, grpc::ClientContext& context) {
+  if (!connection.token.empty()) context.AddMetadata("authorization", "Bearer " + connection.token);
 }
 
-absl::StatusOr<BakeOutcome> Bake(const std::shared_ptr<grpc::Channel>& channel, v1::BakeRequest request,
-                                 BakeReceiver& receiver, const std::stop_token& stop) {
-  request.mutable_stream()->set_matrix_encoding(v1::MATRIX_ENCODING_BYTES);
-  if (request.ByteSizeLong() > kLargestRequest) {
-    return absl::InvalidArgumentError("is over the limit of 1 GiB as a message; bake it in parts, or with fewer keys");
+// gRPC tells of a mismatch in TLS as it does of a server that is down.
+absl::Status Explain(const grpc::Status& ended, const Connection& connection) {
+  const absl::Status status(static_cast<absl::StatusCode>(ended.error_code()), ended.error_message());
+  const auto says = [&status](const char* words) { return absl::StrContains(status.message(), words); };
+  if (!absl::IsUnavailable(status) || !says("failed to connect")) return status;
+  if (says("Ssl handshake failed") || says("is not in peer certificate")) {
+    return absl::UnauthenticatedError(absl::StrCat(
+        "TLS failed; check that the server has it, that --tls-ca signed its certificate, and that this names the host (",
+        status.message(), ")"));
   }
+  if (says("refused") || says("timed out") || says("route")) return status;
+  return absl::UnavailableError(absl::StrCat(status.message(), connection.tls ? "; does it accept this --tls-cert?"
+                                                                              : "; if it has TLS, add --tls-ca or --tls"));
+}
+
+template <class Request, class Response>
+absl::StatusOr<Response> Ask(const Connection& connection,
+                             grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+                             const Request& request, const std::stop_token& stop = {}) {
+  TUMBLE_TRY(CheckSize(request));
   grpc::ClientContext context;
+  Authorize(connection, context);
   const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
-  const auto stub = v1::BakeService::NewStub(channel);
-  const auto stream = stub->Bake(&context, request);
-  request.Clear();
+  Response response;
+  TUMBLE_TRY(Explain((Stub(connection.channel).*method)(&context, request, &response), connection));
+  return response;
+}
 
-  BakeAssembler assembler(receiver);
+template <class Request>
+Request About(const std::string& job_id) {
+  Request request;
+  request.set_job_id(job_id);
+  return request;
+}
+
+struct Attempt {
+  absl::Status status;
+  bool accepted = false;
+  bool dropped = false;  // By the network or a server in trouble, so that another attempt may do better.
+};
+
+template <class Request, class Method>
+Attempt ReadStream(const Connection& connection, Method method, Request& request, BakeAssembler& assembler,
+                   const std::stop_token& stop) {
+  grpc::ClientContext context;
+  Authorize(connection, context);
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  Stub stub(connection.channel);
+  const auto stream = (stub.*method)(&context, request);
+  if (connection.retry_seconds == 0) request.Clear();  // It may be large.
+  stream->WaitForInitialMetadata();
+  const bool accepted = context.GetServerInitialMetadata().contains(kAcceptedKey);
+
   absl::Status taken;
   for (v1::BakeResponse response; stream->Read(&response);) {
     if (taken.ok()) taken = assembler.Take(response);
     if (!taken.ok()) context.TryCancel();
   }
-  const grpc::Status ended = stream->Finish();
-  if (!taken.ok()) return taken;
-  if (!ended.ok()) return absl::Status(static_cast<absl::StatusCode>(ended.error_code()), ended.error_message());
-  return assembler.Finish();
+  absl::Status status = Explain(stream->Finish(), connection);
+  if (!taken.ok() || status.ok() || stop.stop_requested()) return {taken.ok() ? status : taken, accepted};
+  if (accepted && !context.GetServerTrailingMetadata().contains(kEndedKey)) {
+    status = absl::UnavailableError(absl::StrCat("the connection was lost: ", status.message()));
+  }
+  return {status, accepted, absl::IsUnavailable(status)};
+}
+
+void Pause(Seconds time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+}
+
+template <class Request, class Method>
+absl::StatusOr<BakeOutcome> Follow(const Connection& connection, Method method, Request& request,
+                                   BakeReceiver& receiver, const std::stop_token& stop) {
+  request.mutable_stream()->set_matrix_encoding(v1::MATRIX_ENCODING_BYTES);
+  TUMBLE_TRY(CheckSize(request));
+  BakeAssembler assembler(receiver, request.stream());
+  const Seconds patience(connection.retry_seconds);
+  std::optional<Clock::time_point> dropped_at;
+  Seconds pause = kFirstPause;
+  while (true) {
+    const Clock::time_point start = Clock::now();
+    const int frames = assembler.frames();
+    const Attempt attempt = ReadStream(connection, method, request, assembler, stop);
+    if (attempt.status.ok()) return assembler.Finish();
+    // A stream that brought frames, or waited long for them, was healthy, so this drop is a new one.
+    if (attempt.accepted && (!dropped_at || assembler.frames() > frames || Clock::now() - start > patience)) {
+      dropped_at = Clock::now();
+      pause = kFirstPause;
+    }
+    if (!attempt.dropped || !dropped_at || Clock::now() - *dropped_at >= patience) return attempt.status;
+    if (pause == kFirstPause) receiver.NoteDrop(attempt.status);
+    Pause(pause, stop);
+    pause = std::min(2 * pause, kLongestPause);
+    assembler.Resume(*request.mutable_stream());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<BakeOutcome> Client::Bake(v1::BakeRequest request, BakeReceiver& receiver,
+                                         const std::stop_token& stop) const {
+  return Follow(connection_, &Stub::Bake, request, receiver, stop);
+}
+
+absl::StatusOr<BakeOutcome> Client::StreamJob(v1::StreamJobRequest request, BakeReceiver& receiver,
+                                              const std::stop_token& stop) const {
+  return Follow(connection_, &Stub::StreamJob, request, receiver, stop);
+}
+
+absl::StatusOr<v1::Job> Client::SubmitJob(const v1::SubmitJobRequest& request) const {
+  return Ask(connection_, &Stub::SubmitJob, request);
+}
+
+absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
+  return Ask(connection_, &Stub::GetJob, About<v1::GetJobRequest>(id));
+}
+
+absl::StatusOr<v1::ListJobsResponse> Client::ListJobs(const v1::ListJobsRequest& request) const {
+  return Ask(connection_, &Stub::ListJobs, request);
+}
+
+absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
+  return Ask(connection_, &Stub::CancelJob, About<v1::CancelJobRequest>(id));
+}
+
+absl::Status Client::DeleteJob(const std::string& id) const {
+  return Ask(connection_, &Stub::DeleteJob, About<v1::DeleteJobRequest>(id)).status();
+}
+
+absl::StatusOr<v1::ValidateSceneResponse> Client::ValidateScene(const v1::ValidateSceneRequest& request,
+                                                                const std::stop_token& stop) const {
+  return Ask(connection_, &Stub::ValidateScene, request, stop);
+}
+
+absl::StatusOr<v1::ServerInfo> Client::GetServerInfo() const {
+  return Ask(connection_, &Stub::GetServerInfo, v1::GetServerInfoRequest());
 }
 
 }  // namespace tumble::client

@@ -2,26 +2,40 @@
 
 #include <absl/status/statusor.h>
 
-#include <memory>
 #include <stop_token>
 #include <string>
+#include <utility>
 
 #include "client/sdk/bake_assembler.h"
 #include "client/sdk/bake_receiver.h"
+#include "client/sdk/connection.h"
 #include "tumble/v1/bake_service.pb.h"
-
-namespace grpc {
-class Channel;
-}
 
 namespace tumble::client {
 
-// A channel to HOST:PORT. Connects on first use. Fails with kInvalidArgument if the address has another form.
-absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(const std::string& address);
+// The calls of tumble.v1.BakeService. Each fails with the service's status; a failed TLS handshake is kUnauthenticated.
+class Client {
+ public:
+  explicit Client(Connection connection) : connection_(std::move(connection)) {}
 
-// Bakes, and hands each frame to `receiver` as it arrives. Fails with the service's status, the receiver's, or with
-// kCancelled once `stop` fires.
-absl::StatusOr<BakeOutcome> Bake(const std::shared_ptr<grpc::Channel>& channel, v1::BakeRequest request,
-                                 BakeReceiver& receiver, const std::stop_token& stop = {});
+  // These two hand each frame to `receiver` once, in order. If a stream that the server had accepted drops, they call
+  // again from the next frame. They also fail with the receiver's status, or with kCancelled once `stop` fires.
+  absl::StatusOr<BakeOutcome> Bake(v1::BakeRequest request, BakeReceiver& receiver,
+                                   const std::stop_token& stop = {}) const;
+  absl::StatusOr<BakeOutcome> StreamJob(v1::StreamJobRequest request, BakeReceiver& receiver,
+                                        const std::stop_token& stop = {}) const;
+
+  absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request) const;
+  absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;
+  absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
+  absl::Status DeleteJob(const std::string& id) const;
+  absl::StatusOr<v1::ValidateSceneResponse> ValidateScene(const v1::ValidateSceneRequest& request,
+                                                          const std::stop_token& stop = {}) const;
+  absl::StatusOr<v1::ServerInfo> GetServerInfo() const;
+
+ private:
+  Connection connection_;
+};
 
 }  // namespace tumble::client

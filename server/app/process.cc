@@ -4,7 +4,7 @@
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <sched.h>
-#include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +14,8 @@
 #include <fstream>
 #include <string>
 #include <thread>
+
+#include "server/observe/log.h"
 
 namespace tumble::server {
 namespace {
@@ -76,12 +78,20 @@ std::optional<int> WaitForStopSignal(std::chrono::milliseconds timeout) {
   return signal > 0 ? std::optional(signal) : std::nullopt;
 }
 
-void QuietLibraryLogs() {
+void QuietLibraryLogs(bool has_tokens) {
+  if (has_tokens) unsetenv("GRPC_TRACE");
   google::protobuf::SetLogHandler([](google::protobuf::LogLevel, const char*, int, const std::string& message) {
-    spdlog::debug("protobuf: {}", message);
+    Log(LogLevel::kDebug, "protobuf: " + message);
   });
   if (std::getenv("GRPC_VERBOSITY") != nullptr) return;
-  gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::debug("grpc: {}", entry->message); });
+  gpr_set_log_function([](gpr_log_func_args* entry) { Log(LogLevel::kDebug, std::string("grpc: ") + entry->message); });
+}
+
+void AllowManyFiles() {
+  rlimit files = {};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 }  // namespace tumble::server

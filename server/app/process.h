@@ -22,8 +22,12 @@ void ReleaseSignals();
 // Returns the signal, or nothing after `timeout`.
 std::optional<int> WaitForStopSignal(std::chrono::milliseconds timeout);
 
-// Sends gRPC's and Protocol Buffers' own messages to spdlog's debug level. Ours say the same more clearly.
-// GRPC_VERBOSITY in the environment leaves gRPC's alone.
-void QuietLibraryLogs();
+// Sends gRPC's and Protocol Buffers' own messages to the log's debug level. Ours say the same more clearly.
+// GRPC_VERBOSITY in the environment leaves gRPC's alone. With tokens, GRPC_TRACE is ignored: it would print them. Call
+// before gRPC is first used.
+void QuietLibraryLogs(bool has_tokens);
+
+// Raises the limit on open files as far as it goes. A stream takes three.
+void AllowManyFiles();
 
 }  // namespace tumble::server

@@ -5,6 +5,10 @@
 #include <memory>
 #include <string>
 
+#include "server/app/access.h"
+#include "server/jobs/job_options.h"
+#include "server/observe/metrics.h"
+
 namespace grpc {
 class Channel;
 }
@@ -12,17 +16,18 @@ class Channel;
 namespace tumble::server {
 
 struct ServerOptions {
-  std::string listen;  // HOST:PORT, where port 0 picks a free one. Empty serves this process only.
-  int workers = 1;
-  int threads = 1;
-  int queue_length = 64;
+  std::string listen;    // HOST:PORT, where port 0 picks a free one. Empty serves this process only.
+  std::string data_dir;  // Empty uses a temporary folder.
+  JobOptions jobs;
+  AccessOptions access;
 };
 
-// The bake service with its workers, health checks and reflection. Destroying it ends every call.
+// The bake service with its store, workers, health checks and reflection. Destroying it ends every call.
 class Server {
  public:
-  // Fails with kInvalidArgument for a bad address, or kUnavailable if it cannot listen there.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  // Fails with kInvalidArgument for bad options, and otherwise if it cannot listen or use the folder. `metrics` must
+  // outlive it.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options, Metrics& metrics);
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -33,11 +38,11 @@ class Server {
 
   std::shared_ptr<grpc::Channel> InProcessChannel();
 
-  // Reports NOT_SERVING and refuses new bakes. Those accepted go on.
+  // Reports NOT_SERVING, and refuses new jobs and streams. Those accepted go on.
   void StartDraining();
 
-  // Bakes that are queued, running, or still being read.
-  int open_streams() const;
+  // Streams, and calls with a scene, that have not ended.
+  int open_calls() const;
 
  private:
   struct Parts;
@@ -45,5 +50,10 @@ class Server {
 
   std::unique_ptr<Parts> parts_;
 };
+
+// Fails with kInvalidArgument unless `text` is HOST:PORT.
+absl::StatusOr<Address> ParseListenAddress(const std::string& text);
+
+absl::Status CannotListen(const std::string& address);
 
 }  // namespace tumble::server

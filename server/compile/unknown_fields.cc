@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "proto/describe_fault.h"
+#include "proto/common/describe_fault.h"
 
 namespace tumble::server {
 namespace {

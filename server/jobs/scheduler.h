@@ -1,43 +1,73 @@
 #pragma once
 
-#include <absl/status/statusor.h>
+#include <absl/status/status.h>
 
-#include <atomic>
-#include <cstdint>
-#include <filesystem>
+#include <condition_variable>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 
-#include "server/jobs/job.h"
+#include "server/jobs/errors.h"
+#include "server/jobs/job_options.h"
+#include "server/jobs/job_table.h"
 #include "server/jobs/worker_pool.h"
+#include "server/observe/metrics.h"
 #include "tumble/scene.h"
+
+namespace tumble::v1 {
+class Summary;
+}
 
 namespace tumble::server {
 
-struct SchedulerOptions {
-  int workers = 1;        // Jobs that run at once.
-  int threads = 1;        // Solver threads, shared out evenly among the running jobs. Each has at least one.
-  int queue_length = 64;  // Jobs that may wait for a worker.
-  std::filesystem::path temp_folder;
-};
-
-// Admits jobs, and shares the workers and threads among them. Thread-safe.
+// Gives the bakes that are wanted to the workers, and records how their runs end. Call it with `mutex` held, but for
+// its destructor. The workers take that too.
 class Scheduler {
  public:
-  explicit Scheduler(SchedulerOptions options);
+  Scheduler(const JobOptions& options, JobTable& table, std::mutex& mutex, Metrics& metrics);
 
-  // `most_threads` of 0 is no limit. Fails with kResourceExhausted if the queue is full, or kUnavailable once closed.
-  absl::StatusOr<std::shared_ptr<Job>> Submit(Scene scene, unsigned most_threads);
+  // Fails with kResourceExhausted if no further bake may wait.
+  absl::Status CheckRoom() const;
 
-  // Stops a job, queued or running, that nobody waits for any more.
-  void Cancel(Job& job);
+  // Queues, starts or stops the bake, as its state and its jobs now call for. `scene` saves reading it back.
+  void Reconsider(const std::shared_ptr<Bake>& bake, std::optional<Scene> scene = std::nullopt);
 
-  void Close() { pool_.Close(); }
-  void AbandonAll() { pool_.AbandonAll(); }
+  // Takes up the table's unfinished bakes.
+  void Resume();
+
+  // Solves a bake's damaged frames again.
+  void Repair(const std::shared_ptr<Bake>& bake, const absl::Status& damage);
+
+  // Call several times a second: it enforces the solve time, and retries what was put off.
+  void Tick();
+
+  // Ends every run, with a checkpoint if the folder is durable and that takes little time. Starts no more.
+  void Stop(std::unique_lock<std::mutex>& lock);
+
+  int running() const { return static_cast<int>(running_.size()); }
+  int queued() const;
 
  private:
-  const SchedulerOptions options_;
-  std::atomic<std::uint64_t> jobs_ = 0;
-  WorkerPool pool_;
+  using Bakes = std::map<std::int64_t, std::shared_ptr<Bake>>;  // By number, and so by age.
+
+  void Dispatch(const Bake* owner = nullptr, std::optional<Scene> scene = std::nullopt);
+  std::shared_ptr<Bake> NextInLine() const;
+  absl::Status Start(const std::shared_ptr<Bake>& bake, std::optional<Scene> scene);
+  void Work(const std::shared_ptr<Bake>& bake, Run& run);
+  void Conclude(Bake& bake, absl::Status status);
+  void Finish(Bake& bake, const BakeRecord& record, std::shared_ptr<const v1::Summary> summary);
+  void PutOff(Bake& bake, const absl::Status& cause);
+
+  const JobOptions options_;
+  JobTable& table_;
+  std::mutex& mutex_;
+  Metrics& metrics_;
+  Bakes wanted_;
+  Bakes running_;
+  bool stopping_ = false;
+  std::condition_variable run_ended_;
+  WorkerPool workers_;
 };
 
 }  // namespace tumble::server

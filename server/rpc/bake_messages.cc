@@ -1,131 +1,154 @@
 #include "server/rpc/bake_messages.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
+#include <limits>
 #include <span>
 #include <string>
 #include <utility>
+
+#include "proto/common/try.h"
 
 namespace tumble::server {
 namespace {
 
 constexpr std::size_t kIdBytes = std::size_t{2} << 20U;
-constexpr int kMatricesInMessage = 8192;  // 1 MiB.
-constexpr int kUnsettledIds = 1000;       // 1 MiB at most.
-constexpr int kBreaksInMessage = 1000;    // Likewise.
+constexpr int kBreaksInMessage = 1000;  // 1 MiB at most.
+
+void SetMatrices(std::span<const Matrix> matrices, v1::MatrixEncoding encoding, v1::FrameChunk& chunk) {
+  const std::span<const std::byte> bytes = std::as_bytes(matrices);
+  if (encoding == v1::MATRIX_ENCODING_BYTES) {
+    chunk.mutable_matrix_bytes()->assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    return;
+  }
+  chunk.mutable_matrices()->Reserve(static_cast<int>(bytes.size() / sizeof(double)));
+  for (const Matrix& matrix : matrices) chunk.mutable_matrices()->Add(matrix.begin(), matrix.end());
+}
 
 }  // namespace
 
-BakeMessages::BakeMessages(std::shared_ptr<Job> job, v1::MatrixEncoding encoding)
-    : job_(std::move(job)), encoding_(encoding), body_count_(static_cast<int>(job_->ids().size())) {}
+absl::StatusOr<FrameRange> ChooseRange(const v1::StreamOptions& options, int first_frame, int frame_count) {
+  const int last_frame = first_frame + (frame_count - 1);
+  const int first = options.has_first_frame() ? options.first_frame() : first_frame;
+  const int last = options.has_last_frame() ? options.last_frame() : last_frame;
+  for (const int frame : {first, last}) {
+    if (frame >= first_frame && frame <= last_frame) continue;
+    return absl::OutOfRangeError(
+        absl::StrCat("there is no frame ", frame, ": the bake has frames ", first_frame, " to ", last_frame));
+  }
+  if (last < first) return absl::OutOfRangeError(absl::StrCat("the range from ", first, " to ", last, " is backwards"));
+  return FrameRange{first - first_frame, last - first_frame + 1};
+}
 
-BakeMessages::Step BakeMessages::Next(v1::BakeResponse& response) {
-  const JobProgress progress = job_->progress();
+BakeMessages::BakeMessages(std::unique_ptr<Reading> reading, const v1::StreamOptions& options, FrameRange range)
+    : reading_(std::move(reading)),
+      encoding_(options.matrix_encoding()),
+      allow_partial_summary_(options.allow_partial_summary()),
+      range_(range),
+      layout_{.body_count = reading_->bake().body_count},
+      next_frame_(range.begin) {}
+
+absl::StatusOr<Source::Step> BakeMessages::Next(grpc::ByteBuffer& message) {
+  if (summary_made_) return Step::kEnd;
+  TUMBLE_TRY_ASSIGN(const FeedState seen, reading_->Look());
   // Only the frames that led up to a divergence are worth sending after a failure.
-  const bool failed = progress.state == JobState::kFailed;
-  const bool all_sent = next_frame_ == progress.frames && next_break_ == progress.breaks;
-  if (failed && (!absl::IsAborted(progress.failure) || all_sent)) return {false, progress.failure};
-  if (summary_made_) return {false, absl::OkStatus()};
-  if (progress.frames == 0) return {};
+  if (!absl::IsAborted(seen.failure)) TUMBLE_TRY(seen.failure);
+  v1::BakeResponse response;
+  if (seen.header != nullptr) TUMBLE_TRY(Make(seen, response));
+  if (response.event_case() != v1::BakeResponse::EVENT_NOT_SET) {
+    TUMBLE_TRY(Serialize(response, message));
+    return Step::kMessage;
+  }
+  if (reading_->feed().Look().generation != seen.generation) return Step::kWait;
+  TUMBLE_TRY(seen.failure);
+  TUMBLE_TRY(reading_->Setback(seen));
+  return Step::kWait;
+}
 
-  response.Clear();
+absl::Status BakeMessages::Make(const FeedState& seen, v1::BakeResponse& response) {
   if (!std::exchange(header_made_, true)) {
-    MakeHeader(*response.mutable_header());
-  } else if (next_id_ < body_count_) {
-    AddIds(*response.mutable_more_ids()->mutable_ids());
-  } else if (IsBreakDue(progress.breaks)) {
-    MakeBreaks(progress.breaks, *response.mutable_breaks());
-  } else if (next_frame_ < progress.frames) {
-    if (absl::Status status = MakeFrames(progress.frames, *response.mutable_frames()); !status.ok())
-      return {false, status};
-  } else if (progress.state == JobState::kSucceeded) {
-    MakeSummary(*response.mutable_summary());
-    summary_made_ = true;
-  } else {
-    return {};
+    MakeHeader(*seen.header, *response.mutable_header());
+  } else if (next_id_ < seen.header->ids_size()) {
+    AddIds(*seen.header, *response.mutable_more_ids()->mutable_ids());
+  } else if (MakeBreaks(seen, response)) {
+    return absl::OkStatus();
+  } else if (next_frame_ < range_.end) {
+    return MakeFrames(seen, response);
+  } else if (seen.summary != nullptr || (allow_partial_summary_ && seen.failure.ok())) {
+    MakeSummary(seen, *response.mutable_summary());
   }
-  return {true, std::nullopt};
-}
-
-void BakeMessages::AddIds(google::protobuf::RepeatedPtrField<std::string>& ids) {
-  constexpr std::size_t kTagAndLength = 3;
-  for (std::size_t bytes = 0; next_id_ < body_count_ && bytes < kIdBytes; ++next_id_) {
-    *ids.Add() = job_->ids()[next_id_];
-    bytes += job_->ids()[next_id_].size() + kTagAndLength;
-  }
-}
-
-void BakeMessages::MakeHeader(v1::Header& header) {
-  const Settings& settings = job_->settings();
-  AddIds(*header.mutable_ids());
-  header.set_body_count(body_count_);
-  header.set_frame_count(FrameCount(settings));
-  header.set_fps(settings.fps);
-  header.set_first_frame(settings.first_frame);
-  header.set_from_time(settings.from_time);
-  header.set_solver_revision(SolverRevision());
-  header.mutable_warnings()->Add(job_->warnings().begin(), job_->warnings().end());
-}
-
-absl::Status BakeMessages::MakeFrames(int solved_frames, v1::Frames& frames) {
-  const auto position = [this] { return std::int64_t{next_frame_} * body_count_ + next_body_; };
-  int room = kMatricesInMessage;
-  do {
-    const int count = std::min(body_count_ - next_body_, room);
-    v1::FrameChunk& chunk = *frames.add_chunks();
-    chunk.set_frame(job_->settings().first_frame + next_frame_);
-    chunk.set_time(FrameTime(job_->settings(), next_frame_));
-    chunk.set_first_body(next_body_);
-    chunk.set_body_count(count);
-    std::span<std::byte> bytes;
-    if (encoding_ == v1::MATRIX_ENCODING_BYTES) {
-      chunk.mutable_matrix_bytes()->resize(count * sizeof(Matrix));
-      bytes = std::as_writable_bytes(std::span(*chunk.mutable_matrix_bytes()));
-    } else {
-      chunk.mutable_matrices()->Resize(count * static_cast<int>(Matrix().size()), 0);
-      bytes = std::as_writable_bytes(std::span(chunk.mutable_matrices()->mutable_data(), chunk.matrices_size()));
-    }
-    if (absl::Status status = job_->log().Read(position(), bytes); !status.ok()) return status;
-
-    room -= count + 1;  // A chunk's other fields take less than a matrix.
-    next_body_ += count;
-    if (next_body_ == body_count_) {
-      next_body_ = 0;
-      ++next_frame_;
-    }
-  } while (next_frame_ < solved_frames && room >= body_count_);  // Only a frame too large for a message is split.
-  job_->log().DiscardBefore(position());
   return absl::OkStatus();
 }
 
-bool BakeMessages::IsBreakDue(int breaks) const {
-  return next_break_ < breaks && job_->BreakAt(next_break_).frame - job_->settings().first_frame < next_frame_;
-}
-
-void BakeMessages::MakeBreaks(int breaks, v1::Breaks& message) {
-  while (IsBreakDue(breaks) && message.breaks_size() < kBreaksInMessage) {
-    const Break& event = job_->BreakAt(next_break_++);
-    v1::Break& sent = *message.add_breaks();
-    sent.set_joint(job_->joint_ids()[event.joint]);
-    sent.set_time(event.time);
-    sent.set_frame(event.frame);
+void BakeMessages::AddIds(const v1::Header& whole, google::protobuf::RepeatedPtrField<std::string>& ids) {
+  constexpr std::size_t kTagAndLength = 3;
+  for (std::size_t bytes = 0; next_id_ < whole.ids_size() && bytes < kIdBytes; ++next_id_) {
+    *ids.Add() = whole.ids(next_id_);
+    bytes += whole.ids(next_id_).size() + kTagAndLength;
   }
 }
 
-void BakeMessages::MakeSummary(v1::Summary& summary) const {
-  const JobResult& result = job_->result();
-  summary.set_settled(result.rest.settled);
-  if (result.rest.settled_frame) summary.set_settled_frame(*result.rest.settled_frame);
-  summary.set_unsettled_count(result.rest.unsettled.size());
-  std::string& mask = *summary.mutable_unsettled_mask();
-  if (!result.rest.settled) mask.resize((body_count_ + 7) / 8);
-  for (const int body : result.rest.unsettled) {
-    mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
-    if (summary.unsettled_size() < kUnsettledIds) summary.add_unsettled(job_->ids()[body]);
+void BakeMessages::MakeHeader(const v1::Header& whole, v1::Header& header) {
+  AddIds(whole, *header.mutable_ids());
+  header.set_body_count(whole.body_count());
+  header.set_frame_count(whole.frame_count());
+  header.set_fps(whole.fps());
+  header.set_first_frame(whole.first_frame());
+  header.set_from_time(whole.from_time());
+  header.set_solver_revision(whole.solver_revision());
+  *header.mutable_warnings() = whole.warnings();
+  header.set_job_id(reading_->job_id());
+}
+
+absl::Status BakeMessages::MakeFrames(const FeedState& seen, v1::BakeResponse& response) {
+  const Settings clock = {.fps = seen.header->fps(), .from_time = seen.header->from_time()};
+  const int end = std::min(seen.frames, range_.end);
+  for (int room = kBlockBodies; next_frame_ < end && room >= layout_.BodiesIn(next_block_);) {
+    TUMBLE_TRY_ASSIGN(const auto matrices, reading_->Read(seen, next_frame_, next_block_));
+    if (!matrices) break;
+    v1::FrameChunk& chunk = *response.mutable_frames()->add_chunks();
+    chunk.set_frame(seen.header->first_frame() + next_frame_);
+    chunk.set_time(FrameTime(clock, next_frame_));
+    chunk.set_first_body(next_block_ * kBlockBodies);
+    chunk.set_body_count(matrices->size());
+    SetMatrices(*matrices, encoding_, chunk);
+    checksum_.Add(std::as_bytes(*matrices));
+    room -= static_cast<int>(matrices->size()) + 1;  // A chunk's other fields take less than a matrix.
+    if (++next_block_ < layout_.BlockCount()) continue;
+    next_block_ = 0;
+    ++next_frame_;
   }
+  return absl::OkStatus();
+}
+
+bool BakeMessages::MakeBreaks(const FeedState& seen, v1::BakeResponse& response) {
+  if (next_break_ >= seen.breaks || next_frame_ == range_.begin) return false;
+  const int last_frame =
+      next_frame_ == range_.end ? std::numeric_limits<int>::max() : seen.header->first_frame() + next_frame_ - 1;
+  v1::Breaks breaks;
+  reading_->feed().CopyBreaks(next_break_, kBreaksInMessage, last_frame, breaks);
+  if (breaks.breaks().empty()) return false;
+  next_break_ += breaks.breaks_size();
+  *response.mutable_breaks() = std::move(breaks);
+  return true;
+}
+
+void BakeMessages::MakeSummary(const FeedState& seen, v1::Summary& summary) {
+  if (seen.summary != nullptr) summary = *seen.summary;
+  summary.set_partial(seen.summary == nullptr);
+  summary.set_cached(reading_->cached());
   summary.set_break_count(next_break_);
-  summary.set_steps(result.steps);
-  summary.set_solve_seconds(result.solve_seconds);
-  summary.set_checksum(result.checksum);
+  summary.set_stream_checksum(checksum_.Hex());
+  summary_made_ = true;
+}
+
+absl::StatusOr<Source::Step> SceneMessages::Next(grpc::ByteBuffer& message) {
+  if (done_) return Step::kEnd;
+  v1::GetSceneResponse response;
+  TUMBLE_TRY_ASSIGN(done_, reading_->ReadScene(*response.mutable_part()));
+  TUMBLE_TRY(Serialize(response, message));
+  return Step::kMessage;
 }
 
 }  // namespace tumble::server

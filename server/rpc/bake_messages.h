@@ -1,46 +1,66 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
-#include <cstdint>
 #include <memory>
-#include <optional>
 
-#include "server/jobs/job.h"
+#include "proto/common/checksum.h"
+#include "server/jobs/reading.h"
+#include "server/rpc/reactors.h"
 #include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::server {
 
-// Follows a job, and cuts what it has solved into the messages of a stream, each far under 4 MiB.
-class BakeMessages {
+// Frames from `begin` up to `end`, counted from the bake's first.
+struct FrameRange {
+  int begin = 0;
+  int end = 0;
+};
+
+// Fails with kOutOfRange if the options ask for frames that the bake does not have.
+absl::StatusOr<FrameRange> ChooseRange(const v1::StreamOptions& options, int first_frame, int frame_count);
+
+// Follows a job, and cuts what is solved of a range into the messages of a stream, each far under 4 MiB.
+class BakeMessages final : public Source {
  public:
-  BakeMessages(std::shared_ptr<Job> job, v1::MatrixEncoding encoding);
+  BakeMessages(std::unique_ptr<Reading> reading, const v1::StreamOptions& options, FrameRange range);
 
-  // Exactly one of: a message was made; the stream has ended; or neither, and there is nothing yet.
-  struct Step {
-    bool has_message = false;
-    std::optional<absl::Status> end;
-  };
-
-  Step Next(v1::BakeResponse& response);
+  absl::StatusOr<Step> Next(grpc::ByteBuffer& message) override;
 
  private:
-  void AddIds(google::protobuf::RepeatedPtrField<std::string>& ids);
-  void MakeHeader(v1::Header& header);
-  absl::Status MakeFrames(int solved_frames, v1::Frames& frames);
-  bool IsBreakDue(int breaks) const;
-  void MakeBreaks(int breaks, v1::Breaks& message);
-  void MakeSummary(v1::Summary& summary) const;
+  // Leaves `response` empty if nothing is due.
+  absl::Status Make(const FeedState& seen, v1::BakeResponse& response);
 
-  const std::shared_ptr<Job> job_;
+  void AddIds(const v1::Header& whole, google::protobuf::RepeatedPtrField<std::string>& ids);
+  void MakeHeader(const v1::Header& whole, v1::Header& header);
+  absl::Status MakeFrames(const FeedState& seen, v1::BakeResponse& response);
+  bool MakeBreaks(const FeedState& seen, v1::BakeResponse& response);
+  void MakeSummary(const FeedState& seen, v1::Summary& summary);
+
+  const std::unique_ptr<Reading> reading_;
   const v1::MatrixEncoding encoding_;
-  const int body_count_;
+  const bool allow_partial_summary_;
+  const FrameRange range_;
+  const FrameLayout layout_;
   bool header_made_ = false;
   int next_id_ = 0;
-  int next_frame_ = 0;
-  int next_body_ = 0;
+  int next_frame_;
+  int next_block_ = 0;
   int next_break_ = 0;
+  Checksum checksum_;
   bool summary_made_ = false;
+};
+
+// Sends a job's scene in parts.
+class SceneMessages final : public Source {
+ public:
+  explicit SceneMessages(std::unique_ptr<Reading> reading) : reading_(std::move(reading)) {}
+
+  absl::StatusOr<Step> Next(grpc::ByteBuffer& message) override;
+
+ private:
+  const std::unique_ptr<Reading> reading_;
+  bool done_ = false;
 };
 
 }  // namespace tumble::server

@@ -1,74 +1,153 @@
 #include "server/rpc/bake_service.h"
 
-#include <spdlog/spdlog.h>
+#include <absl/strings/str_cat.h>
 
-#include <memory>
-#include <new>
-#include <string>
+#include <cstdint>
+#include <functional>
+#include <mutex>
 #include <utility>
 
-#include "server/compile/compile.h"
-#include "server/compile/unknown_fields.h"
-#include "server/rpc/bake_stream.h"
+#include "server/jobs/job_manager.h"
+#include "server/rpc/handlers.h"
+#include "tumble/v1/bake_service.grpc.pb.h"
 
 namespace tumble::server {
 namespace {
 
-// Turns one request into a job or a refusal.
-class Intake final : public Task {
- public:
-  Intake(Scheduler& scheduler, const grpc::ByteBuffer& bytes, std::string peer, std::shared_ptr<BakeStream> stream)
-      : scheduler_(scheduler), bytes_(bytes), peer_(std::move(peer)), stream_(std::move(stream)) {}
+using Context = grpc::CallbackServerContext;
+using Bytes = grpc::ByteBuffer;
+using Generated = v1::BakeService;
+using RawService = Generated::WithRawCallbackMethod_Bake<Generated::WithRawCallbackMethod_SubmitJob<
+    Generated::WithRawCallbackMethod_StreamJob<Generated::WithRawCallbackMethod_GetJob<
+        Generated::WithRawCallbackMethod_ListJobs<Generated::WithRawCallbackMethod_CancelJob<
+            Generated::WithRawCallbackMethod_DeleteJob<Generated::WithRawCallbackMethod_GetScene<
+                Generated::WithRawCallbackMethod_ValidateScene<
+                    Generated::WithRawCallbackMethod_GetServerInfo<Generated::Service>>>>>>>>>>;
 
-  void Run() override {
-    try {
-      Answer(Admit());
-    } catch (const std::bad_alloc&) {
-      Answer(OutOfMemoryError());
+constexpr int kSceneThreads = 4;
+constexpr int kValidationThreads = 2;  // Apart, for each holds a whole simulation, and must not hold up submissions.
+constexpr int kQuickThreads = 4;
+
+// Counts the calls that may last long or hold much. gRPC keeps a request's bytes until its call ends.
+class OpenCalls {
+ public:
+  OpenCalls(std::int64_t most, Metrics& metrics) : most_(most), metrics_(metrics) {}
+
+  void Admit(std::int64_t bytes, CallPlan& plan) {
+    constexpr std::int64_t kMostBytes = 4 * kLargestRequest;
+    const std::lock_guard lock(mutex_);
+    if (count_ >= most_) {
+      plan.refusal = absl::ResourceExhaustedError(
+          absl::StrCat("the server has ", count_, " calls open (--max-open-calls); try again later"));
+    } else if (bytes_ + bytes > kMostBytes) {
+      plan.refusal = absl::ResourceExhaustedError("the server holds too many large requests; try again later");
+    } else {
+      Change(1, bytes);
+      plan.hold = std::shared_ptr<void>(nullptr, [this, bytes](void*) {
+        const std::lock_guard ending(mutex_);
+        Change(-1, -bytes);
+      });
     }
   }
 
-  void Abandon() override {}  // The pool outlives every call.
-
-  void Answer(const absl::StatusOr<AdmittedBake>& bake) {
-    if (!bake.ok()) spdlog::info("refused a bake from {}: {}", peer_, bake.status().ToString());
-    stream_->Answer(bake);
+  int count() const {
+    const std::lock_guard lock(mutex_);
+    return count_;
   }
 
  private:
-  absl::StatusOr<AdmittedBake> Admit() {
-    v1::BakeRequest request;
-    if (!grpc::SerializationTraits<v1::BakeRequest>::Deserialize(&bytes_, &request).ok()) {
-      return absl::InvalidArgumentError("the request is not a tumble.v1.BakeRequest, or has text that is not UTF-8");
-    }
-    // Compile() looks into the scene, so that paths read the same as in a scene file.
-    const auto* scene_field = v1::BakeRequest::descriptor()->FindFieldByNumber(v1::BakeRequest::kSceneFieldNumber);
-    if (absl::Status status = RefuseUnknown(request, scene_field); !status.ok()) return status;
-    if (!request.has_scene()) return absl::InvalidArgumentError("scene: is missing; put the scene in the request");
-    absl::StatusOr<Scene> scene = Compile(request.scene());
-    if (!scene.ok()) return scene.status();
-    absl::StatusOr<std::shared_ptr<Job>> job = scheduler_.Submit(*std::move(scene), request.run().threads());
-    if (!job.ok()) return job.status();
-    return AdmittedBake{*std::move(job), request.stream().matrix_encoding()};
+  void Change(int calls, std::int64_t bytes) {
+    count_ += calls;
+    bytes_ += bytes;
+    metrics_.Set(Gauge::kOpenCalls, count_);
   }
 
-  Scheduler& scheduler_;
-  grpc::ByteBuffer bytes_;
-  const std::string peer_;
-  const std::shared_ptr<BakeStream> stream_;
+  const std::int64_t most_;
+  Metrics& metrics_;
+  mutable std::mutex mutex_;
+  int count_ = 0;
+  std::int64_t bytes_ = 0;
 };
 
 }  // namespace
 
-grpc::ServerWriteReactor<grpc::ByteBuffer>* BakeService::Bake(grpc::CallbackServerContext* context,
-                                                              const grpc::ByteBuffer* request) {
-  ++open_streams_;  // Before the job is admitted, so that a drain cannot miss it.
-  const std::shared_ptr<BakeStream> stream = BakeStream::Open(scheduler_, [this] { --open_streams_; });
-  const auto intake = std::make_shared<Intake>(scheduler_, *request, context->peer(), stream);
-  if (intake_.Submit(intake) != Admission::kAccepted) {
-    intake->Answer(absl::ResourceExhaustedError("the server has too many requests to read; try again later"));
+// It hides the generated service's blocking methods, which are never called.
+#pragma GCC diagnostic ignored "-Woverloaded-virtual"
+
+class BakeService::Methods final : public RawService {
+ public:
+  Methods(JobManager& jobs, int senders, Metrics& metrics)
+      : jobs_(jobs), metrics_(metrics), open_(jobs.limits().open_calls, metrics), senders_(senders) {}
+
+  grpc::ServerWriteReactor<Bytes>* Bake(Context* context, const Bytes* request) override {
+    return Stream("Bake", handlers::Bake, scenes_, *context, *request);
   }
-  return stream.get();
-}
+  grpc::ServerWriteReactor<Bytes>* StreamJob(Context* context, const Bytes* request) override {
+    return Stream("StreamJob", handlers::StreamJob, quick_, *context, *request);
+  }
+  grpc::ServerWriteReactor<Bytes>* GetScene(Context* context, const Bytes* request) override {
+    return Stream("GetScene", handlers::GetScene, quick_, *context, *request);
+  }
+  grpc::ServerUnaryReactor* SubmitJob(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("SubmitJob", handlers::SubmitJob, scenes_, *context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* ValidateScene(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("ValidateScene", handlers::ValidateScene, validations_, *context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* GetJob(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("GetJob", handlers::GetJob, quick_, *context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* ListJobs(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("ListJobs", handlers::ListJobs, quick_, *context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* CancelJob(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("CancelJob", handlers::CancelJob, quick_, *context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* DeleteJob(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("DeleteJob", handlers::DeleteJob, quick_, *context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* GetServerInfo(Context* context, const Bytes* request, Bytes* response) override {
+    return Unary("GetServerInfo", handlers::GetServerInfo, quick_, *context, *request, *response);
+  }
+
+  int open_calls() const { return open_.count(); }
+
+ private:
+  CallPlan Plan(const char* method, WorkerPool& pool, const Context& context, const Bytes& request, bool counts) {
+    CallPlan plan = {Call(method, request, context.peer(), jobs_.limits(), metrics_), pool};
+    if (counts) open_.Admit(static_cast<std::int64_t>(request.Length()), plan);
+    return plan;
+  }
+
+  // Quick calls do not count, so that a full server can still be asked about its jobs, and told to cancel them.
+  grpc::ServerUnaryReactor* Unary(const char* method, decltype(handlers::GetJob)* handler, WorkerPool& pool,
+                                  const Context& context, const Bytes& request, Bytes& response) {
+    return StartUnary(Plan(method, pool, context, request, &pool != &quick_), response,
+                      std::bind_front(handler, std::ref(jobs_)));
+  }
+
+  grpc::ServerWriteReactor<Bytes>* Stream(const char* method, decltype(handlers::Bake)* handler, WorkerPool& pool,
+                                          Context& context, const Bytes& request) {
+    return StartStream(Plan(method, pool, context, request, true), context, senders_,
+                       std::bind_front(handler, std::ref(jobs_)));
+  }
+
+  JobManager& jobs_;
+  Metrics& metrics_;
+  OpenCalls open_;
+  WorkerPool senders_;
+  WorkerPool scenes_{kSceneThreads};
+  WorkerPool validations_{kValidationThreads};
+  WorkerPool quick_{kQuickThreads};
+};
+
+BakeService::BakeService(JobManager& jobs, int senders, Metrics& metrics)
+    : methods_(std::make_unique<Methods>(jobs, senders, metrics)) {}
+
+BakeService::~BakeService() = default;
+
+const char* BakeService::Name() { return Generated::service_full_name(); }
+grpc::Service& BakeService::service() { return *methods_; }
+int BakeService::open_calls() const { return methods_->open_calls(); }
 
 }  // namespace tumble::server

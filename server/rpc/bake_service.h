@@ -1,33 +1,36 @@
 #pragma once
 
-#include <atomic>
+#include <memory>
 
-#include "server/jobs/scheduler.h"
-#include "server/jobs/worker_pool.h"
-#include "tumble/v1/bake_service.grpc.pb.h"
+#include "server/observe/metrics.h"
+
+namespace grpc {
+class Service;
+}
 
 namespace tumble::server {
 
-// Takes requests as bytes, and reads and checks them on threads of its own. A large scene would hold one of gRPC's few
-// threads for seconds, and with it every stream and cancellation.
-class BakeService final : public v1::BakeService::WithRawCallbackMethod_Bake<v1::BakeService::Service> {
+class JobManager;
+
+// tumble.v1.BakeService. It must outlive the gRPC server that it is registered with.
+class BakeService {
  public:
-  explicit BakeService(Scheduler& scheduler) : scheduler_(scheduler) {}
+  // `senders` is the number of threads that make the streams' messages.
+  BakeService(JobManager& jobs, int senders, Metrics& metrics);
+  BakeService(const BakeService&) = delete;
+  BakeService& operator=(const BakeService&) = delete;
+  ~BakeService();
 
-  using WithRawCallbackMethod_Bake::Bake;
-  grpc::ServerWriteReactor<grpc::ByteBuffer>* Bake(grpc::CallbackServerContext* context,
-                                                   const grpc::ByteBuffer* request) override;
+  static const char* Name();
 
-  // Calls whose job is being checked, queued, running, or still being read.
-  int open_streams() const { return open_streams_; }
+  grpc::Service& service();
+
+  // Streams, and calls with a scene, that have not ended.
+  int open_calls() const;
 
  private:
-  static constexpr int kIntakeThreads = 4;
-  static constexpr int kIntakeQueue = 10'000;
-
-  Scheduler& scheduler_;
-  std::atomic<int> open_streams_ = 0;
-  WorkerPool intake_{kIntakeThreads, kIntakeQueue};
+  class Methods;
+  std::unique_ptr<Methods> methods_;
 };
 
 }  // namespace tumble::server

@@ -5,6 +5,6 @@
 
 namespace tumble {
 
-std::uint64_t Hash(std::string_view bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
+std::uint64_t Hash(std::string_view bytes, std::uint64_t seed) { return XXH64(bytes.data(), bytes.size(), seed); }
 
 }  // namespace tumble

@@ -13,7 +13,7 @@ namespace tumble {
 
 static_assert(std::endian::native == std::endian::little);
 
-std::uint64_t Hash(std::string_view bytes);
+std::uint64_t Hash(std::string_view bytes, std::uint64_t seed = 0);
 
 class Writer {
  public:
@@ -22,13 +22,6 @@ class Writer {
   template <class... Values>
   void operator()(const Values&... values) {
     (Write(values), ...);
-  }
-
-  // Replaces the bytes so far with their hash, so that hashing a scene does not copy all of it.
-  void Digest() {
-    const std::uint64_t hash = Hash(bytes_);
-    bytes_.clear();
-    Write(hash);
   }
 
   std::string& bytes() { return bytes_; }

@@ -3,8 +3,10 @@
 #include <variant>
 
 #include "solver/simulation/archive.h"
+#include "solver/simulation/body_setup.h"
 
-// Field by field wherever a struct has padding, whose bytes may be anything.
+// Field by field wherever a struct has padding, whose bytes may be anything. Servers store digests of these bytes, so a
+// new field must add some only where it is not at its default.
 namespace tumble {
 namespace {
 
@@ -17,7 +19,9 @@ Overloaded(Calls...) -> Overloaded<Calls...>;
 
 void WriteSettings(const Settings& settings, Writer& write) {
   const Ground& ground = settings.ground;
-  write(settings.fps, settings.from_time, settings.substeps, settings.up_axis, settings.gravity);
+  const Vec3 gravity = GravityOf(settings);
+  write(settings.fps, settings.from_time, settings.substeps, settings.up_axis);
+  write(gravity.x + 0.0, gravity.y + 0.0, gravity.z + 0.0);  // Adding makes -0 into 0.
   write(ground.enabled, ground.height, ground.friction, ground.bounce, ground.rolling_friction);
   write(settings.freeze.enabled, settings.freeze.speed, settings.freeze.spin, settings.freeze.frames, settings.settle);
   write(settings.linear_damping, settings.angular_damping, settings.max_speed, settings.max_spin);
@@ -74,10 +78,17 @@ void WriteRig(const Rig& rig, Writer& write) {
   WriteEach(rig.bones, WriteBone, write);
 }
 
+// Other shapes may bring masses of their own, or have no volume.
+std::optional<double> MassOf(const Body& body) {
+  const bool plain = std::holds_alternative<Box>(body.shape) || std::holds_alternative<Sphere>(body.shape) ||
+                     std::holds_alternative<Bounds>(body.shape);
+  return plain && !body.density ? body.mass.value_or(1) : body.mass;
+}
+
 void WriteBody(const Body& body, Writer& write) {
   write(body.id, body.kind, body.matrix, body.keys, body.release_time);
   WriteShape(body.shape, write);
-  write(body.mass, body.density, body.center_of_mass, body.inertia);
+  write(MassOf(body), body.density, body.center_of_mass, body.inertia);
   write(body.friction, body.bounce, body.rolling_friction, body.friction_combine, body.bounce_combine);
   write(body.layers, body.collides_with, body.velocity, body.angular_velocity, body.gravity_scale, body.charge);
   write(body.linear_damping, body.angular_damping, body.max_speed, body.max_spin, body.lock);
@@ -97,25 +108,44 @@ void WriteField(const Field& field, Writer& write) {
   if (const auto& radial = field.radial) write(radial->center, radial->strength, radial->radius, radial->falloff);
 }
 
-}  // namespace
-
-std::uint64_t HashScene(const Scene& scene) {
+void WriteMotion(const Scene& scene, const ByteSink& sink) {
   Writer write;
+  const auto flush = [&] {
+    sink(write.bytes());
+    write.bytes().clear();
+  };
   WriteSettings(scene.settings, write);
+  write(std::uint64_t{scene.bodies.size()});
   for (const Body& body : scene.bodies) {
     WriteBody(body, write);
-    write.Digest();
+    flush();
   }
   WriteEach(scene.forces, WriteForce, write);
   WriteEach(scene.impulses, WriteImpulse, write);
   WriteEach(scene.fields, WriteField, write);
   WriteEach(scene.joints, WriteJoint, write);
   WriteEach(scene.rigs, WriteRig, write);
+  write(std::uint64_t{scene.shapes.size()});
   for (const auto& [name, shape] : scene.shapes) {
     write(name);
     WriteShape(shape, write);
   }
-  return Hash(write.bytes());
+  flush();
+}
+
+}  // namespace
+
+void EncodeScene(const Scene& scene, const ByteSink& sink) {
+  Writer write;
+  write(scene.settings.to_time, scene.settings.first_frame);
+  sink(write.bytes());
+  WriteMotion(scene, sink);
+}
+
+std::uint64_t HashScene(const Scene& scene) {
+  std::uint64_t hash = 0;
+  WriteMotion(scene, [&hash](std::string_view bytes) { hash = Hash(bytes, hash); });
+  return hash;
 }
 
 }  // namespace tumble

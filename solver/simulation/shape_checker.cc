@@ -10,7 +10,6 @@
 namespace tumble {
 namespace {
 
-constexpr int kDeepest = 16;
 constexpr double kMostPieces = 1e7;  // In a scene. A few refs can stand for any number.
 
 std::string Element(const char* field, std::size_t index) { return field + ("[" + std::to_string(index) + "]"); }
@@ -95,7 +94,7 @@ void Check(const Ref& ref, Checker& check) {
   if (ref.name.empty()) check.Fail("ref", "is empty; give the name of a shape in shapes");
 }
 
-std::string TooDeep() { return "has compounds and refs more than " + std::to_string(kDeepest) + " deep; flatten them"; }
+std::string TooDeep() { return "has compounds and refs more than " + std::to_string(kDeepestShape) + " deep; flatten them"; }
 
 }  // namespace
 
@@ -119,7 +118,7 @@ void ShapeChecker::CheckBodyShape(const Shape& shape) {
 }
 
 void ShapeChecker::CheckFields(const Shape& shape, int depth) {
-  if (depth > kDeepest) return check_.Fail("", TooDeep());
+  if (depth > kDeepestShape) return check_.Fail("", TooDeep());
   std::visit([&](const auto& kind) { Check(kind, check_); }, shape);
   if (const auto* ref = std::get_if<Ref>(&shape); ref != nullptr && !scene_.shapes.contains(ref->name)) {
     check_.Fail("ref", "shapes has none named " + Quote(ref->name));
@@ -141,7 +140,7 @@ void ShapeChecker::CheckPart(const Part& part, int depth) {
 }
 
 ShapeChecker::Bulk ShapeChecker::Measure(const Shape& shape, int depth) {
-  if (depth > kDeepest) check_.Fail("", TooDeep());
+  if (depth > kDeepestShape) check_.Fail("", TooDeep());
   Bulk bulk;
   if (!check_.ok()) return bulk;
   if (const auto* ref = std::get_if<Ref>(&shape)) {
@@ -157,7 +156,7 @@ ShapeChecker::Bulk ShapeChecker::Measure(const Shape& shape, int depth) {
               std::max(bulk.most_scale, inner.most_scale * Largest(scales))};
     }
   }
-  if (bulk.depth > kDeepest) check_.Fail("", TooDeep());
+  if (bulk.depth > kDeepestShape) check_.Fail("", TooDeep());
   if (bulk.least_scale < kShortestLength || bulk.most_scale > kLongestLength) {
     check_.Fail("", "has parts within parts whose scales multiply to under 1e-12 or over 1e12");
   }

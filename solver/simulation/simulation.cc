@@ -205,9 +205,9 @@ Result<Simulation> Simulation::Create(const Scene& scene, const std::stop_token&
   return Simulation(*std::move(impl));
 }
 
-Result<Simulation> Simulation::Restore(const Scene& scene, std::string_view checkpoint) {
+Result<Simulation> Simulation::Restore(const Scene& scene, std::string_view checkpoint, const std::stop_token& stop) {
   const DefaultArithmetic arithmetic;
-  Result<Simulation> simulation = Create(scene);
+  Result<Simulation> simulation = Create(scene, stop);
   if (!simulation.ok()) return simulation;
   if (Status status = simulation->impl_->Restore(checkpoint); !status.ok()) return status;
   return simulation;

@@ -9,9 +9,6 @@
 namespace tumble {
 namespace {
 
-constexpr int kMostFrames = 10'000'000;
-constexpr int kMostSubsteps = 100'000;
-
 void CheckClock(const Settings& settings, Checker& check) {
   check.Positive("fps", settings.fps, 1e-3, 1e6);
   check.Time("from", settings.from_time);

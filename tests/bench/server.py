@@ -22,9 +22,9 @@ class Server:
 
 
 @contextmanager
-def serve(tumble: Engine, threads: int) -> Iterator[Server]:
+def serve(tumble: Engine, threads: int, *flags: str) -> Iterator[Server]:
     program = Path(tumble.program).resolve().with_name("tumble-server")
-    command = [str(program), "--listen", "127.0.0.1:0", "--threads", str(threads), "--drain-seconds", "0"]
+    command = [str(program), "--listen", "127.0.0.1:0", "--threads", str(threads), "--drain-seconds", "0", *flags]
     with tempfile.NamedTemporaryFile(prefix="tumble-bench-") as log:
         try:
             process = subprocess.Popen(command, stderr=log)
@@ -41,7 +41,7 @@ def _wait_until_listening(process: subprocess.Popen[bytes], log: Path) -> Server
     deadline = time.monotonic() + PATIENCE
     while process.poll() is None and time.monotonic() < deadline:
         text = log.read_text()
-        if listening := re.search(r"listening on (\S+)\n", text):
+        if listening := re.search(r'"listening","address":"(\S+)"}', text):
             target = re.search(r"solver revision \d+ on (\w+)", text)
             return Server(listening[1], target[1] if target else "unknown")
         time.sleep(0.01)

@@ -27,12 +27,12 @@ class Result:
     error: float
 
 
-def take_turns(entries: Sequence[Entry], runs: int, error_of: Callable[[Motion], float]) -> list[Result]:
+def take_turns(entries: Sequence[Entry], runs: int, error_of: Callable[[Motion], float], vary: Callable[[Scene, int], Scene] = lambda scene, _: scene) -> list[Result]:
     samples: list[list[tuple[float, ...]]] = [[] for _ in entries]
     errors = []
     for run in range(runs):
         for entry, taken in zip(entries, samples, strict=True):
-            with entry.engine.bake(entry.scene, entry.threads) as bake:
+            with entry.engine.bake(vary(entry.scene, run), entry.threads) as bake:
                 solve, wall = bake.solve_seconds, bake.wall_seconds
                 taken.append((solve, wall, wall / solve, bake.peak_mib))
                 if run == runs - 1:

@@ -33,12 +33,13 @@ std::vector<v1::BakeResponse> GoodStream() {
     chunk.mutable_matrix_bytes()->resize(sizeof(Matrix));
   }
   stream[4].mutable_summary()->set_checksum("34c0d99cf5a71a60");  // head -c 256 /dev/zero | xxh64sum
+  stream[4].mutable_summary()->set_stream_checksum("34c0d99cf5a71a60");
   stream[4].mutable_summary()->set_unsettled_mask("\x02");
   return stream;
 }
 
 absl::StatusOr<BakeOutcome> Assemble(const std::vector<v1::BakeResponse>& stream, Recorder& recorder) {
-  BakeAssembler assembler(recorder);
+  BakeAssembler assembler(recorder, {});
   for (const v1::BakeResponse& response : stream) {
     if (absl::Status status = assembler.Take(response); !status.ok()) return status;
   }
@@ -64,6 +65,32 @@ TEST(BakeAssembler, RefusesAStreamWithAMessageMissingSwappedOrChanged) {
     Recorder recorder;
     EXPECT_EQ(Assemble(stream, recorder).status().code(), absl::StatusCode::kDataLoss);
   }
+}
+
+TEST(BakeAssembler, HandsOverAFrameOnceWhereverAStreamDrops) {
+  const std::vector<v1::BakeResponse> stream = GoodStream();
+  for (std::size_t arrived = 0; arrived <= stream.size(); ++arrived) {
+    Recorder recorder;
+    BakeAssembler assembler(recorder, {});
+    for (std::size_t i = 0; i < arrived; ++i) ASSERT_TRUE(assembler.Take(stream[i]).ok());
+    v1::StreamOptions options;
+    assembler.Resume(options);
+    for (const v1::BakeResponse& response : stream) ASSERT_TRUE(assembler.Take(response).ok());
+    EXPECT_TRUE(assembler.Finish().ok());
+    EXPECT_EQ(recorder.sizes, std::vector<std::size_t>{2});
+  }
+}
+
+TEST(BakeAssembler, NeverJoinsTheFramesOfTwoRevisions) {
+  std::vector<v1::BakeResponse> stream = GoodStream();
+  Recorder recorder;
+  BakeAssembler assembler(recorder, {});
+  for (int i = 0; i < 3; ++i) ASSERT_TRUE(assembler.Take(stream[i]).ok());
+  v1::StreamOptions options;
+  assembler.Resume(options);
+  stream[0].mutable_header()->set_solver_revision(9);
+  ASSERT_TRUE(assembler.Take(stream[0]).ok());
+  EXPECT_TRUE(absl::IsFailedPrecondition(assembler.Take(stream[1])));
 }
 
 }  // namespace

@@ -6,20 +6,26 @@ import re
 import signal
 import subprocess
 import time
+import urllib.request
+from collections.abc import Iterator
 from pathlib import Path
 
 import grpc
 import numpy as np
-from google.protobuf import json_format
+from google.protobuf import json_format, symbol_database
 
-from tumble.v1 import bake_service_pb2, scene_pb2
+from tumble.v1 import bake_service_pb2, job_pb2, scene_pb2
 
 ROOT = Path(__file__).resolve().parents[2]
 TUMBLE = Path(os.environ["TUMBLE_BIN"], "tumble")
 TUMBLE_SERVER = TUMBLE.with_name("tumble-server")
 PATIENCE = 120  # Seconds before a test gives up on something that should take a moment.
 
-os.environ.pop("TUMBLE_SERVER", None)
+SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"  # Freed memory is then held back, so its peak says nothing.
+METHODS = bake_service_pb2.DESCRIPTOR.services_by_name["BakeService"].methods_by_name
+
+for variable in [name for name in os.environ if name.startswith("TUMBLE_")]:
+    del os.environ[variable]
 
 
 def ball(name, position, **fields):
@@ -36,9 +42,19 @@ def rain(count, to, prefix="drop"):
     return {"settings": {"to": to, "substeps": 4, "ground": {"enabled": False}}, "bodies": bodies}
 
 
-def endless():
+def heap(count, to):
+    """Spinning boxes that fall on each other, and a joint that breaks: all that a checkpoint must hold."""
+    box = {"box": {"half": [0.2, 0.15, 0.1]}}
+    places = [[i % 3 * 0.5 + i * 0.003, i // 3 % 3 * 0.5, 0.3 + i // 9 * 0.5] for i in range(count)]
+    bodies = [{"id": f"box{i}", "shape": box, "position": at, "angular_velocity": [i % 4, 1, 0]} for i, at in enumerate(places)]
+    joints = [{"id": "hook", "type": "JOINT_TYPE_BALL", "a": bodies[-1]["id"], "break_force": 50}]
+    forces = [{"body": bodies[-1]["id"], "force": [0, 0, -100], "start": to / 2, "duration": 0.1}]
+    return {"settings": {"to": to}, "bodies": bodies, "joints": joints, "forces": forces}
+
+
+def endless(name="ball"):
     """Would take hours, and most of a second for each frame."""
-    bodies = [ball(f"ball{i}", [i, 0, 0.25]) for i in range(100)]
+    bodies = [ball(f"{name}{i}", [i, 0, 0.25]) for i in range(100)]
     return {"settings": {"to": 1000, "substeps": 100_000, "freeze": {"enabled": False}}, "bodies": bodies}
 
 
@@ -68,28 +84,97 @@ def bake(scene, output, *flags):
     return json.loads(done.stdout)
 
 
+def reference(scene, folder):
+    """The matrices and the summary of an unbroken bake, in a process of its own."""
+    output = folder / f"reference-{time.monotonic_ns()}.npy"
+    summary = bake(scene, output)
+    return np.load(output), summary
+
+
+def run_server(*flags, **options):
+    """For a server that must not start."""
+    command = [TUMBLE_SERVER, "--listen", "127.0.0.1:0"] if "--listen" not in flags else [TUMBLE_SERVER]
+    command += map(str, flags)
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options)
+
+
 class Server:
-    def __init__(self, folder, *flags, **options):
+    """`address` is None if it ended instead of listening."""
+
+    def __init__(self, folder, *flags, listen="127.0.0.1:0", **options):
         self.log_path = folder / f"server-{time.monotonic_ns()}.log"
         with self.log_path.open("w") as log:
-            command = [TUMBLE_SERVER, "--listen", "127.0.0.1:0", *map(str, flags)]
+            command = [TUMBLE_SERVER, "--listen", listen, *map(str, flags)]
             self.process = subprocess.Popen(command, stderr=log, **options)
-        self.address = self.wait_for_log(r"listening on (\S+)\n")[1]
-        self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
+        self.killed = False
+        wait_until(lambda: self.log("^listening$") or self.process.poll() is not None)
+        self.address = next((line["address"] for line in self.log("^listening$")), None)
+        self.channel = self.connect() if self.address else None
 
-    def wait_for_log(self, pattern):
-        return wait_until(lambda: re.search(pattern, self.log_path.read_text()))
+    def connect(self, credentials=None):
+        """A connection of its own."""
+        options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+        if credentials:
+            return grpc.secure_channel(self.address, credentials, options)
+        return grpc.insecure_channel(self.address, options)
 
-    def call(self, request, timeout=PATIENCE):
-        """`request` is a BakeRequest, or a scene as a dict."""
+    def log(self, pattern=""):
+        """The whole lines whose message matches."""
+        lines = [json.loads(line) for line in self.log_path.read_text().split("\n")[:-1] if line.startswith("{")]
+        return [line for line in lines if re.search(pattern, line["message"])]
+
+    def wait_for_log(self, pattern, count=1):
+        """The match in the `count`th such message."""
+        wait_until(lambda: len(self.log(pattern)) >= count)
+        return re.search(pattern, self.log(pattern)[count - 1]["message"])
+
+    def rpc(self, name, request=None, *, channel=None, timeout=PATIENCE, metadata=None, **fields):
+        """Makes the request of `fields`, if it is not given. A scene among them is a dict."""
+        method, types = METHODS[name], symbol_database.Default()
+        if "scene" in fields:
+            fields["scene"] = to_message(fields["scene"])
+        request = request or types.GetSymbol(method.input_type.full_name)(**fields)
+        channel = channel or self.channel
+        open_call = channel.unary_stream if name in ("Bake", "StreamJob", "GetScene") else channel.unary_unary
+        parse = types.GetSymbol(method.output_type.full_name).FromString
+        call = open_call(f"/tumble.v1.BakeService/{name}", type(request).SerializeToString, parse)
+        return call(request, timeout=timeout, metadata=metadata)
+
+    def call(self, request, **options):
+        """Bakes a BakeRequest, or a scene as a dict."""
         if isinstance(request, dict):
-            request = bake_service_pb2.BakeRequest(scene=to_message(request))
-        method = self.channel.unary_stream(
-            "/tumble.v1.BakeService/Bake",
-            bake_service_pb2.BakeRequest.SerializeToString,
-            bake_service_pb2.BakeResponse.FromString,
-        )
-        return method(request, timeout=timeout)
+            return self.rpc("Bake", scene=request, **options)
+        return self.rpc("Bake", request, **options)
+
+    def submit(self, scene, **fields):
+        return self.rpc("SubmitJob", scene=scene, **fields).id
+
+    def job(self, job_id):
+        return self.rpc("GetJob", job_id=job_id)
+
+    def job_ids(self, **fields):
+        return [job.id for job in self.rpc("ListJobs", **fields).jobs]
+
+    def wait_for_state(self, job_id, state):
+        wait_until(lambda: self.job(job_id).state == job_pb2.JobState.Value(f"JOB_STATE_{state.upper()}"))
+        return self.job(job_id)
+
+    def stream(self, job_id, channel=None, **options):
+        options["matrix_encoding"] = "MATRIX_ENCODING_BYTES"
+        return self.rpc("StreamJob", channel=channel, job_id=job_id, stream=options)
+
+    def fetch(self, job_id, **options):
+        return Received(self.stream(job_id, **options))
+
+    def cli(self, *arguments, **options):
+        return run(*arguments, "--server", self.address, **options)
+
+    def metrics(self):
+        """Needs --metrics-listen."""
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(self.log("^serving metrics$")[0]["url"], timeout=PATIENCE) as page:
+            samples = [line.rsplit(" ", 1) for line in page.read().decode().splitlines() if line[0] != "#"]
+        return {name: float(value) for name, value in samples}
 
     def is_serving(self, service=b""):
         request = b"\x0a" + bytes([len(service)]) + service
@@ -99,12 +184,19 @@ class Server:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
+    def kill(self):
+        self.killed = True
+        self.process.kill()
+        self.process.wait(PATIENCE)
+
     def stop(self):
         """A server must end cleanly whatever a test did to it."""
-        self.channel.close()
+        if self.channel:
+            self.channel.close()
         self.process.send_signal(signal.SIGTERM)
         try:
-            assert self.process.wait(PATIENCE) == 0, self.log_path.read_text()
+            assert self.process.wait(PATIENCE) == 0 or self.killed, self.log_path.read_text()
+            assert not re.search("Sanitizer|runtime error", self.log_path.read_text())
         finally:
             self.process.kill()
 
@@ -118,24 +210,26 @@ class Received:
         assert re.fullmatch("header( more_ids)*( frames( breaks)*)+ summary", " ".join(self.events))
         self.header, self.summary = messages[0].header, messages[-1].summary
         self.ids = [*self.header.ids, *(name for message in messages for name in message.more_ids.ids)]
-        self.breaks, frames_sent = [], 0
-        for message in messages:
-            frames_sent += sum(c.first_body + c.body_count == self.header.body_count for c in message.frames.chunks)
-            assert all(event.frame < self.header.first_frame + frames_sent for event in message.breaks.breaks)
-            self.breaks += message.breaks.breaks
         self.chunks = [chunk for message in messages for chunk in message.frames.chunks]
-        self.matrices = np.full((self.header.frame_count, self.header.body_count, 16), np.nan)
+        self.frames = range(self.chunks[0].frame, self.chunks[-1].frame + 1)
+        self.breaks, next_frame = [], self.frames.start
+        for message in messages:
+            next_frame += sum(c.first_body + c.body_count == self.header.body_count for c in message.frames.chunks)
+            assert next_frame == self.frames.stop or all(event.frame < next_frame for event in message.breaks.breaks)
+            self.breaks += message.breaks.breaks
+        self.matrices = np.full((len(self.frames), self.header.body_count, 16), np.nan)
         for chunk in self.chunks:
             numbers = np.frombuffer(chunk.matrix_bytes, "<f8") if chunk.matrix_bytes else np.array(chunk.matrices)
             bodies = slice(chunk.first_body, chunk.first_body + chunk.body_count)
-            self.matrices[chunk.frame - self.header.first_frame, bodies] = numbers.reshape(-1, 16)
+            self.matrices[chunk.frame - self.frames.start, bodies] = numbers.reshape(-1, 16)
         assert np.isfinite(self.matrices).all()
 
 
-def failure(stream):
-    """Reads a stream to its end, and returns its status code and message."""
+def failure(call):
+    """Reads a stream to its end, or calls a function, and returns the status code and message that it fails with."""
     try:
-        for _ in stream:
+        result = call() if callable(call) else call
+        for _ in result if isinstance(result, Iterator) else ():
             pass
     except grpc.RpcError as error:
         return error.code(), error.details()

@@ -132,7 +132,7 @@ def test_an_output_that_fails_at_the_last_moment_takes_the_others_back(start_ser
     blocked = output.with_name("blocked.csv")
     flags = ["-o", output.with_name("new.jsonl"), "-o", blocked, "--server", server.address]
     with on_a_terminal(drop(), output, *flags) as (process, read_until):
-        server.wait_for_log("job 2 accepted")
+        server.wait_for_log("^accepted", 2)
         blocked.mkdir()
         running.cancel()
         read_until("cannot write .*blocked.csv")
@@ -213,7 +213,7 @@ def test_progress_shows_time_left_and_a_signal_leaves_no_partial_file(output, st
 
 def test_a_server_that_stops_mid_bake_is_worth_retrying(start_server, output):
     server = start_server("--drain-seconds", 0)
-    with on_a_terminal(endless(), output, "--server", server.address) as (process, read_until):
+    with on_a_terminal(endless(), output, "--server", server.address, "--retry-seconds", "0.5") as (process, read_until):
         read_until("frame 1 of")
         server.process.terminate()
         assert process.wait(PATIENCE) == 3

@@ -1,141 +1,212 @@
-"""How the server shares its workers, and how it starts and stops."""
+"""Jobs, and the bakes that they share."""
 
-import resource
-import signal
-import subprocess
-import time
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import numpy as np
 import pytest
+import xxhash
 
-from harness import PATIENCE, TUMBLE_SERVER, Received, drop, endless, failure, rain, to_message, wait_until
-from tumble.v1 import bake_service_pb2
+from harness import Received, ball, drop, endless, failure, heap, rain, reference, to_message, wait_until
+from tumble.v1 import job_pb2, scene_pb2
 
-
-def start_endless(server, **options):
-    stream = server.call(endless(), **options)
-    assert next(stream).HasField("header")
-    return stream
+Code = grpc.StatusCode
 
 
-def seconds_to_bake_a_drop(server):
-    start = time.monotonic()
-    assert Received(server.call(drop())).summary.settled
-    return time.monotonic() - start
+def test_a_job_tells_of_its_bake_and_streams_it(server, tmp_path):
+    scene = heap(12, to=3)
+    scene["settings"]["first_frame"] = 1001
+    matrices, summary = reference(scene, tmp_path)
+    job_id = server.submit(scene, run={"label": "sh010", "priority": -3})
+    got, job = server.fetch(job_id), server.job(job_id)
+    assert re.fullmatch("[0-9a-f]{32}", job_id)
+    assert np.array_equal(got.matrices, matrices)
+    assert (got.header.job_id, got.ids, len(got.breaks)) == (job_id, summary["ids"], 1)
+    assert (job.state, job.label, job.priority, job.cached) == (job_pb2.JOB_STATE_SUCCEEDED, "sh010", -3, False)
+    assert (job.body_count, job.first_frame, job.frame_count, job.solved_frames) == (12, 1001, 91, 91)
+    assert (job.checksum, job.settled) == (summary["checksum"], summary["settled"])
+    assert job.expire_time.seconds - job.create_time.seconds == pytest.approx(30 * 86400, abs=200)
 
 
-def test_frames_stream_while_the_bake_runs_and_a_cancel_frees_the_worker(start_server):
-    server = start_server("--workers", 1)
-    stream = start_endless(server)
-    assert [next(stream).frames.chunks[0].frame for _ in range(2)] == [0, 1]
-    stream.cancel()
-    assert seconds_to_bake_a_drop(server) < 1
+@pytest.mark.parametrize(("first", "last"), [(-5, -5), (-3, 2), (7, None), (None, -4), (10, 10)])
+def test_any_range_has_its_own_frames_and_the_whole_bakes_summary(server, first, last):
+    scene = rain(9000, to=0.5)  # Two blocks a frame.
+    scene["settings"]["first_frame"] = -5
+    scene["joints"] = [{"id": "hook", "type": "JOINT_TYPE_BALL", "a": "drop0", "break_force": 50}]
+    scene["forces"] = [{"body": "drop0", "force": [0, 0, -100], "start": 0.3}]
+    job_id = server.submit(scene)
+    part, whole = server.fetch(job_id, first_frame=first, last_frame=last), server.fetch(job_id)
+    assert part.frames == range(-5 if first is None else first, (10 if last is None else last) + 1)
+    assert np.array_equal(part.matrices, whole.matrices[part.frames.start + 5 : part.frames.stop + 5])
+    assert part.summary.stream_checksum == xxhash.xxh64(part.matrices.tobytes()).hexdigest()
+    assert (part.summary.checksum, part.breaks, len(part.breaks)) == (whole.summary.checksum, whole.breaks, 1)
 
 
-def test_a_passed_deadline_frees_the_worker(start_server):
-    server = start_server("--workers", 1)
-    assert failure(start_endless(server, timeout=2))[0] == grpc.StatusCode.DEADLINE_EXCEEDED
-    assert seconds_to_bake_a_drop(server) < 1
+def test_a_range_outside_the_bake_is_refused_at_once(server):
+    job_id = server.submit(endless())
+    for first, last, words in [(-1, 5, "0 to 30000"), (0, 30_001, "no frame 30001"), (9, 8, "backwards")]:
+        code, message = failure(server.stream(job_id, first_frame=first, last_frame=last))
+        assert (code, words in message) == (Code.OUT_OF_RANGE, True)
+    assert failure(server.rpc("Bake", scene=drop(), stream={"last_frame": 61}))[0] == Code.OUT_OF_RANGE
+    assert server.job_ids() == [job_id]
 
 
-def test_a_full_queue_refuses_and_a_cancelled_wait_makes_room(start_server):
+def test_a_range_waits_for_its_frames_but_not_for_the_rest(server):
+    job_id = server.submit(endless())
+    got = server.fetch(job_id, first_frame=1, last_frame=1, allow_partial_summary=True)
+    assert (got.frames, got.summary.partial, got.summary.checksum) == (range(1, 2), True, "")
+    assert server.job(job_id).state == job_pb2.JOB_STATE_RUNNING
+
+
+def test_a_request_id_makes_submitting_safe_to_repeat(server):
+    with ThreadPoolExecutor(8) as pool:
+        ids = set(pool.map(lambda _: server.submit(drop(), request_id="sh010/v3"), range(16)))
+    assert server.job_ids() == list(ids)
+    code, message = failure(lambda: server.submit(drop(to=1), request_id="sh010/v3"))
+    assert (code, min(ids) in message) == (Code.ALREADY_EXISTS, True)
+    server.rpc("DeleteJob", job_id=min(ids))
+    assert server.submit(drop(to=1), request_id="sh010/v3") not in ids
+
+
+def test_fifty_nodes_at_once_share_one_run(start_server):
     server = start_server("--workers", 1, "--queue", 1)
-    running = start_endless(server)
-    waiting = server.call(drop())
-    server.wait_for_log("job 2 accepted")
-    assert failure(server.call(drop()))[0] == grpc.StatusCode.RESOURCE_EXHAUSTED
-    waiting.cancel()
-    server.wait_for_log("job 2 ended")
-    next_in_line = server.call(drop())
-    server.wait_for_log("job 4 accepted")
-    running.cancel()
-    assert Received(next_in_line).summary.settled
+    blocker = server.submit(endless())
+    streams = [server.call(heap(20, to=1)) for _ in range(50)]
+    server.wait_for_log("^accepted", 51)
+    server.rpc("CancelJob", job_id=blocker)
+    summaries = [Received(stream).summary for stream in streams] + [Received(server.call(heap(20, to=1))).summary]
+    assert len({summary.checksum for summary in summaries}) == 1
+    assert [summary.cached for summary in summaries].count(False) == 1
+    assert len({line["bake"] for line in server.log("^started")}) == 2
 
 
-def test_a_stalled_reader_costs_little_memory_and_no_worker(start_server):
+def test_the_key_ignores_how_a_scene_is_written_but_not_what_it_says(server):
+    def key(scene):
+        return server.rpc("ValidateScene", scene=scene).bake_key
+
+    named = {name: {"sphere": {"radius": 1}} for name in "abcdefgh"}
+    plain = {**drop(), "shapes": named}
+    revision = server.rpc("GetServerInfo").solver_revision
+    spelt_out = {**drop(fps=30, substeps=20, gravity=[0, 0, -9.80665]), "solver_revision": revision}
+    spelt_out["shapes"] = dict(reversed(named.items()))
+    spelt_out["bodies"][0].update(mass=1, friction=0.5, scale=[1, 1, 1])
+    assert key(plain) == key(spelt_out)
+    others = [drop(), drop(to=2.5), drop(first_frame=1), drop(substeps=21), {**drop(), "bodies": [ball("b", [0, 0, 1])]}]
+    assert len({key(scene) for scene in [plain, *others]}) == 6
+
+
+def test_a_divergence_is_not_solved_twice_either(server):
+    first = server.submit(drop(gravity=[0, 0, 1e30]))
+    job = server.wait_for_state(first, "failed")
+    second = server.submit(drop(gravity=[0, 0, 1e30]))
+    assert failure(server.stream(second)) == (Code.ABORTED, job.error.message)
+    assert len(server.log("^started")) == 1
+
+
+def test_the_highest_priority_starts_first_and_a_sharer_lends_its_own(start_server):
     server = start_server("--workers", 1)
-    before = server.memory_mib()
-    stalled = server.call(rain(2000, to=60))  # 440 MiB.
-    assert next(stalled).HasField("header")
-    assert Received(server.call(drop())).summary.settled
-    assert server.memory_mib() - before < 64
-    assert sum(len(message.frames.chunks) for message in stalled) == 1801
+    blocker = server.submit(endless())
+    low, old, new, high, lent = (server.submit(drop(to=k), run={"priority": p}) for k, p in enumerate([-1, 0, 0, 5, -9]))
+    server.submit(drop(to=4), run={"priority": 3})
+    server.rpc("CancelJob", job_id=blocker)
+    server.wait_for_state(low, "succeeded")
+    order = [line["job"] for line in server.log("^started") if line["job"] in (low, old, new, high, lent)]
+    assert order == [high, lent, old, new, low]
 
 
-def test_many_clients_at_once_each_get_their_own_bake(start_server):
-    server = start_server("--workers", 3, "--threads", 4)
-
-    def checksum(index):
-        server.call(rain(300, to=1)).cancel()
-        return Received(server.call(rain(300 + index % 4, to=1))).summary.checksum
-
-    with ThreadPoolExecutor(12) as pool:
-        checksums = list(pool.map(checksum, range(48)))
-    assert len(set(checksums)) == 4
-    assert checksums == checksums[:4] * 12
+def test_a_shared_run_stops_only_with_its_last_job(server):
+    first, second = server.submit(endless()), server.submit(endless())
+    stream = server.stream(first)
+    next(stream)
+    assert server.rpc("CancelJob", job_id=first).state == job_pb2.JOB_STATE_CANCELLED
+    assert failure(stream)[0] == failure(server.stream(first))[0] == Code.CANCELLED
+    assert server.job(second).state == job_pb2.JOB_STATE_RUNNING
+    server.rpc("CancelJob", job_id=second)
+    wait_until(lambda: server.rpc("GetServerInfo").running_bakes == 0)
 
 
-def test_checking_large_scenes_holds_up_no_other_call(server):
-    request = bake_service_pb2.BakeRequest(scene=to_message(rain(1, to=1)))
-    request.scene.bodies[0].id = ""  # Found only once all the bodies are read.
-    large = request.SerializeToString() * 1_000_000  # Messages that are joined merge.
-    calls = [server.channel.unary_stream("/tumble.v1.BakeService/Bake")(large, timeout=PATIENCE) for _ in range(2)]
-    wait_until(lambda: server.memory_mib() > 600)
-    assert Received(server.call(drop())).summary.settled
-    assert not any(call.done() for call in calls)
-    assert [failure(call)[0] for call in calls] == [grpc.StatusCode.INVALID_ARGUMENT] * 2
+def test_cancelling_a_finished_job_changes_nothing(server):
+    job_id = server.submit(drop())
+    server.fetch(job_id)
+    assert server.rpc("CancelJob", job_id=job_id).state == job_pb2.JOB_STATE_SUCCEEDED
 
 
-def test_a_full_disk_fails_the_bake_and_not_the_server(start_server):
-    server = start_server(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)))
-    code, message = failure(server.call(rain(1000, to=1)))
-    assert code == grpc.StatusCode.RESOURCE_EXHAUSTED
-    assert "TMPDIR" in message
-    assert Received(server.call(drop())).summary.settled
+def test_a_bake_call_is_a_job_while_it_lasts(server):
+    stream = server.call(endless())
+    job_id = next(stream).header.job_id
+    assert server.job(job_id).attached
+    onlooker = server.stream(job_id)
+    next(onlooker)
+    onlooker.cancel()
+    assert next(stream).HasField("frames")
+    server.rpc("CancelJob", job_id=job_id)
+    assert failure(stream)[0] == Code.CANCELLED
+    assert server.job_ids() == []
 
 
-def test_sigterm_refuses_new_bakes_and_finishes_accepted_ones(start_server):
-    server = start_server("--workers", 1)
-    running = start_endless(server)
-    queued = server.call(drop())
-    server.wait_for_log("job 2 accepted")
-    server.process.send_signal(signal.SIGTERM)
-    wait_until(lambda: not server.is_serving())
-    assert failure(server.call(drop()))[0] == grpc.StatusCode.UNAVAILABLE
-    assert next(running).HasField("frames")
-    running.cancel()
-    assert Received(queued).summary.settled
-    assert server.process.wait(PATIENCE) == 0
+def test_a_bakes_files_go_with_its_last_job(start_server, data):
+    server = start_server("--data-dir", data)
+    first, second = server.submit(endless()), server.submit(endless())
+    stream = server.stream(second)
+    next(stream)
+    server.rpc("DeleteJob", job_id=first)
+    assert next(stream).HasField("frames")
+    server.rpc("DeleteJob", job_id=second)
+    assert failure(stream)[0] == Code.NOT_FOUND
+    wait_until(lambda: not any((data / "bakes").iterdir()))
 
 
-@pytest.mark.parametrize(("seconds", "signals"), [(0.2, 1), (10_000, 2)])
-def test_a_drain_ends_at_its_deadline_or_on_a_second_signal(start_server, seconds, signals):
-    server = start_server("--drain-seconds", seconds)
-    running = start_endless(server)
-    for _ in range(signals):
-        server.process.send_signal(signal.SIGTERM)
-        server.wait_for_log("draining")
-    code, message = failure(running)
-    assert code == grpc.StatusCode.UNAVAILABLE
-    assert "shutting down" in message
-    assert server.process.wait(PATIENCE) == 0
+@pytest.mark.parametrize("name", ["StreamJob", "GetJob", "CancelJob", "DeleteJob", "GetScene"])
+def test_no_text_but_a_jobs_id_finds_anything(server, name):
+    server.fetch(server.submit(drop()))
+    for job_id in ["", "1", "../bakes/1", "' OR 1=1 --", "0" * 32]:
+        assert failure(lambda job_id=job_id: server.rpc(name, job_id=job_id))[0] == Code.NOT_FOUND
 
 
-def run_server(*flags):
-    return subprocess.run([TUMBLE_SERVER, *flags], capture_output=True, text=True, timeout=PATIENCE, check=False)
+def test_no_client_text_becomes_a_path(start_server, data):
+    server = start_server("--data-dir", data)
+    text = "../../out/\0'\"\n木"
+    job_id = server.submit({"bodies": [ball(text, [0, 0, 1])]}, request_id=text, run={"label": text})
+    server.fetch(job_id)
+    server.stop()
+    names = {str(path.relative_to(data.parent)) for path in data.parent.rglob("*") if path.is_file()}
+    stored = ["scene.binpb.zst", "outline.zst", "frames.data", "frames.index"]
+    assert names == {"data/FORMAT", "data/jobs.sqlite", *(f"data/bakes/1/{name}" for name in stored)}
+    assert server.log("^accepted")[0]["label"] == text
+    job = start_server("--data-dir", data).job(job_id)
+    assert (job.label, job.request_id) == (text, text)
 
 
-@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-def test_a_busy_port_is_an_error(server, host):
-    address = server.address.replace("127.0.0.1", host)
-    done = run_server("--listen", address)
-    assert done.returncode == 1
-    assert f"cannot listen on {address}" in done.stderr
+def test_pages_list_each_job_once_while_others_come_and_go(server):
+    ids = [server.submit(drop()) for _ in range(7)]
+    server.wait_for_state(ids[0], "succeeded")
+    page = server.rpc("ListJobs", page_size=3)
+    server.rpc("DeleteJob", job_id=page.jobs[-1].id)
+    running = server.submit(endless())
+    listed = [job.id for job in page.jobs]
+    while page.next_page_token:
+        page = server.rpc("ListJobs", page_size=2, page_token=page.next_page_token)
+        listed += [job.id for job in page.jobs]
+    assert listed == ids[::-1]
+    assert server.job_ids(state="JOB_STATE_RUNNING") == [running]
+    assert failure(lambda: server.rpc("ListJobs", page_token="next"))[0] == Code.INVALID_ARGUMENT
 
 
-@pytest.mark.parametrize(
-    "flags", [["--listen", "50051"], ["--listen", ""], ["--queue", ""], ["--workers", "0"], ["--wrokers", "2"]]
-)
-def test_bad_flags_exit_with_2(flags):
-    assert run_server(*flags).returncode == 2
+def test_a_scene_past_a_stock_clients_limit_comes_back_with_its_own_pin(server):
+    scene = rain(5000, to=0, prefix="x" * 1000)
+    pinned = {**scene, "solver_revision": server.rpc("GetServerInfo").solver_revision}
+    for sent in (pinned, scene):
+        parts = [message.part for message in server.rpc("GetScene", job_id=server.submit(sent))]
+        assert scene_pb2.Scene.FromString(b"".join(parts)) == to_message(sent)
+
+
+def test_validating_warns_and_refuses_as_a_bake_would_but_stores_nothing(server):
+    sunk = {"bodies": [ball("sunk", [0, 0, 0])]}
+    answer = server.rpc("ValidateScene", scene=sunk)
+    assert (answer.body_count, answer.frame_count, answer.cached) == (1, 91, False)
+    assert server.rpc("GetServerInfo").stored_bytes == 0
+    assert answer.warnings == Received(server.call(sunk)).header.warnings != []
+    assert server.rpc("ValidateScene", scene=sunk).cached
+    bad = {"bodies": [ball("crate", [0, 0, 0], mass=0)]}
+    assert failure(lambda: server.rpc("ValidateScene", scene=bad)) == failure(lambda: server.submit(bad))

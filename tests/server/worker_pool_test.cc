@@ -2,75 +2,55 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
-#include <memory>
+#include <latch>
+#include <thread>
+#include <vector>
 
 namespace tumble::server {
 namespace {
 
-// Runs until it is released or abandoned.
-class HeldTask final : public Task {
- public:
-  void Run() override {
-    Raise(started_);
-    released_.wait(false);
+TEST(WorkerPool, WithOneThreadRunsTasksInOrderBeforeItGoes) {
+  std::vector<int> order;
+  {
+    WorkerPool pool(1);
+    for (int i = 0; i < 1000; ++i) pool.Post([&order, i] { order.push_back(i); });
   }
-  void Abandon() override {
-    abandoned_ = true;
-    Release();
-  }
-  void Release() { Raise(released_); }
-  void AwaitStart() const { started_.wait(false); }
-  bool started() const { return started_; }
-  bool abandoned() const { return abandoned_; }
-
- private:
-  static void Raise(std::atomic<bool>& flag) {
-    flag = true;
-    flag.notify_all();
-  }
-
-  std::atomic<bool> started_ = false;
-  std::atomic<bool> released_ = false;
-  std::atomic<bool> abandoned_ = false;
-};
-
-class OneWorkerOneWaiting : public testing::Test {
- protected:
-  void SetUp() override {
-    ASSERT_EQ(pool->Submit(running), Admission::kAccepted);
-    ASSERT_EQ(pool->Submit(waiting), Admission::kAccepted);
-    running->AwaitStart();
-  }
-
-  std::unique_ptr<WorkerPool> pool = std::make_unique<WorkerPool>(1, 1);
-  std::shared_ptr<HeldTask> running = std::make_shared<HeldTask>();
-  std::shared_ptr<HeldTask> waiting = std::make_shared<HeldTask>();
-  std::shared_ptr<HeldTask> late = std::make_shared<HeldTask>();
-};
-
-TEST_F(OneWorkerOneWaiting, IsFullUntilTheWaitingTaskIsWithdrawn) {
-  EXPECT_EQ(pool->Submit(late), Admission::kQueueFull);
-  pool->Withdraw(waiting.get());
-  ASSERT_EQ(pool->Submit(late), Admission::kAccepted);
-  running->Release();
-  late->AwaitStart();
-  EXPECT_FALSE(waiting->started());
+  EXPECT_EQ(order.size(), 1000);
+  EXPECT_TRUE(std::ranges::is_sorted(order));
 }
 
-TEST_F(OneWorkerOneWaiting, RunsWhatItAcceptedAfterClosing) {
-  pool->Close();
-  EXPECT_EQ(pool->Submit(late), Admission::kClosed);
-  running->Release();
-  waiting->AwaitStart();
-  EXPECT_FALSE(waiting->abandoned());
+TEST(WorkerPool, RunsAsManyAtOnceAsItHasThreadsAndNoMore) {
+  constexpr int kThreads = 5;
+  std::latch all_running(kThreads);
+  std::atomic<int> running = 0;
+  std::atomic<bool> too_many = false;
+  {
+    WorkerPool pool(kThreads);
+    for (int i = 0; i < 100; ++i) {
+      pool.Post([&, i] {
+        if (++running > kThreads) too_many = true;
+        if (i < kThreads) all_running.arrive_and_wait();
+        --running;
+      });
+    }
+  }
+  EXPECT_FALSE(too_many);
 }
 
-TEST_F(OneWorkerOneWaiting, AbandonsBothWhenDestroyed) {
-  pool.reset();
-  EXPECT_TRUE(running->abandoned());
-  EXPECT_TRUE(waiting->abandoned());
-  EXPECT_FALSE(waiting->started());
+TEST(WorkerPool, TakesTasksFromManyThreadsAndFromItsOwn) {
+  std::atomic<int> runs = 0;
+  {
+    WorkerPool pool(3);
+    std::vector<std::jthread> posters(4);
+    for (std::jthread& poster : posters) {
+      poster = std::jthread([&] {
+        for (int i = 0; i < 500; ++i) pool.Post([&] { pool.Post([&runs] { ++runs; }); });
+      });
+    }
+  }
+  EXPECT_EQ(runs, 2000);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tumble/export.h"
@@ -172,8 +173,18 @@ struct Scene {
   std::vector<Rig> rigs;
 };
 
+// Validate() refuses more.
+inline constexpr int kMostFrames = 10'000'000;
+inline constexpr int kMostSubsteps = 100'000;
+inline constexpr int kDeepestShape = 16;  // Compounds and refs within each other.
+
 // Returns the scene's first fault as kInvalidScene. Takes time in proportion to the scene's size.
 TUMBLE_EXPORT Status Validate(const Scene& scene);
+
+// Hands `sink` the scene as bytes, a part at a time, for a cache key. Scenes with equal bytes have equal bakes. The bytes
+// are the same on any machine, and cannot be read back.
+using ByteSink = std::function<void(std::string_view bytes)>;
+TUMBLE_EXPORT void EncodeScene(const Scene& scene, const ByteSink& sink);
 
 // What each matrix of a frame belongs to: every body, then every rig's bones as "rig/bone".
 TUMBLE_EXPORT std::vector<std::string> OutputIds(const Scene& scene);

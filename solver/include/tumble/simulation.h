@@ -58,7 +58,7 @@ class TUMBLE_EXPORT Simulation {
 
   // Carries on from what Save() returned for the same scene, with the bits of an unbroken run. Fails as Create() does,
   // or with kBadCheckpoint. The checks catch damage and mix-ups, not forgery.
-  static Result<Simulation> Restore(const Scene& scene, std::string_view checkpoint);
+  static Result<Simulation> Restore(const Scene& scene, std::string_view checkpoint, const std::stop_token& stop = {});
 
   Simulation(Simulation&&) noexcept;
   Simulation& operator=(Simulation&&) noexcept;

@@ -1,4 +1,3 @@
-// Header only, because the client's reader and the server's compiler both find faults by reflection.
 #pragma once
 
 #include <absl/strings/ascii.h>

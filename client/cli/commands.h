@@ -1,0 +1,49 @@
+// The commands of `tumble`. Each prints its own results and errors.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/exit_status.h"
+#include "client/sdk/connection.h"
+
+namespace tumble::client {
+
+// Those of all commands. Each reads its own.
+struct Flags {
+  ConnectOptions connect;  // Without a server, a command that can works in this process.
+  bool json = false;
+
+  std::string scene;
+  std::optional<double> to_time;
+  int threads = 0;  // 0 is all there are.
+  int priority = 0;
+  std::optional<std::string> label;
+  std::string request_id;
+
+  std::vector<std::string> outputs;
+  std::optional<int> first_frame;
+  std::optional<int> last_frame;
+  bool require_settled = false;
+
+  std::string job;
+  std::vector<std::string> jobs;
+  bool wait = false;
+  std::string state;  // Empty is any.
+  int limit = 50;     // 0 is all.
+};
+
+ExitStatus RunBake(const Flags& flags);
+ExitStatus RunFetch(const Flags& flags);
+
+ExitStatus RunSubmit(const Flags& flags);
+ExitStatus RunValidate(const Flags& flags);
+
+ExitStatus RunStatus(const Flags& flags);
+ExitStatus RunJobs(const Flags& flags);
+ExitStatus RunCancel(const Flags& flags);
+ExitStatus RunDelete(const Flags& flags);
+ExitStatus RunInfo(const Flags& flags);
+
+}  // namespace tumble::client

@@ -1,0 +1,100 @@
+#include "client/cli/session.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include <filesystem>
+#include <iostream>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "client/load/load_scene.h"
+#include "proto/common/try.h"
+#include "server/app/process.h"
+#include "server/app/server.h"
+
+namespace tumble::client {
+namespace {
+
+absl::Status Prefixed(const std::string& prefix, const absl::Status& status, const char* suffix = "") {
+  return {status.code(), absl::StrCat(prefix, ": ", status.message(), suffix)};
+}
+
+std::string SceneName(const Flags& flags) { return flags.scene == "-" ? "standard input" : flags.scene; }
+
+// A file's name may be any bytes, but text on the wire must be UTF-8.
+std::string DefaultLabel(const Flags& flags) {
+  if (flags.scene == "-") return "";
+  const nlohmann::json name = std::filesystem::path(flags.scene).filename().string();
+  return nlohmann::json::parse(name.dump(-1, ' ', false, nlohmann::json::error_handler_t::ignore));
+}
+
+}  // namespace
+
+struct Session::Embedded {
+  server::Metrics metrics;
+  std::unique_ptr<server::Server> server;
+};
+
+Session::Session(std::shared_ptr<Embedded> embedded, Connection connection)
+    : embedded_(std::move(embedded)), client_(std::move(connection)) {}
+
+absl::StatusOr<Session> Session::Open(const Flags& flags) {
+  server::QuietLibraryLogs(!flags.connect.token_file.empty());
+  if (!flags.connect.server.empty()) {
+    TUMBLE_TRY_ASSIGN(Connection connection, Connect(flags.connect));
+    return Session(nullptr, std::move(connection));
+  }
+  const server::JobOptions jobs = {.threads = server::UsableCores(),
+                                   .checkpoint_seconds = std::numeric_limits<double>::infinity(),
+                                   .limits = server::Limits::None()};
+  const auto embedded = std::make_shared<Embedded>();
+  TUMBLE_TRY_ASSIGN(embedded->server, server::Server::Start({.jobs = jobs}, embedded->metrics));
+  return Session(embedded, {embedded->server->InProcessChannel()});
+}
+
+absl::StatusOr<v1::Scene> ReadScene(const Flags& flags) {
+  absl::StatusOr<v1::Scene> scene = LoadScene(flags.scene);
+  if (!scene.ok()) return Prefixed(SceneName(flags), scene.status());
+  if (flags.to_time) scene->mutable_settings()->set_to_time(*flags.to_time);
+  return scene;
+}
+
+v1::RunOptions RunOptionsOf(const Flags& flags) {
+  v1::RunOptions run;
+  run.set_threads(flags.threads);
+  run.set_priority(flags.priority);
+  run.set_label(flags.label.value_or(DefaultLabel(flags)));
+  return run;
+}
+
+absl::Status Attribute(const absl::Status& status, const Flags& flags) {
+  const auto begins = [&status](const char* words) { return absl::StartsWith(status.message(), words); };
+  if (absl::IsInvalidArgument(status) && !flags.scene.empty() && !begins("run.") && !begins("request_id")) {
+    return Prefixed(flags.to_time && begins("settings.to:") ? "--to" : SceneName(flags), status);
+  }
+  const std::string server = "server " + flags.connect.server;
+  if (absl::IsUnauthenticated(status)) {
+    return Prefixed(server, status,
+                    absl::EndsWith(status.message(), "bearer token")         ? "; give --token-file"
+                    : absl::EndsWith(status.message(), "client certificate") ? "; give --tls-cert and --tls-key"
+                                                                             : "");
+  }
+  return ExitStatusOf(status) == ExitStatus::kRetry && !flags.connect.server.empty() ? Prefixed(server, status) : status;
+}
+
+ExitStatus Conclude(const absl::StatusOr<std::string>& text, const Flags& flags) {
+  if (!text.ok()) {
+    std::cerr << "tumble: " << text.status().message() << '\n';
+    const ExitStatus exit = ExitStatusOf(text.status());
+    return exit == ExitStatus::kRetry && flags.connect.server.empty() ? ExitStatus::kFailed : exit;
+  }
+  if (std::cout << *text << '\n' << std::flush) return ExitStatus::kDone;
+  std::cerr << "tumble: the work is done, but standard output cannot take its report\n";
+  return ExitStatus::kFailed;
+}
+
+void Warn(const std::string& warning) { std::cerr << "tumble: warning: " << warning << '\n'; }
+
+}  // namespace tumble::client

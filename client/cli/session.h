@@ -1,0 +1,48 @@
+// What the commands share.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <string>
+
+#include "client/cli/commands.h"
+#include "client/sdk/client.h"
+
+namespace tumble::client {
+
+// A client of the server that the flags name, or else of the same service in this process.
+class Session {
+ public:
+  static absl::StatusOr<Session> Open(const Flags& flags);
+
+  const Client* operator->() const { return &client_; }
+
+ private:
+  struct Embedded;
+  Session(std::shared_ptr<Embedded> embedded, Connection connection);
+
+  std::shared_ptr<Embedded> embedded_;
+  Client client_;
+};
+
+// The file that the flags name, with `--to`.
+absl::StatusOr<v1::Scene> ReadScene(const Flags& flags);
+
+v1::RunOptions RunOptionsOf(const Flags& flags);
+
+// Adds to the service's message whom it is about: the scene's file, a flag or the server.
+absl::Status Attribute(const absl::Status& status, const Flags& flags);
+
+template <class T>
+absl::StatusOr<T> Attribute(absl::StatusOr<T> answer, const Flags& flags) {
+  if (answer.ok()) return answer;
+  return Attribute(answer.status(), flags);
+}
+
+// Prints a failure, or else the text and a line break.
+ExitStatus Conclude(const absl::StatusOr<std::string>& text, const Flags& flags);
+
+void Warn(const std::string& warning);
+
+}  // namespace tumble::client

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <utility>
+
+// Returns a failed absl::Status from the calling function.
+#define TUMBLE_TRY(...)                                                  \
+  do {                                                                   \
+    if (absl::Status failed = (__VA_ARGS__); !failed.ok()) return failed; \
+  } while (false)
+
+// Declares or assigns `target` from an absl::StatusOr, or returns its failure. It is several statements.
+#define TUMBLE_TRY_ASSIGN(target, ...) TUMBLE_TRY_ASSIGN_AT(TUMBLE_TRY_NAME(__LINE__), target, __VA_ARGS__)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): they are declarations.
+#define TUMBLE_TRY_NAME(line) TUMBLE_TRY_JOIN(line)
+#define TUMBLE_TRY_JOIN(line) tried_##line
+#define TUMBLE_TRY_ASSIGN_AT(result, target, ...) \
+  auto result = (__VA_ARGS__);                    \
+  if (!result.ok()) return result.status();       \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,130 @@
+#include "server/app/access.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <grpc/grpc_security.h>
+#include <grpcpp/security/server_credentials.h>
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "proto/common/credential_files.h"
+#include "proto/common/try.h"
+#include "server/observe/log.h"
+
+namespace tumble::server {
+namespace {
+
+using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+// Digests all have one length, so comparing them tells nothing of a token by its time.
+Digest DigestOf(absl::string_view token) {
+  Digest digest = {};
+  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
+  return digest;
+}
+
+absl::string_view TextOf(const grpc_slice& slice) {
+  return {reinterpret_cast<const char*>(GRPC_SLICE_START_PTR(slice)), GRPC_SLICE_LENGTH(slice)};
+}
+
+absl::string_view Find(std::span<const grpc_metadata> metadata, absl::string_view key) {
+  const auto found = std::ranges::find(metadata, key, [](const grpc_metadata& entry) { return TextOf(entry.key); });
+  return found == metadata.end() ? "" : TextOf(found->value);
+}
+
+struct Guard {
+  std::vector<Digest> tokens;
+  bool needs_certificate = false;
+  Metrics* metrics = nullptr;
+
+  // Null if the call may go on.
+  const char* Objection(const grpc_auth_context* peer, std::span<const grpc_metadata> metadata) const {
+    if (absl::StartsWith(Find(metadata, ":path"), "/grpc.health.v1.Health/")) return nullptr;
+    if (needs_certificate) {  // The handshake has checked any that is there.
+      grpc_auth_property_iterator found =
+          grpc_auth_context_find_properties_by_name(peer, GRPC_X509_PEM_CERT_PROPERTY_NAME);
+      if (grpc_auth_property_iterator_next(&found) == nullptr) return "this server needs a client certificate";
+    }
+    if (tokens.empty()) return nullptr;
+    constexpr absl::string_view kScheme = "Bearer ";
+    const absl::string_view authorization = Find(metadata, "authorization");
+    if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return "this server needs a bearer token";
+    const Digest given = DigestOf(authorization.substr(kScheme.size()));
+    const auto matches = [&](const Digest& token) { return CRYPTO_memcmp(token.data(), given.data(), given.size()) == 0; };
+    return std::ranges::any_of(tokens, matches) ? nullptr : "the bearer token is not one of this server's";
+  }
+
+  static void Process(void* state, grpc_auth_context* peer, const grpc_metadata* metadata, std::size_t count,
+                      grpc_process_auth_metadata_done_cb done, void* call) {
+    const auto& guard = *static_cast<const Guard*>(state);
+    const char* objection = guard.Objection(peer, {metadata, count});
+    if (objection != nullptr) {
+      guard.metrics->Add(Count::kCallsUnauthenticated);
+      Log(LogLevel::kWarn, absl::StrCat("refused a call: ", objection));
+    }
+    done(call, nullptr, 0, nullptr, 0, objection == nullptr ? GRPC_STATUS_OK : GRPC_STATUS_UNAUTHENTICATED, objection);
+  }
+};
+
+// On gRPC's C interface, for the C++ one takes a guard only with TLS. A server behind a proxy has tokens without.
+class GuardedCredentials final : public grpc::ServerCredentials {
+ public:
+  GuardedCredentials(grpc_server_credentials* transport, Guard guard) : transport_(transport) {
+    const auto destroy = [](void* state) { delete static_cast<Guard*>(state); };
+    grpc_server_credentials_set_auth_metadata_processor(transport, {Guard::Process, destroy, new Guard(std::move(guard))});
+  }
+  GuardedCredentials(const GuardedCredentials&) = delete;
+  GuardedCredentials& operator=(const GuardedCredentials&) = delete;
+  ~GuardedCredentials() override { grpc_server_credentials_release(transport_); }
+
+  void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>& /*processor*/) override {}
+
+ private:
+  int AddPortToServer(const std::string& address, grpc_server* server) override {
+    return grpc_server_add_http2_port(server, address.c_str(), transport_);
+  }
+
+  grpc_server_credentials* transport_;
+};
+
+absl::StatusOr<grpc_server_credentials*> MakeTls(const AccessOptions& options) {
+  TUMBLE_TRY_ASSIGN(const Identity identity, ReadIdentity(options.tls_cert, options.tls_key));
+  grpc_ssl_pem_key_cert_pair pair = {identity.key.c_str(), identity.certificates.c_str()};
+  if (options.tls_client_ca.empty()) {
+    return grpc_ssl_server_credentials_create_ex(nullptr, &pair, 1, GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE, nullptr);
+  }
+  TUMBLE_TRY_ASSIGN(const std::string roots, ReadCertificates("--tls-client-ca", options.tls_client_ca));
+  // The guard requires it. The handshake does not, so that a health check needs none.
+  return grpc_ssl_server_credentials_create_ex(roots.c_str(), &pair, 1, GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY,
+                                               nullptr);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const AccessOptions& options,
+                                                                         const Address& address, Metrics& metrics) {
+  const bool tls = !options.tls_cert.empty() || !options.tls_key.empty();
+  Guard guard = {.needs_certificate = !options.tls_client_ca.empty(), .metrics = &metrics};
+  if (guard.needs_certificate && !tls) return absl::InvalidArgumentError("--tls-client-ca needs --tls-cert and --tls-key");
+  if (!options.token_file.empty()) {
+    TUMBLE_TRY_ASSIGN(const std::vector<std::string> tokens, ReadTokens(options.token_file));
+    for (const std::string& token : tokens) guard.tokens.push_back(DigestOf(token));
+  }
+  if (!address.IsLoopback() && !options.allow_insecure && (!tls || (guard.tokens.empty() && !guard.needs_certificate))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(address.ToString(),
+                     " is beyond loopback, so it needs --tls-cert and --tls-key, with --token-file or --tls-client-ca; "
+                     "or, on a network that you trust, --allow-insecure"));
+  }
+  TUMBLE_TRY_ASSIGN(grpc_server_credentials* transport,
+                    tls ? MakeTls(options) : grpc_insecure_server_credentials_create());
+  return std::make_shared<GuardedCredentials>(transport, std::move(guard));
+}
+
+}  // namespace tumble::server

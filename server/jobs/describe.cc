@@ -1,0 +1,123 @@
+#include "server/jobs/describe.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <string>
+#include <utility>
+
+#include "server/compile/bake_key.h"
+#include "server/jobs/run.h"
+
+namespace tumble::server {
+namespace {
+
+constexpr int kUnsettledIds = 1000;  // 1 MiB at most.
+
+void SetTime(Milliseconds time, google::protobuf::Timestamp& stamp) {
+  stamp.set_seconds(time / 1000);
+  stamp.set_nanos(static_cast<int>(time % 1000) * 1'000'000);
+}
+
+void DescribeBake(const Bake& bake, v1::Job& message) {
+  const BakeRecord& record = bake.record;
+  message.set_bake_key(BakeKey(record.scene_digest, record.revision));
+  message.set_solver_revision(record.revision);
+  message.set_body_count(record.body_count);
+  message.set_frame_count(record.frame_count);
+  message.set_first_frame(record.first_frame);
+  message.set_solved_frames(bake.run != nullptr ? bake.run->frames() : record.frames);
+  message.set_solve_seconds(bake.run != nullptr ? bake.run->solve_seconds() : record.solve_seconds);
+  message.set_stored_bytes(bake.bytes);
+  if (message.state() != v1::JOB_STATE_SUCCEEDED) return;
+  message.set_checksum(record.checksum);
+  message.set_settled(record.settled_frame.has_value());
+  if (record.settled_frame) message.set_settled_frame(*record.settled_frame);
+}
+
+}  // namespace
+
+v1::Header DescribeStart(const Scene& scene, const Simulation& simulation, const BakeRecord& bake) {
+  v1::Header header;
+  for (std::string& id : OutputIds(scene)) header.add_ids(std::move(id));
+  header.set_body_count(header.ids_size());
+  header.set_frame_count(FrameCount(scene.settings));
+  header.set_fps(scene.settings.fps);
+  header.set_first_frame(scene.settings.first_frame);
+  header.set_from_time(scene.settings.from_time);
+  header.set_solver_revision(SolverRevision());
+  header.mutable_warnings()->Add(simulation.Warnings().begin(), simulation.Warnings().end());
+  if (bake.earlier_revision != 0) {
+    header.add_warnings(absl::StrCat("this bake was begun under solver revision ", bake.earlier_revision,
+                                     " and solved anew under ", SolverRevision(), "; fetch any earlier frames again"));
+  }
+  return header;
+}
+
+v1::Summary DescribeEnd(const v1::Header& header, const Simulation& simulation) {
+  const Rest rest = simulation.CheckRest();
+  v1::Summary summary;
+  summary.set_settled(rest.settled);
+  if (rest.settled_frame) summary.set_settled_frame(*rest.settled_frame);
+  summary.set_unsettled_count(rest.unsettled.size());
+  std::string& mask = *summary.mutable_unsettled_mask();
+  if (!rest.settled) mask.resize((header.body_count() + 7) / 8);
+  for (const int body : rest.unsettled) {
+    mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
+    if (summary.unsettled_size() < kUnsettledIds) summary.add_unsettled(header.ids(body));
+  }
+  summary.set_steps(simulation.Steps());
+  return summary;
+}
+
+v1::JobState StateOf(const Job& job) {
+  if (job.ended) return absl::IsCancelled(job.record.ending) ? v1::JOB_STATE_CANCELLED : v1::JOB_STATE_FAILED;
+  const Bake& bake = *job.bake;
+  if (bake.record.state == BakeState::kSucceeded) return v1::JOB_STATE_SUCCEEDED;
+  if (bake.record.state == BakeState::kFailed) return v1::JOB_STATE_FAILED;
+  return bake.run != nullptr ? v1::JOB_STATE_RUNNING : v1::JOB_STATE_QUEUED;
+}
+
+v1::Job DescribeJob(const Job& job, const Limits& limits) {
+  const Bake& bake = *job.bake;
+  v1::Job message;
+  message.set_id(job.record.id);
+  message.set_state(StateOf(job));
+  message.set_request_id(job.record.request_id);
+  message.set_label(job.record.label);
+  message.set_priority(job.record.priority);
+  message.set_attached(job.attached);
+  message.set_cached(job.record.cached);
+  DescribeBake(bake, message);
+  const absl::Status& error = job.ended ? job.record.ending : bake.setback.ok() ? bake.record.failure : bake.setback;
+  if (!error.ok() && message.state() != v1::JOB_STATE_CANCELLED) {
+    message.mutable_error()->set_code(error.raw_code());
+    message.mutable_error()->set_message(std::string(error.message()));
+  }
+  SetTime(job.record.created_at, *message.mutable_create_time());
+  if (limits.retention_seconds > 0 && !bake.Wanted()) {
+    SetTime(bake.record.used_at + static_cast<Milliseconds>(1000 * limits.retention_seconds),
+            *message.mutable_expire_time());
+  }
+  return message;
+}
+
+v1::Limits DescribeLimits(const Limits& limits) {
+  v1::Limits message;
+  message.set_request_bytes(limits.request_bytes);
+  message.set_bodies(limits.bodies);
+  message.set_joints(limits.joints);
+  message.set_items(limits.items);
+  message.set_frames(limits.frames);
+  message.set_substeps(limits.substeps);
+  message.set_mesh_size(limits.mesh_size);
+  message.set_nesting(limits.nesting);
+  message.set_output_bytes(limits.output_bytes);
+  message.set_solve_seconds(limits.solve_seconds);
+  message.set_queue_length(limits.queue_length);
+  message.set_open_calls(limits.open_calls);
+  message.set_quota_bytes(limits.quota_bytes);
+  message.set_retention_seconds(limits.retention_seconds);
+  return message;
+}
+
+}  // namespace tumble::server

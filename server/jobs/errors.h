@@ -1,0 +1,28 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <exception>
+#include <new>
+
+namespace tumble::server {
+
+inline absl::Status ShuttingDownError() {
+  return absl::UnavailableError("the server is shutting down; try again, or on another server");
+}
+
+inline absl::Status OutOfMemoryError() { return absl::ResourceExhaustedError("out of memory"); }
+
+// Returns what `work` does, or its exception as a status.
+template <class Work>
+absl::Status Guarded(const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    return OutOfMemoryError();
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
+
+}  // namespace tumble::server

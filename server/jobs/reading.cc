@@ -1,0 +1,81 @@
+#include "server/jobs/reading.h"
+
+#include <utility>
+
+#include "proto/common/try.h"
+#include "server/jobs/job_manager.h"
+
+namespace tumble::server {
+
+Reading::Reading(JobManager& manager, std::shared_ptr<Job> job, bool owns_job, std::function<void()> wake)
+    : manager_(manager),
+      job_(std::move(job)),
+      owns_job_(owns_job),
+      bake_(job_->bake->record),
+      feed_(job_->bake->ShareFeed()),
+      earlier_setbacks_(feed_->Look().setbacks),
+      listener_(feed_->Listen(std::move(wake))) {
+  ++job_->bake->readers;
+  job_->bake->record.used_at = Now();
+}
+
+Reading::~Reading() {
+  feed_->Unlisten(listener_);
+  manager_.Release(*job_, owns_job_);
+}
+
+absl::StatusOr<FeedState> Reading::Look() {
+  if (job_->ended) return job_->record.ending;
+  const FeedState seen = feed_->Look();
+  if (!seen.unloaded) return seen;
+  if (const absl::Status status = feed_->Load(job_->bake->folder); !status.ok()) TUMBLE_TRY(Report(seen, status));
+  return feed_->Look();
+}
+
+absl::StatusOr<std::optional<std::span<const Matrix>>> Reading::Read(const FeedState& seen, int frame, int block) {
+  const auto read = [&]() -> absl::StatusOr<std::span<const Matrix>> {
+    if (!frames_ || frames_generation_ != seen.generation) {
+      TUMBLE_TRY_ASSIGN(FrameReader opened, FrameReader::Open(job_->bake->folder.Layout(bake_)));
+      frames_.emplace(std::move(opened));
+      frames_generation_ = seen.generation;
+    }
+    return frames_->Read(frame, block);
+  };
+  const absl::StatusOr<std::span<const Matrix>> matrices = read();
+  if (matrices.ok()) return std::optional(*matrices);
+  TUMBLE_TRY(Report(seen, matrices.status()));
+  return std::optional<std::span<const Matrix>>();
+}
+
+absl::StatusOr<bool> Reading::ReadScene(std::string& bytes) {
+  const auto read = [&]() -> absl::Status {
+    if (!scene_) {
+      TUMBLE_TRY_ASSIGN(BlobReader opened, BlobReader::Open(job_->bake->folder.PathOf(Blob::kScene)));
+      scene_.emplace(std::move(opened));
+    }
+    return scene_->ReadMore(bytes);
+  };
+  const absl::Status status = read();
+  if (absl::IsDataLoss(status)) return manager_.ReportSceneDamage(*job_->bake, status);
+  TUMBLE_TRY(status);
+  if (scene_->done() && job_->record.pinned_revision != 0) {  // Messages that are joined merge.
+    v1::Scene pin;
+    pin.set_solver_revision(job_->record.pinned_revision);
+    pin.AppendToString(&bytes);
+  }
+  return scene_->done();
+}
+
+absl::Status Reading::Setback(const FeedState& seen) const {
+  if (seen.setbacks == earlier_setbacks_) return absl::OkStatus();
+  if (job_->attached || seen.setback == ShuttingDownError()) return seen.setback;
+  return {seen.setback.code(), std::string(seen.setback.message()) + "; the job is kept, and will be tried again"};
+}
+
+absl::Status Reading::Report(const FeedState& seen, const absl::Status& fault) {
+  constexpr int kMostFaults = 3;  // A disk that spoils whatever is written cannot be repaired by writing.
+  if (!absl::IsDataLoss(fault) || ++faults_ > kMostFaults) return fault;
+  return manager_.ReportDamage(job_->bake, seen.generation, fault);
+}
+
+}  // namespace tumble::server

@@ -1,0 +1,162 @@
+#include "server/store/data_folder.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <cstdlib>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "proto/common/checksum.h"
+#include "proto/common/try.h"
+
+namespace tumble::server {
+namespace {
+
+constexpr const char* kFormatFile = "FORMAT";
+constexpr const char* kFormatWords = "tumble data folder ";
+constexpr const char* kCatalogFile = "jobs.sqlite";
+constexpr const char* kBakesFolder = "bakes";
+
+bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::vector<Path> Entries(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
+}
+
+absl::Status Refuse(const Path& folder, const std::string& problem) {
+  return absl::FailedPreconditionError("the data folder " + folder.string() + " " + problem);
+}
+
+// A server that was just killed takes a moment to let go.
+bool Lock(const File& folder) {
+  constexpr int kTries = 100;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (folder.TryLock()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return false;
+}
+
+absl::Status CheckFormat(const Path& folder) {
+  TUMBLE_TRY_ASSIGN(const File file, File::Open(folder / kFormatFile, O_RDONLY));
+  TUMBLE_TRY_ASSIGN(const std::int64_t size, file.Size());
+  std::string text(std::min<std::int64_t>(size, 64), '\0');
+  TUMBLE_TRY(file.Read(0, std::as_writable_bytes(std::span(text))));
+  absl::string_view line = absl::string_view(text).substr(0, text.find('\n'));
+  int version = 0;
+  if (!absl::ConsumePrefix(&line, kFormatWords) || !absl::SimpleAtoi(line, &version) || version < 1) {
+    return Refuse(folder, "has a FORMAT file that is damaged or not Tumble's");
+  }
+  if (version <= DataFolder::kFormatVersion) return absl::OkStatus();
+  return Refuse(folder, absl::StrCat("has format version ", version, ", and this release reads up to ",
+                                     DataFolder::kFormatVersion, "; use a newer release. Nothing was changed"));
+}
+
+absl::Status CheckOrStamp(const Path& folder) {
+  if (Exists(folder / kFormatFile)) return CheckFormat(folder);
+  if (Exists(folder / kBakesFolder) || Exists(folder / kCatalogFile)) {
+    return Refuse(folder, "has bakes or jobs.sqlite, but no FORMAT file; restore it, or use another folder");
+  }
+  const std::string stamp = absl::StrCat(kFormatWords, DataFolder::kFormatVersion, "\n");
+  return ReplaceFile(folder / kFormatFile, std::as_bytes(std::span(stamp)), Durability::kDurable);
+}
+
+// With the host in it, for TMPDIR may be shared, and a lock tells only of this machine's processes.
+std::string TemporaryPrefix() {
+  std::array<char, 256> host = {};
+  gethostname(host.data(), host.size() - 1);
+  return absl::StrCat("tumble-", absl::Hex(Checksum::Of(std::as_bytes(std::span(host)), 0) >> 32U), "-");
+}
+
+void RemoveTree(const Path& folder) {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+}
+
+void RemoveAbandoned(const Path& parent, const std::string& prefix) {
+  for (const Path& entry : Entries(parent)) {
+    struct stat facts = {};
+    if (!absl::StartsWith(entry.filename().string(), prefix) || lstat(entry.c_str(), &facts) != 0 ||
+        facts.st_uid != geteuid() || !Exists(entry / kBakesFolder)) {  // Its owner locks it before making that.
+      continue;
+    }
+    const absl::StatusOr<File> folder = File::Open(entry, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (folder.ok() && folder->TryLock()) RemoveTree(entry);
+  }
+}
+
+Path Absolute(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const Path& path) {
+  const Path root = Absolute(path);
+  TUMBLE_TRY(MakeFolder(root, Durability::kDurable));
+  TUMBLE_TRY_ASSIGN(File lock, File::Open(root, O_RDONLY | O_DIRECTORY));
+  if (!Lock(lock)) return Refuse(root, "is in use by another server, or its file system has no locks");
+  TUMBLE_TRY(CheckOrStamp(root));
+  std::unique_ptr<DataFolder> folder(new DataFolder(std::move(lock), Durability::kDurable));
+  // A new catalog would take every bake for a leftover.
+  std::error_code missing;
+  if ((std::filesystem::file_size(root / kCatalogFile, missing) == 0 || missing) && !folder->BakeNumbers().empty()) {
+    return Refuse(root, "has bakes, but jobs.sqlite is missing or empty; restore it, or remove the bakes too");
+  }
+  TUMBLE_TRY(MakeFolder(root / kBakesFolder, Durability::kDurable));
+  return folder;
+}
+
+absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::OpenTemporary() {
+  const char* chosen = std::getenv("TMPDIR");
+  const Path parent = Absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  const std::string prefix = TemporaryPrefix();
+  RemoveAbandoned(parent, prefix);
+  std::string name = parent / (prefix + "XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) {
+    const std::string cause = std::generic_category().message(errno);
+    return absl::FailedPreconditionError("cannot make a temporary folder in " + parent.string() + ": " + cause +
+                                         "; TMPDIR sets where frames are kept");
+  }
+  TUMBLE_TRY_ASSIGN(File lock, File::Open(name, O_RDONLY | O_DIRECTORY));
+  lock.TryLock();  // Where there are no locks, nobody takes it for abandoned either.
+  std::unique_ptr<DataFolder> folder(new DataFolder(std::move(lock), Durability::kTemporary));
+  TUMBLE_TRY(MakeFolder(folder->path() / kBakesFolder, Durability::kTemporary));
+  return folder;
+}
+
+DataFolder::~DataFolder() {
+  if (!durable()) RemoveTree(path());
+}
+
+std::string DataFolder::CatalogPath() const { return durable() ? (path() / kCatalogFile).string() : ":memory:"; }
+
+BakeFolder DataFolder::Bake(std::int64_t number) const {
+  return {path() / kBakesFolder / std::to_string(number), durability_};
+}
+
+std::vector<std::int64_t> DataFolder::BakeNumbers() const {
+  std::vector<std::int64_t> numbers;
+  for (const Path& entry : Entries(path() / kBakesFolder)) {
+    if (std::int64_t number = 0; absl::SimpleAtoi(entry.filename().string(), &number)) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+}  // namespace tumble::server

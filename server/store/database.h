@@ -1,0 +1,55 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace tumble::server {
+
+// A connection to SQLite, for one thread at a time. It fails with the codes of file.h.
+class Database {
+ public:
+  using Value = std::variant<std::optional<std::int64_t>, double, std::string>;
+
+  // Reads a result's columns from left to right.
+  class Row {
+   public:
+    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+
+    std::int64_t Long();
+    int Int() { return static_cast<int>(Long()); }
+    std::optional<int> OptionalInt();
+    double Real();
+    std::string Text();
+
+   private:
+    sqlite3_stmt* statement_;
+    int column_ = 0;
+  };
+
+  static absl::StatusOr<Database> Open(const std::string& path);
+
+  // Runs one statement with a value for each of its question marks.
+  absl::Status Run(const char* sql, std::initializer_list<Value> values = {},
+                   const std::function<void(Row)>& on_row = nullptr);
+
+  // All of `work` is stored, or none.
+  absl::Status Transaction(const std::function<absl::Status()>& work);
+
+ private:
+  absl::Status Check(int result) const;
+
+  std::string path_;
+  std::shared_ptr<sqlite3> connection_;
+};
+
+}  // namespace tumble::server

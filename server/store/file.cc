@@ -1,0 +1,116 @@
+#include "server/store/file.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "proto/common/try.h"
+
+namespace tumble::server {
+namespace {
+
+absl::StatusCode CodeOf(int error) {
+  switch (error) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+      return absl::StatusCode::kResourceExhausted;
+    case ENOENT:
+      return absl::StatusCode::kDataLoss;
+    default:
+      return absl::StatusCode::kUnavailable;
+  }
+}
+
+// Of the system call that has just returned `result`.
+absl::Status Check(std::int64_t result, const char* action, const Path& path) {
+  if (result >= 0) return absl::OkStatus();
+  const int error = errno;
+  return {CodeOf(error),
+          "cannot " + std::string(action) + " " + path.string() + ": " + std::generic_category().message(error)};
+}
+
+}  // namespace
+
+absl::Status Damaged(const Path& path) { return absl::DataLossError(path.string() + " is damaged or cut short"); }
+
+absl::StatusOr<File> File::Open(const Path& path, int flags) {
+  constexpr mode_t kReadAndWrite = 0666;  // Less the umask.
+  const int number = open(path.c_str(), flags | O_CLOEXEC, kReadAndWrite);
+  TUMBLE_TRY(Check(number, "open", path));
+  return File(path, number);
+}
+
+File::~File() {
+  if (number_ >= 0) close(number_);
+}
+
+absl::Status File::Read(std::int64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(number_, bytes.data(), bytes.size(), offset));
+    // A bad sector is damage, and so is an offset that makes no sense.
+    if (count == 0 || (count < 0 && (errno == EIO || errno == EINVAL))) return Damaged(path_);
+    TUMBLE_TRY(Check(count, "read", path_));
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status File::Write(std::int64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(number_, bytes.data(), bytes.size(), offset));
+    TUMBLE_TRY(Check(count, "write", path_));
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status File::Truncate(std::int64_t size) const { return Check(ftruncate(number_, size), "cut", path_); }
+
+absl::Status File::Sync(Durability durability) const {
+  return durability == Durability::kDurable ? Check(fsync(number_), "sync", path_) : absl::OkStatus();
+}
+
+absl::StatusOr<std::int64_t> File::Size() const {
+  struct stat facts = {};
+  TUMBLE_TRY(Check(fstat(number_, &facts), "measure", path_));
+  return facts.st_size;
+}
+
+bool File::TryLock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0; }
+
+absl::Status SyncFolder(const Path& folder, Durability durability) {
+  TUMBLE_TRY_ASSIGN(const File opened, File::Open(folder, O_RDONLY | O_DIRECTORY));
+  return opened.Sync(durability);
+}
+
+absl::Status MakeFolder(const Path& folder, Durability durability) {
+  if (access(folder.c_str(), F_OK) == 0 || !folder.has_relative_path()) return absl::OkStatus();
+  TUMBLE_TRY(MakeFolder(folder.parent_path(), durability));
+  if (mkdir(folder.c_str(), ACCESSPERMS) != 0 && errno != EEXIST) return Check(-1, "make", folder);
+  return SyncFolder(folder.parent_path(), durability);
+}
+
+absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability) {
+  const Path draft = path.string() + ".new";
+  TUMBLE_TRY_ASSIGN(const File file, File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));
+  absl::Cleanup discard = [&draft] { unlink(draft.c_str()); };
+  TUMBLE_TRY(file.Write(0, bytes));
+  TUMBLE_TRY(file.Sync(durability));
+  TUMBLE_TRY(Check(std::rename(draft.c_str(), path.c_str()), "rename", draft));
+  std::move(discard).Cancel();
+  return SyncFolder(path.parent_path(), durability);
+}
+
+}  // namespace tumble::server

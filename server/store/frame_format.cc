@@ -1,0 +1,111 @@
+#include "server/store/frame_format.h"
+
+#include <array>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "proto/common/checksum.h"
+#include "server/store/compression.h"
+
+// Matrices are stored as 128 planes, one for each of their bytes. Signs, exponents and the last row then lie in runs
+// that zstd can shorten, as in Blosc's shuffle.
+namespace tumble::server {
+namespace {
+
+constexpr std::size_t kNumbers = std::tuple_size_v<Matrix>;
+constexpr std::size_t kTile = sizeof(double);  // Bodies, and bytes of each, that are turned at once.
+
+using Tile = std::array<std::uint64_t, kTile>;
+
+template <unsigned kStep>
+void SwapAcross(Tile& tile, std::uint64_t mask) {
+  for (std::size_t low = 0; low < kTile; ++low) {
+    if ((low & kStep) != 0) continue;
+    const std::uint64_t differing = ((tile[low] >> 8 * kStep) ^ tile[low + kStep]) & mask;
+    tile[low] ^= differing << 8 * kStep;
+    tile[low + kStep] ^= differing;
+  }
+}
+
+// Of 8 by 8 bytes, by swapping ever smaller blocks.
+void Transpose(Tile& tile) {
+  SwapAcross<4>(tile, 0x00000000FFFFFFFF);
+  SwapAcross<2>(tile, 0x0000FFFF0000FFFF);
+  SwapAcross<1>(tile, 0x00FF00FF00FF00FF);
+}
+
+// With a constant size where it can, for that is one instruction.
+void CopyRow(void* to, const void* from, std::size_t size) {
+  size == kTile ? std::memcpy(to, from, kTile) : std::memcpy(to, from, size);
+}
+
+// Calls visit(bodies, number, offset) for each tile. `offset` is that of its first row among the planes.
+template <class Visit>
+void ForEachTile(std::span<const int> bodies, const Visit& visit) {
+  for (std::size_t number = 0; number < kNumbers; ++number) {
+    for (std::size_t first = 0; first < bodies.size(); first += kTile) {
+      visit(bodies.subspan(first, std::min(kTile, bodies.size() - first)), number,
+            number * kTile * bodies.size() + first);
+    }
+  }
+}
+
+std::size_t MaskBytes(std::size_t bodies) { return (bodies + 7) / 8; }
+
+std::span<std::byte> Scratch(std::size_t bodies) {
+  thread_local std::vector<std::byte> scratch;
+  const std::size_t size = MaskBytes(bodies) + bodies * sizeof(Matrix);
+  if (scratch.size() < size) scratch.resize(size);
+  return std::span(scratch).first(size);
+}
+
+}  // namespace
+
+std::uint64_t FrameLayout::ChecksumOf(int frame, int block, std::span<const Matrix> matrices) const {
+  return Checksum::Of(std::as_bytes(matrices), salt + EntryNumber(frame, block));
+}
+
+void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> chosen,
+                std::vector<std::byte>& packed) {
+  const std::span<std::byte> record = Scratch(matrices.size());
+  const std::span<std::byte> mask = record.first(MaskBytes(matrices.size()));
+  std::ranges::fill(mask, std::byte{0});
+  std::vector<int> bodies;
+  bodies.reserve(matrices.size());
+  for (int body = 0; body < std::ssize(matrices); ++body) {
+    if (chosen[body] == 0) continue;
+    mask[body / 8] |= std::byte{1} << body % 8;
+    bodies.push_back(body);
+  }
+  const std::span<std::byte> planes = record.subspan(mask.size());
+  ForEachTile(bodies, [&](std::span<const int> some, std::size_t number, std::size_t offset) {
+    Tile tile = {};
+    for (std::size_t i = 0; i < some.size(); ++i) tile[i] = std::bit_cast<std::uint64_t>(matrices[some[i]][number]);
+    Transpose(tile);
+    for (std::size_t i = 0; i < kTile; ++i) CopyRow(&planes[offset + i * bodies.size()], &tile[i], some.size());
+  });
+  Compress(record.first(mask.size() + bodies.size() * sizeof(Matrix)), packed);
+}
+
+bool UnpackRecord(std::span<const std::byte> packed, std::span<Matrix> matrices) {
+  const std::span<std::byte> record = Scratch(matrices.size());
+  const std::optional<std::size_t> size = Decompress(packed, record);
+  const std::span<const std::byte> mask = record.first(MaskBytes(matrices.size()));
+  std::vector<int> bodies;
+  bodies.reserve(matrices.size());
+  for (int body = 0; body < std::ssize(matrices); ++body) {
+    if ((mask[body / 8] >> body % 8 & std::byte{1}) != std::byte{0}) bodies.push_back(body);
+  }
+  if (size != mask.size() + bodies.size() * sizeof(Matrix)) return false;
+  const std::span<const std::byte> planes = record.subspan(mask.size());
+  ForEachTile(bodies, [&](std::span<const int> some, std::size_t number, std::size_t offset) {
+    Tile tile = {};
+    for (std::size_t i = 0; i < kTile; ++i) CopyRow(&tile[i], &planes[offset + i * bodies.size()], some.size());
+    Transpose(tile);
+    for (std::size_t i = 0; i < some.size(); ++i) matrices[some[i]][number] = std::bit_cast<double>(tile[i]);
+  });
+  return true;
+}
+
+}  // namespace tumble::server

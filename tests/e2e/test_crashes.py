@@ -1,0 +1,176 @@
+"""Servers that are killed or stopped, and clients that carry on."""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+
+import grpc
+import numpy as np
+import pytest
+
+from harness import PATIENCE, SANITIZED, TUMBLE, drop, endless, failure, heap, reference, run_server, wait_until
+from tumble.v1 import job_pb2
+
+SEED = int(os.environ.get("KILL_SEED", "0"))
+OFTEN = ("--checkpoint-seconds", 0, "--threads", 1)
+
+
+def long_heap():
+    return heap(10, to=6) if SANITIZED else heap(60, to=8)
+
+
+@contextlib.contextmanager
+def in_background(*arguments):
+    command = [TUMBLE, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def run_until(server, job_id, frames):
+    """Without a pause between looks, so that what follows falls at any point of a frame's work."""
+    while server.job(job_id).solved_frames < frames:
+        pass
+
+
+def test_sigkill_at_twenty_seeded_moments_gives_the_unbroken_bake(start_server, tmp_path):
+    matrices, summary = reference(long_heap(), tmp_path)
+    chance, resumed = random.Random(SEED), 0
+    for moment in range(20):
+        flags = ("--data-dir", tmp_path / f"data{moment}", "--checkpoint-seconds", chance.choice([0, 0, 0.01]))
+        server = start_server(*flags, "--threads", chance.choice([1, 2]))
+        job_id = server.submit(long_heap())
+        run_until(server, job_id, chance.randrange(len(matrices)) if moment else 0)
+        server.kill()
+        server = start_server(*flags[:2], "--vector-bits", chance.choice([128, 512]))
+        got = server.fetch(job_id)
+        assert got.summary.checksum == summary["checksum"], moment
+        assert np.array_equal(got.matrices, matrices)
+        assert [event.frame for event in got.breaks] == [event["frame"] for event in summary["breaks"]]
+        assert got.summary.settled_frame == summary.get("settled_frame", 0)
+        resumed += len(server.log("^resumed"))
+        server.stop()
+    assert resumed >= 10
+
+
+@pytest.mark.parametrize("command", ["fetch", "bake"])
+def test_one_client_carries_on_through_many_kills(start_server, data, tmp_path, command):
+    matrices, summary = reference(long_heap(), tmp_path)
+    (tmp_path / "shot.json").write_text(json.dumps(long_heap()))
+    server = start_server("--data-dir", data, "--workers", 1, *OFTEN)
+    blocker = server.submit(endless())
+    subject = server.submit(long_heap()) if command == "fetch" else tmp_path / "shot.json"
+    with in_background(command, subject, "-o", tmp_path / "out.npy", "--json", "--server", server.address) as client:
+        wait_until(lambda: server.rpc("GetServerInfo").queued_bakes == 1)
+        server.rpc("CancelJob", job_id=blocker)
+        for frames in (20, 40, 60, 80):
+            run_until(server, wait_until(lambda server=server: set(server.job_ids()) - {blocker}).pop(), frames)
+            server.kill()
+            server = start_server("--data-dir", data, *OFTEN, listen=server.address)
+        told, warnings = client.communicate(timeout=PATIENCE)
+    assert "reconnecting after" in warnings
+    assert (json.loads(told)["checksum"], json.loads(told)["breaks"]) == (summary["checksum"], summary["breaks"])
+    assert np.array_equal(np.load(tmp_path / "out.npy"), matrices)
+    assert server.log("^resumed")
+
+
+def test_a_client_that_waits_in_the_queue_reconnects_too(start_server, data, tmp_path):
+    flags = ("--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0")
+    server = start_server(*flags)
+    blocker, job_id = server.submit(endless()), server.submit(drop())
+    with in_background("fetch", job_id, "-o", tmp_path / "out.npy", "--server", server.address) as client:
+        wait_until(lambda: server.metrics()["tumble_open_calls"] == 1)
+        server.job(job_id)
+        server.kill()
+        start_server(*flags, listen=server.address).rpc("CancelJob", job_id=blocker)
+        assert client.wait(PATIENCE) == 0
+
+
+def test_every_state_outlives_a_kill(start_server, data):
+    server = start_server("--data-dir", data, "--workers", 1)
+    done, diverged, deleted = (server.submit(scene) for scene in (drop(), drop(gravity=[0, 0, 1e30]), drop(to=1)))
+    server.wait_for_state(deleted, "succeeded")
+    running = server.submit(endless())
+    cancelled, queued = server.submit(drop(to=4)), server.submit(drop(to=5), request_id="r", run={"priority": 9})
+    server.rpc("CancelJob", job_id=cancelled)
+    server.rpc("DeleteJob", job_id=deleted)
+    before = [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs]
+    assert [job[0] for job in before] == [queued, cancelled, running, diverged, done]
+    server.kill()
+    server = start_server("--data-dir", data, "--workers", 1)
+    assert [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs] == before
+    assert server.submit(drop(to=5), request_id="r") == queued
+    assert server.rpc("SubmitJob", scene=drop()).cached
+    assert failure(server.stream(diverged))[0] == grpc.StatusCode.ABORTED
+
+
+def test_sigterm_leaves_a_checkpoint_so_no_frame_is_solved_twice(start_server, data):
+    server = start_server("--data-dir", data, "--checkpoint-seconds", "1h")
+    job_id = server.submit(heap(10, to=30_000))
+    run_until(server, job_id, 10)
+    server.stop()
+    assert int(start_server("--data-dir", data).wait_for_log(r"resumed after (\d+)")[1]) >= 10
+
+
+def change_catalog(data, statement):
+    with contextlib.closing(sqlite3.connect(data / "jobs.sqlite")) as catalog, catalog:
+        catalog.execute(statement)
+
+
+def test_a_bake_that_keeps_killing_the_server_is_given_up(start_server, data):
+    server = start_server("--data-dir", data, "--checkpoint-seconds", "1h")
+    job_id = server.submit(endless())
+    server.kill()
+    change_catalog(data, "UPDATE bakes SET crashes = crashes + 23")
+    server = start_server("--data-dir", data, "--checkpoint-seconds", "1h")
+    assert server.job(job_id).state == job_pb2.JOB_STATE_RUNNING
+    server.kill()
+    server = start_server("--data-dir", data)
+    assert "the server died" in server.wait_for_state(job_id, "failed").error.message
+    server.wait_for_state(server.submit(endless()), "running")
+
+
+def test_another_revision_begins_anew_unless_the_scene_is_pinned(start_server, data):
+    server = start_server("--data-dir", data, *OFTEN)
+    revision = server.rpc("GetServerInfo").solver_revision
+    scene = heap(10, to=30_000)
+    free, pinned = server.submit(scene), server.submit({**scene, "solver_revision": revision})
+    run_until(server, free, 5)
+    server.kill()
+    change_catalog(data, "UPDATE bakes SET revision = 1")
+    change_catalog(data, "UPDATE jobs SET pinned_revision = 1 WHERE pinned_revision > 0")
+    for checkpoint in data.glob("bakes/*/checkpoint.zst"):  # The solver refuses another revision's; this one is its own.
+        checkpoint.unlink()
+    server = start_server("--data-dir", data)
+    header = server.fetch(free, last_frame=0, allow_partial_summary=True).header
+    assert (header.solver_revision, "begun under solver revision 1" in header.warnings[-1]) == (revision, True)
+    assert failure(server.stream(pinned))[0] == grpc.StatusCode.FAILED_PRECONDITION
+
+
+def test_one_folder_takes_one_server(start_server, data):
+    start_server("--data-dir", data)
+    done = run_server("--data-dir", data)
+    assert (done.returncode, "in use by another server" in done.stderr) == (1, True)
+
+
+def test_a_temporary_folder_goes_with_its_server_or_with_the_next(start_server, data):
+    data.mkdir()
+    environment = {**os.environ, "TMPDIR": str(data)}
+    killed = start_server(env=environment)
+    living = start_server(env=environment)
+    job_id = living.submit(drop())
+    killed.kill()
+    assert len(list(data.iterdir())) == 2
+    start_server(env=environment).stop()
+    assert len(list(data.iterdir())) == 1
+    assert living.fetch(job_id).summary.settled
+    living.stop()
+    assert list(data.iterdir()) == []
+    shutil.rmtree(data)
+    assert "TMPDIR" in run_server(env=environment).stderr

@@ -1,0 +1,188 @@
+"""Disks that fail, fill up and forget. No accepted job is lost, and no wrong frame is served."""
+
+import contextlib
+import itertools
+import os
+import random
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+
+from harness import SANITIZED, TUMBLE, Server, drop, failure, heap, reference, wait_until
+from tumble.v1 import job_pb2
+
+Code = grpc.StatusCode
+SHORT = heap(10, to=0.1)
+
+
+def faulty(data, **settings):
+    """The environment for disk_faults.cc."""
+    settings = {"folder": data, "trace": f"{data}.trace", **settings}
+    library = TUMBLE.parents[1] / "lib/libdisk_faults.so"
+    return {**os.environ, "LD_PRELOAD": str(library), **{f"FAULT_{k.upper()}": str(v) for k, v in settings.items()}}
+
+
+def trace(data):
+    return data.with_suffix(".trace").read_text().replace(str(data), "").splitlines()
+
+
+def fetch_patiently(server, job_id):
+    def attempt():
+        try:
+            return server.fetch(job_id)
+        except grpc.RpcError as error:
+            assert error.code() in (Code.UNAVAILABLE, Code.RESOURCE_EXHAUSTED), error.details()
+            return None
+
+    return wait_until(attempt)
+
+
+def live_a_little(server, kind, matrices):
+    """Goes on until a call fails. Returns what the server had promised by then."""
+    promised = {}
+    with contextlib.suppress(grpc.RpcError):
+        promised["kept"] = server.submit(SHORT, request_id="kept")
+        got = fetch_patiently(server, promised["kept"]) if kind == "error" else server.fetch(promised["kept"])
+        assert np.array_equal(got.matrices, matrices)
+        doomed = server.submit(SHORT)
+        server.rpc("DeleteJob", job_id=doomed)
+        promised["deleted"] = doomed
+    return promised
+
+
+@pytest.mark.parametrize("kind", ["error", "kill"])
+def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
+    matrices, _ = reference(SHORT, tmp_path)
+
+    def fail_at(number):
+        """Returns the call that failed, or None if there were not that many."""
+        data = tmp_path / f"data{number}"
+        flags = ("--data-dir", data, "--checkpoint-seconds", 0)
+        server = Server(tmp_path, *flags, env=faulty(data, at=number, kind=kind))
+        try:
+            promised = live_a_little(server, kind, matrices) if server.address else {}
+            assert kind == "kill" or server.process.poll() == (None if server.address else 1)
+        finally:
+            server.kill()
+            server.stop()
+        server = Server(tmp_path, *flags)
+        try:
+            assert server.address, (number, server.log_path.read_text())
+            assert promised.get("deleted") not in server.job_ids()
+            if "kept" in promised:
+                assert np.array_equal(server.fetch(promised["kept"]).matrices, matrices), number
+            with contextlib.suppress(grpc.RpcError):  # A job that was refused may be there without its scene.
+                server.fetch(server.submit(SHORT, request_id="kept"))
+            assert np.array_equal(server.fetch(server.submit(SHORT, request_id="kept")).matrices, matrices), number
+        finally:
+            server.stop()
+        return next((line for line in trace(data) if line.endswith("FAULT")), None)
+
+    faults = []
+    with ThreadPoolExecutor(4) as pool:
+        for first in itertools.count(1, 8):
+            faults += pool.map(fail_at, range(first, first + 8))
+            if None in faults:
+                break
+    print(f"{faults.index(None)} faults")
+    for call in ["write .*-wal", "sync .*-wal", "write .*data", "sync .*index", "rename .*scene", "rename .*checkpoint"]:
+        assert any(re.match(call, fault or "") for fault in faults), call
+
+
+def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, data):
+    """A killed process loses nothing that it wrote, but a power cut does. So the order is checked."""
+    server = start_server("--data-dir", data, "--checkpoint-seconds", 0, env=faulty(data))
+    server.fetch(server.submit(SHORT))
+    unsynced, commits = set(), 0
+    for call, path in ((*line.split(), "")[:2] for line in trace(data)):
+        if call == "sync":
+            unsynced.discard(path)
+        elif path.endswith("-wal"):
+            assert not {name for name in unsynced if name.startswith("/bakes")}
+            commits += 1
+        elif call in ("rename", "make"):
+            assert call == "make" or not {name for name in unsynced if "." in name and name.startswith("/bakes")}
+            unsynced.add(os.path.dirname(path))
+        elif call == "write":
+            unsynced.add(path)
+    assert commits > 5
+    assert trace(data)[-1] == "sync /jobs.sqlite-wal"
+
+
+def test_a_full_disk_holds_jobs_up_and_loses_none(start_server, data, tmp_path):
+    scene, full = heap(10, to=20), tmp_path / "full"
+    scene["settings"]["freeze"] = {"enabled": False}
+    flags = ("--data-dir", data, "--checkpoint-seconds", 0)
+    server = start_server(*flags, env=faulty(data, full=full))
+    stored = server.submit(drop())
+    checksum = server.fetch(stored).summary.checksum
+    job_id = server.submit(scene)
+    waiting = server.stream(job_id)
+    next(waiting)
+    full.touch()
+    code, message = failure(waiting)
+    assert (code, "the job is kept" in message) == (Code.RESOURCE_EXHAUSTED, True)
+    assert server.wait_for_state(job_id, "queued").error.code == Code.RESOURCE_EXHAUSTED.value[0]
+    assert failure(lambda: server.submit(drop(to=1)))[0] == Code.RESOURCE_EXHAUSTED
+    assert list(server.call(drop()))[-1].summary.checksum == checksum
+    server.kill()
+    server = start_server(*flags[:2], env=faulty(data, full=full))
+    assert server.fetch(stored).summary.checksum == checksum
+    full.unlink()
+    assert np.array_equal(fetch_patiently(server, job_id).matrices, reference(scene, tmp_path)[0])
+    assert server.job_ids() == [job_id, stored]
+
+
+def flip(path, chance):
+    content = bytearray(path.read_bytes())
+    content[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("name", ["frames.data", "frames.index", "outline.zst"])
+def test_a_damaged_file_is_solved_again_behind_the_stream(start_server, data, tmp_path, name):
+    scene, chance = heap(10, to=0.5 if SANITIZED else 2), random.Random(name)
+    matrices, summary = reference(scene, tmp_path)
+    server = start_server("--data-dir", data)
+    job_id, path = server.submit(scene), data / "bakes/1" / name
+    server.fetch(job_id)
+    for harm in [flip] * 12 + [lambda *_: os.truncate(path, 9), lambda *_: path.unlink()]:
+        harm(path, chance)
+        with ThreadPoolExecutor(3) as pool:
+            for got in pool.map(server.fetch, [job_id] * 3):
+                assert np.array_equal(got.matrices, matrices)
+                assert got.summary.checksum == summary["checksum"]
+    assert 10 <= len(server.log("solving the bake again")) <= 14  # A few bits mean nothing.
+
+
+@pytest.mark.parametrize("name", ["frames.data", "frames.index", "checkpoint.zst"])
+def test_damage_to_an_unfinished_bake_only_costs_time(start_server, data, tmp_path, name):
+    scene = heap(10, to=10)
+    server = start_server("--data-dir", data, "--checkpoint-seconds", 0)
+    job_id = server.submit(scene)
+    server.fetch(job_id, last_frame=20, allow_partial_summary=True)
+    server.rpc("CancelJob", job_id=job_id)
+    server.stop()
+    with (data / "bakes/1" / name).open("r+b") as file:
+        file.seek(100)
+        file.write(b"damage")
+    server = start_server("--data-dir", data)
+    assert np.array_equal(server.fetch(server.submit(scene)).matrices, reference(scene, tmp_path)[0])
+    assert not server.log("^resumed")
+
+
+def test_a_bake_that_lost_its_scene_too_says_so_and_a_new_submission_mends_it(start_server, data):
+    server = start_server("--data-dir", data)
+    job_id = server.submit(drop())
+    checksum = server.fetch(job_id).summary.checksum
+    shutil.rmtree(data / "bakes/1")
+    for call in (server.rpc("GetScene", job_id=job_id), server.stream(job_id)):
+        code, message = failure(call)
+        assert (code, "submit the scene again" in message) == (Code.DATA_LOSS, True)
+    assert server.job(job_id).state == job_pb2.JOB_STATE_FAILED
+    server.submit(drop())
+    assert server.fetch(job_id).summary.checksum == checksum
