@@ -144,7 +144,8 @@ std::string ValidationJson(const v1::ValidateSceneResponse& answer) {
 
 std::string InfoText(const v1::ServerInfo& info) {
   Rows rows;
-  rows.Add("version", absl::StrCat(info.version(), ", solver revision ", info.solver_revision(), " on ", info.vector_target()));
+  rows.Add("version",
+           absl::StrCat(info.version(), ", solver revision ", info.solver_revision(), " on ", info.vector_target()));
   rows.Add("workers", absl::StrCat(info.workers(), ", with ", Count(info.threads(), "thread", "threads")));
   rows.Add("bakes", absl::StrCat(info.running_bakes(), " running, ", info.queued_bakes(), " queued"));
   rows.Add("store", server::FormatBytes(static_cast<double>(info.stored_bytes())) +

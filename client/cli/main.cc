@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <exception>
 #include <iostream>
+#include <map>
 #include <string>
 
 #include "client/cli/commands.h"
@@ -45,7 +46,8 @@ void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
     add("--server", "HOST:PORT", "TUMBLE_SERVER", connect.server, "Work there instead of in this process");
   }
   command.add_flag("--tls", connect.tls, "Use TLS; the next four imply it")->option_text(" ")->envname("TUMBLE_TLS");
-  add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca, "Who signed the server's certificate; default: the system's");
+  add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca,
+      "Who signed the server's certificate; default: the system's");
   add("--tls-name", "HOST", "TUMBLE_TLS_NAME", connect.tls_name, "The name on that certificate, if not the address");
   add("--tls-cert", "FILE", "TUMBLE_TLS_CERT", connect.tls_cert, "This client's certificate");
   add("--tls-key", "FILE", "TUMBLE_TLS_KEY", connect.tls_key, "Its private key");
@@ -59,7 +61,10 @@ void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
 void AddJson(CLI::App& command, Flags& flags) { command.add_flag("--json", flags.json, "Print one JSON object"); }
 
 void AddJob(CLI::App& command, Flags& flags) {
-  command.add_option("job", flags.job, "What submit printed")->option_text("ID REQUIRED")->required()->check(NotEmpty());
+  command.add_option("job", flags.job, "What submit printed")
+      ->option_text("ID REQUIRED")
+      ->required()
+      ->check(NotEmpty());
 }
 
 void AddJobs(CLI::App& command, Flags& flags) {
@@ -186,11 +191,12 @@ ExitStatus Main(int argc, char** argv) {
     return std::string("tumble: ") + error.what() + "\nRun with --help for usage and examples.\n";
   });
   app.require_subcommand(0, 1);
-  Flags flags;
+  // CLI11 reads the environment for the commands that were not chosen too, so each has flags of its own.
+  std::map<std::string, Flags> flags;
   for (const Command& command : kCommands) {
     CLI::App& described = *app.add_subcommand(command.name, command.help);
-    command.describe(described, flags);
-    AddConnection(described, command.where, flags.connect);
+    command.describe(described, flags[command.name]);
+    AddConnection(described, command.where, flags[command.name].connect);
   }
   try {
     app.parse(argc, argv);
@@ -198,7 +204,9 @@ ExitStatus Main(int argc, char** argv) {
     return app.exit(error) == 0 ? ExitStatus::kDone : ExitStatus::kBadInput;
   }
   for (const Command& command : kCommands) {
-    if (app.got_subcommand(command.name)) return command.run(flags);
+    if (!app.got_subcommand(command.name)) continue;
+    server::QuietLibraryLogs(!flags[command.name].connect.token_file.empty());
+    return command.run(flags[command.name]);
   }
   std::cerr << app.help();
   return ExitStatus::kBadInput;

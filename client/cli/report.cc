@@ -29,10 +29,10 @@ std::string Count(std::size_t count, const char* one, const char* many) {
 std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched) {
   const std::string what = absl::StrCat(Count(outcome.info.ids.size(), "body", "bodies"), " over ",
                                         Count(outcome.info.frame_count, "frame", "frames"));
-  const std::string how = fetched                    ? "Fetched " + what
-                          : outcome.summary.cached() ? "Fetched " + what + ", already baked,"
-                                                     : absl::StrFormat("Baked %s in %.2f s", what,
-                                                                       outcome.summary.solve_seconds());
+  const std::string how = fetched ? "Fetched " + what
+                          : outcome.summary.cached()
+                              ? "Fetched " + what + ", already baked,"
+                              : absl::StrFormat("Baked %s in %.2f s", what, outcome.summary.solve_seconds());
   return absl::StrCat(how, " to ", absl::StrJoin(outputs, ", "), "; ", DescribeEnd(outcome), ".");
 }
 

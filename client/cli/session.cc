@@ -41,7 +41,6 @@ Session::Session(std::shared_ptr<Embedded> embedded, Connection connection)
     : embedded_(std::move(embedded)), client_(std::move(connection)) {}
 
 absl::StatusOr<Session> Session::Open(const Flags& flags) {
-  server::QuietLibraryLogs(!flags.connect.token_file.empty());
   if (!flags.connect.server.empty()) {
     TUMBLE_TRY_ASSIGN(Connection connection, Connect(flags.connect));
     return Session(nullptr, std::move(connection));
@@ -81,7 +80,8 @@ absl::Status Attribute(const absl::Status& status, const Flags& flags) {
                     : absl::EndsWith(status.message(), "client certificate") ? "; give --tls-cert and --tls-key"
                                                                              : "");
   }
-  return ExitStatusOf(status) == ExitStatus::kRetry && !flags.connect.server.empty() ? Prefixed(server, status) : status;
+  return ExitStatusOf(status) == ExitStatus::kRetry && !flags.connect.server.empty() ? Prefixed(server, status)
+                                                                                     : status;
 }
 
 ExitStatus Conclude(const absl::StatusOr<std::string>& text, const Flags& flags) {

@@ -41,13 +41,15 @@ absl::Status Explain(const grpc::Status& ended, const Connection& connection) {
   const auto says = [&status](const char* words) { return absl::StrContains(status.message(), words); };
   if (!absl::IsUnavailable(status) || !says("failed to connect")) return status;
   if (says("Ssl handshake failed") || says("is not in peer certificate")) {
-    return absl::UnauthenticatedError(absl::StrCat(
-        "TLS failed; check that the server has it, that --tls-ca signed its certificate, and that this names the host (",
-        status.message(), ")"));
+    return absl::UnauthenticatedError(
+        absl::StrCat("TLS failed; check that the server has it, that --tls-ca signed its certificate, and that this "
+                     "names the host (",
+                     status.message(), ")"));
   }
   if (says("refused") || says("timed out") || says("route")) return status;
-  return absl::UnavailableError(absl::StrCat(status.message(), connection.tls ? "; does it accept this --tls-cert?"
-                                                                              : "; if it has TLS, add --tls-ca or --tls"));
+  return absl::UnavailableError(absl::StrCat(status.message(), connection.tls
+                                                                   ? "; does it accept this --tls-cert?"
+                                                                   : "; if it has TLS, add --tls-ca or --tls"));
 }
 
 template <class Request, class Response>

@@ -5,8 +5,8 @@
 #include <utility>
 
 // Returns a failed absl::Status from the calling function.
-#define TUMBLE_TRY(...)                                                  \
-  do {                                                                   \
+#define TUMBLE_TRY(...)                                                   \
+  do {                                                                    \
     if (absl::Status failed = (__VA_ARGS__); !failed.ok()) return failed; \
   } while (false)
 

@@ -56,7 +56,9 @@ struct Guard {
     const absl::string_view authorization = Find(metadata, "authorization");
     if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return "this server needs a bearer token";
     const Digest given = DigestOf(authorization.substr(kScheme.size()));
-    const auto matches = [&](const Digest& token) { return CRYPTO_memcmp(token.data(), given.data(), given.size()) == 0; };
+    const auto matches = [&](const Digest& token) {
+      return CRYPTO_memcmp(token.data(), given.data(), given.size()) == 0;
+    };
     return std::ranges::any_of(tokens, matches) ? nullptr : "the bearer token is not one of this server's";
   }
 
@@ -77,7 +79,8 @@ class GuardedCredentials final : public grpc::ServerCredentials {
  public:
   GuardedCredentials(grpc_server_credentials* transport, Guard guard) : transport_(transport) {
     const auto destroy = [](void* state) { delete static_cast<Guard*>(state); };
-    grpc_server_credentials_set_auth_metadata_processor(transport, {Guard::Process, destroy, new Guard(std::move(guard))});
+    grpc_server_credentials_set_auth_metadata_processor(transport,
+                                                        {Guard::Process, destroy, new Guard(std::move(guard))});
   }
   GuardedCredentials(const GuardedCredentials&) = delete;
   GuardedCredentials& operator=(const GuardedCredentials&) = delete;
@@ -111,18 +114,20 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const A
                                                                          const Address& address, Metrics& metrics) {
   const bool tls = !options.tls_cert.empty() || !options.tls_key.empty();
   Guard guard = {.needs_certificate = !options.tls_client_ca.empty(), .metrics = &metrics};
-  if (guard.needs_certificate && !tls) return absl::InvalidArgumentError("--tls-client-ca needs --tls-cert and --tls-key");
+  if (guard.needs_certificate && !tls)
+    return absl::InvalidArgumentError("--tls-client-ca needs --tls-cert and --tls-key");
   if (!options.token_file.empty()) {
     TUMBLE_TRY_ASSIGN(const std::vector<std::string> tokens, ReadTokens(options.token_file));
     for (const std::string& token : tokens) guard.tokens.push_back(DigestOf(token));
   }
-  if (!address.IsLoopback() && !options.allow_insecure && (!tls || (guard.tokens.empty() && !guard.needs_certificate))) {
+  if (!address.IsLoopback() && !options.allow_insecure &&
+      (!tls || (guard.tokens.empty() && !guard.needs_certificate))) {
     return absl::InvalidArgumentError(
         absl::StrCat(address.ToString(),
                      " is beyond loopback, so it needs --tls-cert and --tls-key, with --token-file or --tls-client-ca; "
                      "or, on a network that you trust, --allow-insecure"));
   }
-  TUMBLE_TRY_ASSIGN(grpc_server_credentials* transport,
+  TUMBLE_TRY_ASSIGN(grpc_server_credentials * transport,
                     tls ? MakeTls(options) : grpc_insecure_server_credentials_create());
   return std::make_shared<GuardedCredentials>(transport, std::move(guard));
 }

@@ -72,7 +72,8 @@ class Describer {
 
   template <class Value>
   void Choice(const char* name, Value& value, const char* help, const std::map<std::string, Value>& choices) {
-    app_.add_option_function<std::string>(name, [&value, choices](const std::string& word) { value = choices.at(word); }, help)
+    app_.add_option_function<std::string>(
+            name, [&value, choices](const std::string& word) { value = choices.at(word); }, help)
         ->type_name("WORD")
         ->check(CLI::IsMember(choices).description(""));
   }
@@ -122,8 +123,9 @@ void DescribeLimits(Describer& add, Limits& limits) {
 
 void DescribeWatching(CLI::App& app, Describer& add, Flags& flags) {
   add.Group("Logs and metrics");
-  add.Choice("--log-level", flags.log_level, "debug, info (the default), warn or error",
-             {{"debug", LogLevel::kDebug}, {"info", LogLevel::kInfo}, {"warn", LogLevel::kWarn}, {"error", LogLevel::kError}});
+  add.Choice(
+      "--log-level", flags.log_level, "debug, info (the default), warn or error",
+      {{"debug", LogLevel::kDebug}, {"info", LogLevel::kInfo}, {"warn", LogLevel::kWarn}, {"error", LogLevel::kError}});
   add.Choice("--log-format", flags.log_format, "json or text; default: text on a terminal, and else json",
              {{"json", LogFormat::kJson}, {"text", LogFormat::kText}});
   add.Text("--metrics-listen", "HOST:PORT", flags.metrics_listen, "Serve Prometheus metrics there, at /metrics");
@@ -134,7 +136,8 @@ void DescribeWatching(CLI::App& app, Describer& add, Flags& flags) {
 void AllowEnvironment(CLI::App& app) {
   for (CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr() || option == app.get_version_ptr()) continue;
-    option->envname("TUMBLE_SERVER_" + absl::AsciiStrToUpper(absl::StrReplaceAll(option->get_lnames()[0], {{"-", "_"}})));
+    option->envname("TUMBLE_SERVER_" +
+                    absl::AsciiStrToUpper(absl::StrReplaceAll(option->get_lnames()[0], {{"-", "_"}})));
     if (option->get_expected_min() == 0) {
       option->option_text(" ");
     } else {

@@ -21,9 +21,18 @@ constexpr double kMebi = kKibi * kKibi;
 constexpr double kGibi = kMebi * kKibi;
 constexpr double kTebi = kGibi * kKibi;
 constexpr std::array<Unit, 5> kBytes = {{{"B", 1}, {"KiB", kKibi}, {"MiB", kMebi}, {"GiB", kGibi}, {"TiB", kTebi}}};
-constexpr std::array<Unit, 12> kOtherBytes = {{{"K", kKibi}, {"M", kMebi}, {"G", kGibi}, {"T", kTebi},
-                                               {"Ki", kKibi}, {"Mi", kMebi}, {"Gi", kGibi}, {"Ti", kTebi},
-                                               {"KB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}}};
+constexpr std::array<Unit, 12> kOtherBytes = {{{"K", kKibi},
+                                               {"M", kMebi},
+                                               {"G", kGibi},
+                                               {"T", kTebi},
+                                               {"Ki", kKibi},
+                                               {"Mi", kMebi},
+                                               {"Gi", kGibi},
+                                               {"Ti", kTebi},
+                                               {"KB", 1e3},
+                                               {"MB", 1e6},
+                                               {"GB", 1e9},
+                                               {"TB", 1e12}}};
 constexpr std::array<Unit, 4> kSeconds = {{{"s", 1}, {"min", 60}, {"h", 3600}, {"d", 86400}}};
 constexpr std::array<Unit, 1> kOtherSeconds = {{{"m", 60}}};
 

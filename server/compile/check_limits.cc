@@ -144,7 +144,8 @@ absl::Status CheckRequestLimits(google::protobuf::io::ZeroCopyInputStream& bytes
 absl::Status CheckSceneLimits(const Scene& scene, const Limits& limits) {
   const std::int64_t frames = FrameCount(scene.settings);
   TUMBLE_TRY(Check("settings.to: the bake", frames, "frames", limits.frames, "--max-frames"));
-  TUMBLE_TRY(Check("settings.substeps: a frame", scene.settings.substeps, "substeps", limits.substeps, "--max-substeps"));
+  TUMBLE_TRY(
+      Check("settings.substeps: a frame", scene.settings.substeps, "substeps", limits.substeps, "--max-substeps"));
   TUMBLE_TRY(Check("the bake", frames * OutputCount(scene) * std::int64_t{sizeof(Matrix)}, "bytes of matrices",
                    limits.output_bytes, "--max-output-size"));
   return CheckShapes(scene, limits);

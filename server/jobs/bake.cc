@@ -30,7 +30,8 @@ std::shared_ptr<Feed> Bake::ShareFeed() {
   if (shared != nullptr) return shared;
   const bool has_frames = record.state == BakeState::kSucceeded || absl::IsAborted(record.failure);
   const int frames = has_frames ? record.frames : 0;
-  feed = shared = std::make_shared<Feed>(FeedState{.frames = frames, .unloaded = frames > 0, .failure = record.failure});
+  feed = shared =
+      std::make_shared<Feed>(FeedState{.frames = frames, .unloaded = frames > 0, .failure = record.failure});
   return shared;
 }
 

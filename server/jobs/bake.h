@@ -56,10 +56,10 @@ struct Bake {
   bool scene_damaged = false;
   std::weak_ptr<Feed> feed;
   std::shared_ptr<Run> run;
-  absl::Status past_limit;   // Why the run was told to stop, if that fails the bake.
-  bool spoiled = false;      // Whether frames of the run were found damaged.
-  absl::Status setback;      // Why the last run was put off.
-  int setbacks = 0;          // In a row.
+  absl::Status past_limit;  // Why the run was told to stop, if that fails the bake.
+  bool spoiled = false;     // Whether frames of the run were found damaged.
+  absl::Status setback;     // Why the last run was put off.
+  int setbacks = 0;         // In a row.
   std::chrono::steady_clock::time_point retry_at;
 };
 

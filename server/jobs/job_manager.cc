@@ -62,10 +62,12 @@ absl::StatusOr<v1::ListJobsResponse> JobManager::List(const v1::ListJobsRequest&
   if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &before)) {
     return absl::InvalidArgumentError("page_token: is not a next_page_token of this call");
   }
-  const auto size = static_cast<int>(request.page_size() == 0 ? kUsualPage : std::min(request.page_size(), kLargestPage));
+  const auto size =
+      static_cast<int>(request.page_size() == 0 ? kUsualPage : std::min(request.page_size(), kLargestPage));
   v1::ListJobsResponse page;
   const Lock lock(mutex_);
-  for (auto entry = std::reverse_iterator(table_->jobs().lower_bound(before)); entry != table_->jobs().rend(); ++entry) {
+  for (auto entry = std::reverse_iterator(table_->jobs().lower_bound(before)); entry != table_->jobs().rend();
+       ++entry) {
     const Job& job = *entry->second;
     if (request.state() != v1::JOB_STATE_UNSPECIFIED && request.state() != StateOf(job)) continue;
     if (page.jobs_size() == size) {

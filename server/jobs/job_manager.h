@@ -20,9 +20,9 @@
 namespace tumble::server {
 
 struct Submission {
-  Scene scene;                           // Valid, and within the limits.
+  Scene scene;          // Valid, and within the limits.
   std::string message;  // The same, serialised, to store.
-  JobRecord job;                         // What the client chose.
+  JobRecord job;        // What the client chose.
   std::string peer;
 };
 

@@ -19,7 +19,8 @@ absl::StatusOr<std::string> RandomId() {
   return absl::BytesToHexString(bytes);
 }
 
-// Frames of two revisions must never meet in one bake. The old ones fail their checksums, and its checkpoint is refused.
+// Frames of two revisions must never meet in one bake. The old ones fail their checksums, and its checkpoint is
+// refused.
 void BeginAnew(BakeRecord& bake) {
   if (bake.frames > 0 || bake.crashes > 0 || !bake.checksum.empty()) bake.earlier_revision = bake.revision;
   bake.revision = SolverRevision();

@@ -129,7 +129,8 @@ absl::Status Run::Advance(Simulation& simulation, FrameWriter& writer) {
       saved = Clock::now();
       TUMBLE_TRY(Checkpoint(simulation, writer));
       if (pausing) return absl::CancelledError();
-      if (seconds_to_save > 0) seconds_to_save = std::max(plan_.checkpoint_seconds, SecondsSince(saved) / kCheckpointShare);
+      if (seconds_to_save > 0)
+        seconds_to_save = std::max(plan_.checkpoint_seconds, SecondsSince(saved) / kCheckpointShare);
     }
     const Clock::time_point start = Clock::now();
     simulation.SetThreads(threads_);

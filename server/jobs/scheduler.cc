@@ -101,8 +101,8 @@ void Scheduler::Tick() {
     table_.Measure(*bake);
     if (limit == 0 || bake->run->wall_seconds() <= limit) continue;
     bake->past_limit = absl::OutOfRangeError(absl::StrCat("the bake passed this server's limit of ", limit,
-                                                      " s (--max-solve-time) after ", bake->run->frames(), " of ",
-                                                      bake->record.frame_count, " frames"));
+                                                          " s (--max-solve-time) after ", bake->run->frames(), " of ",
+                                                          bake->record.frame_count, " frames"));
     StopRun(*bake);
   }
   Dispatch();
@@ -171,10 +171,10 @@ absl::Status Scheduler::Start(const std::shared_ptr<Bake>& bake, std::optional<S
     bake.setbacks = 0;
     table_.Update(bake, bake.record).IgnoreError();  // Only figures lag: a run goes by the checkpoint itself.
   };
-  bake->run = std::make_shared<Run>(RunPlan{record, bake->folder, bake->ShareFeed(), std::move(scene),
-                                            options_.checkpoint_seconds, options_.limits.quota_bytes, on_resume,
-                                            on_checkpoint},
-                                    metrics_);
+  bake->run =
+      std::make_shared<Run>(RunPlan{record, bake->folder, bake->ShareFeed(), std::move(scene),
+                                    options_.checkpoint_seconds, options_.limits.quota_bytes, on_resume, on_checkpoint},
+                            metrics_);
   bake->past_limit = bake->setback = absl::OkStatus();
   bake->spoiled = false;
   running_.emplace(record.number, bake);
@@ -202,7 +202,7 @@ void Scheduler::Conclude(Bake& bake, absl::Status status) {
   if (absl::IsCancelled(status) || absl::IsResourceExhausted(status) || absl::IsUnavailable(status)) {
     table_.Update(bake, bake.record).IgnoreError();
     table_.Measure(bake);
-    return absl::IsCancelled(status) ? bake.Tell(LogLevel::kInfo, "stopped") : PutOff(bake, status);
+    return absl::IsCancelled(status) ? bake.Tell(LogLevel::kInfo, "run stopped") : PutOff(bake, status);
   }
   BakeRecord record = bake.record;
   record.frames = run.frames();
@@ -210,7 +210,8 @@ void Scheduler::Conclude(Bake& bake, absl::Status status) {
   if (status.ok() && !record.checksum.empty() && record.checksum != run.summary()->checksum()) {
     status = absl::InternalError("the bake was damaged, and solving it again gave another checksum");
   }
-  if (absl::IsDataLoss(status)) status = absl::DataLossError(absl::StrCat(status.message(), "; submit the scene again"));
+  if (absl::IsDataLoss(status))
+    status = absl::DataLossError(absl::StrCat(status.message(), "; submit the scene again"));
   if (!status.ok()) return Finish(bake, Failed(record, status), nullptr);
   record.state = BakeState::kSucceeded;
   record.checksum = run.summary()->checksum();

@@ -17,11 +17,11 @@ namespace {
 using Context = grpc::CallbackServerContext;
 using Bytes = grpc::ByteBuffer;
 using Generated = v1::BakeService;
-using RawService = Generated::WithRawCallbackMethod_Bake<Generated::WithRawCallbackMethod_SubmitJob<
-    Generated::WithRawCallbackMethod_StreamJob<Generated::WithRawCallbackMethod_GetJob<
-        Generated::WithRawCallbackMethod_ListJobs<Generated::WithRawCallbackMethod_CancelJob<
-            Generated::WithRawCallbackMethod_DeleteJob<Generated::WithRawCallbackMethod_GetScene<
-                Generated::WithRawCallbackMethod_ValidateScene<
+using RawService = Generated::WithRawCallbackMethod_Bake<
+    Generated::WithRawCallbackMethod_SubmitJob<Generated::WithRawCallbackMethod_StreamJob<
+        Generated::WithRawCallbackMethod_GetJob<Generated::WithRawCallbackMethod_ListJobs<
+            Generated::WithRawCallbackMethod_CancelJob<Generated::WithRawCallbackMethod_DeleteJob<
+                Generated::WithRawCallbackMethod_GetScene<Generated::WithRawCallbackMethod_ValidateScene<
                     Generated::WithRawCallbackMethod_GetServerInfo<Generated::Service>>>>>>>>>>;
 
 constexpr int kSceneThreads = 4;

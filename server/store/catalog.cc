@@ -57,13 +57,12 @@ JobRecord ReadJob(Database::Row row) {
 }
 
 absl::Status Write(const BakeRecord& bake, Database& database) {
-  return database.Run(
-      "REPLACE INTO bakes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {Whole(bake.number), bake.scene_digest, Whole(bake.revision), Whole(bake.earlier_revision),
-       Whole(bake.body_count), Whole(bake.frame_count), Whole(bake.first_frame), Whole(static_cast<int>(bake.state)),
-       Whole(bake.frames), bake.solve_seconds, Whole(bake.crashes), Whole(bake.failure.raw_code()),
-       std::string(bake.failure.message()), bake.checksum, std::optional<std::int64_t>(bake.settled_frame),
-       Whole(bake.used_at)});
+  return database.Run("REPLACE INTO bakes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                      {Whole(bake.number), bake.scene_digest, Whole(bake.revision), Whole(bake.earlier_revision),
+                       Whole(bake.body_count), Whole(bake.frame_count), Whole(bake.first_frame),
+                       Whole(static_cast<int>(bake.state)), Whole(bake.frames), bake.solve_seconds, Whole(bake.crashes),
+                       Whole(bake.failure.raw_code()), std::string(bake.failure.message()), bake.checksum,
+                       std::optional<std::int64_t>(bake.settled_frame), Whole(bake.used_at)});
 }
 
 absl::Status Write(const JobRecord& job, Database& database) {

@@ -7,7 +7,9 @@ namespace tumble {
 namespace {
 
 constexpr int kQueriesPerBlock = 16;
-constexpr int kQueriesPerSlice = 256;  // The pair limit is checked between slices, before memory runs out.
+
+// The pair limit is checked between slices of queries, and each query may find every body.
+int QueriesPerSlice(int bodies) { return std::clamp((1 << 24) / std::max(1, bodies), 2 * kQueriesPerBlock, 256); }
 
 }  // namespace
 
@@ -63,16 +65,17 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   tree_.Update(std::span(boxes_).first(ground()), moved_);
   for (const int body : moved_) EndPairs(body);
 
+  // All are found before any is started, for a crowd that is refused then takes a twentieth of the memory.
   const int moved = static_cast<int>(moved_.size());
-  for (int first = 0; first < moved && !stop.stop_requested(); first += kQueriesPerSlice) {
-    new_pairs_.clear();
-    collector_.Collect(pool, std::min(kQueriesPerSlice, moved - first), kQueriesPerBlock, new_pairs_,
+  const int slice = QueriesPerSlice(ground());
+  const std::int64_t room = most_pairs_ - std::ssize(pairs_) + std::ssize(free_pairs_);
+  new_pairs_.clear();
+  for (int first = 0; first < moved && !stop.stop_requested(); first += slice) {
+    collector_.Collect(pool, std::min(slice, moved - first), kQueriesPerBlock, new_pairs_,
                        [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], found); });
-    for (const auto [body, other] : new_pairs_) {
-      if (std::ssize(pairs_) - std::ssize(free_pairs_) >= most_pairs_) return body;
-      StartPair(body, other);
-    }
+    if (std::ssize(new_pairs_) > room) return new_pairs_[room].body;
   }
+  for (const auto [body, other] : new_pairs_) StartPair(body, other);
   for (const int body : moved_) {
     paired_boxes_[body] = boxes_[body];
     has_moved_[body] = 0;

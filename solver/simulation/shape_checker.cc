@@ -94,7 +94,9 @@ void Check(const Ref& ref, Checker& check) {
   if (ref.name.empty()) check.Fail("ref", "is empty; give the name of a shape in shapes");
 }
 
-std::string TooDeep() { return "has compounds and refs more than " + std::to_string(kDeepestShape) + " deep; flatten them"; }
+std::string TooDeep() {
+  return "has compounds and refs more than " + std::to_string(kDeepestShape) + " deep; flatten them";
+}
 
 }  // namespace
 

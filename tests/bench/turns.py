@@ -27,7 +27,12 @@ class Result:
     error: float
 
 
-def take_turns(entries: Sequence[Entry], runs: int, error_of: Callable[[Motion], float], vary: Callable[[Scene, int], Scene] = lambda scene, _: scene) -> list[Result]:
+def take_turns(
+    entries: Sequence[Entry],
+    runs: int,
+    error_of: Callable[[Motion], float],
+    vary: Callable[[Scene, int], Scene] = lambda scene, _: scene,
+) -> list[Result]:
     samples: list[list[tuple[float, ...]]] = [[] for _ in entries]
     errors = []
     for run in range(runs):

@@ -20,6 +20,8 @@
 
 namespace {
 
+std::atomic<int> calls = 0;
+
 std::string Setting(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -27,7 +29,8 @@ std::string Setting(const char* name) {
 
 std::string PathOf(int file) {
   std::array<char, 4096> path = {};
-  return readlink(("/proc/self/fd/" + std::to_string(file)).c_str(), path.data(), path.size() - 1) > 0 ? path.data() : "";
+  return readlink(("/proc/self/fd/" + std::to_string(file)).c_str(), path.data(), path.size() - 1) > 0 ? path.data()
+                                                                                                       : "";
 }
 
 void Trace(const std::string& line) {
@@ -40,7 +43,6 @@ void Trace(const std::string& line) {
 // Calls `whole`, or else `torn` and fails.
 template <class Whole, class Torn>
 ssize_t Intercept(const char* call, const std::string& path, bool grows, const Whole& whole, const Torn& torn) {
-  static std::atomic<int> calls = 0;
   if (!path.starts_with(Setting("FAULT_FOLDER"))) return whole();
   const bool fails = std::to_string(++calls) == Setting("FAULT_AT");
   Trace(call + (" " + path) + (fails ? " FAULT\n" : "\n"));
@@ -78,7 +80,9 @@ int fsync(int file) { return Simple("sync", PathOf(file), false, SYS_fsync, file
 int fdatasync(int file) { return fsync(file); }
 int ftruncate(int file, off_t size) noexcept { return Simple("cut", PathOf(file), false, SYS_ftruncate, file, size); }
 int ftruncate64(int file, off_t size) noexcept { return ftruncate(file, size); }
-int mkdir(const char* path, mode_t mode) noexcept { return Simple("make", path, true, SYS_mkdirat, AT_FDCWD, path, mode); }
+int mkdir(const char* path, mode_t mode) noexcept {
+  return Simple("make", path, true, SYS_mkdirat, AT_FDCWD, path, mode);
+}
 
 int rename(const char* from, const char* to) noexcept {
   return Simple("rename", to, false, SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);

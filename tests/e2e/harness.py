@@ -46,7 +46,10 @@ def heap(count, to):
     """Spinning boxes that fall on each other, and a joint that breaks: all that a checkpoint must hold."""
     box = {"box": {"half": [0.2, 0.15, 0.1]}}
     places = [[i % 3 * 0.5 + i * 0.003, i // 3 % 3 * 0.5, 0.3 + i // 9 * 0.5] for i in range(count)]
-    bodies = [{"id": f"box{i}", "shape": box, "position": at, "angular_velocity": [i % 4, 1, 0]} for i, at in enumerate(places)]
+    bodies = [
+        {"id": f"box{i}", "shape": box, "position": at, "angular_velocity": [i % 4, 1, 0]}
+        for i, at in enumerate(places)
+    ]
     joints = [{"id": "hook", "type": "JOINT_TYPE_BALL", "a": bodies[-1]["id"], "break_force": 50}]
     forces = [{"body": bodies[-1]["id"], "force": [0, 0, -100], "start": to / 2, "duration": 0.1}]
     return {"settings": {"to": to}, "bodies": bodies, "joints": joints, "forces": forces}

@@ -57,7 +57,10 @@ def reflect(channel, metadata):
     ("flags", "refused"),
     [
         (TOKEN, [(None, None), (None, bearer("wrong-s3cret")), (None, [("authorization", TOKENS[0])])]),
-        ([*TLS, *TOKEN], [(None, None), (None, bearer("")), (None, bearer(TOKENS[0][:-1])), (None, bearer("# The farm"))]),
+        (
+            [*TLS, *TOKEN],
+            [(None, None), (None, bearer("")), (None, bearer(TOKENS[0][:-1])), (None, bearer("# The farm"))],
+        ),
         (MUTUAL, [(None, None), (None, bearer(TOKENS[0]))]),
         ([*MUTUAL, *TOKEN], [("client", None), (None, bearer(TOKENS[0]))]),
     ],

@@ -213,7 +213,10 @@ def test_progress_shows_time_left_and_a_signal_leaves_no_partial_file(output, st
 
 def test_a_server_that_stops_mid_bake_is_worth_retrying(start_server, output):
     server = start_server("--drain-seconds", 0)
-    with on_a_terminal(endless(), output, "--server", server.address, "--retry-seconds", "0.5") as (process, read_until):
+    with on_a_terminal(endless(), output, "--server", server.address, "--retry-seconds", "0.5") as (
+        process,
+        read_until,
+    ):
         read_until("frame 1 of")
         server.process.terminate()
         assert process.wait(PATIENCE) == 3

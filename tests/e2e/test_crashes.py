@@ -145,7 +145,9 @@ def test_another_revision_begins_anew_unless_the_scene_is_pinned(start_server, d
     server.kill()
     change_catalog(data, "UPDATE bakes SET revision = 1")
     change_catalog(data, "UPDATE jobs SET pinned_revision = 1 WHERE pinned_revision > 0")
-    for checkpoint in data.glob("bakes/*/checkpoint.zst"):  # The solver refuses another revision's; this one is its own.
+    for checkpoint in data.glob(
+        "bakes/*/checkpoint.zst"
+    ):  # The solver refuses another revision's; this one is its own.
         checkpoint.unlink()
     server = start_server("--data-dir", data)
     header = server.fetch(free, last_frame=0, allow_partial_summary=True).header

@@ -89,7 +89,14 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
             if None in faults:
                 break
     print(f"{faults.index(None)} faults")
-    for call in ["write .*-wal", "sync .*-wal", "write .*data", "sync .*index", "rename .*scene", "rename .*checkpoint"]:
+    for call in [
+        "write .*-wal",
+        "sync .*-wal",
+        "write .*data",
+        "sync .*index",
+        "rename .*scene",
+        "rename .*checkpoint",
+    ]:
         assert any(re.match(call, fault or "") for fault in faults), call
 
 

@@ -92,7 +92,13 @@ def test_the_key_ignores_how_a_scene_is_written_but_not_what_it_says(server):
     spelt_out["shapes"] = dict(reversed(named.items()))
     spelt_out["bodies"][0].update(mass=1, friction=0.5, scale=[1, 1, 1])
     assert key(plain) == key(spelt_out)
-    others = [drop(), drop(to=2.5), drop(first_frame=1), drop(substeps=21), {**drop(), "bodies": [ball("b", [0, 0, 1])]}]
+    others = [
+        drop(),
+        drop(to=2.5),
+        drop(first_frame=1),
+        drop(substeps=21),
+        {**drop(), "bodies": [ball("b", [0, 0, 1])]},
+    ]
     assert len({key(scene) for scene in [plain, *others]}) == 6
 
 
@@ -107,7 +113,9 @@ def test_a_divergence_is_not_solved_twice_either(server):
 def test_the_highest_priority_starts_first_and_a_sharer_lends_its_own(start_server):
     server = start_server("--workers", 1)
     blocker = server.submit(endless())
-    low, old, new, high, lent = (server.submit(drop(to=k), run={"priority": p}) for k, p in enumerate([-1, 0, 0, 5, -9]))
+    low, old, new, high, lent = (
+        server.submit(drop(to=k), run={"priority": p}) for k, p in enumerate([-1, 0, 0, 5, -9])
+    )
     server.submit(drop(to=4), run={"priority": 3})
     server.rpc("CancelJob", job_id=blocker)
     server.wait_for_state(low, "succeeded")

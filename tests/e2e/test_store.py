@@ -49,7 +49,9 @@ def test_the_manual_is_enough_to_read_a_frame():
     job = next(job for job in json.loads((STORED / "expected.json").read_text()) if job["request_id"] == "finished")
     folder, count, frames = STORED / "data/bakes/1", len(job["scene"]["bodies"]), []
     records = (folder / "frames.data").read_bytes()
-    for base, changes, base_size, changes_size, _ in struct.iter_unpack("<qqIIQ", (folder / "frames.index").read_bytes()):
+    for base, changes, base_size, changes_size, _ in struct.iter_unpack(
+        "<qqIIQ", (folder / "frames.index").read_bytes()
+    ):
         frames.append(np.zeros((count, 128), np.uint8))
         for packed in filter(None, [records[base : base + base_size], records[changes : changes + changes_size]]):
             mask, planes = np.split(np.frombuffer(zstandard.decompress(packed), np.uint8), [(count + 7) // 8])
@@ -129,4 +131,7 @@ def test_a_quota_that_is_all_in_use_refuses_new_bakes_and_fails_one_that_could_n
     queued = server.submit({"bodies": [ball(f"{i}", at) for i, at in enumerate(noisy)]})
     code, message = failure(lambda: server.submit(drop()))
     assert (code, "--quota" in message) == (Code.RESOURCE_EXHAUSTED, True)
-    assert [server.job(job_id).state for job_id in (running, queued)] == [job_pb2.JOB_STATE_RUNNING, job_pb2.JOB_STATE_QUEUED]
+    assert [server.job(job_id).state for job_id in (running, queued)] == [
+        job_pb2.JOB_STATE_RUNNING,
+        job_pb2.JOB_STATE_QUEUED,
+    ]

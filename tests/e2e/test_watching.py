@@ -22,7 +22,9 @@ def test_each_line_is_json_and_a_jobs_id_finds_its_story(server):
 
 def test_the_text_format_is_for_people():
     done = run_server("--log-format", "text", "--data-dir", "/dev/null/a b")
-    assert re.fullmatch(r'\S+Z info tumble-server .* data_dir="/dev/null/a b"\n\S+Z error cannot make .*\n', done.stderr)
+    assert re.fullmatch(
+        r'\S+Z info tumble-server .* data_dir="/dev/null/a b"\n\S+Z error cannot make .*\n', done.stderr
+    )
 
 
 def test_metrics_count_the_work_and_the_manual_lists_each(start_server):
@@ -35,7 +37,13 @@ def test_metrics_count_the_work_and_the_manual_lists_each(start_server):
     server.submit(drop(to=1))
     wait_until(lambda: server.metrics()["tumble_bakes_queued"] == 1)
     metrics = {name.removeprefix("tumble_"): value for name, value in server.metrics().items() if "tumble_" in name}
-    expected = {"jobs_accepted_total": 4, "jobs_cached_total": 1, "bakes_succeeded_total": 1, "bakes_running": 1, "jobs": 2}
+    expected = {
+        "jobs_accepted_total": 4,
+        "jobs_cached_total": 1,
+        "bakes_succeeded_total": 1,
+        "bakes_running": 1,
+        "jobs": 2,
+    }
     expected |= {'calls_total{code="NOT_FOUND",method="StreamJob"}': 1, 'call_seconds_count{method="Bake"}': 2}
     assert {name: metrics[name] for name in expected} == expected
     assert metrics["sent_bytes_total"] > 2 * 61 * 128

@@ -181,8 +181,8 @@ inline constexpr int kDeepestShape = 16;  // Compounds and refs within each othe
 // Returns the scene's first fault as kInvalidScene. Takes time in proportion to the scene's size.
 TUMBLE_EXPORT Status Validate(const Scene& scene);
 
-// Hands `sink` the scene as bytes, a part at a time, for a cache key. Scenes with equal bytes have equal bakes. The bytes
-// are the same on any machine, and cannot be read back.
+// Hands `sink` the scene as bytes, a part at a time, for a cache key. Scenes with equal bytes have equal bakes. The
+// bytes are the same on any machine, and cannot be read back.
 using ByteSink = std::function<void(std::string_view bytes)>;
 TUMBLE_EXPORT void EncodeScene(const Scene& scene, const ByteSink& sink);
 

@@ -82,6 +82,11 @@ def test_service() -> None:
     ]
 
 
+def test_fetch() -> None:
+    _, *commands = rows(bench("fetch", "--count", "20", "--fetches", "3"))
+    assert [0 < float(middle) <= float(slowest) for _, middle, slowest in commands] == [True, True]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
