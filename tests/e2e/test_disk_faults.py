@@ -35,7 +35,8 @@ def fetch_patiently(server, job_id):
         try:
             return server.fetch(job_id)
         except grpc.RpcError as error:
-            assert error.code() in (Code.UNAVAILABLE, Code.RESOURCE_EXHAUSTED), error.details()
+            if error.code() not in (Code.UNAVAILABLE, Code.RESOURCE_EXHAUSTED):
+                pytest.fail(error.details())
             return None
 
     return wait_until(attempt)
