@@ -16,7 +16,8 @@ enum class ExitStatus : std::uint8_t {
 
 inline ExitStatus ExitStatusOf(const absl::Status& status) {
   if (status.ok()) return ExitStatus::kDone;
-  if (absl::IsInvalidArgument(status) || absl::IsOutOfRange(status)) return ExitStatus::kBadInput;
+  if (absl::IsInvalidArgument(status) || absl::IsOutOfRange(status) || absl::IsAlreadyExists(status))
+    return ExitStatus::kBadInput;
   if (absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) return ExitStatus::kRetry;
   return ExitStatus::kFailed;
 }

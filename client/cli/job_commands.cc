@@ -1,9 +1,7 @@
 // The commands that ask a server something, and print its answer.
 #include <absl/strings/ascii.h>
 
-#include <chrono>
 #include <functional>
-#include <thread>
 #include <utility>
 
 #include "client/cli/commands.h"
@@ -16,8 +14,6 @@ namespace tumble::client {
 namespace {
 
 using Text = absl::StatusOr<std::string>;
-
-constexpr auto kPollInterval = std::chrono::milliseconds(200);
 
 ExitStatus Ask(const Flags& flags, const std::function<Text(const Session&)>& ask) {
   const absl::StatusOr<Session> session = Session::Open(flags);
@@ -36,10 +32,6 @@ ExitStatus AskOfEach(const Flags& flags, const std::function<Text(const Session&
   return first;
 }
 
-bool IsUnfinished(const v1::Job& job) {
-  return job.state() == v1::JOB_STATE_QUEUED || job.state() == v1::JOB_STATE_RUNNING;
-}
-
 }  // namespace
 
 ExitStatus RunSubmit(const Flags& flags) {
@@ -51,6 +43,11 @@ ExitStatus RunSubmit(const Flags& flags) {
   request.set_request_id(flags.request_id);
   return Ask(flags, [&](const Session& session) -> Text {
     TUMBLE_TRY_ASSIGN(const v1::Job job, session->SubmitJob(request));
+    if (job.state() == v1::JOB_STATE_CANCELLED) {
+      Warn("the job with that --request-id is cancelled; delete it, or use another id");
+    } else if (job.state() == v1::JOB_STATE_FAILED) {
+      Warn("the job has failed: " + job.error().message());
+    }
     return flags.json ? JobJson(job) : job.id();
   });
 }
@@ -71,11 +68,8 @@ ExitStatus RunValidate(const Flags& flags) {
 ExitStatus RunStatus(const Flags& flags) {
   v1::Job job;
   const ExitStatus exit = Ask(flags, [&](const Session& session) -> Text {
-    while (true) {
-      TUMBLE_TRY_ASSIGN(job, session->GetJob(flags.job));
-      if (!flags.wait || !IsUnfinished(job)) return flags.json ? JobJson(job) : JobText(job);
-      std::this_thread::sleep_for(kPollInterval);
-    }
+    TUMBLE_TRY_ASSIGN(job, flags.wait ? session->WaitForJob(flags.job) : session->GetJob(flags.job));
+    return flags.json ? JobJson(job) : JobText(job);
   });
   if (exit != ExitStatus::kDone || !flags.wait || job.state() == v1::JOB_STATE_SUCCEEDED) return exit;
   return job.has_error() ? ExitStatusOf({static_cast<absl::StatusCode>(job.error().code()), ""}) : ExitStatus::kFailed;

@@ -29,12 +29,15 @@ std::string Printable(const std::string& text) {
 
 class Rows {
  public:
+  explicit Rows(int width) : width_(width) {}
+
   void Add(const std::string& name, const std::string& value) {
-    if (!value.empty()) absl::StrAppendFormat(&text_, "%s%-18s %s", text_.empty() ? "" : "\n", name, value);
+    if (!value.empty()) absl::StrAppendFormat(&text_, "%s%-*s %s", text_.empty() ? "" : "\n", width_, name, value);
   }
   const std::string& text() const { return text_; }
 
  private:
+  int width_;
   std::string text_;
 };
 
@@ -85,7 +88,7 @@ std::string StateWord(v1::JobState state) {
 }
 
 std::string JobText(const v1::Job& job) {
-  Rows rows;
+  Rows rows(16);
   rows.Add("job", job.id());
   rows.Add("label", Printable(job.label()));
   rows.Add("state", StateWord(job.state()) + (job.cached() ? ", on another job's bake" : ""));
@@ -109,7 +112,7 @@ std::string JobText(const v1::Job& job) {
 std::string JobJson(const v1::Job& job) { return ToJson(job).dump(); }
 
 std::string JobsTable(const std::vector<v1::Job>& jobs) {
-  if (jobs.empty()) return "There are no such jobs.";
+  if (jobs.empty()) return "No jobs.";
   constexpr absl::string_view kRow = "%-32s  %-9s  %11s  %7s  %-20s  %s";
   std::string text = absl::StrFormat(kRow, "JOB", "STATE", "FRAMES", "BODIES", "CREATED", "LABEL");
   for (const v1::Job& job : jobs) {
@@ -143,7 +146,7 @@ std::string ValidationJson(const v1::ValidateSceneResponse& answer) {
 }
 
 std::string InfoText(const v1::ServerInfo& info) {
-  Rows rows;
+  Rows rows(24);
   rows.Add("version",
            absl::StrCat(info.version(), ", solver revision ", info.solver_revision(), " on ", info.vector_target()));
   rows.Add("workers", absl::StrCat(info.workers(), ", with ", Count(info.threads(), "thread", "threads")));
@@ -153,11 +156,9 @@ std::string InfoText(const v1::ServerInfo& info) {
   rows.Add("limits", "(0 for a time or the quota is none)");
   const Json limits = ToJson(info.limits());
   for (const auto& [name, value] : limits.items()) {
-    absl::string_view subject = name;
-    const std::string amount = absl::ConsumeSuffix(&subject, "_bytes")     ? server::FormatBytes(value)
-                               : absl::ConsumeSuffix(&subject, "_seconds") ? server::FormatSeconds(value)
-                                                                           : value.dump();
-    rows.Add(absl::StrCat("  ", subject), amount);
+    rows.Add("  " + name, name.ends_with("_bytes")     ? server::FormatBytes(value)
+                          : name.ends_with("_seconds") ? server::FormatSeconds(value)
+                                                       : value.dump());
   }
   return rows.text();
 }

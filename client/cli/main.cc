@@ -11,6 +11,7 @@
 #include "server/app/process.h"
 #include "server/app/vector_bits_flag.h"
 #include "tumble/simulation.h"
+#include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
@@ -25,6 +26,8 @@ constexpr const char* kFooter = R"(Examples:
   export TUMBLE_SERVER=farm:50051
   job=$(tumble submit shot.json)
   tumble fetch "$job" -o part.npy --frames 20:29
+  tumble status "$job" --wait
+  tumble jobs --state running
 
 Exit status:
   0  done; a bake may be settled or not
@@ -38,12 +41,14 @@ enum class Where : std::uint8_t { kAnywhere, kOnServer };
 void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
   command.option_defaults()->group("Server (each may come from the environment: --tls-ca is TUMBLE_TLS_CA)");
   const auto add = [&command](const char* name, const char* kind, const char* variable, auto& value, const char* help) {
-    return command.add_option(name, value, help)->option_text(kind)->envname(variable);
+    return command.add_option(name, value, help)->option_text(kind)->envname(variable)->check(NotEmpty());
   };
   if (where == Where::kOnServer) {
-    add("--server", "HOST:PORT REQUIRED", "TUMBLE_SERVER", connect.server, "The server")->required()->check(NotEmpty());
+    add("--server", "HOST:PORT REQUIRED", "TUMBLE_SERVER", connect.server, "The server")->required();
   } else {
-    add("--server", "HOST:PORT", "TUMBLE_SERVER", connect.server, "Work there instead of in this process");
+    command.add_option("--server", connect.server, "Work there; if absent or empty, in this process")
+        ->option_text("HOST:PORT")
+        ->envname("TUMBLE_SERVER");
   }
   command.add_flag("--tls", connect.tls, "Use TLS; the next four imply it")->option_text(" ")->envname("TUMBLE_TLS");
   add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca,
@@ -55,6 +60,9 @@ void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
   command.add_flag("--allow-insecure", connect.allow_insecure, "Send it beyond loopback without TLS")
       ->option_text(" ")
       ->envname("TUMBLE_ALLOW_INSECURE");
+  add("--retry-seconds", "SECONDS", "TUMBLE_RETRY_SECONDS", connect.retry_seconds,
+      "How long to reconnect while waiting for a job; default: 30")
+      ->check(CLI::Range(0.0, 1e6));
   command.option_defaults()->group("Options");
 }
 
@@ -68,13 +76,17 @@ void AddJob(CLI::App& command, Flags& flags) {
 }
 
 void AddJobs(CLI::App& command, Flags& flags) {
-  command.add_option("job", flags.jobs, "What submit printed; may repeat")->option_text("ID REQUIRED")->required();
+  command.add_option("job", flags.jobs, "What submit printed; may repeat")
+      ->option_text("ID REQUIRED")
+      ->required()
+      ->check(NotEmpty());
 }
 
 void AddScene(CLI::App& command, Flags& flags) {
   command.add_option("scene", flags.scene, "A .json, .txtpb or .binpb file, or - for JSON on standard input")
       ->type_name("FILE")
-      ->required();
+      ->required()
+      ->check(NotEmpty());
   command.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")
       ->type_name("SECONDS")
       ->check(NotEmpty());
@@ -98,11 +110,6 @@ void AddOutputs(CLI::App& command, Flags& flags) {
       ->allow_extra_args(false)
       ->required();
   command.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
-  command.add_option("--retry-seconds", flags.connect.retry_seconds, "How long to reconnect after a drop; default: 30")
-      ->option_text("SECONDS")
-      ->envname("TUMBLE_RETRY_SECONDS")
-      ->check(NotEmpty())
-      ->check(CLI::Range(0.0, 1e6));
 }
 
 void ReadFrames(const std::string& text, Flags& flags) {
@@ -181,6 +188,18 @@ constexpr std::array<Command, 9> kCommands = {{
     {"info", "Show a server's version, load and limits", Where::kOnServer, AddJson, RunInfo},
 }};
 
+// CLI11 would only list the words that it did not expect, backwards.
+void RequireCommandFirst(const std::string& word) {
+  if (word == "-h" || word == "--help" || word == "--version") return;
+  std::string names;
+  for (const Command& command : kCommands) {
+    if (word == command.name) return;
+    names.append(names.empty() ? "" : ", ").append(command.name);
+  }
+  throw CLI::ValidationError(Quote(word) + " is not a command; begin with one of " + names +
+                             ", and put flags after it");
+}
+
 ExitStatus Main(int argc, char** argv) {
   server::ReserveStandardStreams();
   CLI::App app("Bakes rigid-body scenes into matrices, the same to the bit everywhere.", "tumble");
@@ -199,6 +218,7 @@ ExitStatus Main(int argc, char** argv) {
     AddConnection(described, command.where, flags[command.name].connect);
   }
   try {
+    if (argc > 1) RequireCommandFirst(argv[1]);
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::kDone : ExitStatus::kBadInput;

@@ -36,7 +36,7 @@ std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::strin
   return absl::StrCat(how, " to ", absl::StrJoin(outputs, ", "), "; ", DescribeEnd(outcome), ".");
 }
 
-std::string SummaryJson(const BakeOutcome& outcome) {
+std::string SummaryJson(const BakeOutcome& outcome, bool fetched) {
   const v1::Summary& summary = outcome.summary;
   nlohmann::ordered_json json = {{"frames", outcome.info.frame_count}, {"bodies", outcome.info.ids.size()},
                                  {"fps", outcome.header.fps()},        {"first_frame", outcome.info.first_frame},
@@ -44,6 +44,7 @@ std::string SummaryJson(const BakeOutcome& outcome) {
   if (summary.has_settled_frame()) json["settled_frame"] = summary.settled_frame();
   json["solve_seconds"] = summary.solve_seconds();
   json["checksum"] = summary.checksum();
+  if (fetched) json["range_checksum"] = outcome.range_checksum;
   json["solver_revision"] = outcome.header.solver_revision();
   json["cached"] = summary.cached();
   json["warnings"] = outcome.info.warnings;

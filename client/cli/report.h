@@ -14,7 +14,7 @@ std::string Count(std::size_t count, const char* one, const char* many);
 std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched);
 
 // One object for programs.
-std::string SummaryJson(const BakeOutcome& outcome);
+std::string SummaryJson(const BakeOutcome& outcome, bool fetched);
 
 // `"a", "b", "c" and 5 more still move`, for a bake that is not settled.
 std::string DescribeUnsettled(const BakeOutcome& outcome);

@@ -79,8 +79,9 @@ absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, const Stream& stre
 
 ExitStatus Report(const absl::StatusOr<BakeOutcome>& outcome, const Flags& flags) {
   if (!outcome.ok()) return Conclude(outcome.status(), flags);
-  const ExitStatus exit =
-      Conclude(flags.json ? SummaryJson(*outcome) : SummaryLine(*outcome, flags.outputs, !flags.job.empty()), flags);
+  const ExitStatus exit = Conclude(
+      flags.json ? SummaryJson(*outcome, !flags.job.empty()) : SummaryLine(*outcome, flags.outputs, !flags.job.empty()),
+      flags);
   if (exit != ExitStatus::kDone || !flags.require_settled || outcome->summary.settled()) return exit;
   std::cerr << "tumble: --require-settled is not met: " << DescribeUnsettled(*outcome) << '\n';
   return ExitStatus::kGateNotMet;

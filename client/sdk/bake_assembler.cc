@@ -104,6 +104,7 @@ absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
   }
   if (stream_.breaks.size() != summary.break_count()) return BrokenStream("breaks are missing");
   outcome_.breaks = std::move(stream_.breaks);
+  outcome_.range_checksum = checksum_.Hex();
   const std::string& mask = summary.unsettled_mask();
   for (std::size_t body = 0; body < std::min(outcome_.info.ids.size(), 8 * mask.size()); ++body) {
     if ((mask[body / 8] >> body % 8 & 1) != 0) outcome_.unsettled.push_back(outcome_.info.ids[body]);

@@ -18,6 +18,7 @@ struct BakeOutcome {
   v1::Summary summary;
   std::vector<std::string> unsettled;  // All of them.
   std::vector<v1::Break> breaks;
+  std::string range_checksum;  // Of the frames that were received.
 };
 
 // Puts the messages of a stream, and of those that carry on after it, together into whole frames. Fails with kDataLoss

@@ -7,9 +7,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
+#include <thread>
 
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
@@ -24,6 +23,7 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kFirstPause(0.05);
 constexpr Seconds kLongestPause(1);
+constexpr Seconds kPollInterval(0.2);
 
 // gRPC would refuse it with the status of a full server, which would be retried for ever.
 absl::Status CheckSize(const google::protobuf::Message& request) {
@@ -31,12 +31,22 @@ absl::Status CheckSize(const google::protobuf::Message& request) {
   return absl::InvalidArgumentError("is over the limit of 1 GiB as a message; bake it in parts, or with fewer keys");
 }
 
+absl::Status Interrupted() { return absl::CancelledError("interrupted"); }
+
 void Authorize(const Connection& connection, grpc::ClientContext& context) {
   if (!connection.token.empty()) context.AddMetadata("authorization", "Bearer " + connection.token);
 }
 
-// gRPC tells of a mismatch in TLS as it does of a server that is down.
-absl::Status Explain(const grpc::Status& ended, const Connection& connection) {
+bool EndedByServer(const grpc::ClientContext& context) {
+  return context.GetServerTrailingMetadata().contains(kEndedKey);
+}
+
+// gRPC tells of a mismatch in TLS as it does of a server that is down, and of a server that stops as of a cancelled
+// job.
+absl::Status Explain(const grpc::Status& ended, const grpc::ClientContext& context, const Connection& connection) {
+  if (ended.error_code() == grpc::StatusCode::CANCELLED && !EndedByServer(context)) {
+    return absl::UnavailableError("the server dropped the call, as it does when it stops");
+  }
   const absl::Status status(static_cast<absl::StatusCode>(ended.error_code()), ended.error_message());
   const auto says = [&status](const char* words) { return absl::StrContains(status.message(), words); };
   if (!absl::IsUnavailable(status) || !says("failed to connect")) return status;
@@ -61,7 +71,9 @@ absl::StatusOr<Response> Ask(const Connection& connection,
   Authorize(connection, context);
   const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
   Response response;
-  TUMBLE_TRY(Explain((Stub(connection.channel).*method)(&context, request, &response), connection));
+  const grpc::Status ended = (Stub(connection.channel).*method)(&context, request, &response);
+  if (stop.stop_requested()) return Interrupted();
+  TUMBLE_TRY(Explain(ended, context, connection));
   return response;
 }
 
@@ -95,18 +107,20 @@ Attempt ReadStream(const Connection& connection, Method method, Request& request
     if (taken.ok()) taken = assembler.Take(response);
     if (!taken.ok()) context.TryCancel();
   }
-  absl::Status status = Explain(stream->Finish(), connection);
-  if (!taken.ok() || status.ok() || stop.stop_requested()) return {taken.ok() ? status : taken, accepted};
-  if (accepted && !context.GetServerTrailingMetadata().contains(kEndedKey)) {
+  absl::Status status = Explain(stream->Finish(), context, connection);
+  if (stop.stop_requested()) return {Interrupted()};
+  if (!taken.ok() || status.ok()) return {taken};
+  if (accepted && !EndedByServer(context)) {
     status = absl::UnavailableError(absl::StrCat("the connection was lost: ", status.message()));
   }
-  return {status, accepted, absl::IsUnavailable(status)};
+  return {status, accepted, absl::IsUnavailable(status) || (!accepted && absl::IsResourceExhausted(status))};
 }
 
-void Pause(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+// Left alone, a channel looks at its connection only every few seconds.
+void Pause(const Connection& connection, Seconds time) {
+  const auto end = std::chrono::system_clock::now() + std::chrono::duration_cast<std::chrono::microseconds>(time);
+  connection.channel->WaitForConnected(end);
+  std::this_thread::sleep_until(end);
 }
 
 template <class Request, class Method>
@@ -130,7 +144,7 @@ absl::StatusOr<BakeOutcome> Follow(const Connection& connection, Method method, 
     }
     if (!attempt.dropped || !dropped_at || Clock::now() - *dropped_at >= patience) return attempt.status;
     if (pause == kFirstPause) receiver.NoteDrop(attempt.status);
-    Pause(pause, stop);
+    Pause(connection, pause);
     pause = std::min(2 * pause, kLongestPause);
     assembler.Resume(*request.mutable_stream());
   }
@@ -154,6 +168,21 @@ absl::StatusOr<v1::Job> Client::SubmitJob(const v1::SubmitJobRequest& request) c
 
 absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
   return Ask(connection_, &Stub::GetJob, About<v1::GetJobRequest>(id));
+}
+
+absl::StatusOr<v1::Job> Client::WaitForJob(const std::string& id) const {
+  std::optional<Clock::time_point> answered_at;
+  while (true) {
+    absl::StatusOr<v1::Job> job = GetJob(id);
+    if (job.ok()) {
+      if (job->state() != v1::JOB_STATE_QUEUED && job->state() != v1::JOB_STATE_RUNNING) return job;
+      answered_at = Clock::now();
+    } else if (!absl::IsUnavailable(job.status()) || !answered_at ||
+               Clock::now() - *answered_at >= Seconds(connection_.retry_seconds)) {
+      return job;
+    }
+    Pause(connection_, kPollInterval);
+  }
 }
 
 absl::StatusOr<v1::ListJobsResponse> Client::ListJobs(const v1::ListJobsRequest& request) const {

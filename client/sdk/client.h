@@ -25,6 +25,9 @@ class Client {
   absl::StatusOr<BakeOutcome> StreamJob(v1::StreamJobRequest request, BakeReceiver& receiver,
                                         const std::stop_token& stop = {}) const;
 
+  // Asks until the job has ended, through a restart too.
+  absl::StatusOr<v1::Job> WaitForJob(const std::string& id) const;
+
   absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request) const;
   absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;

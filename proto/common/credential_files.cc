@@ -1,6 +1,7 @@
 #include "proto/common/credential_files.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -18,6 +19,7 @@
 namespace tumble {
 namespace {
 
+constexpr const char* kTokenFlag = "--token-file";
 constexpr std::size_t kLargestFile = std::size_t{4} << 20U;
 constexpr std::size_t kLongestToken = 4096;  // Metadata takes 8 KiB in all.
 
@@ -32,7 +34,7 @@ absl::Status Refuse(const std::string& flag, const std::string& path, const std:
 absl::StatusOr<std::string> ReadSmallFile(const std::string& flag, const std::string& path) {
   const Owned<std::FILE> file(std::fopen(path.c_str(), "rbe"), [](std::FILE* open) { std::fclose(open); });
   // Someone may have given the secret itself for a path.
-  if (file == nullptr && errno == ENOENT && path.find_first_of("/.") == std::string::npos) {
+  if (file == nullptr && errno == ENOENT && (flag == kTokenFlag || absl::StrContains(path, "-----"))) {
     return absl::InvalidArgumentError(flag + ": there is no such file; give a path, not what the file holds");
   }
   std::string text(kLargestFile, '\0');
@@ -55,7 +57,7 @@ Owned<T> ParsePem(const std::string& text, T* (*read)(BIO*, T**, pem_password_cb
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
-  const std::string flag = "--token-file";
+  const std::string flag = kTokenFlag;
   TUMBLE_TRY_ASSIGN(const std::string text, ReadSmallFile(flag, path));
   std::vector<std::string> tokens;
   int number = 0;

@@ -11,7 +11,8 @@ inline constexpr std::int64_t kLargestRequest = std::int64_t{1} << 30U;
 // In a stream's initial metadata, once the server has taken the call on.
 inline constexpr const char* kAcceptedKey = "tumble-accepted";
 
-// In a stream's trailing metadata. A status without it comes from the network or a proxy, whatever its code.
+// In a stream's trailing metadata. No other call of ours ends with CANCELLED.
+// A status without it comes from the network or a proxy, whatever its code.
 inline constexpr const char* kEndedKey = "tumble-ended";
 
 }  // namespace tumble

@@ -127,8 +127,9 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const A
                      " is beyond loopback, so it needs --tls-cert and --tls-key, with --token-file or --tls-client-ca; "
                      "or, on a network that you trust, --allow-insecure"));
   }
-  TUMBLE_TRY_ASSIGN(grpc_server_credentials * transport,
-                    tls ? MakeTls(options) : grpc_insecure_server_credentials_create());
+  Log(LogLevel::kInfo, absl::StrCat("TLS is ", tls ? "on" : "off", "; client certificates are ",
+                                    guard.needs_certificate ? "" : "not ", "required; tokens: ", guard.tokens.size()));
+  TUMBLE_TRY_ASSIGN(auto* transport, tls ? MakeTls(options) : grpc_insecure_server_credentials_create());
   return std::make_shared<GuardedCredentials>(transport, std::move(guard));
 }
 

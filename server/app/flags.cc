@@ -93,7 +93,7 @@ void DescribeWork(CLI::App& app, Describer& add, Flags& flags) {
   add.Text("--data-dir", "DIR", flags.server.data_dir, "Where jobs outlive the process; default: a folder in TMPDIR");
   add.Size("--quota", jobs.limits.quota_bytes, "Past it, the least recently used bakes go; 0: none");
   add.Time("--retention", jobs.limits.retention_seconds, "How long an unused bake is kept; 0: for ever");
-  add.Time("--checkpoint-seconds", jobs.checkpoint_seconds, "The work that a crash may cost; 0: one frame");
+  add.Time("--checkpoint-interval", jobs.checkpoint_seconds, "The work that a crash may cost; 0: one frame");
 }
 
 void DescribeAccess(CLI::App& app, Describer& add, AccessOptions& access) {
@@ -123,9 +123,12 @@ void DescribeLimits(Describer& add, Limits& limits) {
 
 void DescribeWatching(CLI::App& app, Describer& add, Flags& flags) {
   add.Group("Logs and metrics");
-  add.Choice(
-      "--log-level", flags.log_level, "debug, info (the default), warn or error",
-      {{"debug", LogLevel::kDebug}, {"info", LogLevel::kInfo}, {"warn", LogLevel::kWarn}, {"error", LogLevel::kError}});
+  add.Choice("--log-level", flags.log_level, "debug, info (the default), warn or error",
+             {{"debug", LogLevel::kDebug},
+              {"info", LogLevel::kInfo},
+              {"warn", LogLevel::kWarn},
+              {"warning", LogLevel::kWarn},
+              {"error", LogLevel::kError}});
   add.Choice("--log-format", flags.log_format, "json or text; default: text on a terminal, and else json",
              {{"json", LogFormat::kJson}, {"text", LogFormat::kText}});
   add.Text("--metrics-listen", "HOST:PORT", flags.metrics_listen, "Serve Prometheus metrics there, at /metrics");
@@ -148,6 +151,24 @@ void AllowEnvironment(CLI::App& app) {
   }
 }
 
+// CLI11 takes an empty variable for an absent one, which would turn off the tokens or the data folder unseen. One with
+// an unknown name only earns a warning, since Kubernetes sets some for a service called tumble-server.
+std::vector<std::string> CheckEnvironment(CLI::App& app) {
+  std::vector<std::string> unknown;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const std::string name = text.substr(0, text.find('='));
+    if (!name.starts_with("TUMBLE_SERVER_")) continue;
+    const auto options = app.get_options([&name](const CLI::Option* option) { return option->get_envname() == name; });
+    if (options.empty()) {
+      unknown.push_back(name);
+    } else if (text == name + "=" && options[0]->empty()) {
+      throw CLI::ValidationError(name, "needs a value, but is empty");
+    }
+  }
+  return unknown;
+}
+
 }  // namespace
 
 std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
@@ -167,6 +188,7 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
   AllowEnvironment(app);
   try {
     app.parse(argc, argv);
+    flags.unknown_variables = CheckEnvironment(app);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }

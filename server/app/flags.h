@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "server/app/server.h"
 #include "server/observe/log.h"
@@ -18,6 +19,7 @@ struct Flags {
   double drain_seconds = 25;
   LogLevel log_level = LogLevel::kInfo;
   LogFormat log_format = LogFormat::kJson;
+  std::vector<std::string> unknown_variables;  // Those that look like ours.
 };
 
 // Reads the command line, and the environment for what is not on it. Returns an exit status if that is all there is to

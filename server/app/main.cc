@@ -53,6 +53,8 @@ absl::Status Serve(const Flags& flags) {
       absl::StrCat("tumble-server " TUMBLE_VERSION ", solver revision ", SolverRevision(), " on ", VectorTarget(), ", ",
                    jobs.workers, " workers, ", jobs.threads, " threads"),
       {{"data_dir", flags.server.data_dir}});
+  for (const std::string& name : flags.unknown_variables)
+    Log(LogLevel::kWarn, name + " stands for no flag, and is ignored");
   Metrics metrics;
   TUMBLE_TRY_ASSIGN(const std::unique_ptr<prometheus::Exposer> exposer, ServeMetrics(flags, metrics));
   TUMBLE_TRY_ASSIGN(std::unique_ptr<Server> server, Server::Start(flags.server, metrics));

@@ -63,6 +63,7 @@ std::optional<std::int64_t> ParseBytes(const std::string& text) {
 }
 
 std::optional<double> ParseSeconds(const std::string& text) {
+  if (std::ranges::any_of(text, absl::ascii_isupper)) return std::nullopt;  // "1M" may be meant as a month.
   constexpr double kMost = 1e9;  // Clocks that count nanoseconds can add this much.
   const std::optional<double> seconds = Parse(text, kSeconds, kMost);
   return seconds ? seconds : Parse(text, kOtherSeconds, kMost);

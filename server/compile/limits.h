@@ -21,6 +21,7 @@ struct Limits {
   double solve_seconds = 7 * 24 * 3600;
   std::int64_t queue_length = 10'000;
   std::int64_t open_calls = 2000;
+  std::int64_t waiting_request_bytes = 4 * kLargestRequest;
   std::int64_t quota_bytes = std::int64_t{100} << 30U;
   double retention_seconds = 30 * 24 * 3600;
 

@@ -7,7 +7,6 @@
 #include "server/compile/bake_key.h"
 #include "server/compile/check_limits.h"
 #include "server/jobs/describe.h"
-#include "server/jobs/eviction.h"
 #include "server/jobs/job_manager.h"
 #include "tumble/text.h"
 
@@ -63,6 +62,7 @@ absl::StatusOr<std::shared_ptr<Job>> JobManager::Admit(Submission& submission, b
     lock.unlock();
     const absl::Status created = draft->folder.Create(submission.message);
     lock.lock();
+    table_->NoteFailure(created);
     TUMBLE_TRY(created);
   }
   TUMBLE_TRY(Mend(bake, submission));
@@ -95,7 +95,7 @@ absl::Status JobManager::CheckRoom() {
   TUMBLE_TRY(scheduler_.CheckRoom());
   const std::int64_t quota = options_.limits.quota_bytes;
   const auto is_over = [&] { return quota > 0 && table_->bytes() > quota; };
-  if (is_over()) Evict(*table_, options_.limits, metrics_);
+  if (is_over()) MakeRoom(Urgency::kNewBake);
   if (!is_over()) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("bakes that are queued, being solved or being read fill the server's disk quota of ", quota,

@@ -115,6 +115,7 @@ v1::Limits DescribeLimits(const Limits& limits) {
   message.set_solve_seconds(limits.solve_seconds);
   message.set_queue_length(limits.queue_length);
   message.set_open_calls(limits.open_calls);
+  message.set_waiting_request_bytes(limits.waiting_request_bytes);
   message.set_quota_bytes(limits.quota_bytes);
   message.set_retention_seconds(limits.retention_seconds);
   return message;

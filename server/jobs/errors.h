@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <new>
+#include <type_traits>
 
 namespace tumble::server {
 
@@ -13,11 +14,16 @@ inline absl::Status ShuttingDownError() {
 
 inline absl::Status OutOfMemoryError() { return absl::ResourceExhaustedError("out of memory"); }
 
-// Returns what `work` does, or its exception as a status.
+// Returns the status of `work`, if it has one, or its exception as a status.
 template <class Work>
 absl::Status Guarded(const Work& work) {
   try {
-    return work();
+    if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
+      work();
+      return absl::OkStatus();
+    } else {
+      return work();
+    }
   } catch (const std::bad_alloc&) {
     return OutOfMemoryError();
   } catch (const std::exception& error) {

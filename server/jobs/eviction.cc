@@ -6,8 +6,8 @@
 namespace tumble::server {
 namespace {
 
-constexpr std::size_t kMostJobs = 1'000'000;  // Each takes memory, however small its bake.
-constexpr std::size_t kMostAtOnce = 100;      // Each is a commit, which other calls wait for.
+constexpr std::size_t kMostRecords = 1'000'000;  // Each job and bake takes memory, however small its files.
+constexpr std::size_t kMostAtOnce = 100;         // Each is a commit, which other calls wait for.
 
 bool IsIdle(const Bake& bake) { return bake.readers == 0 && bake.run == nullptr && !bake.Wanted(); }
 
@@ -19,27 +19,34 @@ bool IsUseless(const Bake& bake) {
 
 }  // namespace
 
-std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Metrics& metrics) {
-  const auto is_over = [&] {
-    return (limits.quota_bytes > 0 && table.bytes() > limits.quota_bytes) || table.jobs().size() > kMostJobs;
-  };
-  const auto has_expired = [&limits, now = Now()](const Bake& bake) {
-    return limits.retention_seconds > 0 && (now - bake.record.used_at) / 1000.0 > limits.retention_seconds;
+std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Urgency urgency, Metrics& metrics) {
+  const Bake* spared = nullptr;
+  // Null if it stays.
+  const auto reason_to_go = [&, now = Now()](const Bake& bake) -> const char* {
+    if (IsUseless(bake)) return "abandoned";
+    if (limits.retention_seconds > 0 && now - bake.record.used_at > 1000 * limits.retention_seconds) return "expired";
+    if (urgency == Urgency::kDiskFull && bake.jobs.empty()) return "the disk is full";
+    const bool over = (limits.quota_bytes > 0 && table.bytes() > limits.quota_bytes) ||
+                      std::max(table.jobs().size(), table.bakes().size()) > kMostRecords;
+    return over && &bake != spared ? "over the quota" : nullptr;
   };
   std::vector<std::shared_ptr<Bake>> idle;
   for (const auto& [number, bake] : table.bakes()) {
-    if ((is_over() || has_expired(*bake) || IsUseless(*bake)) && IsIdle(*bake)) idle.push_back(bake);
+    if (reason_to_go(*bake) != nullptr && IsIdle(*bake)) idle.push_back(bake);
   }
   std::ranges::stable_sort(idle, {}, [](const auto& bake) { return IsUseless(*bake) ? 0 : bake->record.used_at; });
+  if (urgency != Urgency::kNewBake && !idle.empty()) spared = idle.back().get();
 
   std::vector<std::shared_ptr<Bake>> evicted;
   for (const std::shared_ptr<Bake>& bake : idle) {
+    const char* reason = reason_to_go(*bake);
+    if (reason == nullptr) continue;
     const bool useless = IsUseless(*bake);
-    if (evicted.size() == kMostAtOnce || (!useless && !has_expired(*bake) && !is_over())) break;
-    if (!useless) bake->Tell(LogLevel::kInfo, has_expired(*bake) ? "evicting: expired" : "evicting: over the quota");
+    bake->Tell(useless ? LogLevel::kDebug : LogLevel::kInfo, std::string("evicting: ") + reason);
     if (!table.RemoveBake(*bake).ok()) break;
     if (!useless) metrics.Add(Count::kBakesEvicted);
     evicted.push_back(bake);
+    if (evicted.size() == kMostAtOnce) break;
   }
   return evicted;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -9,8 +10,14 @@
 
 namespace tumble::server {
 
+enum class Urgency : std::uint8_t {
+  kRoutine,   // The quota spares the bake that was used last, which may have just finished.
+  kNewBake,   // It does not.
+  kDiskFull,  // As kRoutine, but bakes without a job go too.
+};
+
 // Removes the bakes that have expired or are of no use, and then the least recently used until the rest fit. Never one
 // that is queued, being solved or being read. Their files go when the result does.
-std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Metrics& metrics);
+std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Urgency urgency, Metrics& metrics);
 
 }  // namespace tumble::server

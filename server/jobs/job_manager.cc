@@ -9,7 +9,6 @@
 
 #include "proto/common/try.h"
 #include "server/jobs/describe.h"
-#include "server/jobs/eviction.h"
 #include "tumble/text.h"
 
 namespace tumble::server {
@@ -146,17 +145,27 @@ absl::StatusOr<std::shared_ptr<Job>> JobManager::Find(const std::string& id) con
 void JobManager::KeepHouse() {
   Lock lock(mutex_);
   while (!stopping_.wait_for(lock, kHousekeepingInterval, [this] { return stopped_; })) {
-    scheduler_.Tick();
-    std::vector<std::shared_ptr<Bake>> evicted = Evict(*table_, options_.limits, metrics_);
-    table_->StoreUses(kUseLag).IgnoreError();
-    metrics_.Set(Gauge::kBakesRunning, scheduler_.running());
-    metrics_.Set(Gauge::kBakesQueued, scheduler_.queued());
-    metrics_.Set(Gauge::kJobs, static_cast<double>(table_->jobs().size()));
-    metrics_.Set(Gauge::kStoredBytes, static_cast<double>(table_->bytes()));
+    Guarded([this] { Tidy(); }).IgnoreError();  // What is left undone is done the next time.
+    std::vector<std::shared_ptr<Bake>> evicted = std::move(evicted_);
+    evicted_.clear();
     lock.unlock();
     evicted.clear();
     lock.lock();
   }
+}
+
+void JobManager::Tidy() {
+  MakeRoom(table_->TakeDiskFull() ? Urgency::kDiskFull : Urgency::kRoutine);
+  scheduler_.Tick();
+  table_->StoreUses(kUseLag).IgnoreError();
+  metrics_.Set(Gauge::kBakesRunning, scheduler_.running());
+  metrics_.Set(Gauge::kBakesQueued, scheduler_.queued());
+  metrics_.Set(Gauge::kJobs, static_cast<double>(table_->jobs().size()));
+  metrics_.Set(Gauge::kStoredBytes, static_cast<double>(table_->bytes()));
+}
+
+void JobManager::MakeRoom(Urgency urgency) {
+  std::ranges::move(Evict(*table_, options_.limits, urgency, metrics_), std::back_inserter(evicted_));
 }
 
 void JobManager::Release(Job& job, bool owned) {
@@ -180,7 +189,7 @@ absl::Status JobManager::ReportDamage(const std::shared_ptr<Bake>& bake, int gen
   if (bake->record.revision != SolverRevision()) {
     bake->Tell(LogLevel::kError, std::string(damage.message()));
     return absl::DataLossError(absl::StrCat(damage.message(), ", and only solver revision ", bake->record.revision,
-                                            " could solve it again; submit the scene anew"));
+                                            " could solve it again; submit the scene as a new job"));
   }
   scheduler_.Repair(bake, damage);
   return absl::OkStatus();

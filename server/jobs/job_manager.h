@@ -9,7 +9,9 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
+#include "server/jobs/eviction.h"
 #include "server/jobs/job_options.h"
 #include "server/jobs/job_table.h"
 #include "server/jobs/reading.h"
@@ -74,6 +76,8 @@ class JobManager {
   absl::Status Mend(const std::shared_ptr<Bake>& bake, const Submission& submission);
   absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& id) const;
   void KeepHouse();
+  void Tidy();
+  void MakeRoom(Urgency urgency);
 
   void Release(Job& job, bool owned);
   absl::Status ReportDamage(const std::shared_ptr<Bake>& bake, int generation, const absl::Status& damage);
@@ -84,6 +88,7 @@ class JobManager {
   std::mutex mutex_;
   const std::unique_ptr<JobTable> table_;
   Scheduler scheduler_;
+  std::vector<std::shared_ptr<Bake>> evicted_;  // The housekeeper removes their files, without the lock.
   bool closed_ = false;
   bool stopped_ = false;
   std::condition_variable stopping_;

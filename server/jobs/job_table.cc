@@ -28,6 +28,7 @@ void BeginAnew(BakeRecord& bake) {
   bake.solve_seconds = 0;
   bake.crashes = 0;
   bake.checksum.clear();
+  bake.settled_frame.reset();
 }
 
 }  // namespace
@@ -129,7 +130,7 @@ absl::Status JobTable::RemoveJob(Job& job) {
 
 absl::Status JobTable::RemoveBake(Bake& bake) {
   absl::Status status = catalog_.RemoveBake(bake.record.number);
-  if (absl::IsResourceExhausted(status)) {  // Or a full disk could never be cleared.
+  if (IsDiskFull(status)) {  // Or a full disk could never be cleared.
     bake.folder.DiscardAllButScene();
     status = catalog_.RemoveBake(bake.record.number);
   }
@@ -159,6 +160,8 @@ void JobTable::Measure(Bake& bake) {
   bytes_ -= std::exchange(bake.bytes, bake.folder.Bytes());
   bytes_ += bake.bytes;
 }
+
+void JobTable::NoteFailure(const absl::Status& failure) { disk_full_ = disk_full_ || IsDiskFull(failure); }
 
 void JobTable::List(const std::shared_ptr<Bake>& bake) {
   bake->listed = true;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "server/jobs/bake.h"
 #include "server/store/catalog.h"
@@ -42,6 +43,10 @@ class JobTable {
 
   void Measure(Bake& bake);
 
+  // Remembers a failure that came from a full disk, until that is asked about.
+  void NoteFailure(const absl::Status& failure);
+  bool TakeDiskFull() { return std::exchange(disk_full_, false); }
+
   const std::map<std::int64_t, std::shared_ptr<Bake>>& bakes() const { return bakes_; }
   const std::map<std::int64_t, std::shared_ptr<Job>>& jobs() const { return jobs_; }
   std::int64_t bytes() const { return bytes_; }
@@ -65,6 +70,7 @@ class JobTable {
   std::int64_t last_bake_ = 0;
   std::int64_t last_job_ = 0;
   std::int64_t bytes_ = 0;
+  bool disk_full_ = false;
 };
 
 }  // namespace tumble::server

@@ -48,6 +48,7 @@ absl::StatusOr<std::optional<std::span<const Matrix>>> Reading::Read(const FeedS
 }
 
 absl::StatusOr<bool> Reading::ReadScene(std::string& bytes) {
+  if (job_->ended && absl::IsNotFound(job_->record.ending)) return job_->record.ending;
   const auto read = [&]() -> absl::Status {
     if (!scene_) {
       TUMBLE_TRY_ASSIGN(BlobReader opened, BlobReader::Open(job_->bake->folder.PathOf(Blob::kScene)));

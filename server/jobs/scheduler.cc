@@ -15,6 +15,8 @@ namespace {
 
 // A bake that ends the process, as by taking all its memory, must not do so at every start for ever.
 constexpr int kMostCrashes = 25;
+constexpr int kSuspectCrashes =
+    2;  // From then on nothing starts beside it until its checkpoint, or all would share the blame.
 
 constexpr auto kFirstRetry = std::chrono::milliseconds(200);
 constexpr int kRetryDoublings = 6;
@@ -121,7 +123,8 @@ void Scheduler::Stop(std::unique_lock<std::mutex>& lock) {
 }
 
 void Scheduler::Dispatch(const Bake* owner, std::optional<Scene> scene) {
-  while (!stopping_ && running() < options_.workers) {
+  const auto is_suspect = [](const auto& entry) { return entry.second->record.crashes > kSuspectCrashes; };
+  while (!stopping_ && running() < options_.workers && std::ranges::none_of(running_, is_suspect)) {
     const std::shared_ptr<Bake> bake = NextInLine();
     if (bake == nullptr) break;
     if (bake->record.crashes >= kMostCrashes) {
@@ -132,6 +135,7 @@ void Scheduler::Dispatch(const Bake* owner, std::optional<Scene> scene) {
     } else if (const absl::Status status = Start(bake, bake.get() == owner ? std::exchange(scene, {}) : std::nullopt);
                !status.ok()) {
       PutOff(*bake, status);
+      break;  // The rest would fare no better.
     }
   }
   for (const auto& [number, bake] : running_) {
@@ -187,11 +191,12 @@ absl::Status Scheduler::Start(const std::shared_ptr<Bake>& bake, std::optional<S
 void Scheduler::Work(const std::shared_ptr<Bake>& bake, Run& run) {
   absl::Status status = Guarded([&run] { return run.Solve(); });
   const std::lock_guard lock(mutex_);
-  if (bake->listed) Conclude(*bake, std::move(status));
+  // If memory runs out here, the bake is still wanted, and the next Tick() starts it again.
+  if (bake->listed) Guarded([&] { Conclude(*bake, std::move(status)); }).IgnoreError();
   bake->run = nullptr;
   running_.erase(bake->record.number);
   run_ended_.notify_all();
-  Reconsider(bake);
+  Guarded([&] { Reconsider(bake); }).IgnoreError();
 }
 
 void Scheduler::Conclude(Bake& bake, absl::Status status) {
@@ -245,6 +250,7 @@ void Scheduler::PutOff(Bake& bake, const absl::Status& cause) {
   bake.retry_at = Clock::now() + kFirstRetry * (1 << std::min(bake.setbacks++, kRetryDoublings));
   bake.Tell(LogLevel::kError, absl::StrCat("put off, to be tried again: ", cause.message()));
   metrics_.Add(Count::kBakesPutOff);
+  table_.NoteFailure(cause);
   bake.ShareFeed()->SetBack(bake.setback);
 }
 

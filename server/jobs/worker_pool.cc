@@ -5,6 +5,10 @@
 
 namespace tumble::server {
 
+WorkerPool::WorkerPool(int most_threads) : most_threads_(most_threads) {
+  workers_.emplace_back([this] { Work(); });
+}
+
 WorkerPool::~WorkerPool() {
   {
     const std::lock_guard lock(mutex_);
@@ -20,7 +24,7 @@ void WorkerPool::Post(std::function<void()> task) {
     try {
       workers_.emplace_back([this] { Work(); });
     } catch (const std::system_error&) {
-      if (workers_.empty()) throw;  // Otherwise the task only waits longer.
+      most_threads_ = static_cast<int>(workers_.size());  // The system has no more to give.
     }
   }
   queue_.push_back(std::move(task));

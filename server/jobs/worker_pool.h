@@ -12,7 +12,7 @@ namespace tumble::server {
 // Runs tasks in order of arrival, on threads that it starts as they are needed. Thread-safe.
 class WorkerPool {
  public:
-  explicit WorkerPool(int most_threads) : most_threads_(most_threads) {}
+  explicit WorkerPool(int most_threads);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
 
@@ -25,7 +25,7 @@ class WorkerPool {
  private:
   void Work();
 
-  const int most_threads_;
+  int most_threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> queue_;

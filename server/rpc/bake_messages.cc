@@ -146,7 +146,7 @@ void BakeMessages::MakeSummary(const FeedState& seen, v1::Summary& summary) {
 absl::StatusOr<Source::Step> SceneMessages::Next(grpc::ByteBuffer& message) {
   if (done_) return Step::kEnd;
   v1::GetSceneResponse response;
-  TUMBLE_TRY_ASSIGN(done_, reading_->ReadScene(*response.mutable_part()));
+  TUMBLE_TRY_ASSIGN(done_, reading_->ReadScene(*response.mutable_data()));
   TUMBLE_TRY(Serialize(response, message));
   return Step::kMessage;
 }

@@ -28,25 +28,21 @@ constexpr int kSceneThreads = 4;
 constexpr int kValidationThreads = 2;  // Apart, for each holds a whole simulation, and must not hold up submissions.
 constexpr int kQuickThreads = 4;
 
-// Counts the calls that may last long or hold much. gRPC keeps a request's bytes until its call ends.
+// Counts the calls that may last long, and the bytes of the requests that wait to be read.
 class OpenCalls {
  public:
-  OpenCalls(std::int64_t most, Metrics& metrics) : most_(most), metrics_(metrics) {}
+  OpenCalls(const Limits& limits, Metrics& metrics) : limits_(limits), metrics_(metrics) {}
 
   void Admit(std::int64_t bytes, CallPlan& plan) {
-    constexpr std::int64_t kMostBytes = 4 * kLargestRequest;
     const std::lock_guard lock(mutex_);
-    if (count_ >= most_) {
+    if (count_ >= limits_.open_calls) {
       plan.refusal = absl::ResourceExhaustedError(
           absl::StrCat("the server has ", count_, " calls open (--max-open-calls); try again later"));
-    } else if (bytes_ + bytes > kMostBytes) {
-      plan.refusal = absl::ResourceExhaustedError("the server holds too many large requests; try again later");
+    } else if (bytes_ + bytes > limits_.waiting_request_bytes) {
+      plan.refusal = absl::ResourceExhaustedError("the server has too many large scenes to read; try again later");
     } else {
-      Change(1, bytes);
-      plan.hold = std::shared_ptr<void>(nullptr, [this, bytes](void*) {
-        const std::lock_guard ending(mutex_);
-        Change(-1, -bytes);
-      });
+      plan.hold = Hold(1, 0);
+      plan.request_hold = Hold(0, bytes);
     }
   }
 
@@ -56,13 +52,21 @@ class OpenCalls {
   }
 
  private:
+  std::shared_ptr<void> Hold(int calls, std::int64_t bytes) {
+    Change(calls, bytes);
+    return {nullptr, [this, calls, bytes](void*) {
+              const std::lock_guard lock(mutex_);
+              Change(-calls, -bytes);
+            }};
+  }
+
   void Change(int calls, std::int64_t bytes) {
     count_ += calls;
     bytes_ += bytes;
     metrics_.Set(Gauge::kOpenCalls, count_);
   }
 
-  const std::int64_t most_;
+  const Limits& limits_;
   Metrics& metrics_;
   mutable std::mutex mutex_;
   int count_ = 0;
@@ -77,7 +81,7 @@ class OpenCalls {
 class BakeService::Methods final : public RawService {
  public:
   Methods(JobManager& jobs, int senders, Metrics& metrics)
-      : jobs_(jobs), metrics_(metrics), open_(jobs.limits().open_calls, metrics), senders_(senders) {}
+      : jobs_(jobs), metrics_(metrics), open_(jobs.limits(), metrics), senders_(senders) {}
 
   grpc::ServerWriteReactor<Bytes>* Bake(Context* context, const Bytes* request) override {
     return Stream("Bake", handlers::Bake, scenes_, *context, *request);
@@ -114,8 +118,10 @@ class BakeService::Methods final : public RawService {
 
  private:
   CallPlan Plan(const char* method, WorkerPool& pool, const Context& context, const Bytes& request, bool counts) {
-    CallPlan plan = {Call(method, request, context.peer(), jobs_.limits(), metrics_), pool};
-    if (counts) open_.Admit(static_cast<std::int64_t>(request.Length()), plan);
+    const auto bytes = static_cast<std::int64_t>(request.Length());
+    // gRPC would keep the bytes until the call ends, which may take hours, but never looks at them again.
+    CallPlan plan = {Call(method, const_cast<Bytes&>(request), context.peer(), jobs_.limits(), metrics_), pool};
+    if (counts) open_.Admit(bytes, plan);
     return plan;
   }
 

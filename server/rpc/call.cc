@@ -20,9 +20,10 @@ constexpr std::size_t kLargestPlainRequest = std::size_t{1} << 16U;
 
 }  // namespace
 
-Call::Call(const char* method, const grpc::ByteBuffer& request, std::string peer, const Limits& limits,
-           Metrics& metrics)
-    : method_(method), request_(request), peer_(std::move(peer)), limits_(limits), metrics_(metrics) {}
+Call::Call(const char* method, grpc::ByteBuffer& request, std::string peer, const Limits& limits, Metrics& metrics)
+    : method_(method), peer_(std::move(peer)), limits_(limits), metrics_(metrics) {
+  request_.Swap(&request);
+}
 
 absl::Status Call::Parse(google::protobuf::Message& request) {
   const google::protobuf::Descriptor& type = *request.GetDescriptor();

@@ -21,7 +21,8 @@ namespace tumble::server {
 
 class Call {
  public:
-  Call(const char* method, const grpc::ByteBuffer& request, std::string peer, const Limits& limits, Metrics& metrics);
+  // Takes the bytes out of `request`.
+  Call(const char* method, grpc::ByteBuffer& request, std::string peer, const Limits& limits, Metrics& metrics);
 
   // Call once. Fails with kInvalidArgument if the request is malformed or past a limit, or has an unknown field outside
   // its scene.

@@ -44,6 +44,7 @@ class Stream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     plan_.pool.Post([this, open = std::move(open)] {
       const absl::Status status = Guarded([&] { return Open(open); });
       if (!status.ok()) return End(status);
+      plan_.request_hold = nullptr;
       context_.AddInitialMetadata(kAcceptedKey, "1");
       StartSendInitialMetadata();
     });

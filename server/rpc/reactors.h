@@ -30,9 +30,10 @@ using OpenSource = std::function<absl::StatusOr<std::unique_ptr<Source>>(Call& c
 
 struct CallPlan {
   Call call;
-  WorkerPool& pool;            // Reads the request.
-  absl::Status refusal;        // If not OK, the call ends with it at once.
-  std::shared_ptr<void> hold;  // Kept until gRPC is done with the call.
+  WorkerPool& pool;                    // Reads the request.
+  absl::Status refusal;                // If not OK, the call ends with it at once.
+  std::shared_ptr<void> hold;          // Kept until gRPC is done with the call.
+  std::shared_ptr<void> request_hold;  // The same, but a stream lets go once it has read its request.
 };
 
 // Each reactor frees itself when its call is done.

@@ -80,6 +80,8 @@ absl::StatusOr<Catalog> Catalog::Open(const std::string& path) {
   TUMBLE_TRY(database.Run("PRAGMA locking_mode = EXCLUSIVE"));
   TUMBLE_TRY(database.Run("PRAGMA journal_mode = WAL"));
   TUMBLE_TRY(database.Run("PRAGMA synchronous = FULL"));
+  // SQLite drops a damaged log without a word, so no commit stays in the log alone.
+  TUMBLE_TRY(database.Run("PRAGMA wal_autocheckpoint = 1"));
   std::string verdict;
   TUMBLE_TRY(database.Run("PRAGMA quick_check(1)", {}, [&verdict](Database::Row row) { verdict = row.Text(); }));
   if (verdict != "ok") return absl::DataLossError(path + " is damaged: " + verdict);

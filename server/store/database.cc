@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "proto/common/try.h"
+#include "server/store/file.h"
 
 namespace tumble::server {
 namespace {
@@ -72,7 +73,8 @@ absl::Status Database::Transaction(const std::function<absl::Status()>& work) {
 absl::Status Database::Check(int result) const {
   if (result == SQLITE_OK || result == SQLITE_DONE) return absl::OkStatus();
   const std::string message = "cannot use " + path_ + ": " + sqlite3_errmsg(connection_.get());
-  if (result == SQLITE_FULL || result == SQLITE_NOMEM) return absl::ResourceExhaustedError(message);
+  if (result == SQLITE_FULL) return DiskFull(message);
+  if (result == SQLITE_NOMEM) return absl::ResourceExhaustedError(message);
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) return absl::DataLossError(message);
   return absl::UnavailableError(message);
 }

@@ -15,10 +15,10 @@
 namespace tumble::server {
 namespace {
 
+constexpr const char* kDiskFullMark = "tumble/disk-full";
+
 absl::StatusCode CodeOf(int error) {
   switch (error) {
-    case ENOSPC:
-    case EDQUOT:
     case EFBIG:
     case EMFILE:
     case ENFILE:
@@ -35,13 +35,22 @@ absl::StatusCode CodeOf(int error) {
 absl::Status Check(std::int64_t result, const char* action, const Path& path) {
   if (result >= 0) return absl::OkStatus();
   const int error = errno;
-  return {CodeOf(error),
-          "cannot " + std::string(action) + " " + path.string() + ": " + std::generic_category().message(error)};
+  const std::string message =
+      "cannot " + std::string(action) + " " + path.string() + ": " + std::generic_category().message(error);
+  return error == ENOSPC || error == EDQUOT ? DiskFull(message) : absl::Status(CodeOf(error), message);
 }
 
 }  // namespace
 
 absl::Status Damaged(const Path& path) { return absl::DataLossError(path.string() + " is damaged or cut short"); }
+
+absl::Status DiskFull(const std::string& message) {
+  absl::Status status = absl::ResourceExhaustedError(message);
+  status.SetPayload(kDiskFullMark, {});
+  return status;
+}
+
+bool IsDiskFull(const absl::Status& status) { return status.GetPayload(kDiskFullMark).has_value(); }
 
 absl::StatusOr<File> File::Open(const Path& path, int flags) {
   constexpr mode_t kReadAndWrite = 0666;  // Less the umask.

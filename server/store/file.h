@@ -20,6 +20,10 @@ enum class Durability : std::uint8_t { kTemporary, kDurable };
 
 absl::Status Damaged(const Path& path);
 
+// The one kind of kResourceExhausted that removing files would help.
+absl::Status DiskFull(const std::string& message);
+bool IsDiskFull(const absl::Status& status);
+
 class File {
  public:
   // `flags` are open()'s.

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import grpc
 import numpy as np
+import pytest
 from google.protobuf import json_format, symbol_database
 
 from tumble.v1 import bake_service_pb2, job_pb2, scene_pb2
@@ -21,7 +22,8 @@ TUMBLE = Path(os.environ["TUMBLE_BIN"], "tumble")
 TUMBLE_SERVER = TUMBLE.with_name("tumble-server")
 PATIENCE = 120  # Seconds before a test gives up on something that should take a moment.
 
-SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"  # Freed memory is then held back, so its peak says nothing.
+SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"
+weighs_memory = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer holds freed memory back")
 METHODS = bake_service_pb2.DESCRIPTOR.services_by_name["BakeService"].methods_by_name
 
 for variable in [name for name in os.environ if name.startswith("TUMBLE_")]:

@@ -147,7 +147,7 @@ def test_listening_beyond_loopback_takes_credentials_or_a_flag(keys, host, flags
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--token-file", "./missing"], "No such file"),
+        (["--token-file", "a.b/s3cret"], "no such file"),
         (["--token-file", "empty"], "has no token"),
         (["--token-file", "spaced"], "line 1 is not a token"),
         (TLS[:2], "go together"),

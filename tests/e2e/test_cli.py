@@ -81,6 +81,7 @@ def test_require_settled_exits_with_4_but_writes_the_bake(output):
         (drop(), ["--threads", "0"], 2, "--threads"),
         (drop(), ["--vector-bits", "64"], 2, "--vector-bits: 64 not in {128,256,512}"),
         (drop(), ["--fast"], 2, "--fast"),
+        (drop(), ["--tls-ca", ""], 2, "--tls-ca: needs a value"),
         (drop(), ["--server", "nowhere"], 2, "HOST:PORT"),
         (drop(), ["-o", "out.abc"], 2, ".npy, .jsonl, .csv"),
         (drop(), ["-o", "missing/out.csv"], 2, "folder does not exist"),
@@ -112,6 +113,9 @@ def test_a_server_starts_no_more_threads_than_it_has_cores(start_server):
 
 def test_no_command_is_bad_usage():
     assert run().returncode == 2
+    for arguments in (["sumbit", "shot.json"], ["--server", "farm:1", "jobs"]):
+        done = run(*arguments)
+        assert (done.returncode, f'"{arguments[0]}" is not a command' in done.stderr) == (2, True)
 
 
 def test_a_full_disk_leaves_the_earlier_output(server, output):

@@ -12,15 +12,15 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import PATIENCE, SANITIZED, TUMBLE, drop, endless, failure, heap, reference, run_server, wait_until
+from harness import PATIENCE, SANITIZED, TUMBLE, Server, drop, endless, failure, heap, reference, run_server, wait_until
 from tumble.v1 import job_pb2
 
 SEED = int(os.environ.get("KILL_SEED", "0"))
-OFTEN = ("--checkpoint-seconds", 0, "--threads", 1)
+OFTEN = ("--checkpoint-interval", 0, "--threads", 1)
 
 
 def long_heap():
-    return heap(10, to=6) if SANITIZED else heap(60, to=8)
+    return heap(60, to=8)
 
 
 @contextlib.contextmanager
@@ -39,11 +39,12 @@ def run_until(server, job_id, frames):
         pass
 
 
+@pytest.mark.skipif(SANITIZED, reason="slow there, and the next test takes the same paths")
 def test_sigkill_at_twenty_seeded_moments_gives_the_unbroken_bake(start_server, tmp_path):
     matrices, summary = reference(long_heap(), tmp_path)
     chance, resumed = random.Random(SEED), 0
     for moment in range(20):
-        flags = ("--data-dir", tmp_path / f"data{moment}", "--checkpoint-seconds", chance.choice([0, 0, 0.01]))
+        flags = ("--data-dir", tmp_path / f"data{moment}", "--checkpoint-interval", chance.choice([0, 0, 0.01]))
         server = start_server(*flags, "--threads", chance.choice([1, 2]))
         job_id = server.submit(long_heap())
         run_until(server, job_id, chance.randrange(len(matrices)) if moment else 0)
@@ -63,11 +64,11 @@ def test_sigkill_at_twenty_seeded_moments_gives_the_unbroken_bake(start_server, 
 def test_one_client_carries_on_through_many_kills(start_server, data, tmp_path, command):
     matrices, summary = reference(long_heap(), tmp_path)
     (tmp_path / "shot.json").write_text(json.dumps(long_heap()))
-    server = start_server("--data-dir", data, "--workers", 1, *OFTEN)
+    server = start_server("--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0", *OFTEN)
     blocker = server.submit(endless())
     subject = server.submit(long_heap()) if command == "fetch" else tmp_path / "shot.json"
     with in_background(command, subject, "-o", tmp_path / "out.npy", "--json", "--server", server.address) as client:
-        wait_until(lambda: server.rpc("GetServerInfo").queued_bakes == 1)
+        wait_until(lambda: server.metrics()["tumble_open_calls"] == server.rpc("GetServerInfo").queued_bakes == 1)
         server.rpc("CancelJob", job_id=blocker)
         for frames in (20, 40, 60, 80):
             run_until(server, wait_until(lambda server=server: set(server.job_ids()) - {blocker}).pop(), frames)
@@ -80,16 +81,23 @@ def test_one_client_carries_on_through_many_kills(start_server, data, tmp_path, 
     assert server.log("^resumed")
 
 
-def test_a_client_that_waits_in_the_queue_reconnects_too(start_server, data, tmp_path):
-    flags = ("--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0")
+@pytest.mark.parametrize("end", [Server.kill, Server.stop])
+def test_clients_that_wait_for_a_queued_job_ride_out_a_restart(start_server, data, tmp_path, end):
+    flags = ("--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0", "--drain-seconds", 0)
     server = start_server(*flags)
     blocker, job_id = server.submit(endless()), server.submit(drop())
-    with in_background("fetch", job_id, "-o", tmp_path / "out.npy", "--server", server.address) as client:
+    reach = (job_id, "--server", server.address)
+    with (
+        in_background("fetch", *reach, "-o", tmp_path / "out.npy") as fetch,
+        in_background("status", *reach, "--wait") as status,
+    ):
         wait_until(lambda: server.metrics()["tumble_open_calls"] == 1)
-        server.job(job_id)
-        server.kill()
+        polls = 'tumble_calls_total{code="OK",method="GetJob"}'
+        earlier = server.metrics().get(polls, 0)
+        wait_until(lambda: server.metrics().get(polls, 0) > earlier + 1)
+        end(server)
         start_server(*flags, listen=server.address).rpc("CancelJob", job_id=blocker)
-        assert client.wait(PATIENCE) == 0
+        assert (fetch.wait(PATIENCE), status.wait(PATIENCE)) == (0, 0)
 
 
 def test_every_state_outlives_a_kill(start_server, data):
@@ -111,7 +119,7 @@ def test_every_state_outlives_a_kill(start_server, data):
 
 
 def test_sigterm_leaves_a_checkpoint_so_no_frame_is_solved_twice(start_server, data):
-    server = start_server("--data-dir", data, "--checkpoint-seconds", "1h")
+    server = start_server("--data-dir", data, "--checkpoint-interval", "1h")
     job_id = server.submit(heap(10, to=30_000))
     run_until(server, job_id, 10)
     server.stop()
@@ -124,16 +132,17 @@ def change_catalog(data, statement):
 
 
 def test_a_bake_that_keeps_killing_the_server_is_given_up(start_server, data):
-    server = start_server("--data-dir", data, "--checkpoint-seconds", "1h")
-    job_id = server.submit(endless())
+    server = start_server("--data-dir", data, "--checkpoint-interval", "1h")
+    job_id, neighbour = server.submit(endless()), server.submit(endless("other"))
     server.kill()
-    change_catalog(data, "UPDATE bakes SET crashes = crashes + 23")
-    server = start_server("--data-dir", data, "--checkpoint-seconds", "1h")
+    change_catalog(data, "UPDATE bakes SET crashes = 24")
+    server = start_server("--data-dir", data, "--checkpoint-interval", "1h")
     assert server.job(job_id).state == job_pb2.JOB_STATE_RUNNING
     server.kill()
     server = start_server("--data-dir", data)
     assert "the server died" in server.wait_for_state(job_id, "failed").error.message
-    server.wait_for_state(server.submit(endless()), "running")
+    assert server.job(neighbour).state == job_pb2.JOB_STATE_RUNNING
+    assert not server.rpc("SubmitJob", scene=endless()).HasField("error")
 
 
 def test_another_revision_begins_anew_unless_the_scene_is_pinned(start_server, data):

@@ -12,7 +12,7 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import SANITIZED, TUMBLE, Server, drop, failure, heap, reference, wait_until
+from harness import TUMBLE, Received, Server, drop, failure, heap, reference, wait_until
 from tumble.v1 import job_pb2
 
 Code = grpc.StatusCode
@@ -62,7 +62,7 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
     def fail_at(number):
         """Returns the call that failed, or None if there were not that many."""
         data = tmp_path / f"data{number}"
-        flags = ("--data-dir", data, "--checkpoint-seconds", 0)
+        flags = ("--data-dir", data, "--checkpoint-interval", 0)
         server = Server(tmp_path, *flags, env=faulty(data, at=number, kind=kind))
         try:
             promised = live_a_little(server, kind, matrices) if server.address else {}
@@ -103,7 +103,7 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
 
 def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, data):
     """A killed process loses nothing that it wrote, but a power cut does. So the order is checked."""
-    server = start_server("--data-dir", data, "--checkpoint-seconds", 0, env=faulty(data))
+    server = start_server("--data-dir", data, "--checkpoint-interval", 0, env=faulty(data))
     server.fetch(server.submit(SHORT))
     unsynced, commits = set(), 0
     for call, path in ((*line.split(), "")[:2] for line in trace(data)):
@@ -118,13 +118,13 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
         elif call == "write":
             unsynced.add(path)
     assert commits > 5
-    assert trace(data)[-1] == "sync /jobs.sqlite-wal"
+    assert not unsynced & {"/jobs.sqlite-wal", "/jobs.sqlite"}
 
 
 def test_a_full_disk_holds_jobs_up_and_loses_none(start_server, data, tmp_path):
     scene, full = heap(10, to=20), tmp_path / "full"
     scene["settings"]["freeze"] = {"enabled": False}
-    flags = ("--data-dir", data, "--checkpoint-seconds", 0)
+    flags = ("--data-dir", data, "--checkpoint-interval", 0)
     server = start_server(*flags, env=faulty(data, full=full))
     stored = server.submit(drop())
     checksum = server.fetch(stored).summary.checksum
@@ -145,6 +145,24 @@ def test_a_full_disk_holds_jobs_up_and_loses_none(start_server, data, tmp_path):
     assert server.job_ids() == [job_id, stored]
 
 
+def test_a_full_disk_evicts_the_bakes_that_no_job_holds(start_server, data, tmp_path):
+    server = start_server("--data-dir", data, env=faulty(data, full=tmp_path / "full"))
+    server.fetch(server.submit(drop()))
+    Received(server.call(drop(to=1)))
+    (tmp_path / "full").touch()
+    assert failure(server.call(drop(to=3)))[0] == Code.RESOURCE_EXHAUSTED
+    wait_until(lambda: [folder.name for folder in (data / "bakes").iterdir()] == ["1"])
+
+
+def test_no_job_depends_on_the_catalogs_log(start_server, data):
+    server = start_server("--data-dir", data)
+    job_id = server.submit(drop())
+    server.fetch(job_id)
+    server.kill()
+    (data / "jobs.sqlite-wal").unlink()
+    assert start_server("--data-dir", data).job(job_id).state == job_pb2.JOB_STATE_SUCCEEDED
+
+
 def flip(path, chance):
     content = bytearray(path.read_bytes())
     content[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
@@ -153,7 +171,7 @@ def flip(path, chance):
 
 @pytest.mark.parametrize("name", ["frames.data", "frames.index", "outline.zst"])
 def test_a_damaged_file_is_solved_again_behind_the_stream(start_server, data, tmp_path, name):
-    scene, chance = heap(10, to=0.5 if SANITIZED else 2), random.Random(name)
+    scene, chance = heap(10, to=2), random.Random(name)
     matrices, summary = reference(scene, tmp_path)
     server = start_server("--data-dir", data)
     job_id, path = server.submit(scene), data / "bakes/1" / name
@@ -164,13 +182,13 @@ def test_a_damaged_file_is_solved_again_behind_the_stream(start_server, data, tm
             for got in pool.map(server.fetch, [job_id] * 3):
                 assert np.array_equal(got.matrices, matrices)
                 assert got.summary.checksum == summary["checksum"]
-    assert 10 <= len(server.log("solving the bake again")) <= 14  # A few bits mean nothing.
+    assert 5 <= len(server.log("solving the bake again")) <= 14  # Some bits mean nothing, as in an unused offset.
 
 
 @pytest.mark.parametrize("name", ["frames.data", "frames.index", "checkpoint.zst"])
 def test_damage_to_an_unfinished_bake_only_costs_time(start_server, data, tmp_path, name):
     scene = heap(10, to=10)
-    server = start_server("--data-dir", data, "--checkpoint-seconds", 0)
+    server = start_server("--data-dir", data, "--checkpoint-interval", 0)
     job_id = server.submit(scene)
     server.fetch(job_id, last_frame=20, allow_partial_summary=True)
     server.rpc("CancelJob", job_id=job_id)

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import xxhash
 
 from harness import ball, drop, endless, reference, run
 
@@ -31,6 +32,7 @@ def test_fetch_writes_a_range_and_tells_of_the_whole_bake(server, tmp_path, fram
     assert np.array_equal(np.load(tmp_path / "part.npy"), matrices[rows])
     numbers = [json.loads(line)["frame"] for line in (tmp_path / "part.jsonl").read_text().splitlines()]
     assert numbers == list(range(-10, 51)[rows])
+    assert told["range_checksum"] == xxhash.xxh64(matrices[rows].tobytes()).hexdigest()
     assert (told["frames"], told["first_frame"]) == (len(numbers), numbers[0])
     assert (told["checksum"], told["settled_frame"]) == (summary["checksum"], summary["settled_frame"])
 

@@ -205,7 +205,7 @@ def test_a_scene_past_a_stock_clients_limit_comes_back_with_its_own_pin(server):
     scene = rain(5000, to=0, prefix="x" * 1000)
     pinned = {**scene, "solver_revision": server.rpc("GetServerInfo").solver_revision}
     for sent in (pinned, scene):
-        parts = [message.part for message in server.rpc("GetScene", job_id=server.submit(sent))]
+        parts = [message.data for message in server.rpc("GetScene", job_id=server.submit(sent))]
         assert scene_pb2.Scene.FromString(b"".join(parts)) == to_message(sent)
 
 

@@ -5,7 +5,7 @@ import json
 import grpc
 import pytest
 
-from harness import PATIENCE, SANITIZED, Received, ball, drop, endless, failure, rain, wait_until
+from harness import PATIENCE, Received, ball, drop, endless, failure, rain, wait_until, weighs_memory
 
 Code = grpc.StatusCode
 
@@ -83,11 +83,12 @@ def wrapped(number, content):
 
 
 @pytest.mark.parametrize(("entry", "flag"), [(b"\x12\x00", "bodies"), (b"\x42\x00", "joints"), (b"\x7a\x00", "items")])
+@weighs_memory
 def test_a_small_request_that_would_fill_the_memory_is_refused_unbuilt(server, entry, flag):
     request = wrapped(1, entry * 21_000_000)
     code, message = failure(server.channel.unary_stream("/tumble.v1.BakeService/Bake")(request, timeout=PATIENCE))
     assert (code, f"--max-{flag}" in message) == (Code.INVALID_ARGUMENT, True)
-    assert SANITIZED or server.memory_mib() < 200
+    assert server.memory_mib() < 200
 
 
 def test_nesting_past_the_parsers_own_limit_names_its_cause(server):
@@ -120,7 +121,7 @@ def test_a_server_full_of_streams_can_still_be_told_to_cancel(start_server):
     wait_until(lambda: server.cli("submit", "-", input=json.dumps(drop())).returncode == 0)
 
 
-@pytest.mark.skipif(SANITIZED, reason="takes minutes there")
+@weighs_memory
 @pytest.mark.parametrize("shape", [{"sphere": {"radius": 0.5}}, {"box": {"half": [1, 1, 1]}}])
 def test_a_hundred_thousand_bodies_at_the_origin_are_refused(server, shape):
     crowd = {"bodies": [{"id": f"{i}", "shape": shape} for i in range(100_000)]}

@@ -25,7 +25,7 @@ def test_two_hundred_clients_get_right_answers_from_a_server_of_bounded_size(sta
         first, pause = chance.randrange(5), chance.choice([0, 0, 0.05])
         last = chance.choice([None, None, None, chance.randrange(FRAMES)])
         with server.connect() as channel:
-            if chance.random() < 0.5:
+            if submits := chance.random() < 0.5:
                 stream = server.stream(server.submit(scenes[number % 4], channel=channel), channel, first_frame=first)
             else:
                 options = {"matrix_encoding": "MATRIX_ENCODING_BYTES", "first_frame": first}
@@ -39,7 +39,7 @@ def test_two_hundred_clients_get_right_answers_from_a_server_of_bounded_size(sta
                     assert np.array_equal(np.frombuffer(chunk.matrix_bytes), matrices[frame].ravel())
                     frame += 1
                 if last is not None and frame > last:
-                    server.rpc("CancelJob", job_id=header.job_id) if number % 2 else stream.cancel()
+                    server.rpc("CancelJob", job_id=header.job_id) if submits and number % 2 else stream.cancel()
                     return False
                 time.sleep(pause)
             assert (frame, message.summary.checksum) == (FRAMES, summary["checksum"])

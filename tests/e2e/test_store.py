@@ -29,7 +29,7 @@ def test_the_stored_folder_of_version_1_opens_whole(start_server, data):
     revision = server.rpc("GetServerInfo").solver_revision
     assert server.job_ids() == [job["id"] for job in expected]
     for job in expected:
-        scene = scene_pb2.Scene.FromString(b"".join(part.part for part in server.rpc("GetScene", job_id=job["id"])))
+        scene = scene_pb2.Scene.FromString(b"".join(part.data for part in server.rpc("GetScene", job_id=job["id"])))
         assert scene == to_message(job["scene"])
         assert server.submit(job["scene"], request_id=job["request_id"]) == job["id"]
         if "code" in job:
@@ -108,6 +108,16 @@ def test_the_quota_evicts_the_least_recently_used(start_server, data):
     wait_until(lambda: server.job_ids() == [newest, used])
     assert failure(server.stream(unused))[0] == Code.NOT_FOUND
     wait_until(lambda: sum(path.stat().st_size for path in data.glob("bakes/*/*")) <= 2.5 * size)
+
+
+def test_the_quota_spares_a_bake_that_has_just_finished_until_another_needs_the_room(start_server):
+    server = start_server(
+        "--quota", finish(start_server(), heap(20, to=1)).stored_bytes - 100, "--metrics-listen", "127.0.0.1:0"
+    )
+    job = finish(server, heap(20, to=1))
+    wait_until(lambda: server.metrics()["tumble_stored_bytes"] == job.stored_bytes)
+    assert server.job_ids() == [job.id]
+    assert [server.submit(drop())] == server.job_ids()
 
 
 def test_retention_spares_what_is_queued_solved_or_read(start_server, data):

@@ -23,7 +23,7 @@ def test_each_line_is_json_and_a_jobs_id_finds_its_story(server):
 def test_the_text_format_is_for_people():
     done = run_server("--log-format", "text", "--data-dir", "/dev/null/a b")
     assert re.fullmatch(
-        r'\S+Z info tumble-server .* data_dir="/dev/null/a b"\n\S+Z error cannot make .*\n', done.stderr
+        r'\S+Z info tumble-server .* data_dir="/dev/null/a b"\n.*\n\S+Z error cannot make .*\n', done.stderr
     )
 
 
@@ -64,6 +64,12 @@ def test_the_command_line_wins_over_the_environment(start_server, data):
 def test_a_bad_value_in_the_environment_is_not_ignored(name, value):
     done = run_server(env={**os.environ, f"TUMBLE_SERVER_{name}": value})
     assert (done.returncode, name.lower().replace("_", "-") in done.stderr) == (2, True)
+
+
+def test_an_empty_variable_is_refused_and_a_misspelt_one_is_told_of(start_server):
+    done = run_server(env={**os.environ, "TUMBLE_SERVER_TOKEN_FILE": ""})
+    assert (done.returncode, "TUMBLE_SERVER_TOKEN_FILE: needs a value" in done.stderr) == (2, True)
+    assert start_server(env={**os.environ, "TUMBLE_SERVER_DATADIR": "data"}).log("DATADIR stands for no flag")
 
 
 @pytest.mark.parametrize("value", ["0", "false", "no"])

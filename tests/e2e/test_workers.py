@@ -8,7 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from harness import PATIENCE, Received, drop, endless, failure, heap, rain, run_server, to_message, wait_until
+from harness import (
+    PATIENCE,
+    Received,
+    drop,
+    endless,
+    failure,
+    heap,
+    rain,
+    run_server,
+    to_message,
+    wait_until,
+    weighs_memory,
+)
 from tumble.v1 import bake_service_pb2
 
 
@@ -52,6 +64,7 @@ def test_a_full_queue_refuses_and_a_cancelled_wait_makes_room(start_server):
     assert Received(next_in_line).summary.settled
 
 
+@weighs_memory
 def test_a_stalled_reader_costs_little_memory_and_no_worker(start_server):
     server = start_server("--workers", 1)
     before = server.memory_mib()
@@ -75,6 +88,7 @@ def test_many_clients_at_once_each_get_their_own_bake(start_server):
     assert checksums == checksums[:4] * 12
 
 
+@weighs_memory
 def test_checking_large_scenes_holds_up_no_other_call(server):
     request = bake_service_pb2.BakeRequest(scene=to_message(rain(1, to=1)))
     request.scene.bodies[0].id = ""  # Found only once all the bodies are read.
@@ -141,6 +155,7 @@ def test_a_busy_port_is_an_error(server, host):
         ["--quota", "lots"],
         ["--quota", "-1"],
         ["--retention", "3 weeks"],
+        ["--retention", "1M"],
         ["--max-request-size", "2G"],
         ["--metrics-listen", "9090"],
     ],
