@@ -42,6 +42,7 @@ endfunction()
 add_subdirectory(solver)
 if(NOT TUMBLE_SOLVER_ONLY)
   add_subdirectory(proto)
+  set(CMAKE_UNITY_BUILD ${TUMBLE_SANITIZE})  # That build is always a whole one, so it may as well be quick.
   add_subdirectory(server)
   add_subdirectory(client)
 endif()

@@ -81,7 +81,7 @@ class GuardedCredentials final : public grpc::ServerCredentials {
     const auto destroy = [](void* state) { delete static_cast<Guard*>(state); };
     grpc_server_credentials_set_auth_metadata_processor(transport,
                                                         {Guard::Process, destroy, new Guard(std::move(guard))});
-  }
+  }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): gRPC calls `destroy`.
   GuardedCredentials(const GuardedCredentials&) = delete;
   GuardedCredentials& operator=(const GuardedCredentials&) = delete;
   ~GuardedCredentials() override { grpc_server_credentials_release(transport_); }

@@ -17,29 +17,38 @@ bool IsUseless(const Bake& bake) {
          (!bake.Reusable() || (bake.record.state == BakeState::kUnfinished && bake.record.frames == 0));
 }
 
-}  // namespace
-
-std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Urgency urgency, Metrics& metrics) {
+struct Judge {
+  const JobTable& table;
+  const Limits& limits;
+  Urgency urgency;
+  Milliseconds now = Now();
   const Bake* spared = nullptr;
+
   // Null if it stays.
-  const auto reason_to_go = [&, now = Now()](const Bake& bake) -> const char* {
+  const char* ReasonToGo(const Bake& bake) const {
     if (IsUseless(bake)) return "abandoned";
     if (limits.retention_seconds > 0 && now - bake.record.used_at > 1000 * limits.retention_seconds) return "expired";
     if (urgency == Urgency::kDiskFull && bake.jobs.empty()) return "the disk is full";
     const bool over = (limits.quota_bytes > 0 && table.bytes() > limits.quota_bytes) ||
                       std::max(table.jobs().size(), table.bakes().size()) > kMostRecords;
     return over && &bake != spared ? "over the quota" : nullptr;
-  };
+  }
+};
+
+}  // namespace
+
+std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Urgency urgency, Metrics& metrics) {
+  Judge judge = {table, limits, urgency};
   std::vector<std::shared_ptr<Bake>> idle;
   for (const auto& [number, bake] : table.bakes()) {
-    if (reason_to_go(*bake) != nullptr && IsIdle(*bake)) idle.push_back(bake);
+    if (judge.ReasonToGo(*bake) != nullptr && IsIdle(*bake)) idle.push_back(bake);
   }
   std::ranges::stable_sort(idle, {}, [](const auto& bake) { return IsUseless(*bake) ? 0 : bake->record.used_at; });
-  if (urgency != Urgency::kNewBake && !idle.empty()) spared = idle.back().get();
+  if (urgency != Urgency::kNewBake && !idle.empty()) judge.spared = idle.back().get();
 
   std::vector<std::shared_ptr<Bake>> evicted;
   for (const std::shared_ptr<Bake>& bake : idle) {
-    const char* reason = reason_to_go(*bake);
+    const char* reason = judge.ReasonToGo(*bake);
     if (reason == nullptr) continue;
     const bool useless = IsUseless(*bake);
     bake->Tell(useless ? LogLevel::kDebug : LogLevel::kInfo, std::string("evicting: ") + reason);

@@ -26,7 +26,7 @@ Reading::~Reading() {
 
 absl::StatusOr<FeedState> Reading::Look() {
   if (job_->ended) return job_->record.ending;
-  const FeedState seen = feed_->Look();
+  FeedState seen = feed_->Look();
   if (!seen.unloaded) return seen;
   if (const absl::Status status = feed_->Load(job_->bake->folder); !status.ok()) TUMBLE_TRY(Report(seen, status));
   return feed_->Look();

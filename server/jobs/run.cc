@@ -159,7 +159,7 @@ absl::Status Run::Publish(const Simulation& simulation, FrameWriter& writer) {
 }
 
 // The frames reach the disk first, so that no checkpoint is ever ahead of them.
-absl::Status Run::Checkpoint(const Simulation& simulation, FrameWriter& writer) {
+absl::Status Run::Checkpoint(const Simulation& simulation, FrameWriter& writer) const {
   TUMBLE_TRY(writer.Sync(plan_.folder.durability()));
   Result<std::string> state = simulation.Save();
   TUMBLE_TRY(ToAbslStatus(state.status()));

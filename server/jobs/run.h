@@ -59,7 +59,7 @@ class Run {
   std::optional<Simulation> Resume(const Scene& scene, FrameEnd& end);
   absl::Status Advance(Simulation& simulation, FrameWriter& writer);
   absl::Status Publish(const Simulation& simulation, FrameWriter& writer);
-  absl::Status Checkpoint(const Simulation& simulation, FrameWriter& writer);
+  absl::Status Checkpoint(const Simulation& simulation, FrameWriter& writer) const;
   void AddSolveTime(Clock::time_point start);
 
   RunPlan plan_;

@@ -24,7 +24,7 @@ struct Grouping {
 constexpr std::array<Grouping, 5> kGroupings = {
     {{0.99999, 8}, {0.9994, 8}, {0.99, 16}, {0.94, 24}, {0.7, std::numeric_limits<std::size_t>::max()}}};
 
-struct Workspace {
+struct PatchWorkspace {
   std::vector<int> leaders;  // The first touch of each group.
   std::vector<int> groups;   // Of each touch.
   std::vector<ManifoldPoint> points;
@@ -32,7 +32,7 @@ struct Workspace {
   std::vector<bool> matched;                          // Of each former.
 };
 
-bool Group(const std::vector<Touch>& touches, const Grouping& grouping, Workspace& room) {
+bool Group(const std::vector<Touch>& touches, const Grouping& grouping, PatchWorkspace& room) {
   room.leaders.clear();
   room.groups.clear();
   for (const Touch& touch : touches) {
@@ -48,7 +48,7 @@ bool Group(const std::vector<Touch>& touches, const Grouping& grouping, Workspac
 }
 
 // By normal, and between equal normals by place. Each patch has its deepest point so far.
-void MatchFormers(const FormEncounter& encounter, std::span<Patch> patches, Workspace& room) {
+void MatchFormers(const FormEncounter& encounter, std::span<Patch> patches, PatchWorkspace& room) {
   room.matches.clear();
   for (int patch = 0; patch < std::ssize(patches); ++patch) {
     const Manifold& manifold = patches[patch].manifold;
@@ -144,7 +144,7 @@ void GatherPatches(const FormEncounter& encounter, Touches& touches, std::vector
     Patch& patch = patches.emplace_back(Patch{{touch.normal, touch.least_gap}, touch.meeting, continues ? 0 : kNone});
     return FillPatch(encounter, touches.PointsOf(touch), patch);
   }
-  thread_local Workspace room;
+  thread_local PatchWorkspace room;
   std::ranges::sort(touches.all, {}, [](const Touch& touch) { return std::pair(touch.least_gap, touch.begin); });
   for (const Grouping& grouping : kGroupings) {
     if (Group(touches.all, grouping, room)) break;

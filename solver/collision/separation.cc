@@ -17,7 +17,7 @@ constexpr double kLift = 1e-5;      // So they are lifted this far apart.
 constexpr double kShallow = 2e-3;   // A way out this short needs no second opinion...
 constexpr double kSunk = 0.02;      // ...or this short, if it is the way that two hulls came in.
 
-constexpr double kEndless = std::numeric_limits<double>::infinity();
+constexpr double kInfinite = std::numeric_limits<double>::infinity();
 constexpr double kSameWayCosine = 0.99;
 
 constexpr int kMostCorners = 64;
@@ -37,7 +37,7 @@ class Separator {
       : a_(a), b_(b), size_(search.size), far_(search.margin + a.radius + b.radius) {
     if (search.witness == nullptr || !HasWitness(a) || !HasWitness(b)) return;
     witness_ = search.witness;
-    far_ = kEndless;  // The best axis costs little more, and clears the pair for longer.
+    far_ = kInfinite;  // The best axis costs little more, and clears the pair for longer.
   }
 
   Separation Find(const Search& search) const {
@@ -94,7 +94,7 @@ class Separator {
   Separation Approach(Vec3 normal, Vec3 lift) const {
     const bool warm = witness_ != nullptr && witness_->count > 0;
     Simplex simplex(warm ? CornerAt(witness_->corners[0], lift) : CornerAlong(normal, lift));
-    Separation best = {normal, warm ? -kEndless : Dot(simplex.nearest().difference, normal)};
+    Separation best = {normal, warm ? -kInfinite : Dot(simplex.nearest().difference, normal)};
     for (int i = 1; warm && i < witness_->count; ++i) simplex.Add(CornerAt(witness_->corners[i], lift));
     for (int i = 0; i < kMostCorners && best.distance - Length(lift) <= far_; ++i) {
       const double distance = Length(simplex.nearest().difference);
@@ -107,7 +107,7 @@ class Separator {
       if (done || !simplex.Add(corner) || simplex.HoldsOrigin()) break;
     }
     if (witness_ != nullptr) *witness_ = simplex.ToWitness();
-    if (best.distance == -kEndless) return Along(best.normal);
+    if (best.distance == -kInfinite) return Along(best.normal);
     return {best.normal, best.distance - Dot(lift, best.normal), simplex.nearest().on_b};
   }
 
@@ -145,7 +145,7 @@ class Separator {
     ways = {Along(guess), Along(NormalizedOr(b_.origin - a_.origin, guess))};
     AddFaceNormals(a_, 1, ways);
     AddFaceNormals(b_, -1, ways);
-    Separation best = {guess, -kEndless};
+    Separation best = {guess, -kInfinite};
     for (int i = 0; i < kMostWays && !ways.empty() && best.distance < -kShallow * size_; ++i) {
       const auto way = std::ranges::max_element(ways, {}, &Separation::distance);
       const Separation found = Descend(*way);

@@ -8,7 +8,7 @@
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBlock = 32;  // Whose pairs are tested while they are in the cache.
+constexpr int kLooksPerBlock = 32;  // Whose pairs are tested while they are in the cache.
 
 // A ball whose weight is off centre. An outdated lever arm would rock it higher and higher.
 bool Rocks(const Bodies& bodies, int body) {
@@ -241,7 +241,7 @@ void ContactUpdater::TestPairs(int zone, const std::stop_token& stop) {
     return Either(!IsFresh(pair), IsShoved(pair));
   };
   for (std::span<const int> left = requested_[zone]; !left.empty();) {
-    const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBlock);
+    const std::size_t count = std::min<std::size_t>(left.size(), kLooksPerBlock);
     FindSuspects(left.first(count), suspects);
     left = left.subspan(count);
     Sift(suspects, needs_test);

@@ -10,8 +10,6 @@
 namespace tumble::test {
 namespace {
 
-constexpr Vec3 kZ = {0, 0, 1};
-
 // How far a unit acceleration has moved a body by `time`.
 double Travel(double time, double start, double duration) {
   return (Square(std::max(time - start, 0.0)) - Square(std::max(time - start - duration, 0.0))) / 2;

@@ -19,8 +19,6 @@ using enum JointType;
 
 TUMBLE_SEEDED_SUITE(Joints);
 
-constexpr Vec3 kY = {0, 1, 0};
-constexpr Vec3 kZ = {0, 0, 1};
 constexpr double kArmInertia = 1 + 0.26 / 3;  // About the origin.
 
 Prop Arm() { return Block({1, 0, 0}, {0.5, 0.1, 0.1}); }

@@ -13,6 +13,8 @@
 namespace tumble::test {
 
 inline constexpr double kG = kStandardGravity;
+inline constexpr Vec3 kY = {0, 1, 0};
+inline constexpr Vec3 kZ = {0, 0, 1};
 inline constexpr Quaternion kUpright = {0, 0, 0, 1};
 inline constexpr Lock kInXzPlane = {{false, true, false}, {true, false, true}};
 
