@@ -122,7 +122,7 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
 
 
 def test_a_full_disk_holds_jobs_up_and_loses_none(start_server, data, tmp_path):
-    scene, full = heap(10, to=20), tmp_path / "full"
+    scene, full = heap(10, to=60), tmp_path / "full"
     scene["settings"]["freeze"] = {"enabled": False}
     flags = ("--data-dir", data, "--checkpoint-interval", 0)
     server = start_server(*flags, env=faulty(data, full=full))
@@ -187,7 +187,7 @@ def test_a_damaged_file_is_solved_again_behind_the_stream(start_server, data, tm
 
 @pytest.mark.parametrize("name", ["frames.data", "frames.index", "checkpoint.zst"])
 def test_damage_to_an_unfinished_bake_only_costs_time(start_server, data, tmp_path, name):
-    scene = heap(10, to=10)
+    scene = heap(10, to=100)
     server = start_server("--data-dir", data, "--checkpoint-interval", 0)
     job_id = server.submit(scene)
     server.fetch(job_id, last_frame=20, allow_partial_summary=True)

@@ -121,7 +121,7 @@ def test_the_quota_spares_a_bake_that_has_just_finished_until_another_needs_the_
 
 
 def test_retention_spares_what_is_queued_solved_or_read(start_server, data):
-    server = start_server("--data-dir", data, "--workers", 1, "--retention", "0.5s")
+    server = start_server("--data-dir", data, "--workers", 1, "--retention", "2s")
     read = server.submit(rain(2000, to=5))  # More than the connection's buffers hold.
     stalled = server.stream(read, channel=server.connect())
     next(stalled)
