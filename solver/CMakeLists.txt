@@ -24,7 +24,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_options(tumble_solver_options INTERFACE -march=armv8-a+crypto)
 endif()
 if(TUMBLE_SANITIZE)
-  # One vector target, and none of the checks that keep every small vector in memory, or the tests would be too slow for CI.
+  # One vector target, and none of the checks that keep every small vector in memory: they are too slow for CI.
   target_compile_definitions(tumble_solver_options INTERFACE HWY_COMPILE_ONLY_STATIC)
   target_compile_options(tumble_solver_options INTERFACE
     -O1 -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
