@@ -9,6 +9,7 @@
 #include <openssl/pem.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -37,13 +38,17 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& flag, const std::st
   if (file == nullptr && errno == ENOENT && (flag == kTokenFlag || absl::StrContains(path, "-----"))) {
     return absl::InvalidArgumentError(flag + ": there is no such file; give a path, not what the file holds");
   }
-  std::string text(kLargestFile, '\0');
-  if (file != nullptr) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  std::string text;
+  std::array<char, 4096> block = {};
+  while (file != nullptr && text.size() < kLargestFile) {
+    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
+    text.append(block.data(), count);
+    if (count < block.size()) break;
+  }
   if (file == nullptr || std::ferror(file.get()) != 0) {
     return Refuse(flag, path, "cannot be read: " + std::generic_category().message(errno));
   }
-  if (text.size() == kLargestFile) return Refuse(flag, path, "is too large to be credentials");
-  text.shrink_to_fit();
+  if (text.size() >= kLargestFile) return Refuse(flag, path, "is too large to be credentials");
   return text;
 }
 

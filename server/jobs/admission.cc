@@ -50,7 +50,7 @@ absl::StatusOr<std::shared_ptr<Job>> JobManager::Admit(Submission& submission, b
   std::shared_ptr<Bake> bake;
   lock.lock();
   // Writing a scene takes a while, so it is done without the lock, and all is checked again after.
-  while (bake == nullptr) {
+  while (true) {
     if (closed_) return ShuttingDownError();
     TUMBLE_TRY_ASSIGN(std::shared_ptr<Job> repeated, FindRepeated(submission, record.scene_digest));
     if (repeated != nullptr) return repeated;
@@ -66,7 +66,7 @@ absl::StatusOr<std::shared_ptr<Job>> JobManager::Admit(Submission& submission, b
     TUMBLE_TRY(created);
   }
   TUMBLE_TRY(Mend(bake, submission));
-  submission.job.cached = bake != draft && !NeedsRun(bake.get());
+  submission.job.cached = !NeedsRun(bake.get());
   TUMBLE_TRY_ASSIGN(std::shared_ptr<Job> job, table_->AddJob(submission.job, attached, bake));
   metrics_.Add(Count::kJobsAccepted);
   if (job->record.cached) metrics_.Add(Count::kJobsCached);
@@ -93,13 +93,11 @@ absl::StatusOr<std::shared_ptr<Job>> JobManager::FindRepeated(const Submission& 
 
 absl::Status JobManager::CheckRoom() {
   TUMBLE_TRY(scheduler_.CheckRoom());
-  const std::int64_t quota = options_.limits.quota_bytes;
-  const auto is_over = [&] { return quota > 0 && table_->bytes() > quota; };
-  if (is_over()) MakeRoom(Urgency::kNewBake);
-  if (!is_over()) return absl::OkStatus();
+  if (IsOverQuota(*table_, limits())) MakeRoom(Urgency::kNewBake);
+  if (!IsOverQuota(*table_, limits())) return absl::OkStatus();
   return absl::ResourceExhaustedError(
-      absl::StrCat("bakes that are queued, being solved or being read fill the server's disk quota of ", quota,
-                   " bytes (--quota); try again later"));
+      absl::StrCat("bakes that are queued, being solved or being read fill the server's disk quota of ",
+                   limits().quota_bytes, " bytes (--quota); try again later"));
 }
 
 absl::Status JobManager::Mend(const std::shared_ptr<Bake>& bake, const Submission& submission) {

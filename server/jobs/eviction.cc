@@ -29,13 +29,16 @@ struct Judge {
     if (IsUseless(bake)) return "abandoned";
     if (limits.retention_seconds > 0 && now - bake.record.used_at > 1000 * limits.retention_seconds) return "expired";
     if (urgency == Urgency::kDiskFull && bake.jobs.empty()) return "the disk is full";
-    const bool over = (limits.quota_bytes > 0 && table.bytes() > limits.quota_bytes) ||
-                      std::max(table.jobs().size(), table.bakes().size()) > kMostRecords;
+    const bool over = IsOverQuota(table, limits) || std::max(table.jobs().size(), table.bakes().size()) > kMostRecords;
     return over && &bake != spared ? "over the quota" : nullptr;
   }
 };
 
 }  // namespace
+
+bool IsOverQuota(const JobTable& table, const Limits& limits) {
+  return limits.quota_bytes > 0 && table.bytes() > limits.quota_bytes;
+}
 
 std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Urgency urgency, Metrics& metrics) {
   Judge judge = {table, limits, urgency};

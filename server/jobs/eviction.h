@@ -16,6 +16,8 @@ enum class Urgency : std::uint8_t {
   kDiskFull,  // As kRoutine, but bakes without a job go too.
 };
 
+bool IsOverQuota(const JobTable& table, const Limits& limits);
+
 // Removes the bakes that have expired or are of no use, and then the least recently used until the rest fit. Never one
 // that is queued, being solved or being read. Their files go when the result does.
 std::vector<std::shared_ptr<Bake>> Evict(JobTable& table, const Limits& limits, Urgency urgency, Metrics& metrics);

@@ -146,8 +146,7 @@ void JobManager::KeepHouse() {
   Lock lock(mutex_);
   while (!stopping_.wait_for(lock, kHousekeepingInterval, [this] { return stopped_; })) {
     Guarded([this] { Tidy(); }).IgnoreError();  // What is left undone is done the next time.
-    std::vector<std::shared_ptr<Bake>> evicted = std::move(evicted_);
-    evicted_.clear();
+    std::vector<std::shared_ptr<Bake>> evicted = std::exchange(evicted_, {});
     lock.unlock();
     evicted.clear();
     lock.lock();

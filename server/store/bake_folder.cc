@@ -55,9 +55,6 @@ void BakeFolder::DiscardAllButScene() const {
   for (const char* name : {kFrameIndex, kFrameData}) unlink((path_ / name).c_str());
 }
 
-void BakeFolder::DiscardAll() const {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+void BakeFolder::DiscardAll() const { RemoveTree(path_); }
 
 }  // namespace tumble::server

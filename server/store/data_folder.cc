@@ -83,11 +83,6 @@ std::string TemporaryPrefix() {
   return absl::StrCat("tumble-", absl::Hex(Checksum::Of(std::as_bytes(std::span(host)), 0) >> 32U), "-");
 }
 
-void RemoveTree(const Path& folder) {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
-}
-
 void RemoveAbandoned(const Path& parent, const std::string& prefix) {
   for (const Path& entry : Entries(parent)) {
     struct stat facts = {};

@@ -111,6 +111,11 @@ absl::Status MakeFolder(const Path& folder, Durability durability) {
   return SyncFolder(folder.parent_path(), durability);
 }
 
+void RemoveTree(const Path& folder) {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+}
+
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability) {
   const Path draft = path.string() + ".new";
   TUMBLE_TRY_ASSIGN(const File file, File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));

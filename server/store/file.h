@@ -58,6 +58,9 @@ absl::Status SyncFolder(const Path& folder, Durability durability);
 // Makes the folder and those above it, unless they are there. The path must be absolute.
 absl::Status MakeFolder(const Path& folder, Durability durability);
 
+// Removes what it can of the folder and all in it.
+void RemoveTree(const Path& folder);
+
 // After a crash at any moment, `path` has its earlier content or all of `bytes`.
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability);
 
