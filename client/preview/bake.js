@@ -1,0 +1,97 @@
+// Reads the JSON that the command writes into the page. An array marked * is base64 of little-endian values.
+//
+//   title, upAxis ("y" or "z"), fps, firstFrame, frameCount, warnings
+//   origin        already subtracted from every position and from `ground`, to keep float32 precise
+//   ground        a height, or null
+//   settled       null if only a part of the bake is here; settledFrame is a frame number, or null
+//   ids, kinds    for each body; a kind is "active", "passive" or "bone"
+//   meshes        each {points*, triangles*, smooth}
+//   pieces        {bodies*, meshes*, matrices*}: a mesh placed in a body by a column-major 3x4 matrix
+//   poses         a Track of {positions*, rotations* (xyzw), moving*}
+//   stretches     a Track of {matrices*}: the column-major 3x3 scale, mirror and shear that precede the pose
+//
+// In all of the page, a "frame" counts from 0 and a "frame number" from firstFrame.
+
+function decode(Type, base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Type(bytes.buffer);
+}
+
+/** Each body's keys, of which the first is at frame 0. A key holds until the next. */
+class Track {
+  constructor(json, columns) {
+    this.starts = decode(Uint32Array, json.starts);
+    this.frames = decode(Uint32Array, json.frames);
+    for (const [name, Type] of Object.entries(columns)) this[name] = decode(Type, json[name]);
+  }
+
+  keyAt(body, frame) {
+    let low = this.starts[body];
+    let high = this.starts[body + 1] - 1;
+    while (low < high) {
+      const middle = (low + high + 1) >>> 1;
+      if (this.frames[middle] <= frame) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+}
+
+/** Sets a Matrix4 from three packed columns, with no translation. */
+function setColumns(matrix, values, at) {
+  const { elements } = matrix.identity();
+  for (let column = 0; column < 3; column++) {
+    for (let row = 0; row < 3; row++) elements[4 * column + row] = values[at++];
+  }
+  return matrix;
+}
+
+function readPieces(json) {
+  const meshes = decode(Uint32Array, json.meshes);
+  const matrices = decode(Float32Array, json.matrices);
+  const offset = new THREE.Vector3();
+  return Array.from(decode(Uint32Array, json.bodies), (body, i) => ({
+    body,
+    mesh: meshes[i],
+    matrix: setColumns(new THREE.Matrix4(), matrices, 12 * i).setPosition(offset.fromArray(matrices, 12 * i + 9)),
+  }));
+}
+
+export class Bake {
+  #position = new THREE.Vector3();
+  #rotation = new THREE.Quaternion();
+  #stretch = new THREE.Matrix4();
+
+  constructor(json) {
+    Object.assign(this, json);
+    this.bodyCount = json.ids.length;
+    this.lastFrame = json.frameCount - 1;
+    this.meshes = json.meshes.map(({ points, triangles, smooth }) => ({
+      points: decode(Float32Array, points),
+      triangles: decode(Uint32Array, triangles),
+      smooth,
+    }));
+    this.pieces = readPieces(json.pieces);
+    this.poses = new Track(json.poses, { positions: Float32Array, rotations: Int16Array, moving: Uint8Array });
+    this.stretches = new Track(json.stretches, { matrices: Float32Array });
+  }
+
+  isPassive(body) {
+    return this.kinds[body] === "passive";
+  }
+
+  isMoving(body, frame) {
+    return this.poses.moving[this.poses.keyAt(body, frame)] === 1;
+  }
+
+  matrixAt(body, frame, matrix) {
+    const key = this.poses.keyAt(body, frame);
+    setColumns(this.#stretch, this.stretches.matrices, 9 * this.stretches.keyAt(body, frame));
+    return matrix
+      .makeRotationFromQuaternion(this.#rotation.fromArray(this.poses.rotations, 4 * key).normalize())
+      .setPosition(this.#position.fromArray(this.poses.positions, 3 * key))
+      .multiply(this.#stretch);
+  }
+}

@@ -1,0 +1,59 @@
+import { LIGHTING_GLSL } from "./lighting.js";
+
+const GROUND_VERTEX_GLSL = `
+  out vec3 point;
+
+  void main() {
+    point = (modelMatrix * vec4(position, 1.0)).xyz;
+    gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0);
+  }
+`;
+
+const GROUND_FRAGMENT_GLSL = `
+  ${LIGHTING_GLSL}
+  uniform vec2 gridCorner;
+  uniform float gridCell;
+  in vec3 point;
+
+  float gridLines(float cell) {
+    vec2 cells = (point.xz - gridCorner) / cell;
+    vec2 perPixel = fwidth(cells);
+    vec2 lines = max(1.0 - abs(fract(cells + 0.5) - 0.5) / perPixel, 0.0);
+    return max(lines.x, lines.y) * (1.0 - smoothstep(0.02, 0.25, max(perPixel.x, perPixel.y)));
+  }
+
+  void main() {
+    float lines = max(0.45 * gridLines(gridCell), gridLines(10.0 * gridCell));
+    gl_FragColor = shade(vec3(0.055, 0.064, 0.08) * (1.0 + 1.2 * lines), 0.0, point, vec3(0.0, 1.0, 0.0));
+  }
+`;
+
+/** An endless plane that is not drawn from below. Its grid's cells are a power of ten of the scene's unit. */
+export class Ground {
+  #stage;
+  #grid = { gridCorner: { value: new THREE.Vector2() }, gridCell: { value: 1 } };
+
+  constructor(stage, lighting) {
+    this.#stage = stage;
+    const material = new THREE.ShaderMaterial({
+      uniforms: { ...lighting.uniforms, ...this.#grid },
+      vertexShader: GROUND_VERTEX_GLSL,
+      fragmentShader: GROUND_FRAGMENT_GLSL,
+      polygonOffset: true, // A face that lies on the ground wins.
+      polygonOffsetFactor: 1,
+      polygonOffsetUnits: 4,
+    });
+    this.mesh = new THREE.Mesh(new THREE.PlaneBufferGeometry(2, 2, 16, 16).rotateX(-Math.PI / 2), material);
+    this.mesh.visible = stage.ground !== null;
+    this.mesh.renderOrder = 1; // Last, to shade only what the bodies leave.
+  }
+
+  follow(rig) {
+    const { ground, scale, sceneOrigin } = this.#stage;
+    this.mesh.position.copy(rig.camera.position).setY(ground ?? 0);
+    this.mesh.scale.setScalar(rig.camera.far);
+    const cell = scale * 10 ** Math.round(Math.log10(rig.distance / scale / 25));
+    this.#grid.gridCell.value = cell;
+    this.#grid.gridCorner.value.set(sceneOrigin.x % (10 * cell), sceneOrigin.z % (10 * cell));
+  }
+}

@@ -1,0 +1,71 @@
+import { LIGHTING_GLSL } from "./lighting.js";
+import { PIECE_GLSL } from "./piece_table.js";
+
+const BODY_VERTEX_GLSL = `
+  ${PIECE_GLSL}
+  centroid out vec3 smoothNormal;
+  out vec3 fromEye;
+  flat out vec3 tint;
+
+  void main() {
+    mat4x3 matrix = pieceMatrix();
+    // The cofactors keep a normal upright under shear. Scaling first keeps them within float32.
+    mat3 m = mat3(matrix) / max(length(matrix[0]) + length(matrix[1]) + length(matrix[2]), 1e-30);
+    smoothNormal = mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1])) * normal;
+    smoothNormal /= max(length(smoothNormal), 1e-30);
+    tint = pieceColor();
+    vec3 point = matrix * vec4(position, 1.0);
+    fromEye = point - cameraPosition;
+    gl_Position = projectionMatrix * vec4(mat3(viewMatrix) * fromEye, 1.0);
+  }
+`;
+
+const BODY_FRAGMENT_GLSL = `
+  ${LIGHTING_GLSL}
+  centroid in vec3 smoothNormal;
+  in vec3 fromEye;
+  flat in vec3 tint;
+
+  void main() {
+    // This faces the camera whatever the winding, so mirrored pieces and the backs of open meshes are lit alike.
+    vec3 normal = normalize(cross(normalize(dFdx(fromEye)), normalize(dFdy(fromEye))));
+    float agreement = dot(normal, smoothNormal);
+    if (abs(agreement) > 0.01) normal = normalize(smoothNormal) * sign(agreement);
+    gl_FragColor = shade(tint, 0.18, cameraPosition + fromEye, normal);
+  }
+`;
+
+const ID_VERTEX_GLSL = `
+  ${PIECE_GLSL}
+  flat out vec4 code;
+
+  void main() {
+    code = vec4((ivec4(pieceBody() + 1) >> ivec4(0, 8, 16, 24)) & 255) / 255.0;
+    gl_Position = projectionMatrix * viewMatrix * vec4(pieceMatrix() * vec4(position, 1.0), 1.0);
+  }
+`;
+
+const ID_FRAGMENT_GLSL = `
+  flat in vec4 code;
+
+  void main() { gl_FragColor = code; }
+`;
+
+function pieceMaterial(table, uniforms, vertexShader, fragmentShader) {
+  return new THREE.ShaderMaterial({
+    uniforms: { ...uniforms, pieceTable: { value: table.texture } },
+    vertexShader,
+    fragmentShader,
+    side: THREE.DoubleSide,
+    blending: THREE.NoBlending,
+  });
+}
+
+export function litMaterial(table, lighting) {
+  return pieceMaterial(table, lighting.uniforms, BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL);
+}
+
+/** Paints each body's index plus one, in little-endian bytes. */
+export function idMaterial(table) {
+  return pieceMaterial(table, {}, ID_VERTEX_GLSL, ID_FRAGMENT_GLSL);
+}

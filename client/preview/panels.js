@@ -1,0 +1,27 @@
+import { appendText, byId, counted } from "./dom.js";
+import { TINTS } from "./tints.js";
+
+export function showSummary(bake) {
+  if (bake.title) byId("title").textContent = document.title = bake.title;
+  byId("facts").textContent = [
+    counted(bake.bodyCount, "body", "bodies"),
+    counted(bake.frameCount, "frame", "frames"),
+    `${Number(bake.fps.toPrecision(5))} fps`,
+  ].join(" · ");
+
+  const warnings = byId("warnings");
+  warnings.hidden = bake.warnings.length === 0;
+  warnings.querySelector("summary").textContent = counted(bake.warnings.length, "warning", "warnings");
+  for (const warning of bake.warnings) appendText(warnings.querySelector("ul"), "li", warning);
+}
+
+export function showOptions(bake, player, rig) {
+  for (const { label, css } of Object.values(TINTS)) {
+    appendText(byId("legend"), "li", label).style.setProperty("--tint", css);
+  }
+  byId("passive-option").hidden = !bake.kinds.includes("passive");
+  byId("hide-passive").addEventListener("change", ({ target }) => player.set({ hidePassive: target.checked }));
+  byId("loop").addEventListener("change", ({ target }) => player.set({ loop: target.checked }));
+  byId("speed").addEventListener("change", ({ target }) => player.set({ speed: Number(target.value) }));
+  byId("reset-view").addEventListener("click", () => rig.reset());
+}

@@ -1,0 +1,56 @@
+/** What is shown, and the clock that moves it on. Views are called at most once a screen frame, and only on change. */
+export class Player {
+  state = { frame: 0, playing: false, speed: 1, loop: false, selected: null, hidePassive: false };
+  #bake;
+  #views = [];
+  #requested = false;
+  #lastTime = null;
+  #partFrame = 0;
+
+  constructor(bake) {
+    this.#bake = bake;
+  }
+
+  watch(view) {
+    this.#views.push(view);
+    this.redraw();
+  }
+
+  set(changes) {
+    Object.assign(this.state, changes);
+    this.redraw();
+  }
+
+  seek(frame) {
+    this.set({ frame: Math.max(0, Math.min(frame, this.#bake.lastFrame)), playing: false });
+  }
+
+  toggle() {
+    const { frame, playing } = this.state;
+    this.#lastTime = null;
+    this.#partFrame = 0;
+    if (playing) this.set({ playing: false });
+    else this.set({ playing: this.#bake.lastFrame > 0, frame: frame === this.#bake.lastFrame ? 0 : frame });
+  }
+
+  redraw() {
+    if (this.#requested) return;
+    this.#requested = true;
+    requestAnimationFrame((time) => {
+      this.#requested = false;
+      if (this.state.playing) this.#advance(time);
+      for (const view of this.#views) view(this.state);
+    });
+  }
+
+  // By the clock, so that a slow machine skips frames and does not slow the motion.
+  #advance(time) {
+    const { fps, frameCount, lastFrame } = this.#bake;
+    const { frame, loop, speed } = this.state;
+    const exact = frame + this.#partFrame + ((time - (this.#lastTime ?? time)) / 1000) * fps * speed;
+    this.#lastTime = time;
+    this.#partFrame = exact % 1;
+    if (loop || exact < lastFrame) this.set({ frame: Math.floor(exact) % frameCount });
+    else this.seek(lastFrame);
+  }
+}

@@ -1,0 +1,27 @@
+import { Bounds, diagonal } from "./bounds.js";
+import { framingBox } from "./framing.js";
+
+/** The space that is drawn in: Y is up and the action fills the unit sphere, whatever the scene's axis and scale. */
+export class Stage {
+  #bounds;
+  #fit;
+
+  constructor(bake) {
+    this.#bounds = new Bounds(bake);
+    const box = framingBox(bake, this.#bounds);
+    const centre = box.getCenter(new THREE.Vector3());
+    this.scale = 2 / diagonal(box);
+    this.#fit = new THREE.Matrix4()
+      .makeScale(this.scale, this.scale, this.scale)
+      .setPosition(centre.clone().multiplyScalar(-this.scale));
+
+    this.fromBake = this.#fit.clone().multiply(this.#bounds.upright);
+    this.box = box.applyMatrix4(this.#fit);
+    this.ground = bake.ground === null ? null : (bake.ground - centre.y) * this.scale;
+    this.sceneOrigin = new THREE.Vector3(...bake.origin).negate().applyMatrix4(this.fromBake);
+  }
+
+  boxOf(body, frame) {
+    return this.#bounds.of(body, frame).applyMatrix4(this.#fit);
+  }
+}
