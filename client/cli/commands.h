@@ -26,6 +26,7 @@ struct Flags {
   std::optional<int> first_frame;
   std::optional<int> last_frame;
   bool require_settled = false;
+  bool progress = false;
 
   std::string job;
   std::vector<std::string> jobs;

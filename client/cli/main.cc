@@ -110,6 +110,7 @@ void AddOutputs(CLI::App& command, Flags& flags) {
       ->allow_extra_args(false)
       ->required();
   command.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
+  command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a program to read");
 }
 
 void ReadFrames(const std::string& text, Flags& flags) {

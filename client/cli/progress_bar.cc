@@ -31,10 +31,10 @@ std::string FormatTimeLeft(double seconds) {
 
 }  // namespace
 
-ProgressBar::ProgressBar() : enabled_(isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(bool as_lines) : as_lines_(as_lines), drawn_(!as_lines && isatty(STDERR_FILENO) == 1) {}
 
 void ProgressBar::ShowText(const std::string& text) {
-  if (!enabled_) return;
+  if (!drawn_) return;
   // A line that wraps could not be drawn over.
   std::cerr << '\r' + text.substr(0, TerminalColumns() - 1) + "\x1b[K";
   showing_ = true;
@@ -42,9 +42,11 @@ void ProgressBar::ShowText(const std::string& text) {
 
 void ProgressBar::ShowFrames(int done, int total) {
   const Clock::time_point now = Clock::now();
-  if (!enabled_ || (!samples_.empty() && now - samples_.back().time < kRedrawInterval)) return;
+  if (done < total && !samples_.empty() && now - samples_.back().time < kRedrawInterval) return;
   if (samples_.size() == kSamples) samples_.pop_front();
   samples_.push_back({now, done});
+  if (as_lines_) std::cerr << absl::StrFormat("tumble: progress: %d/%d\n", done, total);
+  if (!drawn_) return;
 
   std::string text = absl::StrFormat(" %3d%%", std::int64_t{100} * done / total);
   if (TerminalColumns() >= kColumnsForFrames) absl::StrAppendFormat(&text, "  frame %d of %d", done, total);

@@ -7,9 +7,10 @@
 namespace tumble::client {
 
 // A line on standard error that shows a bake's progress and time left. Silent unless that is a terminal.
+// `as_lines` is for a program to read: it prints a plain line now and then instead, wherever that goes.
 class ProgressBar {
  public:
-  ProgressBar();
+  explicit ProgressBar(bool as_lines);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { Clear(); }
@@ -26,10 +27,11 @@ class ProgressBar {
     int done;
   };
 
-  bool enabled_;
+  bool as_lines_;
+  bool drawn_;
   bool showing_ = false;
-  std::deque<Sample>
-      samples_;  // Of the last few seconds: frames get dearer as bodies land, and cheaper as they freeze.
+  // Of the last few seconds: frames get dearer as bodies land, and cheaper as they freeze.
+  std::deque<Sample> samples_;
 };
 
 }  // namespace tumble::client

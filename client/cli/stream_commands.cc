@@ -19,7 +19,8 @@ namespace {
 // Writes the files, and shows warnings and progress.
 class Reporter final : public BakeReceiver {
  public:
-  Reporter(Outputs& outputs, const std::string& server) : outputs_(outputs) {
+  Reporter(Outputs& outputs, const Flags& flags) : outputs_(outputs), bar_(flags.progress) {
+    const std::string& server = flags.connect.server;
     bar_.ShowText(server.empty() ? "Starting" : "Waiting for " + server);
   }
 
@@ -61,7 +62,7 @@ v1::StreamOptions StreamOptionsOf(const Flags& flags) {
 absl::StatusOr<BakeOutcome> Receive(const Flags& flags, const Stream& stream, Outputs& outputs,
                                     const std::stop_token& stop) {
   TUMBLE_TRY_ASSIGN(const Session session, Session::Open(flags));
-  Reporter reporter(outputs, flags.connect.server);
+  Reporter reporter(outputs, flags);
   return Attribute(stream(session, reporter, stop), flags);
 }
 
