@@ -1,0 +1,123 @@
+"""The Python package when servers stop and streams are damaged."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+from test_python_support import as_npy, programs, tumble  # noqa: F401
+
+from harness import PATIENCE, Server, drop, endless, heap, rain, reference, wait_until
+from tumble.v1.bake_service_pb2 import BakeRequest, BakeResponse
+
+Messages = list[BakeResponse]
+StartServer = Callable[..., Server]
+
+
+@contextlib.contextmanager
+def relayed(server: Server, *edits: Callable[[Messages], object]) -> Iterator[tumble.Client]:
+    """Each edit changes the messages of one call. All calls but the last then end as a lost connection does."""
+    left = list(edits)
+
+    def relay(request: BakeRequest, context: grpc.ServicerContext) -> Iterator[bytes]:
+        messages = list(server.call(request))
+        left.pop(0)(messages)
+        context.send_initial_metadata([("tumble-accepted", "1")])
+        yield from (message.SerializeToString() for message in messages)
+        if left:
+            context.abort(grpc.StatusCode.INTERNAL, "a proxy lost it")
+
+    methods = {"Bake": grpc.unary_stream_rpc_method_handler(relay, BakeRequest.FromString)}
+    proxy = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("tumble.v1.BakeService", methods)])
+    port = proxy.add_insecure_port("127.0.0.1:0")
+    proxy.start()
+    try:
+        with tumble.Client(f"127.0.0.1:{port}") as client:
+            yield client
+    finally:
+        proxy.stop(0).wait()
+
+
+def cut(count: int) -> Callable[[Messages], None]:
+    return lambda messages: messages.__delitem__(slice(count, None))
+
+
+def change(index: int, event: str, **fields: object) -> Callable[[Messages], None]:
+    def edit(messages: Messages) -> None:
+        part = messages[index].frames.chunks[0] if event == "chunk" else getattr(messages[index], event)
+        part.MergeFrom(type(part)(**fields))
+
+    return edit
+
+
+def test_a_stream_resumes_wherever_it_is_cut(server: Server, tmp_path: Path, caplog: pytest.LogCaptureFixture) -> None:
+    scene = rain(9000, 0.1)  # Each frame takes two messages.
+    with relayed(
+        server, cut(0), cut(1), cut(4), cut(-1), lambda messages: messages.insert(1, BakeResponse())
+    ) as client:
+        assert np.array_equal(as_npy(client.bake(scene).matrices), reference(scene, tmp_path)[0])
+    assert "reconnecting after 4 frames: the connection was lost" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("edits", "kind", "words"),
+    [
+        ([change(1, "chunk", matrix_bytes=bytes(256))], tumble.DataLossError, "do not match their checksum"),
+        ([change(-1, "summary", checksum="0" * 16)], tumble.DataLossError, "do not match their checksum"),
+        ([change(1, "chunk", matrix_bytes=bytes(8))], tumble.DataLossError, "wrong size"),
+        ([change(1, "chunk", frame=5)], tumble.DataLossError, "out of order"),
+        ([change(0, "header", ids=["extra"])], tumble.DataLossError, "too many ids"),
+        ([change(-1, "summary", break_count=9)], tumble.DataLossError, "breaks are missing"),
+        ([cut(-1)], tumble.DataLossError, "ended early"),
+        ([cut(0)], tumble.DataLossError, "ended early"),
+        ([cut(1), lambda messages: messages[0].header.ids.reverse()], tumble.DataLossError, "the ids changed"),
+        ([cut(1), change(0, "header", solver_revision=9999)], tumble.RevisionError, "to 9999 during the stream"),
+    ],
+)
+def test_a_damaged_stream_is_refused(server: Server, edits: list[Callable], kind: type[Exception], words: str) -> None:
+    with relayed(server, *edits) as client, pytest.raises(kind, match=words):
+        client.bake(heap(2, 0.5))
+
+
+def test_waiting_and_streaming_outlast_a_killed_server(start_server: StartServer, data: Path, tmp_path: Path) -> None:
+    flags = ["--data-dir", data, "--workers", 1]
+    server = start_server(*flags)
+    blocker = server.submit(endless())
+    with tumble.Client(server.address) as client, ThreadPoolExecutor() as pool:
+        job = client.submit(heap(5, 1))
+        calls = [pool.submit(call, job) for call in (client.wait, client.fetch)]
+        with pytest.raises(TimeoutError):
+            calls[0].result(1)
+        server.kill()
+        start_server(*flags, listen=server.address).rpc("CancelJob", job_id=blocker)
+        done, bake = (call.result(PATIENCE) for call in calls)
+    assert done.state == "succeeded"
+    assert np.array_equal(as_npy(bake.matrices), reference(heap(5, 1), tmp_path)[0])
+
+
+def test_a_server_that_stays_away_is_given_up(server: Server, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("TUMBLE_RETRY_SECONDS", "0.3")
+    with tumble.Client(server.address) as client:
+        stream = client.stream(endless())
+        server.kill()
+        with pytest.raises(tumble.UnavailableError, match=server.address):
+            list(stream)
+        with pytest.raises(tumble.CancelledError, match="before its end"):
+            next(stream)
+    with tumble.Client(server.address, retry_seconds=10 * PATIENCE) as client:
+        for call in (lambda: client.bake(drop()), lambda: client.wait("0" * 32)):
+            with pytest.raises(tumble.UnavailableError, match="refused"):
+                call()
+
+
+def test_a_full_server_is_worth_retrying(start_server: StartServer) -> None:
+    server = start_server("--workers", 1, "--queue", 0)
+    with tumble.Client(server.address) as client:
+        job = client.submit(endless())
+        wait_until(lambda: client.status(job).state == "running")
+        with pytest.raises(tumble.UnavailableError) as caught:
+            client.bake(drop())
+    assert caught.value.code == "RESOURCE_EXHAUSTED"
