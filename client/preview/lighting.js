@@ -1,8 +1,10 @@
 const SHADOW_TEXELS = 2048;
+const MOST_SHADOW_TRIANGLES = 3_000_000; // Shadows draw each triangle a second time.
 const TO_SUN = new THREE.Vector3(-0.3, 0.8, 0.52).normalize();
 
 /** For fragment shaders: the colour on screen of a surface whose normal faces the camera. */
 export const LIGHTING_GLSL = `
+  uniform bool hasShadows;
   uniform highp sampler2D shadowDepths;
   uniform mat4 toShadow;
   uniform float shadowTexel;
@@ -25,15 +27,15 @@ export const LIGHTING_GLSL = `
     return mix(lit / 4.0, 1.0, fade);
   }
 
-  vec4 shade(vec3 color, float gloss, vec3 point, vec3 normal) {
+  vec3 shade(vec3 color, float gloss, vec3 point, vec3 normal) {
     vec3 toEye = normalize(cameraPosition - point);
     float sun = max(dot(normal, toSun), 0.0);
-    if (sun > 0.0) sun *= sunlight(point, normal);
+    if (hasShadows && sun > 0.0) sun *= sunlight(point, normal);
     float sky = 0.2 + 0.09 * normal.y + 0.18 * max(dot(normal, toEye), 0.0);
     float shine = gloss * pow(max(dot(normal, normalize(toSun + toEye)), 0.0), 40.0);
     vec3 light = color * (sky + 0.85 * sun) + shine * sun;
     float haze = smoothstep(0.12, 1.0, distance(cameraPosition, point) / hazeDistance);
-    return vec4(mix(pow(light, vec3(1.0 / 2.2)), hazeColor, haze * (2.0 - haze)), 1.0);
+    return mix(pow(light, vec3(1.0 / 2.2)), hazeColor, haze * (2.0 - haze));
   }
 `;
 
@@ -43,11 +45,13 @@ export class Lighting {
   #target = new THREE.WebGLRenderTarget(SHADOW_TEXELS, SHADOW_TEXELS, { stencilBuffer: false });
   #shown;
 
-  constructor(hazeColor) {
+  constructor(bake, hazeColor) {
+    const triangles = bake.pieces.reduce((sum, { mesh }) => sum + bake.meshes[mesh].triangles.length / 3, 0);
     this.#target.depthTexture = new THREE.DepthTexture(SHADOW_TEXELS, SHADOW_TEXELS, THREE.UnsignedIntType);
     this.#sun.lookAt(TO_SUN.clone().negate());
     this.uniforms = {
-      shadowDepths: { value: this.#target.depthTexture },
+      hasShadows: { value: triangles <= MOST_SHADOW_TRIANGLES },
+      shadowDepths: { value: null },
       toShadow: { value: new THREE.Matrix4() },
       shadowTexel: { value: 0 },
       toSun: { value: TO_SUN },
@@ -61,7 +65,7 @@ export class Lighting {
     this.uniforms.hazeDistance.value = rig.camera.far;
     const radius = 2 ** (Math.ceil(2 * Math.log2(0.9 * rig.distance)) / 2); // In steps, or a zoom would shimmer.
     const wanted = [version, radius, ...rig.target.toArray()].join();
-    if (wanted === this.#shown) return;
+    if (wanted === this.#shown || !this.uniforms.hasShadows.value) return;
     this.#shown = wanted;
 
     const sun = this.#sun;
@@ -73,6 +77,7 @@ export class Lighting {
     this.uniforms.toShadow.value.multiplyMatrices(sun.projectionMatrix, sun.matrixWorldInverse);
     this.uniforms.shadowTexel.value = (2 * radius) / SHADOW_TEXELS;
     drawCasters(sun, this.#target);
+    this.uniforms.shadowDepths.value = this.#target.depthTexture;
   }
 
   forget() {

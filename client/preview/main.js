@@ -27,6 +27,7 @@ function start() {
     return;
   }
   const viewport = new Viewport(context, bake, () => player.redraw());
+  player.set({ seeThrough: viewport.isActionHidden() });
   player.watch((state) => viewport.draw(state));
   showOptions(bake, player, viewport.rig);
   showSelection(bake, player, viewport);

@@ -25,13 +25,14 @@ const BODY_FRAGMENT_GLSL = `
   centroid in vec3 smoothNormal;
   in vec3 fromEye;
   flat in vec3 tint;
+  uniform float opacity;
 
   void main() {
     // This faces the camera whatever the winding, so mirrored pieces and the backs of open meshes are lit alike.
     vec3 normal = normalize(cross(normalize(dFdx(fromEye)), normalize(dFdy(fromEye))));
     float agreement = dot(normal, smoothNormal);
     if (abs(agreement) > 0.01) normal = normalize(smoothNormal) * sign(agreement);
-    gl_FragColor = shade(tint, 0.18, cameraPosition + fromEye, normal);
+    gl_FragColor = vec4(shade(tint, 0.18, cameraPosition + fromEye, normal), opacity);
   }
 `;
 
@@ -53,7 +54,7 @@ const ID_FRAGMENT_GLSL = `
 
 function pieceMaterial(table, uniforms, vertexShader, fragmentShader) {
   return new THREE.ShaderMaterial({
-    uniforms: { ...uniforms, pieceTable: { value: table.texture } },
+    uniforms: { pieceTable: { value: table.texture }, drawsGhosts: { value: false }, ...uniforms },
     vertexShader,
     fragmentShader,
     side: THREE.DoubleSide,
@@ -62,7 +63,14 @@ function pieceMaterial(table, uniforms, vertexShader, fragmentShader) {
 }
 
 export function litMaterial(table, lighting) {
-  return pieceMaterial(table, lighting.uniforms, BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL);
+  return pieceMaterial(table, { ...lighting.uniforms, opacity: { value: 1 } }, BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL);
+}
+
+export function ghostMaterial(table, lighting) {
+  const material = litMaterial(table, lighting);
+  material.uniforms.drawsGhosts.value = true;
+  material.uniforms.opacity.value = 0.12;
+  return Object.assign(material, { transparent: true, depthWrite: false, blending: THREE.NormalBlending });
 }
 
 /** Paints each body's index plus one, in little-endian bytes. */

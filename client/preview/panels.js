@@ -20,7 +20,8 @@ export function showOptions(bake, player, rig) {
     appendText(byId("legend"), "li", label).style.setProperty("--tint", css);
   }
   byId("passive-option").hidden = !bake.kinds.includes("passive");
-  byId("hide-passive").addEventListener("change", ({ target }) => player.set({ hidePassive: target.checked }));
+  byId("see-through").checked = player.state.seeThrough;
+  byId("see-through").addEventListener("change", ({ target }) => player.set({ seeThrough: target.checked }));
   byId("loop").addEventListener("change", ({ target }) => player.set({ loop: target.checked }));
   byId("speed").addEventListener("change", ({ target }) => player.set({ speed: Number(target.value) }));
   byId("reset-view").addEventListener("click", () => rig.reset());

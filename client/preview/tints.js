@@ -6,7 +6,7 @@ function tint(label, css) {
 export const TINTS = {
   moving: tint("Moving", "#f5923e"),
   resting: tint("At rest", "#5aa5f0"),
-  passive: tint("Passive", "#9a9da3"),
+  passive: tint("Passive", "#84888f"),
   selected: tint("Selected", "#c8ff4d"),
 };
 

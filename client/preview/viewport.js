@@ -2,12 +2,23 @@ import { batchPieces } from "./batches.js";
 import { CameraRig } from "./camera_rig.js";
 import { Ground } from "./ground.js";
 import { Lighting } from "./lighting.js";
-import { idMaterial, litMaterial } from "./materials.js";
+import { ghostMaterial, idMaterial, litMaterial } from "./materials.js";
 import { PieceTable } from "./piece_table.js";
 import { Stage } from "./stage.js";
 
+const SURVEY_PIXELS = 256;
+
+function addBatches(parent, geometries, material) {
+  for (const geometry of geometries) {
+    const mesh = new THREE.Mesh(geometry, material);
+    mesh.frustumCulled = false; // Only the shader knows where its pieces are.
+    parent.add(mesh);
+  }
+}
+
 /** Draws the bake, and tells which body is under a pixel. */
 export class Viewport {
+  #bake;
   #renderer;
   #table;
   #lighting;
@@ -15,27 +26,25 @@ export class Viewport {
   #idMaterial;
   #scene = new THREE.Scene();
   #bodies = new THREE.Scene();
-  #pixel = new THREE.WebGLRenderTarget(1, 1);
+  #ghosts = new THREE.Group();
 
   /** `onChange` asks for a call of draw(). */
   constructor(context, bake, onChange) {
     const { canvas } = context;
+    this.#bake = bake;
     this.#renderer = new THREE.WebGLRenderer({ canvas, context });
     this.stage = new Stage(bake);
     this.rig = new CameraRig(canvas, this.stage.box, onChange);
     this.#scene.background = new THREE.Color(getComputedStyle(canvas).getPropertyValue("--stage").trim());
-    this.#lighting = new Lighting(this.#scene.background);
+    this.#lighting = new Lighting(bake, this.#scene.background);
     this.#ground = new Ground(this.stage, this.#lighting);
     this.#table = new PieceTable(bake, this.stage);
     this.#idMaterial = idMaterial(this.#table);
 
-    const material = litMaterial(this.#table, this.#lighting);
-    for (const geometry of batchPieces(bake)) {
-      const mesh = new THREE.Mesh(geometry, material);
-      mesh.frustumCulled = false; // Only the shader knows where its pieces are.
-      this.#bodies.add(mesh);
-    }
-    this.#scene.add(this.#bodies, this.#ground.mesh);
+    const geometries = batchPieces(bake);
+    addBatches(this.#bodies, geometries, litMaterial(this.#table, this.#lighting));
+    addBatches(this.#ghosts, geometries, ghostMaterial(this.#table, this.#lighting));
+    this.#scene.add(this.#bodies, this.#ghosts, this.#ground.mesh);
 
     new ResizeObserver(onChange).observe(canvas);
     canvas.addEventListener("webglcontextrestored", () => {
@@ -45,8 +54,8 @@ export class Viewport {
   }
 
   draw(state) {
-    this.#matchCanvasSize();
-    this.rig.updateProjection();
+    this.#updateCamera();
+    this.#ghosts.visible = state.seeThrough;
     this.#table.update(state);
     this.#lighting.update(this.rig, this.#table.texture.version, (sun, target) => this.#drawIds(sun, target));
     this.#ground.follow(this.rig);
@@ -58,11 +67,30 @@ export class Viewport {
     const { clientWidth, clientHeight } = this.#renderer.domElement;
     const camera = this.rig.camera.clone();
     camera.setViewOffset(clientWidth, clientHeight, x, y, 1, 1);
-    this.#drawIds(camera, this.#pixel);
-    const bytes = new Uint8Array(4);
-    this.#renderer.readRenderTargetPixels(this.#pixel, 0, 0, 1, 1, bytes);
-    const code = new DataView(bytes.buffer).getUint32(0, true);
-    return code === 0 ? null : code - 1;
+    return this.#readBodies(camera, 1)[0] ?? null;
+  }
+
+  /** Whether passive bodies hide most of the others from the camera, as the walls of a container do. */
+  isActionHidden() {
+    const bake = this.#bake;
+    if (!bake.kinds.includes("passive")) return false;
+    this.#updateCamera();
+    const actionPixels = (frame, seeThrough) => {
+      this.#table.update({ frame, selected: null, seeThrough });
+      return this.#readBodies(this.rig.camera, SURVEY_PIXELS).filter((body) => !bake.isPassive(body)).length;
+    };
+    const frames = [bake.lastFrame >> 1, bake.lastFrame];
+    return frames.every((frame) => actionPixels(frame, false) < actionPixels(frame, true) / 3);
+  }
+
+  /** The body in each pixel that has one, in a square picture. */
+  #readBodies(camera, size) {
+    const target = new THREE.WebGLRenderTarget(size, size);
+    const codes = new Uint32Array(size * size);
+    this.#drawIds(camera, target);
+    this.#renderer.readRenderTargetPixels(target, 0, 0, size, size, new Uint8Array(codes.buffer));
+    target.dispose();
+    return codes.filter((code) => code > 0).map((code) => code - 1);
   }
 
   #drawIds(camera, target) {
@@ -73,11 +101,12 @@ export class Viewport {
     this.#renderer.setRenderTarget(null);
   }
 
-  #matchCanvasSize() {
+  #updateCamera() {
     const canvas = this.#renderer.domElement;
     const ratio = Math.min(devicePixelRatio, 2);
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * ratio) || 1);
     if (width !== canvas.width || height !== canvas.height) this.#renderer.setSize(width, height, false);
     this.rig.setAspect(width / height);
+    this.rig.updateProjection();
   }
 }
