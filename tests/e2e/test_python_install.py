@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -23,16 +24,18 @@ def run(*command: object, cwd: Path, **variables: str) -> str:
     return done.stdout
 
 
-def install(source: object, site: Path) -> Path:
-    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir", "--no-compile"]
-    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source, cwd=site.parent)
-    return site
+def install(source: object, folder: Path) -> Path:
+    """Gives the Python of a new environment. The system's packages must satisfy the dependencies."""
+    venv.create(folder, system_site_packages=True, symlinks=True)
+    python = folder / "bin/python"
+    run(python, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-cache-dir", source, cwd=folder)
+    return python
 
 
-def check_examples(examples: list[str], site: Path) -> None:
+def check_examples(examples: list[str], python: Path) -> None:
     """The comment after each print is what it must print."""
     program = "\n".join(examples)
-    printed = run(sys.executable, "-Bc", program, cwd=ROOT, PYTHONPATH=str(site), TUMBLE_BIN=str(TUMBLE.parent))
+    printed = run(python, "-Bc", program, cwd=ROOT, TUMBLE_BIN=str(TUMBLE.parent))
     assert printed.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
 
 
@@ -52,11 +55,12 @@ def repository(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def test_the_manual_runs_on_a_wheel_made_of_the_sdist(repository: Path, server: Server, tmp_path: Path) -> None:
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, "client/python", cwd=repository)
     (wheel,) = tmp_path.glob("tumble-*-py3-none-any.whl")
-    site = install(wheel, tmp_path / "site")
-    assert (site / "tumble/py.typed").exists()
-    assert (site / "tumble/v1/scene_pb2.pyi").exists()
-    check_examples([example.replace("127.0.0.1:50051", server.address) for example in EXAMPLES], site)
+    python = install(wheel, tmp_path / "venv")
+    (package,) = tmp_path.glob("venv/lib/*/site-packages/tumble")
+    assert (package / "py.typed").exists()
+    assert (package / "v1/scene_pb2.pyi").exists()
+    check_examples([example.replace("127.0.0.1:50051", server.address) for example in EXAMPLES], python)
 
 
 def test_it_installs_from_a_git_url(repository: Path, tmp_path: Path) -> None:
-    check_examples(EXAMPLES[:1], install(f"git+file://{repository}#subdirectory=client/python", tmp_path / "site"))
+    check_examples(EXAMPLES[:1], install(f"git+file://{repository}#subdirectory=client/python", tmp_path / "venv"))

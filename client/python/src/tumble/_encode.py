@@ -88,7 +88,7 @@ def _set(message: Message, field: FieldDescriptor, value: object, depth: int) ->
         setattr(message, field.name, to_scalar(value, field))
 
 
-def _fill_map(target: Any, field: FieldDescriptor, value: object, depth: int) -> None:
+def _fill_map(target: Any, field: Any, value: object, depth: int) -> None:
     if not isinstance(value, Mapping):
         raise mismatch("a dict", value)
     for name, entry in value.items():
@@ -128,11 +128,12 @@ def _is_list(value: Any) -> bool:
 def _flatten(value: Any, name: str) -> list[Any]:
     if not _is_list(value):
         raise mismatch("a list", value)
+    length, square = _ROW_LENGTHS.get(name), name in ("matrix", "inertia")
+    if isinstance(value, np.ndarray) and value.shape[1:] == (length,) and not square:
+        value = np.ravel(value)  # A mesh may have millions of rows.
     entries: list[Any] = value.tolist() if isinstance(value, np.ndarray) else list(value)
-    length = _ROW_LENGTHS.get(name)
     if length is None or not entries or not _is_list(entries[0]):
         return entries
-    square = name in ("matrix", "inertia")
     if (square and len(entries) != length) or not all(_is_list(row) and len(row) == length for row in entries):
         raise mismatch(f"{f'{length} ' if square else ''}rows of {length} numbers, or a flat list", value)
     return [number for line in (zip(*entries, strict=True) if square else entries) for number in line]

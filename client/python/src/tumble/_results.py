@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 class Header:
     """What is known before the first frame."""
 
-    ids: tuple[str, ...]
+    ids: tuple[str, ...] = field(repr=False)
     """In the order of the matrices: the bodies', then the bones' as "rig/bone"."""
     frames: range
     """The numbers of the frames that were asked for."""
@@ -37,8 +37,8 @@ class Summary:
     """The range ended before the bake did. Only `cached`, `range_checksum` and the `breaks` so far are known."""
     settled: bool | None
     settled_frame: int | None
-    unsettled: tuple[str, ...]
-    breaks: tuple[Break, ...]
+    unsettled: tuple[str, ...] = field(repr=False)
+    breaks: tuple[Break, ...] = field(repr=False)
     steps: int
     solve_seconds: float
     checksum: str | None
