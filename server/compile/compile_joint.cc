@@ -20,8 +20,14 @@ JointType ReadType(v1::JointType type, FieldReader& read) {
       return JointType::kDistance;
     case v1::JOINT_TYPE_GENERIC:
       return JointType::kGeneric;
+    case v1::JOINT_TYPE_TUBE:
+      return JointType::kTube;
+    case v1::JOINT_TYPE_CONE:
+      return JointType::kCone;
+    case v1::JOINT_TYPE_ANGLE:
+      return JointType::kAngle;
     default:
-      read.Fail("type", "is missing; give one of fixed, ball, hinge, slider, distance and generic");
+      read.Fail("type", "is missing; give one of fixed, ball, hinge, slider, distance, generic, tube, cone and angle");
       return {};
   }
 }
@@ -35,11 +41,21 @@ JointFrame CompileFrame(const char* field, const v1::JointFrame& message, FieldR
   return frame;
 }
 
+Spring CompileSpring(const v1::Spring& message) {
+  Spring spring = {.stiffness = message.stiffness(),
+                   .damping = message.damping(),
+                   .speed = message.speed(),
+                   .slack = message.slack(),
+                   .per_mass = message.per_mass()};
+  if (message.has_rest()) spring.rest = message.rest();
+  if (message.has_max_force()) spring.max_force = message.max_force();
+  return spring;
+}
+
 template <class Message, class JointOrAxis>
 void ReadRules(const Message& message, FieldReader& read, JointOrAxis& owner) {
   owner.limits = read.Optional<Range>("limits", message.limits());
-  if (message.has_spring()) owner.spring = Spring{message.spring().stiffness(), message.spring().damping()};
-  if (message.spring().has_rest()) owner.spring->rest = message.spring().rest();
+  if (message.has_spring()) owner.spring = CompileSpring(message.spring());
   if (message.has_motor()) owner.motor = Motor{message.motor().speed()};
   if (message.motor().has_max_force()) owner.motor->max_force = message.motor().max_force();
 }

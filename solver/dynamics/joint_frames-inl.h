@@ -60,10 +60,13 @@ class JointFrames {
   HWY_INLINE Gradient Measure(Coordinate coordinate) const {
     const int axis = static_cast<int>(coordinate) % 3;
     if (coordinate <= Coordinate::kAlongZ) return Along(axes_[axis]);
-    if (coordinate == Coordinate::kDistance) {
-      const Lanes length = Length(apart_);
-      const LaneMask apart = length > Splat(kTiny);
-      return Along(Select(apart, apart_ * (Splat(1) / hn::Max(length, Splat(kTiny))), axes_[0]));
+    if (coordinate == Coordinate::kDistance) return Along(DirectionOr(apart_, axes_[0]));
+    if (coordinate == Coordinate::kRadius) {
+      return Along(DirectionOr(AddScaled(axes_[1] * Dot(apart_, axes_[1]), axes_[2], Dot(apart_, axes_[2])), axes_[1]));
+    }
+    if (coordinate == Coordinate::kAngle) {
+      const Vec3Lanes in_world = AddScaled(AddScaled(axes_[0] * turn_.v.x, axes_[1], turn_.v.y), axes_[2], turn_.v.z);
+      return About(Splat(2) * QuadrantAngle(Length(turn_.v), turn_.w + Splat(kTiny)), DirectionOr(in_world, axes_[0]));
     }
     if (!turns_) return About(turn_.v[axis] + turn_.v[axis], axes_[axis]);
     if (coordinate == Coordinate::kTwist) return About(twist_, SubScaled(axes_[0], across_, half_tangent_));
@@ -76,6 +79,11 @@ class JointFrames {
  private:
   static constexpr double kTiny = 1e-100;
   static constexpr double kLeastCosine = 0.02;  // Of half the swing. At half a turn, twist has no meaning.
+
+  static HWY_INLINE Vec3Lanes DirectionOr(const Vec3Lanes& vector, const Vec3Lanes& fallback) {
+    const Lanes length = Length(vector);
+    return Select(length > Splat(kTiny), vector * (Splat(1) / hn::Max(length, Splat(kTiny))), fallback);
+  }
 
   // Both bodies are pushed at a's anchor, which keeps angular momentum however far apart the anchors are.
   HWY_INLINE Gradient Along(const Vec3Lanes& axis) const {

@@ -172,17 +172,41 @@ class BatchSolver {
     }
   }
 
-  // The spring, the motor and the limits, in that order. A soft spring is explicit, and so loses no energy; a stiff one
-  // gains the damping of a held coordinate as it nears that one's stiffness, which is the most it can have.
+  // A spring's impulse is `push - drag * the new speed`.
+  struct SpringLanes {
+    Lanes push;
+    Lanes drag;
+  };
+
+  // A soft spring is explicit, and so loses no energy; a stiff one gains the damping of a held coordinate as it nears
+  // that one's stiffness, which is the most it can have.
+  HWY_INLINE SpringLanes SpringOn(int i, const PlayOf<Lanes>& play, Lanes speed, Lanes yield) {
+    const Lanes offset = play.rest - gradients_[i].value;
+    const Lanes scale = hn::IfThenElse(play.per_mass > Zero(), masses_[i], Splat(1));
+    const Lanes wanted = play.stiffness * scale * step_ * step_;
+    const double fineness = input_.level * input_.level * tuning::kStrain / tuning::kFineSpring;
+    state_.strain = hn::Max(state_.strain, wanted * yield * Splat(fineness));
+
+    const LaneMask taut = hn::Abs(offset) >= play.slack;
+    const Lanes stiffness = hn::IfThenElseZero(taut, hn::Min(wanted, masses_[i] * Splat(kStiffest)));
+    const Lanes damping = hn::IfThenElseZero(taut, play.damping * scale * step_);
+    const Lanes stretch = offset - Within(offset, hn::Neg(play.slack), play.slack);
+    const Lanes push = Fma(damping, play.spring_speed, stiffness * stretch / step_);
+    const Lanes share = stiffness * yield * Splat(1 / kStiffest);
+    const Lanes drag = Fma(stiffness, share * share * Splat(1 / kGapShare - 1), damping);
+
+    const Lanes impulse = Fnma(drag, speed, push) / Fma(yield, drag, Splat(1));
+    const Lanes most = play.spring_force * step_;
+    const LaneMask spent = hn::Abs(impulse) > most;
+    return {hn::IfThenElse(spent, Within(impulse, hn::Neg(most), most), push), hn::IfThenZeroElse(spent, drag)};
+  }
+
+  // The spring, the motor and the limits, in that order.
   HWY_INLINE Lanes SolvePlay(int i, const PlayOf<Lanes>& play, Lanes speed, Lanes returning) {
     const Lanes value = gradients_[i].value;
     const Lanes mass = masses_[i];
     const Lanes yield = hn::IfThenElseZero(mass > Zero(), response_[i][i]);
-    const Lanes wanted = play.stiffness * step_ * step_;
-    const Lanes stiffness = hn::Min(wanted, mass * Splat(kStiffest));
-    const Lanes push = stiffness * (play.rest - value) / step_;
-    const Lanes share = stiffness * yield * Splat(1 / kStiffest);
-    const Lanes drag = Fma(stiffness, share * share * Splat(1 / kGapShare - 1), play.damping * step_);
+    const auto [push, drag] = SpringOn(i, play, speed, yield);
     const Lanes eased = Splat(1) / Fma(yield, drag, Splat(1));
     speed = Fma(yield, push, speed) * eased;
 
@@ -208,8 +232,6 @@ class BatchSolver {
     speed = Fma(yield * eased, limit, speed);
 
     NoteStrain(i, limit * yield);
-    const double fineness = input_.level * input_.level * tuning::kStrain / tuning::kFineSpring;
-    state_.strain = hn::Max(state_.strain, wanted * yield * Splat(fineness));
     NoteError(i, outside);
     NoteDrive(play, speed, (push + motor) * yield, drag * yield);
     return Fnma(drag, speed, push) + motor + limit;
@@ -221,7 +243,9 @@ class BatchSolver {
     Lanes held = hn::Abs(kick) / hn::Max(Splat(input_.step / tuning::kHeldTime), decay + decay);
     const Lanes stalled = hn::Abs(play.motor_speed) * Splat(tuning::kStalled);
     held = hn::IfThenElse(stalled > Zero(), hn::Min(held, stalled), held);
-    const LaneMask powered = hn::Or(play.stiffness > Zero(), stalled * play.motor_force > Zero());
+    const LaneMask sprung = hn::Or(hn::And(play.stiffness > Zero(), hn::Or(play.slack == Zero(), held > Zero())),
+                                   play.damping * hn::Abs(play.spring_speed) > Zero());
+    const LaneMask powered = hn::Or(sprung, stalled * play.motor_force > Zero());
     const LaneMask moves = hn::Abs(speed) > hn::Max(held, Splat(tuning::kSlowestDrive));
     state_.driving = hn::IfThenElse(hn::And(powered, moves), Splat(1), state_.driving);
   }

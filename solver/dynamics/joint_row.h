@@ -19,11 +19,13 @@ enum class Coordinate : std::uint8_t {
   kSwingY,  // These two are the rotation vector that takes b's X to a's.
   kSwingZ,
   kDistance,
-  kCone,  // The length of that vector.
+  kCone,    // The length of that vector.
+  kRadius,  // From the line of b's X.
+  kAngle,   // Of the whole turn.
 };
 
 constexpr bool IsLinear(Coordinate coordinate) {
-  return coordinate <= Coordinate::kAlongZ || coordinate == Coordinate::kDistance;
+  return coordinate <= Coordinate::kAlongZ || coordinate == Coordinate::kDistance || coordinate == Coordinate::kRadius;
 }
 
 inline constexpr int kMostCoordinates = 7;
@@ -65,6 +67,10 @@ struct PlayOf {
   T stiffness;
   T damping;
   T rest;
+  T spring_speed;
+  T slack;
+  T spring_force;  // The most that it has.
+  T per_mass;      // 1 or 0.
   T motor_speed;
   T motor_force;     // 0 for no motor.
   T motor_slip;      // Its compliance.

@@ -1,6 +1,7 @@
 #include "solver/simulation/joint_rules.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <numbers>
 #include <optional>
 
@@ -10,7 +11,7 @@ namespace tumble {
 namespace {
 
 constexpr double kEndless = 1e100;  // Unlike infinity, it can be multiplied by 0.
-constexpr int kCoordinates = static_cast<int>(Coordinate::kCone) + 1;
+constexpr int kCoordinates = static_cast<int>(Coordinate::kAngle) + 1;
 constexpr int kTwist = static_cast<int>(Coordinate::kTwist);
 
 // For each coordinate. One with no limits, spring or motor is free.
@@ -24,7 +25,8 @@ bool IsHeld(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == 
 int Spin(const JointAxis& axis) {
   if (IsHeld(axis)) return 0;
   if (axis.limits && std::max(-(*axis.limits)[0], (*axis.limits)[1]) < std::numbers::pi) return 1;
-  return axis.motor ? 4 : axis.spring ? 2 : 3;
+  if (axis.motor || (axis.spring && axis.spring->speed != 0)) return 4;
+  return axis.spring ? 2 : 3;
 }
 
 // Twist is the only angle that may pass half a turn. It goes to the axis that needs it most, or else to the held one.
@@ -39,9 +41,17 @@ int MainAxisOf(const Joint& joint) {
 
 Axes AxesOf(const Joint& joint, int main_axis, double length) {
   Axes axes;
-  auto& [x, y, z, twist, swing_y, swing_z, distance, cone] = axes;
+  auto& [x, y, z, twist, swing_y, swing_z, distance, cone, radius, angle] = axes;
   const JointAxis own = {joint.limits, joint.spring, joint.motor};
-  if (joint.type != JointType::kDistance) std::fill_n(axes.begin(), 6, kLocked);
+  if (!MeasuresOneSize(joint.type)) std::fill_n(axes.begin(), 6, kLocked);
+  // A size of 0 has no direction to hold, so its parts are held instead.
+  const auto rule = [](JointAxis& size, const JointAxis& rules, std::initializer_list<JointAxis*> parts) {
+    if (rules.limits != Range{}) {
+      size = rules;
+    } else {
+      for (JointAxis* part : parts) *part = kLocked;
+    }
+  };
   switch (joint.type) {
     case JointType::kFixed:
       break;
@@ -58,11 +68,17 @@ Axes AxesOf(const Joint& joint, int main_axis, double length) {
       cone.limits = joint.limits;
       break;
     case JointType::kDistance:
-      distance = own.limits || own.spring || own.motor ? own : JointAxis{Range{length, length}};
+      rule(distance, own.limits || own.spring || own.motor ? own : JointAxis{Range{length, length}}, {&x, &y, &z});
       if (distance.spring) distance.spring->rest = distance.spring->rest.value_or(length);
-      if (distance.limits != Range{}) break;
-      distance = {};  // A length of 0 has no direction to hold.
-      x = y = z = kLocked;
+      break;
+    case JointType::kTube:
+      rule(radius, own, {&y, &z});
+      break;
+    case JointType::kCone:
+      rule(cone, own, {&swing_y, &swing_z});
+      break;
+    case JointType::kAngle:
+      rule(angle, own, {&twist, &swing_y, &swing_z});
       break;
     case JointType::kGeneric:
       for (int i = 0; i < 6; ++i) axes[i] = joint.axes[i / 3 * 3 + (i + main_axis) % 3].value_or(kLocked);
@@ -82,6 +98,10 @@ Play PlayOn(const JointAxis& axis, Coordinate coordinate) {
           spring.stiffness,
           spring.damping,
           spring.rest.value_or(0),
+          spring.speed,
+          spring.slack,
+          spring.max_force.value_or(kEndless),
+          spring.per_mass ? 1.0 : 0.0,
           motor.speed,
           motor.max_force.value_or(kEndless),
           !motor.max_force && motor.speed != 0 ? tuning::kEndlessMotorSlip : tuning::kMotorSlip};

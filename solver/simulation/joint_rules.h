@@ -7,6 +7,12 @@
 
 namespace tumble {
 
+// Whether it is free but for one distance or angle, which is never negative.
+inline bool MeasuresOneSize(JointType type) {
+  using enum JointType;
+  return type == kDistance || type == kTube || type == kCone || type == kAngle;
+}
+
 // What a joint of any type comes down to.
 struct JointRules {
   JointLayout layout;

@@ -114,8 +114,16 @@ class JointMaker {
     const Quat turn = Conjugate(frames[1].orientation) * frames[0].orientation;
     const Quat swing = Arc({1, 0, 0}, ToMatrix(turn)[0]);
     const Vec3 swung = ToRotationVector(swing);
-    const std::array<double, 8> values = {apart.x, apart.y, apart.z,       ToRotationVector(Conjugate(swing) * turn).x,
-                                          swung.y, swung.z, Length(apart), Length(swung)};
+    const std::array<double, 10> values = {apart.x,
+                                           apart.y,
+                                           apart.z,
+                                           ToRotationVector(Conjugate(swing) * turn).x,
+                                           swung.y,
+                                           swung.z,
+                                           Length(apart),
+                                           Length(swung),
+                                           Length({0, apart.y, apart.z}),
+                                           Length(ToRotationVector(turn))};
     for (int i = 0; i < rules.layout.count; ++i) {
       const Coordinate coordinate = rules.layout.coordinates[i];
       const double value = values[static_cast<int>(coordinate)];

@@ -53,9 +53,18 @@ void WritePart(const Part& part, Writer& write) {
   write(part.friction_combine, part.bounce_combine, part.layers, part.collides_with);
 }
 
+// Stored bakes are found by their keys, so a plain spring's bytes must stay as they are.
+void WriteSpring(const Spring& spring, Writer& write) {
+  constexpr double kNoStiffness = -1;
+  if (spring.speed != 0 || spring.slack != 0 || spring.max_force || spring.per_mass) {
+    write(kNoStiffness, spring.speed, spring.slack, spring.max_force, spring.per_mass);
+  }
+  write(spring.stiffness, spring.damping, spring.rest);
+}
+
 void WriteAxis(const JointAxis& axis, Writer& write) {
   write(axis.limits, axis.spring.has_value(), axis.motor.has_value());
-  if (axis.spring) write(axis.spring->stiffness, axis.spring->damping, axis.spring->rest);
+  if (axis.spring) WriteSpring(*axis.spring, write);
   if (axis.motor) write(axis.motor->speed, axis.motor->max_force);
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "solver/geometry/placement.h"
+#include "solver/simulation/joint_rules.h"
 #include "solver/simulation/validate.h"
 
 namespace tumble {
@@ -30,6 +31,7 @@ void CheckFrame(const char* field, const std::optional<JointFrame>& frame, Check
 }
 
 void CheckPlace(const Joint& joint, Checker& check) {
+  using enum JointType;
   check.AllWithin("anchor", joint.anchor, kLongestLength);
   check.AllWithin("anchor_a", joint.anchor_a, kLongestLength);
   check.AllWithin("axis", joint.axis, kLongestLength);
@@ -40,9 +42,10 @@ void CheckPlace(const Joint& joint, Checker& check) {
     if (!joint.anchor && !joint.anchor_a && !joint.axis) return;
     check.Fail(joint.frame_a ? "frame_a" : "frame_b",
                "is given along with an anchor or an axis; use one form or the other");
-  } else if (!joint.axis && (joint.type == JointType::kHinge || joint.type == JointType::kSlider)) {
-    check.Fail("axis", "is missing; give the direction of a hinge or a slider, in world space");
-  } else if (joint.type == JointType::kDistance && !joint.b && !joint.anchor) {
+  } else if (!joint.axis &&
+             (joint.type == kHinge || joint.type == kSlider || joint.type == kTube || joint.type == kCone)) {
+    check.Fail("axis", "is missing; give the direction of a hinge, slider, tube or cone, in world space");
+  } else if (joint.type == kDistance && !joint.b && !joint.anchor) {
     check.Fail("anchor", "is missing; give the point of the world that the body keeps its distance from");
   }
 }
@@ -54,10 +57,13 @@ void CheckFieldsSuitType(const Joint& joint, Checker& check) {
       check.Fail(field, "is only for a " + std::string(names) + " joint");
   };
   only_for("anchor_a", joint.anchor_a.has_value(), {kDistance}, "distance");
-  only_for("limits", joint.limits.has_value(), {kBall, kHinge, kSlider, kDistance}, "ball, hinge, slider or distance");
-  only_for("spring", joint.spring.has_value(), {kBall, kHinge, kSlider, kDistance}, "ball, hinge, slider or distance");
-  only_for("spring.rest", joint.spring && joint.spring->rest, {kHinge, kSlider, kDistance},
-           "hinge, slider or distance");
+  if ((joint.type == kFixed || joint.type == kGeneric) && (joint.limits || joint.spring)) {
+    check.Fail(joint.limits ? "limits" : "spring",
+               "is only for a ball, hinge, slider, distance, tube, cone or angle joint");
+  }
+  if (joint.type == kBall && joint.spring && (joint.spring->rest || joint.spring->speed != 0)) {
+    check.Fail(joint.spring->rest ? "spring.rest" : "spring.speed", "is not for a ball joint, which has three angles");
+  }
   only_for("motor", joint.motor.has_value(), {kHinge, kSlider, kDistance}, "hinge, slider or distance");
   only_for("twist_limits", joint.twist_limits.has_value(), {kBall}, "ball");
   for (std::size_t i = 0; i < joint.axes.size(); ++i)
@@ -70,6 +76,9 @@ void CheckAxis(const JointAxis& axis, Range bounds, Checker& check) {
   check.NotNegative("spring.stiffness", spring.stiffness, kStrongest);
   check.NotNegative("spring.damping", spring.damping, kStrongest);
   check.Within("spring.rest", spring.rest.value_or(0), bounds[0], bounds[1]);
+  check.Within("spring.speed", spring.speed, -kLongestLength, kLongestLength);
+  check.NotNegative("spring.slack", spring.slack, kLongestLength);
+  check.NotNegative("spring.max_force", spring.max_force.value_or(0), kStrongest);
   const Motor motor = axis.motor.value_or(Motor());
   check.Within("motor.speed", motor.speed, -kLongestLength, kLongestLength);
   check.NotNegative("motor.max_force", motor.max_force.value_or(0), kStrongest);
@@ -77,11 +86,12 @@ void CheckAxis(const JointAxis& axis, Range bounds, Checker& check) {
 
 void CheckAxes(const Joint& joint, Checker& check) {
   constexpr Range kAny = {-kLongestLength, kLongestLength};
-  const bool ball = joint.type == JointType::kBall;
-  if (const double swing = joint.limits.value_or(Range{})[1]; ball && swing > std::numbers::pi + 0.01) {
+  const bool swings =
+      joint.type == JointType::kBall || joint.type == JointType::kCone || joint.type == JointType::kAngle;
+  if (const double swing = joint.limits.value_or(Range{})[1]; swings && swing > std::numbers::pi + 0.01) {
     check.Require(false, "limits[1]", "at most pi, for angles are in radians", swing);
   }
-  const Range bounds = ball || joint.type == JointType::kDistance ? Range{0, kLongestLength} : kAny;
+  const Range bounds = swings || MeasuresOneSize(joint.type) ? Range{0, kLongestLength} : kAny;
   CheckAxis({joint.limits, joint.spring, joint.motor}, bounds, check);
   check.Ordered("twist_limits", joint.twist_limits, kAny[0], kAny[1]);
   for (std::size_t i = 0; i < joint.axes.size(); ++i) {

@@ -10,7 +10,7 @@
 
 namespace tumble {
 
-enum class JointType : std::uint8_t { kFixed, kBall, kHinge, kSlider, kDistance, kGeneric };
+enum class JointType : std::uint8_t { kFixed, kBall, kHinge, kSlider, kDistance, kGeneric, kTube, kCone, kAngle };
 
 // In a body's placement space. X is the joint's axis.
 struct JointFrame {
@@ -18,11 +18,15 @@ struct JointFrame {
   Quaternion rotation = {0, 0, 0, 1};
 };
 
-// Pushes by stiffness * (rest - position) - damping * speed.
+// Pushes by stiffness * (rest - position) + damping * (speed - the joint's speed).
 struct Spring {
   double stiffness = 0;
   double damping = 0;
   std::optional<double> rest;  // Absent: 0, or a distance joint's first length.
+  double speed = 0;
+  double slack = 0;                 // Within this of `rest` it does nothing, and it stretches from there.
+  std::optional<double> max_force;  // Absent: no limit.
+  bool per_mass = false;            // Whether stiffness and damping are for each unit of the mass that they move.
 };
 
 struct Motor {
@@ -49,13 +53,13 @@ struct Joint {
 
   // Either these, in world space at the first frame...
   std::optional<Vector> anchor;    // Absent: midway between the centres of mass.
-  std::optional<Vector> axis;      // Absent: X. A hinge and a slider need it.
+  std::optional<Vector> axis;      // Absent: X. A hinge, a slider, a tube and a cone need it.
   std::optional<Vector> anchor_a;  // A distance joint's end on `a`; `anchor` is its end on `b`. Absent: each centre.
   // ...or these. If only one is given, the other starts in the same place.
   std::optional<JointFrame> frame_a;
   std::optional<JointFrame> frame_b;
 
-  std::optional<Range> limits;  // Of a hinge's angle, a slider's travel, a ball's swing or a distance.
+  std::optional<Range> limits;  // Of what the type measures, such as a hinge's angle or a ball's swing.
   std::optional<Spring> spring;
   std::optional<Motor> motor;
   std::optional<Range> twist_limits;             // A ball's, about its axis.
