@@ -10,7 +10,7 @@ from types import ModuleType
 
 from bench.engine import Engine
 from bench.loads import LOADS, Load
-from bench.modes import fetch, frozen, race, scale, service, threads
+from bench.modes import blender, fetch, frozen, race, scale, service, threads
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -63,6 +63,8 @@ def parse(arguments: list[str]) -> Namespace:
     mode = add_mode("fetch", fetch)
     _add(mode, "--count", _at_least(1), "10000", "the number of boxes in the bake")
     _add(mode, "--fetches", _at_least(1), "50", "how many frames to fetch, one at a time")
+
+    add_mode("blender", blender)
 
     names_a_mode = arguments and (not arguments[0].startswith("-") or arguments[0] in ("-h", "--help"))
     return parser.parse_args(arguments if names_a_mode else ["race", *arguments])

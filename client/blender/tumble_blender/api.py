@@ -1,0 +1,19 @@
+"""Blender's modules have no type stubs. These names say what an untyped value is."""
+
+from typing import Any
+
+import bpy  # type: ignore[import]
+import numpy as np
+from mathutils import Matrix  # type: ignore[import]
+from numpy.typing import NDArray
+
+__all__ = ["Action", "Context", "Curve", "Floats", "Json", "Matrix", "Object", "Scene", "bpy"]
+
+Action = Any
+Context = Any
+Curve = Any
+Object = Any
+Scene = Any
+
+Floats = NDArray[np.float64]
+Json = dict[str, Any]

@@ -1,0 +1,1 @@
+"""Reads a Blender scene into a Tumble scene."""

@@ -1,0 +1,66 @@
+"""Reads an object's geometry at one stage of its modifiers."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..api import Context, Floats, Object
+from ..problems import BakeError
+
+_DEFORMERS = {
+    *("ARMATURE", "CAST", "CLOTH", "COLLISION", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM"),
+    *("LAPLACIANSMOOTH", "LATTICE", "MESH_CACHE", "MESH_DEFORM", "PARTICLE_SYSTEM", "SHRINKWRAP", "SIMPLE_DEFORM"),
+    *("SMOOTH", "SOFT_BODY", "SURFACE", "SURFACE_DEFORM", "WARP", "WAVE"),
+}
+
+
+@dataclass(frozen=True)
+class Geometry:
+    points: Floats
+    triangles: NDArray[np.int32]
+
+
+class Meshes:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._unmodified: dict[Any, Geometry] = {}
+
+    def read(self, obj: Object, source: str) -> Geometry:
+        """`source` is a Mesh Source: BASE, DEFORM or FINAL."""
+        geometry = self._read(obj, source)
+        if not len(geometry.points):
+            raise BakeError(f'"{obj.name}" has no vertices, so it has no shape. Remove its rigid body.')
+        if not np.isfinite(geometry.points).all():
+            raise BakeError(f'"{obj.name}" has a vertex whose position is not a number.')
+        return geometry
+
+    def _read(self, obj: Object, source: str) -> Geometry:
+        modifiers = [modifier for modifier in obj.modifiers if modifier.show_viewport]
+        used = len(modifiers)
+        if source == "DEFORM":  # Blender stops at the first modifier that does more than deform.
+            used = next((at for at, modifier in enumerate(modifiers) if modifier.type not in _DEFORMERS), used)
+        if source == "BASE" or not (used or obj.data.shape_keys):
+            if obj.data not in self._unmodified:
+                obj.update_from_editmode()
+                self._unmodified[obj.data] = _geometry(obj.data)
+            return self._unmodified[obj.data]
+        with ExitStack() as undo:
+            for modifier in modifiers[used:]:
+                undo.callback(setattr, modifier, "show_viewport", True)
+                modifier.show_viewport = False
+            evaluated = obj.evaluated_get(self._context.evaluated_depsgraph_get())
+            undo.callback(evaluated.to_mesh_clear)
+            geometry = _geometry(evaluated.to_mesh())
+        return geometry
+
+
+def _geometry(mesh: Any) -> Geometry:
+    mesh.calc_loop_triangles()
+    points = np.empty(3 * len(mesh.vertices), np.float32)
+    triangles = np.empty(3 * len(mesh.loop_triangles), np.int32)
+    mesh.vertices.foreach_get("co", points)
+    mesh.loop_triangles.foreach_get("vertices", triangles)
+    return Geometry(points.astype(float).reshape(-1, 3), triangles)

@@ -1,0 +1,1 @@
+"""Writes a bake into the Blender scene, and takes it out again."""

@@ -1,0 +1,97 @@
+"""Keeps what a bake replaces in the file, and puts it back."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from ..api import Action, Floats, Json, Object, Scene, bpy
+from ..problems import BakeError
+from . import actions, overrides, simulation
+from .overrides import Setting
+
+
+def baked_objects(scene: Scene) -> list[Object]:
+    return [obj for obj in dict.fromkeys([*scene.objects, *simulation.members(scene)]) if obj.tumble_original_state]
+
+
+def require_editable(obj: Object) -> None:
+    if obj.library or obj.override_library:
+        raise BakeError(f'"{obj.name}" is from a library, so it cannot be given keys. Make it local.')
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise BakeError(f'"{obj.name}" has an NLA strip in tweak mode. Leave that mode first.')
+
+
+def install(obj: Object, action: Action, parent_inverse: Floats | None) -> None:
+    """The object must hold no bake."""
+    animation = obj.animation_data
+    state: Json = {
+        "had_animation_data": animation is not None,
+        "slot": getattr(animation, "action_slot_handle", None),
+        "settings": overrides.swap(obj, overrides.for_baking(obj, parent_inverse)),
+    }
+    obj.tumble_original_state = json.dumps(state)
+    obj.tumble_original_action = animation.action if animation else None
+    _assign(obj, action, state["slot"])
+
+
+def clear(scene: Scene) -> None:
+    objects = baked_objects(scene)
+    for obj in objects:
+        require_editable(obj)
+    spent = set()
+    for obj in objects:
+        had_animation_data = json.loads(obj.tumble_original_state)["had_animation_data"]
+        spent.add(_restore(obj)[0])
+        animation = obj.animation_data
+        if not (had_animation_data or animation.action or animation.drivers or animation.nla_tracks):
+            obj.animation_data_clear()
+        obj.tumble_original_action = None  # Unsetting alone would not give up its user.
+        obj.property_unset("tumble_original_action")
+        obj.property_unset("tumble_original_state")
+    bpy.data.batch_remove([action for action in spent if actions.is_baked(action) and not action.users])
+    if scene.tumble.summary:
+        simulation.resume(scene, scene.tumble.world_was_enabled)
+    scene.tumble.summary = ""
+
+
+@contextmanager
+def unbaked(scene: Scene) -> Iterator[None]:
+    """Shows the user's own animation for a while, with neither a bake nor Blender's simulation."""
+    world = scene.rigidbody_world
+    with ExitStack() as undo:
+        undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        if scene.tumble.detached_collection is None:
+            undo.callback(simulation.resume, scene, world.enabled)
+        else:
+            undo.callback(setattr, world, "enabled", world.enabled)
+        simulation.suspend(scene)
+        for obj in baked_objects(scene):
+            require_editable(obj)
+            undo.callback(_put_back, obj, *_restore(obj))
+        yield
+
+
+def _restore(obj: Object) -> tuple[Action, int | None, list[Setting]]:
+    """Returns what it took away."""
+    state = json.loads(obj.tumble_original_state)
+    animation = obj.animation_data_create()
+    action, slot = animation.action, getattr(animation, "action_slot_handle", None)
+    if actions.is_baked(action):
+        actions.hand_back_edits(obj, action)
+    if action is None or actions.is_baked(action):  # Any other is one that the user has picked since.
+        _assign(obj, obj.tumble_original_action, state["slot"])
+    return action, slot, overrides.swap(obj, [Setting(*setting) for setting in state["settings"]])
+
+
+def _put_back(obj: Object, action: Action, slot: int | None, settings: list[Setting]) -> None:
+    overrides.swap(obj, settings)
+    _assign(obj, action, slot)
+
+
+def _assign(obj: Object, action: Action, slot: int | None) -> None:
+    animation = obj.animation_data_create()
+    animation.action = action
+    slots: Any = getattr(action, "slots", None)  # From Blender 4.4, an action plays only through one of these.
+    if slots:
+        animation.action_slot = next((each for each in slots if each.handle == slot), slots[0])

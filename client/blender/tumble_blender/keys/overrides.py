@@ -1,0 +1,71 @@
+"""The settings that a bake must change for its keys to decide an object's placement."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..api import Floats, Matrix, Object
+from . import actions
+
+
+class Setting(NamedTuple):
+    """Saved files hold these, so their form must last."""
+
+    owner: str  # "object", "animation", "constraint" or "driver".
+    name: str  # Of the constraint or the driver.
+    attribute: str
+    value: Any
+
+
+_NEUTRAL = {
+    "delta_location": [0, 0, 0],
+    "delta_rotation_euler": [0, 0, 0],
+    "delta_rotation_quaternion": [1, 0, 0, 0],
+    "delta_scale": [1, 1, 1],
+}
+_ABOVE_THE_STRIPS = {"action_blend_type": "REPLACE", "action_extrapolation": "HOLD", "action_influence": 1}
+
+
+def for_baking(obj: Object, parent_inverse: Floats | None) -> list[Setting]:
+    # What playing the keys overwrites is listed too. The mode is first, since setting it converts the rotation.
+    settings = [
+        Setting("object", "", attribute, _NEUTRAL.get(attribute) or _plain(getattr(obj, attribute)))
+        for attribute in ("rotation_mode", *actions.PLACEMENT)
+    ]
+    if parent_inverse is not None:
+        settings.append(Setting("object", "", "matrix_parent_inverse", parent_inverse.tolist()))
+    settings += [Setting("constraint", constraint.name, "mute", True) for constraint in obj.constraints]
+    if obj.animation_data:
+        settings += [Setting("animation", "", *setting) for setting in _ABOVE_THE_STRIPS.items()]
+        rivals = [name for name, driver in _drivers(obj).items() if actions.is_replaced(driver.data_path)]
+        settings += [Setting("driver", name, "mute", True) for name in rivals]
+    return settings
+
+
+def swap(obj: Object, settings: list[Setting]) -> list[Setting]:
+    """Applies the settings, and returns those that undo it. It skips an owner that has been deleted."""
+    owned = [(owner, setting) for setting in settings if (owner := _owner(obj, setting)) is not None]
+    previous = [setting._replace(value=_plain(getattr(owner, setting.attribute))) for owner, setting in owned]
+    for owner, (_, _, attribute, value) in owned:
+        if _plain(getattr(owner, attribute)) != value:
+            setattr(owner, attribute, Matrix(value) if attribute == "matrix_parent_inverse" else value)
+    return previous
+
+
+def _owner(obj: Object, setting: Setting) -> Any:
+    if setting.owner == "constraint":
+        return obj.constraints.get(setting.name)
+    if setting.owner == "driver":
+        return _drivers(obj).get(setting.name)
+    return obj.animation_data if setting.owner == "animation" else obj
+
+
+def _drivers(obj: Object) -> dict[str, Any]:
+    drivers = obj.animation_data.drivers if obj.animation_data else []
+    return {f"{driver.data_path}[{driver.array_index}]": driver for driver in drivers}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Matrix):
+        return np.array(value).tolist()
+    return value if isinstance(value, str | int | float) else list(value[:])

@@ -1,0 +1,67 @@
+"""Arithmetic on arrays of 4 by 4 matrices that multiply column vectors."""
+
+import numpy as np
+
+from .api import Floats
+
+# The cosine between two axes. Blender's single precision stays well under it.
+_SHEAR_TOLERANCE = 1e-4
+
+
+def flat(matrix: Floats) -> list[float]:
+    """In Tumble's order."""
+    numbers: list[float] = matrix.T.ravel().tolist()
+    return numbers
+
+
+def axis_lengths(matrices: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.square(matrices[..., :3, :3]).sum(axis=-2))
+    return lengths
+
+
+def unit_axes(matrices: Floats) -> Floats:
+    return matrices[..., :3, :3] / axis_lengths(matrices)[..., None, :]
+
+
+def is_invertible(matrices: Floats) -> bool:
+    if not np.isfinite(matrices).all() or not axis_lengths(matrices).all():
+        return False
+    return bool((np.abs(np.linalg.det(unit_axes(matrices))) > 1e-6).all())
+
+
+def is_sheared(matrices: Floats) -> bool:
+    axes = unit_axes(matrices)
+    return bool(np.abs(axes.swapaxes(-1, -2) @ axes - np.eye(3)).max() > _SHEAR_TOLERANCE)
+
+
+def without_shear(matrices: Floats) -> Floats:
+    """Keeps the origin, the axes' lengths and the mirroring."""
+    left, _, right = np.linalg.svd(unit_axes(matrices))
+    square = matrices.copy()
+    square[..., :3, :3] = (left @ right) * axis_lengths(matrices)[..., None, :]
+    return square
+
+
+def scale_and_rotation(matrices: Floats, scale_like: Floats) -> tuple[Floats, Floats]:
+    """A mirroring goes on the axes where `scale_like` has it. Rotations are 3 by 3."""
+    axes = unit_axes(matrices)
+    signs = np.broadcast_to(np.where(scale_like < 0, -1.0, 1.0), axes.shape[:-1]).copy()
+    signs[..., 0] *= np.sign(np.linalg.det(axes)) * signs.prod(axis=-1)
+    return axis_lengths(matrices) * signs, axes * signs[..., None, :]
+
+
+def quaternions(rotations: Floats) -> Floats:
+    """As w, x, y, z, of either sign."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotations, (-2, -1), (0, 1))
+    # Each row is a multiple of the answer, and the longest is the most accurate.
+    rows = [
+        [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
+        [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+        [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+        [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+    ]
+    table = np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    longest = table.diagonal(axis1=-2, axis2=-1).argmax(axis=-1)
+    best = np.take_along_axis(table, longest[..., None, None], axis=-2)[..., 0, :]
+    unit: Floats = best / np.linalg.norm(best, axis=-1, keepdims=True)
+    return unit

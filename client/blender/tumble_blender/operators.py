@@ -1,0 +1,135 @@
+"""bpy.ops.tumble.bake and bpy.ops.tumble.clear."""
+
+from contextlib import closing
+from typing import Any, ClassVar
+
+from . import properties
+from .api import Context, bpy
+from .baking import Baking, headline
+from .keys import originals
+from .problems import BakeError
+from .program import Options
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+# Any other event could edit the scene, which the keys would then not fit.
+_VIEW_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "NDOF_MOTION"}
+
+
+def _is_idle(operator: Any, context: Context) -> bool:
+    if Bake.progress is not None:
+        operator.poll_message_set("A bake is running")
+    elif context.mode != "OBJECT":
+        operator.poll_message_set("Switch to Object Mode")
+    else:
+        return True
+    return False
+
+
+def _options(context: Context) -> Options:
+    chosen = properties.preferences(context)
+    if chosen is None:
+        return Options()
+    return Options(bpy.path.abspath(chosen.program), chosen.server.strip() or None, chosen.threads)
+
+
+class Bake(bpy.types.Operator):  # type: ignore[misc]
+    """Bake the rigid bodies to keys with Tumble, in place of any earlier bake"""
+
+    bl_idname = "tumble.bake"
+    bl_label = "Bake with Tumble"
+    bl_options: ClassVar = {"UNDO"}
+
+    progress: ClassVar[str | None] = None  # Of the bake that is running.
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _is_idle(cls, context)
+
+    def execute(self, context: Context) -> set[str]:
+        if not self._start(context):
+            return {"CANCELLED"}
+        with closing(self._baking.run) as run:
+            while not run.has_ended(_SECONDS_BETWEEN_LOOKS):
+                pass
+            return self._finish()
+
+    def invoke(self, context: Context, event: Any) -> set[str]:
+        if not self._start(context):
+            return {"CANCELLED"}
+        self._timer = context.window_manager.event_timer_add(_SECONDS_BETWEEN_LOOKS, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        _show(context, "Starting")
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Any) -> set[str]:
+        if event.type == "ESC":
+            self.cancel(context)
+            self.report({"INFO"}, "The bake was cancelled, and nothing has changed")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"} if event.type in _VIEW_EVENTS else {"RUNNING_MODAL"}
+        if not self._baking.run.has_ended():
+            done, total = self._baking.run.progress()
+            _show(context, f"Frame {done} of {total} ({done / total:.0%})" if done else "Waiting for the first frame")
+            return {"RUNNING_MODAL"}
+        try:
+            return self._finish()
+        finally:
+            self.cancel(context)
+
+    def cancel(self, context: Context) -> None:
+        """Blender calls this too, when it quits or opens another file."""
+        self._baking.run.close()
+        context.window_manager.event_timer_remove(self._timer)
+        _show(context, None)
+
+    def _start(self, context: Context) -> bool:
+        try:
+            self._baking = Baking(context, _options(context))
+        except BakeError as error:
+            self.report({"ERROR"}, str(error))
+            return False
+        return True
+
+    def _finish(self) -> set[str]:
+        try:
+            summary = self._baking.finish()
+        except BakeError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self.report({"INFO"}, headline(summary))
+        for warning in summary["warnings"]:
+            self.report({"WARNING"}, warning)
+        return {"FINISHED"}
+
+
+def _show(context: Context, progress: str | None) -> None:
+    Bake.progress = progress
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "PROPERTIES":
+                area.tag_redraw()
+    if context.workspace:
+        context.workspace.status_text_set(progress and f"Tumble: {progress}. Esc cancels.")
+
+
+class Clear(bpy.types.Operator):  # type: ignore[misc]
+    """Remove Tumble's keys, and give the bodies back their own placement, animation and simulation"""
+
+    bl_idname = "tumble.clear"
+    bl_label = "Clear Tumble Bake"
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _is_idle(cls, context)
+
+    def execute(self, context: Context) -> set[str]:
+        scene = context.scene
+        try:
+            originals.clear(scene)
+        except BakeError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+        return {"FINISHED"}

@@ -1,0 +1,65 @@
+"""The panel in the scene's properties."""
+
+import os
+import textwrap
+from typing import Any
+
+from . import properties
+from .api import Context, bpy
+from .baking import headline, stored_summary
+from .operators import Bake, Clear
+
+_WARNINGS_SHOWN = 8
+_PIXELS_A_LETTER = 6.5
+_PIXELS_OF_MARGIN = 75
+
+
+class Panel(bpy.types.Panel):  # type: ignore[misc]
+    bl_idname = "SCENE_PT_tumble"
+    bl_label = "Tumble"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "scene"
+
+    def draw(self, context: Context) -> None:
+        layout, scene = self.layout, context.scene
+        layout.use_property_split, layout.use_property_decorate = True, False
+        self._draw_settings(context)
+        if Bake.progress is not None:
+            box = layout.box()
+            box.label(text=Bake.progress, icon="TIME")
+            box.label(text="Cancel", icon="EVENT_ESC")
+            return
+        summary = stored_summary(scene)
+        row = layout.row(align=True)
+        row.scale_y = 1.4
+        row.operator(Bake.bl_idname, text="Bake Again" if summary else "Bake", icon="PHYSICS")
+        row.operator(Clear.bl_idname, text="Clear", icon="X")
+        if summary:
+            box = layout.box()
+            _paragraph(context, box, f"{headline(summary)}. Clear before you move a baked body.", "CHECKMARK")
+            for warning in summary["warnings"][:_WARNINGS_SHOWN]:
+                _paragraph(context, box, warning, "ERROR")
+            if (more := len(summary["warnings"]) - _WARNINGS_SHOWN) > 0:
+                box.label(text=f"{more} more in the Info editor", icon="BLANK1")
+
+    def _draw_settings(self, context: Context) -> None:
+        world, preferences = context.scene.rigidbody_world, properties.preferences(context)
+        column = self.layout.column()
+        if world:
+            frames = column.column(align=True)
+            frames.prop(world.point_cache, "frame_start", text="Simulation Start")
+            frames.prop(world.point_cache, "frame_end", text="End")
+        column.prop(context.scene.tumble, "center_of_mass")
+        if preferences:
+            column.prop(preferences, "server")
+        server = (preferences and preferences.server.strip()) or os.environ.get("TUMBLE_SERVER")
+        column.label(text=f"Bakes on {server or 'this machine'}", icon="URL" if server else "DESKTOP")
+
+
+def _paragraph(context: Context, layout: Any, text: str, icon: str) -> None:
+    """A label does not wrap."""
+    pixels = context.region.width / context.preferences.system.ui_scale - _PIXELS_OF_MARGIN
+    column = layout.column(align=True)
+    for number, line in enumerate(textwrap.wrap(text, max(int(pixels / _PIXELS_A_LETTER), 20))):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)

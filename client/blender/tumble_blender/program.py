@@ -1,0 +1,94 @@
+"""Runs `tumble bake` beside Blender."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .api import Floats, Json
+from .problems import FAILED, BakeError
+
+_PROGRESS = re.compile(rb"^tumble: progress: (\d+)/(\d+)\n", re.MULTILINE)
+_SECONDS_TO_STOP = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    program: str = ""
+    server: str | None = None  # None leaves it to TUMBLE_SERVER, and "" is this machine.
+    threads: int = 0
+
+    def command(self, scene: Path, output: Path, label: str) -> list[str]:
+        program = shutil.which(os.path.expanduser(self.program or "tumble"))
+        if program is None:
+            what = f'"{self.program}" is not a program that can be run' if self.program else "tumble is not on PATH"
+            raise BakeError(f"{what}. Give its path in the add-on's preferences, or headless with --program.", FAILED)
+        command = [program, "bake", str(scene), "-o", str(output), "--json", "--progress", "--label", label]
+        if self.server is not None:
+            command += ["--server", self.server]
+        return [*command, "--threads", str(self.threads)] if self.threads else command
+
+
+class Run:
+    """Its output goes to files, so it never waits for Blender to read. Close it, whatever becomes of it."""
+
+    def __init__(self, scene: Json, options: Options, label: str) -> None:
+        self._shape = (round(scene["settings"]["to"] * scene["settings"]["fps"]) + 1, len(scene["bodies"]), 16)
+        self._temporary = tempfile.TemporaryDirectory(prefix="tumble-blender-")
+        source, self._output, self._summary, self._log = (
+            Path(self._temporary.name, name) for name in ("scene.json", "baked.npy", "summary.json", "log.txt")
+        )
+        try:
+            command = options.command(source, self._output, label)
+            source.write_text(json.dumps(scene))
+            with self._summary.open("wb") as summary, self._log.open("wb") as log:
+                self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=summary, stderr=log)
+        except BaseException:
+            self._temporary.cleanup()
+            raise
+
+    def has_ended(self, within_seconds: float = 0) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(within_seconds)
+        return self._process.returncode is not None
+
+    def progress(self) -> tuple[int, int]:
+        """Frames done, and frames in all."""
+        with self._log.open("rb") as log:
+            log.seek(max(self._log.stat().st_size - 200, 0))
+            lines = _PROGRESS.findall(log.read())
+        return int(lines[-1][0]) if lines else 0, self._shape[0]
+
+    def result(self) -> tuple[Json, Floats]:
+        """The summary and the matrices of a run that has ended."""
+        status = self._process.returncode
+        if status != 0:
+            raise BakeError(self._complaint(), status if status in (2, 3) else FAILED)
+        try:
+            summary, baked = json.loads(self._summary.read_bytes()), np.load(self._output)
+        except (OSError, ValueError, EOFError) as error:
+            raise BakeError(f"The program gave no bake that can be read. Is it tumble? ({error})", FAILED) from None
+        if baked.shape != self._shape:
+            raise BakeError(f"tumble gave matrices of shape {baked.shape}, not {self._shape}.", FAILED)
+        return summary, baked
+
+    def close(self) -> None:
+        self._process.terminate()  # Not killed at once, so that it can tell a server to stop.
+        if not self.has_ended(_SECONDS_TO_STOP):
+            self._process.kill()
+            self._process.wait()
+        self._temporary.cleanup()
+
+    def _complaint(self) -> str:
+        lines = self._log.read_text("utf-8", errors="replace").splitlines()
+        causes = [line for line in lines if not line.startswith(("tumble: progress: ", "tumble: warning: "))]
+        status = self._process.returncode
+        ending = f"tumble was ended by signal {-status}." if status < 0 else f"tumble exited with {status}."
+        return "\n".join(line.removeprefix("tumble: ").removeprefix("error: ") for line in causes) or ending

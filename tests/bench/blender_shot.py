@@ -1,0 +1,81 @@
+"""Runs in Blender: builds a brick wall that a keyed ram breaks, bakes it, and writes the time that took as JSON.
+
+blender -b -P blender_shot.py -- RESULT.json BRICKS SHAPE [TUMBLE THREADS]
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bpy  # type: ignore[import]
+from mathutils import Matrix  # type: ignore[import]
+
+FRAMES = 100
+BRICKS_IN_A_COURSE = 25
+RAM_STARTS = 20
+BRICK = (0.4, 0.2, 0.2)
+
+
+def add_box(size: tuple[float, ...], at: tuple[float, ...], kind: str = "ACTIVE") -> Any:
+    bpy.ops.mesh.primitive_cube_add(size=1, location=at)
+    bpy.context.object.data.transform(Matrix.Diagonal((*size, 1)))
+    bpy.ops.rigidbody.object_add(type=kind)
+    return bpy.context.object
+
+
+def build(count: int, shape: str) -> list[Any]:
+    """Returns the wall's bricks."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    add_box((40, 40, 1), (0, 0, -0.5), "PASSIVE")
+    ram = add_box((1.6, 0.6, 1), (0, -2, 0.6), "PASSIVE")
+    ram.rigid_body.kinematic = True
+    for frame, y in [(RAM_STARTS, -2), (RAM_STARTS + 30, 2)]:
+        ram.location.y = y
+        ram.keyframe_insert("location", frame=frame)
+    wall = []
+    for course, place in (divmod(number, BRICKS_IN_A_COURSE) for number in range(count)):
+        wall.append(add_box(BRICK, (0.402 * (place - 12 + course % 2 / 2), 0, 0.1 + 0.2 * course)))
+    add_box(BRICK, (0, -3, 1)).scale.x = -1
+    for x in (2, 4):
+        add_box(BRICK, (x, -3, 1)).data.transform(Matrix.Translation((0.5, 0, 0.3)))
+    bpy.ops.object.empty_add(rotation=(0, 0, 0.3))
+    parent = bpy.context.object
+    add_box(BRICK, (-4, -3, 1)).parent = parent
+    for obj in bpy.context.scene.rigidbody_world.collection.objects:
+        obj.rigid_body.collision_shape = shape
+    bpy.context.scene.frame_end = bpy.context.scene.rigidbody_world.point_cache.frame_end = FRAMES
+    bpy.context.scene.frame_set(1)
+    return wall
+
+
+def enable_addon(program: str, threads: str) -> None:
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "client/blender"))
+    bpy.ops.preferences.addon_enable(module="tumble_blender")
+    preferences = bpy.context.preferences.addons["tumble_blender"].preferences
+    preferences.program, preferences.threads = program, int(threads)
+
+
+def measure(bake: Callable[[], object], wall: list[Any]) -> dict[str, float]:
+    starts = [brick.matrix_world.translation.copy() for brick in wall]
+    cpu_start, wall_start = sum(os.times()[:4]), time.perf_counter()  # Of every thread, and of child processes.
+    bake()
+    result = {"cpu_seconds": sum(os.times()[:4]) - cpu_start, "wall_seconds": time.perf_counter() - wall_start}
+
+    def moves(frame: int) -> list[float]:
+        bpy.context.scene.frame_set(frame)
+        return [(brick.matrix_world.translation - start).length for brick, start in zip(wall, starts, strict=True)]
+
+    return result | {"drift": max(moves(RAM_STARTS)), "fallen": sum(move > BRICK[2] for move in moves(FRAMES))}
+
+
+if __name__ == "__main__":
+    output, count, shape, *tumble = sys.argv[sys.argv.index("--") + 1 :]
+    bricks = build(int(count), shape)
+    if tumble:
+        enable_addon(*tumble)
+    Path(output).write_text(json.dumps(measure(bpy.ops.tumble.bake if tumble else bpy.ops.ptcache.bake_all, bricks)))

@@ -1,0 +1,155 @@
+"""The world's and the bodies' settings mean what they mean to Blender."""
+
+from typing import Any
+
+import pytest
+
+from stage import assert_moves_as_in_blender, assign, bake, body, empty, field, floor, key, last_position, play
+from tumble_blender.api import Scene
+
+
+@pytest.mark.parametrize(
+    ("path", "values"),
+    [
+        ("render", {"fps": 30, "fps_base": 1.25}),
+        ("render", {"fps": 60}),
+        ("rigidbody_world", {"time_scale": 0.5}),
+        ("rigidbody_world.point_cache", {"frame_start": 10, "frame_end": 20}),
+        ("rigidbody_world.effector_weights", {"gravity": 0.5, "all": 0.5}),
+        ("unit_settings", {"scale_length": 0.01}),
+    ],
+)
+def test_the_world(scene: Scene, path: str, values: dict[str, Any]) -> None:
+    scene.gravity = (1, 2, -4)
+    assign(scene.path_resolve(path), **values)
+    assert_moves_as_in_blender(body("crate"))
+
+
+def test_substeps_and_frames(scene: Scene) -> None:
+    body("crate")
+    scene.rigidbody_world.substeps_per_frame = 3
+    assign(scene.rigidbody_world.point_cache, frame_start=1001, frame_end=1011)
+    scene.frame_start = 1001
+    summary = bake()
+    assert (summary["first_frame"], summary["frames"], summary["steps"]) == (1001, 11, 60)
+
+
+def test_damping_and_locks(scene: Scene) -> None:
+    scene.gravity = (3, 0, -3)
+    locked = assign(body("locked", (0, 3, 0)), lock_location=(False, False, True))
+    assert_moves_as_in_blender(body("damped", linear_damping=0.9), body("stuck", (0, 6, 0), linear_damping=1), locked)
+
+
+def test_frictions_multiply(scene: Scene) -> None:
+    scene.gravity = (4, 0, -9)
+    floor(friction=0.5)
+    slick, rough = body("slick", (0, 0, 0.5), friction=0.4), body("rough", (0, 3, 0.5), friction=1)
+    assert_moves_as_in_blender(slick, rough, within=0.04)
+
+
+def test_bounces_multiply() -> None:
+    floor(restitution=0.8)
+    ball = body("ball", (0, 0, 1.5), collision_shape="SPHERE", restitution=0.75, linear_damping=0)
+    bake()
+    assert play(ball)[13:, 0, 2, 3].max() - 0.5 == pytest.approx(0.6**2, abs=0.01)
+
+
+def test_mass(scene: Scene) -> None:
+    scene.use_gravity = False
+    field("WIND", strength=48, flow=0)
+    assert_moves_as_in_blender(body("light"), body("heavy", (3, 0, 0), mass=4))
+
+
+def test_collision_collections() -> None:
+    floor(collision_collections=[True, True] + [False] * 18)
+    numbers = {"first": [0], "second": [1, 5], "other": [5], "none": []}
+    boxes = [
+        body(name, (2 * place, 0, 0.5), collision_collections=[number in on for number in range(20)])
+        for place, (name, on) in enumerate(numbers.items())
+    ]
+    assert_moves_as_in_blender(*boxes, within=0.03)
+
+
+def test_what_holds_a_body_still(scene: Scene) -> None:
+    scene.rigidbody_world.point_cache.frame_end = 80
+    scene.gravity = (0, 0, -0.15)
+    still = [
+        body("asleep", (2, 0, 0), use_deactivation=True, use_start_deactivated=True),
+        body("not dynamic", (4, 0, 0), enabled=False),
+        body("animated", (6, 0, 0), kinematic=True),
+    ]
+    dozing = body("dozing", (8, 0, 0), use_deactivation=True, linear_damping=0)
+    assert_moves_as_in_blender(body("awake", use_start_deactivated=True), *still, dozing, within=0.03)
+
+
+@pytest.mark.parametrize(("switch", "held"), [("kinematic", True), ("enabled", False)])
+def test_a_keyed_switch_lets_go(switch: str, held: bool) -> None:
+    crate = body("crate")
+    key(crate.rigid_body, switch, {10: held, 11: not held})
+    bake()
+    assert play(crate)[[9, 10], 0, 2, 3] == pytest.approx([0, -9.81 / 2 / 24**2], abs=1e-3)
+
+
+def test_a_throw_from_keys() -> None:
+    ball = body("ball", collision_shape="SPHERE")
+    key(ball, "location", {1: (0, 0, 0), 10: (1, 0, 1)})
+    key(ball, "rotation_euler", {1: (0, 0, 0), 10: (0, 1, 0)})
+    key(ball.rigid_body, "kinematic", {10: True, 11: False})
+    assert_moves_as_in_blender(ball, within=0.04)
+
+
+@pytest.mark.parametrize("mover", ["keys", "parent", "constraint", "driver", "strip", "hidden"])
+def test_an_animated_passive_pushes(scene: Scene, mover: str) -> None:
+    floor(friction=2)
+    crate, pusher = body("crate", (1.5, 0, 0.5)), body("pusher", (0, 0, 0.5), type="PASSIVE", kinematic=True)
+    leader = empty("leader") if mover in ("parent", "constraint", "driver") else pusher
+    key(leader, "location", {1: (0, 0, leader.location.z), 25: (1, 0, leader.location.z)})
+    if mover == "parent":
+        pusher.parent = leader
+    elif mover == "constraint":
+        assign(pusher.constraints.new("COPY_LOCATION"), target=leader, use_z=False)
+    elif mover == "driver":
+        pusher.driver_add("location", 0).driver.expression = "(frame - 1) / 24"
+    elif mover == "strip":
+        pusher.animation_data.nla_tracks.new().strips.new("push", 1, pusher.animation_data.action)
+        pusher.animation_data.action = None
+    pusher.hide_viewport = mover == "hidden"
+    bake()
+    assert last_position(crate) == pytest.approx([2, 0, 0.5], abs=0.02)
+    assert not pusher.tumble_original_state
+
+
+def test_wind_with_flow_and_keyed_strength(scene: Scene) -> None:
+    scene.use_gravity = False
+    scene.rigidbody_world.effector_weights.wind = 0.5
+    wind = assign(field("WIND"), rotation_euler=(1, 0.5, 0))
+    key(wind.field, "strength", {5: 0, 8: 400, 15: 400, 16: 0})
+    assert_moves_as_in_blender(body("light"), body("heavy", (4, 4, 0), mass=3))
+
+
+def test_a_force_field_with_a_reach(scene: Scene) -> None:
+    scene.use_gravity = False
+    field("FORCE", (0, 0, 1), strength=200, use_max_distance=True, distance_max=3)
+    assert_moves_as_in_blender(body("near", (2, 0, 0), mass=2), body("far", (-5, 0, 0), mass=2), within=0.03)
+
+
+def test_what_is_not_carried_over_is_named(scene: Scene) -> None:
+    crate, other = body("crate"), body("other", (3, 0, 0), mass=3)
+    key(crate.rigid_body, "friction", {1: 0, 9: 1})
+    key(other.rigid_body, "kinematic", {5: False, 6: True})
+    key(scene, "gravity", {1: (0, 0, -1), 9: (0, 0, 1)})
+    body("flag", (9, 0, 0), type="PASSIVE", collision_shape="MESH", use_deform=True, use_margin=True)
+    field("VORTEX")
+    field("FORCE", falloff_power=2).name = "fading"
+    field("FORCE", (0, 0, 9), noise=1)
+    bake(
+        '"crate": rigid_body.friction is animated',
+        '"other": becomes Animated',
+        '"Scene": gravity is animated',
+        '"flag": the mesh is Deforming',
+        '"flag": the Collision Margin',
+        "no match for the type Vortex",
+        '"fading": the force field is left out',
+        "Noise is left out",
+        "median mass, 2 kg",
+    )

@@ -1,0 +1,33 @@
+"""Saves the files that the headless command is tried on: blender -b -P save_shots.py -- FOLDER"""
+
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.dont_write_bytecode = True
+sys.path[:0] = [str(HERE), str(HERE.parents[2] / "client/blender")]
+
+from stage import assign, body, field, floor, new_scene  # noqa: E402
+from tumble_blender.api import bpy  # noqa: E402
+
+
+def save(name: str) -> None:
+    bpy.ops.wm.save_as_mainfile(filepath=str(Path(sys.argv[-1], f"{name}.blend")))
+
+
+new_scene()
+save("empty")
+crate = body("crate")
+save("fall")
+crate.rigid_body.friction = 1e9
+save("refused")
+
+world = new_scene().rigidbody_world
+floor()
+for place, name in enumerate(["</script>", "=cmd()", 'a"b,c', "木箱"]):
+    body(name, (2 * place, 0, 1))
+field("VORTEX").name = "Vortex"
+world.point_cache.frame_end = 50
+save("drop")
+assign(world, substeps_per_frame=30_000).point_cache.frame_end = 10_000
+save("endless")

@@ -1,0 +1,158 @@
+"""The add-on in headless Blender: the checks in blender/, which run inside it, and its command."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness import PATIENCE, ROOT, TUMBLE, Server, wait_until
+
+ADDON = ROOT / "client/blender/tumble_blender"
+INSIDE = Path(__file__).with_name("blender")
+Done = subprocess.CompletedProcess[str]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """Blender's temporary folder. Its preferences are the test's own too."""
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    monkeypatch.setenv("PATH", f"{TUMBLE.parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    for kind in ("CONFIG", "SCRIPTS"):
+        (tmp_path / kind).mkdir()
+        monkeypatch.setenv(f"BLENDER_USER_{kind}", str(tmp_path / kind))
+    return tmp_path / "scratch"
+
+
+@pytest.fixture(scope="module")
+def shots(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("shots")
+    script("save_shots.py", folder)
+    return folder
+
+
+def blender(*arguments: object) -> Done:
+    command = ["blender", "-b", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE, check=False)
+
+
+def script(name: str, *arguments: object) -> Done:
+    done = blender("--factory-startup", "--python-exit-code", 1, "-P", INSIDE / name, "--", *arguments)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def headless(shot: Path, *flags: object, addon: Path = ADDON) -> Done:
+    return blender(shot, "-P", addon / "headless.py", "--", *flags)
+
+
+def summary_of(done: Done, status: int = 0) -> Any:
+    assert done.returncode == status, done.stderr
+    (line,) = [line for line in done.stdout.splitlines() if line.startswith("{")]
+    return json.loads(line)
+
+
+@pytest.mark.parametrize("topic", sorted(path.stem.removeprefix("check_") for path in INSIDE.glob("check_*.py")))
+def test_inside_blender(topic: str) -> None:
+    assert " passed" in script("run_checks.py", INSIDE / f"check_{topic}.py").stdout
+
+
+def test_a_file_bakes_the_same_here_again_and_on_a_server(
+    shots: Path, tmp_path: Path, scratch: Path, server: Server
+) -> None:
+    output = tmp_path / "baked 木箱.blend"
+    done = headless(shots / "drop.blend", "-o", output, "--json", "--progress", "--require-settled")
+    first = summary_of(done)
+    assert first["ids"] == ["</script>", "=cmd()", 'a"b,c', "floor", "木箱"]
+    assert "tumble: progress: 50/50\n" in done.stderr
+    assert 'tumble: warning: "Vortex": the force field is left out' in done.stderr
+
+    again = summary_of(headless(output, "-o", output, "--json", "--server", server.address, "--threads", 1))
+    assert again["checksum"] == first["checksum"]
+    assert [job.label for job in server.rpc("ListJobs").jobs] == [output.name]
+    assert not list(scratch.glob("tumble*"))
+
+    height = "import bpy; bpy.context.scene.frame_set(50); print(f'z={bpy.data.objects[\"木箱\"].location.z:.2f}')"
+    assert "z=0.50" in blender(output, "--python-expr", height).stdout
+
+
+def test_an_unsettled_bake_is_saved_and_exits_with_4(shots: Path, tmp_path: Path) -> None:
+    done = headless(shots / "fall.blend", "-o", tmp_path / "out.blend", "--json", "--require-settled")
+    assert summary_of(done, status=4)["unsettled"] == ["crate"]
+    assert (tmp_path / "out.blend").exists()
+
+
+@pytest.mark.parametrize(
+    ("shot", "flags", "status", "message"),
+    [
+        ("empty", [], 2, "has no rigid bodies"),
+        ("refused", [], 2, "friction"),
+        ("fall", ["--bogus"], 2, "--bogus"),
+        ("fall", ["-o", "out.npy"], 2, "does not end in .blend"),
+        ("fall", ["-o", "/no/such/folder/out.blend"], 2, "is not a folder that can be written to"),
+        ("fall", ["--program", "/no/such/tumble"], 1, "is not a program that can be run"),
+        ("missing", [], 1, "No such file"),
+    ],
+)
+def test_a_failure_has_a_status_and_keeps_the_old_file(
+    shots: Path, tmp_path: Path, shot: str, flags: list[str], status: int, message: str
+) -> None:
+    output = tmp_path / "out.blend"
+    output.write_text("old")
+    done = headless(shots / f"{shot}.blend", "-o", output, *flags)
+    assert (done.returncode, output.read_text()) == (status, "old"), done.stderr
+    assert message in done.stderr + done.stdout
+    assert "Traceback" not in done.stderr
+
+
+def test_a_server_that_is_gone_is_worth_retrying(
+    shots: Path, tmp_path: Path, server: Server, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    server.process.terminate()
+    server.process.wait(PATIENCE)
+    monkeypatch.setenv("TUMBLE_SERVER", server.address)
+    monkeypatch.setenv("TUMBLE_RETRY_SECONDS", "0")
+    done = headless(shots / "fall.blend", "-o", tmp_path / "out.blend")
+    assert done.returncode == 3
+    assert server.address in done.stderr
+    assert headless(shots / "fall.blend", "-o", tmp_path / "out.blend", "--server", "").returncode == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_job_and_saves_nothing(
+    shots: Path, tmp_path: Path, scratch: Path, start_server: Callable[[], Server], stop: int
+) -> None:
+    server, output = start_server(), tmp_path / "out.blend"
+    flags = ["-o", output, "--server", server.address, "--threads", "1"]
+    command = ["blender", "-b", shots / "endless.blend", "-P", ADDON / "headless.py", "--", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            (job,) = wait_until(server.job_ids)
+        finally:
+            process.send_signal(stop)
+        assert "Interrupted" in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 1
+    server.wait_for_state(job, "cancelled")
+    assert not output.exists()
+    assert not list(scratch.glob("tumble*"))
+
+
+def test_it_installs_from_a_zip(shots: Path, tmp_path: Path) -> None:
+    archive = shutil.make_archive(str(tmp_path / "addon"), "zip", ADDON.parent, ADDON.name)
+    steps = [
+        f"import bpy; bpy.ops.preferences.addon_install(filepath={archive!r})",
+        "bpy.ops.preferences.addon_enable(module='tumble_blender'); bpy.ops.wm.save_userpref()",
+        "print('baked:', bpy.ops.tumble.bake())",
+    ]
+    assert "baked: {'FINISHED'}" in blender(shots / "fall.blend", "--python-expr", "; ".join(steps)).stdout
+    installed = tmp_path / "SCRIPTS/addons/tumble_blender"
+    done = headless(shots / "fall.blend", "-o", tmp_path / "out.blend", addon=installed)
+    assert done.returncode == 0, done.stderr
+    assert "Baked 25 frames of 1 body, still moving at the end." in done.stdout
