@@ -9,7 +9,7 @@ RUN scripts/build && cmake --install build --prefix /staged --strip
 FROM debian:bookworm-slim
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends libgrpc++1.51 libhwy1 libprometheus-cpp-pull1.0 libprotobuf32 \
-      libqhull-r8.0 libspdlog1.10 libsqlite3-0 libssl3 libzstd1 \
+      libqhull-r8.0 libspdlog1.10 libsqlite3-0 libssl3 libtinygltf2d libzstd1 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin tumble \
  && install --directory --owner tumble /data

@@ -31,7 +31,7 @@ tumble_test(solver_test
   solver/joint_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc solver/mesh_test.cc
   solver/overlap_test.cc solver/placement_test.cc solver/release_test.cc solver/rest_test.cc solver/rig_test.cc
   solver/same_bits_test.cc solver/shape_mass_test.cc solver/shape_pairs_test.cc solver/shape_test.cc
-  solver/stacking_test.cc solver/surface_test.cc
+  solver/spring_test.cc solver/stacking_test.cc solver/surface_test.cc
   USES tumble_solver_options rapidcheck)
 tumble_test(solver_parts_test solver/collision_property_test.cc solver/collision_test.cc solver/thread_pool_test.cc
   USES tumble_collision tumble_geometry tumble_math tumble_parallel rapidcheck)
@@ -71,7 +71,9 @@ target_link_libraries(disk_faults PRIVATE tumble_warnings)
 target_compile_options(disk_faults PRIVATE -fno-sanitize=all)
 target_link_options(disk_faults PRIVATE -fno-sanitize=all)
 
-foreach(topic access cli crashes disk_faults examples formats job_commands jobs limits load store stream watching workers)
+file(GLOB topics CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)
+list(TRANSFORM topics REPLACE "^test_(.*)\\.py$" "\\1")
+foreach(topic IN LISTS topics)
   add_test(NAME e2e.${topic}
     COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_${topic}.py)
   set_tests_properties(e2e.${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT

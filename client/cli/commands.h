@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/exit_status.h"
+#include "client/load/load_scene.h"
 #include "client/sdk/connection.h"
 
 namespace tumble::client {
@@ -16,13 +17,14 @@ struct Flags {
   bool json = false;
 
   std::string scene;
-  std::optional<double> to_time;
+  LoadOptions load;
   int threads = 0;  // 0 is all there are.
   int priority = 0;
   std::optional<std::string> label;
   std::string request_id;
 
   std::vector<std::string> outputs;
+  std::string source;
   std::optional<int> first_frame;
   std::optional<int> last_frame;
   bool require_settled = false;
@@ -40,6 +42,7 @@ ExitStatus RunFetch(const Flags& flags);
 
 ExitStatus RunSubmit(const Flags& flags);
 ExitStatus RunValidate(const Flags& flags);
+ExitStatus RunConvert(const Flags& flags);
 
 ExitStatus RunStatus(const Flags& flags);
 ExitStatus RunJobs(const Flags& flags);

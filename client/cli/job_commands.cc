@@ -35,10 +35,10 @@ ExitStatus AskOfEach(const Flags& flags, const std::function<Text(const Session&
 }  // namespace
 
 ExitStatus RunSubmit(const Flags& flags) {
-  absl::StatusOr<v1::Scene> scene = ReadScene(flags);
-  if (!scene.ok()) return Conclude(scene.status(), flags);
+  absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
+  if (!loaded.ok()) return Conclude(loaded.status(), flags);
   v1::SubmitJobRequest request;
-  *request.mutable_scene() = *std::move(scene);
+  *request.mutable_scene() = std::move(loaded->scene);
   *request.mutable_run() = RunOptionsOf(flags);
   request.set_request_id(flags.request_id);
   return Ask(flags, [&](const Session& session) -> Text {
@@ -53,14 +53,15 @@ ExitStatus RunSubmit(const Flags& flags) {
 }
 
 ExitStatus RunValidate(const Flags& flags) {
-  absl::StatusOr<v1::Scene> scene = ReadScene(flags);
-  if (!scene.ok()) return Conclude(scene.status(), flags);
+  absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
+  if (!loaded.ok()) return Conclude(loaded.status(), flags);
   v1::ValidateSceneRequest request;
-  *request.mutable_scene() = *std::move(scene);
+  *request.mutable_scene() = std::move(loaded->scene);
   const Interrupt interrupt;
   return Ask(flags, [&](const Session& session) -> Text {
-    TUMBLE_TRY_ASSIGN(const v1::ValidateSceneResponse answer, session->ValidateScene(request, interrupt.token()));
+    TUMBLE_TRY_ASSIGN(v1::ValidateSceneResponse answer, session->ValidateScene(request, interrupt.token()));
     for (const std::string& warning : answer.warnings()) Warn(warning);
+    answer.mutable_warnings()->Add(loaded->warnings.begin(), loaded->warnings.end());
     return flags.json ? ValidationJson(answer) : ValidationLine(answer);
   });
 }

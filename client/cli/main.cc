@@ -21,6 +21,7 @@ using server::NotEmpty;
 constexpr const char* kFooter = R"(Examples:
   tumble bake shot.json -o shot.npy
   tumble bake shot.json -o shot.npy -o shot.csv --to 10 --require-settled
+  tumble bake set.glb -o baked.glb -o look.html --active 'Rock*' --ground 0
   make_scene | tumble bake - -o shot.npy --json
 
   export TUMBLE_SERVER=farm:50051
@@ -36,7 +37,7 @@ Exit status:
   3  worth retrying: the server is unreachable, draining or full
   4  baked and written, but --require-settled is not met)";
 
-enum class Where : std::uint8_t { kAnywhere, kOnServer };
+enum class Where : std::uint8_t { kAnywhere, kOnServer, kHere };
 
 void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
   command.option_defaults()->group("Server (each may come from the environment: --tls-ca is TUMBLE_TLS_CA)");
@@ -82,15 +83,45 @@ void AddJobs(CLI::App& command, Flags& flags) {
       ->check(NotEmpty());
 }
 
+constexpr const char* kGltfGroup = "glTF (a NAME may have wildcards, and each flag may repeat)";
+
+void AddGltfList(CLI::App& command, const char* name, const char* kind, std::vector<std::string>& list,
+                 const char* help) {
+  command.add_option(name, list, help)
+      ->option_text(kind)
+      ->allow_extra_args(false)
+      ->check(NotEmpty())
+      ->group(kGltfGroup);
+}
+
+void AddGltfFile(CLI::App& command, GltfOptions& gltf) {
+  AddGltfList(command, "--animation", "NAME", gltf.animations, "Play this one; default: all that agree");
+  command.add_flag("--allow-outside-files", gltf.allow_outside_files, "Follow URIs that leave the file's folder")
+      ->group(kGltfGroup);
+}
+
 void AddScene(CLI::App& command, Flags& flags) {
-  command.add_option("scene", flags.scene, "A .json, .txtpb or .binpb file, or - for JSON on standard input")
+  command
+      .add_option("scene", flags.scene, "A .json, .txtpb, .binpb, .gltf or .glb file, or - for JSON on standard input")
       ->type_name("FILE")
       ->required()
       ->check(NotEmpty());
-  command.add_option("--to", flags.to_time, "End at this time instead of the scene's settings.to")
-      ->type_name("SECONDS")
-      ->check(NotEmpty());
-  AddJson(command, flags);
+  const auto add = [&command](const char* name, const char* kind, auto& value, const char* help) {
+    command.add_option(name, value, help)->type_name(kind)->check(NotEmpty());
+  };
+  add("--to", "SECONDS", flags.load.to_time, "End at this time instead of the scene's settings.to");
+  add("--fps", "NUMBER", flags.load.fps, "Frames a second, instead of the scene's");
+  add("--substeps", "N", flags.load.substeps, "Substeps a frame, instead of the scene's");
+  add("--ground", "HEIGHT", flags.load.ground, "Have an endless floor there");
+
+  GltfOptions& gltf = flags.load.gltf;
+  AddGltfList(command, "--active", "NAME", gltf.active, "Simulate these nodes");
+  AddGltfList(command, "--passive", "NAME", gltf.passive, "Collide with these, which keep their own animation");
+  AddGltfList(command, "--shape", "[NAME=]WORD", gltf.shapes, "Fit a box, sphere, capsule, cylinder, hull or mesh");
+  AddGltfList(command, "--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones, and of those below");
+  AddGltfList(command, "--damper", "[NAME=]NUMBER", gltf.dampers, "Their damper");
+  AddGltfList(command, "--rigid", "NAME", gltf.rigid, "Bones that follow their animation exactly");
+  AddGltfFile(command, gltf);
 }
 
 void AddRun(CLI::App& command, Flags& flags) {
@@ -105,10 +136,14 @@ void AddRun(CLI::App& command, Flags& flags) {
 }
 
 void AddOutputs(CLI::App& command, Flags& flags) {
-  command.add_option("-o,--output", flags.outputs, "A .npy, .jsonl or .csv file to write; may repeat")
+  command
+      .add_option("-o,--output", flags.outputs, "A .npy, .jsonl, .csv, .glb, .gltf, .usda or .html file; may repeat")
       ->option_text("FILE REQUIRED")
       ->allow_extra_args(false)
       ->required();
+  command.add_option("--source", flags.source, "Write glTF as this file, with the bake added by the nodes' names")
+      ->option_text("FILE")
+      ->check(NotEmpty());
   command.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a program to read");
 }
@@ -129,12 +164,28 @@ void ReadFrames(const std::string& text, Flags& flags) {
 void DescribeBake(CLI::App& command, Flags& flags) {
   AddScene(command, flags);
   AddOutputs(command, flags);
+  AddJson(command, flags);
   AddRun(command, flags);
   server::AddVectorBitsFlag(command);
 }
 
+void DescribeValidate(CLI::App& command, Flags& flags) {
+  AddScene(command, flags);
+  AddJson(command, flags);
+}
+
+void DescribeConvert(CLI::App& command, Flags& flags) {
+  AddScene(command, flags);
+  command.add_option("-o,--output", flags.outputs, "A .json, .txtpb or .binpb file to write")
+      ->option_text("FILE REQUIRED")
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->required();
+}
+
 void DescribeSubmit(CLI::App& command, Flags& flags) {
   AddScene(command, flags);
+  AddJson(command, flags);
   AddRun(command, flags);
   command.add_option("--request-id", flags.request_id, "Makes it safe to repeat: the same id gives the same job")
       ->option_text("TEXT")
@@ -150,6 +201,7 @@ void DescribeFetch(CLI::App& command, Flags& flags) {
           "Only these, both included, by the scene's numbers; also A:, :B or A")
       ->type_name("A:B");
   command.add_flag("--json", flags.json, "Wait for the whole bake, and print its summary as one JSON object");
+  AddGltfFile(command, flags.load.gltf);
 }
 
 void DescribeStatus(CLI::App& command, Flags& flags) {
@@ -177,9 +229,10 @@ struct Command {
   ExitStatus (*run)(const Flags& flags);
 };
 
-constexpr std::array<Command, 9> kCommands = {{
+constexpr std::array<Command, 10> kCommands = {{
     {"bake", "Bake a scene, and write each body's matrix in each frame", Where::kAnywhere, DescribeBake, RunBake},
-    {"validate", "Check a scene without baking it", Where::kAnywhere, AddScene, RunValidate},
+    {"validate", "Check a scene without baking it", Where::kAnywhere, DescribeValidate, RunValidate},
+    {"convert", "Write a scene in another format, to read or edit it", Where::kHere, DescribeConvert, RunConvert},
     {"submit", "Queue a scene on a server, and print the job's id", Where::kOnServer, DescribeSubmit, RunSubmit},
     {"fetch", "Write a job's frames, waiting for those not yet solved", Where::kOnServer, DescribeFetch, RunFetch},
     {"status", "Show where a job stands", Where::kOnServer, DescribeStatus, RunStatus},
@@ -216,7 +269,7 @@ ExitStatus Main(int argc, char** argv) {
   for (const Command& command : kCommands) {
     CLI::App& described = *app.add_subcommand(command.name, command.help);
     command.describe(described, flags[command.name]);
-    AddConnection(described, command.where, flags[command.name].connect);
+    if (command.where != Where::kHere) AddConnection(described, command.where, flags[command.name].connect);
   }
   try {
     if (argc > 1) RequireCommandFirst(argv[1]);

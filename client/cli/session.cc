@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "client/load/load_scene.h"
 #include "proto/common/try.h"
 #include "server/app/process.h"
 #include "server/app/server.h"
@@ -53,11 +52,11 @@ absl::StatusOr<Session> Session::Open(const Flags& flags) {
   return Session(embedded, {embedded->server->InProcessChannel()});
 }
 
-absl::StatusOr<v1::Scene> ReadScene(const Flags& flags) {
-  absl::StatusOr<v1::Scene> scene = LoadScene(flags.scene);
-  if (!scene.ok()) return Prefixed(SceneName(flags), scene.status());
-  if (flags.to_time) scene->mutable_settings()->set_to_time(*flags.to_time);
-  return scene;
+absl::StatusOr<LoadedScene> ReadScene(const Flags& flags) {
+  absl::StatusOr<LoadedScene> loaded = LoadScene(flags.scene, flags.load);
+  if (!loaded.ok()) return Prefixed(SceneName(flags), loaded.status());
+  for (const std::string& warning : loaded->warnings) Warn(warning);
+  return loaded;
 }
 
 v1::RunOptions RunOptionsOf(const Flags& flags) {
@@ -71,7 +70,12 @@ v1::RunOptions RunOptionsOf(const Flags& flags) {
 absl::Status Attribute(const absl::Status& status, const Flags& flags) {
   const auto begins = [&status](const char* words) { return absl::StartsWith(status.message(), words); };
   if (absl::IsInvalidArgument(status) && !flags.scene.empty() && !begins("run.") && !begins("request_id")) {
-    return Prefixed(flags.to_time && begins("settings.to:") ? "--to" : SceneName(flags), status);
+    const LoadOptions& load = flags.load;
+    if (load.to_time && begins("settings.to:")) return Prefixed("--to", status);
+    if (load.fps && begins("settings.fps:")) return Prefixed("--fps", status);
+    if (load.substeps && begins("settings.substeps:")) return Prefixed("--substeps", status);
+    if (load.ground && begins("settings.ground.height:")) return Prefixed("--ground", status);
+    return Prefixed(SceneName(flags), status);
   }
   const std::string server = "server " + flags.connect.server;
   if (absl::IsUnauthenticated(status)) {

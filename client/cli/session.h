@@ -26,8 +26,8 @@ class Session {
   Client client_;
 };
 
-// The file that the flags name, with `--to`.
-absl::StatusOr<v1::Scene> ReadScene(const Flags& flags);
+// The file that the flags name, as they change it. Prints its warnings.
+absl::StatusOr<LoadedScene> ReadScene(const Flags& flags);
 
 v1::RunOptions RunOptionsOf(const Flags& flags);
 

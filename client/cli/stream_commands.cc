@@ -1,7 +1,6 @@
 // The commands that write frames to files.
 #include <absl/strings/str_cat.h>
 
-#include <functional>
 #include <iostream>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
+#include "client/cli/subject.h"
 #include "client/export/outputs.h"
 #include "proto/common/try.h"
 
@@ -48,8 +48,6 @@ class Reporter final : public BakeReceiver {
   int total_ = 0;
 };
 
-using Stream = std::function<absl::StatusOr<BakeOutcome>(const Session&, BakeReceiver&, const std::stop_token&)>;
-
 v1::StreamOptions StreamOptionsOf(const Flags& flags) {
   v1::StreamOptions options;
   if (flags.first_frame) options.set_first_frame(*flags.first_frame);
@@ -59,21 +57,53 @@ v1::StreamOptions StreamOptionsOf(const Flags& flags) {
   return options;
 }
 
-absl::StatusOr<BakeOutcome> Receive(const Flags& flags, const Stream& stream, Outputs& outputs,
-                                    const std::stop_token& stop) {
-  TUMBLE_TRY_ASSIGN(const Session session, Session::Open(flags));
+absl::StatusOr<BakeOutcome> Stream(const Session& session, const Flags& flags, v1::Scene scene, Outputs& outputs,
+                                   const std::stop_token& stop) {
   Reporter reporter(outputs, flags);
-  return Attribute(stream(session, reporter, stop), flags);
+  if (flags.job.empty()) {
+    v1::BakeRequest request;
+    *request.mutable_scene() = std::move(scene);
+    *request.mutable_run() = RunOptionsOf(flags);
+    return session->Bake(std::move(request), reporter, stop);
+  }
+  v1::StreamJobRequest request;
+  request.set_job_id(flags.job);
+  *request.mutable_stream() = StreamOptionsOf(flags);
+  return session->StreamJob(request, reporter, stop);
 }
 
-absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, const Stream& stream) {
+absl::StatusOr<Subject> FindSubject(const Session& session, const Flags& flags, LoadedScene& loaded,
+                                    const std::stop_token& stop) {
+  if (flags.job.empty()) return SubjectOf(loaded, RunOptionsOf(flags).label(), flags);
+  TUMBLE_TRY_ASSIGN(const v1::Job job, Attribute(session->GetJob(flags.job), flags));
+  TUMBLE_TRY_ASSIGN(loaded.scene, Attribute(session->GetScene(flags.job, stop), flags));
+  return SubjectOf(loaded, job.label(), flags);
+}
+
+// All but the commit.
+absl::StatusOr<BakeOutcome> Fill(Outputs& outputs, const Flags& flags, LoadedScene loaded,
+                                 const std::stop_token& stop) {
+  TUMBLE_TRY_ASSIGN(const Session session, Session::Open(flags));
+  Subject subject;
+  if (outputs.ShowsShapes() || !flags.source.empty()) {
+    TUMBLE_TRY_ASSIGN(subject, FindSubject(session, flags, loaded, stop));
+  }
+  TUMBLE_TRY_ASSIGN(BakeOutcome outcome,
+                    Attribute(Stream(session, flags, std::move(loaded.scene), outputs, stop), flags));
+  std::vector<std::string>& warnings = outcome.info.warnings;
+  warnings.insert(warnings.begin(), loaded.warnings.begin(), loaded.warnings.end());
+  TUMBLE_TRY_ASSIGN(const std::vector<std::string> late_warnings, outputs.Finish(subject, outcome));
+  for (const std::string& warning : late_warnings) Warn(warnings.emplace_back(warning));
+  return outcome;
+}
+
+absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded) {
   const Interrupt interrupt;
   Outputs outputs;
   for (const std::string& path : flags.outputs) TUMBLE_TRY(outputs.Add(path));
-  absl::StatusOr<BakeOutcome> outcome = Receive(flags, stream, outputs, interrupt.token());
-  const absl::Status status = outcome.ok() ? outputs.Prepare() : outcome.status();
+  absl::StatusOr<BakeOutcome> outcome = Fill(outputs, flags, std::move(loaded), interrupt.token());
   if (interrupt.token().stop_requested()) return absl::CancelledError("interrupted; nothing was written");
-  TUMBLE_TRY(status);
+  TUMBLE_TRY(outcome.status());
   TUMBLE_TRY(outputs.Commit());
   return outcome;
 }
@@ -91,25 +121,10 @@ ExitStatus Report(const absl::StatusOr<BakeOutcome>& outcome, const Flags& flags
 }  // namespace
 
 ExitStatus RunBake(const Flags& flags) {
-  absl::StatusOr<v1::Scene> scene = ReadScene(flags);
-  if (!scene.ok()) return Conclude(scene.status(), flags);
-  v1::BakeRequest request;
-  *request.mutable_scene() = *std::move(scene);
-  *request.mutable_run() = RunOptionsOf(flags);
-  const Stream stream = [&request](const Session& session, BakeReceiver& receiver, const std::stop_token& stop) {
-    return session->Bake(std::move(request), receiver, stop);
-  };
-  return Report(StreamToFiles(flags, stream), flags);
+  absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
+  return Report(loaded.ok() ? StreamToFiles(flags, *std::move(loaded)) : loaded.status(), flags);
 }
 
-ExitStatus RunFetch(const Flags& flags) {
-  v1::StreamJobRequest request;
-  request.set_job_id(flags.job);
-  *request.mutable_stream() = StreamOptionsOf(flags);
-  const Stream stream = [&request](const Session& session, BakeReceiver& receiver, const std::stop_token& stop) {
-    return session->StreamJob(request, receiver, stop);
-  };
-  return Report(StreamToFiles(flags, stream), flags);
-}
+ExitStatus RunFetch(const Flags& flags) { return Report(StreamToFiles(flags, {}), flags); }
 
 }  // namespace tumble::client

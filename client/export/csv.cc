@@ -7,8 +7,10 @@
 namespace tumble::client {
 namespace {
 
-// RFC 4180.
-std::string CsvField(const std::string& text) {
+// RFC 4180. A spreadsheet would run some cells as formulas, so those get an apostrophe first; so do those that have
+// one, so that a reader can always take one off.
+std::string CsvField(std::string text) {
+  if (text.find_first_of("=+-@\t\r\n'") == 0) text.insert(0, "'");
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
 }

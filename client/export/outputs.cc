@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "client/export/formats.h"
+#include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
@@ -14,10 +15,13 @@ namespace {
 struct Format {
   const char* extension;
   std::unique_ptr<BakeReceiver> (*make_writer)(AtomicFile& file);
+  absl::Status (*write_shot)(const Shot& shot, const TextSink& sink);
 };
 
-constexpr std::array kFormats = {Format{".npy", MakeNpyWriter}, Format{".jsonl", MakeJsonLinesWriter},
-                                 Format{".csv", MakeCsvWriter}};
+constexpr std::array kFormats = {Format{".npy", MakeNpyWriter},         Format{".jsonl", MakeJsonLinesWriter},
+                                 Format{".csv", MakeCsvWriter},         Format{".glb", nullptr, WriteGlb},
+                                 Format{".gltf", nullptr, WriteGltf},   Format{".usda", nullptr, WriteUsd},
+                                 Format{".html", nullptr, WritePreview}};
 
 }  // namespace
 
@@ -28,31 +32,37 @@ absl::Status Outputs::Add(const std::string& path) {
     if (!absl::EndsWithIgnoreCase(path, format.extension)) continue;
     absl::StatusOr<std::unique_ptr<AtomicFile>> file = AtomicFile::Create(path);
     if (!file.ok()) return file.status();
-    std::unique_ptr<BakeReceiver> writer = format.make_writer(**file);
-    outputs_.push_back({*std::move(file), std::move(writer)});
+    std::unique_ptr<BakeReceiver> writer = format.make_writer == nullptr ? nullptr : format.make_writer(**file);
+    if (!writer) recording_.emplace();
+    outputs_.push_back({*std::move(file), std::move(writer), format.write_shot});
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError("cannot write " + path + ": its name must end in one of " + known);
 }
 
-template <class Action>
-absl::Status Outputs::ForEach(const Action& action) {
-  for (Output& output : outputs_) {
-    if (absl::Status status = action(output); !status.ok()) return status;
+absl::Status Outputs::Begin(const BakeInfo& info) {
+  for (const Output& output : outputs_) {
+    if (output.writer) TUMBLE_TRY(output.writer->Begin(info));
   }
   return absl::OkStatus();
 }
 
-absl::Status Outputs::Begin(const BakeInfo& info) {
-  return ForEach([&](Output& output) { return output.writer->Begin(info); });
-}
-
 absl::Status Outputs::Receive(const Frame& frame) {
-  return ForEach([&](Output& output) { return output.writer->Receive(frame); });
+  if (recording_) recording_->Add(frame);
+  for (const Output& output : outputs_) {
+    if (output.writer) TUMBLE_TRY(output.writer->Receive(frame));
+  }
+  return absl::OkStatus();
 }
 
-absl::Status Outputs::Prepare() {
-  return ForEach([](Output& output) { return output.file->Prepare(); });
+absl::StatusOr<std::vector<std::string>> Outputs::Finish(const Subject& subject, const BakeOutcome& outcome) {
+  std::vector<std::string> warnings;
+  for (const Output& output : outputs_) {
+    const TextSink sink = [&output](std::string_view bytes) { return output.file->Write(bytes); };
+    if (recording_ && !output.writer) TUMBLE_TRY(output.write_shot({subject, *recording_, outcome, warnings}, sink));
+    TUMBLE_TRY(output.file->Prepare());
+  }
+  return warnings;
 }
 
 absl::Status Outputs::Commit() {

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "client/export/atomic_file.h"
+#include "client/publish/recording.h"
+#include "client/publish/shot.h"
 #include "client/sdk/bake_receiver.h"
 
 namespace tumble::client {
@@ -17,23 +20,26 @@ class Outputs final : public BakeReceiver {
   // The extension picks the format. Fails with kInvalidArgument if it is unknown or the file cannot be made.
   absl::Status Add(const std::string& path);
 
+  // If so, the bake is kept in memory, and Finish() reads its `subject`.
+  bool ShowsShapes() const { return recording_.has_value(); }
+
   absl::Status Begin(const BakeInfo& info) override;
   absl::Status Receive(const Frame& frame) override;
 
-  // Gets all of them onto the disk, which may take a while. Commit() is then quick, and for all or none.
-  absl::Status Prepare();
+  // Gets all of them onto the disk, which may take a while, and returns any warnings. Commit() is then quick, and for
+  // all or none.
+  absl::StatusOr<std::vector<std::string>> Finish(const Subject& subject, const BakeOutcome& outcome);
   absl::Status Commit();
 
  private:
   struct Output {
     std::unique_ptr<AtomicFile> file;
-    std::unique_ptr<BakeReceiver> writer;
+    std::unique_ptr<BakeReceiver> writer;  // Either this writes as frames arrive, or the next does at the end.
+    absl::Status (*write_shot)(const Shot& shot, const TextSink& sink);
   };
 
-  template <class Action>
-  absl::Status ForEach(const Action& action);
-
   std::vector<Output> outputs_;
+  std::optional<Recording> recording_;
 };
 
 }  // namespace tumble::client

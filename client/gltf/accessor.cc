@@ -60,7 +60,8 @@ absl::StatusOr<std::vector<double>> ReadRun(const GltfDocument& document, const 
   }
   std::vector<double> numbers(run.count * run.width);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = ComponentAt(&buffer[view.byteOffset + run.offset + i / run.width * stride + i % run.width * size], run);
+    numbers[i] =
+        ComponentAt(&buffer[view.byteOffset + run.offset + i / run.width * stride + i % run.width * size], run);
     if (!std::isfinite(numbers[i])) return absl::InvalidArgumentError("holds a number that is not finite");
   }
   return numbers;
@@ -70,8 +71,9 @@ absl::Status ApplySparse(const GltfDocument& document, const tinygltf::Accessor&
                          std::vector<double>& numbers) {
   const auto& [count, is_sparse, indices, values] = accessor.sparse;
   const auto size = [](int number) { return static_cast<std::size_t>(number); };
-  TUMBLE_TRY_ASSIGN(const std::vector<double> places, ReadRun(document, {indices.bufferView, size(indices.byteOffset),
-                                                                         size(count), 1, indices.componentType, false}));
+  TUMBLE_TRY_ASSIGN(
+      const std::vector<double> places,
+      ReadRun(document, {indices.bufferView, size(indices.byteOffset), size(count), 1, indices.componentType, false}));
   TUMBLE_TRY_ASSIGN(const std::vector<double> elements,
                     ReadRun(document, {values.bufferView, size(values.byteOffset), size(count), width,
                                        accessor.componentType, accessor.normalized}));

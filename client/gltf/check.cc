@@ -179,7 +179,8 @@ void AddSharedPhysicsRules(const Tests& is, Rules& rules) {
   rules.Add(shape, "box.size", Numbers(3));
   rules.Add(shape, "box.size.[] sphere.radius plane.sizeX plane.sizeZ", is.amount);
   rules.Add(shape, "plane.doubleSided", is.flag);
-  for (const char* round : {".capsule", ".cylinder"}) rules.Add(shape + round, "height radiusTop radiusBottom", is.amount);
+  for (const char* round : {".capsule", ".cylinder"})
+    rules.Add(shape + round, "height radiusTop radiusBottom", is.amount);
 
   const std::string physics = absl::StrCat("extensions.", kPhysicsExtension);
   rules.Add(physics + ".physicsMaterials.[]", "staticFriction dynamicFriction restitution", is.amount);

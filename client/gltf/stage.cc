@@ -117,13 +117,15 @@ absl::Status GltfStage::Play(int clip) {
   const tinygltf::Animation& animation = model().animations[clip];
   for (const Json& channel : document_.json["animations"][clip]["channels"]) {
     if (channel["sampler"] < animation.samplers.size()) continue;
-    return absl::InvalidArgumentError(absl::StrCat("animations[", clip, "]: a channel names a sampler that is missing"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("animations[", clip, "]: a channel names a sampler that is missing"));
   }
   for (const tinygltf::AnimationChannel& channel : animation.channels) {
     const std::optional<int> part = PartOf(channel);
     if (!part) continue;
     Node& node = nodes_[channel.target_node];
-    TUMBLE_TRY_ASSIGN(node.curves[*part], Curve::Read(document_, animation.samplers[channel.sampler], *part == 1 ? 4 : 3));
+    TUMBLE_TRY_ASSIGN(node.curves[*part],
+                      Curve::Read(document_, animation.samplers[channel.sampler], *part == 1 ? 4 : 3));
     node.matrix.reset();
   }
   clips_.push_back(clip);

@@ -83,7 +83,8 @@ absl::Status AddPrimitive(const GltfDocument& document, int mesh, const tinygltf
   }
   const bool separate = primitive.mode == TINYGLTF_MODE_TRIANGLES;
   for (std::size_t i = 0; primitive.mode >= TINYGLTF_MODE_TRIANGLES && i + 2 < indices.size(); i += separate ? 3 : 1) {
-    std::array corners = {indices[primitive.mode == TINYGLTF_MODE_TRIANGLE_FAN ? 0 : i], indices[i + 1], indices[i + 2]};
+    std::array corners = {indices[primitive.mode == TINYGLTF_MODE_TRIANGLE_FAN ? 0 : i], indices[i + 1],
+                          indices[i + 2]};
     const bool reversed = primitive.mode == TINYGLTF_MODE_TRIANGLE_STRIP && i % 2 == 1;
     if (reversed != IsMirrored(posing.placement.linear)) std::swap(corners[1], corners[2]);
     for (const double corner : corners) {

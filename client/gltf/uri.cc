@@ -59,7 +59,8 @@ std::string EncodeDataUri(const std::string& bytes) {
 
 absl::StatusOr<fs::path> ResolveUri(const std::string& uri, const fs::path& folder, bool allow_outside) {
   if (IsRemoteUri(uri)) {
-    return absl::InvalidArgumentError(Quote(uri) + " is on the network, which is never used; put the file beside this one");
+    return absl::InvalidArgumentError(Quote(uri) +
+                                      " is on the network, which is never used; put the file beside this one");
   }
   const std::size_t skip = absl::StartsWithIgnoreCase(uri, kFileScheme) ? kFileScheme.size() - 1 : 0;
   const std::string name = DecodePercents(absl::string_view(uri).substr(skip));

@@ -22,10 +22,12 @@ struct Moment {
 };
 
 // Adds the moments after the last one, up to `next`.
-void Approach(const Moment& next, const std::function<Affine(double)>& path, int halvings, std::vector<Moment>& moments) {
+void Approach(const Moment& next, const std::function<Affine(double)>& path, int halvings,
+              std::vector<Moment>& moments) {
   const double time = (moments.back().time + next.time) / 2;
   const Moment middle = {time, path(time)};
-  const double turn = TurnBetween(moments.back().placement, middle.placement) + TurnBetween(middle.placement, next.placement);
+  const double turn =
+      TurnBetween(moments.back().placement, middle.placement) + TurnBetween(middle.placement, next.placement);
   if (halvings == kMostHalvings || turn <= kMostTurnPerKey) return moments.push_back(next);
   Approach(middle, path, halvings + 1, moments);
   Approach(next, path, halvings + 1, moments);

@@ -34,7 +34,9 @@ struct Draft {
   std::map<std::string, std::vector<int>> notes;  // The nodes that each warning is about.
 
   const Json& PhysicsOf(int node) const { return Extension(stage.document().json["nodes"][node], kPhysicsExtension); }
-  const Json& Shared(const char* list) const { return Member(Extension(stage.document().json, kPhysicsExtension), list); }
+  const Json& Shared(const char* list) const {
+    return Member(Extension(stage.document().json, kPhysicsExtension), list);
+  }
 
   bool IsActive(int node) const { return bodies.contains(node) && bodies.at(node).kind() != v1::KIND_PASSIVE; }
   void Warn(int node, const std::string& text) { notes[text].push_back(node); }

@@ -15,6 +15,9 @@ struct GltfOptions {
   std::vector<std::string> rigid;    // NAME
   std::vector<std::string> animations;
   bool allow_outside_files = false;
+
+  bool SetsBones() const { return !springs.empty() || !dampers.empty() || !rigid.empty(); }
+  bool PicksNodes() const { return !active.empty() || !passive.empty() || !shapes.empty() || SetsBones(); }
 };
 
 }  // namespace tumble::client

@@ -10,7 +10,7 @@
 namespace tumble::client {
 namespace {
 
-constexpr int kFirstAngle = 3;     // Axes 0 to 2 are linear.
+constexpr int kFirstAngle = 3;    // Axes 0 to 2 are linear.
 constexpr double kOpenEnd = 1e6;  // Metres or radians: stands for the missing end of a limit.
 
 using SixAxes = std::array<v1::JointAxis, 6>;
@@ -22,7 +22,8 @@ struct Limit {
 };
 
 Limit ReadLimit(const Json& source, double least, double most) {
-  Limit limit = {std::clamp(source.value("min", least), least, most), std::clamp(source.value("max", most), least, most)};
+  Limit limit = {std::clamp(source.value("min", least), least, most),
+                 std::clamp(source.value("max", most), least, most)};
   if (!source.contains("stiffness")) return limit;
   // A size cannot fall below 0, so there is nothing to push it back from there.
   const double low = least == 0 && limit.low == 0 ? -limit.high : limit.low;
@@ -92,7 +93,8 @@ class JointSplitter {
     const bool sized = axes.size() > 1;
     const Limit limit = ReadLimit(source, sized ? 0 : -kOpenEnd, sized && angular ? std::numbers::pi : kOpenEnd);
     if (!sized || limit.high == 0) {
-      for (const int axis : axes) SetLimit(limit, Vacant(angular ? kFirstAngle + axis : axis, limit.spring.has_value()));
+      for (const int axis : axes)
+        SetLimit(limit, Vacant(angular ? kFirstAngle + axis : axis, limit.spring.has_value()));
       return;
     }
     AlignedJoint& aligned = sized_.emplace_back();

@@ -27,7 +27,8 @@ v1::JointFrame FrameOf(const GltfStage& stage, int node, int body, int axis) {
   const Mat3& linear = placement.linear;
   v1::JointFrame frame;
   Assign(frame.mutable_position(), ListOf(placement.origin));
-  Assign(frame.mutable_rotation(), ListOf(RotationOf({{linear[axis], linear[(axis + 1) % 3], linear[(axis + 2) % 3]}})));
+  Assign(frame.mutable_rotation(),
+         ListOf(RotationOf({{linear[axis], linear[(axis + 1) % 3], linear[(axis + 2) % 3]}})));
   return frame;
 }
 
@@ -43,7 +44,8 @@ void AddJoint(Draft& draft, int node, const Json& link) {
   const Json& description = draft.Shared("physicsJoints")[link["joint"].get<int>()];
   int count = 0;
   for (auto& [axis, joint] : JointsOf(description, IsMirrored(stage.Placement(node).linear))) {
-    joint.set_id(++count == 1 ? stage.Id(node) : absl::StrCat(stage.Id(node), " (rule ", count, " of node ", node, ")"));
+    joint.set_id(++count == 1 ? stage.Id(node)
+                              : absl::StrCat(stage.Id(node), " (rule ", count, " of node ", node, ")"));
     joint.set_a(stage.Id(a));
     if (b != kNoNode) joint.set_b(stage.Id(b));
     *joint.mutable_frame_a() = FrameOf(stage, connected, a, axis);

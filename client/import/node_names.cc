@@ -20,7 +20,8 @@ absl::Status NodeNames::Choose(const char* flag, const std::string& name, const 
   for (const int node : nodes_) {
     const std::string& own = stage_.model().nodes[node].name;
     const bool exact = name == stage_.Id(node) || name == own;
-    if (!exact && fnmatch(name.c_str(), own.c_str(), 0) != 0 && fnmatch(name.c_str(), stage_.Id(node).c_str(), 0) != 0) {
+    if (!exact && fnmatch(name.c_str(), own.c_str(), 0) != 0 &&
+        fnmatch(name.c_str(), stage_.Id(node).c_str(), 0) != 0) {
       continue;
     }
     found = true;
@@ -34,8 +35,8 @@ absl::Status NodeNames::Choose(const char* flag, const std::string& name, const 
     absl::StrAppend(&known, i > 0 ? ", " : "", Quote(stage_.Id(nodes_[i])));
   }
   if (nodes_.size() > kListed) absl::StrAppend(&known, " and ", nodes_.size() - kListed, " more");
-  return absl::InvalidArgumentError(absl::StrCat(flag, ": no ", noun_, " is named ", Quote(name), "; the file has ",
-                                                 known.empty() ? "none" : known));
+  return absl::InvalidArgumentError(
+      absl::StrCat(flag, ": no ", noun_, " is named ", Quote(name), "; the file has ", known.empty() ? "none" : known));
 }
 
 absl::StatusOr<Choices> NodeNames::Read(const char* flag, const std::vector<std::string>& settings) const {

@@ -106,7 +106,8 @@ class BodyMaker {
   bool IsAnimated(int node) const { return stage_.MovesUntil(node, stage_.Parent(node)) > 0; }
 
   bool IsSimulated(int node) const {
-    return draft_.PhysicsOf(node).contains("motion") && !MotionOf(node).value("isKinematic", false) && !IsAnimated(node);
+    return draft_.PhysicsOf(node).contains("motion") && !MotionOf(node).value("isKinematic", false) &&
+           !IsAnimated(node);
   }
 
   // A collider that is animated within a body that follows its animation can be a body of its own.

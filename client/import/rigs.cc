@@ -41,7 +41,8 @@ std::vector<SkinGroup> GroupSkins(const GltfStage& stage) {
   return groups;
 }
 
-absl::StatusOr<Choices> ReadAmounts(const NodeNames& names, const char* flag, const std::vector<std::string>& settings) {
+absl::StatusOr<Choices> ReadAmounts(const NodeNames& names, const char* flag,
+                                    const std::vector<std::string>& settings) {
   TUMBLE_TRY_ASSIGN(Choices choices, names.Read(flag, settings));
   for (const auto& [node, choice] : choices) {
     if (double amount = 0; absl::SimpleAtod(choice.value, &amount) && amount >= 0 && std::isfinite(amount)) continue;
@@ -94,12 +95,13 @@ void AddRig(Draft& draft, const SkinGroup& group, const Choices& springs, const 
 absl::Status AddRigs(Draft& draft, bool only_if_asked) {
   const GltfStage& stage = draft.stage;
   const GltfOptions& options = draft.options;
-  const bool asked = !options.springs.empty() || !options.dampers.empty() || !options.rigid.empty();
+  const bool asked = options.SetsBones();
   if (only_if_asked && !asked) return absl::OkStatus();
   const std::vector<SkinGroup> groups = GroupSkins(stage);
   std::vector<int> bones;
   for (const SkinGroup& group : groups) bones.insert(bones.end(), group.joints.begin(), group.joints.end());
-  if (asked && bones.empty()) return absl::InvalidArgumentError("has no skin for --spring, --damper or --rigid to act on");
+  if (asked && bones.empty())
+    return absl::InvalidArgumentError("has no skin for --spring, --damper or --rigid to act on");
 
   const NodeNames names(stage, bones, "bone");
   TUMBLE_TRY_ASSIGN(Choices springs, ReadAmounts(names, "--spring", options.springs));

@@ -111,7 +111,8 @@ absl::StatusOr<v1::Part> FitMeshes(Draft& draft, int root, std::span<const int> 
   if (fit == MeshFit::kHull || fit == MeshFit::kMesh) {
     const tinygltf::Node& own = draft.stage.model().nodes[root];
     const bool plain = nodes.size() == 1 && nodes[0] == root && own.skin < 0 && own.weights.empty();
-    const std::string owner = plain ? absl::StrCat("mesh ", own.mesh) : absl::StrCat(nodes.size(), " meshes of node ", root);
+    const std::string owner =
+        plain ? absl::StrCat("mesh ", own.mesh) : absl::StrCat(nodes.size(), " meshes of node ", root);
     return SharedShape(draft, owner, fit == MeshFit::kHull, read);
   }
   Triangles triangles;

@@ -13,8 +13,12 @@
 #include <system_error>
 #include <vector>
 
+#include "client/gltf/container.h"
+#include "client/gltf/stage.h"
+#include "client/import/import_gltf.h"
 #include "client/load/json_scene.h"
 #include "client/load/text_encoding.h"
+#include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
@@ -69,21 +73,68 @@ absl::StatusOr<v1::Scene> ParseBinaryScene(const std::string& bytes) {
   return scene;
 }
 
-}  // namespace
+std::string ExtensionOf(const std::string& path) {
+  return path == "-" ? ".json" : absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+}
 
-absl::StatusOr<v1::Scene> LoadScene(const std::string& path) {
-  const std::string extension =
-      path == "-" ? ".json" : absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+bool IsGltf(const std::string& path) { return ExtensionOf(path) == ".gltf" || ExtensionOf(path) == ".glb"; }
+
+absl::StatusOr<std::string> ReadContent(const std::string& path) {
+  TUMBLE_TRY_ASSIGN(std::string content, ReadAll(path));
+  if (ExtensionOf(path) != ".binpb" && !IsGlb(content)) {
+    TUMBLE_TRY_ASSIGN(content, DecodeText(std::move(content)));
+  }
+  if (content.empty()) return absl::InvalidArgumentError("is empty");
+  return content;
+}
+
+absl::StatusOr<v1::Scene> ReadOwnFormat(const std::string& path) {
+  const std::string extension = ExtensionOf(path);
   if (extension != ".json" && extension != ".txtpb" && extension != ".binpb") {
     return absl::InvalidArgumentError(
-        "is not a known kind of scene; use .json, .txtpb or .binpb, or - for JSON on standard input");
+        "is not a known kind of scene; use .json, .txtpb, .binpb, .gltf or .glb, or - for JSON on standard input");
   }
-  absl::StatusOr<std::string> content = ReadAll(path);
-  if (content.ok() && extension != ".binpb") content = DecodeText(*std::move(content));
-  if (!content.ok()) return content.status();
-  if (content->empty()) return absl::InvalidArgumentError("is empty");
-  if (extension == ".json") return ParseJsonScene(*content);
-  return extension == ".txtpb" ? ParseTextScene(*content) : ParseBinaryScene(*content);
+  TUMBLE_TRY_ASSIGN(const std::string content, ReadContent(path));
+  if (extension == ".json") return ParseJsonScene(content);
+  return extension == ".txtpb" ? ParseTextScene(content) : ParseBinaryScene(content);
+}
+
+void Override(const LoadOptions& options, v1::Scene& scene) {
+  if (options.to_time) scene.mutable_settings()->set_to_time(*options.to_time);
+  if (options.fps) scene.mutable_settings()->set_fps(*options.fps);
+  if (options.substeps) scene.mutable_settings()->set_substeps(*options.substeps);
+  if (!options.ground) return;
+  scene.mutable_settings()->mutable_ground()->set_enabled(true);
+  scene.mutable_settings()->mutable_ground()->set_height(*options.ground);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const GltfStage>> LoadStage(const std::string& path, const GltfOptions& options,
+                                                           std::vector<std::string>& warnings) {
+  if (!IsGltf(path)) return absl::InvalidArgumentError("is not a .gltf or .glb file");
+  TUMBLE_TRY_ASSIGN(const std::string content, ReadContent(path));
+  TUMBLE_TRY_ASSIGN(GltfDocument document,
+                    ReadGltfDocument(content, std::filesystem::path(path).parent_path(), options.allow_outside_files));
+  TUMBLE_TRY_ASSIGN(GltfStage stage, GltfStage::Create(std::move(document), options.animations, warnings));
+  return std::make_shared<const GltfStage>(std::move(stage));
+}
+
+absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions& options) {
+  LoadedScene loaded;
+  if (IsGltf(path)) {
+    Override(options, loaded.scene);
+    TUMBLE_TRY_ASSIGN(loaded.stage, LoadStage(path, options.gltf, loaded.warnings));
+    TUMBLE_TRY_ASSIGN(loaded.scene, ImportGltf(*loaded.stage, options.gltf, loaded.scene.settings(), loaded.warnings));
+    return loaded;
+  }
+  if (options.gltf.PicksNodes()) {
+    return absl::InvalidArgumentError(
+        "is not glTF, so --active, --passive, --shape, --spring, --damper and --rigid do not apply");
+  }
+  TUMBLE_TRY_ASSIGN(loaded.scene, ReadOwnFormat(path));
+  Override(options, loaded.scene);
+  return loaded;
 }
 
 }  // namespace tumble::client

@@ -170,6 +170,22 @@ absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
   return Ask(connection_, &Stub::GetJob, About<v1::GetJobRequest>(id));
 }
 
+absl::StatusOr<v1::Scene> Client::GetScene(const std::string& id, const std::stop_token& stop) const {
+  grpc::ClientContext context;
+  Authorize(connection_, context);
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  Stub stub(connection_.channel);
+  const auto stream = stub.GetScene(&context, About<v1::GetSceneRequest>(id));
+  std::string bytes;
+  for (v1::GetSceneResponse part; stream->Read(&part);) bytes += part.data();
+  const absl::Status status = Explain(stream->Finish(), context, connection_);
+  if (stop.stop_requested()) return Interrupted();
+  TUMBLE_TRY(status);
+  v1::Scene scene;
+  if (!scene.ParseFromString(bytes)) return absl::DataLossError("the server sent a scene that cannot be read");
+  return scene;
+}
+
 absl::StatusOr<v1::Job> Client::WaitForJob(const std::string& id) const {
   std::optional<Clock::time_point> answered_at;
   while (true) {

@@ -30,6 +30,7 @@ class Client {
 
   absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request) const;
   absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
+  absl::StatusOr<v1::Scene> GetScene(const std::string& id, const std::stop_token& stop = {}) const;
   absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;
   absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
   absl::Status DeleteJob(const std::string& id) const;

@@ -47,7 +47,7 @@ def test_every_kind_of_input_gives_the_same_bake(tmp_path, name, content):
         ("scene.txtpb", b'bodies { id: "\\xe9" }', "UTF-8"),
         ("scene.binpb", to_message(SCENE).SerializeToString()[:-3], "cut short"),
         ("scene.binpb", to_message(SCENE).SerializeToString() + b"\x78\x01", "unknown field number 15"),
-        ("scene.obj", b"v 0 0 0", ".json, .txtpb or .binpb"),
+        ("scene.obj", b"v 0 0 0", ".json, .txtpb, .binpb, .gltf or .glb"),
     ],
     ids=["missing", "empty", "json", "txtpb", "latin-1", "truncated", "newer", "obj"],
 )
@@ -76,6 +76,13 @@ def test_every_kind_of_output_holds_the_same_bits(tmp_path):
     assert [(int(row[0]), float(row[1]), row[2], [*map(float, row[3:])]) for row in rows] == [
         (frame, time, name, matrix) for frame, time, by_id in frames for name, matrix in by_id.items()
     ]
+
+
+def test_no_id_is_a_formula_in_a_spreadsheet(tmp_path):
+    ids = ["=cmd()", "+1", "-1", "@a,b", "\t=1", "'quoted", "a=b"]
+    bake({"settings": {"to": 0}, "bodies": [ball(name, [i, 0, 1]) for i, name in enumerate(ids)]}, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(newline="") as file:
+        assert [row["id"] for row in csv.DictReader(file)] == [*("'" + name for name in ids[:-1]), "a=b"]
 
 
 def test_replacing_an_output_keeps_its_link_and_permissions(tmp_path):

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_python_support import as_npy, client, programs, tumble  # noqa: F401
 
 from harness import Server, ball, drop, endless, heap, rain, reference, wait_until
+from python_package import as_npy, client, programs, tumble  # noqa: F401
 
 
 def test_a_bake_tells_what_the_command_line_does(client: tumble.Client, tmp_path: Path) -> None:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 from test_access import MUTUAL, TLS, TOKEN, TOKENS, keys  # noqa: F401
-from test_python_support import programs, tumble  # noqa: F401
 
 from harness import PATIENCE, Server, drop, endless, wait_until
+from python_package import programs, tumble  # noqa: F401
 
 StartServer = Callable[..., Server]
 Patch = pytest.MonkeyPatch
@@ -58,7 +58,7 @@ def test_a_private_server_refuses_others() -> None:
 def test_a_private_server_ends_with_python(scratch: Path, end: signal.Signals | None) -> None:
     program = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from test_python_support import tumble\n"
+        "from python_package import tumble\n"
         f"import os; os.environ['TUMBLE_BIN'] = {os.environ['TUMBLE_BIN']!r}\n"
         f"stream = tumble.stream({endless()}); print(next(stream).number, flush=True)\n"
     ) + ("list(stream)" if end else "")

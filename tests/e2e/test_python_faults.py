@@ -8,9 +8,9 @@ from pathlib import Path
 import grpc
 import numpy as np
 import pytest
-from test_python_support import as_npy, programs, tumble  # noqa: F401
 
 from harness import PATIENCE, Server, drop, endless, heap, rain, reference, wait_until
+from python_package import as_npy, programs, tumble  # noqa: F401
 from tumble.v1.bake_service_pb2 import BakeRequest, BakeResponse
 
 Messages = list[BakeResponse]

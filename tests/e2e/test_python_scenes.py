@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from google.protobuf.descriptor import Descriptor
-from test_python_support import as_npy, client, programs, tumble  # noqa: F401
 
 from harness import ROOT, ball, drop, heap, reference, to_message
+from python_package import as_npy, client, programs, tumble  # noqa: F401
 from tumble.v1 import bake_service_pb2, job_pb2, scene_pb2, server_info_pb2
 
 EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if path.suffix in (".json", ".txtpb", ".gltf", ".glb"))

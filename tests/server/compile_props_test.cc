@@ -62,6 +62,11 @@ TEST(Compile, NamesABadJoint) {
       {ball + "limits: [0, 45]", R"(limits[1] (joint "j"): must be at most pi)"},
       {ball + "twist_limits: [1, 0]", R"(twist_limits (joint "j"): must be [low, high])"},
       {ball + "motor {}", R"(motor (joint "j"): is only for a hinge)"},
+      {ball + "spring { speed: 1 }", R"(spring.speed (joint "j"): is not for a ball)"},
+      {ball + "spring { slack: -1 }", R"(spring.slack (joint "j"): must be 0 or more)"},
+      {ball + "spring { max_force: -1 }", R"(spring.max_force (joint "j"): must be 0 or more)"},
+      {"type: JOINT_TYPE_TUBE a: 'crate'", R"(axis (joint "j"): is missing)"},
+      {"type: JOINT_TYPE_ANGLE a: 'crate' limits: [0, 45]", R"(limits[1] (joint "j"): must be at most pi)"},
       {ball + "linear_y {}", R"(linear_y (joint "j"): is only for a generic)"},
       {ball + "break_force: -1", R"(break_force (joint "j"): must be 0 or more)"},
       {"type: JOINT_TYPE_HINGE a: 'crate'", R"(axis (joint "j"): is missing)"},
@@ -107,13 +112,14 @@ TEST(Compile, CarriesEachFieldOfAPart) {
 TEST(Compile, CarriesEachFieldOfAJoint) {
   const Scene scene = *Compile(WithBodies(R"(
       joints { id: 'rope' type: JOINT_TYPE_DISTANCE a: 'crate' b: 'first' anchor: [1, 0, 0] anchor_a: [2, 0, 0] limits: [0, 3]
-               spring { stiffness: 4 damping: 5 rest: 6 } motor { speed: 7 max_force: 8 } break_force: 9 collide: true }
+               spring { stiffness: 4 damping: 5 rest: 6 speed: 1 slack: 2 max_force: 3 per_mass: true }
+               motor { speed: 7 max_force: 8 } break_force: 9 collide: true }
       joints { id: 'strut' type: JOINT_TYPE_GENERIC a: 'crate' frame_a { position: [1, 2, 3] }
                frame_b { rotation: [1, 0, 0, 0] } linear_z {} angular_y { limits: [1, 2] } break_torque: 10 })"));
   const Joint& rope = scene.joints[0];
   EXPECT_THAT(std::tie(rope.b, rope.anchor, rope.anchor_a, rope.limits, rope.break_force, rope.collide),
               FieldsAre("first", Vector{1, 0, 0}, Vector{2, 0, 0}, Range{0, 3}, 9, true));
-  EXPECT_THAT(rope.spring, Optional(FieldsAre(4, 5, 6)));
+  EXPECT_THAT(rope.spring, Optional(FieldsAre(4, 5, 6, 1, 2, 3, true)));
   EXPECT_THAT(rope.motor, Optional(FieldsAre(7, 8)));
   const Joint& strut = scene.joints[1];
   EXPECT_THAT(std::tie(strut.frame_a->position, strut.frame_b->rotation, strut.axes[4]->limits, strut.break_torque),

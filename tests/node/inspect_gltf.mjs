@@ -1,0 +1,46 @@
+// Prints what Khronos' validator and three.js make of a glTF file: node inspect_gltf.mjs FILE TIME...
+import { readFile } from "node:fs/promises";
+import validator from "gltf-validator";
+import { AnimationMixer, Box3, LoopOnce, Vector3 } from "three";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+
+globalThis.ProgressEvent ??= class extends Event {}; // three.js reports on data URIs as a browser would.
+
+const [path, ...times] = process.argv.slice(2);
+const bytes = new Uint8Array(await readFile(path));
+const { issues } = await validator.validateBytes(bytes, { maxIssues: 0 });
+const loader = new GLTFLoader().register(() => ({ name: "no textures", loadTexture: () => Promise.resolve(null) }));
+const gltf = await loader.parseAsync(bytes.buffer, "");
+
+// three.js changes names, and keeps the file's own here.
+const named = [];
+gltf.scene.traverse((object) => "name" in object.userData && named.push(object));
+const byName = (describe) => Object.fromEntries(named.map((object) => [object.userData.name, describe(object)]));
+
+function cornersOf(object) {
+  const box = new Box3().setFromObject(object, true);
+  return [box.min.toArray(), box.max.toArray()];
+}
+
+/** In the node's own space. It is negative if the triangles face inwards. */
+function volumeOf(object) {
+  let volume = 0;
+  for (const { geometry } of [object, ...object.children].filter((part) => part.geometry?.index)) {
+    const corner = (i) => new Vector3().fromBufferAttribute(geometry.attributes.position, geometry.index.getX(i));
+    for (let i = 0; i < geometry.index.count; i += 3) volume += corner(i).dot(corner(i + 1).cross(corner(i + 2))) / 6;
+  }
+  return volume;
+}
+
+gltf.scene.updateMatrixWorld(true);
+const atRest = { bounds: byName(cornersOf), volumes: byName(volumeOf) };
+const mixer = new AnimationMixer(gltf.scene);
+const clip = gltf.animations.findLast(({ name }) => name === "Tumble");
+const frames = times.map((time) => {
+  if (clip) Object.assign(mixer.clipAction(clip).reset().setLoop(LoopOnce).play(), { clampWhenFinished: true });
+  mixer.setTime(Math.fround(Number(time)));
+  gltf.scene.updateMatrixWorld(true);
+  return byName((object) => object.matrixWorld.toArray());
+});
+const complaints = (severity) => issues.messages.filter((message) => message.severity === severity);
+console.log(JSON.stringify({ errors: complaints(0), warnings: complaints(1), ...atRest, frames }));
