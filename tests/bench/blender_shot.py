@@ -1,6 +1,6 @@
 """Runs in Blender: builds a brick wall that a keyed ram breaks, bakes it, and writes the time that took as JSON.
 
-blender -b -P blender_shot.py -- RESULT.json BRICKS SHAPE [TUMBLE THREADS]
+blender -b -P blender_shot.py -- RESULT.json BRICKS SHAPE keys|cache|tumble PROGRAM THREADS
 """
 
 import json
@@ -18,6 +18,7 @@ FRAMES = 100
 BRICKS_IN_A_COURSE = 25
 RAM_STARTS = 20
 BRICK = (0.4, 0.2, 0.2)
+STEADY_WITHIN = 4  # Metres from the middle. The ends overhang, and topple in any solver.
 
 
 def add_box(size: tuple[float, ...], at: tuple[float, ...], kind: str = "ACTIVE") -> Any:
@@ -36,9 +37,16 @@ def build(count: int, shape: str) -> list[Any]:
     for frame, y in [(RAM_STARTS, -2), (RAM_STARTS + 30, 2)]:
         ram.location.y = y
         ram.keyframe_insert("location", frame=frame)
-    wall = []
-    for course, place in (divmod(number, BRICKS_IN_A_COURSE) for number in range(count)):
-        wall.append(add_box(BRICK, (0.402 * (place - 12 + course % 2 / 2), 0, 0.1 + 0.2 * course)))
+    wall = [add_box(BRICK, (0, 0, 0))]
+    for _ in range(count - 1):  # An operator for each would take longer than the bake.
+        wall.append(wall[0].copy())
+        wall[-1].data = wall[0].data.copy()
+        for collection in wall[0].users_collection:
+            if wall[-1].name not in collection.objects:
+                collection.objects.link(wall[-1])
+    for number, brick in enumerate(wall):
+        course, place = divmod(number, BRICKS_IN_A_COURSE)
+        brick.location = (0.402 * (place - 12 + course % 2 / 2), 0, 0.1 + 0.2 * course)
     add_box(BRICK, (0, -3, 1)).scale.x = -1
     for x in (2, 4):
         add_box(BRICK, (x, -3, 1)).data.transform(Matrix.Translation((0.5, 0, 0.3)))
@@ -60,6 +68,16 @@ def enable_addon(program: str, threads: str) -> None:
     preferences.program, preferences.threads = program, int(threads)
 
 
+def bake_to_keyframes() -> None:
+    """Object > Rigid Body > Bake to Keyframes, which wants a selection and a 3D view."""
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.context.view_layer.objects.active = bpy.context.scene.rigidbody_world.collection.objects[-1]
+    window = bpy.context.window_manager.windows[0]
+    view = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    with bpy.context.temp_override(window=window, area=view):
+        bpy.ops.rigidbody.bake_to_keyframes(frame_start=1, frame_end=FRAMES)
+
+
 def measure(bake: Callable[[], object], wall: list[Any]) -> dict[str, float]:
     starts = [brick.matrix_world.translation.copy() for brick in wall]
     cpu_start, wall_start = sum(os.times()[:4]), time.perf_counter()  # Of every thread, and of child processes.
@@ -70,12 +88,13 @@ def measure(bake: Callable[[], object], wall: list[Any]) -> dict[str, float]:
         bpy.context.scene.frame_set(frame)
         return [(brick.matrix_world.translation - start).length for brick, start in zip(wall, starts, strict=True)]
 
-    return result | {"drift": max(moves(RAM_STARTS)), "fallen": sum(move > BRICK[2] for move in moves(FRAMES))}
+    drift = max(move for move, start in zip(moves(RAM_STARTS), starts, strict=True) if abs(start.x) < STEADY_WITHIN)
+    return result | {"drift": drift, "fallen": sum(move > BRICK[2] for move in moves(FRAMES))}
 
 
 if __name__ == "__main__":
-    output, count, shape, *tumble = sys.argv[sys.argv.index("--") + 1 :]
+    output, count, shape, baker, *preferences = sys.argv[sys.argv.index("--") + 1 :]
     bricks = build(int(count), shape)
-    if tumble:
-        enable_addon(*tumble)
-    Path(output).write_text(json.dumps(measure(bpy.ops.tumble.bake if tumble else bpy.ops.ptcache.bake_all, bricks)))
+    enable_addon(*preferences)
+    bakes = {"keys": bake_to_keyframes, "cache": bpy.ops.ptcache.bake_all, "tumble": bpy.ops.tumble.bake}
+    Path(output).write_text(json.dumps(measure(bakes[baker], bricks)))

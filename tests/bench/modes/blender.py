@@ -1,4 +1,4 @@
-"""Times Blender's own bake beside the add-on's, from reading the scene to the last key."""
+"""Times Blender's own two bakes beside the add-on's, from reading the scene to the last key."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from bench.failure import BenchError
 
 SHOT = Path(__file__).resolve().parents[1] / "blender_shot.py"
 SHAPES = {"Convex Hull, the default": "CONVEX_HULL", "Box": "BOX"}
+BAKERS = {"tumble": "Tumble, to keys", "keys": "Blender, Bake to Keyframes", "cache": "Blender, to its cache alone"}
 BRICKS = 1200  # The default size gives a wall of 300.
 LOOSE_BRICKS = 4
 
@@ -25,18 +26,30 @@ def run(tumble: Engine, options: Namespace) -> None:
     bricks = max(round(BRICKS * options.size), 1)
     report.table(
         f"{_blender('--version').splitlines()[0]}: {bricks + LOOSE_BRICKS} active bodies over 100 frames. CPU seconds "
-        "count every thread and child process. Drift is the most that a brick moves before the ram does.",
-        *("shape", "bake", "CPU seconds", "wall seconds", "drift in mm", "bricks knocked out"),
+        "count every thread and child process. Drift is the most that a brick away from the wall's ends moves before "
+        "the ram does.",
+        *("shape", "bake", "CPU seconds", "over Tumble's", "wall seconds", "drift in mm", "bricks knocked out"),
     )
-    bakers = {"Blender": [], "Tumble": [os.path.abspath(tumble.program), str(options.threads)]}
+    preferences = (os.path.abspath(tumble.program), str(options.threads))
     for label, shape in SHAPES.items():
-        turns = [[_bake(str(bricks), shape, *words) for words in bakers.values()] for _ in range(options.runs)]
-        theirs, ours = ({key: median(run[key] for run in runs) for key in runs[0]} for runs in zip(*turns, strict=True))
-        times = ("cpu_seconds", "wall_seconds")
-        for name, result in zip(bakers, (theirs, ours), strict=True):
-            seconds = (f"{result[key]:.2f}" for key in times)
-            report.row(label, name, *seconds, report.millimetres(result["drift"]), f"{result['fallen']:.0f}")
-        report.row(label, "Blender over Tumble", *(report.ratio(theirs[key] / ours[key]) for key in times), "", "")
+        turns = [
+            {baker: _bake(str(bricks), shape, baker, *preferences) for baker in BAKERS} for _ in range(options.runs)
+        ]
+        results = {baker: _medians([turn[baker] for turn in turns]) for baker in BAKERS}
+        for baker, result in results.items():
+            report.row(
+                label,
+                BAKERS[baker],
+                f"{result['cpu_seconds']:.2f}",
+                report.ratio(result["cpu_seconds"] / results["tumble"]["cpu_seconds"]),
+                f"{result['wall_seconds']:.2f}",
+                report.millimetres(result["drift"]),
+                f"{result['fallen']:.0f}",
+            )
+
+
+def _medians(runs: list[dict[str, float]]) -> dict[str, float]:
+    return {key: median(run[key] for run in runs) for key in runs[0]}
 
 
 def _bake(*arguments: str) -> dict[str, float]:
