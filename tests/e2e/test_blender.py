@@ -31,6 +31,12 @@ def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return tmp_path / "scratch"
 
 
+@pytest.fixture
+def server(start_server: Callable[..., Server], data: Path) -> Server:
+    """With a folder of its own, so that whatever is left in the temporary one is a bake's."""
+    return start_server("--data-dir", data)
+
+
 @pytest.fixture(scope="module")
 def shots(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("shots")
@@ -59,9 +65,9 @@ def summary_of(done: Done, status: int = 0) -> Any:
     return json.loads(line)
 
 
-@pytest.mark.parametrize("topic", sorted(path.stem.removeprefix("check_") for path in INSIDE.glob("check_*.py")))
-def test_inside_blender(topic: str) -> None:
-    assert " passed" in script("run_checks.py", INSIDE / f"check_{topic}.py").stdout
+def test_inside_blender() -> None:
+    """In one process, since Blender takes over a second to start."""
+    assert " passed" in script("run_checks.py", *sorted(INSIDE.glob("check_*.py"))).stdout
 
 
 def test_a_file_bakes_the_same_here_again_and_on_a_server(
@@ -76,37 +82,29 @@ def test_a_file_bakes_the_same_here_again_and_on_a_server(
 
     again = summary_of(headless(output, "-o", output, "--json", "--server", server.address, "--threads", 1))
     assert again["checksum"] == first["checksum"]
-    assert [job.label for job in server.rpc("ListJobs").jobs] == [output.name]
+    assert server.rpc("GetServerInfo").stored_bytes > 0
     assert not list(scratch.glob("tumble*"))
 
     height = "import bpy; bpy.context.scene.frame_set(50); print(f'z={bpy.data.objects[\"木箱\"].location.z:.2f}')"
     assert "z=0.50" in blender(output, "--python-expr", height).stdout
 
 
-def test_an_unsettled_bake_is_saved_and_exits_with_4(shots: Path, tmp_path: Path) -> None:
-    done = headless(shots / "fall.blend", "-o", tmp_path / "out.blend", "--json", "--require-settled")
-    assert summary_of(done, status=4)["unsettled"] == ["crate"]
-    assert (tmp_path / "out.blend").exists()
+def test_blocked_drivers_are_told_of(shots: Path, tmp_path: Path) -> None:
+    flags = ["-P", ADDON / "headless.py", "--", "-o", tmp_path / "out.blend", "--json"]
+    blocked, allowed = (summary_of(blender(trust, shots / "driven.blend", *flags)) for trust in ("-Y", "-y"))
+    assert ("blocked the file's Python drivers" in blocked["warnings"][0], allowed["warnings"]) == (True, [])
+    assert blocked["checksum"] != allowed["checksum"]
 
 
 @pytest.mark.parametrize(
-    ("shot", "flags", "status", "message"),
-    [
-        ("empty", [], 2, "has no rigid bodies"),
-        ("refused", [], 2, "friction"),
-        ("fall", ["--bogus"], 2, "--bogus"),
-        ("fall", ["-o", "out.npy"], 2, "does not end in .blend"),
-        ("fall", ["-o", "/no/such/folder/out.blend"], 2, "is not a folder that can be written to"),
-        ("fall", ["--program", "/no/such/tumble"], 1, "is not a program that can be run"),
-        ("missing", [], 1, "No such file"),
-    ],
+    ("shot", "status", "message"), [("empty", 2, "has no rigid bodies"), ("missing", 1, "No such file")]
 )
 def test_a_failure_has_a_status_and_keeps_the_old_file(
-    shots: Path, tmp_path: Path, shot: str, flags: list[str], status: int, message: str
+    shots: Path, tmp_path: Path, shot: str, status: int, message: str
 ) -> None:
     output = tmp_path / "out.blend"
     output.write_text("old")
-    done = headless(shots / f"{shot}.blend", "-o", output, *flags)
+    done = headless(shots / f"{shot}.blend", "-o", output)
     assert (done.returncode, output.read_text()) == (status, "old"), done.stderr
     assert message in done.stderr + done.stdout
     assert "Traceback" not in done.stderr
@@ -127,19 +125,19 @@ def test_a_server_that_is_gone_is_worth_retrying(
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_the_job_and_saves_nothing(
-    shots: Path, tmp_path: Path, scratch: Path, start_server: Callable[[], Server], stop: int
+    shots: Path, tmp_path: Path, scratch: Path, server: Server, stop: int
 ) -> None:
-    server, output = start_server(), tmp_path / "out.blend"
+    output = tmp_path / "out.blend"
     flags = ["-o", output, "--server", server.address, "--threads", "1"]
     command = ["blender", "-b", shots / "endless.blend", "-P", ADDON / "headless.py", "--", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            (job,) = wait_until(server.job_ids)
+            (job,) = wait_until(lambda: server.rpc("ListJobs").jobs)
         finally:
             process.send_signal(stop)
         assert "Interrupted" in process.communicate(timeout=PATIENCE)[1]
-    assert process.returncode == 1
-    server.wait_for_state(job, "cancelled")
+    assert (process.returncode, job.label) == (1, "endless.blend")
+    wait_until(lambda: not server.job_ids() and server.rpc("GetServerInfo").running_bakes == 0)
     assert not output.exists()
     assert not list(scratch.glob("tumble*"))
 

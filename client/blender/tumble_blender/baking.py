@@ -9,12 +9,17 @@ from .problems import FAILED, BakeError, Warnings
 from .program import Options, Run
 
 _LONGEST_LABEL = 60
+_FIRST_UNSUPPORTED = (5, 0)  # Its actions have no `fcurves`.
 
 
 class Baking:
     """The scene is as it was until `finish` succeeds."""
 
     def __init__(self, context: Context, options: Options) -> None:
+        if bpy.app.version >= _FIRST_UNSUPPORTED:
+            raise BakeError(
+                f"The add-on cannot write keys in Blender {bpy.app.version_string}. Use 3.4 to 4.5.", FAILED
+            )
         self._scene = context.scene
         self._warnings = Warnings()
         self._shot = shot.read(context, self._warnings)

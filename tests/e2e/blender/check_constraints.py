@@ -3,7 +3,6 @@
 from typing import Any
 
 import pytest
-
 from stage import assert_moves_as_in_blender, assign, bake, body, constraint, last_position, play
 from tumble_blender.api import Object, Scene, bpy
 

@@ -5,7 +5,6 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-
 from stage import assign, bake, body, empty, exported, floor, key, play
 from tumble_blender import matrices
 from tumble_blender.api import Floats, Matrix, Object, Scene, bpy
@@ -36,21 +35,22 @@ def parent_in_place(child: Object, parent: Object) -> None:
     assign(child, parent=parent, matrix_parent_inverse=parent.matrix_world.inverted())
 
 
-@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("spin", [(9, 5, 7), (0, 3 * math.pi, 0), (3 * math.pi, 0, 0), (0, 0, 3 * math.pi)])
-def test_no_flips_between_frames(scene: Scene, mode: str, spin: tuple[float, float, float]) -> None:
+def test_no_flips_between_frames(scene: Scene, spin: tuple[float, float, float]) -> None:
     """The turns about one axis land on gimbal lock, and pass through whole turns."""
-    top = assign(body("top", angular_damping=0), rotation_mode=mode)
+    tops = [assign(body(mode, (3 * at, 0, 0), angular_damping=0), rotation_mode=mode) for at, mode in enumerate(MODES)]
     hand = empty("hand")
     key(hand, "rotation_euler", {1: (0, 0, 0), 25: spin})
-    assign(top.constraints.new("COPY_ROTATION"), target=hand)
-    key(top.rigid_body, "kinematic", {6: True, 7: False})
-    played = assert_plays_as_solved(top)[:, 0, :3, :3]
-    assert top.rotation_mode == mode
+    for top in tops:
+        assign(top.constraints.new("COPY_ROTATION"), target=hand)
+        key(top.rigid_body, "kinematic", {6: True, 7: False})
+    played = assert_plays_as_solved(*tops)[..., :3, :3]
+    assert [top.rotation_mode for top in tops] == MODES
     for frame in range(1, 25):
         scene.frame_set(frame, subframe=0.5)
-        halfway = (played[frame - 1] + played[frame]) / 2
-        assert np.abs(np.array(top.matrix_world)[:3, :3] - halfway).max() < (0.2 if all(spin) else 0.03)
+        for top, halfway in zip(tops, (played[frame - 1] + played[frame]) / 2, strict=True):
+            error = np.abs(np.array(top.matrix_world)[:3, :3] - halfway).max()
+            assert error < (0.2 if all(spin) else 0.03), top.name
 
 
 @pytest.mark.parametrize("mode", MODES[2:])

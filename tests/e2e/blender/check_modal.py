@@ -7,7 +7,6 @@ from typing import Any
 from unittest.mock import MagicMock
 
 import pytest
-
 from stage import assign, body, floor, last_position, snapshot
 from tumble_blender.api import Scene, bpy
 from tumble_blender.operators import Bake

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pytest
-
 from stage import assign, bake, body, constraint, empty, floor, key, last_position, play, snapshot
 from tumble_blender import properties
 from tumble_blender.api import Object, Scene, bpy
@@ -175,6 +175,13 @@ def test_nothing_to_bake() -> None:
     floor()
     with pytest.raises(RuntimeError, match="nothing to bake"):
         bpy.ops.tumble.bake()
+
+
+def test_a_blender_that_is_too_new_is_refused(monkeypatch: pytest.MonkeyPatch) -> None:
+    body("crate")
+    monkeypatch.setattr(bpy, "app", SimpleNamespace(version=(5, 0, 1), version_string="5.0.1"))
+    with pytest.raises(BakeError, match=r"Blender 5\.0\.1"):
+        Baking(bpy.context, Options())
 
 
 def test_a_linked_body_is_refused(scene: Scene, tmp_path: Path) -> None:

@@ -3,7 +3,6 @@
 import math
 
 import pytest
-
 from stage import assign, bake, body, exported, floor, last_position, play
 from tumble_blender.api import Matrix, Scene, bpy
 

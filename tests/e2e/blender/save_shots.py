@@ -19,8 +19,8 @@ new_scene()
 save("empty")
 crate = body("crate")
 save("fall")
-crate.rigid_body.friction = 1e9
-save("refused")
+crate.driver_add("location", 0).driver.expression = "bpy.context.scene.frame_end"
+save("driven")
 
 world = new_scene().rigidbody_world
 floor()

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pytest
-
 from tumble_blender.api import Floats, Json, Object, Scene, bpy
 from tumble_blender.export import shot
 from tumble_blender.problems import Warnings
@@ -120,7 +119,7 @@ def snapshot() -> Json:
     current.frame_set(current.frame_current)
     world = current.rigidbody_world
     return {
-        "scene": [current.frame_current, current.tumble.summary, world.enabled, world.collection.name if world.collection else None],
+        "scene": [current.frame_current, current.tumble.summary, world.enabled, repr(world.collection)],
         "objects": {obj.name: _object_state(obj) for obj in bpy.data.objects},
         "actions": {action.name: [action.users, *map(_curve_state, action.fcurves)] for action in bpy.data.actions},
     }

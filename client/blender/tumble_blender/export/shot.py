@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..api import Context, Floats, Json, Object, Scene
+from ..api import Context, Floats, Json, Object, Scene, bpy
 from ..keys import originals, simulation
 from ..problems import BakeError, Warnings
 from . import bodies, fields, joints, targets
@@ -44,7 +44,10 @@ def read(context: Context, warnings: Warnings) -> Shot:
         raise BakeError("The rigid body world's checkbox is animated, so a bake cannot turn it off. Clear its keys.")
     clock = Clock.of(scene)
     with originals.unbaked(scene):
-        return _read_unbaked(context, members, clock, warnings)
+        shot = _read_unbaked(context, members, clock, warnings)
+    if bpy.app.autoexec_fail:  # Set only once a driver has been tried. Headless, Blender goes on without asking.
+        warnings.add(scene, "Blender has blocked the file's Python drivers or scripts, so the bake goes without them")
+    return shot
 
 
 def _read_unbaked(context: Context, members: list[Object], clock: Clock, warnings: Warnings) -> Shot:

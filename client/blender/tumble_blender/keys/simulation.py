@@ -6,7 +6,7 @@ from ..api import Object, Scene
 def members(scene: Scene) -> list[Object]:
     """The objects with a rigid body in the scene's world, suspended or not."""
     world = scene.rigidbody_world
-    collections = filter(None, [scene.tumble.detached_collection, world and world.collection])
+    collections = [each for each in (scene.tumble.detached_collection, world and world.collection) if each]
     objects = dict.fromkeys(obj for collection in collections for obj in collection.all_objects)
     return [obj for obj in objects if obj.rigid_body and obj.type == "MESH"]
 

@@ -1,0 +1,64 @@
+"""The headless command's flags and exit statuses, without a start of Blender for each."""
+
+import json
+import signal
+
+import pytest
+from stage import body, last_position
+from tumble_blender import command
+from tumble_blender.api import bpy
+
+
+@pytest.fixture
+def output(tmp_path):
+    """Of a saved shot whose name could be taken for a flag."""
+    body("crate")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "--json.blend"))
+    (tmp_path / "out.blend").write_text("old")
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield tmp_path / "out.blend"
+    for number, handler in handlers.items():
+        signal.signal(number, handler or signal.SIG_DFL)
+
+
+def status_of(*flags):
+    try:
+        return command.main(list(map(str, flags)))
+    except SystemExit as usage:
+        return usage.code
+
+
+def test_an_unsettled_bake_is_saved_and_exits_with_4(output, capsys):
+    assert status_of("-o", output, "--json", "--require-settled") == 4
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("{")]
+    assert json.loads(line)["unsettled"] == ["crate"]
+    bpy.ops.wm.open_mainfile(filepath=str(output))
+    assert not bpy.context.scene.rigidbody_world.enabled
+    assert last_position(bpy.data.objects["crate"])[2] < -4
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (["--bogus"], 2, "--bogus"),
+        (["--threads", "0"], 2, "is not a whole number of 1 or more"),
+        (["--threads", "999"], 2, "--threads"),
+        (["-o", "out.npy"], 2, "does not end in .blend"),
+        (["-o", "/no/such/folder/out.blend"], 2, "is not a folder that can be written to"),
+        (["--program", "/no/such/tumble"], 1, "is not a program that can be run"),
+    ],
+)
+def test_a_bad_flag_keeps_the_old_file(output, capsys, flags, status, message):
+    assert (status_of("-o", output, *flags), output.read_text()) == (status, "old")
+    assert message in capsys.readouterr().err
+
+
+def test_a_refused_scene_keeps_the_old_file(output, capsys):
+    bpy.data.objects["crate"].rigid_body.friction = 1e9
+    assert (status_of("-o", output), output.read_text()) == (2, "old")
+    assert "friction" in capsys.readouterr().err
+
+
+def test_no_file_is_open(tmp_path, capsys):
+    assert status_of("-o", tmp_path / "out.blend") == 2
+    assert "No .blend file is open" in capsys.readouterr().err
