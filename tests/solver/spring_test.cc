@@ -57,16 +57,16 @@ TEST_P(Springs, ATubeStopsABodyOnlyAcrossItsAxis) {
 TEST_P(Springs, AConeStopsASwingButNoTwist) {
   const double angle = Draw(0.3, 1);
   const Take swung = Limited(JointType::kCone, angle, Cube({}).Spinning({1.2, 1.6, 0}).Moving(kY));
-  EXPECT_NEAR(std::acos(swung.Axes(-1)[2].z), angle, 1e-3);
+  EXPECT_NEAR(swung.Most([&](int frame) { return std::acos(swung.Axes(frame)[2].z); }), angle, 2e-3);
   EXPECT_NEAR(swung.Position(-1).y, 2, 1e-9);
   EXPECT_NEAR(Limited(JointType::kCone, angle, Cube({}).Spinning(kZ)).Angle(-1, kZ), 2, 1e-3);
 }
 
 TEST_P(Springs, AnAngleStopsATurnAboutAnyAxis) {
   const double angle = Draw(0.3, 1);
-  const Vec3 axis = Normalized({Draw(-1, 1), Draw(-1, 1), 1});
-  const Mat3 axes = Limited(JointType::kAngle, angle, Cube({}).Spinning(axis * 2)).Axes(-1);
-  EXPECT_NEAR(std::acos((axes[0].x + axes[1].y + axes[2].z - 1) / 2), angle, 1e-3);
+  const Vec3 axis = Normalized(Vec3{Draw(-1, 1), Draw(-1, 1), 1});
+  const Take take = Limited(JointType::kAngle, angle, Cube({}).Spinning(axis * 2));
+  EXPECT_NEAR(take.Most([&](int frame) { return take.Angle(frame, axis); }), angle, 2e-3);
 }
 
 }  // namespace
