@@ -76,7 +76,7 @@ def test_a_file_bakes_the_same_here_again_and_on_a_server(
     output = tmp_path / "baked 木箱.blend"
     done = headless(shots / "drop.blend", "-o", output, "--json", "--progress", "--require-settled")
     first = summary_of(done)
-    assert first["ids"] == ["</script>", "=cmd()", 'a"b,c', "floor", "木箱"]
+    assert first["ids"] == ["</script>", "=cmd()", 'a"b,c', "broom", "floor", "木箱"]
     assert "tumble: progress: 50/50\n" in done.stderr
     assert 'tumble: warning: "Vortex": the force field is left out' in done.stderr
 
@@ -84,6 +84,10 @@ def test_a_file_bakes_the_same_here_again_and_on_a_server(
     assert again["checksum"] == first["checksum"]
     assert server.rpc("GetServerInfo").stored_bytes > 0
     assert not list(scratch.glob("tumble*"))
+
+    flags = ["-S", "Scene", "-P", ADDON / "headless.py", "--", "-o", tmp_path / "named.blend", "--json"]
+    named = summary_of(blender(shots / "drop behind.blend", *flags))
+    assert (named["checksum"], named["warnings"]) == (first["checksum"], first["warnings"])
 
     height = "import bpy; bpy.context.scene.frame_set(50); print(f'z={bpy.data.objects[\"木箱\"].location.z:.2f}')"
     assert "z=0.50" in blender(output, "--python-expr", height).stdout

@@ -18,7 +18,7 @@ class Baking:
     def __init__(self, context: Context, options: Options) -> None:
         if bpy.app.version >= _FIRST_UNSUPPORTED:
             raise BakeError(
-                f"The add-on cannot write keys in Blender {bpy.app.version_string}. Use 3.4 to 4.5.", FAILED
+                f"The add-on cannot write keys in Blender {bpy.app.version_string}. Use one before 5.0.", FAILED
             )
         self._scene = context.scene
         self._warnings = Warnings()

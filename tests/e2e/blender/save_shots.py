@@ -7,7 +7,7 @@ HERE = Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
 sys.path[:0] = [str(HERE), str(HERE.parents[2] / "client/blender")]
 
-from stage import assign, body, field, floor, new_scene  # noqa: E402
+from stage import assign, body, field, floor, key, new_scene  # noqa: E402
 from tumble_blender.api import bpy  # noqa: E402
 
 
@@ -26,8 +26,12 @@ world = new_scene().rigidbody_world
 floor()
 for place, name in enumerate(["</script>", "=cmd()", 'a"b,c', "木箱"]):
     body(name, (2 * place, 0, 1))
+key(body("broom", (-2, 0, 0.5), type="PASSIVE", kinematic=True), "location", {1: (-2, 0, 0.5), 20: (-0.9, 0, 0.5)})
 field("VORTEX").name = "Vortex"
 world.point_cache.frame_end = 50
 save("drop")
+bpy.context.window.scene = bpy.data.scenes.new("Other")
+save("drop behind")
+bpy.context.window.scene = world.id_data
 assign(world, substeps_per_frame=30_000).point_cache.frame_end = 10_000
 save("endless")

@@ -53,6 +53,7 @@ def read(context: Context, warnings: Warnings) -> Shot:
 def _read_unbaked(context: Context, members: list[Object], clock: Clock, warnings: Warnings) -> Shot:
     scene = context.scene
     wholes, effectors = [obj for obj in members if not simulation.is_part(obj)], _by_name(fields.find(context))
+    context.evaluated_depsgraph_get()  # Until it is asked for, a scene that no window shows does not move its objects.
     recording = Recording(scene, clock.keyed_frames)
     recording.watch(wholes, world_matrix)
     recording.watch(wholes, bodies.is_held)
