@@ -82,6 +82,10 @@ export class Bake {
     return this.kinds[body] === "passive";
   }
 
+  everMoves(body) {
+    return this.poses.starts[body + 1] - this.poses.starts[body] > 1;
+  }
+
   isMoving(body, frame) {
     return this.poses.moving[this.poses.keyAt(body, frame)] === 1;
   }

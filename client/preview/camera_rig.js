@@ -1,4 +1,11 @@
-import { diagonal } from "./bounds.js";
+import { diagonal, unite } from "./bounds.js";
+
+const FILLED_SHARE = 0.88;
+
+function farthestAlong(boxes, { x, y, z }) {
+  const reach = ({ min, max }) => x * (x > 0 ? max : min).x + y * (y > 0 ? max : min).y + z * (z > 0 ? max : min).z;
+  return boxes.reduce((most, box) => Math.max(most, reach(box)), -Infinity);
+}
 
 /** From above and to one side, or nearly face on to a scene that is flat. */
 function homeDirection(box) {
@@ -15,6 +22,7 @@ export class CameraRig {
   #home;
   #atHome = true;
 
+  /** `home` is the boxes to show at first. */
   constructor(canvas, home, onChange) {
     this.#home = home;
     this.#controls = new THREE.OrbitControls(this.camera, canvas);
@@ -46,13 +54,13 @@ export class CameraRig {
   }
 
   reset() {
-    this.#fit(this.#home, homeDirection(this.#home));
+    this.#fit(this.#home, homeDirection(unite(this.#home)));
     this.#atHome = true;
   }
 
   goTo(box) {
     const direction = this.camera.position.clone().sub(this.target).normalize();
-    this.#fit(box.clone().expandByScalar(diagonal(box) || 0.1), direction);
+    this.#fit([box.clone().expandByScalar(diagonal(box) || 0.1)], direction);
   }
 
   nudge({ around = 0, up = 0, zoom = 1 }) {
@@ -62,19 +70,19 @@ export class CameraRig {
     this.#controls.update();
   }
 
-  #fit(box, direction) {
-    box.getCenter(this.target);
-    const toView = new THREE.Matrix4().lookAt(direction, new THREE.Vector3(), this.camera.up).transpose();
-    const slope = 0.95 * Math.tan(THREE.Math.degToRad(this.camera.fov / 2));
-    let distance = 0;
-    for (let i = 0; i < 8; i++) {
-      const corner = new THREE.Vector3(
-        ...["x", "y", "z"].map((axis, bit) => box[(i >> bit) & 1 ? "max" : "min"][axis]),
-      );
-      const { x, y, z } = corner.sub(this.target).applyMatrix4(toView);
-      distance = Math.max(distance, z + Math.max(Math.abs(x) / this.camera.aspect, Math.abs(y)) / slope);
-    }
-    this.camera.position.copy(this.target).addScaledVector(direction, distance);
+  /** Pushes each side of the view's pyramid in until it touches a box. */
+  #fit(boxes, direction) {
+    const fromView = new THREE.Matrix4().lookAt(direction, new THREE.Vector3(), this.camera.up);
+    const touch = (x, y, z) => farthestAlong(boxes, new THREE.Vector3(x, y, z).applyMatrix4(fromView));
+    const slopeY = FILLED_SHARE * Math.tan(THREE.Math.degToRad(this.camera.fov / 2));
+    const slopeX = slopeY * this.camera.aspect;
+    const [left, right] = [touch(-1, 0, slopeX), touch(1, 0, slopeX)];
+    const [bottom, top] = [touch(0, -1, slopeY), touch(0, 1, slopeY)];
+    const depth = Math.max((left + right) / slopeX, (bottom + top) / slopeY) / 2;
+    const eye = new THREE.Vector3((right - left) / 2, (top - bottom) / 2, depth);
+    const middle = (touch(0, 0, 1) - touch(0, 0, -1)) / 2;
+    this.target.copy(eye).setZ(middle).applyMatrix4(fromView);
+    this.camera.position.copy(eye).applyMatrix4(fromView);
     this.#controls.update();
   }
 }

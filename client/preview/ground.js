@@ -24,7 +24,7 @@ const GROUND_FRAGMENT_GLSL = `
 
   void main() {
     float lines = max(0.45 * gridLines(gridCell), gridLines(10.0 * gridCell));
-    vec3 color = vec3(0.055, 0.064, 0.08) * (1.0 + 1.2 * lines);
+    vec3 color = vec3(0.036, 0.043, 0.057) * (1.0 + 1.2 * lines);
     gl_FragColor = vec4(shade(color, 0.0, point, vec3(0.0, 1.0, 0.0)), 1.0);
   }
 `;

@@ -5,7 +5,7 @@ const BODY_VERTEX_GLSL = `
   ${PIECE_GLSL}
   centroid out vec3 smoothNormal;
   out vec3 fromEye;
-  flat out vec3 tint;
+  flat out vec4 tint;
 
   void main() {
     mat4x3 matrix = pieceMatrix();
@@ -24,15 +24,14 @@ const BODY_FRAGMENT_GLSL = `
   ${LIGHTING_GLSL}
   centroid in vec3 smoothNormal;
   in vec3 fromEye;
-  flat in vec3 tint;
-  uniform float opacity;
+  flat in vec4 tint;
 
   void main() {
     // This faces the camera whatever the winding, so mirrored pieces and the backs of open meshes are lit alike.
     vec3 normal = normalize(cross(normalize(dFdx(fromEye)), normalize(dFdy(fromEye))));
     float agreement = dot(normal, smoothNormal);
     if (abs(agreement) > 0.01) normal = normalize(smoothNormal) * sign(agreement);
-    gl_FragColor = vec4(shade(tint, 0.18, cameraPosition + fromEye, normal), opacity);
+    gl_FragColor = vec4(shade(tint.rgb, 0.18, cameraPosition + fromEye, normal), tint.a);
   }
 `;
 
@@ -63,13 +62,12 @@ function pieceMaterial(table, uniforms, vertexShader, fragmentShader) {
 }
 
 export function litMaterial(table, lighting) {
-  return pieceMaterial(table, { ...lighting.uniforms, opacity: { value: 1 } }, BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL);
+  return pieceMaterial(table, lighting.uniforms, BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL);
 }
 
 export function ghostMaterial(table, lighting) {
   const material = litMaterial(table, lighting);
   material.uniforms.drawsGhosts.value = true;
-  material.uniforms.opacity.value = 0.12;
   return Object.assign(material, { transparent: true, depthWrite: false, blending: THREE.NormalBlending });
 }
 

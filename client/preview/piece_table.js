@@ -1,6 +1,7 @@
 import { tintOf } from "./tints.js";
 
 const PIECES_A_ROW = 512;
+const WALL_SIZE = 0.4; // On the stage, whose size is 2.
 
 /** For vertex shaders. `piece` is given for each vertex or for each instance. A ghost is a see-through piece. */
 export const PIECE_GLSL = `
@@ -11,23 +12,32 @@ export const PIECE_GLSL = `
   vec4 pieceTexel(int texel) {
     return texelFetch(pieceTable, ivec2(int(piece) % ${PIECES_A_ROW} * 4 + texel, int(piece) / ${PIECES_A_ROW}), 0);
   }
-  vec3 pieceColor() { return pieceTexel(3).rgb; }
-  int pieceBody() { return int(pieceTexel(3).a); }  // -1 for a ghost.
+  // The last number is the body's index, or minus a ghost's opacity.
+  vec4 pieceColor() { vec4 texel = pieceTexel(3); return vec4(texel.rgb, texel.a < 0.0 ? -texel.a : 1.0); }
+  int pieceBody() { return int(floor(pieceTexel(3).a)); }
   mat4x3 pieceMatrix() {
     if ((pieceBody() < 0) != drawsGhosts) return mat4x3(0.0);
     return transpose(mat3x4(pieceTexel(0), pieceTexel(1), pieceTexel(2)));
   }
 `;
 
+/** Broad walls all but vanish, while pegs and rails, which hide little, stay plain to see. */
+function ghostOpacity(box) {
+  const [, width, length] = new Float64Array(box.getSize(new THREE.Vector3()).toArray()).sort();
+  return THREE.Math.lerp(0.8, 0.1, Math.min(Math.sqrt(width * length) / WALL_SIZE, 1));
+}
+
 /** A texture of each piece's place and colour, so that one draw call can move any number of different meshes. */
 export class PieceTable {
   #bake;
   #stage;
+  #ghostOpacities;
   #shown;
 
   constructor(bake, stage) {
     this.#bake = bake;
     this.#stage = stage;
+    this.#ghostOpacities = bake.ids.map((_, body) => (bake.isPassive(body) ? ghostOpacity(stage.boxOf(body, 0)) : 1));
     const rows = Math.floor(bake.pieces.length / PIECES_A_ROW) + 1;
     const texels = new Float32Array(16 * PIECES_A_ROW * rows);
     this.texture = new THREE.DataTexture(texels, 4 * PIECES_A_ROW, rows, THREE.RGBAFormat, THREE.FloatType);
@@ -51,7 +61,7 @@ export class PieceTable {
       texels[at + 12] = color.r * shade;
       texels[at + 13] = color.g * shade;
       texels[at + 14] = color.b * shade;
-      texels[at + 15] = isGhost ? -1 : body;
+      texels[at + 15] = isGhost ? -this.#ghostOpacities[body] : body;
     });
     this.texture.needsUpdate = true;
   }

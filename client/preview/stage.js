@@ -1,5 +1,5 @@
-import { Bounds, diagonal } from "./bounds.js";
-import { framingBox } from "./framing.js";
+import { Bounds, diagonal, unite } from "./bounds.js";
+import { framedBoxes } from "./framing.js";
 
 /** The space that is drawn in: Y is up and the action fills the unit sphere, whatever the scene's axis and scale. */
 export class Stage {
@@ -8,7 +8,8 @@ export class Stage {
 
   constructor(bake) {
     this.#bounds = new Bounds(bake);
-    const box = framingBox(bake, this.#bounds);
+    const boxes = framedBoxes(bake, this.#bounds);
+    const box = unite(boxes);
     const centre = box.getCenter(new THREE.Vector3());
     this.scale = 2 / diagonal(box);
     this.#fit = new THREE.Matrix4()
@@ -16,7 +17,7 @@ export class Stage {
       .setPosition(centre.clone().multiplyScalar(-this.scale));
 
     this.fromBake = this.#fit.clone().multiply(this.#bounds.upright);
-    this.box = box.applyMatrix4(this.#fit);
+    this.framed = boxes.map((each) => each.clone().applyMatrix4(this.#fit));
     this.ground = bake.ground === null ? null : (bake.ground - centre.y) * this.scale;
     this.sceneOrigin = new THREE.Vector3(...bake.origin).negate().applyMatrix4(this.fromBake);
   }

@@ -34,7 +34,7 @@ export class Viewport {
     this.#bake = bake;
     this.#renderer = new THREE.WebGLRenderer({ canvas, context });
     this.stage = new Stage(bake);
-    this.rig = new CameraRig(canvas, this.stage.box, onChange);
+    this.rig = new CameraRig(canvas, this.stage.framed, onChange);
     this.#scene.background = new THREE.Color(getComputedStyle(canvas).getPropertyValue("--stage").trim());
     this.#lighting = new Lighting(bake, this.#scene.background);
     this.#ground = new Ground(this.stage, this.#lighting);
@@ -80,7 +80,7 @@ export class Viewport {
       return this.#readBodies(this.rig.camera, SURVEY_PIXELS).filter((body) => !bake.isPassive(body)).length;
     };
     const frames = [bake.lastFrame >> 1, bake.lastFrame];
-    return frames.every((frame) => actionPixels(frame, false) < actionPixels(frame, true) / 3);
+    return frames.every((frame) => actionPixels(frame, false) < actionPixels(frame, true) / 2);
   }
 
   /** The body in each pixel that has one, in a square picture. */
