@@ -15,12 +15,18 @@ def flat(matrix: Floats) -> list[float]:
 
 
 def axis_lengths(matrices: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.square(matrices[..., :3, :3]).sum(axis=-2))
+    lengths: Floats = np.sqrt(np.einsum("...ij,...ij->...j", matrices[..., :3, :3], matrices[..., :3, :3]))
     return lengths
 
 
 def unit_axes(matrices: Floats) -> Floats:
     return matrices[..., :3, :3] / axis_lengths(matrices)[..., None, :]
+
+
+def _determinants(axes: Floats) -> Floats:
+    (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(axes, (-2, -1), (0, 1))
+    determinants: Floats = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    return determinants
 
 
 def is_invertible(matrices: Floats) -> bool:
@@ -46,7 +52,7 @@ def scale_and_rotation(matrices: Floats, scale_like: Floats) -> tuple[Floats, Fl
     """A mirroring goes on the axes where `scale_like` has it. Rotations are 3 by 3."""
     axes = unit_axes(matrices)
     signs = np.broadcast_to(np.where(scale_like < 0, -1.0, 1.0), axes.shape[:-1]).copy()
-    signs[..., 0] *= np.sign(np.linalg.det(axes)) * signs.prod(axis=-1)
+    signs[..., 0] *= np.sign(_determinants(axes)) * signs.prod(axis=-1)
     return axis_lengths(matrices) * signs, axes * signs[..., None, :]
 
 

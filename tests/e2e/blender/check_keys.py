@@ -60,7 +60,7 @@ def test_a_body_on_its_side_keeps_its_angles(mode: str) -> None:
     side = assign(empty("side"), rotation_mode=mode, rotation_euler=start)
     noise = np.random.default_rng(0).normal(scale=1e-7, size=(50, 3, 3))
     turns = matrices.quaternions(np.array(side.matrix_basis)[:3, :3] + noise)
-    assert np.abs(rotations.channels(mode, start, turns) - start).max() < 1e-5
+    assert np.abs(rotations.channels(mode, start[None], turns[:, None]) - start).max() < 1e-5
 
 
 def test_mirroring_deltas_and_an_off_center_origin() -> None:

@@ -35,21 +35,26 @@ def create(original: Action, frames: Floats, channels: dict[str, Floats]) -> Act
     for curve in [curve for curve in action.fcurves if is_replaced(curve.data_path)]:
         action.fcurves.remove(curve)
     action.tumble_copied_curves = json.dumps(_fingerprints(action))
-    for path, rows in channels.items():
-        for index, values in enumerate(rows.T.astype(np.float32)):
-            # Not the usual group, which the user may have muted.
-            _fill(action.fcurves.new(path, index=index, action_group="Tumble"), frames, values)
+    places = [(path, index) for path, rows in channels.items() for index in range(rows.shape[1])]
+    for (path, index), points in zip(places, _keys(frames, np.hstack(list(channels.values())).T), strict=True):
+        # Not the usual group, which the user may have muted.
+        _fill(action.fcurves.new(path, index=index, action_group="Tumble"), points)
     return action
 
 
-def _fill(curve: Curve, frames: Floats, values: Floats) -> None:
-    changes = values[1:] != values[:-1]
-    needed = np.zeros(len(values), bool)
-    needed[0] = True
-    needed[1:] |= changes
-    needed[:-1] |= changes
-    points = np.empty((np.count_nonzero(needed), 2), np.float32)
-    points[:, 0], points[:, 1] = frames[needed], values[needed]
+def _keys(frames: Floats, curves: Floats) -> list[Floats]:
+    """Rows of frame and value for each curve: the first, and those on either side of a change."""
+    points = np.empty((*curves.shape, 2), np.float32)
+    points[..., 0], points[..., 1] = frames, curves
+    changes = points[:, 1:, 1] != points[:, :-1, 1]
+    needed = np.zeros(curves.shape, bool)
+    needed[:, 0] = True
+    needed[:, 1:] |= changes
+    needed[:, :-1] |= changes
+    return [rows[kept] for rows, kept in zip(points, needed, strict=True)]
+
+
+def _fill(curve: Curve, points: Floats) -> None:
     keys = curve.keyframe_points
     keys.add(len(points))
     keys.foreach_set("co", points.ravel())

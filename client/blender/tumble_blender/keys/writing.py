@@ -1,5 +1,7 @@
 """Turns baked world matrices into each object's own keys."""
 
+from collections.abc import Collection, Iterator
+
 import numpy as np
 
 from .. import matrices
@@ -11,6 +13,7 @@ from . import actions, originals, rotations, simulation
 # Of a value's own size. Blender keeps seven digits, and loses some with each parent.
 _ROUNDING = 1e-5
 _VISIBLE = 1e-3
+_BATCH = 64  # Objects at once: enough to hide the cost of a NumPy call, and few enough for the cache.
 
 
 def write(scene: Scene, frames: range, worlds: dict[Target, Floats], warnings: Warnings) -> None:
@@ -18,10 +21,14 @@ def write(scene: Scene, frames: range, worlds: dict[Target, Floats], warnings: W
     names = {target.obj: f"{target.obj.name} Tumble" for target in worlds}  # Fails now if one has been deleted.
     by_object = {target.obj: world for target, world in worlds.items()}
     made: list[tuple[Object, Action, Floats | None]] = []
+    numbers = np.arange(frames.start, frames.stop, dtype=float)
     try:
-        for target, world in worlds.items():
-            local, parent_inverse = _local(target, world, by_object, warnings)
-            made.append((target.obj, _action(target, frames, local), parent_inverse))
+        for batch in _batches(worlds):
+            paths, parent_inverses = zip(*(_local(one, worlds[one], by_object, warnings) for one in batch), strict=True)
+            channels = _channels(batch, np.stack(paths, axis=1))
+            for index, target in enumerate(batch):
+                own = {path: values[:, index] for path, values in channels.items()}
+                made.append((target.obj, actions.create(target.action, numbers, own), parent_inverses[index]))
         originals.clear(scene)
     except BaseException:
         bpy.data.batch_remove([action for _, action, _ in made])
@@ -32,6 +39,14 @@ def write(scene: Scene, frames: range, worlds: dict[Target, Floats], warnings: W
     scene.tumble.world_was_enabled = scene.rigidbody_world.enabled
     simulation.suspend(scene)
     _check_playback(scene, frames[-1], by_object, warnings)
+
+
+def _batches(targets: Collection[Target]) -> Iterator[list[Target]]:
+    """Each has one rotation mode."""
+    for mode in dict.fromkeys(target.rotation_mode for target in targets):
+        alike = [target for target in targets if target.rotation_mode == mode]
+        for start in range(0, len(alike), _BATCH):
+            yield alike[start : start + _BATCH]
 
 
 def _local(
@@ -52,13 +67,16 @@ def _local(
     return local, target.parent_inverse @ np.linalg.inv(space[0])
 
 
-def _action(target: Target, frames: range, local: Floats) -> Action:
-    scales, turns = matrices.scale_and_rotation(local, target.scale)
-    if np.abs(scales / scales[0] - 1).max() < _ROUNDING:
-        scales = np.broadcast_to(scales[0], scales.shape)
-    rotation = rotations.channels(target.rotation_mode, target.rotation, matrices.quaternions(turns))
-    channels = {"location": local[:, :3, 3], rotations.property_of(target.rotation_mode): rotation, "scale": scales}
-    return actions.create(target.action, np.arange(frames.start, frames.stop, dtype=float), channels)
+def _channels(batch: list[Target], local: Floats) -> dict[str, Floats]:
+    """Each property's values, by frame and object as `local` is."""
+    scales, turns = matrices.scale_and_rotation(local, np.array([target.scale for target in batch]))
+    is_steady = np.abs(scales / scales[0] - 1).max(axis=(0, 2)) < _ROUNDING
+    mode, starts = batch[0].rotation_mode, np.array([target.rotation for target in batch])
+    return {
+        "location": local[..., :3, 3],
+        rotations.property_of(mode): rotations.channels(mode, starts, matrices.quaternions(turns)),
+        "scale": np.where(is_steady[:, None], scales[0], scales),
+    }
 
 
 def _check_playback(scene: Scene, frame: int, worlds: dict[Object, Floats], warnings: Warnings) -> None:
