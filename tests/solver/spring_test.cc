@@ -20,7 +20,8 @@ double LastRise(const Take& take) { return (take.Position(-1).z - take.Position(
 
 TEST_P(Springs, DampingTendsToItsSpeed) {
   const double speed = Draw(1, 3);
-  EXPECT_NEAR(LastRise(Take(OnSlider(Cube({}).Mass(2), {.damping = 100, .speed = speed}, 2))), speed - 2 * kG / 100, 1e-6);
+  EXPECT_NEAR(LastRise(Take(OnSlider(Cube({}).Mass(2), {.damping = 100, .speed = speed}, 2))), speed - 2 * kG / 100,
+              1e-6);
 }
 
 TEST_P(Springs, OneWithSlackStretchesFromItsEnd) {
