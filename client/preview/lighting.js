@@ -43,14 +43,16 @@ export const LIGHTING_GLSL = `
 export class Lighting {
   #sun = new THREE.OrthographicCamera();
   #target = new THREE.WebGLRenderTarget(SHADOW_TEXELS, SHADOW_TEXELS, { stencilBuffer: false });
+  #affordsShadows;
   #shown;
 
   constructor(bake, hazeColor) {
     const triangles = bake.pieces.reduce((sum, { mesh }) => sum + bake.meshes[mesh].triangles.length / 3, 0);
+    this.#affordsShadows = triangles <= MOST_SHADOW_TRIANGLES;
     this.#target.depthTexture = new THREE.DepthTexture(SHADOW_TEXELS, SHADOW_TEXELS, THREE.UnsignedIntType);
     this.#sun.lookAt(TO_SUN.clone().negate());
     this.uniforms = {
-      hasShadows: { value: triangles <= MOST_SHADOW_TRIANGLES },
+      hasShadows: { value: false },
       shadowDepths: { value: null },
       toShadow: { value: new THREE.Matrix4() },
       shadowTexel: { value: 0 },
@@ -58,6 +60,10 @@ export class Lighting {
       hazeColor: { value: hazeColor },
       hazeDistance: { value: 0 },
     };
+  }
+
+  allowShadows(allowed) {
+    this.uniforms.hasShadows.value = allowed && this.#affordsShadows;
   }
 
   /** Calls `drawCasters(camera, target)` unless the shadows are those of this region and this `version` already. */

@@ -1,5 +1,6 @@
 import { batchPieces } from "./batches.js";
 import { CameraRig } from "./camera_rig.js";
+import { Detail } from "./detail.js";
 import { Ground } from "./ground.js";
 import { Lighting } from "./lighting.js";
 import { ghostMaterial, idMaterial, litMaterial } from "./materials.js";
@@ -23,6 +24,7 @@ export class Viewport {
   #table;
   #lighting;
   #ground;
+  #detail;
   #idMaterial;
   #scene = new THREE.Scene();
   #bodies = new THREE.Scene();
@@ -38,6 +40,7 @@ export class Viewport {
     this.#scene.background = new THREE.Color(getComputedStyle(canvas).getPropertyValue("--stage").trim());
     this.#lighting = new Lighting(bake, this.#scene.background);
     this.#ground = new Ground(this.stage, this.#lighting);
+    this.#detail = new Detail(onChange);
     this.#table = new PieceTable(bake, this.stage);
     this.#idMaterial = idMaterial(this.#table);
 
@@ -54,7 +57,9 @@ export class Viewport {
   }
 
   draw(state) {
-    this.#updateCamera();
+    const { shadows, resolution } = this.#detail.next(state.playing);
+    this.#updateCamera(resolution);
+    this.#lighting.allowShadows(shadows);
     this.#ghosts.visible = state.seeThrough;
     this.#table.update(state);
     this.#lighting.update(this.rig, this.#table.texture.version, (sun, target) => this.#drawIds(sun, target));
@@ -101,9 +106,9 @@ export class Viewport {
     this.#renderer.setRenderTarget(null);
   }
 
-  #updateCamera() {
+  #updateCamera(resolution = 1) {
     const canvas = this.#renderer.domElement;
-    const ratio = Math.min(devicePixelRatio, 2);
+    const ratio = Math.min(devicePixelRatio, 2) * resolution;
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * ratio) || 1);
     if (width !== canvas.width || height !== canvas.height) this.#renderer.setSize(width, height, false);
     this.rig.setAspect(width / height);

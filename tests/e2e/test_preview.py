@@ -21,6 +21,10 @@ HOLD_CLOCK = """
     window.clock = 0;
     const request = requestAnimationFrame;
     window.requestAnimationFrame = (callback) => request(() => callback(clock));"""
+SLOW_MACHINE = """
+    window.pace = 500;
+    let now = 0;
+    performance.now = () => (now += pace);"""
 
 
 @pytest.fixture(scope="module")
@@ -282,6 +286,29 @@ def test_5000_bodies_take_a_few_draw_calls(page, distinct):
     x, y = np.median(page.pixels("selected"), axis=0)
     page.point_at(x, y).click().perform()
     assert page.text("#selected-id") == "b4999"
+
+
+def test_a_slow_machine_moves_a_coarse_picture_and_shows_a_fine_still_one(page):
+    def pixels_across():
+        page.wait_for_paint()
+        return page.find("#view").get_property("width")
+
+    page.open(pair(), size=(400, 400), prelude=HOLD_CLOCK + SLOW_MACHINE)
+    still = page.picture()
+    page.press(Keys.SPACE)
+    wait_until(lambda: pixels_across() == 100)
+    assert len(page.pixels("moving")) > 100
+    page.press(Keys.SPACE)
+    assert page.picture() == still
+
+    page.point_at(200, 100).click_and_hold().move_by_offset(20, 0).perform()
+    assert pixels_across() == 100
+    page.actions().release().perform()
+    assert pixels_across() == 400
+
+    page.script("pace = 1")
+    page.press(Keys.SPACE)
+    wait_until(lambda: pixels_across() > 100)
 
 
 def test_no_bodies_and_one_frame(page):
