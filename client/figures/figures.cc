@@ -38,7 +38,7 @@ class Draughtsman {
   }
 
   void Draw(const Shape& shape, const Affine& at) {
-    std::visit([&](const auto& kind) { DrawKind(kind, at); }, shape);
+    std::visit([&](const auto& kind) { this->DrawKind(kind, at); }, shape);
   }
 
   void DrawKind(const Box& box, const Affine& at) {

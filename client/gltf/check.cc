@@ -58,7 +58,7 @@ Test Numbers(std::size_t count) {
 
 Test OneOf(const Json& choices) {
   return [=](Json& value) {
-    const auto found = std::find(choices.begin(), choices.end(), value);
+    const auto found = std::ranges::find(choices, value);
     if (found == choices.end()) return "one of " + choices.dump();
     value = *found;
     return std::string();

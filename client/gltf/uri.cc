@@ -66,7 +66,7 @@ absl::StatusOr<fs::path> ResolveUri(const std::string& uri, const fs::path& fold
   const std::string name = DecodePercents(absl::string_view(uri).substr(skip));
   std::error_code error;
   const fs::path root = fs::canonical(folder, error);
-  const fs::path path = error ? fs::path() : fs::weakly_canonical(root / name, error);
+  fs::path path = error ? fs::path() : fs::weakly_canonical(root / name, error);
   if (error || name.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError(Quote(uri) + " names no file" + (error ? ": " + error.message() : ""));
   }

@@ -49,7 +49,8 @@ Keys Draft::Sample(int node, const std::function<Affine(double)>& path, double e
   const double fps = scene.settings().fps();
   const double frames = std::ceil(std::min(end, scene.settings().to_time()) * fps);
   Keys keys;
-  if (!(frames > 0 && frames <= kMostFrames && fps > 0)) return keys;
+  const bool in_range = frames > 0 && frames <= kMostFrames && fps > 0;  // Not for NaN.
+  if (!in_range) return keys;
   std::vector<Moment> moments = {{0, path(0)}};
   for (int frame = 1; frame <= frames; ++frame) {
     // Times are 32-bit, so an end that is meant for this frame may be written a hair off it.

@@ -115,6 +115,7 @@ class JointSplitter {
   std::vector<AlignedJoint> Finish(bool mirrored) && {
     if (generic_.empty() && sized_.empty()) generic_.emplace_back();  // It still keeps its bodies from colliding.
     std::vector<AlignedJoint> joints;
+    joints.reserve(generic_.size() + sized_.size());
     for (const SixAxes& axes : generic_) joints.push_back(GenericJoint(axes, mirrored));
     std::ranges::move(sized_, std::back_inserter(joints));
     return joints;

@@ -34,6 +34,7 @@ Vec3 Recording::LocalOrigin() const {
   Vec3 median = {};
   for (int axis = 0; axis < 3 && !changes_.empty(); ++axis) {
     std::vector<double> starts;
+    starts.reserve(changes_.size());
     for (const std::vector<Change>& changes : changes_) starts.push_back(changes[0].placement.origin[axis]);
     const auto middle = starts.begin() + std::ssize(starts) / 2;
     std::ranges::nth_element(starts, middle);
