@@ -9,8 +9,7 @@ import numpy as np
 
 from harness import PATIENCE, SANITIZED, rain, reference, wait_until
 
-CLIENTS = 200
-FRAMES = 13 if SANITIZED else 61
+CLIENTS, FRAMES = (40, 13) if SANITIZED else (200, 61)  # A sanitized server is unoptimised, and many times slower.
 
 
 def test_two_hundred_clients_get_right_answers_from_a_server_of_bounded_size(start_server, data, tmp_path):
@@ -49,6 +48,6 @@ def test_two_hundred_clients_get_right_answers_from_a_server_of_bounded_size(sta
         finished = list(pool.map(client, range(CLIENTS)))
     wait_until(lambda: server.metrics()["tumble_open_calls"] == 0)
     print(f"{sum(finished)} finished; the server's peak is {server.memory_mib():.0f} MiB")
-    assert 100 < sum(finished) < CLIENTS
+    assert CLIENTS / 2 < sum(finished) < CLIENTS
     assert server.metrics()["tumble_bakes_started_total"] == 4
     assert SANITIZED or server.memory_mib() < 100 + 3 * CLIENTS
