@@ -59,15 +59,18 @@ AtomicFile::~AtomicFile() {
 }
 
 absl::Status AtomicFile::Write(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() >= kBufferBytes) return Flush(bytes);
   buffer_.append(bytes);
-  return buffer_.size() < kBufferBytes ? absl::OkStatus() : Flush();
+  return absl::OkStatus();
 }
 
-absl::Status AtomicFile::Flush() {
-  for (std::string_view left = buffer_; !left.empty();) {
-    const ssize_t written = write(file_, left.data(), left.size());
-    if (written < 0 && errno != EINTR) return Failure();
-    if (written > 0) left.remove_prefix(written);
+absl::Status AtomicFile::Flush(std::string_view more) {
+  for (std::string_view left : {std::string_view(buffer_), more}) {
+    while (!left.empty()) {
+      const ssize_t written = write(file_, left.data(), left.size());
+      if (written < 0 && errno != EINTR) return Failure();
+      if (written > 0) left.remove_prefix(written);
+    }
   }
   buffer_.clear();
   sync_file_range(file_, 0, 0, SYNC_FILE_RANGE_WRITE);  // A hint, so that Prepare() has little to wait for.

@@ -37,7 +37,7 @@ class AtomicFile {
 
   explicit AtomicFile(std::filesystem::path path);
 
-  absl::Status Flush();
+  absl::Status Flush(std::string_view more = {});  // Writes the buffer, and then `more` without a copy of it.
   absl::Status Failure() const;
 
   std::filesystem::path path_;
