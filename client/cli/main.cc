@@ -1,4 +1,5 @@
 #include <absl/strings/numbers.h>
+#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 #include <exception>
@@ -290,6 +291,7 @@ ExitStatus Main(int argc, char** argv) {
 }  // namespace tumble::client
 
 int main(int argc, char** argv) {
+  mallopt(M_ARENA_MAX, 1);  // A bake passes from thread to thread, and each should reuse what the last one freed.
   try {
     return static_cast<int>(tumble::client::Main(argc, argv));
   } catch (const std::exception& error) {
