@@ -24,6 +24,7 @@ def unit_axes(matrices: Floats) -> Floats:
 
 
 def _determinants(axes: Floats) -> Floats:
+    """Written out, since np.linalg.det calls LAPACK for each matrix."""
     (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(axes, (-2, -1), (0, 1))
     determinants: Floats = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
     return determinants
@@ -32,7 +33,7 @@ def _determinants(axes: Floats) -> Floats:
 def is_invertible(matrices: Floats) -> bool:
     if not np.isfinite(matrices).all() or not axis_lengths(matrices).all():
         return False
-    return bool((np.abs(np.linalg.det(unit_axes(matrices))) > 1e-6).all())
+    return bool((np.abs(_determinants(unit_axes(matrices))) > 1e-6).all())
 
 
 def is_sheared(matrices: Floats) -> bool:
