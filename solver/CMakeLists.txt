@@ -58,7 +58,8 @@ tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contac
 tumble_solver_part(rigs skeleton.cc spring_tree.cc swaying_rig.cc)
 tumble_solver_part(simulation archive.cc body_setup.cc checker.cc checkpoint.cc joint_rules.cc joint_setup.cc rigs.cc
   scene_hash.cc setup.cc shape_checker.cc simulation.cc text.cc timeline.cc validate.cc validate_body.cc
-  validate_joints.cc validate_placement.cc validate_rigs.cc validate_timeline.cc warnings.cc)
+  validate_joints.cc validate_placement.cc validate_rigs.cc validate_timeline.cc warnings.cc
+  warnings_of_conventions.cc)
 target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 add_library(tumble_solver SHARED)

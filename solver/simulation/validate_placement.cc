@@ -8,10 +8,14 @@ namespace tumble {
 
 void CheckMatrix(const Matrix& matrix, Checker& check) {
   check.AllWithin("matrix", matrix, kLongestLength);
-  if (std::abs(matrix[3]) + std::abs(matrix[7]) + std::abs(matrix[11]) + std::abs(matrix[15] - 1) > 1e-6) {
-    check.Fail("matrix",
-               "is projective: elements 3, 7, 11 and 15 must be 0, 0, 0 and 1. "
-               "Matrices are column-major, with the translation in 12, 13 and 14");
+  const auto ends_affine = [&](int x, int y, int z) {
+    return std::abs(matrix[x]) + std::abs(matrix[y]) + std::abs(matrix[z]) + std::abs(matrix[15] - 1) <= 1e-6;
+  };
+  if (!ends_affine(3, 7, 11)) {
+    const std::string cause = ends_affine(12, 13, 14)
+                                  ? "looks transposed (row-major): its translation is in elements 3, 7 and 11"
+                                  : "is projective: elements 3, 7, 11 and 15 must be 0, 0, 0 and 1";
+    check.Fail("matrix", cause + ". Matrices are column-major, with the translation in 12, 13 and 14");
   }
   const Mat3 linear = Linear(matrix);
   const Vec3 lengths = ColumnLengths(linear);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "solver/simulation/clock.h"
+#include "solver/simulation/warnings_of_conventions.h"
 #include "tumble/text.h"
 
 namespace tumble {
@@ -59,10 +60,12 @@ void WarnOfThinBodies(const Scene& scene, const World& world, std::vector<std::s
 
 double Depth(const Contact& contact) { return std::ranges::max(contact.forgiven); }
 
-std::vector<Contact> DeepestFirst(const World& world) {
+// A body below the ground has a warning of its own.
+std::vector<Contact> DeepestFirst(const Scene& scene, const World& world) {
   std::vector<Contact> overlaps;
   for (const int index : world.parting) {
     const Contact& contact = world.contacts[index];
+    if (contact.a == world.bodies.ground() && StartsBelowGround(scene, world.bodies, contact.b)) continue;
     if (Depth(contact) > kNotableOverlap * contact.size) overlaps.push_back(contact);
   }
   std::ranges::stable_sort(overlaps, std::greater(), Depth);
@@ -150,6 +153,7 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   std::vector<std::string> warnings;
   const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
   if (scene.bodies.empty() && scene.rigs.empty()) warnings.emplace_back("the scene has no bodies");
+  WarnOfConventions(scene, world, warnings);
   if (const double rate = scene.settings.fps * scene.settings.substeps; rate < kCoarsestRate) {
     warnings.push_back("only " + FormatNumber(rate) +
                        " substeps a second: contacts will be soft; raise settings.substeps");
@@ -168,7 +172,7 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
     return "bodies " + Quote(id(first)) + " and " + Quote(id(second)) + " start overlapped by " + depth +
            "; they are moved apart gently" + unless;
   };
-  AddSome(DeepestFirst(world), describe_overlap, "pairs start overlapped", warnings);
+  AddSome(DeepestFirst(scene, world), describe_overlap, "pairs start overlapped", warnings);
 
   const auto describe_approximation = [&](const Doubts::Approximation& found) {
     return DescribeApproximation(id(found.body), world.bodies.traits[found.body].collider, found.piece);

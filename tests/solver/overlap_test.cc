@@ -44,7 +44,8 @@ TEST_P(StartOverlapped, ABoxInTheGroundIsLiftedWithoutAHop) {
   const Take take(OnGround({Cube({0, 0, Draw(-0.3, 0.3)})}, 3));
   EXPECT_LT(take.Most([&](int frame) { return take.Position(frame).z; }), 0.501);
   EXPECT_NEAR(take.Position(-1).z, 0.5, 1e-3);
-  EXPECT_THAT(take.warnings(), ElementsAre(AllOf(HasSubstr(R"("b0")"), HasSubstr("into the ground"))));
+  const char* where = take.Position(0).z < -1e-3 ? "below the ground" : "into the ground";
+  EXPECT_THAT(take.warnings(), ElementsAre(AllOf(HasSubstr(R"("b0")"), HasSubstr(where))));
 }
 
 TEST(StartOverlappedBalls, PartEvenFromTheSameCentre) {
