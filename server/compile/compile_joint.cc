@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "server/compile/compile_placement.h"
+
 namespace tumble::server {
 namespace {
 
@@ -36,7 +38,7 @@ JointFrame CompileFrame(const char* field, const v1::JointFrame& message, FieldR
   JointFrame frame;
   read.In(field, [&] {
     frame = {read.OrElse("position", message.position(), frame.position),
-             read.OrElse("rotation", message.rotation(), frame.rotation)};
+             Unrounded(read.OrElse("rotation", message.rotation(), frame.rotation))};
   });
   return frame;
 }

@@ -25,7 +25,7 @@ Quaternion ReadRotation(const Numbers& numbers, FieldReader& read) {
   if (std::ranges::all_of(rotation, [](double x) { return std::abs(x) < kShortestLength; })) {
     read.Fail("rotation", "has zero length; a quaternion is [x, y, z, w], and [0, 0, 0, 1] is no rotation");
   }
-  return rotation;
+  return Unrounded(rotation);
 }
 
 Vector ReadScale(const Numbers& numbers, FieldReader& read) {
@@ -57,6 +57,19 @@ Matrix CompileKey(const v1::Key& key, const PlacementFields& owner, const Matrix
 }
 
 }  // namespace
+
+Quaternion Unrounded(const Quaternion& rotation) {
+  constexpr double kNoise = 1e-15;  // What a sine and a cosine of one right angle differ by.
+  const double largest = std::abs(std::ranges::max(rotation, {}, [](double x) { return std::abs(x); }));
+  const auto is_zero = [&](double x) { return std::abs(x) <= kNoise * largest; };
+  const auto is_zero_or_largest = [&](double x) { return is_zero(x) || is_zero(largest - std::abs(x)); };
+  const bool is_valid = largest >= kShortestLength && largest <= kLongestLength;
+  if (!is_valid || !std::ranges::all_of(rotation, is_zero_or_largest)) return rotation;
+  const double share = std::sqrt(1.0 / static_cast<double>(4 - std::ranges::count_if(rotation, is_zero)));
+  Quaternion exact{};
+  std::ranges::transform(rotation, exact.begin(), [&](double x) { return is_zero(x) ? 0 : std::copysign(share, x); });
+  return exact;
+}
 
 Matrix CompilePlacement(const PlacementFields& fields, FieldReader& read) {
   if (fields.matrix.empty()) {

@@ -20,6 +20,10 @@ PlacementFields PlacementOf(const Message& message) {
   return {message.matrix(), message.position(), message.rotation(), message.scale()};
 }
 
+// Where the components that are not 0 have one size, as in every turn by right angles, rounding has lost nothing:
+// [0, 0, 0.707, 0.707] can mean only one rotation. This gives it one set of bits, and leaves any other as it is.
+Quaternion Unrounded(const Quaternion& rotation);
+
 Matrix CompilePlacement(const PlacementFields& fields, FieldReader& read);
 
 // `placement` is that of `owner`.
