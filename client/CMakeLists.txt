@@ -14,7 +14,8 @@ tumble_library(tumble_import import/draft.cc import/implicit_shapes.cc import/im
   import/joints.cc import/node_names.cc import/physics_bodies.cc import/picked_bodies.cc import/rigs.cc
   import/shapes.cc import/surfaces.cc
   USES tumble_gltf tumble_proto)
-tumble_library(tumble_load load/json_fields.cc load/json_scene.cc load/load_scene.cc load/spell_scene.cc
+tumble_library(tumble_load load/json_fields.cc load/json_reader.cc load/json_rows.cc load/json_scene.cc
+  load/load_scene.cc load/nearest_name.cc load/scene_text.cc load/spell_scene.cc load/strict_json.cc
   load/text_encoding.cc
   USES tumble_import absl::cleanup)
 tumble_library(tumble_figures figures/figures.cc figures/surface.cc USES tumble_shapes)
@@ -28,8 +29,8 @@ tumble_library(tumble_batch batch/field_path.cc batch/plan.cc batch/receipt.cc b
 
 # The client uses the server for the embedded mode, and to fill in the defaults of a scene that it draws.
 add_executable(tumble cli/batch_command.cc cli/convert_command.cc cli/interrupt.cc cli/job_commands.cc
-  cli/job_report.cc cli/main.cc cli/progress_bar.cc cli/report.cc cli/session.cc cli/stream_commands.cc
-  cli/stream_to_files.cc cli/subject.cc)
-target_link_libraries(tumble PRIVATE tumble_batch tumble_app absl::time CLI11::CLI11)
+  cli/job_report.cc cli/main.cc cli/progress_bar.cc cli/report.cc cli/schema_command.cc cli/session.cc
+  cli/stream_commands.cc cli/stream_to_files.cc cli/subject.cc)
+target_link_libraries(tumble PRIVATE tumble_batch tumble_app tumble_descriptors absl::time CLI11::CLI11)
 tumble_cold_code(tumble tumble_batch)
 install(TARGETS tumble)

@@ -17,3 +17,16 @@ install(DIRECTORY tumble TYPE INCLUDE FILES_MATCHING PATTERN *.proto)
 # What both ends of the wire need.
 tumble_library(tumble_common common/address.cc common/checksum.cc common/credential_files.cc common/route.cc
   USES tumble_proto Tumble::solver absl::statusor absl::strings OpenSSL::Crypto)
+
+# The generated classes drop the comments, which `tumble schema` needs.
+file(GLOB protos CONFIGURE_DEPENDS tumble/v1/*.proto)
+add_custom_command(OUTPUT scene_descriptors.cc BYPRODUCTS scene_descriptors.binpb
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --include_imports --include_source_info
+    --descriptor_set_out scene_descriptors.binpb tumble/v1/scene.proto
+  COMMAND ${CMAKE_COMMAND} -DINPUT=scene_descriptors.binpb -DOUTPUT=scene_descriptors.cc
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_descriptors.cmake
+  DEPENDS embed_descriptors.cmake ${protos}
+  COMMENT "Embedding the scene's descriptors"
+  VERBATIM)
+tumble_library(tumble_descriptors ${CMAKE_CURRENT_BINARY_DIR}/scene_descriptors.cc)
+target_compile_options(tumble_descriptors PRIVATE -Wno-overlength-strings)

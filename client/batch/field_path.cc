@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "client/load/nearest_name.h"
 #include "proto/common/try.h"
 #include "tumble/text.h"
 #include "tumble/v1/scene.pb.h"
@@ -25,8 +26,14 @@ absl::StatusOr<std::string> FromTheTop(const std::string& path) {
   if (FindField(*v1::Scene::descriptor(), name) != nullptr) return path;
   if (FindField(*v1::Body::descriptor(), name) != nullptr) return "bodies." + path;
   if (FindField(*v1::Settings::descriptor(), name) != nullptr) return "settings." + path;
+  std::vector<std::string> names;
+  for (const Descriptor* type : {v1::Body::descriptor(), v1::Settings::descriptor(), v1::Scene::descriptor()}) {
+    for (int i = 0; i < type->field_count(); ++i) names.push_back(NameOf(*type->field(i)));
+  }
+  const std::optional<std::string> nearest = NearestName(name, names);
   return absl::InvalidArgumentError(absl::StrCat(Quote(name), " is no field of a body or of the settings, nor one of ",
-                                                 ListFields(*v1::Scene::descriptor())));
+                                                 ListFields(*v1::Scene::descriptor()),
+                                                 nearest ? "; did you mean " + Quote(*nearest) + "?" : ""));
 }
 
 // Takes "[...]" off the front. A pattern may have brackets of its own.
@@ -97,9 +104,7 @@ absl::StatusOr<FieldPath> FieldPath::Parse(const std::string& text) {
     }
     const std::string name = FirstName(rest);
     Step& step = path.steps_.emplace_back(Step{FindField(*type, name)});
-    if (step.field == nullptr) {
-      return absl::InvalidArgumentError("unknown field " + Quote(name) + "; the fields here are " + ListFields(*type));
-    }
+    if (step.field == nullptr) return absl::InvalidArgumentError(DescribeUnknownField(*type, name));
     rest.erase(0, name.size());
     if (!rest.starts_with('[')) continue;
     if (!step.field->is_repeated()) return absl::InvalidArgumentError(name + " is not a list, so it takes no [...]");

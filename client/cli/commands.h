@@ -1,6 +1,7 @@
 // The commands of `tumble`. Each prints its own results and errors.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct Flags {
   bool json = false;
 
   std::string scene;
+  mutable std::shared_ptr<const SceneText> scene_text;  // ReadScene() keeps it, for a pipe cannot be read again.
   LoadOptions load;
   int threads = 0;  // 0 is all there are.
   int priority = 0;
@@ -57,6 +59,7 @@ ExitStatus RunBatch(const Flags& flags);
 ExitStatus RunSubmit(const Flags& flags);
 ExitStatus RunValidate(const Flags& flags);
 ExitStatus RunConvert(const Flags& flags);
+ExitStatus RunSchema(const Flags& flags);
 
 ExitStatus RunStatus(const Flags& flags);
 ExitStatus RunJobs(const Flags& flags);

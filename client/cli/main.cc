@@ -280,11 +280,12 @@ struct Command {
   ExitStatus (*run)(const Flags& flags);
 };
 
-constexpr std::array<Command, 12> kCommands = {{
+constexpr std::array<Command, 13> kCommands = {{
     {"bake", "Bake a scene, and write each body's matrix in each frame", Where::kAnywhere, DescribeBake, RunBake},
     {"batch", "Bake a folder of scenes, or one over many values", Where::kAnywhere, DescribeBatch, RunBatch},
     {"validate", "Check a scene without baking it", Where::kAnywhere, DescribeValidate, RunValidate},
     {"convert", "Write a scene in another format, to read or edit it", Where::kHere, DescribeConvert, RunConvert},
+    {"schema", "Print a JSON Schema of scenes, for editors", Where::kHere, [](CLI::App&, Flags&) {}, RunSchema},
     {"submit", "Queue a scene on a server, and print the job's id", Where::kOnServer, DescribeSubmit, RunSubmit},
     {"fetch", "Write a job's frames, waiting for those not yet solved", Where::kOnServer, DescribeFetch, RunFetch},
     {"status", "Show where a job stands", Where::kOnServer, DescribeStatus, RunStatus},

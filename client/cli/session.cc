@@ -3,12 +3,15 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "client/batch/sweep.h"
+#include "client/load/scene_text.h"
 #include "proto/common/try.h"
 #include "server/app/process.h"
 #include "server/app/server.h"
@@ -21,6 +24,21 @@ absl::Status Prefixed(const std::string& prefix, const absl::Status& status, con
 }
 
 std::string SceneName(const Flags& flags) { return flags.scene == "-" ? "standard input" : flags.scene; }
+
+// The file's line would mislead for a value that --vary gave.
+bool IsAboutVaried(const std::string& message, const Flags& flags) {
+  const std::string path = message.substr(0, message.find_first_of(" :")) + "[";
+  return std::ranges::any_of(flags.batch.sweeps, [&path](const std::string& text) {
+    const absl::StatusOr<Sweep> sweep = Sweep::Parse(text);
+    return sweep.ok() && absl::StrContains(path, "." + NameOf(sweep->path.field()) + "[");
+  });
+}
+
+absl::Status InSceneFile(const absl::Status& status, const Flags& flags) {
+  std::string message(status.message());
+  if (flags.scene_text != nullptr && !IsAboutVaried(message, flags)) message = WithLine(*flags.scene_text, message);
+  return Prefixed(SceneName(flags), {status.code(), message});
+}
 
 std::string DefaultLabel(const Flags& flags) {
   return flags.scene == "-" ? "" : LabelFor(std::filesystem::path(flags.scene).filename());
@@ -52,6 +70,7 @@ absl::StatusOr<Session> Session::Open(const Flags& flags) {
 absl::StatusOr<LoadedScene> ReadScene(const Flags& flags) {
   absl::StatusOr<LoadedScene> loaded = LoadScene(flags.scene, flags.load);
   if (!loaded.ok()) return Prefixed(SceneName(flags), loaded.status());
+  flags.scene_text = loaded->text;
   for (const std::string& warning : loaded->warnings) Warn(warning);
   return loaded;
 }
@@ -76,8 +95,9 @@ absl::Status Attribute(const absl::Status& status, const Flags& flags) {
     if (load.fps && begins("settings.fps:")) return Prefixed("--fps", status);
     if (load.substeps && begins("settings.substeps:")) return Prefixed("--substeps", status);
     if (load.ground && begins("settings.ground.height:")) return Prefixed("--ground", status);
-    return Prefixed(SceneName(flags), status);
+    return InSceneFile(status, flags);
   }
+  if (!flags.scene.empty() && begins("solver_revision:")) return InSceneFile(status, flags);
   const std::string server = "server " + flags.connect.server;
   if (absl::IsUnauthenticated(status)) {
     return Prefixed(server, status,

@@ -34,7 +34,7 @@ std::string LabelFor(const std::string& file_name);
 
 v1::RunOptions RunOptionsOf(const Flags& flags);
 
-// Adds to the service's message whom it is about: the scene's file, a flag or the server.
+// Adds to the service's message whom it is about: the scene's file and line, a flag or the server.
 absl::Status Attribute(const absl::Status& status, const Flags& flags);
 
 template <class T>

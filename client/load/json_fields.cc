@@ -9,7 +9,9 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <vector>
 
+#include "client/load/nearest_name.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -18,12 +20,6 @@ namespace {
 using google::protobuf::EnumDescriptor;
 using google::protobuf::EnumValueDescriptor;
 using google::protobuf::FieldDescriptor;
-
-// "KIND_PASSIVE" gives "passive". Every enum's first value ends in "UNSPECIFIED".
-std::string ShortWord(const EnumValueDescriptor& value) {
-  const std::size_t prefix = value.type()->value(0)->name().rfind('_') + 1;
-  return absl::AsciiStrToLower(value.name().substr(prefix));
-}
 
 // proto3 JSON allows a number in quotes.
 std::optional<double> AsNumber(const JsonScalar& value) {
@@ -60,12 +56,20 @@ std::optional<T> As(const JsonScalar& value) {
   return held != nullptr ? std::optional(*held) : std::nullopt;
 }
 
+// Every text in a scene is an id or a name, and exporters number those.
+std::optional<std::string> AsName(const JsonScalar& value) {
+  const auto* number = std::get_if<double>(&value);
+  if (number == nullptr) return As<std::string>(value);
+  if (*number != std::floor(*number) || std::abs(*number) > kLargestExactWhole) return std::nullopt;
+  return absl::StrCat(static_cast<std::int64_t>(*number));
+}
+
 }  // namespace
 
 const FieldDescriptor* FindField(const google::protobuf::Descriptor& type, const std::string& key) {
   for (int i = 0; i < type.field_count(); ++i) {
     const FieldDescriptor* field = type.field(i);
-    if (key == field->name() || key == field->json_name()) return field;
+    if (key == field->name() || key == field->json_name() || key == field->camelcase_name()) return field;
   }
   return nullptr;
 }
@@ -80,12 +84,27 @@ std::string ListFields(const google::protobuf::Descriptor& type) {
   return list;
 }
 
+std::string DescribeUnknownField(const google::protobuf::Descriptor& type, const std::string& key) {
+  std::vector<std::string> names;
+  names.reserve(type.field_count());
+  for (int i = 0; i < type.field_count(); ++i) names.push_back(NameOf(*type.field(i)));
+  const std::optional<std::string> nearest = NearestName(key, names);
+  return absl::StrCat("unknown field ", Quote(key), nearest ? "; did you mean " + Quote(*nearest) + "? The" : "; the",
+                      " fields here are ", ListFields(type));
+}
+
+// Every enum's first value ends in "UNSPECIFIED".
+std::string ShortWord(const EnumValueDescriptor& value) {
+  const std::size_t prefix = value.type()->value(0)->name().rfind('_') + 1;
+  return absl::AsciiStrToLower(value.name().substr(prefix));
+}
+
 std::string Expectation(const FieldDescriptor& field) {
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_MESSAGE:
       return "an object with the fields " + ListFields(*field.message_type());
     case FieldDescriptor::CPPTYPE_STRING:
-      return "text in quotes";
+      return "text in quotes, or a whole number";
     case FieldDescriptor::CPPTYPE_BOOL:
       return "true or false";
     case FieldDescriptor::CPPTYPE_INT32:
@@ -128,7 +147,7 @@ bool Store(const JsonScalar& value, const FieldDescriptor& field, google::protob
     case FieldDescriptor::CPPTYPE_BOOL:
       return store(As<bool>(value), &Reflection::SetBool, &Reflection::AddBool);
     case FieldDescriptor::CPPTYPE_STRING:
-      return store(As<std::string>(value), &Reflection::SetString, &Reflection::AddString);
+      return store(AsName(value), &Reflection::SetString, &Reflection::AddString);
     case FieldDescriptor::CPPTYPE_ENUM:
       return store(AsEnum(value, *field.enum_type()), &Reflection::SetEnumValue, &Reflection::AddEnumValue);
     default:

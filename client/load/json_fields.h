@@ -5,13 +5,12 @@
 #include <google/protobuf/message.h>
 
 #include <string>
-#include <variant>
+
+#include "client/load/json_reader.h"
 
 namespace tumble::client {
 
-using JsonScalar = std::variant<bool, double, std::string>;
-
-// By either of its two proto3 JSON names. Null if there is none.
+// By its name in snake_case or camelCase, or its JSON name. Null if there is none.
 const google::protobuf::FieldDescriptor* FindField(const google::protobuf::Descriptor& type, const std::string& key);
 
 // The name that the manual uses.
@@ -19,6 +18,12 @@ const std::string& NameOf(const google::protobuf::FieldDescriptor& field);
 
 // "a, b, c"
 std::string ListFields(const google::protobuf::Descriptor& type);
+
+// Says that `type` has no field `key`, and which it has.
+std::string DescribeUnknownField(const google::protobuf::Descriptor& type, const std::string& key);
+
+// "KIND_PASSIVE" gives "passive".
+std::string ShortWord(const google::protobuf::EnumValueDescriptor& value);
 
 // What one value of the field must be, as in "must be a number".
 std::string Expectation(const google::protobuf::FieldDescriptor& field);

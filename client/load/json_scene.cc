@@ -3,13 +3,15 @@
 #include <absl/strings/str_cat.h>
 
 #include <cstdint>
-#include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "client/load/json_fields.h"
+#include "client/load/json_reader.h"
+#include "client/load/json_rows.h"
 #include "proto/common/describe_fault.h"
 #include "tumble/text.h"
 
@@ -19,40 +21,107 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-// Fills a scene from the parser's events, with no tree in between. After a fault it reads on, since the id of the body
-// at fault may come later.
-class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
- public:
-  bool null() override {
-    // For a whole field, null means its default.
-    if (skipped_depth_ == 0 && (levels_.empty() || levels_.back().in_list || levels_.back().map != nullptr))
-      Mismatch("null");
-    return true;
-  }
-  bool boolean(bool value) override { return Scalar(value); }
-  bool number_integer(std::int64_t value) override { return Scalar(static_cast<double>(value)); }
-  bool number_unsigned(std::uint64_t value) override { return Scalar(static_cast<double>(value)); }
-  bool number_float(double value, const std::string& /*text*/) override { return Scalar(value); }
-  bool string(std::string& value) override { return Scalar(std::move(value)); }
-  bool binary(binary_t& /*value*/) override { return false; }
+constexpr const char* kGivenTwice = "is given twice; remove one of the duplicate keys";
 
-  bool start_object(std::size_t /*size*/) override {
-    if (skipped_depth_ > 0) return Skip();
+// After a fault it reads on, since the id of the body at fault may come later.
+class SceneBuilder final : public JsonReader {
+ public:
+  using JsonReader::JsonReader;
+
+  absl::StatusOr<v1::Scene> Build() {
+    if (const std::optional<SyntaxFault> fault = Read(); fault && problem_.empty()) {
+      if (!fault->in_number) return absl::InvalidArgumentError(fault->message);
+      if (!levels_.empty()) levels_.back().in_list = false;  // A decimal comma has upset the count.
+      Fail(fault->message);
+    }
+    if (problem_.empty()) return std::move(scene_);
+    return absl::InvalidArgumentError(absl::StrCat("line ", line_, ": ", DescribeFaultIn(owner_, path_, problem_)));
+  }
+
+ private:
+  // An object that is open.
+  struct Level {
+    Message* message;
+    const FieldDescriptor* field = nullptr;  // Of the last key. Null if that is no field.
+    bool in_list = false;
+    int index = 0;
+    bool has_rows = false;
+    std::optional<int> column;             // If a row is open.
+    std::uint64_t seen = 0;                // One bit a field.
+    const FieldDescriptor* map = nullptr;  // If the object is one. `message` is then its last entry.
+    std::set<std::string> names;
+  };
+
+  // For a whole field, null means its default.
+  void OnNull() override {
+    if (skipped_depth_ > 0) return;
+    if (levels_.empty() || levels_.back().in_list || levels_.back().map != nullptr) Mismatch("null");
+  }
+
+  void OnScalar(const JsonScalar& value) override {
+    if (skipped_depth_ > 0) return;
+    if (!WantsValue()) return Mismatch(Describe(value));
+    Level& level = levels_.back();
+    CheckChoice(level);
+    if (!Store(value, *level.field, *level.message)) {
+      const auto* quoted = std::get_if<std::string>(&value);
+      return Mismatch(Describe(value) + (quoted == nullptr ? "" : DecimalCommaHint(*quoted)));
+    }
+    ++(level.column ? *level.column : level.index);
+  }
+
+  void OnKey(const std::string& name) override {
+    if (skipped_depth_ > 0) return;
+    Level& level = levels_.back();
+    if (level.map != nullptr) return StartEntry(name);
+    const google::protobuf::Descriptor& type = *level.message->GetDescriptor();
+    level.field = FindField(type, name);
+    if (level.field == nullptr) {
+      const bool is_for_editors = levels_.size() == 1 && name == "$schema";
+      if (problem_.empty() && !is_for_editors) Fail(DescribeUnknownField(type, name), name);
+      return;
+    }
+    const std::uint64_t bit = std::uint64_t{1} << level.field->index();
+    if ((level.seen & bit) != 0) Fail(kGivenTwice);
+    level.seen |= bit;
+  }
+
+  void OnOpen(bool is_list) override {
+    if (skipped_depth_ > 0) {
+      ++skipped_depth_;
+    } else if (!(is_list ? OpenList() : OpenObject())) {
+      Mismatch(is_list ? "a list" : "an object");
+      ++skipped_depth_;
+    }
+  }
+
+  void OnClose(bool is_list) override {
+    if (skipped_depth_ > 0) {
+      --skipped_depth_;
+    } else if (is_list) {
+      CloseList(levels_.back());
+    } else {
+      levels_.pop_back();
+      if (!levels_.empty()) ++levels_.back().index;
+    }
+  }
+
+  // These two return whether such a thing is due.
+  bool OpenObject() {
     if (levels_.empty()) {
       levels_.push_back({&scene_});
       return true;
     }
-    Level& level = levels_.back();
+    const Level& level = levels_.back();
     if (std::ssize(levels_) >= kDeepestScene) {
       Fail("is nested too deep; flatten its compounds");
-      return Skip();
+      return false;
     }
     if (level.field != nullptr && level.field->is_map()) {
       levels_.push_back({.message = level.message, .map = level.field});
       return true;
     }
-    if (level.field == nullptr || !WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE)
-      return Skip("an object");
+    if (!WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) return false;
     const google::protobuf::Reflection& reflection = *level.message->GetReflection();
     CheckChoice(level);
     levels_.push_back({level.in_list ? reflection.AddMessage(level.message, level.field)
@@ -60,86 +129,46 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
     return true;
   }
 
-  bool key(std::string& name) override {
-    if (skipped_depth_ > 0) return true;
+  bool OpenList() {
+    if (levels_.empty() || levels_.back().field == nullptr) return false;
     Level& level = levels_.back();
-    if (level.map != nullptr) return StartEntry(name);
-    const google::protobuf::Descriptor& type = *level.message->GetDescriptor();
-    level.field = FindField(type, name);
-    if (level.field == nullptr) {
-      Fail("unknown field " + Quote(name) + "; the fields here are " + ListFields(type), name);
+    if (!level.field->is_repeated() || level.field->is_map() || level.column) return false;
+    if (!level.in_list) {
+      level.in_list = true;
+      level.index = 0;
       return true;
     }
-    const std::uint64_t bit = std::uint64_t{1} << level.field->index();
-    if ((level.seen & bit) != 0) Fail("is given twice; keep one");
-    level.seen |= bit;
+    if (RowLength(*level.field) == 0 || (level.index > 0 && !level.has_rows)) return false;
+    level.has_rows = true;
+    level.column = 0;
     return true;
   }
 
-  bool end_object() override {
-    if (skipped_depth_ > 0) return EndSkip();
-    levels_.pop_back();
-    if (!levels_.empty()) ++levels_.back().index;
-    return true;
-  }
-
-  bool start_array(std::size_t /*size*/) override {
-    if (skipped_depth_ > 0) return Skip();
-    if (levels_.empty() || levels_.back().field == nullptr || WantsValue() || levels_.back().field->is_map())
-      return Skip("a list");
-    levels_.back().in_list = true;
-    levels_.back().index = 0;
-    return true;
-  }
-
-  bool end_array() override {
-    if (skipped_depth_ > 0) return EndSkip();
-    levels_.back().in_list = false;
-    return true;
-  }
-
-  bool parse_error(std::size_t /*position*/, const std::string& token,
-                   const nlohmann::json::exception& error) override {
-    constexpr int kNumberOverflow = 406;
-    constexpr std::size_t kLongest = 200;
-    broken_ = true;
-    if (error.id == kNumberOverflow) {
-      Fail("must be a finite number, but is " + Quote(token));
-    } else if (problem_.empty()) {
-      const std::string what = error.what();
-      const std::size_t line = what.find("line ");
-      problem_ = "is not JSON at " + what.substr(line == std::string::npos ? 0 : line, kLongest);
+  void CloseList(Level& level) {
+    if (const std::optional<int> count = std::exchange(level.column, std::nullopt)) {
+      if (const int length = RowLength(*level.field); *count != length && problem_.empty()) {
+        const std::string_view read = text().substr(0, Offset());
+        Fail(absl::StrCat("needs ", length, " numbers, but has ", *count,
+                          *count > length ? DecimalCommaHint(read.substr(read.rfind('['))) : ""));
+      }
+      ++level.index;
+      return;
     }
-    return false;
+    level.in_list = false;
+    if (!std::exchange(level.has_rows, false) || !problem_.empty()) return;
+    if (std::string problem = FinishRows(*level.field, *level.message); !problem.empty()) {
+      Fail(std::move(problem));
+      line_ = LineAt(text().rfind(':', Offset() - 1));  // That of its key.
+    }
   }
 
-  bool broken() const { return broken_; }
-
-  absl::StatusOr<v1::Scene> Finish() {
-    if (problem_.empty()) return std::move(scene_);
-    return absl::InvalidArgumentError(DescribeFaultIn(owner_, path_, problem_));
-  }
-
- private:
-  // An object that is open.
-  struct Level {
-    Message* message;
-    const FieldDescriptor* field = nullptr;  // Of the last key. Null if that was unknown.
-    bool in_list = false;
-    int index = 0;
-    std::uint64_t seen = 0;                // One bit a field.
-    const FieldDescriptor* map = nullptr;  // If the object is one. `message` is then its last entry.
-    std::set<std::string> names;
-  };
-
-  bool StartEntry(const std::string& name) {
+  void StartEntry(const std::string& name) {
     Level& level = levels_.back();
     Message* owner = levels_[levels_.size() - 2].message;
     level.message = owner->GetReflection()->AddMessage(owner, level.map);
     level.message->GetReflection()->SetString(level.message, level.map->message_type()->map_key(), name);
     level.field = level.map->message_type()->map_value();
-    if (!level.names.insert(name).second) Fail("is given twice; keep one");
-    return true;
+    if (!level.names.insert(name).second) Fail(kGivenTwice);
   }
 
   void CheckChoice(const Level& level) {
@@ -151,48 +180,30 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
     }
   }
 
-  // Whether a single value is due, as opposed to a list.
+  // Whether a single value is due, as opposed to a list or a row.
   bool WantsValue() const {
     if (levels_.empty() || levels_.back().field == nullptr) return false;
-    return levels_.back().in_list || !levels_.back().field->is_repeated();
-  }
-
-  bool Scalar(const JsonScalar& value) {
-    if (skipped_depth_ > 0) return true;
-    if (WantsValue()) CheckChoice(levels_.back());
-    if (WantsValue() && Store(value, *levels_.back().field, *levels_.back().message)) {
-      ++levels_.back().index;
-    } else {
-      Mismatch(Describe(value));
-    }
-    return true;
-  }
-
-  bool Skip(const std::string& found = "") {
-    if (!found.empty()) Mismatch(found);
-    ++skipped_depth_;
-    return true;
-  }
-
-  bool EndSkip() {
-    --skipped_depth_;
-    return true;
+    const Level& level = levels_.back();
+    return level.has_rows ? level.column.has_value() : level.in_list || !level.field->is_repeated();
   }
 
   void Mismatch(const std::string& found) {
     if (!problem_.empty()) return;
     if (levels_.empty()) return Fail("must be an object with settings and bodies, but is " + found);
-    const FieldDescriptor& field = *levels_.back().field;
+    const Level& level = levels_.back();
+    if (level.field == nullptr) return;
     Fail("must be " +
-         (WantsValue()     ? Expectation(field)
-          : field.is_map() ? "an object of names and shapes"
-                           : "a list") +
+         (WantsValue()            ? Expectation(*level.field)
+          : level.has_rows        ? "a list, as those before it are"
+          : level.field->is_map() ? "an object of names and shapes"
+                                  : "a list") +
          ", but is " + found);
   }
 
   void Fail(std::string problem, const std::string& unknown_key = "") {
     if (!problem_.empty()) return;
     problem_ = std::move(problem);
+    line_ = LineAt(Offset());
     for (const Level& level : levels_) {
       if (level.map != nullptr) {
         if (level.field == nullptr) continue;
@@ -205,51 +216,21 @@ class SceneBuilder final : public nlohmann::json_sax<nlohmann::json> {
       absl::StrAppend(&path_, path_.empty() ? "" : ".",
                       level.field == nullptr ? quoted.substr(1, quoted.size() - 2) : NameOf(*level.field));
       if (level.in_list) absl::StrAppend(&path_, "[", level.index, "]");
+      if (level.in_list && level.column) absl::StrAppend(&path_, "[", *level.column, "]");
     }
   }
 
   v1::Scene scene_;
   std::vector<Level> levels_;
   int skipped_depth_ = 0;
-  bool broken_ = false;
   std::string problem_;  // The first fault, and where it is.
   std::string path_;
+  int line_ = 0;
   const Message* owner_ = nullptr;
 };
 
-// Python writes NaN and Infinity bare, which is not JSON. In quotes they reach the check that names their field.
-std::string QuoteNonFinite(std::string_view text) {
-  std::string quoted;
-  bool in_string = false;
-  while (!text.empty()) {
-    std::size_t length = in_string && text[0] == '\\' ? 2 : 1;
-    std::string_view quote;
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (in_string || !text.starts_with(word)) continue;
-      length = word.size();
-      quote = "\"";
-    }
-    if (text[0] == '"') in_string = !in_string;
-    quoted.append(quote).append(text.substr(0, length)).append(quote);
-    text.remove_prefix(std::min(length, text.size()));
-  }
-  return quoted;
-}
-
-void Parse(std::string_view text, SceneBuilder& builder) {
-  nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, /*strict=*/true,
-                            /*ignore_comments=*/true);
-}
-
 }  // namespace
 
-absl::StatusOr<v1::Scene> ParseJsonScene(std::string_view text) {
-  SceneBuilder builder;
-  Parse(text, builder);
-  if (!builder.broken()) return builder.Finish();
-  SceneBuilder second_try;
-  Parse(QuoteNonFinite(text), second_try);
-  return second_try.Finish();
-}
+absl::StatusOr<v1::Scene> ParseJsonScene(std::string_view text) { return SceneBuilder(text).Build(); }
 
 }  // namespace tumble::client

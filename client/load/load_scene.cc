@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
@@ -16,9 +17,12 @@
 #include "client/gltf/container.h"
 #include "client/gltf/stage.h"
 #include "client/import/import_gltf.h"
+#include "client/load/json_fields.h"
 #include "client/load/json_scene.h"
+#include "client/load/scene_text.h"
 #include "client/load/text_encoding.h"
 #include "proto/common/try.h"
+#include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
@@ -43,11 +47,22 @@ absl::StatusOr<std::string> ReadAll(const std::string& path) {
 class FirstError final : public google::protobuf::io::ErrorCollector {
  public:
   void AddError(int line, int column, const std::string& message) override {
-    if (text_.empty()) text_ = absl::StrCat("line ", line + 1, ", column ", column + 1, ": ", message);
+    if (text_.empty()) text_ = absl::StrCat("line ", line + 1, ", column ", column + 1, ": ", Reword(message));
   }
   const std::string& text() const { return text_; }
 
  private:
+  static std::string Reword(const std::string& message) {
+    const std::vector<std::string> parts = absl::StrSplit(message, '"');
+    if (parts.size() != 5 || parts[2] != " has no field named ") return message;
+    const auto* type = google::protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(parts[1]);
+    if (type == nullptr) return message;
+    const auto* field = FindField(*type, parts[3]);  // By a name that only JSON has.
+    return field == nullptr
+               ? DescribeUnknownField(*type, parts[3])
+               : absl::StrCat("unknown field ", Quote(parts[3]), "; did you mean ", Quote(field->name()), "?");
+  }
+
   std::string text_;
 };
 
@@ -88,15 +103,22 @@ absl::StatusOr<std::string> ReadContent(const std::string& path) {
   return content;
 }
 
-absl::StatusOr<v1::Scene> ReadOwnFormat(const std::string& path) {
+absl::StatusOr<LoadedScene> ReadOwnFormat(const std::string& path) {
   const std::string extension = ExtensionOf(path);
   if (!IsSceneName(path)) {
     return absl::InvalidArgumentError(
         "is not a known kind of scene; use .json, .txtpb, .binpb, .gltf or .glb, or - for JSON on standard input");
   }
-  TUMBLE_TRY_ASSIGN(const std::string content, ReadContent(path));
-  if (extension == ".json") return ParseJsonScene(content);
-  return extension == ".txtpb" ? ParseTextScene(content) : ParseBinaryScene(content);
+  TUMBLE_TRY_ASSIGN(std::string content, ReadContent(path));
+  LoadedScene loaded;
+  if (extension == ".binpb") {
+    TUMBLE_TRY_ASSIGN(loaded.scene, ParseBinaryScene(content));
+    return loaded;
+  }
+  const bool is_json = extension == ".json";
+  TUMBLE_TRY_ASSIGN(loaded.scene, is_json ? ParseJsonScene(content) : ParseTextScene(content));
+  loaded.text = std::make_shared<const SceneText>(SceneText{std::move(content), is_json});
+  return loaded;
 }
 
 void Override(const LoadOptions& options, v1::Scene& scene) {
@@ -137,7 +159,7 @@ absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions
     return absl::InvalidArgumentError(
         "is not glTF, so --active, --passive, --shape, --spring, --damper and --rigid do not apply");
   }
-  TUMBLE_TRY_ASSIGN(loaded.scene, ReadOwnFormat(path));
+  TUMBLE_TRY_ASSIGN(loaded, ReadOwnFormat(path));
   Override(options, loaded.scene);
   return loaded;
 }

@@ -13,6 +13,7 @@
 namespace tumble::client {
 
 class GltfStage;
+struct SceneText;
 
 // What is set here replaces the file's own setting.
 struct LoadOptions {
@@ -27,6 +28,7 @@ struct LoadedScene {
   v1::Scene scene;
   std::shared_ptr<const GltfStage> stage;  // If the file is glTF.
   std::vector<std::string> warnings;
+  std::shared_ptr<const SceneText> text;  // If it is .json or .txtpb.
 };
 
 // Reads a .json, .txtpb, .binpb, .gltf or .glb file, or for "-", JSON from standard input. Checks the syntax and the

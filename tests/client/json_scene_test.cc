@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "client/load/scene_text.h"
+
 namespace tumble::client {
 namespace {
 
@@ -36,13 +38,21 @@ TEST(JsonScene, PassesPythonsNanAndInfinityOnToTheChecks) {
 
 TEST(JsonScene, NamesTheFieldAndTheBodyEvenIfTheIdComesLater) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {R"("mas": {"a": [1]})", R"(mas (body "crate"): unknown field "mas"; the fields here are id, kind,)"},
+      {R"("mas": {"a": [1]})",
+       R"(mas (body "crate"): unknown field "mas"; did you mean "mass"? The fields here are id,)"},
+      {R"("colour": 1)", R"(colour (body "crate"): unknown field "colour"; the fields here are id, kind,)"},
       {R"("mass": 1, "mass": 2)", R"(mass (body "crate"): is given twice)"},
       {R"("mass": "heavy")", R"(mass (body "crate"): must be a number, but is "heavy")"},
       {R"("mass": [1])", R"(mass (body "crate"): must be a number, but is a list)"},
       {R"("position": 1)", R"(position (body "crate"): must be a list, but is 1)"},
       {R"("position": [0, null, 1])", R"(position[1] (body "crate"): must be a number, but is null)"},
-      {R"("matrix": [[1, 0], [0, 1]])", R"(matrix[0] (body "crate"): must be a number, but is a list)"},
+      {R"("matrix": [[1, 0], [0, 1]])", R"(matrix[0] (body "crate"): needs 4 numbers, but has 2)"},
+      {R"("matrix": [[1, 0, 0, 0]])", R"(matrix (body "crate"): needs 4 rows, but has 1)"},
+      {R"("inertia": [1, [0, 1, 0]])", R"(inertia[1] (body "crate"): must be a number, but is a list)"},
+      {R"("inertia": [[1, 0, 0], 1])", R"(inertia[1] (body "crate"): must be a list, as those before it are)"},
+      {R"("inertia": [[[1], 0, 0]])", R"(inertia[0][0] (body "crate"): must be a number, but is a list)"},
+      {R"("position": [[0, 0, 1]])", R"(position[0] (body "crate"): must be a number, but is a list)"},
+      {R"("layers": [1.5])", R"(layers[0] (body "crate"): must be text in quotes, or a whole number)"},
       {R"("kind": 99)", R"(kind (body "crate"): must be "active" or "passive", but is 99)"},
       {R"("freeze": {"frames": 1.5})", R"(freeze.frames (body "crate"): must be a whole number)"},
       {R"("keys": [{}, {"time": true}])", R"(keys[1].time (body "crate"): must be a number, but is true)"},
@@ -52,7 +62,7 @@ TEST(JsonScene, NamesTheFieldAndTheBodyEvenIfTheIdComesLater) {
     const absl::Status status =
         ParseJsonScene(R"({"bodies": [{"id": "a"}, {)" + fields + R"(, "id": "crate"}]})").status();
     EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument);
-    EXPECT_THAT(std::string(status.message()), testing::StartsWith("bodies[1]." + message));
+    EXPECT_THAT(std::string(status.message()), testing::StartsWith("line 1: bodies[1]." + message));
   }
 }
 
@@ -60,6 +70,15 @@ TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{\n\"bodies\": [\n}", "line 3"},
       {"{} {}", "line 1"},
+      {R"({"bodies": [,]})", "line 1, column 13: is not JSON"},
+      {R"({"settings": {"gravity": [1,,2]}})", "line 1, column 29: is not JSON"},
+      {R"({"settings": {"gravity": [1,,]}})", "is not JSON"},
+      {R"({"settings": {"to": ,}})", "is not JSON"},
+      {"{,}", "is not JSON"},
+      {"{}\n/* never closed\n", "line 2, column 1: is not JSON"},
+      {"{\"settings\": {\"to\": 1\n\"fps\": 2}}", "line 2"},
+      {"{\"settings\":\n{\"to\": -1,25\n}}", "line 2: settings.to: -1,25 has a decimal comma; write -1.25"},
+      {R"({"settings": {"to": 1.5,2}})", "is not JSON"},
       {"[]", "must be an object"},
       {R"({"settings": {"ground": false}})", "settings.ground: must be an object with the fields enabled"},
       {std::string(100'000, '['), "must be an object"},
@@ -68,6 +87,63 @@ TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
   for (const auto& [text, message] : cases) {
     EXPECT_THAT(std::string(ParseJsonScene(text).status().message()), testing::HasSubstr(message));
   }
+}
+
+TEST(JsonScene, LeavesTextInQuotesAlone) {
+  const absl::StatusOr<v1::Scene> scene =
+      ParseJsonScene(R"({"$schema": {"any": [1]}, /* " */ "bodies": [{"id": "a,] \" // ,} \\", }, /* , */ ], })");
+  ASSERT_TRUE(scene.ok()) << scene.status();
+  EXPECT_EQ(scene->bodies(0).id(), R"(a,] " // ,} \)");
+}
+
+TEST(JsonScene, KeepsEveryDigitOfANumericId) {
+  const absl::StatusOr<v1::Scene> scene = ParseJsonScene(
+      R"({"bodies": [{"layers": [7, 7.0, -3, 9007199254740993, 123456789012345678901234], "mass": 10000000000000000}]})");
+  ASSERT_TRUE(scene.ok()) << scene.status();
+  EXPECT_THAT(scene->bodies(0).layers(),
+              testing::ElementsAre("7", "7", "-3", "9007199254740993", "123456789012345678901234"));
+  EXPECT_EQ(scene->bodies(0).mass(), 1e16);
+}
+
+TEST(JsonScene, SuggestsTheNearestField) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"Mass", "mass"},
+      {"msas", "mass"},
+      {"postion", "position"},
+      {"pos", "position"},
+      {"centreOfMass", "center_of_mass"},
+      {"angular-velocity", "angular_velocity"},
+  };
+  for (const auto& [typed, meant] : cases) {
+    EXPECT_THAT(std::string(ParseJsonScene(R"({"bodies": [{")" + typed + R"(": 1}]})").status().message()),
+                testing::HasSubstr("did you mean \"" + meant + "\"?"));
+  }
+}
+
+TEST(JsonScene, FindsTheLineOfAPath) {
+  const SceneText scene = {R"(
+    {"bodies": [
+      {"keys": [{}, {}], "shape": {"ref": "mass"}},
+      {"shape": {"hull": {"points": [[0, 0, 0],
+                                     [1, 0, 0]]}},
+       "keys": [{"position": [0, 0, 1]},
+                {"position": null}],
+       "maxSpeed": 1}]})",
+                           true};
+  const std::vector<std::pair<std::string, int>> cases = {
+      {"settings.to", 2},
+      {"bodies[0].mass", 3},
+      {"bodies[0].max_speed", 3},
+      {"bodies[1].shape.hull.points[2]", 4},
+      {"bodies[1].shape.hull.points[3]", 5},
+      {"bodies[1].keys[1].position[0]", 7},
+      {"bodies[1].max_speed", 8},
+      {"bodies[1].position", 4},
+  };
+  for (const auto& [path, line] : cases) {
+    EXPECT_EQ(WithLine(scene, path + ": is bad"), "line " + std::to_string(line) + ": " + path + ": is bad");
+  }
+  EXPECT_EQ(WithLine(scene, "the scene has too many bodies"), "the scene has too many bodies");
 }
 
 TEST(JsonScene, ReadsNamedShapes) {

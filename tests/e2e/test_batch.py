@@ -92,7 +92,7 @@ def test_a_failed_shot_is_reported_and_the_others_finish(shots, tmp_path):
     (shots / "=light.json").write_text(json.dumps({"bodies": [ball("ball", [0, 0, 1], mass=-1)]}))
     rows, _ = batch("shots", status=2)
     assert [row["state"] for row in rows] == ["failed", "failed", "baked", "baked", "baked"]
-    assert "0 cut.json: is not JSON at line 1" in rows[0]["error"]
+    assert "0 cut.json: line 1, column " in rows[0]["error"]
     assert 'bodies[0].mass (body "ball")' in rows[1]["error"]
     line = list(csv.DictReader((tmp_path / "out/results.csv").open()))[1]
     assert (line["name"], line["error"]) == ("'=light", rows[1]["error"])
@@ -170,7 +170,7 @@ def test_sweeps_multiply_and_the_last_changes_fastest(tmp_path):
     [
         ("slide.json --vary friction", "give FIELD=VALUES"),
         ("slide.json --vary fricton=1", '"fricton" is no field'),
-        ("slide.json --vary ground.fricton=1", 'unknown field "fricton"; the fields here are enabled'),
+        ("slide.json --vary ground.fricton=1", 'unknown field "fricton"; did you mean "friction"? The'),
         ("slide.json --vary ground=1", "after ground must come a dot"),
         ("slide.json --vary mass.x=1", "mass has no fields"),
         ("slide.json --vary mass[0]=1", "mass is not a list"),

@@ -93,7 +93,7 @@ def test_validate_needs_no_server():
     assert (done.returncode, done.stdout) == (0, "Valid: 1 body over 91 frames, with 1 warning.\n")
     assert '"sunk"' in done.stderr
     done = run("validate", "-", input=json.dumps({"bodies": [ball("crate", [0, 0, 0], mass=0)]}))
-    assert (done.returncode, "standard input: bodies[0].mass" in done.stderr) == (2, True)
+    assert (done.returncode, "standard input: line 1: bodies[0].mass" in done.stderr) == (2, True)
 
 
 def test_the_server_is_required_and_may_come_from_the_environment(server):

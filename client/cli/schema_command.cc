@@ -1,0 +1,145 @@
+// Prints a JSON Schema of what ParseJsonScene() reads. Draft 7 is the newest that editors know in full.
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <google/protobuf/descriptor.pb.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+
+#include "client/cli/commands.h"
+#include "client/cli/session.h"
+#include "client/load/json_fields.h"
+#include "client/load/json_rows.h"
+#include "proto/common/scene_descriptors.h"
+
+namespace tumble::client {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::EnumDescriptor;
+using google::protobuf::FieldDescriptor;
+using Schema = nlohmann::ordered_json;
+
+template <class Described>
+std::string CommentOn(const Described& described) {
+  google::protobuf::SourceLocation location;
+  described.GetSourceLocation(&location);
+  const std::string text = absl::StrReplaceAll(location.leading_comments, {{"\n\n ", "\n\n"}, {"\n ", " "}});
+  return std::string(absl::StripAsciiWhitespace(text));
+}
+
+// A schema's patterns have no flag for letter case.
+std::string InAnyCase(const std::string& word) {
+  std::string pattern;
+  for (const char c : word) {
+    pattern +=
+        absl::ascii_isalpha(c) ? std::string{'[', absl::ascii_toupper(c), absl::ascii_tolower(c), ']'} : std::string{c};
+  }
+  return pattern;
+}
+
+Schema RefTo(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
+
+// Its own type, or a number in quotes.
+Schema NumberSchema(const char* type) {
+  return {{"type", Schema::array({type, "string"})},
+          {"pattern", absl::StrCat(R"(^\s*[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|)", InAnyCase("nan"), "|",
+                                   InAnyCase("inf"), "(", InAnyCase("inity"), R"()?)\s*$)")}};
+}
+
+// Editors offer the short words, and let the other spellings pass.
+Schema EnumSchema(const EnumDescriptor& type) {
+  Schema choices;
+  std::string spellings;
+  for (int i = 0; i < type.value_count(); ++i) {
+    const std::string word = ShortWord(*type.value(i));
+    if (i > 0) choices.push_back({{"const", word}, {"description", CommentOn(*type.value(i))}});
+    absl::StrAppend(&spellings, i == 0 ? "" : "|", InAnyCase(word), "|", InAnyCase(type.value(i)->name()));
+  }
+  choices.push_back({{"type", "string"}, {"pattern", "^(" + spellings + ")$"}});
+  choices.push_back({{"type", "integer"}, {"minimum", 0}, {"maximum", type.value(type.value_count() - 1)->number()}});
+  return {{"description", CommentOn(type)}, {"anyOf", choices}};
+}
+
+Schema ItemSchema(const FieldDescriptor& field) {
+  if (field.message_type() != nullptr) return RefTo(field.message_type()->name());
+  if (field.enum_type() != nullptr) return RefTo(field.enum_type()->name());
+  return RefTo(field.cpp_type_name());
+}
+
+Schema FieldSchema(const FieldDescriptor& field) {
+  Schema forms;
+  if (field.is_map()) {
+    forms.push_back({{"type", "object"}, {"additionalProperties", ItemSchema(*field.message_type()->map_value())}});
+  } else {
+    forms.push_back(field.is_repeated() ? Schema{{"type", "array"}, {"items", ItemSchema(field)}} : ItemSchema(field));
+  }
+  if (const int length = RowLength(field); length > 0) {
+    const Schema count = {{"minItems", length}, {"maxItems", length}};
+    Schema rows = {{"type", "array"}, {"items", forms[0]}};
+    rows["items"].update(count);
+    if (IsSquare(field)) rows.update(count);
+    forms.push_back(rows);
+  }
+  forms.push_back({{"type", "null"}});
+  return {{"description", CommentOn(field)}, {"anyOf", forms}};
+}
+
+// The manual's names are properties, which editors offer. The other spellings are patterns, which they do not.
+Schema MessageSchema(const Descriptor& type) {
+  Schema schema = {{"description", CommentOn(type)}, {"type", "object"}, {"additionalProperties", false}};
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor& field = *type.field(i);
+    schema["properties"][NameOf(field)] = FieldSchema(field);
+    for (const std::string& key : std::set{field.name(), field.json_name(), field.camelcase_name()}) {
+      if (key != NameOf(field)) {
+        schema["patternProperties"]["^" + key + "$"] = RefTo(type.name() + "/properties/" + NameOf(field));
+      }
+      if (field.real_containing_oneof() == nullptr) continue;
+      Schema chosen = {{"required", Schema::array({key})}};
+      chosen["properties"][key]["not"]["type"] = "null";
+      schema["oneOf"].push_back(chosen);
+    }
+  }
+  return schema;
+}
+
+Schema Definitions() {
+  Schema definitions = {{"double", NumberSchema("number")},
+                        {"int32", NumberSchema("integer")},
+                        {"uint32", NumberSchema("integer")},
+                        {"bool", {{"type", "boolean"}}},
+                        {"string", {{"type", Schema::array({"string", "integer"})}}}};
+  definitions["uint32"]["minimum"] = 0;
+  google::protobuf::FileDescriptorSet files;
+  files.ParseFromString(std::string(SceneDescriptors()));
+  google::protobuf::DescriptorPool pool;
+  for (const google::protobuf::FileDescriptorProto& source : files.file()) {
+    const google::protobuf::FileDescriptor& file = *pool.BuildFile(source);
+    for (int i = 0; i < file.message_type_count(); ++i) {
+      definitions[file.message_type(i)->name()] = MessageSchema(*file.message_type(i));
+    }
+    for (int i = 0; i < file.enum_type_count(); ++i) {
+      definitions[file.enum_type(i)->name()] = EnumSchema(*file.enum_type(i));
+    }
+  }
+  definitions["Scene"]["properties"]["$schema"]["description"] = "Where an editor finds this schema. It is ignored.";
+  return definitions;
+}
+
+}  // namespace
+
+ExitStatus RunSchema(const Flags& flags) {
+  const Schema definitions = Definitions();
+  Schema schema = {{"$schema", "http://json-schema.org/draft-07/schema#"},
+                   {"title", "Tumble scene"},
+                   {"allowComments", true},  // Visual Studio Code reads these two.
+                   {"allowTrailingCommas", true}};
+  schema.update(definitions["Scene"]);
+  schema["definitions"] = definitions;
+  return Conclude(schema.dump(2), flags);
+}
+
+}  // namespace tumble::client
