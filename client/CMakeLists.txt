@@ -15,8 +15,7 @@ tumble_library(tumble_import import/draft.cc import/implicit_shapes.cc import/im
   import/shapes.cc import/surfaces.cc
   USES tumble_gltf tumble_proto)
 tumble_library(tumble_load load/json_fields.cc load/json_reader.cc load/json_rows.cc load/json_scene.cc
-  load/load_scene.cc load/nearest_name.cc load/scene_text.cc load/spell_scene.cc load/strict_json.cc
-  load/text_encoding.cc
+  load/load_scene.cc load/nearest_name.cc load/scene_text.cc load/spell_scene.cc load/text_encoding.cc
   USES tumble_import absl::cleanup)
 tumble_library(tumble_figures figures/figures.cc figures/surface.cc USES tumble_shapes)
 tumble_library(tumble_publish publish/gltf_builder.cc publish/gltf_of_shapes.cc publish/gltf_of_source.cc

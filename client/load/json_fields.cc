@@ -69,6 +69,7 @@ std::optional<std::string> AsName(const JsonScalar& value) {
 const FieldDescriptor* FindField(const google::protobuf::Descriptor& type, const std::string& key) {
   for (int i = 0; i < type.field_count(); ++i) {
     const FieldDescriptor* field = type.field(i);
+    if (key[0] != field->name()[0]) continue;  // All its names begin alike.
     if (key == field->name() || key == field->json_name() || key == field->camelcase_name()) return field;
   }
   return nullptr;

@@ -1,9 +1,10 @@
-// JSON as people write it: with comments, trailing commas, and Python's bare NaN and Infinity.
+// JSON as people write it: with comments, trailing commas, and Python's bare NaN and Infinity. nlohmann's parser takes
+// no trailing comma, tells no event's place, and alone needs a second for 100,000 bodies.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -22,7 +23,7 @@ class JsonReader {
     bool in_number;  // If so, the message is about the value at hand. If not, it begins with its line and column.
   };
 
-  explicit JsonReader(std::string_view text);
+  explicit JsonReader(std::string_view text) : text_(text) {}
   virtual ~JsonReader() = default;
 
   std::optional<SyntaxFault> Read();
@@ -34,16 +35,36 @@ class JsonReader {
   virtual void OnOpen(bool is_list) = 0;
   virtual void OnClose(bool is_list) = 0;
 
-  // Without its comments, but with every line where it was.
-  std::string_view text() const { return stream_.view(); }
-
-  // Where the present event ends in text().
-  std::size_t Offset() const;
+  // Where the present event ends.
+  std::size_t offset() const { return offset_; }
   int LineAt(std::size_t offset) const;
+  std::string_view TextBetween(std::size_t begin, std::size_t end) const { return text_.substr(begin, end - begin); }
 
  private:
-  class Events;
-  std::istringstream stream_;
+  // Skips spaces and comments, and gives the byte after them, or 0 at the end.
+  char Peek();
+  bool Take(std::string_view word) {
+    const bool is_next =
+        text_.size() - offset_ >= word.size() && std::equal(word.begin(), word.end(), text_.begin() + offset_);
+    if (is_next) offset_ += word.size();
+    return is_next;
+  }
+
+  // These return false after a fault.
+  bool ReadItem();
+  bool ReadKey();
+  bool ReadScalar();
+  bool ReadNumber();
+  bool ReadString(std::string& value);
+  bool Expected(std::string_view what);
+  bool Break(std::string_view problem);
+  bool RefuseDecimalComma();
+
+  std::string_view text_;
+  std::size_t offset_ = 0;
+  std::string closers_;  // Of the lists and objects that are open.
+  std::string key_;
+  std::optional<SyntaxFault> fault_;
 };
 
 // What to add to the fault of `numbers`, a list or a text. Empty unless two of them may be one, as in "1,5".

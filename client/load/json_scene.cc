@@ -31,7 +31,7 @@ class SceneBuilder final : public JsonReader {
   absl::StatusOr<v1::Scene> Build() {
     if (const std::optional<SyntaxFault> fault = Read(); fault && problem_.empty()) {
       if (!fault->in_number) return absl::InvalidArgumentError(fault->message);
-      if (!levels_.empty()) levels_.back().in_list = false;  // A decimal comma has upset the count.
+      if (!levels_.empty()) levels_.back().in_list = false;  // A decimal comma upsets the count.
       Fail(fault->message);
     }
     if (problem_.empty()) return std::move(scene_);
@@ -50,6 +50,7 @@ class SceneBuilder final : public JsonReader {
     std::uint64_t seen = 0;                // One bit a field.
     const FieldDescriptor* map = nullptr;  // If the object is one. `message` is then its last entry.
     std::set<std::string> names;
+    const google::protobuf::Reflection* reflection = message->GetReflection();  // Not of a map's entry. Slow to get.
   };
 
   // For a whole field, null means its default.
@@ -63,7 +64,10 @@ class SceneBuilder final : public JsonReader {
     if (!WantsValue()) return Mismatch(Describe(value));
     Level& level = levels_.back();
     CheckChoice(level);
-    if (!Store(value, *level.field, *level.message)) {
+    if (const auto* number = std::get_if<double>(&value);
+        number != nullptr && level.in_list && level.field->type() == FieldDescriptor::TYPE_DOUBLE) {
+      level.reflection->AddDouble(level.message, level.field, *number);  // Most of a large file.
+    } else if (!Store(value, *level.field, *level.message)) {
       const auto* quoted = std::get_if<std::string>(&value);
       return Mismatch(Describe(value) + (quoted == nullptr ? "" : DecimalCommaHint(*quoted)));
     }
@@ -136,20 +140,21 @@ class SceneBuilder final : public JsonReader {
     if (!level.in_list) {
       level.in_list = true;
       level.index = 0;
+      list_begin_ = offset();
       return true;
     }
     if (RowLength(*level.field) == 0 || (level.index > 0 && !level.has_rows)) return false;
     level.has_rows = true;
     level.column = 0;
+    row_begin_ = offset();
     return true;
   }
 
   void CloseList(Level& level) {
     if (const std::optional<int> count = std::exchange(level.column, std::nullopt)) {
       if (const int length = RowLength(*level.field); *count != length && problem_.empty()) {
-        const std::string_view read = text().substr(0, Offset());
         Fail(absl::StrCat("needs ", length, " numbers, but has ", *count,
-                          *count > length ? DecimalCommaHint(read.substr(read.rfind('['))) : ""));
+                          *count > length ? DecimalCommaHint(TextBetween(row_begin_, offset())) : ""));
       }
       ++level.index;
       return;
@@ -158,7 +163,7 @@ class SceneBuilder final : public JsonReader {
     if (!std::exchange(level.has_rows, false) || !problem_.empty()) return;
     if (std::string problem = FinishRows(*level.field, *level.message); !problem.empty()) {
       Fail(std::move(problem));
-      line_ = LineAt(text().rfind(':', Offset() - 1));  // That of its key.
+      line_ = LineAt(list_begin_);
     }
   }
 
@@ -203,7 +208,7 @@ class SceneBuilder final : public JsonReader {
   void Fail(std::string problem, const std::string& unknown_key = "") {
     if (!problem_.empty()) return;
     problem_ = std::move(problem);
-    line_ = LineAt(Offset());
+    line_ = LineAt(offset());
     for (const Level& level : levels_) {
       if (level.map != nullptr) {
         if (level.field == nullptr) continue;
@@ -223,6 +228,8 @@ class SceneBuilder final : public JsonReader {
   v1::Scene scene_;
   std::vector<Level> levels_;
   int skipped_depth_ = 0;
+  std::size_t list_begin_ = 0;  // Of the last to be opened.
+  std::size_t row_begin_ = 0;
   std::string problem_;  // The first fault, and where it is.
   std::string path_;
   int line_ = 0;

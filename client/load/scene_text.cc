@@ -68,7 +68,7 @@ class JsonLocator final : public JsonReader {
   int line() const { return LineAt(begin_); }
 
   // The list or object that the hops end at, if they do.
-  std::string_view value() const { return hops_.empty() && end_ > begin_ ? text().substr(begin_, end_ - begin_) : ""; }
+  std::string_view value() const { return hops_.empty() && end_ > begin_ ? TextBetween(begin_, end_) : ""; }
 
  private:
   void OnNull() override { OnScalar(false); }
@@ -88,7 +88,7 @@ class JsonLocator final : public JsonReader {
   }
 
   void OnOpen(bool is_list) override {
-    if (depth_ == 0) begin_ = Offset();
+    if (depth_ == 0) begin_ = offset();
     if (Seeks() && is_list && hops_[0].index >= 0 && IsSquare(*hops_[0].field)) over_ = true;  // Its order may differ.
     if (Seeks() && !is_list) CountItem();
     ++depth_;
@@ -101,7 +101,7 @@ class JsonLocator final : public JsonReader {
   void OnClose(bool /*is_list*/) override {
     if (--depth_ >= home_ || over_) return;
     over_ = true;
-    end_ = Offset();
+    end_ = offset();
   }
 
   bool Seeks() const { return !over_ && !entering_ && !hops_.empty(); }
@@ -114,7 +114,7 @@ class JsonLocator final : public JsonReader {
 
   void Arrive() {
     hops_ = hops_.subspan(1);
-    begin_ = Offset();
+    begin_ = offset();
     entering_ = true;
   }
 

@@ -75,6 +75,18 @@ TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
       {R"({"settings": {"gravity": [1,,]}})", "is not JSON"},
       {R"({"settings": {"to": ,}})", "is not JSON"},
       {"{,}", "is not JSON"},
+      {"", "expected a value, but the file ends"},
+      {"{'bodies': []}", R"(expected a key in double quotes or }, but found "'bodies'")"},
+      {R"({"settings" {}})", "expected a colon"},
+      {R"({"bodies": [{]})", "is not JSON"},
+      {R"({"bodies": [{"start_frozen": True}]})", R"(expected a value, but found "True")"},
+      {R"({"bodies": [{"mass": 1e}]})", "is not JSON"},
+      {R"({"bodies": [{"id": 007}]})", "begins with 0"},
+      {"{\"bodies\": [{\"id\": \"a}]\n}", "line 1, column 20: is not JSON: this text has no closing quote"},
+      {R"({"bodies": [{"id": "a\)", "no closing quote"},
+      {R"({"bodies": [{"id": "C:\data"}]})", "bad escape"},
+      {R"({"bodies": [{"id": "\ud800"}]})", "bad escape"},
+      {"{\"bodies\": [{\"id\": \"caf\xE9\"}]}", "UTF-8"},
       {"{}\n/* never closed\n", "line 2, column 1: is not JSON"},
       {"{\"settings\": {\"to\": 1\n\"fps\": 2}}", "line 2"},
       {"{\"settings\":\n{\"to\": -1,25\n}}", "line 2: settings.to: -1,25 has a decimal comma; write -1.25"},
@@ -94,6 +106,14 @@ TEST(JsonScene, LeavesTextInQuotesAlone) {
       ParseJsonScene(R"({"$schema": {"any": [1]}, /* " */ "bodies": [{"id": "a,] \" // ,} \\", }, /* , */ ], })");
   ASSERT_TRUE(scene.ok()) << scene.status();
   EXPECT_EQ(scene->bodies(0).id(), R"(a,] " // ,} \)");
+}
+
+TEST(JsonScene, ReadsNumbersAndEscapesExactly) {
+  const absl::StatusOr<v1::Scene> scene = ParseJsonScene(
+      R"({"bodies": [{"id": "é\u00e9\ud83d\ude00\n", "matrix": [0.1, -2.5E+3, .5, 5., 1e-999, 4.9e-324, 0e0]}]})");
+  ASSERT_TRUE(scene.ok()) << scene.status();
+  EXPECT_EQ(scene->bodies(0).id(), "éé\U0001F600\n");
+  EXPECT_THAT(scene->bodies(0).matrix(), testing::ElementsAre(0.1, -2500, 0.5, 5, 0, 4.9e-324, 0));
 }
 
 TEST(JsonScene, KeepsEveryDigitOfANumericId) {
