@@ -17,6 +17,7 @@ from google.protobuf.descriptor import Descriptor
 from harness import ROOT, ball, drop, heap, reference, to_message
 from python_package import as_npy, client, programs, tumble  # noqa: F401
 from tumble.v1 import bake_service_pb2, job_pb2, scene_pb2, server_info_pb2
+from written_scenes import CLEAN, FORMS
 
 EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if path.suffix in (".json", ".txtpb", ".gltf", ".glb"))
 SCALARS = {1: int, 2: int, 3: int, 4: int, 5: float, 7: bool, 9: str}  # By FieldDescriptor.cpp_type.
@@ -96,11 +97,24 @@ def test_a_bad_file_is_named(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) ->
     with pytest.raises(tumble.InvalidInputError, match=r"shot\.json: there is no such file"):
         tumble.load(path)
     path.write_text('{"bodies": [{"id": "a", "mas": 1}]}')
-    with pytest.raises(tumble.InvalidInputError, match=r'shot\.json: bodies\[0\]\.mas \(body "a"\): unknown field'):
+    with pytest.raises(tumble.InvalidInputError, match=r'shot\.json: line 1: bodies\[0\]\.mas .* mean "mass"'):
         tumble.load(path)
     monkeypatch.setenv("TUMBLE_BIN", str(tmp_path))
     with pytest.raises(tumble.ProgramError, match="needs the program tumble, which is not in TUMBLE_BIN"):
         tumble.load(path)
+
+
+def test_a_value_that_the_server_refuses_has_its_line(client: tumble.Client, tmp_path: Path) -> None:
+    path = tmp_path / "shot.json"
+    path.write_text('{"bodies": [{"id": "a", "shape": {"sphere": {"radius": 1}},\n"mass": -1}]}')
+    for call in (client.bake, client.validate, client.submit, tumble.bake):
+        with pytest.raises(tumble.InvalidInputError, match=r"shot\.json: line 2: bodies\[0\]\.mass"):
+            call(path)
+
+
+@pytest.mark.parametrize("form", ["enum case", "camelCase", "numeric ids", "matrix as rows", "schema key"])
+def test_a_dict_takes_the_forms_of_a_file(form: str) -> None:
+    assert tumble.load(json.loads(FORMS[form])) == tumble.load(CLEAN)
 
 
 def test_a_dict_has_the_conveniences_of_json() -> None:
@@ -148,7 +162,10 @@ def containing_itself() -> tumble.Scene:
     ("scene", "words"),
     [
         (7, "scene: must be a tumble.Scene, a dict, a message or a path, but is 7"),
-        (with_body(mas=1), 'bodies[0].mas (body "b"): is an unknown field; the fields here are id, kind,'),
+        (with_body(mas=1), 'bodies[0].mas (body "b"): is an unknown field; did you mean "mass"? The fields here'),
+        (with_body(colour=1), "is an unknown field; the fields here are id, kind,"),
+        (with_body(mass="1,5"), "1,5 has a decimal comma, write 1.5"),
+        (with_body(id=1.5), "must be Unicode text"),
         (with_body(kind="static"), "must be 'active' or 'passive', but is 'static'"),
         (with_body(kind=99), "but is 99"),
         (with_body(mass=True), "must be a number, but is True"),

@@ -12,8 +12,8 @@ from tumble._credentials import FilePath
 from tumble._decode import decode
 from tumble._encode import encode
 from tumble._errors import CancelledError, InvalidInputError, TumbleError
-from tumble._follow import follow
-from tumble._load import SceneLike
+from tumble._follow import follow, follow_scene
+from tumble._load import SceneLike, naming_the_line
 from tumble._options import resolve
 from tumble._records import Job, JobState, ServerInfo, Validation, to_record
 from tumble._requests import about, bake_request, stream_job_request, validate_request
@@ -71,12 +71,14 @@ class Client:
 
     def stream(self, scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Stream:
         """As `bake`, but a frame at a time."""
-        return Stream(follow(self._connection, bake_request(wire.BakeRequest(), scene, threads, priority, label)))
+        request = bake_request(wire.BakeRequest(), scene, threads, priority, label)
+        return Stream(follow_scene(self._connection, request, scene))
 
     def validate(self, scene: SceneLike) -> Validation:
         """Checks a scene without solving it."""
         request = validate_request(scene)
-        return to_record(Validation, self._connection.ask("ValidateScene", request, wire.ValidateSceneResponse))
+        with naming_the_line(scene):
+            return to_record(Validation, self._connection.ask("ValidateScene", request, wire.ValidateSceneResponse))
 
     def submit(
         self, scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None, request_id: str = ""
@@ -84,7 +86,8 @@ class Client:
         """Queues a scene. The same `request_id` gives the same job, so the call is safe to repeat."""
         request = bake_request(wire.SubmitJobRequest(), scene, threads, priority, label)
         encode({"request_id": request_id}, request)
-        return to_record(Job, self._connection.ask("SubmitJob", request, job_pb2.Job))
+        with naming_the_line(scene):
+            return to_record(Job, self._connection.ask("SubmitJob", request, job_pb2.Job))
 
     def fetch(self, job: Job | str, *, first_frame: int | None = None, last_frame: int | None = None) -> Bake:
         """Gives a job's frames, by the scene's numbers and with both ends included. Waits for those not yet solved."""

@@ -10,7 +10,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from tumble._errors import InvalidInputError
-from tumble._fields import Fault, all_fit, fields_by_key, is_map, is_repeated, mismatch, to_scalar
+from tumble._fields import Fault, all_fit, fields_by_key, is_map, is_repeated, mismatch, to_scalar, unknown_field
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
@@ -37,8 +37,7 @@ def _fill(message: Message, value: object, depth: int) -> None:
     for key, entry in entries.items():
         try:
             if key not in fields:
-                names = ", ".join(field.name for field in message.DESCRIPTOR.fields)
-                raise Fault(f"is an unknown field; the fields here are {names}")
+                raise unknown_field(key, message.DESCRIPTOR)
             if entry is not None:
                 field = fields[key]
                 earlier = given.setdefault((field.containing_oneof or field).name, key)
@@ -47,8 +46,8 @@ def _fill(message: Message, value: object, depth: int) -> None:
                 _set(message, field, entry, depth)
         except Fault as fault:
             fault.path = f".{key}{fault.path}"
-            if not fault.owner and "id" in fields and isinstance(entries.get("id"), str):
-                fault.owner = f' ({message.DESCRIPTOR.name.lower()} "{entries["id"][:100]}")'
+            if not fault.owner and "id" in fields and isinstance(entries.get("id"), str | int):
+                fault.owner = f' ({message.DESCRIPTOR.name.lower()} "{str(entries["id"])[:100]}")'
             raise
 
 
@@ -93,7 +92,10 @@ def _fill_map(target: Any, field: Any, value: object, depth: int) -> None:
         raise mismatch("a dict", value)
     for name, entry in value.items():
         try:
-            _fill(target[to_scalar(name, field.message_type.fields_by_name["key"])], entry, depth + 1)
+            key = to_scalar(name, field.message_type.fields_by_name["key"])
+            if key in target:  # As 7 and "7".
+                raise Fault("is given twice; keep only one of them")
+            _fill(target[key], entry, depth + 1)
         except Fault as fault:
             fault.path = f'["{name}"]{fault.path}'
             raise

@@ -1,8 +1,10 @@
 """What the descriptors say of single fields, and the checks of a value against one."""
 
 import contextlib
+import difflib
 import functools
 import numbers
+import re
 import reprlib
 from typing import Any
 
@@ -13,6 +15,7 @@ _WHOLE_RANGES = {
     FieldDescriptor.CPPTYPE_INT32: (-(2**31), 2**31 - 1),
     FieldDescriptor.CPPTYPE_UINT32: (0, 2**32 - 1),
 }
+_SCENE_FILES = {f"tumble/v1/{name}.proto" for name in ("joint", "rig", "scene", "shape")}
 
 
 class Fault(Exception):
@@ -29,6 +32,14 @@ def mismatch(expected: str, value: object) -> Fault:
     return Fault(f"must be {expected}, but is {found}")
 
 
+def unknown_field(key: object, message: Descriptor) -> Fault:
+    names = [field.name for field in message.fields]
+    nearest = difflib.get_close_matches(str(key).lower(), names, n=1, cutoff=0.65)
+    nearest += [name for name in names if len(str(key)) >= 3 and (name.startswith(str(key)) or f"{name}_" in str(key))]
+    lead = f'did you mean "{nearest[0]}"? The' if nearest else "the"
+    return Fault(f"is an unknown field; {lead} fields here are {', '.join(names)}")
+
+
 def is_repeated(field: Any) -> bool:
     # protobuf 7 has only the first, and those before 6 only the second.
     return bool(field.is_repeated if hasattr(field, "is_repeated") else field.label == field.LABEL_REPEATED)
@@ -40,7 +51,7 @@ def is_map(field: FieldDescriptor) -> bool:
 
 @functools.cache
 def fields_by_key(message: Descriptor) -> dict[str, FieldDescriptor]:
-    return {key: field for field in message.fields for key in (field.name, field.json_name)}
+    return {key: field for field in message.fields for key in (field.name, field.json_name, field.camelcase_name)}
 
 
 @functools.cache
@@ -55,7 +66,8 @@ def to_scalar(value: Any, field: FieldDescriptor) -> object:
     if field.enum_type:
         return _to_enum(value, field.enum_type)
     if field.cpp_type == FieldDescriptor.CPPTYPE_STRING:
-        return _to_text(value)
+        is_name = field.containing_type.file.name in _SCENE_FILES
+        return _to_text(_spell_whole(value) if is_name else value)
     if field.cpp_type == FieldDescriptor.CPPTYPE_BOOL:
         if not isinstance(value, bool | np.bool_):
             raise mismatch("True or False", value)
@@ -84,7 +96,17 @@ def _to_number(value: Any) -> float:
             return float(value)
         except (ValueError, OverflowError):
             pass
-    raise mismatch("a number", value)
+    fault = mismatch("a number", value)
+    if isinstance(value, str) and re.fullmatch(r"-?\d{1,20},\d{1,20}", value):
+        fault.problem += f"; if {value} has a decimal comma, write {value.replace(',', '.')}"
+    raise fault
+
+
+def _spell_whole(value: object) -> object:
+    """Every text in a scene is an id or a name, and exporters number those."""
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return str(value)
+    return str(int(value)) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _to_text(value: object) -> str:

@@ -10,6 +10,7 @@ import grpc
 from tumble._assembler import Assembler
 from tumble._connection import ACCEPTED_KEY, ENDED_KEY, Connection, has_key
 from tumble._errors import UnavailableError
+from tumble._load import SceneLike, naming_the_line
 from tumble._results import Frame, Header, Summary
 from tumble.v1 import bake_service_pb2 as wire
 
@@ -18,6 +19,11 @@ Events: TypeAlias = Generator[Header | Frame | Summary, None, None]
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
 _log = logging.getLogger("tumble")
+
+
+def follow_scene(connection: Connection, request: wire.BakeRequest, scene: SceneLike) -> Events:
+    with naming_the_line(scene):
+        yield from follow(connection, request)
 
 
 def follow(connection: Connection, request: wire.BakeRequest | wire.StreamJobRequest) -> Events:

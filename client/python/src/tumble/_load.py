@@ -1,9 +1,10 @@
 """Takes a scene in any of its forms."""
 
+import contextlib
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -36,7 +37,9 @@ def to_message(scene: SceneLike) -> scene_pb2.Scene:
         return scene
     if isinstance(scene, str | os.PathLike):
         return _read_file(scene, ())
-    if isinstance(scene, Scene | Mapping):
+    if isinstance(scene, Mapping):
+        return encode({key: value for key, value in scene.items() if key != "$schema"}, scene_pb2.Scene())
+    if isinstance(scene, Scene):
         return encode(scene, scene_pb2.Scene())
     raise InvalidInputError(f"scene: {mismatch('a tumble.Scene, a dict, a message or a path', scene).problem}")
 
@@ -46,26 +49,49 @@ def default_label(scene: SceneLike) -> str:
     return Path(scene).name.encode(errors="ignore").decode() if isinstance(scene, str | os.PathLike) else ""
 
 
+@contextlib.contextmanager
+def naming_the_line(scene: SceneLike) -> Iterator[None]:
+    """Adds the file and the line to a server's refusal. Only `tumble` knows them, so it checks the file again."""
+    try:
+        yield
+    except InvalidInputError as error:
+        if isinstance(scene, str | os.PathLike) and os.path.isfile(scene):
+            with contextlib.suppress(ProgramError):
+                cause = _cause(_run("validate", os.fspath(scene), "--server", "")[1])
+                if f": {error}" in cause:
+                    error.args = (cause,)
+        raise
+
+
+def _run(command: str, name: str, *flags: str) -> tuple[int, list[str]]:
+    """Gives the exit status and the lines of standard error."""
+    program = find_program("tumble", "reading a scene from a file")
+    words = [program, command, f"./{name}" if name.startswith("-") else name, *flags]
+    try:
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError as error:
+        raise ProgramError(f"cannot run {program}: {error.strerror}") from None
+    return done.returncode, done.stderr.decode(errors="replace").splitlines()
+
+
+def _cause(lines: list[str]) -> str:
+    last = next((line for line in reversed(lines) if line.startswith("tumble: ")), " ".join(lines))
+    return last.removeprefix("tumble: ")
+
+
 def _read_file(path: str | os.PathLike[str], flags: Sequence[str]) -> scene_pb2.Scene:
     name = os.fspath(path)
     if isinstance(flags, str):
         raise InvalidInputError(f"flags: {mismatch('a list of words', flags).problem}")
     if not os.path.exists(name):
         raise InvalidInputError(f"{name[:200]}: there is no such file")
-    program = find_program("tumble", "reading a scene from a file")
     with tempfile.TemporaryDirectory(prefix="tumble-scene-") as folder:
         output = Path(folder, "scene.binpb")
-        command = [program, "convert", f"./{name}" if name.startswith("-") else name, "-o", str(output), *flags]
-        try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        except OSError as error:
-            raise ProgramError(f"cannot run {program}: {error.strerror}") from None
-        lines = done.stderr.decode(errors="replace").splitlines()
-        if done.returncode != 0:
-            cause = next((line for line in reversed(lines) if line.startswith("tumble: ")), " ".join(lines))
-            if done.returncode == _BAD_INPUT:
-                raise InvalidInputError(cause.removeprefix("tumble: "))
-            raise ProgramError(f"{program} ended with status {done.returncode}: {cause}")
+        status, lines = _run("convert", name, "-o", str(output), *flags)
+        if status == _BAD_INPUT:
+            raise InvalidInputError(_cause(lines))
+        if status != 0:
+            raise ProgramError(f"tumble ended with status {status}: {_cause(lines)}")
         warn(line.removeprefix(_WARNING) for line in lines if line.startswith(_WARNING))
         scene = scene_pb2.Scene()
         scene.ParseFromString(output.read_bytes())

@@ -1,7 +1,7 @@
 """One bake, with no client to keep."""
 
 from tumble._client import Client
-from tumble._follow import Events, follow
+from tumble._follow import Events, follow_scene
 from tumble._load import SceneLike
 from tumble._requests import bake_request
 from tumble._results import Bake
@@ -16,9 +16,9 @@ def bake(scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | 
 
 def stream(scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Stream:
     """As `bake`, but a frame at a time."""
-    return Stream(_follow_alone(bake_request(wire.BakeRequest(), scene, threads, priority, label)))
+    return Stream(_follow_alone(bake_request(wire.BakeRequest(), scene, threads, priority, label), scene))
 
 
-def _follow_alone(request: wire.BakeRequest) -> Events:
+def _follow_alone(request: wire.BakeRequest, scene: SceneLike) -> Events:
     with Client() as client:
-        yield from follow(client._connection, request)
+        yield from follow_scene(client._connection, request, scene)
