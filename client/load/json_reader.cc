@@ -156,6 +156,7 @@ bool JsonReader::Expected(std::string_view what) {
   const std::string_view rest = text_.substr(offset_, kLongest);
   if (rest.starts_with("/*")) return Break("this comment has no */");
   std::string found(rest.substr(0, rest.find_first_of(" \t\n,:]}", 1)));
+  std::erase(found, '"');
   std::ranges::replace_if(found, [](char c) { return !absl::ascii_isascii(c); }, '?');  // It may be no UTF-8.
   return Break("expected " + std::string(what) +
                (rest.empty() ? ", but the file ends" : ", but found " + Quote(found)));

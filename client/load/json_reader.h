@@ -29,18 +29,18 @@ class JsonReader {
   std::optional<SyntaxFault> Read();
 
  protected:
-  virtual void OnNull() = 0;
-  virtual void OnScalar(const JsonScalar& value) = 0;
-  virtual void OnKey(const std::string& name) = 0;
-  virtual void OnOpen(bool is_list) = 0;
-  virtual void OnClose(bool is_list) = 0;
-
   // Where the present event ends.
   std::size_t offset() const { return offset_; }
   int LineAt(std::size_t offset) const;
   std::string_view TextBetween(std::size_t begin, std::size_t end) const { return text_.substr(begin, end - begin); }
 
  private:
+  virtual void OnNull() = 0;
+  virtual void OnScalar(const JsonScalar& value) = 0;
+  virtual void OnKey(const std::string& name) = 0;
+  virtual void OnOpen(bool is_list) = 0;
+  virtual void OnClose(bool is_list) = 0;
+
   // Skips spaces and comments, and gives the byte after them, or 0 at the end.
   char Peek();
   bool Take(std::string_view word) {

@@ -50,7 +50,7 @@ class SceneBuilder final : public JsonReader {
     std::uint64_t seen = 0;                // One bit a field.
     const FieldDescriptor* map = nullptr;  // If the object is one. `message` is then its last entry.
     std::set<std::string> names;
-    const google::protobuf::Reflection* reflection = message->GetReflection();  // Not of a map's entry. Slow to get.
+    const google::protobuf::Reflection* reflection = message->GetReflection();  // Slow to get.
   };
 
   // For a whole field, null means its default.
@@ -78,7 +78,8 @@ class SceneBuilder final : public JsonReader {
     if (skipped_depth_ > 0) return;
     Level& level = levels_.back();
     if (level.map != nullptr) return StartEntry(name);
-    const google::protobuf::Descriptor& type = *level.message->GetDescriptor();
+    const google::protobuf::Descriptor& type =
+        level.field != nullptr ? *level.field->containing_type() : *level.message->GetDescriptor();
     level.field = FindField(type, name);
     if (level.field == nullptr) {
       const bool is_for_editors = levels_.size() == 1 && name == "$schema";
@@ -121,15 +122,15 @@ class SceneBuilder final : public JsonReader {
       Fail("is nested too deep; flatten its compounds");
       return false;
     }
-    if (level.field != nullptr && level.field->is_map()) {
+    if (level.field == nullptr) return false;
+    if (level.field->is_map()) {
       levels_.push_back({.message = level.message, .map = level.field});
       return true;
     }
     if (!WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) return false;
-    const google::protobuf::Reflection& reflection = *level.message->GetReflection();
     CheckChoice(level);
-    levels_.push_back({level.in_list ? reflection.AddMessage(level.message, level.field)
-                                     : reflection.MutableMessage(level.message, level.field)});
+    levels_.push_back({level.in_list ? level.reflection->AddMessage(level.message, level.field)
+                                     : level.reflection->MutableMessage(level.message, level.field)});
     return true;
   }
 
@@ -171,7 +172,8 @@ class SceneBuilder final : public JsonReader {
     Level& level = levels_.back();
     Message* owner = levels_[levels_.size() - 2].message;
     level.message = owner->GetReflection()->AddMessage(owner, level.map);
-    level.message->GetReflection()->SetString(level.message, level.map->message_type()->map_key(), name);
+    level.reflection = level.message->GetReflection();
+    level.reflection->SetString(level.message, level.map->message_type()->map_key(), name);
     level.field = level.map->message_type()->map_value();
     if (!level.names.insert(name).second) Fail(kGivenTwice);
   }
@@ -179,8 +181,7 @@ class SceneBuilder final : public JsonReader {
   void CheckChoice(const Level& level) {
     const auto* choices = level.field->real_containing_oneof();
     if (choices == nullptr) return;
-    if (const FieldDescriptor* chosen =
-            level.message->GetReflection()->GetOneofFieldDescriptor(*level.message, choices)) {
+    if (const FieldDescriptor* chosen = level.reflection->GetOneofFieldDescriptor(*level.message, choices)) {
       Fail("is given along with " + NameOf(*chosen) + "; keep only one of them");
     }
   }
@@ -213,7 +214,7 @@ class SceneBuilder final : public JsonReader {
       if (level.map != nullptr) {
         if (level.field == nullptr) continue;
         const FieldDescriptor* name = level.map->message_type()->map_key();
-        absl::StrAppend(&path_, "[", Quote(level.message->GetReflection()->GetString(*level.message, name)), "]");
+        absl::StrAppend(&path_, "[", Quote(level.reflection->GetString(*level.message, name)), "]");
         continue;
       }
       if (HasId(*level.message)) owner_ = level.message;

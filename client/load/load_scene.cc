@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -36,6 +37,7 @@ absl::StatusOr<std::string> ReadAll(const std::string& path) {
   if (file < 0) return ReadFailure();
   const absl::Cleanup closer = [file] { close(file); };
   std::string bytes;
+  if (struct stat facts = {}; fstat(file, &facts) == 0 && S_ISREG(facts.st_mode)) bytes.reserve(facts.st_size);
   std::vector<char> block(std::size_t{1} << 16U);
   while (const ssize_t count = read(file, block.data(), block.size())) {
     if (count < 0 && errno != EINTR) return ReadFailure();
