@@ -52,13 +52,14 @@ target_link_libraries(tumble_geometry PUBLIC Qhull::qhull_r)
 tumble_solver_part(collision box_box.cc broad_phase.cc extrusion.cc face.cc form_collision.cc graze.cc inner_edges.cc
   layers.cc manifold.cc mesh_edges.cc narrow_phase.cc patches.cc piece_pair.cc separation.cc simplex.cc)
 tumble_solver_part(dynamics backstop.cc body_kernel.cc contact_builder.cc contact_crew.cc contact_kernel.cc
-  contact_store.cc contact_updater.cc contact_writer.cc forces.cc impact.cc impacts.cc impulses.cc integrator.cc
-  islands.cc joint_kernel.cc joint_pass.cc keyed_bodies.cc load.cc locks.cc parting.cc pivot_friction.cc roster.cc
-  row_kernel.cc squeeze.cc stepper.cc zoning.cc)
+  contact_store.cc contact_updater.cc contact_writer.cc forces.cc impact.cc impact_log.cc impacts.cc impulses.cc
+  integrator.cc islands.cc joint_kernel.cc joint_pass.cc keyed_bodies.cc load.cc locks.cc parting.cc pivot_friction.cc
+  roster.cc row_kernel.cc squeeze.cc stepper.cc zoning.cc)
+tumble_solver_part(inspection energy_ledger.cc fall_watch.cc overlap_gauge.cc)
 tumble_solver_part(rigs skeleton.cc spring_tree.cc swaying_rig.cc)
-tumble_solver_part(simulation archive.cc body_setup.cc checker.cc checkpoint.cc joint_rules.cc joint_setup.cc rigs.cc
-  scene_hash.cc setup.cc shape_checker.cc simulation.cc text.cc timeline.cc validate.cc validate_body.cc
-  validate_joints.cc validate_placement.cc validate_rigs.cc validate_timeline.cc warnings.cc
+tumble_solver_part(simulation advance.cc archive.cc body_setup.cc checker.cc checkpoint.cc joint_rules.cc joint_setup.cc
+  last_cue.cc readings.cc rigs.cc scene_hash.cc setup.cc shape_checker.cc simulation.cc text.cc timeline.cc validate.cc
+  validate_body.cc validate_joints.cc validate_placement.cc validate_rigs.cc validate_timeline.cc warnings.cc
   warnings_of_conventions.cc)
 target_include_directories(tumble_simulation SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
@@ -67,8 +68,8 @@ add_library(Tumble::solver ALIAS tumble_solver)
 file(GLOB headers CONFIGURE_DEPENDS include/tumble/*.h)
 target_sources(tumble_solver PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${headers})
 target_compile_features(tumble_solver PUBLIC cxx_std_20)
-target_link_libraries(tumble_solver PRIVATE
-  tumble_math tumble_parallel tumble_geometry tumble_collision tumble_dynamics tumble_rigs tumble_simulation)
+target_link_libraries(tumble_solver PRIVATE tumble_math tumble_parallel tumble_geometry tumble_collision tumble_dynamics
+  tumble_inspection tumble_rigs tumble_simulation)
 set_target_properties(tumble_solver PROPERTIES
   EXPORT_NAME solver VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 install(TARGETS tumble_solver EXPORT TumbleTargets FILE_SET HEADERS INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "solver/collision/broad_phase.h"
@@ -100,6 +101,7 @@ struct Bodies {
   bool directed() const { return !handling.empty(); }
   int size() const { return static_cast<int>(motion.size()); }
   int ground() const { return size() - 1; }
+  std::optional<int> UnlessGround(int body) const { return body == ground() ? std::nullopt : std::optional(body); }
   bool IsActive(int body) const { return traits[body].role == Role::kActive; }
   bool IsAwake(int body) const { return IsActive(body) && activity[body].frozen == 0; }
   bool IsDormant(int body) const { return activity[body].frozen != 0 && activity[body].demand < 0; }  // Never woken.
@@ -142,6 +144,15 @@ struct Bodies {
     Mount mount = {ToMatrix(progress[body].orientation)};
     if (traits[body].mounted) mount = {mount.axes * mounts[body].axes, mount.axes * mounts[body].centre};
     return mount;
+  }
+
+  // a · I b, for an active body's inertia tensor I in world space.
+  double ThroughInertia(int body, Vec3 a, Vec3 b) const {
+    const Vec3& inverse = mass[body].inverse_inertia;
+    if (inverse.x == inverse.y && inverse.y == inverse.z) return Dot(a, b) / inverse.x;
+    const Mat3 axes = ToMatrix(progress[body].orientation);
+    const Vec3 products = Scale(TransposeTimes(axes, a), TransposeTimes(axes, b));
+    return products.x / inverse.x + products.y / inverse.y + products.z / inverse.z;
   }
 
   bool HasDiverged(int body) const {

@@ -121,6 +121,7 @@ void ContactCrew::Apply(ContactChange& change) {
     int* link = &pair.contact;
     while (*link != index) link = &contacts[*link].next;
     *link = contacts[index].next;
+    world_.journal.touched.push_back({pair.a, pair.b});
     return contacts.Remove(index);
   }
   if (index == kNone) {

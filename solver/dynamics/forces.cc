@@ -103,6 +103,31 @@ void Forces::PlanAwake() {
   world_.InZones(roster_.Awake().size(), [&](int zone) { Plan(roster_.AwakeIn(zone)); });
 }
 
+// Drag is in the flight too, so a body that it holds back is credited with less. No loss is counted.
+void Forces::NoteWork() {
+  if (acting_.empty()) return;
+  const Bodies& bodies = world_.bodies;
+  const double step = world_.settings.step;
+  const auto note = [&](int body) {
+    const Flight& flight = bodies.flights[body];
+    const Displacement& now = bodies.motion[body].displacement;
+    const Vec3 push = flight.gain.linear - bodies.handling[body].gravity * step;
+    double work = std::max(0.0, Dot(push, now.position - flight.start.position)) / bodies.mass[body].inverse_mass;
+    if (LengthSquared(flight.gain.angular) > 0) {
+      work += std::max(0.0, bodies.ThroughInertia(body, flight.gain.angular, now.turn - flight.start.turn));
+    }
+    world_.journal.work[body] += work / step;
+  };
+  if (common_ > 0) {
+    return world_.InZones(roster_.Awake().size(),
+                          [&](int zone) { std::ranges::for_each(roster_.AwakeIn(zone), note); });
+  }
+  int last = kNone;
+  for (const Influence* influence : acting_) {
+    if (std::exchange(last, influence->body) != influence->body && bodies.IsAwake(last)) note(last);
+  }
+}
+
 // The flight covers the part of the substep in which the body is free.
 [[gnu::flatten]] void Forces::PlanBody(int body) {
   Bodies& bodies = world_.bodies;

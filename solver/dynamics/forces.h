@@ -32,6 +32,9 @@ class Forces {
   void Plan(std::span<const int> bodies);
   void PlanAwake();
 
+  // Call when the bodies have moved. Adds to the journal what the substep's forces and fields gave them.
+  void NoteWork();
+
  private:
   Load LoadOn(int body, const Influence& influence, double seconds) const;
   void WakeTargets(const Influence& influence);

@@ -80,12 +80,12 @@ class AxisMaker {
   time = 1.5 * settings.step;
   for (int i = 0; i < contact.points; ++i) {
     const RowPoint point = row.point(i);
-    const double speed = speeds[i];
+    const double rate = speeds[i];
     const double gap = moved.GapAt(point);
-    const double last_gap = gap + (speed + std::min(acceleration, 0.0) * settings.step) * settings.step;
-    if (speed >= -settings.slowest_bounce || last_gap > 0) continue;
-    time = std::min(time, 2 * gap / (std::sqrt(std::max(0.0, speed * speed - 2 * acceleration * gap)) - speed));
-    strikers[points++] = {frame.OffsetOf(point), speed};
+    const double last_gap = gap + (rate + std::min(acceleration, 0.0) * settings.step) * settings.step;
+    if (rate >= -settings.slowest_bounce || last_gap > 0) continue;
+    time = std::min(time, 2 * gap / (std::sqrt(std::max(0.0, rate * rate - 2 * acceleration * gap)) - rate));
+    strikers[points++] = {frame.OffsetOf(point), rate};
   }
   if (points == 0) return false;
 
@@ -97,6 +97,7 @@ class AxisMaker {
     striker.target = -contact.bounce * (striker.target + gained) - gained;
   }
   SetUp(all, contact, row, frame.axes, std::span(strikers).first(points));
+  speed = fastest - gained;
   sharp = bounce >= tuning::kLivelyBounce || fastest * settings.step > tuning::kSharpBlow * ThinnerActive(all, contact);
   if (all.activity[contact.a].crowded != 0 || all.activity[contact.b].crowded != 0) {
     tolerance = std::max(fastest * tuning::kCrowdImpactTolerance, sharp ? 0 : tuning::kRelaxAbove);
@@ -124,6 +125,8 @@ void Impact::Brace(const World& world, int index, const Blow& blow_a, const Blow
     strikers[i] = {frame.OffsetOf(row.point(i)), -std::max(moved.GapAt(row.point(i)), 0.0) / step};
   }
   SetUp(all, contact, row, frame.axes, std::span(strikers).first(contact.points));
+  const RelativeMotion velocity = frame.Relative(all.motion[contact.a].velocity, all.motion[contact.b].velocity);
+  speed = std::max(0.0, -velocity.linear.x);
   sharp = false;
   tolerance = 0;
 }
@@ -163,9 +166,9 @@ bool Impact::SolveWith(Bodies& all) {
   Velocity a = all.motion[bodies[0]].velocity;
   Velocity b = all.motion[bodies[1]].velocity;
   const auto wanted = [&](const Axis& axis, double mass) {
-    const double speed =
+    const double rate =
         Dot(b.linear - a.linear, axis.direction) + Dot(b.angular, axis.lever[1]) - Dot(a.angular, axis.lever[0]);
-    return axis.impulse - mass * (speed - axis.target);
+    return axis.impulse - mass * (rate - axis.target);
   };
   double largest = 0;
   const auto apply = [&](Axis& axis, double impulse) {

@@ -45,9 +45,10 @@ struct Impact {
 
   std::array<int, 2> bodies;
   std::array<double, 2> inverse_mass;
-  double time;  // Since the start of the substep.
-  bool locked;  // Whether either body is.
-  bool sharp;   // Too lively or too fast to leave its later waves to the contact pass.
+  double time;   // Since the start of the substep.
+  double speed;  // At which its fastest point closes then.
+  bool locked;   // Whether either body is.
+  bool sharp;    // Too lively or too fast to leave its later waves to the contact pass.
   int solved_at;
   int points;
   double friction;

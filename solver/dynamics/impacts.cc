@@ -175,7 +175,8 @@ void Impacts::ResolveSqueeze(std::span<Entry> entries) {
     braced_.emplace_back().Brace(world_, entry.contact, states_[contact.a].blow, states_[contact.b].blow);
     time = std::max(time, braced_.back().time);
   }
-  for (const Squeeze::Member& member : squeeze_.Solve(bodies, braced_)) {
+  const std::span<const Squeeze::Member> members = squeeze_.Solve(bodies, braced_);
+  for (const Squeeze::Member& member : members) {
     const int body = member.body;
     if (bodies.directed()) bodies.LimitVelocity(body);
     RecordKick(0, body, bodies.motion[body].velocity - member.before, time);
@@ -184,6 +185,8 @@ void Impacts::ResolveSqueeze(std::span<Entry> entries) {
     // Its weight comes next, too soon for the island to find that out.
     bodies.activity[body].demand = std::max<double>(bodies.activity[body].demand, tuning::kFinestUsualLevel);
   }
+  if (members.empty() || !log_.enabled()) return;
+  for (const Impact& impact : braced_) Log(0, impact, true);
 }
 
 // The contacts of a concave pair may form a wedge, whose great impulses all but cancel. At different times they would
@@ -230,6 +233,9 @@ void Impacts::RecordWave(int zone, bool may_be_dull) {
       if (std::exchange(state.wave, waves_) != waves_) work.wave_bodies.push_back(body);
     }
   }
+  if (log_.enabled()) {
+    for (const Impact* impact : work.wave) Log(zone, *impact, false);
+  }
   for (const int body : work.wave_bodies) {
     BodyState& state = states_[body];
     if (bodies.directed()) RecordKick(zone, body, bodies.LimitVelocity(body), state.blow.time);
@@ -239,6 +245,13 @@ void Impacts::RecordWave(int zone, bool may_be_dull) {
     if (std::exchange(state.round, rounds_) != rounds_) struck_[zone].push_back(body);
   }
   std::erase_if(work.wave_bodies, [&](int body) { return states_[body].passes_on != waves_; });
+}
+
+// A squeeze is solved between two waves, and counts as one of its own.
+void Impacts::Log(int zone, const Impact& impact, bool squeezed) {
+  const auto [a, b] = impact.bodies;
+  log_.Add(zone, 2 * waves_ + (squeezed ? 1 : 0), impact, {&states_[a].blow, &states_[b].blow},
+           squeezed ? 1 + Squeeze::BounceOf(braced_) : 1);
 }
 
 inline void Impacts::NoteStruck(int body) {

@@ -8,6 +8,7 @@
 
 #include "solver/dynamics/groups.h"
 #include "solver/dynamics/impact.h"
+#include "solver/dynamics/impact_log.h"
 #include "solver/dynamics/squeeze.h"
 #include "solver/dynamics/world.h"
 
@@ -33,6 +34,8 @@ class Impacts {
 
   // The new velocities will act for the whole substep. This takes back the part before each impact.
   void ShiftStruckBodies();
+
+  ImpactLog& log() { return log_; }
 
  private:
   // An impact of the present wave.
@@ -75,6 +78,7 @@ class Impacts {
   void RecordWave(int zone, bool may_be_dull);
   void NoteStruck(int body);
   void RecordKick(int zone, int body, const Velocity& kick, double time);
+  void Log(int zone, const Impact& impact, bool squeezed);
   Impact& ImpactOf(const Entry& entry) { return work_[entry.zone].found[entry.place]; }
 
   World& world_;
@@ -89,6 +93,7 @@ class Impacts {
   std::vector<Entry> rattling_;  // Of the last few waves.
   std::vector<Impact> braced_;
   Squeeze squeeze_;
+  ImpactLog log_{world_};
   std::int64_t waves_ = 0;
   std::int64_t rounds_ = 0;
 };

@@ -23,6 +23,7 @@ bool KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& imp
                   ToRotationVector(keyed.last_pose.orientation * Conjugate(progress.orientation))},
                  (release.at - now) * world_.settings.step);
     roster.KeepAwake(body);
+    world_.journal.driven_at[body] = world_.steps;
     updater.RequestShoved(body, {});  // Keys may have left it inside something.
   }
   return !due.empty();
@@ -47,6 +48,7 @@ std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
     bodies.UpdatePace(body);
     if (!moves()) continue;
     if (!moved) updater.Request(body);  // Wakes what rests on it.
+    world_.journal.driven_at[body] = world_.steps;
     moving_.push_back(body);
     targets_.push_back(target);
   }

@@ -28,6 +28,10 @@ bool Squeeze::FindMembers(const Bodies& bodies, std::span<const Impact> impacts)
   return backed;
 }
 
+double Squeeze::BounceOf(std::span<const Impact> impacts) {
+  return std::ranges::min(impacts, {}, &Impact::bounce).bounce;
+}
+
 // The proximal point method (Rockafellar, 1976): every body is given the heaviest's mass, for which Gauss-Seidel is
 // quick, and the added mass starts each round at the velocity that the last one ended with.
 std::span<const Squeeze::Member> Squeeze::Solve(Bodies& bodies, std::span<Impact> impacts) {
@@ -48,7 +52,7 @@ std::span<const Squeeze::Member> Squeeze::Solve(Bodies& bodies, std::span<Impact
     }
   }
   // Poisson's law, which adds no energy.
-  const double bounce = std::ranges::min(impacts, {}, &Impact::bounce).bounce;
+  const double bounce = BounceOf(impacts);
   for (const Member& member : members_) {
     Velocity& velocity = bodies.motion[member.body].velocity;
     velocity += (velocity - member.before) * bounce;

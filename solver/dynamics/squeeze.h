@@ -22,6 +22,8 @@ class Squeeze {
   // squeeze.
   std::span<const Member> Solve(Bodies& bodies, std::span<Impact> impacts);
 
+  static double BounceOf(std::span<const Impact> impacts);
+
  private:
   bool FindMembers(const Bodies& bodies, std::span<const Impact> impacts);
 

@@ -62,6 +62,7 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   if (const Fault fault = ResolveImpacts(stop)) return fault;
 
   integrator_.Step(keyed);
+  forces_.NoteWork();
   keyed_.Arrive();
   ++world_.steps;
   return {};
@@ -90,6 +91,7 @@ Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
   for (int round = 0; round < tuning::kImpactRounds && world_.closing.Total(world_.zones) > 0; ++round) {
     if (const Fault fault = LookAtStruck(impacts_.Resolve(), stop)) return fault;
   }
+  impacts_.log().EndSubstep();
   impacts_.ShiftStruckBodies();
   return {};
 }

@@ -43,6 +43,7 @@ class Stepper {
   // The active bodies that the last frame may have moved.
   std::span<const int> Awake() { return roster_.Awake(); }
   std::span<const KeyedBody> Keyed() const { return keyed_.all(); }
+  ImpactLog& impact_log() { return impacts_.log(); }
 
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);

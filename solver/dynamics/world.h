@@ -13,6 +13,7 @@
 #include "solver/dynamics/bodies.h"
 #include "solver/dynamics/contact_store.h"
 #include "solver/dynamics/joints.h"
+#include "solver/dynamics/journal.h"
 #include "solver/dynamics/kernels.h"
 #include "solver/dynamics/zones.h"
 #include "solver/geometry/shape_library.h"
@@ -110,6 +111,8 @@ struct World {
     if (colours != 0) InColours(items, colours, nullptr, work, nullptr);
   }
 
+  Vec3 GravityOn(int body) const { return bodies.directed() ? bodies.handling[body].gravity : settings.gravity; }
+
   // Of an awake body in flight, through the present substep.
   Vec3 Acceleration(int body) const {
     return bodies.planned ? bodies.flights[body].gain.linear / settings.step : settings.gravity;
@@ -188,6 +191,7 @@ struct World {
   // Contacts that may be impacts in the next substep. Some may have ended since. Between frames all are in the first.
   ZoneLists<int> closing;
   std::vector<int> parting;  // Contacts that may still hold overlap from the start. Likewise.
+  Journal journal{bodies.size()};
   ThreadPool pool;
 };
 

@@ -13,6 +13,7 @@ namespace tumble {
 inline constexpr double kThinnestHalf = 1e-4;  // Metres: what flat bounds and hulls are thickened to.
 
 inline Vec3 ToVec3(const Vector& v) { return {v[0], v[1], v[2]}; }
+inline Vector AsVector(Vec3 v) { return {v.x + 0.0, v.y + 0.0, v.z + 0.0}; }  // Adding makes -0 into 0.
 inline Vec3 ToVec3OrZero(const std::optional<Vector>& v) { return ToVec3(v.value_or(Vector{})); }
 inline Mat3 ToMat3(const Tensor& t) {
   return {{Vec3{t[0], t[1], t[2]}, Vec3{t[3], t[4], t[5]}, Vec3{t[6], t[7], t[8]}}};

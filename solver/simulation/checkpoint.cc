@@ -10,16 +10,15 @@ Status BadCheckpoint(const std::string& cause) { return {StatusCode::kBadCheckpo
 
 }  // namespace
 
-std::string WriteCheckpoint(World& world, Rigs& rigs, std::uint64_t scene_hash) {
+std::string WriteCheckpoint(const SavedParts& parts, std::uint64_t scene_hash) {
   Writer write;
   write(SolverRevision(), scene_hash);
-  world.Transfer(write);
-  rigs.Transfer(write);
+  parts.Transfer(write);
   write(Hash(write.bytes()));
   return std::move(write.bytes());
 }
 
-Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, World& world, Rigs& rigs) {
+Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, const SavedParts& parts) {
   std::uint64_t hash = 0;
   if (checkpoint.size() < sizeof hash) return BadCheckpoint("is cut short");
   const std::string_view content = checkpoint.substr(0, checkpoint.size() - sizeof hash);
@@ -35,8 +34,7 @@ Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, Wor
                          std::to_string(SolverRevision()));
   }
   if (saved_scene_hash != scene_hash) return BadCheckpoint("is from another scene");
-  world.Transfer(read);
-  rigs.Transfer(read);
+  parts.Transfer(read);
   return read.ReadExactlyAll() ? Status() : BadCheckpoint("has the wrong length");
 }
 

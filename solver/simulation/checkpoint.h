@@ -7,14 +7,28 @@
 #include <string_view>
 
 #include "solver/dynamics/world.h"
+#include "solver/inspection/inspector.h"
 #include "solver/simulation/rigs.h"
 #include "tumble/status.h"
 
 namespace tumble {
 
-std::string WriteCheckpoint(World& world, Rigs& rigs, std::uint64_t scene_hash);
+struct SavedParts {
+  World& world;
+  Rigs& rigs;
+  Inspector& inspector;
 
-// `world` and `rigs` must be new, and built from the scene.
-Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, World& world, Rigs& rigs);
+  template <class Archive>
+  void Transfer(Archive& archive) const {
+    world.Transfer(archive);
+    rigs.Transfer(archive);
+    inspector.Transfer(archive);
+  }
+};
+
+std::string WriteCheckpoint(const SavedParts& parts, std::uint64_t scene_hash);
+
+// `parts` must be new, and built from the scene.
+Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, const SavedParts& parts);
 
 }  // namespace tumble

@@ -1,5 +1,8 @@
 #include "solver/simulation/rigs.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "solver/simulation/archive.h"
 #include "solver/simulation/body_setup.h"
 
@@ -57,6 +60,24 @@ void Rigs::Place(int frame_index, std::span<Matrix> matrices) {
   for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
     rigs_[rig].Place(frame_index / settings_.fps, FrameTime(settings_, frame_index),
                      matrices.subspan(firsts_[rig], rigs_[rig].size()));
+  }
+}
+
+// From two placements a moment apart: the moment before the frame, or after the first.
+void Rigs::Measure(int frame_index, std::span<BodyVelocity> velocities) {
+  const double time = FrameTime(settings_, frame_index);
+  const double moment = std::max(1e-6, 1e-10 * std::abs(time)) * (frame_index == 0 ? 1 : -1);
+  for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
+    std::vector<Matrix> now(rigs_[rig].size(), kIdentity);
+    std::vector<Matrix> then = now;
+    rigs_[rig].Place(frame_index / settings_.fps + moment, time + moment, then);
+    rigs_[rig].Place(frame_index / settings_.fps, time, now);
+    for (std::size_t bone = 0; bone < now.size(); ++bone) {
+      const Mat3 turn = (Linear(then[bone]) + Linear(now[bone]) * -1) * Inverse(Linear(now[bone]));
+      const Vec3 skew = {turn[1].z - turn[2].y, turn[2].x - turn[0].z, turn[0].y - turn[1].x};
+      velocities[firsts_[rig] + bone] = {AsVector((Origin(then[bone]) - Origin(now[bone])) / moment),
+                                         AsVector(skew / (2 * moment))};
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "solver/dynamics/world.h"
 #include "solver/rigs/swaying_rig.h"
+#include "tumble/report.h"
 #include "tumble/scene.h"
 
 namespace tumble {
@@ -22,6 +23,9 @@ class Rigs {
 
   // Sets the bones' part of `matrices`.
   void Place(int frame_index, std::span<Matrix> matrices);
+
+  // Sets the bones' part of `velocities`, which is as long as that.
+  void Measure(int frame_index, std::span<BodyVelocity> velocities);
 
   // Calls visit(bone, the seconds from the first frame since which it has been slow) for each bone that sways.
   template <class Visit>

@@ -149,6 +149,13 @@ void EncodeScene(const Scene& scene, const ByteSink& sink) {
   write(scene.settings.to_time, scene.settings.first_frame);
   sink(write.bytes());
   WriteMotion(scene, sink);
+
+  const Settings& settings = scene.settings;
+  const Record& record = settings.record;
+  if (!settings.until_settled && !record.velocities && !record.impacts) return;
+  write.bytes().clear();
+  write(settings.until_settled, record.velocities, record.impacts, record.impacts ? record.min_impact_speed : 0);
+  sink(write.bytes());
 }
 
 std::uint64_t HashScene(const Scene& scene) {

@@ -37,6 +37,7 @@ void CheckSettings(const Settings& settings, Checker& check) {
   check.NotNegative("settle.speed", settings.settle.speed);
   check.NotNegative("settle.spin", settings.settle.spin);
   check.NotNegative("settle.hold", settings.settle.hold);
+  check.NotNegative("record.min_impact_speed", settings.record.min_impact_speed);
   CheckDampingAndLimits(settings, check);
 }
 

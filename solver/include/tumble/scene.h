@@ -95,6 +95,13 @@ struct Settle {
   double hold = 0.1;
 };
 
+// What to keep of each frame besides its matrices.
+struct Record {
+  bool velocities = false;  // For a server. Simulation::Velocities() needs no notice.
+  bool impacts = false;
+  double min_impact_speed = 0;
+};
+
 struct Settings {
   double fps = 30;
   double from_time = 0;
@@ -110,6 +117,8 @@ struct Settings {
   double angular_damping = 0;
   std::optional<double> max_speed;
   std::optional<double> max_spin;
+  bool until_settled = false;  // See Simulation::Done().
+  Record record;
 };
 
 // Exactly one of `force`, `acceleration` and `torque`, in world space.

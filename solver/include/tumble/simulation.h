@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tumble/export.h"
+#include "tumble/report.h"
 #include "tumble/scene.h"
 #include "tumble/status.h"
 
@@ -44,7 +45,7 @@ struct Break {
 //   Result<Simulation> simulation = Simulation::Create(scene);
 //   if (!simulation.ok()) return simulation.status();
 //   Use(simulation->Matrices());
-//   for (int frame = 1; frame < FrameCount(scene.settings); ++frame) {
+//   while (!simulation->Done()) {
 //     if (Status status = simulation->StepFrame(); !status.ok()) return status;
 //     Use(simulation->Matrices());
 //   }
@@ -75,6 +76,16 @@ class TUMBLE_EXPORT Simulation {
   // The placements in the current frame, as OutputIds(). Always finite. Valid until the next step.
   std::span<const Matrix> Matrices() const;
 
+  // Their velocities. Keys and bones have that of just before the frame, or of just after the first.
+  std::vector<BodyVelocity> Velocities() const;
+
+  // Those of the last StepFrame(), in order of time, if Settings::record asks for them. Valid until the next step.
+  std::span<const ImpactEvent> Impacts() const;
+
+  // Whether this is the bake's last frame: that of `to_time`, or with Settings::until_settled the first that is settled
+  // once the scene's keys, releases, impulses, forces and fields have had their say.
+  bool Done() const;
+
   // Frames stepped so far.
   int FrameIndex() const;
 
@@ -82,6 +93,9 @@ class TUMBLE_EXPORT Simulation {
   std::int64_t Steps() const;
 
   Rest CheckRest() const;
+
+  // Of all frames so far. With Breaks(), it is the verdict on a bake.
+  Report MakeReport() const;
 
   // Every break up to the current frame, in order of time and then of joint. Valid until the next step.
   std::span<const Break> Breaks() const;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "tumble/report.h"
+
+namespace tumble {
+
+// The kinetic energy of each frame, in bounded room: once that is full, each two neighbours give way to the higher.
+class EnergyCurve {
+ public:
+  // Call for every frame, in order.
+  void Add(int frame_index, double energy) {
+    if (frame_index / stride_ == Report::kMostEnergies) Halve();
+    if (frame_index % stride_ == 0) peaks_.push_back(0);
+    peaks_.back() = std::max(peaks_.back(), energy);
+  }
+
+  void Describe(Report& report) const {
+    report.kinetic_energy = peaks_;
+    report.frames_per_energy = stride_;
+  }
+
+  template <class Archive>
+  void Transfer(Archive& archive) {
+    archive(peaks_, stride_);
+  }
+
+ private:
+  void Halve() {
+    for (std::size_t i = 0; i < peaks_.size() / 2; ++i) peaks_[i] = std::max(peaks_[2 * i], peaks_[2 * i + 1]);
+    peaks_.resize(peaks_.size() / 2);
+    stride_ *= 2;
+  }
+
+  std::vector<double> peaks_;
+  int stride_ = 1;
+};
+
+}  // namespace tumble

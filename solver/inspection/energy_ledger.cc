@@ -1,0 +1,169 @@
+#include "solver/inspection/energy_ledger.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+namespace tumble {
+namespace {
+
+// What passes unnoticed. A frame forgives each body a rise this slow, and this drift of its kinetic energy...
+constexpr double kCreepSpeed = 0.02;  // m/s.
+constexpr double kDriftRate = 0.03;   // Share a second.
+// ...and a party may then have gained a lift and a speed for each body that gains, and a share of its kinetic energy.
+constexpr double kUnseenLift = 0.02;  // Sizes.
+constexpr double kUnseenSpeed = 0.1;  // m/s.
+constexpr double kUnseenShare = 0.05;
+
+constexpr double kCreditTime = 0.1;  // Seconds in which a loss is forgotten.
+
+bool IsPowered(const Play& play) {
+  return play.stiffness > 0 || play.damping * play.spring_speed != 0 || (play.motor_force > 0 && play.motor_speed != 0);
+}
+
+double KineticEnergyOf(const Bodies& bodies, int body) {
+  const Velocity& velocity = bodies.motion[body].velocity;
+  return (LengthSquared(velocity.linear) / bodies.mass[body].inverse_mass +
+          bodies.ThroughInertia(body, velocity.angular, velocity.angular)) /
+         2;
+}
+
+}  // namespace
+
+EnergyLedger::EnergyLedger(World& world, std::span<const KeyedBody> keyed)
+    : world_(world),
+      keyed_(keyed),
+      frame_seconds_(world.settings.step * world.settings.substeps),
+      accounts_(world.bodies.size()),
+      groups_(world.bodies.size()),
+      excused_(world.bodies.size()) {
+  for (const JointTraits& joint : world.joints.traits) {
+    const auto plays = std::span(world.joints.plays).subspan(joint.first_play, joint.layout.count - joint.layout.held);
+    powered_.push_back(std::ranges::any_of(plays, IsPowered) ? 1 : 0);
+  }
+  for (int body = 0; body < world.bodies.size(); ++body) {
+    if (!world.bodies.IsActive(body)) continue;
+    const double kinetic = KineticEnergyOf(world.bodies, body);
+    accounts_[body].energy = kinetic + HeightEnergyOf(body);
+    kinetic_energy_ += kinetic;
+  }
+}
+
+inline double EnergyLedger::HeightEnergyOf(int body) const {
+  const Bodies& bodies = world_.bodies;
+  return -Dot(world_.GravityOn(body), bodies.motion[body].displacement.position) / bodies.mass[body].inverse_mass;
+}
+
+inline EnergyLedger::Entry EnergyLedger::Book(int body) {
+  Account& account = accounts_[body];
+  const double kinetic = KineticEnergyOf(world_.bodies, body);
+  const double energy = kinetic + HeightEnergyOf(body);
+  double gain = energy - std::exchange(account.energy, energy) - std::exchange(world_.journal.work[body], 0);
+  if (gain > 0) {
+    const double weight = Length(world_.GravityOn(body)) / world_.bodies.mass[body].inverse_mass;
+    gain = std::max(0.0, gain - (weight * kCreepSpeed + kinetic * kDriftRate) * frame_seconds_);
+  }
+  if (account.balance < 0) account.balance *= kCreditTime / (kCreditTime + frame_seconds_);
+  account.balance += gain;
+  return {kinetic, gain};
+}
+
+void EnergyLedger::Audit(int frame_index, std::span<const int> awake) {
+  entries_.resize(awake.size());
+  world_.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
+    for (int i = begin; i < end; ++i) entries_[i] = Book(awake[i]);
+  });
+  kinetic_energy_ = 0;
+  bool any_gain = false;
+  for (const Entry& entry : entries_) {
+    kinetic_energy_ += entry.kinetic;
+    any_gain = any_gain || entry.gain > 0;
+  }
+  if (any_gain) {
+    FormParties(awake);
+    Charge(frame_index, awake);
+  }
+  world_.journal.touched.clear();
+}
+
+// In this frame or the last, for what it pressed may still be springing back.
+bool EnergyLedger::WasDriven(int body) const {
+  return world_.journal.driven_at[body] >= world_.steps - std::int64_t{2} * world_.settings.substeps;
+}
+
+inline void EnergyLedger::Link(int a, int b, bool powered) {
+  const Bodies& bodies = world_.bodies;
+  if (powered || WasDriven(a) || WasDriven(b)) excused_[a] = excused_[b] = 1;
+  if (bodies.IsAwake(a) && bodies.IsAwake(b)) groups_.Unite(a, b);
+}
+
+void EnergyLedger::FormParties(std::span<const int> awake) {
+  for (const int body : awake) {
+    groups_.Isolate(body);
+    excused_[body] = WasDriven(body) ? 1 : 0;
+  }
+  world_.contacts.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
+  for (const auto& [a, b] : world_.journal.touched) Link(a, b, false);
+  for (const KeyedBody& keyed : keyed_) {
+    if (WasDriven(keyed.body)) world_.ForEachContactOf(keyed.body, [this](int, int other) { excused_[other] = 1; });
+  }
+
+  const Joints& joints = world_.joints;
+  if (joints.size() == 0) return;
+  const auto link = [&](std::int64_t joint) {
+    Link(joints.traits[joint].a, joints.traits[joint].b, powered_[joint] != 0);
+  };
+  for (const int body : awake) {
+    for (const int joint : joints.of_body[body]) {
+      if (joints.broken[joint] == 0) link(joint);
+    }
+  }
+  const auto frame_start = static_cast<double>(world_.steps - world_.settings.substeps);
+  const auto recent = std::ranges::lower_bound(joints.breaks, frame_start, {}, &JointBreak::at);
+  for (const JointBreak& event : std::span(recent, joints.breaks.end())) link(event.joint);
+}
+
+void EnergyLedger::Charge(int frame_index, std::span<const int> awake) {
+  const Bodies& bodies = world_.bodies;
+  parties_.resize(bodies.size());
+  for (std::size_t i = 0; i < awake.size(); ++i) {
+    const int body = awake[i];
+    const int root = groups_.Root(body);
+    Party& party = parties_[root];
+    if (root == body) party = {};  // A root comes before the rest of its group.
+    const double mass = 1 / bodies.mass[body].inverse_mass;
+    party.excused = party.excused || excused_[body] != 0;
+    party.mass += mass;
+    party.balance += accounts_[body].balance;
+    party.tolerance += kUnseenShare * entries_[i].kinetic;
+    if (entries_[i].gain <= 0) continue;
+    const double lift = Length(world_.GravityOn(body)) * kUnseenLift * bodies.traits[body].size;
+    party.tolerance += mass * (lift + Square(kUnseenSpeed) / 2);
+    if (entries_[i].gain <= party.most_gain) continue;
+    party.most_gain = entries_[i].gain;
+    party.suspect = body;
+  }
+  for (const int body : awake) {
+    const int root = groups_.Root(body);
+    Party& party = parties_[root];
+    if (party.suspect == kNone) continue;
+    if (root == body && !party.excused && party.balance > party.tolerance) {
+      finds_.resize(bodies.size());
+      Find& find = finds_[party.suspect];
+      if (find.energy == 0) find.frame = frame_index;
+      find.energy += std::exchange(party.balance, 0);
+    }
+    accounts_[body].balance = party.excused ? 0 : party.balance / (party.mass * bodies.mass[body].inverse_mass);
+  }
+}
+
+void EnergyLedger::Describe(Report& report) const {
+  for (int body = 0; body < std::ssize(finds_); ++body) {
+    const Find& find = finds_[body];
+    if (find.energy > 0) report.energy_gains.push_back({body, static_cast<int>(find.frame), find.energy});
+  }
+  std::ranges::stable_sort(report.energy_gains, std::greater(), &Report::EnergyGain::energy);
+}
+
+}  // namespace tumble
