@@ -12,15 +12,16 @@ tumble_library(tumble_compile compile/bake_key.cc compile/check_limits.cc compil
   compile/compile_timeline.cc compile/unknown_fields.cc
   USES tumble_common)
 tumble_library(tumble_store store/bake_folder.cc store/blob.cc store/catalog.cc store/compression.cc
-  store/data_folder.cc store/database.cc store/file.cc store/frame_format.cc store/frame_reader.cc
-  store/frame_writer.cc store/outline.cc
+  store/data_folder.cc store/database.cc store/extras.cc store/file.cc store/frame_format.cc
+  store/frame_reader.cc store/frame_writer.cc store/outline.cc
   USES tumble_common absl::cleanup SQLite::SQLite3 zstd::libzstd_shared)
 tumble_library(tumble_pool jobs/worker_pool.cc USES Threads::Threads)
 tumble_library(tumble_jobs jobs/admission.cc jobs/bake.cc jobs/describe.cc jobs/eviction.cc jobs/feed.cc
-  jobs/job_manager.cc jobs/job_table.cc jobs/reading.cc jobs/run.cc jobs/scheduler.cc
+  jobs/job_manager.cc jobs/job_table.cc jobs/reading.cc jobs/readout.cc jobs/run.cc jobs/scheduler.cc
   USES tumble_compile tumble_observe tumble_pool tumble_store absl::str_format)
 target_compile_definitions(tumble_jobs PUBLIC TUMBLE_VERSION="${PROJECT_VERSION}")
 tumble_library(tumble_rpc rpc/bake_messages.cc rpc/bake_service.cc rpc/call.cc rpc/handlers.cc rpc/reactors.cc
+  rpc/split_report.cc
   USES tumble_jobs)
 tumble_library(tumble_app app/access.cc app/process.cc app/quantities.cc app/server.cc
   USES tumble_rpc gRPC::grpc gRPC::grpc++_reflection)

@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "proto/common/try.h"
+#include "tumble/report.h"
 #include "tumble/text.h"
 #include "tumble/v1/scene.pb.h"
 
@@ -146,8 +147,11 @@ absl::Status CheckSceneLimits(const Scene& scene, const Limits& limits) {
   TUMBLE_TRY(Check("settings.to: the bake", frames, "frames", limits.frames, "--max-frames"));
   TUMBLE_TRY(
       Check("settings.substeps: a frame", scene.settings.substeps, "substeps", limits.substeps, "--max-substeps"));
-  TUMBLE_TRY(Check("the bake", frames * OutputCount(scene) * std::int64_t{sizeof(Matrix)}, "bytes of matrices",
-                   limits.output_bytes, "--max-output-size"));
+  const bool velocities = scene.settings.record.velocities;
+  const std::int64_t body_bytes = velocities ? sizeof(Matrix) + sizeof(BodyVelocity) : sizeof(Matrix);
+  TUMBLE_TRY(Check("the bake", frames * OutputCount(scene) * body_bytes,
+                   velocities ? "bytes of matrices and velocities" : "bytes of matrices", limits.output_bytes,
+                   "--max-output-size"));
   return CheckShapes(scene, limits);
 }
 

@@ -45,6 +45,8 @@ Settings CompileSettings(const v1::Settings& message, FieldReader& read) {
   ReadFreeze(message.freeze(), settings.freeze);
   settings.settle = CompileSettle(message.settle());
   ReadDampingAndLimits(message, settings);
+  settings.until_settled = message.until_settled();
+  settings.record = {message.record().velocities(), message.record().impacts(), message.record().min_impact_speed()};
   return settings;
 }
 

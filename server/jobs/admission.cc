@@ -11,6 +11,7 @@
 #include "server/compile/check_limits.h"
 #include "server/jobs/describe.h"
 #include "server/jobs/job_manager.h"
+#include "tumble/simulation.h"
 #include "tumble/text.h"
 
 namespace tumble::server {

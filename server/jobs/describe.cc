@@ -1,17 +1,12 @@
 #include "server/jobs/describe.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <string>
-#include <utility>
 
 #include "server/compile/bake_key.h"
 #include "server/jobs/run.h"
 
 namespace tumble::server {
 namespace {
-
-constexpr int kUnsettledIds = 1000;  // 1 MiB at most.
 
 void SetTime(Milliseconds time, google::protobuf::Timestamp& stamp) {
   stamp.set_seconds(time / 1000);
@@ -29,45 +24,13 @@ void DescribeBake(const Bake& bake, v1::Job& message) {
   message.set_solve_seconds(bake.run != nullptr ? bake.run->solve_seconds() : record.solve_seconds);
   message.set_stored_bytes(bake.bytes);
   if (message.state() != v1::JOB_STATE_SUCCEEDED) return;
+  message.set_frame_count(record.frames);
   message.set_checksum(record.checksum);
   message.set_settled(record.settled_frame.has_value());
   if (record.settled_frame) message.set_settled_frame(*record.settled_frame);
 }
 
 }  // namespace
-
-v1::Header DescribeStart(const Scene& scene, const Simulation& simulation, const BakeRecord& bake) {
-  v1::Header header;
-  for (std::string& id : OutputIds(scene)) header.add_ids(std::move(id));
-  header.set_body_count(header.ids_size());
-  header.set_frame_count(FrameCount(scene.settings));
-  header.set_fps(scene.settings.fps);
-  header.set_first_frame(scene.settings.first_frame);
-  header.set_from_time(scene.settings.from_time);
-  header.set_solver_revision(SolverRevision());
-  header.mutable_warnings()->Add(simulation.Warnings().begin(), simulation.Warnings().end());
-  if (bake.earlier_revision != 0) {
-    header.add_warnings(absl::StrCat("this bake was begun under solver revision ", bake.earlier_revision,
-                                     " and solved anew under ", SolverRevision(), "; fetch any earlier frames again"));
-  }
-  return header;
-}
-
-v1::Summary DescribeEnd(const v1::Header& header, const Simulation& simulation) {
-  const Rest rest = simulation.CheckRest();
-  v1::Summary summary;
-  summary.set_settled(rest.settled);
-  if (rest.settled_frame) summary.set_settled_frame(*rest.settled_frame);
-  summary.set_unsettled_count(rest.unsettled.size());
-  std::string& mask = *summary.mutable_unsettled_mask();
-  if (!rest.settled) mask.resize((header.body_count() + 7) / 8);
-  for (const int body : rest.unsettled) {
-    mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
-    if (summary.unsettled_size() < kUnsettledIds) summary.add_unsettled(header.ids(body));
-  }
-  summary.set_steps(simulation.Steps());
-  return summary;
-}
 
 v1::JobState StateOf(const Job& job) {
   if (job.ended) return absl::IsCancelled(job.record.ending) ? v1::JOB_STATE_CANCELLED : v1::JOB_STATE_FAILED;

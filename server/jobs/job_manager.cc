@@ -9,6 +9,7 @@
 
 #include "proto/common/try.h"
 #include "server/jobs/describe.h"
+#include "tumble/simulation.h"
 #include "tumble/text.h"
 
 namespace tumble::server {

@@ -34,10 +34,10 @@ absl::StatusOr<FeedState> Reading::Look() {
 
 absl::StatusOr<std::optional<std::span<const Matrix>>> Reading::Read(const FeedState& seen, int frame, int block) {
   const auto read = [&]() -> absl::StatusOr<std::span<const Matrix>> {
-    if (!frames_ || frames_generation_ != seen.generation) {
+    CloseIfStale(seen);
+    if (!frames_) {
       TUMBLE_TRY_ASSIGN(FrameReader opened, FrameReader::Open(job_->bake->folder.Layout(bake_)));
       frames_.emplace(std::move(opened));
-      frames_generation_ = seen.generation;
     }
     return frames_->Read(frame, block);
   };
@@ -45,6 +45,27 @@ absl::StatusOr<std::optional<std::span<const Matrix>>> Reading::Read(const FeedS
   if (matrices.ok()) return std::optional(*matrices);
   TUMBLE_TRY(Report(seen, matrices.status()));
   return std::optional<std::span<const Matrix>>();
+}
+
+absl::StatusOr<std::optional<v1::FrameChunk>> Reading::ReadExtras(const FeedState& seen, int frame, int part) {
+  const auto read = [&]() -> absl::StatusOr<v1::FrameChunk> {
+    CloseIfStale(seen);
+    if (!extras_) {
+      TUMBLE_TRY_ASSIGN(ExtrasReader opened, ExtrasReader::Open(job_->bake->folder.ExtrasLayout(bake_)));
+      extras_.emplace(std::move(opened));
+    }
+    return extras_->Read(frame, part);
+  };
+  absl::StatusOr<v1::FrameChunk> chunk = read();
+  if (chunk.ok()) return std::optional(*std::move(chunk));
+  TUMBLE_TRY(Report(seen, chunk.status()));
+  return std::optional<v1::FrameChunk>();
+}
+
+void Reading::CloseIfStale(const FeedState& seen) {
+  if (std::exchange(generation_, seen.generation) == seen.generation) return;
+  frames_.reset();
+  extras_.reset();
 }
 
 absl::StatusOr<bool> Reading::ReadScene(std::string& bytes) {

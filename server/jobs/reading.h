@@ -10,6 +10,7 @@
 #include "server/jobs/bake.h"
 #include "server/jobs/feed.h"
 #include "server/store/blob.h"
+#include "server/store/extras.h"
 #include "server/store/frame_reader.h"
 
 namespace tumble::server {
@@ -34,6 +35,9 @@ class Reading {
   // Of a frame that `seen` has. Absent if it has been taken back since; look again when woken.
   absl::StatusOr<std::optional<std::span<const Matrix>>> Read(const FeedState& seen, int frame, int block);
 
+  // Likewise.
+  absl::StatusOr<std::optional<v1::FrameChunk>> ReadExtras(const FeedState& seen, int frame, int part);
+
   // Appends some more of the scene as a message, and returns whether that was all.
   absl::StatusOr<bool> ReadScene(std::string& bytes);
 
@@ -46,6 +50,7 @@ class Reading {
   bool cached() const { return job_->record.cached || bake_.state == BakeState::kSucceeded; }
 
  private:
+  void CloseIfStale(const FeedState& seen);
   absl::Status Report(const FeedState& seen, const absl::Status& fault);
 
   JobManager& manager_;
@@ -56,7 +61,8 @@ class Reading {
   const int earlier_setbacks_;
   const Feed::Listener listener_;
   std::optional<FrameReader> frames_;
-  int frames_generation_ = 0;
+  std::optional<ExtrasReader> extras_;
+  int generation_ = 0;  // In which those two were opened.
   std::optional<BlobReader> scene_;
   int faults_ = 0;
 };

@@ -10,7 +10,7 @@
 #include "proto/common/try.h"
 #include "server/compile/compile.h"
 #include "server/compile/solver_status.h"
-#include "server/jobs/describe.h"
+#include "server/jobs/readout.h"
 #include "server/store/frame_reader.h"
 
 namespace tumble::server {
@@ -46,19 +46,19 @@ double Run::wall_seconds() const { return plan_.bake.solve_seconds + SecondsSinc
 
 absl::Status Run::Solve() {
   const absl::Cleanup trim = [this] { ReturnFreedMemory(plan_.bake.body_count); };
-  FrameEnd end;
-  TUMBLE_TRY_ASSIGN(Simulation simulation, Begin(end));
+  Ends ends;
+  TUMBLE_TRY_ASSIGN(Simulation simulation, Begin(ends));
   ReturnFreedMemory(plan_.bake.body_count);
-  generation_ = plan_.feed->Rewind(end.frames);
-  if (end.frames == 0) plan_.folder.DiscardAllButScene();
-  TUMBLE_TRY_ASSIGN(FrameWriter writer, FrameWriter::Open(plan_.folder.Layout(plan_.bake), end));
+  generation_ = plan_.feed->Rewind(ends.frames.frames);
+  if (ends.frames.frames == 0) plan_.folder.DiscardAllButScene();
+  TUMBLE_TRY_ASSIGN(Writers writers, OpenWriters(ends));
 
-  absl::Status status = Advance(simulation, writer);
+  absl::Status status = Advance(simulation, writers);
   if (!status.ok() && !absl::IsAborted(status)) return status;
-  TUMBLE_TRY(Publish(simulation, writer));
-  TUMBLE_TRY(writer.Sync(plan_.folder.durability()));
+  TUMBLE_TRY(Publish(simulation, writers));
+  TUMBLE_TRY(Sync(writers));
   if (status.ok()) {
-    v1::Summary summary = DescribeEnd(*outline_.header, simulation);
+    v1::Summary summary = DescribeEnd(outline_, simulation);
     summary.set_solve_seconds(solve_seconds_);
     summary.set_checksum(checksum_.Hex());
     outline_.summary = std::make_shared<const v1::Summary>(std::move(summary));
@@ -67,10 +67,10 @@ absl::Status Run::Solve() {
   return status;
 }
 
-absl::StatusOr<Simulation> Run::Begin(FrameEnd& end) {
+absl::StatusOr<Simulation> Run::Begin(Ends& ends) {
   TUMBLE_TRY_ASSIGN(const Scene scene, plan_.scene ? std::move(*plan_.scene) : ReadScene(plan_.folder));
   plan_.scene.reset();
-  std::optional<Simulation> simulation = Resume(scene, end);
+  std::optional<Simulation> simulation = Resume(scene, ends);
   if (stop_.stop_requested()) return absl::CancelledError();
   if (!simulation) {
     frames_ = 0;
@@ -81,13 +81,13 @@ absl::StatusOr<Simulation> Run::Begin(FrameEnd& end) {
     AddSolveTime(start);
     simulation = *std::move(created);
   }
-  for (const Joint& joint : scene.joints) joint_ids_.push_back(joint.id);
+  draft_breaks_ = DraftBreaks(scene);
   outline_.header = std::make_shared<const v1::Header>(DescribeStart(scene, *simulation, plan_.bake));
   return *std::move(simulation);
 }
 
 // Whatever is wrong with the checkpoint or the frames before it, starting over gives the same bits.
-std::optional<Simulation> Run::Resume(const Scene& scene, FrameEnd& end) {
+std::optional<Simulation> Run::Resume(const Scene& scene, Ends& ends) {
   const absl::StatusOr<std::string> checkpoint = plan_.folder.Read(Blob::kCheckpoint);
   const FrameLayout layout = plan_.folder.Layout(plan_.bake);
   absl::StatusOr<FrameReader> reader = FrameReader::Open(layout);
@@ -103,31 +103,41 @@ std::optional<Simulation> Run::Resume(const Scene& scene, FrameEnd& end) {
       checksum.Add(std::as_bytes(*matrices));
     }
   }
+  if (scene.settings.record.velocities || scene.settings.record.impacts) {
+    absl::StatusOr<ExtrasReader> extras = ExtrasReader::Open(plan_.folder.ExtrasLayout(plan_.bake));
+    const absl::StatusOr<FrameEnd> end = extras.ok() ? extras->Verify(frames) : extras.status();
+    if (!end.ok()) return std::nullopt;
+    ends.extras = *end;
+  }
   checksum_ = std::move(checksum);
-  end = {frames, reader->data_bytes()};
+  ends.frames = {frames, reader->data_bytes()};
   frames_ = frames;
   plan_.on_resume(frames);
   return *std::move(simulation);
 }
 
-absl::Status Run::Advance(Simulation& simulation, FrameWriter& writer) {
+absl::StatusOr<Run::Writers> Run::OpenWriters(const Ends& ends) const {
+  TUMBLE_TRY_ASSIGN(FrameWriter frames, FrameWriter::Open(plan_.folder.Layout(plan_.bake), ends.frames));
+  if (!outline_.header->has_record()) return Writers{std::move(frames)};
+  TUMBLE_TRY_ASSIGN(ExtrasWriter extras, ExtrasWriter::Open(plan_.folder.ExtrasLayout(plan_.bake), ends.extras));
+  return Writers{std::move(frames), std::move(extras)};
+}
+
+absl::Status Run::Advance(Simulation& simulation, Writers& writers) {
   Clock::time_point published;
   Clock::time_point saved = Clock::now();
   double seconds_to_save = plan_.checkpoint_seconds;
   while (true) {
-    if (writer.frames() == simulation.FrameIndex()) {  // A checkpoint's own frame is there already.
-      TUMBLE_TRY(writer.Append(simulation.Matrices()));
-      checksum_.Add(std::as_bytes(simulation.Matrices()));
-      metrics_.Add(Count::kFramesSolved);
-    }
-    if (writer.frames() >= static_cast<int>(outline_.header->frame_count())) return absl::OkStatus();
+    // A checkpoint's own frame is there already.
+    if (writers.frames.frames() == simulation.FrameIndex()) TUMBLE_TRY(Append(simulation, writers));
+    if (simulation.Done()) return absl::OkStatus();
     if (SecondsSince(published) >= kPublishSeconds) {
-      TUMBLE_TRY(Publish(simulation, writer));
+      TUMBLE_TRY(Publish(simulation, writers));
       published = Clock::now();
     }
     if (const bool pausing = pausing_; pausing || SecondsSince(saved) >= seconds_to_save) {
       saved = Clock::now();
-      TUMBLE_TRY(Checkpoint(simulation, writer));
+      TUMBLE_TRY(Checkpoint(simulation, writers));
       if (pausing) return absl::CancelledError();
       if (seconds_to_save > 0)
         seconds_to_save = std::max(plan_.checkpoint_seconds, SecondsSince(saved) / kCheckpointShare);
@@ -140,16 +150,25 @@ absl::Status Run::Advance(Simulation& simulation, FrameWriter& writer) {
   }
 }
 
-absl::Status Run::Publish(const Simulation& simulation, FrameWriter& writer) {
+absl::Status Run::Append(const Simulation& simulation, Writers& writers) {
+  TUMBLE_TRY(writers.frames.Append(simulation.Matrices()));
+  if (writers.extras) TUMBLE_TRY(writers.extras->Append(DescribeExtras(outline_.header->record(), simulation)));
+  checksum_.Add(std::as_bytes(simulation.Matrices()));
+  metrics_.Add(Count::kFramesSolved);
+  return absl::OkStatus();
+}
+
+absl::Status Run::Publish(const Simulation& simulation, Writers& writers) {
+  FrameWriter& writer = writers.frames;
   TUMBLE_TRY(writer.Flush());
-  if (plan_.most_bytes > 0 && writer.bytes() > plan_.most_bytes) {
+  if (writers.extras) TUMBLE_TRY(writers.extras->Flush());
+  if (plan_.most_bytes > 0 && writer.bytes() + (writers.extras ? writers.extras->bytes() : 0) > plan_.most_bytes) {
     return absl::OutOfRangeError(absl::StrCat("the bake's first ", writer.frames(),
                                               " frames take more than this server's whole disk quota of ",
                                               plan_.most_bytes, " bytes (--quota)"));
   }
   for (const Break& event : simulation.Breaks().subspan(outline_.breaks.size())) {
-    v1::Break& message = outline_.breaks.emplace_back();
-    message.set_joint(joint_ids_[event.joint]);
+    v1::Break& message = outline_.breaks.emplace_back(draft_breaks_[event.joint]);
     message.set_time(event.time);
     message.set_frame(event.frame);
   }
@@ -158,13 +177,18 @@ absl::Status Run::Publish(const Simulation& simulation, FrameWriter& writer) {
   return absl::OkStatus();
 }
 
+absl::Status Run::Sync(Writers& writers) const {
+  TUMBLE_TRY(writers.frames.Sync(plan_.folder.durability()));
+  return writers.extras ? writers.extras->Sync(plan_.folder.durability()) : absl::OkStatus();
+}
+
 // The frames reach the disk first, so that no checkpoint is ever ahead of them.
-absl::Status Run::Checkpoint(const Simulation& simulation, FrameWriter& writer) const {
-  TUMBLE_TRY(writer.Sync(plan_.folder.durability()));
+absl::Status Run::Checkpoint(const Simulation& simulation, Writers& writers) const {
+  TUMBLE_TRY(Sync(writers));
   Result<std::string> state = simulation.Save();
   TUMBLE_TRY(ToAbslStatus(state.status()));
   TUMBLE_TRY(plan_.folder.Write(Blob::kCheckpoint, *state));
-  plan_.on_checkpoint(writer.frames());
+  plan_.on_checkpoint(writers.frames.frames());
   return absl::OkStatus();
 }
 

@@ -16,6 +16,7 @@
 #include "server/jobs/feed.h"
 #include "server/observe/metrics.h"
 #include "server/store/bake_folder.h"
+#include "server/store/extras.h"
 #include "server/store/frame_writer.h"
 #include "tumble/simulation.h"
 
@@ -55,11 +56,24 @@ class Run {
   const std::shared_ptr<const v1::Summary>& summary() const { return outline_.summary; }
 
  private:
-  absl::StatusOr<Simulation> Begin(FrameEnd& end);
-  std::optional<Simulation> Resume(const Scene& scene, FrameEnd& end);
-  absl::Status Advance(Simulation& simulation, FrameWriter& writer);
-  absl::Status Publish(const Simulation& simulation, FrameWriter& writer);
-  absl::Status Checkpoint(const Simulation& simulation, FrameWriter& writer) const;
+  struct Ends {
+    FrameEnd frames;
+    FrameEnd extras;
+  };
+
+  struct Writers {
+    FrameWriter frames;
+    std::optional<ExtrasWriter> extras;  // If the scene records any.
+  };
+
+  absl::StatusOr<Simulation> Begin(Ends& ends);
+  std::optional<Simulation> Resume(const Scene& scene, Ends& ends);
+  absl::StatusOr<Writers> OpenWriters(const Ends& ends) const;
+  absl::Status Advance(Simulation& simulation, Writers& writers);
+  absl::Status Append(const Simulation& simulation, Writers& writers);
+  absl::Status Publish(const Simulation& simulation, Writers& writers);
+  absl::Status Sync(Writers& writers) const;
+  absl::Status Checkpoint(const Simulation& simulation, Writers& writers) const;
   void AddSolveTime(Clock::time_point start);
 
   RunPlan plan_;
@@ -73,7 +87,7 @@ class Run {
 
   int generation_ = 0;
   Checksum checksum_;
-  std::vector<std::string> joint_ids_;
+  std::vector<v1::Break> draft_breaks_;
   Outline outline_;
 };
 

@@ -3,18 +3,20 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "proto/common/try.h"
+#include "server/rpc/split_report.h"
 
 namespace tumble::server {
 namespace {
 
 constexpr std::size_t kIdBytes = std::size_t{2} << 20U;
-constexpr int kBreaksInMessage = 1000;  // 1 MiB at most.
+constexpr int kBreaksInMessage = 1000;  // 3 MiB at most, with the longest ids.
 
 void SetMatrices(std::span<const Matrix> matrices, v1::MatrixEncoding encoding, v1::FrameChunk& chunk) {
   const std::span<const std::byte> bytes = std::as_bytes(matrices);
@@ -24,6 +26,14 @@ void SetMatrices(std::span<const Matrix> matrices, v1::MatrixEncoding encoding, 
   }
   chunk.mutable_matrices()->Reserve(static_cast<int>(bytes.size() / sizeof(double)));
   for (const Matrix& matrix : matrices) chunk.mutable_matrices()->Add(matrix.begin(), matrix.end());
+}
+
+void UnpackVelocities(v1::FrameChunk& chunk) {
+  const std::string& bytes = chunk.velocity_bytes();
+  if (bytes.empty()) return;
+  chunk.mutable_velocities()->Resize(static_cast<int>(bytes.size() / sizeof(double)), 0);
+  std::memcpy(chunk.mutable_velocities()->mutable_data(), bytes.data(), chunk.velocities_size() * sizeof(double));
+  chunk.clear_velocity_bytes();
 }
 
 }  // namespace
@@ -43,8 +53,7 @@ absl::StatusOr<FrameRange> ChooseRange(const v1::StreamOptions& options, int fir
 
 BakeMessages::BakeMessages(std::unique_ptr<Reading> reading, const v1::StreamOptions& options, FrameRange range)
     : reading_(std::move(reading)),
-      encoding_(options.matrix_encoding()),
-      allow_partial_summary_(options.allow_partial_summary()),
+      options_(options),
       range_(range),
       layout_{.body_count = reading_->bake().body_count},
       next_frame_(range.begin) {}
@@ -67,16 +76,22 @@ absl::StatusOr<Source::Step> BakeMessages::Next(grpc::ByteBuffer& message) {
 }
 
 absl::Status BakeMessages::Make(const FeedState& seen, v1::BakeResponse& response) {
+  if (seen.summary != nullptr && seen.header->until_settled()) {
+    TUMBLE_TRY_ASSIGN(range_, ChooseRange(options_, seen.header->first_frame(), seen.frames));
+  }
   if (!std::exchange(header_made_, true)) {
     MakeHeader(*seen.header, *response.mutable_header());
   } else if (next_id_ < seen.header->ids_size()) {
     AddIds(*seen.header, *response.mutable_more_ids()->mutable_ids());
+  } else if (summary_) {
+    MakeEnding(response);
   } else if (MakeBreaks(seen, response)) {
     return absl::OkStatus();
   } else if (next_frame_ < range_.end) {
     return MakeFrames(seen, response);
-  } else if (seen.summary != nullptr || (allow_partial_summary_ && seen.failure.ok())) {
-    MakeSummary(seen, *response.mutable_summary());
+  } else if (seen.summary != nullptr || (options_.allow_partial_summary() && seen.failure.ok())) {
+    DraftSummary(seen);
+    MakeEnding(response);
   }
   return absl::OkStatus();
 }
@@ -99,27 +114,48 @@ void BakeMessages::MakeHeader(const v1::Header& whole, v1::Header& header) {
   header.set_solver_revision(whole.solver_revision());
   *header.mutable_warnings() = whole.warnings();
   header.set_job_id(reading_->job_id());
+  header.set_until_settled(whole.until_settled());
+  if (whole.has_record()) *header.mutable_record() = whole.record();
 }
 
 absl::Status BakeMessages::MakeFrames(const FeedState& seen, v1::BakeResponse& response) {
-  const Settings clock = {.fps = seen.header->fps(), .from_time = seen.header->from_time()};
   const int end = std::min(seen.frames, range_.end);
   for (int room = kBlockBodies; next_frame_ < end && room >= layout_.BodiesIn(next_block_);) {
-    TUMBLE_TRY_ASSIGN(const auto matrices, reading_->Read(seen, next_frame_, next_block_));
-    if (!matrices) break;
-    v1::FrameChunk& chunk = *response.mutable_frames()->add_chunks();
-    chunk.set_frame(seen.header->first_frame() + next_frame_);
-    chunk.set_time(FrameTime(clock, next_frame_));
-    chunk.set_first_body(next_block_ * kBlockBodies);
-    chunk.set_body_count(matrices->size());
-    SetMatrices(*matrices, encoding_, chunk);
-    checksum_.Add(std::as_bytes(*matrices));
-    room -= static_cast<int>(matrices->size()) + 1;  // A chunk's other fields take less than a matrix.
-    if (++next_block_ < layout_.BlockCount()) continue;
-    next_block_ = 0;
-    ++next_frame_;
+    TUMBLE_TRY_ASSIGN(std::optional<v1::FrameChunk> chunk, MakeChunk(seen));
+    if (!chunk) break;
+    // An impact takes less room than a matrix, and so do a chunk's other fields.
+    room -= static_cast<int>(chunk->body_count()) + chunk->impacts_size() + 1;
+    *response.mutable_frames()->add_chunks() = *std::move(chunk);
   }
   return absl::OkStatus();
+}
+
+// Absent if the frame has been taken back.
+absl::StatusOr<std::optional<v1::FrameChunk>> BakeMessages::MakeChunk(const FeedState& seen) {
+  std::optional<v1::FrameChunk> chunk = v1::FrameChunk();
+  if (seen.header->has_record()) {
+    TUMBLE_TRY_ASSIGN(chunk, reading_->ReadExtras(seen, next_frame_, next_part_));
+    if (!chunk) return chunk;
+    if (options_.matrix_encoding() != v1::MATRIX_ENCODING_BYTES) UnpackVelocities(*chunk);
+  }
+  chunk->set_frame(seen.header->first_frame() + next_frame_);
+  chunk->set_time(FrameTime({.fps = seen.header->fps(), .from_time = seen.header->from_time()}, next_frame_));
+  if (!chunk->impacts().empty() && chunk->body_count() == 0) {
+    ++next_part_;
+    return chunk;
+  }
+  TUMBLE_TRY_ASSIGN(const auto matrices, reading_->Read(seen, next_frame_, next_block_));
+  if (!matrices) return std::optional<v1::FrameChunk>();
+  chunk->set_first_body(next_block_ * kBlockBodies);
+  chunk->set_body_count(matrices->size());
+  SetMatrices(*matrices, options_.matrix_encoding(), *chunk);
+  checksum_.Add(std::as_bytes(*matrices));
+  ++next_part_;
+  if (++next_block_ == layout_.BlockCount()) {
+    next_block_ = next_part_ = 0;
+    ++next_frame_;
+  }
+  return chunk;
 }
 
 bool BakeMessages::MakeBreaks(const FeedState& seen, v1::BakeResponse& response) {
@@ -134,12 +170,25 @@ bool BakeMessages::MakeBreaks(const FeedState& seen, v1::BakeResponse& response)
   return true;
 }
 
-void BakeMessages::MakeSummary(const FeedState& seen, v1::Summary& summary) {
-  if (seen.summary != nullptr) summary = *seen.summary;
+void BakeMessages::DraftSummary(const FeedState& seen) {
+  v1::Summary& summary = summary_.emplace();
+  if (seen.summary != nullptr) {
+    summary = *seen.summary;
+    summary.set_frame_count(seen.frames);
+    if (summary.has_report()) more_report_ = SplitReport(*summary.mutable_report());
+  }
   summary.set_partial(seen.summary == nullptr);
   summary.set_cached(reading_->cached());
   summary.set_break_count(next_break_);
   summary.set_stream_checksum(checksum_.Hex());
+}
+
+void BakeMessages::MakeEnding(v1::BakeResponse& response) {
+  if (!more_report_.empty()) {
+    *response.mutable_more_report() = std::move(more_report_.front());
+    return more_report_.pop_front();
+  }
+  *response.mutable_summary() = std::move(summary_).value_or(v1::Summary());
   summary_made_ = true;
 }
 

@@ -2,7 +2,9 @@
 
 #include <absl/status/statusor.h>
 
+#include <deque>
 #include <memory>
+#include <optional>
 
 #include "proto/common/checksum.h"
 #include "server/jobs/reading.h"
@@ -34,20 +36,24 @@ class BakeMessages final : public Source {
   void AddIds(const v1::Header& whole, google::protobuf::RepeatedPtrField<std::string>& ids);
   void MakeHeader(const v1::Header& whole, v1::Header& header);
   absl::Status MakeFrames(const FeedState& seen, v1::BakeResponse& response);
+  absl::StatusOr<std::optional<v1::FrameChunk>> MakeChunk(const FeedState& seen);
   bool MakeBreaks(const FeedState& seen, v1::BakeResponse& response);
-  void MakeSummary(const FeedState& seen, v1::Summary& summary);
+  void DraftSummary(const FeedState& seen);
+  void MakeEnding(v1::BakeResponse& response);
 
   const std::unique_ptr<Reading> reading_;
-  const v1::MatrixEncoding encoding_;
-  const bool allow_partial_summary_;
-  const FrameRange range_;
+  const v1::StreamOptions options_;
+  FrameRange range_;
   const FrameLayout layout_;
   bool header_made_ = false;
   int next_id_ = 0;
   int next_frame_;
   int next_block_ = 0;
+  int next_part_ = 0;  // Of the extras.
   int next_break_ = 0;
   Checksum checksum_;
+  std::optional<v1::Summary> summary_;
+  std::deque<v1::Report> more_report_;
   bool summary_made_ = false;
 };
 

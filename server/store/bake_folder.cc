@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <system_error>
@@ -12,8 +13,7 @@
 namespace tumble::server {
 namespace {
 
-constexpr const char* kFrameData = "frames.data";
-constexpr const char* kFrameIndex = "frames.index";
+constexpr std::array kLogNames = {"frames.index", "frames.data", "extras.index", "extras.data"};
 constexpr std::array kBlobNames = {"scene.binpb.zst", "checkpoint.zst", "outline.zst"};  // In the order of Blob.
 
 }  // namespace
@@ -33,17 +33,23 @@ absl::StatusOr<std::string> BakeFolder::Read(Blob blob) const { return ReadBlob(
 
 FrameLayout BakeFolder::Layout(const BakeRecord& bake) const {
   const std::uint64_t digest = std::strtoull(bake.scene_digest.substr(0, 16).c_str(), nullptr, 16);
-  return {path_ / kFrameData, path_ / kFrameIndex, bake.body_count,
+  return {path_ / kLogNames[1], path_ / kLogNames[0], bake.body_count,
           digest + (static_cast<std::uint64_t>(bake.revision) << 48U)};
+}
+
+FrameLayout BakeFolder::ExtrasLayout(const BakeRecord& bake) const {
+  return {path_ / kLogNames[3], path_ / kLogNames[2], bake.body_count, Layout(bake).salt};
 }
 
 std::int64_t BakeFolder::Bytes() const {
   std::int64_t bytes = 0;
-  for (const char* name : {kBlobNames[0], kBlobNames[1], kBlobNames[2], kFrameData, kFrameIndex}) {
+  const auto count = [&](const char* name) {
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(path_ / name, error);
     if (!error) bytes += static_cast<std::int64_t>(size);
-  }
+  };
+  std::ranges::for_each(kBlobNames, count);
+  std::ranges::for_each(kLogNames, count);
   return bytes;
 }
 
@@ -52,7 +58,7 @@ void BakeFolder::Discard(Blob blob) const { unlink(PathOf(blob).c_str()); }
 void BakeFolder::DiscardAllButScene() const {
   Discard(Blob::kCheckpoint);
   Discard(Blob::kOutline);
-  for (const char* name : {kFrameIndex, kFrameData}) unlink((path_ / name).c_str());
+  for (const char* name : kLogNames) unlink((path_ / name).c_str());
 }
 
 void BakeFolder::DiscardAll() const { RemoveTree(path_); }

@@ -27,6 +27,7 @@ class BakeFolder {
   absl::Status Write(Blob blob, std::string_view content) const;
   absl::StatusOr<std::string> Read(Blob blob) const;
   FrameLayout Layout(const BakeRecord& bake) const;
+  FrameLayout ExtrasLayout(const BakeRecord& bake) const;
 
   // The size of its files.
   std::int64_t Bytes() const;

@@ -43,6 +43,12 @@ struct FrameLayout {
   std::uint64_t ChecksumOf(int frame, int block, std::span<const Matrix> matrices) const;
 };
 
+// Where a bake's frame files end.
+struct FrameEnd {
+  int frames = 0;
+  std::int64_t data_bytes = 0;
+};
+
 // Appends a record of the matrices that `chosen` marks with 1.
 void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> chosen, std::vector<std::byte>& packed);
 

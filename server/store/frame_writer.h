@@ -11,12 +11,6 @@
 
 namespace tumble::server {
 
-// Where a bake's frame files end.
-struct FrameEnd {
-  int frames = 0;
-  std::int64_t data_bytes = 0;
-};
-
 // Appends a bake's frames. After a failure, open another.
 class FrameWriter {
  public:

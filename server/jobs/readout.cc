@@ -1,0 +1,125 @@
+#include "server/jobs/readout.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <span>
+#include <utility>
+
+#include "server/store/extras.h"
+
+namespace tumble::server {
+namespace {
+
+constexpr int kUnsettledIds = 1000;  // 1 MiB at most.
+
+void DescribeImpact(const ImpactEvent& event, v1::Impact& impact) {
+  impact.set_time(event.time);
+  impact.set_a(event.a);
+  if (event.b) impact.set_b(*event.b);
+  impact.mutable_point()->Add(event.point.begin(), event.point.end());
+  impact.mutable_impulse()->Add(event.impulse.begin(), event.impulse.end());
+  impact.set_speed(event.speed);
+}
+
+void DescribeReport(const Report& report, const v1::Header& header, v1::Report& message) {
+  const auto add = [&header](const auto& finding, auto* entry) {
+    entry->set_body(header.ids(finding.body));
+    entry->set_frame(finding.frame);
+    return entry;
+  };
+  for (const Report::Mover& mover : report.moving) {
+    v1::Mover& entry = *add(mover, message.add_moving());
+    entry.set_speed(mover.speed);
+    entry.set_spin(mover.spin);
+  }
+  if (const auto& overlap = report.deepest_overlap) {
+    v1::Overlap& entry = *message.mutable_deepest_overlap();
+    entry.set_a(header.ids(overlap->a));
+    if (overlap->b) entry.set_b(header.ids(*overlap->b));
+    entry.set_depth(overlap->depth);
+    entry.set_frame(overlap->frame);
+  }
+  for (const Report::Fall& fall : report.fallen) add(fall, message.add_fallen());
+  for (const Report::EnergyGain& gain : report.energy_gains)
+    add(gain, message.add_energy_gains())->set_energy(gain.energy);
+  message.mutable_kinetic_energy()->Add(report.kinetic_energy.begin(), report.kinetic_energy.end());
+  message.set_frames_per_energy(report.frames_per_energy);
+}
+
+}  // namespace
+
+v1::Header DescribeStart(const Scene& scene, const Simulation& simulation, const BakeRecord& bake) {
+  const Settings& settings = scene.settings;
+  v1::Header header;
+  for (std::string& id : OutputIds(scene)) header.add_ids(std::move(id));
+  header.set_body_count(header.ids_size());
+  header.set_frame_count(FrameCount(settings));
+  header.set_fps(settings.fps);
+  header.set_first_frame(settings.first_frame);
+  header.set_from_time(settings.from_time);
+  header.set_solver_revision(SolverRevision());
+  header.mutable_warnings()->Add(simulation.Warnings().begin(), simulation.Warnings().end());
+  if (bake.earlier_revision != 0) {
+    header.add_warnings(absl::StrCat("this bake was begun under solver revision ", bake.earlier_revision,
+                                     " and solved anew under ", SolverRevision(), "; fetch any earlier frames again"));
+  }
+  header.set_until_settled(settings.until_settled);
+  if (settings.record.velocities) header.mutable_record()->set_velocities(true);
+  if (settings.record.impacts) {
+    header.mutable_record()->set_impacts(true);
+    header.mutable_record()->set_min_impact_speed(settings.record.min_impact_speed);
+  }
+  return header;
+}
+
+std::vector<v1::Break> DraftBreaks(const Scene& scene) {
+  std::vector<v1::Break> drafts(scene.joints.size());
+  for (std::size_t i = 0; i < drafts.size(); ++i) {
+    const Joint& joint = scene.joints[i];
+    drafts[i].set_joint(joint.id);
+    drafts[i].set_a(joint.a);
+    if (joint.b) drafts[i].set_b(*joint.b);
+  }
+  return drafts;
+}
+
+std::vector<v1::FrameChunk> DescribeExtras(const v1::Record& record, const Simulation& simulation) {
+  // The impacts that the first block has no room for go before it.
+  std::vector<v1::FrameChunk> parts(1);
+  for (const ImpactEvent& event : simulation.Impacts()) {
+    if (parts.back().impacts_size() == kPartImpacts) parts.emplace_back();
+    DescribeImpact(event, *parts.back().add_impacts());
+  }
+  const std::vector<BodyVelocity> velocities =
+      record.velocities() ? simulation.Velocities() : std::vector<BodyVelocity>();
+  const FrameLayout layout = {.body_count = static_cast<int>(simulation.Matrices().size())};
+  for (int block = 0; block < layout.BlockCount(); ++block) {
+    v1::FrameChunk& part = block == 0 ? parts.back() : parts.emplace_back();
+    part.set_first_body(block * kBlockBodies);
+    part.set_body_count(layout.BodiesIn(block));
+    if (velocities.empty()) continue;
+    part.set_velocity_bytes(&velocities[part.first_body()], part.body_count() * sizeof(BodyVelocity));
+  }
+  return parts;
+}
+
+v1::Summary DescribeEnd(const Outline& so_far, const Simulation& simulation) {
+  const v1::Header& header = *so_far.header;
+  const Rest rest = simulation.CheckRest();
+  v1::Summary summary;
+  summary.set_settled(rest.settled);
+  if (rest.settled_frame) summary.set_settled_frame(*rest.settled_frame);
+  summary.set_unsettled_count(rest.unsettled.size());
+  std::string& mask = *summary.mutable_unsettled_mask();
+  if (!rest.settled) mask.resize((header.body_count() + 7) / 8);
+  for (const int body : rest.unsettled) {
+    mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
+    if (summary.unsettled_size() < kUnsettledIds) summary.add_unsettled(header.ids(body));
+  }
+  summary.set_steps(simulation.Steps());
+  DescribeReport(simulation.MakeReport(), header, *summary.mutable_report());
+  summary.mutable_report()->mutable_breaks()->Add(so_far.breaks.begin(), so_far.breaks.end());
+  return summary;
+}
+
+}  // namespace tumble::server
