@@ -17,10 +17,12 @@ tumble_library(tumble_import import/draft.cc import/implicit_shapes.cc import/im
 tumble_library(tumble_load load/json_fields.cc load/json_reader.cc load/json_rows.cc load/json_scene.cc
   load/load_scene.cc load/nearest_name.cc load/scene_text.cc load/spell_scene.cc load/text_encoding.cc
   USES tumble_import absl::cleanup)
+tumble_library(tumble_verdict verdict/findings.cc verdict/gates.cc verdict/report_json.cc
+  USES tumble_common absl::str_format nlohmann_json::nlohmann_json)
 tumble_library(tumble_figures figures/figures.cc figures/surface.cc USES tumble_shapes)
 tumble_library(tumble_publish publish/gltf_builder.cc publish/gltf_of_shapes.cc publish/gltf_of_source.cc
   publish/preview.cc publish/recording.cc publish/tracks.cc publish/usd.cc
-  USES tumble_figures tumble_gltf tumble_preview tumble_sdk absl::str_format)
+  USES tumble_figures tumble_gltf tumble_preview tumble_sdk tumble_verdict)
 tumble_library(tumble_export export/atomic_file.cc export/csv.cc export/json_lines.cc export/npy.cc export/outputs.cc
   USES tumble_publish)
 tumble_library(tumble_batch batch/field_path.cc batch/plan.cc batch/receipt.cc batch/sweep.cc batch/table.cc
@@ -31,5 +33,5 @@ add_executable(tumble cli/batch_command.cc cli/convert_command.cc cli/interrupt.
   cli/job_report.cc cli/main.cc cli/progress_bar.cc cli/report.cc cli/schema_command.cc cli/session.cc
   cli/stream_commands.cc cli/stream_to_files.cc cli/subject.cc)
 target_link_libraries(tumble PRIVATE tumble_batch tumble_app tumble_descriptors absl::time CLI11::CLI11)
-tumble_cold_code(tumble tumble_batch)
+tumble_cold_code(tumble tumble_batch tumble_verdict)
 install(TARGETS tumble)

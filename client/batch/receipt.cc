@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "client/export/atomic_file.h"
+#include "client/verdict/report_json.h"
 
 namespace tumble::client {
 namespace {
@@ -41,6 +42,10 @@ Receipt Believe(const Json& stored, const Json& sizes) {
 }
 
 }  // namespace
+
+std::optional<v1::Report> Receipt::Report() const {
+  return summary.contains("report") ? ReportFromJson(summary["report"]) : std::nullopt;
+}
 
 Receipt ReadReceipt(const Plan& plan, const Task& task, const std::string& fingerprint) {
   try {

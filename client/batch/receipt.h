@@ -5,9 +5,11 @@
 
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 #include "client/batch/plan.h"
+#include "tumble/v1/report.pb.h"
 
 namespace tumble::client {
 
@@ -17,6 +19,9 @@ struct Receipt {
   State state = State::kMissing;
   absl::Status failure;
   nlohmann::ordered_json summary = nlohmann::ordered_json::object();  // As `bake --json` prints it.
+
+  // The summary's, if it has one.
+  std::optional<v1::Report> Report() const;
 };
 
 // `fingerprint` stands for all that went into the task. It is kMissing unless the file is sound and has the same one,

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "client/export/formats.h"
+#include "client/verdict/gates.h"
 
 namespace tumble::client {
 namespace {
@@ -18,6 +19,7 @@ using Row = nlohmann::ordered_json;
 constexpr std::array kStateWords = {"missing", "baked", "failed"};
 constexpr std::array kFromSummary = {"settled", "settled_frame",   "checksum",     "frames",
                                      "bodies",  "solver_revision", "solve_seconds"};
+constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks"};  // What the gates look at.
 
 std::string Cell(const Row& row, const std::string& key) {
   if (!row.contains(key)) return "";
@@ -47,6 +49,11 @@ void Table::Add(const Task& task, const Receipt& receipt) {
   for (const char* key : kFromSummary) {
     if (receipt.summary.contains(key)) row[key] = receipt.summary[key];
   }
+  if (const std::optional<v1::Report> report = receipt.Report()) {
+    const Row values = {report->deepest_overlap().depth(), report->fallen_size(), TotalEnergyGain(*report),
+                        report->breaks_size()};
+    for (std::size_t i = 0; i < kFromReport.size(); ++i) row[kFromReport[i]] = values[i];
+  }
   if (!receipt.failure.ok()) row["error"] = std::string(receipt.failure.message());
   rows_.push_back(std::move(row));
 }
@@ -68,6 +75,7 @@ std::string Table::Json() const { return Row{{"tasks", rows_}}.dump(-1, ' ', fal
 std::string Table::Csv() const {
   std::vector<std::string> keys = {"task", "name", "scene", "state"};
   keys.insert(keys.end(), kFromSummary.begin(), kFromSummary.end());
+  keys.insert(keys.end(), kFromReport.begin(), kFromReport.end());
   keys.emplace_back("error");
   std::string text = absl::StrJoin(keys, ",");
   for (const Sweep& sweep : plan_.sweeps) text += ',' + CsvCell(sweep.name);

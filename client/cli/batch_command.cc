@@ -40,6 +40,10 @@ std::string Fingerprint(const LoadedScene& loaded, const std::string& path) {
   return absl::StrCat(scene, "-", hash.Hex());
 }
 
+void Tell(const Task& task, absl::string_view news) {
+  std::cerr << absl::StrCat("tumble: task ", task.number, ", ", task.name, ": ", news, "\n");
+}
+
 class TaskRunner {
  public:
   TaskRunner(const Plan& plan, const Flags& flags, std::stop_token stop)
@@ -67,10 +71,6 @@ class TaskRunner {
   }
 
  private:
-  static void Tell(const Task& task, absl::string_view news) {
-    std::cerr << absl::StrCat("tumble: task ", task.number, ", ", task.name, ": ", news, "\n");
-  }
-
   absl::StatusOr<LoadedScene> SceneOf(const Task& task) {
     if (std::exchange(flags_.scene, task.scene) != task.scene) file_ = ReadScene(flags_);
     TUMBLE_TRY_ASSIGN(LoadedScene loaded, plan_.sweeps.empty() ? std::move(file_) : file_);
@@ -115,10 +115,15 @@ absl::StatusOr<Plan> PlanOf(const BatchFlags& batch) {
   return plan;
 }
 
-ExitStatus ExitStatusOfTask(const Receipt& receipt, const Flags& flags) {
+// Says which gates it fails.
+ExitStatus JudgeTask(const Task& task, const Receipt& receipt, const Gates& gates) {
   if (receipt.state == State::kMissing) return ExitStatus::kFailed;
   if (receipt.state == State::kFailed) return ExitStatusOf(receipt.failure);
-  return flags.require_settled && receipt.summary["settled"] == false ? ExitStatus::kGateNotMet : ExitStatus::kDone;
+  if (!gates.Any()) return ExitStatus::kDone;
+  const std::optional<v1::Report> report = receipt.Report();
+  const std::vector<std::string> unmet = UnmetGates(gates, receipt.summary["settled"], report ? &*report : nullptr);
+  for (const std::string& gate : unmet) Tell(task, gate);
+  return unmet.empty() ? ExitStatus::kDone : ExitStatus::kGateNotMet;
 }
 
 ExitStatus ListPending(const Plan& plan, const Flags& flags) {
@@ -142,7 +147,7 @@ ExitStatus Tabulate(const Plan& plan, const Flags& flags) {
       return Conclude(absl::CancelledError("interrupted; the same command carries on with what is left"), flags);
     }
     table.Add(task, receipt);
-    exits.insert(ExitStatusOfTask(receipt, flags));
+    exits.insert(JudgeTask(task, receipt, flags.gates));
     baked += receipt.state == State::kBaked ? 1 : 0;
   }
   std::string text = table.Text();
@@ -151,7 +156,6 @@ ExitStatus Tabulate(const Plan& plan, const Flags& flags) {
     if (const absl::Status written = WriteWholeFile(path, table.Csv()); !written.ok()) return Conclude(written, flags);
     absl::StrAppend(&text, "\nBaked: ", baked, " of ", plan.tasks.size(), ". The table is in ", path, ".");
   }
-  if (exits.contains(ExitStatus::kGateNotMet)) std::cerr << "tumble: --require-settled is not met\n";
   exits.insert(Conclude(flags.json ? table.Json() : text, flags));
   const auto* gravest = std::ranges::find_first_of(kGravest, exits);
   return gravest == kGravest.end() ? ExitStatus::kDone : *gravest;

@@ -9,6 +9,7 @@
 #include "client/cli/exit_status.h"
 #include "client/load/load_scene.h"
 #include "client/sdk/connection.h"
+#include "client/verdict/gates.h"
 
 namespace tumble::client {
 
@@ -36,10 +37,12 @@ struct Flags {
   std::string request_id;
 
   std::vector<std::string> outputs;
+  std::string velocities_file;
+  std::string impacts_file;
   std::string source;
   std::optional<int> first_frame;
   std::optional<int> last_frame;
-  bool require_settled = false;
+  Gates gates;
   bool progress = false;
 
   std::string job;

@@ -48,7 +48,7 @@ ExitStatus RunSubmit(const Flags& flags) {
     } else if (job.state() == v1::JOB_STATE_FAILED) {
       Warn("the job has failed: " + job.error().message());
     }
-    return flags.json ? JobJson(job) : job.id();
+    return flags.json ? SubmissionJson(job, request.scene().settings().until_settled()) : job.id();
   });
 }
 

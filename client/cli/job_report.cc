@@ -112,6 +112,12 @@ std::string JobText(const v1::Job& job) {
 
 std::string JobJson(const v1::Job& job) { return ToJson(job).dump(); }
 
+std::string SubmissionJson(const v1::Job& job, bool until_settled) {
+  Json json = ToJson(job);
+  json["until_settled"] = until_settled;
+  return json.dump();
+}
+
 std::string JobsTable(const std::vector<v1::Job>& jobs) {
   if (jobs.empty()) return "No jobs.";
   int id_width = 0;

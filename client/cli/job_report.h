@@ -12,6 +12,7 @@ std::string StateWord(v1::JobState state);
 
 std::string JobText(const v1::Job& job);
 std::string JobJson(const v1::Job& job);
+std::string SubmissionJson(const v1::Job& job, bool until_settled);  // If so, its frames may turn out fewer.
 
 std::string JobsTable(const std::vector<v1::Job>& jobs);
 std::string JobsJson(const std::vector<v1::Job>& jobs);

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <exception>
 #include <iostream>
 #include <map>
@@ -22,7 +23,9 @@ using server::NotEmpty;
 
 constexpr const char* kFooter = R"(Examples:
   tumble bake shot.json -o shot.npy
-  tumble bake shot.json -o shot.npy -o shot.csv --to 10 --require-settled
+  tumble bake shot.json -o shot.npy -o shot.csv --to 10 --until-settled
+  tumble bake shot.json -o shot.usda --require-settled --max-overlap 0.005 --max-fallen 0
+  tumble bake shot.json -o shot.npy --velocities blur.npy --impacts hits.csv
   tumble bake set.glb -o baked.glb -o look.html --active 'Rock*' --ground 0
   make_scene | tumble bake - -o shot.npy --json
   tumble batch shots/ -o baked/
@@ -39,9 +42,20 @@ Exit status:
   1  failed or interrupted
   2  bad usage or a bad scene
   3  worth retrying: the server is unreachable, draining or full
-  4  baked and written, but --require-settled is not met)";
+  4  baked and written, but a gate such as --require-settled is not met)";
 
 enum class Where : std::uint8_t { kAnywhere, kOnServer, kHere };
+
+// CLI11's own lets NaN pass, which no value exceeds.
+CLI::Validator NotNegative() {
+  const auto check = [](const std::string& text) {
+    double number = 0;
+    return absl::SimpleAtod(text, &number) && number >= 0 && std::isfinite(number)
+               ? ""
+               : Quote(text) + " is not a number of 0 or more";
+  };
+  return {check, ""};
+}
 
 void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
   command.option_defaults()->group("Server (each may come from the environment: --tls-ca is TUMBLE_TLS_CA)");
@@ -114,6 +128,21 @@ void AddLoading(CLI::App& command, Flags& flags) {
   add("--fps", "NUMBER", flags.load.fps, "Frames a second, instead of the scene's");
   add("--substeps", "N", flags.load.substeps, "Substeps a frame, instead of the scene's");
   add("--ground", "HEIGHT", flags.load.ground, "Have an endless floor there");
+  command.add_flag("--until-settled", flags.load.until_settled, "End as soon as all is at rest, or else at --to");
+  const auto record = [&flags](const std::vector<std::string>& words) {
+    for (const std::string& word : words)
+      (word == "impacts" ? flags.load.record_impacts : flags.load.record_velocities) = true;
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--record", record, "Keep velocities or impacts too; may repeat")
+      ->option_text("WORD")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->transform(CLI::IsMember({"velocities", "impacts"}, CLI::ignore_case));
+  command.add_option("--min-impact-speed", flags.load.min_impact_speed, "Record no slower impact")
+      ->option_text("M/S")
+      ->check(NotEmpty())
+      ->check(NotNegative());
 
   GltfOptions& gltf = flags.load.gltf;
   AddGltfList(command, "--active", "NAME", gltf.active, "Simulate these nodes");
@@ -149,8 +178,20 @@ void AddRun(CLI::App& command, Flags& flags) {
   command.add_option("--label", flags.label, "What to call the job; default: the scene's file name")->type_name("TEXT");
 }
 
+void AddGates(CLI::App& command, Gates& gates) {
+  constexpr const char* kGroup = "Gates (a bake that fails one is still written, but the exit status is 4)";
+  command.add_flag("--require-settled", gates.require_settled, "Everything must have come to rest")->group(kGroup);
+  const auto add = [&](const char* name, const char* kind, auto& limit, const char* help) {
+    command.add_option(name, limit, help)->option_text(kind)->check(NotEmpty())->check(NotNegative())->group(kGroup);
+  };
+  add("--max-overlap", "METRES", gates.max_overlap, "The deepest overlap in any frame");
+  add("--max-fallen", "N", gates.max_fallen, "Bodies that fell out of the world");
+  add("--max-energy-gain", "JOULES", gates.max_energy_gain, "All the energy that came from nowhere");
+  add("--max-breaks", "N", gates.max_breaks, "Joints that broke");
+}
+
 void AddWatching(CLI::App& command, Flags& flags) {
-  command.add_flag("--require-settled", flags.require_settled, "Exit with 4 unless everything has come to rest");
+  AddGates(command, flags.gates);
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a program to read");
 }
 
@@ -160,6 +201,12 @@ void AddOutputs(CLI::App& command, Flags& flags) {
       ->option_text("FILE REQUIRED")
       ->allow_extra_args(false)
       ->required();
+  command.add_option("--velocities", flags.velocities_file, "A .npy file for each body's velocity in each frame")
+      ->option_text("FILE")
+      ->check(NotEmpty());
+  command.add_option("--impacts", flags.impacts_file, "A .csv file for each impact's time, bodies, point and impulse")
+      ->option_text("FILE")
+      ->check(NotEmpty());
   command.add_option("--source", flags.source, "Write glTF as this file, with the bake added by the nodes' names")
       ->option_text("FILE")
       ->check(NotEmpty());

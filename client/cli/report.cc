@@ -4,10 +4,10 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "tumble/text.h"
+#include "client/verdict/findings.h"
+#include "client/verdict/report_json.h"
 
 namespace tumble::client {
 namespace {
@@ -15,9 +15,7 @@ namespace {
 std::string DescribeEnd(const BakeOutcome& outcome) {
   const v1::Summary& summary = outcome.summary;
   if (summary.partial()) return "the bake goes on";
-  const std::string breaks = outcome.breaks.empty() ? "" : Count(outcome.breaks.size(), "joint", "joints") + " broke; ";
-  return breaks + (summary.settled() ? absl::StrCat("settled at frame ", summary.settled_frame())
-                                     : "not settled: " + DescribeUnsettled(outcome));
+  return summary.settled() ? absl::StrCat("settled at frame ", summary.settled_frame()) : "not settled";
 }
 
 }  // namespace
@@ -26,14 +24,15 @@ std::string Count(std::size_t count, const char* one, const char* many) {
   return absl::StrCat(count, " ", count == 1 ? one : many);
 }
 
-std::string SummaryLine(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched) {
+std::string SummaryText(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched) {
   const std::string what = absl::StrCat(Count(outcome.info.ids.size(), "body", "bodies"), " over ",
                                         Count(outcome.info.frame_count, "frame", "frames"));
   const std::string how = fetched ? "Fetched " + what
                           : outcome.summary.cached()
                               ? "Fetched " + what + ", already baked,"
                               : absl::StrFormat("Baked %s in %.2f s", what, outcome.summary.solve_seconds());
-  return absl::StrCat(how, " to ", absl::StrJoin(outputs, ", "), "; ", DescribeEnd(outcome), ".");
+  return absl::StrCat(how, " to ", absl::StrJoin(outputs, ", "), "; ", DescribeEnd(outcome), ".",
+                      outcome.summary.has_report() ? DescribeFindings(outcome.summary.report()) : "");
 }
 
 std::string SummaryJson(const BakeOutcome& outcome, bool fetched) {
@@ -49,22 +48,10 @@ std::string SummaryJson(const BakeOutcome& outcome, bool fetched) {
   json["cached"] = summary.cached();
   json["warnings"] = outcome.info.warnings;
   json["unsettled"] = outcome.unsettled;
-  json["breaks"] = nlohmann::ordered_json::array();
-  for (const v1::Break& event : outcome.breaks) {
-    json["breaks"].push_back({{"joint", event.joint()}, {"time", event.time()}, {"frame", event.frame()}});
-  }
+  json["breaks"] = BreaksJson(outcome.breaks);
+  if (summary.has_report()) json["report"] = ReportJson(summary.report());
   json["ids"] = outcome.info.ids;
   return json.dump();
-}
-
-std::string DescribeUnsettled(const BakeOutcome& outcome) {
-  constexpr std::size_t kNamed = 3;
-  const std::vector<std::string>& ids = outcome.unsettled;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(ids.size(), kNamed); ++i)
-    absl::StrAppend(&text, i == 0 ? "" : ", ", Quote(ids[i]));
-  if (ids.size() > kNamed) absl::StrAppend(&text, " and ", ids.size() - kNamed, " more");
-  return text + (ids.size() == 1 ? " still moves" : " still move");
 }
 
 }  // namespace tumble::client

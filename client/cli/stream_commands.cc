@@ -16,14 +16,17 @@ absl::StatusOr<BakeOutcome> StreamUntilInterrupted(const Flags& flags, LoadedSce
   return StreamToFiles(flags, std::move(loaded), interrupt.token());
 }
 
-ExitStatus Report(const absl::StatusOr<BakeOutcome>& outcome, const Flags& flags) {
+ExitStatus Judge(const absl::StatusOr<BakeOutcome>& outcome, const Flags& flags) {
   if (!outcome.ok()) return Conclude(outcome.status(), flags);
   const ExitStatus exit = Conclude(
-      flags.json ? SummaryJson(*outcome, !flags.job.empty()) : SummaryLine(*outcome, flags.outputs, !flags.job.empty()),
+      flags.json ? SummaryJson(*outcome, !flags.job.empty()) : SummaryText(*outcome, flags.outputs, !flags.job.empty()),
       flags);
-  if (exit != ExitStatus::kDone || !flags.require_settled || outcome->summary.settled()) return exit;
-  std::cerr << "tumble: --require-settled is not met: " << DescribeUnsettled(*outcome) << '\n';
-  return ExitStatus::kGateNotMet;
+  if (exit != ExitStatus::kDone) return exit;
+  const v1::Summary& summary = outcome->summary;
+  const std::vector<std::string> unmet =
+      UnmetGates(flags.gates, summary.settled(), summary.has_report() ? &summary.report() : nullptr);
+  for (const std::string& gate : unmet) std::cerr << "tumble: " << gate << '\n';
+  return unmet.empty() ? ExitStatus::kDone : ExitStatus::kGateNotMet;
 }
 
 }  // namespace
@@ -31,9 +34,12 @@ ExitStatus Report(const absl::StatusOr<BakeOutcome>& outcome, const Flags& flags
 ExitStatus RunBake(const Flags& flags) {
   absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
   if (!loaded.ok()) return Conclude(loaded.status(), flags);
-  return Report(StreamUntilInterrupted(flags, *std::move(loaded)), flags);
+  // A file for them asks for them.
+  if (!flags.velocities_file.empty()) loaded->scene.mutable_settings()->mutable_record()->set_velocities(true);
+  if (!flags.impacts_file.empty()) loaded->scene.mutable_settings()->mutable_record()->set_impacts(true);
+  return Judge(StreamUntilInterrupted(flags, *std::move(loaded)), flags);
 }
 
-ExitStatus RunFetch(const Flags& flags) { return Report(StreamUntilInterrupted(flags, {}), flags); }
+ExitStatus RunFetch(const Flags& flags) { return Judge(StreamUntilInterrupted(flags, {}), flags); }
 
 }  // namespace tumble::client

@@ -33,6 +33,11 @@ class Reporter final : public BakeReceiver {
     return outputs_.Receive(frame);
   }
 
+  absl::Status End(const BakeInfo& info) override {
+    if (done_ < total_) bar_.ShowFrames(done_, done_);
+    return outputs_.End(info);
+  }
+
   void NoteDrop(const absl::Status& cause) override {
     bar_.Clear();
     Warn(absl::StrCat("reconnecting after ", done_, " frames: ", cause.message()));
@@ -49,8 +54,8 @@ v1::StreamOptions StreamOptionsOf(const Flags& flags) {
   v1::StreamOptions options;
   if (flags.first_frame) options.set_first_frame(*flags.first_frame);
   if (flags.last_frame) options.set_last_frame(*flags.last_frame);
-  // --json and --require-settled tell of the whole bake, so they wait for it.
-  options.set_allow_partial_summary(flags.last_frame && !flags.json && !flags.require_settled);
+  // --json and the gates tell of the whole bake, so they wait for it.
+  options.set_allow_partial_summary(flags.last_frame && !flags.json && !flags.gates.Any());
   return options;
 }
 
@@ -99,6 +104,8 @@ absl::StatusOr<BakeOutcome> Fill(Outputs& outputs, const Flags& flags, LoadedSce
 absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded, const std::stop_token& stop) {
   Outputs outputs;
   for (const std::string& path : flags.outputs) TUMBLE_TRY(outputs.Add(path));
+  if (!flags.velocities_file.empty()) TUMBLE_TRY(outputs.Add(flags.velocities_file, Content::kVelocities));
+  if (!flags.impacts_file.empty()) TUMBLE_TRY(outputs.Add(flags.impacts_file, Content::kImpacts));
   absl::StatusOr<BakeOutcome> outcome = Fill(outputs, flags, std::move(loaded), stop);
   if (stop.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
   TUMBLE_TRY(outcome.status());

@@ -66,6 +66,13 @@ absl::Status AtomicFile::Write(std::string_view bytes) {
   return absl::OkStatus();
 }
 
+absl::Status AtomicFile::RewriteStart(std::string_view bytes) {
+  if (absl::Status status = Flush(); !status.ok()) return status;
+  if (lseek(file_, 0, SEEK_SET) != 0) return Failure();
+  if (absl::Status status = Flush(bytes); !status.ok()) return status;
+  return lseek(file_, 0, SEEK_END) < 0 ? Failure() : absl::OkStatus();
+}
+
 absl::Status AtomicFile::Flush(std::string_view more) {
   for (std::string_view left : {std::string_view(buffer_), more}) {
     while (!left.empty()) {

@@ -23,6 +23,9 @@ class AtomicFile {
 
   absl::Status Write(std::string_view bytes);
 
+  // Replaces as many bytes at the start.
+  absl::Status RewriteStart(std::string_view bytes);
+
   // Gets everything onto the disk. With several files, do this for all before committing any.
   absl::Status Prepare();
 

@@ -23,7 +23,37 @@ class CsvWriter final : public BakeReceiver {
     std::string rows;
     for (std::size_t body = 0; body < ids_.size(); ++body) {
       rows.append(when).append(ids_[body]);
-      AppendMatrix(frame.matrices[body], rows);
+      AppendNumbers(frame.matrices[body], rows);
+      rows += '\n';
+    }
+    return file_.Write(rows);
+  }
+
+ private:
+  AtomicFile& file_;
+  std::vector<std::string> ids_;
+};
+
+// One row for each impact.
+class ImpactCsvWriter final : public BakeReceiver {
+ public:
+  explicit ImpactCsvWriter(AtomicFile& file) : file_(file) {}
+
+  absl::Status Begin(const BakeInfo& info) override {
+    if (!info.has_impacts) return NotRecorded("impacts");
+    for (const std::string& id : info.ids) ids_.push_back(CsvField(id));
+    return file_.Write("frame,time,a,b,x,y,z,impulse_x,impulse_y,impulse_z,speed\n");
+  }
+
+  absl::Status Receive(const Frame& frame) override {
+    std::string rows;
+    for (const ImpactEvent& impact : frame.impacts) {
+      rows += std::to_string(frame.number) + ',';
+      AppendNumber(impact.time, rows);
+      rows += ',' + ids_[impact.a] + ',' + (impact.b ? ids_[*impact.b] : "") + ',';
+      AppendNumbers(impact.point, rows);
+      AppendNumbers(impact.impulse, rows += ',');
+      AppendNumber(impact.speed, rows += ',');
       rows += '\n';
     }
     return file_.Write(rows);
@@ -43,5 +73,6 @@ std::string CsvField(std::string text) {
 }
 
 std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file) { return std::make_unique<CsvWriter>(file); }
+std::unique_ptr<BakeReceiver> MakeImpactCsvWriter(AtomicFile& file) { return std::make_unique<ImpactCsvWriter>(file); }
 
 }  // namespace tumble::client

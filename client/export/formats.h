@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "client/export/atomic_file.h"
@@ -15,6 +16,14 @@ std::unique_ptr<BakeReceiver> MakeNpyWriter(AtomicFile& file);
 std::unique_ptr<BakeReceiver> MakeJsonLinesWriter(AtomicFile& file);
 std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file);
 
+// These fail with kFailedPrecondition on a bake that did not record what they write.
+std::unique_ptr<BakeReceiver> MakeVelocityNpyWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeImpactCsvWriter(AtomicFile& file);
+
+inline absl::Status NotRecorded(const std::string& what) {
+  return absl::FailedPreconditionError("the bake has no " + what + "; submit its scene with --record " + what);
+}
+
 // RFC 4180. A spreadsheet would run some cells as formulas, so those get an apostrophe first; so do those that have
 // one, so that a reader can always take one off.
 std::string CsvField(std::string text);
@@ -25,10 +34,10 @@ inline void AppendNumber(double value, std::string& text) {
   text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
 }
 
-inline void AppendMatrix(const Matrix& matrix, std::string& text) {
-  for (std::size_t i = 0; i < matrix.size(); ++i) {
+inline void AppendNumbers(std::span<const double> numbers, std::string& text) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
     if (i > 0) text += ',';
-    AppendNumber(matrix[i], text);
+    AppendNumber(numbers[i], text);
   }
 }
 

@@ -16,27 +16,40 @@ struct Format {
   const char* extension;
   std::unique_ptr<BakeReceiver> (*make_writer)(AtomicFile& file);
   absl::Status (*write_shot)(const Shot& shot, const TextSink& sink);
+  Content content = Content::kMatrices;
 };
 
-constexpr std::array kFormats = {Format{".npy", MakeNpyWriter},         Format{".jsonl", MakeJsonLinesWriter},
-                                 Format{".csv", MakeCsvWriter},         Format{".glb", nullptr, WriteGlb},
-                                 Format{".gltf", nullptr, WriteGltf},   Format{".usda", nullptr, WriteUsd},
-                                 Format{".html", nullptr, WritePreview}};
+constexpr std::array kFormats = {Format{".npy", MakeNpyWriter},
+                                 Format{".jsonl", MakeJsonLinesWriter},
+                                 Format{".csv", MakeCsvWriter},
+                                 Format{".glb", nullptr, WriteGlb},
+                                 Format{".gltf", nullptr, WriteGltf},
+                                 Format{".usda", nullptr, WriteUsd},
+                                 Format{".html", nullptr, WritePreview},
+                                 Format{".npy", MakeVelocityNpyWriter, nullptr, Content::kVelocities},
+                                 Format{".csv", MakeImpactCsvWriter, nullptr, Content::kImpacts}};
 
 }  // namespace
 
 std::vector<std::string> OutputFormats() {
   std::vector<std::string> words;
-  words.reserve(kFormats.size());
-  for (const Format& format : kFormats) words.emplace_back(format.extension + 1);
+  for (const Format& format : kFormats) {
+    if (format.content == Content::kMatrices) words.emplace_back(format.extension + 1);
+  }
   return words;
 }
 
-absl::Status Outputs::Add(const std::string& path) {
+absl::Status Outputs::Add(const std::string& path, Content content) {
   std::string known;
   for (const Format& format : kFormats) {
+    if (format.content != content) continue;
     absl::StrAppend(&known, known.empty() ? "" : ", ", format.extension);
     if (!absl::EndsWithIgnoreCase(path, format.extension)) continue;
+    std::error_code error;
+    const auto whole_path = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+    const auto taken = contents_.emplace(whole_path, content).first;
+    if (!error && taken->second != content)
+      return absl::InvalidArgumentError("cannot write " + path + " twice, with different content");
     absl::StatusOr<std::unique_ptr<AtomicFile>> file = AtomicFile::Create(path);
     if (!file.ok()) return file.status();
     std::unique_ptr<BakeReceiver> writer = format.make_writer == nullptr ? nullptr : format.make_writer(**file);
@@ -44,7 +57,8 @@ absl::Status Outputs::Add(const std::string& path) {
     outputs_.push_back({*std::move(file), std::move(writer), format.write_shot});
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError("cannot write " + path + ": its name must end in one of " + known);
+  return absl::InvalidArgumentError("cannot write " + path + ": its name must end in " +
+                                    (content == Content::kMatrices ? "one of " : "") + known);
 }
 
 absl::Status Outputs::Begin(const BakeInfo& info) {
@@ -58,6 +72,13 @@ absl::Status Outputs::Receive(const Frame& frame) {
   if (recording_) recording_->Add(frame);
   for (const Output& output : outputs_) {
     if (output.writer) TUMBLE_TRY(output.writer->Receive(frame));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Outputs::End(const BakeInfo& info) {
+  for (const Output& output : outputs_) {
+    if (output.writer) TUMBLE_TRY(output.writer->End(info));
   }
   return absl::OkStatus();
 }

@@ -21,6 +21,10 @@ struct LoadOptions {
   std::optional<double> fps;
   std::optional<int> substeps;
   std::optional<double> ground;  // Its height.
+  bool until_settled = false;
+  bool record_velocities = false;
+  bool record_impacts = false;
+  std::optional<double> min_impact_speed;
   GltfOptions gltf;
 };
 

@@ -13,6 +13,7 @@
 #include "client/publish/shot.h"
 #include "client/publish/tracks.h"
 #include "client/sdk/bake_assembler.h"
+#include "client/verdict/report_json.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
@@ -137,6 +138,8 @@ Json PageFacts(const Shot& shot, Vec3 origin) {
           {"frameCount", info.frame_count},
           {"settled", summary.partial() ? Json() : Json(summary.settled())},
           {"settledFrame", summary.has_settled_frame() ? Json(summary.settled_frame()) : Json()},
+          {"report", summary.has_report() ? Json(ReportJson(summary.report())) : Json()},
+          {"bakeFirstFrame", shot.outcome.header.first_frame()},
           {"warnings", info.warnings},
           {"ids", info.ids}};
 }

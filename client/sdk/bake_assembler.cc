@@ -29,6 +29,7 @@ absl::Status BakeAssembler::Take(const v1::BakeResponse& response) {
   if (response.has_more_ids()) return TakeIds(response.more_ids().ids());
   for (const v1::FrameChunk& chunk : response.frames().chunks()) TUMBLE_TRY(TakeChunk(chunk));
   stream_.breaks.insert(stream_.breaks.end(), response.breaks().breaks().begin(), response.breaks().breaks().end());
+  if (response.has_more_report()) stream_.more_report.MergeFrom(response.more_report());
   if (response.has_summary()) stream_.summary = response.summary();
   return absl::OkStatus();
 }
@@ -36,7 +37,9 @@ absl::Status BakeAssembler::Take(const v1::BakeResponse& response) {
 void BakeAssembler::Resume(v1::StreamOptions& options) {
   stream_ = {};
   if (!begun_) return;
-  stream_.next_frame = std::min(frames_, outcome_.info.frame_count - 1);  // No range is empty, so the last may repeat.
+  // No range is empty, so the last frame may repeat. Any may be the last of a bake that ends at rest.
+  const int surely_there = outcome_.header.until_settled() ? std::max(frames_, 1) : outcome_.info.frame_count;
+  stream_.next_frame = std::min(frames_, surely_there - 1);
   options.set_first_frame(outcome_.info.first_frame + stream_.next_frame);
 }
 
@@ -66,6 +69,8 @@ absl::Status BakeAssembler::Begin() {
   outcome_.info = {.ids = std::move(stream_.ids),
                    .first_frame = first,
                    .frame_count = static_cast<int>(end - first),
+                   .has_velocities = header.record().velocities(),
+                   .has_impacts = header.record().impacts(),
                    .warnings = {header.warnings().begin(), header.warnings().end()}};
   return receiver_.Begin(outcome_.info);
 }
@@ -81,6 +86,7 @@ absl::Status BakeAssembler::TakeChunk(const v1::FrameChunk& chunk) {
   if (bytes.size() != chunk.body_count() * sizeof(Matrix) || matrices.size() + chunk.body_count() > info.ids.size()) {
     return BrokenStream("a frame has the wrong size");
   }
+  TUMBLE_TRY(TakeExtras(chunk));
   stream_.checksum.Add(bytes);
   matrices.resize(matrices.size() + chunk.body_count());
   std::ranges::copy(bytes, std::as_writable_bytes(std::span(matrices).subspan(chunk.first_body())).begin());
@@ -89,16 +95,46 @@ absl::Status BakeAssembler::TakeChunk(const v1::FrameChunk& chunk) {
   if (stream_.next_frame++ == frames_) {
     ++frames_;
     checksum_.Add(std::as_bytes(std::span(matrices)));
-    TUMBLE_TRY(receiver_.Receive({chunk.frame(), chunk.time(), matrices}));
+    TUMBLE_TRY(receiver_.Receive({chunk.frame(), chunk.time(), matrices, stream_.velocities, stream_.impacts}));
   }
   matrices.clear();
+  stream_.velocities.clear();
+  stream_.impacts.clear();
+  return absl::OkStatus();
+}
+
+absl::Status BakeAssembler::TakeExtras(const v1::FrameChunk& chunk) {
+  const BakeInfo& info = outcome_.info;
+  const std::size_t count = info.has_velocities ? chunk.body_count() : 0;
+  if (chunk.velocity_bytes().size() != count * sizeof(BodyVelocity)) return BrokenStream("velocities are missing");
+  stream_.velocities.resize(stream_.velocities.size() + count);
+  std::ranges::copy(std::as_bytes(std::span(chunk.velocity_bytes())),
+                    std::as_writable_bytes(std::span(stream_.velocities).last(count)).begin());
+  for (const v1::Impact& impact : chunk.impacts()) {
+    if (std::max(impact.a(), impact.b()) >= info.ids.size() || impact.point_size() != 3 || impact.impulse_size() != 3) {
+      return BrokenStream("an impact is malformed");
+    }
+    stream_.impacts.push_back({.time = impact.time(),
+                               .a = static_cast<int>(impact.a()),
+                               .b = impact.has_b() ? std::optional<int>(impact.b()) : std::nullopt,
+                               .point = {impact.point(0), impact.point(1), impact.point(2)},
+                               .impulse = {impact.impulse(0), impact.impulse(1), impact.impulse(2)},
+                               .speed = impact.speed()});
+  }
   return absl::OkStatus();
 }
 
 absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
-  if (!stream_.begun || !stream_.summary || frames_ != outcome_.info.frame_count) return BrokenStream("it ended early");
-  const v1::Summary& summary = outcome_.summary = *stream_.summary;
-  const bool whole = !summary.partial() && frames_ == static_cast<int>(outcome_.header.frame_count());
+  if (!stream_.begun || !stream_.summary) return BrokenStream("it ended early");
+  v1::Summary& summary = outcome_.summary = *std::move(stream_.summary);
+  const v1::Header& header = outcome_.header;
+  const bool cut_short = header.until_settled() && !summary.partial();
+  const auto bake_frames = static_cast<int>(cut_short ? summary.frame_count() : header.frame_count());
+  BakeInfo& info = outcome_.info;
+  if (!asked_.has_last_frame()) info.frame_count = bake_frames - (info.first_frame - header.first_frame());
+  if (frames_ != info.frame_count) return BrokenStream("it ended early");
+  const bool whole = !summary.partial() && frames_ == bake_frames;
+  if (summary.has_report()) summary.mutable_report()->MergeFrom(stream_.more_report);
   if (stream_.checksum.Hex() != summary.stream_checksum() || (whole && checksum_.Hex() != summary.checksum())) {
     return BrokenStream("the frames do not match their checksum");
   }
@@ -109,6 +145,7 @@ absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
   for (std::size_t body = 0; body < std::min(outcome_.info.ids.size(), 8 * mask.size()); ++body) {
     if ((mask[body / 8] >> body % 8 & 1) != 0) outcome_.unsettled.push_back(outcome_.info.ids[body]);
   }
+  TUMBLE_TRY(receiver_.End(info));
   return std::move(outcome_);
 }
 

@@ -15,7 +15,7 @@ namespace tumble::client {
 struct BakeOutcome {
   v1::Header header;  // Its ids are those of `info`, which has them all.
   BakeInfo info;
-  v1::Summary summary;
+  v1::Summary summary;                 // With the whole report.
   std::vector<std::string> unsettled;  // All of them.
   std::vector<v1::Break> breaks;
   std::string range_checksum;  // Of the frames that were received.
@@ -46,7 +46,10 @@ class BakeAssembler {
     bool begun = false;
     int next_frame = 0;  // Counted from the range's first.
     std::vector<Matrix> matrices;
+    std::vector<BodyVelocity> velocities;
+    std::vector<ImpactEvent> impacts;
     std::vector<v1::Break> breaks;
+    v1::Report more_report;
     Checksum checksum;
     std::optional<v1::Summary> summary;
   };
@@ -54,6 +57,7 @@ class BakeAssembler {
   absl::Status TakeIds(const google::protobuf::RepeatedPtrField<std::string>& ids);
   absl::Status Begin();
   absl::Status TakeChunk(const v1::FrameChunk& chunk);
+  absl::Status TakeExtras(const v1::FrameChunk& chunk);
 
   BakeReceiver& receiver_;
   const v1::StreamOptions asked_;
