@@ -127,6 +127,11 @@ void Override(const LoadOptions& options, v1::Scene& scene) {
   if (options.to_time) scene.mutable_settings()->set_to_time(*options.to_time);
   if (options.fps) scene.mutable_settings()->set_fps(*options.fps);
   if (options.substeps) scene.mutable_settings()->set_substeps(*options.substeps);
+  if (options.until_settled) scene.mutable_settings()->set_until_settled(true);
+  const auto record = [&scene] { return scene.mutable_settings()->mutable_record(); };
+  if (options.record_velocities) record()->set_velocities(true);
+  if (options.record_impacts) record()->set_impacts(true);
+  if (options.min_impact_speed) record()->set_min_impact_speed(*options.min_impact_speed);
   if (!options.ground) return;
   scene.mutable_settings()->mutable_ground()->set_enabled(true);
   scene.mutable_settings()->mutable_ground()->set_height(*options.ground);

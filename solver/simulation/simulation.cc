@@ -27,7 +27,7 @@ class DefaultArithmetic {
 
 }  // namespace
 
-int SolverRevision() { return 3; }
+int SolverRevision() { return 4; }
 
 const char* VectorTarget() { return ChooseContactKernel().target; }
 

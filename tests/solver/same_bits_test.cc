@@ -9,6 +9,7 @@
 #include <map>
 #include <ostream>
 #include <string>
+#include <tuple>
 
 #include "tests/support/pinned_scenes.h"
 #include "tests/support/scenes.h"
@@ -32,12 +33,12 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 // If a checksum changes, raise SolverRevision() and pin the new ones to the new number.
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
-                         testing::Values(Pinned{"Undirected", EverythingScene, {{3, 0x40665f9adfa949a9}}},
-                                         Pinned{"Intermittent", IntermittentScene, {{3, 0xed3a962b6424c0d2}}},
-                                         Pinned{"Directed", DirectedScene, {{3, 0xb916283c15d2b5e1}}},
-                                         Pinned{"Shaped", ShapedScene, {{3, 0x2e938836cd75b0f6}}},
-                                         Pinned{"Joined", JoinedScene, {{3, 0xe5c1c1390aed19f4}}},
-                                         Pinned{"Crowded", CrowdedScene, {{3, 0x404a9ef16a8bf821}}}),
+                         testing::Values(Pinned{"Undirected", EverythingScene, {{4, 0x40665f9adfa949a9}}},
+                                         Pinned{"Intermittent", IntermittentScene, {{4, 0xed3a962b6424c0d2}}},
+                                         Pinned{"Directed", DirectedScene, {{4, 0xb916283c15d2b5e1}}},
+                                         Pinned{"Shaped", ShapedScene, {{4, 0x2e938836cd75b0f6}}},
+                                         Pinned{"Joined", JoinedScene, {{4, 0xe5c1c1390aed19f4}}},
+                                         Pinned{"Crowded", CrowdedScene, {{4, 0x404a9ef16a8bf821}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
@@ -81,9 +82,29 @@ std::vector<Matrix> Current(const Simulation& simulation) {
   return {simulation.Matrices().begin(), simulation.Matrices().end()};
 }
 
+std::vector<double> NumbersOf(const Report& report) {
+  std::vector<double> all = report.kinetic_energy;
+  const auto add = [&all](auto... numbers) { all.insert(all.end(), {static_cast<double>(numbers)...}); };
+  for (const auto& [body, frame, speed, spin] : report.moving) add(body, frame, speed, spin);
+  if (const auto& overlap = report.deepest_overlap)
+    add(overlap->a, overlap->b.value_or(-1), overlap->depth, overlap->frame);
+  for (const auto& [body, frame] : report.fallen) add(body, frame);
+  for (const auto& [body, frame, energy] : report.energy_gains) add(body, frame, energy);
+  return all;
+}
+
+bool AreSame(const ImpactEvent& x, const ImpactEvent& y) {
+  return std::tie(x.time, x.a, x.b, x.point, x.impulse, x.speed) ==
+         std::tie(y.time, y.a, y.b, y.point, y.impulse, y.speed);
+}
+
+// So is all that is recorded, and recording changes nothing.
 TEST_P(SameBits, AfterARestoreAtEveryFrameOnAnyTarget) {
-  const Scene scene = GetParam().scene();
+  Scene scene = GetParam().scene();
+  scene.settings.record = {.velocities = true, .impacts = true};
   const Take unbroken(scene);
+  EXPECT_EQ(unbroken.Checksum(), GetParam().Checksum());
+  std::vector<ImpactEvent> impacts;
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   std::string checkpoint = *Simulation::Create(scene)->Save();
   for (int frame = 1; frame < unbroken.frames(); ++frame) {
@@ -95,14 +116,22 @@ TEST_P(SameBits, AfterARestoreAtEveryFrameOnAnyTarget) {
     simulation->SetThreads(1 + frame % 3);
     ASSERT_TRUE(simulation->StepFrame().ok());
     ASSERT_TRUE(Current(*simulation) == unbroken.Frame(frame)) << frame;
+    ASSERT_TRUE(
+        std::ranges::equal(simulation->Velocities(), unbroken.VelocitiesAt(frame),
+                           [](const auto& a, const auto& b) { return a.linear == b.linear && a.angular == b.angular; }))
+        << frame;
+    impacts.insert(impacts.end(), simulation->Impacts().begin(), simulation->Impacts().end());
     checkpoint = *simulation->Save();
   }
+  EXPECT_TRUE(std::ranges::equal(impacts, unbroken.impacts(), AreSame));
+  EXPECT_FALSE(impacts.empty());
   Result<Simulation> last = Simulation::Restore(scene, checkpoint);
   EXPECT_EQ(last->CheckRest().unsettled, unbroken.rest().unsettled);
   const auto same = [](const Break& a, const Break& b) { return a.joint == b.joint && a.time == b.time; };
   EXPECT_TRUE(std::ranges::equal(last->Breaks(), unbroken.breaks(), same));
   EXPECT_EQ(unbroken.breaks().empty(), scene.joints.empty());
   EXPECT_EQ(last->Warnings(), unbroken.warnings());
+  EXPECT_EQ(NumbersOf(last->MakeReport()), NumbersOf(unbroken.report()));
 }
 
 TEST_P(SameBits, InACheckpointFromAnyNumberOfThreads) {

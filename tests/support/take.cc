@@ -23,10 +23,14 @@ Take::Take(const Scene& scene, int threads) : fps_(scene.settings.fps) {
   Result<Simulation> simulation = Simulation::Create(scene);
   Require(simulation.status());
   simulation->SetThreads(threads);
-  for (int frame = 0; frame < FrameCount(scene.settings); ++frame) {
-    if (frame > 0) Require(simulation->StepFrame());
+  while (true) {
     frames_.emplace_back(simulation->Matrices().begin(), simulation->Matrices().end());
+    impacts_.insert(impacts_.end(), simulation->Impacts().begin(), simulation->Impacts().end());
+    if (scene.settings.record.velocities) velocities_.push_back(simulation->Velocities());
+    if (simulation->Done()) break;
+    Require(simulation->StepFrame());
   }
+  report_ = simulation->MakeReport();
   rest_ = simulation->CheckRest();
   breaks_.assign(simulation->Breaks().begin(), simulation->Breaks().end());
   warnings_ = simulation->Warnings();

@@ -23,6 +23,11 @@ class Take {
   const std::vector<std::string>& warnings() const { return warnings_; }
   const std::vector<Break>& breaks() const { return breaks_; }
 
+  // These three are the solver's own word.
+  const Report& report() const { return report_; }
+  const std::vector<ImpactEvent>& impacts() const { return impacts_; }
+  const std::vector<BodyVelocity>& VelocitiesAt(int frame) const { return velocities_.at(frame); }  // If recorded.
+
   const std::vector<Matrix>& Frame(int frame) const { return frames_[frame < 0 ? frames() + frame : frame]; }
   double Time(int frame) const { return frame / fps_; }
   Vec3 Position(int frame, int body = 0) const;
@@ -63,6 +68,9 @@ class Take {
   std::vector<std::vector<Matrix>> frames_;
   Rest rest_;
   std::vector<Break> breaks_;
+  Report report_;
+  std::vector<ImpactEvent> impacts_;
+  std::vector<std::vector<BodyVelocity>> velocities_;
   std::vector<std::string> warnings_;
 };
 
