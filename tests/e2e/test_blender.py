@@ -96,7 +96,8 @@ def test_a_file_bakes_the_same_here_again_and_on_a_server(
 def test_blocked_drivers_are_told_of(shots: Path, tmp_path: Path) -> None:
     flags = ["-P", ADDON / "headless.py", "--", "-o", tmp_path / "out.blend", "--json"]
     blocked, allowed = (summary_of(blender(trust, shots / "driven.blend", *flags)) for trust in ("-Y", "-y"))
-    assert ("blocked the file's Python drivers" in blocked["warnings"][0], allowed["warnings"]) == (True, [])
+    assert "blocked the file's Python drivers" in blocked["warnings"][0]
+    assert allowed["warnings"] == ['"crate": falls out of the world']
     assert blocked["checksum"] != allowed["checksum"]
 
 

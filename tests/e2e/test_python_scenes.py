@@ -16,7 +16,7 @@ from google.protobuf.descriptor import Descriptor
 
 from harness import ROOT, ball, drop, heap, reference, to_message
 from python_package import as_npy, client, programs, tumble  # noqa: F401
-from tumble.v1 import bake_service_pb2, job_pb2, scene_pb2, server_info_pb2
+from tumble.v1 import bake_service_pb2, job_pb2, report_pb2, scene_pb2, server_info_pb2
 from written_scenes import CLEAN, FORMS
 
 EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if path.suffix in (".json", ".txtpb", ".gltf", ".glb"))
@@ -46,6 +46,7 @@ COUNTERPARTS = {name: message for name, message in MESSAGES.items() if name not 
     "ServerInfo": server_info_pb2.ServerInfo.DESCRIPTOR,
     "Validation": bake_service_pb2.ValidateSceneResponse.DESCRIPTOR,
 }
+COUNTERPARTS |= messages_in(report_pb2.Report.DESCRIPTOR, {})
 
 
 @pytest.mark.parametrize("name", COUNTERPARTS)
@@ -58,7 +59,7 @@ def test_every_field_and_enum_word_has_a_typed_counterpart(name: str) -> None:
             unspecified, *values = (value.name for value in field.enum_type.values)
             words = {value[len(unspecified) - len("UNSPECIFIED") :].lower() for value in values}
             assert set(typed[field.name]) - {types.NoneType} == words
-        elif not field.message_type and field.name != "triangles":
+        elif not field.message_type and field.name not in ("triangles", "kinetic_energy"):
             assert SCALARS[field.cpp_type] in typed[field.name], field.name
             is_list = isinstance(field.default_value, list)
             assert is_list == bool(re.search("Sequence|tuple", str(hints[field.name]))), field.name

@@ -37,9 +37,18 @@ class Baking:
             writing.write(self._scene, frames, self._shot.world_matrices(baked), self._warnings)
         except ReferenceError:
             raise BakeError("An object was deleted during the bake. Bake again.", FAILED) from None
+        _warn_of_faults(summary.get("report", {}), self._warnings)  # An older tumble has no report.
         summary["warnings"] = self._warnings.lines() + summary["warnings"]
-        self._scene.tumble.summary = json.dumps(summary)
+        # The report may be large, and the panel parses this whenever it is drawn.
+        self._scene.tumble.summary = json.dumps({key: value for key, value in summary.items() if key != "report"})
         return summary
+
+
+def _warn_of_faults(report: Json, warnings: Warnings) -> None:
+    for fall in report.get("fallen", []):
+        warnings.add_by_name(fall["body"], "falls out of the world")
+    for gain in report.get("energy_gains", []):
+        warnings.add_by_name(gain["body"], "gains energy from nowhere: look for an overlap or a strained constraint")
 
 
 def stored_summary(scene: Scene) -> Json | None:

@@ -23,7 +23,10 @@ class Warnings:
         self._names: dict[str, list[str]] = {}
 
     def add(self, owner: Object, message: str) -> None:
-        self._names.setdefault(message, []).append(owner.name)
+        self.add_by_name(owner.name, message)
+
+    def add_by_name(self, name: str, message: str) -> None:
+        self._names.setdefault(message, []).append(name)
 
     def lines(self) -> list[str]:
         return [f"{_list(names)}: {message}" for message, names in self._names.items()]

@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from stage import body, last_position
+from stage import body, floor, last_position
 from tumble_blender import command
 from tumble_blender.api import bpy
 
@@ -35,6 +35,16 @@ def test_an_unsettled_bake_is_saved_and_exits_with_4(output, capsys):
     bpy.ops.wm.open_mainfile(filepath=str(output))
     assert not bpy.context.scene.rigidbody_world.enabled
     assert last_position(bpy.data.objects["crate"])[2] < -4
+
+
+def test_falls_and_energy_from_nowhere_are_told_of(output, capsys):
+    floor()  # The crate starts half inside it.
+    body("lost", (30, 0, 0))
+    assert status_of("-o", output) == 0
+    told = capsys.readouterr().err
+    assert 'warning: "lost": falls out of the world' in told
+    assert 'warning: "crate": gains energy from nowhere' in told
+    assert "report" not in json.loads(bpy.context.scene.tumble.summary)
 
 
 @pytest.mark.parametrize(

@@ -91,12 +91,13 @@ def last_position(obj: Object) -> list[float]:
 
 
 def bake(*expected_warnings: str) -> Json:
-    """Each argument is a part of one warning, and there may be no other."""
+    """Each argument is a part of one warning, and there may be no other but of falls: many scenes have no floor."""
     assert bpy.ops.tumble.bake() == {"FINISHED"}
     summary: Json = json.loads(bpy.context.scene.tumble.summary)
-    assert len(summary["warnings"]) == len(expected_warnings), summary["warnings"]
+    warnings = [line for line in summary["warnings"] if not line.endswith(": falls out of the world")]
+    assert len(warnings) == len(expected_warnings), warnings
     for expected in expected_warnings:
-        assert expected in "\n".join(summary["warnings"])
+        assert expected in "\n".join(warnings)
     return summary
 
 

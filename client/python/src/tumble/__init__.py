@@ -21,12 +21,14 @@ from tumble._errors import (
     UnavailableError,
 )
 from tumble._forces import Field, Force, Impulse, Radial, Wind
+from tumble._impacts import Impact, Impacts
 from tumble._joints import Joint, JointAxis, JointFrame, Motor, Spring
 from tumble._load import SceneLike, load
 from tumble._records import Job, JobState, Limits, ServerInfo, Validation
-from tumble._results import Bake, Break, Frame, Summary
+from tumble._report import Break, EnergyGain, Fall, Mover, Overlap, Report
+from tumble._results import Bake, Frame, Summary
 from tumble._scene import Scene
-from tumble._settings import Freeze, Ground, Settings, Settle
+from tumble._settings import Freeze, Ground, Record, Settings, Settle
 from tumble._shapes import Bounds, Box, Capsule, Compound, Cylinder, Hull, Mesh, Part, PointMasses, Shape, Sphere
 from tumble._shortcuts import bake, stream
 from tumble._stream import Stream
@@ -48,12 +50,16 @@ __all__ = [
     "Cylinder",
     "DataLossError",
     "DivergedError",
+    "EnergyGain",
+    "Fall",
     "Field",
     "Force",
     "Frame",
     "Freeze",
     "Ground",
     "Hull",
+    "Impact",
+    "Impacts",
     "Impulse",
     "InvalidInputError",
     "Job",
@@ -67,10 +73,14 @@ __all__ = [
     "Lock",
     "Mesh",
     "Motor",
+    "Mover",
+    "Overlap",
     "Part",
     "PointMasses",
     "ProgramError",
     "Radial",
+    "Record",
+    "Report",
     "RevisionError",
     "Rig",
     "Scene",

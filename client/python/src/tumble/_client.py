@@ -13,13 +13,14 @@ from tumble._decode import decode
 from tumble._encode import encode
 from tumble._errors import CancelledError, InvalidInputError, TumbleError
 from tumble._follow import follow, follow_scene
+from tumble._gather import gather
 from tumble._load import SceneLike, naming_the_line
 from tumble._options import resolve
 from tumble._records import Job, JobState, ServerInfo, Validation, to_record
 from tumble._requests import about, bake_request, stream_job_request, validate_request
 from tumble._results import Bake
 from tumble._scene import Scene
-from tumble._stream import Stream, gather
+from tumble._stream import Stream
 from tumble.v1 import bake_service_pb2 as wire
 from tumble.v1 import job_pb2, scene_pb2, server_info_pb2
 

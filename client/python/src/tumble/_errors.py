@@ -82,6 +82,10 @@ _KINDS: dict[str, type[TumbleError]] = {
 }
 
 
+def broken_stream(cause: str) -> DataLossError:
+    return DataLossError(f"the server's stream is broken: {cause}")
+
+
 def error_for(code: str, message: str) -> TumbleError:
     error = _KINDS.get(code, TumbleError)(message)
     error.code = code

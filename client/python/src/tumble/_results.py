@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from tumble._impacts import Impacts
+from tumble._report import Break, Report
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Header:
@@ -14,19 +17,12 @@ class Header:
     """In the order of the matrices: the bodies', then the bones' as "rig/bone"."""
     frames: range
     """The numbers of the frames that were asked for."""
+    until_settled: bool
+    """The bake may end early, so until a stream has ended, `frames` is only the most that may come."""
     fps: float
     solver_revision: int
     job_id: str
     warnings: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Break:
-    """A joint that gave way, with the time and the number of the first frame at or after it."""
-
-    joint: str
-    time: float
-    frame: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +40,8 @@ class Summary:
     checksum: str | None
     range_checksum: str
     cached: bool
+    frame_count: int | None
+    report: Report | None = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,6 +52,10 @@ class Frame:
     time: float
     matrices: NDArray[np.float64] = field(repr=False)
     """Shape (bodies, 4, 4), object to world, for `matrix @ [x, y, z, 1]`."""
+    velocities: NDArray[np.float64] | None = field(repr=False)
+    """Shape (bodies, 6): linear, then angular. None unless the scene's `settings.record` asks for them."""
+    impacts: Impacts | None = field(repr=False)
+    """Those since the frame before. None unless the scene's `settings.record` asks for them."""
 
     @property
     def positions(self) -> NDArray[np.float64]:
@@ -70,6 +72,15 @@ class Bake(Header):
     """Shape (frames,), in seconds."""
     matrices: NDArray[np.float64] = field(repr=False)
     """Shape (frames, bodies, 4, 4), object to world, for `matrix @ [x, y, z, 1]`."""
+    velocities: NDArray[np.float64] | None = field(repr=False)
+    """Shape (frames, bodies, 6): linear, then angular. None unless the scene's `settings.record` asks for them."""
+    impacts: Impacts | None = field(repr=False)
+    """Those of these frames. None unless the scene's `settings.record` asks for them."""
+
+    @property
+    def report(self) -> Report | None:
+        """The summary's. None if that is partial."""
+        return self.summary.report
 
     @property
     def positions(self) -> NDArray[np.float64]:

@@ -37,6 +37,15 @@ class Settle:
 
 
 @dataclass(slots=True, kw_only=True)
+class Record:
+    """What a bake keeps of each frame besides its matrices."""
+
+    velocities: bool | None = None
+    impacts: bool | None = None
+    min_impact_speed: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
 class Settings:
     """The clock and the world. By default: 30 fps from 0 to 3 s, Z up, with gravity and a ground."""
 
@@ -54,3 +63,5 @@ class Settings:
     angular_damping: float | None = None
     max_speed: float | None = None
     max_spin: float | None = None
+    until_settled: bool | None = None
+    record: Record | None = None

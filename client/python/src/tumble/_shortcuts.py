@@ -2,10 +2,11 @@
 
 from tumble._client import Client
 from tumble._follow import Events, follow_scene
+from tumble._gather import gather
 from tumble._load import SceneLike
 from tumble._requests import bake_request
 from tumble._results import Bake
-from tumble._stream import Stream, gather
+from tumble._stream import Stream
 from tumble.v1 import bake_service_pb2 as wire
 
 

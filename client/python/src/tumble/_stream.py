@@ -1,13 +1,11 @@
 """A bake, a frame at a time."""
 
-import dataclasses
 from typing import Self
-
-import numpy as np
 
 from tumble._errors import CancelledError, warn
 from tumble._follow import Events
-from tumble._results import Bake, Frame, Header, Summary
+from tumble._report import Report
+from tumble._results import Frame, Header, Summary
 
 
 class Stream:
@@ -19,10 +17,12 @@ class Stream:
     def __init__(self, events: Events) -> None:
         self._events = events
         self._summary: Summary | None = None
+        self._frame_count = 0
         header = next(events)
         assert isinstance(header, Header)
         self.ids = header.ids
         self.frames = header.frames
+        self.until_settled = header.until_settled
         self.fps = header.fps
         self.solver_revision = header.solver_revision
         self.job_id = header.job_id
@@ -40,6 +40,11 @@ class Stream:
             next(self, None)
         return self._summary
 
+    @property
+    def report(self) -> Report | None:
+        """The summary's, so it skips the frames that are left too. None if the summary is partial."""
+        return self.summary.report
+
     def close(self) -> None:
         self._events.close()
 
@@ -49,10 +54,12 @@ class Stream:
     def __next__(self) -> Frame:
         event = next(self._events, self._summary)
         if isinstance(event, Frame):
+            self._frame_count += 1
             return event
         if not isinstance(event, Summary):  # A loop must not take this for the whole bake.
             raise CancelledError("the stream was closed, or failed, before its end")
         self._summary = event
+        self.frames = self.frames[: self._frame_count]  # Fewer if the bake ended at rest.
         self.close()
         raise StopIteration
 
@@ -61,13 +68,3 @@ class Stream:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def gather(stream: Stream) -> Bake:
-    with stream:
-        times = np.empty(len(stream.frames))
-        matrices = np.empty((len(stream.frames), len(stream.ids), 4, 4)).swapaxes(2, 3)  # In memory as on the wire.
-        for index, frame in enumerate(stream):
-            times[index], matrices[index] = frame.time, frame.matrices
-    header = {field.name: getattr(stream, field.name) for field in dataclasses.fields(Header)}
-    return Bake(**header, summary=stream.summary, times=times, matrices=matrices)
