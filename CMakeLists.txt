@@ -5,6 +5,7 @@ option(TUMBLE_SOLVER_ONLY "Build the solver library alone, which needs only High
 option(TUMBLE_TESTS "Build the tests" ON)
 option(TUMBLE_WERROR "Treat compiler warnings as errors" OFF)
 option(TUMBLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, for scripts/sanitize" OFF)
+option(TUMBLE_FUZZ "Build for libFuzzer too, with clang, for scripts/fuzz" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -22,6 +23,9 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 if(TUMBLE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(TUMBLE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1)
 endif()
 
 add_library(tumble_warnings INTERFACE)

@@ -29,9 +29,9 @@ tumble_test(solver_test
   solver/break_test.cc solver/conservation_property_test.cc solver/damping_test.cc solver/failure_test.cc
   solver/field_test.cc solver/flight_test.cc solver/force_test.cc solver/friction_test.cc solver/impact_test.cc
   solver/joint_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc solver/mesh_test.cc
-  solver/overlap_test.cc solver/placement_test.cc solver/release_test.cc solver/rest_test.cc solver/rig_test.cc
-  solver/same_bits_test.cc solver/shape_mass_test.cc solver/shape_pairs_test.cc solver/shape_test.cc
-  solver/spring_test.cc solver/stacking_test.cc solver/surface_test.cc
+  solver/overlap_test.cc solver/placement_test.cc solver/record_test.cc solver/release_test.cc solver/report_test.cc
+  solver/rest_test.cc solver/rig_test.cc solver/same_bits_test.cc solver/shape_mass_test.cc solver/shape_pairs_test.cc
+  solver/shape_test.cc solver/spring_test.cc solver/stacking_test.cc solver/surface_test.cc
   USES tumble_solver_options rapidcheck)
 tumble_test(solver_parts_test solver/collision_property_test.cc solver/collision_test.cc solver/thread_pool_test.cc
   USES tumble_collision tumble_geometry tumble_math tumble_parallel rapidcheck)
@@ -39,10 +39,23 @@ if(TUMBLE_SOLVER_ONLY)
   return()
 endif()
 
+tumble_library(tumble_fuzz_targets fuzz/frame_target.cc fuzz/scene_targets.cc USES tumble_compile tumble_load tumble_store)
+tumble_cold_code(tumble_fuzz_targets)
+
+# Only a build for libFuzzer can link these, but every build lists them for the linter.
+add_library(tumble_fuzz_hooks OBJECT EXCLUDE_FROM_ALL fuzz/main.cc fuzz/mutate_scene.cc)
+target_link_libraries(tumble_fuzz_hooks PUBLIC tumble_fuzz_targets)
+if(TUMBLE_FUZZ)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE tumble_fuzz_hooks -fsanitize=fuzzer)
+  set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 tumble_test(service_test
-  client/bake_assembler_test.cc client/json_scene_test.cc server/compile_props_test.cc server/compile_test.cc
-  server/frame_files_test.cc server/worker_pool_test.cc
-  USES tumble_jobs tumble_load tumble_sdk)
+  client/bake_assembler_test.cc client/json_scene_test.cc fuzz/replay_test.cc server/compile_props_test.cc
+  server/compile_test.cc server/frame_files_test.cc server/worker_pool_test.cc
+  USES tumble_fuzz_targets tumble_jobs tumble_sdk)
+target_compile_definitions(service_test PRIVATE TUMBLE_FUZZ_CASES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/cases")
 
 # ThreadSanitizer cannot see into Debian's gRPC and Abseil, so it gets the two pools alone.
 if(NOT TUMBLE_SANITIZE)

@@ -157,9 +157,10 @@ def test_one_bake_feeds_a_task_for_each_frame_which_fetches_only_that(daemons, t
     assert len(server.log("^started")) == 1
 
 
-def test_nothing_is_rendered_of_a_bake_that_misses_its_gate(daemons, tmp_path):
-    shot = write_scene(tmp_path / "shot.json", drop(to=0.1))
-    flags = ["--server", daemons.start_server().address, "--require-settled"]
+@pytest.mark.parametrize("gate", [["--require-settled"], ["--max-fallen=0", "--until-settled"]])
+def test_nothing_is_rendered_of_a_bake_that_misses_its_gate(daemons, tmp_path, gate):
+    shot = write_scene(tmp_path / "shot.json", drop(to=0.5, ground={"enabled": False}))
+    flags = ["--server", daemons.start_server().address, *gate]
     printed, nodes = farm("render", shot, *flags, "--", "touch", "image", status=4)
     assert (printed.split(":")[0], nodes) == ("Nothing was rendered", [])
     assert not Path("image").exists()

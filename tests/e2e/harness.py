@@ -212,8 +212,11 @@ class Received:
     def __init__(self, stream):
         messages = list(stream)
         self.events = [message.WhichOneof("event") for message in messages]
-        assert re.fullmatch("header( more_ids)*( frames( breaks)*)+ summary", " ".join(self.events))
+        assert re.fullmatch("header( more_ids)*( frames( breaks)*)+( more_report)* summary", " ".join(self.events))
         self.header, self.summary = messages[0].header, messages[-1].summary
+        self.report = self.summary.report
+        for message in messages:
+            self.report.MergeFrom(message.more_report)
         self.ids = [*self.header.ids, *(name for message in messages for name in message.more_ids.ids)]
         self.chunks = [chunk for message in messages for chunk in message.frames.chunks]
         self.frames = range(self.chunks[0].frame, self.chunks[-1].frame + 1)

@@ -65,7 +65,7 @@ def test_json_summary(output):
 def test_require_settled_exits_with_4_but_writes_the_bake(output):
     done = try_bake(drop(to=0.2), output, "--require-settled")
     assert done.returncode == 4
-    assert '"ball" still moves' in done.stderr
+    assert 'still moving: "ball"' in done.stderr
     assert output.read_bytes().startswith(b"\x93NUMPY")
     assert try_bake(drop(), output, "--require-settled").returncode == 0
 

@@ -49,7 +49,7 @@ def test_a_node_gets_its_frames_while_the_bake_goes_on(server, tmp_path):
         (["--frames", "0:99"], 2, "no frame 99: the bake has frames 0 to 6"),
         (["--frames", "1-5"], 2, "give A:B"),
         (["--frames", ""], 2, "give A:B"),
-        (["--frames", "0", "--require-settled"], 4, '"ball" still moves'),
+        (["--frames", "0", "--require-settled"], 4, 'still moving: "ball"'),
     ],
 )
 def test_what_fetch_refuses(server, tmp_path, flags, status, words):

@@ -1,0 +1,26 @@
+// libFuzzer's hooks. FUZZ_TARGET in the environment names the target.
+#include <cstdlib>
+
+#include "tests/fuzz/targets.h"
+
+namespace {
+
+tumble::fuzz::Target ChosenTarget() {
+  const char* name = std::getenv("FUZZ_TARGET");
+  return tumble::fuzz::Targets().at(name == nullptr ? "" : name);
+}
+
+}  // namespace
+
+extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  ChosenTarget()({data, size}).IgnoreError();
+  return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most, unsigned seed) {
+  if (ChosenTarget() != tumble::fuzz::CompileAndStep || seed % 16 == 0) return LLVMFuzzerMutate(data, size, most);
+  const std::string changed = tumble::fuzz::MutateScene({data, size}, seed);
+  return changed.size() <= most ? changed.copy(data, most) : size;
+}
