@@ -4,6 +4,8 @@
 //   origin        already subtracted from every position and from `ground`, to keep float32 precise
 //   ground        a height, or null
 //   settled       null if only a part of the bake is here; settledFrame is a frame number, or null
+//   report        null if the bake is unfinished; else Report of report.proto, which covers the whole bake
+//   bakeFirstFrame  the frame number of the report's first kinetic energy
 //   ids, kinds    for each body; a kind is "active", "passive" or "bone"
 //   meshes        each {points*, triangles*, smooth}
 //   pieces        {bodies*, meshes*, matrices*}: a mesh placed in a body by a column-major 3x4 matrix
@@ -11,6 +13,7 @@
 //   stretches     a Track of {matrices*}: the column-major 3x3 scale, mirror and shear that precede the pose
 //
 // In all of the page, a "frame" counts from 0 and a "frame number" from firstFrame.
+import { Findings } from "./findings.js";
 
 function decode(Type, base64) {
   const text = atob(base64);
@@ -76,6 +79,7 @@ export class Bake {
     this.pieces = readPieces(json.pieces);
     this.poses = new Track(json.poses, { positions: Float32Array, rotations: Int16Array, moving: Uint8Array });
     this.stretches = new Track(json.stretches, { matrices: Float32Array });
+    this.findings = new Findings(this);
   }
 
   isPassive(body) {

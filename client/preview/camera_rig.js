@@ -59,8 +59,12 @@ export class CameraRig {
     this.#atHome = true;
   }
 
-  goTo(box) {
-    const direction = this.camera.position.clone().sub(this.target).normalize();
+  /** From the target to the camera. */
+  get direction() {
+    return this.camera.position.clone().sub(this.target).normalize();
+  }
+
+  goTo(box, direction = this.direction) {
     this.#fit([box.clone().expandByScalar(diagonal(box) || 0.1)], direction);
   }
 

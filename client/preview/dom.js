@@ -16,3 +16,13 @@ export function setText(element, text) {
 export function counted(count, one, many) {
   return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }
+
+/** Three digits, with an SI prefix. */
+export function measured(value, unit) {
+  const rounded = Number(value.toPrecision(3));
+  if (rounded < 1e-9) return `0 ${unit}`;
+  const step = Math.floor(Math.log10(rounded) / 3);
+  const prefix = ["n", "µ", "m", "", "k", "M", "G", "T"][step + 3];
+  if (prefix === undefined) return `${rounded.toExponential()} ${unit}`;
+  return `${Number((rounded / 1000 ** step).toPrecision(3))} ${prefix}${unit}`;
+}

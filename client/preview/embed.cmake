@@ -30,7 +30,7 @@ if("${THREE}${SCRIPT}" MATCHES "</script|<!--")
 endif()
 
 file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
-foreach(name page.css controls.css)
+foreach(name page.css controls.css report.css)
   file(READ ${CMAKE_CURRENT_LIST_DIR}/${name} text)
   string(REPLACE "/* ${name} */" "${text}" page "${page}")
 endforeach()

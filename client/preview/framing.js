@@ -32,8 +32,10 @@ function crowdOf(boxes) {
 function pickActors(bake) {
   const all = [...bake.ids.keys()];
   const actors = all.filter((body) => !bake.isPassive(body));
+  // In a late range, a body that fell out of the world starts far below it.
+  const present = actors.filter((body) => !bake.findings.hasFallen(body, 0));
   const keyed = all.filter((body) => bake.everMoves(body));
-  const chosen = [actors, keyed, all].find((bodies) => bodies.length > 0);
+  const chosen = [present, actors, keyed, all].find((bodies) => bodies.length > 0);
   // The golden ratio keeps the choice from falling in step with the rows of a grid.
   return chosen.filter((_, i) => (i * 0.618034) % 1 < FRAMING_BODIES / chosen.length);
 }

@@ -1,10 +1,12 @@
 // embed.cmake joins these modules into one script. So their top-level names must differ, and they may use only
 // `import { names } from "./file.js"` and `export` before a declaration.
 import { Bake } from "./bake.js";
+import { showChart } from "./chart.js";
 import { byId } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { showOptions, showSummary } from "./panels.js";
 import { Player } from "./player.js";
+import { showReport } from "./report.js";
 import { showSelection } from "./selection.js";
 import { showTimeline } from "./timeline.js";
 import { Viewport } from "./viewport.js";
@@ -19,6 +21,9 @@ function start() {
   const player = new Player(bake);
   showSummary(bake);
   showTimeline(bake, player);
+  showChart(bake, player);
+  let viewport = null;
+  showReport(bake, player, (body) => viewport?.reveal(body, player.state));
 
   const canvas = byId("view");
   const context = canvas.getContext("webgl2", { alpha: false, antialias: true });
@@ -26,7 +31,7 @@ function start() {
     showMessage("This preview needs WebGL 2. Turn on your browser's graphics acceleration, or use another browser.");
     return;
   }
-  const viewport = new Viewport(context, bake, () => player.redraw());
+  viewport = new Viewport(context, bake, () => player.redraw());
   player.set({ seeThrough: viewport.isActionHidden() });
   player.watch((state) => viewport.draw(state));
   showOptions(bake, player, viewport.rig);

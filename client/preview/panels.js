@@ -1,5 +1,5 @@
 import { appendText, byId, counted } from "./dom.js";
-import { TINTS } from "./tints.js";
+import { paintSwatch, TINTS } from "./tints.js";
 
 export function showSummary(bake) {
   if (bake.title) byId("title").textContent = document.title = bake.title;
@@ -15,10 +15,17 @@ export function showSummary(bake) {
   for (const warning of bake.warnings) appendText(warnings.querySelector("ul"), "li", warning);
 }
 
-export function showOptions(bake, player, rig) {
-  for (const { label, css } of Object.values(TINTS)) {
-    appendText(byId("legend"), "li", label).style.setProperty("--tint", css);
+function showLegend(bake) {
+  const marks = bake.findings.markedGroups.map(({ kind }) => kind.tint);
+  for (const each of new Set([...Object.values(TINTS), ...marks])) {
+    paintSwatch(appendText(byId("legend"), "li", each.label), each);
   }
+}
+
+export function showOptions(bake, player, rig) {
+  showLegend(bake);
+  byId("mark-option").hidden = bake.findings.markedGroups.length === 0;
+  byId("mark-findings").addEventListener("change", ({ target }) => player.set({ marked: target.checked }));
   byId("passive-option").hidden = !bake.kinds.includes("passive");
   byId("see-through").checked = player.state.seeThrough;
   byId("see-through").addEventListener("change", ({ target }) => player.set({ seeThrough: target.checked }));

@@ -43,8 +43,9 @@ export class PieceTable {
     this.texture = new THREE.DataTexture(texels, 4 * PIECES_A_ROW, rows, THREE.RGBAFormat, THREE.FloatType);
   }
 
-  update({ frame, selected, seeThrough }) {
-    const wanted = [frame, selected, seeThrough].join();
+  update(state) {
+    const { frame, selected, seeThrough, marked } = state;
+    const wanted = [frame, selected, seeThrough, marked].join();
     if (wanted === this.#shown) return;
     this.#shown = wanted;
 
@@ -56,7 +57,7 @@ export class PieceTable {
       const isGhost = seeThrough && bake.isPassive(body) && body !== selected;
       bake.matrixAt(body, frame, placed).premultiply(this.#stage.fromBake).multiply(matrix);
       placed.transpose().toArray(texels, at);
-      const { color } = tintOf(bake, body, frame, selected);
+      const { color } = tintOf(bake, body, state);
       const shade = 1 - 0.3 * ((body * 0.618034) % 1); // Tells apart neighbours that lie flush.
       texels[at + 12] = color.r * shade;
       texels[at + 13] = color.g * shade;

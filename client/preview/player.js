@@ -1,6 +1,6 @@
 /** What is shown, and the clock that moves it on. Views are called at most once a screen frame, and only on change. */
 export class Player {
-  state = { frame: 0, playing: false, speed: 1, loop: false, selected: null, seeThrough: false };
+  state = { frame: 0, playing: false, speed: 1, loop: false, selected: null, seeThrough: false, marked: true };
   #bake;
   #views = [];
   #requested = false;

@@ -29,5 +29,7 @@ export function showSelection(bake, player, viewport) {
     if (selected === null) return;
     setText(byId("selected-id"), bake.ids[selected]);
     setText(byId("selected-facts"), describeBody(bake, viewport.stage, selected, frame));
+    const findings = bake.findings.on(selected, frame);
+    setText(byId("selected-findings"), findings.map(({ kind }) => kind.title).join(" · "));
   });
 }

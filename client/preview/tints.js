@@ -11,8 +11,23 @@ export const TINTS = {
   selected: tint("Selected", "#c8ff4d"),
 };
 
-export function tintOf(bake, body, frame, selected) {
+/** For the bodies that the report names. */
+export const MARK_TINTS = {
+  fallen: tint("Fell out", "#f52f3f"),
+  energy: tint("Gained energy", "#ffe433"),
+  overlap: tint("Overlap", "#ff6ec7"),
+  broken: tint("Broken joint", "#2fd6b0"),
+};
+
+export function paintSwatch(element, { css }) {
+  element.classList.add("swatch");
+  element.style.setProperty("--tint", css);
+}
+
+export function tintOf(bake, body, { frame, selected, marked }) {
   if (body === selected) return TINTS.selected;
+  const finding = marked && bake.findings.on(body, frame)[0];
+  if (finding) return finding.kind.tint;
   if (bake.isPassive(body)) return bake.everMoves(body) ? TINTS.keyed : TINTS.passive;
   return bake.isMoving(body, frame) ? TINTS.moving : TINTS.resting;
 }

@@ -8,6 +8,7 @@ import { PieceTable } from "./piece_table.js";
 import { Stage } from "./stage.js";
 
 const SURVEY_PIXELS = 256;
+const GLIMPSE_PIXELS = 48;
 
 function addBatches(parent, geometries, material) {
   for (const geometry of geometries) {
@@ -73,6 +74,24 @@ export class Viewport {
     const camera = this.rig.camera.clone();
     camera.setViewOffset(clientWidth, clientHeight, x, y, 1, 1);
     return this.#readBodies(camera, 1)[0] ?? null;
+  }
+
+  /** Goes to a body, and round it if others hide it from this side. */
+  reveal(body, state) {
+    const box = this.stage.boxOf(body, state.frame);
+    const present = this.rig.direction;
+    const turned = [1, 2, 3].map((turns) => present.clone().applyAxisAngle(this.rig.camera.up, (turns * Math.PI) / 2));
+    const heights = this.stage.ground === null ? [3, 0, -1] : [3, 0.1];
+    const tilted = heights.map((y) => present.clone().setY(y).normalize());
+    this.#table.update(state);
+    const views = [present, ...turned, ...tilted].map((direction) => {
+      this.rig.goTo(box, direction);
+      this.rig.updateProjection();
+      const pixels = this.#readBodies(this.rig.camera, GLIMPSE_PIXELS).filter((seen) => seen === body).length;
+      return { direction, pixels };
+    });
+    const most = Math.max(...views.map(({ pixels }) => pixels));
+    this.rig.goTo(box, views.find(({ pixels }) => pixels >= most / 2).direction);
   }
 
   /** Whether passive bodies hide most of the others from the camera, as the walls of a container do. */

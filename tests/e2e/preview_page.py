@@ -25,6 +25,7 @@ CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
 HUES = {"moving": 28, "resting": 210, "keyed": 274, "selected": 79}  # In degrees; shade keeps them.
+MARK_HUES = {"fallen": 355, "energy": 52, "overlap": 323, "broken": 166}
 
 
 def start_chromium():
@@ -96,10 +97,21 @@ class Page:
         self.script(cover, 1)
         return image.crop((0, 0, image.width, self.find("#view").size["height"]))
 
-    def pixels(self, tint):
+    def pixels(self, tint, picture=None):
         """The x and y of each pixel of that tint."""
-        hue, saturation, value = np.moveaxis(np.asarray(self.picture().convert("HSV"), float), 2, 0)
-        return np.argwhere((abs(hue * 360 / 255 - HUES[tint]) < 10) & (saturation > 115) & (value > 70))[:, ::-1]
+        hue, saturation, value = np.moveaxis(np.asarray((picture or self.picture()).convert("HSV"), float), 2, 0)
+        is_near = abs(hue * 360 / 255 - (HUES | MARK_HUES)[tint]) < 10
+        return np.argwhere(is_near & (saturation > 115) & (value > 70))[:, ::-1]
+
+    def share_of_timeline(self, selector):
+        """Where each of those parts of the chart starts and ends, from 0 to 1."""
+        measure = """
+            const chart = document.getElementById("chart").getBoundingClientRect();
+            return [...document.querySelectorAll(arguments[0])].map((part) => {
+                const { left, right } = part.getBoundingClientRect();
+                return [left, right].map((x) => (x - chart.left) / chart.width);
+            });"""
+        return np.array(self.script(measure, selector))
 
     def click_on(self, tint):
         self.point_at(*np.median(self.pixels(tint), axis=0)).click().perform()

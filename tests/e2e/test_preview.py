@@ -9,7 +9,7 @@ from selenium.webdriver import Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from harness import ball, drop, endless, wait_until
-from preview_page import Page, start_chromium
+from preview_page import MARK_HUES, Page, start_chromium
 
 COUNT_DRAWS = """
     window.draws = 0;
@@ -65,6 +65,18 @@ def pair(up_axis="z", unit=1):
     shape = {"sphere": {"radius": 0.25 * unit}}
     bodies = [ball("lying", low, shape=shape), ball("falling", [unit, *high[1:]], shape=shape)]
     return {"settings": {"to": 2, "up_axis": up_axis, "gravity": gravity}, "bodies": bodies}
+
+
+def faulty():
+    """A bake of frames 100 to 160, with a finding of each kind."""
+    bodies = [
+        box("slab", [2, 2, 0.25], [0, 0, -0.25], kind="KIND_PASSIVE"),
+        ball("<b>stray", [2.6, 0, 1]),
+        box("sunk", [0.25] * 3, [-1, 0, 0.05]),
+        box("sign", [0.25] * 3, [0, 1, 1.5]),
+    ]
+    joints = [{"id": f"nail{i}", "type": "JOINT_TYPE_FIXED", "a": "sign", "break_force": 0.1} for i in range(6)]
+    return {"settings": {"to": 2, "first_frame": 100, "ground": {"enabled": False}}, "bodies": bodies, "joints": joints}
 
 
 @pytest.mark.parametrize("up_axis", ["y", "z"])
@@ -146,6 +158,65 @@ def test_a_fetched_range_keeps_its_frame_numbers(page, server):
     assert page.text("#marks") == f"Settled at frame {settled}, outside this range"
     fetch(server.submit(endless()), "0:0")
     assert page.text("#marks") == "Part of a bake"
+    assert page.text("#report") == page.text("#energy") == ""
+
+
+def test_the_bodies_of_the_report_are_marked_from_their_frame_on(page):
+    def marks():
+        picture = page.picture()
+        return {tint for tint in MARK_HUES if len(page.pixels(tint, picture)) > 50}
+
+    fall = page.open(faulty())["report"]["fallen"][0]["frame"]
+    assert page.text("#legend").split("\n")[5:] == ["Fell out", "Gained energy", "Overlap", "Broken joint"]
+    assert marks() == {"overlap"}
+    page.press(Keys.RIGHT * (fall - 100))
+    assert marks() == {"fallen", "energy", "broken"}
+    page.find("#mark-findings").click()
+    assert marks() == set()
+
+
+def test_the_timeline_plots_the_energy_and_the_findings(page):
+    report = page.open(faulty())["report"]
+    findings = [report["fallen"], report["energy_gains"], [report["deepest_overlap"]], report["breaks"]]
+    shares = [(entries[0]["frame"] - 100) / 60 for entries in [*findings, report["moving"]]]
+    assert page.share_of_timeline("#ticks path").mean(1) == pytest.approx(shares, abs=0.01)
+    assert page.text("#energy-value") == "0 J"
+    page.actions().move_to_element(page.find("#energy-plot")).click().perform()
+    assert page.frame() == 130
+    assert page.text("#energy-value") == f"{report['kinetic_energy'][30]:.3g} J"
+    height = page.script("return document.querySelector('#energy-plot .line').getBBox().height")
+    assert height == pytest.approx(1)
+
+
+def test_a_finding_leads_to_its_frame_and_body(page):
+    scene = faulty()
+    scene["bodies"][1]["position"] = [0, 0, -0.8]  # Under the slab, which hides it.
+    fall = page.open(scene, size=(900, 500))["report"]["fallen"][0]["frame"]
+    page.press(Keys.END)
+    page.find("#report-fallen li button").send_keys(Keys.ENTER)
+    assert page.frame() == fall
+    assert (page.text("#selected-id"), page.text("#selected-findings")) == ("<b>stray", "Fell out of the world")
+    assert len(page.pixels("selected")) > 1000
+    assert "<b>stray" in page.text("#report-fallen")
+
+    assert page.text("#report-broken").count("nail") == 4
+    page.find("#report-broken .more").click()
+    assert page.text("#report-broken").count("nail") == 6
+    page.press(Keys.ENTER)
+    assert page.text("#selected-id") == "sign"
+
+
+def test_a_range_keeps_the_report_of_the_whole_bake(page, server):
+    done = server.cli("fetch", server.submit(faulty()), "-o", page.path, "--frames", "150:155", "--json")
+    assert done.returncode == 0, done.stderr
+    page.open()
+    assert page.text("#energy-value") == f"{json.loads(done.stdout)['report']['kinetic_energy'][50]:.3g} J"
+    assert len(page.share_of_timeline("#ticks path")) == 0
+    assert len(page.pixels("broken")) > 500  # The fallen body is far below, and out of the view.
+    page.find("#report summary").click()
+    assert "frame 100, outside this range" in page.text("#report-overlap")
+    page.find("#report-moving li button").click()
+    assert (page.frame(), page.text("#selected-id"), page.text("#findings")) == (155, "<b>stray", "")
 
 
 def test_orbit_pan_zoom_and_reset(page):
@@ -359,11 +430,11 @@ def test_a_narrow_window_keeps_every_control_named_and_in_reach(page):
     page.press(Keys.END)
     assert 0 < page.pixels("resting")[:, 0].min() < page.pixels("resting")[:, 0].max() < 319
     reached = set()
-    for _ in range(8):
+    for _ in range(9):
         page.press(Keys.TAB)
         control = page.driver.switch_to.active_element
         place = control.rect
         assert 0 <= place["x"] <= 320 - place["width"]
         assert 0 <= place["y"] <= 480 - place["height"] + 1
         reached.add(control.accessible_name.strip())
-    assert reached > {"Help", "Play", "Frame", "Loop", "Speed", "Reset view"}
+    assert reached > {"Report: clean", "Help", "Play", "Frame", "Loop", "Speed", "Reset view"}
