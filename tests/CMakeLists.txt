@@ -43,7 +43,7 @@ tumble_library(tumble_fuzz_targets fuzz/frame_target.cc fuzz/scene_targets.cc US
 tumble_cold_code(tumble_fuzz_targets)
 
 # Only a build for libFuzzer can link these, but every build lists them for the linter.
-add_library(tumble_fuzz_hooks OBJECT EXCLUDE_FROM_ALL fuzz/main.cc fuzz/mutate_scene.cc)
+add_library(tumble_fuzz_hooks OBJECT EXCLUDE_FROM_ALL fuzz/main.cc fuzz/mutate_json.cc fuzz/mutate_scene.cc)
 target_link_libraries(tumble_fuzz_hooks PUBLIC tumble_fuzz_targets)
 if(TUMBLE_FUZZ)
   add_executable(fuzzer)

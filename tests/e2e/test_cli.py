@@ -48,6 +48,7 @@ def test_json_summary(output):
     assert summary.pop("solver_revision") >= 1
     assert re.fullmatch("[0-9a-f]{16}", summary.pop("checksum"))
     assert ['"sunk"' in warning for warning in summary.pop("warnings")] == [True]
+    assert [mover["body"] for mover in summary.pop("report")["moving"]] == ["sunk"]
     assert summary == {
         "frames": 31,
         "bodies": 2,
@@ -199,10 +200,10 @@ def on_a_terminal(scene, output, *flags):
         os.close(ours)
 
 
-def test_a_terminal_ends_with_one_summary_line(output):
+def test_a_terminal_ends_with_the_summary_alone(output):
     with on_a_terminal(drop(), output) as (_, read_until):
-        last = read_until(r"\n").split("\x1b[K")[-1]
-    assert re.fullmatch(r"Baked 1 body over 61 frames in [\d.]+ s to \S+; settled at frame \d+\.\r\n", last)
+        last = read_until(r"broken joints.*\n").split("\x1b[K")[-1]
+    assert re.fullmatch(r"Baked 1 body over 61 frames in [\d.]+ s to \S+; settled at frame \d+\.\r\n(  .+\r\n){5}", last)
     assert try_bake(drop(), output).stderr == ""
 
 

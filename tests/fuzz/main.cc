@@ -20,7 +20,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
 }
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most, unsigned seed) {
-  if (ChosenTarget() != tumble::fuzz::CompileAndStep || seed % 16 == 0) return LLVMFuzzerMutate(data, size, most);
-  const std::string changed = tumble::fuzz::MutateScene({data, size}, seed);
-  return changed.size() <= most ? changed.copy(data, most) : size;
+  const auto mutate =
+      ChosenTarget() == tumble::fuzz::CompileAndStep ? tumble::fuzz::MutateScene : tumble::fuzz::MutateJson;
+  const std::string changed = seed % 8 == 0 ? "" : mutate({data, size}, seed);
+  return changed.empty() || changed.size() > most ? LLVMFuzzerMutate(data, size, most) : changed.copy(data, most);
 }

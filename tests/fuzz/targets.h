@@ -28,8 +28,9 @@ inline std::map<std::string, Target> Targets() {
           {"frames", ReadFrameFiles}};
 }
 
-// Changes a binary Scene field by field.
+// These make one change. The first takes a binary Scene, and the second gives nothing for what is not JSON.
 std::string MutateScene(std::string_view bytes, unsigned seed);
+std::string MutateJson(std::string_view text, unsigned seed);
 
 // Into a folder that goes when the process ends.
 std::filesystem::path WriteScratchFile(const char* name, std::string_view bytes);
