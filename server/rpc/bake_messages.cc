@@ -51,9 +51,9 @@ absl::StatusOr<FrameRange> ChooseRange(const v1::StreamOptions& options, int fir
   return FrameRange{first - first_frame, last - first_frame + 1};
 }
 
-BakeMessages::BakeMessages(std::unique_ptr<Reading> reading, const v1::StreamOptions& options, FrameRange range)
+BakeMessages::BakeMessages(std::unique_ptr<Reading> reading, v1::StreamOptions options, FrameRange range)
     : reading_(std::move(reading)),
-      options_(options),
+      options_(std::move(options)),
       range_(range),
       layout_{.body_count = reading_->bake().body_count},
       next_frame_(range.begin) {}

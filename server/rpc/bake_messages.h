@@ -25,7 +25,7 @@ absl::StatusOr<FrameRange> ChooseRange(const v1::StreamOptions& options, int fir
 // Follows a job, and cuts what is solved of a range into the messages of a stream, each far under 4 MiB.
 class BakeMessages final : public Source {
  public:
-  BakeMessages(std::unique_ptr<Reading> reading, const v1::StreamOptions& options, FrameRange range);
+  BakeMessages(std::unique_ptr<Reading> reading, v1::StreamOptions options, FrameRange range);
 
   absl::StatusOr<Step> Next(grpc::ByteBuffer& message) override;
 

@@ -22,7 +22,7 @@ std::span<const int> Impulses::Deliver() {
                                    ToVec3OrZero(impulse.angular_impulse), impulse.point);
     roster_.WakeAt(body, at);
     impacts_.Strike(body, kick, seconds);
-    world_.journal.driven_at[body] = world_.steps;
+    world_.journal.NoteDrive(body, world_.steps, Journal::kAnySpeed);
     struck_.push_back(body);
   }
   SortUnique(struck_);

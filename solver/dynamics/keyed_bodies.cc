@@ -23,7 +23,7 @@ bool KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& imp
                   ToRotationVector(keyed.last_pose.orientation * Conjugate(progress.orientation))},
                  (release.at - now) * world_.settings.step);
     roster.KeepAwake(body);
-    world_.journal.driven_at[body] = world_.steps;
+    world_.journal.NoteDrive(body, world_.steps, Journal::kAnySpeed);
     updater.RequestShoved(body, {});  // Keys may have left it inside something.
   }
   return !due.empty();
@@ -48,7 +48,9 @@ std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
     bodies.UpdatePace(body);
     if (!moves()) continue;
     if (!moved) updater.Request(body);  // Wakes what rests on it.
-    world_.journal.driven_at[body] = world_.steps;
+    const double radius =
+        std::max(bodies.mass[body].reach, bodies.traits[body].collider.half.x);  // A ball has no reach.
+    world_.journal.NoteDrive(body, world_.steps, Length(velocity.linear) + Length(velocity.angular) * radius);
     moving_.push_back(body);
     targets_.push_back(target);
   }

@@ -27,7 +27,10 @@ class Roster {
   void Join(int a, int b);
 
   // Starts an active body's count towards freezing again. Different bodies may be done at once.
-  void KeepAwake(int body) { world_.bodies.progress[body].still_since = static_cast<double>(world_.steps + 1); }
+  void KeepAwake(int body) {
+    world_.bodies.progress[body].still_since = static_cast<double>(world_.steps + 1);
+    world_.journal.restless_at[body] = world_.steps;
+  }
 
   // The same, and wakes its island.
   void Wake(int body);

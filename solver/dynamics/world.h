@@ -176,6 +176,7 @@ struct World {
     pairs.Transfer(archive);
     contacts.Transfer(archive);
     joints.Transfer(archive);
+    journal.Transfer(archive);
   }
 
   const WorldSettings settings;
@@ -191,7 +192,7 @@ struct World {
   // Contacts that may be impacts in the next substep. Some may have ended since. Between frames all are in the first.
   ZoneLists<int> closing;
   std::vector<int> parting;  // Contacts that may still hold overlap from the start. Likewise.
-  Journal journal{bodies.size()};
+  Journal journal{bodies.size(), settings.substeps};
   ThreadPool pool;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <utility>
 
 namespace tumble {
@@ -17,6 +18,7 @@ constexpr double kUnseenSpeed = 0.1;  // m/s.
 constexpr double kUnseenShare = 0.05;
 
 constexpr double kCreditTime = 0.1;  // Seconds in which a loss is forgotten.
+constexpr double kKeyedKick = 4;  // Times the keys' speed: what they may add to a body's in a frame. A bounce adds 2.
 
 bool IsPowered(const Play& play) {
   return play.stiffness > 0 || play.damping * play.spring_speed != 0 || (play.motor_force > 0 && play.motor_speed != 0);
@@ -37,7 +39,7 @@ EnergyLedger::EnergyLedger(World& world, std::span<const KeyedBody> keyed)
       frame_seconds_(world.settings.step * world.settings.substeps),
       accounts_(world.bodies.size()),
       groups_(world.bodies.size()),
-      excused_(world.bodies.size()) {
+      drives_(world.bodies.size()) {
   for (const JointTraits& joint : world.joints.traits) {
     const auto plays = std::span(world.joints.plays).subspan(joint.first_play, joint.layout.count - joint.layout.held);
     powered_.push_back(std::ranges::any_of(plays, IsPowered) ? 1 : 0);
@@ -64,7 +66,7 @@ inline EnergyLedger::Entry EnergyLedger::Book(int body) {
     const double weight = Length(world_.GravityOn(body)) / world_.bodies.mass[body].inverse_mass;
     gain = std::max(0.0, gain - (weight * kCreepSpeed + kinetic * kDriftRate) * frame_seconds_);
   }
-  if (account.balance < 0) account.balance *= kCreditTime / (kCreditTime + frame_seconds_);
+  if (account.balance < 0 && account.joined == 0) account.balance *= kCreditTime / (kCreditTime + frame_seconds_);
   account.balance += gain;
   return {kinetic, gain};
 }
@@ -74,45 +76,44 @@ void EnergyLedger::Audit(int frame_index, std::span<const int> awake) {
   world_.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
     for (int i = begin; i < end; ++i) entries_[i] = Book(awake[i]);
   });
-  kinetic_energy_ = 0;
+  former_kinetic_energy_ = std::exchange(kinetic_energy_, 0);
   bool any_gain = false;
   for (const Entry& entry : entries_) {
     kinetic_energy_ += entry.kinetic;
     any_gain = any_gain || entry.gain > 0;
   }
-  if (any_gain) {
+  if (any_gain || world_.joints.size() > 0) {
     FormParties(awake);
     Charge(frame_index, awake);
   }
   world_.journal.touched.clear();
 }
 
-// In this frame or the last, for what it pressed may still be springing back.
-bool EnergyLedger::WasDriven(int body) const {
-  return world_.journal.driven_at[body] >= world_.steps - std::int64_t{2} * world_.settings.substeps;
-}
-
 inline void EnergyLedger::Link(int a, int b, bool powered) {
-  const Bodies& bodies = world_.bodies;
-  if (powered || WasDriven(a) || WasDriven(b)) excused_[a] = excused_[b] = 1;
-  if (bodies.IsAwake(a) && bodies.IsAwake(b)) groups_.Unite(a, b);
+  const double drive = powered ? Journal::kAnySpeed : std::max(DriveOf(a), DriveOf(b));
+  for (const int body : {a, b}) drives_[body] = std::max(drives_[body], drive);
+  if (world_.bodies.IsAwake(a) && world_.bodies.IsAwake(b)) groups_.Unite(a, b);
 }
 
 void EnergyLedger::FormParties(std::span<const int> awake) {
   for (const int body : awake) {
     groups_.Isolate(body);
-    excused_[body] = WasDriven(body) ? 1 : 0;
+    drives_[body] = DriveOf(body);
+    accounts_[body].joined = 0;
   }
   world_.contacts.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
   for (const auto& [a, b] : world_.journal.touched) Link(a, b, false);
   for (const KeyedBody& keyed : keyed_) {
-    if (WasDriven(keyed.body)) world_.ForEachContactOf(keyed.body, [this](int, int other) { excused_[other] = 1; });
+    if (DriveOf(keyed.body) == 0) continue;
+    world_.ForEachContactOf(keyed.body, [&](int, int other) { Link(keyed.body, other, false); });
   }
 
   const Joints& joints = world_.joints;
   if (joints.size() == 0) return;
   const auto link = [&](std::int64_t joint) {
-    Link(joints.traits[joint].a, joints.traits[joint].b, powered_[joint] != 0);
+    const JointTraits& traits = joints.traits[joint];
+    Link(traits.a, traits.b, powered_[joint] != 0);
+    accounts_[traits.a].joined = accounts_[traits.b].joined = 1;
   };
   for (const int body : awake) {
     for (const int joint : joints.of_body[body]) {
@@ -124,37 +125,61 @@ void EnergyLedger::FormParties(std::span<const int> awake) {
   for (const JointBreak& event : std::span(recent, joints.breaks.end())) link(event.joint);
 }
 
+inline void EnergyLedger::Enrol(int body, const Entry& entry, Party& party) const {
+  const double mass = 1 / world_.bodies.mass[body].inverse_mass;
+  const Account& account = accounts_[body];
+  party.drive = std::max(party.drive, drives_[body]);
+  party.mass += mass;
+  if (account.joined != 0) party.joined_mass += mass;
+  party.kinetic += entry.kinetic;
+  if (account.joined != 0 || std::isfinite(account.balance)) party.balance += account.balance;
+  if (entry.gain <= 0) return;
+  const double lift = Length(world_.GravityOn(body)) * kUnseenLift * world_.bodies.traits[body].size;
+  party.tolerance += mass * (lift + Square(kUnseenSpeed) / 2);
+  if (entry.gain <= party.most_gain) return;
+  party.most_gain = entry.gain;
+  party.suspect = body;
+}
+
+// Leaves the balance that the party carries on with.
+void EnergyLedger::Judge(int frame_index, Party& party) {
+  if (party.drive > 0 && party.joined_mass > 0) {
+    party.balance = -std::numeric_limits<double>::infinity();  // No one knows how much its joints have stored.
+    return;
+  }
+  if (party.drive == Journal::kAnySpeed) {
+    party.balance = 0;
+    return;
+  }
+  if (party.drive > 0 && party.balance > 0) {
+    const double kick = kKeyedKick * party.drive;
+    const double fall = Length(world_.settings.gravity) * frame_seconds_;
+    const double given = kick * (std::sqrt(2 * party.mass * party.kinetic) + party.mass * (kick / 2 + fall));
+    party.balance = std::max(0.0, party.balance - given);
+  }
+  if (party.suspect == kNone || party.balance <= party.tolerance + kUnseenShare * party.kinetic) return;
+  finds_.resize(accounts_.size());
+  Find& find = finds_[party.suspect];
+  if (find.energy == 0) find.frame = frame_index;
+  find.energy += std::exchange(party.balance, 0);
+}
+
 void EnergyLedger::Charge(int frame_index, std::span<const int> awake) {
-  const Bodies& bodies = world_.bodies;
-  parties_.resize(bodies.size());
+  parties_.resize(accounts_.size());
   for (std::size_t i = 0; i < awake.size(); ++i) {
-    const int body = awake[i];
-    const int root = groups_.Root(body);
-    Party& party = parties_[root];
-    if (root == body) party = {};  // A root comes before the rest of its group.
-    const double mass = 1 / bodies.mass[body].inverse_mass;
-    party.excused = party.excused || excused_[body] != 0;
-    party.mass += mass;
-    party.balance += accounts_[body].balance;
-    party.tolerance += kUnseenShare * entries_[i].kinetic;
-    if (entries_[i].gain <= 0) continue;
-    const double lift = Length(world_.GravityOn(body)) * kUnseenLift * bodies.traits[body].size;
-    party.tolerance += mass * (lift + Square(kUnseenSpeed) / 2);
-    if (entries_[i].gain <= party.most_gain) continue;
-    party.most_gain = entries_[i].gain;
-    party.suspect = body;
+    const int root = groups_.Root(awake[i]);
+    if (root == awake[i]) parties_[root] = {};  // A root comes before the rest of its group.
+    Enrol(awake[i], entries_[i], parties_[root]);
   }
   for (const int body : awake) {
     const int root = groups_.Root(body);
     Party& party = parties_[root];
-    if (party.suspect == kNone) continue;
-    if (root == body && !party.excused && party.balance > party.tolerance) {
-      finds_.resize(bodies.size());
-      Find& find = finds_[party.suspect];
-      if (find.energy == 0) find.frame = frame_index;
-      find.energy += std::exchange(party.balance, 0);
-    }
-    accounts_[body].balance = party.excused ? 0 : party.balance / (party.mass * bodies.mass[body].inverse_mass);
+    if (root == body) Judge(frame_index, party);
+    // It goes by mass, and if any are joined then to those alone.
+    Account& account = accounts_[body];
+    const double mass = party.joined_mass > 0 ? party.joined_mass : party.mass;
+    const bool shares = party.joined_mass == 0 || account.joined != 0;
+    account.balance = shares ? party.balance / (mass * world_.bodies.mass[body].inverse_mass) : 0;
   }
 }
 

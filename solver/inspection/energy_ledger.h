@@ -12,8 +12,9 @@
 namespace tumble {
 
 // Finds energy that came from nowhere. In each frame, bodies that touched or were joined make a party. Its kinetic
-// energy and that of its height may rise by the work of forces and fields, and by what it lost a moment ago, which
-// contacts and joints may give back. Keys, impulses, motors and springs excuse any gain.
+// energy and that of its height may rise by the work of forces and fields, by what moving keys could give it, and by
+// what it lost: a moment ago, as contacts give that back, or at any time, as joints may. Impulses, motors and springs
+// excuse any gain.
 class EnergyLedger {
  public:
   // At the first frame.
@@ -24,18 +25,20 @@ class EnergyLedger {
 
   // Of all active bodies, as of the last audit.
   double kinetic_energy() const { return kinetic_energy_; }
+  bool IsGatheringSpeed() const { return kinetic_energy_ > former_kinetic_energy_ * (1 + 1e-9); }
 
   void Describe(Report& report) const;
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(accounts_, finds_, world_.journal.driven_at);
+    archive(accounts_, finds_, kinetic_energy_, former_kinetic_energy_);
   }
 
  private:
   struct Account {
     double energy = 0;
-    double balance = 0;  // Its share of what its party gained and is not yet charged with. Negative for a loss.
+    double balance = 0;       // Its share of what its party gained and is not yet charged with. Negative for a loss.
+    std::int64_t joined = 0;  // Whether a joint held it in the last frame.
   };
 
   struct Find {
@@ -50,10 +53,12 @@ class EnergyLedger {
   };
 
   struct Party {
-    bool excused = false;
     int suspect = kNone;  // Who gained the most.
     double most_gain = 0;
+    double drive = 0;  // See Journal.
     double mass = 0;
+    double joined_mass = 0;
+    double kinetic = 0;
     double balance = 0;
     double tolerance = 0;
   };
@@ -62,7 +67,9 @@ class EnergyLedger {
   Entry Book(int body);
   void FormParties(std::span<const int> awake);
   void Link(int a, int b, bool powered);
-  bool WasDriven(int body) const;
+  double DriveOf(int body) const { return world_.journal.DriveOf(body, world_.steps); }
+  void Enrol(int body, const Entry& entry, Party& party) const;
+  void Judge(int frame_index, Party& party);
   void Charge(int frame_index, std::span<const int> awake);
 
   World& world_;
@@ -72,11 +79,12 @@ class EnergyLedger {
   std::vector<Account> accounts_;
   std::vector<Find> finds_;  // Empty until the first.
   double kinetic_energy_ = 0;
+  double former_kinetic_energy_ = 0;
 
   // Room to work in.
   std::vector<Entry> entries_;
   Groups groups_;
-  std::vector<std::uint8_t> excused_;
+  std::vector<double> drives_;
   std::vector<Party> parties_;  // At each group's root.
 };
 

@@ -1,6 +1,8 @@
 #include "solver/inspection/fall_watch.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -24,6 +26,23 @@ double FallWatch::DepthOf(int body, int side) const {
   return Dot(bodies.motion[body].displacement.position + mount.centre, down_) + side * half;
 }
 
+// Not if it only rules angles, or leaves a way down free.
+bool FallWatch::HoldsUp(int joint) const {
+  constexpr double kLevel = 1e-3;  // Radians.
+  const JointTraits& traits = world_.joints.traits[joint];
+  const auto rules = [&](Coordinate coordinate) {
+    return std::ranges::count(std::span(traits.layout.coordinates).first(traits.layout.count), coordinate) > 0;
+  };
+  const std::array ruled = {rules(Coordinate::kAlongX), rules(Coordinate::kAlongY) || rules(Coordinate::kRadius),
+                            rules(Coordinate::kAlongZ) || rules(Coordinate::kRadius)};
+  if (rules(Coordinate::kDistance) || (ruled[0] && ruled[1] && ruled[2])) return true;
+  const Mat3 axes = ToMatrix(world_.bodies.progress[traits.b].orientation * world_.joints.rows[joint].b.rotation);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!ruled[axis] && std::abs(Dot(axes[axis], down_)) > kLevel) return false;
+  }
+  return true;
+}
+
 double FallWatch::Bottom() const {
   const Bodies& bodies = world_.bodies;
   double bottom = first_bottom_;
@@ -36,7 +55,8 @@ double FallWatch::Bottom() const {
   Groups groups(bodies.size());
   const auto stand_in = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
   for (int joint = 0; joint < joints.size(); ++joint) {
-    if (joints.broken[joint] == 0) groups.Unite(stand_in(joints.traits[joint].a), stand_in(joints.traits[joint].b));
+    if (joints.broken[joint] == 0 && HoldsUp(joint))
+      groups.Unite(stand_in(joints.traits[joint].a), stand_in(joints.traits[joint].b));
   }
   const int held = groups.Root(bodies.ground());
   for (int body = 0; body < bodies.ground(); ++body) {
@@ -51,7 +71,7 @@ void FallWatch::Look(int frame_index, std::span<const int> awake) {
   std::optional<double> bottom;
   const auto is_below = [&](int body) {
     const double centre = Dot(bodies.motion[body].displacement.position, down_);
-    if (centre <= first_bottom_ || Dot(world_.GravityOn(body), down_) <= 0) return false;
+    if (centre <= first_bottom_) return false;
     if (!bottom) bottom = Bottom();
     return centre > *bottom + 2 * bodies.mass[body].reach + bodies.traits[body].size || DepthOf(body, -1) > *bottom;
   };

@@ -28,6 +28,7 @@ class FallWatch {
  private:
   // How far along gravity a body's top (-1) or bottom (1) is.
   double DepthOf(int body, int side) const;
+  bool HoldsUp(int joint) const;
   double Bottom() const;
 
   const World& world_;

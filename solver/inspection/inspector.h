@@ -26,6 +26,9 @@ class Inspector {
     curve_.Add(frame_index, ledger_.kinetic_energy());
   }
 
+  // Whether the last frame raised the kinetic energy.
+  bool IsGatheringSpeed() const { return ledger_.IsGatheringSpeed(); }
+
   // All but who moves.
   Report Describe() const {
     Report report;

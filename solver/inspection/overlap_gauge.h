@@ -30,6 +30,7 @@ class OverlapGauge {
     void Deepen(const Reading& other);
   };
 
+  void MeasureGroup(const ContactGroup& group, Reading& deepest) const;
   Reading MeasureZone(int zone, bool frozen_too) const;
 
   World& world_;

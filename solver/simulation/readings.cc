@@ -29,13 +29,15 @@ Rest Simulation::Impl::CheckRest() const {
   return rest;
 }
 
-// A cue shows in the substep after it, at the soonest.
+// A body is slow as it gets going and at the end of a swing, so this waits as long as freezing does.
 bool Simulation::Impl::Done() const {
   if (FrameIndex() + 1 >= FrameCount(settings_)) return true;
-  if (!settings_.until_settled) return false;
+  if (!settings_.until_settled || inspector_->IsGatheringSpeed()) return false;
   double latest = last_cue_;
   ForEachSettledSince([&](int, double since) { latest = std::max(latest, since); });
-  return static_cast<double>(world_->steps) > last_cue_ && HasHeldSince(latest);
+  for (const int body : active_) latest = std::max(latest, static_cast<double>(world_->journal.restless_at[body]));
+  const double calm_frames = (static_cast<double>(world_->steps) - latest) / settings_.substeps;
+  return calm_frames >= settings_.freeze.frames && HasHeldSince(latest);
 }
 
 std::vector<BodyVelocity> Simulation::Impl::Velocities() {

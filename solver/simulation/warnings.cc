@@ -164,7 +164,9 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   const auto describe_overlap = [&](const Contact& contact) {
     const std::string depth = FormatNumber(Depth(contact)) + " m";
     const auto joined = [&](int body) { return world.bodies.IsActive(body) && !world.joints.of_body[body].empty(); };
-    const char* unless = joined(contact.a) || joined(contact.b) ? ", if joints allow" : "";
+    const char* unless = contact.frozen != 0                      ? ", once woken"
+                         : joined(contact.a) || joined(contact.b) ? ", if joints allow"
+                                                                  : "";
     if (contact.a == world.bodies.ground()) {
       return "body " + Quote(id(contact.b)) + " starts " + depth + " into the ground; it is lifted out gently" + unless;
     }

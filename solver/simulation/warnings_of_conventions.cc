@@ -48,6 +48,7 @@ void WarnOfBuriedBodies(const Scene& scene, const Bodies& bodies, Kind kind, std
   warnings.push_back("body " + Quote(scene.bodies[buried[0]].id) + " starts below the ground at " +
                      "xyz"[UpIndex(scene.settings)] + " = " + FormatNumber(scene.settings.ground.height) + others +
                      (kind == Kind::kActive ? "; it is lifted out gently" : "; it is passive, and nothing reaches it") +
+                     (bodies.activity[buried[0]].frozen != 0 ? ", once woken" : "") +
                      "; check settings.up_axis and ground.height, or set ground.enabled to false");
 }
 

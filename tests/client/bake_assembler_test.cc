@@ -81,6 +81,22 @@ TEST(BakeAssembler, HandsOverAFrameOnceWhereverAStreamDrops) {
   }
 }
 
+TEST(BakeAssembler, NeverResumesPastTheEndOfABakeThatEndsAtRest) {
+  std::vector<v1::BakeResponse> stream = GoodStream();
+  stream[0].mutable_header()->set_frame_count(90);
+  stream[0].mutable_header()->set_until_settled(true);
+  stream[4].mutable_summary()->set_frame_count(1);
+  Recorder recorder;
+  BakeAssembler assembler(recorder, {});
+  for (int i = 0; i < 4; ++i) ASSERT_TRUE(assembler.Take(stream[i]).ok());
+  v1::StreamOptions options;
+  assembler.Resume(options);
+  EXPECT_EQ(options.first_frame(), 0);
+  for (const v1::BakeResponse& response : stream) ASSERT_TRUE(assembler.Take(response).ok());
+  EXPECT_EQ(assembler.Finish().value().info.frame_count, 1);
+  EXPECT_EQ(recorder.sizes, std::vector<std::size_t>{2});
+}
+
 TEST(BakeAssembler, NeverJoinsTheFramesOfTwoRevisions) {
   std::vector<v1::BakeResponse> stream = GoodStream();
   Recorder recorder;

@@ -203,7 +203,9 @@ def on_a_terminal(scene, output, *flags):
 def test_a_terminal_ends_with_the_summary_alone(output):
     with on_a_terminal(drop(), output) as (_, read_until):
         last = read_until(r"broken joints.*\n").split("\x1b[K")[-1]
-    assert re.fullmatch(r"Baked 1 body over 61 frames in [\d.]+ s to \S+; settled at frame \d+\.\r\n(  .+\r\n){5}", last)
+    assert re.fullmatch(
+        r"Baked 1 body over 61 frames in [\d.]+ s to \S+; settled at frame \d+\.\r\n(  .+\r\n){5}", last
+    )
     assert try_bake(drop(), output).stderr == ""
 
 

@@ -111,7 +111,7 @@ def test_until_settled_ends_every_output_at_rest(tmp_path):
     matrices, whole = reference(drop(to=5), tmp_path)
     outputs = [word for kind in ("jsonl", "usda") for word in ("-o", tmp_path / f"out.{kind}")]
     cut = bake(drop(to=5), tmp_path / "out.npy", "--until-settled", "--velocities", tmp_path / "v.npy", *outputs)
-    frames = whole["settled_frame"] + 4
+    frames = whole["settled_frame"] + 16
     assert (cut["frames"], cut["settled_frame"], cut["steps"]) == (frames, whole["settled_frame"], 20 * (frames - 1))
     assert np.array_equal(np.load(tmp_path / "out.npy"), matrices[:frames])
     assert len(np.load(tmp_path / "v.npy")) == len((tmp_path / "out.jsonl").read_text().splitlines()) == frames
@@ -126,7 +126,7 @@ def test_a_job_that_ends_at_rest_tells_its_frames_and_has_no_later_ones(start_se
     got = server.fetch(job_id)
     assert (got.header.frame_count, got.header.until_settled) == (151, True)
     frames = server.job(job_id).frame_count
-    assert len(got.frames) == got.summary.frame_count == frames < 30
+    assert len(got.frames) == got.summary.frame_count == frames < 40
     server.stop()
 
     server = start_server("--data-dir", data)

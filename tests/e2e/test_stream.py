@@ -61,7 +61,8 @@ def test_every_break_comes_once_after_its_frame_however_many_there_are(server, t
     assert 0.3 < got.breaks[-1].time < 0.32
     assert got.summary.break_count == 5000
     told = bake(scene, tmp_path / "out.npy", "--server", server.address)["breaks"]
-    assert told == [{"joint": event.joint, "time": event.time, "frame": event.frame} for event in got.breaks]
+    assert told == [{"joint": e.joint, "time": e.time, "frame": e.frame, "a": e.a, "b": None} for e in got.breaks]
+    assert list(got.report.breaks) == got.breaks
 
 
 def test_bones_follow_the_bodies(server):

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "tests/support/seeded_test.h"
@@ -20,7 +21,7 @@ using testing::IsEmpty;
 
 TUMBLE_SEEDED_SUITE(Reports);
 
-Prop Slab() { return Block({0, 0, -0.1}, {2, 2, 0.1}).Passive(); }
+Prop Stage() { return Block({0, 0, -0.1}, {2, 2, 0.1}).Passive(); }
 
 TEST(Reports, NameWhoStillMovesTheFastestFirst) {
   Scene scene = InSpace({Ball({0, 0, 0}).Spinning({0, 0, 2}), Ball({0, 5, 0}), Ball({0, 9, 0}).Moving({3, 0, 4})}, 1);
@@ -60,6 +61,14 @@ TEST(Reports, FindWhatKeysCrush) {
   EXPECT_NEAR(overlap.depth, std::max(into_ground, 0.2 - into_ground), 1e-3);
 }
 
+TEST(Reports, FindNoOverlapOnceKeysHavePassedThroughABody) {
+  const Prop wall = Block({}, {0.1, 2, 2}).KeyAt(0, {2, 0, 0}).KeyAt(1, {-4, 0, 0});
+  const Prop post = Cube({}, 0.25).With(&Body::lock, Lock{{true, true, true}, {true, false, true}});
+  const Report::Overlap overlap = Take(InSpace({wall, post}, 1)).report().deepest_overlap.value();
+  EXPECT_EQ(overlap.frame, 10);
+  EXPECT_NEAR(overlap.depth, 0.35, 0.02);
+}
+
 TEST(Reports, FindNoOverlapWhereNothingCollides) {
   const Prop ghost = Ball({0.2, 0, 0}).With(&Body::layers, {"ghosts"}).With(&Body::collides_with, {"ghosts"});
   const Prop solid = Ball({0, 0, 0}).With(&Body::layers, {"set"}).With(&Body::collides_with, {"set"});
@@ -67,7 +76,7 @@ TEST(Reports, FindNoOverlapWhereNothingCollides) {
   EXPECT_LT(Take(OnGround({Cube({0, 0, 2})}, 2)).report().deepest_overlap.value().depth, 1e-3);
 }
 
-std::vector<Body> Heap(Random& random) {
+std::vector<Body> Downpour(Random& random) {
   std::vector<Body> bodies;
   for (int i = 0; i < 40; ++i) {
     bodies.push_back(Cube(Vec3{0, 0, 0.5 + 0.4 * i} + Scale(random.InCube(0.3), {1, 1, 0}), 0.1, random.Rotation()));
@@ -76,7 +85,7 @@ std::vector<Body> Heap(Random& random) {
 }
 
 TEST_P(Reports, GiveTheOverlapThatTheMatricesShow) {
-  const Take take(OnGround(Heap(random()), 3));
+  const Take take(OnGround(Downpour(random()), 3));
   const Report::Overlap overlap = take.report().deepest_overlap.value();
   const double shown = take.Most([&](int frame) { return take.CubeOverlap(frame, 40, 0.1); });
   EXPECT_NEAR(overlap.depth, shown, 0.01 * 0.2);
@@ -84,7 +93,7 @@ TEST_P(Reports, GiveTheOverlapThatTheMatricesShow) {
 }
 
 TEST(Reports, NameWhoFellOffTheSetAndWhen) {
-  const Scene scene = WithoutGround({Slab(), Cube({0, 0, 0.5}), Ball({5, 0, 4}), Ball({-5, 0, 1})}, 2);
+  const Scene scene = WithoutGround({Stage(), Cube({0, 0, 0.5}), Ball({5, 0, 4}), Ball({-5, 0, 1})}, 2);
   const auto frame_below = [](double top) { return static_cast<int>(std::ceil(30 * std::sqrt(2 * (top + 0.2) / kG))); };
   EXPECT_THAT(Take(scene).report().fallen, ElementsAre(FieldsAre(3, frame_below(1.5)), FieldsAre(2, frame_below(4.5))));
 
@@ -97,7 +106,7 @@ TEST(Reports, NameNoFallWhileSomethingCanHoldTheBody) {
   const auto fallen = [](const Scene& scene) { return Take(scene).report().fallen; };
   EXPECT_THAT(fallen(OnGround({Ball({0, 0, 9})}, 2)), IsEmpty());
   EXPECT_THAT(fallen(InSpace({Ball({0, 0, 0}).Moving({0, 0, -9})}, 2)), IsEmpty());
-  const Prop lift = Slab().KeyAt(0, {0, 0, -0.1}).KeyAt(2, {0, 0, -4});
+  const Prop lift = Stage().KeyAt(0, {0, 0, -0.1}).KeyAt(2, {0, 0, -4});
   EXPECT_THAT(fallen(WithoutGround({lift, Cube({0, 0, 0.5})}, 2)), IsEmpty());
 
   Scene blown_back = WithoutGround({Ball({0, 0, 0})}, 3);
@@ -109,6 +118,19 @@ TEST(Reports, NameNoFallWhileSomethingCanHoldTheBody) {
   rope.break_force = 5;
   const Take snapped(Joined(WithoutGround({Ball({0, 0, -1})}, 2), {rope}));
   EXPECT_THAT(snapped.report().fallen, ElementsAre(FieldsAre(0, snapped.breaks().at(0).frame)));
+}
+
+TEST(Reports, NameAFallThatAJointAllows) {
+  const auto falls = [](JointType type, const Vector& axis) {
+    // The second ball swings down from the first, on a rod.
+    const Joint rod = {.type = JointType::kDistance, .a = "b1", .b = "b0"};
+    const std::optional<Range> limits = type == JointType::kCone ? std::optional(Range{0, 1}) : std::nullopt;
+    const Joint joint = {.type = type, .a = "b0", .axis = axis, .limits = limits};
+    return Take(Joined(WithoutGround({Ball({0, 0, 0}), Ball({0, 5, 0})}, 1.2), {joint, rod})).report().fallen.size();
+  };
+  EXPECT_EQ(falls(JointType::kCone, {0, 0, 1}), 2);
+  EXPECT_EQ(falls(JointType::kSlider, {1, 0, 1}), 2);
+  EXPECT_EQ(falls(JointType::kSlider, {1, 0, 0}), 0);
 }
 
 TEST_P(Reports, FindTheEnergyThatLiftsABodyOutOfTheGround) {
@@ -154,6 +176,47 @@ TEST_P(Reports, FindNoEnergyThatHasASource) {
   for (std::size_t i = 0; i < scenes.size(); ++i) EXPECT_THAT(Take(scenes[i]).report().energy_gains, IsEmpty()) << i;
 }
 
+TEST(Reports, FindTheEnergyOfABodyThatKeysSquirtOut) {
+  const Prop foot = Block({}, {1, 1, 0.1}).KeyAt(0, {0, 0, 2}).KeyAt(1, {0, 0, -3});
+  const Report report = Take(OnGround({foot, Cube({0, 0, 0.25}, 0.25)}, 1)).report();
+  const double peak = std::ranges::max(report.kinetic_energy);
+  ASSERT_GT(peak, 1000);
+  EXPECT_THAT(report.energy_gains, ElementsAre(FieldsAre(1, _, testing::Gt(peak / 2))));
+}
+
+TEST(Reports, CountNoSpringingBackOfJointsAsEnergy) {
+  const auto row = [](JointType type, bool both_ends) {
+    std::vector<Body> links;
+    std::vector<Joint> joints;
+    for (int i = 0; i < 14; ++i) links.push_back(Block({0.25 + 0.5 * i, 0, 9}, {0.24, 0.1, 0.1}).Mass(8));
+    for (int i = 0; i < (both_ends ? 15 : 14); ++i) {
+      joints.push_back({.type = type, .a = "b" + std::to_string(std::min(i, 13)), .anchor = Vector{0.5 * i, 0, 9}});
+      if (i > 0 && i < 14) joints.back().b = "b" + std::to_string(i - 1);
+    }
+    return Joined(OnGround(links, 2), joints);
+  };
+  const Take bridge(row(JointType::kBall, true));
+  const double most_gained = bridge.Most([&](int frame) {
+    double energy = bridge.report().kinetic_energy[frame];
+    for (int body = 0; body < bridge.bodies(); ++body) energy += 8 * kG * (bridge.Position(frame, body).z - 9);
+    return energy;
+  });
+  double reported = 0;
+  for (const Report::EnergyGain& gain : bridge.report().energy_gains) reported += gain.energy;
+  EXPECT_LE(reported, most_gained);
+
+  std::vector<Scene> scenes = {row(JointType::kFixed, false)};
+  scenes.emplace_back(row(JointType::kFixed, false))
+      .bodies.push_back(  // It bends the beam, holds it, and is gone.
+          Ball({})
+              .KeyAt(0, {6, 0, 7})
+              .KeyAt(0.5, {6, 0, 9})
+              .KeyAt(1, {6, 0, 9})
+              .KeyAt(1.01, {6, 0, 2})
+              .With(&Body::id, "k"));
+  for (const Scene& scene : scenes) EXPECT_THAT(Take(scene).report().energy_gains, IsEmpty());
+}
+
 TEST(Reports, FindEnergyInAWindThatDoesNotAccountForIt) {
   Scene scene = OnGround({Cube({0, 0, 0.2})}, 2);
   scene.fields = {{.wind = Wind{{1, 0, 0}, 0.1}}};
@@ -161,9 +224,9 @@ TEST(Reports, FindEnergyInAWindThatDoesNotAccountForIt) {
 }
 
 TEST(Reports, GiveTheKineticEnergyOfEachFrame) {
-  const Take take(WithoutGround(
-      {Block({}, {1, 2, 3}, Turn(kY, 1)).Mass(6).Spinning({0, 2, 0}), Slab().KeyAt(0, {50, 0, 0}).KeyAt(1, {60, 0, 0})},
-      1));
+  const Take take(WithoutGround({Block({}, {1, 2, 3}, Turn(kY, 1)).Mass(6).Spinning({0, 2, 0}),
+                                 Stage().KeyAt(0, {50, 0, 0}).KeyAt(1, {60, 0, 0})},
+                                1));
   const std::vector<double>& energy = take.report().kinetic_energy;
   ASSERT_EQ(energy.size(), 31);
   for (const int frame : {0, 1, 30}) EXPECT_NEAR(energy[frame], 20 * 4 / 2.0 + 3 * std::pow(kG * frame / 30, 2), 1e-6);
@@ -181,13 +244,13 @@ TEST(Reports, KeepThePeaksOfALongBakesEnergy) {
   EXPECT_EQ(report.kinetic_energy, expected);
 }
 
-TEST(UntilSettled, EndsAtTheFirstSettledFrameWithTheSameFrames) {
+TEST(UntilSettled, EndsOnceSettledWithTheSameFrames) {
   Scene scene = OnGround({Cube({0, 0, 2})}, 5);
   const Take whole(scene);
   scene.settings.until_settled = true;
   const Take cut(scene);
   EXPECT_EQ(cut.rest().settled_frame, whole.rest().settled_frame);
-  EXPECT_EQ(cut.frames() - 1, whole.rest().settled_frame.value() + 3);  // It must hold for 0.1 s.
+  EXPECT_NEAR(cut.frames() - 1, whole.rest().settled_frame.value() + scene.settings.freeze.frames + 2, 2);
   EXPECT_EQ(cut.Frame(-1), whole.Frame(cut.frames() - 1));
 
   scene.bodies.push_back(Prop(Ball({5, 0, 0.5}).Moving({1, 0, 0})).With(&Body::id, "rolls on"));
@@ -198,7 +261,7 @@ TEST(UntilSettled, WaitsForWhatTheSceneHasYetToDo) {
   Scene quiet = OnGround({Cube({0, 0, 0.5})}, 5);
   quiet.settings.until_settled = true;
   const auto ends_at = [](const Scene& scene) { return (Take(scene).frames() - 1) / 30.0; };
-  EXPECT_LT(ends_at(quiet), 0.2);
+  EXPECT_LT(ends_at(quiet), 0.6);
 
   std::vector<Scene> scenes(5, quiet);
   scenes[0].impulses = {{"b0", 2, Vector{0, 0, 1}}};
@@ -206,10 +269,26 @@ TEST(UntilSettled, WaitsForWhatTheSceneHasYetToDo) {
   scenes[2].bodies[0].release_time = 2;
   scenes[3].bodies.push_back(Ball({}).KeyAt(1, {9, 0, 1}).KeyAt(2, {9, 1, 1}).KeyAt(4, {9, 1, 1}).With(&Body::id, "k"));
   scenes[4].rigs = {{.id = "rig", .bones = {{.id = "root", .keys = {{1, kIdentity}, {2, ComposeMatrix({1, 0, 0})}}}}}};
-  for (const Scene& scene : scenes) EXPECT_NEAR(ends_at(scene), 2.25, 0.2);
+  for (const Scene& scene : scenes) EXPECT_NEAR(ends_at(scene), 2.65, 0.2);
 
   quiet.impulses = {{"b0", 6, Vector{0, 0, 1}}};
-  EXPECT_LT(ends_at(quiet), 0.2) << "it comes after the end";
+  EXPECT_LT(ends_at(quiet), 0.6) << "it comes after the end";
+}
+
+TEST(UntilSettled, TakesNoSlowStartForRest) {
+  const Joint motor = {.type = JointType::kHinge, .a = "b0", .axis = Vector{0, 0, 1}, .motor = Motor{3, 0.002}};
+  const Joint rope = {.type = JointType::kDistance, .a = "b0", .anchor = Vector{0, 0, 6}};
+  std::vector<Scene> scenes = {Joined(InSpace({Cube({})}, 4), {motor}),
+                               Joined(OnGround({Ball({0.1, 0, 1})}, 4), {rope})};
+  scenes.emplace_back(InSpace({Cube({})}, 4)).forces = {{.acceleration = Vector{0.01, 0, 0}}};
+  scenes.emplace_back(OnGround({Ball({0, 0, 0.5})}, 4)).fields = {{.wind = Wind{{2, 0, 0}, 0.1}}};
+  for (Scene& scene : scenes) {
+    scene.settings.until_settled = true;
+    EXPECT_EQ(Take(scene).frames(), 121);
+  }
+  Scene pillar = OnGround({Block({0, 0, 3.01}, {0.25, 0.25, 3}, Turn(kY, 0.086))}, 10);  // Just past its balance.
+  pillar.settings.until_settled = true;
+  EXPECT_NEAR(Take(pillar).Position(-1).z, 0.25, 1e-3);
 }
 
 }  // namespace

@@ -82,8 +82,8 @@ class TUMBLE_EXPORT Simulation {
   // Those of the last StepFrame(), in order of time, if Settings::record asks for them. Valid until the next step.
   std::span<const ImpactEvent> Impacts() const;
 
-  // Whether this is the bake's last frame: that of `to_time`, or with Settings::until_settled the first that is settled
-  // once the scene's keys, releases, impulses, forces and fields have had their say.
+  // Whether this is the bake's last frame: that of `to_time`, or with Settings::until_settled the first by which all
+  // has been settled for Freeze::frames, since the scene's keys, releases, impulses, forces and fields had their say.
   bool Done() const;
 
   // Frames stepped so far.
