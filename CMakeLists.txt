@@ -25,7 +25,7 @@ if(TUMBLE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(TUMBLE_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link -O1)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1 -Wno-deprecated-declarations)  # As libstdc++ 12 has.
 endif()
 
 add_library(tumble_warnings INTERFACE)
