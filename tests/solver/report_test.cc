@@ -78,6 +78,7 @@ TEST(Reports, FindNoOverlapWhereNothingCollides) {
 
 std::vector<Body> Downpour(Random& random) {
   std::vector<Body> bodies;
+  bodies.reserve(40);
   for (int i = 0; i < 40; ++i) {
     bodies.push_back(Cube(Vec3{0, 0, 0.5 + 0.4 * i} + Scale(random.InCube(0.3), {1, 1, 0}), 0.1, random.Rotation()));
   }
@@ -188,6 +189,7 @@ TEST(Reports, CountNoSpringingBackOfJointsAsEnergy) {
   const auto row = [](JointType type, bool both_ends) {
     std::vector<Body> links;
     std::vector<Joint> joints;
+    links.reserve(14);
     for (int i = 0; i < 14; ++i) links.push_back(Block({0.25 + 0.5 * i, 0, 9}, {0.24, 0.1, 0.1}).Mass(8));
     for (int i = 0; i < (both_ends ? 15 : 14); ++i) {
       joints.push_back({.type = type, .a = "b" + std::to_string(std::min(i, 13)), .anchor = Vector{0.5 * i, 0, 9}});
