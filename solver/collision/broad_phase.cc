@@ -47,7 +47,7 @@ bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
 void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const {
   const Aabb box = ToAabb(low, high);
   found.clear();
-  tree_.Query(box, found);
+  tree_.Query(box, found, layers_.MaskOf(body));
   std::erase_if(found,
                 [&](int other) { return proxies_[other].role == Role::kActive || !layers_.Collide(body, other); });
   std::ranges::sort(found);
@@ -62,7 +62,7 @@ void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
 
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   if (moved_.empty()) return kNone;
-  tree_.Update(std::span(boxes_).first(ground()), moved_);
+  tree_.Update(std::span(boxes_).first(ground()), moved_, layers_.masks());
   for (const int body : moved_) EndPairs(body);
 
   // All are found before any is started, for a crowd that is refused then takes a twentieth of the memory.
@@ -106,7 +106,7 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
   if (role == Role::kFixed) return;
   thread_local std::vector<int> hits;
   hits.clear();
-  tree_.Query(boxes_[body], hits);
+  tree_.Query(boxes_[body], hits, layers_.MaskOf(body));
   if (Overlap(boxes_[body], boxes_[ground()])) hits.push_back(ground());
 
   const std::size_t first = found.size();

@@ -110,7 +110,7 @@ class BroadPhase {
     if constexpr (Archive::kReading) {
       paired_boxes_ = boxes_;
       tree_ = BoxTree();
-      tree_.Update(std::span(boxes_).first(ground()), {});
+      tree_.Update(std::span(boxes_).first(ground()), {}, layers_.masks());
     }
   }
 

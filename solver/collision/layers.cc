@@ -1,6 +1,7 @@
 #include "solver/collision/layers.h"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -13,13 +14,35 @@ bool Meet(const std::vector<int>& wanted, const std::vector<int>& layers) {
          std::ranges::any_of(layers, [&](int layer) { return std::ranges::binary_search(wanted, layer); });
 }
 
+// The names that are used most come first, since a LayerSet is exact for those.
+std::unordered_map<std::string_view, int> NumberNames(std::span<const Body> bodies) {
+  std::unordered_map<std::string_view, int> numbers;
+  std::vector<std::string_view> names;
+  for (const Body& body : bodies) {
+    for (const std::vector<std::string>* list : {&body.layers, &body.collides_with}) {
+      for (const std::string& name : *list) {
+        if (++numbers[name] == 1) names.emplace_back(name);
+      }
+    }
+  }
+  std::ranges::stable_sort(names, std::greater(), [&](std::string_view name) { return numbers.at(name); });
+  for (int number = 0; number < std::ssize(names); ++number) numbers[names[number]] = number;
+  return numbers;
+}
+
+LayerSet SetOf(const std::vector<int>& layers) {
+  LayerSet set = layers.empty() ? LayerSet::All() : LayerSet();
+  for (const int layer : layers) set.Add(LayerSet::Of(layer));
+  return set;
+}
+
 }  // namespace
 
 Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces, std::span<const int> parted)
     : first_surface_(static_cast<int>(bodies.size()) + 1) {
   const auto meets_all = [](const auto& owner) { return owner.collides_with.empty(); };
   if (std::ranges::all_of(bodies, meets_all) && std::ranges::all_of(surfaces, meets_all)) return;
-  std::unordered_map<std::string_view, int> known;
+  std::unordered_map<std::string_view, int> known = NumberNames(bodies);
   const auto number = [&](const std::vector<std::string>& names) {
     std::vector<int> numbers;
     numbers.reserve(names.size());
@@ -31,6 +54,10 @@ Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces, 
   filters_.emplace_back();
   for (const Surface& surface : surfaces) filters_.push_back({number(surface.layers), number(surface.collides_with)});
   for (const int body : parted) filters_[body].parted = true;
+  for (const Filter& filter : std::span(filters_).first(bodies.size())) {
+    masks_.push_back(filter.parted ? LayerMask{LayerSet::All(), LayerSet::All()}
+                                   : LayerMask{SetOf(filter.layers), SetOf(filter.collides_with)});
+  }
 }
 
 bool Layers::Match(int a, int b) const {

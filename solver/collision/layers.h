@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "solver/geometry/layer_mask.h"
 #include "solver/geometry/material.h"
 #include "solver/math/lists.h"
 #include "tumble/scene.h"
@@ -27,6 +28,10 @@ class Layers {
                  surface_b == kNone ? b : first_surface_ + surface_b);
   }
 
+  // For each body, and null or empty if everything collides with all layers.
+  std::span<const LayerMask> masks() const { return masks_; }
+  const LayerMask* MaskOf(int body) const { return masks_.empty() ? nullptr : &masks_[body]; }
+
  private:
   // Each name as a number, in order. Empty means all.
   struct Filter {
@@ -38,6 +43,7 @@ class Layers {
   bool Match(int a, int b) const;
 
   std::vector<Filter> filters_;  // The bodies', then the surfaces'. Empty if everything collides with all layers.
+  std::vector<LayerMask> masks_;
   int first_surface_;
 };
 

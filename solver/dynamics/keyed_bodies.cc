@@ -12,7 +12,7 @@ bool KeyedBodies::HandOver(ContactUpdater& updater, Roster& roster, Impacts& imp
     const int body = release.body;
     updater.Detach(body);
     world_.Activate(release);
-    roster.Reset();
+    roster.Reset(body);
 
     const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
     const Progress& progress = bodies.progress[body];

@@ -30,10 +30,12 @@ std::span<const int> Roster::Awake() {
 }
 
 void Roster::Reset() {
-  const Bodies& bodies = world_.bodies;
-  levels_.resize(bodies.size());
-  for (int body = 0; body < bodies.size(); ++body)
-    levels_[body] = bodies.IsAwake(body) ? bodies.activity[body].level : 0;
+  levels_.resize(world_.bodies.size());
+  for (int body = 0; body < world_.bodies.size(); ++body) Reset(body);
+}
+
+void Roster::Reset(int body) {
+  levels_[body] = world_.bodies.IsAwake(body) ? world_.bodies.activity[body].level : 0;
   ++changes_;
 }
 

@@ -45,8 +45,9 @@ class Roster {
   void SetLevel(int body, int level);
   void Freeze(int body);
 
-  // For when the bodies' activity was set from outside.
+  // For when the activity of all bodies, or of one, was set from outside.
   void Reset();
+  void Reset(int body);
 
   // For when their zones were.
   void NoteZones() { listed_ = -1; }

@@ -31,7 +31,9 @@ HWY_INLINE unsigned OverlappingChildren(const BoxTreeNode& node, const Aabb& box
   return children;
 }
 
-void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& layers, const Aabb& box, std::vector<int>& leaves) {
+template <class Admits>
+HWY_INLINE void Descend(const std::vector<std::vector<BoxTreeNode>>& layers, const Aabb& box, const Admits& admits,
+                        std::vector<int>& leaves) {
   struct Visit {
     int layer;
     int node;
@@ -43,6 +45,7 @@ void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& layers, const Aabb&
     const auto [layer, node] = stack[--waiting];
     for (unsigned children = OverlappingChildren(layers[layer][node], box); children != 0; children &= children - 1) {
       const int child = node * BoxTreeNode::kChildren + std::countr_zero(children);
+      if (!admits(layer, child)) continue;
       if (layer == 0) {
         leaves.push_back(child);
       } else {
@@ -50,6 +53,12 @@ void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& layers, const Aabb&
       }
     }
   }
+}
+
+void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& layers, const std::vector<std::vector<LayerMask>>& masks,
+                const Aabb& box, const LayerMask* mask, std::vector<int>& leaves) {
+  if (mask == nullptr) return Descend(layers, box, [](int, int) { return true; }, leaves);
+  Descend(layers, box, [&](int layer, int child) { return masks[layer][child].MayCollide(*mask); }, leaves);
 }
 
 }  // namespace
@@ -98,44 +107,60 @@ int WidestAxis(std::span<const Item> items) {
   return std::ranges::max({0, 1, 2}, {}, width);
 }
 
-// Orders `items` so that each aligned run of a power of two is compact in space.
-void SortInSpace(std::span<Item> items) {
+// Whether their masks differ, and they lie so much on top of each other that no cut along `axis` would part them.
+bool PartByMasks(std::span<const Item> items, int axis, std::span<const Aabb> boxes, std::span<const LayerMask> masks) {
+  const auto differs = [&](const Item& item) { return masks[item.box] != masks[items.front().box]; };
+  if (masks.empty() || std::ranges::none_of(items, differs)) return false;
+  const auto [first, last] = std::ranges::minmax(items, {}, [axis](const Item& item) { return item.centre[axis]; });
+  const float spread = (last.centre[axis] - first.centre[axis]) / 2;
+  const auto is_wider = [&](const Item& item) {
+    return boxes[item.box].high[axis] - boxes[item.box].low[axis] > spread;
+  };
+  return 2 * std::ranges::count_if(items, is_wider) > std::ssize(items);
+}
+
+// Orders `items` so that each aligned run of a power of two is compact in space, or else in its layers.
+void SortInSpace(std::span<Item> items, std::span<const Aabb> boxes, std::span<const LayerMask> masks) {
   while (items.size() > kChildren) {
     const std::size_t split = std::bit_floor(items.size() - 1);
     const int axis = WidestAxis(items);
-    std::ranges::nth_element(items, items.begin() + static_cast<std::ptrdiff_t>(split), {},
-                             [axis](const Item& item) { return item.centre[axis]; });
-    SortInSpace(items.first(split));
+    const auto middle = items.begin() + static_cast<std::ptrdiff_t>(split);
+    if (PartByMasks(items, axis, boxes, masks)) {
+      std::ranges::nth_element(items, middle, {}, [masks](const Item& item) { return masks[item.box]; });
+    } else {
+      std::ranges::nth_element(items, middle, {}, [axis](const Item& item) { return item.centre[axis]; });
+    }
+    SortInSpace(items.first(split), boxes, masks);
     items = items.subspan(split);
   }
 }
 
 }  // namespace
 
-void BoxTree::Update(std::span<const Aabb> boxes, std::span<const int> moved) {
+void BoxTree::Update(std::span<const Aabb> boxes, std::span<const int> moved, std::span<const LayerMask> masks) {
   constexpr int kMovesPerBox = 3;  // A rebuild costs about one query for each box.
   moves_since_rebuild_ += std::ssize(moved);
   if (layers_.empty() || moves_since_rebuild_ > kMovesPerBox * std::ssize(boxes)) {
-    Rebuild(boxes);
+    Rebuild(boxes, masks);
   } else {
     Refit(boxes, moved);
   }
 }
 
-void BoxTree::Query(const Aabb& box, std::vector<int>& hits) const {
+void BoxTree::Query(const Aabb& box, std::vector<int>& hits, const LayerMask* mask) const {
   const std::size_t first = hits.size();
-  HWY_DYNAMIC_DISPATCH(FindLeaves)(layers_, box, hits);
+  HWY_DYNAMIC_DISPATCH(FindLeaves)(layers_, masks_, box, mask, hits);
   for (int& hit : std::span(hits).subspan(first)) hit = box_at_leaf_[hit];
 }
 
-void BoxTree::Rebuild(std::span<const Aabb> boxes) {
+void BoxTree::Rebuild(std::span<const Aabb> boxes, std::span<const LayerMask> masks) {
   const int count = static_cast<int>(boxes.size());
   std::vector<Item> items(count);
   for (int i = 0; i < count; ++i) {
     items[i].box = i;
     for (int axis = 0; axis < 3; ++axis) items[i].centre[axis] = boxes[i].low[axis] + boxes[i].high[axis];
   }
-  SortInSpace(items);
+  SortInSpace(items, boxes, masks);
   box_at_leaf_.resize(count);
   leaf_of_box_.resize(count);
   for (int leaf = 0; leaf < count; ++leaf) {
@@ -150,6 +175,17 @@ void BoxTree::Rebuild(std::span<const Aabb> boxes) {
   }
   Refit(boxes, box_at_leaf_);
   moves_since_rebuild_ = 0;
+  if (masks.empty()) return;
+  masks_.resize(layers_.size());
+  for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
+    masks_[layer].assign(layers_[layer].size() * kChildren, {});
+    if (layer == 0) {
+      for (int leaf = 0; leaf < count; ++leaf) masks_[0][leaf] = masks[box_at_leaf_[leaf]];
+    } else {
+      const std::vector<LayerMask>& below = masks_[layer - 1];
+      for (std::size_t child = 0; child < below.size(); ++child) masks_[layer][child / kChildren].Add(below[child]);
+    }
+  }
 }
 
 void BoxTree::Refit(std::span<const Aabb> boxes, std::span<const int> moved) {

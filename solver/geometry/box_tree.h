@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "solver/geometry/layer_mask.h"
 #include "solver/math/vec3.h"
 
 namespace tumble {
@@ -45,17 +46,20 @@ struct alignas(32) BoxTreeNode {
 // are nodes 8n to 8n + 7 of the next layer. Moving boxes refits it, and enough moves rebuild it.
 class BoxTree {
  public:
-  // Takes in that the boxes numbered in `moved` have changed. The first call takes in all of them.
-  void Update(std::span<const Aabb> boxes, std::span<const int> moved);
+  // Takes in that the boxes numbered in `moved` have changed. The first call takes in all of them. `masks` has
+  // one for each box or none, and never changes.
+  void Update(std::span<const Aabb> boxes, std::span<const int> moved, std::span<const LayerMask> masks = {});
 
-  // Appends the number of each box that overlaps `box`, in no set order.
-  void Query(const Aabb& box, std::vector<int>& hits) const;
+  // Appends the number of each box that overlaps `box`, in no set order. With `mask`, which takes a tree that has
+  // masks, it passes over whole branches of boxes that cannot collide with that.
+  void Query(const Aabb& box, std::vector<int>& hits, const LayerMask* mask = nullptr) const;
 
  private:
-  void Rebuild(std::span<const Aabb> boxes);
+  void Rebuild(std::span<const Aabb> boxes, std::span<const LayerMask> masks);
   void Refit(std::span<const Aabb> boxes, std::span<const int> moved);
 
   std::vector<std::vector<BoxTreeNode>> layers_;  // Leaves first.
+  std::vector<std::vector<LayerMask>> masks_;     // Of the children of each of those.
   std::vector<int> box_at_leaf_;
   std::vector<int> leaf_of_box_;
   std::vector<int> changed_;

@@ -27,7 +27,12 @@ void ThreadPool::Resize(int threads) {
   if (threads == size_) return;
   StopHelpers();
   size_ = threads;
-  for (int thread = 1; thread < threads; ++thread) helpers_.emplace_back([this, thread] { Help(thread); });
+  for (int thread = 1; thread < threads; ++thread) {
+    helpers_.emplace_back([this, thread, start = thread_start_] {
+      if (start) start();
+      Help(thread);
+    });
+  }
 }
 
 void ThreadPool::Run(const Loop& loop) {

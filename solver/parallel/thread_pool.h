@@ -5,8 +5,10 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace tumble {
@@ -25,6 +27,9 @@ class ThreadPool {
   // Counts the caller. Not while a loop runs.
   void Resize(int threads);
   int size() const { return size_; }
+
+  // Each helper that starts from now on calls this first.
+  void SetThreadStart(std::function<void()> start) { thread_start_ = std::move(start); }
 
   // Calls work(begin, end, thread) on ranges that cover [0, count) and begin at multiples of `grain`.
   template <class Work>
@@ -103,6 +108,7 @@ class ThreadPool {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::exception_ptr failure_;  // Guarded by mutex_ while a loop runs.
+  std::function<void()> thread_start_;
   std::vector<std::thread> helpers_;
 };
 

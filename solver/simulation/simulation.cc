@@ -60,6 +60,8 @@ void Simulation::SetThreads(int threads) {
   impl_->world().pool.Resize(threads);
 }
 
+void Simulation::SetThreadStart(std::function<void()> start) { impl_->world().pool.SetThreadStart(std::move(start)); }
+
 Status Simulation::StepFrame(const std::stop_token& stop) {
   const DefaultArithmetic arithmetic;
   return impl_->StepFrame(stop);

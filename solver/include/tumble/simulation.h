@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -68,6 +69,9 @@ class TUMBLE_EXPORT Simulation {
   // Sets how many threads StepFrame() uses, the caller's included. The default is 1. Never changes a result.
   // More threads than free cores are slower than fewer.
   void SetThreads(int threads);
+
+  // Each thread that a later SetThreads() starts calls this first, so that a host can name it or count its memory.
+  void SetThreadStart(std::function<void()> start);
 
   // Advances one frame, past `to_time` too. Fails with kDiverged, kTooCrowded or kCancelled; Matrices() then keeps
   // the last good frame, and every later StepFrame() and Save() fails the same way.

@@ -11,6 +11,10 @@ namespace tumble {
 // To six digits, in any locale.
 TUMBLE_EXPORT std::string FormatNumber(double value);
 
+// Spells each control character but the line feed as JSON does, so that the text cannot steer a terminal. JSON stays
+// JSON, with the same meaning.
+TUMBLE_EXPORT std::string EscapeControls(std::string_view text);
+
 // In double quotes, with control characters escaped, and cut short if it is long.
 TUMBLE_EXPORT std::string Quote(std::string_view text);
 
