@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <iostream>
 #include <set>
 #include <span>
 #include <utility>
@@ -41,7 +40,7 @@ std::string Fingerprint(const LoadedScene& loaded, const std::string& path) {
 }
 
 void Tell(const Task& task, absl::string_view news) {
-  std::cerr << absl::StrCat("tumble: task ", task.number, ", ", task.name, ": ", news, "\n");
+  Say(absl::StrCat("task ", task.number, ", ", task.name, ": ", news));
 }
 
 class TaskRunner {

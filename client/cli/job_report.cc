@@ -11,7 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cli/report.h"
-#include "server/app/quantities.h"
+#include "server/observe/quantities.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -23,7 +23,7 @@ std::string UtcTime(const google::protobuf::Timestamp& stamp) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(stamp.seconds()), absl::UTCTimeZone());
 }
 
-// Another user's text must not steer this one's terminal.
+// Another user's text must not pass for further lines of the report.
 std::string Printable(const std::string& text) {
   return std::ranges::any_of(text, absl::ascii_iscntrl) ? Quote(text) : text;
 }
@@ -93,7 +93,7 @@ std::string JobText(const v1::Job& job) {
   rows.Add("job", job.id());
   rows.Add("label", Printable(job.label()));
   rows.Add("state", StateWord(job.state()) + (job.cached() ? ", on another job's bake" : ""));
-  rows.Add(job.state() == v1::JOB_STATE_FAILED ? "error" : "held up", job.error().message());
+  rows.Add(job.state() == v1::JOB_STATE_QUEUED ? "held up" : "error", job.error().message());
   rows.Add("priority", job.priority() == 0 ? "" : absl::StrCat(job.priority()));
   rows.Add("bodies", absl::StrCat(job.body_count()));
   rows.Add("frames", absl::StrFormat("%d to %d; %d of %d solved in %.2f s", job.first_frame(),
@@ -163,7 +163,8 @@ std::string InfoText(const v1::ServerInfo& info) {
   rows.Add("bakes", absl::StrCat(info.running_bakes(), " running, ", info.queued_bakes(), " queued"));
   rows.Add("store", server::FormatBytes(static_cast<double>(info.stored_bytes())) +
                         (info.durable() ? " in a data folder" : " in a temporary folder"));
-  rows.Add("limits", "(0 for a time or the quota is none)");
+  rows.Add("not serving", info.trouble());
+  rows.Add("limits", "(0 for a time, the quota or memory is none)");
   const Json limits = ToJson(info.limits());
   for (const auto& [name, value] : limits.items()) {
     rows.Add("  " + name, name.ends_with("_bytes")     ? server::FormatBytes(value)
@@ -184,6 +185,7 @@ std::string InfoJson(const v1::ServerInfo& info) {
               {"running_bakes", info.running_bakes()},
               {"queued_bakes", info.queued_bakes()},
               {"stored_bytes", info.stored_bytes()},
+              {"trouble", info.trouble()},
               {"limits", ToJson(info.limits())}}
       .dump();
 }

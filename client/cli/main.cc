@@ -362,7 +362,7 @@ ExitStatus Main(int argc, char** argv) {
                        "tumble " TUMBLE_VERSION " (solver revision " + std::to_string(SolverRevision()) + ")");
   app.footer(kFooter);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return std::string("tumble: ") + error.what() + "\nRun with --help for usage and examples.\n";
+    return "tumble: " + EscapeControls(error.what()) + "\nRun with --help for usage and examples.\n";
   });
   app.require_subcommand(0, 1);
   // CLI11 reads the environment for the commands that were not chosen too, so each has flags of its own.
@@ -396,7 +396,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(tumble::client::Main(argc, argv));
   } catch (const std::exception& error) {
-    std::cerr << "tumble: " << error.what() << '\n';
+    std::cerr << "tumble: " << tumble::EscapeControls(error.what()) << '\n';
     return static_cast<int>(tumble::client::ExitStatus::kFailed);
   }
 }

@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <iostream>
 
+#include "tumble/text.h"
+
 namespace tumble::client {
 namespace {
 
@@ -36,7 +38,7 @@ ProgressBar::ProgressBar(bool as_lines) : as_lines_(as_lines), drawn_(!as_lines 
 void ProgressBar::ShowText(const std::string& text) {
   if (!drawn_) return;
   // A line that wraps could not be drawn over.
-  std::cerr << '\r' + text.substr(0, TerminalColumns() - 1) + "\x1b[K";
+  std::cerr << '\r' + EscapeControls(text).substr(0, TerminalColumns() - 1) + "\x1b[K";
   showing_ = true;
 }
 

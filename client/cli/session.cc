@@ -13,8 +13,9 @@
 #include "client/batch/sweep.h"
 #include "client/load/scene_text.h"
 #include "proto/common/try.h"
-#include "server/app/process.h"
+#include "server/app/machine.h"
 #include "server/app/server.h"
+#include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
@@ -116,14 +117,16 @@ ExitStatus ExitStatusOf(const absl::Status& status, const Flags& flags) {
 
 ExitStatus Conclude(const absl::StatusOr<std::string>& text, const Flags& flags) {
   if (!text.ok()) {
-    std::cerr << "tumble: " << text.status().message() << '\n';
+    Say(std::string(text.status().message()));
     return ExitStatusOf(text.status(), flags);
   }
-  if (std::cout << *text << '\n' << std::flush) return ExitStatus::kDone;
-  std::cerr << "tumble: the work is done, but standard output cannot take its report\n";
+  if (std::cout << EscapeControls(*text) << '\n' << std::flush) return ExitStatus::kDone;
+  Say("the work is done, but standard output cannot take its report");
   return ExitStatus::kFailed;
 }
 
-void Warn(const std::string& warning) { std::cerr << "tumble: warning: " << warning << '\n'; }
+void Say(const std::string& news) { std::cerr << "tumble: " + EscapeControls(news) + '\n'; }
+
+void Warn(const std::string& warning) { Say("warning: " + warning); }
 
 }  // namespace tumble::client

@@ -49,6 +49,8 @@ ExitStatus ExitStatusOf(const absl::Status& status, const Flags& flags);
 // Prints a failure, or else the text and a line break.
 ExitStatus Conclude(const absl::StatusOr<std::string>& text, const Flags& flags);
 
+// A line on standard error. Like Conclude(), it escapes control characters, which names and labels may hold.
+void Say(const std::string& news);
 void Warn(const std::string& warning);
 
 }  // namespace tumble::client

@@ -1,5 +1,4 @@
 // The commands that write frames to files.
-#include <iostream>
 #include <utility>
 
 #include "client/cli/commands.h"
@@ -25,7 +24,7 @@ ExitStatus Judge(const absl::StatusOr<BakeOutcome>& outcome, const Flags& flags)
   const v1::Summary& summary = outcome->summary;
   const std::vector<std::string> unmet =
       UnmetGates(flags.gates, summary.settled(), summary.has_report() ? &summary.report() : nullptr);
-  for (const std::string& gate : unmet) std::cerr << "tumble: " << gate << '\n';
+  for (const std::string& gate : unmet) Say(gate);
   return unmet.empty() ? ExitStatus::kDone : ExitStatus::kGateNotMet;
 }
 

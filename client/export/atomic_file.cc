@@ -104,7 +104,20 @@ absl::Status AtomicFile::Commit() {
   }
   if (std::rename(hidden_path_.c_str(), path_.c_str()) != 0) return Failure();
   has_hidden_name_ = false;
-  return absl::OkStatus();
+  absl::Status status = SyncFolder();
+  if (!status.ok()) Undo();
+  return status;
+}
+
+// Until then, a power cut may take the new name away. A folder that may be written but not read cannot be opened, and
+// some network file systems cannot sync one: the whole file system is synced there.
+absl::Status AtomicFile::SyncFolder() const {
+  const int folder = open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const bool synced = folder >= 0 && fsync(folder) == 0;
+  const bool unable = !synced && (errno == EACCES || errno == EINVAL);
+  absl::Status status = synced || (unable && syncfs(file_) == 0) ? absl::OkStatus() : Failure();
+  if (folder >= 0) close(folder);
+  return status;
 }
 
 void AtomicFile::Undo() {

@@ -29,7 +29,7 @@ class AtomicFile {
   // Gets everything onto the disk. With several files, do this for all before committing any.
   absl::Status Prepare();
 
-  // Replaces whatever is at the path.
+  // Replaces whatever is at the path, for good: a power cut does not bring it back.
   absl::Status Commit();
 
   // After a Commit() that succeeded, puts back what was at the path. That takes a file system with hard links.
@@ -41,6 +41,7 @@ class AtomicFile {
   explicit AtomicFile(std::filesystem::path path);
 
   absl::Status Flush(std::string_view more = {});  // Writes the buffer, and then `more` without a copy of it.
+  absl::Status SyncFolder() const;
   absl::Status Failure() const;
 
   std::filesystem::path path_;

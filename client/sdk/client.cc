@@ -28,6 +28,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr Seconds kFirstPause(0.05);
 constexpr Seconds kLongestPause(1);
 constexpr Seconds kPollInterval(0.2);
+constexpr Seconds kStartTime(5);  // What a server is given to open its port.
 
 // gRPC would refuse it with the status of a full server, which would be retried for ever.
 absl::Status CheckSize(const google::protobuf::Message& request) {
@@ -77,10 +78,22 @@ absl::Status Explain(const grpc::Status& ended, const grpc::ClientContext& conte
                                                                    : "; if it has TLS, add --tls-ca or --tls"));
 }
 
+std::chrono::system_clock::time_point After(Seconds time) {
+  return std::chrono::system_clock::now() + std::chrono::duration_cast<std::chrono::microseconds>(time);
+}
+
+// Whether the call found the port closed, and the server has come up since, as one does that was just started. The
+// call never left, so it is safe to repeat.
+bool ServerCameUp(const Connection& connection, const absl::Status& status, Seconds most = kStartTime) {
+  const auto says = [&status](const char* words) { return absl::StrContains(status.message(), words); };
+  return absl::IsUnavailable(status) && says("failed to connect") && says("refused") && connection.retry_seconds > 0 &&
+         connection.channel->WaitForConnected(After(std::min({most, kStartTime, Seconds(connection.retry_seconds)})));
+}
+
 template <class Request, class Response>
-absl::StatusOr<Response> Ask(const Connection& connection,
-                             grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                             const Request& request, const std::stop_token& stop = {}) {
+absl::StatusOr<Response> AskOnce(const Connection& connection,
+                                 grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+                                 const Request& request, const std::stop_token& stop = {}) {
   TUMBLE_TRY(CheckSize(request));
   grpc::ClientContext context;
   AddMetadata(connection, request, context);
@@ -90,6 +103,14 @@ absl::StatusOr<Response> Ask(const Connection& connection,
   if (stop.stop_requested()) return Interrupted();
   TUMBLE_TRY(Explain(ended, context, connection));
   return response;
+}
+
+template <class Request, class Response>
+absl::StatusOr<Response> Ask(const Connection& connection,
+                             grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+                             const Request& request, const std::stop_token& stop = {}) {
+  absl::StatusOr<Response> answer = AskOnce(connection, method, request, stop);
+  return ServerCameUp(connection, answer.status()) ? AskOnce(connection, method, request, stop) : std::move(answer);
 }
 
 template <class Request>
@@ -131,10 +152,6 @@ Attempt ReadStream(const Connection& connection, Method method, Request& request
   return {status, accepted, absl::IsUnavailable(status) || (!accepted && absl::IsResourceExhausted(status))};
 }
 
-std::chrono::system_clock::time_point After(Seconds time) {
-  return std::chrono::system_clock::now() + std::chrono::duration_cast<std::chrono::microseconds>(time);
-}
-
 // Left alone, a channel looks at its connection only every few seconds.
 void Pause(const Connection& connection, Seconds time) {
   const auto end = After(time);
@@ -151,11 +168,12 @@ absl::StatusOr<BakeOutcome> Follow(const Connection& connection, Method method, 
   const Seconds patience(connection.retry_seconds);
   std::optional<Clock::time_point> dropped_at;
   Seconds pause = kFirstPause;
-  while (true) {
+  for (bool first = true;; first = false) {
     const Clock::time_point start = Clock::now();
     const int frames = assembler.frames();
     const Attempt attempt = ReadStream(connection, method, request, assembler, stop);
     if (attempt.status.ok()) return assembler.Finish();
+    if (first && ServerCameUp(connection, attempt.status)) continue;
     // A stream that brought frames, or waited long for them, was healthy, so this drop is a new one.
     if (attempt.accepted && (!dropped_at || assembler.frames() > frames || Clock::now() - start > patience)) {
       dropped_at = Clock::now();
@@ -167,6 +185,42 @@ absl::StatusOr<BakeOutcome> Follow(const Connection& connection, Method method, 
     pause = std::min(2 * pause, kLongestPause);
     assembler.Resume(*request.mutable_stream());
   }
+}
+
+absl::StatusOr<std::string> ReadSceneBytes(const Connection& connection, const std::string& id,
+                                           const std::stop_token& stop) {
+  const auto request = About<v1::GetSceneRequest>(id);
+  grpc::ClientContext context;
+  AddMetadata(connection, request, context);
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  Stub stub(connection.channel);
+  const auto stream = stub.GetScene(&context, request);
+  std::string bytes;
+  for (v1::GetSceneResponse part; stream->Read(&part);) bytes += part.data();
+  const absl::Status status = Explain(stream->Finish(), context, connection);
+  if (stop.stop_requested()) return Interrupted();
+  TUMBLE_TRY(status);
+  return bytes;
+}
+
+absl::StatusOr<bool> IsServing(const Connection& connection, double timeout_seconds) {
+  // On the wire, these two are grpc.health.v1's request and response, for which Debian has no headers.
+  const google::protobuf::StringValue whole_server;
+  google::protobuf::Int32Value state;
+  constexpr int kServing = 1;
+
+  grpc::ClientContext context;
+  AddMetadata(connection, whole_server, context);
+  context.set_deadline(After(Seconds(timeout_seconds)));
+  const auto ended = std::make_shared<std::promise<grpc::Status>>();
+  grpc::TemplatedGenericStub<google::protobuf::StringValue, google::protobuf::Int32Value>(connection.channel)
+      .UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &whole_server, &state,
+                 [ended](const grpc::Status& status) { ended->set_value(status); });
+  const absl::Status status = Explain(ended->get_future().get(), context, connection);
+  if (absl::IsDeadlineExceeded(status))
+    return absl::UnavailableError(absl::StrCat("no answer in ", timeout_seconds, " s"));
+  TUMBLE_TRY(status);
+  return state.value() == kServing;
 }
 
 }  // namespace
@@ -190,26 +244,19 @@ absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
 }
 
 absl::StatusOr<v1::Scene> Client::GetScene(const std::string& id, const std::stop_token& stop) const {
-  const auto request = About<v1::GetSceneRequest>(id);
-  grpc::ClientContext context;
-  AddMetadata(connection_, request, context);
-  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
-  Stub stub(connection_.channel);
-  const auto stream = stub.GetScene(&context, request);
-  std::string bytes;
-  for (v1::GetSceneResponse part; stream->Read(&part);) bytes += part.data();
-  const absl::Status status = Explain(stream->Finish(), context, connection_);
-  if (stop.stop_requested()) return Interrupted();
-  TUMBLE_TRY(status);
+  absl::StatusOr<std::string> bytes = ReadSceneBytes(connection_, id, stop);
+  if (ServerCameUp(connection_, bytes.status())) bytes = ReadSceneBytes(connection_, id, stop);
+  TUMBLE_TRY(bytes.status());
   v1::Scene scene;
-  if (!scene.ParseFromString(bytes)) return absl::DataLossError("the server sent a scene that cannot be read");
+  if (!scene.ParseFromString(*bytes)) return absl::DataLossError("the server sent a scene that cannot be read");
   return scene;
 }
 
 absl::StatusOr<v1::Job> Client::WaitForJob(const std::string& id) const {
   std::optional<Clock::time_point> answered_at;
   while (true) {
-    absl::StatusOr<v1::Job> job = GetJob(id);
+    absl::StatusOr<v1::Job> job =
+        answered_at ? AskOnce(connection_, &Stub::GetJob, About<v1::GetJobRequest>(id)) : GetJob(id);
     if (job.ok()) {
       if (job->state() != v1::JOB_STATE_QUEUED && job->state() != v1::JOB_STATE_RUNNING) return job;
       answered_at = Clock::now();
@@ -243,23 +290,19 @@ absl::StatusOr<v1::ServerInfo> Client::GetServerInfo() const {
 }
 
 absl::Status Client::CheckHealth(double timeout_seconds) const {
-  // On the wire, these two are grpc.health.v1's request and response, for which Debian has no headers.
-  const google::protobuf::StringValue whole_server;
-  google::protobuf::Int32Value state;
-  constexpr int kServing = 1;
-
+  absl::StatusOr<bool> serving = IsServing(connection_, timeout_seconds);
+  if (ServerCameUp(connection_, serving.status(), Seconds(timeout_seconds))) {
+    serving = IsServing(connection_, timeout_seconds);
+  }
+  if (!serving.ok() || *serving) return serving.status();
+  // A health check carries no reason. This call does, but it takes credentials.
   grpc::ClientContext context;
-  AddMetadata(connection_, whole_server, context);
+  v1::ServerInfo info;
+  AddMetadata(connection_, info, context);
   context.set_deadline(After(Seconds(timeout_seconds)));
-  const auto ended = std::make_shared<std::promise<grpc::Status>>();
-  grpc::TemplatedGenericStub<google::protobuf::StringValue, google::protobuf::Int32Value>(connection_.channel)
-      .UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &whole_server, &state,
-                 [ended](const grpc::Status& status) { ended->set_value(status); });
-  const absl::Status status = Explain(ended->get_future().get(), context, connection_);
-  if (absl::IsDeadlineExceeded(status))
-    return absl::UnavailableError(absl::StrCat("no answer in ", timeout_seconds, " s"));
-  TUMBLE_TRY(status);
-  return state.value() == kServing ? absl::OkStatus() : absl::UnavailableError("it is draining, and takes no new work");
+  const bool told = Stub(connection_.channel).GetServerInfo(&context, {}, &info).ok() && !info.trouble().empty();
+  return absl::UnavailableError("it takes no new work: " +
+                                (told ? info.trouble() : "it is draining or full, or its disk fails"));
 }
 
 }  // namespace tumble::client

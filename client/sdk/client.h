@@ -14,6 +14,7 @@
 namespace tumble::client {
 
 // The calls of tumble.v1.BakeService. Each fails with the service's status; a failed TLS handshake is kUnauthenticated.
+// A call that finds the port closed gives the server a few seconds to start.
 class Client {
  public:
   explicit Client(Connection connection) : connection_(std::move(connection)) {}
@@ -38,7 +39,7 @@ class Client {
                                                           const std::stop_token& stop = {}) const;
   absl::StatusOr<v1::ServerInfo> GetServerInfo() const;
 
-  // OK if the server takes work, and else kUnavailable.
+  // OK if the server takes work, and else kUnavailable with the reason.
   absl::Status CheckHealth(double timeout_seconds) const;
 
  private:

@@ -10,9 +10,9 @@
 #include <map>
 
 #include "server/app/flag_checks.h"
-#include "server/app/process.h"
-#include "server/app/quantities.h"
+#include "server/app/machine.h"
 #include "server/app/vector_bits_flag.h"
+#include "server/observe/quantities.h"
 #include "tumble/simulation.h"
 
 namespace tumble::server {
@@ -49,16 +49,18 @@ class Describer {
         ->check(CLI::Range(least, most).description(""));
   }
 
-  void Size(const char* name, std::int64_t& value, const char* help, std::int64_t most = INT64_MAX) {
+  template <class Bytes>
+  void Size(const char* name, Bytes& value, const char* help, std::int64_t most = INT64_MAX) {
     const auto set = [name, &value, most](const std::string& text) {
       const std::optional<std::int64_t> bytes = ParseBytes(text);
       if (!bytes) throw CLI::ValidationError(name, "\"" + text + "\" is not a size, such as 500M or 2T");
       if (*bytes > most) throw CLI::ValidationError(name, "is at most " + FormatBytes(static_cast<double>(most)));
       value = *bytes;
     };
+    const std::optional<std::int64_t> usual = value;
     app_.add_option_function<std::string>(name, set, help)
         ->type_name("SIZE")
-        ->default_str(FormatBytes(static_cast<double>(value)));
+        ->default_str(usual ? FormatBytes(static_cast<double>(*usual)) : "");
   }
 
   void Time(const char* name, double& value, const char* help) {
@@ -93,7 +95,7 @@ void DescribeWork(CLI::App& app, Describer& add, Flags& flags) {
   add.Time("--drain-seconds", flags.drain_seconds, "How long open streams get to finish after SIGTERM");
   add.Group("Store");
   add.Text("--data-dir", "DIR", flags.server.data_dir, "Where jobs outlive the process; default: a folder in TMPDIR");
-  add.Size("--quota", jobs.limits.quota_bytes, "Past it, the least recently used bakes go; 0: none");
+  add.Size("--quota", jobs.limits.quota_bytes, "What all bakes may take; 0: any; default: 90% of the disk's room");
   add.Time("--retention", jobs.limits.retention_seconds, "How long an unused bake is kept; 0: for ever");
   add.Time("--checkpoint-interval", jobs.checkpoint_seconds, "The work that a crash may cost; 0: one frame");
 }
@@ -120,12 +122,13 @@ void DescribeLimits(Describer& add, Limits& limits) {
   add.Count("--max-mesh-size", limits.mesh_size, "Points, or triangles, of one shape", 0, kMostItems);
   add.Count("--max-nesting", limits.nesting, "Compounds and refs within each other", 0, kDeepestShape);
   add.Size("--max-output-size", limits.output_bytes, "128 bytes for each body in each frame");
+  add.Size("--max-memory", limits.memory_bytes, "What all running bakes may hold; 0: any");
   add.Time("--max-solve-time", limits.solve_seconds, "How long one bake may run; 0: any time");
 }
 
 void DescribeWatching(CLI::App& app, Describer& add, Flags& flags) {
   add.Group("Logs, metrics and health");
-  add.Choice("--log-level", flags.log_level, "debug, info (the default), warn or error",
+  add.Choice("--log-level", flags.log_level, "debug, info (the default), warning or error",
              {{"debug", LogLevel::kDebug},
               {"info", LogLevel::kInfo},
               {"warn", LogLevel::kWarn},
@@ -176,6 +179,8 @@ std::vector<std::string> CheckEnvironment(CLI::App& app) {
 
 std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
   flags.server = {.listen = "127.0.0.1:50051", .jobs = {.workers = UsableCores(), .threads = UsableCores()}};
+  Limits& limits = flags.server.jobs.limits;
+  limits.memory_bytes = UsableMemory() / 4 * 3;  // The rest is for uploads, streams, the job table and the allocator.
   if (isatty(STDERR_FILENO) == 1) flags.log_format = LogFormat::kText;
 
   CLI::App app("Bakes rigid-body scenes for gRPC clients, and keeps the results.", "tumble-server");
@@ -186,7 +191,7 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
   Describer add(app);
   DescribeWork(app, add, flags);
   DescribeAccess(app, add, flags.server.access);
-  DescribeLimits(add, flags.server.jobs.limits);
+  DescribeLimits(add, limits);
   DescribeWatching(app, add, flags);
   ReadWholeNumbersAsDecimal(app);
   AllowEnvironment(app);
@@ -198,6 +203,9 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
   }
   int& threads = flags.server.jobs.threads;
   threads = std::min(threads, UsableCores());  // More would only wait for each other.
+  if (limits.memory_bytes > 0) {
+    limits.waiting_request_bytes = std::min(limits.waiting_request_bytes, limits.memory_bytes / 4);
+  }
   return std::nullopt;
 }
 

@@ -3,10 +3,12 @@
 #include <prometheus/registry.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "proto/common/try.h"
 #include "server/app/flags.h"
@@ -36,6 +38,19 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> ServeMetrics(const Flags& f
   return exposer;
 }
 
+// Meanwhile it counts the lines that the log drops, and tells of them there once it is read again.
+void AwaitStopSignal(Metrics& metrics) {
+  std::int64_t counted = 0;
+  std::int64_t told = 0;
+  while (!WaitForStopSignal(std::chrono::milliseconds(200))) {
+    const std::int64_t dropped = DroppedLogLines();
+    metrics.Add(Count::kLogLinesDropped, static_cast<double>(dropped - std::exchange(counted, dropped)));
+    if (dropped == told || IsLogBehind()) continue;
+    Log(LogLevel::kWarn, absl::StrCat("dropped ", dropped - std::exchange(told, dropped),
+                                      " log lines while standard error was not read"));
+  }
+}
+
 void Drain(Server& server, double seconds) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   server.StartDraining();
@@ -59,8 +74,7 @@ absl::Status Serve(const Flags& flags) {
   TUMBLE_TRY_ASSIGN(const std::unique_ptr<prometheus::Exposer> exposer, ServeMetrics(flags, metrics));
   TUMBLE_TRY_ASSIGN(std::unique_ptr<Server> server, Server::Start(flags.server, metrics));
   Log(LogLevel::kInfo, "listening", {{"address", server->address()}});
-  while (!WaitForStopSignal(std::chrono::hours(1))) {
-  }
+  AwaitStopSignal(metrics);
   Drain(*server, flags.drain_seconds);
   server = nullptr;
   Log(LogLevel::kInfo, "stopped");
@@ -76,9 +90,10 @@ int Main(int argc, char** argv) {
   QuietLibraryLogs(!flags.server.access.token_file.empty());
   AllowManyFiles();
   const absl::Status status = Serve(flags);
-  if (status.ok()) return 0;
-  Log(LogLevel::kError, std::string(status.message()));
-  return absl::IsInvalidArgument(status) ? kBadUsage : kFailure;
+  if (!status.ok()) Log(LogLevel::kError, std::string(status.message()));
+  const int exit_status = status.ok() ? 0 : absl::IsInvalidArgument(status) ? kBadUsage : kFailure;
+  if (!FlushLog()) std::_Exit(exit_status);  // A plain exit would wait for standard error.
+  return exit_status;
 }
 
 }  // namespace

@@ -3,17 +3,12 @@
 #include <fcntl.h>
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cmath>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <string>
-#include <thread>
 
 #include "server/observe/log.h"
 
@@ -31,25 +26,7 @@ sigset_t StopSignals() {
   return signals;
 }
 
-// In cores. Version 2 of cgroups has "max" for none, and version 1 has -1.
-std::optional<double> CpuQuota() {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
-}
-
 }  // namespace
-
-int UsableCores() {
-  cpu_set_t allowed;
-  double cores = std::thread::hardware_concurrency();
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::min(cores, std::ceil(CpuQuota().value_or(cores)))));
-}
 
 void ReserveStandardStreams() {
   int file = 0;

@@ -6,9 +6,6 @@
 
 namespace tumble::server {
 
-// The cores that this process may use, by its affinity and its container's CPU quota.
-int UsableCores();
-
 // Opens /dev/null in place of a closed standard stream, whose number the next file would take. Call first.
 void ReserveStandardStreams();
 

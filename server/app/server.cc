@@ -22,6 +22,9 @@ namespace {
 // A client that vanishes without closing its connection must not keep its job for ever.
 constexpr int kKeepaliveMilliseconds = 60'000;
 
+// It is serving until the server drains. A full server is not to be restarted, and its jobs can still be fetched.
+constexpr const char* kAliveService = "alive";
+
 void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kLargestRequest);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two servers silently share a port.
@@ -90,11 +93,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   parts->server = builder.BuildAndStart();
   if (parts->server == nullptr) return CannotListen(options.listen + (health ? " or " + options.health_listen : ""));
   if (health) Log(LogLevel::kInfo, "serving health checks", {{"address", health->ToString()}});
-  if (credentials != nullptr) {
-    parts->address = address.ToString();
-    parts->server->GetHealthCheckService()->SetServingStatus(BakeService::Name(), true);
-  }
-  parts->jobs->Start();
+  if (credentials != nullptr) parts->address = address.ToString();
+  parts->jobs->Start([checks = parts->server->GetHealthCheckService()](bool serving) {
+    if (checks == nullptr) return;
+    checks->SetServingStatus(kAliveService, true);
+    for (const char* name : {"", BakeService::Name()}) checks->SetServingStatus(name, serving);
+  });
   return std::unique_ptr<Server>(new Server(std::move(parts)));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "proto/common/wire.h"
 #include "tumble/scene.h"
@@ -22,8 +23,9 @@ struct Limits {
   std::int64_t queue_length = 10'000;
   std::int64_t open_calls = 2000;
   std::int64_t waiting_request_bytes = 4 * kLargestRequest;
-  std::int64_t quota_bytes = std::int64_t{100} << 30U;
+  std::optional<std::int64_t> quota_bytes;  // Absent: it follows the disk.
   double retention_seconds = 30 * 24 * 3600;
+  std::int64_t memory_bytes = 0;
 
   // Only the solver's own, for someone who bakes on their own machine.
   static Limits None() {

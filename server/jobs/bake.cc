@@ -1,8 +1,17 @@
 #include "server/jobs/bake.h"
 
+#include <absl/strings/escaping.h>
+#include <absl/time/clock.h>
+#include <sys/random.h>
+
 #include <algorithm>
 
+#include "proto/common/route.h"
+#include "server/compile/bake_key.h"
+#include "server/compile/check_limits.h"
 #include "server/jobs/feed.h"
+#include "server/jobs/run.h"
+#include "tumble/simulation.h"
 
 namespace tumble::server {
 
@@ -11,28 +20,46 @@ Milliseconds Now() {
       .count();
 }
 
-Bake::~Bake() {
-  if (!listed) folder.DiscardAll();
+std::string NowAsText() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
+
+BakeRecord RecordOf(const Scene& scene) {
+  return {.scene_digest = SceneDigest(scene),
+          .revision = SolverRevision(),
+          .body_count = OutputCount(scene),
+          .frame_count = FrameCount(scene.settings),
+          .first_frame = scene.settings.first_frame};
+}
+
+absl::StatusOr<std::string> NewJobId(const std::string& server_name, const std::string& route) {
+  std::string bytes(16, '\0');
+  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) return absl::InternalError("no random numbers");
+  return MakeJobId(absl::BytesToHexString(bytes), server_name, route);
 }
 
 bool Bake::Wanted() const {
-  return listed && record.state == BakeState::kUnfinished &&
+  return listed && (record.state == BakeState::kUnfinished || repairing) &&
          std::ranges::any_of(jobs, [](const auto& entry) { return !entry.second->ended; });
 }
 
 bool Bake::Reusable() const {
-  return record.failure.ok() || absl::IsAborted(record.failure) || absl::IsInvalidArgument(record.failure) ||
-         NeedsScene();
+  if (NeedsScene()) return true;
+  return repair_failure.ok() && (record.failure.ok() || HasResult() || absl::IsInvalidArgument(record.failure));
 }
 
 std::shared_ptr<Feed> Bake::ShareFeed() {
   std::shared_ptr<Feed> shared = feed.lock();
   if (shared != nullptr) return shared;
-  const bool has_frames = record.state == BakeState::kSucceeded || absl::IsAborted(record.failure);
-  const int frames = has_frames ? record.frames : 0;
+  const int frames = HasResult() ? record.frames : 0;
   feed = shared =
       std::make_shared<Feed>(FeedState{.frames = frames, .unloaded = frames > 0, .failure = record.failure});
   return shared;
+}
+
+std::int64_t Bake::RunBytes() const { return run->repairs() ? footprint.repair : footprint.output; }
+
+void Bake::StopAtLimit(const absl::Status& cause) {
+  past_limit.Update(cause);
+  run->Stop();
 }
 
 void Bake::Tell(LogLevel level, const std::string& message) const {

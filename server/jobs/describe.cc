@@ -20,9 +20,10 @@ void DescribeBake(const Bake& bake, v1::Job& message) {
   message.set_body_count(record.body_count);
   message.set_frame_count(record.frame_count);
   message.set_first_frame(record.first_frame);
-  message.set_solved_frames(bake.run != nullptr ? bake.run->frames() : record.frames);
-  message.set_solve_seconds(bake.run != nullptr ? bake.run->solve_seconds() : record.solve_seconds);
-  message.set_stored_bytes(bake.bytes);
+  const bool solving = bake.run != nullptr && record.state == BakeState::kUnfinished;
+  message.set_solved_frames(solving ? bake.run->frames() : record.frames);
+  message.set_solve_seconds(solving ? bake.run->solve_seconds() : record.solve_seconds);
+  message.set_stored_bytes(bake.footprint.total());
   if (message.state() != v1::JOB_STATE_SUCCEEDED) return;
   message.set_frame_count(record.frames);
   message.set_checksum(record.checksum);
@@ -51,14 +52,15 @@ v1::Job DescribeJob(const Job& job, const Limits& limits) {
   message.set_attached(job.attached);
   message.set_cached(job.record.cached);
   DescribeBake(bake, message);
-  const absl::Status& error = job.ended ? job.record.ending : bake.setback.ok() ? bake.record.failure : bake.setback;
+  absl::Status error = job.record.ending;
+  for (const absl::Status* next : {&bake.record.failure, &bake.setback, &bake.repair_failure}) error.Update(*next);
   if (!error.ok() && message.state() != v1::JOB_STATE_CANCELLED) {
     message.mutable_error()->set_code(error.raw_code());
     message.mutable_error()->set_message(std::string(error.message()));
   }
   SetTime(job.record.created_at, *message.mutable_create_time());
-  if (limits.retention_seconds > 0 && !bake.Wanted()) {
-    SetTime(bake.record.used_at + static_cast<Milliseconds>(1000 * limits.retention_seconds),
+  if (limits.retention_seconds > 0 && (bake.repairing || !bake.Wanted())) {
+    SetTime(bake.used_at_utc + static_cast<Milliseconds>(1000 * limits.retention_seconds),
             *message.mutable_expire_time());
   }
   return message;
@@ -79,8 +81,9 @@ v1::Limits DescribeLimits(const Limits& limits) {
   message.set_queue_length(limits.queue_length);
   message.set_open_calls(limits.open_calls);
   message.set_waiting_request_bytes(limits.waiting_request_bytes);
-  message.set_quota_bytes(limits.quota_bytes);
+  message.set_quota_bytes(limits.quota_bytes.value_or(0));
   message.set_retention_seconds(limits.retention_seconds);
+  message.set_memory_bytes(limits.memory_bytes);
   return message;
 }
 

@@ -77,6 +77,14 @@ void Feed::SetBack(absl::Status cause) {
   });
 }
 
+void Feed::EndRepair(absl::Status failure) {
+  Change([&] {
+    ++state_.generation;
+    state_.setback = absl::OkStatus();
+    state_.repair_failure = std::move(failure);
+  });
+}
+
 void Feed::Change(const std::function<void()>& change) {
   const std::scoped_lock lock(mutex_);
   change();

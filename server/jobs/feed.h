@@ -13,7 +13,7 @@
 namespace tumble::server {
 
 struct FeedState {
-  int generation = 0;  // Rises whenever frames are taken back. What was open on the files is then stale.
+  int generation = 0;  // Rises when frames are taken back or a repair ends. What was open on the files is then stale.
   int frames = 0;      // That may be read.
   int breaks = 0;
   bool unloaded = false;  // The bake is finished, and its outline is yet to be read from the disk.
@@ -22,6 +22,7 @@ struct FeedState {
   absl::Status failure;                        // Once it has failed for good.
   int setbacks = 0;                            // Times that its run was put off...
   absl::Status setback;                        // ...and why, until it goes on.
+  absl::Status repair_failure;                 // Of the repair that ended the last generation.
 };
 
 // How far a bake has come, for all its readers. Live, resumed and stored bakes look alike through it. Thread-safe.
@@ -52,6 +53,7 @@ class Feed {
 
   void Finish(std::shared_ptr<const v1::Summary> summary, absl::Status failure);
   void SetBack(absl::Status cause);
+  void EndRepair(absl::Status failure);
 
  private:
   void Change(const std::function<void()>& change);

@@ -9,51 +9,54 @@
 
 #include "proto/common/try.h"
 #include "server/jobs/describe.h"
+#include "server/jobs/errors.h"
 #include "tumble/simulation.h"
-#include "tumble/text.h"
 
 namespace tumble::server {
 namespace {
 
-constexpr auto kHousekeepingInterval = std::chrono::milliseconds(200);
-constexpr Milliseconds kUseLag = 60'000;  // Reads are not each worth a commit.
 constexpr unsigned kUsualPage = 100;
 constexpr unsigned kLargestPage = 1000;
 
 }  // namespace
 
-JobManager::JobManager(std::unique_ptr<JobTable> table, const JobOptions& options, Metrics& metrics)
-    : options_(options), metrics_(metrics), table_(std::move(table)), scheduler_(options, *table_, mutex_, metrics) {}
+JobManager::JobManager(std::unique_ptr<JobTable> table, JobOptions options, Metrics& metrics)
+    : options_(std::move(options)),
+      metrics_(metrics),
+      memory_(options_.limits.memory_bytes),
+      table_(std::move(table)),
+      disk_(options_.limits, *table_, metrics),
+      scheduler_(options_, *table_, memory_, std::bind_front(&Supervisor::Start, &supervisor_)),
+      supervisor_(options_, locks_, *table_, disk_, scheduler_, metrics) {}
 
 absl::StatusOr<std::unique_ptr<JobManager>> JobManager::Open(std::unique_ptr<DataFolder> folder,
                                                              const JobOptions& options, Metrics& metrics) {
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<JobTable> table, JobTable::Open(std::move(folder)));
-  return std::unique_ptr<JobManager>(new JobManager(std::move(table), options, metrics));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<JobTable> table, JobTable::Open(std::move(folder), options.server_name));
+  std::unique_ptr<JobManager> manager(new JobManager(std::move(table), options, metrics));
+  ChangeLock lock(manager->locks_);
+  for (const auto& [number, bake] : manager->table_->bakes()) {
+    if (bake->deaths > 0 && bake->Wanted()) manager->supervisor_.NoteDeath(lock, *bake);
+  }
+  manager->disk_.Maintain(lock);
+  return manager;
 }
 
 JobManager::~JobManager() {
   Stop();
-  if (housekeeper_.joinable()) housekeeper_.join();
-  const Lock lock(mutex_);
-  table_->StoreUses(0).IgnoreError();
-}
-
-void JobManager::Start() {
-  const Lock lock(mutex_);
-  scheduler_.Resume();
-  housekeeper_ = std::thread([this] { KeepHouse(); });
+  ChangeLock lock(locks_);
+  table_->Flush(lock).IgnoreError();
 }
 
 absl::StatusOr<std::unique_ptr<Reading>> JobManager::Read(const std::string& id, std::function<void()> wake) {
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   if (closed_) return ShuttingDownError();
-  TUMBLE_TRY_ASSIGN(std::shared_ptr<Job> job, Find(id));
+  TUMBLE_TRY_ASSIGN(std::shared_ptr<Job> job, table_->FindJob(id));
   return std::make_unique<Reading>(*this, std::move(job), false, std::move(wake));
 }
 
 absl::StatusOr<v1::Job> JobManager::Get(const std::string& id) {
-  const Lock lock(mutex_);
-  TUMBLE_TRY_ASSIGN(const std::shared_ptr<Job> job, Find(id));
+  const std::scoped_lock lock(locks_.state);
+  TUMBLE_TRY_ASSIGN(const std::shared_ptr<Job> job, table_->FindJob(id));
   return DescribeJob(*job, options_.limits);
 }
 
@@ -65,7 +68,7 @@ absl::StatusOr<v1::ListJobsResponse> JobManager::List(const v1::ListJobsRequest&
   const auto size =
       static_cast<int>(request.page_size() == 0 ? kUsualPage : std::min(request.page_size(), kLargestPage));
   v1::ListJobsResponse page;
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   for (auto entry = std::reverse_iterator(table_->jobs().lower_bound(before)); entry != table_->jobs().rend();
        ++entry) {
     const Job& job = *entry->second;
@@ -81,11 +84,10 @@ absl::StatusOr<v1::ListJobsResponse> JobManager::List(const v1::ListJobsRequest&
 }
 
 absl::StatusOr<v1::Job> JobManager::Cancel(const std::string& id) {
-  const Lock lock(mutex_);
-  TUMBLE_TRY_ASSIGN(const std::shared_ptr<Job> job, Find(id));
+  ChangeLock lock(locks_);
+  TUMBLE_TRY_ASSIGN(const std::shared_ptr<Job> job, table_->FindJob(id));
   if (!job->ended && job->bake->record.state == BakeState::kUnfinished) {
-    job->bake->record.used_at = Now();
-    TUMBLE_TRY(table_->EndJob(*job, absl::CancelledError("the job was cancelled")));
+    TUMBLE_TRY(table_->EndJob(lock, *job, absl::CancelledError("the job was cancelled")));
     Log(LogLevel::kInfo, "cancelled", {{"job", id}});
     scheduler_.Reconsider(job->bake);
   }
@@ -93,17 +95,18 @@ absl::StatusOr<v1::Job> JobManager::Cancel(const std::string& id) {
 }
 
 absl::Status JobManager::Delete(const std::string& id) {
-  std::shared_ptr<Job> job;  // Its bake's files go after the lock does.
-  const Lock lock(mutex_);
-  TUMBLE_TRY_ASSIGN(job, Find(id));
-  TUMBLE_TRY(job->bake->jobs.size() == 1 ? table_->RemoveBake(*job->bake) : table_->RemoveJob(*job));
+  ChangeLock lock(locks_);
+  TUMBLE_TRY_ASSIGN(const std::shared_ptr<Job> job, table_->FindJob(id));
+  const std::string cause = "was deleted at " + NowAsText();
+  TUMBLE_TRY(job->bake->jobs.size() == 1 ? table_->RemoveBakes(lock, {job->bake}, cause)
+                                         : table_->RemoveJob(lock, *job, cause));
   Log(LogLevel::kInfo, "deleted", {{"job", id}});
   scheduler_.Reconsider(job->bake);
   return absl::OkStatus();
 }
 
 bool JobManager::IsStored(const std::string& scene_digest) {
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   const std::shared_ptr<Bake> bake = table_->FindReusable(scene_digest);
   return bake != nullptr && bake->record.state == BakeState::kSucceeded;
 }
@@ -117,71 +120,33 @@ v1::ServerInfo JobManager::Describe() {
   info.set_workers(options_.workers);
   info.set_threads(options_.threads);
   *info.mutable_limits() = DescribeLimits(options_.limits);
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   info.set_durable(table_->folder().durable());
-  info.set_running_bakes(scheduler_.running());
+  info.mutable_limits()->set_quota_bytes(disk_.quota() == INT64_MAX ? 0 : disk_.quota());
+  info.set_trouble(Trouble());
+  info.set_running_bakes(scheduler_.running().size());
   info.set_queued_bakes(scheduler_.queued());
   info.set_stored_bytes(table_->bytes());
   return info;
 }
 
 void JobManager::Close() {
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   closed_ = true;
 }
 
-void JobManager::Stop() {
-  Lock lock(mutex_);
-  closed_ = stopped_ = true;
-  stopping_.notify_all();
-  scheduler_.Stop(lock);
-}
-
-absl::StatusOr<std::shared_ptr<Job>> JobManager::Find(const std::string& id) const {
-  if (std::shared_ptr<Job> job = table_->FindJob(id)) return job;
-  return absl::NotFoundError(absl::StrCat(
-      "there is no job ", Quote(id), "; it may have been deleted, have expired, or be on another server",
-      table_->folder().durable() ? "" : ". This server has no --data-dir, so it forgets its jobs when it stops"));
-}
-
-void JobManager::KeepHouse() {
-  Lock lock(mutex_);
-  while (!stopping_.wait_for(lock, kHousekeepingInterval, [this] { return stopped_; })) {
-    Guarded([this] { Tidy(); }).IgnoreError();  // What is left undone is done the next time.
-    std::vector<std::shared_ptr<Bake>> evicted = std::exchange(evicted_, {});
-    lock.unlock();
-    evicted.clear();
-    lock.lock();
-  }
-}
-
-void JobManager::Tidy() {
-  MakeRoom(table_->TakeDiskFull() ? Urgency::kDiskFull : Urgency::kRoutine);
-  scheduler_.Tick();
-  table_->StoreUses(kUseLag).IgnoreError();
-  metrics_.Set(Gauge::kBakesRunning, scheduler_.running());
-  metrics_.Set(Gauge::kBakesQueued, scheduler_.queued());
-  metrics_.Set(Gauge::kJobs, static_cast<double>(table_->jobs().size()));
-  metrics_.Set(Gauge::kStoredBytes, static_cast<double>(table_->bytes()));
-}
-
-void JobManager::MakeRoom(Urgency urgency) {
-  std::ranges::move(Evict(*table_, options_.limits, urgency, metrics_), std::back_inserter(evicted_));
-}
-
 void JobManager::Release(Job& job, bool owned) {
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   --job.bake->readers;
-  job.bake->record.used_at = Now();
+  table_->Touch(*job.bake);
   if (!owned || !job.bake->jobs.contains(job.record.number)) return;
   if (!job.ended && job.bake->Wanted()) Log(LogLevel::kInfo, "ended with its call", {{"job", job.record.id}});
-  job.End(absl::CancelledError("the job ended with its Bake call"));
-  table_->RemoveJob(job).IgnoreError();  // An attached job is not in the catalog.
+  table_->RemoveAttachedJob(job);
   scheduler_.Reconsider(job.bake);
 }
 
 absl::Status JobManager::ReportDamage(const std::shared_ptr<Bake>& bake, int generation, const absl::Status& damage) {
-  const Lock lock(mutex_);
+  const ChangeLock lock(locks_);
   const FeedState state = bake->ShareFeed()->Look();
   // The files may have been taken away on purpose.
   if (state.generation != generation || !bake->listed || (!state.failure.ok() && bake->record.frames == 0)) {
@@ -192,12 +157,12 @@ absl::Status JobManager::ReportDamage(const std::shared_ptr<Bake>& bake, int gen
     return absl::DataLossError(absl::StrCat(damage.message(), ", and only solver revision ", bake->record.revision,
                                             " could solve it again; submit the scene as a new job"));
   }
-  scheduler_.Repair(bake, damage);
+  supervisor_.Repair(bake, damage);
   return absl::OkStatus();
 }
 
 absl::Status JobManager::ReportSceneDamage(Bake& bake, const absl::Status& damage) {
-  const Lock lock(mutex_);
+  const std::scoped_lock lock(locks_.state);
   bake.scene_damaged = true;
   bake.Tell(LogLevel::kError, std::string(damage.message()));
   return absl::DataLossError(absl::StrCat(damage.message(), "; submit the scene again"));

@@ -7,23 +7,25 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
-#include <vector>
 
-#include "server/jobs/eviction.h"
+#include "server/jobs/disk_space.h"
 #include "server/jobs/job_options.h"
 #include "server/jobs/job_table.h"
 #include "server/jobs/reading.h"
 #include "server/jobs/scheduler.h"
+#include "server/jobs/supervisor.h"
+#include "server/memory/budget.h"
 #include "server/observe/metrics.h"
 #include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::server {
 
 struct Submission {
-  Scene scene;          // Valid, and within the limits.
-  std::string message;  // The same, serialised, to store.
+  HeldScene scene;      // Valid, and within the limits.
+  std::string message;  // The same, serialised, to store. It is charged to the same account.
   JobRecord job;        // What the client chose.
   std::string peer;
   std::string route;
@@ -41,7 +43,11 @@ class JobManager {
   // No Reading may be left.
   ~JobManager();
 
-  void Start();
+  // `on_health` is told at once, and after each change, whether the server can take and finish work.
+  void Start(std::function<void(bool serving)> on_health);
+
+  // For reading a scene.
+  std::unique_ptr<MemoryAccount> OpenAccount() { return std::make_unique<MemoryAccount>(memory_); }
 
   absl::StatusOr<v1::Job> Submit(Submission submission);
 
@@ -66,19 +72,19 @@ class JobManager {
 
  private:
   friend class Reading;
-  using Lock = std::unique_lock<std::mutex>;
 
-  JobManager(std::unique_ptr<JobTable> table, const JobOptions& options, Metrics& metrics);
+  JobManager(std::unique_ptr<JobTable> table, JobOptions options, Metrics& metrics);
 
-  // Returns with `lock` held.
-  absl::StatusOr<std::shared_ptr<Job>> Admit(Submission& submission, bool attached, Lock& lock);
-  absl::StatusOr<std::shared_ptr<Job>> FindRepeated(const Submission& submission, const std::string& scene_digest);
-  absl::Status CheckRoom();
-  absl::Status Mend(const std::shared_ptr<Bake>& bake, const Submission& submission);
-  absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& id) const;
-  void KeepHouse();
-  void Tidy();
-  void MakeRoom(Urgency urgency);
+  // Calls `then` with the job, under the locks.
+  absl::Status Admit(Submission submission, bool attached,
+                     const std::function<void(const std::shared_ptr<Job>&)>& then);
+  absl::StatusOr<std::shared_ptr<Job>> TryToAdmit(ChangeLock& lock, Submission& submission, bool attached,
+                                                  const std::string& scene_digest, const std::shared_ptr<Bake>& draft);
+  absl::Status Mend(ChangeLock& lock, const std::shared_ptr<Bake>& bake, const Submission& submission);
+
+  void Repeat(const std::function<void()>& work);
+  void Watch();
+  std::string Trouble() const;
 
   void Release(Job& job, bool owned);
   absl::Status ReportDamage(const std::shared_ptr<Bake>& bake, int generation, const absl::Status& damage);
@@ -86,14 +92,19 @@ class JobManager {
 
   const JobOptions options_;
   Metrics& metrics_;
-  std::mutex mutex_;
+  MemoryBudget memory_;
+  Locks locks_;
   const std::unique_ptr<JobTable> table_;
+  DiskSpace disk_;
   Scheduler scheduler_;
-  std::vector<std::shared_ptr<Bake>> evicted_;  // The housekeeper removes their files, without the lock.
+  Supervisor supervisor_;
+  std::function<void(bool)> on_health_;
+  std::optional<bool> serving_;  // As last told.
   bool closed_ = false;
   bool stopped_ = false;
   std::condition_variable stopping_;
-  std::thread housekeeper_;
+  std::thread housekeeper_;  // It uses the disk.
+  std::thread watcher_;      // It never does, so it can tell of a disk that hangs.
 };
 
 }  // namespace tumble::server

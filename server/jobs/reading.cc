@@ -1,8 +1,11 @@
 #include "server/jobs/reading.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <utility>
 
 #include "proto/common/try.h"
+#include "server/jobs/errors.h"
 #include "server/jobs/job_manager.h"
 
 namespace tumble::server {
@@ -16,7 +19,7 @@ Reading::Reading(JobManager& manager, std::shared_ptr<Job> job, bool owns_job, s
       earlier_setbacks_(feed_->Look().setbacks),
       listener_(feed_->Listen(std::move(wake))) {
   ++job_->bake->readers;
-  job_->bake->record.used_at = Now();
+  manager_.table_->Touch(*job_->bake);
 }
 
 Reading::~Reading() {
@@ -27,12 +30,17 @@ Reading::~Reading() {
 absl::StatusOr<FeedState> Reading::Look() {
   if (job_->ended) return job_->record.ending;
   FeedState seen = feed_->Look();
-  if (!seen.unloaded) return seen;
-  if (const absl::Status status = feed_->Load(job_->bake->folder); !status.ok()) TUMBLE_TRY(Report(seen, status));
-  return feed_->Look();
+  // Another Bake call starts afresh, and may find room. A stored job has failed for good.
+  if (job_->attached && IsDiskFull(seen.failure)) return absl::ResourceExhaustedError(seen.failure.message());
+  if (!seen.unloaded || AwaitsRepair(seen)) return seen;
+  const absl::Status status = feed_->Load(job_->bake->folder);
+  if (status.ok()) return feed_->Look();
+  TUMBLE_TRY(Report(seen, status));
+  return seen;
 }
 
 absl::StatusOr<std::optional<std::span<const Matrix>>> Reading::Read(const FeedState& seen, int frame, int block) {
+  if (AwaitsRepair(seen)) return std::optional<std::span<const Matrix>>();
   const auto read = [&]() -> absl::StatusOr<std::span<const Matrix>> {
     CloseIfStale(seen);
     if (!frames_) {
@@ -48,6 +56,7 @@ absl::StatusOr<std::optional<std::span<const Matrix>>> Reading::Read(const FeedS
 }
 
 absl::StatusOr<std::optional<v1::FrameChunk>> Reading::ReadExtras(const FeedState& seen, int frame, int part) {
+  if (AwaitsRepair(seen)) return std::optional<v1::FrameChunk>();
   const auto read = [&]() -> absl::StatusOr<v1::FrameChunk> {
     CloseIfStale(seen);
     if (!extras_) {
@@ -89,14 +98,19 @@ absl::StatusOr<bool> Reading::ReadScene(std::string& bytes) {
 }
 
 absl::Status Reading::Setback(const FeedState& seen) const {
-  if (seen.setbacks == earlier_setbacks_) return absl::OkStatus();
+  if (seen.setbacks == earlier_setbacks_ || seen.setback.ok()) return absl::OkStatus();
   if (job_->attached || seen.setback == ShuttingDownError()) return seen.setback;
   return {seen.setback.code(), std::string(seen.setback.message()) + "; the job is kept, and will be tried again"};
 }
 
 absl::Status Reading::Report(const FeedState& seen, const absl::Status& fault) {
   constexpr int kMostFaults = 3;  // A disk that spoils whatever is written cannot be repaired by writing.
-  if (!absl::IsDataLoss(fault) || ++faults_ > kMostFaults) return fault;
+  if (!absl::IsDataLoss(fault)) return fault;
+  if (damaged_generation_ && !seen.repair_failure.ok()) {
+    return absl::DataLossError(absl::StrCat(fault.message(), ", and ", seen.repair_failure.message()));
+  }
+  if (++faults_ > kMostFaults) return fault;
+  damaged_generation_ = seen.generation;
   return manager_.ReportDamage(job_->bake, seen.generation, fault);
 }
 

@@ -21,7 +21,7 @@ class JobManager;
 // like frames that are yet to be solved. For one thread at a time.
 class Reading {
  public:
-  // Call with the manager's lock held. `wake` is called whenever there may be more to read.
+  // Call with the state locked. `wake` is called whenever there may be more to read.
   Reading(JobManager& manager, std::shared_ptr<Job> job, bool owns_job, std::function<void()> wake);
   Reading(const Reading&) = delete;
   Reading& operator=(const Reading&) = delete;
@@ -40,6 +40,8 @@ class Reading {
 
   // Appends some more of the scene as a message, and returns whether that was all.
   absl::StatusOr<bool> ReadScene(std::string& bytes);
+
+  bool AwaitsRepair(const FeedState& seen) const { return damaged_generation_ == seen.generation; }
 
   // Why the bake is held up, if that began during this reading.
   absl::Status Setback(const FeedState& seen) const;
@@ -65,6 +67,7 @@ class Reading {
   int generation_ = 0;  // In which those two were opened.
   std::optional<BlobReader> scene_;
   int faults_ = 0;
+  std::optional<int> damaged_generation_;  // In which it last found damage.
 };
 
 }  // namespace tumble::server

@@ -1,15 +1,12 @@
 #include "server/jobs/run.h"
 
-#include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_cat.h>
-#include <malloc.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "proto/common/try.h"
 #include "server/compile/compile.h"
 #include "server/compile/solver_status.h"
+#include "server/jobs/errors.h"
 #include "server/jobs/readout.h"
 #include "server/store/frame_reader.h"
 
@@ -24,11 +21,13 @@ constexpr double kCheckpointShare = 0.05;
 
 double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-// glibc keeps what a thread frees for that thread, so a large request would go on counting beside its bake.
-void ReturnFreedMemory(int bodies) {
-  constexpr int kManyBodies = 5000;
-  if (bodies >= kManyBodies) malloc_trim(0);
+template <class Work>
+auto Uncharged(const Work& work) {
+  const MemoryScope scope(nullptr);
+  return work();
 }
+
+}  // namespace
 
 absl::StatusOr<Scene> ReadScene(const BakeFolder& folder) {
   TUMBLE_TRY_ASSIGN(const std::string bytes, folder.Read(Blob::kScene));
@@ -37,20 +36,32 @@ absl::StatusOr<Scene> ReadScene(const BakeFolder& folder) {
   return Compile(message);
 }
 
-}  // namespace
-
 Run::Run(RunPlan plan, Metrics& metrics)
-    : plan_(std::move(plan)), metrics_(metrics), frames_(plan_.bake.frames), solve_seconds_(plan_.bake.solve_seconds) {}
+    : plan_(std::move(plan)),
+      output_(plan_.repair ? plan_.folder.RepairFolder() : plan_.folder),
+      metrics_(metrics),
+      frames_(plan_.bake.frames),
+      solve_seconds_(plan_.bake.solve_seconds) {}
 
 double Run::wall_seconds() const { return plan_.bake.solve_seconds + SecondsSince(start_); }
 
 absl::Status Run::Solve() {
-  const absl::Cleanup trim = [this] { ReturnFreedMemory(plan_.bake.body_count); };
+  absl::Status status = Guarded([this] {
+    const MemoryScope scope(plan_.held.memory.get());
+    return SolveAndStore();
+  });
+  memory().Trim();
+  return status;
+}
+
+absl::Status Run::SolveAndStore() {
   Ends ends;
   TUMBLE_TRY_ASSIGN(Simulation simulation, Begin(ends));
-  ReturnFreedMemory(plan_.bake.body_count);
-  generation_ = plan_.feed->Rewind(ends.frames.frames);
-  if (ends.frames.frames == 0) plan_.folder.DiscardAllButScene();
+  simulation.SetThreadStart([account = plan_.held.memory.get()] { ChargeThreadTo(account); });
+  memory().Trim();
+  generation_ = Uncharged([&] { return plan_.feed->Rewind(ends.frames.frames); });
+  if (ends.frames.frames == 0) output_.DiscardAllButScene();
+  TUMBLE_TRY(MakeFolder(output_.path(), output_.durability()));
   TUMBLE_TRY_ASSIGN(Writers writers, OpenWriters(ends));
 
   absl::Status status = Advance(simulation, writers);
@@ -63,63 +74,63 @@ absl::Status Run::Solve() {
     summary.set_checksum(checksum_.Hex());
     outline_.summary = std::make_shared<const v1::Summary>(std::move(summary));
   }
-  TUMBLE_TRY(WriteOutline(plan_.folder, outline_));
+  TUMBLE_TRY(WriteOutline(output_, outline_));
   return status;
 }
 
 absl::StatusOr<Simulation> Run::Begin(Ends& ends) {
-  TUMBLE_TRY_ASSIGN(const Scene scene, plan_.scene ? std::move(*plan_.scene) : ReadScene(plan_.folder));
-  plan_.scene.reset();
-  std::optional<Simulation> simulation = Resume(scene, ends);
-  if (stop_.stop_requested()) return absl::CancelledError();
-  if (!simulation) {
+  std::optional<Scene>& held = plan_.held.scene;
+  TUMBLE_TRY_ASSIGN(const Scene scene, held ? std::move(*held) : ReadScene(plan_.folder));
+  held.reset();
+  absl::StatusOr<Simulation> simulation = Resume(scene, ends);
+  // Whatever is damaged in the checkpoint or the frames before it, starting over gives the same bits.
+  if (absl::IsDataLoss(simulation.status())) {
     frames_ = 0;
     solve_seconds_ = 0;
     const Clock::time_point start = Clock::now();
     Result<Simulation> created = Simulation::Create(scene, stop_.get_token());
-    if (!created.ok()) return ToAbslStatus(created.status());
+    TUMBLE_TRY(ToAbslStatus(created.status()));
     AddSolveTime(start);
     simulation = *std::move(created);
   }
+  TUMBLE_TRY(simulation.status());
   draft_breaks_ = DraftBreaks(scene);
   outline_.header = std::make_shared<const v1::Header>(DescribeStart(scene, *simulation, plan_.bake));
-  return *std::move(simulation);
+  return simulation;
 }
 
-// Whatever is wrong with the checkpoint or the frames before it, starting over gives the same bits.
-std::optional<Simulation> Run::Resume(const Scene& scene, Ends& ends) {
-  const absl::StatusOr<std::string> checkpoint = plan_.folder.Read(Blob::kCheckpoint);
-  const FrameLayout layout = plan_.folder.Layout(plan_.bake);
-  absl::StatusOr<FrameReader> reader = FrameReader::Open(layout);
-  if (!checkpoint.ok() || !reader.ok()) return std::nullopt;
-  Result<Simulation> simulation = Simulation::Restore(scene, *checkpoint, stop_.get_token());
-  if (!simulation.ok()) return std::nullopt;
+// Fails with kDataLoss if there is nothing sound to carry on from.
+absl::StatusOr<Simulation> Run::Resume(const Scene& scene, Ends& ends) {
+  TUMBLE_TRY_ASSIGN(const std::string checkpoint, output_.Read(Blob::kCheckpoint));
+  const FrameLayout layout = output_.Layout(plan_.bake);
+  TUMBLE_TRY_ASSIGN(FrameReader reader, FrameReader::Open(layout));
+  Result<Simulation> simulation = Simulation::Restore(scene, checkpoint, stop_.get_token());
+  TUMBLE_TRY(ToAbslStatus(simulation.status()));
   const int frames = simulation->FrameIndex() + 1;
   Checksum checksum;
   for (int frame = 0; frame < frames; ++frame) {
+    if (stopped() || pausing_) return absl::CancelledError();
     for (int block = 0; block < layout.BlockCount(); ++block) {
-      const absl::StatusOr<std::span<const Matrix>> matrices = reader->Read(frame, block);
-      if (!matrices.ok() || stop_.stop_requested()) return std::nullopt;
-      checksum.Add(std::as_bytes(*matrices));
+      TUMBLE_TRY_ASSIGN(const std::span<const Matrix> matrices, reader.Read(frame, block));
+      checksum.Add(std::as_bytes(matrices));
     }
   }
   if (scene.settings.record.velocities || scene.settings.record.impacts) {
-    absl::StatusOr<ExtrasReader> extras = ExtrasReader::Open(plan_.folder.ExtrasLayout(plan_.bake));
-    const absl::StatusOr<FrameEnd> end = extras.ok() ? extras->Verify(frames) : extras.status();
-    if (!end.ok()) return std::nullopt;
-    ends.extras = *end;
+    TUMBLE_TRY_ASSIGN(ExtrasReader extras, ExtrasReader::Open(output_.ExtrasLayout(plan_.bake)));
+    TUMBLE_TRY_ASSIGN(ends.extras, extras.Verify(frames));
   }
   checksum_ = std::move(checksum);
-  ends.frames = {frames, reader->data_bytes()};
-  frames_ = frames;
-  plan_.on_resume(frames);
+  ends.frames = {frames, reader.data_bytes()};
+  frames_ = resumed_frames_ = frames;
+  checkpoint_bytes_ = SizeOrZero(output_.PathOf(Blob::kCheckpoint));
+  Uncharged([&] { plan_.on_resume(frames); });
   return *std::move(simulation);
 }
 
 absl::StatusOr<Run::Writers> Run::OpenWriters(const Ends& ends) const {
-  TUMBLE_TRY_ASSIGN(FrameWriter frames, FrameWriter::Open(plan_.folder.Layout(plan_.bake), ends.frames));
+  TUMBLE_TRY_ASSIGN(FrameWriter frames, FrameWriter::Open(output_.Layout(plan_.bake), ends.frames));
   if (!outline_.header->has_record()) return Writers{std::move(frames)};
-  TUMBLE_TRY_ASSIGN(ExtrasWriter extras, ExtrasWriter::Open(plan_.folder.ExtrasLayout(plan_.bake), ends.extras));
+  TUMBLE_TRY_ASSIGN(ExtrasWriter extras, ExtrasWriter::Open(output_.ExtrasLayout(plan_.bake), ends.extras));
   return Writers{std::move(frames), std::move(extras)};
 }
 
@@ -162,18 +173,15 @@ absl::Status Run::Publish(const Simulation& simulation, Writers& writers) {
   FrameWriter& writer = writers.frames;
   TUMBLE_TRY(writer.Flush());
   if (writers.extras) TUMBLE_TRY(writers.extras->Flush());
-  if (plan_.most_bytes > 0 && writer.bytes() + (writers.extras ? writers.extras->bytes() : 0) > plan_.most_bytes) {
-    return absl::OutOfRangeError(absl::StrCat("the bake's first ", writer.frames(),
-                                              " frames take more than this server's whole disk quota of ",
-                                              plan_.most_bytes, " bytes (--quota)"));
-  }
+  const std::int64_t bytes = writer.bytes() + (writers.extras ? writers.extras->bytes() : 0) + checkpoint_bytes_;
+  TUMBLE_TRY(Uncharged([&] { return plan_.on_write(bytes); }));
   for (const Break& event : simulation.Breaks().subspan(outline_.breaks.size())) {
     v1::Break& message = outline_.breaks.emplace_back(draft_breaks_[event.joint]);
     message.set_time(event.time);
     message.set_frame(event.frame);
   }
   frames_ = writer.frames();
-  plan_.feed->Advance(generation_, writer.frames(), outline_);
+  Uncharged([&] { plan_.feed->Advance(generation_, writer.frames(), outline_); });
   return absl::OkStatus();
 }
 
@@ -183,12 +191,14 @@ absl::Status Run::Sync(Writers& writers) const {
 }
 
 // The frames reach the disk first, so that no checkpoint is ever ahead of them.
-absl::Status Run::Checkpoint(const Simulation& simulation, Writers& writers) const {
+absl::Status Run::Checkpoint(const Simulation& simulation, Writers& writers) {
+  TUMBLE_TRY(Publish(simulation, writers));
   TUMBLE_TRY(Sync(writers));
   Result<std::string> state = simulation.Save();
   TUMBLE_TRY(ToAbslStatus(state.status()));
-  TUMBLE_TRY(plan_.folder.Write(Blob::kCheckpoint, *state));
-  plan_.on_checkpoint(writers.frames.frames());
+  TUMBLE_TRY(output_.Write(Blob::kCheckpoint, *state));
+  checkpoint_bytes_ = SizeOrZero(output_.PathOf(Blob::kCheckpoint));
+  Uncharged([&] { plan_.on_checkpoint(frames_, frames_ > resumed_frames_); });
   return absl::OkStatus();
 }
 

@@ -13,7 +13,9 @@
 #include <vector>
 
 #include "proto/common/checksum.h"
+#include "server/jobs/bake.h"
 #include "server/jobs/feed.h"
+#include "server/memory/budget.h"
 #include "server/observe/metrics.h"
 #include "server/store/bake_folder.h"
 #include "server/store/extras.h"
@@ -22,17 +24,26 @@
 
 namespace tumble::server {
 
-using Clock = std::chrono::steady_clock;
+// A scene in memory, and the account that it is charged to.
+struct HeldScene {
+  std::unique_ptr<MemoryAccount> memory;
+  std::optional<Scene> scene;  // Absent: read it from the bake's folder.
+};
 
+// That of a stored bake.
+absl::StatusOr<Scene> ReadScene(const BakeFolder& folder);
+
+// The functions are called on the run's thread, outside its memory account.
 struct RunPlan {
   BakeRecord bake;
   BakeFolder folder;
+  bool repair;  // Whether it writes beside the bake's files.
   std::shared_ptr<Feed> feed;
-  std::optional<Scene> scene;  // Absent: read it from the folder.
+  HeldScene held;
   double checkpoint_seconds;
-  std::int64_t most_bytes;                        // 0 is no limit.
-  std::function<void(int frames)> on_resume;      // After a checkpoint was taken up.
-  std::function<void(int frames)> on_checkpoint;  // After one is on the disk.
+  std::function<absl::Status(std::int64_t bytes)> on_write;      // With the size of its files. A failure ends the run.
+  std::function<void(int frames)> on_resume;                     // After a checkpoint was taken up.
+  std::function<void(int frames, bool advanced)> on_checkpoint;  // After one is on the disk.
 };
 
 // One worker's turn at a bake: from its checkpoint, or its first frame, into its frame files.
@@ -41,12 +52,16 @@ class Run {
   Run(RunPlan plan, Metrics& metrics);
 
   // Call once. When it returns OK or kAborted, the frames and the outline are on the disk. Fails with the statuses of
-  // the solver and the store, kOutOfRange past `most_bytes`, or kCancelled once stopped. May throw std::bad_alloc.
+  // the solver and the store, with OutOfMemoryError(), or with kCancelled once stopped.
   absl::Status Solve();
 
   // These may be called on any thread.
-  void Stop() { stop_.request_stop(); }  // Within a substep.
-  void Pause() { pausing_ = true; }      // Stops at the next frame, with a checkpoint.
+  void Stop() { stop_.request_stop(); }                  // Within a substep.
+  void SetPausing(bool pausing) { pausing_ = pausing; }  // To stop at the next frame, with a checkpoint.
+  bool stopped() const { return stop_.stop_requested(); }
+  Clock::time_point start() const { return start_; }
+  bool repairs() const { return plan_.repair; }
+  const MemoryAccount& memory() const { return *plan_.held.memory; }
   void SetThreads(int threads) { threads_ = threads; }
   int frames() const { return frames_; }
   double solve_seconds() const { return solve_seconds_; }
@@ -66,17 +81,19 @@ class Run {
     std::optional<ExtrasWriter> extras;  // If the scene records any.
   };
 
+  absl::Status SolveAndStore();
   absl::StatusOr<Simulation> Begin(Ends& ends);
-  std::optional<Simulation> Resume(const Scene& scene, Ends& ends);
+  absl::StatusOr<Simulation> Resume(const Scene& scene, Ends& ends);
   absl::StatusOr<Writers> OpenWriters(const Ends& ends) const;
   absl::Status Advance(Simulation& simulation, Writers& writers);
   absl::Status Append(const Simulation& simulation, Writers& writers);
   absl::Status Publish(const Simulation& simulation, Writers& writers);
   absl::Status Sync(Writers& writers) const;
-  absl::Status Checkpoint(const Simulation& simulation, Writers& writers) const;
+  absl::Status Checkpoint(const Simulation& simulation, Writers& writers);
   void AddSolveTime(Clock::time_point start);
 
   RunPlan plan_;
+  const BakeFolder output_;
   Metrics& metrics_;
   const Clock::time_point start_ = Clock::now();
   std::stop_source stop_;
@@ -86,6 +103,8 @@ class Run {
   std::atomic<double> solve_seconds_;
 
   int generation_ = 0;
+  int resumed_frames_ = 1;  // The first frame takes no solving.
+  std::int64_t checkpoint_bytes_ = 0;
   Checksum checksum_;
   std::vector<v1::Break> draft_breaks_;
   Outline outline_;

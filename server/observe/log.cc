@@ -1,19 +1,31 @@
 #include "server/observe/log.h"
 
-#include <spdlog/logger.h>
+#include <spdlog/async_logger.h>
+#include <spdlog/details/thread_pool.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <thread>
+
+#include "tumble/text.h"
 
 namespace tumble::server {
 namespace {
 
+constexpr std::size_t kWaitingLines = 2048;
+
 struct Output {
-  spdlog::logger logger;
   LogFormat format;
+  std::shared_ptr<spdlog::details::thread_pool> writer =
+      std::make_shared<spdlog::details::thread_pool>(kWaitingLines, 1);
+  std::shared_ptr<spdlog::async_logger> logger =
+      std::make_shared<spdlog::async_logger>("tumble", std::make_shared<spdlog::sinks::stderr_color_sink_mt>(), writer,
+                                             spdlog::async_overflow_policy::overrun_oldest);
 };
 
 Output* output = nullptr;  // Never freed: gRPC's threads log until the process ends.
@@ -35,15 +47,15 @@ std::string OnOneLine(std::string text) {
 }  // namespace
 
 void StartLog(LogLevel least, LogFormat format) {
-  output = new Output{{"tumble", std::make_shared<spdlog::sinks::stderr_color_sink_mt>()}, format};
-  output->logger.set_level(ToSpdlog(least));
+  output = new Output{format};
+  output->logger->set_level(ToSpdlog(least));
   const char* pattern = format == LogFormat::kJson ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
                                                    : "%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v";
-  output->logger.set_pattern(pattern, spdlog::pattern_time_type::utc);
+  output->logger->set_pattern(pattern, spdlog::pattern_time_type::utc);
 }
 
 void Log(LogLevel level, const std::string& message, std::initializer_list<LogField> fields) {
-  if (output == nullptr || !output->logger.should_log(ToSpdlog(level))) return;
+  if (output == nullptr || !output->logger->should_log(ToSpdlog(level))) return;
   const bool json = output->format == LogFormat::kJson;
   std::string line = json ? R"("message":)" + Quoted(message) : OnOneLine(message);
   for (const auto& [name, value] : fields) {
@@ -52,7 +64,24 @@ void Log(LogLevel level, const std::string& message, std::initializer_list<LogFi
     line.append(json ? ",\"" : " ").append(name).append(json ? "\":" : "=");
     line += bare ? OnOneLine(value) : Quoted(value);
   }
-  output->logger.log(ToSpdlog(level), spdlog::string_view_t(line));
+  output->logger->log(ToSpdlog(level), spdlog::string_view_t(EscapeControls(line)));
+}
+
+std::int64_t DroppedLogLines() {
+  return output == nullptr ? 0 : static_cast<std::int64_t>(output->writer->overrun_counter());
+}
+
+bool IsLogBehind() { return output != nullptr && output->writer->queue_size() > 0; }
+
+bool FlushLog() {
+  if (output == nullptr) return true;
+  output->logger->flush();  // It goes through the queue, so every line is out once the writer has taken it.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (IsLogBehind()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
 }
 
 }  // namespace tumble::server

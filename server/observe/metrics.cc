@@ -24,9 +24,11 @@ constexpr std::array kCounts = {
     Name{"tumble_bakes_resumed_total", "Runs that began from a checkpoint."},
     Name{"tumble_bakes_succeeded_total", "Bakes solved to their last frame."},
     Name{"tumble_bakes_failed_total", "Bakes that failed for good."},
-    Name{"tumble_bakes_evicted_total", "Bakes removed by the quota or the retention time."},
+    Name{"tumble_bakes_evicted_total", "Bakes that expired, or that no job claimed and were removed for room."},
     Name{"tumble_bakes_repaired_total", "Bakes found damaged, and queued to be solved again."},
     Name{"tumble_bakes_put_off_total", "Runs put back in the queue for lack of memory, or by a full or failing disk."},
+    Name{"tumble_bakes_preempted_total", "Runs put aside for a bake that comes before them."},
+    Name{"tumble_log_lines_dropped_total", "Log lines lost because standard error was not read."},
     Name{"tumble_frames_solved_total", "Frames solved."},
     Name{"tumble_solve_seconds_total", "Wall time in the solver."},
     Name{"tumble_sent_bytes_total", "Bytes of streamed messages."},
@@ -36,10 +38,16 @@ static_assert(kCounts.size() == static_cast<std::size_t>(Count::kCallsUnauthenti
 
 // In the order of Gauge.
 constexpr std::array kGauges = {
+    Name{"tumble_serving", "1 while the server can take and finish work, and else 0."},
     Name{"tumble_bakes_running", "Bakes being solved."},
-    Name{"tumble_bakes_queued", "Bakes that wait for a worker or for the disk."},
+    Name{"tumble_bakes_queued", "Bakes that wait for a worker, for memory or for the disk."},
+    Name{"tumble_oldest_queued_job_seconds", "The age of the oldest queued job, or 0."},
     Name{"tumble_jobs", "Jobs known, finished ones included."},
     Name{"tumble_stored_bytes", "What all bakes take on disk."},
+    Name{"tumble_quota_bytes", "What they may take, or 0 for no limit."},
+    Name{"tumble_disk_free_bytes", "Free space on the data folder's disk."},
+    Name{"tumble_memory_bytes", "Memory held by running bakes and by scenes being read."},
+    Name{"tumble_memory_budget_bytes", "What they may hold, or 0 for no limit."},
     Name{"tumble_open_calls", "Streams and scenes being handled."},
 };
 static_assert(kGauges.size() == static_cast<std::size_t>(Gauge::kOpenCalls) + 1);

@@ -20,13 +20,27 @@ enum class Count : std::uint8_t {
   kBakesEvicted,
   kBakesRepaired,
   kBakesPutOff,
+  kBakesPreempted,
+  kLogLinesDropped,
   kFramesSolved,
   kSolveSeconds,
   kSentBytes,
   kCallsUnauthenticated,
 };
 
-enum class Gauge : std::uint8_t { kBakesRunning, kBakesQueued, kJobs, kStoredBytes, kOpenCalls };
+enum class Gauge : std::uint8_t {
+  kServing,
+  kBakesRunning,
+  kBakesQueued,
+  kOldestQueuedSeconds,
+  kJobs,
+  kStoredBytes,
+  kQuotaBytes,
+  kDiskFreeBytes,
+  kMemoryBytes,
+  kMemoryBudgetBytes,
+  kOpenCalls,
+};
 
 // What Prometheus scrapes. Thread-safe.
 class Metrics {

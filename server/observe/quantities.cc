@@ -1,4 +1,4 @@
-#include "server/app/quantities.h"
+#include "server/observe/quantities.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>

@@ -70,7 +70,7 @@ absl::StatusOr<Source::Step> BakeMessages::Next(grpc::ByteBuffer& message) {
     return Step::kMessage;
   }
   if (reading_->feed().Look().generation != seen.generation) return Step::kWait;
-  TUMBLE_TRY(seen.failure);
+  if (!reading_->AwaitsRepair(seen)) TUMBLE_TRY(seen.failure);
   TUMBLE_TRY(reading_->Setback(seen));
   return Step::kWait;
 }

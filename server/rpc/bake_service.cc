@@ -58,10 +58,10 @@ class BakeService::Methods final : public RawService {
     return Unary("ListJobs", handlers::ListJobs, quick_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* CancelJob(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("CancelJob", handlers::CancelJob, quick_, *context, *request, *response);
+    return Unary("CancelJob", handlers::CancelJob, changes_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* DeleteJob(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("DeleteJob", handlers::DeleteJob, quick_, *context, *request, *response);
+    return Unary("DeleteJob", handlers::DeleteJob, changes_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* GetServerInfo(Context* context, const Bytes* request, Bytes* response) override {
     return Unary("GetServerInfo", handlers::GetServerInfo, quick_, *context, *request, *response);
@@ -81,7 +81,7 @@ class BakeService::Methods final : public RawService {
   // Quick calls do not count, so that a full server can still be asked about its jobs, and told to cancel them.
   grpc::ServerUnaryReactor* Unary(const char* method, decltype(handlers::GetJob)* handler, WorkerPool& pool,
                                   const Context& context, const Bytes& request, Bytes& response) {
-    return StartUnary(Plan(method, pool, context, request, &pool != &quick_), response,
+    return StartUnary(Plan(method, pool, context, request, &pool != &quick_ && &pool != &changes_), response,
                       std::bind_front(handler, std::ref(jobs_)));
   }
 
@@ -98,6 +98,7 @@ class BakeService::Methods final : public RawService {
   WorkerPool scenes_{kSceneThreads};
   WorkerPool validations_{kValidationThreads};
   WorkerPool quick_{kQuickThreads};
+  WorkerPool changes_{1};  // Apart, for these wait for the disk.
 };
 
 BakeService::BakeService(JobManager& jobs, int senders, Metrics& metrics)

@@ -38,6 +38,7 @@ class Call {
 
   void Cancel() { stop_.request_stop(); }
   std::stop_token stop() const { return stop_.get_token(); }
+  std::int64_t request_bytes() const { return static_cast<std::int64_t>(request_.Length()); }  // Until Parse().
   const std::string& peer() const { return peer_; }
   const std::string& route() const { return route_; }  // Empty if the client sent none.
   Metrics& metrics() const { return metrics_; }

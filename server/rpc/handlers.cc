@@ -11,6 +11,7 @@
 #include "server/compile/check_limits.h"
 #include "server/compile/compile.h"
 #include "server/compile/solver_status.h"
+#include "server/jobs/errors.h"
 #include "server/jobs/job_manager.h"
 #include "server/rpc/bake_messages.h"
 #include "tumble/simulation.h"
@@ -46,19 +47,38 @@ absl::StatusOr<Scene> SceneOf(const Request& request, const Limits& limits) {
   return scene;
 }
 
-// Takes the scene out of the request. A pin belongs to the job, not to the scene that other jobs share.
-template <class Request>
-absl::StatusOr<Submission> SubmissionOf(Request& request, const Call& call, const Limits& limits) {
-  const v1::RunOptions& run = request.run();
-  TUMBLE_TRY(CheckName("run.label", run.label()));
-  TUMBLE_TRY_ASSIGN(Scene scene, SceneOf(request, limits));
-  const std::unique_ptr<v1::Scene> message(request.release_scene());
-  const JobRecord job = {.label = run.label(),
-                         .priority = run.priority(),
-                         .threads = static_cast<int>(std::min(run.threads(), kMostThreads)),
-                         .pinned_revision = static_cast<int>(message->solver_revision())};
-  message->clear_solver_revision();
-  return Submission{std::move(scene), message->SerializeAsString(), job, call.peer(), call.route()};
+// Calls work(request), and charges the request and all that is made of it to `memory`.
+template <class Request, class Work>
+absl::Status WithRequest(Call& call, MemoryAccount& memory, const Work& work) {
+  absl::Status status = Guarded([&]() -> absl::Status {
+    if (!memory.Take(call.request_bytes())) return OutOfMemoryError();  // Parsing frees these bytes.
+    const MemoryScope scope(&memory);
+    TUMBLE_TRY_ASSIGN(Request request, Parse<Request>(call));
+    return work(request);
+  });
+  memory.Trim();
+  const absl::Status refusal = memory.Refusal("the scene");
+  return status.ok() || refusal.ok() ? status : refusal;
+}
+
+// `read_rest` takes the fields that only this kind of request has.
+template <class Request, class ReadRest>
+absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const ReadRest& read_rest) {
+  Submission submission = {.scene = {.memory = jobs.OpenAccount()}, .peer = call.peer(), .route = call.route()};
+  const auto read = [&](Request& request) -> absl::Status {
+    const v1::RunOptions& run = request.run();
+    TUMBLE_TRY(CheckName("run.label", run.label()));
+    TUMBLE_TRY_ASSIGN(submission.scene.scene, SceneOf(request, jobs.limits()));
+    submission.job = {.label = run.label(),
+                      .priority = run.priority(),
+                      .threads = static_cast<int>(std::min(run.threads(), kMostThreads)),
+                      .pinned_revision = static_cast<int>(request.scene().solver_revision())};
+    request.mutable_scene()->clear_solver_revision();  // A pin belongs to the job, and other jobs share the scene.
+    submission.message = request.scene().SerializeAsString();
+    return read_rest(request, submission);
+  };
+  TUMBLE_TRY(WithRequest<Request>(call, *submission.scene.memory, read));
+  return submission;
 }
 
 Opened StreamOf(std::unique_ptr<Reading> reading, const v1::StreamOptions& options, Call& call) {
@@ -71,12 +91,15 @@ Opened StreamOf(std::unique_ptr<Reading> reading, const v1::StreamOptions& optio
 }  // namespace
 
 Opened Bake(JobManager& jobs, Call& call, Wake wake) {
-  TUMBLE_TRY_ASSIGN(auto request, Parse<v1::BakeRequest>(call));
-  TUMBLE_TRY_ASSIGN(Submission submission, SubmissionOf(request, call, jobs.limits()));
-  const Settings& settings = submission.scene.settings;
-  TUMBLE_TRY(ChooseRange(request.stream(), settings.first_frame, FrameCount(settings)).status());
+  v1::StreamOptions stream;
+  const auto read_rest = [&stream](const v1::BakeRequest& request, const Submission& submission) {
+    stream = request.stream();
+    const Settings& settings = submission.scene.scene->settings;
+    return ChooseRange(stream, settings.first_frame, FrameCount(settings)).status();
+  };
+  TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::BakeRequest>(jobs, call, read_rest));
   TUMBLE_TRY_ASSIGN(std::unique_ptr<Reading> reading, jobs.SubmitAttached(std::move(submission), std::move(wake)));
-  return StreamOf(std::move(reading), request.stream(), call);
+  return StreamOf(std::move(reading), stream, call);
 }
 
 Opened StreamJob(JobManager& jobs, Call& call, Wake wake) {
@@ -93,10 +116,11 @@ Opened GetScene(JobManager& jobs, Call& call, Wake wake) {
 }
 
 absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response) {
-  TUMBLE_TRY_ASSIGN(auto request, Parse<v1::SubmitJobRequest>(call));
-  TUMBLE_TRY(CheckName("request_id", request.request_id()));
-  TUMBLE_TRY_ASSIGN(Submission submission, SubmissionOf(request, call, jobs.limits()));
-  submission.job.request_id = request.request_id();
+  const auto read_rest = [](const v1::SubmitJobRequest& request, Submission& submission) {
+    submission.job.request_id = request.request_id();
+    return CheckName("request_id", request.request_id());
+  };
+  TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::SubmitJobRequest>(jobs, call, read_rest));
   return Respond(jobs.Submit(std::move(submission)), response);
 }
 
@@ -122,16 +146,20 @@ absl::Status DeleteJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response)
 }
 
 absl::Status ValidateScene(JobManager& jobs, Call& call, grpc::ByteBuffer& response) {
-  TUMBLE_TRY_ASSIGN(auto request, Parse<v1::ValidateSceneRequest>(call));
-  TUMBLE_TRY_ASSIGN(const Scene scene, SceneOf(request, jobs.limits()));
-  request.clear_scene();
-  Result<Simulation> simulation = Simulation::Create(scene, call.stop());
-  TUMBLE_TRY(ToAbslStatus(simulation.status()));
-  const std::string digest = SceneDigest(scene);
   v1::ValidateSceneResponse answer;
-  answer.set_body_count(OutputCount(scene));
-  answer.set_frame_count(FrameCount(scene.settings));
-  answer.mutable_warnings()->Add(simulation->Warnings().begin(), simulation->Warnings().end());
+  std::string digest;
+  const auto set_up = [&](v1::ValidateSceneRequest& request) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(const Scene scene, SceneOf(request, jobs.limits()));
+    request.clear_scene();
+    Result<Simulation> simulation = Simulation::Create(scene, call.stop());
+    TUMBLE_TRY(ToAbslStatus(simulation.status()));
+    digest = SceneDigest(scene);
+    answer.set_body_count(OutputCount(scene));
+    answer.set_frame_count(FrameCount(scene.settings));
+    answer.mutable_warnings()->Add(simulation->Warnings().begin(), simulation->Warnings().end());
+    return absl::OkStatus();
+  };
+  TUMBLE_TRY(WithRequest<v1::ValidateSceneRequest>(call, *jobs.OpenAccount(), set_up));
   answer.set_bake_key(BakeKey(digest, SolverRevision()));
   answer.set_cached(jobs.IsStored(digest));
   return Serialize(answer, response);

@@ -23,7 +23,7 @@ class OpenCalls {
     if (count_ >= limits_.open_calls) {
       plan.refusal = absl::ResourceExhaustedError(
           absl::StrCat("the server has ", count_, " calls open (--max-open-calls); try again later"));
-    } else if (bytes_ + bytes > limits_.waiting_request_bytes) {
+    } else if (bytes > kSmallRequest && bytes_ > kSmallRequest && bytes_ + bytes > limits_.waiting_request_bytes) {
       plan.refusal = absl::ResourceExhaustedError("the server has too many large scenes to read; try again later");
     } else {
       plan.hold = Hold(1, 0);
@@ -37,6 +37,9 @@ class OpenCalls {
   }
 
  private:
+  // Such a one is taken beside any others, and any one beside so few bytes.
+  static constexpr std::int64_t kSmallRequest = std::int64_t{1} << 20U;
+
   std::shared_ptr<void> Hold(int calls, std::int64_t bytes) {
     Change(calls, bytes);
     return {nullptr, [this, calls, bytes](void*) {

@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <system_error>
 
 #include "proto/common/try.h"
 #include "server/store/blob.h"
@@ -15,6 +13,16 @@ namespace {
 
 constexpr std::array kLogNames = {"frames.index", "frames.data", "extras.index", "extras.data"};
 constexpr std::array kBlobNames = {"scene.binpb.zst", "checkpoint.zst", "outline.zst"};  // In the order of Blob.
+constexpr const char* kRepairFolder = "repair";
+constexpr const char* kRepairedFolder = "repaired";
+
+const char* NameOf(Blob blob) { return kBlobNames[static_cast<int>(blob)]; }
+
+std::int64_t OutputBytes(const Path& folder) {
+  std::int64_t bytes = SizeOrZero(folder / NameOf(Blob::kCheckpoint)) + SizeOrZero(folder / NameOf(Blob::kOutline));
+  for (const char* name : kLogNames) bytes += SizeOrZero(folder / name);
+  return bytes;
+}
 
 }  // namespace
 
@@ -23,7 +31,7 @@ absl::Status BakeFolder::Create(std::string_view scene) const {
   return Write(Blob::kScene, scene);
 }
 
-Path BakeFolder::PathOf(Blob blob) const { return path_ / kBlobNames[static_cast<int>(blob)]; }
+Path BakeFolder::PathOf(Blob blob) const { return path_ / NameOf(blob); }
 
 absl::Status BakeFolder::Write(Blob blob, std::string_view content) const {
   return WriteBlob(PathOf(blob), content, durability_);
@@ -41,16 +49,32 @@ FrameLayout BakeFolder::ExtrasLayout(const BakeRecord& bake) const {
   return {path_ / kLogNames[3], path_ / kLogNames[2], bake.body_count, Layout(bake).salt};
 }
 
-std::int64_t BakeFolder::Bytes() const {
-  std::int64_t bytes = 0;
-  const auto count = [&](const char* name) {
-    std::error_code error;
-    const std::uintmax_t size = std::filesystem::file_size(path_ / name, error);
-    if (!error) bytes += static_cast<std::int64_t>(size);
+Footprint BakeFolder::Measure() const {
+  const Path repair = path_ / kRepairFolder;
+  return {SizeOrZero(PathOf(Blob::kScene)), OutputBytes(path_), Exists(repair) ? OutputBytes(repair) : 0};
+}
+
+BakeFolder BakeFolder::RepairFolder() const { return {path_ / kRepairFolder, durability_}; }
+
+// The first rename decides it. Frames and their index must change together, and no call renames two files at once.
+absl::Status BakeFolder::SwapInRepair() const {
+  TUMBLE_TRY(ResumeSwap());
+  TUMBLE_TRY(Rename(path_ / kRepairFolder, path_ / kRepairedFolder));
+  TUMBLE_TRY(SyncFolder(path_, durability_));
+  return ResumeSwap();
+}
+
+absl::Status BakeFolder::ResumeSwap() const {
+  const Path repaired = path_ / kRepairedFolder;
+  if (!Exists(repaired)) return absl::OkStatus();
+  const auto move_up = [&](const char* name) {
+    return Exists(repaired / name) ? Rename(repaired / name, path_ / name) : absl::OkStatus();
   };
-  std::ranges::for_each(kBlobNames, count);
-  std::ranges::for_each(kLogNames, count);
-  return bytes;
+  for (const char* name : kLogNames) TUMBLE_TRY(move_up(name));
+  TUMBLE_TRY(move_up(NameOf(Blob::kOutline)));
+  TUMBLE_TRY(SyncFolder(path_, durability_));
+  RemoveTree(repaired);
+  return absl::OkStatus();
 }
 
 void BakeFolder::Discard(Blob blob) const { unlink(PathOf(blob).c_str()); }

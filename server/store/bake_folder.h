@@ -15,6 +15,15 @@ namespace tumble::server {
 
 enum class Blob : std::uint8_t { kScene, kCheckpoint, kOutline };
 
+// What a bake's files take, in bytes.
+struct Footprint {
+  std::int64_t scene = 0;
+  std::int64_t output = 0;  // All that a run writes.
+  std::int64_t repair = 0;
+
+  std::int64_t total() const { return scene + output + repair; }
+};
+
 // Where one bake's files are.
 class BakeFolder {
  public:
@@ -28,15 +37,21 @@ class BakeFolder {
   absl::StatusOr<std::string> Read(Blob blob) const;
   FrameLayout Layout(const BakeRecord& bake) const;
   FrameLayout ExtrasLayout(const BakeRecord& bake) const;
+  Footprint Measure() const;
 
-  // The size of its files.
-  std::int64_t Bytes() const;
+  // Where the bake is solved again, beside its damaged files.
+  BakeFolder RepairFolder() const;
+
+  // Puts a finished repair's files in place of the old. If this is cut short, ResumeSwap() does the rest.
+  absl::Status SwapInRepair() const;
+  absl::Status ResumeSwap() const;
 
   // These do what they can. What is left only takes space.
   void Discard(Blob blob) const;
   void DiscardAllButScene() const;
   void DiscardAll() const;
 
+  const Path& path() const { return path_; }
   Durability durability() const { return durability_; }
 
  private:

@@ -1,6 +1,9 @@
 #include "server/store/catalog.h"
 
+#include <fcntl.h>
+
 #include "proto/common/try.h"
+#include "server/store/file.h"
 
 namespace tumble::server {
 namespace {
@@ -16,6 +19,20 @@ constexpr const char* kJobs = R"(CREATE TABLE IF NOT EXISTS jobs (
   number INTEGER PRIMARY KEY, id TEXT NOT NULL, bake INTEGER NOT NULL, request_id TEXT NOT NULL, label TEXT NOT NULL,
   priority INTEGER NOT NULL, threads INTEGER NOT NULL, pinned_revision INTEGER NOT NULL, cached INTEGER NOT NULL,
   ending_code INTEGER NOT NULL, ending TEXT NOT NULL, created_at INTEGER NOT NULL))";
+
+constexpr const char* kTombstones = "CREATE TABLE IF NOT EXISTS tombstones (id TEXT NOT NULL, cause TEXT NOT NULL)";
+
+constexpr const char* kFolder = R"(CREATE TABLE IF NOT EXISTS folder (
+  number INTEGER PRIMARY KEY, clock INTEGER NOT NULL, last_bake INTEGER NOT NULL))";
+
+// The journal keeps this much space, so that jobs can be cancelled and deleted on a full disk.
+constexpr std::int64_t kJournalBytes = std::int64_t{128} << 10U;
+
+absl::Status ReserveJournal(const Path& path) {
+  TUMBLE_TRY_ASSIGN(const File journal, File::Open(path, O_WRONLY));
+  TUMBLE_TRY_ASSIGN(const std::int64_t size, journal.Size());
+  return size < kJournalBytes ? journal.Write(size, std::vector<std::byte>(kJournalBytes - size)) : absl::OkStatus();
+}
 
 Database::Value Whole(std::int64_t value) { return std::optional(value); }
 
@@ -72,52 +89,82 @@ absl::Status Write(const JobRecord& job, Database& database) {
                        Whole(job.ending.raw_code()), std::string(job.ending.message()), Whole(job.created_at)});
 }
 
+absl::Status Write(const Catalog::Rows& rows, Database& database) {
+  for (const BakeRecord& bake : rows.bakes) TUMBLE_TRY(Write(bake, database));
+  for (const JobRecord& job : rows.jobs) TUMBLE_TRY(Write(job, database));
+  for (const auto& [id, cause] : rows.tombstones) {
+    TUMBLE_TRY(database.Run("INSERT INTO tombstones VALUES (?, ?)", {id, cause}));
+    TUMBLE_TRY(database.Run("DELETE FROM tombstones WHERE rowid <= last_insert_rowid() - ?",
+                            {Whole(Catalog::kMostTombstones)}));
+  }
+  return database.Run("REPLACE INTO folder VALUES (1, ?, ?)", {Whole(rows.folder.clock), Whole(rows.folder.last_bake)});
+}
+
 }  // namespace
 
 absl::StatusOr<Catalog> Catalog::Open(const std::string& path) {
   TUMBLE_TRY_ASSIGN(Database database, Database::Open(path));
-  // With one user, the log needs no shared memory, whose pages would end the process on a full disk.
+  // With one user, SQLite needs no shared memory, whose pages would end the process on a full disk.
   TUMBLE_TRY(database.Run("PRAGMA locking_mode = EXCLUSIVE"));
-  TUMBLE_TRY(database.Run("PRAGMA journal_mode = WAL"));
   TUMBLE_TRY(database.Run("PRAGMA synchronous = FULL"));
-  // SQLite drops a damaged log without a word, so no commit stays in the log alone.
-  TUMBLE_TRY(database.Run("PRAGMA wal_autocheckpoint = 1"));
   std::string verdict;
   TUMBLE_TRY(database.Run("PRAGMA quick_check(1)", {}, [&verdict](Database::Row row) { verdict = row.Text(); }));
   if (verdict != "ok") return absl::DataLossError(path + " is damaged: " + verdict);
-  const auto make_tables = [&database]() -> absl::Status {
-    TUMBLE_TRY(database.Run(kBakes));
-    TUMBLE_TRY(database.Run(kJobs));
-    return database.Run("CREATE INDEX IF NOT EXISTS jobs_by_bake ON jobs (bake)");
+  Catalog catalog(std::move(database), path);
+  if (absl::Status status = catalog.Prepare(); !status.ok() && !IsDiskFull(status)) return status;
+  return catalog;
+}
+
+absl::Status Catalog::Prepare() {
+  if (prepared_) return absl::OkStatus();
+  // Between commits this journal is void and the file is whole. A write-ahead log that a killed server left would be
+  // played into a copy that is put back in the file's place.
+  TUMBLE_TRY(database_.Run("PRAGMA journal_mode = PERSIST"));
+  const auto make_tables = [this]() -> absl::Status {
+    for (const char* table : {kBakes, kJobs, kTombstones, kFolder}) TUMBLE_TRY(database_.Run(table));
+    return database_.Run("CREATE INDEX IF NOT EXISTS jobs_by_bake ON jobs (bake)");
   };
-  TUMBLE_TRY(database.Transaction(make_tables));
-  return Catalog(std::move(database));
+  TUMBLE_TRY(database_.Transaction(make_tables));
+  prepared_ = true;
+  return absl::OkStatus();
+}
+
+// A table that is yet to be made is empty.
+absl::Status Catalog::LoadTable(const std::string& name, const std::function<void(Database::Row)>& on_row) {
+  bool exists = false;
+  TUMBLE_TRY(
+      database_.Run("SELECT 1 FROM sqlite_schema WHERE name = ?", {name}, [&](Database::Row) { exists = true; }));
+  return exists ? database_.Run(("SELECT * FROM " + name + " ORDER BY rowid").c_str(), {}, on_row) : absl::OkStatus();
 }
 
 absl::StatusOr<Catalog::Rows> Catalog::Load() {
   Rows rows;
-  TUMBLE_TRY(database_.Run("SELECT * FROM bakes", {}, [&](Database::Row row) { rows.bakes.push_back(ReadBake(row)); }));
-  TUMBLE_TRY(database_.Run("SELECT * FROM jobs", {}, [&](Database::Row row) { rows.jobs.push_back(ReadJob(row)); }));
+  TUMBLE_TRY(LoadTable("bakes", [&](Database::Row row) { rows.bakes.push_back(ReadBake(row)); }));
+  TUMBLE_TRY(LoadTable("jobs", [&](Database::Row row) { rows.jobs.push_back(ReadJob(row)); }));
+  TUMBLE_TRY(LoadTable("tombstones", [&](Database::Row row) { rows.tombstones.push_back({row.Text(), row.Text()}); }));
+  TUMBLE_TRY(LoadTable("folder", [&](Database::Row row) {
+    row.Long();
+    rows.folder = {row.Long(), row.Long()};
+  }));
   return rows;
 }
 
-absl::Status Catalog::Put(const Rows& rows) {
-  return database_.Transaction([&]() -> absl::Status {
-    for (const BakeRecord& bake : rows.bakes) TUMBLE_TRY(Write(bake, database_));
-    for (const JobRecord& job : rows.jobs) TUMBLE_TRY(Write(job, database_));
+absl::Status Catalog::Commit(const Change& change) {
+  TUMBLE_TRY(Prepare());
+  const auto write = [&]() -> absl::Status {
+    TUMBLE_TRY(Write(change.put, database_));
+    for (const std::int64_t job : change.removed_jobs) {
+      TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE number = ?", {Whole(job)}));
+    }
+    for (const std::int64_t bake : change.removed_bakes) {
+      TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE bake = ?", {Whole(bake)}));
+      TUMBLE_TRY(database_.Run("DELETE FROM bakes WHERE number = ?", {Whole(bake)}));
+    }
     return absl::OkStatus();
-  });
-}
-
-absl::Status Catalog::RemoveJob(std::int64_t number) {
-  return database_.Transaction([&] { return database_.Run("DELETE FROM jobs WHERE number = ?", {Whole(number)}); });
-}
-
-absl::Status Catalog::RemoveBake(std::int64_t number) {
-  return database_.Transaction([&]() -> absl::Status {
-    TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE bake = ?", {Whole(number)}));
-    return database_.Run("DELETE FROM bakes WHERE number = ?", {Whole(number)});
-  });
+  };
+  TUMBLE_TRY(database_.Transaction(write));
+  if (path_ != kInMemory) ReserveJournal(path_ + "-journal").IgnoreError();  // The next commit tries again.
+  return absl::OkStatus();
 }
 
 }  // namespace tumble::server

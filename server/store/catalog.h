@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,28 +16,37 @@ namespace tumble::server {
 // The tables of jobs and bakes. A change is whole and on the disk when it returns OK. For one thread at a time.
 class Catalog {
  public:
+  static constexpr const char* kInMemory = ":memory:";
+  static constexpr std::size_t kMostTombstones = 100'000;  // The oldest go first.
+
   struct Rows {
     std::vector<BakeRecord> bakes;
     std::vector<JobRecord> jobs;
+    std::vector<Tombstone> tombstones;  // Oldest first.
+    FolderRecord folder;
   };
 
-  // Makes the tables if they are not there. Fails with kDataLoss if the file is damaged.
+  struct Change {
+    Rows put;  // These are added, or replace the rows with their numbers.
+    std::vector<std::int64_t> removed_jobs;
+    std::vector<std::int64_t> removed_bakes;  // With their jobs.
+  };
+
+  // Fails with kDataLoss if the file is damaged. It opens on a full disk too.
   static absl::StatusOr<Catalog> Open(const std::string& path);
 
   absl::StatusOr<Rows> Load();
-
-  // Adds the rows, or replaces those with their numbers.
-  absl::Status Put(const Rows& rows);
-
-  absl::Status RemoveJob(std::int64_t number);
-
-  // With its jobs.
-  absl::Status RemoveBake(std::int64_t number);
+  absl::Status Commit(const Change& change);
 
  private:
-  explicit Catalog(Database database) : database_(std::move(database)) {}
+  Catalog(Database database, std::string path) : database_(std::move(database)), path_(std::move(path)) {}
+
+  absl::Status Prepare();
+  absl::Status LoadTable(const std::string& name, const std::function<void(Database::Row)>& on_row);
 
   Database database_;
+  std::string path_;
+  bool prepared_ = false;
 };
 
 }  // namespace tumble::server

@@ -1,5 +1,6 @@
 #include "server/store/data_folder.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
@@ -18,6 +19,7 @@
 
 #include "proto/common/checksum.h"
 #include "proto/common/try.h"
+#include "server/store/catalog.h"
 
 namespace tumble::server {
 namespace {
@@ -26,8 +28,8 @@ constexpr const char* kFormatFile = "FORMAT";
 constexpr const char* kFormatWords = "tumble data folder ";
 constexpr const char* kCatalogFile = "jobs.sqlite";
 constexpr const char* kBakesFolder = "bakes";
-
-bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+constexpr const char* kSetAsideFolder = "set-aside";
+constexpr const char* kProbeFile = "probe";
 
 std::vector<Path> Entries(const Path& folder) {
   std::vector<Path> entries;
@@ -104,15 +106,16 @@ Path Absolute(const Path& path) {
 
 absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const Path& path) {
   const Path root = Absolute(path);
-  TUMBLE_TRY(MakeFolder(root, Durability::kDurable));
+  TUMBLE_TRY(MakeFolder(root, Durability::kDurable, std::filesystem::perms::owner_all));
   TUMBLE_TRY_ASSIGN(File lock, File::Open(root, O_RDONLY | O_DIRECTORY));
   if (!Lock(lock)) return Refuse(root, "is in use by another server, or its file system has no locks");
   TUMBLE_TRY(CheckOrStamp(root));
   std::unique_ptr<DataFolder> folder(new DataFolder(std::move(lock), Durability::kDurable));
-  // A new catalog would take every bake for a leftover.
-  std::error_code missing;
-  if ((std::filesystem::file_size(root / kCatalogFile, missing) == 0 || missing) && !folder->BakeNumbers().empty()) {
-    return Refuse(root, "has bakes, but jobs.sqlite is missing or empty; restore it, or remove the bakes too");
+  // Going on would give every bake a new job, and the ids that people hold would find nothing.
+  if (SizeOrZero(root / kCatalogFile) == 0 && !folder->BakeNumbers().empty()) {
+    return Refuse(root,
+                  "has bakes, but jobs.sqlite is missing or empty; restore a copy of any age, or make a blank one with "
+                  "\"sqlite3 jobs.sqlite VACUUM\". Bakes that it does not list get new jobs");
   }
   TUMBLE_TRY(MakeFolder(root / kBakesFolder, Durability::kDurable));
   return folder;
@@ -140,7 +143,9 @@ DataFolder::~DataFolder() {
   if (!durable()) RemoveTree(path());
 }
 
-std::string DataFolder::CatalogPath() const { return durable() ? (path() / kCatalogFile).string() : ":memory:"; }
+std::string DataFolder::CatalogPath() const {
+  return durable() ? (path() / kCatalogFile).string() : Catalog::kInMemory;
+}
 
 BakeFolder DataFolder::Bake(std::int64_t number) const {
   return {path() / kBakesFolder / std::to_string(number), durability_};
@@ -152,6 +157,29 @@ std::vector<std::int64_t> DataFolder::BakeNumbers() const {
     if (std::int64_t number = 0; absl::SimpleAtoi(entry.filename().string(), &number)) numbers.push_back(number);
   }
   return numbers;
+}
+
+absl::StatusOr<Path> DataFolder::SetAside(std::int64_t number) const {
+  const Path parent = path() / kSetAsideFolder;
+  TUMBLE_TRY(MakeFolder(parent, durability_));
+  Path place = parent / std::to_string(number);
+  while (Exists(place)) place += "+";
+  TUMBLE_TRY(Rename(Bake(number).path(), place));
+  TUMBLE_TRY(SyncFolder(parent, durability_));
+  return place;
+}
+
+std::optional<std::int64_t> DataFolder::FreeBytes() const {
+  std::error_code error;
+  const std::filesystem::space_info space = std::filesystem::space(path(), error);
+  return error || space.capacity == 0 ? std::nullopt : std::optional<std::int64_t>(space.available);
+}
+
+absl::Status DataFolder::Probe(std::int64_t bytes) const {
+  TUMBLE_TRY_ASSIGN(const File file, File::Open(path() / kProbeFile, O_WRONLY | O_CREAT | O_TRUNC));
+  const absl::Cleanup discard = [&file] { unlink(file.path().c_str()); };
+  TUMBLE_TRY(file.Write(0, std::vector<std::byte>(bytes)));
+  return file.Sync(durability_);
 }
 
 }  // namespace tumble::server

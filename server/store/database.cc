@@ -2,6 +2,9 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
+#include <system_error>
+
 #include "proto/common/try.h"
 #include "server/store/file.h"
 
@@ -51,6 +54,7 @@ absl::Status Database::Run(const char* sql, std::initializer_list<Value> values,
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
   int place = 0;
   for (const Value& value : values) TUMBLE_TRY(Check(Bind(prepared, ++place, value)));
+  errno = 0;
   int result = sqlite3_step(prepared);
   for (; result == SQLITE_ROW; result = sqlite3_step(prepared)) {
     if (on_row) on_row(Row(prepared));
@@ -72,8 +76,12 @@ absl::Status Database::Transaction(const std::function<absl::Status()>& work) {
 
 absl::Status Database::Check(int result) const {
   if (result == SQLITE_OK || result == SQLITE_DONE) return absl::OkStatus();
-  const std::string message = "cannot use " + path_ + ": " + sqlite3_errmsg(connection_.get());
-  if (result == SQLITE_FULL) return DiskFull(message);
+  // SQLite knows only ENOSPC in a write for a full disk. sqlite3_system_errno() is not set by a failed commit.
+  const int error = errno;
+  const bool no_space = (result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && (error == EDQUOT || error == ENOSPC);
+  const std::string message = "cannot use " + path_ + ": " +
+                              (no_space ? std::generic_category().message(error) : sqlite3_errmsg(connection_.get()));
+  if (result == SQLITE_FULL || no_space) return DiskFull(message);
   if (result == SQLITE_NOMEM) return absl::ResourceExhaustedError(message);
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) return absl::DataLossError(message);
   return absl::UnavailableError(message);

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <system_error>
+#include <thread>
 
 #include "proto/common/try.h"
 
@@ -19,7 +21,6 @@ constexpr const char* kDiskFullMark = "tumble/disk-full";
 
 absl::StatusCode CodeOf(int error) {
   switch (error) {
-    case EFBIG:
     case EMFILE:
     case ENFILE:
     case ENOMEM:
@@ -37,15 +38,25 @@ absl::Status Check(std::int64_t result, const char* action, const Path& path) {
   const int error = errno;
   const std::string message =
       "cannot " + std::string(action) + " " + path.string() + ": " + std::generic_category().message(error);
+  if (error == EFBIG) return DiskFull(message, absl::StatusCode::kOutOfRange);
   return error == ENOSPC || error == EDQUOT ? DiskFull(message) : absl::Status(CodeOf(error), message);
+}
+
+// An I/O error may pass, as when a cable or a network disk hiccups, and asking again costs less than a repair.
+ssize_t ReadPatiently(int file, std::span<std::byte> bytes, std::int64_t offset) {
+  for (auto pause = std::chrono::milliseconds(10);; pause *= 5) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(file, bytes.data(), bytes.size(), offset));
+    if (count >= 0 || errno != EIO || pause > std::chrono::seconds(1)) return count;
+    std::this_thread::sleep_for(pause);
+  }
 }
 
 }  // namespace
 
 absl::Status Damaged(const Path& path) { return absl::DataLossError(path.string() + " is damaged or cut short"); }
 
-absl::Status DiskFull(const std::string& message) {
-  absl::Status status = absl::ResourceExhaustedError(message);
+absl::Status DiskFull(const std::string& message, absl::StatusCode code) {
+  absl::Status status(code, message);
   status.SetPayload(kDiskFullMark, {});
   return status;
 }
@@ -65,7 +76,7 @@ File::~File() {
 
 absl::Status File::Read(std::int64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(pread(number_, bytes.data(), bytes.size(), offset));
+    const ssize_t count = ReadPatiently(number_, bytes, offset);
     // A bad sector is damage, and so is an offset that makes no sense.
     if (count == 0 || (count < 0 && (errno == EIO || errno == EINVAL))) return Damaged(path_);
     TUMBLE_TRY(Check(count, "read", path_));
@@ -104,11 +115,24 @@ absl::Status SyncFolder(const Path& folder, Durability durability) {
   return opened.Sync(durability);
 }
 
-absl::Status MakeFolder(const Path& folder, Durability durability) {
-  if (access(folder.c_str(), F_OK) == 0 || !folder.has_relative_path()) return absl::OkStatus();
+absl::Status MakeFolder(const Path& folder, Durability durability, std::filesystem::perms access_rights) {
+  if (Exists(folder) || !folder.has_relative_path()) return absl::OkStatus();
   TUMBLE_TRY(MakeFolder(folder.parent_path(), durability));
-  if (mkdir(folder.c_str(), ACCESSPERMS) != 0 && errno != EEXIST) return Check(-1, "make", folder);
+  if (mkdir(folder.c_str(), static_cast<mode_t>(access_rights)) != 0 && errno != EEXIST)
+    return Check(-1, "make", folder);
   return SyncFolder(folder.parent_path(), durability);
+}
+
+bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::int64_t SizeOrZero(const Path& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  return error ? 0 : static_cast<std::int64_t>(size);
+}
+
+absl::Status Rename(const Path& from, const Path& to) {
+  return Check(std::rename(from.c_str(), to.c_str()), "rename", from);
 }
 
 void RemoveTree(const Path& folder) {
@@ -122,7 +146,7 @@ absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Dur
   absl::Cleanup discard = [&draft] { unlink(draft.c_str()); };
   TUMBLE_TRY(file.Write(0, bytes));
   TUMBLE_TRY(file.Sync(durability));
-  TUMBLE_TRY(Check(std::rename(draft.c_str(), path.c_str()), "rename", draft));
+  TUMBLE_TRY(Rename(draft, path));
   std::move(discard).Cancel();
   return SyncFolder(path.parent_path(), durability);
 }

@@ -20,8 +20,8 @@ enum class Durability : std::uint8_t { kTemporary, kDurable };
 
 absl::Status Damaged(const Path& path);
 
-// The one kind of kResourceExhausted that removing files would help.
-absl::Status DiskFull(const std::string& message);
+// A lack of space. It is kResourceExhausted if removing files would help, and kOutOfRange if the work is given up.
+absl::Status DiskFull(const std::string& message, absl::StatusCode code = absl::StatusCode::kResourceExhausted);
 bool IsDiskFull(const absl::Status& status);
 
 class File {
@@ -55,8 +55,14 @@ class File {
 // Gets the folder's names onto the disk.
 absl::Status SyncFolder(const Path& folder, Durability durability);
 
-// Makes the folder and those above it, unless they are there. The path must be absolute.
-absl::Status MakeFolder(const Path& folder, Durability durability);
+// Makes the folder and those above it, unless they are there. The path must be absolute. The rights are the
+// last one's, less the umask.
+absl::Status MakeFolder(const Path& folder, Durability durability,
+                        std::filesystem::perms access_rights = std::filesystem::perms::all);
+
+bool Exists(const Path& path);
+std::int64_t SizeOrZero(const Path& path);
+absl::Status Rename(const Path& from, const Path& to);
 
 // Removes what it can of the folder and all in it.
 void RemoveTree(const Path& folder);

@@ -9,7 +9,8 @@
 
 namespace tumble::server {
 
-using Milliseconds = std::int64_t;  // Since 1970, UTC.
+// Since 1970, in UTC unless it is by the folder's clock. That starts in UTC too, but stands still while no server runs.
+using Milliseconds = std::int64_t;
 
 // The numbers are stored.
 enum class BakeState : std::uint8_t { kUnfinished = 0, kSucceeded = 1, kFailed = 2 };
@@ -26,11 +27,11 @@ struct BakeRecord {
   BakeState state = BakeState::kUnfinished;
   int frames = 0;  // Solved, and on the disk.
   double solve_seconds = 0;
-  int crashes = 0;  // Runs in a row that the server did not outlive, with no checkpoint between.
+  int crashes = 0;  // Runs in a row that the server did not outlive, with no progress between.
   absl::Status failure;
   std::string checksum;
   std::optional<int> settled_frame;
-  Milliseconds used_at = 0;
+  Milliseconds used_at = 0;  // By the folder's clock.
 };
 
 struct JobRecord {
@@ -45,6 +46,17 @@ struct JobRecord {
   bool cached = false;
   absl::Status ending;  // Why it gave up its bake before that was finished. OK if it has not.
   Milliseconds created_at = 0;
+};
+
+// What is left of a job that was deleted or has expired.
+struct Tombstone {
+  std::string id;
+  std::string cause;  // When and why it went, for people.
+};
+
+struct FolderRecord {
+  Milliseconds clock = 0;      // The folder's clock at the last commit.
+  std::int64_t last_bake = 0;  // A bake up to this number that has no row was removed, or never accepted.
 };
 
 }  // namespace tumble::server

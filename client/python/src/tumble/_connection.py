@@ -27,6 +27,8 @@ ACCEPTED_KEY = "tumble-accepted"
 ENDED_KEY = "tumble-ended"
 _LARGEST_REQUEST = 1 << 30
 
+_START_SECONDS = 5.0  # What a server is given to open its port.
+
 _CHANNEL_OPTIONS: dict[str, int | str] = {
     # A server that vanishes without closing the connection is noticed within about a minute.
     "grpc.keepalive_time_ms": 30_000,
@@ -66,7 +68,7 @@ class Connection:
 
     def ask(self, method: str, request: Message, answer: type[AnyMessage], timeout: float | None = None) -> AnyMessage:
         try:
-            serialised = self._call("unary_unary", method, request, timeout)
+            serialised = self._call_unary(method, request, timeout)
         except grpc.RpcError as failure:
             raise self.explain(failure) from None
         message: AnyMessage = answer.FromString(serialised)
@@ -84,10 +86,14 @@ class Connection:
     def pause(self, seconds: float) -> None:
         """Left alone, a channel looks at its connection only every few seconds. A waiting call keeps it trying."""
         end = time.monotonic() + seconds
-        self._check_open()
-        with contextlib.suppress(grpc.RpcError):
-            self._channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=seconds, wait_for_ready=True)
+        self._connect(seconds)
         time.sleep(max(0, end - time.monotonic()))
+
+    def server_came_up(self, failure: Any, timeout: float | None = None) -> bool:
+        """Whether the call found the port closed, and a server has started since. The call never left."""
+        message = failure.details() or ""
+        seconds = min(_START_SECONDS, self.options.retry_seconds, timeout or _START_SECONDS)
+        return "failed to connect" in message and "refused" in message and seconds > 0 and self._connect(seconds)
 
     def explain(self, failure: Any) -> TumbleError:
         """gRPC tells of a TLS mismatch as of a server that is down, and of one that stops as of a cancelled job."""
@@ -110,9 +116,25 @@ class Connection:
         of_server = code in ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")
         return error_for(code, f"{server}: {message}" if of_server else message)
 
+    def _connect(self, seconds: float) -> bool:
+        self._check_open()
+        try:
+            self._channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=seconds, wait_for_ready=True)
+        except grpc.RpcError:
+            return False
+        return True
+
     def _check_open(self) -> None:
         if self._closed:
             raise CancelledError("the client is closed") from None
+
+    def _call_unary(self, method: str, request: Message, timeout: float | None) -> Any:
+        try:
+            return self._call("unary_unary", method, request, timeout)
+        except grpc.RpcError as failure:
+            if not self.server_came_up(failure, timeout):
+                raise
+        return self._call("unary_unary", method, request, timeout)
 
     def _call(self, kind: str, method: str, request: Message, timeout: float | None) -> Any:
         self._check_open()

@@ -1,5 +1,6 @@
 """Reads a bake's stream to its end, and calls again from the next frame after a drop."""
 
+import itertools
 import logging
 import time
 from collections.abc import Generator
@@ -34,7 +35,7 @@ def follow(connection: Connection, request: wire.BakeRequest | wire.StreamJobReq
     patience = connection.options.retry_seconds
     dropped_at: float | None = None
     pause = _FIRST_PAUSE
-    while True:
+    for attempt in itertools.count():
         start, frames_before = time.monotonic(), assembler.frame_count
         with connection.open_stream(method, request) as call:
             try:
@@ -43,6 +44,8 @@ def follow(connection: Connection, request: wire.BakeRequest | wire.StreamJobReq
                 break
             except grpc.RpcError:
                 error = connection.explain(call)
+        if attempt == 0 and connection.server_came_up(call):
+            continue
         accepted = has_key(call.initial_metadata(), ACCEPTED_KEY)
         if accepted and not has_key(call.trailing_metadata(), ENDED_KEY):
             error = UnavailableError(f"the connection was lost: {error}")

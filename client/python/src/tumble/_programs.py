@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 30
 # As with `tumble bake`, only the solver's own limits apply on someone's own machine.
 _FLAGS = """--listen 127.0.0.1:0 --log-format json --drain-seconds 0 --checkpoint-interval 365d --quota 0 --retention 0
     --max-solve-time 0 --max-frames 10000000 --max-output-size 100000T --max-bodies 1000000000
-    --max-joints 1000000000 --max-items 1000000000 --max-mesh-size 1000000000"""
+    --max-joints 1000000000 --max-items 1000000000 --max-mesh-size 1000000000 --max-memory 0"""
 
 # The pipe on standard input closes however Python ends, even by SIGKILL. The server's process group then gets SIGTERM.
 _LIFELINE = 'exec 3<&0; (read -r _ <&3; kill 0) & exec "$@"'

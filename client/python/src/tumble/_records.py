@@ -55,7 +55,7 @@ class Validation:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """What a server refuses, and what it evicts."""
+    """What a server refuses, and how long it keeps bakes."""
 
     request_bytes: int
     bodies: int
@@ -72,6 +72,7 @@ class Limits:
     waiting_request_bytes: int
     quota_bytes: int
     retention_seconds: float
+    memory_bytes: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,7 @@ class ServerInfo:
     stored_bytes: int
     limits: Limits
     name: str
+    trouble: str
 
 
 def to_record(kind: type[_Record], message: Message) -> _Record:

@@ -1,0 +1,75 @@
+// Replaces the program's `new` and `delete`, to pass each block through the thread's account. The solver's library
+// calls these too. A block is credited to the thread that frees it, so an account is right for what stays in its scope.
+#include <malloc.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+#include "server/memory/budget.h"
+
+namespace tumble::server {
+namespace {
+
+constinit thread_local MemoryAccount* thread_account = nullptr;
+
+// With glibc's header.
+std::int64_t SizeOf(void* block) { return static_cast<std::int64_t>(malloc_usable_size(block) + sizeof(std::size_t)); }
+
+// A block takes no real memory until it is written, so it is safe to ask the account afterwards.
+void* TryAllocate(std::size_t size, std::align_val_t alignment = {}) noexcept {
+  void* block = nullptr;
+  if (static_cast<std::size_t>(alignment) <= alignof(std::max_align_t)) {
+    block = std::malloc(std::max<std::size_t>(size, 1));
+  } else if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0) {
+    return nullptr;
+  }
+  if (block == nullptr || thread_account == nullptr || thread_account->Take(SizeOf(block))) return block;
+  std::free(block);
+  return nullptr;
+}
+
+void* Allocate(std::size_t size, std::align_val_t alignment = {}) {
+  void* block = TryAllocate(size, alignment);
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
+}
+
+void Free(void* block) noexcept {
+  if (block != nullptr && thread_account != nullptr) thread_account->Return(SizeOf(block));
+  std::free(block);
+}
+
+}  // namespace
+
+MemoryScope::MemoryScope(MemoryAccount* account) : outer_(std::exchange(thread_account, account)) {}
+MemoryScope::~MemoryScope() { thread_account = outer_; }
+
+void ChargeThreadTo(MemoryAccount* account) { thread_account = account; }
+
+}  // namespace tumble::server
+
+// Every form, since AddressSanitizer's own do not pass their calls on to the plain ones.
+using std::align_val_t, std::nothrow_t, std::size_t;
+using tumble::server::Allocate, tumble::server::Free, tumble::server::TryAllocate;
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C++ library's names are reserved.
+void* operator new(size_t size) { return Allocate(size); }
+void* operator new[](size_t size) { return Allocate(size); }
+void* operator new(size_t size, align_val_t alignment) { return Allocate(size, alignment); }
+void* operator new[](size_t size, align_val_t alignment) { return Allocate(size, alignment); }
+void* operator new(size_t size, const nothrow_t&) noexcept { return TryAllocate(size); }
+void* operator new[](size_t size, const nothrow_t&) noexcept { return TryAllocate(size); }
+void* operator new(size_t size, align_val_t to, const nothrow_t&) noexcept { return TryAllocate(size, to); }
+void* operator new[](size_t size, align_val_t to, const nothrow_t&) noexcept { return TryAllocate(size, to); }
+void operator delete(void* block) noexcept { Free(block); }
+void operator delete[](void* block) noexcept { Free(block); }
+void operator delete(void* block, size_t) noexcept { Free(block); }
+void operator delete[](void* block, size_t) noexcept { Free(block); }
+void operator delete(void* block, align_val_t) noexcept { Free(block); }
+void operator delete[](void* block, align_val_t) noexcept { Free(block); }
+void operator delete(void* block, size_t, align_val_t) noexcept { Free(block); }
+void operator delete[](void* block, size_t, align_val_t) noexcept { Free(block); }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
