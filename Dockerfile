@@ -14,7 +14,7 @@ RUN apt-get update \
  && rm -rf /tmp/tumble_*.deb /var/lib/apt/lists/* /var/cache/apt/* \
  && groupadd --gid 10001 tumble \
  && useradd --uid 10001 --gid tumble --no-create-home --shell /usr/sbin/nologin tumble \
- && install --directory --owner tumble --group tumble /data
+ && install --directory --mode 0700 --owner tumble --group tumble /data
 USER 10001:10001
 EXPOSE 50051
 VOLUME /data

@@ -30,8 +30,9 @@ tumble_test(solver_test
   solver/field_test.cc solver/flight_test.cc solver/force_test.cc solver/friction_test.cc solver/impact_test.cc
   solver/joint_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc solver/mesh_test.cc
   solver/overlap_test.cc solver/placement_test.cc solver/record_test.cc solver/release_test.cc solver/report_test.cc
-  solver/rest_test.cc solver/rig_test.cc solver/same_bits_test.cc solver/shape_mass_test.cc solver/shape_pairs_test.cc
-  solver/shape_test.cc solver/spring_test.cc solver/stacking_test.cc solver/surface_test.cc
+  solver/rest_test.cc solver/rig_test.cc solver/same_bits_test.cc solver/scaling_test.cc solver/shape_mass_test.cc
+  solver/shape_pairs_test.cc solver/shape_test.cc solver/spring_test.cc solver/stacking_test.cc
+  solver/surface_test.cc
   USES tumble_solver_options rapidcheck)
 tumble_test(solver_parts_test solver/collision_property_test.cc solver/collision_test.cc solver/thread_pool_test.cc
   USES tumble_collision tumble_geometry tumble_math tumble_parallel rapidcheck)

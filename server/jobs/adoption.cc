@@ -84,7 +84,7 @@ absl::StatusOr<Catalog::Rows> AdoptBakes(const DataFolder& folder, const std::st
   }
   for (const std::int64_t number : unlisted) {
     changed.folder.last_bake = std::max(changed.folder.last_bake, number);
-    if (number <= rows.folder.last_bake || folder.Bake(number).Measure().total() == 0) {
+    if (folder.Bake(number).Measure().total() == 0) {
       folder.Bake(number).DiscardAll();
     } else if (absl::StatusOr<BakeRecord> found = Inspect(folder, number); !found.ok()) {
       TUMBLE_TRY(SetAside(folder, number, found.status().message()));

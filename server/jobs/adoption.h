@@ -9,9 +9,9 @@
 
 namespace tumble::server {
 
-// Squares a catalog with the bakes' folders, which are newer if it was restored from a copy. A bake that it never knew
-// gets a row and a new job, or is set aside if it cannot be read. Only what it knows to be removed is deleted. Returns
-// the rows that are new or changed, and has put them into `rows` too.
+// Squares a catalog with the bakes' folders, which are newer if it was restored from a copy. A bake that it does not
+// list gets a row and a new job, or is set aside if it cannot be read. Returns the rows that are new or changed, and
+// has put them into `rows` too.
 absl::StatusOr<Catalog::Rows> AdoptBakes(const DataFolder& folder, const std::string& server_name, Catalog::Rows& rows);
 
 }  // namespace tumble::server

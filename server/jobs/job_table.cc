@@ -63,7 +63,7 @@ void JobTable::Restore(Catalog::Rows rows) {
     if (record.state != BakeState::kUnfinished) {
       bake->folder.Discard(Blob::kCheckpoint);
       bake->folder.ResumeSwap().IgnoreError();  // A read then finds the damage again.
-      bake->folder.RepairFolder().DiscardAll();
+      bake->folder.DiscardRepair();
     }
     bake->footprint = bake->folder.Measure();
     bake->used_at_utc = record.used_at + downtime;
@@ -108,9 +108,7 @@ std::shared_ptr<Bake> JobTable::FindReusable(const std::string& scene_digest) co
 
 std::shared_ptr<Bake> JobTable::DraftBake(BakeRecord record) {
   record.number = ++last_bake_;
-  auto draft = std::make_shared<Bake>(std::move(record), folder_->Bake(last_bake_));
-  drafts_.emplace(last_bake_, draft);
-  return draft;
+  return std::make_shared<Bake>(std::move(record), folder_->Bake(last_bake_));
 }
 
 absl::StatusOr<std::shared_ptr<Job>> JobTable::AddJob(ChangeLock& lock, JobRecord record, bool attached,
@@ -119,7 +117,6 @@ absl::StatusOr<std::shared_ptr<Job>> JobTable::AddJob(ChangeLock& lock, JobRecor
   record.bake = bake->record.number;
   record.created_at = Now();
   Touch(*bake);
-  drafts_.erase(bake->record.number);
   if (!attached) {
     TUMBLE_TRY(Commit(lock, {{{bake->record}, {record}}}));
   } else if (!bake->listed) {
@@ -172,15 +169,17 @@ absl::Status JobTable::RemoveBakes(ChangeLock& lock, const std::vector<std::shar
   TUMBLE_TRY(status);
   for (const Tombstone& tombstone : tombstones) Remember(tombstone);
   for (const std::shared_ptr<Bake>& bake : bakes) Unlist(*bake, cause);
-  lock.OnDisk([&bakes] { std::ranges::for_each(bakes, [](const auto& bake) { bake->folder.DiscardAll(); }); });
+  lock.OnDisk([&] {
+    for (const std::shared_ptr<Bake>& bake : bakes) bake->folder.DiscardAll();
+    folder_->SyncBakes().IgnoreError();  // At worst a power cut brings the files back, and they are adopted.
+  });
   freed_at_ = Clock::now();
   return absl::OkStatus();
 }
 
 // On a full disk it leaves out the uses and the tombstones, which may need room that the change itself does not.
 absl::Status JobTable::Commit(ChangeLock& lock, Catalog::Change change, const std::vector<Tombstone>& tombstones) {
-  std::erase_if(drafts_, [](const auto& draft) { return draft.second.expired(); });
-  change.put.folder = {Time(), drafts_.empty() ? last_bake_ : drafts_.begin()->first - 1};
+  change.put.folder = {Time(), last_bake_};
   flush_at_ = Time() + kFlushInterval;
   std::set<std::int64_t> touched = std::exchange(touched_, {});
   Catalog::Change whole = change;
@@ -228,7 +227,7 @@ void JobTable::DiscardOutput(ChangeLock& lock, Bake& bake) {
 }
 
 void JobTable::DiscardRepair(ChangeLock& lock, Bake& bake) {
-  lock.OnDisk([&bake] { bake.folder.RepairFolder().DiscardAll(); });
+  lock.OnDisk([&bake] { bake.folder.DiscardRepair(); });
   freed_at_ = Clock::now();
   Measure(lock, bake);
 }

@@ -104,7 +104,6 @@ class JobTable {
   Catalog catalog_;
   std::map<std::int64_t, std::shared_ptr<Bake>> bakes_;  // By number, as are the jobs.
   std::map<std::int64_t, std::shared_ptr<Job>> jobs_;
-  std::map<std::int64_t, std::weak_ptr<Bake>> drafts_;
   std::multimap<std::string, std::int64_t> bakes_by_digest_;
   std::unordered_map<std::string, std::int64_t> jobs_by_id_;
   std::unordered_map<std::string, std::int64_t> jobs_by_request_;

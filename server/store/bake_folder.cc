@@ -85,6 +85,13 @@ void BakeFolder::DiscardAllButScene() const {
   for (const char* name : kLogNames) unlink((path_ / name).c_str());
 }
 
-void BakeFolder::DiscardAll() const { RemoveTree(path_); }
+void BakeFolder::DiscardRepair() const { RemoveTree(path_ / kRepairFolder); }
+
+// It is renamed first, so that a crash leaves no half of a bake to be adopted.
+void BakeFolder::DiscardAll() const {
+  if (!Exists(path_)) return;
+  const Path removed = Path(path_).concat(kRemovedSuffix);
+  RemoveTree(Rename(path_, removed).ok() ? removed : path_);
+}
 
 }  // namespace tumble::server

@@ -27,6 +27,8 @@ struct Footprint {
 // Where one bake's files are.
 class BakeFolder {
  public:
+  static constexpr const char* kRemovedSuffix = ".removed";
+
   BakeFolder(Path path, Durability durability) : path_(std::move(path)), durability_(durability) {}
 
   // Makes the folder, with the scene in it.
@@ -49,6 +51,7 @@ class BakeFolder {
   // These do what they can. What is left only takes space.
   void Discard(Blob blob) const;
   void DiscardAllButScene() const;
+  void DiscardRepair() const;
   void DiscardAll() const;
 
   const Path& path() const { return path_; }

@@ -118,6 +118,9 @@ absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const Path& path) {
                   "\"sqlite3 jobs.sqlite VACUUM\". Bakes that it does not list get new jobs");
   }
   TUMBLE_TRY(MakeFolder(root / kBakesFolder, Durability::kDurable));
+  for (const Path& entry : Entries(root / kBakesFolder)) {
+    if (entry.extension() == BakeFolder::kRemovedSuffix) RemoveTree(entry);
+  }
   return folder;
 }
 
@@ -158,6 +161,8 @@ std::vector<std::int64_t> DataFolder::BakeNumbers() const {
   }
   return numbers;
 }
+
+absl::Status DataFolder::SyncBakes() const { return SyncFolder(path() / kBakesFolder, durability_); }
 
 absl::StatusOr<Path> DataFolder::SetAside(std::int64_t number) const {
   const Path parent = path() / kSetAsideFolder;

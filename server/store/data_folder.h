@@ -37,6 +37,9 @@ class DataFolder {
   // The bakes that have a folder.
   std::vector<std::int64_t> BakeNumbers() const;
 
+  // Gets the removal of bakes onto the disk.
+  absl::Status SyncBakes() const;
+
   // Moves a bake's folder to where no server touches it, and returns that place.
   absl::StatusOr<Path> SetAside(std::int64_t number) const;
 

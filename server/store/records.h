@@ -55,8 +55,9 @@ struct Tombstone {
 };
 
 struct FolderRecord {
-  Milliseconds clock = 0;      // The folder's clock at the last commit.
-  std::int64_t last_bake = 0;  // A bake up to this number that has no row was removed, or never accepted.
+  Milliseconds clock = 0;  // The folder's clock at the last commit.
+  std::int64_t last_bake =
+      0;  // No number is used twice, so an older catalog never takes one bake's files for another's.
 };
 
 }  // namespace tumble::server

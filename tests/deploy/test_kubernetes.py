@@ -100,6 +100,7 @@ def test_a_server_starts_with_its_pods_variables_and_passes_the_probes(pods, sec
     variables = {entry["name"]: entry.get("value", "tumble-1") for entry in container["env"]}
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert variables["TUMBLE_SERVER_HEALTH_LISTEN"] == f"0.0.0.0:{container[probe]['grpc']['port']}"
+        assert container[probe]["grpc"]["service"] == "alive"  # A full server must stay within reach.
     for name, value in variables.items():
         variables[name] = "127.0.0.1:0" if name.endswith("_LISTEN") else value.replace("/etc/tumble", str(secrets))
     server = daemons.start_server(env=variables)

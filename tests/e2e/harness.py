@@ -1,9 +1,12 @@
 """Runs the real programs, and calls the server as a stock Python client would."""
 
+import contextlib
 import json
 import os
 import re
 import signal
+import socket
+import sqlite3
 import subprocess
 import time
 import urllib.request
@@ -21,6 +24,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TUMBLE = Path(os.environ["TUMBLE_BIN"], "tumble")
 TUMBLE_SERVER = TUMBLE.with_name("tumble-server")
 PATIENCE = 120  # Seconds before a test gives up on something that should take a moment.
+METRICS = ("--metrics-listen", "127.0.0.1:0")
 
 SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"
 weighs_memory = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer holds freed memory back")
@@ -61,6 +65,25 @@ def endless(name="ball"):
     """Would take hours, and most of a second for each frame."""
     bodies = [ball(f"{name}{i}", [i, 0, 0.25]) for i in range(100)]
     return {"settings": {"to": 1000, "substeps": 100_000, "freeze": {"enabled": False}}, "bodies": bodies}
+
+
+def restless():
+    """Would write gigabytes, and quickly."""
+    scene = rain(1000, to=2000)
+    for i, body in enumerate(scene["bodies"]):
+        body["angular_velocity"] = [1, i / 100, 2]
+    scene["settings"]["gravity"] = [0, 0, 0]
+    return scene
+
+
+def change_catalog(data, statement):
+    with contextlib.closing(sqlite3.connect(data / "jobs.sqlite")) as catalog, catalog:
+        catalog.execute(statement)
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
 
 
 def to_message(scene):
@@ -106,10 +129,10 @@ def run_server(*flags, **options):
 class Server:
     """`address` is None if it ended instead of listening."""
 
-    def __init__(self, folder, *flags, listen="127.0.0.1:0", **options):
+    def __init__(self, folder, *flags, listen="127.0.0.1:0", prefix=(), **options):
         self.log_path = folder / f"server-{time.monotonic_ns()}.log"
         with self.log_path.open("w") as log:
-            command = [TUMBLE_SERVER, "--listen", listen, *map(str, flags)]
+            command = [*prefix, TUMBLE_SERVER, "--listen", listen, *map(str, flags)]
             self.process = subprocess.Popen(command, stderr=log, **options)
         self.killed = False
         wait_until(lambda: self.log("^listening$") or self.process.poll() is not None)
@@ -163,6 +186,9 @@ class Server:
     def wait_for_state(self, job_id, state):
         wait_until(lambda: self.job(job_id).state == job_pb2.JobState.Value(f"JOB_STATE_{state.upper()}"))
         return self.job(job_id)
+
+    def finish(self, scene):
+        return self.wait_for_state(self.submit(scene), "succeeded")
 
     def stream(self, job_id, channel=None, **options):
         options["matrix_encoding"] = "MATRIX_ENCODING_BYTES"

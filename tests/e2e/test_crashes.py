@@ -5,15 +5,13 @@ import json
 import os
 import random
 import shutil
-import sqlite3
 import subprocess
 
 import grpc
 import numpy as np
 import pytest
 
-from harness import PATIENCE, SANITIZED, TUMBLE, Server, drop, endless, failure, heap, reference, run_server, wait_until
-from tumble.v1 import job_pb2
+from harness import PATIENCE, SANITIZED, TUMBLE, Server, change_catalog, drop, endless, failure, heap, reference, run_server, wait_until
 
 SEED = int(os.environ.get("KILL_SEED", "0"))
 OFTEN = ("--checkpoint-interval", 0, "--threads", 1)
@@ -104,14 +102,17 @@ def test_every_state_outlives_a_kill(start_server, data):
     done, diverged, deleted = (server.submit(scene) for scene in (drop(), drop(gravity=[0, 0, 1e30]), drop(to=1)))
     server.wait_for_state(deleted, "succeeded")
     running = server.submit(endless())
-    cancelled, queued = server.submit(drop(to=4)), server.submit(drop(to=5), request_id="r", run={"priority": 9})
+    cancelled, queued = server.submit(drop(to=4)), server.submit(drop(to=5), request_id="r", run={"priority": -9})
     server.rpc("CancelJob", job_id=cancelled)
     server.rpc("DeleteJob", job_id=deleted)
+    server.wait_for_log("^started", 4)
     before = [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs]
     assert [job[0] for job in before] == [queued, cancelled, running, diverged, done]
     server.kill()
     server = start_server("--data-dir", data, "--workers", 1)
-    assert [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs] == before
+    server.wait_for_state(queued, "succeeded")  # What was running waits for the others.
+    server.wait_for_state(running, "running")
+    assert [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs][1:] == before[1:]
     assert server.submit(drop(to=5), request_id="r") == queued
     assert server.rpc("SubmitJob", scene=drop()).cached
     assert failure(server.stream(diverged))[0] == grpc.StatusCode.ABORTED
@@ -123,25 +124,6 @@ def test_sigterm_leaves_a_checkpoint_so_no_frame_is_solved_twice(start_server, d
     run_until(server, job_id, 10)
     server.stop()
     assert int(start_server("--data-dir", data).wait_for_log(r"resumed after (\d+)")[1]) >= 10
-
-
-def change_catalog(data, statement):
-    with contextlib.closing(sqlite3.connect(data / "jobs.sqlite")) as catalog, catalog:
-        catalog.execute(statement)
-
-
-def test_a_bake_that_keeps_killing_the_server_is_given_up(start_server, data):
-    server = start_server("--data-dir", data, "--checkpoint-interval", "1h")
-    job_id, neighbour = server.submit(endless()), server.submit(endless("other"))
-    server.kill()
-    change_catalog(data, "UPDATE bakes SET crashes = 24")
-    server = start_server("--data-dir", data, "--checkpoint-interval", "1h")
-    assert server.job(job_id).state == job_pb2.JOB_STATE_RUNNING
-    server.kill()
-    server = start_server("--data-dir", data)
-    assert "the server died" in server.wait_for_state(job_id, "failed").error.message
-    assert server.job(neighbour).state == job_pb2.JOB_STATE_RUNNING
-    assert not server.rpc("SubmitJob", scene=endless()).HasField("error")
 
 
 def test_another_revision_begins_anew_unless_the_scene_is_pinned(start_server, data):

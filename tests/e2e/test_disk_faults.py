@@ -12,22 +12,12 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import TUMBLE, Received, Server, drop, failure, heap, reference, wait_until
+from faults import faulty, trace
+from harness import Received, Server, drop, failure, heap, reference, wait_until
 from tumble.v1 import job_pb2
 
 Code = grpc.StatusCode
 SHORT = heap(10, to=0.1)
-
-
-def faulty(data, **settings):
-    """The environment for disk_faults.cc."""
-    settings = {"folder": data, "trace": f"{data}.trace", **settings}
-    library = TUMBLE.parents[1] / "lib/libdisk_faults.so"
-    return {**os.environ, "LD_PRELOAD": str(library), **{f"FAULT_{k.upper()}": str(v) for k, v in settings.items()}}
-
-
-def trace(data):
-    return data.with_suffix(".trace").read_text().replace(str(data), "").splitlines()
 
 
 def fetch_patiently(server, job_id):
@@ -91,8 +81,9 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
                 break
     print(f"{faults.index(None)} faults")
     for call in [
-        "write .*-wal",
-        "sync .*-wal",
+        "write .*-journal",
+        "sync .*-journal",
+        "write .*sqlite ",
         "write .*data",
         "sync .*index",
         "rename .*scene",
@@ -109,8 +100,9 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
     for call, path in ((*line.split(), "")[:2] for line in trace(data)):
         if call == "sync":
             unsynced.discard(path)
-        elif path.endswith("-wal"):
+        elif path == "/jobs.sqlite" and call == "write":
             assert not {name for name in unsynced if name.startswith("/bakes")}
+            unsynced.add(path)
             commits += 1
         elif call in ("rename", "make"):
             assert call == "make" or not {name for name in unsynced if "." in name and name.startswith("/bakes")}
@@ -118,10 +110,10 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
         elif call == "write":
             unsynced.add(path)
     assert commits > 5
-    assert not unsynced & {"/jobs.sqlite-wal", "/jobs.sqlite"}
+    assert "/jobs.sqlite" not in unsynced
 
 
-def test_a_full_disk_holds_jobs_up_and_loses_none(start_server, data, tmp_path):
+def test_a_disk_that_others_have_filled_holds_small_jobs_up_and_loses_none(start_server, data, tmp_path):
     scene, full = heap(10, to=60), tmp_path / "full"
     scene["settings"]["freeze"] = {"enabled": False}
     flags = ("--data-dir", data, "--checkpoint-interval", 0)
@@ -137,12 +129,14 @@ def test_a_full_disk_holds_jobs_up_and_loses_none(start_server, data, tmp_path):
     assert server.wait_for_state(job_id, "queued").error.code == Code.RESOURCE_EXHAUSTED.value[0]
     assert failure(lambda: server.submit(drop(to=1)))[0] == Code.RESOURCE_EXHAUSTED
     assert list(server.call(drop()))[-1].summary.checksum == checksum
+    wait_until(lambda: not server.is_serving())
     server.kill()
     server = start_server(*flags[:2], env=faulty(data, full=full))
     assert server.fetch(stored).summary.checksum == checksum
     full.unlink()
     assert np.array_equal(fetch_patiently(server, job_id).matrices, reference(scene, tmp_path)[0])
     assert server.job_ids() == [job_id, stored]
+    wait_until(server.is_serving)
 
 
 def test_a_full_disk_evicts_the_bakes_that_no_job_holds(start_server, data, tmp_path):
@@ -154,12 +148,12 @@ def test_a_full_disk_evicts_the_bakes_that_no_job_holds(start_server, data, tmp_
     wait_until(lambda: [folder.name for folder in (data / "bakes").iterdir()] == ["1"])
 
 
-def test_no_job_depends_on_the_catalogs_log(start_server, data):
+def test_no_job_depends_on_the_catalogs_journal(start_server, data):
     server = start_server("--data-dir", data)
     job_id = server.submit(drop())
     server.fetch(job_id)
     server.kill()
-    (data / "jobs.sqlite-wal").unlink()
+    (data / "jobs.sqlite-journal").unlink()
     assert start_server("--data-dir", data).job(job_id).state == job_pb2.JOB_STATE_SUCCEEDED
 
 
@@ -209,6 +203,6 @@ def test_a_bake_that_lost_its_scene_too_says_so_and_a_new_submission_mends_it(st
     for call in (server.rpc("GetScene", job_id=job_id), server.stream(job_id)):
         code, message = failure(call)
         assert (code, "submit the scene again" in message) == (Code.DATA_LOSS, True)
-    assert server.job(job_id).state == job_pb2.JOB_STATE_FAILED
+    assert server.job(job_id).error.code == Code.DATA_LOSS.value[0]
     server.submit(drop())
     assert server.fetch(job_id).summary.checksum == checksum

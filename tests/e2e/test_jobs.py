@@ -112,7 +112,7 @@ def test_a_divergence_is_not_solved_twice_either(server):
 
 def test_the_highest_priority_starts_first_and_a_sharer_lends_its_own(start_server):
     server = start_server("--workers", 1)
-    blocker = server.submit(endless())
+    blocker = server.submit(endless(), run={"priority": 9})
     low, old, new, high, lent = (
         server.submit(drop(to=k), run={"priority": p}) for k, p in enumerate([-1, 0, 0, 5, -9])
     )
@@ -179,8 +179,9 @@ def test_no_client_text_becomes_a_path(start_server, data):
     server.fetch(job_id)
     server.stop()
     names = {str(path.relative_to(data.parent)) for path in data.parent.rglob("*") if path.is_file()}
+    own = ["FORMAT", "jobs.sqlite", "jobs.sqlite-journal"]
     stored = ["scene.binpb.zst", "outline.zst", "frames.data", "frames.index"]
-    assert names == {"data/FORMAT", "data/jobs.sqlite", *(f"data/bakes/1/{name}" for name in stored)}
+    assert names == {f"data/{name}" for name in [*own, *(f"bakes/1/{name}" for name in stored)]}
     assert server.log("^accepted")[0]["label"] == text
     job = start_server("--data-dir", data).job(job_id)
     assert (job.label, job.request_id) == (text, text)

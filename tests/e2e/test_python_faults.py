@@ -1,5 +1,6 @@
 """The Python package when servers stop and streams are damaged."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import PATIENCE, Server, drop, endless, heap, rain, reference, wait_until
+from harness import PATIENCE, Server, drop, endless, free_address, heap, rain, reference, wait_until
 from python_package import as_npy, programs, tumble  # noqa: F401
 from python_relay import change, cut, relayed
 from tumble.v1.bake_service_pb2 import BakeResponse
@@ -73,6 +74,16 @@ def test_a_server_that_stays_away_is_given_up(server: Server, monkeypatch: pytes
         for call in (lambda: client.bake(drop()), lambda: client.wait("0" * 32)):
             with pytest.raises(tumble.UnavailableError, match="refused"):
                 call()
+
+
+@pytest.mark.parametrize("call", ["submit", "bake"])
+def test_a_server_that_is_starting_is_waited_for(start_server: StartServer, call: str) -> None:
+    address = free_address()
+    with ThreadPoolExecutor(1) as pool, tumble.Client(address) as client:
+        answer = pool.submit(getattr(client, call), drop())
+        time.sleep(1)
+        start_server(listen=address)
+        assert answer.exception(PATIENCE) is None
 
 
 def test_a_full_server_is_worth_retrying(start_server: StartServer) -> None:

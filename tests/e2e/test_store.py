@@ -1,4 +1,4 @@
-"""The data folder: its format, its size and what is evicted from it."""
+"""The data folder: its format, its size and what expires in it."""
 
 import json
 import shutil
@@ -10,8 +10,8 @@ import pytest
 import xxhash
 import zstandard
 
-from harness import ROOT, ball, drop, endless, failure, heap, rain, run_server, to_message, wait_until
-from tumble.v1 import job_pb2, scene_pb2
+from harness import ROOT, ball, drop, endless, failure, rain, run_server, to_message, wait_until
+from tumble.v1 import scene_pb2
 
 Code = grpc.StatusCode
 STORED = ROOT / "tests/stored/version-1"
@@ -95,31 +95,6 @@ def test_frozen_and_passive_bodies_take_next_to_no_space(server):
     assert bytes_a_frame([*passive, *landing, flier]) < bytes_a_frame([flier]) + 50
 
 
-def finish(server, scene):
-    return server.wait_for_state(server.submit(scene), "succeeded")
-
-
-def test_the_quota_evicts_the_least_recently_used(start_server, data):
-    size = finish(start_server(), heap(20, to=1)).stored_bytes
-    server = start_server("--data-dir", data, "--quota", int(2.5 * size))
-    used, unused = (finish(server, heap(20, to=1 + k / 1000)).id for k in range(2))
-    server.fetch(used, last_frame=0)
-    newest = finish(server, heap(20, to=1.002)).id
-    wait_until(lambda: server.job_ids() == [newest, used])
-    assert failure(server.stream(unused))[0] == Code.NOT_FOUND
-    wait_until(lambda: sum(path.stat().st_size for path in data.glob("bakes/*/*")) <= 2.5 * size)
-
-
-def test_the_quota_spares_a_bake_that_has_just_finished_until_another_needs_the_room(start_server):
-    server = start_server(
-        "--quota", finish(start_server(), heap(20, to=1)).stored_bytes - 100, "--metrics-listen", "127.0.0.1:0"
-    )
-    job = finish(server, heap(20, to=1))
-    wait_until(lambda: server.metrics()["tumble_stored_bytes"] == job.stored_bytes)
-    assert server.job_ids() == [job.id]
-    assert [server.submit(drop())] == server.job_ids()
-
-
 def test_retention_spares_what_is_queued_solved_or_read(start_server, data):
     server = start_server("--data-dir", data, "--workers", 1, "--retention", "2s")
     read = server.submit(rain(2000, to=5))  # More than the connection's buffers hold.
@@ -132,16 +107,9 @@ def test_retention_spares_what_is_queued_solved_or_read(start_server, data):
     wait_until(lambda: len(list((data / "bakes").iterdir())) == 2)
 
 
-def test_a_quota_that_is_all_in_use_refuses_new_bakes_and_fails_one_that_could_never_fit(start_server):
-    server = start_server("--quota", "20K", "--workers", 1)
-    job = server.wait_for_state(server.submit(heap(20, to=5)), "failed")
-    assert (job.error.code, "--quota" in job.error.message) == (Code.OUT_OF_RANGE.value[0], True)
-    running = server.submit(endless())
+def test_a_scene_that_is_larger_than_the_room_left_is_refused_and_leaves_nothing(start_server, data):
+    server = start_server("--data-dir", data, "--quota", "20K")
     noisy = np.random.default_rng(0).uniform(0, 1e4, (2000, 3)).tolist()
-    queued = server.submit({"bodies": [ball(f"{i}", at) for i, at in enumerate(noisy)]})
-    code, message = failure(lambda: server.submit(drop()))
-    assert (code, "--quota" in message) == (Code.RESOURCE_EXHAUSTED, True)
-    assert [server.job(job_id).state for job_id in (running, queued)] == [
-        job_pb2.JOB_STATE_RUNNING,
-        job_pb2.JOB_STATE_QUEUED,
-    ]
+    code, message = failure(lambda: server.submit({"bodies": [ball(f"{i}", at) for i, at in enumerate(noisy)]}))
+    assert (code, "--quota" in message, list(data.glob("bakes/*"))) == (Code.RESOURCE_EXHAUSTED, True, [])
+    server.finish(drop())

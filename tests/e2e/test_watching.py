@@ -20,6 +20,13 @@ def test_each_line_is_json_and_a_jobs_id_finds_its_story(server):
     assert story == ["accepted", "started", "baked", "deleted"]
 
 
+@pytest.mark.parametrize("word", ["warn", "warning"])
+def test_the_level_is_named_as_the_log_names_it(word):
+    done = run_server("--log-level", word, "--data-dir", "/dev/null/data", env={**os.environ, "TUMBLE_SERVER_TYPO": "1"})
+    assert [json.loads(line)["level"] for line in done.stderr.splitlines()] == ["warning", "error"]
+    assert "warning or error" in run_server("--help").stdout
+
+
 def test_the_text_format_is_for_people():
     done = run_server("--log-format", "text", "--data-dir", "/dev/null/a b")
     assert re.fullmatch(

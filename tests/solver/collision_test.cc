@@ -136,6 +136,39 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyTheOverlappingPairs) {
   }
 }
 
+// With more names than a LayerSet has bits, in boxes that mostly overlap.
+TEST_P(Collision, TheBroadPhaseKeepsExactlyThePairsThatLayersAllow) {
+  constexpr int kCount = 700;
+  const auto some_names = [this] {
+    std::vector<std::string> names(static_cast<int>(Draw(0.9, 3)));
+    for (std::string& name : names) name = std::to_string(static_cast<int>(std::pow(200, Draw(0, 1))));
+    return names;
+  };
+  std::vector<Body> bodies(kCount);
+  for (Body& body : bodies) {
+    body.layers = some_names();
+    body.collides_with = some_names();
+  }
+  const Layers layers(bodies);
+  BroadPhase broad_phase(std::vector<BroadPhase::Proxy>(kCount + 1, {Role::kActive, ColliderType::kBox}), layers, {},
+                         1'000'000);
+  std::vector<Vec3> corners(kCount);
+  for (int body = 0; body < kCount; ++body) {
+    for (int axis = 0; axis < 3; ++axis) corners[body][axis] = std::floor(Draw(0, 14)) / 8;
+    broad_phase.Move(body, corners[body], corners[body] + Vec3{1, 1, 1});
+  }
+  ThreadPool pool;
+  ASSERT_EQ(broad_phase.Update(pool), kNone);
+  Pairs found;
+  for (int body = 0; body < kCount; ++body) {
+    for (const Link& link : broad_phase.LinksOf(body)) found.emplace(body, link.other);
+  }
+  Pairs allowed = EveryOverlap(corners, 0);
+  std::erase_if(allowed, [&](const auto& pair) { return !layers.Collide(pair.first, pair.second); });
+  EXPECT_GT(allowed.size(), kCount);
+  EXPECT_TRUE(found == allowed);
+}
+
 TEST(Footholds, ADeeperCornerTakesThePlaceOfTheOneThatAddsLeastArea) {
   const std::array<ManifoldPoint, 5> corners = {
       {{{-1, -1, 0}, 0}, {{1, -1, 0}, -0.01}, {{0.1, 1, 0}, 0}, {{0, 1, 0}, 0}, {{0, -1.2, 0}, 0}}};

@@ -38,7 +38,6 @@ spec:
             - name: TUMBLE_SERVER_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
-            - {name: TUMBLE_SERVER_QUOTA, value: 80G}  # Below the volume's size.
             - {name: TUMBLE_SERVER_TLS_CERT, value: /etc/tumble/tls/tls.crt}
             - {name: TUMBLE_SERVER_TLS_KEY, value: /etc/tumble/tls/tls.key}
             - {name: TUMBLE_SERVER_TOKEN_FILE, value: /etc/tumble/tokens/tokens}
@@ -49,10 +48,11 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: health, containerPort: 50052}
             - {name: metrics, containerPort: 9464}
-          startupProbe: {grpc: {port: 50052}, periodSeconds: 2, failureThreshold: 150}
-          readinessProbe: {grpc: {port: 50052}, periodSeconds: 5, timeoutSeconds: 5}
-          livenessProbe: {grpc: {port: 50052}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
-          resources:  # The CPU limit sets the number of workers and threads.
+          # A full server still serves its stored bakes and deletes them, so the probes ask only whether it is alive.
+          startupProbe: {grpc: {port: 50052, service: alive}, periodSeconds: 2, failureThreshold: 150}
+          readinessProbe: {grpc: {port: 50052, service: alive}, periodSeconds: 5, timeoutSeconds: 5}
+          livenessProbe: {grpc: {port: 50052, service: alive}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
+          resources:  # The limits set the number of workers and threads, and the memory budget.
             requests: {cpu: "4", memory: 8Gi}
             limits: {cpu: "4", memory: 8Gi}
           securityContext:
