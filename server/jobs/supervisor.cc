@@ -188,7 +188,6 @@ absl::Status Supervisor::Diagnose(ChangeLock& lock, Bake& bake, absl::Status sta
     bake.retry_at = Clock::now() + kFirstRetry;
     return absl::CancelledError();
   }
-  if (absl::IsUnavailable(status) || IsDiskFull(status)) disk_.NoteWrite(status);
   if (IsDiskFull(status) && bake.past_limit.ok()) {
     if (absl::IsOutOfRange(status)) return disk_.Explain(status);
     const bool freed = table_.freed_at() > bake.run->start();  // Perhaps since the write failed.
@@ -198,7 +197,10 @@ absl::Status Supervisor::Diagnose(ChangeLock& lock, Bake& bake, absl::Status sta
       status = absl::CancelledError();
     }
   }
-  return status.ok() || absl::IsAborted(status) || bake.past_limit.ok() ? status : bake.past_limit;
+  if (status.ok() || absl::IsAborted(status)) return status;
+  if (!bake.past_limit.ok()) return bake.past_limit;
+  if (absl::IsUnavailable(status) || IsDiskFull(status)) disk_.NoteWrite(status);
+  return status;
 }
 
 void Supervisor::Conclude(ChangeLock& lock, Bake& bake, absl::Status status) {

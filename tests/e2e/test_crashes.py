@@ -11,7 +11,20 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import PATIENCE, SANITIZED, TUMBLE, Server, change_catalog, drop, endless, failure, heap, reference, run_server, wait_until
+from harness import (
+    PATIENCE,
+    SANITIZED,
+    TUMBLE,
+    Server,
+    change_catalog,
+    drop,
+    endless,
+    failure,
+    heap,
+    reference,
+    run_server,
+    wait_until,
+)
 
 SEED = int(os.environ.get("KILL_SEED", "0"))
 OFTEN = ("--checkpoint-interval", 0, "--threads", 1)

@@ -84,7 +84,9 @@ def test_bakes_that_fit_only_alone_take_turns(start_server, tmp_path):
     server = start_server("--max-memory", "100M", "--workers", 3)
     scenes = [glutton(35, to=0.1 + k / 10) for k in range(3)]
     jobs = [server.submit(scene) for scene in scenes]
-    assert [server.fetch(job).summary.checksum for job in jobs] == [reference(s, tmp_path)[1]["checksum"] for s in scenes]
+    assert [server.fetch(job).summary.checksum for job in jobs] == [
+        reference(s, tmp_path)[1]["checksum"] for s in scenes
+    ]
     assert SANITIZED or server.memory_mib() < 160
 
 
@@ -95,7 +97,11 @@ def test_bakes_that_fit_only_alone_take_turns(start_server, tmp_path):
         ("0::/", {"cpu.max": "100000 100000", "memory.high": 400 * MIB, "memory.max": 800 * MIB}),
         (
             "5:memory:/m\n3:cpu,cpuacct:/c\n2:cpuset:/\n0::/",
-            {"cpu/c/cpu.cfs_quota_us": 900, "cpu/c/cpu.cfs_period_us": 1000, "memory/m/memory.limit_in_bytes": 400 * MIB},
+            {
+                "cpu/c/cpu.cfs_quota_us": 900,
+                "cpu/c/cpu.cfs_period_us": 1000,
+                "memory/m/memory.limit_in_bytes": 400 * MIB,
+            },
         ),
     ],
     ids=["systemd", "container", "version 1"],

@@ -33,7 +33,10 @@ def test_a_job_that_has_gone_says_when_and_why(start_server, data, tmp_path):
     wait_until(lambda: not server.job_ids())
     server.kill()
     server = start_server("--data-dir", data)
-    for job_id, words in [(deleted, r"was deleted at (\S+Z)"), (expired, r"expired at (\S+Z), after 1 s .*--retention")]:
+    for job_id, words in [
+        (deleted, r"was deleted at (\S+Z)"),
+        (expired, r"expired at (\S+Z), after 1 s .*--retention"),
+    ]:
         done = server.cli("fetch", job_id, "-o", tmp_path / "out.npy")
         told = re.search(words, done.stderr)
         assert (done.returncode, bool(told)) == (1, True), done.stderr
@@ -102,7 +105,9 @@ def test_a_blank_catalog_adopts_the_bakes_of_an_earlier_revision(start_server, d
     (data / "jobs.sqlite").unlink()
     change_catalog(data, "VACUUM")
     server = start_server("--data-dir", data)
-    expected = next(job for job in json.loads((STORED / "expected.json").read_text()) if job["request_id"] == "finished")
+    expected = next(
+        job for job in json.loads((STORED / "expected.json").read_text()) if job["request_id"] == "finished"
+    )
     assert server.fetch(server.job_ids()[-1]).summary.checksum == expected["checksum"]
 
 

@@ -83,7 +83,7 @@ def test_a_bake_larger_than_the_disk_fails_and_frees_its_space(start_server, dat
     assert used(data) < 50_000
     server.finish(rain(100, to=1))
     assert server.fetch(kept.id).summary.checksum == kept.checksum
-    wait_until(server.is_serving)
+    assert server.is_serving()
 
 
 def test_the_default_quota_follows_the_disk(start_server, data):

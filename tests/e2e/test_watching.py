@@ -22,7 +22,9 @@ def test_each_line_is_json_and_a_jobs_id_finds_its_story(server):
 
 @pytest.mark.parametrize("word", ["warn", "warning"])
 def test_the_level_is_named_as_the_log_names_it(word):
-    done = run_server("--log-level", word, "--data-dir", "/dev/null/data", env={**os.environ, "TUMBLE_SERVER_TYPO": "1"})
+    done = run_server(
+        "--log-level", word, "--data-dir", "/dev/null/data", env={**os.environ, "TUMBLE_SERVER_TYPO": "1"}
+    )
     assert [json.loads(line)["level"] for line in done.stderr.splitlines()] == ["warning", "error"]
     assert "warning or error" in run_server("--help").stdout
 
