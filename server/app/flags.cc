@@ -55,7 +55,8 @@ class Describer {
       const std::optional<std::int64_t> bytes = ParseBytes(text);
       if (!bytes) throw CLI::ValidationError(name, "\"" + text + "\" is not a size, such as 500M or 2T");
       if (*bytes > most) throw CLI::ValidationError(name, "is at most " + FormatBytes(static_cast<double>(most)));
-      value = *bytes;
+      const std::int64_t size = *bytes;
+      value = size;
     };
     const std::optional<std::int64_t> usual = value;
     app_.add_option_function<std::string>(name, set, help)

@@ -52,24 +52,25 @@ void ChargeThreadTo(MemoryAccount* account) { thread_account = account; }
 }  // namespace tumble::server
 
 // Every form, since AddressSanitizer's own do not pass their calls on to the plain ones.
-using std::align_val_t, std::nothrow_t, std::size_t;
-using tumble::server::Allocate, tumble::server::Free, tumble::server::TryAllocate;
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C++ library's names are reserved.
-void* operator new(size_t size) { return Allocate(size); }
-void* operator new[](size_t size) { return Allocate(size); }
-void* operator new(size_t size, align_val_t alignment) { return Allocate(size, alignment); }
-void* operator new[](size_t size, align_val_t alignment) { return Allocate(size, alignment); }
-void* operator new(size_t size, const nothrow_t&) noexcept { return TryAllocate(size); }
-void* operator new[](size_t size, const nothrow_t&) noexcept { return TryAllocate(size); }
-void* operator new(size_t size, align_val_t to, const nothrow_t&) noexcept { return TryAllocate(size, to); }
-void* operator new[](size_t size, align_val_t to, const nothrow_t&) noexcept { return TryAllocate(size, to); }
-void operator delete(void* block) noexcept { Free(block); }
-void operator delete[](void* block) noexcept { Free(block); }
-void operator delete(void* block, size_t) noexcept { Free(block); }
-void operator delete[](void* block, size_t) noexcept { Free(block); }
-void operator delete(void* block, align_val_t) noexcept { Free(block); }
-void operator delete[](void* block, align_val_t) noexcept { Free(block); }
-void operator delete(void* block, size_t, align_val_t) noexcept { Free(block); }
-void operator delete[](void* block, size_t, align_val_t) noexcept { Free(block); }
+void* operator new(std::size_t size) { return tumble::server::Allocate(size); }
+void* operator new[](std::size_t size) { return tumble::server::Allocate(size); }
+void* operator new(std::size_t size, std::align_val_t alignment) { return tumble::server::Allocate(size, alignment); }
+void* operator new[](std::size_t size, std::align_val_t alignment) { return tumble::server::Allocate(size, alignment); }
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return tumble::server::TryAllocate(size); }
+void* operator new[](std::size_t size, const std::nothrow_t&) noexcept { return tumble::server::TryAllocate(size); }
+void* operator new(std::size_t size, std::align_val_t to, const std::nothrow_t&) noexcept {
+  return tumble::server::TryAllocate(size, to);
+}
+void* operator new[](std::size_t size, std::align_val_t to, const std::nothrow_t&) noexcept {
+  return tumble::server::TryAllocate(size, to);
+}
+void operator delete(void* block) noexcept { tumble::server::Free(block); }
+void operator delete[](void* block) noexcept { tumble::server::Free(block); }
+void operator delete(void* block, std::size_t) noexcept { tumble::server::Free(block); }
+void operator delete[](void* block, std::size_t) noexcept { tumble::server::Free(block); }
+void operator delete(void* block, std::align_val_t) noexcept { tumble::server::Free(block); }
+void operator delete[](void* block, std::align_val_t) noexcept { tumble::server::Free(block); }
+void operator delete(void* block, std::size_t, std::align_val_t) noexcept { tumble::server::Free(block); }
+void operator delete[](void* block, std::size_t, std::align_val_t) noexcept { tumble::server::Free(block); }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
