@@ -47,6 +47,7 @@ absl::Status JobManager::Admit(Submission submission, bool attached,
   for (absl::Status written;; written = draft->folder.Create(submission.message)) {
     if (draft != nullptr) draft->footprint = draft->folder.Measure();
     ChangeLock lock(locks_);
+    if (IsDiskFull(written) && disk_.EvictDownTo(lock, 0)) continue;
     disk_.NoteWrite(written);
     TUMBLE_TRY(disk_.Explain(written));
     TUMBLE_TRY_ASSIGN(const std::shared_ptr<Job> job,

@@ -55,7 +55,7 @@ std::shared_ptr<Feed> Bake::ShareFeed() {
   return shared;
 }
 
-std::int64_t Bake::RunBytes() const { return run->repairs() ? footprint.repair : footprint.output; }
+std::int64_t Bake::RunBytes() const { return HasResult() ? footprint.repair : footprint.output; }
 
 void Bake::StopAtLimit(const absl::Status& cause) {
   past_limit.Update(cause);

@@ -53,8 +53,10 @@ struct Bake {
   // Its readers' and its run's, made anew if there are none.
   std::shared_ptr<Feed> ShareFeed();
 
-  // While it runs: what the run's files take, and an end to the run that fails it. The first cause stands.
+  // What its runs have written so far.
   std::int64_t RunBytes() const;
+
+  // Ends its run, and so fails it. The first cause stands.
   void StopAtLimit(const absl::Status& cause);
 
   // A line for each job that waits, so that a job's id finds its whole story.
@@ -81,11 +83,12 @@ struct Bake {
   std::weak_ptr<Feed> feed;
   std::shared_ptr<Feed> kept_feed;  // Between runs, so that the frames so far can still be read.
   std::shared_ptr<Run> run;
-  int deaths;               // Of the server under its runs, since it last made progress.
-  std::int64_t memory = 0;  // The bytes that its runs are known to need.
-  absl::Status past_limit;  // Why the run was told to stop, if that fails the bake.
-  absl::Status setback;     // Why the last run was put off.
-  int setbacks = 0;         // In a row.
+  int deaths;                  // Of the server under its runs, since it last made progress.
+  std::int64_t memory = 0;     // The bytes that its runs are known to need.
+  absl::Status past_limit;     // Why the run was told to stop, if that fails the bake.
+  absl::Status setback;        // Why the last run was put off.
+  int setbacks = 0;            // In a row.
+  Clock::time_point wrote_at;  // When its run last had room.
   Clock::time_point retry_at;
   std::optional<Clock::time_point> preempted_at;  // When the run was told to give way.
 };

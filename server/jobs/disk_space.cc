@@ -123,7 +123,7 @@ void DiskSpace::NoteWrite(const absl::Status& status) {
 }
 
 absl::Status DiskSpace::Explain(const absl::Status& status) const {
-  return IsDiskFull(status) ? DiskFull(absl::StrCat(status.message(), "; ", Remedy()), status.code()) : status;
+  return IsDiskFull(status) ? DiskFull(absl::StrCat(status.message(), "; ", Remedy(true)), status.code()) : status;
 }
 
 std::string DiskSpace::DescribeQuota() const {
@@ -131,9 +131,9 @@ std::string DiskSpace::DescribeQuota() const {
                       follows_disk() ? " (--quota, by default 90% of the room on the disk)" : " (--quota)");
 }
 
-std::string DiskSpace::Remedy() const {
+std::string DiskSpace::Remedy(bool disk_is_full) const {
   return absl::StrCat(R"(delete jobs that are done with ("tumble jobs", "tumble delete"), or )",
-                      follows_disk() || !fault_.ok() ? "make room on the disk" : "raise --quota",
+                      follows_disk() || disk_is_full ? "make room on the disk" : "raise --quota",
                       table_.folder().durable() ? "" : "; TMPDIR sets where frames are kept");
 }
 

@@ -16,9 +16,6 @@ namespace tumble::server {
 // the state locked.
 class DiskSpace {
  public:
-  // A disk with less free than this takes no work, and a bake with less is not to blame for a full one.
-  static constexpr std::int64_t kLeastRoom = std::int64_t{256} << 10U;
-
   DiskSpace(const Limits& limits, JobTable& table, Metrics& metrics)
       : limits_(limits), table_(table), metrics_(metrics) {}
 
@@ -48,7 +45,7 @@ class DiskSpace {
 
   // What limits the store, and how to get more room. For messages.
   std::string DescribeQuota() const;
-  std::string Remedy() const;
+  std::string Remedy(bool disk_is_full = false) const;
 
   bool IsOverQuota() const { return table_.bytes() > quota_; }
   bool follows_disk() const { return !limits_.quota_bytes; }

@@ -173,7 +173,9 @@ absl::Status JobTable::RemoveBakes(ChangeLock& lock, const std::vector<std::shar
     for (const std::shared_ptr<Bake>& bake : bakes) bake->folder.DiscardAll();
     folder_->SyncBakes().IgnoreError();  // At worst a power cut brings the files back, and they are adopted.
   });
-  freed_at_ = Clock::now();
+  if (std::ranges::any_of(bakes, [](const auto& bake) { return bake->footprint.total() >= kLeastRoom; })) {
+    freed_at_ = Clock::now();
+  }
   return absl::OkStatus();
 }
 
@@ -188,8 +190,6 @@ absl::Status JobTable::Commit(ChangeLock& lock, Catalog::Change change, const st
   for (const std::int64_t number : touched) whole.put.bakes.push_back(bakes_.at(number)->record);
   whole.put.bakes.insert(whole.put.bakes.end(), change.put.bakes.begin(), change.put.bakes.end());
 
-  committing_since_ = Clock::now();
-  const absl::Cleanup done = [this] { committing_since_.reset(); };
   absl::Status status = lock.OnDisk([&] { return catalog_.Commit(whole); });
   if (!status.ok()) touched_.merge(touched);
   return IsDiskFull(status) ? lock.OnDisk([&] { return catalog_.Commit(change); }) : status;
@@ -212,9 +212,11 @@ void JobTable::Reindex(Bake& bake) {
   const std::int64_t number = bake.record.number;
   for (ByUse* index : {&idle_, &unclaimed_}) index->erase({bake.indexed_at, number});
   if (!bake.listed || bake.readers > 0 || bake.run != nullptr || bake.Wanted()) return;
-  // What an abandoned Bake call leaves has expired at once, unless a later one could build on it.
+  // What an abandoned Bake call leaves has expired at once, unless a later one could build on it, or must be
+  // blamed for its crashes.
   const bool unfinished = bake.record.state == BakeState::kUnfinished;
-  const bool useless = bake.jobs.empty() && (!bake.Reusable() || (unfinished && bake.record.frames == 0));
+  const bool useless =
+      bake.jobs.empty() && (!bake.Reusable() || (unfinished && bake.record.frames == 0 && bake.deaths == 0));
   bake.indexed_at = useless ? 0 : bake.record.used_at;
   idle_.emplace(bake.indexed_at, number);
   if (bake.jobs.empty() || (unfinished && bake.footprint.output > 0)) unclaimed_.emplace(bake.indexed_at, number);
@@ -222,13 +224,13 @@ void JobTable::Reindex(Bake& bake) {
 
 void JobTable::DiscardOutput(ChangeLock& lock, Bake& bake) {
   lock.OnDisk([&bake] { bake.folder.DiscardAllButScene(); });
-  freed_at_ = Clock::now();
+  if (bake.footprint.output >= kLeastRoom) freed_at_ = Clock::now();
   Measure(lock, bake);
 }
 
 void JobTable::DiscardRepair(ChangeLock& lock, Bake& bake) {
   lock.OnDisk([&bake] { bake.folder.DiscardRepair(); });
-  freed_at_ = Clock::now();
+  if (bake.footprint.repair >= kLeastRoom) freed_at_ = Clock::now();
   Measure(lock, bake);
 }
 

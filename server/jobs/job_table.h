@@ -6,7 +6,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -19,6 +18,9 @@
 #include "server/store/data_folder.h"
 
 namespace tumble::server {
+
+// A disk with less free than this takes no work, and a bake with less is not to blame for a full one.
+inline constexpr std::int64_t kLeastRoom = std::int64_t{256} << 10U;
 
 // Every job and bake, in memory and in the catalog. A change that fails changes neither. Call it with the state locked.
 class JobTable {
@@ -73,16 +75,11 @@ class JobTable {
   // Those of them whose frames no job claims: it has no job, or is unfinished and has only cancelled ones.
   const ByUse& unclaimed() const { return unclaimed_; }
 
-  // When a bake's frames were last removed.
+  // When a bake last gave up room that is worth having.
   Clock::time_point freed_at() const { return freed_at_; }
 
   // The folder's clock.
   Milliseconds Time() const;
-
-  // How long the commit that is under way has taken.
-  Clock::duration CommitTime() const {
-    return committing_since_ ? Clock::now() - *committing_since_ : Clock::duration();
-  }
 
   const std::map<std::int64_t, std::shared_ptr<Bake>>& bakes() const { return bakes_; }
   const std::map<std::int64_t, std::shared_ptr<Job>>& jobs() const { return jobs_; }
@@ -116,7 +113,6 @@ class JobTable {
   const Clock::time_point opened_at_ = Clock::now();
   Clock::time_point freed_at_;
   Milliseconds flush_at_;
-  std::optional<Clock::time_point> committing_since_;
   std::int64_t last_bake_;
   std::int64_t last_job_ = 0;
   std::int64_t bytes_ = 0;

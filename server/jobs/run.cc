@@ -82,9 +82,14 @@ absl::StatusOr<Simulation> Run::Begin(Ends& ends) {
   std::optional<Scene>& held = plan_.held.scene;
   TUMBLE_TRY_ASSIGN(const Scene scene, held ? std::move(*held) : ReadScene(plan_.folder));
   held.reset();
-  absl::StatusOr<Simulation> simulation = Resume(scene, ends);
-  // Whatever is damaged in the checkpoint or the frames before it, starting over gives the same bits.
-  if (absl::IsDataLoss(simulation.status())) {
+  const std::int64_t peak = memory().peak();
+  absl::StatusOr<Simulation> simulation;
+  if (absl::Status thrown = Guarded([&] { simulation = Resume(scene, ends); }); !thrown.ok()) simulation = thrown;
+  // Starting over gives the same bits, if the checkpoint or a frame before it is damaged, or if it is too large to
+  // load.
+  if (absl::IsDataLoss(simulation.status()) || absl::IsOutOfRange(memory().Refusal("the checkpoint"))) {
+    plan_.held.memory->ForgetRefusal(peak);
+    ends = {};
     frames_ = 0;
     solve_seconds_ = 0;
     const Clock::time_point start = Clock::now();
@@ -194,9 +199,21 @@ absl::Status Run::Sync(Writers& writers) const {
 absl::Status Run::Checkpoint(const Simulation& simulation, Writers& writers) {
   TUMBLE_TRY(Publish(simulation, writers));
   TUMBLE_TRY(Sync(writers));
-  Result<std::string> state = simulation.Save();
-  TUMBLE_TRY(ToAbslStatus(state.status()));
-  TUMBLE_TRY(output_.Write(Blob::kCheckpoint, *state));
+  const std::int64_t peak = memory().peak();
+  absl::Status status = Guarded([&]() -> absl::Status {
+    Result<std::string> state = simulation.Save();
+    TUMBLE_TRY(ToAbslStatus(state.status()));
+    return output_.Write(Blob::kCheckpoint, *state);
+  });
+  if (status == OutOfMemoryError()) {  // A bake that fits must not fail for a copy of itself.
+    plan_.held.memory->ForgetRefusal(peak);
+    Uncharged([this] {
+      Log(LogLevel::kWarn, "skipped a checkpoint, for which there is no memory (--max-memory)",
+          {{"bake", std::to_string(plan_.bake.number)}});
+    });
+    return absl::OkStatus();
+  }
+  TUMBLE_TRY(status);
   checkpoint_bytes_ = SizeOrZero(output_.PathOf(Blob::kCheckpoint));
   Uncharged([&] { plan_.on_checkpoint(frames_, frames_ > resumed_frames_); });
   return absl::OkStatus();

@@ -59,7 +59,6 @@ class Run {
   void Stop() { stop_.request_stop(); }                  // Within a substep.
   void SetPausing(bool pausing) { pausing_ = pausing; }  // To stop at the next frame, with a checkpoint.
   bool stopped() const { return stop_.stop_requested(); }
-  Clock::time_point start() const { return start_; }
   bool repairs() const { return plan_.repair; }
   const MemoryAccount& memory() const { return *plan_.held.memory; }
   void SetThreads(int threads) { threads_ = threads; }

@@ -60,6 +60,13 @@ absl::Status Scheduler::CheckRoom() const {
                                                    " queued (--queue); try again later"));
 }
 
+std::vector<std::shared_ptr<Bake>> Scheduler::Queued() const {
+  std::vector<std::shared_ptr<Bake>> bakes;
+  bakes.reserve(queue_.size());
+  for (const auto& [rank, bake] : queue_) bakes.push_back(bake);
+  return bakes;
+}
+
 std::int64_t Scheduler::RunningBytes() const {
   std::int64_t bytes = 0;
   for (const auto& [number, bake] : running_) bytes += bake->listed ? bake->RunBytes() : 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "proto/common/try.h"
 #include "server/jobs/errors.h"
@@ -33,10 +34,22 @@ BakeRecord Failed(BakeRecord record, const absl::Status& failure) {
   return record;
 }
 
-// At its rate so far.
-double BytesToCome(const Bake& bake) {
-  const double frames = std::max(1, bake.run->frames());
-  return static_cast<double>(bake.RunBytes()) / frames * std::max(0.0, bake.record.frame_count - frames);
+int FramesSoFar(const Bake& bake) { return bake.run != nullptr ? bake.run->frames() : bake.record.frames; }
+
+// What it will have written in the end, at its rate so far.
+double ProjectedBytes(const Bake& bake) {
+  return static_cast<double>(bake.RunBytes()) / std::max(1, FramesSoFar(bake)) * bake.record.frame_count;
+}
+
+// They share all the room that there is. One that would not fit even alone goes first, and else the one with the most
+// still to write.
+std::shared_ptr<Bake> Neediest(const std::vector<std::shared_ptr<Bake>>& bakes) {
+  double room = 0;
+  for (const std::shared_ptr<Bake>& bake : bakes) room += static_cast<double>(bake->RunBytes());
+  return std::ranges::max(bakes, {}, [room](const std::shared_ptr<Bake>& bake) {
+    const double whole = ProjectedBytes(*bake);
+    return std::pair(whole > room, whole - static_cast<double>(bake->RunBytes()));
+  });
 }
 
 }  // namespace
@@ -71,6 +84,7 @@ void Supervisor::Start(const std::shared_ptr<Bake>& bake, HeldScene scene) {
   workers_.Post([this, bake, run] { Work(bake, *run); });
   bake->run = run;
   bake->past_limit = bake->setback = absl::OkStatus();
+  bake->wrote_at = Clock::now();
   bake->spoiled = false;
 }
 
@@ -130,13 +144,14 @@ absl::Status Supervisor::NoteWrite(Bake& bake, std::int64_t bytes) {
     Footprint footprint = bake.footprint;
     (bake.run->repairs() ? footprint.repair : footprint.output) = bytes;
     table_.SetFootprint(bake, footprint);
+    bake.wrote_at = Clock::now();
     if (!disk_.IsOverQuota()) return absl::OkStatus();
   }
   ChangeLock lock(locks_);
   disk_.EvictDownTo(lock, disk_.HighWaterMark());
   if (!disk_.IsOverQuota()) return absl::OkStatus();
   const std::string shortage = "the store has reached " + disk_.DescribeQuota();
-  if (!FailOneForRoom(shortage, disk_.follows_disk())) {
+  if (!FailOneForRoom(lock, shortage, disk_.follows_disk())) {
     return absl::ResourceExhaustedError(shortage + "; " + disk_.Remedy());
   }
   return bake.past_limit;
@@ -153,22 +168,35 @@ void Supervisor::NoteCheckpoint(Bake& bake, int frames, bool advanced) {
   disk_.NoteWrite(table_.Update(lock, bake, bake.record));  // Only figures lag: a run goes by the checkpoint itself.
 }
 
-// Stops the run that needs the most, which may not be the one that found the room gone. Returns whether room is coming.
-bool Supervisor::FailOneForRoom(const std::string& shortage, bool disk) {
-  Bake* neediest = nullptr;
+// The bake that fails may not be the one that found the room gone, and may have been put aside. Returns whether room is
+// coming.
+bool Supervisor::FailOneForRoom(ChangeLock& lock, const std::string& shortage, bool disk) {
+  std::vector<std::shared_ptr<Bake>> writers;
+  const auto matters = [disk](const Bake& bake) { return bake.RunBytes() >= (disk ? kLeastRoom : 1); };
   for (const auto& [number, bake] : scheduler_.running()) {
-    if (disk && bake->RunBytes() < DiskSpace::kLeastRoom) continue;
+    if (!matters(*bake)) continue;
     if (!bake->past_limit.ok() || !bake->Wanted()) return true;
-    if (neediest == nullptr || BytesToCome(*bake) > BytesToCome(*neediest)) neediest = bake.get();
+    writers.push_back(bake);
   }
-  if (neediest == nullptr) return false;
-  const auto written = static_cast<double>(neediest->RunBytes());
+  for (const std::shared_ptr<Bake>& bake : scheduler_.Queued()) {
+    if (matters(*bake) && !bake->HasResult()) writers.push_back(bake);
+  }
+  if (writers.empty()) return false;
+  const std::shared_ptr<Bake> bake = Neediest(writers);
   const std::string message =
-      absl::StrCat(shortage, ", and this bake needs about ", FormatBytes(written + BytesToCome(*neediest)), ": ",
-                   neediest->run->frames(), " of its ", neediest->record.frame_count, " frames took ",
-                   FormatBytes(written), "; ", disk_.Remedy());
-  const bool never_fits = !disk && neediest->RunBytes() > disk_.quota();
-  neediest->StopAtLimit(never_fits ? absl::OutOfRangeError(message) : DiskFull(message, absl::StatusCode::kOutOfRange));
+      absl::StrCat(shortage, ", and this bake needs about ", FormatBytes(ProjectedBytes(*bake)), ": ",
+                   FramesSoFar(*bake), " of its ", bake->record.frame_count, " frames took ",
+                   FormatBytes(static_cast<double>(bake->RunBytes())), "; ", disk_.Remedy(disk));
+  const bool never_fits = !disk && ProjectedBytes(*bake) > static_cast<double>(disk_.quota());
+  const absl::Status failure =
+      never_fits ? absl::OutOfRangeError(message) : DiskFull(message, absl::StatusCode::kOutOfRange);
+  if (bake->run != nullptr) {
+    bake->StopAtLimit(failure);
+  } else {
+    bake->retry_at = Clock::time_point::max();  // Or it might start while its files go.
+    Finish(lock, *bake, Failed(bake->record, failure), nullptr);
+    scheduler_.Reconsider(bake);
+  }
   return true;
 }
 
@@ -190,9 +218,9 @@ absl::Status Supervisor::Diagnose(ChangeLock& lock, Bake& bake, absl::Status sta
   }
   if (IsDiskFull(status) && bake.past_limit.ok()) {
     if (absl::IsOutOfRange(status)) return disk_.Explain(status);
-    const bool freed = table_.freed_at() > bake.run->start();  // Perhaps since the write failed.
+    const bool freed = table_.freed_at() > bake.wrote_at;  // Perhaps since the write failed.
     if (freed || disk_.EvictDownTo(lock, 0) ||
-        FailOneForRoom(absl::StrCat("the disk is full (", status.message(), ")"), true)) {
+        FailOneForRoom(lock, absl::StrCat("the disk is full (", status.message(), ")"), true)) {
       bake.retry_at = Clock::now() + kFirstRetry;
       status = absl::CancelledError();
     }

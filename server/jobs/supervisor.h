@@ -35,7 +35,7 @@ class Supervisor {
   absl::Status NoteWrite(Bake& bake, std::int64_t bytes);
   void NoteCheckpoint(Bake& bake, int frames, bool advanced);
 
-  bool FailOneForRoom(const std::string& shortage, bool disk);
+  bool FailOneForRoom(ChangeLock& lock, const std::string& shortage, bool disk);
   absl::Status Diagnose(ChangeLock& lock, Bake& bake, absl::Status status);
   void Conclude(ChangeLock& lock, Bake& bake, absl::Status status);
   void ConcludeRepair(ChangeLock& lock, Bake& bake, absl::Status status);

@@ -10,7 +10,7 @@ namespace tumble::server {
 namespace {
 
 constexpr auto kUpkeepInterval = std::chrono::milliseconds(200);
-constexpr auto kLongestCommit = std::chrono::seconds(10);
+constexpr auto kLongestDiskWait = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -82,8 +82,8 @@ void JobManager::Watch() {
 // Empty if the server can take and finish work.
 std::string JobManager::Trouble() const {
   if (closed_) return "it is draining";
-  if (table_->CommitTime() > kLongestCommit) {
-    return absl::StrCat("the disk has not answered for over ", kLongestCommit.count(), " s");
+  if (locks_.on_disk_since && Clock::now() - *locks_.on_disk_since > kLongestDiskWait) {
+    return absl::StrCat("the disk has not answered for over ", kLongestDiskWait.count(), " s");
   }
   if (const absl::Status fault = disk_.fault(); !fault.ok()) return std::string(fault.message());
   // What no job claims is evicted for the next bake.

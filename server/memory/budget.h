@@ -46,6 +46,12 @@ class MemoryAccount {
   // Why Take() failed, if it did: kOutOfRange if `subject` could never fit, and else kResourceExhausted.
   absl::Status Refusal(const std::string& subject) const;
 
+  // For work that was refused and can be done without: takes back the refusal, and the peak to what it was before.
+  void ForgetRefusal(std::int64_t peak) {
+    peak_ = peak;
+    refused_ = false;
+  }
+
   // Hands freed memory back to the system, if it has had much. glibc would keep it for the thread that freed it.
   void Trim() const;
 

@@ -51,9 +51,11 @@ absl::StatusOr<Scene> SceneOf(const Request& request, const Limits& limits) {
 template <class Request, class Work>
 absl::Status WithRequest(Call& call, MemoryAccount& memory, const Work& work) {
   absl::Status status = Guarded([&]() -> absl::Status {
-    if (!memory.Take(call.request_bytes())) return OutOfMemoryError();  // Parsing frees these bytes.
+    const std::int64_t upload = call.request_bytes();  // gRPC holds it, outside any account, until it is parsed.
+    if (!memory.Take(upload)) return OutOfMemoryError();
     const MemoryScope scope(&memory);
     TUMBLE_TRY_ASSIGN(Request request, Parse<Request>(call));
+    memory.Return(upload);
     return work(request);
   });
   memory.Trim();

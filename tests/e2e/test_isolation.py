@@ -80,6 +80,12 @@ def test_memory_that_grows_as_a_bake_runs_counts_on_all_its_threads(start_server
     assert "--max-memory" in server.wait_for_state(server.submit(scene), "failed").error.message
 
 
+def test_a_bake_with_no_memory_for_a_checkpoint_runs_on_without(start_server):
+    server = start_server("--max-memory", "85M", "--checkpoint-interval", 0)
+    server.finish(rain(30_000, to=0.1))
+    assert server.log("^skipped a checkpoint")
+
+
 def test_bakes_that_fit_only_alone_take_turns(start_server, tmp_path):
     server = start_server("--max-memory", "100M", "--workers", 3)
     scenes = [glutton(35, to=0.1 + k / 10) for k in range(3)]
@@ -135,6 +141,17 @@ def test_suspects_run_one_at_a_time_behind_the_others_and_fail_at_the_third_deat
     assert "the server died" in server.job(first).error.message
     assert [server.job(job).state for job in (first, second)] == [job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_RUNNING]
     assert not server.rpc("SubmitJob", scene=endless()).HasField("error")
+
+
+def test_a_bake_call_that_is_made_again_after_each_crash_is_given_up_too(start_server, data):
+    flags = ("--data-dir", data, "--checkpoint-interval", "1h")
+    for _ in range(3):
+        server = start_server(*flags)
+        call = server.call(endless())
+        next(call)
+        server.kill()
+    code, message = failure(start_server(*flags).call(endless()))
+    assert (code, "the server died" in message) == (Code.INTERNAL, True)
 
 
 def test_a_higher_priority_puts_the_lowest_running_bake_aside(start_server):

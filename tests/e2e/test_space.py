@@ -3,10 +3,11 @@
 import re
 
 import grpc
+import numpy as np
 import pytest
 
 from faults import faulty
-from harness import METRICS, Received, drop, endless, failure, heap, rain, restless, wait_until
+from harness import METRICS, Received, ball, drop, endless, failure, heap, rain, restless, wait_until
 
 Code = grpc.StatusCode
 MIB = 2**20
@@ -72,6 +73,33 @@ def test_the_bake_that_needs_the_most_fails_and_its_neighbour_runs_on(start_serv
     neighbour, hog = server.submit(endless()), server.submit(restless())
     server.wait_for_state(hog, "failed")
     assert not server.wait_for_state(neighbour, "running").HasField("error")
+
+
+@pytest.mark.parametrize("limit", ["flag", "quota"])
+def test_a_bake_that_was_put_aside_is_still_blamed_for_the_room_that_it_takes(start_server, data, limit):
+    server = start_server("--data-dir", data, "--workers", 1)
+    hog = server.submit(restless())
+    wait_until(lambda: server.job(hog).stored_bytes > 2 * MIB)
+    blocker = server.submit(endless(), run={"priority": 2})
+    server.wait_for_state(hog, "queued")
+    urgent = server.submit(heap(200, to=2), run={"priority": 1})
+    server.stop()
+    room = used(data) + MIB // 2
+    limits = {"env": faulty(data, quota=room)} if limit == "quota" else {}
+    server = start_server("--data-dir", data, "--quota", 0 if limits else room, "--workers", 1, **limits)
+    server.rpc("CancelJob", job_id=blocker)
+    server.wait_for_state(urgent, "succeeded")
+    assert server.job(hog).error.code == Code.OUT_OF_RANGE.value[0]
+
+
+def test_a_scene_that_finds_the_disk_full_evicts_what_no_job_claims(start_server, data):
+    server = start_server("--data-dir", data)
+    Received(server.call(heap(200, to=2)))
+    server.stop()
+    server = start_server("--data-dir", data, env=faulty(data, quota=used(data) + MIB // 2))
+    places = np.random.default_rng(0).uniform(0, 1e4, (20_000, 3)).tolist()
+    server.submit({"settings": {"to": 0}, "bodies": [ball(f"{i}", at) for i, at in enumerate(places)]})
+    assert server.log("^evicting")
 
 
 @pytest.mark.parametrize(("limit", "flags"), [("disk", ()), ("disk", ("--quota", "1T")), ("quota", ())])
