@@ -90,6 +90,14 @@ bool ServerCameUp(const Connection& connection, const absl::Status& status, Seco
          connection.channel->WaitForConnected(After(std::min({most, kStartTime, Seconds(connection.retry_seconds)})));
 }
 
+// Makes the call, and makes it once more if the server was only starting.
+template <class Call>
+auto CallWhenUp(const Connection& connection, const Call& call, Seconds most = kStartTime) {
+  auto answer = call();
+  if (ServerCameUp(connection, answer.status(), most)) answer = call();
+  return answer;
+}
+
 template <class Request, class Response>
 absl::StatusOr<Response> AskOnce(const Connection& connection,
                                  grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
@@ -109,8 +117,7 @@ template <class Request, class Response>
 absl::StatusOr<Response> Ask(const Connection& connection,
                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
                              const Request& request, const std::stop_token& stop = {}) {
-  absl::StatusOr<Response> answer = AskOnce(connection, method, request, stop);
-  return ServerCameUp(connection, answer.status()) ? AskOnce(connection, method, request, stop) : std::move(answer);
+  return CallWhenUp(connection, [&] { return AskOnce(connection, method, request, stop); });
 }
 
 template <class Request>
@@ -244,11 +251,10 @@ absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
 }
 
 absl::StatusOr<v1::Scene> Client::GetScene(const std::string& id, const std::stop_token& stop) const {
-  absl::StatusOr<std::string> bytes = ReadSceneBytes(connection_, id, stop);
-  if (ServerCameUp(connection_, bytes.status())) bytes = ReadSceneBytes(connection_, id, stop);
-  TUMBLE_TRY(bytes.status());
+  const auto read = [&] { return ReadSceneBytes(connection_, id, stop); };
+  TUMBLE_TRY_ASSIGN(const std::string bytes, CallWhenUp(connection_, read));
   v1::Scene scene;
-  if (!scene.ParseFromString(*bytes)) return absl::DataLossError("the server sent a scene that cannot be read");
+  if (!scene.ParseFromString(bytes)) return absl::DataLossError("the server sent a scene that cannot be read");
   return scene;
 }
 
@@ -290,11 +296,9 @@ absl::StatusOr<v1::ServerInfo> Client::GetServerInfo() const {
 }
 
 absl::Status Client::CheckHealth(double timeout_seconds) const {
-  absl::StatusOr<bool> serving = IsServing(connection_, timeout_seconds);
-  if (ServerCameUp(connection_, serving.status(), Seconds(timeout_seconds))) {
-    serving = IsServing(connection_, timeout_seconds);
-  }
-  if (!serving.ok() || *serving) return serving.status();
+  const auto check = [&] { return IsServing(connection_, timeout_seconds); };
+  TUMBLE_TRY_ASSIGN(const bool serving, CallWhenUp(connection_, check, Seconds(timeout_seconds)));
+  if (serving) return absl::OkStatus();
   // A health check carries no reason. This call does, but it takes credentials.
   grpc::ClientContext context;
   v1::ServerInfo info;

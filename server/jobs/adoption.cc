@@ -8,6 +8,7 @@
 #include "proto/common/try.h"
 #include "server/jobs/bake.h"
 #include "server/jobs/errors.h"
+#include "server/jobs/readout.h"
 #include "server/jobs/run.h"
 #include "server/store/outline.h"
 
@@ -25,12 +26,9 @@ absl::StatusOr<BakeRecord> Inspect(const DataFolder& data, std::int64_t number) 
     if (!Exists(folder.PathOf(Blob::kOutline))) return absl::OkStatus();
     TUMBLE_TRY_ASSIGN(const Outline outline, ReadOutline(folder));
     if (outline.summary == nullptr) return absl::OkStatus();
-    record.state = BakeState::kSucceeded;
+    MarkSucceeded(*outline.summary, record);
     record.revision = static_cast<int>(outline.header->solver_revision());
     record.frames = static_cast<int>(outline.summary->steps() / scene.settings.substeps) + 1;
-    record.solve_seconds = outline.summary->solve_seconds();
-    record.checksum = outline.summary->checksum();
-    if (outline.summary->settled()) record.settled_frame = outline.summary->settled_frame();
     return absl::OkStatus();
   };
   TUMBLE_TRY(Guarded(read));

@@ -66,7 +66,7 @@ v1::Job DescribeJob(const Job& job, const Limits& limits) {
   return message;
 }
 
-v1::Limits DescribeLimits(const Limits& limits) {
+v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes) {
   v1::Limits message;
   message.set_request_bytes(limits.request_bytes);
   message.set_bodies(limits.bodies);
@@ -81,7 +81,7 @@ v1::Limits DescribeLimits(const Limits& limits) {
   message.set_queue_length(limits.queue_length);
   message.set_open_calls(limits.open_calls);
   message.set_waiting_request_bytes(limits.waiting_request_bytes);
-  message.set_quota_bytes(limits.quota_bytes.value_or(0));
+  message.set_quota_bytes(quota_bytes);
   message.set_retention_seconds(limits.retention_seconds);
   message.set_memory_bytes(limits.memory_bytes);
   return message;

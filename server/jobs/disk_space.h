@@ -49,7 +49,8 @@ class DiskSpace {
 
   bool IsOverQuota() const { return table_.bytes() > quota_; }
   bool follows_disk() const { return !limits_.quota_bytes; }
-  std::int64_t quota() const { return quota_; }  // INT64_MAX if there is none.
+  std::int64_t quota() const { return quota_; }                                  // INT64_MAX if there is none.
+  std::int64_t QuotaOrZero() const { return quota_ == INT64_MAX ? 0 : quota_; }  // As users are told it.
   std::optional<std::int64_t> free_bytes() const { return free_bytes_; }
 
   // New bakes are refused a little before the quota, since none could finish in what is left.

@@ -119,10 +119,9 @@ v1::ServerInfo JobManager::Describe() {
   info.set_vector_target(VectorTarget());
   info.set_workers(options_.workers);
   info.set_threads(options_.threads);
-  *info.mutable_limits() = DescribeLimits(options_.limits);
   const std::scoped_lock lock(locks_.state);
   info.set_durable(table_->folder().durable());
-  info.mutable_limits()->set_quota_bytes(disk_.quota() == INT64_MAX ? 0 : disk_.quota());
+  *info.mutable_limits() = DescribeLimits(options_.limits, disk_.QuotaOrZero());
   info.set_trouble(Trouble());
   info.set_running_bakes(scheduler_.running().size());
   info.set_queued_bakes(scheduler_.queued());

@@ -98,7 +98,7 @@ absl::StatusOr<bool> Reading::ReadScene(std::string& bytes) {
 }
 
 absl::Status Reading::Setback(const FeedState& seen) const {
-  if (seen.setbacks == earlier_setbacks_ || seen.setback.ok()) return absl::OkStatus();
+  if (seen.setbacks == earlier_setbacks_) return absl::OkStatus();
   if (job_->attached || seen.setback == ShuttingDownError()) return seen.setback;
   return {seen.setback.code(), std::string(seen.setback.message()) + "; the job is kept, and will be tried again"};
 }

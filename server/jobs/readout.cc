@@ -103,6 +103,13 @@ std::vector<v1::FrameChunk> DescribeExtras(const v1::Record& record, const Simul
   return parts;
 }
 
+void MarkSucceeded(const v1::Summary& summary, BakeRecord& bake) {
+  bake.state = BakeState::kSucceeded;
+  bake.solve_seconds = summary.solve_seconds();
+  bake.checksum = summary.checksum();
+  if (summary.settled()) bake.settled_frame = summary.settled_frame();
+}
+
 v1::Summary DescribeEnd(const Outline& so_far, const Simulation& simulation) {
   const v1::Header& header = *so_far.header;
   const Rest rest = simulation.CheckRest();

@@ -60,7 +60,7 @@ absl::Status Scheduler::CheckRoom() const {
                                                    " queued (--queue); try again later"));
 }
 
-std::vector<std::shared_ptr<Bake>> Scheduler::Queued() const {
+std::vector<std::shared_ptr<Bake>> Scheduler::QueuedBakes() const {
   std::vector<std::shared_ptr<Bake>> bakes;
   bakes.reserve(queue_.size());
   for (const auto& [rank, bake] : queue_) bakes.push_back(bake);
@@ -103,7 +103,9 @@ void Scheduler::Requeue(const std::shared_ptr<Bake>& bake) {
 }
 
 void Scheduler::Resume() {
-  for (const auto& [number, bake] : table_.bakes()) Requeue(bake);
+  for (const auto& [number, bake] : table_.bakes()) {
+    if (bake->Wanted()) Requeue(bake);
+  }
   Dispatch();
 }
 

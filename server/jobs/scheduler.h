@@ -51,7 +51,7 @@ class Scheduler {
   const Bakes& running() const { return running_; }
   int queued() const { return static_cast<int>(queue_.size()); }
 
-  std::vector<std::shared_ptr<Bake>> Queued() const;
+  std::vector<std::shared_ptr<Bake>> QueuedBakes() const;
 
   // What the running bakes have written.
   std::int64_t RunningBytes() const;

@@ -9,6 +9,7 @@
 
 #include "proto/common/try.h"
 #include "server/jobs/errors.h"
+#include "server/jobs/readout.h"
 #include "server/observe/quantities.h"
 
 namespace tumble::server {
@@ -178,7 +179,7 @@ bool Supervisor::FailOneForRoom(ChangeLock& lock, const std::string& shortage, b
     if (!bake->past_limit.ok() || !bake->Wanted()) return true;
     writers.push_back(bake);
   }
-  for (const std::shared_ptr<Bake>& bake : scheduler_.Queued()) {
+  for (const std::shared_ptr<Bake>& bake : scheduler_.QueuedBakes()) {
     if (matters(*bake) && !bake->HasResult()) writers.push_back(bake);
   }
   if (writers.empty()) return false;
@@ -254,9 +255,7 @@ void Supervisor::Conclude(ChangeLock& lock, Bake& bake, absl::Status status) {
   record.frames = run.frames();
   record.solve_seconds = run.solve_seconds();
   if (!status.ok()) return Finish(lock, bake, Failed(record, status), nullptr);
-  record.state = BakeState::kSucceeded;
-  record.checksum = run.summary()->checksum();
-  if (run.summary()->settled()) record.settled_frame = run.summary()->settled_frame();
+  MarkSucceeded(*run.summary(), record);
   Finish(lock, bake, record, run.summary());
 }
 

@@ -62,7 +62,7 @@ void JobManager::Watch() {
   set(Gauge::kOldestQueuedSeconds, scheduler_.OldestQueuedSeconds());
   set(Gauge::kJobs, table_->jobs().size());
   set(Gauge::kStoredBytes, table_->bytes());
-  set(Gauge::kQuotaBytes, disk_.quota() == INT64_MAX ? 0 : disk_.quota());
+  set(Gauge::kQuotaBytes, disk_.QuotaOrZero());
   set(Gauge::kDiskFreeBytes, disk_.free_bytes().value_or(0));
   set(Gauge::kMemoryBytes, memory_.held());
   set(Gauge::kMemoryBudgetBytes, options_.limits.memory_bytes);

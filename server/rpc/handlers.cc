@@ -63,11 +63,12 @@ absl::Status WithRequest(Call& call, MemoryAccount& memory, const Work& work) {
   return status.ok() || refusal.ok() ? status : refusal;
 }
 
-// `read_rest` takes the fields that only this kind of request has.
-template <class Request, class ReadRest>
-absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const ReadRest& read_rest) {
+// `read_own` takes the fields that only this kind of request has, before the scene is compiled.
+template <class Request, class ReadOwn>
+absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const ReadOwn& read_own) {
   Submission submission = {.scene = {.memory = jobs.OpenAccount()}, .peer = call.peer(), .route = call.route()};
   const auto read = [&](Request& request) -> absl::Status {
+    TUMBLE_TRY(read_own(request));
     const v1::RunOptions& run = request.run();
     TUMBLE_TRY(CheckName("run.label", run.label()));
     TUMBLE_TRY_ASSIGN(submission.scene.scene, SceneOf(request, jobs.limits()));
@@ -77,7 +78,7 @@ absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const Re
                       .pinned_revision = static_cast<int>(request.scene().solver_revision())};
     request.mutable_scene()->clear_solver_revision();  // A pin belongs to the job, and other jobs share the scene.
     submission.message = request.scene().SerializeAsString();
-    return read_rest(request, submission);
+    return absl::OkStatus();
   };
   TUMBLE_TRY(WithRequest<Request>(call, *submission.scene.memory, read));
   return submission;
@@ -94,12 +95,13 @@ Opened StreamOf(std::unique_ptr<Reading> reading, const v1::StreamOptions& optio
 
 Opened Bake(JobManager& jobs, Call& call, Wake wake) {
   v1::StreamOptions stream;
-  const auto read_rest = [&stream](const v1::BakeRequest& request, const Submission& submission) {
+  const auto read_own = [&stream](const v1::BakeRequest& request) {
     stream = request.stream();
-    const Settings& settings = submission.scene.scene->settings;
-    return ChooseRange(stream, settings.first_frame, FrameCount(settings)).status();
+    return absl::OkStatus();
   };
-  TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::BakeRequest>(jobs, call, read_rest));
+  TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::BakeRequest>(jobs, call, read_own));
+  const Settings& settings = submission.scene.scene->settings;
+  TUMBLE_TRY(ChooseRange(stream, settings.first_frame, FrameCount(settings)).status());
   TUMBLE_TRY_ASSIGN(std::unique_ptr<Reading> reading, jobs.SubmitAttached(std::move(submission), std::move(wake)));
   return StreamOf(std::move(reading), stream, call);
 }
@@ -118,11 +120,13 @@ Opened GetScene(JobManager& jobs, Call& call, Wake wake) {
 }
 
 absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response) {
-  const auto read_rest = [](const v1::SubmitJobRequest& request, Submission& submission) {
-    submission.job.request_id = request.request_id();
-    return CheckName("request_id", request.request_id());
+  std::string request_id;
+  const auto read_own = [&request_id](const v1::SubmitJobRequest& request) {
+    request_id = request.request_id();
+    return CheckName("request_id", request_id);
   };
-  TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::SubmitJobRequest>(jobs, call, read_rest));
+  TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::SubmitJobRequest>(jobs, call, read_own));
+  submission.job.request_id = std::move(request_id);
   return Respond(jobs.Submit(std::move(submission)), response);
 }
 

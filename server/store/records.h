@@ -56,8 +56,8 @@ struct Tombstone {
 
 struct FolderRecord {
   Milliseconds clock = 0;  // The folder's clock at the last commit.
-  std::int64_t last_bake =
-      0;  // No number is used twice, so an older catalog never takes one bake's files for another's.
+  // No number is used twice, so an older catalog never takes one bake's files for another's.
+  std::int64_t last_bake = 0;
 };
 
 }  // namespace tumble::server

@@ -110,7 +110,7 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
         elif call == "write":
             unsynced.add(path)
     assert commits > 5
-    assert "/jobs.sqlite" not in unsynced
+    assert not unsynced & {"/jobs.sqlite-journal", "/jobs.sqlite"}
 
 
 def test_a_disk_that_others_have_filled_holds_small_jobs_up_and_loses_none(start_server, data, tmp_path):
