@@ -1,4 +1,4 @@
-// A server's answers, as text for people and as JSON for programs; see docs/cli.md.
+// A server's answers, as text for people and as JSON for programs; see docs/reference/cli.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// One receiver for each output format. Each writes to its file as frames arrive; docs/cli.md describes them.
+// One receiver for each output format. Each writes to its file as frames arrive; docs/reference/cli.md describes them.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Makes a scene of a glTF file; see docs/gltf.md.
+// Makes a scene of a glTF file; see docs/guides/gltf.md.
 #pragma once
 
 #include <absl/status/statusor.h>

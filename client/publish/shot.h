@@ -1,4 +1,4 @@
-// The formats that show a whole bake with its shapes; see docs/gltf.md, docs/usd.md and docs/preview.md.
+// The formats that show a whole bake with its shapes; see docs/guides/gltf.md, docs/reference/usd.md and docs/guides/preview.md.
 #pragma once
 
 #include <absl/status/status.h>

@@ -1,4 +1,4 @@
-// What a bake records besides its matrices; see docs/store.md. A frame's are a few *parts*, each a FrameChunk as it
+// What a bake records besides its matrices; see docs/internals/store.md. A frame's are a few *parts*, each a FrameChunk as it
 // is streamed, less its frame, its time and its matrices.
 #pragma once
 

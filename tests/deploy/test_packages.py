@@ -51,7 +51,7 @@ def test_the_programs_bake_with_nothing_of_the_checkout(prefix, tmp_path):
 
 def test_another_project_finds_the_library_and_the_protos(prefix, tmp_path):
     """Its CMake and its C++ are the manual's."""
-    manual = (ROOT / "docs/api.md").read_text()
+    manual = (ROOT / "docs/reference/api.md").read_text()
     cmake, body = (re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1] for language in ("cmake", "cpp"))
     protoc = "protoc -I ${Tumble_PROTO_DIR} -o ${CMAKE_BINARY_DIR}/api.binpb tumble/v1/bake_service.proto"
     Path("CMakeLists.txt").write_text(

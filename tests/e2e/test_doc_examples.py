@@ -1,4 +1,4 @@
-"""Runs the manual's examples, and checks its links and flags. docs/contributing.md tells how to mark a block."""
+"""Runs the manual's examples, and checks its links and flags. docs/internals/contributing.md tells how to mark a block."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from harness import PATIENCE, ROOT, TUMBLE, TUMBLE_SERVER
 from tumble.v1 import scene_pb2
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 FENCE = re.compile(
@@ -110,7 +110,7 @@ def command_for(block: Block, folder: Path, address: str) -> str:
             library = TUMBLE.parent.parent / "lib"
             flags = [f"-I{ROOT}/solver/include", f"-L{library}", f"-Wl,-rpath,{library}", "-ltumble_solver"]
             return f"PATH={shlex.quote(os.environ['PATH'])} c++ -std=c++20 {source} {shlex.join(flags)}\n./a.out"
-    raise AssertionError(f"line {block.line}: this block cannot be run; see docs/contributing.md for how to mark it")
+    raise AssertionError(f"line {block.line}: this block cannot be run; see docs/internals/contributing.md for how to mark it")
 
 
 def write_props(folder: Path) -> None:

@@ -29,7 +29,7 @@ def test_the_scene_on_a_page_bakes_and_settles(tmp_path, page):
 
 
 def test_the_python_on_the_api_page_runs(server, tmp_path):
-    page = (ROOT / "docs/api.md").read_text()
+    page = (ROOT / "docs/reference/api.md").read_text()
     generate, program = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("sh", "python"))
     (tmp_path / "proto").symlink_to(ROOT / "proto")
     subprocess.run(generate, shell=True, cwd=tmp_path, check=True)

@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, TUMBLE, Server
 from python_install import build_wheel, copy_repository, git_url, install, run
 
-EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL)
 
 
 def check_examples(examples: list[str], python: Path) -> None:

@@ -45,7 +45,7 @@ def test_the_stored_folder_of_version_1_opens_whole(start_server, data):
 
 
 def test_the_manual_is_enough_to_read_a_frame():
-    """Follows docs/store.md."""
+    """Follows docs/internals/store.md."""
     job = next(job for job in json.loads((STORED / "expected.json").read_text()) if job["request_id"] == "finished")
     folder, count, frames = STORED / "data/bakes/1", len(job["scene"]["bodies"]), []
     records = (folder / "frames.data").read_bytes()

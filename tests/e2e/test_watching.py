@@ -56,7 +56,7 @@ def test_metrics_count_the_work_and_the_manual_lists_each(start_server):
     expected |= {'calls_total{code="NOT_FOUND",method="StreamJob"}': 1, 'call_seconds_count{method="Bake"}': 2}
     assert {name: metrics[name] for name in expected} == expected
     assert metrics["sent_bytes_total"] > 2 * 61 * 128
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operations/monitoring.md").read_text()
     assert [name for name in metrics if re.sub(r"(_bucket|_sum|_count)?{.*", "", name) not in manual] == []
 
 

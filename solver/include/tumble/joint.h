@@ -1,4 +1,4 @@
-// What holds two bodies together; see docs/joints.md.
+// What holds two bodies together; see docs/reference/joints.md.
 #pragma once
 
 #include <array>

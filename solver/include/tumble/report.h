@@ -1,4 +1,4 @@
-// What a simulation tells besides its matrices; see docs/verdict.md. A body is an index into OutputIds(), and a frame
+// What a simulation tells besides its matrices; see docs/guides/verdict.md. A body is an index into OutputIds(), and a frame
 // is given by its number.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Secondary motion for a keyed skeleton; see docs/rigs.md.
+// Secondary motion for a keyed skeleton; see docs/reference/rigs.md.
 #pragma once
 
 #include <optional>

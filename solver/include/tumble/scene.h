@@ -1,5 +1,5 @@
 // What the solver bakes. Units are metres, kilograms, seconds and radians, in a right-handed world.
-// Fields have the names and defaults of the scene format; see docs/scene.md.
+// Fields have the names and defaults of the scene format; see docs/reference/scene.md.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// What bodies collide as; see docs/shapes.md.
+// What bodies collide as; see docs/reference/shapes.md.
 #pragma once
 
 #include <array>
