@@ -21,7 +21,12 @@ def test_an_example_has_the_same_bytes_embedded_and_remote(server, tmp_path, sce
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{topic}.md" for topic in ("scene", "shapes", "motion", "joints", "rigs"))]
+    "page",
+    [
+        "README.md",
+        "docs/guides/motion.md",
+        *(f"docs/reference/{topic}.md" for topic in ("scene", "shapes", "joints", "rigs")),
+    ],
 )
 def test_the_scene_on_a_page_bakes_and_settles(tmp_path, page):
     scene = re.search(r"```json\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
