@@ -1,4 +1,7 @@
-"""Runs the manual's examples, and checks its links and flags. docs/internals/contributing.md tells how to mark a block."""
+"""Runs the manual's examples, and checks its links and flags.
+
+docs/internals/contributing.md explains how to mark a block.
+"""
 
 import os
 import re
@@ -100,6 +103,8 @@ def command_for(block: Block, folder: Path, address: str) -> str:
             return f"tumble validate {save(block.detail.replace('HERE', block.text))}"
         case "file", "json" | "txtpb":
             return f"cp {save(block.text)} {block.detail}\ntumble validate {block.detail}"
+        case "file", "python":
+            return f"cp {save(confined(block.text))} {block.detail}"
         case "output", _:
             return ""
         case None, "cpp":
@@ -110,7 +115,7 @@ def command_for(block: Block, folder: Path, address: str) -> str:
             library = TUMBLE.parent.parent / "lib"
             flags = [f"-I{ROOT}/solver/include", f"-L{library}", f"-Wl,-rpath,{library}", "-ltumble_solver"]
             return f"PATH={shlex.quote(os.environ['PATH'])} c++ -std=c++20 {source} {shlex.join(flags)}\n./a.out"
-    raise AssertionError(f"line {block.line}: this block cannot be run; see docs/internals/contributing.md for how to mark it")
+    raise AssertionError(f"line {block.line}: this block cannot be run; see docs/internals/contributing.md")
 
 
 def write_props(folder: Path) -> None:
@@ -258,8 +263,10 @@ def test_the_links_resolve(page: Path) -> None:
 
 
 def test_the_readme_lists_every_page_and_example() -> None:
-    listed = re.findall(r"^\| (?:\[.*?\]\(docs/|`)([\w.-]+)[)`] \|", README.read_text(), re.MULTILINE)
-    assert {path.name for path in (*PAGES[1:], *(ROOT / "examples").iterdir())} - set(listed) == set()
+    listed = re.findall(r"^\| (?:\[.*?\]\(docs/|`)([\w./-]+)[)`] \|", README.read_text(), re.MULTILINE)
+    pages = {str(page.relative_to(ROOT / "docs")) for page in PAGES[1:]}
+    examples = {path.name for path in (ROOT / "examples").iterdir()}
+    assert (pages | examples) - set(listed) == set()
 
 
 def test_every_command_and_flag_is_documented() -> None:
