@@ -4,7 +4,8 @@ project(Tumble VERSION 1.0.0 DESCRIPTION "A rigid-body bake service" LANGUAGES C
 option(TUMBLE_SOLVER_ONLY "Build the solver library alone, which needs only Highway, Qhull and xxHash" OFF)
 option(TUMBLE_TESTS "Build the tests" ON)
 option(TUMBLE_WERROR "Treat compiler warnings as errors" OFF)
-option(TUMBLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, for scripts/sanitize" OFF)
+set(TUMBLE_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined. They turn assertions on")
+option(TUMBLE_ASSERTS "Check preconditions and invariants, at some cost in speed" OFF)
 option(TUMBLE_FUZZ "Build for libFuzzer too, with clang, for scripts/fuzz" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,8 +22,16 @@ include(GNUInstallDirs)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 
 if(TUMBLE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${TUMBLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${TUMBLE_SANITIZE})
+endif()
+if(TUMBLE_SANITIZE OR TUMBLE_ASSERTS)
+  add_compile_definitions(TUMBLE_ASSERTS _GLIBCXX_ASSERTIONS)
+endif()
+if(CMAKE_CXX_COMPILER_LAUNCHER STREQUAL ccache)
+  # These let checkouts in different folders share the cache, and let it hold files that use precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+    CCACHE_SLOPPINESS=pch_defines,time_macros ccache)
 endif()
 if(TUMBLE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -O1 -Wno-deprecated-declarations)  # As libstdc++ 12 has.
@@ -35,12 +44,20 @@ target_compile_options(tumble_warnings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>  # g++ 12 sees an overlap in every "text" + std::string (GCC bug 105329).
   $<$<BOOL:${TUMBLE_WERROR}>:-Werror>)
 
-# tumble_library(NAME SOURCES... USES LIBRARIES...): one folder of the server or the client.
-function(tumble_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
-  add_library(${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+# tumble_sources(TARGET FOLDER): gives the target the folder's .cc files. They are compiled several at a time as one
+# file, which takes a third of the time, since the headers of gRPC, protobuf and GoogleTest dwarf our code.
+function(tumble_sources name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  target_sources(${name} PRIVATE ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+endfunction()
+
+# tumble_library(NAME FOLDER LIBRARIES...)
+function(tumble_library name folder)
+  add_library(${name} STATIC)
+  tumble_sources(${name} ${folder})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC tumble_warnings ${arg_USES})
+  target_link_libraries(${name} PUBLIC tumble_warnings ${ARGN})
 endfunction()
 
 # tumble_cold_code(TARGETS...): flags and reports, which take far longer to optimise than to run.
@@ -51,7 +68,6 @@ endfunction()
 add_subdirectory(solver)
 if(NOT TUMBLE_SOLVER_ONLY)
   add_subdirectory(proto)
-  set(CMAKE_UNITY_BUILD ${TUMBLE_SANITIZE})  # That build is always a whole one, so it may as well be quick.
   add_subdirectory(server)
   add_subdirectory(client)
 endif()

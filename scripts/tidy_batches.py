@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-ONLY_GCC = re.compile(r" (-m(move|store)-max|--param=[A-Za-z-]+)=\d+")
+ONLY_GCC = re.compile(r" (-m(move|store)-max|--param=[A-Za-z-]+)=\d+| -Winvalid-pch| -include \S*cmake_pch\S*")
 
 
 def must_stand_alone(source: Path) -> bool:
@@ -18,13 +18,20 @@ def must_stand_alone(source: Path) -> bool:
     return re.search(r"^#define |^#undef ", source.read_text(), re.MULTILINE) is not None
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """CMake's own unity files hold a few sources each."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name) for name in re.findall(r'#include "(.+)"', compiled.read_text())]
+
+
 def main(build: Path, output: Path) -> None:
     batches = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if not source.is_relative_to(build.resolve()):
-            flags = ONLY_GCC.sub("", entry["command"].partition(" -o ")[0])
-            batches[source if must_stand_alone(source) else source.parent, flags].append(source)
+        flags = ONLY_GCC.sub("", entry["command"].partition(" -o ")[0])
+        for source in sources_of(Path(entry["file"])):
+            if not source.is_relative_to(build.resolve()):
+                batches[source if must_stand_alone(source) else source.parent, flags].append(source)
 
     output.mkdir(exist_ok=True)
     entries = []

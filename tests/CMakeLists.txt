@@ -1,8 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
-tumble_library(tumble_test_support support/pinned_props.cc support/pinned_scenes.cc support/scenes.cc support/shapes.cc
-  support/take.cc USES Tumble::solver)
+tumble_library(tumble_test_support support Tumble::solver)
 target_compile_options(tumble_test_support PUBLIC -ffp-contract=off)  # Pinned scenes must be built alike everywhere.
 
 # All that scripts/check-arm64 runs.
@@ -15,32 +14,24 @@ endif()
 
 find_package(rapidcheck CONFIG REQUIRED)
 
-# tumble_test(NAME SOURCES... USES LIBRARIES...)
-function(tumble_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
-  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PRIVATE tumble_test_support GTest::gmock_main ${arg_USES})
+# tumble_test(NAME FOLDER LIBRARIES...)
+function(tumble_test name folder)
+  add_executable(${name})
+  tumble_sources(${name} ${folder})
+  target_link_libraries(${name} PRIVATE tumble_test_support GTest::gmock_main ${ARGN})
   target_compile_options(${name} PRIVATE -O1)  # They build in half the time, and the work is in the solver.
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
-tumble_test(solver_test
-  solver/break_test.cc solver/conservation_property_test.cc solver/damping_test.cc solver/failure_test.cc
-  solver/field_test.cc solver/flight_test.cc solver/force_test.cc solver/friction_test.cc solver/impact_test.cc
-  solver/joint_test.cc solver/keys_test.cc solver/lock_test.cc solver/mass_test.cc solver/mesh_test.cc
-  solver/overlap_test.cc solver/placement_test.cc solver/record_test.cc solver/release_test.cc solver/report_test.cc
-  solver/rest_test.cc solver/rig_test.cc solver/same_bits_test.cc solver/scaling_test.cc solver/shape_mass_test.cc
-  solver/shape_pairs_test.cc solver/shape_test.cc solver/spring_test.cc solver/stacking_test.cc
-  solver/surface_test.cc
-  USES tumble_solver_options rapidcheck)
-tumble_test(solver_parts_test solver/collision_property_test.cc solver/collision_test.cc solver/thread_pool_test.cc
-  USES tumble_collision tumble_geometry tumble_math tumble_parallel rapidcheck)
+tumble_test(solver_test solver tumble_solver_options rapidcheck)
+tumble_test(solver_units_test solver/units tumble_solver_parts rapidcheck)
 if(TUMBLE_SOLVER_ONLY)
   return()
 endif()
 
-tumble_library(tumble_fuzz_targets fuzz/frame_target.cc fuzz/scene_targets.cc USES tumble_compile tumble_load tumble_store)
+add_library(tumble_fuzz_targets STATIC fuzz/frame_target.cc fuzz/scene_targets.cc)
+target_link_libraries(tumble_fuzz_targets PUBLIC tumble_admission tumble_scene_files tumble_store)
 tumble_cold_code(tumble_fuzz_targets)
 
 # Only a build for libFuzzer can link these, but every build lists them for the linter.
@@ -52,15 +43,15 @@ if(TUMBLE_FUZZ)
   set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
-tumble_test(service_test
-  client/bake_assembler_test.cc client/json_scene_test.cc fuzz/replay_test.cc server/compile_props_test.cc
-  server/compile_test.cc server/frame_files_test.cc server/worker_pool_test.cc
-  USES tumble_fuzz_targets tumble_jobs tumble_sdk)
-target_compile_definitions(service_test PRIVATE TUMBLE_FUZZ_CASES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/cases")
+tumble_test(proto_test proto tumble_admission)
+tumble_test(client_test client tumble_scene_files)
+tumble_test(server_test server tumble_jobs tumble_fuzz_targets)
+target_sources(server_test PRIVATE fuzz/replay_test.cc)
+target_compile_definitions(server_test PRIVATE TUMBLE_FUZZ_CASES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/cases")
 
-# ThreadSanitizer cannot see into Debian's gRPC and Abseil, so it gets the two pools alone.
+# ThreadSanitizer cannot see into Debian's gRPC and Abseil, so of the server it gets only the worker pool.
 if(NOT TUMBLE_SANITIZE)
-  add_executable(pools_test EXCLUDE_FROM_ALL solver/thread_pool_test.cc server/worker_pool_test.cc
+  add_executable(pools_test EXCLUDE_FROM_ALL solver/units/thread_pool_test.cc server/worker_pool_test.cc
     ../solver/parallel/thread_pool.cc ../server/jobs/worker_pool.cc)
   target_include_directories(pools_test PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(pools_test PRIVATE GTest::gtest_main Threads::Threads)
@@ -74,10 +65,12 @@ endif()
 set(TUMBLE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, grpcio, protobuf, NumPy, xxhash and zstandard")
 set(python_out ${CMAKE_CURRENT_BINARY_DIR}/python)
 file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/tumble/v1/*.proto)
+file(GLOB generator CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/generate/*.py)
 add_custom_command(OUTPUT ${python_out}/tumble/v1/scene_pb2.py
   COMMAND ${CMAKE_COMMAND} -E make_directory ${python_out}
   COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --python_out ${python_out} ${protos}
-  DEPENDS ${protos})
+  COMMAND ${TUMBLE_PYTHON} -B ${PROJECT_SOURCE_DIR}/proto/generate python ${python_out}/tumble/v1/scene_types.py
+  DEPENDS ${protos} ${generator})
 add_custom_target(python_messages ALL DEPENDS ${python_out}/tumble/v1/scene_pb2.py)
 
 add_library(disk_faults MODULE e2e/disk_faults.cc)
@@ -92,6 +85,18 @@ foreach(topic IN LISTS topics)
     COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_${topic}.py)
   set_tests_properties(e2e.${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUMBLE_SANITIZED=$<BOOL:${TUMBLE_SANITIZE}>")
+endforeach()
+
+# scripts/sanitize runs the tests with the label `sanitized`: all whose work is in our C++ rather than in Blender, a
+# browser, Python or the solver. CI runs each test once, so it leaves those with `once` out of the plain run. The
+# others also weigh the server's memory or carry a full load, which only a plain build can.
+list(FILTER topics EXCLUDE REGEX "blender|examples|preview|python")
+foreach(topic IN LISTS topics)
+  set_property(TEST e2e.${topic} PROPERTY LABELS sanitized)
+  file(STRINGS e2e/test_${topic}.py needs_plain_build REGEX "SANITIZED|weighs_memory")
+  if(NOT needs_plain_build)
+    set_property(TEST e2e.${topic} APPEND PROPERTY LABELS once)
+  endif()
 endforeach()
 
 add_test(NAME bench COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/bench)

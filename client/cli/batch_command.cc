@@ -8,12 +8,12 @@
 #include <span>
 #include <utility>
 
-#include "client/batch/table.h"
+#include "client/cli/batch/table.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/stream_to_files.h"
-#include "client/export/atomic_file.h"
+#include "client/io/common/atomic_file.h"
 #include "proto/common/checksum.h"
 #include "proto/common/route.h"
 #include "proto/common/try.h"

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "client/cli/exit_status.h"
-#include "client/load/load_scene.h"
+#include "client/io/scene/load_scene.h"
 #include "client/sdk/connection.h"
-#include "client/verdict/gates.h"
+#include "client/sdk/verdict/gates.h"
 
 namespace tumble::client {
 

@@ -3,8 +3,8 @@
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
-#include "client/export/atomic_file.h"
-#include "client/load/spell_scene.h"
+#include "client/io/common/atomic_file.h"
+#include "client/io/scene/write_scene.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {

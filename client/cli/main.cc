@@ -9,7 +9,7 @@
 #include <string>
 
 #include "client/cli/commands.h"
-#include "client/export/outputs.h"
+#include "client/io/outputs.h"
 #include "server/app/flag_checks.h"
 #include "server/app/process.h"
 #include "server/app/vector_bits_flag.h"

@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/verdict/findings.h"
-#include "client/verdict/report_json.h"
+#include "client/sdk/verdict/findings.h"
+#include "client/sdk/verdict/report_json.h"
 
 namespace tumble::client {
 namespace {

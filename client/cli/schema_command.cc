@@ -10,9 +10,10 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/session.h"
-#include "client/load/json_fields.h"
-#include "client/load/json_rows.h"
+#include "client/io/scene/json_fields.h"
+#include "client/io/scene/json_rows.h"
 #include "proto/common/scene_descriptors.h"
+#include "tumble/v1/spec.pb.h"
 
 namespace tumble::client {
 namespace {
@@ -69,22 +70,45 @@ Schema ItemSchema(const FieldDescriptor& field) {
   return RefTo(field.cpp_type_name());
 }
 
+// The comment, followed by what the (spec) option says.
+std::string DescriptionOf(const FieldDescriptor& field, const v1::Spec& spec) {
+  return CommentOn(field) + (spec.required() ? " Required." : "") +
+         (spec.unit().empty() ? "" : " Unit: " + spec.unit() + ".");
+}
+
+// Required fields are left to `tumble validate`, since each has several spellings.
 Schema FieldSchema(const FieldDescriptor& field) {
+  const v1::Spec& spec = field.options().GetExtension(v1::spec);
+  Schema item = ItemSchema(field.is_map() ? *field.message_type()->map_value() : field);
+  if (spec.has_min() || spec.has_max())
+    item = {{"allOf", Schema::array({item})}};  // Draft 7 ignores siblings of a $ref.
+  if (spec.has_min()) item["minimum"] = spec.min();
+  if (spec.has_max()) item["maximum"] = spec.max();
+  const auto list_of = [](const Schema& items, std::uint32_t length) {
+    Schema list = {{"type", "array"}, {"items", items}};
+    if (length > 0) list.update({{"minItems", length}, {"maxItems", length}});
+    return list;
+  };
+
   Schema forms;
   if (field.is_map()) {
-    forms.push_back({{"type", "object"}, {"additionalProperties", ItemSchema(*field.message_type()->map_value())}});
+    forms.push_back({{"type", "object"}, {"additionalProperties", item}});
   } else {
-    forms.push_back(field.is_repeated() ? Schema{{"type", "array"}, {"items", ItemSchema(field)}} : ItemSchema(field));
+    forms.push_back(field.is_repeated() ? list_of(item, spec.length()) : item);
   }
-  if (const int length = RowLength(field); length > 0) {
-    const Schema count = {{"minItems", length}, {"maxItems", length}};
-    Schema rows = {{"type", "array"}, {"items", forms[0]}};
-    rows["items"].update(count);
-    if (IsSquare(field)) rows.update(count);
-    forms.push_back(rows);
+  if (spec.length() > 0 && !spec.required()) forms.push_back({{"type", "array"}, {"maxItems", 0}});
+  if (const std::uint32_t row = spec.row_length(); row > 0) {
+    forms.push_back(list_of(list_of(item, row), IsSquare(field) ? row : 0));
   }
   forms.push_back({{"type", "null"}});
-  return {{"description", CommentOn(field)}, {"anyOf", forms}};
+
+  Schema schema = {{"description", DescriptionOf(field, spec)}, {"anyOf", forms}};
+  for (const double number : spec.default_()) {
+    const Schema value = field.type() == FieldDescriptor::TYPE_BOOL ? Schema(number != 0) : Schema(number);
+    if (field.is_repeated()) schema["default"].push_back(value);
+    if (!field.is_repeated()) schema["default"] = value;
+  }
+  return schema;
 }
 
 // The manual's names are properties, which editors offer. The other spellings are patterns, which they do not.
@@ -118,6 +142,7 @@ Schema Definitions() {
   google::protobuf::DescriptorPool pool;
   for (const google::protobuf::FileDescriptorProto& source : files.file()) {
     const google::protobuf::FileDescriptor& file = *pool.BuildFile(source);
+    if (file.package() != "tumble.v1" || file.extension_count() > 0) continue;  // These only define (spec).
     for (int i = 0; i < file.message_type_count(); ++i) {
       definitions[file.message_type(i)->name()] = MessageSchema(*file.message_type(i));
     }

@@ -10,9 +10,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "client/batch/sweep.h"
-#include "client/load/scene_text.h"
+#include "client/cli/batch/sweep.h"
+#include "client/io/scene/locate_field.h"
+#include "proto/common/field_error.h"
 #include "proto/common/try.h"
+#include "proto/common/wire.h"
 #include "server/app/machine.h"
 #include "server/app/server.h"
 #include "tumble/text.h"
@@ -27,17 +29,27 @@ absl::Status Prefixed(const std::string& prefix, const absl::Status& status, con
 std::string SceneName(const Flags& flags) { return flags.scene == "-" ? "standard input" : flags.scene; }
 
 // The file's line would mislead for a value that --vary gave.
-bool IsAboutVaried(const std::string& message, const Flags& flags) {
-  const std::string path = message.substr(0, message.find_first_of(" :")) + "[";
+bool IsVaried(const std::string& path, const Flags& flags) {
   return std::ranges::any_of(flags.batch.sweeps, [&path](const std::string& text) {
     const absl::StatusOr<Sweep> sweep = Sweep::Parse(text);
-    return sweep.ok() && absl::StrContains(path, "." + NameOf(sweep->path.field()) + "[");
+    return sweep.ok() && absl::StrContains(path + "[", "." + NameOf(sweep->path.field()) + "[");
   });
 }
 
-absl::Status InSceneFile(const absl::Status& status, const Flags& flags) {
+// The flag that replaced this field of the scene, or null.
+const char* FlagThatSet(const std::string& path, const LoadOptions& load) {
+  if (load.to_time && path == "scene.settings.to") return "--to";
+  if (load.fps && path == "scene.settings.fps") return "--fps";
+  if (load.substeps && path == "scene.settings.substeps") return "--substeps";
+  return load.ground && path == "scene.settings.ground.height" ? "--ground" : nullptr;
+}
+
+absl::Status InSceneFile(const absl::Status& status, const v1::FieldError& error, const Flags& flags) {
+  if (const char* flag = FlagThatSet(error.field(), flags.load)) return Prefixed(flag, status);
   std::string message(status.message());
-  if (flags.scene_text != nullptr && !IsAboutVaried(message, flags)) message = WithLine(*flags.scene_text, message);
+  if (flags.scene_text != nullptr && !IsVaried(error.field(), flags)) {
+    message = WithLine(*flags.scene_text, error, message);
+  }
   return Prefixed(SceneName(flags), {status.code(), message});
 }
 
@@ -89,22 +101,15 @@ v1::RunOptions RunOptionsOf(const Flags& flags) {
 }
 
 absl::Status Attribute(const absl::Status& status, const Flags& flags) {
-  const auto begins = [&status](const char* words) { return absl::StartsWith(status.message(), words); };
-  if (absl::IsInvalidArgument(status) && !flags.scene.empty() && !begins("run.") && !begins("request_id")) {
-    const LoadOptions& load = flags.load;
-    if (load.to_time && begins("settings.to:")) return Prefixed("--to", status);
-    if (load.fps && begins("settings.fps:")) return Prefixed("--fps", status);
-    if (load.substeps && begins("settings.substeps:")) return Prefixed("--substeps", status);
-    if (load.ground && begins("settings.ground.height:")) return Prefixed("--ground", status);
-    return InSceneFile(status, flags);
-  }
-  if (!flags.scene.empty() && begins("solver_revision:")) return InSceneFile(status, flags);
+  const std::optional<v1::FieldError> error = FieldErrorOf(status);
+  const bool about_scene = error ? error->field().starts_with("scene") : absl::IsInvalidArgument(status);
+  if (about_scene && !flags.scene.empty()) return InSceneFile(status, error.value_or(v1::FieldError()), flags);
   const std::string server = "server " + flags.connect.server;
   if (absl::IsUnauthenticated(status)) {
     return Prefixed(server, status,
-                    absl::EndsWith(status.message(), "bearer token")         ? "; give --token-file"
-                    : absl::EndsWith(status.message(), "client certificate") ? "; give --tls-cert and --tls-key"
-                                                                             : "");
+                    status.message() == kNeedsToken         ? "; give --token-file"
+                    : status.message() == kNeedsCertificate ? "; give --tls-cert and --tls-key"
+                                                            : "");
   }
   return ExitStatusOf(status) == ExitStatus::kRetry && !flags.connect.server.empty() ? Prefixed(server, status)
                                                                                      : status;

@@ -7,7 +7,7 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/subject.h"
-#include "client/export/outputs.h"
+#include "client/io/outputs.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {

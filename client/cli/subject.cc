@@ -7,17 +7,17 @@
 
 #include "client/cli/session.h"
 #include "proto/common/try.h"
-#include "server/compile/compile.h"
+#include "proto/convert/convert_scene.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
 
 // The server that bakes it may be of another release.
-absl::StatusOr<Scene> CompileForDrawing(v1::Scene message) {
+absl::StatusOr<Scene> ConvertForDrawing(v1::Scene message) {
   message.DiscardUnknownFields();
   message.clear_solver_revision();
-  return server::Compile(message);
+  return ConvertScene(message);
 }
 
 absl::Status ReadSource(const Flags& flags, Subject& subject, std::vector<std::string>& warnings) {
@@ -40,7 +40,7 @@ absl::Status ReadSource(const Flags& flags, Subject& subject, std::vector<std::s
 
 absl::StatusOr<Subject> SubjectOf(LoadedScene& loaded, std::string title, const Flags& flags) {
   Subject subject = {.title = std::move(title), .source = loaded.stage};
-  TUMBLE_TRY_ASSIGN(subject.scene, Attribute(CompileForDrawing(loaded.scene), flags));
+  TUMBLE_TRY_ASSIGN(subject.scene, Attribute(ConvertForDrawing(loaded.scene), flags));
   if (flags.source.empty()) return subject;
   std::vector<std::string> warnings;
   if (const absl::Status status = ReadSource(flags, subject, warnings); !status.ok()) {

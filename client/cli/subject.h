@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "client/cli/commands.h"
-#include "client/publish/shot.h"
+#include "client/io/common/shot.h"
 
 namespace tumble::client {
 

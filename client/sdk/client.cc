@@ -13,6 +13,7 @@
 #include <optional>
 #include <thread>
 
+#include "proto/common/field_error.h"
 #include "proto/common/route.h"
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
@@ -63,7 +64,7 @@ absl::Status Explain(const grpc::Status& ended, const grpc::ClientContext& conte
   if (ended.error_code() == grpc::StatusCode::CANCELLED && !EndedByServer(context)) {
     return absl::UnavailableError("the server dropped the call, as it does when it stops");
   }
-  absl::Status status(static_cast<absl::StatusCode>(ended.error_code()), ended.error_message());
+  absl::Status status = FromGrpcStatus(ended);
   const auto says = [&status](const char* words) { return absl::StrContains(status.message(), words); };
   if (!absl::IsUnavailable(status) || !says("failed to connect")) return status;
   if (says("Ssl handshake failed") || says("is not in peer certificate")) {

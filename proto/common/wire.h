@@ -15,4 +15,8 @@ inline constexpr const char* kAcceptedKey = "tumble-accepted";
 // A status without it comes from the network or a proxy, whatever its code.
 inline constexpr const char* kEndedKey = "tumble-ended";
 
+// The whole message of an UNAUTHENTICATED call. gRPC refuses these calls itself, and can attach no details to them.
+inline constexpr const char* kNeedsToken = "this server needs a bearer token";
+inline constexpr const char* kNeedsCertificate = "this server needs a client certificate";
+
 }  // namespace tumble

@@ -15,6 +15,7 @@
 
 #include "proto/common/credential_files.h"
 #include "proto/common/try.h"
+#include "proto/common/wire.h"
 #include "server/observe/log.h"
 
 namespace tumble::server {
@@ -51,12 +52,12 @@ struct Guard {
     if (needs_certificate) {  // The handshake has checked any that is there.
       grpc_auth_property_iterator found =
           grpc_auth_context_find_properties_by_name(peer, GRPC_X509_PEM_CERT_PROPERTY_NAME);
-      if (grpc_auth_property_iterator_next(&found) == nullptr) return "this server needs a client certificate";
+      if (grpc_auth_property_iterator_next(&found) == nullptr) return kNeedsCertificate;
     }
     if (tokens.empty()) return nullptr;
     constexpr absl::string_view kScheme = "Bearer ";
     const absl::string_view authorization = Find(metadata, "authorization");
-    if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return "this server needs a bearer token";
+    if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return kNeedsToken;
     const Digest given = DigestOf(authorization.substr(kScheme.size()));
     const auto matches = [&](const Digest& token) {
       return CRYPTO_memcmp(token.data(), given.data(), given.size()) == 0;

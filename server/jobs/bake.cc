@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "proto/common/route.h"
-#include "server/compile/bake_key.h"
-#include "server/compile/check_limits.h"
+#include "server/admission/bake_key.h"
+#include "server/admission/check_limits.h"
 #include "server/jobs/feed.h"
 #include "server/jobs/run.h"
 #include "tumble/simulation.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/compile/bake_key.h"
+#include "server/admission/bake_key.h"
 #include "server/jobs/run.h"
 
 namespace tumble::server {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "server/compile/limits.h"
+#include "server/admission/limits.h"
 #include "server/jobs/bake.h"
 #include "tumble/v1/job.pb.h"
 #include "tumble/v1/server_info.pb.h"

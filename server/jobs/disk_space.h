@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "server/compile/limits.h"
+#include "server/admission/limits.h"
 #include "server/jobs/job_table.h"
 #include "server/observe/metrics.h"
 

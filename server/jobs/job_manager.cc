@@ -7,6 +7,7 @@
 #include <iterator>
 #include <utility>
 
+#include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "server/jobs/describe.h"
 #include "server/jobs/errors.h"
@@ -63,7 +64,8 @@ absl::StatusOr<v1::Job> JobManager::Get(const std::string& id) {
 absl::StatusOr<v1::ListJobsResponse> JobManager::List(const v1::ListJobsRequest& request) {
   std::int64_t before = INT64_MAX;  // A token is the number of the last job that was listed.
   if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &before)) {
-    return absl::InvalidArgumentError("page_token: is not a next_page_token of this call");
+    return WithFieldError(absl::InvalidArgumentError("page_token: is not a next_page_token of this call"), "page_token",
+                          FieldReason::kInvalidValue);
   }
   const auto size =
       static_cast<int>(request.page_size() == 0 ? kUsualPage : std::min(request.page_size(), kLargestPage));

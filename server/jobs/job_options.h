@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/compile/limits.h"
+#include "server/admission/limits.h"
 
 namespace tumble::server {
 

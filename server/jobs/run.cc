@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "proto/common/field_error.h"
 #include "proto/common/try.h"
-#include "server/compile/compile.h"
-#include "server/compile/solver_status.h"
+#include "proto/convert/convert_scene.h"
 #include "server/jobs/errors.h"
 #include "server/jobs/readout.h"
 #include "server/store/frame_reader.h"
@@ -33,7 +33,7 @@ absl::StatusOr<Scene> ReadScene(const BakeFolder& folder) {
   TUMBLE_TRY_ASSIGN(const std::string bytes, folder.Read(Blob::kScene));
   v1::Scene message;
   if (!message.ParseFromString(bytes)) return Damaged(folder.PathOf(Blob::kScene));
-  return Compile(message);
+  return ConvertScene(message);
 }
 
 Run::Run(RunPlan plan, Metrics& metrics)

@@ -5,10 +5,11 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/server_context.h>
 
+#include "proto/common/field_error.h"
 #include "proto/common/route.h"
 #include "proto/common/try.h"
-#include "server/compile/check_limits.h"
-#include "server/compile/unknown_fields.h"
+#include "proto/convert/unknown_fields.h"
+#include "server/admission/check_limits.h"
 #include "server/observe/log.h"
 
 namespace tumble::server {
@@ -38,7 +39,9 @@ absl::Status Call::Parse(google::protobuf::Message& request) {
   if ((scene == nullptr && request_.Length() > kLargestPlainRequest) || !Wire::Deserialize(&request_, &request).ok()) {
     return absl::InvalidArgumentError("the request is not a " + type.full_name() + ", or has text that is not UTF-8");
   }
-  return RefuseUnknown(request, scene);  // Compile() looks into the scene, so that paths read as in a scene file.
+  FirstFault faults;
+  FindUnknownFields(request, faults, scene);  // ConvertScene() searches the scene, so that paths read as in its file.
+  return ToAbslStatus(faults.status(), "");
 }
 
 grpc::Status Call::End(const absl::Status& status) {
@@ -47,7 +50,7 @@ grpc::Status Call::End(const absl::Status& status) {
   metrics_.NoteCall(method_, code, std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
   const LogLevel level = status.ok() ? LogLevel::kDebug : absl::IsInternal(status) ? LogLevel::kError : LogLevel::kInfo;
   Log(level, absl::StrCat(method_, " ended"), {{"job", job_id_}, {"peer", peer_}, {"code", code}, {"error", message}});
-  return {static_cast<grpc::StatusCode>(status.code()), message};  // The two libraries number their codes alike.
+  return ToGrpcStatus(status);
 }
 
 absl::Status Serialize(const google::protobuf::Message& message, grpc::ByteBuffer& bytes) {

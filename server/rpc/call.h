@@ -10,7 +10,7 @@
 #include <stop_token>
 #include <string>
 
-#include "server/compile/limits.h"
+#include "server/admission/limits.h"
 #include "server/observe/metrics.h"
 
 namespace google::protobuf {

@@ -6,11 +6,11 @@
 #include <string>
 #include <utility>
 
+#include "proto/common/field_error.h"
 #include "proto/common/try.h"
-#include "server/compile/bake_key.h"
-#include "server/compile/check_limits.h"
-#include "server/compile/compile.h"
-#include "server/compile/solver_status.h"
+#include "proto/convert/convert_scene.h"
+#include "server/admission/bake_key.h"
+#include "server/admission/check_limits.h"
 #include "server/jobs/errors.h"
 #include "server/jobs/job_manager.h"
 #include "server/rpc/bake_messages.h"
@@ -36,13 +36,17 @@ absl::Status Respond(const absl::StatusOr<Response>& answer, grpc::ByteBuffer& r
 
 absl::Status CheckName(const char* field, const std::string& name) {
   if (name.size() <= kLongestName) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(field, ": is longer than ", kLongestName, " bytes; shorten it"));
+  const std::string message = absl::StrCat(field, ": is longer than ", kLongestName, " bytes; shorten it");
+  return WithFieldError(absl::InvalidArgumentError(message), field, FieldReason::kInvalidValue);
 }
 
 template <class Request>
 absl::StatusOr<Scene> SceneOf(const Request& request, const Limits& limits) {
-  if (!request.has_scene()) return absl::InvalidArgumentError("scene: is missing; put the scene in the request");
-  TUMBLE_TRY_ASSIGN(Scene scene, Compile(request.scene()));
+  if (!request.has_scene()) {
+    return WithFieldError(absl::InvalidArgumentError("scene: is missing; put the scene in the request"), "scene",
+                          FieldReason::kMissing);
+  }
+  TUMBLE_TRY_ASSIGN(Scene scene, ConvertScene(request.scene()));
   TUMBLE_TRY(CheckSceneLimits(scene, limits));
   return scene;
 }
@@ -63,7 +67,7 @@ absl::Status WithRequest(Call& call, MemoryAccount& memory, const Work& work) {
   return status.ok() || refusal.ok() ? status : refusal;
 }
 
-// `read_own` takes the fields that only this kind of request has, before the scene is compiled.
+// `read_own` takes the fields that only this kind of request has, before the scene is converted.
 template <class Request, class ReadOwn>
 absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const ReadOwn& read_own) {
   Submission submission = {.scene = {.memory = jobs.OpenAccount()}, .peer = call.peer(), .route = call.route()};

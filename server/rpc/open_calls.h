@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "server/compile/limits.h"
+#include "server/admission/limits.h"
 #include "server/observe/metrics.h"
 #include "server/rpc/reactors.h"
 

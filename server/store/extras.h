@@ -1,5 +1,5 @@
-// What a bake records besides its matrices; see docs/internals/store.md. A frame's are a few *parts*, each a FrameChunk as it
-// is streamed, less its frame, its time and its matrices.
+// What a bake records besides its matrices; see docs/internals/store.md. A frame's are a few *parts*, each a FrameChunk
+// as it is streamed, less its frame, its time and its matrices.
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -1,5 +1,6 @@
-// How frames lie on disk; see docs/internals/store.md. A frame is cut into blocks of bodies. A block is a base, which has all
-// of them, and changes to it. So any frame is two records a block away, and what stands still is not written again.
+// How frames lie on disk; see docs/internals/store.md. A frame is cut into blocks of bodies. A block is a base, which
+// has all of them, and changes to it. So any frame is two records a block away, and what stands still is not written
+// again.
 #pragma once
 
 #include <algorithm>

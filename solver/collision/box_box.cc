@@ -27,7 +27,7 @@ constexpr int kFirstCorner = 8;
 constexpr int kLonePoint = 12;
 constexpr int kCandidates = 13;
 
-// As they follow each other in Encounter.
+// As they follow each other in CollisionQuery.
 template <class T>
 struct TolerancesOf {
   T margin;
@@ -67,14 +67,14 @@ HWY_INLINE Lanes Reciprocal(Lanes x) {
 
 class BoxPairs {
  public:
-  HWY_INLINE explicit BoxPairs(std::span<const Encounter> boxes) : boxes_(boxes) {
+  HWY_INLINE explicit BoxPairs(std::span<const CollisionQuery> boxes) : boxes_(boxes) {
     const auto at = [&](int lane) { return &boxes[std::min<std::size_t>(lane, boxes.size() - 1)]; };
     axes_a_ = GatherFrom<Mat3Of>([&](int lane) { return &at(lane)->axes_a; });
     axes_b_ = GatherFrom<Mat3Of>([&](int lane) { return &at(lane)->axes_b; });
     half_a_ = GatherFrom<Vec3Of>([&](int lane) { return &at(lane)->a.half; });
     half_b_ = GatherFrom<Vec3Of>([&](int lane) { return &at(lane)->b.half; });
     offset_ = GatherFrom<Vec3Of>([&](int lane) { return &at(lane)->offset; });
-    static_assert(offsetof(Encounter, size) == offsetof(Encounter, margin) + sizeof(double));
+    static_assert(offsetof(CollisionQuery, size) == offsetof(CollisionQuery, margin) + sizeof(double));
     tolerances_ = GatherFrom<TolerancesOf>(
         [&](int lane) { return reinterpret_cast<const TolerancesOf<double>*>(&at(lane)->margin); });
   }
@@ -92,8 +92,8 @@ class BoxPairs {
   struct FoundOf {
     Vec3Of<T> normal;
     T separation;
-    T points;      // One bit for each candidate that counts.
-    T least_step;  // Of the gaps along the faces' normals, that nearest to 0.
+    T points;    // One bit for each candidate that counts.
+    T min_step;  // Of the gaps along the faces' normals, that nearest to 0.
   };
 
   HWY_INLINE Vec3Lanes TowardsB(const Vec3Lanes& axis) const { return axis * SignOf(Dot(axis, offset_)); }
@@ -110,7 +110,7 @@ class BoxPairs {
     gaps_b_ = Abs(TransposeTimes(axes_b_, offset_)) - half_b_ - TransposeTimes(spans, half_a_);
     const auto largest = [](const Vec3Lanes& a) HWY_ATTR { return hn::Max(hn::Max(a.x, a.y), a.z); };
     const auto nearest_zero = [&](const Vec3Lanes& a) HWY_ATTR { return hn::Neg(largest(-Abs(a))); };
-    found_.least_step = hn::Min(nearest_zero(gaps_a_), nearest_zero(gaps_b_));
+    found_.min_step = hn::Min(nearest_zero(gaps_a_), nearest_zero(gaps_b_));
 
     const Lanes preference = tolerances_.size * Splat(kAxisPreference);
     face_of_b_ = largest(gaps_b_) > largest(gaps_a_) + preference;
@@ -252,12 +252,12 @@ class BoxPairs {
   }
 
   HWY_INLINE void Report(int lane, Manifold& manifold) const {
-    const Encounter& boxes = boxes_[lane];
+    const CollisionQuery& boxes = boxes_[lane];
     const auto found = LaneOf<FoundOf>(found_, lane);
     manifold.normal = found.normal;
     manifold.separation = found.separation;
     manifold.count = 0;
-    const bool may_graze = found.least_step < kGrazeDepth * boxes.size && !boxes.loaded;
+    const bool may_graze = found.min_step < kGrazeDepth * boxes.size && !boxes.loaded;
     if (found.points == 0 || (may_graze && OnlyGrazes(lane, found.normal))) return;
     std::array<ManifoldPoint, kCandidates> points;
     std::size_t count = 0;
@@ -268,7 +268,7 @@ class BoxPairs {
   }
 
   bool OnlyGrazes(int lane, Vec3 normal) const {
-    const Encounter& boxes = boxes_[lane];
+    const CollisionQuery& boxes = boxes_[lane];
     const auto any_grazes = [&](const Mat3& axes, Vec3 gaps) {
       return std::ranges::any_of(std::array{0, 1, 2}, [&](int i) {
         const Vec3 axis = axes[i] * tumble::SignOf(tumble::Dot(axes[i], boxes.offset));
@@ -296,10 +296,10 @@ class BoxPairs {
   Choice face_;
   Choice edge_a_;
   Choice edge_b_;
-  std::span<const Encounter> boxes_;
+  std::span<const CollisionQuery> boxes_;
 };
 
-HWY_FLATTEN void CollideInLanes(std::span<const Encounter> boxes, std::span<Manifold> manifolds) {
+HWY_FLATTEN void CollideInLanes(std::span<const CollisionQuery> boxes, std::span<Manifold> manifolds) {
   for (std::size_t first = 0; first < boxes.size(); first += kWidth) {
     BoxPairs(boxes.subspan(first, std::min<std::size_t>(kWidth, boxes.size() - first)))
         .Collide(manifolds.subspan(first));
@@ -315,7 +315,7 @@ namespace tumble {
 
 HWY_EXPORT(CollideInLanes);
 
-void CollideBoxes(std::span<const Encounter> boxes, std::span<Manifold> manifolds) {
+void CollideBoxes(std::span<const CollisionQuery> boxes, std::span<Manifold> manifolds) {
   HWY_DYNAMIC_DISPATCH(CollideInLanes)(boxes, manifolds);
 }
 

@@ -13,14 +13,14 @@ int QueriesPerSlice(int bodies) { return std::clamp((1 << 24) / std::max(1, bodi
 
 }  // namespace
 
-BroadPhase::BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t most_pairs)
+BroadPhase::BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t max_pairs)
     : proxies_(std::move(proxies)),
       layers_(std::move(layers)),
       origin_(origin),
-      most_pairs_(most_pairs),
+      max_pairs_(max_pairs),
       boxes_(proxies_.size()),
       paired_boxes_(proxies_.size()),
-      links_(proxies_.size()),
+      edges_(proxies_.size()),
       has_moved_(proxies_.size()) {}
 
 void BroadPhase::SetGround(int up_axis, double height) {
@@ -68,7 +68,7 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   // All are found before any is started, for a crowd that is refused then takes a twentieth of the memory.
   const int moved = static_cast<int>(moved_.size());
   const int slice = QueriesPerSlice(ground());
-  const std::int64_t room = most_pairs_ - std::ssize(pairs_) + std::ssize(free_pairs_);
+  const std::int64_t room = max_pairs_ - std::ssize(pairs_) + std::ssize(free_pairs_);
   new_pairs_.clear();
   for (int first = 0; first < moved && !stop.stop_requested(); first += slice) {
     collector_.Collect(pool, std::min(slice, moved - first), kQueriesPerBlock, new_pairs_,
@@ -85,20 +85,20 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
 }
 
 void BroadPhase::EndPairs(int body) {
-  for (int place = static_cast<int>(links_[body].size()) - 1; place >= 0; --place) {
-    const Link link = links_[body][place];
-    if (Overlap(boxes_[body], boxes_[link.other]) || pairs_[link.pair].contact != kNone) continue;
-    const Pair ended = std::exchange(pairs_[link.pair], Pair());
-    RemoveLink(ended.a, ended.place_in_a);
-    RemoveLink(ended.b, ended.place_in_b);
-    free_pairs_.push_back(link.pair);
+  for (int place = static_cast<int>(edges_[body].size()) - 1; place >= 0; --place) {
+    const PairEdge edge = edges_[body][place];
+    if (Overlap(boxes_[body], boxes_[edge.other]) || pairs_[edge.pair].contact != kNone) continue;
+    const Pair ended = std::exchange(pairs_[edge.pair], Pair());
+    RemoveEdge(ended.a, ended.place_in_a);
+    RemoveEdge(ended.b, ended.place_in_b);
+    free_pairs_.push_back(edge.pair);
   }
 }
 
 bool BroadPhase::ArePaired(int body, int other) const {
   if (Overlap(paired_boxes_[body], paired_boxes_[other])) return true;
-  if (proxies_[other].role != Role::kFixed && links_[other].size() < links_[body].size()) std::swap(body, other);
-  return std::ranges::find(links_[body], other, &Link::other) != links_[body].end();
+  if (proxies_[other].role != Role::kFixed && edges_[other].size() < edges_[body].size()) std::swap(body, other);
+  return std::ranges::find(edges_[body], other, &PairEdge::other) != edges_[body].end();
 }
 
 void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
@@ -127,24 +127,24 @@ void BroadPhase::StartPair(int a, int b) {
   }
   const int index = free_pairs_.back();
   free_pairs_.pop_back();
-  pairs_[index] = {.a = a, .b = b, .place_in_a = AddLink(a, {index, b}), .place_in_b = AddLink(b, {index, a})};
+  pairs_[index] = {.a = a, .b = b, .place_in_a = AddEdge(a, {index, b}), .place_in_b = AddEdge(b, {index, a})};
 }
 
-int BroadPhase::AddLink(int body, Link link) {
+int BroadPhase::AddEdge(int body, PairEdge edge) {
   if (proxies_[body].role == Role::kFixed) return kNone;
-  links_[body].push_back(link);
-  return static_cast<int>(links_[body].size()) - 1;
+  edges_[body].push_back(edge);
+  return static_cast<int>(edges_[body].size()) - 1;
 }
 
-void BroadPhase::RemoveLink(int body, int place) {
+void BroadPhase::RemoveEdge(int body, int place) {
   if (place == kNone) return;
-  std::vector<Link>& links = links_[body];
-  if (place + 1 < std::ssize(links)) {
-    links[place] = links.back();
-    Pair& shifted = pairs_[links[place].pair];
+  std::vector<PairEdge>& edges = edges_[body];
+  if (place + 1 < std::ssize(edges)) {
+    edges[place] = edges.back();
+    Pair& shifted = pairs_[edges[place].pair];
     (shifted.a == body ? shifted.place_in_a : shifted.place_in_b) = place;
   }
-  links.pop_back();
+  edges.pop_back();
 }
 
 }  // namespace tumble

@@ -12,8 +12,8 @@
 #include "solver/collision/witness.h"
 #include "solver/geometry/box_tree.h"
 #include "solver/geometry/collider.h"
+#include "solver/parallel/filter.h"
 #include "solver/parallel/prefetch.h"
-#include "solver/parallel/sift.h"
 #include "solver/parallel/thread_pool.h"
 
 namespace tumble {
@@ -35,14 +35,14 @@ struct alignas(64) Pair {
   // When they were last tested: b's position less a's, the sum of their swings, and how far they could then go before
   // they needed another test.
   Vec3 offset{};
-  double swing = 0;
-  double most_drift = 0;
+  double rotation_travel = 0;
+  double max_drift = 0;
   Witness witness;
   std::array<double, 2> padding{};  // A checkpoint must hold no undefined bytes.
 };
 
 // A pair, as one of its bodies sees it.
-struct Link {
+struct PairEdge {
   int pair;
   int other;
 };
@@ -57,7 +57,7 @@ class BroadPhase {
   };
 
   // The last proxy is the ground, which has no box until SetGround(). Boxes are floats, measured from `origin`.
-  BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t most_pairs);
+  BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t max_pairs);
 
   void SetGround(int up_axis, double height);
 
@@ -70,7 +70,7 @@ class BroadPhase {
   void Move(int body, Vec3 low, Vec3 high);
 
   // Ends and starts pairs for the moved boxes. A pair with a contact never ends. Returns kNone, or a body in the crowd
-  // if there would be more than `most_pairs`. That, or a stop, leaves the pairs unfinished.
+  // if there would be more than `max_pairs`. That, or a stop, leaves the pairs unfinished.
   int Update(ThreadPool& pool, const std::stop_token& stop = {});
 
   // Replaces `found` with the passive bodies that `body` collides with and whose boxes overlap this one, in order.
@@ -79,7 +79,7 @@ class BroadPhase {
   const Layers& layers() const { return layers_; }
 
   // Empty for a fixed body.
-  std::span<const Link> LinksOf(int body) const { return links_[body]; }
+  std::span<const PairEdge> EdgesOf(int body) const { return edges_[body]; }
 
   // Replaces `pairs` with those of `bodies`, and asks the cache for them. A pair is listed by its lower body alone if
   // is_listed(that body), which must then be among these or in another call.
@@ -87,17 +87,17 @@ class BroadPhase {
   void ListPairsOf(std::span<const int> bodies, const IsListed& is_listed, std::vector<int>& pairs) const {
     std::size_t count = 0;
     for (const int body : bodies) {
-      count += links_[body].size();
-      PrefetchStart(LinksOf(body));
+      count += edges_[body].size();
+      PrefetchStart(EdgesOf(body));
     }
     pairs.resize(count);
     int* next = pairs.data();
     for (const int body : bodies) {
       static_assert(kNone == -1);
-      for (const Link& link : links_[body])
-        *next++ = link.pair | -std::min<int>(link.other < body, is_listed(link.other));
+      for (const PairEdge& edge : edges_[body])
+        *next++ = edge.pair | -std::min<int>(edge.other < body, is_listed(edge.other));
     }
-    Sift(pairs, [](int pair) { return pair != kNone; });
+    FilterInPlace(pairs, [](int pair) { return pair != kNone; });
     for (const int pair : pairs) __builtin_prefetch(&pairs_[pair]);
   }
 
@@ -106,7 +106,7 @@ class BroadPhase {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(boxes_, pairs_, free_pairs_, links_);
+    archive(boxes_, pairs_, free_pairs_, edges_);
     if constexpr (Archive::kReading) {
       paired_boxes_ = boxes_;
       tree_ = BoxTree();
@@ -126,18 +126,18 @@ class BroadPhase {
   bool ArePaired(int body, int other) const;
   void FindPairs(int body, std::vector<NewPair>& found) const;
   void StartPair(int a, int b);
-  int AddLink(int body, Link link);
-  void RemoveLink(int body, int place);
+  int AddEdge(int body, PairEdge edge);
+  void RemoveEdge(int body, int place);
 
   std::vector<Proxy> proxies_;
   Layers layers_;
   Vec3 origin_;
-  std::int64_t most_pairs_;
+  std::int64_t max_pairs_;
   std::vector<Aabb> boxes_;
   std::vector<Aabb> paired_boxes_;  // As of the last Update(): two that overlap have been paired, if they may.
   std::vector<Pair> pairs_;
   std::vector<int> free_pairs_;
-  std::vector<std::vector<Link>> links_;
+  std::vector<std::vector<PairEdge>> edges_;
 
   BoxTree tree_;
   std::vector<int> moved_;

@@ -7,14 +7,14 @@ namespace tumble {
 namespace {
 
 constexpr double kAlongCosine = 1 - 1e-9;
-constexpr double kLeastOverlap = 0.25;  // Of the thinner depth. Less may be a layer beside it, or a floor.
+constexpr double kMinOverlap = 0.25;  // Of the thinner depth. Less may be a layer beside it, or a floor.
 constexpr double kThin = 0.05;
 
 bool Has(FlatAxes flat, int axis) { return (flat & (1U << axis)) != 0; }
 
 // The side of a box, or of the box around a thin form, that lies along a world axis.
 std::optional<int> SideAlong(int axis, const Collider& collider, const Mat3& axes) {
-  const bool thin = collider.form != nullptr && Smallest(collider.half) < kThin * Largest(collider.half);
+  const bool thin = collider.compound != nullptr && Smallest(collider.half) < kThin * Largest(collider.half);
   if (collider.type != ColliderType::kBox && !thin) return std::nullopt;
   const Vec3 cosines = Abs(Vec3{axes[0][axis], axes[1][axis], axes[2][axis]});
   return Largest(cosines) > kAlongCosine ? std::optional(LargestAxis(cosines)) : std::nullopt;
@@ -22,38 +22,38 @@ std::optional<int> SideAlong(int axis, const Collider& collider, const Mat3& axe
 
 }  // namespace
 
-void Extrude(FlatAxes flat, Encounter& encounter) {
-  const double depth = std::min(Length(encounter.a.half), Length(encounter.b.half));
+void Extrude(FlatAxes flat, CollisionQuery& query) {
+  const double depth = std::min(Length(query.a.half), Length(query.b.half));
   for (int axis = 0; axis < 3; ++axis) {
-    const std::optional<int> side_a = SideAlong(axis, encounter.a, encounter.axes_a);
+    const std::optional<int> side_a = SideAlong(axis, query.a, query.axes_a);
     if (!Has(flat, axis) || !side_a) continue;
-    double& half_a = encounter.a.half[*side_a];
-    const double apart = std::abs(encounter.offset[axis]);
-    if (encounter.b.type == ColliderType::kSphere) {
+    double& half_a = query.a.half[*side_a];
+    const double apart = std::abs(query.offset[axis]);
+    if (query.b.type == ColliderType::kSphere) {
       if (apart < half_a) half_a += depth;
-    } else if (const std::optional<int> side_b = SideAlong(axis, encounter.b, encounter.axes_b)) {
-      double& half_b = encounter.b.half[*side_b];
-      if (half_a + half_b - apart < kLeastOverlap * 2 * std::min(half_a, half_b)) continue;
+    } else if (const std::optional<int> side_b = SideAlong(axis, query.b, query.axes_b)) {
+      double& half_b = query.b.half[*side_b];
+      if (half_a + half_b - apart < kMinOverlap * 2 * std::min(half_a, half_b)) continue;
       half_a += depth;
       half_b += depth;
     }
   }
 }
 
-void Extrude(FlatAxes flat, double size, Piece& a, Piece& b) {
+void Extrude(FlatAxes flat, double size, ChildShape& a, ChildShape& b) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!Has(flat, axis)) continue;
     const Vec3 up = kUnitMatrix[axis];
-    const auto depth_of = [&](const Piece& piece) { return HeightOf(piece, up) + HeightOf(piece, -up); };
+    const auto depth_of = [&](const ChildShape& child) { return HeightOf(child, up) + HeightOf(child, -up); };
     const double overlap = std::min(HeightOf(a, up) + HeightOf(b, -up), HeightOf(b, up) + HeightOf(a, -up));
-    if (overlap < kLeastOverlap * std::min(depth_of(a), depth_of(b))) continue;
-    for (Piece* piece : {&a, &b}) {
-      const double depth = depth_of(*piece);
-      if (piece->radius > 0 || piece->type == PieceType::kTriangle || depth >= kThin * size) continue;
-      const double middle = HeightOf(*piece, up) - depth / 2;
+    if (overlap < kMinOverlap * std::min(depth_of(a), depth_of(b))) continue;
+    for (ChildShape* child : {&a, &b}) {
+      const double depth = depth_of(*child);
+      if (child->radius > 0 || child->type == ChildType::kTriangle || depth >= kThin * size) continue;
+      const double middle = HeightOf(*child, up) - depth / 2;
       const double factor = size / depth;
-      for (Vec3& column : piece->linear.columns) column[axis] *= factor;
-      piece->origin[axis] = middle + (piece->origin[axis] - middle) * factor;
+      for (Vec3& column : child->linear.columns) column[axis] *= factor;
+      child->origin[axis] = middle + (child->origin[axis] - middle) * factor;
     }
   }
 }
@@ -62,7 +62,7 @@ Collider Extruded(FlatAxes flat, Collider collider, const Mat3& axes) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!Has(flat, axis)) continue;
     const std::optional<int> side = SideAlong(axis, collider, axes);
-    if (!side || (collider.form != nullptr && collider.half[*side] > Smallest(collider.half))) continue;
+    if (!side || (collider.compound != nullptr && collider.half[*side] > Smallest(collider.half))) continue;
     collider = {ColliderType::kBox, collider.half};
     collider.half[*side] = Largest(collider.half);
   }

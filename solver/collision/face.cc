@@ -15,23 +15,23 @@ constexpr std::array<double, 16> kCosines = {1,  0.9238795325112867,  0.70710678
                                              0,  0.3826834323650898,  0.7071067811865476,  0.9238795325112867};
 
 void SetCylinderFace(Vec3 direction, Face& face) {
-  const Piece& piece = face.piece;
-  const Vec3 local = TransposeTimes(piece.linear, direction);
-  if (IsRound(piece, direction)) {
+  const ChildShape& child = face.child;
+  const Vec3 local = TransposeTimes(child.linear, direction);
+  if (IsRound(child, direction)) {
     const Vec3 side = Normalized(Vec3{local.x, local.y, 0});
-    for (const double end : {-1.0, 1.0}) face.corners[face.count++] = piece.At(side + Vec3{0, 0, end});
+    for (const double end : {-1.0, 1.0}) face.corners[face.count++] = child.At(side + Vec3{0, 0, end});
     return;
   }
-  face.normal = CapNormal(piece);
+  face.normal = CapNormal(child);
   for (std::size_t i = 0; i < kCosines.size(); ++i) {
-    face.corners[face.count++] = piece.At({kCosines[i], kCosines[(i + 12) % kCosines.size()], SignOf(local.z)});
+    face.corners[face.count++] = child.At({kCosines[i], kCosines[(i + 12) % kCosines.size()], SignOf(local.z)});
   }
 }
 
 void SetPolytopeFace(Vec3 direction, Face& face) {
-  const Polytope& polytope = *face.piece.polytope;
-  face.tip = polytope.Farthest(TransposeTimes(face.piece.linear, direction));
-  const Mat3 map = NormalMap(face.piece);
+  const Polytope& polytope = *face.child.polytope;
+  face.tip = polytope.Farthest(TransposeTimes(face.child.linear, direction));
+  const Mat3 map = NormalMap(face.child);
   int best = polytope.faces_at[face.tip][0];
   double best_level = -2;  // The cosine times its own size.
   for (const int candidate : polytope.faces_at[face.tip]) {
@@ -41,7 +41,7 @@ void SetPolytopeFace(Vec3 direction, Face& face) {
     best_level = std::max(best_level, level);
   }
   face.normal = Normalized(map * polytope.normals[best]);
-  for (const int corner : polytope.outlines[best]) face.corners[face.count++] = face.piece.At(polytope.corners[corner]);
+  for (const int corner : polytope.outlines[best]) face.corners[face.count++] = face.child.At(polytope.corners[corner]);
 }
 
 // The side of a prism. Points with a negative depth are outside.
@@ -53,7 +53,7 @@ struct Wall {
 };
 
 struct Polygon {
-  std::array<Vec3, std::size_t{2} * Polytope::kMostFaceCorners> corners;
+  std::array<Vec3, std::size_t{2} * Polytope::kMaxFaceCorners> corners;
   int count = 0;
 
   void Add(Vec3 corner) {
@@ -78,32 +78,32 @@ void Cut(const Polygon& whole, const Wall& wall, Polygon& kept) {
 
 }  // namespace
 
-Face::Face(const Piece& owner, Vec3 direction) : piece(owner) {
-  if (piece.type == PieceType::kPolytope) {
+Face::Face(const ChildShape& owner, Vec3 direction) : child(owner) {
+  if (child.type == ChildType::kPolytope) {
     SetPolytopeFace(direction, *this);
-  } else if (piece.type == PieceType::kCylinder) {
+  } else if (child.type == ChildType::kCylinder) {
     SetCylinderFace(direction, *this);
-  } else if (piece.type == PieceType::kTriangle) {
-    for (const Vec3& corner : piece.linear.columns) corners[count++] = piece.origin + corner;
-    normal = TriangleNormal(piece);
+  } else if (child.type == ChildType::kTriangle) {
+    for (const Vec3& corner : child.linear.columns) corners[count++] = child.origin + corner;
+    normal = TriangleNormal(child);
   } else {
-    corners[count++] = piece.origin - piece.linear[2];
-    if (piece.type == PieceType::kCapsule) corners[count++] = piece.origin + piece.linear[2];
+    corners[count++] = child.origin - child.linear[2];
+    if (child.type == ChildType::kCapsule) corners[count++] = child.origin + child.linear[2];
   }
   level = std::abs(Dot(normal, direction));
 }
 
 // A cylinder's side, unless its cap is the more level.
-bool IsRound(const Piece& piece, Vec3 direction) {
-  if (piece.type != PieceType::kCylinder) return IsBallOrCapsule(piece);
-  return Square(Dot(CapNormal(piece), direction)) + Square(Dot(Normalized(piece.linear[2]), direction)) < 1;
+bool IsRound(const ChildShape& child, Vec3 direction) {
+  if (child.type != ChildType::kCylinder) return IsBallOrCapsule(child);
+  return Square(Dot(CapNormal(child), direction)) + Square(Dot(Normalized(child.linear[2]), direction)) < 1;
 }
 
 [[gnu::flatten]] void AddPointsOver(const Face& base, bool base_is_b, const Face& other, Vec3 normal, double size,
                                     const Overhangs& overhangs, std::vector<ManifoldPoint>& points) {
   const std::span<const Vec3> outline = base.outline();
   const double winding = SignOf(Dot(Cross(outline[1] - outline[0], outline[2] - outline[0]), normal));
-  std::array<Wall, Polytope::kMostFaceCorners> walls;
+  std::array<Wall, Polytope::kMaxFaceCorners> walls;
   std::array<Polygon, 2> polygons;
   for (const Vec3& corner : other.outline()) polygons[0].Add(corner);
   for (int i = 0; i < base.count; ++i) {
@@ -114,12 +114,12 @@ bool IsRound(const Piece& piece, Vec3 direction) {
   }
 
   const Vec3 upwards = base.normal / Dot(normal, base.normal);
-  const double radius_b = base_is_b ? base.piece.radius : other.piece.radius;
+  const double radius_b = base_is_b ? base.child.radius : other.child.radius;
   const auto add = [&](Vec3 point) {
     const double height = Dot(point - outline[0], upwards);
     const Vec3 on_b = base_is_b ? point - normal * height : point;
     points.push_back(
-        {on_b - normal * radius_b, (base_is_b ? -height : height) - (base.piece.radius + other.piece.radius)});
+        {on_b - normal * radius_b, (base_is_b ? -height : height) - (base.child.radius + other.child.radius)});
   };
   const Polygon& kept = polygons[base.count % 2];
   std::ranges::for_each(std::span(kept.corners).first(kept.count), add);
@@ -143,7 +143,7 @@ void AddPointsBetweenLines(const Face& a, const Face& b, Vec3 normal, double siz
     const Vec3 apart = on_b - (a.corners[0] + line_a * end);
     // Where the lines stray from each other, the two round sides curve away.
     const double curved = LengthSquared(Cross(apart, normal)) / (2 * size);
-    points.push_back({on_b - normal * b.piece.radius, Dot(apart, normal) - (a.piece.radius + b.piece.radius) + curved});
+    points.push_back({on_b - normal * b.child.radius, Dot(apart, normal) - (a.child.radius + b.child.radius) + curved});
   }
 }
 

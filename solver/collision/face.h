@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "solver/collision/manifold.h"
-#include "solver/geometry/piece.h"
+#include "solver/geometry/child_shape.h"
 
 namespace tumble {
 
 // The part of a piece's core that faces some way: a polygon, a line or a point.
 struct Face {
-  Face(const Piece& owner, Vec3 direction);
+  Face(const ChildShape& owner, Vec3 direction);
 
   std::span<const Vec3> outline() const { return std::span(corners).first(count); }
 
@@ -20,11 +20,11 @@ struct Face {
   template <class Visit>
   void ForEachNeighbour(const Visit& visit) const {
     if (tip == kNone) return;
-    for (const int corner : piece.polytope->neighbours[tip]) visit(piece.At(piece.polytope->corners[corner]));
+    for (const int corner : child.polytope->neighbours[tip]) visit(child.At(child.polytope->corners[corner]));
   }
 
-  const Piece& piece;
-  std::array<Vec3, Polytope::kMostFaceCorners> corners;
+  const ChildShape& child;
+  std::array<Vec3, Polytope::kMaxFaceCorners> corners;
   int count = 0;
   Vec3 normal{};     // Of a polygon.
   double level = 0;  // The cosine of that normal and the direction, or 0.
@@ -32,7 +32,7 @@ struct Face {
 };
 
 // Whether a piece that is touched from `direction` rolls there, so that the point of contact stays put as it turns.
-bool IsRound(const Piece& piece, Vec3 direction);
+bool IsRound(const ChildShape& child, Vec3 direction);
 
 // How far past each of a polygon's first three edges a point still counts as on it.
 using Overhangs = std::array<double, 3>;

@@ -38,25 +38,25 @@ double AreaWithin(const Corners& corners, Vec3 normal) {
 
 }  // namespace
 
-bool KeepFootholds(std::span<const ManifoldPoint> candidates, std::span<const Foothold> footholds, double size,
-                   Manifold& manifold) {
-  if (footholds.size() != kMaxContactPoints) return false;
+bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const CachedPoint> cached_points,
+                      double size, Manifold& manifold) {
+  if (cached_points.size() != kMaxContactPoints) return false;
   Corners kept{};
-  double least_gap = std::numeric_limits<double>::infinity();
+  double min_gap = std::numeric_limits<double>::infinity();
   for (int i = 0; i < kMaxContactPoints; ++i) {
-    const auto nearness = [&](const ManifoldPoint& p) { return -LengthSquared(p.arm_b - footholds[i].arm_b); };
+    const auto nearness = [&](const ManifoldPoint& p) { return -LengthSquared(p.arm_b - cached_points[i].arm_b); };
     const ManifoldPoint* point = &Best(candidates, nearness);
     if (-nearness(*point) > Square(kFootholdDrift * size) || std::ranges::count(kept, point) > 0) return false;
     kept[i] = point;
-    least_gap = std::min(least_gap, point->gap);
+    min_gap = std::min(min_gap, point->gap);
   }
   const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
-  if (deepest.gap < least_gap - kFootholdDepth * size) {
+  if (deepest.gap < min_gap - kFootholdDepth * size) {
     // A body that rocks sinks at a corner that was left out, and is thrown back by it. So the widest stance is kept.
     const auto cost = [&](int i) {
       Corners others = kept;
       others[i] = &deepest;
-      return std::pair(footholds[i].loaded, -AreaWithin(others, manifold.normal));
+      return std::pair(cached_points[i].loaded, -AreaWithin(others, manifold.normal));
     };
     kept[std::ranges::min({0, 1, 2, 3}, {}, cost)] = &deepest;
   }
@@ -64,13 +64,13 @@ bool KeepFootholds(std::span<const ManifoldPoint> candidates, std::span<const Fo
   return true;
 }
 
-void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold) {
+void KeepBestPoints(std::span<const ManifoldPoint> candidates, const CollisionQuery& query, Manifold& manifold) {
   if (candidates.size() <= kMaxContactPoints) {
     std::ranges::copy(candidates, manifold.points.begin());
     manifold.count = static_cast<int>(candidates.size());
     return;
   }
-  if (KeepFootholds(candidates, encounter.footholds, encounter.size, manifold)) return;
+  if (KeepCachedPoints(candidates, query.cached_points, query.size, manifold)) return;
 
   // Level points tie in depth. A slight slope in an odd direction picks the same one each time.
   const Vec3 tangent = Perpendicular(manifold.normal);
@@ -86,7 +86,7 @@ void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& 
   for (const double side : {1.0, -1.0}) {
     const auto area = [&](const ManifoldPoint& p) { return side * Dot(p.arm_b - first.arm_b, across); };
     const ManifoldPoint& widest = Best(candidates, area);
-    if (area(widest) > 1e-6 * Square(encounter.size)) manifold.points[manifold.count++] = widest;
+    if (area(widest) > 1e-6 * Square(query.size)) manifold.points[manifold.count++] = widest;
   }
 }
 

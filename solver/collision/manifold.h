@@ -16,23 +16,23 @@ inline constexpr double kGrazeDepth = 2e-3;        // Sizes. A step this low is 
 inline constexpr double kFaceOverhang = 5e-4;      // Sizes. Flush faces keep their corners instead of being cut.
 
 // A point of the manifold that is about to be replaced.
-struct Foothold {
+struct CachedPoint {
   Vec3 arm_b;
   bool loaded;
 };
 
 // Two colliders to test, with a's centre at the origin. `a.type <= b.type`.
-struct Encounter {
+struct CollisionQuery {
   Collider a;
   Collider b;
   Mat3 axes_a;
   Mat3 axes_b;
-  Vec3 offset;                          // From a's centre to b's.
-  Vec3 approach;                        // How `offset` is expected to change before the next test.
-  double margin;                        // Points farther apart than this are left out.
-  double size;                          // Tolerances are fractions of this.
-  bool loaded;                          // Whether the two already push on each other...
-  std::span<const Foothold> footholds;  // ...and where. It may be empty if that is at fewer than four points.
+  Vec3 offset;                                 // From a's centre to b's.
+  Vec3 approach;                               // How `offset` is expected to change before the next test.
+  double margin;                               // Points farther apart than this are left out.
+  double size;                                 // Tolerances are fractions of this.
+  bool loaded;                                 // Whether the two already push on each other...
+  std::span<const CachedPoint> cached_points;  // ...and where. It may be empty if that is at fewer than four points.
 };
 
 template <class T>
@@ -59,11 +59,11 @@ inline bool GrazeAlong(Vec3 axis, Vec3 normal, Vec3 approach, double size, doubl
 
 // A body that stands on other points after each look never comes to rest. So this gives `manifold` its four footholds
 // again, but for one that makes way for a deeper one, as in the simplex method. False if they are no longer there.
-bool KeepFootholds(std::span<const ManifoldPoint> candidates, std::span<const Foothold> footholds, double size,
-                   Manifold& manifold);
+bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const CachedPoint> cached_points,
+                      double size, Manifold& manifold);
 
 // Gives `manifold`, whose normal is set, up to four of the candidates: the footholds while they still serve, or else
 // the deepest and those that span the most area.
-void KeepBestPoints(std::span<const ManifoldPoint> candidates, const Encounter& encounter, Manifold& manifold);
+void KeepBestPoints(std::span<const ManifoldPoint> candidates, const CollisionQuery& query, Manifold& manifold);
 
 }  // namespace tumble

@@ -5,7 +5,7 @@
 
 namespace tumble {
 
-double SteepestRise(const Piece& mesh, int first, int second, Vec3 direction) {
+double SteepestRise(const ChildShape& mesh, int first, int second, Vec3 direction) {
   const TriangleMesh& geometry = *mesh.mesh;
   if (second != kNone && geometry.triangles_at[second].size() < geometry.triangles_at[first].size())
     std::swap(first, second);
@@ -25,7 +25,7 @@ double SteepestRise(const Piece& mesh, int first, int second, Vec3 direction) {
   return steepest;
 }
 
-bool IsExposed(const Piece& mesh, const Piece& triangle, Vec3 direction, double sine) {
+bool IsExposed(const ChildShape& mesh, const ChildShape& triangle, Vec3 direction, double sine) {
   if (LengthSquared(Cross(TriangleNormal(triangle), direction)) <= Square(sine)) return true;
   const TriangleMesh::Triangle& points = mesh.mesh->triangles[triangle.triangle];
   const int top = LargestAxis(TransposeTimes(triangle.linear, direction));
@@ -37,7 +37,7 @@ bool IsExposed(const Piece& mesh, const Piece& triangle, Vec3 direction, double 
   return SteepestRise(mesh, points[top], kNone, direction) <= sine;
 }
 
-std::array<double, 3> RisesBeyond(const Piece& mesh, const Piece& triangle, Vec3 normal) {
+std::array<double, 3> RisesBeyond(const ChildShape& mesh, const ChildShape& triangle, Vec3 normal) {
   const auto& [a, b, c] = mesh.mesh->triangles[triangle.triangle];
   return {SteepestRise(mesh, a, b, normal), SteepestRise(mesh, b, c, normal), SteepestRise(mesh, c, a, normal)};
 }

@@ -10,82 +10,82 @@ namespace tumble {
 namespace {
 
 // `distance` is from a's surface to the sphere's centre.
-Manifold SphereManifold(const Encounter& encounter, Vec3 normal, double distance) {
-  const double radius = encounter.b.half.x;
+Manifold SphereManifold(const CollisionQuery& query, Vec3 normal, double distance) {
+  const double radius = query.b.half.x;
   Manifold manifold;
   manifold.normal = normal;
   manifold.separation = distance - radius;
   manifold.points[0] = {normal * -radius, manifold.separation};
-  manifold.count = manifold.separation <= encounter.margin ? 1 : 0;
+  manifold.count = manifold.separation <= query.margin ? 1 : 0;
   return manifold;
 }
 
-Manifold CollidePlaneSphere(const Encounter& encounter) {
-  return SphereManifold(encounter, encounter.axes_a[2], Dot(encounter.offset, encounter.axes_a[2]));
+Manifold CollidePlaneSphere(const CollisionQuery& query) {
+  return SphereManifold(query, query.axes_a[2], Dot(query.offset, query.axes_a[2]));
 }
 
-Manifold CollideSpheres(const Encounter& encounter) {
-  const double distance = Length(encounter.offset);
-  const Vec3 normal = distance > 0 ? encounter.offset * (1 / distance) : Vec3{1, 0, 0};
-  return SphereManifold(encounter, normal, distance - encounter.a.half.x);
+Manifold CollideSpheres(const CollisionQuery& query) {
+  const double distance = Length(query.offset);
+  const Vec3 normal = distance > 0 ? query.offset * (1 / distance) : Vec3{1, 0, 0};
+  return SphereManifold(query, normal, distance - query.a.half.x);
 }
 
-Manifold CollideBoxSphere(const Encounter& encounter) {
-  const Vec3 centre = TransposeTimes(encounter.axes_a, encounter.offset);
-  const Vec3 beyond = Abs(centre) - encounter.a.half;
+Manifold CollideBoxSphere(const CollisionQuery& query) {
+  const Vec3 centre = TransposeTimes(query.axes_a, query.offset);
+  const Vec3 beyond = Abs(centre) - query.a.half;
   Vec3 outside{};
   for (int i = 0; i < 3; ++i) outside[i] = SignOf(centre[i]) * std::max(beyond[i], 0.0);
   const double distance = Length(outside);
-  if (distance > 0) return SphereManifold(encounter, encounter.axes_a * (outside / distance), distance);
+  if (distance > 0) return SphereManifold(query, query.axes_a * (outside / distance), distance);
   const int face = LargestAxis(beyond);
-  return SphereManifold(encounter, encounter.axes_a[face] * SignOf(centre[face]), beyond[face]);
+  return SphereManifold(query, query.axes_a[face] * SignOf(centre[face]), beyond[face]);
 }
 
-Manifold CollidePlaneBox(const Encounter& encounter) {
+Manifold CollidePlaneBox(const CollisionQuery& query) {
   Manifold manifold;
-  manifold.normal = encounter.axes_a[2];
-  const Vec3& half = encounter.b.half;
-  const Vec3 up = TransposeTimes(encounter.axes_b, manifold.normal);
-  const double height = Dot(encounter.offset, manifold.normal);
+  manifold.normal = query.axes_a[2];
+  const Vec3& half = query.b.half;
+  const Vec3 up = TransposeTimes(query.axes_b, manifold.normal);
+  const double height = Dot(query.offset, manifold.normal);
   manifold.separation = height - Dot(Abs(up), half);
 
   const int down = LargestAxis(Abs(up));
-  const Vec3 centre = encounter.axes_b[down] * (-SignOf(up[down]) * half[down]);
-  const Vec3 u = encounter.axes_b[(down + 1) % 3] * half[(down + 1) % 3];
-  const Vec3 v = encounter.axes_b[(down + 2) % 3] * half[(down + 2) % 3];
+  const Vec3 centre = query.axes_b[down] * (-SignOf(up[down]) * half[down]);
+  const Vec3 u = query.axes_b[(down + 1) % 3] * half[(down + 1) % 3];
+  const Vec3 v = query.axes_b[(down + 2) % 3] * half[(down + 2) % 3];
   for (const Vec3& corner : {centre + u + v, centre - u - v, centre + u - v, centre - u + v}) {
     const double gap = height + Dot(corner, manifold.normal);
-    if (gap <= encounter.margin) manifold.points[manifold.count++] = {corner, gap};
+    if (gap <= query.margin) manifold.points[manifold.count++] = {corner, gap};
   }
   return manifold;
 }
 
-Manifold CollideBoxBox(const Encounter& encounter) {
+Manifold CollideBoxBox(const CollisionQuery& query) {
   Manifold manifold;
-  CollideBoxes({&encounter, 1}, {&manifold, 1});
+  CollideBoxes({&query, 1}, {&manifold, 1});
   return manifold;
 }
 
 }  // namespace
 
-Manifold Collide(const Encounter& encounter) {
-  const bool sphere = encounter.b.type == ColliderType::kSphere;
-  switch (encounter.a.type) {
+Manifold Collide(const CollisionQuery& query) {
+  const bool sphere = query.b.type == ColliderType::kSphere;
+  switch (query.a.type) {
     case ColliderType::kPlane:
-      return sphere ? CollidePlaneSphere(encounter) : CollidePlaneBox(encounter);
+      return sphere ? CollidePlaneSphere(query) : CollidePlaneBox(query);
     case ColliderType::kBox:
-      return sphere ? CollideBoxSphere(encounter) : CollideBoxBox(encounter);
+      return sphere ? CollideBoxSphere(query) : CollideBoxBox(query);
     default:
       break;
   }
-  return CollideSpheres(encounter);
+  return CollideSpheres(query);
 }
 
-Vec3 LookAhead(Encounter& encounter, double swing, Manifold& manifold) {
-  if (encounter.a.type == ColliderType::kPlane) return {};
-  const double near = MeetingGap(encounter.b.type == ColliderType::kSphere, encounter.size);
+Vec3 LookAhead(CollisionQuery& query, double rotation_travel, Manifold& manifold) {
+  if (query.a.type == ColliderType::kPlane) return {};
+  const double near = MeetingGap(query.b.type == ColliderType::kSphere, query.size);
   const Vec3 advanced =
-      AdvanceToMeeting(encounter.offset, encounter.approach, swing, near, [&] { return Collide(encounter); }, manifold);
+      AdvanceToMeeting(query.offset, query.approach, rotation_travel, near, [&] { return Collide(query); }, manifold);
   if (LengthSquared(advanced) == 0) return {};
   const double undone = -Dot(advanced, manifold.normal);
   manifold.separation += undone;

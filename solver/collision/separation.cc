@@ -20,20 +20,20 @@ constexpr double kSunk = 0.02;      // ...or this short, if it is the way that t
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 constexpr double kSameWayCosine = 0.99;
 
-constexpr int kMostCorners = 64;
-constexpr int kMostLifts = 12;
-constexpr int kMostWays = 8;
+constexpr int kMaxCorners = 64;
+constexpr int kMaxLifts = 12;
+constexpr int kMaxWays = 8;
 constexpr int kFacesTried = 16;
 
-bool HasWitness(const Piece& piece) {
-  return piece.type == PieceType::kPolytope &&
-         piece.polytope->corners.size() <= std::numeric_limits<Witness::Corners::value_type>::max();
+bool HasWitness(const ChildShape& child) {
+  return child.type == ChildType::kPolytope &&
+         child.polytope->corners.size() <= std::numeric_limits<Witness::Corners::value_type>::max();
 }
 
 // Works on the cores.
 class Separator {
  public:
-  Separator(const Piece& a, const Piece& b, const Search& search)
+  Separator(const ChildShape& a, const ChildShape& b, const Search& search)
       : a_(a), b_(b), size_(search.size), far_(search.margin + a.radius + b.radius) {
     if (search.witness == nullptr || !HasWitness(a) || !HasWitness(b)) return;
     witness_ = search.witness;
@@ -61,8 +61,8 @@ class Separator {
 
   [[gnu::noinline, gnu::flatten]] Simplex::Corner CornerAlong(const Vec3& normal, const Vec3& lift) const {
     if (witness_ != nullptr) {
-      const auto farthest = [](const Piece& piece, Vec3 direction) {
-        return static_cast<std::uint16_t>(piece.polytope->Farthest(TransposeTimes(piece.linear, direction)));
+      const auto farthest = [](const ChildShape& child, Vec3 direction) {
+        return static_cast<std::uint16_t>(child.polytope->Farthest(TransposeTimes(child.linear, direction)));
       };
       return CornerAt({farthest(a_, normal), farthest(b_, -normal)}, lift);
     }
@@ -96,7 +96,7 @@ class Separator {
     Simplex simplex(warm ? CornerAt(witness_->corners[0], lift) : CornerAlong(normal, lift));
     Separation best = {normal, warm ? -kInfinite : Dot(simplex.nearest().difference, normal)};
     for (int i = 1; warm && i < witness_->count; ++i) simplex.Add(CornerAt(witness_->corners[i], lift));
-    for (int i = 0; i < kMostCorners && best.distance - Length(lift) <= far_; ++i) {
+    for (int i = 0; i < kMaxCorners && best.distance - Length(lift) <= far_; ++i) {
       const double distance = Length(simplex.nearest().difference);
       if (distance < kTouching * size_ / 2) break;
       normal = simplex.nearest().difference / distance;
@@ -114,7 +114,7 @@ class Separator {
   // Lifts b clear along the axis so far. The nearest points then give an axis that is no worse (Kim, Lin and Manocha,
   // 2004). It ends on the nearby way out, which is the one that keeps a thin body on its own side.
   Separation Descend(Separation best) const {
-    for (int i = 0; i < kMostLifts; ++i) {
+    for (int i = 0; i < kMaxLifts; ++i) {
       if (best.distance > kTouching * size_) return Approach(best.normal, {});
       const double lift = kLift * size_ - 1.01 * best.distance;
       const Separation next = Approach(best.normal, best.normal * lift);
@@ -126,15 +126,15 @@ class Separator {
     return best;
   }
 
-  void AddFaceNormals(const Piece& piece, double side, std::vector<Separation>& ways) const {
-    if (piece.type == PieceType::kPolytope) {
-      const int faces = std::min(static_cast<int>(piece.polytope->normals.size()), kFacesTried);
-      for (int face = 0; face < faces; ++face) ways.push_back(Along(FaceNormal(piece, face) * side));
+  void AddFaceNormals(const ChildShape& child, double side, std::vector<Separation>& ways) const {
+    if (child.type == ChildType::kPolytope) {
+      const int faces = std::min(static_cast<int>(child.polytope->normals.size()), kFacesTried);
+      for (int face = 0; face < faces; ++face) ways.push_back(Along(FaceNormal(child, face) * side));
       return;
     }
     const auto add_both = [&](Vec3 normal) { ways.insert(ways.end(), {Along(normal), Along(-normal)}); };
-    if (piece.type == PieceType::kTriangle) return add_both(TriangleNormal(piece));
-    const Vec3 axis = NormalizedOr(piece.linear[2], {0, 0, 1});
+    if (child.type == ChildType::kTriangle) return add_both(TriangleNormal(child));
+    const Vec3 axis = NormalizedOr(child.linear[2], {0, 0, 1});
     add_both(axis);
     add_both(Perpendicular(axis));
     add_both(Cross(axis, Perpendicular(axis)));
@@ -146,7 +146,7 @@ class Separator {
     AddFaceNormals(a_, 1, ways);
     AddFaceNormals(b_, -1, ways);
     Separation best = {guess, -kInfinite};
-    for (int i = 0; i < kMostWays && !ways.empty() && best.distance < -kShallow * size_; ++i) {
+    for (int i = 0; i < kMaxWays && !ways.empty() && best.distance < -kShallow * size_; ++i) {
       const auto way = std::ranges::max_element(ways, {}, &Separation::distance);
       const Separation found = Descend(*way);
       if (found.distance > best.distance) best = found;
@@ -155,8 +155,8 @@ class Separator {
     return best;
   }
 
-  const Piece& a_;
-  const Piece& b_;
+  const ChildShape& a_;
+  const ChildShape& b_;
   double size_;
   double far_;
   Witness* witness_ = nullptr;
@@ -164,12 +164,12 @@ class Separator {
 
 }  // namespace
 
-[[gnu::flatten]] Separation SeparationAlong(const Piece& a, const Piece& b, const Vec3& normal) {
+[[gnu::flatten]] Separation SeparationAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal) {
   const Vec3 on_b = Support(b, -normal);
   return {normal, Dot(on_b - Support(a, normal), normal) - (a.radius + b.radius), on_b - normal * b.radius};
 }
 
-Separation Separate(const Piece& a, const Piece& b, const Search& search) {
+Separation Separate(const ChildShape& a, const ChildShape& b, const Search& search) {
   const Separation cores = Separator(a, b, search).Find(search);
   return {cores.normal, cores.distance - (a.radius + b.radius), cores.on_b - cores.normal * b.radius};
 }

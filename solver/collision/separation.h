@@ -2,7 +2,7 @@
 #pragma once
 
 #include "solver/collision/witness.h"
-#include "solver/geometry/piece.h"
+#include "solver/geometry/child_shape.h"
 
 namespace tumble {
 
@@ -13,8 +13,8 @@ struct Separation {
 };
 
 // Along a unit vector.
-Separation SeparationAlong(const Piece& a, const Piece& b, const Vec3& normal);
-inline double GapAlong(const Piece& a, const Piece& b, const Vec3& normal) {
+Separation SeparationAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal);
+inline double GapAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal) {
   return SeparationAlong(a, b, normal).distance;
 }
 
@@ -27,6 +27,6 @@ struct Search {
 };
 
 // Exact for pieces that are apart or overlap slightly. For a deep overlap, it is the best of several ways out.
-Separation Separate(const Piece& a, const Piece& b, const Search& search);
+Separation Separate(const ChildShape& a, const ChildShape& b, const Search& search);
 
 }  // namespace tumble

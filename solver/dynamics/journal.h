@@ -13,7 +13,7 @@ class Journal {
  public:
   static constexpr double kAnySpeed = std::numeric_limits<double>::infinity();
 
-  Journal(int bodies, int substeps) : work(bodies), restless_at(bodies), drives_(bodies), memory_(2 * substeps) {}
+  Journal(int bodies, int substeps) : work(bodies), kept_awake_at(bodies), drives_(bodies), memory_(2 * substeps) {}
 
   // Keys move the body's surface at up to `speed` in this substep. A release or an impulse has kAnySpeed.
   void NoteDrive(int body, std::int64_t step, double speed) {
@@ -27,14 +27,14 @@ class Journal {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(restless_at, drives_);
+    archive(kept_awake_at, drives_);
   }
 
   // The reader clears these two after each frame.
   std::vector<std::array<int, 2>> touched;  // The bodies of each contact that has ended.
   std::vector<double> work;                 // For each body: the joules that forces and fields gave it.
 
-  std::vector<std::int64_t> restless_at;  // For each body: the last substep in which something kept it awake.
+  std::vector<std::int64_t> kept_awake_at;  // For each body: the last substep in which something kept it awake.
 
  private:
   struct Drive {

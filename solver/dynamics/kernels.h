@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/bodies.h"
-#include "solver/dynamics/contact_store.h"
-#include "solver/dynamics/joints.h"
-#include "solver/dynamics/row_draft.h"
+#include "solver/dynamics/body/bodies.h"
+#include "solver/dynamics/contact/contact_store.h"
+#include "solver/dynamics/contact/row_request.h"
+#include "solver/dynamics/joint/joints.h"
 
 namespace tumble {
 
@@ -19,11 +19,11 @@ enum class Pass : std::uint8_t {
 struct PassInput {
   Pass pass;
   Motion* motion;
-  Freedom* freedom;      // Null unless the scene is guided.
-  double step;           // Seconds: the divided substep...
-  double rate;           // ...and its inverse.
-  double closing_speed;  // A point that closes faster than this...
-  double closing_time;   // ...and touches within this many seconds is reported.
+  AllowedAxes* allowed_axes;  // Null unless the scene is guided.
+  double step;                // Seconds: the divided substep...
+  double rate;                // ...and its inverse.
+  double closing_speed;       // A point that closes faster than this...
+  double closing_time;        // ...and touches within this many seconds is reported.
 };
 
 struct RowInput {
@@ -31,14 +31,14 @@ struct RowInput {
   double step;  // Seconds: the whole substep.
   double closing_speed;
   double closing_time;
-  bool guided;
+  bool locks_or_rolling;
 };
 
 struct PredictInput {
   Bodies* bodies;
   double step;   // Seconds: the divided substep.
   Vec3 fall;     // What gravity adds in that, unless it is planned...
-  double share;  // ...in which case this share of the Flight's gain is added.
+  double share;  // ...in which case this share of the UnconstrainedMotion's gain is added.
 };
 
 struct FinishInput {
@@ -53,8 +53,8 @@ struct JointInput {
   Bodies* bodies;
   Joints* joints;
   double step;  // Seconds: the divided substep.
-  int level;
-  bool guided;
+  int multiplier;
+  bool locks_or_rolling;
 };
 
 // Solves up to a batch of joints with one layout, and appends those that break.
@@ -66,12 +66,12 @@ using SolveColour = bool (*)(const PassInput& input, const ContactStore::Colour&
 
 // Builds rows with the loads of the old ones. Neither they nor the old ones are of a class above `row_class`. All
 // have an old row, or none.
-using BuildRows = void (*)(const RowInput& input, int row_class, std::span<RowDraft> drafts);
+using BuildRows = void (*)(const RowInput& input, int row_class, std::span<RowRequest> requests);
 
 // Gives the bodies the velocity that they would end a divided substep with, if their contacts pushed as in the last.
 using PredictBodies = void (*)(const PredictInput& input, std::span<const int> bodies);
 
-// Turns the bodies through the substep, with gyroscopic effects, and updates the rest of their Progress.
+// Turns the bodies through the substep, with gyroscopic effects, and updates the rest of their BodyState.
 using FinishBodies = void (*)(const FinishInput& input, std::span<const int> bodies);
 
 struct ContactKernel {

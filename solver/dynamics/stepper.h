@@ -3,16 +3,16 @@
 #include <stop_token>
 #include <vector>
 
-#include "solver/dynamics/contact_updater.h"
-#include "solver/dynamics/forces.h"
-#include "solver/dynamics/impacts.h"
-#include "solver/dynamics/impulses.h"
+#include "solver/dynamics/body/keyed_bodies.h"
+#include "solver/dynamics/contact/contact_updater.h"
+#include "solver/dynamics/force/forces.h"
+#include "solver/dynamics/force/impulses.h"
+#include "solver/dynamics/impact/impact_solver.h"
 #include "solver/dynamics/integrator.h"
-#include "solver/dynamics/islands.h"
-#include "solver/dynamics/keyed_bodies.h"
-#include "solver/dynamics/roster.h"
+#include "solver/dynamics/island/awake_set.h"
+#include "solver/dynamics/island/islands.h"
+#include "solver/dynamics/island/partitioner.h"
 #include "solver/dynamics/world.h"
-#include "solver/dynamics/zoning.h"
 
 namespace tumble {
 
@@ -33,32 +33,40 @@ class Stepper {
 
   // Call after the world's state was replaced, which must be before the first step.
   void Resume() {
-    roster_.Reset();
-    roster_.TakeWoken();
+    awake_set_.Reset();
+    awake_set_.TakeWoken();
   }
 
   // Steps from `start_time` to `end_time`.
   Fault StepFrame(double start_time, double end_time, const std::stop_token& stop);
 
   // The active bodies that the last frame may have moved.
-  std::span<const int> Awake() { return roster_.Awake(); }
+  std::span<const int> Awake() { return awake_set_.Awake(); }
   std::span<const KeyedBody> Keyed() const { return keyed_.all(); }
   ImpactLog& impact_log() { return impacts_.log(); }
 
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);
   void WakeJoinedTo(int body);
-  Fault Look(const std::stop_token& stop);
-  Fault LookAtStruck(std::span<const int> bodies, const std::stop_token& stop);
+  Fault UpdateContacts(const std::stop_token& stop);
+  Fault UpdateContactsOfStruck(std::span<const int> bodies, const std::stop_token& stop);
   Fault ResolveImpacts(const std::stop_token& stop);
 
-  World& world_;
-  Roster roster_{world_};
-  ContactUpdater updater_{world_, roster_};
-  Zoning zoning_{world_, roster_};
-  Islands islands_{world_, roster_};
-  Impacts impacts_{world_};
-  Integrator integrator_{world_, roster_};
+  // The parts of the world.
+  StepContext& context_;
+  Bodies& bodies_;
+  BroadPhase& pairs_;
+  ContactStore& contacts_;
+  Joints& joints_;
+  Journal& journal_;
+
+  // The stages.
+  AwakeSet awake_set_{context_, bodies_, contacts_, joints_, journal_};
+  ContactUpdater updater_;
+  Partitioner partitioner_{context_, bodies_, contacts_, awake_set_};
+  Islands islands_{context_, bodies_, contacts_, joints_, awake_set_};
+  ImpactSolver impacts_{context_, bodies_, pairs_, contacts_};
+  Integrator integrator_{context_, bodies_, pairs_, contacts_, joints_, awake_set_};
   KeyedBodies keyed_;
   Forces forces_;
   Impulses impulses_;

@@ -40,54 +40,57 @@ inline constexpr double kSlowestPivot = 0.01;  // rad/s.
 inline constexpr double kFastestPivot = 1;     // rad/s.
 
 // A body's pairs are looked at again when it has moved by its slack.
-inline constexpr double kTickRate = 120;      // Hz. Looks gather on ticks, and islands are refined on them.
-inline constexpr double kLeastSlack = 0.005;  // Sizes. Slow bodies are left alone, as in Box3D's recycling.
-inline constexpr double kMostSlack = 0.04;    // Sizes. Bounds the overlap that an outdated contact can let in.
-inline constexpr double kCreepSlack = 2e-4;   // Sizes. Applies once a frame, so that old lever arms cannot prop a body.
+inline constexpr double kTickRate = 120;     // Hz. Looks gather on ticks, and islands are refined on them.
+inline constexpr double kMinMargin = 0.005;  // Sizes. Slow bodies are left alone, as in Box3D's recycling.
+inline constexpr double kMaxMargin = 0.04;   // Sizes. Bounds the overlap that an outdated contact can let in.
+inline constexpr double kCreepTolerance =
+    2e-4;                                     // Sizes. Applies once a frame, so that old lever arms cannot prop a body.
 inline constexpr double kUsualDrift = 0.015;  // Sizes. Bodies that move less against each other keep their contact...
-inline constexpr double kHasteAbove = 0.06;   // ...or by what their slacks have over this, as when they fly together.
+inline constexpr double kWideMargin = 0.06;   // ...or by what their slacks have over this, as when they fly together.
 inline constexpr double kBoxLead = 1.0 / 30;  // Seconds of motion that a broad-phase box allows for.
 inline constexpr double kBoxPadding = 0.05;   // Sizes.
-inline constexpr double kCruiseAbove = 0.4;   // Sizes a substep. A faster body is taken to keep its course...
-inline constexpr double kCruiseLeeway = 0.2;  // ...to within this many sizes, unless it is struck.
-inline constexpr double kBackstopAbove = 0.25;  // Sizes a substep. A faster body is swept against the passive ones.
+inline constexpr double kFastAbove = 0.4;     // Sizes a substep. A faster body is taken to keep its course...
+inline constexpr double kSweepTolerance = 0.2;    // ...to within this many sizes, unless it is struck.
+inline constexpr double kContinuousAbove = 0.25;  // Sizes a substep. A faster body is swept against the passive ones.
 
 // Impacts.
-inline constexpr double kSlowestBounce = 0.1;  // m/s.
-inline constexpr int kImpactWaves = 128;       // How far along a row of touching bodies an impact travels at once.
-inline constexpr int kDullImpactWaves = 2;     // The same in a crowd that hardly bounces, where the springs do as well.
-inline constexpr double kLivelyBounce = 0.5;   // From this bounce on, a crowd gets every wave.
-inline constexpr double kSharpBlow = 0.25;     // And from this many thicknesses a substep.
+inline constexpr double kSlowestBounce = 0.1;      // m/s.
+inline constexpr int kMaxPropagationPasses = 128;  // How far along a row of touching bodies an impact travels at once.
+inline constexpr int kInelasticPropagationPasses =
+    2;                                         // The same in a crowd that hardly bounces, where the springs do as well.
+inline constexpr double kElasticBounce = 0.5;  // From this bounce on, a crowd gets every wave.
+inline constexpr double kFastImpact = 0.25;    // And from this many thicknesses a substep.
 inline constexpr int kImpactIterations = 40;
-inline constexpr int kImpactRounds = 4;               // Of looking for what the struck bodies will hit next.
-inline constexpr double kImpactTolerance = 1e-7;      // Share of the closing speed.
-inline constexpr double kDullImpactTolerance = 1e-3;  // On a corner or an edge that hardly bounces.
-inline constexpr double kCrowdImpactTolerance = 1e-2;
-inline constexpr int kSqueezeWaves = 8;        // Contacts that still rattle after so many are solved as one...
-inline constexpr double kSqueezeRatio = 10;    // ...if their bodies' masses differ by more than this...
-inline constexpr unsigned kMostSqueezed = 32;  // ...and they are no more than this.
+inline constexpr int kImpactRounds = 4;                    // Of looking for what the struck bodies will hit next.
+inline constexpr double kImpactTolerance = 1e-7;           // Share of the closing speed.
+inline constexpr double kInelasticImpactTolerance = 1e-3;  // On a corner or an edge that hardly bounces.
+inline constexpr double kLargeIslandImpactTolerance = 1e-2;
+inline constexpr int kSimultaneousImpactPasses = 8;  // Contacts that still rattle after so many are solved as one...
+inline constexpr double kHighMassRatio = 10;         // ...if their bodies' masses differ by more than this...
+inline constexpr unsigned kMaxSimultaneousImpacts = 32;  // ...and they are no more than this.
 
 // An island's substep is divided until its contacts' compression is within a tolerance.
-inline constexpr int kFinestUsualLevel = 8;
-inline constexpr int kFinestLevel = 16;  // With joints, for a chain that snaps taut bears far more than any stack...
-inline constexpr int kMostFineLinks = 1000;    // ...and with no more contacts and joints than this.
-inline constexpr double kJointStrictness = 3;  // Give shows more in a joint, which has this much less tolerance.
-inline constexpr double kStrain = 1e-3;        // Sizes.
-inline constexpr double kCrowd = 50;           // Contacts. Past this the tolerance grows in proportion...
-inline constexpr double kCalmStrain = 1.5e-3;  // ...but only this far once the island is calm.
-inline constexpr double kCalmSpeed = 4;        // m/s.
-inline constexpr double kRefineRate = 0.5;     // Share of the way to a higher demand in one tick.
-inline constexpr double kCoarsenRate = 0.02;   // And to a lower one.
-inline constexpr double kForgiveTime = 0.1;    // Seconds over which a stiffened contact sheds its old compression.
+inline constexpr int kMaxContactMultiplier = 8;
+inline constexpr int kMaxMultiplier = 16;   // With joints, for a chain that snaps taut bears far more than any stack...
+inline constexpr int kMaxFineLinks = 1000;  // ...and with no more contacts and joints than this.
+inline constexpr double kJointStrictness = 3;    // Give shows more in a joint, which has this much less tolerance.
+inline constexpr double kStrain = 1e-3;          // Sizes.
+inline constexpr double kLargeIsland = 50;       // Contacts. Past this the tolerance grows in proportion...
+inline constexpr double kCalmStrain = 1.5e-3;    // ...but only this far once the island is calm.
+inline constexpr double kCalmSpeed = 4;          // m/s.
+inline constexpr double kRefineRate = 0.5;       // Share of the way to a higher demand in one tick.
+inline constexpr double kCoarsenRate = 0.02;     // And to a lower one.
+inline constexpr double kOffsetDecayTime = 0.1;  // Seconds over which a stiffened contact sheds its old compression.
 
 // Directed motion.
 inline constexpr double kHeldTime = 0.01;  // Seconds. A body faster than a push makes it in this time does not freeze.
-inline constexpr double kLeastYield = 1e-4;  // Share of its inverse mass. With less, a locked body cannot be pushed.
+inline constexpr double kMinMobility = 1e-4;  // Share of its inverse mass. With less, a locked body cannot be pushed.
 
 // Bodies that start overlapped are moved apart without gaining velocity.
-inline constexpr double kPartingSpeed = 0.5;  // m/s, for each body.
-inline constexpr double kPartedDepth = 1e-7;  // Sizes.
-inline constexpr double kFreedDepth = 0.02;   // The same once a joint has broken. A brick in a wall has nowhere to go.
-inline constexpr int kPartingIterations = 8;
+inline constexpr double kDepenetrationSpeed = 0.5;  // m/s, for each body.
+inline constexpr double kDepenetrationSlop = 1e-7;  // Sizes.
+inline constexpr double kBrokenJointSlop =
+    0.02;  // The same once a joint has broken. A brick in a wall has nowhere to go.
+inline constexpr int kDepenetrationIterations = 8;
 
 }  // namespace tumble::tuning

@@ -3,26 +3,26 @@
 #include <cstdint>
 #include <numbers>
 
-#include "solver/geometry/form.h"
+#include "solver/geometry/compound_shape.h"
 #include "solver/math/mat3.h"
 
 namespace tumble {
 
 // A pair's first body never has a later type than its second.
-enum class ColliderType : std::uint8_t { kPlane, kBox, kSphere, kForm };
+enum class ColliderType : std::uint8_t { kPlane, kBox, kSphere, kCompound };
 
 // A shape at world scale, centred on its centroid and lying along its principal axes, with the middle moment of
 // inertia about Y. A plane passes through its origin and faces +Z. A form lies in its body's frame instead.
 struct Collider {
   ColliderType type;
   Vec3 half;  // A sphere's radius, three times.
-  const Form* form = nullptr;
+  const CompoundShape* compound = nullptr;
 };
 
-inline bool IsConvex(const Collider& collider) { return collider.form == nullptr || collider.form->convex; }
+inline bool IsConvex(const Collider& collider) { return collider.compound == nullptr || collider.compound->convex; }
 
 // Where a collider sits on its body, whose own frame is its centre of mass and principal axes.
-struct Mount {
+struct ColliderPose {
   Mat3 axes = kUnitMatrix;
   Vec3 centre = {};
 };
@@ -41,13 +41,13 @@ inline Vec3 UnitInertia(const Collider& collider) {
 }
 
 // The most that the surface moves for each radian of turn. A turning sphere fills the same space.
-inline double Reach(const Collider& collider) {
-  if (collider.form != nullptr) return collider.form->reach;
+inline double MaxExtent(const Collider& collider) {
+  if (collider.compound != nullptr) return collider.compound->max_extent;
   return collider.type == ColliderType::kBox ? Length(collider.half) : 0;
 }
 
 inline double Thickness(const Collider& collider) {
-  return collider.form != nullptr ? collider.form->thickness : 2 * Smallest(collider.half);
+  return collider.compound != nullptr ? collider.compound->thickness : 2 * Smallest(collider.half);
 }
 
 // The length that tolerances are fractions of: the thickness, with a floor so that sheets do not cost without bound.
@@ -55,7 +55,7 @@ inline double Size(const Collider& collider) { return std::max(Thickness(collide
 
 // Half the size of the world-aligned box around any collider but a plane.
 inline Vec3 Extent(const Collider& collider, const Mat3& axes) {
-  if (collider.form != nullptr) return Min(Abs(axes) * collider.half, Everyway(collider.form->reach));
+  if (collider.compound != nullptr) return Min(Abs(axes) * collider.half, Replicate(collider.compound->max_extent));
   return collider.type == ColliderType::kBox ? Abs(axes) * collider.half : collider.half;
 }
 

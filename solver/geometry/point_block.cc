@@ -35,8 +35,8 @@ HWY_INLINE int FarthestOf(const PointBlock& block, const Vec3Lanes& direction) {
 
 int FindFarthest(const PointBlock& block, double x, double y, double z) {
   const Vec3Lanes direction = {Splat(x), Splat(y), Splat(z)};
-  return block.count <= PointBlock::kMostPoints / 2 ? FarthestOf<PointBlock::kMostPoints / 2>(block, direction)
-                                                    : FarthestOf<PointBlock::kMostPoints>(block, direction);
+  return block.count <= PointBlock::kMaxPoints / 2 ? FarthestOf<PointBlock::kMaxPoints / 2>(block, direction)
+                                                   : FarthestOf<PointBlock::kMaxPoints>(block, direction);
 }
 
 }  // namespace

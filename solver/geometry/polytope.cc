@@ -173,7 +173,7 @@ class FaceFinder {
       };
       std::size_t least = 0;
       for (std::size_t i = 1; i < count; ++i) least = bulge(i) < bulge(least) ? i : least;
-      if (count <= Polytope::kMostFaceCorners && bulge(least) > Square(kLevel * kGrid) * 1e3) break;
+      if (count <= Polytope::kMaxFaceCorners && bulge(least) > Square(kLevel * kGrid) * 1e3) break;
       outline.erase(outline.begin() + static_cast<std::ptrdiff_t>(least));
     }
     return outline;
@@ -188,10 +188,10 @@ class FaceFinder {
 
 void SetProbes(Polytope& polytope) {
   const int corners = static_cast<int>(polytope.corners.size());
-  const int stride = polytope.probe_stride = (corners + PointBlock::kMostPoints - 1) / PointBlock::kMostPoints;
+  const int stride = polytope.probe_stride = (corners + PointBlock::kMaxPoints - 1) / PointBlock::kMaxPoints;
   PointBlock& probes = polytope.probes;
   probes.count = (corners + stride - 1) / stride;
-  for (int i = 0; i < PointBlock::kMostPoints; ++i) {
+  for (int i = 0; i < PointBlock::kMaxPoints; ++i) {
     const Vec3& corner = polytope.corners[i < probes.count ? i * stride : 0];
     for (int axis = 0; axis < 3; ++axis) probes.coordinates[axis][i] = corner[axis];
   }

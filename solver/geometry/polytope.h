@@ -3,15 +3,15 @@
 #include <span>
 #include <vector>
 
+#include "solver/geometry/mass_distribution.h"
 #include "solver/geometry/point_block.h"
-#include "solver/geometry/spread.h"
 #include "solver/math/lists.h"
 
 namespace tumble {
 
 // A convex hull, in a space of its own in which it is about as wide every way, and within [-1, 1].
 struct Polytope {
-  static constexpr int kMostFaceCorners = 32;  // A rounder face keeps this many of its corners.
+  static constexpr int kMaxFaceCorners = 32;  // A rounder face keeps this many of its corners.
 
   // From that space to the points' own. Points in a plane, on a line or in one place have a `rank` of 2, 1 or 0. They
   // are drawn out to a prism along the remaining columns, which are 0.
@@ -25,7 +25,7 @@ struct Polytope {
   Lists faces_at;             // Each corner.
   std::vector<Vec3> normals;  // Of each face, largest first. Facets that are level but for rounding make one face.
   Lists outlines;             // Of each face: its corners, in order.
-  Spread spread;              // Its mass is the volume.
+  MassDistribution spread;    // Its mass is the volume.
   int probe_stride;
   PointBlock probes;  // Corners, `probe_stride` apart.
 

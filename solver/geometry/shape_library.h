@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "solver/geometry/form.h"
+#include "solver/geometry/compound_shape.h"
 #include "solver/geometry/material.h"
 #include "tumble/scene.h"
 
@@ -19,7 +19,7 @@ namespace tumble {
 struct ShapeStore {
   std::deque<Polytope> polytopes;
   std::deque<TriangleMesh> meshes;
-  std::deque<Form> forms;
+  std::deque<CompoundShape> compounds;
   std::vector<Surface> surfaces;
 };
 

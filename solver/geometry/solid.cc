@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "solver/geometry/assembly.h"
+#include "solver/geometry/flat_shape.h"
 #include "solver/math/principal_axes.h"
 
 namespace tumble {
 namespace {
 
-constexpr double kLowInertia = 0.01;    // Of that of the shape, with the mass spread evenly.
-constexpr double kPointLength = 0.03;   // Metres: a lone point turns as a line of this reach does about itself.
-constexpr double kLeastInertia = 1e-3;  // Of that of the box around it.
+constexpr double kLowInertia = 0.01;   // Of that of the shape, with the mass spread evenly.
+constexpr double kPointLength = 0.03;  // Metres: a lone point turns as a line of this reach does about itself.
+constexpr double kMinInertia = 1e-3;   // Of that of the box around it.
 
 // From the placement's axes to the collider's, which are the same but for their order and sign.
 Mat3 InColliderFrame(const Mat3& tensor, const Mat3& linear, const Mat3& axes, const AxisOrder& order) {
@@ -23,20 +23,20 @@ Mat3 InColliderFrame(const Mat3& tensor, const Mat3& linear, const Mat3& axes, c
 void Override(const Body& body, const Mat3& linear, Solid& solid) {
   Fitting& fitting = solid.fitting;
   const Mat3 axes = RigidAxes(linear, fitting.order);
-  Mount& mount = solid.mount.emplace();
+  ColliderPose& collider_pose = solid.collider_pose.emplace();
   if (body.inertia) {
     const PrincipalAxes principal = Diagonalize(InColliderFrame(ToMat3(*body.inertia), linear, axes, fitting.order));
     solid.inertia = principal.moments;
     fitting.principal = ToQuat(principal.axes);
-    mount.axes = TransposeTimes(principal.axes, kUnitMatrix);
+    collider_pose.axes = TransposeTimes(principal.axes, kUnitMatrix);
   }
   if (body.center_of_mass) {
     const Vec3 centre = ToVec3(*body.center_of_mass);
-    mount.centre = mount.axes * TransposeTimes(axes, linear * (fitting.centre - centre));
+    collider_pose.centre = collider_pose.axes * TransposeTimes(axes, linear * (fitting.centre - centre));
     fitting.centre = centre;
   }
   solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Smallest(UnitInertia(fitting.collider));
-  solid.far_centre = Length(mount.centre) > 2 * Length(fitting.collider.half);
+  solid.far_centre = Length(collider_pose.centre) > 2 * Length(fitting.collider.half);
 }
 
 Solid MakeBoxOrSphere(const Body& body, const Shape& shape, const Mat3& linear) {
@@ -48,10 +48,10 @@ Solid MakeBoxOrSphere(const Body& body, const Shape& shape, const Mat3& linear) 
   return solid;
 }
 
-Extents ExtentsOfAll(const std::vector<Piece>& pieces) {
-  Extents all = ExtentsOf(pieces[0]);
-  for (const Piece& piece : std::span(pieces).subspan(1)) {
-    const auto [low, high] = ExtentsOf(piece);
+Extents ExtentsOfAll(const std::vector<ChildShape>& children) {
+  Extents all = ExtentsOf(children[0]);
+  for (const ChildShape& child : std::span(children).subspan(1)) {
+    const auto [low, high] = ExtentsOf(child);
     all = {Min(all.low, low), Max(all.high, high)};
   }
   return all;
@@ -59,15 +59,15 @@ Extents ExtentsOfAll(const std::vector<Piece>& pieces) {
 
 // A mass at one point or on one line would spin at any speed from the least push on its frame.
 void FloorInertia(bool given, Solid& solid) {
-  const Form& form = *solid.fitting.collider.form;
+  const CompoundShape& compound = *solid.fitting.collider.compound;
   if (given) {
-    solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Square(form.thickness) / 10;
+    solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Square(compound.thickness) / 10;
     return;
   }
-  Vec3 least = UnitInertia({ColliderType::kBox, form.half}) * (kLeastInertia * solid.mass);
-  solid.low_inertia = Smallest(solid.inertia - least) < 0 && form.thickness > 3 * kThinnestHalf;
-  if (const Polytope* hull = form.pieces[0].polytope; form.convex && hull != nullptr && hull->rank < 2) {
-    least = Everyway(kLowInertia * std::max(solid.inertia.z, solid.mass * Square(kPointLength)));
+  Vec3 least = UnitInertia({ColliderType::kBox, compound.half}) * (kMinInertia * solid.mass);
+  solid.low_inertia = Smallest(solid.inertia - least) < 0 && compound.thickness > 3 * kThinnestHalf;
+  if (const Polytope* hull = compound.children[0].polytope; compound.convex && hull != nullptr && hull->rank < 2) {
+    least = Replicate(kLowInertia * std::max(solid.inertia.z, solid.mass * Square(kPointLength)));
   }
   Vec3& inertia = solid.inertia = Max(solid.inertia, least);
   inertia.y = std::max(inertia.x, inertia.y);
@@ -79,25 +79,26 @@ Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   constexpr AxisOrder kInOrder = {0, 1, 2};
   const Mat3 axes = RigidAxes(linear, kInOrder);
   const Mat3 stretch = TransposeTimes(axes, linear);
-  Assembly assembly = Assemble(body, stretch, library);
-  Solid solid = {.mass = assembly.spread.mass, .inexact_piece = assembly.inexact};
-  const auto [low, high] = ExtentsOfAll(assembly.pieces);
+  FlatShape flat_shape = Flatten(body, stretch, library);
+  Solid solid = {.mass = flat_shape.spread.mass, .inexact_child = flat_shape.inexact};
+  const auto [low, high] = ExtentsOfAll(flat_shape.children);
   Vec3 centre = (low + high) / 2;
   PrincipalAxes principal = {kUnitMatrix};
   if (body.kind == Kind::kActive) {
-    centre = body.center_of_mass ? stretch * ToVec3(*body.center_of_mass) : assembly.spread.centre;
+    centre = body.center_of_mass ? stretch * ToVec3(*body.center_of_mass) : flat_shape.spread.centre;
     principal = Diagonalize(body.inertia ? InColliderFrame(ToMat3(*body.inertia), linear, axes, kInOrder)
-                                         : InertiaOf(assembly.spread));
+                                         : InertiaOf(flat_shape.spread));
     solid.inertia = principal.moments;
     solid.far_centre = Length(centre - (low + high) / 2) > Length(high - low);
   }
   const Mat3 inwards = Transposed(principal.axes);
-  for (Piece& piece : assembly.pieces) piece = Placed(piece, inwards, -(inwards * centre));
-  const Form& form = library.store().forms.emplace_back(MakeForm(std::move(assembly.pieces)));
-  solid.fitting = {{ColliderType::kForm, form.half, &form},
+  for (ChildShape& child : flat_shape.children) child = Placed(child, inwards, -(inwards * centre));
+  const CompoundShape& compound =
+      library.store().compounds.emplace_back(MakeCompoundShape(std::move(flat_shape.children)));
+  solid.fitting = {{ColliderType::kCompound, compound.half, &compound},
                    kInOrder,
                    Inverse(stretch) * centre,
-                   assembly.inexact == kNone,
+                   flat_shape.inexact == kNone,
                    ToQuat(principal.axes)};
   if (body.kind == Kind::kActive) FloorInertia(body.inertia.has_value(), solid);
   return solid;

@@ -12,11 +12,11 @@ namespace tumble {
 struct Solid {
   Fitting fitting;
   double mass;
-  Vec3 inertia;                // Along the principal axes, with the middle moment about Y.
-  std::optional<Mount> mount;  // Absent if the collider's frame is the body's.
-  int inexact_piece = kNone;   // Of a form.
-  bool low_inertia = false;    // Whether it turns too easily for contacts to hold it up well.
-  bool far_centre = false;     // Whether its `center_of_mass` is far outside the shape.
+  Vec3 inertia;                               // Along the principal axes, with the middle moment about Y.
+  std::optional<ColliderPose> collider_pose;  // Absent if the collider's frame is the body's.
+  int inexact_child = kNone;                  // Of a form.
+  bool low_inertia = false;                   // Whether it turns too easily for contacts to hold it up well.
+  bool far_centre = false;                    // Whether its `center_of_mass` is far outside the shape.
 };
 
 inline bool IsBoxOrSphere(const Shape& shape) {

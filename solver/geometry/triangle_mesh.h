@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "solver/geometry/box_tree.h"
-#include "solver/geometry/spread.h"
+#include "solver/geometry/mass_distribution.h"
 #include "solver/math/lists.h"
 #include "tumble/shape.h"
 
@@ -24,7 +24,7 @@ struct TriangleMesh {
   BoxTree tree;                              // Over the triangles.
 
   bool closed;                 // Whether it encloses a volume, with all triangles wound the same way.
-  Spread spread;               // Of that volume, which is its mass.
+  MassDistribution spread;     // Of that volume, which is its mass.
   std::optional<Vec3> middle;  // The centroid, if that is inside a closed mesh or on an open one.
   double thickness;            // Typical of a closed mesh.
 };

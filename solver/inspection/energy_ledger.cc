@@ -20,8 +20,9 @@ constexpr double kUnseenShare = 0.05;
 constexpr double kCreditTime = 0.1;  // Seconds in which a loss is forgotten.
 constexpr double kKeyedKick = 4;  // Times the keys' speed: what they may add to a body's in a frame. A bounce adds 2.
 
-bool IsPowered(const Play& play) {
-  return play.stiffness > 0 || play.damping * play.spring_speed != 0 || (play.motor_force > 0 && play.motor_speed != 0);
+bool IsPowered(const FreeAxis& free_axis) {
+  return free_axis.stiffness > 0 || free_axis.damping * free_axis.spring_speed != 0 ||
+         (free_axis.motor_force > 0 && free_axis.motor_speed != 0);
 }
 
 double KineticEnergyOf(const Bodies& bodies, int body) {
@@ -33,37 +34,43 @@ double KineticEnergyOf(const Bodies& bodies, int body) {
 
 }  // namespace
 
-EnergyLedger::EnergyLedger(World& world, std::span<const KeyedBody> keyed)
-    : world_(world),
+EnergyLedger::EnergyLedger(const StepContext& context, const Bodies& bodies, const ContactStore& contacts,
+                           const Joints& joints, Journal& journal, std::span<const KeyedBody> keyed)
+    : context_(context),
+      bodies_(bodies),
+      contacts_(contacts),
+      joints_(joints),
+      journal_(journal),
       keyed_(keyed),
-      frame_seconds_(world.settings.step * world.settings.substeps),
-      accounts_(world.bodies.size()),
-      groups_(world.bodies.size()),
-      drives_(world.bodies.size()) {
-  for (const JointTraits& joint : world.joints.traits) {
-    const auto plays = std::span(world.joints.plays).subspan(joint.first_play, joint.layout.count - joint.layout.held);
-    powered_.push_back(std::ranges::any_of(plays, IsPowered) ? 1 : 0);
+      frame_seconds_(context.settings.step * context.settings.substeps),
+      accounts_(bodies.size()),
+      groups_(bodies.size()),
+      drives_(bodies.size()) {
+  for (const JointTraits& joint : joints.traits) {
+    const auto free_axes =
+        std::span(joints.free_axes).subspan(joint.first_free_axis, joint.layout.count - joint.layout.locked);
+    powered_.push_back(std::ranges::any_of(free_axes, IsPowered) ? 1 : 0);
   }
-  for (int body = 0; body < world.bodies.size(); ++body) {
-    if (!world.bodies.IsActive(body)) continue;
-    const double kinetic = KineticEnergyOf(world.bodies, body);
+  for (int body = 0; body < bodies.size(); ++body) {
+    if (!bodies.IsActive(body)) continue;
+    const double kinetic = KineticEnergyOf(bodies, body);
     accounts_[body].energy = kinetic + HeightEnergyOf(body);
     kinetic_energy_ += kinetic;
   }
 }
 
 inline double EnergyLedger::HeightEnergyOf(int body) const {
-  const Bodies& bodies = world_.bodies;
-  return -Dot(world_.GravityOn(body), bodies.motion[body].displacement.position) / bodies.mass[body].inverse_mass;
+  return -Dot(bodies_.GravityOn(body, context_.settings), bodies_.motion[body].displacement.position) /
+         bodies_.mass[body].inverse_mass;
 }
 
 inline EnergyLedger::Entry EnergyLedger::Book(int body) {
   Account& account = accounts_[body];
-  const double kinetic = KineticEnergyOf(world_.bodies, body);
+  const double kinetic = KineticEnergyOf(bodies_, body);
   const double energy = kinetic + HeightEnergyOf(body);
-  double gain = energy - std::exchange(account.energy, energy) - std::exchange(world_.journal.work[body], 0);
+  double gain = energy - std::exchange(account.energy, energy) - std::exchange(journal_.work[body], 0);
   if (gain > 0) {
-    const double weight = Length(world_.GravityOn(body)) / world_.bodies.mass[body].inverse_mass;
+    const double weight = Length(bodies_.GravityOn(body, context_.settings)) / bodies_.mass[body].inverse_mass;
     gain = std::max(0.0, gain - (weight * kCreepSpeed + kinetic * kDriftRate) * frame_seconds_);
   }
   if (account.balance < 0 && account.joined == 0) account.balance *= kCreditTime / (kCreditTime + frame_seconds_);
@@ -73,7 +80,7 @@ inline EnergyLedger::Entry EnergyLedger::Book(int body) {
 
 void EnergyLedger::Audit(int frame_index, std::span<const int> awake) {
   entries_.resize(awake.size());
-  world_.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
+  context_.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
     for (int i = begin; i < end; ++i) entries_[i] = Book(awake[i]);
   });
   former_kinetic_energy_ = std::exchange(kinetic_energy_, 0);
@@ -82,51 +89,50 @@ void EnergyLedger::Audit(int frame_index, std::span<const int> awake) {
     kinetic_energy_ += entry.kinetic;
     any_gain = any_gain || entry.gain > 0;
   }
-  if (any_gain || world_.joints.size() > 0) {
+  if (any_gain || joints_.size() > 0) {
     FormParties(awake);
     Charge(frame_index, awake);
   }
-  world_.journal.touched.clear();
+  journal_.touched.clear();
 }
 
 inline void EnergyLedger::Link(int a, int b, bool powered) {
   const double drive = powered ? Journal::kAnySpeed : std::max(DriveOf(a), DriveOf(b));
   for (const int body : {a, b}) drives_[body] = std::max(drives_[body], drive);
-  if (world_.bodies.IsAwake(a) && world_.bodies.IsAwake(b)) groups_.Unite(a, b);
+  if (bodies_.IsAwake(a) && bodies_.IsAwake(b)) groups_.Unite(a, b);
 }
 
 void EnergyLedger::FormParties(std::span<const int> awake) {
   for (const int body : awake) {
-    groups_.Isolate(body);
+    groups_.MakeSet(body);
     drives_[body] = DriveOf(body);
     accounts_[body].joined = 0;
   }
-  world_.contacts.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
-  for (const auto& [a, b] : world_.journal.touched) Link(a, b, false);
+  contacts_.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
+  for (const auto& [a, b] : journal_.touched) Link(a, b, false);
   for (const KeyedBody& keyed : keyed_) {
     if (DriveOf(keyed.body) == 0) continue;
-    world_.ForEachContactOf(keyed.body, [&](int, int other) { Link(keyed.body, other, false); });
+    contacts_.ForEachOf(keyed.body, [&](int, int other) { Link(keyed.body, other, false); });
   }
 
-  const Joints& joints = world_.joints;
-  if (joints.size() == 0) return;
-  const auto link = [&](std::int64_t joint) {
-    const JointTraits& traits = joints.traits[joint];
+  if (joints_.size() == 0) return;
+  const auto edge = [&](std::int64_t joint) {
+    const JointTraits& traits = joints_.traits[joint];
     Link(traits.a, traits.b, powered_[joint] != 0);
     accounts_[traits.a].joined = accounts_[traits.b].joined = 1;
   };
   for (const int body : awake) {
-    for (const int joint : joints.of_body[body]) {
-      if (joints.broken[joint] == 0) link(joint);
+    for (const int joint : joints_.of_body[body]) {
+      if (joints_.broken[joint] == 0) edge(joint);
     }
   }
-  const auto frame_start = static_cast<double>(world_.steps - world_.settings.substeps);
-  const auto recent = std::ranges::lower_bound(joints.breaks, frame_start, {}, &JointBreak::at);
-  for (const JointBreak& event : std::span(recent, joints.breaks.end())) link(event.joint);
+  const auto frame_start = static_cast<double>(context_.steps - context_.settings.substeps);
+  const auto recent = std::ranges::lower_bound(joints_.breaks, frame_start, {}, &JointBreak::at);
+  for (const JointBreak& event : std::span(recent, joints_.breaks.end())) edge(event.joint);
 }
 
 inline void EnergyLedger::Enrol(int body, const Entry& entry, Party& party) const {
-  const double mass = 1 / world_.bodies.mass[body].inverse_mass;
+  const double mass = 1 / bodies_.mass[body].inverse_mass;
   const Account& account = accounts_[body];
   party.drive = std::max(party.drive, drives_[body]);
   party.mass += mass;
@@ -134,10 +140,10 @@ inline void EnergyLedger::Enrol(int body, const Entry& entry, Party& party) cons
   party.kinetic += entry.kinetic;
   if (account.joined != 0 || std::isfinite(account.balance)) party.balance += account.balance;
   if (entry.gain <= 0) return;
-  const double lift = Length(world_.GravityOn(body)) * kUnseenLift * world_.bodies.traits[body].size;
+  const double lift = Length(bodies_.GravityOn(body, context_.settings)) * kUnseenLift * bodies_.traits[body].size;
   party.tolerance += mass * (lift + Square(kUnseenSpeed) / 2);
-  if (entry.gain <= party.most_gain) return;
-  party.most_gain = entry.gain;
+  if (entry.gain <= party.max_gain) return;
+  party.max_gain = entry.gain;
   party.suspect = body;
 }
 
@@ -153,7 +159,7 @@ void EnergyLedger::Judge(int frame_index, Party& party) {
   }
   if (party.drive > 0 && party.balance > 0) {
     const double kick = kKeyedKick * party.drive;
-    const double fall = Length(world_.settings.gravity) * frame_seconds_;
+    const double fall = Length(context_.settings.gravity) * frame_seconds_;
     const double given = kick * (std::sqrt(2 * party.mass * party.kinetic) + party.mass * (kick / 2 + fall));
     party.balance = std::max(0.0, party.balance - given);
   }
@@ -179,7 +185,7 @@ void EnergyLedger::Charge(int frame_index, std::span<const int> awake) {
     Account& account = accounts_[body];
     const double mass = party.joined_mass > 0 ? party.joined_mass : party.mass;
     const bool shares = party.joined_mass == 0 || account.joined != 0;
-    account.balance = shares ? party.balance / (mass * world_.bodies.mass[body].inverse_mass) : 0;
+    account.balance = shares ? party.balance / (mass * bodies_.mass[body].inverse_mass) : 0;
   }
 }
 

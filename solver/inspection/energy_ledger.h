@@ -4,9 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/groups.h"
-#include "solver/dynamics/keyed_bodies.h"
-#include "solver/dynamics/world.h"
+#include "solver/dynamics/body/bodies.h"
+#include "solver/dynamics/body/keyed_bodies.h"
+#include "solver/dynamics/contact/contact_store.h"
+#include "solver/dynamics/joint/joints.h"
+#include "solver/dynamics/journal.h"
+#include "solver/dynamics/step_context.h"
+#include "solver/math/union_find.h"
 #include "tumble/report.h"
 
 namespace tumble {
@@ -18,7 +22,8 @@ namespace tumble {
 class EnergyLedger {
  public:
   // At the first frame.
-  EnergyLedger(World& world, std::span<const KeyedBody> keyed);
+  EnergyLedger(const StepContext& context, const Bodies& bodies, const ContactStore& contacts, const Joints& joints,
+               Journal& journal, std::span<const KeyedBody> keyed);
 
   // Call after each frame. Clears the journal.
   void Audit(int frame_index, std::span<const int> awake);
@@ -54,7 +59,7 @@ class EnergyLedger {
 
   struct Party {
     int suspect = kNone;  // Who gained the most.
-    double most_gain = 0;
+    double max_gain = 0;
     double drive = 0;  // See Journal.
     double mass = 0;
     double joined_mass = 0;
@@ -67,12 +72,16 @@ class EnergyLedger {
   Entry Book(int body);
   void FormParties(std::span<const int> awake);
   void Link(int a, int b, bool powered);
-  double DriveOf(int body) const { return world_.journal.DriveOf(body, world_.steps); }
+  double DriveOf(int body) const { return journal_.DriveOf(body, context_.steps); }
   void Enrol(int body, const Entry& entry, Party& party) const;
   void Judge(int frame_index, Party& party);
   void Charge(int frame_index, std::span<const int> awake);
 
-  World& world_;
+  const StepContext& context_;
+  const Bodies& bodies_;
+  const ContactStore& contacts_;
+  const Joints& joints_;
+  Journal& journal_;
   std::span<const KeyedBody> keyed_;
   const double frame_seconds_;
   std::vector<std::uint8_t> powered_;  // For each joint.
@@ -83,7 +92,7 @@ class EnergyLedger {
 
   // Room to work in.
   std::vector<Entry> entries_;
-  Groups groups_;
+  UnionFind groups_;
   std::vector<double> drives_;
   std::vector<Party> parties_;  // At each group's root.
 };

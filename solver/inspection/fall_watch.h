@@ -3,8 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/keyed_bodies.h"
-#include "solver/dynamics/world.h"
+#include "solver/dynamics/body/bodies.h"
+#include "solver/dynamics/body/keyed_bodies.h"
+#include "solver/dynamics/joint/joints.h"
+#include "solver/dynamics/step_context.h"
 #include "tumble/report.h"
 
 namespace tumble {
@@ -14,7 +16,8 @@ namespace tumble {
 class FallWatch {
  public:
   // At the first frame. Nothing falls past a ground that gravity points into.
-  FallWatch(const World& world, std::span<const KeyedBody> keyed, bool ground_holds);
+  FallWatch(const StepSettings& settings, const Bodies& bodies, const Joints& joints, std::span<const KeyedBody> keyed,
+            bool ground_holds);
 
   void Look(int frame_index, std::span<const int> awake);
 
@@ -31,7 +34,9 @@ class FallWatch {
   bool HoldsUp(int joint) const;
   double Bottom() const;
 
-  const World& world_;
+  const StepSettings& settings_;
+  const Bodies& bodies_;
+  const Joints& joints_;
   std::span<const KeyedBody> keyed_;
   Vec3 down_{};
   double first_bottom_ = -Bodies::kFarthest;

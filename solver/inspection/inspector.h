@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "solver/dynamics/world.h"
 #include "solver/inspection/energy_curve.h"
 #include "solver/inspection/energy_ledger.h"
 #include "solver/inspection/fall_watch.h"
@@ -14,7 +15,10 @@ class Inspector {
  public:
   // Once the first contacts are found.
   Inspector(World& world, std::span<const KeyedBody> keyed, int first_frame, bool ground_holds)
-      : first_frame_(first_frame), overlaps_(world), falls_(world, keyed, ground_holds), ledger_(world, keyed) {
+      : first_frame_(first_frame),
+        overlaps_(world.context, world.bodies, world.pairs, world.contacts),
+        falls_(world.context.settings, world.bodies, world.joints, keyed, ground_holds),
+        ledger_(world.context, world.bodies, world.contacts, world.joints, world.journal, keyed) {
     overlaps_.Measure(0, true);
     curve_.Add(0, ledger_.kinetic_energy());
   }

@@ -6,13 +6,13 @@
 namespace tumble {
 namespace {
 
-constexpr int kMostTerms = 18;
+constexpr int kMaxTerms = 18;
 
 // 1 / (n + 2)!
-constexpr std::array<double, kMostTerms> kCoefficients = [] {
-  std::array<double, kMostTerms> coefficients{};
+constexpr std::array<double, kMaxTerms> kCoefficients = [] {
+  std::array<double, kMaxTerms> coefficients{};
   double factorial = 1;
-  for (int n = 0; n < kMostTerms; ++n) coefficients[n] = 1 / (factorial *= n + 2);
+  for (int n = 0; n < kMaxTerms; ++n) coefficients[n] = 1 / (factorial *= n + 2);
   return coefficients;
 }();
 
@@ -23,7 +23,7 @@ double Norm(Complex z) { return z.re * z.re + z.im * z.im; }
 
 // For |z| <= 1.
 PhiFunctions Series(Complex z) {
-  const int terms = Norm(z) < 1e-4 ? 7 : kMostTerms;
+  const int terms = Norm(z) < 1e-4 ? 7 : kMaxTerms;
   Complex second = {kCoefficients[terms - 1], 0};
   for (int n = terms - 2; n >= 0; --n) second = second * z + kCoefficients[n];
   return {second * z + 1, second};
@@ -31,9 +31,9 @@ PhiFunctions Series(Complex z) {
 
 // By halving and squaring. The turn is kept apart and of unit length, so that no spin is fast enough to add energy.
 Complex Exp(Complex z) {
-  constexpr int kMostHalvings = 1100;  // Enough for any finite number.
+  constexpr int kMaxHalvings = 1100;  // Enough for any finite number.
   int halvings = 0;
-  for (; Norm(z) > 1 && halvings < kMostHalvings; ++halvings) z = z * 0.5;
+  for (; Norm(z) > 1 && halvings < kMaxHalvings; ++halvings) z = z * 0.5;
   const auto exp = [](Complex small) { return Series(small).first * small + 1; };
   double loss = Series({z.re, 0}).first.re * z.re;  // exp - 1, which keeps a slight decay through the squaring.
   Complex turn = exp({0, z.im});

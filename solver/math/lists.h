@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -8,6 +9,11 @@
 namespace tumble {
 
 inline constexpr int kNone = -1;  // In place of an index.
+
+inline void SortUnique(std::vector<int>& indices) {
+  std::ranges::sort(indices);
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
+}
 
 // A fixed list of numbers for each of a range of owners, all in one array.
 class Lists {

@@ -61,9 +61,9 @@ Quat FromRotationVector(Vec3 rotation) {
   return {half * AlternatingSeries(half_squared, 2), AlternatingSeries(half_squared, 1)};
 }
 
-Quat Turned(const Quat& orientation, Vec3 rotation) {
+Quat Rotated(const Quat& orientation, Vec3 rotation) {
   if (LengthSquared(rotation) == 0) return orientation;
-  return Normalized(FromRotationVector(Clipped(rotation, std::numbers::pi)) * orientation);
+  return Normalized(FromRotationVector(ClampLength(rotation, std::numbers::pi)) * orientation);
 }
 
 }  // namespace tumble

@@ -44,6 +44,6 @@ Vec3 ToRotationVector(const Quat& q);
 Quat FromRotationVector(Vec3 rotation);
 
 // `orientation` after a turn in world space. A turn of more than pi counts as pi.
-Quat Turned(const Quat& orientation, Vec3 rotation);
+Quat Rotated(const Quat& orientation, Vec3 rotation);
 
 }  // namespace tumble

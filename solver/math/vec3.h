@@ -30,7 +30,7 @@ inline Vec3 Scale(Vec3 a, Vec3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 inline Vec3 Abs(Vec3 a) { return {std::abs(a.x), std::abs(a.y), std::abs(a.z)}; }
 inline Vec3 Min(Vec3 a, Vec3 b) { return {std::min(a.x, b.x), std::min(a.y, b.y), std::min(a.z, b.z)}; }
 inline Vec3 Max(Vec3 a, Vec3 b) { return {std::max(a.x, b.x), std::max(a.y, b.y), std::max(a.z, b.z)}; }
-inline Vec3 Everyway(double x) { return {x, x, x}; }
+inline Vec3 Replicate(double x) { return {x, x, x}; }
 inline double LengthSquared(Vec3 a) { return Dot(a, a); }
 inline double Length(Vec3 a) { return std::sqrt(Dot(a, a)); }
 inline Vec3 Normalized(Vec3 a) { return a / Length(a); }
@@ -44,7 +44,7 @@ inline Vec3 NormalizedOr(Vec3 a, Vec3 fallback) {
 }
 
 // `a`, shortened to a length of `most` if it is longer.
-inline Vec3 Clipped(Vec3 a, double most) { return LengthSquared(a) > most * most ? a * (most / Length(a)) : a; }
+inline Vec3 ClampLength(Vec3 a, double most) { return LengthSquared(a) > most * most ? a * (most / Length(a)) : a; }
 
 // Unlike std::copysign, blind to the sign of zero, which may differ between vector widths.
 inline double SignOf(double x) { return x < 0 ? -1 : 1; }

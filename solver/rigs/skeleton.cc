@@ -36,12 +36,12 @@ Skeleton::Skeleton(const Rig& rig, double first_time)
     : parents_(ParentsOf(rig)), order_(RootsFirst(parents_)), links_(rig.bones.size()) {
   for (const int index : order_) {
     const Bone& bone = rig.bones[index];
-    Link& link = links_[index];
+    PairEdge& link = links_[index];
     if (!bone.keys.empty()) link.track.emplace(bone.keys);
     link.first = link.track ? link.track->At(first_time) : bone.matrix;
     link.tip = ToVec3OrZero(bone.tip);
     if (parents_[index] == kNone) continue;
-    Link& parent = links_[parents_[index]];
+    PairEdge& parent = links_[parents_[index]];
     ++parent.children;
     const Mat3 inwards = Inverse(Linear(parent.first));
     const Vec3 along_parent = Origin(link.first) - Origin(parent.first);
@@ -53,12 +53,12 @@ Skeleton::Skeleton(const Rig& rig, double first_time)
 
 bool Skeleton::HoldsThrough(double begin, double end) const {
   return std::ranges::all_of(links_,
-                             [&](const Link& link) { return !link.track || link.track->HoldsThrough(begin, end); });
+                             [&](const PairEdge& link) { return !link.track || link.track->HoldsThrough(begin, end); });
 }
 
 void Skeleton::Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const {
   for (const int bone : order_) {
-    const Link& link = links_[bone];
+    const PairEdge& link = links_[bone];
     const int parent = parents_[bone];
     Matrix& matrix = matrices[bone] = link.track ? link.track->At(time) : link.first;
     if (!link.track && parent != kNone && matrices[parent] != links_[parent].first) {

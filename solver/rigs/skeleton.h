@@ -29,7 +29,7 @@ class Skeleton {
   void Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const;
 
  private:
-  struct Link {
+  struct PairEdge {
     std::optional<KeyTrack> track;
     Matrix first;  // At the first frame.
     Mat3 linear;   // In its parent's space.
@@ -40,7 +40,7 @@ class Skeleton {
 
   std::vector<int> parents_;
   std::vector<int> order_;
-  std::vector<Link> links_;
+  std::vector<PairEdge> links_;
 };
 
 }  // namespace tumble

@@ -30,7 +30,7 @@ void SpringTree::Step(std::span<const Vec3> places) {
     Equation& equation = equations_[point.point];
     equation.guess = Guess(before.offset, now.offset);
     equation.place_velocity = (places[point.point] - now.place - (now.place - before.place) / 3) / lead_;
-    equation.matrix = Diagonal(Everyway(1 + (point.own.spring * lead_ + point.own.damper) * lead_));
+    equation.matrix = Diagonal(Replicate(1 + (point.own.spring * lead_ + point.own.damper) * lead_));
     equation.push = (Guess(before.velocity, now.velocity) - equation.place_velocity) * lead_ +
                     (gravity_ - equation.guess * point.own.spring) * Square(lead_);
   }

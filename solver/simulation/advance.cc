@@ -1,10 +1,10 @@
 // How a simulation starts, steps and is saved.
 #include <utility>
 
+#include "solver/scene/clock.h"
+#include "solver/scene/last_event.h"
+#include "solver/scene/scene_hash.h"
 #include "solver/simulation/body_setup.h"
-#include "solver/simulation/clock.h"
-#include "solver/simulation/last_cue.h"
-#include "solver/simulation/scene_hash.h"
 #include "solver/simulation/simulation_impl.h"
 #include "solver/simulation/warnings.h"
 #include "tumble/text.h"
@@ -14,7 +14,7 @@ namespace tumble {
 Simulation::Impl::Impl(const Scene& scene, Setup setup)
     : settings_(scene.settings),
       scene_hash_(HashScene(scene)),
-      last_cue_(StepsAt(settings_, LastCue(scene))),
+      last_event_(StepsAt(settings_, LastEventTime(scene))),
       ids_(OutputIds(scene)),
       starts_(std::move(setup.starts)),
       world_(std::move(setup.world)),
@@ -35,13 +35,13 @@ Simulation::Impl::Impl(const Scene& scene, Setup setup)
 Result<std::unique_ptr<Simulation::Impl>> Simulation::Impl::Create(const Scene& scene, const std::stop_token& stop) {
   if (Status status = Validate(scene); !status.ok()) return status;
   Setup setup = SetUp(scene);
-  const Doubts doubts = std::move(setup.doubts);
+  const SetupIssues issues = std::move(setup.issues);
   auto impl = std::make_unique<Impl>(scene, std::move(setup));
   if (const Fault fault = impl->stepper_.Start(stop)) return impl->Describe(fault, 0);
   World& world = *impl->world_;
-  impl->warnings_ = FindWarnings(scene, world, doubts, impl->stepper_.Keyed());
+  impl->warnings_ = FindWarnings(scene, world, issues, impl->stepper_.Keyed());
   const Settings& settings = scene.settings;
-  const bool ground_holds = settings.ground.enabled && world.settings.gravity[UpIndex(settings)] < 0;
+  const bool ground_holds = settings.ground.enabled && world.context.settings.gravity[UpIndex(settings)] < 0;
   impl->inspector_ = std::make_unique<Inspector>(world, impl->stepper_.Keyed(), settings.first_frame, ground_holds);
   return impl;
 }
@@ -61,11 +61,11 @@ Status Simulation::Impl::StepFrame(const std::stop_token& stop) {
   const int frame = FrameIndex() + 1;
   Fault fault = stepper_.StepFrame(FrameTime(settings_, frame - 1), FrameTime(settings_, frame), stop);
   if (!fault) fault = FindDivergence();
-  if (!fault) fault = rigs_.AdvanceTo(frame, world_->pool, stop);
+  if (!fault) fault = rigs_.AdvanceTo(frame, world_->context.pool, stop);
   if (fault) return failure_ = Describe(fault, frame);
 
   const std::span<const int> awake = stepper_.Awake();
-  world_->pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
+  world_->context.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
     for (const int body : awake.subspan(begin, end - begin)) PlaceActive(body);
   });
   FinishFrame();
@@ -95,8 +95,8 @@ Fault Simulation::Impl::FindDivergence() {
 }
 
 void Simulation::Impl::PlaceActive(int body) {
-  const Progress& progress = world_->bodies.progress[body];
-  const Pose now = {progress.displacement.position, progress.orientation};
+  const BodyState& state = world_->bodies.state[body];
+  const Pose now = {state.displacement.position, state.orientation};
   MovePlacement(starts_[body].placement, starts_[body].pose, now, matrices_[body]);
 }
 
@@ -110,7 +110,7 @@ void Simulation::Impl::PlaceKeyed() {
 
 void Simulation::Impl::TakeImpacts() {
   impacts_.clear();
-  for (const Hit& hit : stepper_.impact_log().Take()) {
+  for (const ImpactRecord& hit : stepper_.impact_log().Take()) {
     if (hit.speed < settings_.record.min_impact_speed) continue;
     impacts_.push_back({TimeAt(hit.at), hit.a, world_->bodies.UnlessGround(hit.b), AsVector(hit.point),
                         AsVector(hit.impulse), hit.speed});

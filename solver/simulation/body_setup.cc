@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "solver/dynamics/locks.h"
+#include "solver/dynamics/body/locks.h"
 
 namespace tumble {
 namespace {
@@ -19,7 +19,7 @@ bool DampsOrLimits(const BodyOrSettings& owner) {
   return owner.linear_damping != 0 || owner.angular_damping != 0 || owner.max_speed || owner.max_spin;
 }
 
-bool NeedsHandling(const Body& body) {
+bool NeedsMotionProperties(const Body& body) {
   return body.kind == Kind::kActive &&
          (DampsOrLimits(body) || body.gravity_scale != 1 || body.release_time || body.center_of_mass || body.inertia);
 }
@@ -31,9 +31,7 @@ bool PartsResistRolling(const Shape& shape) {
          });
 }
 
-Vec3 Up(const Settings& settings) { return kUnitMatrix[UpIndex(settings)]; }
-
-Freedom ToFreedom(const Lock& lock) {
+AllowedAxes ToAllowedAxes(const Lock& lock) {
   const auto free = [](const std::array<bool, 3>& locked) {
     return Vec3{locked[0] ? 0.0 : 1.0, locked[1] ? 0.0 : 1.0, locked[2] ? 0.0 : 1.0};
   };
@@ -48,8 +46,8 @@ double LowerLimit(const std::optional<double>& a, const std::optional<double>& b
 void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bodies) {
   const Displacement displacement = {pose.position, {}};
   bodies.motion.push_back({.displacement = displacement});
-  bodies.coasting.emplace_back();
-  bodies.progress.push_back({.orientation = pose.orientation, .displacement = displacement});
+  bodies.free_velocity.emplace_back();
+  bodies.state.push_back({.orientation = pose.orientation, .displacement = displacement});
   bodies.activity.emplace_back();
   bodies.mass.push_back(mass);
   bodies.traits.push_back(traits);
@@ -57,42 +55,37 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
 
 }  // namespace
 
-bool IsDirected(const Scene& scene) {
+bool HasMotionProperties(const Scene& scene) {
   return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() || DampsOrLimits(scene.settings) ||
-         IsGuided(scene) || std::ranges::any_of(scene.bodies, NeedsHandling);
+         HasLocksOrRolling(scene) || std::ranges::any_of(scene.bodies, NeedsMotionProperties);
 }
 
-bool IsGuided(const Scene& scene) {
-  const auto guided = [](const Body& body) {
+bool HasLocksOrRolling(const Scene& scene) {
+  const auto locks_or_rolling = [](const Body& body) {
     return body.rolling_friction > 0 || IsLocked(body) || PartsResistRolling(body.shape);
   };
-  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, guided) ||
+  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, locks_or_rolling) ||
          std::ranges::any_of(scene.shapes, [](const auto& named) { return PartsResistRolling(named.second); });
-}
-
-int UpIndex(const Settings& settings) { return settings.up_axis == UpAxis::kY ? 1 : 2; }
-
-Vec3 GravityOf(const Settings& settings) {
-  return settings.gravity ? ToVec3(*settings.gravity) : Up(settings) * -kStandardGravity;
 }
 
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
   const Collider& collider = solid.fitting.collider;
-  const Mount mount = solid.mount.value_or(Mount());
+  const ColliderPose collider_pose = solid.collider_pose.value_or(ColliderPose());
   Traits traits = {.role = body.keys.empty() ? Role::kFixed : Role::kKeyed,
                    .may_freeze = body.freeze.enabled.value_or(settings.freeze.enabled),
-                   .mounted = solid.mount.has_value(),
+                   .has_collider_offset = solid.collider_pose.has_value(),
                    .locked = IsLocked(body),
                    .freeze_frames = std::max(settings.freeze.frames, body.freeze.frames),
                    .collider = collider,
                    .size = Size(collider),
                    .material = MaterialOf(body)};
-  Mass mass = {.reach = Reach(collider) + Length(mount.centre)};
+  Mass mass = {.max_extent = MaxExtent(collider) + Length(collider_pose.centre)};
   if (body.kind == Kind::kPassive) return Append(traits, mass, pose, bodies);
 
   traits.role = Role::kActive;
-  traits.flat = FlatAxesOf(ToFreedom(body.lock));
-  if (traits.flat != 0) traits.size = Size(Extruded(traits.flat, collider, ToMatrix(pose.orientation) * mount.axes));
+  traits.flat = FlatAxesOf(ToAllowedAxes(body.lock));
+  if (traits.flat != 0)
+    traits.size = Size(Extruded(traits.flat, collider, ToMatrix(pose.orientation) * collider_pose.axes));
   mass.inverse_mass = 1 / solid.mass;
   mass.inverse_inertia = {1 / solid.inertia.x, 1 / solid.inertia.y, 1 / solid.inertia.z};
   if (body.lock.rotation == kUnlocked) mass.inertia = solid.inertia;
@@ -102,14 +95,14 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
   bodies.activity.back().frozen = body.start_frozen ? 1 : 0;
 }
 
-void AddHandling(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
-                 const Pose& pose, Bodies& bodies) {
+void AddMotionProperties(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
+                         const Pose& pose, Bodies& bodies) {
   const Mat3 axes = ToMatrix(pose.orientation);
-  const Freedom freedom = ToFreedom(body.lock);
-  const Vec3 gravity = Scale(GravityOf(settings) * body.gravity_scale, freedom.position);
+  const AllowedAxes allowed_axes = ToAllowedAxes(body.lock);
+  const Vec3 gravity = Scale(GravityOf(settings) * body.gravity_scale, allowed_axes.position);
   const bool falls_as_any = LengthSquared(gravity - GravityOf(settings)) == 0;
   const double linear_damping = settings.linear_damping + body.linear_damping;
-  bodies.handling.push_back(
+  bodies.properties.push_back(
       {.gravity = gravity,
        .charge = body.charge,
        .linear_damping = linear_damping,
@@ -118,12 +111,12 @@ void AddHandling(const Settings& settings, const Body& body, const Solid& solid,
        .max_spin = LowerLimit(settings.max_spin, body.max_spin),
        .slowed = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
        .plain = body.kind == Kind::kPassive || (falls_as_any && !DampsOrLimits(settings) && !DampsOrLimits(body))});
-  bodies.freedom.push_back(freedom);
-  bodies.mounts.push_back(solid.mount.value_or(Mount()));
+  bodies.allowed_axes.push_back(allowed_axes);
+  bodies.collider_poses.push_back(solid.collider_pose.value_or(ColliderPose()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
   bodies.placements.push_back({linear, -(linear * solid.fitting.centre)});
   bodies.kicks.emplace_back();
-  bodies.flights.emplace_back();
+  bodies.unconstrained.emplace_back();
 }
 
 void AddGround(const Settings& settings, Bodies& bodies) {
@@ -136,23 +129,24 @@ void AddGround(const Settings& settings, Bodies& bodies) {
   // A third of a turn about (1, 1, 1) takes Z to Y with no rounding.
   const Quat z_to_up = settings.up_axis == UpAxis::kY ? Quat{{-0.5, -0.5, -0.5}, 0.5} : kNoRotation;
   Append(traits, {}, {Up(settings) * ground.height, z_to_up}, bodies);
-  bodies.activity.back().next_look = 0;
-  if (bodies.directed()) bodies.freedom.emplace_back();
+  bodies.activity.back().travel_limit = 0;
+  if (bodies.has_properties()) bodies.allowed_axes.emplace_back();
 }
 
 Velocity Permitted(const Bodies& bodies, int body, const Velocity& velocity) {
-  return bodies.directed() ? bodies.handling[body].Limited(Allowed(bodies.freedom[body], velocity)) : velocity;
+  return bodies.has_properties() ? bodies.properties[body].Limited(Allowed(bodies.allowed_axes[body], velocity))
+                                 : velocity;
 }
 
 void Launch(const Settings& settings, int body, Velocity velocity, Bodies& bodies) {
   velocity = Permitted(bodies, body, velocity);
   bodies.AddVelocity(body, velocity);
-  bodies.UpdatePace(body);
+  bodies.UpdateSurfaceSpeed(body);
   const auto first_slow_step = [&](double speed, double spin) {
     return Length(velocity.linear) > speed || Length(velocity.angular) > spin ? 1 : 0;
   };
-  bodies.progress[body].settled_since = first_slow_step(settings.settle.speed, settings.settle.spin);
-  bodies.progress[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
+  bodies.state[body].settled_since = first_slow_step(settings.settle.speed, settings.settle.spin);
+  bodies.state[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
 }
 
 }  // namespace tumble

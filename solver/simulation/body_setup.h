@@ -1,26 +1,24 @@
 #pragma once
 
-#include "solver/dynamics/bodies.h"
+#include "solver/dynamics/body/bodies.h"
 #include "solver/geometry/solid.h"
+#include "solver/scene/gravity.h"
 #include "tumble/scene.h"
 
 namespace tumble {
 
-// Whether anything in the scene needs the bodies' Handling.
-bool IsDirected(const Scene& scene);
+// Whether anything in the scene needs the bodies' MotionProperties.
+bool HasMotionProperties(const Scene& scene);
 
 // Whether the contact pass must heed locks or rolling friction.
-bool IsGuided(const Scene& scene);
-
-int UpIndex(const Settings& settings);
-Vec3 GravityOf(const Settings& settings);
+bool HasLocksOrRolling(const Scene& scene);
 
 // Appends a body at `pose`. One with a release time is added as it will be from then on.
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies);
 
 // Appends the rest of a directed scene's body, whose pose under `placement` is `pose`.
-void AddHandling(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
-                 const Pose& pose, Bodies& bodies);
+void AddMotionProperties(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
+                         const Pose& pose, Bodies& bodies);
 
 void AddGround(const Settings& settings, Bodies& bodies);
 

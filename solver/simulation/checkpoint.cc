@@ -1,6 +1,6 @@
 #include "solver/simulation/checkpoint.h"
 
-#include "solver/simulation/archive.h"
+#include "solver/scene/archive.h"
 #include "tumble/simulation.h"
 
 namespace tumble {

@@ -1,4 +1,5 @@
 #include "solver/simulation/joint_rules.h"
+#include "solver/scene/joint_types.h"
 
 #include <algorithm>
 #include <initializer_list>
@@ -19,11 +20,11 @@ using Axes = std::array<JointAxis, kCoordinates>;
 
 constexpr JointAxis kLocked = {Range{0, 0}};
 
-bool IsHeld(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == (*axis.limits)[1]; }
+bool IsLockedAxis(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == (*axis.limits)[1]; }
 
 // How likely an angle is to pass half a turn.
 int Spin(const JointAxis& axis) {
-  if (IsHeld(axis)) return 0;
+  if (IsLockedAxis(axis)) return 0;
   if (axis.limits && std::max(-(*axis.limits)[0], (*axis.limits)[1]) < std::numbers::pi) return 1;
   if (axis.motor || (axis.spring && axis.spring->speed != 0)) return 4;
   return axis.spring ? 2 : 3;
@@ -33,8 +34,8 @@ int Spin(const JointAxis& axis) {
 int MainAxisOf(const Joint& joint) {
   const auto spin = [&](int axis) { return Spin(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
   for (int axis = 1; axis < 3; ++axis) {
-    const bool alone_held = spin(axis) == 0 && spin(axis + 1) > 0 && spin(axis + 1) == spin(axis + 2);
-    if (alone_held || spin(axis) > std::max(spin(axis + 1), spin(axis + 2))) return axis;
+    const bool alone_locked = spin(axis) == 0 && spin(axis + 1) > 0 && spin(axis + 1) == spin(axis + 2);
+    if (alone_locked || spin(axis) > std::max(spin(axis + 1), spin(axis + 2))) return axis;
   }
   return 0;
 }
@@ -87,7 +88,7 @@ Axes AxesOf(const Joint& joint, int main_axis, double length) {
   return axes;
 }
 
-Play PlayOn(const JointAxis& axis, Coordinate coordinate) {
+FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
   auto [low, high] = axis.limits.value_or(Range{-kEndless, kEndless});
   // A length passes through 0, and rises again. A winch has to stop there.
   if (coordinate >= Coordinate::kDistance && low <= 0) low = axis.motor ? 0 : -kEndless;
@@ -119,13 +120,14 @@ JointRules RulesOf(const Joint& joint, double length) {
     return coordinate;
   };
   for (int i = 0; i < kCoordinates; ++i) {
-    if (!IsHeld(axes[i])) continue;
+    if (!IsLockedAxis(axes[i])) continue;
     add(i);
-    rules.held_at[layout.held++] = (*axes[i].limits)[0];
+    rules.locked_at[layout.locked++] = (*axes[i].limits)[0];
   }
   for (int i = 0; i < kCoordinates; ++i) {
     const JointAxis& axis = axes[i];
-    if (!IsHeld(axis) && (axis.limits || axis.spring || axis.motor)) rules.plays.push_back(PlayOn(axis, add(i)));
+    if (!IsLockedAxis(axis) && (axis.limits || axis.spring || axis.motor))
+      rules.free_axes.push_back(FreeAxisFrom(axis, add(i)));
   }
   const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
   if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.turns = false;

@@ -2,22 +2,16 @@
 
 #include <vector>
 
-#include "solver/dynamics/joint_row.h"
+#include "solver/dynamics/joint/joint_row.h"
 #include "tumble/joint.h"
 
 namespace tumble {
 
-// Whether it is free but for one distance or angle, which is never negative.
-inline bool MeasuresOneSize(JointType type) {
-  using enum JointType;
-  return type == kDistance || type == kTube || type == kCone || type == kAngle;
-}
-
 // What a joint of any type comes down to.
 struct JointRules {
   JointLayout layout;
-  std::array<double, 6> held_at{};
-  std::vector<Play> plays;
+  std::array<double, 6> locked_at{};
+  std::vector<FreeAxis> free_axes;
   int main_axis = 0;  // The axis of the joint's frames that the coordinates call X. Y and Z follow in turn.
 };
 

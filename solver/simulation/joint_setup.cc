@@ -20,8 +20,8 @@ constexpr double kNotableAngle = 1e-2;  // Radians.
 
 class JointMaker {
  public:
-  JointMaker(const Scene& scene, const Bodies& bodies, std::vector<std::string>& doubts)
-      : scene_(scene), bodies_(bodies), doubts_(doubts) {
+  JointMaker(const Scene& scene, const Bodies& bodies, std::vector<std::string>& issues)
+      : scene_(scene), bodies_(bodies), issues_(issues) {
     for (const Body& body : scene.bodies) index_of_.emplace(body.id, index_of_.size());
   }
 
@@ -40,7 +40,7 @@ class JointMaker {
   }
 
  private:
-  Vec3 CentreOf(int body) const { return bodies_.progress[body].displacement.position; }
+  Vec3 CentreOf(int body) const { return bodies_.state[body].displacement.position; }
 
   // A mirrored placement keeps the frame's X and Y.
   Pose InWorld(const JointFrame& frame, int index) const {
@@ -70,7 +70,7 @@ class JointMaker {
   }
 
   JointEndOf<double> EndOn(int body, const Pose& frame) const {
-    const Quat& orientation = bodies_.progress[body].orientation;
+    const Quat& orientation = bodies_.state[body].orientation;
     return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(body)),
             Conjugate(orientation) * frame.orientation};
   }
@@ -84,26 +84,25 @@ class JointMaker {
     const double size = PairSize(bodies_.traits[b], bodies_.traits[a]);
     const bool misfit = NoteMisfit(joint, frames, size, rules);
     joints_.states.push_back({.returning = misfit ? 1.0 : 0.0});
-    joints_.traits.push_back({a, b, rules.layout, static_cast<int>(joints_.plays.size()), joint.b && !joint.collide});
-    joints_.rows.push_back({EndOn(a, frames[0]), EndOn(b, frames[1]), rules.held_at, size,
+    joints_.traits.push_back(
+        {a, b, rules.layout, static_cast<int>(joints_.free_axes.size()), joint.b && !joint.collide});
+    joints_.rows.push_back({EndOn(a, frames[0]), EndOn(b, frames[1]), rules.locked_at, size,
                             joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});
-    joints_.plays.insert(joints_.plays.end(), rules.plays.begin(), rules.plays.end());
-    if (!bodies_.IsActive(a) && !bodies_.IsActive(b)) Doubt(joint, "does nothing: it holds no active body");
+    joints_.free_axes.insert(joints_.free_axes.end(), rules.free_axes.begin(), rules.free_axes.end());
+    if (!bodies_.IsActive(a) && !bodies_.IsActive(b)) Warn(joint, "does nothing: it holds no active body");
     NoteDegrees(joint, rules);
   }
 
-  void Doubt(const Joint& joint, const std::string& text) {
-    doubts_.push_back("joint " + Quote(joint.id) + " " + text);
-  }
+  void Warn(const Joint& joint, const std::string& text) { issues_.push_back("joint " + Quote(joint.id) + " " + text); }
 
   void NoteDegrees(const Joint& joint, const JointRules& rules) {
-    for (int i = rules.layout.held; i < rules.layout.count; ++i) {
-      const Play& play = rules.plays[i - rules.layout.held];
-      const double widest = std::max(-play.low, play.high);
+    for (int i = rules.layout.locked; i < rules.layout.count; ++i) {
+      const FreeAxis& free_axis = rules.free_axes[i - rules.layout.locked];
+      const double widest = std::max(-free_axis.low, free_axis.high);
       if (IsLinear(rules.layout.coordinates[i]) || widest < 10 || widest > 360 || widest != std::floor(widest))
         continue;
-      return Doubt(
-          joint, "has a limit of " + FormatNumber(widest) + " rad, which is several turns; angles are not in degrees");
+      return Warn(joint,
+                  "has a limit of " + FormatNumber(widest) + " rad, which is several turns; angles are not in degrees");
     }
   }
 
@@ -127,29 +126,29 @@ class JointMaker {
     for (int i = 0; i < rules.layout.count; ++i) {
       const Coordinate coordinate = rules.layout.coordinates[i];
       const double value = values[static_cast<int>(coordinate)];
-      Play* play = i < rules.layout.held ? nullptr : &rules.plays[i - rules.layout.held];
-      const double error =
-          std::abs(value - (play == nullptr ? rules.held_at[i] : std::clamp(value, play->low, play->high)));
+      FreeAxis* free_axis = i < rules.layout.locked ? nullptr : &rules.free_axes[i - rules.layout.locked];
+      const double error = std::abs(
+          value - (free_axis == nullptr ? rules.locked_at[i] : std::clamp(value, free_axis->low, free_axis->high)));
       if (error <= (IsLinear(coordinate) ? kNotableGap * size : kNotableAngle)) continue;
-      if (play != nullptr) play->starts_outside = 1;
+      if (free_axis != nullptr) free_axis->starts_outside = 1;
       if (std::exchange(misfit, true)) continue;
-      Doubt(joint, "starts " + FormatNumber(error) + (IsLinear(coordinate) ? " m" : " rad") +
-                       " from what its frames and limits allow; it will pull its bodies there");
+      Warn(joint, "starts " + FormatNumber(error) + (IsLinear(coordinate) ? " m" : " rad") +
+                      " from what its frames and limits allow; it will pull its bodies there");
     }
     return misfit;
   }
 
   const Scene& scene_;
   const Bodies& bodies_;
-  std::vector<std::string>& doubts_;
+  std::vector<std::string>& issues_;
   std::unordered_map<std::string_view, int> index_of_;
   Joints joints_;
 };
 
 }  // namespace
 
-Joints MakeJoints(const Scene& scene, const Bodies& bodies, std::vector<std::string>& doubts) {
-  return scene.joints.empty() ? Joints() : JointMaker(scene, bodies, doubts).Make();
+Joints MakeJoints(const Scene& scene, const Bodies& bodies, std::vector<std::string>& issues) {
+  return scene.joints.empty() ? Joints() : JointMaker(scene, bodies, issues).Make();
 }
 
 }  // namespace tumble

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "solver/simulation/archive.h"
+#include "solver/scene/archive.h"
+#include "solver/scene/output_ids.h"
 #include "solver/simulation/body_setup.h"
 
 namespace tumble {
@@ -18,16 +19,6 @@ double Choose(std::optional<double> own, std::optional<double> rigs, const std::
 }
 
 }  // namespace
-
-std::vector<std::string> OutputIds(const Scene& scene) {
-  std::vector<std::string> ids;
-  ids.reserve(scene.bodies.size());
-  for (const Body& body : scene.bodies) ids.push_back(body.id);
-  for (const Rig& rig : scene.rigs) {
-    for (const Bone& bone : rig.bones) ids.push_back(OutputId(rig, bone));
-  }
-  return ids;
-}
 
 Rigs::Rigs(const Scene& scene) : settings_(scene.settings) {
   int first = static_cast<int>(scene.bodies.size());

@@ -5,14 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "solver/dynamics/world.h"
-#include "solver/rigs/swaying_rig.h"
+#include "solver/dynamics/body/bodies.h"
+#include "solver/rigs/spring_rig.h"
 #include "tumble/report.h"
 #include "tumble/scene.h"
 
 namespace tumble {
-
-inline std::string OutputId(const Rig& rig, const Bone& bone) { return rig.id + "/" + bone.id; }
 
 // All of a scene's rigs. Their bones are numbered as in OutputIds().
 class Rigs {
@@ -39,12 +37,12 @@ class Rigs {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    for (SwayingRig& rig : rigs_) rig.Transfer(archive);
+    for (SpringRig& rig : rigs_) rig.Transfer(archive);
   }
 
  private:
   Settings settings_;
-  std::vector<SwayingRig> rigs_;
+  std::vector<SpringRig> rigs_;
   std::vector<int> firsts_;  // Each rig's first bone.
 };
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "solver/dynamics/tuning.h"
+#include "solver/scene/clock.h"
 #include "solver/simulation/body_setup.h"
-#include "solver/simulation/clock.h"
 #include "solver/simulation/joint_setup.h"
 #include "solver/simulation/timeline.h"
 
@@ -25,7 +25,7 @@ std::int64_t MostContacts(const Bodies& bodies) {
   return most;
 }
 
-WorldSettings ToWorldSettings(const Scene& scene, const Bodies& bodies) {
+StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
   const Settings& settings = scene.settings;
   const Vec3 gravity = GravityOf(settings);
   const double step = 1 / settings.fps / settings.substeps;
@@ -40,8 +40,8 @@ WorldSettings ToWorldSettings(const Scene& scene, const Bodies& bodies) {
           .slowest_bounce = slowest_bounce,
           .closing_speed = slowest_bounce / 2,
           .closing_time = 3 * step,
-          .guided = IsGuided(scene),
-          .most_contacts = MostContacts(bodies)};
+          .locks_or_rolling = HasLocksOrRolling(scene),
+          .max_contacts = MostContacts(bodies)};
 }
 
 // The value that half of the active bodies are under.
@@ -69,27 +69,27 @@ BroadPhase MakeBroadPhase(const Scene& scene, const Bodies& bodies, const ShapeS
   std::vector<BroadPhase::Proxy> proxies;
   proxies.reserve(bodies.size());
   std::vector<int> parted;
-  const auto has_surface = [](const Piece& piece) { return piece.surface != kNone; };
+  const auto has_surface = [](const ChildShape& child) { return child.surface != kNone; };
   for (const Traits& traits : bodies.traits) {
-    const Form* form = traits.collider.form;
-    if (form != nullptr && std::ranges::any_of(form->pieces, has_surface))
+    const CompoundShape* compound = traits.collider.compound;
+    if (compound != nullptr && std::ranges::any_of(compound->children, has_surface))
       parted.push_back(static_cast<int>(proxies.size()));
     proxies.push_back({traits.role, traits.collider.type});
   }
-  const std::int64_t most_pairs = 1'000'000 + std::int64_t{100} * bodies.size();  // A pile has about ten a body.
-  BroadPhase pairs(std::move(proxies), Layers(scene.bodies, shapes.surfaces, parted), middle, most_pairs);
+  const std::int64_t max_pairs = 1'000'000 + std::int64_t{100} * bodies.size();  // A pile has about ten a body.
+  BroadPhase pairs(std::move(proxies), Layers(scene.bodies, shapes.surfaces, parted), middle, max_pairs);
   const Ground& ground = scene.settings.ground;
   if (ground.enabled) pairs.SetGround(UpIndex(scene.settings), ground.height);
   return pairs;
 }
 
-void NoteDoubts(int body, const Solid& solid, Doubts& doubts) {
-  if (!solid.fitting.exact) doubts.approximated.push_back({body, solid.inexact_piece});
-  if (solid.low_inertia) doubts.low_inertia.push_back(body);
-  if (solid.far_centre) doubts.far_centre.push_back(body);
+void NoteIssues(int body, const Solid& solid, SetupIssues& issues) {
+  if (!solid.fitting.exact) issues.approximated.push_back({body, solid.inexact_child});
+  if (solid.low_inertia) issues.low_inertia.push_back(body);
+  if (solid.far_centre) issues.far_centre.push_back(body);
 }
 
-void SetUpBody(const Settings& settings, const Body& body, bool directed, ShapeLibrary& library, Bodies& bodies,
+void SetUpBody(const Settings& settings, const Body& body, bool has_properties, ShapeLibrary& library, Bodies& bodies,
                Setup& setup) {
   const int index = bodies.size();
   const double free_time = FreeTime(settings, body);
@@ -101,9 +101,9 @@ void SetUpBody(const Settings& settings, const Body& body, bool directed, ShapeL
   const Solid solid = MakeSolid(body, placement, library);
   const Pose pose = PoseOf(solid.fitting, placement);
   setup.starts.push_back({placement, pose});
-  NoteDoubts(index, solid, setup.doubts);
+  NoteIssues(index, solid, setup.issues);
   AddBody(settings, body, solid, track ? PoseOf(solid.fitting, track->At(settings.from_time)) : pose, bodies);
-  if (directed) AddHandling(settings, body, solid, placement, pose, bodies);
+  if (has_properties) AddMotionProperties(settings, body, solid, placement, pose, bodies);
 
   const Velocity velocity = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
   if (!track) return Launch(settings, index, velocity, bodies);
@@ -113,7 +113,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool directed, ShapeL
   const Vec3 linear = rate.linear + Cross(rate.angular, pose.position - Origin(placement));
   keyed.last_pose = pose;
   keyed.last_velocity = Permitted(bodies, index, velocity + Velocity{linear, rate.angular});
-  bodies.handling[index].free_from = StepsAt(settings, free_time);
+  bodies.properties[index].free_from = StepsAt(settings, free_time);
 }
 
 // Makes each keyed body act as one, and returns how to undo that for those that are active.
@@ -125,12 +125,12 @@ std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bod
     Traits& traits = bodies.traits[keyed.body];
     Mass& mass = bodies.mass[keyed.body];
     if (traits.role == Role::kActive)
-      releases.push_back({keyed.body, bodies.handling[keyed.body].free_from, traits, mass});
+      releases.push_back({keyed.body, bodies.properties[keyed.body].free_from, traits, mass});
     traits.role = Role::kKeyed;
     traits.locked = false;
     traits.flat = kAllAxes;
     traits.size = usual_size;
-    mass = {.reach = mass.reach};
+    mass = {.max_extent = mass.max_extent};
   }
   std::ranges::stable_sort(releases, {}, &Release::at);
   return releases;
@@ -139,21 +139,21 @@ std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bod
 }  // namespace
 
 Setup SetUp(const Scene& scene) {
-  const bool directed = IsDirected(scene);
+  const bool has_properties = HasMotionProperties(scene);
   Setup setup;
   Bodies bodies;
   ShapeLibrary library(scene);
-  for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, directed, library, bodies, setup);
+  for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
   AddGround(scene.settings, bodies);
-  setup.doubts.idle = Schedule(scene, setup.script);
-  Joints joints = MakeJoints(scene, bodies, setup.doubts.joints);
+  setup.issues.idle = Schedule(scene, setup.script);
+  Joints joints = MakeJoints(scene, bodies, setup.issues.joints);
 
   const Vec3 middle = MiddleOf(bodies);
-  std::vector<Release> releases = HoldKeyedBodies(setup.script.keyed, bodies);
+  bodies.releases = HoldKeyedBodies(setup.script.keyed, bodies);
   BroadPhase pairs = MakeBroadPhase(scene, bodies, library.store(), middle);
-  const WorldSettings settings = ToWorldSettings(scene, bodies);
-  setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(releases),
-                                        std::move(library.store()), std::move(joints));
+  const StepSettings settings = ToStepSettings(scene, bodies);
+  setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(library.store()),
+                                        std::move(joints));
   return setup;
 }
 

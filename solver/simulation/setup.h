@@ -18,10 +18,10 @@ struct Start {
 };
 
 // What the set-up found that a user should know.
-struct Doubts {
+struct SetupIssues {
   struct Approximation {
     int body;
-    int piece;  // Of a form.
+    int child;  // Of a form.
   };
 
   std::vector<Approximation> approximated;  // Colliders that cannot follow their placement exactly.
@@ -35,7 +35,7 @@ struct Setup {
   std::unique_ptr<World> world;  // Has no contacts yet.
   Script script;
   std::vector<Start> starts;
-  Doubts doubts;
+  SetupIssues issues;
 };
 
 // `scene` must be valid.

@@ -57,10 +57,12 @@ Result<Simulation> Simulation::Restore(const Scene& scene, std::string_view chec
 
 void Simulation::SetThreads(int threads) {
   const DefaultArithmetic arithmetic;
-  impl_->world().pool.Resize(threads);
+  impl_->world().context.pool.Resize(threads);
 }
 
-void Simulation::SetThreadStart(std::function<void()> start) { impl_->world().pool.SetThreadStart(std::move(start)); }
+void Simulation::SetThreadStart(std::function<void()> start) {
+  impl_->world().context.pool.SetThreadStart(std::move(start));
+}
 
 Status Simulation::StepFrame(const std::stop_token& stop) {
   const DefaultArithmetic arithmetic;
@@ -86,7 +88,7 @@ bool Simulation::Done() const {
 
 std::span<const ImpactEvent> Simulation::Impacts() const { return impl_->impacts(); }
 int Simulation::FrameIndex() const { return impl_->FrameIndex(); }
-std::int64_t Simulation::Steps() const { return impl_->world().steps; }
+std::int64_t Simulation::Steps() const { return impl_->world().context.steps; }
 Rest Simulation::CheckRest() const { return impl_->CheckRest(); }
 std::span<const Break> Simulation::Breaks() const { return impl_->breaks(); }
 const std::vector<std::string>& Simulation::Warnings() const { return impl_->warnings(); }

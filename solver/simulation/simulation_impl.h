@@ -25,7 +25,7 @@ class Simulation::Impl {
   Status StepFrame(const std::stop_token& stop);
   Result<std::string> Save();
 
-  int FrameIndex() const { return static_cast<int>(world_->steps / settings_.substeps); }
+  int FrameIndex() const { return static_cast<int>(world_->context.steps / settings_.substeps); }
   Rest CheckRest() const;
   bool Done() const;
   std::vector<BodyVelocity> Velocities();
@@ -61,7 +61,7 @@ class Simulation::Impl {
 
   Settings settings_;
   std::uint64_t scene_hash_;
-  double last_cue_;  // In substeps since the first frame. See LastCue().
+  double last_event_;  // In substeps since the first frame. See LastEventTime().
   std::vector<std::string> ids_;
   std::vector<int> active_;  // Includes those not yet released.
   std::vector<Start> starts_;

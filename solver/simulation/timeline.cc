@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "solver/simulation/clock.h"
+#include "solver/scene/clock.h"
 #include "tumble/text.h"
 
 namespace tumble {
@@ -48,8 +48,8 @@ class Scheduler {
 
   void IdleBefore(int body, const std::string& verb) {
     const double time = FreeTimeOf(body);
-    const bool held = time > settings_.from_time;
-    Idle(verb + " before " + (held ? "the release of body " + Quote(scene_.bodies[body].id) : "the first frame") +
+    const bool waiting = time > settings_.from_time;
+    Idle(verb + " before " + (waiting ? "the release of body " + Quote(scene_.bodies[body].id) : "the first frame") +
          ", at " + FormatNumber(time) + " s");
   }
 

@@ -7,14 +7,14 @@
 #include <string_view>
 #include <utility>
 
-#include "solver/simulation/clock.h"
-#include "solver/simulation/warnings_of_conventions.h"
+#include "solver/scene/clock.h"
+#include "solver/simulation/convention_warnings.h"
 #include "tumble/text.h"
 
 namespace tumble {
 namespace {
 
-constexpr std::size_t kMostOfAKind = 10;
+constexpr std::size_t kMaxOfAKind = 10;
 constexpr double kNotableOverlap = 1e-3;  // Sizes. Less is the rounding of an export.
 constexpr double kThinnest = 25;          // Times gravity and the square of the substep.
 constexpr double kCoarsestRate = 100;     // Substeps a second.
@@ -22,16 +22,16 @@ constexpr double kCoarsestRate = 100;     // Substeps a second.
 // Adds describe(item) for the first few items, then a count of the others.
 template <class Items, class Describe>
 void AddSome(const Items& items, const Describe& describe, const char* others, std::vector<std::string>& warnings) {
-  for (std::size_t i = 0; i < std::min(items.size(), kMostOfAKind); ++i) warnings.push_back(describe(items[i]));
-  if (items.size() > kMostOfAKind) warnings.push_back(std::to_string(items.size() - kMostOfAKind) + " more " + others);
+  for (std::size_t i = 0; i < std::min(items.size(), kMaxOfAKind); ++i) warnings.push_back(describe(items[i]));
+  if (items.size() > kMaxOfAKind) warnings.push_back(std::to_string(items.size() - kMaxOfAKind) + " more " + others);
 }
 
-std::string DescribeApproximation(const std::string& id, const Collider& collider, int piece_index) {
-  if (collider.form != nullptr) {
-    const Piece& piece = collider.form->pieces[piece_index];
+std::string DescribeApproximation(const std::string& id, const Collider& collider, int child_index) {
+  if (collider.compound != nullptr) {
+    const ChildShape& child = collider.compound->children[child_index];
     return "body " + Quote(id) + " has a stretched sphere or capsule; it collides with a radius of " +
-           FormatNumber(piece.radius) + " m, and a whole length of " +
-           FormatNumber(2 * (Length(piece.linear[2]) + piece.radius)) + " m";
+           FormatNumber(child.radius) + " m, and a whole length of " +
+           FormatNumber(2 * (Length(child.linear[2]) + child.radius)) + " m";
   }
   if (collider.type == ColliderType::kSphere) {
     return "body " + Quote(id) + " is a stretched sphere; it collides as a sphere of radius " +
@@ -44,7 +44,7 @@ std::string DescribeApproximation(const std::string& id, const Collider& collide
 // Contacts give by a length in proportion to gravity times the square of the substep.
 void WarnOfThinBodies(const Scene& scene, const World& world, std::vector<std::string>& warnings) {
   const Bodies& bodies = world.bodies;
-  const double limit = kThinnest * Length(world.settings.gravity) * Square(world.settings.step);
+  const double limit = kThinnest * Length(world.context.settings.gravity) * Square(world.context.settings.step);
   const auto thickness = [&](int body) { return Thickness(bodies.traits[body].collider); };
   std::vector<int> thin;
   for (int body = 0; body < bodies.size(); ++body) {
@@ -58,12 +58,12 @@ void WarnOfThinBodies(const Scene& scene, const World& world, std::vector<std::s
                      " m; thicken them, or raise settings.substeps to " + FormatNumber(substeps));
 }
 
-double Depth(const Contact& contact) { return std::ranges::max(contact.forgiven); }
+double Depth(const Contact& contact) { return std::ranges::max(contact.penetration_offsets); }
 
 // A body below the ground has a warning of its own.
 std::vector<Contact> DeepestFirst(const Scene& scene, const World& world) {
   std::vector<Contact> overlaps;
-  for (const int index : world.parting) {
+  for (const int index : world.contacts.depenetrating) {
     const Contact& contact = world.contacts[index];
     if (contact.a == world.bodies.ground() && StartsBelowGround(scene, world.bodies, contact.b)) continue;
     if (Depth(contact) > kNotableOverlap * contact.size) overlaps.push_back(contact);
@@ -110,7 +110,7 @@ void WarnOfKeys(const Scene& scene, std::span<const KeyedBody> keyed, std::vecto
   AddSome(just_late, describe_just_late, "bodies are released just after their last key", warnings);
 }
 
-void WarnOfMasses(const Scene& scene, const Doubts& doubts, std::vector<std::string>& warnings) {
+void WarnOfMasses(const Scene& scene, const SetupIssues& issues, std::vector<std::string>& warnings) {
   const auto describe_low_inertia = [&](int body) {
     if (!scene.bodies[body].inertia) {
       return "the mass of body " + Quote(scene.bodies[body].id) +
@@ -123,8 +123,8 @@ void WarnOfMasses(const Scene& scene, const Doubts& doubts, std::vector<std::str
     return "the center_of_mass of body " + Quote(scene.bodies[body].id) +
            " is far outside its shape; it is in the placement's own space, not the world's";
   };
-  AddSome(doubts.low_inertia, describe_low_inertia, "bodies have a very low inertia", warnings);
-  AddSome(doubts.far_centre, describe_far_centre, "bodies have a center_of_mass far outside their shape", warnings);
+  AddSome(issues.low_inertia, describe_low_inertia, "bodies have a very low inertia", warnings);
+  AddSome(issues.far_centre, describe_far_centre, "bodies have a center_of_mass far outside their shape", warnings);
 }
 
 // A body with no say in layers is on all of them, so then any name may be meant.
@@ -148,12 +148,12 @@ void WarnOfEmptyLayers(const Scene& scene, std::span<const Surface> parts, std::
 
 }  // namespace
 
-std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const Doubts& doubts,
+std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const SetupIssues& issues,
                                       std::span<const KeyedBody> keyed) {
   std::vector<std::string> warnings;
   const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
   if (scene.bodies.empty() && scene.rigs.empty()) warnings.emplace_back("the scene has no bodies");
-  WarnOfConventions(scene, world, warnings);
+  WarnOfConventions(scene, world.bodies, warnings);
   if (const double rate = scene.settings.fps * scene.settings.substeps; rate < kCoarsestRate) {
     warnings.push_back("only " + FormatNumber(rate) +
                        " substeps a second: contacts will be soft; raise settings.substeps");
@@ -176,17 +176,17 @@ std::vector<std::string> FindWarnings(const Scene& scene, const World& world, co
   };
   AddSome(DeepestFirst(scene, world), describe_overlap, "pairs start overlapped", warnings);
 
-  const auto describe_approximation = [&](const Doubts::Approximation& found) {
-    return DescribeApproximation(id(found.body), world.bodies.traits[found.body].collider, found.piece);
+  const auto describe_approximation = [&](const SetupIssues::Approximation& found) {
+    return DescribeApproximation(id(found.body), world.bodies.traits[found.body].collider, found.child);
   };
-  AddSome(doubts.approximated, describe_approximation, "bodies are sheared boxes, or stretched spheres or capsules",
+  AddSome(issues.approximated, describe_approximation, "bodies are sheared boxes, or stretched spheres or capsules",
           warnings);
 
   WarnOfKeys(scene, keyed, warnings);
-  WarnOfMasses(scene, doubts, warnings);
+  WarnOfMasses(scene, issues, warnings);
   WarnOfEmptyLayers(scene, world.shapes.surfaces, warnings);
-  AddSome(doubts.idle, std::identity(), "forces, impulses and fields do nothing", warnings);
-  AddSome(doubts.joints, std::identity(), "warnings are about joints", warnings);
+  AddSome(issues.idle, std::identity(), "forces, impulses and fields do nothing", warnings);
+  AddSome(issues.joints, std::identity(), "warnings are about joints", warnings);
   return warnings;
 }
 

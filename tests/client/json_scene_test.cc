@@ -1,4 +1,4 @@
-#include "client/load/json_scene.h"
+#include "client/io/scene/json_scene.h"
 
 #include <gmock/gmock.h>
 #include <google/protobuf/util/json_util.h>
@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/load/scene_text.h"
+#include "client/io/scene/locate_field.h"
 
 namespace tumble::client {
 namespace {
@@ -81,6 +81,11 @@ TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
       {R"({"bodies": [{]})", "is not JSON"},
       {R"({"bodies": [{"start_frozen": True}]})", R"(expected a value, but found "True")"},
       {R"({"bodies": [{"mass": 1e}]})", "is not JSON"},
+      {R"({"bodies": [{"mass": 1.5.3}]})", "is not JSON"},
+      {R"({"bodies": [{"mass": 1 2}]})", "expected a comma or }"},
+      {std::string("{}\0{}", 5), "expected the end of the file"},
+      {R"({"$schema": )" + std::string(100'000, '['), "nested too deep"},
+      {R"({"bodies": [{"id": "\udc00"}]})", "bad escape"},
       {R"({"bodies": [{"id": 007}]})", "begins with 0"},
       {"{\"bodies\": [{\"id\": \"a}]\n}", "line 1, column 20: is not JSON: this text has no closing quote"},
       {R"({"bodies": [{"id": "a\)", "no closing quote"},
@@ -160,10 +165,15 @@ TEST(JsonScene, FindsTheLineOfAPath) {
       {"bodies[1].max_speed", 8},
       {"bodies[1].position", 4},
   };
+  const auto locate = [&scene](const std::string& field) {
+    v1::FieldError error;
+    error.set_field(field);
+    return WithLine(scene, error, "a message");
+  };
   for (const auto& [path, line] : cases) {
-    EXPECT_EQ(WithLine(scene, path + ": is bad"), "line " + std::to_string(line) + ": " + path + ": is bad");
+    EXPECT_EQ(locate("scene." + path), "line " + std::to_string(line) + ": a message") << path;
   }
-  EXPECT_EQ(WithLine(scene, "the scene has too many bodies"), "the scene has too many bodies");
+  EXPECT_EQ(locate("scene"), "a message");
 }
 
 TEST(JsonScene, ReadsNamedShapes) {

@@ -111,6 +111,9 @@ def test_a_value_that_the_server_refuses_has_its_line(client: tumble.Client, tmp
     for call in (client.bake, client.validate, client.submit, tumble.bake):
         with pytest.raises(tumble.InvalidInputError, match=r"shot\.json: line 2: bodies\[0\]\.mass"):
             call(path)
+    with pytest.raises(tumble.InvalidInputError) as raised:
+        client.bake(path)
+    assert (raised.value.field, raised.value.reason) == ("scene.bodies[0].mass", "invalid_value")
 
 
 @pytest.mark.parametrize("form", ["enum case", "camelCase", "numeric ids", "matrix as rows", "schema key"])

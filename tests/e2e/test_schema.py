@@ -1,6 +1,9 @@
-"""`tumble schema`, as read by a stock validator."""
+"""What follows from the descriptions of the fields: `tumble schema`, as a stock validator reads it, and fields.h."""
 
 import json
+import re
+import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -22,7 +25,10 @@ def validator():
 def test_every_field_has_its_comment(validator):
     definitions = validator.schema["definitions"]
     assert definitions["Body"]["properties"].keys() == set(scene_pb2.Body.DESCRIPTOR.fields_by_name)
-    assert definitions["Body"]["properties"]["mass"]["description"].startswith("Kilograms")
+    assert definitions["Body"]["properties"]["mass"]["description"].endswith("Unit: kg.")
+    assert definitions["Body"]["properties"]["friction"]["default"] == 0.5
+    assert definitions["Body"]["properties"]["scale"]["default"] == [1, 1, 1]
+    assert definitions["Ground"]["properties"]["enabled"]["default"] is True
     assert all(field["description"] for kind in definitions.values() for field in kind.get("properties", {}).values())
 
 
@@ -59,3 +65,25 @@ def test_what_the_loader_refuses_fails(validator, tmp_path, fields):
     scene = {"bodies": [ball("a", [0, 0, 1]) | fields]}
     assert not validator.is_valid(scene)
     assert run("convert", "-", "-o", tmp_path / "out.binpb", input=json.dumps(scene)).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "fields", [{"bounce": 1.5}, {"friction": -1}, {"velocity": [1, 2]}, {"scale": [1, 1, 1e13]}], ids=str
+)
+def test_a_value_out_of_range_fails_as_in_validate(validator, fields):
+    scene = {"bodies": [ball("a", [0, 0, 1]) | fields]}
+    assert not validator.is_valid(scene)
+    assert run("validate", "-", input=json.dumps(scene)).returncode == 2
+
+
+def test_the_solvers_table_of_fields_is_current(tmp_path):
+    subprocess.run([sys.executable, "-B", ROOT / "proto/generate", "cpp", tmp_path / "fields.h"], check=True)
+    current = (tmp_path / "fields.h").read_bytes() == (ROOT / "solver/scene/fields.h").read_bytes()
+    assert current, "run scripts/generate-fields"
+
+
+def test_the_manual_names_every_field(validator):
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*/*.md"))
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", manual))))
+    names = {name for kind in validator.schema["definitions"].values() for name in kind.get("properties", {})}
+    assert names - words == {"$schema"}

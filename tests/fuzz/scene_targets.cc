@@ -8,15 +8,15 @@
 #include <iostream>
 #include <stop_token>
 
-#include "client/load/json_scene.h"
-#include "client/load/load_scene.h"
-#include "client/load/scene_text.h"
-#include "client/load/spell_scene.h"
+#include "client/io/scene/json_scene.h"
+#include "client/io/scene/load_scene.h"
+#include "client/io/scene/locate_field.h"
+#include "client/io/scene/write_scene.h"
+#include "proto/common/field_error.h"
 #include "proto/common/try.h"
-#include "server/compile/bake_key.h"
-#include "server/compile/check_limits.h"
-#include "server/compile/compile.h"
-#include "server/compile/solver_status.h"
+#include "proto/convert/convert_scene.h"
+#include "server/admission/bake_key.h"
+#include "server/admission/check_limits.h"
 #include "server/store/data_folder.h"
 #include "tests/fuzz/targets.h"
 #include "tumble/simulation.h"
@@ -24,19 +24,22 @@
 namespace tumble::fuzz {
 namespace {
 
-absl::Status LoadAndCompile(const char* name, std::string_view bytes, const client::LoadOptions& options = {}) {
+absl::Status LoadAndConvert(const char* name, std::string_view bytes, const client::LoadOptions& options = {}) {
   const absl::StatusOr<client::LoadedScene> loaded = client::LoadScene(WriteScratchFile(name, bytes), options);
   Insist(loaded.ok() || absl::IsInvalidArgument(loaded.status()), "a bad file is the user's to mend");
   TUMBLE_TRY(loaded.status());
   Insist(v1::Scene().ParseFromString(loaded->scene.SerializeAsString()), "what is loaded can be sent");
-  const absl::StatusOr<Scene> scene = server::Compile(loaded->scene);
+  const absl::StatusOr<Scene> scene = ConvertScene(loaded->scene);
   if (!scene.ok()) {
     const std::string message(scene.status().message());
-    return {scene.status().code(), loaded->text == nullptr ? message : client::WithLine(*loaded->text, message)};
+    return {scene.status().code(),
+            loaded->text == nullptr
+                ? message
+                : client::WithLine(*loaded->text, FieldErrorOf(scene.status()).value_or(v1::FieldError()), message)};
   }
   const absl::StatusOr<v1::Scene> again = client::ParseJsonScene(client::SpellScene(loaded->scene, "a.json").value());
   Insist(again.ok(), "what convert writes can be read");
-  Insist(server::Compile(*again).ok(), "and is still valid");
+  Insist(ConvertScene(*again).ok(), "and is still valid");
   return absl::OkStatus();
 }
 
@@ -65,10 +68,10 @@ void InsistOnFiniteOutput(const Simulation& simulation) {
 absl::Status Step(const Scene& scene, const std::stop_token& stop) {
   constexpr int kFrames = 3;
   Result<Simulation> simulation = Simulation::Create(scene, stop);
-  TUMBLE_TRY(server::ToAbslStatus(simulation.status()));
+  TUMBLE_TRY(ToAbslStatus(simulation.status()));
   InsistOnFiniteOutput(*simulation);
   while (!simulation->Done() && simulation->FrameIndex() < kFrames) {
-    TUMBLE_TRY(server::ToAbslStatus(simulation->StepFrame(stop)));
+    TUMBLE_TRY(ToAbslStatus(simulation->StepFrame(stop)));
     InsistOnFiniteOutput(*simulation);
   }
   return absl::OkStatus();
@@ -76,13 +79,13 @@ absl::Status Step(const Scene& scene, const std::stop_token& stop) {
 
 }  // namespace
 
-absl::Status LoadJson(std::string_view bytes) { return LoadAndCompile("scene.json", bytes); }
-absl::Status LoadText(std::string_view bytes) { return LoadAndCompile("scene.txtpb", bytes); }
+absl::Status LoadJson(std::string_view bytes) { return LoadAndConvert("scene.json", bytes); }
+absl::Status LoadText(std::string_view bytes) { return LoadAndConvert("scene.txtpb", bytes); }
 
 // By its physics or its skins, and then with every node picked.
 absl::Status LoadGltf(std::string_view bytes) {
-  absl::Status status = LoadAndCompile("scene.gltf", bytes);
-  LoadAndCompile("scene.gltf", bytes, {.gltf = {.active = {"*"}}}).IgnoreError();
+  absl::Status status = LoadAndConvert("scene.gltf", bytes);
+  LoadAndConvert("scene.gltf", bytes, {.gltf = {.active = {"*"}}}).IgnoreError();
   return status;
 }
 
@@ -91,7 +94,7 @@ absl::Status CompileAndStep(std::string_view bytes) {
   constexpr std::chrono::milliseconds kPatience(500);
   v1::Scene message;
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::InvalidArgumentError("");
-  TUMBLE_TRY_ASSIGN(const Scene scene, server::Compile(message));
+  TUMBLE_TRY_ASSIGN(const Scene scene, ConvertScene(message));
   TUMBLE_TRY(server::CheckSceneLimits(scene, {}));
   Insist(!server::SceneDigest(scene).empty(), "it has a key");
   std::stop_source stop;

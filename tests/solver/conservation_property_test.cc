@@ -65,7 +65,7 @@ struct Totals {
   }
 };
 
-RC_GTEST_PROP(Property, MomentumIsKeptAndEnergyNeverGrows, ()) {
+RC_GTEST_PROP(Property, LinearMomentumIsKeptAndEnergySpikesLastOneFrameAtMost, ()) {
   const Scene scene = AnyCollision();
   const Take take(scene);
   Totals first;

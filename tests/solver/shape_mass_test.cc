@@ -41,7 +41,7 @@ void ExpectMass(const Body& body, const Expected& expected, double tolerance = 1
 
 // Of a mass whose mean outer product about its centre is `variance`.
 Mat3 Inertia(double mass, const Mat3& variance) {
-  return (Diagonal(Everyway(variance[0].x + variance[1].y + variance[2].z)) + variance * -1) * mass;
+  return (Diagonal(Replicate(variance[0].x + variance[1].y + variance[2].z)) + variance * -1) * mass;
 }
 
 TEST(ShapeMass, OfACylinderAndACapsule) {
@@ -88,7 +88,7 @@ TEST(ShapeMass, OfACompoundFollowsItsParts) {
     const double mass = first + second;
     return Expected{mass,
                     {4 * second / mass, 0, 0},
-                    Inertia(mass, Diagonal(Everyway(1.0 / 12) + Vec3{16 * first * second / Square(mass), 0, 0}))};
+                    Inertia(mass, Diagonal(Replicate(1.0 / 12) + Vec3{16 * first * second / Square(mass), 0, 0}))};
   };
   ExpectMass(Placed(pair, {}), of(0.5, 0.5));
   pair.parts[1].mass = 3;

@@ -66,7 +66,7 @@ TEST(Shapes, LogsCarryALog) {
 TEST_P(Shapes, AHullOfAnyCloudComesToRestOnItsLowestPoint) {
   Hull dense;
   for (int i = 0; i < 3000; ++i)
-    dense.points.push_back(ToVector(Clipped(Scale(random().InCube(0.6), {1, 0.7, 0.3}), 0.5)));
+    dense.points.push_back(ToVector(ClampLength(Scale(random().InCube(0.6), {1, 0.7, 0.3}), 0.5)));
   const Hull flat = {{{0, 0, 0}, {0.5, 0, 0.5}, {0, 0.5, 0.5}, {0.25, 0.25, 0.5}}};
   const Hull line = {{{0, 0, 0}, {0.1, 0.2, 0.3}, {0.2, 0.4, 0.6}}};
   for (const Hull& hull : {Rock(0.3, random()), dense, flat, line, Hull{{{0.1, 0, 0}}}}) {

@@ -78,6 +78,8 @@ def generate() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for proto in protos:
             write_module(protoc, proto, Path(folder, "descriptors"))
+    generator = [sys.executable, "-B", str(PROTOS / "generate")]
+    subprocess.run([*generator, "python", str(package / "scene_types.py"), *protoc], check=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-// What a simulation tells besides its matrices; see docs/guides/verdict.md. A body is an index into OutputIds(), and a frame
-// is given by its number.
+// What a simulation tells besides its matrices; see docs/guides/verdict.md. A body is an index into OutputIds(), and a
+// frame is given by its number.
 #pragma once
 
 #include <optional>

@@ -16,19 +16,40 @@ enum class StatusCode : std::uint8_t {
   kBadCheckpoint,  // The bytes are damaged, or come from another scene or solver revision.
 };
 
+// What is wrong with a field of a scene. error.proto describes each.
+enum class FieldReason : std::uint8_t {
+  kInvalidValue,
+  kMissing,
+  kConflict,
+  kListTooShort,
+  kListTooLong,
+  kUnknownField,
+  kOverLimit,
+  kWrongRevision,
+};
+
+struct FieldError {
+  std::string path;  // With the names of the scene format, such as `bodies[2].mass`.
+  FieldReason reason;
+};
+
 // Success, or what went wrong in words fit to show a user.
 class [[nodiscard]] Status {
  public:
   Status() = default;
   Status(StatusCode code, std::string message) : code_(code), message_(std::move(message)) {}
+  Status(FieldError error, std::string message)
+      : code_(StatusCode::kInvalidScene), message_(std::move(message)), field_error_(std::move(error)) {}
 
   bool ok() const { return code_ == StatusCode::kOk; }
   StatusCode code() const { return code_; }
   const std::string& message() const { return message_; }
+  const std::optional<FieldError>& field_error() const { return field_error_; }  // Set for kInvalidScene.
 
  private:
   StatusCode code_ = StatusCode::kOk;
   std::string message_;
+  std::optional<FieldError> field_error_;
 };
 
 // A value, or the failure that prevented it. Reading the value of a failure throws std::bad_optional_access.

@@ -5,7 +5,6 @@
 (91, 1, 4, 4)
 """
 
-from tumble._bodies import Body, Bone, Key, Lock, Rig
 from tumble._client import Client
 from tumble._errors import (
     AuthenticationError,
@@ -20,18 +19,47 @@ from tumble._errors import (
     TumbleError,
     UnavailableError,
 )
-from tumble._forces import Field, Force, Impulse, Radial, Wind
 from tumble._impacts import Impact, Impacts
-from tumble._joints import Joint, JointAxis, JointFrame, Motor, Spring
 from tumble._load import SceneLike, load
 from tumble._records import Job, JobState, Limits, ServerInfo, Validation
 from tumble._report import Break, EnergyGain, Fall, Mover, Overlap, Report
 from tumble._results import Bake, Frame, Summary
 from tumble._scene import Scene
-from tumble._settings import Freeze, Ground, Record, Settings, Settle
-from tumble._shapes import Bounds, Box, Capsule, Compound, Cylinder, Hull, Mesh, Part, PointMasses, Shape, Sphere
 from tumble._shortcuts import bake, stream
 from tumble._stream import Stream
+from tumble.v1.scene_types import (
+    Body,
+    Bone,
+    Bounds,
+    Box,
+    Capsule,
+    Compound,
+    Cylinder,
+    Field,
+    Force,
+    Freeze,
+    Ground,
+    Hull,
+    Impulse,
+    Joint,
+    JointAxis,
+    JointFrame,
+    Key,
+    Lock,
+    Mesh,
+    Motor,
+    Part,
+    PointMasses,
+    Radial,
+    Record,
+    Rig,
+    Settings,
+    Settle,
+    Shape,
+    Sphere,
+    Spring,
+    Wind,
+)
 
 __version__ = "1.0.0"
 

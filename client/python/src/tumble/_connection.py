@@ -18,9 +18,11 @@ from tumble._errors import (
     UnavailableError,
     error_for,
 )
+from tumble._fields import short_words
 from tumble._options import Options, is_loopback
 from tumble._programs import PrivateServer
 from tumble._route import ROUTE_KEY, route_of
+from tumble.v1 import error_pb2
 
 # As in proto/common/wire.h.
 ACCEPTED_KEY = "tumble-accepted"
@@ -43,7 +45,10 @@ _CHANNEL_OPTIONS: dict[str, int | str] = {
 
 _TLS_FAILURES = ("ssl handshake failed", "tls handshake failed", "not in peer certificate", "verification check failed")
 _NETWORK_FAILURES = ("refused", "timed out", "route")
-_MISSING_CREDENTIALS = {"bearer token": "token or token_file", "client certificate": "tls_cert and tls_key"}
+_CREDENTIAL_HINTS = {  # By the messages in proto/common/wire.h.
+    "this server needs a bearer token": "; give token or token_file",
+    "this server needs a client certificate": "; give tls_cert and tls_key",
+}
 
 
 def has_key(metadata: Any, key: str) -> bool:
@@ -112,9 +117,15 @@ class Connection:
                 tls = self.options.uses_tls
                 message += "; does it accept this tls_cert?" if tls else "; if it has TLS, give tls_ca or tls"
         if code == "UNAUTHENTICATED":
-            message += "".join(f"; give {fix}" for lack, fix in _MISSING_CREDENTIALS.items() if message.endswith(lack))
+            message += _CREDENTIAL_HINTS.get(message, "")
         of_server = code in ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")
-        return error_for(code, f"{server}: {message}" if of_server else message)
+        error = error_for(code, f"{server}: {message}" if of_server else message)
+        details = dict(failure.trailing_metadata() or ()).get("grpc-status-details-bin", b"")
+        for detail in error_pb2.StatusDetails.FromString(details).details:
+            if detail.Unpack(found := error_pb2.FieldError()):
+                error.field = found.field
+                error.reason = short_words(error_pb2.FieldErrorReason.DESCRIPTOR).get(found.reason)
+        return error
 
     def _connect(self, seconds: float) -> bool:
         self._check_open()

@@ -6,26 +6,19 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from tumble import _bodies, _forces, _joints, _scene, _settings, _shapes
 from tumble._errors import InvalidInputError
 from tumble._fields import is_map, is_repeated, short_words
-from tumble.v1 import scene_pb2
-
-_CLASSES: dict[str, Any] = {
-    name: kind
-    for module in (_bodies, _forces, _joints, _scene, _settings, _shapes)
-    for name, kind in vars(module).items()
-    if dataclasses.is_dataclass(kind)
-}
+from tumble._scene import Scene
+from tumble.v1 import scene_pb2, scene_types
 
 
-def decode(message: scene_pb2.Scene) -> _scene.Scene:
+def decode(message: scene_pb2.Scene) -> Scene:
     known = scene_pb2.Scene()
     known.CopyFrom(message)
     known.DiscardUnknownFields()
     if known.ByteSize() != message.ByteSize():
         raise InvalidInputError("the scene has fields that this release of the package does not know; upgrade it")
-    scene: _scene.Scene = _decode_message(message)
+    scene: Scene = _decode_message(message)
     return scene
 
 
@@ -33,7 +26,7 @@ def _decode_message(message: Message) -> Any:
     values = {field.name: _decode_field(value, field) for field, value in message.ListFields()}
     if message.DESCRIPTOR.name == "Shape":
         return next(iter(values.values()), None)
-    kind = _CLASSES[message.DESCRIPTOR.name]
+    kind: Any = Scene if message.DESCRIPTOR.name == "Scene" else getattr(scene_types, message.DESCRIPTOR.name)
     for field in dataclasses.fields(kind):
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and field.name not in values:

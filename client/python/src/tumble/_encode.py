@@ -11,11 +11,11 @@ from google.protobuf.message import Message
 
 from tumble._errors import InvalidInputError
 from tumble._fields import Fault, all_fit, fields_by_key, is_map, is_repeated, mismatch, to_scalar, unknown_field
+from tumble.v1.scene_types import ROW_LENGTHS
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 _DEEPEST = 90  # protobuf reads 100 levels at most.
-_ROW_LENGTHS = {"matrix": 4, "inertia": 3, "points": 3, "triangles": 3}
 
 
 def encode(value: object, message: AnyMessage) -> AnyMessage:
@@ -130,7 +130,7 @@ def _is_list(value: Any) -> bool:
 def _flatten(value: Any, name: str) -> list[Any]:
     if not _is_list(value):
         raise mismatch("a list", value)
-    length, square = _ROW_LENGTHS.get(name), name in ("matrix", "inertia")
+    length, square = ROW_LENGTHS.get(name), name in ("matrix", "inertia")
     if isinstance(value, np.ndarray) and value.shape[1:] == (length,) and not square:
         value = np.ravel(value)  # A mesh may have millions of rows.
     entries: list[Any] = value.tolist() if isinstance(value, np.ndarray) else list(value)

@@ -6,9 +6,15 @@ from collections.abc import Iterable
 
 
 class TumbleError(Exception):
-    """The base of the exceptions. `code` is the name of a gRPC status, such as "NOT_FOUND"."""
+    """The base of the exceptions. `code` is the name of a gRPC status, such as "NOT_FOUND".
+
+    If the server refused one field, `field` is its path, such as "scene.bodies[2].mass", and `reason` is a word for
+    what is wrong, such as "missing". error.proto lists them. Otherwise both are None.
+    """
 
     code = "UNKNOWN"
+    field: str | None = None
+    reason: str | None = None
 
 
 class InvalidInputError(TumbleError, ValueError):

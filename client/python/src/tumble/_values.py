@@ -1,7 +1,7 @@
 """The types that several parts of a scene share."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -14,4 +14,5 @@ Matrix: TypeAlias = Vector | Sequence[Vector]
 Triples: TypeAlias = Vector | Sequence[Vector]
 """Rows of 3, or the same numbers in one flat list."""
 
-Combine: TypeAlias = Literal["average", "min", "max", "multiply", "geometric_mean"]
+Flags: TypeAlias = Sequence[bool] | NDArray[Any]
+"""True or False for each axis."""

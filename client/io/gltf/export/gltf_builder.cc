@@ -1,0 +1,147 @@
+#include "client/io/gltf/export/gltf_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "client/io/common/packed.h"
+#include "client/io/gltf/container.h"
+#include "client/io/gltf/stage.h"
+#include "client/io/gltf/uri.h"
+#include "proto/common/try.h"
+
+namespace tumble::client {
+namespace {
+
+constexpr double kScaleRounding = 5e-7;
+
+void PadToWord(std::string& bytes) { bytes.resize((bytes.size() + 3) / 4 * 4); }
+
+std::array<std::vector<double>, 3> ListsOf(const Trs& trs) {
+  return {ListOf(trs.translation), ListOf(trs.rotation), ListOf(trs.scale)};
+}
+
+// The buffers from `first_in_text` on become data URIs.
+GltfBuilder Build(const Shot& shot, std::size_t first_in_text) {
+  GltfBuilder file = shot.subject.source ? GltfOfSource(shot) : GltfOfShapes(shot);
+  file.Seal();
+  for (std::size_t i = 0; i < file.buffers.size(); ++i) {
+    if (file.buffers[i].empty()) continue;
+    file.json["buffers"][i]["byteLength"] = file.buffers[i].size();
+    if (i >= first_in_text) file.json["buffers"][i]["uri"] = EncodeDataUri(file.buffers[i]);
+  }
+  return file;
+}
+
+}  // namespace
+
+int GltfBuilder::Add(const char* list, Json item) {
+  json[list].push_back(std::move(item));
+  return static_cast<int>(json[list].size()) - 1;
+}
+
+int GltfBuilder::AddView(std::string_view bytes) {
+  PadToWord(buffers[0]);
+  const int view = Add("bufferViews", {{"buffer", 0}, {"byteOffset", buffers[0].size()}, {"byteLength", bytes.size()}});
+  buffers[0].append(bytes);
+  return view;
+}
+
+Json GltfBuilder::AccessorFor(std::string_view bytes, Use use) {
+  if (!views.contains(use)) views[use] = Add("bufferViews", {{"buffer", 0}});
+  Json accessor = {{"bufferView", views[use]}, {"byteOffset", data[use].size()}};
+  data[use].append(bytes);
+  return accessor;
+}
+
+int GltfBuilder::AddFloats(const std::vector<float>& numbers, int width, Use use, bool with_bounds) {
+  Json accessor = AccessorFor(BytesOf(numbers), use);
+  accessor["componentType"] = TINYGLTF_COMPONENT_TYPE_FLOAT;
+  accessor["count"] = numbers.size() / width;
+  accessor["type"] = width == 1 ? "SCALAR" : "VEC" + std::to_string(width);
+  for (int part = 0; with_bounds && part < width; ++part) {
+    float low = numbers[part];
+    float high = low;
+    for (std::size_t i = part; i < numbers.size(); i += width) {
+      low = std::min(low, numbers[i]);
+      high = std::max(high, numbers[i]);
+    }
+    accessor["min"].push_back(low);
+    accessor["max"].push_back(high);
+  }
+  return Add("accessors", std::move(accessor));
+}
+
+int GltfBuilder::AddIndices(const std::vector<std::uint32_t>& indices) {
+  Json accessor = AccessorFor(BytesOf(indices), Use::kIndices);
+  accessor.update(
+      {{"componentType", TINYGLTF_COMPONENT_TYPE_UNSIGNED_INT}, {"count", indices.size()}, {"type", "SCALAR"}});
+  return Add("accessors", std::move(accessor));
+}
+
+void GltfBuilder::Seal() {
+  PadToWord(buffers[0]);
+  for (const auto& [use, bytes] : std::exchange(data, {})) {
+    Json& view = json["bufferViews"][views[use]];
+    view.update({{"byteOffset", buffers[0].size()}, {"byteLength", bytes.size()}});
+    if (use == Use::kVertices)
+      view.update({{"target", TINYGLTF_TARGET_ARRAY_BUFFER}, {"byteStride", 3 * sizeof(float)}});
+    if (use == Use::kIndices) view["target"] = TINYGLTF_TARGET_ELEMENT_ARRAY_BUFFER;
+    buffers[0].append(bytes);
+  }
+}
+
+void SetRest(const Trs& rest, Json& node) {
+  node.erase("matrix");
+  for (int part = 0; part < 3; ++part) {
+    if (ListsOf(rest)[part] != ListsOf({})[part]) node[kTrsNames[part]] = ListsOf(rest)[part];
+  }
+}
+
+void BakedClip::Animate(int node, std::span<const Trs> path, const Trs& rest) {
+  const std::array<Track, 3> tracks = TracksOf(path, kScaleRounding);
+  for (int part = 0; part < 3; ++part) {
+    std::vector<int> frames = tracks[part].KeyFrames();
+    if (frames.empty() && !tracks[part].IsNear(0, ListsOf(rest)[part])) frames = {0};
+    if (!frames.empty()) AddChannel(node, part, tracks[part], std::move(frames));
+  }
+}
+
+void BakedClip::AddChannel(int node, int part, const Track& track, std::vector<int> frames) {
+  // One channel spans the bake, so that the clip is as long.
+  if (inputs_.empty() && frames.front() > 0) frames.insert(frames.begin(), 0);
+  if (const int last = static_cast<int>(times_.size()) - 1; inputs_.empty() && frames.back() < last)
+    frames.push_back(last);
+  std::vector<float> times;
+  std::vector<float> values;
+  for (const int frame : frames) {
+    const auto time = static_cast<float>(times_[frame]);
+    if (!times.empty() && time == times.back()) continue;  // Days into a bake.
+    times.push_back(time);
+    for (const double number : track.At(frame)) values.push_back(static_cast<float>(number));
+  }
+  const auto [input, added] = inputs_.try_emplace(std::move(frames));
+  if (added) input->second = file_.AddFloats(times, 1, GltfBuilder::Use::kKeys, true);
+  const int output = file_.AddFloats(values, static_cast<int>(track.At(0).size()), GltfBuilder::Use::kKeys, false);
+  Keep({{"target", {{"node", node}, {"path", kTrsNames[part]}}}}, {{"input", input->second}, {"output", output}});
+}
+
+void BakedClip::Keep(Json channel, const Json& sampler) {
+  channel["sampler"] = clip_["samplers"].size();
+  clip_["channels"].push_back(std::move(channel));
+  clip_["samplers"].push_back(sampler);
+}
+
+void BakedClip::Finish() {
+  if (clip_.contains("channels")) file_.Add("animations", std::move(clip_));
+}
+
+absl::Status WriteGltf(const Shot& shot, const TextSink& sink) { return sink(Build(shot, 0).json.dump() + '\n'); }
+
+absl::Status WriteGlb(const Shot& shot, const TextSink& sink) {
+  const GltfBuilder file = Build(shot, 1);
+  TUMBLE_TRY_ASSIGN(const std::string opening, GlbOpening(file.json.dump(), file.buffers[0].size()));
+  TUMBLE_TRY(sink(opening));
+  return sink(file.buffers[0]);
+}
+
+}  // namespace tumble::client

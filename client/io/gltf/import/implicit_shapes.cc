@@ -1,0 +1,93 @@
+#include "client/io/gltf/import/implicit_shapes.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <numbers>
+
+#include "client/io/gltf/import/draft.h"
+#include "tumble/text.h"
+
+namespace tumble::client {
+namespace {
+
+constexpr double kEndlessSide = 2e4;  // Metres.
+constexpr double kSolidDepth = 1e3;   // Behind a one-sided plane that has no edge.
+constexpr int kTaperedSides = 32;
+
+// The cosine and sine of this share of a half turn.
+Vec3 OnCircle(double half_turns) {
+  return ToMatrix(FromRotationVector({0, 0, std::numbers::pi * (half_turns > 1 ? half_turns - 2 : half_turns)}))[0];
+}
+
+void AddRing(double radius, double height, Doubles& points) {
+  for (int side = 0; side < (radius > kShortestLength ? kTaperedSides : 1); ++side) {
+    const Vec3 point = OnCircle(2.0 * side / kTaperedSides) * radius;
+    for (const double x : {point.x, height, point.y}) points.Add(x);
+  }
+}
+
+void AddEnd(double radius, double height, bool ball, Doubles& points) {
+  if (!ball) return AddRing(radius, height, points);
+  for (int ring = 0; ring <= kTaperedSides / 2; ++ring) {
+    const Vec3 latitude = OnCircle(2.0 * ring / kTaperedSides) * radius;
+    AddRing(latitude.y, height + latitude.x, points);
+  }
+}
+
+v1::Part RoundShape(const Json& sizes, bool capsule) {
+  const double half_height = sizes.value("height", 0.5) / 2;
+  const double top = sizes.value("radiusTop", 0.25);
+  const double bottom = sizes.value("radiusBottom", 0.25);
+  v1::Part part;
+  v1::Shape& shape = *part.mutable_shape();
+  if (top != bottom) {
+    AddEnd(top, half_height, capsule, *shape.mutable_hull()->mutable_points());
+    AddEnd(bottom, -half_height, capsule, *shape.mutable_hull()->mutable_points());
+    return part;
+  }
+  const auto set = [&](auto& round) {
+    round.set_radius(top);
+    round.set_half_height(half_height);
+  };
+  capsule ? set(*shape.mutable_capsule()) : set(*shape.mutable_cylinder());
+  Assign(part.mutable_matrix(), MatrixOf({ZAlong(1)}));
+  return part;
+}
+
+v1::Part PlaneShape(const Json& sizes) {
+  const Vec3 half = Vec3{sizes.value("sizeX", kEndlessSide), 0, sizes.value("sizeZ", kEndlessSide)} / 2;
+  const bool solid = !sizes.contains("sizeX") && !sizes.contains("sizeZ") && !sizes.value("doubleSided", false);
+  v1::Part part;
+  v1::Bounds& bounds = *part.mutable_shape()->mutable_bounds();
+  Assign(bounds.mutable_min(), ListOf(Vec3{-half.x, solid ? -kSolidDepth : 0, -half.z}));
+  Assign(bounds.mutable_max(), ListOf(half));
+  return part;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Part> ImplicitShape(const Json& gltf, int index) {
+  const Json& shape = Extension(gltf, kShapesExtension)["shapes"][index];
+  const std::string type = shape["type"];
+  const Json& sizes = Member(shape, type.c_str());
+  if (type == "capsule" || type == "cylinder") return RoundShape(sizes, type == "capsule");
+  if (type == "plane") return PlaneShape(sizes);
+  v1::Part part;
+  if (type == "sphere") {
+    part.mutable_shape()->mutable_sphere()->set_radius(sizes.value("radius", 0.5));
+  } else if (type == "box") {
+    const Vec3 half = Vec3At(sizes.value("size", Vector{1, 1, 1})) / 2;
+    if (Smallest(half) > 0) {
+      Assign(part.mutable_shape()->mutable_box()->mutable_half(), ListOf(half));
+    } else {  // Forbidden, but it is what an exporter makes of a flat floor.
+      Assign(part.mutable_shape()->mutable_bounds()->mutable_min(), ListOf(-half));
+      Assign(part.mutable_shape()->mutable_bounds()->mutable_max(), ListOf(half));
+    }
+  } else {
+    return absl::InvalidArgumentError(absl::StrCat("extensions.", kShapesExtension, ".shapes[", index, "].type: ",
+                                                   Quote(type), " is not a plane, sphere, box, capsule or cylinder"));
+  }
+  return part;
+}
+
+}  // namespace tumble::client

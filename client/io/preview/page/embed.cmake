@@ -1,0 +1,53 @@
+# Writes OUTPUT, the source of page.h's functions, from page.html, its styles, main.js with its imports, and THREE_FILES.
+cmake_minimum_required(VERSION 3.25)
+
+# Inline modules cannot import each other, so they become one, each after those that it imports.
+function(append_module name)
+  get_property(seen GLOBAL PROPERTY seen_modules)
+  if(name IN_LIST seen)
+    return()
+  endif()
+  set_property(GLOBAL APPEND PROPERTY seen_modules ${name})
+  file(READ ${CMAKE_CURRENT_LIST_DIR}/${name} text)
+  set(import "\nimport {[^}]*} from \"\\./([a-z_]+\\.js)\"")
+  string(REGEX MATCHALL "${import}" imports "\n${text}")
+  foreach(statement IN LISTS imports)
+    string(REGEX REPLACE "${import}" "\\1" imported "${statement}")
+    append_module(${imported})
+  endforeach()
+  string(REGEX REPLACE "${import};" "" text "\n${text}")
+  string(REPLACE "\nexport " "\n" text "${text}")
+  set(SCRIPT "${SCRIPT}${text}" PARENT_SCOPE)
+endfunction()
+
+append_module(main.js)
+foreach(file IN LISTS THREE_FILES)
+  file(READ ${file} text)
+  string(APPEND THREE "${text}\n")
+endforeach()
+if("${THREE}${SCRIPT}" MATCHES "</script|<!--")
+  message(FATAL_ERROR "A script of the preview page contains ${CMAKE_MATCH_0}, which would break its element.")
+endif()
+
+file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
+foreach(name page.css controls.css report.css)
+  file(READ ${CMAKE_CURRENT_LIST_DIR}/${name} text)
+  string(REPLACE "/* ${name} */" "${text}" page "${page}")
+endforeach()
+string(REPLACE "/* main.js */" "${SCRIPT}" page "${page}")
+string(REPLACE "/* three.js */" "${THREE}" page "${page}")
+string(FIND "${page}" "@BAKE@" split)
+string(SUBSTRING "${page}" 0 ${split} opening)
+string(REPLACE "${opening}@BAKE@" "" closing "${page}")
+
+file(WRITE ${OUTPUT} "#include \"client/io/preview/page/page.h\"
+
+namespace tumble::client {
+
+using std::string_view_literals::operator\"\"sv;
+
+std::string_view PreviewOpening() { return R\"tumble_page(${opening})tumble_page\"sv; }
+std::string_view PreviewClosing() { return R\"tumble_page(${closing})tumble_page\"sv; }
+
+}  // namespace tumble::client
+")

@@ -1,0 +1,165 @@
+// The data of the preview page; client/io/preview/page/bake.js describes it.
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "client/io/common/figures.h"
+#include "client/io/common/packed.h"
+#include "client/io/common/recording.h"
+#include "client/io/common/shot.h"
+#include "client/io/common/tracks.h"
+#include "client/io/gltf/json.h"
+#include "client/io/preview/page/page.h"
+#include "client/sdk/bake_assembler.h"
+#include "client/sdk/verdict/report_json.h"
+#include "proto/common/try.h"
+
+namespace tumble::client {
+namespace {
+
+constexpr double kVisibleStretch = 1e-5;
+constexpr std::size_t kLargestPage = std::size_t{500} << 20U;  // A browser's longest string is 512 MiB.
+
+template <class T>
+std::string Base64Of(const std::vector<T>& numbers) {
+  const std::string_view bytes = BytesOf(numbers);
+  return absl::Base64Escape({bytes.data(), bytes.size()});
+}
+
+struct KeyIndex {
+  std::vector<std::uint32_t> starts = {0};
+  std::vector<std::uint32_t> frames;
+
+  void EndBody() { starts.push_back(frames.size()); }
+  Json With(Json columns) const {
+    columns.update({{"starts", Base64Of(starts)}, {"frames", Base64Of(frames)}});
+    return columns;
+  }
+};
+
+class PageKeys {
+ public:
+  explicit PageKeys(const Shot& shot) : settings_(shot.subject.scene.settings) {
+    const v1::Summary& summary = shot.outcome.summary;
+    if (summary.has_settled_frame()) settled_from_ = summary.settled_frame() - shot.outcome.info.first_frame;
+  }
+
+  void Add(std::span<const Affine> path) {
+    const std::vector<Trs> keys = ToTrsPath(path);
+    Mat3 shown = {};
+    for (int frame = 0; frame < std::ssize(path); ++frame) {
+      AddPose(frame, keys[frame], Moves(keys, frame));
+      const Mat3 stretch = TransposeTimes(ToMatrix(keys[frame].rotation), path[frame].linear);
+      if (frame > 0 && AreAlike(shown, stretch, kVisibleStretch)) continue;
+      stretch_index_.frames.push_back(frame);
+      Pack(shown = stretch, stretches_);
+    }
+    pose_index_.EndBody();
+    stretch_index_.EndBody();
+  }
+
+  void WriteTo(Json& page) const {
+    page["poses"] = pose_index_.With(
+        {{"positions", Base64Of(positions_)}, {"rotations", Base64Of(rotations_)}, {"moving", Base64Of(moving_)}});
+    page["stretches"] = stretch_index_.With({{"matrices", Base64Of(stretches_)}});
+  }
+
+ private:
+  // On its way to this frame; or from it, for the first.
+  bool Moves(const std::vector<Trs>& keys, int frame) const {
+    if (keys.size() == 1 || frame >= settled_from_) return false;
+    const Trs& from = keys[std::max(frame, 1) - 1];
+    const Trs& to = keys[std::max(frame, 1)];
+    return Length(to.translation - from.translation) * settings_.fps > settings_.settle.speed ||
+           2 * Length((to.rotation * Conjugate(from.rotation)).v) * settings_.fps > settings_.settle.spin;
+  }
+
+  void AddPose(int frame, const Trs& key, bool moving) {
+    std::vector<float> position;
+    Pack(key.translation, position);
+    std::vector<std::int16_t> rotation;
+    for (const double part : ListOf(key.rotation))
+      rotation.push_back(static_cast<std::int16_t>(std::lround(part * INT16_MAX)));
+    if (frame > 0 && (moving_.back() != 0) == moving &&
+        std::equal(position.rbegin(), position.rend(), positions_.rbegin()) &&
+        std::equal(rotation.rbegin(), rotation.rend(), rotations_.rbegin())) {
+      return;
+    }
+    pose_index_.frames.push_back(frame);
+    positions_.insert(positions_.end(), position.begin(), position.end());
+    rotations_.insert(rotations_.end(), rotation.begin(), rotation.end());
+    moving_.push_back(moving ? 1 : 0);
+  }
+
+  const Settings& settings_;
+  int settled_from_ = std::numeric_limits<int>::max();
+  KeyIndex pose_index_;
+  std::vector<float> positions_;
+  std::vector<std::int16_t> rotations_;
+  std::vector<std::uint8_t> moving_;
+  KeyIndex stretch_index_;
+  std::vector<float> stretches_;
+};
+
+void AddFigures(const Figures& figures, Json& page) {
+  page["meshes"] = page["kinds"] = Json::array();
+  for (const auto& [points, corners, smooth] : figures.surfaces) {
+    page["meshes"].push_back(
+        {{"points", Base64Of(Packed(points))}, {"triangles", Base64Of(corners)}, {"smooth", smooth}});
+  }
+  std::vector<std::uint32_t> bodies;
+  std::vector<std::uint32_t> meshes;
+  std::vector<float> matrices;
+  for (std::size_t body = 0; body < figures.bodies.size(); ++body) {
+    page["kinds"].push_back(StyleOf(figures.bodies[body].role).name);
+    for (const auto& [surface, placement] : figures.bodies[body].children) {
+      bodies.push_back(body);
+      meshes.push_back(surface);
+      Pack(placement.linear, matrices);
+      Pack(placement.origin, matrices);
+    }
+  }
+  page["pieces"] = {{"bodies", Base64Of(bodies)}, {"meshes", Base64Of(meshes)}, {"matrices", Base64Of(matrices)}};
+}
+
+Json PageFacts(const Shot& shot, Vec3 origin) {
+  const Settings& settings = shot.subject.scene.settings;
+  const BakeInfo& info = shot.outcome.info;
+  const v1::Summary& summary = shot.outcome.summary;
+  const bool y_up = settings.up_axis == UpAxis::kY;
+  return {{"title", shot.subject.title},
+          {"upAxis", y_up ? "y" : "z"},
+          {"origin", ListOf(origin)},
+          {"ground", settings.ground.enabled ? Json(settings.ground.height - (y_up ? origin.y : origin.z)) : Json()},
+          {"fps", settings.fps},
+          {"firstFrame", info.first_frame},
+          {"frameCount", info.frame_count},
+          {"settled", summary.partial() ? Json() : Json(summary.settled())},
+          {"settledFrame", summary.has_settled_frame() ? Json(summary.settled_frame()) : Json()},
+          {"report", summary.has_report() ? Json(ReportJson(summary.report())) : Json()},
+          {"bakeFirstFrame", shot.outcome.header.first_frame()},
+          {"warnings", info.warnings},
+          {"ids", info.ids}};
+}
+
+}  // namespace
+
+absl::Status WritePreview(const Shot& shot, const TextSink& sink) {
+  const Vec3 origin = shot.recording.LocalOrigin();
+  Json page = PageFacts(shot, origin);
+  AddFigures(DrawFigures(shot.subject.scene), page);
+  PageKeys keys(shot);
+  for (int body = 0; body < std::ssize(shot.outcome.info.ids); ++body) keys.Add(shot.recording.PathOf(body, origin));
+  keys.WriteTo(page);
+  const std::string text =
+      absl::StrReplaceAll(page.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
+  if (text.size() > kLargestPage)
+    shot.warnings.emplace_back("the preview is over 500 MiB, more than a browser opens; write fewer frames");
+  TUMBLE_TRY(sink(PreviewOpening()));
+  TUMBLE_TRY(sink(text));
+  return sink(PreviewClosing());
+}
+
+}  // namespace tumble::client

@@ -1,0 +1,78 @@
+#include <absl/strings/str_replace.h>
+
+#include <vector>
+
+#include "client/io/formats.h"
+
+namespace tumble::client {
+namespace {
+
+// One row for each body in each frame.
+class CsvWriter final : public BakeReceiver {
+ public:
+  explicit CsvWriter(AtomicFile& file) : file_(file) {}
+
+  absl::Status Begin(const BakeInfo& info) override {
+    for (const std::string& id : info.ids) ids_.push_back(',' + CsvField(id) + ',');
+    return file_.Write("frame,time,id,m0,m1,m2,m3,m4,m5,m6,m7,m8,m9,m10,m11,m12,m13,m14,m15\n");
+  }
+
+  absl::Status Receive(const Frame& frame) override {
+    std::string when = std::to_string(frame.number) + ',';
+    AppendNumber(frame.time, when);
+    std::string rows;
+    for (std::size_t body = 0; body < ids_.size(); ++body) {
+      rows.append(when).append(ids_[body]);
+      AppendNumbers(frame.matrices[body], rows);
+      rows += '\n';
+    }
+    return file_.Write(rows);
+  }
+
+ private:
+  AtomicFile& file_;
+  std::vector<std::string> ids_;
+};
+
+// One row for each impact.
+class ImpactCsvWriter final : public BakeReceiver {
+ public:
+  explicit ImpactCsvWriter(AtomicFile& file) : file_(file) {}
+
+  absl::Status Begin(const BakeInfo& info) override {
+    if (!info.has_impacts) return NotRecorded("impacts");
+    for (const std::string& id : info.ids) ids_.push_back(CsvField(id));
+    return file_.Write("frame,time,a,b,x,y,z,impulse_x,impulse_y,impulse_z,speed\n");
+  }
+
+  absl::Status Receive(const Frame& frame) override {
+    std::string rows;
+    for (const ImpactEvent& impact : frame.impacts) {
+      rows += std::to_string(frame.number) + ',';
+      AppendNumber(impact.time, rows);
+      rows += ',' + ids_[impact.a] + ',' + (impact.b ? ids_[*impact.b] : "") + ',';
+      AppendNumbers(impact.point, rows);
+      AppendNumbers(impact.impulse, rows += ',');
+      AppendNumber(impact.speed, rows += ',');
+      rows += '\n';
+    }
+    return file_.Write(rows);
+  }
+
+ private:
+  AtomicFile& file_;
+  std::vector<std::string> ids_;
+};
+
+}  // namespace
+
+std::string CsvField(std::string text) {
+  if (text.find_first_of("=+-@\t\r\n'") == 0) text.insert(0, "'");
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+}
+
+std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file) { return std::make_unique<CsvWriter>(file); }
+std::unique_ptr<BakeReceiver> MakeImpactCsvWriter(AtomicFile& file) { return std::make_unique<ImpactCsvWriter>(file); }
+
+}  // namespace tumble::client

@@ -1,0 +1,187 @@
+// OpenUSD's text format.
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_set>
+
+#include "client/io/common/figures.h"
+#include "client/io/common/recording.h"
+#include "client/io/common/shot.h"
+#include "client/io/common/tracks.h"
+#include "client/sdk/bake_assembler.h"
+#include "proto/common/try.h"
+
+namespace tumble::client {
+namespace {
+
+constexpr double kUsdRounding = 1e-10;  // Of scale and shear, as a share.
+
+// The shortest text that reads back as the same `Number`.
+template <class Number = double>
+std::string UsdNumber(double value) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), static_cast<Number>(value + 0.0)).ptr};
+}
+
+template <class Number = double>
+std::string UsdTuple(std::span<const double> numbers) {
+  return "(" + absl::StrJoin(numbers, ", ", [](std::string* out, double x) { *out += UsdNumber<Number>(x); }) + ")";
+}
+
+std::string UsdQuaternion(std::span<const double> q) { return UsdTuple(std::array{q[3], q[0], q[1], q[2]}); }
+
+// USD's rows are our columns.
+std::string UsdMatrix(std::span<const double> m) {
+  const auto row = [m](std::size_t i) { return UsdTuple(m.subspan(4 * i, 4)); };
+  return absl::StrCat("(", row(0), ", ", row(1), ", ", row(2), ", ", row(3), ")");
+}
+
+std::string UsdVectors(const std::vector<Vec3>& vectors) {
+  return "[" + absl::StrJoin(vectors, ", ", [](std::string* out, Vec3 v) { *out += UsdTuple<float>(ListOf(v)); }) + "]";
+}
+
+std::string UsdString(const std::string& text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += absl::ascii_iscntrl(c) ? absl::StrFormat("\\%03o", c) : std::string(1, c);
+  }
+  return quoted + '"';
+}
+
+// Every release of USD takes ASCII identifiers. An id that is one keeps its name.
+std::vector<std::string> PrimNames(const std::vector<std::string>& ids) {
+  std::vector<std::string> names = ids;
+  for (std::string& name : names) {
+    std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+    if (absl::ascii_isdigit(name[0])) name.insert(0, "_");
+  }
+  std::unordered_set<std::string> taken(ids.begin(), ids.end());
+  for (std::size_t body = 0; body < ids.size(); ++body) {
+    if (names[body] == ids[body]) continue;
+    while (!taken.insert(names[body]).second) absl::StrAppend(&names[body], "_", body);
+  }
+  return names;
+}
+
+std::string UsdSurface(const Surface& surface, std::size_t index) {
+  Vec3 low = surface.points[0];
+  Vec3 high = low;
+  for (const Vec3& point : surface.points) std::tie(low, high) = std::pair(Min(low, point), Max(high, point));
+  std::string text = absl::StrFormat(R"(    def Mesh "shape%d"
+    {
+        uniform token subdivisionScheme = "none"
+        uniform bool doubleSided = 1
+        float3[] extent = %s
+        point3f[] points = %s
+        int[] faceVertexCounts = [%s]
+        int[] faceVertexIndices = [%s]
+)",
+                                     index, UsdVectors({low, high}), UsdVectors(surface.points),
+                                     absl::StrJoin(std::vector<int>(surface.corners.size() / 3, 3), ", "),
+                                     absl::StrJoin(surface.corners, ", "));
+  if (surface.smooth) absl::StrAppend(&text, "        normal3f[] normals = ", UsdVectors(surface.Normals()), "\n");
+  return text + "    }\n";
+}
+
+// A body's transform operations, from the outermost.
+class XformOps {
+ public:
+  explicit XformOps(int first_frame) : first_frame_(first_frame) {}
+
+  void Add(const char* type, const char* name, const Track& track, std::string (*spell)(std::span<const double>)) {
+    order_.push_back(absl::StrCat("\"xformOp:", name, "\""));
+    absl::StrAppend(&text_, "        ", type, " xformOp:", name, " = ", spell(track.At(0)), "\n");
+    const std::vector<int> frames = track.KeyFrames();
+    if (frames.empty()) return;
+    absl::StrAppend(&text_, "        ", type, " xformOp:", name, ".timeSamples = {\n");
+    for (const int frame : frames)
+      absl::StrAppend(&text_, "            ", first_frame_ + frame, ": ", spell(track.At(frame)), ",\n");
+    text_ += "        }\n";
+  }
+
+  std::string Text() const {
+    return absl::StrCat(text_, "        uniform token[] xformOpOrder = [", absl::StrJoin(order_, ", "), "]\n");
+  }
+
+ private:
+  int first_frame_;
+  std::string text_;
+  std::vector<std::string> order_;
+};
+
+// Not one matrix: USD would blend those number by number, and a spinning body would shrink between frames.
+std::string UsdMotion(std::span<const Affine> path, int first_frame) {
+  const std::vector<Trs> keys = ToTrsPath(path);
+  const auto [translation, rotation, scale] = TracksOf(keys, kUsdRounding);
+  XformOps ops(first_frame);
+  ops.Add("double3", "translate", translation, UsdTuple);
+  ops.Add("quatd", "orient", rotation, UsdQuaternion);
+  if (!HasShear(path, kUsdRounding)) {
+    ops.Add("double3", "scale", scale, UsdTuple);
+    return ops.Text();
+  }
+  Track stretch(16, kUsdRounding * Smallest(Abs(keys[0].scale)));
+  for (std::size_t i = 0; i < path.size(); ++i)
+    stretch.Add(MatrixOf({TransposeTimes(ToMatrix(keys[i].rotation), path[i].linear)}));
+  ops.Add("matrix4d", "transform:stretch", stretch, UsdMatrix);
+  return ops.Text();
+}
+
+std::string UsdPieces(const Figure& figure) {
+  std::string text =
+      absl::StrCat("        color3f[] primvars:displayColor = [", UsdTuple<float>(StyleOf(figure.role).color), "]\n");
+  for (std::size_t i = 0; i < figure.children.size(); ++i) {
+    absl::StrAppendFormat(&text, R"(        def Mesh "shape%s" (prepend references = </Shapes/shape%d>)
+        {
+            matrix4d xformOp:transform = %s
+            uniform token[] xformOpOrder = ["xformOp:transform"]
+        }
+)",
+                          i > 0 ? std::to_string(i) : "", figure.children[i].surface,
+                          UsdMatrix(MatrixOf(figure.children[i].placement)));
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::Status WriteUsd(const Shot& shot, const TextSink& sink) {
+  const Settings& settings = shot.subject.scene.settings;
+  const BakeInfo& info = shot.outcome.info;
+  TUMBLE_TRY(
+      sink(absl::StrFormat(R"(#usda 1.0
+(
+    defaultPrim = "Bake"
+    upAxis = "%s"
+    metersPerUnit = 1
+    framesPerSecond = %s
+    timeCodesPerSecond = %s
+    startTimeCode = %d
+    endTimeCode = %d
+)
+
+class "Shapes"
+{
+)",
+                           settings.up_axis == UpAxis::kY ? "Y" : "Z", UsdNumber(settings.fps), UsdNumber(settings.fps),
+                           info.first_frame, info.first_frame + (info.frame_count - 1))));
+  const Figures figures = DrawFigures(shot.subject.scene);
+  for (std::size_t i = 0; i < figures.surfaces.size(); ++i) TUMBLE_TRY(sink(UsdSurface(figures.surfaces[i], i)));
+  TUMBLE_TRY(sink("}\n\ndef Xform \"Bake\" (kind = \"component\")\n{\n"));
+  const std::vector<std::string> names = PrimNames(info.ids);
+  for (int body = 0; body < std::ssize(names); ++body) {
+    const std::string id = UsdString(info.ids[body]);
+    TUMBLE_TRY(sink(absl::StrCat(
+        "    def Xform \"", names[body], "\"", names[body] == info.ids[body] ? "" : " (displayName = " + id + ")",
+        "\n    {\n        custom uniform string tumble:id = ", id, "\n",
+        UsdMotion(shot.recording.PathOf(body), info.first_frame), UsdPieces(figures.bodies[body]), "    }\n")));
+  }
+  return sink("}\n");
+}
+
+}  // namespace tumble::client

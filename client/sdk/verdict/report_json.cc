@@ -1,0 +1,73 @@
+#include "client/sdk/verdict/report_json.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+namespace tumble::client {
+namespace {
+
+using Ordered = nlohmann::ordered_json;
+
+template <class Pair>
+Ordered SecondOf(const Pair& pair) {
+  return pair.has_b() ? Ordered(pair.b()) : Ordered();
+}
+
+Ordered EntryJson(const v1::Mover& mover) {
+  return {{"body", mover.body()}, {"frame", mover.frame()}, {"speed", mover.speed()}, {"spin", mover.spin()}};
+}
+
+Ordered EntryJson(const v1::Overlap& overlap) {
+  return {{"a", overlap.a()}, {"b", SecondOf(overlap)}, {"depth", overlap.depth()}, {"frame", overlap.frame()}};
+}
+
+Ordered EntryJson(const v1::Fall& fall) { return {{"body", fall.body()}, {"frame", fall.frame()}}; }
+
+Ordered EntryJson(const v1::EnergyGain& gain) {
+  return {{"body", gain.body()}, {"frame", gain.frame()}, {"energy", gain.energy()}};
+}
+
+Ordered EntryJson(const v1::Break& event) {
+  return {{"joint", event.joint()},
+          {"time", event.time()},
+          {"frame", event.frame()},
+          {"a", event.a()},
+          {"b", SecondOf(event)}};
+}
+
+template <class List>
+Ordered ListJson(const List& list) {
+  Ordered entries = Ordered::array();
+  for (const auto& entry : list) entries.push_back(EntryJson(entry));
+  return entries;
+}
+
+}  // namespace
+
+Ordered ReportJson(const v1::Report& report) {
+  Ordered json;
+  json["moving"] = ListJson(report.moving());
+  json["deepest_overlap"] = report.has_deepest_overlap() ? EntryJson(report.deepest_overlap()) : Ordered();
+  json["fallen"] = ListJson(report.fallen());
+  json["energy_gains"] = ListJson(report.energy_gains());
+  json["breaks"] = ListJson(report.breaks());
+  json["kinetic_energy"] = std::vector(report.kinetic_energy().begin(), report.kinetic_energy().end());
+  json["frames_per_energy"] = report.frames_per_energy();
+  return json;
+}
+
+Ordered BreaksJson(std::span<const v1::Break> breaks) { return ListJson(breaks); }
+
+std::optional<v1::Report> ReportFromJson(const Ordered& json) {
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  v1::Report report;
+  if (!json.is_object() || !google::protobuf::util::JsonStringToMessage(json.dump(), &report, options).ok()) {
+    return std::nullopt;
+  }
+  return report;
+}
+
+}  // namespace tumble::client

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "solver/scene/first_fault.h"
+#include "tumble/scene.h"
+#include "tumble/v1/scene.pb.h"
+
+namespace tumble {
+
+// Turns a message into the solver's structs, with the defaults filled in, and validates it. Fails with
+// kInvalidArgument, or with kFailedPrecondition if the scene pins another solver revision. Either has a FieldError.
+absl::StatusOr<Scene> ConvertScene(const v1::Scene& message);
+
+// The conversion alone, which leaves the values unchecked.
+Scene ConvertUnchecked(const v1::Scene& message, FirstFault& faults);
+
+}  // namespace tumble

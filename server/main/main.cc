@@ -1,0 +1,109 @@
+#include <absl/strings/str_cat.h>
+#include <prometheus/exposer.h>
+#include <prometheus/registry.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "proto/common/try.h"
+#include "server/app/process.h"
+#include "server/app/server.h"
+#include "server/main/flags.h"
+#include "tumble/simulation.h"
+
+namespace tumble::server {
+namespace {
+
+absl::StatusOr<std::unique_ptr<prometheus::Exposer>> ServeMetrics(const Flags& flags, const Metrics& metrics) {
+  if (flags.metrics_listen.empty()) return nullptr;
+  TUMBLE_TRY_ASSIGN(Address address, ParseListenAddress(flags.metrics_listen));
+  if (!address.IsLoopback() && !flags.public_metrics) {
+    return absl::InvalidArgumentError(flags.metrics_listen +
+                                      " is beyond loopback, and metrics need no credentials; add --public-metrics");
+  }
+  std::unique_ptr<prometheus::Exposer> exposer;
+  try {
+    exposer = std::make_unique<prometheus::Exposer>(address.ToString());
+  } catch (const std::runtime_error&) {
+    return CannotListen(flags.metrics_listen);
+  }
+  exposer->RegisterCollectable(metrics.registry());
+  address.port = exposer->GetListeningPorts().front();
+  Log(LogLevel::kInfo, "serving metrics", {{"url", "http://" + address.ToString() + "/metrics"}});
+  return exposer;
+}
+
+// Meanwhile it counts the lines that the log drops, and tells of them there once it is read again.
+void AwaitStopSignal(Metrics& metrics) {
+  std::int64_t counted = 0;
+  std::int64_t told = 0;
+  while (!WaitForStopSignal(std::chrono::milliseconds(200))) {
+    const std::int64_t dropped = DroppedLogLines();
+    metrics.Add(Count::kLogLinesDropped, static_cast<double>(dropped - std::exchange(counted, dropped)));
+    if (dropped == told || IsLogBehind()) continue;
+    Log(LogLevel::kWarn, absl::StrCat("dropped ", dropped - std::exchange(told, dropped),
+                                      " log lines while standard error was not read"));
+  }
+}
+
+void Drain(Server& server, double seconds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  server.StartDraining();
+  Log(LogLevel::kInfo, absl::StrCat("draining: ", server.open_calls(), " calls have ", seconds, " s to finish"));
+  while (server.open_calls() > 0) {
+    if (std::chrono::steady_clock::now() >= deadline || WaitForStopSignal(std::chrono::milliseconds(20))) {
+      return Log(LogLevel::kWarn, absl::StrCat("ending ", server.open_calls(), " unfinished calls"));
+    }
+  }
+}
+
+absl::Status Serve(const Flags& flags) {
+  const JobOptions& jobs = flags.server.jobs;
+  Log(LogLevel::kInfo,
+      absl::StrCat("tumble-server " TUMBLE_VERSION ", solver revision ", SolverRevision(), " on ", VectorTarget(), ", ",
+                   jobs.workers, " workers, ", jobs.threads, " threads"),
+      {{"data_dir", flags.server.data_dir}});
+  for (const std::string& name : flags.unknown_variables)
+    Log(LogLevel::kWarn, name + " stands for no flag, and is ignored");
+  Metrics metrics;
+  TUMBLE_TRY_ASSIGN(const std::unique_ptr<prometheus::Exposer> exposer, ServeMetrics(flags, metrics));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<Server> server, Server::Start(flags.server, metrics));
+  Log(LogLevel::kInfo, "listening", {{"address", server->address()}});
+  AwaitStopSignal(metrics);
+  Drain(*server, flags.drain_seconds);
+  server = nullptr;
+  Log(LogLevel::kInfo, "stopped");
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  ReserveStandardStreams();
+  CaptureSignals();
+  Flags flags;
+  if (const std::optional<int> status = ReadFlags(argc, argv, flags)) return *status;
+  StartLog(flags.log_level, flags.log_format);
+  QuietLibraryLogs(!flags.server.access.token_file.empty());
+  AllowManyFiles();
+  const absl::Status status = Serve(flags);
+  if (!status.ok()) Log(LogLevel::kError, std::string(status.message()));
+  const int exit_status = status.ok() ? 0 : absl::IsInvalidArgument(status) ? kBadUsage : kFailure;
+  if (!FlushLog()) std::_Exit(exit_status);  // A plain exit would wait for standard error.
+  return exit_status;
+}
+
+}  // namespace
+}  // namespace tumble::server
+
+int main(int argc, char** argv) {
+  try {
+    return tumble::server::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "tumble-server: " << error.what() << '\n';
+    return tumble::server::kFailure;
+  }
+}

@@ -1,0 +1,92 @@
+#include "solver/dynamics/body/keyed_bodies.h"
+
+#include <algorithm>
+
+#include "solver/dynamics/contact/contact_updater.h"
+#include "solver/dynamics/impact/impact_solver.h"
+
+namespace tumble {
+
+bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts) {
+  const auto now = static_cast<double>(context_.steps);
+  const std::span<const Release> due = context_.Due(bodies_.releases);
+  for (const Release& release : due) {
+    const int body = release.body;
+    updater.Detach(body);
+    Activate(release, bodies_, pairs_);
+    awake_set.Reset(body);
+
+    const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
+    const BodyState& state = bodies_.state[body];
+    bodies_.motion[body].velocity = bodies_.free_velocity[body] = keyed.last_velocity;
+    bodies_.UpdateSurfaceSpeed(body);
+    impacts.FollowPath(body,
+                       {keyed.last_pose.position - state.displacement.position,
+                        ToRotationVector(keyed.last_pose.orientation * Conjugate(state.orientation))},
+                       (release.at - now) * context_.settings.step);
+    awake_set.KeepAwake(body);
+    journal_.NoteDrive(body, context_.steps, Journal::kAnySpeed);
+    updater.RequestAfterShift(body, {});  // Keys may have left it inside something.
+  }
+  return !due.empty();
+}
+
+std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
+  const double step = context_.settings.step;
+  moving_.clear();
+  targets_.clear();
+  for (const KeyedBody& keyed : keyed_) {
+    const int body = keyed.body;
+    const bool stays = bodies_.state[body].surface_speed == 0 && keyed.track.HoldsThrough(time - 3 * step, time);
+    if (stays || bodies_.IsActive(body)) continue;
+    const Pose target = PoseOf(keyed.fitting, keyed.track.At(time));
+    const BodyState& state = bodies_.state[body];
+    Velocity& velocity = bodies_.motion[body].velocity;
+    const auto moves = [&] { return LengthSquared(velocity.linear) + LengthSquared(velocity.angular) != 0; };
+    const bool moved = moves();
+    velocity = {(target.position - state.displacement.position) / step,
+                ToRotationVector(target.orientation * Conjugate(state.orientation)) / step};
+    bodies_.UpdateSurfaceSpeed(body);
+    if (!moves()) continue;
+    if (!moved) updater.Request(body);  // Wakes what rests on it.
+    const double radius =
+        std::max(bodies_.mass[body].max_extent, bodies_.traits[body].collider.half.x);  // A ball has no reach.
+    journal_.NoteDrive(body, context_.steps, Length(velocity.linear) + Length(velocity.angular) * radius);
+    moving_.push_back(body);
+    targets_.push_back(target);
+  }
+  return moving_;
+}
+
+// The joint pass counts a hinge's whole turns, but only while it has an active body. Near enough is good enough here.
+void KeyedBodies::CountTwist(int body) {
+  for (const int joint : joints_.of_body[body]) {
+    const JointTraits& traits = joints_.traits[joint];
+    if (bodies_.IsActive(joints_.OtherBody(joint, body))) continue;
+    const Vec3 axis = ToMatrix(bodies_.state[traits.b].orientation * joints_.rows[joint].b.rotation)[0];
+    const double turn = Dot(bodies_.motion[body].velocity.angular, axis) * context_.settings.step;
+    joints_.states[joint].twist += body == traits.a ? turn : -turn;
+  }
+}
+
+void KeyedBodies::Arrive() {
+  const StepSettings& settings = context_.settings;
+  const double step = settings.step;
+  for (std::size_t i = 0; i < moving_.size(); ++i) {
+    const int body = moving_[i];
+    Velocity& velocity = bodies_.motion[body].velocity;
+    Displacement& displacement = bodies_.motion[body].displacement;
+    BodyState& state = bodies_.state[body];
+    displacement = {targets_[i].position, displacement.turn + velocity.angular * step};
+    state.displacement = displacement;
+    state.orientation = targets_[i].orientation;
+    CountTwist(body);
+    state.travel += state.surface_speed * step;
+    state.rotation_travel += bodies_.RotationSpeed(body) * step;
+    if (Length(velocity.linear) > settings.settle_speed || Length(velocity.angular) > settings.settle_spin) {
+      state.settled_since = static_cast<double>(context_.steps + 2);
+    }
+  }
+}
+
+}  // namespace tumble

@@ -1,0 +1,171 @@
+#include "solver/dynamics/contact/contact_store.h"
+
+#include <bit>
+#include <cstddef>
+#include <utility>
+
+#include "solver/dynamics/kernels.h"
+
+namespace tumble {
+
+ContactGroup::ContactGroup(int width, FieldRange fields, int per_batch, int idle_body)
+    : width_(width),
+      fields_(fields),
+      per_batch_(per_batch),
+      batch_shift_(std::countr_zero(static_cast<unsigned>(per_batch))),
+      idle_body_(idle_body) {}
+
+int ContactGroup::Append(int contact, int a, int b) {
+  const int slot = static_cast<int>(contacts_.size());
+  contacts_.push_back(contact);
+  if (bodies_.size() < 2 * lanes()) AddBatch();
+  bodies_[BodyOffset(slot)] = a;
+  bodies_[BodyOffset(slot) + width_] = b;
+  return slot;
+}
+
+int ContactGroup::Remove(int slot) {
+  const int last = static_cast<int>(contacts_.size()) - 1;
+  double* to = Field(slot);
+  double* from = Field(last);
+  for (int i = fields_.begin * width_; i < fields_.end * width_; i += width_) {
+    to[i] = from[i];
+    from[i] = 0;
+  }
+  for (const int side : {0, width_}) {
+    bodies_[BodyOffset(slot) + side] = bodies_[BodyOffset(last) + side];
+    bodies_[BodyOffset(last) + side] = idle_body_;
+  }
+  const int moved = contacts_[slot] = contacts_[last];
+  contacts_.pop_back();
+
+  // An island passes through many levels, and must not keep its room in each. A spare page saves churn.
+  if (contacts_.empty() && pages_.size() > 1) {
+    *this = {width_, fields_, per_batch_, idle_body_};
+  } else if (pages_.size() > lanes() / kPageLanes + 2) {
+    pages_.pop_back();
+    bodies_.resize(2 * kPageLanes * pages_.size());
+  }
+  return moved;
+}
+
+void ContactGroup::AddBatch() {
+  bodies_.resize(2 * lanes(), idle_body_);
+  const auto lines_for = [this](std::size_t count) {
+    const std::size_t bytes = count * (fields_.end - fields_.begin) * sizeof(double) + width_ * sizeof(ContactRow);
+    return bytes / sizeof(CacheLine) + 1;
+  };
+  // Most groups are small, so the first page grows as needed.
+  if (lanes() > kPageLanes * pages_.size()) pages_.emplace_back(pages_.empty() ? 0 : lines_for(kPageLanes));
+  if (pages_.size() == 1) pages_[0].resize(lines_for(lanes()));
+}
+
+ContactStore::ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool locks_or_rolling)
+    : bodies_(bodies),
+      pairs_(pairs),
+      width_(ChooseContactKernel().width),
+      locks_or_rolling_(locks_or_rolling),
+      used_colours_(bodies.size()) {}
+
+int ContactStore::Add(Contact contact, ContactRow& row) {
+  const std::uint64_t taken = used_colours_[contact.a] | used_colours_[contact.b];
+  contact.colour = static_cast<std::int16_t>(std::countr_one(taken));
+  for (const int body : {contact.a, contact.b}) {
+    if (contact.colour != kOverflow && bodies_.IsActive(body)) used_colours_[body] |= 1ULL << contact.colour;
+  }
+  if (free_.empty()) {
+    free_.push_back(capacity());
+    contacts_.emplace_back();
+  }
+  const int index = free_.back();
+  free_.pop_back();
+  contacts_[index] = contact;
+  Place(index, row);
+  ++changes_;
+  return index;
+}
+
+void ContactStore::Remove(int index) {
+  Unplace(index);
+  const Contact contact = std::exchange(contacts_[index], Contact());
+  for (const int body : {contact.a, contact.b}) used_colours_[body] &= ~(1ULL << contact.colour);
+  free_.push_back(index);
+  ++changes_;
+}
+
+ContactRow ContactStore::Read(int index) const {
+  ContactRow row{};
+  const RowView place = RowOf(index);
+  place.CopyTo(RowView::Of(row), place.range);
+  return row;
+}
+
+void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
+  Unplace(index);
+  changed.colour = contacts_[index].colour;
+  changed.next = contacts_[index].next;
+  contacts_[index] = changed;
+  Place(index, row);
+}
+
+void ContactStore::Repartition(int index) {
+  if (contacts_[index].partition == PartitionOf(contacts_[index])) return;
+  ContactRow row = Read(index);
+  Replace(index, contacts_[index], row);
+}
+
+std::uint64_t ContactStore::ColoursUsed(int multiplier) const {
+  std::uint64_t used = 0;
+  for (const Shelves& shelves : partitions_) {
+    for (std::size_t colour = 0; colour < shelves[multiplier].size(); ++colour) {
+      const auto has_contacts = [](const ContactGroup& group) { return !group.contacts().empty(); };
+      if (std::ranges::any_of(shelves[multiplier][colour], has_contacts)) used |= 1ULL << colour;
+    }
+  }
+  return used;
+}
+
+int ContactStore::PartitionOf(const Contact& contact) const {
+  if (contact.colour == kOverflow) return 0;
+  return bodies_.partition[bodies_.IsActive(contact.a) ? contact.a : contact.b];
+}
+
+ContactGroup& ContactStore::GroupOf(const Contact& contact) {
+  if (std::ssize(partitions_) <= contact.partition) partitions_.resize(contact.partition + 1);
+  std::vector<Colour>& colours = partitions_[contact.partition][ShelfOf(contact)];
+  while (std::ssize(colours) <= contact.colour) {
+    const auto empty = [&](int points) {
+      const int per_batch = colours.size() == kOverflow ? 1 : width_;
+      return ContactGroup(width_, FieldRange::For(points, locks_or_rolling_), per_batch, ~bodies_.ground());
+    };
+    colours.push_back({empty(kClassPoints[0]), empty(kClassPoints[1]), empty(kClassPoints[2])});
+  }
+  return colours[contact.colour][ClassOf(contact.points)];
+}
+
+void ContactStore::Place(int index, ContactRow& row) {
+  Contact& contact = contacts_[index];
+  contact.partition = static_cast<std::int16_t>(PartitionOf(contact));
+  const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
+  contact.slot = GroupOf(contact).Append(index, tagged(contact.a), tagged(contact.b));
+  const RowView place = RowOf(index);
+  RowView::Of(row).CopyTo(place, place.range);
+}
+
+void ContactStore::Unplace(int index) {
+  const Contact& contact = contacts_[index];
+  contacts_[GroupOf(contact).Remove(contact.slot)].slot = contact.slot;
+}
+
+// Only in the overflow does the order of slots matter.
+std::vector<int> ContactStore::SlotOrder() const {
+  std::vector<int> order;
+  for (int index = 0; index < capacity(); ++index) {
+    if (contacts_[index].points > 0) order.push_back(index);
+  }
+  std::ranges::stable_sort(
+      order, {}, [&](int index) { return contacts_[index].colour == kOverflow ? contacts_[index].slot : kNone; });
+  return order;
+}
+
+}  // namespace tumble

@@ -1,0 +1,394 @@
+#include "solver/dynamics/contact/contact_updater.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/dynamics/contact/margins.h"
+
+namespace tumble {
+namespace {
+
+constexpr int kBodiesPerBatch = 32;  // Whose pairs are tested while they are in the cache.
+
+constexpr std::size_t kMaxChangesKept = 4096;  // Room for more, as after the first look, is given back.
+
+void ApplyWarmStart(const WarmStartChange& warm_start, Bodies& bodies) {
+  bodies.free_velocity[warm_start.body] = bodies.free_velocity[warm_start.body] - warm_start.change;
+}
+
+template <class T>
+void MoveOnto(std::vector<T>& all, std::vector<T>& more) {
+  if (more.empty()) return;
+  all.insert(all.end(), more.begin(), more.end());
+  more.clear();
+}
+
+// A ball whose weight is off centre. An outdated lever arm would rock it higher and higher.
+bool Rocks(const Bodies& bodies, int body) {
+  const Traits& traits = bodies.traits[body];
+  return traits.has_collider_offset && traits.collider.type == ColliderType::kSphere &&
+         bodies.mass[body].max_extent > 0;
+}
+
+}  // namespace
+
+ContactUpdater::ContactUpdater(const StepContext& context, Bodies& bodies, std::span<const Surface> surfaces,
+                               BroadPhase& pairs, ContactStore& contacts, const Joints& joints, Journal& journal,
+                               AwakeSet& awake_set)
+    : context_(context),
+      bodies_(bodies),
+      surfaces_(surfaces),
+      pairs_(pairs),
+      contacts_(contacts),
+      joints_(joints),
+      journal_(journal),
+      awake_set_(awake_set),
+      reasons_(bodies.size()),
+      shifts_(bodies.size()),
+      sweep_velocities_(bodies.size()) {}
+
+void ContactUpdater::RequestIfDue(std::span<const int> bodies, double seconds, double sizes) {
+  for (const int body : bodies) {
+    const BodyState& state = bodies_.state[body];
+    const Activity& activity = bodies_.activity[body];
+    const bool crept = sizes < 1 && state.travel - activity.travel_at_update > sizes * bodies_.traits[body].size;
+    if (!bodies_.HasMarginFor(body, seconds) || crept || (activity.is_fast | activity.updates_every_substep) != 0)
+      Request(body);
+  }
+}
+
+void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
+  const double step = context_.settings.step;
+  for (const int body : bodies) {
+    bool safe = bodies_.HasMarginFor(body, step) && bodies_.activity[body].updates_every_substep == 0;
+    if (bodies_.activity[body].is_fast != 0) {
+      const Velocity& now = bodies_.motion[body].velocity;
+      const double change = Length(now.linear - sweep_velocities_[body].linear) +
+                            Length(now.angular - sweep_velocities_[body].angular) * bodies_.mass[body].max_extent;
+      safe = safe && change * step <= tuning::kSweepTolerance / 2 * bodies_.traits[body].size;
+    }
+    if (safe) continue;
+    Request(body);
+    if (reasons_[body] != Reason::kShifted) reasons_[body] = Reason::kStruck;
+  }
+}
+
+void ContactUpdater::RequestAwakeIfDue(double seconds, double sizes) {
+  const double step = context_.settings.step;
+  context_.ForEachPartition(awake_set_.Awake().size(), [&](int partition) {
+    RequestIfDue(awake_set_.AwakeIn(partition), seconds, sizes);
+    if (!bodies_.loads_applied) return;
+    for (const int body : awake_set_.AwakeIn(partition)) {
+      const double ahead =
+          (bodies_.state[body].surface_speed + bodies_.SurfaceAcceleration(body, context_.settings) * step) * step;
+      if (bodies_.state[body].travel + ahead > bodies_.activity[body].travel_limit) Request(body);
+    }
+  });
+}
+
+void ContactUpdater::Request(int body) {
+  if (reasons_[body] != Reason::kNotAsked) return;
+  reasons_[body] = Reason::kMoved;
+  requested_[bodies_.partition[body]].push_back(body);
+}
+
+void ContactUpdater::RequestAfterShift(int body, Vec3 shift) {
+  Request(body);
+  reasons_[body] = Reason::kShifted;
+  shifts_[body] = shift;
+}
+
+void ContactUpdater::Detach(int body) {
+  for (const PairEdge& edge : pairs_.EdgesOf(body)) {
+    Pair& pair = pairs_.pair(edge.pair);
+    pair.clearance = Pair().clearance;
+    if (pair.contact != kNone) awake_set_.Wake(edge.other);
+  }
+  AddBuilders();
+  for (const PairEdge& edge : pairs_.EdgesOf(body)) builders_[0].End(edge.pair);
+  builders_[0].Flush();
+  for (int partition = 0; partition < context_.partitions; ++partition) CommitIn(partition);
+  Commit();
+}
+
+void ContactUpdater::RequestAfterBreak(int a, int b) {
+  if (!bodies_.IsActive(a)) std::swap(a, b);
+  Request(a);
+  for (const PairEdge& edge : pairs_.EdgesOf(a)) {
+    if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).freed = 1;
+  }
+}
+
+Fault ContactUpdater::Update(const std::stop_token& stop) {
+  const std::size_t count = requested_.Total(context_.partitions);
+  if (count == 0) return {};
+  if (const Fault fault = AssignMargins(count)) return fault;
+  if (const int body = pairs_.Update(context_.pool, stop); body != kNone) return {StatusCode::kTooCrowded, body};
+
+  const StepSettings& settings = context_.settings;
+  const int index = static_cast<int>(context_.steps % settings.substeps);
+  frame_starts_ = index == 0;
+  until_tick_ = (settings.tick_steps - index % settings.tick_steps) * settings.step;
+  AddBuilders();
+  context_.ForEachPartition(4 * count, [&](int partition) { TestPairs(partition, stop); });
+  if (stop.stop_requested()) return {StatusCode::kCancelled};
+  context_.ForEachPartition(count, [&](int partition) {
+    CommitIn(partition);
+    for (const int body : requested_[partition]) {
+      if (std::exchange(reasons_[body], Reason::kNotAsked) == Reason::kShifted) shifts_[body] = {};
+    }
+    requested_[partition].clear();
+  });
+  return Commit();
+}
+
+Fault ContactUpdater::AssignMargins(std::size_t count) {
+  context_.ForEachPartition(count, [&](int partition) {
+    for (const int body : requested_[partition]) {
+      if (!AssignMargin(body)) diverged_[partition].push_back(body);
+    }
+  });
+  if (const std::vector<int>& diverged = diverged_.Merged(context_.partitions); !diverged.empty()) {
+    return {StatusCode::kDiverged, std::ranges::min(diverged)};
+  }
+  std::vector<BoxMove>& moves = moves_.Merged(context_.partitions);
+  std::ranges::sort(moves, {}, &BoxMove::body);
+  for (const auto& [body, low, high] : moves) pairs_.Move(body, low, high);
+  moves.clear();
+  return {};
+}
+
+// Returns false if the body has diverged.
+bool ContactUpdater::AssignMargin(int body) {
+  const StepSettings& settings = context_.settings;
+  const Traits& traits = bodies_.traits[body];
+  const BodyState& state = bodies_.state[body];
+  const Velocity& velocity = bodies_.motion[body].velocity;
+  const bool is_fast = reasons_[body] != Reason::kStruck &&
+                       LengthSquared(velocity.linear * settings.step) > Square(tuning::kFastAbove * traits.size);
+
+  // A little more than a tick's motion, so that a steady body is next seen on a tick.
+  const double wanted = 1.25 * state.surface_speed * settings.tick();
+  const double least =
+      (state.surface_speed + 2 * bodies_.SurfaceAcceleration(body, context_.settings) * settings.step) * settings.step;
+  double margin =
+      std::max(std::clamp(wanted, tuning::kMinMargin * traits.size, tuning::kMaxMargin * traits.size), least);
+  if (traits.role == Role::kFixed) margin = 0;
+  if (is_fast) {
+    margin += tuning::kSweepTolerance * traits.size;
+    sweep_velocities_[body] = velocity;
+  }
+  if (bodies_.HasDiverged(body) || margin > Bodies::kFarthest) return false;
+  Activity& activity = bodies_.activity[body];
+  activity.travel_at_update = state.travel;
+  activity.travel_limit = state.travel + margin;
+  activity.is_fast = is_fast ? 1 : 0;
+  activity.updates_every_substep = Rocks(bodies_, body) ? 1 : 0;
+  FitBox(body, is_fast ? SweepTolerance(context_.settings, bodies_, body) : margin);
+  if (traits.role == Role::kFixed) reasons_[body] = Reason::kNotAsked;  // It has no links to find its pairs by.
+  return true;
+}
+
+void ContactUpdater::FitBox(int body, double margin) {
+  const Traits& traits = bodies_.traits[body];
+  const Motion& motion = bodies_.motion[body];
+  const Vec3 sweep = bodies_.activity[body].is_fast != 0 ? motion.velocity.linear * context_.settings.step : Vec3{};
+  Vec3 centre = motion.displacement.position + sweep / 2;
+  Vec3 extent = traits.collider.half;
+  if (traits.has_collider_offset || traits.collider.type != ColliderType::kSphere) {
+    const ColliderPose collider_pose = bodies_.WorldColliderPose(body);
+    centre += collider_pose.centre;
+    extent = Extent(traits.collider, collider_pose.axes);
+  }
+  extent += Vec3{margin, margin, margin};
+  Vec3 low = centre - extent - Abs(sweep) / 2;
+  Vec3 high = centre + extent + Abs(sweep) / 2;
+  if (pairs_.Encloses(body, low, high)) return;
+
+  const double padding = traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size;
+  const double max_lead = 2 * Largest(extent);
+  for (int axis = 0; axis < 3; ++axis) {
+    const double lead = std::clamp(motion.velocity.linear[axis] * tuning::kBoxLead, -max_lead, max_lead);
+    low[axis] += std::min(lead, 0.0) - padding;
+    high[axis] += std::max(lead, 0.0) + padding;
+  }
+  moves_[bodies_.partition[body]].push_back({body, low, high});
+}
+
+// Whether the pair's contact will do until its next look. Once a frame, one that touches must not have crept either.
+inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
+  const double speed = Length(bodies_.motion[pair.b].velocity.linear - bodies_.motion[pair.a].velocity.linear) +
+                       (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b));
+  const double drift = DriftOf(bodies_, pair);
+  const double horizon = std::min(
+      until_tick_,
+      TimeToNextUpdate(context_.settings, bodies_, pair, PairMargin(context_.settings, bodies_, pair.a, pair.b)));
+  const Activity& a = bodies_.activity[pair.a];
+  const Activity& b = bodies_.activity[pair.b];
+  const bool outdated =
+      Either(drift + speed * std::max(horizon, context_.settings.step) >= pair.max_drift,
+             (a.frozen | a.updates_every_substep | a.is_fast | b.frozen | b.updates_every_substep | b.is_fast) != 0);
+  if (!frame_starts_ || outdated) return !outdated;
+  const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
+  return drift <= std::max(tuning::kCreepTolerance * size, SeparationBound(bodies_, pair));
+}
+
+// Leaves the pairs that have a contact, or that their last separating axis no longer clears.
+void ContactUpdater::FindPairsToTest(std::span<const int> requested, std::vector<int>& pairs) const {
+  pairs_.ListPairsOf(requested, [this](int body) { return reasons_[body] != Reason::kNotAsked; }, pairs);
+  FilterInPlace(pairs, [this](int index) {
+    const Pair& pair = pairs_.pair(index);
+    Prefetch(pair);
+    return Either(pair.contact != kNone,
+                  SeparationBound(bodies_, pair) <= PairMargin(context_.settings, bodies_, pair.a, pair.b));
+  });
+}
+
+inline bool ContactUpdater::WasShifted(const Pair& pair) const {
+  return reasons_[pair.a] == Reason::kShifted || reasons_[pair.b] == Reason::kShifted || pair.freed != 0;
+}
+
+inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
+  if (!WasShifted(pair)) return {};
+  const bool freed = std::exchange(pair.freed, 0) != 0;
+  return {true, shifts_[pair.b] - shifts_[pair.a], freed ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop};
+}
+
+void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
+  std::vector<int>& to_test = to_test_[partition];
+  ContactBuilder& builder = builders_[partition];
+  const auto needs_test = [&](int index) {
+    const Pair& pair = pairs_.pair(index);
+    if (pair.contact == kNone) return !joints_.DisablesCollision(pair.a, pair.b);
+    return Either(!CanReuseContact(pair), WasShifted(pair));
+  };
+  for (std::span<const int> left = requested_[partition]; !left.empty();) {
+    const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBatch);
+    FindPairsToTest(left.first(count), to_test);
+    left = left.subspan(count);
+    FilterInPlace(to_test, needs_test);
+    contacts_.ForEachPrefetched(
+        to_test, [&](int index) { return pairs_.pair(index).contact; },
+        [&](int index) {
+          if (!stop.stop_requested()) builder.Build(index, TakeDepenetration(pairs_.pair(index)));
+        });
+    if (contacts_.size() + builder.pending().begun > context_.settings.max_contacts) break;
+  }
+  builder.Flush();
+}
+
+void ContactUpdater::AddBuilders() {
+  while (std::ssize(builders_) < context_.partitions) {
+    builders_.emplace_back(context_.settings, bodies_, surfaces_, pairs_, contacts_,
+                           static_cast<int>(builders_.size()));
+  }
+}
+
+void ContactUpdater::CommitIn(int partition) {
+  ApplyWarmStarts(partition);
+  PendingChanges& pending = builders_[partition].pending();
+  for (ContactChange& change : pending.changes) {
+    if (!ContactStore::MovesWithin(partition, change.old, change.contact)) {
+      pending.shared_changes.push_back(&change);
+      continue;
+    }
+    contacts_.Replace(change.old, change.contact, change.row);
+    if (change.closing) contacts_.impact_candidates[partition].push_back(change.old);
+    if (change.contact.depenetrating != 0) pending.depenetrating.push_back(change.old);
+  }
+}
+
+void ContactUpdater::ApplyWarmStarts(int partition) {
+  WarmStartChanges& kept = builders_[partition].pending().kept;
+  std::uint64_t colours = kept.colours;
+  for (int other = 0; other < context_.partitions; ++other) colours |= builders_[other].pending().sent.colours;
+  for (colours &= ~(1ULL << ContactStore::kOverflow); colours != 0; colours &= colours - 1) {
+    const int colour = std::countr_zero(colours);
+    for (const WarmStartChange& warm_start : kept.of_colour[colour]) ApplyWarmStart(warm_start, bodies_);
+    for (int other = 0; other < context_.partitions; ++other) {
+      const WarmStartChanges& sent = builders_[other].pending().sent;
+      if ((sent.colours >> colour & 1U) == 0) continue;
+      for (const WarmStartChange& warm_start : sent.of_colour[colour]) {
+        if (bodies_.partition[warm_start.body] == partition) ApplyWarmStart(warm_start, bodies_);
+      }
+    }
+  }
+  kept.Clear();
+}
+
+Fault ContactUpdater::Commit() {
+  if (const Fault fault = CheckContactLimit()) return fault;
+  ApplyOverflowWarmStarts();
+  changes_.clear();
+  touching_.clear();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    PendingChanges& pending = builders_[partition].pending();
+    MoveOnto(changes_, pending.shared_changes);
+    for (const int body : pending.updates_every_substep) bodies_.activity[body].updates_every_substep = 1;
+    MoveOnto(contacts_.depenetrating, pending.depenetrating);
+    MoveOnto(touching_, pending.touching);
+    pending.updates_every_substep.clear();
+    pending.begun = 0;
+  }
+  std::ranges::sort(changes_, {}, [](const ContactChange* change) { return std::pair(change->pair, change->rank); });
+  for (ContactChange* change : changes_) Apply(*change);
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    std::vector<ContactChange>& changes = builders_[partition].pending().changes;
+    if (changes.size() > kMaxChangesKept) changes = std::vector<ContactChange>();
+    changes.clear();
+  }
+  SortUnique(contacts_.depenetrating);
+
+  SortUnique(touching_);
+  for (const int index : touching_) {
+    const Pair& pair = pairs_.pair(index);
+    if (bodies_.Moves(pair.a) || bodies_.Moves(pair.b)) awake_set_.Join(pair.a, pair.b);
+  }
+  return {};
+}
+
+void ContactUpdater::ApplyOverflowWarmStarts() {
+  overflow_.clear();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    WarmStartChanges& sent = builders_[partition].pending().sent;
+    if (sent.colours >> ContactStore::kOverflow != 0) MoveOnto(overflow_, sent.of_colour[ContactStore::kOverflow]);
+    sent.Clear();
+  }
+  std::ranges::sort(overflow_, {}, &WarmStartChange::contact);
+  for (const WarmStartChange& warm_start : overflow_) ApplyWarmStart(warm_start, bodies_);
+}
+
+Fault ContactUpdater::CheckContactLimit() {
+  std::int64_t contacts = contacts_.size();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    const PendingChanges& pending = builders_[partition].pending();
+    contacts += pending.begun;
+    if (contacts <= context_.settings.max_contacts || pending.begun == 0) continue;
+    const Contact& last = pending.changes.back().contact;
+    return {StatusCode::kTooCrowded, bodies_.IsActive(last.b) ? last.b : last.a};
+  }
+  return {};
+}
+
+void ContactUpdater::Apply(ContactChange& change) {
+  Pair& pair = pairs_.pair(change.pair);
+  int index = change.old;
+  if (change.contact.points == 0) {
+    if (index == kNone) return;
+    int* edge = &pair.contact;
+    while (*edge != index) edge = &contacts_[*edge].next;
+    *edge = contacts_[index].next;
+    journal_.touched.push_back({pair.a, pair.b});
+    return contacts_.Remove(index);
+  }
+  if (index == kNone) {
+    index = contacts_.Add(change.contact, change.row);
+    contacts_[index].next = std::exchange(pair.contact, index);
+  } else {
+    contacts_.Replace(index, change.contact, change.row);
+  }
+  if (change.closing) contacts_.impact_candidates[0].push_back(index);
+  if (change.contact.depenetrating != 0) contacts_.depenetrating.push_back(index);
+}
+
+}  // namespace tumble

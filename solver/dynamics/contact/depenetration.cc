@@ -1,0 +1,132 @@
+#include "solver/dynamics/contact/depenetration.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "solver/dynamics/contact/contact_updater.h"
+#include "solver/math/union_find.h"
+
+namespace tumble {
+namespace {
+
+// How a unit push along `normal` moves a body. Mass plays no part: a heavy body would never get out of a light one that
+// stands on the floor.
+struct Mobility {
+  Vec3 way;
+  double share;  // Of that, along the normal.
+};
+
+struct Penetration {
+  int a;
+  int b;
+  Vec3 normal;
+  double depth;  // Negative for a contact that is in the way but not overlapped.
+  double push = 0;
+  Mobility mobility_a{};
+  Mobility mobility_b{};
+};
+
+Mobility MobilityOf(const Bodies& bodies, int body, Vec3 normal) {
+  if (!bodies.IsActive(body)) return {};
+  if (!bodies.traits[body].locked) return {normal, 1};
+  const Vec3 way = bodies.Unlocked(body, normal);
+  return {way, Dot(way, normal)};
+}
+
+Penetration PenetrationOf(const ContactStore& contacts, int index) {
+  const Contact& contact = contacts[index];
+  const RowView row = contacts.RowOf(index);
+  if (contact.depenetrating != 0)
+    return {contact.a, contact.b, row.normal(), std::ranges::max(contact.penetration_offsets)};
+  const RelativeMotion moved = contacts.Moved(contact, row.Frame());
+  double min_gap = Bodies::kFarthest;
+  for (int i = 0; i < contact.points; ++i) min_gap = std::min(min_gap, moved.GapAt(row.point(i)));
+  return {contact.a, contact.b, row.normal(), std::min(0.0, -min_gap)};
+}
+
+// The overlapped contacts and their neighbours, such as the floor under two overlapped boxes.
+std::vector<Penetration> FindPenetrations(const Bodies& bodies, const ContactStore& contacts) {
+  std::vector<int> overlapped;
+  for (const int index : contacts.depenetrating) {
+    const Contact& contact = contacts[index];
+    if (contact.frozen != 0) continue;
+    for (const int body : {contact.a, contact.b}) {
+      if (bodies.IsActive(body)) overlapped.push_back(body);
+    }
+  }
+  SortUnique(overlapped);
+  std::vector<int> indices;
+  for (const int body : overlapped) contacts.ForEachOf(body, [&](int contact, int) { indices.push_back(contact); });
+  SortUnique(indices);
+  std::vector<Penetration> penetrations;
+  penetrations.reserve(indices.size());
+  for (const int index : indices) penetrations.push_back(PenetrationOf(contacts, index));
+  return penetrations;
+}
+
+// Joined bodies are moved as one, or their joints would fling them back. All that are tied to what cannot be pushed
+// make one group with the ground, and stay.
+UnionFind GroupByJoints(const Bodies& bodies, const Joints& joints) {
+  UnionFind groups(bodies.size());
+  const auto stand_in = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
+  for (int joint = 0; joint < joints.size(); ++joint) {
+    const JointTraits& traits = joints.traits[joint];
+    const bool rigid = traits.layout.locked > 0 && IsLinear(traits.layout.coordinates[0]);  // A rope is not.
+    if (rigid && joints.broken[joint] == 0) groups.Unite(stand_in(traits.a), stand_in(traits.b));
+  }
+  return groups;
+}
+
+}  // namespace
+
+bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal) {
+  return MobilityOf(bodies, contact.a, normal).share + MobilityOf(bodies, contact.b, normal).share >=
+         tuning::kMinMobility;
+}
+
+void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& contacts, const Joints& joints,
+                 ContactUpdater& updater) {
+  SortUnique(contacts.depenetrating);
+  std::erase_if(contacts.depenetrating, [&](int index) { return contacts[index].depenetrating == 0; });
+  std::vector<Penetration> penetrations = FindPenetrations(bodies, contacts);
+  if (penetrations.empty()) return;
+
+  const double farthest = tuning::kDepenetrationSpeed * settings.tick();
+  UnionFind groups = GroupByJoints(bodies, joints);
+  const auto mover_of = [&](int body) {
+    return groups.Root(body) == groups.Root(bodies.ground()) ? bodies.ground() : groups.Root(body);
+  };
+  for (Penetration& penetration : penetrations) {
+    if (mover_of(penetration.a) != bodies.ground())
+      penetration.mobility_a = MobilityOf(bodies, penetration.a, penetration.normal);
+    if (mover_of(penetration.b) != bodies.ground())
+      penetration.mobility_b = MobilityOf(bodies, penetration.b, penetration.normal);
+    penetration.a = mover_of(penetration.a);
+    penetration.b = mover_of(penetration.b);
+  }
+  std::erase_if(penetrations, [](const Penetration& penetration) { return penetration.a == penetration.b; });
+  std::vector<Vec3> shifts(bodies.size());
+  for (int iteration = 0; iteration < tuning::kDepenetrationIterations; ++iteration) {
+    for (Penetration& penetration : penetrations) {
+      const Mobility& a = penetration.mobility_a;
+      const Mobility& b = penetration.mobility_b;
+      if (a.share + b.share < tuning::kMinMobility) continue;
+      const double left = std::min(penetration.depth, 2 * farthest) -
+                          Dot(shifts[penetration.b] - shifts[penetration.a], penetration.normal);
+      const double change = std::max(left / (a.share + b.share), -penetration.push);
+      penetration.push += change;
+      shifts[penetration.a] -= a.way * change;
+      shifts[penetration.b] += b.way * change;
+    }
+  }
+  for (int body = 0; body < bodies.size(); ++body) {
+    const Vec3 wanted = bodies.Unlocked(body, shifts[mover_of(body)]);
+    const double distance = Length(wanted);
+    if (distance == 0) continue;
+    const Vec3 shift = wanted * std::min(1.0, farthest / distance);
+    bodies.motion[body].displacement.position += shift;
+    updater.RequestAfterShift(body, shift);
+  }
+}
+
+}  // namespace tumble

@@ -1,0 +1,105 @@
+#include "solver/dynamics/force/load.h"
+
+#include <algorithm>
+
+#include "solver/dynamics/body/locks.h"
+#include "solver/geometry/placement.h"
+#include "solver/math/exponential.h"
+
+namespace tumble {
+namespace {
+
+double ShareAt(const Radial& radial, double distance) {
+  if (!radial.radius) return 1;
+  const double ratio = distance / *radial.radius;
+  switch (radial.falloff) {
+    case Falloff::kLinear:
+      return std::max(0.0, 1 - ratio);
+    case Falloff::kConstant:
+      return ratio <= 1 ? 1 : 0;
+    case Falloff::kInverseSquare:
+      break;
+  }
+  return 1 / Square(std::max(1.0, ratio));
+}
+
+Vec3 AccelerationAt(const Radial& radial, Vec3 position) {
+  const Vec3 away = position - ToVec3(radial.center);
+  const double distance = Length(away);
+  return distance == 0 ? Vec3{} : away * (radial.strength * ShareAt(radial, distance) / distance);
+}
+
+struct Gain {
+  Vec3 last;
+  Vec3 mean;
+};
+
+// `change` is the first rate of change times the step, and `decay` and `turn` are the drag and gyration times the step.
+Gain Solve(Vec3 change, Vec3 lead, double decay, Vec3 turn) {
+  if (decay == 0 && LengthSquared(turn) == 0) return {change, change * 0.5 + lead};
+  const PhiFunctions along = Phi({-decay, 0});
+  const double angle = Length(turn);
+  if (angle == 0) return {change * along.first.re, change * along.second.re + lead * along.first.re};
+
+  // Across the gyration's axis a vector is a complex number, which a cross product with that axis multiplies by i.
+  const Vec3 axis = turn / angle;
+  const PhiFunctions across = Phi({-decay, angle});
+  const auto apply = [&](Complex PhiFunctions::* phi, Vec3 vector) {
+    const Vec3 parallel = axis * Dot(vector, axis);
+    return parallel * (along.*phi).re + (vector - parallel) * (across.*phi).re + Cross(vector, axis) * (across.*phi).im;
+  };
+  return {apply(&PhiFunctions::first, change),
+          apply(&PhiFunctions::second, change) + apply(&PhiFunctions::first, lead)};
+}
+
+}  // namespace
+
+[[gnu::flatten]] Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds) {
+  const Vec3 newtons =
+      force.acceleration ? ToVec3(*force.acceleration) / bodies.mass[body].inverse_mass : ToVec3OrZero(force.force);
+  return {.push = Response(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
+}
+
+Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds) {
+  const Motion& motion = bodies.motion[body];
+  const Vec3& free = bodies.allowed_axes[body].position;
+  const double charge = bodies.properties[body].charge * bodies.mass[body].inverse_mass;
+  Load load;
+  if (field.electric) {
+    load.push.linear = ToVec3(*field.electric) * charge;
+  } else if (field.magnetic) {
+    // A field along one axis trades the velocities along the other two, so both must be free.
+    load.gyration = Scale(ToVec3(*field.magnetic) * charge, {free.y * free.z, free.z * free.x, free.x * free.y});
+  } else if (field.wind) {
+    load.drag = field.wind->drag;
+    load.push.linear = ToVec3(field.wind->velocity) * load.drag;
+  } else {
+    load.push.linear = AccelerationAt(*field.radial, motion.displacement.position + motion.velocity.linear * seconds);
+  }
+  load.push.linear = Scale(load.push.linear, free);
+  return load;
+}
+
+Velocity Response(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,
+                  const std::optional<Vector>& point) {
+  const Vec3 linear = Scale(impulse * bodies.mass[body].inverse_mass, bodies.allowed_axes[body].position);
+  if (!point && LengthSquared(angular_impulse) == 0) return {linear, {}};
+  const Quat& orientation = bodies.state[body].orientation;
+  if (point) {
+    const PlacementFrame& frame = bodies.placements[body];
+    const Mat3 axes = ToMatrix(Rotated(orientation, bodies.motion[body].velocity.angular * seconds));
+    angular_impulse += Cross(axes * (frame.linear * ToVec3(*point) + frame.origin), impulse);
+  }
+  // The substep's turn keeps angular momentum as of its start, so that is the inertia to use.
+  return {linear, InverseInertia(bodies, body, ToMatrix(orientation)) * angular_impulse};
+}
+
+[[gnu::flatten]] UnconstrainedMotion IntegrateLoad(const Load& load, const Velocity& lead, const Velocity& velocity,
+                                                   double step) {
+  const Velocity change = load.RateAt(velocity) * step;
+  const Gain linear = Solve(change.linear, lead.linear, load.drag * step, load.gyration * step);
+  const Gain angular = Solve(change.angular, lead.angular, load.angular_drag * step, {});
+  return {{linear.last, angular.last}, {linear.mean, angular.mean}};
+}
+
+}  // namespace tumble

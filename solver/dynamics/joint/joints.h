@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "solver/dynamics/body/bodies.h"
+#include "solver/dynamics/joint/joint_row.h"
+#include "solver/math/lists.h"
+
+namespace tumble {
+
+struct JointTraits {
+  int a;
+  int b;  // The ground stands for the world.
+  JointLayout layout;
+  int first_free_axis;      // Its coordinates that may move start here in Joints::plays.
+  bool disables_collision;  // Whether it keeps its bodies from colliding.
+};
+
+struct JointBreak {
+  double at;  // The end of its substep, in substeps since the first frame.
+  std::int64_t joint;
+};
+
+// Indexed as Scene::joints.
+struct Joints {
+  std::vector<JointTraits> traits;
+  std::vector<JointRow> rows;
+  std::vector<FreeAxis> free_axes;
+  Lists of_body;
+
+  std::vector<JointState> states;
+  std::vector<std::uint8_t> broken;
+  std::vector<JointBreak> breaks;  // In order.
+
+  int size() const { return static_cast<int>(traits.size()); }
+  int OtherBody(int joint, int body) const { return traits[joint].a == body ? traits[joint].b : traits[joint].a; }
+
+  // Calls visit(other body) for each unbroken joint of a body.
+  template <class Visit>
+  void ForEachJoinedTo(int body, const Visit& visit) const {
+    for (const int joint : of_body[body]) {
+      if (broken[joint] == 0) visit(OtherBody(joint, body));
+    }
+  }
+
+  // Whether a joint keeps two bodies from colliding.
+  bool DisablesCollision(int a, int b) const {
+    if (traits.empty()) return false;
+    if (of_body[b].size() < of_body[a].size()) std::swap(a, b);
+    return std::ranges::any_of(of_body[a], [&](int joint) {
+      return OtherBody(joint, a) == b && traits[joint].disables_collision && broken[joint] == 0;
+    });
+  }
+
+  template <class Archive>
+  void Transfer(Archive& archive) {
+    archive(states, broken, breaks);
+  }
+};
+
+}  // namespace tumble

@@ -1,0 +1,102 @@
+// What every stage of a substep may read: the settings, the clock and the threads.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "solver/math/assert.h"
+#include "solver/math/lists.h"
+#include "solver/math/vec3.h"
+#include "solver/parallel/partitions.h"
+#include "solver/parallel/thread_pool.h"
+#include "tumble/status.h"
+
+namespace tumble {
+
+struct StepSettings {
+  Vec3 gravity;         // m/s².
+  double step;          // Seconds in a substep.
+  int substeps;         // In a frame.
+  int tick_steps;       // Substeps in a tick, the interval at which islands are updated. Each frame starts with a tick.
+  double settle_speed;  // m/s.
+  double settle_spin;   // rad/s.
+  double slowest_bounce;  // m/s. A contact that closes more slowly is not an impact.
+  // A point is an impact candidate if it closes faster than `closing_speed` and touches within `closing_time`.
+  double closing_speed;   // m/s.
+  double closing_time;    // Seconds.
+  bool locks_or_rolling;  // Whether any body has locked axes or rolling friction, which need longer contact rows.
+  std::int64_t max_contacts;
+
+  double tick() const { return step * tick_steps; }
+};
+
+// Why a step was abandoned, and near which body.
+struct Fault {
+  StatusCode code = StatusCode::kOk;
+  int body = kNone;
+
+  explicit operator bool() const { return code != StatusCode::kOk; }
+};
+
+struct StepContext {
+  static constexpr std::size_t kFewItems = 16;  // Fewer than this are not worth waking another thread for.
+
+  // Calls work(partition) for each partition, on that partition's thread. `items` estimates the work in all.
+  template <class Work>
+  void ForEachPartition(std::size_t items, const Work& work) const {
+    pool.For(partitions, items < kFewItems ? partitions : 1, [&](int begin, int end, int) {
+      for (int partition = begin; partition < end; ++partition) work(partition);
+    });
+  }
+
+  // Calls first(partition), then work(partition, colour) for each set bit of `colours`, then last(partition), with a
+  // barrier after each. `first` and `last` may be nullptr.
+  template <class First, class Work, class Last>
+  void ForEachColour(std::size_t items, std::uint64_t colours, const First& first, const Work& work,
+                     const Last& last) const {
+    constexpr int kBefore = std::is_null_pointer_v<First> ? 0 : 1;
+    const int count = std::popcount(colours);
+    const int stages = kBefore + count + (std::is_null_pointer_v<Last> ? 0 : 1);
+    std::array<std::uint8_t, 64> list;
+    for (int i = 0; i < count; ++i, colours &= colours - 1) list[i] = std::countr_zero(colours);
+    const auto run = [&](int partition, int stage) {
+      if (stage < kBefore) {
+        if constexpr (kBefore > 0) first(partition);
+      } else if (stage < kBefore + count) {
+        work(partition, list[stage - kBefore]);
+      } else if constexpr (!std::is_null_pointer_v<Last>) {
+        last(partition);
+      }
+    };
+    if (items >= kFewItems * stages) return pool.InStages(partitions, stages, run);
+    for (int stage = 0; stage < stages; ++stage) {
+      for (int partition = 0; partition < partitions; ++partition) run(partition, stage);
+    }
+  }
+
+  template <class Work>
+  void ForEachColour(std::size_t items, std::uint64_t colours, const Work& work) const {
+    if (colours != 0) ForEachColour(items, colours, nullptr, work, nullptr);
+  }
+
+  // The events that fall in the current substep. `events` is sorted by `at`, in substeps since the first frame.
+  template <class Event>
+  std::span<const Event> Due(const std::vector<Event>& events) const {
+    const auto from = [&](std::int64_t step) {
+      return std::ranges::lower_bound(events, static_cast<double>(step), {}, &Event::at);
+    };
+    return {from(steps), from(steps + 1)};
+  }
+
+  const StepSettings settings;
+  std::int64_t steps = 0;  // Substeps completed. The Stepper advances it.
+  int partitions = 1;      // The Partitioner sets it between frames.
+  mutable ThreadPool pool;
+};
+
+}  // namespace tumble

@@ -1,0 +1,85 @@
+// What a simulation tells of its current frame.
+#include <algorithm>
+#include <functional>
+
+#include "solver/scene/clock.h"
+#include "solver/simulation/simulation_impl.h"
+
+namespace tumble {
+
+template <class Visit>
+void Simulation::Impl::ForEachSettledSince(const Visit& visit) const {
+  for (const int body : active_) visit(body, world_->bodies.state[body].settled_since);
+  rigs_.ForEachSettledSince([&](int bone, double seconds) { visit(bone, StepsIn(settings_, seconds) * (1 - 1e-12)); });
+}
+
+bool Simulation::Impl::HasHeldSince(double steps) const {
+  return static_cast<double>(world_->context.steps) - steps >=
+         settings_.settle.hold / world_->context.settings.step * (1 - 1e-12);
+}
+
+Rest Simulation::Impl::CheckRest() const {
+  Rest rest;
+  double latest = 0;
+  ForEachSettledSince([&](int index, double since) {
+    if (!HasHeldSince(since)) rest.unsettled.push_back(index);
+    latest = std::max(latest, since);
+  });
+  rest.settled = rest.unsettled.empty();
+  if (rest.settled) rest.settled_frame = FirstFrameFrom(latest);
+  return rest;
+}
+
+// A body is slow as it gets going and at the end of a swing, so this waits as long as freezing does.
+bool Simulation::Impl::Done() const {
+  if (FrameIndex() + 1 >= FrameCount(settings_)) return true;
+  if (!settings_.until_settled || inspector_->IsGatheringSpeed()) return false;
+  double latest = last_event_;
+  ForEachSettledSince([&](int, double since) { latest = std::max(latest, since); });
+  for (const int body : active_) latest = std::max(latest, static_cast<double>(world_->journal.kept_awake_at[body]));
+  const double calm_frames = (static_cast<double>(world_->context.steps) - latest) / settings_.substeps;
+  return calm_frames >= settings_.freeze.frames && HasHeldSince(latest);
+}
+
+std::vector<BodyVelocity> Simulation::Impl::Velocities() {
+  const Bodies& bodies = world_->bodies;
+  std::vector<BodyVelocity> velocities(matrices_.size());
+  const auto set = [&](int body, const Velocity& velocity) {
+    const Vec3 arm = Origin(matrices_[body]) - bodies.state[body].displacement.position;
+    velocities[body] = {AsVector(velocity.linear + Cross(velocity.angular, arm)), AsVector(velocity.angular)};
+  };
+  for (const int body : stepper_.Awake()) set(body, bodies.motion[body].velocity);
+
+  const double time = FrameTime(settings_, FrameIndex()) + (FrameIndex() == 0 ? 2 * kSameMoment : 0);
+  for (const KeyedBody& keyed : stepper_.Keyed()) {
+    if (bodies.IsActive(keyed.body)) continue;
+    const KeyTrack::Rate rate = keyed.track.RateBefore(time);
+    velocities[keyed.body] = {AsVector(rate.linear), AsVector(rate.angular)};
+  }
+  if (FrameIndex() == 0) {  // Those that the first substep releases at its very start.
+    for (const Release& release : world_->context.Due(world_->bodies.releases)) {
+      const KeyedBody& keyed = *std::ranges::lower_bound(stepper_.Keyed(), release.body, {}, &KeyedBody::body);
+      if (release.at == 0) set(release.body, keyed.last_velocity);
+    }
+  }
+  rigs_.Measure(FrameIndex(), velocities);
+  return velocities;
+}
+
+Report Simulation::Impl::MakeReport() {
+  Report report = inspector_->Describe();
+  std::vector<BodyVelocity> bones;
+  ForEachSettledSince([&](int index, double since) {
+    if (HasHeldSince(since)) return;
+    const bool is_bone = index >= world_->bodies.ground();
+    if (is_bone && bones.empty()) bones = Velocities();
+    const Velocity velocity = is_bone ? Velocity{ToVec3(bones[index].linear), ToVec3(bones[index].angular)}
+                                      : world_->bodies.motion[index].velocity;
+    const int frame = std::min(FirstFrameFrom(std::max(since - 1, 0.0)), settings_.first_frame + FrameIndex());
+    report.moving.push_back({index, frame, Length(velocity.linear), Length(velocity.angular)});
+  });
+  std::ranges::stable_sort(report.moving, std::greater(), &Report::Mover::speed);
+  return report;
+}
+
+}  // namespace tumble
