@@ -29,7 +29,7 @@ def install(source: object, folder: Path) -> Path:
 
 def copy_repository(folder: Path) -> Path:
     """The working tree's files, less those that git ignores once they are committed."""
-    for part in ("proto/tumble", "client/python"):
+    for part in ("proto/tumble", "proto/generate", "client/python"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns(".*_cache", "__pycache__"))
     author = ["-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], [*author, "commit", "-m", "Package"], ["clean", "-fdx"]):

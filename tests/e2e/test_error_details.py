@@ -14,7 +14,8 @@ def field_error(call):
     details = error_pb2.StatusDetails.FromString(dict(failure.trailing_metadata())["grpc-status-details-bin"])
     assert (details.code, details.message) == (failure.code().value[0], failure.details())
     (detail,) = details.details
-    assert detail.Unpack(error := error_pb2.FieldError())
+    error = error_pb2.FieldError()
+    assert detail.Unpack(error)
     return error.field, error_pb2.FieldErrorReason.Name(error.reason).removeprefix("FIELD_ERROR_REASON_")
 
 

@@ -84,6 +84,6 @@ def test_the_solvers_table_of_fields_is_current(tmp_path):
 
 def test_the_manual_names_every_field(validator):
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*/*.md"))
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", manual))))
+    words = set(re.findall(r"[$\w]+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
     names = {name for kind in validator.schema["definitions"].values() for name in kind.get("properties", {})}
-    assert names - words == {"$schema"}
+    assert names - words == set()

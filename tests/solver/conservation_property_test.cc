@@ -65,6 +65,7 @@ struct Totals {
   }
 };
 
+// The joints are of the six types from fixed to generic.
 RC_GTEST_PROP(Property, LinearMomentumIsKeptAndEnergySpikesLastOneFrameAtMost, ()) {
   const Scene scene = AnyCollision();
   const Take take(scene);
