@@ -1,4 +1,4 @@
-// Checks of preconditions and invariants. A build with TUMBLE_ASSERTS makes them, and any other only compiles them.
+// Checks of preconditions and invariants. They run in builds with TUMBLE_ASSERTS. Other builds only compile them.
 #pragma once
 
 #include <cstdio>
@@ -19,6 +19,6 @@ inline constexpr bool kAssertsEnabled = false;
 
 }  // namespace tumble
 
-// For a mistake in Tumble itself. Bad input and a diverging bake must get an error instead.
+// Use this only for mistakes in Tumble itself. Bad input and a diverging bake must return an error instead.
 #define TUMBLE_ASSERT(...) \
   (!::tumble::kAssertsEnabled || (__VA_ARGS__) ? void() : ::tumble::FailAssertion(#__VA_ARGS__, __FILE__, __LINE__))

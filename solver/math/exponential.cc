@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kMaxTerms = 18;
 
-// 1 / (n + 2)!
+// The Taylor coefficients of PhiFunctions::second: 1 / (n + 2)!
 constexpr std::array<double, kMaxTerms> kCoefficients = [] {
   std::array<double, kMaxTerms> coefficients{};
   double factorial = 1;
@@ -21,7 +21,7 @@ Complex operator*(Complex a, double b) { return {a.re * b, a.im * b}; }
 Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
 double Norm(Complex z) { return z.re * z.re + z.im * z.im; }
 
-// For |z| <= 1.
+// Evaluates the Taylor series by Horner's rule. Accurate for |z| <= 1.
 PhiFunctions Series(Complex z) {
   const int terms = Norm(z) < 1e-4 ? 7 : kMaxTerms;
   Complex second = {kCoefficients[terms - 1], 0};
@@ -29,20 +29,20 @@ PhiFunctions Series(Complex z) {
   return {second * z + 1, second};
 }
 
-// By halving and squaring. The turn is kept apart and of unit length, so that no spin is fast enough to add energy.
+// Scaling and squaring. The phase is squared separately and renormalised, so that rounding cannot add energy.
 Complex Exp(Complex z) {
   constexpr int kMaxHalvings = 1100;  // Enough for any finite number.
   int halvings = 0;
   for (; Norm(z) > 1 && halvings < kMaxHalvings; ++halvings) z = z * 0.5;
   const auto exp = [](Complex small) { return Series(small).first * small + 1; };
-  double loss = Series({z.re, 0}).first.re * z.re;  // exp - 1, which keeps a slight decay through the squaring.
-  Complex turn = exp({0, z.im});
+  double decay = Series({z.re, 0}).first.re * z.re;  // exp(re) - 1, so that a tiny decay is not rounded away.
+  Complex phase = exp({0, z.im});
   for (; halvings > 0; --halvings) {
-    loss *= 2 + loss;
-    turn = turn * turn;
-    turn = turn * (1 / std::sqrt(Norm(turn)));
+    decay *= 2 + decay;
+    phase = phase * phase;
+    phase = phase * (1 / std::sqrt(Norm(phase)));
   }
-  return turn * (1 + loss);
+  return phase * (1 + decay);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The exact step of a linear equation, for drag and magnetic fields. The C library's exp differs between CPUs.
+// Exponential integration of drag and magnetic fields. It avoids the C library's exp, whose bits vary between CPUs.
 #pragma once
 
 namespace tumble {
@@ -8,7 +8,7 @@ struct Complex {
   double im;
 };
 
-// If y' = λy + c, then with z = λh a step of h changes y by h·first·y', and its integral by h·y + h²·second·y'.
+// If y' = λy + c and z = λh, a step of h seconds changes y by h·first·y', and its integral by h·y + h²·second·y'.
 struct PhiFunctions {
   Complex first;   // (exp(z) - 1) / z
   Complex second;  // (exp(z) - 1 - z) / z²

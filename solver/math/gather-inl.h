@@ -1,4 +1,5 @@
-// Moves records of doubles into lanes and back. Loading pairs and interleaving them beats the gather instructions.
+// Transposes records (structs of doubles) into SIMD lanes and back. Loading pairs of fields and interleaving them is
+// faster than the gather instructions. RecordOf<double> is one record, and RecordOf<Lanes> has one in each lane.
 #if defined(TUMBLE_MATH_GATHER_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TUMBLE_MATH_GATHER_INL_H_
 #undef TUMBLE_MATH_GATHER_INL_H_
@@ -17,12 +18,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
 
-// One record for each lane.
 template <class Record>
 using LaneRecords = std::array<Record*, kWidth>;
 
-// The first of `indices`, one a lane. Spare lanes repeat the last.
+template <template <class> class RecordOf>
+inline constexpr int kDoublesIn = sizeof(RecordOf<double>) / sizeof(double);
+
+// Puts one of `indices` in each lane. If there are too few, the remaining lanes repeat the last.
 HWY_INLINE std::array<int, kWidth> FillLanes(std::span<const int> indices) {
+  TUMBLE_ASSERT(!indices.empty());
   std::array<int, kWidth> lanes;
   for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = indices[std::min(i, indices.size() - 1)];
   return lanes;
@@ -36,7 +40,7 @@ HWY_INLINE LaneRecords<Record> RecordsOf(const std::array<int, kWidth>& indices,
 }
 
 #if HWY_TARGET != HWY_SCALAR
-// Fields `field` and `field + 1` of every second record, side by side.
+// Loads fields `field` and `field + 1` of every second record into one vector.
 template <class D, class Record>
 HWY_INLINE hn::Vec<D> LoadPairs(D tag, Record* const* records, int field) {
   constexpr int kLanes = hn::MaxLanes(D());
@@ -61,18 +65,17 @@ HWY_INLINE void StorePairs(D tag, hn::Vec<D> pairs, Record* const* records, int 
 }
 #endif
 
-// The last pair of an odd number of fields overlaps the one before.
+// Loads one record into each lane. With an odd number of fields, the last pair overlaps the pair before it.
 template <template <class> class RecordOf, class Record>
 HWY_INLINE RecordOf<Lanes> Gather(const LaneRecords<Record>& records) {
-  constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
   RecordOf<Lanes> result;
   auto* fields = reinterpret_cast<Lanes*>(&result);
 #if HWY_TARGET == HWY_SCALAR
-  for (int i = 0; i < kFields; ++i) fields[i] = Splat(reinterpret_cast<const double*>(records[0])[i]);
+  for (int i = 0; i < kDoublesIn<RecordOf>; ++i) fields[i] = Splat(reinterpret_cast<const double*>(records[0])[i]);
 #else
 #pragma GCC unroll 16
-  for (int pair = 0; pair < kFields; pair += 2) {
-    const int i = std::min(pair, kFields - 2);
+  for (int pair = 0; pair < kDoublesIn<RecordOf>; pair += 2) {
+    const int i = std::min(pair, kDoublesIn<RecordOf> - 2);
     const Lanes even = LoadPairs(Tag(), records.data(), i);
     const Lanes odd = LoadPairs(Tag(), records.data() + 1, i);
     fields[i] = hn::InterleaveLower(Tag(), even, odd);
@@ -82,7 +85,7 @@ HWY_INLINE RecordOf<Lanes> Gather(const LaneRecords<Record>& records) {
   return result;
 }
 
-// From find(lane), a pointer to that lane's record.
+// Like Gather(), where find(lane) returns a pointer to that lane's record.
 template <template <class> class RecordOf, class Find>
 HWY_INLINE RecordOf<Lanes> GatherFrom(const Find& find) {
   LaneRecords<const RecordOf<double>> records;
@@ -92,28 +95,27 @@ HWY_INLINE RecordOf<Lanes> GatherFrom(const Find& find) {
 
 template <template <class> class RecordOf>
 HWY_INLINE void Scatter(const RecordOf<Lanes>& values, const LaneRecords<RecordOf<double>>& records) {
-  constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
   const auto* fields = reinterpret_cast<const Lanes*>(&values);
 #if HWY_TARGET == HWY_SCALAR
-  for (int i = 0; i < kFields; ++i) reinterpret_cast<double*>(records[0])[i] = hn::GetLane(fields[i]);
+  for (int i = 0; i < kDoublesIn<RecordOf>; ++i) reinterpret_cast<double*>(records[0])[i] = hn::GetLane(fields[i]);
 #else
 #pragma GCC unroll 16
-  for (int pair = 0; pair < kFields; pair += 2) {
-    const int i = std::min(pair, kFields - 2);
+  for (int pair = 0; pair < kDoublesIn<RecordOf>; pair += 2) {
+    const int i = std::min(pair, kDoublesIn<RecordOf> - 2);
     StorePairs(Tag(), hn::InterleaveLower(Tag(), fields[i], fields[i + 1]), records.data(), i);
     StorePairs(Tag(), hn::InterleaveUpper(Tag(), fields[i], fields[i + 1]), records.data() + 1, i);
   }
 #endif
 }
 
-// One lane of a record that is in memory.
+// Extracts the record in one lane. It reads through memory, so it is slow on values that are still in registers.
 template <template <class> class RecordOf>
 HWY_INLINE RecordOf<double> LaneOf(const RecordOf<Lanes>& values, int lane) {
-  constexpr int kFields = sizeof(RecordOf<double>) / sizeof(double);
+  TUMBLE_ASSERT(lane >= 0 && lane < kWidth);
   RecordOf<double> record;
   const double* fields = reinterpret_cast<const double*>(&values) + lane;
 #pragma GCC unroll 16
-  for (int i = 0; i < kFields; ++i) reinterpret_cast<double*>(&record)[i] = fields[i * kWidth];
+  for (int i = 0; i < kDoublesIn<RecordOf>; ++i) reinterpret_cast<double*>(&record)[i] = fields[i * kWidth];
   return record;
 }
 

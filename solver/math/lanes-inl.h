@@ -36,14 +36,14 @@ HWY_INLINE bool Any(LaneMask mask) { return !hn::AllFalse(Tag(), mask); }
 HWY_INLINE Lanes OneIf(LaneMask mask) { return hn::IfThenElseZero(mask, Splat(1)); }
 HWY_INLINE Lanes SignOf(Lanes x) { return hn::IfThenElse(x < Zero(), Splat(-1), Splat(1)); }
 
-// One bit a lane.
+// Bit i of the result is set if lane i of the mask is.
 HWY_INLINE unsigned BitsOf(LaneMask mask) {
   std::array<std::uint8_t, 8> bits{};
   hn::StoreMaskBits(Tag(), mask, bits.data());
   return bits[0];
 }
 
-// a * b + c and c - a * b, each rounded once on every target.
+// Fma is a * b + c, and Fnma is c - a * b. Both round once, even on targets that lack a fused multiply-add.
 #if HWY_NATIVE_FMA
 HWY_INLINE Lanes Fma(Lanes a, Lanes b, Lanes c) { return hn::MulAdd(a, b, c); }
 HWY_INLINE Lanes Fnma(Lanes a, Lanes b, Lanes c) { return hn::NegMulAdd(a, b, c); }
@@ -128,15 +128,15 @@ HWY_INLINE Vec3Lanes Rotate(const QuatLanes& q, const Vec3Lanes& a) {
 
 HWY_INLINE Vec3Lanes Unrotate(const QuatLanes& q, const Vec3Lanes& a) { return Rotate({q.v, hn::Neg(q.w)}, a); }
 
-// The quaternion, not of unit length, that turns by a rotation vector. It comes from a Padé approximant of the tangent:
-// within 1e-10 rad for a turn of 1 rad, and some rotation for any turn at all.
+// Converts a rotation vector to an unnormalised quaternion, using a Padé approximant of the tangent. The error is under
+// 1e-10 rad for an angle of 1 rad. A far larger angle is inaccurate, but still gives a valid rotation.
 HWY_INLINE QuatLanes TurnBy(const Vec3Lanes& rotation) {
   const Lanes squared = Dot(rotation, rotation) * Splat(0.25);
   const Lanes sine = Fma(Fma(squared, Splat(0.5 / 945), Splat(-0.5 * 105 / 945)), squared, Splat(0.5));
   return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};
 }
 
-// As QuadrantAngle() in quat.cc: the angle in [0, pi/2] of the point (x, y), which must not be the origin.
+// atan2(y, x) for x, y >= 0 that are not both 0. The method is that of QuadrantAngle() in quat.cc.
 HWY_INLINE Lanes QuadrantAngle(Lanes y, Lanes x) {
   for (int i = 0; i < 3; ++i) x = x + hn::Sqrt(Fma(x, x, y * y));
   const Lanes tangent = y / x;

@@ -6,16 +6,18 @@
 #include <utility>
 #include <vector>
 
+#include "solver/math/assert.h"
+
 namespace tumble {
 
-inline constexpr int kNone = -1;  // In place of an index.
+inline constexpr int kNone = -1;  // The index that refers to nothing.
 
 inline void SortUnique(std::vector<int>& indices) {
   std::ranges::sort(indices);
   indices.erase(std::ranges::unique(indices).begin(), indices.end());
 }
 
-// A fixed list of numbers for each of a range of owners, all in one array.
+// An immutable list of ints for each owner, such as the neighbours of each vertex, in compressed sparse row form.
 class Lists {
  public:
   using Entry = std::pair<int, int>;  // Owner, item.
@@ -24,6 +26,7 @@ class Lists {
 
   // Each list keeps the order of `entries`.
   Lists(int owners, std::span<const Entry> entries) : starts_(owners + 2), items_(entries.size()) {
+    TUMBLE_ASSERT(std::ranges::all_of(entries, [&](Entry entry) { return entry.first >= 0 && entry.first < owners; }));
     for (const auto& [owner, item] : entries) ++starts_[owner + 2];
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     for (const auto& [owner, item] : entries) items_[starts_[owner + 1]++] = item;
@@ -31,6 +34,7 @@ class Lists {
 
   std::span<const int> operator[](int owner) const {
     if (items_.empty()) return {};
+    TUMBLE_ASSERT(owner >= 0 && owner + 2 < std::ssize(starts_));
     return std::span(items_).subspan(starts_[owner], starts_[owner + 1] - starts_[owner]);
   }
 

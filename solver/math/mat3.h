@@ -33,7 +33,7 @@ inline Mat3 Transposed(const Mat3& m) {
 inline Mat3 Diagonal(Vec3 d) { return {{Vec3{d.x, 0, 0}, Vec3{0, d.y, 0}, Vec3{0, 0, d.z}}}; }
 inline Mat3 Outer(Vec3 a, Vec3 b) { return {{a * b.x, a * b.y, a * b.z}}; }
 
-// Where `m` takes a plane's normal, but for its length and sign.
+// The cofactor matrix. It transforms normals as `m` transforms points, up to length and sign.
 inline Mat3 Cofactors(const Mat3& m) { return {{Cross(m[1], m[2]), Cross(m[2], m[0]), Cross(m[0], m[1])}}; }
 inline Mat3 Inverse(const Mat3& m) { return Transposed(Cofactors(m)) * (1 / Determinant(m)); }
 inline Vec3 ColumnLengths(const Mat3& m) { return {Length(m[0]), Length(m[1]), Length(m[2])}; }
@@ -49,7 +49,7 @@ inline Vec3 operator*(const Symmetric3& m, Vec3 v) {
           m.xz * v.x + m.yz * v.y + m.zz * v.z};
 }
 
-// The world form of a tensor that is diagonal along `axes`.
+// Returns axes * diag(diagonal) * transpose(axes), such as an inertia tensor in world space.
 inline Symmetric3 RotateDiagonal(const Mat3& axes, Vec3 diagonal) {
   if (diagonal.x == diagonal.y && diagonal.y == diagonal.z) return {diagonal.x, 0, 0, diagonal.x, 0, diagonal.x};
   const Vec3 x = {axes[0].x, axes[1].x, axes[2].x};

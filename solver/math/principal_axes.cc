@@ -1,30 +1,28 @@
 #include "solver/math/principal_axes.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 namespace tumble {
 
-// Jacobi's method: each turn about one axis clears the coupling of the other two.
+// The cyclic Jacobi eigenvalue method: each rotation zeroes one off-diagonal element.
 PrincipalAxes Diagonalize(Mat3 symmetric) {
-  constexpr int kTurns = 24;
+  constexpr int kRotations = 24;
   Mat3 axes = kUnitMatrix;
-  for (int count = 0; count < kTurns; ++count) {
+  for (int count = 0; count < kRotations; ++count) {
     const int i = count % 3;
     const int j = (i + 1) % 3;
-    const double coupling = symmetric[i][j];
-    if (coupling == 0) continue;
+    const double element = symmetric[i][j];
+    if (element == 0) continue;
     const double half_difference = (symmetric[j][j] - symmetric[i][i]) / 2;
-    const double spread = std::max(std::sqrt(Square(half_difference) + Square(coupling)), std::abs(coupling));
-    const double tangent = SignOf(half_difference) * coupling / (std::abs(half_difference) + spread);
-    Mat3 turn = kUnitMatrix;
-    turn[i][i] = turn[j][j] = 1 / std::sqrt(1 + tangent * tangent);
-    turn[j][i] = tangent * turn[i][i];
-    turn[i][j] = -turn[j][i];
-    symmetric = TransposeTimes(turn, symmetric * turn);
+    const double radius = std::max(std::sqrt(Square(half_difference) + Square(element)), std::abs(element));
+    const double tangent = SignOf(half_difference) * element / (std::abs(half_difference) + radius);
+    Mat3 rotation = kUnitMatrix;
+    rotation[i][i] = rotation[j][j] = 1 / std::sqrt(1 + tangent * tangent);
+    rotation[j][i] = tangent * rotation[i][i];
+    rotation[i][j] = -rotation[j][i];
+    symmetric = TransposeTimes(rotation, symmetric * rotation);
     symmetric[i][j] = symmetric[j][i] = 0;
-    axes = axes * turn;
+    axes = axes * rotation;
   }
   std::array<int, 3> order = {0, 1, 2};
   const auto moment = [&](int axis) { return symmetric[axis][axis]; };

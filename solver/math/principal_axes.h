@@ -4,10 +4,10 @@
 
 namespace tumble {
 
-// A symmetric tensor is `axes * diag(moments) * transpose(axes)`.
+// The eigendecomposition of a symmetric tensor, which equals `axes * diag(moments) * transpose(axes)`.
 struct PrincipalAxes {
   Mat3 axes;     // A rotation.
-  Vec3 moments;  // Rising.
+  Vec3 moments;  // In ascending order.
 };
 
 PrincipalAxes Diagonalize(Mat3 symmetric);

@@ -1,20 +1,19 @@
 #include "solver/math/quat.h"
 
-#include <cmath>
 #include <numbers>
 
-// The C library's sin, cos and atan differ in their last bit from one CPU to the next, so the series here are our own.
+// The C library's sin, cos and atan differ in their last bit between CPUs, so this file uses its own series.
 namespace tumble {
 namespace {
 
-// 1 - x²/(n(n+1)) (1 - x²/((n+2)(n+3)) (...)): cos x for n = 1, and sin x / x for n = 2. For |x| <= pi/2.
+// 1 - x²/(n(n+1)) (1 - x²/((n+2)(n+3)) (...)) from n = `first`: cos x for 1, and sin x / x for 2. Needs |x| <= pi/2.
 double AlternatingSeries(double x_squared, int first) {
   double sum = 1;
   for (int n = first + 22; n >= first; n -= 2) sum = 1 - sum * x_squared / (n * (n + 1));
   return sum;
 }
 
-// The angle in [0, pi/2] of the point (x, y).
+// atan2(y, x) for x, y >= 0. Halves the angle three times, then sums the Taylor series of the arctangent.
 double QuadrantAngle(double y, double x) {
   constexpr int kHalvings = 3;
   for (int i = 0; i < kHalvings; ++i) x += std::sqrt(x * x + y * y);
@@ -26,8 +25,7 @@ double QuadrantAngle(double y, double x) {
 
 }  // namespace
 
-Quat ToQuat(const Mat3& rotation) {
-  const Mat3& m = rotation;
+Quat ToQuat(const Mat3& m) {
   const Vec3 diagonal = {m[0].x, m[1].y, m[2].z};
   const double trace = diagonal.x + diagonal.y + diagonal.z;
   if (trace > 0) return Normalized(Quat{{m[1].z - m[2].y, m[2].x - m[0].z, m[0].y - m[1].x}, 1 + trace});

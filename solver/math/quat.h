@@ -1,7 +1,6 @@
 #pragma once
 
 #include "solver/math/mat3.h"
-#include "solver/math/vec3.h"
 
 namespace tumble {
 
@@ -31,19 +30,19 @@ inline Mat3 ToMatrix(const Quat& q) {
            Vec3{2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)}}};
 }
 
-// `rotation` must be orthonormal and right-handed.
-Quat ToQuat(const Mat3& rotation);
+// `m` must be orthonormal and right-handed.
+Quat ToQuat(const Mat3& m);
 
-// The shortest turn from one unit vector to another.
+// The shortest rotation that takes one unit vector to another.
 Quat Arc(Vec3 from, Vec3 to);
 
-// Axis times angle, the short way round.
+// Returns the axis times the angle in radians. The angle is at most pi.
 Vec3 ToRotationVector(const Quat& q);
 
-// The angle must be at most pi.
+// `rotation` is the axis times the angle in radians, which must be at most pi.
 Quat FromRotationVector(Vec3 rotation);
 
-// `orientation` after a turn in world space. A turn of more than pi counts as pi.
+// Applies a world-space rotation vector to `orientation`. Its angle is clamped to pi.
 Quat Rotated(const Quat& orientation, Vec3 rotation);
 
 }  // namespace tumble

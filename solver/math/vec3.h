@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solver/math/assert.h"
+
 namespace tumble {
 
 // T is double, or a vector of doubles with one body or contact in each lane (see lanes-inl.h).
@@ -43,13 +45,12 @@ inline Vec3 NormalizedOr(Vec3 a, Vec3 fallback) {
   return length > 0 ? a / length : fallback;
 }
 
-// `a`, shortened to a length of `most` if it is longer.
-inline Vec3 ClampLength(Vec3 a, double most) { return LengthSquared(a) > most * most ? a * (most / Length(a)) : a; }
+inline Vec3 ClampLength(Vec3 a, double limit) { return LengthSquared(a) > limit * limit ? a * (limit / Length(a)) : a; }
 
-// Unlike std::copysign, blind to the sign of zero, which may differ between vector widths.
+// Returns 1 for both zeros, unlike std::copysign, because the sign of a zero may differ between vector widths.
 inline double SignOf(double x) { return x < 0 ? -1 : 1; }
 
-// Some unit vector at a right angle to the unit vector `a`.
+// Returns a unit vector that is perpendicular to the unit vector `a`.
 inline Vec3 Perpendicular(Vec3 a) {
   const Vec3 across = std::abs(a.x) < 0.6 ? Vec3{1, 0, 0} - a * a.x : Vec3{0, 1, 0} - a * a.y;
   return across * (1 / Length(across));
