@@ -33,41 +33,42 @@ std::vector<int> RootsFirst(std::span<const int> parents) {
 }
 
 Skeleton::Skeleton(const Rig& rig, double first_time)
-    : parents_(ParentsOf(rig)), order_(RootsFirst(parents_)), links_(rig.bones.size()) {
+    : parents_(ParentsOf(rig)), order_(RootsFirst(parents_)), nodes_(rig.bones.size()) {
   for (const int index : order_) {
     const Bone& bone = rig.bones[index];
-    PairEdge& link = links_[index];
-    if (!bone.keys.empty()) link.track.emplace(bone.keys);
-    link.first = link.track ? link.track->At(first_time) : bone.matrix;
-    link.tip = ToVec3OrZero(bone.tip);
+    Node& node = nodes_[index];
+    if (!bone.keys.empty()) node.track.emplace(bone.keys);
+    node.first = node.track ? node.track->At(first_time) : bone.matrix;
+    node.tip = ToVec3OrZero(bone.tip);
     if (parents_[index] == kNone) continue;
-    PairEdge& parent = links_[parents_[index]];
+    Node& parent = nodes_[parents_[index]];
     ++parent.children;
-    const Mat3 inwards = Inverse(Linear(parent.first));
-    const Vec3 along_parent = Origin(link.first) - Origin(parent.first);
-    link.linear = inwards * Linear(link.first);
-    link.origin = inwards * along_parent;
-    if (!bone.tip) link.tip = Inverse(Linear(link.first)) * along_parent;
+    const Mat3 to_parent = Inverse(Linear(parent.first));
+    const Vec3 along_parent = Origin(node.first) - Origin(parent.first);
+    node.linear = to_parent * Linear(node.first);
+    node.origin = to_parent * along_parent;
+    if (!bone.tip) node.tip = Inverse(Linear(node.first)) * along_parent;
   }
 }
 
 bool Skeleton::HoldsThrough(double begin, double end) const {
-  return std::ranges::all_of(links_,
-                             [&](const PairEdge& link) { return !link.track || link.track->HoldsThrough(begin, end); });
+  return std::ranges::all_of(nodes_,
+                             [&](const Node& node) { return !node.track || node.track->HoldsThrough(begin, end); });
 }
 
 void Skeleton::Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const {
+  TUMBLE_ASSERT(matrices.size() == nodes_.size() && points.size() == 2 * nodes_.size());
   for (const int bone : order_) {
-    const PairEdge& link = links_[bone];
+    const Node& node = nodes_[bone];
     const int parent = parents_[bone];
-    Matrix& matrix = matrices[bone] = link.track ? link.track->At(time) : link.first;
-    if (!link.track && parent != kNone && matrices[parent] != links_[parent].first) {
-      const Mat3 carrier = Linear(matrices[parent]);
-      SetPlacement(carrier * link.linear, Origin(matrices[parent]) + carrier * link.origin, matrix);
+    Matrix& matrix = matrices[bone] = node.track ? node.track->At(time) : node.first;
+    if (!node.track && parent != kNone && matrices[parent] != nodes_[parent].first) {
+      const Mat3 parent_linear = Linear(matrices[parent]);
+      SetPlacement(parent_linear * node.linear, Origin(matrices[parent]) + parent_linear * node.origin, matrix);
     }
     points[2 * bone] = Origin(matrix);
-    points[2 * bone + 1] = link.children > 0 ? Vec3{} : Origin(matrix) + Linear(matrix) * link.tip;
-    if (parent != kNone) points[2 * parent + 1] += Origin(matrix) / links_[parent].children;
+    points[2 * bone + 1] = node.children > 0 ? Vec3{} : Origin(matrix) + Linear(matrix) * node.tip;
+    if (parent != kNone) points[2 * parent + 1] += Origin(matrix) / nodes_[parent].children;
   }
 }
 

@@ -9,13 +9,14 @@
 
 namespace tumble {
 
-// For each bone, the index of its parent: kNone for a root, and also if there is no such bone.
+// The index of each bone's parent. It is kNone for a root, and for a bone whose parent does not exist.
 std::vector<int> ParentsOf(const Rig& rig);
 
-// The bones, each after its parent. Those in or below a loop are left out.
+// Sorts the bones so that each follows its parent. Bones in or below a cycle are left out.
 std::vector<int> RootsFirst(std::span<const int> parents);
 
-// A rig's rigid pose over time. Bones are numbered as in the rig. Bone n has the *points* 2n, its start, and 2n + 1.
+// Evaluates a rig's animated pose, without any springs. Bones are indexed as in the rig. Each has two *points*: point
+// 2n is the start of bone n, and point 2n + 1 is its end.
 class Skeleton {
  public:
   Skeleton(const Rig& rig, double first_time);
@@ -23,24 +24,25 @@ class Skeleton {
   std::span<const int> order() const { return order_; }
   int ParentOf(int bone) const { return parents_[bone]; }
 
-  // Whether nothing moves in this span of time.
+  // Whether the pose is certain to be constant between these times.
   bool HoldsThrough(double begin, double end) const;
 
+  // Writes each bone's placement and points, in world space. A bone with children ends at the mean of their starts.
   void Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const;
 
  private:
-  struct PairEdge {
+  struct Node {
     std::optional<KeyTrack> track;
-    Matrix first;  // At the first frame.
-    Mat3 linear;   // In its parent's space.
+    Matrix first;  // Its placement at the first frame.
+    Mat3 linear;   // With `origin`, its placement in its parent's space.
     Vec3 origin;
-    Vec3 tip;  // A leaf's end, in its own space.
+    Vec3 tip;  // The end of a leaf bone, in its own space.
     int children;
   };
 
   std::vector<int> parents_;
   std::vector<int> order_;
-  std::vector<PairEdge> links_;
+  std::vector<Node> nodes_;
 };
 
 }  // namespace tumble

@@ -11,27 +11,28 @@
 
 namespace tumble {
 
-// A rig in motion. It keeps a clock of its own, so neither fps nor substeps has a say. Times are since the first frame.
+// Simulates one rig's secondary motion. It owns the Skeleton, which gives the target pose, and the SpringTree that
+// follows it. It steps at a fixed rate, whatever the fps and substeps. `seconds` count from the first frame.
 class SpringRig {
  public:
   static constexpr double kRate = 600;  // Steps a second.
 
-  // `springs` has one for each bone.
+  // `springs` has one entry for each bone.
   SpringRig(const Rig& rig, std::span<const SpringDamper> springs, const Settings& settings, Vec3 gravity);
 
   int size() const { return static_cast<int>(matrices_.size()); }
   bool IsRigid(int bone) const { return rigid_[bone]; }
 
-  // Steps to `seconds`, or just past. Gives up if asked to stop.
+  // Steps to `seconds`, or to the first step after it. Returns early if a stop is requested.
   void Advance(double seconds, const std::stop_token& stop);
 
-  // Sets the bones' placements at the time last advanced to, which is `time` on the scene's clock.
+  // Writes the bones' placements at `seconds`, the time of the last Advance(). `time` is the same instant in the scene.
   void Place(double seconds, double time, std::span<Matrix> placements);
 
-  // A bone whose motion is out of all range, or kNone.
+  // Returns a bone that is `farthest` metres or more from its target or is NaN, or else kNone.
   int FindDivergence(double farthest) const;
 
-  // Since when a bone has been under the settle thresholds.
+  // When the bone's speed and spin last fell below the settle thresholds, in seconds from the first frame.
   double SettledSince(int bone) const { return settled_since_[bone]; }
 
   template <class Archive>
@@ -43,14 +44,14 @@ class SpringRig {
  private:
   double TimeAt(std::int64_t step) const { return first_time_ + static_cast<double>(step) / kRate; }
   SpringTree MakeTree(const Rig& rig, std::span<const SpringDamper> springs, Vec3 gravity);
-  void NoteMotion();
+  void UpdateSettledTimes();
 
   double first_time_;
   Settle settle_;
   Skeleton skeleton_;
   std::vector<bool> rigid_;
-  std::vector<Matrix> matrices_;  // Room to work in, as is `places_`.
-  std::vector<Vec3> places_;
+  std::vector<Matrix> matrices_;  // Scratch space.
+  std::vector<Vec3> targets_;     // Scratch space for the target of each point.
   SpringTree tree_;
   std::int64_t steps_ = 0;
   std::vector<double> settled_since_;

@@ -8,37 +8,38 @@
 
 namespace tumble {
 
-// Per unit mass.
+// Stiffness in 1/s² and damping in 1/s, both per unit mass.
 struct SpringDamper {
   double spring;
   double damper;
 };
 
-struct SprungPoint {
+struct SpringPoint {
   int point;
-  int parent;         // A point that comes before it, or kNone.
-  bool fixed;         // Whether it stays at its place.
-  bool by_length;     // Whether its link keeps only its distance from the parent, and not the whole offset.
-  SpringDamper own;   // To its place.
-  SpringDamper link;  // To the parent.
+  int parent;         // A point that is earlier in the list, or kNone.
+  bool fixed;         // Whether it follows its target exactly.
+  bool by_length;     // Whether its link keeps only its distance from the parent, rather than the whole offset.
+  SpringDamper own;   // Pulls it to its target.
+  SpringDamper link;  // Connects it to its parent.
 };
 
-// Unit masses, each on a spring-damper to a moving *place*, and linked in a tree. A step is the second-order backward
-// difference formula, solved exactly by elimination along the tree: accurate for soft springs, and stable for any.
+// Owns a tree of linked unit masses, each of which is also on a spring-damper to a moving target. It integrates with
+// the second-order backward difference formula (BDF2), which is accurate for soft springs and stable for stiff ones.
+// Gaussian elimination along the tree solves each step exactly.
 class SpringTree {
  public:
-  // The points start at `places`, with the velocity that brought them from `earlier_places` in one step.
-  SpringTree(std::vector<SprungPoint> points, Vec3 gravity, double step, std::span<const Vec3> earlier_places,
-             std::span<const Vec3> places);
+  // The points start at `targets`, with the velocity that brings them from `earlier_targets` in `step` seconds.
+  SpringTree(std::vector<SpringPoint> points, Vec3 gravity, double step, std::span<const Vec3> earlier_targets,
+             std::span<const Vec3> targets);
 
-  void Step(std::span<const Vec3> places);
+  void Step(std::span<const Vec3> targets);
 
-  // From a point's place to the point, at a share of the way through the last step.
-  Vec3 OffsetAt(int point, double share) const {
-    return before_[point].offset * (1 - share) + now_[point].offset * share;
+  // A point's offset from its target, at a fraction of the way through the last step.
+  Vec3 OffsetAt(int point, double fraction) const {
+    return before_[point].offset * (1 - fraction) + now_[point].offset * fraction;
   }
 
-  Vec3 PlaceOf(int point) const { return now_[point].place; }
+  Vec3 TargetOf(int point) const { return now_[point].target; }
   Vec3 VelocityOf(int point) const { return now_[point].velocity; }
 
   template <class Archive>
@@ -48,26 +49,26 @@ class SpringTree {
 
  private:
   struct State {
-    Vec3 place;
+    Vec3 target;
     Vec3 offset;
     Vec3 velocity;
   };
 
-  // matrix * change = push + link * (the parent's change - change), where change is the offset less its guess.
+  // One point's equation: matrix * change = rhs + link * (parent's change - change), where change = offset - predicted.
   struct Equation {
-    Vec3 guess;
-    Vec3 place_velocity;
+    Vec3 predicted;
+    Vec3 target_velocity;
     Mat3 matrix;
-    Vec3 push;
+    Vec3 rhs;
     Mat3 link;
     Vec3 change;
   };
 
-  void Eliminate(const SprungPoint& point, std::span<const Vec3> places);
+  void Eliminate(const SpringPoint& point, std::span<const Vec3> targets);
 
-  std::vector<SprungPoint> points_;
+  std::vector<SpringPoint> points_;
   Vec3 gravity_;
-  double lead_;  // Two thirds of a step.
+  double h_;  // BDF2's effective step in seconds: two thirds of the real one.
   std::vector<State> before_;
   std::vector<State> now_;
   std::vector<Equation> equations_;
