@@ -6,8 +6,8 @@
 
 namespace tumble {
 
-// Finds each pair's best of the 15 separating axes, then clips a face or crosses two edges. A pair takes one SIMD lane,
-// so several cost little more than one.
+// Collides pairs of boxes. The separating axis test (SAT) picks the best of the 15 axes. The points then come from
+// clipping one face to another, or from two crossing edges. Each pair takes one SIMD lane, so batches are cheap.
 void CollideBoxes(std::span<const CollisionQuery> boxes, std::span<Manifold> manifolds);
 
 }  // namespace tumble

@@ -1,17 +1,8 @@
 #include "solver/collision/broad_phase.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace tumble {
-namespace {
-
-constexpr int kQueriesPerBlock = 16;
-
-// The pair limit is checked between slices of queries, and each query may find every body.
-int QueriesPerSlice(int bodies) { return std::clamp((1 << 24) / std::max(1, bodies), 2 * kQueriesPerBlock, 256); }
-
-}  // namespace
 
 BroadPhase::BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t max_pairs)
     : proxies_(std::move(proxies)),
@@ -32,6 +23,7 @@ void BroadPhase::SetGround(int up_axis, double height) {
 }
 
 void BroadPhase::Activate(int body) {
+  TUMBLE_ASSERT(proxies_[body].role != Role::kFixed);
   proxies_[body].role = Role::kActive;
   boxes_[body] = paired_boxes_[body] = {};
 }
@@ -55,6 +47,7 @@ void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& fo
 }
 
 void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
+  TUMBLE_ASSERT(body >= 0 && body < ground());
   boxes_[body] = ToAabb(low, high);
   moved_.push_back(body);
   has_moved_[body] = 1;
@@ -63,19 +56,21 @@ void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   if (moved_.empty()) return kNone;
   tree_.Update(std::span(boxes_).first(ground()), moved_, layers_.masks());
-  for (const int body : moved_) EndPairs(body);
+  for (const int body : moved_) DestroyStalePairs(body);
 
-  // All are found before any is started, for a crowd that is refused then takes a twentieth of the memory.
+  // Find all new pairs before creating any, so that an overcrowded scene is refused at a twentieth of the memory.
   const int moved = static_cast<int>(moved_.size());
-  const int slice = QueriesPerSlice(ground());
-  const std::int64_t room = max_pairs_ - std::ssize(pairs_) + std::ssize(free_pairs_);
+  constexpr int kQueriesPerBlock = 16;
+  // The pair limit is checked between slices. One query may find every body, so large scenes get smaller slices.
+  const int slice = std::clamp((1 << 24) / std::max(1, ground()), 2 * kQueriesPerBlock, 256);
+  const std::int64_t pairs_left = max_pairs_ - std::ssize(pairs_) + std::ssize(free_pairs_);
   new_pairs_.clear();
   for (int first = 0; first < moved && !stop.stop_requested(); first += slice) {
     collector_.Collect(pool, std::min(slice, moved - first), kQueriesPerBlock, new_pairs_,
                        [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], found); });
-    if (std::ssize(new_pairs_) > room) return new_pairs_[room].body;
+    if (std::ssize(new_pairs_) > pairs_left) return new_pairs_[pairs_left].body;
   }
-  for (const auto [body, other] : new_pairs_) StartPair(body, other);
+  for (const auto [body, other] : new_pairs_) CreatePair(body, other);
   for (const int body : moved_) {
     paired_boxes_[body] = boxes_[body];
     has_moved_[body] = 0;
@@ -84,13 +79,15 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   return kNone;
 }
 
-void BroadPhase::EndPairs(int body) {
-  for (int place = static_cast<int>(edges_[body].size()) - 1; place >= 0; --place) {
-    const PairEdge edge = edges_[body][place];
+void BroadPhase::DestroyStalePairs(int body) {
+  for (int index = static_cast<int>(edges_[body].size()) - 1; index >= 0; --index) {
+    const PairEdge edge = edges_[body][index];
     if (Overlap(boxes_[body], boxes_[edge.other]) || pairs_[edge.pair].contact != kNone) continue;
-    const Pair ended = std::exchange(pairs_[edge.pair], Pair());
-    RemoveEdge(ended.a, ended.place_in_a);
-    RemoveEdge(ended.b, ended.place_in_b);
+    const Pair removed = std::exchange(pairs_[edge.pair], Pair());
+    TUMBLE_ASSERT(std::minmax(removed.a, removed.b) == std::minmax(body, edge.other));
+    TUMBLE_ASSERT((removed.a == body ? removed.edge_in_a : removed.edge_in_b) == index);
+    RemoveEdge(removed.a, removed.edge_in_a);
+    RemoveEdge(removed.b, removed.edge_in_b);
     free_pairs_.push_back(edge.pair);
   }
 }
@@ -119,7 +116,8 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
   std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
 }
 
-void BroadPhase::StartPair(int a, int b) {
+void BroadPhase::CreatePair(int a, int b) {
+  TUMBLE_ASSERT(a != b && (proxies_[a].role == Role::kActive || proxies_[b].role == Role::kActive));
   if (std::pair(proxies_[a].type, a) > std::pair(proxies_[b].type, b)) std::swap(a, b);
   if (free_pairs_.empty()) {
     free_pairs_.push_back(static_cast<int>(pairs_.size()));
@@ -127,7 +125,8 @@ void BroadPhase::StartPair(int a, int b) {
   }
   const int index = free_pairs_.back();
   free_pairs_.pop_back();
-  pairs_[index] = {.a = a, .b = b, .place_in_a = AddEdge(a, {index, b}), .place_in_b = AddEdge(b, {index, a})};
+  TUMBLE_ASSERT(pairs_[index].a == kNone && pairs_[index].contact == kNone);
+  pairs_[index] = {.a = a, .b = b, .edge_in_a = AddEdge(a, {index, b}), .edge_in_b = AddEdge(b, {index, a})};
 }
 
 int BroadPhase::AddEdge(int body, PairEdge edge) {
@@ -136,13 +135,14 @@ int BroadPhase::AddEdge(int body, PairEdge edge) {
   return static_cast<int>(edges_[body].size()) - 1;
 }
 
-void BroadPhase::RemoveEdge(int body, int place) {
-  if (place == kNone) return;
+void BroadPhase::RemoveEdge(int body, int index) {
+  if (index == kNone) return;
   std::vector<PairEdge>& edges = edges_[body];
-  if (place + 1 < std::ssize(edges)) {
-    edges[place] = edges.back();
-    Pair& shifted = pairs_[edges[place].pair];
-    (shifted.a == body ? shifted.place_in_a : shifted.place_in_b) = place;
+  if (index + 1 < std::ssize(edges)) {
+    edges[index] = edges.back();
+    Pair& shifted = pairs_[edges[index].pair];
+    TUMBLE_ASSERT(shifted.a == body || shifted.b == body);
+    (shifted.a == body ? shifted.edge_in_a : shifted.edge_in_b) = index;
   }
   edges.pop_back();
 }

@@ -3,37 +3,37 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <stop_token>
 #include <vector>
 
 #include "solver/collision/layers.h"
-#include "solver/collision/witness.h"
+#include "solver/collision/separation.h"
 #include "solver/geometry/box_tree.h"
 #include "solver/geometry/collider.h"
-#include "solver/parallel/filter.h"
 #include "solver/parallel/prefetch.h"
 #include "solver/parallel/thread_pool.h"
 
 namespace tumble {
 
+// How a body moves: not at all, by its keys, or by simulation.
 enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
 
 // Two bodies whose boxes overlap, or did while they had a contact. At least one is active, and their layers collide.
+// The broad phase sets the bodies and edge indices. The contact update keeps the rest, as a cache between tests.
 struct alignas(64) Pair {
   int a = kNone;
   int b = kNone;
-  int contact = kNone;     // The first. Only a concave body has more.
-  int place_in_a = kNone;  // Where the pair stands in each body's list of links.
-  int place_in_b = kNone;
-  int freed = 0;  // Whether the joint that let them overlap has just broken.
-  // The last separating axis, or 0 if one may not do. The bodies are at least `clearance + axis · (b's position - a's)
-  // - both swings` apart.
+  int contact = kNone;    // Its first contact. Only a pair with a concave body has more than one.
+  int edge_in_a = kNone;  // The pair's index in a's list of edges, or kNone if a is fixed.
+  int edge_in_b = kNone;
+  int freed = 0;  // 1 if the joint that disabled their collision has just broken.
+  // The last separating axis, or 0 if no single axis is valid. The distance between the bodies is at least
+  // clearance + axis · (b's position - a's) - the sum of their current rotation_travel.
   Vec3 axis{};
-  double clearance = -std::numeric_limits<double>::infinity();
-  // When they were last tested: b's position less a's, the sum of their swings, and how far they could then go before
-  // they needed another test.
+  double clearance = -kInfiniteDistance;
+  // As of the last test, in metres: b's position minus a's, the sum of their rotation_travel, and how far they may move
+  // against each other before they need another test.
   Vec3 offset{};
   double rotation_travel = 0;
   double max_drift = 0;
@@ -41,14 +41,14 @@ struct alignas(64) Pair {
   std::array<double, 2> padding{};  // A checkpoint must hold no undefined bytes.
 };
 
-// A pair, as one of its bodies sees it.
+// An edge of the pair graph, as stored with one of its two bodies.
 struct PairEdge {
   int pair;
   int other;
 };
 
-// Keeps a loose box around each body, and a pair for each two boxes that overlap. Only a body that leaves its box costs
-// anything. Pairs are numbered the same whatever the tree's shape or the thread count.
+// Owns a fat bounding box for each body, the BVH over them, and a Pair for each two boxes that overlap. Only a body
+// that leaves its box costs any time. Pair indices depend on neither the shape of the tree nor the thread count.
 class BroadPhase {
  public:
   struct Proxy {
@@ -69,20 +69,20 @@ class BroadPhase {
   // Gives a body a new box, to take effect in Update(). Each body needs one before the first Update().
   void Move(int body, Vec3 low, Vec3 high);
 
-  // Ends and starts pairs for the moved boxes. A pair with a contact never ends. Returns kNone, or a body in the crowd
-  // if there would be more than `max_pairs`. That, or a stop, leaves the pairs unfinished.
+  // Destroys and creates pairs for the moved boxes, but keeps any pair that has a contact. Returns kNone, or one of the
+  // crowded bodies if there would be more than `max_pairs`. That, or a stop request, leaves the pairs incomplete.
   int Update(ThreadPool& pool, const std::stop_token& stop = {});
 
-  // Replaces `found` with the passive bodies that `body` collides with and whose boxes overlap this one, in order.
+  // Replaces `found` with the passive bodies that may collide with `body` and overlap the given box, in index order.
   void FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const;
 
   const Layers& layers() const { return layers_; }
 
-  // Empty for a fixed body.
+  // The pairs that a body is in. They are not recorded for a fixed body.
   std::span<const PairEdge> EdgesOf(int body) const { return edges_[body]; }
 
-  // Replaces `pairs` with those of `bodies`, and asks the cache for them. A pair is listed by its lower body alone if
-  // is_listed(that body), which must then be among these or in another call.
+  // Replaces `pairs` with the pairs of `bodies`, and prefetches them. is_listed(body) says whether this or another call
+  // lists that body's pairs. If both bodies of a pair are listed, only the lower one reports it.
   template <class IsListed>
   void ListPairsOf(std::span<const int> bodies, const IsListed& is_listed, std::vector<int>& pairs) const {
     std::size_t count = 0;
@@ -93,7 +93,7 @@ class BroadPhase {
     pairs.resize(count);
     int* next = pairs.data();
     for (const int body : bodies) {
-      static_assert(kNone == -1);
+      static_assert(kNone == -1);  // ORing with -1 marks a duplicate without a branch.
       for (const PairEdge& edge : edges_[body])
         *next++ = edge.pair | -std::min<int>(edge.other < body, is_listed(edge.other));
     }
@@ -122,19 +122,19 @@ class BroadPhase {
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
   Aabb ToAabb(Vec3 low, Vec3 high) const { return RoundOutwards(low - origin_, high - origin_); }
-  void EndPairs(int body);
+  void DestroyStalePairs(int body);
   bool ArePaired(int body, int other) const;
   void FindPairs(int body, std::vector<NewPair>& found) const;
-  void StartPair(int a, int b);
+  void CreatePair(int a, int b);
   int AddEdge(int body, PairEdge edge);
-  void RemoveEdge(int body, int place);
+  void RemoveEdge(int body, int index);
 
   std::vector<Proxy> proxies_;
   Layers layers_;
   Vec3 origin_;
   std::int64_t max_pairs_;
   std::vector<Aabb> boxes_;
-  std::vector<Aabb> paired_boxes_;  // As of the last Update(): two that overlap have been paired, if they may.
+  std::vector<Aabb> paired_boxes_;  // The boxes as of the last Update(). Overlaps among them are already paired.
   std::vector<Pair> pairs_;
   std::vector<int> free_pairs_;
   std::vector<std::vector<PairEdge>> edges_;

@@ -1,4 +1,4 @@
-// What the stages of colliding a form hand to each other. Points are measured from b's centre.
+// The data that the stages of compound collision pass to each other. Points are relative to b's centre.
 #pragma once
 
 #include <algorithm>
@@ -9,59 +9,60 @@
 #include "solver/collision/extrusion.h"
 #include "solver/collision/layers.h"
 #include "solver/collision/manifold.h"
-#include "solver/collision/witness.h"
+#include "solver/collision/separation.h"
 
 namespace tumble {
 
-inline constexpr double kSameDepth =
-    2e-5;  // Sizes. The deepest point is kept besides a face's corners if it dips more.
+// A fraction of the size. The deepest point is added to the clipped points if it is deeper than them by more than this.
+inline constexpr double kSameDepth = 2e-5;
 
-// A contact that the pair has had until now.
+// One of the pair's contacts from before this test.
 struct CachedContact {
   Vec3 normal;
-  double depth;  // Of its deepest point, by now. Negative for a gap.
+  double depth;  // The current penetration of its deepest point, in metres. Negative for a gap.
   bool loaded;
   int count;
   std::array<CachedPoint, kMaxContactPoints> cached_points;
 };
 
-// Two colliders of which b is a form.
+// The input for two colliders, of which b is a compound shape.
 struct CompoundQuery {
-  CollisionQuery colliders;  // Has no footholds.
-  double rotation_travel;    // As for LookAhead().
-  Vec3 last_axis;            // Or 0.
-  FlatAxes flat;
+  CollisionQuery colliders;  // Its `loaded` and `cached_points` are unused.
+  double rotation_travel;    // See AdvanceConservatively().
+  Vec3 last_axis;            // The pair's previous separating axis, or 0.
+  FlatAxes flat;             // The axes on which both bodies are locked.
   std::span<const CachedContact> cached_contacts;
-  const Layers* layers;  // Null if all of their pieces collide.
+  const Layers* layers;  // Null if the children need no filtering by layer.
   std::array<int, 2> bodies;
-  Witness* witness;  // Null unless each is one convex piece.
+  Witness* witness;  // Null unless both colliders are convex.
 };
 
-// How the pieces at a contact meet. Each pair of values is for a and b.
+// Describes the child shapes at a contact. Each array has a value for a, then for b.
 struct ContactFeatures {
-  Vec3 advanced;  // How far b has yet to go, as seen from a, to where the normal and the arms are those given.
-  std::array<int, 2> surfaces;
-  std::array<bool, 2> round;
+  Vec3 advanced;  // How far b moves relative to a until the impact, where the normal and arms were measured.
+  std::array<int, 2> surfaces;  // See ChildShape::surface.
+  std::array<bool, 2> round;    // See IsRound().
 };
 
-// Where two convex pieces touch, or may soon.
+// The manifold of two convex child shapes. It may have any number of points.
 struct ChildManifold {
   Vec3 normal;
   ContactFeatures features;
   double min_gap;
-  int begin;  // Its points in ChildManifolds::points.
+  int begin;  // With `end`, the range of its points in ChildManifolds::points.
   int end;
 };
 
+// Collects the child manifolds of one pair of bodies. To add one, append to `points` and call Commit().
 struct ChildManifolds {
   std::vector<ChildManifold> all;
   std::vector<ManifoldPoint> points;
 
-  std::span<ManifoldPoint> PointsOf(const ChildManifold& child_manifold) {
-    return std::span(points).subspan(child_manifold.begin, child_manifold.end - child_manifold.begin);
+  std::span<ManifoldPoint> PointsOf(const ChildManifold& child) {
+    return std::span(points).subspan(child.begin, child.end - child.begin);
   }
 
-  // Those appended since the last touch.
+  // The points that were appended since the last Commit().
   std::span<ManifoldPoint> NewPoints() { return std::span(points).subspan(all.empty() ? 0 : all.back().end); }
 
   template <class Test>
@@ -69,22 +70,24 @@ struct ChildManifolds {
     points.resize(points.size() - std::ranges::remove_if(NewPoints(), test).size());
   }
 
-  // Makes a touch of the new points, less those beyond `margin`.
-  void Close(Vec3 normal, const ContactFeatures& features, double margin) {
+  // Turns the new points into a manifold, leaving out those whose gap exceeds `margin`. Adds nothing if none remain.
+  void Commit(Vec3 normal, const ContactFeatures& features, double margin) {
     DropNewPoints([&](const ManifoldPoint& point) { return point.gap > margin; });
-    const std::span<const ManifoldPoint> own = NewPoints();
-    const int begin = static_cast<int>(points.size() - own.size());
-    if (own.empty()) return;
-    all.push_back(
-        {normal, features, std::ranges::min(own, {}, &ManifoldPoint::gap).gap, begin, static_cast<int>(points.size())});
+    if (NewPoints().empty()) return;
+    const double min_gap = std::ranges::min(NewPoints(), {}, &ManifoldPoint::gap).gap;
+    all.push_back({normal, features, min_gap, all.empty() ? 0 : all.back().end, static_cast<int>(points.size())});
   }
 };
 
-// Touches that share a normal, as one contact.
+// Child manifolds with nearly the same normal, merged into one contact.
 struct MergedManifold {
   Manifold manifold;
   ContactFeatures features;
-  int cached;  // The one that it continues, or kNone.
+  int cached;  // The index of the cached contact that it continues, or kNone.
 };
+
+// Fills `merged`, which must be empty, with one manifold for each group of children whose normals agree, deepest first.
+// A box on a thousand coplanar triangles then has one contact, as it would on a plane. Reorders `children`.
+void MergeManifolds(const CompoundQuery& query, ChildManifolds& children, std::vector<MergedManifold>& merged);
 
 }  // namespace tumble

@@ -1,56 +1,54 @@
 #include "solver/collision/child_pair.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "solver/collision/advance.h"
 #include "solver/collision/face.h"
-#include "solver/collision/graze.h"
-#include "solver/collision/inner_edges.h"
+#include "solver/collision/ghost_collision.h"
+#include "solver/collision/narrow_phase.h"
 
 namespace tumble {
 namespace {
 
-// Fractions of the encounter's size.
-constexpr double kUnforeseenDepth = 5e-3;  // What an overlap may have grown by, unseen by its contact.
-constexpr double kCoplanar = 1e-3;
+// How much deeper than a cached contact predicts two children may overlap, and still belong to that contact.
+constexpr double kExtraDepth = 5e-3;     // A fraction of CollisionQuery::size.
+constexpr double kMinExtraDepth = 5e-4;  // Metres. A thin sheet sinks as far as a thick body does.
 
-// Metres: the same for a sheet, which sinks by no less for being thin.
-constexpr double kUnforeseenSinking = 5e-4;
-constexpr double kMinLevel = 0.3;  // A steeper face is only touched at its edge.
+constexpr double kCoplanar = 1e-3;         // A fraction of the size. Shapes this near to one plane have no clear side.
+constexpr double kMinFaceAlignment = 0.3;  // A face at a smaller cosine to the normal touches only with its edge.
 
-// A surface has no inside, so only a former contact tells which side of it a slight overlap came from.
+// Returns the separation along the cached normal that best fits these children, if any does. A triangle has no inside,
+// so only an earlier contact shows which side a slight overlap came from.
 std::optional<Separation> FindKnownAxis(const ChildPair& pair) {
-  const double unforeseen = std::max(kUnforeseenDepth * pair.size(), std::min(kUnforeseenSinking, pair.size()));
+  const double extra_depth = std::max(kExtraDepth * pair.size(), std::min(kMinExtraDepth, pair.size()));
   std::optional<Separation> best;
   for (const CachedContact& cached : pair.query.cached_contacts) {
-    const double deepest = 2 * std::max(cached.depth, 0.0) + unforeseen;
+    const double deepest = 2 * std::max(cached.depth, 0.0) + extra_depth;
     const Separation along = SeparationAlong(pair.children[0], pair.children[1], cached.normal);
     if (along.distance < -deepest || (best && along.distance <= best->distance)) continue;
-    const auto level_with = [&](const CachedPoint& cached_point) {
+    const auto coplanar_with = [&](const CachedPoint& cached_point) {
       const Vec3 offset = along.on_b - cached_point.arm_b;
       return std::abs(Dot(offset, cached.normal)) < deepest + 0.1 * Length(offset);
     };
-    if (std::ranges::any_of(std::span(cached.cached_points).first(cached.count), level_with)) best = along;
+    if (std::ranges::any_of(std::span(cached.cached_points).first(cached.count), coplanar_with)) best = along;
   }
   return best;
 }
 
-Search FirstSearch(const ChildPair& pair) {
+Search InitialSearch(const ChildPair& pair) {
   if (pair.known_normal) return {*pair.known_normal, true, pair.margin(), pair.size()};
   if (pair.IsTriangle(0) || pair.IsTriangle(1)) return pair.SearchFromFace(pair.IsTriangle(0) ? 0 : 1);
   const Vec3 between = NormalizedOr(pair.children[1].origin - pair.children[0].origin, {0, 0, 1});
   return {NormalizedOr(pair.query.last_axis, between), false, pair.margin(), pair.size()};
 }
 
-// Leaves a where the two meet. The manifold has their nearest point, or none if they do not.
-Manifold FindMeeting(ChildPair& pair) {
+// Moves a's child to the time of impact. The manifold holds the closest point, or no point if the children miss.
+Manifold AdvanceToImpact(ChildPair& pair) {
   ChildShape& a = pair.children[0];
-  Search search = FirstSearch(pair);
+  Search search = InitialSearch(pair);
   search.witness = pair.query.witness;
   const Vec3 start = a.origin;
   Vec3 offset{};
-  const auto look = [&] {
+  const auto collide = [&] {
     a.origin = start - offset;
     const Separation found = Separate(a, pair.children[1], search);
     search.guess = found.normal;
@@ -58,33 +56,34 @@ Manifold FindMeeting(ChildPair& pair) {
     return Manifold{
         found.normal, found.distance, found.distance <= pair.margin() ? 1 : 0, {{{found.on_b, found.distance}}}};
   };
-  const double near = MeetingGap(pair.HasBallOrCapsule(), pair.size());
-  Manifold nearest = look();
-  pair.advanced = AdvanceToMeeting(offset, pair.approach, pair.query.rotation_travel, near, look, nearest);
+  const double tolerance = ImpactTolerance(pair.HasSphereOrCapsule(), pair.size());
+  Manifold nearest = collide();
+  pair.advanced = AdvanceConservatively(offset, pair.approach, pair.query.rotation_travel, tolerance, collide, nearest);
   a.origin = start - pair.advanced;
   return nearest;
 }
 
-void AddPointsAround(const ChildPair& pair, const Separation& nearest, ChildManifolds& child_manifolds) {
+// Expands the closest point into a full manifold, by clipping the children's supporting faces against each other.
+void AddClippedPoints(const ChildPair& pair, const Separation& nearest, ChildManifolds& manifolds) {
   if (pair.children[0].type != ChildType::kSphere && pair.children[1].type != ChildType::kSphere) {
     const Face a(pair.children[0], nearest.normal);
     const Face b(pair.children[1], -nearest.normal);
-    const bool on_b = b.level > a.level + 1e-9;
-    if (std::max(a.level, b.level) > kMinLevel) {
-      AddPointsOver(on_b ? b : a, on_b, on_b ? a : b, nearest.normal, pair.size(), {}, child_manifolds.points);
+    const bool on_b = b.alignment > a.alignment + 1e-9;
+    if (std::max(a.alignment, b.alignment) > kMinFaceAlignment) {
+      ClipToFace(on_b ? b : a, on_b, on_b ? a : b, nearest.normal, pair.size(), {}, manifolds.points);
     } else if (a.count == 2 && b.count == 2) {
-      AddPointsBetweenLines(a, b, nearest.normal, pair.size(), child_manifolds.points);
+      ClipParallelSegments(a, b, nearest.normal, pair.size(), manifolds.points);
     }
   }
   bool has_deepest = false;
-  for (ManifoldPoint& point : child_manifolds.NewPoints()) {
+  for (ManifoldPoint& point : manifolds.NewPoints()) {
     point.gap = std::max(point.gap, nearest.distance);
     has_deepest = has_deepest || point.gap < nearest.distance + kSameDepth * pair.size();
   }
-  if (!has_deepest) child_manifolds.points.push_back({nearest.on_b, nearest.distance});
+  if (!has_deepest) manifolds.points.push_back({nearest.on_b, nearest.distance});
 }
 
-// Whether a piece has sunk through a triangle, so that their nearest points face the wrong way.
+// Whether a child has sunk through a triangle, so that the closest points give a reversed normal.
 bool HasCrossed(const ChildPair& pair, Vec3 normal) {
   const std::optional<Vec3>& known = pair.known_normal;
   return known && (pair.IsTriangle(0) || pair.IsTriangle(1)) && Dot(*known, normal) < 0 && pair.Gap(*known) < 0;
@@ -92,10 +91,11 @@ bool HasCrossed(const ChildPair& pair, Vec3 normal) {
 
 }  // namespace
 
-// Pieces that lie in one plane go by the smaller body's centre.
+// If the children are coplanar, the centre of the smaller body decides the side.
 Search ChildPair::SearchFromFace(int side) const {
+  TUMBLE_ASSERT(IsTriangle(side));
   const Vec3 normal = TriangleNormal(children[side]);
-  const auto from = [&](double way, bool trusted) { return Search{normal * SignOf(way), trusted, margin(), size()}; };
+  const auto from = [&](double sign, bool trusted) { return Search{normal * SignOf(sign), trusted, margin(), size()}; };
   if (known_normal && std::abs(Dot(*known_normal, normal)) > 0.5) return from(Dot(*known_normal, normal), true);
   const double above = Gap(normal);
   const double below = Gap(-normal);
@@ -106,36 +106,36 @@ Search ChildPair::SearchFromFace(int side) const {
   return from(Dot(normal, a_smaller ? point + colliders.offset + advanced : -point), true);
 }
 
-void ChildPair::Close(Vec3 normal, ChildManifolds& child_manifolds) const {
-  for (ManifoldPoint& point : child_manifolds.NewPoints()) point.gap -= Dot(advanced, normal);
+void ChildPair::Commit(Vec3 normal, ChildManifolds& manifolds) const {
+  for (ManifoldPoint& point : manifolds.NewPoints()) point.gap -= Dot(advanced, normal);
   const auto& [a, b] = children;
-  child_manifolds.Close(normal, {advanced, {a.surface, b.surface}, {IsRound(a, normal), IsRound(b, normal)}}, margin());
+  manifolds.Commit(normal, {advanced, {a.surface, b.surface}, {IsRound(a, normal), IsRound(b, normal)}}, margin());
 }
 
-Separation CollideChildren(ChildPair& pair, ChildManifolds& child_manifolds) {
+Separation CollideChildren(ChildPair& pair, ChildManifolds& manifolds) {
+  TUMBLE_ASSERT(manifolds.NewPoints().empty());
   for (const int side : {0, 1}) {
     if (!pair.IsTriangle(side)) continue;
     const Vec3 normal = TriangleNormal(pair.children[side]);
-    for (const Vec3 way : {normal, -normal}) {
-      if (const double gap = pair.Gap(way); gap > pair.margin()) return {way, gap};
+    for (const Vec3 axis : {normal, -normal}) {
+      if (const double gap = pair.Gap(axis); gap > pair.margin()) return {axis, gap};
     }
   }
   if (pair.query.flat != 0) Extrude(pair.query.flat, pair.size(), pair.children[0], pair.children[1]);
   const std::optional<Separation> known = FindKnownAxis(pair);
   if (known) pair.known_normal = known->normal;
   const bool clear = known && known->distance >= 0;
-  const Manifold features = FindMeeting(pair);
-  if (clear && LengthSquared(pair.advanced) > 0)
-    pair.known_normal.reset();  // They may meet on another side altogether.
-  const Vec3 normal = features.normal;
-  const Separation nearest = {normal, features.separation, features.points[0].arm_b};
-  if (features.count > 0) {
-    if (HasCrossed(pair, normal) || !pair.IsExposedTo(0, normal, kExactSine) ||
-        !pair.IsExposedTo(1, normal, kExactSine)) {
-      AddTouchesPastInnerEdge(pair, nearest, child_manifolds);
-    } else if (!OnlyGrazes(pair, normal, nearest.on_b)) {
-      AddPointsAround(pair, nearest, child_manifolds);
-      pair.Close(normal, child_manifolds);
+  const Manifold impact = AdvanceToImpact(pair);
+  if (clear && LengthSquared(pair.advanced) > 0) pair.known_normal.reset();  // The impact may be on another side.
+  const Vec3 normal = impact.normal;
+  const Separation nearest = {normal, impact.separation, impact.points[0].arm_b};
+  if (impact.count > 0) {
+    if (HasCrossed(pair, normal) || !IsExposed(pair, 0, normal, kExactSine) ||
+        !IsExposed(pair, 1, normal, kExactSine)) {
+      CorrectInternalEdge(pair, nearest, manifolds);
+    } else if (!IsGhostCollision(pair, normal, nearest.on_b)) {
+      AddClippedPoints(pair, nearest, manifolds);
+      pair.Commit(normal, manifolds);
     }
   }
   return {normal, nearest.distance - Dot(pair.advanced, normal)};

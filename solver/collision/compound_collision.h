@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "solver/collision/child_manifold.h"
-#include "solver/collision/separation.h"
 
 namespace tumble {
 
-// Replaces `merged_manifolds` with where a collider and a form will touch as they follow their approach: at most one
-// for two convex ones. Returns an axis that separates them, whose distance is minus infinity if no one axis may do.
+// The narrow phase for compound shapes. Replaces `merged_manifolds` with the speculative manifolds of the pair, of
+// which two convex colliders have at most one. Returns a separating axis. If no single axis is valid, as for a concave
+// pair, its normal is 0 and its distance is minus infinity.
 Separation CollideCompound(const CompoundQuery& query, std::vector<MergedManifold>& merged_manifolds);
 
 }  // namespace tumble

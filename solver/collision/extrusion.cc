@@ -7,12 +7,12 @@ namespace tumble {
 namespace {
 
 constexpr double kAlongCosine = 1 - 1e-9;
-constexpr double kMinOverlap = 0.25;  // Of the thinner depth. Less may be a layer beside it, or a floor.
-constexpr double kThin = 0.05;
+constexpr double kMinOverlap = 0.25;  // A fraction of the thinner depth. Less may be an adjacent layer or a floor.
+constexpr double kThin = 0.05;        // The ratio of thickness to length below which a shape counts as thin.
 
 bool Has(FlatAxes flat, int axis) { return (flat & (1U << axis)) != 0; }
 
-// The side of a box, or of the box around a thin form, that lies along a world axis.
+// Which local axis of a box, or of a thin compound shape, is parallel to a world axis, if any is.
 std::optional<int> SideAlong(int axis, const Collider& collider, const Mat3& axes) {
   const bool thin = collider.compound != nullptr && Smallest(collider.half) < kThin * Largest(collider.half);
   if (collider.type != ColliderType::kBox && !thin) return std::nullopt;
@@ -44,13 +44,13 @@ void Extrude(FlatAxes flat, double size, ChildShape& a, ChildShape& b) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!Has(flat, axis)) continue;
     const Vec3 up = kUnitMatrix[axis];
-    const auto depth_of = [&](const ChildShape& child) { return HeightOf(child, up) + HeightOf(child, -up); };
-    const double overlap = std::min(HeightOf(a, up) + HeightOf(b, -up), HeightOf(b, up) + HeightOf(a, -up));
-    if (overlap < kMinOverlap * std::min(depth_of(a), depth_of(b))) continue;
+    const double overlap =
+        std::min(SupportDistance(a, up) + SupportDistance(b, -up), SupportDistance(b, up) + SupportDistance(a, -up));
+    if (overlap < kMinOverlap * std::min(WidthAlong(a, up), WidthAlong(b, up))) continue;
     for (ChildShape* child : {&a, &b}) {
-      const double depth = depth_of(*child);
+      const double depth = WidthAlong(*child, up);
       if (child->radius > 0 || child->type == ChildType::kTriangle || depth >= kThin * size) continue;
-      const double middle = HeightOf(*child, up) - depth / 2;
+      const double middle = SupportDistance(*child, up) - depth / 2;
       const double factor = size / depth;
       for (Vec3& column : child->linear.columns) column[axis] *= factor;
       child->origin[axis] = middle + (child->origin[axis] - middle) * factor;

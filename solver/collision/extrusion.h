@@ -1,5 +1,5 @@
-// Bodies that are locked to a plane cannot part across it, though for thin ones that is the nearest way out. So they
-// collide as if they were deep.
+// Bodies that are locked to a plane cannot separate along its normal, although for thin bodies that is the axis of
+// least penetration. So they collide as if they were extruded along that normal.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,13 @@ namespace tumble {
 using FlatAxes = std::uint8_t;
 inline constexpr FlatAxes kAllAxes = 7;
 
-// Deepens the encounter's boxes along each of `flat` on which the two colliders already overlap.
+// Extrudes the query's boxes along each axis in `flat` on which the two colliders already overlap.
 void Extrude(FlatAxes flat, CollisionQuery& query);
 
-// The same for two convex pieces: one that is thin beside `size` is stretched to it.
+// Extrudes two convex children that overlap along an axis in `flat`. One much thinner than `size` is stretched to it.
 void Extrude(FlatAxes flat, double size, ChildShape& a, ChildShape& b);
 
-// `collider` with each of its sides that lies along one of `flat` as long as its longest. Only for measuring.
+// Returns `collider` with each side along an axis in `flat` made as long as its longest side. Use it only for Size().
 Collider Extruded(FlatAxes flat, Collider collider, const Mat3& axes);
 
 }  // namespace tumble

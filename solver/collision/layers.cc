@@ -2,19 +2,18 @@
 
 #include <algorithm>
 #include <functional>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 
 namespace tumble {
 namespace {
 
-bool Meet(const std::vector<int>& wanted, const std::vector<int>& layers) {
+bool ShareLayer(const std::vector<int>& wanted, const std::vector<int>& layers) {
   return wanted.empty() || layers.empty() ||
          std::ranges::any_of(layers, [&](int layer) { return std::ranges::binary_search(wanted, layer); });
 }
 
-// The names that are used most come first, since a LayerSet is exact for those.
+// Numbers the layer names, most used first, because a LayerSet is exact only for the lowest numbers.
 std::unordered_map<std::string_view, int> NumberNames(std::span<const Body> bodies) {
   std::unordered_map<std::string_view, int> numbers;
   std::vector<std::string_view> names;
@@ -38,10 +37,11 @@ LayerSet SetOf(const std::vector<int>& layers) {
 
 }  // namespace
 
-Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces, std::span<const int> parted)
+Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces,
+               std::span<const int> bodies_with_surfaces)
     : first_surface_(static_cast<int>(bodies.size()) + 1) {
-  const auto meets_all = [](const auto& owner) { return owner.collides_with.empty(); };
-  if (std::ranges::all_of(bodies, meets_all) && std::ranges::all_of(surfaces, meets_all)) return;
+  const auto collides_with_all = [](const auto& owner) { return owner.collides_with.empty(); };
+  if (std::ranges::all_of(bodies, collides_with_all) && std::ranges::all_of(surfaces, collides_with_all)) return;
   std::unordered_map<std::string_view, int> known = NumberNames(bodies);
   const auto number = [&](const std::vector<std::string>& names) {
     std::vector<int> numbers;
@@ -53,15 +53,17 @@ Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces, 
   for (const Body& body : bodies) filters_.push_back({number(body.layers), number(body.collides_with)});
   filters_.emplace_back();
   for (const Surface& surface : surfaces) filters_.push_back({number(surface.layers), number(surface.collides_with)});
-  for (const int body : parted) filters_[body].parted = true;
+  for (const int body : bodies_with_surfaces) filters_[body].has_surfaces = true;
   for (const Filter& filter : std::span(filters_).first(bodies.size())) {
-    masks_.push_back(filter.parted ? LayerMask{LayerSet::All(), LayerSet::All()}
-                                   : LayerMask{SetOf(filter.layers), SetOf(filter.collides_with)});
+    masks_.push_back(filter.has_surfaces ? LayerMask{LayerSet::All(), LayerSet::All()}
+                                         : LayerMask{SetOf(filter.layers), SetOf(filter.collides_with)});
   }
 }
 
 bool Layers::Match(int a, int b) const {
-  return Meet(filters_[a].collides_with, filters_[b].layers) && Meet(filters_[b].collides_with, filters_[a].layers);
+  TUMBLE_ASSERT(!filters_.empty());
+  return ShareLayer(filters_[a].collides_with, filters_[b].layers) &&
+         ShareLayer(filters_[b].collides_with, filters_[a].layers);
 }
 
 }  // namespace tumble

@@ -10,39 +10,42 @@
 
 namespace tumble {
 
-// Which bodies may collide: each must name a layer of the other. There is no limit on the number of names.
+// Collision filtering. Two bodies collide if each lists a layer of the other in `collides_with`. This class owns a copy
+// of the layer names as numbers, of which there may be any amount.
 class Layers {
  public:
-  // The ground comes after `bodies`, and collides with all of them. The bodies numbered in `parted` have pieces with
-  // one of `surfaces`.
+  // The ground has the index after `bodies`, and collides with all of them. `bodies_with_surfaces` lists the bodies
+  // that have a child with one of `surfaces`.
   explicit Layers(std::span<const Body> bodies, std::span<const Surface> surfaces = {},
-                  std::span<const int> parted = {});
+                  std::span<const int> bodies_with_surfaces = {});
 
-  // Whether any of their pieces may.
+  // Whether the bodies may collide. If GoesByParts(), each pair of children must also pass PartsCollide().
   bool Collide(int a, int b) const { return filters_.empty() || GoesByParts(a, b) || Match(a, b); }
 
-  bool GoesByParts(int a, int b) const { return !filters_.empty() && (filters_[a].parted || filters_[b].parted); }
+  bool GoesByParts(int a, int b) const {
+    return !filters_.empty() && (filters_[a].has_surfaces || filters_[b].has_surfaces);
+  }
 
   bool PartsCollide(int a, int surface_a, int b, int surface_b) const {
     return Match(surface_a == kNone ? a : first_surface_ + surface_a,
                  surface_b == kNone ? b : first_surface_ + surface_b);
   }
 
-  // For each body, and null or empty if everything collides with all layers.
+  // The mask of each body, for the BVH. They are empty, or null, if the scene filters nothing.
   std::span<const LayerMask> masks() const { return masks_; }
   const LayerMask* MaskOf(int body) const { return masks_.empty() ? nullptr : &masks_[body]; }
 
  private:
-  // Each name as a number, in order. Empty means all.
+  // Sorted layer numbers. An empty list means all layers.
   struct Filter {
     std::vector<int> layers;
     std::vector<int> collides_with;
-    bool parted = false;
+    bool has_surfaces = false;
   };
 
   bool Match(int a, int b) const;
 
-  std::vector<Filter> filters_;  // The bodies', then the surfaces'. Empty if everything collides with all layers.
+  std::vector<Filter> filters_;  // The bodies, the ground, then the surfaces. Empty if the scene filters nothing.
   std::vector<LayerMask> masks_;
   int first_surface_;
 };

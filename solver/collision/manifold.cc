@@ -1,24 +1,22 @@
 #include "solver/collision/manifold.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <utility>
 
 namespace tumble {
 namespace {
 
-// Fractions of the encounter's size.
-constexpr double kFootholdDrift = 0.05;
-constexpr double kFootholdDepth = 1e-4;
+// Fractions of CollisionQuery::size.
+constexpr double kMatchDistance = 0.05;  // How far a candidate may be from the cached point that it matches.
+constexpr double kReplaceDepth = 1e-4;   // How much deeper a new point must be to replace a cached one.
 
+// Like std::ranges::max with a projection, but scores each candidate only once.
 template <class Score>
 const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score& score) {
   const ManifoldPoint* best = candidates.data();
   double best_score = score(*best);
   for (const ManifoldPoint& candidate : candidates.subspan(1)) {
-    const double candidate_score = score(candidate);
-    if (candidate_score > best_score) {
+    if (const double candidate_score = score(candidate); candidate_score > best_score) {
       best = &candidate;
       best_score = candidate_score;
     }
@@ -28,7 +26,7 @@ const ManifoldPoint& Best(std::span<const ManifoldPoint> candidates, const Score
 
 using Corners = std::array<const ManifoldPoint*, kMaxContactPoints>;
 
-// Twice the area within corners in any order, seen along the normal.
+// Twice the area of a quadrilateral whose corners are in any order, projected along the normal.
 double AreaWithin(const Corners& corners, Vec3 normal) {
   const auto by_diagonals = [&](int a, int b, int c) {
     return std::abs(Dot(Cross(corners[a]->arm_b - corners[0]->arm_b, corners[b]->arm_b - corners[c]->arm_b), normal));
@@ -40,19 +38,21 @@ double AreaWithin(const Corners& corners, Vec3 normal) {
 
 bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const CachedPoint> cached_points,
                       double size, Manifold& manifold) {
+  TUMBLE_ASSERT(!candidates.empty() && manifold.count == 0);
   if (cached_points.size() != kMaxContactPoints) return false;
   Corners kept{};
-  double min_gap = std::numeric_limits<double>::infinity();
+  double min_gap = kInfiniteDistance;
   for (int i = 0; i < kMaxContactPoints; ++i) {
     const auto nearness = [&](const ManifoldPoint& p) { return -LengthSquared(p.arm_b - cached_points[i].arm_b); };
     const ManifoldPoint* point = &Best(candidates, nearness);
-    if (-nearness(*point) > Square(kFootholdDrift * size) || std::ranges::count(kept, point) > 0) return false;
+    if (-nearness(*point) > Square(kMatchDistance * size) || std::ranges::count(kept, point) > 0) return false;
     kept[i] = point;
     min_gap = std::min(min_gap, point->gap);
   }
   const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
-  if (deepest.gap < min_gap - kFootholdDepth * size) {
-    // A body that rocks sinks at a corner that was left out, and is thrown back by it. So the widest stance is kept.
+  if (deepest.gap < min_gap - kReplaceDepth * size) {
+    // A rocking body sinks at a corner that was left out. To add that corner, replace an unloaded point if there is
+    // one, and keep the largest area.
     const auto cost = [&](int i) {
       Corners others = kept;
       others[i] = &deepest;
@@ -64,7 +64,8 @@ bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const
   return true;
 }
 
-void KeepBestPoints(std::span<const ManifoldPoint> candidates, const CollisionQuery& query, Manifold& manifold) {
+void ReduceManifold(std::span<const ManifoldPoint> candidates, const CollisionQuery& query, Manifold& manifold) {
+  TUMBLE_ASSERT(!candidates.empty() && manifold.count == 0);
   if (candidates.size() <= kMaxContactPoints) {
     std::ranges::copy(candidates, manifold.points.begin());
     manifold.count = static_cast<int>(candidates.size());
@@ -72,10 +73,10 @@ void KeepBestPoints(std::span<const ManifoldPoint> candidates, const CollisionQu
   }
   if (KeepCachedPoints(candidates, query.cached_points, query.size, manifold)) return;
 
-  // Level points tie in depth. A slight slope in an odd direction picks the same one each time.
+  // Points on a flat face tie in depth. A slight bias in an arbitrary direction breaks the tie the same way each time.
   const Vec3 tangent = Perpendicular(manifold.normal);
-  const Vec3 slope = tangent * 1.6e-3 + Cross(manifold.normal, tangent) * 1.2e-3;
-  const ManifoldPoint& first = Best(candidates, [&](const ManifoldPoint& p) { return -p.gap - Dot(p.arm_b, slope); });
+  const Vec3 bias = tangent * 1.6e-3 + Cross(manifold.normal, tangent) * 1.2e-3;
+  const ManifoldPoint& first = Best(candidates, [&](const ManifoldPoint& p) { return -p.gap - Dot(p.arm_b, bias); });
   const ManifoldPoint& second =
       Best(candidates, [&](const ManifoldPoint& p) { return LengthSquared(p.arm_b - first.arm_b); });
   manifold.points[0] = first;

@@ -4,24 +4,25 @@
 #include <span>
 
 #include "solver/geometry/collider.h"
-#include "solver/math/mat3.h"
 
 namespace tumble {
 
 inline constexpr int kMaxContactPoints = 4;
 
-inline constexpr double kSameContactCosine = 0.9;  // A normal that turned more than this starts with no load.
-inline constexpr double kAcrossCosine = 0.3;       // Two axes with less lie across each other.
-inline constexpr double kGrazeDepth = 2e-3;        // Sizes. A step this low is a seam to slide over.
-inline constexpr double kFaceOverhang = 5e-4;      // Sizes. Flush faces keep their corners instead of being cut.
+inline constexpr double kSameContactCosine = 0.9;    // A contact whose normal turns further gets no warm start.
+inline constexpr double kPerpendicularCosine = 0.3;  // Axes with a smaller cosine count as perpendicular.
 
-// A point of the manifold that is about to be replaced.
+// Fractions of CollisionQuery::size, which is about the thickness of the thinner body.
+inline constexpr double kMaxSeamHeight = 2e-3;  // A step this low is a seam, which bodies slide over.
+inline constexpr double kFaceOverhang = 5e-4;   // Faces grow by this for clipping, so flush faces keep their corners.
+
+// A point of the pair's previous manifold.
 struct CachedPoint {
   Vec3 arm_b;
-  bool loaded;
+  bool loaded;  // Whether it carried an impulse.
 };
 
-// Two colliders to test, with a's centre at the origin. `a.type <= b.type`.
+// The input of the narrow phase, in metres: two colliders, with a's centre at the origin. `a.type <= b.type`.
 struct CollisionQuery {
   Collider a;
   Collider b;
@@ -29,41 +30,41 @@ struct CollisionQuery {
   Mat3 axes_b;
   Vec3 offset;                                 // From a's centre to b's.
   Vec3 approach;                               // How `offset` is expected to change before the next test.
-  double margin;                               // Points farther apart than this are left out.
-  double size;                                 // Tolerances are fractions of this.
-  bool loaded;                                 // Whether the two already push on each other...
-  std::span<const CachedPoint> cached_points;  // ...and where. It may be empty if that is at fewer than four points.
+  double margin;                               // The speculative margin. Points with a larger gap are left out.
+  double size;                                 // Size() of the thinner active body. Tolerances are fractions of it.
+  bool loaded;                                 // Whether their previous contact carried an impulse.
+  std::span<const CachedPoint> cached_points;  // Its points. May be empty if it had fewer than four.
 };
 
 template <class T>
 struct ManifoldPointOf {
   Vec3Of<T> arm_b;  // From b's centre to the point on b's surface.
-  T gap;            // Along the normal. Negative is overlap.
+  T gap;            // Metres along the normal. Negative is penetration.
 };
 using ManifoldPoint = ManifoldPointOf<double>;
 
-// Where two colliders touch, or may soon. `normal` and `separation` hold even with no points.
+// The points where two colliders touch, or soon may. `normal` and `separation` are valid even with no points.
 struct Manifold {
   Vec3 normal;        // From a to b.
-  double separation;  // The distance between the colliders' shadows on the normal.
+  double separation;  // The gap between the colliders' projections onto the normal.
   int count = 0;
   std::array<ManifoldPoint, kMaxContactPoints> points;
 };
 
-// Whether two colliders are level, and stay level, along an `axis` from a to b that lies across their `normal`. They
-// then meet in a sliver at most, as at the seam between two floor tiles, and a contact would trip them.
-inline bool GrazeAlong(Vec3 axis, Vec3 normal, Vec3 approach, double size, double gap_along_axis) {
-  return std::abs(gap_along_axis) < kGrazeDepth * size && std::abs(Dot(axis, normal)) < kAcrossCosine &&
-         gap_along_axis + Dot(axis, approach) > -kGrazeDepth * size;
+// Whether a contact is a ghost collision, as at the seam between two floor tiles: the colliders are flush, and stay
+// flush, along an `axis` from a to b that is roughly perpendicular to their `normal`.
+inline bool IsGhostAlong(Vec3 axis, Vec3 normal, Vec3 approach, double size, double gap_along_axis) {
+  return std::abs(gap_along_axis) < kMaxSeamHeight * size && std::abs(Dot(axis, normal)) < kPerpendicularCosine &&
+         gap_along_axis + Dot(axis, approach) > -kMaxSeamHeight * size;
 }
 
-// A body that stands on other points after each look never comes to rest. So this gives `manifold` its four footholds
-// again, but for one that makes way for a deeper one, as in the simplex method. False if they are no longer there.
+// Fills an empty `manifold` with the candidates that match its four cached points, because a body whose points change
+// in every update never comes to rest. At most one is swapped for a deeper point. Returns false if any has no match.
 bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const CachedPoint> cached_points,
                       double size, Manifold& manifold);
 
-// Gives `manifold`, whose normal is set, up to four of the candidates: the footholds while they still serve, or else
-// the deepest and those that span the most area.
-void KeepBestPoints(std::span<const ManifoldPoint> candidates, const CollisionQuery& query, Manifold& manifold);
+// Manifold reduction. Fills an empty `manifold`, whose normal is set, with up to four candidates: the cached points if
+// they still match, or else the deepest point and those that span the most area.
+void ReduceManifold(std::span<const ManifoldPoint> candidates, const CollisionQuery& query, Manifold& manifold);
 
 }  // namespace tumble

@@ -1,27 +1,17 @@
 #include "solver/collision/narrow_phase.h"
 
 #include <algorithm>
-#include <array>
 
-#include "solver/collision/advance.h"
 #include "solver/collision/box_box.h"
 
 namespace tumble {
 namespace {
 
-// `distance` is from a's surface to the sphere's centre.
+// b is the sphere. `distance` is from a's surface to its centre.
 Manifold SphereManifold(const CollisionQuery& query, Vec3 normal, double distance) {
   const double radius = query.b.half.x;
-  Manifold manifold;
-  manifold.normal = normal;
-  manifold.separation = distance - radius;
-  manifold.points[0] = {normal * -radius, manifold.separation};
-  manifold.count = manifold.separation <= query.margin ? 1 : 0;
-  return manifold;
-}
-
-Manifold CollidePlaneSphere(const CollisionQuery& query) {
-  return SphereManifold(query, query.axes_a[2], Dot(query.offset, query.axes_a[2]));
+  const double gap = distance - radius;
+  return {normal, gap, gap <= query.margin ? 1 : 0, {{{normal * -radius, gap}}}};
 }
 
 Manifold CollideSpheres(const CollisionQuery& query) {
@@ -60,36 +50,31 @@ Manifold CollidePlaneBox(const CollisionQuery& query) {
   return manifold;
 }
 
-Manifold CollideBoxBox(const CollisionQuery& query) {
+}  // namespace
+
+Manifold Collide(const CollisionQuery& query) {
+  TUMBLE_ASSERT(query.a.type <= query.b.type);
+  TUMBLE_ASSERT(query.b.type == ColliderType::kBox || query.b.type == ColliderType::kSphere);
+  if (query.a.type == ColliderType::kSphere) return CollideSpheres(query);
+  if (query.a.type == ColliderType::kPlane) {
+    if (query.b.type == ColliderType::kBox) return CollidePlaneBox(query);
+    return SphereManifold(query, query.axes_a[2], Dot(query.offset, query.axes_a[2]));
+  }
+  if (query.b.type == ColliderType::kSphere) return CollideBoxSphere(query);
   Manifold manifold;
   CollideBoxes({&query, 1}, {&manifold, 1});
   return manifold;
 }
 
-}  // namespace
-
-Manifold Collide(const CollisionQuery& query) {
-  const bool sphere = query.b.type == ColliderType::kSphere;
-  switch (query.a.type) {
-    case ColliderType::kPlane:
-      return sphere ? CollidePlaneSphere(query) : CollidePlaneBox(query);
-    case ColliderType::kBox:
-      return sphere ? CollideBoxSphere(query) : CollideBoxBox(query);
-    default:
-      break;
-  }
-  return CollideSpheres(query);
-}
-
 Vec3 LookAhead(CollisionQuery& query, double rotation_travel, Manifold& manifold) {
   if (query.a.type == ColliderType::kPlane) return {};
-  const double near = MeetingGap(query.b.type == ColliderType::kSphere, query.size);
-  const Vec3 advanced =
-      AdvanceToMeeting(query.offset, query.approach, rotation_travel, near, [&] { return Collide(query); }, manifold);
+  const double tolerance = ImpactTolerance(query.b.type == ColliderType::kSphere, query.size);
+  const Vec3 advanced = AdvanceConservatively(
+      query.offset, query.approach, rotation_travel, tolerance, [&] { return Collide(query); }, manifold);
   if (LengthSquared(advanced) == 0) return {};
-  const double undone = -Dot(advanced, manifold.normal);
-  manifold.separation += undone;
-  for (int i = 0; i < manifold.count; ++i) manifold.points[i].gap += undone;
+  const double advanced_gap = -Dot(advanced, manifold.normal);
+  manifold.separation += advanced_gap;
+  for (int i = 0; i < manifold.count; ++i) manifold.points[i].gap += advanced_gap;
   return advanced;
 }
 

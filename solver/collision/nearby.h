@@ -1,5 +1,5 @@
-// Finds the pieces and triangles of a collider that may be within `margin` of a probe. They come in a fixed order.
-// `hits` is room to work in, and nested searches each need their own.
+// The mid phase. Finds the children and triangles of a collider that may be within `margin` metres of a probe shape,
+// and visits them in index order. `hits` is scratch space, and each nested search needs its own.
 #pragma once
 
 #include <algorithm>
@@ -9,8 +9,9 @@
 
 namespace tumble {
 
-// A box or a sphere itself, and the box around a form.
+// A box or sphere as a child shape. For a compound shape, its bounding box.
 inline ChildShape BoundsOf(const Collider& collider, const Mat3& axes, Vec3 centre) {
+  TUMBLE_ASSERT(collider.type != ColliderType::kPlane);
   if (collider.type == ColliderType::kSphere)
     return {.type = ChildType::kSphere, .origin = centre, .radius = collider.half.x};
   return {.type = ChildType::kPolytope,
@@ -20,16 +21,17 @@ inline ChildShape BoundsOf(const Collider& collider, const Mat3& axes, Vec3 cent
 }
 
 inline ChildShape OnlyChildOf(const Collider& collider, const Mat3& axes, Vec3 centre) {
+  TUMBLE_ASSERT(collider.compound == nullptr || collider.compound->children.size() == 1);
   return collider.compound == nullptr ? BoundsOf(collider, axes, centre)
                                       : Placed(collider.compound->children[0], axes, centre);
 }
 
-// The tree's space has the coordinates `rows`, from `origin`.
+// Replaces `hits`. In the tree's space, coordinate i of a point is Dot(point - origin, rows[i]).
 inline void FindNear(const BoxTree& tree, const Mat3& rows, Vec3 origin, ChildShape probe, double margin,
                      std::vector<int>& hits) {
   probe.origin -= origin;
   const auto [low, high] = ExtentsOf(probe, margin, rows);
-  const Vec3 farthest = Replicate(Aabb::kFar / 2);  // Any more would also find the tree's empty places.
+  const Vec3 farthest = Replicate(Aabb::kFar / 2);  // A larger box would also overlap the tree's empty slots.
   hits.clear();
   tree.Query(RoundOutwards(Max(low, -farthest), Min(high, farthest)), hits);
   std::ranges::sort(hits);
@@ -44,7 +46,7 @@ void ForEachChildNear(const Collider& collider, const Mat3& axes, Vec3 centre, c
   for (const int child : hits) visit(Placed(collider.compound->children[child], axes, centre));
 }
 
-// The triangles of a mesh, or any other piece itself.
+// Visits the nearby triangles of a mesh. Any other child is convex, and is visited as it is.
 template <class Visit>
 void ForEachConvexNear(const ChildShape& child, const ChildShape& probe, double margin, std::vector<int>& hits,
                        const Visit& visit) {

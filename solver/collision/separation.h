@@ -1,32 +1,43 @@
-// The best separating axis of two convex pieces.
+// Distance and penetration depth of two convex child shapes.
 #pragma once
 
-#include "solver/collision/witness.h"
+#include <array>
+#include <cstdint>
+
 #include "solver/geometry/child_shape.h"
 
 namespace tumble {
 
+// The last GJK simplex of two polytopes. It seldom changes from one test to the next, so it is used as a warm start.
+struct Witness {
+  using Corners = std::array<std::uint16_t, 2>;  // A corner index of a, and one of b.
+
+  std::array<Corners, 3> corners{};
+  std::int32_t count = 0;
+};
+
 struct Separation {
   Vec3 normal;      // From a to b.
-  double distance;  // Between the pieces' shadows on the normal. Negative is overlap.
+  double distance;  // The gap along the normal, in metres. Negative is penetration.
   Vec3 on_b;        // The point of b's surface that is nearest to a, or deepest in it.
 };
 
-// Along a unit vector.
+// The separation along a given unit vector.
 Separation SeparationAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal);
 inline double GapAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal) {
   return SeparationAlong(a, b, normal).distance;
 }
 
 struct Search {
-  Vec3 guess;     // A unit vector.
-  bool trusted;   // Whether b came from that side. Overlap is then undone that way, even if another is shorter.
-  double margin;  // Any axis that separates them by more than this will do.
-  double size;    // Tolerances are fractions of this.
-  Witness* witness = nullptr;  // Read and updated, if both pieces are hulls.
+  Vec3 guess;     // The unit normal to start from.
+  bool trusted;   // Whether b came from that side. If so, overlap is resolved that way, even if another is shorter.
+  double margin;  // Metres. The search may stop at any axis that separates the shapes by more.
+  double size;    // As CollisionQuery::size.
+  Witness* witness = nullptr;  // Read and updated if both shapes are polytopes.
 };
 
-// Exact for pieces that are apart or overlap slightly. For a deep overlap, it is the best of several ways out.
+// Finds the axis of greatest separation. It is exact for shapes that are apart or overlap slightly. For a deep overlap
+// it returns the best of several local searches.
 Separation Separate(const ChildShape& a, const ChildShape& b, const Search& search);
 
 }  // namespace tumble

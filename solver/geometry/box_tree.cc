@@ -14,7 +14,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// One bit for each child that overlaps `box`.
+// Returns one bit for each child that overlaps `box`.
 HWY_INLINE unsigned OverlappingChildren(const BoxTreeNode& node, const Aabb& box) {
   const hn::CappedTag<float, BoxTreeNode::kChildren> tag;
   unsigned children = 0;
@@ -31,34 +31,27 @@ HWY_INLINE unsigned OverlappingChildren(const BoxTreeNode& node, const Aabb& box
   return children;
 }
 
-template <class Admits>
-HWY_INLINE void Descend(const std::vector<std::vector<BoxTreeNode>>& layers, const Aabb& box, const Admits& admits,
-                        std::vector<int>& leaves) {
+void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& levels, const std::vector<std::vector<LayerMask>>& masks,
+                const Aabb& box, const LayerMask* mask, std::vector<int>& leaves) {
   struct Visit {
-    int layer;
+    int level;
     int node;
   };
-  std::array<Visit, 96> stack;  // Seven siblings wait in each of at most eleven layers.
+  std::array<Visit, 96> stack;  // At most seven siblings wait on each of at most eleven levels.
   int waiting = 0;
-  stack[waiting++] = {static_cast<int>(layers.size()) - 1, 0};
+  stack[waiting++] = {static_cast<int>(levels.size()) - 1, 0};
   while (waiting > 0) {
-    const auto [layer, node] = stack[--waiting];
-    for (unsigned children = OverlappingChildren(layers[layer][node], box); children != 0; children &= children - 1) {
+    const auto [level, node] = stack[--waiting];
+    for (unsigned children = OverlappingChildren(levels[level][node], box); children != 0; children &= children - 1) {
       const int child = node * BoxTreeNode::kChildren + std::countr_zero(children);
-      if (!admits(layer, child)) continue;
-      if (layer == 0) {
+      if (mask != nullptr && !masks[level][child].MayCollide(*mask)) continue;
+      if (level == 0) {
         leaves.push_back(child);
       } else {
-        stack[waiting++] = {layer - 1, child};
+        stack[waiting++] = {level - 1, child};
       }
     }
   }
-}
-
-void FindLeaves(const std::vector<std::vector<BoxTreeNode>>& layers, const std::vector<std::vector<LayerMask>>& masks,
-                const Aabb& box, const LayerMask* mask, std::vector<int>& leaves) {
-  if (mask == nullptr) return Descend(layers, box, [](int, int) { return true; }, leaves);
-  Descend(layers, box, [&](int layer, int child) { return masks[layer][child].MayCollide(*mask); }, leaves);
 }
 
 }  // namespace
@@ -74,19 +67,19 @@ HWY_EXPORT(FindLeaves);
 constexpr int kChildren = BoxTreeNode::kChildren;
 
 struct Item {
-  std::array<float, 3> centre;
+  std::array<float, 3> centre;  // Twice the box's centre.
   int box;
 };
 
-void SetChild(std::vector<BoxTreeNode>& layer, int child, const Aabb& box) {
-  BoxTreeNode& node = layer[child / kChildren];
+void SetChild(std::vector<BoxTreeNode>& level, int child, const Aabb& box) {
+  BoxTreeNode& node = level[child / kChildren];
   for (int axis = 0; axis < 3; ++axis) {
     node.low[axis][child % kChildren] = box.low[axis];
     node.high[axis][child % kChildren] = box.high[axis];
   }
 }
 
-Aabb Enclose(const BoxTreeNode& node) {
+Aabb BoundsOfNode(const BoxTreeNode& node) {
   Aabb box;
   for (int axis = 0; axis < 3; ++axis) {
     box.low[axis] = std::ranges::min(node.low[axis]);
@@ -107,30 +100,31 @@ int WidestAxis(std::span<const Item> items) {
   return std::ranges::max({0, 1, 2}, {}, width);
 }
 
-// Whether their masks differ, and they lie so much on top of each other that no cut along `axis` would part them.
-bool PartByMasks(std::span<const Item> items, int axis, std::span<const Aabb> boxes, std::span<const LayerMask> masks) {
+// Whether to split by collision layer: the masks differ, and most boxes are too wide for a split on `axis` to help.
+bool ShouldSplitByMask(std::span<const Item> items, int axis, std::span<const Aabb> boxes,
+                       std::span<const LayerMask> masks) {
   const auto differs = [&](const Item& item) { return masks[item.box] != masks[items.front().box]; };
   if (masks.empty() || std::ranges::none_of(items, differs)) return false;
   const auto [first, last] = std::ranges::minmax(items, {}, [axis](const Item& item) { return item.centre[axis]; });
-  const float spread = (last.centre[axis] - first.centre[axis]) / 2;
+  const float centre_range = (last.centre[axis] - first.centre[axis]) / 2;
   const auto is_wider = [&](const Item& item) {
-    return boxes[item.box].high[axis] - boxes[item.box].low[axis] > spread;
+    return boxes[item.box].high[axis] - boxes[item.box].low[axis] > centre_range;
   };
   return 2 * std::ranges::count_if(items, is_wider) > std::ssize(items);
 }
 
-// Orders `items` so that each aligned run of a power of two is compact in space, or else in its layers.
-void SortInSpace(std::span<Item> items, std::span<const Aabb> boxes, std::span<const LayerMask> masks) {
+// Top-down build. Orders `items` so that each aligned run of a power of two is compact in space, or has similar masks.
+void SortForBuild(std::span<Item> items, std::span<const Aabb> boxes, std::span<const LayerMask> masks) {
   while (items.size() > kChildren) {
     const std::size_t split = std::bit_floor(items.size() - 1);
     const int axis = WidestAxis(items);
     const auto middle = items.begin() + static_cast<std::ptrdiff_t>(split);
-    if (PartByMasks(items, axis, boxes, masks)) {
+    if (ShouldSplitByMask(items, axis, boxes, masks)) {
       std::ranges::nth_element(items, middle, {}, [masks](const Item& item) { return masks[item.box]; });
     } else {
       std::ranges::nth_element(items, middle, {}, [axis](const Item& item) { return item.centre[axis]; });
     }
-    SortInSpace(items.first(split), boxes, masks);
+    SortForBuild(items.first(split), boxes, masks);
     items = items.subspan(split);
   }
 }
@@ -138,18 +132,20 @@ void SortInSpace(std::span<Item> items, std::span<const Aabb> boxes, std::span<c
 }  // namespace
 
 void BoxTree::Update(std::span<const Aabb> boxes, std::span<const int> moved, std::span<const LayerMask> masks) {
+  TUMBLE_ASSERT(masks.empty() || masks.size() == boxes.size());
+  TUMBLE_ASSERT(levels_.empty() || boxes.size() == leaf_of_box_.size());
   constexpr int kMovesPerBox = 3;  // A rebuild costs about one query for each box.
   moves_since_rebuild_ += std::ssize(moved);
-  if (layers_.empty() || moves_since_rebuild_ > kMovesPerBox * std::ssize(boxes)) {
-    Rebuild(boxes, masks);
-  } else {
-    Refit(boxes, moved);
+  if (levels_.empty() || moves_since_rebuild_ > kMovesPerBox * std::ssize(boxes)) {
+    return Rebuild(boxes, masks);
   }
+  Refit(boxes, moved);
 }
 
 void BoxTree::Query(const Aabb& box, std::vector<int>& hits, const LayerMask* mask) const {
+  TUMBLE_ASSERT(!levels_.empty() && (mask == nullptr || !masks_.empty()));
   const std::size_t first = hits.size();
-  HWY_DYNAMIC_DISPATCH(FindLeaves)(layers_, masks_, box, mask, hits);
+  HWY_DYNAMIC_DISPATCH(FindLeaves)(levels_, masks_, box, mask, hits);
   for (int& hit : std::span(hits).subspan(first)) hit = box_at_leaf_[hit];
 }
 
@@ -160,30 +156,29 @@ void BoxTree::Rebuild(std::span<const Aabb> boxes, std::span<const LayerMask> ma
     items[i].box = i;
     for (int axis = 0; axis < 3; ++axis) items[i].centre[axis] = boxes[i].low[axis] + boxes[i].high[axis];
   }
-  SortInSpace(items, boxes, masks);
+  SortForBuild(items, boxes, masks);
   box_at_leaf_.resize(count);
   leaf_of_box_.resize(count);
   for (int leaf = 0; leaf < count; ++leaf) {
     box_at_leaf_[leaf] = items[leaf].box;
     leaf_of_box_[items[leaf].box] = leaf;
   }
-  for (int children = count; layers_.empty() || layers_.back().size() > 1;) {
+  for (int children = count; levels_.empty() || levels_.back().size() > 1;) {
     const int nodes = std::max(1, (children + kChildren - 1) / kChildren);
-    std::vector<BoxTreeNode>& layer = layers_.emplace_back(nodes);
-    for (int child = 0; child < nodes * kChildren; ++child) SetChild(layer, child, Aabb());
+    std::vector<BoxTreeNode>& level = levels_.emplace_back(nodes);
+    for (int child = 0; child < nodes * kChildren; ++child) SetChild(level, child, Aabb());
     children = nodes;
   }
   Refit(boxes, box_at_leaf_);
   moves_since_rebuild_ = 0;
   if (masks.empty()) return;
-  masks_.resize(layers_.size());
-  for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
-    masks_[layer].assign(layers_[layer].size() * kChildren, {});
-    if (layer == 0) {
-      for (int leaf = 0; leaf < count; ++leaf) masks_[0][leaf] = masks[box_at_leaf_[leaf]];
-    } else {
-      const std::vector<LayerMask>& below = masks_[layer - 1];
-      for (std::size_t child = 0; child < below.size(); ++child) masks_[layer][child / kChildren].Add(below[child]);
+  masks_.clear();
+  for (const std::vector<BoxTreeNode>& level : levels_) masks_.emplace_back(level.size() * kChildren);
+  for (int leaf = 0; leaf < count; ++leaf) {
+    int child = leaf;
+    for (std::vector<LayerMask>& level : masks_) {
+      level[child].Add(masks[box_at_leaf_[leaf]]);
+      child /= kChildren;
     }
   }
 }
@@ -191,14 +186,14 @@ void BoxTree::Rebuild(std::span<const Aabb> boxes, std::span<const LayerMask> ma
 void BoxTree::Refit(std::span<const Aabb> boxes, std::span<const int> moved) {
   changed_.clear();
   for (const int box : moved) {
-    SetChild(layers_[0], leaf_of_box_[box], boxes[box]);
+    SetChild(levels_[0], leaf_of_box_[box], boxes[box]);
     changed_.push_back(leaf_of_box_[box] / kChildren);
   }
   std::ranges::sort(changed_);
-  for (std::size_t layer = 1; layer < layers_.size(); ++layer) {
+  for (std::size_t level = 1; level < levels_.size(); ++level) {
     changed_.erase(std::ranges::unique(changed_).begin(), changed_.end());
     for (int& node : changed_) {
-      SetChild(layers_[layer], node, Enclose(layers_[layer - 1][node]));
+      SetChild(levels_[level], node, BoundsOfNode(levels_[level - 1][node]));
       node /= kChildren;
     }
   }

@@ -12,7 +12,7 @@
 
 namespace tumble {
 
-// A world-aligned box. The default is empty.
+// An axis-aligned bounding box. The default is empty.
 struct Aabb {
   static constexpr float kFar = std::numeric_limits<float>::max();
   std::array<float, 3> low = {kFar, kFar, kFar};
@@ -35,34 +35,34 @@ inline bool Overlap(const Aabb& a, const Aabb& b) {
          a.low[2] <= b.high[2] && b.low[2] <= a.high[2];
 }
 
-// Eight boxes, laid out to be tested at once.
+// The boxes of a node's eight children, as [axis][child], so that SIMD tests them together.
 struct alignas(32) BoxTreeNode {
   static constexpr int kChildren = 8;
   std::array<std::array<float, kChildren>, 3> low;
   std::array<std::array<float, kChildren>, 3> high;
 };
 
-// A bounding volume hierarchy over a fixed set of boxes. It is complete, so it needs no links: the children of node n
-// are nodes 8n to 8n + 7 of the next layer. Moving boxes refits it, and enough moves rebuild it.
+// A bounding volume hierarchy (BVH) over a fixed number of boxes, of which it keeps copies. The tree is complete, so it
+// needs no pointers: the children of node n are nodes 8n to 8n + 7 of the level below.
 class BoxTree {
  public:
-  // Takes in that the boxes numbered in `moved` have changed. The first call takes in all of them. `masks` has
-  // one for each box or none, and never changes.
+  // Refits the tree to the boxes whose indices are in `moved`. On the first call, and after many moves, it rebuilds the
+  // tree from all boxes instead. `masks` is empty or has one mask for each box, and is the same in every call.
   void Update(std::span<const Aabb> boxes, std::span<const int> moved, std::span<const LayerMask> masks = {});
 
-  // Appends the number of each box that overlaps `box`, in no set order. With `mask`, which takes a tree that has
-  // masks, it passes over whole branches of boxes that cannot collide with that.
+  // Appends the index of each box that overlaps `box`, in no particular order. If `mask` is given, the tree must have
+  // masks, and the query skips subtrees that cannot collide with it.
   void Query(const Aabb& box, std::vector<int>& hits, const LayerMask* mask = nullptr) const;
 
  private:
   void Rebuild(std::span<const Aabb> boxes, std::span<const LayerMask> masks);
   void Refit(std::span<const Aabb> boxes, std::span<const int> moved);
 
-  std::vector<std::vector<BoxTreeNode>> layers_;  // Leaves first.
-  std::vector<std::vector<LayerMask>> masks_;     // Of the children of each of those.
+  std::vector<std::vector<BoxTreeNode>> levels_;  // Level 0 holds the leaves, and the last level is the root.
+  std::vector<std::vector<LayerMask>> masks_;     // For each level, the combined mask of each child.
   std::vector<int> box_at_leaf_;
   std::vector<int> leaf_of_box_;
-  std::vector<int> changed_;
+  std::vector<int> changed_;  // Scratch space for Refit().
   std::int64_t moves_since_rebuild_ = 0;
 };
 

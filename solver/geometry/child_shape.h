@@ -1,36 +1,41 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "solver/geometry/polytope.h"
 #include "solver/geometry/triangle_mesh.h"
 
 namespace tumble {
 
+inline constexpr double kInfiniteDistance = std::numeric_limits<double>::infinity();
+
+// The untransformed core of a child shape.
 enum class ChildType : std::uint8_t {
   kSphere,    // A point.
-  kCapsule,   // From -1 to 1 along Z.
-  kCylinder,  // Likewise, with a radius of 1.
+  kCapsule,   // The segment from -1 to 1 along Z.
+  kCylinder,  // Of radius 1, from -1 to 1 along Z.
   kPolytope,
   kMesh,
-  kTriangle,  // One of a mesh's, with its corners at the ends of the three axes.
+  kTriangle,  // One triangle of a mesh. Its corners are at `origin` plus each column of `linear`.
 };
 
-// A *core* of unit size or shared geometry, under any linear map, and grown by a radius.
+// One element of a compound shape. It is a core (a unit shape or shared geometry) under an affine map, inflated by a
+// convex radius. Every type but kMesh is convex. It does not own the polytope or mesh that it points to.
 struct ChildShape {
   ChildType type;
-  int surface = kNone;  // Into ShapeStore::surfaces, unless it has its body's.
+  int surface = kNone;  // Index into ShapeStore::surfaces, or kNone to use the body's material and layers.
   Mat3 linear{};
   Vec3 origin{};
-  double radius = 0;
+  double radius = 0;  // Metres.
   const Polytope* polytope = nullptr;
   const TriangleMesh* mesh = nullptr;
-  int triangle = kNone;  // In `mesh`.
+  int triangle = kNone;  // For kTriangle, its index in `mesh`.
 
   Vec3 At(Vec3 local) const { return origin + linear * local; }
 };
 
-inline bool IsBallOrCapsule(const ChildShape& child) { return child.type <= ChildType::kCapsule; }
+inline bool IsSphereOrCapsule(const ChildShape& child) { return child.type <= ChildType::kCapsule; }
 
 inline ChildShape Placed(ChildShape child, const Mat3& linear, Vec3 origin) {
   child.linear = linear * child.linear;
@@ -39,6 +44,7 @@ inline ChildShape Placed(ChildShape child, const Mat3& linear, Vec3 origin) {
 }
 
 inline ChildShape TriangleOf(const ChildShape& mesh, int triangle) {
+  TUMBLE_ASSERT(mesh.type == ChildType::kMesh);
   ChildShape child = mesh;
   child.type = ChildType::kTriangle;
   child.triangle = triangle;
@@ -46,7 +52,7 @@ inline ChildShape TriangleOf(const ChildShape& mesh, int triangle) {
   return child;
 }
 
-// The point of the core that lies farthest along `direction`. For a mesh, that of its bounds.
+// The support function: the point of the core that lies farthest along `direction`. A mesh uses its bounding box.
 [[gnu::always_inline]] inline Vec3 Support(const ChildShape& child, Vec3 direction) {
   if (child.type == ChildType::kSphere) return child.origin;
   const Vec3 local = TransposeTimes(child.linear, direction);
@@ -65,10 +71,14 @@ inline ChildShape TriangleOf(const ChildShape& mesh, int triangle) {
   }
 }
 
-// How far the piece reaches along `direction`, times that vector's length.
-inline double HeightOf(const ChildShape& child, Vec3 direction) {
+// The largest Dot(point, direction) over the shape, including its radius. `direction` may have any length.
+inline double SupportDistance(const ChildShape& child, Vec3 direction) {
   const double core = Dot(Support(child, direction), direction);
   return child.radius == 0 ? core : core + child.radius * Length(direction);
+}
+
+inline double WidthAlong(const ChildShape& child, Vec3 direction) {
+  return SupportDistance(child, direction) + SupportDistance(child, -direction);
 }
 
 struct Extents {
@@ -76,25 +86,26 @@ struct Extents {
   Vec3 high;
 };
 
-// Of the piece grown by `margin`, in the space that `rows` takes a point to: one coordinate for each of its columns.
+// The bounds of the shape inflated by `margin`, in the space where coordinate i of a point is Dot(point, rows[i]).
 inline Extents ExtentsOf(const ChildShape& child, double margin = 0, const Mat3& rows = kUnitMatrix) {
   Extents extents{};
   for (int i = 0; i < 3; ++i) {
-    const double more = margin * Length(rows[i]);
-    extents.low[i] = -HeightOf(child, -rows[i]) - more;
-    extents.high[i] = HeightOf(child, rows[i]) + more;
+    const double padding = margin * Length(rows[i]);
+    extents.low[i] = -SupportDistance(child, -rows[i]) - padding;
+    extents.high[i] = SupportDistance(child, rows[i]) + padding;
   }
   return extents;
 }
 
-// Takes the normal of a polytope's face to where it points, outwards, but for its length.
+// Maps the normals of a polytope's faces to outward normals of the transformed shape. They are not of unit length.
 inline Mat3 NormalMap(const ChildShape& child) { return Cofactors(child.linear) * SignOf(Determinant(child.linear)); }
 
 inline Vec3 FaceNormal(const ChildShape& child, int face) {
+  TUMBLE_ASSERT(child.type == ChildType::kPolytope);
   return Normalized(NormalMap(child) * child.polytope->normals[face]);
 }
 
-// These two point to either side.
+// CapNormal() and TriangleNormal() return a unit normal that may face either way.
 inline Vec3 CapNormal(const ChildShape& cylinder) { return Normalized(Cross(cylinder.linear[0], cylinder.linear[1])); }
 inline Vec3 TriangleNormal(const ChildShape& child) {
   return NormalizedOr(Cross(child.linear[1] - child.linear[0], child.linear[2] - child.linear[0]), {0, 0, 1});

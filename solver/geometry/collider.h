@@ -2,45 +2,64 @@
 
 #include <cstdint>
 #include <numbers>
+#include <optional>
+#include <vector>
 
-#include "solver/geometry/compound_shape.h"
-#include "solver/math/mat3.h"
+#include "solver/geometry/box_tree.h"
+#include "solver/geometry/child_shape.h"
 
 namespace tumble {
 
-// A pair's first body never has a later type than its second.
+// Any shape other than a single box or sphere: one or more child shapes, in metres and in the body's frame.
+struct CompoundShape {
+  std::vector<ChildShape> children;
+  BoxTree tree;  // Over the children. Not built if there is only one.
+  Vec3 half;     // Half extents of a bounding box that is centred on the body's origin.
+  // The centroid. Absent if it is outside the shape, there are several children, or the child has its own surface.
+  std::optional<Vec3> middle;
+  double max_extent;  // An upper bound on the distance from the body's origin to the surface.
+  double thickness;   // The estimated smallest width of the thinnest child.
+  bool convex;        // Whether it is a single convex child.
+  bool off_centre;    // Whether rolling on a round child may raise the centre of mass.
+};
+
+// `children` must not be empty.
+CompoundShape MakeCompoundShape(std::vector<ChildShape> children);
+
+// The bodies of a pair are ordered by these values, so that a.type <= b.type.
 enum class ColliderType : std::uint8_t { kPlane, kBox, kSphere, kCompound };
 
-// A shape at world scale, centred on its centroid and lying along its principal axes, with the middle moment of
-// inertia about Y. A plane passes through its origin and faces +Z. A form lies in its body's frame instead.
+// A body's collision shape, in metres. A box or sphere is centred on its centroid, and a box's sides run from longest
+// (X) to shortest (Z). A plane passes through its origin and faces +Z. A compound shape is in its body's frame.
 struct Collider {
   ColliderType type;
-  Vec3 half;  // A sphere's radius, three times.
+  Vec3 half;  // Half extents. For a sphere, each is the radius.
   const CompoundShape* compound = nullptr;
 };
 
 inline bool IsConvex(const Collider& collider) { return collider.compound == nullptr || collider.compound->convex; }
 
-// Where a collider sits on its body, whose own frame is its centre of mass and principal axes.
+// A collider's pose in its body's frame, which is at the centre of mass and along the principal axes.
 struct ColliderPose {
   Mat3 axes = kUnitMatrix;
   Vec3 centre = {};
 };
 
-// Of a box or a sphere.
 inline double Volume(const Collider& collider) {
+  TUMBLE_ASSERT(collider.type == ColliderType::kBox || collider.type == ColliderType::kSphere);
   const Vec3& half = collider.half;
   return (collider.type == ColliderType::kSphere ? 4 * std::numbers::pi / 3 : 8) * half.x * half.y * half.z;
 }
 
 // The diagonal of the inertia tensor of a uniform box or sphere of 1 kg.
 inline Vec3 UnitInertia(const Collider& collider) {
+  TUMBLE_ASSERT(collider.type == ColliderType::kBox || collider.type == ColliderType::kSphere);
   const Vec3 squares = Scale(collider.half, collider.half);
   if (collider.type == ColliderType::kSphere) return squares * 0.4;
   return Vec3{squares.y + squares.z, squares.x + squares.z, squares.x + squares.y} / 3;
 }
 
-// The most that the surface moves for each radian of turn. A turning sphere fills the same space.
+// The farthest that the surface moves for one radian of rotation, in metres. It is 0 for a sphere.
 inline double MaxExtent(const Collider& collider) {
   if (collider.compound != nullptr) return collider.compound->max_extent;
   return collider.type == ColliderType::kBox ? Length(collider.half) : 0;
@@ -50,10 +69,11 @@ inline double Thickness(const Collider& collider) {
   return collider.compound != nullptr ? collider.compound->thickness : 2 * Smallest(collider.half);
 }
 
-// The length that tolerances are fractions of: the thickness, with a floor so that sheets do not cost without bound.
+// The length that collision tolerances are fractions of, in metres. It is the body's thickness, but at least 2% of its
+// longest side, so that thin sheets do not need arbitrarily small tolerances.
 inline double Size(const Collider& collider) { return std::max(Thickness(collider), 0.04 * Largest(collider.half)); }
 
-// Half the size of the world-aligned box around any collider but a plane.
+// The half extents of the world-aligned bounding box. Not for planes.
 inline Vec3 Extent(const Collider& collider, const Mat3& axes) {
   if (collider.compound != nullptr) return Min(Abs(axes) * collider.half, Replicate(collider.compound->max_extent));
   return collider.type == ColliderType::kBox ? Abs(axes) * collider.half : collider.half;

@@ -3,7 +3,6 @@
 #include <libqhull_r/libqhull_r.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <memory>
 #include <new>
@@ -13,56 +12,39 @@
 namespace tumble {
 namespace {
 
-// One run of Qhull (Barber, Dobkin and Huhdanpaa, 1996), whose messages go nowhere.
-class Qhull {
- public:
-  explicit Qhull(std::span<const Vec3> points) : messages_(fmemopen(nullptr, 1, "w+")) {
-    if (messages_ == nullptr) throw std::bad_alloc();
-    for (const Vec3& point : points) coordinates_.insert(coordinates_.end(), {point.x, point.y, point.z});
-    std::string command = "qhull Pp";
-    qh_zero(state_.get(), messages_.get());
-    status_ = qh_new_qhull(state_.get(), 3, static_cast<int>(points.size()), coordinates_.data(), 0, command.data(),
-                           nullptr, messages_.get());
-  }
-  Qhull(const Qhull&) = delete;
-  Qhull& operator=(const Qhull&) = delete;
-  ~Qhull() {
+struct QhullDeleter {
+  void operator()(std::FILE* messages) const { std::fclose(messages); }
+  void operator()(qhT* qhull) const {
     int unfreed = 0;
-    qh_freeqhull(state_.get(), 0);
-    qh_memfreeshort(state_.get(), &unfreed, &unfreed);
+    qh_freeqhull(qhull, 0);
+    qh_memfreeshort(qhull, &unfreed, &unfreed);
+    delete qhull;
   }
-
-  int status() const { return status_; }
-  const facetT* first_facet() const { return state_->facet_list; }
-
-  std::vector<int> PointsOf(const facetT& facet) const {
-    std::vector<int> points(qh_setsize(state_.get(), facet.vertices));
-    const auto* vertices = reinterpret_cast<vertexT* const*>(facet.vertices->e);
-    for (std::size_t i = 0; i < points.size(); ++i) points[i] = qh_pointid(state_.get(), vertices[i]->point);
-    return points;
-  }
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
-  std::unique_ptr<std::FILE, Close> messages_;
-  std::unique_ptr<qhT> state_ = std::make_unique<qhT>();
-  std::vector<double> coordinates_;
-  int status_;
 };
 
 }  // namespace
 
-// Which points inside a flat face Qhull keeps, and in what order, depends on its rounding. Its outline does not.
+// Runs Qhull (Barber, Dobkin and Huhdanpaa, 1996), and discards its messages. Which interior points of a flat facet it
+// keeps, and in what order, depends on its rounding, so each facet is reduced to its outline.
 std::vector<Facet> FindFacets(std::span<const Vec3> points) {
-  const Qhull qhull(points);
-  if (qhull.status() == qh_ERRmem) throw std::bad_alloc();
-  if (qhull.status() != qh_ERRnone) return {};
+  const std::unique_ptr<std::FILE, QhullDeleter> messages(fmemopen(nullptr, 1, "w+"));
+  if (messages == nullptr) throw std::bad_alloc();
+  std::vector<double> coordinates;
+  for (const Vec3& point : points) coordinates.insert(coordinates.end(), {point.x, point.y, point.z});
+  std::string command = "qhull Pp";
+  const std::unique_ptr<qhT, QhullDeleter> qhull(new qhT());
+  qh_zero(qhull.get(), messages.get());
+  const int status = qh_new_qhull(qhull.get(), 3, static_cast<int>(points.size()), coordinates.data(), 0,
+                                  command.data(), nullptr, messages.get());
+  if (status == qh_ERRmem) throw std::bad_alloc();
+  if (status != qh_ERRnone) return {};
+
   std::vector<Facet> facets;
-  for (const facetT* facet = qhull.first_facet(); facet->next != nullptr; facet = facet->next) {
-    Facet outline = OutlineOf(points, qhull.PointsOf(*facet), {facet->normal[0], facet->normal[1], facet->normal[2]});
+  for (const facetT* facet = qhull->facet_list; facet->next != nullptr; facet = facet->next) {
+    std::vector<int> indices(qh_setsize(qhull.get(), facet->vertices));
+    const auto* vertices = reinterpret_cast<vertexT* const*>(facet->vertices->e);
+    for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = qh_pointid(qhull.get(), vertices[i]->point);
+    Facet outline = OutlineOf(points, std::move(indices), {facet->normal[0], facet->normal[1], facet->normal[2]});
     if (outline.size() >= 3) facets.push_back(std::move(outline));
   }
   std::ranges::sort(facets);
@@ -71,6 +53,7 @@ std::vector<Facet> FindFacets(std::span<const Vec3> points) {
 
 // Andrew's monotone chain.
 Facet OutlineOf(std::span<const Vec3> points, std::vector<int> chosen, Vec3 normal) {
+  TUMBLE_ASSERT(chosen.size() >= 3);
   const int up = LargestAxis(Abs(normal));
   std::ranges::sort(chosen, {}, [&](int i) { return std::tuple(points[i][(up + 1) % 3], points[i][(up + 2) % 3], i); });
   Facet outline;

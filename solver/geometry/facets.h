@@ -1,5 +1,5 @@
-// The faces of a convex hull. Points have whole coordinates of at most kGrid, so that the side of a line that one lies
-// on is computed exactly, and their hull is the same on every CPU.
+// Finds the facets of a convex hull. Points must have integer coordinates of magnitude at most kGrid. That makes the 2D
+// orientation tests exact, so the hull is the same on every CPU.
 #pragma once
 
 #include <span>
@@ -11,13 +11,13 @@ namespace tumble {
 
 inline constexpr double kGrid = 1U << 25U;
 
-// Indices of points, anticlockwise from outside, starting with the lowest.
+// Point indices, anticlockwise as seen from outside, starting with the lowest index.
 using Facet = std::vector<int>;
 
-// In rising order. `points` must be distinct, and not in one plane. Empty if Qhull gives up on them.
+// Returns the facets in sorted order, or nothing if Qhull fails. `points` must be distinct and not coplanar.
 std::vector<Facet> FindFacets(std::span<const Vec3> points);
 
-// The outline of those of `points` in `chosen`, seen from the side that `normal` points to.
+// The 2D convex hull of the points whose indices are in `chosen`, seen from the side that `normal` points to.
 Facet OutlineOf(std::span<const Vec3> points, std::vector<int> chosen, Vec3 normal);
 
 }  // namespace tumble

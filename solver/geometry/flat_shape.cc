@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numbers>
-#include <utility>
 #include <variant>
 
 #include "solver/geometry/placement.h"
@@ -13,18 +12,18 @@ namespace {
 
 using std::numbers::pi;
 
-// What a shape takes from the part or body that holds it.
-struct Holder {
+// What a shape inherits from the part or body that contains it.
+struct Parent {
   Mat3 linear;
   Vec3 origin;
   std::optional<double> density;
   const Surface* surface;
-  int surface_number = kNone;
+  int surface_index = kNone;
 };
 
-struct Weight {
-  MassDistribution spread;
-  bool given = false;  // If not, the mass is only a volume so far.
+struct ShapeMass {
+  MassDistribution distribution;
+  bool given = false;  // Whether a mass or density was given. If not, `distribution.mass` is a volume.
 };
 
 Surface SurfaceOf(const Part& part, Surface surface) {
@@ -39,7 +38,7 @@ Surface SurfaceOf(const Part& part, Surface surface) {
   return surface;
 }
 
-// Gives the columns that a flat polytope lacks the least thickness, across the others.
+// Fills in the zero columns of a degenerate polytope with the minimum thickness, perpendicular to the other columns.
 Mat3 Thickened(Mat3 linear, int rank) {
   if (rank < 1) linear[0] = {kThinnestHalf, 0, 0};
   if (rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kThinnestHalf;
@@ -47,8 +46,8 @@ Mat3 Thickened(Mat3 linear, int rank) {
   return linear;
 }
 
-// A cylinder and two half balls.
-MassDistribution CapsuleSpread(Vec3 centre, Vec3 axis, double radius, double half) {
+// The distribution of a cylinder and two hemispheres. Its mass is the volume.
+MassDistribution CapsuleDistribution(Vec3 centre, Vec3 axis, double radius, double half) {
   const double tube = 2 * pi * Square(radius) * half;
   const double ends = 4 * pi / 3 * Square(radius) * radius;
   const double volume = tube + ends;
@@ -58,152 +57,156 @@ MassDistribution CapsuleSpread(Vec3 centre, Vec3 axis, double radius, double hal
   return {volume, centre, Diagonal(Replicate(across)) + Outer(axis, axis) * (along - across)};
 }
 
-class Assembler {
+// Walks a shape and its parts. Each Add() appends child shapes to the FlatShape, and returns their mass.
+class Flattener {
  public:
-  Assembler(ShapeLibrary& library, bool active, FlatShape& flat_shape)
-      : library_(library), active_(active), flat_shape_(flat_shape) {}
+  Flattener(ShapeLibrary& library, bool active, FlatShape& result)
+      : library_(library), active_(active), result_(result) {}
 
   template <class BodyOrPart>
-  Weight AddShapeOf(const BodyOrPart& owner, Holder holder) {
-    if (owner.mass || owner.density) holder.density = owner.density;
-    Weight weight =
-        std::visit([&](const auto& shape) { return this->Add(shape, holder); }, library_.Resolve(owner.shape));
+  ShapeMass AddShapeOf(const BodyOrPart& owner, Parent parent) {
+    if (owner.mass || owner.density) parent.density = owner.density;
+    ShapeMass added =
+        std::visit([&](const auto& shape) { return this->Add(shape, parent); }, library_.Resolve(owner.shape));
     if (owner.mass) {
-      if (weight.spread.mass > 0) weight.spread.mass = *owner.mass;
-    } else if (holder.density && !weight.given) {
-      weight.spread.mass *= *holder.density;
+      if (added.distribution.mass > 0) added.distribution.mass = *owner.mass;
+    } else if (parent.density && !added.given) {
+      added.distribution.mass *= *parent.density;
     }
-    weight.given = weight.given || owner.mass || holder.density;
-    return weight;
+    added.given = added.given || owner.mass || parent.density;
+    return added;
   }
 
  private:
-  // `spread` is that of the core, with its volume for a mass.
-  Weight AddCore(ChildShape child, const MassDistribution& spread, const Holder& holder) {
-    child.surface = holder.surface_number;
-    flat_shape_.children.push_back(child);
-    MassDistribution placed = Placed(spread, child.linear, child.origin);
+  // `distribution` describes the untransformed core, with its volume as the mass.
+  ShapeMass AddCore(ChildShape child, const MassDistribution& distribution, const Parent& parent) {
+    child.surface = parent.surface_index;
+    result_.children.push_back(child);
+    MassDistribution placed = Placed(distribution, child.linear, child.origin);
     placed.mass *= std::abs(Determinant(child.linear));
     return {placed};
   }
 
-  Weight AddPolytope(const Polytope& polytope, const Mat3& linear, Vec3 centre, const Holder& holder) {
-    const Vec3 origin = holder.origin + holder.linear * centre;
+  ShapeMass AddPolytope(const Polytope& polytope, const Mat3& linear, Vec3 centre, const Parent& parent) {
+    const Vec3 origin = parent.origin + parent.linear * centre;
     return AddCore({.type = ChildType::kPolytope, .linear = linear, .origin = origin, .polytope = &polytope},
-                   polytope.spread, holder);
+                   polytope.distribution, parent);
   }
 
-  Weight AddHull(const std::vector<Vector>& points, const Holder& holder) {
+  ShapeMass AddHull(const std::vector<Vector>& points, const Parent& parent) {
     const Polytope& hull = library_.HullOf(points);
-    return AddPolytope(hull, Thickened(holder.linear * hull.linear, hull.rank), hull.origin, holder);
+    return AddPolytope(hull, Thickened(parent.linear * hull.linear, hull.rank), hull.origin, parent);
   }
 
-  Weight AddRound(Vec3 centre, Vec3 axis, double radius, double half, bool exact, const Holder& holder) {
-    if (!exact && flat_shape_.inexact == kNone) flat_shape_.inexact = static_cast<int>(flat_shape_.children.size());
-    flat_shape_.children.push_back({.type = half > 0 ? ChildType::kCapsule : ChildType::kSphere,
-                                    .surface = holder.surface_number,
-                                    .linear = {{Vec3{}, Vec3{}, axis * half}},
-                                    .origin = holder.origin + holder.linear * centre,
-                                    .radius = radius});
-    return {CapsuleSpread(flat_shape_.children.back().origin, axis, radius, half)};
+  ShapeMass AddSphereOrCapsule(Vec3 centre, Vec3 axis, double radius, double half, bool exact, const Parent& parent) {
+    if (!exact && result_.inexact_child == kNone) result_.inexact_child = static_cast<int>(result_.children.size());
+    result_.children.push_back({.type = half > 0 ? ChildType::kCapsule : ChildType::kSphere,
+                                .surface = parent.surface_index,
+                                .linear = {{Vec3{}, Vec3{}, axis * half}},
+                                .origin = parent.origin + parent.linear * centre,
+                                .radius = radius});
+    return {CapsuleDistribution(result_.children.back().origin, axis, radius, half)};
   }
 
-  Weight AddBall(const Shape& shape, const Holder& holder) {
-    const Fitting fitting = FitShape(shape, holder.linear);
-    return AddRound(fitting.centre, {}, fitting.collider.half.x, 0, fitting.exact, holder);
+  ShapeMass AddSphere(const Shape& shape, const Parent& parent) {
+    const Fitting fitting = FitShape(shape, parent.linear);
+    return AddSphereOrCapsule(fitting.centre, {}, fitting.collider.half.x, 0, fitting.exact, parent);
   }
 
-  Weight Add(const Box& box, const Holder& holder) {
-    return AddPolytope(UnitCube(), holder.linear * Diagonal(ToVec3(box.half)), {}, holder);
+  ShapeMass Add(const Box& box, const Parent& parent) {
+    return AddPolytope(UnitCube(), parent.linear * Diagonal(ToVec3(box.half)), {}, parent);
   }
 
-  Weight Add(const Sphere& sphere, const Holder& holder) { return AddBall(sphere, holder); }
+  ShapeMass Add(const Sphere& sphere, const Parent& parent) { return AddSphere(sphere, parent); }
 
-  Weight Add(const Bounds& bounds, const Holder& holder) {
-    if (bounds.fit == Fit::kSphere) return AddBall(bounds, holder);
+  ShapeMass Add(const Bounds& bounds, const Parent& parent) {
+    if (bounds.fit == Fit::kSphere) return AddSphere(bounds, parent);
     Vec3 half = (ToVec3(bounds.max) - ToVec3(bounds.min)) / 2;
-    for (int i = 0; i < 3; ++i) half[i] = std::max(half[i], kThinnestHalf / Length(holder.linear[i]));
-    return AddPolytope(UnitCube(), holder.linear * Diagonal(half), (ToVec3(bounds.max) + ToVec3(bounds.min)) / 2,
-                       holder);
+    for (int i = 0; i < 3; ++i) half[i] = std::max(half[i], kThinnestHalf / Length(parent.linear[i]));
+    return AddPolytope(UnitCube(), parent.linear * Diagonal(half), (ToVec3(bounds.max) + ToVec3(bounds.min)) / 2,
+                       parent);
   }
 
-  // Stretched, it keeps its whole length and takes its larger radius.
-  Weight Add(const Capsule& capsule, const Holder& holder) {
-    const Vec3 scales = ColumnLengths(holder.linear);
+  // Under a non-uniform scale, a capsule keeps its overall length and takes the larger of its two radii.
+  ShapeMass Add(const Capsule& capsule, const Parent& parent) {
+    const Vec3 scales = ColumnLengths(parent.linear);
     const double radius = capsule.radius * std::max(scales.x, scales.y);
     const double half = std::max(0.0, capsule.half_height * scales.z + (capsule.radius * scales.z - radius));
-    return AddRound({}, holder.linear[2] / scales.z, radius, half, FitShape(Sphere{1}, holder.linear).exact, holder);
+    const bool exact = FitShape(Sphere{1}, parent.linear).exact;
+    return AddSphereOrCapsule({}, parent.linear[2] / scales.z, radius, half, exact, parent);
   }
 
-  Weight Add(const Cylinder& cylinder, const Holder& holder) {
-    const Mat3 linear = holder.linear * Diagonal({cylinder.radius, cylinder.radius, cylinder.half_height});
-    return AddCore({.type = ChildType::kCylinder, .linear = linear, .origin = holder.origin},
-                   {2 * pi, {}, Diagonal({0.25, 0.25, 1.0 / 3})}, holder);
+  ShapeMass Add(const Cylinder& cylinder, const Parent& parent) {
+    const Mat3 linear = parent.linear * Diagonal({cylinder.radius, cylinder.radius, cylinder.half_height});
+    return AddCore({.type = ChildType::kCylinder, .linear = linear, .origin = parent.origin},
+                   {2 * pi, {}, Diagonal({0.25, 0.25, 1.0 / 3})}, parent);
   }
 
-  Weight Add(const Hull& hull, const Holder& holder) { return AddHull(hull.points, holder); }
+  ShapeMass Add(const Hull& hull, const Parent& parent) { return AddHull(hull.points, parent); }
 
-  // An open mesh weighs as a sheet of the least thickness. A flat one collides as one too, to have room to sink.
-  Weight Add(const Mesh& shape, const Holder& holder) {
+  // An open mesh has the mass of a shell of the minimum thickness. If it is flat, it is also inflated to that
+  // thickness, so that it can penetrate a little without passing through.
+  ShapeMass Add(const Mesh& shape, const Parent& parent) {
     const TriangleMesh& mesh = library_.MeshOf(shape);
-    const Mat3& linear = holder.linear;
-    const Vec3 origin = holder.origin + linear * mesh.origin;
-    const Weight solid =
-        AddCore({.type = ChildType::kMesh, .linear = linear, .origin = origin, .mesh = &mesh}, mesh.spread, holder);
+    const Mat3& linear = parent.linear;
+    const Vec3 origin = parent.origin + linear * mesh.origin;
+    const ShapeMass solid = AddCore({.type = ChildType::kMesh, .linear = linear, .origin = origin, .mesh = &mesh},
+                                    mesh.distribution, parent);
     if (mesh.closed || !active_) return solid;
-    flat_shape_.unfillable = flat_shape_.unfillable || holder.density;
+    result_.unfillable = result_.unfillable || parent.density;
     SurfaceSum sum;
     for (const auto& [a, b, c] : mesh.triangles)
       sum.Add(linear * mesh.points[a], linear * mesh.points[b], linear * mesh.points[c]);
-    const MassDistribution shell = sum.Shell();
-    if (Diagonalize(shell.variance).moments.x < Square(10 * kThinnestHalf))
-      flat_shape_.children.back().radius = kThinnestHalf;
-    return {{shell.mass * 2 * kThinnestHalf, origin + shell.centre, shell.variance}};
+    const MassDistribution shell = sum.shell.ToDistribution();
+    if (Diagonalize(shell.covariance).moments.x < Square(10 * kThinnestHalf))
+      result_.children.back().radius = kThinnestHalf;
+    return {{shell.mass * 2 * kThinnestHalf, origin + shell.centre, shell.covariance}};
   }
 
-  Weight Add(const PointMasses& frame, const Holder& holder) {
-    AddHull(frame.points, holder);
+  ShapeMass Add(const PointMasses& shape, const Parent& parent) {
+    AddHull(shape.points, parent);
+    TUMBLE_ASSERT(shape.masses.size() == shape.points.size());
     MassDistribution sum;
-    for (std::size_t i = 0; i < frame.points.size(); ++i)
-      sum = sum + MassDistribution{frame.masses[i], ToVec3(frame.points[i])};
-    return {Placed(sum, holder.linear, holder.origin), true};
+    for (std::size_t i = 0; i < shape.points.size(); ++i)
+      sum = sum + MassDistribution{shape.masses[i], ToVec3(shape.points[i])};
+    return {Placed(sum, parent.linear, parent.origin), true};
   }
 
-  // Parts share out the mass by volume, unless some have their own. The others then weigh 1 kg each, as a body would.
-  Weight Add(const Compound& compound, const Holder& holder) {
-    std::vector<Weight> weights;
+  // The parts share the mass by volume. If any has its own mass or density, each of the rest weighs 1 kg instead.
+  ShapeMass Add(const Compound& compound, const Parent& parent) {
+    std::vector<ShapeMass> parts;
     for (const Part& part : compound.parts) {
-      const Surface surface = SurfaceOf(part, *holder.surface);
-      weights.push_back(AddShapeOf(
+      const Surface surface = SurfaceOf(part, *parent.surface);
+      parts.push_back(AddShapeOf(
           part,
-          {holder.linear * Linear(part.matrix), holder.origin + holder.linear * Origin(part.matrix), holder.density,
-           &surface, surface == *holder.surface ? holder.surface_number : library_.NumberOf(surface)}));
+          {parent.linear * Linear(part.matrix), parent.origin + parent.linear * Origin(part.matrix), parent.density,
+           &surface, surface == *parent.surface ? parent.surface_index : library_.IndexOf(surface)}));
     }
-    Weight sum = {.given = std::ranges::any_of(weights, &Weight::given)};
-    for (Weight& weight : weights) {
-      if (sum.given && !weight.given) weight.spread.mass = 1;
-      sum.spread = sum.spread + weight.spread;
+    ShapeMass sum = {.given = std::ranges::any_of(parts, &ShapeMass::given)};
+    for (ShapeMass& part : parts) {
+      if (sum.given && !part.given) part.distribution.mass = 1;
+      sum.distribution = sum.distribution + part.distribution;
     }
     return sum;
   }
 
-  static Weight Add(const Ref& /*resolved already*/, const Holder& /*holder*/) { return {}; }
+  static ShapeMass Add(const Ref& /*resolved already*/, const Parent& /*parent*/) { return {}; }
 
   ShapeLibrary& library_;
   bool active_;
-  FlatShape& flat_shape_;
+  FlatShape& result_;
 };
 
 }  // namespace
 
 FlatShape Flatten(const Body& body, const Mat3& linear, ShapeLibrary& library) {
-  FlatShape flat_shape;
+  FlatShape result;
   const Surface surface = {MaterialOf(body), body.layers, body.collides_with};
-  const Weight weight = Assembler(library, body.kind == Kind::kActive, flat_shape)
-                            .AddShapeOf(body, {.linear = linear, .surface = &surface});
-  flat_shape.spread = weight.spread;
-  if (!weight.given) flat_shape.spread.mass = 1;
-  return flat_shape;
+  const ShapeMass added =
+      Flattener(library, body.kind == Kind::kActive, result).AddShapeOf(body, {.linear = linear, .surface = &surface});
+  result.spread = added.distribution;
+  if (!added.given) result.spread.mass = 1;
+  return result;
 }
 
 }  // namespace tumble

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "solver/geometry/shape_library.h"
@@ -8,15 +7,15 @@
 
 namespace tumble {
 
-// A body's shape as a flat list of pieces, and their mass.
+// A body's shape with its nested compounds and references flattened into one list, and its mass distribution.
 struct FlatShape {
   std::vector<ChildShape> children;
   MassDistribution spread;
-  int inexact = kNone;      // The first piece that cannot follow its placement: a stretched sphere or capsule.
-  bool unfillable = false;  // Whether a density was given to a mesh that encloses nothing.
+  int inexact_child = kNone;  // The first stretched sphere or capsule, which is only approximated.
+  bool unfillable = false;    // Whether a density was given for a mesh that encloses no volume.
 };
 
-// `linear` is the body's placement, into whatever frame the pieces are wanted in.
+// `linear` maps the body's local space to the frame in which the children are wanted. The shape must be valid.
 FlatShape Flatten(const Body& body, const Mat3& linear, ShapeLibrary& library);
 
 }  // namespace tumble

@@ -5,12 +5,12 @@
 namespace tumble {
 namespace {
 
-constexpr double kJustAfter = 1e-3;  // Seconds: a frame's time, typed to three places.
+constexpr double kLastKeyTolerance = 1e-3;  // Seconds. Covers a frame's time that was typed to three decimal places.
 
-Vec3 Lerp(Vec3 from, Vec3 to, double share) { return from + (to - from) * share; }
+Vec3 Lerp(Vec3 from, Vec3 to, double fraction) { return from + (to - from) * fraction; }
 
-// The largest change of a column, relative to its length.
-double Change(const Mat3& from, const Mat3& to) {
+// The largest change of any column, as a fraction of its length.
+double RelativeChange(const Mat3& from, const Mat3& to) {
   double change = 0;
   for (int i = 0; i < 3; ++i) change = std::max(change, Length(to[i] - from[i]) / Length(from[i]));
   return change;
@@ -19,6 +19,7 @@ double Change(const Mat3& from, const Mat3& to) {
 }  // namespace
 
 KeyTrack::KeyTrack(const std::vector<Key>& keys) {
+  TUMBLE_ASSERT(!keys.empty());
   samples_.reserve(keys.size());
   for (const Key& key : keys) {
     const Mat3 linear = Linear(key.matrix);
@@ -39,21 +40,21 @@ Matrix KeyTrack::At(double time) const {
   const Sample& last = *(next - 1);
   if (next == samples_.end() || time == last.key.time) return last.key.matrix;
 
-  const double share = (time - last.key.time) / (next->key.time - last.key.time);
+  const double fraction = (time - last.key.time) / (next->key.time - last.key.time);
   Mat3 linear = Linear(last.key.matrix);
-  if (Change(linear, Linear(next->key.matrix)) > 0) {
+  if (RelativeChange(linear, Linear(next->key.matrix)) > 0) {
     Mat3 stretch{};
-    for (int i = 0; i < 3; ++i) stretch[i] = Lerp(last.stretch[i], next->stretch[i], share);
-    linear = ToMatrix(FromRotationVector(last.arc * share) * last.rotation) * stretch;
+    for (int i = 0; i < 3; ++i) stretch[i] = Lerp(last.stretch[i], next->stretch[i], fraction);
+    linear = ToMatrix(FromRotationVector(last.arc * fraction) * last.rotation) * stretch;
   }
   Matrix matrix = last.key.matrix;
-  SetPlacement(linear, Lerp(Origin(last.key.matrix), Origin(next->key.matrix), share), matrix);
+  SetPlacement(linear, Lerp(Origin(last.key.matrix), Origin(next->key.matrix), fraction), matrix);
   return matrix;
 }
 
 KeyTrack::Rate KeyTrack::RateBefore(double time) const {
   const double end = samples_.back().key.time;
-  if (time > end && time <= end + kJustAfter) time = end;
+  if (time > end && time <= end + kLastKeyTolerance) time = end;
   const auto next = FirstAfter(time - std::max(kSameMoment, 1e-15 * std::abs(time)));
   if (next == samples_.begin() || next == samples_.end()) return {};
   const Sample& last = *(next - 1);
@@ -62,9 +63,10 @@ KeyTrack::Rate KeyTrack::RateBefore(double time) const {
 }
 
 bool KeyTrack::Deforms() const {
-  constexpr double kRounding = 1e-4;
-  return std::ranges::any_of(
-      samples_, [&](const Sample& sample) { return Change(samples_.front().stretch, sample.stretch) > kRounding; });
+  constexpr double kStretchTolerance = 1e-4;
+  return std::ranges::any_of(samples_, [&](const Sample& sample) {
+    return RelativeChange(samples_.front().stretch, sample.stretch) > kStretchTolerance;
+  });
 }
 
 }  // namespace tumble

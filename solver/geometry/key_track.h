@@ -7,11 +7,11 @@
 
 namespace tumble {
 
-// Seconds. Times this close are taken to differ only by the rounding of an export.
+// Seconds. Times this close count as equal, because exporters round them.
 inline constexpr double kSameMoment = 1e-6;
 
-// A keyed placement over time. Between keys the origin, scale and shear go linearly, and the rotation by the shortest
-// arc. Outside the keys the nearest one holds.
+// Interpolates a placement between keys, of which it keeps a copy. The origin, scale and shear change linearly, and the
+// rotation follows the shortest arc. Before the first key and after the last, that key holds.
 class KeyTrack {
  public:
   // `keys` must be valid and not empty.
@@ -19,18 +19,18 @@ class KeyTrack {
 
   Matrix At(double time) const;
 
-  // Whether this span of time lies outside the keys, where nothing moves.
+  // Whether the placement is certain to be constant, because there is one key or the interval is outside the keys.
   bool HoldsThrough(double begin, double end) const {
     return samples_.size() == 1 || end <= samples_.front().key.time || begin >= samples_.back().key.time;
   }
 
   struct Rate {
-    Vec3 linear;  // Of the origin.
-    Vec3 angular;
+    Vec3 linear;   // Of the origin, in m/s.
+    Vec3 angular;  // In rad/s.
   };
 
-  // The velocity just before `time`. A key at the same moment counts as not yet reached, as does a last key that was
-  // passed within a millisecond.
+  // The velocity just before `time`. At a key, it is that of the interval that ends there. That also applies for one
+  // millisecond after the last key.
   Rate RateBefore(double time) const;
 
   // Whether the keys differ in scale or shear.
@@ -41,7 +41,7 @@ class KeyTrack {
     Key key;
     Quat rotation;
     Mat3 stretch;  // The key's linear part is rotation * stretch.
-    Vec3 arc;      // The turn to the next key.
+    Vec3 arc;      // The rotation vector to the next key.
   };
 
   std::vector<Sample>::const_iterator FirstAfter(double time) const;

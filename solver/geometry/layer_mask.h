@@ -7,7 +7,7 @@
 
 namespace tumble {
 
-// A set of layer numbers, in a fixed size. It is exact for the first 64, and holds a range that encloses the rest.
+// A conservative set of layer numbers. The first 64 have a bit each. For the rest it keeps only an enclosing range.
 struct LayerSet {
   static constexpr int kBits = 64;
 
@@ -31,7 +31,7 @@ struct LayerSet {
   int high = 0;
 };
 
-// Bounds the layers of a body, or of several, as a box bounds their shapes.
+// Summarises the collision layers of one or more bodies. MayCollide() has false positives, but no false negatives.
 struct LayerMask {
   void Add(const LayerMask& other) {
     layers.Add(other.layers);

@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "solver/math/assert.h"
 #include "tumble/scene.h"
 
 namespace tumble {
 
-// A friction or a bounce.
+// A coefficient of friction or bounce, and the rule for combining it with that of another body.
 struct Coefficient {
-  static constexpr double kOthers = -1;  // For the ground: whatever touches it keeps its own.
+  static constexpr double kOthers = -1;  // Only for the ground: use the other body's value unchanged.
 
   double value;
   std::optional<Combine> rule;
@@ -21,11 +22,12 @@ struct Coefficient {
   auto operator<=>(const Coefficient&) const = default;
 };
 
-// The value for a pair, of which only `a` may be the ground. `usual` applies if neither has a rule.
-inline double Combined(const Coefficient& a, const Coefficient& b, Combine usual) {
+// The coefficient for a pair of bodies, of which only `a` may be the ground. `fallback` applies if neither has a rule.
+inline double Combined(const Coefficient& a, const Coefficient& b, Combine fallback) {
+  TUMBLE_ASSERT(b.value != Coefficient::kOthers);
   if (a.value == Coefficient::kOthers) return b.value;
-  if (a.value == b.value && !a.rule && !b.rule && usual != Combine::kMultiply) return b.value;
-  switch (a.rule && b.rule ? std::min(*a.rule, *b.rule) : a.rule.value_or(b.rule.value_or(usual))) {
+  if (a.value == b.value && !a.rule && !b.rule && fallback != Combine::kMultiply) return b.value;
+  switch (a.rule && b.rule ? std::min(*a.rule, *b.rule) : a.rule.value_or(b.rule.value_or(fallback))) {
     case Combine::kAverage:
       return (a.value + b.value) / 2;
     case Combine::kMin:
@@ -52,7 +54,7 @@ inline Material MaterialOf(const Body& body) {
   return {{body.friction, body.friction_combine}, {body.bounce, body.bounce_combine}, body.rolling_friction};
 }
 
-// What a part of a compound may have of its own.
+// The properties that a part of a compound can override.
 struct Surface {
   Material material;
   std::vector<std::string> layers;

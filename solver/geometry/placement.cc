@@ -6,28 +6,9 @@
 namespace tumble {
 namespace {
 
-constexpr double kDistortion = 1e-4;  // Less than this is the rounding of 32-bit matrices.
+constexpr double kDistortion = 1e-4;  // Less shear or relative stretch is taken for rounding in 32-bit matrices.
 
-struct LocalShape {
-  ColliderType type;
-  Vec3 half;
-  Vec3 centre;
-  double thinnest;
-};
-
-LocalShape ToLocalShape(const Shape& shape) {
-  if (const auto* box = std::get_if<Box>(&shape)) return {ColliderType::kBox, ToVec3(box->half), {}, 0};
-  if (const auto* sphere = std::get_if<Sphere>(&shape)) {
-    return {ColliderType::kSphere, Vec3{1, 1, 1} * sphere->radius, {}, 0};
-  }
-  const auto& bounds = std::get<Bounds>(shape);
-  const Vec3 low = ToVec3(bounds.min);
-  const Vec3 high = ToVec3(bounds.max);
-  return {bounds.fit == Fit::kBox ? ColliderType::kBox : ColliderType::kSphere, (high - low) * 0.5, (high + low) * 0.5,
-          kThinnestHalf};
-}
-
-// Whether two axes that the shape extends along meet at other than a right angle.
+// Whether any two axes along which the shape has extent are not perpendicular.
 bool IsSheared(const Mat3& linear, Vec3 half) {
   for (int i = 0; i < 3; ++i) {
     const int j = (i + 1) % 3;
@@ -38,8 +19,6 @@ bool IsSheared(const Mat3& linear, Vec3 half) {
 }
 
 bool IsUniform(Vec3 lengths) { return Largest(lengths) - Smallest(lengths) <= kDistortion * Largest(lengths); }
-
-Mat3 RotationMatrix(const Quaternion& q) { return ToMatrix(UnitQuat(q)); }
 
 }  // namespace
 
@@ -57,26 +36,31 @@ Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order) {
 }
 
 Fitting FitShape(const Shape& shape, const Mat3& linear) {
-  const LocalShape local = ToLocalShape(shape);
+  const auto* bounds = std::get_if<Bounds>(&shape);
+  const bool is_box = bounds != nullptr ? bounds->fit == Fit::kBox : std::holds_alternative<Box>(shape);
+  const double min_half = bounds != nullptr ? kThinnestHalf : 0;
+  Vec3 half{};
+  Vec3 centre{};
+  if (bounds != nullptr) {
+    half = (ToVec3(bounds->max) - ToVec3(bounds->min)) * 0.5;
+    centre = (ToVec3(bounds->max) + ToVec3(bounds->min)) * 0.5;
+  } else {
+    half = is_box ? ToVec3(std::get<Box>(shape).half) : Replicate(std::get<Sphere>(shape).radius);
+  }
   const Vec3 scales = ColumnLengths(linear);
-  const Vec3 scaled = Scale(local.half, scales);
+  const Vec3 scaled = Scale(half, scales);
 
-  // Longest first: a sheared box then keeps its volume and the planes of its two largest faces.
+  // Sorting the longest axis first lets a sheared box keep its volume and the planes of its two largest faces.
   AxisOrder order = {0, 1, 2};
   std::ranges::sort(order, [&](int a, int b) { return scaled[a] != scaled[b] ? scaled[a] > scaled[b] : a < b; });
-  Fitting fitting = {{local.type, {}}, order, local.centre, !IsSheared(linear, local.half)};
-
-  if (local.type == ColliderType::kSphere) {
-    fitting.collider.half = Vec3{1, 1, 1} * std::max(Largest(scaled), local.thinnest);
-    fitting.exact = fitting.exact && (IsUniform(scales) || IsUniform(scaled));
-    return fitting;
+  if (!is_box) {
+    const bool exact = !IsSheared(linear, half) && (IsUniform(scales) || IsUniform(scaled));
+    return {{ColliderType::kSphere, Replicate(std::max(Largest(scaled), min_half))}, order, centre, exact};
   }
   const Mat3 axes = RigidAxes(linear, order);
-  for (int i = 0; i < 3; ++i) {
-    const double half = local.half[order[i]] * std::abs(Dot(axes[i], linear[order[i]]));
-    fitting.collider.half[i] = std::max(half, local.thinnest);
-  }
-  return fitting;
+  Vec3 fitted{};
+  for (int i = 0; i < 3; ++i) fitted[i] = std::max(half[order[i]] * std::abs(Dot(axes[i], linear[order[i]])), min_half);
+  return {{ColliderType::kBox, fitted}, order, centre, !IsSheared(linear, half)};
 }
 
 Pose PoseOf(const Fitting& fitting, const Matrix& placement) {
@@ -85,14 +69,14 @@ Pose PoseOf(const Fitting& fitting, const Matrix& placement) {
 }
 
 void MovePlacement(const Matrix& placement, const Pose& start, const Pose& now, Matrix& moved) {
-  const Mat3 turn = ToMatrix(now.orientation * Conjugate(start.orientation));
+  const Mat3 rotation = ToMatrix(now.orientation * Conjugate(start.orientation));
   const Vec3 pivot = Origin(placement) - start.position;
-  const Vec3 shift = (now.position - start.position) + (turn * pivot - pivot);
-  SetPlacement(turn * Linear(placement), Origin(placement) + shift, moved);
+  const Vec3 shift = (now.position - start.position) + (rotation * pivot - pivot);
+  SetPlacement(rotation * Linear(placement), Origin(placement) + shift, moved);
 }
 
 Matrix ComposeMatrix(const Vector& position, const Quaternion& rotation, const Vector& scale) {
-  const Mat3 axes = RotationMatrix(rotation);
+  const Mat3 axes = ToMatrix(UnitQuat(rotation));
   Matrix matrix = kIdentity;
   SetPlacement({{axes[0] * scale[0], axes[1] * scale[1], axes[2] * scale[2]}}, ToVec3(position), matrix);
   return matrix;
@@ -103,7 +87,7 @@ Matrix WithRotation(const Matrix& matrix, const Quaternion& rotation) {
   const Mat3 unmirrored = {{linear[0] * SignOf(Determinant(linear)), linear[1], linear[2]}};
   const Mat3 stretch = TransposeTimes(RigidAxes(unmirrored, {0, 1, 2}), linear);
   Matrix result = matrix;
-  SetPlacement(RotationMatrix(rotation) * stretch, Origin(matrix), result);
+  SetPlacement(ToMatrix(UnitQuat(rotation)) * stretch, Origin(matrix), result);
   return result;
 }
 

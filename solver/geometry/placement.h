@@ -1,4 +1,5 @@
-// A placement is the user's matrix. It may scale, mirror and shear, and its origin may be anywhere.
+// A placement is a body's 4x4 matrix as the user gives it. It may scale, mirror and shear, and its origin need not be
+// the centre of mass. This file splits a placement into a collider and a rigid pose, and puts it back together.
 #pragma once
 
 #include <array>
@@ -10,10 +11,10 @@
 
 namespace tumble {
 
-inline constexpr double kThinnestHalf = 1e-4;  // Metres: what flat bounds and hulls are thickened to.
+inline constexpr double kThinnestHalf = 1e-4;  // Metres. Half the thickness that flat bounds and hulls are given.
 
 inline Vec3 ToVec3(const Vector& v) { return {v[0], v[1], v[2]}; }
-inline Vector AsVector(Vec3 v) { return {v.x + 0.0, v.y + 0.0, v.z + 0.0}; }  // Adding makes -0 into 0.
+inline Vector AsVector(Vec3 v) { return {v.x + 0.0, v.y + 0.0, v.z + 0.0}; }  // Adding 0 turns -0 into 0.
 inline Vec3 ToVec3OrZero(const std::optional<Vector>& v) { return ToVec3(v.value_or(Vector{})); }
 inline Mat3 ToMat3(const Tensor& t) {
   return {{Vec3{t[0], t[1], t[2]}, Vec3{t[3], t[4], t[5]}, Vec3{t[6], t[7], t[8]}}};
@@ -28,7 +29,7 @@ inline Quat UnitQuat(const Quaternion& q) { return Normalized(Quat{{q[0], q[1], 
 // Overwrites all but the last row. Never writes -0, so that equal placements have equal bytes.
 void SetPlacement(const Mat3& linear, Vec3 origin, Matrix& matrix);
 
-// The rigid part of a placement: where the centre of mass is, and how the principal axes lie.
+// The rigid part of a placement: the centre of mass and the orientation of the principal axes, in world space.
 struct Pose {
   Vec3 position;
   Quat orientation;
@@ -37,24 +38,24 @@ struct Pose {
 // Which of the placement's axes become the collider's X, Y and Z.
 using AxisOrder = std::array<int, 3>;
 
-// The rotation whose X lies along the first axis of `order`, and whose XY plane holds the second.
+// Orthonormalises `linear`: X lies along column order[0], and the XY plane contains column order[1].
 Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order);
 
-// How a shape under a placement becomes a collider.
+// A collider, and how it relates to the placement that it was fitted to.
 struct Fitting {
   Collider collider;
   AxisOrder order;
-  Vec3 centre;                   // Of mass, in the placement's own space.
+  Vec3 centre;                   // The centre of mass, in the placement's local space.
   bool exact;                    // False for a sheared box, or a stretched sphere or capsule.
   Quat principal = kNoRotation;  // The principal axes, in the collider's frame.
 };
 
-// For a box, a sphere or bounds.
+// `shape` must be a box, a sphere or bounds.
 Fitting FitShape(const Shape& shape, const Mat3& linear);
 
 Pose PoseOf(const Fitting& fitting, const Matrix& placement);
 
-// Carries `placement` along as its body goes from `start` to `now`. Exact if the body has not moved.
+// Applies the rigid motion from `start` to `now` to `placement`, and writes the result to `moved`.
 void MovePlacement(const Matrix& placement, const Pose& start, const Pose& now, Matrix& moved);
 
 }  // namespace tumble

@@ -11,15 +11,15 @@
 namespace tumble {
 namespace {
 
-// Shares of the cloud's length.
-constexpr double kFlat = 1e-6;  // Thinner than this is the rounding of 32-bit points.
-constexpr double kFat = 0.05;
-constexpr double kLevel = 2e-5;  // Corners this near a face's plane belong to it.
+// Fractions of the point cloud's length.
+constexpr double kFlatRatio = 1e-6;         // A thinner cloud is flat, apart from the rounding of 32-bit points.
+constexpr double kBulkyRatio = 0.05;        // A thicker cloud keeps its own axes.
+constexpr double kCoplanarDistance = 2e-5;  // Corners this near to a face's plane belong to that face.
 
-constexpr double kTyped = 2e-6;  // Metres: the rounding of points that were written to six places.
+constexpr double kDecimalRounding = 2e-6;  // Metres. The rounding of points that were written to six decimal places.
 
-// Axes that run the long way, the wide way and the thin way through the points.
-Mat3 AxesThrough(std::span<const Vec3> points) {
+// Estimates the axes along which the cloud is longest (X), next longest (Y) and thinnest (Z).
+Mat3 EstimateAxes(std::span<const Vec3> points) {
   const auto farthest = [&](Vec3 from, Vec3 ignored) {
     const auto across = [&](Vec3 point) { return point - from - ignored * Dot(point - from, ignored); };
     return across(std::ranges::max(points, {}, [&](Vec3 point) { return LengthSquared(across(point)); }));
@@ -32,47 +32,46 @@ Mat3 AxesThrough(std::span<const Vec3> points) {
   return {{x, Cross(z, x), z}};
 }
 
-struct Span {
-  Vec3 middle;
-  Vec3 half;
-};
-
-Span SpanAlong(const Mat3& axes, std::span<const Vec3> points) {
+// The bounds of the points along `axes`, measured from the first point.
+std::pair<Vec3, Vec3> BoundsAlong(const Mat3& axes, std::span<const Vec3> points) {
   Vec3 low{};
   Vec3 high{};
   for (const Vec3& point : points) {
     low = Min(low, TransposeTimes(axes, point - points[0]));
     high = Max(high, TransposeTimes(axes, point - points[0]));
   }
-  return {points[0] + axes * ((low + high) / 2), (high - low) / 2};
+  return {low, high};
 }
 
-// Sets the polytope's space, and returns the map into it.
-Mat3 ChooseSpace(std::span<const Vec3> points, Polytope& polytope) {
-  Mat3 axes = AxesThrough(points);
-  Span span = SpanAlong(axes, points);
-  if (Smallest(span.half) > kFat * span.half.x) {
-    axes = kUnitMatrix;  // Keeps faces along the points' own axes exactly flat.
-    span = SpanAlong(axes, points);
+// Sets the polytope's `linear`, `origin` and `rank`. Returns the linear map into its normalised space.
+Mat3 ChooseNormalizedSpace(std::span<const Vec3> points, Polytope& polytope) {
+  Mat3 axes = EstimateAxes(points);
+  auto [low, high] = BoundsAlong(axes, points);
+  if (Smallest((high - low) / 2) > kBulkyRatio * ((high.x - low.x) / 2)) {
+    axes = kUnitMatrix;  // Keeps axis-aligned faces exactly flat.
+    std::tie(low, high) = BoundsAlong(axes, points);
   }
-  const double flat = std::max({kFlat * span.half.x, std::min(kTyped, 100 * kFlat * span.half.x), kShortestLength});
+  const Vec3 half = (high - low) / 2;
+  const double flat =
+      std::max({kFlatRatio * half.x, std::min(kDecimalRounding, 100 * kFlatRatio * half.x), kShortestLength});
   Vec3 scale{};
   Vec3 inverse{};
-  for (int i = 0; i < 3 && span.half[i] > flat; ++i) {
+  for (int i = 0; i < 3 && half[i] > flat; ++i) {
     polytope.rank = i + 1;
-    scale[i] = span.half[i];
-    inverse[i] = 1 / span.half[i];
+    scale[i] = half[i];
+    inverse[i] = 1 / half[i];
   }
   polytope.linear = axes * Diagonal(scale);
-  polytope.origin = span.middle;
+  polytope.origin = points[0] + axes * ((low + high) / 2);
   return Diagonal(inverse) * Transposed(axes);
 }
 
-// Distinct and in order. `cell` is the spacing to round to.
-std::vector<Vec3> OnGrid(std::span<const Vec3> points, const Mat3& inwards, const Polytope& polytope, double cell) {
+// Snaps the points to multiples of `cell` in [-kGrid, kGrid], and extrudes a degenerate cloud. Sorts and deduplicates.
+std::vector<Vec3> SnapToGrid(std::span<const Vec3> points, const Mat3& to_normalized, const Polytope& polytope,
+                             double cell) {
   std::vector<Vec3> grid;
   for (const Vec3& point : points) {
-    Vec3 at = inwards * (point - polytope.origin);
+    Vec3 at = to_normalized * (point - polytope.origin);
     for (unsigned sides = 0; sides < 8; sides += 1U << polytope.rank) {
       for (int i = polytope.rank; i < 3; ++i) at[i] = (sides >> i & 1U) != 0 ? 1 : -1;
       const Vec3 cells = at * (kGrid / cell);
@@ -85,6 +84,7 @@ std::vector<Vec3> OnGrid(std::span<const Vec3> points, const Mat3& inwards, cons
   return grid;
 }
 
+// Removes the points that no facet uses, and renumbers the rest.
 void KeepCornersOnly(std::vector<Vec3>& points, std::vector<Facet>& facets) {
   std::vector<int> numbers(points.size(), kNone);
   std::vector<Vec3> corners;
@@ -100,10 +100,10 @@ void KeepCornersOnly(std::vector<Vec3>& points, std::vector<Facet>& facets) {
   points = std::move(corners);
 }
 
-// Joins facets that lie in one plane, starting from the largest.
-class FaceFinder {
+// Merges coplanar facets into faces by flood fill, starting from the largest facet.
+class FacetMerger {
  public:
-  FaceFinder(const std::vector<Vec3>& points, const std::vector<Facet>& facets)
+  FacetMerger(const std::vector<Vec3>& points, const std::vector<Facet>& facets)
       : points_(points), facets_(facets), taken_(facets.size()), last_face_(points.size(), kNone) {
     std::vector<Lists::Entry> entries;
     for (int facet = 0; facet < std::ssize(facets); ++facet) {
@@ -126,9 +126,9 @@ class FaceFinder {
       if (taken_[facet]) continue;
       const int face = static_cast<int>(polytope.normals.size());
       const Vec3 normal = polytope.normals.emplace_back(Normalized(areas[facet]));
-      const std::vector<int> corners = Flood(face, facet, normal);
+      const std::vector<int> corners = FloodFill(face, facet, normal);
       for (const int corner : corners) faces_at.emplace_back(corner, face);
-      for (const int corner : Thinned(OutlineOf(points_, corners, normal))) outlines.emplace_back(face, corner);
+      for (const int corner : Simplified(OutlineOf(points_, corners, normal))) outlines.emplace_back(face, corner);
     }
     polytope.faces_at = Lists(static_cast<int>(points_.size()), faces_at);
     polytope.outlines = Lists(static_cast<int>(polytope.normals.size()), outlines);
@@ -143,9 +143,9 @@ class FaceFinder {
     return area;
   }
 
-  std::vector<int> Flood(int face, int seed, Vec3 normal) {
-    const auto level = [&](int corner) {
-      return std::abs(Dot(points_[corner] - points_[facets_[seed][0]], normal)) <= kLevel * kGrid;
+  std::vector<int> FloodFill(int face, int seed, Vec3 normal) {
+    const auto coplanar = [&](int corner) {
+      return std::abs(Dot(points_[corner] - points_[facets_[seed][0]], normal)) <= kCoplanarDistance * kGrid;
     };
     std::vector<int> corners;
     const auto take = [&](int facet) {
@@ -157,24 +157,24 @@ class FaceFinder {
     take(seed);
     for (std::size_t done = 0; done < corners.size();) {
       for (const int facet : facets_at_[corners[done++]]) {
-        if (!taken_[facet] && std::ranges::all_of(facets_[facet], level)) take(facet);
+        if (!taken_[facet] && std::ranges::all_of(facets_[facet], coplanar)) take(facet);
       }
     }
     return corners;
   }
 
-  // Drops the corners that add the least area, until the rest are few and each is a real corner.
-  Facet Thinned(Facet outline) const {
+  // Drops the corners that add the least area, until at most kMaxFaceCorners remain and none is nearly collinear.
+  Facet Simplified(Facet outline) const {
     while (outline.size() > 3) {
       const std::size_t count = outline.size();
-      const auto bulge = [&](std::size_t i) {
+      const auto area_at = [&](std::size_t i) {
         const Vec3& before = points_[outline[(i + count - 1) % count]];
         return Length(Cross(points_[outline[i]] - before, points_[outline[(i + 1) % count]] - before));
       };
-      std::size_t least = 0;
-      for (std::size_t i = 1; i < count; ++i) least = bulge(i) < bulge(least) ? i : least;
-      if (count <= Polytope::kMaxFaceCorners && bulge(least) > Square(kLevel * kGrid) * 1e3) break;
-      outline.erase(outline.begin() + static_cast<std::ptrdiff_t>(least));
+      std::size_t smallest = 0;
+      for (std::size_t i = 1; i < count; ++i) smallest = area_at(i) < area_at(smallest) ? i : smallest;
+      if (count <= Polytope::kMaxFaceCorners && area_at(smallest) > Square(kCoplanarDistance * kGrid) * 1e3) break;
+      outline.erase(outline.begin() + static_cast<std::ptrdiff_t>(smallest));
     }
     return outline;
   }
@@ -183,7 +183,7 @@ class FaceFinder {
   const std::vector<Facet>& facets_;
   Lists facets_at_;
   std::vector<bool> taken_;
-  std::vector<int> last_face_;  // Of each corner.
+  std::vector<int> last_face_;  // For each corner, the last face that it was added to.
 };
 
 void SetProbes(Polytope& polytope) {
@@ -199,7 +199,7 @@ void SetProbes(Polytope& polytope) {
 
 }  // namespace
 
-// On a convex hull, a corner with no higher neighbour is the highest.
+// On a convex hull, a corner with no higher neighbour is the highest of all.
 int Polytope::Climb(int corner, Vec3 direction) const {
   double height = Dot(corners[corner], direction);
   for (int from = kNone; from != corner;) {
@@ -214,18 +214,19 @@ int Polytope::Climb(int corner, Vec3 direction) const {
 }
 
 Polytope MakePolytope(std::span<const Vec3> points) {
+  TUMBLE_ASSERT(!points.empty());
   Polytope polytope{};
-  const Mat3 inwards = ChooseSpace(points, polytope);
+  const Mat3 to_normalized = ChooseNormalizedSpace(points, polytope);
   std::vector<Vec3> grid;
   std::vector<Facet> facets;
-  // A coarser grid leaves Qhull fewer close calls.
+  // If Qhull fails on nearly degenerate points, retry on a coarser grid.
   for (int cell = 1; facets.empty(); cell *= 32) {
     if (cell >= kGrid) throw std::runtime_error("Qhull cannot find a hull");
-    grid = OnGrid(points, inwards, polytope, cell);
+    grid = SnapToGrid(points, to_normalized, polytope, cell);
     facets = FindFacets(grid);
   }
   KeepCornersOnly(grid, facets);
-  FaceFinder(grid, facets).AddTo(polytope);
+  FacetMerger(grid, facets).AddTo(polytope);
 
   for (const Vec3& point : grid) polytope.corners.push_back(point / kGrid);
   const std::vector<Vec3>& corners = polytope.corners;
@@ -238,7 +239,7 @@ Polytope MakePolytope(std::span<const Vec3> points) {
     }
   }
   polytope.neighbours = Lists(static_cast<int>(corners.size()), edges);
-  polytope.spread = sum.Solid();
+  polytope.distribution = sum.solid.ToDistribution();
   SetProbes(polytope);
   polytope.is_cube =
       corners.size() == 8 && std::ranges::all_of(corners, [](Vec3 corner) { return Smallest(Abs(corner)) == 1; });

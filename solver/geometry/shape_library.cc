@@ -21,28 +21,27 @@ const Shape& ShapeLibrary::Resolve(const Shape& shape) const {
 }
 
 const Polytope& ShapeLibrary::HullOf(const std::vector<Vector>& points) {
-  const Polytope*& here = hull_at_[&points];
-  if (here != nullptr) return *here;
-  const Polytope*& equal = hull_with_[BytesOf(points)];
-  if (equal == nullptr) {
+  const Polytope*& by_address = hull_by_address_[&points];
+  if (by_address != nullptr) return *by_address;
+  const Polytope*& by_bytes = hull_by_bytes_[BytesOf(points)];
+  if (by_bytes == nullptr) {
     std::vector<Vec3> cloud(points.size());
     std::ranges::transform(points, cloud.begin(), ToVec3);
-    equal = &store_.polytopes.emplace_back(MakePolytope(cloud));
+    by_bytes = &store_.polytopes.emplace_back(MakePolytope(cloud));
   }
-  return *(here = equal);
+  return *(by_address = by_bytes);
 }
 
 const TriangleMesh& ShapeLibrary::MeshOf(const Mesh& mesh) {
-  const TriangleMesh*& here = mesh_at_[&mesh];
-  if (here != nullptr) return *here;
-  const TriangleMesh*& equal = mesh_with_[{BytesOf(mesh.points), BytesOf(mesh.triangles)}];
-  if (equal == nullptr) equal = &store_.meshes.emplace_back(MakeTriangleMesh(mesh));
-  return *(here = equal);
+  const TriangleMesh*& by_address = mesh_by_address_[&mesh];
+  if (by_address != nullptr) return *by_address;
+  const TriangleMesh*& by_bytes = mesh_by_bytes_[{BytesOf(mesh.points), BytesOf(mesh.triangles)}];
+  if (by_bytes == nullptr) by_bytes = &store_.meshes.emplace_back(MakeTriangleMesh(mesh));
+  return *(by_address = by_bytes);
 }
 
-// Parts with one number can share a contact.
-int ShapeLibrary::NumberOf(const Surface& surface) {
-  const auto [entry, is_new] = surface_numbers_.try_emplace(surface, store_.surfaces.size());
+int ShapeLibrary::IndexOf(const Surface& surface) {
+  const auto [entry, is_new] = surface_indices_.try_emplace(surface, store_.surfaces.size());
   if (is_new) store_.surfaces.push_back(surface);
   return entry->second;
 }

@@ -2,20 +2,18 @@
 
 #include <deque>
 #include <map>
-#include <span>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "solver/geometry/compound_shape.h"
+#include "solver/geometry/collider.h"
 #include "solver/geometry/material.h"
 #include "tumble/scene.h"
 
 namespace tumble {
 
-// What colliders point to. Moving it keeps those pointers good.
+// Owns the geometry that colliders point to. Moving the store does not invalidate those pointers.
 struct ShapeStore {
   std::deque<Polytope> polytopes;
   std::deque<TriangleMesh> meshes;
@@ -23,28 +21,31 @@ struct ShapeStore {
   std::vector<Surface> surfaces;
 };
 
-// Fills a store from a scene, which must outlive it. Equal hulls and meshes are built once, whatever their scale.
+// Builds a scene's geometry into a ShapeStore. Equal hulls and meshes are built once, whatever their scale. The scene
+// must outlive the library, whose caches point into it.
 class ShapeLibrary {
  public:
   explicit ShapeLibrary(const Scene& scene) : scene_(scene) {}
 
-  // Follows any Ref.
+  // Follows references until it reaches a shape that is not a Ref.
   const Shape& Resolve(const Shape& shape) const;
 
   const Polytope& HullOf(const std::vector<Vector>& points);
   const TriangleMesh& MeshOf(const Mesh& mesh);
-  int NumberOf(const Surface& surface);
+
+  // The surface's index in the store. Equal surfaces get the same index, which lets their parts share a contact.
+  int IndexOf(const Surface& surface);
 
   ShapeStore& store() { return store_; }
 
  private:
   const Scene& scene_;
   ShapeStore store_;
-  std::unordered_map<const void*, const Polytope*> hull_at_;  // Saves reading a shared shape again.
-  std::unordered_map<const void*, const TriangleMesh*> mesh_at_;
-  std::unordered_map<std::string_view, const Polytope*> hull_with_;  // By the bytes of the content.
-  std::map<std::pair<std::string_view, std::string_view>, const TriangleMesh*> mesh_with_;
-  std::map<Surface, int> surface_numbers_;
+  std::unordered_map<const void*, const Polytope*> hull_by_address_;  // Avoids hashing a shared shape again.
+  std::unordered_map<const void*, const TriangleMesh*> mesh_by_address_;
+  std::unordered_map<std::string_view, const Polytope*> hull_by_bytes_;
+  std::map<std::pair<std::string_view, std::string_view>, const TriangleMesh*> mesh_by_bytes_;
+  std::map<Surface, int> surface_indices_;
 };
 
 }  // namespace tumble

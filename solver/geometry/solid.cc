@@ -9,18 +9,19 @@
 namespace tumble {
 namespace {
 
-constexpr double kLowInertia = 0.01;   // Of that of the shape, with the mass spread evenly.
-constexpr double kPointLength = 0.03;  // Metres: a lone point turns as a line of this reach does about itself.
-constexpr double kMinInertia = 1e-3;   // Of that of the box around it.
+constexpr double kLowInertia = 0.01;   // A fraction of the inertia that the shape has at uniform density.
+constexpr double kPointLength = 0.03;  // Metres. A single point mass gets the inertia floor of a rod of this size.
+constexpr double kMinInertia = 1e-3;   // A fraction of the inertia of the shape's bounding box.
 
-// From the placement's axes to the collider's, which are the same but for their order and sign.
+// Converts a tensor from the placement's axes to the collider's, which differ only in order and sign.
 Mat3 InColliderFrame(const Mat3& tensor, const Mat3& linear, const Mat3& axes, const AxisOrder& order) {
   Mat3 change{};
   for (int i = 0; i < 3; ++i) change[i][order[i]] = SignOf(Dot(axes[i], linear[order[i]]));
   return TransposeTimes(change, tensor * change);
 }
 
-void Override(const Body& body, const Mat3& linear, Solid& solid) {
+// Applies the body's own `inertia` and `center_of_mass` to a box or sphere, which offsets the collider from the body.
+void ApplyMassOverrides(const Body& body, const Mat3& linear, Solid& solid) {
   Fitting& fitting = solid.fitting;
   const Mat3 axes = RigidAxes(linear, fitting.order);
   ColliderPose& collider_pose = solid.collider_pose.emplace();
@@ -44,7 +45,7 @@ Solid MakeBoxOrSphere(const Body& body, const Shape& shape, const Mat3& linear) 
   const Collider& collider = solid.fitting.collider;
   solid.mass = body.density ? *body.density * Volume(collider) : body.mass.value_or(1);
   solid.inertia = UnitInertia(collider) * solid.mass;
-  if (body.kind == Kind::kActive && (body.center_of_mass || body.inertia)) Override(body, linear, solid);
+  if (body.kind == Kind::kActive && (body.center_of_mass || body.inertia)) ApplyMassOverrides(body, linear, solid);
   return solid;
 }
 
@@ -57,30 +58,31 @@ Extents ExtentsOfAll(const std::vector<ChildShape>& children) {
   return all;
 }
 
-// A mass at one point or on one line would spin at any speed from the least push on its frame.
+// Raises the inertia to a minimum unless the user gave it, and sets `low_inertia`. A mass that is concentrated at a
+// point or on a line would otherwise spin arbitrarily fast from the slightest contact.
 void FloorInertia(bool given, Solid& solid) {
   const CompoundShape& compound = *solid.fitting.collider.compound;
   if (given) {
     solid.low_inertia = Smallest(solid.inertia) < kLowInertia * solid.mass * Square(compound.thickness) / 10;
     return;
   }
-  Vec3 least = UnitInertia({ColliderType::kBox, compound.half}) * (kMinInertia * solid.mass);
-  solid.low_inertia = Smallest(solid.inertia - least) < 0 && compound.thickness > 3 * kThinnestHalf;
+  Vec3 minimum = UnitInertia({ColliderType::kBox, compound.half}) * (kMinInertia * solid.mass);
+  solid.low_inertia = Smallest(solid.inertia - minimum) < 0 && compound.thickness > 3 * kThinnestHalf;
   if (const Polytope* hull = compound.children[0].polytope; compound.convex && hull != nullptr && hull->rank < 2) {
-    least = Replicate(kLowInertia * std::max(solid.inertia.z, solid.mass * Square(kPointLength)));
+    minimum = Replicate(kLowInertia * std::max(solid.inertia.z, solid.mass * Square(kPointLength)));
   }
-  Vec3& inertia = solid.inertia = Max(solid.inertia, least);
+  Vec3& inertia = solid.inertia = Max(solid.inertia, minimum);
   inertia.y = std::max(inertia.x, inertia.y);
   inertia.z = std::max(inertia.y, inertia.z);
 }
 
-// The pieces are moved into the body's frame, so a form needs no mount.
-Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
+// Moves the children into the body's frame, so a compound shape needs no ColliderPose.
+Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   constexpr AxisOrder kInOrder = {0, 1, 2};
   const Mat3 axes = RigidAxes(linear, kInOrder);
   const Mat3 stretch = TransposeTimes(axes, linear);
   FlatShape flat_shape = Flatten(body, stretch, library);
-  Solid solid = {.mass = flat_shape.spread.mass, .inexact_child = flat_shape.inexact};
+  Solid solid = {.mass = flat_shape.spread.mass, .inexact_child = flat_shape.inexact_child};
   const auto [low, high] = ExtentsOfAll(flat_shape.children);
   Vec3 centre = (low + high) / 2;
   PrincipalAxes principal = {kUnitMatrix};
@@ -91,14 +93,14 @@ Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
     solid.inertia = principal.moments;
     solid.far_centre = Length(centre - (low + high) / 2) > Length(high - low);
   }
-  const Mat3 inwards = Transposed(principal.axes);
-  for (ChildShape& child : flat_shape.children) child = Placed(child, inwards, -(inwards * centre));
+  const Mat3 to_body = Transposed(principal.axes);
+  for (ChildShape& child : flat_shape.children) child = Placed(child, to_body, -(to_body * centre));
   const CompoundShape& compound =
       library.store().compounds.emplace_back(MakeCompoundShape(std::move(flat_shape.children)));
   solid.fitting = {{ColliderType::kCompound, compound.half, &compound},
                    kInOrder,
                    Inverse(stretch) * centre,
-                   flat_shape.inexact == kNone,
+                   flat_shape.inexact_child == kNone,
                    ToQuat(principal.axes)};
   if (body.kind == Kind::kActive) FloorInertia(body.inertia.has_value(), solid);
   return solid;
@@ -109,9 +111,9 @@ Solid MakeFormed(const Body& body, const Mat3& linear, ShapeLibrary& library) {
 Solid MakeSolid(const Body& body, const Matrix& placement, ShapeLibrary& library) {
   const Shape& shape = library.Resolve(body.shape);
   const Mat3 linear = Linear(placement);
-  Solid solid = IsBoxOrSphere(shape) ? MakeBoxOrSphere(body, shape, linear) : MakeFormed(body, linear, library);
+  Solid solid = IsBoxOrSphere(shape) ? MakeBoxOrSphere(body, shape, linear) : MakeCompound(body, linear, library);
 
-  // A turned cube's sides differ in their last bits. Without that it needs no gyroscopic step.
+  // A rotated cube's moments differ by rounding. Making them equal lets it skip the gyroscopic step.
   Vec3& inertia = solid.inertia;
   if (Largest(inertia) - Smallest(inertia) < 1e-12 * inertia.y) inertia.x = inertia.z = inertia.y;
   return solid;

@@ -8,14 +8,14 @@
 
 namespace tumble {
 
-// A body's shape under a placement, and how its mass is spread.
+// A body's collider and mass properties under one placement.
 struct Solid {
   Fitting fitting;
-  double mass;
-  Vec3 inertia;                               // Along the principal axes, with the middle moment about Y.
+  double mass;                                // In kg.
+  Vec3 inertia;                               // Principal moments in kg·m², with the middle one about Y.
   std::optional<ColliderPose> collider_pose;  // Absent if the collider's frame is the body's.
-  int inexact_child = kNone;                  // Of a form.
-  bool low_inertia = false;                   // Whether it turns too easily for contacts to hold it up well.
+  int inexact_child = kNone;                  // The first child of a compound that is only approximated.
+  bool low_inertia = false;                   // Whether its inertia is too low for stable contacts.
   bool far_centre = false;                    // Whether its `center_of_mass` is far outside the shape.
 };
 

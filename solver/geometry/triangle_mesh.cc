@@ -10,7 +10,8 @@ namespace {
 
 using Triangle = TriangleMesh::Triangle;
 
-// Exporters split a point wherever its normal or colour changes. Returns the points, and renumbers the triangles.
+// Merges equal points, which exporters split wherever a normal or colour changes. Returns the distinct points, and
+// appends the renumbered triangles to `triangles`.
 std::vector<Vector> Weld(const Mesh& mesh, std::vector<Triangle>& triangles) {
   std::vector<Vector> points;
   for (const auto& triangle : mesh.triangles) {
@@ -25,35 +26,36 @@ std::vector<Vector> Weld(const Mesh& mesh, std::vector<Triangle>& triangles) {
   return points;
 }
 
-// Whether each edge is run along as often one way as the other.
+// Whether each edge is traversed equally often in both directions.
 bool IsWatertight(const std::vector<Triangle>& triangles) {
-  std::vector<std::pair<int, int>> rising;
-  std::vector<std::pair<int, int>> falling;
+  std::vector<std::pair<int, int>> forward;
+  std::vector<std::pair<int, int>> backward;
   for (const Triangle& triangle : triangles) {
     for (int i = 0; i < 3; ++i) {
       const int from = triangle[i];
       const int to = triangle[(i + 1) % 3];
-      if (from < to) rising.emplace_back(from, to);
-      if (from > to) falling.emplace_back(to, from);
+      if (from < to) forward.emplace_back(from, to);
+      if (from > to) backward.emplace_back(to, from);
     }
   }
-  std::ranges::sort(rising);
-  std::ranges::sort(falling);
-  return rising == falling;
+  std::ranges::sort(forward);
+  std::ranges::sort(backward);
+  return forward == backward;
 }
 
-// A mesh whose shells are wound against each other can add up to a negative mass somewhere.
-bool IsPositive(const Mat3& m) { return m[0].x > 0 && m[0].x * m[1].y > Square(m[0].y) && Determinant(m) > 0; }
+// Sylvester's criterion. The covariance can fail it if some shells of a mesh are wound the opposite way to others.
+bool IsPositiveDefinite(const Mat3& m) { return m[0].x > 0 && m[0].x * m[1].y > Square(m[0].y) && Determinant(m) > 0; }
 
-// Follows a line from the point in an odd direction, which meets no edge but by chance.
-bool Holds(const TriangleMesh& mesh, const std::vector<Triangle>& triangles, Vec3 point) {
-  constexpr Vec3 kWay = {0.5377, 0.3188, 0.7806};
+// Whether the point is inside a closed mesh, or on an open one. Counts the crossings of a ray, whose arbitrary
+// direction is unlikely to hit an edge.
+bool ContainsPoint(const TriangleMesh& mesh, const std::vector<Triangle>& triangles, Vec3 point) {
+  constexpr Vec3 kRay = {0.5377, 0.3188, 0.7806};
   int crossings = 0;
   for (const Triangle& triangle : triangles) {
     const Vec3 a = mesh.points[triangle[0]] - point;
     const Vec3 b = mesh.points[triangle[1]] - point;
     const Vec3 c = mesh.points[triangle[2]] - point;
-    const Vec3 weights = {Dot(Cross(b, c), kWay), Dot(Cross(c, a), kWay), Dot(Cross(a, b), kWay)};
+    const Vec3 weights = {Dot(Cross(b, c), kRay), Dot(Cross(c, a), kRay), Dot(Cross(a, b), kRay)};
     const double total = weights.x + weights.y + weights.z;
     if (total == 0 || Smallest(weights / total) < (mesh.closed ? 0 : -1e-9)) continue;
     const double distance = Dot(a, Cross(b, c)) / total;
@@ -63,19 +65,19 @@ bool Holds(const TriangleMesh& mesh, const std::vector<Triangle>& triangles, Vec
   return mesh.closed && crossings % 2 == 1;
 }
 
-void Weigh(const std::vector<Triangle>& triangles, TriangleMesh& mesh) {
+void SetMassProperties(const std::vector<Triangle>& triangles, TriangleMesh& mesh) {
   SurfaceSum sum;
   for (const auto& [a, b, c] : triangles) sum.Add(mesh.points[a], mesh.points[b], mesh.points[c]);
-  mesh.spread = sum.Solid();
-  mesh.thickness = 6 * mesh.spread.mass / sum.Shell().mass;  // Exact for a ball and a cube.
-  mesh.closed =
-      mesh.thickness > 1e-9 * Largest(mesh.half) && IsPositive(mesh.spread.variance) && IsWatertight(triangles);
-  const Vec3 centroid = mesh.closed ? mesh.spread.centre : sum.Shell().centre;
-  if (Holds(mesh, triangles, centroid)) mesh.middle = centroid;
+  mesh.distribution = sum.solid.ToDistribution();
+  mesh.thickness = 6 * mesh.distribution.mass / sum.shell.measure;  // Exact for a sphere and a cube.
+  mesh.closed = mesh.thickness > 1e-9 * Largest(mesh.half) && IsPositiveDefinite(mesh.distribution.covariance) &&
+                IsWatertight(triangles);
+  const Vec3 centroid = mesh.closed ? mesh.distribution.centre : sum.shell.ToDistribution().centre;
+  if (ContainsPoint(mesh, triangles, centroid)) mesh.centroid = centroid;
 }
 
 void FindCreases(TriangleMesh& mesh) {
-  constexpr double kGentleCosine = 0.995;
+  constexpr double kSmoothCosine = 0.995;
   for (const Triangle& triangle : mesh.triangles) {
     std::array<bool, 3>& creases = mesh.creases.emplace_back();
     for (int i = 0; i < 3; ++i) {
@@ -88,7 +90,7 @@ void FindCreases(TriangleMesh& mesh) {
       creases[i] = std::ranges::none_of(mesh.triangles_at[from], [&](int index) {
         const auto& [a, b, c] = mesh.triangles[index];
         return (a == to || b == to || c == to) &&
-               Dot(normal_with(triangle[(i + 2) % 3]), normal_with(a - from + b - to + c)) < -kGentleCosine;
+               Dot(normal_with(triangle[(i + 2) % 3]), normal_with(a - from + b - to + c)) < -kSmoothCosine;
       });
     }
   }
@@ -97,6 +99,7 @@ void FindCreases(TriangleMesh& mesh) {
 }  // namespace
 
 TriangleMesh MakeTriangleMesh(const Mesh& mesh) {
+  TUMBLE_ASSERT(!mesh.triangles.empty());
   std::vector<Triangle> triangles;
   const std::vector<Vector> points = Weld(mesh, triangles);
   Vec3 low = ToVec3(points[0]);
@@ -105,24 +108,24 @@ TriangleMesh MakeTriangleMesh(const Mesh& mesh) {
     low = Min(low, ToVec3(point));
     high = Max(high, ToVec3(point));
   }
-  TriangleMesh made = {.origin = (low + high) / 2, .half = (high - low) / 2};
-  for (const Vector& point : points) made.points.push_back(ToVec3(point) - made.origin);
-  Weigh(triangles, made);
+  TriangleMesh result = {.origin = (low + high) / 2, .half = (high - low) / 2};
+  for (const Vector& point : points) result.points.push_back(ToVec3(point) - result.origin);
+  SetMassProperties(triangles, result);
 
   std::vector<Aabb> boxes;
   std::vector<Lists::Entry> entries;
   for (const Triangle& triangle : triangles) {
     if (!HasArea(ToVec3(points[triangle[0]]), ToVec3(points[triangle[1]]), ToVec3(points[triangle[2]]))) continue;
-    const Mat3 corners = {{made.points[triangle[0]], made.points[triangle[1]], made.points[triangle[2]]}};
+    const Mat3 corners = {{result.points[triangle[0]], result.points[triangle[1]], result.points[triangle[2]]}};
     boxes.push_back(
         RoundOutwards(Min(corners[0], Min(corners[1], corners[2])), Max(corners[0], Max(corners[1], corners[2]))));
-    for (const int point : triangle) entries.emplace_back(point, made.triangles.size());
-    made.triangles.push_back(triangle);
+    for (const int point : triangle) entries.emplace_back(point, result.triangles.size());
+    result.triangles.push_back(triangle);
   }
-  made.triangles_at = Lists(static_cast<int>(points.size()), entries);
-  FindCreases(made);
-  made.tree.Update(boxes, {});
-  return made;
+  result.triangles_at = Lists(static_cast<int>(points.size()), entries);
+  FindCreases(result);
+  result.tree.Update(boxes, {});
+  return result;
 }
 
 }  // namespace tumble

@@ -11,25 +11,26 @@
 
 namespace tumble {
 
-// A mesh made ready for collisions. Points in one place are one point, and triangles with no area are left out.
+// A mesh that is prepared for collision. Coincident points are welded, and degenerate triangles are removed.
 struct TriangleMesh {
   using Triangle = std::array<int, 3>;
 
-  Vec3 origin;  // The middle of its bounds, in the shape's space. All else is measured from here.
-  Vec3 half;
+  Vec3 origin;  // The centre of its bounds, in the shape's space. All other positions are relative to it.
+  Vec3 half;    // The half extents of its bounds.
   std::vector<Vec3> points;
   std::vector<Triangle> triangles;
-  Lists triangles_at;                        // Each point.
-  std::vector<std::array<bool, 3>> creases;  // Whether the edge from each corner to the next is a rim or a sharp fold.
-  BoxTree tree;                              // Over the triangles.
+  Lists triangles_at;  // For each point, the triangles that use it.
+  // For each triangle's edge from corner i to the next: whether it is a boundary, or folds by more than about 6°.
+  std::vector<std::array<bool, 3>> creases;
+  BoxTree tree;  // Over the triangles.
 
-  bool closed;                 // Whether it encloses a volume, with all triangles wound the same way.
-  MassDistribution spread;     // Of that volume, which is its mass.
-  std::optional<Vec3> middle;  // The centroid, if that is inside a closed mesh or on an open one.
-  double thickness;            // Typical of a closed mesh.
+  bool closed;                    // Whether it encloses a volume, with all triangles wound the same way.
+  MassDistribution distribution;  // Of the enclosed volume. Its mass is that volume.
+  std::optional<Vec3> centroid;   // Absent unless it is inside a closed mesh, or on an open one.
+  double thickness;               // Of a closed mesh, estimated from its volume and area.
 };
 
-// Whether the triangle is more than a line but for rounding.
+// Whether the corners are not collinear, to within rounding.
 inline bool HasArea(Vec3 a, Vec3 b, Vec3 c) {
   return Length(Cross(b - a, c - a)) > 1e-10 * (LengthSquared(b - a) + LengthSquared(c - a));
 }

@@ -1,15 +1,16 @@
-// A zone is a part of space whose bodies and contacts one thread looks after, so that they stay in its core's cache.
-// No result may depend on the zones: what they find is merged in an order of its own.
+// A partition is a region of space whose bodies and contacts belong to one thread, so that they stay in its core's
+// cache. No result may depend on the partitions, so sort their merged output wherever its order matters.
 #pragma once
 
-#include <cstddef>
 #include <vector>
+
+#include "solver/math/assert.h"
 
 namespace tumble {
 
 inline constexpr int kMaxPartitions = 64;
 
-// A value for each zone, on cache lines of its own.
+// One value for each partition, padded to prevent false sharing.
 template <class T>
 class PerPartition {
  public:
@@ -17,7 +18,7 @@ class PerPartition {
   const T& operator[](int partition) const { return slots_[partition].value; }
 
  private:
-  struct alignas(128) Slot {  // Cores fetch lines in pairs.
+  struct alignas(128) Slot {  // CPUs fetch cache lines in pairs.
     T value{};
   };
   std::vector<Slot> slots_ = std::vector<Slot>(kMaxPartitions);
@@ -32,8 +33,9 @@ class PartitionLists : public PerPartition<std::vector<T>> {
     return total;
   }
 
-  // Moves all into the first zone's list, and returns that.
+  // Moves the items of all lists into the first partition's list, and returns that list.
   std::vector<T>& Merged(int partitions) {
+    TUMBLE_ASSERT(partitions >= 1 && partitions <= kMaxPartitions);
     std::vector<T>& all = (*this)[0];
     for (int partition = 1; partition < partitions; ++partition) {
       if ((*this)[partition].empty()) continue;

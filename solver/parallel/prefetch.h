@@ -1,15 +1,17 @@
+// Ways to hide the latency of cache misses.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
+#include <bit>
+#include <cstdint>
 #include <span>
+#include <vector>
 
 namespace tumble {
 
-inline constexpr std::size_t kCacheLine = 64;
+inline constexpr std::size_t kCacheLine = 64;  // Bytes.
 
-// Asks the cache for a record that starts on a line, so that the wait for it overlaps other work. g++ drops a call that
-// does nothing else, unless it is inlined first.
+// Prefetches a record that starts on a cache line. Inlining is forced, because g++ drops a call that only prefetches.
 template <class Record>
 [[gnu::always_inline]] inline void Prefetch(const Record& record) {
   for (std::size_t at = 0; at < sizeof record; at += kCacheLine) {
@@ -17,11 +19,31 @@ template <class Record>
   }
 }
 
-// The first two lines of a list, which may be empty.
+// Prefetches the first two cache lines of a list, which may be empty.
 template <class Item>
 [[gnu::always_inline]] inline void PrefetchStart(std::span<const Item> list) {
   __builtin_prefetch(list.data());
   __builtin_prefetch(list.data() + std::min(list.size(), kCacheLine / sizeof(Item)));
+}
+
+// Keeps the items that pass a test, in order. Use it for tests that miss the cache and whose outcome is unpredictable.
+// No branch or address depends on a result, so the CPU overlaps the misses of many tests.
+template <class Test>
+[[gnu::always_inline]] inline void FilterInPlace(std::vector<int>& items, const Test& test) {
+  constexpr std::size_t kBatch = 64;
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < items.size(); first += kBatch) {
+    const std::size_t tested = std::min(kBatch, items.size() - first);
+    std::uint64_t passed = 0;
+    for (std::size_t i = 0; i < tested; ++i) passed |= static_cast<std::uint64_t>(test(items[first + i])) << i;
+    for (; passed != 0; passed &= passed - 1) items[count++] = items[first + std::countr_zero(passed)];
+  }
+  items.resize(count);
+}
+
+// Like ||, but evaluates both sides, so it needs no branch.
+inline bool Either(bool first, bool second) {
+  return (static_cast<unsigned>(first) | static_cast<unsigned>(second)) != 0;
 }
 
 }  // namespace tumble

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bitset>
-#include <utility>
 
 namespace tumble {
 namespace {
@@ -11,10 +10,7 @@ constexpr int kSpinsBeforeYield = 400;
 constexpr int kSpinsBeforeSleep = 2400;  // About a millisecond: longer than the serial work between two loops.
 
 void Spin(int spins) {
-  if (spins >= kSpinsBeforeYield) {
-    std::this_thread::yield();
-    return;
-  }
+  if (spins >= kSpinsBeforeYield) return std::this_thread::yield();
 #ifdef __x86_64__
   __builtin_ia32_pause();
 #endif
@@ -22,29 +18,41 @@ void Spin(int spins) {
 
 }  // namespace
 
+template <class Work>
+void ThreadPool::CatchFailure(const Work& work) {
+  try {
+    work();
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    failure_ = std::current_exception();
+  }
+}
+
 void ThreadPool::Resize(int threads) {
+  TUMBLE_ASSERT(unfinished_.load() == 0);
   threads = std::clamp(threads, 1, kMaxThreads);
   if (threads == size_) return;
-  StopHelpers();
+  StopWorkers();
   size_ = threads;
   for (int thread = 1; thread < threads; ++thread) {
-    helpers_.emplace_back([this, thread, start = thread_start_] {
+    workers_.emplace_back([this, thread, start = thread_start_] {
       if (start) start();
-      Help(thread);
+      RunWorker(thread);
     });
   }
 }
 
 void ThreadPool::Run(const Loop& loop) {
+  TUMBLE_ASSERT(unfinished_.load() == 0);
   loop_ = loop;
   const std::uint64_t blocks = (loop.count + loop.grain - 1) / loop.grain;
   unfinished_.store(static_cast<int>(blocks), std::memory_order_relaxed);
   for (int thread = 0; thread < size_; ++thread) {
     const std::uint64_t begin = blocks * thread / size_;
     const std::uint64_t end = blocks * (thread + 1) / size_;
-    shares_[thread].blocks.store(end << 32U | begin, std::memory_order_release);
+    queues_[thread].blocks.store(end << 32U | begin, std::memory_order_release);
   }
-  Announce();
+  WakeWorkers();
   RunBlocks(0);
   for (int spins = 0; unfinished_.load(std::memory_order_acquire) > 0; spins = std::min(spins + 1, kSpinsBeforeYield)) {
     Spin(spins);
@@ -52,103 +60,82 @@ void ThreadPool::Run(const Loop& loop) {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-// A late helper may claim a block of the next loop. That is safe: it reads loop_ only after a claim succeeds.
+// Runs this thread's blocks, then steals from the other threads. A late worker may claim a block of the next loop. That
+// is safe, because it reads loop_ only after a claim succeeds.
 void ThreadPool::RunBlocks(int thread) {
   int finished = 0;
   for (int offset = 0; offset < size_; ++offset) {
-    std::atomic<std::uint64_t>& share = shares_[(thread + offset) % size_].blocks;
-    std::uint64_t blocks = share.load(std::memory_order_relaxed);
+    std::atomic<std::uint64_t>& queue = queues_[(thread + offset) % size_].blocks;
+    std::uint64_t blocks = queue.load(std::memory_order_relaxed);
     while (static_cast<std::uint32_t>(blocks) < blocks >> 32U) {
-      if (!share.compare_exchange_weak(blocks, blocks + 1, std::memory_order_acquire, std::memory_order_relaxed)) {
+      if (!queue.compare_exchange_weak(blocks, blocks + 1, std::memory_order_acquire, std::memory_order_relaxed))
         continue;
-      }
-      RunBlock(static_cast<int>(static_cast<std::uint32_t>(blocks++)), thread);
+      const int begin = static_cast<int>(static_cast<std::uint32_t>(blocks++)) * loop_.grain;
+      TUMBLE_ASSERT(begin < loop_.count);
+      CatchFailure([&] { loop_.call(loop_.context, begin, std::min(begin + loop_.grain, loop_.count), thread); });
       ++finished;
     }
   }
   if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
 }
 
-void ThreadPool::RunBlock(int block, int thread) {
-  const int begin = block * loop_.grain;
-  try {
-    loop_.call(loop_.context, begin, std::min(begin + loop_.grain, loop_.count), thread);
-  } catch (...) {
-    NoteFailure();
-  }
-}
-
-void ThreadPool::NoteFailure() {
-  const std::scoped_lock lock(mutex_);
-  failure_ = std::current_exception();
-}
-
 void ThreadPool::RunStages(const Stages& stages) {
   const std::int64_t first = std::exchange(stages_run_, stages_run_ + stages.count);
-  For(stages.tracks, 1, [this, stages, first](int begin, int, int) { FollowStages(stages, first, begin); });
+  For(stages.tasks, 1, [this, stages, first](int begin, int, int) { RunTask(stages, first, begin); });
 }
 
-void ThreadPool::FollowStages(const Stages& stages, std::int64_t first, int home) {
-  std::bitset<kMaxThreads> deserted;  // Tracks whose last stage this thread had to take over.
+// Runs the task `home` through all stages. At each barrier, steals any task that is still unclaimed after a short spin.
+void ThreadPool::RunTask(const Stages& stages, std::int64_t first, int home) {
+  std::bitset<kMaxThreads> adopted;  // Tasks whose previous stage this thread ran. It claims their next at once.
   for (int stage = 0; stage < stages.count; ++stage) {
-    for (int offset = 0; offset < stages.tracks; ++offset) {
-      const int track = (home + offset) % stages.tracks;
-      bool taken = (track == home || deserted[track]) && TryStage(stages, first, track, stage);
-      for (int spins = 1; tracks_[track].ended.load(std::memory_order_acquire) <= first + stage; ++spins) {
-        if (spins == kSpinsBeforeYield) taken = TryStage(stages, first, track, stage);
+    for (int offset = 0; offset < stages.tasks; ++offset) {
+      const int task = (home + offset) % stages.tasks;
+      bool taken = (task == home || adopted[task]) && TryRunStage(stages, first, task, stage);
+      for (int spins = 1; tasks_[task].finished.load(std::memory_order_acquire) <= first + stage; ++spins) {
+        if (spins == kSpinsBeforeYield) taken = TryRunStage(stages, first, task, stage);
         spins = std::min(spins, kSpinsBeforeYield);
         if (!taken) Spin(spins);
       }
-      deserted[track] = taken;
+      adopted[task] = taken;
     }
   }
 }
 
-bool ThreadPool::TryStage(const Stages& stages, std::int64_t first, int track, int stage) {
+bool ThreadPool::TryRunStage(const Stages& stages, std::int64_t first, int task, int stage) {
   const std::int64_t ticket = first + stage + 1;
-  std::int64_t claimed = tracks_[track].claimed.load(std::memory_order_relaxed);
-  if (claimed >= ticket || !tracks_[track].claimed.compare_exchange_strong(claimed, ticket)) return false;
-  try {
-    stages.call(stages.context, track, stage);
-  } catch (...) {
-    NoteFailure();
-  }
-  tracks_[track].ended.store(ticket, std::memory_order_release);
+  std::int64_t claimed = tasks_[task].claimed.load(std::memory_order_relaxed);
+  if (claimed >= ticket || !tasks_[task].claimed.compare_exchange_strong(claimed, ticket)) return false;
+  CatchFailure([&] { stages.call(stages.context, task, stage); });
+  tasks_[task].finished.store(ticket, std::memory_order_release);
   return true;
 }
 
-void ThreadPool::Help(int thread) {
+void ThreadPool::RunWorker(int thread) {
   while (true) {
     const std::uint64_t seen = loop_number_.load();
     if (stopping_.load()) return;
     RunBlocks(thread);
-    AwaitLoopAfter(seen);
+    int spins = 0;
+    while (spins < kSpinsBeforeSleep && loop_number_.load(std::memory_order_relaxed) == seen) Spin(spins++);
+    if (spins < kSpinsBeforeSleep) continue;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    wake_.wait(lock, [&] { return loop_number_.load() != seen; });
+    --sleepers_;
   }
 }
 
-void ThreadPool::AwaitLoopAfter(std::uint64_t seen) {
-  for (int spins = 0; spins < kSpinsBeforeSleep; ++spins) {
-    if (loop_number_.load(std::memory_order_relaxed) != seen) return;
-    Spin(spins);
-  }
-  std::unique_lock lock(mutex_);
-  ++sleepers_;
-  wake_.wait(lock, [&] { return loop_number_.load() != seen; });
-  --sleepers_;
-}
-
-void ThreadPool::Announce() {
+void ThreadPool::WakeWorkers() {
   ++loop_number_;
   if (sleepers_.load() == 0) return;
   const std::scoped_lock lock(mutex_);
   wake_.notify_all();
 }
 
-void ThreadPool::StopHelpers() {
+void ThreadPool::StopWorkers() {
   stopping_ = true;
-  Announce();
-  for (std::thread& helper : helpers_) helper.join();
-  helpers_.clear();
+  WakeWorkers();
+  workers_.clear();  // Joins them.
   stopping_ = false;
 }
 

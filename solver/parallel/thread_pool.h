@@ -11,10 +11,13 @@
 #include <utility>
 #include <vector>
 
+#include "solver/math/assert.h"
+
 namespace tumble {
 
-// Runs loops that last microseconds. The caller works too, and waits only for blocks that a helper has begun, so a
-// helper that the system has descheduled rarely holds it up.
+// A work-stealing pool for loops that last microseconds. It owns the worker threads. The calling thread works too, and
+// waits only for blocks that a worker has begun, so a descheduled worker rarely delays it. Loops must not nest. If the
+// work throws, the loop still finishes, and then rethrows the exception to its caller.
 class ThreadPool {
  public:
   static constexpr int kMaxThreads = 256;
@@ -22,18 +25,19 @@ class ThreadPool {
   ThreadPool() = default;
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool() { StopHelpers(); }
+  ~ThreadPool() { StopWorkers(); }
 
-  // Counts the caller. Not while a loop runs.
+  // `threads` includes the calling thread. No loop may be running.
   void Resize(int threads);
   int size() const { return size_; }
 
-  // Each helper that starts from now on calls this first.
+  // Sets a function that each worker calls when it starts. It does not affect workers that are already running.
   void SetThreadStart(std::function<void()> start) { thread_start_ = std::move(start); }
 
   // Calls work(begin, end, thread) on ranges that cover [0, count) and begin at multiples of `grain`.
   template <class Work>
   void For(int count, int grain, const Work& work) {
+    TUMBLE_ASSERT(grain > 0);
     if (size_ == 1 || count <= grain) {
       if (count > 0) work(0, count, 0);
       return;
@@ -44,18 +48,19 @@ class ThreadPool {
     Run({call, &work, count, grain});
   }
 
-  // Calls work(track, stage) for each of up to size() tracks. A stage begins when all tracks have ended the one before.
-  // A track stays on one thread, unless that falls behind. This costs far less than a For() a stage.
+  // Calls work(task, stage) for each of up to size() tasks, with a barrier after each stage. A task stays on one thread
+  // unless that thread falls behind. This costs far less than one For() for each stage.
   template <class Work>
-  void InStages(int tracks, int stages, const Work& work) {
-    if (tracks == 1) {
+  void InStages(int tasks, int stages, const Work& work) {
+    TUMBLE_ASSERT(tasks >= 1 && tasks <= kMaxThreads);
+    if (tasks == 1) {
       for (int stage = 0; stage < stages; ++stage) work(0, stage);
       return;
     }
-    const auto call = [](const void* context, int track, int stage) {
-      (*static_cast<const Work*>(context))(track, stage);
+    const auto call = [](const void* context, int task, int stage) {
+      (*static_cast<const Work*>(context))(task, stage);
     };
-    RunStages({call, &work, tracks, stages});
+    RunStages({call, &work, tasks, stages});
   }
 
  private:
@@ -67,40 +72,41 @@ class ThreadPool {
   };
 
   struct Stages {
-    void (*call)(const void* context, int track, int stage);
+    void (*call)(const void* context, int task, int stage);
     const void* context;
-    int tracks;
+    int tasks;
     int count;
   };
 
-  // Counts of stages, from the pool's first. Other threads watch only the second, so a claim seldom leaves its core.
-  struct Track {
+  // How many stages a task has claimed and finished in the pool's lifetime. Other threads spin only on `finished`, so
+  // `claimed` has its own cache line, which seldom leaves its core.
+  struct TaskProgress {
     alignas(64) std::atomic<std::int64_t> claimed{0};
-    alignas(64) std::atomic<std::int64_t> ended{0};
+    alignas(64) std::atomic<std::int64_t> finished{0};
   };
 
-  // The blocks a thread starts with, so that it meets the same data in each loop: `end << 32 | next`.
-  struct alignas(64) Share {
+  // The unclaimed blocks of one thread, as `end << 32 | next`. A thread starts with the same range in each loop, so
+  // that the data is still in its cache.
+  struct alignas(64) BlockQueue {
     std::atomic<std::uint64_t> blocks{0};
   };
 
   void Run(const Loop& loop);
   void RunStages(const Stages& stages);
-  void FollowStages(const Stages& stages, std::int64_t first, int home);
-  bool TryStage(const Stages& stages, std::int64_t first, int track, int stage);
-  void NoteFailure();
+  void RunTask(const Stages& stages, std::int64_t first, int home);
+  bool TryRunStage(const Stages& stages, std::int64_t first, int task, int stage);
+  template <class Work>
+  void CatchFailure(const Work& work);
   void RunBlocks(int thread);
-  void RunBlock(int block, int thread);
-  void Help(int thread);
-  void AwaitLoopAfter(std::uint64_t seen);
-  void Announce();
-  void StopHelpers();
+  void RunWorker(int thread);
+  void WakeWorkers();
+  void StopWorkers();
 
-  std::array<Share, kMaxThreads> shares_;
-  std::array<Track, kMaxThreads> tracks_;
+  std::array<BlockQueue, kMaxThreads> queues_;
+  std::array<TaskProgress, kMaxThreads> tasks_;
   alignas(64) std::int64_t stages_run_ = 0;
-  alignas(64) std::atomic<int> unfinished_{0};
-  alignas(64) std::atomic<std::uint64_t> loop_number_{0};
+  alignas(64) std::atomic<int> unfinished_{0};             // Blocks of the current loop.
+  alignas(64) std::atomic<std::uint64_t> loop_number_{0};  // Workers watch this for new work.
   Loop loop_{};
   int size_ = 1;
   std::atomic<int> sleepers_{0};
@@ -109,10 +115,10 @@ class ThreadPool {
   std::condition_variable wake_;
   std::exception_ptr failure_;  // Guarded by mutex_ while a loop runs.
   std::function<void()> thread_start_;
-  std::vector<std::thread> helpers_;
+  std::vector<std::jthread> workers_;
 };
 
-// Gathers what a parallel loop finds, in the order that one thread would have found it.
+// Gathers the output of a parallel loop, in the order that a serial loop would give.
 template <class T>
 class Collector {
  public:
@@ -122,6 +128,7 @@ class Collector {
     const int blocks = (count + grain - 1) / grain;
     if (std::ssize(blocks_) < blocks) blocks_.resize(blocks);
     pool.For(count, grain, [&](int begin, int end, int) {
+      TUMBLE_ASSERT(begin % grain == 0);
       std::vector<T>& found = begin == 0 ? all : blocks_[begin / grain].found;
       for (int index = begin; index < end; ++index) find(index, found);
     });

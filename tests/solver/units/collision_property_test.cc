@@ -1,7 +1,6 @@
-// The general collision routines against brute force.
+// Checks the collision of convex shapes and meshes against brute force.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "solver/collision/compound_collision.h"
@@ -12,9 +11,7 @@
 namespace tumble::test {
 namespace {
 
-constexpr double kEndless = std::numeric_limits<double>::infinity();
-
-// The hull of some points, grown by a radius.
+// The convex hull of some points, inflated by a radius.
 struct Cloud {
   std::vector<Vec3> points;
   double radius = 0;
@@ -26,6 +23,7 @@ double GapAlong(const Cloud& a, const Cloud& b, Vec3 axis) {
          b.radius;
 }
 
+// The vector between every two points of each cloud, which includes every edge.
 std::vector<Vec3> Chords(const Cloud& a, const Cloud& b) {
   std::vector<Vec3> chords;
   for (const Cloud* cloud : {&a, &b}) {
@@ -38,7 +36,7 @@ std::vector<Vec3> Chords(const Cloud& a, const Cloud& b) {
 
 // The signed distance, by trying every axis that two corners, a corner and a chord, or two chords give.
 double BruteForceGap(const Cloud& a, const Cloud& b) {
-  double best = -kEndless;
+  double best = -kInfiniteDistance;
   const auto consider = [&](Vec3 axis) {
     if (Length(axis) > 1e-12)
       best = std::max({best, GapAlong(a, b, Normalized(axis)), GapAlong(a, b, -Normalized(axis))});
@@ -57,9 +55,9 @@ double BruteForceGap(const Cloud& a, const Cloud& b) {
   return best;
 }
 
-// A ball, a capsule, a box or a hull, under any placement.
-struct Specimen {
-  Specimen() {
+// A random sphere, capsule, box or hull under a random placement, both as a ChildShape and as a Cloud.
+struct RandomShape {
+  RandomShape() {
     const Mat3 linear = Linear(AnyBelow(2) == 0 ? Distorted({}, AnyRotation()) : ComposeMatrix({}, AnyRotation()));
     const int kind = AnyBelow(4);
     if (kind < 2) {
@@ -78,8 +76,8 @@ struct Specimen {
              .polytope = &polytope};
     for (Vec3& point : cloud.points) point = linear * point;
   }
-  Specimen(const Specimen&) = delete;
-  Specimen& operator=(const Specimen&) = delete;
+  RandomShape(const RandomShape&) = delete;
+  RandomShape& operator=(const RandomShape&) = delete;
 
   void Move(Vec3 shift) {
     child.origin += shift;
@@ -91,23 +89,23 @@ struct Specimen {
   Cloud cloud;
 };
 
-Separation SeparateAfresh(const ChildShape& a, const ChildShape& b) {
-  return Separate(a, b, {{0, 0, 1}, false, kEndless, 1});
+Separation SeparateWithoutCache(const ChildShape& a, const ChildShape& b) {
+  return Separate(a, b, {{0, 0, 1}, false, kInfiniteDistance, 1});
 }
 
-// Moves b to `gap` from a.
+// Calls move(shift) to put b at a distance of `gap` from a.
 template <class Move>
-void BringTo(double gap, const ChildShape& a, const ChildShape& b, const Move& move) {
+void MoveToGap(double gap, const ChildShape& a, const ChildShape& b, const Move& move) {
   move(NormalizedOr(AnyVector(1), {1, 0, 0}) * 5);
-  const Separation far = SeparateAfresh(a, b);
+  const Separation far = SeparateWithoutCache(a, b);
   move(far.normal * (gap - far.distance));
 }
 
-RC_GTEST_PROP(Property, ConvexChildrenAreAsFarApartAsBruteForceSays, ()) {
-  const Specimen a;
-  Specimen b;
-  BringTo(AnyBelow(2) == 0 ? Any(0, 1) : Any(-2e-3, 0), a.child, b.child, [&](Vec3 shift) { b.Move(shift); });
-  const Separation found = SeparateAfresh(a.child, b.child);
+RC_GTEST_PROP(Property, ConvexSeparationMatchesBruteForce, ()) {
+  const RandomShape a;
+  RandomShape b;
+  MoveToGap(AnyBelow(2) == 0 ? Any(0, 1) : Any(-2e-3, 0), a.child, b.child, [&](Vec3 shift) { b.Move(shift); });
+  const Separation found = SeparateWithoutCache(a.child, b.child);
   const double exact = BruteForceGap(a.cloud, b.cloud);
   RC_ASSERT(std::abs(GapAlong(a.cloud, b.cloud, found.normal) - found.distance) < 1e-6);
   RC_ASSERT(found.distance < exact + 1e-6);
@@ -119,16 +117,17 @@ RC_GTEST_PROP(Property, ConvexChildrenAreAsFarApartAsBruteForceSays, ()) {
 RC_GTEST_PROP(Property, NoAxisSeparatesACylinderBetter, ()) {
   const ChildShape cylinder = {.type = ChildType::kCylinder,
                                .linear = Linear(Distorted({}, AnyRotation())) * Diagonal({0.5, 0.5, Any(0.05, 1)})};
-  Specimen other;
-  BringTo(Any(1e-4, 0.5), cylinder, other.child, [&](Vec3 shift) { other.Move(shift); });
+  RandomShape other;
+  MoveToGap(Any(1e-4, 0.5), cylinder, other.child, [&](Vec3 shift) { other.Move(shift); });
   Cloud rims;
   for (const Vector& point : Lathe({{1, -1}, {1, 1}}, 720).points) rims.points.push_back(cylinder.At(ToVec3(point)));
-  const Separation found = SeparateAfresh(cylinder, other.child);
+  const Separation found = SeparateWithoutCache(cylinder, other.child);
   RC_ASSERT(std::abs(GapAlong(rims, other.cloud, found.normal) - found.distance) < 2e-5);
   Random random(1);
   for (int step = 0; step < 88; ++step) {
-    const double spread = std::pow(0.9, step);  // Down to 1e-4.
-    RC_ASSERT(GapAlong(rims, other.cloud, Normalized(found.normal + random.InCube(spread))) < found.distance + 2e-5);
+    const double perturbation = std::pow(0.9, step);  // Down to 1e-4.
+    RC_ASSERT(GapAlong(rims, other.cloud, Normalized(found.normal + random.InCube(perturbation))) <
+              found.distance + 2e-5);
   }
 }
 
@@ -140,24 +139,24 @@ RC_GTEST_PROP(Property, AMeshGivesTheGapOfItsNearestTriangle, ()) {
   const CompoundShape ground =
       MakeCompoundShape({{.type = ChildType::kMesh, .linear = linear, .origin = linear * mesh.origin, .mesh = &mesh}});
 
-  Specimen body;
+  RandomShape body;
   const auto gap = [&](const auto& measure) {
-    double least = kEndless;
+    double min_gap = kInfiniteDistance;
     for (int triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle)
-      least = std::min(least, measure(triangle));
-    return least;
+      min_gap = std::min(min_gap, measure(triangle));
+    return min_gap;
   };
   const Vec3 up = Normalized(linear[2]);
   body.Move(linear * AnyVector(1) + up * 5);
   for (int step = 0; step < 12; ++step) {
     body.Move(up * -0.7 *
-              gap([&](int i) { return SeparateAfresh(TriangleOf(ground.children[0], i), body.child).distance; }));
+              gap([&](int i) { return SeparateWithoutCache(TriangleOf(ground.children[0], i), body.child).distance; }));
   }
   const double exact = gap([&](int triangle) {
     Cloud corners;
     for (const std::uint32_t point : terrain.triangles[triangle])
       corners.points.push_back(linear * ToVec3(terrain.points[point]));
-    return Length(corners.points[0] - body.child.origin) > 4 ? kEndless : BruteForceGap(corners, body.cloud);
+    return Length(corners.points[0] - body.child.origin) > 4 ? kInfiniteDistance : BruteForceGap(corners, body.cloud);
   });
 
   const CompoundShape compound = MakeCompoundShape({body.child});
@@ -166,11 +165,11 @@ RC_GTEST_PROP(Property, AMeshGivesTheGapOfItsNearestTriangle, ()) {
                           kUnitMatrix,
                           kUnitMatrix}};
   query.colliders.margin = exact + 0.05;
-  query.colliders.size = 1e-3;  // Too small for any of them to count as a seam.
+  query.colliders.size = 1e-3;  // So small that no contact is dropped as a ghost collision.
   std::vector<MergedManifold> merged_manifolds;
   CollideCompound(query, merged_manifolds);
   RC_ASSERT(!merged_manifolds.empty());
-  // A valley's side counts a little early.
+  // Triangles are extended across valley edges, so a gap may be less than the exact one, but it must be positive.
   RC_ASSERT(merged_manifolds[0].manifold.separation > 0);
   RC_ASSERT(std::ranges::any_of(
       merged_manifolds, [&](const MergedManifold& merged) { return merged.manifold.separation < exact + 1e-6; }));

@@ -10,7 +10,7 @@
 #include "solver/collision/broad_phase.h"
 #include "solver/collision/narrow_phase.h"
 #include "solver/geometry/placement.h"
-#include "solver/geometry/point_block.h"
+#include "solver/geometry/polytope.h"
 #include "tests/support/seeded_test.h"
 
 namespace tumble::test {
@@ -18,13 +18,13 @@ namespace {
 
 TUMBLE_SEEDED_SUITE(Collision);
 
-// Signed: negative inside.
+// The signed distance, which is negative inside the box.
 double DistanceToBox(const Mat3& axes, Vec3 half, Vec3 point) {
   const Vec3 beyond = Abs(TransposeTimes(axes, point)) - half;
   return Length((beyond + Abs(beyond)) / 2) + std::min(0.0, Largest(beyond));
 }
 
-CollisionQuery RandomEncounter(ColliderType second, Random& random) {
+CollisionQuery RandomQuery(ColliderType second, Random& random) {
   const auto half = [&] { return Vec3{0.6, 0.6, 0.6} + random.InCube(0.5); };
   const auto axes = [&] { return Linear(ComposeMatrix({}, random.Rotation())); };
   return {{ColliderType::kBox, half()}, {second, half()}, axes(), axes(), random.InCube(2), {}, 0.01, 1, false, {}};
@@ -33,7 +33,7 @@ CollisionQuery RandomEncounter(ColliderType second, Random& random) {
 TEST_P(Collision, TouchingBoxesGiveTheBestAxisAndAPointOnBoth) {
   int touching = 0;
   for (int i = 0; i < 5000; ++i) {
-    CollisionQuery boxes = RandomEncounter(ColliderType::kBox, random());
+    CollisionQuery boxes = RandomQuery(ColliderType::kBox, random());
     const auto separation = [&] {
       return BoxSeparation(boxes.axes_a, boxes.a.half, boxes.axes_b, boxes.b.half, boxes.offset);
     };
@@ -42,7 +42,7 @@ TEST_P(Collision, TouchingBoxesGiveTheBestAxisAndAPointOnBoth) {
 
     const Manifold manifold = Collide(boxes);
     ASSERT_NEAR(manifold.separation, separation(), 2.1e-4);
-    if (manifold.count == 0) continue;  // They meet in a sliver.
+    if (manifold.count == 0) continue;  // Dropped as a ghost collision.
     ++touching;
     const ManifoldPoint deepest =
         std::ranges::min(std::span(manifold.points).first(manifold.count), {}, &ManifoldPoint::gap);
@@ -61,11 +61,11 @@ std::vector<double> Numbers(const Manifold& manifold) {
   return numbers;
 }
 
-TEST_P(Collision, BoxesInABatchCollideExactlyAsAlone) {
+TEST_P(Collision, BatchedBoxesGiveTheSameBitsAsSingleOnes) {
   for (int round = 0; round < 500; ++round) {
     std::vector<CollisionQuery> batch(1 + round % 19);
     for (CollisionQuery& boxes : batch) {
-      boxes = RandomEncounter(ColliderType::kBox, random());
+      boxes = RandomQuery(ColliderType::kBox, random());
       if (Draw(0, 1) < 0.3) boxes.axes_b = boxes.axes_a;
     }
     std::vector<Manifold> manifolds(batch.size());
@@ -74,8 +74,8 @@ TEST_P(Collision, BoxesInABatchCollideExactlyAsAlone) {
   }
 }
 
-TEST_P(Collision, ABlockFindsTheFirstOfItsFarthestPoints) {
-  const auto on_grid = [&] { return std::floor(Draw(-3, 3)); };  // So that there are ties, and no rounding.
+TEST_P(Collision, APointBlockFindsTheFirstFarthestPoint) {
+  const auto on_grid = [&] { return std::floor(Draw(-3, 3)); };  // Integers give ties, and no rounding.
   for (int round = 0; round < 2000; ++round) {
     std::vector<Vec3> points(1 + round % PointBlock::kMaxPoints);
     for (Vec3& point : points) point = {on_grid(), on_grid(), on_grid()};
@@ -89,9 +89,9 @@ TEST_P(Collision, ABlockFindsTheFirstOfItsFarthestPoints) {
   }
 }
 
-TEST_P(Collision, ASphereIsAsFarFromABoxAsItsCentreLessItsRadius) {
+TEST_P(Collision, BoxSphereSeparationIsCentreDistanceMinusRadius) {
   for (int i = 0; i < 5000; ++i) {
-    const CollisionQuery pair = RandomEncounter(ColliderType::kSphere, random());
+    const CollisionQuery pair = RandomQuery(ColliderType::kSphere, random());
     const Manifold manifold = Collide(pair);
     const double distance = DistanceToBox(pair.axes_a, pair.a.half, pair.offset);
     ASSERT_NEAR(manifold.separation, distance - pair.b.half.x, 1e-12);
@@ -101,7 +101,7 @@ TEST_P(Collision, ASphereIsAsFarFromABoxAsItsCentreLessItsRadius) {
 
 using Pairs = std::multiset<std::pair<int, int>>;
 
-// Of unit cubes. The first `fixed` are not paired with each other, and have no list of their own.
+// The overlapping pairs among unit cubes, as each body lists them. The first `fixed` bodies list none.
 Pairs EveryOverlap(const std::vector<Vec3>& corners, int fixed) {
   Pairs pairs;
   for (int a = fixed; a < std::ssize(corners); ++a) {
@@ -130,13 +130,13 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyTheOverlappingPairs) {
     ASSERT_EQ(broad_phase.Update(pool), kNone);
     Pairs found;
     for (int body = 0; body < kCount; ++body) {
-      for (const PairEdge& link : broad_phase.EdgesOf(body)) found.emplace(body, link.other);
+      for (const PairEdge& edge : broad_phase.EdgesOf(body)) found.emplace(body, edge.other);
     }
     ASSERT_TRUE(found == EveryOverlap(corners, kFixed)) << round;
   }
 }
 
-// With more names than a LayerSet has bits, in boxes that mostly overlap.
+// Uses more layer names than a LayerSet has bits, and boxes that mostly overlap.
 TEST_P(Collision, TheBroadPhaseKeepsExactlyThePairsThatLayersAllow) {
   constexpr int kCount = 700;
   const auto some_names = [this] {
@@ -161,7 +161,7 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyThePairsThatLayersAllow) {
   ASSERT_EQ(broad_phase.Update(pool), kNone);
   Pairs found;
   for (int body = 0; body < kCount; ++body) {
-    for (const PairEdge& link : broad_phase.EdgesOf(body)) found.emplace(body, link.other);
+    for (const PairEdge& edge : broad_phase.EdgesOf(body)) found.emplace(body, edge.other);
   }
   Pairs allowed = EveryOverlap(corners, 0);
   std::erase_if(allowed, [&](const auto& pair) { return !layers.Collide(pair.first, pair.second); });
@@ -169,7 +169,7 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyThePairsThatLayersAllow) {
   EXPECT_TRUE(found == allowed);
 }
 
-TEST(Footholds, ADeeperCornerTakesThePlaceOfTheOneThatAddsLeastArea) {
+TEST(CachedPoints, ADeeperPointReplacesTheOneThatAddsLeastArea) {
   const std::array<ManifoldPoint, 5> corners = {
       {{{-1, -1, 0}, 0}, {{1, -1, 0}, -0.01}, {{0.1, 1, 0}, 0}, {{0, 1, 0}, 0}, {{0, -1.2, 0}, 0}}};
   const std::array<CachedPoint, 4> cached_points = {

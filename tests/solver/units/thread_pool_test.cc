@@ -23,23 +23,23 @@ TEST(ThreadPool, RunsEachIndexOnceAtAnySize) {
   }
 }
 
-TEST(ThreadPool, EndsAStageOnEveryTrackBeforeTheNextBegins) {
+TEST(ThreadPool, FinishesAStageOfEveryTaskBeforeTheNextBegins) {
   ThreadPool pool;
   for (const int threads : {2, 1, 7, 3}) {
     pool.Resize(threads);
     for (int round = 0; round < 300; ++round) {
-      const int tracks = 1 + round % threads;
+      const int tasks = 1 + round % threads;
       const int stages = 1 + round % 11;
-      // Each cell is one more than the least of the row before.
-      std::vector<std::vector<int>> cells(stages + 1, std::vector<int>(tracks));
-      pool.InStages(tracks, stages,
-                    [&](int track, int stage) { cells[stage + 1][track] += std::ranges::min(cells[stage]) + 1; });
-      ASSERT_EQ(std::ranges::count(cells.back(), stages), tracks);
+      // Each cell is one more than the minimum of the previous row, so a stage that starts early leaves a low cell.
+      std::vector<std::vector<int>> cells(stages + 1, std::vector<int>(tasks));
+      pool.InStages(tasks, stages,
+                    [&](int task, int stage) { cells[stage + 1][task] += std::ranges::min(cells[stage]) + 1; });
+      ASSERT_EQ(std::ranges::count(cells.back(), stages), tasks);
     }
   }
 }
 
-TEST(ThreadPool, CollectsInTheOrderOfOneThread) {
+TEST(ThreadPool, CollectsInSerialOrder) {
   ThreadPool pool;
   pool.Resize(4);
   Collector<int> collector;
@@ -51,7 +51,7 @@ TEST(ThreadPool, CollectsInTheOrderOfOneThread) {
   }
 }
 
-TEST(ThreadPool, HandsAnExceptionToTheCallerAndGoesOn) {
+TEST(ThreadPool, RethrowsToTheCallerAndStaysUsable) {
   ThreadPool pool;
   pool.Resize(3);
   EXPECT_THROW(pool.For(100, 1, [](int, int, int) { throw std::length_error("full"); }), std::length_error);

@@ -1,7 +1,6 @@
-#include "solver/geometry/compound_shape.h"
+#include "solver/geometry/collider.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace tumble {
@@ -9,24 +8,22 @@ namespace {
 
 constexpr int kFacesMeasured = 12;
 
-double WidthOf(const ChildShape& child, Vec3 direction) {
-  return HeightOf(child, direction) + HeightOf(child, -direction);
-}
-
+// Estimates the smallest width, from the normals of the largest faces and of the shape's own axes.
 double ThicknessOf(const ChildShape& child) {
-  if (IsBallOrCapsule(child)) return 2 * child.radius;
-  double thickness = std::numeric_limits<double>::infinity();
+  if (IsSphereOrCapsule(child)) return 2 * child.radius;
+  double thickness = kInfiniteDistance;
   if (child.type == ChildType::kPolytope) {
     const int faces = std::min(static_cast<int>(child.polytope->normals.size()), kFacesMeasured);
-    for (int face = 0; face < faces; ++face) thickness = std::min(thickness, WidthOf(child, FaceNormal(child, face)));
+    for (int face = 0; face < faces; ++face)
+      thickness = std::min(thickness, WidthAlong(child, FaceNormal(child, face)));
   }
   for (const Vec3& side : Cofactors(child.linear).columns)
-    thickness = std::min(thickness, WidthOf(child, Normalized(side)));
+    thickness = std::min(thickness, WidthAlong(child, Normalized(side)));
   if (child.type != ChildType::kMesh || !child.mesh->closed) return thickness;
   return std::min(thickness, child.mesh->thickness * Smallest(ColumnLengths(child.linear)));
 }
 
-double ReachOf(const ChildShape& child) {
+double MaxExtentOf(const ChildShape& child) {
   double squared = 0;
   const auto include = [&](Vec3 local) { squared = std::max(squared, LengthSquared(child.At(local))); };
   if (child.polytope != nullptr) {
@@ -34,35 +31,38 @@ double ReachOf(const ChildShape& child) {
   } else if (child.mesh != nullptr) {
     std::ranges::for_each(child.mesh->points, include);
   } else {
-    const double around = 1.09;  // An octagon that holds the circle.
+    const double octagon = 1.09;  // The radius of an octagon that encloses the unit circle.
     for (const double z : {-1.0, 1.0}) {
-      for (const Vec3 way : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Normalized(Vec3{1, 1, 0}), Normalized(Vec3{1, -1, 0})}) {
-        include(Vec3{0, 0, z} + way * around);
-        include(Vec3{0, 0, z} - way * around);
+      for (const Vec3 direction :
+           {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Normalized(Vec3{1, 1, 0}), Normalized(Vec3{1, -1, 0})}) {
+        include(Vec3{0, 0, z} + direction * octagon);
+        include(Vec3{0, 0, z} - direction * octagon);
       }
     }
   }
   return std::sqrt(squared) + child.radius;
 }
 
+// Whether a sphere, capsule or cylinder is away from the body's origin, or has an elliptical or sheared section.
 bool IsOffCentre(const ChildShape& child, double thickness) {
   if (child.polytope != nullptr || child.mesh != nullptr) return false;
   const auto& [x, y, z] = child.linear.columns;
-  const double oval = std::abs(Dot(x, x) - Dot(y, y)) + std::abs(Dot(x, y)) + std::abs(Dot(x, z)) + std::abs(Dot(y, z));
-  return Length(child.origin) > 1e-6 * thickness || oval > 1e-6 * Square(thickness);
+  const double skew = std::abs(Dot(x, x) - Dot(y, y)) + std::abs(Dot(x, y)) + std::abs(Dot(x, z)) + std::abs(Dot(y, z));
+  return Length(child.origin) > 1e-6 * thickness || skew > 1e-6 * Square(thickness);
 }
 
 }  // namespace
 
 CompoundShape MakeCompoundShape(std::vector<ChildShape> children) {
-  CompoundShape compound = {.children = std::move(children), .thickness = std::numeric_limits<double>::infinity()};
+  TUMBLE_ASSERT(!children.empty());
+  CompoundShape compound = {.children = std::move(children), .thickness = kInfiniteDistance};
   std::vector<Aabb> boxes;
   for (const ChildShape& child : compound.children) {
     const auto [low, high] = ExtentsOf(child);
     const double thickness = ThicknessOf(child);
     boxes.push_back(RoundOutwards(low, high));
     compound.half = Max(compound.half, Max(-low, high));
-    compound.max_extent = std::max(compound.max_extent, ReachOf(child));
+    compound.max_extent = std::max(compound.max_extent, MaxExtentOf(child));
     compound.thickness = std::min(compound.thickness, thickness);
     compound.off_centre = compound.off_centre || IsOffCentre(child, thickness);
   }
@@ -70,8 +70,9 @@ CompoundShape MakeCompoundShape(std::vector<ChildShape> children) {
   const ChildShape& first = compound.children[0];
   compound.convex = boxes.size() == 1 && first.type != ChildType::kMesh;
   if (boxes.size() > 1 || first.surface != kNone) return compound;
-  if (compound.convex) compound.middle = first.At(first.polytope != nullptr ? first.polytope->spread.centre : Vec3{});
-  if (!compound.convex && first.mesh->middle) compound.middle = first.At(*first.mesh->middle);
+  if (compound.convex)
+    compound.middle = first.At(first.polytope != nullptr ? first.polytope->distribution.centre : Vec3{});
+  if (!compound.convex && first.mesh->centroid) compound.middle = first.At(*first.mesh->centroid);
   return compound;
 }
 

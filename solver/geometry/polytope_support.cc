@@ -1,10 +1,11 @@
-#include "solver/geometry/point_block.h"
-
+// The SIMD part of a polytope's support function.
 #include <bit>
 #include <cstdint>
 
+#include "solver/geometry/polytope.h"
+
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "solver/geometry/point_block.cc"
+#define HWY_TARGET_INCLUDE "solver/geometry/polytope_support.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -30,10 +31,11 @@ HWY_INLINE int FarthestOf(const PointBlock& block, const Vec3Lanes& direction) {
   std::uint32_t farthest = 0;
 #pragma GCC unroll 8
   for (int i = 0; i < kPoints / kWidth; ++i) farthest |= BitsOf(heights[i] == highest) << (i * kWidth);
-  return farthest == 0 ? 0 : std::countr_zero(farthest);  // None is, for a direction that is not a number.
+  return farthest == 0 ? 0 : std::countr_zero(farthest);  // No bit is set if the direction is NaN.
 }
 
 int FindFarthest(const PointBlock& block, double x, double y, double z) {
+  TUMBLE_ASSERT(block.count >= 1 && block.count <= PointBlock::kMaxPoints);
   const Vec3Lanes direction = {Splat(x), Splat(y), Splat(z)};
   return block.count <= PointBlock::kMaxPoints / 2 ? FarthestOf<PointBlock::kMaxPoints / 2>(block, direction)
                                                    : FarthestOf<PointBlock::kMaxPoints>(block, direction);

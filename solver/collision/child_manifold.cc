@@ -1,0 +1,170 @@
+#include "solver/collision/child_manifold.h"
+
+#include <limits>
+#include <tuple>
+
+namespace tumble {
+namespace {
+
+// Fractions of CollisionQuery::size.
+constexpr double kSupportGap = 1e-4;     // Points this near to the deepest may all carry load.
+constexpr double kRockingGap = 4e-3;     // On a flat face, a cached point is kept until it lifts by this much.
+constexpr double kSamePoint = 4e-3;      // A point this near to the hull of the chosen points adds nothing.
+constexpr double kRestingMargin = 0.01;  // A larger speculative margin means that the pair is moving.
+
+// This fraction of any margin above kRestingMargin is added to kSupportGap.
+constexpr double kSupportGapPerMargin = 0.1;
+
+// Normals within `cosine` form one group. Coarser groupings are tried in turn, until there are at most `max_groups`.
+struct Grouping {
+  double cosine;
+  std::size_t max_groups;
+};
+constexpr std::array<Grouping, 5> kGroupings = {
+    {{0.99999, 8}, {0.9994, 8}, {0.99, 16}, {0.94, 24}, {0.7, std::numeric_limits<std::size_t>::max()}}};
+
+struct MergeScratch {
+  std::vector<int> leaders;  // The first child manifold of each group.
+  std::vector<int> groups;   // The group of each child manifold.
+  std::vector<ManifoldPoint> points;
+  std::vector<std::tuple<double, int, int>> matches;  // Cost, merged manifold, cached contact.
+  std::vector<bool> matched;                          // For each cached contact.
+};
+
+bool GroupByNormal(const std::vector<ChildManifold>& children, const Grouping& grouping, MergeScratch& scratch) {
+  scratch.leaders.clear();
+  scratch.groups.clear();
+  for (const ChildManifold& child : children) {
+    const auto leader = std::ranges::find_if(scratch.leaders, [&](int other) {
+      return Dot(children[other].normal, child.normal) > grouping.cosine &&
+             children[other].features.surfaces == child.features.surfaces;
+    });
+    scratch.groups.push_back(static_cast<int>(leader - scratch.leaders.begin()));
+    if (leader == scratch.leaders.end()) scratch.leaders.push_back(static_cast<int>(scratch.groups.size()) - 1);
+    if (scratch.leaders.size() > grouping.max_groups) return false;
+  }
+  return true;
+}
+
+// Pairs manifolds with cached contacts greedily, by normal and then by position. Each manifold holds its deepest point.
+void MatchCachedContacts(const CompoundQuery& query, std::span<MergedManifold> merged_manifolds,
+                         MergeScratch& scratch) {
+  scratch.matches.clear();
+  for (int merged = 0; merged < std::ssize(merged_manifolds); ++merged) {
+    const Manifold& manifold = merged_manifolds[merged].manifold;
+    for (int cached = 0; cached < std::ssize(query.cached_contacts); ++cached) {
+      const CachedContact& old = query.cached_contacts[cached];
+      const double cosine = Dot(old.normal, manifold.normal);
+      const double distance = Length(old.cached_points[0].arm_b - manifold.points[0].arm_b);
+      const double cost = 1 - cosine + 1e-6 * distance / (distance + query.colliders.size);
+      if (cosine > kSameContactCosine) scratch.matches.emplace_back(cost, merged, cached);
+    }
+  }
+  std::ranges::sort(scratch.matches);
+  scratch.matched.assign(query.cached_contacts.size(), false);
+  for (const auto& [cost, merged, cached] : scratch.matches) {
+    if (merged_manifolds[merged].cached != kNone || scratch.matched[cached]) continue;
+    merged_manifolds[merged].cached = cached;
+    scratch.matched[cached] = true;
+  }
+}
+
+// The squared distance from `point` to the hull of the manifold's one to three points, projected along the normal.
+double SquaredDistanceOutside(const Manifold& manifold, Vec3 point) {
+  TUMBLE_ASSERT(manifold.count >= 1 && manifold.count <= 3);
+  const auto projected = [&](int i) { return Cross(manifold.points[i].arm_b - point, manifold.normal); };
+  if (manifold.count == 1) return LengthSquared(projected(0));
+  double min_squared = kInfiniteDistance;
+  int leftwards = 0;
+  for (int i = 0; i < (manifold.count == 2 ? 1 : 3); ++i) {
+    const Vec3 from = projected(i);
+    const Vec3 edge = projected((i + 1) % 3) - from;
+    min_squared = std::min(min_squared,
+                           LengthSquared(from + edge * std::clamp(-Dot(from, edge) / LengthSquared(edge), 0.0, 1.0)));
+    leftwards += Dot(Cross(from, edge), manifold.normal) > 0 ? 1 : 0;
+  }
+  return manifold.count == 3 && leftwards % 3 == 0 ? 0 : min_squared;
+}
+
+// Whether the gaps vary linearly with position, as between two flat faces. The manifold's first three give the plane.
+bool IsFlat(std::span<const ManifoldPoint> points, const Manifold& manifold, double tolerance) {
+  const Vec3 normal = manifold.normal;
+  const auto raised = [&](const ManifoldPoint& p) { return p.arm_b + normal * (p.gap - Dot(p.arm_b, normal)); };
+  const Vec3 origin = raised(manifold.points[0]);
+  const Vec3 up = Cross(raised(manifold.points[1]) - origin, raised(manifold.points[2]) - origin);
+  const double limit = tolerance * std::abs(Dot(up, normal));
+  return std::ranges::all_of(points, [&](const auto& p) { return std::abs(Dot(raised(p) - origin, up)) < limit; });
+}
+
+// Manifold reduction. Keeps the cached points if they still support the body. Otherwise it takes the deepest point, and
+// then each time the point that the smallest tilt would bring into contact, which among level points is the farthest.
+void ChoosePoints(const CompoundQuery& compound_query, std::span<const ManifoldPoint> points, MergedManifold& merged) {
+  TUMBLE_ASSERT(!points.empty());
+  const CollisionQuery& query = compound_query.colliders;
+  const CachedContact* cached = merged.cached == kNone ? nullptr : &compound_query.cached_contacts[merged.cached];
+  Manifold& manifold = merged.manifold;
+  const double base_gap = std::max(manifold.separation, 0.0);
+  const double extra_margin = std::max(query.margin - kRestingMargin * query.size, 0.0);
+  const double support_gap = kSupportGap * query.size + kSupportGapPerMargin * extra_margin;
+  manifold.count = 0;
+  if (points.size() > kMaxContactPoints && cached != nullptr && cached->loaded &&
+      KeepCachedPoints(points, std::span(cached->cached_points).first(cached->count), query.size, manifold)) {
+    const double lift = std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap - base_gap;
+    if (lift < support_gap) return;
+    if (lift < kRockingGap * query.size && IsFlat(points, manifold, kSupportGap * query.size)) return;
+  }
+  // Points on a flat face tie in depth. A slight bias in an arbitrary direction picks one on the outline.
+  const Vec3 tangent = Perpendicular(manifold.normal);
+  const Vec3 bias = tangent * 8e-7 + Cross(manifold.normal, tangent) * 6e-7;
+  manifold.points[0] = std::ranges::min(points, {}, [&](const ManifoldPoint& p) { return p.gap + Dot(p.arm_b, bias); });
+  for (manifold.count = 1; manifold.count < std::min<int>(kMaxContactPoints, std::ssize(points)); ++manifold.count) {
+    double best = 0;
+    const ManifoldPoint* chosen = nullptr;
+    for (const ManifoldPoint& point : points) {
+      const double squared = SquaredDistanceOutside(manifold, point.arm_b);
+      const double score = squared / Square(std::max(point.gap - base_gap, 0.0) + support_gap);
+      const bool better = squared >= Square(kSamePoint * query.size) && score > best;
+      best = better ? score : best;
+      chosen = better ? &point : chosen;
+    }
+    if (chosen == nullptr) return;
+    manifold.points[manifold.count] = *chosen;
+  }
+}
+
+}  // namespace
+
+void MergeManifolds(const CompoundQuery& query, ChildManifolds& children, std::vector<MergedManifold>& merged) {
+  TUMBLE_ASSERT(merged.empty() && children.NewPoints().empty());
+  if (children.all.size() == 1 && query.cached_contacts.size() <= 1) {
+    const ChildManifold& child = children.all[0];
+    const bool continues =
+        !query.cached_contacts.empty() && Dot(query.cached_contacts[0].normal, child.normal) > kSameContactCosine;
+    merged.push_back({{child.normal, child.min_gap}, child.features, continues ? 0 : kNone});
+    return ChoosePoints(query, children.PointsOf(child), merged[0]);
+  }
+  thread_local MergeScratch scratch;
+  std::ranges::sort(children.all, {}, [](const ChildManifold& child) { return std::pair(child.min_gap, child.begin); });
+  for (const Grouping& grouping : kGroupings) {
+    if (GroupByNormal(children.all, grouping, scratch)) break;
+  }
+  TUMBLE_ASSERT(scratch.groups.size() == children.all.size());
+  for (const int leader : scratch.leaders) {
+    const ChildManifold& child = children.all[leader];
+    const ManifoldPoint deepest = std::ranges::min(children.PointsOf(child), {}, &ManifoldPoint::gap);
+    merged.push_back({{child.normal, child.min_gap, 1, {deepest}}, child.features, kNone});
+  }
+  MatchCachedContacts(query, merged, scratch);
+
+  for (int group = 0; group < std::ssize(merged); ++group) {
+    scratch.points.clear();
+    for (std::size_t child = 0; child < children.all.size(); ++child) {
+      if (scratch.groups[child] != group) continue;
+      const auto points = children.PointsOf(children.all[child]);
+      scratch.points.insert(scratch.points.end(), points.begin(), points.end());
+    }
+    ChoosePoints(query, scratch.points, merged[group]);
+  }
+}
+
+}  // namespace tumble
