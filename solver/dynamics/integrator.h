@@ -2,19 +2,18 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
-#include "solver/dynamics/body/bodies.h"
-#include "solver/dynamics/contact/contact_store.h"
-#include "solver/dynamics/island/awake_set.h"
 #include "solver/dynamics/joint/joint_solver.h"
-#include "solver/dynamics/joint/joints.h"
-#include "solver/dynamics/kernels.h"
-#include "solver/dynamics/step_context.h"
 
 namespace tumble {
 
-// Moves the awake bodies through one substep under their joints and contacts, and gravity or their UnconstrainedMotion.
+// Solves the joints and contacts, and moves the awake bodies through one substep. Bodies with the substep multiplier n
+// take n divided substeps, each with a single solver iteration ("Small Steps in Physics Simulation", Macklin and
+// others, 2019): predict the velocities, solve the joints, solve the contacts, advance the positions, and relax.
+// Continuous collision and the update of the orientations follow once, at the end.
+//
+// Owns the JointSolver. Reads the awake set, and the broad phase for continuous collision. Writes the bodies' motion
+// and state, the impulses in the contact rows, and the next substep's impact candidates.
 class Integrator {
  public:
   Integrator(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
@@ -24,31 +23,29 @@ class Integrator {
         pairs_(pairs),
         contacts_(contacts),
         joints_(joints),
-        awake_set_(awake_set) {}
+        awake_set_(awake_set),
+        joint_solver_(context, bodies, joints, awake_set) {}
 
-  // `keyed` are the keyed bodies that move in this substep, at their present velocity. They end where they started.
+  // `keyed` lists the keyed bodies that move in this substep. They are moved along for the solver, and then put back.
   void Step(std::span<const int> keyed);
 
  private:
   std::size_t CountAt(int multiplier) const;
-  // On all zones' threads, or wholly on that of the zone `home`.
-  void StepMultiplier(int multiplier, std::span<const int> keyed, int home);
-  std::uint64_t PushedColours(int home) const;
-  bool Solve(const PassInput& input, int partition, int multiplier, int colour, std::vector<int>* closing) const;
-  void TurnJoined(int multiplier);
+  void StepMultiplier(int multiplier, std::span<const int> keyed, int owner);
   void AdvanceUnderLoads(std::span<const int> bodies, int multiplier);
+  void RotateJoinedBodies(int multiplier);
   void Finish(std::span<const int> all);
 
   const StepContext& context_;
   Bodies& bodies_;
   const BroadPhase& pairs_;
   ContactStore& contacts_;
-  Joints& joints_;
+  const Joints& joints_;
   AwakeSet& awake_set_;
-  const BodyKernel kernel_ = ChooseBodyKernel();
+  JointSolver joint_solver_;
+  const BodyKernel body_kernel_ = ChooseBodyKernel();
   const ContactKernel contact_kernel_ = ChooseContactKernel();
-  JointSolver joint_solver_{context_, bodies_, joints_, awake_set_};
-  PerPartition<std::uint64_t> pushed_;  // The colours in which a relax pass has work.
+  PerPartition<std::uint64_t> colours_to_relax_;  // One bit for each colour.
 };
 
 }  // namespace tumble

@@ -1,4 +1,4 @@
-// What happens between frames and leaves no trace in the state. The motion never depends on it.
+// Records, for the report, events that leave no trace in the state. The motion never depends on it.
 #pragma once
 
 #include <algorithm>
@@ -15,12 +15,13 @@ class Journal {
 
   Journal(int bodies, int substeps) : work(bodies), kept_awake_at(bodies), drives_(bodies), memory_(2 * substeps) {}
 
-  // Keys move the body's surface at up to `speed` in this substep. A release or an impulse has kAnySpeed.
-  void NoteDrive(int body, std::int64_t step, double speed) {
+  // Records that the script drives the body in this substep. `speed` is how fast keys move its surface, in m/s, or
+  // kAnySpeed for a release or an impulse.
+  void RecordDrive(int body, std::int64_t step, double speed) {
     drives_[body] = {step, std::max(DriveOf(body, step), speed)};
   }
 
-  // The top speed of a drive that went on into this frame or the last, for what it pressed may still spring back. Or 0.
+  // The top speed of the body's drive, or 0 if that ended over two frames ago. Until then, what it pressed may rebound.
   double DriveOf(int body, std::int64_t step) const {
     return drives_[body].at >= step - memory_ ? drives_[body].speed : 0;
   }
@@ -30,20 +31,19 @@ class Journal {
     archive(kept_awake_at, drives_);
   }
 
-  // The reader clears these two after each frame.
-  std::vector<std::array<int, 2>> touched;  // The bodies of each contact that has ended.
-  std::vector<double> work;                 // For each body: the joules that forces and fields gave it.
-
-  std::vector<std::int64_t> kept_awake_at;  // For each body: the last substep in which something kept it awake.
+  // The Inspector clears `touched` and `work` after each frame.
+  std::vector<std::array<int, 2>> touched;  // The two bodies of each contact that has ended.
+  std::vector<double> work;                 // For each body, the work that forces and fields did on it, in joules.
+  std::vector<std::int64_t> kept_awake_at;  // For each body, the last substep of AwakeSet::KeepAwake().
 
  private:
   struct Drive {
-    std::int64_t at = 0;
+    std::int64_t at = 0;  // The last substep of the drive.
     double speed = 0;
   };
 
   std::vector<Drive> drives_;
-  int memory_;  // Substeps.
+  int memory_;  // How long a drive is remembered, in substeps.
 };
 
 }  // namespace tumble

@@ -1,93 +1,81 @@
-// The loops that run in SIMD lanes. Each is written once and compiled for every Highway target.
+// The loops that run in SIMD lanes, with one body, contact or joint in each lane. Each is written once, in a file named
+// *_kernel.cc, and compiled for every Highway target. No result may depend on the lane or on the number of lanes.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
-#include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/contact/row_request.h"
 #include "solver/dynamics/joint/joints.h"
 
 namespace tumble {
 
 enum class Pass : std::uint8_t {
-  kPosition,  // Solves every contact for where the bodies will be.
-  kRelax,     // Takes the push-out back out of the velocities, where it was fast.
+  kPosition,  // Solves every contact, with a bias velocity that pushes overlapping bodies apart.
+  kRelax,     // Solves the contacts that pushed fast again, without the bias, so that the push adds no energy.
 };
 
 struct PassInput {
   Pass pass;
   Motion* motion;
-  AllowedAxes* allowed_axes;  // Null unless the scene is guided.
-  double step;                // Seconds: the divided substep...
-  double rate;                // ...and its inverse.
-  double closing_speed;       // A point that closes faster than this...
-  double closing_time;        // ...and touches within this many seconds is reported.
-};
-
-struct RowInput {
-  const Bodies* bodies;
-  double step;  // Seconds: the whole substep.
-  double closing_speed;
-  double closing_time;
-  bool locks_or_rolling;
+  AllowedAxes* allowed_axes;  // Null unless StepSettings::locks_or_rolling.
+  double step;                // The divided substep, in seconds.
+  double rate;                // 1 / step.
+  double closing_speed;       // As in StepSettings.
+  double closing_time;        // As in StepSettings.
 };
 
 struct PredictInput {
   Bodies* bodies;
-  double step;   // Seconds: the divided substep.
-  Vec3 fall;     // What gravity adds in that, unless it is planned...
-  double share;  // ...in which case this share of the UnconstrainedMotion's gain is added.
+  double step;           // The divided substep, in seconds.
+  Vec3 gravity_delta_v;  // Gravity times `step`. Used unless Bodies::loads_applied.
+  double fraction;       // 1 / the substep multiplier.
 };
 
 struct FinishInput {
   Bodies* bodies;
-  double step;       // Seconds: the whole substep.
-  double next_step;  // The number of the substep after this one.
-  double settle_speed;
-  double settle_spin;
+  double step;           // The whole substep, in seconds.
+  double earliest_rest;  // The substep from which a body that is still moving could count as at rest.
+  double settle_speed;   // As in StepSettings.
+  double settle_spin;    // As in StepSettings.
 };
 
 struct JointInput {
   Bodies* bodies;
   Joints* joints;
-  double step;  // Seconds: the divided substep.
+  double step;  // The divided substep, in seconds.
   int multiplier;
   bool locks_or_rolling;
 };
 
-// Solves up to a batch of joints with one layout, and appends those that break.
-using SolveJoints = void (*)(const JointInput& input, std::span<const int> joints, std::vector<int>& overloaded);
-
-// Solves a colour's contacts, and appends to `closing`, if given, those that may soon be impacts. Returns whether a
-// kRelax pass has work among them.
-using SolveColour = bool (*)(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing);
-
-// Builds rows with the loads of the old ones. Neither they nor the old ones are of a class above `row_class`. All
-// have an old row, or none.
-using BuildRows = void (*)(const RowInput& input, int row_class, std::span<RowRequest> requests);
-
-// Gives the bodies the velocity that they would end a divided substep with, if their contacts pushed as in the last.
-using PredictBodies = void (*)(const PredictInput& input, std::span<const int> bodies);
-
-// Turns the bodies through the substep, with gyroscopic effects, and updates the rest of their BodyState.
-using FinishBodies = void (*)(const FinishInput& input, std::span<const int> bodies);
-
 struct ContactKernel {
-  int width;
-  const char* target;
-  SolveColour solve;
+  int width;           // The number of lanes.
+  const char* target;  // The name of the Highway target.
+  // Solves a colour's contacts once. Appends those that may soon be impacts to `candidates`, unless that is null.
+  // Returns whether any of them needs the relax pass.
+  bool (*solve)(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* candidates);
 };
 
 struct BodyKernel {
-  PredictBodies predict;
-  PredictBodies advance;  // Moves them at their velocity instead, unless it is planned.
-  FinishBodies turn;      // Only turns them, through the substep so far.
-  FinishBodies finish;
+  // Adds gravity or the unconstrained motion, and the warm start, to the velocities.
+  void (*predict)(const PredictInput& input, std::span<const int> bodies);
+  // Moves the bodies through a divided substep. Only for substeps without Bodies::loads_applied.
+  void (*advance)(const PredictInput& input, std::span<const int> bodies);
+  // Updates the orientations, with gyroscopic effects, part of the way through a substep.
+  void (*rotate)(const FinishInput& input, std::span<const int> bodies);
+  // Updates the orientations and the rest of each BodyState at the end of a substep.
+  void (*finish)(const FinishInput& input, std::span<const int> bodies);
 };
 
-// For the best target that this CPU runs.
+// Solves at most `width` joints that share a layout and no active body, and appends those that break to `breaking`.
+using SolveJoints = void (*)(const JointInput& input, std::span<const int> joints, std::vector<int>& breaking);
+
+// Builds a row for each request. No new or old row may be of a class above `row_class`. Either all of the requests have
+// an old row, or none has.
+using BuildRows = void (*)(const StepSettings& settings, const Bodies& bodies, int row_class,
+                           std::span<RowRequest> requests);
+
+// Each returns the kernel for the best target that this CPU runs.
 ContactKernel ChooseContactKernel();
 BodyKernel ChooseBodyKernel();
 SolveJoints ChooseJointKernel();

@@ -1,4 +1,7 @@
 // What every stage of a substep may read: the settings, the clock and the threads.
+//
+// A frame is a fixed number of *substeps*. An island whose *substep multiplier* is n splits each substep into n
+// *divided substeps*. A *tick* is a few substeps, about 1/120 s.
 #pragma once
 
 #include <algorithm>
@@ -19,20 +22,20 @@
 namespace tumble {
 
 struct StepSettings {
-  Vec3 gravity;         // m/s².
-  double step;          // Seconds in a substep.
-  int substeps;         // In a frame.
-  int tick_steps;       // Substeps in a tick, the interval at which islands are updated. Each frame starts with a tick.
-  double settle_speed;  // m/s.
-  double settle_spin;   // rad/s.
+  Vec3 gravity;           // m/s².
+  double step;            // The length of a substep, in seconds.
+  int substeps;           // Substeps in a frame.
+  int tick_steps;         // Substeps in a tick. Each frame starts with a tick.
+  double settle_speed;    // m/s. A faster body is not settled.
+  double settle_spin;     // rad/s. A body that spins faster is not settled.
   double slowest_bounce;  // m/s. A contact that closes more slowly is not an impact.
   // A point is an impact candidate if it closes faster than `closing_speed` and touches within `closing_time`.
-  double closing_speed;   // m/s.
-  double closing_time;    // Seconds.
-  bool locks_or_rolling;  // Whether any body has locked axes or rolling friction, which need longer contact rows.
-  std::int64_t max_contacts;
+  double closing_speed;       // m/s.
+  double closing_time;        // Seconds.
+  bool locks_or_rolling;      // Whether any body has locked axes or rolling friction, which need longer contact rows.
+  std::int64_t max_contacts;  // More than this is a kTooCrowded fault.
 
-  double tick() const { return step * tick_steps; }
+  double tick() const { return step * tick_steps; }  // Seconds.
 };
 
 // Why a step was abandoned, and near which body.
@@ -46,7 +49,7 @@ struct Fault {
 struct StepContext {
   static constexpr std::size_t kFewItems = 16;  // Fewer than this are not worth waking another thread for.
 
-  // Calls work(partition) for each partition, on that partition's thread. `items` estimates the work in all.
+  // Calls work(partition) for each partition, on that partition's thread. `items` estimates the total work.
   template <class Work>
   void ForEachPartition(std::size_t items, const Work& work) const {
     pool.For(partitions, items < kFewItems ? partitions : 1, [&](int begin, int end, int) {
@@ -59,6 +62,7 @@ struct StepContext {
   template <class First, class Work, class Last>
   void ForEachColour(std::size_t items, std::uint64_t colours, const First& first, const Work& work,
                      const Last& last) const {
+    TUMBLE_ASSERT(partitions >= 1 && partitions <= kMaxPartitions);
     constexpr int kBefore = std::is_null_pointer_v<First> ? 0 : 1;
     const int count = std::popcount(colours);
     const int stages = kBefore + count + (std::is_null_pointer_v<Last> ? 0 : 1);
@@ -79,10 +83,8 @@ struct StepContext {
     }
   }
 
-  template <class Work>
-  void ForEachColour(std::size_t items, std::uint64_t colours, const Work& work) const {
-    if (colours != 0) ForEachColour(items, colours, nullptr, work, nullptr);
-  }
+  // The current substep ends at `steps + 1`. A body that still moves then can be at rest from the next instant on.
+  double EarliestRest() const { return static_cast<double>(steps + 2); }
 
   // The events that fall in the current substep. `events` is sorted by `at`, in substeps since the first frame.
   template <class Event>

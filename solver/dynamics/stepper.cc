@@ -8,18 +8,13 @@
 namespace tumble {
 
 Stepper::Stepper(World& world, Script script)
-    : context_(world.context),
-      bodies_(world.bodies),
-      pairs_(world.pairs),
-      contacts_(world.contacts),
-      joints_(world.joints),
-      journal_(world.journal),
-      updater_(context_, bodies_, world.shapes.surfaces, pairs_, contacts_, joints_, journal_, awake_set_),
-      keyed_(context_, bodies_, pairs_, joints_, journal_, std::move(script.keyed)),
-      forces_(context_, bodies_, journal_, awake_set_, std::move(script.influences)),
-      impulses_(context_, bodies_, journal_, awake_set_, impacts_, std::move(script.impulses)) {}
+    : world_(world),
+      updater_(context_, bodies_, world.shapes.surfaces, world.pairs, contacts_, joints_, world.journal, awake_set_),
+      keyed_(context_, bodies_, world.pairs, joints_, world.journal, std::move(script.keyed)),
+      forces_(context_, bodies_, world.journal, awake_set_, std::move(script.influences), std::move(script.impulses)) {}
 
 Fault Stepper::Start(const std::stop_token& stop) {
+  TUMBLE_ASSERT(context_.steps == 0 && contacts_.size() == 0);
   for (int body = 0; body < bodies_.ground(); ++body) {
     updater_.RequestAfterShift(body, {});
     if (bodies_.IsAwake(body)) WakeJoinedTo(body);
@@ -37,39 +32,53 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
     const double time = index + 1 == substeps ? end_time : start_time + (index + 1) * context_.settings.step;
     if (const Fault fault = Substep(index, time, stop)) return fault;
   }
-  SortUnique(contacts_.impact_candidates.Merged(context_.partitions));
+  SortUnique(contacts_.impact_candidates.Merged(context_.partitions));  // A checkpoint must not depend on partitions.
+  if (kAssertsEnabled) ValidateWorld(world_, awake_set_);
   return {};
 }
 
+// `index` counts from the start of the frame. `end_time` is the scene's time at the end of this substep.
 Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) {
   const StepSettings& settings = context_.settings;
+  TUMBLE_ASSERT(index == context_.steps % settings.substeps);
   const bool tick = index % settings.tick_steps == 0;
+
+  // 1. Keys: release the bodies that are due, and give the others the velocity that reaches their next pose.
   const bool released = keyed_.ReleaseDue(updater_, awake_set_, impacts_);
-  const std::span<const int> keyed = keyed_.Aim(end_time, updater_);
+  const std::span<const int> keyed = keyed_.SetVelocities(end_time, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);
   for (const int body : keyed) WakeJoinedTo(body);
+
+  // 2. Broken joints: bodies whose joint broke in the last substep may collide from this one on.
   for (const JointBreak& event : context_.Due(joints_.breaks)) {
     const JointTraits& joint = joints_.traits[event.joint];
     if (joint.disables_collision) updater_.RequestAfterBreak(joint.a, joint.b);
   }
+
+  // 3. On a tick: choose each island's substep multiplier, freeze islands at rest, and reduce initial overlaps.
   if (tick) {
     islands_.Update(index == 0);
     Depenetrate(settings, bodies_, contacts_, joints_, updater_);
   }
 
-  const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
-  const double sizes = index == 0 ? tuning::kCreepTolerance : 1;
-  updater_.RequestIfDue(keyed, seconds, sizes);
-  bodies_.loads_applied = forces_.Advance() || released || impulses_.AnyDue();
+  // 4. Forces: if any body feels more than plain gravity, work out how each would move if it touched nothing.
+  bodies_.loads_applied = forces_.BeginSubstep() || released;
   if (bodies_.loads_applied) forces_.IntegrateAwake();
-  updater_.RequestAwakeIfDue(seconds, sizes);
+
+  // 5. Contact updates, for the bodies that would use up their margins. A tick looks ahead to the next tick.
+  const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
+  updater_.RequestIfDue(keyed, seconds, index == 0);
+  updater_.RequestAwakeIfDue(seconds, index == 0);
   if (const Fault fault = UpdateContacts(stop)) return fault;
-  if (const Fault fault = UpdateContactsOfStruck(impulses_.Deliver(), stop)) return fault;
+
+  // 6. Impacts: apply the scene's impulses, then bounce the contacts that close fast.
+  if (const Fault fault = UpdateContactsOfStruck(forces_.ApplyImpulses(impacts_), stop)) return fault;
   if (const Fault fault = ResolveImpacts(stop)) return fault;
 
+  // 7. Integration: solve the joints and contacts, and move the bodies.
   integrator_.Step(keyed);
-  forces_.NoteWork();
-  keyed_.Arrive();
+  keyed_.MoveToTargets();
+  forces_.RecordWork();
   ++context_.steps;
   return {};
 }
@@ -78,6 +87,7 @@ void Stepper::WakeJoinedTo(int body) {
   joints_.ForEachJoinedTo(body, [&](int other) { awake_set_.Join(body, other); });
 }
 
+// New contacts may wake bodies, which then need their unconstrained motion too.
 Fault Stepper::UpdateContacts(const std::stop_token& stop) {
   const Fault fault = updater_.Update(stop);
   const std::span<const int> woken = awake_set_.TakeWoken();
@@ -85,7 +95,7 @@ Fault Stepper::UpdateContacts(const std::stop_token& stop) {
   return fault;
 }
 
-// A struck body may reach, within this very substep, something that it had no contact with.
+// Within this same substep, a struck body may reach something that it has no contact with yet.
 Fault Stepper::UpdateContactsOfStruck(std::span<const int> bodies, const std::stop_token& stop) {
   if (bodies.empty()) return {};
   if (bodies_.loads_applied) forces_.Integrate(bodies);
@@ -94,13 +104,42 @@ Fault Stepper::UpdateContactsOfStruck(std::span<const int> bodies, const std::st
 }
 
 Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
-  for (int round = 0; round < tuning::kImpactRounds && contacts_.impact_candidates.Total(context_.partitions) > 0;
-       ++round) {
+  for (int round = 0; round < tuning::kImpactRounds; ++round) {
+    if (contacts_.impact_candidates.Total(context_.partitions) == 0) break;
     if (const Fault fault = UpdateContactsOfStruck(impacts_.Resolve(), stop)) return fault;
   }
-  impacts_.log().EndSubstep();
-  impacts_.ShiftStruckBodies();
+  impacts_.EndSubstep();
   return {};
+}
+
+void ValidateWorld(const World& world, const AwakeSet& awake_set) {
+  const Bodies& bodies = world.bodies;
+  const ContactStore& contacts = world.contacts;
+  int contacts_seen = 0;
+  for (int body = 0; body < bodies.size(); ++body) {
+    const int multiplier = awake_set.MultiplierOf(body);
+    TUMBLE_ASSERT(multiplier == (bodies.IsAwake(body) ? bodies.activity[body].multiplier : 0));
+    if (!bodies.IsActive(body)) continue;
+    const auto in_step = [&](int other) {
+      return !bodies.IsActive(other) || awake_set.MultiplierOf(other) == multiplier;
+    };
+    world.joints.ForEachJoinedTo(body, [&](int other) { TUMBLE_ASSERT(in_step(other)); });
+    std::uint64_t colours = 0;
+    contacts.ForEachOf(body, [&](int index, int other) {
+      const Contact& contact = contacts[index];
+      TUMBLE_ASSERT(std::minmax(contact.a, contact.b) == std::minmax(body, other) && contact.points > 0);
+      TUMBLE_ASSERT(in_step(other) && multiplier == (contact.frozen != 0 ? 0 : contact.multiplier));
+      TUMBLE_ASSERT((colours >> contact.colour & 1U) == 0 && contact.partition < world.context.partitions);
+      if (contact.colour != ContactStore::kOverflow) colours |= 1ULL << contact.colour;
+      const ContactStore::Colour& colour = contacts.ColoursOf(contact.partition, multiplier)[contact.colour];
+      TUMBLE_ASSERT(colour[ClassOf(contact.points)].contacts()[contact.slot] == index);
+      if (body < other || !bodies.IsActive(other)) ++contacts_seen;
+    });
+    TUMBLE_ASSERT(std::popcount(colours) == contacts.CountOf(body));
+  }
+  TUMBLE_ASSERT(contacts_seen == contacts.size());  // Every contact is in the list of exactly one pair.
+  TUMBLE_ASSERT(std::ranges::is_sorted(bodies.releases, {}, &Release::at));
+  TUMBLE_ASSERT(std::ranges::is_sorted(world.joints.breaks, {}, &JointBreak::at));
 }
 
 }  // namespace tumble

@@ -6,10 +6,8 @@
 #include "solver/dynamics/body/keyed_bodies.h"
 #include "solver/dynamics/contact/contact_updater.h"
 #include "solver/dynamics/force/forces.h"
-#include "solver/dynamics/force/impulses.h"
 #include "solver/dynamics/impact/impact_solver.h"
 #include "solver/dynamics/integrator.h"
-#include "solver/dynamics/island/awake_set.h"
 #include "solver/dynamics/island/islands.h"
 #include "solver/dynamics/island/partitioner.h"
 #include "solver/dynamics/world.h"
@@ -23,21 +21,22 @@ struct Script {
   std::vector<TimedImpulse> impulses;
 };
 
-// Runs the stages of a frame in order. Holds only what can be derived from the world again.
+// Owns the stages, and runs them in order: start reading at Substep(). The stages hold only what can be derived again
+// from the World and the Script, so a checkpoint leaves them out. After a Fault, the world must not be stepped again.
 class Stepper {
  public:
   Stepper(World& world, Script script);
 
-  // Finds the first contacts. Overlap among them is forgiven, to be parted gently.
+  // Builds the first contacts. Any overlap among them is removed later, by Depenetrate().
   Fault Start(const std::stop_token& stop);
 
-  // Call after the world's state was replaced, which must be before the first step.
+  // Call after reading a checkpoint into the world, before the first StepFrame().
   void Resume() {
     awake_set_.Reset();
     awake_set_.TakeWoken();
   }
 
-  // Steps from `start_time` to `end_time`.
+  // Advances the world by one frame. The times are the scene's, in seconds.
   Fault StepFrame(double start_time, double end_time, const std::stop_token& stop);
 
   // The active bodies that the last frame may have moved.
@@ -52,24 +51,23 @@ class Stepper {
   Fault UpdateContactsOfStruck(std::span<const int> bodies, const std::stop_token& stop);
   Fault ResolveImpacts(const std::stop_token& stop);
 
-  // The parts of the world.
-  StepContext& context_;
-  Bodies& bodies_;
-  BroadPhase& pairs_;
-  ContactStore& contacts_;
-  Joints& joints_;
-  Journal& journal_;
+  World& world_;
+  StepContext& context_ = world_.context;
+  Bodies& bodies_ = world_.bodies;
+  ContactStore& contacts_ = world_.contacts;
+  Joints& joints_ = world_.joints;
 
-  // The stages.
-  AwakeSet awake_set_{context_, bodies_, contacts_, joints_, journal_};
+  AwakeSet awake_set_{context_, bodies_, contacts_, joints_, world_.journal};
   ContactUpdater updater_;
   Partitioner partitioner_{context_, bodies_, contacts_, awake_set_};
   Islands islands_{context_, bodies_, contacts_, joints_, awake_set_};
-  ImpactSolver impacts_{context_, bodies_, pairs_, contacts_};
-  Integrator integrator_{context_, bodies_, pairs_, contacts_, joints_, awake_set_};
+  ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_};
+  Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, awake_set_};
   KeyedBodies keyed_;
   Forces forces_;
-  Impulses impulses_;
 };
+
+// Asserts that the contacts, pairs, colours, joints and awake set agree with each other. Call between substeps.
+void ValidateWorld(const World& world, const AwakeSet& awake_set);
 
 }  // namespace tumble

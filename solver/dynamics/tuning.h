@@ -1,96 +1,162 @@
-// Every tunable of the dynamics. Changing one changes the bits: raise the solver revision.
-// A "size" is the thickness of a body, or of the thinner active body of a pair (see Size()).
+// Every tunable of the dynamics. Changing one changes the results, so raise the solver revision with it.
+//
+// Most lengths are in "body thicknesses", so that small and large scenes behave alike. One thickness is the body's
+// smallest dimension, with a floor for thin sheets (Traits::size). Two bodies use the thinner active one (PairSize()).
 #pragma once
 
 namespace tumble::tuning {
 
-// Contacts are damped XPBD springs, as stiff as one pass can hold. A stiffness of 1 jitters.
-inline constexpr double kStiffness = 0.85;  // Natural frequency times the substep, in radians.
+// --- Contact and joint springs. contact_kernel.cc derives the formulas. ---
+
+// The springs' natural frequency times the divided substep, in radians. At 1, one pass per substep jitters.
+inline constexpr double kStiffness = 0.85;
+// The springs' damping, as a multiple of critical damping.
 inline constexpr double kDampingRatio = 3;
-// So this is the share of its gap that a step closes, and this its compliance, in units of the inverse mass.
-inline constexpr double kGapShare = 1 / (1 + 2 * kDampingRatio / kStiffness);
-inline constexpr double kCompliance = kGapShare / (kStiffness * kStiffness);
-inline constexpr double kSoftness = 1 / (1 + kCompliance);
-inline constexpr double kStickyGap = 1e-3;    // Sizes. A loaded point stays a spring across a gap this small.
-inline constexpr double kFastestPushOut = 4;  // m/s.
-inline constexpr double kRelaxAbove = 0.01;   // m/s. A faster push-out is taken out of the velocity again.
-inline constexpr double kCentreFollow =
-    0.5;  // Share of the way that slipping friction moves to the centre of pressure.
+// Derived: the fraction of a position error that the bias velocity removes in one divided substep.
+inline constexpr double kBiasFactor = 1 / (1 + 2 * kDampingRatio / kStiffness);
+// Derived: the compliance of the damped spring, as a multiple of the constraint's inverse mass.
+inline constexpr double kCompliance = kBiasFactor / (kStiffness * kStiffness);
+// Derived: the fraction of a rigid constraint's impulse that the spring applies.
+inline constexpr double kMassScale = 1 / (1 + kCompliance);
 
-// Joints are the same springs.
-inline constexpr double kFastestTurnBack = 20;  // rad/s: as kFastestPushOut.
-inline constexpr double kPullPerKick = 0.7;  // Under load, both grow by this share of what the load does in a step...
-inline constexpr double kFarthestPull =
-    0.02;  // ...up to this many sizes or radians a step, lest keys that tear a joint explode it.
-inline constexpr double kReturnShare = 0.125;  // Of those two speeds, for a joint that starts out of place.
-inline constexpr double kFineSpring = 0.05;    // The square of a spring's frequency times the step that is asked for.
-inline constexpr double kMotorSlip = 1e-6;     // A motor's compliance...
-inline constexpr double kEndlessMotorSlip =
-    0.01;                                 // ...and that which keeps an unlimited one's force finite when it stalls.
-inline constexpr double kStalled = 0.05;  // Share of a motor's speed under which its island may freeze.
-inline constexpr double kSlowestDrive = 1e-4;  // m/s or rad/s. Likewise, whatever drives it.
+// --- Contacts ---
 
-// An overloaded joint yields a little before it breaks. Without that, a blow's shock wave would crack a whole wall.
-inline constexpr double kYieldStrain = 5e-3;  // Sizes or radians.
-inline constexpr double kYieldTime = 0.01;    // Seconds.
+// A point that carries a load still counts as closed across a gap this wide. In body thicknesses.
+inline constexpr double kClosedGap = 1e-3;
+// The fastest that a contact, or a joint without load, pushes its bodies to correct a position error, in m/s.
+inline constexpr double kMaxPushOutSpeed = 4;
+// The relax pass removes a push-out faster than this from the velocities. In m/s.
+inline constexpr double kRelaxSpeed = 0.01;
+// The fraction of the way to the centre of pressure that a slipping contact's centre moves each time it is rebuilt.
+inline constexpr double kCentreFollowRate = 0.5;
+// Pivot friction's torque divided by the normal force, at a friction coefficient of 1. In body thicknesses.
+inline constexpr double kPivotFrictionArm = 2e-3;
+// The slowest relative spin that pivot friction acts on, in rad/s.
+inline constexpr double kMinPivotSpin = 0.01;
+// The fastest relative spin that pivot friction acts on, in rad/s.
+inline constexpr double kMaxPivotSpin = 1;
 
-// Corners and edges resist slow turning.
-inline constexpr double kPivotLever = 2e-3;    // Sizes, times the friction: the torque over the load.
-inline constexpr double kSlowestPivot = 0.01;  // rad/s.
-inline constexpr double kFastestPivot = 1;     // rad/s.
+// --- Joints ---
 
-// A body's pairs are looked at again when it has moved by its slack.
-inline constexpr double kTickRate = 120;     // Hz. Looks gather on ticks, and islands are refined on them.
-inline constexpr double kMinMargin = 0.005;  // Sizes. Slow bodies are left alone, as in Box3D's recycling.
-inline constexpr double kMaxMargin = 0.04;   // Sizes. Bounds the overlap that an outdated contact can let in.
-inline constexpr double kCreepTolerance =
-    2e-4;                                     // Sizes. Applies once a frame, so that old lever arms cannot prop a body.
-inline constexpr double kUsualDrift = 0.015;  // Sizes. Bodies that move less against each other keep their contact...
-inline constexpr double kWideMargin = 0.06;   // ...or by what their slacks have over this, as when they fly together.
-inline constexpr double kBoxLead = 1.0 / 30;  // Seconds of motion that a broad-phase box allows for.
-inline constexpr double kBoxPadding = 0.05;   // Sizes.
-inline constexpr double kFastAbove = 0.4;     // Sizes a substep. A faster body is taken to keep its course...
-inline constexpr double kSweepTolerance = 0.2;    // ...to within this many sizes, unless it is struck.
-inline constexpr double kContinuousAbove = 0.25;  // Sizes a substep. A faster body is swept against the passive ones.
+// The fastest that a joint without load rotates its bodies to correct an angle error, in rad/s.
+inline constexpr double kMaxCorrectionSpin = 20;
+// A joint's limit on its correction speed rises by this fraction of the velocity change that its last impulse made.
+inline constexpr double kCorrectionPerLoad = 0.7;
+// Caps a joint's correction in a divided substep, so that keys cannot explode it. In body thicknesses or radians.
+inline constexpr double kMaxCorrection = 0.02;
+// Scales kMaxPushOutSpeed and kMaxCorrectionSpin while a joint corrects an error that it had at the first frame.
+inline constexpr double kInitialCorrectionScale = 0.125;
+// A spring counts as strained by kStrainTolerance if its frequency times the substep, squared, is this. In rad².
+inline constexpr double kSpringResolution = 0.05;
+// A motor's compliance, as a multiple of the inverse mass that it drives.
+inline constexpr double kMotorSlip = 1e-6;
+// Replaces kMotorSlip for a running motor with no force limit, to keep its force finite when it stalls.
+inline constexpr double kEndlessMotorSlip = 0.01;
+// A motor that runs at more than this fraction of its target speed keeps its island awake.
+inline constexpr double kMotorStallFraction = 0.05;
+// A motor or a spring that moves its joint more slowly than this never keeps the island awake. In m/s or rad/s.
+inline constexpr double kMinDriveSpeed = 1e-4;
+// How far an overloaded joint yields before it breaks, in body thicknesses or radians. Without yielding, the shock
+// wave of one impact would crack a whole wall.
+inline constexpr double kYieldStrain = 5e-3;
+// How long a joint can stay overloaded before it breaks, in seconds.
+inline constexpr double kYieldTime = 0.01;
 
-// Impacts.
-inline constexpr double kSlowestBounce = 0.1;      // m/s.
-inline constexpr int kMaxPropagationPasses = 128;  // How far along a row of touching bodies an impact travels at once.
-inline constexpr int kInelasticPropagationPasses =
-    2;                                         // The same in a crowd that hardly bounces, where the springs do as well.
-inline constexpr double kElasticBounce = 0.5;  // From this bounce on, a crowd gets every wave.
-inline constexpr double kFastImpact = 0.25;    // And from this many thicknesses a substep.
+// --- Contact updates and continuous collision ---
+
+// Ticks per second. Islands are updated on ticks, and margins are chosen so that most contact updates fall on them.
+inline constexpr double kTickRate = 120;
+// The smallest speculative margin, which lets slow bodies go without contact updates. In body thicknesses.
+inline constexpr double kMinMargin = 0.005;
+// The largest margin, unless one substep needs more. Bounds the overlap of an outdated contact. In body thicknesses.
+inline constexpr double kMaxMargin = 0.04;
+// Once a frame, a contact that drifted further is rebuilt, as old lever arms can prop a body up. In body thicknesses.
+inline constexpr double kCreepTolerance = 2e-4;
+// Two bodies may drift this far relative to each other before their contact is rebuilt. In body thicknesses.
+inline constexpr double kReuseDrift = 0.015;
+// Subtracted from a pair's margin to give the drift allowed, where that exceeds kReuseDrift. In body thicknesses.
+inline constexpr double kReuseMarginOffset = 0.06;
+// A broad-phase box is extended along the body's velocity by this many seconds of motion.
+inline constexpr double kBoxLookAhead = 1.0 / 30;
+// A broad-phase box is padded by this much on every side. In body thicknesses.
+inline constexpr double kBoxPadding = 0.05;
+// A faster body gets contacts only along its path (see Activity::is_fast). In body thicknesses per substep.
+inline constexpr double kFastBodySpeed = 0.4;
+// How far such a fast body may stray from a straight path in one substep. In body thicknesses.
+inline constexpr double kSweepTolerance = 0.2;
+// ClampMotion() sweeps a faster body against the passive ones. In body thicknesses per substep.
+inline constexpr double kContinuousSpeed = 0.25;
+
+// --- Impacts ---
+
+// A contact that closes more slowly does not bounce. In m/s. Set-up raises it for strong gravity or long substeps.
+inline constexpr double kSlowestBounce = 0.1;
+// The most propagation passes in a round, which is how many bodies of a row an impact crosses at once.
+inline constexpr int kMaxPropagationPasses = 128;
+// The most propagation passes for a slow, inelastic impact in a large island. The contact springs do the rest.
+inline constexpr int kInelasticPropagationPasses = 2;
+// An impact with at least this coefficient of restitution is elastic, and always propagates in full.
+inline constexpr double kElasticBounce = 0.5;
+// An impact faster than this also propagates in full. In body thicknesses per substep.
+inline constexpr double kFastImpactSpeed = 0.25;
+// The most Gauss-Seidel iterations in a propagation pass.
 inline constexpr int kImpactIterations = 40;
-inline constexpr int kImpactRounds = 4;                    // Of looking for what the struck bodies will hit next.
-inline constexpr double kImpactTolerance = 1e-7;           // Share of the closing speed.
-inline constexpr double kInelasticImpactTolerance = 1e-3;  // On a corner or an edge that hardly bounces.
+// The most rounds of impacts in a substep. After each round, the struck bodies get contacts along their new paths.
+inline constexpr int kImpactRounds = 4;
+// Gauss-Seidel stops when no speed changes by more than this fraction of the impact's closing speed.
+inline constexpr double kImpactTolerance = 1e-7;
+// Replaces kImpactTolerance for a slow, inelastic impact on a corner or an edge.
+inline constexpr double kInelasticImpactTolerance = 1e-3;
+// Replaces kImpactTolerance in a large island.
 inline constexpr double kLargeIslandImpactTolerance = 1e-2;
-inline constexpr int kSimultaneousImpactPasses = 8;  // Contacts that still rattle after so many are solved as one...
-inline constexpr double kHighMassRatio = 10;         // ...if their bodies' masses differ by more than this...
-inline constexpr unsigned kMaxSimultaneousImpacts = 32;  // ...and they are no more than this.
+// After every so many propagation passes, contacts that are struck repeatedly may be solved as a simultaneous impact.
+inline constexpr int kSimultaneousImpactPasses = 8;
+// A simultaneous impact needs a contact between two bodies whose mass ratio is above this.
+inline constexpr double kHighMassRatio = 10;
+// The most contacts in a simultaneous impact.
+inline constexpr unsigned kMaxSimultaneousImpacts = 32;
 
-// An island's substep is divided until its contacts' compression is within a tolerance.
+// --- Islands and the substep multiplier. islands.h explains the method. ---
+
+// The highest substep multiplier of an island without joints.
 inline constexpr int kMaxContactMultiplier = 8;
-inline constexpr int kMaxMultiplier = 16;   // With joints, for a chain that snaps taut bears far more than any stack...
-inline constexpr int kMaxFineLinks = 1000;  // ...and with no more contacts and joints than this.
-inline constexpr double kJointStrictness = 3;    // Give shows more in a joint, which has this much less tolerance.
-inline constexpr double kStrain = 1e-3;          // Sizes.
-inline constexpr double kLargeIsland = 50;       // Contacts. Past this the tolerance grows in proportion...
-inline constexpr double kCalmStrain = 1.5e-3;    // ...but only this far once the island is calm.
-inline constexpr double kCalmSpeed = 4;          // m/s.
-inline constexpr double kRefineRate = 0.5;       // Share of the way to a higher demand in one tick.
-inline constexpr double kCoarsenRate = 0.02;     // And to a lower one.
-inline constexpr double kOffsetDecayTime = 0.1;  // Seconds over which a stiffened contact sheds its old compression.
+// The highest substep multiplier of an island with joints. A chain that snaps taut carries far more than a stack.
+inline constexpr int kMaxMultiplier = 16;
+// An island with more contacts and joints than this is limited to kMaxContactMultiplier.
+inline constexpr int kMaxJointedIsland = 1000;
+// A joint's strain counts this many times as much as a contact's, because it is easier to see.
+inline constexpr double kJointStrainWeight = 3;
+// The largest deflection that an island's contacts should have under load, in body thicknesses.
+inline constexpr double kStrainTolerance = 1e-3;
+// An island with more contacts and joints than this is large, and its strain tolerance grows in proportion.
+inline constexpr double kLargeIsland = 50;
+// The limit to that growth in a slow island, in body thicknesses.
+inline constexpr double kSlowIslandStrainTolerance = 1.5e-3;
+// An island is slow if all its bodies are slower than this, in m/s.
+inline constexpr double kSlowIslandSpeed = 4;
+// The fraction of the way to a higher target that the wanted multiplier moves in a tick.
+inline constexpr double kMultiplierRiseRate = 0.5;
+// The fraction of the way to a lower target that the wanted multiplier moves in a tick.
+inline constexpr double kMultiplierFallRate = 0.02;
+// The time constant with which the penetration offsets from a rise of the multiplier decay, in seconds.
+inline constexpr double kOffsetDecayTime = 0.1;
 
-// Directed motion.
-inline constexpr double kHeldTime = 0.01;  // Seconds. A body faster than a push makes it in this time does not freeze.
-inline constexpr double kMinMobility = 1e-4;  // Share of its inverse mass. With less, a locked body cannot be pushed.
+// --- Forces and locks ---
 
-// Bodies that start overlapped are moved apart without gaining velocity.
-inline constexpr double kDepenetrationSpeed = 0.5;  // m/s, for each body.
-inline constexpr double kDepenetrationSlop = 1e-7;  // Sizes.
-inline constexpr double kBrokenJointSlop =
-    0.02;  // The same once a joint has broken. A brick in a wall has nowhere to go.
+// A pushed body stays awake if it is faster than the push alone would make it in this many seconds.
+inline constexpr double kUnopposedTime = 0.01;
+// Where locks leave a body less than this fraction of its inverse mass, it counts as immovable.
+inline constexpr double kMinMobility = 1e-4;
+
+// --- Depenetration ---
+
+// How fast each body is moved out of an initial overlap, in m/s.
+inline constexpr double kDepenetrationSpeed = 0.5;
+// Depenetration ends when the overlap is less than this, in body thicknesses.
+inline constexpr double kDepenetrationSlop = 1e-7;
+// Replaces kDepenetrationSlop after a joint breaks, because a brick inside a wall has nowhere to move to.
+inline constexpr double kBrokenJointSlop = 0.02;
+// Gauss-Seidel iterations of depenetration in a tick.
 inline constexpr int kDepenetrationIterations = 8;
 
 }  // namespace tumble::tuning

@@ -2,12 +2,9 @@
 
 #include <utility>
 
-#include "solver/collision/broad_phase.h"
-#include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
-#include "solver/dynamics/step_context.h"
 #include "solver/geometry/shape_library.h"
 
 namespace tumble {
@@ -24,7 +21,7 @@ struct World {
     bodies.partition.resize(bodies.size());
   }
 
-  // Writes or reads a checkpoint.
+  // Writes or reads a checkpoint. Traits and masses are not saved, so reading repeats the releases that have happened.
   template <class Archive>
   void Transfer(Archive& archive) {
     archive(context.steps, contacts.impact_candidates[0], contacts.depenetrating);

@@ -1,4 +1,4 @@
-// The start and the end of a substep for each body: its first guess, then its turn, travel and rest.
+// Integrates the bodies' velocities, positions and orientations. BodyKernel in kernels.h describes the entry points.
 #include "solver/dynamics/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,30 +13,34 @@ HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
 namespace {
 
-// Turns the body about its own X or Z, and its angular momentum the other way, which leaves that fixed in the world.
+HWY_INLINE Vec3Lanes SplatVector(const Vec3& v) { return {Splat(v.x), Splat(v.y), Splat(v.z)}; }
+
+// Rotates the body about its own X (0) or Z (2) axis. `momentum` is in the body's frame, and is rotated the other way,
+// so that it stays fixed in the world.
 template <int kAxis>
 HWY_INLINE void Precess(Lanes angle_per_momentum, QuatLanes& orientation, Vec3Lanes& momentum) {
   Vec3Lanes rotation = {Zero(), Zero(), Zero()};
   rotation[kAxis] = momentum[kAxis] * angle_per_momentum;
-  const QuatLanes turn = TurnBy(rotation);
-  orientation = orientation * turn;
+  const QuatLanes q = TurnBy(rotation);
+  orientation = orientation * q;
 
-  const Lanes half_sine = turn.v[kAxis];
-  const Lanes scale = Splat(2) * half_sine / Fma(half_sine, half_sine, turn.w * turn.w);
-  const Lanes sine = scale * turn.w;
+  const Lanes half_sine = q.v[kAxis];
+  const Lanes scale = Splat(2) * half_sine / Fma(half_sine, half_sine, q.w * q.w);
+  const Lanes sine = scale * q.w;
   const Lanes cosine = Fnma(scale, half_sine, Splat(1));
   Lanes& first = momentum[(kAxis + 1) % 3];
   Lanes& second = momentum[(kAxis + 2) % 3];
-  const Lanes turned_first = Fma(sine, second, cosine * first);
+  const Lanes new_first = Fma(sine, second, cosine * first);
   second = Fnma(sine, first, cosine * second);
-  first = turned_first;
+  first = new_first;
 }
 
-// Splits a free body's energy into that of a ball with its middle moment, and a spin about each other axis. Each part
-// is a plain rotation, so angular momentum is exact, energy does not drift, and no spin is too fast for a thin body.
-// `turn` is what the mean angular velocity would have turned the body by.
-HWY_INLINE QuatLanes Tumble(const QuatLanes& start, const Vec3Lanes& turn, const MassOf<Lanes>& mass) {
-  Vec3Lanes momentum = Scale(Unrotate(start, turn), mass.inertia);
+// Integrates torque-free rotation by splitting (McLachlan, 1993). For the angular momentum L, the kinetic energy is
+//   |L|² / 2Iy  +  (1/Ix - 1/Iy) Lx² / 2  +  (1/Iz - 1/Iy) Lz² / 2,
+// and each term alone gives a plain rotation. So angular momentum is exact, energy does not drift, and no spin is too
+// fast for a thin body. `rotation` is the mean angular velocity times the step.
+HWY_INLINE QuatLanes RotateFreely(const QuatLanes& start, const Vec3Lanes& rotation, const MassOf<Lanes>& mass) {
+  Vec3Lanes momentum = Scale(Unrotate(start, rotation), mass.inertia);
   const Vec3Lanes& inverse = mass.inverse_inertia;
   QuatLanes orientation = start * TurnBy(momentum * inverse.y);
   const Lanes half_z = (inverse.z - inverse.y) * Splat(0.5);
@@ -46,14 +50,14 @@ HWY_INLINE QuatLanes Tumble(const QuatLanes& start, const Vec3Lanes& turn, const
   return Normalized(orientation);
 }
 
-// As Bodies::WarmStart(), to the bit, so nothing is fused.
-HWY_INLINE LaneMask HasWarmStart(const Vec3Lanes& now, const Vec3Lanes& without) {
+// Must agree with Bodies::WarmStart() to the bit, so it uses no fused multiply-add.
+HWY_INLINE LaneMask HasWarmStart(const Vec3Lanes& now, const Vec3Lanes& free) {
   const auto squared = [](const Vec3Lanes& a) HWY_ATTR { return a.x * a.x + a.y * a.y + a.z * a.z; };
-  return squared(now - without) > Splat(Bodies::kRounding) * (Splat(1) + squared(now));
+  return squared(now - free) > Splat(Bodies::kWarmStartNoise) * (Splat(1) + squared(now));
 }
 
-HWY_INLINE Vec3Lanes WarmStart(const Vec3Lanes& now, const Vec3Lanes& without) {
-  return OrZero(HasWarmStart(now, without), now - without);
+HWY_INLINE Vec3Lanes WarmStart(const Vec3Lanes& now, const Vec3Lanes& free) {
+  return OrZero(HasWarmStart(now, free), now - free);
 }
 
 HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
@@ -61,78 +65,79 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
   const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
   const auto free_velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.free_velocity[i]; });
   const auto velocity = Gather<VelocityOf>(velocity_at);
-  const auto without = Gather<VelocityOf>(free_velocity_at);
+  const auto free = Gather<VelocityOf>(free_velocity_at);
   VelocityOf<Lanes> free_velocity = velocity;
   if (bodies.loads_applied) {
-    const auto gain =
-        Gather<VelocityOf>(RecordsOf<Velocity>(indices, [&](int i) { return &bodies.unconstrained[i].gain; }));
-    free_velocity = {free_velocity.linear + gain.linear * Splat(input.share),
-                     free_velocity.angular + gain.angular * Splat(input.share)};
+    const auto delta_v = GatherFrom<VelocityOf>([&](int lane) { return &bodies.unconstrained[indices[lane]].delta_v; });
+    free_velocity = {free_velocity.linear + delta_v.linear * Splat(input.fraction),
+                     free_velocity.angular + delta_v.angular * Splat(input.fraction)};
   } else {
-    free_velocity.linear =
-        free_velocity.linear + Vec3Lanes{Splat(input.fall.x), Splat(input.fall.y), Splat(input.fall.z)};
+    free_velocity.linear = free_velocity.linear + SplatVector(input.gravity_delta_v);
   }
   Scatter(free_velocity, free_velocity_at);
-  Scatter(VelocityOf<Lanes>{free_velocity.linear + WarmStart(velocity.linear, without.linear),
-                            free_velocity.angular + WarmStart(velocity.angular, without.angular)},
+  Scatter(VelocityOf<Lanes>{free_velocity.linear + WarmStart(velocity.linear, free.linear),
+                            free_velocity.angular + WarmStart(velocity.angular, free.angular)},
           velocity_at);
 }
 
-// A body in flight moves at its mean velocity instead of its last, which makes its parabola exact.
+// A body that nothing touches moves at its mean velocity instead of its final one, which makes its parabola exact.
 HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
+  TUMBLE_ASSERT(!input.bodies->loads_applied);
   Bodies& bodies = *input.bodies;
   const auto displacement_at = RecordsOf<Displacement>(indices, [&](int i) { return &bodies.motion[i].displacement; });
   const auto velocity = GatherFrom<VelocityOf>([&](int lane) { return &bodies.motion[indices[lane]].velocity; });
-  const auto without = GatherFrom<Vec3Of>([&](int lane) { return &bodies.free_velocity[indices[lane]].linear; });
+  const auto free = GatherFrom<Vec3Of>([&](int lane) { return &bodies.free_velocity[indices[lane]].linear; });
   const auto start = Gather<DisplacementOf>(displacement_at);
   const Lanes step = Splat(input.step);
-  const Lanes lag = hn::IfThenZeroElse(HasWarmStart(velocity.linear, without), Splat(input.step / 2));
-  const Vec3Lanes fall = {Splat(input.fall.x), Splat(input.fall.y), Splat(input.fall.z)};
-  Scatter(DisplacementOf<Lanes>{SubScaled(AddScaled(start.position, velocity.linear, step), fall, lag),
-                                AddScaled(start.turn, velocity.angular, step)},
+  const Vec3Lanes gravity = SplatVector(input.gravity_delta_v);
+  const Lanes lag = hn::IfThenZeroElse(HasWarmStart(velocity.linear, free), Splat(input.step / 2));
+  Scatter(DisplacementOf<Lanes>{SubScaled(AddScaled(start.position, velocity.linear, step), gravity, lag),
+                                AddScaled(start.rotation, velocity.angular, step)},
           displacement_at);
 }
 
-// Brings the orientation up to date, with what that does to the spin. Returns the angle.
-HWY_INLINE Lanes Turn(Bodies& bodies, const std::array<int, kWidth>& indices, const MassOf<Lanes>& mass,
-                      const Vec3Lanes& turn, QuatLanes& orientation, VelocityOf<Lanes>& velocity) {
-  const Lanes angle = Length(turn);
+// Applies `rotation` to the orientation, and the gyroscopic effect to the angular velocity. Returns the angle.
+HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>& indices, const MassOf<Lanes>& mass,
+                                   const Vec3Lanes& rotation, QuatLanes& orientation, VelocityOf<Lanes>& velocity) {
+  const Lanes angle = Length(rotation);
   const QuatLanes start = orientation;
-  const LaneMask turned = angle != Zero();
-  orientation = Select(turned, Normalized(TurnBy(turn) * start), start);
+  const LaneMask rotated = angle != Zero();
+  orientation = Select(rotated, Normalized(TurnBy(rotation) * start), start);
 
-  const LaneMask tumbles = hn::And(turned, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));
-  if (Any(tumbles)) {
-    const QuatLanes end = Tumble(start, turn, mass);
-    orientation = Select(tumbles, end, orientation);
+  const LaneMask gyroscopic =
+      hn::And(rotated, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));
+  if (Any(gyroscopic)) {
+    const QuatLanes end = RotateFreely(start, rotation, mass);
+    orientation = Select(gyroscopic, end, orientation);
     const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
     const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
 
     const auto free_velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.free_velocity[i]; });
     auto free_velocity = Gather<VelocityOf>(free_velocity_at);
-    free_velocity.angular = Select(tumbles, spin - (velocity.angular - free_velocity.angular), free_velocity.angular);
-    velocity.angular = Select(tumbles, spin, velocity.angular);
+    free_velocity.angular =
+        Select(gyroscopic, spin - (velocity.angular - free_velocity.angular), free_velocity.angular);
+    velocity.angular = Select(gyroscopic, spin, velocity.angular);
     Scatter(free_velocity, free_velocity_at);
     Scatter(velocity, RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; }));
   }
   return angle;
 }
 
-template <bool kOnlyTurn>
+template <bool kOnlyRotation>
 HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWidth>& indices) {
   Bodies& bodies = *input.bodies;
   const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
   const auto state_at = RecordsOf<BodyState>(indices, [&](int i) { return &bodies.state[i]; });
   const auto mass = Gather<MassOf>(RecordsOf<Mass>(indices, [&](int i) { return &bodies.mass[i]; }));
-  const auto now =
-      Gather<DisplacementOf>(RecordsOf<Displacement>(indices, [&](int i) { return &bodies.motion[i].displacement; }));
+  const auto now = GatherFrom<DisplacementOf>([&](int lane) { return &bodies.motion[indices[lane]].displacement; });
   auto velocity = Gather<VelocityOf>(velocity_at);
   auto state = Gather<BodyStateOf>(state_at);
 
-  const Lanes angle = Turn(bodies, indices, mass, now.turn - state.displacement.turn, state.orientation, velocity);
+  const Lanes angle =
+      UpdateOrientation(bodies, indices, mass, now.rotation - state.displacement.rotation, state.orientation, velocity);
   state.rotation_travel = Fma(angle, mass.max_extent, state.rotation_travel);
-  if constexpr (kOnlyTurn) {
-    state.displacement.turn = now.turn;
+  if constexpr (kOnlyRotation) {
+    state.displacement.rotation = now.rotation;
     state.travel = Fma(angle, mass.max_extent, state.travel);
     return Scatter(state, state_at);
   }
@@ -145,16 +150,17 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
   state.rotation_speed = spin * mass.max_extent;
   state.surface_speed = speed + state.rotation_speed;
 
-  // A body that is being pushed out of an overlap moves without velocity, and is not at rest either.
+  // Depenetration moves a body without giving it velocity, and such a body is not at rest either.
   const Lanes motion = hn::Max(speed, distance * Splat((1 - 1e-6) / input.step));
   const auto restart = [&](Lanes since, Lanes max_speed, Lanes max_spin) HWY_ATTR {
-    return hn::IfThenElse(hn::Or(motion > max_speed, spin > max_spin), Splat(input.next_step), since);
+    return hn::IfThenElse(hn::Or(motion > max_speed, spin > max_spin), Splat(input.earliest_rest), since);
   };
   state.settled_since = restart(state.settled_since, Splat(input.settle_speed), Splat(input.settle_spin));
   state.still_since = restart(state.still_since, mass.freeze_speed, mass.freeze_spin);
   Scatter(state, state_at);
 }
 
+// Runs kStep on `bodies`, a vector at a time. Spare lanes repeat the last body, and write the same result again.
 template <class Input, void (*kStep)(const Input&, const std::array<int, kWidth>&)>
 HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
   for (; !bodies.empty(); bodies = bodies.subspan(std::min<std::size_t>(bodies.size(), kWidth))) {
@@ -168,7 +174,7 @@ HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
   }
 }
 
-BodyKernel Describe() {
+BodyKernel GetKernel() {
   return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<PredictInput, AdvanceLanes>,
           &ForLanes<FinishInput, FinishLanes<true>>, &ForLanes<FinishInput, FinishLanes<false>>};
 }
@@ -180,9 +186,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tumble {
 
-HWY_EXPORT(Describe);
+HWY_EXPORT(GetKernel);
 
-BodyKernel ChooseBodyKernel() { return HWY_DYNAMIC_DISPATCH(Describe)(); }
+BodyKernel ChooseBodyKernel() { return HWY_DYNAMIC_DISPATCH(GetKernel)(); }
 
 }  // namespace tumble
 #endif

@@ -1,7 +1,5 @@
 #include "solver/dynamics/body/keyed_bodies.h"
 
-#include <algorithm>
-
 #include "solver/dynamics/contact/contact_updater.h"
 #include "solver/dynamics/impact/impact_solver.h"
 
@@ -17,6 +15,7 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
     awake_set.Reset(body);
 
     const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
+    TUMBLE_ASSERT(keyed.body == body);
     const BodyState& state = bodies_.state[body];
     bodies_.motion[body].velocity = bodies_.free_velocity[body] = keyed.last_velocity;
     bodies_.UpdateSurfaceSpeed(body);
@@ -25,13 +24,13 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
                         ToRotationVector(keyed.last_pose.orientation * Conjugate(state.orientation))},
                        (release.at - now) * context_.settings.step);
     awake_set.KeepAwake(body);
-    journal_.NoteDrive(body, context_.steps, Journal::kAnySpeed);
+    journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);
     updater.RequestAfterShift(body, {});  // Keys may have left it inside something.
   }
   return !due.empty();
 }
 
-std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
+std::span<const int> KeyedBodies::SetVelocities(double time, ContactUpdater& updater) {
   const double step = context_.settings.step;
   moving_.clear();
   targets_.clear();
@@ -43,48 +42,49 @@ std::span<const int> KeyedBodies::Aim(double time, ContactUpdater& updater) {
     const BodyState& state = bodies_.state[body];
     Velocity& velocity = bodies_.motion[body].velocity;
     const auto moves = [&] { return LengthSquared(velocity.linear) + LengthSquared(velocity.angular) != 0; };
-    const bool moved = moves();
+    const bool was_moving = moves();
     velocity = {(target.position - state.displacement.position) / step,
                 ToRotationVector(target.orientation * Conjugate(state.orientation)) / step};
     bodies_.UpdateSurfaceSpeed(body);
     if (!moves()) continue;
-    if (!moved) updater.Request(body);  // Wakes what rests on it.
-    const double radius =
-        std::max(bodies_.mass[body].max_extent, bodies_.traits[body].collider.half.x);  // A ball has no reach.
-    journal_.NoteDrive(body, context_.steps, Length(velocity.linear) + Length(velocity.angular) * radius);
+    if (!was_moving) updater.Request(body);  // Wakes what rests on it.
+    // A sphere's max_extent is 0, though its spinning surface still drags what it touches.
+    const double radius = std::max(bodies_.mass[body].max_extent, bodies_.traits[body].collider.half.x);
+    journal_.RecordDrive(body, context_.steps, Length(velocity.linear) + Length(velocity.angular) * radius);
     moving_.push_back(body);
     targets_.push_back(target);
   }
   return moving_;
 }
 
-// The joint pass counts a hinge's whole turns, but only while it has an active body. Near enough is good enough here.
-void KeyedBodies::CountTwist(int body) {
+// The joint kernel counts a hinge's whole turns, but only while the joint has an active body. Until then this keeps the
+// count, which only has to be right to within half a turn.
+void KeyedBodies::AccumulateTwist(int body) {
   for (const int joint : joints_.of_body[body]) {
     const JointTraits& traits = joints_.traits[joint];
     if (bodies_.IsActive(joints_.OtherBody(joint, body))) continue;
     const Vec3 axis = ToMatrix(bodies_.state[traits.b].orientation * joints_.rows[joint].b.rotation)[0];
-    const double turn = Dot(bodies_.motion[body].velocity.angular, axis) * context_.settings.step;
-    joints_.states[joint].twist += body == traits.a ? turn : -turn;
+    const double angle = Dot(bodies_.motion[body].velocity.angular, axis) * context_.settings.step;
+    joints_.states[joint].twist += body == traits.a ? angle : -angle;
   }
 }
 
-void KeyedBodies::Arrive() {
+void KeyedBodies::MoveToTargets() {
   const StepSettings& settings = context_.settings;
-  const double step = settings.step;
+  TUMBLE_ASSERT(targets_.size() == moving_.size());
   for (std::size_t i = 0; i < moving_.size(); ++i) {
     const int body = moving_[i];
-    Velocity& velocity = bodies_.motion[body].velocity;
+    const Velocity& velocity = bodies_.motion[body].velocity;
     Displacement& displacement = bodies_.motion[body].displacement;
     BodyState& state = bodies_.state[body];
-    displacement = {targets_[i].position, displacement.turn + velocity.angular * step};
+    displacement = {targets_[i].position, displacement.rotation + velocity.angular * settings.step};
     state.displacement = displacement;
     state.orientation = targets_[i].orientation;
-    CountTwist(body);
-    state.travel += state.surface_speed * step;
-    state.rotation_travel += bodies_.RotationSpeed(body) * step;
+    AccumulateTwist(body);
+    state.travel += state.surface_speed * settings.step;
+    state.rotation_travel += bodies_.RotationSpeed(body) * settings.step;
     if (Length(velocity.linear) > settings.settle_speed || Length(velocity.angular) > settings.settle_spin) {
-      state.settled_since = static_cast<double>(context_.steps + 2);
+      state.settled_since = context_.EarliestRest();
     }
   }
 }

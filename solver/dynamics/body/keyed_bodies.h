@@ -3,10 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
-#include "solver/dynamics/step_context.h"
 #include "solver/geometry/key_track.h"
 #include "solver/geometry/placement.h"
 
@@ -20,12 +18,14 @@ struct KeyedBody {
   int body;
   KeyTrack track;
   Fitting fitting;
-  // For a body with a Release: its pose at that moment, and the velocity that it leaves with.
+  // For a body with a Release: its pose and its velocity at that moment.
   Pose last_pose{};
   Velocity last_velocity{};
 };
 
-// Drives keyed bodies: for each substep, gives them the velocity that reaches their next pose.
+// Moves the keyed (kinematic) bodies. In each substep, each gets the velocity that reaches its next pose, so that
+// contacts and joints see it move. Owns the key tracks. Writes these bodies' motion and state, their joints' twist and
+// the journal, and at a release the body's traits, mass and broad-phase role.
 class KeyedBodies {
  public:
   KeyedBodies(const StepContext& context, Bodies& bodies, BroadPhase& pairs, Joints& joints, Journal& journal,
@@ -35,21 +35,23 @@ class KeyedBodies {
         pairs_(pairs),
         joints_(joints),
         journal_(journal),
-        keyed_(std::move(keyed)) {}
+        keyed_(std::move(keyed)) {
+    TUMBLE_ASSERT(std::ranges::is_sorted(keyed_, {}, &KeyedBody::body));
+  }
 
   std::span<const KeyedBody> all() const { return keyed_; }
 
-  // Makes active the bodies whose release falls in the coming substep. Returns whether there are any.
+  // Activates the bodies whose release falls in the current substep. Returns whether there are any.
   bool ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts);
 
-  // Aims at the poses of `time`, the end of the coming substep. Returns the bodies that move.
-  std::span<const int> Aim(double time, ContactUpdater& updater);
+  // Sets the velocities that reach the poses of `time`, the end of the current substep. Returns the bodies that move.
+  std::span<const int> SetVelocities(double time, ContactUpdater& updater);
 
-  // Puts the bodies exactly where they were aimed.
-  void Arrive();
+  // Puts the moving bodies exactly at those poses. Call at the end of the substep.
+  void MoveToTargets();
 
  private:
-  void CountTwist(int body);
+  void AccumulateTwist(int body);
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -58,7 +60,7 @@ class KeyedBodies {
   Journal& journal_;
   std::vector<KeyedBody> keyed_;  // In order of body. Includes those already released.
   std::vector<int> moving_;
-  std::vector<Pose> targets_;  // Of `moving_`.
+  std::vector<Pose> targets_;  // The pose that each of `moving_` is to reach.
 };
 
 }  // namespace tumble

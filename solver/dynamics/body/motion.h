@@ -1,4 +1,4 @@
-// Records ending in Of are read into SIMD lanes, so they hold nothing but doubles.
+// A record whose name ends in Of is also loaded into SIMD lanes, so it holds nothing but values of T.
 #pragma once
 
 #include <array>
@@ -19,21 +19,21 @@ inline Velocity operator-(const Velocity& a, const Velocity& b) { return {a.line
 inline Velocity operator*(const Velocity& a, double factor) { return {a.linear * factor, a.angular * factor}; }
 inline Velocity& operator+=(Velocity& a, const Velocity& b) { return a = a + b; }
 
-// Contacts are linear in this between two looks at their geometry.
+// Between two contact updates, a contact's gaps are linear functions of its bodies' displacements.
 template <class T>
 struct DisplacementOf {
-  Vec3Of<T> position;  // Of the centre of mass.
-  Vec3Of<T> turn;      // The integral of angular velocity since the start.
+  Vec3Of<T> position;  // The centre of mass in world space, in metres.
+  Vec3Of<T> rotation;  // The integral of the angular velocity since the first frame, in radians.
 };
 using Displacement = DisplacementOf<double>;
 
-inline void Drift(const Velocity& velocity, double seconds, Displacement& displacement) {
+inline void Displace(const Velocity& velocity, double seconds, Displacement& displacement) {
   displacement.position += velocity.linear * seconds;
-  displacement.turn += velocity.angular * seconds;
+  displacement.rotation += velocity.angular * seconds;
 }
 
-// The contact pass writes the first and only reads the second, so each has a cache line. A line that two threads share
-// costs more than the space. The padding is named because a checkpoint must hold no undefined bytes.
+// The contact pass writes the velocity and only reads the displacement, so each has its own cache line, to avoid false
+// sharing. The padding is explicit because a checkpoint must hold no undefined bytes.
 struct alignas(128) Motion {
   Velocity velocity{};
   std::array<double, 2> first_padding{};
@@ -41,7 +41,7 @@ struct alignas(128) Motion {
   std::array<double, 2> second_padding{};
 };
 
-// Likewise.
+// A velocity on its own cache line, to avoid false sharing.
 struct alignas(64) PaddedVelocity : Velocity {
   PaddedVelocity& operator=(const Velocity& velocity) {
     Velocity::operator=(velocity);

@@ -1,4 +1,4 @@
-// What a body has besides, in a *directed* scene: one in which more than gravity and contacts shapes the motion.
+// Extra data for each body, kept only in scenes that need more than gravity and contacts (Bodies::has_properties()).
 #pragma once
 
 #include "solver/dynamics/body/motion.h"
@@ -18,40 +18,40 @@ inline Velocity Allowed(const AllowedAxes& allowed_axes, const Velocity& velocit
   return {Scale(velocity.linear, allowed_axes.position), Scale(velocity.angular, allowed_axes.rotation)};
 }
 
-// With the world's share included.
+// A body's own settings, combined with the world's.
 struct MotionProperties {
-  Vec3 gravity;   // Less what its locks take.
-  double charge;  // Coulombs.
-  double linear_damping;
-  double angular_damping;
-  double max_speed;  // Infinite for no limit.
-  double max_spin;
-  bool slowed;       // Whether the above may make it fall more slowly than gravity would.
-  bool plain;        // Whether it falls as any other, with no damping and no limits.
-  double free_from;  // When it is released or first woken, in substeps since the first frame. Matters in that one only.
+  Vec3 gravity;            // m/s², after the body's gravity scale, and 0 along locked axes.
+  double charge;           // Coulombs.
+  double linear_damping;   // 1/s.
+  double angular_damping;  // 1/s.
+  double max_speed;        // m/s, or infinity.
+  double max_spin;         // rad/s, or infinity.
+  bool slowed;             // Whether its gravity scale, damping or speed limit may make it fall slowly.
+  bool plain;              // Whether it feels exactly the world's gravity, with no damping and no limits.
+  double free_from;        // When it is released or first woken, in substeps since the first frame.
 
   Velocity Limited(const Velocity& velocity) const {
     return {ClampLength(velocity.linear, max_speed), ClampLength(velocity.angular, max_spin)};
   }
 };
 
-// The placement's own space, in the body's frame.
+// Maps a point from the space of the body's placement, as the scene gives it, to the body's principal frame.
 struct PlacementFrame {
   Mat3 linear;
   Vec3 origin;
 };
 
-// What impulses and impacts have added to a body's velocity in the present substep.
-struct Kicks {
-  Velocity sum;
-  double time;  // Of the last, in seconds since the substep's start.
+// The velocity change that impulses and impacts have given a body in the current substep.
+struct VelocityJump {
+  Velocity delta_v;
+  double time;  // When the last of them came, in seconds since the start of the substep.
 };
 
-// What the present substep does to a body if it touches nothing.
+// How a body would move in the current substep if it touched nothing.
 struct UnconstrainedMotion {
-  Velocity gain;
-  Velocity mean_gain;  // Its mean velocity, less its first.
-  Displacement start;  // Once overlap has been parted.
+  Velocity delta_v;       // Its velocity at the end minus its velocity at the start.
+  Velocity mean_delta_v;  // Its mean velocity minus its velocity at the start.
+  Displacement start;     // Where it starts, after depenetration. Not set for a body that feels only gravity.
 };
 
 }  // namespace tumble

@@ -15,11 +15,12 @@ namespace {
 
 constexpr ContactFeatures kNoFeatures = {.surfaces = {kNone, kNone}};
 
-// Sets all of a pair's encounter but its footholds, in the bodies' own frames. Returns its swing.
+// Fills in a pair's query, without cached points and without collider offsets. Returns how far rotation may move the
+// two surfaces before the next update, in metres.
 double SetQuery(const StepSettings& settings, const Bodies& bodies, const Pair& pair, CollisionQuery& query) {
   const auto set_axes = [&](int body, Mat3& axes) {
-    axes = bodies.traits[body].collider.type == ColliderType::kSphere ? kUnitMatrix
-                                                                      : ToMatrix(bodies.state[body].orientation);
+    const bool sphere = bodies.traits[body].collider.type == ColliderType::kSphere;
+    axes = sphere ? kUnitMatrix : ToMatrix(bodies.state[body].orientation);
   };
   query.a = bodies.traits[pair.a].collider;
   query.b = bodies.traits[pair.b].collider;
@@ -37,31 +38,31 @@ double SetQuery(const StepSettings& settings, const Bodies& bodies, const Pair& 
 
 CachedContact CachedContactOf(const ContactStore& contacts, const OldContact& old) {
   const Contact& contact = contacts[old.index];
-  const RowView& row = old.row;
-  const RowFrame frame = row.Frame();
+  const RowFrame frame = old.row.Frame();
   const RelativeMotion moved = contacts.Moved(contact, frame);
   CachedContact cached = {frame.axes[0], -std::numeric_limits<double>::infinity(), old.loaded, contact.points};
   for (int i = 0; i < contact.points; ++i) {
-    const RowPoint point = row.point(i);
+    const RowPoint point = old.row.point(i);
     cached.cached_points[i] = frame.CachedPointOf(point);
     cached.depth = std::max(cached.depth, contact.penetration_offsets[i] - moved.GapAt(point));
   }
   return cached;
 }
 
-// A form whose weight is off centre, on its round side. An outdated lever arm would rock it higher and higher.
+// Whether a compound shape with its mass off centre rests on a round side, where an outdated lever arm adds energy.
 bool RocksOn(const Bodies& bodies, int body, bool round, const Manifold& manifold) {
   const CompoundShape* compound = bodies.traits[body].collider.compound;
   return round && manifold.count <= 2 && compound != nullptr && compound->off_centre && bodies.IsActive(body);
 }
 
-// How far two colliders may move against each other before their contact is outdated. Points beyond the margin were
-// left out of it, and any move of a concave body may bring in a piece that has no contact.
+// How far two colliders may move relative to each other before their contact must be rebuilt, in metres. It is at most
+// the margin, because points beyond that were left out. It is 0 for a concave shape, where any motion may bring in a
+// child shape that has no contact.
 double MaxDrift(const CollisionQuery& query, double separation) {
   if (!IsConvex(query.a) || !IsConvex(query.b)) return 0;
   const double size = query.size;
-  const double excess = query.margin - tuning::kWideMargin * size;
-  const double drift = std::clamp(excess, tuning::kUsualDrift * size, 2 * tuning::kMaxMargin * size);
+  const double excess = query.margin - tuning::kReuseMarginOffset * size;
+  const double drift = std::clamp(excess, tuning::kReuseDrift * size, 2 * tuning::kMaxMargin * size);
   return std::min(query.margin, drift + std::max(separation, 0.0) / 2);
 }
 
@@ -69,35 +70,37 @@ double MaxDrift(const CollisionQuery& query, double separation) {
 
 [[gnu::flatten]] void ContactBuilder::Build(int pair_index, const Depenetration& depenetration) {
   const Pair& pair = pairs_.pair(pair_index);
+  TUMBLE_ASSERT(bodies_.traits[pair.a].collider.type <= bodies_.traits[pair.b].collider.type);
   if (bodies_.traits[pair.b].collider.compound != nullptr) return BuildCompound(pair_index, depenetration);
-  Test& test = tests_[boxes_];
+  TUMBLE_ASSERT(boxes_ < kBatch && (pair.contact == kNone || contacts_[pair.contact].next == kNone));
+  PairTest& test = tests_[boxes_];
   CollisionQuery& query = queries_[boxes_];
   test.pair = pair_index;
   test.depenetration = depenetration;
-  Prepare(pair, test, query);
+  PrepareTest(pair, test, query);
   if (query.a.type == ColliderType::kBox && query.b.type == ColliderType::kBox) {
     if (++boxes_ == kBatch) FlushBoxes();
     return;
   }
   Manifold manifold = Collide(query);
-  Conclude(test, query, manifold);
+  FinishTest(test, query, manifold);
 }
 
-void ContactBuilder::End(int pair) {
-  int rank = 0;
+void ContactBuilder::EndContacts(int pair) {
+  int order = 0;
   contacts_.ForEachIn(pairs_.pair(pair), [&](int contact) {
-    Write(pair, rank++, OldContact::Of(contacts_, contact), {}, kNoFeatures, {});
+    QueueRow(pair, order++, OldContact::Of(contacts_, contact), {}, kNoFeatures, {});
   });
 }
 
 void ContactBuilder::Flush() {
   if (boxes_ > 0) FlushBoxes();
   for (int row_class = 0; row_class < std::ssize(queues_); ++row_class) {
-    for (Queue& queue : queues_[row_class]) FlushRows(row_class, queue);
+    for (RowQueue& queue : queues_[row_class]) FlushRows(row_class, queue);
   }
 }
 
-void ContactBuilder::Prepare(const Pair& pair, Test& test, CollisionQuery& query) const {
+void ContactBuilder::PrepareTest(const Pair& pair, PairTest& test, CollisionQuery& query) const {
   test.rotation_travel = SetQuery(settings_, bodies_, pair, query);
   test.centre_b = {};
   const Traits& a = bodies_.traits[pair.a];
@@ -126,28 +129,29 @@ void ContactBuilder::Prepare(const Pair& pair, Test& test, CollisionQuery& query
 [[gnu::noinline]] void ContactBuilder::FlushBoxes() {
   const int count = std::exchange(boxes_, 0);
   CollideBoxes(std::span(queries_).first(count), manifolds_);
-  for (int i = 0; i < count; ++i) Conclude(tests_[i], queries_[i], manifolds_[i]);
+  for (int i = 0; i < count; ++i) FinishTest(tests_[i], queries_[i], manifolds_[i]);
 }
 
-void ContactBuilder::Conclude(const Test& test, CollisionQuery& query, Manifold& manifold) {
+void ContactBuilder::FinishTest(const PairTest& test, CollisionQuery& query, Manifold& manifold) {
   Pair& pair = pairs_.pair(test.pair);
   const Vec3 advanced = LookAhead(query, test.rotation_travel, manifold);
-  NoteTest(query, manifold.normal, manifold.separation, pair);
-  if (HasCrossed(pair, test.old.row, manifold, query.size)) {
+  CacheSeparation(query, manifold.normal, manifold.separation, pair);
+  if (HasPassedMiddle(pair, test.old.row, manifold, query.size)) {
     contacts_.impact_candidates[partition_].push_back(pair.contact);
-    pending_.touching.push_back(test.pair);
+    pending_.pairs_to_wake.push_back(test.pair);
     return;
   }
   if (bodies_.traits[pair.b].has_collider_offset) {
     for (ManifoldPoint& point : std::span(manifold.points).first(manifold.count)) point.arm_b += test.centre_b;
   }
   const std::array round = {query.a.type == ColliderType::kSphere, query.b.type == ColliderType::kSphere};
-  Write(test.pair, 0, test.old, manifold, {advanced, kNoFeatures.surfaces, round}, test.depenetration);
+  QueueRow(test.pair, 0, test.old, manifold, {advanced, kNoFeatures.surfaces, round}, test.depenetration);
 }
 
-// A thin body can be pressed past the middle of another. The nearest way out then leads through to the wrong side, so
-// the old contact is kept. One that was pushed right through and well clear, as keys can do, stays where it is.
-bool ContactBuilder::HasCrossed(const Pair& pair, const RowView& row, const Manifold& manifold, double size) const {
+// A thin body can be pressed past the middle of another. The shortest way out then leads through to the wrong side, so
+// the old contact and its normal are kept. A body that keys have pushed right through and well clear stays there.
+bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const Manifold& manifold,
+                                     double size) const {
   if (pair.contact == kNone || Dot(row.normal(), manifold.normal) > -kSameContactCosine) return false;
   const Contact& contact = contacts_[pair.contact];
   if (manifold.separation > size || contact.depenetrating != 0) return false;
@@ -166,38 +170,40 @@ bool ContactBuilder::HasCrossed(const Pair& pair, const RowView& row, const Mani
   });
 
   const Layers& layers = pairs_.layers();
-  CompoundQuery compounds;
-  compounds.rotation_travel = SetQuery(settings_, bodies_, pair, compounds.colliders);
-  compounds.last_axis = pair.axis;
-  compounds.flat = bodies_.traits[pair.a].flat & bodies_.traits[pair.b].flat;
-  compounds.cached_contacts = cached_contacts_;
-  compounds.layers = layers.GoesByParts(pair.a, pair.b) ? &layers : nullptr;
-  compounds.bodies = {pair.a, pair.b};
-  compounds.witness = IsConvex(compounds.colliders.a) && IsConvex(compounds.colliders.b) ? &pair.witness : nullptr;
+  CompoundQuery query;
+  query.rotation_travel = SetQuery(settings_, bodies_, pair, query.colliders);
+  query.last_axis = pair.axis;
+  query.flat = bodies_.traits[pair.a].flat & bodies_.traits[pair.b].flat;
+  query.cached_contacts = cached_contacts_;
+  query.layers = layers.GoesByParts(pair.a, pair.b) ? &layers : nullptr;
+  query.bodies = {pair.a, pair.b};
+  query.witness = IsConvex(query.colliders.a) && IsConvex(query.colliders.b) ? &pair.witness : nullptr;
   if (bodies_.traits[pair.a].has_collider_offset) {
-    const ColliderPose collider_pose = bodies_.WorldColliderPose(pair.a);
-    compounds.colliders.axes_a = collider_pose.axes;
-    compounds.colliders.offset -= collider_pose.centre;
+    const ColliderPose pose = bodies_.WorldColliderPose(pair.a);
+    query.colliders.axes_a = pose.axes;
+    query.colliders.offset -= pose.centre;
   }
-  const Separation separation = CollideCompound(compounds, merged_manifolds_);
-  NoteTest(compounds.colliders, separation.normal, separation.distance, pair);
+  const Separation separation = CollideCompound(query, merged_manifolds_);
+  CacheSeparation(query.colliders, separation.normal, separation.distance, pair);
 
-  int rank = 0;
+  int order = 0;
   for (const auto& [manifold, features, cached] : merged_manifolds_) {
+    TUMBLE_ASSERT(cached < std::ssize(old_));
     const OldContact old = cached == kNone ? OldContact() : std::exchange(old_[cached], {});
-    Write(pair_index, rank++, old, manifold, features, depenetration);
+    QueueRow(pair_index, order++, old, manifold, features, depenetration);
     for (const int side : {0, 1}) {
-      if (!RocksOn(bodies_, compounds.bodies[side], features.round[side], manifold)) continue;
-      pending_.updates_every_substep.push_back(compounds.bodies[side]);
+      if (!RocksOn(bodies_, query.bodies[side], features.round[side], manifold)) continue;
+      pending_.updates_every_substep.push_back(query.bodies[side]);
       pair.max_drift = 0;
     }
   }
   for (const OldContact& old : old_) {
-    if (old.index != kNone) Write(pair_index, rank++, old, {}, kNoFeatures, depenetration);
+    if (old.index != kNone) QueueRow(pair_index, order++, old, {}, kNoFeatures, depenetration);
   }
 }
 
-void ContactBuilder::NoteTest(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const {
+// Keeps the separating axis in the pair, for SeparationBound() and DriftOf().
+void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const {
   pair.axis = axis;
   pair.offset = bodies_.Offset(pair.a, pair.b);
   pair.rotation_travel = RotationTravel(bodies_, pair);
@@ -205,36 +211,38 @@ void ContactBuilder::NoteTest(const CollisionQuery& query, Vec3 axis, double sep
   pair.max_drift = MaxDrift(query, separation);
 }
 
-[[gnu::flatten, gnu::noinline]] void ContactBuilder::Write(int pair, int rank, const OldContact& old,
-                                                           const Manifold& manifold, const ContactFeatures& features,
-                                                           const Depenetration& depenetration) {
+// Queues a row to replace `old`. A manifold with no points ends `old` instead.
+[[gnu::flatten, gnu::noinline]] void ContactBuilder::QueueRow(int pair, int order, const OldContact& old,
+                                                              const Manifold& manifold, const ContactFeatures& features,
+                                                              const Depenetration& depenetration) {
+  TUMBLE_ASSERT(manifold.count >= 0 && manifold.count <= kMaxContactPoints);
   if (old.index == kNone) {
     if (manifold.count == 0) return;
     const int near_miss = NearMissBody(pairs_.pair(pair), manifold);
     if (near_miss != kNone) return pending_.updates_every_substep.push_back(near_miss);
   }
-  Target target = {pair, rank, old.index, kNone};
-  Contact& contact = Retarget(target, manifold.count);
-  const auto& penetration_offsets = contact.penetration_offsets;
-  const bool inherits =
-      old.loaded || depenetration.happened || contact.depenetrating != 0 ||
-      penetration_offsets[0] + penetration_offsets[1] + penetration_offsets[2] + penetration_offsets[3] > 0;
+  RowTarget target = {pair, order, old.index, kNone};
+  Contact& contact = ContactToEdit(target, manifold.count);
+  const auto& offsets = contact.penetration_offsets;
+  const bool inherits = old.loaded || depenetration.happened || contact.depenetrating != 0 ||
+                        offsets[0] + offsets[1] + offsets[2] + offsets[3] > 0;
   const int old_count = inherits ? contact.points : 0;
   const int row_class = ClassOf(std::max(manifold.count, old_count));
-  Queue& queue = queues_[row_class][old_count > 0 ? 1 : 0];
+  RowQueue& queue = queues_[row_class][old_count > 0 ? 1 : 0];
+  TUMBLE_ASSERT(queue.count < kBatch && (old_count == 0 || old.index != kNone));
   queue.targets[queue.count] = target;
 
   RowRequest& request = queue.requests[queue.count];
   request.a = contact.a;
   request.b = contact.b;
-  request.terms.old_count = old_count;
+  request.params.old_count = old_count;
   request.row = old.row;
   if (old_count > 0) {
     request.old_row = old.row;
-    request.old_turns = contact.turns;
-    request.penetration_offsets.values = penetration_offsets;
+    request.old_rotations = contact.rotations;
+    request.penetration_offsets.values = offsets;
   }
-  SetTerms(manifold, features, depenetration, contact, request);
+  SetParameters(manifold, features, depenetration, contact, request);
   if (manifold.count == 0) {
     request.points = {};
   } else {
@@ -242,11 +250,12 @@ void ContactBuilder::NoteTest(const CollisionQuery& query, Vec3 axis, double sep
   }
   contact.points = static_cast<std::int16_t>(manifold.count);
   contact.round = {static_cast<std::int16_t>(features.round[0]), static_cast<std::int16_t>(features.round[1])};
-  contact.turns = {bodies_.motion[request.a].displacement.turn, bodies_.motion[request.b].displacement.turn};
+  contact.rotations = {bodies_.motion[request.a].displacement.rotation,
+                       bodies_.motion[request.b].displacement.rotation};
   if (++queue.count == kBatch) FlushRows(row_class, queue);
 }
 
-// The body that moves near a dormant one but cannot reach it in this substep, or kNone.
+// If one body has never woken, and the other moves but cannot reach it in this substep, returns the other. Else kNone.
 int ContactBuilder::NearMissBody(const Pair& pair, const Manifold& manifold) const {
   const int other = bodies_.HasNeverWoken(pair.a) ? pair.b : bodies_.HasNeverWoken(pair.b) ? pair.a : kNone;
   if (other == kNone || !bodies_.Moves(other)) return kNone;
@@ -254,10 +263,10 @@ int ContactBuilder::NearMissBody(const Pair& pair, const Manifold& manifold) con
   const double speed = std::max(bodies_.ClosingSpeed(pair, manifold.normal), 0.0) + bodies_.RotationSpeed(other) +
                        2 * bodies_.SurfaceAcceleration(other, settings_) * step;
   const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
-  return manifold.separation > tuning::kStickyGap * size + speed * step ? other : kNone;
+  return manifold.separation > tuning::kClosedGap * size + speed * step ? other : kNone;
 }
 
-[[gnu::noinline]] Contact ContactBuilder::Begin(const Pair& pair) const {
+[[gnu::noinline]] Contact ContactBuilder::NewContact(const Pair& pair) const {
   return {.a = pair.a,
           .b = pair.b,
           .multiplier = std::max(bodies_.activity[pair.a].multiplier, bodies_.activity[pair.b].multiplier),
@@ -265,19 +274,19 @@ int ContactBuilder::NearMissBody(const Pair& pair, const Manifold& manifold) con
           .size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b])};
 }
 
-// The record to change: the contact's own if so many points leave it in its slot, or else a copy among the changes.
-Contact& ContactBuilder::Retarget(Target& target, int points) {
+// Returns the stored contact if a row of `points` points fits its slot, or else a copy in the pending changes.
+Contact& ContactBuilder::ContactToEdit(RowTarget& target, int points) {
   if (target.old != kNone && points > 0 && ClassOf(points) == ClassOf(contacts_[target.old].points)) {
     return contacts_[target.old];
   }
-  if (target.old == kNone) ++pending_.begun;
+  if (target.old == kNone) ++pending_.new_contacts;
   target.change = static_cast<int>(pending_.changes.size());
-  const Contact contact = target.old == kNone ? Begin(pairs_.pair(target.pair)) : contacts_[target.old];
-  return pending_.changes.emplace_back(target.pair, target.rank, target.old, contact).contact;
+  const Contact contact = target.old == kNone ? NewContact(pairs_.pair(target.pair)) : contacts_[target.old];
+  return pending_.changes.emplace_back(target.pair, target.order, target.old, contact).contact;
 }
 
-void ContactBuilder::SetTerms(const Manifold& manifold, const ContactFeatures& features,
-                              const Depenetration& depenetration, Contact& contact, RowRequest& request) const {
+void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatures& features,
+                                   const Depenetration& depenetration, Contact& contact, RowRequest& request) const {
   const auto material_at = [this](int body, int surface) -> const Material& {
     return surface == kNone ? bodies_.traits[body].material : surfaces_[surface].material;
   };
@@ -286,67 +295,65 @@ void ContactBuilder::SetTerms(const Manifold& manifold, const ContactFeatures& f
   contact.bounce = Combined(a.bounce, b.bounce, Combine::kMax);
   const bool depenetrating =
       (depenetration.happened || contact.depenetrating != 0) && CanDepenetrate(bodies_, contact, manifold.normal);
-  RowTermsOf<double>& terms = request.terms;
-  terms.normal = manifold.normal;
-  terms.advanced = features.advanced;
-  terms.depenetration = depenetration.relative;
-  terms.count = manifold.count;
-  terms.size = contact.size;
-  terms.friction = Combined(a.friction, b.friction, Combine::kGeometricMean);
-  terms.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
-  terms.multiplier = contact.multiplier;
-  terms.depenetrating = depenetrating ? 1 : 0;
-  terms.slop = depenetration.slop;
-  terms.locked = bodies_.traits[contact.a].locked || bodies_.traits[contact.b].locked ? 1 : 0;
-  terms.round = {features.round[0] ? 1.0 : 0.0, features.round[1] ? 1.0 : 0.0};
+  RowParametersOf<double>& params = request.params;
+  params.normal = manifold.normal;
+  params.advanced = features.advanced;
+  params.depenetration = depenetration.relative;
+  params.count = manifold.count;
+  params.size = contact.size;
+  params.friction = Combined(a.friction, b.friction, Combine::kGeometricMean);
+  params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
+  params.multiplier = contact.multiplier;
+  params.depenetrating = depenetrating ? 1 : 0;
+  params.slop = depenetration.slop;
+  params.locked = bodies_.traits[contact.a].locked || bodies_.traits[contact.b].locked ? 1 : 0;
+  params.round = {features.round[0] ? 1.0 : 0.0, features.round[1] ? 1.0 : 0.0};
 }
 
-[[gnu::noinline]] void ContactBuilder::FlushRows(int row_class, Queue& queue) {
+[[gnu::noinline]] void ContactBuilder::FlushRows(int row_class, RowQueue& queue) {
   const int count = std::exchange(queue.count, 0);
   if (count == 0) return;
   for (int i = 0; i < count; ++i) {
     if (queue.targets[i].change == kNone) continue;
     ContactChange& change = pending_.changes[queue.targets[i].change];
-    queue.requests[i].row = RowView::Of(change.row);
-    queue.requests[i].row.range =
-        FieldRange::For(kClassPoints[ClassOf(change.contact.points)], settings_.locks_or_rolling);
+    RowView& row = queue.requests[i].row = RowView::Of(change.row);
+    row.range = FieldRange::For(kClassPoints[ClassOf(change.contact.points)], settings_.locks_or_rolling);
   }
-  build_({&bodies_, settings_.step, settings_.closing_speed, settings_.closing_time, settings_.locks_or_rolling},
-         row_class, std::span(queue.requests).first(count));
-  for (int i = 0; i < count; ++i) Finish(queue.requests[i], queue.targets[i]);
+  build_rows_(settings_, bodies_, row_class, std::span(queue.requests).first(count));
+  for (int i = 0; i < count; ++i) FinishRow(queue.requests[i], queue.targets[i]);
 }
 
-inline void ContactBuilder::Finish(const RowRequest& request, const Target& target) {
-  if (request.terms.old_count > 0) {
-    NoteWarmStart(request.a, target.old, request.warm_start_change.a);
-    NoteWarmStart(request.b, target.old, request.warm_start_change.b);
+inline void ContactBuilder::FinishRow(const RowRequest& request, const RowTarget& target) {
+  if (request.params.old_count > 0) {
+    RecordWarmStart(request.a, target.old, request.warm_start_change.a);
+    RecordWarmStart(request.b, target.old, request.warm_start_change.b);
   }
   const bool in_place = target.change == kNone;
   Contact& contact = in_place ? contacts_[target.old] : pending_.changes[target.change].contact;
-  if (!request.movable) {
-    Contact& ended =
-        in_place ? pending_.changes.emplace_back(target.pair, target.rank, target.old, contact).contact : contact;
+  if (!request.movable) {  // The contact ends.
+    if (in_place) pending_.changes.emplace_back(target.pair, target.order, target.old, contact);
+    Contact& ended = in_place ? pending_.changes.back().contact : contact;
     ended.points = 0;
     return;
   }
   contact.penetration_offsets = request.penetration_offsets.values;
   contact.depenetrating = request.depenetrating ? 1 : 0;
-  if (contact.points > 0 && (target.old == kNone || contact.frozen != 0)) pending_.touching.push_back(target.pair);
+  if (contact.points > 0 && (target.old == kNone || contact.frozen != 0)) pending_.pairs_to_wake.push_back(target.pair);
   if (!in_place) {
-    pending_.changes[target.change].closing = request.closing;
+    pending_.changes[target.change].is_candidate = request.is_candidate;
     return;
   }
-  if (request.closing) contacts_.impact_candidates[partition_].push_back(target.old);
+  if (request.is_candidate) contacts_.impact_candidates[partition_].push_back(target.old);
   if (request.depenetrating) pending_.depenetrating.push_back(target.old);
 }
 
-inline void ContactBuilder::NoteWarmStart(int body, int contact, const Velocity& change) {
+inline void ContactBuilder::RecordWarmStart(int body, int contact, const Velocity& change) {
   if (LengthSquared(change.linear) + LengthSquared(change.angular) == 0) return;
   const int colour = contacts_[contact].colour;
   const bool own = bodies_.partition[body] == partition_ && colour != ContactStore::kOverflow;
-  WarmStartChanges& changes = own ? pending_.kept : pending_.sent;
+  WarmStartChanges& changes = own ? pending_.own_warm_starts : pending_.shared_warm_starts;
   changes.colours |= 1ULL << colour;
-  changes.of_colour[colour].push_back({body, contact, {bodies_.Unlocked(body, change.linear), change.angular}});
+  changes.of_colour[colour].push_back({body, contact, {bodies_.AllowedPart(body, change.linear), change.angular}});
 }
 
 }  // namespace tumble

@@ -5,24 +5,21 @@
 #include <vector>
 
 #include "solver/collision/child_manifold.h"
-#include "solver/dynamics/body/bodies.h"
-#include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/kernels.h"
-#include "solver/dynamics/step_context.h"
 
 namespace tumble {
 
-// How bodies were just moved out of an overlap. Whatever overlap that caused is forgiven.
+// Whether a pair's bodies were just placed or shifted. If so, their overlap becomes a penetration offset.
 struct Depenetration {
   bool happened = false;
-  Vec3 relative{};                           // b's shift less a's.
-  double slop = tuning::kDepenetrationSlop;  // Sizes. Less overlap is left to the contact, which takes it up slowly.
+  Vec3 relative{};                           // b's shift minus a's, in metres.
+  double slop = tuning::kDepenetrationSlop;  // Body thicknesses. A smaller overlap is left to the contact pass.
 };
 
-// A contact that is about to be replaced, or none.
+// The contact that a new manifold replaces, if any.
 struct OldContact {
   int index = kNone;
-  bool loaded = false;
+  bool loaded = false;  // Whether any of its points carries an impulse.
   RowView row;
 
   static OldContact Of(const ContactStore& contacts, int index) {
@@ -32,29 +29,30 @@ struct OldContact {
   }
 };
 
-// A contact that begins, ends or changes its class.
+// A contact that begins, ends or changes its row class, and so cannot be rewritten in its slot.
 struct ContactChange {
-  ContactChange(int of_pair, int its_rank, int replaced, const Contact& changed)
-      : pair(of_pair), rank(its_rank), old(replaced), contact(changed) {}
+  // Leaves `row` uninitialised, for speed.
+  ContactChange(int of_pair, int its_order, int replaced, const Contact& changed)
+      : pair(of_pair), order(its_order), old(replaced), contact(changed) {}
 
   int pair;
-  int rank;  // Among the pair's changes.
-  int old;   // The contact that it replaces, or kNone.
-  bool closing = false;
-  Contact contact;  // Has no points if it ends.
+  int order;                  // Orders the changes to one pair.
+  int old;                    // The contact that it replaces, or kNone.
+  bool is_candidate = false;  // Whether it is an impact candidate.
+  Contact contact;            // Has no points if it ends.
   ContactRow row;
 };
 
-// What a rebuilt contact adds to the velocity that a body carries.
+// The change that rebuilding a contact makes to the warm start of one of its bodies.
 struct WarmStartChange {
   int body;
   int contact;
   Velocity change;
 };
 
-// Changes of the carried velocities, by the contacts' colours. Added in that order, they round alike in any zones.
+// Warm start changes, listed by the colour of their contact.
 struct WarmStartChanges {
-  std::uint64_t colours = 0;
+  std::uint64_t colours = 0;  // One bit for each list that is not empty.
   std::array<std::vector<WarmStartChange>, ContactStore::kOverflow + 1> of_colour;
 
   void Clear() {
@@ -62,19 +60,21 @@ struct WarmStartChanges {
   }
 };
 
-// What one zone's looks leave to be done.
+// The changes that one ContactBuilder leaves for the ContactUpdater to commit.
 struct PendingChanges {
   std::vector<ContactChange> changes;
-  std::int64_t begun = 0;                      // How many of them are new contacts.
-  std::vector<ContactChange*> shared_changes;  // Those that the zone cannot make by itself.
-  std::vector<int> depenetrating;              // Contacts that were rewritten in place.
-  std::vector<int> touching;                   // Pairs with a contact that is new or frozen.
-  std::vector<int> updates_every_substep;
-  WarmStartChanges kept;              // For the zone's own bodies.
-  alignas(64) WarmStartChanges sent;  // For the others', and the overflow colour.
+  std::int64_t new_contacts = 0;                    // How many of `changes` are new contacts.
+  std::vector<ContactChange*> shared_changes;       // The `changes` that affect other partitions too.
+  std::vector<int> depenetrating;                   // Contacts to add to ContactStore::depenetrating.
+  std::vector<int> pairs_to_wake;                   // Pairs with a contact that is new or frozen.
+  std::vector<int> updates_every_substep;           // Bodies that need this flag of Activity set.
+  WarmStartChanges own_warm_starts;                 // For this partition's bodies.
+  alignas(64) WarmStartChanges shared_warm_starts;  // For other bodies, and for the overflow colour.
 };
 
-// Collides one zone's pairs, notes their separating axes, and has their contacts written. Boxes wait for a full batch.
+// Runs the narrow phase for one partition's pairs, and turns the manifolds into contact rows. Box pairs and rows are
+// queued until they fill a SIMD batch. Reads the bodies. Writes each pair's cached separation, and rewrites a contact
+// in place if it keeps its slot. Every other change waits in pending(), so that builders can run in parallel.
 class alignas(128) ContactBuilder {
  public:
   ContactBuilder(const StepSettings& settings, const Bodies& bodies, std::span<const Surface> surfaces,
@@ -86,62 +86,57 @@ class alignas(128) ContactBuilder {
         contacts_(contacts),
         partition_(partition) {}
 
-  void Build(int pair, const Depenetration& depenetration);
-
-  // Ends the pair's contacts.
-  void End(int pair);
-
-  // Finishes all of the above, but for the leftovers.
-  void Flush();
-
+  void Build(int pair, const Depenetration& depenetration);  // Begins, rebuilds or ends the pair's contacts.
+  void EndContacts(int pair);
+  void Flush();  // Finishes the queued work. Call before reading pending().
   PendingChanges& pending() { return pending_; }
 
  private:
   static constexpr int kBatch = 8;
 
-  // A pair of planes, boxes and spheres, whose encounter is in the colliders' frames.
-  struct Test {
+  // What is kept about a pair of planes, boxes or spheres while its CollisionQuery is in progress.
+  struct PairTest {
     int pair;
     Depenetration depenetration;
-    double rotation_travel;
+    double rotation_travel;  // How far rotation may move the two surfaces before the next update, in metres.
     OldContact old;
-    Vec3 centre_b;  // Of b's collider, from its centre of mass.
+    Vec3 centre_b;  // From b's centre of mass to the centre of its collider.
     std::array<CachedPoint, kMaxContactPoints> cached_points;
   };
 
-  struct Target {
+  // Where a RowRequest's result goes. The first three fields are as in ContactChange.
+  struct RowTarget {
     int pair;
-    int rank;
+    int order;
     int old;
     int change;  // In PendingChanges::changes, or kNone if the contact stays in place.
   };
 
-  struct Queue {
+  struct RowQueue {
     int count = 0;
     std::array<RowRequest, kBatch> requests;
-    std::array<Target, kBatch> targets;
+    std::array<RowTarget, kBatch> targets;
   };
 
   // From a pair to its manifolds.
-  void Prepare(const Pair& pair, Test& test, CollisionQuery& query) const;
+  void PrepareTest(const Pair& pair, PairTest& test, CollisionQuery& query) const;
   void FlushBoxes();
-  void Conclude(const Test& test, CollisionQuery& query, Manifold& manifold);
-  bool HasCrossed(const Pair& pair, const RowView& row, const Manifold& manifold, double size) const;
+  void FinishTest(const PairTest& test, CollisionQuery& query, Manifold& manifold);
+  bool HasPassedMiddle(const Pair& pair, const RowView& row, const Manifold& manifold, double size) const;
   void BuildCompound(int pair_index, const Depenetration& depenetration);
-  void NoteTest(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const;
+  void CacheSeparation(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const;
 
-  // From a manifold to a contact. Write() gives a pair a contact in place of `old`, or ends `old` if the manifold has
-  // no points. `rank` orders the changes to one pair.
-  void Write(int pair, int rank, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
-             const Depenetration& depenetration);
+  // From a manifold to a contact.
+  void QueueRow(int pair, int order, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
+                const Depenetration& depenetration);
   int NearMissBody(const Pair& pair, const Manifold& manifold) const;
-  Contact Begin(const Pair& pair) const;
-  Contact& Retarget(Target& target, int points);
-  void SetTerms(const Manifold& manifold, const ContactFeatures& features, const Depenetration& depenetration,
-                Contact& contact, RowRequest& request) const;
-  void FlushRows(int row_class, Queue& queue);
-  void Finish(const RowRequest& request, const Target& target);
-  void NoteWarmStart(int body, int contact, const Velocity& change);
+  Contact NewContact(const Pair& pair) const;
+  Contact& ContactToEdit(RowTarget& target, int points);
+  void SetParameters(const Manifold& manifold, const ContactFeatures& features, const Depenetration& depenetration,
+                     Contact& contact, RowRequest& request) const;
+  void FlushRows(int row_class, RowQueue& queue);
+  void FinishRow(const RowRequest& request, const RowTarget& target);
+  void RecordWarmStart(int body, int contact, const Velocity& change);
 
   const StepSettings& settings_;
   const Bodies& bodies_;
@@ -149,15 +144,15 @@ class alignas(128) ContactBuilder {
   BroadPhase& pairs_;
   ContactStore& contacts_;
   int partition_;
-  const BuildRows build_ = ChooseRowKernel();
-  std::array<std::array<Queue, 2>, kClassPoints.size()> queues_;  // By class, then by whether they have an old row.
+  const BuildRows build_rows_ = ChooseRowKernel();
+  std::array<std::array<RowQueue, 2>, kClassPoints.size()> queues_;  // By row class, then by having an old row.
   PendingChanges pending_;
-  int boxes_ = 0;
-  std::array<Test, kBatch> tests_;
+  int boxes_ = 0;  // How many box pairs wait in `tests_` and `queries_`.
+  std::array<PairTest, kBatch> tests_;
   std::array<CollisionQuery, kBatch> queries_;
   std::array<Manifold, kBatch> manifolds_;
-  std::vector<OldContact> old_;
-  std::vector<CachedContact> cached_contacts_;  // Of `old_`.
+  std::vector<OldContact> old_;  // This and the next two are scratch space for BuildCompound().
+  std::vector<CachedContact> cached_contacts_;
   std::vector<MergedManifold> merged_manifolds_;
 };
 

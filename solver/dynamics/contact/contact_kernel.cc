@@ -1,5 +1,11 @@
-// The contact pass: extended position-based dynamics in small substeps (Müller and others, SCA 2020), with damping and
-// with the multipliers carried from one substep to the next. In that form it is the soft step of Box3D.
+// The contact pass: extended position-based dynamics (XPBD) in small substeps (Müller and others, SCA 2020), with
+// damping, and warm-started from the last substep. In that form it is the soft step of Box3D.
+//
+// Each closed point is a spring of frequency ω and damping ratio ζ, integrated implicitly over the divided substep h.
+// With its effective mass m, its gap, its speed v along the normal and its current impulse λ, the new impulse is
+//   λ' = max(0, s (λ - m (v + β gap / h))),  where  β = ωh / (ωh + 2ζ)  and  s = 1 / (1 + β / (ωh)²).
+// In tuning.h, ωh is kStiffness, β is kBiasFactor and s is kMassScale. An open point is a rigid, speculative
+// constraint that lets the gap close and no more: β = s = 1. contact_row.h defines a row's axes.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -24,15 +30,15 @@ namespace {
 
 using Row = ContactRowOf<Lanes>;
 
+using tuning::kBiasFactor;
 using tuning::kCompliance;
-using tuning::kGapShare;
-using tuning::kSoftness;
+using tuning::kMassScale;
 
-// Each lane's a, or each lane's b.
+// The bodies on one side of a batch: either each lane's a or each lane's b.
 class BatchBodies {
  public:
-  // Works out the addresses in lanes too. Threads share the passive bodies, so those are written to `nowhere`.
-  HWY_INLINE void Find(Motion* motion, const int* tagged, Velocity* nowhere) {
+  // Computes the bodies' addresses, in lanes. Threads share the passive bodies, so writes to those go to `discard`.
+  HWY_INLINE void Locate(Motion* motion, const int* tagged, Velocity* discard) {
     static_assert(std::has_single_bit(sizeof(Motion)) && offsetof(Motion, velocity) == 0);
     const hn::Rebind<std::int64_t, Tag> wide;
     const auto address = [&](const void* of) HWY_ATTR { return hn::Set(wide, reinterpret_cast<std::intptr_t>(of)); };
@@ -40,7 +46,7 @@ class BatchBodies {
     const auto passive = hn::BroadcastSignBit(index);
     const auto own = address(motion) + hn::ShiftLeft<std::countr_zero(sizeof(Motion))>(hn::Xor(index, passive));
     hn::StoreU(own, wide, reinterpret_cast<std::int64_t*>(sources_.data()));
-    hn::StoreU(hn::IfThenElse(hn::MaskFromVec(passive), address(nowhere), own), wide,
+    hn::StoreU(hn::IfThenElse(hn::MaskFromVec(passive), address(discard), own), wide,
                reinterpret_cast<std::int64_t*>(targets_.data()));
   }
 
@@ -60,18 +66,18 @@ class BatchBodies {
   LaneRecords<Velocity> targets_;
 };
 
-// Solves one batch in four phases. Each is a long chain of dependent operations, so the CPU is kept busy by taking
-// several batches through one phase after another.
+// Solves one batch in four phases: Read, SolvePoints, SolveFriction and Write. Each is a long chain of dependent
+// operations, so SolveInPhases() keeps the CPU busy by taking several batches through each phase together.
 // Locks and rolling friction are compiled in only with kLocksOrRolling, so that other scenes do not pay for them.
 template <int kPoints, Pass kPass, bool kLocksOrRolling>
 class BatchSolver {
  public:
-  HWY_INLINE void Begin(const PassInput& input, const ContactGroup& group, int index, Velocity* nowhere) {
+  HWY_INLINE void Begin(const PassInput& input, const ContactGroup& group, int index, Velocity* discard) {
     const ContactGroup::Batch batch = group.batch(index);
     row_ = batch.row;
     contacts_ = batch.contacts;
-    bodies_[0].Find(input.motion, batch.a, nowhere);
-    bodies_[1].Find(input.motion, batch.b, nowhere);
+    bodies_[0].Locate(input.motion, batch.a, discard);
+    bodies_[1].Locate(input.motion, batch.b, discard);
   }
 
   HWY_INLINE void Read() {
@@ -80,25 +86,26 @@ class BatchSolver {
     bitangent_ = Cross(row.normal, row.tangent);
     const DisplacementOf<Lanes> moved_a = a.Displacements();
     const DisplacementOf<Lanes> moved_b = b.Displacements();
-    moved_ = InRowAxes(moved_b.position - moved_a.position, moved_a.turn, moved_b.turn);
+    moved_ = InRowAxes(moved_b.position - moved_a.position, moved_a.rotation, moved_b.rotation);
     a_ = a.Velocities();
     b_ = b.Velocities();
     speeds_ = InRowAxes(b_.linear - a_.linear, a_.angular, b_.angular);
   }
 
-  // The lanes that may soon be impacts.
-  HWY_INLINE LaneMask Closing(const PassInput& input) const {
-    LaneMask closing = NoLanes();
+  // The lanes that are impact candidates.
+  HWY_INLINE LaneMask ImpactCandidates(const PassInput& input) const {
+    LaneMask lanes = NoLanes();
 #pragma GCC unroll 4
     for (int i = 0; i < kPoints; ++i) {
       const RowPointOf<Lanes>& point = row().points[i];
       const Lanes speed = AtPoint(speeds_.normal, point);
       const Lanes later_gap = Fma(speed, Splat(input.closing_time), point.gap + AtPoint(moved_.normal, point));
-      closing = hn::Or(closing, hn::And(speed < Splat(-input.closing_speed), later_gap < Zero()));
+      lanes = hn::Or(lanes, hn::And(speed < Splat(-input.closing_speed), later_gap < Zero()));
     }
-    return closing;
+    return lanes;
   }
 
+  // Gauss-Seidel over the points. It updates the speeds of the push and the tilts, and not yet the bodies.
   HWY_INLINE void SolvePoints(const PassInput& input) {
     Row& row = this->row();
     const Lanes rate = Splat(input.rate);
@@ -127,6 +134,7 @@ class BatchSolver {
     load_ = load;
   }
 
+  // Finds the impulse that would make the contact stick, and clamps it to the Coulomb limit.
   HWY_INLINE void SolveFriction(const PassInput& input) {
     Row& row = this->row();
     FrictionOf<Lanes>& friction = row.friction;
@@ -139,23 +147,25 @@ class BatchSolver {
     }
     Vec3Lanes sticking = SubScaled(friction.impulse, slip, friction.mass);
     if constexpr (kPosition) {
+      // After slipping, the anchor is placed where the spring's force equals the current impulse.
       const Vec3Lanes stretch =
-          friction.impulse * (friction.inverse_mass * Splat(-kCompliance / kGapShare * input.step));
+          friction.impulse * (friction.inverse_mass * Splat(-kCompliance / kBiasFactor * input.step));
       const Vec3Lanes anchor = Select(friction.slipping > Zero(), stretch - moved_.friction, friction.anchor);
       friction.anchor = {anchor.x, anchor.y, kPoints == 1 ? friction.anchor.z : anchor.z};
-      sticking = SubScaled(sticking, anchor + moved_.friction, friction.mass * Splat(input.rate * kGapShare));
-      sticking = sticking * Splat(kSoftness);
+      sticking = SubScaled(sticking, anchor + moved_.friction, friction.mass * Splat(input.rate * kBiasFactor));
+      sticking = sticking * Splat(kMassScale);
     }
     const Lanes limit = friction.coefficient * load_;
     const Lanes slide_squared = Fma(sticking.y, sticking.y, sticking.x * sticking.x);
     const Lanes squared = kPoints == 1 ? slide_squared : Fma(sticking.z, sticking.z, slide_squared);
     const LaneMask slipping = squared >= limit * limit;
-    const Lanes share = hn::IfThenElse(slipping, limit / hn::Sqrt(squared + Splat(kMinSquare)), Splat(1));
+    const Lanes scale = hn::IfThenElse(slipping, limit / hn::Sqrt(squared + Splat(kMinSquare)), Splat(1));
     friction.slipping = IfSolved(OneIf(slipping), friction.slipping);
-    added_.friction = {Update(friction.impulse.x, sticking.x * share), Update(friction.impulse.y, sticking.y * share),
-                       kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * share) * row.twist_radius};
+    added_.friction = {Update(friction.impulse.x, sticking.x * scale), Update(friction.impulse.y, sticking.y * scale),
+                       kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * scale) * row.twist_radius};
   }
 
+  // Applies the change of all the impulses to the bodies.
   HWY_INLINE void Write(const PassInput& input) {
     const Row& row = this->row();
     const auto& [bodies_a, bodies_b] = bodies_;
@@ -165,12 +175,12 @@ class BatchSolver {
       if constexpr (kPoints == 1) return Cross(arm, impulse);
       return AddCross(axes * Vec3Lanes{added_.friction.z, added_.normal.y, added_.normal.z}, arm, impulse);
     };
-    const auto free = [&](const BatchBodies& bodies) HWY_ATTR {
+    const auto allowed = [&](const BatchBodies& bodies) HWY_ATTR {
       return kLocksOrRolling ? Scale(impulse, bodies.GatherAllowedAxes(input).position) : impulse;
     };
-    VelocityOf<Lanes> a = {SubScaled(a_.linear, free(bodies_a), row.a.inverse_mass),
+    VelocityOf<Lanes> a = {SubScaled(a_.linear, allowed(bodies_a), row.a.inverse_mass),
                            a_.angular - row.a.inverse_inertia * about(row.a.arm)};
-    VelocityOf<Lanes> b = {AddScaled(b_.linear, free(bodies_b), row.b.inverse_mass),
+    VelocityOf<Lanes> b = {AddScaled(b_.linear, allowed(bodies_b), row.b.inverse_mass),
                            b_.angular + row.b.inverse_inertia * about(row.b.arm)};
     if constexpr (kLocksOrRolling) SolveRolling(a.angular, b.angular);
     bodies_a.SetVelocities(a);
@@ -193,11 +203,11 @@ class BatchSolver {
                                  const Vec3Lanes& angular_b) const {
     const Row& row = this->row();
     const Mat3Lanes axes = {{row.normal, row.tangent, bitangent_}};
-    const Vec3Lanes shift =
+    const Vec3Lanes at_centre =
         TransposeTimes(axes, AddCross(AddCross(linear, angular_b, row.b.arm), row.a.arm, angular_a));
-    if constexpr (kPoints == 1) return {{shift.x, Zero(), Zero()}, {shift.y, shift.z, Zero()}};
-    const Vec3Lanes turn = TransposeTimes(axes, angular_b - angular_a);
-    return {{shift.x, turn.y, turn.z}, {shift.y, shift.z, turn.x * row.twist_radius}};
+    if constexpr (kPoints == 1) return {{at_centre.x, Zero(), Zero()}, {at_centre.y, at_centre.z, Zero()}};
+    const Vec3Lanes angular = TransposeTimes(axes, angular_b - angular_a);
+    return {{at_centre.x, angular.y, angular.z}, {at_centre.y, at_centre.z, angular.x * row.twist_radius}};
   }
 
   static HWY_INLINE Lanes AtPoint(const Vec3Lanes& normal_part, const RowPointOf<Lanes>& point) {
@@ -205,7 +215,7 @@ class BatchSolver {
     return Fma(normal_part.z, point.about_bitangent, Fma(normal_part.y, point.about_tangent, normal_part.x));
   }
 
-  // A relax pass leaves the lanes that were not pushed exactly as they are.
+  // The relax pass must leave the lanes that were not pushed exactly as they are.
   HWY_INLINE Lanes IfSolved(Lanes solved, Lanes old) const {
     return kPosition ? solved : hn::IfThenElse(row().pushed > Zero(), solved, old);
   }
@@ -218,19 +228,20 @@ class BatchSolver {
     return now - old;
   }
 
-  // An open point may close its gap and no more. A closed one is a spring, with a cap on the speed that results.
+  // The formula at the top of this file, with the push-out speed capped. Adds the lanes that need relaxing to `pushed`.
   HWY_INLINE Lanes PositionImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed, Lanes rate,
                                    LaneMask& pushed) const {
-    const LaneMask closed = gap <= hn::IfThenElseZero(point.impulse > Zero(), row().sticky_gap);
+    const LaneMask closed = gap <= hn::IfThenElseZero(point.impulse > Zero(), row().closed_gap);
     const Lanes stopping = Fnma(point.mass, speed, point.impulse);
     const Lanes open = Fnma(point.mass, gap * rate, stopping);
-    const Lanes spring = Fnma(point.mass, gap * (rate * Splat(kGapShare)), stopping) * Splat(kSoftness);
-    const Lanes capped = hn::Min(spring, Fma(point.mass, Splat(tuning::kFastestPushOut), stopping));
-    const Lanes slow = hn::Max(Fma(point.mass, Splat(tuning::kRelaxAbove), stopping), Zero());
-    pushed = hn::Or(pushed, hn::And(closed, capped > slow));
+    const Lanes spring = Fnma(point.mass, gap * (rate * Splat(kBiasFactor)), stopping) * Splat(kMassScale);
+    const Lanes capped = hn::Min(spring, Fma(point.mass, Splat(tuning::kMaxPushOutSpeed), stopping));
+    const Lanes relax_threshold = hn::Max(Fma(point.mass, Splat(tuning::kRelaxSpeed), stopping), Zero());
+    pushed = hn::Or(pushed, hn::And(closed, capped > relax_threshold));
     return hn::IfThenElse(closed, capped, open);
   }
 
+  // The rigid impulse with no push-out. An open point that carries no load gets none.
   static HWY_INLINE Lanes RelaxImpulse(const RowPointOf<Lanes>& point, Lanes gap, Lanes speed, Lanes rate) {
     const Lanes impulse = Fnma(point.mass, Fma(hn::Max(gap, Zero()), rate, speed), point.impulse);
     return hn::IfThenZeroElse(hn::And(point.impulse == Zero(), gap > Zero()), impulse);
@@ -241,38 +252,38 @@ class BatchSolver {
     RollingOf<Lanes>& rolling = row.rolling;
     const Vec3Lanes stopping = SubScaled(rolling.impulse, spin_b - spin_a, rolling.mass);
     const Lanes limit = rolling.lever * load_;
-    const Lanes size = Length(stopping);
-    const Vec3Lanes waiting = stopping * hn::IfThenElse(size > limit, limit / size, Splat(1));
-    const Vec3Lanes change = {Update(rolling.impulse.x, waiting.x), Update(rolling.impulse.y, waiting.y),
-                              Update(rolling.impulse.z, waiting.z)};
+    const Lanes length = Length(stopping);
+    const Vec3Lanes clamped = stopping * hn::IfThenElse(length > limit, limit / length, Splat(1));
+    const Vec3Lanes change = {Update(rolling.impulse.x, clamped.x), Update(rolling.impulse.y, clamped.y),
+                              Update(rolling.impulse.z, clamped.z)};
     spin_a = spin_a - row.a.inverse_inertia * change;
     spin_b = spin_b + row.b.inverse_inertia * change;
   }
 
   Vec3Lanes bitangent_;
-  RowVector moved_;  // Of b against a.
-  RowVector speeds_;
-  RowVector added_;  // Impulses. The twist is times its radius.
+  RowVector moved_;   // The displacement of b relative to a.
+  RowVector speeds_;  // The velocity of b relative to a, before this solve.
+  RowVector added_;   // The change of each impulse. The twist's is an angular impulse.
   VelocityOf<Lanes> a_;
   VelocityOf<Lanes> b_;
-  Lanes load_;
+  Lanes load_;  // The sum of the points' impulses.
   std::array<BatchBodies, 2> bodies_;
   double* row_;
   const int* contacts_;
 };
 
 template <class Solvers>
-HWY_INLINE void NoteClosing(const PassInput& input, const Solvers& solvers, std::vector<int>& closing) {
+HWY_INLINE void ListImpactCandidates(const PassInput& input, const Solvers& solvers, std::vector<int>& candidates) {
   std::uint64_t lanes = 0;
   for (std::size_t i = 0; i < solvers.size(); ++i)
-    lanes |= std::uint64_t{BitsOf(solvers[i].Closing(input))} << i * kWidth;
+    lanes |= std::uint64_t{BitsOf(solvers[i].ImpactCandidates(input))} << i * kWidth;
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = std::countr_zero(lanes);
-    closing.push_back(solvers[lane / kWidth].contacts()[lane % kWidth]);
+    candidates.push_back(solvers[lane / kWidth].contacts()[lane % kWidth]);
   }
 }
 
-// Asks the cache for a quarter of a batch's row. A burst of requests would stall the core.
+// Prefetches a quarter of a batch's row. Requesting all of it at once would stall the core.
 template <int kPoints, bool kLocksOrRolling, int kQuarter>
 HWY_INLINE void PrefetchQuarter(const double* row) {
   constexpr FieldRange kFields = FieldRange::For(kPoints, kLocksOrRolling);
@@ -286,7 +297,7 @@ HWY_INLINE void PrefetchQuarter(const double* row) {
 }
 
 template <int kPoints, Pass kPass, bool kLocksOrRolling>
-HWY_INLINE void SolveInStages(const PassInput& input, std::span<BatchSolver<kPoints, kPass, kLocksOrRolling>> all,
+HWY_INLINE void SolveInPhases(const PassInput& input, std::span<BatchSolver<kPoints, kPass, kLocksOrRolling>> all,
                               std::span<const double* const> next, Lanes& pushed) {
   constexpr bool kPosition = kPass == Pass::kPosition;
   const int count = static_cast<int>(all.size());
@@ -310,49 +321,48 @@ HWY_INLINE void SolveInStages(const PassInput& input, std::span<BatchSolver<kPoi
 }
 
 template <int kPoints, Pass kPass, bool kLocksOrRolling>
-HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGroup& group, std::vector<int>* closing) {
+HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGroup& group,
+                                         std::vector<int>* candidates) {
   constexpr bool kPosition = kPass == Pass::kPosition;
-  constexpr int kBatchesAtOnce = std::min(4, 16 / kWidth);  // These and the next must fit the first-level cache.
+  constexpr int kBatchesAtOnce = std::min(4, 16 / kWidth);  // Twice this many batches must fit in the L1 cache.
   std::array<BatchSolver<kPoints, kPass, kLocksOrRolling>, kBatchesAtOnce> all;
   std::array<const double*, kBatchesAtOnce> next{};
-  const int at_once = group.HasLoneBatches() ? 1 : kBatchesAtOnce;
+  const int at_once = group.HasOneContactPerBatch() ? 1 : kBatchesAtOnce;
   const int batches = group.batches();
-  Velocity nowhere;
+  Velocity discard;
   Lanes pushed = Zero();
   for (int index = 0; index < batches;) {
     int count = 0;
     for (; count < at_once && index < batches; ++index) {
       if (!kPosition && !Any(reinterpret_cast<Row*>(group.batch(index).row)->pushed > Zero())) continue;
       if (kPosition) next[count] = index + at_once < batches ? group.batch(index + at_once).row : nullptr;
-      all[count++].Begin(input, group, index, &nowhere);
+      all[count++].Begin(input, group, index, &discard);
     }
-    SolveInStages<kPoints, kPass, kLocksOrRolling>(input, std::span(all).first(count), next, pushed);
-    if (kPosition && closing != nullptr) NoteClosing(input, std::span(all).first(count), *closing);
+    SolveInPhases<kPoints, kPass, kLocksOrRolling>(input, std::span(all).first(count), next, pushed);
+    if (kPosition && candidates != nullptr) ListImpactCandidates(input, std::span(all).first(count), *candidates);
   }
   return Any(pushed > Zero());
 }
 
 template <Pass kPass, bool kLocksOrRolling>
-bool SolveClasses(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing) {
+bool SolveClasses(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* candidates) {
   const auto any = [&](int row_class) { return !colour[row_class].contacts().empty(); };
-  const std::array pushed = {any(0) && SolveGroup<kClassPoints[0], kPass, kLocksOrRolling>(input, colour[0], closing),
-                             any(1) && SolveGroup<kClassPoints[1], kPass, kLocksOrRolling>(input, colour[1], closing),
-                             any(2) && SolveGroup<kClassPoints[2], kPass, kLocksOrRolling>(input, colour[2], closing)};
+  const std::array pushed = {
+      any(0) && SolveGroup<kClassPoints[0], kPass, kLocksOrRolling>(input, colour[0], candidates),
+      any(1) && SolveGroup<kClassPoints[1], kPass, kLocksOrRolling>(input, colour[1], candidates),
+      any(2) && SolveGroup<kClassPoints[2], kPass, kLocksOrRolling>(input, colour[2], candidates)};
   return pushed[0] || pushed[1] || pushed[2];
 }
 
-template <bool kLocksOrRolling>
-auto ColourSolver(Pass pass) {
-  return pass == Pass::kPosition ? SolveClasses<Pass::kPosition, kLocksOrRolling>
-                                 : SolveClasses<Pass::kRelax, kLocksOrRolling>;
+bool Solve(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* candidates) {
+  TUMBLE_ASSERT(input.pass == Pass::kPosition || candidates == nullptr);
+  const bool has_axes = input.allowed_axes != nullptr;
+  const auto position = has_axes ? SolveClasses<Pass::kPosition, true> : SolveClasses<Pass::kPosition, false>;
+  const auto relax = has_axes ? SolveClasses<Pass::kRelax, true> : SolveClasses<Pass::kRelax, false>;
+  return (input.pass == Pass::kPosition ? position : relax)(input, colour, candidates);
 }
 
-bool Solve(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* closing) {
-  const auto solve = input.allowed_axes != nullptr ? ColourSolver<true>(input.pass) : ColourSolver<false>(input.pass);
-  return solve(input, colour, closing);
-}
-
-ContactKernel Describe() {
+ContactKernel GetKernel() {
   static_assert(sizeof(Row) == sizeof(ContactRow) * kWidth);
   return {kWidth, hwy::TargetName(HWY_TARGET), &Solve};
 }
@@ -364,9 +374,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tumble {
 
-HWY_EXPORT(Describe);
+HWY_EXPORT(GetKernel);
 
-ContactKernel ChooseContactKernel() { return HWY_DYNAMIC_DISPATCH(Describe)(); }
+ContactKernel ChooseContactKernel() { return HWY_DYNAMIC_DISPATCH(GetKernel)(); }
 
 }  // namespace tumble
 #endif

@@ -1,7 +1,8 @@
-// All that the contact pass needs of one manifold. Its points share a normal, so their rows of the Jacobian are sums of
-// three: a push along the normal and a tilt about each tangent, all at the manifold's centre. That keeps the row
-// small, and lets the points be solved one after another without touching the bodies in between.
-// Impulses are XPBD's multipliers over the substep's length. A row of zeros does nothing.
+// A *row* holds all that the contact pass needs for one manifold. It has six axes, all at the manifold's centre:
+// - *push* along the normal, and a *tilt* about each tangent. The points share the normal, so each point's Jacobian is
+// a combination of these three. The points can then be solved in turn without updating the bodies in between.
+// - a *slide* along each tangent, and *twist* about the normal. These three carry the friction.
+// Impulses are in N·s: XPBD's Lagrange multipliers, divided by the divided substep. A row of zeros does nothing.
 #pragma once
 
 #include <algorithm>
@@ -19,21 +20,21 @@ template <class T>
 struct RowBodyOf {
   Vec3Of<T> arm;  // From the centre of mass to the manifold's centre.
   T inverse_mass;
-  Symmetric3Of<T> inverse_inertia;
+  Symmetric3Of<T> inverse_inertia;  // In world space, with locks applied.
 };
 
 template <class T>
 struct RowPointOf {
-  T gap;  // When the bodies' relative displacement is zero.
-  T impulse;
-  T mass;
-  T about_tangent;  // The torque of a unit impulse.
-  T about_bitangent;
+  T gap;              // Metres, at zero displacement of both bodies. RelativeMotion::GapAt() gives the current gap.
+  T impulse;          // Along the normal. Never negative.
+  T mass;             // The effective mass along the normal, in kg.
+  T about_tangent;    // The point's lever arm for a tilt about the tangent, in metres.
+  T about_bitangent;  // Its lever arm for a tilt about the bitangent.
 };
 
-// Friction has three axes: the two tangents, and twist about the normal at a radius. They share one mass and one
-// limit, so no direction is favoured, and a body that both slides and spins is slowed less in each.
-// Static friction is a spring, stretched by `anchor` plus the relative displacement. Slipping drags the anchor along.
+// Friction's axes are the two slides, and the twist times its radius. They share one mass and one limit, so no
+// direction is favoured, and a body that both slides and spins is slowed less in each. Static friction is a spring,
+// stretched by `anchor` plus the relative displacement. Slipping drags the anchor along.
 template <class T>
 struct FrictionOf {
   T coefficient;
@@ -44,31 +45,31 @@ struct FrictionOf {
   Vec3Of<T> anchor;
 };
 
-// Rolling friction is a torque against the relative spin, of at most `lever` times the load.
+// Rolling friction is a torque against the relative spin, of at most `lever` times the normal force.
 template <class T>
 struct RollingOf {
-  T lever;
-  T mass;
-  Vec3Of<T> impulse;  // On b, in world space.
+  T lever;            // Metres.
+  T mass;             // The effective moment of inertia, in kg·m².
+  Vec3Of<T> impulse;  // The angular impulse on b, in world space.
 };
 
 template <class T>
 struct ContactRowOf {
-  RollingOf<T> rolling;  // Only in a guided scene.
-  // These four only for several points.
-  T twist_radius;
-  Symmetric3Of<T> response;  // Of push and tilts, to unit impulses on them.
-  // What a unit of each does to the speeds of friction's axes. So the bodies need not be updated in between.
-  std::array<Vec3Of<T>, 2> slip_per_tilt;
-  T twist_per_push;
+  RollingOf<T> rolling;  // Stored only if StepSettings::locks_or_rolling.
 
-  T pushed;  // 1 if the last position pass pushed the bodies out fast.
-  Vec3Of<T> normal;
+  // These four are needed only for two or more points. A "response" is the change of speed from a unit impulse.
+  T twist_radius;                          // The load-weighted mean distance of the points from the centre.
+  Symmetric3Of<T> response;                // The response of the push and the tilts to each other.
+  std::array<Vec3Of<T>, 2> slip_per_tilt;  // The response of friction's axes to each tilt.
+  T twist_per_push;                        // The response of the twist to the push.
+
+  T pushed;           // 1 if the last position pass pushed the bodies apart fast, so that the relax pass must follow.
+  Vec3Of<T> normal;   // From a to b.
   Vec3Of<T> tangent;  // The bitangent is normal × tangent.
   RowBodyOf<T> a;
   RowBodyOf<T> b;
-  T sticky_gap;
-  std::array<T, 2> slide_per_push;
+  T closed_gap;                     // tuning::kClosedGap, in metres.
+  std::array<T, 2> slide_per_push;  // The response of each slide to the push.
   FrictionOf<T> friction;
   std::array<RowPointOf<T>, kMaxContactPoints> points;
 };
@@ -76,23 +77,24 @@ using ContactRow = ContactRowOf<double>;
 using RowBody = RowBodyOf<double>;
 using RowPoint = RowPointOf<double>;
 
-// Rows come in three classes, with room for so many points.
+// A row's *class* sets how many points it has space for. Only rows of one class share a batch.
 inline constexpr std::array<int, 3> kClassPoints = {1, 2, 4};
 inline int ClassOf(int points) { return std::clamp(points, 1, 3) - 1; }
 
-// The doubles of a ContactRow that are stored. The rest read as 0.
+// The range of a ContactRow's doubles that is stored. Fields outside it count as 0.
 struct FieldRange {
   int begin = 0;
   int end = 0;
 
   static constexpr FieldRange For(int points, bool locks_or_rolling) {
+    TUMBLE_ASSERT(points >= 1 && points <= kMaxContactPoints);
     const std::size_t first = points == 1 ? offsetof(ContactRow, pushed) : offsetof(ContactRow, twist_radius);
     return {locks_or_rolling ? 0 : static_cast<int>(first / sizeof(double)),
             static_cast<int>((offsetof(ContactRow, points) + points * sizeof(RowPoint)) / sizeof(double))};
   }
 };
 
-// The motion of b against a at a manifold's centre, along its normal, tangent and bitangent.
+// The velocity or the displacement of b relative to a, at a manifold's centre, in the axes of its RowFrame.
 struct RelativeMotion {
   Vec3 linear;
   Vec3 angular;
@@ -101,11 +103,11 @@ struct RelativeMotion {
     return linear.x + angular.y * point.about_tangent + angular.z * point.about_bitangent;
   }
 
-  // For a displacement.
+  // The point's current gap, if this is a displacement.
   double GapAt(const RowPoint& point) const { return point.gap + AlongNormalAt(point); }
 };
 
-// Where a row acts.
+// A row's axes and lever arms, in world space.
 struct RowFrame {
   Mat3 axes;  // Normal, tangent and bitangent.
   Vec3 arm_a;
@@ -115,7 +117,7 @@ struct RowFrame {
   Vec3 OffsetOf(const RowPoint& point) const { return axes[2] * point.about_tangent - axes[1] * point.about_bitangent; }
   CachedPoint CachedPointOf(const RowPoint& point) const { return {arm_b + OffsetOf(point), point.impulse > 0}; }
 
-  // For two Velocity or two Displacement.
+  // Takes two Velocity or two Displacement.
   template <class LinearAndAngular>
   RelativeMotion Relative(const LinearAndAngular& a, const LinearAndAngular& b) const {
     const auto& [linear_a, angular_a] = a;
@@ -125,10 +127,10 @@ struct RowFrame {
   }
 };
 
-// A row where it is kept. In a batch it is spread over many cache lines, so it is read in parts.
+// Accesses a row in place. In a batch its fields are spread over many cache lines, so callers read only what they need.
 struct RowView {
-  double* fields = nullptr;  // Where the row's first field is, or would be.
-  std::ptrdiff_t stride = 0;
+  double* fields = nullptr;   // Where the row's first field is, or would be.
+  std::ptrdiff_t stride = 0;  // Doubles from one field to the next.
   FieldRange range;
 
   static RowView Of(ContactRow& row) { return {reinterpret_cast<double*>(&row), 1, FieldRange::For(4, true)}; }
@@ -147,7 +149,7 @@ struct RowView {
     return {{{normal(), tangent, Cross(normal(), tangent)}}, a().arm, b().arm};
   }
 
-  // Without a loop, whose length the CPU could not guess.
+  // Whether any point carries an impulse. A loop over `points` would cost a mispredicted branch.
   bool IsLoaded(int points) const {
     const double* impulse = &At(PointAt(0) + offsetof(RowPoint, impulse));
     const std::ptrdiff_t next = stride * static_cast<std::ptrdiff_t>(sizeof(RowPoint) / sizeof(double));
@@ -155,15 +157,16 @@ struct RowView {
     return impulse[0] + impulse[std::min(next, last)] + impulse[std::min(2 * next, last)] + impulse[last] > 0;
   }
 
-  // Asks the cache for the frame and the points.
+  // Prefetches what Frame() and point() read.
   [[gnu::always_inline]] void Prefetch() const {
     for (int field = 0; field < 9; field += 2) __builtin_prefetch(&At(offsetof(ContactRow, normal), field));
     for (int field = 0; field < 3; field += 2) __builtin_prefetch(&At(offsetof(ContactRow, b), field));
     for (int field = PointAt(0) / sizeof(double); field < range.end; field += 2) __builtin_prefetch(&At(0, field));
   }
 
-  // Copies the fields of `common`, which both must store.
+  // Copies the fields in `common`, which both rows must store.
   void CopyTo(const RowView& to, FieldRange common) const {
+    TUMBLE_ASSERT(common.begin >= 0 && common.end * sizeof(double) <= sizeof(ContactRow));
     const double* source = fields + common.begin * stride;
     double* target = to.fields + common.begin * to.stride;
     const auto [source_stride, target_stride] = std::pair(stride, to.stride);
@@ -174,7 +177,7 @@ struct RowView {
  private:
   static std::size_t PointAt(int i) { return offsetof(ContactRow, points) + i * sizeof(RowPoint); }
 
-  // The field that comes so many `after` the one at a byte offset in ContactRow.
+  // The double that is `after` fields past the one at the byte `offset` of a ContactRow.
   double& At(std::size_t offset, int after = 0) const {
     return fields[(static_cast<std::ptrdiff_t>(offset / sizeof(double)) + after) * stride];
   }

@@ -1,19 +1,17 @@
 #include "solver/dynamics/contact/contact_store.h"
 
-#include <bit>
-#include <cstddef>
-#include <utility>
-
 #include "solver/dynamics/kernels.h"
 
 namespace tumble {
 
-ContactGroup::ContactGroup(int width, FieldRange fields, int per_batch, int idle_body)
+ContactGroup::ContactGroup(int width, FieldRange fields, int per_batch, int dummy_body)
     : width_(width),
       fields_(fields),
       per_batch_(per_batch),
       batch_shift_(std::countr_zero(static_cast<unsigned>(per_batch))),
-      idle_body_(idle_body) {}
+      dummy_body_(dummy_body) {
+  TUMBLE_ASSERT(per_batch == 1 << batch_shift_ && per_batch <= width && kPageLanes % width == 0);
+}
 
 int ContactGroup::Append(int contact, int a, int b) {
   const int slot = static_cast<int>(contacts_.size());
@@ -26,6 +24,7 @@ int ContactGroup::Append(int contact, int a, int b) {
 
 int ContactGroup::Remove(int slot) {
   const int last = static_cast<int>(contacts_.size()) - 1;
+  TUMBLE_ASSERT(slot >= 0 && slot <= last);
   double* to = Field(slot);
   double* from = Field(last);
   for (int i = fields_.begin * width_; i < fields_.end * width_; i += width_) {
@@ -34,14 +33,14 @@ int ContactGroup::Remove(int slot) {
   }
   for (const int side : {0, width_}) {
     bodies_[BodyOffset(slot) + side] = bodies_[BodyOffset(last) + side];
-    bodies_[BodyOffset(last) + side] = idle_body_;
+    bodies_[BodyOffset(last) + side] = dummy_body_;
   }
   const int moved = contacts_[slot] = contacts_[last];
   contacts_.pop_back();
 
-  // An island passes through many levels, and must not keep its room in each. A spare page saves churn.
+  // An island passes through many multipliers, and must not keep its memory in each. One spare page avoids churn.
   if (contacts_.empty() && pages_.size() > 1) {
-    *this = {width_, fields_, per_batch_, idle_body_};
+    *this = {width_, fields_, per_batch_, dummy_body_};
   } else if (pages_.size() > lanes() / kPageLanes + 2) {
     pages_.pop_back();
     bodies_.resize(2 * kPageLanes * pages_.size());
@@ -50,7 +49,7 @@ int ContactGroup::Remove(int slot) {
 }
 
 void ContactGroup::AddBatch() {
-  bodies_.resize(2 * lanes(), idle_body_);
+  bodies_.resize(2 * lanes(), dummy_body_);
   const auto lines_for = [this](std::size_t count) {
     const std::size_t bytes = count * (fields_.end - fields_.begin) * sizeof(double) + width_ * sizeof(ContactRow);
     return bytes / sizeof(CacheLine) + 1;
@@ -68,6 +67,7 @@ ContactStore::ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool l
       used_colours_(bodies.size()) {}
 
 int ContactStore::Add(Contact contact, ContactRow& row) {
+  TUMBLE_ASSERT(contact.a != contact.b && (bodies_.IsActive(contact.a) || bodies_.IsActive(contact.b)));
   const std::uint64_t taken = used_colours_[contact.a] | used_colours_[contact.b];
   contact.colour = static_cast<std::int16_t>(std::countr_one(taken));
   for (const int body : {contact.a, contact.b}) {
@@ -80,13 +80,13 @@ int ContactStore::Add(Contact contact, ContactRow& row) {
   const int index = free_.back();
   free_.pop_back();
   contacts_[index] = contact;
-  Place(index, row);
+  AddToGroup(index, row);
   ++changes_;
   return index;
 }
 
 void ContactStore::Remove(int index) {
-  Unplace(index);
+  RemoveFromGroup(index);
   const Contact contact = std::exchange(contacts_[index], Contact());
   for (const int body : {contact.a, contact.b}) used_colours_[body] &= ~(1ULL << contact.colour);
   free_.push_back(index);
@@ -101,11 +101,12 @@ ContactRow ContactStore::Read(int index) const {
 }
 
 void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
-  Unplace(index);
+  TUMBLE_ASSERT(changed.a == contacts_[index].a && changed.b == contacts_[index].b);
+  RemoveFromGroup(index);
   changed.colour = contacts_[index].colour;
   changed.next = contacts_[index].next;
   contacts_[index] = changed;
-  Place(index, row);
+  AddToGroup(index, row);
 }
 
 void ContactStore::Repartition(int index) {
@@ -116,10 +117,10 @@ void ContactStore::Repartition(int index) {
 
 std::uint64_t ContactStore::ColoursUsed(int multiplier) const {
   std::uint64_t used = 0;
-  for (const Shelves& shelves : partitions_) {
-    for (std::size_t colour = 0; colour < shelves[multiplier].size(); ++colour) {
+  for (const ColoursByMultiplier& by_multiplier : partitions_) {
+    for (std::size_t colour = 0; colour < by_multiplier[multiplier].size(); ++colour) {
       const auto has_contacts = [](const ContactGroup& group) { return !group.contacts().empty(); };
-      if (std::ranges::any_of(shelves[multiplier][colour], has_contacts)) used |= 1ULL << colour;
+      if (std::ranges::any_of(by_multiplier[multiplier][colour], has_contacts)) used |= 1ULL << colour;
     }
   }
   return used;
@@ -132,7 +133,7 @@ int ContactStore::PartitionOf(const Contact& contact) const {
 
 ContactGroup& ContactStore::GroupOf(const Contact& contact) {
   if (std::ssize(partitions_) <= contact.partition) partitions_.resize(contact.partition + 1);
-  std::vector<Colour>& colours = partitions_[contact.partition][ShelfOf(contact)];
+  std::vector<Colour>& colours = partitions_[contact.partition][MultiplierIndex(contact)];
   while (std::ssize(colours) <= contact.colour) {
     const auto empty = [&](int points) {
       const int per_batch = colours.size() == kOverflow ? 1 : width_;
@@ -143,8 +144,10 @@ ContactGroup& ContactStore::GroupOf(const Contact& contact) {
   return colours[contact.colour][ClassOf(contact.points)];
 }
 
-void ContactStore::Place(int index, ContactRow& row) {
+void ContactStore::AddToGroup(int index, ContactRow& row) {
   Contact& contact = contacts_[index];
+  TUMBLE_ASSERT(contact.points >= 1 && contact.points <= kMaxContactPoints);
+  TUMBLE_ASSERT(contact.multiplier >= 1 && contact.multiplier <= tuning::kMaxMultiplier);
   contact.partition = static_cast<std::int16_t>(PartitionOf(contact));
   const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
   contact.slot = GroupOf(contact).Append(index, tagged(contact.a), tagged(contact.b));
@@ -152,12 +155,13 @@ void ContactStore::Place(int index, ContactRow& row) {
   RowView::Of(row).CopyTo(place, place.range);
 }
 
-void ContactStore::Unplace(int index) {
+void ContactStore::RemoveFromGroup(int index) {
   const Contact& contact = contacts_[index];
+  TUMBLE_ASSERT(contact.slot != kNone);
   contacts_[GroupOf(contact).Remove(contact.slot)].slot = contact.slot;
 }
 
-// Only in the overflow does the order of slots matter.
+// The order in which to restore the contacts. Only in the overflow colour does the order of slots affect the results.
 std::vector<int> ContactStore::SlotOrder() const {
   std::vector<int> order;
   for (int index = 0; index < capacity(); ++index) {

@@ -5,40 +5,39 @@
 #include <span>
 #include <vector>
 
-#include "solver/collision/broad_phase.h"
 #include "solver/dynamics/contact/contact_row.h"
 #include "solver/dynamics/tuning.h"
 #include "solver/parallel/prefetch.h"
 
 namespace tumble {
 
-// What is known of a contact besides its row.
+// The part of a contact that the contact pass does not need. The rest is in its ContactRow.
 struct alignas(64) Contact {
   int a = kNone;
   int b = kNone;
-  int slot = kNone;  // In its group.
-  int next = kNone;  // Of the same pair.
+  int slot = kNone;  // Its position in its ContactGroup.
+  int next = kNone;  // The next contact of the same pair.
   std::int16_t colour = 0;
-  std::int16_t points = 0;
-  std::int16_t multiplier = 1;  // Its impulses are those of a substep divided by this.
+  std::int16_t points = 0;      // 0 once the contact has ended.
+  std::int16_t multiplier = 1;  // The substep multiplier that its impulses are scaled for.
   std::int16_t frozen = 0;
   std::int16_t partition = 0;
-  std::int16_t depenetrating =
-      0;  // Whether `penetration_offsets` is overlap from the start, to be removed by moving the bodies.
-  std::array<std::int16_t, 2>
-      round{};  // Whether a and b roll here, so that the point of contact stays put as they turn.
-  double size = 0;
-  double bounce = 0;
-  std::array<Vec3, 2> turns{};                                  // Of a and b, when the row was built.
-  std::array<double, kMaxContactPoints> penetration_offsets{};  // Overlap that each point's gap hides from the solver.
+  std::int16_t depenetrating = 0;       // Whether Depenetrate() is to remove its penetration offsets.
+  std::array<std::int16_t, 2> round{};  // Whether a and b are round here, so that the point does not rotate with them.
+  double size = 0;                      // PairSize(), in metres.
+  double bounce = 0;                    // The combined coefficient of restitution.
+  std::array<Vec3, 2> rotations{};      // Displacement::rotation of a and b when the row was built.
+  // For each point, the overlap that is added to its gap so that the contact pass does not see it. In metres.
+  std::array<double, kMaxContactPoints> penetration_offsets{};
 
   bool Rolls() const { return round[0] != 0 || round[1] != 0; }
 };
 
-// Contacts of one zone, level, colour and class, packed in batches: field by field, one lane a contact.
+// The rows of one partition, substep multiplier, colour and class. They are packed in SIMD batches, each a
+// ContactRowOf<Lanes> with one contact in each lane.
 class ContactGroup {
  public:
-  // A passive body's index is stored inverted (~index), which tells the pass not to write to it.
+  // A passive body's index is stored inverted (~index), so that the contact pass knows not to write to it.
   struct Batch {
     double* row;
     const int* a;
@@ -46,10 +45,10 @@ class ContactGroup {
     const int* contacts;
   };
 
-  ContactGroup(int width, FieldRange fields, int per_batch, int idle_body);
+  ContactGroup(int width, FieldRange fields, int per_batch, int dummy_body);
 
   std::span<const int> contacts() const { return contacts_; }
-  bool HasLoneBatches() const { return per_batch_ == 1; }  // As the overflow has, whose contacts share bodies.
+  bool HasOneContactPerBatch() const { return per_batch_ == 1; }
   int batches() const { return (static_cast<int>(contacts_.size()) + per_batch_ - 1) >> batch_shift_; }
   Batch batch(int index) const {
     const int* bodies = &bodies_[std::size_t{2} * width_ * index];
@@ -64,10 +63,10 @@ class ContactGroup {
     }
   }
 
-  // Returns the slot.
+  // Returns the new slot. The caller fills in its row.
   int Append(int contact, int a, int b);
 
-  // Fills the slot with the last contact and returns that contact.
+  // Moves the last contact into `slot`, and returns that contact's index.
   int Remove(int slot);
 
   RowView row(int slot) const { return {Field(slot), width_, fields_}; }
@@ -77,7 +76,7 @@ class ContactGroup {
     std::array<double, 8> values;
   };
 
-  // Rows are kept in pages of one size, which the allocator can hand from a shrinking group to a growing one.
+  // Rows are kept in pages of one size, so that the allocator can pass memory from a shrinking group to a growing one.
   static constexpr std::size_t kPageLanes = 256;
 
   std::size_t lanes() const { return static_cast<std::size_t>(batches()) * width_; }
@@ -85,10 +84,10 @@ class ContactGroup {
   int LaneOf(int slot) const { return slot & (per_batch_ - 1); }
   void AddBatch();
 
-  // Of a slot's first body. Its second is `width_` further on.
+  // The index in `bodies_` of a slot's body a. Its body b is `width_` further on.
   std::size_t BodyOffset(int slot) const { return 2 * FirstLane(slot) + LaneOf(slot); }
 
-  // A row's unstored fields lie over its neighbours'.
+  // The address that the slot's first field would have. Fields outside `fields_` overlap the neighbouring batches.
   double* Field(int slot) const {
     auto* page = reinterpret_cast<double*>(pages_[FirstLane(slot) / kPageLanes].data());
     return page + FirstLane(slot) % kPageLanes * (fields_.end - fields_.begin) + LaneOf(slot);
@@ -96,32 +95,31 @@ class ContactGroup {
 
   int width_;
   FieldRange fields_;
-  int per_batch_;
-  int batch_shift_;
-  int idle_body_;  // What empty lanes read.
+  int per_batch_;    // Contacts in a batch: `width_`, or 1 in the overflow colour.
+  int batch_shift_;  // log2(per_batch_).
+  int dummy_body_;   // The body that empty lanes read.
   mutable std::vector<std::vector<CacheLine>> pages_;
   std::vector<int> bodies_;
   std::vector<int> contacts_;
 };
 
-// Holds every contact in a persistent graph colouring: no two of one colour share an active body, so a colour's lanes
-// and threads never meet. Contacts stay packed between substeps; only a change of level or of point count moves one.
+// Owns every contact, in a persistent graph colouring as in Box3D. No two contacts of one colour share an active body,
+// so a colour can be solved in any order, in lanes and on threads. A row stays packed in its batch between substeps,
+// until its class, multiplier, partition or frozen state changes. Reads the bodies and the pairs.
 class ContactStore {
  public:
-  // A body's contacts past the 63rd take this colour. They have a batch each and are solved in order.
+  // A contact gets this colour when all others are taken. Such contacts may share bodies, so they are solved singly.
   static constexpr int kOverflow = 63;
   using Colour = std::array<ContactGroup, kClassPoints.size()>;
 
   ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool locks_or_rolling);
-
-  int width() const { return width_; }  // Contacts in a batch: the lanes of this CPU's vectors.
 
   int size() const { return static_cast<int>(contacts_.size() - free_.size()); }
   int capacity() const { return static_cast<int>(contacts_.size()); }
   Contact& operator[](int index) { return contacts_[index]; }
   const Contact& operator[](int index) const { return contacts_[index]; }
 
-  // How a contact's bodies have moved against each other, which gives the gaps of its points.
+  // The relative displacement of a contact's bodies, which gives the gaps of its points.
   RelativeMotion Moved(const Contact& contact, const RowFrame& frame) const {
     return frame.Relative(bodies_.motion[contact.a].displacement, bodies_.motion[contact.b].displacement);
   }
@@ -140,64 +138,66 @@ class ContactStore {
     }
   }
 
-  // Of an active body, up to 63.
+  // The number of an active body's contacts, without those of the overflow colour.
   int CountOf(int body) const { return std::popcount(used_colours_[body]); }
 
-  // Grows whenever a contact begins or ends.
+  // A counter that grows whenever a contact begins or ends.
   std::int64_t changes() const { return changes_; }
 
-  // Picks the colour and slot, and returns the contact's index.
+  // Add() picks the lowest free colour, and returns the contact's index. The caller maintains the pair's list.
   int Add(Contact contact, ContactRow& row);
   void Remove(int index);
 
   // Valid until a contact is added, removed or moved.
   RowView RowOf(int index) const {
     const Contact& contact = contacts_[index];
-    return partitions_[contact.partition][ShelfOf(contact)][contact.colour][ClassOf(contact.points)].row(contact.slot);
+    TUMBLE_ASSERT(contact.slot != kNone);
+    const Colour& colour = partitions_[contact.partition][MultiplierIndex(contact)][contact.colour];
+    return colour[ClassOf(contact.points)].row(contact.slot);
   }
 
-  // Calls visit(item) for each of `items`, with the contact that contact_of(item) names already on its way to the
-  // cache.
+  // Calls visit(item) for each of `items`, and prefetches the contact and the row of contact_of(item) ahead of that.
   template <class ContactOf, class Visit>
   void ForEachPrefetched(std::span<const int> items, const ContactOf& contact_of, const Visit& visit) const {
-    constexpr std::ptrdiff_t kLead = 2;
+    constexpr std::ptrdiff_t kAhead = 2;
     const auto contact_at = [&](std::ptrdiff_t i) {
       return i >= 0 && i < std::ssize(items) ? contact_of(items[i]) : kNone;
     };
-    for (std::ptrdiff_t i = -2 * kLead; i < std::ssize(items); ++i) {
-      if (const int far = contact_at(i + 2 * kLead); far != kNone) Prefetch(contacts_[far]);
-      if (const int near = contact_at(i + kLead); near != kNone && contacts_[near].points > 0) RowOf(near).Prefetch();
+    for (std::ptrdiff_t i = -2 * kAhead; i < std::ssize(items); ++i) {
+      if (const int far = contact_at(i + 2 * kAhead); far != kNone) Prefetch(contacts_[far]);
+      if (const int near = contact_at(i + kAhead); near != kNone && contacts_[near].points > 0) RowOf(near).Prefetch();
       if (i >= 0) visit(items[i]);
     }
   }
 
   ContactRow Read(int index) const;
 
-  // The contact keeps its colour and its place in its pair's list.
+  // Overwrites a contact and moves it to the right group. It keeps its colour and its place in its pair's list.
   void Replace(int index, Contact changed, ContactRow& row);
 
-  // Whether Replace() would touch nothing outside a zone. Such calls may run at once, for different zones.
-  static bool MovesWithin(int partition, int index, const Contact& changed) {
+  // Whether Replace() would touch only one partition's groups. Such calls may run in parallel, one for each partition.
+  static bool CanReplaceWithin(int partition, int index, const Contact& changed) {
     return index != kNone && changed.points > 0 && changed.partition == partition && changed.colour != kOverflow;
   }
 
-  // Follows a change of its bodies' zones.
+  // Moves a contact to the partition of its active body, after that has changed.
   void Repartition(int index);
 
-  // The colours of the awake contacts of a zone and level.
+  // The awake contacts of one partition and substep multiplier, by colour. A multiplier of 0 gives the frozen ones.
   std::span<const Colour> ColoursOf(int partition, int multiplier) const {
+    TUMBLE_ASSERT(multiplier >= 0 && multiplier <= tuning::kMaxMultiplier);
     return partition < std::ssize(partitions_) ? partitions_[partition][multiplier] : std::span<const Colour>();
   }
 
-  // One bit for each colour that has awake contacts at a level.
+  // One bit for each colour that has awake contacts with this substep multiplier.
   std::uint64_t ColoursUsed(int multiplier) const;
 
   // Calls visit(a, b) for each awake contact of two active bodies.
   template <class Visit>
   void ForEachAwakePair(const Visit& visit) const {
-    for (const Shelves& shelves : partitions_) {
-      for (const std::vector<Colour>& multiplier : std::span(shelves).subspan(1)) {
-        for (const Colour& colour : multiplier) {
+    for (const ColoursByMultiplier& by_multiplier : partitions_) {
+      for (const std::vector<Colour>& colours : std::span(by_multiplier).subspan(1)) {
+        for (const Colour& colour : colours) {
           for (const ContactGroup& group : colour) group.ForEachActivePair(visit);
         }
       }
@@ -218,22 +218,23 @@ class ContactStore {
     for (const int index : order) {
       ContactRow row = Archive::kReading ? ContactRow{} : Read(index);
       archive(row);
-      if constexpr (Archive::kReading) Place(index, row);
+      if constexpr (Archive::kReading) AddToGroup(index, row);
     }
   }
 
-  // These two list contacts by index, and some of those may have ended since.
-  PartitionLists<int> impact_candidates;  // May be impacts in the next substep. Between frames, all are in list 0.
-  std::vector<int> depenetrating;         // May still have overlap that they started with.
+  // These two lists hold indices of contacts, some of which may have ended since they were listed.
+  PartitionLists<int> impact_candidates;  // May bounce in the next substep. Between frames, all are in list 0.
+  std::vector<int> depenetrating;         // May still have initial overlap.
 
  private:
-  using Shelves = std::array<std::vector<Colour>, tuning::kMaxMultiplier + 1>;  // By level. The first is the frozen.
+  // Index 0 holds the frozen contacts.
+  using ColoursByMultiplier = std::array<std::vector<Colour>, tuning::kMaxMultiplier + 1>;
 
-  static int ShelfOf(const Contact& contact) { return contact.frozen != 0 ? 0 : contact.multiplier; }
+  static int MultiplierIndex(const Contact& contact) { return contact.frozen != 0 ? 0 : contact.multiplier; }
   int PartitionOf(const Contact& contact) const;
   ContactGroup& GroupOf(const Contact& contact);
-  void Place(int index, ContactRow& row);
-  void Unplace(int index);
+  void AddToGroup(int index, ContactRow& row);
+  void RemoveFromGroup(int index);
   std::vector<int> SlotOrder() const;
 
   const Bodies& bodies_;
@@ -242,9 +243,9 @@ class ContactStore {
   bool locks_or_rolling_;
   std::int64_t changes_ = 0;
   std::vector<Contact> contacts_;
-  std::vector<int> free_;
-  std::vector<std::uint64_t> used_colours_;  // One bit a colour, for each active body.
-  std::vector<Shelves> partitions_;
+  std::vector<int> free_;                    // Unused indices in `contacts_`.
+  std::vector<std::uint64_t> used_colours_;  // For each active body, one bit for each colour that it has.
+  std::vector<ColoursByMultiplier> partitions_;
 };
 
 }  // namespace tumble

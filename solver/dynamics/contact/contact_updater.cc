@@ -8,22 +8,22 @@
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBatch = 32;  // Whose pairs are tested while they are in the cache.
+constexpr int kBodiesPerBatch = 32;            // Few enough that their pairs stay in the cache until they are tested.
+constexpr std::size_t kMaxChangesKept = 4096;  // A longer list, as after the first update, gives its memory back.
 
-constexpr std::size_t kMaxChangesKept = 4096;  // Room for more, as after the first look, is given back.
-
+// The warm start is the velocity minus the free velocity, so adding to it means subtracting from the free velocity.
 void ApplyWarmStart(const WarmStartChange& warm_start, Bodies& bodies) {
   bodies.free_velocity[warm_start.body] = bodies.free_velocity[warm_start.body] - warm_start.change;
 }
 
 template <class T>
-void MoveOnto(std::vector<T>& all, std::vector<T>& more) {
+void AppendAndClear(std::vector<T>& all, std::vector<T>& more) {
   if (more.empty()) return;
   all.insert(all.end(), more.begin(), more.end());
   more.clear();
 }
 
-// A ball whose weight is off centre. An outdated lever arm would rock it higher and higher.
+// Whether the body is a sphere with its mass off centre. An outdated lever arm would rock it higher and higher.
 bool Rocks(const Bodies& bodies, int body) {
   const Traits& traits = bodies.traits[body];
   return traits.has_collider_offset && traits.collider.type == ColliderType::kSphere &&
@@ -47,19 +47,40 @@ ContactUpdater::ContactUpdater(const StepContext& context, Bodies& bodies, std::
       shifts_(bodies.size()),
       sweep_velocities_(bodies.size()) {}
 
-void ContactUpdater::RequestIfDue(std::span<const int> bodies, double seconds, double sizes) {
+void ContactUpdater::Request(int body) {
+  TUMBLE_ASSERT(bodies_.partition[body] < context_.partitions);
+  if (reasons_[body] != Reason::kNotRequested) return;
+  reasons_[body] = Reason::kMoved;
+  requested_[bodies_.partition[body]].push_back(body);
+}
+
+void ContactUpdater::RequestIfDue(std::span<const int> bodies, double seconds, bool check_creep) {
   for (const int body : bodies) {
-    const BodyState& state = bodies_.state[body];
     const Activity& activity = bodies_.activity[body];
-    const bool crept = sizes < 1 && state.travel - activity.travel_at_update > sizes * bodies_.traits[body].size;
-    if (!bodies_.HasMarginFor(body, seconds) || crept || (activity.is_fast | activity.updates_every_substep) != 0)
-      Request(body);
+    const double travelled = bodies_.state[body].travel - activity.travel_at_update;
+    const bool crept = check_creep && travelled > tuning::kCreepTolerance * bodies_.traits[body].size;
+    const bool always = (activity.is_fast | activity.updates_every_substep) != 0;
+    if (!bodies_.HasMarginFor(body, seconds) || crept || always) Request(body);
   }
+}
+
+void ContactUpdater::RequestAwakeIfDue(double seconds, bool check_creep) {
+  const double step = context_.settings.step;
+  awake_set_.ForEachPartition([&](std::span<const int> bodies) {
+    RequestIfDue(bodies, seconds, check_creep);
+    if (!bodies_.loads_applied) return;
+    for (const int body : bodies) {
+      const BodyState& state = bodies_.state[body];
+      const double ahead = (state.surface_speed + bodies_.SurfaceAcceleration(body, context_.settings) * step) * step;
+      if (state.travel + ahead > bodies_.activity[body].travel_limit) Request(body);
+    }
+  });
 }
 
 void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
   const double step = context_.settings.step;
   for (const int body : bodies) {
+    TUMBLE_ASSERT(bodies_.IsAwake(body));
     bool safe = bodies_.HasMarginFor(body, step) && bodies_.activity[body].updates_every_substep == 0;
     if (bodies_.activity[body].is_fast != 0) {
       const Velocity& now = bodies_.motion[body].velocity;
@@ -73,50 +94,34 @@ void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
   }
 }
 
-void ContactUpdater::RequestAwakeIfDue(double seconds, double sizes) {
-  const double step = context_.settings.step;
-  context_.ForEachPartition(awake_set_.Awake().size(), [&](int partition) {
-    RequestIfDue(awake_set_.AwakeIn(partition), seconds, sizes);
-    if (!bodies_.loads_applied) return;
-    for (const int body : awake_set_.AwakeIn(partition)) {
-      const double ahead =
-          (bodies_.state[body].surface_speed + bodies_.SurfaceAcceleration(body, context_.settings) * step) * step;
-      if (bodies_.state[body].travel + ahead > bodies_.activity[body].travel_limit) Request(body);
-    }
-  });
-}
-
-void ContactUpdater::Request(int body) {
-  if (reasons_[body] != Reason::kNotAsked) return;
-  reasons_[body] = Reason::kMoved;
-  requested_[bodies_.partition[body]].push_back(body);
-}
-
 void ContactUpdater::RequestAfterShift(int body, Vec3 shift) {
   Request(body);
   reasons_[body] = Reason::kShifted;
   shifts_[body] = shift;
 }
 
+void ContactUpdater::RequestAfterBreak(int a, int b) {
+  if (!bodies_.IsActive(a)) std::swap(a, b);
+  TUMBLE_ASSERT(bodies_.IsActive(a));
+  Request(a);
+  for (const PairEdge& edge : pairs_.EdgesOf(a)) {
+    if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).freed = 1;
+  }
+}
+
 void ContactUpdater::Detach(int body) {
+  TUMBLE_ASSERT(bodies_.traits[body].role == Role::kKeyed);
   for (const PairEdge& edge : pairs_.EdgesOf(body)) {
     Pair& pair = pairs_.pair(edge.pair);
     pair.clearance = Pair().clearance;
     if (pair.contact != kNone) awake_set_.Wake(edge.other);
   }
   AddBuilders();
-  for (const PairEdge& edge : pairs_.EdgesOf(body)) builders_[0].End(edge.pair);
+  for (const PairEdge& edge : pairs_.EdgesOf(body)) builders_[0].EndContacts(edge.pair);
   builders_[0].Flush();
   for (int partition = 0; partition < context_.partitions; ++partition) CommitIn(partition);
   Commit();
-}
-
-void ContactUpdater::RequestAfterBreak(int a, int b) {
-  if (!bodies_.IsActive(a)) std::swap(a, b);
-  Request(a);
-  for (const PairEdge& edge : pairs_.EdgesOf(a)) {
-    if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).freed = 1;
-  }
+  for (const PairEdge& edge : pairs_.EdgesOf(body)) TUMBLE_ASSERT(pairs_.pair(edge.pair).contact == kNone);
 }
 
 Fault ContactUpdater::Update(const std::stop_token& stop) {
@@ -135,10 +140,11 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
   context_.ForEachPartition(count, [&](int partition) {
     CommitIn(partition);
     for (const int body : requested_[partition]) {
-      if (std::exchange(reasons_[body], Reason::kNotAsked) == Reason::kShifted) shifts_[body] = {};
+      if (std::exchange(reasons_[body], Reason::kNotRequested) == Reason::kShifted) shifts_[body] = {};
     }
     requested_[partition].clear();
   });
+  TUMBLE_ASSERT(requested_.Total(kMaxPartitions) == 0);
   return Commit();
 }
 
@@ -158,22 +164,22 @@ Fault ContactUpdater::AssignMargins(std::size_t count) {
   return {};
 }
 
-// Returns false if the body has diverged.
+// Gives a body its margin and its box. Returns false if the body has diverged.
 bool ContactUpdater::AssignMargin(int body) {
+  TUMBLE_ASSERT(reasons_[body] != Reason::kNotRequested);
   const StepSettings& settings = context_.settings;
   const Traits& traits = bodies_.traits[body];
   const BodyState& state = bodies_.state[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
   const bool is_fast = reasons_[body] != Reason::kStruck &&
-                       LengthSquared(velocity.linear * settings.step) > Square(tuning::kFastAbove * traits.size);
+                       LengthSquared(velocity.linear * settings.step) > Square(tuning::kFastBodySpeed * traits.size);
 
-  // A little more than a tick's motion, so that a steady body is next seen on a tick.
+  // A little more than a tick's motion, so that a steady body's next update falls on a tick.
   const double wanted = 1.25 * state.surface_speed * settings.tick();
-  const double least =
-      (state.surface_speed + 2 * bodies_.SurfaceAcceleration(body, context_.settings) * settings.step) * settings.step;
-  double margin =
-      std::max(std::clamp(wanted, tuning::kMinMargin * traits.size, tuning::kMaxMargin * traits.size), least);
-  if (traits.role == Role::kFixed) margin = 0;
+  const double acceleration = bodies_.SurfaceAcceleration(body, settings);
+  const double one_substep = (state.surface_speed + 2 * acceleration * settings.step) * settings.step;
+  double margin = std::clamp(wanted, tuning::kMinMargin * traits.size, tuning::kMaxMargin * traits.size);
+  margin = traits.role == Role::kFixed ? 0 : std::max(margin, one_substep);
   if (is_fast) {
     margin += tuning::kSweepTolerance * traits.size;
     sweep_velocities_[body] = velocity;
@@ -184,11 +190,13 @@ bool ContactUpdater::AssignMargin(int body) {
   activity.travel_limit = state.travel + margin;
   activity.is_fast = is_fast ? 1 : 0;
   activity.updates_every_substep = Rocks(bodies_, body) ? 1 : 0;
-  FitBox(body, is_fast ? SweepTolerance(context_.settings, bodies_, body) : margin);
-  if (traits.role == Role::kFixed) reasons_[body] = Reason::kNotAsked;  // It has no links to find its pairs by.
+  FitBox(body, is_fast ? SweepTolerance(settings, bodies_, body) : margin);
+  if (traits.role == Role::kFixed)
+    reasons_[body] = Reason::kNotRequested;  // The other body must list each of its pairs.
   return true;
 }
 
+// If the body and its margin no longer fit in its broad-phase box, queues a new box with space to move in.
 void ContactUpdater::FitBox(int body, double margin) {
   const Traits& traits = bodies_.traits[body];
   const Motion& motion = bodies_.motion[body];
@@ -208,21 +216,27 @@ void ContactUpdater::FitBox(int body, double margin) {
   const double padding = traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size;
   const double max_lead = 2 * Largest(extent);
   for (int axis = 0; axis < 3; ++axis) {
-    const double lead = std::clamp(motion.velocity.linear[axis] * tuning::kBoxLead, -max_lead, max_lead);
+    const double lead = std::clamp(motion.velocity.linear[axis] * tuning::kBoxLookAhead, -max_lead, max_lead);
     low[axis] += std::min(lead, 0.0) - padding;
     high[axis] += std::max(lead, 0.0) + padding;
   }
   moves_[bodies_.partition[body]].push_back({body, low, high});
 }
 
-// Whether the pair's contact will do until its next look. Once a frame, one that touches must not have crept either.
+void ContactUpdater::AddBuilders() {
+  for (int partition = static_cast<int>(builders_.size()); partition < context_.partitions; ++partition) {
+    builders_.emplace_back(context_.settings, bodies_, surfaces_, pairs_, contacts_, partition);
+  }
+}
+
+// Whether the pair's contact stays accurate until its next update. At the start of a frame, a touching contact must
+// also be within tuning::kCreepTolerance.
 inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
   const double speed = Length(bodies_.motion[pair.b].velocity.linear - bodies_.motion[pair.a].velocity.linear) +
                        (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b));
   const double drift = DriftOf(bodies_, pair);
-  const double horizon = std::min(
-      until_tick_,
-      TimeToNextUpdate(context_.settings, bodies_, pair, PairMargin(context_.settings, bodies_, pair.a, pair.b)));
+  const double margin = PairMargin(context_.settings, bodies_, pair.a, pair.b);
+  const double horizon = std::min(until_tick_, TimeToNextUpdate(context_.settings, bodies_, pair, margin));
   const Activity& a = bodies_.activity[pair.a];
   const Activity& b = bodies_.activity[pair.b];
   const bool outdated =
@@ -233,30 +247,26 @@ inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
   return drift <= std::max(tuning::kCreepTolerance * size, SeparationBound(bodies_, pair));
 }
 
-// Leaves the pairs that have a contact, or that their last separating axis no longer clears.
-void ContactUpdater::FindPairsToTest(std::span<const int> requested, std::vector<int>& pairs) const {
-  pairs_.ListPairsOf(requested, [this](int body) { return reasons_[body] != Reason::kNotAsked; }, pairs);
-  FilterInPlace(pairs, [this](int index) {
-    const Pair& pair = pairs_.pair(index);
-    Prefetch(pair);
-    return Either(pair.contact != kNone,
-                  SeparationBound(bodies_, pair) <= PairMargin(context_.settings, bodies_, pair.a, pair.b));
-  });
-}
-
 inline bool ContactUpdater::WasShifted(const Pair& pair) const {
   return reasons_[pair.a] == Reason::kShifted || reasons_[pair.b] == Reason::kShifted || pair.freed != 0;
 }
 
 inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
   if (!WasShifted(pair)) return {};
-  const bool freed = std::exchange(pair.freed, 0) != 0;
-  return {true, shifts_[pair.b] - shifts_[pair.a], freed ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop};
+  const bool joint_broke = std::exchange(pair.freed, 0) != 0;
+  return {true, shifts_[pair.b] - shifts_[pair.a], joint_broke ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop};
 }
 
 void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
   std::vector<int>& to_test = to_test_[partition];
   ContactBuilder& builder = builders_[partition];
+  const auto is_requested = [this](int body) { return reasons_[body] != Reason::kNotRequested; };
+  const auto may_touch = [this](int index) {
+    const Pair& pair = pairs_.pair(index);
+    Prefetch(pair);
+    const double margin = PairMargin(context_.settings, bodies_, pair.a, pair.b);
+    return Either(pair.contact != kNone, SeparationBound(bodies_, pair) <= margin);
+  };
   const auto needs_test = [&](int index) {
     const Pair& pair = pairs_.pair(index);
     if (pair.contact == kNone) return !joints_.DisablesCollision(pair.a, pair.b);
@@ -264,73 +274,69 @@ void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
   };
   for (std::span<const int> left = requested_[partition]; !left.empty();) {
     const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBatch);
-    FindPairsToTest(left.first(count), to_test);
+    pairs_.ListPairsOf(left.first(count), is_requested, to_test);
     left = left.subspan(count);
+    FilterInPlace(to_test, may_touch);
     FilterInPlace(to_test, needs_test);
     contacts_.ForEachPrefetched(
         to_test, [&](int index) { return pairs_.pair(index).contact; },
         [&](int index) {
           if (!stop.stop_requested()) builder.Build(index, TakeDepenetration(pairs_.pair(index)));
         });
-    if (contacts_.size() + builder.pending().begun > context_.settings.max_contacts) break;
+    if (contacts_.size() + builder.pending().new_contacts > context_.settings.max_contacts) break;
   }
   builder.Flush();
-}
-
-void ContactUpdater::AddBuilders() {
-  while (std::ssize(builders_) < context_.partitions) {
-    builders_.emplace_back(context_.settings, bodies_, surfaces_, pairs_, contacts_,
-                           static_cast<int>(builders_.size()));
-  }
 }
 
 void ContactUpdater::CommitIn(int partition) {
   ApplyWarmStarts(partition);
   PendingChanges& pending = builders_[partition].pending();
   for (ContactChange& change : pending.changes) {
-    if (!ContactStore::MovesWithin(partition, change.old, change.contact)) {
+    if (!ContactStore::CanReplaceWithin(partition, change.old, change.contact)) {
       pending.shared_changes.push_back(&change);
       continue;
     }
     contacts_.Replace(change.old, change.contact, change.row);
-    if (change.closing) contacts_.impact_candidates[partition].push_back(change.old);
+    if (change.is_candidate) contacts_.impact_candidates[partition].push_back(change.old);
     if (change.contact.depenetrating != 0) pending.depenetrating.push_back(change.old);
   }
 }
 
+// Goes colour by colour. A body has at most one contact of each colour, so its sum rounds alike in any partitioning.
 void ContactUpdater::ApplyWarmStarts(int partition) {
-  WarmStartChanges& kept = builders_[partition].pending().kept;
-  std::uint64_t colours = kept.colours;
-  for (int other = 0; other < context_.partitions; ++other) colours |= builders_[other].pending().sent.colours;
+  WarmStartChanges& own = builders_[partition].pending().own_warm_starts;
+  std::uint64_t colours = own.colours;
+  for (int other = 0; other < context_.partitions; ++other)
+    colours |= builders_[other].pending().shared_warm_starts.colours;
   for (colours &= ~(1ULL << ContactStore::kOverflow); colours != 0; colours &= colours - 1) {
     const int colour = std::countr_zero(colours);
-    for (const WarmStartChange& warm_start : kept.of_colour[colour]) ApplyWarmStart(warm_start, bodies_);
+    for (const WarmStartChange& warm_start : own.of_colour[colour]) ApplyWarmStart(warm_start, bodies_);
     for (int other = 0; other < context_.partitions; ++other) {
-      const WarmStartChanges& sent = builders_[other].pending().sent;
-      if ((sent.colours >> colour & 1U) == 0) continue;
-      for (const WarmStartChange& warm_start : sent.of_colour[colour]) {
+      const WarmStartChanges& shared = builders_[other].pending().shared_warm_starts;
+      if ((shared.colours >> colour & 1U) == 0) continue;
+      for (const WarmStartChange& warm_start : shared.of_colour[colour]) {
         if (bodies_.partition[warm_start.body] == partition) ApplyWarmStart(warm_start, bodies_);
       }
     }
   }
-  kept.Clear();
+  own.Clear();
 }
 
 Fault ContactUpdater::Commit() {
   if (const Fault fault = CheckContactLimit()) return fault;
   ApplyOverflowWarmStarts();
   changes_.clear();
-  touching_.clear();
+  pairs_to_wake_.clear();
   for (int partition = 0; partition < context_.partitions; ++partition) {
     PendingChanges& pending = builders_[partition].pending();
-    MoveOnto(changes_, pending.shared_changes);
+    AppendAndClear(changes_, pending.shared_changes);
     for (const int body : pending.updates_every_substep) bodies_.activity[body].updates_every_substep = 1;
-    MoveOnto(contacts_.depenetrating, pending.depenetrating);
-    MoveOnto(touching_, pending.touching);
+    AppendAndClear(contacts_.depenetrating, pending.depenetrating);
+    AppendAndClear(pairs_to_wake_, pending.pairs_to_wake);
     pending.updates_every_substep.clear();
-    pending.begun = 0;
+    pending.new_contacts = 0;
   }
-  std::ranges::sort(changes_, {}, [](const ContactChange* change) { return std::pair(change->pair, change->rank); });
+  std::ranges::sort(changes_, {}, [](const ContactChange* change) { return std::pair(change->pair, change->order); });
   for (ContactChange* change : changes_) Apply(*change);
   for (int partition = 0; partition < context_.partitions; ++partition) {
     std::vector<ContactChange>& changes = builders_[partition].pending().changes;
@@ -339,20 +345,22 @@ Fault ContactUpdater::Commit() {
   }
   SortUnique(contacts_.depenetrating);
 
-  SortUnique(touching_);
-  for (const int index : touching_) {
+  SortUnique(pairs_to_wake_);
+  for (const int index : pairs_to_wake_) {
     const Pair& pair = pairs_.pair(index);
     if (bodies_.Moves(pair.a) || bodies_.Moves(pair.b)) awake_set_.Join(pair.a, pair.b);
   }
   return {};
 }
 
+// A body may have many contacts of the overflow colour, so these are added in order of contact.
 void ContactUpdater::ApplyOverflowWarmStarts() {
   overflow_.clear();
   for (int partition = 0; partition < context_.partitions; ++partition) {
-    WarmStartChanges& sent = builders_[partition].pending().sent;
-    if (sent.colours >> ContactStore::kOverflow != 0) MoveOnto(overflow_, sent.of_colour[ContactStore::kOverflow]);
-    sent.Clear();
+    WarmStartChanges& shared = builders_[partition].pending().shared_warm_starts;
+    if (shared.colours >> ContactStore::kOverflow != 0)
+      AppendAndClear(overflow_, shared.of_colour[ContactStore::kOverflow]);
+    shared.Clear();
   }
   std::ranges::sort(overflow_, {}, &WarmStartChange::contact);
   for (const WarmStartChange& warm_start : overflow_) ApplyWarmStart(warm_start, bodies_);
@@ -362,8 +370,8 @@ Fault ContactUpdater::CheckContactLimit() {
   std::int64_t contacts = contacts_.size();
   for (int partition = 0; partition < context_.partitions; ++partition) {
     const PendingChanges& pending = builders_[partition].pending();
-    contacts += pending.begun;
-    if (contacts <= context_.settings.max_contacts || pending.begun == 0) continue;
+    contacts += pending.new_contacts;
+    if (contacts <= context_.settings.max_contacts || pending.new_contacts == 0) continue;
     const Contact& last = pending.changes.back().contact;
     return {StatusCode::kTooCrowded, bodies_.IsActive(last.b) ? last.b : last.a};
   }
@@ -373,21 +381,23 @@ Fault ContactUpdater::CheckContactLimit() {
 void ContactUpdater::Apply(ContactChange& change) {
   Pair& pair = pairs_.pair(change.pair);
   int index = change.old;
+  TUMBLE_ASSERT(change.contact.a == pair.a && change.contact.b == pair.b);
   if (change.contact.points == 0) {
     if (index == kNone) return;
-    int* edge = &pair.contact;
-    while (*edge != index) edge = &contacts_[*edge].next;
-    *edge = contacts_[index].next;
+    int* link = &pair.contact;
+    while (*link != index) link = &contacts_[*link].next;
+    *link = contacts_[index].next;
     journal_.touched.push_back({pair.a, pair.b});
     return contacts_.Remove(index);
   }
   if (index == kNone) {
+    TUMBLE_ASSERT(!joints_.DisablesCollision(pair.a, pair.b));
     index = contacts_.Add(change.contact, change.row);
     contacts_[index].next = std::exchange(pair.contact, index);
   } else {
     contacts_.Replace(index, change.contact, change.row);
   }
-  if (change.closing) contacts_.impact_candidates[0].push_back(index);
+  if (change.is_candidate) contacts_.impact_candidates[0].push_back(index);
   if (change.contact.depenetrating != 0) contacts_.depenetrating.push_back(index);
 }
 

@@ -6,59 +6,58 @@
 #include <stop_token>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/contact/contact_builder.h"
-#include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/island/awake_set.h"
-#include "solver/dynamics/joint/joints.h"
-#include "solver/dynamics/journal.h"
-#include "solver/dynamics/step_context.h"
 
 namespace tumble {
 
-// Keeps contacts ahead of the bodies. A *look* at a body grants it some slack, and makes a contact for every pair that
-// could meet within the slack of its two bodies. No body moves past its slack without another look, so nothing tunnels,
-// and a body at rest costs nothing. A contact whose bodies have hardly moved against each other is kept as it is.
+// Makes sure that two bodies have a speculative contact before they can meet.
 //
-// The slack of a very fast body would take in all that flies along with it. Such a body *cruises*: it is looked at in
-// every substep, along its course only, and pairs with another cruiser by their relative speed.
+// A *contact update* gives a body a *margin*: how far its surface may travel before it needs another update. It refits
+// the body's broad-phase box, and builds a contact for each pair whose gap is less than the sum of the two margins. No
+// body passes its margin without an update, so nothing tunnels, and a body at rest costs nothing. A contact whose
+// bodies have barely moved relative to each other is reused, as in Box3D's contact recycling.
 //
-// A contact wakes its bodies, and one that started frozen may hang in the air. So a body that comes near such a one
-// gets no contact until they are about to touch. It is *wary* instead: looked at in every substep. So is a weighted
-// ball, and whatever else rocks on a round side.
+// Two flags in Activity give a body an update in every substep:
+// - `is_fast`: a full margin would take in everything that flies beside the body. So its box covers only its path, and
+//   its margin against another fast body depends on their relative speed.
+// - `updates_every_substep`: the body rocks on a round side, where an outdated lever arm would add energy. Or it is
+//   near a body that started frozen, perhaps in mid-air, which must not get a contact and wake until they really touch.
+//
+// Owns the requests, and a ContactBuilder for each partition. Reads the bodies' motion, the surfaces and the joints.
+// Writes the pairs, the contacts, the journal, and the bodies' margins and warm starts. Wakes what new contacts touch.
 class ContactUpdater {
  public:
   ContactUpdater(const StepContext& context, Bodies& bodies, std::span<const Surface> surfaces, BroadPhase& pairs,
                  ContactStore& contacts, const Joints& joints, Journal& journal, AwakeSet& awake_set);
 
-  // Asks for a look at each of `bodies` that would use up its slack within `seconds`, or has moved `sizes` since its
-  // last look.
-  void RequestIfDue(std::span<const int> bodies, double seconds, double sizes = 1);
-
-  // The same for all that are awake, and for those whose UnconstrainedMotion would take them past their slack in this
-  // substep.
-  void RequestAwakeIfDue(double seconds, double sizes);
-
-  // The same for bodies whose velocity an impact has just changed. One that is thrown off course stops cruising.
-  void RequestStruckIfDue(std::span<const int> bodies);
-
-  // Asks for a look in any case.
+  // Requests a contact update for the body. The next Update() carries out all requests.
   void Request(int body);
 
-  // Asks for a look at a body that was moved out of an overlap.
+  // Requests updates for those of `bodies` that would use up their margin within `seconds`. With `check_creep`, also
+  // for those that have moved more than tuning::kCreepTolerance since their last update.
+  void RequestIfDue(std::span<const int> bodies, double seconds, bool check_creep);
+
+  // RequestIfDue() for all awake bodies. It also allows for the acceleration of their UnconstrainedMotion.
+  void RequestAwakeIfDue(double seconds, bool check_creep);
+
+  // Requests updates for bodies that an impact has sped up beyond their margin, or thrown off their swept path.
+  void RequestStruckIfDue(std::span<const int> bodies);
+
+  // Requests an update for a body that was placed, or moved by `shift` without velocity. Any overlap that the update
+  // finds is hidden from the contact pass, and left to Depenetrate().
   void RequestAfterShift(int body, Vec3 shift);
 
-  // Ends a keyed body's contacts, wakes what it touched, and forgets how far away the rest was.
-  void Detach(int body);
-
-  // Asks for a look at two bodies whose joint has broken, and forgives the overlap that it allowed.
+  // Requests an update for two bodies whose joint has broken. Their overlap is left to Depenetrate() too.
   void RequestAfterBreak(int a, int b);
 
-  // Takes the looks that were asked for.
+  // Ends a keyed body's contacts at once, wakes the bodies that it touched, and discards its cached separations.
+  void Detach(int body);
+
   Fault Update(const std::stop_token& stop);
 
  private:
-  enum class Reason : std::uint8_t { kNotAsked, kMoved, kStruck, kShifted };
+  enum class Reason : std::uint8_t { kNotRequested, kMoved, kStruck, kShifted };
 
   struct BoxMove {
     int body;
@@ -66,20 +65,22 @@ class ContactUpdater {
     Vec3 high;
   };
 
+  // Phase 1 of Update(): margins and broad-phase boxes.
   Fault AssignMargins(std::size_t count);
   bool AssignMargin(int body);
   void FitBox(int body, double margin);
-  void FindPairsToTest(std::span<const int> requested, std::vector<int>& pairs) const;
+
+  // Phase 2: the narrow phase, with all partitions in parallel.
+  void AddBuilders();
   bool CanReuseContact(const Pair& pair) const;
   bool WasShifted(const Pair& pair) const;
   Depenetration TakeDepenetration(Pair& pair) const;
   void TestPairs(int partition, const std::stop_token& stop);
 
-  // Once the builders are flushed, their changes are committed in an order that does not depend on the partitions.
-  void AddBuilders();
+  // Phase 3: the builders' changes are committed, in an order that does not depend on the partitions.
   void CommitIn(int partition);  // The changes that concern one partition alone. Partitions may run this in parallel.
-  Fault Commit();                // The rest: begins, moves and ends contacts, and wakes the bodies that they touch.
   void ApplyWarmStarts(int partition);
+  Fault Commit();  // The remaining changes, on one thread.
   void ApplyOverflowWarmStarts();
   Fault CheckContactLimit();
   void Apply(ContactChange& change);
@@ -92,19 +93,19 @@ class ContactUpdater {
   const Joints& joints_;
   Journal& journal_;
   AwakeSet& awake_set_;
-  PartitionLists<int> requested_;
-  PartitionLists<int> to_test_;
-  PartitionLists<int> diverged_;
+  PartitionLists<int> requested_;  // Bodies.
+  PartitionLists<int> to_test_;    // Pairs.
+  PartitionLists<int> diverged_;   // Bodies.
   PartitionLists<BoxMove> moves_;
-  std::vector<Reason> reasons_;
-  std::vector<Vec3> shifts_;
-  std::vector<Velocity> sweep_velocities_;  // Of the cruising bodies, at the start of this substep.
+  std::vector<Reason> reasons_;             // For each body.
+  std::vector<Vec3> shifts_;                // For each body, as given to RequestAfterShift().
+  std::vector<Velocity> sweep_velocities_;  // For each fast body, the velocity that its box was swept along.
   std::deque<ContactBuilder> builders_;     // One for each partition.
-  std::vector<ContactChange*> changes_;
+  std::vector<ContactChange*> changes_;     // This and the next two are scratch space for Commit().
   std::vector<WarmStartChange> overflow_;
-  std::vector<int> touching_;
-  bool frame_starts_ = false;
-  double until_tick_ = 0;  // Seconds.
+  std::vector<int> pairs_to_wake_;
+  bool frame_starts_ = false;  // Whether the current substep is the first of a frame.
+  double until_tick_ = 0;      // Seconds until the next tick.
 };
 
 }  // namespace tumble

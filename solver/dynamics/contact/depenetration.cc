@@ -9,19 +9,19 @@
 namespace tumble {
 namespace {
 
-// How a unit push along `normal` moves a body. Mass plays no part: a heavy body would never get out of a light one that
+// How a unit push along a normal moves a body. Mass is ignored, or a heavy body would never get out of a light one that
 // stands on the floor.
 struct Mobility {
-  Vec3 way;
-  double share;  // Of that, along the normal.
+  Vec3 direction;       // The normal with the body's locked axes zeroed.
+  double along_normal;  // The component of `direction` along the normal.
 };
 
 struct Penetration {
   int a;
   int b;
   Vec3 normal;
-  double depth;  // Negative for a contact that is in the way but not overlapped.
-  double push = 0;
+  double depth;     // Metres. Negative for a contact that is in the way but not overlapped.
+  double push = 0;  // The accumulated correction, which is never negative.
   Mobility mobility_a{};
   Mobility mobility_b{};
 };
@@ -29,15 +29,16 @@ struct Penetration {
 Mobility MobilityOf(const Bodies& bodies, int body, Vec3 normal) {
   if (!bodies.IsActive(body)) return {};
   if (!bodies.traits[body].locked) return {normal, 1};
-  const Vec3 way = bodies.Unlocked(body, normal);
-  return {way, Dot(way, normal)};
+  const Vec3 direction = bodies.AllowedPart(body, normal);
+  return {direction, Dot(direction, normal)};
 }
 
 Penetration PenetrationOf(const ContactStore& contacts, int index) {
   const Contact& contact = contacts[index];
   const RowView row = contacts.RowOf(index);
-  if (contact.depenetrating != 0)
-    return {contact.a, contact.b, row.normal(), std::ranges::max(contact.penetration_offsets)};
+  TUMBLE_ASSERT(contact.frozen == 0);
+  const double offset = std::ranges::max(contact.penetration_offsets);
+  if (contact.depenetrating != 0) return {contact.a, contact.b, row.normal(), offset};
   const RelativeMotion moved = contacts.Moved(contact, row.Frame());
   double min_gap = Bodies::kFarthest;
   for (int i = 0; i < contact.points; ++i) min_gap = std::min(min_gap, moved.GapAt(row.point(i)));
@@ -64,15 +65,15 @@ std::vector<Penetration> FindPenetrations(const Bodies& bodies, const ContactSto
   return penetrations;
 }
 
-// Joined bodies are moved as one, or their joints would fling them back. All that are tied to what cannot be pushed
-// make one group with the ground, and stay.
+// Rigidly joined bodies move as one, or their joints would fling them back. Those that are joined to a passive body
+// form one group with the ground, and do not move.
 UnionFind GroupByJoints(const Bodies& bodies, const Joints& joints) {
   UnionFind groups(bodies.size());
-  const auto stand_in = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
+  const auto node_of = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
   for (int joint = 0; joint < joints.size(); ++joint) {
     const JointTraits& traits = joints.traits[joint];
-    const bool rigid = traits.layout.locked > 0 && IsLinear(traits.layout.coordinates[0]);  // A rope is not.
-    if (rigid && joints.broken[joint] == 0) groups.Unite(stand_in(traits.a), stand_in(traits.b));
+    const bool rigid = traits.layout.locked > 0 && IsLinear(traits.layout.coordinates[0]);  // Unlike a rope.
+    if (rigid && joints.broken[joint] == 0) groups.Unite(node_of(traits.a), node_of(traits.b));
   }
   return groups;
 }
@@ -80,8 +81,9 @@ UnionFind GroupByJoints(const Bodies& bodies, const Joints& joints) {
 }  // namespace
 
 bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal) {
-  return MobilityOf(bodies, contact.a, normal).share + MobilityOf(bodies, contact.b, normal).share >=
-         tuning::kMinMobility;
+  const double mobility =
+      MobilityOf(bodies, contact.a, normal).along_normal + MobilityOf(bodies, contact.b, normal).along_normal;
+  return mobility >= tuning::kMinMobility;
 }
 
 void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& contacts, const Joints& joints,
@@ -91,18 +93,18 @@ void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& con
   std::vector<Penetration> penetrations = FindPenetrations(bodies, contacts);
   if (penetrations.empty()) return;
 
-  const double farthest = tuning::kDepenetrationSpeed * settings.tick();
+  const double max_shift = tuning::kDepenetrationSpeed * settings.tick();
   UnionFind groups = GroupByJoints(bodies, joints);
-  const auto mover_of = [&](int body) {
+  const auto group_of = [&](int body) {
     return groups.Root(body) == groups.Root(bodies.ground()) ? bodies.ground() : groups.Root(body);
   };
   for (Penetration& penetration : penetrations) {
-    if (mover_of(penetration.a) != bodies.ground())
-      penetration.mobility_a = MobilityOf(bodies, penetration.a, penetration.normal);
-    if (mover_of(penetration.b) != bodies.ground())
-      penetration.mobility_b = MobilityOf(bodies, penetration.b, penetration.normal);
-    penetration.a = mover_of(penetration.a);
-    penetration.b = mover_of(penetration.b);
+    const int a = group_of(penetration.a);
+    const int b = group_of(penetration.b);
+    if (a != bodies.ground()) penetration.mobility_a = MobilityOf(bodies, penetration.a, penetration.normal);
+    if (b != bodies.ground()) penetration.mobility_b = MobilityOf(bodies, penetration.b, penetration.normal);
+    penetration.a = a;
+    penetration.b = b;
   }
   std::erase_if(penetrations, [](const Penetration& penetration) { return penetration.a == penetration.b; });
   std::vector<Vec3> shifts(bodies.size());
@@ -110,20 +112,20 @@ void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& con
     for (Penetration& penetration : penetrations) {
       const Mobility& a = penetration.mobility_a;
       const Mobility& b = penetration.mobility_b;
-      if (a.share + b.share < tuning::kMinMobility) continue;
-      const double left = std::min(penetration.depth, 2 * farthest) -
-                          Dot(shifts[penetration.b] - shifts[penetration.a], penetration.normal);
-      const double change = std::max(left / (a.share + b.share), -penetration.push);
+      if (a.along_normal + b.along_normal < tuning::kMinMobility) continue;
+      const double remaining = std::min(penetration.depth, 2 * max_shift) -
+                               Dot(shifts[penetration.b] - shifts[penetration.a], penetration.normal);
+      const double change = std::max(remaining / (a.along_normal + b.along_normal), -penetration.push);
       penetration.push += change;
-      shifts[penetration.a] -= a.way * change;
-      shifts[penetration.b] += b.way * change;
+      shifts[penetration.a] -= a.direction * change;
+      shifts[penetration.b] += b.direction * change;
     }
   }
   for (int body = 0; body < bodies.size(); ++body) {
-    const Vec3 wanted = bodies.Unlocked(body, shifts[mover_of(body)]);
+    const Vec3 wanted = bodies.AllowedPart(body, shifts[group_of(body)]);
     const double distance = Length(wanted);
     if (distance == 0) continue;
-    const Vec3 shift = wanted * std::min(1.0, farthest / distance);
+    const Vec3 shift = wanted * std::min(1.0, max_shift / distance);
     bodies.motion[body].displacement.position += shift;
     updater.RequestAfterShift(body, shift);
   }

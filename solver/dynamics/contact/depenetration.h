@@ -7,11 +7,12 @@ namespace tumble {
 
 class ContactUpdater;
 
-// Whether locks let the contact's bodies be moved apart along `normal`. If not, the contact pass turns them apart.
+// Whether locks allow the contact's bodies to move apart along `normal`. If not, the contact pass rotates them apart.
 bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal);
 
-// Moves bodies that started overlapped one tick's way apart, and asks `updater` for a look at them. The contact pass
-// never sees this overlap, so the bodies gain no velocity from it and stop when they are clear.
+// Moves bodies that started overlapped apart by one tick's distance, and requests their contact updates. It changes
+// positions only. Penetration offsets hide this overlap from the contact pass, so the bodies gain no velocity from it
+// and stop when they are clear. The method is projected Gauss-Seidel on translations.
 void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& contacts, const Joints& joints,
                  ContactUpdater& updater);
 

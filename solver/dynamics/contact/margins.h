@@ -1,20 +1,21 @@
-// How near two bodies may be, and how near they may come before their next look.
+// Bounds on how far a pair's bodies are apart, and how far they can move before their next contact update. In metres.
 #pragma once
 
 #include <algorithm>
 
 #include "solver/dynamics/body/bodies.h"
+#include "solver/dynamics/tuning.h"
 
 namespace tumble {
 
-// How far a cruising body's surface may stray from a straight line in one substep.
+// How far a fast body's surface may stray from a straight line in one substep.
 inline double SweepTolerance(const StepSettings& settings, const Bodies& bodies, int body) {
   const double step = settings.step;
   return tuning::kSweepTolerance * bodies.traits[body].size +
          (bodies.RotationSpeed(body) + bodies.SurfaceAcceleration(body, settings) * step) * step;
 }
 
-// How far apart a pair's bodies may be and still meet before either's next look.
+// The pair's speculative margin: the widest gap that could close before either body's next contact update.
 inline double PairMargin(const StepSettings& settings, const Bodies& bodies, int a, int b) {
   const double margin = (bodies.activity[a].travel_limit - bodies.state[a].travel) +
                         (bodies.activity[b].travel_limit - bodies.state[b].travel);
@@ -24,7 +25,7 @@ inline double PairMargin(const StepSettings& settings, const Bodies& bodies, int
                   speed * settings.step + SweepTolerance(settings, bodies, a) + SweepTolerance(settings, bodies, b));
 }
 
-// Seconds until the pair is next looked at, at its present pace.
+// Seconds until the pair's next contact update, at its current speed.
 inline double TimeToNextUpdate(const StepSettings& settings, const Bodies& bodies, const Pair& pair, double margin) {
   const double surface_speed = bodies.state[pair.a].surface_speed + bodies.state[pair.b].surface_speed;
   return surface_speed * settings.tick() > margin ? std::max(margin / surface_speed, settings.step) : settings.tick();
@@ -34,11 +35,12 @@ inline double RotationTravel(const Bodies& bodies, const Pair& pair) {
   return bodies.state[pair.a].rotation_travel + bodies.state[pair.b].rotation_travel;
 }
 
+// A lower bound on the gap, along the separating axis of the pair's last test.
 inline double SeparationBound(const Bodies& bodies, const Pair& pair) {
   return pair.clearance + Dot(pair.axis, bodies.Offset(pair.a, pair.b)) - RotationTravel(bodies, pair);
 }
 
-// How far the two surfaces have moved against each other since their last test, at most.
+// An upper bound on how far the two surfaces have moved relative to each other since the pair's last test.
 inline double DriftOf(const Bodies& bodies, const Pair& pair) {
   return Length(bodies.Offset(pair.a, pair.b) - pair.offset) + (RotationTravel(bodies, pair) - pair.rotation_travel);
 }

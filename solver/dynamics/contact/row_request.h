@@ -1,4 +1,4 @@
-// What collision hands to the kernel that builds rows, and what it gets back.
+// The input and the output of the kernel that builds contact rows.
 #pragma once
 
 #include <array>
@@ -7,25 +7,25 @@
 
 namespace tumble {
 
-// Flags are 0 or 1.
+// The values that the kernel loads into lanes. Flags are 0 or 1.
 template <class T>
-struct RowTermsOf {
+struct RowParametersOf {
   Vec3Of<T> normal;
   Vec3Of<T> advanced;       // As in ContactFeatures.
-  Vec3Of<T> depenetration;  // How far b was just shifted against a.
-  T count;                  // Of the points. With none, the contact ends.
-  T old_count;              // 0 if there is no old row, or it has nothing to hand on.
-  T size;
-  T friction;
-  T rolling_lever;
-  T multiplier;
-  T depenetrating;  // Whether any overlap is forgiven...
-  T slop;           // ...and from how many sizes it is then to be parted.
-  T locked;         // Whether either body is.
-  std::array<T, 2> round;
+  Vec3Of<T> depenetration;  // How far b was just shifted relative to a.
+  T count;                  // The number of points. With none, the contact ends.
+  T old_count;              // The old row's points, or 0 if there is nothing to inherit.
+  T size;                   // PairSize(), in metres.
+  T friction;               // The combined coefficient.
+  T rolling_lever;          // As RollingOf::lever.
+  T multiplier;             // The substep multiplier.
+  T depenetrating;          // Whether to turn any new overlap into penetration offsets.
+  T slop;                   // As Depenetration::slop.
+  T locked;                 // Whether either body has a locked axis.
+  std::array<T, 2> round;   // As Contact::round.
 };
 
-// The velocity that a contact's impulses give its bodies in one substep.
+// The velocity change that a contact's impulses give its bodies in one divided substep.
 template <class T>
 struct WarmStartOf {
   VelocityOf<T> a;
@@ -33,25 +33,25 @@ struct WarmStartOf {
 };
 
 template <class T>
-struct FourOf {
+struct PerPointOf {
   std::array<T, kMaxContactPoints> values;
 };
 
 struct RowRequest {
-  RowTermsOf<double> terms;
-  std::array<ManifoldPoint, kMaxContactPoints> points;  // The spare ones repeat the last.
+  RowParametersOf<double> params;
+  std::array<ManifoldPoint, kMaxContactPoints> points;  // Unused entries repeat the last point.
   int a;
   int b;
-  RowView old_row;  // This and the next two only if `old_count` is not 0.
-  std::array<Vec3, 2> old_turns;
-  FourOf<double> penetration_offsets;  // Also a result.
-  RowView row;                         // Where to write. It may be the old row.
+  RowView old_row;  // This and the next two are read only if `old_count` is not 0.
+  std::array<Vec3, 2> old_rotations;
+  PerPointOf<double> penetration_offsets;  // Overwritten with the new offsets.
+  RowView row;                             // Where to write. It may be the old row.
 
   // Results.
-  WarmStartOf<double> warm_start_change;  // Only with an old row.
-  bool depenetrating;
-  bool closing;  // It may be an impact within a few substeps.
-  bool movable;  // False if locks keep both bodies from yielding at any point.
+  WarmStartOf<double> warm_start_change;  // Set only if `old_count` is not 0.
+  bool depenetrating;                     // Whether more than `slop` of overlap is left.
+  bool is_candidate;                      // Whether it is an impact candidate.
+  bool movable;                           // False if locks stop both bodies from moving at every point.
 };
 
 }  // namespace tumble

@@ -3,84 +3,89 @@
 #include <algorithm>
 #include <utility>
 
+#include "solver/geometry/placement.h"
+
 namespace tumble {
 namespace {
 
-// The loads through a span of time. Each counts by its share of the span, and by how early that share comes.
-class LoadSum {
+// Averages loads that each act for part of a span of time. It also tracks how early they act, which affects position.
+class LoadAverage {
  public:
-  LoadSum(const Velocity& velocity, double seconds) : velocity_(velocity), seconds_(seconds) {}
+  LoadAverage(const Velocity& velocity, double seconds) : velocity_(velocity), seconds_(seconds) {}
 
   const Load& mean() const { return mean_; }
 
-  // `begin` and `end` are in [0, 1].
+  // `begin` and `end` are fractions of the span.
   void Add(const Load& load, double begin, double end) {
-    const double share = end - begin;
-    mean_.push += load.push * share;
-    mean_.gyration += load.gyration * share;
-    mean_.drag += load.drag * share;
-    mean_.angular_drag += load.angular_drag * share;
-    if (share < 1) lead_ += load.RateAt(velocity_) * (share * (1 - begin - end) / 2 * seconds_);
+    const double fraction = end - begin;
+    mean_.acceleration += load.acceleration * fraction;
+    mean_.gyration += load.gyration * fraction;
+    mean_.drag += load.drag * fraction;
+    mean_.angular_drag += load.angular_drag * fraction;
+    if (fraction < 1) early_delta_v_ += load.RateAt(velocity_) * (fraction * (1 - begin - end) / 2 * seconds_);
   }
 
-  // With a kick that comes `left` seconds before the end, and is dragged and turned only from then on.
-  UnconstrainedMotion ToMotion(const Velocity& kick, double left) const {
-    const UnconstrainedMotion unconstrained = IntegrateLoad(mean_, lead_, velocity_, seconds_);
-    if (LengthSquared(kick.linear) + LengthSquared(kick.angular) == 0) return unconstrained;
-    const UnconstrainedMotion kicks =
-        IntegrateLoad({{}, mean_.gyration, mean_.drag, mean_.angular_drag}, {}, kick, left);
-    return {unconstrained.gain + kicks.gain, unconstrained.mean_gain + kicks.mean_gain * (left / seconds_)};
+  // `delta_v` is a jump in velocity that comes `left` seconds before the end, and feels drag and gyration only after.
+  UnconstrainedMotion ToMotion(const Velocity& delta_v, double left) const {
+    const UnconstrainedMotion unconstrained = IntegrateLoad(mean_, early_delta_v_, velocity_, seconds_);
+    if (LengthSquared(delta_v.linear) + LengthSquared(delta_v.angular) == 0) return unconstrained;
+    const Load damping = {{}, mean_.gyration, mean_.drag, mean_.angular_drag};
+    const UnconstrainedMotion jump = IntegrateLoad(damping, {}, delta_v, left);
+    return {unconstrained.delta_v + jump.delta_v, unconstrained.mean_delta_v + jump.mean_delta_v * (left / seconds_)};
   }
 
  private:
   Velocity velocity_;
   double seconds_;
   Load mean_;
-  Velocity lead_{};
+  Velocity early_delta_v_{};
 };
 
-// A flight that would end past the limit goes straight to it instead.
-void Limit(Vec3 first, double most, Vec3& gain, Vec3& mean_gain) {
-  if (LengthSquared(first + gain) <= most * most) return;
-  const Vec3 last = ClampLength(first + gain, most);
-  gain = last - first;
-  mean_gain = (ClampLength(first, most) + last) / 2 - first;
+// If the velocity would end above `limit`, makes it change linearly to that limit instead.
+void LimitMotion(Vec3 initial, double limit, Vec3& delta_v, Vec3& mean_delta_v) {
+  if (LengthSquared(initial + delta_v) <= limit * limit) return;
+  const Vec3 last = ClampLength(initial + delta_v, limit);
+  delta_v = last - initial;
+  mean_delta_v = (ClampLength(initial, limit) + last) / 2 - initial;
 }
 
-// However weak a push is, and however little speed drag and a limit leave, a body that gives way to it is not at rest.
-bool GivesWay(Vec3 velocity, Vec3 push, double drag, double most) {
-  if (LengthSquared(push) == 0) return false;
-  return Length(velocity) > std::min(Length(push) / std::max(1 / tuning::kHeldTime, 2 * drag), most / 2);
+// Whether a body moves as if nothing held it against `acceleration`. Such a body is not at rest, however weak the force
+// and however slow drag or its speed limit keeps it.
+bool MovesUnopposed(Vec3 velocity, Vec3 acceleration, double drag, double limit) {
+  if (LengthSquared(acceleration) == 0) return false;
+  return Length(velocity) > std::min(Length(acceleration) / std::max(1 / tuning::kUnopposedTime, 2 * drag), limit / 2);
 }
 
 }  // namespace
 
 Forces::Forces(const StepContext& context, Bodies& bodies, Journal& journal, AwakeSet& awake_set,
-               std::vector<Influence> influences)
+               std::vector<Influence> influences, std::vector<TimedImpulse> impulses)
     : context_(context),
       bodies_(bodies),
       journal_(journal),
       awake_set_(awake_set),
       influences_(std::move(influences)),
+      impulses_(std::move(impulses)),
       all_plain_(std::ranges::all_of(bodies.properties, &MotionProperties::plain)) {
   std::ranges::stable_sort(influences_, {}, &Influence::begin);
+  std::ranges::stable_sort(impulses_, {}, &TimedImpulse::at);
 }
 
-bool Forces::Advance() {
+bool Forces::BeginSubstep() {
   const auto now = static_cast<double>(context_.steps);
-  const std::size_t begun_before = begun_;
-  for (; begun_ < influences_.size() && influences_[begun_].begin < now + 1; ++begun_) {
-    const Influence& influence = influences_[begun_];
+  const std::size_t started_before = started_;
+  for (; started_ < influences_.size() && influences_[started_].begin < now + 1; ++started_) {
+    const Influence& influence = influences_[started_];
     acting_.push_back(&influence);
     if (influence.begin >= now) WakeTargets(influence);
   }
   std::erase_if(acting_, [&](const Influence* influence) { return influence->end <= now; });
-  if (begun_ != begun_before) std::ranges::stable_sort(acting_, {}, &Influence::body);
+  if (started_ != started_before) std::ranges::stable_sort(acting_, {}, &Influence::body);
   for (const Influence* influence : acting_) {
     if (influence->end <= now + 1) WakeTargets(*influence);
   }
-  common_ = std::ranges::count(acting_, kNone, &Influence::body);
-  return !all_plain_ || !acting_.empty();
+  global_count_ = std::ranges::count(acting_, kNone, &Influence::body);
+  return !all_plain_ || !acting_.empty() || !context_.Due(impulses_).empty();
 }
 
 Load Forces::LoadOn(int body, const Influence& influence, double seconds) const {
@@ -92,9 +97,9 @@ void Forces::WakeTargets(const Influence& influence) {
   for (int body = all ? 0 : influence.body; body < (all ? bodies_.size() : influence.body + 1); ++body) {
     if (!bodies_.IsActive(body)) continue;
     const Load load = LoadOn(body, influence, 0);
-    const bool pushes = LengthSquared(load.push.linear) + LengthSquared(load.push.angular) > 0;
-    const bool may_have_held = load.drag > 0 && !bodies_.HasNeverWoken(body);
-    if (pushes || may_have_held) awake_set_.WakeAt(body, influence.begin);
+    const bool pushes = LengthSquared(load.acceleration.linear) + LengthSquared(load.acceleration.angular) > 0;
+    const bool changes_drag = load.drag > 0 && !bodies_.HasNeverWoken(body);  // Drag may be why it froze.
+    if (pushes || changes_drag) awake_set_.WakeAt(body, influence.begin);
   }
 }
 
@@ -103,79 +108,92 @@ void Forces::Integrate(std::span<const int> bodies) {
 }
 
 void Forces::IntegrateAwake() {
-  context_.ForEachPartition(awake_set_.Awake().size(),
-                            [&](int partition) { Integrate(awake_set_.AwakeIn(partition)); });
+  awake_set_.ForEachPartition([this](std::span<const int> bodies) { Integrate(bodies); });
 }
 
-// Drag is in the flight too, so a body that it holds back is credited with less. No loss is counted.
-void Forces::NoteWork() {
+std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {
+  struck_.clear();
+  for (const auto& [body, at, impulse] : context_.Due(impulses_)) {
+    const double seconds = (at - static_cast<double>(context_.steps)) * context_.settings.step;
+    const Velocity delta_v = ImpulseResponse(bodies_, body, seconds, ToVec3OrZero(impulse.impulse),
+                                             ToVec3OrZero(impulse.angular_impulse), impulse.point);
+    awake_set_.WakeAt(body, at);
+    impacts.ApplyDeltaVelocity(body, delta_v, seconds);
+    journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);
+    struck_.push_back(body);
+  }
+  SortUnique(struck_);
+  return struck_;
+}
+
+// The unconstrained motion includes drag, so drag reduces the work. Negative work is not counted.
+void Forces::RecordWork() {
   if (acting_.empty()) return;
   const double step = context_.settings.step;
-  const auto note = [&](int body) {
-    const UnconstrainedMotion& unconstrained = bodies_.unconstrained[body];
+  const auto record = [&](int body) {
+    const auto& [delta_v, mean_delta_v, start] = bodies_.unconstrained[body];
     const Displacement& now = bodies_.motion[body].displacement;
-    const Vec3 push = unconstrained.gain.linear - bodies_.properties[body].gravity * step;
-    double work =
-        std::max(0.0, Dot(push, now.position - unconstrained.start.position)) / bodies_.mass[body].inverse_mass;
-    if (LengthSquared(unconstrained.gain.angular) > 0) {
-      work +=
-          std::max(0.0, bodies_.ThroughInertia(body, unconstrained.gain.angular, now.turn - unconstrained.start.turn));
+    const Vec3 without_gravity = delta_v.linear - bodies_.properties[body].gravity * step;
+    double work = std::max(0.0, Dot(without_gravity, now.position - start.position)) / bodies_.mass[body].inverse_mass;
+    if (LengthSquared(delta_v.angular) > 0) {
+      work += std::max(0.0, bodies_.ThroughInertia(body, delta_v.angular, now.rotation - start.rotation));
     }
     journal_.work[body] += work / step;
   };
-  if (common_ > 0) {
-    return context_.ForEachPartition(
-        awake_set_.Awake().size(), [&](int partition) { std::ranges::for_each(awake_set_.AwakeIn(partition), note); });
-  }
+  const auto record_all = [&](std::span<const int> bodies) { std::ranges::for_each(bodies, record); };
+  if (global_count_ > 0) return awake_set_.ForEachPartition(record_all);
   int last = kNone;
   for (const Influence* influence : acting_) {
-    if (std::exchange(last, influence->body) != influence->body && bodies_.IsAwake(last)) note(last);
+    if (std::exchange(last, influence->body) != influence->body && bodies_.IsAwake(last)) record(last);
   }
 }
 
-// The flight covers the part of the substep in which the body is free.
+// If the body is released or first woken during this substep, its motion covers only the time after that.
 [[gnu::flatten]] void Forces::IntegrateBody(int body) {
+  TUMBLE_ASSERT(bodies_.has_properties() && bodies_.IsActive(body));
   const MotionProperties& properties = bodies_.properties[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
-  const Kicks& kicks = bodies_.kicks[body];
+  const VelocityJump& jump = bodies_.kicks[body];
   const double step = context_.settings.step;
   const auto now = static_cast<double>(context_.steps);
-  const double waiting = std::max(properties.free_from - now, 0.0);
-  const double free = 1 - waiting;
+  const double delay = std::max(properties.free_from - now, 0.0);
+  const double moving_fraction = 1 - delay;
   const auto own = std::ranges::equal_range(acting_, body, {}, &Influence::body);
-  const auto common = std::span(acting_).first(common_);
-  if (properties.plain && waiting == 0 && own.empty() && common.empty()) {
-    const Velocity gain = {properties.gravity * step, {}};
-    bodies_.unconstrained[body] = {gain, gain * 0.5};
+  const auto global = std::span(acting_).first(global_count_);
+  if (properties.plain && delay == 0 && own.empty() && global.empty()) {
+    const Velocity delta_v = {properties.gravity * step, {}};
+    bodies_.unconstrained[body] = {delta_v, delta_v * 0.5};
     return;
   }
 
-  LoadSum sum(velocity - kicks.sum, free * step);
-  sum.Add(OwnLoad(properties), 0, 1);
-  Velocity push{};
+  LoadAverage average(velocity - jump.delta_v, moving_fraction * step);
+  average.Add({{properties.gravity, {}}, {}, properties.linear_damping, properties.angular_damping}, 0, 1);
+  Velocity acceleration{};
   bool slowed = properties.slowed;
-  for (const auto& influences : {common, std::span(own.begin(), own.end())}) {
+  for (const auto& influences : {global, std::span(own.begin(), own.end())}) {
     for (const Influence* influence : influences) {
-      const double begin = std::max(influence->begin - now, waiting);
+      const double begin = std::max(influence->begin - now, delay);
       const double end = std::min(influence->end - now, 1.0);
       if (end <= begin) continue;
       const Load load = LoadOn(body, *influence, (begin + end) / 2 * step);
-      sum.Add(load, (begin - waiting) / free, (end - waiting) / free);
-      push += load.push;
-      slowed = slowed || load.drag > 0 || LengthSquared(load.push.linear) > 0;
+      average.Add(load, (begin - delay) / moving_fraction, (end - delay) / moving_fraction);
+      acceleration += load.acceleration;
+      slowed = slowed || load.drag > 0 || LengthSquared(load.acceleration.linear) > 0;
     }
   }
-  const Load& mean = sum.mean();
-  const bool sinks = slowed && LengthSquared(mean.push.linear) > 0 && bodies_.IsUnconstrained(body);
-  if (sinks || GivesWay(velocity.linear, push.linear, mean.drag, properties.max_speed) ||
-      GivesWay(velocity.angular, push.angular, mean.angular_drag, properties.max_spin)) {
+  const Load& mean = average.mean();
+  const bool falls_slowly = slowed && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(body);
+  if (falls_slowly || MovesUnopposed(velocity.linear, acceleration.linear, mean.drag, properties.max_speed) ||
+      MovesUnopposed(velocity.angular, acceleration.angular, mean.angular_drag, properties.max_spin)) {
     awake_set_.KeepAwake(body);
   }
 
-  UnconstrainedMotion unconstrained = sum.ToMotion(kicks.sum, std::clamp(step - kicks.time, 0.0, free * step));
-  Limit(velocity.linear, properties.max_speed, unconstrained.gain.linear, unconstrained.mean_gain.linear);
-  Limit(velocity.angular, properties.max_spin, unconstrained.gain.angular, unconstrained.mean_gain.angular);
-  bodies_.unconstrained[body] = {unconstrained.gain, unconstrained.mean_gain * free, bodies_.motion[body].displacement};
+  UnconstrainedMotion motion =
+      average.ToMotion(jump.delta_v, std::clamp(step - jump.time, 0.0, moving_fraction * step));
+  LimitMotion(velocity.linear, properties.max_speed, motion.delta_v.linear, motion.mean_delta_v.linear);
+  LimitMotion(velocity.angular, properties.max_spin, motion.delta_v.angular, motion.mean_delta_v.angular);
+  bodies_.unconstrained[body] = {motion.delta_v, motion.mean_delta_v * moving_fraction,
+                                 bodies_.motion[body].displacement};
 }
 
 }  // namespace tumble

@@ -1,19 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <variant>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/force/load.h"
+#include "solver/dynamics/impact/impact_solver.h"
 #include "solver/dynamics/island/awake_set.h"
-#include "solver/dynamics/journal.h"
-#include "solver/dynamics/step_context.h"
 
 namespace tumble {
 
-// A force or a field. Its times are in substeps since the first frame, and 0 <= begin < end.
+// A force or a field of the scene. Its times are in substeps since the first frame, and 0 <= begin < end.
 struct Influence {
   int body;  // kNone for every active body.
   double begin;
@@ -21,23 +18,35 @@ struct Influence {
   std::variant<Force, Field> source;
 };
 
-// Plans each awake body's UnconstrainedMotion in a directed scene, from its handling and whatever acts in the present
-// substep.
+struct TimedImpulse {
+  int body;
+  double at;  // Substeps since the first frame. Not before the body's release.
+  Impulse impulse;
+};
+
+// Applies the scene's forces, fields and impulses, and the bodies' own gravity, damping and speed limits. For each
+// awake body it averages the loads over the substep, and solves for the UnconstrainedMotion that the Integrator uses.
+//
+// Owns the influences and the impulses. Reads the bodies' motion and properties. Writes Bodies::unconstrained and the
+// journal, and wakes the bodies that it pushes.
 class Forces {
  public:
   Forces(const StepContext& context, Bodies& bodies, Journal& journal, AwakeSet& awake_set,
-         std::vector<Influence> influences);
+         std::vector<Influence> influences, std::vector<TimedImpulse> impulses);
 
-  // Call once a substep, before Integrate(). Wakes the bodies that an influence starts or ceases to push.
+  // Finds the influences that act in the current substep, and wakes the bodies that one starts or stops pushing.
   // Returns whether any body feels more than plain gravity.
-  bool Advance();
+  bool BeginSubstep();
 
-  // Call again for a body whose velocity has changed since.
+  // Each computes the bodies' UnconstrainedMotion. Call again for a body whose velocity has changed since.
   void Integrate(std::span<const int> bodies);
   void IntegrateAwake();
 
-  // Call when the bodies have moved. Adds to the journal what the substep's forces and fields gave them.
-  void NoteWork();
+  // Applies the current substep's impulses, each at its own moment. Wakes their bodies, and returns them in order.
+  std::span<const int> ApplyImpulses(ImpactSolver& impacts);
+
+  // Adds the work that forces and fields did in this substep to the journal. Call after the bodies have moved.
+  void RecordWork();
 
  private:
   Load LoadOn(int body, const Influence& influence, double seconds) const;
@@ -48,11 +57,13 @@ class Forces {
   Bodies& bodies_;
   Journal& journal_;
   AwakeSet& awake_set_;
-  std::vector<Influence> influences_;  // In order of `begin`.
+  std::vector<Influence> influences_;   // In order of `begin`.
+  std::vector<TimedImpulse> impulses_;  // In order of `at`.
   bool all_plain_;
-  std::size_t begun_ = 0;
-  std::vector<const Influence*> acting_;  // In order of body, then as `influences_`.
-  std::size_t common_ = 0;                // How many of those come first, as they act on every body.
+  std::size_t started_ = 0;               // How many of `influences_` have begun.
+  std::vector<const Influence*> acting_;  // In order of body, then of `begin`.
+  std::size_t global_count_ = 0;          // How many of `acting_` act on every body. They come first.
+  std::vector<int> struck_;
 };
 
 }  // namespace tumble

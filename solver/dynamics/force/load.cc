@@ -9,7 +9,7 @@
 namespace tumble {
 namespace {
 
-double ShareAt(const Radial& radial, double distance) {
+double FalloffAt(const Radial& radial, double distance) {
   if (!radial.radius) return 1;
   const double ratio = distance / *radial.radius;
   switch (radial.falloff) {
@@ -26,30 +26,30 @@ double ShareAt(const Radial& radial, double distance) {
 Vec3 AccelerationAt(const Radial& radial, Vec3 position) {
   const Vec3 away = position - ToVec3(radial.center);
   const double distance = Length(away);
-  return distance == 0 ? Vec3{} : away * (radial.strength * ShareAt(radial, distance) / distance);
+  return distance == 0 ? Vec3{} : away * (radial.strength * FalloffAt(radial, distance) / distance);
 }
 
-struct Gain {
-  Vec3 last;
-  Vec3 mean;
+struct DeltaV {
+  Vec3 last;  // At the end of the step.
+  Vec3 mean;  // Averaged over the step.
 };
 
-// `change` is the first rate of change times the step, and `decay` and `turn` are the drag and gyration times the step.
-Gain Solve(Vec3 change, Vec3 lead, double decay, Vec3 turn) {
-  if (decay == 0 && LengthSquared(turn) == 0) return {change, change * 0.5 + lead};
+// `change` is the initial acceleration times the step. `decay` and `rotation` are the drag and the gyration times it.
+DeltaV SolveLinear(Vec3 change, Vec3 early_delta_v, double decay, Vec3 rotation) {
+  if (decay == 0 && LengthSquared(rotation) == 0) return {change, change * 0.5 + early_delta_v};
   const PhiFunctions along = Phi({-decay, 0});
-  const double angle = Length(turn);
-  if (angle == 0) return {change * along.first.re, change * along.second.re + lead * along.first.re};
+  const double angle = Length(rotation);
+  if (angle == 0) return {change * along.first.re, change * along.second.re + early_delta_v * along.first.re};
 
-  // Across the gyration's axis a vector is a complex number, which a cross product with that axis multiplies by i.
-  const Vec3 axis = turn / angle;
+  // In the plane across the gyration's axis, a vector acts as a complex number, and the cross product multiplies by i.
+  const Vec3 axis = rotation / angle;
   const PhiFunctions across = Phi({-decay, angle});
   const auto apply = [&](Complex PhiFunctions::* phi, Vec3 vector) {
     const Vec3 parallel = axis * Dot(vector, axis);
     return parallel * (along.*phi).re + (vector - parallel) * (across.*phi).re + Cross(vector, axis) * (across.*phi).im;
   };
   return {apply(&PhiFunctions::first, change),
-          apply(&PhiFunctions::second, change) + apply(&PhiFunctions::first, lead)};
+          apply(&PhiFunctions::second, change) + apply(&PhiFunctions::first, early_delta_v)};
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ Gain Solve(Vec3 change, Vec3 lead, double decay, Vec3 turn) {
 [[gnu::flatten]] Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds) {
   const Vec3 newtons =
       force.acceleration ? ToVec3(*force.acceleration) / bodies.mass[body].inverse_mass : ToVec3OrZero(force.force);
-  return {.push = Response(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
+  return {.acceleration = ImpulseResponse(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
 }
 
 Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds) {
@@ -66,22 +66,24 @@ Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds) 
   const double charge = bodies.properties[body].charge * bodies.mass[body].inverse_mass;
   Load load;
   if (field.electric) {
-    load.push.linear = ToVec3(*field.electric) * charge;
+    load.acceleration.linear = ToVec3(*field.electric) * charge;
   } else if (field.magnetic) {
-    // A field along one axis trades the velocities along the other two, so both must be free.
+    // A magnetic field along one axis exchanges the velocities along the other two, so both of those must be free.
     load.gyration = Scale(ToVec3(*field.magnetic) * charge, {free.y * free.z, free.z * free.x, free.x * free.y});
   } else if (field.wind) {
     load.drag = field.wind->drag;
-    load.push.linear = ToVec3(field.wind->velocity) * load.drag;
+    load.acceleration.linear = ToVec3(field.wind->velocity) * load.drag;
   } else {
-    load.push.linear = AccelerationAt(*field.radial, motion.displacement.position + motion.velocity.linear * seconds);
+    load.acceleration.linear =
+        AccelerationAt(*field.radial, motion.displacement.position + motion.velocity.linear * seconds);
   }
-  load.push.linear = Scale(load.push.linear, free);
+  load.acceleration.linear = Scale(load.acceleration.linear, free);
   return load;
 }
 
-Velocity Response(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,
-                  const std::optional<Vector>& point) {
+Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,
+                         const std::optional<Vector>& point) {
+  TUMBLE_ASSERT(bodies.has_properties() && bodies.IsActive(body));
   const Vec3 linear = Scale(impulse * bodies.mass[body].inverse_mass, bodies.allowed_axes[body].position);
   if (!point && LengthSquared(angular_impulse) == 0) return {linear, {}};
   const Quat& orientation = bodies.state[body].orientation;
@@ -90,15 +92,15 @@ Velocity Response(const Bodies& bodies, int body, double seconds, Vec3 impulse, 
     const Mat3 axes = ToMatrix(Rotated(orientation, bodies.motion[body].velocity.angular * seconds));
     angular_impulse += Cross(axes * (frame.linear * ToVec3(*point) + frame.origin), impulse);
   }
-  // The substep's turn keeps angular momentum as of its start, so that is the inertia to use.
+  // Uses the inertia at the start of the substep, because its rotation conserves the angular momentum as of then.
   return {linear, InverseInertia(bodies, body, ToMatrix(orientation)) * angular_impulse};
 }
 
-[[gnu::flatten]] UnconstrainedMotion IntegrateLoad(const Load& load, const Velocity& lead, const Velocity& velocity,
-                                                   double step) {
+[[gnu::flatten]] UnconstrainedMotion IntegrateLoad(const Load& load, const Velocity& early_delta_v,
+                                                   const Velocity& velocity, double step) {
   const Velocity change = load.RateAt(velocity) * step;
-  const Gain linear = Solve(change.linear, lead.linear, load.drag * step, load.gyration * step);
-  const Gain angular = Solve(change.angular, lead.angular, load.angular_drag * step, {});
+  const DeltaV linear = SolveLinear(change.linear, early_delta_v.linear, load.drag * step, load.gyration * step);
+  const DeltaV angular = SolveLinear(change.angular, early_delta_v.angular, load.angular_drag * step, {});
   return {{linear.last, angular.last}, {linear.mean, angular.mean}};
 }
 

@@ -1,4 +1,4 @@
-// What forces and fields do to one body, and the exact motion that follows.
+// The load that forces and fields put on one body, and the exact motion under it.
 #pragma once
 
 #include "solver/dynamics/body/bodies.h"
@@ -6,36 +6,31 @@
 
 namespace tumble {
 
-// The linear velocity changes by push + velocity × gyration - drag * velocity, and the angular one by its push and
-// drag.
+// The terms of a body's equations of motion, for its linear velocity v and its angular velocity ω:
+//   dv/dt = acceleration.linear + v × gyration - drag v,    dω/dt = acceleration.angular - angular_drag ω.
 struct Load {
-  Velocity push{};  // Per second: what a body at rest would feel.
-  Vec3 gyration{};  // rad/s.
-  double drag = 0;  // 1/s.
-  double angular_drag = 0;
+  Velocity acceleration{};  // m/s² and rad/s².
+  Vec3 gyration{};          // rad/s: the magnetic field times charge over mass.
+  double drag = 0;          // 1/s.
+  double angular_drag = 0;  // 1/s.
 
   Velocity RateAt(const Velocity& velocity) const {
-    return {push.linear + Cross(velocity.linear, gyration) - velocity.linear * drag,
-            push.angular - velocity.angular * angular_drag};
+    return {acceleration.linear + Cross(velocity.linear, gyration) - velocity.linear * drag,
+            acceleration.angular - velocity.angular * angular_drag};
   }
 };
 
-// Gravity and damping.
-inline Load OwnLoad(const MotionProperties& properties) {
-  return {
-      .push = {properties.gravity, {}}, .drag = properties.linear_damping, .angular_drag = properties.angular_damping};
-}
-
-// Each load is as the body will feel it `seconds` into the substep, less what its locks take.
+// The load that the body will feel `seconds` into the substep, with its locks applied.
 Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds);
 Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds);
 
-// The change of velocity from an impulse `seconds` into the substep. `point` is in the placement's space.
-Velocity Response(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,
-                  const std::optional<Vector>& point);
+// The velocity change from an impulse `seconds` into the substep. `point` is in the space of the body's placement.
+Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,
+                         const std::optional<Vector>& point);
 
-// Solves a substep of `step` seconds under a steady load in closed form, so that any drag or field is stable.
-// `lead` is what the mean velocity gains because parts of the load come earlier than evenly spread.
-UnconstrainedMotion IntegrateLoad(const Load& load, const Velocity& lead, const Velocity& velocity, double step);
+// Integrates a constant load over `step` seconds in closed form (see Phi()), so that any drag or field is stable.
+// `early_delta_v` is what the mean velocity gains because parts of the load act early in the step rather than evenly.
+UnconstrainedMotion IntegrateLoad(const Load& load, const Velocity& early_delta_v, const Velocity& velocity,
+                                  double step);
 
 }  // namespace tumble

@@ -1,4 +1,5 @@
-// One contact's bounce, by Newton's law, at its own moment within the substep.
+// One contact's bounce, at its own moment within the substep. By Newton's law of restitution, each point leaves with
+// `bounce` times the speed that it arrived with. Friction is Coulomb's.
 #pragma once
 
 #include <array>
@@ -8,50 +9,50 @@
 
 namespace tumble {
 
-// What impacts have done to a body in this substep.
+// The Integrator moves a body at its new velocity for the whole substep, though its impacts came part of the way in.
 struct ImpactCorrection {
-  Displacement shift{};  // Takes back what its new velocity would move it by before they came.
-  double time = 0;       // Of the last, since the start of the substep.
+  Displacement shift{};  // Added to the body's displacement to correct for that.
+  double time = 0;       // When its last impact came, in seconds since the start of the substep.
 };
 
 struct Impact {
   // One direction in which an impact pushes.
   struct Axis {
     Vec3 direction;
-    std::array<Vec3, 2> lever;  // For a and b.
-    std::array<Vec3, 2> turn;   // The lever through the inverse inertia.
-    double mass;
+    std::array<Vec3, 2> lever;  // arm × direction, for a and b.
+    std::array<Vec3, 2> spin;   // The angular velocity that a unit impulse gives a and b.
+    double mass;                // The effective mass, in kg.
     double inverse_mass;
-    double target;  // The speed to leave with.
-    double impulse;
+    double target;   // The relative speed to reach, in m/s.
+    double impulse;  // The accumulated impulse, in N·s.
   };
 
   Impact() {}  // NOLINT(modernize-use-equals-default): a vector would fill it with zeros first.
 
-  // Returns false if the contact is no impact in this substep.
-  bool Find(const StepSettings& settings, const Bodies& all, const ContactStore& contacts, int index,
-            const ImpactCorrection& correction_a, const ImpactCorrection& correction_b);
+  // Sets up the impact of a contact, or returns false if none of its points closes fast and touches in this substep.
+  bool Detect(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts, int index,
+              const ImpactCorrection& correction_a, const ImpactCorrection& correction_b);
 
-  // Makes it one that lets each of the contact's points close its gap in a substep, and no more.
-  void SetUpInelastic(const StepSettings& settings, const Bodies& all, const ContactStore& contacts, int index,
+  // Sets up an impact with no bounce, which lets each of the contact's points just close its gap in one substep.
+  void SetUpInelastic(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts, int index,
                       const ImpactCorrection& correction_a, const ImpactCorrection& correction_b);
 
-  // Multiplies each body's inverse mass and inertia. Neither may be locked.
+  // Multiplies each body's inverse mass and inverse inertia by its factor.
   void ScaleInverseMass(std::array<double, 2> factors);
 
-  // One round of Gauss-Seidel on the bodies' velocities. Returns whether it changed a speed by more than the tolerance.
-  bool Solve(Bodies& all) { return locked ? SolveWith<true>(all) : SolveWith<false>(all); }
+  // One Gauss-Seidel iteration on the bodies' velocities. Returns whether any speed changed by more than `tolerance`.
+  bool Solve(Bodies& bodies) { return locked ? SolveWith<true>(bodies) : SolveWith<false>(bodies); }
 
-  // What the impact has done to the velocity of a (0) or b (1).
-  Velocity KickOn(const Bodies& all, int side) const;
+  // The velocity change that the impact has given a (0) or b (1).
+  Velocity DeltaVelocityOf(const Bodies& bodies, int side) const;
 
-  std::array<int, 2> bodies;
-  std::array<double, 2> inverse_mass;
-  double time;          // Since the start of the substep.
-  double speed;         // At which its fastest point closes then.
-  bool locked;          // Whether either body is.
-  bool must_propagate;  // Too lively or too fast to leave its later waves to the contact pass.
-  int solved_at;
+  std::array<int, 2> body_ids;
+  std::array<double, 2> inverse_mass;  // 0 for a passive body.
+  double time;                         // Seconds since the start of the substep.
+  double speed;                        // The closing speed of its fastest point at that time, in m/s.
+  bool locked;                         // Whether either body has a locked axis.
+  bool must_propagate;  // Whether it is too elastic or too fast to leave its propagation to the contact pass.
+  int solved_at;        // When it was last solved, on the clock of ImpactSolver::SolvePass().
   int points;
   double friction;
   double bounce;
@@ -60,16 +61,15 @@ struct Impact {
   std::array<Axis, kMaxContactPoints> normals;
 
  private:
-  // A point that pushes.
   struct ImpactPoint {
-    Vec3 offset;  // From the manifold's centre.
-    double target;
+    Vec3 offset;    // From the manifold's centre.
+    double target;  // As Axis::target.
   };
 
-  void SetUp(const Bodies& all, const Contact& contact, const RowView& row, const Mat3& axes,
-             std::span<const ImpactPoint> impact_points);
+  void SetUp(const Bodies& bodies, const Contact& contact, const RowView& row, const Mat3& axes,
+             std::span<const ImpactPoint> targets);
   template <bool kLocked>
-  bool SolveWith(Bodies& all);
+  bool SolveWith(Bodies& bodies);
 };
 
 }  // namespace tumble

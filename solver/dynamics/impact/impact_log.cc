@@ -8,8 +8,9 @@ namespace tumble {
 
 void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
                     std::array<const ImpactCorrection*, 2> corrections, double factor) {
-  const std::array active = {bodies_.IsActive(impact.bodies[0]), bodies_.IsActive(impact.bodies[1])};
-  const int first = active[0] && (!active[1] || impact.bodies[0] < impact.bodies[1]) ? 0 : 1;
+  const std::array active = {bodies_.IsActive(impact.body_ids[0]), bodies_.IsActive(impact.body_ids[1])};
+  TUMBLE_ASSERT(enabled_ && (active[0] || active[1]));
+  const int first = active[0] && (!active[1] || impact.body_ids[0] < impact.body_ids[1]) ? 0 : 1;
 
   double load = 0;
   Vec3 moment{};
@@ -22,14 +23,14 @@ void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
   const auto& [tangent, bitangent] = impact.tangents;
   const Vec3 impulse = normal * load + tangent.direction * tangent.impulse + bitangent.direction * bitangent.impulse;
 
-  // A lever is arm × direction, so the normals' give the arm across the normal, and a tangent's the rest.
+  // A lever is arm × direction. So the normals' levers give the arm across the normal, and a tangent's gives the rest.
   const Vec3 arm = Cross(normal, moment / load) + normal * Dot(tangent.lever[first], bitangent.direction);
-  const Motion& motion = bodies_.motion[impact.bodies[first]];
+  const Motion& motion = bodies_.motion[impact.body_ids[first]];
   const Vec3 centre =
       motion.displacement.position + corrections[first]->shift.position + motion.velocity.linear * impact.time;
   pending_[partition].push_back(
-      {.a = impact.bodies[first],
-       .b = impact.bodies[1 - first],
+      {.a = impact.body_ids[first],
+       .b = impact.body_ids[1 - first],
        .pass = pass,
        .at = static_cast<double>(context_.steps) + std::min(impact.time / context_.settings.step, 1.0),
        .point = centre + arm,
@@ -38,29 +39,29 @@ void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
        .speed = impact.speed});
 }
 
-// A pair's blows of one wave are all in one zone, in order. So the sums do not depend on the zones.
+// A pair's impacts of one pass are all in one partition, in order. So the sums do not depend on the partitions.
 void ImpactLog::EndSubstep() {
   if (!enabled_) return;
-  std::vector<ImpactRecord>& corrections = pending_.Merged(context_.partitions);
-  std::ranges::stable_sort(corrections, {},
-                           [](const ImpactRecord& record) { return std::tuple(record.a, record.b, record.pass); });
+  std::vector<ImpactRecord>& all = pending_.Merged(context_.partitions);
+  std::ranges::stable_sort(all, {}, [](const ImpactRecord& hit) { return std::tuple(hit.a, hit.b, hit.pass); });
   const std::size_t earlier = records_.size();
-  for (const ImpactRecord& correction : corrections) {
-    if (records_.size() == earlier || records_.back().a != correction.a || records_.back().b != correction.b) {
-      records_.push_back(correction);
+  for (const ImpactRecord& hit : all) {
+    if (records_.size() == earlier || records_.back().a != hit.a || records_.back().b != hit.b) {
+      records_.push_back(hit);
       continue;
     }
     ImpactRecord& sum = records_.back();
-    sum.load += correction.load;
-    sum.point += (correction.point - sum.point) * (correction.load / sum.load);
-    sum.impulse += correction.impulse;
-    sum.at = std::min(sum.at, correction.at);
-    sum.speed = std::max(sum.speed, correction.speed);
+    sum.load += hit.load;
+    sum.point += (hit.point - sum.point) * (hit.load / sum.load);
+    sum.impulse += hit.impulse;
+    sum.at = std::min(sum.at, hit.at);
+    sum.speed = std::max(sum.speed, hit.speed);
   }
-  corrections.clear();
+  all.clear();
 }
 
 std::vector<ImpactRecord> ImpactLog::Take() {
+  TUMBLE_ASSERT(pending_.Total(context_.partitions) == 0);
   std::ranges::stable_sort(records_, {}, &ImpactRecord::at);
   return std::exchange(records_, {});
 }

@@ -6,82 +6,78 @@
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
-#include "solver/dynamics/contact/contact_store.h"
-#include "solver/dynamics/impact/impact.h"
 #include "solver/dynamics/impact/impact_log.h"
-#include "solver/dynamics/impact/simultaneous_impact.h"
-#include "solver/dynamics/step_context.h"
 #include "solver/math/union_find.h"
 
 namespace tumble {
 
-// Bounces fast contacts by Newton's law, each at its own moment within the substep. Points that strike together are
-// solved together, and what they knock into strikes in the next wave, so a blow passes down a row as in a cradle.
-// These impulses are never carried into the next substep.
+// Resolves impacts as velocity changes before the contact pass, whose damped springs cannot bounce. It works in
+// *propagation passes*: the contacts that close fast are solved together by Gauss-Seidel, and any that close as a
+// result are solved in the next pass. So an impact travels along a row of bodies, as in Newton's cradle.
+//
+// Owns the ImpactLog, and each body's ImpactCorrection. Reads the pairs and the contact rows. Writes the bodies'
+// velocities and displacements, and empties ContactStore::impact_candidates. Its impulses are never warm-started.
 class ImpactSolver {
  public:
   ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts);
 
-  // Resolves `contacts.impact_candidates` and empties it. Changes velocities only, and returns the bodies that were
-  // struck, in any order.
+  // Resolves the impact candidates. Changes velocities only, and returns the struck bodies, in any order.
   std::span<const int> Resolve();
 
-  // Changes an awake body's velocity `seconds` into the substep, as an impact would. Call in order of time, before
-  // Resolve().
-  void ApplyKick(int body, Velocity kick, double seconds);
+  // Changes an awake body's velocity `seconds` into the substep. Call in order of time, before Resolve().
+  void ApplyDeltaVelocity(int body, Velocity delta_v, double seconds);
 
-  // Has a body that was just released go by `path` in the first `seconds` of the substep, and by its velocity after.
+  // Moves a just-released body by `path` in the first `seconds` of the substep, and at its velocity after that.
   void FollowPath(int body, const Displacement& path, double seconds);
 
-  // The new velocities will act for the whole substep. This takes back the part before each impact.
-  void ShiftStruckBodies();
+  // Adds each body's ImpactCorrection to its displacement. Call after the substep's last Resolve().
+  void EndSubstep();
 
   ImpactLog& log() { return log_; }
 
  private:
-  // An impact of the present wave.
+  // An impact of the current pass.
   struct Entry {
     int contact;
     std::array<int, 2> bodies;  // kNone for a passive one.
-    int partition;              // That found it...
-    int place;                  // ...and where in its list.
+    int partition;              // The partition that detected it.
+    int index;                  // Its index in that partition's Work::found.
   };
 
+  // The state of one body in the current substep.
   struct ImpactState {
     ImpactCorrection correction;
-    double rotation_travel = 0;      // How far the turn of the blow's shift moves the body's surface, at most.
-    std::int64_t pass = 0;           // The last in which the body was struck...
-    std::int64_t propagated_in = 0;  // ...and the last whose blow is followed further.
+    double rotation_travel = 0;      // How far the correction's rotation moves the surface, at most.
+    std::int64_t pass = 0;           // The last pass that struck the body.
+    std::int64_t propagated_in = 0;  // The last pass after which its contacts were checked for new impacts.
     std::int64_t round = 0;          // The last call of Resolve() that struck it.
-    int changed_at = 0;              // When in this wave its velocity last changed by more than a tolerance.
-    bool shifted = false;
+    int changed_at = 0;              // When its velocity last changed, on the clock of SolvePass().
+    bool corrected = false;          // Whether it is listed in `corrected_`.
     bool must_propagate = false;
   };
 
   struct Work {
     std::vector<Impact> found;
-    std::vector<Impact*> pass;     // To solve, in order. They share no active body with another zone's.
-    std::vector<int> pass_bodies;  // Of those.
+    std::vector<Impact*> pass;  // The impacts to solve, in order. They share no active body with another partition's.
+    std::vector<int> pass_bodies;  // The bodies whose contacts are checked for the next pass.
     std::vector<int> pairs;
   };
 
-  void FindCandidates(std::span<const int> struck, bool once, std::vector<int>& pairs,
-                      std::vector<int>& candidates) const;
-  void ConsiderClosing(int partition);
-  void Consider(int partition, int contact);
+  void FindCandidates(int partition, std::span<const int> struck, bool skip_duplicates);
+  void DetectImpacts(int partition);
+  void DetectImpact(int partition, int index);
   bool DistributePass();
-  void ShareTimes(std::span<const Entry> entries);
-  void Group(std::span<const Entry> entries);
+  void EqualisePairTimes(std::span<const Entry> entries);
+  void GroupByBodies(std::span<const Entry> entries);
   int GroupOf(const Entry& entry) { return groups_.Root(std::max(entry.bodies[0], entry.bodies[1])); }
   void ResolveSimultaneousImpacts();
   void ResolveSimultaneousImpact(std::span<Entry> entries);
   void SolvePass(std::span<Impact* const> pass);
   void RecordPass(int partition, bool may_stop_early);
-  void NoteStruck(int body);
-  void RecordKick(int partition, int body, const Velocity& kick, double time);
-  void Log(int partition, const Impact& impact, bool is_simultaneous);
-  Impact& ImpactOf(const Entry& entry) { return work_[entry.partition].found[entry.place]; }
+  void UpdateMotionBounds(int body);
+  void RecordDeltaVelocity(int partition, int body, const Velocity& delta_v, double time);
+  void Log(int partition, const Impact& impact, std::int64_t order, double factor);
+  Impact& ImpactOf(const Entry& entry) { return work_[entry.partition].found[entry.index]; }
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -90,14 +86,13 @@ class ImpactSolver {
   std::vector<ImpactState> states_;
   PerPartition<Work> work_;
   PartitionLists<Entry> entries_;
-  PartitionLists<int> struck_;
-  PartitionLists<int> shifted_;
+  PartitionLists<int> struck_;     // The bodies that the current Resolve() has struck.
+  PartitionLists<int> corrected_;  // The bodies that have an ImpactCorrection.
   UnionFind groups_;
-  bool any_concave_;
-  std::vector<Impact*> paired_;
-  std::vector<Entry> recent_;  // Of the last few waves.
+  bool any_concave_;  // Whether a pair may have more than one contact.
+  std::vector<Impact*> by_pair_;
+  std::vector<Entry> recent_entries_;  // From the last few passes, to find contacts that are struck repeatedly.
   std::vector<Impact> simultaneous_impacts_;
-  SimultaneousImpact simultaneous_;
   ImpactLog log_{context_, bodies_};
   std::int64_t passes_ = 0;
   std::int64_t rounds_ = 0;

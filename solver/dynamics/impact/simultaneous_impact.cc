@@ -5,59 +5,54 @@
 namespace tumble {
 namespace {
 
-constexpr int kRounds = 24;
-constexpr int kSweepsPerRound = 12;
+constexpr int kProximalRounds = 24;
+constexpr int kIterationsPerRound = 12;
+
+std::vector<ImpactMember> FindMembers(const Bodies& bodies, std::span<const Impact> impacts) {
+  std::vector<ImpactMember> members;
+  for (const Impact& impact : impacts) {
+    if (impact.locked) return {};
+    for (const int body : impact.body_ids) {
+      if (bodies.IsActive(body)) members.push_back({body, bodies.motion[body].velocity, bodies.motion[body].velocity});
+    }
+  }
+  if (members.size() == 2 * impacts.size()) return {};  // No body is passive.
+  std::ranges::sort(members, {}, &ImpactMember::body);
+  members.erase(std::ranges::unique(members, {}, &ImpactMember::body).begin(), members.end());
+  const auto inverse_mass = [&](const ImpactMember& member) { return bodies.mass[member.body].inverse_mass; };
+  const double min_inverse_mass = inverse_mass(std::ranges::min(members, {}, inverse_mass));
+  for (ImpactMember& member : members) member.mass_ratio = min_inverse_mass / inverse_mass(member);
+  return members;
+}
 
 }  // namespace
 
-bool SimultaneousImpact::FindMembers(const Bodies& bodies, std::span<const Impact> impacts) {
-  members_.clear();
-  bool touches_passive = false;
-  for (const Impact& impact : impacts) {
-    if (impact.locked) return false;
-    for (const int body : impact.bodies) {
-      const Velocity& velocity = bodies.motion[body].velocity;
-      if (bodies.IsActive(body)) members_.push_back({body, velocity, velocity, bodies.mass[body].inverse_mass});
-      touches_passive = touches_passive || !bodies.IsActive(body);
-    }
-  }
-  std::ranges::sort(members_, {}, &Member::body);
-  members_.erase(std::ranges::unique(members_, {}, &Member::body).begin(), members_.end());
-  const double min_inverse_mass = std::ranges::min(members_, {}, &Member::share).share;
-  for (Member& member : members_) member.share = min_inverse_mass / member.share;
-  return touches_passive;
-}
-
-double SimultaneousImpact::BounceOf(std::span<const Impact> impacts) {
-  return std::ranges::min(impacts, {}, &Impact::bounce).bounce;
-}
-
-// The proximal point method (Rockafellar, 1976): every body is given the heaviest's mass, for which Gauss-Seidel is
-// quick, and the added mass starts each round at the velocity that the last one ended with.
-std::span<const SimultaneousImpact::Member> SimultaneousImpact::Solve(Bodies& bodies, std::span<Impact> impacts) {
-  if (!FindMembers(bodies, impacts)) return {};
-  const auto share_of = [&](int body) {
-    return bodies.IsActive(body) ? std::ranges::lower_bound(members_, body, {}, &Member::body)->share : 0;
+// The proximal point method (Rockafellar, 1976). Every body is given the heaviest one's mass, for which Gauss-Seidel
+// converges quickly. The added mass starts each round at the velocity that the previous round ended with.
+std::vector<ImpactMember> SolveSimultaneousImpact(Bodies& bodies, std::span<Impact> impacts, double bounce) {
+  TUMBLE_ASSERT(!impacts.empty() && impacts.size() <= tuning::kMaxSimultaneousImpacts);
+  std::vector<ImpactMember> members = FindMembers(bodies, impacts);
+  if (members.empty()) return members;
+  const auto ratio_of = [&](int body) {
+    return bodies.IsActive(body) ? std::ranges::lower_bound(members, body, {}, &ImpactMember::body)->mass_ratio : 0;
   };
-  for (Impact& impact : impacts) impact.ScaleInverseMass({share_of(impact.bodies[0]), share_of(impact.bodies[1])});
-  for (int round = 0; round < kRounds; ++round) {
-    for (Member& member : members_) {
+  for (Impact& impact : impacts) impact.ScaleInverseMass({ratio_of(impact.body_ids[0]), ratio_of(impact.body_ids[1])});
+  for (int round = 0; round < kProximalRounds; ++round) {
+    for (ImpactMember& member : members) {
       Velocity& velocity = bodies.motion[member.body].velocity;
-      const Velocity gained = velocity - member.last;
+      const Velocity change = velocity - member.last;
       member.last = velocity;
-      velocity += gained * (1 - member.share);
+      velocity += change * (1 - member.mass_ratio);
     }
-    for (int sweep = 0; sweep < kSweepsPerRound; ++sweep) {
+    for (int iteration = 0; iteration < kIterationsPerRound; ++iteration) {
       for (Impact& impact : impacts) impact.Solve(bodies);
     }
   }
-  // Poisson's law, which adds no energy.
-  const double bounce = BounceOf(impacts);
-  for (const Member& member : members_) {
+  for (const ImpactMember& member : members) {  // Poisson's law of restitution, which adds no energy.
     Velocity& velocity = bodies.motion[member.body].velocity;
     velocity += (velocity - member.before) * bounce;
   }
-  return members_;
+  return members;
 }
 
 }  // namespace tumble

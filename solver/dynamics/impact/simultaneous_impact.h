@@ -7,27 +7,18 @@
 
 namespace tumble {
 
-// A light body that a heavy one drives against a passive one rattles between them, and each wave of impacts takes only
-// a sliver of the heavy one's speed. This stops them all at once, and gives back the share of that which they bounce.
-class SimultaneousImpact {
- public:
-  struct Member {
-    int body;
-    Velocity before;
-    Velocity last;  // In the last round.
-    double share;   // Its mass over the heaviest's.
-  };
-
-  // `impacts` are braced, and linked by their bodies. Changes their velocities and returns them, or none if this is no
-  // squeeze.
-  std::span<const Member> Solve(Bodies& bodies, std::span<Impact> impacts);
-
-  static double BounceOf(std::span<const Impact> impacts);
-
- private:
-  bool FindMembers(const Bodies& bodies, std::span<const Impact> impacts);
-
-  std::vector<Member> members_;  // In order of body.
+// An active body that takes part in a simultaneous impact.
+struct ImpactMember {
+  int body;
+  Velocity before;    // Before the impact.
+  Velocity last;      // At the end of the previous round of the solver.
+  double mass_ratio;  // Its mass divided by the heaviest member's.
 };
+
+// A light body that a heavy one drives against a passive one rattles between them, and each propagation pass takes only
+// a sliver of the heavy body's speed. This stops all of `impacts` at once, and then applies `bounce` to the whole
+// change. They must come from Impact::SetUpInelastic(), and be connected by their bodies. Returns the bodies whose
+// velocities it changed, in order: none if a body is locked, or if no passive body is involved.
+std::vector<ImpactMember> SolveSimultaneousImpact(Bodies& bodies, std::span<Impact> impacts, double bounce);
 
 }  // namespace tumble

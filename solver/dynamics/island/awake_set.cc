@@ -6,26 +6,39 @@
 namespace tumble {
 namespace {
 
-// Keeps the contact's forces as its substep is scaled by `ratio`. A shorter substep is a stiffer spring, which would
-// throw its load: so the compression that is now too much is forgiven, to be taken back slowly.
+// Keeps a contact's forces the same when its divided substep is multiplied by `ratio`. A shorter substep means a
+// stiffer spring, which would throw its load. So the excess compression becomes a penetration offset, which decays.
 void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, ContactRow& row) {
-  const double shed = std::max(0.0, 1 - ratio * ratio);
+  const double excess_fraction = std::max(0.0, 1 - ratio * ratio);
   for (int i = 0; i < contact.points; ++i) {
     RowPoint& point = row.points[i];
-    const double excess = shed * std::max(0.0, -moved.GapAt(point));
+    const double excess = excess_fraction * std::max(0.0, -moved.GapAt(point));
     point.impulse *= ratio;
     point.gap += excess;
     contact.penetration_offsets[i] += excess;
   }
   row.friction.impulse = row.friction.impulse * ratio;
   row.rolling.impulse = row.rolling.impulse * ratio;
-  row.friction.slipping = 1;  // The pass then sets the anchor to match.
+  row.friction.slipping = 1;  // The contact pass then sets the anchor to match.
 }
 
 }  // namespace
 
 std::span<const int> AwakeSet::Awake() {
-  Refresh();
+  if (std::exchange(listed_, changes_) == changes_) return awake_;
+  awake_.clear();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    partitions_[partition].awake.clear();
+    for (std::vector<int>& list : partitions_[partition].by_multiplier) list.clear();
+  }
+  for (int body = 0; body < std::ssize(multipliers_); ++body) {
+    if (multipliers_[body] == 0) continue;
+    TUMBLE_ASSERT(bodies_.partition[body] < context_.partitions);
+    awake_.push_back(body);
+    BodyLists& lists = partitions_[bodies_.partition[body]];
+    lists.awake.push_back(body);
+    lists.by_multiplier[multipliers_[body]].push_back(body);
+  }
   return awake_;
 }
 
@@ -42,13 +55,13 @@ void AwakeSet::Reset(int body) {
 void AwakeSet::Join(int a, int b) {
   const std::vector<Activity>& activity = bodies_.activity;
   const int multiplier = std::max(activity[a].multiplier, activity[b].multiplier);
-  Raise(a, multiplier);
-  Raise(b, multiplier);
+  WakeAndRaise(a, multiplier);
+  WakeAndRaise(b, multiplier);
   while (!frontier_.empty()) {
     const int body = frontier_.back();
     frontier_.pop_back();
-    contacts_.ForEachOf(body, [&](int, int other) { Raise(other, activity[body].multiplier); });
-    joints_.ForEachJoinedTo(body, [&](int other) { Raise(other, activity[body].multiplier); });
+    contacts_.ForEachOf(body, [&](int, int other) { WakeAndRaise(other, activity[body].multiplier); });
+    joints_.ForEachJoinedTo(body, [&](int other) { WakeAndRaise(other, activity[body].multiplier); });
   }
 }
 
@@ -58,6 +71,7 @@ void AwakeSet::Wake(int body) {
 }
 
 void AwakeSet::WakeAt(int body, double at) {
+  TUMBLE_ASSERT(bodies_.has_properties());
   if (bodies_.HasNeverWoken(body)) bodies_.properties[body].free_from = at;
   Wake(body);
 }
@@ -68,7 +82,7 @@ std::span<const int> AwakeSet::TakeWoken() {
   return taken_;
 }
 
-void AwakeSet::Raise(int body, int multiplier) {
+void AwakeSet::WakeAndRaise(int body, int multiplier) {
   Activity& activity = bodies_.activity[body];
   if (!bodies_.IsActive(body) || (activity.frozen == 0 && activity.multiplier >= multiplier)) return;
   if (activity.frozen != 0) {
@@ -81,6 +95,7 @@ void AwakeSet::Raise(int body, int multiplier) {
 }
 
 void AwakeSet::SetMultiplier(int body, int multiplier) {
+  TUMBLE_ASSERT(bodies_.IsAwake(body) && multiplier >= 1 && multiplier <= tuning::kMaxMultiplier);
   const double ratio = static_cast<double>(bodies_.activity[body].multiplier) / multiplier;
   bodies_.free_velocity[body] = bodies_.motion[body].velocity - bodies_.WarmStart(body) * ratio;
   bodies_.activity[body].multiplier = static_cast<std::int16_t>(multiplier);
@@ -92,7 +107,8 @@ void AwakeSet::SetMultiplier(int body, int multiplier) {
 }
 
 void AwakeSet::Freeze(int body) {
-  bodies_.free_velocity[body] = bodies_.WarmStart(body) * -1;
+  TUMBLE_ASSERT(bodies_.IsAwake(body) && bodies_.traits[body].may_freeze);
+  bodies_.free_velocity[body] = bodies_.WarmStart(body) * -1;  // Keeps the warm start for when the body wakes.
   bodies_.motion[body].velocity = {};
   bodies_.UpdateSurfaceSpeed(body);
   Activity& activity = bodies_.activity[body];
@@ -112,22 +128,6 @@ void AwakeSet::MoveContact(int index, int multiplier, bool frozen) {
   contact.multiplier = static_cast<std::int16_t>(multiplier);
   contact.frozen = frozen ? 1 : 0;
   contacts_.Replace(index, contact, row);
-}
-
-void AwakeSet::Refresh() {
-  if (std::exchange(listed_, changes_) == changes_) return;
-  awake_.clear();
-  for (int partition = 0; partition < context_.partitions; ++partition) {
-    partitions_[partition].awake.clear();
-    for (std::vector<int>& multiplier : partitions_[partition].multipliers) multiplier.clear();
-  }
-  for (int body = 0; body < std::ssize(multipliers_); ++body) {
-    if (multipliers_[body] == 0) continue;
-    awake_.push_back(body);
-    Lists& lists = partitions_[bodies_.partition[body]];
-    lists.awake.push_back(body);
-    lists.multipliers[multipliers_[body]].push_back(body);
-  }
 }
 
 }  // namespace tumble

@@ -5,16 +5,17 @@
 #include <span>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
-#include "solver/dynamics/step_context.h"
 
 namespace tumble {
 
-// Knows which bodies are awake and at what level, and changes that for bodies and their contacts together.
-// Active bodies that share a contact or a joint always have the same level, and are awake or frozen together.
+// Wakes and freezes bodies, and sets their substep multipliers. It keeps this invariant: active bodies that share a
+// contact or a joint are all frozen, or all awake with one multiplier, and their contacts are too.
+//
+// Owns the lists of awake bodies. Reads the joints. Writes the bodies' Activity and the journal. When a multiplier
+// changes, it rescales the warm starts and the contacts' impulses, so that the forces stay the same.
 class AwakeSet {
  public:
   AwakeSet(const StepContext& context, Bodies& bodies, ContactStore& contacts, const Joints& joints, Journal& journal)
@@ -22,59 +23,66 @@ class AwakeSet {
     Reset();
   }
 
-  // All in order of index, and valid until the next call that changes something.
+  // The awake bodies, in order. The list is rebuilt on demand, and is valid until the awake set changes.
   std::span<const int> Awake();
-  std::span<const int> AwakeIn(int partition) const {
-    return partitions_[partition].awake;
-  }  // These two follow a call of Awake().
+
+  // Parts of that list, as of the last call of Awake().
+  std::span<const int> AwakeIn(int partition) const { return partitions_[partition].awake; }
   std::span<const int> AwakeAt(int partition, int multiplier) const {
-    return partitions_[partition].multipliers[multiplier];
+    TUMBLE_ASSERT(listed_ == changes_);
+    return partitions_[partition].by_multiplier[multiplier];
   }
 
-  // 0 unless the body is awake.
+  // Calls work(bodies) with the awake bodies of each partition, on that partition's thread.
+  template <class Work>
+  void ForEachPartition(const Work& work) {
+    context_.ForEachPartition(Awake().size(), [&](int partition) { work(AwakeIn(partition)); });
+  }
+
+  // The body's substep multiplier, or 0 unless it is awake.
   int MultiplierOf(int body) const { return multipliers_[body]; }
 
-  // Wakes the islands of two bodies that touch or are joined, and gives both the finer level.
+  // Wakes the islands of two bodies that touch or are joined, and gives both the higher of their multipliers.
   void Join(int a, int b);
 
-  // Starts an active body's count towards freezing again. Different bodies may be done at once.
+  // Restarts an active body's countdown to freezing. Calls for different bodies may run in parallel.
   void KeepAwake(int body) {
+    TUMBLE_ASSERT(bodies_.IsActive(body));
     bodies_.state[body].still_since = static_cast<double>(context_.steps + 1);
     journal_.kept_awake_at[body] = context_.steps;
   }
 
-  // The same, and wakes its island.
+  // Wakes an active body's island, and calls KeepAwake().
   void Wake(int body);
 
-  // The same, in a directed scene. A dormant body feels no gravity before `at`, in substeps since the first frame.
+  // Like Wake(). If the body has never woken, it feels no gravity before `at`, in substeps since the first frame.
   void WakeAt(int body, double at);
 
-  // The bodies that woke since the last call. Valid until the next.
+  // The bodies that have woken since the last call. Valid until the next call.
   std::span<const int> TakeWoken();
 
-  // Call these for every body of an island.
+  // To keep the invariant, call these for every body of an island.
   void SetMultiplier(int body, int multiplier);
   void Freeze(int body);
 
-  // For when the activity of all bodies, or of one, was set from outside.
+  // Call after the Activity or the role of all bodies, or of one, was changed from outside.
   void Reset();
   void Reset(int body);
 
-  // For when their zones were.
-  void NotePartitions() { listed_ = -1; }
+  // Call after bodies have changed partition.
+  void InvalidateLists() { listed_ = -1; }
 
-  // Grows whenever who is awake, or at what level, may have changed.
+  // A counter that grows whenever a body wakes, freezes or changes its multiplier.
   std::int64_t changes() const { return changes_; }
 
  private:
-  struct Lists {
+  struct BodyLists {
     std::vector<int> awake;
-    std::array<std::vector<int>, tuning::kMaxMultiplier + 1> multipliers;
+    std::array<std::vector<int>, tuning::kMaxMultiplier + 1> by_multiplier;
   };
 
-  void Raise(int body, int multiplier);
+  void WakeAndRaise(int body, int multiplier);
   void MoveContact(int index, int multiplier, bool frozen);
-  void Refresh();
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -82,11 +90,11 @@ class AwakeSet {
   const Joints& joints_;
   Journal& journal_;
   std::int64_t changes_ = 0;
-  std::int64_t listed_ = -1;  // As of which change `awake_` and `partitions_` hold.
-  std::vector<std::uint8_t> multipliers_;
+  std::int64_t listed_ = -1;               // The value of `changes_` when `awake_` and `partitions_` were filled.
+  std::vector<std::uint8_t> multipliers_;  // MultiplierOf() each body.
   std::vector<int> awake_;
-  PerPartition<Lists> partitions_;
-  std::vector<int> frontier_;
+  PerPartition<BodyLists> partitions_;
+  std::vector<int> frontier_;  // The stack of the flood fill in Join().
   std::vector<int> woken_;
   std::vector<int> taken_;
 };

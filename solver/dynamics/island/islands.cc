@@ -4,9 +4,29 @@
 #include <cmath>
 #include <utility>
 
-#include "solver/dynamics/contact/pivot_friction.h"
-
 namespace tumble {
+namespace {
+
+// Pivot friction. A real corner or edge is a small patch, which resists rotation. Without that, a box that is held at
+// two points would swing for ever and keep its pile awake. Applies one tick's worth, for a normal `force` in newtons.
+void ResistPivoting(const StepSettings& settings, Bodies& bodies, const Contact& contact, const RowView& row,
+                    double force) {
+  const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
+  const double squared = LengthSquared(spin);
+  if (squared < Square(tuning::kMinPivotSpin) || squared > Square(tuning::kMaxPivotSpin)) return;
+  const double rate = Length(spin);
+  const Vec3 axis = spin / rate;
+  const Vec3 spin_a = row.a().inverse_inertia * axis;
+  const Vec3 spin_b = row.b().inverse_inertia * axis;
+  const double lever = tuning::kPivotFrictionArm * contact.size * std::min(row.friction(), 1.0);
+  const double inverse_inertia = Dot(axis, spin_a + spin_b);
+  if (inverse_inertia <= 0) return;  // The axis is locked.
+  const double impulse = std::min(force * lever * settings.tick(), rate / inverse_inertia);
+  if (row.a().inverse_mass > 0) bodies.AddVelocity(contact.a, {{}, spin_a * impulse});
+  if (row.b().inverse_mass > 0) bodies.AddVelocity(contact.b, {{}, spin_b * -impulse});
+}
+
+}  // namespace
 
 Islands::Islands(const StepContext& context, Bodies& bodies, ContactStore& contacts, const Joints& joints,
                  AwakeSet& awake_set)
@@ -17,18 +37,19 @@ Islands::Islands(const StepContext& context, Bodies& bodies, ContactStore& conta
       awake_set_(awake_set),
       groups_(bodies.size()),
       roots_(bodies.size()),
-      shares_(bodies.size()),
-      wholes_(bodies.size()) {}
+      parts_(bodies.size()),
+      islands_(bodies.size()) {}
 
 void Islands::Update(bool frame_start) {
   awake_.assign(awake_set_.Awake().begin(), awake_set_.Awake().end());
   if (awake_.empty()) return;
-  Survey();
-  Gather();
+  VisitBodiesAndContacts();
+  SumIslands();
   for (const int body : awake_) {
     const int root = groups_.Root(body);
-    Island& island = wholes_[root];
-    if (root == body) ChooseMultiplier(island);  // A root comes before the rest of its island.
+    Island& island = islands_[root];
+    TUMBLE_ASSERT(root <= body);  // So a root is reached before the rest of its island.
+    if (root == body) ChooseMultiplier(island);
     roots_[body] = root;
     if (frame_start && !island.stays_awake) {
       awake_set_.Freeze(body);
@@ -36,43 +57,43 @@ void Islands::Update(bool frame_start) {
       awake_set_.SetMultiplier(body, island.multiplier);
     }
   }
-  // The zones' lists are still those of before.
+  // AwakeIn() has not been refreshed, so this includes the bodies that have just frozen.
   context_.ForEachPartition(awake_.size(), [this](int partition) {
     for (const int body : awake_set_.AwakeIn(partition)) {
-      const Island& island = wholes_[roots_[body]];
+      const Island& island = islands_[roots_[body]];
       bodies_.activity[body].wanted_multiplier = island.wanted_multiplier;
-      bodies_.activity[body].in_large_island = island.links > tuning::kLargeIsland ? 1 : 0;
+      bodies_.activity[body].in_large_island = island.constraints > tuning::kLargeIsland ? 1 : 0;
     }
   });
 }
 
-// Returns the share of the island that the contact or joint counts towards.
-inline Islands::Island& Islands::Link(int a, int b) {
+// Counts a contact or a joint towards one of its active bodies, and returns that body's part of the totals.
+inline Islands::Island& Islands::CountConstraint(int a, int b) {
   const auto [own, other] = bodies_.IsActive(a) ? std::pair(a, b) : std::pair(b, a);
-  Island& share = shares_[own];
-  ++share.links;
-  if (!bodies_.IsActive(other) && bodies_.state[other].surface_speed > 0)
-    share.stays_awake = true;  // Keys move it, however slowly.
-  return share;
+  TUMBLE_ASSERT(bodies_.IsAwake(own));
+  Island& part = parts_[own];
+  ++part.constraints;
+  if (!bodies_.IsActive(other) && bodies_.Moves(other)) part.stays_awake = true;  // Keys move it, however slowly.
+  return part;
 }
 
-void Islands::Survey() {
+// Goes colour by colour, so that no two threads write to one body.
+void Islands::VisitBodiesAndContacts() {
   std::uint64_t colours = 0;
-  for (int multiplier = 1; multiplier <= tuning::kMaxMultiplier; ++multiplier)
-    colours |= contacts_.ColoursUsed(multiplier);
+  for (int i = 1; i <= tuning::kMaxMultiplier; ++i) colours |= contacts_.ColoursUsed(i);
   const auto bodies = [this](int partition) {
-    for (const int body : awake_set_.AwakeIn(partition)) SurveyBody(body);
+    for (const int body : awake_set_.AwakeIn(partition)) VisitBody(body);
   };
   const auto contacts = [this](int partition, int colour) {
     for (int multiplier = 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) {
       const std::span<const ContactStore::Colour> all = contacts_.ColoursOf(partition, multiplier);
       if (colour >= std::ssize(all)) continue;
       for (const ContactGroup& group : all[colour]) {
-        constexpr int kLead = 6;
+        constexpr int kAhead = 6;
         const std::span<const int> indices = group.contacts();
-        for (int slot = -kLead; slot < std::ssize(indices); ++slot) {
-          if (slot + kLead < std::ssize(indices)) Prefetch(contacts_[indices[slot + kLead]]);
-          if (slot >= 0) SurveyContact(indices[slot], group.row(slot));
+        for (int slot = -kAhead; slot < std::ssize(indices); ++slot) {
+          if (slot + kAhead < std::ssize(indices)) Prefetch(contacts_[indices[slot + kAhead]]);
+          if (slot >= 0) VisitContact(indices[slot], group.row(slot));
         }
       }
     }
@@ -80,33 +101,34 @@ void Islands::Survey() {
   context_.ForEachColour(awake_.size(), colours, bodies, contacts, nullptr);
 }
 
-inline void Islands::SurveyBody(int body) {
+inline void Islands::VisitBody(int body) {
   const Traits& traits = bodies_.traits[body];
   const double still_steps = static_cast<double>(context_.steps) - bodies_.state[body].still_since;
-  shares_[body] = {.bodies = 1,
-                   .multiplier = bodies_.activity[body].multiplier,
-                   .stays_awake = !traits.may_freeze ||
-                                  still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
-                   .just_woken = bodies_.activity[body].wanted_multiplier < 0,
-                   .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
-                   .wanted_multiplier = std::max(0.0, bodies_.activity[body].wanted_multiplier)};
+  parts_[body] = {.bodies = 1,
+                  .multiplier = bodies_.activity[body].multiplier,
+                  .stays_awake = !traits.may_freeze ||
+                                 still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
+                  .is_new = bodies_.activity[body].wanted_multiplier < 0,
+                  .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
+                  .wanted_multiplier = std::max(0.0, bodies_.activity[body].wanted_multiplier)};
 }
 
-inline void Islands::SurveyContact(int index, const RowView& row) {
+inline void Islands::VisitContact(int index, const RowView& row) {
   const Contact& contact = contacts_[index];
-  Island& share = Link(contact.a, contact.b);
+  Island& part = CountConstraint(contact.a, contact.b);
   double load = 0;
-  double kick = 0;
+  double delta_v = 0;
   int loaded = 0;
   for (int i = 0; i < contact.points; ++i) {
     const RowPoint point = row.point(i);
-    kick += point.impulse / point.mass;
+    delta_v += point.impulse / point.mass;
     load += point.impulse;
     loaded += point.impulse > 0 ? 1 : 0;
   }
-  const double strain = kick * contact.multiplier * context_.settings.step /
+  // An impulse λ deflects a spring by λ h / (m (ωh)²). At a multiplier of 1, λ would be `multiplier` times more.
+  const double strain = delta_v * contact.multiplier * context_.settings.step /
                         (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
-  share.strain = std::max(share.strain, strain);
+  part.strain = std::max(part.strain, strain);
   if (!contact.Rolls() && (loaded == 1 || loaded == 2)) {
     ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step);
   }
@@ -114,87 +136,87 @@ inline void Islands::SurveyContact(int index, const RowView& row) {
     DecayPenetrationOffsets(index, row);
 }
 
-// Sums the bodies' shares into their islands'.
-void Islands::Gather() {
-  const std::array changes = {contacts_.changes(), awake_set_.changes(), std::ssize(joints_.breaks)};
-  const bool regroup = std::exchange(grouped_at_, changes) != changes;
-  if (regroup) {
-    for (const int body : awake_) groups_.MakeSet(body);
-    contacts_.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
-  }
-  SurveyJoints();
-  for (const int body : awake_) {
-    const int root = groups_.Root(body);
-    const Island& part = shares_[body];
-    Island& whole = wholes_[root];
-    if (root == body) {
-      whole = part;
-      continue;
-    }
-    whole.bodies += part.bodies;
-    whole.links += part.links;
-    whole.joined = whole.joined || part.joined;
-    whole.stays_awake = whole.stays_awake || part.stays_awake;
-    whole.just_woken = whole.just_woken || part.just_woken;
-    whole.strain = std::max(whole.strain, part.strain);
-    whole.speed_squared = std::max(whole.speed_squared, part.speed_squared);
-    whole.wanted_multiplier = std::max(whole.wanted_multiplier, part.wanted_multiplier);
+void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
+  Contact& contact = contacts_[index];
+  const RelativeMotion moved = contacts_.Moved(contact, row.Frame());
+  const double decay = 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
+  for (int i = 0; i < contact.points; ++i) {
+    RowPoint point = row.point(i);
+    point.gap -= contact.penetration_offsets[i];
+    const double left = std::min(contact.penetration_offsets[i] * decay, -moved.GapAt(point));
+    contact.penetration_offsets[i] = left > 1e-6 * contact.size ? left : 0;
+    row.SetGap(i, point.gap + contact.penetration_offsets[i]);
   }
 }
 
-void Islands::SurveyJoints() {
+void Islands::VisitJoints() {
   if (joints_.size() == 0) return;
   for (const int body : awake_) {
     for (const int joint : joints_.of_body[body]) {
       const int other = joints_.OtherBody(joint, body);
       if (joints_.broken[joint] != 0 || (other < body && bodies_.IsActive(other))) continue;
       if (bodies_.IsActive(other)) groups_.Unite(body, other);
-      Island& island = Link(body, other);
-      island.joined = true;
-      island.strain = std::max(island.strain, joints_.states[joint].strain * tuning::kJointStrictness);
-      if (joints_.states[joint].driving == 0) continue;
+      Island& island = CountConstraint(body, other);
+      island.has_joints = true;
+      island.strain = std::max(island.strain, joints_.states[joint].strain * tuning::kJointStrainWeight);
+      if (joints_.states[joint].is_driven == 0) continue;
       island.stays_awake = true;
-      awake_set_.KeepAwake(body);  // A slow swing stops for a moment at each end.
+      awake_set_.KeepAwake(body);  // Otherwise a slow swing would freeze when it pauses at each end.
     }
   }
 }
 
-void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
-  Contact& contact = contacts_[index];
-  const RelativeMotion moved = contacts_.Moved(contact, row.Frame());
-  const double fade = 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
-  for (int i = 0; i < contact.points; ++i) {
-    RowPoint point = row.point(i);
-    point.gap -= contact.penetration_offsets[i];
-    const double left = std::min(contact.penetration_offsets[i] * fade, -moved.GapAt(point));
-    contact.penetration_offsets[i] = left > 1e-6 * contact.size ? left : 0;
-    row.SetGap(i, point.gap + contact.penetration_offsets[i]);
+// Finds the islands, and sums their bodies' parts into their totals.
+void Islands::SumIslands() {
+  const std::array changes = {contacts_.changes(), awake_set_.changes(), std::ssize(joints_.breaks)};
+  if (std::exchange(grouped_at_, changes) != changes) {
+    for (const int body : awake_) groups_.MakeSet(body);
+    contacts_.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
+  }
+  VisitJoints();
+  for (const int body : awake_) {
+    const int root = groups_.Root(body);
+    const Island& part = parts_[body];
+    Island& total = islands_[root];
+    if (root == body) {
+      total = part;
+      continue;
+    }
+    TUMBLE_ASSERT(part.multiplier == total.multiplier);
+    total.bodies += part.bodies;
+    total.constraints += part.constraints;
+    total.has_joints = total.has_joints || part.has_joints;
+    total.stays_awake = total.stays_awake || part.stays_awake;
+    total.is_new = total.is_new || part.is_new;
+    total.strain = std::max(total.strain, part.strain);
+    total.speed_squared = std::max(total.speed_squared, part.speed_squared);
+    total.wanted_multiplier = std::max(total.wanted_multiplier, part.wanted_multiplier);
   }
 }
 
 void Islands::ChooseMultiplier(Island& island) {
-  if (island.links == 0) {
-    island.wanted_multiplier = 0;
+  double& wanted = island.wanted_multiplier;
+  if (island.constraints == 0) {
+    wanted = 0;
     island.multiplier = 1;
     return;
   }
-  const double crowding = std::max(1.0, island.links / tuning::kLargeIsland);
-  // A small stack that starts too soft would bounce, and glue would break.
-  if (island.just_woken && island.bodies > 1)
-    island.wanted_multiplier =
-        std::max(island.wanted_multiplier, tuning::kMaxContactMultiplier / (island.joined ? 1 : crowding));
+  const double size_factor = std::max(1.0, island.constraints / tuning::kLargeIsland);
+  // A new island starts stiff. Otherwise a small stack would bounce, and breakable joints would break.
+  const double initial = tuning::kMaxContactMultiplier / (island.has_joints ? 1 : size_factor);
+  if (island.is_new && island.bodies > 1) wanted = std::max(wanted, initial);
 
-  double tolerance = tuning::kStrain * crowding;
-  if (island.speed_squared < Square(tuning::kCalmSpeed)) tolerance = std::min(tolerance, tuning::kCalmStrain);
-  const double wanted = std::min(std::sqrt(island.strain / tolerance), 2 * island.wanted_multiplier + 2);
-  island.wanted_multiplier += (wanted - island.wanted_multiplier) *
-                              (wanted > island.wanted_multiplier ? tuning::kRefineRate : tuning::kCoarsenRate);
-  const int finest =
-      island.joined && island.links <= tuning::kMaxFineLinks ? tuning::kMaxMultiplier : tuning::kMaxContactMultiplier;
-  island.wanted_multiplier = std::min(finest + 1.0, island.wanted_multiplier);
+  double tolerance = tuning::kStrainTolerance * size_factor;
+  if (island.speed_squared < Square(tuning::kSlowIslandSpeed))
+    tolerance = std::min(tolerance, tuning::kSlowIslandStrainTolerance);
+  const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
+  wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
+  const bool may_go_higher = island.has_joints && island.constraints <= tuning::kMaxJointedIsland;
+  const int highest = may_go_higher ? tuning::kMaxMultiplier : tuning::kMaxContactMultiplier;
+  wanted = std::min(highest + 1.0, wanted);
   constexpr double kHysteresis = 0.25;
-  if (island.wanted_multiplier > island.multiplier || island.wanted_multiplier < island.multiplier - 1 - kHysteresis) {
-    island.multiplier = std::clamp(static_cast<int>(std::ceil(island.wanted_multiplier)), 1, finest);
+  if (wanted > island.multiplier || wanted < island.multiplier - 1 - kHysteresis) {
+    island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, highest);
   }
 }
 

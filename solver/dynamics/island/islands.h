@@ -4,45 +4,46 @@
 #include <cstdint>
 #include <vector>
 
-#include "solver/dynamics/body/bodies.h"
-#include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/island/awake_set.h"
-#include "solver/dynamics/joint/joints.h"
-#include "solver/dynamics/step_context.h"
 #include "solver/math/union_find.h"
 
 namespace tumble {
 
-// An island is a set of active bodies joined by contacts and joints. Its load sets how finely its substeps are divided,
-// so that a tower does not sag and loose debris does not pay for the tower. It freezes as a whole.
+// An *island* is a set of active bodies connected by contacts and joints. It freezes as a whole, and has one substep
+// multiplier n. The springs' stiffness grows with n², so n is chosen to make the largest deflection meet a tolerance: n
+// = sqrt(strain at n = 1 / tolerance), smoothed over time. So a tower does not sag, and loose debris stays cheap.
+//
+// Owns the union-find of the islands. Reads the loads of contacts and joints. Writes the bodies' Activity, mostly
+// through the AwakeSet. While it visits each contact, it also applies pivot friction and decays penetration offsets.
 class Islands {
  public:
   Islands(const StepContext& context, Bodies& bodies, ContactStore& contacts, const Joints& joints,
           AwakeSet& awake_set);
 
-  // Call on each tick. At the start of a frame, also freezes what is at rest.
+  // Call on each tick. Islands at rest freeze only at the start of a frame.
   void Update(bool frame_start);
 
  private:
+  // The totals of an island, or one body's part of them.
   struct Island {
     int bodies = 0;
-    int links = 0;  // Contacts and joints.
+    int constraints = 0;  // Contacts and joints.
     int multiplier = 1;
-    bool joined = false;
+    bool has_joints = false;
     bool stays_awake = false;
-    bool just_woken = false;  // Whether a body is awake for the first time, so that its loads are unknown.
-    double strain = 0;        // The most that one of them would give at level 1, in sizes.
-    double speed_squared = 0;
+    bool is_new = false;       // Whether a body is awake for the first time, so that its load is unknown.
+    double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses or radians.
+    double speed_squared = 0;  // The square of the fastest body's speed.
     double wanted_multiplier = 0;
   };
 
-  Island& Link(int a, int b);
-  void Survey();
-  void SurveyBody(int body);
-  void SurveyContact(int index, const RowView& row);
-  void Gather();
-  void SurveyJoints();
+  Island& CountConstraint(int a, int b);
+  void VisitBodiesAndContacts();
+  void VisitBody(int body);
+  void VisitContact(int index, const RowView& row);
   void DecayPenetrationOffsets(int index, const RowView& row);
+  void VisitJoints();
+  void SumIslands();
   static void ChooseMultiplier(Island& island);
 
   const StepContext& context_;
@@ -52,10 +53,10 @@ class Islands {
   AwakeSet& awake_set_;
   std::vector<int> awake_;
   UnionFind groups_;
-  std::array<std::int64_t, 3> grouped_at_ = {-1, -1, -1};  // The changes that `groups_` knows of.
-  std::vector<int> roots_;
-  std::vector<Island> shares_;  // Of each body.
-  std::vector<Island> wholes_;  // At each island's root.
+  std::array<std::int64_t, 3> grouped_at_ = {-1, -1, -1};  // The change counters when `groups_` was built.
+  std::vector<int> roots_;                                 // The root of each body's island.
+  std::vector<Island> parts_;                              // Each body's part of its island's totals.
+  std::vector<Island> islands_;                            // The totals, at the index of each island's root.
 };
 
 }  // namespace tumble

@@ -1,4 +1,4 @@
-// Measures a batch of joints: each coordinate's value, and how the bodies' motion changes it.
+// Measures a batch of joints: the value and the Jacobian of each coordinate.
 #if defined(TUMBLE_DYNAMICS_JOINT_JOINT_FRAMES_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TUMBLE_DYNAMICS_JOINT_JOINT_FRAMES_INL_H_
 #undef TUMBLE_DYNAMICS_JOINT_JOINT_FRAMES_INL_H_
@@ -20,8 +20,8 @@ struct PoseLanes {
   QuatLanes orientation;
 };
 
-// The coordinate changes at linear · (a's velocity - b's) + about_a · a's spin - about_b · b's spin.
-struct Gradient {
+// A coordinate's value and Jacobian. Its rate is linear · (va - vb) + about_a · ωa - about_b · ωb.
+struct Jacobian {
   Lanes value;
   Vec3Lanes linear;
   Vec3Lanes about_a;
@@ -41,34 +41,38 @@ HWY_INLINE std::array<Vec3Lanes, 3> AxesOf(const QuatLanes& q) {
 
 class JointFrames {
  public:
-  // `twist` is the last one measured, which tells the number of whole turns.
-  HWY_INLINE JointFrames(const JointRowOf<Lanes>& row, const PoseLanes& a, const PoseLanes& b, bool turns, Lanes twist)
-      : turns_(turns), twist_(twist) {
+  // `twist` is the last twist angle measured, which gives the number of whole turns.
+  HWY_INLINE JointFrames(const JointRowOf<Lanes>& row, const PoseLanes& a, const PoseLanes& b, bool measure_angles,
+                         Lanes twist)
+      : measure_angles_(measure_angles), twist_(twist) {
     const QuatLanes frame_b = b.orientation * row.b.rotation;
     axes_ = AxesOf(frame_b);
     arm_a_ = Rotate(a.orientation, row.a.anchor);
     arm_b_ = (a.position - b.position) + arm_a_;
-    apart_ = arm_b_ - Rotate(b.orientation, row.b.anchor);
-    const QuatLanes turn = QuatLanes{frame_b.v * Splat(-1), frame_b.w} * (a.orientation * row.a.rotation);
-    const Lanes sign = hn::IfThenElse(turn.w < Zero(), Splat(-1), Splat(1));
-    turn_ = {turn.v * sign, turn.w * sign};
-    if (turns) SplitTurn();
+    separation_ = arm_b_ - Rotate(b.orientation, row.b.anchor);
+    const QuatLanes rotation = QuatLanes{frame_b.v * Splat(-1), frame_b.w} * (a.orientation * row.a.rotation);
+    const Lanes sign = SignOf(rotation.w);
+    rotation_ = {rotation.v * sign, rotation.w * sign};
+    if (measure_angles) SplitSwingTwist();
   }
 
   HWY_INLINE Lanes twist() const { return twist_; }
 
-  HWY_INLINE Gradient Measure(Coordinate coordinate) const {
+  HWY_INLINE Jacobian Measure(Coordinate coordinate) const {
     const int axis = static_cast<int>(coordinate) % 3;
     if (coordinate <= Coordinate::kAlongZ) return Along(axes_[axis]);
-    if (coordinate == Coordinate::kDistance) return Along(DirectionOr(apart_, axes_[0]));
+    if (coordinate == Coordinate::kDistance) return Along(DirectionOr(separation_, axes_[0]));
     if (coordinate == Coordinate::kRadius) {
-      return Along(DirectionOr(AddScaled(axes_[1] * Dot(apart_, axes_[1]), axes_[2], Dot(apart_, axes_[2])), axes_[1]));
+      return Along(DirectionOr(AddScaled(axes_[1] * Dot(separation_, axes_[1]), axes_[2], Dot(separation_, axes_[2])),
+                               axes_[1]));
     }
     if (coordinate == Coordinate::kAngle) {
-      const Vec3Lanes in_world = AddScaled(AddScaled(axes_[0] * turn_.v.x, axes_[1], turn_.v.y), axes_[2], turn_.v.z);
-      return About(Splat(2) * QuadrantAngle(Length(turn_.v), turn_.w + Splat(kTiny)), DirectionOr(in_world, axes_[0]));
+      const Vec3Lanes in_world =
+          AddScaled(AddScaled(axes_[0] * rotation_.v.x, axes_[1], rotation_.v.y), axes_[2], rotation_.v.z);
+      return About(Splat(2) * QuadrantAngle(Length(rotation_.v), rotation_.w + Splat(kTiny)),
+                   DirectionOr(in_world, axes_[0]));
     }
-    if (!turns_) return About(turn_.v[axis] + turn_.v[axis], axes_[axis]);
+    if (!measure_angles_) return About(rotation_.v[axis] + rotation_.v[axis], axes_[axis]);
     if (coordinate == Coordinate::kTwist) return About(twist_, SubScaled(axes_[0], across_, half_tangent_));
     if (coordinate == Coordinate::kCone) return About(swing_, hinge_);
     return coordinate == Coordinate::kSwingY
@@ -78,26 +82,24 @@ class JointFrames {
 
  private:
   static constexpr double kTiny = 1e-100;
-  static constexpr double kMinCosine = 0.02;  // Of half the swing. At half a turn, twist has no meaning.
+  static constexpr double kMinCosine = 0.02;  // A floor on cos(swing / 2). At a swing of 180°, twist is undefined.
 
   static HWY_INLINE Vec3Lanes DirectionOr(const Vec3Lanes& vector, const Vec3Lanes& fallback) {
     const Lanes length = Length(vector);
     return Select(length > Splat(kTiny), vector * (Splat(1) / hn::Max(length, Splat(kTiny))), fallback);
   }
 
-  // Both bodies are pushed at a's anchor, which keeps angular momentum however far apart the anchors are.
-  HWY_INLINE Gradient Along(const Vec3Lanes& axis) const {
-    return {Dot(apart_, axis), axis, Cross(arm_a_, axis), Cross(arm_b_, axis)};
+  // Both bodies are pushed at a's anchor, which conserves angular momentum however far apart the anchors are.
+  HWY_INLINE Jacobian Along(const Vec3Lanes& axis) const {
+    return {Dot(separation_, axis), axis, Cross(arm_a_, axis), Cross(arm_b_, axis)};
   }
 
-  static HWY_INLINE Gradient About(Lanes angle, const Vec3Lanes& axis) {
-    return {angle, {Zero(), Zero(), Zero()}, axis, axis};
-  }
+  static HWY_INLINE Jacobian About(Lanes angle, const Vec3Lanes& axis) { return {angle, ZeroVector(), axis, axis}; }
 
-  // The turn is a twist about X, and then a swing about a hinge across X.
-  HWY_INLINE void SplitTurn() {
-    const auto& [x, y, z] = turn_.v;
-    const Lanes w = turn_.w + Splat(kTiny);
+  // Swing-twist decomposition: the relative rotation is a twist about X, then a swing about an axis across X.
+  HWY_INLINE void SplitSwingTwist() {
+    const auto& [x, y, z] = rotation_.v;
+    const Lanes w = rotation_.w + Splat(kTiny);
     const Lanes half_twist = QuadrantAngle(hn::Abs(x), w);
     const Lanes twist = hn::IfThenElse(x < Zero(), Splat(-2), Splat(2)) * half_twist;
     const Lanes circle = Splat(2 * std::numbers::pi);
@@ -113,29 +115,29 @@ class JointFrames {
     hinge_ = AddScaled(axes_[1] * hinge_y_, axes_[2], hinge_z_);
     across_ = Cross(axes_[0], hinge_);
 
-    const Lanes steady_cosine = hn::Max(half_cosine, Splat(kMinCosine));
-    half_tangent_ = half_sine / steady_cosine;
+    const Lanes safe_cosine = hn::Max(half_cosine, Splat(kMinCosine));
+    half_tangent_ = half_sine / safe_cosine;
     const Lanes over_sine =
-        hn::IfThenElse(swung, swing_ / (Splat(2) * hn::Max(half_sine, Splat(1e-30)) * steady_cosine), Splat(1));
+        hn::IfThenElse(swung, swing_ / (Splat(2) * hn::Max(half_sine, Splat(1e-30)) * safe_cosine), Splat(1));
     const Lanes cosine = Fnma(half_sine + half_sine, half_sine, Splat(1));
     sideways_ = AddScaled(across_ * (cosine * over_sine), axes_[0], swing_);
   }
 
-  bool turns_;
-  std::array<Vec3Lanes, 3> axes_;  // Of b's frame.
-  Vec3Lanes arm_a_;                // From each centre of mass to a's anchor.
-  Vec3Lanes arm_b_;
-  Vec3Lanes apart_;  // From b's anchor to a's.
-  QuatLanes turn_;   // From b's frame to a's, in b's.
+  bool measure_angles_;
+  std::array<Vec3Lanes, 3> axes_;  // The axes of b's joint frame, in world space.
+  Vec3Lanes arm_a_;                // From a's centre of mass to a's anchor.
+  Vec3Lanes arm_b_;                // From b's centre of mass to a's anchor.
+  Vec3Lanes separation_;           // From b's anchor to a's.
+  QuatLanes rotation_;             // From b's joint frame to a's, expressed in b's.
 
   Lanes twist_;
-  Lanes swing_ = Zero();
-  Lanes half_tangent_ = Zero();
-  Lanes hinge_y_ = Zero();  // The swing's axis in b's frame...
+  Lanes swing_ = Zero();         // The swing angle.
+  Lanes half_tangent_ = Zero();  // tan(swing / 2).
+  Lanes hinge_y_ = Zero();       // The swing axis in b's joint frame has only a Y and a Z part.
   Lanes hinge_z_ = Zero();
-  Vec3Lanes hinge_ = {Zero(), Zero(), Zero()};  // ...and in the world.
-  Vec3Lanes across_ = hinge_;                   // X × that.
-  Vec3Lanes sideways_ = hinge_;                 // The spin that moves the swing's vector along `across_`.
+  Vec3Lanes hinge_ = ZeroVector();  // The swing axis in world space.
+  Vec3Lanes across_ = hinge_;       // b's X axis × `hinge_`.
+  Vec3Lanes sideways_ = hinge_;     // The Jacobian of the swing vector's component along `across_`.
 };
 
 }  // namespace tumble::HWY_NAMESPACE

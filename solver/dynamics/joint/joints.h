@@ -7,33 +7,32 @@
 
 #include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/joint/joint_row.h"
-#include "solver/math/lists.h"
 
 namespace tumble {
 
 struct JointTraits {
   int a;
-  int b;  // The ground stands for the world.
+  int b;  // The ground, for a joint to the world.
   JointLayout layout;
-  int first_free_axis;      // Its coordinates that may move start here in Joints::plays.
+  int first_free_axis;      // Where its free axes start in Joints::free_axes.
   bool disables_collision;  // Whether it keeps its bodies from colliding.
 };
 
 struct JointBreak {
-  double at;  // The end of its substep, in substeps since the first frame.
+  double at;  // The end of the substep in which it broke, in substeps since the first frame.
   std::int64_t joint;
 };
 
-// Indexed as Scene::joints.
+// All the joints. `traits`, `rows`, `states` and `broken` are indexed like Scene::joints.
 struct Joints {
   std::vector<JointTraits> traits;
   std::vector<JointRow> rows;
   std::vector<FreeAxis> free_axes;
-  Lists of_body;
+  Lists of_body;  // The joints of each body.
 
   std::vector<JointState> states;
   std::vector<std::uint8_t> broken;
-  std::vector<JointBreak> breaks;  // In order.
+  std::vector<JointBreak> breaks;  // In order of time, then of joint.
 
   int size() const { return static_cast<int>(traits.size()); }
   int OtherBody(int joint, int body) const { return traits[joint].a == body ? traits[joint].b : traits[joint].a; }
@@ -46,7 +45,7 @@ struct Joints {
     }
   }
 
-  // Whether a joint keeps two bodies from colliding.
+  // Whether an unbroken joint keeps two bodies from colliding.
   bool DisablesCollision(int a, int b) const {
     if (traits.empty()) return false;
     if (of_body[b].size() < of_body[a].size()) std::swap(a, b);
