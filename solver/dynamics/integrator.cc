@@ -81,18 +81,12 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
   AllowedAxes* axes = settings.locks_or_rolling ? bodies_.allowed_axes.data() : nullptr;
   const PassInput position = {Pass::kPosition,        bodies_.motion.data(), axes, step, 1 / step,
                               settings.closing_speed, settings.closing_time};
-  PassInput relax = position;
-  relax.pass = Pass::kRelax;
 
   const auto thread_of = [&](int partition) { return owner == kNone ? partition : owner; };
   const auto predict = [&](int partition) { body_kernel_.predict(input, awake_set_.AwakeAt(partition, multiplier)); };
   const auto begin = [&](int partition) {
     colours_to_relax_[thread_of(partition)] = 0;
     if (!has_joints) predict(partition);
-  };
-  const auto solve = [&](const PassInput& pass, int partition, int colour, std::vector<int>* candidates) {
-    const std::span<const ContactStore::Colour> all = contacts_.ColoursOf(partition, multiplier);
-    return colour < std::ssize(all) && contact_kernel_.solve(pass, all[colour], candidates);
   };
   const auto advance = [&](int partition) {
     if (bodies_.loads_applied) return AdvanceUnderLoads(awake_set_.AwakeAt(partition, multiplier), multiplier);
@@ -108,18 +102,30 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
     }
     const auto solve_positions = [&](int partition, int colour) {
       std::vector<int>* candidates = last ? &contacts_.impact_candidates[thread_of(partition)] : nullptr;
-      if (solve(position, partition, colour, candidates)) colours_to_relax_[thread_of(partition)] |= 1ULL << colour;
+      const bool pushed = Solve(position, partition, multiplier, colour, candidates);
+      if (pushed) colours_to_relax_[thread_of(partition)] |= 1ULL << colour;
     };
     context_.ForEachColour(count, colours, begin, solve_positions, advance);
     for (const int body : keyed) Displace(bodies_.motion[body].velocity, step, bodies_.motion[body].displacement);
-
-    std::uint64_t to_relax = 0;
-    for (int i = 0; i < context_.partitions; ++i) to_relax |= colours_to_relax_[thread_of(i)];
-    const auto solve_relaxed = [&](int partition, int colour) { solve(relax, partition, colour, nullptr); };
-    if (to_relax != 0) context_.ForEachColour(count, to_relax, nullptr, solve_relaxed, nullptr);
+    Relax(position, multiplier, count, owner);
     if (has_joints && !last) RotateJoinedBodies(multiplier);
   }
   for (const int body : keyed) bodies_.motion[body].displacement = bodies_.state[body].displacement;
+}
+
+bool Integrator::Solve(const PassInput& input, int partition, int multiplier, int colour,
+                       std::vector<int>* candidates) const {
+  const std::span<const ContactStore::Colour> colours = contacts_.ColoursOf(partition, multiplier);
+  return colour < std::ssize(colours) && contact_kernel_.solve(input, colours[colour], candidates);
+}
+
+// Runs the relax pass, on only the colours in which the position pass pushed bodies apart fast.
+void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int owner) const {
+  input.pass = Pass::kRelax;
+  std::uint64_t colours = 0;
+  for (int i = 0; i < context_.partitions; ++i) colours |= colours_to_relax_[owner == kNone ? i : owner];
+  const auto solve = [&](int partition, int colour) { Solve(input, partition, multiplier, colour, nullptr); };
+  if (colours != 0) context_.ForEachColour(count, colours, nullptr, solve, nullptr);
 }
 
 // Moving at the end velocity of each divided substep would overshoot. Along axes on which nothing pushes the body, a
