@@ -1,5 +1,5 @@
-// What a simulation tells besides its matrices; see docs/guides/verdict.md. A body is an index into OutputIds(), and a
-// frame is given by its number.
+// The outputs of a simulation other than its matrices; see docs/guides/verdict.md. Each body here is an index into
+// OutputIds(), and each frame is a frame number, which counts from Settings::first_frame.
 #pragma once
 
 #include <optional>
@@ -9,44 +9,44 @@
 
 namespace tumble {
 
-// What may be wrong with a bake, as of the current frame.
+// Signs of trouble in a bake, up to the current frame.
 struct Report {
   // A body that is not settled.
   struct Mover {
     int body;
-    int frame;     // The last by which it passed a settle threshold. If it never did, the first.
-    double speed;  // Of its centre of mass, now.
-    double spin;
+    int frame;     // The last frame in which it exceeded a settle threshold, or the first frame if it never did.
+    double speed;  // m/s, of its centre of mass in the current frame.
+    double spin;   // rad/s.
   };
 
   struct Overlap {
     int a;                 // An active body.
     std::optional<int> b;  // Absent: the ground.
-    double depth;
-    int frame;  // The first in which they are that deep.
+    double depth;          // Metres.
+    int frame;             // The first frame in which the overlap is this deep.
   };
 
-  // A body that is below all that could hold it up.
+  // A body that has fallen below everything that could support it.
   struct Fall {
     int body;
-    int frame;  // The first from which it has been.
+    int frame;  // The frame since which it has stayed below.
   };
 
-  // Energy from no source in the scene, named after the body that got the most of it.
+  // Energy that nothing in the scene supplied. It is listed under the body that gained the most of it.
   struct EnergyGain {
     int body;
-    int frame;      // The first in which that showed.
-    double energy;  // Joules, in all frames.
+    int frame;      // The first frame in which a gain was found.
+    double energy;  // Joules, summed over all frames.
   };
 
-  static constexpr int kMostEnergies = 32'768;
+  static constexpr int kMostEnergies = 32'768;  // The most entries that `kinetic_energy` has.
 
   std::vector<Mover> moving;  // The fastest first.
   std::optional<Overlap> deepest_overlap;
-  std::vector<Fall> fallen;              // In order of frame.
-  std::vector<EnergyGain> energy_gains;  // The most first.
+  std::vector<Fall> fallen;              // The earliest first.
+  std::vector<EnergyGain> energy_gains;  // The largest first.
   std::vector<double> kinetic_energy;    // Joules, of all active bodies, from the first frame on.
-  int frames_per_energy = 1;             // Each of those is the highest of so many frames.
+  int frames_per_energy = 1;             // Each entry of `kinetic_energy` is the peak over this many frames.
 };
 
 // In world space. A point p of the body moves at linear + angular × (p - the placement's origin).
@@ -55,14 +55,14 @@ struct BodyVelocity {
   Vector angular;
 };
 
-// The blows between two bodies in one substep.
+// The sum of the impacts between two bodies in one substep.
 struct ImpactEvent {
-  double time;
+  double time;           // Seconds, on the scene's clock.
   int a;                 // An active body.
   std::optional<int> b;  // Absent: the ground.
-  Vector point;
-  Vector impulse;  // On a, with friction.
-  double speed;    // At which the surfaces were closing.
+  Vector point;          // In world space.
+  Vector impulse;        // N·s, on `a`. Includes friction.
+  double speed;          // m/s. How fast the surfaces were approaching.
 };
 
 }  // namespace tumble

@@ -16,8 +16,8 @@ struct Bone {
   std::string id;
   std::optional<std::string> parent;  // The id of a bone of the same rig. Absent: a root.
   Matrix matrix = kIdentity;          // In world space, at the first frame. Its origin is the bone's start.
-  std::vector<Key> keys;              // The rigid pose, in world space. Empty: the bone rides its parent.
-  std::optional<Vector> tip;          // A leaf's end, in its own space. Absent: it continues its parent.
+  std::vector<Key> keys;              // The rigid pose, in world space. Empty: the bone moves with its parent.
+  std::optional<Vector> tip;          // A leaf bone's end, in its local space. Absent: it continues its parent.
   std::optional<double> spring;       // 1/s². Absent: the rig's.
   std::optional<double> damper;       // 1/s. Absent: the rig's.
   bool rigid = false;                 // Whether it follows the rigid pose exactly, as a root does.
@@ -26,9 +26,10 @@ struct Bone {
 struct Rig {
   std::string id;
   std::vector<Bone> bones;
-  double internal_strength = 0.5;  // Of the springs between points, as a share of those to the rigid pose.
+  double internal_strength = 0.5;  // Stiffness of the springs between points, relative to those to the rigid pose.
   double gravity_scale = 0;
-  std::optional<double> spring;  // At most one of a value and a range for each bone to draw from.
+  // Defaults for the bones. Give either a value, or a range from which each bone draws a value of its own.
+  std::optional<double> spring;
   std::optional<double> damper;
   std::optional<Range> spring_range;
   std::optional<Range> damper_range;

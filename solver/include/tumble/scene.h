@@ -1,4 +1,4 @@
-// What the solver bakes. Units are metres, kilograms, seconds and radians, in a right-handed world.
+// The solver's input. Units are metres, kilograms, seconds and radians, in a right-handed world.
 // Fields have the names and defaults of the scene format; see docs/reference/scene.md.
 #pragma once
 
@@ -30,7 +30,7 @@ struct Freeze {
   int frames = 15;
 };
 
-// A body's own say in freezing. `enabled` replaces the world's; of each threshold the higher applies.
+// A body's overrides of Settings::freeze. `enabled` replaces the world's value. For each threshold, the higher applies.
 struct BodyFreeze {
   std::optional<bool> enabled;
   double speed = 0;
@@ -52,27 +52,27 @@ struct Body {
   std::vector<Key> keys;               // In order of time. An active body with keys needs a `release_time`.
   std::optional<double> release_time;  // Until then an active body acts as a passive one.
 
-  std::optional<double> mass;  // At most one of `mass` and `density`. Neither: the shape's own, or 1 kg.
-  std::optional<double> density;
-  std::optional<Vector> center_of_mass;  // In the placement's own space.
-  std::optional<Tensor> inertia;         // About the centre of mass, along the placement's axes.
+  std::optional<double> mass;            // At most one of `mass` and `density`. Neither: the shape's own, or 1 kg.
+  std::optional<double> density;         // kg/m³.
+  std::optional<Vector> center_of_mass;  // In the body's local space.
+  std::optional<Tensor> inertia;         // kg·m², about the centre of mass and along the body's local axes.
 
   double friction = 0.5;
   double bounce = 0.1;
-  double rolling_friction = 0;              // Metres: torque over normal force.
+  double rolling_friction = 0;              // Metres: the resisting torque divided by the normal force.
   std::optional<Combine> friction_combine;  // Absent: the other body's, or else kGeometricMean.
   std::optional<Combine> bounce_combine;    // Absent: the other body's, or else kMax.
-  std::vector<std::string> layers;          // Empty: all.
-  std::vector<std::string> collides_with;   // Empty: all.
+  std::vector<std::string> layers;          // Empty: the body is in every layer.
+  std::vector<std::string> collides_with;   // Names of layers. Empty: every layer.
 
   Vector velocity = {};          // Of the centre of mass, in world space.
   Vector angular_velocity = {};  // About the centre of mass, in world space.
   double gravity_scale = 1;
-  double charge = 0;
-  double linear_damping = 0;  // Added to the world's, as is `angular_damping`.
-  double angular_damping = 0;
-  std::optional<double> max_speed;  // The lower of this and the world's applies, as of `max_spin`.
-  std::optional<double> max_spin;
+  double charge = 0;                // Coulombs.
+  double linear_damping = 0;        // 1/s. Added to the world's.
+  double angular_damping = 0;       // 1/s. Added to the world's.
+  std::optional<double> max_speed;  // m/s. The lower of this and the world's applies.
+  std::optional<double> max_spin;   // rad/s. The lower of this and the world's applies.
   Lock lock;
   BodyFreeze freeze;
   bool start_frozen = false;
@@ -97,9 +97,9 @@ struct Settle {
 
 // What to keep of each frame besides its matrices.
 struct Record {
-  bool velocities = false;  // For a server. Simulation::Velocities() needs no notice.
+  bool velocities = false;  // Tells a server to store them. Simulation::Velocities() works without it.
   bool impacts = false;
-  double min_impact_speed = 0;
+  double min_impact_speed = 0;  // m/s. Slower impacts are not recorded.
 };
 
 struct Settings {
@@ -127,7 +127,7 @@ struct Force {
   std::optional<Vector> force;
   std::optional<Vector> acceleration;
   std::optional<Vector> torque;
-  std::optional<Vector> point;     // In the placement's own space. Absent: the centre of mass.
+  std::optional<Vector> point;     // In the body's local space. Absent: the centre of mass.
   std::optional<double> start;     // Absent: `from_time`.
   std::optional<double> duration;  // Absent: for ever.
 };
@@ -138,26 +138,26 @@ struct Impulse {
   std::optional<double> time;  // Absent: `from_time`.
   std::optional<Vector> impulse;
   std::optional<Vector> angular_impulse;
-  std::optional<Vector> point;  // In the placement's own space. Absent: the centre of mass.
+  std::optional<Vector> point;  // In the body's local space. Absent: the centre of mass.
 };
 
-// Accelerates each body by drag * (velocity - the body's).
+// Accelerates each body by drag * (velocity - the body's velocity).
 struct Wind {
   Vector velocity = {};
-  double drag = 1;
+  double drag = 1;  // 1/s.
 };
 
 enum class Falloff : std::uint8_t {
-  kLinear,         // From full at the centre to nothing at the radius.
-  kConstant,       // Full within the radius, and nothing beyond.
-  kInverseSquare,  // Full within the radius, and by (radius / distance)² beyond.
+  kLinear,         // Full strength at the centre, falling to 0 at the radius.
+  kConstant,       // Full strength within the radius, and 0 beyond it.
+  kInverseSquare,  // Full strength within the radius, and scaled by (radius / distance)² beyond it.
 };
 
 // Accelerates each body away from `center`, or with a negative `strength` towards it.
 struct Radial {
   Vector center = {};
   double strength = 0;           // m/s².
-  std::optional<double> radius;  // Absent: endless.
+  std::optional<double> radius;  // Absent: unlimited.
   Falloff falloff = Falloff::kLinear;
 };
 
@@ -177,25 +177,25 @@ struct Scene {
   std::vector<Force> forces;
   std::vector<Impulse> impulses;
   std::vector<Field> fields;
-  std::map<std::string, Shape, std::less<>> shapes;  // What a Ref names.
+  std::map<std::string, Shape, std::less<>> shapes;  // Shared shapes, which a Ref refers to by name.
   std::vector<Joint> joints;
   std::vector<Rig> rigs;
 };
 
-// Validate() refuses more.
+// Validate() refuses a scene that exceeds these limits.
 inline constexpr int kMostFrames = 10'000'000;
 inline constexpr int kMostSubsteps = 100'000;
-inline constexpr int kDeepestShape = 16;  // Compounds and refs within each other.
+inline constexpr int kDeepestShape = 16;  // Levels of nested compounds and refs.
 
-// Returns the scene's first fault as kInvalidScene. Takes time in proportion to the scene's size.
+// Returns the first error in the scene as kInvalidScene. Takes time in proportion to the scene's size.
 TUMBLE_EXPORT Status Validate(const Scene& scene);
 
-// Hands `sink` the scene as bytes, a part at a time, for a cache key. Scenes with equal bytes have equal bakes. The
-// bytes are the same on any machine, and cannot be read back.
+// Encodes the scene for a cache key, and passes the bytes to `sink` in chunks. Scenes with equal bytes have equal
+// bakes. The bytes are the same on any machine, and cannot be decoded.
 using ByteSink = std::function<void(std::string_view bytes)>;
 TUMBLE_EXPORT void EncodeScene(const Scene& scene, const ByteSink& sink);
 
-// What each matrix of a frame belongs to: every body, then every rig's bones as "rig/bone".
+// The id that belongs to each matrix of a frame: every body, then every rig's bones as "rig/bone".
 TUMBLE_EXPORT std::vector<std::string> OutputIds(const Scene& scene);
 
 // The number of frames from `from_time` to `to_time`, both included. `settings` must be valid.
@@ -204,7 +204,7 @@ TUMBLE_EXPORT int FrameCount(const Settings& settings);
 // The time of the frame `index` frames after the first.
 TUMBLE_EXPORT double FrameTime(const Settings& settings, int index);
 
-// The placement that scales, then rotates, then moves. `rotation` may have any length but 0.
+// The placement that scales, then rotates, then translates. `rotation` may have any length but 0.
 TUMBLE_EXPORT Matrix ComposeMatrix(const Vector& position, const Quaternion& rotation = {0, 0, 0, 1},
                                    const Vector& scale = {1, 1, 1});
 

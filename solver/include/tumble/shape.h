@@ -1,4 +1,4 @@
-// What bodies collide as; see docs/reference/shapes.md.
+// Collision shapes, in metres; see docs/reference/shapes.md.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@
 namespace tumble {
 
 struct Box {
-  Vector half = {};
+  Vector half = {};  // Half the size along each axis.
 };
 
 struct Sphere {
@@ -29,13 +29,13 @@ struct Bounds {
   Fit fit = Fit::kBox;
 };
 
-// Along Z. `half_height` is that of the straight part.
+// Its axis is Z. `half_height` covers the straight part only, without the caps.
 struct Capsule {
   double radius = 0;
   double half_height = 0;
 };
 
-// Along Z.
+// Its axis is Z.
 struct Cylinder {
   double radius = 0;
   double half_height = 0;
@@ -55,7 +55,7 @@ struct Mesh {
 // Weighted points on a massless frame, which collides as their hull.
 struct PointMasses {
   std::vector<Vector> points;
-  std::vector<double> masses;  // One for each point.
+  std::vector<double> masses;  // Kilograms, one for each point.
 };
 
 struct Part;
@@ -69,13 +69,13 @@ struct Ref {
   std::string name;
 };
 
-// In the placement's own space.
+// A shape is given in the local space of its body or part.
 using Shape = std::variant<Box, Sphere, Bounds, Capsule, Cylinder, Hull, Mesh, PointMasses, Compound, Ref>;
 
-// What a part leaves absent or empty of its material and layers is that of the part or body that holds it.
+// One shape of a compound. It inherits each absent or empty material or layer field from its parent part or body.
 struct Part {
   Shape shape;
-  Matrix matrix = kIdentity;   // Into the compound's space.
+  Matrix matrix = kIdentity;   // From the part's space to the compound's.
   std::optional<double> mass;  // At most one of `mass` and `density`.
   std::optional<double> density;
   std::optional<double> friction;

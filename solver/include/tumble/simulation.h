@@ -23,21 +23,21 @@ TUMBLE_EXPORT int SolverRevision();
 // The instruction set that simulations created now will use, such as "AVX2".
 TUMBLE_EXPORT const char* VectorTarget();
 
-// Keeps this process's later simulations to vectors of at most 128, 256 or 512 bits. Some CPUs slow their clock for the
-// widest. Never changes a result. Call it before any simulation is created.
+// Limits the SIMD vectors of this process's simulations to 128, 256 or 512 bits, since some CPUs lower their clock for
+// the widest. Never changes a result. Call it before any simulation is created.
 TUMBLE_EXPORT void LimitVectorBits(int bits);
 
 // Whether the bodies have come to rest, as of the current frame.
 struct Rest {
   bool settled = false;
-  std::optional<int> settled_frame;  // The number of the first frame from which all stay slow. Absent unless settled.
+  std::optional<int> settled_frame;  // The number of the first frame of lasting rest. Absent unless `settled`.
   std::vector<int> unsettled;        // Indices into OutputIds().
 };
 
-// A joint that gave way.
+// A joint that broke.
 struct Break {
   int joint;    // An index into Scene::joints.
-  double time;  // The end of the substep in which it did.
+  double time;  // Seconds: the end of the substep in which it broke.
   int frame;    // The number of the first frame at or after that time.
 };
 
@@ -58,8 +58,8 @@ class TUMBLE_EXPORT Simulation {
   // kCancelled.
   static Result<Simulation> Create(const Scene& scene, const std::stop_token& stop = {});
 
-  // Carries on from what Save() returned for the same scene, with the bits of an unbroken run. Fails as Create() does,
-  // or with kBadCheckpoint. The checks catch damage and mix-ups, not forgery.
+  // Resumes from a checkpoint that Save() wrote for the same scene, with the same bits as an uninterrupted run. Fails
+  // as Create() does, or with kBadCheckpoint. It detects a damaged or mismatched checkpoint, but not a forged one.
   static Result<Simulation> Restore(const Scene& scene, std::string_view checkpoint, const std::stop_token& stop = {});
 
   Simulation(Simulation&&) noexcept;
@@ -77,37 +77,38 @@ class TUMBLE_EXPORT Simulation {
   // the last good frame, and every later StepFrame() and Save() fails the same way.
   Status StepFrame(const std::stop_token& stop = {});
 
-  // The placements in the current frame, as OutputIds(). Always finite. Valid until the next step.
+  // The placements in the current frame, ordered as OutputIds(). Always finite. Valid until the next step.
   std::span<const Matrix> Matrices() const;
 
-  // Their velocities. Keys and bones have that of just before the frame, or of just after the first.
+  // The velocities in the current frame, ordered as OutputIds(). For keyed bodies and bones they are measured just
+  // before the frame, or just after it if it is the first.
   std::vector<BodyVelocity> Velocities() const;
 
-  // Those of the last StepFrame(), in order of time, if Settings::record asks for them. Valid until the next step.
+  // The impacts of the last StepFrame() in order of time, if Record::impacts is set. Valid until the next step.
   std::span<const ImpactEvent> Impacts() const;
 
-  // Whether this is the bake's last frame: that of `to_time`, or with Settings::until_settled the first by which all
-  // has been settled for Freeze::frames, since the scene's keys, releases, impulses, forces and fields had their say.
+  // Whether the bake has reached `to_time`. With Settings::until_settled it is also done once everything has been
+  // settled for Freeze::frames frames after the last scripted event: a key, release, impulse, force or field.
   bool Done() const;
 
   // Frames stepped so far.
   int FrameIndex() const;
 
-  // Substeps taken so far, not counting the finer ones of heavily loaded islands.
+  // Substeps taken so far, not counting the extra ones that heavily loaded islands take.
   std::int64_t Steps() const;
 
   Rest CheckRest() const;
 
-  // Of all frames so far. With Breaks(), it is the verdict on a bake.
+  // Covers all frames so far. Together with Breaks(), it is the verdict on a bake.
   Report MakeReport() const;
 
   // Every break up to the current frame, in order of time and then of joint. Valid until the next step.
   std::span<const Break> Breaks() const;
 
-  // What is odd about the scene but did not stop the bake. A short list, whatever the scene's size.
+  // Likely mistakes in the scene that do not stop the bake. The list is short, whatever the scene's size.
   const std::vector<std::string>& Warnings() const;
 
-  // The whole state, for Restore(). Any CPU reads it; only this solver revision does.
+  // A checkpoint of the whole state, for Restore(). It works on any CPU, but only with this solver revision.
   Result<std::string> Save() const;
 
  private:

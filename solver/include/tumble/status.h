@@ -12,7 +12,7 @@ enum class StatusCode : std::uint8_t {
   kInvalidScene,   // A value is wrong. The message names the field and the body.
   kTooCrowded,     // So many bodies share one place that their contacts would exhaust memory.
   kDiverged,       // A body's motion is no longer finite. The message names the frame and the body.
-  kCancelled,      // The caller's stop token fired.
+  kCancelled,      // The caller's stop token requested a stop.
   kBadCheckpoint,  // The bytes are damaged, or come from another scene or solver revision.
 };
 
@@ -33,7 +33,7 @@ struct FieldError {
   FieldReason reason;
 };
 
-// Success, or what went wrong in words fit to show a user.
+// Either success, or an error with a message for the user.
 class [[nodiscard]] Status {
  public:
   Status() = default;
@@ -56,7 +56,7 @@ class [[nodiscard]] Status {
 template <class T>
 class [[nodiscard]] Result {
  public:
-  // NOLINTBEGIN(google-explicit-constructor): a function returns either as it is.
+  // NOLINTBEGIN(google-explicit-constructor): a function can return a value or a Status directly.
   Result(T value) : value_(std::move(value)) {}
   Result(Status failure) : status_(std::move(failure)) {}
   // NOLINTEND(google-explicit-constructor)

@@ -1,4 +1,4 @@
-// How messages write numbers, ids and faults, so that the solver's and its callers' read alike.
+// Formats numbers, ids and errors for messages, so that the solver's messages and its callers' look the same.
 #pragma once
 
 #include <string>
@@ -8,17 +8,18 @@
 
 namespace tumble {
 
-// To six digits, in any locale.
+// Writes up to six significant digits, whatever the locale.
 TUMBLE_EXPORT std::string FormatNumber(double value);
 
-// Spells each control character but the line feed as JSON does, so that the text cannot steer a terminal. JSON stays
-// JSON, with the same meaning.
+// Writes each control character except the line feed as a JSON escape, so that the text is safe to print to a terminal.
+// If the text is JSON, it stays valid and keeps its meaning.
 TUMBLE_EXPORT std::string EscapeControls(std::string_view text);
 
-// In double quotes, with control characters escaped, and cut short if it is long.
+// Puts the text in double quotes, escapes its control characters, and truncates it if it is long.
 TUMBLE_EXPORT std::string Quote(std::string_view text);
 
-// `bodies[2].mass (body "crate"): must be ...`. `id` is that of the `noun`, and may be empty.
+// Writes an error such as `bodies[2].mass (body "crate"): must be ...`. Here `noun` is body and `id` is crate. An empty
+// `id` leaves out the part in parentheses.
 TUMBLE_EXPORT std::string DescribeFault(std::string_view field_path, std::string_view id, std::string_view problem,
                                         std::string_view noun = "body");
 

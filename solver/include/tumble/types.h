@@ -1,4 +1,4 @@
-// What the parts of a scene are made of.
+// The basic types and constants that a scene uses.
 #pragma once
 
 #include <array>
@@ -13,9 +13,9 @@ using Range = std::array<double, 2>;       // Low, high.
 using Matrix = std::array<double, 16>;     // Column-major, object to world.
 
 inline constexpr Matrix kIdentity = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
-inline constexpr double kStandardGravity = 9.80665;
+inline constexpr double kStandardGravity = 9.80665;  // m/s².
 
-// The range of a size, a scale or a coordinate. Within it, no product of a mass and lengths overflows or vanishes.
+// The bounds on a size, a scale or a coordinate. Within them, no product of a mass and lengths overflows or underflows.
 inline constexpr double kShortestLength = 1e-12;
 inline constexpr double kLongestLength = 1e12;
 
@@ -24,7 +24,8 @@ struct Key {
   Matrix matrix = kIdentity;
 };
 
-// How a pair's friction or bounce follows from its bodies'. Of two different rules, the earlier here wins.
+// How the friction or bounce values of two touching bodies are combined. If their rules differ, the one listed first
+// here applies.
 enum class Combine : std::uint8_t { kAverage, kMin, kMax, kMultiply, kGeometricMean };
 
 }  // namespace tumble
