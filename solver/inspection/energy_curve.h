@@ -3,21 +3,24 @@
 #include <algorithm>
 #include <vector>
 
+#include "solver/math/assert.h"
 #include "tumble/report.h"
 
 namespace tumble {
 
-// The kinetic energy of each frame, in bounded room: once that is full, each two neighbours give way to the higher.
+// Records the kinetic energy of each frame in bounded memory. When the list is full, it halves its resolution, and
+// keeps the higher value of each pair.
 class EnergyCurve {
  public:
   // Call for every frame, in order.
   void Add(int frame_index, double energy) {
     if (frame_index / stride_ == Report::kMostEnergies) Halve();
     if (frame_index % stride_ == 0) peaks_.push_back(0);
+    TUMBLE_ASSERT(std::ssize(peaks_) == frame_index / stride_ + 1);
     peaks_.back() = std::max(peaks_.back(), energy);
   }
 
-  void Describe(Report& report) const {
+  void AddTo(Report& report) const {
     report.kinetic_energy = peaks_;
     report.frames_per_energy = stride_;
   }
@@ -35,7 +38,7 @@ class EnergyCurve {
   }
 
   std::vector<double> peaks_;
-  int stride_ = 1;
+  int stride_ = 1;  // Frames per entry of `peaks_`.
 };
 
 }  // namespace tumble

@@ -4,43 +4,43 @@
 
 #include "solver/dynamics/world.h"
 #include "solver/inspection/energy_curve.h"
-#include "solver/inspection/energy_ledger.h"
-#include "solver/inspection/fall_watch.h"
-#include "solver/inspection/overlap_gauge.h"
+#include "solver/inspection/energy_monitor.h"
+#include "solver/inspection/fall_monitor.h"
+#include "solver/inspection/overlap_monitor.h"
 
 namespace tumble {
 
-// Looks at each frame for the report. It has no say in the motion, and the threads have none in what it finds.
+// Examines each frame and builds the Report. It never affects the motion, and what it finds does not depend on the
+// number of threads.
 class Inspector {
  public:
-  // Once the first contacts are found.
-  Inspector(World& world, std::span<const KeyedBody> keyed, int first_frame, bool ground_holds)
+  // Construct it at the first frame, once the first contacts have been found.
+  Inspector(World& world, std::span<const KeyedBody> keyed, int first_frame, bool ground_stops_falls)
       : first_frame_(first_frame),
         overlaps_(world.context, world.bodies, world.pairs, world.contacts),
-        falls_(world.context.settings, world.bodies, world.joints, keyed, ground_holds),
-        ledger_(world.context, world.bodies, world.contacts, world.joints, world.journal, keyed) {
-    overlaps_.Measure(0, true);
-    curve_.Add(0, ledger_.kinetic_energy());
+        falls_(world.context.settings, world.bodies, world.joints, keyed, ground_stops_falls),
+        energy_(world.context, world.bodies, world.contacts, world.joints, world.journal, keyed) {
+    overlaps_.Update(0);
+    curve_.Add(0, energy_.kinetic_energy());
   }
 
   void Inspect(int frame_index, std::span<const int> awake) {
-    if (!awake.empty()) overlaps_.Measure(frame_index, false);
-    falls_.Look(frame_index, awake);
-    ledger_.Audit(frame_index, awake);
-    curve_.Add(frame_index, ledger_.kinetic_energy());
+    if (!awake.empty()) overlaps_.Update(frame_index);
+    falls_.Update(frame_index, awake);
+    energy_.Update(frame_index, awake);
+    curve_.Add(frame_index, energy_.kinetic_energy());
   }
 
-  // Whether the last frame raised the kinetic energy.
-  bool IsGatheringSpeed() const { return ledger_.IsGatheringSpeed(); }
+  bool IsKineticEnergyRising() const { return energy_.IsKineticEnergyRising(); }
 
-  // All but who moves.
-  Report Describe() const {
+  // Fills in everything except Report::moving.
+  Report MakeReport() const {
     Report report;
-    overlaps_.Describe(report);
-    falls_.Describe(report);
-    ledger_.Describe(report);
-    curve_.Describe(report);
-    // They count frames from 0, so that a checkpoint suits any first_frame.
+    overlaps_.AddTo(report);
+    falls_.AddTo(report);
+    energy_.AddTo(report);
+    curve_.AddTo(report);
+    // The monitors count frames from 0, so that a checkpoint works with any first_frame.
     if (report.deepest_overlap) report.deepest_overlap->frame += first_frame_;
     for (Report::Fall& fall : report.fallen) fall.frame += first_frame_;
     for (Report::EnergyGain& gain : report.energy_gains) gain.frame += first_frame_;
@@ -51,15 +51,15 @@ class Inspector {
   void Transfer(Archive& archive) {
     overlaps_.Transfer(archive);
     falls_.Transfer(archive);
-    ledger_.Transfer(archive);
+    energy_.Transfer(archive);
     curve_.Transfer(archive);
   }
 
  private:
   int first_frame_;
-  OverlapGauge overlaps_;
-  FallWatch falls_;
-  EnergyLedger ledger_;
+  OverlapMonitor overlaps_;
+  FallMonitor falls_;
+  EnergyMonitor energy_;
   EnergyCurve curve_;
 };
 

@@ -1,4 +1,5 @@
-// Values as bytes, in the order that they are given.
+// Binary serialisation for checkpoints and scene hashes. Values are stored in the order given, as they lie in memory.
+// A class lists its state once, in a Transfer() that takes either a Writer or a Reader.
 #pragma once
 
 #include <bit>
@@ -13,6 +14,7 @@ namespace tumble {
 
 static_assert(std::endian::native == std::endian::little);
 
+// XXH64.
 std::uint64_t Hash(std::string_view bytes, std::uint64_t seed = 0);
 
 class Writer {
@@ -53,7 +55,7 @@ class Writer {
   std::string bytes_;
 };
 
-// Reads zeros past the end.
+// Reading past the end gives zeros, and makes ReadExactlyAll() false.
 class Reader {
  public:
   static constexpr bool kReading = true;

@@ -75,7 +75,7 @@ class FirstFault {
     path_.back().noun = noun;
   }
 
-  // The same for a struct that has an id, or that acts on a body.
+  // Calls About() with a struct's own id, or with the id of the body that it acts on.
   template <Described Struct>
   void AboutOwnerOf(const Struct& value) {
     if constexpr (requires { value.id; }) {

@@ -6,7 +6,7 @@
 
 #include "solver/scene/added_fields.h"
 #include "solver/scene/archive.h"
-#include "solver/scene/gravity.h"
+#include "solver/scene/derived.h"
 
 namespace tumble {
 namespace {

@@ -6,7 +6,7 @@
 
 namespace tumble {
 
-// Of all that decides the motion. `to_time` and `first_frame` do not.
+// Hashes every field that affects the motion, so not `to_time`, `first_frame`, `until_settled` or `record`.
 std::uint64_t HashScene(const Scene& scene);
 
 }  // namespace tumble

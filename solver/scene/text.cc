@@ -22,10 +22,10 @@ std::string EscapeControls(std::string_view text) {
     const auto byte = static_cast<unsigned char>(c);
     const bool continues = pending > 0 && (byte & 0xC0U) == 0x80;
     pending = continues ? pending - 1 : std::countl_one(byte) - 1;
-    // U+0080 to U+009F steer a terminal too, whether in UTF-8 or as lone bytes.
-    const bool upper = byte >= 0x80 && byte < 0xA0 && (!continues || escaped.back() == '\xC2');
-    if (upper && continues) escaped.pop_back();
-    if (upper || byte == 0x7F || (byte < 0x20 && c != '\n')) {
+    // U+0080 to U+009F (the C1 controls) also affect a terminal, whether in UTF-8 or as lone bytes.
+    const bool is_c1 = byte >= 0x80 && byte < 0xA0 && (!continues || escaped.back() == '\xC2');
+    if (is_c1 && continues) escaped.pop_back();
+    if (is_c1 || byte == 0x7F || (byte < 0x20 && c != '\n')) {
       escaped += {'\\', 'u', '0', '0', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
     } else {
       escaped += c;
@@ -35,13 +35,13 @@ std::string EscapeControls(std::string_view text) {
 }
 
 std::string Quote(std::string_view text) {
-  constexpr std::size_t kLongest = 100;  // Bytes. Errors travel in gRPC's trailers, which are small.
+  constexpr std::size_t kMaxBytes = 100;  // Errors travel in gRPC's trailers, which are small.
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string quoted = "\"";
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
     const bool starts_character = (byte & 0xC0U) != 0x80;
-    if (quoted.size() > kLongest + (starts_character ? 0 : 3)) return EscapeControls(quoted) + "...\"";
+    if (quoted.size() > kMaxBytes + (starts_character ? 0 : 3)) return EscapeControls(quoted) + "...\"";
     if (byte < 0x20 || byte == 0x7F) {
       quoted += {'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
     } else {

@@ -1,77 +1,242 @@
+// Validates a scene, except for its shapes and bodies, which are in validate_bodies.cc.
 #include "solver/scene/validate.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <string>
+#include <numbers>
+#include <unordered_set>
 
-#include "solver/scene/output_ids.h"
-#include "solver/scene/validate_shapes.h"
+#include "solver/math/assert.h"
+#include "solver/math/lists.h"
+#include "solver/rigs/skeleton.h"
 
 namespace tumble {
 namespace {
 
-void CheckClock(const Settings& settings, Checker& check) {
+constexpr std::size_t kMaxIdBytes = 1024;
+
+void CheckSettings(const Settings& settings, Checker& check) {
   check.Require(settings.to_time >= settings.from_time, "to",
                 "at or after settings.from (" + FormatNumber(settings.from_time) + ")", settings.to_time);
   const double frames = std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5) + 1;
   if (frames > kMostFrames) {
-    check.Fail("to", "gives " + FormatNumber(frames) + " frames, and the limit is " + std::to_string(kMostFrames) +
+    check.Fail("to", "gives " + FormatNumber(frames) + " frames, but the limit is " + std::to_string(kMostFrames) +
                          "; lower it or settings.fps");
   }
   check.Require(settings.first_frame + frames - 1 <= std::numeric_limits<int>::max(), "first_frame",
-                "low enough for the last frame's number to fit 32 bits", settings.first_frame);
+                "low enough for the last frame's number to fit in 32 bits", settings.first_frame);
+  check.Require(settings.freeze.frames > 0, "freeze.frames", "1 or more", settings.freeze.frames);
+}
+
+void CheckMatrix(const Matrix& matrix, Checker& check) {
+  // Whether three elements are 0 and the last is 1, as in the bottom row of an affine matrix.
+  const auto is_affine_row = [&](int x, int y, int z) {
+    return std::abs(matrix[x]) + std::abs(matrix[y]) + std::abs(matrix[z]) + std::abs(matrix[15] - 1) <= 1e-6;
+  };
+  if (!is_affine_row(3, 7, 11)) {
+    const std::string cause = is_affine_row(12, 13, 14)
+                                  ? "looks transposed (row-major): its translation is in elements 3, 7 and 11"
+                                  : "is projective: elements 3, 7, 11 and 15 must be 0, 0, 0 and 1";
+    check.Fail("matrix", cause + ". Matrices are column-major, with the translation in 12, 13 and 14");
+  }
+  const Mat3 linear = Linear(matrix);
+  const Vec3 lengths = ColumnLengths(linear);
+  for (int column = 0; column < 3; ++column) {
+    if (lengths[column] >= kShortestLength) continue;
+    check.Fail("matrix", "column " + std::to_string(column) + " has zero length; give that axis a scale other than 0");
+  }
+  if (std::abs(Determinant(linear)) < 1e-9 * lengths.x * lengths.y * lengths.z) {
+    check.Fail("matrix", "is flat: its first three columns lie in one plane; give it three independent axes");
+  }
+}
+
+// `given` says, for each of the fields that `choices` lists, whether it is set.
+void CheckOneOf(const std::string& choices, std::initializer_list<bool> given, Checker& check) {
+  const auto count = std::ranges::count(given, true);
+  if (count == 0) check.Fail("", "needs one of " + choices, FieldReason::kMissing);
+  if (count <= 1) return;
+  check.Fail("", "has more than one of " + choices + "; give each an entry of its own", FieldReason::kConflict);
+}
+
+void CheckTimeline(const Scene& scene, const IndexById& bodies, Checker& check) {
+  const auto check_target = [&](const std::string& id) {
+    if (id.empty()) return check.FailMissing("body", "give the id of an active body");
+    if (!bodies.contains(id)) return check.Fail("body", "no body has the id " + Quote(id));
+    check.About(id);
+    if (scene.bodies[bodies.at(id)].kind == Kind::kActive) return;
+    check.Fail("body", "a passive body cannot be pushed; make it active, or move it with keys instead");
+  };
+  check.InEach("forces", scene.forces, [&](const Force& force) {
+    if (force.body) check_target(*force.body);
+    CheckOneOf("force, acceleration and torque",
+               {force.force.has_value(), force.acceleration.has_value(), force.torque.has_value()}, check);
+    if (force.point && force.torque) check.Fail("point", "has no effect on a torque; remove it");
+  });
+  check.InEach("impulses", scene.impulses, [&](const Impulse& impulse) {
+    check_target(impulse.body);
+    const bool angular = impulse.angular_impulse.has_value();
+    CheckOneOf("impulse and angular_impulse", {impulse.impulse.has_value(), angular}, check);
+    if (impulse.point && angular) check.Fail("point", "has no effect on an angular impulse; remove it");
+  });
+  check.InEach("fields", scene.fields, [&](const Field& field) {
+    CheckOneOf(
+        "electric, magnetic, wind and radial",
+        {field.electric.has_value(), field.magnetic.has_value(), field.wind.has_value(), field.radial.has_value()},
+        check);
+    if (field.radial && field.radial->falloff == Falloff::kInverseSquare && !field.radial->radius) {
+      check.FailMissing("radial.radius", "give the distance beyond which the inverse-square field starts to weaken");
+    }
+  });
+}
+
+void CheckJointBodies(const Joint& joint, const IndexById& bodies, Checker& check) {
+  if (joint.a.empty()) check.FailMissing("a", "give the id of a body");
+  if (!bodies.contains(joint.a)) check.Fail("a", "no body has the id " + Quote(joint.a));
+  if (joint.b && !bodies.contains(*joint.b)) {
+    check.Fail("b", "no body has the id " + Quote(*joint.b) + "; to join a body to the world, leave b out");
+  }
+  if (joint.b == joint.a) check.Fail("b", "is the same body as a; a joint needs two different bodies");
+}
+
+// Refuses the fields that the joint's type does not support.
+void CheckJointType(const Joint& joint, Checker& check) {
+  using enum JointType;
+  const JointType type = joint.type;
+  const auto only_for = [&](const char* field, const auto& value, bool supported, const char* types) {
+    if (value && !supported) check.Fail(field, "is only for a " + std::string(types) + " joint; remove it");
+  };
+  constexpr const char* kTypesWithLimits = "ball, hinge, slider, distance, tube, cone or angle";
+  only_for("anchor_a", joint.anchor_a, type == kDistance, "distance");
+  only_for("limits", joint.limits, type != kFixed && type != kGeneric, kTypesWithLimits);
+  only_for("spring", joint.spring, type != kFixed && type != kGeneric, kTypesWithLimits);
+  if (type == kBall && joint.spring && (joint.spring->rest || joint.spring->speed != 0)) {
+    check.Fail(joint.spring->rest ? "spring.rest" : "spring.speed", "cannot be set on a ball joint; remove it");
+  }
+  only_for("motor", joint.motor, type == kHinge || type == kSlider || type == kDistance, "hinge, slider or distance");
+  only_for("twist_limits", joint.twist_limits, type == kBall, "ball");
+  for (int i = 0; i < 6; ++i) only_for(kJointAxisNames[i], joint.axes[i], type == kGeneric, "generic");
+}
+
+void CheckJointPlacement(const Joint& joint, Checker& check) {
+  using enum JointType;
+  const auto check_rotation = [&](const char* field, const Quaternion& rotation) {
+    if (std::ranges::any_of(rotation, [](double x) { return std::abs(x) >= kShortestLength; })) return;
+    check.Fail(field, "has zero length; a quaternion is [x, y, z, w], and [0, 0, 0, 1] is no rotation");
+  };
+  if (joint.axis && Length(ToVec3(*joint.axis)) < kShortestLength) check.Fail("axis", "has zero length");
+  if (joint.frame_a) check_rotation("frame_a.rotation", joint.frame_a->rotation);
+  if (joint.frame_b) check_rotation("frame_b.rotation", joint.frame_b->rotation);
+  const bool needs_axis = joint.type == kHinge || joint.type == kSlider || joint.type == kTube || joint.type == kCone;
+  if (joint.frame_a || joint.frame_b) {
+    if (!joint.anchor && !joint.anchor_a && !joint.axis) return;
+    check.FailConflict(joint.frame_a ? "frame_a" : "frame_b", "an anchor or an axis");
+  } else if (needs_axis && !joint.axis) {
+    check.FailMissing("axis", "give the direction of a hinge, slider, tube or cone, in world space");
+  } else if (joint.type == kDistance && !joint.b && !joint.anchor) {
+    check.FailMissing("anchor", "give the point in the world that the body is tied to");
+  }
+}
+
+// Some types limit a distance, or the angle between two axes. Neither can be negative, and the angle cannot exceed pi.
+void CheckJointLimits(const Joint& joint, Checker& check) {
+  using enum JointType;
+  const bool is_angle = joint.type == kBall || joint.type == kCone || joint.type == kAngle;
+  if (!is_angle && !ConstrainsMagnitude(joint.type)) return;
+  const auto [low, high] = joint.limits.value_or(Range{});
+  check.Require(!is_angle || high <= std::numbers::pi + 0.01, "limits[1]", "at most pi (angles are in radians)", high);
+  check.Within("limits[0]", low, 0, kLongestLength);
+  if (joint.spring) check.Within("spring.rest", joint.spring->rest.value_or(0), 0, kLongestLength);
+}
+
+void CheckJoints(const Scene& scene, const IndexById& bodies, Checker& check) {
+  IndexById joints;
+  check.InEach("joints", scene.joints, [&](const Joint& joint) {
+    check.About(joint.id, "joint");
+    CheckId(joint.id, "joints", "joint", joints, check);
+    CheckJointBodies(joint, bodies, check);
+    CheckJointType(joint, check);
+    CheckJointPlacement(joint, check);
+    CheckJointLimits(joint, check);
+  });
+}
+
+void CheckBoneParents(const Rig& rig, Checker& check) {
+  const std::vector<int> parents = ParentsOf(rig);
+  std::vector<bool> has_root(parents.size());
+  for (const int bone : RootsFirst(parents)) has_root[bone] = true;
+  check.InEach("bones", rig.bones, [&](const Bone& bone) {
+    const std::ptrdiff_t index = &bone - rig.bones.data();
+    check.About(bone.id, "bone");
+    if (bone.parent && parents[index] == kNone) {
+      check.Fail("parent", "no bone of this rig has the id " + Quote(*bone.parent) + "; for a root, leave it out");
+    }
+    if (!has_root[index]) check.Fail("parent", "leads into a loop of parents; every chain must end at a root bone");
+  });
+}
+
+void CheckRigs(const Scene& scene, const IndexById& bodies, Checker& check) {
+  IndexById rigs;
+  std::unordered_set<std::string> outputs;
+  check.InEach("rigs", scene.rigs, [&](const Rig& rig) {
+    check.About(rig.id, "rig");
+    CheckId(rig.id, "rigs", "rig", rigs, check);
+    if (rig.spring && rig.spring_range) check.FailConflict("spring_range", "spring");
+    if (rig.damper && rig.damper_range) check.FailConflict("damper_range", "damper");
+    if (rig.bones.empty()) check.FailMissing("bones", "give the rig at least one bone");
+    IndexById bones;
+    check.InEach("bones", rig.bones, [&](const Bone& bone) {
+      check.About(bone.id, "bone");
+      CheckId(bone.id, "bones", "bone", bones, check);
+      const std::string output = OutputId(rig, bone);
+      if (output.size() > kMaxIdBytes) {
+        check.Fail("id", "is longer than " + std::to_string(kMaxIdBytes) + " bytes with its rig's id; shorten it");
+      }
+      if (bodies.contains(output) || !outputs.insert(output).second) {
+        check.Fail("id", "gives the output id " + Quote(output) + ", which a body or bone already has; rename one");
+      }
+      CheckPlacement(bone.matrix, bone.keys, check);
+    });
+    CheckBoneParents(rig, check);
+  });
 }
 
 }  // namespace
 
-void CheckId(const std::string& id, const char* list, const char* noun, Indices& indices, Checker& check) {
-  if (id.empty()) check.FailMissing("id", "give each " + std::string(noun) + " an id of its own");
-  if (id.size() > kLongestId) check.Fail("id", "is longer than " + std::to_string(kLongestId) + " bytes; shorten it");
+void CheckId(const std::string& id, const char* list, const char* noun, IndexById& indices, Checker& check) {
+  if (id.empty()) check.FailMissing("id", "give each " + std::string(noun) + " a unique id");
+  if (id.size() > kMaxIdBytes) check.Fail("id", "is longer than " + std::to_string(kMaxIdBytes) + " bytes; shorten it");
   const auto [first, is_new] = indices.emplace(id, indices.size());
   if (is_new) return;
-  check.Fail("id", "is also the id of " + std::string(list) + "[" + std::to_string(first->second) + "]; give each " +
-                       noun + " its own");
+  check.Fail("id", "is also the id of " + std::string(list) + "[" + std::to_string(first->second) + "]; rename one");
+}
+
+void CheckPlacement(const Matrix& matrix, const std::vector<Key>& keys, Checker& check) {
+  CheckMatrix(matrix, check);
+  const auto is_mirrored = [](const Key& key) { return Determinant(Linear(key.matrix)) < 0; };
+  check.InEach("keys", keys, [&](const Key& key) {
+    CheckMatrix(key.matrix, check);
+    if (&key == keys.data()) return;
+    const Key& previous = *(&key - 1);
+    if (key.time <= previous.time) {
+      check.Require(false, "time", "after the key before it (" + FormatNumber(previous.time) + ")", key.time);
+    }
+    if (is_mirrored(key) == is_mirrored(previous)) return;
+    check.Fail("matrix", "is mirrored relative to the key before it; mirror all of the keys or none of them");
+  });
 }
 
 Status Validate(const Scene& scene) {
   Checker check;
   CheckRanges(scene, check);
   if (!check.ok()) return check.status();
-  check.In("settings", [&] {
-    CheckClock(scene.settings, check);
-    check.Require(scene.settings.freeze.frames > 0, "freeze.frames", "1 or more", scene.settings.freeze.frames);
-  });
-  ShapeChecker shapes(scene, check);
-  shapes.CheckNamed();
-  ShapeLibrary library(scene);
-  Indices bodies;
-  bodies.reserve(scene.bodies.size());
-  check.InEach("bodies", scene.bodies, [&](const Body& body) {
-    check.About(body.id);
-    CheckId(body.id, "bodies", "body", bodies, check);
-    check.In("shape", [&] { shapes.CheckBodyShape(body.shape); });
-    CheckBody(scene.settings, body, library, check);
-  });
+  check.In("settings", [&] { CheckSettings(scene.settings, check); });
+  const IndexById bodies = CheckBodies(scene, check);
+  TUMBLE_ASSERT(!check.ok() || bodies.size() == scene.bodies.size());
   CheckTimeline(scene, bodies, check);
   CheckJoints(scene, bodies, check);
   CheckRigs(scene, bodies, check);
   return check.status();
 }
-
-std::vector<std::string> OutputIds(const Scene& scene) {
-  std::vector<std::string> ids;
-  ids.reserve(scene.bodies.size());
-  for (const Body& body : scene.bodies) ids.push_back(body.id);
-  for (const Rig& rig : scene.rigs) {
-    for (const Bone& bone : rig.bones) ids.push_back(OutputId(rig, bone));
-  }
-  return ids;
-}
-
-int FrameCount(const Settings& settings) {
-  return static_cast<int>(std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5)) + 1;
-}
-
-double FrameTime(const Settings& settings, int index) { return settings.from_time + index / settings.fps; }
 
 }  // namespace tumble

@@ -1,46 +1,21 @@
-// The parts of Validate() that check how fields fit together. They run after CheckRanges(), so every number is in
-// range.
+// The parts of Validate() that validate.cc and validate_bodies.cc share. Both check how fields fit together. They run
+// after CheckRanges(), so they may assume that every number is finite and in its range.
 #pragma once
 
-#include <cstddef>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 
-#include "solver/geometry/shape_library.h"
 #include "solver/scene/checker.h"
-#include "tumble/scene.h"
+#include "solver/scene/derived.h"
 
 namespace tumble {
 
-inline constexpr std::size_t kLongestId = 1024;  // Bytes.
-inline constexpr double kLightest = 1e-30;
-inline constexpr double kHeaviest = 1e30;
-inline constexpr const char* kNothingToFill = "cannot fill point_masses, which have no volume; remove it";
+// Checks that `id` is valid and not yet in `indices`, and adds it. It names a `noun` in the scene's list `list`.
+void CheckId(const std::string& id, const char* list, const char* noun, IndexById& indices, Checker& check);
 
-using Indices = std::unordered_map<std::string_view, std::size_t>;  // By id.
+// Checks the `matrix` and `keys` of a body or a bone.
+void CheckPlacement(const Matrix& matrix, const std::vector<Key>& keys, Checker& check);
 
-// Checks the id of the next item of the list `list`, each of which is a `noun`, and adds it to `indices`.
-void CheckId(const std::string& id, const char* list, const char* noun, Indices& indices, Checker& check);
-
-// All but its id and its shape, which must be valid.
-void CheckBody(const Settings& settings, const Body& body, ShapeLibrary& library, Checker& check);
-
-void CheckMatrix(const Matrix& matrix, Checker& check);
-void CheckKeys(const std::vector<Key>& keys, Checker& check);
-void CheckJoints(const Scene& scene, const Indices& bodies, Checker& check);
-void CheckRigs(const Scene& scene, const Indices& bodies, Checker& check);
-
-// The forces, impulses and fields.
-void CheckTimeline(const Scene& scene, const Indices& bodies, Checker& check);
-
-template <class BodyOrPart>
-void CheckLayers(const BodyOrPart& owner, Checker& check) {
-  const auto check_name = [&](const std::string& name) {
-    if (name.empty()) check.FailMissing("", "give the layer a name");
-  };
-  check.InEach("layers", owner.layers, check_name);
-  check.InEach("collides_with", owner.collides_with, check_name);
-}
+// Checks the named shapes and the bodies, and returns the index of each body.
+IndexById CheckBodies(const Scene& scene, Checker& check);
 
 }  // namespace tumble

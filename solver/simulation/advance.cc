@@ -1,10 +1,7 @@
-// How a simulation starts, steps and is saved.
+// Creates a simulation and steps it.
 #include <utility>
 
-#include "solver/scene/clock.h"
-#include "solver/scene/last_event.h"
 #include "solver/scene/scene_hash.h"
-#include "solver/simulation/body_setup.h"
 #include "solver/simulation/simulation_impl.h"
 #include "solver/simulation/warnings.h"
 #include "tumble/text.h"
@@ -16,16 +13,16 @@ Simulation::Impl::Impl(const Scene& scene, Setup setup)
       scene_hash_(HashScene(scene)),
       last_event_(StepsAt(settings_, LastEventTime(scene))),
       ids_(OutputIds(scene)),
-      starts_(std::move(setup.starts)),
+      initial_(std::move(setup.initial)),
       world_(std::move(setup.world)),
       stepper_(*world_, std::move(setup.script)),
       rigs_(scene) {
   for (int body = 0; body < std::ssize(scene.bodies); ++body) {
     if (scene.bodies[body].kind == Kind::kActive) active_.push_back(body);
   }
-  for (const Start& start : starts_) {
-    Matrix& matrix = matrices_.emplace_back(start.placement);
-    SetPlacement(Linear(matrix), Origin(matrix), matrix);
+  for (const InitialPlacement& initial : initial_) {
+    Matrix& matrix = matrices_.emplace_back(initial.placement);
+    SetPlacement(Linear(matrix), Origin(matrix), matrix);  // Turns -0 into 0, as in every later frame.
   }
   matrices_.resize(ids_.size());
   if (settings_.record.impacts) stepper_.impact_log().Enable();
@@ -37,23 +34,13 @@ Result<std::unique_ptr<Simulation::Impl>> Simulation::Impl::Create(const Scene& 
   Setup setup = SetUp(scene);
   const SetupIssues issues = std::move(setup.issues);
   auto impl = std::make_unique<Impl>(scene, std::move(setup));
-  if (const Fault fault = impl->stepper_.Start(stop)) return impl->Describe(fault, 0);
-  World& world = *impl->world_;
-  impl->warnings_ = FindWarnings(scene, world, issues, impl->stepper_.Keyed());
+  if (const Fault fault = impl->stepper_.Start(stop)) return impl->ToStatus(fault, 0);
+  const std::span<const KeyedBody> keyed = impl->stepper_.Keyed();
+  impl->warnings_ = FindWarnings(scene, *impl->world_, issues, keyed);
   const Settings& settings = scene.settings;
-  const bool ground_holds = settings.ground.enabled && world.context.settings.gravity[UpIndex(settings)] < 0;
-  impl->inspector_ = std::make_unique<Inspector>(world, impl->stepper_.Keyed(), settings.first_frame, ground_holds);
+  const bool ground_stops_falls = settings.ground.enabled && GravityOf(settings)[UpIndex(settings)] < 0;
+  impl->inspector_ = std::make_unique<Inspector>(*impl->world_, keyed, settings.first_frame, ground_stops_falls);
   return impl;
-}
-
-Status Simulation::Impl::Restore(std::string_view checkpoint) {
-  if (Status status = ReadCheckpoint(checkpoint, scene_hash_, Saved()); !status.ok()) return status;
-  stepper_.Resume();
-  for (const int body : active_) {
-    if (world_->bodies.IsActive(body)) PlaceActive(body);
-  }
-  FinishFrame();
-  return {};
 }
 
 Status Simulation::Impl::StepFrame(const std::stop_token& stop) {
@@ -62,26 +49,27 @@ Status Simulation::Impl::StepFrame(const std::stop_token& stop) {
   Fault fault = stepper_.StepFrame(FrameTime(settings_, frame - 1), FrameTime(settings_, frame), stop);
   if (!fault) fault = FindDivergence();
   if (!fault) fault = rigs_.AdvanceTo(frame, world_->context.pool, stop);
-  if (fault) return failure_ = Describe(fault, frame);
+  if (fault) return failure_ = ToStatus(fault, frame);
+  TUMBLE_ASSERT(world_->context.steps == std::int64_t{frame} * settings_.substeps);
 
   const std::span<const int> awake = stepper_.Awake();
   world_->context.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
-    for (const int body : awake.subspan(begin, end - begin)) PlaceActive(body);
+    for (const int body : awake.subspan(begin, end - begin)) UpdateActiveMatrix(body);
   });
   FinishFrame();
   inspector_->Inspect(frame, awake);
-  TakeImpacts();
+  CollectImpacts();
   return {};
 }
 
-Result<std::string> Simulation::Impl::Save() {
-  if (!failure_.ok()) return failure_;
-  return WriteCheckpoint(Saved(), scene_hash_);
-}
-
 void Simulation::Impl::FinishFrame() {
-  PlaceKeyed();
+  for (const KeyedBody& keyed : stepper_.Keyed()) {
+    if (world_->bodies.IsActive(keyed.body)) continue;
+    const Matrix matrix = keyed.track.At(FrameTime(settings_, FrameIndex()));
+    SetPlacement(Linear(matrix), Origin(matrix), matrices_[keyed.body]);
+  }
   rigs_.Place(FrameIndex(), matrices_);
+  TUMBLE_ASSERT(breaks_.size() <= world_->joints.breaks.size());
   for (const auto& [at, joint] : std::span(world_->joints.breaks).subspan(breaks_.size())) {
     breaks_.push_back({static_cast<int>(joint), TimeAt(at), FirstFrameFrom(at)});
   }
@@ -94,40 +82,33 @@ Fault Simulation::Impl::FindDivergence() {
   return {};
 }
 
-void Simulation::Impl::PlaceActive(int body) {
+void Simulation::Impl::UpdateActiveMatrix(int body) {
   const BodyState& state = world_->bodies.state[body];
   const Pose now = {state.displacement.position, state.orientation};
-  MovePlacement(starts_[body].placement, starts_[body].pose, now, matrices_[body]);
+  MovePlacement(initial_[body].placement, initial_[body].pose, now, matrices_[body]);
 }
 
-void Simulation::Impl::PlaceKeyed() {
-  for (const KeyedBody& keyed : stepper_.Keyed()) {
-    if (world_->bodies.IsActive(keyed.body)) continue;
-    const Matrix matrix = keyed.track.At(FrameTime(settings_, FrameIndex()));
-    SetPlacement(Linear(matrix), Origin(matrix), matrices_[keyed.body]);
-  }
-}
-
-void Simulation::Impl::TakeImpacts() {
+void Simulation::Impl::CollectImpacts() {
   impacts_.clear();
-  for (const ImpactRecord& hit : stepper_.impact_log().Take()) {
-    if (hit.speed < settings_.record.min_impact_speed) continue;
-    impacts_.push_back({TimeAt(hit.at), hit.a, world_->bodies.UnlessGround(hit.b), AsVector(hit.point),
-                        AsVector(hit.impulse), hit.speed});
+  for (const ImpactRecord& impact : stepper_.impact_log().Take()) {
+    if (impact.speed < settings_.record.min_impact_speed) continue;
+    impacts_.push_back({TimeAt(impact.at), impact.a, world_->bodies.UnlessGround(impact.b), AsVector(impact.point),
+                        AsVector(impact.impulse), impact.speed});
   }
 }
 
-Status Simulation::Impl::Describe(const Fault& fault, int frame_index) const {
+Status Simulation::Impl::ToStatus(const Fault& fault, int frame_index) const {
   const std::string frame = "frame " + std::to_string(std::int64_t{settings_.first_frame} + frame_index);
   if (fault.code == StatusCode::kCancelled) return {fault.code, "cancelled at " + frame};
+  TUMBLE_ASSERT(fault.body >= 0 && fault.body < std::ssize(ids_));
   const std::string body = "body " + Quote(ids_[fault.body]);
   if (fault.code == StatusCode::kTooCrowded) {
     return {fault.code, "too many bodies are in one place at " + frame + ", around " + body +
                             "; spread them out, and check that each has its own position"};
   }
   return {fault.code,
-          "the bake diverged at " + frame + ": the motion of " + body +
-              " is out of all range; check its velocity, its mass and inertia, and the gravity and forces on it"};
+          "the bake diverged at " + frame + " because " + body +
+              " moved impossibly fast or far; check its velocity, mass and inertia, and the gravity and forces on it"};
 }
 
 }  // namespace tumble

@@ -1,9 +1,11 @@
-#include "solver/simulation/body_setup.h"
-
+// Builds the solver's bodies from the scene's.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "solver/dynamics/body/locks.h"
+#include "solver/geometry/solid.h"
+#include "solver/simulation/setup.h"
 
 namespace tumble {
 namespace {
@@ -15,27 +17,27 @@ bool IsLocked(const Body& body) {
 }
 
 template <class BodyOrSettings>
-bool DampsOrLimits(const BodyOrSettings& owner) {
+bool HasDampingOrLimits(const BodyOrSettings& owner) {
   return owner.linear_damping != 0 || owner.angular_damping != 0 || owner.max_speed || owner.max_spin;
 }
 
 bool NeedsMotionProperties(const Body& body) {
-  return body.kind == Kind::kActive &&
-         (DampsOrLimits(body) || body.gravity_scale != 1 || body.release_time || body.center_of_mass || body.inertia);
+  return body.kind == Kind::kActive && (HasDampingOrLimits(body) || body.gravity_scale != 1 || body.release_time ||
+                                        body.center_of_mass || body.inertia);
 }
 
-bool PartsResistRolling(const Shape& shape) {
+bool HasRollingFriction(const Shape& shape) {
   const auto* compound = std::get_if<Compound>(&shape);
   return compound != nullptr && std::ranges::any_of(compound->parts, [](const Part& part) {
-           return part.rolling_friction > 0 || PartsResistRolling(part.shape);
+           return part.rolling_friction > 0 || HasRollingFriction(part.shape);
          });
 }
 
 AllowedAxes ToAllowedAxes(const Lock& lock) {
-  const auto free = [](const std::array<bool, 3>& locked) {
+  const auto mask = [](const std::array<bool, 3>& locked) {
     return Vec3{locked[0] ? 0.0 : 1.0, locked[1] ? 0.0 : 1.0, locked[2] ? 0.0 : 1.0};
   };
-  return {free(lock.position), free(lock.rotation)};
+  return {mask(lock.position), mask(lock.rotation)};
 }
 
 double LowerLimit(const std::optional<double>& a, const std::optional<double>& b) {
@@ -53,19 +55,11 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
   bodies.traits.push_back(traits);
 }
 
-}  // namespace
-
+// Whether anything other than gravity, contacts and joints affects the motion. If not, no body gets MotionProperties.
 bool HasMotionProperties(const Scene& scene) {
-  return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() || DampsOrLimits(scene.settings) ||
-         HasLocksOrRolling(scene) || std::ranges::any_of(scene.bodies, NeedsMotionProperties);
-}
-
-bool HasLocksOrRolling(const Scene& scene) {
-  const auto locks_or_rolling = [](const Body& body) {
-    return body.rolling_friction > 0 || IsLocked(body) || PartsResistRolling(body.shape);
-  };
-  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, locks_or_rolling) ||
-         std::ranges::any_of(scene.shapes, [](const auto& named) { return PartsResistRolling(named.second); });
+  return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() ||
+         HasDampingOrLimits(scene.settings) || HasLocksOrRolling(scene) ||
+         std::ranges::any_of(scene.bodies, NeedsMotionProperties);
 }
 
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
@@ -84,8 +78,10 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
 
   traits.role = Role::kActive;
   traits.flat = FlatAxesOf(ToAllowedAxes(body.lock));
-  if (traits.flat != 0)
+  // A body that is locked to a plane is measured within that plane, so that a sprite does not count as thin.
+  if (traits.flat != 0) {
     traits.size = Size(Extruded(traits.flat, collider, ToMatrix(pose.orientation) * collider_pose.axes));
+  }
   mass.inverse_mass = 1 / solid.mass;
   mass.inverse_inertia = {1 / solid.inertia.x, 1 / solid.inertia.y, 1 / solid.inertia.z};
   if (body.lock.rotation == kUnlocked) mass.inertia = solid.inertia;
@@ -95,12 +91,13 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
   bodies.activity.back().frozen = body.start_frozen ? 1 : 0;
 }
 
+// Completes the body that AddBody() appended last. `pose` is the body's pose under `placement`.
 void AddMotionProperties(const Settings& settings, const Body& body, const Solid& solid, const Matrix& placement,
                          const Pose& pose, Bodies& bodies) {
   const Mat3 axes = ToMatrix(pose.orientation);
   const AllowedAxes allowed_axes = ToAllowedAxes(body.lock);
   const Vec3 gravity = Scale(GravityOf(settings) * body.gravity_scale, allowed_axes.position);
-  const bool falls_as_any = LengthSquared(gravity - GravityOf(settings)) == 0;
+  const bool has_world_gravity = LengthSquared(gravity - GravityOf(settings)) == 0;
   const double linear_damping = settings.linear_damping + body.linear_damping;
   bodies.properties.push_back(
       {.gravity = gravity,
@@ -110,7 +107,8 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
        .max_speed = LowerLimit(settings.max_speed, body.max_speed),
        .max_spin = LowerLimit(settings.max_spin, body.max_spin),
        .slowed = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
-       .plain = body.kind == Kind::kPassive || (falls_as_any && !DampsOrLimits(settings) && !DampsOrLimits(body))});
+       .plain = body.kind == Kind::kPassive ||
+                (has_world_gravity && !HasDampingOrLimits(settings) && !HasDampingOrLimits(body))});
   bodies.allowed_axes.push_back(allowed_axes);
   bodies.collider_poses.push_back(solid.collider_pose.value_or(ColliderPose()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
@@ -126,20 +124,21 @@ void AddGround(const Settings& settings, Bodies& bodies) {
                          .material = {{ground.friction.value_or(Coefficient::kOthers)},
                                       {ground.bounce.value_or(Coefficient::kOthers)},
                                       ground.rolling_friction}};
-  // A third of a turn about (1, 1, 1) takes Z to Y with no rounding.
+  // The plane's normal is its Z axis. A third of a turn about (1, 1, 1) takes Z to Y with no rounding error.
   const Quat z_to_up = settings.up_axis == UpAxis::kY ? Quat{{-0.5, -0.5, -0.5}, 0.5} : kNoRotation;
   Append(traits, {}, {Up(settings) * ground.height, z_to_up}, bodies);
   bodies.activity.back().travel_limit = 0;
   if (bodies.has_properties()) bodies.allowed_axes.emplace_back();
 }
 
-Velocity Permitted(const Bodies& bodies, int body, const Velocity& velocity) {
+// Applies the body's locks and speed limits to a velocity.
+Velocity ConstrainVelocity(const Bodies& bodies, int body, const Velocity& velocity) {
   return bodies.has_properties() ? bodies.properties[body].Limited(Allowed(bodies.allowed_axes[body], velocity))
                                  : velocity;
 }
 
-void Launch(const Settings& settings, int body, Velocity velocity, Bodies& bodies) {
-  velocity = Permitted(bodies, body, velocity);
+// A body that starts above its settle or freeze thresholds cannot count as slow before substep 1.
+void SetInitialVelocity(const Settings& settings, int body, const Velocity& velocity, Bodies& bodies) {
   bodies.AddVelocity(body, velocity);
   bodies.UpdateSurfaceSpeed(body);
   const auto first_slow_step = [&](double speed, double spin) {
@@ -147,6 +146,58 @@ void Launch(const Settings& settings, int body, Velocity velocity, Bodies& bodie
   };
   bodies.state[body].settled_since = first_slow_step(settings.settle.speed, settings.settle.spin);
   bodies.state[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
+}
+
+void SetUpBody(const Settings& settings, const Body& body, bool has_properties, ShapeLibrary& library, Bodies& bodies,
+               Setup& setup) {
+  const int index = bodies.size();
+  const double activation_time = ActivationTime(settings, body);
+  std::optional<KeyTrack> track;
+  if (!body.keys.empty() || body.release_time) {
+    track.emplace(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
+  }
+  // The collider has the scale that the body has when it starts to be simulated.
+  const Matrix placement = track ? track->At(activation_time) : body.matrix;
+  const Solid solid = MakeSolid(body, placement, library);
+  const Pose pose = PoseOf(solid.fitting, placement);
+  setup.initial.push_back({placement, pose});
+  if (!solid.fitting.exact) setup.issues.approximated.push_back({index, solid.inexact_child});
+  if (solid.low_inertia) setup.issues.low_inertia.push_back(index);
+  if (solid.far_centre) setup.issues.far_centre.push_back(index);
+  AddBody(settings, body, solid, track ? PoseOf(solid.fitting, track->At(settings.from_time)) : pose, bodies);
+  if (has_properties) AddMotionProperties(settings, body, solid, placement, pose, bodies);
+
+  const Velocity velocity = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
+  if (!track) return SetInitialVelocity(settings, index, ConstrainVelocity(bodies, index, velocity), bodies);
+  KeyedBody& keyed = setup.script.keyed.emplace_back(KeyedBody{index, *std::move(track), solid.fitting});
+  if (!body.release_time) return;
+
+  // A released body starts with the velocity of its keys plus its own.
+  TUMBLE_ASSERT(has_properties && body.kind == Kind::kActive);
+  const KeyTrack::Rate rate = keyed.track.RateBefore(activation_time);
+  const Vec3 linear = rate.linear + Cross(rate.angular, pose.position - Origin(placement));
+  keyed.last_pose = pose;
+  keyed.last_velocity = ConstrainVelocity(bodies, index, velocity + Velocity{linear, rate.angular});
+  bodies.properties[index].free_from = StepsAt(settings, activation_time);
+}
+
+}  // namespace
+
+bool HasLocksOrRolling(const Scene& scene) {
+  const auto locks_or_rolling = [](const Body& body) {
+    return body.rolling_friction > 0 || IsLocked(body) || HasRollingFriction(body.shape);
+  };
+  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, locks_or_rolling) ||
+         std::ranges::any_of(scene.shapes, [](const auto& named) { return HasRollingFriction(named.second); });
+}
+
+Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup) {
+  const bool has_properties = HasMotionProperties(scene);
+  Bodies bodies;
+  for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
+  TUMBLE_ASSERT(bodies.properties.size() == (has_properties ? scene.bodies.size() : 0));
+  AddGround(scene.settings, bodies);
+  return bodies;
 }
 
 }  // namespace tumble

@@ -1,7 +1,9 @@
-#include "solver/simulation/checkpoint.h"
+// A checkpoint holds the solver revision, a hash of the scene, the state as it lies in memory, and a hash of all of
+// those. Only the revision that wrote it reads it, so it needs no portable format.
+#include <utility>
 
 #include "solver/scene/archive.h"
-#include "tumble/simulation.h"
+#include "solver/simulation/simulation_impl.h"
 
 namespace tumble {
 namespace {
@@ -10,15 +12,25 @@ Status BadCheckpoint(const std::string& cause) { return {StatusCode::kBadCheckpo
 
 }  // namespace
 
-std::string WriteCheckpoint(const SavedParts& parts, std::uint64_t scene_hash) {
+template <class Archive>
+void Simulation::Impl::Transfer(Archive& archive) {
+  world_->Transfer(archive);
+  rigs_.Transfer(archive);
+  inspector_->Transfer(archive);
+}
+
+Result<std::string> Simulation::Impl::Save() {
+  if (!failure_.ok()) return failure_;
+  TUMBLE_ASSERT(world_->context.steps % settings_.substeps == 0);
   Writer write;
-  write(SolverRevision(), scene_hash);
-  parts.Transfer(write);
+  write(SolverRevision(), scene_hash_);
+  Transfer(write);
   write(Hash(write.bytes()));
   return std::move(write.bytes());
 }
 
-Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, const SavedParts& parts) {
+Status Simulation::Impl::Restore(std::string_view checkpoint) {
+  TUMBLE_ASSERT(world_->context.steps == 0);
   std::uint64_t hash = 0;
   if (checkpoint.size() < sizeof hash) return BadCheckpoint("is cut short");
   const std::string_view content = checkpoint.substr(0, checkpoint.size() - sizeof hash);
@@ -30,12 +42,19 @@ Status ReadCheckpoint(std::string_view checkpoint, std::uint64_t scene_hash, con
   std::uint64_t saved_scene_hash = 0;
   read(revision, saved_scene_hash);
   if (revision != SolverRevision()) {
-    return BadCheckpoint("is from solver revision " + std::to_string(revision) + ", and this is revision " +
+    return BadCheckpoint("is from solver revision " + std::to_string(revision) + ", but this is revision " +
                          std::to_string(SolverRevision()));
   }
-  if (saved_scene_hash != scene_hash) return BadCheckpoint("is from another scene");
-  parts.Transfer(read);
-  return read.ReadExactlyAll() ? Status() : BadCheckpoint("has the wrong length");
+  if (saved_scene_hash != scene_hash_) return BadCheckpoint("is from another scene");
+  Transfer(read);
+  if (!read.ReadExactlyAll()) return BadCheckpoint("has the wrong length");
+
+  stepper_.Resume();
+  for (const int body : active_) {
+    if (world_->bodies.IsActive(body)) UpdateActiveMatrix(body);
+  }
+  FinishFrame();
+  return {};
 }
 
 }  // namespace tumble

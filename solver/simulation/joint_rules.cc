@@ -1,56 +1,59 @@
 #include "solver/simulation/joint_rules.h"
-#include "solver/scene/joint_types.h"
 
 #include <algorithm>
 #include <initializer_list>
 #include <numbers>
-#include <optional>
 
 #include "solver/dynamics/tuning.h"
+#include "solver/math/assert.h"
+#include "solver/scene/derived.h"
 
 namespace tumble {
 namespace {
 
-constexpr double kEndless = 1e100;  // Unlike infinity, it can be multiplied by 0.
-constexpr int kCoordinates = static_cast<int>(Coordinate::kAngle) + 1;
+constexpr double kUnlimited = 1e100;  // Unlike infinity, it can be multiplied by 0.
+constexpr int kCoordinateCount = static_cast<int>(Coordinate::kAngle) + 1;
 constexpr int kTwist = static_cast<int>(Coordinate::kTwist);
 
-// For each coordinate. One with no limits, spring or motor is free.
-using Axes = std::array<JointAxis, kCoordinates>;
+// Indexed by Coordinate. A coordinate with no limits, spring or motor is unconstrained.
+using CoordinateRules = std::array<JointAxis, kCoordinateCount>;
 
 constexpr JointAxis kLocked = {Range{0, 0}};
 
 bool IsLockedAxis(const JointAxis& axis) { return axis.limits && (*axis.limits)[0] == (*axis.limits)[1]; }
 
-// How likely an angle is to pass half a turn.
-int Spin(const JointAxis& axis) {
+// Ranks an angular axis by how likely it is to rotate by more than half a turn. 0 means that it is locked.
+int TwistPriority(const JointAxis& axis) {
   if (IsLockedAxis(axis)) return 0;
   if (axis.limits && std::max(-(*axis.limits)[0], (*axis.limits)[1]) < std::numbers::pi) return 1;
   if (axis.motor || (axis.spring && axis.spring->speed != 0)) return 4;
   return axis.spring ? 2 : 3;
 }
 
-// Twist is the only angle that may pass half a turn. It goes to the axis that needs it most, or else to the held one.
+// Chooses a generic joint's twist axis, which is the only one that can rotate by more than half a turn. It is the axis
+// with the highest priority, or the locked axis if the other two tie.
 int MainAxisOf(const Joint& joint) {
-  const auto spin = [&](int axis) { return Spin(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
+  const auto priority = [&](int axis) { return TwistPriority(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
   for (int axis = 1; axis < 3; ++axis) {
-    const bool alone_locked = spin(axis) == 0 && spin(axis + 1) > 0 && spin(axis + 1) == spin(axis + 2);
-    if (alone_locked || spin(axis) > std::max(spin(axis + 1), spin(axis + 2))) return axis;
+    const bool locked_and_others_tie =
+        priority(axis) == 0 && priority(axis + 1) > 0 && priority(axis + 1) == priority(axis + 2);
+    if (locked_and_others_tie || priority(axis) > std::max(priority(axis + 1), priority(axis + 2))) return axis;
   }
   return 0;
 }
 
-Axes AxesOf(const Joint& joint, int main_axis, double length) {
-  Axes axes;
+CoordinateRules AxesOf(const Joint& joint, int main_axis, double length) {
+  CoordinateRules axes;
   auto& [x, y, z, twist, swing_y, swing_z, distance, cone, radius, angle] = axes;
   const JointAxis own = {joint.limits, joint.spring, joint.motor};
-  if (!MeasuresOneSize(joint.type)) std::fill_n(axes.begin(), 6, kLocked);
-  // A size of 0 has no direction to hold, so its parts are held instead.
-  const auto rule = [](JointAxis& size, const JointAxis& rules, std::initializer_list<JointAxis*> parts) {
+  if (!ConstrainsMagnitude(joint.type)) std::fill_n(axes.begin(), 6, kLocked);
+  // A distance or angle that is held at 0 has no direction to push in, so its components are locked instead.
+  const auto constrain = [](JointAxis& magnitude, const JointAxis& rules,
+                            std::initializer_list<JointAxis*> components) {
     if (rules.limits != Range{}) {
-      size = rules;
+      magnitude = rules;
     } else {
-      for (JointAxis* part : parts) *part = kLocked;
+      for (JointAxis* component : components) *component = kLocked;
     }
   };
   switch (joint.type) {
@@ -69,17 +72,17 @@ Axes AxesOf(const Joint& joint, int main_axis, double length) {
       cone.limits = joint.limits;
       break;
     case JointType::kDistance:
-      rule(distance, own.limits || own.spring || own.motor ? own : JointAxis{Range{length, length}}, {&x, &y, &z});
+      constrain(distance, own.limits || own.spring || own.motor ? own : JointAxis{Range{length, length}}, {&x, &y, &z});
       if (distance.spring) distance.spring->rest = distance.spring->rest.value_or(length);
       break;
     case JointType::kTube:
-      rule(radius, own, {&y, &z});
+      constrain(radius, own, {&y, &z});
       break;
     case JointType::kCone:
-      rule(cone, own, {&swing_y, &swing_z});
+      constrain(cone, own, {&swing_y, &swing_z});
       break;
     case JointType::kAngle:
-      rule(angle, own, {&twist, &swing_y, &swing_z});
+      constrain(angle, own, {&twist, &swing_y, &swing_z});
       break;
     case JointType::kGeneric:
       for (int i = 0; i < 6; ++i) axes[i] = joint.axes[i / 3 * 3 + (i + main_axis) % 3].value_or(kLocked);
@@ -89,9 +92,9 @@ Axes AxesOf(const Joint& joint, int main_axis, double length) {
 }
 
 FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
-  auto [low, high] = axis.limits.value_or(Range{-kEndless, kEndless});
-  // A length passes through 0, and rises again. A winch has to stop there.
-  if (coordinate >= Coordinate::kDistance && low <= 0) low = axis.motor ? 0 : -kEndless;
+  auto [low, high] = axis.limits.value_or(Range{-kUnlimited, kUnlimited});
+  // A distance or angle cannot go below 0, so it needs no lower limit there, except to stop a motor that winds it in.
+  if (coordinate >= Coordinate::kDistance && low <= 0) low = axis.motor ? 0 : -kUnlimited;
   const Spring spring = axis.spring.value_or(Spring());
   const Motor motor = axis.motor.value_or(Motor{0, 0});
   return {low,
@@ -101,10 +104,10 @@ FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
           spring.rest.value_or(0),
           spring.speed,
           spring.slack,
-          spring.max_force.value_or(kEndless),
+          spring.max_force.value_or(kUnlimited),
           spring.per_mass ? 1.0 : 0.0,
           motor.speed,
-          motor.max_force.value_or(kEndless),
+          motor.max_force.value_or(kUnlimited),
           !motor.max_force && motor.speed != 0 ? tuning::kEndlessMotorSlip : tuning::kMotorSlip};
 }
 
@@ -112,22 +115,24 @@ FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
 
 JointRules RulesOf(const Joint& joint, double length) {
   JointRules rules = {.main_axis = joint.type == JointType::kGeneric ? MainAxisOf(joint) : 0};
-  const Axes axes = AxesOf(joint, rules.main_axis, length);
+  const CoordinateRules axes = AxesOf(joint, rules.main_axis, length);
   JointLayout& layout = rules.layout;
   const auto add = [&](int index) {
+    TUMBLE_ASSERT(layout.count < kMaxCoordinates);
     const auto coordinate = layout.coordinates[layout.count++] = static_cast<Coordinate>(index);
     layout.turns = layout.turns || !IsLinear(coordinate);
     return coordinate;
   };
-  for (int i = 0; i < kCoordinates; ++i) {
+  for (int i = 0; i < kCoordinateCount; ++i) {
     if (!IsLockedAxis(axes[i])) continue;
     add(i);
+    TUMBLE_ASSERT(layout.locked < rules.locked_at.size());
     rules.locked_at[layout.locked++] = (*axes[i].limits)[0];
   }
-  for (int i = 0; i < kCoordinates; ++i) {
+  for (int i = 0; i < kCoordinateCount; ++i) {
     const JointAxis& axis = axes[i];
-    if (!IsLockedAxis(axis) && (axis.limits || axis.spring || axis.motor))
-      rules.free_axes.push_back(FreeAxisFrom(axis, add(i)));
+    if (IsLockedAxis(axis) || (!axis.limits && !axis.spring && !axis.motor)) continue;
+    rules.free_axes.push_back(FreeAxisFrom(axis, add(i)));
   }
   const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
   if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.turns = false;

@@ -1,3 +1,4 @@
+// Reduces every joint type to the one form that the solver knows: a list of locked axes and a list of free axes.
 #pragma once
 
 #include <vector>
@@ -7,12 +8,11 @@
 
 namespace tumble {
 
-// What a joint of any type comes down to.
 struct JointRules {
   JointLayout layout;
-  std::array<double, 6> locked_at{};
-  std::vector<FreeAxis> free_axes;
-  int main_axis = 0;  // The axis of the joint's frames that the coordinates call X. Y and Z follow in turn.
+  std::array<double, 6> locked_at{};  // The value at which each locked coordinate is held, in metres or radians.
+  std::vector<FreeAxis> free_axes;    // The limits, spring and motor of each of the other coordinates in `layout`.
+  int main_axis = 0;  // Which axis of the joint's frames is the solver's X, or twist axis. Y and Z follow cyclically.
 };
 
 // `length` is the distance between the joint's two ends at the first frame.

@@ -1,154 +1,135 @@
-#include "solver/simulation/joint_setup.h"
-
+// Builds the solver's joints from the scene's.
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <string_view>
-#include <unordered_map>
-#include <utility>
 
-#include "solver/geometry/key_track.h"
 #include "solver/simulation/joint_rules.h"
+#include "solver/simulation/setup.h"
 #include "tumble/text.h"
 
 namespace tumble {
 namespace {
 
 constexpr double kUnbreakable = std::numeric_limits<double>::infinity();
-constexpr double kNotableGap = 1e-3;    // Sizes.
-constexpr double kNotableAngle = 1e-2;  // Radians.
+// A joint starts out of place if a coordinate is further than this from the values that the joint allows.
+constexpr double kLinearTolerance = 1e-3;   // In thicknesses of the thinner active body.
+constexpr double kAngularTolerance = 1e-2;  // Radians.
 
-class JointMaker {
- public:
-  JointMaker(const Scene& scene, const Bodies& bodies, std::vector<std::string>& issues)
-      : scene_(scene), bodies_(bodies), issues_(issues) {
-    for (const Body& body : scene.bodies) index_of_.emplace(body.id, index_of_.size());
-  }
+using FramePair = std::array<Pose, 2>;  // A joint's frames on `a` and on `b`, in world space.
 
-  Joints Make() && {
-    std::vector<Lists::Entry> entries;
-    for (const Joint& joint : scene_.joints) {
-      const int a = index_of_.at(joint.a);
-      const int b = joint.b ? index_of_.at(*joint.b) : bodies_.ground();
-      entries.insert(entries.end(), {{a, joints_.size()}, {b, joints_.size()}});
-      Add(joint, a, b);
-    }
-    joints_.of_body = Lists(bodies_.size(), entries);
+Vec3 CentreOf(const Bodies& bodies, int body) { return bodies.state[body].displacement.position; }
 
-    joints_.broken.resize(joints_.size());
-    return std::move(joints_);
-  }
-
- private:
-  Vec3 CentreOf(int body) const { return bodies_.state[body].displacement.position; }
-
-  // A mirrored placement keeps the frame's X and Y.
-  Pose InWorld(const JointFrame& frame, int index) const {
-    Matrix placement = kIdentity;
-    if (index != bodies_.ground()) {
-      const Body& body = scene_.bodies[index];
-      placement = body.keys.empty() ? body.matrix : KeyTrack(body.keys).At(scene_.settings.from_time);
-    }
+FramePair WorldFramesOf(const Scene& scene, const Bodies& bodies, const Joint& joint, int a, int b) {
+  // Under a mirrored placement, the frame's X and Y axes are mirrored, and Z keeps the frame right-handed.
+  const auto to_world = [&](const JointFrame& frame, int body) {
+    const Matrix placement =
+        body == bodies.ground() ? kIdentity : PlacementAt(scene.bodies[body], scene.settings.from_time);
     const Mat3 linear = Linear(placement);
-    return {Origin(placement) + linear * ToVec3(frame.position),
-            ToQuat(RigidAxes(linear * ToMatrix(UnitQuat(frame.rotation)), {0, 1, 2}))};
+    return Pose{Origin(placement) + linear * ToVec3(frame.position),
+                ToQuat(RigidAxes(linear * ToMatrix(UnitQuat(frame.rotation)), {0, 1, 2}))};
+  };
+  if (joint.frame_a || joint.frame_b) {
+    const Pose on_a = joint.frame_a ? to_world(*joint.frame_a, a) : to_world(*joint.frame_b, b);
+    return {on_a, joint.frame_b ? to_world(*joint.frame_b, b) : on_a};
   }
+  const Quat rotation = joint.axis ? Arc({1, 0, 0}, Normalized(ToVec3(*joint.axis))) : kNoRotation;
+  const auto at = [&](const std::optional<Vector>& anchor, Vec3 default_anchor) {
+    return Pose{anchor ? ToVec3(*anchor) : default_anchor, rotation};
+  };
+  const Vec3 centre_a = CentreOf(bodies, a);
+  const Vec3 centre_b = CentreOf(bodies, b);
+  if (joint.type == JointType::kDistance) return {at(joint.anchor_a, centre_a), at(joint.anchor, centre_b)};
+  const Pose both = at(joint.anchor, joint.b ? (centre_a + centre_b) / 2 : centre_a);
+  return {both, both};
+}
 
-  // In world space.
-  std::array<Pose, 2> FramesOf(const Joint& joint, int a, int b) const {
-    if (joint.frame_a || joint.frame_b) {
-      const Pose on_a = joint.frame_a ? InWorld(*joint.frame_a, a) : InWorld(*joint.frame_b, b);
-      return {on_a, joint.frame_b ? InWorld(*joint.frame_b, b) : on_a};
-    }
-    const Quat turn = joint.axis ? Arc({1, 0, 0}, Normalized(ToVec3(*joint.axis))) : kNoRotation;
-    const auto at = [&](const std::optional<Vector>& anchor, Vec3 usual) {
-      return Pose{anchor ? ToVec3(*anchor) : usual, turn};
-    };
-    if (joint.type == JointType::kDistance) return {at(joint.anchor_a, CentreOf(a)), at(joint.anchor, CentreOf(b))};
-    const Pose both = at(joint.anchor, joint.b ? (CentreOf(a) + CentreOf(b)) / 2 : CentreOf(a));
-    return {both, both};
+JointEndOf<double> ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
+  const Quat& orientation = bodies.state[body].orientation;
+  return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(bodies, body)),
+          Conjugate(orientation) * frame.orientation};
+}
+
+// The value of every Coordinate, in that enum's order.
+std::array<double, 10> CoordinatesOf(const FramePair& frames) {
+  const Vec3 offset = TransposeTimes(ToMatrix(frames[1].orientation), frames[0].position - frames[1].position);
+  const Quat rotation = Conjugate(frames[1].orientation) * frames[0].orientation;
+  const Quat swing_rotation = Arc({1, 0, 0}, ToMatrix(rotation)[0]);
+  const Vec3 swing = ToRotationVector(swing_rotation);
+  const double twist = ToRotationVector(Conjugate(swing_rotation) * rotation).x;
+  const double radius = Length({0, offset.y, offset.z});
+  const double angle = Length(ToRotationVector(rotation));
+  return {offset.x, offset.y, offset.z, twist, swing.y, swing.z, Length(offset), Length(swing), radius, angle};
+}
+
+// Marks the free axes that start outside their limits. Returns the error of the first coordinate that is out of place,
+// such as "0.5 m", or "" if none is.
+std::string CheckInitialPose(const FramePair& frames, double size, JointRules& rules) {
+  const std::array<double, 10> values = CoordinatesOf(frames);
+  std::string first_error;
+  for (int i = 0; i < rules.layout.count; ++i) {
+    const Coordinate coordinate = rules.layout.coordinates[i];
+    const double value = values[static_cast<int>(coordinate)];
+    FreeAxis* axis = i < rules.layout.locked ? nullptr : &rules.free_axes[i - rules.layout.locked];
+    const double allowed = axis == nullptr ? rules.locked_at[i] : std::clamp(value, axis->low, axis->high);
+    const double error = std::abs(value - allowed);
+    if (error <= (IsLinear(coordinate) ? kLinearTolerance * size : kAngularTolerance)) continue;
+    if (axis != nullptr) axis->starts_outside = 1;
+    if (first_error.empty()) first_error = FormatNumber(error) + (IsLinear(coordinate) ? " m" : " rad");
   }
+  return first_error;
+}
 
-  JointEndOf<double> EndOn(int body, const Pose& frame) const {
-    const Quat& orientation = bodies_.state[body].orientation;
-    return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(body)),
-            Conjugate(orientation) * frame.orientation};
+// Returns the first angular limit that is a whole number from 10 to 360, and so was probably meant as degrees.
+std::optional<double> FindLimitInDegrees(const JointRules& rules) {
+  for (int i = rules.layout.locked; i < rules.layout.count; ++i) {
+    const FreeAxis& axis = rules.free_axes[i - rules.layout.locked];
+    const double limit = std::max(-axis.low, axis.high);
+    if (!IsLinear(rules.layout.coordinates[i]) && limit >= 10 && limit <= 360 && limit == std::floor(limit))
+      return limit;
   }
-
-  void Add(const Joint& joint, int a, int b) {
-    std::array<Pose, 2> frames = FramesOf(joint, a, b);
-    JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
-    for (Pose& frame : frames) {
-      for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
-    }
-    const double size = PairSize(bodies_.traits[b], bodies_.traits[a]);
-    const bool misfit = NoteMisfit(joint, frames, size, rules);
-    joints_.states.push_back({.returning = misfit ? 1.0 : 0.0});
-    joints_.traits.push_back(
-        {a, b, rules.layout, static_cast<int>(joints_.free_axes.size()), joint.b && !joint.collide});
-    joints_.rows.push_back({EndOn(a, frames[0]), EndOn(b, frames[1]), rules.locked_at, size,
-                            joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});
-    joints_.free_axes.insert(joints_.free_axes.end(), rules.free_axes.begin(), rules.free_axes.end());
-    if (!bodies_.IsActive(a) && !bodies_.IsActive(b)) Warn(joint, "does nothing: it holds no active body");
-    NoteDegrees(joint, rules);
-  }
-
-  void Warn(const Joint& joint, const std::string& text) { issues_.push_back("joint " + Quote(joint.id) + " " + text); }
-
-  void NoteDegrees(const Joint& joint, const JointRules& rules) {
-    for (int i = rules.layout.locked; i < rules.layout.count; ++i) {
-      const FreeAxis& free_axis = rules.free_axes[i - rules.layout.locked];
-      const double widest = std::max(-free_axis.low, free_axis.high);
-      if (IsLinear(rules.layout.coordinates[i]) || widest < 10 || widest > 360 || widest != std::floor(widest))
-        continue;
-      return Warn(joint,
-                  "has a limit of " + FormatNumber(widest) + " rad, which is several turns; angles are not in degrees");
-    }
-  }
-
-  // Returns whether the joint starts out of place, and marks the plays that do.
-  bool NoteMisfit(const Joint& joint, const std::array<Pose, 2>& frames, double size, JointRules& rules) {
-    bool misfit = false;
-    const Vec3 apart = TransposeTimes(ToMatrix(frames[1].orientation), frames[0].position - frames[1].position);
-    const Quat turn = Conjugate(frames[1].orientation) * frames[0].orientation;
-    const Quat swing = Arc({1, 0, 0}, ToMatrix(turn)[0]);
-    const Vec3 swung = ToRotationVector(swing);
-    const std::array<double, 10> values = {apart.x,
-                                           apart.y,
-                                           apart.z,
-                                           ToRotationVector(Conjugate(swing) * turn).x,
-                                           swung.y,
-                                           swung.z,
-                                           Length(apart),
-                                           Length(swung),
-                                           Length({0, apart.y, apart.z}),
-                                           Length(ToRotationVector(turn))};
-    for (int i = 0; i < rules.layout.count; ++i) {
-      const Coordinate coordinate = rules.layout.coordinates[i];
-      const double value = values[static_cast<int>(coordinate)];
-      FreeAxis* free_axis = i < rules.layout.locked ? nullptr : &rules.free_axes[i - rules.layout.locked];
-      const double error = std::abs(
-          value - (free_axis == nullptr ? rules.locked_at[i] : std::clamp(value, free_axis->low, free_axis->high)));
-      if (error <= (IsLinear(coordinate) ? kNotableGap * size : kNotableAngle)) continue;
-      if (free_axis != nullptr) free_axis->starts_outside = 1;
-      if (std::exchange(misfit, true)) continue;
-      Warn(joint, "starts " + FormatNumber(error) + (IsLinear(coordinate) ? " m" : " rad") +
-                      " from what its frames and limits allow; it will pull its bodies there");
-    }
-    return misfit;
-  }
-
-  const Scene& scene_;
-  const Bodies& bodies_;
-  std::vector<std::string>& issues_;
-  std::unordered_map<std::string_view, int> index_of_;
-  Joints joints_;
-};
+  return std::nullopt;
+}
 
 }  // namespace
 
-Joints MakeJoints(const Scene& scene, const Bodies& bodies, std::vector<std::string>& issues) {
-  return scene.joints.empty() ? Joints() : JointMaker(scene, bodies, issues).Make();
+Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& bodies, SetupIssues& issues) {
+  Joints joints;
+  if (scene.joints.empty()) return joints;
+  std::vector<Lists::Entry> joints_by_body;
+  for (const Joint& joint : scene.joints) {
+    const int a = index_of.at(joint.a);
+    const int b = joint.b ? index_of.at(*joint.b) : bodies.ground();
+    TUMBLE_ASSERT(a != b && a < bodies.ground());
+    FramePair frames = WorldFramesOf(scene, bodies, joint, a, b);
+    JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
+    for (Pose& frame : frames) {  // Each third of a turn about (1, 1, 1) makes the next axis the X axis.
+      for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
+    }
+    const double size = PairSize(bodies.traits[b], bodies.traits[a]);
+    const std::string error = CheckInitialPose(frames, size, rules);
+
+    joints_by_body.insert(joints_by_body.end(), {{a, joints.size()}, {b, joints.size()}});
+    joints.states.push_back({.returning = error.empty() ? 0.0 : 1.0});
+    joints.traits.push_back({a, b, rules.layout, static_cast<int>(joints.free_axes.size()), joint.b && !joint.collide});
+    joints.rows.push_back({ToBodyFrame(bodies, a, frames[0]), ToBodyFrame(bodies, b, frames[1]), rules.locked_at, size,
+                           joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});
+    joints.free_axes.insert(joints.free_axes.end(), rules.free_axes.begin(), rules.free_axes.end());
+
+    const auto warn = [&](const std::string& text) { issues.joints.push_back("joint " + Quote(joint.id) + text); };
+    if (!error.empty()) {
+      warn(" starts " + error +
+           " out of place, so its bodies will be pulled into position; check their positions and the joint's frames "
+           "and limits");
+    }
+    if (!bodies.IsActive(a) && !bodies.IsActive(b)) warn(" has no effect because it is not attached to an active body");
+    if (const std::optional<double> limit = FindLimitInDegrees(rules)) {
+      warn(" has a limit of " + FormatNumber(*limit) +
+           " radians, which is more than a full turn; if you meant degrees, convert it to radians");
+    }
+  }
+  joints.of_body = Lists(bodies.size(), joints_by_body);
+  joints.broken.resize(joints.size());
+  return joints;
 }
 
 }  // namespace tumble

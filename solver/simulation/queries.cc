@@ -1,8 +1,7 @@
-// What a simulation tells of its current frame.
+// Queries of a simulation's current frame.
 #include <algorithm>
 #include <functional>
 
-#include "solver/scene/clock.h"
 #include "solver/simulation/simulation_impl.h"
 
 namespace tumble {
@@ -10,10 +9,11 @@ namespace tumble {
 template <class Visit>
 void Simulation::Impl::ForEachSettledSince(const Visit& visit) const {
   for (const int body : active_) visit(body, world_->bodies.state[body].settled_since);
+  // The factor keeps rounding from moving a bone's time past a frame.
   rigs_.ForEachSettledSince([&](int bone, double seconds) { visit(bone, StepsIn(settings_, seconds) * (1 - 1e-12)); });
 }
 
-bool Simulation::Impl::HasHeldSince(double steps) const {
+bool Simulation::Impl::HoldElapsedSince(double steps) const {
   return static_cast<double>(world_->context.steps) - steps >=
          settings_.settle.hold / world_->context.settings.step * (1 - 1e-12);
 }
@@ -22,7 +22,7 @@ Rest Simulation::Impl::CheckRest() const {
   Rest rest;
   double latest = 0;
   ForEachSettledSince([&](int index, double since) {
-    if (!HasHeldSince(since)) rest.unsettled.push_back(index);
+    if (!HoldElapsedSince(since)) rest.unsettled.push_back(index);
     latest = std::max(latest, since);
   });
   rest.settled = rest.unsettled.empty();
@@ -30,15 +30,15 @@ Rest Simulation::Impl::CheckRest() const {
   return rest;
 }
 
-// A body is slow as it gets going and at the end of a swing, so this waits as long as freezing does.
+// A body is also slow as it starts to move and at the end of a swing, so ending early waits as long as freezing does.
 bool Simulation::Impl::Done() const {
   if (FrameIndex() + 1 >= FrameCount(settings_)) return true;
-  if (!settings_.until_settled || inspector_->IsGatheringSpeed()) return false;
+  if (!settings_.until_settled || inspector_->IsKineticEnergyRising()) return false;
   double latest = last_event_;
   ForEachSettledSince([&](int, double since) { latest = std::max(latest, since); });
   for (const int body : active_) latest = std::max(latest, static_cast<double>(world_->journal.kept_awake_at[body]));
-  const double calm_frames = (static_cast<double>(world_->context.steps) - latest) / settings_.substeps;
-  return calm_frames >= settings_.freeze.frames && HasHeldSince(latest);
+  const double settled_frames = (static_cast<double>(world_->context.steps) - latest) / settings_.substeps;
+  return settled_frames >= settings_.freeze.frames && HoldElapsedSince(latest);
 }
 
 std::vector<BodyVelocity> Simulation::Impl::Velocities() {
@@ -50,27 +50,29 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
   };
   for (const int body : stepper_.Awake()) set(body, bodies.motion[body].velocity);
 
+  // There is no motion before the first frame, so there the keys are measured just after it.
   const double time = FrameTime(settings_, FrameIndex()) + (FrameIndex() == 0 ? 2 * kSameMoment : 0);
   for (const KeyedBody& keyed : stepper_.Keyed()) {
     if (bodies.IsActive(keyed.body)) continue;
     const KeyTrack::Rate rate = keyed.track.RateBefore(time);
     velocities[keyed.body] = {AsVector(rate.linear), AsVector(rate.angular)};
   }
-  if (FrameIndex() == 0) {  // Those that the first substep releases at its very start.
+  if (FrameIndex() == 0) {  // A body that is released at the first frame stays keyed until the first substep begins.
     for (const Release& release : world_->context.Due(world_->bodies.releases)) {
       const KeyedBody& keyed = *std::ranges::lower_bound(stepper_.Keyed(), release.body, {}, &KeyedBody::body);
+      TUMBLE_ASSERT(keyed.body == release.body);
       if (release.at == 0) set(release.body, keyed.last_velocity);
     }
   }
-  rigs_.Measure(FrameIndex(), velocities);
+  rigs_.ComputeVelocities(FrameIndex(), velocities);
   return velocities;
 }
 
 Report Simulation::Impl::MakeReport() {
-  Report report = inspector_->Describe();
+  Report report = inspector_->MakeReport();
   std::vector<BodyVelocity> bones;
   ForEachSettledSince([&](int index, double since) {
-    if (HasHeldSince(since)) return;
+    if (HoldElapsedSince(since)) return;
     const bool is_bone = index >= world_->bodies.ground();
     if (is_bone && bones.empty()) bones = Velocities();
     const Velocity velocity = is_bone ? Velocity{ToVec3(bones[index].linear), ToVec3(bones[index].angular)}

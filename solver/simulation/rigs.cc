@@ -4,16 +4,16 @@
 #include <cmath>
 
 #include "solver/scene/archive.h"
-#include "solver/scene/output_ids.h"
-#include "solver/simulation/body_setup.h"
+#include "solver/scene/derived.h"
 
 namespace tumble {
 namespace {
 
-// `seed` gives the same draw whatever else the scene holds.
-double Choose(std::optional<double> own, std::optional<double> rigs, const std::optional<Range>& range, double usual,
-              const std::string& seed) {
-  if (own || !range) return own.value_or(rigs.value_or(usual));
+// A bone's spring or damper: its own value, or else its rig's value or a draw from its rig's range, or else the
+// default. The draw depends only on `seed`, so it does not change when the rest of the scene does.
+double ChooseCoefficient(std::optional<double> own, std::optional<double> of_rig, const std::optional<Range>& range,
+                         double fallback, const std::string& seed) {
+  if (own || !range) return own.value_or(of_rig.value_or(fallback));
   const auto [low, high] = *range;
   return low + (high - low) * (static_cast<double>(Hash(seed) >> 11U) * 0x1p-53);
 }
@@ -26,10 +26,11 @@ Rigs::Rigs(const Scene& scene) : settings_(scene.settings) {
     std::vector<SpringDamper> springs;
     for (const Bone& bone : rig.bones) {
       const std::string id = OutputId(rig, bone);
-      springs.push_back({Choose(bone.spring, rig.spring, rig.spring_range, kDefaultBoneSpring, "spring " + id),
-                         Choose(bone.damper, rig.damper, rig.damper_range, kDefaultBoneDamper, "damper " + id)});
+      springs.push_back(
+          {ChooseCoefficient(bone.spring, rig.spring, rig.spring_range, kDefaultBoneSpring, "spring " + id),
+           ChooseCoefficient(bone.damper, rig.damper, rig.damper_range, kDefaultBoneDamper, "damper " + id)});
     }
-    firsts_.push_back(first);
+    first_bones_.push_back(first);
     first += rigs_.emplace_back(rig, springs, settings_, GravityOf(settings_)).size();
   }
 }
@@ -42,32 +43,33 @@ Fault Rigs::AdvanceTo(int frame_index, ThreadPool& pool, const std::stop_token& 
   if (stop.stop_requested()) return {StatusCode::kCancelled};
   for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
     const int bone = rigs_[rig].FindDivergence(Bodies::kFarthest);
-    if (bone != kNone) return {StatusCode::kDiverged, firsts_[rig] + bone};
+    if (bone != kNone) return {StatusCode::kDiverged, first_bones_[rig] + bone};
   }
   return {};
 }
 
 void Rigs::Place(int frame_index, std::span<Matrix> matrices) {
   for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
+    TUMBLE_ASSERT(first_bones_[rig] + rigs_[rig].size() <= std::ssize(matrices));
     rigs_[rig].Place(frame_index / settings_.fps, FrameTime(settings_, frame_index),
-                     matrices.subspan(firsts_[rig], rigs_[rig].size()));
+                     matrices.subspan(first_bones_[rig], rigs_[rig].size()));
   }
 }
 
-// From two placements a moment apart: the moment before the frame, or after the first.
-void Rigs::Measure(int frame_index, std::span<BodyVelocity> velocities) {
+// Takes a finite difference: backwards, except at the first frame.
+void Rigs::ComputeVelocities(int frame_index, std::span<BodyVelocity> velocities) {
   const double time = FrameTime(settings_, frame_index);
-  const double moment = std::max(1e-6, 1e-10 * std::abs(time)) * (frame_index == 0 ? 1 : -1);
+  const double dt = std::max(1e-6, 1e-10 * std::abs(time)) * (frame_index == 0 ? 1 : -1);
   for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
     std::vector<Matrix> now(rigs_[rig].size(), kIdentity);
-    std::vector<Matrix> then = now;
-    rigs_[rig].Place(frame_index / settings_.fps + moment, time + moment, then);
+    std::vector<Matrix> other = now;
+    rigs_[rig].Place(frame_index / settings_.fps + dt, time + dt, other);
     rigs_[rig].Place(frame_index / settings_.fps, time, now);
     for (std::size_t bone = 0; bone < now.size(); ++bone) {
-      const Mat3 turn = (Linear(then[bone]) + Linear(now[bone]) * -1) * Inverse(Linear(now[bone]));
-      const Vec3 skew = {turn[1].z - turn[2].y, turn[2].x - turn[0].z, turn[0].y - turn[1].x};
-      velocities[firsts_[rig] + bone] = {AsVector((Origin(then[bone]) - Origin(now[bone])) / moment),
-                                         AsVector(skew / (2 * moment))};
+      const Mat3 change = (Linear(other[bone]) + Linear(now[bone]) * -1) * Inverse(Linear(now[bone]));
+      const Vec3 skew = {change[1].z - change[2].y, change[2].x - change[0].z, change[0].y - change[1].x};
+      velocities[first_bones_[rig] + bone] = {AsVector((Origin(other[bone]) - Origin(now[bone])) / dt),
+                                              AsVector(skew / (2 * dt))};
     }
   }
 }

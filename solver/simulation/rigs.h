@@ -2,7 +2,6 @@
 
 #include <span>
 #include <stop_token>
-#include <string>
 #include <vector>
 
 #include "solver/dynamics/body/bodies.h"
@@ -12,25 +11,26 @@
 
 namespace tumble {
 
-// All of a scene's rigs. Their bones are numbered as in OutputIds().
+// Owns and steps all of a scene's rigs, which do not interact with its bodies. Bones are numbered as in OutputIds().
 class Rigs {
  public:
   explicit Rigs(const Scene& scene);
 
   Fault AdvanceTo(int frame_index, ThreadPool& pool, const std::stop_token& stop);
 
-  // Sets the bones' part of `matrices`.
+  // Writes the bones' entries in `matrices`, which has one for each output id.
   void Place(int frame_index, std::span<Matrix> matrices);
 
-  // Sets the bones' part of `velocities`, which is as long as that.
-  void Measure(int frame_index, std::span<BodyVelocity> velocities);
+  // Writes the bones' entries in `velocities`, which has one for each output id.
+  void ComputeVelocities(int frame_index, std::span<BodyVelocity> velocities);
 
-  // Calls visit(bone, the seconds from the first frame since which it has been slow) for each bone that sways.
+  // Calls visit(bone, since) for each bone that is not rigid. It has been under the settle thresholds from the time
+  // `since`, in seconds after the first frame.
   template <class Visit>
   void ForEachSettledSince(const Visit& visit) const {
     for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
       for (int bone = 0; bone < rigs_[rig].size(); ++bone) {
-        if (!rigs_[rig].IsRigid(bone)) visit(firsts_[rig] + bone, rigs_[rig].SettledSince(bone));
+        if (!rigs_[rig].IsRigid(bone)) visit(first_bones_[rig] + bone, rigs_[rig].SettledSince(bone));
       }
     }
   }
@@ -43,7 +43,7 @@ class Rigs {
  private:
   Settings settings_;
   std::vector<SpringRig> rigs_;
-  std::vector<int> firsts_;  // Each rig's first bone.
+  std::vector<int> first_bones_;  // The output index of each rig's first bone.
 };
 
 }  // namespace tumble

@@ -10,16 +10,17 @@
 namespace tumble {
 namespace {
 
-// A host program may flush denormals, trap or round another way. Threads started meanwhile inherit the default too.
-class DefaultArithmetic {
+// Sets the default floating-point environment while it lives, because a host program may flush denormals, enable traps
+// or use another rounding mode. Threads that start in that time inherit the default.
+class DefaultFloatEnvironment {
  public:
-  DefaultArithmetic() {
+  DefaultFloatEnvironment() {
     std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
   }
-  DefaultArithmetic(const DefaultArithmetic&) = delete;
-  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
-  ~DefaultArithmetic() { std::fesetenv(&saved_); }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
 
  private:
   std::fenv_t saved_{};
@@ -41,14 +42,14 @@ Simulation& Simulation::operator=(Simulation&&) noexcept = default;
 Simulation::~Simulation() = default;
 
 Result<Simulation> Simulation::Create(const Scene& scene, const std::stop_token& stop) {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   Result<std::unique_ptr<Impl>> impl = Impl::Create(scene, stop);
   if (!impl.ok()) return impl.status();
   return Simulation(*std::move(impl));
 }
 
 Result<Simulation> Simulation::Restore(const Scene& scene, std::string_view checkpoint, const std::stop_token& stop) {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   Result<Simulation> simulation = Create(scene, stop);
   if (!simulation.ok()) return simulation;
   if (Status status = simulation->impl_->Restore(checkpoint); !status.ok()) return status;
@@ -56,7 +57,7 @@ Result<Simulation> Simulation::Restore(const Scene& scene, std::string_view chec
 }
 
 void Simulation::SetThreads(int threads) {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   impl_->world().context.pool.Resize(threads);
 }
 
@@ -65,24 +66,24 @@ void Simulation::SetThreadStart(std::function<void()> start) {
 }
 
 Status Simulation::StepFrame(const std::stop_token& stop) {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   return impl_->StepFrame(stop);
 }
 
 std::span<const Matrix> Simulation::Matrices() const { return impl_->matrices(); }
 
 std::vector<BodyVelocity> Simulation::Velocities() const {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   return impl_->Velocities();
 }
 
 Report Simulation::MakeReport() const {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   return impl_->MakeReport();
 }
 
 bool Simulation::Done() const {
-  const DefaultArithmetic arithmetic;
+  const DefaultFloatEnvironment environment;
   return impl_->Done();
 }
 

@@ -1,21 +1,18 @@
-// What is behind a Simulation. advance.cc steps it, and readings.cc answers questions about it.
+// The implementation of Simulation. advance.cc creates and steps it, queries.cc reads its current frame, and
+// checkpoint.cc saves and restores it.
 #pragma once
 
 #include <cmath>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "solver/dynamics/stepper.h"
 #include "solver/inspection/inspector.h"
-#include "solver/simulation/checkpoint.h"
 #include "solver/simulation/rigs.h"
 #include "solver/simulation/setup.h"
 #include "tumble/simulation.h"
 
 namespace tumble {
 
+// Owns the world and everything that steps or inspects it, and converts the solver's state to the user's matrices.
 class Simulation::Impl {
  public:
   Impl(const Scene& scene, Setup setup);
@@ -38,42 +35,46 @@ class Simulation::Impl {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  // The number of the first frame at or after so many substeps.
+  // The number of the first frame at or after a time, which is given in substeps since the first frame.
   int FirstFrameFrom(double steps) const {
     return settings_.first_frame + static_cast<int>(std::ceil(steps / settings_.substeps));
   }
 
   double TimeAt(double steps) const { return settings_.from_time + steps / settings_.substeps / settings_.fps; }
-  SavedParts Saved() { return {*world_, rigs_, *inspector_}; }
 
-  // Brings all but the active bodies up to the current frame.
+  // Updates the matrices of keyed bodies and bones, and the list of breaks, to the current frame.
   void FinishFrame();
   Fault FindDivergence();
-  void PlaceActive(int body);
-  void PlaceKeyed();
-  void TakeImpacts();
-  Status Describe(const Fault& fault, int frame_index) const;
+  void UpdateActiveMatrix(int body);
+  void CollectImpacts();
+  Status ToStatus(const Fault& fault, int frame_index) const;
 
-  // Calls visit(index, the substeps since which it has been slow) for each active body and each bone that sways.
+  template <class Archive>
+  void Transfer(Archive& archive);
+
+  // Calls visit(output index, since) for each active body and each bone that is not rigid. It has been under the settle
+  // thresholds from the time `since`, in substeps after the first frame.
   template <class Visit>
   void ForEachSettledSince(const Visit& visit) const;
-  bool HasHeldSince(double steps) const;
+
+  // Whether Settle::hold seconds have passed since a time in substeps.
+  bool HoldElapsedSince(double steps) const;
 
   Settings settings_;
   std::uint64_t scene_hash_;
-  double last_event_;  // In substeps since the first frame. See LastEventTime().
-  std::vector<std::string> ids_;
-  std::vector<int> active_;  // Includes those not yet released.
-  std::vector<Start> starts_;
+  double last_event_;             // In substeps since the first frame. See LastEventTime().
+  std::vector<std::string> ids_;  // OutputIds(), for error messages.
+  std::vector<int> active_;       // The bodies of Kind::kActive, including those not yet released.
+  std::vector<InitialPlacement> initial_;
   std::vector<Matrix> matrices_;
   std::vector<std::string> warnings_;
   std::unique_ptr<World> world_;
   Stepper stepper_;
   Rigs rigs_;
-  std::unique_ptr<Inspector> inspector_;
+  std::unique_ptr<Inspector> inspector_;  // Created once the first contacts are known.
   std::vector<Break> breaks_;
   std::vector<ImpactEvent> impacts_;
-  Status failure_;
+  Status failure_;  // Once set, every later StepFrame() and Save() returns it.
 };
 
 }  // namespace tumble

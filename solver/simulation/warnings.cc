@@ -4,190 +4,255 @@
 #include <cmath>
 #include <functional>
 #include <set>
-#include <string_view>
 #include <utility>
 
-#include "solver/scene/clock.h"
-#include "solver/simulation/convention_warnings.h"
 #include "tumble/text.h"
 
 namespace tumble {
 namespace {
 
-constexpr std::size_t kMaxOfAKind = 10;
-constexpr double kNotableOverlap = 1e-3;  // Sizes. Less is the rounding of an export.
-constexpr double kThinnest = 25;          // Times gravity and the square of the substep.
-constexpr double kCoarsestRate = 100;     // Substeps a second.
+constexpr std::size_t kMaxPerKind = 10;
+constexpr double kGravityInCentimetres = 981;
+constexpr double kMaxLikelyWidth = 10;  // Metres, averaged over three sides. A brick modelled in centimetres has 12.
+constexpr double kOverlapTolerance = 1e-3;  // In body thicknesses. Less than this is rounding in an export.
+constexpr double kMinSubstepRate = 100;     // Substeps per second.
+// Contacts compress in proportion to gravity * substep². Bodies thinner than this many times that length stack badly.
+constexpr double kMinThickness = 25;
 
-// Adds describe(item) for the first few items, then a count of the others.
-template <class Items, class Describe>
-void AddSome(const Items& items, const Describe& describe, const char* others, std::vector<std::string>& warnings) {
-  for (std::size_t i = 0; i < std::min(items.size(), kMaxOfAKind); ++i) warnings.push_back(describe(items[i]));
-  if (items.size() > kMaxOfAKind) warnings.push_back(std::to_string(items.size() - kMaxOfAKind) + " more " + others);
-}
+std::string Metres(double length) { return FormatNumber(length) + " m"; }
 
-std::string DescribeApproximation(const std::string& id, const Collider& collider, int child_index) {
-  if (collider.compound != nullptr) {
-    const ChildShape& child = collider.compound->children[child_index];
-    return "body " + Quote(id) + " has a stretched sphere or capsule; it collides with a radius of " +
-           FormatNumber(child.radius) + " m, and a whole length of " +
-           FormatNumber(2 * (Length(child.linear[2]) + child.radius)) + " m";
+// Reads the scene and the world at the first frame. Each Check function adds the warnings of one topic.
+class WarningFinder {
+ public:
+  WarningFinder(const Scene& scene, const World& world) : scene_(scene), world_(world) {}
+
+  std::vector<std::string> Find(const SetupIssues& issues, std::span<const KeyedBody> keyed) && {
+    if (scene_.bodies.empty() && scene_.rigs.empty()) Add("the scene has no bodies");
+    CheckUnits();
+    CheckBelowGround(Kind::kActive, ", so it will be lifted out gently");
+    CheckBelowGround(Kind::kPassive, ", where other bodies cannot hit it");
+    CheckSubsteps();
+    CheckOverlaps();
+    AddEach(issues.approximated, "bodies are sheared boxes, or stretched spheres or capsules",
+            [&](const auto& found) { return Name(found.body) + DescribeApproximation(found); });
+    CheckKeys(keyed);
+    CheckMasses(issues);
+    CheckLayers();
+    AddEach(issues.unused_events, "forces, impulses or fields have no effect", std::identity());
+    AddEach(issues.joints, "warnings about joints are not shown", std::identity());
+    return std::move(warnings_);
   }
-  if (collider.type == ColliderType::kSphere) {
-    return "body " + Quote(id) + " is a stretched sphere; it collides as a sphere of radius " +
-           FormatNumber(collider.half.x) + " m";
+
+ private:
+  std::string Id(int body) const { return Quote(scene_.bodies[body].id); }
+  std::string Name(int body) const { return "body " + Id(body); }
+  void Add(std::string warning) { warnings_.push_back(std::move(warning)); }
+
+  // Adds describe(item) for the first few items, and then "N more `summary`" for the others.
+  void AddEach(const auto& items, const char* summary, const auto& describe) {
+    for (std::size_t i = 0; i < std::min(items.size(), kMaxPerKind); ++i) Add(describe(items[i]));
+    if (items.size() > kMaxPerKind) Add(std::to_string(items.size() - kMaxPerKind) + " more " + summary);
   }
-  return "body " + Quote(id) + " is sheared; it collides as an unsheared box of " + FormatNumber(2 * collider.half.x) +
-         " x " + FormatNumber(2 * collider.half.y) + " x " + FormatNumber(2 * collider.half.z) + " m";
-}
 
-// Contacts give by a length in proportion to gravity times the square of the substep.
-void WarnOfThinBodies(const Scene& scene, const World& world, std::vector<std::string>& warnings) {
-  const Bodies& bodies = world.bodies;
-  const double limit = kThinnest * Length(world.context.settings.gravity) * Square(world.context.settings.step);
-  const auto thickness = [&](int body) { return Thickness(bodies.traits[body].collider); };
-  std::vector<int> thin;
-  for (int body = 0; body < bodies.size(); ++body) {
-    if (bodies.IsActive(body) && bodies.traits[body].flat == 0 && thickness(body) < limit) thin.push_back(body);
+  // The indices of the scene's bodies for which matches(index) is true.
+  std::vector<int> BodiesWhere(const auto& matches) const {
+    std::vector<int> found;
+    for (int body = 0; body < bodies_.ground(); ++body) {
+      if (matches(body)) found.push_back(body);
+    }
+    return found;
   }
-  if (thin.size() < 2) return;
-  const int thinnest = std::ranges::min(thin, {}, thickness);
-  const double substeps = std::ceil(2 * scene.settings.substeps * std::sqrt(limit / thickness(thinnest)));
-  warnings.push_back(std::to_string(thin.size()) + " bodies are too thin to stack well, such as " +
-                     Quote(scene.bodies[thinnest].id) + " at " + FormatNumber(thickness(thinnest)) +
-                     " m; thicken them, or raise settings.substeps to " + FormatNumber(substeps));
-}
 
-double Depth(const Contact& contact) { return std::ranges::max(contact.penetration_offsets); }
-
-// A body below the ground has a warning of its own.
-std::vector<Contact> DeepestFirst(const Scene& scene, const World& world) {
-  std::vector<Contact> overlaps;
-  for (const int index : world.contacts.depenetrating) {
-    const Contact& contact = world.contacts[index];
-    if (contact.a == world.bodies.ground() && StartsBelowGround(scene, world.bodies, contact.b)) continue;
-    if (Depth(contact) > kNotableOverlap * contact.size) overlaps.push_back(contact);
+  // It takes the median, since a few bodies may well be huge, and ignores passive bodies, which are often terrain.
+  double TypicalWidth() const {
+    std::vector<double> widths;
+    for (int body = 0; body < bodies_.ground(); ++body) {
+      const Vec3& half = bodies_.traits[body].collider.half;
+      if (scene_.bodies[body].kind == Kind::kActive) widths.push_back(2 * (half.x + half.y + half.z) / 3);
+    }
+    if (widths.empty()) return 0;
+    const auto median = widths.begin() + (std::ssize(widths) - 1) / 2;
+    std::ranges::nth_element(widths, median);
+    return *median;
   }
-  std::ranges::stable_sort(overlaps, std::greater(), Depth);
-  std::set<std::pair<int, int>> named;
-  std::erase_if(overlaps, [&](const Contact& contact) { return !named.emplace(contact.a, contact.b).second; });
-  return overlaps;
-}
 
-void WarnOfKeys(const Scene& scene, std::span<const KeyedBody> keyed, std::vector<std::string>& warnings) {
-  const Settings& settings = scene.settings;
-  std::vector<const Body*> deforming;
-  std::vector<const Body*> never_released;
-  std::vector<const Body*> just_late;
-  for (const KeyedBody& keyed_body : keyed) {
-    const Body& body = scene.bodies[keyed_body.body];
-    if (keyed_body.track.Deforms()) deforming.push_back(&body);
-    if (!body.release_time) continue;
-    const auto moves_before = [&](double time) {
-      const KeyTrack::Rate rate = keyed_body.track.RateBefore(time);
-      return LengthSquared(rate.linear) + LengthSquared(rate.angular) > 0;
+  // Without gravity, a scene moves the same way in any unit of length, so large bodies need no warning.
+  void CheckUnits() {
+    const double gravity = Length(GravityOf(settings_));
+    if (std::abs(gravity / kGravityInCentimetres - 1) < 0.025) {
+      Add("the scene looks like centimetres, because settings.gravity is " + FormatNumber(gravity) +
+          " m/s²; Tumble works in metres, so scale the scene and its gravity by 0.01");
+    } else if (const double width = TypicalWidth(); gravity > 0 && width >= kMaxLikelyWidth) {
+      Add("the scene looks like centimetres: a typical active body is " + Metres(width) +
+          " across, so it will seem to fall slowly; unless it really is that large, scale the scene by 0.01");
+    }
+  }
+
+  // Whether the centre of an active body, or the whole of a passive body, is under the ground. A body with keys never
+  // counts, because they may raise it from there on purpose.
+  bool StartsBelowGround(int body) const {
+    if (!settings_.ground.enabled || !scene_.bodies[body].keys.empty()) return false;
+    const int up = UpIndex(settings_);
+    const ColliderPose collider_pose = bodies_.WorldColliderPose(body);
+    const Traits& traits = bodies_.traits[body];
+    double height = bodies_.motion[body].displacement.position[up] + collider_pose.centre[up];
+    if (scene_.bodies[body].kind == Kind::kPassive) height += Extent(traits.collider, collider_pose.axes)[up];
+    return height < settings_.ground.height - kOverlapTolerance * traits.size;
+  }
+
+  void CheckBelowGround(Kind kind, const char* consequence) {
+    const auto buried =
+        BodiesWhere([&](int body) { return scene_.bodies[body].kind == kind && StartsBelowGround(body); });
+    if (buried.empty()) return;
+    const std::string others = buried.size() == 1 ? "" : " (along with " + std::to_string(buried.size() - 1) + " more)";
+    Add(Name(buried[0]) + " starts below the ground at " + "xyz"[UpIndex(settings_)] + " = " +
+        FormatNumber(settings_.ground.height) + others + consequence +
+        (bodies_.activity[buried[0]].frozen != 0 ? " when it wakes" : "") +
+        "; check settings.up_axis and ground.height, or set ground.enabled to false");
+  }
+
+  void CheckSubsteps() {
+    if (const double rate = settings_.fps * settings_.substeps; rate < kMinSubstepRate) {
+      return Add("there are only " + FormatNumber(rate) +
+                 " substeps per second, so bodies may sink into each other; raise settings.substeps");
+    }
+    const double limit = kMinThickness * Length(GravityOf(settings_)) * Square(world_.context.settings.step);
+    const auto thickness = [&](int body) { return Thickness(bodies_.traits[body].collider); };
+    const auto thin = BodiesWhere(
+        [&](int body) { return bodies_.IsActive(body) && bodies_.traits[body].flat == 0 && thickness(body) < limit; });
+    if (thin.size() < 2) return;
+    const int thinnest = std::ranges::min(thin, {}, thickness);
+    const double substeps = std::ceil(2 * settings_.substeps * std::sqrt(limit / thickness(thinnest)));
+    Add(std::to_string(thin.size()) + " bodies are too thin to stack well, such as " + Id(thinnest) + ", which is " +
+        Metres(thickness(thinnest)) + " thick; thicken them, or raise settings.substeps to " + FormatNumber(substeps));
+  }
+
+  // Describes the deepest contact of each overlapping pair, the deepest pair first.
+  void CheckOverlaps() {
+    const auto depth = [](const Contact& contact) { return std::ranges::max(contact.penetration_offsets); };
+    std::vector<Contact> overlaps;
+    for (const int index : world_.contacts.depenetrating) {
+      const Contact& contact = world_.contacts[index];
+      if (contact.a == bodies_.ground() && StartsBelowGround(contact.b)) continue;  // It has a warning already.
+      if (depth(contact) > kOverlapTolerance * contact.size) overlaps.push_back(contact);
+    }
+    std::ranges::stable_sort(overlaps, std::greater(), depth);
+    std::set<std::pair<int, int>> seen;
+    std::erase_if(overlaps, [&](const Contact& contact) { return !seen.emplace(contact.a, contact.b).second; });
+
+    const auto has_joints = [&](int body) { return bodies_.IsActive(body) && !world_.joints.of_body[body].empty(); };
+    AddEach(overlaps, "pairs start overlapped", [&](const Contact& contact) {
+      const char* condition = has_joints(contact.a) || has_joints(contact.b) ? " if the joints allow it" : "";
+      if (contact.frozen != 0) condition = " after waking";
+      if (contact.a == bodies_.ground()) {
+        return Name(contact.b) + " starts " + Metres(depth(contact)) +
+               " into the ground, so it will be lifted out gently" + condition;
+      }
+      const auto [first, second] = std::minmax(contact.a, contact.b);
+      return "bodies " + Id(first) + " and " + Id(second) + " start overlapped by " + Metres(depth(contact)) +
+             ", so they will be moved apart gently" + condition;
+    });
+  }
+
+  std::string DescribeApproximation(const SetupIssues::Approximation& found) const {
+    const Collider& collider = bodies_.traits[found.body].collider;
+    if (collider.compound != nullptr) {
+      TUMBLE_ASSERT(found.child >= 0 && found.child < std::ssize(collider.compound->children));
+      const ChildShape& child = collider.compound->children[found.child];
+      return " has a stretched sphere or capsule, which will collide with a radius of " + Metres(child.radius) +
+             " and a total length of " + Metres(2 * (Length(child.linear[2]) + child.radius)) +
+             "; for an exact fit, use a hull";
+    }
+    const Vec3 size = collider.half * 2;
+    const std::string shape =
+        collider.type == ColliderType::kSphere
+            ? " is a stretched sphere, so it will collide as a round one of radius " + Metres(collider.half.x)
+            : " is sheared, so it will collide as a plain box of " + FormatNumber(size.x) + " x " +
+                  FormatNumber(size.y) + " x " + Metres(size.z);
+    return shape + "; for an exact fit, use a hull";
+  }
+
+  void CheckKeys(std::span<const KeyedBody> keyed) {
+    std::vector<int> deforming;
+    std::vector<int> never_released;
+    std::vector<int> released_late;  // Released under half a frame after a last key that was moving them.
+    for (const KeyedBody& keyed_body : keyed) {
+      const Body& body = scene_.bodies[keyed_body.body];
+      if (keyed_body.track.Deforms()) deforming.push_back(keyed_body.body);
+      if (!body.release_time) continue;
+      if (*body.release_time > settings_.to_time) never_released.push_back(keyed_body.body);
+      if (body.keys.empty()) continue;
+      const auto moves_before = [&](double time) {
+        const KeyTrack::Rate rate = keyed_body.track.RateBefore(time);
+        return LengthSquared(rate.linear) + LengthSquared(rate.angular) > 0;
+      };
+      const double last_key = body.keys.back().time;
+      const double frames_late = (*body.release_time - last_key) * settings_.fps;
+      if (frames_late > 0 && frames_late < 0.5 && moves_before(last_key) && !moves_before(*body.release_time)) {
+        released_late.push_back(keyed_body.body);
+      }
+    }
+    AddEach(deforming, "bodies have keys that change their scale", [&](int body) {
+      const bool released_later = ActivationTime(settings_, scene_.bodies[body]) > settings_.from_time;
+      return "the keys of " + Name(body) + " change its scale, but it will always collide at the size that it has " +
+             (released_later ? "at its release" : "in the first frame");
+    });
+    AddEach(never_released, "bodies are never released", [&](int body) {
+      return Name(body) + " is never released because its release_time is " + AfterLastFrameText(settings_);
+    });
+    AddEach(released_late, "bodies are released just after their last key", [&](int body) {
+      return Name(body) + " is released just after its last key, so it drops from rest; to throw it, release it at " +
+             FormatNumber(scene_.bodies[body].keys.back().time) + " s";
+    });
+  }
+
+  void CheckMasses(const SetupIssues& issues) {
+    AddEach(issues.low_inertia, "bodies have a very low inertia", [&](int body) {
+      if (!scene_.bodies[body].inertia) {
+        return "nearly all the mass of " + Name(body) +
+               " is at one point or on one line, so its inertia was raised to keep collisions stable";
+      }
+      return "the inertia of " + Name(body) +
+             " is under 1% of the usual value for its shape and mass, so it may sink or shake; check that it is in "
+             "kg·m²";
+    });
+    AddEach(issues.far_centre, "bodies have a center_of_mass far outside their shape", [&](int body) {
+      return "the center_of_mass of " + Name(body) +
+             " is far outside its shape; give it in the body's local space, not in world space";
+    });
+  }
+
+  // Finds names in collides_with that match no layer. A body that sets neither list is in every layer, so if the scene
+  // has one, any name may be intended.
+  void CheckLayers() {
+    std::set<std::string_view> unmatched;
+    for (const Body& body : scene_.bodies) {
+      if (body.layers.empty() && body.collides_with.empty()) return;
+      unmatched.insert(body.collides_with.begin(), body.collides_with.end());
+    }
+    const auto match = [&](const auto& body_or_part) {
+      for (const std::string& layer : body_or_part.layers) unmatched.erase(layer);
     };
-    const double last_key = body.keys.empty() ? 0 : body.keys.back().time;
-    const double frames_late = (*body.release_time - last_key) * settings.fps;
-    if (*body.release_time > settings.to_time) never_released.push_back(&body);
-    if (frames_late > 0 && frames_late < 0.5 && moves_before(last_key) && !moves_before(*body.release_time)) {
-      just_late.push_back(&body);
-    }
+    std::ranges::for_each(scene_.bodies, match);
+    std::ranges::for_each(world_.shapes.surfaces, match);
+    AddEach(std::vector(unmatched.begin(), unmatched.end()), "layers have no bodies", [](std::string_view layer) {
+      return "collides_with names the layer " + Quote(layer) + ", but no body is in that layer; check the spelling";
+    });
   }
-  const auto describe_deforming = [&](const Body* body) {
-    return "the keys of body " + Quote(body->id) + " change its scale; it collides at the size of " +
-           (FreeTime(settings, *body) > settings.from_time ? "its release" : "the first frame");
-  };
-  const auto describe_never_released = [&](const Body* body) {
-    return "the release_time of body " + Quote(body->id) + " is " + AfterTheEnd(settings);
-  };
-  const auto describe_just_late = [&](const Body* body) {
-    return "body " + Quote(body->id) + " is released just after its last key, so it drops from rest; to throw it, " +
-           "release it at " + FormatNumber(body->keys.back().time) + " s";
-  };
-  AddSome(deforming, describe_deforming, "bodies have keys that change their scale", warnings);
-  AddSome(never_released, describe_never_released, "bodies are never released", warnings);
-  AddSome(just_late, describe_just_late, "bodies are released just after their last key", warnings);
-}
 
-void WarnOfMasses(const Scene& scene, const SetupIssues& issues, std::vector<std::string>& warnings) {
-  const auto describe_low_inertia = [&](int body) {
-    if (!scene.bodies[body].inertia) {
-      return "the mass of body " + Quote(scene.bodies[body].id) +
-             " is nearly all at one point or on one line; it is given the least inertia that contacts can hold";
-    }
-    return "the inertia of body " + Quote(scene.bodies[body].id) +
-           " is under 1% of its shape's, so it may sink or shake; check that it is in kg·m² and includes the mass";
-  };
-  const auto describe_far_centre = [&](int body) {
-    return "the center_of_mass of body " + Quote(scene.bodies[body].id) +
-           " is far outside its shape; it is in the placement's own space, not the world's";
-  };
-  AddSome(issues.low_inertia, describe_low_inertia, "bodies have a very low inertia", warnings);
-  AddSome(issues.far_centre, describe_far_centre, "bodies have a center_of_mass far outside their shape", warnings);
-}
-
-// A body with no say in layers is on all of them, so then any name may be meant.
-void WarnOfEmptyLayers(const Scene& scene, std::span<const Surface> parts, std::vector<std::string>& warnings) {
-  std::set<std::string_view> named;
-  for (const Body& body : scene.bodies) {
-    if (body.layers.empty() && body.collides_with.empty()) return;
-    named.insert(body.collides_with.begin(), body.collides_with.end());
-  }
-  for (const Body& body : scene.bodies) {
-    for (const std::string& layer : body.layers) named.erase(layer);
-  }
-  for (const Surface& part : parts) {
-    for (const std::string& layer : part.layers) named.erase(layer);
-  }
-  const auto describe = [](std::string_view layer) {
-    return "collides_with names the layer " + Quote(layer) + ", which is in no body's layers";
-  };
-  AddSome(std::vector(named.begin(), named.end()), describe, "layers have no bodies", warnings);
-}
+  const Scene& scene_;
+  const World& world_;
+  const Settings& settings_ = scene_.settings;
+  const Bodies& bodies_ = world_.bodies;
+  std::vector<std::string> warnings_;
+};
 
 }  // namespace
 
 std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const SetupIssues& issues,
                                       std::span<const KeyedBody> keyed) {
-  std::vector<std::string> warnings;
-  const auto id = [&](int body) -> const std::string& { return scene.bodies[body].id; };
-  if (scene.bodies.empty() && scene.rigs.empty()) warnings.emplace_back("the scene has no bodies");
-  WarnOfConventions(scene, world.bodies, warnings);
-  if (const double rate = scene.settings.fps * scene.settings.substeps; rate < kCoarsestRate) {
-    warnings.push_back("only " + FormatNumber(rate) +
-                       " substeps a second: contacts will be soft; raise settings.substeps");
-  } else {
-    WarnOfThinBodies(scene, world, warnings);
-  }
-
-  const auto describe_overlap = [&](const Contact& contact) {
-    const std::string depth = FormatNumber(Depth(contact)) + " m";
-    const auto joined = [&](int body) { return world.bodies.IsActive(body) && !world.joints.of_body[body].empty(); };
-    const char* unless = contact.frozen != 0                      ? ", once woken"
-                         : joined(contact.a) || joined(contact.b) ? ", if joints allow"
-                                                                  : "";
-    if (contact.a == world.bodies.ground()) {
-      return "body " + Quote(id(contact.b)) + " starts " + depth + " into the ground; it is lifted out gently" + unless;
-    }
-    const auto [first, second] = std::minmax(contact.a, contact.b);
-    return "bodies " + Quote(id(first)) + " and " + Quote(id(second)) + " start overlapped by " + depth +
-           "; they are moved apart gently" + unless;
-  };
-  AddSome(DeepestFirst(scene, world), describe_overlap, "pairs start overlapped", warnings);
-
-  const auto describe_approximation = [&](const SetupIssues::Approximation& found) {
-    return DescribeApproximation(id(found.body), world.bodies.traits[found.body].collider, found.child);
-  };
-  AddSome(issues.approximated, describe_approximation, "bodies are sheared boxes, or stretched spheres or capsules",
-          warnings);
-
-  WarnOfKeys(scene, keyed, warnings);
-  WarnOfMasses(scene, issues, warnings);
-  WarnOfEmptyLayers(scene, world.shapes.surfaces, warnings);
-  AddSome(issues.idle, std::identity(), "forces, impulses and fields do nothing", warnings);
-  AddSome(issues.joints, std::identity(), "warnings are about joints", warnings);
-  return warnings;
+  TUMBLE_ASSERT(world.context.steps == 0);
+  return WarningFinder(scene, world).Find(issues, keyed);
 }
 
 }  // namespace tumble

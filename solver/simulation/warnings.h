@@ -1,14 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "solver/simulation/setup.h"
-#include "tumble/scene.h"
 
 namespace tumble {
 
-// What a user should know of a scene whose first contacts have been found. Long lists are cut short.
+// Describes the likely mistakes in a scene. Call it after the first contacts have been found, and before the first
+// step. It lists only the first few warnings of each kind.
 std::vector<std::string> FindWarnings(const Scene& scene, const World& world, const SetupIssues& issues,
                                       std::span<const KeyedBody> keyed);
 

@@ -15,14 +15,14 @@ inline v1::Scene Parse(const std::string& text) {
   return scene;
 }
 
-// A good body, then "crate" with `fields` and, unless they give one, a good shape.
+// A scene with a valid body, and then the body "crate" with `fields`. It gets a valid shape unless they start with one.
 inline v1::Scene WithCrate(const std::string& fields) {
   const std::string shape = "shape { sphere { radius: 1 } }";
   return Parse("bodies { id: 'first' " + shape + " } bodies { id: 'crate' " + fields +
                (fields.starts_with("shape") ? "" : " " + shape) + " }");
 }
 
-inline std::string Refusal(const v1::Scene& scene) {
+inline std::string ErrorOf(const v1::Scene& scene) {
   const absl::Status status = ConvertScene(scene).status();
   EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument);
   return std::string(status.message());

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tests/proto/convert_support.h"
-#include "tests/support/take.h"
+#include "tests/support/bake.h"
 
 namespace tumble {
 namespace {
@@ -61,8 +61,7 @@ TEST(ConvertScene, NamesTheFieldTheBodyAndWhatToChange) {
       {"shape { hull { points: [0, 0, 0, 1, nan, 0] } }", "shape.hull.points[4]", "finite"},
       {"shape { mesh { points: [0,0,0, 1,0,0, 0,1,0] triangles: [0, 1, 3] } }", "shape.mesh.triangles[2]",
        "from 0 to 2"},
-      {"shape { mesh { points: [0,0,0, 1,0,0, 2,0,0] triangles: [0, 1, 2] } }", "shape.mesh.triangles",
-       "none has any area"},
+      {"shape { mesh { points: [0,0,0, 1,0,0, 2,0,0] triangles: [0, 1, 2] } }", "shape.mesh.triangles", "zero area"},
       {"shape { mesh { points: [0,0,0, 1,0,0, 0,1,0] triangles: [0, 1, 2] } } density: 1", "density", "has holes"},
       {"shape { point_masses { points: [0, 0, 0] } }", "shape.point_masses.masses", "needs 1 numbers"},
       {"shape { point_masses { points: [0, 0, 0] masses: -1 } }", "shape.point_masses.masses[0]", "0 or more"},
@@ -72,7 +71,7 @@ TEST(ConvertScene, NamesTheFieldTheBodyAndWhatToChange) {
       {"shape { compound { parts {} } }", "shape.compound.parts[0].shape", "missing"},
       {"shape { compound { parts { shape { sphere { radius: 1 } } bounce: 2 } } }", "shape.compound.parts[0].bounce",
        "from 0 to 1"},
-      {"shape { ref: 'rock' }", "shape.ref", R"(none named "rock")"},
+      {"shape { ref: 'rock' }", "shape.ref", R"(no shape named "rock")"},
       {"freeze { speed: -1 }", "freeze.speed", "0 or more"},
       {"kind: 7", "kind", "unknown value 7"},
       {"keys { time: 0 }", "keys", "release_time"},
@@ -108,7 +107,7 @@ TEST(ConvertScene, NamesTheFieldTheBodyAndWhatToChange) {
        "mirror"},
   };
   for (const BadCase& bad : cases) {
-    EXPECT_THAT(Refusal(WithCrate(bad.fields)),
+    EXPECT_THAT(ErrorOf(WithCrate(bad.fields)),
                 AllOf(StartsWith("bodies[1]." + bad.path + R"( (body "crate"): )"), HasSubstr(bad.advice)));
   }
 }
@@ -131,7 +130,7 @@ TEST(ConvertScene, NamesABadSetting) {
       {"max_spin: -1", "max_spin", "0 or more"},
   };
   for (const BadCase& bad : cases) {
-    EXPECT_THAT(Refusal(Parse("settings { " + bad.fields + " }")),
+    EXPECT_THAT(ErrorOf(Parse("settings { " + bad.fields + " }")),
                 AllOf(StartsWith("settings." + bad.path + ": "), HasSubstr(bad.advice)));
   }
 }
@@ -164,7 +163,7 @@ TEST(ConvertScene, NamesABadForceImpulseOrField) {
   for (const BadCase& bad : cases) {
     v1::Scene scene = WithCrate("");
     scene.MergeFrom(Parse("bodies { id: 'wall' kind: KIND_PASSIVE shape { sphere { radius: 1 } } } " + bad.fields));
-    EXPECT_THAT(Refusal(scene), AllOf(StartsWith(bad.path + ": "), HasSubstr(bad.advice)));
+    EXPECT_THAT(ErrorOf(scene), AllOf(StartsWith(bad.path + ": "), HasSubstr(bad.advice)));
   }
 }
 
@@ -174,7 +173,7 @@ TEST(ConvertScene, RefusesEmptyRepeatedAndOverlongIds) {
                                    {"first", "also the id of bodies[0]"},
                                    {std::string(100'000, 'x'), "longer than"}}) {
     scene.mutable_bodies(1)->set_id(id);
-    EXPECT_THAT(Refusal(scene),
+    EXPECT_THAT(ErrorOf(scene),
                 AllOf(StartsWith("bodies[1].id"), HasSubstr(advice), testing::SizeIs(testing::Lt(300))));
   }
 }
@@ -182,7 +181,7 @@ TEST(ConvertScene, RefusesEmptyRepeatedAndOverlongIds) {
 TEST(ConvertScene, RefusesAnUnknownFieldOnTheWire) {
   v1::Scene scene = WithCrate("");
   ASSERT_TRUE(scene.mutable_bodies(1)->mutable_shape()->mutable_sphere()->MergeFromString("\x78\x01"));
-  EXPECT_THAT(Refusal(scene), StartsWith(R"(bodies[1].shape.sphere (body "crate"): unknown field number 15)"));
+  EXPECT_THAT(ErrorOf(scene), StartsWith(R"(bodies[1].shape.sphere (body "crate"): unknown field number 15)"));
 }
 
 TEST(ConvertScene, HonoursAPinnedRevision) {
@@ -190,7 +189,7 @@ TEST(ConvertScene, HonoursAPinnedRevision) {
   EXPECT_EQ(ConvertScene(Parse("solver_revision: 9999")).status().code(), absl::StatusCode::kFailedPrecondition);
 }
 
-TEST(ConvertScene, TellsAbsentFromZero) {
+TEST(ConvertScene, DistinguishesAbsentFromZero) {
   const Scene scene = *ConvertScene(WithCrate("friction: 0 bounce: 0"));
   EXPECT_EQ(scene.bodies[0].friction, 0.5);
   EXPECT_EQ(scene.bodies[0].bounce, 0.1);
@@ -200,7 +199,7 @@ TEST(ConvertScene, TellsAbsentFromZero) {
   EXPECT_EQ(ConvertScene(Parse("settings { to_time: 0 }"))->settings.to_time, 0);
 }
 
-TEST(ConvertScene, CarriesEachDirectingFieldOfABodyAndTheWorld) {
+TEST(ConvertScene, CarriesEachMotionFieldOfABodyAndTheWorld) {
   v1::Scene message = WithCrate(R"(
       density: 2 center_of_mass: [1, 2, 3] inertia: [4, 5, 6] gravity_scale: 0 charge: 7 release_time: 0
       linear_damping: 8 angular_damping: 9 max_speed: 0 max_spin: 10 rolling_friction: 11

@@ -114,7 +114,7 @@ Scene Converted(const v1::Scene& message) {
 
 std::string KeyOf(const v1::Scene& message) { return server::BakeKey(server::SceneDigest(Converted(message)), 1); }
 
-// Values that all mean something else: each word of an enum, or each item of a list changed in turn.
+// Values that all differ in meaning: each word of an enum, or each item of a list changed in turn.
 std::vector<std::vector<double>> DistinctValuesFor(const FieldDescriptor& field) {
   const double plain = field.type() == FieldDescriptor::TYPE_BOOL ? 0 : 2;
   std::vector<std::vector<double>> values = {std::vector<double>(CountFor(field), plain)};

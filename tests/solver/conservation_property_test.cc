@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "solver/geometry/placement.h"
+#include "tests/support/bake.h"
 #include "tests/support/property.h"
 #include "tests/support/shapes.h"
-#include "tests/support/take.h"
 
 namespace tumble::test {
 namespace {
@@ -29,7 +29,7 @@ Joint AnyJoint(int a, int b) {
   return joint;
 }
 
-// Has a frame for each substep. The inertia is given, so that the test knows it.
+// The scene has one substep per frame. Each inertia is set explicitly, so that the test can compute the totals.
 Scene AnyCollision() {
   static const std::vector<Sample> samples = Samples();
   const std::vector<Vec3> places = {{0.7, 0, 0}, {-0.7, 0, 0}, {0, 1.1, 0}, {0, 0, 1.1}};
@@ -37,7 +37,7 @@ Scene AnyCollision() {
   for (const Vec3& place : places) {
     const double mass = Any(1, 5);
     const Vec3 moments = kUnitInertia * mass;
-    Prop body = Placed(samples[AnyBelow(static_cast<int>(samples.size()))].shape, place, kUpright);
+    BodyBuilder body = Placed(samples[AnyBelow(static_cast<int>(samples.size()))].shape, place, kUpright);
     body.matrix = WithRotation(body.matrix, AnyRotation());
     body.Mass(mass).Friction(Any(0, 1)).Bounce(Any(0, 0.9)).Moving(place * -Any(1, 4)).Spinning(AnyVector(3));
     body.With(&Body::center_of_mass, Vector{})
@@ -66,25 +66,25 @@ struct Totals {
 };
 
 // The joints are of the six types from fixed to generic.
-RC_GTEST_PROP(Property, LinearMomentumIsKeptAndEnergySpikesLastOneFrameAtMost, ()) {
+RC_GTEST_PROP(Property, MomentumIsConservedAndEnergySpikesLastOneFrameAtMost, ()) {
   const Scene scene = AnyCollision();
-  const Take take(scene);
+  const Bake bake(scene);
   Totals first;
-  for (int i = 0; i < take.bodies(); ++i) {
+  for (int i = 0; i < bake.bodies(); ++i) {
     const Body& body = scene.bodies[i];
-    first.Add(*body.mass, take.Position(0, i), take.Axes(0, i), ToVec3(body.velocity), ToVec3(body.angular_velocity));
+    first.Add(*body.mass, bake.Position(0, i), bake.Axes(0, i), ToVec3(body.velocity), ToVec3(body.angular_velocity));
   }
   const double scale = std::sqrt(first.energy);
   double last_energy = 0;
-  for (int frame = 1; frame < take.frames(); ++frame) {
+  for (int frame = 1; frame < bake.frames(); ++frame) {
     Totals now;
-    for (int i = 0; i < take.bodies(); ++i) {
-      now.Add(*scene.bodies[i].mass, take.Position(frame, i), take.Axes(frame, i), take.Velocity(frame, i),
-              take.Spin(frame, i));
+    for (int i = 0; i < bake.bodies(); ++i) {
+      now.Add(*scene.bodies[i].mass, bake.Position(frame, i), bake.Axes(frame, i), bake.Velocity(frame, i),
+              bake.Spin(frame, i));
     }
     RC_ASSERT(Length(now.momentum - first.momentum) < 1e-9 * scale);
     RC_ASSERT(Length(now.angular_momentum - first.angular_momentum) < 0.1 * scale);
-    // The way that a body goes in a substep with an impact mixes its velocities before and after.
+    // Velocities are measured from displacements, so a substep with an impact mixes those before and after it.
     RC_ASSERT(now.energy < 1.1 * first.energy);
     RC_ASSERT(std::min(now.energy, std::exchange(last_energy, now.energy)) < 1.001 * first.energy);
   }

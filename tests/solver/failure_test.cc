@@ -46,7 +46,7 @@ TEST(Failure, AnAbsurdSpeedOrGravityDivergesAtOnce) {
   }
 }
 
-TEST(Failure, ACrowdInOnePlaceIsRefusedBeforeItExhaustsMemory) {
+TEST(Failure, TooManyBodiesInOnePlaceAreRefusedBeforeTheyExhaustMemory) {
   for (const int count : {1000, 20'000}) {
     const Status status = Simulation::Create(InSpace(std::vector<Body>(count, Ball({})), 1)).status();
     EXPECT_EQ(status.code(), StatusCode::kTooCrowded);

@@ -11,7 +11,7 @@ TUMBLE_SEEDED_SUITE(Impact);
 TEST_P(Impact, ABallBouncesToTheSquareOfItsBounce) {
   const double height = Draw(2, 3);
   const double bounce = Draw(0.6, 0.8);
-  const std::vector<double> apexes = Take(OnGround({Ball({0, 0, height + 0.1}, 0.1).Bounce(bounce)}, 4)).Apexes(0.1);
+  const std::vector<double> apexes = Bake(OnGround({Ball({0, 0, height + 0.1}, 0.1).Bounce(bounce)}, 4)).Apexes(0.1);
   ASSERT_GE(apexes.size(), 2);
   EXPECT_NEAR(apexes[0] / (height * std::pow(bounce, 2)), 1, 0.01);
   EXPECT_NEAR(apexes[1] / (height * std::pow(bounce, 4)), 1, 0.01);
@@ -21,19 +21,19 @@ TEST_P(Impact, AnElasticGroundKeepsABallsHeightForTenBounces) {
   const double height = Draw(1.5, 2.5);
   Scene scene = OnGround({Ball({0, 0, height + 0.1}, 0.1)}, 16);
   scene.settings.ground.bounce = 1;
-  const std::vector<double> apexes = Take(scene).Apexes(0.1);
+  const std::vector<double> apexes = Bake(scene).Apexes(0.1);
   ASSERT_GE(apexes.size(), 10);
   for (const double apex : apexes) EXPECT_NEAR(apex / height, 1, 0.01);
 }
 
 TEST_P(Impact, ABoxDroppedFlatBouncesStraightUp) {
   const double height = Draw(1, 2);
-  const Take take(OnGround({Cube({0, 0, height + 0.5}).Bounce(0.5)}, 4));
+  const Bake bake(OnGround({Cube({0, 0, height + 0.5}).Bounce(0.5)}, 4));
   const auto off_line = [&](int frame) {
-    return LargestDifference(take.Frame(frame)[0], ComposeMatrix({0, 0, take.Position(frame).z}));
+    return LargestDifference(bake.Frame(frame)[0], ComposeMatrix({0, 0, bake.Position(frame).z}));
   };
-  EXPECT_LT(take.Most(off_line), 1e-3);
-  EXPECT_NEAR(take.Apexes(0.5).at(0) / (height / 4), 1, 0.02);
+  EXPECT_LT(bake.Max(off_line), 1e-3);
+  EXPECT_NEAR(bake.Apexes(0.5).at(0) / (height / 4), 1, 0.02);
 }
 
 // The cubes have the side `size`, and the heavy one falls 0.5 m.
@@ -45,43 +45,43 @@ Scene HeavyDrop(double size, double bounce, Vec3 aside) {
   return scene;
 }
 
-double Rebound(const Take& take, double size) {
+double Rebound(const Bake& bake, double size) {
   constexpr int kLanded = 10;  // The frame after 0.32 s.
-  return take.Most([&](int frame) { return take.Position(frame, 1).z - 1.5 * size; }, kLanded);
+  return bake.Max([&](int frame) { return bake.Position(frame, 1).z - 1.5 * size; }, kLanded);
 }
 
 TEST_P(Impact, ATonneDroppedOnAKilogramStopsAndLeavesItInPlace) {
   for (const double size : {0.2, 0.5, 1.0}) {
     const Scene scene = HeavyDrop(size, 0.1, Vec3{Draw(-0.05, 0.05), Draw(-0.05, 0.05), 0} * size);
-    for (const Take& take : {Take(scene), Take(Freezing(scene))}) {
-      EXPECT_LT(Rebound(take, size), 0.01) << size;
-      EXPECT_LT(take.ErrorFrom([&](double) { return Vec3{0, 0, size / 2}; }), 0.005) << size;
-      EXPECT_NEAR(take.Position(-1, 1).z, 1.5 * size, 0.005) << size;
+    for (const Bake& bake : {Bake(scene), Bake(Freezing(scene))}) {
+      EXPECT_LT(Rebound(bake, size), 0.01) << size;
+      EXPECT_LT(bake.ErrorFrom([&](double) { return Vec3{0, 0, size / 2}; }), 0.005) << size;
+      EXPECT_NEAR(bake.Position(-1, 1).z, 1.5 * size, 0.005) << size;
     }
   }
 }
 
 TEST_P(Impact, ATonneBouncesOffAKilogramAsOffTheGround) {
   const double bounce = Draw(0.4, 0.7);
-  EXPECT_NEAR(Rebound(Take(HeavyDrop(1, bounce, {})), 1) / (0.5 * bounce * bounce), 1, 0.1);
+  EXPECT_NEAR(Rebound(Bake(HeavyDrop(1, bounce, {})), 1) / (0.5 * bounce * bounce), 1, 0.1);
 }
 
-Prop BilliardBall(Vec3 position) { return Ball(position).Bounce(1).Friction(0); }
+BodyBuilder BilliardBall(Vec3 position) { return Ball(position).Bounce(1).Friction(0); }
 
-TEST_P(Impact, PassesDownACradle) {
+TEST_P(Impact, PropagatesThroughANewtonsCradle) {
   const double speed = Draw(1, 3);
   std::vector<Body> balls = {BilliardBall({-2, 0, 0}).Moving({speed, 0, 0})};
   for (int i = 0; i < 4; ++i) balls.push_back(BilliardBall({1.0 * i, 0, 0}));
-  const Take take(InSpace(balls, 2));
-  for (int ball = 0; ball < 5; ++ball) EXPECT_NEAR(take.Velocity(-1, ball).x / speed, ball == 4 ? 1 : 0, 0.01);
+  const Bake bake(InSpace(balls, 2));
+  for (int ball = 0; ball < 5; ++ball) EXPECT_NEAR(bake.Velocity(-1, ball).x / speed, ball == 4 ? 1 : 0, 0.01);
 }
 
 TEST_P(Impact, AGlancingBallSendsAnotherAlongTheLineOfCentres) {
   const double sine = Draw(0.3, 0.9);
   const double speed = Draw(10, 100);
-  const Take take(InSpace({BilliardBall({-3, -sine, 0}).Moving({speed, 0, 0}), BilliardBall({})}, 1));
+  const Bake bake(InSpace({BilliardBall({-3, -sine, 0}).Moving({speed, 0, 0}), BilliardBall({})}, 1));
   const Vec3 line = {std::sqrt(1 - sine * sine), sine, 0};
-  EXPECT_LT(Length(take.Velocity(-1, 1) / speed - line * line.x), 1e-3);
+  EXPECT_LT(Length(bake.Velocity(-1, 1) / speed - line * line.x), 1e-3);
 }
 
 TEST_P(Impact, DominoesAllFallAndStayInLine) {
@@ -91,43 +91,43 @@ TEST_P(Impact, DominoesAllFallAndStayInLine) {
   for (int i = 0; i < 30; ++i) row.push_back(Block({i * gap, 0, 0.5}, {0.06, 0.25, 0.5}).Bounce(0));
   row[0].velocity = {1.5, 0, 0};
   row[0].angular_velocity = {0, 3, 0};
-  const Take take(OnGround(row, 15));
+  const Bake bake(OnGround(row, 15));
   for (int i = 0; i < 30; ++i) {
-    EXPECT_LT(take.Axes(-1, i)[2].z, 0.7) << i;
-    EXPECT_LT(std::abs(take.Position(-1, i).y), 0.02) << i;
+    EXPECT_LT(bake.Axes(-1, i)[2].z, 0.7) << i;
+    EXPECT_LT(std::abs(bake.Position(-1, i).y), 0.02) << i;
   }
 }
 
 TUMBLE_SEEDED_SUITE(Tunnelling);
 
-Prop ThinWall(double x) { return Block({x, 0, 0}, {0.01, 2, 2}); }
+BodyBuilder ThinWall(double x) { return Block({x, 0, 0}, {0.01, 2, 2}); }
 
-bool EverPasses(const Take& take, int shot, int wall) {
-  return take.Most([&](int frame) { return take.Position(frame, shot).x - take.Position(frame, wall).x; }) > 0;
+bool EverPasses(const Bake& bake, int shot, int wall) {
+  return bake.Max([&](int frame) { return bake.Position(frame, shot).x - bake.Position(frame, wall).x; }) > 0;
 }
 
 TEST_P(Tunnelling, AThinWallStopsABullet) {
   const Vec3 velocity = {Draw(200, 300), 0, 0};
-  for (const Prop& wall : {ThinWall(10).Passive(), ThinWall(10).Mass(100)}) {
-    for (const Prop& shot : {Ball({}, 0.05), Ball({}, 0.05).Bounce(0), Cube({}, 0.05, random().Rotation())}) {
-      EXPECT_FALSE(EverPasses(Take(InSpace({Prop(shot).Moving(velocity), wall}, 0.5)), 0, 1));
+  for (const BodyBuilder& wall : {ThinWall(10).Passive(), ThinWall(10).Mass(100)}) {
+    for (const BodyBuilder& shot : {Ball({}, 0.05), Ball({}, 0.05).Bounce(0), Cube({}, 0.05, random().Rotation())}) {
+      EXPECT_FALSE(EverPasses(Bake(InSpace({BodyBuilder(shot).Moving(velocity), wall}, 0.5)), 0, 1));
     }
   }
 }
 
 TEST_P(Tunnelling, AThinWallStopsABodyThatABulletKnocksIntoIt) {
   const Body bullet = Ball({}, 0.05).Moving({Draw(200, 300), 0, 0}).Bounce(1);
-  const Take take(InSpace({bullet, Ball({9.85, 0, 0}, 0.05), ThinWall(10).Passive()}, 0.5));
-  EXPECT_FALSE(EverPasses(take, 0, 2));
-  EXPECT_FALSE(EverPasses(take, 1, 2));
+  const Bake bake(InSpace({bullet, Ball({9.85, 0, 0}, 0.05), ThinWall(10).Passive()}, 0.5));
+  EXPECT_FALSE(EverPasses(bake, 0, 2));
+  EXPECT_FALSE(EverPasses(bake, 1, 2));
 }
 
 TEST_P(Tunnelling, AFastKeyedWallDoesNotPassThroughABall) {
   const Body wall = ThinWall(0).KeyAt(0, {}).KeyAt(0.5, {Draw(100, 150), 0, 0});
-  EXPECT_FALSE(EverPasses(Take(InSpace({wall, Ball({10, 0, 0}, 0.05)}, 1)), 0, 1));
+  EXPECT_FALSE(EverPasses(Bake(InSpace({wall, Ball({10, 0, 0}, 0.05)}, 1)), 0, 1));
 }
 
-// A cube of balls, `side` along each edge and 2 mm apart, that fly as one.
+// A cube of balls, `side` along each edge and 2 mm apart, that all have the same velocity.
 std::vector<Body> Swarm(int side, Vec3 velocity) {
   std::vector<Body> swarm;
   swarm.reserve(side * side * side);
@@ -151,32 +151,32 @@ TEST_P(Tunnelling, AThinClosedBoxHoldsASwarm) {
       half[side / 2] = 0.01;
       bodies.push_back(Block(position, half).Passive().Bounce(Draw(0, 0.9)));
     }
-    const Take take(InSpace(bodies, 0.3));
-    for (int body = 0; body < 216; ++body) EXPECT_LT(Largest(Abs(take.Position(-1, body))), 2) << body;
+    const Bake bake(InSpace(bodies, 0.3));
+    for (int body = 0; body < 216; ++body) EXPECT_LT(Largest(Abs(bake.Position(-1, body))), 2) << body;
   }
 }
 
-TEST_P(Tunnelling, BodiesThatFlyTogetherStillCollide) {
+TEST_P(Tunnelling, BodiesWithALargeSharedVelocityStillCollide) {
   const Vec3 along = random().InCube(1000);
   const Vec3 closing = {Draw(1, 300), 0, 0};
-  const Take take(
+  const Bake bake(
       InSpace({Ball({}, 0.05).Moving(along + closing).Bounce(1), Ball({0.5, 0, 0}, 0.05).Moving(along)}, 1));
-  EXPECT_LT(Length(take.Velocity(-1, 0) - along), 1e-4);
-  EXPECT_LT(Length(take.Velocity(-1, 1) - along - closing), 1e-4);
+  EXPECT_LT(Length(bake.Velocity(-1, 0) - along), 1e-4);
+  EXPECT_LT(Length(bake.Velocity(-1, 1) - along - closing), 1e-4);
 }
 
-TEST_P(Tunnelling, ASwarmThatFliesTogetherIsNoCrowd) {
+TEST_P(Tunnelling, AFastSwarmIsNotRefusedAsTooCrowded) {
   const Vec3 velocity = {Draw(200, 300), 0, 0};
-  const Take take(InSpace(Swarm(14, velocity), 0.1));
-  for (int ball = 0; ball < take.bodies(); ++ball) EXPECT_LT(Length(take.Velocity(-1, ball) - velocity), 1e-9);
+  const Bake bake(InSpace(Swarm(14, velocity), 0.1));
+  for (int ball = 0; ball < bake.bodies(); ++ball) EXPECT_LT(Length(bake.Velocity(-1, ball) - velocity), 1e-9);
 }
 
 TEST_P(Tunnelling, ANearMissIsNotDeflected) {
   const Vec3 velocity = {Draw(200, 300), 0, 0};
-  for (const Prop& obstacle : {Cube({10, 0, 0}).Passive(), Ball({10, 0, 0}).Passive()}) {
-    for (const Prop& shot : {Ball({0, 0.56, 0}, 0.05), Cube({0, 0.56, 0}, 0.05)}) {
-      const Take take(InSpace({Prop(shot).Moving(velocity), obstacle}, 0.2));
-      EXPECT_LT(Length(take.Velocity(-1) - velocity), 1e-9);
+  for (const BodyBuilder& obstacle : {Cube({10, 0, 0}).Passive(), Ball({10, 0, 0}).Passive()}) {
+    for (const BodyBuilder& shot : {Ball({0, 0.56, 0}, 0.05), Cube({0, 0.56, 0}, 0.05)}) {
+      const Bake bake(InSpace({BodyBuilder(shot).Moving(velocity), obstacle}, 0.2));
+      EXPECT_LT(Length(bake.Velocity(-1) - velocity), 1e-9);
     }
   }
 }

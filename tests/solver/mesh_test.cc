@@ -18,7 +18,7 @@ struct Slider {
   double height;
 };
 
-// A triangle's points are its own, as an exporter with flat shading writes them.
+// Gives each triangle its own points, as an exporter does for flat shading, and adds a degenerate triangle beside it.
 Mesh Split(const Mesh& mesh) {
   Mesh split;
   for (const auto& [a, b, c] : mesh.triangles) {
@@ -48,9 +48,9 @@ TEST_P(Meshes, NothingCatchesOnInnerEdgesOrSeams) {
       bodies.insert(bodies.begin(), Placed(slider.shape, {-5, 0.1, slider.height}, Turn({0, 0, 1}, Draw(0, 1)))
                                         .Friction(0)
                                         .Moving({speed, 0, 0}));
-      const Take take(WithoutGround(bodies, 2));
-      EXPECT_NEAR(take.Velocity(-1).x / speed, 1, 1e-3);
-      EXPECT_LT(take.Most([&](int frame) { return std::abs(take.Position(frame).z - slider.height); }), 3e-4);
+      const Bake bake(WithoutGround(bodies, 2));
+      EXPECT_NEAR(bake.Velocity(-1).x / speed, 1, 1e-3);
+      EXPECT_LT(bake.Max([&](int frame) { return std::abs(bake.Position(frame).z - slider.height); }), 3e-4);
     }
   }
 }
@@ -59,37 +59,37 @@ TEST(Meshes, AMovingBowlCarriesABall) {
   for (const auto& [bowl, floor] : std::vector<Slider>{{Bowl(1), 0.08}, {OpenBowl(1), 0}}) {
     Scene scene = OnGround({Placed(bowl, {}).Mass(5).Friction(0), Ball({0, 0, 1}, 0.2).Friction(0)}, 5);
     scene.forces = {{.body = "b0", .force = Vector{6, 0, 0}, .start = 1, .duration = 2}};
-    const Take take(scene);
-    EXPECT_NEAR(5 * take.Position(-1).x + take.Position(-1, 1).x, 36, 0.02);
-    EXPECT_LT(take.Most([&](int frame) { return std::abs(take.Position(frame, 1).x - take.Position(frame).x); }), 0.45);
-    EXPECT_NEAR(take.Position(-1, 1).z, floor + 0.2, 1e-3);
+    const Bake bake(scene);
+    EXPECT_NEAR(5 * bake.Position(-1).x + bake.Position(-1, 1).x, 36, 0.02);
+    EXPECT_LT(bake.Max([&](int frame) { return std::abs(bake.Position(frame, 1).x - bake.Position(frame).x); }), 0.45);
+    EXPECT_NEAR(bake.Position(-1, 1).z, floor + 0.2, 1e-3);
   }
 }
 
 TEST(Meshes, ABowlLiesOnTheFloorOfALargerOne) {
-  const Take take(OnGround({Placed(Bowl(1), {}), Placed(Bowl(0.5), {0.05, 0, 1})}, 2));
-  EXPECT_NEAR(take.Position(-1, 1).z, 0.08, 3e-4);
-  EXPECT_TRUE(take.rest().settled);
+  const Bake bake(OnGround({Placed(Bowl(1), {}), Placed(Bowl(0.5), {0.05, 0, 1})}, 2));
+  EXPECT_NEAR(bake.Position(-1, 1).z, 0.08, 3e-4);
+  EXPECT_TRUE(bake.rest().settled);
 }
 
 TEST_P(Meshes, RingsHangInAChain) {
   std::vector<Body> rings = {Placed(Ring(0.3, 0.06), {}, {1, 0, 0, 1}).Passive()};
   for (int i = 1; i < 5; ++i)
     rings.push_back(Placed(Ring(0.3, 0.06), {Draw(0.41, 0.412) * i, 0, 0}, {i % 2 == 0 ? 1.0 : 0, 0, 0, 1}));
-  const Take take(WithoutGround(rings, 4));
+  const Bake bake(WithoutGround(rings, 4));
   for (int i = 1; i < 5; ++i) {
-    EXPECT_LT(take.Most([&](int frame) { return Length(take.Position(frame, i) - take.Position(frame, i - 1)); }),
+    EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Position(frame, i) - bake.Position(frame, i - 1)); }),
               0.482);
   }
 }
 
 TEST(Meshes, APitHoldsASpikeUnderLoad) {
   const Lock upright = {{}, {true, true, true}};
-  const Take take(
+  const Bake bake(
       WithoutGround({Placed(Hull{Lathe({{0, 0}, {0.4, 2}}, 4).points}, {0, 0, 0.2}).With(&Body::lock, upright),
                      Cube({0, 0, 2.7}, 0.4).Mass(100), Placed(Lathe({{0, 0}, {1, 1}}, 4), {}).Passive()},
                     2));
-  EXPECT_LT(Length(take.Position(-1)), 1e-3);
+  EXPECT_LT(Length(bake.Position(-1)), 1e-3);
 }
 
 TEST_P(Meshes, RocksComeToRestOnTerrain) {
@@ -100,40 +100,40 @@ TEST_P(Meshes, RocksComeToRestOnTerrain) {
     const Hull rock = Rock(0.25, random());
     bodies.push_back(Placed(rock, {i % 5 - 2.0, row - 2.0, 2}, random().Rotation()));
   }
-  const Take take(WithoutGround(bodies, 8));
-  EXPECT_TRUE(take.rest().settled);
-  for (int i = 1; i < take.bodies(); ++i) {
+  const Bake bake(WithoutGround(bodies, 8));
+  EXPECT_TRUE(bake.rest().settled);
+  for (int i = 1; i < bake.bodies(); ++i) {
     for (const Vector& corner : std::get<Hull>(bodies[i].shape).points) {
-      const Vec3 point = take.PointAt(-1, ToVec3(corner), i);
+      const Vec3 point = bake.PointAt(-1, ToVec3(corner), i);
       EXPECT_GT(point.z - height(point.x, point.y), -6e-3);  // The triangles are this far from the formula.
     }
   }
 }
 
 TEST_P(Meshes, AThinPolygonSlapsDownOnAFineFloor) {
-  const Take take(WithoutGround({Placed(Hull{Lathe({{0.4, 0}}, 5).points}, {0, 0, 1.5}, random().Rotation()),
+  const Bake bake(WithoutGround({Placed(Hull{Lathe({{0.4, 0}}, 5).points}, {0, 0, 1.5}, random().Rotation()),
                                  Placed(FlatMesh(20, 3), {}).Passive()},
                                 3));
-  EXPECT_NEAR(take.Position(-1).z, 1e-4, 1e-4);
+  EXPECT_NEAR(bake.Position(-1).z, 1e-4, 1e-4);
 }
 
 TEST_P(Meshes, NoSolidShotLeavesAClosedMesh) {
   for (const Shape& shot : std::vector<Shape>{Sphere{0.05}, Capsule{0.03, 0.05}, Cylinder{0.05, 0.03},
                                               Rock(0.07, random()), BoxMesh({0.05, 0.05, 0.05})}) {
     const Vec3 velocity = Normalized(random().InCube(1)) * 250;
-    const Take take(InSpace(
+    const Bake bake(InSpace(
         {Placed(shot, {}, random().Rotation()).Moving(velocity).Bounce(0.9), Placed(BoxMesh({1, 1, 1}), {}).Passive()},
         0.5));
-    EXPECT_LT(take.Most([&](int frame) { return Largest(Abs(take.Position(frame))); }), 1.03) << shot.index();
+    EXPECT_LT(bake.Max([&](int frame) { return Largest(Abs(bake.Position(frame))); }), 1.03) << shot.index();
   }
 }
 
 TEST(Meshes, ABodyThatStartsInAFloorIsLiftedOutGently) {
   for (const Shape& shape : std::vector<Shape>{Box{{0.2, 0.2, 0.2}}, BoxMesh({0.2, 0.2, 0.2})}) {
-    const Take take(WithoutGround({Placed(shape, {0.13, 0.07, 0.17}), Placed(FlatMesh(8, 2), {}).Passive()}, 1));
-    EXPECT_THAT(take.warnings(), testing::ElementsAre(testing::HasSubstr("overlapped")));
-    EXPECT_NEAR(take.Position(-1).z, 0.2, 2e-4);
-    EXPECT_LT(take.Most([&](int frame) { return take.Position(frame).z; }), 0.201);
+    const Bake bake(WithoutGround({Placed(shape, {0.13, 0.07, 0.17}), Placed(FlatMesh(8, 2), {}).Passive()}, 1));
+    EXPECT_THAT(bake.warnings(), testing::ElementsAre(testing::HasSubstr("overlapped")));
+    EXPECT_NEAR(bake.Position(-1).z, 0.2, 2e-4);
+    EXPECT_LT(bake.Max([&](int frame) { return bake.Position(frame).z; }), 0.201);
   }
 }
 
@@ -141,17 +141,17 @@ TEST_P(Meshes, EqualBowlsNest) {
   std::vector<Body> bowls;
   bowls.reserve(4);
   for (int i = 0; i < 4; ++i) bowls.push_back(Placed(Bowl(1), {Draw(-0.05, 0.05), Draw(-0.05, 0.05), 0.7 * i}));
-  const Take take(OnGround(bowls, 4));
-  for (int i = 1; i < 4; ++i) EXPECT_NEAR(take.Position(-1, i).z - take.Position(-1, i - 1).z, 0.14, 0.062);
-  EXPECT_TRUE(take.rest().settled);
+  const Bake bake(OnGround(bowls, 4));
+  for (int i = 1; i < 4; ++i) EXPECT_NEAR(bake.Position(-1, i).z - bake.Position(-1, i - 1).z, 0.14, 0.062);
+  EXPECT_TRUE(bake.rest().settled);
 }
 
 TEST_P(Meshes, AFlatLeafComesToRestOnAMesh) {
   const Mesh leaf = {{{0, 0, 0}, {0.07, 0.02, 0}, {0.04, 0.04, 0}, {0.02, 0.07, 0}}, {{0, 1, 2}, {0, 2, 3}}};
-  const Take take(
+  const Bake bake(
       WithoutGround({Placed(leaf, {0.3, 0.2, 0.2}, random().Rotation()), Placed(FlatMesh(20, 20), {}).Passive()}, 2));
-  EXPECT_NEAR(take.Position(-1).z, 1e-4, 5e-5);
-  EXPECT_TRUE(take.rest().settled);
+  EXPECT_NEAR(bake.Position(-1).z, 1e-4, 5e-5);
+  EXPECT_TRUE(bake.rest().settled);
 }
 
 }  // namespace

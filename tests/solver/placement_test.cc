@@ -20,67 +20,67 @@ Matrix Sheared(Matrix matrix, double shear) {
 
 std::vector<Body> AwkwardBodies(Random& random) {
   const Bounds bounds = {{0, -1, 0.5}, {1, 2, 1}};
-  return {Prop(bounds, ComposeMatrix({0, 0, 9}, random.Rotation(), {2, 0.5, 3})),
-          Prop(bounds, ComposeMatrix({30, 0, 9}, random.Rotation(), {-1, 1, 1})),
-          Prop(bounds, ComposeMatrix({60, 0, 9}, random.Rotation(), {-2, -1, -0.5})),
-          Prop(bounds, Sheared(ComposeMatrix({90, 0, 9}, random.Rotation()), 0.2)),
-          Prop(bounds, ComposeMatrix({120, 0, 9}, kUpright, {1, -1, -1}))};
+  return {BodyBuilder(bounds, ComposeMatrix({0, 0, 9}, random.Rotation(), {2, 0.5, 3})),
+          BodyBuilder(bounds, ComposeMatrix({30, 0, 9}, random.Rotation(), {-1, 1, 1})),
+          BodyBuilder(bounds, ComposeMatrix({60, 0, 9}, random.Rotation(), {-2, -1, -0.5})),
+          BodyBuilder(bounds, Sheared(ComposeMatrix({90, 0, 9}, random.Rotation()), 0.2)),
+          BodyBuilder(bounds, ComposeMatrix({120, 0, 9}, kUpright, {1, -1, -1}))};
 }
 
 TEST_P(Placement, ComesBackExactlyIfNothingMovesIt) {
   const Scene scene = InSpace(AwkwardBodies(random()), 1);
-  const Take take(scene);
-  for (int body = 0; body < take.bodies(); ++body) {
+  const Bake bake(scene);
+  for (int body = 0; body < bake.bodies(); ++body) {
     EXPECT_EQ(
-        take.Most([&](int frame) { return LargestDifference(take.Frame(frame)[body], scene.bodies[body].matrix); }), 0);
+        bake.Max([&](int frame) { return LargestDifference(bake.Frame(frame)[body], scene.bodies[body].matrix); }), 0);
   }
 }
 
 TEST_P(Placement, KeepsScaleMirrorAndShearThroughAFall) {
-  const Take take(OnGround(AwkwardBodies(random()), 4));
-  for (int body = 0; body < take.bodies(); ++body) {
-    const Mat3 before = take.Axes(0, body);
-    const Mat3 after = take.Axes(-1, body);
-    EXPECT_LT(take.Position(-1, body).z, 6);
+  const Bake bake(OnGround(AwkwardBodies(random()), 4));
+  for (int body = 0; body < bake.bodies(); ++body) {
+    const Mat3 before = bake.Axes(0, body);
+    const Mat3 after = bake.Axes(-1, body);
+    EXPECT_LT(bake.Position(-1, body).z, 6);
     EXPECT_NEAR(Determinant(after), Determinant(before), 1e-12);
     for (int i = 0; i < 3; ++i)
       EXPECT_LT(Length(TransposeTimes(after, after[i]) - TransposeTimes(before, before[i])), 1e-12);
   }
-  EXPECT_THAT(take.warnings(), ElementsAre(HasSubstr(R"("b3" is sheared)")));
+  EXPECT_THAT(bake.warnings(), ElementsAre(HasSubstr(R"("b3" is sheared)")));
 }
 
 TEST_P(Placement, AMirroredBoxWithItsOriginAtACornerLandsOnItsFace) {
   const Vector scale = {Draw(0.5, 2), Draw(0.5, 2), -Draw(0.5, 2)};
-  const Take take(OnGround({Prop(Bounds{{0, 0, 0}, {2, 2, 1}}, ComposeMatrix({0, 0, 4}, kUpright, scale))}, 4));
-  EXPECT_NEAR(take.Position(-1).z, -scale[2], 1e-3);
-  EXPECT_NEAR(Determinant(take.Axes(-1)) / (scale[0] * scale[1] * scale[2]), 1, 1e-9);
+  const Bake bake(OnGround({BodyBuilder(Bounds{{0, 0, 0}, {2, 2, 1}}, ComposeMatrix({0, 0, 4}, kUpright, scale))}, 4));
+  EXPECT_NEAR(bake.Position(-1).z, -scale[2], 1e-3);
+  EXPECT_NEAR(Determinant(bake.Axes(-1)) / (scale[0] * scale[1] * scale[2]), 1, 1e-9);
 }
 
 TEST_P(Placement, SpinsAboutTheCentreOfItsBoundsNotItsOrigin) {
-  const Take take(InSpace({Prop(Bounds{{1, 1, 1}, {2, 3, 4}}, kIdentity).Spinning(random().InCube(5))}, 1));
+  const Bake bake(InSpace({BodyBuilder(Bounds{{1, 1, 1}, {2, 3, 4}}, kIdentity).Spinning(random().InCube(5))}, 1));
   const Vec3 centre = {1.5, 2, 2.5};
-  EXPECT_LT(take.Most([&](int frame) { return Length(take.Position(frame) + take.Axes(frame) * centre - centre); }),
+  EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Position(frame) + bake.Axes(frame) * centre - centre); }),
             1e-12);
-  EXPECT_GT(take.Drift(), 0.1);
+  EXPECT_GT(bake.Drift(), 0.1);
 }
 
 TEST_P(Placement, ASphereFromBoundsTakesTheLargestHalfSize) {
   const double scale = Draw(0.5, 2);
   const Bounds bounds = {{-1, -0.2, -0.5}, {1, 0.2, 0.5}, Fit::kSphere};
-  const Take take(OnGround({Prop(bounds, ComposeMatrix({0, 0, 4}, kUpright, {scale, scale, scale}))}, 4));
-  EXPECT_NEAR(take.Position(-1).z, scale, 1e-3);
-  EXPECT_THAT(take.warnings(), ElementsAre());
+  const Bake bake(OnGround({BodyBuilder(bounds, ComposeMatrix({0, 0, 4}, kUpright, {scale, scale, scale}))}, 4));
+  EXPECT_NEAR(bake.Position(-1).z, scale, 1e-3);
+  EXPECT_THAT(bake.warnings(), ElementsAre());
 }
 
 TEST_P(Placement, FlatBoundsHoldABoxUp) {
-  const Body floor = Prop(Bounds{{-5, -5, 0}, {5, 5, 0}}, ComposeMatrix({0, 0, 2})).Passive();
-  EXPECT_NEAR(Take(OnGround({Cube({0, 0, Draw(4, 8)}), floor}, 4)).Position(-1).z, 2.5, 1e-3);
+  const Body floor = BodyBuilder(Bounds{{-5, -5, 0}, {5, 5, 0}}, ComposeMatrix({0, 0, 2})).Passive();
+  EXPECT_NEAR(Bake(OnGround({Cube({0, 0, Draw(4, 8)}), floor}, 4)).Position(-1).z, 2.5, 1e-3);
 }
 
-TEST(StretchedSphere, SaysWhichRadiusItUses) {
-  const Take take(OnGround({Prop(Sphere{0.5}, ComposeMatrix({0, 0, 4}, kUpright, {1, 3, 1}))}, 4));
-  EXPECT_NEAR(take.Position(-1).z, 1.5, 1e-3);
-  EXPECT_THAT(take.warnings(), ElementsAre(HasSubstr("radius 1.5 m")));
+TEST(StretchedSphere, GetsAWarningWithTheRadiusUsed) {
+  const Bake bake(OnGround({BodyBuilder(Sphere{0.5}, ComposeMatrix({0, 0, 4}, kUpright, {1, 3, 1}))}, 4));
+  EXPECT_NEAR(bake.Position(-1).z, 1.5, 1e-3);
+  EXPECT_THAT(bake.warnings(), ElementsAre(HasSubstr("radius 1.5 m")));
 }
 
 // Rounded to 32 bits, as a 3D program exports them.
@@ -90,7 +90,7 @@ std::vector<Body> ExportedWall() {
   for (int row = 0; row < 12; ++row) {
     for (int i = 0; i < 25; ++i) {
       const auto x = static_cast<float>((i - 12) * 0.402 + row % 2 * 0.2);
-      wall.push_back(Prop(brick, ComposeMatrix({x, 0, static_cast<float>(0.1 + 0.2 * row)})));
+      wall.push_back(BodyBuilder(brick, ComposeMatrix({x, 0, static_cast<float>(0.1 + 0.2 * row)})));
     }
   }
   return wall;
@@ -104,14 +104,14 @@ TEST(ExportedShot, AWallStandsUntilAKeyedPusherGoesThroughIt) {
   Scene scene = WithoutGround(bodies, 5);
   scene.settings.fps = 24;
   scene.settings.freeze.enabled = true;
-  const Take take(scene);
-  EXPECT_THAT(take.warnings(), ElementsAre());
+  const Bake bake(scene);
+  EXPECT_THAT(bake.warnings(), ElementsAre());
   int fallen = 0;
   for (int brick = 0; brick < bricks; ++brick) {
-    const auto drift = [&](int frame) { return Length(take.Position(frame, brick) - take.Position(0, brick)); };
-    EXPECT_GT(take.Position(-1, brick).z, 0);
-    if (std::abs(take.Position(0, brick).x) > 4) continue;  // The bricks that overhang the ends fall at once.
-    EXPECT_LT(take.Most([&](int frame) { return frame < 19 ? drift(frame) : 0; }), 0.003);
+    const auto drift = [&](int frame) { return Length(bake.Position(frame, brick) - bake.Position(0, brick)); };
+    EXPECT_GT(bake.Position(-1, brick).z, 0);
+    if (std::abs(bake.Position(0, brick).x) > 4) continue;  // The bricks that overhang the ends fall at once.
+    EXPECT_LT(bake.Max([&](int frame) { return frame < 19 ? drift(frame) : 0; }), 0.003);
     fallen += drift(-1) > 0.3 ? 1 : 0;
   }
   EXPECT_GE(fallen, 30);

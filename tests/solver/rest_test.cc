@@ -10,9 +10,9 @@ namespace {
 
 using testing::ElementsAre;
 
-bool Settles(const Scene& scene) { return Take(scene).rest().settled; }
+bool Settles(const Scene& scene) { return Bake(scene).rest().settled; }
 
-TEST(Settled, NeedsBothSpeedsUnderTheirThresholdsThroughTheHold) {
+TEST(Settled, NeedsSpeedAndSpinUnderTheirThresholdsForTheHoldTime) {
   EXPECT_TRUE(Settles(OnGround({Cube({0, 0, 2})}, 4)));
   EXPECT_FALSE(Settles(OnGround({Cube({0, 0, 200})}, 1)));
   EXPECT_FALSE(Settles(OnGround({Ball({0, 0, 1}).Moving({0, 0, kG})}, 1))) << "at the top of its arc";
@@ -24,28 +24,28 @@ TEST(Settled, NeedsBothSpeedsUnderTheirThresholdsThroughTheHold) {
   EXPECT_TRUE(Settles(InSpace({Ball({}).KeyAt(0, {}).KeyAt(9, {9, 0, 0})}, 1))) << "passive bodies do not count";
 }
 
-TEST(Settled, NamesTheFrameOrTheBodies) {
+TEST(Settled, GivesTheSettledFrameOrTheUnsettledBodies) {
   const double speed = 0.02 + 0.5 * kG * 15.5 / 30;  // Slows to the threshold between frames 15 and 16.
   Scene scene = OnGround({Cube({0, 5, 0.5}), Block({0, 0, 0.1}, {0.5, 0.5, 0.1}).Moving({speed, 0, 0})}, 1);
   scene.settings.first_frame = 1001;
-  EXPECT_EQ(Take(scene).rest().settled_frame, 1017);
+  EXPECT_EQ(Bake(scene).rest().settled_frame, 1017);
 
   scene.settings.settle.hold = 0.6;
-  const Rest rest = Take(scene).rest();
+  const Rest rest = Bake(scene).rest();
   EXPECT_EQ(rest.settled_frame, std::nullopt);
   EXPECT_THAT(rest.unsettled, ElementsAre(1));
 }
 
-int MovingFrames(const Take& take, int body) {
+int MovingFrames(const Bake& bake, int body) {
   int moving = 0;
-  for (int frame = 1; frame < take.frames(); ++frame)
-    moving += take.Frame(frame)[body] != take.Frame(frame - 1)[body] ? 1 : 0;
+  for (int frame = 1; frame < bake.frames(); ++frame)
+    moving += bake.Frame(frame)[body] != bake.Frame(frame - 1)[body] ? 1 : 0;
   return moving;
 }
 
 TEST(Freeze, TakesTheHigherOfEachThreshold) {
   const auto slow = [](double y, BodyFreeze freeze) {
-    Prop ball = Ball({0, y, 0}).Moving({0.3, 0, 0});
+    BodyBuilder ball = Ball({0, y, 0}).Moving({0.3, 0, 0});
     ball.freeze = freeze;
     return ball;
   };
@@ -54,9 +54,9 @@ TEST(Freeze, TakesTheHigherOfEachThreshold) {
                          slow(15, {{}, 0.5, 0, 20}), slow(20, {false, 0.5, 0, 0})},
                         2);
   scene.settings.freeze = {true, 0.1, 0.1, 12};
-  const Take take(scene);
+  const Bake bake(scene);
   for (const auto& [body, frames] : {std::pair(0, 12), {1, 60}, {2, 60}, {3, 20}, {4, 60}}) {
-    EXPECT_EQ(MovingFrames(take, body), frames) << body;
+    EXPECT_EQ(MovingFrames(bake, body), frames) << body;
   }
 }
 
@@ -64,33 +64,33 @@ TEST(Freeze, WaitsForTheWholeIsland) {
   const Body top = Ball({0, 0, 1.5}).Spinning({0, 0, 1});
   const Scene scene =
       Freezing(InSpace({Cube({0, 0, 0.5}).Moving({0.001, 0, 0}), top, Cube({9, 0, 0}).Moving({0.001, 0, 0})}, 2));
-  const Take take(scene);
-  EXPECT_EQ(MovingFrames(take, 0), 60);
-  EXPECT_EQ(MovingFrames(take, 2), 15);
+  const Bake bake(scene);
+  EXPECT_EQ(MovingFrames(bake, 0), 60);
+  EXPECT_EQ(MovingFrames(bake, 2), 15);
 }
 
 TEST(Wake, ATouchWakesTheWholeStack) {
   const Body ball = Ball({-15, 0, 0.5}).Moving({5, 0, 0}).Friction(0).Mass(20);
-  const Take take(Freezing(OnGround({Cube({0, 0, 0.5}), Cube({0, 0, 1.5}), Cube({0, 0, 2.5}), ball}, 6)));
+  const Bake bake(Freezing(OnGround({Cube({0, 0, 0.5}), Cube({0, 0, 1.5}), Cube({0, 0, 2.5}), ball}, 6)));
   for (int body = 0; body < 3; ++body) {
-    EXPECT_EQ(take.Frame(60)[body], take.Frame(80)[body]);
-    EXPECT_GT(Length(take.Position(-1, body) - take.Position(0, body)), 0.5);
+    EXPECT_EQ(bake.Frame(60)[body], bake.Frame(80)[body]);
+    EXPECT_GT(Length(bake.Position(-1, body) - bake.Position(0, body)), 0.5);
   }
 }
 
 TEST(Wake, ABodyFallsWhenItsSupportSlidesAway) {
   const Body shelf = Block({}, {1, 1, 0.1}).KeyAt(3, {0, 0, 1}).KeyAt(4, {4, 0, 1}).Friction(0);
-  const Take take(Freezing(OnGround({Cube({0, 0, 1.6}), shelf}, 6)));
-  EXPECT_EQ(take.Frame(60)[0], take.Frame(89)[0]);
-  EXPECT_LT(take.Position(-1).z, 0.6);
+  const Bake bake(Freezing(OnGround({Cube({0, 0, 1.6}), shelf}, 6)));
+  EXPECT_EQ(bake.Frame(60)[0], bake.Frame(89)[0]);
+  EXPECT_LT(bake.Position(-1).z, 0.6);
 }
 
 TEST(Wake, KeysSlowerThanTheThresholdStillCarryTheirLoad) {
   const Body lift = Block({}, {1, 1, 0.1}).KeyAt(2, {0, 0, 1}).KeyAt(6, {0, 0, 0.96});
-  EXPECT_NEAR(Take(Freezing(OnGround({Cube({0, 0, 1.6}), lift}, 6))).Position(-1).z, 1.56, 2e-4);
+  EXPECT_NEAR(Bake(Freezing(OnGround({Cube({0, 0, 1.6}), lift}, 6))).Position(-1).z, 1.56, 2e-4);
 }
 
-Prop Hanging(Vec3 position) { return Cube(position).With(&Body::start_frozen, true); }
+BodyBuilder Hanging(Vec3 position) { return Cube(position).With(&Body::start_frozen, true); }
 
 double Fall(double seconds) { return kG * seconds * seconds / 2; }
 
@@ -98,13 +98,13 @@ TEST(StartFrozen, HangsUntilTouchedAndNotForANearMiss) {
   const auto shot = [](Vec3 from, double speed) {
     return Ball(from).Moving({speed, 0, 0}).Mass(1e-9).With(&Body::gravity_scale, 0);
   };
-  const Take take(WithoutGround({Hanging({}), Hanging({0, 0, 1}), shot({-6, 0, 0}, 5),  //
+  const Bake bake(WithoutGround({Hanging({}), Hanging({0, 0, 1}), shot({-6, 0, 0}, 5),  //
                                  Hanging({0, 9, 0}), shot({-6, 10.005, 0}, 5), shot({-60, 7.99, 0}, 200)},
                                 2));
-  EXPECT_EQ(take.Frame(29)[0], take.Frame(0)[0]);
-  for (const int body : {0, 1}) EXPECT_NEAR(take.Position(-1, body).z, body - Fall(1), 0.04);
-  EXPECT_NEAR(take.Velocity(-1, 2).x, -0.5, 0.01) << "it bounces as off any other body";
-  EXPECT_EQ(take.Frame(-1)[3], take.Frame(0)[3]);
+  EXPECT_EQ(bake.Frame(29)[0], bake.Frame(0)[0]);
+  for (const int body : {0, 1}) EXPECT_NEAR(bake.Position(-1, body).z, body - Fall(1), 0.04);
+  EXPECT_NEAR(bake.Velocity(-1, 2).x, -0.5, 0.01) << "it bounces as off any other body";
+  EXPECT_EQ(bake.Frame(-1)[3], bake.Frame(0)[3]);
 }
 
 TEST(StartFrozen, ATowerWakesAsStiffAsItWouldHaveStarted) {
@@ -112,17 +112,17 @@ TEST(StartFrozen, ATowerWakesAsStiffAsItWouldHaveStarted) {
   Scene scene = OnGround(Tower(20, 1, random), 4);
   for (Body& body : scene.bodies) body.start_frozen = true;
   scene.impulses = {{.body = "b3", .time = 1.004, .impulse = Vector{1e-3, 0, 0}}};
-  const Take take(scene);
-  EXPECT_EQ(take.DriftAt(30), 0);
-  EXPECT_THAT(take.Drift(), testing::AllOf(testing::Gt(0), testing::Lt(0.02)));
+  const Bake bake(scene);
+  EXPECT_EQ(bake.DriftAt(30), 0);
+  EXPECT_THAT(bake.Drift(), testing::AllOf(testing::Gt(0), testing::Lt(0.02)));
 }
 
 TEST(StartFrozen, FallsWhenItsSupportDrops) {
   const Body shelf = Block({}, {1, 1, 0.1}).KeyAt(1, {0, 0, -0.6}).KeyAt(2, {0, 0, -50});
-  EXPECT_NEAR(Take(WithoutGround({Hanging({}), shelf}, 2)).Position(-1).z, -Fall(1), 1e-6);
+  EXPECT_NEAR(Bake(WithoutGround({Hanging({}), shelf}, 2)).Position(-1).z, -Fall(1), 1e-6);
 }
 
-TEST(Wake, ByWhatPushesAndByNothingElse) {
+TEST(Wake, OnlyAnEventThatPushesABodyWakesIt) {
   Scene scene = WithoutGround({Hanging({}), Hanging({5, 0, 0}), Hanging({10, 0, 0}).With(&Body::charge, 1),
                                Hanging({15, 0, 0}), Hanging({20, 0, 0}), Hanging({25, 0, 0})},
                               2);
@@ -133,57 +133,57 @@ TEST(Wake, ByWhatPushesAndByNothingElse) {
                   {.magnetic = Vector{0, 0, 1}},
                   {.wind = Wind{}, .duration = 0.5},
                   {.radial = Radial{{15, 1, 0}, 1, 2}, .start = 1, .duration = 1e-9}};
-  const Take take(scene);
-  EXPECT_EQ(take.DriftAt(30), 0);
-  for (int body = 0; body < 5; ++body) EXPECT_NEAR(take.Position(-1, body).z, -Fall(1), 1e-8) << body;
-  EXPECT_EQ(take.Frame(-1)[5], take.Frame(0)[5]);
+  const Bake bake(scene);
+  EXPECT_EQ(bake.DriftAt(30), 0);
+  for (int body = 0; body < 5; ++body) EXPECT_NEAR(bake.Position(-1, body).z, -Fall(1), 1e-8) << body;
+  EXPECT_EQ(bake.Frame(-1)[5], bake.Frame(0)[5]);
 }
 
 TEST(Wake, AHangingBodyFallsFromTheMomentOfItsPush) {
   Scene scene = WithoutGround({Hanging({}), Hanging({0, 5, 0})}, 2);
   scene.impulses = {{.body = "b0", .time = 0.5012, .impulse = Vector{1, 0, 0}}};
   scene.forces = {{.body = "b1", .force = Vector{1, 0, 0}, .start = 0.5009}};
-  const Take take(scene);
-  EXPECT_NEAR(take.Position(-1, 0).z, -Fall(2 - 0.5012), 1e-9);
-  EXPECT_NEAR(take.Position(-1, 1).z, -Fall(2 - 0.5009), 1e-9);
+  const Bake bake(scene);
+  EXPECT_NEAR(bake.Position(-1, 0).z, -Fall(2 - 0.5012), 1e-9);
+  EXPECT_NEAR(bake.Position(-1, 1).z, -Fall(2 - 0.5009), 1e-9);
 }
 
 TEST(Wake, WhenTheWindThatHeldABodyEnds) {
   Scene scene = Freezing(OnSlope(Cube({0, 0, 0.5}).Friction(0), 2, 0.1, 0));
   scene.fields = {{.wind = Wind{{}, 1000}, .duration = 1}};
-  EXPECT_NEAR(Take(scene).Position(-1).x, Fall(1) * std::sin(0.1), 5e-3);
+  EXPECT_NEAR(Bake(scene).Position(-1).x, Fall(1) * std::sin(0.1), 5e-3);
 }
 
-TEST(Freeze, NeverStopsWhatOnlySinksSlowly) {
+TEST(Freeze, NeverStopsABodyThatIsFallingSlowly) {
   Scene scene = Freezing(
       WithoutGround({Ball({}), Ball({5, 0, 0}).With(&Body::gravity_scale, 1e-3),
                      Ball({10, 0, 0}).With(&Body::max_speed, 0.01), Ball({15, 0, 0}).With(&Body::linear_damping, 1000)},
                     2));
   scene.forces = {{.body = "b0", .force = Vector{0, 0, 9.8}}};
-  const Take take(scene);
-  for (int body = 0; body < take.bodies(); ++body) EXPECT_EQ(MovingFrames(take, body), 60) << body;
+  const Bake bake(scene);
+  for (int body = 0; body < bake.bodies(); ++body) EXPECT_EQ(MovingFrames(bake, body), 60) << body;
 }
 
 TEST(Wake, WhenTheForceThatHeldABodyEnds) {
   Scene scene = Freezing(WithoutGround({Cube({}), Cube({0, 0, 1}).Passive()}, 3));
   scene.forces = {{.acceleration = Vector{0, 0, 2 * kG}, .duration = 2}};
-  const Take take(scene);
-  EXPECT_EQ(take.Frame(20), take.Frame(59));
-  EXPECT_NEAR(take.Position(-1).z, -Fall(1), 0.02);
+  const Bake bake(scene);
+  EXPECT_EQ(bake.Frame(20), bake.Frame(59));
+  EXPECT_NEAR(bake.Position(-1).z, -Fall(1), 0.02);
 }
 
-TEST(Freeze, NeverStopsWhatAWeakPushIsStillMoving) {
+TEST(Freeze, NeverStopsABodyThatAWeakForceIsStillMoving) {
   Scene scene = Freezing(InSpace({Ball({}), Ball({0, 5, 0})}, 4));
   scene.forces = {{.body = "b0", .force = Vector{1e-3, 0, 0}}, {.body = "b1", .torque = Vector{0, 0, 1e-4}}};
-  const Take take(scene);
-  EXPECT_NEAR(take.Position(-1).x, 8e-3, 1e-12);
-  EXPECT_NEAR(take.Angle(-1, {0, 0, 1}, 1), 8e-3, 1e-12);
+  const Bake bake(scene);
+  EXPECT_NEAR(bake.Position(-1).x, 8e-3, 1e-12);
+  EXPECT_NEAR(bake.Angle(-1, {0, 0, 1}, 1), 8e-3, 1e-12);
 
   Scene dragged = Freezing(OnGround({Cube({0, 0, 0.5}).Friction(0).With(&Body::max_speed, 0.015),
                                      Cube({0, 5, 0.5}).Friction(0).With(&Body::linear_damping, 500)},
                                     2));
   dragged.forces = {{.force = Vector{5, 0, 0}}};
-  for (const int body : {0, 1}) EXPECT_EQ(MovingFrames(Take(dragged), body), 60) << body;
+  for (const int body : {0, 1}) EXPECT_EQ(MovingFrames(Bake(dragged), body), 60) << body;
 }
 
 }  // namespace

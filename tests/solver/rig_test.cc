@@ -14,14 +14,14 @@ namespace {
 
 TUMBLE_SEEDED_SUITE(Rigs);
 
-Scene Posed(Rig rig, double seconds) {
+Scene SceneWithRig(Rig rig, double seconds) {
   Scene scene = WithoutGround({}, seconds);
   rig.id = "rig";
   scene.rigs = {std::move(rig)};
   return scene;
 }
 
-// Along Z from a root that goes 0.3 m along X in a quarter of a second.
+// A chain of bones along Z, whose root moves 0.3 m along X in a quarter of a second.
 Rig Tail(int bones) {
   Rig rig = {.bones = {{.id = "0", .keys = {{0, kIdentity}, {0.25, ComposeMatrix({0.3, 0, 0})}}}}};
   for (int i = 1; i <= bones; ++i)
@@ -29,7 +29,7 @@ Rig Tail(int bones) {
   return rig;
 }
 
-TEST_P(Rigs, ABoneRingsAsADampedSpring) {
+TEST_P(Rigs, ABoneOscillatesAsADampedSpring) {
   const double frequency = Draw(6, 12);
   const double decay = Draw(1, 3);
   Rig rig = Tail(1);
@@ -39,10 +39,10 @@ TEST_P(Rigs, ABoneRingsAsADampedSpring) {
   const auto lag = [&](double t) {
     return t > 0 ? -1.2 * std::exp(-decay * t) * std::sin(frequency * t) / frequency : 0;
   };
-  const Take take(Posed(rig, 3));
-  EXPECT_LT(take.ErrorFrom([&](double t) { return Vec3{std::min(0.3, 1.2 * t) + lag(t) - lag(t - 0.25), 0, 1}; }, 1),
+  const Bake bake(SceneWithRig(rig, 3));
+  EXPECT_LT(bake.ErrorFrom([&](double t) { return Vec3{std::min(0.3, 1.2 * t) + lag(t) - lag(t - 0.25), 0, 1}; }, 1),
             1e-3);
-  EXPECT_LT(take.ErrorFrom([](double t) { return Vec3{std::min(0.3, 1.2 * t), 0, 0}; }), 1e-15);
+  EXPECT_LT(bake.ErrorFrom([](double t) { return Vec3{std::min(0.3, 1.2 * t), 0, 0}; }), 1e-15);
 }
 
 TEST_P(Rigs, AStillRigStaysExactlyInItsPose) {
@@ -52,18 +52,18 @@ TEST_P(Rigs, AStillRigStaysExactlyInItsPose) {
     rig.bones.push_back({.id = std::to_string(i), .matrix = Distorted(at, random().Rotation())});
     if (i < 11) rig.bones[i].parent = std::to_string(11 - (10 - i) / 2);
   }
-  const Take take(Posed(rig, 1));
-  for (int i = 0; i < 12; ++i) EXPECT_EQ(take.Frame(-1)[i], rig.bones[i].matrix);
-  EXPECT_EQ(take.rest().settled_frame, 0);
-  EXPECT_THAT(take.warnings(), testing::IsEmpty());
+  const Bake bake(SceneWithRig(rig, 1));
+  for (int i = 0; i < 12; ++i) EXPECT_EQ(bake.Frame(-1)[i], rig.bones[i].matrix);
+  EXPECT_EQ(bake.rest().settled_frame, 0);
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
 }
 
 TEST(Rigs, TheMotionIsTheSameAtAnyFpsAndSubsteps) {
-  Scene scene = Posed(Tail(4), 2);
-  const Take usual(scene);
+  Scene scene = SceneWithRig(Tail(4), 2);
+  const Bake usual(scene);
   scene.settings.fps = 7;
   scene.settings.substeps = 33;
-  const Take other(scene);
+  const Bake other(scene);
   for (int bone = 0; bone < 5; ++bone) EXPECT_LT(LargestDifference(usual.Frame(30)[bone], other.Frame(7)[bone]), 1e-12);
 }
 
@@ -75,29 +75,29 @@ TEST(Rigs, AnyStiffnessIsStable) {
       rig.spring = spring;
       rig.damper = damper;
       rig.bones[3].spring = 50;
-      const Take take(Posed(rig, 10));
+      const Bake bake(SceneWithRig(rig, 10));
       const auto lag = [&](int frame) {
-        return Length(take.Position(frame, 6) - take.Position(frame) - Vec3{0, 0, 6});
+        return Length(bake.Position(frame, 6) - bake.Position(frame) - Vec3{0, 0, 6});
       };
-      EXPECT_LT(take.Most(lag), spring >= 1e8 || damper > 0 ? 1e-3 : 0.5) << spring << " " << damper;
+      EXPECT_LT(bake.Max(lag), spring >= 1e8 || damper > 0 ? 1e-3 : 0.5) << spring << " " << damper;
     }
   }
 }
 
-TEST(Rigs, ABoneTurnsTowardsItsEndWhichALeafNeedNotGive) {
+TEST(Rigs, ABonePointsAtItsEndAndALeafHasADefaultTip) {
   Rig rig = Tail(1);
   rig.bones[0].keys[1].matrix = ComposeMatrix({}, Turn({0, 1, 0}, 0.5));
   rig.bones[1].matrix = ComposeMatrix({0, 0, 1}, kUpright, {-2, 2, 2});
   rig.internal_strength = 0;
-  const Take take(Posed(rig, 3));
+  const Bake bake(SceneWithRig(rig, 3));
   // Each point's lag is in proportion to its distance from the root, so they stay in line with it.
   EXPECT_LT(
-      take.Most([&](int frame) { return Length(take.Axes(frame, 1)[2] / 2 - Normalized(take.Position(frame, 1))); }),
+      bake.Max([&](int frame) { return Length(bake.Axes(frame, 1)[2] / 2 - Normalized(bake.Position(frame, 1))); }),
       1e-9);
-  EXPECT_GT(Length(take.Axes(4, 1)[2] / 2 - take.Axes(4)[2]), 0.05);
-  EXPECT_NEAR(Determinant(take.Axes(4, 1)), -8, 1e-9);
+  EXPECT_GT(Length(bake.Axes(4, 1)[2] / 2 - bake.Axes(4)[2]), 0.05);
+  EXPECT_NEAR(Determinant(bake.Axes(4, 1)), -8, 1e-9);
   rig.bones[1].tip = Vector{0, 0, 0.5};
-  EXPECT_EQ(Take(Posed(rig, 3)).Checksum(), take.Checksum());
+  EXPECT_EQ(Bake(SceneWithRig(rig, 3)).Checksum(), bake.Checksum());
 }
 
 TEST(Rigs, ABoneEndsAtTheMeanOfItsChildren) {
@@ -108,42 +108,44 @@ TEST(Rigs, ABoneEndsAtTheMeanOfItsChildren) {
   tipped.bones[1].tip = Vector{1, 0, 1};
   forked.bones.insert(forked.bones.end(),
                       {{"left", "1", ComposeMatrix({0, 0, 2})}, {"right", "1", ComposeMatrix({2, 0, 2})}});
-  EXPECT_LT(LargestDifference(Take(Posed(forked, 1)).Frame(5)[1], Take(Posed(tipped, 1)).Frame(5)[1]), 1e-12);
+  EXPECT_LT(LargestDifference(Bake(SceneWithRig(forked, 1)).Frame(5)[1], Bake(SceneWithRig(tipped, 1)).Frame(5)[1]),
+            1e-12);
 }
 
 TEST(Rigs, GravityIsSharedByTheInternalSprings) {
   Rig rig = Tail(1);
   rig.bones[0].keys.clear();
   rig.gravity_scale = 1;
-  // With k = 100 and half of it within: 200 start - 50 end = g, and 150 end - 50 start = g.
-  EXPECT_NEAR(Take(Posed(rig, 6)).Position(-1, 1).z, 1 - kG * 4 / 550, 1e-9);
+  // The springs are 100 and the internal ones 50, so the start and end sag by s and e, where 200 s - 50 e = g and
+  // 150 e - 50 s = g.
+  EXPECT_NEAR(Bake(SceneWithRig(rig, 6)).Position(-1, 1).z, 1 - kG * 4 / 550, 1e-9);
   rig.bones[1].rigid = true;
-  EXPECT_EQ(Take(Posed(rig, 1)).Drift(), 0);
+  EXPECT_EQ(Bake(SceneWithRig(rig, 1)).Drift(), 0);
 }
 
-TEST(Rigs, ABonesDrawFollowsItsIdAlone) {
+TEST(Rigs, ABonesRandomSpringDependsOnlyOnItsId) {
   Rig rig = {.bones = {{.id = "root"}},
              .internal_strength = 0,
              .gravity_scale = 1,
              .damper = 30,
              .spring_range = Range{100, 400}};
   for (int i = 0; i < 20; ++i) rig.bones.push_back({std::to_string(i), "root"});
-  const Take take(Posed(rig, 6));
+  const Bake bake(SceneWithRig(rig, 6));
   std::vector<double> springs;
-  for (int i = 1; i <= 20; ++i) springs.push_back(-kG / take.Position(-1, i).z);
+  for (int i = 1; i <= 20; ++i) springs.push_back(-kG / bake.Position(-1, i).z);
   EXPECT_NEAR(std::ranges::min(springs), 140, 40);
   EXPECT_NEAR(std::ranges::max(springs), 360, 40);
   rig.bones = {rig.bones[7], rig.bones[0]};
-  EXPECT_EQ(Take(Posed(rig, 6)).Position(-1).z, take.Position(-1, 7).z);
+  EXPECT_EQ(Bake(SceneWithRig(rig, 6)).Position(-1).z, bake.Position(-1, 7).z);
 }
 
 TEST(Rigs, ComeAfterTheBodiesAndCountTowardsSettled) {
-  Scene scene = Posed(Tail(2), 0.6);
+  Scene scene = SceneWithRig(Tail(2), 0.6);
   scene.bodies = {Ball({}).Passive().With(&Body::id, "ball")};
   EXPECT_THAT(OutputIds(scene), testing::ElementsAre("ball", "rig/0", "rig/1", "rig/2"));
-  EXPECT_THAT(Take(scene).rest().unsettled, testing::ElementsAre(2, 3));
+  EXPECT_THAT(Bake(scene).rest().unsettled, testing::ElementsAre(2, 3));
   scene.settings.to_time = 3;
-  EXPECT_GT(Take(scene).rest().settled_frame, 18);
+  EXPECT_GT(Bake(scene).rest().settled_frame, 18);
 }
 
 }  // namespace

@@ -11,9 +11,9 @@
 #include <string>
 #include <tuple>
 
+#include "tests/support/bake.h"
 #include "tests/support/pinned_scenes.h"
 #include "tests/support/scenes.h"
-#include "tests/support/take.h"
 
 namespace tumble::test {
 namespace {
@@ -33,9 +33,9 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 // If a checksum changes, raise SolverRevision() and pin the new ones to the new number.
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
-                         testing::Values(Pinned{"Undirected", EverythingScene, {{4, 0x40665f9adfa949a9}}},
+                         testing::Values(Pinned{"Undirected", GravityOnlyScene, {{4, 0x40665f9adfa949a9}}},
                                          Pinned{"Intermittent", IntermittentScene, {{4, 0xed3a962b6424c0d2}}},
-                                         Pinned{"Directed", DirectedScene, {{4, 0xb916283c15d2b5e1}}},
+                                         Pinned{"Directed", ScriptedScene, {{4, 0xb916283c15d2b5e1}}},
                                          Pinned{"Shaped", ShapedScene, {{4, 0x2e938836cd75b0f6}}},
                                          Pinned{"Joined", JoinedScene, {{4, 0xe5c1c1390aed19f4}}},
                                          Pinned{"Crowded", CrowdedScene, {{4, 0x404a9ef16a8bf821}}}),
@@ -43,13 +43,13 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
   for (const int threads : {1, 2, 5}) {
-    const std::uint64_t checksum = Take(GetParam().scene(), threads).Checksum();
+    const std::uint64_t checksum = Bake(GetParam().scene(), threads).Checksum();
     std::printf("%-12s 0x%016" PRIx64 " on %s, threads: %d\n", GetParam().name, checksum, VectorTarget(), threads);
     EXPECT_EQ(checksum, GetParam().Checksum()) << threads;
   }
 }
 
-// Lets Highway see one of this CPU's targets only.
+// Restricts Highway to one of this CPU's vector targets while it lives.
 class ForcedTarget {
  public:
   explicit ForcedTarget(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
@@ -62,7 +62,7 @@ TEST_P(SameBits, OnEveryVectorTarget) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     const ForcedTarget forced(target);
     ASSERT_STREQ(VectorTarget(), hwy::TargetName(target));
-    EXPECT_EQ(Take(GetParam().scene(), 2).Checksum(), GetParam().Checksum()) << VectorTarget();
+    EXPECT_EQ(Bake(GetParam().scene(), 2).Checksum(), GetParam().Checksum()) << VectorTarget();
   }
 #ifdef __x86_64__
   EXPECT_GE(hwy::SupportedAndGeneratedTargets().size(), 2);
@@ -72,10 +72,10 @@ TEST_P(SameBits, OnEveryVectorTarget) {
 TEST_P(SameBits, WhateverTheHostsRoundingMode) {
   const Scene scene = GetParam().scene();
   std::fesetround(FE_UPWARD);
-  const Take take(scene, 2);
+  const Bake bake(scene, 2);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(take.Checksum(), GetParam().Checksum());
+  EXPECT_EQ(bake.Checksum(), GetParam().Checksum());
 }
 
 std::vector<Matrix> Current(const Simulation& simulation) {
@@ -98,11 +98,11 @@ bool AreSame(const ImpactEvent& x, const ImpactEvent& y) {
          std::tie(y.time, y.a, y.b, y.point, y.impulse, y.speed);
 }
 
-// So is all that is recorded, and recording changes nothing.
+// Also checks that the velocities, impacts and report are the same, and that recording them changes no bits.
 TEST_P(SameBits, AfterARestoreAtEveryFrameOnAnyTarget) {
   Scene scene = GetParam().scene();
   scene.settings.record = {.velocities = true, .impacts = true};
-  const Take unbroken(scene);
+  const Bake unbroken(scene);
   EXPECT_EQ(unbroken.Checksum(), GetParam().Checksum());
   std::vector<ImpactEvent> impacts;
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
@@ -154,7 +154,7 @@ TEST(Restore, RefusesADamagedCheckpointOrAnotherScene) {
     ASSERT_EQ(Simulation::Restore(scene, checkpoint.substr(0, i)).status().code(), StatusCode::kBadCheckpoint);
   }
   scene.settings.to_time = 9;
-  EXPECT_TRUE(Simulation::Restore(scene, checkpoint).ok()) << "a longer bake may carry on";
+  EXPECT_TRUE(Simulation::Restore(scene, checkpoint).ok()) << "a longer bake may resume from it";
   std::vector<Scene> others(8, scene);
   others[0].bodies[1].friction = 0.4;
   others[1].bodies[1].collides_with = {"set"};

@@ -1,5 +1,5 @@
-// A crowd against its plain twin, side by side. Work that grows with the square of the count is tens of times the
-// twin's at this size, so the bounds leave room for any machine.
+// Catches work that is quadratic in the number of bodies. Each test times a hard scene against an easy one of the same
+// size. Quadratic work would take tens of times longer at this size, so the bounds are safe on any machine.
 #include <gtest/gtest.h>
 
 #include <ctime>
@@ -12,7 +12,7 @@
 namespace tumble::test {
 namespace {
 
-constexpr int kCrowd = 40'000;
+constexpr int kBodyCount = 40'000;
 
 Vec3 GridPlace(int index) {
   const int row = index / 200;
@@ -21,10 +21,10 @@ Vec3 GridPlace(int index) {
 
 // The processor time of setting up and one frame.
 template <class MakeBody>
-double CostOfCrowd(const MakeBody& make_body) {
+double CostOfBodies(const MakeBody& make_body) {
   Scene scene = WithoutGround({}, 1);
   scene.settings.substeps = 4;
-  for (int i = 0; i < kCrowd; ++i) {
+  for (int i = 0; i < kBodyCount; ++i) {
     scene.bodies.push_back(make_body(i));
     scene.bodies.back().id = std::to_string(i);
   }
@@ -34,19 +34,19 @@ double CostOfCrowd(const MakeBody& make_body) {
   return static_cast<double>(std::clock() - start);
 }
 
-TEST(Scaling, ReleasingACrowdAtOnceCostsLikeKeyingIt) {
+TEST(Scaling, ReleasingManyBodiesAtOnceCostsAboutTheSameAsKeyingThem) {
   const auto released_at = [](double time) {
-    return CostOfCrowd([time](int i) -> Body {
+    return CostOfBodies([time](int i) -> Body {
       return Ball({}, 0.1).KeyAt(0, GridPlace(i)).KeyAt(1, GridPlace(i) + Vec3{0, 0, 1}).ReleasedAt(time);
     });
   };
   EXPECT_LT(released_at(0.01) / released_at(0.9), 5);
 }
 
-TEST(Scaling, ACrowdThatLayersKeepApartCostsTheSameInOnePlace) {
-  for (const int names : {1, 50, kCrowd}) {
+TEST(Scaling, BodiesThatLayersKeepFromCollidingCostTheSameInOnePlace) {
+  for (const int names : {1, 50, kBodyCount}) {
     const auto spread_by = [names](double spacing) {
-      return CostOfCrowd([=](int i) -> Body {
+      return CostOfBodies([=](int i) -> Body {
         const std::string own = std::to_string(i * 7919 % names);
         return Ball(GridPlace(i) * spacing, 0.1)
             .With(&Body::layers, {"debris", "piece " + own})

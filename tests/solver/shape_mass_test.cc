@@ -20,26 +20,26 @@ struct Expected {
   Mat3 inertia;
 };
 
-// Measures a body by how it answers slight blows.
+// Measures a body's mass, centre of mass and inertia from its response to small impulses.
 void ExpectMass(const Body& body, const Expected& expected, double tolerance = 1e-6) {
   constexpr double kSpin = 1e-7;
   Scene scene = InSpace({body}, 1.0 / 30);
   scene.impulses = {{.body = "b0", .impulse = Vector{expected.mass, 0, 0}}};
-  EXPECT_NEAR(Take(scene).Velocity(1).x, 1, tolerance);
+  EXPECT_NEAR(Bake(scene).Velocity(1).x, 1, tolerance);
   for (const Vec3& axis : kUnitMatrix.columns) {
     scene.impulses = {{.body = "b0", .angular_impulse = ToVector(expected.inertia * axis * kSpin)}};
-    const Take take(scene);
-    const Mat3 inwards = Inverse(take.Axes(0));
+    const Bake bake(scene);
+    const Mat3 inwards = Inverse(bake.Axes(0));
     const Vec3 across = Perpendicular(axis);
     for (const Vec3& arm : {Vec3{}, across, Cross(axis, across)}) {
-      const Vec3 local = inwards * (expected.centre + arm - take.Position(0));
-      const Vec3 velocity = (take.PointAt(1, local) - take.PointAt(0, local)) * (30 / kSpin);
+      const Vec3 local = inwards * (expected.centre + arm - bake.Position(0));
+      const Vec3 velocity = (bake.PointAt(1, local) - bake.PointAt(0, local)) * (30 / kSpin);
       EXPECT_LT(Length(velocity - Cross(axis, arm)), 10 * tolerance);
     }
   }
 }
 
-// Of a mass whose mean outer product about its centre is `variance`.
+// The inertia tensor of a mass whose positions have the covariance matrix `variance`.
 Mat3 Inertia(double mass, const Mat3& variance) {
   return (Diagonal(Replicate(variance[0].x + variance[1].y + variance[2].z)) + variance * -1) * mass;
 }
@@ -66,7 +66,7 @@ TEST(ShapeMass, OfASolidUnderAScaledMirroredAndShearedPlacement) {
       {{Box{{0.1, 0.3, 0.4}}, ComposeMatrix({0.1, 0, 0})}, {Bounds{{-0.2, -0.3, -0.4}, {0, 0.3, 0.4}}}}};
   for (const Shape& shape : std::vector<Shape>{Hull{BoxCorners(half)}, BoxMesh(half), inside_out, halves}) {
     SCOPED_TRACE(shape.index());
-    ExpectMass(Prop(shape, placement).With(&Body::density, 700),
+    ExpectMass(BodyBuilder(shape, placement).With(&Body::density, 700),
                {mass, {1, 2, 3}, Inertia(mass, sides * Transposed(sides) * (1.0 / 3))});
   }
 }
@@ -100,26 +100,26 @@ TEST(ShapeMass, OfACompoundFollowsItsParts) {
 }
 
 TEST(ShapeMass, MayBeOverridden) {
-  const Prop bowl =
-      Prop(Bowl(1), ComposeMatrix({}, {0, 0, 1, 1}, {-2, 1, 1})).With(&Body::center_of_mass, Vector{0.1, 0, 0});
-  ExpectMass(Prop(bowl).With(&Body::inertia, Tensor{1, 0, 0, 0, 2, 0, 0, 0, 2.5}),
+  const BodyBuilder bowl =
+      BodyBuilder(Bowl(1), ComposeMatrix({}, {0, 0, 1, 1}, {-2, 1, 1})).With(&Body::center_of_mass, Vector{0.1, 0, 0});
+  ExpectMass(BodyBuilder(bowl).With(&Body::inertia, Tensor{1, 0, 0, 0, 2, 0, 0, 0, 2.5}),
              {1, {0, -0.2, 0}, Diagonal({2, 1, 2.5})});
 }
 
 TEST(ShapeMass, OfAStretchedOpenMeshIsOnItsStretchedSurface) {
   const Mesh corner = {{{0, 0, 0}, {0, 1, 0}, {1, 0, 0}, {0, 0, 1}}, {{0, 1, 2}, {0, 1, 3}}};
-  Scene scene = InSpace({Prop(corner, ComposeMatrix({}, kUpright, {9, 1, 1})).Spinning({0, 0, 1})}, 1);
-  const Take take(scene);
+  Scene scene = InSpace({BodyBuilder(corner, ComposeMatrix({}, kUpright, {9, 1, 1})).Spinning({0, 0, 1})}, 1);
+  const Bake bake(scene);
   const Vec3 centre = {0.9 / 3, 1.0 / 3, 0.1 / 3};
-  EXPECT_LT(Length(take.PointAt(-1, centre) - take.PointAt(0, centre)), 1e-9);
+  EXPECT_LT(Length(bake.PointAt(-1, centre) - bake.PointAt(0, centre)), 1e-9);
 }
 
-TEST(ShapeMass, AFrameWithItsMassOnOneLineLandsAndGetsAWarning) {
+TEST(ShapeMass, PointMassesOnOneLineLandAndGetAWarning) {
   const PointMasses frame = {BoxCorners({0.4, 0.4, 0.4}), {1, 0, 0, 0, 0, 0, 0, 1}};
-  const Take take(OnGround({Placed(frame, {0, 0, 1.5}, {1, 2, 3, 4})}, 3));
-  EXPECT_LT(take.Most([&](int frame_index) { return take.TopSpeed(frame_index); }, 1), 5);
-  EXPECT_GT(take.Position(-1).z, 0.398);
-  EXPECT_THAT(take.warnings(), testing::ElementsAre(testing::HasSubstr("on one line")));
+  const Bake bake(OnGround({Placed(frame, {0, 0, 1.5}, {1, 2, 3, 4})}, 3));
+  EXPECT_LT(bake.Max([&](int frame_index) { return bake.TopSpeed(frame_index); }, 1), 5);
+  EXPECT_GT(bake.Position(-1).z, 0.398);
+  EXPECT_THAT(bake.warnings(), testing::ElementsAre(testing::HasSubstr("on one line")));
 }
 
 }  // namespace

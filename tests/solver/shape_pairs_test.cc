@@ -15,16 +15,17 @@ namespace {
 
 using Triangle = std::array<Vec3, 3>;
 
-std::vector<Triangle> InWorld(const Mesh& mesh, const Take& take, int frame, int body) {
+std::vector<Triangle> InWorld(const Mesh& mesh, const Bake& bake, int frame, int body) {
   std::vector<Triangle> triangles;
   for (const auto& corners : mesh.triangles) {
     Triangle& triangle = triangles.emplace_back();
-    for (int i = 0; i < 3; ++i) triangle[i] = take.PointAt(frame, ToVec3(mesh.points[corners[i]]), body);
+    for (int i = 0; i < 3; ++i) triangle[i] = bake.PointAt(frame, ToVec3(mesh.points[corners[i]]), body);
   }
   return triangles;
 }
 
-// How far a line sticks through a triangle: the least of its two ends' heights, and of the hole's way to an edge.
+// How far a segment sticks through a triangle: the smallest of its two ends' distances from the plane, and the crossing
+// point's distances from the edges.
 double Piercing(Vec3 from, Vec3 to, const Triangle& triangle) {
   const Vec3 normal = NormalizedOr(Cross(triangle[1] - triangle[0], triangle[2] - triangle[0]), {});
   const double above = Dot(from - triangle[0], normal);
@@ -57,18 +58,18 @@ class EveryShape : public testing::TestWithParam<std::tuple<int, int>> {
   const Sample& upper() const { return samples_[std::get<0>(GetParam())]; }
   const Sample& lower() const { return samples_[std::get<1>(GetParam())]; }
 
-  // The upper body is the first.
-  void ExpectABlowAndNoPiercing(const Scene& scene) const {
-    const Take take(WithSampleRefs(scene));
+  // The upper body must be the first in the scene.
+  void ExpectImpactWithoutPiercing(const Scene& scene) const {
+    const Bake bake(WithSampleRefs(scene));
     Scene alone = WithSampleRefs(scene);
     alone.bodies.pop_back();
-    const Take unhindered(alone);
-    EXPECT_GT(take.Most([&](int frame) { return Length(take.Position(frame) - unhindered.Position(frame)); }), 0.05);
+    const Bake unhindered(alone);
+    EXPECT_GT(bake.Max([&](int frame) { return Length(bake.Position(frame) - unhindered.Position(frame)); }), 0.05);
     const auto piercing = [&](int frame) {
-      if (Length(take.Position(frame, 0) - take.Position(frame, 1)) > 1.3) return 0.0;
-      return DeepestPiercing(InWorld(upper().surface, take, frame, 0), InWorld(lower().surface, take, frame, 1));
+      if (Length(bake.Position(frame, 0) - bake.Position(frame, 1)) > 1.3) return 0.0;
+      return DeepestPiercing(InWorld(upper().surface, bake, frame, 0), InWorld(lower().surface, bake, frame, 1));
     };
-    EXPECT_LT(take.Most(piercing), 0.015);  // In a tumbling blow, as two plain boxes do.
+    EXPECT_LT(bake.Max(piercing), 0.015);  // Two plain boxes overlap this much in a tumbling impact.
   }
 
  private:
@@ -85,17 +86,17 @@ INSTANTIATE_TEST_SUITE_P(, EveryShape, testing::Combine(AnySample(), AnySample()
 
 TEST_P(EveryShape, Lands) {
   Random random(std::get<0>(GetParam()) * 100 + std::get<1>(GetParam()));
-  const Prop falling = Placed(upper().shape, {0.02, 0.01, 1.5}, random.Rotation());
-  const Prop lying = Placed(lower().shape, {0, 0, 0.5}, random.Rotation());
-  ExpectABlowAndNoPiercing(WithoutGround({falling, Prop(lying).Passive()}, 1));
-  ExpectABlowAndNoPiercing(OnGround({Prop(falling).Moving({0, 0, -3}), lying}, 1));
+  const BodyBuilder falling = Placed(upper().shape, {0.02, 0.01, 1.5}, random.Rotation());
+  const BodyBuilder lying = Placed(lower().shape, {0, 0, 0.5}, random.Rotation());
+  ExpectImpactWithoutPiercing(WithoutGround({falling, BodyBuilder(lying).Passive()}, 1));
+  ExpectImpactWithoutPiercing(OnGround({BodyBuilder(falling).Moving({0, 0, -3}), lying}, 1));
 
   const auto distorted = [&](const Sample& sample, Vec3 at) {
     const Quaternion rotation = random.Rotation();
-    return Prop(sample.shape,
-                sample.stretches ? Distorted(at, rotation) : ComposeMatrix(ToVector(at), rotation, {-1.2, 1.2, 1.2}));
+    return BodyBuilder(sample.shape, sample.stretches ? Distorted(at, rotation)
+                                                      : ComposeMatrix(ToVector(at), rotation, {-1.2, 1.2, 1.2}));
   };
-  ExpectABlowAndNoPiercing(
+  ExpectImpactWithoutPiercing(
       WithoutGround({distorted(upper(), {0.02, 0.01, 1.7}), distorted(lower(), {0, 0, 0.5}).Passive()}, 1));
 }
 

@@ -19,8 +19,8 @@ TUMBLE_SEEDED_SUITE(Shapes);
 
 constexpr Quaternion kOnItsSide = {1, 0, 0, 1};
 
-double LowestOf(const std::vector<Vector>& points, const Take& take) {
-  const auto height = [&](const Vector& point) { return take.PointAt(-1, ToVec3(point)).z; };
+double LowestOf(const std::vector<Vector>& points, const Bake& bake) {
+  const auto height = [&](const Vector& point) { return bake.PointAt(-1, ToVec3(point)).z; };
   return height(std::ranges::min(points, {}, height));
 }
 
@@ -31,15 +31,15 @@ TEST_P(Shapes, ACylinderRollsSmoothlyOnAnyFloor) {
     Scene scene = OnSlope(Placed(Cylinder{0.5, 0.4}, {0, 0, 0.5}, kOnItsSide), 2, slope, 0);
     scene.settings.ground.enabled = false;
     scene.bodies.push_back(Placed(floor, {}).Passive().With(&Body::id, "floor"));
-    const Take take(scene);
-    EXPECT_NEAR(take.Acceleration() / (2.0 / 3 * kG * std::sin(slope)), 1, 1e-3) << floor.index();
-    EXPECT_LT(take.Most([&](int frame) { return std::abs(take.Position(frame).z - 0.5); }), 2e-4) << floor.index();
+    const Bake bake(scene);
+    EXPECT_NEAR(bake.Acceleration() / (2.0 / 3 * kG * std::sin(slope)), 1, 1e-3) << floor.index();
+    EXPECT_LT(bake.Max([&](int frame) { return std::abs(bake.Position(frame).z - 0.5); }), 2e-4) << floor.index();
   }
 }
 
 TEST_P(Shapes, ACapsuleLiesDown) {
-  const Take take(OnGround({Placed(Capsule{0.2, 0.6}, {0, 0, 2}, Turn({1, 0, 0}, Draw(0.4, 1)))}, 5));
-  EXPECT_NEAR(take.Position(-1).z, 0.2, 2e-4);
+  const Bake bake(OnGround({Placed(Capsule{0.2, 0.6}, {0, 0, 2}, Turn({1, 0, 0}, Draw(0.4, 1)))}, 5));
+  EXPECT_NEAR(bake.Position(-1).z, 0.2, 2e-4);
 }
 
 TEST_P(Shapes, TowersOfHullsCylindersAndMeshesStand) {
@@ -52,14 +52,14 @@ TEST_P(Shapes, TowersOfHullsCylindersAndMeshesStand) {
   for (const Shape& shape : std::vector<Shape>{cloud, Cylinder{0.5, 0.5}, BoxMesh({0.5, 0.5, 0.5})}) {
     std::vector<Body> tower = Tower(10, 1, random());
     for (Body& body : tower) body.shape = shape;
-    EXPECT_LT(Take(OnGround(tower, 5)).Drift(), 0.01) << shape.index();
+    EXPECT_LT(Bake(OnGround(tower, 5)).Drift(), 0.01) << shape.index();
   }
 }
 
 TEST(Shapes, LogsCarryALog) {
   for (const Shape& log : std::vector<Shape>{Cylinder{0.2, 1}, Capsule{0.2, 1}}) {
     const auto at = [&](double x, double z) { return Placed(log, {x, 0, z}, kOnItsSide).Friction(0.8); };
-    EXPECT_LT(Take(OnGround({at(-0.21, 0.2), at(0.21, 0.2), at(0, 0.5405)}, 5)).Drift(), 1e-3);
+    EXPECT_LT(Bake(OnGround({at(-0.21, 0.2), at(0.21, 0.2), at(0, 0.5405)}, 5)).Drift(), 1e-3);
   }
 }
 
@@ -70,9 +70,9 @@ TEST_P(Shapes, AHullOfAnyCloudComesToRestOnItsLowestPoint) {
   const Hull flat = {{{0, 0, 0}, {0.5, 0, 0.5}, {0, 0.5, 0.5}, {0.25, 0.25, 0.5}}};
   const Hull line = {{{0, 0, 0}, {0.1, 0.2, 0.3}, {0.2, 0.4, 0.6}}};
   for (const Hull& hull : {Rock(0.3, random()), dense, flat, line, Hull{{{0.1, 0, 0}}}}) {
-    const Take take(OnGround({Prop(hull, Distorted({0, 0, 1.5}, random().Rotation()))}, 8));
-    EXPECT_NEAR(LowestOf(hull.points, take), 0, 2e-4) << hull.points.size();
-    EXPECT_LT(take.TopSpeed(-1), 0.02) << hull.points.size();
+    const Bake bake(OnGround({BodyBuilder(hull, Distorted({0, 0, 1.5}, random().Rotation()))}, 8));
+    EXPECT_NEAR(LowestOf(hull.points, bake), 0, 2e-4) << hull.points.size();
+    EXPECT_LT(bake.TopSpeed(-1), 0.02) << hull.points.size();
   }
 }
 
@@ -81,8 +81,8 @@ TEST_P(Shapes, TheOrderOfAHullsPointsDoesNotMatter) {
   Hull other = {{rock.points.rbegin(), rock.points.rend()}};
   other.points.push_back(rock.points[0]);
   const Quaternion rotation = random().Rotation();
-  const Take take(OnGround({Placed(rock, {0, 0, 1}, rotation)}, 1));
-  EXPECT_LT(LargestDifference(take.Frame(-1)[0], Take(OnGround({Placed(other, {0, 0, 1}, rotation)}, 1)).Frame(-1)[0]),
+  const Bake bake(OnGround({Placed(rock, {0, 0, 1}, rotation)}, 1));
+  EXPECT_LT(LargestDifference(bake.Frame(-1)[0], Bake(OnGround({Placed(other, {0, 0, 1}, rotation)}, 1)).Frame(-1)[0]),
             1e-6);
 }
 
@@ -92,16 +92,16 @@ TEST(Shapes, ARefBakesAsTheShapeThatItNames) {
   for (const Shape& shape : std::vector<Shape>{Box{{0.1, 0.2, 0.3}}, Table()}) {
     named.shapes = {{"outer", Ref{"inner"}}, {"inner", shape}};
     plain.bodies[0].shape = shape;
-    EXPECT_EQ(Take(named).Checksum(), Take(plain).Checksum());
+    EXPECT_EQ(Bake(named).Checksum(), Bake(plain).Checksum());
   }
 }
 
-TEST(Shapes, AnOvalCylinderIsExactAndAStretchedCapsuleSaysWhatItBecame) {
-  const Take oval(OnGround({Prop(Cylinder{0.5, 0.5}, ComposeMatrix({0, 0, 0.3}, kOnItsSide, {1, -0.5, 1}))}, 1));
+TEST(Shapes, AnOvalCylinderIsExactAndAStretchedCapsuleGetsAWarning) {
+  const Bake oval(OnGround({BodyBuilder(Cylinder{0.5, 0.5}, ComposeMatrix({0, 0, 0.3}, kOnItsSide, {1, -0.5, 1}))}, 1));
   EXPECT_THAT(oval.warnings(), IsEmpty());
   EXPECT_NEAR(oval.Position(-1).z, 0.25, 1e-4);
-  const Take tall(OnGround({Prop(Capsule{0.2, 0.3}, ComposeMatrix({0, 0, 1.1}, kUpright, {1, 1, 2}))}, 1));
-  EXPECT_THAT(tall.warnings(), ElementsAre(HasSubstr("radius of 0.2 m, and a whole length of 2 m")));
+  const Bake tall(OnGround({BodyBuilder(Capsule{0.2, 0.3}, ComposeMatrix({0, 0, 1.1}, kUpright, {1, 1, 2}))}, 1));
+  EXPECT_THAT(tall.warnings(), ElementsAre(HasSubstr("radius of 0.2 m and a total length of 2 m")));
   EXPECT_NEAR(tall.Position(-1).z, 1, 1e-4);
 }
 
@@ -111,16 +111,16 @@ TEST_P(Shapes, FlatPolygonsStackEdgeToEdgeInALockedPlane) {
     const PointMasses trapezium = {{{-0.5, 0, 0}, {0.5, 0, 0}, {0.4, 0, 0.3}, {-0.4, 0, 0.3}}, {1, 1, Draw(1, 2), 1}};
     polygons.push_back(Placed(trapezium, {Draw(-0.05, 0.05), 0, 0.1 + 0.4 * i}).With(&Body::lock, kInXzPlane));
   }
-  const Take take(OnGround(polygons, 3));
-  for (int i = 0; i < 5; ++i) EXPECT_NEAR(take.Position(-1, i).z, 0.3 * i, 2e-3);
-  EXPECT_TRUE(take.rest().settled);
+  const Bake bake(OnGround(polygons, 3));
+  for (int i = 0; i < 5; ++i) EXPECT_NEAR(bake.Position(-1, i).z, 0.3 * i, 2e-3);
+  EXPECT_TRUE(bake.rest().settled);
 }
 
 TEST(Compounds, APartHasItsOwnMaterial) {
   Compound sledge = {{{Box{{0.5, 0.5, 0.1}}}, {Box{{0.5, 0.5, 0.1}}, ComposeMatrix({0, 0, 0.2})}}};
   sledge.parts[0].friction = 0.1;
-  const Take upright(OnGround({Placed(sledge, {0, 0, 0.1}).Moving({2, 0, 0})}, 3));
-  const Take overturned(OnGround({Placed(sledge, {0, 0, 0.3}, {1, 0, 0, 0}).Moving({2, 0, 0})}, 3));
+  const Bake upright(OnGround({Placed(sledge, {0, 0, 0.1}).Moving({2, 0, 0})}, 3));
+  const Bake overturned(OnGround({Placed(sledge, {0, 0, 0.3}, {1, 0, 0, 0}).Moving({2, 0, 0})}, 3));
   EXPECT_NEAR(upright.Position(-1).x * 0.1 * kG / 2, 1, 0.01);
   EXPECT_NEAR(overturned.Position(-1).x * 0.5 * kG / 2, 1, 0.01);
 }
@@ -129,18 +129,18 @@ TEST(Compounds, APartHasItsOwnLayers) {
   Compound shelves = {{{Box{{1, 1, 0.1}}, ComposeMatrix({0, 0, 2})}, {Box{{1, 1, 0.1}}, ComposeMatrix({0, 0, 1})}}};
   shelves.parts[0].collides_with = {"red"};
   const auto ball = [](double x, const char* layer) { return Ball({x, 0, 3}, 0.1).With(&Body::layers, {layer}); };
-  const Take take(OnGround({ball(-0.5, "red"), ball(0, "blue"), ball(0.5, "green"),
+  const Bake bake(OnGround({ball(-0.5, "red"), ball(0, "blue"), ball(0.5, "green"),
                             Placed(shelves, {}).Passive().With(&Body::collides_with, {"blue"})},
                            2));
-  EXPECT_NEAR(take.Position(-1, 0).z, 2.2, 1e-3);
-  EXPECT_NEAR(take.Position(-1, 1).z, 1.2, 1e-3);
-  EXPECT_NEAR(take.Position(-1, 2).z, 0.1, 1e-3);
+  EXPECT_NEAR(bake.Position(-1, 0).z, 2.2, 1e-3);
+  EXPECT_NEAR(bake.Position(-1, 1).z, 1.2, 1e-3);
+  EXPECT_NEAR(bake.Position(-1, 2).z, 0.1, 1e-3);
 }
 
 TEST_P(Shapes, ALineAndAPointBounceAsOtherBodiesDo) {
   for (const Hull& hull : {Hull{{{0, 0, -0.2}, {0, 0, 0.2}}}, Hull{{{0, 0, 0}}}}) {
-    const Take take(OnGround({Placed(hull, {0, 0, 1}, random().Rotation()).Bounce(0.8).Moving({2, 1, 0})}, 3));
-    EXPECT_LT(take.Most([&](int frame) { return take.TopSpeed(frame); }, 1), 5);
+    const Bake bake(OnGround({Placed(hull, {0, 0, 1}, random().Rotation()).Bounce(0.8).Moving({2, 1, 0})}, 3));
+    EXPECT_LT(bake.Max([&](int frame) { return bake.TopSpeed(frame); }, 1), 5);
   }
 }
 

@@ -12,17 +12,17 @@ namespace {
 TUMBLE_SEEDED_SUITE(Stacking);
 
 TEST_P(Stacking, ATowerOfTwentyStandsStill) {
-  const Take take(OnGround(Tower(20, 1, random()), 10));
-  EXPECT_LT(take.Drift(), 0.02);
-  EXPECT_LT(take.TopSpeed(-1), 0.02);
+  const Bake bake(OnGround(Tower(20, 1, random()), 10));
+  EXPECT_LT(bake.Drift(), 0.02);
+  EXPECT_LT(bake.TopSpeed(-1), 0.02);
 }
 
-TEST_P(Stacking, ATowerOfFiftyStands) { EXPECT_LT(Take(OnGround(Tower(50, 1, random()), 10)).Drift(), 0.1); }
+TEST_P(Stacking, ATowerOfFiftyStands) { EXPECT_LT(Bake(OnGround(Tower(50, 1, random()), 10)).Drift(), 0.1); }
 
 TEST_P(Stacking, CentimetreDiceStandStill) {
-  const Take take(OnGround(Tower(5, 0.01, random()), 5));
-  EXPECT_LT(take.Drift(), 0.05 * 0.01);
-  EXPECT_LT(take.TopSpeed(-1), 1e-3);
+  const Bake bake(OnGround(Tower(5, 0.01, random()), 5));
+  EXPECT_LT(bake.Drift(), 0.05 * 0.01);
+  EXPECT_LT(bake.TopSpeed(-1), 1e-3);
 }
 
 std::vector<Body> Pack(int count, Vec3 half, double height, double gap) {
@@ -32,33 +32,33 @@ std::vector<Body> Pack(int count, Vec3 half, double height, double gap) {
   return pack;
 }
 
-void ExpectStackedInOrder(const Take& take, double thickness) {
-  for (int i = 1; i < take.bodies(); ++i) {
-    EXPECT_NEAR(take.Position(-1, i).z - take.Position(-1, i - 1).z, thickness, 0.1 * thickness) << i;
+void ExpectStackedInOrder(const Bake& bake, double thickness) {
+  for (int i = 1; i < bake.bodies(); ++i) {
+    EXPECT_NEAR(bake.Position(-1, i).z - bake.Position(-1, i - 1).z, thickness, 0.1 * thickness) << i;
   }
 }
 
 TEST_P(Stacking, ADroppedPackOfSheetsKeepsItsOrder) {
   for (const double gap : {0.001, 0.1}) {
-    const Take take(OnGround(Pack(20, {0.6, 0.4, 0.003}, Draw(0.5, 1.5), gap), 3));
-    ExpectStackedInOrder(take, 0.006);
-    EXPECT_TRUE(take.warnings().empty());
+    const Bake bake(OnGround(Pack(20, {0.6, 0.4, 0.003}, Draw(0.5, 1.5), gap), 3));
+    ExpectStackedInOrder(bake, 0.006);
+    EXPECT_TRUE(bake.warnings().empty());
   }
 }
 
 TEST_P(Stacking, PlayingCardsAreWarnedOfAndStackWithMoreSubsteps) {
   Scene scene = OnGround(Pack(20, {0.044, 0.031, 0.00015}, Draw(0.05, 0.1), 1e-4), 1);
-  EXPECT_TRUE(Take(scene).warnings().at(0).ends_with("raise settings.substeps to 61"));
+  EXPECT_TRUE(Bake(scene).warnings().at(0).ends_with("raise settings.substeps to 61"));
   scene.settings.substeps = 61;
-  const Take take(scene);
-  ExpectStackedInOrder(take, 0.0003);
-  EXPECT_TRUE(take.warnings().empty());
+  const Bake bake(scene);
+  ExpectStackedInOrder(bake, 0.0003);
+  EXPECT_TRUE(bake.warnings().empty());
 }
 
 TEST_P(Stacking, OneKilogramCarriesAThousand) {
-  const Take take(OnGround({Cube({0, 0, 0.5}), Cube({Draw(-0.1, 0.1), Draw(-0.1, 0.1), 1.5}).Mass(1000)}, 5));
-  EXPECT_LT(take.DriftAt(-1), 0.005);
-  EXPECT_LT(take.TopSpeed(-1), 0.02);
+  const Bake bake(OnGround({Cube({0, 0, 0.5}), Cube({Draw(-0.1, 0.1), Draw(-0.1, 0.1), 1.5}).Mass(1000)}, 5));
+  EXPECT_LT(bake.DriftAt(-1), 0.005);
+  EXPECT_LT(bake.TopSpeed(-1), 0.02);
 }
 
 TEST_P(Stacking, APyramidOfThirtyRowsStandsStill) {
@@ -67,16 +67,16 @@ TEST_P(Stacking, APyramidOfThirtyRowsStandsStill) {
   for (int row = 0; row < 30; ++row) {
     for (int i = 0; i < 30 - row; ++i) pyramid.push_back(Cube({(i + row / 2.0) * pitch, 0, row + 0.5}));
   }
-  const Take take(OnGround(pyramid, 5));
-  EXPECT_LT(take.Drift(), 0.02);
-  EXPECT_LT(take.TopSpeed(-1), 0.02);
+  const Bake bake(OnGround(pyramid, 5));
+  EXPECT_LT(bake.Drift(), 0.02);
+  EXPECT_LT(bake.TopSpeed(-1), 0.02);
 }
 
 TEST_P(Stacking, ABeamRestsAcrossTwoRails) {
   const double x = Draw(0.6, 1.2);
   const double y = Draw(0.6, 1.2);
   const auto rail = [](double at) { return Block({0, at, 1}, {3, 0.05, 0.05}).Passive(); };
-  EXPECT_NEAR(Take(OnGround({Block({x, 0, 1.6}, {0.05, 3, 0.05}), rail(-y), rail(y)}, 3)).Position(-1).z, 1.1, 1e-3);
+  EXPECT_NEAR(Bake(OnGround({Block({x, 0, 1.6}, {0.05, 3, 0.05}), rail(-y), rail(y)}, 3)).Position(-1).z, 1.1, 1e-3);
 }
 
 TEST_P(Stacking, AnEdgeLandsOnAnEdge) {
@@ -84,18 +84,18 @@ TEST_P(Stacking, AnEdgeLandsOnAnEdge) {
   const Body ridge = Block({}, {2, 0.1, 0.1}, Turn({1, 0, 0}, 45 * kDegree)).Passive();
   const Body beam =
       Block({Draw(-1, 1), 0, 1}, {0.1, 2, 0.1}, Turn({0, 1, 0}, 45 * kDegree)).Moving({0, 0, -2}).Bounce(1);
-  const Take take(InSpace({beam, ridge}, 1));
-  EXPECT_NEAR(take.Position(-1).z, 2 * diagonal + (2 - (1 - 2 * diagonal)), 1e-6);
+  const Bake bake(InSpace({beam, ridge}, 1));
+  EXPECT_NEAR(bake.Position(-1).z, 2 * diagonal + (2 - (1 - 2 * diagonal)), 1e-6);
 }
 
 TEST_P(Stacking, ABoxJustOverAnEdgeTopplesAndOneJustShortStays) {
   const double past = Draw(0.002, 0.004);
   const Body table = Block({-2, 0, 2}, {2, 2, 0.5}).Passive();
-  EXPECT_LT(Take(OnGround({Cube({past, 0, 3}), table}, 4)).Position(-1).z, 1);
-  EXPECT_LT(Take(OnGround({Cube({-past, 0, 3}), table}, 4)).Drift(), 1e-3);
+  EXPECT_LT(Bake(OnGround({Cube({past, 0, 3}), table}, 4)).Position(-1).z, 1);
+  EXPECT_LT(Bake(OnGround({Cube({-past, 0, 3}), table}, 4)).Drift(), 1e-3);
 }
 
-// Faces that are turned against each other meet in up to eight corners, of which a contact holds four.
+// Two faces that are rotated against each other overlap in up to eight corners, but a manifold keeps only four.
 TEST_P(Stacking, NudgedCrookedColumnsStopRocking) {
   constexpr int kColumns = 400;
   constexpr int kHeight = 5;
@@ -108,10 +108,10 @@ TEST_P(Stacking, NudgedCrookedColumnsStopRocking) {
       bodies.push_back(Placed(hull, position, Turn({0, 0, 1}, Draw(0, 1.57))).Moving(nudge));
     }
   }
-  const Take take(OnGround(bodies, 7));
+  const Bake bake(OnGround(bodies, 7));
   std::set<int> rocking;
-  for (int body = 0; body < take.bodies(); ++body) {
-    if (Length(take.Velocity(-1, body)) > 0.005) rocking.insert(body / kHeight);
+  for (int body = 0; body < bake.bodies(); ++body) {
+    if (Length(bake.Velocity(-1, body)) > 0.005) rocking.insert(body / kHeight);
   }
   EXPECT_LT(std::ssize(rocking), 0.03 * kColumns);
 }
@@ -124,12 +124,12 @@ TEST_P(Stacking, FourHundredBoxesPileUpAndComeToRest) {
     bodies.push_back(Cube({(i % 5 - 2) * 0.9, (i / 5 % 5 - 2) * 0.9, 1 + layer * 0.9}, 0.25, random().Rotation()));
   }
   AddBin(2.5, 16, bodies);
-  const Take take(OnGround(bodies, 10));
-  EXPECT_LT(take.Most([&](int frame) { return take.CubeOverlap(frame, kCount, 0.25); }), 0.02);
-  EXPECT_LT(take.CubeOverlap(-1, kCount, 0.25), 0.002);
-  EXPECT_LT(take.TopSpeed(-1), 0.02);
+  const Bake bake(OnGround(bodies, 10));
+  EXPECT_LT(bake.Max([&](int frame) { return bake.CubeOverlap(frame, kCount, 0.25); }), 0.02);
+  EXPECT_LT(bake.CubeOverlap(-1, kCount, 0.25), 0.002);
+  EXPECT_LT(bake.TopSpeed(-1), 0.02);
   for (int i = 0; i < kCount; ++i)
-    EXPECT_LT(std::max(std::abs(take.Position(-1, i).x), std::abs(take.Position(-1, i).y)), 2.5);
+    EXPECT_LT(std::max(std::abs(bake.Position(-1, i).x), std::abs(bake.Position(-1, i).y)), 2.5);
 }
 
 }  // namespace

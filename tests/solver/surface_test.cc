@@ -13,33 +13,33 @@ namespace {
 
 TUMBLE_SEEDED_SUITE(RollingFriction);
 
-TEST_P(RollingFriction, StopsABallByTheLargerOfThePair) {
+TEST_P(RollingFriction, StopsABallByTheLargerOfTheTwoCoefficients) {
   const double speed = Draw(1.5, 2.5);
   const double heading = Draw(0, 6);
   const Vec3 velocity = Vec3{std::cos(heading), std::sin(heading), 0} * speed;
   for (const auto& [own, ground] : {std::pair(0.02, 0.0), {0.005, 0.02}}) {
-    Prop ball = Ball({0, 0, 0.5}).Moving(velocity).Spinning(Cross({0, 0, 2}, velocity));
+    BodyBuilder ball = Ball({0, 0, 0.5}).Moving(velocity).Spinning(Cross({0, 0, 2}, velocity));
     Scene scene = OnGround({ball.With(&Body::rolling_friction, own)}, 10);
     scene.settings.ground.rolling_friction = ground;
-    const Take take(scene);
-    EXPECT_NEAR(take.DriftAt(-1) / (speed * speed / (2 * 5.0 / 7 * kG * 0.02 / 0.5)), 1, 1e-3);
-    EXPECT_LT(take.TopSpeed(-1), 1e-9);
+    const Bake bake(scene);
+    EXPECT_NEAR(bake.DriftAt(-1) / (speed * speed / (2 * 5.0 / 7 * kG * 0.02 / 0.5)), 1, 1e-3);
+    EXPECT_LT(bake.TopSpeed(-1), 1e-9);
   }
 }
 
 TEST_P(RollingFriction, HoldsABallOnASlopeUpToItsAngle) {
   const Body ball = Ball({0, 0, 0.5}).With(&Body::rolling_friction, 0.05);
   const double heading = Draw(0, 6);
-  EXPECT_LT(Take(OnSlope(ball, 20, std::atan(0.095), heading)).Drift(), 1e-4);
+  EXPECT_LT(Bake(OnSlope(ball, 20, std::atan(0.095), heading)).Drift(), 1e-4);
   const double slope = std::atan(Draw(0.15, 0.25));
   const double expected = 5.0 / 7 * kG * (std::sin(slope) - 0.1 * std::cos(slope));
-  EXPECT_NEAR(Take(OnSlope(ball, 2, slope, heading)).Acceleration() / expected, 1, 5e-3);
+  EXPECT_NEAR(Bake(OnSlope(ball, 2, slope, heading)).Acceleration() / expected, 1, 5e-3);
 }
 
 TEST_P(RollingFriction, StopsASpinOnTheSpot) {
   const double spin = Draw(2, 4);
-  const Take take(OnGround({Ball({0, 0, 0.5}).Spinning({0, 0, spin}).With(&Body::rolling_friction, 0.02)}, 3));
-  EXPECT_NEAR(take.Angle(-1, {0, 0, 1}) / (spin * spin / (2 * 0.02 * kG / 0.1)), 1, 5e-3);
+  const Bake bake(OnGround({Ball({0, 0, 0.5}).Spinning({0, 0, spin}).With(&Body::rolling_friction, 0.02)}, 3));
+  EXPECT_NEAR(bake.Angle(-1, {0, 0, 1}) / (spin * spin / (2 * 0.02 * kG / 0.1)), 1, 5e-3);
 }
 
 TEST_P(RollingFriction, LetsAHeapOfBallsComeToRest) {
@@ -49,19 +49,19 @@ TEST_P(RollingFriction, LetsAHeapOfBallsComeToRest) {
     const Vec3 at = Vec3{i % 2 * 0.5, i % 4 < 2 ? 0 : 0.5, 0.3 + 0.5 * layer} + random().InCube(0.04);
     balls.push_back(Ball(at, 0.2).With(&Body::rolling_friction, 0.04));
   }
-  const Take take(OnGround(balls, 10));
-  EXPECT_LT(take.TopSpeed(-1), 1e-3);
-  EXPECT_TRUE(take.rest().settled);
+  const Bake bake(OnGround(balls, 10));
+  EXPECT_LT(bake.TopSpeed(-1), 1e-3);
+  EXPECT_TRUE(bake.rest().settled);
 }
 
 struct Rules {
   std::optional<Combine> a;
   std::optional<Combine> b;
-  double friction;  // Of 0.2 and 0.8.
-  double bounce;    // Likewise.
+  double friction;  // The expected result of combining frictions of 0.2 and 0.8.
+  double bounce;    // The expected result of combining bounces of 0.2 and 0.8.
 };
 
-TEST(Combining, GoesByTheRuleThatIsListedFirst) {
+TEST(Combining, UsesTheRuleThatIsListedFirst) {
   const std::vector<Rules> cases = {{{}, {}, 0.4, 0.8},
                                     {Combine::kAverage, {}, 0.5, 0.5},
                                     {{}, Combine::kMin, 0.2, 0.2},
@@ -73,34 +73,34 @@ TEST(Combining, GoesByTheRuleThatIsListedFirst) {
                                     {Combine::kMultiply, Combine::kMax, 0.8, 0.8},
                                     {Combine::kMultiply, Combine::kGeometricMean, 0.16, 0.16}};
   for (const Rules& rules : cases) {
-    const auto made_of = [](Prop body, double value, std::optional<Combine> rule) {
+    const auto made_of = [](BodyBuilder body, double value, std::optional<Combine> rule) {
       return body.Friction(value).Bounce(value).With(&Body::friction_combine, rule).With(&Body::bounce_combine, rule);
     };
-    const Take take(
+    const Bake bake(
         WithoutGround({made_of(Block({0, 0, 0.1}, {0.5, 0.5, 0.1}).Moving({4, 0, 0}), 0.2, rules.a),
                        made_of(Ball({0, 5, 1}).Moving({0, 0, -2}).With(&Body::gravity_scale, 0), 0.2, rules.a),
                        made_of(Block({0, 0, -1}, {9, 9, 1}).Passive(), 0.8, rules.b)},
                       3));
-    EXPECT_NEAR(take.Position(-1).x / (16 / (2 * rules.friction * kG)), 1, 5e-3) << &rules - cases.data();
-    EXPECT_NEAR(take.Velocity(-1, 1).z, 2 * rules.bounce, 1e-9) << &rules - cases.data();
+    EXPECT_NEAR(bake.Position(-1).x / (16 / (2 * rules.friction * kG)), 1, 5e-3) << &rules - cases.data();
+    EXPECT_NEAR(bake.Velocity(-1, 1).z, 2 * rules.bounce, 1e-9) << &rules - cases.data();
   }
 }
 
-TEST(Combining, NeedsAGroundWithAValueOfItsOwn) {
-  Prop ball = Ball({0, 0, 1}).Moving({0, 0, -2}).With(&Body::gravity_scale, 0);
+TEST(Combining, AppliesToTheGroundOnlyIfItHasAValueOfItsOwn) {
+  BodyBuilder ball = Ball({0, 0, 1}).Moving({0, 0, -2}).With(&Body::gravity_scale, 0);
   Scene scene = OnGround({ball.Bounce(0.5).With(&Body::bounce_combine, Combine::kMultiply)}, 1);
-  EXPECT_NEAR(Take(scene).Velocity(-1).z, 1, 1e-9);
+  EXPECT_NEAR(Bake(scene).Velocity(-1).z, 1, 1e-9);
   scene.settings.ground.bounce = 0.4;
-  EXPECT_NEAR(Take(scene).Velocity(-1).z, 0.4, 1e-9);
+  EXPECT_NEAR(Bake(scene).Velocity(-1).z, 0.4, 1e-9);
 }
 
 using Names = std::vector<std::string>;
 
-// Whether a shot is stopped by a wall. A fast one also meets the sweep against passive bodies.
+// Whether a shot is stopped by a wall. A fast shot also exercises continuous collision.
 bool Collides(const Names& layers, const Names& with, const Names& wall_layers, const Names& wall_with, double speed) {
   const Body shot = Ball({}, 0.1).Moving({speed, 0, 0}).With(&Body::layers, layers).With(&Body::collides_with, with);
-  Prop wall = Block({1, 0, 0}, {0.1, 1, 1}).Passive();
-  const double x = Take(InSpace({shot, wall.With(&Body::layers, wall_layers).With(&Body::collides_with, wall_with)}, 1))
+  BodyBuilder wall = Block({1, 0, 0}, {0.1, 1, 1}).Passive();
+  const double x = Bake(InSpace({shot, wall.With(&Body::layers, wall_layers).With(&Body::collides_with, wall_with)}, 1))
                        .Position(-1)
                        .x;
   EXPECT_TRUE(x < 0.8 || std::abs(x - speed) < 1e-9) << x;
@@ -121,7 +121,7 @@ TEST(Layers, CollideWhenEachBodyNamesALayerOfTheOther) {
 
 TEST(Layers, AMisspeltNameGetsAWarning) {
   const Body table = Cube({}).Passive().With(&Body::layers, {"set"});
-  EXPECT_THAT(Take(InSpace({table, Ball({0, 0, 2}).With(&Body::collides_with, {"Set"})}, 0)).warnings(),
+  EXPECT_THAT(Bake(InSpace({table, Ball({0, 0, 2}).With(&Body::collides_with, {"Set"})}, 0)).warnings(),
               testing::ElementsAre(testing::HasSubstr(R"(the layer "Set")")));
 }
 
@@ -129,9 +129,9 @@ TEST(Layers, LetBodiesShareAPlaceOnTheGround) {
   const Body debris = Cube({0, 0, 1}).With(&Body::layers, {"debris"}).With(&Body::collides_with, {"set"});
   std::vector<Body> bodies(50, debris);
   bodies.push_back(Cube({9, 0, 0.5}));
-  const Take take(OnGround(bodies, 2));
-  for (int body = 0; body < 50; ++body) EXPECT_LT(Length(take.Position(-1, body) - Vec3{0, 0, 0.5}), 1e-3);
-  EXPECT_THAT(take.warnings(), testing::IsEmpty());
+  const Bake bake(OnGround(bodies, 2));
+  for (int body = 0; body < 50; ++body) EXPECT_LT(Length(bake.Position(-1, body) - Vec3{0, 0, 0.5}), 1e-3);
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
 }
 
 }  // namespace

@@ -29,14 +29,15 @@ void AddTray(std::vector<Body>& bodies) {
   }
 }
 
-// A heap in which each body has some of the features, in ever new mixes.
+// A heap in which the bodies have many different combinations of the optional fields.
 void AddMixedHeap(Random& random, std::vector<Body>& bodies) {
   for (int i = 0; i < 320; ++i) {
     const int row = i / 8 % 8;
     const int layer = i / 64;
     const Vec3 at = Vec3{i % 8 - 3.5, row - 3.5, 1.0 + layer} * 0.75;
-    const Vec3 half = Vec3{0.15, 0.15, 0.15} + random.InCube(0.05);  // Compilers differ in the order of arguments.
-    Prop body = i % 3 == 0 ? Ball(at, 0.25) : Block(at, half, random.Rotation());
+    // Drawn in a statement of its own, because compilers evaluate arguments in different orders.
+    const Vec3 half = Vec3{0.15, 0.15, 0.15} + random.InCube(0.05);
+    BodyBuilder body = i % 3 == 0 ? Ball(at, 0.25) : Block(at, half, random.Rotation());
     body.charge = random.Uniform(-1, 1);
     if (i % 2 == 0) body.rolling_friction = 0.01;
     if (i % 5 == 0) body.With(&Body::density, 50).With(&Body::center_of_mass, ToVector(random.InCube(0.08)));
@@ -75,7 +76,7 @@ void AddTimeline(Random& random, Scene& scene) {
 
 }  // namespace
 
-Scene DirectedScene() {
+Scene ScriptedScene() {
   Random random(2);
   std::vector<Body> bodies;
   AddMixedHeap(random, bodies);
@@ -113,7 +114,7 @@ Scene IntermittentScene() {
   return scene;
 }
 
-Scene EverythingScene() {
+Scene GravityOnlyScene() {
   Random random(1);
   std::vector<Body> bodies;
   AddPile(random, bodies);

@@ -5,14 +5,14 @@
 
 namespace tumble::test {
 
-// Uses every part of the solver that needs no directing: stacks at several levels, impacts, bullets, keys, overlap from
-// the start, a body with more contacts than there are colours, freezing and waking.
-Scene EverythingScene();
+// Covers the solver's path for scenes without MotionProperties: stacks at several substep multipliers, impacts,
+// bullets, keys, initial overlap, a body with more contacts than there are graph colours, freezing and waking.
+Scene GravityOnlyScene();
 
-// Uses every way to direct the motion, on bodies that touch each other.
-Scene DirectedScene();
+// Uses every kind of force, impulse, field, damping, speed limit, lock and release, on bodies that touch each other.
+Scene ScriptedScene();
 
-// Is directed only now and then, and in between falls as an undirected scene does.
+// Has a few short scripted events. Between them, the solver takes its path for plain gravity.
 Scene IntermittentScene();
 
 // Every shape on every other, on a mesh terrain, under distorted placements, and in a locked plane.
@@ -21,7 +21,8 @@ Scene ShapedScene();
 // Every type of joint, with limits, springs, motors and breaks; and rigs.
 Scene JoinedScene();
 
-// A heap of boxes, balls and hulls, some joined, that five threads share; and a heavy body dropped on a light one.
+// A heap of boxes, balls and hulls, some joined, that is large enough for five threads. Also a heavy body dropped on a
+// light one.
 Scene CrowdedScene();
 
 }  // namespace tumble::test

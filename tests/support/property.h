@@ -12,7 +12,7 @@ namespace tumble::test {
 
 inline const int seed_is_set = setenv("RC_PARAMS", "seed=1 max_success=300", 0);
 
-// Draws on a coarse grid too, where edges are parallel and faces level.
+// A third of the draws come from a coarse grid, to produce degenerate cases such as parallel edges and level faces.
 inline double Any(double low, double high) {
   const int steps = *rc::gen::element(4, 1'000'003, 1'000'003);
   return low + (high - low) * *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, steps + 1)) / steps;

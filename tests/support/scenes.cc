@@ -11,61 +11,61 @@ Quaternion Turn(Vec3 axis, double angle) {
   return {v.x, v.y, v.z, std::cos(angle / 2)};
 }
 
-Prop::Prop(const Shape& body_shape, const Matrix& placement) {
+BodyBuilder::BodyBuilder(const Shape& body_shape, const Matrix& placement) {
   shape = body_shape;
   matrix = placement;
 }
 
-Prop& Prop::Passive() {
+BodyBuilder& BodyBuilder::Passive() {
   kind = Kind::kPassive;
   return *this;
 }
 
-Prop& Prop::Mass(double kilograms) {
+BodyBuilder& BodyBuilder::Mass(double kilograms) {
   mass = kilograms;
   return *this;
 }
 
-Prop& Prop::Friction(double coefficient) {
+BodyBuilder& BodyBuilder::Friction(double coefficient) {
   friction = coefficient;
   return *this;
 }
 
-Prop& Prop::Bounce(double share) {
-  bounce = share;
+BodyBuilder& BodyBuilder::Bounce(double restitution) {
+  bounce = restitution;
   return *this;
 }
 
-Prop& Prop::Moving(Vec3 linear) {
+BodyBuilder& BodyBuilder::Moving(Vec3 linear) {
   velocity = ToVector(linear);
   return *this;
 }
 
-Prop& Prop::Spinning(Vec3 angular) {
+BodyBuilder& BodyBuilder::Spinning(Vec3 angular) {
   angular_velocity = ToVector(angular);
   return *this;
 }
 
-Prop& Prop::KeyAt(double time, Vec3 position, const Quaternion& rotation) {
+BodyBuilder& BodyBuilder::KeyAt(double time, Vec3 position, const Quaternion& rotation) {
   keys.push_back({time, ComposeMatrix(ToVector(position), rotation)});
   return Passive();
 }
 
-Prop& Prop::ReleasedAt(double time) {
+BodyBuilder& BodyBuilder::ReleasedAt(double time) {
   kind = Kind::kActive;
   release_time = time;
   return *this;
 }
 
-Prop Block(Vec3 position, Vec3 half, const Quaternion& rotation) {
+BodyBuilder Block(Vec3 position, Vec3 half, const Quaternion& rotation) {
   return {Box{ToVector(half)}, ComposeMatrix(ToVector(position), rotation)};
 }
 
-Prop Cube(Vec3 position, double half, const Quaternion& rotation) {
+BodyBuilder Cube(Vec3 position, double half, const Quaternion& rotation) {
   return Block(position, {half, half, half}, rotation);
 }
 
-Prop Ball(Vec3 position, double radius) { return {Sphere{radius}, ComposeMatrix(ToVector(position))}; }
+BodyBuilder Ball(Vec3 position, double radius) { return {Sphere{radius}, ComposeMatrix(ToVector(position))}; }
 
 Scene OnGround(std::vector<Body> bodies, double seconds) {
   Scene scene = {{}, std::move(bodies)};

@@ -1,4 +1,5 @@
-// Builds scenes for tests. Nothing here uses the C library's inexact functions unless it takes an angle.
+// Builds scenes for tests. Only the functions that take an angle use the C library's sine and cosine, whose bits vary
+// between platforms. All the others are safe to use in a pinned scene.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ inline constexpr Vec3 kZ = {0, 0, 1};
 inline constexpr Quaternion kUpright = {0, 0, 0, 1};
 inline constexpr Lock kInXzPlane = {{false, true, false}, {true, false, true}};
 
-// The same numbers with every standard library.
+// Gives the same numbers with every standard library, which the std distributions do not.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
@@ -34,52 +35,56 @@ class Random {
 };
 
 inline Vector ToVector(Vec3 v) { return {v.x, v.y, v.z}; }
+
+// A rotation by `angle` radians. `axis` may have any length.
 Quaternion Turn(Vec3 axis, double angle);
 
-// A Body, written in one expression: Cube({0, 0, 1}).Mass(4).Bounce(0.3).
-class Prop : public Body {
+// A Body with chained setters, so that it can be written in one expression: Cube({0, 0, 1}).Mass(4).Bounce(0.3).
+class BodyBuilder : public Body {
  public:
-  Prop(const Shape& body_shape, const Matrix& placement);
+  BodyBuilder(const Shape& body_shape, const Matrix& placement);
 
-  Prop& Passive();
-  Prop& Mass(double kilograms);
-  Prop& Friction(double coefficient);
-  Prop& Bounce(double share);
-  Prop& Moving(Vec3 linear);
-  Prop& Spinning(Vec3 angular);
-  Prop& KeyAt(double time, Vec3 position, const Quaternion& rotation = kUpright);  // Also makes it passive...
-  Prop& ReleasedAt(double time);                                                   // ...and this active again.
+  BodyBuilder& Passive();
+  BodyBuilder& Mass(double kilograms);
+  BodyBuilder& Friction(double coefficient);
+  BodyBuilder& Bounce(double restitution);
+  BodyBuilder& Moving(Vec3 linear);
+  BodyBuilder& Spinning(Vec3 angular);
+  BodyBuilder& KeyAt(double time, Vec3 position, const Quaternion& rotation = kUpright);  // Also makes it passive.
+  BodyBuilder& ReleasedAt(double time);  // Also makes it active, so call it after KeyAt().
 
-  // Any other field: With(&Body::charge, 2).
+  // Sets any other field: With(&Body::charge, 2).
   template <class Field>
-  Prop& With(Field Body::* field, std::type_identity_t<Field> value) {
+  BodyBuilder& With(Field Body::* field, std::type_identity_t<Field> value) {
     this->*field = std::move(value);
     return *this;
   }
 };
 
-Prop Block(Vec3 position, Vec3 half, const Quaternion& rotation = kUpright);
-Prop Cube(Vec3 position, double half = 0.5, const Quaternion& rotation = kUpright);
-Prop Ball(Vec3 position, double radius = 0.5);
+BodyBuilder Block(Vec3 position, Vec3 half, const Quaternion& rotation = kUpright);
+BodyBuilder Cube(Vec3 position, double half = 0.5, const Quaternion& rotation = kUpright);
+BodyBuilder Ball(Vec3 position, double radius = 0.5);
 
-// Gives the bodies the ids "b0", "b1" and so on. Freezing is off, so that it cannot hide creep or jitter.
+// These give the bodies the ids "b0", "b1" and so on. Freezing is off, so that it cannot hide creep or jitter.
+// InSpace() has neither ground nor gravity.
 Scene OnGround(std::vector<Body> bodies, double seconds);
 Scene WithoutGround(std::vector<Body> bodies, double seconds);
 Scene InSpace(std::vector<Body> bodies, double seconds);
 
+// Turns freezing on.
 Scene Freezing(Scene scene);
 
-// Gives the joints the ids "j0", "j1" and so on.
+// Sets the joints, and gives them the ids "j0", "j1" and so on.
 Scene Joined(Scene scene, std::vector<Joint> joints);
 
-// A wall along X in running bond, of 30 kg bricks of 0.4 by 0.2 by 0.2 m, each glued to its neighbours and the lowest
-// to the world.
+// A wall along X in running bond, made of 30 kg bricks of 0.4 by 0.2 by 0.2 m. Fixed joints glue each brick to its
+// neighbours, and the bottom row to the world.
 Scene GluedWall(int columns, int rows, double break_force, double seconds);
 
-// Tilts gravity, which makes the ground a slope that falls away towards `heading`.
+// Tilts gravity, which makes the ground a slope that falls away towards `heading`. Both angles are in radians.
 Scene OnSlope(const Body& body, double seconds, double slope, double heading);
 
-// Cubes of side `size`, each a little off centre and turned.
+// A stack of cubes of side `size`, each slightly off centre and rotated.
 std::vector<Body> Tower(int count, double size, Random& random);
 
 // Four passive walls around the origin.

@@ -5,14 +5,14 @@
 #include <numbers>
 
 #include "solver/geometry/placement.h"
+#include "tests/support/bake.h"
 #include "tests/support/scenes.h"
-#include "tests/support/take.h"
 
 namespace tumble::test {
 
 inline constexpr double kDegree = std::numbers::pi / 180;
 
-// A test that draws its sizes, angles and speeds, and runs once for each of a few seeds.
+// A test that draws its sizes, angles and speeds at random, and runs once for each of a few seeds.
 class SeededTest : public testing::TestWithParam<int> {
  protected:
   double Draw(double low, double high) { return random_.Uniform(low, high); }

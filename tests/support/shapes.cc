@@ -8,7 +8,7 @@
 namespace tumble::test {
 namespace {
 
-// The cosine and sine of `step` parts in `steps` of a turn, by their series.
+// The cosine and sine of step / steps of a turn. It sums their Taylor series, since the C library's bits vary.
 std::array<double, 2> OnCircle(int step, int steps) {
   const double angle = 2 * std::numbers::pi * (step % steps) / steps;
   std::array<double, 2> sums{};
@@ -139,7 +139,7 @@ Compound Table() {
   return table;
 }
 
-Prop Placed(const Shape& shape, Vec3 position, const Quaternion& rotation) {
+BodyBuilder Placed(const Shape& shape, Vec3 position, const Quaternion& rotation) {
   return {shape, ComposeMatrix(ToVector(position), rotation)};
 }
 

@@ -1,4 +1,4 @@
-// Shapes for tests. They are the same to the bit on every CPU.
+// Shapes for tests. They have the same bits on every CPU.
 #pragma once
 
 #include <array>
@@ -10,11 +10,11 @@
 
 namespace tumble::test {
 
-// Turns a profile of radii and heights about Z. Its points are not shared where the radius is 0.
+// Revolves a profile of (radius, height) pairs about Z. Where the radius is 0, the coincident points are not merged.
 Mesh Lathe(const std::vector<std::array<double, 2>>& profile, int sides);
 
-Mesh Bowl(double radius);      // Stands on z = 0, with a floor of 0.08 radii.
-Mesh OpenBowl(double radius);  // Its outside alone.
+Mesh Bowl(double radius);      // Stands on z = 0, and its floor is 0.08 radii thick.
+Mesh OpenBowl(double radius);  // Only the bowl's outer surface, as an open mesh.
 Mesh Ring(double radius, double tube_radius);
 Mesh BoxMesh(Vec3 half);
 Mesh Terrain(int cells, double half, const std::function<double(double x, double y)>& height);
@@ -24,16 +24,16 @@ std::vector<Vector> BoxCorners(Vec3 half);
 Hull Rock(double half, Random& random);
 Compound Table();  // 0.7 by 0.6 m, with its feet at z = -0.2.
 
-Prop Placed(const Shape& shape, Vec3 position, const Quaternion& rotation = kUpright);
+BodyBuilder Placed(const Shape& shape, Vec3 position, const Quaternion& rotation = kUpright);
 
-// Scales, mirrors and shears.
+// A placement that also scales, mirrors and shears.
 Matrix Distorted(Vec3 position, const Quaternion& rotation);
 
 struct Sample {
   std::string name;
   Shape shape;
-  Mesh surface;    // On or just within it.
-  bool stretches;  // Whether it follows any placement exactly.
+  Mesh surface;    // A mesh on or just inside the shape.
+  bool stretches;  // Whether it collides exactly under any scale and shear.
 };
 
 // One of each kind of shape, about half a metre across. A scene that uses them needs WithSampleRefs().

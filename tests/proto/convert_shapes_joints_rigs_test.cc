@@ -1,4 +1,3 @@
-// Named shapes, joints and rigs.
 #include <string>
 #include <tuple>
 #include <utility>
@@ -24,7 +23,7 @@ v1::Scene WithBodies(const std::string& text) {
   return scene;
 }
 
-// Each holds the next so many times.
+// A chain of `depth` named compounds, each of which refers to the next one `times` times.
 std::string Nest(int depth, int times) {
   std::string text = "shapes { key: '" + std::to_string(depth) + "' value { sphere { radius: 1 } } }";
   for (int level = 0; level < depth; ++level) {
@@ -35,19 +34,19 @@ std::string Nest(int depth, int times) {
   return text + " bodies { id: 'nest' shape { ref: '0' } }";
 }
 
-TEST(ConvertScene, RefusesABadEndlessOrVastNamedShape) {
-  EXPECT_THAT(Refusal(Parse("shapes { key: 'a' value { sphere {} } }")),
+TEST(ConvertScene, RefusesAnInvalidCyclicOrHugeNamedShape) {
+  EXPECT_THAT(ErrorOf(Parse("shapes { key: 'a' value { sphere {} } }")),
               StartsWith(R"(shapes["a"].sphere.radius: must be)"));
-  EXPECT_THAT(Refusal(Parse("shapes { key: 'a' value { ref: 'b' } } shapes { key: 'b' value { ref: 'a' } }")),
+  EXPECT_THAT(ErrorOf(Parse("shapes { key: 'a' value { ref: 'b' } } shapes { key: 'b' value { ref: 'a' } }")),
               HasSubstr("contains itself"));
   EXPECT_TRUE(ConvertScene(Parse(Nest(7, 2))).ok());
-  EXPECT_THAT(Refusal(Parse(Nest(2000, 1))), HasSubstr("more than 16 deep"));
-  EXPECT_THAT(Refusal(Parse(Nest(7, 100))), HasSubstr("1e+14 parts"));
+  EXPECT_THAT(ErrorOf(Parse(Nest(2000, 1))), HasSubstr("more than 16 deep"));
+  EXPECT_THAT(ErrorOf(Parse(Nest(7, 100))), HasSubstr("1e+14 parts"));
 
   v1::Scene newer = Parse("shapes { key: 'a' value { sphere { radius: 1 } } }");
   v1::Sphere& sphere = *newer.mutable_shapes()->at("a").mutable_sphere();
   v1::Sphere::GetReflection()->MutableUnknownFields(&sphere)->AddVarint(99, 1);
-  EXPECT_THAT(Refusal(newer), StartsWith(R"(shapes["a"].sphere: unknown field number 99)"));
+  EXPECT_THAT(ErrorOf(newer), StartsWith(R"(shapes["a"].sphere: unknown field number 99)"));
 }
 
 TEST(ConvertScene, NamesABadJoint) {
@@ -62,7 +61,7 @@ TEST(ConvertScene, NamesABadJoint) {
       {ball + "limits: [0, 45]", R"(limits[1] (joint "j"): must be at most pi)"},
       {ball + "twist_limits: [1, 0]", R"(twist_limits (joint "j"): must be [low, high])"},
       {ball + "motor {}", R"(motor (joint "j"): is only for a hinge)"},
-      {ball + "spring { speed: 1 }", R"(spring.speed (joint "j"): is not for a ball)"},
+      {ball + "spring { speed: 1 }", R"(spring.speed (joint "j"): cannot be set on a ball)"},
       {ball + "spring { slack: -1 }", R"(spring.slack (joint "j"): must be 0 or more)"},
       {ball + "spring { max_force: -1 }", R"(spring.max_force (joint "j"): must be 0 or more)"},
       {"type: JOINT_TYPE_TUBE a: 'crate'", R"(axis (joint "j"): is missing)"},
@@ -75,7 +74,7 @@ TEST(ConvertScene, NamesABadJoint) {
        R"(angular_z.spring.damping (joint "j"): must be)"},
   };
   for (const auto& [fields, message] : cases) {
-    EXPECT_THAT(Refusal(WithBodies("joints { id: 'j' " + fields + " }")), StartsWith("joints[0]." + message));
+    EXPECT_THAT(ErrorOf(WithBodies("joints { id: 'j' " + fields + " }")), StartsWith("joints[0]." + message));
   }
 }
 
@@ -87,13 +86,13 @@ TEST(ConvertScene, NamesABadRigOrBone) {
       {"bones { id: 'a' } bones { id: 'a' }", R"(bones[1].id (bone "a"): is also the id of bones[0])"},
       {"bones { id: 'a' parent: 'b' }", R"(bones[0].parent (bone "a"): no bone of this rig)"},
       {"bones { id: 'a' parent: 'b' } bones { id: 'b' parent: 'a' }",
-       R"(bones[0].parent (bone "a"): leads round in a loop)"},
+       R"(bones[0].parent (bone "a"): leads into a loop)"},
       {"bones { id: 'a' keys {} keys {} }", R"(bones[0].keys[1].time (bone "a"): must be after)"},
       {"bones { id: 'taken' }", R"(bones[0].id (bone "taken"): gives the output id "r/taken")"},
   };
   for (const auto& [fields, message] : cases) {
     EXPECT_THAT(
-        Refusal(Parse("bodies { id: 'r/taken' shape { sphere { radius: 1 } } } rigs { id: 'r' " + fields + " }")),
+        ErrorOf(Parse("bodies { id: 'r/taken' shape { sphere { radius: 1 } } } rigs { id: 'r' " + fields + " }")),
         StartsWith("rigs[0]." + message));
   }
 }

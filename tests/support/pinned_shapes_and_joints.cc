@@ -11,7 +11,7 @@ namespace {
 
 std::string Id(int body) { return "b" + std::to_string(body); }
 
-// One of each kind in turn, some of them weak.
+// Cycles through the first six joint types. Some get limits, a spring, a motor or a breaking strength.
 Joint NextJoint(int number, Vec3 anchor, Random& random) {
   Joint joint = {
       .type = static_cast<JointType>(number % 6), .anchor = ToVector(anchor), .axis = ToVector(random.InCube(1))};
@@ -36,7 +36,7 @@ void AddChains(Random& random, Scene& scene) {
   for (int i = 0; i < 16 * kLinks; ++i) {
     const int chain = i / kLinks;
     const Vec3 anchor = {0.5 * (i % kLinks), 2 + 0.3 * chain, 1.5};
-    Prop link = Block(anchor + Vec3{0.25, 0, 0}, {0.2, 0.05, 0.08});
+    BodyBuilder link = Block(anchor + Vec3{0.25, 0, 0}, {0.2, 0.05, 0.08});
     if (chain == 1 && i % kLinks == 0) link.KeyAt(0.5, anchor).KeyAt(1, anchor + Vec3{0, 0, 1}).ReleasedAt(1.2);
     if (chain == 2) link.lock = kInXzPlane;
     if (chain == 3) link.start_frozen = true;
@@ -74,7 +74,7 @@ Scene ShapedScene() {
     const int layer = i / 9;
     const Vec3 at = {i % 3 - 1.0, row - 1.0, 0.7 + 0.9 * layer};
     const Quaternion rotation = random.Rotation();
-    Prop body = Placed(samples[i % samples.size()].shape, at, rotation);
+    BodyBuilder body = Placed(samples[i % samples.size()].shape, at, rotation);
     if (i % 2 == 1) body.matrix = Distorted(at, rotation);
     if (i % 7 == 0) body.center_of_mass = Vector{0.03, 0, 0};
     bodies.push_back(body);

@@ -1,4 +1,4 @@
-#include "tests/support/take.h"
+#include "tests/support/bake.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -19,7 +19,7 @@ void Require(const Status& status) {
 
 }  // namespace
 
-Take::Take(const Scene& scene, int threads) : fps_(scene.settings.fps) {
+Bake::Bake(const Scene& scene, int threads) : fps_(scene.settings.fps) {
   Result<Simulation> simulation = Simulation::Create(scene);
   Require(simulation.status());
   simulation->SetThreads(threads);
@@ -36,13 +36,13 @@ Take::Take(const Scene& scene, int threads) : fps_(scene.settings.fps) {
   warnings_ = simulation->Warnings();
 }
 
-Vec3 Take::Position(int frame, int body) const { return Origin(Frame(frame)[body]); }
+Vec3 Bake::Position(int frame, int body) const { return Origin(Frame(frame)[body]); }
 
-Mat3 Take::Axes(int frame, int body) const { return Linear(Frame(frame)[body]); }
+Mat3 Bake::Axes(int frame, int body) const { return Linear(Frame(frame)[body]); }
 
-Vec3 Take::Velocity(int frame, int body) const { return (Position(frame, body) - Position(frame - 1, body)) * fps_; }
+Vec3 Bake::Velocity(int frame, int body) const { return (Position(frame, body) - Position(frame - 1, body)) * fps_; }
 
-Vec3 Take::Spin(int frame, int body) const {
+Vec3 Bake::Spin(int frame, int body) const {
   const Mat3 before = Axes(frame - 1, body);
   const Mat3 after = Axes(frame, body);
   Vec3 sine{};
@@ -54,46 +54,46 @@ Vec3 Take::Spin(int frame, int body) const {
   return Length(sine) == 0 ? sine : Normalized(sine) * (std::atan2(Length(sine), cosine) * fps_);
 }
 
-double Take::TopSpeed(int frame) const {
+double Bake::TopSpeed(int frame) const {
   double top = 0;
   for (int body = 0; body < bodies(); ++body) top = std::max(top, Length(Velocity(frame, body)));
   return top;
 }
 
-double Take::Most(const std::function<double(int)>& measure, int first) const {
-  double most = measure(first);
-  for (int frame = first + 1; frame < frames(); ++frame) most = std::max(most, measure(frame));
-  return most;
+double Bake::Max(const std::function<double(int)>& measure, int first) const {
+  double largest = measure(first);
+  for (int frame = first + 1; frame < frames(); ++frame) largest = std::max(largest, measure(frame));
+  return largest;
 }
 
-double Take::ErrorFrom(const std::function<Vec3(double)>& path, int body) const {
-  return Most([&](int frame) { return Length(Position(frame, body) - path(Time(frame))); });
+double Bake::ErrorFrom(const std::function<Vec3(double)>& path, int body) const {
+  return Max([&](int frame) { return Length(Position(frame, body) - path(Time(frame))); });
 }
 
-double Take::Angle(int frame, Vec3 axis, int body) const {
+double Bake::Angle(int frame, Vec3 axis, int body) const {
   double angle = 0;
   for (int i = 1; i <= (frame < 0 ? frames() + frame : frame); ++i) angle += Dot(Spin(i, body), axis) / fps_;
   return angle;
 }
 
-double Take::DriftAt(int frame) const {
+double Bake::DriftAt(int frame) const {
   double drift = 0;
   for (int body = 0; body < bodies(); ++body)
     drift = std::max(drift, Length(Position(frame, body) - Position(0, body)));
   return drift;
 }
 
-double Take::Drift() const {
-  return Most([this](int frame) { return DriftAt(frame); });
+double Bake::Drift() const {
+  return Max([this](int frame) { return DriftAt(frame); });
 }
 
-double Take::Acceleration() const {
+double Bake::Acceleration() const {
   const auto distance = [this](int frame) { return std::hypot(Position(frame).x, Position(frame).y); };
   const int middle = (frames() - 1) / 2;
   return (distance(2 * middle) - 2 * distance(middle) + distance(0)) / Square(Time(middle));
 }
 
-std::vector<double> Take::Apexes(double rest_height) const {
+std::vector<double> Bake::Apexes(double rest_height) const {
   std::vector<double> apexes;
   for (int frame = 1; frame + 1 < frames(); ++frame) {
     const double rise = Velocity(frame).z;
@@ -104,7 +104,7 @@ std::vector<double> Take::Apexes(double rest_height) const {
   return apexes;
 }
 
-double Take::CubeOverlap(int frame, int count, double half) const {
+double Bake::CubeOverlap(int frame, int count, double half) const {
   const Vec3 halves = {half, half, half};
   double deepest = 0;
   for (int a = 0; a < count; ++a) {
@@ -118,7 +118,7 @@ double Take::CubeOverlap(int frame, int count, double half) const {
   return deepest;
 }
 
-std::uint64_t Take::Checksum() const {
+std::uint64_t Bake::Checksum() const {
   XXH64_state_t state;
   XXH64_reset(&state, 0);
   for (const std::vector<Matrix>& frame : frames_) XXH64_update(&state, frame.data(), frame.size() * sizeof(Matrix));

@@ -11,11 +11,11 @@
 
 namespace tumble::test {
 
-// A whole bake, measured from its matrices alone, as a user would. Throws if the bake fails.
-// A negative frame counts from the end.
-class Take {
+// Bakes a scene, keeps every frame, and measures the motion from the matrices alone, as a user would. Throws if the
+// bake fails. A frame is an index from 0, and a negative one counts from the end, so -1 is the last.
+class Bake {
  public:
-  explicit Take(const Scene& scene, int threads = 1);
+  explicit Bake(const Scene& scene, int threads = 1);
 
   int frames() const { return static_cast<int>(frames_.size()); }
   int bodies() const { return static_cast<int>(frames_[0].size()); }
@@ -23,10 +23,10 @@ class Take {
   const std::vector<std::string>& warnings() const { return warnings_; }
   const std::vector<Break>& breaks() const { return breaks_; }
 
-  // These three are the solver's own word.
+  // These three are reported by the solver, not measured. The last two need Settings::record.
   const Report& report() const { return report_; }
   const std::vector<ImpactEvent>& impacts() const { return impacts_; }
-  const std::vector<BodyVelocity>& VelocitiesAt(int frame) const { return velocities_.at(frame); }  // If recorded.
+  const std::vector<BodyVelocity>& VelocitiesAt(int frame) const { return velocities_.at(frame); }
 
   const std::vector<Matrix>& Frame(int frame) const { return frames_[frame < 0 ? frames() + frame : frame]; }
   double Time(int frame) const { return frame / fps_; }
@@ -34,28 +34,28 @@ class Take {
   Mat3 Axes(int frame, int body = 0) const;
   Vec3 PointAt(int frame, Vec3 local, int body = 0) const { return Position(frame, body) + Axes(frame, body) * local; }
 
-  // Means over the interval that ends at `frame`.
+  // Averages from the frame before to `frame`. TopSpeed() is the speed of the fastest body.
   Vec3 Velocity(int frame, int body = 0) const;
   Vec3 Spin(int frame, int body = 0) const;
   double TopSpeed(int frame) const;
 
   // The largest measure(frame) over the frames from `first` on.
-  double Most(const std::function<double(int frame)>& measure, int first = 0) const;
+  double Max(const std::function<double(int frame)>& measure, int first = 0) const;
 
-  // The farthest that a body is from path(seconds since the first frame).
+  // The largest distance, over all frames, between a body and path(seconds since the first frame).
   double ErrorFrom(const std::function<Vec3(double seconds)>& path, int body = 0) const;
 
   // The angle that a body has turned about an axis since the first frame.
   double Angle(int frame, Vec3 axis, int body = 0) const;
 
-  // The farthest that any body is from its start: in one frame, or in any.
+  // The largest distance of any body from where it started: in one frame, or over all frames.
   double DriftAt(int frame) const;
   double Drift() const;
 
-  // Of the first body's distance from the Z axis, taken as uniform.
+  // The first body's acceleration away from the Z axis, assuming that it is constant.
   double Acceleration() const;
 
-  // The heights above `rest_height` of the first body's arcs.
+  // The peak height of each of the first body's bounces, above `rest_height`.
   std::vector<double> Apexes(double rest_height) const;
 
   // The deepest overlap among the first `count` bodies, which are cubes, and the ground.
@@ -74,7 +74,7 @@ class Take {
   std::vector<std::string> warnings_;
 };
 
-// The largest distance between two boxes' shadows on any of their 15 axes. Negative is overlap.
+// The separating axis test: the largest gap between two boxes along any of the 15 axes. It is negative if they overlap.
 double BoxSeparation(const Mat3& axes_a, Vec3 half_a, const Mat3& axes_b, Vec3 half_b, Vec3 offset);
 
 double LargestDifference(const Matrix& a, const Matrix& b);

@@ -1,0 +1,84 @@
+#include "solver/inspection/overlap_monitor.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+#include <utility>
+
+#include "solver/dynamics/contact/margins.h"
+
+namespace tumble {
+namespace {
+
+// A body that was pushed past the middle of another keeps its contact on the side where it entered, which overstates
+// the depth. The pair's separating axis then points against the contact normal, and gives the true depth.
+[[gnu::noinline]] double CorrectedDepth(const Bodies& bodies, const BroadPhase& pairs, const Contact& contact,
+                                        Vec3 normal, double depth) {
+  if (!IsConvex(bodies.traits[contact.a].collider) || !IsConvex(bodies.traits[contact.b].collider)) return depth;
+  const auto [own, other] =
+      bodies.IsActive(contact.a) ? std::pair(contact.a, contact.b) : std::pair(contact.b, contact.a);
+  for (const PairEdge& edge : pairs.EdgesOf(own)) {
+    if (edge.other != other) continue;
+    const Pair& pair = pairs.pair(edge.pair);
+    if (Dot(pair.axis, normal) < 0) return std::min(depth, -SeparationBound(bodies, pair));
+  }
+  return depth;
+}
+
+}  // namespace
+
+inline void OverlapMonitor::Overlap::KeepDeeper(const Overlap& other) {
+  if (other.depth >= depth && std::tie(other.depth, a, b) > std::tie(depth, other.a, other.b)) *this = other;
+}
+
+[[gnu::flatten]] void OverlapMonitor::MeasureGroup(const ContactGroup& group, Overlap& deepest) const {
+  constexpr int kPrefetchDistance = 6;
+  const std::span<const int> indices = group.contacts();
+  for (int slot = -kPrefetchDistance; slot < std::ssize(indices); ++slot) {
+    if (slot + kPrefetchDistance < std::ssize(indices)) Prefetch(contacts_[indices[slot + kPrefetchDistance]]);
+    if (slot < 0) continue;
+    const Contact& contact = contacts_[indices[slot]];
+    const RowView row = group.row(slot);
+    const RelativeMotion moved = contacts_.Moved(contact, row.Frame());
+    double depth = 0;
+    for (int i = 0; i < contact.points; ++i) {
+      depth = std::max(depth, contact.penetration_offsets[i] - moved.GapAt(row.point(i)));
+    }
+    if (depth < deepest.depth) continue;
+    deepest.KeepDeeper({CorrectedDepth(bodies_, pairs_, contact, row.normal(), depth), contact.a, contact.b});
+  }
+}
+
+OverlapMonitor::Overlap OverlapMonitor::MeasurePartition(int partition, bool include_frozen) const {
+  Overlap deepest = {deepest_.depth};  // Its bodies are kNone, so only a deeper overlap replaces it.
+  // Frozen contacts are stored under multiplier 0.
+  for (int multiplier = include_frozen ? 0 : 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) {
+    for (const ContactStore::Colour& colour : contacts_.ColoursOf(partition, multiplier)) {
+      for (const ContactGroup& group : colour) MeasureGroup(group, deepest);
+    }
+  }
+  return deepest;
+}
+
+void OverlapMonitor::Update(int frame_index) {
+  const bool include_frozen = frame_index == 0;  // Frozen contacts do not change, so measuring them once is enough.
+  std::array<Overlap, kMaxPartitions> found;
+  context_.ForEachPartition(contacts_.size(),
+                            [&](int partition) { found[partition] = MeasurePartition(partition, include_frozen); });
+  for (int partition = 1; partition < context_.partitions; ++partition) found[0].KeepDeeper(found[partition]);
+  if (found[0].depth <= deepest_.depth) return;
+  deepest_ = found[0];
+  frame_ = frame_index;
+  // The report wants an active body first, and the lower index first if both are active.
+  if (!bodies_.IsActive(deepest_.a) || (bodies_.IsActive(deepest_.b) && deepest_.b < deepest_.a)) {
+    std::swap(deepest_.a, deepest_.b);
+  }
+  TUMBLE_ASSERT(bodies_.IsActive(deepest_.a));
+}
+
+void OverlapMonitor::AddTo(Report& report) const {
+  if (deepest_.a == kNone) return;
+  report.deepest_overlap = {deepest_.a, bodies_.UnlessGround(deepest_.b), deepest_.depth, frame_};
+}
+
+}  // namespace tumble
