@@ -11,10 +11,7 @@ struct Checksum::State {
   XXH64_state_t hash;
 };
 
-Checksum::Checksum() : state_(std::make_unique<State>()) { XXH64_reset(&state_->hash, 0); }
-Checksum::Checksum(Checksum&&) noexcept = default;
-Checksum& Checksum::operator=(Checksum&&) noexcept = default;
-Checksum::~Checksum() = default;
+Checksum::Checksum() : state_(new State, [](State* state) { delete state; }) { XXH64_reset(&state_->hash, 0); }
 
 void Checksum::Add(std::span<const std::byte> bytes) { XXH64_update(&state_->hash, bytes.data(), bytes.size()); }
 

@@ -8,24 +8,20 @@
 
 namespace tumble {
 
-// XXH64 with seed 0, a part at a time.
+// Computes XXH64 with seed 0, incrementally.
 class Checksum {
  public:
   Checksum();
-  Checksum(Checksum&&) noexcept;
-  Checksum& operator=(Checksum&&) noexcept;
-  ~Checksum();
 
   void Add(std::span<const std::byte> bytes);
+  std::string Hex() const;  // Returns 16 lower-case hexadecimal digits.
 
-  // 16 lower-case hexadecimal digits.
-  std::string Hex() const;
-
+  // Hashes one buffer, with any seed.
   static std::uint64_t Of(std::span<const std::byte> bytes, std::uint64_t seed);
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<State, void (*)(State*)> state_;
 };
 
 }  // namespace tumble

@@ -1,4 +1,4 @@
-// Each of these fails with kInvalidArgument, and names the flag and the file but never what the file holds.
+// Reads token and TLS files. A failure is kInvalidArgument. It names the flag and the file, but never the contents.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -8,10 +8,10 @@
 
 namespace tumble {
 
-// One token a line. Blank lines and those that start with # are skipped. There is at least one.
+// Reads one token per line, skipping blank lines and lines that start with #. Fails if there is no token.
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path);
 
-// One or more certificates in PEM.
+// Reads one or more certificates in PEM format.
 absl::StatusOr<std::string> ReadCertificates(const std::string& flag, const std::string& path);
 
 struct Identity {
@@ -19,7 +19,7 @@ struct Identity {
   std::string key;
 };
 
-// A certificate chain and its unencrypted private key, both in PEM.
+// Reads a certificate chain and its unencrypted private key, both in PEM format, and checks that they match.
 absl::StatusOr<Identity> ReadIdentity(const std::string& certificate_path, const std::string& key_path);
 
 }  // namespace tumble

@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* kPayloadUrl = "type.googleapis.com/tumble.v1.FieldError";
 
-// FieldReason counts from 0 in the same order, without UNSPECIFIED.
+// FieldReason has the values of v1::FieldErrorReason in the same order, but without UNSPECIFIED.
 static_assert(static_cast<int>(FieldReason::kWrongRevision) + 1 == v1::FIELD_ERROR_REASON_WRONG_REVISION);
 
 absl::StatusCode ToAbslCode(StatusCode code) {
@@ -50,7 +50,7 @@ absl::Status ToAbslStatus(const Status& status, const std::string& root) {
   return WithFieldError(converted, root + (root.empty() || path.empty() ? "" : ".") + path, reason);
 }
 
-// gRPC and Abseil number their codes alike.
+// gRPC and Abseil use the same numbers for their status codes.
 absl::Status FromGrpcStatus(const grpc::Status& status) {
   absl::Status converted(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   if (v1::StatusDetails details; details.ParseFromString(status.error_details())) {

@@ -17,7 +17,7 @@ absl::Status WithFieldError(absl::Status status, const std::string& field, Field
 
 std::optional<v1::FieldError> FieldErrorOf(const absl::Status& status);
 
-// `root` is the request's field that the paths of `status` start in. It is empty for the request itself.
+// Converts a solver's status. `root` is prefixed to its field path, and is empty if the path starts at the request.
 absl::Status ToAbslStatus(const Status& status, const std::string& root = "scene");
 
 absl::Status FromGrpcStatus(const grpc::Status& status);

@@ -18,7 +18,7 @@ std::string ListFields(const google::protobuf::Descriptor& type) {
   return list;
 }
 
-// Every enum's first value ends in "UNSPECIFIED".
+// The enum's prefix is taken from its first value, which is always PREFIX_UNSPECIFIED.
 std::string ShortWord(const EnumValueDescriptor& value) {
   const std::size_t prefix = value.type()->value(0)->name().rfind('_') + 1;
   return absl::AsciiStrToLower(value.name().substr(prefix));

@@ -9,19 +9,19 @@
 
 namespace tumble {
 
-// The name that the manual uses: `to` for to_time, and otherwise the field's own.
+// Returns the name that the manual uses: the field's json_name if it declares one, as to_time does, or else its own.
 const std::string& NameOf(const google::protobuf::FieldDescriptor& field);
 
-// "a, b, c"
+// Returns the names of the message's fields, as "a, b, c".
 std::string ListFields(const google::protobuf::Descriptor& type);
 
-// "KIND_PASSIVE" gives "passive".
+// Returns the word that a scene file uses for an enum value, such as "passive" for KIND_PASSIVE.
 std::string ShortWord(const google::protobuf::EnumValueDescriptor& value);
 
-// Those of all values but UNSPECIFIED.
+// Returns the short word of every value except UNSPECIFIED.
 std::vector<std::string> ShortWords(const google::protobuf::EnumDescriptor& type);
 
-// How an error names a body, a joint, a rig or a bone. Both are empty for a message that has no id.
+// Identifies a body, joint, rig or bone in an error message. Both strings are empty for a message without an id.
 struct Owner {
   std::string id;
   std::string noun;

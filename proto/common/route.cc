@@ -12,7 +12,7 @@ namespace tumble {
 namespace {
 
 constexpr std::size_t kSceneRouteLength = 8;
-constexpr std::size_t kLongestRoute = 63;
+constexpr std::size_t kMaxRouteLength = 63;
 
 bool IsMadeOf(std::string_view text, std::string_view characters) {
   return text.find_first_not_of(characters) == std::string_view::npos;
@@ -21,7 +21,7 @@ bool IsMadeOf(std::string_view text, std::string_view characters) {
 }  // namespace
 
 bool IsRoute(std::string_view text) {
-  return !text.empty() && text.size() <= kLongestRoute && text[0] != '-' &&
+  return !text.empty() && text.size() <= kMaxRouteLength && text[0] != '-' &&
          IsMadeOf(text, "abcdefghijklmnopqrstuvwxyz0123456789-");
 }
 
@@ -32,14 +32,14 @@ std::string HashScene(const v1::Scene& scene) {
     hash.Add(std::as_bytes(std::span(head)));
     hash.Add(std::as_bytes(std::span(bytes)));
   };
-  const google::protobuf::Reflection& read = *v1::Scene::GetReflection();
+  const google::protobuf::Reflection& reflection = *v1::Scene::GetReflection();
   std::vector<const google::protobuf::FieldDescriptor*> fields;
-  read.ListFields(scene, &fields);
+  reflection.ListFields(scene, &fields);
   for (const google::protobuf::FieldDescriptor* field : fields) {
     if (field->message_type() == nullptr || field->is_map()) continue;
-    if (!field->is_repeated()) add(field->number(), read.GetMessage(scene, field).SerializeAsString());
-    for (int i = 0; field->is_repeated() && i < read.FieldSize(scene, field); ++i) {
-      add(field->number(), read.GetRepeatedMessage(scene, field, i).SerializeAsString());
+    if (!field->is_repeated()) add(field->number(), reflection.GetMessage(scene, field).SerializeAsString());
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(scene, field); ++i) {
+      add(field->number(), reflection.GetRepeatedMessage(scene, field, i).SerializeAsString());
     }
   }
   std::map<std::string, const v1::Shape*> shapes;

@@ -4,7 +4,7 @@
 
 namespace tumble {
 
-// A serialised FileDescriptorSet of scene.proto, after the files that it imports, with their comments.
+// Returns a serialised FileDescriptorSet, with comments. It has scene.proto's imports, and then scene.proto itself.
 std::string_view SceneDescriptors();
 
 }  // namespace tumble

@@ -4,16 +4,16 @@
 
 #include <utility>
 
-// Returns a failed absl::Status from the calling function.
+// Evaluates an absl::Status, and returns it from the calling function if it is not OK.
 #define TUMBLE_TRY(...)                                                   \
   do {                                                                    \
     if (absl::Status failed = (__VA_ARGS__); !failed.ok()) return failed; \
   } while (false)
 
-// Declares or assigns `target` from an absl::StatusOr, or returns its failure. It is several statements.
+// Declares or assigns `target` from an absl::StatusOr, or returns its error. It expands to several statements.
 #define TUMBLE_TRY_ASSIGN(target, ...) TUMBLE_TRY_ASSIGN_AT(TUMBLE_TRY_NAME(__LINE__), target, __VA_ARGS__)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): they are declarations.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are used in declarations.
 #define TUMBLE_TRY_NAME(line) TUMBLE_TRY_JOIN(line)
 #define TUMBLE_TRY_JOIN(line) tried_##line
 #define TUMBLE_TRY_ASSIGN_AT(result, target, ...) \

@@ -5,17 +5,17 @@
 
 namespace tumble {
 
-// gRPC itself refuses more, with the status of a full server.
+// In bytes. gRPC itself refuses a larger request with RESOURCE_EXHAUSTED, which looks like a full server.
 inline constexpr std::int64_t kLargestRequest = std::int64_t{1} << 30U;
 
-// In a stream's initial metadata, once the server has taken the call on.
+// The server puts this key in a stream's initial metadata once it has accepted the call.
 inline constexpr const char* kAcceptedKey = "tumble-accepted";
 
-// In a stream's trailing metadata. No other call of ours ends with CANCELLED.
-// A status without it comes from the network or a proxy, whatever its code.
+// The server puts this key in every stream's trailing metadata. A stream's status without it came from the network or
+// a proxy, whatever its code. Unary calls need no such key, because a client never gets CANCELLED from them.
 inline constexpr const char* kEndedKey = "tumble-ended";
 
-// The whole message of an UNAUTHENTICATED call. gRPC refuses these calls itself, and can attach no details to them.
+// Clients compare UNAUTHENTICATED messages with these, because gRPC ends such calls itself and can attach no details.
 inline constexpr const char* kNeedsToken = "this server needs a bearer token";
 inline constexpr const char* kNeedsCertificate = "this server needs a client certificate";
 

@@ -1,4 +1,4 @@
-// Both are SHA-256, as 64 lower-case hexadecimal digits.
+// The hashes that identify scenes and bakes. Both are SHA-256, written as 64 lower-case hexadecimal digits.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace tumble::server {
 
-// Of the solver's own encoding, for one scene can be many different messages.
+// Hashes the solver's own encoding, because many different protobuf messages can describe the same scene.
 std::string SceneDigest(const Scene& scene);
 
 std::string BakeKey(const std::string& scene_digest, int revision);

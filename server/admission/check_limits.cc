@@ -1,14 +1,11 @@
 #include "server/admission/check_limits.h"
 
 #include <absl/strings/str_cat.h>
-#include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 #include <map>
-#include <string>
-#include <variant>
 
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
@@ -23,8 +20,8 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using Wire = google::protobuf::internal::WireFormatLite;
 
-std::string PastLimit(std::int64_t count, const char* what, std::int64_t limit, const char* flag) {
-  return absl::StrCat("has ", count, " ", what, ", and this server's limit is ", limit, " (", flag, ")");
+std::string DescribeExcess(std::int64_t count, const char* what, std::int64_t limit, const char* flag) {
+  return absl::StrCat("has ", count, " ", what, ", but this server's limit is ", limit, " (", flag, ")");
 }
 
 // `path` is within the scene, and empty for the scene as a whole.
@@ -35,73 +32,77 @@ absl::Status OverLimit(const std::string& path, const std::string& problem, std:
 absl::Status Check(const char* subject, std::int64_t count, const char* what, std::int64_t limit, const char* flag,
                    const char* path = "") {
   if (count <= limit) return absl::OkStatus();
-  return OverLimit(path, absl::StrCat(subject, " ", PastLimit(count, what, limit, flag)));
+  return OverLimit(path, absl::StrCat(subject, " ", DescribeExcess(count, what, limit, flag)));
 }
 
-struct Census {
+// Walks the wire format of a request, and counts the entries that would each take memory once parsed.
+struct EntryCounter {
   std::int64_t bodies = 0;
   std::int64_t joints = 0;
   std::int64_t items = 0;
   bool too_deep = false;
 
-  // Returns false if the bytes cannot be followed.
-  bool Take(google::protobuf::io::CodedInputStream& input, const Descriptor& type) {
+  // Returns false if the bytes are malformed or nested too deeply.
+  bool CountMessage(google::protobuf::io::CodedInputStream& input, const Descriptor& type) {
     while (const std::uint32_t tag = input.ReadTag()) {
       const FieldDescriptor* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
-      const Wire::WireType form = Wire::GetTagWireType(tag);
-      if (form == Wire::WIRETYPE_START_GROUP || form == Wire::WIRETYPE_END_GROUP) {  // Never ours. Count what it holds.
+      const Wire::WireType wire_type = Wire::GetTagWireType(tag);
+      // Tumble's messages have no groups. An unknown group is entered, so that its contents are counted too.
+      if (wire_type == Wire::WIRETYPE_START_GROUP || wire_type == Wire::WIRETYPE_END_GROUP) {
         ++items;
         continue;
       }
-      const bool delimited = form == Wire::WIRETYPE_LENGTH_DELIMITED;
-      Count(field, form);
+      const bool delimited = wire_type == Wire::WIRETYPE_LENGTH_DELIMITED;
+      CountField(field, wire_type);
       const Descriptor* inner = field != nullptr && delimited ? field->message_type() : nullptr;
-      if (inner == nullptr ? !Wire::SkipField(&input, tag) : !TakeInner(input, *inner)) return false;
+      if (inner == nullptr ? !Wire::SkipField(&input, tag) : !CountNested(input, *inner)) return false;
     }
     return true;
   }
 
-  bool TakeInner(google::protobuf::io::CodedInputStream& input, const Descriptor& type) {
+  bool CountNested(google::protobuf::io::CodedInputStream& input, const Descriptor& type) {
     int size = 0;
     if (!input.ReadVarintSizeAsInt(&size)) return false;
     const auto [limit, depth_left] = input.IncrementRecursionDepthAndPushLimit(size);
     too_deep = depth_left < 0;
-    return !too_deep && Take(input, type) && input.DecrementRecursionDepthAndPopLimit(limit);
+    return !too_deep && CountMessage(input, type) && input.DecrementRecursionDepthAndPopLimit(limit);
   }
 
-  void Count(const FieldDescriptor* field, Wire::WireType form) {
+  void CountField(const FieldDescriptor* field, Wire::WireType wire_type) {
     if (field == nullptr) {
       ++items;
     } else if (field->message_type() == v1::Body::descriptor() || field->message_type() == v1::Bone::descriptor()) {
       ++bodies;
     } else if (field->message_type() == v1::Joint::descriptor()) {
       ++joints;
-    } else if (form == Wire::WireTypeForFieldType(static_cast<Wire::FieldType>(field->type()))) {
+    } else if (wire_type == Wire::WireTypeForFieldType(static_cast<Wire::FieldType>(field->type()))) {
       items += field->is_repeated() && !field->is_packable() ? 1 : 0;
     } else {
-      items += field->is_packable() && form == Wire::WIRETYPE_LENGTH_DELIMITED ? 0 : 1;  // Or it is kept as unknown.
+      // Unless this is a packed list of numbers, the wire type is wrong, and the parser keeps it as an unknown field.
+      items += field->is_packable() && wire_type == Wire::WIRETYPE_LENGTH_DELIMITED ? 0 : 1;
     }
   }
 };
 
-struct Extent {
+struct ShapeSize {
   std::int64_t mesh_size = 0;
   std::int64_t nesting = 0;
 };
 
-class ShapeMeter {
+// Finds the largest mesh and the deepest nesting in a shape. Each named shape is measured only once.
+class ShapeMeasurer {
  public:
-  explicit ShapeMeter(const Scene& scene) : scene_(scene) {}
+  explicit ShapeMeasurer(const Scene& scene) : scene_(scene) {}
 
-  Extent Measure(const Shape& shape) {
+  ShapeSize Measure(const Shape& shape) {
     if (const auto* hull = std::get_if<Hull>(&shape)) return {std::ssize(hull->points)};
-    if (const auto* frame = std::get_if<PointMasses>(&shape)) return {std::ssize(frame->points)};
+    if (const auto* masses = std::get_if<PointMasses>(&shape)) return {std::ssize(masses->points)};
     if (const auto* mesh = std::get_if<Mesh>(&shape)) {
       return {std::max(std::ssize(mesh->points), std::ssize(mesh->triangles))};
     }
-    Extent extent;
-    const auto include = [&extent](const Extent& inner) {
-      extent = {std::max(extent.mesh_size, inner.mesh_size), std::max(extent.nesting, inner.nesting + 1)};
+    ShapeSize size;
+    const auto include = [&size](const ShapeSize& inner) {
+      size = {std::max(size.mesh_size, inner.mesh_size), std::max(size.nesting, inner.nesting + 1)};
     };
     if (const auto* ref = std::get_if<Ref>(&shape)) {
       const auto [named, is_new] = named_.try_emplace(ref->name);
@@ -110,23 +111,23 @@ class ShapeMeter {
     } else if (const auto* compound = std::get_if<Compound>(&shape)) {
       for (const Part& part : compound->parts) include(Measure(part.shape));
     }
-    return extent;
+    return size;
   }
 
  private:
   const Scene& scene_;
-  std::map<std::string, Extent> named_;
+  std::map<std::string, ShapeSize> named_;
 };
 
 absl::Status CheckShapes(const Scene& scene, const Limits& limits) {
-  ShapeMeter meter(scene);
+  ShapeMeasurer measurer(scene);
   for (std::size_t i = 0; i < scene.bodies.size(); ++i) {
-    const Extent extent = meter.Measure(scene.bodies[i].shape);
-    if (extent.mesh_size <= limits.mesh_size && extent.nesting <= limits.nesting) continue;
+    const ShapeSize size = measurer.Measure(scene.bodies[i].shape);
+    if (size.mesh_size <= limits.mesh_size && size.nesting <= limits.nesting) continue;
     return OverLimit(absl::StrCat("bodies[", i, "].shape"),
-                     extent.nesting > limits.nesting
-                         ? PastLimit(extent.nesting, "levels of compounds and refs", limits.nesting, "--max-nesting")
-                         : PastLimit(extent.mesh_size, "points or triangles", limits.mesh_size, "--max-mesh-size"),
+                     size.nesting > limits.nesting
+                         ? DescribeExcess(size.nesting, "levels of compounds and refs", limits.nesting, "--max-nesting")
+                         : DescribeExcess(size.mesh_size, "points or triangles", limits.mesh_size, "--max-mesh-size"),
                      scene.bodies[i].id);
   }
   return absl::OkStatus();
@@ -138,14 +139,14 @@ absl::Status CheckRequestLimits(google::protobuf::io::ZeroCopyInputStream& bytes
                                 const Descriptor& type, const Limits& limits) {
   TUMBLE_TRY(Check("the request", size, "bytes", limits.request_bytes, "--max-request-size"));
   google::protobuf::io::CodedInputStream input(&bytes);
-  Census census;
-  census.Take(input, type);
-  if (census.too_deep) {
-    return OverLimit("", absl::StrCat("the scene has compounds more than ", limits.nesting, " deep; flatten them"));
+  EntryCounter counts;
+  counts.CountMessage(input, type);
+  if (counts.too_deep) {
+    return OverLimit("", absl::StrCat("the scene nests compounds more than ", limits.nesting, " deep; flatten them"));
   }
-  TUMBLE_TRY(Check("the scene", census.bodies, "bodies and bones", limits.bodies, "--max-bodies"));
-  TUMBLE_TRY(Check("the scene", census.joints, "joints", limits.joints, "--max-joints"));
-  return Check("the scene", census.items, "keys, parts and other items", limits.items, "--max-items");
+  TUMBLE_TRY(Check("the scene", counts.bodies, "bodies and bones", limits.bodies, "--max-bodies"));
+  TUMBLE_TRY(Check("the scene", counts.joints, "joints", limits.joints, "--max-joints"));
+  return Check("the scene", counts.items, "keys, parts and other items", limits.items, "--max-items");
 }
 
 absl::Status CheckSceneLimits(const Scene& scene, const Limits& limits) {

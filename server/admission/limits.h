@@ -8,7 +8,7 @@
 
 namespace tumble::server {
 
-// What a server takes on. server_info.proto says what each means.
+// The limits on what a server accepts and keeps. The Limits message in server_info.proto describes each one.
 struct Limits {
   std::int64_t request_bytes = kLargestRequest;
   std::int64_t bodies = 2'000'000;
@@ -23,19 +23,18 @@ struct Limits {
   std::int64_t queue_length = 10'000;
   std::int64_t open_calls = 2000;
   std::int64_t waiting_request_bytes = 4 * kLargestRequest;
-  std::optional<std::int64_t> quota_bytes;  // Absent: it follows the disk.
+  std::optional<std::int64_t> quota_bytes;  // If this is empty, the quota is 90% of the available disk space.
   double retention_seconds = 30 * 24 * 3600;
   std::int64_t memory_bytes = 0;
 
-  // Only the solver's own, for someone who bakes on their own machine.
+  // Keeps only the limits of the solver itself, for a bake in the user's own process.
   static Limits None() {
-    constexpr std::int64_t kEndless = INT64_MAX;
-    return {.bodies = kEndless,
-            .joints = kEndless,
-            .items = kEndless,
+    return {.bodies = INT64_MAX,
+            .joints = INT64_MAX,
+            .items = INT64_MAX,
             .frames = kMostFrames,
-            .mesh_size = kEndless,
-            .output_bytes = kEndless,
+            .mesh_size = INT64_MAX,
+            .output_bytes = INT64_MAX,
             .solve_seconds = 0,
             .quota_bytes = 0,
             .retention_seconds = 0};

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "proto/common/credential_files.h"
@@ -23,7 +22,7 @@ namespace {
 
 using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
-// Digests all have one length, so comparing them tells nothing of a token by its time.
+// Tokens are compared by digest. All digests have the same length, so the comparison's timing reveals nothing.
 Digest DigestOf(absl::string_view token) {
   Digest digest = {};
   SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());
@@ -39,17 +38,18 @@ absl::string_view Find(std::span<const grpc_metadata> metadata, absl::string_vie
   return found == metadata.end() ? "" : TextOf(found->value);
 }
 
-struct Guard {
+// Checks each call's credentials from its metadata, before its request is read.
+struct Authenticator {
   std::vector<Digest> tokens;
   bool needs_certificate = false;
   bool health_only = false;
   Metrics* metrics = nullptr;
 
-  // Null if the call may go on.
-  const char* Objection(const grpc_auth_context* peer, std::span<const grpc_metadata> metadata) const {
+  // Returns null if the call is allowed.
+  const char* ReasonToRefuse(const grpc_auth_context* peer, std::span<const grpc_metadata> metadata) const {
     if (absl::StartsWith(Find(metadata, ":path"), "/grpc.health.v1.Health/")) return nullptr;
-    if (health_only) return "this port answers health checks alone";
-    if (needs_certificate) {  // The handshake has checked any that is there.
+    if (health_only) return "this port answers only health checks";
+    if (needs_certificate) {  // If the client sent a certificate, the TLS handshake has already verified it.
       grpc_auth_property_iterator found =
           grpc_auth_context_find_properties_by_name(peer, GRPC_X509_PEM_CERT_PROPERTY_NAME);
       if (grpc_auth_property_iterator_next(&found) == nullptr) return kNeedsCertificate;
@@ -67,27 +67,27 @@ struct Guard {
 
   static void Process(void* state, grpc_auth_context* peer, const grpc_metadata* metadata, std::size_t count,
                       grpc_process_auth_metadata_done_cb done, void* call) {
-    const auto& guard = *static_cast<const Guard*>(state);
-    const char* objection = guard.Objection(peer, {metadata, count});
-    if (objection != nullptr) {
-      guard.metrics->Add(Count::kCallsUnauthenticated);
-      Log(LogLevel::kWarn, absl::StrCat("refused a call: ", objection));
+    const auto& authenticator = *static_cast<const Authenticator*>(state);
+    const char* reason = authenticator.ReasonToRefuse(peer, {metadata, count});
+    if (reason != nullptr) {
+      authenticator.metrics->calls_unauthenticated.Increment();
+      Log(LogLevel::kWarn, absl::StrCat("refused a call: ", reason));
     }
-    done(call, nullptr, 0, nullptr, 0, objection == nullptr ? GRPC_STATUS_OK : GRPC_STATUS_UNAUTHENTICATED, objection);
+    done(call, nullptr, 0, nullptr, 0, reason == nullptr ? GRPC_STATUS_OK : GRPC_STATUS_UNAUTHENTICATED, reason);
   }
 };
 
-// On gRPC's C interface, for the C++ one takes a guard only with TLS. A server behind a proxy has tokens without.
-class GuardedCredentials final : public grpc::ServerCredentials {
+// Uses gRPC's C interface, because the C++ one can check metadata only with TLS. A server behind a proxy may need
+// tokens without TLS.
+class AuthenticatingCredentials final : public grpc::ServerCredentials {
  public:
-  GuardedCredentials(grpc_server_credentials* transport, Guard guard) : transport_(transport) {
-    const auto destroy = [](void* state) { delete static_cast<Guard*>(state); };
-    grpc_server_credentials_set_auth_metadata_processor(transport,
-                                                        {Guard::Process, destroy, new Guard(std::move(guard))});
+  AuthenticatingCredentials(grpc_server_credentials* transport, Authenticator authenticator) : transport_(transport) {
+    const auto destroy = [](void* state) { delete static_cast<Authenticator*>(state); };
+    grpc_server_credentials_set_auth_metadata_processor(
+        transport, {Authenticator::Process, destroy, new Authenticator(std::move(authenticator))});
   }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): gRPC calls `destroy`.
-  GuardedCredentials(const GuardedCredentials&) = delete;
-  GuardedCredentials& operator=(const GuardedCredentials&) = delete;
-  ~GuardedCredentials() override { grpc_server_credentials_release(transport_); }
+  AuthenticatingCredentials(const AuthenticatingCredentials&) = delete;
+  ~AuthenticatingCredentials() override { grpc_server_credentials_release(transport_); }
 
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>& /*processor*/) override {}
 
@@ -106,7 +106,7 @@ absl::StatusOr<grpc_server_credentials*> MakeTls(const AccessOptions& options) {
     return grpc_ssl_server_credentials_create_ex(nullptr, &pair, 1, GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE, nullptr);
   }
   TUMBLE_TRY_ASSIGN(const std::string roots, ReadCertificates("--tls-client-ca", options.tls_client_ca));
-  // The guard requires it. The handshake does not, so that a health check needs none.
+  // The Authenticator requires the certificate. The handshake only requests it, so that health checks need none.
   return grpc_ssl_server_credentials_create_ex(roots.c_str(), &pair, 1, GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY,
                                                nullptr);
 }
@@ -116,29 +116,31 @@ absl::StatusOr<grpc_server_credentials*> MakeTls(const AccessOptions& options) {
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const AccessOptions& options,
                                                                          const Address& address, Metrics& metrics) {
   const bool tls = !options.tls_cert.empty() || !options.tls_key.empty();
-  Guard guard = {.needs_certificate = !options.tls_client_ca.empty(), .metrics = &metrics};
-  if (guard.needs_certificate && !tls)
+  Authenticator authenticator = {.needs_certificate = !options.tls_client_ca.empty(), .metrics = &metrics};
+  if (authenticator.needs_certificate && !tls) {
     return absl::InvalidArgumentError("--tls-client-ca needs --tls-cert and --tls-key");
+  }
   if (!options.token_file.empty()) {
     TUMBLE_TRY_ASSIGN(const std::vector<std::string> tokens, ReadTokens(options.token_file));
-    for (const std::string& token : tokens) guard.tokens.push_back(DigestOf(token));
+    for (const std::string& token : tokens) authenticator.tokens.push_back(DigestOf(token));
   }
-  if (!address.IsLoopback() && !options.allow_insecure &&
-      (!tls || (guard.tokens.empty() && !guard.needs_certificate))) {
+  const bool secure = tls && (!authenticator.tokens.empty() || authenticator.needs_certificate);
+  if (!secure && !address.IsLoopback() && !options.allow_insecure) {
     return absl::InvalidArgumentError(
-        absl::StrCat(address.ToString(),
-                     " is beyond loopback, so it needs --tls-cert and --tls-key, with --token-file or --tls-client-ca; "
-                     "or, on a network that you trust, --allow-insecure"));
+        address.ToString() +
+        " is not a loopback address, so the server needs --tls-cert and --tls-key, and either --token-file or "
+        "--tls-client-ca. On a network that you trust, use --allow-insecure instead");
   }
-  Log(LogLevel::kInfo, absl::StrCat("TLS is ", tls ? "on" : "off", "; client certificates are ",
-                                    guard.needs_certificate ? "" : "not ", "required; tokens: ", guard.tokens.size()));
+  Log(LogLevel::kInfo,
+      absl::StrCat("TLS is ", tls ? "on" : "off", "; client certificates are ",
+                   authenticator.needs_certificate ? "" : "not ", "required; tokens: ", authenticator.tokens.size()));
   TUMBLE_TRY_ASSIGN(auto* transport, tls ? MakeTls(options) : grpc_insecure_server_credentials_create());
-  return std::make_shared<GuardedCredentials>(transport, std::move(guard));
+  return std::make_shared<AuthenticatingCredentials>(transport, std::move(authenticator));
 }
 
 std::shared_ptr<grpc::ServerCredentials> MakeHealthCredentials(Metrics& metrics) {
-  return std::make_shared<GuardedCredentials>(grpc_insecure_server_credentials_create(),
-                                              Guard{.health_only = true, .metrics = &metrics});
+  return std::make_shared<AuthenticatingCredentials>(grpc_insecure_server_credentials_create(),
+                                                     Authenticator{.health_only = true, .metrics = &metrics});
 }
 
 }  // namespace tumble::server

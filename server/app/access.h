@@ -14,7 +14,7 @@ class ServerCredentials;
 
 namespace tumble::server {
 
-// Paths, of which any may be empty.
+// The strings are paths of files. Each may be empty.
 struct AccessOptions {
   std::string tls_cert;
   std::string tls_key;
@@ -23,12 +23,12 @@ struct AccessOptions {
   bool allow_insecure = false;
 };
 
-// Credentials that refuse every call but a health check unless it has all that the options ask for. That is before
-// its request is read. Fails with kInvalidArgument for a bad file, or for an unguarded port beyond loopback.
+// Returns credentials that authenticate every call except health checks. Fails with kInvalidArgument if a file is
+// invalid, or if the address is not loopback and the options neither secure it nor allow it to be insecure.
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const AccessOptions& options,
                                                                          const Address& address, Metrics& metrics);
 
-// Without TLS, and for health checks alone.
+// Returns credentials without TLS that refuse every call except health checks.
 std::shared_ptr<grpc::ServerCredentials> MakeHealthCredentials(Metrics& metrics);
 
 }  // namespace tumble::server

@@ -1,4 +1,4 @@
-// How both programs check their flags.
+// Checks of command-line flags that tumble and tumble-server share.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -9,17 +9,17 @@
 
 namespace tumble::server {
 
-// CLI11 reads an empty value, as from an unset shell variable, as 0 or as absent.
+// Refuses an empty value, such as an unset shell variable. CLI11 would treat it as 0 or as absent.
 inline CLI::Validator NotEmpty() {
   return {[](const std::string& value) { return std::string(value.empty() ? "needs a value, but is empty" : ""); }, ""};
 }
 
-// For a flag that takes a server's name.
+// Refuses a value that is not a valid server name.
 inline CLI::Validator RouteCheck() {
   return {[](const std::string& text) { return IsRoute(text) ? "" : Quote(text) + " is not " + kRouteRule; }, ""};
 }
 
-// CLI11 reads 010 as octal, and farms pad their numbers. Every flag that takes a whole number shows it as N.
+// Strips leading zeros from every flag whose value is shown as N. Farms pad numbers, and CLI11 reads 010 as octal.
 inline void ReadWholeNumbersAsDecimal(CLI::App& app) {
   const auto unpad = [](std::string text) {
     const std::size_t first = text.find_first_of("+-") == 0 ? 1 : 0;

@@ -16,8 +16,8 @@
 namespace tumble::server {
 namespace {
 
-// The folders of this process's control group and of all above it, for one controller; see cgroups(7). In a container
-// the top folder may be the process's own, and the others then do not exist.
+// Returns the folders of this process's control group and its parents, for one controller; see cgroups(7). In a
+// container, the top folder may be the process's own group, and the other folders then do not exist.
 std::vector<std::filesystem::path> CgroupFolders(const std::string& controller) {
   std::vector<std::filesystem::path> folders;
   std::ifstream groups("/proc/self/cgroup");
@@ -34,7 +34,7 @@ std::vector<std::filesystem::path> CgroupFolders(const std::string& controller) 
 
 }  // namespace
 
-// For no limit, version 2 has "max", which is read as 0, and version 1 has -1 or a huge number.
+// Without a limit, a cgroup v2 file holds "max", which is read as 0, and a v1 file holds -1 or a huge number.
 int UsableCores() {
   cpu_set_t allowed;
   double cores = std::thread::hardware_concurrency();

@@ -1,15 +1,12 @@
-// What this process may use of its machine. A limit on any control group above it counts, as containers, systemd and
-// Slurm set them.
+// How much of the machine this process may use. Both functions respect the limits of its control group and of every
+// parent group, which containers, systemd and Slurm set.
 #pragma once
 
 #include <cstdint>
 
 namespace tumble::server {
 
-// By its affinity and its CPU quota.
-int UsableCores();
-
-// In bytes.
-std::int64_t UsableMemory();
+int UsableCores();            // Also respects the process's CPU affinity.
+std::int64_t UsableMemory();  // In bytes.
 
 }  // namespace tumble::server

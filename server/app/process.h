@@ -1,4 +1,4 @@
-// What a program that hosts the service needs of its process.
+// Process-wide set-up for a program that hosts the service: tumble-server, or tumble when it bakes by itself.
 #pragma once
 
 #include <chrono>
@@ -6,25 +6,25 @@
 
 namespace tumble::server {
 
-// Opens /dev/null in place of a closed standard stream, whose number the next file would take. Call first.
+// Opens /dev/null for any closed standard stream, so that no other file gets its descriptor. Call this first.
 void ReserveStandardStreams();
 
-// Holds back SIGINT, SIGTERM and, unless under nohup, SIGHUP for WaitForStopSignal(), and makes a closed
-// pipe or a file size limit an error instead of death. Call before any thread starts.
+// Blocks the stop signals for WaitForStopSignal(): SIGINT, SIGTERM and, except under nohup, SIGHUP. Also ignores
+// SIGPIPE and SIGXFSZ, so that the write fails instead of killing the process. Call this before any thread starts.
 void CaptureSignals();
 
-// Lets those signals end the process again.
+// Unblocks the stop signals in this thread, so that they end the process again.
 void ReleaseSignals();
 
-// Returns the signal, or nothing after `timeout`.
+// Returns the stop signal that arrived, or nothing after `timeout`.
 std::optional<int> WaitForStopSignal(std::chrono::milliseconds timeout);
 
-// Sends gRPC's and Protocol Buffers' own messages to the log's debug level. Ours say the same more clearly.
-// GRPC_VERBOSITY in the environment leaves gRPC's alone. With tokens, GRPC_TRACE is ignored: it would print them. Call
-// before gRPC is first used.
+// Redirects the messages of gRPC and protobuf to the log's debug level, because Tumble reports the same errors more
+// clearly. gRPC's are not redirected if GRPC_VERBOSITY is set. With `has_tokens`, GRPC_TRACE is unset, because tracing
+// would print the tokens. Call this before gRPC is first used.
 void QuietLibraryLogs(bool has_tokens);
 
-// Raises the limit on open files as far as it goes. A stream takes three.
+// Raises the limit on open files to the hard limit. Each stream needs a socket and at least two files.
 void AllowManyFiles();
 
 }  // namespace tumble::server

@@ -1,55 +1,50 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <memory>
-#include <string>
-
 #include "server/app/access.h"
 #include "server/jobs/job_options.h"
-#include "server/observe/metrics.h"
 
 namespace grpc {
 class Channel;
-}
+class Server;
+class Service;
+}  // namespace grpc
 
 namespace tumble::server {
 
+class JobManager;
+class OpenCalls;
+
 struct ServerOptions {
-  std::string listen;         // HOST:PORT, where port 0 picks a free one. Empty serves this process only.
-  std::string health_listen;  // The same, for health checks without TLS. May be empty.
-  std::string data_dir;       // Empty uses a temporary folder.
+  std::string listen;         // HOST:PORT, where port 0 picks a free one. If empty, only this process is served.
+  std::string health_listen;  // HOST:PORT for health checks without TLS. May be empty.
+  std::string data_dir;       // If empty, a temporary folder is used.
   JobOptions jobs;
   AccessOptions access;
 };
 
-// The bake service with its store, workers, health checks and reflection. Destroying it ends every call.
+// Owns the gRPC server, with the bake service, health checks and reflection. Destroying it ends every call.
 class Server {
  public:
-  // Fails with kInvalidArgument for bad options, and otherwise if it cannot listen or use the folder. `metrics` must
-  // outlive it.
+  // Fails with kInvalidArgument if the options are invalid, and with another code if it cannot listen or use the data
+  // folder. `metrics` must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options, Metrics& metrics);
-
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
   ~Server();
 
-  // HOST:PORT, with the port that was really taken.
-  const std::string& address() const;
-
-  std::shared_ptr<grpc::Channel> InProcessChannel();
-
-  // Reports NOT_SERVING, and refuses new jobs and streams. Those accepted go on.
+  // Reports NOT_SERVING, and refuses new jobs and streams. Those already accepted continue.
   void StartDraining();
 
-  // Streams, and calls with a scene, that have not ended.
-  int open_calls() const;
+  std::shared_ptr<grpc::Channel> InProcessChannel();
+  const std::string& address() const { return address_; }  // HOST:PORT, with the port that was actually bound.
+  int open_calls() const;  // The number of streams and calls with a scene that have not ended.
 
  private:
-  struct Parts;
-  explicit Server(std::unique_ptr<Parts> parts);
+  Server() = default;
 
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<JobManager> jobs_;
+  std::unique_ptr<OpenCalls> open_calls_;
+  std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::Server> grpc_server_;
+  std::string address_;
 };
 
 // Fails with kInvalidArgument unless `text` is HOST:PORT.

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <CLI/App.hpp>
-#include <CLI/Validators.hpp>
-
 #include "server/app/flag_checks.h"
 #include "tumble/simulation.h"
 
 namespace tumble::server {
 
-// It takes effect as it is parsed.
+// The flag takes effect as soon as it is parsed.
 inline void AddVectorBitsFlag(CLI::App& app) {
   app.add_option_function<int>("--vector-bits", LimitVectorBits,
-                               "The widest SIMD to solve with: 128, 256 or 512. Never changes the result")
+                               "Widest SIMD instructions to use: 128, 256 or 512 bits. Results do not change")
       ->option_text("N")
       ->check(NotEmpty())
       ->check(CLI::IsMember({128, 256, 512}));

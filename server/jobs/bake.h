@@ -1,106 +1,99 @@
-// A bake is one scene's run and result. A job is a claim on one. Both are guarded by the Locks.
+// The in-memory state of bakes and jobs. A bake is the result of one scene, and any number of jobs may refer to it.
 #pragma once
 
-#include <absl/status/statusor.h>
+#include <absl/time/clock.h>
 
-#include <atomic>
-#include <chrono>
-#include <cstdint>
 #include <map>
-#include <memory>
-#include <optional>
-#include <string>
-#include <utility>
 
+#include "server/jobs/locks.h"
 #include "server/observe/log.h"
 #include "server/store/bake_folder.h"
-#include "server/store/records.h"
 #include "tumble/scene.h"
 
 namespace tumble::server {
 
-class Feed;
+class ProgressPublisher;
 class Run;
 struct Job;
 
-using Clock = std::chrono::steady_clock;
+inline Milliseconds UtcNow() { return absl::ToUnixMillis(absl::Now()); }
+inline std::string UtcNowAsText() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
 
-// In UTC.
-Milliseconds Now();
-std::string NowAsText();
-
-// That of a new bake, but for its number.
-BakeRecord RecordOf(const Scene& scene);
+// Returns the record of a new bake of the scene, without a number.
+BakeRecord NewBakeRecord(const Scene& scene);
 
 absl::StatusOr<std::string> NewJobId(const std::string& server_name, const std::string& route);
 
 struct Bake {
   Bake(BakeRecord stored, BakeFolder files)
-      : record(std::move(stored)), folder(std::move(files)), deaths(record.crashes) {}
+      : folder(std::move(files)), record(std::move(stored)), crashes(record.crashes) {}
 
-  // Whether it is unfinished or to be repaired, and a job waits for it.
-  bool Wanted() const;
+  // Whether it should be queued or running: it is unfinished or needs a repair, and one of its jobs has not ended.
+  bool IsPending() const REQUIRES_STATE;
 
-  // Whether it is finished, and its frames are worth reading.
-  bool HasResult() const { return record.state == BakeState::kSucceeded || absl::IsAborted(record.failure); }
+  // Whether it is finished and has frames to serve. A diverged bake (kAborted) keeps the frames before the divergence.
+  bool HasResult() const REQUIRES_STATE {
+    return record.state == BakeState::kSucceeded || absl::IsAborted(record.failure);
+  }
 
-  // Whether it lacks something that a new submission brings.
-  bool NeedsScene() const { return scene_damaged || absl::IsDataLoss(record.failure); }
+  // Whether its stored scene is damaged, so that the next submission of that scene should replace the file.
+  bool NeedsScene() const REQUIRES_STATE { return scene_damaged || absl::IsDataLoss(record.failure); }
 
-  // Whether the same scene would come to the same end, so that it need not be solved again.
-  bool Reusable() const;
+  // Whether a new job for the same scene should share it. False if it failed for a reason that may not recur.
+  bool IsReusable() const REQUIRES_STATE;
 
-  // Its readers' and its run's, made anew if there are none.
-  std::shared_ptr<Feed> ShareFeed();
+  // Whether its run has been told to stop because the bake has failed or is no longer needed.
+  bool IsStopping() const REQUIRES_STATE { return run != nullptr && (!limit_error.ok() || !IsPending()); }
 
-  // What its runs have written so far.
-  std::int64_t RunBytes() const;
+  // The bytes written by its runs so far. For a finished bake, these are the bytes of its repair.
+  std::int64_t RunBytes() const REQUIRES_STATE { return HasResult() ? usage.repair : usage.output; }
 
-  // Ends its run, and so fails it. The first cause stands.
-  void StopAtLimit(const absl::Status& cause);
+  // Returns the publisher that its run and its cursors share, and creates one if none exists.
+  std::shared_ptr<ProgressPublisher> Publisher() REQUIRES_STATE;
 
-  // A line for each job that waits, so that a job's id finds its whole story.
-  void Tell(LogLevel level, const std::string& message) const;
+  // Stops its run, and makes the bake fail with `cause`. If this is called twice, the first cause is kept.
+  void StopAtLimit(const absl::Status& cause) REQUIRES_STATE;
 
-  BakeRecord record;
+  // Logs the message once for each of its jobs, so that searching the log for a job's id finds every event.
+  void LogEvent(LogLevel level, const std::string& message) const REQUIRES_STATE;
+
   const BakeFolder folder;
+  BakeRecord record GUARDED_BY_STATE;
 
-  // The JobTable's.
-  bool listed = false;
-  std::map<std::int64_t, Job*> jobs;  // By number.
-  int readers = 0;
-  Footprint footprint;
-  Milliseconds used_at_utc = 0;  // As if a server had run ever since.
-  Milliseconds indexed_at = 0;   // Its key among the idle bakes.
+  bool in_table GUARDED_BY_STATE = false;              // False before its first job is added, and after its removal.
+  std::map<std::int64_t, Job*> jobs GUARDED_BY_STATE;  // By job number.
+  int cursors GUARDED_BY_STATE = 0;                    // How many StreamCursors are reading it.
+  DiskUsage usage GUARDED_BY_STATE;
+  Milliseconds used_at_utc GUARDED_BY_STATE = 0;  // Its last use, moved later by any downtime since.
+  Milliseconds idle_key GUARDED_BY_STATE = 0;     // Its key in JobTable::idle().
 
-  // Damage.
-  bool scene_damaged = false;
-  bool spoiled = false;    // Whether frames of its unfinished run were found damaged.
-  bool repairing = false;  // Whether frames of its result were.
-  absl::Status repair_failure;
+  bool scene_damaged GUARDED_BY_STATE = false;
+  bool run_damaged GUARDED_BY_STATE = false;  // It is unfinished and has damaged frames, so its run must restart.
+  bool repairing GUARDED_BY_STATE = false;    // It is finished and has damaged frames, so it is being solved again.
+  absl::Status repair_failure GUARDED_BY_STATE;
 
-  // Its runs.
-  std::weak_ptr<Feed> feed;
-  std::shared_ptr<Feed> kept_feed;  // Between runs, so that the frames so far can still be read.
-  std::shared_ptr<Run> run;
-  int deaths;                  // Of the server under its runs, since it last made progress.
-  std::int64_t memory = 0;     // The bytes that its runs are known to need.
-  absl::Status past_limit;     // Why the run was told to stop, if that fails the bake.
-  absl::Status setback;        // Why the last run was put off.
-  int setbacks = 0;            // In a row.
-  Clock::time_point wrote_at;  // When its run last had room.
-  Clock::time_point retry_at;
-  std::optional<Clock::time_point> preempted_at;  // When the run was told to give way.
+  std::weak_ptr<ProgressPublisher> publisher GUARDED_BY_STATE;
+  std::shared_ptr<ProgressPublisher> kept_publisher GUARDED_BY_STATE;  // Keeps its frames readable between runs.
+  std::shared_ptr<Run> run GUARDED_BY_STATE;                           // Null unless it is running.
+  int crashes GUARDED_BY_STATE;                      // Server crashes during its runs, since it last made progress.
+  std::int64_t memory_needed GUARDED_BY_STATE = 0;   // In bytes, as estimated from its earlier runs.
+  absl::Status limit_error GUARDED_BY_STATE;         // The cause that was given to StopAtLimit().
+  absl::Status retry_cause GUARDED_BY_STATE;         // The temporary error that returned it to the queue.
+  int retries GUARDED_BY_STATE = 0;                  // Temporary errors since it last made progress.
+  Clock::time_point retry_at GUARDED_BY_STATE;       // It does not start before this time.
+  Clock::time_point last_write_at GUARDED_BY_STATE;  // When its run started or last wrote successfully.
+  std::optional<Clock::time_point> preempted_at GUARDED_BY_STATE;  // When its run was asked to pause.
 };
 
+// Only `record.ending` and `ended` change once a job is in the table, so any thread may read the other members.
 struct Job {
-  // Tells its readers. The first cause stands.
-  void End(const absl::Status& cause);
+  // Records why the job ended, and wakes its cursors. Does nothing if the job has already ended.
+  void End(const absl::Status& cause) REQUIRES_STATE;
 
   JobRecord record;
-  bool attached = false;  // To a Bake call. It is then not in the catalog.
+  bool attached = false;  // An attached job belongs to a Bake call, and is not in the catalog.
   std::shared_ptr<Bake> bake;
-  std::atomic<bool> ended = false;  // Once it is, any thread may read `record.ending`.
+  std::atomic<bool> ended = false;  // Once this is true, any thread may read `record.ending`.
 };
 
 }  // namespace tumble::server

@@ -1,74 +1,70 @@
 #pragma once
 
-#include <absl/status/status.h>
-
-#include <cstdint>
-#include <optional>
-#include <string>
-
-#include "server/admission/limits.h"
-#include "server/jobs/job_table.h"
-#include "server/observe/metrics.h"
+#include "server/jobs/scheduler.h"
 
 namespace tumble::server {
 
-// Knows how much room the store has, and makes more. A bake that a job claims goes only when it expires. Call it with
-// the state locked.
+// Enforces the quota and the retention time, and tracks whether the disk is full or failing. It removes bakes from the
+// JobTable, and reads the Scheduler's lists. A result that a job refers to is removed only when it expires.
 class DiskSpace {
  public:
-  DiskSpace(const Limits& limits, JobTable& table, Metrics& metrics)
-      : limits_(limits), table_(table), metrics_(metrics) {}
+  DiskSpace(const Limits& limits, Locks& locks, JobTable& table, const Scheduler& scheduler, Metrics& metrics)
+      : limits_(limits), locks_(locks), table_(table), scheduler_(scheduler), metrics_(metrics) {}
 
-  // Call several times a second. It looks at the disk, and removes what has expired or must make room.
-  void Maintain(ChangeLock& lock);
+  // Removes expired bakes, checks the disk, and evicts bakes if space is short. Call it several times a second.
+  void Maintain() REQUIRES_BOTH_LOCKS;
 
-  // Evicts unclaimed frames, the least recently used first, until the store is that small. Returns whether any went.
-  bool EvictDownTo(ChangeLock& lock, std::int64_t bytes);
+  // Evicts the least recently used frames that no job needs, until the store fits in `bytes`. Returns whether it
+  // evicted any.
+  bool EvictDownTo(std::int64_t bytes) REQUIRES_BOTH_LOCKS;
 
-  // Fails with kResourceExhausted unless a new bake with a scene of that size may be stored. Running bakes do not
-  // count, for the one that needs the most fails if room runs out. The first form evicts what it must.
-  absl::Status MakeRoom(ChangeLock& lock, std::int64_t scene_bytes, std::int64_t running_bytes);
-  absl::Status CheckRoom(std::int64_t scene_bytes, std::int64_t running_bytes) const;
+  // These fail with kResourceExhausted if there is no space for a new bake whose scene takes `scene_bytes`. MakeSpace()
+  // evicts first. The output of running bakes does not count, because one of them is failed if space runs out.
+  absl::Status CheckSpace(std::int64_t scene_bytes) const REQUIRES_STATE;
+  absl::Status MakeSpace(std::int64_t scene_bytes) REQUIRES_BOTH_LOCKS;
 
-  // Fails likewise while the disk itself is full. New runs then wait, or the whole queue would fail one after another.
-  absl::Status CheckDisk(ChangeLock& lock, std::int64_t running_bytes);
+  // Fails with kResourceExhausted while the disk itself is full. New runs then wait, instead of failing one by one.
+  absl::Status CheckDiskNotFull() REQUIRES_BOTH_LOCKS;
 
-  // Fails likewise if no further job may be kept.
-  absl::Status CheckJobCount() const;
+  // Fails with kResourceExhausted if the table holds the maximum number of jobs.
+  absl::Status CheckJobCount() const REQUIRES_STATE;
 
-  // Takes in the outcome of a write. After a failure, Maintain() tries the disk until it works.
-  void NoteWrite(const absl::Status& status);
-  absl::Status fault() const { return Explain(fault_); }
+  // Returns the unfinished bake to fail when evicting has not freed enough, or null if failing one would not help.
+  // `disk_full` says that the disk is the limit, and not --quota. OutOfSpaceError() returns that bake's failure.
+  std::shared_ptr<Bake> ChooseBakeToFail(bool disk_full) const REQUIRES_STATE;
+  absl::Status OutOfSpaceError(const Bake& bake, const std::string& shortage, bool disk_full) const REQUIRES_STATE;
 
-  // Adds the remedy to a lack of space.
-  absl::Status Explain(const absl::Status& status) const;
+  // If a write failed because of the disk, this remembers the error. Maintain() then probes the disk until it works.
+  void RecordDiskError(const absl::Status& status) REQUIRES_STATE;
+  absl::Status disk_error() const REQUIRES_STATE { return WithAdvice(disk_error_); }
 
-  // What limits the store, and how to get more room. For messages.
-  std::string DescribeQuota() const;
-  std::string Remedy(bool disk_is_full = false) const;
+  // For error messages. The advice says how to free space, and WithAdvice() adds it only to a full-disk error.
+  std::string DescribeQuota() const REQUIRES_STATE;
+  std::string Advice(bool disk_full = false) const;
+  absl::Status WithAdvice(const absl::Status& status) const;
 
-  bool IsOverQuota() const { return table_.bytes() > quota_; }
-  bool follows_disk() const { return !limits_.quota_bytes; }
-  std::int64_t quota() const { return quota_; }                                  // INT64_MAX if there is none.
-  std::int64_t QuotaOrZero() const { return quota_ == INT64_MAX ? 0 : quota_; }  // As users are told it.
-  std::optional<std::int64_t> free_bytes() const { return free_bytes_; }
+  bool IsOverQuota() const REQUIRES_STATE { return table_.stored_bytes() > quota_; }
+  bool quota_follows_disk() const { return !limits_.quota_bytes; }
+  std::int64_t QuotaOrZero() const REQUIRES_STATE { return quota_ == INT64_MAX ? 0 : quota_; }
+  std::optional<std::int64_t> free_bytes() const REQUIRES_STATE { return free_bytes_; }
 
-  // New bakes are refused a little before the quota, since none could finish in what is left.
-  std::int64_t HighWaterMark() const { return quota_ - quota_ / 100; }
+  // New bakes are refused at 99% of the quota, because none could finish in the space that is left.
+  std::int64_t HighWaterMark() const REQUIRES_STATE { return quota_ - quota_ / 100; }
 
  private:
-  bool HasTooManyRecords() const;
-  void LookAtDisk(ChangeLock& lock);
-  void Expire(ChangeLock& lock);
-  bool EvictSome(ChangeLock& lock, std::int64_t bytes);
+  void CheckDisk() REQUIRES_BOTH_LOCKS;
+  void RemoveExpired() REQUIRES_BOTH_LOCKS;
+  bool EvictBatch(std::int64_t bytes) REQUIRES_BOTH_LOCKS;
 
   const Limits& limits_;
+  Locks& locks_;
   JobTable& table_;
+  const Scheduler& scheduler_;
   Metrics& metrics_;
-  std::int64_t quota_ = INT64_MAX;
-  std::optional<std::int64_t> free_bytes_;
-  absl::Status fault_;
-  bool probed_ = false;
+  std::int64_t quota_ GUARDED_BY_STATE = INT64_MAX;  // In bytes. INT64_MAX means no limit.
+  std::optional<std::int64_t> free_bytes_ GUARDED_BY_STATE;
+  absl::Status disk_error_ GUARDED_BY_STATE;
+  bool checked_before_ GUARDED_BY_STATE = false;
 };
 
 }  // namespace tumble::server

@@ -2,21 +2,20 @@
 
 #include <absl/status/status.h>
 
-#include <exception>
 #include <new>
 #include <type_traits>
 
 namespace tumble::server {
 
 inline absl::Status ShuttingDownError() {
-  return absl::UnavailableError("the server is shutting down; try again, or on another server");
+  return absl::UnavailableError("the server is shutting down; try again later, or use another server");
 }
 
 inline absl::Status OutOfMemoryError() { return absl::ResourceExhaustedError("out of memory"); }
 
-// Returns the status of `work`, if it has one, or its exception as a status.
+// Calls `work`, which returns a status or nothing, and converts any exception to a status.
 template <class Work>
-absl::Status Guarded(const Work& work) {
+absl::Status CatchExceptions(const Work& work) {
   try {
     if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
       work();

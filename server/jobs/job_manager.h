@@ -1,110 +1,92 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <condition_variable>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <optional>
-#include <string>
-#include <thread>
-
-#include "server/jobs/disk_space.h"
-#include "server/jobs/job_options.h"
-#include "server/jobs/job_table.h"
-#include "server/jobs/reading.h"
-#include "server/jobs/scheduler.h"
+#include "server/jobs/stream_cursor.h"
 #include "server/jobs/supervisor.h"
-#include "server/memory/budget.h"
-#include "server/observe/metrics.h"
-#include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::server {
 
 struct Submission {
-  HeldScene scene;      // Valid, and within the limits.
-  std::string message;  // The same, serialised, to store. It is charged to the same account.
-  JobRecord job;        // What the client chose.
+  LoadedScene loaded;            // The scene is valid and within the limits.
+  std::string serialized_scene;  // For storing. It is charged to the same memory account.
+  JobRecord job;                 // Only the fields that the client chooses are set.
   std::string peer;
   std::string route;
 };
 
-// All that the service does with jobs. The errors are those of bake_service.proto. Thread-safe.
+// The interface that the RPC layer uses for everything to do with jobs. It owns the Locks and the four parts that share
+// them: JobTable, Scheduler, DiskSpace and Supervisor. bake_service.proto lists its errors. Thread-safe.
 class JobManager {
  public:
-  // Carries on with the folder's unfinished jobs once Start() is called.
   static absl::StatusOr<std::unique_ptr<JobManager>> Open(std::unique_ptr<DataFolder> folder, const JobOptions& options,
                                                           Metrics& metrics);
-  JobManager(const JobManager&) = delete;
-  JobManager& operator=(const JobManager&) = delete;
+  ~JobManager();  // Destroy every StreamCursor first.
 
-  // No Reading may be left.
-  ~JobManager();
+  // Resumes the unfinished jobs, and starts the background threads. `on_health` is called at once, and then whenever
+  // the server becomes able or unable to accept and finish work.
+  void Start(std::function<void(bool serving)> on_health) EXCLUDES_LOCKS;
 
-  // `on_health` is told at once, and after each change, whether the server can take and finish work.
-  void Start(std::function<void(bool serving)> on_health);
+  // Refuses new jobs and cursors. Those already accepted continue.
+  void StartDraining() EXCLUDES_LOCKS;
 
-  // For reading a scene.
-  std::unique_ptr<MemoryAccount> OpenAccount() { return std::make_unique<MemoryAccount>(memory_); }
+  // Stops all runs, ends the streams that wait for them, and stops the background threads.
+  void Stop() EXCLUDES_LOCKS;
 
-  absl::StatusOr<v1::Job> Submit(Submission submission);
+  // SubmitAttached() creates an attached job, which is removed when the returned cursor is destroyed.
+  absl::StatusOr<v1::Job> Submit(Submission submission) EXCLUDES_LOCKS;
+  absl::StatusOr<std::unique_ptr<StreamCursor>> SubmitAttached(Submission submission,
+                                                               std::function<void()> wake) EXCLUDES_LOCKS;
+  absl::StatusOr<std::unique_ptr<StreamCursor>> OpenCursor(const std::string& job_id,
+                                                           std::function<void()> wake) EXCLUDES_LOCKS;
 
-  // Submits a job that lasts as long as the reading.
-  absl::StatusOr<std::unique_ptr<Reading>> SubmitAttached(Submission submission, std::function<void()> wake);
+  absl::StatusOr<v1::Job> GetJob(const v1::GetJobRequest& request) EXCLUDES_LOCKS;
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) EXCLUDES_LOCKS;
+  absl::StatusOr<v1::Job> CancelJob(const v1::CancelJobRequest& request) EXCLUDES_LOCKS;
+  absl::StatusOr<v1::DeleteJobResponse> DeleteJob(const v1::DeleteJobRequest& request) EXCLUDES_LOCKS;
+  absl::StatusOr<v1::ServerInfo> GetServerInfo(const v1::GetServerInfoRequest& request) EXCLUDES_LOCKS;
+  bool HasSucceededBake(const std::string& scene_digest) EXCLUDES_LOCKS;
 
-  absl::StatusOr<std::unique_ptr<Reading>> Read(const std::string& id, std::function<void()> wake);
-  absl::StatusOr<v1::Job> Get(const std::string& id);
-  absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request);
-  absl::StatusOr<v1::Job> Cancel(const std::string& id);
-  absl::Status Delete(const std::string& id);
-  bool IsStored(const std::string& scene_digest);
-  v1::ServerInfo Describe();
-
-  // Refuses new jobs and readings. Those accepted go on.
-  void Close();
-
-  // Closes, stops the runs, and tells those who wait for them.
-  void Stop();
-
+  MemoryBudget& memory() { return memory_; }
   const Limits& limits() const { return options_.limits; }
 
  private:
-  friend class Reading;
+  friend class StreamCursor;
 
-  JobManager(std::unique_ptr<JobTable> table, JobOptions options, Metrics& metrics);
+  JobManager(RecoveredStore store, JobOptions options, Metrics& metrics);
+  void CloseCursor(Job& job, bool owns_job) EXCLUDES_LOCKS;
 
-  // Calls `then` with the job, under the locks.
-  absl::Status Admit(Submission submission, bool attached,
-                     const std::function<void(const std::shared_ptr<Job>&)>& then);
-  absl::StatusOr<std::shared_ptr<Job>> TryToAdmit(ChangeLock& lock, Submission& submission, bool attached,
-                                                  const std::string& scene_digest, const std::shared_ptr<Bake>& draft);
-  absl::Status Mend(ChangeLock& lock, const std::shared_ptr<Bake>& bake, const Submission& submission);
+  // Defined in job_submission.cc.
+  absl::Status Accept(Submission submission, bool attached,
+                      const std::function<void(const std::shared_ptr<Job>&)>& on_accepted) EXCLUDES_LOCKS;
+  absl::StatusOr<std::shared_ptr<Job>> TryAccept(Submission& submission, bool attached, const std::string& scene_digest,
+                                                 const std::shared_ptr<Bake>& new_bake) REQUIRES_BOTH_LOCKS;
 
-  void Repeat(const std::function<void()>& work);
-  void Watch();
-  std::string Trouble() const;
+  // Defined in job_monitor.cc.
+  void RunPeriodically(const std::function<void()>& work) EXCLUDES_LOCKS;
+  void Monitor() EXCLUDES_LOCKS;
+  std::string HealthProblem() const REQUIRES_STATE;
 
-  void Release(Job& job, bool owned);
-  absl::Status ReportDamage(const std::shared_ptr<Bake>& bake, int generation, const absl::Status& damage);
-  absl::Status ReportSceneDamage(Bake& bake, const absl::Status& damage);
+  // Defined in job_repair.cc.
+  absl::Status ReportDamage(const std::shared_ptr<Bake>& bake, int generation,
+                            const absl::Status& damage) EXCLUDES_LOCKS;
+  absl::Status ReportSceneDamage(Bake& bake, const absl::Status& damage) EXCLUDES_LOCKS;
+  absl::Status RestoreScene(const std::shared_ptr<Bake>& bake, const Submission& submission) REQUIRES_BOTH_LOCKS;
+  void StartRepair(const std::shared_ptr<Bake>& bake, absl::string_view reason) REQUIRES_BOTH_LOCKS;
 
   const JobOptions options_;
   Metrics& metrics_;
   MemoryBudget memory_;
   Locks locks_;
-  const std::unique_ptr<JobTable> table_;
-  DiskSpace disk_;
+  JobTable table_;
   Scheduler scheduler_;
+  DiskSpace disk_;
   Supervisor supervisor_;
   std::function<void(bool)> on_health_;
-  std::optional<bool> serving_;  // As last told.
-  bool closed_ = false;
-  bool stopped_ = false;
-  std::condition_variable stopping_;
-  std::thread housekeeper_;  // It uses the disk.
-  std::thread watcher_;      // It never does, so it can tell of a disk that hangs.
+  std::optional<bool> serving_;  // The last value passed to `on_health_`. Only Monitor() uses it.
+  bool draining_ GUARDED_BY_STATE = false;
+  bool stopped_ GUARDED_BY_STATE = false;
+  std::condition_variable_any stop_requested_;
+  std::thread maintenance_thread_;
+  std::thread monitor_thread_;  // It never uses the disk, so that it can report a disk that hangs.
 };
 
 }  // namespace tumble::server

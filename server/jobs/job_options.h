@@ -7,11 +7,11 @@
 namespace tumble::server {
 
 struct JobOptions {
-  int workers = 1;                 // Bakes that run at once.
-  int threads = 1;                 // Solver threads, shared out evenly among them. Each has at least one.
-  double checkpoint_seconds = 10;  // The least time between a run's checkpoints. 0 is after every frame.
+  int workers = 1;                 // The number of bakes that run at the same time.
+  int threads = 1;                 // Solver threads, divided evenly among the running bakes. Each gets at least one.
+  double checkpoint_seconds = 10;  // The minimum time between checkpoints. 0 writes one after every frame.
   Limits limits;
-  std::string server_name;  // May be empty.
+  std::string server_name;  // The prefix of job ids. May be empty.
 };
 
 }  // namespace tumble::server

@@ -2,304 +2,271 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <algorithm>
-#include <utility>
-
 #include "proto/common/try.h"
-#include "server/jobs/adoption.h"
 #include "tumble/simulation.h"
 #include "tumble/text.h"
 
 namespace tumble::server {
 namespace {
 
-// Reads are not each worth a commit, so a crash may take this much off a bake's retention time.
+// Reading a bake is not worth a commit of its own, so a crash may shorten a bake's retention time by this much.
 constexpr Milliseconds kFlushInterval = 60'000;
 
-absl::Status Gone(const std::string& id, const std::string& cause) {
+absl::Status JobRemovedError(const std::string& id, const std::string& cause) {
   return absl::NotFoundError(absl::StrCat("job ", Quote(id), " ", cause));
-}
-
-// Frames of two revisions must never meet in one bake. The old ones fail their checksums, and its checkpoint is
-// refused.
-void BeginAnew(BakeRecord& bake) {
-  if (bake.frames > 0 || bake.crashes > 0 || !bake.checksum.empty()) bake.earlier_revision = bake.revision;
-  bake.revision = SolverRevision();
-  bake.frames = 0;
-  bake.solve_seconds = 0;
-  bake.crashes = 0;
-  bake.checksum.clear();
-  bake.settled_frame.reset();
 }
 
 }  // namespace
 
-JobTable::JobTable(std::unique_ptr<DataFolder> folder, Catalog catalog, const FolderRecord& record)
-    : folder_(std::move(folder)),
-      catalog_(std::move(catalog)),
-      opening_time_(record.clock),
-      flush_at_(record.clock + kFlushInterval),
-      last_bake_(record.last_bake) {}
-
-absl::StatusOr<std::unique_ptr<JobTable>> JobTable::Open(std::unique_ptr<DataFolder> folder,
-                                                         const std::string& server_name) {
-  TUMBLE_TRY_ASSIGN(Catalog catalog, Catalog::Open(folder->CatalogPath()));
-  TUMBLE_TRY_ASSIGN(Catalog::Rows rows, catalog.Load());
-  // Where the catalog has no clock, the last use is the last time at which a server is known to have run.
-  for (const BakeRecord& bake : rows.bakes) rows.folder.clock = std::max(rows.folder.clock, bake.used_at);
-  if (rows.folder.clock == 0) rows.folder.clock = Now();
-  TUMBLE_TRY_ASSIGN(const Catalog::Rows adopted, AdoptBakes(*folder, server_name, rows));
-  if (!adopted.bakes.empty()) TUMBLE_TRY(catalog.Commit({adopted}));
-  std::unique_ptr<JobTable> table(new JobTable(std::move(folder), std::move(catalog), rows.folder));
-  table->Restore(std::move(rows));
-  return table;
-}
-
-void JobTable::Restore(Catalog::Rows rows) {
-  const Milliseconds downtime = Now() - Time();
-  for (BakeRecord& record : rows.bakes) {
-    if (record.state == BakeState::kUnfinished && record.revision != SolverRevision()) BeginAnew(record);
+JobTable::JobTable(Locks& locks, RecoveredStore store)
+    : locks_(locks),
+      folder_(std::move(store.folder)),
+      folder_time_at_open_(store.rows.folder.clock),
+      catalog_(std::move(store.catalog)),
+      flush_at_(folder_time_at_open_ + kFlushInterval),
+      last_bake_(store.rows.folder.last_bake) {
+  const Milliseconds downtime = UtcNow() - FolderTime();
+  for (const BakeRecord& record : store.rows.bakes) {
     const auto bake = std::make_shared<Bake>(record, folder_->Bake(record.number));
-    if (record.state != BakeState::kUnfinished) {
-      bake->folder.Discard(Blob::kCheckpoint);
-      bake->folder.ResumeSwap().IgnoreError();  // A read then finds the damage again.
-      bake->folder.DiscardRepair();
-    }
-    bake->footprint = bake->folder.Measure();
+    bake->usage = bake->folder.Measure();
     bake->used_at_utc = record.used_at + downtime;
-    List(bake);
+    Insert(bake);
   }
-  for (const Tombstone& tombstone : rows.tombstones) Remember(tombstone);
-  for (JobRecord& record : rows.jobs) {
+  for (const Tombstone& tombstone : store.rows.tombstones) Insert(tombstone);
+  for (JobRecord& record : store.rows.jobs) {
     last_job_ = std::max(last_job_, record.number);
-    const auto bake = bakes_.find(record.bake);
-    if (bake == bakes_.end()) continue;
-    const int revision = bake->second->record.revision;
-    if (record.pinned_revision != 0 && record.pinned_revision != revision) {
-      record.ending.Update(absl::FailedPreconditionError(
-          absl::StrCat("the scene is pinned to solver revision ", record.pinned_revision,
-                       ", and the server changed to ", revision, " before it was solved")));
-    }
-    List(std::move(record), false, bake->second);
+    if (const auto bake = bakes_.find(record.bake); bake != bakes_.end())
+      Insert(std::move(record), false, bake->second);
   }
   for (const auto& [number, bake] : bakes_) Reindex(*bake);
 }
 
 absl::StatusOr<std::shared_ptr<Job>> JobTable::FindJob(const std::string& id) const {
   if (const auto found = jobs_by_id_.find(id); found != jobs_by_id_.end()) return jobs_.at(found->second);
-  if (const auto found = tombstones_.find(id); found != tombstones_.end()) return Gone(id, found->second);
+  if (const auto found = tombstones_.find(id); found != tombstones_.end()) return JobRemovedError(id, found->second);
   return absl::NotFoundError(
-      absl::StrCat("there is no job ", Quote(id), "; it may be on another server, or have gone long ago",
+      absl::StrCat("there is no job ", Quote(id), "; it may be on another server, or have been removed long ago",
                    folder_->durable() ? "" : ". This server has no --data-dir, so it forgets its jobs when it stops"));
 }
 
-std::shared_ptr<Job> JobTable::FindRequest(const std::string& request_id) const {
-  const auto found = jobs_by_request_.find(request_id);
-  return found == jobs_by_request_.end() ? nullptr : jobs_.at(found->second);
+std::shared_ptr<Job> JobTable::FindByRequestId(const std::string& request_id) const {
+  const auto found = jobs_by_request_id_.find(request_id);
+  return found == jobs_by_request_id_.end() ? nullptr : jobs_.at(found->second);
 }
 
-std::shared_ptr<Bake> JobTable::FindReusable(const std::string& scene_digest) const {
+std::shared_ptr<Bake> JobTable::FindReusableBake(const std::string& scene_digest) const {
   for (auto [entry, end] = bakes_by_digest_.equal_range(scene_digest); entry != end; ++entry) {
     const std::shared_ptr<Bake>& bake = bakes_.at(entry->second);
-    if (bake->record.revision == SolverRevision() && bake->Reusable()) return bake;
+    if (bake->record.revision == SolverRevision() && bake->IsReusable()) return bake;
   }
   return nullptr;
 }
 
-std::shared_ptr<Bake> JobTable::DraftBake(BakeRecord record) {
+std::shared_ptr<Bake> JobTable::NewBake(BakeRecord record) {
   record.number = ++last_bake_;
   return std::make_shared<Bake>(std::move(record), folder_->Bake(last_bake_));
 }
 
-absl::StatusOr<std::shared_ptr<Job>> JobTable::AddJob(ChangeLock& lock, JobRecord record, bool attached,
+absl::StatusOr<std::shared_ptr<Job>> JobTable::AddJob(JobRecord record, bool attached,
                                                       const std::shared_ptr<Bake>& bake) {
   record.number = ++last_job_;
   record.bake = bake->record.number;
-  record.created_at = Now();
+  record.created_at = UtcNow();
   Touch(*bake);
   if (!attached) {
-    TUMBLE_TRY(Commit(lock, {{{bake->record}, {record}}}));
-  } else if (!bake->listed) {
-    TUMBLE_TRY(Commit(lock, {{{bake->record}}}));
+    TUMBLE_TRY(Commit({{{bake->record}, {record}}}));
+  } else if (!bake->in_table) {
+    TUMBLE_TRY(Commit({{{bake->record}}}));
   }
-  if (!bake->listed) List(bake);
-  std::shared_ptr<Job> job = List(std::move(record), attached, bake);
+  if (!bake->in_table) Insert(bake);
+  std::shared_ptr<Job> job = Insert(std::move(record), attached, bake);
   Reindex(*bake);
   return job;
 }
 
-absl::Status JobTable::Update(ChangeLock& lock, Bake& bake, BakeRecord record) {
+absl::Status JobTable::UpdateBake(Bake& bake, BakeRecord record) {
+  TUMBLE_ASSERT(record.number == bake.record.number);
+  TUMBLE_ASSERT(!bake.HasResult() || record.state == bake.record.state);  // A result is never lost.
   record.used_at = bake.record.used_at;
-  if (bake.listed) TUMBLE_TRY(Commit(lock, {{{record}}}));
-  record.used_at = bake.record.used_at;  // A reader may have come during the commit.
+  if (bake.in_table) TUMBLE_TRY(Commit({{{record}}}));
+  record.used_at = bake.record.used_at;  // A cursor may have opened or closed during the commit.
   bake.record = std::move(record);
   return absl::OkStatus();
 }
 
-absl::Status JobTable::EndJob(ChangeLock& lock, Job& job, const absl::Status& cause) {
+absl::Status JobTable::EndJob(Job& job, const absl::Status& cause) {
+  TUMBLE_ASSERT(!job.ended);
   JobRecord record = job.record;
   record.ending = cause;
   Touch(*job.bake);
-  if (!job.attached) TUMBLE_TRY(Commit(lock, {{.jobs = {record}}}));
+  if (!job.attached) TUMBLE_TRY(Commit({{.jobs = {record}}}));
   job.End(cause);
   return absl::OkStatus();
 }
 
-absl::Status JobTable::RemoveJob(ChangeLock& lock, Job& job, const std::string& cause) {
+absl::Status JobTable::RemoveJob(Job& job, const std::string& cause) {
   const Tombstone tombstone = {job.record.id, cause};
-  if (!job.attached) TUMBLE_TRY(Commit(lock, {.removed_jobs = {job.record.number}}, {tombstone}));
-  Remember(tombstone);
-  Unlist(job, Gone(tombstone.id, cause));
+  if (!job.attached) TUMBLE_TRY(Commit({.removed_jobs = {job.record.number}}, {tombstone}));
+  Insert(tombstone);
+  Erase(job, JobRemovedError(tombstone.id, cause));
   return absl::OkStatus();
 }
 
-absl::Status JobTable::RemoveBakes(ChangeLock& lock, const std::vector<std::shared_ptr<Bake>>& bakes,
-                                   const std::string& cause) {
+absl::Status JobTable::RemoveBakes(const std::vector<std::shared_ptr<Bake>>& bakes, const std::string& cause) {
   Catalog::Change change;
   std::vector<Tombstone> tombstones;
   for (const std::shared_ptr<Bake>& bake : bakes) {
     change.removed_bakes.push_back(bake->record.number);
     for (const auto& [number, job] : bake->jobs) tombstones.push_back({job->record.id, cause});
   }
-  absl::Status status = Commit(lock, change, tombstones);
-  if (IsDiskFull(status)) {  // Or a full disk could never be cleared.
-    for (const std::shared_ptr<Bake>& bake : bakes) DiscardOutput(lock, *bake);
-    status = Commit(lock, change, tombstones);
+  absl::Status status = Commit(change, tombstones);
+  if (IsDiskFull(status)) {  // The commit needs space, so a full disk could otherwise never be cleared.
+    for (const std::shared_ptr<Bake>& bake : bakes) DiscardOutput(*bake);
+    status = Commit(change, tombstones);
   }
   TUMBLE_TRY(status);
-  for (const Tombstone& tombstone : tombstones) Remember(tombstone);
-  for (const std::shared_ptr<Bake>& bake : bakes) Unlist(*bake, cause);
-  lock.OnDisk([&] {
+  for (const Tombstone& tombstone : tombstones) Insert(tombstone);
+  for (const std::shared_ptr<Bake>& bake : bakes) Erase(*bake, cause);
+  locks_.UseDisk([&] {
     for (const std::shared_ptr<Bake>& bake : bakes) bake->folder.DiscardAll();
     folder_->SyncBakes().IgnoreError();  // At worst a power cut brings the files back, and they are adopted.
   });
-  if (std::ranges::any_of(bakes, [](const auto& bake) { return bake->footprint.total() >= kLeastRoom; })) {
-    freed_at_ = Clock::now();
+  for (const std::shared_ptr<Bake>& bake : bakes) {
+    if (bake->usage.total() >= kMinFreeBytes) space_freed_at_ = Clock::now();
   }
   return absl::OkStatus();
 }
 
-// On a full disk it leaves out the uses and the tombstones, which may need room that the change itself does not.
-absl::Status JobTable::Commit(ChangeLock& lock, Catalog::Change change, const std::vector<Tombstone>& tombstones) {
-  change.put.folder = {Time(), last_bake_};
-  flush_at_ = Time() + kFlushInterval;
+// Commits the change together with the clock, the touched bakes and the tombstones. On a full disk it tries again
+// without the last two, which may need space that the change itself does not.
+absl::Status JobTable::Commit(Catalog::Change change, const std::vector<Tombstone>& tombstones) {
+  change.put.folder = {FolderTime(), last_bake_};
+  flush_at_ = FolderTime() + kFlushInterval;
   std::set<std::int64_t> touched = std::exchange(touched_, {});
-  Catalog::Change whole = change;
-  whole.put.tombstones = tombstones;
-  whole.put.bakes.clear();
-  for (const std::int64_t number : touched) whole.put.bakes.push_back(bakes_.at(number)->record);
-  whole.put.bakes.insert(whole.put.bakes.end(), change.put.bakes.begin(), change.put.bakes.end());
+  Catalog::Change complete = change;
+  complete.put.tombstones = tombstones;
+  complete.put.bakes.clear();
+  for (const std::int64_t number : touched) complete.put.bakes.push_back(bakes_.at(number)->record);
+  complete.put.bakes.insert(complete.put.bakes.end(), change.put.bakes.begin(), change.put.bakes.end());
 
-  absl::Status status = lock.OnDisk([&] { return catalog_.Commit(whole); });
+  const auto commit = [this](const Catalog::Change& rows) {
+    locks_.changes.AssertHeld();
+    return catalog_.Commit(rows);
+  };
+  absl::Status status = locks_.UseDisk([&] { return commit(complete); });
   if (!status.ok()) touched_.merge(touched);
-  return IsDiskFull(status) ? lock.OnDisk([&] { return catalog_.Commit(change); }) : status;
+  return IsDiskFull(status) ? locks_.UseDisk([&] { return commit(change); }) : status;
 }
 
 void JobTable::Touch(Bake& bake) {
-  const Milliseconds now = Time();
-  if (bake.listed) {
+  const Milliseconds now = FolderTime();
+  if (bake.in_table) {
     touched_.insert(bake.record.number);
     if (now - bake.record.used_at > kFlushInterval) flush_at_ = now;
   }
   bake.record.used_at = now;
-  bake.used_at_utc = Now();
+  bake.used_at_utc = UtcNow();
   Reindex(bake);
 }
-
-bool JobTable::IsFlushDue() const { return !bakes_.empty() && Time() >= flush_at_; }
 
 void JobTable::Reindex(Bake& bake) {
   const std::int64_t number = bake.record.number;
-  for (ByUse* index : {&idle_, &unclaimed_}) index->erase({bake.indexed_at, number});
-  if (!bake.listed || bake.readers > 0 || bake.run != nullptr || bake.Wanted()) return;
-  // What an abandoned Bake call leaves has expired at once, unless a later one could build on it, or must be
-  // blamed for its crashes.
+  for (LruIndex* index : {&idle_, &evictable_}) index->erase({bake.idle_key, number});
+  if (!bake.in_table || bake.cursors > 0 || bake.run != nullptr || bake.IsPending()) return;
+  // A bake without jobs gets the key 0, and so expires at once, unless a later job could reuse its result, its frames
+  // or its count of crashes.
   const bool unfinished = bake.record.state == BakeState::kUnfinished;
   const bool useless =
-      bake.jobs.empty() && (!bake.Reusable() || (unfinished && bake.record.frames == 0 && bake.deaths == 0));
-  bake.indexed_at = useless ? 0 : bake.record.used_at;
-  idle_.emplace(bake.indexed_at, number);
-  if (bake.jobs.empty() || (unfinished && bake.footprint.output > 0)) unclaimed_.emplace(bake.indexed_at, number);
+      bake.jobs.empty() && (!bake.IsReusable() || (unfinished && bake.record.frames == 0 && bake.crashes == 0));
+  bake.idle_key = useless ? 0 : bake.record.used_at;
+  idle_.emplace(bake.idle_key, number);
+  if (bake.jobs.empty() || (unfinished && bake.usage.output > 0)) evictable_.emplace(bake.idle_key, number);
+  TUMBLE_ASSERT(evictable_.size() <= idle_.size() && idle_.size() <= bakes_.size());
 }
 
-void JobTable::DiscardOutput(ChangeLock& lock, Bake& bake) {
-  lock.OnDisk([&bake] { bake.folder.DiscardAllButScene(); });
-  if (bake.footprint.output >= kLeastRoom) freed_at_ = Clock::now();
-  Measure(lock, bake);
+void JobTable::DiscardOutput(Bake& bake) {
+  locks_.UseDisk([&bake] { bake.folder.DiscardAllButScene(); });
+  if (bake.usage.output >= kMinFreeBytes) space_freed_at_ = Clock::now();
+  MeasureUsage(bake);
 }
 
-void JobTable::DiscardRepair(ChangeLock& lock, Bake& bake) {
-  lock.OnDisk([&bake] { bake.folder.DiscardRepair(); });
-  if (bake.footprint.repair >= kLeastRoom) freed_at_ = Clock::now();
-  Measure(lock, bake);
+void JobTable::DiscardRepair(Bake& bake) {
+  locks_.UseDisk([&bake] { bake.folder.DiscardRepair(); });
+  if (bake.usage.repair >= kMinFreeBytes) space_freed_at_ = Clock::now();
+  MeasureUsage(bake);
 }
 
-void JobTable::Measure(ChangeLock& lock, Bake& bake) {
-  SetFootprint(bake, lock.OnDisk([&bake] { return bake.folder.Measure(); }));
+void JobTable::MeasureUsage(Bake& bake) {
+  SetUsage(bake, locks_.UseDisk([&bake] { return bake.folder.Measure(); }));
   Reindex(bake);
 }
 
-void JobTable::SetFootprint(Bake& bake, const Footprint& footprint) {
-  if (bake.listed) bytes_ += footprint.total() - bake.footprint.total();
-  bake.footprint = footprint;
+void JobTable::SetUsage(Bake& bake, const DiskUsage& usage) {
+  if (bake.in_table) stored_bytes_ += usage.total() - bake.usage.total();
+  bake.usage = usage;
+  TUMBLE_ASSERT(!bake.in_table || stored_bytes_ >= usage.total());
 }
 
-Milliseconds JobTable::Time() const {
-  return opening_time_ + std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - opened_at_).count();
+Milliseconds JobTable::FolderTime() const {
+  return folder_time_at_open_ + (Clock::now() - opened_at_) / std::chrono::milliseconds(1);
 }
 
-void JobTable::List(const std::shared_ptr<Bake>& bake) {
-  bake->listed = true;
+void JobTable::Insert(const std::shared_ptr<Bake>& bake) {
+  TUMBLE_ASSERT(!bake->in_table && !bakes_.contains(bake->record.number));
+  bake->in_table = true;
   bakes_.emplace(bake->record.number, bake);
   bakes_by_digest_.emplace(bake->record.scene_digest, bake->record.number);
-  bytes_ += bake->footprint.total();
+  stored_bytes_ += bake->usage.total();
 }
 
-std::shared_ptr<Job> JobTable::List(JobRecord record, bool attached, const std::shared_ptr<Bake>& bake) {
+std::shared_ptr<Job> JobTable::Insert(JobRecord record, bool attached, const std::shared_ptr<Bake>& bake) {
+  const std::int64_t number = record.number;
+  TUMBLE_ASSERT(bake->in_table && record.bake == bake->record.number && !jobs_.contains(number));
   auto job = std::make_shared<Job>();
   job->record = std::move(record);
   job->attached = attached;
   job->bake = bake;
   job->ended = !job->record.ending.ok();
-  const std::int64_t number = job->record.number;
   jobs_.emplace(number, job);
   jobs_by_id_.emplace(job->record.id, number);
-  if (!job->record.request_id.empty()) jobs_by_request_.emplace(job->record.request_id, number);
+  if (!job->record.request_id.empty()) jobs_by_request_id_.emplace(job->record.request_id, number);
   bake->jobs.emplace(number, job.get());
   return job;
 }
 
-void JobTable::Unlist(Bake& bake, const std::string& cause) {
+void JobTable::Insert(const Tombstone& tombstone) {
+  tombstones_[tombstone.id] = tombstone.cause;
+  tombstone_ids_.push_back(tombstone.id);
+  if (std::ssize(tombstone_ids_) <= Catalog::kMaxTombstones) return;
+  tombstones_.erase(tombstone_ids_.front());
+  tombstone_ids_.pop_front();
+}
+
+void JobTable::Erase(Bake& bake, const std::string& cause) {
+  TUMBLE_ASSERT(bake.in_table && bakes_by_digest_.size() == bakes_.size());
   while (!bake.jobs.empty()) {
     Job& job = *bake.jobs.begin()->second;
-    Unlist(job, Gone(job.record.id, cause));
+    Erase(job, JobRemovedError(job.record.id, cause));
   }
   auto entry = bakes_by_digest_.lower_bound(bake.record.scene_digest);
   while (entry->second != bake.record.number) ++entry;
   bakes_by_digest_.erase(entry);
-  bytes_ -= bake.footprint.total();
-  bake.listed = false;
+  stored_bytes_ -= bake.usage.total();
+  bake.in_table = false;
   Reindex(bake);
   touched_.erase(bake.record.number);
   bakes_.erase(bake.record.number);
+  TUMBLE_ASSERT(!bakes_.empty() || (stored_bytes_ == 0 && jobs_.empty() && idle_.empty()));
 }
 
-void JobTable::Unlist(Job& job, const absl::Status& ending) {
+void JobTable::Erase(Job& job, const absl::Status& ending) {
   const std::int64_t number = job.record.number;
-  if (job.bake->jobs.erase(number) == 0) return;  // Its call ended while it was being deleted, or the other way round.
+  if (job.bake->jobs.erase(number) == 0) return;  // An attached job can be deleted while its call is ending.
   job.End(ending);
   Reindex(*job.bake);
   jobs_by_id_.erase(job.record.id);
-  jobs_by_request_.erase(job.record.request_id);
+  jobs_by_request_id_.erase(job.record.request_id);
   jobs_.erase(number);
-}
-
-void JobTable::Remember(const Tombstone& tombstone) {
-  tombstones_[tombstone.id] = tombstone.cause;
-  tombstone_ids_.push_back(tombstone.id);
-  if (tombstone_ids_.size() <= Catalog::kMostTombstones) return;
-  tombstones_.erase(tombstone_ids_.front());
-  tombstone_ids_.pop_front();
 }
 
 }  // namespace tumble::server

@@ -1,121 +1,103 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <cstdint>
 #include <deque>
-#include <map>
-#include <memory>
 #include <set>
-#include <string>
 #include <unordered_map>
-#include <utility>
-#include <vector>
 
 #include "server/jobs/bake.h"
-#include "server/jobs/locks.h"
-#include "server/store/catalog.h"
-#include "server/store/data_folder.h"
+#include "server/jobs/recovery.h"
 
 namespace tumble::server {
 
-// A disk with less free than this takes no work, and a bake with less is not to blame for a full one.
-inline constexpr std::int64_t kLeastRoom = std::int64_t{256} << 10U;
+// A disk with less free space than this counts as full, and freeing less than this is no help on a full disk.
+inline constexpr std::int64_t kMinFreeBytes = std::int64_t{256} << 10U;
 
-// Every job and bake, in memory and in the catalog. A change that fails changes neither. Call it with the state locked.
+// Holds every job and bake in memory, with their indices and disk usage. Each change is first committed to the
+// catalog, and is applied in memory only if the commit succeeds.
 class JobTable {
  public:
-  using ByUse = std::set<std::pair<Milliseconds, std::int64_t>>;  // Bakes' numbers, the least recently used first.
+  using Bakes = std::map<std::int64_t, std::shared_ptr<Bake>>;       // By bake number.
+  using Jobs = std::map<std::int64_t, std::shared_ptr<Job>>;         // By job number.
+  using LruIndex = std::set<std::pair<Milliseconds, std::int64_t>>;  // Pairs of Bake::idle_key and bake number.
 
-  // Takes up what an earlier server left, however it ended.
-  static absl::StatusOr<std::unique_ptr<JobTable>> Open(std::unique_ptr<DataFolder> folder,
-                                                        const std::string& server_name);
+  JobTable(Locks& locks, RecoveredStore store);
 
-  // Fails with kNotFound, and tells when and why the job went if that is known.
-  absl::StatusOr<std::shared_ptr<Job>> FindJob(const std::string& id) const;
-  std::shared_ptr<Job> FindRequest(const std::string& request_id) const;
-  std::shared_ptr<Bake> FindReusable(const std::string& scene_digest) const;  // Under this solver revision.
+  // Fails with kNotFound. The message says when and why the job was removed, if that is known.
+  absl::StatusOr<std::shared_ptr<Job>> FindJob(const std::string& id) const REQUIRES_STATE;
+  std::shared_ptr<Job> FindByRequestId(const std::string& request_id) const REQUIRES_STATE;
+  std::shared_ptr<Bake> FindReusableBake(const std::string& scene_digest) const REQUIRES_STATE;
 
-  // Gives it a number and a folder, but does not list it.
-  std::shared_ptr<Bake> DraftBake(BakeRecord record);
+  // Gives the bake a number and a folder name. It enters the table only with its first job.
+  std::shared_ptr<Bake> NewBake(BakeRecord record) REQUIRES_STATE;
 
-  // Gives the job a number. Lists a drafted bake along with it.
-  absl::StatusOr<std::shared_ptr<Job>> AddJob(ChangeLock& lock, JobRecord record, bool attached,
-                                              const std::shared_ptr<Bake>& bake);
+  absl::StatusOr<std::shared_ptr<Job>> AddJob(JobRecord record, bool attached,
+                                              const std::shared_ptr<Bake>& bake) REQUIRES_BOTH_LOCKS;
+  absl::Status UpdateBake(Bake& bake, BakeRecord record) REQUIRES_BOTH_LOCKS;
+  absl::Status EndJob(Job& job, const absl::Status& cause) REQUIRES_BOTH_LOCKS;
 
-  absl::Status Update(ChangeLock& lock, Bake& bake, BakeRecord record);
-  absl::Status EndJob(ChangeLock& lock, Job& job, const absl::Status& cause);
+  // `cause` completes the sentence "job ID ...". RemoveBakes() also removes the bakes' jobs and files. On a full disk
+  // it may delete their frames even if it then fails.
+  absl::Status RemoveJob(Job& job, const std::string& cause) REQUIRES_BOTH_LOCKS;
+  absl::Status RemoveBakes(const std::vector<std::shared_ptr<Bake>>& bakes,
+                           const std::string& cause) REQUIRES_BOTH_LOCKS;
+  void RemoveAttachedJob(Job& job) REQUIRES_STATE { Erase(job, absl::CancelledError("the job's Bake call has ended")); }
 
-  // `cause` completes "job ID ...". The bakes go with their jobs and files. On a full disk their frames may go even if
-  // this fails.
-  absl::Status RemoveJob(ChangeLock& lock, Job& job, const std::string& cause);
-  absl::Status RemoveBakes(ChangeLock& lock, const std::vector<std::shared_ptr<Bake>>& bakes, const std::string& cause);
-  void RemoveAttachedJob(Job& job) { Unlist(job, absl::CancelledError("the job ended with its Bake call")); }
+  // Records a use of the bake, which restarts its retention time. The next commit or Flush() stores it.
+  void Touch(Bake& bake) REQUIRES_STATE;
+  absl::Status Flush() REQUIRES_BOTH_LOCKS { return Commit({}); }
+  bool IsFlushDue() const REQUIRES_STATE { return !bakes_.empty() && FolderTime() >= flush_at_; }
 
-  // Notes a use, which starts the bake's retention time again. It is stored with the next change, or by Flush().
-  void Touch(Bake& bake);
+  // Updates idle() and evictable(). Call it after any change to whether the bake is pending or running.
+  void Reindex(Bake& bake) REQUIRES_STATE;
 
-  // Stores the uses and the clock.
-  absl::Status Flush(ChangeLock& lock) { return Commit(lock, {}); }
-  bool IsFlushDue() const;
+  void DiscardOutput(Bake& bake) REQUIRES_BOTH_LOCKS;  // Keeps the bake's scene.
+  void DiscardRepair(Bake& bake) REQUIRES_BOTH_LOCKS;
+  void MeasureUsage(Bake& bake) REQUIRES_BOTH_LOCKS;
+  void SetUsage(Bake& bake, const DiskUsage& usage) REQUIRES_STATE;
 
-  // Call after any change to whether the bake is wanted or runs.
-  void Reindex(Bake& bake);
+  // The bakes that are not queued, running or being read, starting with the least recently used.
+  const LruIndex& idle() const REQUIRES_STATE { return idle_; }
 
-  // Removes all its files but the scene, or only those of its repair.
-  void DiscardOutput(ChangeLock& lock, Bake& bake);
-  void DiscardRepair(ChangeLock& lock, Bake& bake);
+  // The idle bakes whose frames no job needs: those with no job, and unfinished ones whose jobs have all ended.
+  const LruIndex& evictable() const REQUIRES_STATE { return evictable_; }
 
-  void Measure(ChangeLock& lock, Bake& bake);
-  void SetFootprint(Bake& bake, const Footprint& footprint);
+  // When deleting a bake's files last freed at least kMinFreeBytes.
+  Clock::time_point space_freed_at() const REQUIRES_STATE { return space_freed_at_; }
 
-  // Those that are not queued, running or being read.
-  const ByUse& idle() const { return idle_; }
-
-  // Those of them whose frames no job claims: it has no job, or is unfinished and has only cancelled ones.
-  const ByUse& unclaimed() const { return unclaimed_; }
-
-  // When a bake last gave up room that is worth having.
-  Clock::time_point freed_at() const { return freed_at_; }
-
-  // The folder's clock.
-  Milliseconds Time() const;
-
-  const std::map<std::int64_t, std::shared_ptr<Bake>>& bakes() const { return bakes_; }
-  const std::map<std::int64_t, std::shared_ptr<Job>>& jobs() const { return jobs_; }
-  std::int64_t bytes() const { return bytes_; }
+  Milliseconds FolderTime() const;  // Reads the folder's clock, which records.h describes.
+  const Bakes& bakes() const REQUIRES_STATE { return bakes_; }
+  const Jobs& jobs() const REQUIRES_STATE { return jobs_; }
+  std::int64_t stored_bytes() const REQUIRES_STATE { return stored_bytes_; }
   const DataFolder& folder() const { return *folder_; }
 
  private:
-  JobTable(std::unique_ptr<DataFolder> folder, Catalog catalog, const FolderRecord& record);
+  absl::Status Commit(Catalog::Change change, const std::vector<Tombstone>& tombstones = {}) REQUIRES_BOTH_LOCKS;
+  void Insert(const std::shared_ptr<Bake>& bake) REQUIRES_STATE;
+  std::shared_ptr<Job> Insert(JobRecord record, bool attached, const std::shared_ptr<Bake>& bake) REQUIRES_STATE;
+  void Insert(const Tombstone& tombstone) REQUIRES_STATE;
+  void Erase(Bake& bake, const std::string& cause) REQUIRES_STATE;
+  void Erase(Job& job, const absl::Status& ending) REQUIRES_STATE;
 
-  void Restore(Catalog::Rows rows);
-  absl::Status Commit(ChangeLock& lock, Catalog::Change change, const std::vector<Tombstone>& tombstones = {});
-  void List(const std::shared_ptr<Bake>& bake);
-  std::shared_ptr<Job> List(JobRecord record, bool attached, const std::shared_ptr<Bake>& bake);
-  void Unlist(Bake& bake, const std::string& cause);
-  void Unlist(Job& job, const absl::Status& ending);
-  void Remember(const Tombstone& tombstone);
-
-  std::unique_ptr<DataFolder> folder_;
-  Catalog catalog_;
-  std::map<std::int64_t, std::shared_ptr<Bake>> bakes_;  // By number, as are the jobs.
-  std::map<std::int64_t, std::shared_ptr<Job>> jobs_;
-  std::multimap<std::string, std::int64_t> bakes_by_digest_;
-  std::unordered_map<std::string, std::int64_t> jobs_by_id_;
-  std::unordered_map<std::string, std::int64_t> jobs_by_request_;
-  std::unordered_map<std::string, std::string> tombstones_;  // By id.
-  std::deque<std::string> tombstone_ids_;                    // The oldest first.
-  ByUse idle_;
-  ByUse unclaimed_;
-  std::set<std::int64_t> touched_;   // Bakes whose rows lag.
-  const Milliseconds opening_time_;  // By the folder's clock.
+  Locks& locks_;
+  const std::unique_ptr<DataFolder> folder_;
+  const Milliseconds folder_time_at_open_;
   const Clock::time_point opened_at_ = Clock::now();
-  Clock::time_point freed_at_;
-  Milliseconds flush_at_;
-  std::int64_t last_bake_;
-  std::int64_t last_job_ = 0;
-  std::int64_t bytes_ = 0;
+  Catalog catalog_ ABSL_GUARDED_BY(&Locks::changes);
+  Bakes bakes_ GUARDED_BY_STATE;
+  Jobs jobs_ GUARDED_BY_STATE;
+  std::multimap<std::string, std::int64_t> bakes_by_digest_ GUARDED_BY_STATE;
+  std::unordered_map<std::string, std::int64_t> jobs_by_id_ GUARDED_BY_STATE;
+  std::unordered_map<std::string, std::int64_t> jobs_by_request_id_ GUARDED_BY_STATE;
+  std::unordered_map<std::string, std::string> tombstones_ GUARDED_BY_STATE;  // The cause, by job id.
+  std::deque<std::string> tombstone_ids_ GUARDED_BY_STATE;                    // Oldest first.
+  LruIndex idle_ GUARDED_BY_STATE;
+  LruIndex evictable_ GUARDED_BY_STATE;
+  std::set<std::int64_t> touched_ GUARDED_BY_STATE;  // The bakes whose last use is not yet in the catalog.
+  Clock::time_point space_freed_at_ GUARDED_BY_STATE;
+  Milliseconds flush_at_ GUARDED_BY_STATE;  // By the folder's clock.
+  std::int64_t last_bake_ GUARDED_BY_STATE;
+  std::int64_t last_job_ GUARDED_BY_STATE = 0;
+  std::int64_t stored_bytes_ GUARDED_BY_STATE = 0;  // The total disk usage of the bakes in the table.
 };
 
 }  // namespace tumble::server

@@ -1,26 +1,25 @@
 #include "server/jobs/run.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "proto/convert/convert_scene.h"
 #include "server/jobs/errors.h"
-#include "server/jobs/readout.h"
-#include "server/store/frame_reader.h"
+#include "server/jobs/result_messages.h"
+#include "server/observe/log.h"
+#include "server/store/recording_log.h"
 
 namespace tumble::server {
 namespace {
 
-// Waking the readers for each tiny frame would cost more than solving it.
+// The minimum time between publications. Waking the streams for each tiny frame would cost more than solving it.
 constexpr double kPublishSeconds = 0.002;
 
-// Checkpoints of a large scene are spaced out, so that they take no more than this share of the time.
-constexpr double kCheckpointShare = 0.05;
+// A large scene gets fewer checkpoints, so that they take at most this fraction of the time.
+constexpr double kMaxCheckpointFraction = 0.05;
 
 double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
+// Runs `work` outside the run's memory account, so that the budget cannot interrupt a change to shared state.
 template <class Work>
 auto Uncharged(const Work& work) {
   const MemoryScope scope(nullptr);
@@ -29,7 +28,7 @@ auto Uncharged(const Work& work) {
 
 }  // namespace
 
-absl::StatusOr<Scene> ReadScene(const BakeFolder& folder) {
+absl::StatusOr<Scene> ReadStoredScene(const BakeFolder& folder) {
   TUMBLE_TRY_ASSIGN(const std::string bytes, folder.Read(Blob::kScene));
   v1::Scene message;
   if (!message.ParseFromString(bytes)) return Damaged(folder.PathOf(Blob::kScene));
@@ -46,8 +45,8 @@ Run::Run(RunPlan plan, Metrics& metrics)
 double Run::wall_seconds() const { return plan_.bake.solve_seconds + SecondsSince(start_); }
 
 absl::Status Run::Solve() {
-  absl::Status status = Guarded([this] {
-    const MemoryScope scope(plan_.held.memory.get());
+  absl::Status status = CatchExceptions([this] {
+    const MemoryScope scope(plan_.loaded.memory.get());
     return SolveAndStore();
   });
   memory().Trim();
@@ -55,41 +54,41 @@ absl::Status Run::Solve() {
 }
 
 absl::Status Run::SolveAndStore() {
-  Ends ends;
-  TUMBLE_TRY_ASSIGN(Simulation simulation, Begin(ends));
-  simulation.SetThreadStart([account = plan_.held.memory.get()] { ChargeThreadTo(account); });
+  TUMBLE_TRY_ASSIGN(Simulation simulation, ResumeOrCreate());
+  simulation.SetThreadStart([account = plan_.loaded.memory.get()] { ChargeThreadTo(account); });
   memory().Trim();
-  generation_ = Uncharged([&] { return plan_.feed->Rewind(ends.frames.frames); });
-  if (ends.frames.frames == 0) output_.DiscardAllButScene();
+  generation_ = Uncharged([this] { return plan_.publisher->Rewind(frames_); });
+  if (frames_ == 0) output_.DiscardAllButScene();
   TUMBLE_TRY(MakeFolder(output_.path(), output_.durability()));
-  TUMBLE_TRY_ASSIGN(Writers writers, OpenWriters(ends));
+  TUMBLE_TRY_ASSIGN(Writers writers, OpenWriters());
+  TUMBLE_ASSERT(writers.frames.frames() == frames_);
 
-  absl::Status status = Advance(simulation, writers);
+  absl::Status status = SolveFrames(simulation, writers);
   if (!status.ok() && !absl::IsAborted(status)) return status;
-  TUMBLE_TRY(Publish(simulation, writers));
-  TUMBLE_TRY(Sync(writers));
+  TUMBLE_TRY(PublishAndSync(simulation, writers));
   if (status.ok()) {
-    v1::Summary summary = DescribeEnd(outline_, simulation);
+    v1::Summary summary = MakeSummary(metadata_, simulation);
     summary.set_solve_seconds(solve_seconds_);
     summary.set_checksum(checksum_.Hex());
-    outline_.summary = std::make_shared<const v1::Summary>(std::move(summary));
+    metadata_.summary = std::make_shared<const v1::Summary>(std::move(summary));
   }
-  TUMBLE_TRY(WriteOutline(output_, outline_));
+  TUMBLE_TRY(output_.WriteMetadata(metadata_));
   return status;
 }
 
-absl::StatusOr<Simulation> Run::Begin(Ends& ends) {
-  std::optional<Scene>& held = plan_.held.scene;
-  TUMBLE_TRY_ASSIGN(const Scene scene, held ? std::move(*held) : ReadScene(plan_.folder));
-  held.reset();
+absl::StatusOr<Simulation> Run::ResumeOrCreate() {
+  std::optional<Scene>& loaded = plan_.loaded.scene;
+  TUMBLE_TRY_ASSIGN(const Scene scene, loaded ? std::move(*loaded) : ReadStoredScene(plan_.folder));
+  loaded.reset();
   const std::int64_t peak = memory().peak();
   absl::StatusOr<Simulation> simulation;
-  if (absl::Status thrown = Guarded([&] { simulation = Resume(scene, ends); }); !thrown.ok()) simulation = thrown;
-  // Starting over gives the same bits, if the checkpoint or a frame before it is damaged, or if it is too large to
-  // load.
-  if (absl::IsDataLoss(simulation.status()) || absl::IsOutOfRange(memory().Refusal("the checkpoint"))) {
-    plan_.held.memory->ForgetRefusal(peak);
-    ends = {};
+  if (absl::Status thrown = CatchExceptions([&] { simulation = Resume(scene); }); !thrown.ok()) simulation = thrown;
+  // Start from the first frame if the checkpoint is missing or too large to load, or if it or an earlier frame is
+  // damaged. The result has the same bits.
+  if (absl::IsDataLoss(simulation.status()) || absl::IsOutOfRange(memory().CheckRefusal("the checkpoint"))) {
+    plan_.loaded.memory->ClearRefusal(peak);
+    kept_frames_ = kept_recording_ = {};
+    checksum_ = Checksum();
     frames_ = 0;
     solve_seconds_ = 0;
     const Clock::time_point start = Clock::now();
@@ -99,64 +98,64 @@ absl::StatusOr<Simulation> Run::Begin(Ends& ends) {
     simulation = *std::move(created);
   }
   TUMBLE_TRY(simulation.status());
-  draft_breaks_ = DraftBreaks(scene);
-  outline_.header = std::make_shared<const v1::Header>(DescribeStart(scene, *simulation, plan_.bake));
+  break_templates_ = MakeBreakTemplates(scene);
+  metadata_.header = std::make_shared<const v1::Header>(MakeHeader(scene, *simulation, plan_.bake));
   return simulation;
 }
 
-// Fails with kDataLoss if there is nothing sound to carry on from.
-absl::StatusOr<Simulation> Run::Resume(const Scene& scene, Ends& ends) {
+// Restores the checkpoint, and verifies every frame up to it. Fails with kDataLoss if anything is missing or damaged.
+absl::StatusOr<Simulation> Run::Resume(const Scene& scene) {
   TUMBLE_TRY_ASSIGN(const std::string checkpoint, output_.Read(Blob::kCheckpoint));
-  const FrameLayout layout = output_.Layout(plan_.bake);
-  TUMBLE_TRY_ASSIGN(FrameReader reader, FrameReader::Open(layout));
+  const LogLayout layout = output_.FrameLog(plan_.bake);
+  TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(layout));
+  FrameReader reader(std::move(files));
   Result<Simulation> simulation = Simulation::Restore(scene, checkpoint, stop_.get_token());
   TUMBLE_TRY(ToAbslStatus(simulation.status()));
   const int frames = simulation->FrameIndex() + 1;
-  Checksum checksum;
   for (int frame = 0; frame < frames; ++frame) {
     if (stopped() || pausing_) return absl::CancelledError();
     for (int block = 0; block < layout.BlockCount(); ++block) {
       TUMBLE_TRY_ASSIGN(const std::span<const Matrix> matrices, reader.Read(frame, block));
-      checksum.Add(std::as_bytes(matrices));
+      checksum_.Add(std::as_bytes(matrices));
     }
   }
   if (scene.settings.record.velocities || scene.settings.record.impacts) {
-    TUMBLE_TRY_ASSIGN(ExtrasReader extras, ExtrasReader::Open(output_.ExtrasLayout(plan_.bake)));
-    TUMBLE_TRY_ASSIGN(ends.extras, extras.Verify(frames));
+    TUMBLE_TRY_ASSIGN(LogFiles recording, LogFiles::Open(output_.RecordingLog(plan_.bake)));
+    TUMBLE_TRY_ASSIGN(kept_recording_, RecordingReader(std::move(recording)).Verify(frames));
   }
-  checksum_ = std::move(checksum);
-  ends.frames = {frames, reader.data_bytes()};
+  kept_frames_ = reader.size_read();
   frames_ = resumed_frames_ = frames;
   checkpoint_bytes_ = SizeOrZero(output_.PathOf(Blob::kCheckpoint));
   Uncharged([&] { plan_.on_resume(frames); });
   return *std::move(simulation);
 }
 
-absl::StatusOr<Run::Writers> Run::OpenWriters(const Ends& ends) const {
-  TUMBLE_TRY_ASSIGN(FrameWriter frames, FrameWriter::Open(output_.Layout(plan_.bake), ends.frames));
-  if (!outline_.header->has_record()) return Writers{std::move(frames)};
-  TUMBLE_TRY_ASSIGN(ExtrasWriter extras, ExtrasWriter::Open(output_.ExtrasLayout(plan_.bake), ends.extras));
-  return Writers{std::move(frames), std::move(extras)};
+absl::StatusOr<Run::Writers> Run::OpenWriters() const {
+  TUMBLE_TRY_ASSIGN(LogWriter frames, LogWriter::Open(output_.FrameLog(plan_.bake), kept_frames_));
+  if (!metadata_.header->has_record()) return Writers{FrameWriter(std::move(frames))};
+  TUMBLE_TRY_ASSIGN(LogWriter recording, LogWriter::Open(output_.RecordingLog(plan_.bake), kept_recording_));
+  return Writers{FrameWriter(std::move(frames)), std::move(recording)};
 }
 
-absl::Status Run::Advance(Simulation& simulation, Writers& writers) {
-  Clock::time_point published;
-  Clock::time_point saved = Clock::now();
-  double seconds_to_save = plan_.checkpoint_seconds;
+absl::Status Run::SolveFrames(Simulation& simulation, Writers& writers) {
+  Clock::time_point published_at;
+  Clock::time_point saved_at = Clock::now();
+  double save_interval = plan_.checkpoint_seconds;
   while (true) {
-    // A checkpoint's own frame is there already.
-    if (writers.frames.frames() == simulation.FrameIndex()) TUMBLE_TRY(Append(simulation, writers));
+    // The frame of a restored checkpoint is already in the log.
+    if (writers.frames.frames() == simulation.FrameIndex()) TUMBLE_TRY(AppendFrame(simulation, writers));
+    TUMBLE_ASSERT(writers.frames.frames() == simulation.FrameIndex() + 1);
     if (simulation.Done()) return absl::OkStatus();
-    if (SecondsSince(published) >= kPublishSeconds) {
+    if (SecondsSince(published_at) >= kPublishSeconds) {
       TUMBLE_TRY(Publish(simulation, writers));
-      published = Clock::now();
+      published_at = Clock::now();
     }
-    if (const bool pausing = pausing_; pausing || SecondsSince(saved) >= seconds_to_save) {
-      saved = Clock::now();
-      TUMBLE_TRY(Checkpoint(simulation, writers));
+    if (const bool pausing = pausing_; pausing || SecondsSince(saved_at) >= save_interval) {
+      saved_at = Clock::now();
+      TUMBLE_TRY(WriteCheckpoint(simulation, writers));
       if (pausing) return absl::CancelledError();
-      if (seconds_to_save > 0)
-        seconds_to_save = std::max(plan_.checkpoint_seconds, SecondsSince(saved) / kCheckpointShare);
+      const double min_interval = SecondsSince(saved_at) / kMaxCheckpointFraction;
+      if (save_interval > 0) save_interval = std::max(plan_.checkpoint_seconds, min_interval);
     }
     const Clock::time_point start = Clock::now();
     simulation.SetThreads(threads_);
@@ -166,51 +165,52 @@ absl::Status Run::Advance(Simulation& simulation, Writers& writers) {
   }
 }
 
-absl::Status Run::Append(const Simulation& simulation, Writers& writers) {
+absl::Status Run::AppendFrame(const Simulation& simulation, Writers& writers) {
   TUMBLE_TRY(writers.frames.Append(simulation.Matrices()));
-  if (writers.extras) TUMBLE_TRY(writers.extras->Append(DescribeExtras(outline_.header->record(), simulation)));
+  const v1::Record& record = metadata_.header->record();
+  if (writers.recording) TUMBLE_TRY(AppendRecording(MakeRecordingParts(record, simulation), *writers.recording));
   checksum_.Add(std::as_bytes(simulation.Matrices()));
-  metrics_.Add(Count::kFramesSolved);
+  metrics_.frames_solved.Increment();
   return absl::OkStatus();
 }
 
+// Flushes the logs, reports their size, and lets the streams read the new frames.
 absl::Status Run::Publish(const Simulation& simulation, Writers& writers) {
-  FrameWriter& writer = writers.frames;
-  TUMBLE_TRY(writer.Flush());
-  if (writers.extras) TUMBLE_TRY(writers.extras->Flush());
-  const std::int64_t bytes = writer.bytes() + (writers.extras ? writers.extras->bytes() : 0) + checkpoint_bytes_;
-  TUMBLE_TRY(Uncharged([&] { return plan_.on_write(bytes); }));
-  for (const Break& event : simulation.Breaks().subspan(outline_.breaks.size())) {
-    v1::Break& message = outline_.breaks.emplace_back(draft_breaks_[event.joint]);
+  TUMBLE_TRY(writers.frames.log().Flush());
+  if (writers.recording) TUMBLE_TRY(writers.recording->Flush());
+  const std::int64_t log_bytes =
+      writers.frames.log().size().total() + (writers.recording ? writers.recording->size().total() : 0);
+  TUMBLE_TRY(Uncharged([&] { return plan_.on_write(log_bytes + checkpoint_bytes_); }));
+  for (const Break& event : simulation.Breaks().subspan(metadata_.breaks.size())) {
+    v1::Break& message = metadata_.breaks.emplace_back(break_templates_[event.joint]);
     message.set_time(event.time);
     message.set_frame(event.frame);
   }
-  frames_ = writer.frames();
-  Uncharged([&] { plan_.feed->Advance(generation_, writer.frames(), outline_); });
+  frames_ = writers.frames.frames();
+  Uncharged([this] { plan_.publisher->Advance(generation_, frames_, metadata_); });
   return absl::OkStatus();
 }
 
-absl::Status Run::Sync(Writers& writers) const {
-  TUMBLE_TRY(writers.frames.Sync(plan_.folder.durability()));
-  return writers.extras ? writers.extras->Sync(plan_.folder.durability()) : absl::OkStatus();
+absl::Status Run::PublishAndSync(const Simulation& simulation, Writers& writers) {
+  TUMBLE_TRY(Publish(simulation, writers));
+  TUMBLE_TRY(writers.frames.log().Sync(output_.durability()));
+  return writers.recording ? writers.recording->Sync(output_.durability()) : absl::OkStatus();
 }
 
-// The frames reach the disk first, so that no checkpoint is ever ahead of them.
-absl::Status Run::Checkpoint(const Simulation& simulation, Writers& writers) {
-  TUMBLE_TRY(Publish(simulation, writers));
-  TUMBLE_TRY(Sync(writers));
+// The frames are synced first, so that a checkpoint on disk is never ahead of them.
+absl::Status Run::WriteCheckpoint(const Simulation& simulation, Writers& writers) {
+  TUMBLE_TRY(PublishAndSync(simulation, writers));
   const std::int64_t peak = memory().peak();
-  absl::Status status = Guarded([&]() -> absl::Status {
+  absl::Status status = CatchExceptions([&]() -> absl::Status {
     Result<std::string> state = simulation.Save();
     TUMBLE_TRY(ToAbslStatus(state.status()));
     return output_.Write(Blob::kCheckpoint, *state);
   });
-  if (status == OutOfMemoryError()) {  // A bake that fits must not fail for a copy of itself.
-    plan_.held.memory->ForgetRefusal(peak);
-    Uncharged([this] {
-      Log(LogLevel::kWarn, "skipped a checkpoint, for which there is no memory (--max-memory)",
-          {{"bake", std::to_string(plan_.bake.number)}});
-    });
+  if (status == OutOfMemoryError()) {  // A bake that fits in memory must not fail because its checkpoint does not.
+    plan_.loaded.memory->ClearRefusal(peak);
+    const MemoryScope uncharged(nullptr);
+    Log(LogLevel::kWarn, "skipped a checkpoint, because there is not enough memory to write it (--max-memory)",
+        {{"bake", std::to_string(plan_.bake.number)}});
     return absl::OkStatus();
   }
   TUMBLE_TRY(status);
@@ -222,7 +222,7 @@ absl::Status Run::Checkpoint(const Simulation& simulation, Writers& writers) {
 void Run::AddSolveTime(Clock::time_point start) {
   const double seconds = SecondsSince(start);
   solve_seconds_ += seconds;
-  metrics_.Add(Count::kSolveSeconds, seconds);
+  metrics_.solve_seconds.Increment(seconds);
 }
 
 }  // namespace tumble::server

@@ -1,94 +1,77 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <atomic>
-#include <chrono>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <optional>
 #include <stop_token>
-#include <string>
-#include <vector>
 
 #include "proto/common/checksum.h"
-#include "server/jobs/bake.h"
-#include "server/jobs/feed.h"
+#include "server/jobs/locks.h"
+#include "server/jobs/progress_publisher.h"
 #include "server/memory/budget.h"
 #include "server/observe/metrics.h"
-#include "server/store/bake_folder.h"
-#include "server/store/extras.h"
-#include "server/store/frame_writer.h"
+#include "server/store/frame_log.h"
 #include "tumble/simulation.h"
 
 namespace tumble::server {
 
-// A scene in memory, and the account that it is charged to.
-struct HeldScene {
+// A scene in memory, and the account that its memory is charged to.
+struct LoadedScene {
   std::unique_ptr<MemoryAccount> memory;
-  std::optional<Scene> scene;  // Absent: read it from the bake's folder.
+  std::optional<Scene> scene;  // If this is empty, the run reads the scene from the bake's folder.
 };
 
-// That of a stored bake.
-absl::StatusOr<Scene> ReadScene(const BakeFolder& folder);
+absl::StatusOr<Scene> ReadStoredScene(const BakeFolder& folder);
 
-// The functions are called on the run's thread, outside its memory account.
+// The inputs of a run. The callbacks are called on the run's thread, and their allocations are not charged to it.
 struct RunPlan {
   BakeRecord bake;
   BakeFolder folder;
-  bool repair;  // Whether it writes beside the bake's files.
-  std::shared_ptr<Feed> feed;
-  HeldScene held;
+  bool repair;  // Whether the run writes to the repair folder.
+  std::shared_ptr<ProgressPublisher> publisher;
+  LoadedScene loaded;
   double checkpoint_seconds;
-  std::function<absl::Status(std::int64_t bytes)> on_write;      // With the size of its files. A failure ends the run.
-  std::function<void(int frames)> on_resume;                     // After a checkpoint was taken up.
-  std::function<void(int frames, bool advanced)> on_checkpoint;  // After one is on the disk.
+  std::function<absl::Status(std::int64_t bytes)> on_write;      // Gets the size of the output. A failure ends the run.
+  std::function<void(int frames)> on_resume;                     // Called after a checkpoint is restored.
+  std::function<void(int frames, bool advanced)> on_checkpoint;  // `advanced` is false if this run has solved no frame.
 };
 
-// One worker's turn at a bake: from its checkpoint, or its first frame, into its frame files.
+// Solves a bake on one worker, from its checkpoint or its first frame, until it finishes or is stopped. It writes the
+// bake's files and publishes its progress, and reads no shared state.
 class Run {
  public:
   Run(RunPlan plan, Metrics& metrics);
 
-  // Call once. When it returns OK or kAborted, the frames and the outline are on the disk. Fails with the statuses of
-  // the solver and the store, with OutOfMemoryError(), or with kCancelled once stopped.
-  absl::Status Solve();
+  // Call once. If it returns OK or kAborted (diverged), the frames and the metadata are on disk. Otherwise it returns
+  // an error of the solver or the store, OutOfMemoryError(), or kCancelled if it was stopped or paused.
+  absl::Status Solve() EXCLUDES_LOCKS;
 
-  // These may be called on any thread.
-  void Stop() { stop_.request_stop(); }                  // Within a substep.
-  void SetPausing(bool pausing) { pausing_ = pausing; }  // To stop at the next frame, with a checkpoint.
+  // Any thread may call these.
+  void Stop() { stop_.request_stop(); }                  // Stops within a substep, without a checkpoint.
+  void SetPausing(bool pausing) { pausing_ = pausing; }  // Stops at the end of the frame, with a checkpoint.
+  void SetThreads(int threads) { threads_ = threads; }   // Takes effect at the next frame.
   bool stopped() const { return stop_.stop_requested(); }
-  bool repairs() const { return plan_.repair; }
-  const MemoryAccount& memory() const { return *plan_.held.memory; }
-  void SetThreads(int threads) { threads_ = threads; }
+  bool is_repair() const { return plan_.repair; }
+  const MemoryAccount& memory() const { return *plan_.loaded.memory; }
   int frames() const { return frames_; }
   double solve_seconds() const { return solve_seconds_; }
-  double wall_seconds() const;  // With the solve time of earlier runs.
+  double wall_seconds() const;  // The time since this run started, plus the solve time of earlier runs.
 
-  // Once Solve() has returned OK.
-  const std::shared_ptr<const v1::Summary>& summary() const { return outline_.summary; }
+  // Valid once Solve() has returned OK.
+  const std::shared_ptr<const v1::Summary>& summary() const { return metadata_.summary; }
 
  private:
-  struct Ends {
-    FrameEnd frames;
-    FrameEnd extras;
-  };
-
   struct Writers {
     FrameWriter frames;
-    std::optional<ExtrasWriter> extras;  // If the scene records any.
+    std::optional<LogWriter> recording;  // Only if the scene records velocities or impacts.
   };
 
   absl::Status SolveAndStore();
-  absl::StatusOr<Simulation> Begin(Ends& ends);
-  absl::StatusOr<Simulation> Resume(const Scene& scene, Ends& ends);
-  absl::StatusOr<Writers> OpenWriters(const Ends& ends) const;
-  absl::Status Advance(Simulation& simulation, Writers& writers);
-  absl::Status Append(const Simulation& simulation, Writers& writers);
+  absl::StatusOr<Simulation> ResumeOrCreate();
+  absl::StatusOr<Simulation> Resume(const Scene& scene);
+  absl::StatusOr<Writers> OpenWriters() const;
+  absl::Status SolveFrames(Simulation& simulation, Writers& writers);
+  absl::Status AppendFrame(const Simulation& simulation, Writers& writers);
   absl::Status Publish(const Simulation& simulation, Writers& writers);
-  absl::Status Sync(Writers& writers) const;
-  absl::Status Checkpoint(const Simulation& simulation, Writers& writers);
+  absl::Status PublishAndSync(const Simulation& simulation, Writers& writers);
+  absl::Status WriteCheckpoint(const Simulation& simulation, Writers& writers);
   void AddSolveTime(Clock::time_point start);
 
   RunPlan plan_;
@@ -101,12 +84,15 @@ class Run {
   std::atomic<int> frames_;
   std::atomic<double> solve_seconds_;
 
-  int generation_ = 0;
-  int resumed_frames_ = 1;  // The first frame takes no solving.
+  // Only the run's own thread uses the rest.
+  int generation_ = 0;      // The publisher's generation that this run's frames belong to.
+  int resumed_frames_ = 1;  // Frames that this run did not have to solve. The first frame never needs solving.
+  LogSize kept_frames_;     // The size of the frame log up to the restored checkpoint.
+  LogSize kept_recording_;  // The size of the recording log up to the restored checkpoint.
   std::int64_t checkpoint_bytes_ = 0;
   Checksum checksum_;
-  std::vector<v1::Break> draft_breaks_;
-  Outline outline_;
+  std::vector<v1::Break> break_templates_;  // By joint index.
+  BakeMetadata metadata_;
 };
 
 }  // namespace tumble::server

@@ -2,26 +2,38 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <algorithm>
-#include <utility>
-
 #include "server/jobs/errors.h"
 
 namespace tumble::server {
 namespace {
 
-constexpr auto kTimeToPause = std::chrono::seconds(3);
+// The time that runs get at shutdown to finish their frame and write a checkpoint.
+constexpr auto kShutdownGrace = std::chrono::seconds(3);
 
-// A run that must give way gets this long to reach a frame's end, or the checkpoint interval if that is longer.
-constexpr double kSecondsToGiveWay = 10;
+// The time that a preempted run gets to finish its frame, unless the checkpoint interval is longer.
+constexpr double kPreemptionGraceSeconds = 10;
 
-// Less than any body takes. A run that needs more than was thought is queued again with what it has learnt.
-constexpr std::int64_t kBytesPerBody = 1024;
+// A lower bound, for the first estimate of a bake's memory. A run that needs more is requeued with a better estimate.
+constexpr std::int64_t kMinBytesPerBody = 1024;
 
-// How many bakes that lack memory are passed over in search of a smaller one.
-constexpr int kLookahead = 100;
+// How many queued bakes that do not fit in memory are skipped in search of a smaller one.
+constexpr int kMaxSkippedBakes = 100;
 
-int ThreadsOf(const Bake& bake, int share) {
+// Workers and bytes of memory that are not yet assigned.
+struct Capacity {
+  int workers;
+  std::int64_t memory;
+
+  bool TryReserve(std::int64_t bytes) {
+    if (workers <= 0 || bytes > memory) return false;
+    --workers;
+    memory -= bytes;
+    return true;
+  }
+};
+
+// The most threads that any of the bake's jobs allows, up to its fair share.
+int ThreadsFor(const Bake& bake, int share) REQUIRES_STATE {
   int threads = 1;
   for (const auto& [number, job] : bake.jobs) {
     if (!job->ended) threads = std::max(threads, job->record.threads == 0 ? share : job->record.threads);
@@ -31,175 +43,166 @@ int ThreadsOf(const Bake& bake, int share) {
 
 }  // namespace
 
-bool Scheduler::Capacity::Take(std::int64_t bytes) {
-  if (workers <= 0 || bytes > memory) return false;
-  --workers;
-  memory -= bytes;
-  return true;
-}
-
 Scheduler::Rank Scheduler::RankOf(const Bake& bake) {
-  Rank rank = {bake.deaths > 0 && bake.run == nullptr, INT64_MAX, bake.setbacks > 0 && bake.run == nullptr, INT64_MAX};
+  Rank rank = {bake.crashes > 0 && bake.run == nullptr, INT64_MAX, bake.retries > 0 && bake.run == nullptr, INT64_MAX};
   for (const auto& [number, job] : bake.jobs) {
     if (job->ended) continue;
     rank.negated_priority = std::min(rank.negated_priority, -std::int64_t{job->record.priority});
     rank.job = std::min(rank.job, number);
   }
+  TUMBLE_ASSERT(bake.jobs.contains(rank.job));  // Only pending bakes have a rank.
   return rank;
 }
 
-std::int64_t Scheduler::MemoryOf(const Bake& bake) const {
+std::int64_t Scheduler::EstimateMemory(const Bake& bake) const {
   const std::int64_t peak = bake.run != nullptr ? bake.run->memory().peak() : 0;
-  return std::min(memory_.share(), std::max({bake.memory, peak, bake.record.body_count * kBytesPerBody}));
+  const std::int64_t estimate = std::max({bake.memory_needed, peak, bake.record.body_count * kMinBytesPerBody});
+  return std::min(memory_.account_limit(), estimate);
 }
 
-absl::Status Scheduler::CheckRoom() const {
-  const auto running = std::ranges::count_if(running_, [](const auto& entry) { return entry.second->Wanted(); });
-  if (running + queued() < options_.workers + options_.limits.queue_length) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat("the server is full, with ", running, " running and ", queued(),
-                                                   " queued (--queue); try again later"));
-}
-
-std::vector<std::shared_ptr<Bake>> Scheduler::QueuedBakes() const {
-  std::vector<std::shared_ptr<Bake>> bakes;
-  bakes.reserve(queue_.size());
-  for (const auto& [rank, bake] : queue_) bakes.push_back(bake);
-  return bakes;
-}
-
-std::int64_t Scheduler::RunningBytes() const {
-  std::int64_t bytes = 0;
-  for (const auto& [number, bake] : running_) bytes += bake->listed ? bake->RunBytes() : 0;
-  return bytes;
+absl::Status Scheduler::CheckQueueLength() const {
+  int running = 0;
+  for (const auto& [number, bake] : running_) running += bake->IsPending() ? 1 : 0;
+  if (running + std::ssize(queue_) < options_.workers + options_.limits.queue_length) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat("the server is full, with ", running, " running and ", queue_.size(),
+                                                   " queued bakes (--queue); try again later"));
 }
 
 double Scheduler::OldestQueuedSeconds() const {
-  return created_at_.empty() ? 0 : static_cast<double>(Now() - created_at_.begin()->second) / 1000;
+  return created_at_.empty() ? 0 : static_cast<double>(UtcNow() - created_at_.begin()->second) / 1000;
 }
 
-void Scheduler::Reconsider(const std::shared_ptr<Bake>& bake, HeldScene scene) {
-  if (!bake->Wanted()) {
+void Scheduler::Reschedule(const std::shared_ptr<Bake>& bake, LoadedScene scene) {
+  if (!bake->IsPending()) {
     bake->repairing = false;
-    bake->setback = absl::OkStatus();
+    bake->retry_cause = absl::OkStatus();
     bake->retry_at = {};
-    bake->kept_feed = nullptr;
+    bake->kept_publisher = nullptr;
     if (bake->run != nullptr) bake->run->Stop();
   }
-  Requeue(bake);
+  UpdateQueue(bake);
   Dispatch(bake.get(), std::move(scene));
 }
 
-void Scheduler::Requeue(const std::shared_ptr<Bake>& bake) {
+// Removes the bake from the queue, and inserts it at its current rank if it is pending and not running.
+void Scheduler::UpdateQueue(const std::shared_ptr<Bake>& bake) {
+  TUMBLE_ASSERT(ranks_.size() == queue_.size() && created_at_.size() == queue_.size());
+  TUMBLE_ASSERT(running_.contains(bake->record.number) == (bake->run != nullptr));
   if (const auto old = ranks_.extract(bake->record.number)) {
     queue_.erase(old.mapped());
     created_at_.erase(old.mapped().job);
   }
   table_.Reindex(*bake);
-  if (bake->run != nullptr || !bake->Wanted()) return;
+  if (bake->run != nullptr || !bake->IsPending()) return;
   const Rank rank = RankOf(*bake);
   queue_.emplace(rank, bake);
   ranks_.emplace(bake->record.number, rank);
   created_at_.emplace(rank.job, bake->jobs.at(rank.job)->record.created_at);
 }
 
-void Scheduler::Resume() {
+void Scheduler::QueuePendingBakes() {
   for (const auto& [number, bake] : table_.bakes()) {
-    if (bake->Wanted()) Requeue(bake);
+    if (bake->IsPending()) UpdateQueue(bake);
   }
   Dispatch();
 }
 
 void Scheduler::EndRun(const std::shared_ptr<Bake>& bake) {
-  bake->memory = std::max(bake->memory, bake->run->memory().peak());
+  TUMBLE_ASSERT(bake->run != nullptr && !ranks_.contains(bake->record.number));
+  bake->memory_needed = std::max(bake->memory_needed, bake->run->memory().peak());
   bake->run = nullptr;
   bake->preempted_at.reset();
   running_.erase(bake->record.number);
   run_ended_.notify_all();
-  Reconsider(bake);
+  Reschedule(bake);
 }
 
 void Scheduler::Tick() {
   const double limit = options_.limits.solve_seconds;
   for (const auto& [number, bake] : running_) {
     if (limit == 0 || bake->run->wall_seconds() <= limit) continue;
-    bake->StopAtLimit(absl::OutOfRangeError(absl::StrCat("the bake passed this server's limit of ", limit,
+    bake->StopAtLimit(absl::OutOfRangeError(absl::StrCat("the bake exceeded this server's time limit of ", limit,
                                                          " s (--max-solve-time) after ", bake->run->frames(), " of ",
                                                          bake->record.frame_count, " frames")));
   }
   Dispatch();
 }
 
-void Scheduler::Stop(std::unique_lock<std::mutex>& state) {
+void Scheduler::Stop(Mutex& state) {
   stopping_ = true;
-  const auto all_ended = [this] { return running_.empty(); };
+  const auto all_ended = [this]() REQUIRES_STATE { return running_.empty(); };
   if (table_.folder().durable()) {
     for (const auto& [number, bake] : running_) bake->run->SetPausing(true);
-    run_ended_.wait_for(state, kTimeToPause, all_ended);
+    run_ended_.wait_for(state, kShutdownGrace, all_ended);
   }
   for (const auto& [number, bake] : running_) {
     bake->run->Stop();
-    bake->ShareFeed()->SetBack(ShuttingDownError());
+    bake->Publisher()->Interrupt(ShuttingDownError());
   }
-  for (const auto& [rank, bake] : queue_) bake->ShareFeed()->SetBack(ShuttingDownError());
+  for (const auto& [rank, bake] : queue_) bake->Publisher()->Interrupt(ShuttingDownError());
   run_ended_.wait(state, all_ended);
 }
 
-void Scheduler::Dispatch(const Bake* owner, HeldScene scene) {
+// Starts the selected bakes for which a worker and memory are free. The others wait for a preempted run to end.
+void Scheduler::Dispatch(const Bake* scene_owner, LoadedScene scene) {
   if (stopping_) return;
   Capacity unused = {options_.workers - static_cast<int>(running_.size()), memory_.limit()};
-  for (const auto& [number, bake] : running_) unused.memory -= MemoryOf(*bake);
-  for (const std::shared_ptr<Bake>& bake : Choose()) {
-    if (!unused.Take(MemoryOf(*bake))) continue;  // Until another has given way.
-    HeldScene held = bake.get() == owner ? std::exchange(scene, {}) : HeldScene();
-    if (held.memory == nullptr) held.memory = std::make_unique<MemoryAccount>(memory_);
-    start_(bake, std::move(held));
+  for (const auto& [number, bake] : running_) unused.memory -= EstimateMemory(*bake);
+  for (const std::shared_ptr<Bake>& bake : SelectAndPreempt()) {
+    if (!unused.TryReserve(EstimateMemory(*bake))) continue;
+    LoadedScene loaded = bake.get() == scene_owner ? std::exchange(scene, {}) : LoadedScene();
+    if (loaded.memory == nullptr) loaded.memory = std::make_unique<MemoryAccount>(memory_);
+    start_run_(bake, std::move(loaded));
     running_.emplace(bake->record.number, bake);
-    Requeue(bake);
+    UpdateQueue(bake);
   }
+  TUMBLE_ASSERT(std::ssize(running_) <= options_.workers);
   for (const auto& [number, bake] : running_) {
-    bake->run->SetThreads(ThreadsOf(*bake, std::max(1, options_.threads / static_cast<int>(running_.size()))));
+    bake->run->SetThreads(ThreadsFor(*bake, std::max(1, options_.threads / static_cast<int>(running_.size()))));
   }
 }
 
-// Goes down the line of running and queued bakes together. Returns the queued ones that fit, and tells the running ones
-// that do not. Only one suspect runs at a time, so that the next death shows which is to blame.
-std::vector<std::shared_ptr<Bake>> Scheduler::Choose() {
+// Assigns workers and memory to the running and queued bakes together, in order of rank. Returns the queued bakes that
+// fit, and preempts the running ones that do not. Only one bake that was running during a crash may run at a time, so
+// that the next crash shows which one caused it.
+std::vector<std::shared_ptr<Bake>> Scheduler::SelectAndPreempt() {
   std::map<Rank, Bake*> runs;
-  bool has_suspect = false;
+  bool has_crashed_bake = false;
   for (const auto& [number, bake] : running_) {
-    has_suspect = has_suspect || bake->deaths > 0;
-    if (bake->Wanted()) runs.emplace(RankOf(*bake), bake.get());
+    has_crashed_bake = has_crashed_bake || bake->crashes > 0;
+    if (bake->IsPending()) runs.emplace(RankOf(*bake), bake.get());
   }
   Capacity left = {options_.workers, memory_.limit()};
   auto run = runs.begin();
-  const auto keep_runs_before = [&](const Rank& rank) {
-    for (; run != runs.end() && run->first < rank; ++run)
-      SetPreempted(*run->second, !left.Take(MemoryOf(*run->second)));
+  const auto assign_runs_before = [&](const Rank& rank) REQUIRES_STATE {
+    for (; run != runs.end() && run->first < rank; ++run) {
+      SetPreempted(*run->second, !left.TryReserve(EstimateMemory(*run->second)));
+    }
   };
-  std::vector<std::shared_ptr<Bake>> chosen;
+  std::vector<std::shared_ptr<Bake>> selected;
   const Clock::time_point now = Clock::now();
-  int passed_over = 0;
+  int skipped = 0;
   for (const auto& [rank, bake] : queue_) {
-    keep_runs_before(rank);
-    if (left.workers == 0 || passed_over == kLookahead || (rank.suspect && has_suspect)) break;
+    assign_runs_before(rank);
+    if (left.workers == 0 || skipped == kMaxSkippedBakes || (rank.crashed && has_crashed_bake)) break;
     if (bake->retry_at > now) continue;
-    if (left.Take(MemoryOf(*bake))) {
-      chosen.push_back(bake);
-      has_suspect = has_suspect || rank.suspect;
+    if (left.TryReserve(EstimateMemory(*bake))) {
+      selected.push_back(bake);
+      has_crashed_bake = has_crashed_bake || rank.crashed;
     } else {
-      ++passed_over;
+      ++skipped;
     }
   }
-  keep_runs_before({.suspect = true});
-  return chosen;
+  assign_runs_before({.crashed = true});  // This ranks after every running bake.
+  return selected;
 }
 
 void Scheduler::SetPreempted(Bake& bake, bool preempted) const {
   bake.run->SetPausing(preempted);
   if (!preempted) return bake.preempted_at.reset();
   if (!bake.preempted_at) bake.preempted_at = Clock::now();
-  const std::chrono::duration<double> patience(std::max(kSecondsToGiveWay, options_.checkpoint_seconds));
-  if (Clock::now() - *bake.preempted_at > patience) bake.run->Stop();
+  const std::chrono::duration<double> grace(std::max(kPreemptionGraceSeconds, options_.checkpoint_seconds));
+  if (Clock::now() - *bake.preempted_at > grace) bake.run->Stop();
 }
 
 }  // namespace tumble::server

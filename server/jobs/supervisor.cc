@@ -3,315 +3,262 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include <algorithm>
-#include <utility>
-#include <vector>
-
 #include "proto/common/try.h"
 #include "server/jobs/errors.h"
-#include "server/jobs/readout.h"
-#include "server/observe/quantities.h"
+#include "server/jobs/result_messages.h"
 
 namespace tumble::server {
 namespace {
 
-// A bake that ends the process must not do so at every start for ever.
-constexpr int kMostDeaths = 3;
+constexpr int kMaxCrashes = 3;  // Otherwise a bake that crashes the server would do so again after every restart.
+constexpr auto kFirstRetryDelay = std::chrono::milliseconds(200);
+constexpr int kMaxDelayDoublings = 6;
 
-constexpr auto kFirstRetry = std::chrono::milliseconds(200);
-constexpr int kRetryDoublings = 6;
-
-absl::Status TooManyDeaths() {
+absl::Status TooManyCrashesError() {
   return absl::InternalError(
-      absl::StrCat("the server died or ran out of memory in each of ", kMostDeaths,
-                   " tries to solve this bake, with no progress; give it more memory, or set --max-memory to what it "
-                   "really has, and submit the scene again"));
+      absl::StrCat("the server crashed or ran out of memory in ", kMaxCrashes,
+                   " attempts at this bake, with no progress in between; give the server more memory, or lower "
+                   "--max-memory to what it really has, and then submit the scene again"));
 }
 
-BakeRecord Failed(BakeRecord record, const absl::Status& failure) {
+BakeRecord AsFailed(BakeRecord record, const absl::Status& failure) {
   record.state = BakeState::kFailed;
   record.failure = failure;
-  if (!absl::IsAborted(failure)) record.frames = 0;
+  if (!absl::IsAborted(failure)) record.frames = 0;  // Only a diverged bake keeps its frames.
   return record;
-}
-
-int FramesSoFar(const Bake& bake) { return bake.run != nullptr ? bake.run->frames() : bake.record.frames; }
-
-// What it will have written in the end, at its rate so far.
-double ProjectedBytes(const Bake& bake) {
-  return static_cast<double>(bake.RunBytes()) / std::max(1, FramesSoFar(bake)) * bake.record.frame_count;
-}
-
-// They share all the room that there is. One that would not fit even alone goes first, and else the one with the most
-// still to write.
-std::shared_ptr<Bake> Neediest(const std::vector<std::shared_ptr<Bake>>& bakes) {
-  double room = 0;
-  for (const std::shared_ptr<Bake>& bake : bakes) room += static_cast<double>(bake->RunBytes());
-  return std::ranges::max(bakes, {}, [room](const std::shared_ptr<Bake>& bake) {
-    const double whole = ProjectedBytes(*bake);
-    return std::pair(whole > room, whole - static_cast<double>(bake->RunBytes()));
-  });
 }
 
 }  // namespace
 
-Supervisor::Supervisor(const JobOptions& options, Locks& locks, JobTable& table, DiskSpace& disk, Scheduler& scheduler,
-                       Metrics& metrics)
-    : options_(options),
-      locks_(locks),
-      table_(table),
-      disk_(disk),
-      scheduler_(scheduler),
-      metrics_(metrics),
-      workers_(options.workers) {}
-
-void Supervisor::Start(const std::shared_ptr<Bake>& bake, HeldScene scene) {
+void Supervisor::StartRun(const std::shared_ptr<Bake>& bake, LoadedScene scene) {
+  locks_.state.AssertHeld();
+  TUMBLE_ASSERT(bake->run == nullptr);
   RunPlan plan = {bake->record,      bake->folder,     bake->repairing,
-                  bake->ShareFeed(), std::move(scene), options_.checkpoint_seconds};
-  bake->kept_feed = plan.feed;
-  if (plan.repair) {  // Readers go on with the old files.
-    plan.feed = std::make_shared<Feed>(FeedState());
+                  bake->Publisher(), std::move(scene), options_.checkpoint_seconds};
+  bake->kept_publisher = plan.publisher;
+  if (plan.repair) {  // A repair publishes to nobody, because cursors keep reading the old files.
+    plan.publisher = std::make_shared<ProgressPublisher>(Progress());
     plan.bake.frames = 0;
     plan.bake.solve_seconds = 0;
   }
-  plan.on_write = [this, &bake = *bake](std::int64_t bytes) { return NoteWrite(bake, bytes); };
-  plan.on_checkpoint = [this, &bake = *bake](int frames, bool advanced) { NoteCheckpoint(bake, frames, advanced); };
+  plan.on_write = std::bind_front(&Supervisor::RecordOutputSize, this, std::ref(*bake));
+  plan.on_checkpoint = std::bind_front(&Supervisor::RecordCheckpoint, this, std::ref(*bake));
   plan.on_resume = [this, &bake = *bake](int frames) {
-    const std::scoped_lock lock(locks_.state);
-    bake.Tell(LogLevel::kInfo, absl::StrCat("resumed after ", frames, " frames"));
-    metrics_.Add(Count::kBakesResumed);
+    const MutexLock lock(locks_.state);
+    bake.LogEvent(LogLevel::kInfo, absl::StrCat("resumed after ", frames, " frames"));
+    metrics_.bakes_resumed.Increment();
   };
   const auto run = std::make_shared<Run>(std::move(plan), metrics_);
-  workers_.Post([this, bake, run] { Work(bake, *run); });
+  workers_.Post([this, bake, run] { Execute(bake, *run); });
   bake->run = run;
-  bake->past_limit = bake->setback = absl::OkStatus();
-  bake->wrote_at = Clock::now();
-  bake->spoiled = false;
+  bake->limit_error = bake->retry_cause = absl::OkStatus();
+  bake->last_write_at = Clock::now();
+  bake->run_damaged = false;
 }
 
-void Supervisor::NoteDeath(ChangeLock& lock, Bake& bake) {
-  bake.Tell(LogLevel::kWarn,
-            absl::StrCat("the server died while this bake ran: death ", bake.deaths, " of ", kMostDeaths));
-  if (bake.deaths >= kMostDeaths) Finish(lock, bake, Failed(bake.record, TooManyDeaths()), nullptr);
+void Supervisor::RecordCrash(Bake& bake) {
+  bake.LogEvent(LogLevel::kWarn, absl::StrCat("the server crashed or was killed while this bake was running (crash ",
+                                              bake.crashes, "; the bake fails at ", kMaxCrashes, ")"));
+  if (bake.crashes >= kMaxCrashes) Finish(bake, AsFailed(bake.record, TooManyCrashesError()));
 }
 
-void Supervisor::Repair(const std::shared_ptr<Bake>& bake, const absl::Status& damage) {
-  if (bake->repairing) return;
-  bake->Tell(LogLevel::kError, absl::StrCat("solving the bake again: ", damage.message()));
-  metrics_.Add(Count::kBakesRepaired);
-  if (bake->HasResult()) {
-    bake->repairing = true;
-  } else {  // The catalog learns of it when the run starts.
-    bake->ShareFeed()->Rewind(0);
-    bake->spoiled = true;
-    if (bake->run != nullptr) bake->run->Stop();
-    bake->record.state = BakeState::kUnfinished;
-    bake->record.failure = absl::OkStatus();
-    bake->record.frames = 0;
-    bake->record.solve_seconds = 0;
-  }
-  scheduler_.Reconsider(bake);
-}
-
-void Supervisor::Work(const std::shared_ptr<Bake>& bake, Run& run) {
-  absl::Status status = Guarded([&] { return Begin(*bake); });
+// Runs on a worker. No lock is held while the run solves.
+void Supervisor::Execute(const std::shared_ptr<Bake>& bake, Run& run) {
+  absl::Status status = CatchExceptions([&] { return RecordStart(*bake); });
   if (status.ok()) status = run.Solve();
-  ChangeLock lock(locks_);
-  if (bake->listed) {
-    // If memory runs out here, the bake is still wanted, and runs again.
-    Guarded([&] { Conclude(lock, *bake, Diagnose(lock, *bake, std::move(status))); }).IgnoreError();
+  const ChangeLock lock(locks_);
+  TUMBLE_ASSERT(bake->run.get() == &run);
+  if (bake->in_table) {
+    // If this runs out of memory, the bake is still pending, and so it runs again.
+    CatchExceptions([&] {
+      locks_.changes.AssertHeld();
+      locks_.state.AssertHeld();
+      RecordOutcome(*bake, ClassifyOutcome(*bake, std::move(status)));
+    }).IgnoreError();
   } else {
-    lock.OnDisk([&bake] { bake->folder.DiscardAll(); });  // What the run wrote after the bake was deleted.
+    locks_.UseDisk([&bake] { bake->folder.DiscardAll(); });  // The run may have written more after the deletion.
   }
-  Guarded([&] { scheduler_.EndRun(bake); }).IgnoreError();
+  CatchExceptions([&] {
+    locks_.state.AssertHeld();
+    scheduler_.EndRun(bake);
+  }).IgnoreError();
 }
 
-absl::Status Supervisor::Begin(Bake& bake) {
-  ChangeLock lock(locks_);
+absl::Status Supervisor::RecordStart(Bake& bake) {
+  const ChangeLock lock(locks_);
   if (bake.run->stopped()) return absl::CancelledError();
-  if (bake.deaths >= kMostDeaths) return TooManyDeaths();
-  if (bake.RunBytes() == 0) TUMBLE_TRY(disk_.CheckDisk(lock, scheduler_.RunningBytes()));
+  if (bake.crashes >= kMaxCrashes) return TooManyCrashesError();
+  if (bake.RunBytes() == 0) TUMBLE_TRY(disk_.CheckDiskNotFull());
   BakeRecord record = bake.record;
-  record.crashes = bake.deaths + 1;  // Until it ends in any other way.
-  TUMBLE_TRY(table_.Update(lock, bake, record));
-  metrics_.Add(Count::kBakesStarted);
-  bake.Tell(LogLevel::kInfo, absl::StrCat("started: ", record.body_count, " bodies, ", record.frame_count, " frames"));
+  record.crashes = bake.crashes + 1;  // A crash cannot be recorded afterwards, so RecordOutcome() takes this back.
+  TUMBLE_TRY(table_.UpdateBake(bake, record));
+  metrics_.bakes_started.Increment();
+  bake.LogEvent(LogLevel::kInfo,
+                absl::StrCat("started: ", record.body_count, " bodies, ", record.frame_count, " frames"));
   return absl::OkStatus();
 }
 
-absl::Status Supervisor::NoteWrite(Bake& bake, std::int64_t bytes) {
+// Enforces the quota while a run writes. Takes the changes lock only if the quota is exceeded.
+absl::Status Supervisor::RecordOutputSize(Bake& bake, std::int64_t bytes) {
   {
-    const std::scoped_lock lock(locks_.state);
-    Footprint footprint = bake.footprint;
-    (bake.run->repairs() ? footprint.repair : footprint.output) = bytes;
-    table_.SetFootprint(bake, footprint);
-    bake.wrote_at = Clock::now();
+    const MutexLock lock(locks_.state);
+    DiskUsage usage = bake.usage;
+    (bake.run->is_repair() ? usage.repair : usage.output) = bytes;
+    table_.SetUsage(bake, usage);
+    bake.last_write_at = Clock::now();
     if (!disk_.IsOverQuota()) return absl::OkStatus();
   }
-  ChangeLock lock(locks_);
-  disk_.EvictDownTo(lock, disk_.HighWaterMark());
+  const ChangeLock lock(locks_);
+  disk_.EvictDownTo(disk_.HighWaterMark());
   if (!disk_.IsOverQuota()) return absl::OkStatus();
-  const std::string shortage = "the store has reached " + disk_.DescribeQuota();
-  if (!FailOneForRoom(lock, shortage, disk_.follows_disk())) {
-    return absl::ResourceExhaustedError(shortage + "; " + disk_.Remedy());
-  }
-  return bake.past_limit;
+  const std::string shortage = "the stored bakes have reached " + disk_.DescribeQuota();
+  if (FailBakeForSpace(shortage, disk_.quota_follows_disk())) return bake.limit_error;  // OK if another bake failed.
+  return absl::ResourceExhaustedError(shortage + "; " + disk_.Advice());
 }
 
-void Supervisor::NoteCheckpoint(Bake& bake, int frames, bool advanced) {
-  ChangeLock lock(locks_);
-  if (advanced) bake.deaths = bake.setbacks = 0;
-  bake.record.crashes = bake.deaths + 1;
-  if (!bake.run->repairs()) {
+void Supervisor::RecordCheckpoint(Bake& bake, int frames, bool advanced) {
+  const ChangeLock lock(locks_);
+  TUMBLE_ASSERT(frames > 0 && frames == bake.run->frames());
+  if (advanced) bake.crashes = bake.retries = 0;
+  bake.record.crashes = bake.crashes + 1;
+  if (!bake.run->is_repair()) {
     bake.record.frames = frames;
     bake.record.solve_seconds = bake.run->solve_seconds();
   }
-  disk_.NoteWrite(table_.Update(lock, bake, bake.record));  // Only figures lag: a run goes by the checkpoint itself.
+  // If this commit fails, only the reported progress lags, because a run resumes from the checkpoint file itself.
+  disk_.RecordDiskError(table_.UpdateBake(bake, bake.record));
 }
 
-// The bake that fails may not be the one that found the room gone, and may have been put aside. Returns whether room is
-// coming.
-bool Supervisor::FailOneForRoom(ChangeLock& lock, const std::string& shortage, bool disk) {
-  std::vector<std::shared_ptr<Bake>> writers;
-  const auto matters = [disk](const Bake& bake) { return bake.RunBytes() >= (disk ? kLeastRoom : 1); };
-  for (const auto& [number, bake] : scheduler_.running()) {
-    if (!matters(*bake)) continue;
-    if (!bake->past_limit.ok() || !bake->Wanted()) return true;
-    writers.push_back(bake);
-  }
-  for (const std::shared_ptr<Bake>& bake : scheduler_.QueuedBakes()) {
-    if (matters(*bake) && !bake->HasResult()) writers.push_back(bake);
-  }
-  if (writers.empty()) return false;
-  const std::shared_ptr<Bake> bake = Neediest(writers);
-  const std::string message =
-      absl::StrCat(shortage, ", and this bake needs about ", FormatBytes(ProjectedBytes(*bake)), ": ",
-                   FramesSoFar(*bake), " of its ", bake->record.frame_count, " frames took ",
-                   FormatBytes(static_cast<double>(bake->RunBytes())), "; ", disk_.Remedy(disk));
-  const bool never_fits = !disk && ProjectedBytes(*bake) > static_cast<double>(disk_.quota());
-  const absl::Status failure =
-      never_fits ? absl::OutOfRangeError(message) : DiskFull(message, absl::StatusCode::kOutOfRange);
+// Fails one bake, which need not be the one that ran out of space. Returns whether space is about to be freed.
+bool Supervisor::FailBakeForSpace(const std::string& shortage, bool disk_full) {
+  const std::shared_ptr<Bake> bake = disk_.ChooseBakeToFail(disk_full);
+  if (bake == nullptr) return false;
+  if (bake->IsStopping()) return true;
+  const absl::Status failure = disk_.OutOfSpaceError(*bake, shortage, disk_full);
   if (bake->run != nullptr) {
     bake->StopAtLimit(failure);
   } else {
-    bake->retry_at = Clock::time_point::max();  // Or it might start while its files go.
-    Finish(lock, *bake, Failed(bake->record, failure), nullptr);
-    scheduler_.Reconsider(bake);
+    bake->retry_at = Clock::time_point::max();  // Otherwise it might start while Finish() deletes its files.
+    Finish(*bake, AsFailed(bake->record, failure));
+    scheduler_.Reschedule(bake);
   }
   return true;
 }
 
-// Turns how a run ended into what that means for its bake. kCancelled queues it again, and so do kResourceExhausted and
-// kUnavailable, which its streams hear of.
-absl::Status Supervisor::Diagnose(ChangeLock& lock, Bake& bake, absl::Status status) {
-  table_.Measure(lock, bake);
-  if (bake.spoiled) return absl::CancelledError();
+// Converts the status of a run to the status of its bake. kCancelled requeues the bake silently. kResourceExhausted and
+// kUnavailable requeue it too, but end the streams that wait for it. Any other status finishes the bake.
+absl::Status Supervisor::ClassifyOutcome(Bake& bake, absl::Status status) {
+  table_.MeasureUsage(bake);
+  if (bake.run_damaged) return absl::CancelledError();
   if (status == OutOfMemoryError()) {
     const MemoryAccount& memory = bake.run->memory();
-    absl::Status refusal = memory.Refusal("the bake");
-    if (refusal.ok()) return ++bake.deaths < kMostDeaths ? status : TooManyDeaths();  // The system refused.
+    absl::Status refusal = memory.CheckRefusal("the bake");
+    // If the budget refused nothing, then the system itself is out of memory. That counts as a crash.
+    if (refusal.ok()) return ++bake.crashes < kMaxCrashes ? status : TooManyCrashesError();
     if (absl::IsOutOfRange(refusal)) return refusal;
-    bake.Tell(LogLevel::kInfo, absl::StrCat("waiting for memory: ", refusal.message()));
-    metrics_.Add(Count::kBakesPutOff);
-    bake.memory = 2 * memory.peak();
-    bake.retry_at = Clock::now() + kFirstRetry;
+    bake.LogEvent(LogLevel::kInfo, absl::StrCat("waiting for memory: ", refusal.message()));
+    metrics_.bakes_requeued.Increment();
+    bake.memory_needed = 2 * memory.peak();
+    bake.retry_at = Clock::now() + kFirstRetryDelay;
     return absl::CancelledError();
   }
-  if (IsDiskFull(status) && bake.past_limit.ok()) {
-    if (absl::IsOutOfRange(status)) return disk_.Explain(status);
-    const bool freed = table_.freed_at() > bake.wrote_at;  // Perhaps since the write failed.
-    if (freed || disk_.EvictDownTo(lock, 0) ||
-        FailOneForRoom(lock, absl::StrCat("the disk is full (", status.message(), ")"), true)) {
-      bake.retry_at = Clock::now() + kFirstRetry;
+  if (IsDiskFull(status) && bake.limit_error.ok()) {
+    if (absl::IsOutOfRange(status)) return disk_.WithAdvice(status);
+    const bool freed = table_.space_freed_at() > bake.last_write_at;  // This may have been after the write failed.
+    if (freed || disk_.EvictDownTo(0) ||
+        FailBakeForSpace(absl::StrCat("the disk is full (", status.message(), ")"), true)) {
+      bake.retry_at = Clock::now() + kFirstRetryDelay;
       status = absl::CancelledError();
     }
   }
   if (status.ok() || absl::IsAborted(status)) return status;
-  if (!bake.past_limit.ok()) return bake.past_limit;
-  if (absl::IsUnavailable(status) || IsDiskFull(status)) disk_.NoteWrite(status);
+  if (!bake.limit_error.ok()) return bake.limit_error;
+  if (absl::IsUnavailable(status) || IsDiskFull(status)) disk_.RecordDiskError(status);
   return status;
 }
 
-void Supervisor::Conclude(ChangeLock& lock, Bake& bake, absl::Status status) {
+void Supervisor::RecordOutcome(Bake& bake, absl::Status status) {
   const Run& run = *bake.run;
-  const bool counted = std::exchange(bake.record.crashes, bake.deaths) != bake.deaths;
+  TUMBLE_ASSERT(!status.ok() || run.summary() != nullptr);
+  const bool crashes_changed = std::exchange(bake.record.crashes, bake.crashes) != bake.crashes;
   if (absl::IsCancelled(status) || absl::IsResourceExhausted(status) || absl::IsUnavailable(status)) {
-    if (counted) disk_.NoteWrite(table_.Update(lock, bake, bake.record));
-    if (run.repairs() && !bake.repairing) table_.DiscardRepair(lock, bake);
-    if (!absl::IsCancelled(status)) return PutOff(bake, status);
-    if (!bake.preempted_at) return bake.Tell(LogLevel::kInfo, "run stopped");
-    metrics_.Add(Count::kBakesPreempted);
-    return bake.Tell(LogLevel::kInfo, "put aside for a bake that comes before it");
+    if (crashes_changed) disk_.RecordDiskError(table_.UpdateBake(bake, bake.record));
+    if (run.is_repair() && !bake.repairing) table_.DiscardRepair(bake);
+    if (!absl::IsCancelled(status)) return RetryLater(bake, status);
+    if (!bake.preempted_at) return bake.LogEvent(LogLevel::kInfo, "stopped before its last frame");
+    metrics_.bakes_preempted.Increment();
+    return bake.LogEvent(LogLevel::kInfo, "preempted by a more urgent bake");
   }
   if (status.ok() && !bake.record.checksum.empty() && bake.record.checksum != run.summary()->checksum()) {
-    status = absl::InternalError("the bake came out with another checksum than before");
+    status = absl::InternalError("solving the bake again gave a different checksum");
   }
   if (absl::IsDataLoss(status)) {
     bake.scene_damaged = true;
     status = absl::DataLossError(absl::StrCat(status.message(), "; submit the scene again"));
   }
-  if (run.repairs()) return ConcludeRepair(lock, bake, status);
+  if (run.is_repair()) return FinishRepair(bake, status);
   BakeRecord record = bake.record;
   record.frames = run.frames();
   record.solve_seconds = run.solve_seconds();
-  if (!status.ok()) return Finish(lock, bake, Failed(record, status), nullptr);
+  if (!status.ok()) return Finish(bake, AsFailed(record, status));
   MarkSucceeded(*run.summary(), record);
-  Finish(lock, bake, record, run.summary());
+  Finish(bake, record, run.summary());
 }
 
-// However it went, the bake keeps its state and every sound frame.
-void Supervisor::ConcludeRepair(ChangeLock& lock, Bake& bake, absl::Status status) {
-  if (status.code() == bake.record.failure.code()) {  // A bake that diverged does so again.
-    status = lock.OnDisk([&bake] { return bake.folder.SwapInRepair(); });
+// Even if the repair failed, the bake keeps its state and its undamaged frames.
+void Supervisor::FinishRepair(Bake& bake, absl::Status status) {
+  TUMBLE_ASSERT(bake.HasResult());
+  if (status.code() == bake.record.failure.code()) {  // The repair of a diverged bake must diverge too.
+    status = locks_.UseDisk([&bake] { return bake.folder.SwapInRepair(); });
   } else if (status.ok()) {
-    status = absl::InternalError("the bake did not diverge as it had before");
+    status = absl::InternalError("the bake diverged the first time, but not when it was solved again");
   }
-  if (status.ok()) bake.record.crashes = bake.deaths = 0;
-  table_.DiscardRepair(lock, bake);
-  disk_.NoteWrite(table_.Update(lock, bake, bake.record));
+  if (status.ok()) bake.record.crashes = bake.crashes = 0;
+  table_.DiscardRepair(bake);
+  disk_.RecordDiskError(table_.UpdateBake(bake, bake.record));
   bake.repairing = false;
-  bake.repair_failure =
-      status.ok() ? status
-                  : absl::DataLossError(absl::StrCat("solving the damaged bake again failed: ", status.message()));
-  bake.Tell(status.ok() ? LogLevel::kInfo : LogLevel::kError,
-            status.ok() ? "repaired" : std::string(bake.repair_failure.message()));
-  bake.ShareFeed()->EndRepair(bake.repair_failure);
+  if (!status.ok()) status = absl::DataLossError(absl::StrCat("repairing the bake failed: ", status.message()));
+  bake.repair_failure = status;
+  bake.LogEvent(status.ok() ? LogLevel::kInfo : LogLevel::kError,
+                status.ok() ? "repaired" : std::string(status.message()));
+  bake.Publisher()->FinishRepair(status);
 }
 
-// Readers hear of the end only once the catalog has it.
-void Supervisor::Finish(ChangeLock& lock, Bake& bake, BakeRecord record, std::shared_ptr<const v1::Summary> summary) {
-  const std::shared_ptr<Feed> feed = bake.ShareFeed();
-  if (record.frames == 0) {  // First, for the commit may need the room.
-    feed->Rewind(0);
-    table_.DiscardOutput(lock, bake);
+// Commits the bake's final record, and only then publishes the result to its streams.
+void Supervisor::Finish(Bake& bake, BakeRecord record, std::shared_ptr<const v1::Summary> summary) {
+  TUMBLE_ASSERT(record.state == (summary != nullptr ? BakeState::kSucceeded : BakeState::kFailed));
+  const std::shared_ptr<ProgressPublisher> publisher = bake.Publisher();
+  if (record.frames == 0) {  // The files are deleted first, because the commit may need their space.
+    publisher->Rewind(0);
+    table_.DiscardOutput(bake);
   }
   record.crashes = 0;
   table_.Touch(bake);
-  if (const absl::Status status = table_.Update(lock, bake, record); !status.ok()) {
-    disk_.NoteWrite(status);
-    return PutOff(bake, status);
+  if (const absl::Status status = table_.UpdateBake(bake, record); !status.ok()) {
+    disk_.RecordDiskError(status);
+    return RetryLater(bake, status);
   }
-  bake.deaths = 0;
-  bake.setback = absl::OkStatus();
+  bake.crashes = 0;
+  bake.retry_cause = absl::OkStatus();
   if (record.failure.ok()) {
-    bake.Tell(LogLevel::kInfo, absl::StrFormat("baked in %.3f s: %s, checksum %s", record.solve_seconds,
-                                               record.settled_frame ? "settled" : "not settled", record.checksum));
+    bake.LogEvent(LogLevel::kInfo, absl::StrFormat("baked in %.3f s: %s, checksum %s", record.solve_seconds,
+                                                   record.settled_frame ? "settled" : "not settled", record.checksum));
   } else {
-    bake.Tell(LogLevel::kWarn,
-              absl::StrCat("failed: ", record.failure.ToString(absl::StatusToStringMode::kWithNoExtraData)));
+    bake.LogEvent(LogLevel::kWarn, "failed: " + record.failure.ToString(absl::StatusToStringMode::kWithNoExtraData));
   }
-  metrics_.Add(record.failure.ok() ? Count::kBakesSucceeded : Count::kBakesFailed);
-  feed->Finish(std::move(summary), record.failure);
-  lock.OnDisk([&bake] { bake.folder.Discard(Blob::kCheckpoint); });
-  table_.Measure(lock, bake);
+  (record.failure.ok() ? metrics_.bakes_succeeded : metrics_.bakes_failed).Increment();
+  publisher->Finish(std::move(summary), record.failure);
+  locks_.UseDisk([&bake] { bake.folder.Discard(Blob::kCheckpoint); });
+  table_.MeasureUsage(bake);
 }
 
-void Supervisor::PutOff(Bake& bake, const absl::Status& cause) {
-  bake.setback = disk_.Explain(cause);
-  bake.retry_at = Clock::now() + kFirstRetry * (1 << std::min(bake.setbacks++, kRetryDoublings));
-  bake.Tell(LogLevel::kError, absl::StrCat("put off, to be tried again: ", cause.message()));
-  metrics_.Add(Count::kBakesPutOff);
-  bake.ShareFeed()->SetBack(bake.setback);
+// Ends the streams that wait for the bake, and delays its next run. The delay doubles with each retry.
+void Supervisor::RetryLater(Bake& bake, const absl::Status& cause) {
+  bake.retry_cause = disk_.WithAdvice(cause);
+  bake.retry_at = Clock::now() + kFirstRetryDelay * (1 << std::min(bake.retries++, kMaxDelayDoublings));
+  bake.LogEvent(LogLevel::kError, absl::StrCat("returned to the queue, and will be retried: ", cause.message()));
+  metrics_.bakes_requeued.Increment();
+  bake.Publisher()->Interrupt(bake.retry_cause);
 }
 
 }  // namespace tumble::server

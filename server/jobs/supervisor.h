@@ -1,46 +1,36 @@
 #pragma once
 
-#include <absl/status/status.h>
-
-#include <memory>
-
 #include "server/jobs/disk_space.h"
-#include "server/jobs/job_options.h"
-#include "server/jobs/job_table.h"
-#include "server/jobs/scheduler.h"
 #include "server/jobs/worker_pool.h"
-#include "server/observe/metrics.h"
 
 namespace tumble::server {
 
-// Sees each run through on a worker, and records how it ends. Call it with the state locked, but for its destructor.
+// Owns the workers. It executes each Run that the Scheduler starts, and turns the way that the run ended into the
+// bake's next state: succeeded, failed, repaired, or queued again.
 class Supervisor {
  public:
   Supervisor(const JobOptions& options, Locks& locks, JobTable& table, DiskSpace& disk, Scheduler& scheduler,
-             Metrics& metrics);
+             Metrics& metrics)
+      : options_(options), locks_(locks), table_(table), disk_(disk), scheduler_(scheduler), metrics_(metrics) {}
 
-  // As Scheduler::Start.
-  void Start(const std::shared_ptr<Bake>& bake, HeldScene scene);
+  // Implements Scheduler::StartRun.
+  void StartRun(const std::shared_ptr<Bake>& bake, LoadedScene scene);
 
-  // For a bake that was running when the last server died. It fails if that has happened too often.
-  void NoteDeath(ChangeLock& lock, Bake& bake);
-
-  // Solves a bake's damaged frames again: beside them if it has a result, and else from its last sound checkpoint.
-  void Repair(const std::shared_ptr<Bake>& bake, const absl::Status& damage);
+  // For a bake that was running when the previous server crashed. Fails the bake if that has happened too often.
+  void RecordCrash(Bake& bake) REQUIRES_BOTH_LOCKS;
 
  private:
-  // These are called on the worker, and take the locks.
-  void Work(const std::shared_ptr<Bake>& bake, Run& run);
-  absl::Status Begin(Bake& bake);
-  absl::Status NoteWrite(Bake& bake, std::int64_t bytes);
-  void NoteCheckpoint(Bake& bake, int frames, bool advanced);
+  void Execute(const std::shared_ptr<Bake>& bake, Run& run) EXCLUDES_LOCKS;
+  absl::Status RecordStart(Bake& bake) EXCLUDES_LOCKS;
+  absl::Status RecordOutputSize(Bake& bake, std::int64_t bytes) EXCLUDES_LOCKS;
+  void RecordCheckpoint(Bake& bake, int frames, bool advanced) EXCLUDES_LOCKS;
 
-  bool FailOneForRoom(ChangeLock& lock, const std::string& shortage, bool disk);
-  absl::Status Diagnose(ChangeLock& lock, Bake& bake, absl::Status status);
-  void Conclude(ChangeLock& lock, Bake& bake, absl::Status status);
-  void ConcludeRepair(ChangeLock& lock, Bake& bake, absl::Status status);
-  void Finish(ChangeLock& lock, Bake& bake, BakeRecord record, std::shared_ptr<const v1::Summary> summary);
-  void PutOff(Bake& bake, const absl::Status& cause);
+  bool FailBakeForSpace(const std::string& shortage, bool disk_full) REQUIRES_BOTH_LOCKS;
+  absl::Status ClassifyOutcome(Bake& bake, absl::Status status) REQUIRES_BOTH_LOCKS;
+  void RecordOutcome(Bake& bake, absl::Status status) REQUIRES_BOTH_LOCKS;
+  void FinishRepair(Bake& bake, absl::Status status) REQUIRES_BOTH_LOCKS;
+  void Finish(Bake& bake, BakeRecord record, std::shared_ptr<const v1::Summary> summary = {}) REQUIRES_BOTH_LOCKS;
+  void RetryLater(Bake& bake, const absl::Status& cause) REQUIRES_STATE;
 
   const JobOptions& options_;
   Locks& locks_;
@@ -48,7 +38,7 @@ class Supervisor {
   DiskSpace& disk_;
   Scheduler& scheduler_;
   Metrics& metrics_;
-  WorkerPool workers_;
+  WorkerPool workers_{options_.workers};
 };
 
 }  // namespace tumble::server

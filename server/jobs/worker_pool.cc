@@ -5,26 +5,24 @@
 
 namespace tumble::server {
 
-WorkerPool::WorkerPool(int most_threads) : most_threads_(most_threads) {
-  workers_.emplace_back([this] { Work(); });
-}
+WorkerPool::WorkerPool(int max_threads) : max_threads_(max_threads) { threads_.emplace_back(&WorkerPool::Work, this); }
 
 WorkerPool::~WorkerPool() {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     closed_ = true;
     changed_.notify_all();
   }
-  for (std::thread& worker : workers_) worker.join();
+  for (std::thread& thread : threads_) thread.join();
 }
 
 void WorkerPool::Post(std::function<void()> task) {
-  const std::scoped_lock lock(mutex_);
-  if (!closed_ && std::ssize(queue_) >= idle_ && std::ssize(workers_) < most_threads_) {
+  const MutexLock lock(mutex_);
+  if (!closed_ && std::ssize(queue_) >= idle_threads_ && std::ssize(threads_) < max_threads_) {
     try {
-      workers_.emplace_back([this] { Work(); });
+      threads_.emplace_back(&WorkerPool::Work, this);
     } catch (const std::system_error&) {
-      most_threads_ = static_cast<int>(workers_.size());  // The system has no more to give.
+      max_threads_ = static_cast<int>(threads_.size());  // The system allows no more threads.
     }
   }
   queue_.push_back(std::move(task));
@@ -32,18 +30,17 @@ void WorkerPool::Post(std::function<void()> task) {
 }
 
 void WorkerPool::Work() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (true) {
-    ++idle_;
-    changed_.wait(lock, [this] { return closed_ || !queue_.empty(); });
-    --idle_;
+    ++idle_threads_;
+    while (!closed_ && queue_.empty()) changed_.wait(mutex_);
+    --idle_threads_;
     if (queue_.empty()) return;
     std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();
-    lock.unlock();
+    const MutexUnlock unlocked(mutex_);
     task();
-    task = nullptr;  // What it holds may take a while to go.
-    lock.lock();
+    task = nullptr;  // Destroying what the task has captured may be slow, so it happens without the lock.
   }
 }
 

@@ -1,37 +1,32 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
-#include <thread>
 #include <vector>
+
+#include "server/jobs/mutex.h"
 
 namespace tumble::server {
 
-// Runs tasks in order of arrival, on threads that it starts as they are needed. Thread-safe.
+// Runs tasks in the order in which they are posted, on threads that it starts as needed. Thread-safe.
 class WorkerPool {
  public:
-  explicit WorkerPool(int most_threads);
-  WorkerPool(const WorkerPool&) = delete;
-  WorkerPool& operator=(const WorkerPool&) = delete;
-
-  // Waits for every task that was posted.
-  ~WorkerPool();
+  explicit WorkerPool(int max_threads);
+  ~WorkerPool();  // Waits for every task that was posted.
 
   // The task must not throw.
-  void Post(std::function<void()> task);
+  void Post(std::function<void()> task) ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  void Work();
+  void Work() ABSL_LOCKS_EXCLUDED(mutex_);
 
-  int most_threads_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::function<void()>> queue_;
-  int idle_ = 0;
-  bool closed_ = false;
-  std::vector<std::thread> workers_;
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  int max_threads_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::function<void()>> queue_ ABSL_GUARDED_BY(mutex_);
+  int idle_threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::thread> threads_ ABSL_GUARDED_BY(mutex_);  // It does not change once the pool is closed.
 };
 
 }  // namespace tumble::server

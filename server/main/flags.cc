@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <cstdint>
 #include <map>
 
 #include "server/app/flag_checks.h"
@@ -24,15 +22,16 @@ constexpr const char* kFooter = R"(Examples:
   tumble-server --data-dir /var/lib/tumble --listen 0.0.0.0:50051 \
     --tls-cert server.pem --tls-key server.key --token-file tokens.txt
 
-Each flag may come from the environment instead: --data-dir is TUMBLE_SERVER_DATA_DIR, and so on.
-A SIZE is bytes, or has K, M, G or T after it. A TIME is seconds, or has m, h or d after it.
-SIGTERM or Ctrl-C lets open streams finish; a second one stops them.)";
+You can also set any flag with an environment variable: --data-dir is TUMBLE_SERVER_DATA_DIR, and so on.
+A SIZE is in bytes, or has the suffix K, M, G or T. A TIME is in seconds, or has the suffix m, h or d.
+After SIGTERM or Ctrl-C, the server waits for open streams to finish. A second signal ends them at once.)";
 
-constexpr std::int64_t kMostItems = 1'000'000'000;
+constexpr std::int64_t kMaxCount = 1'000'000'000;
 
-class Describer {
+// Adds each kind of flag to the parser, with its checks. The variable's current value is shown as the default.
+class FlagBuilder {
  public:
-  explicit Describer(CLI::App& app) : app_(app) {}
+  explicit FlagBuilder(CLI::App& app) : app_(app) {}
 
   void Group(const char* name) { app_.option_defaults()->group(name); }
 
@@ -41,27 +40,26 @@ class Describer {
   }
 
   template <class Number>
-  void Count(const char* name, Number& value, const char* help, std::int64_t least, std::int64_t most) {
+  void Count(const char* name, Number& value, const char* help, std::int64_t min, std::int64_t max) {
     app_.add_option(name, value, help)
         ->type_name("N")
         ->capture_default_str()
         ->check(NotEmpty())
-        ->check(CLI::Range(least, most).description(""));
+        ->check(CLI::Range(min, max).description(""));
   }
 
   template <class Bytes>
-  void Size(const char* name, Bytes& value, const char* help, std::int64_t most = INT64_MAX) {
-    const auto set = [name, &value, most](const std::string& text) {
+  void Size(const char* name, Bytes& value, const char* help, std::int64_t max = INT64_MAX) {
+    const auto set = [name, &value, max](const std::string& text) {
       const std::optional<std::int64_t> bytes = ParseBytes(text);
       if (!bytes) throw CLI::ValidationError(name, "\"" + text + "\" is not a size, such as 500M or 2T");
-      if (*bytes > most) throw CLI::ValidationError(name, "is at most " + FormatBytes(static_cast<double>(most)));
-      const std::int64_t size = *bytes;
-      value = size;
+      if (*bytes > max) throw CLI::ValidationError(name, "must be at most " + FormatBytes(max));
+      value = *bytes;
     };
-    const std::optional<std::int64_t> usual = value;
+    const std::optional<std::int64_t> default_value = value;
     app_.add_option_function<std::string>(name, set, help)
         ->type_name("SIZE")
-        ->default_str(usual ? FormatBytes(static_cast<double>(*usual)) : "");
+        ->default_str(default_value ? FormatBytes(*default_value) : "");
   }
 
   void Time(const char* name, double& value, const char* help) {
@@ -85,65 +83,67 @@ class Describer {
   CLI::App& app_;
 };
 
-void DescribeWork(CLI::App& app, Describer& add, Flags& flags) {
+void AddServerFlags(CLI::App& app, FlagBuilder& add, Flags& flags) {
   JobOptions& jobs = flags.server.jobs;
-  add.Text("--listen", "HOST:PORT", flags.server.listen, "Where to listen; port 0 picks a free one");
-  add.Text("--name", "NAME", jobs.server_name, "Begin job ids with this, so that a router can find their server")
+  add.Text("--listen", "HOST:PORT", flags.server.listen, "Address to listen on. Port 0 picks a free port");
+  add.Text("--name", "NAME", jobs.server_name, "Prefix for job ids, so that a router can find a job's server")
       ->check(RouteCheck());
-  add.Count("--workers", jobs.workers, "Bakes that run at once", 1, 1024);
-  add.Count("--threads", jobs.threads, "Solver threads, shared among the running bakes", 1, 1024);
+  add.Count("--workers", jobs.workers, "Number of bakes that run at the same time", 1, 1024);
+  add.Count("--threads", jobs.threads, "Total solver threads, divided among the running bakes", 1, 1024);
   AddVectorBitsFlag(app);
-  add.Time("--drain-seconds", flags.drain_seconds, "How long open streams get to finish after SIGTERM");
-  add.Group("Store");
-  add.Text("--data-dir", "DIR", flags.server.data_dir, "Where jobs outlive the process; default: a folder in TMPDIR");
-  add.Size("--quota", jobs.limits.quota_bytes, "What all bakes may take; 0: any; default: 90% of the disk's room");
-  add.Time("--retention", jobs.limits.retention_seconds, "How long an unused bake is kept; 0: for ever");
-  add.Time("--checkpoint-interval", jobs.checkpoint_seconds, "The work that a crash may cost; 0: one frame");
+  add.Time("--drain-seconds", flags.drain_seconds, "How long open streams may continue after SIGTERM");
+  add.Group("Storage");
+  add.Text("--data-dir", "DIR", flags.server.data_dir, "Folder that keeps jobs across restarts [temporary, in TMPDIR]");
+  add.Size("--quota", jobs.limits.quota_bytes, "Disk space for all bakes, or 0 for no limit [90% of available space]");
+  add.Time("--retention", jobs.limits.retention_seconds, "How long an unused bake is kept, or 0 to keep it for ever");
+  add.Time("--checkpoint-interval", jobs.checkpoint_seconds, "Time between checkpoints, or 0 for every frame");
 }
 
-void DescribeAccess(CLI::App& app, Describer& add, AccessOptions& access) {
+void AddAccessFlags(CLI::App& app, FlagBuilder& add, AccessOptions& access) {
   add.Group("Access");
-  add.Text("--tls-cert", "FILE", access.tls_cert, "The server's certificate chain, in PEM");
-  add.Text("--tls-key", "FILE", access.tls_key, "Its private key, in PEM");
-  add.Text("--tls-client-ca", "FILE", access.tls_client_ca, "Require a client certificate signed by one of these");
-  add.Text("--token-file", "FILE", access.token_file, "Require one of these bearer tokens, one on each line");
-  app.add_flag("--allow-insecure", access.allow_insecure, "Listen beyond loopback without TLS or authentication");
+  add.Text("--tls-cert", "FILE", access.tls_cert, "The server's certificate chain, in PEM format");
+  add.Text("--tls-key", "FILE", access.tls_key, "The certificate's private key, in PEM format");
+  add.Text("--tls-client-ca", "FILE", access.tls_client_ca, "Require a client certificate signed by a CA in this file");
+  add.Text("--token-file", "FILE", access.token_file, "Require a bearer token from this file, one per line");
+  app.add_flag("--allow-insecure", access.allow_insecure, "Allow a non-loopback address without TLS or authentication");
 }
 
-void DescribeLimits(Describer& add, Limits& limits) {
+void AddLimitFlags(FlagBuilder& add, Limits& limits) {
   add.Group("Limits");
-  add.Count("--queue", limits.queue_length, "Bakes that may wait for a worker", 0, 100'000);
-  add.Count("--max-open-calls", limits.open_calls, "Streams and scenes being handled at once", 1, 1'000'000);
-  add.Size("--max-request-size", limits.request_bytes, "A scene, as a message", kLargestRequest);
-  add.Count("--max-bodies", limits.bodies, "Bodies and bones", 1, kMostItems);
-  add.Count("--max-joints", limits.joints, "Joints", 0, kMostItems);
-  add.Count("--max-items", limits.items, "Keys, parts, forces and all other entries of lists", 0, kMostItems);
-  add.Count("--max-frames", limits.frames, "Frames in a bake", 1, kMostFrames);
-  add.Count("--max-substeps", limits.substeps, "Substeps a frame", 1, kMostSubsteps);
-  add.Count("--max-mesh-size", limits.mesh_size, "Points, or triangles, of one shape", 0, kMostItems);
-  add.Count("--max-nesting", limits.nesting, "Compounds and refs within each other", 0, kDeepestShape);
-  add.Size("--max-output-size", limits.output_bytes, "128 bytes for each body in each frame");
-  add.Size("--max-memory", limits.memory_bytes, "What all running bakes may hold; 0: any");
-  add.Time("--max-solve-time", limits.solve_seconds, "How long one bake may run; 0: any time");
+  add.Count("--queue", limits.queue_length, "Maximum number of bakes waiting for a worker", 0, 100'000);
+  add.Count("--max-open-calls", limits.open_calls, "Maximum open streams plus scenes being checked", 1, 1'000'000);
+  add.Size("--max-request-size", limits.request_bytes, "Maximum size of a scene as a gRPC message", kLargestRequest);
+  add.Count("--max-bodies", limits.bodies, "Maximum number of bodies and bones in a scene", 1, kMaxCount);
+  add.Count("--max-joints", limits.joints, "Maximum number of joints in a scene", 0, kMaxCount);
+  add.Count("--max-items", limits.items, "Maximum keys, parts, forces and other list entries", 0, kMaxCount);
+  add.Count("--max-frames", limits.frames, "Maximum number of frames in a bake", 1, kMostFrames);
+  add.Count("--max-substeps", limits.substeps, "Maximum number of substeps per frame", 1, kMostSubsteps);
+  add.Count("--max-mesh-size", limits.mesh_size, "Maximum number of points or triangles in a shape", 0, kMaxCount);
+  add.Count("--max-nesting", limits.nesting, "Maximum depth of nested compounds and refs", 0, kDeepestShape);
+  add.Size("--max-output-size", limits.output_bytes, "Maximum result size, at 128 bytes per body per frame");
+  add.Size("--max-memory", limits.memory_bytes, "Memory budget for all running bakes, or 0 for no limit");
+  add.Time("--max-solve-time", limits.solve_seconds, "How long one bake may run, or 0 for no limit");
 }
 
-void DescribeWatching(CLI::App& app, Describer& add, Flags& flags) {
+void AddMonitoringFlags(CLI::App& app, FlagBuilder& add, Flags& flags) {
   add.Group("Logs, metrics and health");
-  add.Choice("--log-level", flags.log_level, "debug, info (the default), warning or error",
+  add.Choice("--log-level", flags.log_level, "Lowest level to log: debug, info, warning or error [info]",
              {{"debug", LogLevel::kDebug},
               {"info", LogLevel::kInfo},
               {"warn", LogLevel::kWarn},
               {"warning", LogLevel::kWarn},
               {"error", LogLevel::kError}});
-  add.Choice("--log-format", flags.log_format, "json or text; default: text on a terminal, and else json",
+  add.Choice("--log-format", flags.log_format, "Log format: json or text [text on a terminal, otherwise json]",
              {{"json", LogFormat::kJson}, {"text", LogFormat::kText}});
-  add.Text("--metrics-listen", "HOST:PORT", flags.metrics_listen, "Serve Prometheus metrics there, at /metrics");
-  app.add_flag("--public-metrics", flags.public_metrics, "Let that be beyond loopback; it is plain HTTP");
-  add.Text("--health-listen", "HOST:PORT", flags.server.health_listen, "Answer health checks there too, without TLS");
+  add.Text("--metrics-listen", "HOST:PORT", flags.metrics_listen, "Address on which to serve Prometheus /metrics");
+  app.add_flag("--public-metrics", flags.public_metrics, "Allow a non-loopback metrics address, without TLS or tokens");
+  add.Text("--health-listen", "HOST:PORT", flags.server.health_listen,
+           "Extra address for health checks only, without TLS");
 }
 
-// The client's own variables have no SERVER in them, for one container may run both programs.
-void AllowEnvironment(CLI::App& app) {
+// Gives each flag its environment variable, and shows its default in the help. The names have SERVER in them to keep
+// them apart from the client's, because one container may run both programs.
+void AddVariablesAndDefaults(CLI::App& app) {
   for (CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr() || option == app.get_version_ptr()) continue;
     option->envname("TUMBLE_SERVER_" +
@@ -151,15 +151,15 @@ void AllowEnvironment(CLI::App& app) {
     if (option->get_expected_min() == 0) {
       option->option_text(" ");
     } else {
-      const std::string usual = option->get_default_str();
-      if (!usual.empty()) option->description(option->get_description() + " [" + usual + "]");
+      const std::string default_value = option->get_default_str();
+      if (!default_value.empty()) option->description(option->get_description() + " [" + default_value + "]");
       if (option->get_option_text().empty()) option->option_text(option->get_type_name());
     }
   }
 }
 
-// CLI11 takes an empty variable for an absent one, which would turn off the tokens or the data folder unseen. One with
-// an unknown name only earns a warning, since Kubernetes sets some for a service called tumble-server.
+// Refuses empty variables, which CLI11 treats as absent: that would silently turn off the tokens or the data folder.
+// Returns the unknown variables. They are not errors, because Kubernetes sets some for a Service named tumble-server.
 std::vector<std::string> CheckEnvironment(CLI::App& app) {
   std::vector<std::string> unknown;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -189,13 +189,13 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
                        "tumble-server " TUMBLE_VERSION " (solver revision " + std::to_string(SolverRevision()) + ")");
   app.footer(kFooter);
   app.get_formatter()->column_width(30);
-  Describer add(app);
-  DescribeWork(app, add, flags);
-  DescribeAccess(app, add, flags.server.access);
-  DescribeLimits(add, limits);
-  DescribeWatching(app, add, flags);
+  FlagBuilder add(app);
+  AddServerFlags(app, add, flags);
+  AddAccessFlags(app, add, flags.server.access);
+  AddLimitFlags(add, limits);
+  AddMonitoringFlags(app, add, flags);
   ReadWholeNumbersAsDecimal(app);
-  AllowEnvironment(app);
+  AddVariablesAndDefaults(app);
   try {
     app.parse(argc, argv);
     flags.unknown_variables = CheckEnvironment(app);
@@ -203,7 +203,7 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
   int& threads = flags.server.jobs.threads;
-  threads = std::min(threads, UsableCores());  // More would only wait for each other.
+  threads = std::min(threads, UsableCores());  // More threads than cores would only wait for each other.
   if (limits.memory_bytes > 0) {
     limits.waiting_request_bytes = std::min(limits.waiting_request_bytes, limits.memory_bytes / 4);
   }

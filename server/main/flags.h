@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "server/app/server.h"
@@ -14,16 +12,16 @@ inline constexpr int kBadUsage = 2;
 
 struct Flags {
   ServerOptions server;
-  std::string metrics_listen;  // Empty: no metrics.
+  std::string metrics_listen;  // If empty, metrics are not served.
   bool public_metrics = false;
   double drain_seconds = 25;
   LogLevel log_level = LogLevel::kInfo;
   LogFormat log_format = LogFormat::kJson;
-  std::vector<std::string> unknown_variables;  // Those that look like ours.
+  std::vector<std::string> unknown_variables;  // TUMBLE_SERVER_* variables that match no flag.
 };
 
-// Reads the command line, and the environment for what is not on it. Returns an exit status if that is all there is to
-// do: the help or an error has been printed.
+// Reads the flags from the command line and the environment. Returns an exit status if the program should exit now,
+// because it has printed its help, its version or an error.
 std::optional<int> ReadFlags(int argc, char** argv, Flags& flags);
 
 }  // namespace tumble::server

@@ -1,18 +1,12 @@
 #include <absl/strings/str_cat.h>
 #include <prometheus/exposer.h>
-#include <prometheus/registry.h>
 
-#include <chrono>
 #include <cstdlib>
-#include <exception>
 #include <iostream>
-#include <memory>
-#include <string>
 #include <utility>
 
 #include "proto/common/try.h"
 #include "server/app/process.h"
-#include "server/app/server.h"
 #include "server/main/flags.h"
 #include "tumble/simulation.h"
 
@@ -24,7 +18,8 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> ServeMetrics(const Flags& f
   TUMBLE_TRY_ASSIGN(Address address, ParseListenAddress(flags.metrics_listen));
   if (!address.IsLoopback() && !flags.public_metrics) {
     return absl::InvalidArgumentError(flags.metrics_listen +
-                                      " is beyond loopback, and metrics need no credentials; add --public-metrics");
+                                      " is not a loopback address, and metrics are served without TLS or "
+                                      "authentication; add --public-metrics to allow that");
   }
   std::unique_ptr<prometheus::Exposer> exposer;
   try {
@@ -32,21 +27,21 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> ServeMetrics(const Flags& f
   } catch (const std::runtime_error&) {
     return CannotListen(flags.metrics_listen);
   }
-  exposer->RegisterCollectable(metrics.registry());
+  exposer->RegisterCollectable(metrics.registry);
   address.port = exposer->GetListeningPorts().front();
   Log(LogLevel::kInfo, "serving metrics", {{"url", "http://" + address.ToString() + "/metrics"}});
   return exposer;
 }
 
-// Meanwhile it counts the lines that the log drops, and tells of them there once it is read again.
+// While it waits, this counts the dropped log lines, and logs their number once the log is being read again.
 void AwaitStopSignal(Metrics& metrics) {
   std::int64_t counted = 0;
-  std::int64_t told = 0;
+  std::int64_t reported = 0;
   while (!WaitForStopSignal(std::chrono::milliseconds(200))) {
     const std::int64_t dropped = DroppedLogLines();
-    metrics.Add(Count::kLogLinesDropped, static_cast<double>(dropped - std::exchange(counted, dropped)));
-    if (dropped == told || IsLogBehind()) continue;
-    Log(LogLevel::kWarn, absl::StrCat("dropped ", dropped - std::exchange(told, dropped),
+    metrics.log_lines_dropped.Increment(dropped - std::exchange(counted, dropped));
+    if (dropped == reported || IsLogBehind()) continue;
+    Log(LogLevel::kWarn, absl::StrCat("dropped ", dropped - std::exchange(reported, dropped),
                                       " log lines while standard error was not read"));
   }
 }
@@ -54,7 +49,7 @@ void AwaitStopSignal(Metrics& metrics) {
 void Drain(Server& server, double seconds) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   server.StartDraining();
-  Log(LogLevel::kInfo, absl::StrCat("draining: ", server.open_calls(), " calls have ", seconds, " s to finish"));
+  Log(LogLevel::kInfo, absl::StrCat("draining: ", server.open_calls(), " open calls have ", seconds, " s to finish"));
   while (server.open_calls() > 0) {
     if (std::chrono::steady_clock::now() >= deadline || WaitForStopSignal(std::chrono::milliseconds(20))) {
       return Log(LogLevel::kWarn, absl::StrCat("ending ", server.open_calls(), " unfinished calls"));
@@ -68,8 +63,9 @@ absl::Status Serve(const Flags& flags) {
       absl::StrCat("tumble-server " TUMBLE_VERSION ", solver revision ", SolverRevision(), " on ", VectorTarget(), ", ",
                    jobs.workers, " workers, ", jobs.threads, " threads"),
       {{"data_dir", flags.server.data_dir}});
-  for (const std::string& name : flags.unknown_variables)
-    Log(LogLevel::kWarn, name + " stands for no flag, and is ignored");
+  for (const std::string& name : flags.unknown_variables) {
+    Log(LogLevel::kWarn, absl::StrCat("ignoring the environment variable ", name, ", which matches no flag"));
+  }
   Metrics metrics;
   TUMBLE_TRY_ASSIGN(const std::unique_ptr<prometheus::Exposer> exposer, ServeMetrics(flags, metrics));
   TUMBLE_TRY_ASSIGN(std::unique_ptr<Server> server, Server::Start(flags.server, metrics));
@@ -92,7 +88,7 @@ int Main(int argc, char** argv) {
   const absl::Status status = Serve(flags);
   if (!status.ok()) Log(LogLevel::kError, std::string(status.message()));
   const int exit_status = status.ok() ? 0 : absl::IsInvalidArgument(status) ? kBadUsage : kFailure;
-  if (!FlushLog()) std::_Exit(exit_status);  // A plain exit would wait for standard error.
+  if (!FlushLog()) std::_Exit(exit_status);  // A normal exit would block until standard error is read.
   return exit_status;
 }
 

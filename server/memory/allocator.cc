@@ -1,5 +1,6 @@
-// Replaces the program's `new` and `delete`, to pass each block through the thread's account. The solver's library
-// calls these too. A block is credited to the thread that frees it, so an account is right for what stays in its scope.
+// Replaces the global `new` and `delete`, also for the solver's library, to charge each block to the thread's account.
+// A freed block is credited to the account of the thread that frees it, so an account is exact only for blocks that are
+// both allocated and freed in its scope.
 #include <malloc.h>
 
 #include <algorithm>
@@ -15,10 +16,10 @@ namespace {
 
 constinit thread_local MemoryAccount* thread_account = nullptr;
 
-// With glibc's header.
+// Includes glibc's header for the block.
 std::int64_t SizeOf(void* block) { return static_cast<std::int64_t>(malloc_usable_size(block) + sizeof(std::size_t)); }
 
-// A block takes no real memory until it is written, so it is safe to ask the account afterwards.
+// A block uses no physical memory until it is written, so it is safe to allocate first and charge afterwards.
 void* TryAllocate(std::size_t size, std::align_val_t alignment = {}) noexcept {
   void* block = nullptr;
   if (static_cast<std::size_t>(alignment) <= alignof(std::max_align_t)) {
@@ -26,7 +27,7 @@ void* TryAllocate(std::size_t size, std::align_val_t alignment = {}) noexcept {
   } else if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0) {
     return nullptr;
   }
-  if (block == nullptr || thread_account == nullptr || thread_account->Take(SizeOf(block))) return block;
+  if (block == nullptr || thread_account == nullptr || thread_account->Charge(SizeOf(block))) return block;
   std::free(block);
   return nullptr;
 }
@@ -38,7 +39,7 @@ void* Allocate(std::size_t size, std::align_val_t alignment = {}) {
 }
 
 void Free(void* block) noexcept {
-  if (block != nullptr && thread_account != nullptr) thread_account->Return(SizeOf(block));
+  if (block != nullptr && thread_account != nullptr) thread_account->Release(SizeOf(block));
   std::free(block);
 }
 
@@ -51,7 +52,7 @@ void ChargeThreadTo(MemoryAccount* account) { thread_account = account; }
 
 }  // namespace tumble::server
 
-// Every form, since AddressSanitizer's own do not pass their calls on to the plain ones.
+// Every overload is replaced, because AddressSanitizer's own overloads do not forward to the basic ones.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C++ library's names are reserved.
 void* operator new(std::size_t size) { return tumble::server::Allocate(size); }
 void* operator new[](std::size_t size) { return tumble::server::Allocate(size); }

@@ -1,81 +1,75 @@
-// Counts what each bake allocates, so that one that takes too much fails alone and the process lives.
+// Counts the memory that each bake allocates, so that a bake that needs too much fails without ending the process.
 #pragma once
 
 #include <absl/status/status.h>
 
 #include <atomic>
-#include <cstdint>
-#include <string>
+
+#include "solver/math/assert.h"
 
 namespace tumble::server {
 
-// The memory that all accounts share. Thread-safe.
+// The memory that all accounts share, in bytes. Thread-safe.
 class MemoryBudget {
  public:
-  // 0 is no limit.
-  explicit MemoryBudget(std::int64_t bytes) : limit_(bytes == 0 ? INT64_MAX : bytes) {}
+  explicit MemoryBudget(std::int64_t bytes) : limit_(bytes == 0 ? INT64_MAX : bytes) {}  // 0 means no limit.
+  ~MemoryBudget() { TUMBLE_ASSERT(used_ == 0); }  // Every account must have been destroyed.
 
   std::int64_t limit() const { return limit_; }
-  std::int64_t held() const { return held_; }
+  std::int64_t used() const { return used_; }
 
-  // The most for one account. The rest keeps small jobs going beside the largest.
-  std::int64_t share() const { return limit_ / 10 * 9; }
+  // One account may use 90% of the budget, so that small jobs can still run beside the largest.
+  std::int64_t account_limit() const { return limit_ / 10 * 9; }
 
  private:
   friend class MemoryAccount;
 
   const std::int64_t limit_;
-  std::atomic<std::int64_t> held_ = 0;
+  std::atomic<std::int64_t> used_ = 0;
 };
 
-// What one run, or the reading of one scene, has taken from the budget. Thread-safe.
+// The part of the budget that one run, or the parsing of one scene, is using. Thread-safe.
 class MemoryAccount {
  public:
   explicit MemoryAccount(MemoryBudget& budget) : budget_(budget) {}
-  MemoryAccount(const MemoryAccount&) = delete;
-  MemoryAccount& operator=(const MemoryAccount&) = delete;
-  ~MemoryAccount() { budget_.held_ -= held_; }
+  ~MemoryAccount() { budget_.used_ -= used_; }
 
-  // Returns false, and takes nothing, if that would pass the budget or one account's share of it.
-  bool Take(std::int64_t bytes);
-  void Return(std::int64_t bytes);
+  // Returns false, and charges nothing, if the bytes would exceed the budget or the limit for one account.
+  bool Charge(std::int64_t bytes);
+  void Release(std::int64_t bytes);
 
-  // The most that it has held or asked for.
+  // The highest usage so far, including any charge that was refused.
   std::int64_t peak() const { return peak_; }
 
-  // Why Take() failed, if it did: kOutOfRange if `subject` could never fit, and else kResourceExhausted.
-  absl::Status Refusal(const std::string& subject) const;
+  // Fails if a charge was refused: with kOutOfRange if `subject` could never fit, and otherwise kResourceExhausted.
+  absl::Status CheckRefusal(const std::string& subject) const;
 
-  // For work that was refused and can be done without: takes back the refusal, and the peak to what it was before.
-  void ForgetRefusal(std::int64_t peak) {
-    peak_ = peak;
-    refused_ = false;
-  }
+  // Call after giving up optional work that was refused memory. `peak` is the value of peak() before that work.
+  void ClearRefusal(std::int64_t peak);
 
-  // Hands freed memory back to the system, if it has had much. glibc would keep it for the thread that freed it.
+  // Returns freed memory to the system if the peak was large. glibc would otherwise keep it for the same thread.
   void Trim() const;
 
  private:
   MemoryBudget& budget_;
-  std::atomic<std::int64_t> held_ = 0;
+  std::atomic<std::int64_t> used_ = 0;  // May be negative, after freeing blocks that were allocated elsewhere.
   std::atomic<std::int64_t> peak_ = 0;
   std::atomic<bool> refused_ = false;
 };
 
-// While it lives, this thread's `new` and `delete` go through `account`, and a refusal is std::bad_alloc. With null
-// they go through none: use that around code that shares state with other threads, and so must not be cut short.
+// Charges this thread's `new` and `delete` to `account` until the end of the scope. A refusal throws std::bad_alloc. A
+// null account turns charging off: use that around changes to shared state, which an exception must not interrupt.
 class MemoryScope {
  public:
   explicit MemoryScope(MemoryAccount* account);
   MemoryScope(const MemoryScope&) = delete;
-  MemoryScope& operator=(const MemoryScope&) = delete;
   ~MemoryScope();
 
  private:
   MemoryAccount* outer_;
 };
 
-// As a MemoryScope that lasts to the thread's end.
+// Charges the calling thread's allocations to `account` for the rest of the thread's life.
 void ChargeThreadTo(MemoryAccount* account);
 
 }  // namespace tumble::server

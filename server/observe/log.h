@@ -1,5 +1,5 @@
-// The server's log, on standard error. Silent until it is started. A thread of its own writes it, so a reader that
-// stalls holds up nothing: the oldest lines are dropped instead.
+// The server's log, on standard error. A background thread writes it, so a stalled reader cannot block the server: the
+// oldest lines are dropped instead.
 #pragma once
 
 #include <cstdint>
@@ -16,17 +16,14 @@ struct LogField {
   std::string value;
 };
 
-// Call before any thread starts.
-void StartLog(LogLevel least, LogFormat format);
+// Call before any thread starts. Until then, Log() does nothing.
+void StartLog(LogLevel min_level, LogFormat format);
 
-// One line, whatever the text holds.
+// Writes exactly one line, with control characters escaped. Fields with an empty value are left out.
 void Log(LogLevel level, const std::string& message, std::initializer_list<LogField> fields = {});
 
-// How many lines were dropped so far.
-std::int64_t DroppedLogLines();
-
-// Whether lines wait to be written.
-bool IsLogBehind();
+std::int64_t DroppedLogLines();  // The total since the log was started.
+bool IsLogBehind();              // Whether any lines are waiting to be written.
 
 // Waits up to a second for every line to be written, and returns whether they were.
 bool FlushLog();

@@ -1,4 +1,4 @@
-// Sizes and times as people write them.
+// Parses and formats sizes and times, for flags and messages.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +7,13 @@
 
 namespace tumble::server {
 
-// "4096", "1.5G", "200 GiB" or "20GB". K, M, G and T count in 1,024s, with or without "iB"; with "B" alone, in 1,000s.
+// Accepts "4096", "1.5G", "200 GiB" or "20GB". K, Ki and KiB are 1,024 bytes, KB is 1,000, and so on up to T.
 std::optional<std::int64_t> ParseBytes(const std::string& text);
 
-// "90", "0.5s", "15m", "12h" or "30d".
+// Accepts "90", "0.5s", "15m", "12h" or "30d".
 std::optional<double> ParseSeconds(const std::string& text);
 
-// To three digits, in the largest unit that fits: "1.5 GiB" and "12 h".
+// These give three significant digits, in the largest unit that fits: "1.5 GiB" and "12 h".
 std::string FormatBytes(double bytes);
 std::string FormatSeconds(double seconds);
 

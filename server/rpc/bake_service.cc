@@ -1,13 +1,11 @@
 #include "server/rpc/bake_service.h"
 
-#include <cstdint>
-#include <functional>
-#include <utility>
-
-#include "server/jobs/job_manager.h"
+#include "proto/common/try.h"
 #include "server/rpc/handlers.h"
-#include "server/rpc/open_calls.h"
 #include "tumble/v1/bake_service.grpc.pb.h"
+
+// The callback methods hide the generated service's blocking methods, which are never called.
+#pragma GCC diagnostic ignored "-Woverloaded-virtual"
 
 namespace tumble::server {
 namespace {
@@ -22,92 +20,90 @@ using RawService = Generated::WithRawCallbackMethod_Bake<
                 Generated::WithRawCallbackMethod_GetScene<Generated::WithRawCallbackMethod_ValidateScene<
                     Generated::WithRawCallbackMethod_GetServerInfo<Generated::Service>>>>>>>>>>;
 
-constexpr int kSceneThreads = 4;
-constexpr int kValidationThreads = 2;  // Apart, for each holds a whole simulation, and must not hold up submissions.
-constexpr int kQuickThreads = 4;
-
-}  // namespace
-
-// It hides the generated service's blocking methods, which are never called.
-#pragma GCC diagnostic ignored "-Woverloaded-virtual"
-
-class BakeService::Methods final : public RawService {
+// Assigns each RPC to its handler and its pool. The pools are separate so that slow calls cannot delay quick ones.
+class BakeService final : public RawService {
  public:
-  Methods(JobManager& jobs, int senders, Metrics& metrics)
-      : jobs_(jobs), metrics_(metrics), open_(jobs.limits(), metrics), senders_(senders) {}
+  BakeService(JobManager& jobs, OpenCalls& open_calls, Metrics& metrics, int sender_threads)
+      : jobs_(jobs), open_calls_(open_calls), metrics_(metrics), senders_(sender_threads) {}
 
   grpc::ServerWriteReactor<Bytes>* Bake(Context* context, const Bytes* request) override {
-    return Stream("Bake", handlers::Bake, scenes_, *context, *request);
+    return Stream("Bake", handlers::Bake, submissions_, *context, *request);
   }
   grpc::ServerWriteReactor<Bytes>* StreamJob(Context* context, const Bytes* request) override {
-    return Stream("StreamJob", handlers::StreamJob, quick_, *context, *request);
+    return Stream("StreamJob", handlers::StreamJob, queries_, *context, *request);
   }
   grpc::ServerWriteReactor<Bytes>* GetScene(Context* context, const Bytes* request) override {
-    return Stream("GetScene", handlers::GetScene, quick_, *context, *request);
+    return Stream("GetScene", handlers::GetScene, queries_, *context, *request);
   }
   grpc::ServerUnaryReactor* SubmitJob(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("SubmitJob", handlers::SubmitJob, scenes_, *context, *request, *response);
+    return WithScene("SubmitJob", handlers::SubmitJob, submissions_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* ValidateScene(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("ValidateScene", handlers::ValidateScene, validations_, *context, *request, *response);
+    return WithScene("ValidateScene", handlers::ValidateScene, validations_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* GetJob(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("GetJob", handlers::GetJob, quick_, *context, *request, *response);
+    return Forward("GetJob", &JobManager::GetJob, queries_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* ListJobs(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("ListJobs", handlers::ListJobs, quick_, *context, *request, *response);
+    return Forward("ListJobs", &JobManager::ListJobs, queries_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* CancelJob(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("CancelJob", handlers::CancelJob, changes_, *context, *request, *response);
+    return Forward("CancelJob", &JobManager::CancelJob, changes_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* DeleteJob(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("DeleteJob", handlers::DeleteJob, changes_, *context, *request, *response);
+    return Forward("DeleteJob", &JobManager::DeleteJob, changes_, *context, *request, *response);
   }
   grpc::ServerUnaryReactor* GetServerInfo(Context* context, const Bytes* request, Bytes* response) override {
-    return Unary("GetServerInfo", handlers::GetServerInfo, quick_, *context, *request, *response);
+    return Forward("GetServerInfo", &JobManager::GetServerInfo, queries_, *context, *request, *response);
   }
-
-  int open_calls() const { return open_.count(); }
 
  private:
-  CallPlan Plan(const char* method, WorkerPool& pool, const Context& context, const Bytes& request, bool counts) {
-    const auto bytes = static_cast<std::int64_t>(request.Length());
-    // gRPC would keep the bytes until the call ends, which may take hours, but never looks at them again.
-    CallPlan plan = {Call(method, const_cast<Bytes&>(request), context, jobs_.limits(), metrics_), pool};
-    if (counts) open_.Admit(bytes, plan);
-    return plan;
-  }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): std::stop_source counts its owners.
-
-  // Quick calls do not count, so that a full server can still be asked about its jobs, and told to cancel them.
-  grpc::ServerUnaryReactor* Unary(const char* method, decltype(handlers::GetJob)* handler, WorkerPool& pool,
-                                  const Context& context, const Bytes& request, Bytes& response) {
-    return StartUnary(Plan(method, pool, context, request, &pool != &quick_ && &pool != &changes_), response,
-                      std::bind_front(handler, std::ref(jobs_)));
+  // The call takes the request's bytes. gRPC never reads them again, but would keep them until the call ends.
+  std::unique_ptr<Call> NewCall(const char* name, const Context& context, const Bytes& request, OpenCalls* open_calls) {
+    return std::make_unique<Call>(name, const_cast<Bytes&>(request), context, jobs_.limits(), metrics_, open_calls);
   }
 
-  grpc::ServerWriteReactor<Bytes>* Stream(const char* method, decltype(handlers::Bake)* handler, WorkerPool& pool,
+  grpc::ServerWriteReactor<Bytes>* Stream(const char* name, decltype(handlers::Bake)* handler, WorkerPool& pool,
                                           Context& context, const Bytes& request) {
-    return StartStream(Plan(method, pool, context, request, true), context, senders_,
-                       std::bind_front(handler, std::ref(jobs_)));
+    return StartStream(NewCall(name, context, request, &open_calls_), pool, std::bind_front(handler, std::ref(jobs_)),
+                       context, senders_);
+  }
+
+  grpc::ServerUnaryReactor* WithScene(const char* name, decltype(handlers::SubmitJob)* handler, WorkerPool& pool,
+                                      const Context& context, const Bytes& request, Bytes& response) {
+    return StartUnary(NewCall(name, context, request, &open_calls_), pool, std::bind_front(handler, std::ref(jobs_)),
+                      response);
+  }
+
+  // Passes the parsed request to a method of JobManager. These calls do not count as open calls, so that a full server
+  // can still list, cancel and delete jobs.
+  template <class Request, class Response>
+  grpc::ServerUnaryReactor* Forward(const char* name, absl::StatusOr<Response> (JobManager::*method)(const Request&),
+                                    WorkerPool& pool, const Context& context, const Bytes& request, Bytes& response) {
+    const auto handler = [this, method](Call& call, Bytes& bytes) -> absl::Status {
+      Request parsed;
+      TUMBLE_TRY(call.Parse(parsed));
+      TUMBLE_TRY_ASSIGN(const Response answer, (jobs_.*method)(parsed));
+      return Serialize(answer, bytes);
+    };
+    return StartUnary(NewCall(name, context, request, nullptr), pool, handler, response);
   }
 
   JobManager& jobs_;
+  OpenCalls& open_calls_;
   Metrics& metrics_;
-  OpenCalls open_;
   WorkerPool senders_;
-  WorkerPool scenes_{kSceneThreads};
-  WorkerPool validations_{kValidationThreads};
-  WorkerPool quick_{kQuickThreads};
-  WorkerPool changes_{1};  // Apart, for these wait for the disk.
+  WorkerPool submissions_{4};
+  WorkerPool validations_{2};  // Each of these calls holds a whole simulation in memory.
+  WorkerPool queries_{4};      // These calls never wait for the disk.
+  WorkerPool changes_{1};      // These calls wait for the disk.
 };
 
-BakeService::BakeService(JobManager& jobs, int senders, Metrics& metrics)
-    : methods_(std::make_unique<Methods>(jobs, senders, metrics)) {}
+}  // namespace
 
-BakeService::~BakeService() = default;
-
-const char* BakeService::Name() { return Generated::service_full_name(); }
-grpc::Service& BakeService::service() { return *methods_; }
-int BakeService::open_calls() const { return methods_->open_calls(); }
+std::unique_ptr<grpc::Service> MakeBakeService(JobManager& jobs, OpenCalls& open_calls, Metrics& metrics,
+                                               int sender_threads) {
+  return std::make_unique<BakeService>(jobs, open_calls, metrics, sender_threads);
+}
 
 }  // namespace tumble::server

@@ -1,36 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <grpcpp/impl/service_type.h>
 
-#include "server/observe/metrics.h"
-
-namespace grpc {
-class Service;
-}
+#include "server/jobs/job_manager.h"
+#include "server/rpc/call.h"
 
 namespace tumble::server {
 
-class JobManager;
-
-// tumble.v1.BakeService. It must outlive the gRPC server that it is registered with.
-class BakeService {
- public:
-  // `senders` is the number of threads that make the streams' messages.
-  BakeService(JobManager& jobs, int senders, Metrics& metrics);
-  BakeService(const BakeService&) = delete;
-  BakeService& operator=(const BakeService&) = delete;
-  ~BakeService();
-
-  static const char* Name();
-
-  grpc::Service& service();
-
-  // Streams, and calls with a scene, that have not ended.
-  int open_calls() const;
-
- private:
-  class Methods;
-  std::unique_ptr<Methods> methods_;
-};
+// Returns the implementation of tumble.v1.BakeService, which must outlive the gRPC server that it is registered with.
+// `sender_threads` is the number of threads that produce the messages of all streams.
+std::unique_ptr<grpc::Service> MakeBakeService(JobManager& jobs, OpenCalls& open_calls, Metrics& metrics,
+                                               int sender_threads);
 
 }  // namespace tumble::server

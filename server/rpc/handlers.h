@@ -1,31 +1,15 @@
-// What each call does, from its request's bytes to its answer.
+// The RPCs that take a scene or return a stream. Each parses its request, and calls the JobManager.
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <memory>
-
+#include "server/jobs/job_manager.h"
 #include "server/rpc/reactors.h"
 
-namespace tumble::server {
+namespace tumble::server::handlers {
 
-class JobManager;
-
-namespace handlers {
-
-using Opened = absl::StatusOr<std::unique_ptr<Source>>;
-
-Opened Bake(JobManager& jobs, Call& call, Wake wake);
-Opened StreamJob(JobManager& jobs, Call& call, Wake wake);
-Opened GetScene(JobManager& jobs, Call& call, Wake wake);
-
+SourceOrError Bake(JobManager& jobs, Call& call, Wake wake);
+SourceOrError StreamJob(JobManager& jobs, Call& call, Wake wake);
+SourceOrError GetScene(JobManager& jobs, Call& call, Wake wake);
 absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
-absl::Status GetJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
-absl::Status ListJobs(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
-absl::Status CancelJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
-absl::Status DeleteJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
 absl::Status ValidateScene(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
-absl::Status GetServerInfo(JobManager& jobs, Call& call, grpc::ByteBuffer& response);
 
-}  // namespace handlers
-}  // namespace tumble::server
+}  // namespace tumble::server::handlers

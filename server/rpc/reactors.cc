@@ -1,10 +1,5 @@
 #include "server/rpc/reactors.h"
 
-#include <grpcpp/server_context.h>
-
-#include <mutex>
-#include <utility>
-
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
 #include "server/jobs/errors.h"
@@ -12,39 +7,47 @@
 namespace tumble::server {
 namespace {
 
-absl::Status Cancelled() { return absl::CancelledError("the call was cancelled, or its deadline passed"); }
+// Runs `work` unless the call has been cancelled, and converts any exception to a status.
+template <class Work>
+absl::Status UnlessCancelled(const Call& call, const Work& work) {
+  if (call.stop().stop_requested()) return absl::CancelledError("the call was cancelled, or its deadline passed");
+  return CatchExceptions(work);
+}
 
-class Unary final : public grpc::ServerUnaryReactor {
+class UnaryReactor final : public grpc::ServerUnaryReactor {
  public:
-  explicit Unary(CallPlan plan) : plan_(std::move(plan)) {}
+  explicit UnaryReactor(std::unique_ptr<Call> call) : call_(std::move(call)) {}
 
-  void Start(grpc::ByteBuffer& response, Answer answer) {
-    if (!plan_.refusal.ok()) return Finish(plan_.call.End(plan_.refusal));
-    plan_.pool.Post([this, &response, answer = std::move(answer)] {
-      Call& call = plan_.call;
-      Finish(call.End(call.stop().stop_requested() ? Cancelled() : Guarded([&] { return answer(call, response); })));
+  void Start(WorkerPool& pool, UnaryHandler handler, grpc::ByteBuffer& response) {
+    if (!call_->refusal().ok()) return Finish(call_->End(call_->refusal()));
+    pool.Post([this, &response, handler = std::move(handler)] {
+      Finish(call_->End(UnlessCancelled(*call_, [&] { return handler(*call_, response); })));
     });
   }
 
-  void OnCancel() override { plan_.call.Cancel(); }
+  void OnCancel() override { call_->Cancel(); }
   void OnDone() override { delete this; }
 
  private:
-  CallPlan plan_;
+  const std::unique_ptr<Call> call_;
 };
 
-// At any time one thing drives it: a task in a pool, a write, or, while it is idle, whoever wakes it.
-class Stream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
+// At any time the stream is in one of three states: it has a task in a pool, it has a write in flight, or it is idle
+// until WakeUp() posts a task. So only one thread at a time uses the source, and only the two flags need the mutex.
+class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
-  Stream(CallPlan plan, grpc::CallbackServerContext& context, WorkerPool& senders)
-      : plan_(std::move(plan)), context_(context), senders_(senders) {}
+  StreamReactor(std::unique_ptr<Call> call, grpc::CallbackServerContext& context, WorkerPool& senders)
+      : call_(std::move(call)), context_(context), senders_(senders) {}
 
-  void Start(OpenSource open) {
-    if (!plan_.refusal.ok()) return End(plan_.refusal);
-    plan_.pool.Post([this, open = std::move(open)] {
-      const absl::Status status = Guarded([&] { return Open(open); });
+  void Start(WorkerPool& pool, StreamHandler handler) {
+    if (!call_->refusal().ok()) return End(call_->refusal());
+    pool.Post([this, handler = std::move(handler)] {
+      const absl::Status status = UnlessCancelled(*call_, [&]() -> absl::Status {
+        TUMBLE_TRY_ASSIGN(source_, handler(*call_, [this] { WakeUp(); }));
+        return absl::OkStatus();
+      });
       if (!status.ok()) return End(status);
-      plan_.request_hold = nullptr;
+      call_->ReleaseRequest();
       context_.AddInitialMetadata(kAcceptedKey, "1");
       StartSendInitialMetadata();
     });
@@ -53,85 +56,83 @@ class Stream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   void OnSendInitialMetadataDone(bool sent) override { OnWriteDone(sent); }
 
   void OnWriteDone(bool written) override {
-    if (!written) plan_.call.Cancel();
-    senders_.Post([this] { Pump(); });
+    if (!written) call_->Cancel();
+    senders_.Post([this] { SendNext(); });
   }
 
   void OnCancel() override {
-    plan_.call.Cancel();
+    call_->Cancel();
     WakeUp();
   }
 
   void OnDone() override { delete this; }
 
  private:
-  absl::Status Open(const OpenSource& open) {
-    if (plan_.call.stop().stop_requested()) return Cancelled();
-    TUMBLE_TRY_ASSIGN(source_, open(plan_.call, [this] { WakeUp(); }));
-    return absl::OkStatus();
-  }
-
-  void WakeUp() {
-    const std::scoped_lock lock(mutex_);
+  void WakeUp() ABSL_LOCKS_EXCLUDED(mutex_) {
+    const MutexLock lock(mutex_);
     woken_ = true;
-    if (std::exchange(idle_, false)) senders_.Post([this] { Pump(); });
+    if (std::exchange(idle_, false)) senders_.Post([this] { SendNext(); });
   }
 
-  void Pump() {
-    Source::Step step = Source::Step::kWait;
-    const auto next = [&]() -> absl::Status {
-      if (plan_.call.stop().stop_requested()) return Cancelled();
-      TUMBLE_TRY_ASSIGN(step, source_->Next(message_));
-      return absl::OkStatus();
-    };
+  void SendNext() ABSL_LOCKS_EXCLUDED(mutex_) {
+    using enum MessageSource::Step;
+    MessageSource::Step step = kWait;
     do {
-      ForgetWakes();
-      if (const absl::Status status = Guarded(next); !status.ok() || step == Source::Step::kEnd) return End(status);
-    } while (step == Source::Step::kWait && !TryToIdle());
-    if (step == Source::Step::kWait) return;
-    plan_.call.metrics().Add(Count::kSentBytes, static_cast<double>(message_.Length()));
+      ClearWakeUp();
+      const absl::Status status = UnlessCancelled(*call_, [&]() -> absl::Status {
+        TUMBLE_TRY_ASSIGN(step, source_->Next(message_));
+        return absl::OkStatus();
+      });
+      if (!status.ok() || step == kEnd) return End(status);
+    } while (step == kWait && !TryToIdle());
+    if (step == kWait) return;
+    call_->metrics().sent_bytes.Increment(message_.Length());
     StartWrite(&message_);
   }
 
-  void ForgetWakes() {
-    const std::scoped_lock lock(mutex_);
+  void ClearWakeUp() ABSL_LOCKS_EXCLUDED(mutex_) {
+    const MutexLock lock(mutex_);
+    TUMBLE_ASSERT(!idle_ && source_ != nullptr);
     woken_ = false;
   }
 
-  bool TryToIdle() {
-    const std::scoped_lock lock(mutex_);
+  // Fails if a wake-up came while the source was being asked, because the source may have missed its cause.
+  bool TryToIdle() ABSL_LOCKS_EXCLUDED(mutex_) {
+    const MutexLock lock(mutex_);
     idle_ = !woken_;
     return idle_;
   }
 
-  void End(const absl::Status& status) {
-    source_ = nullptr;  // Nothing wakes it from here on.
+  void End(const absl::Status& status) ABSL_LOCKS_EXCLUDED(mutex_) {
+    source_ = nullptr;  // This also ends its wake-ups.
     context_.AddTrailingMetadata(kEndedKey, "1");
-    Finish(plan_.call.End(status));
+    Finish(call_->End(status));
   }
 
-  CallPlan plan_;
+  const std::unique_ptr<Call> call_;
   grpc::CallbackServerContext& context_;
   WorkerPool& senders_;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<MessageSource> source_;
   grpc::ByteBuffer message_;
-  std::mutex mutex_;
-  bool idle_ = false;
-  bool woken_ = false;
+  Mutex mutex_;
+  bool idle_ ABSL_GUARDED_BY(mutex_) = false;
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace
 
-grpc::ServerUnaryReactor* StartUnary(CallPlan plan, grpc::ByteBuffer& response, Answer answer) {
-  auto* reactor = new Unary(std::move(plan));
-  reactor->Start(response, std::move(answer));
+grpc::ServerUnaryReactor* StartUnary(std::unique_ptr<Call> call, WorkerPool& pool, UnaryHandler handler,
+                                     grpc::ByteBuffer& response) {
+  auto* reactor = new UnaryReactor(std::move(call));
+  reactor->Start(pool, std::move(handler), response);
   return reactor;
 }
 
-grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStream(CallPlan plan, grpc::CallbackServerContext& context,
-                                                        WorkerPool& senders, OpenSource open) {
-  auto* reactor = new Stream(std::move(plan), context, senders);
-  reactor->Start(std::move(open));
+grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStream(std::unique_ptr<Call> call, WorkerPool& pool,
+                                                        StreamHandler handler, grpc::CallbackServerContext& context,
+                                                        WorkerPool& senders) {
+  auto* reactor = new StreamReactor(std::move(call), context, senders);
+  reactor->Start(pool, std::move(handler));
   return reactor;
 }
 

@@ -1,54 +1,62 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <cstdint>
-#include <string>
+#include <memory>
 #include <string_view>
-#include <utility>
 
-#include "server/store/file.h"
-#include "server/store/frame_format.h"
+#include "server/store/log_files.h"
 #include "server/store/records.h"
+#include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::server {
 
-enum class Blob : std::uint8_t { kScene, kCheckpoint, kOutline };
+// The files that are written whole and never changed. Each is one zstd frame with a checksum.
+enum class Blob : std::uint8_t { kScene, kCheckpoint, kMetadata };
 
-// What a bake's files take, in bytes.
-struct Footprint {
+// The parts of a bake's result that are not per frame. They are stored in outline.zst.
+struct BakeMetadata {
+  std::shared_ptr<const v1::Header> header;  // Has every id.
+  std::vector<v1::Break> breaks;
+  std::shared_ptr<const v1::Summary> summary;  // Null unless the bake has succeeded.
+};
+
+// The sizes of a bake's files, in bytes.
+struct DiskUsage {
   std::int64_t scene = 0;
-  std::int64_t output = 0;  // All that a run writes.
-  std::int64_t repair = 0;
+  std::int64_t output = 0;  // The logs, the checkpoint and the metadata.
+  std::int64_t repair = 0;  // The output in the repair folder.
 
   std::int64_t total() const { return scene + output + repair; }
 };
 
-// Where one bake's files are.
+// Names, reads and writes the files of one bake. It holds nothing open, so any thread may use it.
 class BakeFolder {
  public:
   static constexpr const char* kRemovedSuffix = ".removed";
 
   BakeFolder(Path path, Durability durability) : path_(std::move(path)), durability_(durability) {}
 
-  // Makes the folder, with the scene in it.
+  // Creates the folder, and writes the serialised scene into it.
   absl::Status Create(std::string_view scene) const;
 
-  Path PathOf(Blob blob) const;
+  // A write replaces the file atomically. A read fails with kDataLoss if the file is missing or damaged.
   absl::Status Write(Blob blob, std::string_view content) const;
   absl::StatusOr<std::string> Read(Blob blob) const;
-  FrameLayout Layout(const BakeRecord& bake) const;
-  FrameLayout ExtrasLayout(const BakeRecord& bake) const;
-  Footprint Measure() const;
+  absl::Status WriteMetadata(const BakeMetadata& metadata) const;
+  absl::StatusOr<BakeMetadata> ReadMetadata() const;
 
-  // Where the bake is solved again, beside its damaged files.
+  Path PathOf(Blob blob) const;
+  LogLayout FrameLog(const BakeRecord& bake) const;
+  LogLayout RecordingLog(const BakeRecord& bake) const;
+  DiskUsage Measure() const;
+
+  // The subfolder that a repair writes to, so that the damaged files stay readable meanwhile.
   BakeFolder RepairFolder() const;
 
-  // Puts a finished repair's files in place of the old. If this is cut short, ResumeSwap() does the rest.
+  // Replaces the damaged files with those of a finished repair. If that is interrupted, ResumeSwap() completes it.
   absl::Status SwapInRepair() const;
   absl::Status ResumeSwap() const;
 
-  // These do what they can. What is left only takes space.
+  // These ignore errors, because a file that is left behind only wastes space.
   void Discard(Blob blob) const;
   void DiscardAllButScene() const;
   void DiscardRepair() const;

@@ -25,7 +25,7 @@ constexpr const char* kTombstones = "CREATE TABLE IF NOT EXISTS tombstones (id T
 constexpr const char* kFolder = R"(CREATE TABLE IF NOT EXISTS folder (
   number INTEGER PRIMARY KEY, clock INTEGER NOT NULL, last_bake INTEGER NOT NULL))";
 
-// The journal keeps this much space, so that jobs can be cancelled and deleted on a full disk.
+// The journal file is kept at least this large, so that jobs can be cancelled and deleted on a full disk.
 constexpr std::int64_t kJournalBytes = std::int64_t{128} << 10U;
 
 absl::Status ReserveJournal(const Path& path) {
@@ -33,8 +33,6 @@ absl::Status ReserveJournal(const Path& path) {
   TUMBLE_TRY_ASSIGN(const std::int64_t size, journal.Size());
   return size < kJournalBytes ? journal.Write(size, std::vector<std::byte>(kJournalBytes - size)) : absl::OkStatus();
 }
-
-Database::Value Whole(std::int64_t value) { return std::optional(value); }
 
 absl::Status ReadStatus(Database::Row& row) {
   const auto code = static_cast<absl::StatusCode>(row.Int());
@@ -74,19 +72,18 @@ JobRecord ReadJob(Database::Row row) {
 }
 
 absl::Status Write(const BakeRecord& bake, Database& database) {
-  return database.Run("REPLACE INTO bakes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      {Whole(bake.number), bake.scene_digest, Whole(bake.revision), Whole(bake.earlier_revision),
-                       Whole(bake.body_count), Whole(bake.frame_count), Whole(bake.first_frame),
-                       Whole(static_cast<int>(bake.state)), Whole(bake.frames), bake.solve_seconds, Whole(bake.crashes),
-                       Whole(bake.failure.raw_code()), std::string(bake.failure.message()), bake.checksum,
-                       std::optional<std::int64_t>(bake.settled_frame), Whole(bake.used_at)});
+  return database.Run(
+      "REPLACE INTO bakes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {bake.number, bake.scene_digest, bake.revision, bake.earlier_revision, bake.body_count, bake.frame_count,
+       bake.first_frame, static_cast<int>(bake.state), bake.frames, bake.solve_seconds, bake.crashes,
+       bake.failure.raw_code(), std::string(bake.failure.message()), bake.checksum, bake.settled_frame, bake.used_at});
 }
 
 absl::Status Write(const JobRecord& job, Database& database) {
-  return database.Run("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      {Whole(job.number), job.id, Whole(job.bake), job.request_id, job.label, Whole(job.priority),
-                       Whole(job.threads), Whole(job.pinned_revision), Whole(job.cached ? 1 : 0),
-                       Whole(job.ending.raw_code()), std::string(job.ending.message()), Whole(job.created_at)});
+  return database.Run(
+      "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {job.number, job.id, job.bake, job.request_id, job.label, job.priority, job.threads, job.pinned_revision,
+       job.cached ? 1 : 0, job.ending.raw_code(), std::string(job.ending.message()), job.created_at});
 }
 
 absl::Status Write(const Catalog::Rows& rows, Database& database) {
@@ -94,42 +91,42 @@ absl::Status Write(const Catalog::Rows& rows, Database& database) {
   for (const JobRecord& job : rows.jobs) TUMBLE_TRY(Write(job, database));
   for (const auto& [id, cause] : rows.tombstones) {
     TUMBLE_TRY(database.Run("INSERT INTO tombstones VALUES (?, ?)", {id, cause}));
-    TUMBLE_TRY(database.Run("DELETE FROM tombstones WHERE rowid <= last_insert_rowid() - ?",
-                            {Whole(Catalog::kMostTombstones)}));
+    TUMBLE_TRY(
+        database.Run("DELETE FROM tombstones WHERE rowid <= last_insert_rowid() - ?", {Catalog::kMaxTombstones}));
   }
-  return database.Run("REPLACE INTO folder VALUES (1, ?, ?)", {Whole(rows.folder.clock), Whole(rows.folder.last_bake)});
+  return database.Run("REPLACE INTO folder VALUES (1, ?, ?)", {rows.folder.clock, rows.folder.last_bake});
 }
 
 }  // namespace
 
 absl::StatusOr<Catalog> Catalog::Open(const std::string& path) {
   TUMBLE_TRY_ASSIGN(Database database, Database::Open(path));
-  // With one user, SQLite needs no shared memory, whose pages would end the process on a full disk.
+  // With an exclusive lock SQLite maps no shared memory. Writing to such a mapping on a full disk kills the process.
   TUMBLE_TRY(database.Run("PRAGMA locking_mode = EXCLUSIVE"));
   TUMBLE_TRY(database.Run("PRAGMA synchronous = FULL"));
-  std::string verdict;
-  TUMBLE_TRY(database.Run("PRAGMA quick_check(1)", {}, [&verdict](Database::Row row) { verdict = row.Text(); }));
-  if (verdict != "ok") return absl::DataLossError(path + " is damaged: " + verdict);
+  std::string result;
+  TUMBLE_TRY(database.Run("PRAGMA quick_check(1)", {}, [&result](Database::Row row) { result = row.Text(); }));
+  if (result != "ok") return absl::DataLossError(path + " is damaged: " + result);
   Catalog catalog(std::move(database), path);
-  if (absl::Status status = catalog.Prepare(); !status.ok() && !IsDiskFull(status)) return status;
+  if (absl::Status status = catalog.CreateTables(); !status.ok() && !IsDiskFull(status)) return status;
   return catalog;
 }
 
-absl::Status Catalog::Prepare() {
-  if (prepared_) return absl::OkStatus();
-  // Between commits this journal is void and the file is whole. A write-ahead log that a killed server left would be
-  // played into a copy that is put back in the file's place.
+absl::Status Catalog::CreateTables() {
+  if (tables_created_) return absl::OkStatus();
+  // With a rollback journal, the database file is complete between commits. A write-ahead log would be unsafe: if a
+  // killed server left one behind, SQLite would replay it into a catalog that was restored from a backup.
   TUMBLE_TRY(database_.Run("PRAGMA journal_mode = PERSIST"));
-  const auto make_tables = [this]() -> absl::Status {
+  const auto create = [this]() -> absl::Status {
     for (const char* table : {kBakes, kJobs, kTombstones, kFolder}) TUMBLE_TRY(database_.Run(table));
     return database_.Run("CREATE INDEX IF NOT EXISTS jobs_by_bake ON jobs (bake)");
   };
-  TUMBLE_TRY(database_.Transaction(make_tables));
-  prepared_ = true;
+  TUMBLE_TRY(database_.Transaction(create));
+  tables_created_ = true;
   return absl::OkStatus();
 }
 
-// A table that is yet to be made is empty.
+// A table that does not exist counts as empty, because a full disk may have prevented its creation.
 absl::Status Catalog::LoadTable(const std::string& name, const std::function<void(Database::Row)>& on_row) {
   bool exists = false;
   TUMBLE_TRY(
@@ -143,22 +140,22 @@ absl::StatusOr<Catalog::Rows> Catalog::Load() {
   TUMBLE_TRY(LoadTable("jobs", [&](Database::Row row) { rows.jobs.push_back(ReadJob(row)); }));
   TUMBLE_TRY(LoadTable("tombstones", [&](Database::Row row) { rows.tombstones.push_back({row.Text(), row.Text()}); }));
   TUMBLE_TRY(LoadTable("folder", [&](Database::Row row) {
-    row.Long();
+    row.Long();  // Skips the row's number.
     rows.folder = {row.Long(), row.Long()};
   }));
   return rows;
 }
 
 absl::Status Catalog::Commit(const Change& change) {
-  TUMBLE_TRY(Prepare());
+  TUMBLE_TRY(CreateTables());
   const auto write = [&]() -> absl::Status {
     TUMBLE_TRY(Write(change.put, database_));
     for (const std::int64_t job : change.removed_jobs) {
-      TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE number = ?", {Whole(job)}));
+      TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE number = ?", {job}));
     }
     for (const std::int64_t bake : change.removed_bakes) {
-      TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE bake = ?", {Whole(bake)}));
-      TUMBLE_TRY(database_.Run("DELETE FROM bakes WHERE number = ?", {Whole(bake)}));
+      TUMBLE_TRY(database_.Run("DELETE FROM jobs WHERE bake = ?", {bake}));
+      TUMBLE_TRY(database_.Run("DELETE FROM bakes WHERE number = ?", {bake}));
     }
     return absl::OkStatus();
   };

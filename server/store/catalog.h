@@ -1,10 +1,5 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <cstdint>
-#include <functional>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,11 +8,11 @@
 
 namespace tumble::server {
 
-// The tables of jobs and bakes. A change is whole and on the disk when it returns OK. For one thread at a time.
+// The SQLite database of jobs and bakes. Not thread-safe.
 class Catalog {
  public:
   static constexpr const char* kInMemory = ":memory:";
-  static constexpr std::size_t kMostTombstones = 100'000;  // The oldest go first.
+  static constexpr int kMaxTombstones = 100'000;  // Beyond this, the oldest are deleted.
 
   struct Rows {
     std::vector<BakeRecord> bakes;
@@ -27,26 +22,26 @@ class Catalog {
   };
 
   struct Change {
-    Rows put;  // These are added, or replace the rows with their numbers.
+    Rows put;  // Rows to add. Each replaces any row with the same number.
     std::vector<std::int64_t> removed_jobs;
-    std::vector<std::int64_t> removed_bakes;  // With their jobs.
+    std::vector<std::int64_t> removed_bakes;  // Their jobs are removed too.
   };
 
-  // Fails with kDataLoss if the file is damaged. It opens on a full disk too.
+  // Fails with kDataLoss if the file is damaged. Succeeds even if the disk is full.
   static absl::StatusOr<Catalog> Open(const std::string& path);
 
   absl::StatusOr<Rows> Load();
-  absl::Status Commit(const Change& change);
+  absl::Status Commit(const Change& change);  // Atomic. The change is on disk when this returns OK.
 
  private:
   Catalog(Database database, std::string path) : database_(std::move(database)), path_(std::move(path)) {}
 
-  absl::Status Prepare();
+  absl::Status CreateTables();
   absl::Status LoadTable(const std::string& name, const std::function<void(Database::Row)>& on_row);
 
   Database database_;
   std::string path_;
-  bool prepared_ = false;
+  bool tables_created_ = false;
 };
 
 }  // namespace tumble::server

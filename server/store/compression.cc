@@ -1,16 +1,19 @@
 #include "server/store/compression.h"
 
+#include <fcntl.h>
 #include <zstd.h>
 
-#include <memory>
+#include <algorithm>
 #include <new>
+
+#include "proto/common/try.h"
 
 namespace tumble::server {
 namespace {
 
-constexpr int kLevel = 1;  // Mantissas are noise, so more effort gains little.
+constexpr int kCompressionLevel = 1;  // Mantissas are noise, so a higher level gains little.
 
-// Making a context costs more than a small frame does, so each thread keeps its own.
+// Creating a context costs more than compressing a small frame, so each thread keeps one.
 template <class Context, Context* (*kCreate)(), std::size_t (*kFree)(Context*)>
 Context* ThreadContext() {
   thread_local std::unique_ptr<Context, decltype(kFree)> context(nullptr, kFree);
@@ -23,20 +26,48 @@ Context* ThreadContext() {
 
 void Compress(std::span<const std::byte> bytes, std::vector<std::byte>& packed) {
   auto* context = ThreadContext<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx>();
-  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, kLevel);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, kCompressionLevel);
   ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
   const std::size_t start = packed.size();
-  const std::size_t room = ZSTD_compressBound(bytes.size());
-  packed.resize(start + room);
-  const std::size_t size = ZSTD_compress2(context, &packed[start], room, bytes.data(), bytes.size());
-  if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // Nothing else can fail, given that much room.
+  const std::size_t capacity = ZSTD_compressBound(bytes.size());
+  packed.resize(start + capacity);
+  const std::size_t size = ZSTD_compress2(context, &packed[start], capacity, bytes.data(), bytes.size());
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // With this capacity, only an allocation can fail.
   packed.resize(start + size);
 }
 
-std::optional<std::size_t> Decompress(std::span<const std::byte> packed, std::span<std::byte> room) {
+std::optional<std::size_t> Decompress(std::span<const std::byte> packed, std::span<std::byte> output) {
   auto* context = ThreadContext<ZSTD_DCtx, ZSTD_createDCtx, ZSTD_freeDCtx>();
-  const std::size_t size = ZSTD_decompressDCtx(context, room.data(), room.size(), packed.data(), packed.size());
+  const std::size_t size = ZSTD_decompressDCtx(context, output.data(), output.size(), packed.data(), packed.size());
   return ZSTD_isError(size) != 0 ? std::nullopt : std::optional(size);
+}
+
+CompressedFileReader::CompressedFileReader(File file, std::int64_t size)
+    : file_(std::move(file)), size_(size), context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+  if (context_ == nullptr) throw std::bad_alloc();
+}
+
+absl::StatusOr<CompressedFileReader> CompressedFileReader::Open(const Path& path) {
+  TUMBLE_TRY_ASSIGN(File file, File::Open(path, O_RDONLY));
+  TUMBLE_TRY_ASSIGN(const std::int64_t size, file.Size());
+  return CompressedFileReader(std::move(file), size);
+}
+
+absl::Status CompressedFileReader::ReadMore(std::string& content) {
+  constexpr std::int64_t kInputBytes = std::int64_t{128} << 10U;
+  constexpr std::size_t kOutputBytes = std::size_t{1} << 20U;
+  std::vector<std::byte> packed(std::min(kInputBytes, size_ - offset_));
+  TUMBLE_TRY(file_.Read(offset_, packed));
+  const std::size_t start = content.size();
+  content.resize(start + kOutputBytes);
+  ZSTD_inBuffer input = {packed.data(), packed.size(), 0};
+  ZSTD_outBuffer output = {content.data(), content.size(), start};
+  const std::size_t result = ZSTD_decompressStream(context_.get(), &output, &input);
+  content.resize(output.pos);
+  offset_ += static_cast<std::int64_t>(input.pos);
+  done_ = result == 0;
+  const bool intact = done_ ? offset_ == size_ : ZSTD_isError(result) == 0 && (input.pos > 0 || output.pos > start);
+  return intact ? absl::OkStatus() : Damaged(file_.path());
 }
 
 }  // namespace tumble::server

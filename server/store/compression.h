@@ -1,16 +1,39 @@
+// zstd compression, of buffers and of whole files.
 #pragma once
 
-#include <cstddef>
+#include <memory>
 #include <optional>
-#include <span>
 #include <vector>
+
+#include "server/store/file.h"
+
+struct ZSTD_DCtx_s;
 
 namespace tumble::server {
 
 // Appends `bytes` to `packed` as one zstd frame, with zstd's own checksum.
 void Compress(std::span<const std::byte> bytes, std::vector<std::byte>& packed);
 
-// Unpacks one frame to the start of `room`. Returns its size, or nothing if it is damaged or does not fit.
-std::optional<std::size_t> Decompress(std::span<const std::byte> packed, std::span<std::byte> room);
+// Decompresses one zstd frame into `output`, and returns its size. Returns nothing if it is damaged or does not fit.
+std::optional<std::size_t> Decompress(std::span<const std::byte> packed, std::span<std::byte> output);
+
+// Reads a file that is one zstd frame, in bounded memory. The checksum is verified only when done() becomes true.
+class CompressedFileReader {
+ public:
+  static absl::StatusOr<CompressedFileReader> Open(const Path& path);
+
+  // Appends up to 1 MiB to `content`. Fails with kDataLoss if the file is damaged.
+  absl::Status ReadMore(std::string& content);
+  bool done() const { return done_; }
+
+ private:
+  CompressedFileReader(File file, std::int64_t size);
+
+  File file_;
+  std::int64_t size_;
+  std::int64_t offset_ = 0;
+  std::shared_ptr<ZSTD_DCtx_s> context_;
+  bool done_ = false;
+};
 
 }  // namespace tumble::server

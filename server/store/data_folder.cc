@@ -15,7 +15,6 @@
 #include <cstdlib>
 #include <system_error>
 #include <thread>
-#include <utility>
 
 #include "proto/common/checksum.h"
 #include "proto/common/try.h"
@@ -25,7 +24,7 @@ namespace tumble::server {
 namespace {
 
 constexpr const char* kFormatFile = "FORMAT";
-constexpr const char* kFormatWords = "tumble data folder ";
+constexpr const char* kFormatPrefix = "tumble data folder ";
 constexpr const char* kCatalogFile = "jobs.sqlite";
 constexpr const char* kBakesFolder = "bakes";
 constexpr const char* kSetAsideFolder = "set-aside";
@@ -40,12 +39,12 @@ std::vector<Path> Entries(const Path& folder) {
   return entries;
 }
 
-absl::Status Refuse(const Path& folder, const std::string& problem) {
+absl::Status FolderError(const Path& folder, const std::string& problem) {
   return absl::FailedPreconditionError("the data folder " + folder.string() + " " + problem);
 }
 
-// A server that was just killed takes a moment to let go.
-bool Lock(const File& folder) {
+// Waits up to 2 s, because a server that was just killed takes a moment to release its lock.
+bool WaitForLock(const File& folder) {
   constexpr int kTries = 100;
   for (int tries = 0; tries < kTries; ++tries) {
     if (folder.TryLock()) return true;
@@ -61,35 +60,37 @@ absl::Status CheckFormat(const Path& folder) {
   TUMBLE_TRY(file.Read(0, std::as_writable_bytes(std::span(text))));
   absl::string_view line = absl::string_view(text).substr(0, text.find('\n'));
   int version = 0;
-  if (!absl::ConsumePrefix(&line, kFormatWords) || !absl::SimpleAtoi(line, &version) || version < 1) {
-    return Refuse(folder, "has a FORMAT file that is damaged or not Tumble's");
+  if (!absl::ConsumePrefix(&line, kFormatPrefix) || !absl::SimpleAtoi(line, &version) || version < 1) {
+    return FolderError(folder, "has a FORMAT file that is damaged or not Tumble's");
   }
   if (version <= DataFolder::kFormatVersion) return absl::OkStatus();
-  return Refuse(folder, absl::StrCat("has format version ", version, ", and this release reads up to ",
-                                     DataFolder::kFormatVersion, "; use a newer release. Nothing was changed"));
+  return FolderError(folder, absl::StrCat("has format version ", version, ", and this release reads up to ",
+                                          DataFolder::kFormatVersion, "; use a newer release. Nothing was changed"));
 }
 
-absl::Status CheckOrStamp(const Path& folder) {
+absl::Status CheckOrWriteFormat(const Path& folder) {
   if (Exists(folder / kFormatFile)) return CheckFormat(folder);
   if (Exists(folder / kBakesFolder) || Exists(folder / kCatalogFile)) {
-    return Refuse(folder, "has bakes or jobs.sqlite, but no FORMAT file; restore it, or use another folder");
+    return FolderError(folder, "has bakes or jobs.sqlite, but no FORMAT file; restore it, or use another folder");
   }
-  const std::string stamp = absl::StrCat(kFormatWords, DataFolder::kFormatVersion, "\n");
-  return ReplaceFile(folder / kFormatFile, std::as_bytes(std::span(stamp)), Durability::kDurable);
+  const std::string text = absl::StrCat(kFormatPrefix, DataFolder::kFormatVersion, "\n");
+  return ReplaceFile(folder / kFormatFile, std::as_bytes(std::span(text)), Durability::kDurable);
 }
 
-// With the host in it, for TMPDIR may be shared, and a lock tells only of this machine's processes.
+// The prefix has a hash of the host name, because machines may share TMPDIR without seeing each other's locks.
 std::string TemporaryPrefix() {
   std::array<char, 256> host = {};
   gethostname(host.data(), host.size() - 1);
   return absl::StrCat("tumble-", absl::Hex(Checksum::Of(std::as_bytes(std::span(host)), 0) >> 32U), "-");
 }
 
+// Removes this user's temporary data folders that no process has locked. A process locks its new folder before it
+// creates bakes/, so a folder without bakes/ may be about to be locked.
 void RemoveAbandoned(const Path& parent, const std::string& prefix) {
   for (const Path& entry : Entries(parent)) {
-    struct stat facts = {};
-    if (!absl::StartsWith(entry.filename().string(), prefix) || lstat(entry.c_str(), &facts) != 0 ||
-        facts.st_uid != geteuid() || !Exists(entry / kBakesFolder)) {  // Its owner locks it before making that.
+    struct stat info = {};
+    if (!absl::StartsWith(entry.filename().string(), prefix) || lstat(entry.c_str(), &info) != 0 ||
+        info.st_uid != geteuid() || !Exists(entry / kBakesFolder)) {
       continue;
     }
     const absl::StatusOr<File> folder = File::Open(entry, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
@@ -108,14 +109,15 @@ absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const Path& path) {
   const Path root = Absolute(path);
   TUMBLE_TRY(MakeFolder(root, Durability::kDurable, std::filesystem::perms::owner_all));
   TUMBLE_TRY_ASSIGN(File lock, File::Open(root, O_RDONLY | O_DIRECTORY));
-  if (!Lock(lock)) return Refuse(root, "is in use by another server, or its file system has no locks");
-  TUMBLE_TRY(CheckOrStamp(root));
+  if (!WaitForLock(lock)) return FolderError(root, "is in use by another server, or its file system has no locks");
+  TUMBLE_TRY(CheckOrWriteFormat(root));
   std::unique_ptr<DataFolder> folder(new DataFolder(std::move(lock), Durability::kDurable));
-  // Going on would give every bake a new job, and the ids that people hold would find nothing.
+  // Starting anyway would adopt every bake under a new job, and all existing job ids would stop working.
   if (SizeOrZero(root / kCatalogFile) == 0 && !folder->BakeNumbers().empty()) {
-    return Refuse(root,
-                  "has bakes, but jobs.sqlite is missing or empty; restore a copy of any age, or make a blank one with "
-                  "\"sqlite3 jobs.sqlite VACUUM\". Bakes that it does not list get new jobs");
+    return FolderError(
+        root,
+        "has bakes, but jobs.sqlite is missing or empty; restore a backup of any age, or create an empty "
+        "catalog with \"sqlite3 jobs.sqlite VACUUM\". Bakes that it does not list will get new jobs");
   }
   TUMBLE_TRY(MakeFolder(root / kBakesFolder, Durability::kDurable));
   for (const Path& entry : Entries(root / kBakesFolder)) {
@@ -132,11 +134,11 @@ absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::OpenTemporary() {
   std::string name = parent / (prefix + "XXXXXX");
   if (mkdtemp(name.data()) == nullptr) {
     const std::string cause = std::generic_category().message(errno);
-    return absl::FailedPreconditionError("cannot make a temporary folder in " + parent.string() + ": " + cause +
-                                         "; TMPDIR sets where frames are kept");
+    return absl::FailedPreconditionError("cannot create a temporary folder in " + parent.string() + ": " + cause +
+                                         "; set TMPDIR to another folder for the frames");
   }
   TUMBLE_TRY_ASSIGN(File lock, File::Open(name, O_RDONLY | O_DIRECTORY));
-  lock.TryLock();  // Where there are no locks, nobody takes it for abandoned either.
+  lock.TryLock();  // If the file system has no locks, RemoveAbandoned() cannot lock the folder either.
   std::unique_ptr<DataFolder> folder(new DataFolder(std::move(lock), Durability::kTemporary));
   TUMBLE_TRY(MakeFolder(folder->path() / kBakesFolder, Durability::kTemporary));
   return folder;
@@ -167,11 +169,11 @@ absl::Status DataFolder::SyncBakes() const { return SyncFolder(path() / kBakesFo
 absl::StatusOr<Path> DataFolder::SetAside(std::int64_t number) const {
   const Path parent = path() / kSetAsideFolder;
   TUMBLE_TRY(MakeFolder(parent, durability_));
-  Path place = parent / std::to_string(number);
-  while (Exists(place)) place += "+";
-  TUMBLE_TRY(Rename(Bake(number).path(), place));
+  Path target = parent / std::to_string(number);
+  while (Exists(target)) target += "+";
+  TUMBLE_TRY(Rename(Bake(number).path(), target));
   TUMBLE_TRY(SyncFolder(parent, durability_));
-  return place;
+  return target;
 }
 
 std::optional<std::int64_t> DataFolder::FreeBytes() const {

@@ -1,52 +1,37 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "server/store/bake_folder.h"
-#include "server/store/file.h"
 
 namespace tumble::server {
 
-// The folder that a server keeps everything in, and holds alone while this lives.
+// The folder that holds a server's catalog and bakes. It is locked against other servers while this object exists.
 class DataFolder {
  public:
   static constexpr int kFormatVersion = 1;
 
-  // Makes it if it is missing, for this user alone. Fails with kFailedPrecondition, and changes nothing, if it has a
-  // newer format, has bakes but no catalog, or is another server's.
+  // Creates the folder if it is missing, with access for this user only. Fails with kFailedPrecondition, and changes
+  // nothing, if the folder has a newer format, has bakes but no catalog, or is in use by another server.
   static absl::StatusOr<std::unique_ptr<DataFolder>> Open(const Path& path);
 
-  // A new one under TMPDIR, which goes with this object. Also removes those of killed processes.
+  // Creates a folder in TMPDIR, which the destructor removes. Also removes any that killed processes left there.
   static absl::StatusOr<std::unique_ptr<DataFolder>> OpenTemporary();
 
   DataFolder(const DataFolder&) = delete;
   DataFolder& operator=(const DataFolder&) = delete;
   ~DataFolder();
 
-  // For Catalog::Open().
-  std::string CatalogPath() const;
-
+  std::string CatalogPath() const;  // The catalog of a temporary folder is in memory.
   BakeFolder Bake(std::int64_t number) const;
+  std::vector<std::int64_t> BakeNumbers() const;  // Lists the bakes that have a folder.
+  absl::Status SyncBakes() const;                 // Makes the removal of bake folders durable.
 
-  // The bakes that have a folder.
-  std::vector<std::int64_t> BakeNumbers() const;
-
-  // Gets the removal of bakes onto the disk.
-  absl::Status SyncBakes() const;
-
-  // Moves a bake's folder to where no server touches it, and returns that place.
+  // Moves a bake's folder into set-aside/, which servers never touch, and returns its new path.
   absl::StatusOr<Path> SetAside(std::int64_t number) const;
 
-  // What its disk has left for this user. Absent if the file system does not tell. It knows nothing of disk quotas.
+  // The disk space available to this user, if the file system reports it. File system quotas are not included.
   std::optional<std::int64_t> FreeBytes() const;
 
-  // Whether a file of that size can be written now.
+  // Tests the disk by writing, syncing and removing a file of this size.
   absl::Status Probe(std::int64_t bytes) const;
 
   bool durable() const { return durability_ == Durability::kDurable; }

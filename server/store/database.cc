@@ -11,13 +11,14 @@
 namespace tumble::server {
 namespace {
 
-int Bind(sqlite3_stmt* statement, int place, const Database::Value& value) {
+int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) {
-    return sqlite3_bind_text(statement, place, text->data(), static_cast<int>(text->size()), SQLITE_STATIC);
+    return sqlite3_bind_text(statement, index, text->data(), static_cast<int>(text->size()), SQLITE_STATIC);
   }
-  if (const auto* real = std::get_if<double>(&value)) return sqlite3_bind_double(statement, place, *real);
-  const auto& whole = std::get<std::optional<std::int64_t>>(value);
-  return whole ? sqlite3_bind_int64(statement, place, *whole) : sqlite3_bind_null(statement, place);
+  if (const auto* real = std::get_if<double>(&value)) return sqlite3_bind_double(statement, index, *real);
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return sqlite3_bind_int64(statement, index, *integer);
+  const auto& nullable = std::get<std::optional<int>>(value);
+  return nullable ? sqlite3_bind_int(statement, index, *nullable) : sqlite3_bind_null(statement, index);
 }
 
 }  // namespace
@@ -52,8 +53,8 @@ absl::Status Database::Run(const char* sql, std::initializer_list<Value> values,
   sqlite3_stmt* prepared = nullptr;
   TUMBLE_TRY(Check(sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr)));
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
-  int place = 0;
-  for (const Value& value : values) TUMBLE_TRY(Check(Bind(prepared, ++place, value)));
+  int index = 0;
+  for (const Value& value : values) TUMBLE_TRY(Check(Bind(prepared, ++index, value)));
   errno = 0;
   int result = sqlite3_step(prepared);
   for (; result == SQLITE_ROW; result = sqlite3_step(prepared)) {
@@ -66,7 +67,7 @@ absl::Status Database::Transaction(const std::function<absl::Status()>& work) {
   const auto roll_back = [this] {
     return sqlite3_get_autocommit(connection_.get()) == 0 ? Run("ROLLBACK") : absl::OkStatus();
   };
-  TUMBLE_TRY(roll_back());  // A failure or an exception may have left the last one open.
+  TUMBLE_TRY(roll_back());  // A failure or an exception may have left the previous transaction open.
   TUMBLE_TRY(Run("BEGIN IMMEDIATE"));
   absl::Status status = work();
   if (status.ok()) status = Run("COMMIT");
@@ -76,7 +77,7 @@ absl::Status Database::Transaction(const std::function<absl::Status()>& work) {
 
 absl::Status Database::Check(int result) const {
   if (result == SQLITE_OK || result == SQLITE_DONE) return absl::OkStatus();
-  // SQLite knows only ENOSPC in a write for a full disk. sqlite3_system_errno() is not set by a failed commit.
+  // SQLITE_FULL covers only ENOSPC in a write. errno is read because a failed commit sets no sqlite3_system_errno().
   const int error = errno;
   const bool no_space = (result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && (error == EDQUOT || error == ENOSPC);
   const std::string message = "cannot use " + path_ + ": " +

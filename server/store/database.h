@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,10 +14,10 @@ struct sqlite3_stmt;
 
 namespace tumble::server {
 
-// A connection to SQLite, for one thread at a time. It fails with the codes of file.h.
+// A connection to SQLite. It fails with the status codes that file.h describes. Not thread-safe.
 class Database {
  public:
-  using Value = std::variant<std::optional<std::int64_t>, double, std::string>;
+  using Value = std::variant<std::int64_t, std::optional<int>, double, std::string>;  // An empty optional is NULL.
 
   // Reads a result's columns from left to right.
   class Row {
@@ -38,11 +37,11 @@ class Database {
 
   static absl::StatusOr<Database> Open(const std::string& path);
 
-  // Runs one statement with a value for each of its question marks.
+  // Runs one statement, with `values` bound to its parameters, and calls `on_row` for each row of the result.
   absl::Status Run(const char* sql, std::initializer_list<Value> values = {},
                    const std::function<void(Row)>& on_row = nullptr);
 
-  // All of `work` is stored, or none.
+  // Commits the statements that `work` runs if it returns OK, and otherwise rolls them back.
   absl::Status Transaction(const std::function<absl::Status()>& work);
 
  private:

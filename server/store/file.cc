@@ -17,33 +17,22 @@
 namespace tumble::server {
 namespace {
 
-constexpr const char* kDiskFullMark = "tumble/disk-full";
+constexpr const char* kDiskFullPayload = "tumble/disk-full";
 
-absl::StatusCode CodeOf(int error) {
-  switch (error) {
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM:
-      return absl::StatusCode::kResourceExhausted;
-    case ENOENT:
-      return absl::StatusCode::kDataLoss;
-    default:
-      return absl::StatusCode::kUnavailable;
-  }
-}
-
-// Of the system call that has just returned `result`.
+// Converts the result of the system call that has just returned, and its errno, to a status.
 absl::Status Check(std::int64_t result, const char* action, const Path& path) {
   if (result >= 0) return absl::OkStatus();
   const int error = errno;
   const std::string message =
       "cannot " + std::string(action) + " " + path.string() + ": " + std::generic_category().message(error);
   if (error == EFBIG) return DiskFull(message, absl::StatusCode::kOutOfRange);
-  return error == ENOSPC || error == EDQUOT ? DiskFull(message) : absl::Status(CodeOf(error), message);
+  if (error == ENOSPC || error == EDQUOT) return DiskFull(message);
+  if (error == EMFILE || error == ENFILE || error == ENOMEM) return absl::ResourceExhaustedError(message);
+  return error == ENOENT ? absl::DataLossError(message) : absl::UnavailableError(message);
 }
 
-// An I/O error may pass, as when a cable or a network disk hiccups, and asking again costs less than a repair.
-ssize_t ReadPatiently(int file, std::span<std::byte> bytes, std::int64_t offset) {
+// An I/O error may be temporary, as on a network disk, and retrying the read costs less than repairing the bake.
+ssize_t ReadWithRetries(int file, std::span<std::byte> bytes, std::int64_t offset) {
   for (auto pause = std::chrono::milliseconds(10);; pause *= 5) {
     const ssize_t count = TEMP_FAILURE_RETRY(pread(file, bytes.data(), bytes.size(), offset));
     if (count >= 0 || errno != EIO || pause > std::chrono::seconds(1)) return count;
@@ -53,31 +42,31 @@ ssize_t ReadPatiently(int file, std::span<std::byte> bytes, std::int64_t offset)
 
 }  // namespace
 
-absl::Status Damaged(const Path& path) { return absl::DataLossError(path.string() + " is damaged or cut short"); }
+absl::Status Damaged(const Path& path) { return absl::DataLossError(path.string() + " is damaged or truncated"); }
 
 absl::Status DiskFull(const std::string& message, absl::StatusCode code) {
   absl::Status status(code, message);
-  status.SetPayload(kDiskFullMark, {});
+  status.SetPayload(kDiskFullPayload, {});
   return status;
 }
 
-bool IsDiskFull(const absl::Status& status) { return status.GetPayload(kDiskFullMark).has_value(); }
+bool IsDiskFull(const absl::Status& status) { return status.GetPayload(kDiskFullPayload).has_value(); }
 
 absl::StatusOr<File> File::Open(const Path& path, int flags) {
-  constexpr mode_t kReadAndWrite = 0666;  // Less the umask.
-  const int number = open(path.c_str(), flags | O_CLOEXEC, kReadAndWrite);
-  TUMBLE_TRY(Check(number, "open", path));
-  return File(path, number);
+  constexpr mode_t kReadAndWrite = 0666;  // The umask applies.
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, kReadAndWrite);
+  TUMBLE_TRY(Check(descriptor, "open", path));
+  return File(path, descriptor);
 }
 
 File::~File() {
-  if (number_ >= 0) close(number_);
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 absl::Status File::Read(std::int64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = ReadPatiently(number_, bytes, offset);
-    // A bad sector is damage, and so is an offset that makes no sense.
+    const ssize_t count = ReadWithRetries(descriptor_, bytes, offset);
+    // A bad sector counts as damage. So does an invalid offset, which can only come from a damaged index.
     if (count == 0 || (count < 0 && (errno == EIO || errno == EINVAL))) return Damaged(path_);
     TUMBLE_TRY(Check(count, "read", path_));
     bytes = bytes.subspan(count);
@@ -88,7 +77,7 @@ absl::Status File::Read(std::int64_t offset, std::span<std::byte> bytes) const {
 
 absl::Status File::Write(std::int64_t offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(number_, bytes.data(), bytes.size(), offset));
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(descriptor_, bytes.data(), bytes.size(), offset));
     TUMBLE_TRY(Check(count, "write", path_));
     bytes = bytes.subspan(count);
     offset += count;
@@ -96,19 +85,19 @@ absl::Status File::Write(std::int64_t offset, std::span<const std::byte> bytes) 
   return absl::OkStatus();
 }
 
-absl::Status File::Truncate(std::int64_t size) const { return Check(ftruncate(number_, size), "cut", path_); }
+absl::Status File::Truncate(std::int64_t size) const { return Check(ftruncate(descriptor_, size), "truncate", path_); }
 
 absl::Status File::Sync(Durability durability) const {
-  return durability == Durability::kDurable ? Check(fsync(number_), "sync", path_) : absl::OkStatus();
+  return durability == Durability::kDurable ? Check(fsync(descriptor_), "sync", path_) : absl::OkStatus();
 }
 
 absl::StatusOr<std::int64_t> File::Size() const {
-  struct stat facts = {};
-  TUMBLE_TRY(Check(fstat(number_, &facts), "measure", path_));
-  return facts.st_size;
+  struct stat info = {};
+  TUMBLE_TRY(Check(fstat(descriptor_, &info), "get the size of", path_));
+  return info.st_size;
 }
 
-bool File::TryLock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0; }
+bool File::TryLock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
 
 absl::Status SyncFolder(const Path& folder, Durability durability) {
   TUMBLE_TRY_ASSIGN(const File opened, File::Open(folder, O_RDONLY | O_DIRECTORY));
@@ -118,8 +107,9 @@ absl::Status SyncFolder(const Path& folder, Durability durability) {
 absl::Status MakeFolder(const Path& folder, Durability durability, std::filesystem::perms access_rights) {
   if (Exists(folder) || !folder.has_relative_path()) return absl::OkStatus();
   TUMBLE_TRY(MakeFolder(folder.parent_path(), durability));
-  if (mkdir(folder.c_str(), static_cast<mode_t>(access_rights)) != 0 && errno != EEXIST)
-    return Check(-1, "make", folder);
+  if (mkdir(folder.c_str(), static_cast<mode_t>(access_rights)) != 0 && errno != EEXIST) {
+    return Check(-1, "create", folder);
+  }
   return SyncFolder(folder.parent_path(), durability);
 }
 
@@ -141,12 +131,12 @@ void RemoveTree(const Path& folder) {
 }
 
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability) {
-  const Path draft = path.string() + ".new";
-  TUMBLE_TRY_ASSIGN(const File file, File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));
-  absl::Cleanup discard = [&draft] { unlink(draft.c_str()); };
+  const Path temporary = path.string() + ".new";
+  TUMBLE_TRY_ASSIGN(const File file, File::Open(temporary, O_WRONLY | O_CREAT | O_TRUNC));
+  absl::Cleanup discard = [&temporary] { unlink(temporary.c_str()); };
   TUMBLE_TRY(file.Write(0, bytes));
   TUMBLE_TRY(file.Sync(durability));
-  TUMBLE_TRY(Rename(draft, path));
+  TUMBLE_TRY(Rename(temporary, path));
   std::move(discard).Cancel();
   return SyncFolder(path.parent_path(), durability);
 }

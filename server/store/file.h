@@ -1,10 +1,9 @@
-// The store's use of the file system. A failure is kResourceExhausted if space or descriptors ran out, kDataLoss if
-// what should be there is not, and otherwise kUnavailable.
+// File operations for the store. They fail with kResourceExhausted if disk space or file descriptors ran out, with
+// kDataLoss if a file is missing or too short, and otherwise with kUnavailable.
 #pragma once
 
 #include <absl/status/statusor.h>
 
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -15,59 +14,55 @@ namespace tumble::server {
 
 using Path = std::filesystem::path;
 
-// A temporary folder has nothing to keep through a crash, so it is never synced.
+// A temporary data folder need not survive a crash, so its files are never synced.
 enum class Durability : std::uint8_t { kTemporary, kDurable };
 
-absl::Status Damaged(const Path& path);
+absl::Status Damaged(const Path& path);  // Returns a kDataLoss error about the file.
 
-// A lack of space. It is kResourceExhausted if removing files would help, and kOutOfRange if the work is given up.
+// Returns an error that IsDiskFull() recognises. Use kResourceExhausted if a retry may succeed, and else kOutOfRange.
 absl::Status DiskFull(const std::string& message, absl::StatusCode code = absl::StatusCode::kResourceExhausted);
 bool IsDiskFull(const absl::Status& status);
 
 class File {
  public:
-  // `flags` are open()'s.
-  static absl::StatusOr<File> Open(const Path& path, int flags);
+  static absl::StatusOr<File> Open(const Path& path, int flags);  // `flags` are those of open(2).
 
-  File(File&& other) noexcept : path_(std::move(other.path_)), number_(std::exchange(other.number_, -1)) {}
+  File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&&) = delete;
   ~File();
 
-  // Fills all of `bytes`.
+  // Read() and Write() transfer all of `bytes`, or fail.
   absl::Status Read(std::int64_t offset, std::span<std::byte> bytes) const;
   absl::Status Write(std::int64_t offset, std::span<const std::byte> bytes) const;
   absl::Status Truncate(std::int64_t size) const;
   absl::Status Sync(Durability durability) const;
   absl::StatusOr<std::int64_t> Size() const;
 
-  // Whether this process now holds the file, or folder, alone. The lock goes with the File or the process.
+  // Tries to take an exclusive lock, which lasts until this object is destroyed or the process ends.
   bool TryLock() const;
 
   const Path& path() const { return path_; }
 
  private:
-  File(Path path, int number) : path_(std::move(path)), number_(number) {}
+  File(Path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
 
   Path path_;
-  int number_;
+  int descriptor_;
 };
 
-// Gets the folder's names onto the disk.
+// Waits until the folder's list of entries is on disk.
 absl::Status SyncFolder(const Path& folder, Durability durability);
 
-// Makes the folder and those above it, unless they are there. The path must be absolute. The rights are the
-// last one's, less the umask.
+// Creates the folder and any missing parents. The path must be absolute. `access_rights` apply only to the last folder.
 absl::Status MakeFolder(const Path& folder, Durability durability,
                         std::filesystem::perms access_rights = std::filesystem::perms::all);
 
 bool Exists(const Path& path);
 std::int64_t SizeOrZero(const Path& path);
 absl::Status Rename(const Path& from, const Path& to);
+void RemoveTree(const Path& folder);  // Ignores errors.
 
-// Removes what it can of the folder and all in it.
-void RemoveTree(const Path& folder);
-
-// After a crash at any moment, `path` has its earlier content or all of `bytes`.
+// Writes a file atomically: after a crash at any moment, `path` has either its old content or all of `bytes`.
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability);
 
 }  // namespace tumble::server

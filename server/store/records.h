@@ -9,25 +9,26 @@
 
 namespace tumble::server {
 
-// Since 1970, in UTC unless it is by the folder's clock. That starts in UTC too, but stands still while no server runs.
+// Milliseconds since 1970, in UTC or by the folder's clock. The folder's clock starts at UTC, but stops while no server
+// is running, so that bakes do not expire during downtime.
 using Milliseconds = std::int64_t;
 
-// The numbers are stored.
+// The catalog stores these numbers.
 enum class BakeState : std::uint8_t { kUnfinished = 0, kSucceeded = 1, kFailed = 2 };
 
-// One scene under one solver revision.
+// A bake is the result of one scene under one solver revision.
 struct BakeRecord {
-  std::int64_t number = 0;  // Names its folder.
+  std::int64_t number = 0;  // Also the name of its folder.
   std::string scene_digest;
   int revision = 0;
-  int earlier_revision = 0;  // If it was begun under another, and so begun again.
+  int earlier_revision = 0;  // The revision that it started under, if an upgrade restarted it. Otherwise 0.
   int body_count = 0;
   int frame_count = 0;
   int first_frame = 0;
   BakeState state = BakeState::kUnfinished;
-  int frames = 0;  // Solved, and on the disk.
+  int frames = 0;  // How many frames are solved and on disk.
   double solve_seconds = 0;
-  int crashes = 0;  // Runs in a row that the server did not outlive, with no progress between.
+  int crashes = 0;  // Consecutive crashes with no progress. A run counts as one until it ends normally.
   absl::Status failure;
   std::string checksum;
   std::optional<int> settled_frame;
@@ -35,28 +36,28 @@ struct BakeRecord {
 };
 
 struct JobRecord {
-  std::int64_t number = 0;  // Rises with each job.
+  std::int64_t number = 0;  // Increases with each job.
   std::string id;
-  std::int64_t bake = 0;
+  std::int64_t bake = 0;  // The number of its bake.
   std::string request_id;
   std::string label;
   int priority = 0;
-  int threads = 0;
-  int pinned_revision = 0;  // 0 if any will do.
-  bool cached = false;
-  absl::Status ending;  // Why it gave up its bake before that was finished. OK if it has not.
+  int threads = 0;          // The most solver threads that it may use. 0 means no limit.
+  int pinned_revision = 0;  // The solver revision that its scene requires, or 0.
+  bool cached = false;      // Whether another job had already started or finished its bake.
+  absl::Status ending;      // Why it ended before its bake did, such as a cancellation. Otherwise OK.
   Milliseconds created_at = 0;
 };
 
-// What is left of a job that was deleted or has expired.
+// Remembers a job that was deleted or has expired.
 struct Tombstone {
   std::string id;
-  std::string cause;  // When and why it went, for people.
+  std::string cause;  // Says when and why, as in "was deleted at ...".
 };
 
 struct FolderRecord {
   Milliseconds clock = 0;  // The folder's clock at the last commit.
-  // No number is used twice, so an older catalog never takes one bake's files for another's.
+  // The highest bake number so far. Numbers are never reused, so a restored catalog cannot confuse two bakes.
   std::int64_t last_bake = 0;
 };
 

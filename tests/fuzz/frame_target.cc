@@ -1,13 +1,14 @@
-// The readers of a bake's files. The bytes are a mode, a count of bodies, the size of the index, the index and the
-// data.
+// Fuzzes the readers of a bake's logs. The input has a header with a mode, a number of bodies and the size of the index
+// file, followed by the index file and the data file.
 #include <cstring>
 #include <span>
 #include <vector>
 
 #include "proto/common/try.h"
 #include "server/store/compression.h"
-#include "server/store/extras.h"
-#include "server/store/frame_reader.h"
+#include "server/store/frame_log.h"
+#include "server/store/matrix_record.h"
+#include "server/store/recording_log.h"
 #include "tests/fuzz/targets.h"
 
 namespace tumble::fuzz {
@@ -15,27 +16,28 @@ namespace {
 
 constexpr int kFramesRead = 4;
 
-absl::Status ReadFrames(const server::FrameLayout& layout) {
-  TUMBLE_TRY_ASSIGN(server::FrameReader reader, server::FrameReader::Open(layout));
+absl::Status ReadFrames(const server::LogLayout& layout) {
+  TUMBLE_TRY_ASSIGN(server::LogFiles files, server::LogFiles::Open(layout));
+  server::FrameReader reader(std::move(files));
   absl::Status status;
   for (int frame = 0; frame < kFramesRead; ++frame) {
     for (int block = 0; block < layout.BlockCount(); ++block) {
       const absl::Status read = reader.Read(frame, block).status();
-      Insist(read.ok() || absl::IsDataLoss(read), "damage is reported as such, so that it is repaired");
+      Insist(read.ok() || absl::IsDataLoss(read), "damage must be reported as kDataLoss, so that it is repaired");
       status.Update(read);
     }
   }
   return status;
 }
 
-absl::Status ReadExtras(const server::FrameLayout& layout) {
-  TUMBLE_TRY_ASSIGN(server::ExtrasReader reader, server::ExtrasReader::Open(layout));
-  absl::Status status = reader.Verify(kFramesRead).status();
-  Insist(status.ok() || absl::IsDataLoss(status), "damage is reported as such, so that it is repaired");
+absl::Status ReadRecording(const server::LogLayout& layout) {
+  TUMBLE_TRY_ASSIGN(server::LogFiles files, server::LogFiles::Open(layout));
+  absl::Status status = server::RecordingReader(std::move(files)).Verify(kFramesRead).status();
+  Insist(status.ok() || absl::IsDataLoss(status), "damage must be reported as kDataLoss, so that it is repaired");
   return status;
 }
 
-// No search gets past zstd's checksum, so this packs the bytes itself.
+// Random input never passes zstd's checksum, so this compresses the input itself.
 absl::Status ReadRecord(std::string_view record, int bodies) {
   std::vector<std::byte> packed;
   server::Compress(std::as_bytes(std::span(record)), packed);
@@ -46,20 +48,20 @@ absl::Status ReadRecord(std::string_view record, int bodies) {
 }  // namespace
 
 absl::Status ReadFrameFiles(std::string_view bytes) {
-  struct Head {
+  struct Header {
     std::uint16_t mode;
     std::uint16_t bodies;
     std::uint16_t index_size;
-  } head{};
-  if (bytes.size() < sizeof head) return absl::InvalidArgumentError("");
-  std::memcpy(&head, bytes.data(), sizeof head);
-  bytes.remove_prefix(sizeof head);
-  if (head.mode % 3 == 2) return ReadRecord(bytes, head.bodies % (server::kBlockBodies + 1));
+  } header{};
+  if (bytes.size() < sizeof header) return absl::InvalidArgumentError("");
+  std::memcpy(&header, bytes.data(), sizeof header);
+  bytes.remove_prefix(sizeof header);
+  if (header.mode % 3 == 2) return ReadRecord(bytes, header.bodies % (server::kBlockBodies + 1));
 
-  const std::string_view index = bytes.substr(0, head.index_size);
-  const server::FrameLayout layout = {WriteScratchFile("data", bytes.substr(index.size())),
-                                      WriteScratchFile("index", index), head.bodies};
-  return head.mode % 3 == 0 ? ReadFrames(layout) : ReadExtras(layout);
+  const std::string_view index = bytes.substr(0, header.index_size);
+  const server::LogLayout layout = {WriteScratchFile("data", bytes.substr(index.size())),
+                                    WriteScratchFile("index", index), header.bodies};
+  return header.mode % 3 == 0 ? ReadFrames(layout) : ReadRecording(layout);
 }
 
 }  // namespace tumble::fuzz

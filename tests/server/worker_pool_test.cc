@@ -11,7 +11,7 @@
 namespace tumble::server {
 namespace {
 
-TEST(WorkerPool, WithOneThreadRunsTasksInOrderBeforeItGoes) {
+TEST(WorkerPool, WithOneThreadRunsAllTasksInOrderBeforeItIsDestroyed) {
   std::vector<int> order;
   {
     WorkerPool pool(1);
@@ -39,7 +39,7 @@ TEST(WorkerPool, RunsAsManyAtOnceAsItHasThreadsAndNoMore) {
   EXPECT_FALSE(too_many);
 }
 
-TEST(WorkerPool, TakesTasksFromManyThreadsAndFromItsOwn) {
+TEST(WorkerPool, AcceptsTasksFromManyThreadsIncludingItsOwn) {
   std::atomic<int> runs = 0;
   {
     WorkerPool pool(3);

@@ -1,6 +1,4 @@
-#include "server/jobs/describe.h"
-
-#include <string>
+#include "server/jobs/job_messages.h"
 
 #include "server/admission/bake_key.h"
 #include "server/jobs/run.h"
@@ -13,7 +11,7 @@ void SetTime(Milliseconds time, google::protobuf::Timestamp& stamp) {
   stamp.set_nanos(static_cast<int>(time % 1000) * 1'000'000);
 }
 
-void DescribeBake(const Bake& bake, v1::Job& message) {
+void DescribeBake(const Bake& bake, v1::Job& message) REQUIRES_STATE {
   const BakeRecord& record = bake.record;
   message.set_bake_key(BakeKey(record.scene_digest, record.revision));
   message.set_solver_revision(record.revision);
@@ -23,7 +21,7 @@ void DescribeBake(const Bake& bake, v1::Job& message) {
   const bool solving = bake.run != nullptr && record.state == BakeState::kUnfinished;
   message.set_solved_frames(solving ? bake.run->frames() : record.frames);
   message.set_solve_seconds(solving ? bake.run->solve_seconds() : record.solve_seconds);
-  message.set_stored_bytes(bake.footprint.total());
+  message.set_stored_bytes(bake.usage.total());
   if (message.state() != v1::JOB_STATE_SUCCEEDED) return;
   message.set_frame_count(record.frames);
   message.set_checksum(record.checksum);
@@ -53,13 +51,13 @@ v1::Job DescribeJob(const Job& job, const Limits& limits) {
   message.set_cached(job.record.cached);
   DescribeBake(bake, message);
   absl::Status error = job.record.ending;
-  for (const absl::Status* next : {&bake.record.failure, &bake.setback, &bake.repair_failure}) error.Update(*next);
+  for (const absl::Status* next : {&bake.record.failure, &bake.retry_cause, &bake.repair_failure}) error.Update(*next);
   if (!error.ok() && message.state() != v1::JOB_STATE_CANCELLED) {
     message.mutable_error()->set_code(error.raw_code());
     message.mutable_error()->set_message(std::string(error.message()));
   }
   SetTime(job.record.created_at, *message.mutable_create_time());
-  if (limits.retention_seconds > 0 && (bake.repairing || !bake.Wanted())) {
+  if (limits.retention_seconds > 0 && (bake.repairing || !bake.IsPending())) {
     SetTime(bake.used_at_utc + static_cast<Milliseconds>(1000 * limits.retention_seconds),
             *message.mutable_expire_time());
   }

@@ -1,25 +1,23 @@
-#include "server/store/frame_format.h"
+#include "server/store/matrix_record.h"
 
-#include <array>
+#include <algorithm>
+#include <bit>
 #include <cstring>
-#include <optional>
-#include <utility>
 
-#include "proto/common/checksum.h"
 #include "server/store/compression.h"
 
-// Matrices are stored as 128 planes, one for each of their bytes. Signs, exponents and the last row then lie in runs
-// that zstd can shorten, as in Blosc's shuffle.
+// Matrices are stored as 128 byte planes: the first byte of every matrix, then the second, and so on. Signs, exponents
+// and the last row then form runs that zstd compresses well. Blosc's shuffle filter uses the same idea.
 namespace tumble::server {
 namespace {
 
-constexpr std::size_t kNumbers = std::tuple_size_v<Matrix>;
-constexpr std::size_t kTile = sizeof(double);  // Bodies, and bytes of each, that are turned at once.
+constexpr std::size_t kTile = sizeof(double);  // A tile is 8 by 8 bytes: one number of each of 8 bodies.
 
 using Tile = std::array<std::uint64_t, kTile>;
 
+// Swaps the off-diagonal blocks of kStep by kStep bytes. `mask` selects the bytes of the left-hand blocks in a row.
 template <unsigned kStep>
-void SwapAcross(Tile& tile, std::uint64_t mask) {
+void SwapBlocks(Tile& tile, std::uint64_t mask) {
   for (std::size_t low = 0; low < kTile; ++low) {
     if ((low & kStep) != 0) continue;
     const std::uint64_t differing = ((tile[low] >> 8 * kStep) ^ tile[low + kStep]) & mask;
@@ -28,22 +26,21 @@ void SwapAcross(Tile& tile, std::uint64_t mask) {
   }
 }
 
-// Of 8 by 8 bytes, by swapping ever smaller blocks.
 void Transpose(Tile& tile) {
-  SwapAcross<4>(tile, 0x00000000FFFFFFFF);
-  SwapAcross<2>(tile, 0x0000FFFF0000FFFF);
-  SwapAcross<1>(tile, 0x00FF00FF00FF00FF);
+  SwapBlocks<4>(tile, 0x00000000FFFFFFFF);
+  SwapBlocks<2>(tile, 0x0000FFFF0000FFFF);
+  SwapBlocks<1>(tile, 0x00FF00FF00FF00FF);
 }
 
-// With a constant size where it can, for that is one instruction.
+// A full row is copied with a constant size, which compiles to one instruction.
 void CopyRow(void* to, const void* from, std::size_t size) {
   size == kTile ? std::memcpy(to, from, kTile) : std::memcpy(to, from, size);
 }
 
-// Calls visit(bodies, number, offset) for each tile. `offset` is that of its first row among the planes.
+// Calls visit(bodies, number, offset) for each tile. `offset` is where the tile's first row lies in the planes.
 template <class Visit>
 void ForEachTile(std::span<const int> bodies, const Visit& visit) {
-  for (std::size_t number = 0; number < kNumbers; ++number) {
+  for (std::size_t number = 0; number < std::tuple_size_v<Matrix>; ++number) {
     for (std::size_t first = 0; first < bodies.size(); first += kTile) {
       visit(bodies.subspan(first, std::min(kTile, bodies.size() - first)), number,
             number * kTile * bodies.size() + first);
@@ -62,10 +59,6 @@ std::span<std::byte> Scratch(std::size_t bodies) {
 
 }  // namespace
 
-std::uint64_t FrameLayout::ChecksumOf(int frame, int block, std::span<const Matrix> matrices) const {
-  return Checksum::Of(std::as_bytes(matrices), salt + EntryNumber(frame, block));
-}
-
 void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> chosen,
                 std::vector<std::byte>& packed) {
   const std::span<std::byte> record = Scratch(matrices.size());
@@ -79,11 +72,11 @@ void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> 
     bodies.push_back(body);
   }
   const std::span<std::byte> planes = record.subspan(mask.size());
-  ForEachTile(bodies, [&](std::span<const int> some, std::size_t number, std::size_t offset) {
+  ForEachTile(bodies, [&](std::span<const int> group, std::size_t number, std::size_t offset) {
     Tile tile = {};
-    for (std::size_t i = 0; i < some.size(); ++i) tile[i] = std::bit_cast<std::uint64_t>(matrices[some[i]][number]);
+    for (std::size_t i = 0; i < group.size(); ++i) tile[i] = std::bit_cast<std::uint64_t>(matrices[group[i]][number]);
     Transpose(tile);
-    for (std::size_t i = 0; i < kTile; ++i) CopyRow(&planes[offset + i * bodies.size()], &tile[i], some.size());
+    for (std::size_t i = 0; i < kTile; ++i) CopyRow(&planes[offset + i * bodies.size()], &tile[i], group.size());
   });
   Compress(record.first(mask.size() + bodies.size() * sizeof(Matrix)), packed);
 }
@@ -99,11 +92,11 @@ bool UnpackRecord(std::span<const std::byte> packed, std::span<Matrix> matrices)
   }
   if (size != mask.size() + bodies.size() * sizeof(Matrix)) return false;
   const std::span<const std::byte> planes = record.subspan(mask.size());
-  ForEachTile(bodies, [&](std::span<const int> some, std::size_t number, std::size_t offset) {
+  ForEachTile(bodies, [&](std::span<const int> group, std::size_t number, std::size_t offset) {
     Tile tile = {};
-    for (std::size_t i = 0; i < kTile; ++i) CopyRow(&tile[i], &planes[offset + i * bodies.size()], some.size());
+    for (std::size_t i = 0; i < kTile; ++i) CopyRow(&tile[i], &planes[offset + i * bodies.size()], group.size());
     Transpose(tile);
-    for (std::size_t i = 0; i < some.size(); ++i) matrices[some[i]][number] = std::bit_cast<double>(tile[i]);
+    for (std::size_t i = 0; i < group.size(); ++i) matrices[group[i]][number] = std::bit_cast<double>(tile[i]);
   });
   return true;
 }

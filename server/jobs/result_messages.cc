@@ -1,16 +1,13 @@
-#include "server/jobs/readout.h"
+#include "server/jobs/result_messages.h"
 
 #include <absl/strings/str_cat.h>
 
-#include <span>
-#include <utility>
-
-#include "server/store/extras.h"
+#include "server/store/recording_log.h"
 
 namespace tumble::server {
 namespace {
 
-constexpr int kUnsettledIds = 1000;  // 1 MiB at most.
+constexpr int kMaxUnsettledIds = 1000;  // They take at most 1 MiB.
 
 void DescribeImpact(const ImpactEvent& event, v1::Impact& impact) {
   impact.set_time(event.time);
@@ -40,15 +37,16 @@ void DescribeReport(const Report& report, const v1::Header& header, v1::Report& 
     entry.set_frame(overlap->frame);
   }
   for (const Report::Fall& fall : report.fallen) add(fall, message.add_fallen());
-  for (const Report::EnergyGain& gain : report.energy_gains)
+  for (const Report::EnergyGain& gain : report.energy_gains) {
     add(gain, message.add_energy_gains())->set_energy(gain.energy);
+  }
   message.mutable_kinetic_energy()->Add(report.kinetic_energy.begin(), report.kinetic_energy.end());
   message.set_frames_per_energy(report.frames_per_energy);
 }
 
 }  // namespace
 
-v1::Header DescribeStart(const Scene& scene, const Simulation& simulation, const BakeRecord& bake) {
+v1::Header MakeHeader(const Scene& scene, const Simulation& simulation, const BakeRecord& bake) {
   const Settings& settings = scene.settings;
   v1::Header header;
   for (std::string& id : OutputIds(scene)) header.add_ids(std::move(id));
@@ -60,8 +58,8 @@ v1::Header DescribeStart(const Scene& scene, const Simulation& simulation, const
   header.set_solver_revision(SolverRevision());
   header.mutable_warnings()->Add(simulation.Warnings().begin(), simulation.Warnings().end());
   if (bake.earlier_revision != 0) {
-    header.add_warnings(absl::StrCat("this bake was begun under solver revision ", bake.earlier_revision,
-                                     " and solved anew under ", SolverRevision(), "; fetch any earlier frames again"));
+    header.add_warnings(absl::StrCat("this bake was started under solver revision ", bake.earlier_revision,
+                                     " and restarted under ", SolverRevision(), "; fetch any earlier frames again"));
   }
   header.set_until_settled(settings.until_settled);
   if (settings.record.velocities) header.mutable_record()->set_velocities(true);
@@ -72,27 +70,27 @@ v1::Header DescribeStart(const Scene& scene, const Simulation& simulation, const
   return header;
 }
 
-std::vector<v1::Break> DraftBreaks(const Scene& scene) {
-  std::vector<v1::Break> drafts(scene.joints.size());
-  for (std::size_t i = 0; i < drafts.size(); ++i) {
+std::vector<v1::Break> MakeBreakTemplates(const Scene& scene) {
+  std::vector<v1::Break> breaks(scene.joints.size());
+  for (std::size_t i = 0; i < breaks.size(); ++i) {
     const Joint& joint = scene.joints[i];
-    drafts[i].set_joint(joint.id);
-    drafts[i].set_a(joint.a);
-    if (joint.b) drafts[i].set_b(*joint.b);
+    breaks[i].set_joint(joint.id);
+    breaks[i].set_a(joint.a);
+    if (joint.b) breaks[i].set_b(*joint.b);
   }
-  return drafts;
+  return breaks;
 }
 
-std::vector<v1::FrameChunk> DescribeExtras(const v1::Record& record, const Simulation& simulation) {
-  // The impacts that the first block has no room for go before it.
+std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, const Simulation& simulation) {
+  // The first block's part holds the impacts. If there are too many, the earlier ones get parts of their own before it.
   std::vector<v1::FrameChunk> parts(1);
   for (const ImpactEvent& event : simulation.Impacts()) {
-    if (parts.back().impacts_size() == kPartImpacts) parts.emplace_back();
+    if (parts.back().impacts_size() == kMaxImpactsPerPart) parts.emplace_back();
     DescribeImpact(event, *parts.back().add_impacts());
   }
   const std::vector<BodyVelocity> velocities =
       record.velocities() ? simulation.Velocities() : std::vector<BodyVelocity>();
-  const FrameLayout layout = {.body_count = static_cast<int>(simulation.Matrices().size())};
+  const LogLayout layout = {.body_count = static_cast<int>(simulation.Matrices().size())};
   for (int block = 0; block < layout.BlockCount(); ++block) {
     v1::FrameChunk& part = block == 0 ? parts.back() : parts.emplace_back();
     part.set_first_body(block * kBlockBodies);
@@ -110,8 +108,8 @@ void MarkSucceeded(const v1::Summary& summary, BakeRecord& bake) {
   if (summary.settled()) bake.settled_frame = summary.settled_frame();
 }
 
-v1::Summary DescribeEnd(const Outline& so_far, const Simulation& simulation) {
-  const v1::Header& header = *so_far.header;
+v1::Summary MakeSummary(const BakeMetadata& metadata, const Simulation& simulation) {
+  const v1::Header& header = *metadata.header;
   const Rest rest = simulation.CheckRest();
   v1::Summary summary;
   summary.set_settled(rest.settled);
@@ -121,11 +119,11 @@ v1::Summary DescribeEnd(const Outline& so_far, const Simulation& simulation) {
   if (!rest.settled) mask.resize((header.body_count() + 7) / 8);
   for (const int body : rest.unsettled) {
     mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
-    if (summary.unsettled_size() < kUnsettledIds) summary.add_unsettled(header.ids(body));
+    if (summary.unsettled_size() < kMaxUnsettledIds) summary.add_unsettled(header.ids(body));
   }
   summary.set_steps(simulation.Steps());
   DescribeReport(simulation.MakeReport(), header, *summary.mutable_report());
-  summary.mutable_report()->mutable_breaks()->Add(so_far.breaks.begin(), so_far.breaks.end());
+  summary.mutable_report()->mutable_breaks()->Add(metadata.breaks.begin(), metadata.breaks.end());
   return summary;
 }
 

@@ -1,0 +1,139 @@
+#include "server/jobs/recovery.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <set>
+
+#include "proto/common/try.h"
+#include "server/jobs/bake.h"
+#include "server/jobs/errors.h"
+#include "server/jobs/result_messages.h"
+#include "server/jobs/run.h"
+
+namespace tumble::server {
+namespace {
+
+// Rebuilds a bake's catalog row from its files.
+absl::StatusOr<BakeRecord> RebuildRecord(const DataFolder& data, std::int64_t number) {
+  const BakeFolder folder = data.Bake(number);
+  BakeRecord record;
+  const auto read = [&]() -> absl::Status {
+    TUMBLE_TRY_ASSIGN(const Scene scene, ReadStoredScene(folder));
+    record = NewBakeRecord(scene);
+    record.number = number;
+    if (!Exists(folder.PathOf(Blob::kMetadata))) return absl::OkStatus();
+    TUMBLE_TRY_ASSIGN(const BakeMetadata metadata, folder.ReadMetadata());
+    if (metadata.summary == nullptr) return absl::OkStatus();
+    MarkSucceeded(*metadata.summary, record);
+    record.revision = static_cast<int>(metadata.header->solver_revision());
+    record.frames = static_cast<int>(metadata.summary->steps() / scene.settings.substeps) + 1;
+    return absl::OkStatus();
+  };
+  TUMBLE_TRY(CatchExceptions(read));
+  return record;
+}
+
+absl::Status SetAside(const DataFolder& folder, std::int64_t number, absl::string_view cause) {
+  TUMBLE_TRY_ASSIGN(const Path path, folder.SetAside(number));
+  Log(LogLevel::kWarn, absl::StrCat("set aside a bake that jobs.sqlite does not list, in ", path.string(), ": ", cause),
+      {{"bake", std::to_string(number)}});
+  return absl::OkStatus();
+}
+
+// Updates the row of an unfinished bake whose files show that it has since succeeded, and adds the row to `changed`.
+absl::Status UpdateIfFinished(const DataFolder& folder, BakeRecord& row, Catalog::Rows& changed) {
+  if (row.state != BakeState::kUnfinished || !Exists(folder.Bake(row.number).PathOf(Blob::kMetadata))) {
+    return absl::OkStatus();
+  }
+  absl::StatusOr<BakeRecord> found = RebuildRecord(folder, row.number);
+  if (!found.ok() || found->state != BakeState::kSucceeded) return absl::OkStatus();
+  if (found->scene_digest != row.scene_digest) return SetAside(folder, row.number, "another scene has its number");
+  found->used_at = changed.folder.clock;
+  changed.bakes.push_back(row = *found);
+  Log(LogLevel::kInfo, "marked as succeeded, because its files are complete", {{"bake", std::to_string(row.number)}});
+  return absl::OkStatus();
+}
+
+// An unfinished bake may no longer be wanted, so its job is cancelled. Submitting its scene again resumes it.
+absl::StatusOr<JobRecord> NewJobFor(const BakeRecord& bake, std::int64_t number, const std::string& server_name) {
+  JobRecord job = {.number = number, .bake = bake.number, .label = absl::StrCat("adopted bake ", bake.number)};
+  TUMBLE_TRY_ASSIGN(job.id, NewJobId(server_name, ""));
+  job.created_at = UtcNow();
+  if (bake.state == BakeState::kUnfinished) job.ending = absl::CancelledError("the bake was adopted unfinished");
+  Log(LogLevel::kWarn, "adopted a bake that jobs.sqlite did not list, under a new job",
+      {{"job", job.id}, {"bake", std::to_string(bake.number)}});
+  return job;
+}
+
+// Brings `rows` and the catalog up to date with the bakes' folders, which are newer if the catalog is from a backup.
+absl::Status AdoptBakes(const DataFolder& folder, const std::string& server_name, Catalog& catalog,
+                        Catalog::Rows& rows) {
+  Catalog::Rows changed = {.folder = rows.folder};
+  const std::vector<std::int64_t> numbers = folder.BakeNumbers();
+  std::set<std::int64_t> unlisted(numbers.begin(), numbers.end());
+  for (BakeRecord& row : rows.bakes) {
+    unlisted.erase(row.number);
+    changed.folder.last_bake = std::max(changed.folder.last_bake, row.number);
+    TUMBLE_TRY(UpdateIfFinished(folder, row, changed));
+  }
+  for (const std::int64_t number : unlisted) {
+    changed.folder.last_bake = std::max(changed.folder.last_bake, number);
+    if (folder.Bake(number).Measure().total() == 0) {
+      folder.Bake(number).DiscardAll();
+    } else if (absl::StatusOr<BakeRecord> found = RebuildRecord(folder, number); !found.ok()) {
+      TUMBLE_TRY(SetAside(folder, number, found.status().message()));
+    } else {
+      found->used_at = rows.folder.clock;
+      const std::int64_t job_number = rows.jobs.empty() ? 1 : rows.jobs.back().number + 1;
+      TUMBLE_TRY_ASSIGN(const JobRecord job, NewJobFor(*found, job_number, server_name));
+      rows.bakes.push_back(changed.bakes.emplace_back(*found));
+      rows.jobs.push_back(changed.jobs.emplace_back(job));
+    }
+  }
+  rows.folder = changed.folder;
+  return changed.bakes.empty() ? absl::OkStatus() : catalog.Commit({changed});
+}
+
+// A bake must never mix frames from two solver revisions. The old frames fail their checksums under the new revision,
+// and the solver refuses the old checkpoint, so only the row has to be reset.
+void RestartUnderThisRevision(BakeRecord& bake) {
+  if (bake.frames > 0 || bake.crashes > 0 || !bake.checksum.empty()) bake.earlier_revision = bake.revision;
+  bake.revision = SolverRevision();
+  bake.frames = bake.crashes = 0;
+  bake.solve_seconds = 0;
+  bake.checksum.clear();
+  bake.settled_frame.reset();
+}
+
+}  // namespace
+
+absl::StatusOr<RecoveredStore> RecoverStore(std::unique_ptr<DataFolder> folder, const std::string& server_name) {
+  TUMBLE_TRY_ASSIGN(Catalog catalog, Catalog::Open(folder->CatalogPath()));
+  TUMBLE_TRY_ASSIGN(Catalog::Rows rows, catalog.Load());
+  // An old catalog may have no clock. The latest use of a bake is then the last time a server is known to have run.
+  for (const BakeRecord& bake : rows.bakes) rows.folder.clock = std::max(rows.folder.clock, bake.used_at);
+  if (rows.folder.clock == 0) rows.folder.clock = UtcNow();
+  TUMBLE_TRY(AdoptBakes(*folder, server_name, catalog, rows));
+
+  std::map<std::int64_t, int> revisions;  // By bake number.
+  for (BakeRecord& bake : rows.bakes) {
+    if (bake.state != BakeState::kUnfinished) {
+      const BakeFolder files = folder->Bake(bake.number);
+      files.Discard(Blob::kCheckpoint);
+      files.ResumeSwap().IgnoreError();  // If this fails, a read finds the damage again.
+      files.DiscardRepair();
+    } else if (bake.revision != SolverRevision()) {
+      RestartUnderThisRevision(bake);
+    }
+    revisions[bake.number] = bake.revision;
+  }
+  for (JobRecord& job : rows.jobs) {
+    if (job.pinned_revision == 0 || job.pinned_revision == revisions[job.bake]) continue;
+    job.ending.Update(absl::FailedPreconditionError(
+        absl::StrCat("the scene is pinned to solver revision ", job.pinned_revision,
+                     ", but the server changed to revision ", revisions[job.bake], " before the bake finished")));
+  }
+  return RecoveredStore{std::move(folder), std::move(catalog), std::move(rows)};
+}
+
+}  // namespace tumble::server

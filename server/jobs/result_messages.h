@@ -1,0 +1,24 @@
+// Converts what a Simulation reports to the messages of a stream.
+#pragma once
+
+#include "server/store/bake_folder.h"
+#include "tumble/simulation.h"
+
+namespace tumble::server {
+
+// The header has every id, however many there are.
+v1::Header MakeHeader(const Scene& scene, const Simulation& simulation, const BakeRecord& bake);
+
+// Returns a Break for each joint, with all fields set except the time and the frame.
+std::vector<v1::Break> MakeBreakTemplates(const Scene& scene);
+
+// Returns the velocities and impacts of the current frame, in the parts that recording_log.h describes.
+std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, const Simulation& simulation);
+
+// The summary has the whole report, but not the fields that differ between streams. `metadata` must have every break.
+v1::Summary MakeSummary(const BakeMetadata& metadata, const Simulation& simulation);
+
+// Copies a summary into the record of a bake that has succeeded. The caller must set `bake.frames`.
+void MarkSucceeded(const v1::Summary& summary, BakeRecord& bake);
+
+}  // namespace tumble::server

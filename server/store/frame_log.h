@@ -1,0 +1,65 @@
+// Writes and reads a bake's matrices. Each block of a frame is stored as a base record with all its bodies, plus a
+// changes record with those that have moved since the base. Reading any block therefore takes at most two records, and
+// bodies at rest are not written again.
+#pragma once
+
+#include "server/store/log_files.h"
+#include "tumble/types.h"
+
+namespace tumble::server {
+
+// The index has one entry for each block of each frame, ordered by frame. Offsets and sizes are in bytes.
+struct IndexEntry {
+  std::int64_t base_offset = 0;
+  std::int64_t changes_offset = 0;
+  std::uint32_t base_size = 0;
+  std::uint32_t changes_size = 0;  // 0 if there is no changes record.
+  std::uint64_t checksum = 0;      // Covers the block's matrices, its position in the index and the layout's salt.
+};
+
+class FrameWriter {
+ public:
+  explicit FrameWriter(LogWriter log);
+
+  absl::Status Append(std::span<const Matrix> matrices);
+
+  int frames() const { return frames_; }  // Includes the frames that the log already had.
+  LogWriter& log() { return log_; }
+
+ private:
+  struct Block {
+    IndexEntry entry;                   // The block's entry in the previous frame.
+    std::vector<Matrix> previous;       // Its matrices in the previous frame. Empty before the first.
+    std::vector<std::uint8_t> changed;  // 1 for each body that has moved since the base was written.
+    std::int64_t repeats = 0;           // How many unchanged matrices were written again since the base.
+  };
+
+  void WriteRecord(Block& block, std::span<const Matrix> matrices);
+
+  LogWriter log_;
+  int frames_;
+  std::vector<Block> blocks_;
+};
+
+// Reads frames in any order, even while a FrameWriter appends more. Open a new one after the log is truncated.
+class FrameReader {
+ public:
+  explicit FrameReader(LogFiles files) : files_(std::move(files)) {}
+
+  // Returns the matrices of one block, which stay valid until the next call. Fails with kDataLoss unless they are
+  // exactly what was written for that frame and block.
+  absl::StatusOr<std::span<const Matrix>> Read(int frame, int block);
+
+  // The size to which the log could be truncated without losing anything that has been read.
+  LogSize size_read() const { return size_read_; }
+
+ private:
+  absl::Status ApplyRecord(std::int64_t offset, std::uint32_t size);
+
+  LogFiles files_;
+  LogSize size_read_;
+  IndexEntry decoded_;  // The entry that `matrices_` was decoded from.
+  std::vector<Matrix> matrices_;
+};
+
+}  // namespace tumble::server

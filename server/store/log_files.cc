@@ -1,0 +1,41 @@
+#include "server/store/log_files.h"
+
+#include "proto/common/try.h"
+
+namespace tumble::server {
+
+absl::StatusOr<LogFiles> LogFiles::Open(const LogLayout& layout, int flags) {
+  TUMBLE_TRY_ASSIGN(File data, File::Open(layout.data, flags));
+  TUMBLE_TRY_ASSIGN(File index, File::Open(layout.index, flags));
+  return LogFiles{layout, std::move(data), std::move(index)};
+}
+
+absl::StatusOr<LogWriter> LogWriter::Open(const LogLayout& layout, LogSize keep) {
+  TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(layout, O_WRONLY | O_CREAT));
+  TUMBLE_TRY(files.index.Truncate(keep.index));
+  TUMBLE_TRY(files.data.Truncate(keep.data));
+  return LogWriter(std::move(files), keep);
+}
+
+absl::Status LogWriter::AddIndexEntry(std::span<const std::byte> entry) {
+  constexpr std::size_t kFlushBytes = std::size_t{256} << 10U;
+  index_buffer_.insert(index_buffer_.end(), entry.begin(), entry.end());
+  return data_buffer_.size() >= kFlushBytes ? Flush() : absl::OkStatus();
+}
+
+absl::Status LogWriter::Flush() {
+  TUMBLE_TRY(files_.data.Write(flushed_.data, data_buffer_));
+  TUMBLE_TRY(files_.index.Write(flushed_.index, index_buffer_));
+  flushed_ = size();
+  data_buffer_.clear();
+  index_buffer_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status LogWriter::Sync(Durability durability) {
+  TUMBLE_TRY(Flush());
+  TUMBLE_TRY(files_.data.Sync(durability));
+  return files_.index.Sync(durability);
+}
+
+}  // namespace tumble::server
