@@ -23,11 +23,11 @@ from tumble.v1 import bake_service_pb2, job_pb2, scene_pb2
 ROOT = Path(__file__).resolve().parents[2]
 TUMBLE = Path(os.environ["TUMBLE_BIN"], "tumble")
 TUMBLE_SERVER = TUMBLE.with_name("tumble-server")
-PATIENCE = 120  # Seconds before a test gives up on something that should take a moment.
+PATIENCE = 120  # The timeout in seconds for anything that should take only a moment.
 METRICS = ("--metrics-listen", "127.0.0.1:0")
 
 SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"
-weighs_memory = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer holds freed memory back")
+weighs_memory = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer delays the reuse of freed memory")
 METHODS = bake_service_pb2.DESCRIPTOR.services_by_name["BakeService"].methods_by_name
 
 for variable in [name for name in os.environ if name.startswith("TUMBLE_")]:
@@ -43,13 +43,13 @@ def drop(**settings):
 
 
 def rain(count, to, prefix="drop"):
-    """Balls that fall freely and never meet: much output for little work."""
+    """Balls that fall freely and never collide, which gives much output for little work."""
     bodies = [ball(f"{prefix}{i}", [i % 200, i // 200, 0]) for i in range(count)]
     return {"settings": {"to": to, "substeps": 4, "ground": {"enabled": False}}, "bodies": bodies}
 
 
 def heap(count, to):
-    """Spinning boxes that fall on each other, and a joint that breaks: all that a checkpoint must hold."""
+    """Spinning boxes that fall on each other, and a joint that breaks, so that a checkpoint has much to store."""
     box = {"box": {"half": [0.2, 0.15, 0.1]}}
     places = [[i % 3 * 0.5 + i * 0.003, i // 3 % 3 * 0.5, 0.3 + i // 9 * 0.5] for i in range(count)]
     bodies = [
@@ -62,13 +62,13 @@ def heap(count, to):
 
 
 def endless(name="ball"):
-    """Would take hours, and most of a second for each frame."""
+    """A scene that would take hours to bake, at most of a second per frame."""
     bodies = [ball(f"{name}{i}", [i, 0, 0.25]) for i in range(100)]
     return {"settings": {"to": 1000, "substeps": 100_000, "freeze": {"enabled": False}}, "bodies": bodies}
 
 
 def restless():
-    """Would write gigabytes, and quickly."""
+    """A scene that would quickly write gigabytes."""
     scene = rain(1000, to=2000)
     for i, body in enumerate(scene["bodies"]):
         body["angular_velocity"] = [1, i / 100, 2]
@@ -113,21 +113,21 @@ def bake(scene, output, *flags):
 
 
 def reference(scene, folder):
-    """The matrices and the summary of an unbroken bake, in a process of its own."""
+    """Returns the matrices and the summary of an uninterrupted bake, made without a server."""
     output = folder / f"reference-{time.monotonic_ns()}.npy"
     summary = bake(scene, output)
     return np.load(output), summary
 
 
 def run_server(*flags, **options):
-    """For a server that must not start."""
+    """Runs a server that is expected to exit at once, and returns the finished process."""
     command = [TUMBLE_SERVER, "--listen", "127.0.0.1:0"] if "--listen" not in flags else [TUMBLE_SERVER]
     command += map(str, flags)
     return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False, **options)
 
 
 class Server:
-    """`address` is None if it ended instead of listening."""
+    """A tumble-server process. `address` is None if it exited instead of listening."""
 
     def __init__(self, folder, *flags, listen="127.0.0.1:0", prefix=(), **options):
         self.log_path = folder / f"server-{time.monotonic_ns()}.log"
@@ -140,24 +140,24 @@ class Server:
         self.channel = self.connect() if self.address else None
 
     def connect(self, credentials=None):
-        """A connection of its own."""
+        """Opens a channel that shares its connection with no other."""
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
         if credentials:
             return grpc.secure_channel(self.address, credentials, options)
         return grpc.insecure_channel(self.address, options)
 
     def log(self, pattern=""):
-        """The whole lines whose message matches."""
+        """Returns the log lines whose message matches, as dicts."""
         lines = [json.loads(line) for line in self.log_path.read_text().split("\n")[:-1] if line.startswith("{")]
         return [line for line in lines if re.search(pattern, line["message"])]
 
     def wait_for_log(self, pattern, count=1):
-        """The match in the `count`th such message."""
+        """Waits until `count` messages match, and returns the match in the last of them."""
         wait_until(lambda: len(self.log(pattern)) >= count)
         return re.search(pattern, self.log(pattern)[count - 1]["message"])
 
     def rpc(self, name, request=None, *, channel=None, timeout=PATIENCE, metadata=None, **fields):
-        """Makes the request of `fields`, if it is not given. A scene among them is a dict."""
+        """Calls an RPC. Without `request`, it builds one from `fields`, in which a scene is a dict."""
         method, types = METHODS[name], symbol_database.Default()
         if "scene" in fields:
             fields["scene"] = to_message(fields["scene"])
@@ -201,7 +201,7 @@ class Server:
         return run(*arguments, "--server", self.address, **options)
 
     def metrics(self):
-        """Needs --metrics-listen."""
+        """Returns the value of each metric, by name. The server needs --metrics-listen."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(self.log("^serving metrics$")[0]["url"], timeout=PATIENCE) as page:
             samples = [line.rsplit(" ", 1) for line in page.read().decode().splitlines() if line[0] != "#"]
@@ -221,7 +221,7 @@ class Server:
         self.process.wait(PATIENCE)
 
     def stop(self):
-        """A server must end cleanly whatever a test did to it."""
+        """Stops the server, and checks that it exits cleanly, whatever the test did to it."""
         if self.channel:
             self.channel.close()
         self.process.send_signal(signal.SIGTERM)
@@ -233,7 +233,7 @@ class Server:
 
 
 class Received:
-    """A whole stream, checked for order on the way."""
+    """Reads a whole stream, and checks the order of its messages."""
 
     def __init__(self, stream):
         messages = list(stream)

@@ -111,7 +111,7 @@ def test_every_call_but_health_needs_credentials(start_server, keys, flags, refu
         ([*AS_CLIENT, "--token-file", TOKENS[0]], 2, "give a path"),
     ],
 )
-def test_the_command_proves_itself_and_says_what_is_missing(start_server, keys, tmp_path, flags, status, words):
+def test_the_command_authenticates_or_says_what_is_missing(start_server, keys, tmp_path, flags, status, words):
     server = start_server(*MUTUAL, *TOKEN, cwd=keys)
     done = server.cli("bake", "-", "-o", tmp_path / "out.npy", *flags, cwd=keys, input=json.dumps(drop()))
     assert (done.returncode, words in done.stderr) == (status, True), done.stderr
@@ -128,7 +128,7 @@ def test_credentials_may_come_from_the_environment(start_server, keys):
     assert server.cli("jobs", cwd=keys, env=variables("TUMBLE_", [*AS_CLIENT, *TOKEN])).returncode == 0
 
 
-def test_a_token_does_not_leave_the_machine_in_the_clear(keys):
+def test_a_token_is_not_sent_off_the_machine_without_tls(keys):
     done = run("jobs", "--server", "0.0.0.0:1", *TOKEN, cwd=keys)
     assert (done.returncode, "in the clear" in done.stderr) == (2, True)
 
@@ -138,8 +138,8 @@ def test_a_token_does_not_leave_the_machine_in_the_clear(keys):
     ("flags", "allowed"),
     [([], False), (TLS, False), (TOKEN, False), ([*TLS, *TOKEN], True), (MUTUAL, True), (["--allow-insecure"], True)],
 )
-def test_listening_beyond_loopback_takes_credentials_or_a_flag(keys, host, flags, allowed):
-    """A data folder that cannot be made is the next thing to fail, so nothing ever listens."""
+def test_a_non_loopback_address_needs_credentials_or_a_flag(keys, host, flags, allowed):
+    """The data folder cannot be created, so even an allowed server exits before it listens."""
     done = run_server("--listen", f"{host}:0", "--data-dir", "tokens/data", *flags, cwd=keys)
     assert (done.returncode, "--allow-insecure" in done.stderr) == ((1, False) if allowed else (2, True))
 
@@ -151,7 +151,7 @@ def test_listening_beyond_loopback_takes_credentials_or_a_flag(keys, host, flags
         (["--token-file", "empty"], "has no token"),
         (["--token-file", "spaced"], "line 1 is not a token"),
         (TLS[:2], "go together"),
-        (["--tls-cert", "server.key", "--tls-key", "server.pem"], "has no certificate"),
+        (["--tls-cert", "server.key", "--tls-key", "server.pem"], "has no PEM certificate"),
         (["--tls-cert", "server.pem", "--tls-key", "client.key"], "is not the key of server.pem"),
         (MUTUAL[4:], "needs --tls-cert"),
         (["--metrics-listen", "0.0.0.0:0"], "--public-metrics"),

@@ -1,4 +1,4 @@
-"""Servers that are killed or stopped, and clients that carry on."""
+"""Servers that are killed or stopped, and clients that continue afterwards."""
 
 import contextlib
 import json
@@ -27,7 +27,7 @@ from harness import (
 )
 
 SEED = int(os.environ.get("KILL_SEED", "0"))
-OFTEN = ("--checkpoint-interval", 0, "--threads", 1)
+CHECKPOINT_EVERY_FRAME = ("--checkpoint-interval", 0, "--threads", 1)
 
 
 @contextlib.contextmanager
@@ -41,23 +41,23 @@ def in_background(*arguments):
 
 
 def run_until(server, job_id, frames):
-    """Without a pause between looks, so that what follows falls at any point of a frame's work."""
+    """Polls without sleeping, so that the caller's next step can land at any point in a frame's work."""
     while server.job(job_id).solved_frames < frames:
         pass
 
 
 @pytest.mark.skipif(SANITIZED, reason="slow there, and the next test takes the same paths")
-def test_sigkill_at_twenty_seeded_moments_gives_the_unbroken_bake(start_server, tmp_path):
+def test_sigkill_at_twenty_seeded_moments_does_not_change_the_result(start_server, tmp_path):
     scene = heap(60, to=8)
     matrices, summary = reference(scene, tmp_path)
-    chance, resumed = random.Random(SEED), 0
+    rng, resumed = random.Random(SEED), 0
     for moment in range(20):
-        flags = ("--data-dir", tmp_path / f"data{moment}", "--checkpoint-interval", chance.choice([0, 0, 0.01]))
-        server = start_server(*flags, "--threads", chance.choice([1, 2]))
+        flags = ("--data-dir", tmp_path / f"data{moment}", "--checkpoint-interval", rng.choice([0, 0, 0.01]))
+        server = start_server(*flags, "--threads", rng.choice([1, 2]))
         job_id = server.submit(scene)
-        run_until(server, job_id, chance.randrange(len(matrices)) if moment else 0)
+        run_until(server, job_id, rng.randrange(len(matrices)) if moment else 0)
         server.kill()
-        server = start_server(*flags[:2], "--vector-bits", chance.choice([128, 512]))
+        server = start_server(*flags[:2], "--vector-bits", rng.choice([128, 512]))
         got = server.fetch(job_id)
         assert got.summary.checksum == summary["checksum"], moment
         assert np.array_equal(got.matrices, matrices)
@@ -70,29 +70,33 @@ def test_sigkill_at_twenty_seeded_moments_gives_the_unbroken_bake(start_server, 
 
 
 @pytest.mark.parametrize("command", ["fetch", "bake"])
-def test_one_client_carries_on_through_many_kills(start_server, data, tmp_path, command):
+def test_one_client_continues_through_many_kills(start_server, data, tmp_path, command):
     scene = heap(30, to=60)
     matrices, summary = reference(scene, tmp_path)
     (tmp_path / "shot.json").write_text(json.dumps(scene))
-    server = start_server("--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0", *OFTEN)
+    server = start_server(
+        "--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0", *CHECKPOINT_EVERY_FRAME
+    )
     blocker = server.submit(endless())
-    subject = server.submit(scene) if command == "fetch" else tmp_path / "shot.json"
-    with in_background(command, subject, "-o", tmp_path / "out.npy", "--json", "--server", server.address) as client:
+    argument = server.submit(scene) if command == "fetch" else tmp_path / "shot.json"
+    with in_background(command, argument, "-o", tmp_path / "out.npy", "--json", "--server", server.address) as client:
         wait_until(lambda: server.metrics()["tumble_open_calls"] == server.rpc("GetServerInfo").queued_bakes == 1)
         server.rpc("CancelJob", job_id=blocker)
         for frames in (20, 40, 60, 80):
             run_until(server, wait_until(lambda server=server: set(server.job_ids()) - {blocker}).pop(), frames)
             server.kill()
-            server = start_server("--data-dir", data, *(OFTEN if frames < 80 else ()), listen=server.address)
-        told, warnings = client.communicate(timeout=PATIENCE)
+            server = start_server(
+                "--data-dir", data, *(CHECKPOINT_EVERY_FRAME if frames < 80 else ()), listen=server.address
+            )
+        output, warnings = client.communicate(timeout=PATIENCE)
     assert "reconnecting after" in warnings
-    assert (json.loads(told)["checksum"], json.loads(told)["breaks"]) == (summary["checksum"], summary["breaks"])
+    assert (json.loads(output)["checksum"], json.loads(output)["breaks"]) == (summary["checksum"], summary["breaks"])
     assert np.array_equal(np.load(tmp_path / "out.npy"), matrices)
     assert server.log("^resumed")
 
 
 @pytest.mark.parametrize("end", [Server.kill, Server.stop])
-def test_clients_that_wait_for_a_queued_job_ride_out_a_restart(start_server, data, tmp_path, end):
+def test_clients_that_wait_for_a_queued_job_survive_a_restart(start_server, data, tmp_path, end):
     flags = ("--data-dir", data, "--workers", 1, "--metrics-listen", "127.0.0.1:0", "--drain-seconds", 0)
     server = start_server(*flags)
     blocker, job_id = server.submit(endless()), server.submit(drop())
@@ -110,7 +114,7 @@ def test_clients_that_wait_for_a_queued_job_ride_out_a_restart(start_server, dat
         assert (fetch.wait(PATIENCE), status.wait(PATIENCE)) == (0, 0)
 
 
-def test_every_state_outlives_a_kill(start_server, data):
+def test_every_job_state_survives_a_kill(start_server, data):
     server = start_server("--data-dir", data, "--workers", 1)
     done, diverged, deleted = (server.submit(scene) for scene in (drop(), drop(gravity=[0, 0, 1e30]), drop(to=1)))
     server.wait_for_state(deleted, "succeeded")
@@ -123,7 +127,7 @@ def test_every_state_outlives_a_kill(start_server, data):
     assert [job[0] for job in before] == [queued, cancelled, running, diverged, done]
     server.kill()
     server = start_server("--data-dir", data, "--workers", 1)
-    server.wait_for_state(queued, "succeeded")  # What was running waits for the others.
+    server.wait_for_state(queued, "succeeded")  # The bake that was running now waits behind it.
     server.wait_for_state(running, "running")
     assert [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs][1:] == before[1:]
     assert server.submit(drop(to=5), request_id="r") == queued
@@ -139,8 +143,8 @@ def test_sigterm_leaves_a_checkpoint_so_no_frame_is_solved_twice(start_server, d
     assert int(start_server("--data-dir", data).wait_for_log(r"resumed after (\d+)")[1]) >= 10
 
 
-def test_another_revision_begins_anew_unless_the_scene_is_pinned(start_server, data):
-    server = start_server("--data-dir", data, *OFTEN)
+def test_a_new_revision_restarts_a_bake_unless_its_scene_is_pinned(start_server, data):
+    server = start_server("--data-dir", data, *CHECKPOINT_EVERY_FRAME)
     revision = server.rpc("GetServerInfo").solver_revision
     scene = heap(10, to=30_000)
     free, pinned = server.submit(scene), server.submit({**scene, "solver_revision": revision})
@@ -148,23 +152,22 @@ def test_another_revision_begins_anew_unless_the_scene_is_pinned(start_server, d
     server.kill()
     change_catalog(data, "UPDATE bakes SET revision = 1")
     change_catalog(data, "UPDATE jobs SET pinned_revision = 1 WHERE pinned_revision > 0")
-    for checkpoint in data.glob(
-        "bakes/*/checkpoint.zst"
-    ):  # The solver refuses another revision's; this one is its own.
+    # The solver would refuse a real checkpoint of revision 1. These are of its own revision, so they must be removed.
+    for checkpoint in data.glob("bakes/*/checkpoint.zst"):
         checkpoint.unlink()
     server = start_server("--data-dir", data)
     header = server.fetch(free, last_frame=0, allow_partial_summary=True).header
-    assert (header.solver_revision, "begun under solver revision 1" in header.warnings[-1]) == (revision, True)
+    assert (header.solver_revision, "started under solver revision 1" in header.warnings[-1]) == (revision, True)
     assert failure(server.stream(pinned))[0] == grpc.StatusCode.FAILED_PRECONDITION
 
 
-def test_one_folder_takes_one_server(start_server, data):
+def test_two_servers_cannot_share_a_data_folder(start_server, data):
     start_server("--data-dir", data)
     done = run_server("--data-dir", data)
     assert (done.returncode, "in use by another server" in done.stderr) == (1, True)
 
 
-def test_a_temporary_folder_goes_with_its_server_or_with_the_next(start_server, data):
+def test_a_temporary_folder_is_removed_by_its_server_or_by_the_next(start_server, data):
     data.mkdir()
     environment = {**os.environ, "TMPDIR": str(data)}
     killed = start_server(env=environment)

@@ -1,4 +1,4 @@
-"""Disks that fail, fill up and forget. No accepted job is lost, and no wrong frame is served."""
+"""Disks that fail, fill up and corrupt files. No accepted job is lost, and no wrong frame is served."""
 
 import contextlib
 import itertools
@@ -20,7 +20,7 @@ Code = grpc.StatusCode
 SHORT = heap(10, to=0.1)
 
 
-def fetch_patiently(server, job_id):
+def fetch_with_retries(server, job_id):
     def attempt():
         try:
             return server.fetch(job_id)
@@ -32,17 +32,17 @@ def fetch_patiently(server, job_id):
     return wait_until(attempt)
 
 
-def live_a_little(server, kind, matrices):
-    """Goes on until a call fails. Returns what the server had promised by then."""
-    promised = {}
+def exercise(server, kind, matrices):
+    """Submits, fetches and deletes until a call fails. Returns the job ids that the server had confirmed by then."""
+    confirmed = {}
     with contextlib.suppress(grpc.RpcError):
-        promised["kept"] = server.submit(SHORT, request_id="kept")
-        got = fetch_patiently(server, promised["kept"]) if kind == "error" else server.fetch(promised["kept"])
+        confirmed["kept"] = server.submit(SHORT, request_id="kept")
+        got = fetch_with_retries(server, confirmed["kept"]) if kind == "error" else server.fetch(confirmed["kept"])
         assert np.array_equal(got.matrices, matrices)
-        doomed = server.submit(SHORT)
-        server.rpc("DeleteJob", job_id=doomed)
-        promised["deleted"] = doomed
-    return promised
+        to_delete = server.submit(SHORT)
+        server.rpc("DeleteJob", job_id=to_delete)
+        confirmed["deleted"] = to_delete
+    return confirmed
 
 
 @pytest.mark.parametrize("kind", ["error", "kill"])
@@ -55,7 +55,7 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
         flags = ("--data-dir", data, "--checkpoint-interval", 0)
         server = Server(tmp_path, *flags, env=faulty(data, at=number, kind=kind))
         try:
-            promised = live_a_little(server, kind, matrices) if server.address else {}
+            confirmed = exercise(server, kind, matrices) if server.address else {}
             assert kind == "kill" or server.process.poll() == (None if server.address else 1)
         finally:
             server.kill()
@@ -63,9 +63,9 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
         server = Server(tmp_path, *flags)
         try:
             assert server.address, (number, server.log_path.read_text())
-            assert promised.get("deleted") not in server.job_ids()
-            if "kept" in promised:
-                assert np.array_equal(server.fetch(promised["kept"]).matrices, matrices), number
+            assert confirmed.get("deleted") not in server.job_ids()
+            if "kept" in confirmed:
+                assert np.array_equal(server.fetch(confirmed["kept"]).matrices, matrices), number
             with contextlib.suppress(grpc.RpcError):  # A job that was refused may be there without its scene.
                 server.fetch(server.submit(SHORT, request_id="kept"))
             assert np.array_equal(server.fetch(server.submit(SHORT, request_id="kept")).matrices, matrices), number
@@ -92,8 +92,8 @@ def test_a_fault_at_each_write_sync_and_rename(tmp_path, kind):
         assert any(re.match(call, fault or "") for fault in faults), call
 
 
-def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, data):
-    """A killed process loses nothing that it wrote, but a power cut does. So the order is checked."""
+def test_files_are_synced_before_the_catalog_refers_to_them(start_server, data):
+    """A killed process loses nothing that it wrote, but a power cut does, so this checks the order of the syncs."""
     server = start_server("--data-dir", data, "--checkpoint-interval", 0, env=faulty(data))
     server.fetch(server.submit(SHORT))
     unsynced, commits = set(), 0
@@ -104,8 +104,8 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
             assert not {name for name in unsynced if name.startswith("/bakes")}
             unsynced.add(path)
             commits += 1
-        elif call in ("rename", "make"):
-            assert call == "make" or not {name for name in unsynced if "." in name and name.startswith("/bakes")}
+        elif call in ("rename", "mkdir"):
+            assert call == "mkdir" or not {name for name in unsynced if "." in name and name.startswith("/bakes")}
             unsynced.add(os.path.dirname(path))
         elif call == "write":
             unsynced.add(path)
@@ -113,7 +113,7 @@ def test_nothing_is_promised_before_what_it_rests_on_is_synced(start_server, dat
     assert not unsynced & {"/jobs.sqlite-journal", "/jobs.sqlite"}
 
 
-def test_a_disk_that_others_have_filled_holds_small_jobs_up_and_loses_none(start_server, data, tmp_path):
+def test_a_disk_filled_by_other_programs_delays_small_jobs_and_loses_none(start_server, data, tmp_path):
     scene, full = heap(10, to=60), tmp_path / "full"
     scene["settings"]["freeze"] = {"enabled": False}
     flags = ("--data-dir", data, "--checkpoint-interval", 0)
@@ -134,12 +134,12 @@ def test_a_disk_that_others_have_filled_holds_small_jobs_up_and_loses_none(start
     server = start_server(*flags[:2], env=faulty(data, full=full))
     assert server.fetch(stored).summary.checksum == checksum
     full.unlink()
-    assert np.array_equal(fetch_patiently(server, job_id).matrices, reference(scene, tmp_path)[0])
+    assert np.array_equal(fetch_with_retries(server, job_id).matrices, reference(scene, tmp_path)[0])
     assert server.job_ids() == [job_id, stored]
     wait_until(server.is_serving)
 
 
-def test_a_full_disk_evicts_the_bakes_that_no_job_holds(start_server, data, tmp_path):
+def test_a_full_disk_evicts_the_bakes_that_have_no_job(start_server, data, tmp_path):
     server = start_server("--data-dir", data, env=faulty(data, full=tmp_path / "full"))
     server.fetch(server.submit(drop()))
     Received(server.call(drop(to=1)))
@@ -157,26 +157,26 @@ def test_no_job_depends_on_the_catalogs_journal(start_server, data):
     assert start_server("--data-dir", data).job(job_id).state == job_pb2.JOB_STATE_SUCCEEDED
 
 
-def flip(path, chance):
+def flip(path, rng):
     content = bytearray(path.read_bytes())
-    content[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+    content[rng.randrange(len(content))] ^= 1 << rng.randrange(8)
     path.write_bytes(content)
 
 
 @pytest.mark.parametrize("name", ["frames.data", "frames.index", "outline.zst"])
-def test_a_damaged_file_is_solved_again_behind_the_stream(start_server, data, tmp_path, name):
-    scene, chance = heap(10, to=2), random.Random(name)
+def test_a_damaged_file_is_repaired_without_failing_the_stream(start_server, data, tmp_path, name):
+    scene, rng = heap(10, to=2), random.Random(name)
     matrices, summary = reference(scene, tmp_path)
     server = start_server("--data-dir", data)
     job_id, path = server.submit(scene), data / "bakes/1" / name
     server.fetch(job_id)
-    for harm in [flip] * 12 + [lambda *_: os.truncate(path, 9), lambda *_: path.unlink()]:
-        harm(path, chance)
+    for damage in [flip] * 12 + [lambda *_: os.truncate(path, 9), lambda *_: path.unlink()]:
+        damage(path, rng)
         with ThreadPoolExecutor(3) as pool:
             for got in pool.map(server.fetch, [job_id] * 3):
                 assert np.array_equal(got.matrices, matrices)
                 assert got.summary.checksum == summary["checksum"]
-    assert 5 <= len(server.log("solving the bake again")) <= 14  # Some bits mean nothing, as in an unused offset.
+    assert 5 <= len(server.log("solving the bake again")) <= 14  # Some bits are unused, so flipping them is harmless.
 
 
 @pytest.mark.parametrize("name", ["frames.data", "frames.index", "checkpoint.zst"])
@@ -195,7 +195,7 @@ def test_damage_to_an_unfinished_bake_only_costs_time(start_server, data, tmp_pa
     assert not server.log("^resumed")
 
 
-def test_a_bake_that_lost_its_scene_too_says_so_and_a_new_submission_mends_it(start_server, data):
+def test_a_bake_that_also_lost_its_scene_says_so_and_a_new_submission_repairs_it(start_server, data):
     server = start_server("--data-dir", data)
     job_id = server.submit(drop())
     checksum = server.fetch(job_id).summary.checksum

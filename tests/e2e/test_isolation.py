@@ -1,4 +1,4 @@
-"""One job, or one stuck pipe or disk, against all the others."""
+"""One demanding job, stalled log reader or hung disk must not affect the other jobs."""
 
 import json
 import os
@@ -34,8 +34,8 @@ Code = grpc.StatusCode
 MIB = 2**20
 
 
-def glutton(count, to=1):
-    """A small file that takes 1.6 MiB a body: 9,261 pieces, at a scale of its own."""
+def memory_hog(count, to=1):
+    """A small scene that needs 1.6 MiB per body, because each has 9,261 child shapes at a different scale."""
 
     def compound(shape, step):
         return {"compound": {"parts": [{"shape": shape, "position": [k * step, 0, 0]} for k in range(21)]}}
@@ -49,13 +49,13 @@ def glutton(count, to=1):
     return {"settings": {"to": to, "ground": {"enabled": False}}, "shapes": shapes, "bodies": bodies}
 
 
-def test_a_bake_past_the_memory_budget_fails_alone_with_its_need(start_server):
+def test_a_bake_over_the_memory_budget_fails_alone_and_reports_its_need(start_server):
     server = start_server("--max-memory", "200M", "--workers", 2, *METRICS)
     neighbour = server.submit(endless())
-    job = server.wait_for_state(server.submit(glutton(1000)), "failed")
+    job = server.wait_for_state(server.submit(memory_hog(1000)), "failed")
     assert job.error.code == Code.OUT_OF_RANGE.value[0]
     assert all(words in job.error.message for words in ("needs at least 18", "200 MiB (--max-memory)"))
-    code, message = failure(lambda: server.rpc("ValidateScene", scene=glutton(1000)))
+    code, message = failure(lambda: server.rpc("ValidateScene", scene=memory_hog(1000)))
     assert (code, "--max-memory" in message) == (Code.OUT_OF_RANGE, True)
     assert Received(server.call(drop())).summary.settled
     assert [line["job"] for line in server.log("^started")].count(neighbour) == 1
@@ -80,7 +80,7 @@ def test_memory_that_grows_as_a_bake_runs_counts_on_all_its_threads(start_server
     assert "--max-memory" in server.wait_for_state(server.submit(scene), "failed").error.message
 
 
-def test_a_bake_with_no_memory_for_a_checkpoint_runs_on_without(start_server):
+def test_a_bake_skips_a_checkpoint_that_does_not_fit_in_memory(start_server):
     server = start_server("--max-memory", "85M", "--checkpoint-interval", 0)
     server.finish(rain(30_000, to=0.1))
     assert server.log("^skipped a checkpoint")
@@ -88,7 +88,7 @@ def test_a_bake_with_no_memory_for_a_checkpoint_runs_on_without(start_server):
 
 def test_bakes_that_fit_only_alone_take_turns(start_server, tmp_path):
     server = start_server("--max-memory", "100M", "--workers", 3)
-    scenes = [glutton(35, to=0.1 + k / 10) for k in range(3)]
+    scenes = [memory_hog(35, to=0.1 + k / 10) for k in range(3)]
     jobs = [server.submit(scene) for scene in scenes]
     assert [server.fetch(job).summary.checksum for job in jobs] == [
         reference(s, tmp_path)[1]["checksum"] for s in scenes
@@ -112,7 +112,7 @@ def test_bakes_that_fit_only_alone_take_turns(start_server, tmp_path):
     ],
     ids=["systemd", "container", "version 1"],
 )
-def test_the_defaults_follow_the_processs_own_control_group(start_server, tmp_path, data, groups, files):
+def test_the_defaults_follow_the_control_group_of_the_process(start_server, tmp_path, data, groups, files):
     for name, text in {"proc/self/cgroup": groups, **{f"sys/fs/cgroup/{k}": v for k, v in files.items()}}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
@@ -120,7 +120,7 @@ def test_the_defaults_follow_the_processs_own_control_group(start_server, tmp_pa
     assert (info.workers, info.threads, info.limits.memory_bytes) == (1, 1, 300 * MIB)
 
 
-def test_suspects_run_one_at_a_time_behind_the_others_and_fail_at_the_third_death(start_server, data):
+def test_crashed_bakes_run_one_at_a_time_behind_the_others_and_fail_at_the_third_crash(start_server, data):
     flags = ("--data-dir", data, "--checkpoint-interval", "1h", "--workers", 2)
     server = start_server(*flags)
     first, second = server.submit(endless()), server.submit(endless("other"))
@@ -135,15 +135,15 @@ def test_suspects_run_one_at_a_time_behind_the_others_and_fail_at_the_third_deat
     server.kill()
     server = start_server(*flags)
     server.wait_for_log("^started")
-    assert [line["message"][-12:] for line in server.log("^the server died")] == ["death 2 of 3", "death 1 of 3"]
+    assert [server.wait_for_log(r"^the server crashed.*crash (\d)", count)[1] for count in (1, 2)] == ["2", "1"]
     server.kill()
     server = start_server(*flags)
-    assert "the server died" in server.job(first).error.message
+    assert "the server crashed" in server.job(first).error.message
     assert [server.job(job).state for job in (first, second)] == [job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_RUNNING]
     assert not server.rpc("SubmitJob", scene=endless()).HasField("error")
 
 
-def test_a_bake_call_that_is_made_again_after_each_crash_is_given_up_too(start_server, data):
+def test_a_bake_call_that_is_repeated_after_each_crash_also_fails_at_the_third(start_server, data):
     flags = ("--data-dir", data, "--checkpoint-interval", "1h")
     for _ in range(3):
         server = start_server(*flags)
@@ -151,10 +151,10 @@ def test_a_bake_call_that_is_made_again_after_each_crash_is_given_up_too(start_s
         next(call)
         server.kill()
     code, message = failure(start_server(*flags).call(endless()))
-    assert (code, "the server died" in message) == (Code.INTERNAL, True)
+    assert (code, "the server crashed" in message) == (Code.INTERNAL, True)
 
 
-def test_a_higher_priority_puts_the_lowest_running_bake_aside(start_server):
+def test_a_higher_priority_preempts_the_lowest_running_bake(start_server):
     server = start_server("--workers", 2, *METRICS)
     low, middle = server.submit(endless(), run={"priority": -1}), server.submit(endless("other"))
     equal = server.submit(drop(), run={"priority": -1})
@@ -170,7 +170,7 @@ def test_a_higher_priority_puts_the_lowest_running_bake_aside(start_server):
     assert server.metrics()["tumble_bakes_preempted_total"] == 1
 
 
-def test_a_bake_that_is_put_aside_again_and_again_keeps_its_stream_and_its_bits(start_server, tmp_path):
+def test_a_bake_that_is_preempted_repeatedly_keeps_its_stream_and_its_bits(start_server, tmp_path):
     scene = heap(30, to=20)
     scene["settings"]["freeze"] = {"enabled": False}
     server = start_server("--workers", 1)
@@ -180,14 +180,14 @@ def test_a_bake_that_is_put_aside_again_and_again_keeps_its_stream_and_its_bits(
         for k in range(5):
             server.fetch(server.submit(drop(to=1 + k), run={"priority": 1}))
         assert np.array_equal(stream.result().matrices, reference(scene, tmp_path)[0])
-    assert server.log("^put aside")
+    assert server.log("^preempted")
 
 
 @pytest.mark.parametrize("read_later", [False, True])
-def test_a_log_that_nobody_reads_holds_nothing_up(start_server, tmp_path, read_later):
+def test_a_log_that_nobody_reads_does_not_block_the_server(start_server, tmp_path, read_later):
     os.mkfifo(tmp_path / "pipe")
     with open(os.open(tmp_path / "pipe", os.O_RDWR), "rb", buffering=0) as pipe:
-        # The first lines go on to the harness, and then the reader stops.
+        # The first four lines are passed on to the harness, and then nothing reads the pipe.
         script = f'head -n 4 <{tmp_path}/pipe >&2 & exec "$@" 2>{tmp_path}/pipe'
         server = start_server(*METRICS, prefix=("sh", "-c", script, "sh"))
         for _ in range(3000):
@@ -200,19 +200,19 @@ def test_a_log_that_nobody_reads_holds_nothing_up(start_server, tmp_path, read_l
         server.stop()
 
 
-def test_a_disk_that_hangs_stalls_no_reader_and_shows_in_the_health(start_server, data, tmp_path):
+def test_a_disk_that_hangs_stalls_no_reader_and_fails_the_health_check(start_server, data, tmp_path):
     hang = tmp_path / "hang"
     server = start_server("--data-dir", data, env=faulty(data, hang=hang))
-    job, doomed = server.finish(drop()), [server.submit(drop()) for _ in range(6)]
+    job, to_delete = server.finish(drop()), [server.submit(drop()) for _ in range(6)]
     hang.touch()
     with ThreadPoolExecutor(6) as pool:
         try:
-            deletions = [pool.submit(server.rpc, "DeleteJob", job_id=job_id) for job_id in doomed]
+            deletions = [pool.submit(server.rpc, "DeleteJob", job_id=job_id) for job_id in to_delete]
             time.sleep(0.5)
             assert len(server.rpc("ListJobs", timeout=20).jobs) == 7
             assert server.fetch(job.id).summary.checksum == job.checksum
             wait_until(lambda: not server.is_serving())
-            assert "the disk has not answered" in server.cli("health").stderr
+            assert "the disk has not responded" in server.cli("health").stderr
             assert not any(deletion.done() for deletion in deletions)
         finally:
             hang.unlink()
@@ -232,7 +232,7 @@ def test_control_characters_reach_no_terminal_and_no_log(tmp_path, form):
             try:
                 reach = ("--server", address)
                 job_id = run("submit", scene, *reach).stdout.strip()
-                told = [
+                results = [
                     run("jobs", *reach),
                     run("jobs", "--json", *reach),
                     run("status", job_id, *reach),
@@ -244,10 +244,10 @@ def test_control_characters_reach_no_terminal_and_no_log(tmp_path, form):
             finally:
                 process.terminate()
                 process.wait(PATIENCE)
-    for text in [*(done.stdout + done.stderr for done in told), (tmp_path / "log").read_text()]:
+    for text in [*(done.stdout + done.stderr for done in results), (tmp_path / "log").read_text()]:
         assert not set(text) & set("\x1b\x9b\x7f"), text
-    assert json.loads(told[1].stdout)["jobs"][0]["label"] == scene.name
-    assert "木" in told[0].stdout
+    assert json.loads(results[1].stdout)["jobs"][0]["label"] == scene.name
+    assert "木" in results[0].stdout
 
 
 @pytest.mark.parametrize("command", ["health", "info", "bake"])

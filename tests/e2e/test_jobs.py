@@ -14,7 +14,7 @@ from tumble.v1 import job_pb2, scene_pb2
 Code = grpc.StatusCode
 
 
-def test_a_job_tells_of_its_bake_and_streams_it(server, tmp_path):
+def test_a_job_describes_its_bake_and_streams_it(server, tmp_path):
     scene = heap(12, to=3)
     scene["settings"]["first_frame"] = 1001
     matrices, summary = reference(scene, tmp_path)
@@ -31,7 +31,7 @@ def test_a_job_tells_of_its_bake_and_streams_it(server, tmp_path):
 
 @pytest.mark.parametrize(("first", "last"), [(-5, -5), (-3, 2), (7, None), (None, -4), (10, 10)])
 def test_any_range_has_its_own_frames_and_the_whole_bakes_summary(server, first, last):
-    scene = rain(9000, to=0.5)  # Two blocks a frame.
+    scene = rain(9000, to=0.5)  # Each frame has two blocks.
     scene["settings"]["first_frame"] = -5
     scene["joints"] = [{"id": "hook", "type": "JOINT_TYPE_BALL", "a": "drop0", "break_force": 50}]
     scene["forces"] = [{"body": "drop0", "force": [0, 0, -100], "start": 0.3}]
@@ -102,7 +102,7 @@ def test_the_key_ignores_how_a_scene_is_written_but_not_what_it_says(server):
     assert len({key(scene) for scene in [plain, *others]}) == 6
 
 
-def test_a_divergence_is_not_solved_twice_either(server):
+def test_a_diverged_bake_is_not_solved_twice(server):
     first = server.submit(drop(gravity=[0, 0, 1e30]))
     job = server.wait_for_state(first, "failed")
     second = server.submit(drop(gravity=[0, 0, 1e30]))
@@ -110,17 +110,17 @@ def test_a_divergence_is_not_solved_twice_either(server):
     assert len(server.log("^started")) == 1
 
 
-def test_the_highest_priority_starts_first_and_a_sharer_lends_its_own(start_server):
+def test_the_highest_priority_starts_first_and_a_shared_bake_has_the_highest_of_its_jobs(start_server):
     server = start_server("--workers", 1)
     blocker = server.submit(endless(), run={"priority": 9})
-    low, old, new, high, lent = (
+    low, old, new, high, shared = (
         server.submit(drop(to=k), run={"priority": p}) for k, p in enumerate([-1, 0, 0, 5, -9])
     )
     server.submit(drop(to=4), run={"priority": 3})
     server.rpc("CancelJob", job_id=blocker)
     server.wait_for_state(low, "succeeded")
-    order = [line["job"] for line in server.log("^started") if line["job"] in (low, old, new, high, lent)]
-    assert order == [high, lent, old, new, low]
+    order = [line["job"] for line in server.log("^started") if line["job"] in (low, old, new, high, shared)]
+    assert order == [high, shared, old, new, low]
 
 
 def test_a_shared_run_stops_only_with_its_last_job(server):
@@ -144,16 +144,16 @@ def test_a_bake_call_is_a_job_while_it_lasts(server):
     stream = server.call(endless())
     job_id = next(stream).header.job_id
     assert server.job(job_id).attached
-    onlooker = server.stream(job_id)
-    next(onlooker)
-    onlooker.cancel()
+    second_stream = server.stream(job_id)
+    next(second_stream)
+    second_stream.cancel()
     assert next(stream).HasField("frames")
     server.rpc("CancelJob", job_id=job_id)
     assert failure(stream)[0] == Code.CANCELLED
     assert server.job_ids() == []
 
 
-def test_a_bakes_files_go_with_its_last_job(start_server, data):
+def test_a_bakes_files_are_removed_with_its_last_job(start_server, data):
     server = start_server("--data-dir", data)
     first, second = server.submit(endless()), server.submit(endless())
     stream = server.stream(second)
@@ -166,7 +166,7 @@ def test_a_bakes_files_go_with_its_last_job(start_server, data):
 
 
 @pytest.mark.parametrize("name", ["StreamJob", "GetJob", "CancelJob", "DeleteJob", "GetScene"])
-def test_no_text_but_a_jobs_id_finds_anything(server, name):
+def test_only_a_real_job_id_finds_a_job(server, name):
     server.fetch(server.submit(drop()))
     for job_id in ["", "1", "../bakes/1", "' OR 1=1 --", "0" * 32]:
         assert failure(lambda job_id=job_id: server.rpc(name, job_id=job_id))[0] == Code.NOT_FOUND
@@ -202,7 +202,7 @@ def test_pages_list_each_job_once_while_others_come_and_go(server):
     assert failure(lambda: server.rpc("ListJobs", page_token="next"))[0] == Code.INVALID_ARGUMENT
 
 
-def test_a_scene_past_a_stock_clients_limit_comes_back_with_its_own_pin(server):
+def test_a_scene_over_the_default_message_limit_is_returned_with_its_jobs_pin(server):
     scene = rain(5000, to=0, prefix="x" * 1000)
     pinned = {**scene, "solver_revision": server.rpc("GetServerInfo").solver_revision}
     for sent in (pinned, scene):

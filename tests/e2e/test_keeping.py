@@ -1,4 +1,4 @@
-"""Finished bakes outlast downtime, restored catalogs and repairs that fail."""
+"""Finished bakes survive downtime, a catalog restored from a backup, and repairs that fail."""
 
 import datetime
 import json
@@ -21,12 +21,12 @@ Code = grpc.StatusCode
 STORED = ROOT / "tests/stored/version-1"
 
 
-def test_a_new_data_folder_is_its_owners_alone(start_server, data):
+def test_only_its_owner_can_access_a_new_data_folder(start_server, data):
     start_server("--data-dir", data, umask=0o022)
     assert stat.S_IMODE(data.stat().st_mode) == 0o700
 
 
-def test_a_job_that_has_gone_says_when_and_why(start_server, data, tmp_path):
+def test_the_error_for_a_removed_job_says_when_and_why(start_server, data, tmp_path):
     server = start_server("--data-dir", data, "--retention", "1s")
     deleted, expired = server.submit(endless()), server.submit(drop())
     server.rpc("DeleteJob", job_id=deleted)
@@ -38,25 +38,25 @@ def test_a_job_that_has_gone_says_when_and_why(start_server, data, tmp_path):
         (expired, r"expired at (\S+Z), after 1 s .*--retention"),
     ]:
         done = server.cli("fetch", job_id, "-o", tmp_path / "out.npy")
-        told = re.search(words, done.stderr)
-        assert (done.returncode, bool(told)) == (1, True), done.stderr
-        assert datetime.datetime.fromisoformat(told[1]).timestamp() == pytest.approx(time.time(), abs=120)
+        match = re.search(words, done.stderr)
+        assert (done.returncode, bool(match)) == (1, True), done.stderr
+        assert datetime.datetime.fromisoformat(match[1]).timestamp() == pytest.approx(time.time(), abs=120)
 
 
 @pytest.mark.parametrize("end", [Server.kill, Server.stop])
-def test_time_in_which_no_server_runs_does_not_count(start_server, data, end):
+def test_downtime_does_not_count_towards_retention(start_server, data, end):
     server = start_server("--data-dir", data)
     job = server.finish(drop())
     end(server)
     time.sleep(4)
     server = start_server("--data-dir", data, "--retention", "4s")
-    promised = server.job(job.id).expire_time.ToMilliseconds() / 1000
-    assert promised > job.create_time.ToMilliseconds() / 1000 + 7.9
+    expires_at = server.job(job.id).expire_time.ToMilliseconds() / 1000
+    assert expires_at > job.create_time.ToMilliseconds() / 1000 + 7.9
     wait_until(lambda: not server.job_ids())
-    assert time.time() > promised - 0.05
+    assert time.time() > expires_at - 0.05
 
 
-def test_time_in_which_a_server_ran_counts_after_a_restart(start_server, data):
+def test_uptime_before_a_restart_counts_towards_retention(start_server, data):
     server = start_server("--data-dir", data)
     job_id = server.finish(drop()).id
     time.sleep(2)
@@ -87,7 +87,7 @@ def test_bakes_that_a_restored_catalog_lacks_are_adopted_or_set_aside(start_serv
     shutil.copy(tmp_path / "jobs.sqlite", data)
     (data / "bakes/6/scene.binpb.zst").write_text("damaged")
 
-    for news in [(3, 1), (0, 0)]:
+    for logged in [(3, 1), (0, 0)]:
         server = start_server("--data-dir", data, "--max-solve-time", "0.000001")
         jobs = {job.label or job.id: job for job in server.rpc("ListJobs").jobs}
         assert set(jobs) == {old, blocker, queued, "adopted bake 4", "adopted bake 5", "adopted bake 7"}
@@ -96,7 +96,7 @@ def test_bakes_that_a_restored_catalog_lacks_are_adopted_or_set_aside(start_serv
             assert server.fetch(jobs[name].id).summary.checksum == before.checksum
         assert jobs["adopted bake 7"].state == job_pb2.JOB_STATE_CANCELLED
         assert (data / "set-aside/6/frames.data").exists()
-        assert (len(server.log("^adopted")), len(server.log("^set aside"))) == news
+        assert (len(server.log("^adopted")), len(server.log("^set aside"))) == logged
         server.stop()
 
 
@@ -111,7 +111,7 @@ def test_a_blank_catalog_adopts_the_bakes_of_an_earlier_revision(start_server, d
     assert server.fetch(server.job_ids()[-1]).summary.checksum == expected["checksum"]
 
 
-def test_a_bake_whose_deletion_was_cut_short_does_not_come_back(start_server, data, tmp_path):
+def test_a_bake_whose_deletion_was_interrupted_does_not_come_back(start_server, data, tmp_path):
     server = start_server("--data-dir", data)
     job_id = server.finish(drop()).id
     shutil.copytree(data / "bakes/1", tmp_path / "1.removed")
@@ -127,7 +127,7 @@ def damage_the_end(data):
         file.write(b"damage")
 
 
-def test_a_repair_that_fails_leaves_every_sound_frame(start_server, data):
+def test_a_repair_that_fails_keeps_every_undamaged_frame(start_server, data):
     scene = heap(10, to=3)
     scene["settings"] |= {"substeps": 10_000, "freeze": {"enabled": False}}
     server = start_server("--data-dir", data)
@@ -144,7 +144,7 @@ def test_a_repair_that_fails_leaves_every_sound_frame(start_server, data):
     assert np.array_equal(start_server("--data-dir", data).fetch(job_id).matrices, matrices)
 
 
-def test_sound_frames_are_served_while_a_repair_waits(start_server, data):
+def test_undamaged_frames_are_served_while_a_repair_waits(start_server, data):
     server = start_server("--data-dir", data, "--workers", 1)
     job_id = server.submit(heap(10, to=1))
     matrices = server.fetch(job_id).matrices
@@ -168,7 +168,7 @@ def test_a_diverged_bake_is_repaired_too(start_server, data):
     assert (code, len(frames)) == (Code.ABORTED, job.solved_frames)
 
 
-def test_a_passing_read_error_loses_nothing(start_server, data, tmp_path):
+def test_a_temporary_read_error_loses_nothing(start_server, data, tmp_path):
     unreadable = tmp_path / "unreadable"
     server = start_server("--data-dir", data)
     job = server.finish(heap(10, to=1))
@@ -181,7 +181,7 @@ def test_a_passing_read_error_loses_nothing(start_server, data, tmp_path):
     assert server.fetch(job.id).summary.checksum == job.checksum
 
 
-def test_a_kill_at_each_step_of_a_swap_keeps_the_sound_frames(start_server, tmp_path):
+def test_a_kill_at_each_step_of_swapping_in_a_repair_keeps_the_undamaged_frames(start_server, tmp_path):
     damaged, whole = tmp_path / "damaged", tmp_path / "whole"
     server = start_server("--data-dir", damaged)
     job_id = server.submit(heap(10, to=0.5))

@@ -1,4 +1,4 @@
-"""What a server refuses, and that it lives on."""
+"""A server refuses what exceeds its limits, and keeps working afterwards."""
 
 import json
 
@@ -10,7 +10,7 @@ from harness import PATIENCE, Received, ball, drop, endless, failure, rain, wait
 Code = grpc.StatusCode
 
 
-def shaped(shape):
+def with_shape(shape):
     return {"bodies": [{"id": "rock", "shape": shape, "position": [0, 0, 5]}]}
 
 
@@ -18,42 +18,42 @@ def nested(depth):
     shape = {"sphere": {"radius": 1}}
     for _ in range(depth):
         shape = {"compound": {"parts": [{"shape": shape}]}}
-    return shaped(shape)
+    return with_shape(shape)
 
 
-def hooked(count):
+def with_joints(count):
     return {**drop(), "joints": [{"id": f"{i}", "type": "JOINT_TYPE_BALL", "a": "ball"} for i in range(count)]}
 
 
-def boned(count):
+def with_bones(count):
     return {**drop(), "rigs": [{"id": "tail", "bones": [{"id": f"{i}"} for i in range(count - 1)]}]}
 
 
 def named_hull(count):
     points = [x for i in range(count) for x in (i % 2, i // 2 % 2, i * i / 30)]
-    return {**shaped({"ref": "rock"}), "shapes": {"rock": {"hull": {"points": points}}}}
+    return {**with_shape({"ref": "rock"}), "shapes": {"rock": {"hull": {"points": points}}}}
 
 
-def fanned(count):
-    return shaped({"mesh": {"points": [0, 0, 0, 1, 0, 0, 0, 1, 0], "triangles": [0, 1, 2] * count}})
+def with_triangles(count):
+    return with_shape({"mesh": {"points": [0, 0, 0, 1, 0, 0, 0, 1, 0], "triangles": [0, 1, 2] * count}})
 
 
 @pytest.mark.parametrize(
     ("flag", "field", "limit", "make_scene"),
     [
         ("--max-bodies", "bodies", 5, lambda count: rain(count, to=0)),
-        ("--max-bodies", "bodies", 5, boned),
-        ("--max-joints", "joints", 5, hooked),
+        ("--max-bodies", "bodies", 5, with_bones),
+        ("--max-joints", "joints", 5, with_joints),
         ("--max-items", "items", 5, lambda count: {**drop(), "forces": [{"force": [0, 0, 1]}] * count}),
         ("--max-frames", "frames", 5, lambda count: drop(fps=1, to=count - 1)),
         ("--max-substeps", "substeps", 50, lambda count: drop(substeps=count)),
         ("--max-mesh-size", "mesh_size", 5, named_hull),
-        ("--max-mesh-size", "mesh_size", 5, fanned),
+        ("--max-mesh-size", "mesh_size", 5, with_triangles),
         ("--max-nesting", "nesting", 5, nested),
         ("--max-output-size", "output_bytes", 640, lambda size: rain(-(-size // 128), to=0)),
     ],
 )
-def test_a_scene_at_a_limit_is_taken_and_one_past_it_is_refused(start_server, flag, field, limit, make_scene):
+def test_a_scene_at_a_limit_is_accepted_and_one_over_it_is_refused(start_server, flag, field, limit, make_scene):
     server = start_server(flag, limit)
     assert getattr(server.rpc("GetServerInfo").limits, field) == limit
     server.fetch(server.submit(make_scene(limit)))
@@ -74,8 +74,8 @@ def test_the_default_limits_admit_a_million_bodies_for_a_long_shot(server):
     assert all(value > 0 for value in limits.values())
 
 
-def wrapped(number, content):
-    """As field `number` of a message."""
+def as_field(number, content):
+    """Encodes `content` as the length-delimited field `number` of a protobuf message."""
     size, length = len(content), b""
     while size >= 128:
         size, length = size >> 7, length + bytes([size & 127 | 128])
@@ -84,8 +84,8 @@ def wrapped(number, content):
 
 @pytest.mark.parametrize(("entry", "flag"), [(b"\x12\x00", "bodies"), (b"\x42\x00", "joints"), (b"\x7a\x00", "items")])
 @weighs_memory
-def test_a_small_request_that_would_fill_the_memory_is_refused_unbuilt(server, entry, flag):
-    request = wrapped(1, entry * 21_000_000)
+def test_a_small_request_that_would_fill_the_memory_is_refused_before_parsing(server, entry, flag):
+    request = as_field(1, entry * 21_000_000)
     code, message = failure(server.channel.unary_stream("/tumble.v1.BakeService/Bake")(request, timeout=PATIENCE))
     assert (code, f"--max-{flag}" in message) == (Code.INVALID_ARGUMENT, True)
     assert server.memory_mib() < 200
@@ -96,8 +96,8 @@ def test_nesting_past_the_parsers_own_limit_names_its_cause(server):
     assert (code, "deep" in message) == (Code.INVALID_ARGUMENT, True)
     shape = b""
     for _ in range(2000):
-        shape = wrapped(9, wrapped(1, wrapped(1, shape)))
-    request = wrapped(1, wrapped(7, wrapped(2, shape)))
+        shape = as_field(9, as_field(1, as_field(1, shape)))
+    request = as_field(1, as_field(7, as_field(2, shape)))
     code, message = failure(server.channel.unary_stream("/tumble.v1.BakeService/Bake")(request, timeout=PATIENCE))
     assert (code, "deep" in message) == (Code.INVALID_ARGUMENT, True)
 
@@ -111,7 +111,7 @@ def test_a_bake_past_the_solve_time_fails_and_frees_its_worker(start_server):
     assert server.cli("status", slow, "--wait").returncode == 2
 
 
-def test_a_server_full_of_streams_can_still_be_told_to_cancel(start_server):
+def test_a_server_at_its_limit_of_open_calls_can_still_cancel_jobs(start_server):
     server = start_server("--max-open-calls", 2)
     streams = [server.call(endless()) for _ in range(2)]
     job_ids = [next(stream).header.job_id for stream in streams]

@@ -19,12 +19,12 @@ def test_two_hundred_clients_get_right_answers_from_a_server_of_bounded_size(sta
     all_open = threading.Barrier(CLIENTS, timeout=PATIENCE)
 
     def client(number):
-        """Returns whether it read to the end. All stall at first; then some are quick, some slow, and some give up."""
-        chance, (matrices, summary) = random.Random(number), expected[number % 4]
-        first, pause = chance.randrange(5), chance.choice([0, 0, 0.05])
-        last = chance.choice([None, None, None, chance.randrange(FRAMES)])
+        """Returns whether it read to the end. All clients stall at first. Then some are fast, slow, or cancel."""
+        rng, (matrices, summary) = random.Random(number), expected[number % 4]
+        first, pause = rng.randrange(5), rng.choice([0, 0, 0.05])
+        last = rng.choice([None, None, None, rng.randrange(FRAMES)])
         with server.connect() as channel:
-            if submits := chance.random() < 0.5:
+            if submits := rng.random() < 0.5:
                 stream = server.stream(server.submit(scenes[number % 4], channel=channel), channel, first_frame=first)
             else:
                 options = {"matrix_encoding": "MATRIX_ENCODING_BYTES", "first_frame": first}

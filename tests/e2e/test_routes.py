@@ -1,4 +1,4 @@
-"""What a router and a probe see of a server. tests/deploy puts nginx in front."""
+"""Routes, server names and health checks. tests/deploy has the tests with a real nginx."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import pytest
 from harness import drop, endless, failure, run, run_server
 
 
-def test_a_job_id_begins_with_the_route_that_its_scene_came_by(server):
+def test_a_job_id_begins_with_the_route_that_its_scene_was_submitted_with(server):
     assert server.submit(drop(), metadata=[("tumble-route", "0123abcd")]).startswith("0123abcd")
     for route in ("../../..", "0123ABCD", "0123abcd0", "any"):
         job = server.submit(drop(), metadata=[("tumble-route", route)])
@@ -47,28 +47,28 @@ def test_a_job_id_that_metadata_cannot_carry_is_not_found(server):
     assert "there is no job" in done.stderr
 
 
-def test_health_tells_serving_from_draining_hung_and_gone(server):
+def test_health_distinguishes_a_serving_draining_hung_and_stopped_server(server):
     done = server.cli("health")
     assert (done.returncode, done.stdout) == (0, "Serving.\n")
 
-    def complaint(*flags):
+    def health_error(*flags):
         done = server.cli("health", *flags)
         assert done.returncode == 3
         return done.stderr
 
     server.process.send_signal(signal.SIGSTOP)
     try:
-        assert "no answer in 0.3 s" in complaint("--timeout", "0.3")
+        assert "no answer in 0.3 s" in health_error("--timeout", "0.3")
     finally:
         server.process.send_signal(signal.SIGCONT)
     stream = server.call(endless())
     next(stream)
     server.process.terminate()
     server.wait_for_log("^draining")
-    assert "draining" in complaint()
+    assert "draining" in health_error()
     stream.cancel()
     server.process.wait()
-    assert "refused" in complaint()
+    assert "refused" in health_error()
 
 
 def test_the_health_port_answers_nothing_else(start_server):
@@ -77,7 +77,7 @@ def test_the_health_port_answers_nothing_else(start_server):
     assert run("health", "--server", address).returncode == 0
     with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
         code, message = failure(lambda: server.rpc("ListJobs", channel=channel))
-    assert (code, message) == (grpc.StatusCode.UNAUTHENTICATED, "this port answers health checks alone")
+    assert (code, message) == (grpc.StatusCode.UNAUTHENTICATED, "this port answers only health checks")
     taken = run_server("--health-listen", address)
     assert taken.returncode == 1
     assert address in taken.stderr

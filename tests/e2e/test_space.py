@@ -1,4 +1,4 @@
-"""A store that runs out of room. No job's bake goes for another's sake."""
+"""Running out of disk space. No job's result is evicted to make space for another."""
 
 import re
 
@@ -17,7 +17,7 @@ def used(data):
     return sum(path.stat().st_size for path in data.glob("bakes/*/*"))
 
 
-def test_a_bake_past_the_quota_fails_and_takes_no_result_with_it(start_server, data):
+def test_a_bake_over_the_quota_fails_and_evicts_no_jobs_result(start_server, data):
     server = start_server("--data-dir", data, "--quota", "5M")
     results = [server.finish(heap(20, to=2 + k / 1000)) for k in range(10)]
     hog = server.wait_for_state(server.submit(restless()), "failed")
@@ -46,18 +46,18 @@ def test_a_store_full_of_results_refuses_new_bakes_until_one_is_deleted(start_se
     wait_until(server.is_serving)
 
 
-def test_only_frames_that_no_job_claims_are_evicted_and_the_least_recently_used_first(start_server, data):
+def test_only_frames_that_no_job_needs_are_evicted_and_the_least_recently_used_first(start_server, data):
     size = start_server().finish(heap(20, to=1)).stored_bytes
     server = start_server("--data-dir", data, "--quota", int(3.5 * size))
-    claimed, read, unread, new = (heap(20, to=1 + k / 1000) for k in range(4))
-    server.finish(claimed)
+    with_job, read, unread, new = (heap(20, to=1 + k / 1000) for k in range(4))
+    server.finish(with_job)
     for scene in (read, unread, read, new):
         Received(server.call(scene))
     wait_until(lambda: not server.rpc("ValidateScene", scene=unread).cached)
-    assert all(server.rpc("ValidateScene", scene=scene).cached for scene in (claimed, read, new))
+    assert all(server.rpc("ValidateScene", scene=scene).cached for scene in (with_job, read, new))
 
 
-def test_a_cancelled_jobs_frames_make_room(start_server, data):
+def test_a_cancelled_jobs_frames_are_evicted(start_server, data):
     server = start_server("--data-dir", data)
     cancelled = server.submit(restless())
     wait_until(lambda: server.job(cancelled).stored_bytes > MIB)
@@ -68,7 +68,7 @@ def test_a_cancelled_jobs_frames_make_room(start_server, data):
     assert server.job(cancelled).stored_bytes < 10_000
 
 
-def test_the_bake_that_needs_the_most_fails_and_its_neighbour_runs_on(start_server, data):
+def test_the_bake_that_needs_the_most_space_fails_and_the_other_continues(start_server, data):
     server = start_server("--data-dir", data, "--quota", "3M", "--workers", 2)
     neighbour, hog = server.submit(endless()), server.submit(restless())
     server.wait_for_state(hog, "failed")
@@ -76,7 +76,7 @@ def test_the_bake_that_needs_the_most_fails_and_its_neighbour_runs_on(start_serv
 
 
 @pytest.mark.parametrize("limit", ["flag", "quota"])
-def test_a_bake_that_was_put_aside_is_still_blamed_for_the_room_that_it_takes(start_server, data, limit):
+def test_a_preempted_bake_can_be_the_one_that_fails_for_lack_of_space(start_server, data, limit):
     server = start_server("--data-dir", data, "--workers", 1)
     hog = server.submit(restless())
     wait_until(lambda: server.job(hog).stored_bytes > 2 * MIB)
@@ -84,15 +84,15 @@ def test_a_bake_that_was_put_aside_is_still_blamed_for_the_room_that_it_takes(st
     server.wait_for_state(hog, "queued")
     urgent = server.submit(heap(200, to=2), run={"priority": 1})
     server.stop()
-    room = used(data) + MIB // 2
-    limits = {"env": faulty(data, quota=room)} if limit == "quota" else {}
-    server = start_server("--data-dir", data, "--quota", 0 if limits else room, "--workers", 1, **limits)
+    quota = used(data) + MIB // 2
+    limits = {"env": faulty(data, quota=quota)} if limit == "quota" else {}
+    server = start_server("--data-dir", data, "--quota", 0 if limits else quota, "--workers", 1, **limits)
     server.rpc("CancelJob", job_id=blocker)
     server.wait_for_state(urgent, "succeeded")
     assert server.job(hog).error.code == Code.OUT_OF_RANGE.value[0]
 
 
-def test_a_scene_that_finds_the_disk_full_evicts_what_no_job_claims(start_server, data):
+def test_submitting_to_a_full_disk_evicts_frames_that_no_job_needs(start_server, data):
     server = start_server("--data-dir", data)
     Received(server.call(heap(200, to=2)))
     server.stop()
@@ -107,7 +107,7 @@ def test_a_bake_larger_than_the_disk_fails_and_frees_its_space(start_server, dat
     server = start_server("--data-dir", data, *flags, env=faulty(data, **{limit: 4 * MIB}))
     kept = server.finish(drop())
     hog = server.wait_for_state(server.submit(restless()), "failed")
-    assert (hog.error.code, "make room on the disk" in hog.error.message) == (Code.OUT_OF_RANGE.value[0], True)
+    assert (hog.error.code, "free some disk space" in hog.error.message) == (Code.OUT_OF_RANGE.value[0], True)
     assert used(data) < 50_000
     server.finish(rain(100, to=1))
     assert server.fetch(kept.id).summary.checksum == kept.checksum
@@ -140,7 +140,7 @@ def test_jobs_can_be_cancelled_and_deleted_on_a_disk_that_is_full_from_the_start
     server.finish(drop(to=1))
 
 
-def test_deleting_frees_room_even_where_the_catalog_has_none_of_its_own(start_server, data):
+def test_deleting_frees_space_even_if_the_catalog_has_no_reserve(start_server, data):
     server = start_server("--data-dir", data)
     large, kept = server.finish(heap(200, to=2)).id, server.finish(drop()).id
     server.stop()

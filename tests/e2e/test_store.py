@@ -21,8 +21,8 @@ def contents(folder):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
 
 
-def test_the_stored_folder_of_version_1_opens_whole(start_server, data):
-    """Never change it or its expectations: it stands for what users have on their disks."""
+def test_the_stored_folder_of_version_1_opens_with_nothing_lost(start_server, data):
+    """Never change that folder or its expectations, because it represents the folders that users already have."""
     shutil.copytree(STORED / "data", data)
     expected = json.loads((STORED / "expected.json").read_text())
     server = start_server("--data-dir", data, "--retention", 0)
@@ -81,21 +81,21 @@ def test_a_folder_that_cannot_be_read_is_refused_untouched(data, name, content, 
 
 
 def test_frozen_and_passive_bodies_take_next_to_no_space(server):
-    def bytes_a_frame(bodies):
+    def bytes_per_frame(bodies):
         sizes = []
         for to in (3, 13):
             job_id = server.submit({"settings": {"to": to, "substeps": 4}, "bodies": bodies})
             sizes.append(server.wait_for_state(job_id, "succeeded").stored_bytes)
         return (sizes[1] - sizes[0]) / 300
 
-    flier = ball("flier", [0, 0, 9], velocity=[1, 0, 0], gravity_scale=0)
+    moving = ball("moving", [0, 0, 9], velocity=[1, 0, 0], gravity_scale=0)
     passive = [ball(f"passive{i}", [i * 0.77, 5, 1 + i / 7], kind="KIND_PASSIVE") for i in range(1000)]
     landing = [ball(f"landing{i}", [i * 0.77, 9, 0.25 + i / 300]) for i in range(100)]
-    assert bytes_a_frame(passive + landing) < 33  # The index alone.
-    assert bytes_a_frame([*passive, *landing, flier]) < bytes_a_frame([flier]) + 50
+    assert bytes_per_frame(passive + landing) < 33  # Only the 32-byte index entry.
+    assert bytes_per_frame([*passive, *landing, moving]) < bytes_per_frame([moving]) + 50
 
 
-def test_retention_spares_what_is_queued_solved_or_read(start_server, data):
+def test_a_bake_does_not_expire_while_it_is_queued_running_or_being_read(start_server, data):
     server = start_server("--data-dir", data, "--workers", 1, "--retention", "2s")
     read = server.submit(rain(2000, to=5))  # More than the connection's buffers hold.
     stalled = server.stream(read, channel=server.connect())
@@ -107,7 +107,7 @@ def test_retention_spares_what_is_queued_solved_or_read(start_server, data):
     wait_until(lambda: len(list((data / "bakes").iterdir())) == 2)
 
 
-def test_a_scene_that_is_larger_than_the_room_left_is_refused_and_leaves_nothing(start_server, data):
+def test_a_scene_larger_than_the_free_quota_is_refused_and_leaves_no_files(start_server, data):
     server = start_server("--data-dir", data, "--quota", "20K")
     noisy = np.random.default_rng(0).uniform(0, 1e4, (2000, 3)).tolist()
     code, message = failure(lambda: server.submit({"bodies": [ball(f"{i}", at) for i, at in enumerate(noisy)]}))

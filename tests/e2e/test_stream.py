@@ -23,7 +23,7 @@ def test_header_frames_and_summary_describe_the_bake(server):
     assert got.summary.checksum == xxhash.xxh64(got.matrices.tobytes()).hexdigest()
 
 
-def test_a_client_with_stock_limits_receives_forty_thousand_bodies(server, tmp_path):
+def test_a_client_with_default_limits_receives_forty_thousand_bodies(server, tmp_path):
     scene = rain(40_000, to=0.2)
     embedded = bake(scene, tmp_path / "out.npy")
     assert len(embedded["unsettled"]) == 40_000
@@ -60,8 +60,8 @@ def test_every_break_comes_once_after_its_frame_however_many_there_are(server, t
     ]
     assert 0.3 < got.breaks[-1].time < 0.32
     assert got.summary.break_count == 5000
-    told = bake(scene, tmp_path / "out.npy", "--server", server.address)["breaks"]
-    assert told == [{"joint": e.joint, "time": e.time, "frame": e.frame, "a": e.a, "b": None} for e in got.breaks]
+    printed = bake(scene, tmp_path / "out.npy", "--server", server.address)["breaks"]
+    assert printed == [{"joint": e.joint, "time": e.time, "frame": e.frame, "a": e.a, "b": None} for e in got.breaks]
     assert list(got.report.breaks) == got.breaks
 
 
@@ -85,7 +85,7 @@ def test_a_scene_with_no_bodies_has_empty_frames_and_a_warning(server):
     assert "no bodies" in got.header.warnings[0]
 
 
-def test_bad_requests_are_refused_and_the_server_lives_on(server):
+def test_bad_requests_are_refused_and_the_server_keeps_working(server):
     newer = as_bytes(drop())
     newer.run.MergeFromString(b"\x78\x01")
     for request, words in [

@@ -9,19 +9,19 @@ import pytest
 from harness import ROOT, Received, drop, endless, failure, run_server, wait_until
 
 
-def test_each_line_is_json_and_a_jobs_id_finds_its_story(server):
+def test_each_line_is_json_and_a_jobs_id_finds_all_its_events(server):
     job_id = server.submit(drop(), run={"label": 'a"b\n木'})
     server.fetch(job_id)
     server.rpc("DeleteJob", job_id=job_id)
     server.stop()
     lines = [json.loads(line) for line in server.log_path.read_text().splitlines()]
     assert all(re.fullmatch(r"[\d-]+T[\d:.]+Z", line["time"]) and line["level"] == "info" for line in lines)
-    story = [re.match(r"\w+", line["message"])[0] for line in lines if line.get("job") == job_id]
-    assert story == ["accepted", "started", "baked", "deleted"]
+    events = [re.match(r"\w+", line["message"])[0] for line in lines if line.get("job") == job_id]
+    assert events == ["accepted", "started", "baked", "deleted"]
 
 
 @pytest.mark.parametrize("word", ["warn", "warning"])
-def test_the_level_is_named_as_the_log_names_it(word):
+def test_the_log_level_flag_accepts_the_name_that_the_log_uses(word):
     done = run_server(
         "--log-level", word, "--data-dir", "/dev/null/data", env={**os.environ, "TUMBLE_SERVER_TYPO": "1"}
     )
@@ -32,7 +32,7 @@ def test_the_level_is_named_as_the_log_names_it(word):
 def test_the_text_format_is_for_people():
     done = run_server("--log-format", "text", "--data-dir", "/dev/null/a b")
     assert re.fullmatch(
-        r'\S+Z info tumble-server .* data_dir="/dev/null/a b"\n.*\n\S+Z error cannot make .*\n', done.stderr
+        r'\S+Z info tumble-server .* data_dir="/dev/null/a b"\n.*\n\S+Z error cannot create .*\n', done.stderr
     )
 
 
@@ -75,10 +75,10 @@ def test_a_bad_value_in_the_environment_is_not_ignored(name, value):
     assert (done.returncode, name.lower().replace("_", "-") in done.stderr) == (2, True)
 
 
-def test_an_empty_variable_is_refused_and_a_misspelt_one_is_told_of(start_server):
+def test_an_empty_variable_is_refused_and_a_misspelt_one_gets_a_warning(start_server):
     done = run_server(env={**os.environ, "TUMBLE_SERVER_TOKEN_FILE": ""})
     assert (done.returncode, "TUMBLE_SERVER_TOKEN_FILE: needs a value" in done.stderr) == (2, True)
-    assert start_server(env={**os.environ, "TUMBLE_SERVER_DATADIR": "data"}).log("DATADIR stands for no flag")
+    assert start_server(env={**os.environ, "TUMBLE_SERVER_DATADIR": "data"}).log("DATADIR, which matches no flag")
 
 
 @pytest.mark.parametrize("value", ["0", "false", "no"])

@@ -50,14 +50,14 @@ def test_a_passed_deadline_frees_the_worker(start_server):
     assert seconds_to_bake_a_drop(server) < 1
 
 
-def test_a_full_queue_refuses_and_a_cancelled_wait_makes_room(start_server):
+def test_a_full_queue_refuses_bakes_until_a_waiting_one_is_cancelled(start_server):
     server = start_server("--workers", 1, "--queue", 1)
     running = start_endless(server)
     waiting = server.call(drop())
     server.wait_for_log("^accepted", 2)
     assert failure(server.call(drop(to=3)))[0] == grpc.StatusCode.RESOURCE_EXHAUSTED
     waiting.cancel()
-    server.wait_for_log("ended with its call")
+    server.wait_for_log("its Bake call has ended")
     next_in_line = server.call(drop())
     server.wait_for_log("^accepted", 3)
     running.cancel()
@@ -89,10 +89,10 @@ def test_many_clients_at_once_each_get_their_own_bake(start_server):
 
 
 @weighs_memory
-def test_checking_large_scenes_holds_up_no_other_call(server):
+def test_checking_large_scenes_delays_no_other_call(server):
     request = bake_service_pb2.BakeRequest(scene=to_message(rain(1, to=1)))
-    request.scene.bodies[0].id = ""  # Found only once all the bodies are read.
-    large = request.SerializeToString() * 1_000_000  # Messages that are joined merge.
+    request.scene.bodies[0].id = ""  # This error is found only after all the bodies are parsed.
+    large = request.SerializeToString() * 1_000_000  # Concatenating protobuf messages merges them.
     calls = [server.channel.unary_stream("/tumble.v1.BakeService/Bake")(large, timeout=PATIENCE) for _ in range(2)]
     wait_until(lambda: server.memory_mib() > 600)
     assert Received(server.call(drop())).summary.settled
