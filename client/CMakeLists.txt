@@ -1,25 +1,24 @@
-find_package(TinyGLTF CONFIG REQUIRED GLOBAL)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 add_subdirectory(io/preview/page)
 
 tumble_library(tumble_sdk sdk tumble_common)
 tumble_library(tumble_verdict sdk/verdict tumble_common absl::str_format nlohmann_json::nlohmann_json)
 
-# The formats use the solver's own arithmetic and hulls, so that what they read or draw is the same on every machine.
+# The formats use the solver's own arithmetic and hulls, so that they give the same results on every machine.
 tumble_library(tumble_io_common io/common tumble_sdk tumble_solver_options Qhull::qhull_r)
-target_link_libraries(tumble_io_common PRIVATE tumble_math tumble_geometry tumble_rigs)
-tumble_library(tumble_gltf io/gltf tumble_io_common nlohmann_json::nlohmann_json TinyGLTF::TinyGLTF)
+target_link_libraries(tumble_io_common PRIVATE absl::cleanup tumble_math tumble_geometry tumble_rigs)
+tumble_library(tumble_gltf io/gltf tumble_io_common nlohmann_json::nlohmann_json)
 tumble_library(tumble_gltf_import io/gltf/import tumble_gltf)
 tumble_library(tumble_gltf_export io/gltf/export tumble_gltf)
-tumble_library(tumble_scene_files io/scene tumble_gltf_import absl::cleanup)
+tumble_library(tumble_scene_files io/scene tumble_gltf_import)
 target_include_directories(tumble_scene_files SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
-tumble_library(tumble_tables io/tables tumble_io_common tumble_verdict)
+tumble_library(tumble_tables io/tables tumble_io_common nlohmann_json::nlohmann_json)
 tumble_library(tumble_usd io/usd tumble_io_common)
 tumble_library(tumble_preview io/preview tumble_io_common tumble_preview_page tumble_verdict)
 tumble_library(tumble_io io tumble_gltf_export tumble_preview tumble_scene_files tumble_tables tumble_usd)
 tumble_library(tumble_batch cli/batch tumble_io)
 
-# The client contains the server, to bake without one.
+# The client links the server, so that it can bake in its own process.
 add_executable(tumble)
 tumble_sources(tumble cli)
 target_link_libraries(tumble PRIVATE tumble_batch tumble_app tumble_descriptors absl::time CLI11::CLI11)

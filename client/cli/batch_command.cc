@@ -1,19 +1,16 @@
-// Bakes many scenes, or one over many values, and skips those that are done.
+// `tumble batch`: bakes many scenes, or one scene with many values, and skips the tasks that are already done.
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <set>
 #include <span>
 #include <utility>
 
-#include "client/cli/batch/table.h"
-#include "client/cli/interrupt.h"
+#include "client/cli/batch/results.h"
+#include "client/cli/common.h"
 #include "client/cli/report.h"
-#include "client/cli/session.h"
-#include "client/cli/stream_to_files.h"
-#include "client/io/common/atomic_file.h"
+#include "client/io/common/files.h"
 #include "proto/common/checksum.h"
 #include "proto/common/route.h"
 #include "proto/common/try.h"
@@ -21,26 +18,26 @@
 namespace tumble::client {
 namespace {
 
-using State = Receipt::State;
+using State = TaskResult::State;
 
-// Of its tasks' statuses, a batch ends with the first of these: a retry may mend the rest.
-constexpr std::array kGravest = {ExitStatus::kRetry, ExitStatus::kFailed, ExitStatus::kBadInput,
-                                 ExitStatus::kGateNotMet};
+// A batch exits with the first of these statuses that any task has. kRetry leads, since a retry may fix other tasks
+// too.
+constexpr std::array kExitPrecedence = {ExitStatus::kRetry, ExitStatus::kFailed, ExitStatus::kBadInput,
+                                        ExitStatus::kGateNotMet};
 
-// glTF output copies what the scene leaves out of its file, so that counts too.
+// Returns a hash of a task's input. A glTF file's bytes are included, because glTF output also copies the parts of the
+// file that are not in the scene.
 std::string Fingerprint(const LoadedScene& loaded, const std::string& path) {
   std::string scene = absl::StrCat(HashScene(loaded.scene), "-", loaded.scene.solver_revision());
-  if (loaded.stage == nullptr) return scene;
+  if (loaded.graph == nullptr) return scene;
   Checksum hash;
-  std::ifstream file(path, std::ios::binary);
-  for (std::array<char, 1U << 16U> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
-    hash.Add(std::as_bytes(std::span(block).first(file.gcount())));
-  }
+  const std::string bytes = ReadWholeFile(path).value_or("");
+  hash.Add(std::as_bytes(std::span(bytes)));
   return absl::StrCat(scene, "-", hash.Hex());
 }
 
-void Tell(const Task& task, absl::string_view news) {
-  Say(absl::StrCat("task ", task.number, ", ", task.name, ": ", news));
+void PrintTaskMessage(const Task& task, absl::string_view message) {
+  PrintMessage(absl::StrCat("task ", task.number, ", ", task.name, ": ", message));
 }
 
 class TaskRunner {
@@ -48,25 +45,25 @@ class TaskRunner {
   TaskRunner(const Plan& plan, const Flags& flags, std::stop_token stop)
       : plan_(plan), batch_(flags.batch), flags_(flags), stop_(std::move(stop)) {}
 
-  // Bakes it, unless it is done or the flags only ask about it.
-  Receipt Visit(const Task& task) {
+  // Returns the task's result. Bakes it first, unless it is already done or the command is --pending or --gather.
+  TaskResult Run(const Task& task) {
     absl::StatusOr<LoadedScene> loaded = SceneOf(task);
     const bool bakes = !batch_.pending && !batch_.gather;
     if (!loaded.ok()) {
-      if (bakes) Tell(task, loaded.status().message());
+      if (bakes) PrintTaskMessage(task, loaded.status().message());
       return {State::kFailed, loaded.status()};
     }
     const std::string fingerprint = Fingerprint(*loaded, task.scene);
-    Receipt receipt = ReadReceipt(plan_, task, fingerprint);
-    if (!bakes || receipt.state == State::kBaked) return receipt;
+    TaskResult result = ReadTaskResult(plan_, task, fingerprint);
+    if (!bakes || result.state == State::kBaked) return result;
 
-    Tell(task, "baking");
-    receipt = Bake(task, *std::move(loaded));
-    if (receipt.state == State::kFailed && stop_.stop_requested()) return {};
-    const absl::Status written = WriteReceipt(plan_, task, fingerprint, receipt);
-    if (!written.ok() && receipt.state == State::kBaked) receipt = {State::kFailed, written};
-    if (receipt.state == State::kFailed) Tell(task, receipt.failure.message());
-    return receipt;
+    PrintTaskMessage(task, "baking");
+    result = Bake(task, *std::move(loaded));
+    if (result.state == State::kFailed && stop_.stop_requested()) return {};
+    const absl::Status written = WriteTaskResult(plan_, task, fingerprint, result);
+    if (!written.ok() && result.state == State::kBaked) result = {State::kFailed, written};
+    if (result.state == State::kFailed) PrintTaskMessage(task, result.failure.message());
+    return result;
   }
 
  private:
@@ -75,17 +72,18 @@ class TaskRunner {
     TUMBLE_TRY_ASSIGN(LoadedScene loaded, plan_.sweeps.empty() ? std::move(file_) : file_);
     for (std::size_t i = 0; i < plan_.sweeps.size(); ++i) {
       const Sweep& sweep = plan_.sweeps[i];
-      TUMBLE_TRY(Attribute(sweep.Apply(sweep.values[task.choices[i]], loaded.scene), flags_));
+      TUMBLE_TRY(AddErrorSource(sweep.Apply(sweep.values[task.choices[i]], loaded.scene), flags_));
     }
     return loaded;
   }
 
-  Receipt Bake(const Task& task, LoadedScene loaded) {
-    if (absl::Status removed = RemoveReceipt(plan_, task); !removed.ok()) return {State::kFailed, removed};
+  TaskResult Bake(const Task& task, LoadedScene loaded) {
+    if (absl::Status removed = RemoveTaskResult(plan_, task); !removed.ok()) return {State::kFailed, removed};
     flags_.outputs = plan_.Outputs(task);
     flags_.label = LabelFor(task.name);
     const absl::StatusOr<BakeOutcome> outcome = StreamToFiles(flags_, std::move(loaded), stop_);
-    if (ExitStatusOf(outcome.status(), flags_) == ExitStatus::kFailed) {  // Whatever flags it is gathered with.
+    // Store a code that means kFailed with or without --server, since --gather may be run with different flags.
+    if (ExitStatusOf(outcome.status(), flags_) == ExitStatus::kFailed) {
       return {State::kFailed, absl::UnknownError(outcome.status().message())};
     }
     if (!outcome.ok()) return {State::kFailed, outcome.status()};
@@ -94,9 +92,9 @@ class TaskRunner {
 
   const Plan& plan_;
   const BatchFlags& batch_;
-  Flags flags_;  // As for a bake of the task at hand.
+  Flags flags_;  // The flags for a bake of the current task.
   std::stop_token stop_;
-  absl::StatusOr<LoadedScene> file_;  // A wedge reads it once.
+  absl::StatusOr<LoadedScene> file_;  // The current scene file, so that a wedge reads it only once.
 };
 
 absl::StatusOr<Plan> PlanOf(const BatchFlags& batch) {
@@ -114,14 +112,14 @@ absl::StatusOr<Plan> PlanOf(const BatchFlags& batch) {
   return plan;
 }
 
-// Says which gates it fails.
-ExitStatus JudgeTask(const Task& task, const Receipt& receipt, const Gates& gates) {
-  if (receipt.state == State::kMissing) return ExitStatus::kFailed;
-  if (receipt.state == State::kFailed) return ExitStatusOf(receipt.failure);
+// Returns the task's exit status, and prints any gates that it fails.
+ExitStatus TaskExitStatus(const Task& task, const TaskResult& result, const Gates& gates) {
+  if (result.state == State::kMissing) return ExitStatus::kFailed;
+  if (result.state == State::kFailed) return ExitStatusOf(result.failure);
   if (!gates.Any()) return ExitStatus::kDone;
-  const std::optional<v1::Report> report = receipt.Report();
-  const std::vector<std::string> unmet = UnmetGates(gates, receipt.summary["settled"], report ? &*report : nullptr);
-  for (const std::string& gate : unmet) Tell(task, gate);
+  const std::optional<v1::Report> report = result.Report();
+  const std::vector<std::string> unmet = UnmetGates(gates, result.summary["settled"], report ? &*report : nullptr);
+  for (const std::string& gate : unmet) PrintTaskMessage(task, gate);
   return unmet.empty() ? ExitStatus::kDone : ExitStatus::kGateNotMet;
 }
 
@@ -129,43 +127,45 @@ ExitStatus ListPending(const Plan& plan, const Flags& flags) {
   TaskRunner runner(plan, flags, {});
   std::string lines;
   for (const Task& task : plan.tasks) {
-    if (runner.Visit(task).state != State::kBaked) absl::StrAppend(&lines, lines.empty() ? "" : "\n", task.number);
+    if (runner.Run(task).state != State::kBaked) absl::StrAppend(&lines, lines.empty() ? "" : "\n", task.number);
   }
-  return lines.empty() ? ExitStatus::kDone : Conclude(lines, flags);
+  return lines.empty() ? ExitStatus::kDone : PrintResult(lines, flags);
 }
 
-ExitStatus Tabulate(const Plan& plan, const Flags& flags) {
-  const Interrupt interrupt;
+ExitStatus RunTasks(const Plan& plan, const Flags& flags) {
+  const InterruptHandler interrupt;
   TaskRunner runner(plan, flags, interrupt.token());
   Table table(plan);
   std::set<ExitStatus> exits;
   int baked = 0;
   for (const Task& task : plan.tasks) {
-    const Receipt receipt = runner.Visit(task);
+    const TaskResult result = runner.Run(task);
     if (interrupt.token().stop_requested()) {
-      return Conclude(absl::CancelledError("interrupted; the same command carries on with what is left"), flags);
+      return PrintResult(absl::CancelledError("interrupted; run the same command again to bake the remaining tasks"),
+                         flags);
     }
-    table.Add(task, receipt);
-    exits.insert(JudgeTask(task, receipt, flags.gates));
-    baked += receipt.state == State::kBaked ? 1 : 0;
+    table.Add(task, result);
+    exits.insert(TaskExitStatus(task, result, flags.gates));
+    baked += result.state == State::kBaked ? 1 : 0;
   }
   std::string text = table.Text();
   if (!flags.batch.task) {
     const std::string path = plan.folder / "results.csv";
-    if (const absl::Status written = WriteWholeFile(path, table.Csv()); !written.ok()) return Conclude(written, flags);
+    if (const absl::Status written = WriteWholeFile(path, table.Csv()); !written.ok())
+      return PrintResult(written, flags);
     absl::StrAppend(&text, "\nBaked: ", baked, " of ", plan.tasks.size(), ". The table is in ", path, ".");
   }
-  exits.insert(Conclude(flags.json ? table.Json() : text, flags));
-  const auto* gravest = std::ranges::find_first_of(kGravest, exits);
-  return gravest == kGravest.end() ? ExitStatus::kDone : *gravest;
+  exits.insert(PrintResult(flags.json ? table.Json() : text, flags));
+  const auto* first = std::ranges::find_first_of(kExitPrecedence, exits);
+  return first == kExitPrecedence.end() ? ExitStatus::kDone : *first;
 }
 
 }  // namespace
 
 ExitStatus RunBatch(const Flags& flags) {
   const absl::StatusOr<Plan> plan = PlanOf(flags.batch);
-  if (!plan.ok()) return Conclude(plan.status(), flags);
-  return flags.batch.pending ? ListPending(*plan, flags) : Tabulate(*plan, flags);
+  if (!plan.ok()) return PrintResult(plan.status(), flags);
+  return flags.batch.pending ? ListPending(*plan, flags) : RunTasks(*plan, flags);
 }
 
 }  // namespace tumble::client

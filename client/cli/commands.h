@@ -1,17 +1,29 @@
 // The commands of `tumble`. Each prints its own results and errors.
 #pragma once
 
+#include <absl/status/status.h>
+
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
-#include "client/cli/exit_status.h"
-#include "client/io/scene/load_scene.h"
+#include "client/io/scene/scene_files.h"
+#include "client/sdk/bake_assembler.h"
 #include "client/sdk/connection.h"
-#include "client/sdk/verdict/gates.h"
+#include "client/sdk/verdict/verdict.h"
 
 namespace tumble::client {
+
+enum class ExitStatus : std::uint8_t {
+  kDone = 0,
+  kFailed = 1,
+  kBadInput = 2,
+  kRetry = 3,
+  kGateNotMet = 4,  // The bake was written, but it failed a gate.
+};
 
 struct BatchFlags {
   std::vector<std::string> inputs;
@@ -23,15 +35,15 @@ struct BatchFlags {
   bool gather = false;
 };
 
-// Those of all commands. Each reads its own.
+// The flags of all commands. Each command reads only those that it declares.
 struct Flags {
-  ConnectOptions connect;  // Without a server, a command that can works in this process.
+  ConnectOptions connect;  // Without a server, bake, batch and validate run in this process.
   bool json = false;
 
   std::string scene;
-  mutable std::shared_ptr<const SceneText> scene_text;  // ReadScene() keeps it, for a pipe cannot be read again.
+  mutable std::shared_ptr<const SceneText> scene_text;  // Saved by ReadScene(), as a pipe cannot be read twice.
   LoadOptions load;
-  int threads = 0;  // 0 is all there are.
+  int threads = 0;  // 0 means all usable cores.
   int priority = 0;
   std::optional<std::string> label;
   std::string request_id;
@@ -48,12 +60,15 @@ struct Flags {
   std::string job;
   std::vector<std::string> jobs;
   bool wait = false;
-  std::string state;  // Empty is any.
-  int limit = 50;     // 0 is all.
+  std::string state;  // Empty means any state.
+  int limit = 50;     // 0 means no limit.
   double timeout_seconds = 5;
 
   BatchFlags batch;
 };
+
+// Bakes `loaded`, or fetches the job if the flags name one, and writes the output files. Shows warnings and progress.
+absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded, const std::stop_token& stop);
 
 ExitStatus RunBake(const Flags& flags);
 ExitStatus RunFetch(const Flags& flags);

@@ -19,14 +19,12 @@
 namespace tumble::client {
 namespace {
 
-using server::NotEmpty;
-
 constexpr const char* kFooter = R"(Examples:
   tumble bake shot.json -o shot.npy
   tumble bake shot.json -o shot.npy -o shot.csv --to 10 --until-settled
   tumble bake shot.json -o shot.usda --require-settled --max-overlap 0.005 --max-fallen 0
   tumble bake shot.json -o shot.npy --velocities blur.npy --impacts hits.csv
-  tumble bake set.glb -o baked.glb -o look.html --active 'Rock*' --ground 0
+  tumble bake set.glb -o baked.glb -o preview.html --active 'Rock*' --ground 0
   make_scene | tumble bake - -o shot.npy --json
   tumble batch shots/ -o baked/
   tumble batch shot.json -o wedge/ --vary friction=0.2,0.5,0.8 --vary 'bodies[rock*].mass=1:9:5'
@@ -38,15 +36,19 @@ constexpr const char* kFooter = R"(Examples:
   tumble jobs --state running
 
 Exit status:
-  0  done; a bake may be settled or not
-  1  failed or interrupted
-  2  bad usage or a bad scene
-  3  worth retrying: the server is unreachable, draining or full
-  4  baked and written, but a gate such as --require-settled is not met)";
+  0  success, whether or not the bake settled
+  1  the command failed or was interrupted
+  2  a flag or the scene is invalid
+  3  try again later: the server is unreachable, shutting down or full
+  4  the bake was written, but it failed a gate such as --require-settled)";
 
-enum class Where : std::uint8_t { kAnywhere, kOnServer, kHere };
+constexpr const char* kServerGroup = "Server (each flag has an environment variable: --tls-ca is TUMBLE_TLS_CA)";
+constexpr const char* kGltfGroup = "glTF (a NAME can contain wildcards, and each flag can be repeated)";
+constexpr const char* kGateGroup = "Gates (a bake that fails one is still written, but the exit status is 4)";
 
-// CLI11's own lets NaN pass, which no value exceeds.
+enum class ServerUse : std::uint8_t { kOptional, kRequired, kNone };
+
+// CLI11's own validator accepts NaN, and a limit of NaN would never be exceeded.
 CLI::Validator NotNegative() {
   const auto check = [](const std::string& text) {
     double number = 0;
@@ -57,160 +59,138 @@ CLI::Validator NotNegative() {
   return {check, ""};
 }
 
-void AddConnection(CLI::App& command, Where where, ConnectOptions& connect) {
-  command.option_defaults()->group("Server (each may come from the environment: --tls-ca is TUMBLE_TLS_CA)");
-  const auto add = [&command](const char* name, const char* kind, const char* variable, auto& value, const char* help) {
-    return command.add_option(name, value, help)->option_text(kind)->envname(variable)->check(NotEmpty());
+// Adds an option whose value must not be empty. The help shows `placeholder` after its name.
+CLI::Option* AddOption(CLI::App& command, const char* name, const char* placeholder, auto& value, const char* help) {
+  return command.add_option(name, value, help)->option_text(placeholder)->check(server::NotEmpty());
+}
+
+// Adds an option that can be repeated, with one argument each time.
+CLI::Option* AddList(CLI::App& command, const char* name, const char* placeholder, std::vector<std::string>& values,
+                     const char* help) {
+  return AddOption(command, name, placeholder, values, help)->allow_extra_args(false);
+}
+
+void AddConnection(CLI::App& command, ServerUse use, ConnectOptions& connect) {
+  command.option_defaults()->group(kServerGroup);
+  const auto add = [&](const char* name, const char* placeholder, const char* variable, auto& value, const char* help) {
+    return AddOption(command, name, placeholder, value, help)->envname(variable);
   };
-  if (where == Where::kOnServer) {
-    add("--server", "HOST:PORT REQUIRED", "TUMBLE_SERVER", connect.server, "The server")->required();
+  if (use == ServerUse::kRequired) {
+    add("--server", "HOST:PORT REQUIRED", "TUMBLE_SERVER", connect.server, "The server's address")->required();
   } else {
-    command.add_option("--server", connect.server, "Work there; if absent or empty, in this process")
+    command.add_option("--server", connect.server, "The server to use; if absent or empty, work on this machine")
         ->option_text("HOST:PORT")
         ->envname("TUMBLE_SERVER");
   }
-  add("--route", "NAME", "TUMBLE_ROUTE", connect.route, "Behind a router, use the server with this --name")
+  add("--route", "NAME", "TUMBLE_ROUTE", connect.route, "Use the server with this name, if several are behind a router")
       ->check(server::RouteCheck());
-  command.add_flag("--tls", connect.tls, "Use TLS; the next four imply it")->option_text(" ")->envname("TUMBLE_TLS");
-  add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca,
-      "Who signed the server's certificate; default: the system's");
-  add("--tls-name", "HOST", "TUMBLE_TLS_NAME", connect.tls_name, "The name on that certificate, if not the address");
+  command.add_flag("--tls", connect.tls, "Use TLS; any --tls-* flag implies it")
+      ->option_text(" ")
+      ->envname("TUMBLE_TLS");
+  add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca, "The certificate authority to trust; default: the system's");
+  add("--tls-name", "HOST", "TUMBLE_TLS_NAME", connect.tls_name, "The host name to expect on the server's certificate");
   add("--tls-cert", "FILE", "TUMBLE_TLS_CERT", connect.tls_cert, "This client's certificate");
-  add("--tls-key", "FILE", "TUMBLE_TLS_KEY", connect.tls_key, "Its private key");
-  add("--token-file", "FILE", "TUMBLE_TOKEN_FILE", connect.token_file, "Send the first bearer token in it");
-  command.add_flag("--allow-insecure", connect.allow_insecure, "Send it beyond loopback without TLS")
+  add("--tls-key", "FILE", "TUMBLE_TLS_KEY", connect.tls_key, "This client's private key");
+  add("--token-file", "FILE", "TUMBLE_TOKEN_FILE", connect.token_file, "Send the first bearer token in this file");
+  command.add_flag("--allow-insecure", connect.allow_insecure, "Allow the token to leave this machine without TLS")
       ->option_text(" ")
       ->envname("TUMBLE_ALLOW_INSECURE");
   add("--retry-seconds", "SECONDS", "TUMBLE_RETRY_SECONDS", connect.retry_seconds,
-      "How long to reconnect while waiting for a job; default: 30")
+      "How long to try to reconnect after losing the connection; default: 30")
       ->check(CLI::Range(0.0, 1e6));
   command.option_defaults()->group("Options");
 }
 
-void AddJson(CLI::App& command, Flags& flags) { command.add_flag("--json", flags.json, "Print one JSON object"); }
+void AddJson(CLI::App& command, Flags& flags) {
+  command.add_flag("--json", flags.json, "Print one JSON object instead of text");
+}
 
 void AddJob(CLI::App& command, Flags& flags) {
-  command.add_option("job", flags.job, "What submit printed")
-      ->option_text("ID REQUIRED")
-      ->required()
-      ->check(NotEmpty());
+  AddOption(command, "job", "ID REQUIRED", flags.job, "The job's id, as printed by submit")->required();
 }
 
 void AddJobs(CLI::App& command, Flags& flags) {
-  command.add_option("job", flags.jobs, "What submit printed; may repeat")
-      ->option_text("ID REQUIRED")
-      ->required()
-      ->check(NotEmpty());
-}
-
-constexpr const char* kGltfGroup = "glTF (a NAME may have wildcards, and each flag may repeat)";
-
-void AddGltfList(CLI::App& command, const char* name, const char* kind, std::vector<std::string>& list,
-                 const char* help) {
-  command.add_option(name, list, help)
-      ->option_text(kind)
-      ->allow_extra_args(false)
-      ->check(NotEmpty())
-      ->group(kGltfGroup);
+  AddOption(command, "job", "ID REQUIRED", flags.jobs, "One or more job ids, as printed by submit")->required();
 }
 
 void AddGltfFile(CLI::App& command, GltfOptions& gltf) {
-  AddGltfList(command, "--animation", "NAME", gltf.animations, "Play this one; default: all that agree");
-  command.add_flag("--allow-outside-files", gltf.allow_outside_files, "Follow URIs that leave the file's folder")
+  AddList(command, "--animation", "NAME", gltf.animations,
+          "Play this animation; default: all, skipping any that conflict")
+      ->group(kGltfGroup);
+  command
+      .add_flag("--allow-outside-files", gltf.allow_outside_files, "Allow buffers and images outside the file's folder")
       ->group(kGltfGroup);
 }
 
-void AddLoading(CLI::App& command, Flags& flags) {
-  const auto add = [&command](const char* name, const char* kind, auto& value, const char* help) {
-    command.add_option(name, value, help)->type_name(kind)->check(NotEmpty());
+void AddLoading(CLI::App& command, LoadOptions& load) {
+  AddOption(command, "--to", "SECONDS", load.to_time, "Override the time at which the bake ends");
+  AddOption(command, "--fps", "NUMBER", load.fps, "Override the number of frames per second");
+  AddOption(command, "--substeps", "N", load.substeps, "Override the number of substeps per frame");
+  AddOption(command, "--ground", "HEIGHT", load.ground, "Turn the ground on, at this height in metres");
+  command.add_flag("--until-settled", load.until_settled, "End the bake early once everything is at rest");
+  const auto record = [&load](const std::vector<std::string>& words) {
+    for (const std::string& word : words) (word == "impacts" ? load.record_impacts : load.record_velocities) = true;
   };
-  add("--to", "SECONDS", flags.load.to_time, "End at this time instead of the scene's settings.to");
-  add("--fps", "NUMBER", flags.load.fps, "Frames a second, instead of the scene's");
-  add("--substeps", "N", flags.load.substeps, "Substeps a frame, instead of the scene's");
-  add("--ground", "HEIGHT", flags.load.ground, "Have an endless floor there");
-  command.add_flag("--until-settled", flags.load.until_settled, "End as soon as all is at rest, or else at --to");
-  const auto record = [&flags](const std::vector<std::string>& words) {
-    for (const std::string& word : words)
-      (word == "impacts" ? flags.load.record_impacts : flags.load.record_velocities) = true;
-  };
-  command
-      .add_option_function<std::vector<std::string>>("--record", record, "Keep velocities or impacts too; may repeat")
+  command.add_option_function<std::vector<std::string>>("--record", record, "Also record velocities, impacts or both")
       ->option_text("WORD")
       ->allow_extra_args(false)
       ->delimiter(',')
       ->transform(CLI::IsMember({"velocities", "impacts"}, CLI::ignore_case));
-  command.add_option("--min-impact-speed", flags.load.min_impact_speed, "Record no slower impact")
-      ->option_text("M/S")
-      ->check(NotEmpty())
+  AddOption(command, "--min-impact-speed", "M/S", load.min_impact_speed, "Do not record impacts slower than this")
       ->check(NotNegative());
 
-  GltfOptions& gltf = flags.load.gltf;
-  AddGltfList(command, "--active", "NAME", gltf.active, "Simulate these nodes");
-  AddGltfList(command, "--passive", "NAME", gltf.passive, "Collide with these, which keep their own animation");
-  AddGltfList(command, "--shape", "[NAME=]WORD", gltf.shapes, "Fit a box, sphere, capsule, cylinder, hull or mesh");
-  AddGltfList(command, "--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones, and of those below");
-  AddGltfList(command, "--damper", "[NAME=]NUMBER", gltf.dampers, "Their damper");
-  AddGltfList(command, "--rigid", "NAME", gltf.rigid, "Bones that follow their animation exactly");
+  GltfOptions& gltf = load.gltf;
+  const auto add = [&](const char* name, const char* placeholder, std::vector<std::string>& values, const char* help) {
+    AddList(command, name, placeholder, values, help)->group(kGltfGroup);
+  };
+  add("--active", "NAME", gltf.active, "Simulate these nodes");
+  add("--passive", "NAME", gltf.passive, "Make these nodes obstacles, which keep their own animation");
+  add("--shape", "[NAME=]WORD", gltf.shapes, "The collision shape: box, sphere, capsule, cylinder, hull or mesh");
+  add("--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones and the bones below them");
+  add("--damper", "[NAME=]NUMBER", gltf.dampers, "The damper of these bones and the bones below them");
+  add("--rigid", "NAME", gltf.rigid, "Make these bones follow their animation exactly");
   AddGltfFile(command, gltf);
 }
 
 void AddScene(CLI::App& command, Flags& flags) {
-  command
-      .add_option("scene", flags.scene, "A .json, .txtpb, .binpb, .gltf or .glb file, or - for JSON on standard input")
-      ->type_name("FILE")
-      ->required()
-      ->check(NotEmpty());
-  AddLoading(command, flags);
+  AddOption(command, "scene", "FILE REQUIRED", flags.scene,
+            "A .json, .txtpb, .binpb, .gltf or .glb file, or - for JSON on standard input")
+      ->required();
+  AddLoading(command, flags.load);
 }
 
-void AddShare(CLI::App& command, Flags& flags) {
-  command.add_option("--threads", flags.threads, "The most solver threads; default: all. Never changes the result")
-      ->option_text("N")
-      ->check(NotEmpty())
+void AddScheduling(CLI::App& command, Flags& flags) {
+  AddOption(command, "--threads", "N", flags.threads, "The maximum number of solver threads; default: all cores")
       ->check(CLI::Range(1, 256));
-  command.add_option("--priority", flags.priority, "In a server's queue, the highest starts first; default: 0")
-      ->option_text("N")
-      ->check(NotEmpty());
+  AddOption(command, "--priority", "N", flags.priority, "Jobs with a higher priority start first; default: 0");
 }
 
 void AddRun(CLI::App& command, Flags& flags) {
-  AddShare(command, flags);
-  command.add_option("--label", flags.label, "What to call the job; default: the scene's file name")->type_name("TEXT");
+  AddScheduling(command, flags);
+  command.add_option("--label", flags.label, "A name for the job; default: the scene's file name")->type_name("TEXT");
 }
 
-void AddGates(CLI::App& command, Gates& gates) {
-  constexpr const char* kGroup = "Gates (a bake that fails one is still written, but the exit status is 4)";
-  command.add_flag("--require-settled", gates.require_settled, "Everything must have come to rest")->group(kGroup);
-  const auto add = [&](const char* name, const char* kind, auto& limit, const char* help) {
-    command.add_option(name, limit, help)->option_text(kind)->check(NotEmpty())->check(NotNegative())->group(kGroup);
+void AddGatesAndProgress(CLI::App& command, Flags& flags) {
+  Gates& gates = flags.gates;
+  command.add_flag("--require-settled", gates.require_settled, "Everything must have come to rest")->group(kGateGroup);
+  const auto add = [&](const char* name, const char* placeholder, auto& limit, const char* help) {
+    AddOption(command, name, placeholder, limit, help)->check(NotNegative())->group(kGateGroup);
   };
-  add("--max-overlap", "METRES", gates.max_overlap, "The deepest overlap in any frame");
-  add("--max-fallen", "N", gates.max_fallen, "Bodies that fell out of the world");
-  add("--max-energy-gain", "JOULES", gates.max_energy_gain, "All the energy that came from nowhere");
-  add("--max-breaks", "N", gates.max_breaks, "Joints that broke");
-}
-
-void AddWatching(CLI::App& command, Flags& flags) {
-  AddGates(command, flags.gates);
-  command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a program to read");
+  add("--max-overlap", "METRES", gates.max_overlap, "The deepest overlap allowed in any frame");
+  add("--max-fallen", "N", gates.max_fallen, "How many bodies may fall out of the world");
+  add("--max-energy-gain", "JOULES", gates.max_energy_gain, "How much energy may come from nowhere, in total");
+  add("--max-breaks", "N", gates.max_breaks, "How many joints may break");
+  command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a script to read");
 }
 
 void AddOutputs(CLI::App& command, Flags& flags) {
-  command
-      .add_option("-o,--output", flags.outputs, "A .npy, .jsonl, .csv, .glb, .gltf, .usda or .html file; may repeat")
-      ->option_text("FILE REQUIRED")
-      ->allow_extra_args(false)
+  AddList(command, "-o,--output", "FILE REQUIRED", flags.outputs,
+          "A .npy, .jsonl, .csv, .glb, .gltf, .usda or .html file to write; can be repeated")
       ->required();
-  command.add_option("--velocities", flags.velocities_file, "A .npy file for each body's velocity in each frame")
-      ->option_text("FILE")
-      ->check(NotEmpty());
-  command.add_option("--impacts", flags.impacts_file, "A .csv file for each impact's time, bodies, point and impulse")
-      ->option_text("FILE")
-      ->check(NotEmpty());
-  command.add_option("--source", flags.source, "Write glTF as this file, with the bake added by the nodes' names")
-      ->option_text("FILE")
-      ->check(NotEmpty());
-  AddWatching(command, flags);
+  AddOption(command, "--velocities", "FILE", flags.velocities_file, "Write each body's velocities to this .npy file");
+  AddOption(command, "--impacts", "FILE", flags.impacts_file, "Write each impact to this .csv file");
+  AddOption(command, "--source", "FILE", flags.source, "For glTF output, add the bake to a copy of this glTF file");
+  AddGatesAndProgress(command, flags);
 }
 
 void ReadFrames(const std::string& text, Flags& flags) {
@@ -236,28 +216,24 @@ void DescribeBake(CLI::App& command, Flags& flags) {
 
 void DescribeBatch(CLI::App& command, Flags& flags) {
   BatchFlags& batch = flags.batch;
-  const auto add = [&command](const char* name, const char* kind, auto& value, const char* help) {
-    return command.add_option(name, value, help)->option_text(kind)->check(NotEmpty());
-  };
-  add("scenes", "PATH REQUIRED", batch.inputs, "Scene files, and folders of them")->required();
-  add("-o,--output", "DIR REQUIRED", batch.folder, "The folder for the bakes, and for results.csv")->required();
-  add("--format", "WORD", batch.formats, "npy (the default), jsonl, csv, glb, gltf, usda or html; may repeat")
-      ->allow_extra_args(false)
+  AddOption(command, "scenes", "PATH REQUIRED", batch.inputs, "Scene files, or folders of them")->required();
+  AddOption(command, "-o,--output", "DIR REQUIRED", batch.folder, "The folder to write the bakes to")->required();
+  AddList(command, "--format", "WORD", batch.formats, "Any of npy (the default), jsonl, csv, glb, gltf, usda and html")
       ->delimiter(',')
       ->transform(CLI::IsMember(OutputFormats(), CLI::ignore_case));
-  add("--vary", "FIELD=VALUES", batch.sweeps, "Bake once for each of A,B,C or FIRST:LAST:COUNT; may repeat")
-      ->allow_extra_args(false);
-  CLI::Option* task = add("--task", "N", batch.task, "Bake only this one, counted from 0, as a farm's task does");
-  CLI::Option* gather = command.add_flag("--gather", batch.gather, "Bake nothing, and make the table")->excludes(task);
-  CLI::Option* json = command.add_flag("--json", flags.json, "Print the table as one JSON object");
-  command.add_flag("--pending", batch.pending, "Bake nothing, and print the numbers of the tasks that are not done")
-      ->excludes(task, gather, json)
-      ->option_text(" ");
-  for (CLI::Option* flag : {gather, json}) flag->option_text(" ");  // Or the help lists what each excludes.
-  AddWatching(command, flags);
-  AddShare(command, flags);
+  AddList(command, "--vary", "FIELD=VALUES", batch.sweeps,
+          "Bake each value in A,B,C or FIRST:LAST:COUNT; can be repeated");
+  CLI::Option* task = AddOption(command, "--task", "N", batch.task, "Bake only this task, counted from 0");
+  CLI::Option* gather = command.add_flag("--gather", batch.gather, "Write results.csv without baking")->excludes(task);
+  CLI::Option* json = command.add_flag("--json", flags.json, "Print the table of results as one JSON object");
+  CLI::Option* pending =
+      command.add_flag("--pending", batch.pending, "List the tasks that are not done, without baking");
+  pending->excludes(task, gather, json);
+  for (CLI::Option* flag : {gather, json, pending}) flag->option_text(" ");  // Keeps "Excludes: ..." out of the help.
+  AddGatesAndProgress(command, flags);
+  AddScheduling(command, flags);
   server::AddVectorBitsFlag(command);
-  AddLoading(command, flags);
+  AddLoading(command, flags.load);
 }
 
 void DescribeValidate(CLI::App& command, Flags& flags) {
@@ -267,10 +243,8 @@ void DescribeValidate(CLI::App& command, Flags& flags) {
 
 void DescribeConvert(CLI::App& command, Flags& flags) {
   AddScene(command, flags);
-  command.add_option("-o,--output", flags.outputs, "A .json, .txtpb or .binpb file to write")
-      ->option_text("FILE REQUIRED")
+  AddList(command, "-o,--output", "FILE REQUIRED", flags.outputs, "A .json, .txtpb or .binpb file to write")
       ->expected(1)
-      ->allow_extra_args(false)
       ->required();
 }
 
@@ -278,18 +252,14 @@ void DescribeSubmit(CLI::App& command, Flags& flags) {
   AddScene(command, flags);
   AddJson(command, flags);
   AddRun(command, flags);
-  command.add_option("--request-id", flags.request_id, "Makes it safe to repeat: the same id gives the same job")
-      ->option_text("TEXT")
-      ->check(NotEmpty());
+  AddOption(command, "--request-id", "TEXT", flags.request_id, "Makes retries safe: the same id returns the same job");
 }
 
 void DescribeFetch(CLI::App& command, Flags& flags) {
   AddJob(command, flags);
   AddOutputs(command, flags);
-  command
-      .add_option_function<std::string>(
-          "--frames", [&flags](const std::string& text) { ReadFrames(text, flags); },
-          "Only these, both included, by the scene's numbers; also A:, :B or A")
+  const auto read = [&flags](const std::string& text) { ReadFrames(text, flags); };
+  command.add_option_function<std::string>("--frames", read, "Write only frames A to B, inclusive; also A:, :B or A")
       ->type_name("A:B");
   command.add_flag("--json", flags.json, "Wait for the whole bake, and print its summary as one JSON object");
   AddGltfFile(command, flags.load.gltf);
@@ -297,53 +267,48 @@ void DescribeFetch(CLI::App& command, Flags& flags) {
 
 void DescribeStatus(CLI::App& command, Flags& flags) {
   AddJob(command, flags);
-  command.add_flag("--wait", flags.wait, "Wait for its end, and exit with 0 only if it succeeds");
+  command.add_flag("--wait", flags.wait, "Wait for the job to end, and exit with 0 only if it succeeded");
   AddJson(command, flags);
 }
 
 void DescribeJobs(CLI::App& command, Flags& flags) {
-  command.add_option("--state", flags.state, "Only those queued, running, succeeded, failed or cancelled")
-      ->option_text("WORD")
+  AddOption(command, "--state", "WORD", flags.state, "List only queued, running, succeeded, failed or cancelled jobs")
       ->check(CLI::IsMember({"queued", "running", "succeeded", "failed", "cancelled"}, CLI::ignore_case));
-  command.add_option("--limit", flags.limit, "The most to list; default: 50. 0 is all")
-      ->option_text("N")
-      ->check(NotEmpty())
+  AddOption(command, "--limit", "N", flags.limit, "How many jobs to list, or 0 for all; default: 50")
       ->check(CLI::Range(0, 1'000'000'000));
   AddJson(command, flags);
 }
 
 void DescribeHealth(CLI::App& command, Flags& flags) {
-  command.add_option("--timeout", flags.timeout_seconds, "How long to wait for the answer; default: 5")
-      ->option_text("SECONDS")
-      ->check(NotEmpty())
+  AddOption(command, "--timeout", "SECONDS", flags.timeout_seconds, "How long to wait for an answer; default: 5")
       ->check(CLI::Range(0.001, 1e6));
 }
 
 struct Command {
   const char* name;
   const char* help;
-  Where where;
+  ServerUse server;
   void (*describe)(CLI::App& command, Flags& flags);
   ExitStatus (*run)(const Flags& flags);
 };
 
 constexpr std::array<Command, 13> kCommands = {{
-    {"bake", "Bake a scene, and write each body's matrix in each frame", Where::kAnywhere, DescribeBake, RunBake},
-    {"batch", "Bake a folder of scenes, or one over many values", Where::kAnywhere, DescribeBatch, RunBatch},
-    {"validate", "Check a scene without baking it", Where::kAnywhere, DescribeValidate, RunValidate},
-    {"convert", "Write a scene in another format, to read or edit it", Where::kHere, DescribeConvert, RunConvert},
-    {"schema", "Print a JSON Schema of scenes, for editors", Where::kHere, [](CLI::App&, Flags&) {}, RunSchema},
-    {"submit", "Queue a scene on a server, and print the job's id", Where::kOnServer, DescribeSubmit, RunSubmit},
-    {"fetch", "Write a job's frames, waiting for those not yet solved", Where::kOnServer, DescribeFetch, RunFetch},
-    {"status", "Show where a job stands", Where::kOnServer, DescribeStatus, RunStatus},
-    {"jobs", "List a server's jobs, the newest first", Where::kOnServer, DescribeJobs, RunJobs},
-    {"cancel", "Stop jobs", Where::kOnServer, AddJobs, RunCancel},
-    {"delete", "Forget jobs, and free their bakes", Where::kOnServer, AddJobs, RunDelete},
-    {"info", "Show a server's version, load and limits", Where::kOnServer, AddJson, RunInfo},
-    {"health", "Exit with 0 if a server takes work", Where::kOnServer, DescribeHealth, RunHealth},
+    {"bake", "Simulate a scene, and write the result to files", ServerUse::kOptional, DescribeBake, RunBake},
+    {"batch", "Bake a folder of scenes, or a wedge of one scene", ServerUse::kOptional, DescribeBatch, RunBatch},
+    {"validate", "Check a scene without baking it", ServerUse::kOptional, DescribeValidate, RunValidate},
+    {"convert", "Save a scene in another format", ServerUse::kNone, DescribeConvert, RunConvert},
+    {"schema", "Print a JSON Schema of scene files, for editors", ServerUse::kNone, [](auto&, auto&) {}, RunSchema},
+    {"submit", "Queue a scene on a server, and print the job's id", ServerUse::kRequired, DescribeSubmit, RunSubmit},
+    {"fetch", "Write a job's frames, waiting for any not solved yet", ServerUse::kRequired, DescribeFetch, RunFetch},
+    {"status", "Show a job's progress", ServerUse::kRequired, DescribeStatus, RunStatus},
+    {"jobs", "List a server's jobs, newest first", ServerUse::kRequired, DescribeJobs, RunJobs},
+    {"cancel", "Stop jobs", ServerUse::kRequired, AddJobs, RunCancel},
+    {"delete", "Delete jobs and their stored frames", ServerUse::kRequired, AddJobs, RunDelete},
+    {"info", "Show a server's version, load and limits", ServerUse::kRequired, AddJson, RunInfo},
+    {"health", "Exit with 0 if a server is accepting work", ServerUse::kRequired, DescribeHealth, RunHealth},
 }};
 
-// CLI11 would only list the words that it did not expect, backwards.
+// Gives a clear error for an unknown command. CLI11 would only list the unexpected words, in reverse order.
 void RequireCommandFirst(const std::string& word) {
   if (word == "-h" || word == "--help" || word == "--version") return;
   std::string names;
@@ -357,7 +322,7 @@ void RequireCommandFirst(const std::string& word) {
 
 ExitStatus Main(int argc, char** argv) {
   server::ReserveStandardStreams();
-  CLI::App app("Bakes rigid-body scenes into matrices, the same to the bit everywhere.", "tumble");
+  CLI::App app("Bakes rigid-body simulations, with identical results on every machine.", "tumble");
   app.set_version_flag("--version",
                        "tumble " TUMBLE_VERSION " (solver revision " + std::to_string(SolverRevision()) + ")");
   app.footer(kFooter);
@@ -365,13 +330,13 @@ ExitStatus Main(int argc, char** argv) {
     return "tumble: " + EscapeControls(error.what()) + "\nRun with --help for usage and examples.\n";
   });
   app.require_subcommand(0, 1);
-  // CLI11 reads the environment for the commands that were not chosen too, so each has flags of its own.
+  // CLI11 also reads environment variables for the commands that were not chosen, so each command gets its own Flags.
   std::map<std::string, Flags> flags;
   for (const Command& command : kCommands) {
     CLI::App& described = *app.add_subcommand(command.name, command.help);
     command.describe(described, flags[command.name]);
     server::ReadWholeNumbersAsDecimal(described);
-    if (command.where != Where::kHere) AddConnection(described, command.where, flags[command.name].connect);
+    if (command.server != ServerUse::kNone) AddConnection(described, command.server, flags[command.name].connect);
   }
   try {
     if (argc > 1) RequireCommandFirst(argv[1]);
@@ -392,7 +357,8 @@ ExitStatus Main(int argc, char** argv) {
 }  // namespace tumble::client
 
 int main(int argc, char** argv) {
-  mallopt(M_ARENA_MAX, 1);  // A bake passes from thread to thread, and each should reuse what the last one freed.
+  // A bake moves between threads. With a single arena, each thread reuses the memory that the previous one freed.
+  mallopt(M_ARENA_MAX, 1);
   try {
     return static_cast<int>(tumble::client::Main(argc, argv));
   } catch (const std::exception& error) {

@@ -6,8 +6,8 @@
 
 namespace tumble::client {
 
-// A line on standard error that shows a bake's progress and time left. Silent unless that is a terminal.
-// `as_lines` is for a program to read: it prints a plain line now and then instead, wherever that goes.
+// Shows a bake's progress and time left on standard error, if that is a terminal. With `as_lines`, it prints plain
+// lines for a program to read instead, even without a terminal.
 class ProgressBar {
  public:
   explicit ProgressBar(bool as_lines);
@@ -28,9 +28,9 @@ class ProgressBar {
   };
 
   bool as_lines_;
-  bool drawn_;
+  bool draws_bar_;
   bool showing_ = false;
-  // Of the last few seconds: frames get dearer as bodies land, and cheaper as they freeze.
+  // The estimate uses only the last few seconds, because frames get slower as bodies land, and faster as they freeze.
   std::deque<Sample> samples_;
 };
 

@@ -1,4 +1,5 @@
-// Prints a JSON Schema of what ParseJsonScene() reads. Draft 7 is the newest that editors know in full.
+// `tumble schema`: prints a JSON Schema of the files that ParseJsonScene() reads. It uses draft 7, the newest that
+// editors fully support.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
@@ -9,9 +10,8 @@
 #include <string>
 
 #include "client/cli/commands.h"
-#include "client/cli/session.h"
-#include "client/io/scene/json_fields.h"
-#include "client/io/scene/json_rows.h"
+#include "client/cli/common.h"
+#include "client/io/scene/fields.h"
 #include "proto/common/scene_descriptors.h"
 #include "tumble/v1/spec.pb.h"
 
@@ -31,7 +31,7 @@ std::string CommentOn(const Described& described) {
   return std::string(absl::StripAsciiWhitespace(text));
 }
 
-// A schema's patterns have no flag for letter case.
+// Returns a pattern that matches `word` in any letter case. JSON Schema has no flag for that.
 std::string InAnyCase(const std::string& word) {
   std::string pattern;
   for (const char c : word) {
@@ -43,14 +43,14 @@ std::string InAnyCase(const std::string& word) {
 
 Schema RefTo(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
 
-// Its own type, or a number in quotes.
+// Accepts the numeric type, or a number in quotes.
 Schema NumberSchema(const char* type) {
   return {{"type", Schema::array({type, "string"})},
           {"pattern", absl::StrCat(R"(^\s*[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|)", InAnyCase("nan"), "|",
                                    InAnyCase("inf"), "(", InAnyCase("inity"), R"()?)\s*$)")}};
 }
 
-// Editors offer the short words, and let the other spellings pass.
+// Editors suggest the short words, and also accept the other spellings.
 Schema EnumSchema(const EnumDescriptor& type) {
   Schema choices;
   std::string spellings;
@@ -70,13 +70,13 @@ Schema ItemSchema(const FieldDescriptor& field) {
   return RefTo(field.cpp_type_name());
 }
 
-// The comment, followed by what the (spec) option says.
+// Returns the field's comment, followed by what its (spec) option says.
 std::string DescriptionOf(const FieldDescriptor& field, const v1::Spec& spec) {
   return CommentOn(field) + (spec.required() ? " Required." : "") +
          (spec.unit().empty() ? "" : " Unit: " + spec.unit() + ".");
 }
 
-// Required fields are left to `tumble validate`, since each has several spellings.
+// The schema does not enforce required fields, since each has several spellings. `tumble validate` does.
 Schema FieldSchema(const FieldDescriptor& field) {
   const v1::Spec& spec = field.options().GetExtension(v1::spec);
   Schema item = ItemSchema(field.is_map() ? *field.message_type()->map_value() : field);
@@ -111,7 +111,8 @@ Schema FieldSchema(const FieldDescriptor& field) {
   return schema;
 }
 
-// The manual's names are properties, which editors offer. The other spellings are patterns, which they do not.
+// The manual's field names are `properties`, which editors suggest. Other spellings are `patternProperties`, which
+// editors only accept.
 Schema MessageSchema(const Descriptor& type) {
   Schema schema = {{"description", CommentOn(type)}, {"type", "object"}, {"additionalProperties", false}};
   for (int i = 0; i < type.field_count(); ++i) {
@@ -142,7 +143,7 @@ Schema Definitions() {
   google::protobuf::DescriptorPool pool;
   for (const google::protobuf::FileDescriptorProto& source : files.file()) {
     const google::protobuf::FileDescriptor& file = *pool.BuildFile(source);
-    if (file.package() != "tumble.v1" || file.extension_count() > 0) continue;  // These only define (spec).
+    if (file.package() != "tumble.v1" || file.extension_count() > 0) continue;  // These files only define (spec).
     for (int i = 0; i < file.message_type_count(); ++i) {
       definitions[file.message_type(i)->name()] = MessageSchema(*file.message_type(i));
     }
@@ -164,7 +165,7 @@ ExitStatus RunSchema(const Flags& flags) {
                    {"allowTrailingCommas", true}};
   schema.update(definitions["Scene"]);
   schema["definitions"] = definitions;
-  return Conclude(schema.dump(2), flags);
+  return PrintResult(schema.dump(2), flags);
 }
 
 }  // namespace tumble::client

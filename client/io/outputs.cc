@@ -6,7 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "client/io/formats.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
@@ -15,7 +14,7 @@ namespace {
 struct Format {
   const char* extension;
   std::unique_ptr<BakeReceiver> (*make_writer)(AtomicFile& file);
-  absl::Status (*write_shot)(const Shot& shot, const TextSink& sink);
+  absl::Status (*write_at_end)(const FinishedBake& bake, AtomicFile& file);
   Content content = Content::kMatrices;
 };
 
@@ -50,11 +49,10 @@ absl::Status Outputs::Add(const std::string& path, Content content) {
     const auto taken = contents_.emplace(whole_path, content).first;
     if (!error && taken->second != content)
       return absl::InvalidArgumentError("cannot write " + path + " twice, with different content");
-    absl::StatusOr<std::unique_ptr<AtomicFile>> file = AtomicFile::Create(path);
-    if (!file.ok()) return file.status();
-    std::unique_ptr<BakeReceiver> writer = format.make_writer == nullptr ? nullptr : format.make_writer(**file);
-    if (!writer) recording_.emplace();
-    outputs_.push_back({*std::move(file), std::move(writer), format.write_shot});
+    TUMBLE_TRY_ASSIGN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
+    if (format.make_writer != nullptr) writers_.push_back(format.make_writer(*file));
+    if (format.write_at_end != nullptr) recording_.emplace();
+    outputs_.push_back({std::move(file), format.write_at_end});
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError("cannot write " + path + ": its name must end in " +
@@ -62,32 +60,26 @@ absl::Status Outputs::Add(const std::string& path, Content content) {
 }
 
 absl::Status Outputs::Begin(const BakeInfo& info) {
-  for (const Output& output : outputs_) {
-    if (output.writer) TUMBLE_TRY(output.writer->Begin(info));
-  }
+  for (const auto& writer : writers_) TUMBLE_TRY(writer->Begin(info));
   return absl::OkStatus();
 }
 
 absl::Status Outputs::Receive(const Frame& frame) {
   if (recording_) recording_->Add(frame);
-  for (const Output& output : outputs_) {
-    if (output.writer) TUMBLE_TRY(output.writer->Receive(frame));
-  }
+  for (const auto& writer : writers_) TUMBLE_TRY(writer->Receive(frame));
   return absl::OkStatus();
 }
 
 absl::Status Outputs::End(const BakeInfo& info) {
-  for (const Output& output : outputs_) {
-    if (output.writer) TUMBLE_TRY(output.writer->End(info));
-  }
+  for (const auto& writer : writers_) TUMBLE_TRY(writer->End(info));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> Outputs::Finish(const Subject& subject, const BakeOutcome& outcome) {
+absl::StatusOr<std::vector<std::string>> Outputs::Finish(const BakeInput& input, const BakeOutcome& outcome) {
   std::vector<std::string> warnings;
   for (const Output& output : outputs_) {
-    const TextSink sink = [&output](std::string_view bytes) { return output.file->Write(bytes); };
-    if (recording_ && !output.writer) TUMBLE_TRY(output.write_shot({subject, *recording_, outcome, warnings}, sink));
+    if (output.write_at_end != nullptr)
+      TUMBLE_TRY(output.write_at_end({input, *recording_, outcome, warnings}, *output.file));
     TUMBLE_TRY(output.file->Prepare());
   }
   return warnings;

@@ -9,44 +9,45 @@
 #include <string>
 #include <vector>
 
-#include "client/io/common/atomic_file.h"
+#include "client/io/common/files.h"
+#include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
-#include "client/io/common/shot.h"
 #include "client/sdk/bake_receiver.h"
 
 namespace tumble::client {
 
-// The extensions, without their dots.
+// Returns the extensions that -o accepts, without their dots.
 std::vector<std::string> OutputFormats();
 
 enum class Content : std::uint8_t { kMatrices, kVelocities, kImpacts };
 
-// The files that a bake goes to. Nothing appears, and no earlier file changes, until Commit().
+// The set of files that a bake is written to. No file appears or changes until Commit().
 class Outputs final : public BakeReceiver {
  public:
-  // The extension picks the format. Fails with kInvalidArgument if it is unknown or the file cannot be made.
+  // The extension chooses the format. Fails with kInvalidArgument if it is unknown, or if the file cannot be created.
   absl::Status Add(const std::string& path, Content content = Content::kMatrices);
 
-  // If so, the bake is kept in memory, and Finish() reads its `subject`.
-  bool ShowsShapes() const { return recording_.has_value(); }
+  // Whether any format includes shapes. If so, the bake is kept in memory, and Finish() needs a valid `input`.
+  bool NeedsShapes() const { return recording_.has_value(); }
 
   absl::Status Begin(const BakeInfo& info) override;
   absl::Status Receive(const Frame& frame) override;
   absl::Status End(const BakeInfo& info) override;
 
-  // Gets all of them onto the disk, which may take a while, and returns any warnings. Commit() is then quick, and for
-  // all or none.
-  absl::StatusOr<std::vector<std::string>> Finish(const Subject& subject, const BakeOutcome& outcome);
+  // Completes all files and flushes them to disk, which may take a while. Returns any warnings.
+  absl::StatusOr<std::vector<std::string>> Finish(const BakeInput& input, const BakeOutcome& outcome);
+  // Moves all files to their paths, or none of them if one fails.
   absl::Status Commit();
 
  private:
   struct Output {
     std::unique_ptr<AtomicFile> file;
-    std::unique_ptr<BakeReceiver> writer;  // Either this writes as frames arrive, or the next does at the end.
-    absl::Status (*write_shot)(const Shot& shot, const TextSink& sink);
+    absl::Status (*write_at_end)(const FinishedBake& bake,
+                                 AtomicFile& file);  // Null if one of `writers_` fills the file.
   };
 
   std::vector<Output> outputs_;
+  std::vector<std::unique_ptr<BakeReceiver>> writers_;
   std::map<std::filesystem::path, Content> contents_;
   std::optional<Recording> recording_;
 };

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "proto/common/try.h"
+#include "solver/math/assert.h"
 
 namespace tumble::client {
 namespace {
@@ -17,8 +18,8 @@ absl::Status BrokenStream(const char* cause) {
 
 }  // namespace
 
-BakeAssembler::BakeAssembler(BakeReceiver& receiver, v1::StreamOptions asked)
-    : receiver_(receiver), asked_(std::move(asked)) {}
+BakeAssembler::BakeAssembler(BakeReceiver& receiver, v1::StreamOptions requested)
+    : receiver_(receiver), requested_(std::move(requested)) {}
 
 absl::Status BakeAssembler::Take(const v1::BakeResponse& response) {
   if (response.has_header()) {
@@ -37,9 +38,10 @@ absl::Status BakeAssembler::Take(const v1::BakeResponse& response) {
 void BakeAssembler::Resume(v1::StreamOptions& options) {
   stream_ = {};
   if (!begun_) return;
-  // No range is empty, so the last frame may repeat. Any may be the last of a bake that ends at rest.
-  const int surely_there = outcome_.header.until_settled() ? std::max(frames_, 1) : outcome_.info.frame_count;
-  stream_.next_frame = std::min(frames_, surely_there - 1);
+  // A range cannot be empty or start past the end, so the last frame may be requested again. In a bake that ends at
+  // rest, any frame may turn out to be the last.
+  const int known_frames = outcome_.header.until_settled() ? std::max(frames_, 1) : outcome_.info.frame_count;
+  stream_.next_frame = std::min(frames_, known_frames - 1);
   options.set_first_frame(outcome_.info.first_frame + stream_.next_frame);
 }
 
@@ -62,9 +64,9 @@ absl::Status BakeAssembler::Begin() {
     }
     return std::exchange(stream_.ids, {}) == outcome_.info.ids ? absl::OkStatus() : BrokenStream("the ids changed");
   }
-  const int first = asked_.has_first_frame() ? asked_.first_frame() : header.first_frame();
-  const std::int64_t end = asked_.has_last_frame() ? std::int64_t{asked_.last_frame()} + 1
-                                                   : std::int64_t{header.first_frame()} + header.frame_count();
+  const int first = requested_.has_first_frame() ? requested_.first_frame() : header.first_frame();
+  const std::int64_t end = requested_.has_last_frame() ? std::int64_t{requested_.last_frame()} + 1
+                                                       : std::int64_t{header.first_frame()} + header.frame_count();
   outcome_.header = header;
   outcome_.info = {.ids = std::move(stream_.ids),
                    .first_frame = first,
@@ -86,13 +88,14 @@ absl::Status BakeAssembler::TakeChunk(const v1::FrameChunk& chunk) {
   if (bytes.size() != chunk.body_count() * sizeof(Matrix) || matrices.size() + chunk.body_count() > info.ids.size()) {
     return BrokenStream("a frame has the wrong size");
   }
-  TUMBLE_TRY(TakeExtras(chunk));
+  TUMBLE_TRY(TakeVelocitiesAndImpacts(chunk));
   stream_.checksum.Add(bytes);
   matrices.resize(matrices.size() + chunk.body_count());
   std::ranges::copy(bytes, std::as_writable_bytes(std::span(matrices).subspan(chunk.first_body())).begin());
   if (matrices.size() < info.ids.size()) return absl::OkStatus();
 
   if (stream_.next_frame++ == frames_) {
+    TUMBLE_ASSERT(stream_.velocities.size() == (info.has_velocities ? matrices.size() : 0));
     ++frames_;
     checksum_.Add(std::as_bytes(std::span(matrices)));
     TUMBLE_TRY(receiver_.Receive({chunk.frame(), chunk.time(), matrices, stream_.velocities, stream_.impacts}));
@@ -103,7 +106,7 @@ absl::Status BakeAssembler::TakeChunk(const v1::FrameChunk& chunk) {
   return absl::OkStatus();
 }
 
-absl::Status BakeAssembler::TakeExtras(const v1::FrameChunk& chunk) {
+absl::Status BakeAssembler::TakeVelocitiesAndImpacts(const v1::FrameChunk& chunk) {
   const BakeInfo& info = outcome_.info;
   const std::size_t count = info.has_velocities ? chunk.body_count() : 0;
   if (chunk.velocity_bytes().size() != count * sizeof(BodyVelocity)) return BrokenStream("velocities are missing");
@@ -128,10 +131,10 @@ absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
   if (!stream_.begun || !stream_.summary) return BrokenStream("it ended early");
   v1::Summary& summary = outcome_.summary = *std::move(stream_.summary);
   const v1::Header& header = outcome_.header;
-  const bool cut_short = header.until_settled() && !summary.partial();
-  const auto bake_frames = static_cast<int>(cut_short ? summary.frame_count() : header.frame_count());
+  const bool may_end_early = header.until_settled() && !summary.partial();
+  const auto bake_frames = static_cast<int>(may_end_early ? summary.frame_count() : header.frame_count());
   BakeInfo& info = outcome_.info;
-  if (!asked_.has_last_frame()) info.frame_count = bake_frames - (info.first_frame - header.first_frame());
+  if (!requested_.has_last_frame()) info.frame_count = bake_frames - (info.first_frame - header.first_frame());
   if (frames_ != info.frame_count) return BrokenStream("it ended early");
   const bool whole = !summary.partial() && frames_ == bake_frames;
   if (summary.has_report()) summary.mutable_report()->MergeFrom(stream_.more_report);

@@ -13,38 +13,40 @@
 namespace tumble::client {
 
 struct BakeOutcome {
-  v1::Header header;  // Its ids are those of `info`, which has them all.
+  v1::Header header;  // Without its ids, which are in `info`.
   BakeInfo info;
-  v1::Summary summary;                 // With the whole report.
-  std::vector<std::string> unsettled;  // All of them.
+  v1::Summary summary;                 // Includes the whole report.
+  std::vector<std::string> unsettled;  // The ids of all bodies that are still moving.
   std::vector<v1::Break> breaks;
-  std::string range_checksum;  // Of the frames that were received.
+  std::string range_checksum;  // The checksum of the frames that were received.
 };
 
-// Puts the messages of a stream, and of those that carry on after it, together into whole frames. Fails with kDataLoss
-// if they do not add up to what the header and the checksums describe. Expects MATRIX_ENCODING_BYTES.
+// Assembles the messages of a bake's stream into whole frames, and passes each frame to a receiver once, even if the
+// stream drops and is resumed. Fails with kDataLoss if the frames do not match the header and the checksums. Expects
+// MATRIX_ENCODING_BYTES.
 class BakeAssembler {
  public:
-  // `asked` has the range.
-  BakeAssembler(BakeReceiver& receiver, v1::StreamOptions asked);
+  // `requested` gives the range of frames.
+  BakeAssembler(BakeReceiver& receiver, v1::StreamOptions requested);
 
   absl::Status Take(const v1::BakeResponse& response);
 
-  // Forgets what a dropped stream left unfinished, and sets where the next must begin.
+  // Discards a dropped stream's incomplete data, and sets the frame at which the next stream must begin.
   void Resume(v1::StreamOptions& options);
 
-  // Call when a stream has ended OK.
+  // Verifies the bake. Call it after a stream has ended with an OK status.
   absl::StatusOr<BakeOutcome> Finish();
 
-  // Handed to the receiver.
+  // The number of frames passed to the receiver.
   int frames() const { return frames_; }
 
  private:
+  // The state of the current stream, which Resume() discards.
   struct Stream {
     std::optional<v1::Header> header;
     std::vector<std::string> ids;
-    bool begun = false;
-    int next_frame = 0;  // Counted from the range's first.
+    bool begun = false;  // Whether the header and all ids have arrived.
+    int next_frame = 0;  // Counted from the first frame of the range.
     std::vector<Matrix> matrices;
     std::vector<BodyVelocity> velocities;
     std::vector<ImpactEvent> impacts;
@@ -57,13 +59,13 @@ class BakeAssembler {
   absl::Status TakeIds(const google::protobuf::RepeatedPtrField<std::string>& ids);
   absl::Status Begin();
   absl::Status TakeChunk(const v1::FrameChunk& chunk);
-  absl::Status TakeExtras(const v1::FrameChunk& chunk);
+  absl::Status TakeVelocitiesAndImpacts(const v1::FrameChunk& chunk);
 
   BakeReceiver& receiver_;
-  const v1::StreamOptions asked_;
+  const v1::StreamOptions requested_;
   Stream stream_;
   BakeOutcome outcome_;
-  bool begun_ = false;
+  bool begun_ = false;  // Whether the receiver's Begin() has been called.
   int frames_ = 0;
   Checksum checksum_;
 };

@@ -11,11 +11,11 @@
 
 namespace tumble::client {
 
-// What will arrive of a bake.
+// Describes the frames that a receiver will get.
 struct BakeInfo {
   std::vector<std::string> ids;
-  int first_frame = 0;  // Its number.
-  int frame_count = 0;  // Until the stream has ended, the most that there may be.
+  int first_frame = 0;  // The frame number, as the scene counts them.
+  int frame_count = 0;  // An upper bound until the stream has ended.
   bool has_velocities = false;
   bool has_impacts = false;
   std::vector<std::string> warnings;
@@ -25,22 +25,23 @@ struct Frame {
   int number;
   double time;
   std::span<const Matrix> matrices;          // In the order of BakeInfo::ids.
-  std::span<const BodyVelocity> velocities;  // Likewise, if the bake has them.
-  std::span<const ImpactEvent> impacts;      // Since the frame before.
+  std::span<const BodyVelocity> velocities;  // In the same order. Empty unless they were recorded.
+  std::span<const ImpactEvent> impacts;      // The impacts since the previous frame.
 };
 
-// Takes in a bake as it arrives: Begin(), each whole frame in order, and End(). A failure stops the bake.
+// Receives a bake as it arrives: Begin(), then Receive() for each frame in order, then End(). An error stops the
+// stream.
 class BakeReceiver {
  public:
   virtual ~BakeReceiver() = default;
   virtual absl::Status Begin(const BakeInfo& info) = 0;
   virtual absl::Status Receive(const Frame& frame) = 0;
 
-  // After the last frame, with the number that came.
+  // `info` has the actual number of frames.
   virtual absl::Status End(const BakeInfo& /*info*/) { return absl::OkStatus(); }
 
-  // The stream dropped, and is being called again.
-  virtual void NoteDrop(const absl::Status& /*cause*/) {}
+  // Called when the stream has dropped, before the client reconnects.
+  virtual void OnStreamDropped(const absl::Status& /*cause*/) {}
 };
 
 }  // namespace tumble::client

@@ -13,20 +13,20 @@
 
 namespace tumble::client {
 
-// The calls of tumble.v1.BakeService. Each fails with the service's status; a failed TLS handshake is kUnauthenticated.
-// A call that finds the port closed gives the server a few seconds to start.
+// A client of tumble.v1.BakeService. Calls fail with the server's status, or with kUnauthenticated if the TLS handshake
+// fails. If the port is closed, a call waits a few seconds for the server to start.
 class Client {
  public:
   explicit Client(Connection connection) : connection_(std::move(connection)) {}
 
-  // These two hand each frame to `receiver` once, in order. If a stream that the server had accepted drops, they call
-  // again from the next frame. They also fail with the receiver's status, or with kCancelled once `stop` fires.
+  // These two pass each frame to `receiver` once, in order. If an accepted stream drops, they reconnect and continue
+  // from the next frame. They can also fail with the receiver's status, or with kCancelled when `stop` is requested.
   absl::StatusOr<BakeOutcome> Bake(v1::BakeRequest request, BakeReceiver& receiver,
                                    const std::stop_token& stop = {}) const;
   absl::StatusOr<BakeOutcome> StreamJob(v1::StreamJobRequest request, BakeReceiver& receiver,
                                         const std::stop_token& stop = {}) const;
 
-  // Asks until the job has ended, through a restart too.
+  // Polls until the job has ended. It keeps polling while the server restarts.
   absl::StatusOr<v1::Job> WaitForJob(const std::string& id) const;
 
   absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request) const;
@@ -39,7 +39,7 @@ class Client {
                                                           const std::stop_token& stop = {}) const;
   absl::StatusOr<v1::ServerInfo> GetServerInfo() const;
 
-  // OK if the server takes work, and else kUnavailable with the reason.
+  // Returns OK if the server accepts work, and otherwise kUnavailable with the reason.
   absl::Status CheckHealth(double timeout_seconds) const;
 
  private:

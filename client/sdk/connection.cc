@@ -14,12 +14,12 @@
 namespace tumble::client {
 namespace {
 
-// A server that vanishes without closing the connection is noticed within about two of these.
+// A server that vanishes without closing the connection is noticed after about twice this time.
 constexpr int kKeepaliveMilliseconds = 30'000;
 
-// gRPC's own wait between tries to connect grows to two minutes, far past a server's restart.
+// gRPC's default backoff grows to two minutes, which is much longer than a server takes to restart.
 constexpr int kFirstBackoffMilliseconds = 100;
-constexpr int kLongestBackoffMilliseconds = 1000;
+constexpr int kMaxBackoffMilliseconds = 1000;
 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> MakeTls(const ConnectOptions& options) {
   grpc::SslCredentialsOptions tls;
@@ -36,13 +36,13 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> MakeTls(const ConnectO
 
 grpc::ChannelArguments MakeArguments(const ConnectOptions& options, const Address& address) {
   grpc::ChannelArguments arguments;
-  if (address.IsLoopback()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy would capture it.
+  if (address.IsLoopback()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Bypasses http_proxy.
   if (!options.tls_name.empty()) arguments.SetSslTargetNameOverride(options.tls_name);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kFirstBackoffMilliseconds);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestBackoffMilliseconds);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kMaxBackoffMilliseconds);
   return arguments;
 }
 

@@ -12,26 +12,27 @@ class Channel;
 
 namespace tumble::client {
 
-// Where a server is, and how to prove who each end is. Any TLS option implies TLS.
+// A server's address, and the credentials for it. Setting any TLS option turns TLS on.
 struct ConnectOptions {
   std::string server;  // HOST:PORT.
-  std::string route;   // Behind a router, the name of the server to use. A job is still sought on its own.
+  std::string route;   // The name of a server behind a router. Calls about a job use its id instead.
   bool tls = false;
-  std::string tls_ca;  // Paths of PEM files. Empty trusts the system's authorities.
+  std::string tls_ca;  // PEM files. An empty CA trusts the system's authorities.
   std::string tls_cert;
   std::string tls_key;
-  std::string tls_name;         // What the server's certificate says, if not the host.
-  std::string token_file;       // Its first token is sent.
+  std::string tls_name;         // The name on the certificate, if it is not the host.
+  std::string token_file;       // The first token in this file is sent.
   bool allow_insecure = false;  // Whether a token may leave this machine without TLS.
-  double retry_seconds = 30;    // How long a stream that dropped is tried again.
+  double retry_seconds = 30;    // How long to keep reconnecting after a stream drops.
 };
 
 struct Connection {
+  std::shared_ptr<void> embedded_server;  // Keeps an in-process server alive. Declared first, to outlive the channel.
   std::shared_ptr<grpc::Channel> channel;
   std::string token;
   bool tls = false;
   double retry_seconds = 0;
-  std::optional<std::string> route;  // Absent in this process, where there is no router.
+  std::optional<std::string> route;  // Absent for an in-process server, which has no router.
 };
 
 // The channel connects on first use. Fails with kInvalidArgument for a bad address or file.

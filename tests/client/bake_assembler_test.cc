@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <vector>
 
 namespace tumble::client {
@@ -67,7 +66,7 @@ TEST(BakeAssembler, RefusesAStreamWithAMessageMissingSwappedOrChanged) {
   }
 }
 
-TEST(BakeAssembler, HandsOverAFrameOnceWhereverAStreamDrops) {
+TEST(BakeAssembler, DeliversEachFrameOnceWhereverTheStreamDrops) {
   const std::vector<v1::BakeResponse> stream = GoodStream();
   for (std::size_t arrived = 0; arrived <= stream.size(); ++arrived) {
     Recorder recorder;

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/io/scene/locate_field.h"
+#include "client/io/scene/scene_files.h"
 
 namespace tumble::client {
 namespace {
@@ -27,7 +27,7 @@ TEST(JsonScene, ReadsShortWordsAndTheStandardFormAlike) {
   EXPECT_EQ(ParseJsonScene(standard)->SerializeAsString(), scene->SerializeAsString());
 }
 
-TEST(JsonScene, PassesPythonsNanAndInfinityOnToTheChecks) {
+TEST(JsonScene, LeavesNanAndInfinityToValidation) {
   const absl::StatusOr<v1::Scene> scene =
       ParseJsonScene(R"({"bodies": [{"id": "\"NaN", "position": [NaN, -Infinity, 0]}]})");
   ASSERT_TRUE(scene.ok()) << scene.status();
@@ -49,7 +49,7 @@ TEST(JsonScene, NamesTheFieldAndTheBodyEvenIfTheIdComesLater) {
       {R"("matrix": [[1, 0], [0, 1]])", R"(matrix[0] (body "crate"): needs 4 numbers, but has 2)"},
       {R"("matrix": [[1, 0, 0, 0]])", R"(matrix (body "crate"): needs 4 rows, but has 1)"},
       {R"("inertia": [1, [0, 1, 0]])", R"(inertia[1] (body "crate"): must be a number, but is a list)"},
-      {R"("inertia": [[1, 0, 0], 1])", R"(inertia[1] (body "crate"): must be a list, as those before it are)"},
+      {R"("inertia": [[1, 0, 0], 1])", R"(inertia[1] (body "crate"): must be a list, like the items before it)"},
       {R"("inertia": [[[1], 0, 0]])", R"(inertia[0][0] (body "crate"): must be a number, but is a list)"},
       {R"("position": [[0, 0, 1]])", R"(position[0] (body "crate"): must be a number, but is a list)"},
       {R"("layers": [1.5])", R"(layers[0] (body "crate"): must be text in quotes, or a whole number)"},
@@ -66,7 +66,7 @@ TEST(JsonScene, NamesTheFieldAndTheBodyEvenIfTheIdComesLater) {
   }
 }
 
-TEST(JsonScene, SaysWhereTheSyntaxBreaks) {
+TEST(JsonScene, LocatesSyntaxErrors) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{\n\"bodies\": [\n}", "line 3"},
       {"{} {}", "line 1"},

@@ -1,4 +1,4 @@
-"""A scene with all that an exporter could get wrong."""
+"""A scene with every shape, transform and id that an exporter could get wrong."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ TETRAHEDRON = [0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1]
 BOX = {"box": {"half": [0.3, 0.2, 0.1]}}
 MIRRORED_PART = {"shape": {"hull": {"points": TETRAHEDRON}}, "position": [-1, 0, 0], "scale": [-1, 1, 1]}
 
-# Each has its corners and its volume.
+# Each shape, with the low and high corners of its bounding box, and its volume.
 SHAPES = {
     "box": (BOX, [-0.3, -0.2, -0.1], [0.3, 0.2, 0.1], 0.048),
     "sphere": ({"sphere": {"radius": 0.5}}, [-0.5] * 3, [0.5] * 3, np.pi / 6),

@@ -1,4 +1,4 @@
-"""Writes small glTF files, and reads ours through other people's tools."""
+"""Writes small glTF files, and inspects Tumble's output with Khronos' validator and three.js."""
 
 import base64
 import json
@@ -100,7 +100,7 @@ class Gltf:
 
 
 class Written:
-    """A .glb file of ours."""
+    """A .glb file that Tumble wrote."""
 
     def __init__(self, path):
         content = path.read_bytes()
@@ -150,7 +150,7 @@ def inspect_gltf(path, times=()):
 
 
 def assert_plays(path, baked, turned=None, node_of=lambda name: name):
-    """That the validator finds no error, and that three.js has every body where the .npy file does."""
+    """Asserts that the validator finds no error, and that three.js puts every body where the .npy file does."""
     seen = inspect_gltf(path, baked.times)
     assert seen["errors"] == []
     played = np.array([[frame[node_of(name)] for name in baked.ids] for frame in seen["frames"]])

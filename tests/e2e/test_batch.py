@@ -1,4 +1,4 @@
-"""Folders of shots and wedges, on this machine."""
+"""`tumble batch`: folders of shots and wedges, baked locally."""
 
 import copy
 import csv
@@ -38,7 +38,7 @@ def shots(tmp_path, monkeypatch):
 
 
 def batch(*flags, status=0):
-    """Gives the rows, and the names of the tasks that were baked."""
+    """Returns the rows of the table, and the names of the tasks that were baked."""
     done = run("batch", "-o", "out", "--json", *flags)
     assert done.returncode == status, done.stderr
     baked = [line.split(" ")[3][:-1] for line in done.stderr.splitlines() if line.endswith(": baking")]
@@ -78,11 +78,11 @@ def test_a_rerun_bakes_only_what_changed_or_was_lost(shots, tmp_path):
     assert batch("shots/a.json", "--format", "jsonl")[1] == batch("shots/a.json", "--to", "1")[1] == ["a"]
 
 
-@pytest.mark.parametrize("damage", ["", "[]", '{"fingerprint": 1}', lambda receipt: receipt | {"summary": 3}])
-def test_a_damaged_receipt_is_baked_again(damage, tmp_path):
+@pytest.mark.parametrize("damage", ["", "[]", '{"fingerprint": 1}', lambda result: result | {"summary": 3}])
+def test_a_task_with_a_damaged_result_file_is_baked_again(damage, tmp_path):
     rows, _ = batch("slide.json")
-    receipt = tmp_path / "out/slide.result.json"
-    receipt.write_text(json.dumps(damage(json.loads(receipt.read_text()))) if callable(damage) else damage)
+    result = tmp_path / "out/slide.result.json"
+    result.write_text(json.dumps(damage(json.loads(result.read_text()))) if callable(damage) else damage)
     again, baked = batch("slide.json")
     assert (again[0]["checksum"], baked) == (rows[0]["checksum"], ["slide"])
 
@@ -100,7 +100,7 @@ def test_a_failed_shot_is_reported_and_the_others_finish(shots, tmp_path):
     assert pending("shots") == ["0", "1"]
 
 
-def test_tasks_run_apart_and_are_gathered(tmp_path, server):
+def test_tasks_run_separately_and_are_gathered(tmp_path, server):
     wedge = ["slide.json", "--vary", "friction=0.1:0.4:4"]
     assert pending(*wedge) == ["0", "1", "2", "3"]
     assert not (tmp_path / "out").exists()
@@ -127,7 +127,7 @@ def test_a_padded_number_is_decimal(start_server):
     assert server.cli("jobs", "--limit", "08").returncode == 0
 
 
-def every(bodies, **fields):
+def update_all(bodies, **fields):
     for body in bodies:
         body.update(fields)
 
@@ -135,9 +135,9 @@ def every(bodies, **fields):
 @pytest.mark.parametrize(
     ("sweep", "edit"),
     [
-        ("friction=0.2", lambda s: every(s["bodies"], friction=0.2)),
-        ("bodies[rock*].friction=0.2", lambda s: every(s["bodies"][:2], friction=0.2)),
-        ("bodies[rock.00[2-9]].friction=0.2", lambda s: every(s["bodies"][1:2], friction=0.2)),
+        ("friction=0.2", lambda s: update_all(s["bodies"], friction=0.2)),
+        ("bodies[rock*].friction=0.2", lambda s: update_all(s["bodies"][:2], friction=0.2)),
+        ("bodies[rock.00[2-9]].friction=0.2", lambda s: update_all(s["bodies"][1:2], friction=0.2)),
         ("bodies[ball[1]].mass=3", lambda s: s["bodies"][2].update(mass=3)),
         ("bodies[1].mass=3", lambda s: s["bodies"][1].update(mass=3)),
         ("bodies[0].mass=3", lambda s: s["bodies"][3].update(mass=3)),
@@ -169,9 +169,9 @@ def test_sweeps_multiply_and_the_last_changes_fastest(tmp_path):
     ("flags", "words"),
     [
         ("slide.json --vary friction", "give FIELD=VALUES"),
-        ("slide.json --vary fricton=1", '"fricton" is no field'),
+        ("slide.json --vary fricton=1", '"fricton" is not a field'),
         ("slide.json --vary ground.fricton=1", 'unknown field "fricton"; did you mean "friction"? The'),
-        ("slide.json --vary ground=1", "after ground must come a dot"),
+        ("slide.json --vary ground=1", "ground must be followed by a dot"),
         ("slide.json --vary mass.x=1", "mass has no fields"),
         ("slide.json --vary mass[0]=1", "mass is not a list"),
         ("slide.json --vary bodies[a.mass=1", "a [ has no ]"),
@@ -187,7 +187,7 @@ def test_sweeps_multiply_and_the_last_changes_fastest(tmp_path):
         ("slide.json absent.json", "absent.json: cannot be read"),
         ("shots/old.json", "has no .json"),
         ("shots/a.json ./shots/a.json", "would both be called a"),
-        ("shots -o shots/", "would pass for scenes"),
+        ("shots -o shots/", "the output folder must differ from the scene folder"),
         ("shots/seesaw.gltf -o shots --format gltf", "a bake would replace it"),
         ("results.json --format csv", "which is the table"),
         ("slide.json -o slide.json", "cannot make the folder"),

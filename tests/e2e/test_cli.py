@@ -1,4 +1,4 @@
-"""`tumble bake` as a person or a farm script meets it."""
+"""`tumble bake`: its summary, errors, exit statuses and progress bar."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ from harness import PATIENCE, TUMBLE, bake, ball, drop, endless, rain, run
 
 @pytest.fixture
 def output(tmp_path):
-    """An earlier result, alone in its folder."""
+    """An output file from an earlier bake. It is the only file in its folder."""
     path = tmp_path / "out.npy"
     path.write_text("earlier")
     return path
@@ -130,7 +130,7 @@ def test_a_full_disk_leaves_the_earlier_output(server, output):
         assert_untouched(output)
 
 
-def test_an_output_that_fails_at_the_last_moment_takes_the_others_back(start_server, output):
+def test_an_output_that_fails_to_commit_rolls_back_the_others(start_server, output):
     server = start_server("--workers", 1)
     running = server.call(endless())
     next(running)
@@ -153,9 +153,9 @@ def test_warnings_never_reach_the_output_when_standard_error_is_closed(output):
 
 
 def test_an_unreachable_server_is_worth_retrying(output):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unheard.getsockname()[1]}"
+    with socket.socket() as closed_port:
+        closed_port.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed_port.getsockname()[1]}"
         done = try_bake(drop(), output, env={**os.environ, "TUMBLE_SERVER": address})
     assert done.returncode == 3
     assert address in done.stderr
@@ -170,15 +170,15 @@ def test_a_full_server_is_worth_retrying(start_server, output):
 
 
 def test_a_proxy_in_the_environment_does_not_capture_loopback(server, output):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        environment = {"http_proxy": f"http://127.0.0.1:{unheard.getsockname()[1]}"}
+    with socket.socket() as closed_port:
+        closed_port.bind(("127.0.0.1", 0))
+        environment = {"http_proxy": f"http://127.0.0.1:{closed_port.getsockname()[1]}"}
         assert try_bake(drop(), output, "--server", server.address, env=environment).returncode == 0
 
 
 @contextlib.contextmanager
 def on_a_terminal(scene, output, *flags):
-    """Yields the process, and a function that reads its screen until a pattern shows."""
+    """Yields the process, and a function that reads its screen until a pattern appears."""
     ours, theirs = pty.openpty()
     command = [TUMBLE, "bake", "-", "-o", output, *flags]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=theirs, stderr=theirs, text=True)

@@ -1,4 +1,4 @@
-"""Scene files as people write them: the forms that are read alike, and the message for each that is not."""
+"""Scene files as people write them: the accepted variations, and the message for each mistake."""
 
 import json
 import math
@@ -33,7 +33,7 @@ def test_every_form_gives_the_checksum_of_the_clean_file(tmp_path):
         ([-(3**-0.5), 3**-0.5, 3**-0.5, 0], [-0.577, 0.577, 0.577, 0]),
     ],
 )
-def test_a_rounded_turn_of_equal_components_has_the_same_bits(tmp_path, exact, rounded):
+def test_a_rounded_quaternion_with_equal_components_has_the_same_bits(tmp_path, exact, rounded):
     turned = [json.loads(TEXT.replace(json.dumps([0, 0, 0.5**0.5, 0.5**0.5]), str(turn))) for turn in (exact, rounded)]
     assert turned[0] != turned[1]
     assert bake(turned[0], tmp_path / "out.npy")["checksum"] == bake(turned[1], tmp_path / "out.npy")["checksum"]
@@ -73,7 +73,7 @@ SHOT = """/* A header
 }"""
 ROW_MAJOR = '"matrix": [1,0,0,5, 0,1,0,0, 0,0,1,2, 0,0,0,1]'
 MASS, POSITION = '"mass": 2', '"position": [0, 0, 2]'
-FAULTS = [
+MISTAKES = [
     (MASS, '"position": [1, 1, 1]', 15, r'bodies\[1\].position \(body "crate"\): is given twice'),
     ('"fps": 24', '"to": 2', 4, "settings.to: is given twice"),
     (POSITION, '"position": [0, null, 2]', 13, r"position\[1\] .*must be a number, but is null"),
@@ -101,15 +101,15 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize(("old", "new", "line", "cause"), FAULTS, ids=[fault[1][:30] for fault in FAULTS])
-def test_a_fault_has_its_file_line_and_cause(tmp_path, old, new, line, cause):
+@pytest.mark.parametrize(("old", "new", "line", "cause"), MISTAKES, ids=[mistake[1][:30] for mistake in MISTAKES])
+def test_an_error_has_its_file_line_and_cause(tmp_path, old, new, line, cause):
     (tmp_path / "shot.json").write_text(swap(SHOT, old, new))
     done = run("bake", "shot.json", "-o", "out.npy", cwd=tmp_path)
     assert done.returncode == 2
     assert re.match(rf"tumble: shot\.json: line {line}(, column \d+)?: .*{cause}", done.stderr), done.stderr
 
 
-def test_the_line_holds_in_every_encoding_and_command(tmp_path, server):
+def test_the_line_is_right_in_every_encoding_and_command(tmp_path, server):
     bad = swap(SHOT, MASS, '"mass": -2')
     for encoding in ("utf-8-sig", "utf-16"):
         (tmp_path / "shot.json").write_bytes(bad.replace("\n", "\r\n").encode(encoding))
@@ -137,7 +137,7 @@ def test_a_varied_value_has_no_line_but_a_suggestion(tmp_path):
         ("mass: 2", "mas: 2", 'line 7, column 6: unknown field "mas"; did you mean "mass"?'),
     ],
 )
-def test_a_text_format_fault_has_its_line(tmp_path, old, new, words):
+def test_a_text_format_error_has_its_line(tmp_path, old, new, words):
     text = """shapes { key: "z" value { sphere { radius: 1 } } }
 shapes { key: "a" value {
   sphere { radius: 2 } } }
@@ -174,7 +174,7 @@ def test_a_start_below_the_ground_gets_a_warning():
     )
     floor = block("floor", [5, 5, 0.1], [0, 0, -3], kind="passive")
     assert '"floor" starts below the ground' in warnings_of([floor, ball("a", [0, 0, 1])])
-    for cure in ({"up_axis": "y"}, {"ground": {"height": -3}}, {"ground": {"enabled": False}}):
-        assert warnings_of(buried, **cure) == ""
+    for fix in ({"up_axis": "y"}, {"ground": {"height": -3}}, {"ground": {"enabled": False}}):
+        assert warnings_of(buried, **fix) == ""
     assert warnings_of([floor | {"keys": [{"time": 0}, {"time": 1, "position": [0, 0, 1]}]}]) == ""
     assert "below" not in warnings_of([ball("a", [0, 0, 0.1])])

@@ -1,4 +1,4 @@
-"""Broken glTF files, and URIs that lead where they should not."""
+"""Broken glTF files, and URIs that point to the network or outside the file's folder."""
 
 import copy
 import json
@@ -12,8 +12,8 @@ from gltf_files import PHYSICS, Gltf, turn
 from harness import bake, run
 
 
-def whole():
-    """Uses most of what is read."""
+def valid_file():
+    """A valid file that uses most of the features that Tumble reads."""
     gltf = Gltf()
     floor = gltf.floor(material={"restitution": 0.5}, collision_filter={"collisionSystems": ["set"]})
     crate = gltf.node("crate", [0, 1, 0], mesh=gltf.mesh(), motion={"mass": 2}, collider={"geometry": {"node": 1}})
@@ -32,7 +32,7 @@ def refusal(path, *flags):
 
 @pytest.mark.parametrize("name", ["cut.glb", "cut.gltf"])
 def test_a_file_cut_short_says_so(tmp_path, name):
-    content = whole().save(tmp_path / name).read_bytes()
+    content = valid_file().save(tmp_path / name).read_bytes()
     for size in (2, 11, 19, 40, len(content) // 2, len(content) - 1):
         (tmp_path / name).write_bytes(content[:size])
         assert "cut short" in refusal(tmp_path / name)
@@ -45,14 +45,18 @@ def test_a_file_cut_short_says_so(tmp_path, name):
         ("nodes/1/mesh", 5, "nodes[1].mesh: must be an index into meshes"),
         ("nodes/1/translation", [1, 2], "nodes[1].translation: must be a list of 3 numbers"),
         ("nodes/2/children", [0], "form a loop"),
+        ("nodes/2/children", [9], "nodes[2].children[0]: must be an index into nodes"),
         (f"nodes/1/extensions/{PHYSICS}/motion/mass", "2", "motion.mass: must be a number"),
         ("accessors/0/count", 9, "accessors[0]: runs past the end of bufferViews[0]"),
         ("bufferViews/0/byteLength", 10**6, "bufferViews[0]: runs past the end of its buffer"),
+        ("bufferViews/0/byteStride", 14, "bufferViews[0].byteStride: must be a multiple of 4, up to 252"),
+        ("bufferViews/0/byteStride", 256, "bufferViews[0].byteStride: must be a multiple of 4, up to 252"),
         ("animations/0/channels/0/sampler", 3, "sampler"),
+        ("extras", json.loads("[" * 100 + "]" * 100), "nested more than 100 deep"),
     ],
 )
-def test_a_fault_is_named(tmp_path, path, value, cause):
-    gltf = whole()
+def test_an_error_names_the_member(tmp_path, path, value, cause):
+    gltf = valid_file()
     *steps, last = (int(step) if step.isdigit() else step for step in path.split("/"))
     owner = gltf.json
     for step in steps:
@@ -68,13 +72,13 @@ def members(value):
 
 
 def test_no_wrong_member_crashes_it(tmp_path):
-    draw, original = random.Random(1), json.loads(whole().save(tmp_path / "whole.gltf").read_text())
+    rng, original = random.Random(1), json.loads(valid_file().save(tmp_path / "valid.gltf").read_text())
     exits = set()
     for _ in range(150):
         damaged = copy.deepcopy(original)
-        owner, key = draw.choice([*members(damaged)])
-        owner[key] = draw.choice([None, -1, 0, 1, 2**40, 1e300, 0.5, "", [], {}, [[]], True])
-        if draw.random() < 0.2:
+        owner, key = rng.choice([*members(damaged)])
+        owner[key] = rng.choice([None, -1, 0, 1, 2**40, 1e300, 0.5, "", [], {}, [[]], True])
+        if rng.random() < 0.2:
             del owner[key]
         (tmp_path / "damaged.gltf").write_text(json.dumps(damaged))
         done = run("bake", tmp_path / "damaged.gltf", "--to", 0.1, "-o", tmp_path / "out.glb")
@@ -85,7 +89,7 @@ def test_no_wrong_member_crashes_it(tmp_path):
 
 def test_no_uri_reaches_the_network(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        gltf, address = whole(), f"//127.0.0.1:{listener.getsockname()[1]}"
+        gltf, address = valid_file(), f"//127.0.0.1:{listener.getsockname()[1]}"
         for uri in (f"http:{address}/a.bin", f"{address}/a.bin"):
             assert "on the network" in refusal(gltf.save(tmp_path / "a.gltf", uri), "--allow-outside-files")
         gltf.json["images"] = [{"uri": f"http:{address}/a.png"}]
@@ -98,7 +102,7 @@ def test_no_uri_reaches_the_network(tmp_path):
 
 @pytest.mark.parametrize("uri", ["../data.bin", "%2e%2e/data.bin", "..\\data.bin", "link.bin", "{}", "file://{}"])
 def test_a_uri_that_leaves_the_folder_needs_a_flag(tmp_path, uri):
-    gltf, data = whole(), tmp_path / "data.bin"
+    gltf, data = valid_file(), tmp_path / "data.bin"
     data.write_bytes(gltf.data)
     (tmp_path / "shot").mkdir()
     (tmp_path / "shot/link.bin").symlink_to(data)
@@ -110,7 +114,7 @@ def test_a_uri_that_leaves_the_folder_needs_a_flag(tmp_path, uri):
 
 
 def test_a_buffer_that_is_missing_short_or_a_pipe_is_named(tmp_path):
-    path = whole().save(tmp_path / "a.gltf", "a.bin")
+    path = valid_file().save(tmp_path / "a.gltf", "a.bin")
     assert '"a.bin" cannot be read: No such file' in refusal(path)
     os.mkfifo(tmp_path / "a.bin")
     assert "not a regular file" in refusal(path)

@@ -1,4 +1,4 @@
-"""Our glTF, as Khronos' validator and three.js see it."""
+"""glTF output, checked with Khronos' validator and played with three.js."""
 
 import base64
 import json
@@ -96,7 +96,7 @@ def test_our_own_file_bakes_again_to_the_same_motion_and_one_clip(tmp_path):
     assert_plays(tmp_path / "again.glb", again)
 
 
-def test_a_skin_keeps_its_mesh_and_gets_the_sprung_bones(tmp_path):
+def test_a_skin_keeps_its_mesh_and_gets_the_simulated_bones(tmp_path):
     gltf, joints = Gltf(), []
     for i in range(4):
         joints.append(gltf.node(f"bone{i}", [0, 0.5, 0], joints[-1] if joints else None))
@@ -140,7 +140,7 @@ def test_a_fetched_job_and_an_edited_scene_go_back_into_their_source(tmp_path, s
     assert Written(tmp_path / "edited.glb").channels().keys() == Written(tmp_path / "direct.glb").channels().keys()
 
 
-@pytest.mark.parametrize(("up_axis", "cause"), [("y", 'no node named as any body, such as "ball"'), ("z", "Y up")])
+@pytest.mark.parametrize(("up_axis", "cause"), [("y", 'no node for any body, such as "ball"'), ("z", "Y up")])
 def test_a_source_of_another_scene_is_refused(tmp_path, up_axis, cause):
     source = parented_set().save(tmp_path / "set.glb")
     done = run("bake", "-", "-o", tmp_path / "out.glb", "--source", source, input=json.dumps(drop(up_axis=up_axis)))

@@ -1,4 +1,4 @@
-"""KHR_physics_rigid_bodies and KHR_implicit_shapes, by what the bodies then do."""
+"""KHR_physics_rigid_bodies and KHR_implicit_shapes, checked by how the imported bodies move."""
 
 import numpy as np
 import pytest
@@ -61,7 +61,7 @@ def test_velocities_are_in_the_nodes_space_and_a_kinematic_body_keeps_its_own(tm
     assert baked.path("light")[-1, 1] == pytest.approx(-G / 4, abs=0.01)
 
 
-def test_a_mass_or_an_inertia_of_zero_is_endless(tmp_path):
+def test_a_mass_or_an_inertia_of_zero_is_infinite(tmp_path):
     gltf = Gltf()
     gltf.floor()
     tilted = {"collider": gltf.collider("box"), "rotation": turn([0, 0, 1], 0.5)}
@@ -128,7 +128,7 @@ def test_a_hinge_turns_about_its_free_axis_alone(tmp_path, free, swings):
 
 
 @pytest.mark.parametrize("mirror", [1, -1])
-def test_a_limit_is_on_the_connected_node_as_the_joints_node_sees_it(tmp_path, mirror):
+def test_a_limit_applies_to_the_connected_node_in_the_joint_nodes_space(tmp_path, mirror):
     frame = {"scale": [1, mirror, 1]}
     _, end = jointed(tmp_path, [*locked(linear=[0, 2]), {"linearAxes": [1], "min": -0.5, "max": 0.2}], frame=frame)
     assert end[-1, 1] == pytest.approx(-0.5 if mirror > 0 else -0.2, abs=1e-3)
@@ -137,7 +137,7 @@ def test_a_limit_is_on_the_connected_node_as_the_joints_node_sees_it(tmp_path, m
 
 
 @pytest.mark.parametrize(("collide", "height"), [(True, -2), (False, -G * 8)])
-def test_joined_bodies_collide_only_if_they_ask(tmp_path, collide, height):
+def test_joined_bodies_collide_only_with_enable_collision(tmp_path, collide, height):
     assert jointed(tmp_path, locked(linear=[0, 2]), collide=collide)[1][-1, 1] == pytest.approx(height, rel=0.01)
 
 
@@ -152,7 +152,7 @@ def test_limits_on_several_axes_are_round(tmp_path):
     assert np.arccos(cube[-1, 0, 0]) == pytest.approx(0.4, abs=1e-3)
 
 
-def test_a_soft_limit_gives(tmp_path):
+def test_a_soft_limit_stretches_under_load(tmp_path):
     soft = {"linearAxes": [1], "min": -1, "max": 1, "stiffness": 100, "damping": 20}
     assert jointed(tmp_path, [*locked(linear=[0, 2]), soft])[1][-1, 1] == pytest.approx(-1 - G / 100, abs=1e-3)
 
@@ -179,4 +179,4 @@ def test_an_animated_node_pushes_and_a_trigger_does_not(tmp_path):
     baked = Baked(gltf, tmp_path)
     assert baked.times[-1] == 4
     assert [baked.path(name)[-1, 1] for name in ("deck", "rider", "faller")] == pytest.approx([2.5, 3.5, 0.5], abs=1e-3)
-    assert baked.warnings == ['node "gate" has a trigger, which is skipped: it pushes nothing']
+    assert baked.warnings == ['node "gate" has a trigger, which is skipped because it does not affect the motion']

@@ -53,12 +53,12 @@ def test_a_shape_is_fitted_around_the_mesh(tmp_path, shape, half):
         (["--active", "*", "--fps", "0"], "--fps: "),
     ],
 )
-def test_a_wrong_flag_says_what_would_do(tmp_path, flags, cause):
+def test_a_wrong_flag_is_explained(tmp_path, flags, cause):
     done = run("validate", quarry().save(tmp_path / "quarry.glb"), *flags)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-def test_they_are_refused_for_other_scenes():
+def test_gltf_flags_are_refused_for_other_scenes():
     done = run("validate", ROOT / "examples/tentacle.json", "--spring", 5)
     assert (done.returncode, "is not glTF" in done.stderr) == (2, True)
 
@@ -82,7 +82,7 @@ def test_keys_are_where_three_js_plays_the_animation(tmp_path, interpolation):
     assert abs(np.reshape(played, (-1, 4, 4)).swapaxes(1, 2) - baked["hand"]).max() < 1e-5
 
 
-def test_an_animated_active_node_is_let_go_where_its_keys_end(tmp_path):
+def test_an_animated_active_node_is_released_where_its_keys_end(tmp_path):
     gltf = Gltf()
     stone = gltf.node("stone", mesh=gltf.mesh())
     gltf.animate(stone, "translation", {0: [0, 0, 0], 1: [2, 0, 0]}, clip="throw")
@@ -113,8 +113,8 @@ def test_springs_are_set_by_bone_name(tmp_path):
     assert tail > 0.2
     assert lags("--spring", "tail.0=100") == pytest.approx([tail, 0])
     assert lags("--rigid", "tail*") == pytest.approx([0, ear])
-    stiff, usual = lags("--spring", "100", "--spring", "tail.*=5000", "--damper", "tail.*=100")
-    assert stiff < tail / 2 < usual
+    stiff, default = lags("--spring", "100", "--spring", "tail.*=5000", "--damper", "tail.*=100")
+    assert stiff < tail / 2 < default
 
 
 @pytest.mark.parametrize("name", ["scene.json", "scene.txtpb", "scene.binpb"])
@@ -131,6 +131,23 @@ def test_a_converted_scene_has_the_same_bake(tmp_path, name):
         ]
         assert keys[0] == keys[1]
     assert bake(tmp_path / name, tmp_path / "out.npy", "--fps", 10, "--substeps", 7)["steps"] == 70
+
+
+def test_a_mesh_is_read_with_strides_sparse_values_morphs_and_fans(tmp_path):
+    gltf = Gltf()
+    full = 65535  # As a normalised 16-bit integer, this is 1.
+    square = gltf.accessor([[0, 0, 0, 9], [full, 0, 0, 9], [full, full, 0, 9], [0, full, 0, 9]], "<u2")
+    gltf.json["accessors"][square].update(type="VEC3", normalized=True)
+    gltf.json["bufferViews"][-1]["byteStride"] = 8
+    index, shift = (gltf.json["accessors"][gltf.accessor(*data)] for data in (([2], "<u2"), ([[0, 0, 4]],)))
+    sparse = {"count": 1, "indices": index, "values": shift}
+    lift = gltf.add("accessors", {"count": 4, "type": "VEC3", "componentType": 5126, "sparse": sparse})
+    fan = {"attributes": {"POSITION": square}, "targets": [{"POSITION": lift}], "mode": 6}
+    gltf.node("sheet", mesh=gltf.add("meshes", {"primitives": [fan], "weights": [0.5]}))
+    done = run("convert", gltf.save(tmp_path / "a.glb"), "--passive", "sheet", "-o", tmp_path / "a.json")
+    assert done.returncode == 0, done.stderr
+    mesh = json.loads((tmp_path / "a.json").read_text())["shapes"]["mesh 0"]["mesh"]
+    assert mesh == {"points": [0, 0, 0, 1, 0, 0, 1, 1, 2, 0, 1, 0], "triangles": [0, 1, 2, 0, 2, 3]}
 
 
 def test_convert_names_its_formats(tmp_path):

@@ -1,4 +1,4 @@
-"""`tumble submit`, `fetch` and the rest, as a farm script meets them."""
+"""`tumble submit`, `fetch` and the other job commands, as a farm script uses them."""
 
 import json
 import os
@@ -17,7 +17,7 @@ def submit(server, scene, *flags):
     return done.stdout.strip()
 
 
-def ask(server, *arguments):
+def run_json(server, *arguments):
     return json.loads(server.cli(*arguments, "--json").stdout)
 
 
@@ -25,21 +25,23 @@ def ask(server, *arguments):
     ("frames", "rows"),
     [("-2:3", slice(8, 14)), ("5", slice(15, 16)), ("45:", slice(55, None)), (":-10", slice(1)), (":", slice(None))],
 )
-def test_fetch_writes_a_range_and_tells_of_the_whole_bake(server, tmp_path, frames, rows):
+def test_fetch_writes_a_range_and_summarises_the_whole_bake(server, tmp_path, frames, rows):
     matrices, summary = reference(drop(first_frame=-10), tmp_path)
     job = submit(server, drop(first_frame=-10))
-    told = ask(server, "fetch", job, "-o", tmp_path / "part.npy", "-o", tmp_path / "part.jsonl", "--frames", frames)
+    printed = run_json(
+        server, "fetch", job, "-o", tmp_path / "part.npy", "-o", tmp_path / "part.jsonl", "--frames", frames
+    )
     assert np.array_equal(np.load(tmp_path / "part.npy"), matrices[rows])
     numbers = [json.loads(line)["frame"] for line in (tmp_path / "part.jsonl").read_text().splitlines()]
     assert numbers == list(range(-10, 51)[rows])
-    assert told["range_checksum"] == xxhash.xxh64(matrices[rows].tobytes()).hexdigest()
-    assert (told["frames"], told["first_frame"]) == (len(numbers), numbers[0])
-    assert (told["checksum"], told["settled_frame"]) == (summary["checksum"], summary["settled_frame"])
+    assert printed["range_checksum"] == xxhash.xxh64(matrices[rows].tobytes()).hexdigest()
+    assert (printed["frames"], printed["first_frame"]) == (len(numbers), numbers[0])
+    assert (printed["checksum"], printed["settled_frame"]) == (summary["checksum"], summary["settled_frame"])
 
 
-def test_a_node_gets_its_frames_while_the_bake_goes_on(server, tmp_path):
+def test_fetch_gets_its_frames_while_the_bake_is_still_running(server, tmp_path):
     done = server.cli("fetch", submit(server, endless()), "-o", tmp_path / "part.npy", "--frames", "0:1")
-    assert re.fullmatch(r"Fetched 100 bodies over 2 frames to \S+; the bake goes on\.\n", done.stdout)
+    assert re.fullmatch(r"Fetched 100 bodies over 2 frames to \S+; the bake is still running\.\n", done.stdout)
     assert np.load(tmp_path / "part.npy").shape == (2, 100, 16)
 
 
@@ -52,7 +54,7 @@ def test_a_node_gets_its_frames_while_the_bake_goes_on(server, tmp_path):
         (["--frames", "0", "--require-settled"], 4, 'still moving: "ball"'),
     ],
 )
-def test_what_fetch_refuses(server, tmp_path, flags, status, words):
+def test_fetch_reports_a_bad_range_or_a_failed_gate(server, tmp_path, flags, status, words):
     done = server.cli("fetch", submit(server, drop(to=0.2)), "-o", tmp_path / "part.npy", *flags)
     assert (done.returncode, words in done.stderr) == (status, True)
     assert (tmp_path / "part.npy").exists() == (status == 4)
@@ -60,18 +62,18 @@ def test_what_fetch_refuses(server, tmp_path, flags, status, words):
 
 def test_a_second_bake_is_cached(server, tmp_path):
     (tmp_path / "shot.json").write_text(json.dumps(drop()))
-    told = [ask(server, "bake", tmp_path / "shot.json", "-o", tmp_path / "out.npy") for _ in range(2)]
-    assert [summary.pop("cached") for summary in told] == [False, True]
-    assert told[0] == told[1]
+    printed = [run_json(server, "bake", tmp_path / "shot.json", "-o", tmp_path / "out.npy") for _ in range(2)]
+    assert [summary.pop("cached") for summary in printed] == [False, True]
+    assert printed[0] == printed[1]
 
 
-def test_a_jobs_life_in_commands(server, tmp_path):
+def test_a_job_is_submitted_listed_cancelled_and_deleted(server, tmp_path):
     (tmp_path / "shot.json").write_text(json.dumps(drop()))
     done = server.cli("submit", tmp_path / "shot.json", "--request-id", "take 1").stdout.strip()
     assert submit(server, drop(), "--request-id", "take 1") == done
     assert re.search(r"label +shot.json\nstate +succeeded\n", server.cli("status", done, "--wait").stdout)
     slow = submit(server, endless(), "--priority", "-2", "--label", "red\x1b[31m")
-    assert [(job["id"], job["priority"]) for job in ask(server, "jobs")["jobs"]] == [(slow, -2), (done, 0)]
+    assert [(job["id"], job["priority"]) for job in run_json(server, "jobs")["jobs"]] == [(slow, -2), (done, 0)]
     table = server.cli("jobs", "--state", "running").stdout.splitlines()
     assert re.fullmatch(rf'{slow}  running +\d+/30001 +100  \S+Z  "red\\x1b\[31m"', table[1])
     assert "older jobs" in server.cli("jobs", "--limit", "1").stderr
@@ -79,10 +81,10 @@ def test_a_jobs_life_in_commands(server, tmp_path):
     assert [server.cli("status", slow, *flags).returncode for flags in ([], ["--wait"])] == [0, 1]
     deleted = server.cli("delete", slow, "typo", done)
     assert (deleted.returncode, 'there is no job "typo"' in deleted.stderr) == (1, True)
-    assert ask(server, "jobs") == {"jobs": []}
+    assert run_json(server, "jobs") == {"jobs": []}
 
 
-def test_status_tells_why_a_job_failed(server):
+def test_status_shows_why_a_job_failed(server):
     done = server.cli("status", submit(server, drop(gravity=[0, 0, 1e30])), "--wait", "--json")
     job = json.loads(done.stdout)
     assert (done.returncode, job["state"], job["error"]["code"]) == (1, "failed", "ABORTED")

@@ -87,7 +87,7 @@ def test_many_impacts_in_one_frame_come_in_small_messages(server, tmp_path):
     assert len((tmp_path / "i.csv").read_text().splitlines()) == 1 + count
 
 
-def test_they_and_the_report_outlive_a_kill_and_damage(start_server, data):
+def test_velocities_impacts_and_the_report_survive_a_kill_and_damage(start_server, data):
     scene = with_settings(heap(20, to=20), record=BOTH)
     whole = Received(start_server().call(scene))
     server = start_server("--data-dir", data, "--checkpoint-interval", 0)
@@ -120,7 +120,7 @@ def test_until_settled_ends_every_output_at_rest(tmp_path):
     assert (short["frames"], short["settled"]) == (7, False)
 
 
-def test_a_job_that_ends_at_rest_tells_its_frames_and_has_no_later_ones(start_server, data, tmp_path):
+def test_a_job_that_ends_at_rest_reports_its_frame_count_and_has_no_later_frames(start_server, data, tmp_path):
     server = start_server("--data-dir", data)
     job_id = server.submit(drop(to=5, until_settled=True))
     got = server.fetch(job_id)

@@ -1,4 +1,4 @@
-"""Our USD, as usdchecker and OpenUSD see it."""
+"""USD output, checked with usdchecker and read back with OpenUSD."""
 
 import json
 import subprocess
@@ -32,7 +32,7 @@ def test_every_shape_placement_and_id_reads_back(tmp_path, up_axis, offset):
     bodies = stage["bodies"]
     assert [*bodies] == baked.ids
     for name, body in bodies.items():
-        # OpenUSD takes a quaternion's angle by its cosine, which keeps half the digits of a small one.
+        # OpenUSD finds a quaternion's angle from its cosine, which loses half the digits of a small angle.
         assert abs(np.swapaxes(body["matrices"], 1, 2) - baked[name]).max() < 1e-7, name
     for name, (_, low, high, _) in SHAPES.items():
         assert np.allclose(bodies[name]["bounds"], np.array([low, high]) + place_of(name, offset), rtol=0, atol=1e-5)

@@ -19,7 +19,8 @@ HOOK = {"id": "hook", "type": "JOINT_TYPE_BALL", "a": "lamp", "break_force": 5}
 CLEAN = on_slab(ball("lamp", [0, 0, 1]), joints=[{**HOOK, "break_force": 50}])
 ALL_GATES = ["--require-settled", "--max-overlap=0.001", "--max-fallen=0", "--max-energy-gain=0", "--max-breaks=0"]
 
-# The scene, the gate that it fails, one that it passes, the report's item, its entry and its words.
+# For each key of the report: a scene, a gate that it fails and one that it passes, the expected JSON, and the label
+# and text of the verdict's line.
 FAULTS = {
     "moving": (
         on_slab(ball("top", [0, 0, 1], gravity_scale=0, angular_velocity=[0, 0, 2])),

@@ -1,4 +1,4 @@
-"""One scene, clean and in each of the other forms that people write."""
+"""One scene in standard JSON, and in each variation that Tumble accepts."""
 
 import json
 import re

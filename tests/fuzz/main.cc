@@ -12,16 +12,17 @@ tumble::fuzz::Target ChosenTarget() {
 
 }  // namespace
 
-extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
+extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t max_size);
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   ChosenTarget()({data, size}).IgnoreError();
   return 0;
 }
 
-extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most, unsigned seed) {
+extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t max_size, unsigned seed) {
   const auto mutate =
       ChosenTarget() == tumble::fuzz::CompileAndStep ? tumble::fuzz::MutateScene : tumble::fuzz::MutateJson;
   const std::string changed = seed % 8 == 0 ? "" : mutate({data, size}, seed);
-  return changed.empty() || changed.size() > most ? LLVMFuzzerMutate(data, size, most) : changed.copy(data, most);
+  return changed.empty() || changed.size() > max_size ? LLVMFuzzerMutate(data, size, max_size)
+                                                      : changed.copy(data, max_size);
 }

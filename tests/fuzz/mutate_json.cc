@@ -20,11 +20,12 @@ void ListValues(Json& value, std::vector<Json*>& values) {
 }  // namespace
 
 std::string MutateJson(std::string_view text, unsigned seed) {
-  constexpr int kDeepest = 100;
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < kDeepest; };
+  constexpr int kMaxDepth = 100;
+  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < kMaxDepth; };
   Json document = Json::parse(text, is_shallow, false, true);
   if (!document.is_structured()) return "";
-  const Json odd = Json::parse(R"([-1, 0, 1, 2, 3, 7, 0.5, 1e-300, 1e-12, 1e12, 1e39, -1e300, 5120, 5123, 5125, 5126,
+  const Json edge_values =
+      Json::parse(R"([-1, 0, 1, 2, 3, 7, 0.5, 1e-300, 1e-12, 1e12, 1e39, -1e300, 5120, 5123, 5125, 5126,
       2147483647, 2147483648, 18446744073709551615, null, true, "", "MAT4", "CUBICSPLINE", "scale", [], {}, [0, 0, 0],
       [0, 0, 0, 0]])");
   std::minstd_rand random(seed);
@@ -32,7 +33,7 @@ std::string MutateJson(std::string_view text, unsigned seed) {
   ListValues(document, values);
   const auto any_of = [&](auto& items) { return std::next(items.begin(), static_cast<int>(random() % items.size())); };
   Json& chosen = **any_of(values);
-  Json other = random() % 3 == 0 ? **any_of(values) : *any_of(odd);
+  Json other = random() % 3 == 0 ? **any_of(values) : *any_of(edge_values);
   if (!chosen.is_structured() || chosen.empty() || random() % 8 == 0) {
     chosen = other;
   } else if (random() % 2 == 0) {

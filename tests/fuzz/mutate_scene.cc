@@ -34,12 +34,13 @@ class Mutator {
  private:
   int Below(std::ptrdiff_t count) { return static_cast<int>(random_() % count); }
 
-  // The ends of the ranges that are checked, and ordinary values.
+  // Returns a boundary value of the validated ranges, or an ordinary value.
   double Number(double old) {
     constexpr std::array kEdges = {0.0, 1.0, 1e-300, 1e-12, 1e-9, 1e-6, 1e-3, 0.5, 1e3, 1e6, 1e9, 1e12, 1e30, 1e300};
-    constexpr std::array kUnreal = {std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()};
+    constexpr std::array kNonFinite = {std::numeric_limits<double>::infinity(),
+                                       std::numeric_limits<double>::quiet_NaN()};
     const int kind = Below(40);
-    if (kind == 0) return kUnreal[Below(2)];
+    if (kind == 0) return kNonFinite[Below(2)];
     if (kind < 20) return kEdges[Below(kEdges.size())] * (Below(4) == 0 ? -1 : 1);
     return kind < 30 ? old * Below(300) / 100 : Below(300) / 100.0;
   }
@@ -112,7 +113,7 @@ class Mutator {
     }
   }
 
-  // Drops one, or adds one that is empty or a copy under another id.
+  // Removes an entry, or adds one: an empty entry, or a copy with a new id.
   void MutateEntries(Message& message, const FieldDescriptor* field, int size, int at) {
     const Reflection& access = *message.GetReflection();
     if (size > 0 && Below(2) == 0) {

@@ -1,4 +1,4 @@
-// The loaders, the scene compiler, and the first frames of what they let through.
+// Fuzz targets for the scene loaders, the scene compiler, and the first frames of any scene that they accept.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -9,9 +9,7 @@
 #include <stop_token>
 
 #include "client/io/scene/json_scene.h"
-#include "client/io/scene/load_scene.h"
-#include "client/io/scene/locate_field.h"
-#include "client/io/scene/write_scene.h"
+#include "client/io/scene/scene_files.h"
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "proto/convert/convert_scene.h"
@@ -26,9 +24,9 @@ namespace {
 
 absl::Status LoadAndConvert(const char* name, std::string_view bytes, const client::LoadOptions& options = {}) {
   const absl::StatusOr<client::LoadedScene> loaded = client::LoadScene(WriteScratchFile(name, bytes), options);
-  Insist(loaded.ok() || absl::IsInvalidArgument(loaded.status()), "a bad file is the user's to mend");
+  Insist(loaded.ok() || absl::IsInvalidArgument(loaded.status()), "a bad file is reported as an invalid argument");
   TUMBLE_TRY(loaded.status());
-  Insist(v1::Scene().ParseFromString(loaded->scene.SerializeAsString()), "what is loaded can be sent");
+  Insist(v1::Scene().ParseFromString(loaded->scene.SerializeAsString()), "a loaded scene can be sent to a server");
   const absl::StatusOr<Scene> scene = ConvertScene(loaded->scene);
   if (!scene.ok()) {
     const std::string message(scene.status().message());
@@ -37,9 +35,10 @@ absl::Status LoadAndConvert(const char* name, std::string_view bytes, const clie
                 ? message
                 : client::WithLine(*loaded->text, FieldErrorOf(scene.status()).value_or(v1::FieldError()), message)};
   }
-  const absl::StatusOr<v1::Scene> again = client::ParseJsonScene(client::SpellScene(loaded->scene, "a.json").value());
-  Insist(again.ok(), "what convert writes can be read");
-  Insist(ConvertScene(*again).ok(), "and is still valid");
+  const absl::StatusOr<v1::Scene> again =
+      client::ParseJsonScene(client::SerializeScene(loaded->scene, "a.json").value());
+  Insist(again.ok(), "a converted scene can be read back");
+  Insist(ConvertScene(*again).ok(), "a converted scene is still valid");
   return absl::OkStatus();
 }
 
@@ -48,7 +47,7 @@ bool AreFinite(const Numbers& numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
 
-void InsistOnFiniteOutput(const Simulation& simulation) {
+void CheckOutputIsFinite(const Simulation& simulation) {
   Insist(std::ranges::all_of(simulation.Matrices(), AreFinite<Matrix>), "matrices are finite");
   for (const BodyVelocity& velocity : simulation.Velocities()) {
     Insist(AreFinite(velocity.linear) && AreFinite(velocity.angular), "velocities are finite");
@@ -69,10 +68,10 @@ absl::Status Step(const Scene& scene, const std::stop_token& stop) {
   constexpr int kFrames = 3;
   Result<Simulation> simulation = Simulation::Create(scene, stop);
   TUMBLE_TRY(ToAbslStatus(simulation.status()));
-  InsistOnFiniteOutput(*simulation);
+  CheckOutputIsFinite(*simulation);
   while (!simulation->Done() && simulation->FrameIndex() < kFrames) {
     TUMBLE_TRY(ToAbslStatus(simulation->StepFrame(stop)));
-    InsistOnFiniteOutput(*simulation);
+    CheckOutputIsFinite(*simulation);
   }
   return absl::OkStatus();
 }
@@ -82,38 +81,38 @@ absl::Status Step(const Scene& scene, const std::stop_token& stop) {
 absl::Status LoadJson(std::string_view bytes) { return LoadAndConvert("scene.json", bytes); }
 absl::Status LoadText(std::string_view bytes) { return LoadAndConvert("scene.txtpb", bytes); }
 
-// By its physics or its skins, and then with every node picked.
+// Imports the file twice: with its own physics or skins, and with every node made active.
 absl::Status LoadGltf(std::string_view bytes) {
   absl::Status status = LoadAndConvert("scene.gltf", bytes);
   LoadAndConvert("scene.gltf", bytes, {.gltf = {.active = {"*"}}}).IgnoreError();
   return status;
 }
 
-// A valid scene may take any time, but must stop when asked.
+// A valid scene may take any amount of time, but it must stop when asked to.
 absl::Status CompileAndStep(std::string_view bytes) {
-  constexpr std::chrono::milliseconds kPatience(500);
+  constexpr std::chrono::milliseconds kTimeLimit(500);
   v1::Scene message;
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::InvalidArgumentError("");
   TUMBLE_TRY_ASSIGN(const Scene scene, ConvertScene(message));
   TUMBLE_TRY(server::CheckSceneLimits(scene, {}));
-  Insist(!server::SceneDigest(scene).empty(), "it has a key");
+  Insist(!server::SceneDigest(scene).empty(), "a valid scene has a digest");
   std::stop_source stop;
   std::future<absl::Status> stepped = std::async(std::launch::async, Step, std::cref(scene), stop.get_token());
-  if (stepped.wait_for(kPatience) == std::future_status::timeout) stop.request_stop();
+  if (stepped.wait_for(kTimeLimit) == std::future_status::timeout) stop.request_stop();
   return stepped.get();
 }
 
 std::filesystem::path WriteScratchFile(const char* name, std::string_view bytes) {
   static const auto folder = server::DataFolder::OpenTemporary().value();
   std::filesystem::path path = folder->path() / name;
-  std::filesystem::remove(path);  // Some file systems flush a file that is cut back and written again.
+  std::filesystem::remove(path);  // Some file systems flush a file to disk when it is truncated and rewritten.
   std::ofstream(path, std::ios::binary) << bytes;
   return path;
 }
 
-void Insist(bool kept, const char* promise) {
-  if (kept) return;
-  std::cerr << "A promise is broken: " << promise << '\n';
+void Insist(bool holds, const char* property) {
+  if (holds) return;
+  std::cerr << "A property does not hold: " << property << '\n';
   std::abort();
 }
 

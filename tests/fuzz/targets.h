@@ -1,5 +1,5 @@
-// What the fuzzer aims at. A target takes any bytes, and must neither crash, throw nor break a promise: for that it
-// aborts. scripts/fuzz searches for such bytes, and replay_test.cc runs those in cases/TARGET/.
+// The fuzz targets. A target takes arbitrary bytes, and must not crash, throw or violate a property that it checks with
+// Insist(). scripts/fuzz searches for such bytes, and replay_test.cc runs the saved cases in cases/TARGET/.
 #pragma once
 
 #include <absl/status/status.h>
@@ -11,13 +11,13 @@
 
 namespace tumble::fuzz {
 
-// Each returns how the product took the bytes.
+// Each target returns whether Tumble accepted the input.
 using Target = absl::Status (*)(std::string_view bytes);
 
 absl::Status LoadJson(std::string_view bytes);
 absl::Status LoadText(std::string_view bytes);
 absl::Status LoadGltf(std::string_view bytes);
-absl::Status CompileAndStep(std::string_view bytes);  // A binary Scene.
+absl::Status CompileAndStep(std::string_view bytes);  // Takes a binary Scene.
 absl::Status ReadFrameFiles(std::string_view bytes);
 
 inline std::map<std::string, Target> Targets() {
@@ -28,13 +28,15 @@ inline std::map<std::string, Target> Targets() {
           {"frames", ReadFrameFiles}};
 }
 
-// These make one change. The first takes a binary Scene, and the second gives nothing for what is not JSON.
+// These make one random change. MutateScene() takes a binary Scene. MutateJson() returns an empty string if its input
+// is not JSON.
 std::string MutateScene(std::string_view bytes, unsigned seed);
 std::string MutateJson(std::string_view text, unsigned seed);
 
-// Into a folder that goes when the process ends.
+// Writes a file in a temporary folder that is removed when the process ends.
 std::filesystem::path WriteScratchFile(const char* name, std::string_view bytes);
 
-void Insist(bool kept, const char* promise);
+// Aborts unless the property holds.
+void Insist(bool holds, const char* property);
 
 }  // namespace tumble::fuzz

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "client/io/scene/load_scene.h"
+#include "client/io/scene/scene_files.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kLongestTaskName = 240;  // With any ending, it is within a file name's 255 bytes.
+constexpr std::size_t kMaxTaskNameBytes = 240;  // With any extension, it fits a file name's 255 bytes.
 
 absl::StatusOr<std::vector<std::string>> ScenesIn(const std::string& input, const fs::path& output) {
   std::error_code error;
@@ -25,12 +25,11 @@ absl::StatusOr<std::vector<std::string>> ScenesIn(const std::string& input, cons
   const fs::file_status kind = fs::status(input, error);
   if (error) return refuse("cannot be read: " + error.message());
   if (!fs::is_directory(kind)) return std::vector{input};
-  if (fs::equivalent(input, output, error))
-    return refuse("the results would pass for scenes there; give -o another folder");
+  if (fs::equivalent(input, output, error)) return refuse("the output folder must differ from the scene folder");
   std::vector<std::string> scenes;
   for (const fs::directory_entry& entry : fs::directory_iterator(input, error)) {
     const std::string name = entry.path().filename();
-    std::error_code broken_link;  // Its task will tell of it.
+    std::error_code broken_link;  // The task reports this when it reads the scene.
     if (!name.starts_with('.') && IsSceneName(name) && !entry.is_directory(broken_link)) scenes.push_back(entry.path());
   }
   if (error) return refuse("cannot be read: " + error.message());
@@ -39,24 +38,24 @@ absl::StatusOr<std::vector<std::string>> ScenesIn(const std::string& input, cons
   return scenes;
 }
 
-// What a file's name can hold, and a shell leaves alone.
-std::string Plain(const std::string& text) {
-  std::string plain;
+// Reduces text to characters that are safe in a file name and in a shell.
+std::string ToFileName(const std::string& text) {
+  std::string name;
   for (const char letter : text) {
-    if (letter == ']' || letter == ' ' || (letter == '[' && plain.empty())) continue;
-    plain += absl::ascii_isalnum(letter) || absl::StrContains(".,+-", letter) ? letter : letter == '[' ? '.' : '_';
+    if (letter == ']' || letter == ' ' || (letter == '[' && name.empty())) continue;
+    name += absl::ascii_isalnum(letter) || absl::StrContains(".,+-", letter) ? letter : letter == '[' ? '.' : '_';
   }
-  return plain;
+  return name;
 }
 
-absl::Status Multiply(const Sweep& sweep, std::vector<Task>& tasks) {
-  if (tasks.size() * sweep.values.size() > kMostTasks) {
-    return absl::InvalidArgumentError(absl::StrCat("--vary ", sweep.name, " makes more than ", kMostTasks, " tasks"));
+absl::Status ExpandTasks(const Sweep& sweep, std::vector<Task>& tasks) {
+  if (tasks.size() * sweep.values.size() > kMaxTasks) {
+    return absl::InvalidArgumentError(absl::StrCat("--vary ", sweep.name, " makes more than ", kMaxTasks, " tasks"));
   }
   for (const Task& base : std::exchange(tasks, {})) {
     for (int choice = 0; choice < std::ssize(sweep.values); ++choice) {
       Task& task = tasks.emplace_back(base);
-      absl::StrAppend(&task.name, "_", Plain(sweep.name), "=", Plain(sweep.values[choice].text));
+      absl::StrAppend(&task.name, "_", ToFileName(sweep.name), "=", ToFileName(sweep.values[choice].text));
       task.choices.push_back(choice);
     }
   }
@@ -66,11 +65,12 @@ absl::Status Multiply(const Sweep& sweep, std::vector<Task>& tasks) {
 absl::Status CheckNames(const Plan& plan) {
   std::map<std::string, std::string> scene_by_name;
   for (const Task& task : plan.tasks) {
-    if (task.name.size() > kLongestTaskName) {
-      return absl::InvalidArgumentError(task.name + " is too long for a file's name");
+    if (task.name.size() > kMaxTaskNameBytes) {
+      return absl::InvalidArgumentError(task.name + " is too long for a file name");
     }
     if (task.name == "results" && std::ranges::count(plan.formats, "csv") > 0) {
-      return absl::InvalidArgumentError(task.scene + " would be baked to results.csv, which is the table; rename it");
+      return absl::InvalidArgumentError(task.scene +
+                                        " would be baked to results.csv, which is the table of results; rename it");
     }
     if (const auto [other, is_new] = scene_by_name.emplace(task.name, task.scene); !is_new) {
       return absl::InvalidArgumentError(
@@ -108,12 +108,12 @@ absl::StatusOr<Plan> Plan::Make(const std::vector<std::string>& inputs, const st
     if (std::ranges::count(plan.sweeps, sweep.path, &Sweep::path) > 0) {
       return absl::InvalidArgumentError("--vary " + sweep.name + " is given twice; put its values in one list");
     }
-    TUMBLE_TRY(Multiply(sweep, plan.tasks));
+    TUMBLE_TRY(ExpandTasks(sweep, plan.tasks));
     plan.sweeps.push_back(std::move(sweep));
   }
   for (int i = 0; i < std::ssize(plan.tasks); ++i) plan.tasks[i].number = i;
   TUMBLE_TRY(CheckNames(plan));
-  if (plan.sweeps.empty()) TUMBLE_TRY(CheckNoSceneIsReplaced(plan));  // A wedge's files have other names.
+  if (plan.sweeps.empty()) TUMBLE_TRY(CheckNoSceneIsReplaced(plan));  // A wedge never reuses a scene's name.
   return plan;
 }
 

@@ -10,17 +10,18 @@
 
 namespace tumble::client {
 
-// One scene with one value of each sweep.
+// One bake of a batch: a scene, with one value from each sweep.
 struct Task {
   int number;
-  std::string name;  // Of its files.
+  std::string name;  // The name of its output files, without an extension.
   std::string scene;
   std::vector<int> choices;  // An index into each sweep's values.
 };
 
-// What a batch bakes, and where to. The same arguments and files give the same numbers on every machine.
+// The tasks of a batch, and where their files go. The same arguments and files give the same task numbers on every
+// machine.
 struct Plan {
-  // `inputs` are scenes, and folders of them. Reads no scene, and writes nothing.
+  // `inputs` are scene files and folders of them. It only lists the files, and does not read or write any.
   static absl::StatusOr<Plan> Make(const std::vector<std::string>& inputs, const std::vector<std::string>& sweeps,
                                    const std::string& folder, const std::vector<std::string>& formats);
 
@@ -29,7 +30,7 @@ struct Plan {
   std::filesystem::path folder;
   std::vector<std::string> formats;
   std::vector<Sweep> sweeps;
-  std::vector<Task> tasks;  // By scene; the last sweep changes fastest.
+  std::vector<Task> tasks;  // Ordered by scene, then by value. The last sweep changes fastest.
 };
 
 }  // namespace tumble::client

@@ -5,18 +5,101 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
+#include <fnmatch.h>
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <utility>
 
 #include "proto/common/try.h"
+#include "solver/math/assert.h"
 #include "tumble/text.h"
+#include "tumble/v1/scene.pb.h"
 
 namespace tumble::client {
 namespace {
 
-// At the commas outside brackets.
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using google::protobuf::Reflection;
+
+// Expands a short path, such as `mass` to `bodies.mass`, or `fps` to `settings.fps`.
+absl::StatusOr<std::string> ExpandPath(const std::string& path) {
+  const std::string name = path.substr(0, path.find_first_of(".["));
+  if (FindField(*v1::Scene::descriptor(), name) != nullptr) return path;
+  if (FindField(*v1::Body::descriptor(), name) != nullptr) return "bodies." + path;
+  if (FindField(*v1::Settings::descriptor(), name) != nullptr) return "settings." + path;
+  std::vector<std::string> names;
+  for (const Descriptor* type : {v1::Body::descriptor(), v1::Settings::descriptor(), v1::Scene::descriptor()}) {
+    for (int i = 0; i < type->field_count(); ++i) names.push_back(NameOf(*type->field(i)));
+  }
+  const std::optional<std::string> nearest = NearestName(name, names);
+  return absl::InvalidArgumentError(
+      absl::StrCat(Quote(name), " is not a field of a body or of the settings, nor one of ",
+                   ListFields(*v1::Scene::descriptor()), nearest ? "; did you mean " + Quote(*nearest) + "?" : ""));
+}
+
+std::optional<int> IndexBelow(int size, const std::string& selector) {
+  int index = 0;
+  return absl::SimpleAtoi(selector, &index) && index >= 0 && index < size ? std::optional(index) : std::nullopt;
+}
+
+// Returns the indices of the entries that a selector matches: as an exact id, or else as a pattern, or else as an
+// index.
+std::vector<int> SelectEntries(const Message& owner, const FieldDescriptor& list, const std::string& selector) {
+  const FieldDescriptor* id = list.message_type()->FindFieldByName(list.is_map() ? "key" : "id");
+  const int size = owner.GetReflection()->FieldSize(owner, &list);
+  std::vector<int> selected;
+  for (int i = 0; i < size; ++i) {
+    const Message& entry = owner.GetReflection()->GetRepeatedMessage(owner, &list, i);
+    const std::string name = id == nullptr ? "" : entry.GetReflection()->GetString(entry, id);
+    if (id != nullptr && name == selector) return {i};
+    if (fnmatch(selector.c_str(), name.c_str(), 0) == 0) selected.push_back(i);
+  }
+  if (const std::optional<int> index = IndexBelow(size, selector); index && selected.empty()) return {*index};
+  return selected;
+}
+
+bool SetValues(const FieldDescriptor& field, const std::optional<std::string>& selector,
+               std::span<const JsonScalar> values, Message& message) {
+  const Reflection& reflection = *message.GetReflection();
+  const auto store = [&](const JsonScalar& value) { return Store(value, field, message); };
+  if (!selector) {
+    reflection.ClearField(&message, &field);
+    return std::ranges::all_of(values, store);
+  }
+  TUMBLE_ASSERT(values.size() == 1);
+  const int size = reflection.FieldSize(message, &field);
+  const std::optional<int> index = IndexBelow(size, *selector);
+  if (!index || !store(values[0])) return false;
+  reflection.SwapElements(&message, &field, *index, size);  // Store() appended the value, so move it into place.
+  reflection.RemoveLast(&message, &field);
+  return true;
+}
+
+// Sets `values` in every place that the path matches, and returns how many places that was.
+int SetAlongPath(std::span<const PathStep> steps, std::span<const JsonScalar> values, Message& message) {
+  const auto& [field, selector] = steps.front();
+  if (steps.size() == 1) return SetValues(*field, selector, values, message) ? 1 : 0;
+  const Reflection& reflection = *message.GetReflection();
+  const auto follow = [&](Message* inner) { return SetAlongPath(steps.subspan(1), values, *inner); };
+  if (!field->is_repeated()) {
+    // Never switch a oneof: setting a sphere's radius must not turn boxes into spheres.
+    if (field->real_containing_oneof() != nullptr && !reflection.HasField(message, field)) return 0;
+    return follow(reflection.MutableMessage(&message, field));
+  }
+  int count = 0;
+  for (const int index : SelectEntries(message, *field, selector.value_or("*"))) {
+    Message* entry = reflection.MutableRepeatedMessage(&message, field, index);
+    count += follow(field->is_map() ? entry->GetReflection()->MutableMessage(entry, field->message_type()->map_value())
+                                    : entry);
+  }
+  return count;
+}
+
+// Splits at the commas that are outside brackets.
 std::vector<std::string> SplitValues(const std::string& text) {
   std::vector<std::string> parts(1);
   bool in_list = false;
@@ -32,48 +115,49 @@ std::vector<std::string> SplitValues(const std::string& text) {
   return parts;
 }
 
-absl::StatusOr<std::vector<std::string>> SpreadRange(const std::string& text) {
+absl::StatusOr<std::vector<std::string>> ExpandRange(const std::string& text) {
   const std::vector<std::string> parts = absl::StrSplit(text, ':');
   double first = 0;
   double last = 0;
   int count = 0;
   if (parts.size() != 3 || !absl::SimpleAtod(parts[0], &first) || !absl::SimpleAtod(parts[1], &last) ||
-      !std::isfinite(last - first) || !absl::SimpleAtoi(parts[2], &count) || count < 2 || count > kMostTasks) {
+      !std::isfinite(last - first) || !absl::SimpleAtoi(parts[2], &count) || count < 2 || count > kMaxTasks) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a range is FIRST:LAST:COUNT, with a count of values from 2 to ", kMostTasks, ", as in 0:1:5"));
+        absl::StrCat("a range is FIRST:LAST:COUNT, with a count of values from 2 to ", kMaxTasks, ", as in 0:1:5"));
   }
   std::vector<std::string> values;
   values.reserve(count);
   for (int i = 0; i < count; ++i) {
-    // Rounded, so that 0.3 is the number that a person would have typed, and so is 0.
+    // Rounds off arithmetic error, so that 0.3 and 0 come out exactly as a person would type them.
     const double value = std::lerp(first, last, static_cast<double>(i) / (count - 1));
     values.push_back(absl::StrFormat("%.12g", std::abs(value) < 1e-12 * std::abs(last - first) ? 0 : value));
   }
   return values;
 }
 
-absl::StatusOr<JsonScalar> ReadItem(const std::string& text, const google::protobuf::FieldDescriptor& field) {
+absl::StatusOr<JsonScalar> ReadItem(const std::string& text, const FieldDescriptor& field) {
   JsonScalar item = text;
   const std::string word = absl::AsciiStrToLower(text);
-  if (field.cpp_type() == google::protobuf::FieldDescriptor::CPPTYPE_BOOL && (word == "true" || word == "false")) {
+  if (field.cpp_type() == FieldDescriptor::CPPTYPE_BOOL && (word == "true" || word == "false")) {
     item = word == "true";
   }
-  const std::unique_ptr<google::protobuf::Message> trial(
+  const std::unique_ptr<Message> trial(
       google::protobuf::MessageFactory::generated_factory()->GetPrototype(field.containing_type())->New());
   if (Store(item, field, *trial)) return item;
   return absl::InvalidArgumentError(
-      absl::StrCat("each value must be ", Expectation(field), ", but one is ", Quote(text)));
+      absl::StrCat("each value must be ", DescribeExpected(field), ", but one is ", Quote(text)));
 }
 
-absl::StatusOr<Sweep::Value> ReadValue(const std::string& text, const FieldPath& path) {
-  if (path.IsList() && !(text.starts_with('[') && text.ends_with(']'))) {
+absl::StatusOr<Sweep::Value> ReadValue(const std::string& text, const Sweep& sweep) {
+  if (sweep.IsWholeList() && !(text.starts_with('[') && text.ends_with(']'))) {
     return absl::InvalidArgumentError(
         absl::StrCat("it is a list, so put each value in brackets, as in [0,0,1],[0,0,2]; or vary ",
-                     NameOf(path.field()), "[0] alone"));
+                     NameOf(sweep.field()), "[0] alone"));
   }
   Sweep::Value value = {text};
-  for (const std::string& part : path.IsList() ? SplitValues(text.substr(1, text.size() - 2)) : std::vector{text}) {
-    TUMBLE_TRY_ASSIGN(JsonScalar item, ReadItem(part, path.field()));
+  for (const std::string& part :
+       sweep.IsWholeList() ? SplitValues(text.substr(1, text.size() - 2)) : std::vector{text}) {
+    TUMBLE_TRY_ASSIGN(JsonScalar item, ReadItem(part, sweep.field()));
     value.items.push_back(std::move(item));
   }
   return value;
@@ -83,13 +167,14 @@ absl::StatusOr<Sweep> ReadSweep(const std::string& text) {
   const std::size_t sign = text.rfind('=');
   if (sign == std::string::npos) return absl::InvalidArgumentError("give FIELD=VALUES, as in friction=0.2,0.5,0.8");
   Sweep sweep = {.name = text.substr(0, sign)};
-  TUMBLE_TRY_ASSIGN(sweep.path, FieldPath::Parse(sweep.name));
+  TUMBLE_TRY_ASSIGN(const std::string full_path, ExpandPath(sweep.name));
+  TUMBLE_TRY(ParseFieldPath(full_path, sweep.path));
   const std::string values = text.substr(sign + 1);
-  const bool is_range = values.find(':') != std::string::npos &&
-                        sweep.path.field().cpp_type() != google::protobuf::FieldDescriptor::CPPTYPE_STRING;
-  TUMBLE_TRY_ASSIGN(const std::vector<std::string> parts, is_range ? SpreadRange(values) : SplitValues(values));
+  const bool is_range =
+      values.find(':') != std::string::npos && sweep.field().cpp_type() != FieldDescriptor::CPPTYPE_STRING;
+  TUMBLE_TRY_ASSIGN(const std::vector<std::string> parts, is_range ? ExpandRange(values) : SplitValues(values));
   for (const std::string& part : parts) {
-    TUMBLE_TRY_ASSIGN(Sweep::Value value, ReadValue(part, sweep.path));
+    TUMBLE_TRY_ASSIGN(Sweep::Value value, ReadValue(part, sweep));
     sweep.values.push_back(std::move(value));
   }
   return sweep;
@@ -103,12 +188,12 @@ absl::StatusOr<Sweep> Sweep::Parse(const std::string& text) {
   return absl::InvalidArgumentError(absl::StrCat("--vary ", text, ": ", sweep.status().message()));
 }
 
-absl::Status Sweep::Apply(const Value& value, google::protobuf::Message& scene) const {
-  if (path.Set(value.items, scene) > 0) return absl::OkStatus();
-  const bool is_item = path.field().is_repeated() && !path.IsList();
+absl::Status Sweep::Apply(const Value& value, Message& scene) const {
+  if (SetAlongPath(path, value.items, scene) > 0) return absl::OkStatus();
+  const bool is_item = field().is_repeated() && !IsWholeList();
   return absl::InvalidArgumentError(
       absl::StrCat("--vary ", name, " matches nothing in the scene",
-                   is_item ? "; one number of a list needs the scene to give that list" : ""));
+                   is_item ? "; to vary one number of a list, the scene must already contain that list" : ""));
 }
 
 }  // namespace tumble::client

@@ -5,26 +5,29 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/batch/field_path.h"
+#include "client/io/scene/fields.h"
 
 namespace tumble::client {
 
-inline constexpr int kMostTasks = 100'000;
+inline constexpr int kMaxTasks = 100'000;
 
-// One field of a wedge, and the values that it takes.
+// One --vary flag: a field, and the values that a wedge gives it.
 struct Sweep {
   struct Value {
     std::string text;
-    std::vector<JsonScalar> items;  // One, unless the field is a list.
+    std::vector<JsonScalar> items;  // A single item, unless the field is a list.
   };
 
-  // Reads FIELD=A,B,C or FIELD=FIRST:LAST:COUNT. A list's value is in brackets.
+  // Parses FIELD=A,B,C or FIELD=FIRST:LAST:COUNT. The value of a list is written in brackets.
   static absl::StatusOr<Sweep> Parse(const std::string& text);
 
-  // Fails if the scene has no such place.
+  // Sets the field to `value`. Fails if the path matches nothing in the scene.
   absl::Status Apply(const Value& value, google::protobuf::Message& scene) const;
 
-  std::string name;  // The field, as it was written.
+  const google::protobuf::FieldDescriptor& field() const { return *path.back().field; }
+  bool IsWholeList() const { return field().is_repeated() && !path.back().selector; }
+
+  std::string name;  // The field, as the user wrote it.
   FieldPath path;
   std::vector<Value> values;
 };

@@ -1,5 +1,3 @@
-#include "client/cli/batch/table.h"
-
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -8,8 +6,10 @@
 #include <algorithm>
 #include <array>
 
-#include "client/io/formats.h"
-#include "client/sdk/verdict/gates.h"
+#include "client/cli/batch/results.h"
+#include "client/io/common/formats.h"
+#include "client/sdk/verdict/verdict.h"
+#include "solver/math/assert.h"
 
 namespace tumble::client {
 namespace {
@@ -19,42 +19,43 @@ using Row = nlohmann::ordered_json;
 constexpr std::array kStateWords = {"missing", "baked", "failed"};
 constexpr std::array kFromSummary = {"settled", "settled_frame",   "checksum",     "frames",
                                      "bodies",  "solver_revision", "solve_seconds"};
-constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks"};  // What the gates look at.
+constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks"};  // The figures that gates check.
 
 std::string Cell(const Row& row, const std::string& key) {
   if (!row.contains(key)) return "";
   return row[key].is_string() ? row[key].get<std::string>() : row[key].dump();
 }
 
-// A negative number is no formula.
+// A negative number is not a formula, so it needs no escaping.
 std::string CsvCell(const std::string& text) {
   double number = 0;
   return absl::SimpleAtod(text, &number) ? text : CsvField(text);
 }
 
 std::string Outcome(const Row& row) {
-  if (row["state"] != "baked") return row.value("error", "it has not run to its end, with this scene and these flags");
+  if (row["state"] != "baked") return row.value("error", "it has not finished with this scene and these flags");
   return absl::StrCat(Cell(row, "checksum"), "  ",
                       row["settled"] == true ? "settled at frame " + Cell(row, "settled_frame") : "not settled");
 }
 
 }  // namespace
 
-void Table::Add(const Task& task, const Receipt& receipt) {
+void Table::Add(const Task& task, const TaskResult& result) {
+  TUMBLE_ASSERT(task.choices.size() == plan_.sweeps.size());
   Row row = {{"task", task.number}, {"name", task.name}, {"scene", task.scene}, {"values", Row::object()}};
   for (std::size_t i = 0; i < plan_.sweeps.size(); ++i) {
     row["values"][plan_.sweeps[i].name] = plan_.sweeps[i].values[task.choices[i]].text;
   }
-  row["state"] = kStateWords.at(static_cast<int>(receipt.state));
+  row["state"] = kStateWords.at(static_cast<int>(result.state));
   for (const char* key : kFromSummary) {
-    if (receipt.summary.contains(key)) row[key] = receipt.summary[key];
+    if (result.summary.contains(key)) row[key] = result.summary[key];
   }
-  if (const std::optional<v1::Report> report = receipt.Report()) {
+  if (const std::optional<v1::Report> report = result.Report()) {
     const Row values = {report->deepest_overlap().depth(), report->fallen_size(), TotalEnergyGain(*report),
                         report->breaks_size()};
     for (std::size_t i = 0; i < kFromReport.size(); ++i) row[kFromReport[i]] = values[i];
   }
-  if (!receipt.failure.ok()) row["error"] = std::string(receipt.failure.message());
+  if (!result.failure.ok()) row["error"] = std::string(result.failure.message());
   rows_.push_back(std::move(row));
 }
 

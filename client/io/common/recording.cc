@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "solver/math/assert.h"
+
 namespace tumble::client {
 
 void Recording::Add(const Frame& frame) {
+  TUMBLE_ASSERT(times_.empty() || frame.matrices.size() == last_.size());
   last_.resize(frame.matrices.size());
   changes_.resize(frame.matrices.size());
   for (std::size_t body = 0; body < last_.size(); ++body) {
@@ -16,6 +19,7 @@ void Recording::Add(const Frame& frame) {
 }
 
 const Affine& Recording::At(int body, int frame) const {
+  TUMBLE_ASSERT(body < std::ssize(changes_) && frame >= 0 && frame < frame_count());
   return std::prev(std::ranges::upper_bound(changes_[body], frame, {}, &Change::frame))->placement;
 }
 
@@ -30,7 +34,7 @@ std::vector<Affine> Recording::PathOf(int body, Vec3 origin) const {
 }
 
 Vec3 Recording::LocalOrigin() const {
-  constexpr double kFar = 50;  // Metres. Within 128, a 32-bit position is good to 4e-6.
+  constexpr double kFar = 50;  // Metres. Within 128 m, a 32-bit position is accurate to 4e-6 m.
   Vec3 median = {};
   for (int axis = 0; axis < 3 && !changes_.empty(); ++axis) {
     std::vector<double> starts;

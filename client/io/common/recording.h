@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "client/io/gltf/affine.h"
+#include "client/io/common/affine.h"
 #include "client/sdk/bake_receiver.h"
 
 namespace tumble::client {
 
-// A whole bake in memory, without repeats. Its frames count from 0.
+// Holds a whole bake in memory. It stores a transform only when it changes. Frames are counted from 0.
 class Recording {
  public:
   void Add(const Frame& frame);
@@ -17,10 +17,11 @@ class Recording {
 
   const Affine& At(int body, int frame) const;
 
-  // In every frame, with `origin` taken as the world's.
+  // Returns a body's transform in every frame, with positions relative to `origin`.
   std::vector<Affine> PathOf(int body, Vec3 origin = {}) const;
 
-  // A point amid the bodies, if 32-bit positions are too coarse out there; or else the world's origin.
+  // Returns a point near the middle of the bodies if they are so far out that 32-bit positions would be too coarse.
+  // Otherwise returns the world origin.
   Vec3 LocalOrigin() const;
 
  private:
@@ -31,7 +32,7 @@ class Recording {
 
   std::vector<double> times_;
   std::vector<Matrix> last_;
-  std::vector<std::vector<Change>> changes_;  // Of each body.
+  std::vector<std::vector<Change>> changes_;  // For each body, in order of frame.
 };
 
 }  // namespace tumble::client

@@ -2,22 +2,24 @@
 
 #include <algorithm>
 
+#include "solver/math/assert.h"
+
 namespace tumble::client {
 namespace {
 
-// Hestenes' one-sided Jacobi method: turns `axes` until `linear` takes them to right angles. They stay as they are if
-// it nearly does, and otherwise turn the least that they can.
-void SquareUp(const Mat3& linear, Mat3& axes) {
-  constexpr int kMostTurns = 60;
-  constexpr double kSquare = 1e-7;  // A cosine.
-  for (int count = 0, square = 0; count < kMostTurns && square < 3; ++count) {
+// Hestenes' one-sided Jacobi method: rotates `axes` until `linear` maps them to perpendicular directions. It uses the
+// smallest rotations that do so, and none if they are already nearly perpendicular.
+void Orthogonalize(const Mat3& linear, Mat3& axes) {
+  constexpr int kMaxRotations = 60;
+  constexpr double kMaxCosine = 1e-7;  // The largest cosine that counts as perpendicular.
+  for (int count = 0, perpendicular_pairs = 0; count < kMaxRotations && perpendicular_pairs < 3; ++count) {
     const int i = count % 3;
     const int j = (i + 1) % 3;
     const Vec3 a = linear * axes[i];
     const Vec3 b = linear * axes[j];
-    square = std::abs(Dot(a, b)) <= kSquare * Length(a) * Length(b) ? square + 1 : 0;
-    if (square > 0) continue;
-    const double cotangent = (LengthSquared(b) - LengthSquared(a)) / (2 * Dot(a, b));  // Of twice the angle.
+    perpendicular_pairs = std::abs(Dot(a, b)) <= kMaxCosine * Length(a) * Length(b) ? perpendicular_pairs + 1 : 0;
+    if (perpendicular_pairs > 0) continue;
+    const double cotangent = (LengthSquared(b) - LengthSquared(a)) / (2 * Dot(a, b));  // cot(2 * angle)
     const double tangent = SignOf(cotangent) / (std::abs(cotangent) + std::sqrt(1 + Square(cotangent)));
     const double cosine = 1 / std::sqrt(1 + Square(tangent));
     const Vec3 first = axes[i];
@@ -35,17 +37,17 @@ std::vector<Trs> ToTrsPath(std::span<const Affine> path, Trs last) {
   return result;
 }
 
-bool HasShear(std::span<const Affine> path, double share) {
-  return std::ranges::any_of(path, [share](const Affine& placement) {
-    return !IsFlat(placement.linear) && !AreAlike(placement.linear, ToAffine(ToTrs(placement)).linear, share);
+bool HasShear(std::span<const Affine> path, double tolerance) {
+  return std::ranges::any_of(path, [tolerance](const Affine& placement) {
+    return !IsDegenerate(placement.linear) && !AreClose(placement.linear, ToAffine(ToTrs(placement)).linear, tolerance);
   });
 }
 
-std::vector<Affine> TakeOutShear(std::span<Affine> path) {
+std::vector<Affine> FactorOutShear(std::span<Affine> path) {
   std::vector<Affine> rotations;
   Mat3 axes = kUnitMatrix;
   for (Affine& placement : path) {
-    SquareUp(placement.linear, axes);
+    Orthogonalize(placement.linear, axes);
     placement.linear = placement.linear * axes;
     rotations.push_back({Transposed(axes)});
   }
@@ -53,6 +55,7 @@ std::vector<Affine> TakeOutShear(std::span<Affine> path) {
 }
 
 void Track::Add(std::span<const double> value) {
+  TUMBLE_ASSERT(value.size() == width_);
   const bool held = !numbers_.empty() && IsNear(size() - 1, value);
   for (const double number : value) numbers_.push_back(held ? numbers_[numbers_.size() - width_] : number + 0.0);
 }

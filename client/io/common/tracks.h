@@ -1,27 +1,28 @@
-// From a placement in every frame to keys.
+// Converts a body's transforms in every frame to animation keys.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "client/io/gltf/affine.h"
+#include "client/io/common/affine.h"
 
 namespace tumble::client {
 
-// Shear is left out. From frame to frame no quaternion flips, and no mirror changes its axis.
+// Decomposes each transform, and drops any shear. Quaternions and negative scales keep their signs from frame to frame.
 std::vector<Trs> ToTrsPath(std::span<const Affine> path, Trs last = {});
 
-// Whether that would move some axis by more than this share of its length.
-bool HasShear(std::span<const Affine> path, double share);
+// Whether dropping the shear would move an axis by more than `tolerance`, as a fraction of its length.
+bool HasShear(std::span<const Affine> path, double tolerance);
 
-// Leaves a path without shear, and returns the rotations that, applied first, put it back. For a body that moves
-// rigidly they are all the same.
-std::vector<Affine> TakeOutShear(std::span<Affine> path);
+// Factors each transform into one without shear, which replaces it in `path`, and a rotation that is applied first.
+// Returns the rotations. They are constant for a body that moves rigidly.
+std::vector<Affine> FactorOutShear(std::span<Affine> path);
 
-// One value in every frame.
+// The value of one animated property in every frame. A value is `width` numbers.
 class Track {
  public:
-  // A value is held while each of its numbers stays within `tolerance`, so that rounding makes no keys.
+  // The previous value is repeated while all numbers stay within `tolerance` of it, so that rounding errors add no
+  // keys.
   Track(int width, double tolerance) : width_(width), tolerance_(tolerance) {}
 
   void Add(std::span<const double> value);
@@ -29,7 +30,7 @@ class Track {
   std::span<const double> At(int frame) const { return std::span(numbers_).subspan(frame * width_, width_); }
   bool IsNear(int frame, std::span<const double> value) const;
 
-  // Those at which a change begins, goes on or ends: none if it never changes.
+  // Returns the frames that differ from the frame before or after. There are none if the value is constant.
   std::vector<int> KeyFrames() const;
 
  private:
@@ -40,7 +41,7 @@ class Track {
   std::vector<double> numbers_;
 };
 
-// Translation, rotation and scale. That of scale has `tolerance` as a share of the smallest.
+// Returns tracks for translation, rotation and scale. `tolerance` applies to the scale, relative to its smallest axis.
 std::array<Track, 3> TracksOf(std::span<const Trs> path, double tolerance);
 
 }  // namespace tumble::client

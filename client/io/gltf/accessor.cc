@@ -12,101 +12,93 @@
 namespace tumble::client {
 namespace {
 
-constexpr std::size_t kMostImpliedZeros = 1U << 25U;
+// An accessor without a buffer view is all zeros. This limit keeps a tiny file from taking gigabytes of memory.
+constexpr std::size_t kMaxImpliedZeros = 1U << 25U;
 
-// Elements in a buffer view.
-struct Run {
-  int view;
-  std::size_t offset;
+// An array in a buffer view: an accessor's elements, or its sparse indices or values.
+struct ArrayLayout {
+  const Json& location;  // The object that has the `bufferView` and the `byteOffset`.
   std::size_t count;
-  int width;
-  int component_type;
-  bool normalized;
+  int width;        // Numbers per element.
+  bool normalized;  // Whether integers are scaled to the range from -1 or 0 to 1.
 };
 
-template <class T>
-double Component(const char* bytes, bool normalized) {
-  T value{};
-  std::memcpy(&value, bytes, sizeof(T));
-  const auto number = static_cast<double>(value);
-  return normalized ? std::max(number / std::numeric_limits<T>::max(), -1.0) : number;
-}
-
-double ComponentAt(const char* bytes, const Run& run) {
-  switch (run.component_type) {
-    case TINYGLTF_COMPONENT_TYPE_BYTE:
-      return Component<std::int8_t>(bytes, run.normalized);
-    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_BYTE:
-      return Component<std::uint8_t>(bytes, run.normalized);
-    case TINYGLTF_COMPONENT_TYPE_SHORT:
-      return Component<std::int16_t>(bytes, run.normalized);
-    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_SHORT:
-      return Component<std::uint16_t>(bytes, run.normalized);
-    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_INT:
-      return Component<std::uint32_t>(bytes, false);
-    default:
-      return Component<float>(bytes, false);
-  }
-}
-
-absl::StatusOr<std::vector<double>> ReadRun(const GltfDocument& document, const Run& run) {
-  const tinygltf::BufferView& view = document.model.bufferViews[run.view];
-  const std::string& buffer = document.buffers[view.buffer];
+template <class Component>
+absl::StatusOr<std::vector<double>> ReadArrayOf(const GltfDocument& document, const ArrayLayout& layout) {
+  const auto& [location, count, width, normalized] = layout;
+  const int view_index = location["bufferView"];
+  const Json& view = document.At("bufferViews", view_index);
+  const std::string& buffer = document.buffers[view["buffer"].get<int>()];
   if (buffer.empty()) return absl::InvalidArgumentError("is compressed; export the file without meshopt compression");
-  const std::size_t size = tinygltf::GetComponentSizeInBytes(run.component_type);
-  const std::size_t stride = std::max(view.byteStride, size * run.width);
-  if (run.count > 0 && run.offset + (run.count - 1) * stride + size * run.width > view.byteLength) {
-    return absl::InvalidArgumentError(absl::StrCat("runs past the end of bufferViews[", run.view, "]"));
+  const std::size_t offset = location.value("byteOffset", std::size_t{0});
+  const std::size_t stride = std::max(view.value("byteStride", std::size_t{0}), sizeof(Component) * width);
+  if (count > 0 && offset + (count - 1) * stride + sizeof(Component) * width > view["byteLength"].get<std::size_t>()) {
+    return absl::InvalidArgumentError(absl::StrCat("runs past the end of bufferViews[", view_index, "]"));
   }
-  std::vector<double> numbers(run.count * run.width);
+  const std::size_t start = view.value("byteOffset", std::size_t{0}) + offset;
+  std::vector<double> numbers(count * width);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] =
-        ComponentAt(&buffer[view.byteOffset + run.offset + i / run.width * stride + i % run.width * size], run);
+    Component component{};
+    std::memcpy(&component, &buffer[start + i / width * stride + i % width * sizeof(Component)], sizeof(Component));
+    numbers[i] = static_cast<double>(component);
     if (!std::isfinite(numbers[i])) return absl::InvalidArgumentError("holds a number that is not finite");
+    if (normalized && sizeof(Component) < 4) {  // glTF normalises only 8-bit and 16-bit integers.
+      numbers[i] = std::max(numbers[i] / std::numeric_limits<Component>::max(), -1.0);
+    }
   }
   return numbers;
 }
 
-absl::Status ApplySparse(const GltfDocument& document, const tinygltf::Accessor& accessor, int width,
-                         std::vector<double>& numbers) {
-  const auto& [count, is_sparse, indices, values] = accessor.sparse;
-  const auto size = [](int number) { return static_cast<std::size_t>(number); };
-  TUMBLE_TRY_ASSIGN(
-      const std::vector<double> places,
-      ReadRun(document, {indices.bufferView, size(indices.byteOffset), size(count), 1, indices.componentType, false}));
-  TUMBLE_TRY_ASSIGN(const std::vector<double> elements,
-                    ReadRun(document, {values.bufferView, size(values.byteOffset), size(count), width,
-                                       accessor.componentType, accessor.normalized}));
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const auto place = static_cast<std::size_t>(places[i]);
-    if (place >= accessor.count) return absl::InvalidArgumentError("has a sparse index beyond its count");
-    std::copy_n(&elements[i * width], width, &numbers[place * width]);
-  }
-  return absl::OkStatus();
+absl::StatusOr<std::vector<double>> ReadArray(const GltfDocument& document, int type, const ArrayLayout& layout) {
+  if (type == kInt8) return ReadArrayOf<std::int8_t>(document, layout);
+  if (type == kUint8) return ReadArrayOf<std::uint8_t>(document, layout);
+  if (type == kInt16) return ReadArrayOf<std::int16_t>(document, layout);
+  if (type == kUint16) return ReadArrayOf<std::uint16_t>(document, layout);
+  return type == kUint32 ? ReadArrayOf<std::uint32_t>(document, layout) : ReadArrayOf<float>(document, layout);
 }
 
-absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, const tinygltf::Accessor& accessor,
-                                                 int width) {
-  if (const int own = tinygltf::GetNumComponentsInType(accessor.type); own != width) {
-    return absl::InvalidArgumentError(absl::StrCat("has ", own, " numbers in each element, where ", width, " belong"));
+// `type` is "SCALAR", "VECn" or "MATn".
+int NumbersPerElement(const std::string& type) {
+  const int n = type == "SCALAR" ? 1 : type.back() - '0';
+  return type.starts_with("MAT") ? n * n : n;
+}
+
+absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, const Json& accessor, int width) {
+  if (const int actual = NumbersPerElement(accessor["type"]); actual != width) {
+    return absl::InvalidArgumentError(absl::StrCat("needs ", width, " numbers in each element, but has ", actual));
   }
+  const std::size_t count = accessor["count"];
+  const int type = accessor["componentType"];
+  const bool normalized = accessor.value("normalized", false);
   std::vector<double> numbers;
-  if (accessor.bufferView >= 0) {
-    TUMBLE_TRY_ASSIGN(numbers, ReadRun(document, {accessor.bufferView, accessor.byteOffset, accessor.count, width,
-                                                  accessor.componentType, accessor.normalized}));
-  } else if (accessor.count * width <= kMostImpliedZeros) {
-    numbers.resize(accessor.count * width);
+  if (accessor.contains("bufferView")) {
+    TUMBLE_TRY_ASSIGN(numbers, ReadArray(document, type, {accessor, count, width, normalized}));
+  } else if (count * width <= kMaxImpliedZeros) {
+    numbers.resize(count * width);
   } else {
-    return absl::InvalidArgumentError(absl::StrCat("has a count of ", accessor.count, ", and no bufferView"));
+    return absl::InvalidArgumentError(absl::StrCat("has a count of ", count, ", but no bufferView"));
   }
-  if (accessor.sparse.isSparse) TUMBLE_TRY(ApplySparse(document, accessor, width, numbers));
+  if (!accessor.contains("sparse")) return numbers;
+
+  // A sparse accessor replaces some of the elements.
+  const Json& sparse = accessor["sparse"];
+  const std::size_t replaced = sparse["count"];
+  TUMBLE_TRY_ASSIGN(const std::vector<double> indices,
+                    ReadArray(document, sparse["indices"]["componentType"], {sparse["indices"], replaced, 1, false}));
+  TUMBLE_TRY_ASSIGN(const std::vector<double> values,
+                    ReadArray(document, type, {sparse["values"], replaced, width, normalized}));
+  for (std::size_t i = 0; i < replaced; ++i) {
+    const auto index = static_cast<std::size_t>(indices[i]);
+    if (index >= count) return absl::InvalidArgumentError("has a sparse index beyond its count");
+    std::copy_n(&values[i * width], width, &numbers[index * width]);
+  }
   return numbers;
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<double>> ReadAccessor(const GltfDocument& document, int index, int width) {
-  absl::StatusOr<std::vector<double>> numbers = ReadElements(document, document.model.accessors[index], width);
+  absl::StatusOr<std::vector<double>> numbers = ReadElements(document, document.At("accessors", index), width);
   if (numbers.ok()) return numbers;
   return absl::InvalidArgumentError(absl::StrCat("accessors[", index, "]: ", numbers.status().message()));
 }

@@ -1,5 +1,3 @@
-#include "client/io/gltf/check.h"
-
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -11,42 +9,43 @@
 #include <string>
 #include <vector>
 
+#include "client/io/gltf/document.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
 
-// Returns what the value must be, if it is not.
+// Returns an empty string if the value is valid. Otherwise returns the words to put after "must be".
 using Test = std::function<std::string(Json& value)>;
 
-// In a path, "[]" is each element of a list, "*" each member of an object, and a final "!" makes a member required.
-struct Rule {
-  std::string path;
-  Test test;
-};
+constexpr int kMaxJsonDepth =
+    100;  // Copying and writing JSON are recursive, so deeper nesting could overflow the stack.
+constexpr double kMaxNumber = 1e39;  // Above any 32-bit float, yet far from overflowing a double.
 
-constexpr double kLargestNumber = 1e39;  // Beyond any 32-bit float, and far from overflow.
-
-bool IsNumber(const Json& value) { return value.is_number() && std::abs(value.get<double>()) < kLargestNumber; }
-
-bool MakeWhole(Json& value, double end) {
-  const double number = value.is_number() ? value.get<double>() : -1;
-  if (number < 0 || number >= end || number != std::floor(number)) return false;
-  value = static_cast<std::uint64_t>(number);
-  return true;
+bool IsDeeperThan(const Json& value, int depth) {
+  const auto too_deep = [depth](const Json& item) { return IsDeeperThan(item, depth - 1); };
+  return value.is_structured() && (depth == 0 || std::ranges::any_of(value, too_deep));
 }
+
+bool IsNumber(const Json& value) { return value.is_number() && std::abs(value.get<double>()) < kMaxNumber; }
 
 Test Is(bool (*holds)(const Json&), const char* what) {
   return [=](const Json& value) { return holds(value) ? "" : what; };
 }
 
-Test Below(double end, const std::string& what) {
-  return [=](Json& value) { return MakeWhole(value, end) ? "" : what; };
+// Accepts a multiple of `step` from 0 to below `end`, and converts it to an integer.
+Test WholeBelow(double end, const std::string& what, int step = 1) {
+  return [=](Json& value) {
+    const double number = value.is_number() ? value.get<double>() : -1;
+    if (number < 0 || number >= end || std::fmod(number, step) != 0) return what;
+    value = static_cast<std::uint64_t>(number);
+    return std::string();
+  };
 }
 
 Test IndexInto(const Json& owner, const char* list) {
   const std::size_t size = Member(owner, list).is_array() ? Member(owner, list).size() : 0;
-  return Below(static_cast<double>(size), absl::StrCat("an index into ", list, ", of which there are ", size));
+  return WholeBelow(static_cast<double>(size), absl::StrCat("an index into ", list, ", of which there are ", size));
 }
 
 Test Numbers(std::size_t count) {
@@ -65,22 +64,21 @@ Test OneOf(const Json& choices) {
   };
 }
 
+// Applies rules to a glTF document, and keeps the first failure.
 class Rules {
  public:
-  // `members` are separated by spaces.
-  void Add(const std::string& owner, const char* members, const Test& test) {
+  explicit Rules(Json& gltf) : gltf_(gltf) {}
+
+  // Tests each of `members`, which are paths relative to `owner`, separated by spaces. In a path, "[]" stands for each
+  // element of a list, "*" for each member of an object, and a "!" after a member's name makes it required.
+  void Apply(const std::string& owner, const char* members, const Test& test) {
     for (const absl::string_view member : absl::StrSplit(members, ' ')) {
-      rules_.push_back({absl::StrCat(owner, owner.empty() ? "" : ".", member), test});
+      const std::vector<std::string> steps = absl::StrSplit(absl::StrCat(owner, ".", member), '.', absl::SkipEmpty());
+      if (status_.ok()) status_ = Follow(gltf_, steps, "", test);
     }
   }
 
-  absl::Status Apply(Json& gltf) const {
-    for (const Rule& rule : rules_) {
-      const std::vector<std::string> steps = absl::StrSplit(rule.path, '.');
-      TUMBLE_TRY(Follow(gltf, steps, "", rule.test));
-    }
-    return absl::OkStatus();
-  }
+  const absl::Status& status() const { return status_; }
 
  private:
   static absl::Status Expect(const std::string& path, const std::string& what, const Json& value) {
@@ -108,110 +106,115 @@ class Rules {
     return absl::InvalidArgumentError(absl::StrCat(path, ".", key, ": is missing").substr(1));
   }
 
-  std::vector<Rule> rules_;
+  Json& gltf_;
+  absl::Status status_;
 };
 
 struct Tests {
   Test text = Is([](const Json& value) { return value.is_string(); }, "text");
   Test flag = Is([](const Json& value) { return value.is_boolean(); }, "true or false");
   Test number = Is(IsNumber, "a number");
-  Test amount = Is([](const Json& value) { return IsNumber(value) && value >= 0; }, "a number from 0 up");
-  Test size = Below(0x1p40, "a whole number from 0 up");
-  Test small_size = Below(0x1p31, "a whole number from 0 up");
-  Test axis = Below(3, "0, 1 or 2");
+  Test not_negative = Is([](const Json& value) { return IsNumber(value) && value >= 0; }, "a number, 0 or more");
+  Test size = WholeBelow(0x1p40, "a whole number, 0 or more");
+  Test size32 = WholeBelow(0x1p31, "a whole number, 0 or more");
+  Test axis = WholeBelow(3, "0, 1 or 2");
 };
 
-void AddDataRules(const Json& gltf, const Tests& is, Rules& rules) {
+void CheckBinaryData(const Json& gltf, const Tests& is, Rules& rules) {
   const Test view = IndexInto(gltf, "bufferViews");
-  rules.Add("", "buffers.[].uri images.[].uri", is.text);
-  rules.Add("", "buffers.[].byteLength!", is.size);
-  rules.Add("bufferViews.[]", "buffer!", IndexInto(gltf, "buffers"));
-  rules.Add("bufferViews.[]", "byteLength! byteOffset byteStride", is.size);
-  rules.Add("accessors.[]", "bufferView sparse.indices!.bufferView! sparse.values!.bufferView!", view);
-  rules.Add("accessors.[]", "byteOffset", is.size);
-  rules.Add("accessors.[]", "count! sparse.count! sparse.indices.byteOffset sparse.values.byteOffset", is.small_size);
-  rules.Add("accessors.[]", "componentType!", OneOf({5120, 5121, 5122, 5123, 5125, 5126}));
-  rules.Add("accessors.[]", "sparse.indices.componentType!", OneOf({5121, 5123, 5125}));
-  rules.Add("accessors.[]", "type!", OneOf({"SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"}));
-  rules.Add("accessors.[]", "normalized", is.flag);
+  rules.Apply("", "buffers.[].uri images.[].uri", is.text);
+  rules.Apply("", "buffers.[].byteLength!", is.size);
+  rules.Apply("bufferViews.[]", "buffer!", IndexInto(gltf, "buffers"));
+  rules.Apply("bufferViews.[]", "byteLength! byteOffset", is.size);
+  rules.Apply("bufferViews.[]", "byteStride", WholeBelow(256, "a multiple of 4, up to 252", 4));
+  rules.Apply("accessors.[]", "bufferView sparse.indices!.bufferView! sparse.values!.bufferView!", view);
+  rules.Apply("accessors.[]", "byteOffset", is.size);
+  rules.Apply("accessors.[]", "count! sparse.count! sparse.indices.byteOffset sparse.values.byteOffset", is.size32);
+  rules.Apply("accessors.[]", "componentType!", OneOf({kInt8, kUint8, kInt16, kUint16, kUint32, kFloat32}));
+  rules.Apply("accessors.[]", "sparse.indices.componentType!", OneOf({kUint8, kUint16, kUint32}));
+  rules.Apply("accessors.[]", "type!", OneOf({"SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"}));
+  rules.Apply("accessors.[]", "normalized", is.flag);
 }
 
-void AddSceneRules(const Json& gltf, const Tests& is, Rules& rules) {
+void CheckSceneGraph(const Json& gltf, const Tests& is, Rules& rules) {
   const Test accessor = IndexInto(gltf, "accessors");
-  rules.Add("", "scene", IndexInto(gltf, "scenes"));
-  rules.Add("", "nodes.[].name skins.[].name animations.[].name", is.text);
-  rules.Add("", "scenes.[].nodes.[] nodes.[].children.[] skins.[].joints!.[] animations.[].channels!.[].target!.node",
-            IndexInto(gltf, "nodes"));
-  rules.Add("", "nodes.[].weights.[] meshes.[].weights.[]", is.number);
-  rules.Add("nodes.[]", "mesh", IndexInto(gltf, "meshes"));
-  rules.Add("nodes.[]", "skin", IndexInto(gltf, "skins"));
-  rules.Add("nodes.[]", "translation scale", Numbers(3));
-  rules.Add("nodes.[]", "rotation", Numbers(4));
-  rules.Add("nodes.[]", "matrix", Numbers(16));
-  rules.Add("meshes.[].primitives!.[]", "attributes!.* indices targets.[].*", accessor);
-  rules.Add("meshes.[].primitives.[]", "mode", Below(7, "from 0 to 6"));
-  rules.Add("skins.[]", "inverseBindMatrices", accessor);
-  rules.Add("animations.[]", "samplers!.[].input! samplers.[].output!", accessor);
-  rules.Add("animations.[]", "samplers.[].interpolation", OneOf({"LINEAR", "STEP", "CUBICSPLINE"}));
-  rules.Add("animations.[]", "channels.[].sampler!", is.small_size);
-  rules.Add("animations.[]", "channels.[].target.path!", is.text);
+  rules.Apply("", "scene", IndexInto(gltf, "scenes"));
+  rules.Apply("", "nodes.[].name skins.[].name animations.[].name", is.text);
+  rules.Apply("", "scenes.[].nodes.[] nodes.[].children.[] skins.[].joints!.[] animations.[].channels!.[].target!.node",
+              IndexInto(gltf, "nodes"));
+  rules.Apply("", "nodes.[].weights.[] meshes.[].weights.[]", is.number);
+  rules.Apply("nodes.[]", "mesh", IndexInto(gltf, "meshes"));
+  rules.Apply("nodes.[]", "skin", IndexInto(gltf, "skins"));
+  rules.Apply("nodes.[]", "translation scale", Numbers(3));
+  rules.Apply("nodes.[]", "rotation", Numbers(4));
+  rules.Apply("nodes.[]", "matrix", Numbers(16));
+  rules.Apply("meshes.[].primitives!.[]", "attributes!.* indices targets.[].*", accessor);
+  rules.Apply("meshes.[].primitives.[]", "mode", WholeBelow(7, "from 0 to 6"));
+  rules.Apply("skins.[]", "inverseBindMatrices", accessor);
+  rules.Apply("animations.[]", "samplers!.[].input! samplers.[].output!", accessor);
+  rules.Apply("animations.[]", "samplers.[].interpolation", OneOf({"LINEAR", "STEP", "CUBICSPLINE"}));
+  rules.Apply("animations.[]", "channels.[].sampler!", is.size32);
+  rules.Apply("animations.[]", "channels.[].target.path!", is.text);
 }
 
-void AddNodePhysicsRules(const Json& gltf, const Tests& is, Rules& rules) {
+void CheckNodePhysics(const Json& gltf, const Tests& is, Rules& rules) {
   const Json& physics = Extension(gltf, kPhysicsExtension);
   const std::string node = absl::StrCat("nodes.[].extensions.", kPhysicsExtension);
-  rules.Add(node, "motion.isKinematic collider.geometry!.convexHull joint.enableCollision", is.flag);
-  rules.Add(node, "motion.mass motion.inertiaDiagonal.[]", is.amount);
-  rules.Add(node, "motion.gravityFactor", is.number);
-  rules.Add(node + ".motion", "centerOfMass inertiaDiagonal linearVelocity angularVelocity", Numbers(3));
-  rules.Add(node, "motion.inertiaOrientation", Numbers(4));
-  rules.Add(node, "collider.geometry.shape", IndexInto(Extension(gltf, kShapesExtension), "shapes"));
-  rules.Add(node, "collider.geometry.node joint.connectedNode!", IndexInto(gltf, "nodes"));
-  rules.Add(node, "collider.geometry.mesh", IndexInto(gltf, "meshes"));
-  rules.Add(node, "collider.physicsMaterial", IndexInto(physics, "physicsMaterials"));
-  rules.Add(node, "collider.collisionFilter", IndexInto(physics, "collisionFilters"));
-  rules.Add(node, "joint.joint!", IndexInto(physics, "physicsJoints"));
+  rules.Apply(node, "motion.isKinematic collider.geometry!.convexHull joint.enableCollision", is.flag);
+  rules.Apply(node, "motion.mass motion.inertiaDiagonal.[]", is.not_negative);
+  rules.Apply(node, "motion.gravityFactor", is.number);
+  rules.Apply(node + ".motion", "centerOfMass inertiaDiagonal linearVelocity angularVelocity", Numbers(3));
+  rules.Apply(node, "motion.inertiaOrientation", Numbers(4));
+  rules.Apply(node, "collider.geometry.shape", IndexInto(Extension(gltf, kShapesExtension), "shapes"));
+  rules.Apply(node, "collider.geometry.node joint.connectedNode!", IndexInto(gltf, "nodes"));
+  rules.Apply(node, "collider.geometry.mesh", IndexInto(gltf, "meshes"));
+  rules.Apply(node, "collider.physicsMaterial", IndexInto(physics, "physicsMaterials"));
+  rules.Apply(node, "collider.collisionFilter", IndexInto(physics, "collisionFilters"));
+  rules.Apply(node, "joint.joint!", IndexInto(physics, "physicsJoints"));
 }
 
-void AddSharedPhysicsRules(const Tests& is, Rules& rules) {
+void CheckSharedPhysics(const Tests& is, Rules& rules) {
   const std::string shape = absl::StrCat("extensions.", kShapesExtension, ".shapes.[]");
-  rules.Add(shape, "type!", is.text);
-  rules.Add(shape, "box.size", Numbers(3));
-  rules.Add(shape, "box.size.[] sphere.radius plane.sizeX plane.sizeZ", is.amount);
-  rules.Add(shape, "plane.doubleSided", is.flag);
-  for (const char* round : {".capsule", ".cylinder"})
-    rules.Add(shape + round, "height radiusTop radiusBottom", is.amount);
+  rules.Apply(shape, "type!", is.text);
+  rules.Apply(shape, "box.size", Numbers(3));
+  rules.Apply(shape, "box.size.[] sphere.radius plane.sizeX plane.sizeZ", is.not_negative);
+  rules.Apply(shape, "plane.doubleSided", is.flag);
+  rules.Apply(shape + ".capsule", "height radiusTop radiusBottom", is.not_negative);
+  rules.Apply(shape + ".cylinder", "height radiusTop radiusBottom", is.not_negative);
 
   const std::string physics = absl::StrCat("extensions.", kPhysicsExtension);
-  rules.Add(physics + ".physicsMaterials.[]", "staticFriction dynamicFriction restitution", is.amount);
-  rules.Add(physics + ".physicsMaterials.[]", "frictionCombine restitutionCombine",
-            OneOf({"average", "minimum", "maximum", "multiply"}));
-  rules.Add(physics + ".collisionFilters.[]", "collisionSystems.[] collideWithSystems.[] notCollideWithSystems.[]",
-            is.text);
+  rules.Apply(physics + ".physicsMaterials.[]", "staticFriction dynamicFriction restitution", is.not_negative);
+  rules.Apply(physics + ".physicsMaterials.[]", "frictionCombine restitutionCombine",
+              OneOf({"average", "minimum", "maximum", "multiply"}));
+  rules.Apply(physics + ".collisionFilters.[]", "collisionSystems.[] collideWithSystems.[] notCollideWithSystems.[]",
+              is.text);
   const std::string joint = physics + ".physicsJoints.[]";
-  rules.Add(joint, "limits.[].linearAxes.[] limits.[].angularAxes.[] drives.[].axis!", is.axis);
-  rules.Add(joint, "limits.[].min limits.[].max drives.[].positionTarget drives.[].velocityTarget", is.number);
-  rules.Add(joint, "limits.[].stiffness limits.[].damping", is.amount);
-  rules.Add(joint + ".drives.[]", "stiffness damping maxForce", is.amount);
-  rules.Add(joint, "drives.[].type!", OneOf(Json::array({"linear", "angular"})));
-  rules.Add(joint, "drives.[].mode", OneOf(Json::array({"force", "acceleration"})));
+  rules.Apply(joint, "limits.[].linearAxes.[] limits.[].angularAxes.[] drives.[].axis!", is.axis);
+  rules.Apply(joint, "limits.[].min limits.[].max drives.[].positionTarget drives.[].velocityTarget", is.number);
+  rules.Apply(joint, "limits.[].stiffness limits.[].damping", is.not_negative);
+  rules.Apply(joint + ".drives.[]", "stiffness damping maxForce", is.not_negative);
+  rules.Apply(joint, "drives.[].type!", OneOf(Json::array({"linear", "angular"})));
+  rules.Apply(joint, "drives.[].mode", OneOf(Json::array({"force", "acceleration"})));
 }
 
 }  // namespace
 
 absl::Status CheckGltf(Json& gltf) {
+  if (IsDeeperThan(gltf, kMaxJsonDepth)) {
+    return absl::InvalidArgumentError(absl::StrCat("has lists or objects nested more than ", kMaxJsonDepth, " deep"));
+  }
   const Json& version = Member(Member(gltf, "asset"), "version");
   if (!version.is_string()) return absl::InvalidArgumentError("is not glTF: it has no asset.version");
   if (!absl::StartsWith(version.get<std::string>(), "2.")) {
     return absl::InvalidArgumentError("is glTF " + version.dump().substr(0, 20) + "; export it as glTF 2.0");
   }
   const Tests is;
-  Rules rules;
-  AddDataRules(gltf, is, rules);
-  AddSceneRules(gltf, is, rules);
-  AddSharedPhysicsRules(is, rules);
-  AddNodePhysicsRules(gltf, is, rules);
-  return rules.Apply(gltf);
+  Rules rules(gltf);
+  CheckBinaryData(gltf, is, rules);
+  CheckSceneGraph(gltf, is, rules);
+  CheckSharedPhysics(is, rules);
+  CheckNodePhysics(gltf, is, rules);
+  return rules.status();
 }
 
 }  // namespace tumble::client

@@ -6,37 +6,34 @@
 #include <cstdint>
 #include <vector>
 
-namespace tinygltf {
-struct AnimationSampler;
-}
+#include "client/io/gltf/document.h"
 
 namespace tumble::client {
 
-struct GltfDocument;
-
-// One animated vector or quaternion. Outside its keys the nearest one holds.
+// A glTF animation sampler: a vector or a quaternion as a function of time. It is constant before its first key and
+// after its last.
 class Curve {
  public:
   using Value = std::array<double, 4>;
 
-  // `width` is 3, or 4 for a quaternion.
-  static absl::StatusOr<Curve> Read(const GltfDocument& document, const tinygltf::AnimationSampler& sampler, int width);
+  // `width` is 3 for a vector, or 4 for a quaternion.
+  static absl::StatusOr<Curve> Read(const GltfDocument& document, const Json& sampler, int width);
 
-  // A quaternion is not normalised.
+  // The value at a time in seconds. A quaternion is returned without being normalised.
   Value At(double time) const;
 
-  // When it last changes: 0 if it never does.
+  // The time of the last change in seconds, or 0 if the value is constant.
   double end() const { return end_; }
 
  private:
-  enum class Blend : std::uint8_t { kStep, kLinear, kCubic };
+  enum class Interpolation : std::uint8_t { kStep, kLinear, kCubic };
 
-  // `part` is -1 or 1 for the tangents of a cubic key.
+  // `part` is 0 for the value of a key. For a cubic spline, -1 gives the in-tangent and 1 the out-tangent.
   Value ValueOf(std::size_t key, int part = 0) const;
   double FindEnd() const;
 
   int width_ = 0;
-  Blend blend_ = Blend::kLinear;
+  Interpolation interpolation_ = Interpolation::kLinear;
   std::vector<double> times_;
   std::vector<double> numbers_;
   double end_ = 0;

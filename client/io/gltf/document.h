@@ -1,31 +1,72 @@
+// Reads a .gltf or .glb file into memory: its JSON, and the binary data that the JSON refers to.
 #pragma once
 
 #include <absl/status/statusor.h>
-#include <tiny_gltf.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "client/io/gltf/json.h"
+#include "solver/math/assert.h"
 
 namespace tumble::client {
 
-// A glTF file that has passed CheckGltf().
-struct GltfDocument {
-  Json json;                         // All of it but the buffers' URIs, so that it can be written again.
-  tinygltf::Model model;             // Its nodes, meshes, skins, animations and accessors.
-  std::vector<std::string> buffers;  // One that the file has no data for is empty.
-  std::map<int, std::filesystem::path> image_files;
+using Json = nlohmann::json;
+
+inline constexpr const char* kPhysicsExtension = "KHR_physics_rigid_bodies";
+inline constexpr const char* kShapesExtension = "KHR_implicit_shapes";
+inline constexpr const char* kBakedMark = "tumbleBake";  // The key in `extras` that marks a clip added by Tumble.
+
+// The values of an accessor's `componentType`.
+enum ComponentType : std::uint16_t {
+  kInt8 = 5120,
+  kUint8 = 5121,
+  kInt16 = 5122,
+  kUint16 = 5123,
+  kUint32 = 5125,
+  kFloat32 = 5126,
 };
 
-// `content` is a whole .glb file, or the text of a .gltf file. Its URIs are taken from `folder`.
+// Returns an empty object if the member is absent. A loop over that does nothing, so it also serves as an empty list.
+inline const Json& Member(const Json& object, const char* key) {
+  static const Json* const empty = new Json(Json::object());
+  const auto found = object.find(key);
+  return found == object.end() ? *empty : *found;
+}
+
+inline const Json& Extension(const Json& object, const char* name) {
+  return Member(Member(object, "extensions"), name);
+}
+
+// Checks that every member that Tumble reads has the right type, and that every index is in range. Code that reads the
+// JSON relies on this, so to read another member, add a rule for it. Converts whole numbers such as 1.0 to integers.
+absl::Status CheckGltf(Json& gltf);
+
+// A glTF file that has passed CheckGltf().
+struct GltfDocument {
+  Json json;                         // Everything except the buffers' URIs, so that the file can be written again.
+  std::vector<std::string> buffers;  // A placeholder buffer, as meshopt compression uses, is empty.
+  std::map<int, std::filesystem::path> image_files;  // By image index, for the images that are separate local files.
+
+  // An element of a top-level list, such as "meshes".
+  const Json& At(const char* list, int index) const {
+    TUMBLE_ASSERT(index >= 0 && index < std::ssize(Member(json, list)));
+    return json[list][index];
+  }
+};
+
+// `content` is a whole .glb file, or the text of a .gltf file. Relative URIs are resolved against `folder`.
 absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const std::filesystem::path& folder,
                                               bool allow_outside_files);
 
-// All of an accessor's elements, which must have `width` numbers each. They are finite.
+// Returns an accessor's elements as one flat list. Fails unless each element has `width` numbers, all of them finite.
 absl::StatusOr<std::vector<double>> ReadAccessor(const GltfDocument& document, int index, int width);
+
+// Reads a file that a URI names. Refuses a pipe or a device, since reading one might never end.
+absl::StatusOr<std::string> ReadLinkedFile(const std::filesystem::path& path);
 
 }  // namespace tumble::client

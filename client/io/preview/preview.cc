@@ -1,26 +1,27 @@
-// The data of the preview page; client/io/preview/page/bake.js describes it.
+// Writes the preview page with the bake embedded in it. client/io/preview/page/bake.js describes the data.
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <limits>
+#include <nlohmann/json.hpp>
 
-#include "client/io/common/figures.h"
-#include "client/io/common/packed.h"
+#include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
-#include "client/io/common/shot.h"
+#include "client/io/common/scene_geometry.h"
 #include "client/io/common/tracks.h"
-#include "client/io/gltf/json.h"
 #include "client/io/preview/page/page.h"
 #include "client/sdk/bake_assembler.h"
-#include "client/sdk/verdict/report_json.h"
+#include "client/sdk/verdict/verdict.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
 
-constexpr double kVisibleStretch = 1e-5;
-constexpr std::size_t kLargestPage = std::size_t{500} << 20U;  // A browser's longest string is 512 MiB.
+using Json = nlohmann::json;
+
+constexpr double kVisibleStretch = 1e-5;                        // A smaller relative change gets no key.
+constexpr std::size_t kMaxPageBytes = std::size_t{500} << 20U;  // A browser's longest string is 512 MiB.
 
 template <class T>
 std::string Base64Of(const std::vector<T>& numbers) {
@@ -28,6 +29,7 @@ std::string Base64Of(const std::vector<T>& numbers) {
   return absl::Base64Escape({bytes.data(), bytes.size()});
 }
 
+// The frame numbers of all bodies' keys in one list. Body i has the keys from starts[i] up to starts[i + 1].
 struct KeyIndex {
   std::vector<std::uint32_t> starts = {0};
   std::vector<std::uint32_t> frames;
@@ -39,11 +41,12 @@ struct KeyIndex {
   }
 };
 
+// Collects each body's keys: poses (position and rotation), and stretches (scale and shear), which rarely change.
 class PageKeys {
  public:
-  explicit PageKeys(const Shot& shot) : settings_(shot.subject.scene.settings) {
-    const v1::Summary& summary = shot.outcome.summary;
-    if (summary.has_settled_frame()) settled_from_ = summary.settled_frame() - shot.outcome.info.first_frame;
+  explicit PageKeys(const FinishedBake& bake) : settings_(bake.input.scene.settings) {
+    const v1::Summary& summary = bake.outcome.summary;
+    if (summary.has_settled_frame()) settled_from_ = summary.settled_frame() - bake.outcome.info.first_frame;
   }
 
   void Add(std::span<const Affine> path) {
@@ -52,9 +55,10 @@ class PageKeys {
     for (int frame = 0; frame < std::ssize(path); ++frame) {
       AddPose(frame, keys[frame], Moves(keys, frame));
       const Mat3 stretch = TransposeTimes(ToMatrix(keys[frame].rotation), path[frame].linear);
-      if (frame > 0 && AreAlike(shown, stretch, kVisibleStretch)) continue;
+      if (frame > 0 && AreClose(shown, stretch, kVisibleStretch)) continue;
       stretch_index_.frames.push_back(frame);
-      Pack(shown = stretch, stretches_);
+      shown = stretch;
+      AppendFloats(stretch.columns, stretches_);
     }
     pose_index_.EndBody();
     stretch_index_.EndBody();
@@ -67,7 +71,7 @@ class PageKeys {
   }
 
  private:
-  // On its way to this frame; or from it, for the first.
+  // Whether the body moves between the previous frame and this one. The first frame uses the motion that follows it.
   bool Moves(const std::vector<Trs>& keys, int frame) const {
     if (keys.size() == 1 || frame >= settled_from_) return false;
     const Trs& from = keys[std::max(frame, 1) - 1];
@@ -77,8 +81,7 @@ class PageKeys {
   }
 
   void AddPose(int frame, const Trs& key, bool moving) {
-    std::vector<float> position;
-    Pack(key.translation, position);
+    const std::vector<float> position = ToFloats({&key.translation, 1});
     std::vector<std::int16_t> rotation;
     for (const double part : ListOf(key.rotation))
       rotation.push_back(static_cast<std::int16_t>(std::lround(part * INT16_MAX)));
@@ -103,33 +106,33 @@ class PageKeys {
   std::vector<float> stretches_;
 };
 
-void AddFigures(const Figures& figures, Json& page) {
+void AddGeometry(const SceneGeometry& geometry, Json& page) {
   page["meshes"] = page["kinds"] = Json::array();
-  for (const auto& [points, corners, smooth] : figures.surfaces) {
+  for (const auto& [points, corners, smooth] : geometry.meshes) {
     page["meshes"].push_back(
-        {{"points", Base64Of(Packed(points))}, {"triangles", Base64Of(corners)}, {"smooth", smooth}});
+        {{"points", Base64Of(ToFloats(points))}, {"triangles", Base64Of(corners)}, {"smooth", smooth}});
   }
   std::vector<std::uint32_t> bodies;
   std::vector<std::uint32_t> meshes;
   std::vector<float> matrices;
-  for (std::size_t body = 0; body < figures.bodies.size(); ++body) {
-    page["kinds"].push_back(StyleOf(figures.bodies[body].role).name);
-    for (const auto& [surface, placement] : figures.bodies[body].children) {
+  for (std::size_t body = 0; body < geometry.bodies.size(); ++body) {
+    page["kinds"].push_back(StyleOf(geometry.bodies[body].role).name);
+    for (const auto& [mesh, placement] : geometry.bodies[body].instances) {
       bodies.push_back(body);
-      meshes.push_back(surface);
-      Pack(placement.linear, matrices);
-      Pack(placement.origin, matrices);
+      meshes.push_back(mesh);
+      AppendFloats(placement.linear.columns, matrices);
+      AppendFloats({&placement.origin, 1}, matrices);
     }
   }
   page["pieces"] = {{"bodies", Base64Of(bodies)}, {"meshes", Base64Of(meshes)}, {"matrices", Base64Of(matrices)}};
 }
 
-Json PageFacts(const Shot& shot, Vec3 origin) {
-  const Settings& settings = shot.subject.scene.settings;
-  const BakeInfo& info = shot.outcome.info;
-  const v1::Summary& summary = shot.outcome.summary;
+Json PageMetadata(const FinishedBake& bake, Vec3 origin) {
+  const Settings& settings = bake.input.scene.settings;
+  const BakeInfo& info = bake.outcome.info;
+  const v1::Summary& summary = bake.outcome.summary;
   const bool y_up = settings.up_axis == UpAxis::kY;
-  return {{"title", shot.subject.title},
+  return {{"title", bake.input.title},
           {"upAxis", y_up ? "y" : "z"},
           {"origin", ListOf(origin)},
           {"ground", settings.ground.enabled ? Json(settings.ground.height - (y_up ? origin.y : origin.z)) : Json()},
@@ -139,27 +142,27 @@ Json PageFacts(const Shot& shot, Vec3 origin) {
           {"settled", summary.partial() ? Json() : Json(summary.settled())},
           {"settledFrame", summary.has_settled_frame() ? Json(summary.settled_frame()) : Json()},
           {"report", summary.has_report() ? Json(ReportJson(summary.report())) : Json()},
-          {"bakeFirstFrame", shot.outcome.header.first_frame()},
+          {"bakeFirstFrame", bake.outcome.header.first_frame()},
           {"warnings", info.warnings},
           {"ids", info.ids}};
 }
 
 }  // namespace
 
-absl::Status WritePreview(const Shot& shot, const TextSink& sink) {
-  const Vec3 origin = shot.recording.LocalOrigin();
-  Json page = PageFacts(shot, origin);
-  AddFigures(DrawFigures(shot.subject.scene), page);
-  PageKeys keys(shot);
-  for (int body = 0; body < std::ssize(shot.outcome.info.ids); ++body) keys.Add(shot.recording.PathOf(body, origin));
+absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file) {
+  const Vec3 origin = bake.recording.LocalOrigin();
+  Json page = PageMetadata(bake, origin);
+  AddGeometry(BuildGeometry(bake.input.scene), page);
+  PageKeys keys(bake);
+  for (int body = 0; body < std::ssize(bake.outcome.info.ids); ++body) keys.Add(bake.recording.PathOf(body, origin));
   keys.WriteTo(page);
   const std::string text =
       absl::StrReplaceAll(page.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
-  if (text.size() > kLargestPage)
-    shot.warnings.emplace_back("the preview is over 500 MiB, more than a browser opens; write fewer frames");
-  TUMBLE_TRY(sink(PreviewOpening()));
-  TUMBLE_TRY(sink(text));
-  return sink(PreviewClosing());
+  if (text.size() > kMaxPageBytes)
+    bake.warnings.emplace_back("the preview is over 500 MiB, which is too large for a browser; write fewer frames");
+  TUMBLE_TRY(file.Write(PreviewOpening()));
+  TUMBLE_TRY(file.Write(text));
+  return file.Write(PreviewClosing());
 }
 
 }  // namespace tumble::client

@@ -15,14 +15,14 @@
 namespace tumble::client {
 namespace {
 
-// The number that a comma at `comma` would be the point of, or nothing.
+// Returns the number around the comma at this position if the comma could be a decimal comma, or else an empty string.
 std::string AroundComma(std::string_view text, std::size_t comma) {
-  constexpr std::size_t kLongest = 40;
+  constexpr std::size_t kMaxLength = 40;
   if (comma == 0 || comma >= text.size() || text[comma] != ',') return "";
   const std::size_t begin = text.find_last_not_of("-.0123456789", comma - 1) + 1;
   const std::size_t end = std::min(text.find_first_not_of(".0123456789", comma + 1), text.size());
   const std::string_view number = text.substr(begin, end - begin);
-  const bool fits = begin < comma && end > comma + 1 && number.size() <= kLongest;
+  const bool fits = begin < comma && end > comma + 1 && number.size() <= kMaxLength;
   return fits && number.find('.') == std::string_view::npos ? std::string(number) : "";
 }
 
@@ -75,24 +75,25 @@ inline void SkipWhitespace(NumberStream& stream) {
   stream.src_ = rapidjson::SkipWhitespace(stream.src_, stream.end_);
   stream.token = stream.Tell();
   const char first = stream.MemoryStream::Peek();
-  if (first == ',' || first == '"') return;  // Half of all tokens.
+  if (first == ',' || first == '"') return;  // A fast path for half of all tokens.
   const auto [end, error] = std::from_chars(stream.src_, stream.end_, stream.value);
   stream.word = {stream.src_, end};
   stream.at_number = !stream.word.empty();
   stream.in_range = error == std::errc();
 }
 
-// Passes RapidJSON's events on, and words its errors. An event returns false to stop the parse.
+// Forwards RapidJSON's events to the reader, and turns its errors into messages. An event returns false to stop
+// parsing.
 class JsonReader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
  public:
   explicit Parser(JsonReader& reader) : reader_(reader), text_(reader.text_), stream_(text_) {}
 
-  std::optional<SyntaxFault> Parse() {
+  std::optional<SyntaxError> Parse() {
     constexpr unsigned kFlags = rapidjson::kParseCommentsFlag | rapidjson::kParseTrailingCommasFlag;
     const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream_, *this);
-    if (result.IsError() && !fault_) Explain(result.Code(), result.Offset());
-    if (!fault_ && stream_.Tell() < text_.size()) Expected("the end of the file");  // RapidJSON stops at a NUL.
-    return fault_;
+    if (result.IsError() && !error_) Explain(result.Code(), result.Offset());
+    if (!error_ && stream_.Tell() < text_.size()) Expected("the end of the file");  // RapidJSON stops at a NUL.
+    return error_;
   }
 
   bool Default() { return Expected("a value"); }  // Such as 1.5.3, in which RapidJSON sees 0.3.
@@ -125,16 +126,16 @@ class JsonReader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
     // A number that is out of range is either 0 or infinite.
     if (!stream_.in_range && (!absl::SimpleAtod(std::string(word), &value) || std::isinf(value))) {
       reader_.offset_ = stream_.token;
-      fault_ = {"must be a finite number, but is " + Quote(word), true};
+      error_ = {"must be a finite number, but is " + Quote(word), true};
       return false;
     }
     const bool is_long =
-        std::abs(value) > kLargestExactWhole && word.find_first_not_of("-0123456789") == std::string::npos;
+        std::abs(value) > kMaxExactInteger && word.find_first_not_of("-0123456789") == std::string::npos;
     return Pass([&] { reader_.OnScalar(is_long ? JsonScalar(std::string(word)) : JsonScalar(value)); });
   }
 
  private:
-  static constexpr int kMaxDepth = 500;  // RapidJSON recurses. No scene comes near this.
+  static constexpr int kMaxDepth = 500;  // RapidJSON is recursive. No real scene is nearly this deep.
 
   static constexpr const char* kBadText =
       R"(this text has a bad escape, a control character or bytes that are not UTF-8; write \ as \\, and )"
@@ -177,8 +178,8 @@ class JsonReader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
   }
 
   bool Expected(std::string_view what) {
-    constexpr std::size_t kLongest = 20;
-    const std::string_view rest = text_.substr(stream_.token, kLongest);
+    constexpr std::size_t kMaxLength = 20;
+    const std::string_view rest = text_.substr(stream_.token, kMaxLength);
     if (rest.starts_with("/*")) return Fail("this comment has no */");
     std::string found(rest.substr(0, rest.find_first_of(" \t\n,:]}", 1)));
     std::erase(found, '"');
@@ -189,15 +190,16 @@ class JsonReader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
 
   bool Fail(const std::string& problem) {
     const std::size_t column = stream_.token - text_.substr(0, stream_.token).rfind('\n');
-    fault_ = {absl::StrCat("line ", reader_.LineAt(stream_.token), ", column ", column, ": is not JSON: ", problem),
+    error_ = {absl::StrCat("line ", reader_.LineAt(stream_.token), ", column ", column, ": is not JSON: ", problem),
               false};
     return false;
   }
 
-  // For digits that cannot be a value of their own, and may be the decimals of the number before.
+  // Call this at digits that cannot be a value on their own. Reports an error if they look like the decimals of the
+  // previous number.
   bool FoundDecimalComma() {
     const std::string number = AroundComma(text_, stream_.token - 1);
-    if (!number.empty()) fault_ = {number + " has a decimal comma; write " + WithPoint(number), true};
+    if (!number.empty()) error_ = {number + " has a decimal comma; write " + WithPoint(number), true};
     return !number.empty();
   }
 
@@ -205,10 +207,10 @@ class JsonReader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
   std::string_view text_;
   NumberStream stream_;
   int depth_ = 0;
-  std::optional<SyntaxFault> fault_;
+  std::optional<SyntaxError> error_;
 };
 
-std::optional<JsonReader::SyntaxFault> JsonReader::Read() { return Parser(*this).Parse(); }
+std::optional<JsonReader::SyntaxError> JsonReader::Read() { return Parser(*this).Parse(); }
 
 int JsonReader::LineAt(std::size_t offset) const {
   return 1 + static_cast<int>(std::ranges::count(text_.substr(0, offset), '\n'));

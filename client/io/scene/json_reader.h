@@ -1,4 +1,4 @@
-// JSON as people write it: with comments, trailing commas, and numbers such as .5, NaN and Infinity.
+// Reads JSON as people write it: with comments, trailing commas, and numbers such as .5, NaN and Infinity.
 #pragma once
 
 #include <cstddef>
@@ -9,25 +9,25 @@
 
 namespace tumble::client {
 
-// A whole number beyond kLargestExactWhole comes as its digits, so that a long id keeps them all.
+// A whole number above kMaxExactInteger is passed as a string, so that a long numeric id keeps all its digits.
 using JsonScalar = std::variant<bool, double, std::string>;
-inline constexpr double kLargestExactWhole = 9'007'199'254'740'991;
+inline constexpr double kMaxExactInteger = 9'007'199'254'740'991;
 
-// Calls its events in the order of the text, with no tree in between.
+// A streaming (SAX) reader. It calls the On...() methods in the order of the text, and builds no tree.
 class JsonReader {
  public:
-  struct SyntaxFault {
+  struct SyntaxError {
     std::string message;
-    bool in_number;  // If so, the message is about the value at hand. If not, it begins with its line and column.
+    bool in_number;  // If true, the message describes the current value. If false, it starts with a line and column.
   };
 
   explicit JsonReader(std::string_view text) : text_(text) {}
   virtual ~JsonReader() = default;
 
-  std::optional<SyntaxFault> Read();
+  std::optional<SyntaxError> Read();
 
  protected:
-  // Where the token of the current event ends.
+  // The byte offset at which the current token ends.
   std::size_t offset() const { return offset_; }
   int LineAt(std::size_t offset) const;
   std::string_view TextBetween(std::size_t begin, std::size_t end) const { return text_.substr(begin, end - begin); }
@@ -45,7 +45,8 @@ class JsonReader {
   std::size_t offset_ = 0;
 };
 
-// What to add to the fault of `numbers`, a list or a text. Empty unless two of them may be one, as in "1,5".
+// Returns a hint to append to an error about `numbers`, if that text may have a decimal comma, as in "1,5". Otherwise
+// returns an empty string.
 std::string DecimalCommaHint(std::string_view numbers);
 
 }  // namespace tumble::client

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -9,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "client/io/scene/json_fields.h"
+#include "client/io/scene/fields.h"
 #include "client/io/scene/json_reader.h"
-#include "client/io/scene/json_rows.h"
+#include "solver/math/assert.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -22,16 +23,48 @@ using google::protobuf::Message;
 
 constexpr const char* kGivenTwice = "is given twice; remove one of the duplicate keys";
 
-// After a fault it reads on, since the id of the body at fault may come later.
+// Checks a field that was written as rows, and makes a matrix column-major. Returns an error message, or an empty
+// string.
+std::string FinishRows(const FieldDescriptor& field, Message& message) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  const int length = RowLength(field);
+  TUMBLE_ASSERT(length > 0);
+  const int rows = reflection.FieldSize(message, &field) / length;
+  if (IsSquare(field) && rows != length) return absl::StrCat("needs ", length, " rows, but has ", rows);
+  if (field.name() != "matrix") return "";
+
+  // Some programs list a matrix's rows, and others its columns. Only the position of the translation shows which.
+  constexpr double kRounding = 1e-6;
+  const auto at = [&](int list, int item) { return reflection.GetRepeatedDouble(message, &field, 4 * list + item); };
+  const bool may_be_rows = std::abs(at(3, 0)) + std::abs(at(3, 1)) + std::abs(at(3, 2)) <= kRounding;
+  const bool may_be_columns = std::abs(at(0, 3)) + std::abs(at(1, 3)) + std::abs(at(2, 3)) <= kRounding;
+  if (!may_be_rows) return "";
+  if (may_be_columns) {
+    const double skew = std::abs(at(0, 1) - at(1, 0)) + std::abs(at(0, 2) - at(2, 0)) + std::abs(at(1, 2) - at(2, 1));
+    const double size = std::abs(at(0, 0)) + std::abs(at(1, 1)) + std::abs(at(2, 2));
+    return skew > kRounding * size ? "has no translation, so its lists could be rows or columns; give its 16 "
+                                     "numbers as one list, column by column"
+                                   : "";
+  }
+  for (int row = 0; row < 4; ++row) {
+    for (int column = 0; column < row; ++column) {
+      reflection.SwapElements(&message, &field, 4 * row + column, 4 * column + row);
+    }
+  }
+  return "";
+}
+
+// Builds a scene from the reader's events. It keeps reading after an error, because the id of the body that the message
+// should name may come later.
 class SceneBuilder final : public JsonReader {
  public:
   using JsonReader::JsonReader;
 
   absl::StatusOr<v1::Scene> Build() {
-    if (const std::optional<SyntaxFault> fault = Read(); fault && problem_.empty()) {
-      if (!fault->in_number) return absl::InvalidArgumentError(fault->message);
-      if (!levels_.empty()) levels_.back().in_list = false;  // A decimal comma upsets the count.
-      Fail(fault->message);
+    if (const std::optional<SyntaxError> error = Read(); error && problem_.empty()) {
+      if (!error->in_number) return absl::InvalidArgumentError(error->message);
+      if (!levels_.empty()) levels_.back().in_list = false;  // A decimal comma makes the index wrong.
+      Fail(error->message);
     }
     if (problem_.empty()) return std::move(scene_);
     const Owner owner = owner_ == nullptr ? Owner() : OwnerOf(*owner_);
@@ -40,21 +73,21 @@ class SceneBuilder final : public JsonReader {
   }
 
  private:
-  // An object that is open.
+  // The state of one JSON object that has been opened and not yet closed.
   struct Level {
     Message* message;
-    const FieldDescriptor* field = nullptr;  // Of the last key. Null if that is no field.
+    const FieldDescriptor* field = nullptr;  // The field of the last key, or null if it is unknown.
     bool in_list = false;
     int index = 0;
     bool has_rows = false;
-    std::optional<int> column;             // If a row is open.
-    std::uint64_t seen = 0;                // One bit a field.
-    const FieldDescriptor* map = nullptr;  // If the object is one. `message` is then its last entry.
-    std::set<std::string> names;
-    const google::protobuf::Reflection* reflection = message->GetReflection();  // Slow to get.
+    std::optional<int> column;             // The index within the row, while a row is open.
+    std::uint64_t seen = 0;                // A bit for each field that has been given.
+    const FieldDescriptor* map = nullptr;  // Set if the object is a map. `message` is then its last entry.
+    std::set<std::string> names;           // The keys of a map so far.
+    const google::protobuf::Reflection* reflection = message->GetReflection();  // Cached, since the lookup is slow.
   };
 
-  // For a whole field, null means its default.
+  // null is allowed for a whole field, where it means the default, but not in a list or a map.
   void OnNull() override {
     if (skipped_depth_ > 0) return;
     if (levels_.empty() || levels_.back().in_list || levels_.back().map != nullptr) Mismatch("null");
@@ -64,10 +97,10 @@ class SceneBuilder final : public JsonReader {
     if (skipped_depth_ > 0) return;
     if (!WantsValue()) return Mismatch(Describe(value));
     Level& level = levels_.back();
-    CheckChoice(level);
+    CheckOneof(level);
     if (const auto* number = std::get_if<double>(&value);
         number != nullptr && level.in_list && level.field->type() == FieldDescriptor::TYPE_DOUBLE) {
-      level.reflection->AddDouble(level.message, level.field, *number);  // Most of a large file.
+      level.reflection->AddDouble(level.message, level.field, *number);  // A fast path for most of a large file.
     } else if (!Store(value, *level.field, *level.message)) {
       const auto* quoted = std::get_if<std::string>(&value);
       return Mismatch(Describe(value) + (quoted == nullptr ? "" : DecimalCommaHint(*quoted)));
@@ -87,6 +120,7 @@ class SceneBuilder final : public JsonReader {
       if (problem_.empty() && !is_for_editors) Fail(DescribeUnknownField(type, name), name);
       return;
     }
+    TUMBLE_ASSERT(level.field->index() < 64);
     const std::uint64_t bit = std::uint64_t{1} << level.field->index();
     if ((level.seen & bit) != 0) Fail(kGivenTwice);
     level.seen |= bit;
@@ -112,14 +146,14 @@ class SceneBuilder final : public JsonReader {
     }
   }
 
-  // These two return whether such a thing is due.
+  // These two return false if an object, or a list, is not allowed here.
   bool OpenObject() {
     if (levels_.empty()) {
       levels_.push_back({&scene_});
       return true;
     }
     const Level& level = levels_.back();
-    if (std::ssize(levels_) >= kDeepestScene) {
+    if (std::ssize(levels_) >= kMaxSceneDepth) {
       Fail("is nested too deep; flatten its compounds");
       return false;
     }
@@ -129,7 +163,7 @@ class SceneBuilder final : public JsonReader {
       return true;
     }
     if (!WantsValue() || level.field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) return false;
-    CheckChoice(level);
+    CheckOneof(level);
     levels_.push_back({level.in_list ? level.reflection->AddMessage(level.message, level.field)
                                      : level.reflection->MutableMessage(level.message, level.field)});
     return true;
@@ -179,7 +213,7 @@ class SceneBuilder final : public JsonReader {
     if (!level.names.insert(name).second) Fail(kGivenTwice);
   }
 
-  void CheckChoice(const Level& level) {
+  void CheckOneof(const Level& level) {
     const auto* choices = level.field->real_containing_oneof();
     if (choices == nullptr) return;
     if (const FieldDescriptor* chosen = level.reflection->GetOneofFieldDescriptor(*level.message, choices)) {
@@ -187,7 +221,7 @@ class SceneBuilder final : public JsonReader {
     }
   }
 
-  // Whether a single value is due, as opposed to a list or a row.
+  // Whether a single value is expected next, and not a list or a row.
   bool WantsValue() const {
     if (levels_.empty() || levels_.back().field == nullptr) return false;
     const Level& level = levels_.back();
@@ -200,8 +234,8 @@ class SceneBuilder final : public JsonReader {
     const Level& level = levels_.back();
     if (level.field == nullptr) return;
     Fail("must be " +
-         (WantsValue()            ? Expectation(*level.field)
-          : level.has_rows        ? "a list, as those before it are"
+         (WantsValue()            ? DescribeExpected(*level.field)
+          : level.has_rows        ? "a list, like the items before it"
           : level.field->is_map() ? "an object of names and shapes"
                                   : "a list") +
          ", but is " + found);
@@ -229,10 +263,10 @@ class SceneBuilder final : public JsonReader {
 
   v1::Scene scene_;
   std::vector<Level> levels_;
-  int skipped_depth_ = 0;
-  std::size_t list_begin_ = 0;  // Of the last to be opened.
+  int skipped_depth_ = 0;       // The nesting depth inside a value that is being skipped.
+  std::size_t list_begin_ = 0;  // The offsets of the most recently opened list and row.
   std::size_t row_begin_ = 0;
-  std::string problem_;  // The first fault, and where it is.
+  std::string problem_;  // The first error. The next three members say where it is.
   std::string path_;
   int line_ = 0;
   const Message* owner_ = nullptr;

@@ -8,11 +8,11 @@
 
 namespace tumble::client {
 
-inline constexpr int kDeepestScene = 90;  // Messages within messages. The wire takes no more than 100.
+inline constexpr int kMaxSceneDepth = 90;  // Nested messages. Protocol Buffers parses at most 100 levels.
 
-// Reads the proto3 JSON form of a scene, and the other forms in docs/reference/files.md. Protocol Buffers' own reader
-// is not used: it silently joins repeated keys, flattens nested lists and drops nulls in them. Fails with
-// kInvalidArgument, in a message that begins with the line.
+// Reads a scene in proto3 JSON, with the variations in docs/reference/files.md. Protocol Buffers' own reader is not
+// used, because it silently merges duplicate keys, flattens nested lists and drops nulls from lists. Fails with
+// kInvalidArgument, in a message that begins with the line number.
 absl::StatusOr<v1::Scene> ParseJsonScene(std::string_view text);
 
 }  // namespace tumble::client

@@ -1,51 +1,52 @@
-#include "client/io/scene/load_scene.h"
-
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
 
-#include <cerrno>
 #include <filesystem>
-#include <system_error>
 #include <vector>
 
-#include "client/io/gltf/container.h"
+#include "client/io/common/files.h"
+#include "client/io/gltf/glb.h"
 #include "client/io/gltf/import/import_gltf.h"
-#include "client/io/gltf/stage.h"
-#include "client/io/scene/json_fields.h"
+#include "client/io/gltf/scene_graph.h"
+#include "client/io/scene/fields.h"
 #include "client/io/scene/json_scene.h"
-#include "client/io/scene/locate_field.h"
-#include "client/io/scene/text_encoding.h"
+#include "client/io/scene/scene_files.h"
 #include "proto/common/try.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
 
-absl::Status ReadFailure() {
-  return absl::InvalidArgumentError("cannot be read: " + std::generic_category().message(errno));
-}
-
-absl::StatusOr<std::string> ReadAll(const std::string& path) {
-  const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return ReadFailure();
-  const absl::Cleanup closer = [file] { close(file); };
-  std::string bytes;
-  if (struct stat facts = {}; fstat(file, &facts) == 0 && S_ISREG(facts.st_mode)) bytes.reserve(facts.st_size);
-  std::vector<char> block(std::size_t{1} << 16U);
-  while (const ssize_t count = read(file, block.data(), block.size())) {
-    if (count < 0 && errno != EINTR) return ReadFailure();
-    if (count > 0) bytes.append(block.data(), count);
+// Converts a text file to UTF-8 with LF line ends and no byte-order mark. It also reads UTF-16, which PowerShell
+// writes.
+absl::StatusOr<std::string> DecodeText(std::string bytes) {
+  rapidjson::MemoryStream raw(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
+  if (input.GetType() != rapidjson::kUTF8) {
+    using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
+    rapidjson::StringBuffer text;
+    bool valid = bytes.size() % 2 == 0;
+    while (valid && input.Peek() != 0) valid = Transcoder::Transcode(input, text);
+    if (!valid || raw.Tell() < bytes.size())
+      return absl::InvalidArgumentError("is damaged UTF-16; save it again as UTF-8");
+    bytes.assign(text.GetString(), text.GetSize());
+  } else if (input.HasBOM()) {
+    bytes.erase(0, 3);
   }
+  // If lines ended in CR alone, a comment would run to the end of the file.
+  if (absl::StrContains(bytes, '\r')) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &bytes);
   return bytes;
 }
 
+// Keeps the text parser's first error, and rewords the one for an unknown field.
 class FirstError final : public google::protobuf::io::ErrorCollector {
  public:
   void AddError(int line, int column, const std::string& message) override {
@@ -59,7 +60,7 @@ class FirstError final : public google::protobuf::io::ErrorCollector {
     if (parts.size() != 5 || parts[2] != " has no field named ") return message;
     const auto* type = google::protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(parts[1]);
     if (type == nullptr) return message;
-    const auto* field = FindField(*type, parts[3]);  // By a name that only JSON has.
+    const auto* field = FindField(*type, parts[3]);  // Finds it if this is its JSON name.
     return field == nullptr
                ? DescribeUnknownField(*type, parts[3])
                : absl::StrCat("unknown field ", Quote(parts[3]), "; did you mean ", Quote(field->name()), "?");
@@ -72,20 +73,12 @@ absl::StatusOr<v1::Scene> ParseTextScene(const std::string& text) {
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  parser.SetRecursionLimit(kDeepestScene);
+  parser.SetRecursionLimit(kMaxSceneDepth);
   v1::Scene scene;
   if (!parser.ParseFromString(text, &scene)) return absl::InvalidArgumentError(error.text());
-  // The text parser lets through ids that the wire would not.
+  // The text parser accepts invalid UTF-8, which the server would then fail to parse.
   if (!v1::Scene().ParseFromString(scene.SerializeAsString())) {
     return absl::InvalidArgumentError("has an id that is not UTF-8; save the file as UTF-8");
-  }
-  return scene;
-}
-
-absl::StatusOr<v1::Scene> ParseBinaryScene(const std::string& bytes) {
-  v1::Scene scene;
-  if (!scene.ParseFromString(bytes)) {
-    return absl::InvalidArgumentError("is not a binary tumble.v1.Scene, or is cut short");
   }
   return scene;
 }
@@ -97,7 +90,7 @@ std::string ExtensionOf(const std::string& path) {
 bool IsGltf(const std::string& path) { return ExtensionOf(path) == ".gltf" || ExtensionOf(path) == ".glb"; }
 
 absl::StatusOr<std::string> ReadContent(const std::string& path) {
-  TUMBLE_TRY_ASSIGN(std::string content, ReadAll(path));
+  TUMBLE_TRY_ASSIGN(std::string content, ReadWholeFile(path));
   if (ExtensionOf(path) != ".binpb" && !IsGlb(content)) {
     TUMBLE_TRY_ASSIGN(content, DecodeText(std::move(content)));
   }
@@ -105,17 +98,17 @@ absl::StatusOr<std::string> ReadContent(const std::string& path) {
   return content;
 }
 
-absl::StatusOr<LoadedScene> ReadOwnFormat(const std::string& path) {
+absl::StatusOr<LoadedScene> ReadNativeScene(const std::string& path) {
   const std::string extension = ExtensionOf(path);
   if (!IsSceneName(path)) {
     return absl::InvalidArgumentError(
-        "is not a known kind of scene; use .json, .txtpb, .binpb, .gltf or .glb, or - for JSON on standard input");
+        "is not a supported scene file; use .json, .txtpb, .binpb, .gltf or .glb, or - for JSON on standard input");
   }
   TUMBLE_TRY_ASSIGN(std::string content, ReadContent(path));
   LoadedScene loaded;
   if (extension == ".binpb") {
-    TUMBLE_TRY_ASSIGN(loaded.scene, ParseBinaryScene(content));
-    return loaded;
+    if (loaded.scene.ParseFromString(content)) return loaded;
+    return absl::InvalidArgumentError("is not a binary tumble.v1.Scene, or is cut short");
   }
   const bool is_json = extension == ".json";
   TUMBLE_TRY_ASSIGN(loaded.scene, is_json ? ParseJsonScene(content) : ParseTextScene(content));
@@ -123,7 +116,7 @@ absl::StatusOr<LoadedScene> ReadOwnFormat(const std::string& path) {
   return loaded;
 }
 
-void Override(const LoadOptions& options, v1::Scene& scene) {
+void ApplyOverrides(const LoadOptions& options, v1::Scene& scene) {
   if (options.to_time) scene.mutable_settings()->set_to_time(*options.to_time);
   if (options.fps) scene.mutable_settings()->set_fps(*options.fps);
   if (options.substeps) scene.mutable_settings()->set_substeps(*options.substeps);
@@ -144,30 +137,31 @@ bool IsSceneName(const std::string& path) {
   return extension == ".json" || extension == ".txtpb" || extension == ".binpb" || IsGltf(path);
 }
 
-absl::StatusOr<std::shared_ptr<const GltfStage>> LoadStage(const std::string& path, const GltfOptions& options,
-                                                           std::vector<std::string>& warnings) {
+absl::StatusOr<std::shared_ptr<const GltfSceneGraph>> LoadSceneGraph(const std::string& path,
+                                                                     const GltfOptions& options,
+                                                                     std::vector<std::string>& warnings) {
   if (!IsGltf(path)) return absl::InvalidArgumentError("is not a .gltf or .glb file");
   TUMBLE_TRY_ASSIGN(const std::string content, ReadContent(path));
   TUMBLE_TRY_ASSIGN(GltfDocument document,
                     ReadGltfDocument(content, std::filesystem::path(path).parent_path(), options.allow_outside_files));
-  TUMBLE_TRY_ASSIGN(GltfStage stage, GltfStage::Create(std::move(document), options.animations, warnings));
-  return std::make_shared<const GltfStage>(std::move(stage));
+  TUMBLE_TRY_ASSIGN(GltfSceneGraph graph, GltfSceneGraph::Create(std::move(document), options.animations, warnings));
+  return std::make_shared<const GltfSceneGraph>(std::move(graph));
 }
 
 absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions& options) {
   LoadedScene loaded;
   if (IsGltf(path)) {
-    Override(options, loaded.scene);
-    TUMBLE_TRY_ASSIGN(loaded.stage, LoadStage(path, options.gltf, loaded.warnings));
-    TUMBLE_TRY_ASSIGN(loaded.scene, ImportGltf(*loaded.stage, options.gltf, loaded.scene.settings(), loaded.warnings));
+    ApplyOverrides(options, loaded.scene);
+    TUMBLE_TRY_ASSIGN(loaded.graph, LoadSceneGraph(path, options.gltf, loaded.warnings));
+    TUMBLE_TRY_ASSIGN(loaded.scene, ImportGltf(*loaded.graph, options.gltf, loaded.scene.settings(), loaded.warnings));
     return loaded;
   }
   if (options.gltf.PicksNodes()) {
     return absl::InvalidArgumentError(
         "is not glTF, so --active, --passive, --shape, --spring, --damper and --rigid do not apply");
   }
-  TUMBLE_TRY_ASSIGN(loaded, ReadOwnFormat(path));
-  Override(options, loaded.scene);
+  TUMBLE_TRY_ASSIGN(loaded, ReadNativeScene(path));
+  ApplyOverrides(options, loaded.scene);
   return loaded;
 }
 

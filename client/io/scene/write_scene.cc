@@ -1,19 +1,18 @@
-#include "client/io/scene/write_scene.h"
-
 #include <absl/strings/match.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "client/io/scene/scene_files.h"
 
 namespace tumble::client {
 namespace {
 
-// Maps are in order, so that equal scenes give equal files.
-std::string SpellBinary(const v1::Scene& scene) {
+// Map entries are sorted, so that equal scenes give equal files.
+std::string SerializeBinary(const v1::Scene& scene) {
   std::string bytes;
   google::protobuf::io::StringOutputStream sink(&bytes);
   google::protobuf::io::CodedOutputStream coded(&sink);
@@ -23,7 +22,7 @@ std::string SpellBinary(const v1::Scene& scene) {
   return bytes;
 }
 
-std::string SpellText(const v1::Scene& scene) {
+std::string SerializeText(const v1::Scene& scene) {
   google::protobuf::TextFormat::Printer printer;
   printer.SetUseShortRepeatedPrimitives(true);
   printer.SetUseUtf8StringEscaping(true);
@@ -32,8 +31,8 @@ std::string SpellText(const v1::Scene& scene) {
   return text;
 }
 
-// A list of numbers takes one line.
-void Indent(const nlohmann::ordered_json& value, const std::string& margin, std::string& text) {
+// Pretty-prints JSON, but keeps each list of numbers on one line.
+void PrettyPrint(const nlohmann::ordered_json& value, const std::string& margin, std::string& text) {
   if (value.empty() || value.is_primitive() || (value.is_array() && value[0].is_primitive())) {
     text += value.dump();
     return;
@@ -42,23 +41,23 @@ void Indent(const nlohmann::ordered_json& value, const std::string& margin, std:
   for (const auto& [key, item] : value.items()) {
     text.append(separator).append(margin).append("  ");
     if (value.is_object()) text.append(nlohmann::json(key).dump()).append(": ");
-    Indent(item, margin + "  ", text);
+    PrettyPrint(item, margin + "  ", text);
     separator = ",\n";
   }
   text.append("\n").append(margin).append(value.is_array() ? "]" : "}");
 }
 
-absl::StatusOr<std::string> SpellJson(const v1::Scene& scene) {
+absl::StatusOr<std::string> SerializeJson(const v1::Scene& scene) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string plain;
   if (const auto status = google::protobuf::util::MessageToJsonString(scene, &plain, options); !status.ok()) {
-    return absl::InvalidArgumentError("the scene has no JSON form: " + status.message().as_string());
+    return absl::InvalidArgumentError("the scene cannot be written as JSON: " + status.message().as_string());
   }
   auto json = nlohmann::ordered_json::parse(plain);
-  if (json.contains("shapes")) json["shapes"] = nlohmann::json(json["shapes"]);  // Sorts them.
+  if (json.contains("shapes")) json["shapes"] = nlohmann::json(json["shapes"]);  // This type sorts its keys.
   std::string text;
-  Indent(json, "", text);
+  PrettyPrint(json, "", text);
   return text + '\n';
 }
 
@@ -70,17 +69,17 @@ bool HasUnknownFields(v1::Scene scene) {
 
 }  // namespace
 
-absl::StatusOr<std::string> SpellScene(const v1::Scene& scene, const std::string& path) {
-  if (absl::EndsWithIgnoreCase(path, ".binpb")) return SpellBinary(scene);
+absl::StatusOr<std::string> SerializeScene(const v1::Scene& scene, const std::string& path) {
+  if (absl::EndsWithIgnoreCase(path, ".binpb")) return SerializeBinary(scene);
   const bool json = absl::EndsWithIgnoreCase(path, ".json");
   if (!json && !absl::EndsWithIgnoreCase(path, ".txtpb")) {
     return absl::InvalidArgumentError("cannot write " + path + ": its name must end in one of .json, .txtpb, .binpb");
   }
   if (HasUnknownFields(scene)) {
     return absl::InvalidArgumentError("cannot write " + path +
-                                      ": the scene has fields of a later release, which text would lose");
+                                      ": the scene has fields from a newer release, which only .binpb can keep");
   }
-  return json ? SpellJson(scene) : SpellText(scene);
+  return json ? SerializeJson(scene) : SerializeText(scene);
 }
 
 }  // namespace tumble::client

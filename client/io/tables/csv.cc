@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "client/io/formats.h"
+#include "client/io/common/formats.h"
 
 namespace tumble::client {
 namespace {
 
-// One row for each body in each frame.
+// Writes one row for each body in each frame.
 class CsvWriter final : public BakeReceiver {
  public:
   explicit CsvWriter(AtomicFile& file) : file_(file) {}
@@ -34,7 +34,7 @@ class CsvWriter final : public BakeReceiver {
   std::vector<std::string> ids_;
 };
 
-// One row for each impact.
+// Writes one row for each impact.
 class ImpactCsvWriter final : public BakeReceiver {
  public:
   explicit ImpactCsvWriter(AtomicFile& file) : file_(file) {}

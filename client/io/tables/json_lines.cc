@@ -1,12 +1,13 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "client/io/formats.h"
+#include "client/io/common/formats.h"
 
 namespace tumble::client {
 namespace {
 
-// One line a frame: {"frame":0,"time":0,"matrices":{"crate":[...],...}}, with any "velocities" and "impacts".
+// Writes one line for each frame: {"frame":0,"time":0,"matrices":{"crate":[...],...}}. The line also has "velocities"
+// and "impacts" if the bake recorded them.
 class JsonLinesWriter final : public BakeReceiver {
  public:
   explicit JsonLinesWriter(AtomicFile& file) : file_(file) {}
@@ -58,7 +59,7 @@ class JsonLinesWriter final : public BakeReceiver {
   }
 
   AtomicFile& file_;
-  std::vector<std::string> ids_;  // As JSON.
+  std::vector<std::string> ids_;  // Quoted as JSON strings.
   bool has_velocities_ = false;
   bool has_impacts_ = false;
 };

@@ -2,12 +2,12 @@
 
 #include <type_traits>
 
-#include "client/io/formats.h"
+#include "client/io/common/formats.h"
 
 namespace tumble::client {
 namespace {
 
-// NumPy's format, version 1.0. `kRows` is the part of a frame that it holds.
+// Writes NumPy's .npy format, version 1.0. `kRows` is the member of each frame to write.
 template <class Row, std::span<const Row> Frame::* kRows>
 class NpyWriter final : public BakeReceiver {
  public:
@@ -30,7 +30,7 @@ class NpyWriter final : public BakeReceiver {
  private:
   static std::string HeaderOf(const BakeInfo& info) {
     constexpr std::size_t kHeaderBytes = 128;
-    std::string header("\x93NUMPY\x01\x00\x76\x00", 10);  // Ends with the length of the rest.
+    std::string header("\x93NUMPY\x01\x00\x76\x00", 10);  // Magic, version, and length of the remaining header.
     absl::StrAppend(&header, "{'descr': '<f8', 'fortran_order': False, 'shape': (", info.frame_count, ", ",
                     info.ids.size(), ", ", sizeof(Row) / sizeof(double), "), }");
     header.resize(kHeaderBytes - 1, ' ');
@@ -38,7 +38,7 @@ class NpyWriter final : public BakeReceiver {
   }
 
   AtomicFile& file_;
-  int frame_count_ = 0;  // As the header has it.
+  int frame_count_ = 0;  // The count in the header. End() corrects it if the bake ended early.
 };
 
 }  // namespace

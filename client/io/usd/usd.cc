@@ -1,4 +1,4 @@
-// OpenUSD's text format.
+// Writes a bake in OpenUSD's text format. See docs/reference/outputs.md.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -8,9 +8,9 @@
 #include <charconv>
 #include <unordered_set>
 
-#include "client/io/common/figures.h"
+#include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
-#include "client/io/common/shot.h"
+#include "client/io/common/scene_geometry.h"
 #include "client/io/common/tracks.h"
 #include "client/sdk/bake_assembler.h"
 #include "proto/common/try.h"
@@ -18,9 +18,9 @@
 namespace tumble::client {
 namespace {
 
-constexpr double kUsdRounding = 1e-10;  // Of scale and shear, as a share.
+constexpr double kUsdRounding = 1e-10;  // A smaller relative change of scale or shear is ignored.
 
-// The shortest text that reads back as the same `Number`.
+// Returns the shortest text that reads back as the same `Number`.
 template <class Number = double>
 std::string UsdNumber(double value) {
   std::array<char, 32> digits{};
@@ -34,7 +34,7 @@ std::string UsdTuple(std::span<const double> numbers) {
 
 std::string UsdQuaternion(std::span<const double> q) { return UsdTuple(std::array{q[3], q[0], q[1], q[2]}); }
 
-// USD's rows are our columns.
+// USD uses row vectors, so Tumble's columns are written as its rows.
 std::string UsdMatrix(std::span<const double> m) {
   const auto row = [m](std::size_t i) { return UsdTuple(m.subspan(4 * i, 4)); };
   return absl::StrCat("(", row(0), ", ", row(1), ", ", row(2), ", ", row(3), ")");
@@ -53,7 +53,8 @@ std::string UsdString(const std::string& text) {
   return quoted + '"';
 }
 
-// Every release of USD takes ASCII identifiers. An id that is one keeps its name.
+// Returns a unique ASCII identifier for each id, since every USD release accepts those. An id that is already one is
+// kept.
 std::vector<std::string> PrimNames(const std::vector<std::string>& ids) {
   std::vector<std::string> names = ids;
   for (std::string& name : names) {
@@ -68,10 +69,10 @@ std::vector<std::string> PrimNames(const std::vector<std::string>& ids) {
   return names;
 }
 
-std::string UsdSurface(const Surface& surface, std::size_t index) {
-  Vec3 low = surface.points[0];
+std::string UsdMesh(const DisplayMesh& mesh, std::size_t index) {
+  Vec3 low = mesh.points[0];
   Vec3 high = low;
-  for (const Vec3& point : surface.points) std::tie(low, high) = std::pair(Min(low, point), Max(high, point));
+  for (const Vec3& point : mesh.points) std::tie(low, high) = std::pair(Min(low, point), Max(high, point));
   std::string text = absl::StrFormat(R"(    def Mesh "shape%d"
     {
         uniform token subdivisionScheme = "none"
@@ -81,26 +82,26 @@ std::string UsdSurface(const Surface& surface, std::size_t index) {
         int[] faceVertexCounts = [%s]
         int[] faceVertexIndices = [%s]
 )",
-                                     index, UsdVectors({low, high}), UsdVectors(surface.points),
-                                     absl::StrJoin(std::vector<int>(surface.corners.size() / 3, 3), ", "),
-                                     absl::StrJoin(surface.corners, ", "));
-  if (surface.smooth) absl::StrAppend(&text, "        normal3f[] normals = ", UsdVectors(surface.Normals()), "\n");
+                                     index, UsdVectors({low, high}), UsdVectors(mesh.points),
+                                     absl::StrJoin(std::vector<int>(mesh.corners.size() / 3, 3), ", "),
+                                     absl::StrJoin(mesh.corners, ", "));
+  if (mesh.smooth) absl::StrAppend(&text, "        normal3f[] normals = ", UsdVectors(mesh.Normals()), "\n");
   return text + "    }\n";
 }
 
-// A body's transform operations, from the outermost.
+// Collects a body's transform operations, outermost first.
 class XformOps {
  public:
   explicit XformOps(int first_frame) : first_frame_(first_frame) {}
 
-  void Add(const char* type, const char* name, const Track& track, std::string (*spell)(std::span<const double>)) {
+  void Add(const char* type, const char* name, const Track& track, std::string (*format)(std::span<const double>)) {
     order_.push_back(absl::StrCat("\"xformOp:", name, "\""));
-    absl::StrAppend(&text_, "        ", type, " xformOp:", name, " = ", spell(track.At(0)), "\n");
+    absl::StrAppend(&text_, "        ", type, " xformOp:", name, " = ", format(track.At(0)), "\n");
     const std::vector<int> frames = track.KeyFrames();
     if (frames.empty()) return;
     absl::StrAppend(&text_, "        ", type, " xformOp:", name, ".timeSamples = {\n");
     for (const int frame : frames)
-      absl::StrAppend(&text_, "            ", first_frame_ + frame, ": ", spell(track.At(frame)), ",\n");
+      absl::StrAppend(&text_, "            ", first_frame_ + frame, ": ", format(track.At(frame)), ",\n");
     text_ += "        }\n";
   }
 
@@ -114,7 +115,8 @@ class XformOps {
   std::vector<std::string> order_;
 };
 
-// Not one matrix: USD would blend those number by number, and a spinning body would shrink between frames.
+// Writes separate operations and not one matrix. USD interpolates a matrix number by number, which would shrink a
+// spinning body between frames.
 std::string UsdMotion(std::span<const Affine> path, int first_frame) {
   const std::vector<Trs> keys = ToTrsPath(path);
   const auto [translation, rotation, scale] = TracksOf(keys, kUsdRounding);
@@ -132,29 +134,28 @@ std::string UsdMotion(std::span<const Affine> path, int first_frame) {
   return ops.Text();
 }
 
-std::string UsdPieces(const Figure& figure) {
+std::string UsdInstances(const BodyGeometry& body) {
   std::string text =
-      absl::StrCat("        color3f[] primvars:displayColor = [", UsdTuple<float>(StyleOf(figure.role).color), "]\n");
-  for (std::size_t i = 0; i < figure.children.size(); ++i) {
+      absl::StrCat("        color3f[] primvars:displayColor = [", UsdTuple<float>(StyleOf(body.role).color), "]\n");
+  for (std::size_t i = 0; i < body.instances.size(); ++i) {
     absl::StrAppendFormat(&text, R"(        def Mesh "shape%s" (prepend references = </Shapes/shape%d>)
         {
             matrix4d xformOp:transform = %s
             uniform token[] xformOpOrder = ["xformOp:transform"]
         }
 )",
-                          i > 0 ? std::to_string(i) : "", figure.children[i].surface,
-                          UsdMatrix(MatrixOf(figure.children[i].placement)));
+                          i > 0 ? std::to_string(i) : "", body.instances[i].mesh,
+                          UsdMatrix(MatrixOf(body.instances[i].placement)));
   }
   return text;
 }
 
 }  // namespace
 
-absl::Status WriteUsd(const Shot& shot, const TextSink& sink) {
-  const Settings& settings = shot.subject.scene.settings;
-  const BakeInfo& info = shot.outcome.info;
-  TUMBLE_TRY(
-      sink(absl::StrFormat(R"(#usda 1.0
+absl::Status WriteUsd(const FinishedBake& bake, AtomicFile& file) {
+  const Settings& settings = bake.input.scene.settings;
+  const BakeInfo& info = bake.outcome.info;
+  TUMBLE_TRY(file.Write(absl::StrFormat(R"(#usda 1.0
 (
     defaultPrim = "Bake"
     upAxis = "%s"
@@ -168,20 +169,21 @@ absl::Status WriteUsd(const Shot& shot, const TextSink& sink) {
 class "Shapes"
 {
 )",
-                           settings.up_axis == UpAxis::kY ? "Y" : "Z", UsdNumber(settings.fps), UsdNumber(settings.fps),
-                           info.first_frame, info.first_frame + (info.frame_count - 1))));
-  const Figures figures = DrawFigures(shot.subject.scene);
-  for (std::size_t i = 0; i < figures.surfaces.size(); ++i) TUMBLE_TRY(sink(UsdSurface(figures.surfaces[i], i)));
-  TUMBLE_TRY(sink("}\n\ndef Xform \"Bake\" (kind = \"component\")\n{\n"));
+                                        settings.up_axis == UpAxis::kY ? "Y" : "Z", UsdNumber(settings.fps),
+                                        UsdNumber(settings.fps), info.first_frame,
+                                        info.first_frame + (info.frame_count - 1))));
+  const SceneGeometry geometry = BuildGeometry(bake.input.scene);
+  for (std::size_t i = 0; i < geometry.meshes.size(); ++i) TUMBLE_TRY(file.Write(UsdMesh(geometry.meshes[i], i)));
+  TUMBLE_TRY(file.Write("}\n\ndef Xform \"Bake\" (kind = \"component\")\n{\n"));
   const std::vector<std::string> names = PrimNames(info.ids);
   for (int body = 0; body < std::ssize(names); ++body) {
     const std::string id = UsdString(info.ids[body]);
-    TUMBLE_TRY(sink(absl::StrCat(
+    TUMBLE_TRY(file.Write(absl::StrCat(
         "    def Xform \"", names[body], "\"", names[body] == info.ids[body] ? "" : " (displayName = " + id + ")",
         "\n    {\n        custom uniform string tumble:id = ", id, "\n",
-        UsdMotion(shot.recording.PathOf(body), info.first_frame), UsdPieces(figures.bodies[body]), "    }\n")));
+        UsdMotion(bake.recording.PathOf(body), info.first_frame), UsdInstances(geometry.bodies[body]), "    }\n")));
   }
-  return sink("}\n");
+  return file.Write("}\n");
 }
 
 }  // namespace tumble::client

@@ -1,55 +1,55 @@
-#include "client/sdk/verdict/report_json.h"
-
 #include <google/protobuf/util/json_util.h>
 
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "client/sdk/verdict/verdict.h"
+
 namespace tumble::client {
 namespace {
 
-using Ordered = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 template <class Pair>
-Ordered SecondOf(const Pair& pair) {
-  return pair.has_b() ? Ordered(pair.b()) : Ordered();
+OrderedJson SecondBodyJson(const Pair& pair) {
+  return pair.has_b() ? OrderedJson(pair.b()) : OrderedJson();
 }
 
-Ordered EntryJson(const v1::Mover& mover) {
+OrderedJson EntryJson(const v1::Mover& mover) {
   return {{"body", mover.body()}, {"frame", mover.frame()}, {"speed", mover.speed()}, {"spin", mover.spin()}};
 }
 
-Ordered EntryJson(const v1::Overlap& overlap) {
-  return {{"a", overlap.a()}, {"b", SecondOf(overlap)}, {"depth", overlap.depth()}, {"frame", overlap.frame()}};
+OrderedJson EntryJson(const v1::Overlap& overlap) {
+  return {{"a", overlap.a()}, {"b", SecondBodyJson(overlap)}, {"depth", overlap.depth()}, {"frame", overlap.frame()}};
 }
 
-Ordered EntryJson(const v1::Fall& fall) { return {{"body", fall.body()}, {"frame", fall.frame()}}; }
+OrderedJson EntryJson(const v1::Fall& fall) { return {{"body", fall.body()}, {"frame", fall.frame()}}; }
 
-Ordered EntryJson(const v1::EnergyGain& gain) {
+OrderedJson EntryJson(const v1::EnergyGain& gain) {
   return {{"body", gain.body()}, {"frame", gain.frame()}, {"energy", gain.energy()}};
 }
 
-Ordered EntryJson(const v1::Break& event) {
+OrderedJson EntryJson(const v1::Break& event) {
   return {{"joint", event.joint()},
           {"time", event.time()},
           {"frame", event.frame()},
           {"a", event.a()},
-          {"b", SecondOf(event)}};
+          {"b", SecondBodyJson(event)}};
 }
 
 template <class List>
-Ordered ListJson(const List& list) {
-  Ordered entries = Ordered::array();
+OrderedJson ListJson(const List& list) {
+  OrderedJson entries = OrderedJson::array();
   for (const auto& entry : list) entries.push_back(EntryJson(entry));
   return entries;
 }
 
 }  // namespace
 
-Ordered ReportJson(const v1::Report& report) {
-  Ordered json;
+OrderedJson ReportJson(const v1::Report& report) {
+  OrderedJson json;
   json["moving"] = ListJson(report.moving());
-  json["deepest_overlap"] = report.has_deepest_overlap() ? EntryJson(report.deepest_overlap()) : Ordered();
+  json["deepest_overlap"] = report.has_deepest_overlap() ? EntryJson(report.deepest_overlap()) : OrderedJson();
   json["fallen"] = ListJson(report.fallen());
   json["energy_gains"] = ListJson(report.energy_gains());
   json["breaks"] = ListJson(report.breaks());
@@ -58,9 +58,9 @@ Ordered ReportJson(const v1::Report& report) {
   return json;
 }
 
-Ordered BreaksJson(std::span<const v1::Break> breaks) { return ListJson(breaks); }
+OrderedJson BreaksJson(std::span<const v1::Break> breaks) { return ListJson(breaks); }
 
-std::optional<v1::Report> ReportFromJson(const Ordered& json) {
+std::optional<v1::Report> ReportFromJson(const OrderedJson& json) {
   google::protobuf::util::JsonParseOptions options;
   options.ignore_unknown_fields = true;
   v1::Report report;

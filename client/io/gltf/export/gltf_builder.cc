@@ -1,18 +1,24 @@
 #include "client/io/gltf/export/gltf_builder.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "client/io/common/packed.h"
-#include "client/io/gltf/container.h"
-#include "client/io/gltf/stage.h"
-#include "client/io/gltf/uri.h"
+#include "client/io/common/formats.h"
+#include "client/io/gltf/glb.h"
+#include "client/io/gltf/scene_graph.h"
 #include "proto/common/try.h"
+#include "solver/math/assert.h"
 
 namespace tumble::client {
 namespace {
 
-constexpr double kScaleRounding = 5e-7;
+constexpr double kScaleRounding = 5e-7;  // A smaller relative change of scale gets no key.
+
+// The values of a buffer view's `target`.
+constexpr int kArrayBuffer = 34962;
+constexpr int kElementArrayBuffer = 34963;
 
 void PadToWord(std::string& bytes) { bytes.resize((bytes.size() + 3) / 4 * 4); }
 
@@ -20,14 +26,15 @@ std::array<std::vector<double>, 3> ListsOf(const Trs& trs) {
   return {ListOf(trs.translation), ListOf(trs.rotation), ListOf(trs.scale)};
 }
 
-// The buffers from `first_in_text` on become data URIs.
-GltfBuilder Build(const Shot& shot, std::size_t first_in_text) {
-  GltfBuilder file = shot.subject.source ? GltfOfSource(shot) : GltfOfShapes(shot);
-  file.Seal();
+// The buffers from index `first_in_text` on are embedded in the JSON as data URIs.
+GltfBuilder Build(const FinishedBake& bake, std::size_t first_in_text) {
+  GltfBuilder file = bake.input.source ? GltfOfSource(bake) : GltfOfShapes(bake);
+  file.WriteViews();
   for (std::size_t i = 0; i < file.buffers.size(); ++i) {
     if (file.buffers[i].empty()) continue;
     file.json["buffers"][i]["byteLength"] = file.buffers[i].size();
-    if (i >= first_in_text) file.json["buffers"][i]["uri"] = EncodeDataUri(file.buffers[i]);
+    if (i < first_in_text) continue;
+    file.json["buffers"][i]["uri"] = "data:application/octet-stream;base64," + absl::Base64Escape(file.buffers[i]);
   }
   return file;
 }
@@ -54,8 +61,9 @@ Json GltfBuilder::AccessorFor(std::string_view bytes, Use use) {
 }
 
 int GltfBuilder::AddFloats(const std::vector<float>& numbers, int width, Use use, bool with_bounds) {
+  TUMBLE_ASSERT(!numbers.empty() && numbers.size() % width == 0);
   Json accessor = AccessorFor(BytesOf(numbers), use);
-  accessor["componentType"] = TINYGLTF_COMPONENT_TYPE_FLOAT;
+  accessor["componentType"] = kFloat32;
   accessor["count"] = numbers.size() / width;
   accessor["type"] = width == 1 ? "SCALAR" : "VEC" + std::to_string(width);
   for (int part = 0; with_bounds && part < width; ++part) {
@@ -73,19 +81,17 @@ int GltfBuilder::AddFloats(const std::vector<float>& numbers, int width, Use use
 
 int GltfBuilder::AddIndices(const std::vector<std::uint32_t>& indices) {
   Json accessor = AccessorFor(BytesOf(indices), Use::kIndices);
-  accessor.update(
-      {{"componentType", TINYGLTF_COMPONENT_TYPE_UNSIGNED_INT}, {"count", indices.size()}, {"type", "SCALAR"}});
+  accessor.update({{"componentType", kUint32}, {"count", indices.size()}, {"type", "SCALAR"}});
   return Add("accessors", std::move(accessor));
 }
 
-void GltfBuilder::Seal() {
+void GltfBuilder::WriteViews() {
   PadToWord(buffers[0]);
   for (const auto& [use, bytes] : std::exchange(data, {})) {
     Json& view = json["bufferViews"][views[use]];
     view.update({{"byteOffset", buffers[0].size()}, {"byteLength", bytes.size()}});
-    if (use == Use::kVertices)
-      view.update({{"target", TINYGLTF_TARGET_ARRAY_BUFFER}, {"byteStride", 3 * sizeof(float)}});
-    if (use == Use::kIndices) view["target"] = TINYGLTF_TARGET_ELEMENT_ARRAY_BUFFER;
+    if (use == Use::kVertices) view.update({{"target", kArrayBuffer}, {"byteStride", 3 * sizeof(float)}});
+    if (use == Use::kIndices) view["target"] = kElementArrayBuffer;
     buffers[0].append(bytes);
   }
 }
@@ -107,25 +113,26 @@ void BakedClip::Animate(int node, std::span<const Trs> path, const Trs& rest) {
 }
 
 void BakedClip::AddChannel(int node, int part, const Track& track, std::vector<int> frames) {
-  // One channel spans the bake, so that the clip is as long.
+  // The first channel gets keys at both ends of the bake, so that the clip has the full length.
   if (inputs_.empty() && frames.front() > 0) frames.insert(frames.begin(), 0);
-  if (const int last = static_cast<int>(times_.size()) - 1; inputs_.empty() && frames.back() < last)
-    frames.push_back(last);
+  const int last = static_cast<int>(times_.size()) - 1;
+  if (inputs_.empty() && frames.back() < last) frames.push_back(last);
   std::vector<float> times;
   std::vector<float> values;
   for (const int frame : frames) {
     const auto time = static_cast<float>(times_[frame]);
-    if (!times.empty() && time == times.back()) continue;  // Days into a bake.
+    if (!times.empty() && time == times.back()) continue;  // Days into a bake, frames can share a 32-bit time.
     times.push_back(time);
     for (const double number : track.At(frame)) values.push_back(static_cast<float>(number));
   }
   const auto [input, added] = inputs_.try_emplace(std::move(frames));
   if (added) input->second = file_.AddFloats(times, 1, GltfBuilder::Use::kKeys, true);
   const int output = file_.AddFloats(values, static_cast<int>(track.At(0).size()), GltfBuilder::Use::kKeys, false);
-  Keep({{"target", {{"node", node}, {"path", kTrsNames[part]}}}}, {{"input", input->second}, {"output", output}});
+  AddSampledChannel({{"target", {{"node", node}, {"path", kTrsNames[part]}}}},
+                    {{"input", input->second}, {"output", output}});
 }
 
-void BakedClip::Keep(Json channel, const Json& sampler) {
+void BakedClip::AddSampledChannel(Json channel, const Json& sampler) {
   channel["sampler"] = clip_["samplers"].size();
   clip_["channels"].push_back(std::move(channel));
   clip_["samplers"].push_back(sampler);
@@ -135,13 +142,15 @@ void BakedClip::Finish() {
   if (clip_.contains("channels")) file_.Add("animations", std::move(clip_));
 }
 
-absl::Status WriteGltf(const Shot& shot, const TextSink& sink) { return sink(Build(shot, 0).json.dump() + '\n'); }
+absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file) {
+  return file.Write(Build(bake, 0).json.dump() + '\n');
+}
 
-absl::Status WriteGlb(const Shot& shot, const TextSink& sink) {
-  const GltfBuilder file = Build(shot, 1);
-  TUMBLE_TRY_ASSIGN(const std::string opening, GlbOpening(file.json.dump(), file.buffers[0].size()));
-  TUMBLE_TRY(sink(opening));
-  return sink(file.buffers[0]);
+absl::Status WriteGlb(const FinishedBake& bake, AtomicFile& file) {
+  const GltfBuilder gltf = Build(bake, 1);
+  TUMBLE_TRY_ASSIGN(const std::string prefix, GlbPrefix(gltf.json.dump(), gltf.buffers[0].size()));
+  TUMBLE_TRY(file.Write(prefix));
+  return file.Write(gltf.buffers[0]);
 }
 
 }  // namespace tumble::client

@@ -1,3 +1,4 @@
+// Builds the glTF file that a bake is written to.
 #pragma once
 
 #include <cstdint>
@@ -7,48 +8,49 @@
 #include <string_view>
 #include <vector>
 
-#include "client/io/common/shot.h"
+#include "client/io/common/formats.h"
 #include "client/io/common/tracks.h"
-#include "client/io/gltf/json.h"
+#include "client/io/gltf/document.h"
 
 namespace tumble::client {
 
-// A glTF file that is being written. What is added goes to the end of its first buffer.
+// A glTF file that is being written. New binary data goes at the end of its first buffer.
 struct GltfBuilder {
   enum class Use : std::uint8_t { kKeys, kVertices, kIndices };
 
   Json json;
   std::vector<std::string> buffers = {""};
-  std::map<Use, std::string> data;  // Until Seal(), each in a buffer view of its own.
-  std::map<Use, int> views;
+  std::map<Use, std::string> data;  // Accessor data, held here until WriteViews().
+  std::map<Use, int> views;         // The index of the buffer view for each use.
 
-  // These return the index of what they add.
+  // These return the index of the new item.
   int Add(const char* list, Json item);
   int AddView(std::string_view bytes);
   int AddFloats(const std::vector<float>& numbers, int width, Use use, bool with_bounds);
   int AddIndices(const std::vector<std::uint32_t>& indices);
 
-  void Seal();
+  // Appends `data` to the first buffer. Call it after everything has been added.
+  void WriteViews();
 
  private:
   Json AccessorFor(std::string_view bytes, Use use);
 };
 
-// Sets a node's own placement.
+// Sets a node's translation, rotation and scale, and removes its matrix.
 void SetRest(const Trs& rest, Json& node);
 
-// The animation that a bake adds.
+// The animation clip that holds the bake.
 class BakedClip {
  public:
   BakedClip(GltfBuilder& file, std::vector<double> times) : file_(file), times_(std::move(times)) {}
 
-  // Keys whatever of `path` is not as `rest` has it throughout.
+  // Adds a channel for each of translation, rotation and scale, unless it equals `rest` in every frame.
   void Animate(int node, std::span<const Trs> path, const Trs& rest);
 
-  // Takes over a channel of another animation.
-  void Keep(Json channel, const Json& sampler);
+  // Adds a channel with its sampler. They may come from another animation.
+  void AddSampledChannel(Json channel, const Json& sampler);
 
-  // Adds it to the file, unless nothing moves.
+  // Adds the clip to the file, unless it has no channels.
   void Finish();
 
  private:
@@ -56,13 +58,13 @@ class BakedClip {
 
   GltfBuilder& file_;
   std::vector<double> times_;
-  std::map<std::vector<int>, int> inputs_;  // The accessor of each set of frames.
+  std::map<std::vector<int>, int> inputs_;  // The accessor of key times for each list of frames.
   Json clip_ = {{"name", "Tumble"}, {"extras", {{kBakedMark, true}}}};
 };
 
-inline constexpr double kLeastGltfShear = 1e-6;  // Less than this is the rounding of 32-bit matrices.
+inline constexpr double kMinGltfShear = 1e-6;  // Less shear is just the rounding of 32-bit matrices.
 
-GltfBuilder GltfOfShapes(const Shot& shot);
-GltfBuilder GltfOfSource(const Shot& shot);
+GltfBuilder GltfOfShapes(const FinishedBake& bake);
+GltfBuilder GltfOfSource(const FinishedBake& bake);
 
 }  // namespace tumble::client

@@ -1,46 +1,46 @@
-// A glTF file made from nothing: a node for each body, with its shape as a mesh.
+// Writes a bake as a new glTF file, with a node for each body and its collision shape as the mesh.
 #include <numbers>
 #include <utility>
 
-#include "client/io/common/figures.h"
-#include "client/io/common/packed.h"
+#include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
+#include "client/io/common/scene_geometry.h"
 #include "client/io/gltf/export/gltf_builder.h"
 
 namespace tumble::client {
 namespace {
 
-// Bodies that look the same share a mesh.
-class MeshShelf {
+// Adds meshes and materials to the file on first use, so that identical bodies share them.
+class MeshCache {
  public:
-  MeshShelf(GltfBuilder& file, const std::vector<Surface>& surfaces) : file_(file), surfaces_(surfaces) {}
+  MeshCache(GltfBuilder& file, const std::vector<DisplayMesh>& meshes) : file_(file), meshes_(meshes) {}
 
-  int MeshOf(const Figure& figure) {
-    std::vector<double> key = {static_cast<double>(figure.role)};
-    for (const auto& [surface, placement] : figure.children) {
-      key.push_back(surface);
+  int MeshOf(const BodyGeometry& body) {
+    std::vector<double> key = {static_cast<double>(body.role)};
+    for (const auto& [mesh, placement] : body.instances) {
+      key.push_back(mesh);
       for (const double number : MatrixOf(placement)) key.push_back(number);
     }
-    const auto [mesh, added] = meshes_.try_emplace(std::move(key));
-    if (added) mesh->second = file_.Add("meshes", {{"primitives", PrimitivesOf(figure)}});
-    return mesh->second;
+    const auto [entry, added] = mesh_indices_.try_emplace(std::move(key));
+    if (added) entry->second = file_.Add("meshes", {{"primitives", PrimitivesOf(body)}});
+    return entry->second;
   }
 
  private:
-  // glTF shades flat what has no normals.
-  Json PrimitivesOf(const Figure& figure) {
+  // Returns one primitive for the flat-shaded parts, which need no normals in glTF, and one for the smooth parts.
+  Json PrimitivesOf(const BodyGeometry& body) {
     Json primitives;
     for (const bool smooth : {false, true}) {
-      Surface whole;
-      for (const auto& [surface, placement] : figure.children) {
-        if (surfaces_[surface].smooth == smooth) whole.Add(surfaces_[surface], placement);
+      DisplayMesh merged;
+      for (const auto& [mesh, placement] : body.instances) {
+        if (meshes_[mesh].smooth == smooth) merged.Add(meshes_[mesh], placement);
       }
-      if (whole.corners.empty()) continue;
-      Json attributes = {{"POSITION", file_.AddFloats(Packed(whole.points), 3, GltfBuilder::Use::kVertices, true)}};
+      if (merged.corners.empty()) continue;
+      Json attributes = {{"POSITION", file_.AddFloats(ToFloats(merged.points), 3, GltfBuilder::Use::kVertices, true)}};
       if (smooth)
-        attributes["NORMAL"] = file_.AddFloats(Packed(whole.Normals()), 3, GltfBuilder::Use::kVertices, false);
-      const int indices = file_.AddIndices(whole.corners);
-      primitives.push_back({{"attributes", attributes}, {"indices", indices}, {"material", MaterialOf(figure.role)}});
+        attributes["NORMAL"] = file_.AddFloats(ToFloats(merged.Normals()), 3, GltfBuilder::Use::kVertices, false);
+      const int indices = file_.AddIndices(merged.corners);
+      primitives.push_back({{"attributes", attributes}, {"indices", indices}, {"material", MaterialOf(body.role)}});
     }
     return primitives;
   }
@@ -49,15 +49,15 @@ class MeshShelf {
     const auto [material, added] = materials_.try_emplace(role);
     if (!added) return material->second;
     const auto& [name, color] = StyleOf(role);
-    const Json matt = {
+    const Json matte = {
         {"baseColorFactor", {color[0], color[1], color[2], 1}}, {"metallicFactor", 0}, {"roughnessFactor", 0.7}};
     return material->second =
-               file_.Add("materials", {{"name", name}, {"doubleSided", true}, {"pbrMetallicRoughness", matt}});
+               file_.Add("materials", {{"name", name}, {"doubleSided", true}, {"pbrMetallicRoughness", matte}});
   }
 
   GltfBuilder& file_;
-  const std::vector<Surface>& surfaces_;
-  std::map<std::vector<double>, int> meshes_;
+  const std::vector<DisplayMesh>& meshes_;
+  std::map<std::vector<double>, int> mesh_indices_;
   std::map<Role, int> materials_;
 };
 
@@ -67,51 +67,51 @@ void FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::span<const Af
   clip.Animate(node, keys, keys[0]);
 }
 
-// Stands a Z-up scene upright, and carries a far one to its place: JSON, unlike keys, has 64 bits.
+// Puts the nodes under a root node if one is needed: to turn a Z-up scene to Y-up, or to hold the offset of a scene
+// that is far from the origin. A node's own translation has 64 bits, while keys have only 32.
 Json UnderRoot(GltfBuilder& file, Json nodes, UpAxis up_axis, Vec3 origin) {
   if (up_axis == UpAxis::kY && LengthSquared(origin) == 0) return nodes;
-  constexpr double kHalfRoot = std::numbers::sqrt2 / 2;
+  constexpr double kSin45 = std::numbers::sqrt2 / 2;
   Json root = {{"name", "Tumble root"}, {"children", std::move(nodes)}};
-  SetRest(up_axis == UpAxis::kY ? Trs{origin} : Trs{{origin.x, origin.z, -origin.y}, {{-kHalfRoot, 0, 0}, kHalfRoot}},
-          root);
+  SetRest(up_axis == UpAxis::kY ? Trs{origin} : Trs{{origin.x, origin.z, -origin.y}, {{-kSin45, 0, 0}, kSin45}}, root);
   return Json::array({file.Add("nodes", std::move(root))});
 }
 
 }  // namespace
 
-GltfBuilder GltfOfShapes(const Shot& shot) {
-  const Scene& scene = shot.subject.scene;
+GltfBuilder GltfOfShapes(const FinishedBake& bake) {
+  const Scene& scene = bake.input.scene;
   const std::vector<std::string> ids = OutputIds(scene);
-  const Figures figures = DrawFigures(scene);
+  const SceneGeometry geometry = BuildGeometry(scene);
   GltfBuilder file;
   file.json["asset"] = {{"version", "2.0"}, {"generator", "Tumble"}};
-  MeshShelf shelf(file, figures.surfaces);
+  MeshCache cache(file, geometry.meshes);
   for (std::size_t body = 0; body < ids.size(); ++body) {
     Json node = {{"name", ids[body]}};
-    if (!figures.bodies[body].children.empty()) node["mesh"] = shelf.MeshOf(figures.bodies[body]);
+    if (!geometry.bodies[body].instances.empty()) node["mesh"] = cache.MeshOf(geometry.bodies[body]);
     file.Add("nodes", std::move(node));
   }
 
-  std::vector<double> times = shot.recording.times();
-  for (double& time : times) time -= shot.recording.times()[0];
+  std::vector<double> times = bake.recording.times();
+  for (double& time : times) time -= bake.recording.times()[0];
   BakedClip clip(file, std::move(times));
-  const Vec3 origin = shot.recording.LocalOrigin();
-  Json tops;
+  const Vec3 origin = bake.recording.LocalOrigin();
+  Json roots;
   for (int body = 0; body < std::ssize(ids); ++body) {
-    std::vector<Affine> path = shot.recording.PathOf(body, origin);
-    int top = body;
-    if (HasShear(path, kLeastGltfShear)) {
-      FollowPath(file, clip, body, TakeOutShear(path));
-      top = file.Add("nodes", {{"name", ids[body] + " shear"}, {"children", {body}}});
+    std::vector<Affine> path = bake.recording.PathOf(body, origin);
+    int root = body;
+    if (HasShear(path, kMinGltfShear)) {
+      FollowPath(file, clip, body, FactorOutShear(path));
+      root = file.Add("nodes", {{"name", ids[body] + " shear"}, {"children", {body}}});
     }
-    FollowPath(file, clip, top, path);
-    tops.push_back(top);
+    FollowPath(file, clip, root, path);
+    roots.push_back(root);
   }
   clip.Finish();
 
-  Json shown = {{"name", shot.subject.title}};
-  if (!tops.empty()) shown["nodes"] = UnderRoot(file, std::move(tops), scene.settings.up_axis, origin);
-  file.json["scene"] = file.Add("scenes", std::move(shown));
+  Json gltf_scene = {{"name", bake.input.title}};
+  if (!roots.empty()) gltf_scene["nodes"] = UnderRoot(file, std::move(roots), scene.settings.up_axis, origin);
+  file.json["scene"] = file.Add("scenes", std::move(gltf_scene));
   return file;
 }
 

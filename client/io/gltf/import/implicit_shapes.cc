@@ -1,20 +1,19 @@
-#include "client/io/gltf/import/implicit_shapes.h"
-
+// Converts the shapes of KHR_implicit_shapes.
 #include <absl/strings/str_cat.h>
 
 #include <numbers>
 
-#include "client/io/gltf/import/draft.h"
+#include "client/io/gltf/import/shapes.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
 
-constexpr double kEndlessSide = 2e4;  // Metres.
-constexpr double kSolidDepth = 1e3;   // Behind a one-sided plane that has no edge.
+constexpr double kInfinitePlaneSize = 2e4;  // Metres: the width that stands in for an infinite plane.
+constexpr double kSolidDepth = 1e3;         // Metres: the thickness of the solid behind an infinite one-sided plane.
 constexpr int kTaperedSides = 32;
 
-// The cosine and sine of this share of a half turn.
+// Returns the point on the unit circle in the XY plane at an angle of `half_turns` times pi.
 Vec3 OnCircle(double half_turns) {
   return ToMatrix(FromRotationVector({0, 0, std::numbers::pi * (half_turns > 1 ? half_turns - 2 : half_turns)}))[0];
 }
@@ -26,8 +25,9 @@ void AddRing(double radius, double height, Doubles& points) {
   }
 }
 
-void AddEnd(double radius, double height, bool ball, Doubles& points) {
-  if (!ball) return AddRing(radius, height, points);
+// Adds the hull points for one end of a tapered shape: a whole sphere for a capsule, or a ring for a cylinder.
+void AddEnd(double radius, double height, bool capsule, Doubles& points) {
+  if (!capsule) return AddRing(radius, height, points);
   for (int ring = 0; ring <= kTaperedSides / 2; ++ring) {
     const Vec3 latitude = OnCircle(2.0 * ring / kTaperedSides) * radius;
     AddRing(latitude.y, height + latitude.x, points);
@@ -55,7 +55,7 @@ v1::Part RoundShape(const Json& sizes, bool capsule) {
 }
 
 v1::Part PlaneShape(const Json& sizes) {
-  const Vec3 half = Vec3{sizes.value("sizeX", kEndlessSide), 0, sizes.value("sizeZ", kEndlessSide)} / 2;
+  const Vec3 half = Vec3{sizes.value("sizeX", kInfinitePlaneSize), 0, sizes.value("sizeZ", kInfinitePlaneSize)} / 2;
   const bool solid = !sizes.contains("sizeX") && !sizes.contains("sizeZ") && !sizes.value("doubleSided", false);
   v1::Part part;
   v1::Bounds& bounds = *part.mutable_shape()->mutable_bounds();
@@ -79,7 +79,7 @@ absl::StatusOr<v1::Part> ImplicitShape(const Json& gltf, int index) {
     const Vec3 half = Vec3At(sizes.value("size", Vector{1, 1, 1})) / 2;
     if (Smallest(half) > 0) {
       Assign(part.mutable_shape()->mutable_box()->mutable_half(), ListOf(half));
-    } else {  // Forbidden, but it is what an exporter makes of a flat floor.
+    } else {  // The extension forbids a size of 0, but exporters write one for a flat floor.
       Assign(part.mutable_shape()->mutable_bounds()->mutable_min(), ListOf(-half));
       Assign(part.mutable_shape()->mutable_bounds()->mutable_max(), ListOf(half));
     }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "client/io/gltf/import/draft.h"
+#include "client/io/gltf/import/context.h"
 #include "proto/common/try.h"
 #include "tumble/scene.h"
 #include "tumble/text.h"
@@ -13,23 +13,23 @@
 namespace tumble::client {
 namespace {
 
-v1::Settings SettingsFor(const GltfStage& stage, v1::Settings settings) {
-  const Settings usual;
-  double end = usual.to_time;
-  for (const int node : stage.shown()) end = std::max(end, stage.MovesUntil(node, stage.Parent(node)));
+v1::Settings SettingsFor(const GltfSceneGraph& graph, v1::Settings settings) {
+  const Settings defaults;
+  double end = defaults.to_time;
+  for (const int node : graph.scene_nodes()) end = std::max(end, graph.MovesUntil(node, graph.Parent(node)));
   if (!settings.has_to_time()) settings.set_to_time(end);
-  if (!settings.has_fps()) settings.set_fps(usual.fps);
+  if (!settings.has_fps()) settings.set_fps(defaults.fps);
   if (!settings.has_ground()) settings.mutable_ground()->set_enabled(false);
   settings.set_up_axis(v1::UP_AXIS_Y);
   return settings;
 }
 
-absl::Status NothingToBake(const GltfStage& stage) {
+absl::Status NothingToBake(const GltfSceneGraph& graph) {
   std::string names;
   int count = 0;
-  for (const int node : stage.shown()) {
-    if (stage.model().nodes[node].mesh < 0 || ++count > 5) continue;
-    absl::StrAppend(&names, count > 1 ? ", " : "; its meshes are on ", Quote(stage.Id(node)));
+  for (const int node : graph.scene_nodes()) {
+    if (!graph.NodeJson(node).contains("mesh") || ++count > 5) continue;
+    absl::StrAppend(&names, count > 1 ? ", " : "; its meshes are on ", Quote(graph.Id(node)));
   }
   return absl::InvalidArgumentError(
       absl::StrCat("has no rigid bodies and no animated skin; pick nodes with --active NAME or --passive NAME", names,
@@ -38,21 +38,21 @@ absl::Status NothingToBake(const GltfStage& stage) {
 
 }  // namespace
 
-absl::StatusOr<v1::Scene> ImportGltf(const GltfStage& stage, const GltfOptions& options, const v1::Settings& settings,
-                                     std::vector<std::string>& warnings) {
-  Draft draft = {stage, options};
-  *draft.scene.mutable_settings() = SettingsFor(stage, settings);
-  TUMBLE_TRY(AddPhysicsBodies(draft));
-  TUMBLE_TRY(AddPickedBodies(draft));
-  AddJoints(draft);
-  TUMBLE_TRY(AddRigs(draft, !draft.bodies.empty()));
-  for (const auto& [text, nodes] : draft.notes) {
+absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const GltfOptions& options,
+                                     const v1::Settings& settings, std::vector<std::string>& warnings) {
+  ImportContext context = {graph, options};
+  *context.scene.mutable_settings() = SettingsFor(graph, settings);
+  TUMBLE_TRY(AddPhysicsBodies(context));
+  TUMBLE_TRY(AddPickedBodies(context));
+  AddJoints(context);
+  TUMBLE_TRY(AddRigs(context));
+  for (const auto& [text, nodes] : context.warnings) {
     const std::string others = nodes.size() > 1 ? absl::StrCat(" (and ", nodes.size() - 1, " more)") : "";
-    warnings.push_back(absl::StrCat("node ", Quote(stage.Id(nodes.front())), others, " ", text));
+    warnings.push_back(absl::StrCat("node ", Quote(graph.Id(nodes.front())), others, " ", text));
   }
-  if (draft.bodies.empty() && draft.scene.rigs().empty()) return NothingToBake(stage);
-  for (auto& [node, body] : draft.bodies) *draft.scene.add_bodies() = std::move(body);
-  return std::move(draft.scene);
+  if (context.bodies.empty() && context.scene.rigs().empty()) return NothingToBake(graph);
+  for (auto& [node, body] : context.bodies) *context.scene.add_bodies() = std::move(body);
+  return std::move(context.scene);
 }
 
 }  // namespace tumble::client

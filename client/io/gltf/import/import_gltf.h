@@ -1,4 +1,4 @@
-// Makes a scene of a glTF file; see docs/guides/gltf.md.
+// Converts a glTF file to a scene. See docs/guides/gltf.md.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -6,15 +6,29 @@
 #include <string>
 #include <vector>
 
-#include "client/io/gltf/import/gltf_options.h"
 #include "tumble/v1/scene.pb.h"
 
 namespace tumble::client {
 
-class GltfStage;
+// The values of the glTF flags. A NAME is a node's name or id, and may contain shell wildcards.
+struct GltfOptions {
+  std::vector<std::string> active;   // NAME
+  std::vector<std::string> passive;  // NAME
+  std::vector<std::string> shapes;   // [NAME=]WORD
+  std::vector<std::string> springs;  // [NAME=]NUMBER
+  std::vector<std::string> dampers;  // [NAME=]NUMBER
+  std::vector<std::string> rigid;    // NAME
+  std::vector<std::string> animations;
+  bool allow_outside_files = false;
 
-// `settings` has what the user chose. Fails with kInvalidArgument.
-absl::StatusOr<v1::Scene> ImportGltf(const GltfStage& stage, const GltfOptions& options, const v1::Settings& settings,
-                                     std::vector<std::string>& warnings);
+  bool SetsBones() const { return !springs.empty() || !dampers.empty() || !rigid.empty(); }
+  bool PicksNodes() const { return !active.empty() || !passive.empty() || !shapes.empty() || SetsBones(); }
+};
+
+class GltfSceneGraph;
+
+// `settings` holds what the user set with flags, and defaults fill in the rest. Fails with kInvalidArgument.
+absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const GltfOptions& options,
+                                     const v1::Settings& settings, std::vector<std::string>& warnings);
 
 }  // namespace tumble::client

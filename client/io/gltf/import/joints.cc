@@ -1,29 +1,177 @@
-// The joints of KHR_physics_rigid_bodies. A joint's node gives our frame b, and its connected node our frame a.
+// Imports the joints of KHR_physics_rigid_bodies. The joint's own node gives frame b, and its connected node frame a.
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
+#include <array>
+#include <numbers>
+#include <optional>
+#include <set>
 #include <utility>
 
-#include "client/io/gltf/import/draft.h"
-#include "client/io/gltf/import/joint_rules.h"
+#include "client/io/gltf/import/context.h"
 
 namespace tumble::client {
 namespace {
 
-// The body that a node is fixed to, or kNoNode for the world. One that its animation moves gets a body of its own.
-int CarrierOf(Draft& draft, int node, bool may_be_world) {
-  const int body = draft.stage.FindUpwards(node, [&](int above) { return draft.bodies.contains(above); });
-  const bool moves = draft.stage.MovesUntil(node, body) > 0;
-  if (moves && draft.IsActive(body)) draft.Warn(node, "is animated inside a rigid body; its joint stays as it starts");
-  if (draft.IsActive(body) || (!moves && (body != kNoNode || may_be_world))) return body;
-  v1::Body& anchor = draft.AddBody(node, v1::KIND_PASSIVE);
-  MakeGhost(anchor);
-  *anchor.mutable_keys() = draft.AnimationOf(node);
+constexpr int kFirstAngle = 3;    // Axes 0 to 2 are linear, and 3 to 5 are angular.
+constexpr double kNoLimit = 1e6;  // Metres or radians. Stands in for a missing `min` or `max`.
+
+using SixAxes = std::array<v1::JointAxis, 6>;
+
+// A joint that has no bodies or frames yet.
+struct AlignedJoint {
+  int axis;  // The axis of the glTF frames that becomes the joint's X. Y and Z follow cyclically.
+  v1::Joint joint;
+};
+
+struct Limit {
+  double low;
+  double high;
+  std::optional<v1::Spring> spring;  // Set for a soft limit.
+};
+
+Limit ReadLimit(const Json& source, double lowest, double highest) {
+  Limit limit = {std::clamp(source.value("min", lowest), lowest, highest),
+                 std::clamp(source.value("max", highest), lowest, highest)};
+  if (!source.contains("stiffness")) return limit;
+  // A distance or an angle over several axes cannot go below 0, so a minimum of 0 must never push.
+  const double low = lowest == 0 && limit.low == 0 ? -limit.high : limit.low;
+  v1::Spring& spring = limit.spring.emplace();
+  spring.set_stiffness(source["stiffness"]);
+  spring.set_damping(source.value("damping", 0.0));
+  spring.set_rest((low + limit.high) / 2);
+  spring.set_slack((limit.high - low) / 2);
+  return limit;
+}
+
+template <class JointOrAxis>
+void SetLimit(const Limit& limit, JointOrAxis& owner) {
+  if (limit.spring) {
+    *owner.mutable_spring() = *limit.spring;
+  } else {
+    owner.add_limits(limit.low);
+    owner.add_limits(limit.high);
+  }
+}
+
+v1::Spring ReadDrive(const Json& drive) {
+  v1::Spring spring;
+  spring.set_stiffness(drive.value("stiffness", 0.0));
+  spring.set_damping(drive.value("damping", 0.0));
+  spring.set_rest(drive.value("positionTarget", 0.0));
+  spring.set_speed(drive.value("velocityTarget", 0.0));
+  if (drive.contains("maxForce")) spring.set_max_force(std::min(drive["maxForce"].get<double>(), 1e30));
+  spring.set_per_mass(drive.value("mode", "") == "acceleration");
+  return spring;
+}
+
+v1::JointAxis Reversed(v1::JointAxis axis) {
+  if (!axis.limits().empty()) {
+    axis.mutable_limits()->SwapElements(0, 1);
+    for (double& limit : *axis.mutable_limits()) limit = -limit;
+  }
+  if (axis.has_spring()) {
+    axis.mutable_spring()->set_rest(-axis.spring().rest());
+    axis.mutable_spring()->set_speed(-axis.spring().speed());
+  }
+  return axis;
+}
+
+// If exactly one rotation is constrained, its axis becomes X. Joint frames are right-handed, so in a mirrored frame Z
+// is reversed, and so are the rotations about X and Y.
+AlignedJoint GenericJoint(const SixAxes& axes, bool mirrored) {
+  const auto constrained = [&](int i) { return axes[kFirstAngle + i % 3].ByteSizeLong() > 0; };
+  AlignedJoint aligned = {0};
+  for (const int i : {1, 2})
+    aligned.axis = constrained(i) && !constrained(i + 1) && !constrained(i + 2) ? i : aligned.axis;
+  v1::Joint& joint = aligned.joint;
+  joint.set_type(v1::JOINT_TYPE_GENERIC);
+  const std::array fields = {joint.mutable_linear_x(),  joint.mutable_linear_y(),  joint.mutable_linear_z(),
+                             joint.mutable_angular_x(), joint.mutable_angular_y(), joint.mutable_angular_z()};
+  for (int i = 0; i < 6; ++i) {
+    const v1::JointAxis& axis = axes[i / 3 * 3 + (i + aligned.axis) % 3];
+    *fields[i] = mirrored && i >= 2 && i <= 4 ? Reversed(axis) : axis;
+  }
+  return aligned;
+}
+
+// Splits a glTF joint into Tumble joints. Limits on single axes and drives go into generic joints. A limit on the
+// distance or angle over several axes becomes a tube, distance, cone or angle joint.
+class JointSplitter {
+ public:
+  // `description` is an element of `physicsJoints`.
+  explicit JointSplitter(const Json& description) {
+    for (const Json& limit : Member(description, "limits")) {
+      AddLimit(limit, false);
+      AddLimit(limit, true);
+    }
+    for (const Json& drive : Member(description, "drives")) {
+      const int axis = drive["axis"].get<int>() + (drive["type"] == "angular" ? kFirstAngle : 0);
+      *UnusedAxis(axis, true).mutable_spring() = ReadDrive(drive);
+    }
+    if (generic_.empty() && multi_axis_.empty()) generic_.emplace_back();  // An empty joint still turns off collisions.
+  }
+
+  std::vector<AlignedJoint> Joints(bool mirrored) const {
+    std::vector<AlignedJoint> joints;
+    joints.reserve(generic_.size() + multi_axis_.size());
+    for (const SixAxes& axes : generic_) joints.push_back(GenericJoint(axes, mirrored));
+    joints.insert(joints.end(), multi_axis_.begin(), multi_axis_.end());
+    return joints;
+  }
+
+ private:
+  void AddLimit(const Json& source, bool angular) {
+    const Json& listed = Member(source, angular ? "angularAxes" : "linearAxes");
+    const std::set<int> axes(listed.begin(), listed.end());
+    if (axes.empty() || (!source.contains("min") && !source.contains("max"))) return;
+    const bool multi_axis = axes.size() > 1;
+    const Limit limit =
+        ReadLimit(source, multi_axis ? 0 : -kNoLimit, multi_axis && angular ? std::numbers::pi : kNoLimit);
+    if (!multi_axis || limit.high == 0) {
+      for (const int axis : axes)
+        SetLimit(limit, UnusedAxis(angular ? kFirstAngle + axis : axis, limit.spring.has_value()));
+      return;
+    }
+    AlignedJoint& aligned = multi_axis_.emplace_back();
+    if (axes.size() == 2) {
+      aligned.axis = 3 - *axes.begin() - *axes.rbegin();
+      aligned.joint.set_type(angular ? v1::JOINT_TYPE_CONE : v1::JOINT_TYPE_TUBE);
+    } else {
+      aligned.joint.set_type(angular ? v1::JOINT_TYPE_ANGLE : v1::JOINT_TYPE_DISTANCE);
+    }
+    SetLimit(limit, aligned.joint);
+  }
+
+  // Returns the axis from the first generic joint that has no spring, or no limit, on it yet. Adds a joint if needed.
+  v1::JointAxis& UnusedAxis(int axis, bool for_spring) {
+    for (SixAxes& axes : generic_) {
+      if (for_spring ? !axes[axis].has_spring() : axes[axis].limits().empty()) return axes[axis];
+    }
+    return generic_.emplace_back()[axis];
+  }
+
+  std::vector<SixAxes> generic_;
+  std::vector<AlignedJoint> multi_axis_;
+};
+
+// Returns the body that a node is attached to, or kNoNode for the world. Adds a passive body as an anchor if the node
+// moves by its own animation, or if it has no body and the world is not allowed.
+int FindOrAddBody(ImportContext& context, int node, bool may_be_world) {
+  const int body = context.graph.FindUpwards(node, [&](int above) { return context.bodies.contains(above); });
+  const bool moves = context.graph.MovesUntil(node, body) > 0;
+  if (moves && context.IsActive(body))
+    context.Warn(node, "is animated inside a rigid body; its joint stays where it is at the start");
+  if (context.IsActive(body) || (!moves && (body != kNoNode || may_be_world))) return body;
+  v1::Body& anchor = context.AddBody(node, v1::KIND_PASSIVE);
+  SetPlaceholderShape(anchor);
+  *anchor.mutable_keys() = context.AnimationOf(node);
   return node;
 }
 
-// Its X is the node's `axis`.
-v1::JointFrame FrameOf(const GltfStage& stage, int node, int body, int axis) {
-  const Affine placement = stage.Placement(node, 0, body);
+// Returns the node's frame relative to `body`, with the node's `axis` as X.
+v1::JointFrame FrameOf(const GltfSceneGraph& graph, int node, int body, int axis) {
+  const Affine placement = graph.Placement(node, 0, body);
   const Mat3& linear = placement.linear;
   v1::JointFrame frame;
   Assign(frame.mutable_position(), ListOf(placement.origin));
@@ -32,34 +180,34 @@ v1::JointFrame FrameOf(const GltfStage& stage, int node, int body, int axis) {
   return frame;
 }
 
-void AddJoint(Draft& draft, int node, const Json& link) {
-  const GltfStage& stage = draft.stage;
+void AddJoint(ImportContext& context, int node, const Json& link) {
+  const GltfSceneGraph& graph = context.graph;
   const int connected = link["connectedNode"];
-  if (IsFlat(stage.Placement(node).linear) || IsFlat(stage.Placement(connected).linear)) {
-    return draft.Warn(node, "has a joint with a scale of 0, which is left out");
+  if (IsDegenerate(graph.Placement(node).linear) || IsDegenerate(graph.Placement(connected).linear)) {
+    return context.Warn(node, "has a joint with a scale of 0; the joint is skipped");
   }
-  const int a = CarrierOf(draft, connected, false);
-  const int b = CarrierOf(draft, node, true);
-  if (a == b) return draft.Warn(node, "joins a body to itself, which does nothing");
-  const Json& description = draft.Shared("physicsJoints")[link["joint"].get<int>()];
+  const int a = FindOrAddBody(context, connected, false);
+  const int b = FindOrAddBody(context, node, true);
+  if (a == b) return context.Warn(node, "joins a body to itself, which does nothing");
+  const Json& description = context.Shared("physicsJoints")[link["joint"].get<int>()];
   int count = 0;
-  for (auto& [axis, joint] : JointsOf(description, IsMirrored(stage.Placement(node).linear))) {
-    joint.set_id(++count == 1 ? stage.Id(node)
-                              : absl::StrCat(stage.Id(node), " (rule ", count, " of node ", node, ")"));
-    joint.set_a(stage.Id(a));
-    if (b != kNoNode) joint.set_b(stage.Id(b));
-    *joint.mutable_frame_a() = FrameOf(stage, connected, a, axis);
-    *joint.mutable_frame_b() = FrameOf(stage, node, b, axis);
+  for (auto& [axis, joint] : JointSplitter(description).Joints(IsMirrored(graph.Placement(node).linear))) {
+    joint.set_id(++count == 1 ? graph.Id(node)
+                              : absl::StrCat(graph.Id(node), " (rule ", count, " of node ", node, ")"));
+    joint.set_a(graph.Id(a));
+    if (b != kNoNode) joint.set_b(graph.Id(b));
+    *joint.mutable_frame_a() = FrameOf(graph, connected, a, axis);
+    *joint.mutable_frame_b() = FrameOf(graph, node, b, axis);
     joint.set_collide(link.value("enableCollision", false));
-    *draft.scene.add_joints() = std::move(joint);
+    *context.scene.add_joints() = std::move(joint);
   }
 }
 
 }  // namespace
 
-void AddJoints(Draft& draft) {
-  for (const int node : draft.stage.shown()) {
-    if (draft.PhysicsOf(node).contains("joint")) AddJoint(draft, node, draft.PhysicsOf(node)["joint"]);
+void AddJoints(ImportContext& context) {
+  for (const int node : context.graph.scene_nodes()) {
+    if (context.PhysicsOf(node).contains("joint")) AddJoint(context, node, context.PhysicsOf(node)["joint"]);
   }
 }
 

@@ -11,30 +11,30 @@
 
 namespace tumble::client {
 
-NodeNames::NodeNames(const GltfStage& stage, std::vector<int> nodes, const char* noun)
-    : stage_(stage), nodes_(std::move(nodes)), noun_(noun) {}
+NodeNames::NodeNames(const GltfSceneGraph& graph, std::vector<int> nodes, const char* noun)
+    : graph_(graph), nodes_(std::move(nodes)), noun_(noun) {}
 
 absl::Status NodeNames::Choose(const char* flag, const std::string& name, const std::string& value,
                                Choices& choices) const {
   bool found = false;
   for (const int node : nodes_) {
-    const std::string& own = stage_.model().nodes[node].name;
-    const bool exact = name == stage_.Id(node) || name == own;
+    const std::string& own = graph_.Name(node);
+    const bool exact = name == graph_.Id(node) || name == own;
     if (!exact && fnmatch(name.c_str(), own.c_str(), 0) != 0 &&
-        fnmatch(name.c_str(), stage_.Id(node).c_str(), 0) != 0) {
+        fnmatch(name.c_str(), graph_.Id(node).c_str(), 0) != 0) {
       continue;
     }
     found = true;
-    const std::size_t exactness = exact ? name.size() + 1 : name.size() - std::ranges::count(name, '*');
-    if (Choice& choice = choices[node]; exactness >= choice.exactness) choice = {value, exactness};
+    const std::size_t specificity = exact ? name.size() + 1 : name.size() - std::ranges::count(name, '*');
+    if (Choice& choice = choices[node]; specificity >= choice.specificity) choice = {value, specificity};
   }
   if (found) return absl::OkStatus();
-  constexpr std::size_t kListed = 12;
+  constexpr std::size_t kMaxListed = 12;
   std::string known;
-  for (std::size_t i = 0; i < std::min(nodes_.size(), kListed); ++i) {
-    absl::StrAppend(&known, i > 0 ? ", " : "", Quote(stage_.Id(nodes_[i])));
+  for (std::size_t i = 0; i < std::min(nodes_.size(), kMaxListed); ++i) {
+    absl::StrAppend(&known, i > 0 ? ", " : "", Quote(graph_.Id(nodes_[i])));
   }
-  if (nodes_.size() > kListed) absl::StrAppend(&known, " and ", nodes_.size() - kListed, " more");
+  if (nodes_.size() > kMaxListed) absl::StrAppend(&known, " and ", nodes_.size() - kMaxListed, " more");
   return absl::InvalidArgumentError(
       absl::StrCat(flag, ": no ", noun_, " is named ", Quote(name), "; the file has ", known.empty() ? "none" : known));
 }

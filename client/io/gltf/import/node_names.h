@@ -1,4 +1,4 @@
-// The flags that name nodes.
+// Matches the NAMEs in flags such as --active and --spring against glTF nodes.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -7,30 +7,30 @@
 #include <string>
 #include <vector>
 
-#include "client/io/gltf/stage.h"
+#include "client/io/gltf/scene_graph.h"
 
 namespace tumble::client {
 
-// What the flags say of a node. Where several name it, the most exact name wins, and of equals the later.
+// The value that flags give to a node. If several patterns match it, the most specific wins, or in a tie the last.
 struct Choice {
   std::string value;
-  std::size_t exactness;
+  std::size_t specificity;
 };
 using Choices = std::map<int, Choice>;
 
 class NodeNames {
  public:
-  // `noun` says what the nodes are.
-  NodeNames(const GltfStage& stage, std::vector<int> nodes, const char* noun);
+  // `noun` is what error messages call the nodes, such as "bone".
+  NodeNames(const GltfSceneGraph& graph, std::vector<int> nodes, const char* noun);
 
-  // Fails if `name` matches none.
+  // Gives `value` to every node that `name` matches. Fails if it matches none.
   absl::Status Choose(const char* flag, const std::string& name, const std::string& value, Choices& choices) const;
 
-  // Each of `settings` is NAME=VALUE, or a VALUE, which goes under kNoNode.
+  // Each of `settings` is NAME=VALUE, or a plain VALUE, which is stored under kNoNode as the default.
   absl::StatusOr<Choices> Read(const char* flag, const std::vector<std::string>& settings) const;
 
  private:
-  const GltfStage& stage_;
+  const GltfSceneGraph& graph_;
   std::vector<int> nodes_;
   const char* noun_;
 };

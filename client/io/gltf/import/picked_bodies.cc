@@ -1,11 +1,11 @@
-// The bodies that --active and --passive pick.
+// Makes bodies from the nodes that --active and --passive pick.
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "client/io/gltf/import/draft.h"
+#include "client/io/gltf/import/context.h"
 #include "client/io/gltf/import/node_names.h"
 #include "client/io/gltf/import/shapes.h"
 #include "proto/common/try.h"
@@ -24,40 +24,40 @@ absl::StatusOr<MeshFit> ReadFit(const std::string& word) {
   return absl::InvalidArgumentError("--shape: " + Quote(word) + " is not box, sphere, capsule, cylinder, hull or mesh");
 }
 
-// Every other mesh is of the kind that no flag names. What is animated or skinned is no rigid body unless it is named.
-void PickTheRest(const Draft& draft, Choices& kinds) {
-  const GltfStage& stage = draft.stage;
+// When only one of the two flags is given, the meshes that it does not name get the other kind. As exceptions, an
+// animated mesh is passive, and a skinned mesh is left out.
+void PickTheRest(const ImportContext& context, Choices& kinds) {
+  const GltfSceneGraph& graph = context.graph;
   const Choices named = kinds;
-  for (const int node : stage.shown()) {
-    const tinygltf::Node& source = stage.model().nodes[node];
-    if (source.mesh < 0 || source.skin >= 0) continue;
-    if (stage.FindUpwards(node, [&](int above) { return named.contains(above); }) != kNoNode) continue;
-    kinds[node].value = draft.options.active.empty() && stage.MovesUntil(node) == 0 ? kPickedActive : kPickedPassive;
+  for (const int node : graph.scene_nodes()) {
+    if (!graph.NodeJson(node).contains("mesh") || graph.NodeJson(node).contains("skin")) continue;
+    if (graph.FindUpwards(node, [&](int above) { return named.contains(above); }) != kNoNode) continue;
+    kinds[node].value = context.options.active.empty() && graph.MovesUntil(node) == 0 ? kPickedActive : kPickedPassive;
   }
 }
 
-absl::Status AddPicked(Draft& draft, int node, std::span<const int> meshes, bool active, MeshFit fit) {
-  if (IsFlat(draft.stage.Placement(node).linear)) {
-    draft.Warn(node, "has a scale of 0 at the start, and is left out");
+absl::Status AddPicked(ImportContext& context, int node, std::span<const int> meshes, bool active, MeshFit fit) {
+  if (IsDegenerate(context.graph.Placement(node).linear)) {
+    context.Warn(node, "has a scale of 0 at the start, and is left out");
     return absl::OkStatus();
   }
-  TUMBLE_TRY_ASSIGN(v1::Part part, FitMeshes(draft, node, meshes, fit));
+  TUMBLE_TRY_ASSIGN(v1::Part part, FitMeshes(context, node, meshes, fit));
   if (!part.has_shape()) {
-    draft.Warn(node, "has no triangles, and is left out");
+    context.Warn(node, "has no triangles, and is left out");
     return absl::OkStatus();
   }
-  v1::Body& body = draft.AddBody(node, active ? v1::KIND_ACTIVE : v1::KIND_PASSIVE);
-  Assemble(draft, {std::move(part)}, body);
-  *body.mutable_keys() = draft.AnimationOf(node);
-  if (active && !body.keys().empty()) body.set_release_time(draft.stage.MovesUntil(node));
+  v1::Body& body = context.AddBody(node, active ? v1::KIND_ACTIVE : v1::KIND_PASSIVE);
+  SetBodyShape(context, {std::move(part)}, body);
+  *body.mutable_keys() = context.AnimationOf(node);
+  if (active && !body.keys().empty()) body.set_release_time(context.graph.MovesUntil(node));
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status AddPickedBodies(Draft& draft) {
-  const GltfOptions& options = draft.options;
-  const NodeNames names(draft.stage, draft.stage.shown(), "node");
+absl::Status AddPickedBodies(ImportContext& context) {
+  const GltfOptions& options = context.options;
+  const NodeNames names(context.graph, context.graph.scene_nodes(), "node");
   Choices kinds;
   for (const std::string& name : options.active) TUMBLE_TRY(names.Choose("--active", name, kPickedActive, kinds));
   for (const std::string& name : options.passive) TUMBLE_TRY(names.Choose("--passive", name, kPickedPassive, kinds));
@@ -66,25 +66,26 @@ absl::Status AddPickedBodies(Draft& draft) {
   if (kinds.empty()) {
     return shapes.empty() ? absl::OkStatus() : absl::InvalidArgumentError("--shape needs --active or --passive");
   }
-  if (draft.bodies.empty() && (options.active.empty() || options.passive.empty())) PickTheRest(draft, kinds);
+  if (context.bodies.empty() && (options.active.empty() || options.passive.empty())) PickTheRest(context, kinds);
 
-  std::set<int> physical;
-  for (const auto& [node, body] : draft.bodies) physical.insert(node);
+  std::set<int> with_physics;
+  for (const auto& [node, body] : context.bodies) with_physics.insert(node);
   for (const auto& [node, kind] : kinds) {
-    if (draft.stage.FindUpwards(node, [&](int above) { return physical.contains(above); }) != kNoNode) {
-      draft.Warn(node, "has physics in the file, which --active and --passive do not change");
+    if (context.graph.FindUpwards(node, [&](int above) { return with_physics.contains(above); }) != kNoNode) {
+      context.Warn(node, "already has physics in the file, so --active and --passive do not affect it");
       continue;
     }
-    const std::vector<int> meshes =
-        MeshNodesUnder(draft.stage, node, [&](int below) { return kinds.contains(below) || physical.contains(below); });
+    const std::vector<int> meshes = MeshNodesUnder(
+        context.graph, node, [&](int below) { return kinds.contains(below) || with_physics.contains(below); });
     if (meshes.empty()) continue;
     const bool active = kind.value == kPickedActive;
     const auto shape = shapes.contains(node) || !active ? shapes.find(node) : shapes.find(kNoNode);
-    const MeshFit usual = active ? MeshFit::kHull : MeshFit::kMesh;
-    TUMBLE_TRY(AddPicked(draft, node, meshes, active, shape == shapes.end() ? usual : *ReadFit(shape->second.value)));
+    const MeshFit default_fit = active ? MeshFit::kHull : MeshFit::kMesh;
+    TUMBLE_TRY(
+        AddPicked(context, node, meshes, active, shape == shapes.end() ? default_fit : *ReadFit(shape->second.value)));
   }
-  if (!draft.bodies.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError("none of the nodes that --active and --passive name has a mesh to collide as");
+  if (!context.bodies.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError("none of the nodes that --active and --passive name has a mesh");
 }
 
 }  // namespace tumble::client

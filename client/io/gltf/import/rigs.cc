@@ -1,4 +1,4 @@
-// Skins, as rigs.
+// Converts glTF skins to rigs, and applies --spring, --damper and --rigid.
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "client/io/gltf/import/draft.h"
+#include "client/io/gltf/import/context.h"
 #include "client/io/gltf/import/node_names.h"
 #include "proto/common/try.h"
 #include "tumble/text.h"
@@ -17,17 +17,18 @@ namespace {
 constexpr const char* kRigidBone = "rigid";
 
 struct SkinGroup {
-  int skin;  // The first.
+  int skin;  // The lowest index among its skins.
   std::set<int> joints;
 };
 
-// Skins that share a joint are one skeleton.
-std::vector<SkinGroup> GroupSkins(const GltfStage& stage) {
+// Groups the skins that share a joint, since they form one skeleton.
+std::vector<SkinGroup> GroupSkins(const GltfSceneGraph& graph) {
   std::vector<SkinGroup> groups;
-  for (int skin = static_cast<int>(stage.model().skins.size()) - 1; skin >= 0; --skin) {
+  const Json& skins = Member(graph.document().json, "skins");
+  for (int skin = static_cast<int>(skins.size()) - 1; skin >= 0; --skin) {
     SkinGroup group = {skin};
-    for (const int joint : stage.model().skins[skin].joints) {
-      if (std::ranges::binary_search(stage.shown(), joint) && !IsFlat(stage.Placement(joint).linear)) {
+    for (const int joint : skins[skin]["joints"]) {
+      if (std::ranges::binary_search(graph.scene_nodes(), joint) && !IsDegenerate(graph.Placement(joint).linear)) {
         group.joints.insert(joint);
       }
     }
@@ -47,14 +48,14 @@ absl::StatusOr<Choices> ReadAmounts(const NodeNames& names, const char* flag,
   for (const auto& [node, choice] : choices) {
     if (double amount = 0; absl::SimpleAtod(choice.value, &amount) && amount >= 0 && std::isfinite(amount)) continue;
     return absl::InvalidArgumentError(
-        absl::StrCat(flag, ": ", Quote(choice.value), " is not a number from 0 up; give NUMBER, or BONE=NUMBER"));
+        absl::StrCat(flag, ": ", Quote(choice.value), " is not a number of 0 or more; give NUMBER or BONE=NUMBER"));
   }
   return choices;
 }
 
-// What a flag says of a bone holds for those below it.
-const std::string* Inherited(const GltfStage& stage, const Choices& choices, int node) {
-  const auto found = choices.find(stage.FindUpwards(node, [&](int above) { return choices.contains(above); }));
+// Returns the value given for a bone or for its nearest ancestor, or else the default. Null if there is none.
+const std::string* Inherited(const GltfSceneGraph& graph, const Choices& choices, int node) {
+  const auto found = choices.find(graph.FindUpwards(node, [&](int above) { return choices.contains(above); }));
   return found == choices.end() ? nullptr : &found->second.value;
 }
 
@@ -63,59 +64,61 @@ std::optional<double> AmountIn(const std::string* text) {
   return text != nullptr && absl::SimpleAtod(*text, &amount) ? std::optional(amount) : std::nullopt;
 }
 
-std::string RigId(const Draft& draft, int skin) {
-  std::string name = draft.stage.model().skins[skin].name;
-  if (name.empty() || name.size() > 400) name = absl::StrCat("skin", skin);
-  while (std::ranges::count(draft.scene.rigs(), name, &v1::Rig::id) > 0) absl::StrAppend(&name, "#", skin);
+std::string RigId(const ImportContext& context, int skin) {
+  std::string name = context.graph.document().At("skins", skin).value("name", "");
+  if (name.empty() || name.size() > kMaxNameBytes) name = absl::StrCat("skin", skin);
+  while (std::ranges::count(context.scene.rigs(), name, &v1::Rig::id) > 0) absl::StrAppend(&name, "#", skin);
   return name;
 }
 
-void AddRig(Draft& draft, const SkinGroup& group, const Choices& springs, const Choices& dampers) {
-  const GltfStage& stage = draft.stage;
-  const std::string id = RigId(draft, group.skin);
-  v1::Rig& rig = *draft.scene.add_rigs();
+void AddRig(ImportContext& context, const SkinGroup& group, const Choices& springs, const Choices& dampers) {
+  const GltfSceneGraph& graph = context.graph;
+  const std::string id = RigId(context, group.skin);
+  v1::Rig& rig = *context.scene.add_rigs();
   rig.set_id(id);
   for (const int node : group.joints) {
     v1::Bone& bone = *rig.add_bones();
-    bone.set_id(stage.Id(node));
-    const int parent = stage.FindUpwards(stage.Parent(node), [&](int above) { return group.joints.contains(above); });
-    if (parent != kNoNode) bone.set_parent(stage.Id(parent));
-    Assign(bone.mutable_matrix(), MatrixOf(stage.Placement(node)));
-    if (stage.MovesUntil(node, parent) > 0) *bone.mutable_keys() = draft.AnimationOf(node);
+    bone.set_id(graph.Id(node));
+    const int parent = graph.FindUpwards(graph.Parent(node), [&](int above) { return group.joints.contains(above); });
+    if (parent != kNoNode) bone.set_parent(graph.Id(parent));
+    Assign(bone.mutable_matrix(), MatrixOf(graph.Placement(node)));
+    if (graph.MovesUntil(node, parent) > 0) *bone.mutable_keys() = context.AnimationOf(node);
 
-    const std::string* spring = Inherited(stage, springs, node);
-    bone.set_rigid(spring == nullptr ? !draft.options.springs.empty() : *spring == kRigidBone);
+    const std::string* spring = Inherited(graph, springs, node);
+    bone.set_rigid(spring == nullptr ? !context.options.springs.empty() : *spring == kRigidBone);
     if (const std::optional<double> amount = AmountIn(spring)) bone.set_spring(*amount);
-    if (const std::optional<double> amount = AmountIn(Inherited(stage, dampers, node))) bone.set_damper(*amount);
+    if (const std::optional<double> amount = AmountIn(Inherited(graph, dampers, node))) bone.set_damper(*amount);
   }
 }
 
 }  // namespace
 
-absl::Status AddRigs(Draft& draft, bool only_if_asked) {
-  const GltfStage& stage = draft.stage;
-  const GltfOptions& options = draft.options;
+absl::Status AddRigs(ImportContext& context) {
+  const GltfSceneGraph& graph = context.graph;
+  const GltfOptions& options = context.options;
   const bool asked = options.SetsBones();
-  if (only_if_asked && !asked) return absl::OkStatus();
-  const std::vector<SkinGroup> groups = GroupSkins(stage);
+  if (!context.bodies.empty() && !asked) return absl::OkStatus();
+  const std::vector<SkinGroup> groups = GroupSkins(graph);
   std::vector<int> bones;
   for (const SkinGroup& group : groups) bones.insert(bones.end(), group.joints.begin(), group.joints.end());
-  if (asked && bones.empty())
-    return absl::InvalidArgumentError("has no skin for --spring, --damper or --rigid to act on");
+  if (asked && bones.empty()) {
+    return absl::InvalidArgumentError("has no skin, so there are no bones for --spring, --damper or --rigid");
+  }
 
-  const NodeNames names(stage, bones, "bone");
+  const NodeNames names(graph, bones, "bone");
   TUMBLE_TRY_ASSIGN(Choices springs, ReadAmounts(names, "--spring", options.springs));
   TUMBLE_TRY_ASSIGN(const Choices dampers, ReadAmounts(names, "--damper", options.dampers));
   for (const std::string& name : options.rigid) TUMBLE_TRY(names.Choose("--rigid", name, kRigidBone, springs));
 
   const auto is_simulated = [&](int joint) {
-    return stage.FindUpwards(joint, [&](int above) { return draft.IsActive(above); }) != kNoNode;
+    return graph.FindUpwards(joint, [&](int above) { return context.IsActive(above); }) != kNoNode;
   };
   for (const SkinGroup& group : groups) {
     if (std::ranges::any_of(group.joints, is_simulated)) {
-      draft.Warn(*group.joints.begin(), "is in a skin that rigid bodies move, which gets no springs");
-    } else if (asked || std::ranges::any_of(group.joints, [&](int joint) { return stage.MovesUntil(joint) > 0; })) {
-      AddRig(draft, group, springs, dampers);
+      context.Warn(*group.joints.begin(),
+                   "belongs to a skin that is moved by rigid bodies, so its bones get no springs");
+    } else if (asked || std::ranges::any_of(group.joints, [&](int joint) { return graph.MovesUntil(joint) > 0; })) {
+      AddRig(context, group, springs, dampers);
     }
   }
   return absl::OkStatus();

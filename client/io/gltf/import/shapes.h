@@ -1,4 +1,4 @@
-// The shapes of a glTF file. A part with no shape stands for one that has no size.
+// Makes collision shapes from glTF meshes and colliders. A returned part has no shape if the mesh was empty.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -6,22 +6,34 @@
 #include <cstdint>
 #include <span>
 
-#include "client/io/gltf/import/draft.h"
+#include "client/io/gltf/import/context.h"
 
 namespace tumble::client {
 
 enum class MeshFit : std::uint8_t { kBox, kSphere, kCapsule, kCylinder, kHull, kMesh };
 
-// The nodes at or under `root` that have a mesh, leaving out the branches for which `skip` holds.
-std::vector<int> MeshNodesUnder(const GltfStage& stage, int root, const std::function<bool(int node)>& skip);
+// The rotation that turns Z to the given axis. Tumble's capsules and cylinders lie along Z.
+inline Mat3 ZAlong(int axis) { return {{kUnitMatrix[(axis + 1) % 3], kUnitMatrix[(axis + 2) % 3], kUnitMatrix[axis]}}; }
 
-// Around the meshes of `nodes`, in the space of `root`.
-absl::StatusOr<v1::Part> FitMeshes(Draft& draft, int root, std::span<const int> nodes, MeshFit fit);
+// Converts the shape with this index in KHR_implicit_shapes.
+absl::StatusOr<v1::Part> ImplicitShape(const Json& gltf, int index);
 
-// That of a node's collider, in the node's space.
-absl::StatusOr<v1::Part> ColliderShape(Draft& draft, int node);
+// Appends a mesh to `result`, with its default morph weights and no transform.
+absl::Status AppendMesh(const GltfSceneGraph& graph, int mesh, Mesh& result);
 
-// Gives a body its shape, and a density if it has a volume. One part in the body's own place needs no compound.
-void Assemble(const Draft& draft, std::vector<v1::Part> parts, v1::Body& body);
+// Appends a node's mesh, morphed and skinned as it is at time 0, in the space of `above`: the node or an ancestor.
+absl::Status AppendNodeMesh(const GltfSceneGraph& graph, int node, int above, Mesh& result);
+
+// Returns the nodes at or below `root` that have a mesh. A descendant that passes `skip` is left out with its subtree.
+std::vector<int> MeshNodesUnder(const GltfSceneGraph& graph, int root, const std::function<bool(int node)>& skip);
+
+// Fits one shape around the meshes of `nodes`, in the space of `root`.
+absl::StatusOr<v1::Part> FitMeshes(ImportContext& context, int root, std::span<const int> nodes, MeshFit fit);
+
+// Returns the shape of a node's collider, in the node's space.
+absl::StatusOr<v1::Part> ColliderShape(ImportContext& context, int node);
+
+// Gives a body its shape, and a density if it is active and has a volume. Uses a compound only where one is needed.
+void SetBodyShape(const ImportContext& context, std::vector<v1::Part> parts, v1::Body& body);
 
 }  // namespace tumble::client

@@ -1,0 +1,182 @@
+// `tumble bake` and `tumble fetch`, which stream frames to files.
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "client/cli/commands.h"
+#include "client/cli/common.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/report.h"
+#include "client/io/gltf/scene_graph.h"
+#include "client/io/outputs.h"
+#include "proto/common/try.h"
+#include "proto/convert/convert_scene.h"
+#include "tumble/text.h"
+
+namespace tumble::client {
+namespace {
+
+// Ignores unknown fields and a pinned revision, because the server that bakes the scene may be a different release.
+absl::StatusOr<Scene> ConvertForDrawing(v1::Scene message) {
+  message.DiscardUnknownFields();
+  message.clear_solver_revision();
+  return ConvertScene(message);
+}
+
+absl::Status ReadSource(const Flags& flags, BakeInput& input, std::vector<std::string>& warnings) {
+  TUMBLE_TRY_ASSIGN(input.source, LoadSceneGraph(flags.source, flags.load.gltf, warnings));
+  if (input.scene.settings.up_axis != UpAxis::kY) {
+    return absl::InvalidArgumentError(
+        "the scene cannot have come from this file, because glTF has Y up and it has Z up");
+  }
+  const std::vector<int> nodes = input.source->NodesOf(input.scene);
+  const auto missing = std::ranges::count(nodes, kNoNode);
+  if (missing == 0) return absl::OkStatus();
+  const std::string first = Quote(OutputIds(input.scene)[std::ranges::find(nodes, kNoNode) - nodes.begin()]);
+  if (missing == std::ssize(nodes)) return absl::InvalidArgumentError("has no node for any body, such as " + first);
+  warnings.push_back(absl::StrCat("--source has no node for ", first,
+                                  missing > 1 ? absl::StrCat(" and ", missing - 1, " more") : "",
+                                  "; bodies without a node are left out of the glTF output"));
+  return absl::OkStatus();
+}
+
+// Gathers what the formats with shapes need. For a job, it fetches the scene into `loaded`. Any warnings about --source
+// are printed, and added to `loaded`.
+absl::StatusOr<BakeInput> GatherBakeInput(const Client& client, const Flags& flags, LoadedScene& loaded,
+                                          const std::stop_token& stop) {
+  BakeInput input = {.title = RunOptionsOf(flags).label(), .source = loaded.graph};
+  if (!flags.job.empty()) {
+    TUMBLE_TRY_ASSIGN(const v1::Job job, AddErrorSource(client.GetJob(flags.job), flags));
+    TUMBLE_TRY_ASSIGN(loaded.scene, AddErrorSource(client.GetScene(flags.job, stop), flags));
+    input.title = job.label();
+  }
+  TUMBLE_TRY_ASSIGN(input.scene, AddErrorSource(ConvertForDrawing(loaded.scene), flags));
+  if (flags.source.empty()) return input;
+  std::vector<std::string> warnings;
+  if (const absl::Status status = ReadSource(flags, input, warnings); !status.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat("--source ", flags.source, ": ", status.message()));
+  }
+  for (std::string& warning : warnings) Warn(loaded.warnings.emplace_back(std::move(warning)));
+  return input;
+}
+
+// Passes the bake on to the output files, and shows warnings and progress.
+class ProgressReporter final : public BakeReceiver {
+ public:
+  ProgressReporter(Outputs& outputs, const Flags& flags) : outputs_(outputs), bar_(flags.progress) {
+    const std::string& server = flags.connect.server;
+    bar_.ShowText(server.empty() ? "Starting" : "Waiting for " + server);
+  }
+
+  absl::Status Begin(const BakeInfo& info) override {
+    bar_.Clear();
+    for (const std::string& warning : info.warnings) Warn(warning);
+    total_ = info.frame_count;
+    return outputs_.Begin(info);
+  }
+
+  absl::Status Receive(const Frame& frame) override {
+    bar_.ShowFrames(++done_, total_);
+    return outputs_.Receive(frame);
+  }
+
+  absl::Status End(const BakeInfo& info) override {
+    if (done_ < total_) bar_.ShowFrames(done_, done_);
+    return outputs_.End(info);
+  }
+
+  void OnStreamDropped(const absl::Status& cause) override {
+    bar_.Clear();
+    Warn(absl::StrCat("reconnecting after ", done_, " frames: ", cause.message()));
+  }
+
+ private:
+  Outputs& outputs_;
+  ProgressBar bar_;
+  int done_ = 0;
+  int total_ = 0;
+};
+
+v1::StreamOptions StreamOptionsOf(const Flags& flags) {
+  v1::StreamOptions options;
+  if (flags.first_frame) options.set_first_frame(*flags.first_frame);
+  if (flags.last_frame) options.set_last_frame(*flags.last_frame);
+  // --json and the gates describe the whole bake, so they wait for it to finish.
+  options.set_allow_partial_summary(flags.last_frame && !flags.json && !flags.gates.Any());
+  return options;
+}
+
+absl::StatusOr<BakeOutcome> Stream(const Client& client, const Flags& flags, v1::Scene scene, Outputs& outputs,
+                                   const std::stop_token& stop) {
+  ProgressReporter reporter(outputs, flags);
+  if (flags.job.empty()) {
+    v1::BakeRequest request;
+    *request.mutable_scene() = std::move(scene);
+    *request.mutable_run() = RunOptionsOf(flags);
+    return client.Bake(std::move(request), reporter, stop);
+  }
+  v1::StreamJobRequest request;
+  request.set_job_id(flags.job);
+  *request.mutable_stream() = StreamOptionsOf(flags);
+  return client.StreamJob(request, reporter, stop);
+}
+
+// Writes the outputs, but does not commit them.
+absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, const Flags& flags, LoadedScene loaded,
+                                         const std::stop_token& stop) {
+  TUMBLE_TRY_ASSIGN(const Client client, OpenClient(flags));
+  BakeInput input;
+  if (outputs.NeedsShapes() || !flags.source.empty()) {
+    TUMBLE_TRY_ASSIGN(input, GatherBakeInput(client, flags, loaded, stop));
+  }
+  TUMBLE_TRY_ASSIGN(BakeOutcome outcome,
+                    AddErrorSource(Stream(client, flags, std::move(loaded.scene), outputs, stop), flags));
+  std::vector<std::string>& warnings = outcome.info.warnings;
+  warnings.insert(warnings.begin(), loaded.warnings.begin(), loaded.warnings.end());
+  TUMBLE_TRY_ASSIGN(const std::vector<std::string> late_warnings, outputs.Finish(input, outcome));
+  for (const std::string& warning : late_warnings) Warn(warnings.emplace_back(warning));
+  return outcome;
+}
+
+// Writes the files, and then prints the summary and any failed gates.
+ExitStatus StreamAndReport(const Flags& flags, LoadedScene loaded) {
+  const absl::StatusOr<BakeOutcome> outcome = StreamToFiles(flags, std::move(loaded), InterruptHandler().token());
+  if (!outcome.ok()) return PrintResult(outcome.status(), flags);
+  const bool fetched = !flags.job.empty();
+  const std::string text = flags.json ? SummaryJson(*outcome, fetched) : SummaryText(*outcome, flags.outputs, fetched);
+  const ExitStatus exit = PrintResult(text, flags);
+  if (exit != ExitStatus::kDone) return exit;
+  const v1::Summary& summary = outcome->summary;
+  const std::vector<std::string> unmet =
+      UnmetGates(flags.gates, summary.settled(), summary.has_report() ? &summary.report() : nullptr);
+  for (const std::string& gate : unmet) PrintMessage(gate);
+  return unmet.empty() ? ExitStatus::kDone : ExitStatus::kGateNotMet;
+}
+
+}  // namespace
+
+absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded, const std::stop_token& stop) {
+  Outputs outputs;
+  for (const std::string& path : flags.outputs) TUMBLE_TRY(outputs.Add(path));
+  if (!flags.velocities_file.empty()) TUMBLE_TRY(outputs.Add(flags.velocities_file, Content::kVelocities));
+  if (!flags.impacts_file.empty()) TUMBLE_TRY(outputs.Add(flags.impacts_file, Content::kImpacts));
+  absl::StatusOr<BakeOutcome> outcome = WriteOutputs(outputs, flags, std::move(loaded), stop);
+  if (stop.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
+  TUMBLE_TRY(outcome.status());
+  TUMBLE_TRY(outputs.Commit());
+  return outcome;
+}
+
+ExitStatus RunBake(const Flags& flags) {
+  absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
+  if (!loaded.ok()) return PrintResult(loaded.status(), flags);
+  // Asking for a file of velocities or impacts turns on their recording.
+  if (!flags.velocities_file.empty()) loaded->scene.mutable_settings()->mutable_record()->set_velocities(true);
+  if (!flags.impacts_file.empty()) loaded->scene.mutable_settings()->mutable_record()->set_impacts(true);
+  return StreamAndReport(flags, *std::move(loaded));
+}
+
+ExitStatus RunFetch(const Flags& flags) { return StreamAndReport(flags, {}); }
+
+}  // namespace tumble::client

@@ -1,0 +1,85 @@
+// Declares the writer of each output format, and the helpers that the writers share. See docs/reference/outputs.md.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/io/common/files.h"
+#include "client/io/common/recording.h"
+#include "client/sdk/bake_assembler.h"
+
+namespace tumble::client {
+
+class GltfSceneGraph;
+
+// The table formats write each frame as it arrives. The last two fail if the bake did not record their content.
+std::unique_ptr<BakeReceiver> MakeNpyWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeJsonLinesWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeVelocityNpyWriter(AtomicFile& file);
+std::unique_ptr<BakeReceiver> MakeImpactCsvWriter(AtomicFile& file);
+
+// The scene that was baked, for the formats that include its shapes.
+struct BakeInput {
+  std::string title;
+  Scene scene;
+  std::shared_ptr<const GltfSceneGraph> source;  // The glTF file to add the bake to, or null.
+};
+
+struct FinishedBake {
+  const BakeInput& input;
+  const Recording& recording;
+  const BakeOutcome& outcome;
+  std::vector<std::string>& warnings;  // A writer may append to these.
+};
+
+// The formats with shapes are written once the whole bake has arrived.
+absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file);
+absl::Status WriteGlb(const FinishedBake& bake, AtomicFile& file);
+absl::Status WriteUsd(const FinishedBake& bake, AtomicFile& file);
+absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file);
+
+inline absl::Status NotRecorded(const std::string& what) {
+  return absl::FailedPreconditionError("the bake has no " + what + "; submit its scene with --record " + what);
+}
+
+// Quotes a field as RFC 4180 describes. Text that a spreadsheet would run as a formula gets a leading apostrophe. So
+// does text that already begins with one, so that a reader can always remove the first.
+std::string CsvField(std::string text);
+
+// Appends the shortest text that reads back as the same bits.
+inline void AppendNumber(double value, std::string& text) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+}
+
+inline void AppendNumbers(std::span<const double> numbers, std::string& text) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (i > 0) text += ',';
+    AppendNumber(numbers[i], text);
+  }
+}
+
+inline void AppendFloats(std::span<const Vec3> vectors, std::vector<float>& floats) {
+  for (const Vec3& v : vectors) {
+    for (const double number : {v.x, v.y, v.z}) floats.push_back(static_cast<float>(number));
+  }
+}
+
+inline std::vector<float> ToFloats(std::span<const Vec3> vectors) {
+  std::vector<float> floats;
+  AppendFloats(vectors, floats);
+  return floats;
+}
+
+template <class T>
+std::string_view BytesOf(const std::vector<T>& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T)};
+}
+
+}  // namespace tumble::client

@@ -1,0 +1,54 @@
+// Builds the meshes that show a scene's bodies and bones, for the glTF, USD and preview writers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "client/io/common/affine.h"
+
+namespace tumble::client {
+
+// A triangle mesh for display. Triangles are wound anticlockwise when seen from outside.
+struct DisplayMesh {
+  std::vector<Vec3> points;
+  std::vector<std::uint32_t> corners;  // Three indices into `points` for each triangle.
+  bool smooth = false;                 // Smooth shading. Points are duplicated along sharp edges.
+
+  void AddPolygon(std::span<const int> outline);
+  void Add(const DisplayMesh& other, const Affine& placement);
+  std::vector<Vec3> Normals() const;
+};
+
+enum class Role : std::uint8_t { kActive, kPassive, kBone };
+
+struct RoleStyle {
+  const char* name;
+  Vector color;  // Linear RGB.
+};
+
+inline constexpr std::array<RoleStyle, 3> kRoleStyles = {
+    {{"active", {0.9, 0.3, 0.05}}, {"passive", {0.25, 0.25, 0.27}}, {"bone", {0.1, 0.4, 0.85}}}};
+
+inline const RoleStyle& StyleOf(Role role) { return kRoleStyles[static_cast<int>(role)]; }
+
+struct MeshInstance {
+  int mesh;          // An index into SceneGeometry::meshes.
+  Affine placement;  // In the body's space.
+};
+
+struct BodyGeometry {
+  Role role;
+  std::vector<MeshInstance> instances;
+};
+
+struct SceneGeometry {
+  std::vector<DisplayMesh> meshes;
+  std::vector<BodyGeometry> bodies;  // In the order of OutputIds().
+};
+
+// `scene` must be valid.
+SceneGeometry BuildGeometry(const Scene& scene);
+
+}  // namespace tumble::client

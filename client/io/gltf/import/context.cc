@@ -1,0 +1,94 @@
+#include "client/io/gltf/import/context.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tumble::client {
+namespace {
+
+// Radians. A body moves in a straight line between keys, which cuts inside an arc of this angle by 0.1% of its radius.
+constexpr double kMaxAnglePerKey = 0.1;
+constexpr int kMaxHalvings = 6;
+constexpr double kMaxFrames = 1e7;         // Validation rejects a longer bake, with a clear message.
+constexpr double kPlaceholderHalf = 0.05;  // Metres: half the size of a placeholder box.
+
+double AngleBetween(const Affine& from, const Affine& to) {
+  if (IsDegenerate(from.linear) || IsDegenerate(to.linear)) return 0;
+  return Length(ToRotationVector(RotationOf(to.linear) * Conjugate(RotationOf(from.linear))));
+}
+
+struct PathSample {
+  double time;
+  Affine placement;
+};
+
+// Appends `next`. If the path turns too far on the way there, halves the interval recursively and appends the midpoints
+// first.
+void AppendSubdivided(const PathSample& next, const std::function<Affine(double)>& path, int halvings,
+                      std::vector<PathSample>& samples) {
+  const double time = (samples.back().time + next.time) / 2;
+  const PathSample middle = {time, path(time)};
+  const double angle =
+      AngleBetween(samples.back().placement, middle.placement) + AngleBetween(middle.placement, next.placement);
+  if (halvings == kMaxHalvings || angle <= kMaxAnglePerKey) return samples.push_back(next);
+  AppendSubdivided(middle, path, halvings + 1, samples);
+  AppendSubdivided(next, path, halvings + 1, samples);
+}
+
+}  // namespace
+
+v1::Body& ImportContext::AddBody(int node, v1::Kind kind) {
+  v1::Body& body = bodies[node];
+  body.set_id(graph.Id(node));
+  body.set_kind(kind);
+  Assign(body.mutable_matrix(), MatrixOf(graph.Placement(node)));
+  body.set_friction(kGltfFriction);
+  body.set_bounce(0);
+  return body;
+}
+
+Keys ImportContext::Sample(int node, const std::function<Affine(double)>& path, double end) {
+  const double fps = scene.settings().fps();
+  const double frames = std::ceil(std::min(end, scene.settings().to_time()) * fps);
+  Keys keys;
+  const bool in_range = frames > 0 && frames <= kMaxFrames && fps > 0;  // False for NaN.
+  if (!in_range) return keys;
+  std::vector<PathSample> samples = {{0, path(0)}};
+  for (int frame = 1; frame <= frames; ++frame) {
+    // Key times are 32-bit floats, so an end that is meant for this frame may be rounded to just before it.
+    const double time = end < frame / fps * (1 - 1e-7) ? end : frame / fps;
+    if (time > samples.back().time) AppendSubdivided({time, path(time)}, path, 0, samples);
+  }
+  // Keys cannot pass through a scale of 0, so such samples keep the previous rotation and scale.
+  bool held = false;
+  for (std::size_t i = 1; i < samples.size(); ++i) {
+    Mat3& linear = samples[i].placement.linear;
+    if (!IsDegenerate(linear) && IsMirrored(linear) == IsMirrored(samples[0].placement.linear)) continue;
+    linear = samples[i - 1].placement.linear;
+    held = true;
+  }
+  if (held)
+    Warn(node, "is scaled to 0 or mirrored by its animation; during that time, it keeps its last size and rotation");
+
+  const auto matrix = [&](std::size_t i) { return MatrixOf(samples[std::min(i, samples.size() - 1)].placement); };
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (i > 0 && matrix(i - 1) == matrix(i) && matrix(i) == matrix(i + 1)) continue;
+    v1::Key& key = *keys.Add();
+    key.set_time(samples[i].time);
+    Assign(key.mutable_matrix(), matrix(i));
+  }
+  return keys;
+}
+
+Keys ImportContext::AnimationOf(int node) {
+  return Sample(node, [&](double time) { return graph.Placement(node, time); }, graph.MovesUntil(node));
+}
+
+void SetPlaceholderShape(v1::Body& body) {
+  const Vec3 scales = ColumnLengths(AffineAt(body.matrix()).linear);
+  Assign(body.mutable_shape()->mutable_box()->mutable_half(),
+         ListOf(Vec3{1 / scales.x, 1 / scales.y, 1 / scales.z} * kPlaceholderHalf));
+  Isolate(body.id(), body);
+}
+
+}  // namespace tumble::client

@@ -1,0 +1,70 @@
+// The state that the steps of a glTF import share.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "client/io/gltf/import/import_gltf.h"
+#include "client/io/gltf/scene_graph.h"
+#include "tumble/v1/scene.pb.h"
+
+namespace tumble::client {
+
+inline constexpr double kWaterDensity = 1000;  // kg/m³. Used for a body that has no mass in the file.
+inline constexpr double kGltfFriction = 0.6;   // The default of KHR_physics_rigid_bodies.
+
+using Doubles = google::protobuf::RepeatedField<double>;
+using Keys = google::protobuf::RepeatedPtrField<v1::Key>;
+
+template <class Numbers>
+void Assign(Doubles* field, const Numbers& numbers) {
+  field->Assign(numbers.begin(), numbers.end());
+}
+
+// The scene that is being built from a glTF file.
+struct ImportContext {
+  const GltfSceneGraph& graph;
+  const GltfOptions& options;
+  v1::Scene scene;                                   // Its fps and end time are set before the first step.
+  std::map<int, v1::Body> bodies;                    // By node. They are added to `scene` last.
+  std::map<std::string, bool> has_volume;            // By name, for each of the scene's shapes.
+  std::map<std::string, std::vector<int>> warnings;  // Each warning, with the nodes that it applies to.
+
+  const Json& PhysicsOf(int node) const { return Extension(graph.NodeJson(node), kPhysicsExtension); }
+  // One of the physics extension's top-level lists, such as "physicsMaterials".
+  const Json& Shared(const char* list) const {
+    return Member(Extension(graph.document().json, kPhysicsExtension), list);
+  }
+
+  bool IsActive(int node) const { return bodies.contains(node) && bodies.at(node).kind() != v1::KIND_PASSIVE; }
+  void Warn(int node, const std::string& text) { warnings[text].push_back(node); }
+
+  // Adds a body where the node is at time 0, without a shape.
+  v1::Body& AddBody(int node, v1::Kind kind);
+
+  // Returns keys for a path from time 0 to `end`: one for each frame, and more where the path turns fast.
+  Keys Sample(int node, const std::function<Affine(double time)>& path, double end);
+  Keys AnimationOf(int node);
+};
+
+// Gives a body without a collider a small box that collides with no other body.
+void SetPlaceholderShape(v1::Body& body);
+
+// Puts a body or part on a layer that only this body uses, so that it collides with no other body.
+template <class BodyOrPart>
+void Isolate(const std::string& body_id, BodyOrPart& owner) {
+  owner.add_layers("only " + body_id);
+  owner.add_collides_with("only " + body_id);
+}
+
+// The steps of an import, in order.
+absl::Status AddPhysicsBodies(ImportContext& context);
+absl::Status AddPickedBodies(ImportContext& context);
+void AddJoints(ImportContext& context);
+absl::Status AddRigs(ImportContext& context);
+
+}  // namespace tumble::client

@@ -1,0 +1,103 @@
+#include "client/sdk/verdict/verdict.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+
+#include "tumble/text.h"
+
+namespace tumble::client {
+namespace {
+
+// Formats a value to three significant digits, or in full if it is 1,000 or more.
+std::string FormatAmount(double value, const char* unit) {
+  return value < 999.5 ? absl::StrFormat("%.3g %s", value, unit) : absl::StrFormat("%.0f %s", value, unit);
+}
+
+template <class List, class Describe>
+std::string ListFirstFew(const List& list, const Describe& describe) {
+  constexpr int kMaxListed = 3;
+  if (list.empty()) return "none";
+  std::string text;
+  for (int i = 0; i < std::min(list.size(), kMaxListed); ++i)
+    absl::StrAppend(&text, i == 0 ? "" : ", ", describe(list[i]));
+  if (list.size() > kMaxListed) absl::StrAppend(&text, " and ", list.size() - kMaxListed, " more");
+  return text;
+}
+
+std::string DescribeMoving(const v1::Report& report) {
+  return ListFirstFew(report.moving(), [](const v1::Mover& mover) {
+    return absl::StrFormat("%s (%.2f m/s, %.2f rad/s)", Quote(mover.body()), mover.speed(), mover.spin());
+  });
+}
+
+std::string DescribeOverlap(const v1::Report& report) {
+  if (!report.has_deepest_overlap()) return "none";
+  const v1::Overlap& overlap = report.deepest_overlap();
+  const double millimetres = 1000 * overlap.depth();
+  return absl::StrCat(millimetres < 0.001 ? "under 0.001 mm" : FormatAmount(millimetres, "mm"), ", ",
+                      Quote(overlap.a()), " in ", overlap.has_b() ? Quote(overlap.b()) : "the ground", " at frame ",
+                      overlap.frame());
+}
+
+std::string DescribeFallen(const v1::Report& report) {
+  return ListFirstFew(report.fallen(), [](const v1::Fall& fall) {
+    return absl::StrCat(Quote(fall.body()), " at frame ", fall.frame());
+  });
+}
+
+std::string DescribeEnergyGains(const v1::Report& report) {
+  return ListFirstFew(report.energy_gains(), [](const v1::EnergyGain& gain) {
+    return absl::StrCat(FormatAmount(gain.energy(), "J"), " to ", Quote(gain.body()), " from frame ", gain.frame());
+  });
+}
+
+std::string DescribeBreaks(const v1::Report& report) {
+  return ListFirstFew(report.breaks(), [](const v1::Break& event) {
+    return absl::StrCat(Quote(event.joint()), " at frame ", event.frame());
+  });
+}
+
+}  // namespace
+
+std::string DescribeFindings(const v1::Report& report) {
+  const auto line = [](const char* item, const std::string& words) {
+    return absl::StrFormat("\n  %-23s%s", item, words);
+  };
+  return line("still moving", DescribeMoving(report)) + line("deepest overlap", DescribeOverlap(report)) +
+         line("fell out of the world", DescribeFallen(report)) +
+         line("energy from nowhere", DescribeEnergyGains(report)) + line("broken joints", DescribeBreaks(report));
+}
+
+double TotalEnergyGain(const v1::Report& report) {
+  double total = 0;
+  for (const v1::EnergyGain& gain : report.energy_gains()) total += gain.energy();
+  return total;
+}
+
+std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::Report* report) {
+  std::vector<std::string> unmet;
+  if (gates.require_settled && !settled) {
+    unmet.push_back("--require-settled is not met" +
+                    (report == nullptr ? "" : "; still moving: " + DescribeMoving(*report)));
+  }
+  if (report == nullptr) {
+    if (gates.NeedReport())
+      unmet.emplace_back("the stored bake has no report to check; delete its jobs, and bake it again");
+    return unmet;
+  }
+  const auto check = [&](const char* flag, std::optional<double> limit, double value, const std::string& finding) {
+    if (!limit || value <= *limit) return;
+    unmet.push_back(absl::StrCat(flag, " ", FormatNumber(*limit), " is not met; ", finding));
+  };
+  check("--max-overlap", gates.max_overlap, report->deepest_overlap().depth(),
+        "deepest overlap: " + DescribeOverlap(*report));
+  check("--max-fallen", gates.max_fallen, report->fallen_size(), "fell out of the world: " + DescribeFallen(*report));
+  check("--max-energy-gain", gates.max_energy_gain, TotalEnergyGain(*report),
+        "energy from nowhere: " + DescribeEnergyGains(*report));
+  check("--max-breaks", gates.max_breaks, report->breaks_size(), "broken joints: " + DescribeBreaks(*report));
+  return unmet;
+}
+
+}  // namespace tumble::client
