@@ -11,7 +11,7 @@ from harness import PATIENCE, ROOT
 
 
 def run(*command: object, cwd: Path, **variables: str) -> str:
-    """Without the harness's PYTHONPATH, whose messages would hide a lack of the package's own."""
+    """Runs a command without the harness's PYTHONPATH, whose generated modules would hide any the package lacks."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "GIT_"))}
     options = {"env": environment | variables, "capture_output": True, "text": True, "timeout": PATIENCE}
     done = subprocess.run(list(map(str, command)), cwd=cwd, check=False, **options)
@@ -20,7 +20,7 @@ def run(*command: object, cwd: Path, **variables: str) -> str:
 
 
 def install(source: object, folder: Path) -> Path:
-    """Gives the Python of a new environment. The system's packages must satisfy the dependencies."""
+    """Installs into a new virtual environment, and returns its Python. Dependencies come from the system."""
     venv.create(folder, system_site_packages=True, symlinks=True)
     python = folder / "bin/python"
     run(python, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-cache-dir", source, cwd=folder)
@@ -28,7 +28,7 @@ def install(source: object, folder: Path) -> Path:
 
 
 def copy_repository(folder: Path) -> Path:
-    """The working tree's files, less those that git ignores once they are committed."""
+    """Makes a git repository of the working tree's package and .proto files, without ignored or generated files."""
     for part in ("proto/tumble", "proto/generate", "client/python"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns(".*_cache", "__pycache__"))
     author = ["-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
@@ -39,7 +39,7 @@ def copy_repository(folder: Path) -> Path:
 
 
 def build_wheel(repository: Path, folder: Path) -> Path:
-    """By way of the sdist."""
+    """Builds an sdist, and then a wheel from that sdist."""
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, "client/python", cwd=repository)
     (wheel,) = folder.glob("tumble-*-py3-none-any.whl")
     return wheel

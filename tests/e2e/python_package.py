@@ -1,4 +1,4 @@
-"""What the tests of the Python package share."""
+"""Fixtures and helpers for the tests of the Python package."""
 
 import importlib
 import sys
@@ -14,9 +14,9 @@ PROJECT = ROOT / "client/python"
 
 
 def import_from_source() -> ModuleType:
-    """The harness has imported the build's messages as `tumble.v1`, and the package is laid over them.
+    """Imports the package from its sources, on top of the `tumble.v1` modules that the harness imported from the build.
 
-    test_python_install.py runs it with its own.
+    test_python_install.py tests the package with the modules that its own build generates.
     """
     del sys.modules["tumble"]
     sys.path.insert(0, str(PROJECT / "src"))

@@ -1,4 +1,4 @@
-"""Stands between the Python package and a server, to cut and damage its streams."""
+"""A proxy between the Python package and a server, which truncates and corrupts streams."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ Messages = list[BakeResponse]
 
 @contextlib.contextmanager
 def relayed(server: Server, *edits: Callable[[Messages], object]) -> Iterator[tumble.Client]:
-    """Each edit changes the messages of one call. All calls but the last then end as a lost connection does."""
+    """Each edit changes the messages of one call. Every call but the last then ends like a lost connection."""
     left = list(edits)
 
     def relay(request: BakeRequest, context: grpc.ServicerContext) -> Iterator[bytes]:

@@ -15,7 +15,7 @@ from harness import Server, ball, drop, endless, heap, rain, reference, wait_unt
 from python_package import as_npy, client, programs, tumble  # noqa: F401
 
 
-def test_a_bake_tells_what_the_command_line_does(client: tumble.Client, tmp_path: Path) -> None:
+def test_a_bake_matches_the_command_lines(client: tumble.Client, tmp_path: Path) -> None:
     scene = heap(12, 1)
     scene["settings"] |= {"fps": 24, "first_frame": 1001, "from": 0.25}
     matrices, expected = reference(scene, tmp_path)
@@ -73,7 +73,7 @@ def test_leaving_a_stream_stops_its_bake(server: Server, client: tumble.Client, 
     wait_until(lambda: not server.job_ids())
 
 
-def test_a_jobs_life(client: tumble.Client) -> None:
+def test_a_job_can_be_submitted_fetched_and_deleted(client: tumble.Client) -> None:
     scene = drop(first_frame=10)
     job = client.submit(scene, label="shot", request_id="once")
     assert (job.label, job.frame_count, job.error) == ("shot", 61, None)

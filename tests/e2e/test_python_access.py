@@ -108,27 +108,27 @@ def test_tls_trusts_the_systems_authorities(start_server: StartServer, in_keys: 
     monkeypatch.delenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", raising=False)
     monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
     assert tumble.Client(server.address, tls=True).info().version
-    with pytest.raises(tumble.UnavailableError, match="if it has TLS, give tls_ca or tls"):
+    with pytest.raises(tumble.UnavailableError, match="if the server uses TLS, give tls_ca or tls"):
         tumble.Client(server.address).info()
 
 
-def test_a_token_leaves_in_the_clear_only_if_allowed(
+def test_a_token_is_sent_unencrypted_only_if_allowed(
     start_server: StartServer, in_keys: None, monkeypatch: Patch
 ) -> None:
-    address = start_server(*TOKEN).address.replace("127.0.0.1", "[::ffff:127.0.0.1]")  # Not known as loopback.
+    address = start_server(*TOKEN).address.replace("127.0.0.1", "[::ffff:127.0.0.1]")  # Not recognised as loopback.
     for name in ("grpc_proxy", "https_proxy", "http_proxy"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TUMBLE_ALLOW_INSECURE", "false")
-    with pytest.raises(tumble.InvalidInputError, match="in the clear"):
+    with pytest.raises(tumble.InvalidInputError, match="unencrypted"):
         tumble.Client(address, token=TOKENS[0])
     monkeypatch.setenv("TUMBLE_ALLOW_INSECURE", "true")
     assert tumble.Client(address, token_file="tokens").info().version
 
 
-def test_a_proxy_does_not_capture_loopback(server: Server, monkeypatch: Patch) -> None:
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("grpc_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+def test_loopback_bypasses_the_http_proxy(server: Server, monkeypatch: Patch) -> None:
+    with socket.socket() as closed_port:
+        closed_port.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("grpc_proxy", f"http://127.0.0.1:{closed_port.getsockname()[1]}")
         for name in ("no_grpc_proxy", "no_proxy"):
             monkeypatch.delenv(name, raising=False)
         assert tumble.Client(server.address).info().version
@@ -143,7 +143,7 @@ def test_a_proxy_does_not_capture_loopback(server: Server, monkeypatch: Patch) -
         ({"allow_insecure": "maybe"}, "allow_insecure: must be true or false"),
         ({"token": "Bearer s3cret"}, "is not a token"),
         ({"token": "s3cret", "token_file": "tokens"}, "keep only one"),
-        ({"token_file": "s3cret"}, "give a path, not what the file holds"),
+        ({"token_file": "s3cret"}, "give the file's path, not its content"),
         ({"token_file": "spaced"}, "line 1 is not a token"),
         ({"token_file": "empty"}, "has no token"),
         ({"tls_ca": "tokens"}, "tls_ca tokens: has no certificate"),
@@ -152,7 +152,7 @@ def test_a_proxy_does_not_capture_loopback(server: Server, monkeypatch: Patch) -
         ({"tls_cert": "client.pem", "tls_key": "ca.key"}, "is not the unencrypted PEM key of client.pem"),
     ],
 )
-def test_a_bad_option_is_named_and_no_secret_is(server: Server, in_keys: None, options: dict, words: str) -> None:
+def test_errors_name_the_option_but_no_secret(server: Server, in_keys: None, options: dict, words: str) -> None:
     with pytest.raises(tumble.InvalidInputError, match=re.escape(words)) as caught:
         tumble.Client(**{"server": server.address, **options})
     assert "s3cret" not in str(caught.value)

@@ -33,7 +33,7 @@ def test_a_stream_resumes_wherever_it_is_cut(server: Server, tmp_path: Path, cap
         ([change(1, "chunk", matrix_bytes=bytes(8))], tumble.DataLossError, "wrong size"),
         ([change(1, "chunk", frame=5)], tumble.DataLossError, "out of order"),
         ([change(0, "header", ids=["extra"])], tumble.DataLossError, "too many ids"),
-        ([change(-1, "summary", break_count=9)], tumble.DataLossError, "breaks are missing"),
+        ([change(-1, "summary", break_count=9)], tumble.DataLossError, "broken joints are missing"),
         ([cut(-1)], tumble.DataLossError, "ended early"),
         ([cut(0)], tumble.DataLossError, "ended early"),
         ([cut(1), lambda messages: messages[0].header.ids.reverse()], tumble.DataLossError, "the ids changed"),
@@ -61,7 +61,7 @@ def test_waiting_and_streaming_outlast_a_killed_server(start_server: StartServer
     assert np.array_equal(as_npy(bake.matrices), reference(heap(5, 1), tmp_path)[0])
 
 
-def test_a_server_that_stays_away_is_given_up(server: Server, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_retries_stop_if_the_server_stays_down(server: Server, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("TUMBLE_RETRY_SECONDS", "0.3")
     with tumble.Client(server.address) as client:
         stream = client.stream(endless())
@@ -86,7 +86,7 @@ def test_a_server_that_is_starting_is_waited_for(start_server: StartServer, call
         assert answer.exception(PATIENCE) is None
 
 
-def test_a_full_server_is_worth_retrying(start_server: StartServer) -> None:
+def test_a_full_server_raises_unavailable_error(start_server: StartServer) -> None:
     server = start_server("--workers", 1, "--queue", 0)
     with tumble.Client(server.address) as client:
         job = client.submit(endless())

@@ -5,7 +5,6 @@
 import dataclasses
 import json
 import re
-import types
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from google.protobuf.descriptor import Descriptor
 
 from harness import ROOT, ball, drop, heap, reference, to_message
 from python_package import as_npy, client, programs, tumble  # noqa: F401
-from tumble.v1 import bake_service_pb2, job_pb2, report_pb2, scene_pb2, server_info_pb2
+from tumble.v1 import bake_service_pb2, job_pb2, report_pb2, scene_pb2, scene_types, server_info_pb2
 from written_scenes import CLEAN, FORMS
 
 EXAMPLES = sorted(path for path in (ROOT / "examples").iterdir() if path.suffix in (".json", ".txtpb", ".gltf", ".glb"))
@@ -32,15 +31,15 @@ def messages_in(message: Descriptor, seen: dict[str, Descriptor]) -> dict[str, D
 
 
 def leaves(hint: object) -> Iterator[object]:
-    """The plain types and the words that a type hint is made of."""
-    if isinstance(hint, typing.ForwardRef) or not typing.get_args(hint):
+    """The plain types and the literal values that a type hint is made of."""
+    if not typing.get_args(hint):
         yield hint
     for argument in typing.get_args(hint):
         yield from leaves(argument)
 
 
-MESSAGES = messages_in(scene_pb2.Scene.DESCRIPTOR, {})
-COUNTERPARTS = {name: message for name, message in MESSAGES.items() if name not in ("Shape", "ShapesEntry")} | {
+# The classes that are written by hand, with the messages that they must match. The scene's classes are generated.
+COUNTERPARTS = {
     "Job": job_pb2.Job.DESCRIPTOR,
     "Limits": server_info_pb2.Limits.DESCRIPTOR,
     "ServerInfo": server_info_pb2.ServerInfo.DESCRIPTOR,
@@ -58,16 +57,16 @@ def test_every_field_and_enum_word_has_a_typed_counterpart(name: str) -> None:
         if field.enum_type:
             unspecified, *values = (value.name for value in field.enum_type.values)
             words = {value[len(unspecified) - len("UNSPECIFIED") :].lower() for value in values}
-            assert set(typed[field.name]) - {types.NoneType} == words
-        elif not field.message_type and field.name not in ("triangles", "kinetic_energy"):
+            assert set(typed[field.name]) == words
+        elif not field.message_type and field.name != "kinetic_energy":
             assert SCALARS[field.cpp_type] in typed[field.name], field.name
             is_list = isinstance(field.default_value, list)
-            assert is_list == bool(re.search("Sequence|tuple", str(hints[field.name]))), field.name
+            assert is_list == ("tuple" in str(hints[field.name])), field.name
 
 
-def test_every_shape_has_a_typed_counterpart() -> None:
-    choices = {field.message_type.name if field.message_type else "str" for field in MESSAGES["Shape"].fields}
-    assert {kind.__name__ for kind in typing.get_args(tumble.Shape)} == choices
+def test_the_package_exports_every_generated_class() -> None:
+    generated = {name for name, value in vars(scene_types).items() if dataclasses.is_dataclass(value)}
+    assert {"Body", "Shape"} | generated <= set(tumble.__all__)
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
@@ -190,7 +189,7 @@ def containing_itself() -> tumble.Scene:
         ({"settings": {"substeps": 2.5}}, "must be a whole number"),
         ({"shapes": {"rock": 3}}, 'shapes["rock"]: must be a shape'),
         (tumble.Scene([tumble.Sphere(1)]), "bodies[0]: must be a tumble.Body or a dict, but is Sphere(radius=1)"),
-        (containing_itself(), "is nested too deep"),
+        (containing_itself(), "is nested too deeply"),
         (scene_pb2.Scene.FromString(b"\xf8\x07\x01"), "fields that this release of the package does not know"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",

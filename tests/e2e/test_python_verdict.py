@@ -20,8 +20,8 @@ from python_relay import Messages, change, cut, relayed
 ALL = {"velocities": True, "impacts": True}
 
 
-def troubled() -> dict[str, Any]:
-    """Has an entry in each list of the report."""
+def faulty() -> dict[str, Any]:
+    """A scene that causes an entry in each list of the report."""
     floor = {"id": "floor", "kind": "KIND_PASSIVE", "shape": {"box": {"half": [3, 3, 0.5]}}, "position": [0, 0, -0.5]}
     scene = heap(5, 1)
     scene["settings"] |= {"first_frame": 101, "ground": {"enabled": False}}
@@ -30,7 +30,7 @@ def troubled() -> dict[str, Any]:
 
 
 def stack() -> dict[str, Any]:
-    """Comes to rest long before its end, after blows on the ground and on the first body."""
+    """A scene that comes to rest long before its end, after impacts on the ground and on the first body."""
     box = {"box": {"half": [0.3, 0.3, 0.1]}}
     bodies = [{"id": f"box{i}", "shape": box, "position": [0, 0, 0.5 + i]} for i in range(3)]
     return {"settings": {"to": 20, "first_frame": 101, "until_settled": True, "record": ALL}, "bodies": bodies}
@@ -52,7 +52,7 @@ def recorded(scene: dict[str, Any], folder: Path) -> tuple[np.ndarray, np.ndarra
 
 @pytest.mark.filterwarnings("ignore:.*start overlapped")
 def test_the_report_is_the_command_lines_on_every_path(client: tumble.Client, tmp_path: Path) -> None:
-    scene = troubled()
+    scene = faulty()
     expected = reference(scene, tmp_path)[1]["report"]
     assert all(expected.values())
     report, job = client.bake(scene).report, client.wait(client.submit(scene))
@@ -76,7 +76,7 @@ def test_a_large_report_is_joined_once_after_a_drop(server: Server, tmp_path: Pa
     assert as_json(report) == reference(scene, tmp_path)[1]["report"]
 
 
-def test_what_is_not_known_or_not_recorded_is_none(client: tumble.Client) -> None:
+def test_unknown_and_unrecorded_results_are_none(client: tumble.Client) -> None:
     job = client.submit(endless())
     part, frame = client.fetch(job, last_frame=0), next(client.stream_job(job))
     assert [part.report, part.summary.frame_count, part.velocities, part.impacts] == [None] * 4

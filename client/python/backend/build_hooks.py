@@ -1,4 +1,4 @@
-"""The build backend: setuptools, once the `tumble.v1` modules are generated."""
+"""The build backend. It generates the `tumble.v1` modules, and then hands over to setuptools."""
 
 from collections.abc import Callable
 from typing import Any

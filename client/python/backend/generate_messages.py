@@ -1,7 +1,7 @@
-"""Writes src/tumble/v1 from the repository's .proto files. Run it before checking types.
+"""Generates src/tumble/v1 from the repository's .proto files. Run it before checking types.
 
-A new protoc's modules refuse an older protobuf, so protoc gives only the descriptors and the type stubs. A wheel then
-works with every protobuf from 3.21 on, wherever it was built.
+The modules that a new protoc writes refuse to run on an older protobuf. So protoc supplies only the descriptors and the
+type stubs, and this script writes the modules. A wheel then works with every protobuf from 3.21 on.
 """
 
 import importlib.util
@@ -16,7 +16,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[1]
 PROTOS = PROJECT.parent.parent / "proto"
 SOURCES = PROJECT / "src"
-IN_SDIST = (PROJECT / "PKG-INFO").exists()  # It has the modules, and no .proto files.
+IN_SDIST = (PROJECT / "PKG-INFO").exists()  # An sdist already has the generated modules, and no .proto files.
 
 MODULE = '''"""Generated from {source}."""
 
@@ -31,7 +31,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())
 
 
 def has_protoc() -> bool:
-    """Whether PATH has one that is new enough to write stubs."""
+    """Whether PATH has a protoc that is new enough to write type stubs."""
     if not shutil.which("protoc"):
         return False
     return b"--pyi_out" in subprocess.run(["protoc", "--help"], capture_output=True, check=False).stdout
@@ -49,8 +49,8 @@ def find_protoc() -> list[str]:
     return [sys.executable, "-m", "grpc_tools.protoc"]
 
 
-def only_file(descriptor_set: bytes) -> bytes:
-    """Drops the tag and the length, so that the build needs no protobuf package."""
+def unwrap_descriptor(descriptor_set: bytes) -> bytes:
+    """Strips the tag and the varint length from a FileDescriptorSet of one file, without needing protobuf."""
     length_end = next(at for at in itertools.count(1) if descriptor_set[at] < 0x80)
     return descriptor_set[length_end + 1 :]
 
@@ -60,7 +60,7 @@ def write_module(protoc: list[str], proto: Path, scratch: Path) -> None:
     subprocess.run([*protoc, "-I.", f"-o{scratch}", f"--pyi_out={SOURCES}", source], cwd=PROTOS, check=True)
     imported = re.findall(r'^import "(.+)/(\w+)\.proto";', proto.read_text("utf-8"), re.MULTILINE)
     imports = "\n".join(f"from {folder.replace('/', '.')} import {name}_pb2 as _{name}" for folder, name in imported)
-    text = MODULE.format(source=source, imports=imports, descriptor=only_file(scratch.read_bytes()))
+    text = MODULE.format(source=source, imports=imports, descriptor=unwrap_descriptor(scratch.read_bytes()))
     (SOURCES / source).with_name(f"{proto.stem}_pb2.py").write_text(text, "utf-8")
 
 

@@ -1,38 +1,61 @@
-"""The calls of a server."""
+"""`Client`, which wraps each call of the gRPC API, and the `bake` and `stream` functions that need no client."""
 
 import math
 import time
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, TypeVar
 
 import grpc
 
 from tumble._connection import Connection
 from tumble._credentials import FilePath
-from tumble._decode import decode
-from tumble._encode import encode
+from tumble._encode import AnyMessage, encode
 from tumble._errors import CancelledError, InvalidInputError, TumbleError
-from tumble._follow import follow, follow_scene
-from tumble._gather import gather
-from tumble._load import SceneLike, naming_the_line
-from tumble._options import resolve
+from tumble._load import SceneLike, default_label, errors_with_line_number, to_message
+from tumble._options import resolve_options
+from tumble._reconnect import Events, read_events
 from tumble._records import Job, JobState, ServerInfo, Validation, to_record
-from tumble._requests import about, bake_request, stream_job_request, validate_request
 from tumble._results import Bake
-from tumble._scene import Scene
-from tumble._stream import Stream
+from tumble._scene import Scene, decode
+from tumble._stream import Stream, collect
 from tumble.v1 import bake_service_pb2 as wire
 from tumble.v1 import job_pb2, scene_pb2, server_info_pb2
 
+_SceneRequest = TypeVar("_SceneRequest", wire.BakeRequest, wire.SubmitJobRequest)
+
 _POLL_SECONDS = 0.2
-_SHORTEST_DEADLINE = 5.0  # So that wait(timeout=0) still gets one answer.
+_MIN_CALL_SECONDS = 5.0  # The shortest deadline for a status call, so that wait(timeout=0) still gets one answer.
+
+
+def bake(scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Bake:
+    """Bakes a scene and returns all of its frames, on the server in TUMBLE_SERVER or else on this machine.
+
+    `scene` is a `Scene`, a dict in the JSON form, a protobuf message or the path of a file. `threads` is the maximum
+    number of solver threads, and 0 lets the server choose. Bakes with a higher `priority` run first. `label` is shown
+    in the server's list of jobs, and defaults to the file's name. A mistake in the scene raises `InvalidInputError`.
+    """
+    return collect(stream(scene, threads=threads, priority=priority, label=label))
+
+
+def stream(scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Stream:
+    """Starts a bake and returns a `Stream`, which yields each frame as it is solved. See `bake` for the arguments."""
+    request = _scene_request(wire.BakeRequest(), scene, threads, priority, label)
+
+    def events() -> Events:
+        with Client() as client:
+            yield from client._bake_events(request, scene)
+
+    return Stream(events())
 
 
 class Client:
-    """A connection to a server, which threads may share.
+    """A connection to the Tumble server at `server`, given as "HOST:PORT". Several threads can share one client.
 
-    An option that is None comes from the command line's variable: `tls_ca` from TUMBLE_TLS_CA, and so on. If that
-    leaves no server, or `server` is "", a private one runs on this machine until the client is closed or dropped.
+    The options are the command line's connection options, and each defaults to its environment variable: `server` to
+    TUMBLE_SERVER, `tls_ca` to TUMBLE_TLS_CA, and so on. `token` is an access token, in place of `token_file`.
+    If no server is given, or `server` is "", the client runs a private server on this machine until it is closed.
+
+    Where a method takes a `job`, pass either a `Job` or its id.
     """
 
     def __init__(
@@ -52,7 +75,7 @@ class Client:
     ) -> None:
         if token is not None and token_file:
             raise InvalidInputError("token and token_file are both given; keep only one of them")
-        options = resolve(
+        options = resolve_options(
             server=server,
             route=route,
             tls=tls,
@@ -67,96 +90,112 @@ class Client:
         self._connection = Connection(options, token)
 
     def bake(self, scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Bake:
-        """Solves a scene, and gives all its frames. `threads` is the most to use, and 0 is the server's choice."""
-        return gather(self.stream(scene, threads=threads, priority=priority, label=label))
+        """Bakes a scene on this client's server, and returns all of its frames. See `tumble.bake` for the arguments."""
+        return collect(self.stream(scene, threads=threads, priority=priority, label=label))
 
     def stream(self, scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Stream:
-        """As `bake`, but a frame at a time."""
-        request = bake_request(wire.BakeRequest(), scene, threads, priority, label)
-        return Stream(follow_scene(self._connection, request, scene))
+        """Starts a bake, and returns a `Stream` of its frames. See `tumble.bake` for the arguments."""
+        return Stream(self._bake_events(_scene_request(wire.BakeRequest(), scene, threads, priority, label), scene))
 
     def validate(self, scene: SceneLike) -> Validation:
-        """Checks a scene without solving it."""
-        request = validate_request(scene)
-        with naming_the_line(scene):
-            return to_record(Validation, self._connection.ask("ValidateScene", request, wire.ValidateSceneResponse))
+        """Checks a scene without baking it. A mistake in the scene raises `InvalidInputError`."""
+        request = wire.ValidateSceneRequest()
+        request.scene.CopyFrom(to_message(scene))
+        with errors_with_line_number(scene):
+            return to_record(Validation, self._connection.call("ValidateScene", request, wire.ValidateSceneResponse))
 
     def submit(
         self, scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None, request_id: str = ""
     ) -> Job:
-        """Queues a scene. The same `request_id` gives the same job, so the call is safe to repeat."""
-        request = bake_request(wire.SubmitJobRequest(), scene, threads, priority, label)
+        """Queues a scene as a job on the server, and returns without waiting for it.
+
+        Submitting again with the same `request_id` returns the same job, which makes the call safe to retry. See
+        `tumble.bake` for the other arguments.
+        """
+        request = _scene_request(wire.SubmitJobRequest(), scene, threads, priority, label)
         encode({"request_id": request_id}, request)
-        with naming_the_line(scene):
-            return to_record(Job, self._connection.ask("SubmitJob", request, job_pb2.Job))
+        with errors_with_line_number(scene):
+            return to_record(Job, self._connection.call("SubmitJob", request, job_pb2.Job))
 
     def fetch(self, job: Job | str, *, first_frame: int | None = None, last_frame: int | None = None) -> Bake:
-        """Gives a job's frames, by the scene's numbers and with both ends included. Waits for those not yet solved."""
-        return gather(self.stream_job(job, first_frame=first_frame, last_frame=last_frame))
+        """Returns a job's frames, and waits for any that are not solved yet.
+
+        `first_frame` and `last_frame` are the scene's frame numbers, and both are included. With a `last_frame`, the
+        call returns as soon as it has those frames. If the bake is still running then, `summary.partial` is True.
+        """
+        return collect(self.stream_job(job, first_frame=first_frame, last_frame=last_frame))
 
     def stream_job(self, job: Job | str, *, first_frame: int | None = None, last_frame: int | None = None) -> Stream:
-        """As `fetch`, but a frame at a time."""
-        return Stream(follow(self._connection, stream_job_request(job, first_frame, last_frame)))
+        """Returns the same frames as `fetch`, as a `Stream`. Closing the stream does not stop the job."""
+        request = _job_request(wire.StreamJobRequest(), job)
+        encode({"first_frame": first_frame, "last_frame": last_frame}, request.stream)
+        request.stream.allow_partial_summary = last_frame is not None
+        return Stream(read_events(self._connection, request))
 
     def status(self, job: Job | str) -> Job:
-        """Tells where a job stands now."""
-        return self._status(job, None)
+        """Returns a `Job` with the job's current state."""
+        return self._call_on_job("GetJob", wire.GetJobRequest(), job)
 
     def wait(self, job: Job | str, *, timeout: float | None = None) -> Job:
-        """Returns once the job has succeeded. Raises what `fetch` would, or TimeoutError after `timeout` seconds."""
+        """Waits until the job has succeeded, and returns it.
+
+        Raises the job's error if it failed, `CancelledError` if it was cancelled, and `TimeoutError` if it has not
+        finished after `timeout` seconds. If the connection drops, it tries to reconnect for `retry_seconds`.
+        """
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         answered_at = -math.inf
         while True:
             try:
-                left = None if timeout is None else max(deadline - time.monotonic(), _SHORTEST_DEADLINE)
-                job, answered_at = self._status(job, left), time.monotonic()
+                seconds_left = None if timeout is None else max(deadline - time.monotonic(), _MIN_CALL_SECONDS)
+                job = self._call_on_job("GetJob", wire.GetJobRequest(), job, seconds_left)
             except TumbleError as error:
-                patient = time.monotonic() - answered_at < self._connection.options.retry_seconds
-                if not (patient if error.code == "UNAVAILABLE" else error.code == "DEADLINE_EXCEEDED"):
+                may_retry = time.monotonic() - answered_at < self._connection.options.retry_seconds
+                if not (may_retry if error.code == "UNAVAILABLE" else error.code == "DEADLINE_EXCEEDED"):
                     raise
             else:
+                answered_at = time.monotonic()
                 if job.state == "succeeded":
                     return job
                 if job.state not in ("queued", "running"):
                     raise job.error or CancelledError(f"job {job.id} was cancelled")
             if time.monotonic() >= deadline:
-                raise TimeoutError(f"the job has not ended after {timeout} s")
+                raise TimeoutError(f"the job has not finished after {timeout} s")
             self._connection.pause(_POLL_SECONDS)
 
     def jobs(self, state: JobState | None = None) -> Iterator[Job]:
-        """Gives the jobs, the newest first. It asks for a page at a time."""
+        """Iterates over the server's jobs, newest first. With a `state`, it lists only the jobs in that state."""
         request = encode({"state": state}, wire.ListJobsRequest())
         while True:
-            page = self._connection.ask("ListJobs", request, wire.ListJobsResponse)
+            page = self._connection.call("ListJobs", request, wire.ListJobsResponse)
             yield from (to_record(Job, job) for job in page.jobs)
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
 
     def cancel(self, job: Job | str) -> Job:
-        """Stops a job. A finished one is left as it is."""
-        return to_record(Job, self._connection.ask("CancelJob", about(job, wire.CancelJobRequest()), job_pb2.Job))
+        """Stops a job, and returns it with its new state. A job that has already finished is not changed."""
+        return self._call_on_job("CancelJob", wire.CancelJobRequest(), job)
 
     def delete(self, job: Job | str) -> None:
-        """Forgets a job. A bake's files go with its last."""
-        self._connection.ask("DeleteJob", about(job, wire.DeleteJobRequest()), wire.DeleteJobResponse)
+        """Removes a job from the server. Its frames are deleted too, unless another job shares the same bake."""
+        self._connection.call("DeleteJob", _job_request(wire.DeleteJobRequest(), job), wire.DeleteJobResponse)
 
     def scene(self, job: Job | str) -> Scene:
-        """Gives the scene that a job bakes."""
-        with self._connection.open_stream("GetScene", about(job, wire.GetSceneRequest())) as call:
+        """Returns the scene that was submitted for a job."""
+        with self._connection.open_stream("GetScene", _job_request(wire.GetSceneRequest(), job)) as call:
             try:
                 serialised = b"".join(wire.GetSceneResponse.FromString(part).data for part in call)
             except grpc.RpcError as failure:
-                raise self._connection.explain(failure) from None
+                raise self._connection.to_error(failure) from None
         return decode(scene_pb2.Scene.FromString(serialised))
 
     def info(self) -> ServerInfo:
-        """Tells the server's version, load and limits."""
-        answer = self._connection.ask("GetServerInfo", wire.GetServerInfoRequest(), server_info_pb2.ServerInfo)
-        return to_record(ServerInfo, answer)
+        """Returns the server's version, load and limits."""
+        response = self._connection.call("GetServerInfo", wire.GetServerInfoRequest(), server_info_pb2.ServerInfo)
+        return to_record(ServerInfo, response)
 
     def close(self) -> None:
-        """Ends the open streams. A private server stops, and its jobs go with it."""
+        """Closes the connection and any open streams. A private server is stopped, and its jobs are discarded."""
         self._connection.close()
 
     def __enter__(self) -> Self:
@@ -165,5 +204,22 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _status(self, job: Job | str, timeout: float | None) -> Job:
-        return to_record(Job, self._connection.ask("GetJob", about(job, wire.GetJobRequest()), job_pb2.Job, timeout))
+    def _bake_events(self, request: wire.BakeRequest, scene: SceneLike) -> Events:
+        with errors_with_line_number(scene):
+            yield from read_events(self._connection, request)
+
+    def _call_on_job(self, method: str, request: AnyMessage, job: Job | str, timeout: float | None = None) -> Job:
+        return to_record(Job, self._connection.call(method, _job_request(request, job), job_pb2.Job, timeout))
+
+
+def _job_request(request: AnyMessage, job: Job | str) -> AnyMessage:
+    return encode({"job_id": job.id if isinstance(job, Job) else job}, request)
+
+
+def _scene_request(
+    request: _SceneRequest, scene: SceneLike, threads: int, priority: int, label: str | None
+) -> _SceneRequest:
+    label = default_label(scene) if label is None else label
+    encode({"threads": threads, "priority": priority, "label": label}, request.run)
+    request.scene.CopyFrom(to_message(scene))
+    return request

@@ -1,4 +1,4 @@
-"""The channel to a server, and what its failures mean."""
+"""The gRPC channel to a server, and the translation of gRPC's failures into the package's exceptions."""
 
 import contextlib
 import time
@@ -18,7 +18,7 @@ from tumble._errors import (
     UnavailableError,
     error_for,
 )
-from tumble._fields import short_words
+from tumble._fields import enum_words
 from tumble._options import Options, is_loopback
 from tumble._programs import PrivateServer
 from tumble._route import ROUTE_KEY, route_of
@@ -27,25 +27,25 @@ from tumble.v1 import error_pb2
 # As in proto/common/wire.h.
 ACCEPTED_KEY = "tumble-accepted"
 ENDED_KEY = "tumble-ended"
-_LARGEST_REQUEST = 1 << 30
+_MAX_REQUEST_BYTES = 1 << 30
 
-_START_SECONDS = 5.0  # What a server is given to open its port.
+_STARTUP_SECONDS = 5.0  # How long a call waits for a server that is still starting to open its port.
 
 _CHANNEL_OPTIONS: dict[str, int | str] = {
     # A server that vanishes without closing the connection is noticed within about a minute.
     "grpc.keepalive_time_ms": 30_000,
     "grpc.keepalive_timeout_ms": 30_000,
     "grpc.http2.max_pings_without_data": 0,
-    # gRPC's own wait between tries to connect grows to two minutes, far past a server's restart.
+    # gRPC's default backoff grows to two minutes, which is far longer than a server takes to restart.
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
-    # Or a new client would inherit another's failure to connect.
+    # With gRPC's shared pool, a new client would inherit another client's failure to connect.
     "grpc.use_local_subchannel_pool": 1,
 }
 
 _TLS_FAILURES = ("ssl handshake failed", "tls handshake failed", "not in peer certificate", "verification check failed")
 _NETWORK_FAILURES = ("refused", "timed out", "route")
-_CREDENTIAL_HINTS = {  # By the messages in proto/common/wire.h.
+_CREDENTIAL_HINTS = {  # The keys are the server's messages, from proto/common/wire.h.
     "this server needs a bearer token": "; give token or token_file",
     "this server needs a client certificate": "; give tls_cert and tls_key",
 }
@@ -71,60 +71,63 @@ class Connection:
         if self._private:
             self._private.stop()
 
-    def ask(self, method: str, request: Message, answer: type[AnyMessage], timeout: float | None = None) -> AnyMessage:
-        try:
-            serialised = self._call_unary(method, request, timeout)
-        except grpc.RpcError as failure:
-            raise self.explain(failure) from None
-        message: AnyMessage = answer.FromString(serialised)
+    def call(self, method: str, request: Message, reply: type[AnyMessage], timeout: float | None = None) -> AnyMessage:
+        """Makes a unary call. It is retried once if the server was still starting."""
+        for attempt in (1, 2):
+            try:
+                message: AnyMessage = reply.FromString(self._start_call("unary_unary", method, request, timeout))
+                break
+            except grpc.RpcError as failure:
+                if attempt == 2 or not self.wait_for_startup(failure, timeout):
+                    raise self.to_error(failure) from None
         return message
 
     @contextlib.contextmanager
     def open_stream(self, method: str, request: Message) -> Iterator[Any]:
-        """The call gives serialised messages. It is cancelled on the way out."""
-        call = self._call("unary_stream", method, request, None)
+        """Starts a streaming call, which yields serialised messages. Leaving the context cancels it."""
+        call = self._start_call("unary_stream", method, request, None)
         try:
             yield call
         finally:
             call.cancel()
 
     def pause(self, seconds: float) -> None:
-        """Left alone, a channel looks at its connection only every few seconds. A waiting call keeps it trying."""
+        """Sleeps, and meanwhile keeps the channel reconnecting: an idle one would only try every few seconds."""
         end = time.monotonic() + seconds
         self._connect(seconds)
         time.sleep(max(0, end - time.monotonic()))
 
-    def server_came_up(self, failure: Any, timeout: float | None = None) -> bool:
-        """Whether the call found the port closed, and a server has started since. The call never left."""
+    def wait_for_startup(self, failure: Any, timeout: float | None = None) -> bool:
+        """If the call found the port closed, waits for it to open. Returns whether to retry, as nothing was sent."""
         message = failure.details() or ""
-        seconds = min(_START_SECONDS, self.options.retry_seconds, timeout or _START_SECONDS)
+        seconds = min(_STARTUP_SECONDS, self.options.retry_seconds, timeout or _STARTUP_SECONDS)
         return "failed to connect" in message and "refused" in message and seconds > 0 and self._connect(seconds)
 
-    def explain(self, failure: Any) -> TumbleError:
-        """gRPC tells of a TLS mismatch as of a server that is down, and of one that stops as of a cancelled job."""
+    def to_error(self, failure: Any) -> TumbleError:
+        """gRPC's codes can mislead: a TLS mismatch is UNAVAILABLE, and a server that shuts down is CANCELLED."""
         self._check_open()
         code, message = failure.code().name, failure.details() or ""
         server = f"server {self.options.server}"
         if code == "CANCELLED" and not has_key(failure.trailing_metadata(), ENDED_KEY):
-            return UnavailableError(f"{server}: it dropped the call, as it does when it stops")
+            return UnavailableError(f"{server}: the call was dropped, probably because the server is shutting down")
         if code == "UNAVAILABLE" and "failed to connect" in message:
             if any(words in message.lower() for words in _TLS_FAILURES):
                 return AuthenticationError(
-                    f"{server}: TLS failed; check that the server has it, that tls_ca signed its certificate, "
-                    f"and that this names the host ({message})"
+                    f"{server}: TLS failed; check that the server uses TLS, that tls_ca signed its certificate, "
+                    f"and that the certificate names the host ({message})"
                 )
             if not any(words in message for words in _NETWORK_FAILURES):
-                tls = self.options.uses_tls
-                message += "; does it accept this tls_cert?" if tls else "; if it has TLS, give tls_ca or tls"
+                with_tls = "; check that the server accepts this tls_cert"
+                message += with_tls if self.options.uses_tls else "; if the server uses TLS, give tls_ca or tls"
         if code == "UNAUTHENTICATED":
             message += _CREDENTIAL_HINTS.get(message, "")
-        of_server = code in ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")
-        error = error_for(code, f"{server}: {message}" if of_server else message)
+        names_server = code in ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")
+        error = error_for(code, f"{server}: {message}" if names_server else message)
         details = dict(failure.trailing_metadata() or ()).get("grpc-status-details-bin", b"")
         for detail in error_pb2.StatusDetails.FromString(details).details:
             if detail.Unpack(found := error_pb2.FieldError()):
                 error.field = found.field
-                error.reason = short_words(error_pb2.FieldErrorReason.DESCRIPTOR).get(found.reason)
+                error.reason = enum_words(error_pb2.FieldErrorReason.DESCRIPTOR).get(found.reason)
         return error
 
     def _connect(self, seconds: float) -> bool:
@@ -139,18 +142,10 @@ class Connection:
         if self._closed:
             raise CancelledError("the client is closed") from None
 
-    def _call_unary(self, method: str, request: Message, timeout: float | None) -> Any:
-        try:
-            return self._call("unary_unary", method, request, timeout)
-        except grpc.RpcError as failure:
-            if not self.server_came_up(failure, timeout):
-                raise
-        return self._call("unary_unary", method, request, timeout)
-
-    def _call(self, kind: str, method: str, request: Message, timeout: float | None) -> Any:
+    def _start_call(self, kind: str, method: str, request: Message, timeout: float | None) -> Any:
         self._check_open()
-        # gRPC would refuse it with the status of a full server, which callers retry.
-        if request.ByteSize() > _LARGEST_REQUEST:
+        # gRPC would reject it with RESOURCE_EXHAUSTED, which callers take for a full server and retry.
+        if request.ByteSize() > _MAX_REQUEST_BYTES:
             raise InvalidInputError("the scene is over 1 GiB as a message; bake it in parts, or with fewer keys")
         start = getattr(self._channel, kind)(f"/tumble.v1.BakeService/{method}")
         route = [] if self._private else [(ROUTE_KEY, route_of(request, self.options.route))]
@@ -162,16 +157,16 @@ def _authorization(options: Options, token: str | None) -> list[tuple[str, str]]
         return []
     if not (is_loopback(options.server) or options.uses_tls or options.allow_insecure):
         raise InvalidInputError(
-            f"the token would travel to {options.server} in the clear; give tls or tls_ca, or else allow_insecure"
+            f"the token would be sent to {options.server} unencrypted; give tls or tls_ca, or allow_insecure to do so"
         )
-    token = read_token(options.token_file) if token is None else check_token(token, "token: this")
+    token = read_token(options.token_file) if token is None else check_token(token, "token: the value")
     return [("authorization", f"Bearer {token}")]
 
 
 def _open_channel(options: Options) -> Any:
     settings = dict(_CHANNEL_OPTIONS)
     if is_loopback(options.server):
-        settings["grpc.enable_http_proxy"] = 0  # http_proxy would capture it.
+        settings["grpc.enable_http_proxy"] = 0  # Otherwise gRPC would send loopback traffic to http_proxy.
     if not options.uses_tls:
         return grpc.insecure_channel(options.server, list(settings.items()))
     if options.tls_name:

@@ -1,7 +1,5 @@
-"""Fills messages from dataclasses and dicts. It follows the descriptors, and so knows every field."""
+"""Fills protobuf messages from dataclasses and dicts. It is driven by the descriptors, so new fields need no code."""
 
-import dataclasses
-import functools
 from collections.abc import Collection, Mapping, Set
 from typing import Any, TypeVar
 
@@ -10,27 +8,36 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from tumble._errors import InvalidInputError
-from tumble._fields import Fault, all_fit, fields_by_key, is_map, is_repeated, mismatch, to_scalar, unknown_field
-from tumble.v1.scene_types import ROW_LENGTHS
+from tumble._fields import (
+    BadValue,
+    fields_by_key,
+    is_map,
+    is_repeated,
+    mismatch,
+    needs_no_conversion,
+    to_scalar,
+    unknown_field,
+)
+from tumble.v1 import scene_types
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
-_DEEPEST = 90  # protobuf reads 100 levels at most.
+_MAX_DEPTH = 90  # protobuf refuses to parse more than 100 levels of nesting.
 
 
 def encode(value: object, message: AnyMessage) -> AnyMessage:
     try:
         _fill(message, value, 0)
-    except Fault as fault:
-        place = fault.path.removeprefix(".") or message.DESCRIPTOR.name.lower()
-        raise InvalidInputError(f"{place}{fault.owner}: {fault.problem}") from None
+    except BadValue as error:
+        path = error.path.removeprefix(".") or message.DESCRIPTOR.name.lower()
+        raise InvalidInputError(f"{path}{error.owner}: {error.problem}") from None
     return message
 
 
 def _fill(message: Message, value: object, depth: int) -> None:
-    if depth > _DEEPEST:
-        raise Fault("is nested too deep; flatten its compounds")
-    message.SetInParent()  # An empty message differs from none.
+    if depth > _MAX_DEPTH:
+        raise BadValue("is nested too deeply; flatten its compound shapes")
+    message.SetInParent()  # Marks the message as present even if it stays empty.
     entries = _entries(value, message)
     fields = fields_by_key(message.DESCRIPTOR)
     given: dict[str, str] = {}
@@ -42,37 +49,28 @@ def _fill(message: Message, value: object, depth: int) -> None:
                 field = fields[key]
                 earlier = given.setdefault((field.containing_oneof or field).name, key)
                 if earlier != key:
-                    raise Fault(f"is given along with {earlier}; keep only one of them")
+                    raise BadValue(f"is given along with {earlier}; keep only one of them")
                 _set(message, field, entry, depth)
-        except Fault as fault:
-            fault.path = f".{key}{fault.path}"
-            if not fault.owner and "id" in fields and isinstance(entries.get("id"), str | int):
-                fault.owner = f' ({message.DESCRIPTOR.name.lower()} "{str(entries["id"])[:100]}")'
+        except BadValue as error:
+            error.path = f".{key}{error.path}"
+            if not error.owner and "id" in fields and isinstance(entries.get("id"), str | int):
+                error.owner = f' ({message.DESCRIPTOR.name.lower()} "{str(entries["id"])[:100]}")'
             raise
 
 
 def _entries(value: object, message: Message) -> Mapping[str, Any]:
     if isinstance(value, Mapping):
         return value
-    wanted = message.DESCRIPTOR.name
-    kind: Any = type(value)
-    if wanted == "Shape":  # Python has the choices alone, without the message around them.
+    name = message.DESCRIPTOR.name
+    if name == "Shape":  # In Python a shape is a bare Box, Sphere or name, without the Shape message around it.
         for choice in message.DESCRIPTOR.fields:
-            if _field_names(kind, choice.message_type.name) if choice.message_type else isinstance(value, str):
+            if isinstance(value, getattr(scene_types, choice.message_type.name) if choice.message_type else str):
                 return {choice.name: value}
         raise mismatch("a shape such as tumble.Box, a name in Scene.shapes, or a dict", value)
-    if names := _field_names(kind, wanted):
-        return {name: getattr(value, name) for name in names}
-    raise mismatch(f"a tumble.{wanted} or a dict", value)
-
-
-@functools.cache
-def _field_names(kind: Any, message_name: str) -> list[str]:
-    """Those of the dataclass that stands for the message, if `kind` is it or extends it."""
-    for base in reversed(kind.__mro__):
-        if base.__name__ == message_name and dataclasses.is_dataclass(base):
-            return [field.name for field in dataclasses.fields(base)]
-    return []
+    cls = getattr(scene_types, name)
+    if not isinstance(value, cls):
+        raise mismatch(f"a tumble.{name} or a dict", value)
+    return {field: getattr(value, field) for field in cls.__slots__}
 
 
 def _set(message: Message, field: FieldDescriptor, value: object, depth: int) -> None:
@@ -93,17 +91,17 @@ def _fill_map(target: Any, field: Any, value: object, depth: int) -> None:
     for name, entry in value.items():
         try:
             key = to_scalar(name, field.message_type.fields_by_name["key"])
-            if key in target:  # As 7 and "7".
-                raise Fault("is given twice; keep only one of them")
+            if key in target:  # Two keys such as 7 and "7" become the same name.
+                raise BadValue("is given twice; keep only one of them")
             _fill(target[key], entry, depth + 1)
-        except Fault as fault:
-            fault.path = f'["{name}"]{fault.path}'
+        except BadValue as error:
+            error.path = f'["{name}"]{error.path}'
             raise
 
 
 def _fill_list(target: Any, field: FieldDescriptor, value: object, depth: int) -> None:
     entries = _flatten(value, field.name)
-    if all_fit(entries, field):
+    if needs_no_conversion(entries, field):
         target.extend(entries)
         return
     for index, entry in enumerate(entries):
@@ -112,13 +110,13 @@ def _fill_list(target: Any, field: FieldDescriptor, value: object, depth: int) -
                 _fill(target.add(), entry, depth + 1)
             else:
                 target.append(to_scalar(entry, field))
-        except Fault as fault:
-            fault.path = f"[{index}]{fault.path}"
+        except BadValue as error:
+            error.path = f"[{index}]{error.path}"
             raise
 
 
 def _is_list(value: Any) -> bool:
-    """Duck-typed, for the vectors of 3D programs are seldom registered as sequences."""
+    """Uses duck typing, because the vector classes of 3D programs are seldom registered as sequences."""
     if isinstance(value, np.ndarray):
         return value.ndim > 0
     if isinstance(value, list | tuple):
@@ -130,9 +128,9 @@ def _is_list(value: Any) -> bool:
 def _flatten(value: Any, name: str) -> list[Any]:
     if not _is_list(value):
         raise mismatch("a list", value)
-    length, square = ROW_LENGTHS.get(name), name in ("matrix", "inertia")
+    length, square = scene_types.ROW_LENGTHS.get(name), name in ("matrix", "inertia")
     if isinstance(value, np.ndarray) and value.shape[1:] == (length,) and not square:
-        value = np.ravel(value)  # A mesh may have millions of rows.
+        value = np.ravel(value)  # A fast path, since a mesh may have millions of rows.
     entries: list[Any] = value.tolist() if isinstance(value, np.ndarray) else list(value)
     if length is None or not entries or not _is_list(entries[0]):
         return entries

@@ -1,4 +1,4 @@
-"""The exceptions, and the warning."""
+"""The package's exceptions and its warning class."""
 
 import sys
 import warnings
@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 
 class TumbleError(Exception):
-    """The base of the exceptions. `code` is the name of a gRPC status, such as "NOT_FOUND".
+    """The base class of the package's exceptions. `code` is the name of the gRPC status, such as "NOT_FOUND".
 
-    If the server refused one field, `field` is its path, such as "scene.bodies[2].mass", and `reason` is a word for
-    what is wrong, such as "missing". error.proto lists them. Otherwise both are None.
+    If the server rejected one field, `field` is its path, such as "scene.bodies[2].mass", and `reason` says what is
+    wrong with it, such as "missing" (error.proto lists the reasons). Otherwise both are None.
     """
 
     code = "UNKNOWN"
@@ -18,13 +18,13 @@ class TumbleError(Exception):
 
 
 class InvalidInputError(TumbleError, ValueError):
-    """A scene, an option or a range is wrong or past a limit. The message names the field."""
+    """The scene, an option or the frame range is invalid, or a limit was exceeded. The message names the field."""
 
     code = "INVALID_ARGUMENT"
 
 
 class UnavailableError(TumbleError):
-    """The server is unreachable, draining or full. Worth retrying."""
+    """The server is unreachable, shutting down or full. Retry later."""
 
     code = "UNAVAILABLE"
 
@@ -36,13 +36,13 @@ class AuthenticationError(TumbleError):
 
 
 class RevisionError(TumbleError):
-    """The scene pins another solver revision, or the server's changed during a stream."""
+    """The scene pins a different solver revision, or the server's revision changed during a stream."""
 
     code = "FAILED_PRECONDITION"
 
 
 class JobNotFoundError(TumbleError):
-    """The job is unknown, deleted or expired."""
+    """The job is unknown, was deleted or has expired."""
 
     code = "NOT_FOUND"
 
@@ -54,52 +54,40 @@ class CancelledError(TumbleError):
 
 
 class DivergedError(TumbleError):
-    """The bake diverged. The message names the frame and the body."""
+    """The simulation diverged. The message names the frame and the body."""
 
     code = "ABORTED"
 
 
 class DataLossError(TumbleError):
-    """The stored bake or its stream is damaged."""
+    """The stored bake is damaged, or the frames were damaged in transit."""
 
     code = "DATA_LOSS"
 
 
 class ProgramError(TumbleError):
-    """`tumble` or `tumble-server` is needed on this machine, but is missing or fails."""
+    """The program `tumble` or `tumble-server` is missing on this machine, or failed."""
 
 
 class SceneWarning(UserWarning):
-    """Something is odd about a scene, but does not stop the bake."""
+    """The scene has a likely mistake that does not stop the bake."""
 
 
-_KINDS: dict[str, type[TumbleError]] = {
-    "ABORTED": DivergedError,
+_CLASS_BY_CODE = {cls.code: cls for cls in TumbleError.__subclasses__() if cls is not ProgramError} | {
     "ALREADY_EXISTS": InvalidInputError,
-    "CANCELLED": CancelledError,
-    "DATA_LOSS": DataLossError,
-    "FAILED_PRECONDITION": RevisionError,
-    "INVALID_ARGUMENT": InvalidInputError,
-    "NOT_FOUND": JobNotFoundError,
     "OUT_OF_RANGE": InvalidInputError,
     "RESOURCE_EXHAUSTED": UnavailableError,
-    "UNAUTHENTICATED": AuthenticationError,
-    "UNAVAILABLE": UnavailableError,
 }
 
 
-def broken_stream(cause: str) -> DataLossError:
-    return DataLossError(f"the server's stream is broken: {cause}")
-
-
 def error_for(code: str, message: str) -> TumbleError:
-    error = _KINDS.get(code, TumbleError)(message)
+    error = _CLASS_BY_CODE.get(code, TumbleError)(message)
     error.code = code
     return error
 
 
 def warn(messages: Iterable[str]) -> None:
-    """Points at the line that called into the package."""
+    """Issues each message as a SceneWarning, attributed to the user's line that called into the package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1

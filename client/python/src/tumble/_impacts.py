@@ -1,4 +1,4 @@
-"""The blows between bodies. They are kept in arrays, for a bake may have millions."""
+"""The recorded impacts of a bake. They are kept in arrays, because a bake may have millions."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -15,26 +15,26 @@ _BATCH = 4096
 
 @dataclass(frozen=True, slots=True)
 class Impact:
-    """A blow between two bodies."""
+    """A collision between the bodies with the ids `a` and `b`. If `b` is None, it is the ground.
+
+    It happened at `point` in world space, at `time` in seconds, and `frame` is the first frame at or after that time.
+    `a` received `impulse`, in N·s, and `b` received the opposite. `speed` is how fast the surfaces approached, in m/s.
+    """
 
     frame: int
-    """The number of the first frame at or after `time`."""
     time: float
     a: str
     b: str | None
-    """None is the ground."""
     point: tuple[float, float, float]
     impulse: tuple[float, float, float]
-    """In N·s: what `a` got. `b` got the opposite."""
     speed: float
-    """How fast the surfaces were closing."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Impacts:
-    """An array for each field of `Impact`, with a row for each impact, in order of time.
+    """A table of impacts in order of time, with one NumPy array for each field of `Impact` and one row per impact.
 
-    A loop or a number as index gives `Impact`s. A slice, a mask or an array of indices selects, as in NumPy.
+    Select rows with a boolean mask, a slice or an array of indices. A loop or a single index gives `Impact` records.
     """
 
     frame: NDArray[np.int32]
@@ -49,7 +49,7 @@ class Impacts:
         return len(self.time)
 
     def __iter__(self) -> Iterator[Impact]:
-        for start in range(0, len(self), _BATCH):  # Lists are quicker to read than arrays, but far larger.
+        for start in range(0, len(self), _BATCH):  # Lists are faster to read than arrays, but much larger.
             lists = (column[start : start + _BATCH].tolist() for column in _columns(self))
             for frame, time, a, b, (x, y, z), (jx, jy, jz), speed in zip(*lists, strict=True):
                 yield Impact(frame, time, a, b, (x, y, z), (jx, jy, jz), speed)
@@ -67,9 +67,8 @@ class Impacts:
         return f"<Impacts: {len(self)}>"
 
 
-def join(parts: Sequence[Impacts]) -> Impacts:
-    """Takes at least one."""
-    return Impacts(*(np.concatenate(pieces) for pieces in zip(*map(_columns, parts), strict=True)))
+def concatenate(parts: Sequence[Impacts]) -> Impacts:
+    return Impacts(*(np.concatenate(arrays) for arrays in zip(*map(_columns, parts), strict=True)))
 
 
 def _columns(impacts: Impacts) -> list[NDArray[Any]]:

@@ -1,4 +1,4 @@
-"""Takes a scene in any of its forms."""
+"""Converts a scene from any of the forms that the package accepts. Files are read by the `tumble` program."""
 
 import contextlib
 import os
@@ -8,27 +8,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tumble._decode import decode
 from tumble._encode import encode
 from tumble._errors import InvalidInputError, ProgramError, warn
 from tumble._fields import mismatch
 from tumble._programs import find_program
-from tumble._scene import Scene
+from tumble._scene import Scene, decode
 from tumble.v1 import scene_pb2
 
 SceneLike: TypeAlias = Scene | Mapping[str, Any] | scene_pb2.Scene | str | os.PathLike[str]
-"""A typed scene, a dict in the JSON form, a message, or a file's path."""
+"""A `Scene`, a dict in the JSON form, a protobuf message, or the path of a file."""
 
-_BAD_INPUT = 2
+_BAD_INPUT = 2  # The exit status of `tumble` for an invalid scene.
 _WARNING = "tumble: warning: "
 
 
 def load(scene: SceneLike, *, flags: Sequence[str] = ()) -> Scene:
-    """Gives a scene that can be edited. A file is read by `tumble convert`, which gets `flags`."""
+    """Converts a file, a dict in the JSON form or a protobuf message to a `Scene` that you can edit.
+
+    A file can have any format that the command line reads. It is read by running `tumble convert`, and `flags` are
+    passed to that command: for example, `flags=["--to", "5"]`.
+    """
     if isinstance(scene, str | os.PathLike):
         return decode(_read_file(scene, flags))
     if flags:
-        raise InvalidInputError("flags: only a scene that is read from a file takes them")
+        raise InvalidInputError("flags: can only be used when the scene is read from a file")
     return decode(to_message(scene))
 
 
@@ -45,13 +48,13 @@ def to_message(scene: SceneLike) -> scene_pb2.Scene:
 
 
 def default_label(scene: SceneLike) -> str:
-    """A file's name may be any bytes, but text on the wire must be UTF-8."""
+    """Returns the file's name, without any bytes that are not UTF-8, which protobuf would reject."""
     return Path(scene).name.encode(errors="ignore").decode() if isinstance(scene, str | os.PathLike) else ""
 
 
 @contextlib.contextmanager
-def naming_the_line(scene: SceneLike) -> Iterator[None]:
-    """Adds the file and the line to a server's refusal. Only `tumble` knows them, so it checks the file again."""
+def errors_with_line_number(scene: SceneLike) -> Iterator[None]:
+    """Adds the file and line to a server's error. The server never sees the file, so this runs `tumble validate`."""
     try:
         yield
     except InvalidInputError as error:
@@ -64,7 +67,7 @@ def naming_the_line(scene: SceneLike) -> Iterator[None]:
 
 
 def _run(command: str, name: str, *flags: str) -> tuple[int, list[str]]:
-    """Gives the exit status and the lines of standard error."""
+    """Runs `tumble COMMAND NAME FLAGS...`, and returns its exit status and the lines of its standard error."""
     program = find_program("tumble", "reading a scene from a file")
     words = [program, command, f"./{name}" if name.startswith("-") else name, *flags]
     try:
@@ -82,7 +85,7 @@ def _cause(lines: list[str]) -> str:
 def _read_file(path: str | os.PathLike[str], flags: Sequence[str]) -> scene_pb2.Scene:
     name = os.fspath(path)
     if isinstance(flags, str):
-        raise InvalidInputError(f"flags: {mismatch('a list of words', flags).problem}")
+        raise InvalidInputError(f"flags: {mismatch('a list of strings', flags).problem}")
     if not os.path.exists(name):
         raise InvalidInputError(f"{name[:200]}: there is no such file")
     with tempfile.TemporaryDirectory(prefix="tumble-scene-") as folder:
@@ -91,7 +94,7 @@ def _read_file(path: str | os.PathLike[str], flags: Sequence[str]) -> scene_pb2.
         if status == _BAD_INPUT:
             raise InvalidInputError(_cause(lines))
         if status != 0:
-            raise ProgramError(f"tumble ended with status {status}: {_cause(lines)}")
+            raise ProgramError(f"tumble exited with status {status}: {_cause(lines)}")
         warn(line.removeprefix(_WARNING) for line in lines if line.startswith(_WARNING))
         scene = scene_pb2.Scene()
         scene.ParseFromString(output.read_bytes())

@@ -1,4 +1,4 @@
-"""Where a server is and how to prove who each end is, from arguments or else from the environment."""
+"""A client's connection options, which come from its arguments or else from environment variables."""
 
 import contextlib
 import dataclasses
@@ -33,8 +33,8 @@ class Options:
         return bool(self.tls or self.tls_ca or self.tls_name or self.tls_cert or self.tls_key)
 
 
-def resolve(**given: object) -> Options:
-    """An option that is None comes from its variable: tls_ca from TUMBLE_TLS_CA."""
+def resolve_options(**given: object) -> Options:
+    """Checks the options. One that is None is read from its environment variable, such as TUMBLE_TLS_CA for tls_ca."""
     values: dict[str, Any] = {}
     for field in dataclasses.fields(Options):
         source, value = field.name, given[field.name]
@@ -42,7 +42,7 @@ def resolve(**given: object) -> Options:
             source = f"TUMBLE_{field.name.upper()}"
             value = os.environ.get(source) or field.default
         if field.type is bool:
-            value = _read_switch(source, value)
+            value = _read_bool(source, value)
         elif field.type is float:
             value = _read_seconds(source, value)
         elif field.name == "route" and value and not is_route(value):
@@ -52,7 +52,7 @@ def resolve(**given: object) -> Options:
 
 
 def is_loopback(server: str) -> bool:
-    """Refuses all but HOST:PORT."""
+    """Whether the server is on this machine. Raises InvalidInputError unless the address has the form HOST:PORT."""
     match = re.fullmatch(r"(\[[^/, ]+\]|[^/, :]+):([0-9]{1,5})", str(server))
     if not match or not 0 < int(match[2]) < 65536:
         raise InvalidInputError(f"{server!r} is not a server's address: give HOST:PORT, such as 127.0.0.1:50051")
@@ -61,7 +61,7 @@ def is_loopback(server: str) -> bool:
     return match[1] in ("localhost", "[::1]")
 
 
-def _read_switch(source: str, value: object) -> bool:
+def _read_bool(source: str, value: object) -> bool:
     word = str(value).lower()
     if word not in _YES + _NO:
         raise InvalidInputError(f"{source}: must be true or false, but is {value!r}")

@@ -1,15 +1,14 @@
-"""What a server tells of jobs, scenes and itself. The .proto files document each field."""
+"""A server's replies about jobs, scenes and itself. Each class has the same fields as its protobuf message."""
 
-import dataclasses
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 import grpc
 from google.protobuf.message import Message
 
 from tumble._errors import TumbleError, error_for
-from tumble._fields import is_repeated, short_words
+from tumble._fields import enum_words, is_repeated
 
 JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _Record = TypeVar("_Record")
@@ -17,7 +16,13 @@ _Record = TypeVar("_Record")
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Where a job stood when the server was asked."""
+    """The state of a job at the moment when the server was asked. Call `Client.status` for a newer one.
+
+    `solved_frames` out of `frame_count` is its progress. `checksum`, `settled` and `settled_frame` are set once it has
+    succeeded, and `error` says why it failed. Jobs with the same `bake_key` share one bake, and `cached` says that
+    another job had already started it. An `attached` job belongs to a `bake` or `stream` call, and ends with that call.
+    The server keeps a finished job until at least `expire_time`. job.proto describes every field.
+    """
 
     id: str
     state: JobState
@@ -44,7 +49,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Validation:
-    """What a bake of a valid scene would be."""
+    """The result of `Client.validate`. `cached` is True if the server already has this scene's finished bake."""
 
     body_count: int
     frame_count: int
@@ -55,7 +60,7 @@ class Validation:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """What a server refuses, and how long it keeps bakes."""
+    """The maximum sizes that a server accepts, and how long it keeps bakes. server_info.proto describes each field."""
 
     request_bytes: int
     bodies: int
@@ -77,7 +82,10 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class ServerInfo:
-    """A server's version, load and limits."""
+    """A server's version, load and limits. `durable` says that its jobs survive a restart.
+
+    `trouble` says why the server cannot take work, and is empty if it can. server_info.proto describes every field.
+    """
 
     version: str
     solver_revision: int
@@ -93,9 +101,8 @@ class ServerInfo:
     trouble: str
 
 
-def to_record(kind: type[_Record], message: Message) -> _Record:
-    described: Any = kind
-    return kind(**{field.name: _read(message, field.name) for field in dataclasses.fields(described)})
+def to_record(cls: type[_Record], message: Message) -> _Record:
+    return cls(**{name: _read(message, name) for name in cls.__annotations__})
 
 
 def _read(message: Message, name: str) -> object:
@@ -105,7 +112,7 @@ def _read(message: Message, name: str) -> object:
     if (field.message_type or field.containing_oneof) and not message.HasField(name):
         return None
     if field.enum_type:
-        return short_words(field.enum_type).get(value, str(value))
+        return enum_words(field.enum_type).get(value, str(value))
     match field.message_type and field.message_type.name:
         case "Timestamp":
             return value.ToDatetime(UTC)

@@ -1,4 +1,4 @@
-"""What may be wrong with a bake. report.proto documents each field."""
+"""The report of the problems that Tumble found in a bake. The classes have the same fields as in report.proto."""
 
 from dataclasses import dataclass, field, fields
 
@@ -10,7 +10,10 @@ from tumble.v1 import report_pb2
 
 @dataclass(frozen=True, slots=True)
 class Mover:
-    """A body that has not come to rest, with its speed and spin in the bake's last frame."""
+    """A body that is still moving at the end, with its `speed` in m/s and `spin` in rad/s in the bake's last frame.
+
+    `frame` is the last frame in which it exceeded one of the scene's `settle` thresholds.
+    """
 
     body: str
     frame: int
@@ -20,18 +23,17 @@ class Mover:
 
 @dataclass(frozen=True, slots=True)
 class Overlap:
-    """Two bodies that are `depth` metres inside each other."""
+    """The bodies `a` and `b` are `depth` metres inside each other in `frame`. If `b` is None, it is the ground."""
 
     a: str
     b: str | None
-    """None is the ground."""
     depth: float
     frame: int
 
 
 @dataclass(frozen=True, slots=True)
 class Fall:
-    """A body that fell out of the world."""
+    """A body that fell out of the world. From `frame` on, it is below everything that could have caught it."""
 
     body: str
     frame: int
@@ -39,7 +41,7 @@ class Fall:
 
 @dataclass(frozen=True, slots=True)
 class EnergyGain:
-    """Joules that came from no source in the scene."""
+    """A body gained energy that nothing in the scene explains, first in `frame`. `energy` is the total, in joules."""
 
     body: str
     frame: int
@@ -48,19 +50,25 @@ class EnergyGain:
 
 @dataclass(frozen=True, slots=True)
 class Break:
-    """A joint that gave way, with the time and the number of the first frame at or after it."""
+    """The joint between `a` and `b` broke at `time`, in seconds. If `b` is None, it is the world.
+
+    `frame` is the first frame at or after that time.
+    """
 
     joint: str
     time: float
     frame: int
     a: str
     b: str | None
-    """None is the world."""
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """What may be wrong with the whole bake, whatever the range of frames."""
+    """The problems that Tumble found. It always covers the whole bake, even if you fetched only some frames.
+
+    `deepest_overlap` is None if nothing overlapped. `kinetic_energy` is the total in joules, from the bake's first
+    frame. Each of its values is the maximum over `frames_per_energy` frames, which is 1 except in very long bakes.
+    """
 
     moving: tuple[Mover, ...]
     deepest_overlap: Overlap | None
@@ -68,11 +76,9 @@ class Report:
     energy_gains: tuple[EnergyGain, ...]
     breaks: tuple[Break, ...]
     kinetic_energy: NDArray[np.float64] = field(repr=False, hash=False)
-    """Joules, from the bake's first frame. Each is the highest of `frames_per_energy` frames."""
     frames_per_energy: int
 
-    def __eq__(self, other: object) -> bool:
-        """The generated one would raise on the array."""
+    def __eq__(self, other: object) -> bool:  # The one that dataclass generates would raise on the array.
         if not isinstance(other, Report):
             return NotImplemented
         pairs = ((getattr(self, item.name), getattr(other, item.name)) for item in fields(self))
@@ -80,12 +86,12 @@ class Report:
 
 
 def to_break(sent: report_pb2.Break) -> Break:
-    return Break(sent.joint, sent.time, sent.frame, sent.a, _second_of(sent))
+    return Break(sent.joint, sent.time, sent.frame, sent.a, _body_b(sent))
 
 
 def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report:
     parts, overlap = [first, *more], first.deepest_overlap
-    deepest = Overlap(overlap.a, _second_of(overlap), overlap.depth, overlap.frame)
+    deepest = Overlap(overlap.a, _body_b(overlap), overlap.depth, overlap.frame)
     energy = np.array([joules for part in parts for joules in part.kinetic_energy], np.float64)
     energy.flags.writeable = False
     return Report(
@@ -99,5 +105,5 @@ def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report
     )
 
 
-def _second_of(pair: report_pb2.Break | report_pb2.Overlap) -> str | None:
+def _body_b(pair: report_pb2.Break | report_pb2.Overlap) -> str | None:
     return pair.b if pair.HasField("b") else None

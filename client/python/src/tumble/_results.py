@@ -1,4 +1,4 @@
-"""What a bake gives."""
+"""The results of a bake."""
 
 from dataclasses import dataclass, field
 
@@ -11,14 +11,11 @@ from tumble._report import Break, Report
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Header:
-    """What is known before the first frame."""
+    """The facts about a bake that are known before its first frame. `Bake` describes them."""
 
     ids: tuple[str, ...] = field(repr=False)
-    """In the order of the matrices: the bodies', then the bones' as "rig/bone"."""
     frames: range
-    """The numbers of the frames that were asked for."""
     until_settled: bool
-    """The bake may end early, so until a stream has ended, `frames` is only the most that may come."""
     fps: float
     solver_revision: int
     job_id: str
@@ -27,10 +24,15 @@ class Header:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """How the whole bake ended, whatever the range of frames."""
+    """How the whole bake ended, even if you fetched only some of its frames.
+
+    If everything came to rest, `settled` is True and `settled_frame` says from when. Otherwise `unsettled` has the ids
+    of the moving bodies. `checksum` covers the whole bake, and `range_checksum` the frames that you received. `steps`
+    counts the substeps, and `cached` says that the server reused a stored or running bake.
+    If `partial` is True, the bake was still running, and only `cached`, `range_checksum` and `breaks` so far are known.
+    """
 
     partial: bool
-    """The range ended before the bake did. Only `cached`, `range_checksum` and the `breaks` so far are known."""
     settled: bool | None
     settled_frame: int | None
     unsettled: tuple[str, ...] = field(repr=False)
@@ -46,43 +48,49 @@ class Summary:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
-    """Every body's placement at one time."""
+    """One frame of a `Stream`, with its `number` and its `time` in seconds. You can keep it and modify its arrays.
+
+    `matrices` has the shape (bodies, 4, 4), and `velocities` (bodies, 6), with the same meaning as in `Bake`. `impacts`
+    has the impacts since the previous frame. The last two are None unless the scene's `settings.record` asks for them.
+    """
 
     number: int
     time: float
     matrices: NDArray[np.float64] = field(repr=False)
-    """Shape (bodies, 4, 4), object to world, for `matrix @ [x, y, z, 1]`."""
     velocities: NDArray[np.float64] | None = field(repr=False)
-    """Shape (bodies, 6): linear, then angular. None unless the scene's `settings.record` asks for them."""
     impacts: Impacts | None = field(repr=False)
-    """Those since the frame before. None unless the scene's `settings.record` asks for them."""
 
     @property
     def positions(self) -> NDArray[np.float64]:
-        """Shape (bodies, 3): a view of the translations."""
+        """The translations, as a view of `matrices` with the shape (bodies, 3)."""
         return self.matrices[:, :3, 3]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Bake(Header):
-    """Frames that have matched their checksum."""
+    """The frames of a bake, verified against their checksum.
+
+    matrices    Object-to-world matrices for `matrix @ [x, y, z, 1]`, with the shape (frames, bodies, 4, 4).
+    ids         The ids of the bodies and then of the bones ("rig/bone"), in the same order as the matrices.
+    frames      The frame numbers. If the scene has `until_settled`, they may stop before the scene's end time.
+    times       The time of each frame, in seconds.
+    velocities  Linear (m/s) and then angular (rad/s) velocities, with the shape (frames, bodies, 6).
+    impacts     The `Impacts` in these frames. This and `velocities` are None unless `settings.record` asks for them.
+    warnings    The scene's warnings. Each was also issued as a `SceneWarning`.
+    """
 
     summary: Summary
     times: NDArray[np.float64] = field(repr=False)
-    """Shape (frames,), in seconds."""
     matrices: NDArray[np.float64] = field(repr=False)
-    """Shape (frames, bodies, 4, 4), object to world, for `matrix @ [x, y, z, 1]`."""
     velocities: NDArray[np.float64] | None = field(repr=False)
-    """Shape (frames, bodies, 6): linear, then angular. None unless the scene's `settings.record` asks for them."""
     impacts: Impacts | None = field(repr=False)
-    """Those of these frames. None unless the scene's `settings.record` asks for them."""
 
     @property
     def report(self) -> Report | None:
-        """The summary's. None if that is partial."""
+        """The problems that Tumble found in the whole bake, or None if `summary.partial` is True."""
         return self.summary.report
 
     @property
     def positions(self) -> NDArray[np.float64]:
-        """Shape (frames, bodies, 3): a view of the translations."""
+        """The translations, as a view of `matrices` with the shape (frames, bodies, 3)."""
         return self.matrices[:, :, :3, 3]

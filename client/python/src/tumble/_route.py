@@ -1,4 +1,4 @@
-"""What a router in front of several servers chooses one by. The rules are those of proto/common/route.h."""
+"""The routing key by which a router picks one of several servers. It must match proto/common/route.h."""
 
 import re
 from typing import Any
@@ -8,7 +8,7 @@ import xxhash
 from tumble.v1 import scene_pb2
 
 ROUTE_KEY = "tumble-route"
-ROUTE_RULE = "1 to 63 lower-case letters, digits and hyphens, with no hyphen first"
+ROUTE_RULE = "1 to 63 lower-case letters, digits and hyphens, not starting with a hyphen"
 _ANY_ROUTE = "any"
 _SCENE_ROUTE_LENGTH = 8
 
@@ -18,7 +18,7 @@ def is_route(text: object) -> bool:
 
 
 def route_of(request: Any, chosen: str) -> str:
-    """A job is sought on its own server, whichever is chosen."""
+    """A request about a job is routed by the job's id. Others go to the `chosen` route, or by a hash of their scene."""
     if hasattr(request, "job_id"):
         name, hyphen, _ = request.job_id.rpartition("-")
         route: str = name if hyphen else request.job_id[:_SCENE_ROUTE_LENGTH]
