@@ -20,7 +20,7 @@ Done = subprocess.CompletedProcess[str]
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    """Blender's temporary folder. Its preferences are the test's own too."""
+    """Gives Blender its own preferences and temporary folder, and returns that folder."""
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
     monkeypatch.setenv("PATH", f"{TUMBLE.parent}{os.pathsep}{os.environ['PATH']}")
@@ -33,7 +33,7 @@ def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 
 @pytest.fixture
 def server(start_server: Callable[..., Server], data: Path) -> Server:
-    """With a folder of its own, so that whatever is left in the temporary one is a bake's."""
+    """A server with its own data folder, so that any file left in the temporary folder comes from the add-on."""
     return start_server("--data-dir", data)
 
 
@@ -66,11 +66,11 @@ def summary_of(done: Done, status: int = 0) -> Any:
 
 
 def test_inside_blender() -> None:
-    """In one process, since Blender takes over a second to start."""
+    """Runs all checks in one process, since Blender takes over a second to start."""
     assert " passed" in script("run_checks.py", *sorted(INSIDE.glob("check_*.py"))).stdout
 
 
-def test_a_file_bakes_the_same_here_again_and_on_a_server(
+def test_a_file_bakes_the_same_locally_and_on_a_server(
     shots: Path, tmp_path: Path, scratch: Path, server: Server
 ) -> None:
     output = tmp_path / "baked 木箱.blend"
@@ -93,7 +93,7 @@ def test_a_file_bakes_the_same_here_again_and_on_a_server(
     assert "z=0.50" in blender(output, "--python-expr", height).stdout
 
 
-def test_blocked_drivers_are_told_of(shots: Path, tmp_path: Path) -> None:
+def test_blocked_drivers_get_a_warning(shots: Path, tmp_path: Path) -> None:
     flags = ["-P", ADDON / "headless.py", "--", "-o", tmp_path / "out.blend", "--json"]
     blocked, allowed = (summary_of(blender(trust, shots / "driven.blend", *flags)) for trust in ("-Y", "-y"))
     assert "blocked the file's Python drivers" in blocked["warnings"][0]
@@ -115,7 +115,7 @@ def test_a_failure_has_a_status_and_keeps_the_old_file(
     assert "Traceback" not in done.stderr
 
 
-def test_a_server_that_is_gone_is_worth_retrying(
+def test_an_unreachable_server_exits_with_3(
     shots: Path, tmp_path: Path, server: Server, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     server.process.terminate()

@@ -1,4 +1,4 @@
-"""Blender's modules have no type stubs. These names say what an untyped value is."""
+"""Imports Blender's modules, which have no type stubs, and defines aliases that document the untyped values."""
 
 from typing import Any
 

@@ -2,57 +2,47 @@
 
 import json
 
-from .api import Context, Json, Scene, bpy
+from .api import Context, Json, bpy
 from .export import shot
 from .keys import writing
 from .problems import FAILED, BakeError, Warnings
 from .program import Options, Run
 
-_LONGEST_LABEL = 60
-_FIRST_UNSUPPORTED = (5, 0)  # Its actions have no `fcurves`.
+_MAX_LABEL_LENGTH = 60  # In characters, so that the job's label stays within the server's limit of 256 bytes.
+_FIRST_UNSUPPORTED = (5, 0)  # From this version of Blender on, actions have no `fcurves`.
 
 
 class Baking:
-    """The scene is as it was until `finish` succeeds."""
+    """Exports the scene and starts `tumble bake`. The scene stays unchanged until `finish` succeeds."""
 
     def __init__(self, context: Context, options: Options) -> None:
         if bpy.app.version >= _FIRST_UNSUPPORTED:
-            raise BakeError(
-                f"The add-on cannot write keys in Blender {bpy.app.version_string}. Use one before 5.0.", FAILED
-            )
+            raise BakeError(f"Blender {bpy.app.version_string} is not supported. Use a version before 5.0.", FAILED)
         self._scene = context.scene
         self._warnings = Warnings()
         self._shot = shot.read(context, self._warnings)
         label = bpy.path.basename(bpy.data.filepath) or self._scene.name
         try:
-            self.run = Run(self._shot.scene, options, label[:_LONGEST_LABEL])
+            self.run = Run(self._shot.scene, options, label[:_MAX_LABEL_LENGTH])
         except OSError as error:
             raise BakeError(f"Cannot start tumble: {error}", FAILED) from None
 
     def finish(self) -> Json:
-        """For when the run has ended. Returns the summary of `tumble bake --json`, with the add-on's warnings too."""
+        """Writes the keys once the run has ended. Returns the JSON summary, with the add-on's warnings added."""
         summary, baked = self.run.result()
         try:
-            frames = self._shot.clock.keyed_frames
-            writing.write(self._scene, frames, self._shot.world_matrices(baked), self._warnings)
+            writing.write(self._scene, self._shot.clock.keyed_frames, self._shot.world_matrices(baked), self._warnings)
         except ReferenceError:
             raise BakeError("An object was deleted during the bake. Bake again.", FAILED) from None
-        _warn_of_faults(summary.get("report", {}), self._warnings)  # An older tumble has no report.
+        report = summary.get("report", {})
+        for fall in report.get("fallen", []):
+            self._warnings.add_by_name(fall["body"], "falls out of the world")
+        for gain in report.get("energy_gains", []):
+            self._warnings.add_by_name(gain["body"], "gains energy from nowhere. Check its overlaps and constraints")
         summary["warnings"] = self._warnings.lines() + summary["warnings"]
-        # The report may be large, and the panel parses this whenever it is drawn.
+        # The report is not stored, because it may be large and the panel parses the summary on every redraw.
         self._scene.tumble.summary = json.dumps({key: value for key, value in summary.items() if key != "report"})
         return summary
-
-
-def _warn_of_faults(report: Json, warnings: Warnings) -> None:
-    for fall in report.get("fallen", []):
-        warnings.add_by_name(fall["body"], "falls out of the world")
-    for gain in report.get("energy_gains", []):
-        warnings.add_by_name(gain["body"], "gains energy from nowhere: look for an overlap or a strained constraint")
-
-
-def stored_summary(scene: Scene) -> Json | None:
-    return json.loads(scene.tumble.summary) if scene.tumble.summary else None
 
 
 def headline(summary: Json) -> str:

@@ -1,4 +1,4 @@
-"""The headless command."""
+"""The command line that headless.py runs: it bakes the open .blend file and saves it."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from .baking import Baking, headline
 from .problems import FAILED, NOT_SETTLED, BakeError
 from .program import Options
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 
 
 def main(arguments: list[str]) -> int:
@@ -21,18 +21,18 @@ def main(arguments: list[str]) -> int:
     flags = _parse(arguments)
     try:
         if not bpy.data.filepath:
-            raise BakeError("No .blend file is open. Name one before -P.")
+            raise BakeError("No .blend file is open. Put its name before -P on the command line.")
         _require_writable(flags.output)
         summary = _bake(flags)
         _save(flags.output)
     except BakeError as error:
-        _tell(f"error: {error}")
+        _log(f"error: {error}")
         return error.status
     for warning in summary["warnings"]:
-        _tell(f"warning: {warning}")
+        _log(f"warning: {warning}")
     print(json.dumps(summary) if flags.json else f"{headline(summary)}. Checksum {summary['checksum']}.", flush=True)
     if flags.require_settled and not summary["settled"]:
-        _tell("error: The bake is saved, but is not at rest at its end.")
+        _log("error: The bake was saved, but some bodies are still moving in its last frame.")
         return NOT_SETTLED
     return 0
 
@@ -40,15 +40,15 @@ def main(arguments: list[str]) -> int:
 def _parse(arguments: list[str]) -> Namespace:
     parser = ArgumentParser(
         prog="blender -b FILE.blend -P headless.py --",
-        description="Bakes the file's rigid bodies to keys with Tumble, and saves it.",
+        description="Bakes the file's rigid bodies to keyframes with Tumble, and saves the result.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("-o", "--output", required=True, type=_blend_file, help="the .blend file to write, which may be the one read")
-    add("--server", metavar="HOST:PORT", help="where to bake (default: TUMBLE_SERVER, or else this machine)")
+    add("-o", "--output", required=True, type=_blend_file, help="the .blend file to write; it may be the input file")
+    add("--server", metavar="HOST:PORT", help="the server to bake on (default: TUMBLE_SERVER, or else this machine)")
     add("--program", default="", metavar="PATH", help="the tumble program (default: the one on PATH)")
-    add("--threads", default=0, type=_count, help="the most solver threads (default: all)")
-    add("--require-settled", action="store_true", help="exit with 4 unless everything has come to rest")
+    add("--threads", default=0, type=_count, help="the maximum number of solver threads (default: all cores)")
+    add("--require-settled", action="store_true", help="exit with status 4 if anything still moves at the end")
     add("--progress", action="store_true", help="print progress on standard error")
     add("--json", action="store_true", help="print the summary as one line of JSON")
     return parser.parse_args(arguments)
@@ -67,30 +67,30 @@ def _count(text: str) -> int:
 
 
 def _require_writable(output: Path) -> None:
-    """Before the bake, which may take an hour."""
+    """Checks the output path in advance, so that a long bake is not wasted."""
     if output.is_dir():
         raise BakeError(f"Cannot write {output}: it is a folder.")
     if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
-        raise BakeError(f"Cannot write {output}: {output.parent} is not a folder that can be written to.")
+        raise BakeError(f"Cannot write {output}: the folder {output.parent} does not exist or is read-only.")
 
 
 def _bake(flags: Namespace) -> Json:
-    # Blender takes no notice of a first Ctrl-C, and on SIGTERM would leave tumble running.
-    stops: list[int] = []
+    # Without these handlers, Blender would ignore the first Ctrl-C, and would leave tumble running after SIGTERM.
+    signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: stops.append(number))
+        signal.signal(number, lambda number, _: signals.append(number))
     baking = Baking(bpy.context, Options(flags.program, flags.server, flags.threads))
     with closing(baking.run) as run:
-        told, ended = 0, False
-        while not (ended or stops):
-            ended = run.has_ended(_SECONDS_BETWEEN_LOOKS)
+        reported, ended = 0, False
+        while not (ended or signals):
+            ended = run.has_ended(_POLL_SECONDS)
             done, total = run.progress()
-            if flags.progress and done > told:
-                _tell(f"progress: {done}/{total}")
-                told = done
-        summary = {} if stops else baking.finish()
-    if stops:
-        raise BakeError("Interrupted. Nothing is saved.", FAILED)
+            if flags.progress and done > reported:
+                _log(f"progress: {done}/{total}")
+                reported = done
+        summary = {} if signals else baking.finish()
+    if signals:
+        raise BakeError("Interrupted. Nothing was saved.", FAILED)
     return summary
 
 
@@ -101,5 +101,5 @@ def _save(output: Path) -> None:
         raise BakeError(f"Cannot write {output}: {str(error).removeprefix('Error: ').strip()}", FAILED) from None
 
 
-def _tell(message: str) -> None:
+def _log(message: str) -> None:
     print(f"tumble: {message}", file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""blender -b shot.blend -P headless.py -- -o baked.blend"""
+"""Bakes a file without Blender's window: blender -b shot.blend -P headless.py -- -o baked.blend"""
 
 import importlib
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def run() -> int:
-    # Blender runs this as a lone script, and the add-on need not be installed.
+    # Blender runs this file as a script, outside its package, and the add-on may not be installed.
     folder = Path(__file__).resolve().parent
     sys.path.insert(0, str(folder.parent))
     addon = importlib.import_module(folder.name)
@@ -20,6 +20,6 @@ def run() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(run())
-    except Exception:  # Left to Blender, it would exit with 0.
+    except Exception:  # Blender itself would exit with status 0 after an exception in a script.
         traceback.print_exc()
         sys.exit(1)

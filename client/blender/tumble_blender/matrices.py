@@ -1,15 +1,15 @@
-"""Arithmetic on arrays of 4 by 4 matrices that multiply column vectors."""
+"""Arithmetic on NumPy arrays of 4 by 4 matrices that multiply column vectors."""
 
 import numpy as np
 
 from .api import Floats
 
-# The cosine between two axes. Blender's single precision stays well under it.
+# The largest cosine between two axes that does not count as shear. Blender's float32 rounding stays well below it.
 _SHEAR_TOLERANCE = 1e-4
 
 
 def flat(matrix: Floats) -> list[float]:
-    """In Tumble's order."""
+    """Returns the 16 numbers in column-major order, as Tumble expects them."""
     numbers: list[float] = matrix.T.ravel().tolist()
     return numbers
 
@@ -24,7 +24,7 @@ def unit_axes(matrices: Floats) -> Floats:
 
 
 def _determinants(axes: Floats) -> Floats:
-    """Written out, since np.linalg.det calls LAPACK for each matrix."""
+    """This is faster than np.linalg.det, which calls LAPACK once for each matrix."""
     (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(axes, (-2, -1), (0, 1))
     determinants: Floats = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
     return determinants
@@ -42,7 +42,7 @@ def is_sheared(matrices: Floats) -> bool:
 
 
 def without_shear(matrices: Floats) -> Floats:
-    """Keeps the origin, the axes' lengths and the mirroring."""
+    """Makes the axes perpendicular by polar decomposition. The translation, the scale and any mirroring are kept."""
     left, _, right = np.linalg.svd(unit_axes(matrices))
     square = matrices.copy()
     square[..., :3, :3] = (left @ right) * axis_lengths(matrices)[..., None, :]
@@ -50,7 +50,7 @@ def without_shear(matrices: Floats) -> Floats:
 
 
 def scale_and_rotation(matrices: Floats, scale_like: Floats) -> tuple[Floats, Floats]:
-    """A mirroring goes on the axes where `scale_like` has it. Rotations are 3 by 3."""
+    """Returns scales and 3 by 3 rotations. Where possible, the scales are negative on the same axes as `scale_like`."""
     axes = unit_axes(matrices)
     signs = np.broadcast_to(np.where(scale_like < 0, -1.0, 1.0), axes.shape[:-1]).copy()
     signs[..., 0] *= np.sign(_determinants(axes)) * signs.prod(axis=-1)
@@ -58,9 +58,9 @@ def scale_and_rotation(matrices: Floats, scale_like: Floats) -> tuple[Floats, Fl
 
 
 def quaternions(rotations: Floats) -> Floats:
-    """As w, x, y, z, of either sign."""
+    """Converts 3 by 3 rotations to unit quaternions (w, x, y, z), whose sign is arbitrary."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotations, (-2, -1), (0, 1))
-    # Each row is a multiple of the answer, and the longest is the most accurate.
+    # Each row is a multiple of the quaternion, and the longest is the most accurate.
     rows = [
         [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
         [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],

@@ -1,4 +1,4 @@
-"""bpy.ops.tumble.bake and bpy.ops.tumble.clear."""
+"""The operators bpy.ops.tumble.bake and bpy.ops.tumble.clear."""
 
 from contextlib import closing
 from typing import Any, ClassVar
@@ -10,18 +10,15 @@ from .keys import originals
 from .problems import BakeError
 from .program import Options
 
-_SECONDS_BETWEEN_LOOKS = 0.1
-# Any other event could edit the scene, which the keys would then not fit.
+_POLL_SECONDS = 0.1
+# Only viewport navigation is allowed during a bake. Other events could edit the scene, so that the keys no longer fit.
 _VIEW_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "NDOF_MOTION"}
 
 
 def _is_idle(operator: Any, context: Context) -> bool:
-    if Bake.progress is not None:
-        operator.poll_message_set("A bake is running")
-    elif context.mode != "OBJECT":
-        operator.poll_message_set("Switch to Object Mode")
-    else:
+    if Bake.progress is None and context.mode == "OBJECT":
         return True
+    operator.poll_message_set("Switch to Object Mode" if Bake.progress is None else "A bake is already running")
     return False
 
 
@@ -33,30 +30,27 @@ def _options(context: Context) -> Options:
 
 
 class Bake(bpy.types.Operator):  # type: ignore[misc]
-    """Bake the rigid bodies to keys with Tumble, in place of any earlier bake"""
+    """Simulate the rigid bodies with Tumble and write the result as keyframes, replacing any earlier bake"""
 
     bl_idname = "tumble.bake"
     bl_label = "Bake with Tumble"
     bl_options: ClassVar = {"UNDO"}
+    poll: ClassVar[Any] = classmethod(_is_idle)
 
-    progress: ClassVar[str | None] = None  # Of the bake that is running.
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return _is_idle(cls, context)
+    progress: ClassVar[str | None] = None  # The status text of the running bake, or None if there is none.
 
     def execute(self, context: Context) -> set[str]:
         if not self._start(context):
             return {"CANCELLED"}
         with closing(self._baking.run) as run:
-            while not run.has_ended(_SECONDS_BETWEEN_LOOKS):
+            while not run.has_ended(_POLL_SECONDS):
                 pass
             return self._finish()
 
     def invoke(self, context: Context, event: Any) -> set[str]:
         if not self._start(context):
             return {"CANCELLED"}
-        self._timer = context.window_manager.event_timer_add(_SECONDS_BETWEEN_LOOKS, window=context.window)
+        self._timer = context.window_manager.event_timer_add(_POLL_SECONDS, window=context.window)
         context.window_manager.modal_handler_add(self)
         _show(context, "Starting")
         return {"RUNNING_MODAL"}
@@ -64,7 +58,7 @@ class Bake(bpy.types.Operator):  # type: ignore[misc]
     def modal(self, context: Context, event: Any) -> set[str]:
         if event.type == "ESC":
             self.cancel(context)
-            self.report({"INFO"}, "The bake was cancelled, and nothing has changed")
+            self.report({"INFO"}, "The bake was cancelled. The scene is unchanged")
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"} if event.type in _VIEW_EVENTS else {"RUNNING_MODAL"}
@@ -78,7 +72,7 @@ class Bake(bpy.types.Operator):  # type: ignore[misc]
             self.cancel(context)
 
     def cancel(self, context: Context) -> None:
-        """Blender calls this too, when it quits or opens another file."""
+        """Stops the bake and cleans up. Blender also calls this when it quits or opens another file."""
         self._baking.run.close()
         context.window_manager.event_timer_remove(self._timer)
         _show(context, None)
@@ -110,19 +104,16 @@ def _show(context: Context, progress: str | None) -> None:
             if area.type == "PROPERTIES":
                 area.tag_redraw()
     if context.workspace:
-        context.workspace.status_text_set(progress and f"Tumble: {progress}. Esc cancels.")
+        context.workspace.status_text_set(progress and f"Tumble: {progress}. Press Esc to cancel.")
 
 
 class Clear(bpy.types.Operator):  # type: ignore[misc]
-    """Remove Tumble's keys, and give the bodies back their own placement, animation and simulation"""
+    """Remove Tumble's keyframes, and restore the original transforms, animation and Rigid Body World"""
 
     bl_idname = "tumble.clear"
     bl_label = "Clear Tumble Bake"
     bl_options: ClassVar = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return _is_idle(cls, context)
+    poll: ClassVar[Any] = classmethod(_is_idle)
 
     def execute(self, context: Context) -> set[str]:
         scene = context.scene

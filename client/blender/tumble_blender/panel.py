@@ -1,17 +1,18 @@
-"""The panel in the scene's properties."""
+"""The Tumble panel in Properties > Scene."""
 
+import json
 import os
 import textwrap
 from typing import Any
 
 from . import properties
 from .api import Context, bpy
-from .baking import headline, stored_summary
+from .baking import headline
 from .operators import Bake, Clear
 
-_WARNINGS_SHOWN = 8
-_PIXELS_A_LETTER = 6.5
-_PIXELS_OF_MARGIN = 75
+_MAX_WARNINGS_SHOWN = 8
+_PIXELS_PER_LETTER = 6.5
+_MARGIN_PIXELS = 75
 
 
 class Panel(bpy.types.Panel):  # type: ignore[misc]
@@ -30,18 +31,18 @@ class Panel(bpy.types.Panel):  # type: ignore[misc]
             box.label(text=Bake.progress, icon="TIME")
             box.label(text="Cancel", icon="EVENT_ESC")
             return
-        summary = stored_summary(scene)
+        summary = json.loads(scene.tumble.summary or "null")
         row = layout.row(align=True)
         row.scale_y = 1.4
         row.operator(Bake.bl_idname, text="Bake Again" if summary else "Bake", icon="PHYSICS")
         row.operator(Clear.bl_idname, text="Clear", icon="X")
         if summary:
             box = layout.box()
-            _paragraph(context, box, f"{headline(summary)}. Clear before you move a baked body.", "CHECKMARK")
-            for warning in summary["warnings"][:_WARNINGS_SHOWN]:
+            _paragraph(context, box, f"{headline(summary)}. Press Clear before you move a baked object.", "CHECKMARK")
+            for warning in summary["warnings"][:_MAX_WARNINGS_SHOWN]:
                 _paragraph(context, box, warning, "ERROR")
-            if (more := len(summary["warnings"]) - _WARNINGS_SHOWN) > 0:
-                box.label(text=f"{more} more in the Info editor", icon="BLANK1")
+            if (more := len(summary["warnings"]) - _MAX_WARNINGS_SHOWN) > 0:
+                box.label(text=f"The Info editor lists {more} more", icon="BLANK1")
 
     def _draw_settings(self, context: Context) -> None:
         world, preferences = context.scene.rigidbody_world, properties.preferences(context)
@@ -58,8 +59,8 @@ class Panel(bpy.types.Panel):  # type: ignore[misc]
 
 
 def _paragraph(context: Context, layout: Any, text: str, icon: str) -> None:
-    """A label does not wrap."""
-    pixels = context.region.width / context.preferences.system.ui_scale - _PIXELS_OF_MARGIN
+    """Draws the text as several labels, because Blender's labels do not wrap."""
+    pixels = context.region.width / context.preferences.system.ui_scale - _MARGIN_PIXELS
     column = layout.column(align=True)
-    for number, line in enumerate(textwrap.wrap(text, max(int(pixels / _PIXELS_A_LETTER), 20))):
+    for number, line in enumerate(textwrap.wrap(text, max(int(pixels / _PIXELS_PER_LETTER), 20))):
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)

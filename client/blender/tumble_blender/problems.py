@@ -1,13 +1,13 @@
-"""What stops a bake, and what the user should only know about."""
+"""Errors that stop a bake, and warnings that do not."""
 
 from .api import Object
 
-# The exit statuses of the `tumble` program.
+# The exit statuses of the headless command, which are the same as those of the `tumble` program.
 FAILED = 1
 BAD_INPUT = 2
 NOT_SETTLED = 4
 
-_NAMES_SHOWN = 5
+_MAX_NAMES_SHOWN = 5
 
 
 class BakeError(Exception):
@@ -17,7 +17,7 @@ class BakeError(Exception):
 
 
 class Warnings:
-    """Gives one line for each cause, however many objects share it."""
+    """Collects warnings, and groups all objects that have the same message into one line."""
 
     def __init__(self) -> None:
         self._names: dict[str, list[str]] = {}
@@ -33,5 +33,5 @@ class Warnings:
 
 
 def _list(names: list[str]) -> str:
-    shown = ", ".join(f'"{name}"' for name in names[:_NAMES_SHOWN])
-    return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN} more"
+    shown = ", ".join(f'"{name}"' for name in names[:_MAX_NAMES_SHOWN])
+    return shown if len(names) <= _MAX_NAMES_SHOWN else f"{shown} and {len(names) - _MAX_NAMES_SHOWN} more"

@@ -1,4 +1,4 @@
-"""Runs `tumble bake` beside Blender."""
+"""Runs `tumble bake` as a child process."""
 
 import json
 import os
@@ -22,14 +22,14 @@ _SECONDS_TO_STOP = 5
 @dataclass(frozen=True)
 class Options:
     program: str = ""
-    server: str | None = None  # None leaves it to TUMBLE_SERVER, and "" is this machine.
+    server: str | None = None  # None uses TUMBLE_SERVER, and "" bakes on this machine.
     threads: int = 0
 
     def command(self, scene: Path, output: Path, label: str) -> list[str]:
         program = shutil.which(os.path.expanduser(self.program or "tumble"))
         if program is None:
-            what = f'"{self.program}" is not a program that can be run' if self.program else "tumble is not on PATH"
-            raise BakeError(f"{what}. Give its path in the add-on's preferences, or headless with --program.", FAILED)
+            what = f'"{self.program}" is missing or not executable' if self.program else "tumble is not on PATH"
+            raise BakeError(f"{what}. Set its path in the add-on's preferences, or with --program if headless.", FAILED)
         command = [program, "bake", str(scene), "-o", str(output), "--json", "--progress", "--label", label]
         if self.server is not None:
             command += ["--server", self.server]
@@ -37,7 +37,7 @@ class Options:
 
 
 class Run:
-    """Its output goes to files, so it never waits for Blender to read. Close it, whatever becomes of it."""
+    """One `tumble bake` process, which must be closed. It writes to files, since a full pipe would block it."""
 
     def __init__(self, scene: Json, options: Options, label: str) -> None:
         self._shape = (round(scene["settings"]["to"] * scene["settings"]["fps"]) + 1, len(scene["bodies"]), 16)
@@ -60,35 +60,35 @@ class Run:
         return self._process.returncode is not None
 
     def progress(self) -> tuple[int, int]:
-        """Frames done, and frames in all."""
+        """Returns the number of finished frames, and the total number."""
         with self._log.open("rb") as log:
             log.seek(max(self._log.stat().st_size - 200, 0))
             lines = _PROGRESS.findall(log.read())
         return int(lines[-1][0]) if lines else 0, self._shape[0]
 
     def result(self) -> tuple[Json, Floats]:
-        """The summary and the matrices of a run that has ended."""
+        """Returns the JSON summary and the matrices. The run must have ended."""
         status = self._process.returncode
         if status != 0:
-            raise BakeError(self._complaint(), status if status in (2, 3) else FAILED)
+            raise BakeError(self._error_message(), status if status in (2, 3) else FAILED)
         try:
             summary, baked = json.loads(self._summary.read_bytes()), np.load(self._output)
         except (OSError, ValueError, EOFError) as error:
-            raise BakeError(f"The program gave no bake that can be read. Is it tumble? ({error})", FAILED) from None
+            raise BakeError(f"The program wrote no readable bake. Check that it is tumble. ({error})", FAILED) from None
         if baked.shape != self._shape:
-            raise BakeError(f"tumble gave matrices of shape {baked.shape}, not {self._shape}.", FAILED)
+            raise BakeError(f"tumble wrote matrices of shape {baked.shape} instead of {self._shape}.", FAILED)
         return summary, baked
 
     def close(self) -> None:
-        self._process.terminate()  # Not killed at once, so that it can tell a server to stop.
+        self._process.terminate()  # SIGTERM first, which gives tumble time to cancel its job on a server.
         if not self.has_ended(_SECONDS_TO_STOP):
             self._process.kill()
             self._process.wait()
         self._temporary.cleanup()
 
-    def _complaint(self) -> str:
+    def _error_message(self) -> str:
         lines = self._log.read_text("utf-8", errors="replace").splitlines()
         causes = [line for line in lines if not line.startswith(("tumble: progress: ", "tumble: warning: "))]
         status = self._process.returncode
-        ending = f"tumble was ended by signal {-status}." if status < 0 else f"tumble exited with {status}."
+        ending = f"tumble was killed by signal {-status}." if status < 0 else f"tumble exited with status {status}."
         return "\n".join(line.removeprefix("tumble: ").removeprefix("error: ") for line in causes) or ending

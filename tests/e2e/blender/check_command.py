@@ -1,4 +1,4 @@
-"""The headless command's flags and exit statuses, without a start of Blender for each."""
+"""The headless command's flags and exit statuses, tested without restarting Blender for each case."""
 
 import json
 import signal
@@ -11,7 +11,7 @@ from tumble_blender.api import bpy
 
 @pytest.fixture
 def output(tmp_path):
-    """Of a saved shot whose name could be taken for a flag."""
+    """Saves a shot whose name looks like a flag, and returns the path of an output file that already exists."""
     body("crate")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "--json.blend"))
     (tmp_path / "out.blend").write_text("old")
@@ -37,13 +37,13 @@ def test_an_unsettled_bake_is_saved_and_exits_with_4(output, capsys):
     assert last_position(bpy.data.objects["crate"])[2] < -4
 
 
-def test_falls_and_energy_from_nowhere_are_told_of(output, capsys):
+def test_falls_and_energy_from_nowhere_are_reported(output, capsys):
     floor()  # The crate starts half inside it.
     body("lost", (30, 0, 0))
     assert status_of("-o", output) == 0
-    told = capsys.readouterr().err
-    assert 'warning: "lost": falls out of the world' in told
-    assert 'warning: "crate": gains energy from nowhere' in told
+    stderr = capsys.readouterr().err
+    assert 'warning: "lost": falls out of the world' in stderr
+    assert 'warning: "crate": gains energy from nowhere' in stderr
     assert "report" not in json.loads(bpy.context.scene.tumble.summary)
 
 
@@ -54,8 +54,8 @@ def test_falls_and_energy_from_nowhere_are_told_of(output, capsys):
         (["--threads", "0"], 2, "is not a whole number of 1 or more"),
         (["--threads", "999"], 2, "--threads"),
         (["-o", "out.npy"], 2, "does not end in .blend"),
-        (["-o", "/no/such/folder/out.blend"], 2, "is not a folder that can be written to"),
-        (["--program", "/no/such/tumble"], 1, "is not a program that can be run"),
+        (["-o", "/no/such/folder/out.blend"], 2, "does not exist or is read-only"),
+        (["--program", "/no/such/tumble"], 1, "is missing or not executable"),
     ],
 )
 def test_a_bad_flag_keeps_the_old_file(output, capsys, flags, status, message):

@@ -28,14 +28,14 @@ def locked(*but: str) -> dict[str, Any]:
 
 
 AXES = ["lin_x", "lin_y", "lin_z", "ang_x", "ang_y", "ang_z"]
-LOPSIDED = (-0.2, 0.4)  # So that a wrong sign shows.
+ASYMMETRIC = (-0.2, 0.4)  # Limits that reveal a wrong sign.
 CASES = {
     "point": ("POINT", {}),
     "hinge": ("HINGE", {}),
-    "hinge with limits": ("HINGE", limits(ang_z=LOPSIDED)),
-    "slider": ("SLIDER", limits(lin_x=LOPSIDED)),
-    "piston": ("PISTON", limits(lin_x=LOPSIDED, ang_x=LOPSIDED)),
-    **{f"generic {axis}": ("GENERIC", locked(axis) | limits(**{axis: LOPSIDED})) for axis in AXES},
+    "hinge with limits": ("HINGE", limits(ang_z=ASYMMETRIC)),
+    "slider": ("SLIDER", limits(lin_x=ASYMMETRIC)),
+    "piston": ("PISTON", limits(lin_x=ASYMMETRIC, ang_x=ASYMMETRIC)),
+    **{f"generic {axis}": ("GENERIC", locked(axis) | limits(**{axis: ASYMMETRIC})) for axis in AXES},
     "crossed limits": ("GENERIC", locked("lin_z") | limits(lin_z=(1, -1))),
     "linear springs": ("GENERIC_SPRING", locked("lin_x", "lin_z") | springs(x=20, z=40)),
     "angular spring": ("GENERIC_SPRING", locked("ang_y") | springs(ang_y=20)),
@@ -46,7 +46,7 @@ CASES = {
 def pair(scene: Scene) -> tuple[Object, Object]:
     scene.gravity = (2, -3, -3)
     post = assign(body("post", (0, 0, 5), type="PASSIVE"), rotation_euler=(1, 2, 3))
-    scene.rigidbody_world.solver_iterations = 200  # With its usual 10, Blender's constraints sag.
+    scene.rigidbody_world.solver_iterations = 200  # With the default of 10, Blender's constraints sag.
     return post, assign(body("bob", (1, 0.5, -0.5)), rotation_euler=(0.3, 0.2, 0.1))
 
 
@@ -58,12 +58,12 @@ def test_a_constraint(pair: tuple[Object, Object], case: str) -> None:
 
 
 def test_the_bodies_may_come_in_either_order(pair: tuple[Object, Object]) -> None:
-    constraint("HINGE", *reversed(pair), **limits(ang_z=LOPSIDED))
+    constraint("HINGE", *reversed(pair), **limits(ang_z=ASYMMETRIC))
     assert_moves_as_in_blender(pair[1], within=0.03)
 
 
 def test_mirroring_a_body_leaves_its_hinge_alone(pair: tuple[Object, Object]) -> None:
-    constraint("HINGE", *pair, **limits(ang_z=LOPSIDED))
+    constraint("HINGE", *pair, **limits(ang_z=ASYMMETRIC))
     bake()
     plain = last_position(pair[1])
     bpy.ops.tumble.clear()
@@ -85,7 +85,7 @@ def test_a_motor(scene: Scene, pair: tuple[Object, Object], kind: str, strength:
 
 def test_breaking() -> None:
     post = body("post", (0, 0, 5), type="PASSIVE")
-    weight = 9.81 / 24 / 10  # As the impulse of a substep.
+    weight = 9.81 / 24 / 10  # The impulse that gravity applies in one substep.
     weak, strong = body("weak"), body("strong", (3, 0, 0))
     constraint("FIXED", post, weak, weak.location, use_breaking=True, breaking_threshold=0.8 * weight).name = "thread"
     constraint("FIXED", post, strong, strong.location, use_breaking=True, breaking_threshold=1.3 * weight)
@@ -102,7 +102,7 @@ def test_disable_collisions(disabled: bool, height: float) -> None:
     assert last_position(bob)[2] == pytest.approx(height, abs=0.01)
 
 
-def test_constraints_that_hold_nothing(pair: tuple[Object, Object]) -> None:
+def test_disabled_and_incomplete_constraints_are_left_out(pair: tuple[Object, Object]) -> None:
     constraint("FIXED", *pair, enabled=False)
     constraint("POINT", pair[1], None)
     assert_moves_as_in_blender(pair[1], warnings=['"point": the constraint is left out'])

@@ -1,4 +1,4 @@
-"""The keys play as Tumble's matrices, whatever holds or drives the object."""
+"""Playing the keys reproduces Tumble's matrices, whatever parents, constraints or drivers an object has."""
 
 import math
 from contextlib import closing
@@ -37,7 +37,7 @@ def parent_in_place(child: Object, parent: Object) -> None:
 
 @pytest.mark.parametrize("spin", [(9, 5, 7), (0, 3 * math.pi, 0), (3 * math.pi, 0, 0), (0, 0, 3 * math.pi)])
 def test_no_flips_between_frames(scene: Scene, spin: tuple[float, float, float]) -> None:
-    """The turns about one axis land on gimbal lock, and pass through whole turns."""
+    """The spins about a single axis hit gimbal lock exactly, and exceed a whole turn."""
     tops = [assign(body(mode, (3 * at, 0, 0), angular_damping=0), rotation_mode=mode) for at, mode in enumerate(MODES)]
     hand = empty("hand")
     key(hand, "rotation_euler", {1: (0, 0, 0), 25: spin})
@@ -90,7 +90,7 @@ def test_still_moving_and_mirrored_parents() -> None:
     assert [obj.parent for obj in bodies] == parents
 
 
-def test_simulated_parents_with_a_stretch_and_a_moving_link() -> None:
+def test_simulated_parents_with_non_uniform_scale_and_a_moving_link() -> None:
     floor()
     root = assign(tipping("root"), scale=(2, 1, 0.5))
     child = assign(body("child", (3, 0, 6)), parent=root)
@@ -145,7 +145,7 @@ def test_animation_before_the_simulation_is_kept(scene: Scene) -> None:
     assert path[-1, 2] < -1
 
 
-def test_what_cannot_play_as_baked_is_named() -> None:
+def test_objects_that_cannot_play_as_baked_get_warnings() -> None:
     floor()
     leader, follower, squashed = tipping("leader"), tipping("follower", 3), tipping("squashed", 6)
     assign(empty("tracker").constraints.new("COPY_LOCATION"), target=leader)
@@ -153,4 +153,4 @@ def test_what_cannot_play_as_baked_is_named() -> None:
     parent_in_place(squashed, empty("press"))
     key(squashed.parent, "scale", {1: (1, 1, 1), 25: (1, 1, 0.5)})
     parent_in_place(body("rider", (0, 5, 1), type="PASSIVE"), leader)
-    bake("does not play as baked", '"squashed": the parent\'s stretch changes', '"rider": follows a simulated parent')
+    bake("does not play as baked", '"squashed": its parent has an animated', '"rider": has a simulated parent')

@@ -1,4 +1,4 @@
-"""The operator as the panel starts it. Headless Blender sends no events, so these do."""
+"""The modal operator that the panel starts. Headless Blender sends no events, so the tests send them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +13,7 @@ from tumble_blender.operators import Bake
 from tumble_blender.panel import Panel
 
 
-class Started:
+class FakeOperator:
     """Stands in for the operator, which only Blender can create."""
 
     invoke, modal, cancel, _start, _finish = Bake.invoke, Bake.modal, Bake.cancel, Bake._start, Bake._finish
@@ -37,7 +37,7 @@ def window_context() -> Any:
 
 @pytest.fixture
 def operator() -> Iterator[Any]:
-    started: Any = Started()
+    started: Any = FakeOperator()
     yield started
     if Bake.progress:
         started.send("ESC")

@@ -1,4 +1,4 @@
-"""A bake loses nothing: it can be repeated, cleared, or fail."""
+"""The user's original scene survives a repeated bake, a cleared bake and a failed bake."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -20,7 +20,7 @@ NAMES = ["</script>", "=cmd()", 'a"b,c', "木箱", "back\\slash\n"]
 
 @pytest.fixture
 def thrown(scene: Scene) -> Object:
-    """Among bodies with all that a bake must override."""
+    """Builds a scene with everything that a bake must override, and returns a ball that is thrown by keys."""
     floor()
     ball, twin, driven, stretched, _ = (body(name, (3 * at, 0, 2)) for at, name in enumerate(NAMES))
     key(ball, "location", {1: (0, 0, 2), 10: (0, 1, 2)})
@@ -47,7 +47,7 @@ def reopen(folder: Path) -> None:
 
 
 @pytest.mark.usefixtures("thrown")
-def test_a_second_bake_is_the_same_and_clear_undoes_all(tmp_path: Path) -> None:
+def test_a_second_bake_is_the_same_and_clear_undoes_everything(tmp_path: Path) -> None:
     before = snapshot()
     first = bake()
     assert set(NAMES) < set(first["ids"])
@@ -88,7 +88,7 @@ def test_blenders_own_cache_is_neither_played_nor_lost(scene: Scene) -> None:
     assert last_position(crate) == theirs
 
 
-def test_a_changed_setting_counts_in_the_next_bake() -> None:
+def test_a_changed_setting_is_used_by_the_next_bake() -> None:
     crate, other = body("crate"), body("other", (3, 0, 0))
     bake()
     key(crate.rigid_body, "kinematic", {20: True, 21: False})
@@ -129,9 +129,9 @@ def test_clear_copes_with_copies_and_deletions(scene: Scene, thrown: Object) -> 
 
 
 FAULTS: dict[str, Callable[[Scene, Any], object]] = {
-    "is not a program that can be run": lambda _, preferences: assign(preferences, program="/no/such/tumble"),
-    "exited with 1": lambda _, preferences: assign(preferences, program="false"),
-    "no bake that can be read": lambda _, preferences: assign(preferences, program="true"),
+    "is missing or not executable": lambda _, preferences: assign(preferences, program="/no/such/tumble"),
+    "exited with status 1": lambda _, preferences: assign(preferences, program="false"),
+    "no readable bake": lambda _, preferences: assign(preferences, program="true"),
     "Speed is 0": lambda scene, _: assign(scene.rigidbody_world, time_scale=0),
     "must end after it starts": lambda scene, _: assign(scene.rigidbody_world.point_cache, frame_end=1),
     "checkbox is animated": lambda scene, _: key(scene.rigidbody_world, "enabled", {1: False}),
@@ -189,12 +189,12 @@ def test_a_linked_body_is_refused(scene: Scene, tmp_path: Path) -> None:
     with bpy.data.libraries.load(str(tmp_path / "props.blend"), link=True) as (_, linked):
         linked.objects = ["crate"]
     scene.rigidbody_world.collection.objects.link(linked.objects[0])
-    with pytest.raises(RuntimeError, match='"crate" is from a library'):
+    with pytest.raises(RuntimeError, match='"crate" is linked from a library'):
         bpy.ops.tumble.bake()
 
 
 def test_bodies_under_an_active_one_can_be_added_and_removed(scene: Scene, tmp_path: Path) -> None:
-    """Such a bake takes the collection out of the world."""
+    """A bake with a child of an active body takes the collection out of the Rigid Body World."""
     assign(body("child", (3, 0, 0)), parent=body("parent"))
     body("leaver", (6, 0, 0))
     before, checksum = snapshot(), bake()["checksum"]

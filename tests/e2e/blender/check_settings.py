@@ -1,4 +1,4 @@
-"""The world's and the bodies' settings mean what they mean to Blender."""
+"""The settings of the world and of the bodies have the same effect as in Blender's own simulation."""
 
 from typing import Any
 
@@ -69,7 +69,7 @@ def test_collision_collections() -> None:
     assert_moves_as_in_blender(*boxes, within=0.03)
 
 
-def test_what_holds_a_body_still(scene: Scene) -> None:
+def test_settings_that_hold_a_body_still(scene: Scene) -> None:
     scene.rigidbody_world.point_cache.frame_end = 80
     scene.gravity = (0, 0, -0.15)
     still = [
@@ -82,7 +82,7 @@ def test_what_holds_a_body_still(scene: Scene) -> None:
 
 
 @pytest.mark.parametrize(("switch", "held"), [("kinematic", True), ("enabled", False)])
-def test_a_keyed_switch_lets_go(switch: str, held: bool) -> None:
+def test_keys_on_animated_or_dynamic_release_a_body(switch: str, held: bool) -> None:
     crate = body("crate")
     key(crate.rigid_body, switch, {10: held, 11: not held})
     bake()
@@ -126,13 +126,13 @@ def test_wind_with_flow_and_keyed_strength(scene: Scene) -> None:
     assert_moves_as_in_blender(body("light"), body("heavy", (4, 4, 0), mass=3))
 
 
-def test_a_force_field_with_a_reach(scene: Scene) -> None:
+def test_a_force_field_with_a_max_distance(scene: Scene) -> None:
     scene.use_gravity = False
     field("FORCE", (0, 0, 1), strength=200, use_max_distance=True, distance_max=3)
     assert_moves_as_in_blender(body("near", (2, 0, 0), mass=2), body("far", (-5, 0, 0), mass=2), within=0.03)
 
 
-def test_what_is_not_carried_over_is_named(scene: Scene) -> None:
+def test_unsupported_settings_get_warnings(scene: Scene) -> None:
     crate, other = body("crate"), body("other", (3, 0, 0), mass=3)
     key(crate.rigid_body, "friction", {1: 0, 9: 1})
     key(other.rigid_body, "kinematic", {5: False, 6: True})
@@ -147,7 +147,7 @@ def test_what_is_not_carried_over_is_named(scene: Scene) -> None:
         '"Scene": gravity is animated',
         '"flag": the mesh is Deforming',
         '"flag": the Collision Margin',
-        "no match for the type Vortex",
+        "does not support the type Vortex",
         '"fading": the force field is left out',
         "Noise is left out",
         "median mass, 2 kg",

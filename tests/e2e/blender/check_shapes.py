@@ -1,4 +1,4 @@
-"""Each collision shape is where its mesh is."""
+"""Each collision shape has the position and size of its mesh."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Saves the files that the headless command is tried on: blender -b -P save_shots.py -- FOLDER"""
+"""Saves the files that the headless command is tested on: blender -b -P save_shots.py -- FOLDER"""
 
 import sys
 from pathlib import Path

@@ -14,7 +14,7 @@ Vector = Sequence[float]
 
 
 def new_scene() -> Scene:
-    """Empty, with a rigid body world of one second."""
+    """Resets Blender to an empty scene, with a Rigid Body World that simulates one second."""
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.rigidbody.world_add()
     bpy.context.scene.rigidbody_world.point_cache.frame_end = 25
@@ -33,7 +33,7 @@ def assign(owner: Any, **values: Any) -> Any:
 
 
 def body(name: str, at: Vector = (0, 0, 0), mesh: str = "cube", **settings: Any) -> Object:
-    """It fills a cube of 1 m, and collides as a box unless the settings differ."""
+    """Adds a rigid body that is 1 m across. It collides as a box unless `settings` say otherwise."""
     sizes = {"cube": {"size": 1}, "plane": {"size": 1}, "cone": {"radius1": 0.5, "depth": 1}}
     getattr(bpy.ops.mesh, f"primitive_{mesh}_add")(location=at, **sizes.get(mesh, {"radius": 0.5}))
     obj = assign(bpy.context.object, name=name)
@@ -65,7 +65,7 @@ def field(kind: str, at: Vector = (0, 0, 0), **settings: Any) -> Object:
 
 
 def key(owner: Any, name: str, values: dict[int, Any]) -> None:
-    """Keys with straight lines between them."""
+    """Inserts keys with linear interpolation."""
     for frame, value in values.items():
         setattr(owner, name, value)
         owner.keyframe_insert(name, frame=frame)
@@ -91,7 +91,7 @@ def last_position(obj: Object) -> list[float]:
 
 
 def bake(*expected_warnings: str) -> Json:
-    """Each argument is a part of one warning, and there may be no other but of falls: many scenes have no floor."""
+    """Bakes, and expects one warning containing each argument. Falls are ignored, as many scenes have no floor."""
     assert bpy.ops.tumble.bake() == {"FINISHED"}
     summary: Json = json.loads(bpy.context.scene.tumble.summary)
     warnings = [line for line in summary["warnings"] if not line.endswith(": falls out of the world")]
@@ -115,7 +115,7 @@ def assert_moves_as_in_blender(*objects: Object, within: float = 0.02, warnings:
 
 
 def snapshot() -> Json:
-    """All that a bake may touch."""
+    """Returns all the state that a bake may change."""
     current = bpy.context.scene
     current.frame_set(current.frame_current)
     world = current.rigidbody_world

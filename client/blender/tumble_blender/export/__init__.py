@@ -1,1 +1,1 @@
-"""Reads a Blender scene into a Tumble scene."""
+"""Converts a Blender scene to a Tumble scene in JSON form. `shot.read` is the entry point."""

@@ -1,4 +1,4 @@
-"""Rigid bodies: their settings, and the animation that they follow."""
+"""Converts each rigid body's settings, and the animation that it follows until it is simulated."""
 
 import math
 from dataclasses import dataclass
@@ -8,56 +8,55 @@ import numpy as np
 from .. import matrices
 from ..api import Floats, Json, Object
 from ..problems import BakeError, Warnings
-from .animation import Recording, warn_of_animated, world_matrix
-from .clock import Clock
+from .animation import Clock, Sampler, warn_if_animated, world_matrix
 
-_SECONDS_TO_DEACTIVATE = 2  # Fixed in Blender.
-_FULL_DAMPING = 1e6  # In 1/s: for a damping of 1, whose true rate is infinite.
+_SECONDS_TO_DEACTIVATE = 2  # How long a body must rest before Blender deactivates it. Blender has no setting for this.
+_FULL_DAMPING = 1e6  # The decay rate, in 1/s, that stands in for a Damping of 1, whose exact rate is infinite.
 
 
 @dataclass(frozen=True)
 class Motion:
-    """What the user's animation does with a body."""
+    """How the user's own animation moves a body, as world matrices by frame."""
 
-    lead_in: Floats  # Its matrices before the first simulated frame.
-    path: Floats  # From the first simulated frame until it is let go. Never empty.
-    simulated: bool
-    handed_over: bool
+    lead_in: Floats  # The frames before the simulation starts.
+    path: Floats  # From the start of the simulation until the body is released. It has at least one frame.
+    simulated: bool  # Whether the solver moves the body in any frame.
+    released: bool  # Whether the body first follows its animation, and is then released into the simulation.
 
 
-def is_held(obj: Object) -> bool:
+def is_kinematic(obj: Object) -> bool:
     body = obj.rigid_body
     return bool(body.type == "PASSIVE" or body.kinematic or not body.enabled)
 
 
-def motion_of(obj: Object, recording: Recording, clock: Clock, warnings: Warnings) -> Motion:
-    placements, held = recording.values(obj, world_matrix), recording.values(obj, is_held) > 0
-    if len(placements) == 1:
-        lead_in = placements.repeat(clock.lead_in, axis=0)
+def motion_of(obj: Object, sampler: Sampler, clock: Clock, warnings: Warnings) -> Motion:
+    transforms, kinematic = sampler.values(obj, world_matrix), sampler.values(obj, is_kinematic) > 0
+    if len(transforms) == 1:
+        lead_in = transforms.repeat(clock.lead_in, axis=0)
     else:
-        lead_in, placements, held = placements[: clock.lead_in], placements[clock.lead_in :], held[clock.lead_in :]
-    # A frame's setting governs the step into it, so the first frame's plays no part.
-    steps = held[1:] if len(held) > 1 else held
+        (lead_in, transforms), kinematic = np.split(transforms, [clock.lead_in]), kinematic[clock.lead_in :]
+    # In Blender, a frame's setting applies to the step that ends at that frame. So the first frame's has no effect.
+    steps = kinematic[1:] if len(kinematic) > 1 else kinematic
     simulated = not steps.all()
-    held_steps = int(steps.argmin()) if simulated else len(steps)
-    if steps[held_steps:].any():
-        warnings.add(obj, "becomes Animated or stops being Dynamic after it is let go, but stays simulated")
-    path = placements[: held_steps + 1]
+    kinematic_steps = int(steps.argmin()) if simulated else len(steps)
+    if steps[kinematic_steps:].any():
+        warnings.add(obj, "becomes Animated or stops being Dynamic after its release, but the bake keeps simulating it")
+    path = transforms[: kinematic_steps + 1]
     used = np.concatenate([lead_in, path]) if simulated else path
     if not matrices.is_invertible(used):
-        raise BakeError(f'"{obj.name}" has a scale of 0 at some frame, or a placement that is not a number.')
+        raise BakeError(f'"{obj.name}" has a scale of 0 or an invalid transform in at least one frame.')
     if simulated and matrices.is_sheared(used):
-        warnings.add(obj, "is sheared, which keys cannot hold. The bake drops the shear, as Blender's simulation does")
+        warnings.add(obj, "is sheared. Keys cannot store shear, so the bake removes it, as Blender's simulation does")
         lead_in, path = np.split(matrices.without_shear(used), [len(lead_in)])
-    return Motion(lead_in, path, simulated, handed_over=simulated and held_steps > 0)
+    return Motion(lead_in, path, simulated, released=simulated and kinematic_steps > 0)
 
 
 def describe(obj: Object, motion: Motion, clock: Clock, warnings: Warnings) -> Json:
-    """All but the shape."""
+    """Returns the body's JSON, except for its shape."""
     body = obj.rigid_body
-    warn_of_animated(obj, ("rigid_body.",), warnings, but=("rigid_body.kinematic", "rigid_body.enabled"))
+    warn_if_animated(obj, ("rigid_body.",), warnings, skip=("rigid_body.kinematic", "rigid_body.enabled"))
     layers = [str(number) for number, is_on in enumerate(body.collision_collections, 1) if is_on]
-    layers = layers or [f"{obj.name_full} alone"]  # To Tumble an empty list means all layers, and to Blender none.
+    layers = layers or [f"{obj.name_full} alone"]  # No collection collides with nothing, but Tumble reads [] as all.
     fields = {
         "id": obj.name_full,
         "kind": "active" if motion.simulated else "passive",
@@ -70,10 +69,10 @@ def describe(obj: Object, motion: Motion, clock: Clock, warnings: Warnings) -> J
         "collides_with": layers,
     }
     if body.restitution > 1:
-        warnings.add(obj, "a Bounciness over 1 counts as 1")
+        warnings.add(obj, "has a Bounciness above 1, so the bake uses 1")
     if (motion.path != motion.path[0]).any():
         fields["keys"] = _keys(motion.path, clock)
-    if motion.handed_over:
+    if motion.released:
         fields["release_time"] = clock.seconds(len(motion.path) - 1)
     return fields | _dynamics(obj, motion, clock) if motion.simulated else fields
 
@@ -98,13 +97,13 @@ def _dynamics(obj: Object, motion: Motion, clock: Clock) -> Json:
             "spin": body.deactivate_angular_velocity,
             "frames": math.ceil(_SECONDS_TO_DEACTIVATE * clock.rate),
         }
-        fields["start_frozen"] = body.use_start_deactivated and not motion.handed_over
+        fields["start_frozen"] = body.use_start_deactivated and not motion.released
     if any(obj.lock_location) or any(obj.lock_rotation):
         fields["lock"] = {"position": list(obj.lock_location), "rotation": list(obj.lock_rotation)}
     return fields
 
 
 def _decay_rate(damping: float) -> float:
-    """Blender's damping is the share of the velocity that is lost in a second."""
-    # Rounded, so that the last bit of a machine's logarithm cannot change the bake.
+    """Converts Blender's Damping, the fraction of the velocity that is lost per second, to a decay rate in 1/s."""
+    # Rounded to float32, because the last bit of a logarithm differs between machines and would change the bake.
     return float(np.float32(-math.log1p(-damping))) if damping < 1 else _FULL_DAMPING

@@ -1,7 +1,6 @@
-"""Reads an object's geometry at one stage of its modifiers."""
+"""Reads an object's mesh, with the modifiers that its rigid body's Source setting selects."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,7 @@ _DEFORMERS = {
 }
 
 
-@dataclass(frozen=True)
-class Geometry:
-    points: Floats
-    triangles: NDArray[np.int32]
+Geometry = tuple[Floats, NDArray[np.int32]]  # Rows of points, and a flat list of three point indices per triangle.
 
 
 class Meshes:
@@ -29,13 +25,13 @@ class Meshes:
         self._unmodified: dict[Any, Geometry] = {}
 
     def read(self, obj: Object, source: str) -> Geometry:
-        """`source` is a Mesh Source: BASE, DEFORM or FINAL."""
-        geometry = self._read(obj, source)
-        if not len(geometry.points):
-            raise BakeError(f'"{obj.name}" has no vertices, so it has no shape. Remove its rigid body.')
-        if not np.isfinite(geometry.points).all():
-            raise BakeError(f'"{obj.name}" has a vertex whose position is not a number.')
-        return geometry
+        """`source` is the value of Blender's Source setting: BASE, DEFORM or FINAL."""
+        points, triangles = self._read(obj, source)
+        if not len(points):
+            raise BakeError(f'"{obj.name}" has no vertices, so it cannot collide. Remove its rigid body.')
+        if not np.isfinite(points).all():
+            raise BakeError(f'"{obj.name}" has a vertex with an invalid position (infinite or NaN).')
+        return points, triangles
 
     def _read(self, obj: Object, source: str) -> Geometry:
         modifiers = [modifier for modifier in obj.modifiers if modifier.show_viewport]
@@ -63,4 +59,4 @@ def _geometry(mesh: Any) -> Geometry:
     triangles = np.empty(3 * len(mesh.loop_triangles), np.int32)
     mesh.vertices.foreach_get("co", points)
     mesh.loop_triangles.foreach_get("vertices", triangles)
-    return Geometry(points.astype(float).reshape(-1, 3), triangles)
+    return points.astype(float).reshape(-1, 3), triangles

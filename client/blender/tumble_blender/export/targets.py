@@ -1,4 +1,4 @@
-"""What must be known of a simulated object to give it keys later."""
+"""Records what keys/writing.py needs to know about each simulated object, as it was before the bake."""
 
 from collections.abc import Collection
 from contextlib import ExitStack
@@ -10,33 +10,41 @@ from .. import matrices
 from ..api import Action, Floats, Object, Scene
 from ..keys import rotations
 from ..problems import BakeError
-from .animation import Recording, parent_may_move, world_matrix
-from .clock import Clock
+from .animation import Clock, Sampler, has_plain_parent, parent_may_move, world_matrix
+from .bodies import Motion
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     obj: Object
+    body_index: int  # The body's index in Tumble's output.
+    lead_in: Floats  # Its world matrices in the keyed frames before the simulation starts.
     action: Action
     rotation_mode: str
     rotation: Floats
     scale: Floats
     parent_inverse: Floats
-    carrier: Object | None  # The nearest simulated ancestor.
-    parent_space: Floats | None  # From the space of its keys to the carrier's, or else the world's. One row or all.
+    ancestor: Object | None  # The nearest ancestor that is simulated.
+    # Matrices from the space of the object's keys to that of `ancestor`, or else to world space. There is one per keyed
+    # frame, or just one if it is constant. None if the object has no parent.
+    parent_space: Floats | None
 
 
-def carrier_of(obj: Object, simulated: Collection[Object]) -> Object | None:
+def simulated_ancestor(obj: Object, simulated: Collection[Object]) -> Object | None:
     parent = obj.parent
-    return parent if parent is None or parent in simulated else carrier_of(parent, simulated)
+    return parent if parent is None or parent in simulated else simulated_ancestor(parent, simulated)
 
 
-def collect(scene: Scene, simulated: Collection[Object], clock: Clock) -> list[Target]:
-    """The scene must be at the first simulated frame, and does not stay there."""
+def collect(scene: Scene, motions: dict[Object, Motion], clock: Clock) -> list[Target]:
+    """The scene must be at the first simulated frame, and may be left at another. `motions` is in order of export."""
+    simulated = {obj: index for index, (obj, motion) in enumerate(motions.items()) if motion.simulated}
     poses = {obj: _pose(obj) for obj in simulated}
-    carriers = {obj: carrier_of(obj, simulated) for obj in simulated}
-    spaces = _parent_spaces(scene, {obj: carrier for obj, carrier in carriers.items() if obj.parent}, clock)
-    return [Target(obj, *poses[obj], carriers[obj], spaces.get(obj)) for obj in simulated]
+    ancestors = {obj: simulated_ancestor(obj, simulated) for obj in simulated}
+    spaces = _parent_spaces(scene, {obj: ancestor for obj, ancestor in ancestors.items() if obj.parent}, clock)
+    return [
+        Target(obj, index, motions[obj].lead_in, *poses[obj], ancestors[obj], spaces.get(obj))
+        for obj, index in simulated.items()
+    ]
 
 
 def _pose(obj: Object) -> tuple[Action, str, Floats, Floats, Floats]:
@@ -45,28 +53,28 @@ def _pose(obj: Object) -> tuple[Action, str, Floats, Floats, Floats]:
     return action, obj.rotation_mode, rotation, np.array(obj.scale[:]), np.array(obj.matrix_parent_inverse, float)
 
 
-def _parent_spaces(scene: Scene, carriers: dict[Object, Object | None], clock: Clock) -> dict[Object, Floats]:
-    recording = Recording(scene, clock.keyed_frames)
-    recording.watch(carriers, _parent_space, parent_may_move)
-    recording.watch(filter(None, carriers.values()), world_matrix)
+def _parent_spaces(scene: Scene, ancestors: dict[Object, Object | None], clock: Clock) -> dict[Object, Floats]:
+    sampler = Sampler(scene, clock.keyed_frames)
+    sampler.watch(ancestors, _parent_space, parent_may_move)
+    sampler.watch(filter(None, ancestors.values()), world_matrix)
     with ExitStack() as undo:
-        for constraint in (constraint for obj in carriers for constraint in obj.constraints):
+        for constraint in (constraint for obj in ancestors for constraint in obj.constraints):
             undo.callback(setattr, constraint, "mute", constraint.mute)
             constraint.mute = True
-        recording.play()
+        sampler.play()
     spaces = {}
-    for obj, carrier in carriers.items():
-        space = recording.values(obj, _parent_space)
-        above = np.eye(4) if carrier is None else recording.values(carrier, world_matrix)
+    for obj, ancestor in ancestors.items():
+        space = sampler.values(obj, _parent_space)
+        above = np.eye(4) if ancestor is None else sampler.values(ancestor, world_matrix)
         if not (matrices.is_invertible(space) and matrices.is_invertible(above)):
-            raise BakeError(f'The parent of "{obj.name}" has a scale of 0 at some frame, which keys cannot undo.')
+            raise BakeError(f'The parent of "{obj.name}" has a scale of 0 in some frame, so it cannot be baked.')
         spaces[obj] = np.linalg.inv(above) @ space
     return spaces
 
 
 def _parent_space(obj: Object) -> Floats:
-    if obj.parent_type == "OBJECT" and obj.parent.type != "CURVE":
+    if has_plain_parent(obj):
         space: Floats = world_matrix(obj.parent) @ np.array(obj.matrix_parent_inverse, float)
-    else:  # Blender does not tell where a bone, vertex or path puts a child. Without constraints it can be worked out.
+    else:  # Blender does not expose the space of a bone, vertex or path parent. With constraints muted, this is it.
         space = world_matrix(obj) @ np.linalg.pinv(np.array(obj.matrix_basis, float))
     return space

@@ -1,1 +1,1 @@
-"""Writes a bake into the Blender scene, and takes it out again."""
+"""Writes a bake into the Blender scene as keyframes, and restores the scene when the bake is cleared."""

@@ -1,4 +1,4 @@
-"""A baked action is a copy of the object's own, with new curves for its placement."""
+"""Creates baked actions. Each is a copy of the object's own action, with new curves for the transform."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..api import Action, Curve, Floats, Object, bpy
 
-PLACEMENT = (
+TRANSFORM = (
     *("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"),
     *("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale"),
 )
@@ -20,8 +20,8 @@ _LINEAR = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINE
 
 
 def is_replaced(path: str) -> bool:
-    """Whether a curve or driver on this path would fight the baked keys."""
-    return path in PLACEMENT or (path.startswith("constraints[") and path.endswith((".mute", ".enabled")))
+    """Whether a curve or driver on this path would conflict with the baked keys."""
+    return path in TRANSFORM or (path.startswith("constraints[") and path.endswith((".mute", ".enabled")))
 
 
 def is_baked(action: Action) -> bool:
@@ -29,21 +29,22 @@ def is_baked(action: Action) -> bool:
 
 
 def create(original: Action, frames: Floats, channels: dict[str, Floats]) -> Action:
-    """`channels` has one row a frame for each property."""
-    action = original.copy() if original else bpy.data.actions.new(uuid.uuid4().hex)  # Clashes are slow.
+    """`channels` maps each transform property to its values, with one row per frame."""
+    # The name is random for now, because Blender is slow to resolve a clash of names.
+    action = original.copy() if original else bpy.data.actions.new(uuid.uuid4().hex)
     action.use_fake_user = action.use_frame_range = False
     for curve in [curve for curve in action.fcurves if is_replaced(curve.data_path)]:
         action.fcurves.remove(curve)
     action.tumble_copied_curves = json.dumps(_fingerprints(action))
     places = [(path, index) for path, rows in channels.items() for index in range(rows.shape[1])]
     for (path, index), points in zip(places, _keys(frames, np.hstack(list(channels.values())).T), strict=True):
-        # Not the usual group, which the user may have muted.
+        # The curves get their own group, because the user may have muted the usual one.
         _fill(action.fcurves.new(path, index=index, action_group="Tumble"), points)
     return action
 
 
 def _keys(frames: Floats, curves: Floats) -> list[Floats]:
-    """Rows of frame and value for each curve: the first, and those on either side of a change."""
+    """Returns each curve's (frame, value) rows. It keeps only the first key, and those on either side of a change."""
     points = np.empty((*curves.shape, 2), np.float32)
     points[..., 0], points[..., 1] = frames, curves
     changes = points[:, 1:, 1] != points[:, :-1, 1]
@@ -62,8 +63,8 @@ def _fill(curve: Curve, points: Floats) -> None:
     curve.update()
 
 
-def hand_back_edits(obj: Object, baked: Action) -> None:
-    """Keys set on a baked object, such as on Animated, land in the baked action. They belong in the original."""
+def copy_edits_to_original(obj: Object, baked: Action) -> None:
+    """Copies to the original action any keys that the user has edited in the baked one, such as keys on Animated."""
     before, now = json.loads(baked.tumble_copied_curves), _fingerprints(baked)
     if now == before:
         return

@@ -1,4 +1,4 @@
-"""Keeps what a bake replaces in the file, and puts it back."""
+"""Stores the actions and settings that a bake replaces in the .blend file, and restores them."""
 
 import json
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ def baked_objects(scene: Scene) -> list[Object]:
 
 def require_editable(obj: Object) -> None:
     if obj.library or obj.override_library:
-        raise BakeError(f'"{obj.name}" is from a library, so it cannot be given keys. Make it local.')
+        raise BakeError(f'"{obj.name}" is linked from a library, so it cannot be keyed. Make it local first.')
     if obj.animation_data and obj.animation_data.use_tweak_mode:
-        raise BakeError(f'"{obj.name}" has an NLA strip in tweak mode. Leave that mode first.')
+        raise BakeError(f'"{obj.name}" has an NLA strip in Tweak Mode. Exit Tweak Mode first.')
 
 
 def install(obj: Object, action: Action, parent_inverse: Floats | None) -> None:
-    """The object must hold no bake."""
+    """Assigns the baked action, and stores what it replaces on the object. Any earlier bake must have been cleared."""
     animation = obj.animation_data
     state: Json = {
         "had_animation_data": animation is not None,
@@ -39,17 +39,17 @@ def clear(scene: Scene) -> None:
     objects = baked_objects(scene)
     for obj in objects:
         require_editable(obj)
-    spent = set()
+    removed = set()
     for obj in objects:
         had_animation_data = json.loads(obj.tumble_original_state)["had_animation_data"]
-        spent.add(_restore(obj)[0])
+        removed.add(_restore(obj)[0])
         animation = obj.animation_data
         if not (had_animation_data or animation.action or animation.drivers or animation.nla_tracks):
             obj.animation_data_clear()
-        obj.tumble_original_action = None  # Unsetting alone would not give up its user.
+        obj.tumble_original_action = None  # property_unset() alone would not decrease the action's user count.
         obj.property_unset("tumble_original_action")
         obj.property_unset("tumble_original_state")
-    bpy.data.batch_remove([action for action in spent if actions.is_baked(action) and not action.users])
+    bpy.data.batch_remove([action for action in removed if actions.is_baked(action) and not action.users])
     if scene.tumble.summary:
         simulation.resume(scene, scene.tumble.world_was_enabled)
     scene.tumble.summary = ""
@@ -57,7 +57,7 @@ def clear(scene: Scene) -> None:
 
 @contextmanager
 def unbaked(scene: Scene) -> Iterator[None]:
-    """Shows the user's own animation for a while, with neither a bake nor Blender's simulation."""
+    """Temporarily restores the user's own animation, with both the bake and Blender's simulation switched off."""
     world = scene.rigidbody_world
     with ExitStack() as undo:
         undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
@@ -68,23 +68,23 @@ def unbaked(scene: Scene) -> Iterator[None]:
         simulation.suspend(scene)
         for obj in baked_objects(scene):
             require_editable(obj)
-            undo.callback(_put_back, obj, *_restore(obj))
+            undo.callback(_reapply_bake, obj, *_restore(obj))
         yield
 
 
 def _restore(obj: Object) -> tuple[Action, int | None, list[Setting]]:
-    """Returns what it took away."""
+    """Restores the object's own action and settings. Returns the baked ones, as arguments for `_reapply_bake`."""
     state = json.loads(obj.tumble_original_state)
     animation = obj.animation_data_create()
     action, slot = animation.action, getattr(animation, "action_slot_handle", None)
     if actions.is_baked(action):
-        actions.hand_back_edits(obj, action)
-    if action is None or actions.is_baked(action):  # Any other is one that the user has picked since.
+        actions.copy_edits_to_original(obj, action)
+    if action is None or actions.is_baked(action):  # Keep any other action, since the user chose it after the bake.
         _assign(obj, obj.tumble_original_action, state["slot"])
     return action, slot, overrides.swap(obj, [Setting(*setting) for setting in state["settings"]])
 
 
-def _put_back(obj: Object, action: Action, slot: int | None, settings: list[Setting]) -> None:
+def _reapply_bake(obj: Object, action: Action, slot: int | None, settings: list[Setting]) -> None:
     overrides.swap(obj, settings)
     _assign(obj, action, slot)
 
@@ -92,6 +92,6 @@ def _put_back(obj: Object, action: Action, slot: int | None, settings: list[Sett
 def _assign(obj: Object, action: Action, slot: int | None) -> None:
     animation = obj.animation_data_create()
     animation.action = action
-    slots: Any = getattr(action, "slots", None)  # From Blender 4.4, an action plays only through one of these.
+    slots: Any = getattr(action, "slots", None)  # From Blender 4.4, an action only plays through a slot.
     if slots:
         animation.action_slot = next((each for each in slots if each.handle == slot), slots[0])

@@ -1,4 +1,4 @@
-"""The settings that a bake must change for its keys to decide an object's placement."""
+"""The settings that a bake must override, so that nothing but its keys affects an object's transform."""
 
 from typing import Any, NamedTuple
 
@@ -9,10 +9,10 @@ from . import actions
 
 
 class Setting(NamedTuple):
-    """Saved files hold these, so their form must last."""
+    """One value of one attribute. These are stored in .blend files as JSON lists, so the fields must not change."""
 
     owner: str  # "object", "animation", "constraint" or "driver".
-    name: str  # Of the constraint or the driver.
+    name: str  # The name of the constraint or the driver, or else "".
     attribute: str
     value: Any
 
@@ -23,27 +23,28 @@ _NEUTRAL = {
     "delta_rotation_quaternion": [1, 0, 0, 0],
     "delta_scale": [1, 1, 1],
 }
-_ABOVE_THE_STRIPS = {"action_blend_type": "REPLACE", "action_extrapolation": "HOLD", "action_influence": 1}
+_OVERRIDE_NLA = {"action_blend_type": "REPLACE", "action_extrapolation": "HOLD", "action_influence": 1}
 
 
 def for_baking(obj: Object, parent_inverse: Floats | None) -> list[Setting]:
-    # What playing the keys overwrites is listed too. The mode is first, since setting it converts the rotation.
+    # The transform is listed with its current values, because playing the keys overwrites it and Clear must restore it.
+    # The rotation mode comes first, because setting it converts the rotation.
     settings = [
         Setting("object", "", attribute, _NEUTRAL.get(attribute) or _plain(getattr(obj, attribute)))
-        for attribute in ("rotation_mode", *actions.PLACEMENT)
+        for attribute in ("rotation_mode", *actions.TRANSFORM)
     ]
     if parent_inverse is not None:
         settings.append(Setting("object", "", "matrix_parent_inverse", parent_inverse.tolist()))
     settings += [Setting("constraint", constraint.name, "mute", True) for constraint in obj.constraints]
     if obj.animation_data:
-        settings += [Setting("animation", "", *setting) for setting in _ABOVE_THE_STRIPS.items()]
-        rivals = [name for name, driver in _drivers(obj).items() if actions.is_replaced(driver.data_path)]
-        settings += [Setting("driver", name, "mute", True) for name in rivals]
+        settings += [Setting("animation", "", *setting) for setting in _OVERRIDE_NLA.items()]
+        conflicting = [name for name, driver in _drivers(obj).items() if actions.is_replaced(driver.data_path)]
+        settings += [Setting("driver", name, "mute", True) for name in conflicting]
     return settings
 
 
 def swap(obj: Object, settings: list[Setting]) -> list[Setting]:
-    """Applies the settings, and returns those that undo it. It skips an owner that has been deleted."""
+    """Applies the settings, and returns their previous values. It skips any whose owner has been deleted."""
     owned = [(owner, setting) for setting in settings if (owner := _owner(obj, setting)) is not None]
     previous = [setting._replace(value=_plain(getattr(owner, setting.attribute))) for owner, setting in owned]
     for owner, (_, _, attribute, value) in owned:

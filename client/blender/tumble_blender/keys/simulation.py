@@ -1,18 +1,18 @@
-"""Keeps Blender's own simulation out of the way of the keys."""
+"""Suspends Blender's own simulation, which would override the baked keys, and resumes it."""
 
 from ..api import Object, Scene
 
 
 def members(scene: Scene) -> list[Object]:
-    """The objects with a rigid body in the scene's world, suspended or not."""
+    """Returns the rigid bodies of the scene's Rigid Body World, even while it is suspended."""
     world = scene.rigidbody_world
     collections = [each for each in (scene.tumble.detached_collection, world and world.collection) if each]
     objects = dict.fromkeys(obj for collection in collections for obj in collection.all_objects)
     return [obj for obj in objects if obj.rigid_body and obj.type == "MESH"]
 
 
-def is_part(obj: Object) -> bool:
-    """Whether it is only a shape of its Compound Parent, and no body of its own."""
+def is_compound_child(obj: Object) -> bool:
+    """Whether the object is a child shape of a Compound Parent, and so not a body of its own."""
     body = obj.parent.rigid_body if obj.parent else None
     return body is not None and body.collision_shape == "COMPOUND"
 
@@ -20,8 +20,10 @@ def is_part(obj: Object) -> bool:
 def suspend(scene: Scene) -> None:
     world = scene.rigidbody_world
     world.enabled = False
-    # Even a disabled world makes a dependency cycle of a body that follows an active one, which then lags a frame.
-    if world.collection and any(_follows_an_active_body(obj, {obj}) for obj in members(scene) if not is_part(obj)):
+    # If a body follows an active body, even a disabled world creates a dependency cycle, and the follower plays one
+    # frame late. Taking the collection out of the world avoids that.
+    bodies = (obj for obj in members(scene) if not is_compound_child(obj))
+    if world.collection and any(_follows_an_active_body(obj, {obj}) for obj in bodies):
         _reattach(scene)
         scene.tumble.detached_collection, world.collection = world.collection, None
 
@@ -34,7 +36,7 @@ def resume(scene: Scene, enabled: bool) -> None:
 
 
 def _reattach(scene: Scene) -> None:
-    """Bodies may have been added or removed meanwhile, which Blender could not note in this collection."""
+    """Puts the collection back into the world, and updates it with any bodies added or removed in the meantime."""
     world, collection = scene.rigidbody_world, scene.tumble.detached_collection
     if collection is None:
         return
@@ -44,7 +46,7 @@ def _reattach(scene: Scene) -> None:
             collection.objects.link(obj)
     for obj in [obj for obj in collection.objects if obj.type == "MESH" and not obj.rigid_body]:
         if len(obj.users_collection) > 1:
-            collection.objects.unlink(obj)  # Or Blender would give it a rigid body again.
+            collection.objects.unlink(obj)  # Otherwise Blender would give it a rigid body again.
     world.collection, scene.tumble.detached_collection = collection, None
 
 
