@@ -24,13 +24,13 @@ CHROMIUM_FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
-HUES = {"moving": 28, "resting": 210, "keyed": 274, "selected": 79}  # In degrees; shade keeps them.
+HUES = {"moving": 28, "resting": 210, "keyed": 274, "selected": 79}  # In degrees. Lighting does not change a hue.
 MARK_HUES = {"fallen": 355, "energy": 52, "overlap": 323, "broken": 166}
 
 
 def start_chromium():
     path = shutil.which("chromedriver")
-    assert path, "install chromium and chromium-driver"  # Or Selenium would download them.
+    assert path, "install chromium and chromium-driver"  # Otherwise Selenium would download them.
     options = webdriver.ChromeOptions()
     for flag in CHROMIUM_FLAGS:
         options.add_argument(flag)
@@ -49,7 +49,7 @@ class Page:
         self.cdp, self.script = driver.execute_cdp_cmd, driver.execute_script
 
     def open(self, scene=None, size=(640, 480), autoplay=False, prelude=""):
-        """Bakes the scene, unless the file is there already, and returns the summary."""
+        """Bakes the scene and opens its page, and returns the summary. Without a scene, it opens the existing file."""
         summary = bake(scene, self.path) if scene else None
         motion = {"name": "prefers-reduced-motion", "value": "no-preference" if autoplay else "reduce"}
         self.cdp("Emulation.setEmulatedMedia", {"features": [motion]})
@@ -89,7 +89,7 @@ class Page:
         return actions
 
     def picture(self):
-        """The canvas, without the panels over it."""
+        """A screenshot of the canvas, without the panels over it."""
         cover = "for (const part of document.querySelectorAll('main > :not(canvas)')) part.style.opacity = arguments[0]"
         self.script(cover, 0)
         self.wait_for_paint()
@@ -103,8 +103,8 @@ class Page:
         is_near = abs(hue * 360 / 255 - (HUES | MARK_HUES)[tint]) < 10
         return np.argwhere(is_near & (saturation > 115) & (value > 70))[:, ::-1]
 
-    def share_of_timeline(self, selector):
-        """Where each of those parts of the chart starts and ends, from 0 to 1."""
+    def extent_on_timeline(self, selector):
+        """Where each element that matches the selector starts and ends, as a fraction of the chart's width."""
         measure = """
             const chart = document.getElementById("chart").getBoundingClientRect();
             return [...document.querySelectorAll(arguments[0])].map((part) => {
@@ -120,7 +120,7 @@ class Page:
         events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
         return {e["params"]["request"]["url"] for e in events if e["method"] == "Network.requestWillBeSent"}
 
-    def complaints(self):
-        """All that the console shows, but the software renderer's advice on speed."""
+    def console_messages(self):
+        """All console messages, except for the software renderer's performance hints."""
         messages = [entry["message"] for entry in self.driver.get_log("browser")]
         return [message for message in messages if "GPU stall due to ReadPixels" not in message]

@@ -41,12 +41,12 @@ def chromium():
 
 @pytest.fixture
 def page(chromium, tmp_path):
-    """Whatever a test does, the page must log nothing and load nothing."""
+    """Whatever a test does, the page must log nothing and make no network request."""
     chromium.get("about:blank")
     opened = Page(chromium, tmp_path)
     opened.requests()
     yield opened
-    assert opened.complaints() == []
+    assert opened.console_messages() == []
     assert opened.requests() == {opened.path.as_uri()}
 
 
@@ -157,7 +157,7 @@ def test_a_fetched_range_keeps_its_frame_numbers(page, server):
     assert page.text("#frame") == "Frame 5 / 9"
     assert page.text("#marks") == f"Settled at frame {settled}, outside this range"
     fetch(server.submit(endless()), "0:0")
-    assert page.text("#marks") == "Part of a bake"
+    assert page.text("#marks") == "Bake not finished"
     assert page.text("#report") == page.text("#energy") == ""
 
 
@@ -179,7 +179,7 @@ def test_the_timeline_plots_the_energy_and_the_findings(page):
     report = page.open(faulty())["report"]
     findings = [report["fallen"], report["energy_gains"], [report["deepest_overlap"]], report["breaks"]]
     shares = [(entries[0]["frame"] - 100) / 60 for entries in [*findings, report["moving"]]]
-    assert page.share_of_timeline("#ticks path").mean(1) == pytest.approx(shares, abs=0.01)
+    assert page.extent_on_timeline("#ticks path").mean(1) == pytest.approx(shares, abs=0.01)
     assert page.text("#energy-value") == "0 J"
     page.actions().move_to_element(page.find("#energy-plot")).click().perform()
     assert page.frame() == 130
@@ -211,7 +211,7 @@ def test_a_range_keeps_the_report_of_the_whole_bake(page, server):
     assert done.returncode == 0, done.stderr
     page.open()
     assert page.text("#energy-value") == f"{json.loads(done.stdout)['report']['kinetic_energy'][50]:.3g} J"
-    assert len(page.share_of_timeline("#ticks path")) == 0
+    assert len(page.extent_on_timeline("#ticks path")) == 0
     assert len(page.pixels("broken")) > 500  # The fallen body is far below, and out of the view.
     page.find("#report summary").click()
     assert "frame 100, outside this range" in page.text("#report-overlap")
@@ -245,7 +245,7 @@ def test_orbit_pan_zoom_and_reset(page):
     assert np.array_equal(page.pixels("moving"), home)
 
 
-def test_a_pan_follows_a_turn_that_is_not_drawn_yet(page):
+def test_a_pan_uses_an_orbit_that_has_not_been_drawn_yet(page):
     page.open(pair())
     page.press(Keys.RIGHT * 3)
     home, half_turn = page.pixels("moving").mean(0), "d" * 24
@@ -297,7 +297,7 @@ def test_the_policy_forbids_the_network_and_the_licence_is_kept(page):
         attempt = "onsecuritypolicyviolation = (e) => arguments[1](e.effectiveDirective); fetch(arguments[0])"
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         assert page.driver.execute_async_script(attempt, url) == "connect-src"
-    assert any("Content Security Policy" in message for message in page.complaints())
+    assert any("Content Security Policy" in message for message in page.console_messages())
     assert "three.js authors" in page.path.read_text()
 
 
@@ -315,7 +315,7 @@ def test_mirrored_and_sheared_bodies_are_lit_as_the_same_solid_would_be(page):
     assert abs(sheared - plain).mean() > 5
     assert abs(picture(cylinder, np.diag([-1, 1, 1])) - plain).mean() < 0.3
     assert abs(picture(cylinder, shear @ np.diag([1, 1, -1])) - sheared).mean() < 0.3
-    # The light of a round face is that of the many flat ones that it is drawn with.
+    # A smooth cylinder is lit like a prism with many flat faces.
     assert abs(picture({"hull": {"points": prism(128, 1)}}, shear) - sheared).mean() < 0.6
 
 
@@ -376,7 +376,7 @@ def test_5000_bodies_take_a_few_draw_calls(page, distinct):
     assert page.text("#selected-id") == "b4999"
 
 
-def test_a_slow_machine_moves_a_coarse_picture_and_shows_a_fine_still_one(page):
+def test_a_slow_machine_lowers_the_resolution_only_while_the_picture_moves(page):
     def pixels_across():
         page.wait_for_paint()
         return page.find("#view").get_property("width")
@@ -421,7 +421,7 @@ def test_the_picture_comes_back_after_webgl_is_lost(page):
     page.script("loser.restoreContext()")
     wait_until(lambda: page.text("#message") == "")
     assert page.picture() == before
-    assert all("context" in message.lower() for message in page.complaints())
+    assert all("context" in message.lower() for message in page.console_messages())
 
 
 def test_a_narrow_window_keeps_every_control_named_and_in_reach(page):

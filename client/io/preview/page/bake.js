@@ -1,18 +1,19 @@
-// Reads the JSON that the command writes into the page. An array marked * is base64 of little-endian values.
+// Reads the JSON that the command writes into the page. An array marked * holds little-endian values in base64.
 //
 //   title, upAxis ("y" or "z"), fps, firstFrame, frameCount, warnings
 //   origin        already subtracted from every position and from `ground`, to keep float32 precise
-//   ground        a height, or null
-//   settled       null if only a part of the bake is here; settledFrame is a frame number, or null
-//   report        null if the bake is unfinished; else Report of report.proto, which covers the whole bake
+//   ground        the ground's height, or null if there is none
+//   settled       whether the bake came to rest, or null if it is unfinished; settledFrame is a frame number, or null
+//   report        the Report of report.proto, which covers the whole bake; null if the bake is unfinished
 //   bakeFirstFrame  the frame number of the report's first kinetic energy
-//   ids, kinds    for each body; a kind is "active", "passive" or "bone"
-//   meshes        each {points*, triangles*, smooth}
-//   pieces        {bodies*, meshes*, matrices*}: a mesh placed in a body by a column-major 3x4 matrix
+//   ids, kinds    one entry per body; a kind is "active", "passive" or "bone"
+//   meshes        a list of {points*, triangles*, smooth}
+//   pieces        {bodies*, meshes*, matrices*}: each piece is one child shape of a body, which is drawn as a mesh
+//                 and placed in the body's space by a column-major 3x4 matrix
 //   poses         a Track of {positions*, rotations* (xyzw), moving*}
-//   stretches     a Track of {matrices*}: the column-major 3x3 scale, mirror and shear that precede the pose
+//   stretches     a Track of {matrices*}: the column-major 3x3 scale, mirror and shear, applied before the pose
 //
-// In all of the page, a "frame" counts from 0 and a "frame number" from firstFrame.
+// In all of the page's code, a "frame" counts from 0 and a "frame number" from firstFrame.
 import { Findings } from "./findings.js";
 
 function decode(Type, base64) {
@@ -22,7 +23,7 @@ function decode(Type, base64) {
   return new Type(bytes.buffer);
 }
 
-/** Each body's keys, of which the first is at frame 0. A key holds until the next. */
+/** The keys of all bodies. Each body's first key is at frame 0, and a key's value holds until the next key. */
 class Track {
   constructor(json, columns) {
     this.starts = decode(Uint32Array, json.starts);

@@ -1,5 +1,5 @@
-// Copies of a mesh with more points than this between them are instanced. All others share one geometry.
-const MOST_COPIED_POINTS = 100_000;
+// A mesh is instanced if its copies would add more points than this. All other meshes are merged into one geometry.
+const MAX_COPIED_POINTS = 100_000;
 
 function toGeometry(geometry, { points, normals, triangles }) {
   geometry.setAttribute("position", new THREE.BufferAttribute(points, 3));
@@ -8,7 +8,7 @@ function toGeometry(geometry, { points, normals, triangles }) {
   return geometry;
 }
 
-/** Normals of zero ask the shader for flat faces. */
+/** A mesh that is not smooth gets zero normals, which make the shader draw flat faces. */
 function withNormals({ points, triangles, smooth }) {
   const mesh = { points, triangles, normals: new Float32Array(points.length) };
   if (smooth) toGeometry(new THREE.BufferGeometry(), mesh).computeVertexNormals();
@@ -44,11 +44,11 @@ function merge(groups) {
   return geometry;
 }
 
-/** All pieces, as a few geometries of one draw call each. */
+/** Returns a few geometries that together hold all pieces. Each takes one draw call. */
 export function batchPieces(bake) {
   const groups = bake.meshes.map((mesh) => ({ mesh: withNormals(mesh), pieces: [] }));
   bake.pieces.forEach(({ mesh }, piece) => groups[mesh].pieces.push(piece));
-  const isHeavy = ({ mesh, pieces }) => (mesh.points.length / 3) * (pieces.length - 1) > MOST_COPIED_POINTS;
+  const isHeavy = ({ mesh, pieces }) => (mesh.points.length / 3) * (pieces.length - 1) > MAX_COPIED_POINTS;
   const light = groups.filter((group) => group.pieces.length > 0 && !isHeavy(group));
   return [...groups.filter(isHeavy).map(instance), ...(light.length > 0 ? [merge(light)] : [])];
 }

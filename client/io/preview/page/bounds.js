@@ -1,4 +1,4 @@
-/** Boxes around the bodies of a bake, with Y turned up. */
+/** The bounding boxes of a bake's bodies, in the bake's space rotated so that Y is up. */
 export class Bounds {
   #bake;
   #boxes;

@@ -1,13 +1,13 @@
 import { diagonal, unite } from "./bounds.js";
 
-const FILLED_SHARE = 0.88;
+const FILL_FRACTION = 0.88; // How much of the view the framed boxes fill.
 
 function farthestAlong(boxes, { x, y, z }) {
   const reach = ({ min, max }) => x * (x > 0 ? max : min).x + y * (y > 0 ? max : min).y + z * (z > 0 ? max : min).z;
-  return boxes.reduce((most, box) => Math.max(most, reach(box)), -Infinity);
+  return boxes.reduce((farthest, box) => Math.max(farthest, reach(box)), -Infinity);
 }
 
-/** From above and to one side, or nearly face on to a scene that is flat. */
+/** The default view is from above and to one side. A flat, upright scene such as a wall is seen nearly face on. */
 function homeDirection(box) {
   const { x, y, z } = box.getSize(new THREE.Vector3());
   if (z < 0.25 * Math.min(x, y)) return new THREE.Vector3(0.25, 0.25, 1).normalize();
@@ -15,14 +15,14 @@ function homeDirection(box) {
   return (z > 1.5 * x ? new THREE.Vector3(1, 0.6, 0.6) : new THREE.Vector3(0.6, 0.6, 1)).normalize();
 }
 
-/** The camera, and the ways to move it. */
+/** The camera and its orbit controls. */
 export class CameraRig {
   camera = new THREE.PerspectiveCamera(35);
   #controls;
   #home;
   #atHome = true;
 
-  /** `home` is the boxes to show at first. */
+  /** `home` has the boxes that the default view frames. */
   constructor(canvas, home, onChange) {
     this.#home = home;
     this.#controls = new THREE.OrbitControls(this.camera, canvas);
@@ -30,7 +30,7 @@ export class CameraRig {
     this.#controls.maxDistance = 1e5;
     this.#controls.addEventListener("change", () => {
       this.#atHome = false;
-      this.camera.updateMatrix(); // A pan reads it, and may come before the next picture.
+      this.camera.updateMatrix(); // Panning reads the matrix, and may happen before the next draw.
       onChange();
     });
     this.target = this.#controls.target;
@@ -59,7 +59,7 @@ export class CameraRig {
     this.#atHome = true;
   }
 
-  /** From the target to the camera. */
+  /** The unit vector from the target to the camera. */
   get direction() {
     return this.camera.position.clone().sub(this.target).normalize();
   }
@@ -75,11 +75,11 @@ export class CameraRig {
     this.#controls.update();
   }
 
-  /** Pushes each side of the view's pyramid in until it touches a box. */
+  /** Frames the boxes by moving each side of the view frustum inwards until it touches one of them. */
   #fit(boxes, direction) {
     const fromView = new THREE.Matrix4().lookAt(direction, new THREE.Vector3(), this.camera.up);
     const touch = (x, y, z) => farthestAlong(boxes, new THREE.Vector3(x, y, z).applyMatrix4(fromView));
-    const slopeY = FILLED_SHARE * Math.tan(THREE.Math.degToRad(this.camera.fov / 2));
+    const slopeY = FILL_FRACTION * Math.tan(THREE.Math.degToRad(this.camera.fov / 2));
     const slopeX = slopeY * this.camera.aspect;
     const [left, right] = [touch(-1, 0, slopeX), touch(1, 0, slopeX)];
     const [bottom, top] = [touch(0, -1, slopeY), touch(0, 1, slopeY)];

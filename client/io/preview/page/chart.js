@@ -1,6 +1,6 @@
-import { byId, measured, setText } from "./dom.js";
+import { byId, formatQuantity, setText } from "./dom.js";
 
-const ENERGY_DECADES = 5; // The scale is logarithmic, so that a jitter shows beside a crash.
+const ENERGY_DECADES = 5; // The scale is logarithmic, so that jitter is still visible next to a crash.
 const LANE_PIXELS = 5;
 
 function addPath(svg, steps) {
@@ -9,7 +9,7 @@ function addPath(svg, steps) {
   return path;
 }
 
-/** The index in the report's kinetic_energy. */
+/** Returns the index of a frame in the report's kinetic_energy. */
 function energyIndex({ report, firstFrame, bakeFirstFrame }, frame) {
   const index = Math.floor((firstFrame + frame - bakeFirstFrame) / report.frames_per_energy);
   return Math.min(index, report.kinetic_energy.length - 1);
@@ -17,8 +17,8 @@ function energyIndex({ report, firstFrame, bakeFirstFrame }, frame) {
 
 function plotEnergy(bake, span) {
   const energies = bake.report.kinetic_energy.slice(energyIndex(bake, 0), energyIndex(bake, bake.lastFrame) + 1);
-  // Of the whole bake, or rounding in a range at rest would fill the plot.
-  const peak = bake.report.kinetic_energy.reduce((most, energy) => Math.max(most, energy), 0);
+  // This is the peak of the whole bake. Otherwise, rounding noise would fill the plot of a range that is at rest.
+  const peak = bake.report.kinetic_energy.reduce((highest, energy) => Math.max(highest, energy), 0);
   const heightOf = (energy) => Math.log10(1 + (10 ** ENERGY_DECADES - 1) * (energy / peak || 0)) / ENERGY_DECADES;
   const last = energies.length - 1;
   const points = [[0, energies[0]]];
@@ -30,12 +30,12 @@ function plotEnergy(bake, span) {
   const svg = byId("energy-plot");
   const line = points.map(([frame, energy]) => `${frame} ${(1 - heightOf(energy)).toFixed(3)}`).join("L");
   svg.setAttribute("viewBox", `0 0 ${span} 1`);
-  byId("energy-peak").textContent = measured(peak, "J");
+  byId("energy-peak").textContent = formatQuantity(peak, "J");
   addPath(svg, ["M0 1L", line, "V1"]).classList.add("area");
   addPath(svg, ["M", line]).classList.add("line");
 }
 
-/** A lane for each kind, so that findings of one frame do not hide each other. */
+/** Each kind of finding gets its own lane, so that ticks in the same frame do not hide each other. */
 function plotTicks(bake, span) {
   const svg = byId("ticks");
   const lanes = bake.findings.markedGroups
@@ -52,7 +52,7 @@ function plotTicks(bake, span) {
   });
 }
 
-/** The kinetic energy and the findings, along the timeline. */
+/** Plots the kinetic energy and the findings along the timeline. */
 export function showChart(bake, player) {
   if (!bake.report?.kinetic_energy.length) return;
   const span = bake.lastFrame || 1;
@@ -61,9 +61,9 @@ export function showChart(bake, player) {
   plotEnergy(bake, span);
   plotTicks(bake, span);
 
-  const bound = bake.report.frames_per_energy > 1 ? "≤ " : ""; // A number is then the highest of several frames.
+  const bound = bake.report.frames_per_energy > 1 ? "≤ " : ""; // Each value is then the maximum of several frames.
   player.watch(({ frame }) => {
     byId("playhead").style.left = `${(100 * frame) / span}%`;
-    setText(byId("energy-value"), bound + measured(bake.report.kinetic_energy[energyIndex(bake, frame)], "J"));
+    setText(byId("energy-value"), bound + formatQuantity(bake.report.kinetic_energy[energyIndex(bake, frame)], "J"));
   });
 }

@@ -8,17 +8,17 @@ export function appendText(parent, tag, text) {
   return element;
 }
 
-/** Leaves the same text alone, which keeps the reader's selection of it. */
+/** Skips the update if the text is unchanged, which preserves the user's text selection. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-export function counted(count, one, many) {
+export function formatCount(count, one, many) {
   return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }
 
-/** Three digits, with an SI prefix. */
-export function measured(value, unit) {
+/** Formats a value with three significant digits and an SI prefix. */
+export function formatQuantity(value, unit) {
   const rounded = Number(value.toPrecision(3));
   if (rounded < 1e-9) return `0 ${unit}`;
   const step = Math.floor(Math.log10(rounded) / 3);

@@ -1,7 +1,8 @@
-# Writes OUTPUT, the source of page.h's functions, from page.html, its styles, main.js with its imports, and THREE_FILES.
+# Inlines the styles, main.js with its imports, and THREE_FILES into page.html. Writes the result to OUTPUT, as the C++
+# source of the functions in page.h.
 cmake_minimum_required(VERSION 3.25)
 
-# Inline modules cannot import each other, so they become one, each after those that it imports.
+# Inline modules cannot import each other, so they are concatenated, each after the modules that it imports.
 function(append_module name)
   get_property(seen GLOBAL PROPERTY seen_modules)
   if(name IN_LIST seen)

@@ -1,53 +1,54 @@
+// Chooses what the default view frames: the main action, without outliers such as a body that falls for ever.
 import { diagonal, unite } from "./bounds.js";
 
-const FRAMING_SAMPLES = 12;
-const FRAMING_BODIES = 1000;
-const STRAY_SHARE = 0.05;
-const GIANT_SIZE = 2.5; // Times that of the usual body.
-const SPECK_SHARE = 0.015; // Of the view: a body this small is hard to follow.
+const FRAMING_SAMPLES = 12; // The number of frames at which paths are sampled.
+const FRAMING_BODIES = 1000; // The approximate maximum number of bodies to consider.
+const OUTLIER_FRACTION = 0.05;
+const LARGE_BODY_RATIO = 2.5; // Relative to the median body's size.
+const TINY_BODY_RATIO = 0.015; // Relative to the size of the action. A body this small is hard to see.
 
-function quantile(values, share) {
-  return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+function quantile(values, fraction) {
+  return Float64Array.from(values).sort()[Math.round(fraction * (values.length - 1))];
 }
 
-function grown(boxes, share) {
+function grown(boxes, fraction) {
   const box = unite(boxes);
-  return box.expandByScalar(share * diagonal(box));
+  return box.expandByScalar(fraction * diagonal(box));
 }
 
-/** All but the few that are far from the others. */
-function crowdOf(boxes) {
+/** Drops the few boxes that are far from all the others. */
+function withoutOutliers(boxes) {
   const core = new THREE.Box3();
   for (const axis of "xyz") {
     const lows = boxes.map((box) => box.min[axis]);
     const highs = boxes.map((box) => box.max[axis]);
-    core.min[axis] = quantile(lows, STRAY_SHARE);
-    core.max[axis] = quantile(highs, 1 - STRAY_SHARE);
+    core.min[axis] = quantile(lows, OUTLIER_FRACTION);
+    core.max[axis] = quantile(highs, 1 - OUTLIER_FRACTION);
   }
   const near = grown([core], 0.2);
   return boxes.filter((box) => near.intersectsBox(box));
 }
 
-/** The bodies to watch: those that are simulated or move, thinned out if there are many. */
-function pickActors(bake) {
+/** Returns the bodies to frame: the active ones, or else those that move. If there are many, it returns a sample. */
+function pickBodies(bake) {
   const all = [...bake.ids.keys()];
-  const actors = all.filter((body) => !bake.isPassive(body));
-  // In a late range, a body that fell out of the world starts far below it.
-  const present = actors.filter((body) => !bake.findings.hasFallen(body, 0));
+  const active = all.filter((body) => !bake.isPassive(body));
+  // If the page's range starts late, a body that has already fallen out of the world is far below the rest.
+  const present = active.filter((body) => !bake.findings.hasFallen(body, 0));
   const keyed = all.filter((body) => bake.everMoves(body));
-  const chosen = [present, actors, keyed, all].find((bodies) => bodies.length > 0);
-  // The golden ratio keeps the choice from falling in step with the rows of a grid.
+  const chosen = [present, active, keyed, all].find((bodies) => bodies.length > 0);
+  // Stepping by the golden ratio keeps the sample from lining up with the rows of a grid.
   return chosen.filter((_, i) => (i * 0.618034) % 1 < FRAMING_BODIES / chosen.length);
 }
 
-/** Where the actors start, where they come to rest, and their paths near those places. */
+/** Returns boxes for where the bodies start, where they come to rest, and their paths near those places. */
 function traceAction(bake, bounds) {
-  const actors = pickActors(bake);
-  const starts = actors.map((body) => bounds.of(body, 0));
-  const rests = actors
+  const bodies = pickBodies(bake);
+  const starts = bodies.map((body) => bounds.of(body, 0));
+  const rests = bodies
     .filter((body) => !bake.isMoving(body, bake.lastFrame))
     .map((body) => bounds.of(body, bake.lastFrame));
-  const ends = [...crowdOf(starts), ...crowdOf([...starts, ...rests])];
+  const ends = [...withoutOutliers(starts), ...withoutOutliers([...starts, ...rests])];
   const bodySize = quantile(starts.map(diagonal), 0.5);
 
   const reach = unite(ends);
@@ -56,14 +57,14 @@ function traceAction(bake, bounds) {
   const paths = [...starts];
   for (let sample = 1; sample <= FRAMING_SAMPLES; sample++) {
     const frame = Math.round((sample / FRAMING_SAMPLES) * bake.lastFrame);
-    paths.push(...actors.map((body) => bounds.of(body, frame)).filter((place) => reach.intersectsBox(place)));
+    paths.push(...bodies.map((body) => bounds.of(body, frame)).filter((place) => reach.intersectsBox(place)));
   }
-  // A wrecking ball strays from the bricks, but it is what the shot is about.
-  const giants = paths.filter((place) => diagonal(place) > GIANT_SIZE * bodySize && reach.containsBox(place));
-  return { places: [...ends, ...crowdOf(paths), ...giants], rests, bodySize };
+  // Large bodies are kept even if they are outliers: a wrecking ball is far from the bricks, but belongs in the view.
+  const large = paths.filter((place) => diagonal(place) > LARGE_BODY_RATIO * bodySize && reach.containsBox(place));
+  return { places: [...ends, ...withoutOutliers(paths), ...large], rests, bodySize };
 }
 
-/** The passive bodies around the action that are not much larger than it. */
+/** Returns the boxes of the passive bodies that are near the action and not much larger than it. */
 function sceneryNear(bake, bounds, action) {
   const near = grown([action], 0.25);
   return [...bake.ids.keys()]
@@ -72,7 +73,7 @@ function sceneryNear(bake, bounds, action) {
     .filter((box) => diagonal(box) < 2 * diagonal(action) && near.intersectsBox(box));
 }
 
-/** The boxes that the camera first shows. There is at least one, and they are more than a point. */
+/** Returns the boxes that the default view frames. There is at least one, and their union is never a single point. */
 export function framedBoxes(bake, bounds) {
   const { places, rests, bodySize } = bake.bodyCount > 0 ? traceAction(bake, bounds) : { places: [] };
   const action = unite(places);
@@ -80,9 +81,9 @@ export function framedBoxes(bake, bounds) {
   if (size === 0) return [action.expandByPoint(new THREE.Vector3(0, bake.ground ?? 0, 0)).expandByScalar(1)];
 
   const scenery = sceneryNear(bake, bounds, action);
-  // Specks that pour into the scenery from afar may start out of sight.
+  // If tiny bodies pour into the scenery from far away, frame the scenery and let them start out of view.
   const set = grown(scenery, 0.15);
-  const pours = bodySize < SPECK_SHARE * size && rests.length > 0 && set.containsBox(unite(crowdOf(rests)));
+  const pours = bodySize < TINY_BODY_RATIO * size && rests.length > 0 && set.containsBox(unite(withoutOutliers(rests)));
   const boxes = [...scenery, ...places.filter((place) => !pours || set.intersectsBox(place))];
 
   const lowest = boxes.reduce((low, box) => (box.min.y < low.min.y ? box : low)).clone();

@@ -29,28 +29,28 @@ const GROUND_FRAGMENT_GLSL = `
   }
 `;
 
-/** An endless plane that is not drawn from below. Its grid's cells are a power of ten of the scene's unit. */
+/** An infinite plane that is invisible from below. The size of its grid cells is a power of ten in the scene's unit. */
 export class Ground {
-  #stage;
+  #space;
   #grid = { gridCorner: { value: new THREE.Vector2() }, gridCell: { value: 1 } };
 
-  constructor(stage, lighting) {
-    this.#stage = stage;
+  constructor(space, lighting) {
+    this.#space = space;
     const material = new THREE.ShaderMaterial({
       uniforms: { ...lighting.uniforms, ...this.#grid },
       vertexShader: GROUND_VERTEX_GLSL,
       fragmentShader: GROUND_FRAGMENT_GLSL,
-      polygonOffset: true, // A face that lies on the ground wins.
+      polygonOffset: true, // A face that lies on the ground is drawn over it, without z-fighting.
       polygonOffsetFactor: 1,
       polygonOffsetUnits: 4,
     });
     this.mesh = new THREE.Mesh(new THREE.PlaneBufferGeometry(2, 2, 16, 16).rotateX(-Math.PI / 2), material);
-    this.mesh.visible = stage.ground !== null;
-    this.mesh.renderOrder = 1; // Last, to shade only what the bodies leave.
+    this.mesh.visible = space.ground !== null;
+    this.mesh.renderOrder = 1; // Drawn after the bodies, so that the pixels they cover are not shaded twice.
   }
 
   follow(rig) {
-    const { ground, scale, sceneOrigin } = this.#stage;
+    const { ground, scale, sceneOrigin } = this.#space;
     this.mesh.position.copy(rig.camera.position).setY(ground ?? 0);
     this.mesh.scale.setScalar(rig.camera.far);
     const cell = scale * 10 ** Math.round(Math.log10(rig.distance / scale / 25));

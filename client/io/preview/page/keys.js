@@ -1,13 +1,13 @@
 const ORBIT_STEP = Math.PI / 24;
 const ZOOM_STEP = 1.2;
 
-/** Whether the focused control has its own use for the key. */
-function isTaken({ target, key }) {
+/** Whether the focused control handles this key itself. */
+function isHandledByControl({ target, key }) {
   if (target.matches("select")) return true;
   return key === " " && target.matches("button, summary, [type=checkbox]");
 }
 
-export function bindKeys(bake, player, { rig, stage }) {
+export function bindKeys(bake, player, { rig, space }) {
   const { state } = player;
   const selectNext = (step) => {
     const from = state.selected ?? (step > 0 ? -1 : 0);
@@ -22,7 +22,7 @@ export function bindKeys(bake, player, { rig, stage }) {
     "[": () => selectNext(-1),
     "]": () => selectNext(1),
     escape: () => player.set({ selected: null }),
-    f: () => state.selected !== null && rig.goTo(stage.boxOf(state.selected, state.frame)),
+    f: () => state.selected !== null && rig.goTo(space.boxOf(state.selected, state.frame)),
     r: () => rig.reset(),
     a: () => rig.nudge({ around: -ORBIT_STEP }),
     d: () => rig.nudge({ around: ORBIT_STEP }),
@@ -35,7 +35,7 @@ export function bindKeys(bake, player, { rig, stage }) {
   document.addEventListener("keydown", (event) => {
     const action = actions[event.key.toLowerCase()];
     const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
-    if (!action || isShortcut || isTaken(event)) return;
+    if (!action || isShortcut || isHandledByControl(event)) return;
     event.preventDefault();
     action(event);
   });

@@ -1,8 +1,8 @@
 const SHADOW_TEXELS = 2048;
-const MOST_SHADOW_TRIANGLES = 3_000_000; // Shadows draw each triangle a second time.
+const MAX_SHADOW_TRIANGLES = 3_000_000; // Shadows draw each triangle a second time.
 const TO_SUN = new THREE.Vector3(-0.3, 0.8, 0.52).normalize();
 
-/** For fragment shaders: the colour on screen of a surface whose normal faces the camera. */
+/** For fragment shaders. shade() returns the screen colour of a surface point, whose normal must face the camera. */
 export const LIGHTING_GLSL = `
   uniform bool hasShadows;
   uniform highp sampler2D shadowDepths;
@@ -48,7 +48,7 @@ export class Lighting {
 
   constructor(bake, hazeColor) {
     const triangles = bake.pieces.reduce((sum, { mesh }) => sum + bake.meshes[mesh].triangles.length / 3, 0);
-    this.#affordsShadows = triangles <= MOST_SHADOW_TRIANGLES;
+    this.#affordsShadows = triangles <= MAX_SHADOW_TRIANGLES;
     this.#target.depthTexture = new THREE.DepthTexture(SHADOW_TEXELS, SHADOW_TEXELS, THREE.UnsignedIntType);
     this.#sun.lookAt(TO_SUN.clone().negate());
     this.uniforms = {
@@ -62,14 +62,11 @@ export class Lighting {
     };
   }
 
-  allowShadows(allowed) {
-    this.uniforms.hasShadows.value = allowed && this.#affordsShadows;
-  }
-
-  /** Calls `drawCasters(camera, target)` unless the shadows are those of this region and this `version` already. */
-  update(rig, version, drawCasters) {
+  /** Calls `drawCasters(camera, target)` to redraw the shadow map if the view or the bodies' `version` has changed. */
+  update(rig, allowShadows, version, drawCasters) {
+    this.uniforms.hasShadows.value = allowShadows && this.#affordsShadows;
     this.uniforms.hazeDistance.value = rig.camera.far;
-    const radius = 2 ** (Math.ceil(2 * Math.log2(0.9 * rig.distance)) / 2); // In steps, or a zoom would shimmer.
+    const radius = 2 ** (Math.ceil(2 * Math.log2(0.9 * rig.distance)) / 2); // Stepped, or shadows shimmer on zoom.
     const wanted = [version, radius, ...rig.target.toArray()].join();
     if (wanted === this.#shown || !this.uniforms.hasShadows.value) return;
     this.#shown = wanted;
@@ -86,7 +83,7 @@ export class Lighting {
     this.uniforms.shadowDepths.value = this.#target.depthTexture;
   }
 
-  forget() {
+  invalidate() {
     this.#shown = undefined;
   }
 }

@@ -17,7 +17,7 @@ function showMessage(text) {
 
 function start() {
   const bake = new Bake(JSON.parse(byId("bake").textContent));
-  byId("bake").remove(); // Its text can be most of the page's memory.
+  byId("bake").remove(); // The JSON text can take up most of the page's memory.
   const player = new Player(bake);
   showSummary(bake);
   showTimeline(bake, player);

@@ -9,7 +9,7 @@ const BODY_VERTEX_GLSL = `
 
   void main() {
     mat4x3 matrix = pieceMatrix();
-    // The cofactors keep a normal upright under shear. Scaling first keeps them within float32.
+    // The cofactor matrix keeps normals perpendicular under shear. Normalising first avoids float32 overflow.
     mat3 m = mat3(matrix) / max(length(matrix[0]) + length(matrix[1]) + length(matrix[2]), 1e-30);
     smoothNormal = mat3(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1])) * normal;
     smoothNormal /= max(length(smoothNormal), 1e-30);
@@ -27,7 +27,7 @@ const BODY_FRAGMENT_GLSL = `
   flat in vec4 tint;
 
   void main() {
-    // This faces the camera whatever the winding, so mirrored pieces and the backs of open meshes are lit alike.
+    // This normal faces the camera whatever the winding, so mirrored pieces and back faces are lit correctly.
     vec3 normal = normalize(cross(normalize(dFdx(fromEye)), normalize(dFdy(fromEye))));
     float agreement = dot(normal, smoothNormal);
     if (abs(agreement) > 0.01) normal = normalize(smoothNormal) * sign(agreement);
@@ -51,27 +51,16 @@ const ID_FRAGMENT_GLSL = `
   void main() { gl_FragColor = code; }
 `;
 
-function pieceMaterial(table, uniforms, vertexShader, fragmentShader) {
-  return new THREE.ShaderMaterial({
-    uniforms: { pieceTable: { value: table.texture }, drawsGhosts: { value: false }, ...uniforms },
-    vertexShader,
-    fragmentShader,
-    side: THREE.DoubleSide,
-    blending: THREE.NoBlending,
-  });
-}
-
-export function litMaterial(table, lighting) {
-  return pieceMaterial(table, lighting.uniforms, BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL);
-}
-
-export function ghostMaterial(table, lighting) {
-  const material = litMaterial(table, lighting);
-  material.uniforms.drawsGhosts.value = true;
-  return Object.assign(material, { transparent: true, depthWrite: false, blending: THREE.NormalBlending });
-}
-
-/** Paints each body's index plus one, in little-endian bytes. */
-export function idMaterial(table) {
-  return pieceMaterial(table, {}, ID_VERTEX_GLSL, ID_FRAGMENT_GLSL);
+/** `lit` draws opaque bodies, `ghost` see-through ones, and `id` each body's index plus one as little-endian RGBA. */
+export function makeMaterials(table, lighting) {
+  const make = (vertexShader, fragmentShader, extraUniforms, options = { blending: THREE.NoBlending }) => {
+    const uniforms = { pieceTable: { value: table.texture }, drawsGhosts: { value: false }, ...extraUniforms };
+    return new THREE.ShaderMaterial({ uniforms, vertexShader, fragmentShader, side: THREE.DoubleSide, ...options });
+  };
+  const ghostUniforms = { ...lighting.uniforms, drawsGhosts: { value: true } };
+  return {
+    lit: make(BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL, lighting.uniforms),
+    ghost: make(BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL, ghostUniforms, { transparent: true, depthWrite: false }),
+    id: make(ID_VERTEX_GLSL, ID_FRAGMENT_GLSL, {}),
+  };
 }

@@ -4,8 +4,8 @@
 
 namespace tumble::client {
 
-// A preview is PreviewOpening(), the bake as JSON, and PreviewClosing(). The JSON lands inside a <script> element, so
-// it must spell every "<" as an escape. client/io/preview/page/bake.js describes its keys.
+// A preview file is PreviewOpening(), then the bake as JSON, then PreviewClosing(). The JSON ends up inside a <script>
+// element, so every "<" in it must be escaped. client/io/preview/page/bake.js describes its keys.
 std::string_view PreviewOpening();
 std::string_view PreviewClosing();
 

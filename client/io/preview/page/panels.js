@@ -1,29 +1,24 @@
-import { appendText, byId, counted } from "./dom.js";
+import { appendText, byId, formatCount } from "./dom.js";
 import { paintSwatch, TINTS } from "./tints.js";
 
 export function showSummary(bake) {
   if (bake.title) byId("title").textContent = document.title = bake.title;
   byId("facts").textContent = [
-    counted(bake.bodyCount, "body", "bodies"),
-    counted(bake.frameCount, "frame", "frames"),
+    formatCount(bake.bodyCount, "body", "bodies"),
+    formatCount(bake.frameCount, "frame", "frames"),
     `${Number(bake.fps.toPrecision(5))} fps`,
   ].join(" · ");
 
   const warnings = byId("warnings");
   warnings.hidden = bake.warnings.length === 0;
-  warnings.querySelector("summary").textContent = counted(bake.warnings.length, "warning", "warnings");
+  warnings.querySelector("summary").textContent = formatCount(bake.warnings.length, "warning", "warnings");
   for (const warning of bake.warnings) appendText(warnings.querySelector("ul"), "li", warning);
 }
 
-function showLegend(bake) {
-  const marks = bake.findings.markedGroups.map(({ kind }) => kind.tint);
-  for (const each of new Set([...Object.values(TINTS), ...marks])) {
-    paintSwatch(appendText(byId("legend"), "li", each.label), each);
-  }
-}
-
 export function showOptions(bake, player, rig) {
-  showLegend(bake);
+  const tints = new Set([...Object.values(TINTS), ...bake.findings.markedGroups.map(({ kind }) => kind.tint)]);
+  for (const tint of tints) paintSwatch(appendText(byId("legend"), "li", tint.label), tint);
+
   byId("mark-option").hidden = bake.findings.markedGroups.length === 0;
   byId("mark-findings").addEventListener("change", ({ target }) => player.set({ marked: target.checked }));
   byId("passive-option").hidden = !bake.kinds.includes("passive");

@@ -1,18 +1,18 @@
 import { tintOf } from "./tints.js";
 
-const PIECES_A_ROW = 512;
-const WALL_SIZE = 0.4; // On the stage, whose size is 2.
+const PIECES_PER_ROW = 512;
+const WALL_SIZE = 0.4; // In render space, where the action measures 2 across.
 
-/** For vertex shaders. `piece` is given for each vertex or for each instance. A ghost is a see-through piece. */
+/** For vertex shaders. `piece` is an attribute of each vertex or instance. A ghost is a see-through piece. */
 export const PIECE_GLSL = `
   uniform highp sampler2D pieceTable;
   uniform bool drawsGhosts;
   attribute float piece;
 
   vec4 pieceTexel(int texel) {
-    return texelFetch(pieceTable, ivec2(int(piece) % ${PIECES_A_ROW} * 4 + texel, int(piece) / ${PIECES_A_ROW}), 0);
+    return texelFetch(pieceTable, ivec2(int(piece) % ${PIECES_PER_ROW} * 4 + texel, int(piece) / ${PIECES_PER_ROW}), 0);
   }
-  // The last number is the body's index, or minus a ghost's opacity.
+  // The alpha of texel 3 is the body's index, or for a ghost its opacity negated.
   vec4 pieceColor() { vec4 texel = pieceTexel(3); return vec4(texel.rgb, texel.a < 0.0 ? -texel.a : 1.0); }
   int pieceBody() { return int(floor(pieceTexel(3).a)); }
   mat4x3 pieceMatrix() {
@@ -21,26 +21,26 @@ export const PIECE_GLSL = `
   }
 `;
 
-/** Broad walls all but vanish, while pegs and rails, which hide little, stay plain to see. */
+/** Large walls become almost invisible. Pegs and rails hide little, so they stay almost opaque. */
 function ghostOpacity(box) {
   const [, width, length] = new Float64Array(box.getSize(new THREE.Vector3()).toArray()).sort();
   return THREE.Math.lerp(0.8, 0.1, Math.min(Math.sqrt(width * length) / WALL_SIZE, 1));
 }
 
-/** A texture of each piece's place and colour, so that one draw call can move any number of different meshes. */
+/** A texture with each piece's matrix and colour, so that one draw call can move any number of different meshes. */
 export class PieceTable {
   #bake;
-  #stage;
+  #space;
   #ghostOpacities;
   #shown;
 
-  constructor(bake, stage) {
+  constructor(bake, space) {
     this.#bake = bake;
-    this.#stage = stage;
-    this.#ghostOpacities = bake.ids.map((_, body) => (bake.isPassive(body) ? ghostOpacity(stage.boxOf(body, 0)) : 1));
-    const rows = Math.floor(bake.pieces.length / PIECES_A_ROW) + 1;
-    const texels = new Float32Array(16 * PIECES_A_ROW * rows);
-    this.texture = new THREE.DataTexture(texels, 4 * PIECES_A_ROW, rows, THREE.RGBAFormat, THREE.FloatType);
+    this.#space = space;
+    this.#ghostOpacities = bake.ids.map((_, body) => (bake.isPassive(body) ? ghostOpacity(space.boxOf(body, 0)) : 1));
+    const rows = Math.floor(bake.pieces.length / PIECES_PER_ROW) + 1;
+    const texels = new Float32Array(16 * PIECES_PER_ROW * rows);
+    this.texture = new THREE.DataTexture(texels, 4 * PIECES_PER_ROW, rows, THREE.RGBAFormat, THREE.FloatType);
   }
 
   update(state) {
@@ -55,10 +55,10 @@ export class PieceTable {
     bake.pieces.forEach(({ body, matrix }, piece) => {
       const at = 16 * piece;
       const isGhost = seeThrough && bake.isPassive(body) && body !== selected;
-      bake.matrixAt(body, frame, placed).premultiply(this.#stage.fromBake).multiply(matrix);
+      bake.matrixAt(body, frame, placed).premultiply(this.#space.fromBake).multiply(matrix);
       placed.transpose().toArray(texels, at);
       const { color } = tintOf(bake, body, state);
-      const shade = 1 - 0.3 * ((body * 0.618034) % 1); // Tells apart neighbours that lie flush.
+      const shade = 1 - 0.3 * ((body * 0.618034) % 1); // Varies, so that flush neighbours can be told apart.
       texels[at + 12] = color.r * shade;
       texels[at + 13] = color.g * shade;
       texels[at + 14] = color.b * shade;

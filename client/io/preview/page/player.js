@@ -1,11 +1,11 @@
-/** What is shown, and the clock that moves it on. Views are called at most once a screen frame, and only on change. */
+/** The page's state and its playback clock. Views are called after a change, at most once per display refresh. */
 export class Player {
   state = { frame: 0, playing: false, speed: 1, loop: false, selected: null, seeThrough: false, marked: true };
   #bake;
   #views = [];
   #requested = false;
   #lastTime = null;
-  #partFrame = 0;
+  #frameFraction = 0;
 
   constructor(bake) {
     this.#bake = bake;
@@ -28,7 +28,7 @@ export class Player {
   toggle() {
     const { frame, playing } = this.state;
     this.#lastTime = null;
-    this.#partFrame = 0;
+    this.#frameFraction = 0;
     if (playing) this.set({ playing: false });
     else this.set({ playing: this.#bake.lastFrame > 0, frame: frame === this.#bake.lastFrame ? 0 : frame });
   }
@@ -43,13 +43,13 @@ export class Player {
     });
   }
 
-  // By the clock, so that a slow machine skips frames and does not slow the motion.
+  // Playback follows real time, so a slow machine skips frames instead of slowing the motion down.
   #advance(time) {
     const { fps, frameCount, lastFrame } = this.#bake;
     const { frame, loop, speed } = this.state;
-    const exact = frame + this.#partFrame + ((time - (this.#lastTime ?? time)) / 1000) * fps * speed;
+    const exact = frame + this.#frameFraction + ((time - (this.#lastTime ?? time)) / 1000) * fps * speed;
     this.#lastTime = time;
-    this.#partFrame = exact % 1;
+    this.#frameFraction = exact % 1;
     if (loop || exact < lastFrame) this.set({ frame: Math.floor(exact) % frameCount });
     else this.seek(lastFrame);
   }

@@ -1,11 +1,11 @@
-import { appendText, byId, counted } from "./dom.js";
+import { appendText, byId, formatCount } from "./dom.js";
 import { paintSwatch } from "./tints.js";
 
 const FIRST_ROWS = 4;
 const MORE_ROWS = 100;
 
-/** Whether the open report leaves the middle of the view free. */
-function hasRoom() {
+/** Whether the window is wide enough for the open report not to cover the middle of the view. */
+function isWideWindow() {
   return matchMedia("(width >= 900px)").matches;
 }
 
@@ -26,7 +26,7 @@ function addGroup(bake, { kind, all, marked }, goTo) {
   const heading = appendText(section, "h2", kind.title);
   if (all.length > 1) heading.append(` (${all.length.toLocaleString("en")})`);
   if (marked.length > 0) paintSwatch(heading, kind.tint);
-  else heading.append(" (slight)");
+  else heading.append(" (minor)");
 
   const list = appendText(section, "ul", "");
   const more = appendText(section, "button", "");
@@ -51,17 +51,18 @@ export function showReport(bake, player, reveal) {
   const report = byId("report");
   report.hidden = false;
   report.classList.toggle("clean", count === 0);
-  report.open = count > 0 && hasRoom();
-  report.querySelector("summary").textContent = `Report: ${count ? counted(count, "finding", "findings") : "clean"}`;
+  report.open = count > 0 && isWideWindow();
+  report.querySelector("summary").textContent =
+    `Report: ${count ? formatCount(count, "finding", "findings") : "clean"}`;
 
   const goTo = ({ frame, bodies: [body = null] }) => {
     player.seek(frame);
     player.set({ selected: body });
     if (body !== null) reveal(body);
-    if (hasRoom()) return;
+    if (isWideWindow()) return;
     report.open = false;
     report.querySelector("summary").focus();
   };
   for (const group of groups) addGroup(bake, group, goTo);
-  if (groups.length === 0) appendText(byId("findings"), "p", "Nothing to tell.");
+  if (groups.length === 0) appendText(byId("findings"), "p", "No problems were found.");
 }

@@ -1,24 +1,20 @@
 import { appendText, byId, setText } from "./dom.js";
 
-/** A label above the timeline, a `share` of the way along it. */
-function addMark(share, tag, text) {
+/** Adds a label above the timeline, at a `position` from 0 to 1. It is a button if it has `onClick`, or else a note. */
+function addMark(position, text, onClick = null) {
   const mark = appendText(byId("marks"), "div", "");
-  mark.className = share > 0.5 ? "mark late" : "mark";
-  mark.style.left = `${100 * share}%`;
-  return appendText(mark, tag, text);
-}
-
-function addNote(share, text) {
-  addMark(share, "span", text).parentElement.classList.add("note");
+  mark.className = `mark ${position > 0.5 ? "late" : ""} ${onClick ? "" : "note"}`;
+  mark.style.left = `${100 * position}%`;
+  appendText(mark, onClick ? "button" : "span", text).onclick = onClick;
 }
 
 function markSettled(bake, player) {
   const frame = bake.settledFrame - bake.firstFrame;
   const text = `Settled at frame ${bake.settledFrame}`;
-  if (bake.settled === null) addNote(1, "Part of a bake");
-  else if (!bake.settled) addNote(1, "Not settled");
-  else if (frame < 0 || frame > bake.lastFrame) addNote(frame < 0 ? 0 : 1, `${text}, outside this range`);
-  else addMark(frame / (bake.lastFrame || 1), "button", text).addEventListener("click", () => player.seek(frame));
+  if (bake.settled === null) addMark(1, "Bake not finished");
+  else if (!bake.settled) addMark(1, "Not settled");
+  else if (frame < 0 || frame > bake.lastFrame) addMark(frame < 0 ? 0 : 1, `${text}, outside this range`);
+  else addMark(frame / (bake.lastFrame || 1), text, () => player.seek(frame));
 }
 
 export function showTimeline(bake, player) {
@@ -28,7 +24,7 @@ export function showTimeline(bake, player) {
   scrub.min = bake.firstFrame;
   scrub.max = lastNumber;
   play.disabled = scrub.disabled = bake.lastFrame === 0;
-  // Room for the longest text, or the timeline would change its length under the pointer.
+  // Reserve the width of the longest text, or the timeline would change its length during scrubbing.
   readout.style.width = `${Math.max(describe(bake.firstFrame).length, describe(lastNumber).length) - 1}ch`;
   markSettled(bake, player);
 

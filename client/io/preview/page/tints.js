@@ -1,22 +1,14 @@
-function tint(label, css) {
+export function makeTint(label, css) {
   return { label, css, color: new THREE.Color(css).convertSRGBToLinear() };
 }
 
-// Orange and blue stay apart for the colour-blind too.
+// Colour-blind users can also tell this orange from this blue.
 export const TINTS = {
-  moving: tint("Moving", "#f5923e"),
-  resting: tint("At rest", "#5aa5f0"),
-  passive: tint("Passive", "#84888f"),
-  keyed: tint("Keyed", "#b76ef0"),
-  selected: tint("Selected", "#c8ff4d"),
-};
-
-/** For the bodies that the report names. */
-export const MARK_TINTS = {
-  fallen: tint("Fell out", "#f52f3f"),
-  energy: tint("Gained energy", "#ffe433"),
-  overlap: tint("Overlap", "#ff6ec7"),
-  broken: tint("Broken joint", "#2fd6b0"),
+  moving: makeTint("Moving", "#f5923e"),
+  resting: makeTint("At rest", "#5aa5f0"),
+  passive: makeTint("Passive", "#84888f"),
+  keyed: makeTint("Keyed", "#b76ef0"),
+  selected: makeTint("Selected", "#c8ff4d"),
 };
 
 export function paintSwatch(element, { css }) {

@@ -1,74 +1,70 @@
 import { batchPieces } from "./batches.js";
 import { CameraRig } from "./camera_rig.js";
-import { Detail } from "./detail.js";
 import { Ground } from "./ground.js";
 import { Lighting } from "./lighting.js";
-import { ghostMaterial, idMaterial, litMaterial } from "./materials.js";
+import { makeMaterials } from "./materials.js";
 import { PieceTable } from "./piece_table.js";
-import { Stage } from "./stage.js";
+import { AdaptiveQuality } from "./quality.js";
+import { RenderSpace } from "./render_space.js";
 
-const SURVEY_PIXELS = 256;
-const GLIMPSE_PIXELS = 48;
+// The sizes of the off-screen pictures that test whether the action, or one body, is hidden.
+const ACTION_TEST_PIXELS = 256;
+const BODY_TEST_PIXELS = 48;
 
-function addBatches(parent, geometries, material) {
-  for (const geometry of geometries) {
-    const mesh = new THREE.Mesh(geometry, material);
-    mesh.frustumCulled = false; // Only the shader knows where its pieces are.
-    parent.add(mesh);
-  }
-}
-
-/** Draws the bake, and tells which body is under a pixel. */
+/** Draws the bake, and finds the body under a pixel. */
 export class Viewport {
   #bake;
   #renderer;
   #table;
   #lighting;
   #ground;
-  #detail;
+  #quality;
   #idMaterial;
   #scene = new THREE.Scene();
   #bodies = new THREE.Scene();
   #ghosts = new THREE.Group();
 
-  /** `onChange` asks for a call of draw(). */
+  /** `onChange` requests a call of draw(). */
   constructor(context, bake, onChange) {
     const { canvas } = context;
     this.#bake = bake;
     this.#renderer = new THREE.WebGLRenderer({ canvas, context });
-    this.stage = new Stage(bake);
-    this.rig = new CameraRig(canvas, this.stage.framed, onChange);
+    this.space = new RenderSpace(bake);
+    this.rig = new CameraRig(canvas, this.space.framed, onChange);
     this.#scene.background = new THREE.Color(getComputedStyle(canvas).getPropertyValue("--stage").trim());
     this.#lighting = new Lighting(bake, this.#scene.background);
-    this.#ground = new Ground(this.stage, this.#lighting);
-    this.#detail = new Detail(onChange);
-    this.#table = new PieceTable(bake, this.stage);
-    this.#idMaterial = idMaterial(this.#table);
+    this.#ground = new Ground(this.space, this.#lighting);
+    this.#quality = new AdaptiveQuality(onChange);
+    this.#table = new PieceTable(bake, this.space);
 
-    const geometries = batchPieces(bake);
-    addBatches(this.#bodies, geometries, litMaterial(this.#table, this.#lighting));
-    addBatches(this.#ghosts, geometries, ghostMaterial(this.#table, this.#lighting));
+    const { lit, ghost, id } = makeMaterials(this.#table, this.#lighting);
+    this.#idMaterial = id;
+    for (const geometry of batchPieces(bake)) {
+      this.#bodies.add(new THREE.Mesh(geometry, lit));
+      this.#ghosts.add(new THREE.Mesh(geometry, ghost));
+    }
+    // Only the shader knows where the pieces are, so three.js must not cull them.
+    for (const mesh of [...this.#bodies.children, ...this.#ghosts.children]) mesh.frustumCulled = false;
     this.#scene.add(this.#bodies, this.#ghosts, this.#ground.mesh);
 
     new ResizeObserver(onChange).observe(canvas);
     canvas.addEventListener("webglcontextrestored", () => {
-      this.#lighting.forget();
+      this.#lighting.invalidate();
       onChange();
     });
   }
 
   draw(state) {
-    const { shadows, resolution } = this.#detail.next(state.playing);
+    const { shadows, resolution } = this.#quality.next(state.playing);
     this.#updateCamera(resolution);
-    this.#lighting.allowShadows(shadows);
     this.#ghosts.visible = state.seeThrough;
     this.#table.update(state);
-    this.#lighting.update(this.rig, this.#table.texture.version, (sun, target) => this.#drawIds(sun, target));
+    this.#lighting.update(this.rig, shadows, this.#table.texture.version, (sun, target) => this.#drawIds(sun, target));
     this.#ground.follow(this.rig);
     this.#renderer.render(this.#scene, this.rig.camera);
   }
 
-  /** The body at a point of the canvas, in CSS pixels, or null. */
+  /** Returns the body at a point of the canvas, given in CSS pixels, or null if there is none. */
   bodyAt(x, y) {
     const { clientWidth, clientHeight } = this.#renderer.domElement;
     const camera = this.rig.camera.clone();
@@ -76,38 +72,38 @@ export class Viewport {
     return this.#readBodies(camera, 1)[0] ?? null;
   }
 
-  /** Goes to a body, and round it if others hide it from this side. */
+  /** Frames a body. If other bodies hide it from the current direction, it picks a better one. */
   reveal(body, state) {
-    const box = this.stage.boxOf(body, state.frame);
-    const present = this.rig.direction;
-    const turned = [1, 2, 3].map((turns) => present.clone().applyAxisAngle(this.rig.camera.up, (turns * Math.PI) / 2));
-    const heights = this.stage.ground === null ? [3, 0, -1] : [3, 0.1];
-    const tilted = heights.map((y) => present.clone().setY(y).normalize());
+    const box = this.space.boxOf(body, state.frame);
+    const current = this.rig.direction;
+    const turned = [1, 2, 3].map((turns) => current.clone().applyAxisAngle(this.rig.camera.up, (turns * Math.PI) / 2));
+    const heights = this.space.ground === null ? [3, 0, -1] : [3, 0.1];
+    const tilted = heights.map((y) => current.clone().setY(y).normalize());
     this.#table.update(state);
-    const views = [present, ...turned, ...tilted].map((direction) => {
+    const views = [current, ...turned, ...tilted].map((direction) => {
       this.rig.goTo(box, direction);
       this.rig.updateProjection();
-      const pixels = this.#readBodies(this.rig.camera, GLIMPSE_PIXELS).filter((seen) => seen === body).length;
+      const pixels = this.#readBodies(this.rig.camera, BODY_TEST_PIXELS).filter((seen) => seen === body).length;
       return { direction, pixels };
     });
-    const most = Math.max(...views.map(({ pixels }) => pixels));
-    this.rig.goTo(box, views.find(({ pixels }) => pixels >= most / 2).direction);
+    const best = Math.max(...views.map(({ pixels }) => pixels));
+    this.rig.goTo(box, views.find(({ pixels }) => pixels >= best / 2).direction);
   }
 
-  /** Whether passive bodies hide most of the others from the camera, as the walls of a container do. */
+  /** Whether passive bodies hide highest of the others from the camera, as the walls of a container do. */
   isActionHidden() {
     const bake = this.#bake;
     if (!bake.kinds.includes("passive")) return false;
     this.#updateCamera();
     const actionPixels = (frame, seeThrough) => {
       this.#table.update({ frame, selected: null, seeThrough });
-      return this.#readBodies(this.rig.camera, SURVEY_PIXELS).filter((body) => !bake.isPassive(body)).length;
+      return this.#readBodies(this.rig.camera, ACTION_TEST_PIXELS).filter((body) => !bake.isPassive(body)).length;
     };
     const frames = [bake.lastFrame >> 1, bake.lastFrame];
     return frames.every((frame) => actionPixels(frame, false) < actionPixels(frame, true) / 2);
   }
 
-  /** The body in each pixel that has one, in a square picture. */
+  /** Renders a square picture, and returns the body in each pixel that has one. */
   #readBodies(camera, size) {
     const target = new THREE.WebGLRenderTarget(size, size);
     const codes = new Uint32Array(size * size);

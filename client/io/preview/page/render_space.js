@@ -1,8 +1,8 @@
 import { Bounds, diagonal, unite } from "./bounds.js";
 import { framedBoxes } from "./framing.js";
 
-/** The space that is drawn in: Y is up and the action fills the unit sphere, whatever the scene's axis and scale. */
-export class Stage {
+/** The space that is drawn: Y is up and the action fills the unit sphere, whatever the scene's up axis and scale. */
+export class RenderSpace {
   #bounds;
   #fit;
 
