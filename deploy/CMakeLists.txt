@@ -1,4 +1,5 @@
-# What `cmake --install` and `cpack` add to the programs, the library, the headers and the .proto files.
+# Installs the CMake package, tumble-slurm and the systemd unit, and configures the .deb. The programs, the library, the
+# headers and the .proto files are installed by their own folders.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Tumble)

@@ -1,6 +1,6 @@
 name: tumble
 
-# Neither has credentials, so only this machine may reach them.
+# Neither service requires credentials, so their ports are published on loopback only.
 services:
   tumble:
     build: ../..
@@ -14,7 +14,7 @@ services:
     volumes:
       - data:/data
     restart: unless-stopped
-    # Longer than --drain-seconds and a last checkpoint.
+    # Leaves time for --drain-seconds and a final checkpoint.
     stop_grace_period: 35s
 
   prometheus:

@@ -1,4 +1,4 @@
-# Hands tumble.conf to the router of ../kubernetes/base.
+# Makes a ConfigMap from tumble.conf, for the router in ../kubernetes/base.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 configMapGenerator:

@@ -8,11 +8,11 @@ from bench.failure import BenchError
 
 def run(options: Namespace) -> None:
     for load in getattr(options, "loads", []):
-        load.scene(options.size, options.seed)  # Refuses too small a size before minutes are spent.
+        load.scene(options.size, options.seed)  # Rejects a size that is too small before anything is built or run.
     tumble = Engine("Tumble", options.tumble or programs.build_tumble())
     print(machine.describe(tumble))
     threads = "" if options.mode == "threads" else f" Threads: {options.threads}."
-    print(f"Size: {options.size:g}. Seed: {options.seed}.{threads} Runs for each median: {options.runs}.", flush=True)
+    print(f"Size: {options.size:g}. Seed: {options.seed}.{threads} Runs per median: {options.runs}.", flush=True)
     options.run(tumble, options)
 
 

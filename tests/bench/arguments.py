@@ -26,8 +26,8 @@ def parse(arguments: list[str]) -> Namespace:
         mode.set_defaults(run=module.run)
         mode.add_argument("--tumble", type=_program, metavar="PATH", help="the program to time (default: build it)")
         _add(mode, "--size", _size, "0.25", "multiplies the number of bodies")
-        _add(mode, "--runs", _at_least(1), "3", "how many turns each median is of")
-        _add(mode, "--seed", _at_least(0), "0", "fixes all that is random in a load")
+        _add(mode, "--runs", _at_least(1), "3", "the number of runs to take each median from")
+        _add(mode, "--seed", _at_least(0), "0", "the seed for the scenes' random numbers")
         if module is threads:
             _add(mode, "--threads", _thread_counts, "1,2,8", "the numbers of threads to compare")
         else:
@@ -35,7 +35,7 @@ def parse(arguments: list[str]) -> Namespace:
         return mode
 
     mode = add_mode("race", race)
-    _add(mode, "--loads", _loads, ",".join(LOADS), "the loads to bake")
+    _add(mode, "--loads", _loads, ",".join(LOADS), "the scenes to bake")
     mode.add_argument("--no-peers", action="store_true", help="leave out Jolt and Bullet")
     mode.add_argument(
         "--engine",
@@ -43,16 +43,16 @@ def parse(arguments: list[str]) -> Namespace:
         action="append",
         default=[],
         metavar="'NAME=PROGRAM [FLAG ...]'",
-        help="another engine; may repeat. It is run as PROGRAM bake SCENE.json -o OUT.npy --json FLAG ... --threads N, "
-        "and must write matrices and print solve_seconds as Tumble does",
+        help="adds an engine, and can be repeated. It is run as PROGRAM bake SCENE.json -o OUT.npy --json FLAG ... "
+        "--threads N, and must write matrices and print solve_seconds as Tumble does",
     )
 
     mode = add_mode("threads", threads)
-    _add(mode, "--loads", _loads, ",".join(LOADS), "the loads to bake")
+    _add(mode, "--loads", _loads, ",".join(LOADS), "the scenes to bake")
 
     mode = add_mode("scale", scale)
     _add(mode, "--parts", _parts, ",".join(scale.PARTS), "the tables to print")
-    _add(mode, "--loads", _loads, "pile", "the loads that get more bodies and more frames")
+    _add(mode, "--loads", _loads, "pile", "the scenes to scale up in bodies and in frames")
     _add(mode, "--count", _at_least(1), "100000", "the number of boxes in the packed pile")
 
     mode = add_mode("frozen", frozen)
@@ -116,7 +116,7 @@ def _parts(text: str) -> list[str]:
 def _program(text: str) -> str:
     found = shutil.which(os.path.expanduser(text))
     if found is None:
-        raise ArgumentTypeError(f"{text!r} is not a program that can be run")
+        raise ArgumentTypeError(f"{text!r} is missing or not executable")
     return found
 
 

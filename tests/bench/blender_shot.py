@@ -18,7 +18,7 @@ FRAMES = 100
 BRICKS_IN_A_COURSE = 25
 RAM_STARTS = 20
 BRICK = (0.4, 0.2, 0.2)
-STEADY_WITHIN = 4  # Metres from the middle. The ends overhang, and topple in any solver.
+STEADY_WITHIN = 4  # Drift is measured within this many metres of the middle, as the wall's ends topple in any solver.
 
 
 def add_box(size: tuple[float, ...], at: tuple[float, ...], kind: str = "ACTIVE") -> Any:
@@ -38,7 +38,7 @@ def build(count: int, shape: str) -> list[Any]:
         ram.location.y = y
         ram.keyframe_insert("location", frame=frame)
     wall = [add_box(BRICK, (0, 0, 0))]
-    for _ in range(count - 1):  # An operator for each would take longer than the bake.
+    for _ in range(count - 1):  # Copied, because calling an operator per brick would take longer than the bake.
         wall.append(wall[0].copy())
         wall[-1].data = wall[0].data.copy()
         for collection in wall[0].users_collection:
@@ -69,7 +69,7 @@ def enable_addon(program: str, threads: str) -> None:
 
 
 def bake_to_keyframes() -> None:
-    """Object > Rigid Body > Bake to Keyframes, which wants a selection and a 3D view."""
+    """Object > Rigid Body > Bake to Keyframes, which needs a selection and a 3D view."""
     bpy.ops.object.select_all(action="SELECT")
     bpy.context.view_layer.objects.active = bpy.context.scene.rigidbody_world.collection.objects[-1]
     window = bpy.context.window_manager.windows[0]
@@ -80,7 +80,7 @@ def bake_to_keyframes() -> None:
 
 def measure(bake: Callable[[], object], wall: list[Any]) -> dict[str, float]:
     starts = [brick.matrix_world.translation.copy() for brick in wall]
-    cpu_start, wall_start = sum(os.times()[:4]), time.perf_counter()  # Of every thread, and of child processes.
+    cpu_start, wall_start = sum(os.times()[:4]), time.perf_counter()  # Includes all threads and child processes.
     bake()
     result = {"cpu_seconds": sum(os.times()[:4]) - cpu_start, "wall_seconds": time.perf_counter() - wall_start}
 

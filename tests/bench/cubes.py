@@ -9,7 +9,7 @@ PAIRS_AT_ONCE = 10_000  # Bounds the memory that a large pile takes.
 
 
 def near_pairs(centres: Floats, distance: float) -> NDArray[np.intp]:
-    """Each pair of indices, the lower first, whose centres are closer than `distance`. Sweeps along X."""
+    """Returns the index pairs (lower first) whose centres are closer than `distance`, by sweep and prune along X."""
     order = np.argsort(centres[:, 0])
     swept = centres[order]
     pairs = [np.empty((0, 2), np.intp)]
@@ -23,14 +23,14 @@ def near_pairs(centres: Floats, distance: float) -> NDArray[np.intp]:
 
 
 def pair_depths(centres: Floats, rotations: Floats, half: float) -> Floats:
-    """The overlap of each pair of cubes that are near enough to touch. Negative is a gap."""
+    """Returns the overlap of each pair of cubes that are near enough to touch. A negative value is a gap."""
     halves = np.full(3, half)
     pairs = near_pairs(centres, 2 * float(length(halves)))
     depths = np.empty(len(pairs))
     for start in range(0, len(pairs), PAIRS_AT_ONCE):
         batch = slice(start, start + PAIRS_AT_ONCE)
         a, b = pairs[batch].T
-        depths[batch] = _least_overlap(rotations[a], rotations[b], centres[b] - centres[a], halves)
+        depths[batch] = _min_overlap(rotations[a], rotations[b], centres[b] - centres[a], halves)
     return depths
 
 
@@ -39,8 +39,8 @@ def ground_depths(centres: Floats, rotations: Floats, half: float) -> Floats:
     return depths
 
 
-def _least_overlap(a: Floats, b: Floats, offsets: Floats, halves: Floats) -> Floats:
-    """Of the cubes' shadows on the 15 axes that could separate them."""
+def _min_overlap(a: Floats, b: Floats, offsets: Floats, halves: Floats) -> Floats:
+    """The separating axis test: returns the smallest overlap of two cubes' projections on the 15 candidate axes."""
     faces_a, faces_b = a.swapaxes(1, 2), b.swapaxes(1, 2)
     edges = np.cross(faces_a[:, :, None], faces_b[:, None]).reshape(-1, 9, 3)
     axes = np.concatenate([faces_a, faces_b, edges], axis=1)

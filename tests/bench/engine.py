@@ -1,4 +1,4 @@
-"""Runs any program that answers to `bake SCENE.json -o OUT.npy --json --threads N` as Tumble does."""
+"""Runs an engine: any program that accepts `bake SCENE.json -o OUT.npy --json --threads N` as Tumble does."""
 
 import json
 import math
@@ -24,7 +24,7 @@ class Bake:
     motion: Motion
     solve_seconds: float
     wall_seconds: float
-    peak_mib: float  # NaN unless the engine is weighed.
+    peak_mib: float  # NaN unless the engine has `measure_memory` set.
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,22 @@ class Engine:
     name: str
     program: str
     flags: tuple[str, ...] = ()
-    weighed: bool = False  # Whether to measure peak memory.
+    measure_memory: bool = False
 
     @contextmanager
     def bake(self, scene: Scene, threads: int) -> Iterator[Bake]:
-        """The matrices stay in their file, which lasts as long as the context."""
+        """The matrices are memory-mapped from a temporary file, so they are only valid inside the context."""
         with tempfile.TemporaryDirectory(prefix="tumble-bench-") as folder:
             source, output, memory = (Path(folder, name) for name in ("scene.json", "out.npy", "memory.txt"))
             source.write_text(json.dumps(scene))
-            # The peak that the kernel reports for a child of this process is never below this process's own.
-            wrapper = ["time", "--format=%M", f"--output={memory}"] if self.weighed else []
+            # Measured through `time`, because the kernel's peak for a direct child is at least this process's own.
+            wrapper = ["time", "--format=%M", f"--output={memory}"] if self.measure_memory else []
             arguments = ["bake", str(source), "-o", str(output), "--json", *self.flags, "--threads", str(threads)]
             start = time.perf_counter()
             summary = self._run([*wrapper, self.program, *arguments])
             wall_seconds = time.perf_counter() - start
             solve_seconds = self._solve_seconds(summary)
-            peak_mib = int(memory.read_text()) / 1024 if self.weighed else math.nan
+            peak_mib = int(memory.read_text()) / 1024 if self.measure_memory else math.nan
             yield Bake(Motion(scene, self._matrices(output, scene)), solve_seconds, wall_seconds, peak_mib)
 
     def version(self) -> str:
@@ -72,7 +72,7 @@ class Engine:
         except (KeyError, TypeError, ValueError):
             seconds = math.nan
         if not 0 < seconds < math.inf:
-            raise BenchError(f"{self.name} printed no JSON with a positive solve_seconds, but {summary[:200]!r}")
+            raise BenchError(f"{self.name} printed no JSON with a positive solve_seconds. It printed {summary[:200]!r}")
         return seconds
 
     def _matrices(self, path: Path, scene: Scene) -> Floats:

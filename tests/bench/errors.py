@@ -1,4 +1,4 @@
-"""How wrong a bake is, in metres, judged from its matrices alone."""
+"""Measures a bake's error, in metres, from its matrices alone."""
 
 from dataclasses import dataclass
 
@@ -18,16 +18,16 @@ class Motion:
     matrices: Floats
 
     def positions(self) -> Floats:
-        """Of the active bodies, in every frame."""
+        """The active bodies' positions in every frame."""
         return self.matrices[:, : active_count(self.scene), 12:15]
 
     def last_poses(self) -> tuple[Floats, Floats]:
-        """The active bodies' positions and rotation matrices."""
+        """The active bodies' positions and rotation matrices in the last frame."""
         last = self.matrices[-1, : active_count(self.scene)].reshape(-1, 4, 4).swapaxes(1, 2)
         return last[:, :3, 3], last[:, :3, :3]
 
     def shape_size(self, kind: str, field: str) -> float:
-        """Of a scene whose cubes or balls are all equal."""
+        """The size of the first body's shape, for a scene whose cubes or balls are all equal."""
         return float(np.max(self.scene["bodies"][0]["shape"][kind][field]))
 
 
@@ -37,7 +37,7 @@ def drift(motion: Motion) -> float:
 
 
 def drift_before_the_ball(motion: Motion) -> float:
-    """The same, before the last body arrives, and without it."""
+    """The farthest that any brick gets from its start before the ball, which is the last body, arrives."""
     return _farthest(motion.positions()[:FRAMES_BEFORE_THE_BALL, :-1])
 
 

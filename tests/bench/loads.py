@@ -1,4 +1,4 @@
-"""The scenes that are timed. A size multiplies the number of bodies, and a seed fixes all that is random."""
+"""The scenes that are timed. `size` multiplies the number of bodies, and a seed makes each scene repeatable."""
 
 import math
 from collections.abc import Callable
@@ -52,9 +52,9 @@ def wall(rng: Generator, size: float) -> Scene:
 
 
 def packed_pile(count: int, seed: int) -> Scene:
-    """Cubes that are piled up within a second, however many: ten close layers, each over the gaps of the last."""
+    """Ten close, staggered layers of cubes, which form a pile within a second however many there are."""
     rng = np.random.default_rng(seed)
-    spacing, tilt = 0.6, 0.1  # So tilted, a cube is under 0.57 m wide.
+    spacing, tilt = 0.6, 0.1  # At this tilt, a cube is less than 0.57 m wide.
     side = math.ceil(math.sqrt(count / 10))
     cubes = []
     for x, y, z in _cells(count, side):
@@ -64,14 +64,16 @@ def packed_pile(count: int, seed: int) -> Scene:
 
 
 def ten_cubes() -> Scene:
-    """So little work that start-up is most of a bake."""
+    """A scene so small that start-up takes most of the time."""
     return scene([box([0, 0, 0.3 + 0.55 * i], 0.25) for i in range(10)], 3, freeze=True)
 
 
-def _scaled(count: int, size: float, fewest: int = 1) -> int:
+def _scaled(count: int, size: float, minimum: int = 1) -> int:
     scaled = round(count * size)
-    if scaled < fewest:
-        raise BenchError(f"size {size:g} is too small: use {math.ceil(1000 * (fewest - 0.5) / count) / 1000:g} or more")
+    if scaled < minimum:
+        raise BenchError(
+            f"size {size:g} is too small: use {math.ceil(1000 * (minimum - 0.5) / count) / 1000:g} or more"
+        )
     return scaled
 
 
@@ -81,7 +83,7 @@ def _cells(count: int, side: int) -> list[tuple[int, int, int]]:
 
 def _dropped(make: Callable[[Floats], Body], full_count: int, rng: Generator, size: float) -> Scene:
     """About 16 layers of bodies fall into a bin."""
-    count = _scaled(full_count, size, fewest=5)
+    count = _scaled(full_count, size, minimum=5)
     side = round(math.sqrt(count / 16))
     middle = (side - 1) / 2
     bodies = [

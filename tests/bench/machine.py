@@ -1,4 +1,4 @@
-"""Says what the figures were measured on."""
+"""Describes the machine and the program that the figures were measured on."""
 
 import os
 import platform
@@ -21,7 +21,7 @@ def _cpu() -> str:
 
 
 def _vector_target(tumble: Engine) -> str:
-    """Only the server's log names it."""
+    """Starts a server, because only its log names the instruction set."""
     try:
         with serve(tumble, threads=1) as server:
             return server.vector_target

@@ -11,12 +11,12 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def build_tumble() -> str:
-    _run_script("build", "--tumble takes a program that is already built")
+    _run_script("build", "use --tumble to time a program that is already built")
     return str(ROOT / "build/bin/tumble")
 
 
 def build_peers(threads: int) -> list[Engine]:
-    _run_script("build-peers", "--no-peers leaves Jolt and Bullet out")
+    _run_script("build-peers", "use --no-peers to leave out Jolt and Bullet")
     folder = ROOT / "build-peers/bin"
     return [
         Engine("Jolt tuned", str(folder / "jolt"), ("--rate", "240", "--slop", "0.001")),
@@ -24,6 +24,6 @@ def build_peers(threads: int) -> list[Engine]:
     ]
 
 
-def _run_script(name: str, way_round: str) -> None:
+def _run_script(name: str, workaround: str) -> None:
     if subprocess.run([ROOT / "scripts" / name], stdout=sys.stderr).returncode != 0:  # Standard output is the report.
-        raise BenchError(f"scripts/{name} failed; {way_round}")
+        raise BenchError(f"scripts/{name} failed; {workaround}")

@@ -1,4 +1,4 @@
-"""Prints Markdown, a row at a time, since a row may take minutes."""
+"""Prints Markdown tables one row at a time, since a row may take minutes to measure."""
 
 from bench.turns import Result
 

@@ -1,4 +1,4 @@
-"""Runs the tumble-server that lies beside a tumble, on loopback."""
+"""Runs the tumble-server from the same folder as a given tumble program, on loopback."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.engine import Engine
 from bench.failure import BenchError
 
-PATIENCE = 60  # Seconds that a server gets to start.
+STARTUP_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def serve(tumble: Engine, threads: int, *flags: str) -> Iterator[Server]:
 
 
 def _wait_until_listening(process: subprocess.Popen[bytes], log: Path) -> Server:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + STARTUP_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         text = log.read_text()
         if listening := re.search(r'"listening","address":"(\S+)"}', text):

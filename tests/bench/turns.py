@@ -1,4 +1,4 @@
-"""Measures bakes in turns, so that a busy spell on the machine slows them all alike."""
+"""Interleaves the runs of the bakes that are compared, so that other load on the machine slows them all equally."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Runs other people's programs, on loopback."""
+"""Runs third-party programs, such as nginx and Slurm, on loopback."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ TOKEN = "s3cret"
 
 
 def call(*command, status=0, timeout=PATIENCE, **options):
-    """Gives the standard output."""
+    """Runs a command, checks its exit status, and returns its standard output."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=timeout, **options)
     assert done.returncode == status, done.stdout[-5000:] + done.stderr[-5000:]
     return done.stdout
@@ -41,7 +41,7 @@ def write_scene(path, scene):
 
 
 def make_secrets(folder):
-    """As Kubernetes mounts them: tls/ca.crt, tls/tls.crt, tls/tls.key and tokens/tokens."""
+    """Writes secrets in the layout that Kubernetes mounts: tls/ca.crt, tls/tls.crt, tls/tls.key and tokens/tokens."""
     (folder / "tls").mkdir(parents=True)
     (folder / "tokens").mkdir()
     (folder / "tokens/tokens").write_text(TOKEN)
@@ -53,7 +53,7 @@ def make_secrets(folder):
 
 
 class Daemons(contextlib.ExitStack):
-    """Stops them on the way out, the last first."""
+    """Starts background processes, and stops them in reverse order when the context ends."""
 
     def __init__(self, folder):
         super().__init__()

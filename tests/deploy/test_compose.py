@@ -1,4 +1,4 @@
-"""deploy/compose, read by Docker Compose. No engine runs it, so its two services run here instead."""
+"""Docker Compose parses deploy/compose. There is no container engine, so the test runs the two services directly."""
 
 import json
 import urllib.error

@@ -45,7 +45,7 @@ def image(tmp_path_factory):
 
 
 def descendant(pid, name):
-    """The container has no PID namespace of its own here."""
+    """Finds a descendant process by name. This works because chroot isolation shares the host's PID namespace."""
     if Path(f"/proc/{pid}/comm").read_text().strip() == name:
         return pid
     children = [

@@ -1,4 +1,4 @@
-"""deploy/kubernetes on a real API server and controllers. There is no node, so the pods' commands run here instead."""
+"""deploy/kubernetes on a real API server and controllers. There is no node, so the tests run the pods' commands."""
 
 import json
 import os
@@ -58,7 +58,7 @@ def secrets(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pods(tmp_path_factory, secrets):
-    """As the controllers made them, and the restricted profile let them in."""
+    """The pods that the controllers created and the restricted security profile admitted, by name."""
     folder = tmp_path_factory.mktemp("cluster")
     with Daemons(folder) as daemons, pytest.MonkeyPatch.context() as patch:
         patch.setenv("KUBECONFIG", str(folder / "kubeconfig"))
@@ -100,7 +100,7 @@ def test_a_server_starts_with_its_pods_variables_and_passes_the_probes(pods, sec
     variables = {entry["name"]: entry.get("value", "tumble-1") for entry in container["env"]}
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert variables["TUMBLE_SERVER_HEALTH_LISTEN"] == f"0.0.0.0:{container[probe]['grpc']['port']}"
-        assert container[probe]["grpc"]["service"] == "alive"  # A full server must stay within reach.
+        assert container[probe]["grpc"]["service"] == "alive"  # A server with a full disk must stay reachable.
     for name, value in variables.items():
         variables[name] = "127.0.0.1:0" if name.endswith("_LISTEN") else value.replace("/etc/tumble", str(secrets))
     server = daemons.start_server(env=variables)

@@ -1,4 +1,4 @@
-"""The .deb, `cmake --install` and the Python package, each at work outside the checkout."""
+"""The .deb, `cmake --install` and the Python package, each tested outside the checkout."""
 
 import configparser
 import json
@@ -17,7 +17,7 @@ BARE = {"PATH": "/usr/bin:/bin"}
 
 @pytest.fixture(scope="module")
 def deb(tmp_path_factory):
-    """Where its /usr is unpacked. test_image.py installs it with apt, on a bare Debian."""
+    """The /usr folder of the unpacked .deb. test_image.py tests a real installation with apt, on a minimal Debian."""
     folder = tmp_path_factory.mktemp("deb")
     call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, cwd=folder)
     (package,) = folder.glob("tumble_*.deb")
@@ -38,7 +38,7 @@ def prefix(request):
     return request.getfixturevalue(request.param)
 
 
-def test_the_programs_bake_with_nothing_of_the_checkout(prefix, tmp_path):
+def test_the_programs_bake_without_the_checkout(prefix, tmp_path):
     for program in ("tumble", "tumble-server"):
         libraries = call("ldd", prefix / "bin" / program, env=BARE)
         assert f"libtumble_solver.so.1 => {prefix}" in libraries
@@ -50,7 +50,7 @@ def test_the_programs_bake_with_nothing_of_the_checkout(prefix, tmp_path):
 
 
 def test_another_project_finds_the_library_and_the_protos(prefix, tmp_path):
-    """Its CMake and its C++ are the manual's."""
+    """The project's CMake and C++ code come from the manual."""
     manual = (ROOT / "docs/reference/api.md").read_text()
     cmake, body = (re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1] for language in ("cmake", "cpp"))
     protoc = "protoc -I ${Tumble_PROTO_DIR} -o ${CMAKE_BINARY_DIR}/api.binpb tumble/v1/bake_service.proto"

@@ -50,12 +50,12 @@ class Pool:
         return self.ask("submit", "-", *flags, scene=scene)["id"]
 
 
-def home(job):
+def server_of(job):
     return job.rpartition("-")[0]
 
 
 def scenes(count=24):
-    """With several named shapes, whose order on the wire is not fixed."""
+    """Each scene has several named shapes, because their order on the wire varies and must not affect the route."""
     shapes = {name: {"sphere": {"radius": 0.25}} for name in ("b", "é", "a", "ab", "Z")}
     return [drop(to=0.5 + i / 10) | {"shapes": shapes} for i in range(count)]
 
@@ -66,14 +66,14 @@ def pool(daemons):
 
 
 def test_a_scene_and_its_job_reach_one_server_from_both_clients(pool, tmp_path):
-    homes = []
+    server_names = []
     with tumble.Client(**pool.options) as client:
         for scene in scenes():
             job = pool.submit(scene)
-            homes.append(home(job))
+            server_names.append(server_of(job))
             for form in (scene, write_scene(tmp_path / "shot.json", scene), client.scene(job)):
                 again = client.submit(form)
-                assert (home(again.id), again.cached) == (home(job), True)
+                assert (server_of(again.id), again.cached) == (server_of(job), True)
             assert pool.ask("bake", "-", "-o", "again.npy", scene=scene)["cached"]
             checksum = bake(scene, "local.npy")["checksum"]
             assert (
@@ -81,22 +81,22 @@ def test_a_scene_and_its_job_reach_one_server_from_both_clients(pool, tmp_path):
                 == client.fetch(job).summary.checksum
                 == checksum
             )
-    assert set(homes) == set(NAMES)
+    assert set(server_names) == set(NAMES)
     for name in NAMES:
-        assert len(pool.ask("jobs", "--route", name, "--limit", "0")["jobs"]) == 4 * homes.count(name)
+        assert len(pool.ask("jobs", "--route", name, "--limit", "0")["jobs"]) == 4 * server_names.count(name)
         with tumble.Client(**pool.options, route=name) as client:
-            assert client.info().name == home(client.submit(drop()).id) == name
+            assert client.info().name == server_of(client.submit(drop()).id) == name
             assert client.status(job).id == job
 
 
 def test_with_one_server_killed_new_bakes_go_to_the_other_and_no_job_is_lost(pool):
-    large = [rain(20_000 + i, to=0.05) for i in range(4)]  # Past all of nginx's buffers.
+    large = [rain(20_000 + i, to=0.05) for i in range(4)]  # Larger than all of nginx's buffers.
     jobs = [pool.submit(scene) for scene in scenes() + large]
-    dead, alive = sorted(NAMES, key=lambda name: name != home(jobs[-1]))
+    dead, alive = sorted(NAMES, key=lambda name: name != server_of(jobs[-1]))
     pool.servers[dead].kill()
 
     moved = [pool.submit(scene) for scene in reversed(scenes() + large)]
-    assert {home(job) for job in moved} == {alive}
+    assert {server_of(job) for job in moved} == {alive}
     with tumble.Client(**pool.options) as client:
         assert client.bake(large[-1]).summary.checksum == bake(large[-1], "local.npy")["checksum"]
         with pytest.raises(tumble.UnavailableError):
@@ -120,14 +120,14 @@ def test_a_stream_outlives_its_server_with_the_same_bits(command, pool, tmp_path
         assert "progress" in client.stderr.readline()
         (name,) = (name for name, server in pool.servers.items() if server.log("^accepted"))
         pool.servers[name].kill()
-        if command == "fetch":  # A job waits for its own server. A bake moves.
+        if command == "fetch":  # A job needs its own server back, whereas a bake moves to the other one.
             pool.start(name)
-        summary, news = client.communicate(timeout=PATIENCE)
-    assert "reconnecting" in news
+        summary, log = client.communicate(timeout=PATIENCE)
+    assert "reconnecting" in log
     assert json.loads(summary)["checksum"] == bake(path, "local.npy")["checksum"]
 
 
-def test_a_name_that_the_router_lacks_is_an_error(pool):
+def test_an_unknown_server_name_is_an_error(pool):
     for command in (["jobs", "--route", "tumbel-1"], ["status", "tumbel-1-" + "0" * 32]):
         done = run(*command, *pool.flags)
         assert done.returncode == 1

@@ -40,7 +40,7 @@ NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2
 NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2
 PartitionName=farm Nodes=ALL Default=YES State=UP
 """
-OUT = Path("the farm's 100%j")  # Neither a shell nor Slurm may read anything into it.
+OUT = Path("the farm's 100%j")  # Has characters that are special to the shell and to Slurm.
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -71,7 +71,7 @@ def queue(*flags, columns="%i"):
 
 
 def farm(recipe, *arguments, status=0):
-    """Gives what it printed, and the nodes that its array tasks ran on."""
+    """Runs tumble-slurm. Returns its output, and the nodes that its array tasks ran on."""
     before = set(queue("--states=all"))
     printed = call(DEPLOY / "slurm/tumble-slurm", recipe, "-o", OUT, *arguments, status=status, timeout=300)
     jobs = [line.split(" ") for line in queue("--states=all", columns="%i %N")]
@@ -136,7 +136,7 @@ shutil.copy(file, f"image.{frame}.npy")
 """
 
 
-def test_one_bake_feeds_a_task_for_each_frame_which_fetches_only_that(daemons, tmp_path):
+def test_each_render_task_fetches_its_own_frame_of_one_bake(daemons, tmp_path):
     server = daemons.start_server()
     shot = write_scene(tmp_path / "shot.json", heap(30, to=1) | {"settings": {"to": 1, "first_frame": 1001}})
     chain = [shot, "--server", server.address, "--frames", "1010:1015"]
@@ -158,7 +158,7 @@ def test_one_bake_feeds_a_task_for_each_frame_which_fetches_only_that(daemons, t
 
 
 @pytest.mark.parametrize("gate", [["--require-settled"], ["--max-fallen=0", "--until-settled"]])
-def test_nothing_is_rendered_of_a_bake_that_misses_its_gate(daemons, tmp_path, gate):
+def test_nothing_is_rendered_if_the_bake_fails_a_gate(daemons, tmp_path, gate):
     shot = write_scene(tmp_path / "shot.json", drop(to=0.5, ground={"enabled": False}))
     flags = ["--server", daemons.start_server().address, *gate]
     printed, nodes = farm("render", shot, *flags, "--", "touch", "image", status=4)
@@ -181,7 +181,7 @@ def test_two_renders_into_one_folder_each_read_their_own_bake(daemons, tmp_path)
     ("arguments", "words"),
     [
         ("batch shot.json --vary fricton=1", '"fricton" is no field'),
-        ("batch shot.json --task=0", "give it to `tumble batch` itself"),
+        ("batch shot.json --task=0", "use it with `tumble batch` instead"),
         ("render shot.json", "render needs the command"),
         ("render shot.json --frames 50:70 -- true", "within the bake's 0:60"),
         ("render shot.json --frames 1-5 -- true", "is not a range"),

@@ -1,4 +1,4 @@
-// Paths are from the top of the repository, where `npm run lint` runs ESLint.
+// Paths are relative to the top of the repository, where `npm run lint` runs ESLint.
 import js from "@eslint/js";
 import globals from "globals";
 
@@ -10,7 +10,7 @@ export default [
     files: ["client/io/preview/page/*.js"],
     languageOptions: { globals: { ...globals.browser, THREE: "readonly" } },
     rules: {
-      // Ids, titles and warnings come from the scene, and must stay text.
+      // Ids, titles and warnings come from the scene, so they must never be parsed as HTML.
       "no-restricted-properties": [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),

@@ -1,10 +1,11 @@
-// Prints what Khronos' validator and three.js make of a glTF file: node inspect_gltf.mjs FILE TIME...
+// Prints JSON with the Khronos validator's messages for a glTF file, and its bounds and matrices as three.js plays it.
+//   node inspect_gltf.mjs FILE TIME...
 import { readFile } from "node:fs/promises";
 import validator from "gltf-validator";
 import { AnimationMixer, Box3, LoopOnce, Vector3 } from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
-globalThis.ProgressEvent ??= class extends Event {}; // three.js reports on data URIs as a browser would.
+globalThis.ProgressEvent ??= class extends Event {}; // three.js needs this browser class to load data URIs.
 
 const [path, ...times] = process.argv.slice(2);
 const bytes = new Uint8Array(await readFile(path));
@@ -12,7 +13,7 @@ const { issues } = await validator.validateBytes(bytes, { maxIssues: 0 });
 const loader = new GLTFLoader().register(() => ({ name: "no textures", loadTexture: () => Promise.resolve(null) }));
 const gltf = await loader.parseAsync(bytes.buffer, "");
 
-// three.js changes names, and keeps the file's own here.
+// three.js sanitises node names, and keeps the original name in userData.
 const named = [];
 gltf.scene.traverse((object) => "name" in object.userData && named.push(object));
 const byName = (describe) => Object.fromEntries(named.map((object) => [object.userData.name, describe(object)]));
@@ -22,7 +23,7 @@ function cornersOf(object) {
   return [box.min.toArray(), box.max.toArray()];
 }
 
-/** In the node's own space. It is negative if the triangles face inwards. */
+/** Returns the volume in the node's own space. It is negative if the triangles face inwards. */
 function volumeOf(object) {
   let volume = 0;
   for (const { geometry } of [object, ...object.children].filter((part) => part.geometry?.index)) {
@@ -42,5 +43,5 @@ const frames = times.map((time) => {
   gltf.scene.updateMatrixWorld(true);
   return byName((object) => object.matrixWorld.toArray());
 });
-const complaints = (severity) => issues.messages.filter((message) => message.severity === severity);
-console.log(JSON.stringify({ errors: complaints(0), warnings: complaints(1), ...atRest, frames }));
+const messagesOf = (severity) => issues.messages.filter((message) => message.severity === severity);
+console.log(JSON.stringify({ errors: messagesOf(0), warnings: messagesOf(1), ...atRest, frames }));

@@ -1,4 +1,5 @@
-# Two servers behind a router. The secrets tumble-tls and tumble-tokens are yours to make: see docs/operations/deployment.md.
+# Two servers behind a router. Create the secrets tumble-tls and tumble-tokens yourself, as described in
+# docs/operations/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: tumble

@@ -36,7 +36,7 @@ spec:
             - {name: grpc, containerPort: 50051}
           readinessProbe: {tcpSocket: {port: grpc}, periodSeconds: 5}
           livenessProbe: {tcpSocket: {port: grpc}, periodSeconds: 20}
-          lifecycle:  # Until the Service has stopped sending it new connections.
+          lifecycle:  # Delays shutdown until the Service has stopped sending new connections to this pod.
             preStop: {exec: {command: [sleep, "5"]}}
           resources:
             requests: {cpu: 500m, memory: 256Mi}

@@ -7,7 +7,7 @@ spec:
   selector: {app.kubernetes.io/name: tumble-server}
   ports: [{name: metrics, port: 9464}]
 ---
-# nginx looks a name up once, and a pod's address changes. So each server has a Service, whose address stays.
+# nginx resolves each name only once, but a pod's address can change. So each server gets a Service with a fixed address.
 apiVersion: v1
 kind: Service
 metadata:

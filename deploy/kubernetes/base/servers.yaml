@@ -3,7 +3,7 @@ kind: StatefulSet
 metadata:
   name: tumble
 spec:
-  replicas: 2  # Each has a Service in server-services.yaml, and its lines in the router's tumble.conf.
+  replicas: 2  # Each server also needs a Service in server-services.yaml, and entries in the router's tumble.conf.
   serviceName: tumble-servers
   podManagementPolicy: Parallel
   selector:
@@ -16,8 +16,8 @@ spec:
         prometheus.io/port: "9464"
     spec:
       automountServiceAccountToken: false
-      enableServiceLinks: false  # Their variables would begin with TUMBLE_ too.
-      terminationGracePeriodSeconds: 35  # Longer than --drain-seconds and a last checkpoint.
+      enableServiceLinks: false  # They would add TUMBLE_* variables, which clash with Tumble's own.
+      terminationGracePeriodSeconds: 35  # Leaves time for --drain-seconds and a final checkpoint.
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -48,11 +48,11 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: health, containerPort: 50052}
             - {name: metrics, containerPort: 9464}
-          # A full server still serves its stored bakes and deletes them, so the probes ask only whether it is alive.
+          # The probes only ask whether the server is alive. One with a full disk must stay reachable, to delete bakes.
           startupProbe: {grpc: {port: 50052, service: alive}, periodSeconds: 2, failureThreshold: 150}
           readinessProbe: {grpc: {port: 50052, service: alive}, periodSeconds: 5, timeoutSeconds: 5}
           livenessProbe: {grpc: {port: 50052, service: alive}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
-          resources:  # The limits set the number of workers and threads, and the memory budget.
+          resources:  # The server derives its workers, threads and memory budget from these limits.
             requests: {cpu: "4", memory: 8Gi}
             limits: {cpu: "4", memory: 8Gi}
           securityContext:
@@ -71,7 +71,7 @@ spec:
   volumeClaimTemplates:
     - metadata:
         name: data
-      spec:  # It must be a block device or a local disk, and not NFS.
+      spec:  # Use a block device or a local disk. NFS is not supported.
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: 100Gi}

@@ -1,4 +1,5 @@
-# Each pod bakes one task of a wedge by itself. The claim `shots` is yours to make, and all pods must be able to write it.
+# Each pod bakes one task of a wedge, without a server. Create the PersistentVolumeClaim `shots` yourself, and make sure
+# that all pods can write to it.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -12,7 +13,7 @@ spec:
     rules:
       - action: Ignore
         onPodConditions: [{type: DisruptionTarget}]
-      - action: FailIndex  # These would only fail again. The other tasks go on.
+      - action: FailIndex  # Bad input or a failed gate would only fail again. The other tasks continue.
         onExitCodes: {operator: In, values: [2, 4]}
   template:
     spec:
@@ -21,7 +22,7 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 10001  # Or any other who may write the volume. An fsGroup would change the group of all its files.
+        runAsUser: 10001  # Any user who can write to the volume. Avoid fsGroup, which changes the group of every file.
         runAsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
       containers:

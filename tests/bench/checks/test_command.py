@@ -65,9 +65,9 @@ def test_scale() -> None:
     assert float(pile[-1]) > 1, "the boxes are not piled up"
 
 
-def test_a_large_pile_keeps_no_room_for_the_levels_it_has_left() -> None:
+def test_a_large_pile_frees_the_memory_of_unused_substep_levels() -> None:
     headings, pile = rows(bench("scale", "--parts", "pile", "--count", "12500"))
-    assert float(pile[headings.index("KiB a box")]) < 12.5  # The program itself is 2 of them.
+    assert float(pile[headings.index("KiB per box")]) < 12.5  # About 2 KiB per box is the program's fixed size.
 
 
 def test_frozen() -> None:
@@ -92,7 +92,7 @@ def test_fetch() -> None:
     [
         (["--loads", "pile,heap"], "there is no load 'heap': choose from pyramids, pile, balls, rocks, wall"),
         (["--engine", "Box"], "'Box' is not of the form 'NAME=PROGRAM [FLAG ...]'"),
-        (["--engine", "Box=./missing --rate 600"], "'./missing' is not a program"),
+        (["--engine", "Box=./missing --rate 600"], "'./missing' is missing or not executable"),
         (["--engine", "Box='box"], "No closing quotation"),
         (["--loads", "wall", "--engine", "Failing=false"], "Failing exited with 1"),
         (["--loads", "wall", "--engine", "Silent=true"], "Silent printed no JSON with a positive solve_seconds"),

@@ -63,7 +63,7 @@ def test_every_batch_of_pairs_is_measured(monkeypatch: pytest.MonkeyPatch) -> No
     assert sorted(cubes.pair_depths(*row.last_poses(), 0.5)) == pytest.approx([0.01, 0.02, 0.03])
 
 
-def test_ball_overlap_is_of_the_closest_pair_in_the_last_frame() -> None:
+def test_ball_overlap_uses_the_closest_pair_in_the_last_frame() -> None:
     motion = still(sphere([0, 0, 1], 0.3), sphere([5, 0, 1], 0.3), sphere([0.3, 0.4, 1], 0.3))
     motion.matrices[-2, 1, 12] = 0
     assert errors.ball_overlap(motion) == pytest.approx(0.1)
@@ -81,7 +81,7 @@ def test_drift_counts_a_body_that_comes_back() -> None:
     assert errors.drift(motion) == pytest.approx(0.005)
 
 
-def test_the_walls_drift_leaves_out_the_ball_and_what_it_does() -> None:
+def test_the_walls_drift_ignores_the_ball_and_its_impact() -> None:
     motion = still(box([0, 0, 1], 0.5), sphere([0, -6, 1], 1))
     motion.matrices[1:, 1, 13] += 1
     motion.matrices[7, 0, 14] -= 0.002

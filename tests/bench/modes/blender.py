@@ -1,4 +1,4 @@
-"""Times Blender's own two bakes beside the add-on's, from reading the scene to the last key."""
+"""Compares the add-on's time with Blender's own two kinds of bake, from reading the scene to the last key."""
 
 import json
 import os
@@ -26,9 +26,9 @@ def run(tumble: Engine, options: Namespace) -> None:
     bricks = max(round(BRICKS * options.size), 1)
     report.table(
         f"{_blender('--version').splitlines()[0]}: {bricks + LOOSE_BRICKS} active bodies over 100 frames. CPU seconds "
-        "count every thread and child process. Drift is the most that a brick away from the wall's ends moves before "
-        "the ram does.",
-        *("shape", "bake", "CPU seconds", "over Tumble's", "wall seconds", "drift in mm", "bricks knocked out"),
+        "count every thread and child process. Drift is the farthest that a brick moves before the ram starts, "
+        "leaving out the wall's ends.",
+        *("shape", "bake", "CPU seconds", "relative to Tumble", "wall seconds", "drift in mm", "bricks knocked out"),
     )
     preferences = (os.path.abspath(tumble.program), str(options.threads))
     for label, shape in SHAPES.items():

@@ -41,17 +41,17 @@ def run(tumble: Engine, options: Namespace) -> None:
             job = command("submit", folder / "scene.json")[0]
             command("fetch", job, "-o", folder / "whole.npy")
             whole = np.load(folder / "whole.npy", mmap_mode="r")
-            fetches, questions = [], []
+            fetches, statuses = [], []
             for frame in rng.integers(len(whole), size=options.fetches):
                 fetches.append(command("fetch", job, "-o", folder / "one.npy", "--frames", frame)[1])
                 if not np.array_equal(np.load(folder / "one.npy")[0], whole[frame]):
-                    raise BenchError(f"frame {frame} alone differs from that frame of the whole bake")
-                questions.append(command("status", job)[1])
+                    raise BenchError(f"frame {frame}, fetched alone, differs from the same frame of the whole bake")
+                statuses.append(command("status", job)[1])
             stored = json.loads(command("status", job, "--json")[0])["stored_bytes"]
     report.table(
         f"Milliseconds from start to exit, over loopback, for a stored bake of {options.count:,} tumbling boxes. "
-        f"It takes {stored / whole.nbytes:.0%} of the size of its matrices.",
+        f"On disk it takes {stored / whole.nbytes:.0%} of the size of its matrices.",
         *("command", "median", "slowest"),
     )
-    for label, times in [("fetch one frame to a file", fetches), ("status, which moves no frame", questions)]:
+    for label, times in [("fetch one frame to a file", fetches), ("status, which transfers no frames", statuses)]:
         report.row(label, f"{median(times):.1f}", f"{max(times):.1f}")

@@ -1,4 +1,4 @@
-"""Measures what a frozen frame of the pyramids costs, as a share of an awake one."""
+"""Measures the cost of a frame in which the pyramids are frozen, relative to one in which they are awake."""
 
 from argparse import Namespace
 
@@ -21,8 +21,8 @@ def run(tumble: Engine, options: Namespace) -> None:
     frozen = with_settings(awake, freeze={"enabled": True})
     _require_frozen(tumble, frozen, options.threads)
     report.table(
-        f"A frame's cost is from the difference between a short bake and a long one. {report.TIMED}",
-        *("pyramids", "bodies", "short", "long", "frames between", "ms a frame", "share of awake"),
+        f"The cost of a frame is derived from the difference between a short bake and a long one. {report.TIMED}",
+        *("pyramids", "bodies", "short", "long", "extra frames", "ms per frame", "relative to awake"),
     )
     # Frozen frames are so cheap that it takes many to stand out from the noise of the first, awake ones.
     scenes = [awake, with_settings(awake, to=AWAKE_SECONDS)]

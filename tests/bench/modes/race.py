@@ -1,4 +1,4 @@
-"""Times Tumble beside Jolt, Bullet and any other engine."""
+"""Compares Tumble's time and error with those of Jolt, Bullet and any other engine."""
 
 from argparse import Namespace
 from statistics import geometric_mean
@@ -20,6 +20,6 @@ def run(tumble: Engine, options: Namespace) -> None:
         report.row(load.name, f"{active_count(scene):,}", *map(report.timed, results))
         ratios.append([result.solve_seconds / results[0].solve_seconds for result in results])
     means = map(geometric_mean, zip(*ratios, strict=True))
-    report.row("time over Tumble's, geometric mean", "", *map(report.ratio, means))
+    report.row("time relative to Tumble (geometric mean)", "", *map(report.ratio, means))
     if flagged := [f"{engine.name} is `{engine.command()}`." for engine in engines if engine.flags]:
         print("\n" + " ".join(flagged))

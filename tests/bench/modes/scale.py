@@ -12,11 +12,11 @@ from bench.scenes import Scene, active_count, frame_count, with_settings
 from bench.turns import Entry, take_turns
 
 GROWTH = 10
-TOUCHING = 0.001  # The widest gap that counts, in metres.
+TOUCHING = 0.001  # The widest gap that counts as touching, in metres.
 
 
 def run(tumble: Engine, options: Namespace) -> None:
-    tumble = replace(tumble, weighed=True)
+    tumble = replace(tumble, measure_memory=True)
     for part in options.parts:
         PARTS[part](tumble, options)
 
@@ -37,8 +37,8 @@ def more_frames(tumble: Engine, options: Namespace) -> None:
 
 def large_pile(tumble: Engine, options: Namespace) -> None:
     report.table(
-        f"One bake of a packed pile. {report.TIMED} Pairs that touch at the end show that it is piled up.",
-        *("boxes", "frames", "seconds", "peak MiB", "KiB a box", "touching pairs a box"),
+        f"One bake of a packed pile. {report.TIMED} The touching pairs at the end show that the boxes form a pile.",
+        *("boxes", "frames", "seconds", "peak MiB", "KiB per box", "touching pairs per box"),
     )
     scene = packed_pile(options.count, options.seed)
     with tumble.bake(scene, options.threads) as bake:
@@ -55,7 +55,7 @@ def large_pile(tumble: Engine, options: Namespace) -> None:
 
 def _start_table(subject: str) -> None:
     headings = ("load", "bodies", "frames", "seconds", "peak MiB", "time ratio", "memory ratio")
-    report.table(f"{subject} {report.TIMED} Memory is the whole command's.", *headings)
+    report.table(f"{subject} {report.TIMED} Memory is measured for the whole command.", *headings)
 
 
 def _compare(tumble: Engine, load: Load, scenes: list[Scene], options: Namespace) -> None:

@@ -20,8 +20,8 @@ def run(tumble: Engine, options: Namespace) -> None:
     ):
         routes = {"embedded": tumble, "loopback server": replace(tumble, flags=("--server", server.address))}
         report.table(
-            f"{report.TIMED} The command is timed from start to exit. The server is running, with a data folder.",
-            *("load", "bodies", "route", "solver", "command, seconds", "command over solver"),
+            f"{report.TIMED} The command is timed from start to exit. The server has a data folder.",
+            *("load", "bodies", "route", "solver", "command, seconds", "command relative to solver"),
         )
         for name, scene in scenes.items():
             entries = [Entry(engine, scene, options.threads) for engine in routes.values()]
@@ -38,5 +38,5 @@ def run(tumble: Engine, options: Namespace) -> None:
 
 
 def _renumbered(scene: Scene, run: int) -> Scene:
-    """The same motion, which the server has not stored."""
+    """Changes the frame numbers, so that the server solves the same motion again instead of using its stored bake."""
     return with_settings(scene, first_frame=run)

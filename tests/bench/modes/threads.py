@@ -11,7 +11,7 @@ from bench.turns import Entry, take_turns
 def run(tumble: Engine, options: Namespace) -> None:
     counts = options.threads
     report.table(
-        f"{report.TIMED} A speed-up is the first time over another.",
+        f"{report.TIMED} Speed-ups are relative to the first number of threads.",
         "load",
         "bodies",
         *(f"{count} thread{'s' * (count > 1)}" for count in counts),

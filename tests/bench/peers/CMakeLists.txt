@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(TumblePeers LANGUAGES CXX)
 
-# Under Release, Jolt's package exports defines that its library was built without.
+# Not Release, for which Jolt's CMake package exports preprocessor definitions that its library was built without.
 set(CMAKE_BUILD_TYPE Distribution)
 set(CMAKE_CXX_FLAGS_DISTRIBUTION "-O3 -DNDEBUG")
 set(CMAKE_CXX_STANDARD 20)

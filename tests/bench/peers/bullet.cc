@@ -1,4 +1,4 @@
-// Bakes with Bullet, on one thread. Without --rate, it has Blender's settings.
+// Bakes with Bullet, on one thread. Without --rate, it uses Blender's settings.
 #include <btBulletDynamicsCommon.h>
 
 #include <cstdio>
@@ -8,12 +8,12 @@
 
 #include "tests/bench/peers/bullet_solid.h"
 #include "tests/bench/peers/driver.h"
-#include "tests/bench/peers/refusal.h"
+#include "tests/bench/peers/input_error.h"
 
 namespace tumble::bench {
 namespace {
 
-// Blender's.
+// Blender's defaults.
 constexpr double kDefaultRate = 10 * kFps;
 constexpr int kIterations = 10;
 constexpr float kSleepSpeed = 0.4F;
@@ -26,7 +26,7 @@ constexpr int kOthers = 2;
 constexpr int kPassive = 4;
 constexpr double kSlabHalfHeight = 4;
 
-// Past these sizes, Bullet falls back on the heap.
+// Sizes Bullet's pools for the scene. When a pool is full, Bullet falls back on slower heap allocation.
 btDefaultCollisionConstructionInfo PoolsFor(const Scene& scene) {
   btDefaultCollisionConstructionInfo pools;
   pools.m_defaultMaxPersistentManifoldPoolSize = 4096 + 8 * scene.bodies.size();
@@ -50,13 +50,13 @@ class BulletWorld : public World {
         steps_per_frame_(options.StepsPerFrame(kDefaultRate)),
         slab_(ToBullet(Vector{scene.ground.half_width, scene.ground.half_width, kSlabHalfHeight})),
         configuration_(PoolsFor(scene)) {
-    // Bullet would multiply the two bodies' values.
+    // By default, Bullet multiplies the two bodies' friction and restitution.
     gCalculateCombinedFrictionCallback = [](const btCollisionObject*, const btCollisionObject*) { return kFriction; };
     gCalculateCombinedRestitutionCallback = [](const btCollisionObject*, const btCollisionObject*) { return kBounce; };
     world_.setGravity(ToBullet(kGravity));
     world_.setForceUpdateAllAabbs(false);
     world_.getSolverInfo().m_numIterations = kIterations;
-    world_.getSolverInfo().m_restitutionVelocityThreshold = kSlowestBounce;
+    world_.getSolverInfo().m_restitutionVelocityThreshold = kMinBounceSpeed;
     for (const Shape& shape : scene.shapes) solids_.push_back(MakeSolid(shape));
     for (const Body& body : scene.bodies) AddBody(body);
     AddGround(&slab_, -kSlabHalfHeight, kBoxes);
@@ -85,10 +85,10 @@ class BulletWorld : public World {
     world_.addRigidBody(added, group, kBoxes | kOthers | kPassive);
   }
 
-  void AddGround(btCollisionShape* shape, double height, int carried_group) {
+  void AddGround(btCollisionShape* shape, double height, int colliding_group) {
     const Vector& centre = scene_.ground.centre;
     bodies_.push_back(MakeBody(0, shape, {0, 0, 0}, {.position = {centre[0], centre[1], height}}));
-    world_.addRigidBody(bodies_.back().get(), kPassive, carried_group);
+    world_.addRigidBody(bodies_.back().get(), kPassive, colliding_group);
   }
 
   const Scene& scene_;
@@ -101,11 +101,11 @@ class BulletWorld : public World {
   btCollisionDispatcher dispatcher_{&configuration_};
   btDbvtBroadphase broad_phase_;
   btSequentialImpulseConstraintSolver solver_;
-  btDiscreteDynamicsWorld world_{&dispatcher_, &broad_phase_, &solver_, &configuration_};  // Last: it uses the rest.
+  btDiscreteDynamicsWorld world_{&dispatcher_, &broad_phase_, &solver_, &configuration_};  // Last: it uses the others.
 };
 
 std::unique_ptr<World> MakeBulletWorld(const Scene& scene, const Options& options) {
-  if (options.slop) throw Refusal("--slop is not supported by Bullet");
+  if (options.slop) throw InputError("--slop is not supported by Bullet");
   if (options.threads > 1) std::fputs("warning: Bullet runs on one thread\n", stderr);
   return std::make_unique<BulletWorld>(scene, options);
 }

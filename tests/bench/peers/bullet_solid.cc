@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "tests/bench/peers/refusal.h"
+#include "tests/bench/peers/input_error.h"
 
 namespace tumble::bench {
 namespace {
@@ -32,41 +32,41 @@ Triangles Triangulate(const btConvexHullComputer& hull) {
   return triangles;
 }
 
-struct Bulk {
+struct MassProperties {
   btScalar volume = 0;
   btVector3 centre = {0, 0, 0};
   btMatrix3x3 unit_inertia = {0, 0, 0, 0, 0, 0, 0, 0, 0};
   btScalar inner_radius = BT_LARGE_FLOAT;
 };
 
-// Sums over tetrahedra: from a vertex for the centre, then from the centre for the second moments.
-Bulk Measure(const Triangles& triangles, const btVector3& vertex) {
-  Bulk bulk;
+// Sums over tetrahedra. Their apex is `vertex` to find the centre of mass, and then that centre to find the inertia.
+MassProperties Measure(const Triangles& triangles, const btVector3& vertex) {
+  MassProperties mass;
   for (const auto& [a, b, c] : triangles) {
     const btScalar volume = btFabs((a - vertex).triple(b - vertex, c - vertex)) / 6;
-    bulk.volume += volume;
-    bulk.centre += volume * (vertex + a + b + c) / 4;
+    mass.volume += volume;
+    mass.centre += volume * (vertex + a + b + c) / 4;
   }
-  if (bulk.volume <= 0) throw Refusal("a flat hull is not supported");
-  bulk.centre /= bulk.volume;
+  if (mass.volume <= 0) throw InputError("a flat hull is not supported");
+  mass.centre /= mass.volume;
   for (const auto& triangle : triangles) {
-    const btVector3 a = triangle[0] - bulk.centre;
-    const btVector3 b = triangle[1] - bulk.centre;
-    const btVector3 c = triangle[2] - bulk.centre;
+    const btVector3 a = triangle[0] - mass.centre;
+    const btVector3 b = triangle[1] - mass.centre;
+    const btVector3 c = triangle[2] - mass.centre;
     const btScalar six_volumes = btFabs(a.triple(b, c));
-    const btScalar weight = six_volumes / (120 * bulk.volume);
-    bulk.inner_radius = std::min(bulk.inner_radius, six_volumes / (b - a).cross(c - a).length());
+    const btScalar weight = six_volumes / (120 * mass.volume);
+    mass.inner_radius = std::min(mass.inner_radius, six_volumes / (b - a).cross(c - a).length());
     for (const btVector3& p : {a, b, c, a + b + c}) {
       for (int i = 0; i < 3; ++i) {
-        bulk.unit_inertia[i] += weight * (p.length2() * btMatrix3x3::getIdentity()[i] - p[i] * p);
+        mass.unit_inertia[i] += weight * (p.length2() * btMatrix3x3::getIdentity()[i] - p[i] * p);
       }
     }
   }
-  return bulk;
+  return mass;
 }
 
-// The move that takes a vertex a unit out from all its faces, by least squares. Bullet's own way to shrink a hull is
-// exact, but makes about four times the vertices, and collisions cost in proportion.
+// Returns the least-squares offset of a vertex that moves all its faces outwards by one unit. Bullet's own way to
+// shrink a hull is exact, but it makes about four times as many vertices, which slows collisions in proportion.
 btVector3 Outward(const btVector3& vertex, const Triangles& triangles, const btVector3& centre) {
   btMatrix3x3 squares = btMatrix3x3::getIdentity() * 1e-3F;
   btVector3 normals(0, 0, 0);
@@ -80,25 +80,26 @@ btVector3 Outward(const btVector3& vertex, const Triangles& triangles, const btV
   return squares.inverse() * normals;
 }
 
-// Left alone, Bullet would turn a hull about its origin, give it its bounding box's inertia, and grow it by a margin.
+// By default, Bullet rotates a hull about its origin, gives it its bounding box's inertia, and grows it by a margin.
+// This corrects all three.
 Solid MakeHull(const std::vector<Vector>& points) {
   btConvexHullComputer hull;
   hull.compute(points[0].data(), sizeof(Vector), points.size(), 0, 0);
   const Triangles triangles = Triangulate(hull);
-  Bulk bulk = Measure(triangles, hull.vertices[0]);
+  MassProperties mass = Measure(triangles, hull.vertices[0]);
   btMatrix3x3 axes;
-  bulk.unit_inertia.diagonalize(axes, 1e-6F, 50);
-  const btTransform principal(axes, bulk.centre);
+  mass.unit_inertia.diagonalize(axes, 1e-6F, 50);
+  const btTransform principal(axes, mass.centre);
 
-  const btScalar margin = std::min<btScalar>(CONVEX_DISTANCE_MARGIN, 0.1F * bulk.inner_radius);
+  const btScalar margin = std::min<btScalar>(CONVEX_DISTANCE_MARGIN, 0.1F * mass.inner_radius);
   auto shape = std::make_unique<btConvexHullShape>();
   for (int i = 0; i < hull.vertices.size(); ++i) {
     const btVector3& vertex = hull.vertices[i];
-    shape->addPoint(principal.invXform(vertex - margin * Outward(vertex, triangles, bulk.centre)), false);
+    shape->addPoint(principal.invXform(vertex - margin * Outward(vertex, triangles, mass.centre)), false);
   }
   shape->setMargin(margin);
   shape->recalcLocalAabb();
-  const btMatrix3x3& inertia = bulk.unit_inertia;
+  const btMatrix3x3& inertia = mass.unit_inertia;
   return {std::move(shape), {inertia[0][0], inertia[1][1], inertia[2][2]}, FromBullet(principal)};
 }
 

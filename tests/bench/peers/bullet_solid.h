@@ -1,4 +1,4 @@
-// Shapes and poses in Bullet's terms.
+// Converts shapes and poses to and from Bullet's types.
 #pragma once
 
 #include <BulletCollision/CollisionShapes/btCollisionShape.h>

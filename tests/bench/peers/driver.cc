@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <exception>
 
+#include "tests/bench/peers/input_error.h"
 #include "tests/bench/peers/npy_writer.h"
-#include "tests/bench/peers/refusal.h"
 
 namespace tumble::bench {
 namespace {
@@ -33,8 +33,8 @@ int RunDriver(int argc, char** argv, MakeWorld make_world) {
   try {
     Bake(ReadOptions({argv + 1, argv + argc}), make_world);
     return 0;
-  } catch (const Refusal& refusal) {
-    std::fprintf(stderr, "%s\n", refusal.what());
+  } catch (const InputError& error) {
+    std::fprintf(stderr, "%s\n", error.what());
     return 2;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -1,4 +1,4 @@
-// Makes another physics engine answer to the command line of `tumble bake`.
+// Gives another physics engine the command line of `tumble bake`.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@
 
 namespace tumble::bench {
 
-// A scene in motion in one engine.
+// The simulation of a scene in one engine.
 class World {
  public:
   virtual ~World() = default;
@@ -20,7 +20,8 @@ class World {
 
 using MakeWorld = std::unique_ptr<World> (*)(const Scene& scene, const Options& options);
 
-// Bakes, and prints `solve_seconds`: the time in StepFrame() alone. Returns 0, 2 for a Refusal, or else 1.
+// Bakes, and prints `solve_seconds`: the time in StepFrame() alone. Returns the exit status: 0, 2 for an InputError,
+// or 1 for any other failure.
 int RunDriver(int argc, char** argv, MakeWorld make_world);
 
 }  // namespace tumble::bench

@@ -1,4 +1,4 @@
-// Bakes with Jolt Physics. Without --rate and --slop, it has Jolt's own settings.
+// Bakes with Jolt Physics. Without --rate and --slop, it uses Jolt's defaults.
 // clang-format off: this must come before the rest of Jolt.
 #include <Jolt/Jolt.h>
 // clang-format on
@@ -28,7 +28,7 @@
 #include <vector>
 
 #include "tests/bench/peers/driver.h"
-#include "tests/bench/peers/refusal.h"
+#include "tests/bench/peers/input_error.h"
 
 namespace tumble::bench {
 namespace {
@@ -43,17 +43,17 @@ JPH::Vec3 ToJolt(const Vector& v) { return JPH::Vec3(JPH::Float3(v[0], v[1], v[2
 JPH::Quat ToJolt(const Quaternion& q) { return JPH::Quat(JPH::Vec4(q[0], q[1], q[2], q[3])); }
 
 // Jolt rounds corners by 5 cm, which is too much for a small shape.
-float Rounding(JPH::Vec3 half) { return std::min<float>(JPH::cDefaultConvexRadius, 0.1 * half.ReduceMin()); }
+float ConvexRadius(JPH::Vec3 half) { return std::min<float>(JPH::cDefaultConvexRadius, 0.1 * half.ReduceMin()); }
 
 JPH::ShapeRefC Create(const JPH::ShapeSettings& settings) {
   const JPH::ShapeSettings::ShapeResult result = settings.Create();
-  if (result.HasError()) throw Refusal("Jolt refuses a shape: " + std::string(result.GetError()));
+  if (result.HasError()) throw InputError("Jolt refuses a shape: " + std::string(result.GetError()));
   return result.Get();
 }
 
 JPH::ShapeRefC MakeShape(const Shape& shape) {
   if (const auto* box = std::get_if<Box>(&shape)) {
-    return Create(JPH::BoxShapeSettings(ToJolt(box->half), Rounding(ToJolt(box->half))));
+    return Create(JPH::BoxShapeSettings(ToJolt(box->half), ConvexRadius(ToJolt(box->half))));
   }
   if (const auto* sphere = std::get_if<Sphere>(&shape)) return Create(JPH::SphereShapeSettings(sphere->radius));
   JPH::Array<JPH::Vec3> points;
@@ -62,7 +62,7 @@ JPH::ShapeRefC MakeShape(const Shape& shape) {
     points.push_back(ToJolt(point));
     bounds.Encapsulate(points.back());
   }
-  return Create(JPH::ConvexHullShapeSettings(points, Rounding(bounds.GetExtent())));
+  return Create(JPH::ConvexHullShapeSettings(points, ConvexRadius(bounds.GetExtent())));
 }
 
 JPH::BodyCreationSettings Describe(const Body& body, const JPH::Shape* shape) {
@@ -89,10 +89,10 @@ class JoltWorld : public World {
  public:
   JoltWorld(const Scene& scene, const Options& options)
       : steps_per_frame_(options.StepsPerFrame(kDefaultRate)), jobs_(MakeJobSystem(options.threads)) {
-    MakeRoom(scene.bodies.size() + 1);
+    Allocate(scene.bodies.size() + 1);
     JPH::PhysicsSettings settings;
     settings.mPenetrationSlop = options.slop.value_or(settings.mPenetrationSlop);
-    settings.mMinVelocityForRestitution = kSlowestBounce;
+    settings.mMinVelocityForRestitution = kMinBounceSpeed;
     settings.mAllowSleeping = scene.freeze;
     system_.SetPhysicsSettings(settings);
     system_.SetGravity(ToJolt(kGravity));
@@ -104,7 +104,7 @@ class JoltWorld : public World {
   void StepFrame() override {
     for (int step = 0; step < steps_per_frame_; ++step) {
       if (system_.Update(1 / (kFps * steps_per_frame_), 1, &*scratch_, jobs_.get()) != JPH::EPhysicsUpdateError::None) {
-        throw std::runtime_error("Jolt ran out of room for pairs or contacts");
+        throw std::runtime_error("Jolt's buffers for body pairs or contacts are full");
       }
     }
   }
@@ -116,7 +116,7 @@ class JoltWorld : public World {
   }
 
  private:
-  void MakeRoom(std::size_t bodies) {
+  void Allocate(std::size_t bodies) {
     constexpr std::size_t kMiB = 1 << 20;
     for (const JPH::ObjectLayer layer : {kStatic, kMoving}) {
       layers_.MapObjectToBroadPhaseLayer(layer, JPH::BroadPhaseLayer(layer));
@@ -160,7 +160,7 @@ class JoltWorld : public World {
 
 std::unique_ptr<World> MakeJoltWorld(const Scene& scene, const Options& options) {
   JPH::RegisterDefaultAllocator();
-  if (!JPH::VerifyJoltVersionID()) throw std::runtime_error("Jolt's library was built with other defines than this");
+  if (!JPH::VerifyJoltVersionID()) throw std::runtime_error("Jolt's library was built with different definitions");
   JPH::Factory::sInstance = new JPH::Factory;
   JPH::RegisterTypes();
   return std::make_unique<JoltWorld>(scene, options);

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "tests/bench/peers/refusal.h"
+#include "tests/bench/peers/input_error.h"
 #include "tests/bench/peers/scene.h"
 
 namespace tumble::bench {
@@ -17,7 +17,8 @@ double ReadNumber(const std::string& flag, const char* text, int lowest, int hig
   char* end = nullptr;
   const double number = std::strtod(text, &end);
   if (end != text && *end == '\0' && number >= lowest && number <= highest) return number;
-  throw Refusal(flag + " must be from " + std::to_string(lowest) + " to " + std::to_string(highest) + ", not " + text);
+  throw InputError(flag + " must be from " + std::to_string(lowest) + " to " + std::to_string(highest) + ", not " +
+                   text);
 }
 
 }  // namespace
@@ -27,13 +28,13 @@ int Options::StepsPerFrame(double default_rate) const {
 }
 
 Options ReadOptions(std::span<char* const> arguments) {
-  if (arguments.size() < 2 || std::string_view(arguments[0]) != "bake") throw Refusal(kUsage);
+  if (arguments.size() < 2 || std::string_view(arguments[0]) != "bake") throw InputError(kUsage);
   Options options;
   options.scene = arguments[1];
   for (std::size_t i = 2; i < arguments.size(); ++i) {
     const std::string flag = arguments[i];
     const auto value = [&] {
-      if (++i == arguments.size()) throw Refusal(flag + " needs a value");
+      if (++i == arguments.size()) throw InputError(flag + " needs a value");
       return arguments[i];
     };
     if (flag == "-o") {
@@ -45,10 +46,10 @@ Options ReadOptions(std::span<char* const> arguments) {
     } else if (flag == "--slop") {
       options.slop = ReadNumber(flag, value(), 0, 1);
     } else if (flag != "--json") {  // The summary is always JSON.
-      throw Refusal(flag + " is not supported; " + kUsage);
+      throw InputError(flag + " is not supported; " + kUsage);
     }
   }
-  if (options.output.empty()) throw Refusal(kUsage);
+  if (options.output.empty()) throw InputError(kUsage);
   return options;
 }
 

@@ -10,14 +10,14 @@ struct Options {
   std::string scene;
   std::string output;
   int threads = 1;
-  std::optional<double> rate;  // Steps a second.
-  std::optional<double> slop;  // The overlap that is left alone, in metres.
+  std::optional<double> rate;  // Steps per second.
+  std::optional<double> slop;  // The penetration that is not corrected, in metres.
 
   // Rounds up, since steps must land on frames.
   int StepsPerFrame(double default_rate) const;
 };
 
-// Reads the arguments after the program's name, which are those of `tumble bake`. Throws a Refusal for bad ones.
+// Reads the arguments after the program's name, which follow `tumble bake`. Throws an InputError for bad ones.
 Options ReadOptions(std::span<char* const> arguments);
 
 }  // namespace tumble::bench

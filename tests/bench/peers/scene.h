@@ -14,7 +14,7 @@ constexpr double kFps = 30;
 constexpr Vector kGravity = {0, 0, -9.80665};
 constexpr float kFriction = 0.5F;
 constexpr float kBounce = 0.1F;
-constexpr float kSlowestBounce = 0.05F;  // In m/s.
+constexpr float kMinBounceSpeed = 0.05F;  // In m/s.
 
 struct Box {
   Vector half;
@@ -38,7 +38,7 @@ struct Body {
   Vector velocity = {0, 0, 0};
 };
 
-// A square that no body outruns, for the peers' ground is finite.
+// The other engines' ground is finite, so it is a square that is large enough for no body to leave it.
 struct Ground {
   Vector centre = {0, 0, 0};
   double half_width = 0;
@@ -52,7 +52,7 @@ struct Scene {
   std::vector<Body> bodies;
 };
 
-// Throws a Refusal for a bad scene, and for any field that a peer would otherwise ignore.
+// Throws an InputError for a bad scene, and for any field that a peer would otherwise ignore.
 Scene ReadScene(const std::string& path);
 
 }  // namespace tumble::bench

@@ -5,7 +5,7 @@
 namespace tumble::bench {
 
 // Bad usage, a bad scene, or a feature that the driver lacks.
-class Refusal : public std::runtime_error {
+class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
