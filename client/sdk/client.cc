@@ -311,7 +311,7 @@ absl::Status Client::CheckHealth(double timeout_seconds) const {
   AddMetadata(connection_, info, context);
   context.set_deadline(DeadlineAfter(Seconds(timeout_seconds)));
   const bool has_reason = Stub(connection_.channel).GetServerInfo(&context, {}, &info).ok() && !info.trouble().empty();
-  return absl::UnavailableError("it takes no new work: " +
+  return absl::UnavailableError("it is not accepting work: " +
                                 (has_reason ? info.trouble() : "it is shutting down or full, or its disk is failing"));
 }
 

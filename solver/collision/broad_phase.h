@@ -27,7 +27,7 @@ struct alignas(64) Pair {
   int contact = kNone;    // Its first contact. Only a pair with a concave body has more than one.
   int edge_in_a = kNone;  // The pair's index in a's list of edges, or kNone if a is fixed.
   int edge_in_b = kNone;
-  int freed = 0;  // 1 if the joint that disabled their collision has just broken.
+  int joint_just_broke = 0;  // 1 if the joint that disabled their collision has just broken.
   // The last separating axis, or 0 if no single axis is valid. The distance between the bodies is at least
   // clearance + axis · (b's position - a's) - the sum of their current rotation_travel.
   Vec3 axis{};

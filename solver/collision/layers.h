@@ -19,10 +19,10 @@ class Layers {
   explicit Layers(std::span<const Body> bodies, std::span<const Surface> surfaces = {},
                   std::span<const int> bodies_with_surfaces = {});
 
-  // Whether the bodies may collide. If GoesByParts(), each pair of children must also pass PartsCollide().
-  bool Collide(int a, int b) const { return filters_.empty() || GoesByParts(a, b) || Match(a, b); }
+  // Whether the bodies may collide. If FiltersByPart(), each pair of children must also pass PartsCollide().
+  bool Collide(int a, int b) const { return filters_.empty() || FiltersByPart(a, b) || Match(a, b); }
 
-  bool GoesByParts(int a, int b) const {
+  bool FiltersByPart(int a, int b) const {
     return !filters_.empty() && (filters_[a].has_surfaces || filters_[b].has_surfaces);
   }
 

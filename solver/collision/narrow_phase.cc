@@ -66,7 +66,7 @@ Manifold Collide(const CollisionQuery& query) {
   return manifold;
 }
 
-Vec3 LookAhead(CollisionQuery& query, double rotation_travel, Manifold& manifold) {
+Vec3 MakeSpeculative(CollisionQuery& query, double rotation_travel, Manifold& manifold) {
   if (query.a.type == ColliderType::kPlane) return {};
   const double tolerance = ImpactTolerance(query.b.type == ColliderType::kSphere, query.size);
   const Vec3 advanced = AdvanceConservatively(

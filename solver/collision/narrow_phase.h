@@ -11,7 +11,7 @@ Manifold Collide(const CollisionQuery& query);
 // Turns a manifold from Collide() into a speculative one. Its normal and arms become those at the time of impact, so
 // that it does not stop bodies that would narrowly miss. Its gaps stay the current ones. Advances `query`, and returns
 // how far b moves relative to a before the impact. See AdvanceConservatively().
-Vec3 LookAhead(CollisionQuery& query, double rotation_travel, Manifold& manifold);
+Vec3 MakeSpeculative(CollisionQuery& query, double rotation_travel, Manifold& manifold);
 
 // Conservative advancement (Mirtich). Moves `offset` along `approach` up to the separating plane and calls collide()
 // again, until the shapes are within `tolerance` metres or are certain to miss. `rotation_travel` bounds how far

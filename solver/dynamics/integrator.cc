@@ -21,7 +21,7 @@ Vec3 Unopposed(Vec3 vector, Vec3 warm_start) {
 // substep of its release is exempt, since keys are not limited.
 void LimitTravel(const StepContext& context, Bodies& bodies, int body) {
   const MotionProperties& properties = bodies.properties[body];
-  if (properties.plain || properties.free_from > static_cast<double>(context.steps)) return;
+  if (properties.gravity_only || properties.simulated_from > static_cast<double>(context.steps)) return;
   const auto limit = [](Vec3 start, double max_length, Vec3& end) {
     if (LengthSquared(end - start) > max_length * max_length) end = start + ClampLength(end - start, max_length);
   };
@@ -134,7 +134,7 @@ void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int o
   const double step = context_.settings.step / multiplier;
   const double mean_fraction = (multiplier + 1) / (2.0 * multiplier);  // The mean of 1/n, 2/n, ..., n/n.
   for (const int body : bodies) {
-    if (!bodies_.properties[body].plain) bodies_.free_velocity[body] += bodies_.LimitVelocity(body);
+    if (!bodies_.properties[body].gravity_only) bodies_.free_velocity[body] += bodies_.LimitVelocity(body);
     Motion& motion = bodies_.motion[body];
     Displace(motion.velocity, step, motion.displacement);
     const UnconstrainedMotion& unconstrained = bodies_.unconstrained[body];

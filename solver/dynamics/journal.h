@@ -31,8 +31,8 @@ class Journal {
     archive(kept_awake_at, drives_);
   }
 
-  // The Inspector clears `touched` and `work` after each frame.
-  std::vector<std::array<int, 2>> touched;  // The two bodies of each contact that has ended.
+  // The Inspector clears `ended_contacts` and `work` after each frame.
+  std::vector<std::array<int, 2>> ended_contacts;  // The two bodies of each contact that has ended.
   std::vector<double> work;                 // For each body, the work that forces and fields did on it, in joules.
   std::vector<std::int64_t> kept_awake_at;  // For each body, the last substep of AwakeSet::KeepAwake().
 

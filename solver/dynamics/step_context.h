@@ -28,7 +28,7 @@ struct StepSettings {
   int tick_steps;         // Substeps in a tick. Each frame starts with a tick.
   double settle_speed;    // m/s. A faster body is not settled.
   double settle_spin;     // rad/s. A body that spins faster is not settled.
-  double slowest_bounce;  // m/s. A contact that closes more slowly is not an impact.
+  double min_bounce_speed;  // m/s. A contact that closes more slowly is not an impact.
   // A point is an impact candidate if it closes faster than `closing_speed` and touches within `closing_time`.
   double closing_speed;       // m/s.
   double closing_time;        // Seconds.
@@ -77,7 +77,7 @@ struct StepContext {
         last(partition);
       }
     };
-    if (items >= kFewItems * stages) return pool.InStages(partitions, stages, run);
+    if (items >= kFewItems * stages) return pool.ForEachStage(partitions, stages, run);
     for (int stage = 0; stage < stages; ++stage) {
       for (int partition = 0; partition < partitions; ++partition) run(partition, stage);
     }

@@ -49,9 +49,9 @@ inline constexpr double kInitialCorrectionScale = 0.125;
 // A spring counts as strained by kStrainTolerance if its frequency times the substep, squared, is this. In rad².
 inline constexpr double kSpringResolution = 0.05;
 // A motor's compliance, as a multiple of the inverse mass that it drives.
-inline constexpr double kMotorSlip = 1e-6;
-// Replaces kMotorSlip for a running motor with no force limit, to keep its force finite when it stalls.
-inline constexpr double kEndlessMotorSlip = 0.01;
+inline constexpr double kMotorCompliance = 1e-6;
+// Replaces kMotorCompliance for a running motor with no force limit, to keep its force finite when it stalls.
+inline constexpr double kUnlimitedMotorCompliance = 0.01;
 // A motor that runs at more than this fraction of its target speed keeps its island awake.
 inline constexpr double kMotorStallFraction = 0.05;
 // A motor or a spring that moves its joint more slowly than this never keeps the island awake. In m/s or rad/s.
@@ -90,7 +90,7 @@ inline constexpr double kContinuousSpeed = 0.25;
 // --- Impacts ---
 
 // A contact that closes more slowly does not bounce. In m/s. Set-up raises it for strong gravity or long substeps.
-inline constexpr double kSlowestBounce = 0.1;
+inline constexpr double kMinBounceSpeed = 0.1;
 // The most propagation passes in a round, which is how many bodies of a row an impact crosses at once.
 inline constexpr int kMaxPropagationPasses = 128;
 // The most propagation passes for a slow, inelastic impact in a large island. The contact springs do the rest.

@@ -71,8 +71,8 @@ CompoundShape MakeCompoundShape(std::vector<ChildShape> children) {
   compound.convex = boxes.size() == 1 && first.type != ChildType::kMesh;
   if (boxes.size() > 1 || first.surface != kNone) return compound;
   if (compound.convex)
-    compound.middle = first.At(first.polytope != nullptr ? first.polytope->distribution.centre : Vec3{});
-  if (!compound.convex && first.mesh->centroid) compound.middle = first.At(*first.mesh->centroid);
+    compound.centroid = first.At(first.polytope != nullptr ? first.polytope->distribution.centre : Vec3{});
+  if (!compound.convex && first.mesh->centroid) compound.centroid = first.At(*first.mesh->centroid);
   return compound;
 }
 

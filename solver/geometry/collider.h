@@ -16,7 +16,7 @@ struct CompoundShape {
   BoxTree tree;  // Over the children. Not built if there is only one.
   Vec3 half;     // Half extents of a bounding box that is centred on the body's origin.
   // The centroid. Absent if it is outside the shape, there are several children, or the child has its own surface.
-  std::optional<Vec3> middle;
+  std::optional<Vec3> centroid;
   double max_extent;  // An upper bound on the distance from the body's origin to the surface.
   double thickness;   // The estimated smallest width of the thinnest child.
   bool convex;        // Whether it is a single convex child.

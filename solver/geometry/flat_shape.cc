@@ -40,9 +40,9 @@ Surface SurfaceOf(const Part& part, Surface surface) {
 
 // Fills in the zero columns of a degenerate polytope with the minimum thickness, perpendicular to the other columns.
 Mat3 Thickened(Mat3 linear, int rank) {
-  if (rank < 1) linear[0] = {kThinnestHalf, 0, 0};
-  if (rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kThinnestHalf;
-  if (rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kThinnestHalf;
+  if (rank < 1) linear[0] = {kMinHalfThickness, 0, 0};
+  if (rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kMinHalfThickness;
+  if (rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kMinHalfThickness;
   return linear;
 }
 
@@ -122,7 +122,7 @@ class Flattener {
   ShapeMass Add(const Bounds& bounds, const Parent& parent) {
     if (bounds.fit == Fit::kSphere) return AddSphere(bounds, parent);
     Vec3 half = (ToVec3(bounds.max) - ToVec3(bounds.min)) / 2;
-    for (int i = 0; i < 3; ++i) half[i] = std::max(half[i], kThinnestHalf / Length(parent.linear[i]));
+    for (int i = 0; i < 3; ++i) half[i] = std::max(half[i], kMinHalfThickness / Length(parent.linear[i]));
     return AddPolytope(UnitCube(), parent.linear * Diagonal(half), (ToVec3(bounds.max) + ToVec3(bounds.min)) / 2,
                        parent);
   }
@@ -153,14 +153,14 @@ class Flattener {
     const ShapeMass solid = AddCore({.type = ChildType::kMesh, .linear = linear, .origin = origin, .mesh = &mesh},
                                     mesh.distribution, parent);
     if (mesh.closed || !active_) return solid;
-    result_.unfillable = result_.unfillable || parent.density;
+    result_.density_on_open_mesh = result_.density_on_open_mesh || parent.density;
     SurfaceSum sum;
     for (const auto& [a, b, c] : mesh.triangles)
       sum.Add(linear * mesh.points[a], linear * mesh.points[b], linear * mesh.points[c]);
     const MassDistribution shell = sum.shell.ToDistribution();
-    if (Diagonalize(shell.covariance).moments.x < Square(10 * kThinnestHalf))
-      result_.children.back().radius = kThinnestHalf;
-    return {{shell.mass * 2 * kThinnestHalf, origin + shell.centre, shell.covariance}};
+    if (Diagonalize(shell.covariance).moments.x < Square(10 * kMinHalfThickness))
+      result_.children.back().radius = kMinHalfThickness;
+    return {{shell.mass * 2 * kMinHalfThickness, origin + shell.centre, shell.covariance}};
   }
 
   ShapeMass Add(const PointMasses& shape, const Parent& parent) {
@@ -204,8 +204,8 @@ FlatShape Flatten(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   const Surface surface = {MaterialOf(body), body.layers, body.collides_with};
   const ShapeMass added =
       Flattener(library, body.kind == Kind::kActive, result).AddShapeOf(body, {.linear = linear, .surface = &surface});
-  result.spread = added.distribution;
-  if (!added.given) result.spread.mass = 1;
+  result.distribution = added.distribution;
+  if (!added.given) result.distribution.mass = 1;
   return result;
 }
 

@@ -10,9 +10,9 @@ namespace tumble {
 // A body's shape with its nested compounds and references flattened into one list, and its mass distribution.
 struct FlatShape {
   std::vector<ChildShape> children;
-  MassDistribution spread;
+  MassDistribution distribution;
   int inexact_child = kNone;  // The first stretched sphere or capsule, which is only approximated.
-  bool unfillable = false;    // Whether a density was given for a mesh that encloses no volume.
+  bool density_on_open_mesh = false;    // Whether a density was given for a mesh that encloses no volume.
 };
 
 // `linear` maps the body's local space to the frame in which the children are wanted. The shape must be valid.

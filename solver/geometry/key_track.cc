@@ -55,7 +55,7 @@ Matrix KeyTrack::At(double time) const {
 KeyTrack::Rate KeyTrack::RateBefore(double time) const {
   const double end = samples_.back().key.time;
   if (time > end && time <= end + kLastKeyTolerance) time = end;
-  const auto next = FirstAfter(time - std::max(kSameMoment, 1e-15 * std::abs(time)));
+  const auto next = FirstAfter(time - std::max(kTimeTolerance, 1e-15 * std::abs(time)));
   if (next == samples_.begin() || next == samples_.end()) return {};
   const Sample& last = *(next - 1);
   const double seconds = next->key.time - last.key.time;

@@ -8,7 +8,7 @@
 namespace tumble {
 
 // Seconds. Times this close count as equal, because exporters round them.
-inline constexpr double kSameMoment = 1e-6;
+inline constexpr double kTimeTolerance = 1e-6;
 
 // Interpolates a placement between keys, of which it keeps a copy. The origin, scale and shear change linearly, and the
 // rotation follows the shortest arc. Before the first key and after the last, that key holds.
@@ -20,7 +20,7 @@ class KeyTrack {
   Matrix At(double time) const;
 
   // Whether the placement is certain to be constant, because there is one key or the interval is outside the keys.
-  bool HoldsThrough(double begin, double end) const {
+  bool IsStillDuring(double begin, double end) const {
     return samples_.size() == 1 || end <= samples_.front().key.time || begin >= samples_.back().key.time;
   }
 

@@ -14,7 +14,7 @@ namespace tumble {
 
 // A coefficient of friction or bounce, and the rule for combining it with that of another body.
 struct Coefficient {
-  static constexpr double kOthers = -1;  // Only for the ground: use the other body's value unchanged.
+  static constexpr double kUseOther = -1;  // Only for the ground: use the other body's value unchanged.
 
   double value;
   std::optional<Combine> rule;
@@ -24,8 +24,8 @@ struct Coefficient {
 
 // The coefficient for a pair of bodies, of which only `a` may be the ground. `fallback` applies if neither has a rule.
 inline double Combined(const Coefficient& a, const Coefficient& b, Combine fallback) {
-  TUMBLE_ASSERT(b.value != Coefficient::kOthers);
-  if (a.value == Coefficient::kOthers) return b.value;
+  TUMBLE_ASSERT(b.value != Coefficient::kUseOther);
+  if (a.value == Coefficient::kUseOther) return b.value;
   if (a.value == b.value && !a.rule && !b.rule && fallback != Combine::kMultiply) return b.value;
   switch (a.rule && b.rule ? std::min(*a.rule, *b.rule) : a.rule.value_or(b.rule.value_or(fallback))) {
     case Combine::kAverage:

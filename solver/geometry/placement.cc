@@ -38,7 +38,7 @@ Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order) {
 Fitting FitShape(const Shape& shape, const Mat3& linear) {
   const auto* bounds = std::get_if<Bounds>(&shape);
   const bool is_box = bounds != nullptr ? bounds->fit == Fit::kBox : std::holds_alternative<Box>(shape);
-  const double min_half = bounds != nullptr ? kThinnestHalf : 0;
+  const double min_half = bounds != nullptr ? kMinHalfThickness : 0;
   Vec3 half{};
   Vec3 centre{};
   if (bounds != nullptr) {

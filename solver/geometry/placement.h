@@ -11,7 +11,7 @@
 
 namespace tumble {
 
-inline constexpr double kThinnestHalf = 1e-4;  // Metres. Half the thickness that flat bounds and hulls are given.
+inline constexpr double kMinHalfThickness = 1e-4;  // Metres. Half the thickness that flat bounds and hulls are given.
 
 inline Vec3 ToVec3(const Vector& v) { return {v[0], v[1], v[2]}; }
 inline Vector AsVector(Vec3 v) { return {v.x + 0.0, v.y + 0.0, v.z + 0.0}; }  // Adding 0 turns -0 into 0.

@@ -67,7 +67,7 @@ void FloorInertia(bool given, Solid& solid) {
     return;
   }
   Vec3 minimum = UnitInertia({ColliderType::kBox, compound.half}) * (kMinInertia * solid.mass);
-  solid.low_inertia = Smallest(solid.inertia - minimum) < 0 && compound.thickness > 3 * kThinnestHalf;
+  solid.low_inertia = Smallest(solid.inertia - minimum) < 0 && compound.thickness > 3 * kMinHalfThickness;
   if (const Polytope* hull = compound.children[0].polytope; compound.convex && hull != nullptr && hull->rank < 2) {
     minimum = Replicate(kLowInertia * std::max(solid.inertia.z, solid.mass * Square(kPointLength)));
   }
@@ -82,14 +82,14 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
   const Mat3 axes = RigidAxes(linear, kInOrder);
   const Mat3 stretch = TransposeTimes(axes, linear);
   FlatShape flat_shape = Flatten(body, stretch, library);
-  Solid solid = {.mass = flat_shape.spread.mass, .inexact_child = flat_shape.inexact_child};
+  Solid solid = {.mass = flat_shape.distribution.mass, .inexact_child = flat_shape.inexact_child};
   const auto [low, high] = ExtentsOfAll(flat_shape.children);
   Vec3 centre = (low + high) / 2;
   PrincipalAxes principal = {kUnitMatrix};
   if (body.kind == Kind::kActive) {
-    centre = body.center_of_mass ? stretch * ToVec3(*body.center_of_mass) : flat_shape.spread.centre;
+    centre = body.center_of_mass ? stretch * ToVec3(*body.center_of_mass) : flat_shape.distribution.centre;
     principal = Diagonalize(body.inertia ? InColliderFrame(ToMat3(*body.inertia), linear, axes, kInOrder)
-                                         : InertiaOf(flat_shape.spread));
+                                         : InertiaOf(flat_shape.distribution));
     solid.inertia = principal.moments;
     solid.far_centre = Length(centre - (low + high) / 2) > Length(high - low);
   }

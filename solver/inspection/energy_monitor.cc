@@ -31,7 +31,7 @@ double KineticEnergyOf(const Bodies& bodies, int body) {
   TUMBLE_ASSERT(bodies.IsActive(body));
   const Velocity& velocity = bodies.motion[body].velocity;
   return (LengthSquared(velocity.linear) / bodies.mass[body].inverse_mass +
-          bodies.ThroughInertia(body, velocity.angular, velocity.angular)) /
+          bodies.InertiaProduct(body, velocity.angular, velocity.angular)) /
          2;
 }
 
@@ -98,7 +98,7 @@ void EnergyMonitor::Update(int frame_index, std::span<const int> awake) {
     FindGroups(awake);
     CheckGroups(frame_index, awake);
   }
-  journal_.touched.clear();
+  journal_.ended_contacts.clear();
 }
 
 // Puts two bodies in one group if both are awake, and passes the drive of each to the other.
@@ -115,7 +115,7 @@ void EnergyMonitor::FindGroups(std::span<const int> awake) {
     body_energies_[body].has_joint = 0;
   }
   contacts_.ForEachAwakePair([this](int a, int b) { union_find_.Unite(a, b); });
-  for (const auto& [a, b] : journal_.touched) Link(a, b, false);
+  for (const auto& [a, b] : journal_.ended_contacts) Link(a, b, false);
   for (const KeyedBody& keyed : keyed_) {
     if (DriveOf(keyed.body) == 0) continue;
     contacts_.ForEachOf(keyed.body, [&](int, int other) { Link(keyed.body, other, false); });

@@ -42,7 +42,7 @@ class FallMonitor {
   const Joints& joints_;
   std::span<const KeyedBody> keyed_;
   Vec3 down_{};
-  double initial_bottom_ = -Bodies::kFarthest;
+  double initial_bottom_ = -Bodies::kMaxDistance;
   std::vector<int> fallen_since_;       // For each body, a frame index. Only meaningful while it is below.
   std::vector<std::uint8_t> is_below_;  // For each body. Both lists are empty if nothing can fall.
 };

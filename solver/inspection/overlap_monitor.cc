@@ -39,7 +39,7 @@ inline void OverlapMonitor::Overlap::KeepDeeper(const Overlap& other) {
     if (slot < 0) continue;
     const Contact& contact = contacts_[indices[slot]];
     const RowView row = group.row(slot);
-    const RelativeMotion moved = contacts_.Moved(contact, row.Frame());
+    const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
     double depth = 0;
     for (int i = 0; i < contact.points; ++i) {
       depth = std::max(depth, contact.penetration_offsets[i] - moved.GapAt(row.point(i)));

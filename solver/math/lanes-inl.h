@@ -130,7 +130,7 @@ HWY_INLINE Vec3Lanes Unrotate(const QuatLanes& q, const Vec3Lanes& a) { return R
 
 // Converts a rotation vector to an unnormalised quaternion, using a Padé approximant of the tangent. The error is under
 // 1e-10 rad for an angle of 1 rad. A far larger angle is inaccurate, but still gives a valid rotation.
-HWY_INLINE QuatLanes TurnBy(const Vec3Lanes& rotation) {
+HWY_INLINE QuatLanes ApproximateQuat(const Vec3Lanes& rotation) {
   const Lanes squared = Dot(rotation, rotation) * Splat(0.25);
   const Lanes sine = Fma(Fma(squared, Splat(0.5 / 945), Splat(-0.5 * 105 / 945)), squared, Splat(0.5));
   return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};

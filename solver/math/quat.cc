@@ -41,7 +41,7 @@ Quat ToQuat(const Mat3& m) {
   return Normalized(q);
 }
 
-Quat Arc(Vec3 from, Vec3 to) {
+Quat ShortestArc(Vec3 from, Vec3 to) {
   const Vec3 sum = from + to;
   const Vec3 halfway = LengthSquared(sum) > 1e-20 ? Normalized(sum) : Perpendicular(from);
   return Normalized(Quat{Cross(from, halfway), Dot(from, halfway)});

@@ -34,7 +34,7 @@ inline Mat3 ToMatrix(const Quat& q) {
 Quat ToQuat(const Mat3& m);
 
 // The shortest rotation that takes one unit vector to another.
-Quat Arc(Vec3 from, Vec3 to);
+Quat ShortestArc(Vec3 from, Vec3 to);
 
 // Returns the axis times the angle in radians. The angle is at most pi.
 Vec3 ToRotationVector(const Quat& q);

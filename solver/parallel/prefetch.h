@@ -42,7 +42,7 @@ template <class Test>
 }
 
 // Like ||, but evaluates both sides, so it needs no branch.
-inline bool Either(bool first, bool second) {
+inline bool BranchlessOr(bool first, bool second) {
   return (static_cast<unsigned>(first) | static_cast<unsigned>(second)) != 0;
 }
 

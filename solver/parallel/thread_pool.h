@@ -51,7 +51,7 @@ class ThreadPool {
   // Calls work(task, stage) for each of up to size() tasks, with a barrier after each stage. A task stays on one thread
   // unless that thread falls behind. This costs far less than one For() for each stage.
   template <class Work>
-  void InStages(int tasks, int stages, const Work& work) {
+  void ForEachStage(int tasks, int stages, const Work& work) {
     TUMBLE_ASSERT(tasks >= 1 && tasks <= kMaxThreads);
     if (tasks == 1) {
       for (int stage = 0; stage < stages; ++stage) work(0, stage);

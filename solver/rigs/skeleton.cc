@@ -51,9 +51,9 @@ Skeleton::Skeleton(const Rig& rig, double first_time)
   }
 }
 
-bool Skeleton::HoldsThrough(double begin, double end) const {
+bool Skeleton::IsStillDuring(double begin, double end) const {
   return std::ranges::all_of(nodes_,
-                             [&](const Node& node) { return !node.track || node.track->HoldsThrough(begin, end); });
+                             [&](const Node& node) { return !node.track || node.track->IsStillDuring(begin, end); });
 }
 
 void Skeleton::Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const {

@@ -25,7 +25,7 @@ class Skeleton {
   int ParentOf(int bone) const { return parents_[bone]; }
 
   // Whether the pose is certain to be constant between these times.
-  bool HoldsThrough(double begin, double end) const;
+  bool IsStillDuring(double begin, double end) const;
 
   // Writes each bone's placement and points, in world space. A bone with children ends at the mean of their starts.
   void Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const;

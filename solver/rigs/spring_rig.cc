@@ -47,7 +47,7 @@ void SpringRig::Advance(double seconds, const std::stop_token& stop) {
   for (int point = 0; point < 2 * size(); ++point) targets_[point] = tree_.TargetOf(point);
   while (static_cast<double>(steps_) < seconds * kRate - kStepTolerance && !stop.stop_requested()) {
     ++steps_;
-    if (!skeleton_.HoldsThrough(TimeAt(steps_ - 1), TimeAt(steps_)))
+    if (!skeleton_.IsStillDuring(TimeAt(steps_ - 1), TimeAt(steps_)))
       skeleton_.Pose(TimeAt(steps_), matrices_, targets_);
     tree_.Step(targets_);
     UpdateSettledTimes();
@@ -77,7 +77,7 @@ void SpringRig::Place(double seconds, double time, std::span<Matrix> placements)
     Mat3 linear = Linear(placements[bone]);
     if (LengthSquared(bend) > 0 && HasLength(start, end)) {
       const Vec3 along = Normalized(end - start);
-      linear = ToMatrix(Arc(along, NormalizedOr(end - start + bend, along))) * linear;
+      linear = ToMatrix(ShortestArc(along, NormalizedOr(end - start + bend, along))) * linear;
     }
     SetPlacement(linear, start + shift, placements[bone]);
   }

@@ -199,8 +199,8 @@ void CheckComputedMass(const Settings& settings, const Body& body, ShapeLibrary&
     mass = MakeSolid(body, placement, library).mass;
   } else {
     const FlatShape flat_shape = Flatten(body, Linear(placement), library);
-    mass = flat_shape.spread.mass;
-    if (flat_shape.unfillable) {
+    mass = flat_shape.distribution.mass;
+    if (flat_shape.density_on_open_mesh) {
       check.Fail(
           field,
           "a density needs a closed mesh, but this one has holes or flipped triangles; repair it or give a mass");

@@ -106,14 +106,14 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
        .angular_damping = settings.angular_damping + body.angular_damping,
        .max_speed = LowerLimit(settings.max_speed, body.max_speed),
        .max_spin = LowerLimit(settings.max_spin, body.max_spin),
-       .slowed = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
-       .plain = body.kind == Kind::kPassive ||
+       .may_fall_slowly = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
+       .gravity_only = body.kind == Kind::kPassive ||
                 (has_world_gravity && !HasDampingOrLimits(settings) && !HasDampingOrLimits(body))});
   bodies.allowed_axes.push_back(allowed_axes);
   bodies.collider_poses.push_back(solid.collider_pose.value_or(ColliderPose()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
   bodies.placements.push_back({linear, -(linear * solid.fitting.centre)});
-  bodies.kicks.emplace_back();
+  bodies.velocity_jumps.emplace_back();
   bodies.unconstrained.emplace_back();
 }
 
@@ -121,8 +121,8 @@ void AddGround(const Settings& settings, Bodies& bodies) {
   const Ground& ground = settings.ground;
   const Traits traits = {.role = Role::kFixed,
                          .collider = {ColliderType::kPlane, {}},
-                         .material = {{ground.friction.value_or(Coefficient::kOthers)},
-                                      {ground.bounce.value_or(Coefficient::kOthers)},
+                         .material = {{ground.friction.value_or(Coefficient::kUseOther)},
+                                      {ground.bounce.value_or(Coefficient::kUseOther)},
                                       ground.rolling_friction}};
   // The plane's normal is its Z axis. A third of a turn about (1, 1, 1) takes Z to Y with no rounding error.
   const Quat z_to_up = settings.up_axis == UpAxis::kY ? Quat{{-0.5, -0.5, -0.5}, 0.5} : kNoRotation;
@@ -178,7 +178,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   const Vec3 linear = rate.linear + Cross(rate.angular, pose.position - Origin(placement));
   keyed.last_pose = pose;
   keyed.last_velocity = ConstrainVelocity(bodies, index, velocity + Velocity{linear, rate.angular});
-  bodies.properties[index].free_from = StepsAt(settings, activation_time);
+  bodies.properties[index].simulated_from = StepsAt(settings, activation_time);
 }
 
 }  // namespace

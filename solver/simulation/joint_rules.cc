@@ -108,7 +108,7 @@ FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
           spring.per_mass ? 1.0 : 0.0,
           motor.speed,
           motor.max_force.value_or(kUnlimited),
-          !motor.max_force && motor.speed != 0 ? tuning::kEndlessMotorSlip : tuning::kMotorSlip};
+          !motor.max_force && motor.speed != 0 ? tuning::kUnlimitedMotorCompliance : tuning::kMotorCompliance};
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ JointRules RulesOf(const Joint& joint, double length) {
   const auto add = [&](int index) {
     TUMBLE_ASSERT(layout.count < kMaxCoordinates);
     const auto coordinate = layout.coordinates[layout.count++] = static_cast<Coordinate>(index);
-    layout.turns = layout.turns || !IsLinear(coordinate);
+    layout.measures_angles = layout.measures_angles || !IsLinear(coordinate);
     return coordinate;
   };
   for (int i = 0; i < kCoordinateCount; ++i) {
@@ -135,7 +135,7 @@ JointRules RulesOf(const Joint& joint, double length) {
     rules.free_axes.push_back(FreeAxisFrom(axis, add(i)));
   }
   const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
-  if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.turns = false;
+  if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.measures_angles = false;
   return rules;
 }
 

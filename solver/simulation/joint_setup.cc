@@ -32,7 +32,7 @@ FramePair WorldFramesOf(const Scene& scene, const Bodies& bodies, const Joint& j
     const Pose on_a = joint.frame_a ? to_world(*joint.frame_a, a) : to_world(*joint.frame_b, b);
     return {on_a, joint.frame_b ? to_world(*joint.frame_b, b) : on_a};
   }
-  const Quat rotation = joint.axis ? Arc({1, 0, 0}, Normalized(ToVec3(*joint.axis))) : kNoRotation;
+  const Quat rotation = joint.axis ? ShortestArc({1, 0, 0}, Normalized(ToVec3(*joint.axis))) : kNoRotation;
   const auto at = [&](const std::optional<Vector>& anchor, Vec3 default_anchor) {
     return Pose{anchor ? ToVec3(*anchor) : default_anchor, rotation};
   };
@@ -53,7 +53,7 @@ JointEndOf<double> ToBodyFrame(const Bodies& bodies, int body, const Pose& frame
 std::array<double, 10> CoordinatesOf(const FramePair& frames) {
   const Vec3 offset = TransposeTimes(ToMatrix(frames[1].orientation), frames[0].position - frames[1].position);
   const Quat rotation = Conjugate(frames[1].orientation) * frames[0].orientation;
-  const Quat swing_rotation = Arc({1, 0, 0}, ToMatrix(rotation)[0]);
+  const Quat swing_rotation = ShortestArc({1, 0, 0}, ToMatrix(rotation)[0]);
   const Vec3 swing = ToRotationVector(swing_rotation);
   const double twist = ToRotationVector(Conjugate(swing_rotation) * rotation).x;
   const double radius = Length({0, offset.y, offset.z});
@@ -109,7 +109,7 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
     const std::string error = CheckInitialPose(frames, size, rules);
 
     joints_by_body.insert(joints_by_body.end(), {{a, joints.size()}, {b, joints.size()}});
-    joints.states.push_back({.returning = error.empty() ? 0.0 : 1.0});
+    joints.states.push_back({.has_initial_error = error.empty() ? 0.0 : 1.0});
     joints.traits.push_back({a, b, rules.layout, static_cast<int>(joints.free_axes.size()), joint.b && !joint.collide});
     joints.rows.push_back({ToBodyFrame(bodies, a, frames[0]), ToBodyFrame(bodies, b, frames[1]), rules.locked_at, size,
                            joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});

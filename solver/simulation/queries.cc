@@ -51,7 +51,7 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
   for (const int body : stepper_.Awake()) set(body, bodies.motion[body].velocity);
 
   // There is no motion before the first frame, so there the keys are measured just after it.
-  const double time = FrameTime(settings_, FrameIndex()) + (FrameIndex() == 0 ? 2 * kSameMoment : 0);
+  const double time = FrameTime(settings_, FrameIndex()) + (FrameIndex() == 0 ? 2 * kTimeTolerance : 0);
   for (const KeyedBody& keyed : stepper_.Keyed()) {
     if (bodies.IsActive(keyed.body)) continue;
     const KeyTrack::Rate rate = keyed.track.RateBefore(time);

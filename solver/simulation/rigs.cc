@@ -42,7 +42,7 @@ Fault Rigs::AdvanceTo(int frame_index, ThreadPool& pool, const std::stop_token& 
   });
   if (stop.stop_requested()) return {StatusCode::kCancelled};
   for (std::size_t rig = 0; rig < rigs_.size(); ++rig) {
-    const int bone = rigs_[rig].FindDivergence(Bodies::kFarthest);
+    const int bone = rigs_[rig].FindDivergence(Bodies::kMaxDistance);
     if (bone != kNone) return {StatusCode::kDiverged, first_bones_[rig] + bone};
   }
   return {};

@@ -29,7 +29,7 @@ class Scheduler {
 
   std::string AddImpulse(int body, const Impulse& impulse) {
     const double time = impulse.time.value_or(settings_.from_time);
-    if (time < ActivationTimeOf(body) - kSameMoment) return "it happens " + BeforeActivationText(body);
+    if (time < ActivationTimeOf(body) - kTimeTolerance) return "it happens " + BeforeActivationText(body);
     script_.impulses.push_back({body, StepsAt(settings_, std::max(time, ActivationTimeOf(body))), impulse});
     return time > settings_.to_time ? "it happens " + AfterLastFrameText(settings_) : "";
   }

@@ -23,15 +23,15 @@ StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
   const double step = 1 / settings.fps / settings.substeps;
   const double steps_per_tick = std::round(1 / tuning::kTickRate / step);
   // A body at rest must not bounce off the speed that one substep of gravity gives it.
-  const double slowest_bounce = std::max(tuning::kSlowestBounce, 2 * Length(gravity) * step);
+  const double min_bounce_speed = std::max(tuning::kMinBounceSpeed, 2 * Length(gravity) * step);
   return {.gravity = gravity,
           .step = step,
           .substeps = settings.substeps,
           .tick_steps = static_cast<int>(std::clamp<double>(steps_per_tick, 1, settings.substeps)),
           .settle_speed = settings.settle.speed,
           .settle_spin = settings.settle.spin,
-          .slowest_bounce = slowest_bounce,
-          .closing_speed = slowest_bounce / 2,
+          .min_bounce_speed = min_bounce_speed,
+          .closing_speed = min_bounce_speed / 2,
           .closing_time = 3 * step,
           .locks_or_rolling = HasLocksOrRolling(scene),
           .max_contacts = MaxContacts(bodies)};
@@ -88,7 +88,7 @@ std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bod
     Traits& traits = bodies.traits[keyed.body];
     Mass& mass = bodies.mass[keyed.body];
     if (bodies.IsActive(keyed.body)) {
-      releases.push_back({keyed.body, bodies.properties[keyed.body].free_from, traits, mass});
+      releases.push_back({keyed.body, bodies.properties[keyed.body].simulated_from, traits, mass});
     }
     traits.role = Role::kKeyed;
     traits.locked = false;

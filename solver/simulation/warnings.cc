@@ -130,11 +130,12 @@ class WarningFinder {
   // Describes the deepest contact of each overlapping pair, the deepest pair first.
   void CheckOverlaps() {
     const auto depth = [](const Contact& contact) { return std::ranges::max(contact.penetration_offsets); };
-    std::vector<Contact> overlaps;
+    // Not copies: the buffer of stable_sort in libstdc++ 12 ignores the alignment that a Contact needs.
+    std::vector<std::reference_wrapper<const Contact>> overlaps;
     for (const int index : world_.contacts.depenetrating) {
       const Contact& contact = world_.contacts[index];
       if (contact.a == bodies_.ground() && StartsBelowGround(contact.b)) continue;  // It has a warning already.
-      if (depth(contact) > kOverlapTolerance * contact.size) overlaps.push_back(contact);
+      if (depth(contact) > kOverlapTolerance * contact.size) overlaps.emplace_back(contact);
     }
     std::ranges::stable_sort(overlaps, std::greater(), depth);
     std::set<std::pair<int, int>> seen;

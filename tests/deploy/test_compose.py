@@ -19,7 +19,7 @@ def test_prometheus_scrapes_a_server_as_the_compose_file_sets_them_up(daemons, t
     variables = services["tumble"]["environment"]
     target = variables["TUMBLE_SERVER_METRICS_LISTEN"].replace("0.0.0.0", "tumble")
     server = daemons.start_server(env=variables | {"TUMBLE_SERVER_METRICS_LISTEN": f"127.0.0.1:{metrics}"})
-    assert not server.log("stands for no flag")
+    assert not server.log("matches no flag")
     bake(drop(), "out.npy", "--server", server.address)
 
     scraping = Path(services["prometheus"]["volumes"][0]["source"]).read_text()

@@ -66,7 +66,7 @@ def test_it_holds_run_time_libraries_only(image):
 def test_it_does_not_serve_the_network_without_credentials(image):
     done = subprocess.run(image.command(*image.config["Cmd"]), capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 2
-    assert "is beyond loopback" in done.stdout + done.stderr
+    assert "is not a loopback address" in done.stdout + done.stderr
 
 
 def test_it_bakes_for_a_client_outside_stops_cleanly_and_keeps_its_jobs(image, daemons, tmp_path):

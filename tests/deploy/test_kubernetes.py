@@ -104,7 +104,7 @@ def test_a_server_starts_with_its_pods_variables_and_passes_the_probes(pods, sec
     for name, value in variables.items():
         variables[name] = "127.0.0.1:0" if name.endswith("_LISTEN") else value.replace("/etc/tumble", str(secrets))
     server = daemons.start_server(env=variables)
-    assert not server.log("stands for no flag")
+    assert not server.log("matches no flag")
     assert run("health", "--server", server.log("^serving health checks$")[0]["address"]).returncode == 0
     credentials = ["--tls-ca", secrets / "tls/ca.crt", "--token-file", secrets / "tokens/tokens"]
     assert server.cli("submit", "-", *credentials, input=json.dumps(drop())).stdout.startswith("tumble-1-")

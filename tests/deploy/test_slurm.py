@@ -180,7 +180,7 @@ def test_two_renders_into_one_folder_each_read_their_own_bake(daemons, tmp_path)
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("batch shot.json --vary fricton=1", '"fricton" is no field'),
+        ("batch shot.json --vary fricton=1", '"fricton" is not a field'),
         ("batch shot.json --task=0", "use it with `tumble batch` instead"),
         ("render shot.json", "render needs the command"),
         ("render shot.json --frames 50:70 -- true", "within the bake's 0:60"),

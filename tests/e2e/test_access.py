@@ -106,7 +106,7 @@ def test_every_call_but_health_needs_credentials(start_server, keys, flags, refu
         ([*AS_CLIENT, *TOKEN, "--tls-name", "elsewhere"], 1, "TLS failed"),
         (["--tls-ca", "stranger.pem", *TOKEN], 1, "TLS failed"),
         ([*AS_CLIENT[:2], "--tls-cert", "stranger.pem", "--tls-key", "stranger.key", *TOKEN], 3, "--tls-cert"),
-        (TOKEN, 3, "if it has TLS, add --tls-ca"),
+        (TOKEN, 3, "if the server uses TLS, add --tls-ca"),
         ([*AS_CLIENT[:4], *TOKEN], 2, "go together"),
         ([*AS_CLIENT, "--token-file", TOKENS[0]], 2, "give a path"),
     ],

@@ -169,7 +169,7 @@ def test_centimetres_get_a_warning():
 def test_a_start_below_the_ground_gets_a_warning():
     buried = [ball("a", [0, 3, -2]), ball("b", [1, 3, -0.1])]
     assert re.fullmatch(
-        'body "a" starts below the ground at z = 0, as do 1 more;.*up_axis.*ground.height.*ground.enabled.*',
+        r'body "a" starts below the ground at z = 0 \(along with 1 more\),.*up_axis.*ground.height.*ground.enabled.*',
         warnings_of(buried),
     )
     floor = block("floor", [5, 5, 0.1], [0, 0, -3], kind="passive")

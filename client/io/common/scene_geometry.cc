@@ -57,9 +57,9 @@ DisplayMesh Revolve(const std::vector<Ring>& rings, int sides) {
 // solver.
 Affine SpaceOf(const Polytope& polytope) {
   Mat3 linear = polytope.linear;
-  if (polytope.rank < 1) linear[0] = {kThinnestHalf, 0, 0};
-  if (polytope.rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kThinnestHalf;
-  if (polytope.rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kThinnestHalf;
+  if (polytope.rank < 1) linear[0] = {kMinHalfThickness, 0, 0};
+  if (polytope.rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kMinHalfThickness;
+  if (polytope.rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kMinHalfThickness;
   return {linear, polytope.origin};
 }
 
@@ -155,7 +155,7 @@ class GeometryBuilder {
   }
   void DrawKind(const Bounds& bounds, const Affine& at) {
     const Vec3 scales = ColumnLengths(body_linear_ * at.linear);
-    Vec3 half = Max(Scale(ToVec3(bounds.max) - ToVec3(bounds.min), scales) / 2, Replicate(kThinnestHalf));
+    Vec3 half = Max(Scale(ToVec3(bounds.max) - ToVec3(bounds.min), scales) / 2, Replicate(kMinHalfThickness));
     if (bounds.fit == Fit::kSphere) half = Replicate(Largest(half));
     const Affine fitted = at * Affine{Diagonal({half.x / scales.x, half.y / scales.y, half.z / scales.z}),
                                       (ToVec3(bounds.min) + ToVec3(bounds.max)) / 2};
@@ -183,8 +183,8 @@ class GeometryBuilder {
     Skeleton(rig, time).Pose(time, matrices, ends);
     for (std::size_t bone = 0; bone < rig.bones.size(); ++bone) {
       const Vec3 along = ends[2 * bone + 1] - ends[2 * bone];
-      const double length = Length(along) > kThinnestHalf ? Length(along) : kDefaultBoneLength;
-      const Mat3 axes = ToMatrix(Arc({0, 0, 1}, NormalizedOr(along, {0, 0, 1})));
+      const double length = Length(along) > kMinHalfThickness ? Length(along) : kDefaultBoneLength;
+      const Mat3 axes = ToMatrix(ShortestArc({0, 0, 1}, NormalizedOr(along, {0, 0, 1})));
       geometry_.bodies.push_back({Role::kBone});
       AddInstance(Primitive::kBone, {Inverse(Linear(matrices[bone])) * axes * length}, BoneMesh);
     }

@@ -83,7 +83,7 @@ struct Release {
 // Indexed like Scene::bodies, with the ground added last. A body is active, keyed or fixed; the last two are *passive*.
 struct Bodies {
   // A body that travels this many metres has diverged. The limit keeps broad-phase boxes within a float's range.
-  static constexpr double kFarthest = 1e30;
+  static constexpr double kMaxDistance = 1e30;
   // A warm start whose square is below this fraction of the squared velocity is rounding noise.
   static constexpr double kWarmStartNoise = 1e-24;
 
@@ -104,7 +104,7 @@ struct Bodies {
   std::vector<AllowedAxes> allowed_axes;
   std::vector<ColliderPose> collider_poses;
   std::vector<PlacementFrame> placements;
-  std::vector<VelocityJump> kicks;
+  std::vector<VelocityJump> velocity_jumps;
   std::vector<UnconstrainedMotion> unconstrained;  // Valid for awake bodies, if `loads_applied`.
 
   // Whether the current substep uses `unconstrained`. If not, every body feels just the world's gravity.
@@ -185,7 +185,7 @@ struct Bodies {
   }
 
   // a · I b, for an active body's inertia tensor I in world space.
-  double ThroughInertia(int body, Vec3 a, Vec3 b) const {
+  double InertiaProduct(int body, Vec3 a, Vec3 b) const {
     TUMBLE_ASSERT(IsActive(body));
     const Vec3& inverse = mass[body].inverse_inertia;
     if (inverse.x == inverse.y && inverse.y == inverse.z) return Dot(a, b) / inverse.x;
@@ -196,7 +196,7 @@ struct Bodies {
 
   bool HasDiverged(int body) const {
     const BodyState& now = state[body];
-    const bool in_range = now.travel + now.surface_speed + std::abs(now.orientation.w) < kFarthest;  // False for NaN.
+    const bool in_range = now.travel + now.surface_speed + std::abs(now.orientation.w) < kMaxDistance;  // False for NaN.
     return !in_range;
   }
 

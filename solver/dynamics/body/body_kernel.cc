@@ -21,7 +21,7 @@ template <int kAxis>
 HWY_INLINE void Precess(Lanes angle_per_momentum, QuatLanes& orientation, Vec3Lanes& momentum) {
   Vec3Lanes rotation = {Zero(), Zero(), Zero()};
   rotation[kAxis] = momentum[kAxis] * angle_per_momentum;
-  const QuatLanes q = TurnBy(rotation);
+  const QuatLanes q = ApproximateQuat(rotation);
   orientation = orientation * q;
 
   const Lanes half_sine = q.v[kAxis];
@@ -42,7 +42,7 @@ HWY_INLINE void Precess(Lanes angle_per_momentum, QuatLanes& orientation, Vec3La
 HWY_INLINE QuatLanes RotateFreely(const QuatLanes& start, const Vec3Lanes& rotation, const MassOf<Lanes>& mass) {
   Vec3Lanes momentum = Scale(Unrotate(start, rotation), mass.inertia);
   const Vec3Lanes& inverse = mass.inverse_inertia;
-  QuatLanes orientation = start * TurnBy(momentum * inverse.y);
+  QuatLanes orientation = start * ApproximateQuat(momentum * inverse.y);
   const Lanes half_z = (inverse.z - inverse.y) * Splat(0.5);
   Precess<2>(half_z, orientation, momentum);
   Precess<0>(inverse.x - inverse.y, orientation, momentum);
@@ -102,7 +102,7 @@ HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>
   const Lanes angle = Length(rotation);
   const QuatLanes start = orientation;
   const LaneMask rotated = angle != Zero();
-  orientation = Select(rotated, Normalized(TurnBy(rotation) * start), start);
+  orientation = Select(rotated, Normalized(ApproximateQuat(rotation) * start), start);
 
   const LaneMask gyroscopic =
       hn::And(rotated, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));

@@ -40,11 +40,11 @@ double SweepCompound(const Bodies& bodies, const BroadPhase& pairs, int body, in
       .type = ChildType::kCapsule, .linear = {{Vec3{}, Vec3{}, path / 2}}, .origin = start + path / 2};
   double earliest = 1;
   ForEachChildNear(bodies.traits[passive].collider, axes, {}, sweep, radius, hits[0], [&](const ChildShape& child) {
-    if (layers.GoesByParts(body, passive) && !layers.PartsCollide(body, kNone, passive, child.surface)) return;
+    if (layers.FiltersByPart(body, passive) && !layers.PartsCollide(body, kNone, passive, child.surface)) return;
     ForEachConvexNear(child, sweep, radius, hits[1], [&](const ChildShape& convex) {
       const auto nearest = [&](double fraction) {
         const ChildShape point = {.type = ChildType::kSphere, .origin = start + path * fraction};
-        return Separate(convex, point, {NormalizedOr(-path, {0, 0, 1}), false, Bodies::kFarthest, radius});
+        return Separate(convex, point, {NormalizedOr(-path, {0, 0, 1}), false, Bodies::kMaxDistance, radius});
       };
       earliest = std::min(earliest, TimeOfImpact(path, radius, nearest));
     });
@@ -68,13 +68,13 @@ double SweepBody(const Bodies& bodies, const BroadPhase& pairs, int body, int pa
   });
 }
 
-bool HasSolidCentre(const Collider& collider) { return collider.compound == nullptr || collider.compound->middle; }
+bool HasSolidCentre(const Collider& collider) { return collider.compound == nullptr || collider.compound->centroid; }
 
 // Relative to the centre of mass, in world space.
 Vec3 CentroidOf(const Bodies& bodies, int body) {
   const CompoundShape* compound = bodies.traits[body].collider.compound;
   const ColliderPose pose = bodies.WorldColliderPose(body);
-  return compound != nullptr ? pose.axes * *compound->middle : pose.centre;
+  return compound != nullptr ? pose.axes * *compound->centroid : pose.centre;
 }
 
 void ClampBody(const StepSettings& settings, Bodies& bodies, const BroadPhase& pairs, const Joints& joints, int body,
@@ -105,7 +105,7 @@ void ClampMotion(const StepSettings& settings, Bodies& bodies, const BroadPhase&
     const Vec3 start = bodies.state[body].displacement.position;
     const double moved_squared = LengthSquared(bodies.motion[body].displacement.position - start);
     const bool fast = moved_squared > Square(tuning::kContinuousSpeed * bodies.traits[body].size);
-    if (fast && moved_squared < Square(Bodies::kFarthest) && HasSolidCentre(bodies.traits[body].collider))
+    if (fast && moved_squared < Square(Bodies::kMaxDistance) && HasSolidCentre(bodies.traits[body].collider))
       ClampBody(settings, bodies, pairs, joints, body, start);
   }
 }

@@ -39,7 +39,7 @@ double SetQuery(const StepSettings& settings, const Bodies& bodies, const Pair& 
 CachedContact CachedContactOf(const ContactStore& contacts, const OldContact& old) {
   const Contact& contact = contacts[old.index];
   const RowFrame frame = old.row.Frame();
-  const RelativeMotion moved = contacts.Moved(contact, frame);
+  const RelativeMotion moved = contacts.RelativeDisplacement(contact, frame);
   CachedContact cached = {frame.axes[0], -std::numeric_limits<double>::infinity(), old.loaded, contact.points};
   for (int i = 0; i < contact.points; ++i) {
     const RowPoint point = old.row.point(i);
@@ -134,7 +134,7 @@ void ContactBuilder::PrepareTest(const Pair& pair, PairTest& test, CollisionQuer
 
 void ContactBuilder::FinishTest(const PairTest& test, CollisionQuery& query, Manifold& manifold) {
   Pair& pair = pairs_.pair(test.pair);
-  const Vec3 advanced = LookAhead(query, test.rotation_travel, manifold);
+  const Vec3 advanced = MakeSpeculative(query, test.rotation_travel, manifold);
   CacheSeparation(query, manifold.normal, manifold.separation, pair);
   if (HasPassedMiddle(pair, test.old.row, manifold, query.size)) {
     contacts_.impact_candidates[partition_].push_back(pair.contact);
@@ -155,7 +155,7 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   if (pair.contact == kNone || Dot(row.normal(), manifold.normal) > -kSameContactCosine) return false;
   const Contact& contact = contacts_[pair.contact];
   if (manifold.separation > size || contact.depenetrating != 0) return false;
-  const RelativeMotion moved = contacts_.Moved(contact, row.Frame());
+  const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
   bool overlaps = false;
   for (int i = 0; i < contact.points; ++i) overlaps = overlaps || moved.GapAt(row.point(i)) < 0;
   return overlaps;
@@ -175,7 +175,7 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   query.last_axis = pair.axis;
   query.flat = bodies_.traits[pair.a].flat & bodies_.traits[pair.b].flat;
   query.cached_contacts = cached_contacts_;
-  query.layers = layers.GoesByParts(pair.a, pair.b) ? &layers : nullptr;
+  query.layers = layers.FiltersByPart(pair.a, pair.b) ? &layers : nullptr;
   query.bodies = {pair.a, pair.b};
   query.witness = IsConvex(query.colliders.a) && IsConvex(query.colliders.b) ? &pair.witness : nullptr;
   if (bodies_.traits[pair.a].has_collider_offset) {

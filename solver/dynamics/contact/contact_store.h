@@ -120,7 +120,7 @@ class ContactStore {
   const Contact& operator[](int index) const { return contacts_[index]; }
 
   // The relative displacement of a contact's bodies, which gives the gaps of its points.
-  RelativeMotion Moved(const Contact& contact, const RowFrame& frame) const {
+  RelativeMotion RelativeDisplacement(const Contact& contact, const RowFrame& frame) const {
     return frame.Relative(bodies_.motion[contact.a].displacement, bodies_.motion[contact.b].displacement);
   }
 

@@ -105,7 +105,7 @@ void ContactUpdater::RequestAfterBreak(int a, int b) {
   TUMBLE_ASSERT(bodies_.IsActive(a));
   Request(a);
   for (const PairEdge& edge : pairs_.EdgesOf(a)) {
-    if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).freed = 1;
+    if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).joint_just_broke = 1;
   }
 }
 
@@ -184,7 +184,7 @@ bool ContactUpdater::AssignMargin(int body) {
     margin += tuning::kSweepTolerance * traits.size;
     sweep_velocities_[body] = velocity;
   }
-  if (bodies_.HasDiverged(body) || margin > Bodies::kFarthest) return false;
+  if (bodies_.HasDiverged(body) || margin > Bodies::kMaxDistance) return false;
   Activity& activity = bodies_.activity[body];
   activity.travel_at_update = state.travel;
   activity.travel_limit = state.travel + margin;
@@ -240,7 +240,7 @@ inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
   const Activity& a = bodies_.activity[pair.a];
   const Activity& b = bodies_.activity[pair.b];
   const bool outdated =
-      Either(drift + speed * std::max(horizon, context_.settings.step) >= pair.max_drift,
+      BranchlessOr(drift + speed * std::max(horizon, context_.settings.step) >= pair.max_drift,
              (a.frozen | a.updates_every_substep | a.is_fast | b.frozen | b.updates_every_substep | b.is_fast) != 0);
   if (!frame_starts_ || outdated) return !outdated;
   const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
@@ -248,12 +248,12 @@ inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
 }
 
 inline bool ContactUpdater::WasShifted(const Pair& pair) const {
-  return reasons_[pair.a] == Reason::kShifted || reasons_[pair.b] == Reason::kShifted || pair.freed != 0;
+  return reasons_[pair.a] == Reason::kShifted || reasons_[pair.b] == Reason::kShifted || pair.joint_just_broke != 0;
 }
 
 inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
   if (!WasShifted(pair)) return {};
-  const bool joint_broke = std::exchange(pair.freed, 0) != 0;
+  const bool joint_broke = std::exchange(pair.joint_just_broke, 0) != 0;
   return {true, shifts_[pair.b] - shifts_[pair.a], joint_broke ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop};
 }
 
@@ -265,12 +265,12 @@ void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
     const Pair& pair = pairs_.pair(index);
     Prefetch(pair);
     const double margin = PairMargin(context_.settings, bodies_, pair.a, pair.b);
-    return Either(pair.contact != kNone, SeparationBound(bodies_, pair) <= margin);
+    return BranchlessOr(pair.contact != kNone, SeparationBound(bodies_, pair) <= margin);
   };
   const auto needs_test = [&](int index) {
     const Pair& pair = pairs_.pair(index);
     if (pair.contact == kNone) return !joints_.DisablesCollision(pair.a, pair.b);
-    return Either(!CanReuseContact(pair), WasShifted(pair));
+    return BranchlessOr(!CanReuseContact(pair), WasShifted(pair));
   };
   for (std::span<const int> left = requested_[partition]; !left.empty();) {
     const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBatch);
@@ -387,7 +387,7 @@ void ContactUpdater::Apply(ContactChange& change) {
     int* link = &pair.contact;
     while (*link != index) link = &contacts_[*link].next;
     *link = contacts_[index].next;
-    journal_.touched.push_back({pair.a, pair.b});
+    journal_.ended_contacts.push_back({pair.a, pair.b});
     return contacts_.Remove(index);
   }
   if (index == kNone) {

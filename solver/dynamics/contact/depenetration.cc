@@ -39,8 +39,8 @@ Penetration PenetrationOf(const ContactStore& contacts, int index) {
   TUMBLE_ASSERT(contact.frozen == 0);
   const double offset = std::ranges::max(contact.penetration_offsets);
   if (contact.depenetrating != 0) return {contact.a, contact.b, row.normal(), offset};
-  const RelativeMotion moved = contacts.Moved(contact, row.Frame());
-  double min_gap = Bodies::kFarthest;
+  const RelativeMotion moved = contacts.RelativeDisplacement(contact, row.Frame());
+  double min_gap = Bodies::kMaxDistance;
   for (int i = 0; i < contact.points; ++i) min_gap = std::min(min_gap, moved.GapAt(row.point(i)));
   return {contact.a, contact.b, row.normal(), std::min(0.0, -min_gap)};
 }

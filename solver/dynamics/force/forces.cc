@@ -66,7 +66,7 @@ Forces::Forces(const StepContext& context, Bodies& bodies, Journal& journal, Awa
       awake_set_(awake_set),
       influences_(std::move(influences)),
       impulses_(std::move(impulses)),
-      all_plain_(std::ranges::all_of(bodies.properties, &MotionProperties::plain)) {
+      all_gravity_only_(std::ranges::all_of(bodies.properties, &MotionProperties::gravity_only)) {
   std::ranges::stable_sort(influences_, {}, &Influence::begin);
   std::ranges::stable_sort(impulses_, {}, &TimedImpulse::at);
 }
@@ -85,7 +85,7 @@ bool Forces::BeginSubstep() {
     if (influence->end <= now + 1) WakeTargets(*influence);
   }
   global_count_ = std::ranges::count(acting_, kNone, &Influence::body);
-  return !all_plain_ || !acting_.empty() || !context_.Due(impulses_).empty();
+  return !all_gravity_only_ || !acting_.empty() || !context_.Due(impulses_).empty();
 }
 
 Load Forces::LoadOn(int body, const Influence& influence, double seconds) const {
@@ -136,7 +136,7 @@ void Forces::RecordWork() {
     const Vec3 without_gravity = delta_v.linear - bodies_.properties[body].gravity * step;
     double work = std::max(0.0, Dot(without_gravity, now.position - start.position)) / bodies_.mass[body].inverse_mass;
     if (LengthSquared(delta_v.angular) > 0) {
-      work += std::max(0.0, bodies_.ThroughInertia(body, delta_v.angular, now.rotation - start.rotation));
+      work += std::max(0.0, bodies_.InertiaProduct(body, delta_v.angular, now.rotation - start.rotation));
     }
     journal_.work[body] += work / step;
   };
@@ -153,14 +153,14 @@ void Forces::RecordWork() {
   TUMBLE_ASSERT(bodies_.has_properties() && bodies_.IsActive(body));
   const MotionProperties& properties = bodies_.properties[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
-  const VelocityJump& jump = bodies_.kicks[body];
+  const VelocityJump& jump = bodies_.velocity_jumps[body];
   const double step = context_.settings.step;
   const auto now = static_cast<double>(context_.steps);
-  const double delay = std::max(properties.free_from - now, 0.0);
+  const double delay = std::max(properties.simulated_from - now, 0.0);
   const double moving_fraction = 1 - delay;
   const auto own = std::ranges::equal_range(acting_, body, {}, &Influence::body);
   const auto global = std::span(acting_).first(global_count_);
-  if (properties.plain && delay == 0 && own.empty() && global.empty()) {
+  if (properties.gravity_only && delay == 0 && own.empty() && global.empty()) {
     const Velocity delta_v = {properties.gravity * step, {}};
     bodies_.unconstrained[body] = {delta_v, delta_v * 0.5};
     return;
@@ -169,7 +169,7 @@ void Forces::RecordWork() {
   LoadAverage average(velocity - jump.delta_v, moving_fraction * step);
   average.Add({{properties.gravity, {}}, {}, properties.linear_damping, properties.angular_damping}, 0, 1);
   Velocity acceleration{};
-  bool slowed = properties.slowed;
+  bool may_fall_slowly = properties.may_fall_slowly;
   for (const auto& influences : {global, std::span(own.begin(), own.end())}) {
     for (const Influence* influence : influences) {
       const double begin = std::max(influence->begin - now, delay);
@@ -178,11 +178,11 @@ void Forces::RecordWork() {
       const Load load = LoadOn(body, *influence, (begin + end) / 2 * step);
       average.Add(load, (begin - delay) / moving_fraction, (end - delay) / moving_fraction);
       acceleration += load.acceleration;
-      slowed = slowed || load.drag > 0 || LengthSquared(load.acceleration.linear) > 0;
+      may_fall_slowly = may_fall_slowly || load.drag > 0 || LengthSquared(load.acceleration.linear) > 0;
     }
   }
   const Load& mean = average.mean();
-  const bool falls_slowly = slowed && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(body);
+  const bool falls_slowly = may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(body);
   if (falls_slowly || MovesUnopposed(velocity.linear, acceleration.linear, mean.drag, properties.max_speed) ||
       MovesUnopposed(velocity.angular, acceleration.angular, mean.angular_drag, properties.max_spin)) {
     awake_set_.KeepAwake(body);

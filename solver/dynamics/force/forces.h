@@ -59,7 +59,7 @@ class Forces {
   AwakeSet& awake_set_;
   std::vector<Influence> influences_;   // In order of `begin`.
   std::vector<TimedImpulse> impulses_;  // In order of `at`.
-  bool all_plain_;
+  bool all_gravity_only_;
   std::size_t started_ = 0;               // How many of `influences_` have begun.
   std::vector<const Influence*> acting_;  // In order of body, then of `begin`.
   std::size_t global_count_ = 0;          // How many of `acting_` act on every body. They come first.

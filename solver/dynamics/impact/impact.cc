@@ -10,7 +10,7 @@ namespace {
 
 double MinActiveThickness(const Bodies& bodies, const Contact& contact) {
   const auto thickness = [&](int body) {
-    return bodies.IsActive(body) ? Thickness(bodies.traits[body].collider) : Bodies::kFarthest;
+    return bodies.IsActive(body) ? Thickness(bodies.traits[body].collider) : Bodies::kMaxDistance;
   };
   return std::min(thickness(contact.a), thickness(contact.b));
 }
@@ -36,7 +36,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
 #pragma GCC unroll 1
   for (int i = 0; i < contact.points; ++i)
     min_speed = std::min(min_speed, speeds[i] = velocity.AlongNormalAt(row.point(i)));
-  if (min_speed >= -settings.slowest_bounce) return false;
+  if (min_speed >= -settings.min_bounce_speed) return false;
 
   const auto normal_acceleration = [&](int body) {
     const bool falls = bodies.IsActive(body) && bodies.IsUnconstrained(body);
@@ -53,7 +53,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
     const double rate = speeds[i];
     const double gap = moved.GapAt(point);
     const double last_gap = gap + (rate + std::min(acceleration, 0.0) * settings.step) * settings.step;
-    if (rate >= -settings.slowest_bounce || last_gap > 0) continue;
+    if (rate >= -settings.min_bounce_speed || last_gap > 0) continue;
     // Solves gap + rate t + acceleration t² / 2 = 0.
     time = std::min(time, 2 * gap / (std::sqrt(std::max(0.0, rate * rate - 2 * acceleration * gap)) - rate));
     targets[points++] = {frame.OffsetOf(point), rate};

@@ -76,7 +76,7 @@ void ImpactSolver::EndSubstep() {
       displacement.position += states_[body].correction.shift.position;
       displacement.rotation += states_[body].correction.shift.rotation;
       states_[body] = {};
-      if (bodies_.has_properties()) bodies_.kicks[body] = {};
+      if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {};
     }
     corrected_[partition].clear();
   });
@@ -97,7 +97,7 @@ void ImpactSolver::FindCandidates(int partition, std::span<const int> struck, bo
     const ImpactState& b = states_[pair.b];
     const double shift = Dot(pair.axis, b.correction.shift.position - a.correction.shift.position);
     const double min_gap = SeparationBound(bodies_, pair) + shift - (a.rotation_travel + b.rotation_travel);
-    return !Either(speed <= context_.settings.slowest_bounce, min_gap > 1.5 * speed * context_.settings.step);
+    return !BranchlessOr(speed <= context_.settings.min_bounce_speed, min_gap > 1.5 * speed * context_.settings.step);
   });
   std::vector<int>& candidates = contacts_.impact_candidates[partition];
   for (const int index : pairs) {
@@ -277,7 +277,7 @@ inline void ImpactSolver::RecordDeltaVelocity(int partition, int body, const Vel
   Displace(delta_v, -time, correction.shift);
   correction.time = std::max(correction.time, time);
   if (!std::exchange(states_[body].corrected, true)) corrected_[partition].push_back(body);
-  if (bodies_.has_properties()) bodies_.kicks[body] = {bodies_.kicks[body].delta_v + delta_v, correction.time};
+  if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {bodies_.velocity_jumps[body].delta_v + delta_v, correction.time};
 }
 
 // `order` is even for a propagation pass, and odd for a simultaneous impact, which comes between two passes.

@@ -72,7 +72,7 @@ void AwakeSet::Wake(int body) {
 
 void AwakeSet::WakeAt(int body, double at) {
   TUMBLE_ASSERT(bodies_.has_properties());
-  if (bodies_.HasNeverWoken(body)) bodies_.properties[body].free_from = at;
+  if (bodies_.HasNeverWoken(body)) bodies_.properties[body].simulated_from = at;
   Wake(body);
 }
 
@@ -123,7 +123,7 @@ void AwakeSet::MoveContact(int index, int multiplier, bool frozen) {
   Contact contact = contacts_[index];
   if (contact.multiplier == multiplier && (contact.frozen != 0) == frozen) return;
   ContactRow row = contacts_.Read(index);
-  const RelativeMotion moved = contacts_.Moved(contact, RowView::Of(row).Frame());
+  const RelativeMotion moved = contacts_.RelativeDisplacement(contact, RowView::Of(row).Frame());
   Rescale(static_cast<double>(contact.multiplier) / multiplier, moved, contact, row);
   contact.multiplier = static_cast<std::int16_t>(multiplier);
   contact.frozen = frozen ? 1 : 0;

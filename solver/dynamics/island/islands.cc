@@ -138,7 +138,7 @@ inline void Islands::VisitContact(int index, const RowView& row) {
 
 void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
   Contact& contact = contacts_[index];
-  const RelativeMotion moved = contacts_.Moved(contact, row.Frame());
+  const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
   const double decay = 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
   for (int i = 0; i < contact.points; ++i) {
     RowPoint point = row.point(i);

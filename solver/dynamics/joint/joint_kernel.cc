@@ -42,7 +42,7 @@ class JointBody {
     const auto start = Gather<BodyStateOf>(RecordsOf<BodyState>(indices, [&](int i) { return &bodies_.state[i]; }));
     const auto mass = Gather<MassOf>(RecordsOf<Mass>(indices, [&](int i) { return &bodies_.mass[i]; }));
     velocity = Gather<VelocityOf>(RecordsOf<Velocity>(indices, [&](int i) { return &bodies_.motion[i].velocity; }));
-    pose = {now.position, Normalized(TurnBy(now.rotation - start.displacement.rotation) * start.orientation)};
+    pose = {now.position, Normalized(ApproximateQuat(now.rotation - start.displacement.rotation) * start.orientation)};
     const auto [x, y, z] = AxesOf(pose.orientation);
     const Vec3Lanes& inverse = mass.inverse_inertia;
     for (int i = 0; i < 3; ++i) {
@@ -122,11 +122,11 @@ class BatchSolver {
     Measure();
     Factor();
     state_.strain = state_.is_driven = Zero();
-    const Lanes returning = std::exchange(state_.returning, Zero());
-    if constexpr (!kWelds) SolveFreeAxes(first_free_axes, returning);
+    const Lanes has_initial_error = std::exchange(state_.has_initial_error, Zero());
+    if constexpr (!kWelds) SolveFreeAxes(first_free_axes, has_initial_error);
     for (int i = 0; i < layout().locked; ++i) {
       const Lanes error = jacobians_[i].value - row_.locked_at[i];
-      state_.returning = hn::IfThenElse(hn::Abs(error) * bias_rate_ > max_bias_[i], returning, state_.returning);
+      state_.has_initial_error = hn::IfThenElse(hn::Abs(error) * bias_rate_ > max_bias_[i], has_initial_error, state_.has_initial_error);
       CheckYield(i, Fma(speeds_[i], step_, error));
       impulses_[i] = (speeds_[i] + Bias(i, error)) * Splat(-kMassScale);
       RecordStrain(i, impulses_[i]);
@@ -160,10 +160,10 @@ class BatchSolver {
     const Lanes ratio = state_.multiplier / Splat(input_.multiplier);
     a_.Add(state_.warm_start_a, hn::Neg(ratio));
     b_.Add(state_.warm_start_b, hn::Neg(ratio));
-    const JointFrames frames(row_, a_.pose, b_.pose, layout().turns, state_.twist);
+    const JointFrames frames(row_, a_.pose, b_.pose, layout().measures_angles, state_.twist);
     state_.twist = frames.twist();
     const Lanes speed_scale =
-        hn::IfThenElse(state_.returning > Zero(), Splat(tuning::kInitialCorrectionScale), Splat(1));
+        hn::IfThenElse(state_.has_initial_error > Zero(), Splat(tuning::kInitialCorrectionScale), Splat(1));
     for (int i = 0; i < layout().count; ++i) {
       const Jacobian& jacobian = jacobians_[i] = frames.Measure(layout().coordinates[i]);
       const Lanes for_load =
@@ -216,7 +216,7 @@ class BatchSolver {
   }
 
   // Each free axis is solved together with the locked coordinates' reaction to it, so that it does not strain them.
-  HWY_INLINE void SolveFreeAxes(const Indices& first_free_axes, Lanes returning) {
+  HWY_INLINE void SolveFreeAxes(const Indices& first_free_axes, Lanes has_initial_error) {
     const int locked = layout().locked;
     std::array<FreeAxisOf<Lanes>, kMaxCoordinates> free_axes;
     for (int i = locked; i < layout().count; ++i) {
@@ -239,7 +239,7 @@ class BatchSolver {
         Lanes speed = speeds_[i];
         for (int j = locked; j < layout().count; ++j)
           speed = j == i ? speed : Fma(response_[i][j], impulses_[j], speed);
-        impulses_[i] = SolveFreeAxis(i, free_axes[i], speed, returning);
+        impulses_[i] = SolveFreeAxis(i, free_axes[i], speed, has_initial_error);
       }
     }
   }
@@ -276,7 +276,7 @@ class BatchSolver {
   }
 
   // Returns the total impulse of the spring, the motor and the limits, solved in that order.
-  HWY_INLINE Lanes SolveFreeAxis(int i, const FreeAxisOf<Lanes>& axis, Lanes speed, Lanes returning) {
+  HWY_INLINE Lanes SolveFreeAxis(int i, const FreeAxisOf<Lanes>& axis, Lanes speed, Lanes has_initial_error) {
     const Lanes value = jacobians_[i].value;
     const Lanes mass = masses_[i];
     const Lanes inverse_mass = hn::IfThenElseZero(mass > Zero(), response_[i][i]);
@@ -301,8 +301,8 @@ class BatchSolver {
     const Lanes down = limit_impulse(above, above <= Zero());
     const Lanes outside = hn::Max(hn::Max(below, hn::Neg(above)), Zero());
     // While returning from a start outside the limits, the limit also brakes, or it would throw the body.
-    const LaneMask recovering = hn::And(returning * axis.starts_outside > Zero(), outside > Splat(1e-9));
-    state_.returning = hn::IfThenElse(recovering, Splat(1), state_.returning);
+    const LaneMask recovering = hn::And(has_initial_error * axis.starts_outside > Zero(), outside > Splat(1e-9));
+    state_.has_initial_error = hn::IfThenElse(recovering, Splat(1), state_.has_initial_error);
     const Lanes limit = hn::IfThenElse(recovering, hn::IfThenElse(below > Zero(), up, down),
                                        hn::Max(up, Zero()) + hn::Min(down, Zero()));
     speed = Fma(inverse_mass * drag_scale, limit, speed);

@@ -36,7 +36,7 @@ struct JointLayout {
   std::array<Coordinate, kMaxCoordinates> coordinates{};  // The locked coordinates, then the free axes.
   std::uint8_t locked = 0;                                // How many are locked.
   std::uint8_t count = 0;                                 // How many there are in all.
-  bool turns = false;  // Whether twist and swing must be measured. Not if all three angles are locked at 0.
+  bool measures_angles = false;  // Whether twist and swing must be measured. Not if all three angles are locked at 0.
 
   auto operator<=>(const JointLayout&) const = default;
 };
@@ -88,7 +88,7 @@ struct JointStateOf {
   T twist;                     // The last twist angle, including whole turns.
   T strain;                    // Its deflection if the multiplier were 1, in body thicknesses or radians.
   T is_driven;                 // 1 while a motor or a spring is moving it.
-  T returning;                 // 1 while it is still correcting an error that it had at the first frame.
+  T has_initial_error;                 // 1 while it is still correcting an error that it had at the first frame.
   T overloaded_for;            // How long its load has been above its strength, in seconds.
 };
 using JointState = JointStateOf<double>;

@@ -63,7 +63,7 @@ TEST(ContactUpdater, EndsAContactWhenItsBodiesSeparate) {
   EXPECT_EQ(t.contacts.size(), 1);
   t.Integrate(60);
   EXPECT_EQ(t.contacts.size(), 0);
-  EXPECT_EQ(t.world.journal.touched.size(), 1U);
+  EXPECT_EQ(t.world.journal.ended_contacts.size(), 1U);
 }
 
 TEST(ContactUpdater, BuildsNoContactBetweenJoinedBodiesUnlessTheJointAllowsIt) {

@@ -14,7 +14,7 @@ Vec3 ClampedEnd(const Body& wall, Vec3 start, Vec3 end) {
 }
 
 // Its near face is at x = 0.
-Prop ThinWall() { return Block({0.01, 0, 0}, {0.01, 1, 1}); }
+BodyBuilder ThinWall() { return Block({0.01, 0, 0}, {0.01, 1, 1}); }
 
 TEST(ClampMotion, StopsAFastBodyAQuarterOfItsThicknessFromAPassiveOne) {
   const Vec3 end = ClampedEnd(ThinWall().Passive(), {-1, 0, 0}, {1, 0.4, 0});

@@ -27,7 +27,7 @@ TEST(ImpactSolver, FollowsNewtonsLawAndConservesMomentum) {
 }
 
 TEST(ImpactSolver, LeavesASlowContactToTheContactPass) {
-  constexpr double kSpeed = 0.9 * tuning::kSlowestBounce;
+  constexpr double kSpeed = 0.9 * tuning::kMinBounceSpeed;
   TestWorld t(InSpace({Ball({0, 0, 0}).Bounce(1).Moving({kSpeed, 0, 0}), Ball({1, 0, 0})}, 1));
   EXPECT_TRUE(ResolveImpacts(t).empty());
   EXPECT_EQ(t.LinearVelocity(0).x, kSpeed);

@@ -35,7 +35,7 @@ TEST(Integrator, ATumblingBodyConservesAngularMomentumAndEnergy) {
   TestWorld t(InSpace({Block({0, 0, 0}, {0.1, 0.3, 0.9}).Spinning({1, 8, 1})}, 1));
   const Vec3& spin = t.bodies.motion[0].velocity.angular;
   const auto momentum = [&] {
-    const auto along = [&](Vec3 axis) { return t.bodies.ThroughInertia(0, axis, spin); };
+    const auto along = [&](Vec3 axis) { return t.bodies.InertiaProduct(0, axis, spin); };
     return Vec3{along({1, 0, 0}), along({0, 1, 0}), along({0, 0, 1})};
   };
   const Vec3 first_spin = spin;

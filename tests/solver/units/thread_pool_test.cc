@@ -32,7 +32,7 @@ TEST(ThreadPool, FinishesAStageOfEveryTaskBeforeTheNextBegins) {
       const int stages = 1 + round % 11;
       // Each cell is one more than the minimum of the previous row, so a stage that starts early leaves a low cell.
       std::vector<std::vector<int>> cells(stages + 1, std::vector<int>(tasks));
-      pool.InStages(tasks, stages,
+      pool.ForEachStage(tasks, stages,
                     [&](int task, int stage) { cells[stage + 1][task] += std::ranges::min(cells[stage]) + 1; });
       ASSERT_EQ(std::ranges::count(cells.back(), stages), tasks);
     }
@@ -55,7 +55,7 @@ TEST(ThreadPool, RethrowsToTheCallerAndStaysUsable) {
   ThreadPool pool;
   pool.Resize(3);
   EXPECT_THROW(pool.For(100, 1, [](int, int, int) { throw std::length_error("full"); }), std::length_error);
-  EXPECT_THROW(pool.InStages(3, 4, [](int, int) { throw std::length_error("full"); }), std::length_error);
+  EXPECT_THROW(pool.ForEachStage(3, 4, [](int, int) { throw std::length_error("full"); }), std::length_error);
   EXPECT_NO_THROW(pool.For(100, 1, [](int, int, int) {}));
 }
 

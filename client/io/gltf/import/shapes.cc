@@ -62,7 +62,7 @@ v1::Part FitBounds(std::span<const Vector> points, Vec3 scales, MeshFit fit) {
     Assign(shape.mutable_bounds()->mutable_max(), ListOf(high));
     return part;
   }
-  const Vec3 half = Max(Scale(high - low, scales) / 2, Replicate(kThinnestHalf));
+  const Vec3 half = Max(Scale(high - low, scales) / 2, Replicate(kMinHalfThickness));
   const int axis = RoundAxis(half, fit);
   const double radius = std::max(half[(axis + 1) % 3], half[(axis + 2) % 3]);
   if (fit == MeshFit::kSphere) {
