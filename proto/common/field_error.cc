@@ -46,7 +46,7 @@ std::optional<v1::FieldError> FieldErrorOf(const absl::Status& status) {
 absl::Status ToAbslStatus(const Status& status, const std::string& root) {
   absl::Status converted(ToAbslCode(status.code()), status.message());
   if (!status.field_error()) return converted;
-  const auto& [path, reason] = *status.field_error();
+  const auto [path, reason] = *status.field_error();
   return WithFieldError(converted, root + (root.empty() || path.empty() ? "" : ".") + path, reason);
 }
 

@@ -22,12 +22,12 @@
 namespace tumble {
 
 struct StepSettings {
-  Vec3 gravity;           // m/s².
-  double step;            // The length of a substep, in seconds.
-  int substeps;           // Substeps in a frame.
-  int tick_steps;         // Substeps in a tick. Each frame starts with a tick.
-  double settle_speed;    // m/s. A faster body is not settled.
-  double settle_spin;     // rad/s. A body that spins faster is not settled.
+  Vec3 gravity;             // m/s².
+  double step;              // The length of a substep, in seconds.
+  int substeps;             // Substeps in a frame.
+  int tick_steps;           // Substeps in a tick. Each frame starts with a tick.
+  double settle_speed;      // m/s. A faster body is not settled.
+  double settle_spin;       // rad/s. A body that spins faster is not settled.
   double min_bounce_speed;  // m/s. A contact that closes more slowly is not an impact.
   // A point is an impact candidate if it closes faster than `closing_speed` and touches within `closing_time`.
   double closing_speed;       // m/s.

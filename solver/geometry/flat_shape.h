@@ -11,8 +11,8 @@ namespace tumble {
 struct FlatShape {
   std::vector<ChildShape> children;
   MassDistribution distribution;
-  int inexact_child = kNone;  // The first stretched sphere or capsule, which is only approximated.
-  bool density_on_open_mesh = false;    // Whether a density was given for a mesh that encloses no volume.
+  int inexact_child = kNone;          // The first stretched sphere or capsule, which is only approximated.
+  bool density_on_open_mesh = false;  // Whether a density was given for a mesh that encloses no volume.
 };
 
 // `linear` maps the body's local space to the frame in which the children are wanted. The shape must be valid.

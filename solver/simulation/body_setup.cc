@@ -108,7 +108,7 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
        .max_spin = LowerLimit(settings.max_spin, body.max_spin),
        .may_fall_slowly = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
        .gravity_only = body.kind == Kind::kPassive ||
-                (has_world_gravity && !HasDampingOrLimits(settings) && !HasDampingOrLimits(body))});
+                       (has_world_gravity && !HasDampingOrLimits(settings) && !HasDampingOrLimits(body))});
   bodies.allowed_axes.push_back(allowed_axes);
   bodies.collider_poses.push_back(solid.collider_pose.value_or(ColliderPose()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));

@@ -196,7 +196,8 @@ struct Bodies {
 
   bool HasDiverged(int body) const {
     const BodyState& now = state[body];
-    const bool in_range = now.travel + now.surface_speed + std::abs(now.orientation.w) < kMaxDistance;  // False for NaN.
+    const bool in_range =
+        now.travel + now.surface_speed + std::abs(now.orientation.w) < kMaxDistance;  // False for NaN.
     return !in_range;
   }
 

@@ -26,9 +26,9 @@ struct MotionProperties {
   double angular_damping;  // 1/s.
   double max_speed;        // m/s, or infinity.
   double max_spin;         // rad/s, or infinity.
-  bool may_fall_slowly;             // Whether its gravity scale, damping or speed limit may make it fall slowly.
-  bool gravity_only;              // Whether it feels exactly the world's gravity, with no damping and no limits.
-  double simulated_from;        // When it is released or first woken, in substeps since the first frame.
+  bool may_fall_slowly;    // Whether its gravity scale, damping or speed limit may make it fall slowly.
+  bool gravity_only;       // Whether it feels exactly the world's gravity, with no damping and no limits.
+  double simulated_from;   // When it is released or first woken, in substeps since the first frame.
 
   Velocity Limited(const Velocity& velocity) const {
     return {ClampLength(velocity.linear, max_speed), ClampLength(velocity.angular, max_spin)};

@@ -239,9 +239,9 @@ inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
   const double horizon = std::min(until_tick_, TimeToNextUpdate(context_.settings, bodies_, pair, margin));
   const Activity& a = bodies_.activity[pair.a];
   const Activity& b = bodies_.activity[pair.b];
-  const bool outdated =
-      BranchlessOr(drift + speed * std::max(horizon, context_.settings.step) >= pair.max_drift,
-             (a.frozen | a.updates_every_substep | a.is_fast | b.frozen | b.updates_every_substep | b.is_fast) != 0);
+  const bool outdated = BranchlessOr(
+      drift + speed * std::max(horizon, context_.settings.step) >= pair.max_drift,
+      (a.frozen | a.updates_every_substep | a.is_fast | b.frozen | b.updates_every_substep | b.is_fast) != 0);
   if (!frame_starts_ || outdated) return !outdated;
   const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
   return drift <= std::max(tuning::kCreepTolerance * size, SeparationBound(bodies_, pair));

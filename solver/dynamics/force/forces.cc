@@ -182,7 +182,8 @@ void Forces::RecordWork() {
     }
   }
   const Load& mean = average.mean();
-  const bool falls_slowly = may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(body);
+  const bool falls_slowly =
+      may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(body);
   if (falls_slowly || MovesUnopposed(velocity.linear, acceleration.linear, mean.drag, properties.max_speed) ||
       MovesUnopposed(velocity.angular, acceleration.angular, mean.angular_drag, properties.max_spin)) {
     awake_set_.KeepAwake(body);

@@ -277,7 +277,8 @@ inline void ImpactSolver::RecordDeltaVelocity(int partition, int body, const Vel
   Displace(delta_v, -time, correction.shift);
   correction.time = std::max(correction.time, time);
   if (!std::exchange(states_[body].corrected, true)) corrected_[partition].push_back(body);
-  if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {bodies_.velocity_jumps[body].delta_v + delta_v, correction.time};
+  if (bodies_.has_properties())
+    bodies_.velocity_jumps[body] = {bodies_.velocity_jumps[body].delta_v + delta_v, correction.time};
 }
 
 // `order` is even for a propagation pass, and odd for a simultaneous impact, which comes between two passes.

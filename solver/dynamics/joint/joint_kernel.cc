@@ -126,7 +126,8 @@ class BatchSolver {
     if constexpr (!kWelds) SolveFreeAxes(first_free_axes, has_initial_error);
     for (int i = 0; i < layout().locked; ++i) {
       const Lanes error = jacobians_[i].value - row_.locked_at[i];
-      state_.has_initial_error = hn::IfThenElse(hn::Abs(error) * bias_rate_ > max_bias_[i], has_initial_error, state_.has_initial_error);
+      state_.has_initial_error =
+          hn::IfThenElse(hn::Abs(error) * bias_rate_ > max_bias_[i], has_initial_error, state_.has_initial_error);
       CheckYield(i, Fma(speeds_[i], step_, error));
       impulses_[i] = (speeds_[i] + Bias(i, error)) * Splat(-kMassScale);
       RecordStrain(i, impulses_[i]);

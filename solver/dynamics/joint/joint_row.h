@@ -88,7 +88,7 @@ struct JointStateOf {
   T twist;                     // The last twist angle, including whole turns.
   T strain;                    // Its deflection if the multiplier were 1, in body thicknesses or radians.
   T is_driven;                 // 1 while a motor or a spring is moving it.
-  T has_initial_error;                 // 1 while it is still correcting an error that it had at the first frame.
+  T has_initial_error;         // 1 while it is still correcting an error that it had at the first frame.
   T overloaded_for;            // How long its load has been above its strength, in seconds.
 };
 using JointState = JointStateOf<double>;

@@ -38,18 +38,29 @@ class [[nodiscard]] Status {
  public:
   Status() = default;
   Status(StatusCode code, std::string message) : code_(code), message_(std::move(message)) {}
-  Status(FieldError error, std::string message)
-      : code_(StatusCode::kInvalidScene), message_(std::move(message)), field_error_(std::move(error)) {}
+
+  // A kInvalidScene whose `message` begins with the field's path.
+  Status(const FieldError& error, std::string message)
+      : code_(StatusCode::kInvalidScene),
+        reason_(error.reason),
+        path_size_(static_cast<std::uint32_t>(error.path.size())),
+        message_(std::move(message)) {}
 
   bool ok() const { return code_ == StatusCode::kOk; }
   StatusCode code() const { return code_; }
   const std::string& message() const { return message_; }
-  const std::optional<FieldError>& field_error() const { return field_error_; }  // Set for kInvalidScene.
+
+  // For kInvalidScene: which field is wrong, and how.
+  std::optional<FieldError> field_error() const {
+    if (code_ != StatusCode::kInvalidScene) return std::nullopt;
+    return FieldError{message_.substr(0, path_size_), reason_};
+  }
 
  private:
   StatusCode code_ = StatusCode::kOk;
+  FieldReason reason_ = FieldReason::kInvalidValue;
+  std::uint32_t path_size_ = 0;
   std::string message_;
-  std::optional<FieldError> field_error_;
 };
 
 // A value, or the failure that prevented it. Reading the value of a failure throws std::bad_optional_access.

@@ -33,7 +33,7 @@ TEST(ThreadPool, FinishesAStageOfEveryTaskBeforeTheNextBegins) {
       // Each cell is one more than the minimum of the previous row, so a stage that starts early leaves a low cell.
       std::vector<std::vector<int>> cells(stages + 1, std::vector<int>(tasks));
       pool.ForEachStage(tasks, stages,
-                    [&](int task, int stage) { cells[stage + 1][task] += std::ranges::min(cells[stage]) + 1; });
+                        [&](int task, int stage) { cells[stage + 1][task] += std::ranges::min(cells[stage]) + 1; });
       ASSERT_EQ(std::ranges::count(cells.back(), stages), tasks);
     }
   }
