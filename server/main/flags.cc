@@ -54,7 +54,7 @@ class FlagBuilder {
       const std::optional<std::int64_t> bytes = ParseBytes(text);
       if (!bytes) throw CLI::ValidationError(name, "\"" + text + "\" is not a size, such as 500M or 2T");
       if (*bytes > max) throw CLI::ValidationError(name, "must be at most " + FormatBytes(max));
-      value = *bytes;
+      value = std::int64_t{*bytes};
     };
     const std::optional<std::int64_t> default_value = value;
     app_.add_option_function<std::string>(name, set, help)

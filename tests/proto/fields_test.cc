@@ -123,7 +123,8 @@ std::vector<std::vector<double>> DistinctValuesFor(const FieldDescriptor& field)
     for (int i = 1; i < field.enum_type()->value_count(); ++i) values.push_back({static_cast<double>(i)});
     return values;
   }
-  for (int i = 0; i < CountFor(field); ++i) values.emplace_back(std::vector(values[0]))[i] += 1;
+  values.resize(1 + CountFor(field), std::vector<double>(CountFor(field), plain));
+  for (int i = 0; i < CountFor(field); ++i) values[1 + i][i] += 1;
   return values;
 }
 

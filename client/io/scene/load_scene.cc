@@ -7,9 +7,10 @@
 #include <google/protobuf/text_format.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
+#include <rapidjson/ostreamwrapper.h>
 
 #include <filesystem>
+#include <sstream>
 #include <vector>
 
 #include "client/io/common/files.h"
@@ -32,12 +33,13 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
   if (input.GetType() != rapidjson::kUTF8) {
     using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
-    rapidjson::StringBuffer text;
+    std::ostringstream text;
+    rapidjson::OStreamWrapper output(text);
     bool valid = bytes.size() % 2 == 0;
-    while (valid && input.Peek() != 0) valid = Transcoder::Transcode(input, text);
+    while (valid && input.Peek() != 0) valid = Transcoder::Transcode(input, output);
     if (!valid || raw.Tell() < bytes.size())
       return absl::InvalidArgumentError("is damaged UTF-16; save it again as UTF-8");
-    bytes.assign(text.GetString(), text.GetSize());
+    bytes = std::move(text).str();
   } else if (input.HasBOM()) {
     bytes.erase(0, 3);
   }
