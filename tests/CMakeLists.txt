@@ -84,7 +84,7 @@ foreach(topic IN LISTS topics)
   add_test(NAME e2e.${topic}
     COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_${topic}.py)
   set_tests_properties(e2e.${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUMBLE_SANITIZED=$<BOOL:${TUMBLE_SANITIZE}>")
+    "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUMBLE_SANITIZED=${TUMBLE_SANITIZE}")
 endforeach()
 
 # scripts/sanitize runs the tests with the label `sanitized`: all whose work is in our C++ rather than in Blender, a

@@ -43,13 +43,14 @@ void FindUnknownFields(const Message& message, FirstFault& faults, const FieldDe
   }
   for (int i = 0; i < type.field_count() && faults.ok(); ++i) {
     const FieldDescriptor* field = type.field(i);
-    if (field->enum_type() != nullptr && !field->is_repeated()) {
+    const FieldDescriptor::Type kind = field->type();
+    if (kind == FieldDescriptor::TYPE_ENUM && !field->is_repeated()) {
       const int value = reflection.GetEnumValue(message, field);
       if (field->enum_type()->FindValueByNumber(value) == nullptr) {
         FailUnknown(field->name(), absl::StrCat("value ", value), faults);
       }
     }
-    if (field->message_type() == nullptr || field == except) continue;
+    if (kind != FieldDescriptor::TYPE_MESSAGE || field == except) continue;
     if (field->is_repeated()) {
       for (int index = 0; index < reflection.FieldSize(message, field) && faults.ok(); ++index) {
         SearchItem(reflection.GetRepeatedMessage(message, field, index), *field, index, faults);

@@ -23,6 +23,8 @@ inline constexpr double kMassScale = 1 / (1 + kCompliance);
 
 // A point that carries a load still counts as closed across a gap this wide. In body thicknesses.
 inline constexpr double kClosedGap = 1e-3;
+// A new contact's centre is the mean of the points within about this gap of the nearest one. In body thicknesses.
+inline constexpr double kNearGap = 0.005;
 // The fastest that a contact, or a joint without load, pushes its bodies to correct a position error, in m/s.
 inline constexpr double kMaxPushOutSpeed = 4;
 // The relax pass removes a push-out faster than this from the velocities. In m/s.
@@ -138,6 +140,8 @@ inline constexpr double kSlowIslandSpeed = 4;
 inline constexpr double kMultiplierRiseRate = 0.5;
 // The fraction of the way to a lower target that the wanted multiplier moves in a tick.
 inline constexpr double kMultiplierFallRate = 0.02;
+// The multiplier falls only once the wanted multiplier is this far below the next lower whole number.
+inline constexpr double kMultiplierHysteresis = 0.25;
 // The time constant with which the penetration offsets from a rise of the multiplier decay, in seconds.
 inline constexpr double kOffsetDecayTime = 0.1;
 

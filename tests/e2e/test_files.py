@@ -18,6 +18,7 @@ def test_every_form_gives_the_checksum_of_the_clean_file(tmp_path):
         "mark.json": TEXT.encode("utf-8-sig"),
         "crlf.json": TEXT.replace("\n", "\r\n").encode(),
         "powershell.json": TEXT.replace("\n", "\r\n").encode("utf-16"),
+        "no mark.json": TEXT.encode("utf-16-le"),
         "SHOUT.JSON": TEXT.encode(),
     }
     for name, content in (encodings | {f"{name}.json": text.encode() for name, text in FORMS.items()}).items():
@@ -178,3 +179,9 @@ def test_a_start_below_the_ground_gets_a_warning():
         assert warnings_of(buried, **fix) == ""
     assert warnings_of([floor | {"keys": [{"time": 0}, {"time": 1, "position": [0, 0, 1]}]}]) == ""
     assert "below" not in warnings_of([ball("a", [0, 0, 0.1])])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_with_only_a_byte_order_mark_is_empty(tmp_path, encoding):
+    (tmp_path / "shot.json").write_bytes("".encode(encoding))
+    assert run("validate", tmp_path / "shot.json").stderr.endswith("shot.json: is empty\n")

@@ -20,7 +20,6 @@ namespace {
 
 using RowLanes = ContactRowOf<Lanes>;
 
-constexpr double kNearGap = 0.005;   // Body thicknesses. See LoadWeights().
 constexpr double kUnusedGap = 1e30;  // Metres. Keeps a row's unused points open.
 
 // The first fields of a Mass, so that only these are gathered.
@@ -290,7 +289,7 @@ class RowBuilder {
     Lanes nearest = points_[0].gap;
     for (int i = 1; i < kPoints; ++i) nearest = hn::Min(nearest, points_[i].gap);
     nearest = hn::Max(nearest, Zero());
-    const Lanes per_gap = Splat(1 / kNearGap) / params_.size;
+    const Lanes per_gap = Splat(1 / tuning::kNearGap) / params_.size;
     std::array<Lanes, kPoints> weights;
     Lanes total = Zero();
     for (int i = 0; i < kPoints; ++i) {

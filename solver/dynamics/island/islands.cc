@@ -214,8 +214,7 @@ void Islands::ChooseMultiplier(Island& island) {
   const bool may_go_higher = island.has_joints && island.constraints <= tuning::kMaxJointedIsland;
   const int highest = may_go_higher ? tuning::kMaxMultiplier : tuning::kMaxContactMultiplier;
   wanted = std::min(highest + 1.0, wanted);
-  constexpr double kHysteresis = 0.25;
-  if (wanted > island.multiplier || wanted < island.multiplier - 1 - kHysteresis) {
+  if (wanted > island.multiplier || wanted < island.multiplier - 1 - tuning::kMultiplierHysteresis) {
     island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, highest);
   }
 }
