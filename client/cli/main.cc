@@ -84,7 +84,7 @@ void AddConnection(CLI::App& command, ServerUse use, ConnectOptions& connect) {
   }
   add("--route", "NAME", "TUMBLE_ROUTE", connect.route, "Use the server with this name, if several are behind a router")
       ->check(server::RouteCheck());
-  command.add_flag("--tls", connect.tls, "Use TLS; any --tls-* flag implies it")
+  command.add_flag("--tls", connect.tls, "Use TLS; the other TLS flags imply it")
       ->option_text(" ")
       ->envname("TUMBLE_TLS");
   add("--tls-ca", "FILE", "TUMBLE_TLS_CA", connect.tls_ca, "The certificate authority to trust; default: the system's");

@@ -76,7 +76,7 @@ def test_a_missing_or_failing_server_is_explained(scratch: Path, monkeypatch: Pa
     monkeypatch.setenv("PATH", os.environ["TUMBLE_BIN"])
     monkeypatch.delenv("TUMBLE_BIN")
     monkeypatch.setenv("TMPDIR", str(scratch / "missing"))
-    with pytest.raises(tumble.ProgramError, match="did not start: cannot make a temporary folder"):
+    with pytest.raises(tumble.ProgramError, match="did not start: cannot create a temporary folder"):
         tumble.Client()
     monkeypatch.setenv("PATH", str(scratch))
     with pytest.raises(tumble.ProgramError, match=r"TUMBLE_SERVER.* tumble-server, which is not on PATH.*TUMBLE_BIN"):
