@@ -1,5 +1,7 @@
 #include "server/rpc/bake_service.h"
 
+#include <functional>
+
 #include "proto/common/try.h"
 #include "server/rpc/handlers.h"
 #include "tumble/v1/bake_service.grpc.pb.h"
@@ -80,10 +82,10 @@ class BakeService final : public RawService {
   template <class Request, class Response>
   grpc::ServerUnaryReactor* Forward(const char* name, absl::StatusOr<Response> (JobManager::*method)(const Request&),
                                     WorkerPool& pool, const Context& context, const Bytes& request, Bytes& response) {
-    const auto handler = [this, method](Call& call, Bytes& bytes) -> absl::Status {
+    const auto handler = [&jobs = jobs_, method](Call& call, Bytes& bytes) -> absl::Status {
       Request parsed;
       TUMBLE_TRY(call.Parse(parsed));
-      TUMBLE_TRY_ASSIGN(const Response answer, (jobs_.*method)(parsed));
+      TUMBLE_TRY_ASSIGN(const Response answer, std::invoke(method, jobs, parsed));
       return Serialize(answer, bytes);
     };
     return StartUnary(NewCall(name, context, request, nullptr), pool, handler, response);

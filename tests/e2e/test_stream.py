@@ -116,7 +116,7 @@ def test_a_diverging_bake_is_aborted_after_finite_frames(server):
 
     code, message = failure(checked())
     assert code == grpc.StatusCode.ABORTED
-    assert f"frame {frames[-1] + 1}:" in message
+    assert f"at frame {frames[-1] + 1} " in message
     assert '"ball"' in message
 
 
