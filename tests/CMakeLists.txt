@@ -78,13 +78,17 @@ target_link_libraries(disk_faults PRIVATE tumble_warnings)
 target_compile_options(disk_faults PRIVATE -fno-sanitize=all)
 target_link_options(disk_faults PRIVATE -fno-sanitize=all)
 
+set(sanitized 0)
+if(TUMBLE_SANITIZE)
+  set(sanitized 1)
+endif()
 file(GLOB topics CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)
 list(TRANSFORM topics REPLACE "^test_(.*)\\.py$" "\\1")
 foreach(topic IN LISTS topics)
   add_test(NAME e2e.${topic}
     COMMAND ${TUMBLE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_${topic}.py)
   set_tests_properties(e2e.${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUMBLE_SANITIZED=${TUMBLE_SANITIZE}")
+    "PYTHONPATH=${python_out};TUMBLE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUMBLE_SANITIZED=${sanitized}")
 endforeach()
 
 # scripts/sanitize runs the tests with the label `sanitized`: all whose work is in our C++ rather than in Blender, a

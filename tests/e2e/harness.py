@@ -26,7 +26,7 @@ TUMBLE_SERVER = TUMBLE.with_name("tumble-server")
 PATIENCE = 120  # The timeout in seconds for anything that should take only a moment.
 METRICS = ("--metrics-listen", "127.0.0.1:0")
 
-SANITIZED = bool(os.environ.get("TUMBLE_SANITIZED"))
+SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"
 weighs_memory = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer delays the reuse of freed memory")
 METHODS = bake_service_pb2.DESCRIPTOR.services_by_name["BakeService"].methods_by_name
 
