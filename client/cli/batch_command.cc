@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <set>
 #include <span>
 #include <utility>
@@ -10,7 +11,6 @@
 #include "client/cli/batch/results.h"
 #include "client/cli/common.h"
 #include "client/cli/report.h"
-#include "client/io/common/files.h"
 #include "proto/common/checksum.h"
 #include "proto/common/route.h"
 #include "proto/common/try.h"
@@ -31,8 +31,10 @@ std::string Fingerprint(const LoadedScene& loaded, const std::string& path) {
   std::string scene = absl::StrCat(HashScene(loaded.scene), "-", loaded.scene.solver_revision());
   if (loaded.graph == nullptr) return scene;
   Checksum hash;
-  const std::string bytes = ReadWholeFile(path).value_or("");
-  hash.Add(std::as_bytes(std::span(bytes)));
+  std::ifstream file(path, std::ios::binary);  // In blocks, because the file's buffers are already in memory once.
+  for (std::array<char, 1U << 16U> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
+    hash.Add(std::as_bytes(std::span(block).first(file.gcount())));
+  }
   return absl::StrCat(scene, "-", hash.Hex());
 }
 

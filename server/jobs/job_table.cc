@@ -35,8 +35,15 @@ JobTable::JobTable(Locks& locks, RecoveredStore store)
   for (const Tombstone& tombstone : store.rows.tombstones) Insert(tombstone);
   for (JobRecord& record : store.rows.jobs) {
     last_job_ = std::max(last_job_, record.number);
-    if (const auto bake = bakes_.find(record.bake); bake != bakes_.end())
-      Insert(std::move(record), false, bake->second);
+    const auto bake = bakes_.find(record.bake);
+    if (bake == bakes_.end()) continue;
+    const int revision = bake->second->record.revision;
+    if (record.pinned_revision != 0 && record.pinned_revision != revision) {
+      record.ending.Update(absl::FailedPreconditionError(
+          absl::StrCat("the scene is pinned to solver revision ", record.pinned_revision,
+                       ", but the server changed to revision ", revision, " before the bake finished")));
+    }
+    Insert(std::move(record), false, bake->second);
   }
   for (const auto& [number, bake] : bakes_) Reindex(*bake);
 }

@@ -115,7 +115,6 @@ absl::StatusOr<RecoveredStore> RecoverStore(std::unique_ptr<DataFolder> folder, 
   if (rows.folder.clock == 0) rows.folder.clock = UtcNow();
   TUMBLE_TRY(AdoptBakes(*folder, server_name, catalog, rows));
 
-  std::map<std::int64_t, int> revisions;  // By bake number.
   for (BakeRecord& bake : rows.bakes) {
     if (bake.state != BakeState::kUnfinished) {
       const BakeFolder files = folder->Bake(bake.number);
@@ -125,13 +124,6 @@ absl::StatusOr<RecoveredStore> RecoverStore(std::unique_ptr<DataFolder> folder, 
     } else if (bake.revision != SolverRevision()) {
       RestartUnderThisRevision(bake);
     }
-    revisions[bake.number] = bake.revision;
-  }
-  for (JobRecord& job : rows.jobs) {
-    if (job.pinned_revision == 0 || job.pinned_revision == revisions[job.bake]) continue;
-    job.ending.Update(absl::FailedPreconditionError(
-        absl::StrCat("the scene is pinned to solver revision ", job.pinned_revision,
-                     ", but the server changed to revision ", revisions[job.bake], " before the bake finished")));
   }
   return RecoveredStore{std::move(folder), std::move(catalog), std::move(rows)};
 }

@@ -38,7 +38,7 @@ absl::StatusOr<Progress> StreamCursor::Poll() {
 }
 
 template <class Value, class Reader>
-absl::StatusOr<std::optional<Value>> StreamCursor::ReadLog(std::optional<Reader>& reader, const LogLayout& layout,
+absl::StatusOr<std::optional<Value>> StreamCursor::ReadLog(std::optional<Reader>& reader, LayoutOf layout_of,
                                                            const Progress& progress, int frame, int index) {
   TUMBLE_ASSERT(frame >= 0 && frame < progress.frames);
   if (AwaitsRepair(progress)) return std::optional<Value>();
@@ -48,7 +48,7 @@ absl::StatusOr<std::optional<Value>> StreamCursor::ReadLog(std::optional<Reader>
   }
   absl::StatusOr<Value> value = [&]() -> absl::StatusOr<Value> {
     if (!reader) {
-      TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(layout));
+      TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(std::invoke(layout_of, job_->bake->folder, bake_)));
       reader.emplace(std::move(files));
     }
     return reader->Read(frame, index);
@@ -60,12 +60,12 @@ absl::StatusOr<std::optional<Value>> StreamCursor::ReadLog(std::optional<Reader>
 
 absl::StatusOr<std::optional<std::span<const Matrix>>> StreamCursor::ReadMatrices(const Progress& progress, int frame,
                                                                                   int block) {
-  return ReadLog<std::span<const Matrix>>(frames_, frame_log_, progress, frame, block);
+  return ReadLog<std::span<const Matrix>>(frames_, &BakeFolder::FrameLog, progress, frame, block);
 }
 
 absl::StatusOr<std::optional<v1::FrameChunk>> StreamCursor::ReadRecording(const Progress& progress, int frame,
                                                                           int part) {
-  return ReadLog<v1::FrameChunk>(recording_, recording_log_, progress, frame, part);
+  return ReadLog<v1::FrameChunk>(recording_, &BakeFolder::RecordingLog, progress, frame, part);
 }
 
 absl::StatusOr<bool> StreamCursor::ReadScene(std::string& bytes) {

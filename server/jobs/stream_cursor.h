@@ -41,8 +41,10 @@ class StreamCursor {
   bool cached() const { return job_->record.cached || bake_.state == BakeState::kSucceeded; }
 
  private:
+  using LayoutOf = LogLayout (BakeFolder::*)(const BakeRecord&) const;
+
   template <class Value, class Reader>
-  absl::StatusOr<std::optional<Value>> ReadLog(std::optional<Reader>& reader, const LogLayout& layout,
+  absl::StatusOr<std::optional<Value>> ReadLog(std::optional<Reader>& reader, LayoutOf layout_of,
                                                const Progress& progress, int frame, int index) EXCLUDES_LOCKS;
   absl::Status HandleReadError(const Progress& progress, const absl::Status& error) EXCLUDES_LOCKS;
 
@@ -50,8 +52,6 @@ class StreamCursor {
   const std::shared_ptr<Job> job_;
   const bool owns_job_;
   const BakeRecord bake_;
-  const LogLayout frame_log_ = job_->bake->folder.FrameLog(bake_);
-  const LogLayout recording_log_ = job_->bake->folder.RecordingLog(bake_);
   const std::shared_ptr<ProgressPublisher> publisher_;
   const int earlier_interruptions_ = publisher_->Snapshot().interruptions;
   const ProgressPublisher::Subscription subscription_;

@@ -50,13 +50,12 @@ absl::Status WithRequest(Call& call, MemoryAccount& memory, const Work& work) {
   return status.ok() || refusal.ok() ? status : refusal;
 }
 
-// Reads the fields that BakeRequest and SubmitJobRequest share. `read_other_fields` is called first, with the request.
+// Reads the fields that BakeRequest and SubmitJobRequest share. `read_other_fields` is called last, with the request.
 template <class Request, class ReadFields>
 absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const ReadFields& read_other_fields) {
   Submission submission = {.peer = call.peer(), .route = call.route()};
   submission.loaded.memory = std::make_unique<MemoryAccount>(jobs.memory());
   const auto read = [&](Request& request) -> absl::Status {
-    TUMBLE_TRY(read_other_fields(request));
     const v1::RunOptions& run = request.run();
     TUMBLE_TRY(CheckName("run.label", run.label()));
     TUMBLE_TRY_ASSIGN(submission.loaded.scene, SceneOf(request, jobs.limits()));
@@ -66,7 +65,7 @@ absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const Re
                       .pinned_revision = static_cast<int>(request.scene().solver_revision())};
     request.mutable_scene()->clear_solver_revision();  // The pin belongs to the job. Other jobs may share the scene.
     submission.serialized_scene = request.scene().SerializeAsString();
-    return absl::OkStatus();
+    return read_other_fields(request);
   };
   TUMBLE_TRY(WithRequest<Request>(call, *submission.loaded.memory, read));
   return submission;

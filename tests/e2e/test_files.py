@@ -181,7 +181,7 @@ def test_a_start_below_the_ground_gets_a_warning():
     assert "below" not in warnings_of([ball("a", [0, 0, 0.1])])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_file_with_only_a_byte_order_mark_is_empty(tmp_path, encoding):
-    (tmp_path / "shot.json").write_bytes("".encode(encoding))
+    (tmp_path / "shot.json").write_bytes("\ufeff".encode(encoding))
     assert run("validate", tmp_path / "shot.json").stderr.endswith("shot.json: is empty\n")

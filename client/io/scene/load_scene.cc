@@ -29,7 +29,8 @@ namespace {
 // Converts a text file to UTF-8 with LF line ends and no byte-order mark. It also reads UTF-16, which PowerShell
 // writes.
 absl::StatusOr<std::string> DecodeText(std::string bytes) {
-  if (bytes == "\xFF\xFE" || bytes == "\xEF\xBB\xBF") return "";  // RapidJSON looks for a mark only in 4 bytes or more.
+  // RapidJSON looks for a mark only in 4 bytes or more.
+  if (bytes == "\xFF\xFE" || bytes == "\xFE\xFF" || bytes == "\xEF\xBB\xBF") return "";
   rapidjson::MemoryStream raw(bytes.data(), bytes.size());
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
   if (input.GetType() != rapidjson::kUTF8) {
