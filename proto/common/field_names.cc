@@ -1,7 +1,7 @@
 #include "proto/common/field_names.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 namespace tumble {
 
@@ -12,11 +12,14 @@ const std::string& NameOf(const FieldDescriptor& field) {
   return field.json_name() == field.camelcase_name() ? field.name() : field.json_name();
 }
 
-std::string ListFields(const google::protobuf::Descriptor& type) {
-  std::string list;
-  for (int i = 0; i < type.field_count(); ++i) absl::StrAppend(&list, i == 0 ? "" : ", ", NameOf(*type.field(i)));
-  return list;
+std::vector<std::string> FieldNames(const google::protobuf::Descriptor& type) {
+  std::vector<std::string> names;
+  names.reserve(type.field_count());
+  for (int i = 0; i < type.field_count(); ++i) names.push_back(NameOf(*type.field(i)));
+  return names;
 }
+
+std::string ListFields(const google::protobuf::Descriptor& type) { return absl::StrJoin(FieldNames(type), ", "); }
 
 // The enum's prefix is taken from its first value, which is always PREFIX_UNSPECIFIED.
 std::string ShortWord(const EnumValueDescriptor& value) {

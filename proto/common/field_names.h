@@ -12,6 +12,8 @@ namespace tumble {
 // Returns the name that the manual uses: the field's json_name if it declares one, as to_time does, or else its own.
 const std::string& NameOf(const google::protobuf::FieldDescriptor& field);
 
+std::vector<std::string> FieldNames(const google::protobuf::Descriptor& type);
+
 // Returns the names of the message's fields, as "a, b, c".
 std::string ListFields(const google::protobuf::Descriptor& type);
 

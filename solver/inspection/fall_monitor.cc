@@ -53,12 +53,7 @@ double FallMonitor::Bottom() const {
   if (joints_.size() == 0) return bottom;
 
   // A body is held up if a chain of joints leads from it to the world or to a body that is not active.
-  UnionFind groups(bodies_.size());
-  const auto active_or_ground = [&](int body) { return bodies_.IsActive(body) ? body : bodies_.ground(); };
-  for (int joint = 0; joint < joints_.size(); ++joint) {
-    if (joints_.broken[joint] != 0 || !CanSupport(joint)) continue;
-    groups.Unite(active_or_ground(joints_.traits[joint].a), active_or_ground(joints_.traits[joint].b));
-  }
+  UnionFind groups = joints_.GroupBodies(bodies_, [this](int joint) { return CanSupport(joint); });
   const int supported = groups.Root(bodies_.ground());
   for (int body = 0; body < bodies_.ground(); ++body) {
     if (groups.Root(body) == supported) bottom = std::max(bottom, DepthOf(body, kBottom));

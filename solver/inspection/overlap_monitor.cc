@@ -32,21 +32,16 @@ inline void OverlapMonitor::Overlap::KeepDeeper(const Overlap& other) {
 }
 
 [[gnu::flatten]] void OverlapMonitor::MeasureGroup(const ContactGroup& group, Overlap& deepest) const {
-  constexpr int kPrefetchDistance = 6;
-  const std::span<const int> indices = group.contacts();
-  for (int slot = -kPrefetchDistance; slot < std::ssize(indices); ++slot) {
-    if (slot + kPrefetchDistance < std::ssize(indices)) Prefetch(contacts_[indices[slot + kPrefetchDistance]]);
-    if (slot < 0) continue;
-    const Contact& contact = contacts_[indices[slot]];
-    const RowView row = group.row(slot);
+  contacts_.ForEachInGroup(group, [&](int index, const RowView& row) {
+    const Contact& contact = contacts_[index];
     const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
     double depth = 0;
     for (int i = 0; i < contact.points; ++i) {
       depth = std::max(depth, contact.penetration_offsets[i] - moved.GapAt(row.point(i)));
     }
-    if (depth < deepest.depth) continue;
+    if (depth < deepest.depth) return;
     deepest.KeepDeeper({CorrectedDepth(bodies_, pairs_, contact, row.normal(), depth), contact.a, contact.b});
-  }
+  });
 }
 
 OverlapMonitor::Overlap OverlapMonitor::MeasurePartition(int partition, bool include_frozen) const {

@@ -59,8 +59,7 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
   }
   if (FrameIndex() == 0) {  // A body that is released at the first frame stays keyed until the first substep begins.
     for (const Release& release : world_->context.Due(world_->bodies.releases)) {
-      const KeyedBody& keyed = *std::ranges::lower_bound(stepper_.Keyed(), release.body, {}, &KeyedBody::body);
-      TUMBLE_ASSERT(keyed.body == release.body);
+      const KeyedBody& keyed = FindKeyed(stepper_.Keyed(), release.body);
       if (release.at == 0) set(release.body, keyed.last_velocity);
     }
   }

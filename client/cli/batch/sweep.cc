@@ -33,7 +33,7 @@ absl::StatusOr<std::string> ExpandPath(const std::string& path) {
   if (FindField(*v1::Settings::descriptor(), name) != nullptr) return "settings." + path;
   std::vector<std::string> names;
   for (const Descriptor* type : {v1::Body::descriptor(), v1::Settings::descriptor(), v1::Scene::descriptor()}) {
-    for (int i = 0; i < type->field_count(); ++i) names.push_back(NameOf(*type->field(i)));
+    for (std::string& field : FieldNames(*type)) names.push_back(std::move(field));
   }
   const std::optional<std::string> nearest = NearestName(name, names);
   return absl::InvalidArgumentError(

@@ -137,10 +137,7 @@ const FieldDescriptor* FindField(const google::protobuf::Descriptor& type, const
 }
 
 std::string DescribeUnknownField(const google::protobuf::Descriptor& type, const std::string& key) {
-  std::vector<std::string> names;
-  names.reserve(type.field_count());
-  for (int i = 0; i < type.field_count(); ++i) names.push_back(NameOf(*type.field(i)));
-  const std::optional<std::string> nearest = NearestName(key, names);
+  const std::optional<std::string> nearest = NearestName(key, FieldNames(type));
   return absl::StrCat("unknown field ", Quote(key), nearest ? "; did you mean " + Quote(*nearest) + "? The" : "; the",
                       " fields here are ", ListFields(type));
 }

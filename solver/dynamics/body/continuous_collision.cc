@@ -82,7 +82,7 @@ void ClampBody(const StepSettings& settings, Bodies& bodies, const BroadPhase& p
   const double radius = Thickness(bodies.traits[body].collider) / 4;
   const double step = settings.step;
   Vec3& end = bodies.motion[body].displacement.position;
-  const Vec3 extent = Abs(end - start) / 2 + Vec3{radius, radius, radius};
+  const Vec3 extent = Abs(end - start) / 2 + Replicate(radius);
   const Vec3 centre = CentroidOf(bodies, body);
   const Vec3 middle = (start + end) / 2 + centre;
   thread_local std::vector<int> candidates;

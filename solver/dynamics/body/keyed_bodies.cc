@@ -14,8 +14,7 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
     Activate(release, bodies_, pairs_);
     awake_set.Reset(body);
 
-    const KeyedBody& keyed = *std::ranges::lower_bound(keyed_, body, {}, &KeyedBody::body);
-    TUMBLE_ASSERT(keyed.body == body);
+    const KeyedBody& keyed = FindKeyed(keyed_, body);
     const BodyState& state = bodies_.state[body];
     bodies_.motion[body].velocity = bodies_.free_velocity[body] = keyed.last_velocity;
     bodies_.UpdateSurfaceSpeed(body);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,13 @@ struct KeyedBody {
   Pose last_pose{};
   Velocity last_velocity{};
 };
+
+// `all` is in order of body, and must have this one.
+inline const KeyedBody& FindKeyed(std::span<const KeyedBody> all, int body) {
+  const auto keyed = std::ranges::lower_bound(all, body, {}, &KeyedBody::body);
+  TUMBLE_ASSERT(keyed != all.end() && keyed->body == body);
+  return *keyed;
+}
 
 // Moves the keyed (kinematic) bodies. In each substep, each gets the velocity that reaches its next pose, so that
 // contacts and joints see it move. Owns the key tracks. Writes these bodies' motion and state, their joints' twist and

@@ -170,6 +170,17 @@ class ContactStore {
     }
   }
 
+  // Calls visit(index, row) for each contact of a group, and prefetches the contacts ahead of that.
+  template <class Visit>
+  void ForEachInGroup(const ContactGroup& group, const Visit& visit) const {
+    constexpr int kAhead = 6;
+    const std::span<const int> indices = group.contacts();
+    for (int slot = -kAhead; slot < std::ssize(indices); ++slot) {
+      if (slot + kAhead < std::ssize(indices)) Prefetch(contacts_[indices[slot + kAhead]]);
+      if (slot >= 0) visit(indices[slot], group.row(slot));
+    }
+  }
+
   ContactRow Read(int index) const;
 
   // Overwrites a contact and moves it to the right group. It keeps its colour and its place in its pair's list.

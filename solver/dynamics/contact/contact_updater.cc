@@ -208,7 +208,7 @@ void ContactUpdater::FitBox(int body, double margin) {
     centre += collider_pose.centre;
     extent = Extent(traits.collider, collider_pose.axes);
   }
-  extent += Vec3{margin, margin, margin};
+  extent += Replicate(margin);
   Vec3 low = centre - extent - Abs(sweep) / 2;
   Vec3 high = centre + extent + Abs(sweep) / 2;
   if (pairs_.Encloses(body, low, high)) return;

@@ -68,14 +68,10 @@ std::vector<Penetration> FindPenetrations(const Bodies& bodies, const ContactSto
 // Rigidly joined bodies move as one, or their joints would fling them back. Those that are joined to a passive body
 // form one group with the ground, and do not move.
 UnionFind GroupByJoints(const Bodies& bodies, const Joints& joints) {
-  UnionFind groups(bodies.size());
-  const auto node_of = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
-  for (int joint = 0; joint < joints.size(); ++joint) {
-    const JointTraits& traits = joints.traits[joint];
-    const bool rigid = traits.layout.locked > 0 && IsLinear(traits.layout.coordinates[0]);  // Unlike a rope.
-    if (rigid && joints.broken[joint] == 0) groups.Unite(node_of(traits.a), node_of(traits.b));
-  }
-  return groups;
+  return joints.GroupBodies(bodies, [&](int joint) {
+    const JointLayout& layout = joints.traits[joint].layout;
+    return layout.locked > 0 && IsLinear(layout.coordinates[0]);  // Unlike a rope.
+  });
 }
 
 }  // namespace

@@ -89,12 +89,7 @@ void Islands::VisitBodiesAndContacts() {
       const std::span<const ContactStore::Colour> all = contacts_.ColoursOf(partition, multiplier);
       if (colour >= std::ssize(all)) continue;
       for (const ContactGroup& group : all[colour]) {
-        constexpr int kAhead = 6;
-        const std::span<const int> indices = group.contacts();
-        for (int slot = -kAhead; slot < std::ssize(indices); ++slot) {
-          if (slot + kAhead < std::ssize(indices)) Prefetch(contacts_[indices[slot + kAhead]]);
-          if (slot >= 0) VisitContact(indices[slot], group.row(slot));
-        }
+        contacts_.ForEachInGroup(group, [this](int index, const RowView& row) { VisitContact(index, row); });
       }
     }
   };

@@ -7,6 +7,7 @@
 
 #include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/joint/joint_row.h"
+#include "solver/math/union_find.h"
 
 namespace tumble {
 
@@ -43,6 +44,18 @@ struct Joints {
     for (const int joint : of_body[body]) {
       if (broken[joint] == 0) visit(OtherBody(joint, body));
     }
+  }
+
+  // Groups the bodies that are linked by unbroken joints for which links(joint) is true. A body that is not active
+  // counts as the ground.
+  template <class Links>
+  UnionFind GroupBodies(const Bodies& bodies, const Links& links) const {
+    UnionFind groups(bodies.size());
+    const auto node_of = [&](int body) { return bodies.IsActive(body) ? body : bodies.ground(); };
+    for (int joint = 0; joint < size(); ++joint) {
+      if (broken[joint] == 0 && links(joint)) groups.Unite(node_of(traits[joint].a), node_of(traits[joint].b));
+    }
+    return groups;
   }
 
   // Whether an unbroken joint keeps two bodies from colliding.

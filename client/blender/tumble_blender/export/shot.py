@@ -58,7 +58,7 @@ def _read_unbaked(context: Context, members: list[Object], clock: Clock, warning
     scene.frame_set(clock.frames.start)
 
     motions = {obj: bodies.motion_of(obj, sampler, clock, warnings) for obj in body_objects}
-    simulated = {obj: motion for obj, motion in motions.items() if motion.simulated}
+    simulated = {obj: index for index, obj in enumerate(motions) if motions[obj].simulated}
     if not simulated:
         raise BakeError("There is nothing to bake. At least one rigid body must be Active, Dynamic and not Animated.")
     for obj in simulated:
@@ -70,7 +70,7 @@ def _read_unbaked(context: Context, members: list[Object], clock: Clock, warning
     described = _describe(context, members, motions, clock, warnings)
     for obj in effectors:
         fields.add(obj, scene, sampler, clock, described, warnings)
-    return Shot(described, clock, targets.collect(scene, motions, clock))
+    return Shot(described, clock, targets.collect(scene, simulated, motions, clock))
 
 
 def _describe(

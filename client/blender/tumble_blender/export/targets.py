@@ -35,9 +35,8 @@ def simulated_ancestor(obj: Object, simulated: Collection[Object]) -> Object | N
     return parent if parent is None or parent in simulated else simulated_ancestor(parent, simulated)
 
 
-def collect(scene: Scene, motions: dict[Object, Motion], clock: Clock) -> list[Target]:
-    """The scene must be at the first simulated frame, and may be left at another. `motions` is in order of export."""
-    simulated = {obj: index for index, (obj, motion) in enumerate(motions.items()) if motion.simulated}
+def collect(scene: Scene, simulated: dict[Object, int], motions: dict[Object, Motion], clock: Clock) -> list[Target]:
+    """The scene must be at the first simulated frame, and may be left at another. `simulated` has body indices."""
     poses = {obj: _pose(obj) for obj in simulated}
     ancestors = {obj: simulated_ancestor(obj, simulated) for obj in simulated}
     spaces = _parent_spaces(scene, {obj: ancestor for obj, ancestor in ancestors.items() if obj.parent}, clock)
