@@ -41,6 +41,7 @@ template <> struct Fields<Joint> {
     visit({.name = "break_force", .number = 20, .min = 0}, of.break_force...);
     visit({.name = "break_torque", .number = 21, .min = 0}, of.break_torque...);
     visit({.name = "collide", .number = 22}, of.collide...);
+    visit({.name = "friction", .number = 23, .min = 0, .max = 1e+30}, of.friction...);
   }
 };
 
@@ -101,6 +102,7 @@ template <> struct Fields<Rig> {
     visit({.name = "damper", .number = 6, .min = 0, .max = 1e+30}, of.damper...);
     visit({.name = "spring_range", .number = 7, .min = 0, .max = 1e+30}, of.spring_range...);
     visit({.name = "damper_range", .number = 8, .min = 0, .max = 1e+30}, of.damper_range...);
+    visit({.name = "stretchy", .number = 9}, of.stretchy...);
   }
 };
 
@@ -115,6 +117,7 @@ template <> struct Fields<Bone> {
     visit({.name = "spring", .number = 9, .min = 0, .max = 1e+30}, of.spring...);
     visit({.name = "damper", .number = 10, .min = 0, .max = 1e+30}, of.damper...);
     visit({.name = "rigid", .number = 11}, of.rigid...);
+    visit({.name = "radius", .number = 12, .min = 0, .max = 1e+12}, of.radius...);
   }
 };
 
@@ -201,6 +204,7 @@ template <> struct Fields<Part> {
     visit({.name = "bounce_combine", .number = 12}, of.bounce_combine...);
     visit({.name = "layers", .number = 13}, of.layers...);
     visit({.name = "collides_with", .number = 14}, of.collides_with...);
+    visit({.name = "static_friction", .number = 15, .min = 0, .max = 1e+06}, of.static_friction...);
   }
 };
 
@@ -257,6 +261,7 @@ template <> struct Fields<Ground> {
     visit({.name = "friction", .number = 3, .min = 0, .max = 1e+06}, of.friction...);
     visit({.name = "bounce", .number = 4, .min = 0, .max = 1}, of.bounce...);
     visit({.name = "rolling_friction", .number = 5, .min = 0, .max = 1e+12}, of.rolling_friction...);
+    visit({.name = "static_friction", .number = 6, .min = 0, .max = 1e+06}, of.static_friction...);
   }
 };
 
@@ -310,6 +315,7 @@ template <> struct Fields<Body> {
     visit({.name = "bounce_combine", .number = 29}, of.bounce_combine...);
     visit({.name = "layers", .number = 30}, of.layers...);
     visit({.name = "collides_with", .number = 31}, of.collides_with...);
+    visit({.name = "static_friction", .number = 32, .min = 0, .max = 1e+06}, of.static_friction...);
   }
 };
 

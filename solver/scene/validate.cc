@@ -114,6 +114,7 @@ void CheckJointType(const Joint& joint, Checker& check) {
     check.Fail(joint.spring->rest ? "spring.rest" : "spring.speed", "cannot be set on a ball joint; remove it");
   }
   only_for("motor", joint.motor, type == kHinge || type == kSlider || type == kDistance, "hinge, slider or distance");
+  if (type == kFixed && joint.friction != 0) check.Fail("friction", "has no effect on a fixed joint; remove it");
   only_for("twist_limits", joint.twist_limits, type == kBall, "ball");
   for (int i = 0; i < 6; ++i) only_for(kJointAxisNames[i], joint.axes[i], type == kGeneric, "generic");
 }

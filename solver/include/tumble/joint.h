@@ -68,6 +68,7 @@ struct Joint {
   std::optional<double> break_force;   // N. Absent: unbreakable.
   std::optional<double> break_torque;  // N·m about the anchor. Absent: unbreakable.
   bool collide = false;                // Whether the two bodies collide while joined.
+  double friction = 0;                 // N·m about its free axes, and N along them.
 };
 
 }  // namespace tumble

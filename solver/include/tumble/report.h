@@ -39,14 +39,23 @@ struct Report {
     double energy;  // Joules, summed over all frames.
   };
 
+  // A joint that was forced open, because keys, locks, contacts or other joints leave no pose that it allows.
+  struct JointConflict {
+    int joint;     // An index into Scene::joints.
+    int frame;     // The first frame in which it was open.
+    double gap;    // Metres: its largest error of position in any frame.
+    double angle;  // Radians: its largest error of rotation in any frame.
+  };
+
   static constexpr int kMostEnergies = 32'768;  // The most entries that `kinetic_energy` has.
 
   std::vector<Mover> moving;  // The fastest first.
   std::optional<Overlap> deepest_overlap;
-  std::vector<Fall> fallen;              // The earliest first.
-  std::vector<EnergyGain> energy_gains;  // The largest first.
-  std::vector<double> kinetic_energy;    // Joules, of all active bodies, from the first frame on.
-  int frames_per_energy = 1;             // Each entry of `kinetic_energy` is the peak over this many frames.
+  std::vector<Fall> fallen;                    // The earliest first.
+  std::vector<EnergyGain> energy_gains;        // The largest first.
+  std::vector<double> kinetic_energy;          // Joules, of all active bodies, from the first frame on.
+  int frames_per_energy = 1;                   // Each entry of `kinetic_energy` is the peak over this many frames.
+  std::vector<JointConflict> joint_conflicts;  // The earliest first.
 };
 
 // In world space. A point p of the body moves at linear + angular × (p - the placement's origin).

@@ -21,6 +21,7 @@ struct Bone {
   std::optional<double> spring;       // 1/s². Absent: the rig's.
   std::optional<double> damper;       // 1/s. Absent: the rig's.
   bool rigid = false;                 // Whether it follows the rigid pose exactly, as a root does.
+  std::optional<double> radius;       // Metres. Absent: the bone does not collide.
 };
 
 struct Rig {
@@ -33,6 +34,7 @@ struct Rig {
   std::optional<double> damper;
   std::optional<Range> spring_range;
   std::optional<Range> damper_range;
+  bool stretchy = false;  // Whether the bones are held by springs alone, and may change their lengths.
 };
 
 }  // namespace tumble

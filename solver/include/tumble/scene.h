@@ -76,6 +76,7 @@ struct Body {
   Lock lock;
   BodyFreeze freeze;
   bool start_frozen = false;
+  std::optional<double> static_friction;  // Holds until a contact slips. Absent: `friction`.
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };
@@ -86,6 +87,7 @@ struct Ground {
   std::optional<double> friction;  // Absent: the touching body's own.
   std::optional<double> bounce;    // Absent: the touching body's own.
   double rolling_friction = 0;
+  std::optional<double> static_friction;  // Absent: `friction`, or else the touching body's own.
 };
 
 // A bake is settled when every active body stayed under `speed` and `spin` through the last `hold` seconds.

@@ -85,6 +85,7 @@ struct Part {
   std::optional<Combine> bounce_combine;
   std::vector<std::string> layers;
   std::vector<std::string> collides_with;
+  std::optional<double> static_friction;  // Absent: `friction` if that is given.
 };
 
 }  // namespace tumble
