@@ -12,11 +12,6 @@ constexpr int kBodiesPerBlock = 64;
 // If fewer bodies have one multiplier, threads that shared them would mostly wait for each other.
 constexpr std::size_t kMinBodiesToShare = 192;
 
-// Zeroes `vector` along the world axes on which contacts or joints act on the body.
-Vec3 Unopposed(Vec3 vector, Vec3 warm_start) {
-  return {warm_start.x == 0 ? vector.x : 0, warm_start.y == 0 ? vector.y : 0, warm_start.z == 0 ? vector.z : 0};
-}
-
 // Applies the body's speed limits to its displacement, because impact corrections move it without any velocity. The
 // substep of its release is exempt, since keys are not limited.
 void LimitTravel(const StepContext& context, Bodies& bodies, int body) {
@@ -37,16 +32,17 @@ void Integrator::Step(std::span<const int> keyed) {
   TUMBLE_ASSERT(std::ranges::none_of(keyed, [&](int body) { return bodies_.IsActive(body); }));
   if (awake_set_.Awake().empty()) return;
   // Bodies with different multipliers never touch, so each small set can run whole on the least busy thread. Moving
-  // keyed bodies and the JointSolver are shared by all the sets, and rule that out.
-  const bool independent = context_.partitions > 1 && keyed.empty() && joints_.size() == 0;
+  // keyed bodies are shared by all the sets, and rule that out.
+  const bool independent = context_.partitions > 1 && keyed.empty();
   std::array<std::size_t, kMaxPartitions> work;
   std::fill_n(work.begin(), context_.partitions, 0);
   std::array<int, tuning::kMaxMultiplier + 1> owners;
   owners.fill(kNone);
   for (int multiplier = tuning::kMaxMultiplier; multiplier >= 1; --multiplier) {
     const std::size_t count = CountAt(multiplier);
-    if (count == 0) continue;
-    if (independent && count < kMinBodiesToShare) {
+    const bool has_joints = joint_solver_.Has(multiplier);
+    if (count == 0 && !has_joints) continue;
+    if (independent && !has_joints && count < kMinBodiesToShare) {
       owners[multiplier] =
           static_cast<int>(std::min_element(work.begin(), work.begin() + context_.partitions) - work.begin());
       work[owners[multiplier]] += count * multiplier;
@@ -72,13 +68,13 @@ std::size_t Integrator::CountAt(int multiplier) const {
 
 // Steps all bodies that have this multiplier: on the thread of the partition `owner`, or on all threads for kNone.
 void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int owner) {
-  const bool has_joints = joints_.size() > 0;
-  TUMBLE_ASSERT(owner == kNone || (keyed.empty() && !has_joints));
+  const bool has_joints = owner == kNone && joint_solver_.Has(multiplier);
+  TUMBLE_ASSERT(owner == kNone || keyed.empty());
   const std::size_t count = owner == kNone ? CountAt(multiplier) : 0;  // With 0 items, the loops stay on this thread.
   const StepSettings& settings = context_.settings;
   const double step = settings.step / multiplier;
   const PredictInput input = {&bodies_, step, settings.gravity * step, 1.0 / multiplier};
-  AllowedAxes* axes = settings.locks_or_rolling ? bodies_.allowed_axes.data() : nullptr;
+  AllowedAxes* axes = settings.long_rows ? bodies_.allowed_axes.data() : nullptr;
   const PassInput position = {Pass::kPosition,        bodies_.motion.data(), axes, step, 1 / step,
                               settings.closing_speed, settings.closing_time};
 
@@ -93,12 +89,12 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
     body_kernel_.advance(input, awake_set_.AwakeAt(partition, multiplier));
   };
 
-  const std::uint64_t colours = contacts_.ColoursUsed(multiplier);
+  const std::uint64_t colours = contacts_.ColoursUsed(multiplier) & ~(1ULL << ContactStore::kJointed);
   for (int part = 0; part < multiplier; ++part) {
     const bool last = part + 1 == multiplier;
     if (has_joints) {
       context_.ForEachPartition(count, predict);
-      joint_solver_.Run(multiplier);
+      joint_solver_.Step(multiplier, last);
     }
     const auto solve_positions = [&](int partition, int colour) {
       std::vector<int>* candidates = last ? &contacts_.impact_candidates[thread_of(partition)] : nullptr;
@@ -108,7 +104,6 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
     context_.ForEachColour(count, colours, begin, solve_positions, advance);
     for (const int body : keyed) Displace(bodies_.motion[body].velocity, step, bodies_.motion[body].displacement);
     Relax(position, multiplier, count, owner);
-    if (has_joints && !last) RotateJoinedBodies(multiplier);
   }
   for (const int body : keyed) bodies_.motion[body].displacement = bodies_.state[body].displacement;
 }
@@ -138,21 +133,9 @@ void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int o
     Motion& motion = bodies_.motion[body];
     Displace(motion.velocity, step, motion.displacement);
     const UnconstrainedMotion& unconstrained = bodies_.unconstrained[body];
-    const auto [linear, angular] = unconstrained.mean_delta_v - unconstrained.delta_v * mean_fraction;
-    const Velocity warm_start = bodies_.WarmStart(body);
-    Displace({Unopposed(linear, warm_start.linear), Unopposed(angular, warm_start.angular)}, step, motion.displacement);
+    const Velocity correction = unconstrained.mean_delta_v - unconstrained.delta_v * mean_fraction;
+    Displace(Unopposed(correction, bodies_.WarmStart(body)), step, motion.displacement);
   }
-}
-
-// Joints are measured in every divided substep, so their bodies' gyroscopic rotation cannot wait for the end of the
-// substep. A thin chain link would gain energy from the jump.
-void Integrator::RotateJoinedBodies(int multiplier) {
-  const std::span<const int> all = joint_solver_.GyroscopicBodiesAt(multiplier);
-  context_.pool.For(static_cast<int>(all.size()), 4 * kBodiesPerBlock, [&](int begin, int end, int) {
-    const std::span<const int> bodies = all.subspan(begin, end - begin);
-    if (context_.settings.locks_or_rolling) RotateWithOneLock(bodies_, bodies);
-    body_kernel_.rotate({&bodies_}, bodies);
-  });
 }
 
 // Ends the substep, in blocks of bodies that stay in the cache from one loop to the next.
@@ -166,7 +149,7 @@ void Integrator::Finish(std::span<const int> all) {
       for (const int body : bodies) LimitTravel(context_, bodies_, body);
     }
     ClampMotion(settings, bodies_, pairs_, joints_, bodies);
-    if (settings.locks_or_rolling) RotateWithOneLock(bodies_, bodies);
+    if (settings.long_rows) RotateWithOneLock(bodies_, bodies);
     body_kernel_.finish(input, bodies);
   }
 }

@@ -9,22 +9,22 @@ namespace tumble {
 
 // Solves the joints and contacts, and moves the awake bodies through one substep. Bodies with the substep multiplier n
 // take n divided substeps, each with a single solver iteration ("Small Steps in Physics Simulation", Macklin and
-// others, 2019): predict the velocities, solve the joints, solve the contacts, advance the positions, and relax.
-// Continuous collision and the update of the orientations follow once, at the end.
+// others, 2019): predict the velocities, step the mechanisms, solve the other contacts, advance the positions, and
+// relax. Continuous collision and the update of the orientations follow once, at the end.
 //
 // Owns the JointSolver. Reads the awake set, and the broad phase for continuous collision. Writes the bodies' motion
 // and state, the impulses in the contact rows, and the next substep's impact candidates.
 class Integrator {
  public:
   Integrator(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
-             Joints& joints, AwakeSet& awake_set)
+             Joints& joints, const Mechanisms& mechanisms, AwakeSet& awake_set)
       : context_(context),
         bodies_(bodies),
         pairs_(pairs),
         contacts_(contacts),
         joints_(joints),
         awake_set_(awake_set),
-        joint_solver_(context, bodies, joints, awake_set) {}
+        joint_solver_(context, bodies, joints, contacts, mechanisms, awake_set) {}
 
   // `keyed` lists the keyed bodies that move in this substep. They are moved along for the solver, and then put back.
   void Step(std::span<const int> keyed);
@@ -35,7 +35,6 @@ class Integrator {
   bool Solve(const PassInput& input, int partition, int multiplier, int colour, std::vector<int>* candidates) const;
   void Relax(PassInput input, int multiplier, std::size_t count, int owner) const;
   void AdvanceUnderLoads(std::span<const int> bodies, int multiplier);
-  void RotateJoinedBodies(int multiplier);
   void Finish(std::span<const int> all);
 
   const StepContext& context_;

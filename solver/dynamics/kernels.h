@@ -1,4 +1,4 @@
-// The loops that run in SIMD lanes, with one body, contact or joint in each lane. Each is written once, in a file named
+// The loops that run in SIMD lanes, with one body or contact in each lane. Each is written once, in a file named
 // *_kernel.cc, and compiled for every Highway target. No result may depend on the lane or on the number of lanes.
 #pragma once
 
@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "solver/dynamics/contact/row_request.h"
-#include "solver/dynamics/joint/joints.h"
 
 namespace tumble {
 
@@ -18,7 +17,7 @@ enum class Pass : std::uint8_t {
 struct PassInput {
   Pass pass;
   Motion* motion;
-  AllowedAxes* allowed_axes;  // Null unless StepSettings::locks_or_rolling.
+  AllowedAxes* allowed_axes;  // Null unless StepSettings::long_rows.
   double step;                // The divided substep, in seconds.
   double rate;                // 1 / step.
   double closing_speed;       // As in StepSettings.
@@ -40,14 +39,6 @@ struct FinishInput {
   double settle_spin;    // As in StepSettings.
 };
 
-struct JointInput {
-  Bodies* bodies;
-  Joints* joints;
-  double step;  // The divided substep, in seconds.
-  int multiplier;
-  bool locks_or_rolling;
-};
-
 struct ContactKernel {
   int width;           // The number of lanes.
   const char* target;  // The name of the Highway target.
@@ -65,10 +56,10 @@ struct BodyKernel {
   void (*rotate)(const FinishInput& input, std::span<const int> bodies);
   // Updates the orientations and the rest of each BodyState at the end of a substep.
   void (*finish)(const FinishInput& input, std::span<const int> bodies);
+  // Finds the orientations that `rotate` would give the bodies after these rotations, and changes nothing.
+  void (*turn)(const Bodies& bodies, std::span<const int> turning, std::span<const Vec3> rotations,
+               std::span<Quat> orientations);
 };
-
-// Solves at most `width` joints that share a layout and no active body, and appends those that break to `breaking`.
-using SolveJoints = void (*)(const JointInput& input, std::span<const int> joints, std::vector<int>& breaking);
 
 // Builds a row for each request. No new or old row may be of a class above `row_class`. Either all of the requests have
 // an old row, or none has.
@@ -78,7 +69,6 @@ using BuildRows = void (*)(const StepSettings& settings, const Bodies& bodies, i
 // Each returns the kernel for the best target that this CPU runs.
 ContactKernel ChooseContactKernel();
 BodyKernel ChooseBodyKernel();
-SolveJoints ChooseJointKernel();
 BuildRows ChooseRowKernel();
 
 }  // namespace tumble

@@ -32,7 +32,7 @@ struct StepSettings {
   // A point is an impact candidate if it closes faster than `closing_speed` and touches within `closing_time`.
   double closing_speed;       // m/s.
   double closing_time;        // Seconds.
-  bool locks_or_rolling;      // Whether any body has locked axes or rolling friction, which need longer contact rows.
+  bool long_rows;             // Whether any body has locked axes, or rolling or static friction.
   std::int64_t max_contacts;  // More than this is a kTooCrowded fault.
 
   double tick() const { return step * tick_steps; }  // Seconds.

@@ -15,6 +15,7 @@ Stepper::Stepper(World& world, Script script)
 
 Fault Stepper::Start(const std::stop_token& stop) {
   TUMBLE_ASSERT(context_.steps == 0 && contacts_.size() == 0);
+  UpdateMechanisms();
   for (int body = 0; body < bodies_.ground(); ++body) {
     updater_.RequestAfterShift(body, {});
     if (bodies_.IsAwake(body)) WakeJoinedTo(body);
@@ -54,6 +55,7 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
     const JointTraits& joint = joints_.traits[event.joint];
     if (joint.disables_collision) updater_.RequestAfterBreak(joint.a, joint.b);
   }
+  UpdateMechanisms();
 
   // 3. On a tick: choose each island's substep multiplier, freeze islands at rest, and reduce initial overlaps.
   if (tick) {
@@ -70,10 +72,12 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   updater_.RequestIfDue(keyed, seconds, index == 0);
   updater_.RequestAwakeIfDue(seconds, index == 0);
   if (const Fault fault = UpdateContacts(stop)) return fault;
+  balance_.Solve(awake_set_.TakeStarting());
 
   // 6. Impacts: apply the scene's impulses, then bounce the contacts that close fast.
   if (const Fault fault = UpdateContactsOfStruck(forces_.ApplyImpulses(impacts_), stop)) return fault;
   if (const Fault fault = ResolveImpacts(stop)) return fault;
+  balance_.Solve(awake_set_.TakeStarting());
 
   // 7. Integration: solve the joints and contacts, and move the bodies.
   integrator_.Step(keyed);
@@ -85,6 +89,10 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
 
 void Stepper::WakeJoinedTo(int body) {
   joints_.ForEachJoinedTo(body, [&](int other) { awake_set_.Join(body, other); });
+}
+
+void Stepper::UpdateMechanisms() {
+  if (mechanisms_.Update()) awake_set_.InvalidateLists();
 }
 
 // New contacts may wake bodies, which then need their unconstrained motion too.
@@ -130,7 +138,9 @@ void ValidateWorld(const World& world, const AwakeSet& awake_set) {
       TUMBLE_ASSERT(std::minmax(contact.a, contact.b) == std::minmax(body, other) && contact.points > 0);
       TUMBLE_ASSERT(in_step(other) && multiplier == (contact.frozen != 0 ? 0 : contact.multiplier));
       TUMBLE_ASSERT((colours >> contact.colour & 1U) == 0 && contact.partition < world.context.partitions);
-      if (contact.colour != ContactStore::kOverflow) colours |= 1ULL << contact.colour;
+      TUMBLE_ASSERT((contact.colour == ContactStore::kJointed) ==
+                    (bodies.InMechanism(body) || bodies.InMechanism(other)));
+      if (!ContactStore::IsShared(contact.colour)) colours |= 1ULL << contact.colour;
       const ContactStore::Colour& colour = contacts.ColoursOf(contact.partition, multiplier)[contact.colour];
       TUMBLE_ASSERT(colour[ClassOf(contact.points)].contacts()[contact.slot] == index);
       if (body < other || !bodies.IsActive(other)) ++contacts_seen;

@@ -3,6 +3,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "solver/dynamics/balance.h"
 #include "solver/dynamics/body/keyed_bodies.h"
 #include "solver/dynamics/contact/contact_updater.h"
 #include "solver/dynamics/force/forces.h"
@@ -34,6 +35,7 @@ class Stepper {
   void Resume() {
     awake_set_.Reset();
     awake_set_.TakeWoken();
+    mechanisms_.Invalidate();
   }
 
   // Advances the world by one frame. The times are the scene's, in seconds.
@@ -47,6 +49,7 @@ class Stepper {
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);
   void WakeJoinedTo(int body);
+  void UpdateMechanisms();
   Fault UpdateContacts(const std::stop_token& stop);
   Fault UpdateContactsOfStruck(std::span<const int> bodies, const std::stop_token& stop);
   Fault ResolveImpacts(const std::stop_token& stop);
@@ -58,11 +61,13 @@ class Stepper {
   Joints& joints_ = world_.joints;
 
   AwakeSet awake_set_{context_, bodies_, contacts_, joints_, world_.journal};
+  Mechanisms mechanisms_{context_, bodies_, joints_, contacts_};
   ContactUpdater updater_;
   Partitioner partitioner_{context_, bodies_, contacts_, awake_set_};
   Islands islands_{context_, bodies_, contacts_, joints_, awake_set_};
-  ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_};
-  Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, awake_set_};
+  ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_, mechanisms_};
+  Balance balance_{context_, bodies_, contacts_, mechanisms_};
+  Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, mechanisms_, awake_set_};
   KeyedBodies keyed_;
   Forces forces_;
 };

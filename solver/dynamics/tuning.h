@@ -6,7 +6,7 @@
 
 namespace tumble::tuning {
 
-// --- Contact and joint springs. contact_kernel.cc derives the formulas. ---
+// --- Contact springs. contact_kernel.cc derives the formulas. ---
 
 // The springs' natural frequency times the divided substep, in radians. At 1, one pass per substep jitters.
 inline constexpr double kStiffness = 0.85;
@@ -23,9 +23,13 @@ inline constexpr double kMassScale = 1 / (1 + kCompliance);
 
 // A point that carries a load still counts as closed across a gap this wide. In body thicknesses.
 inline constexpr double kClosedGap = 1e-3;
+// A point or a limit that is this near counts as touching, as a shot starts or in an impact. In body thicknesses.
+inline constexpr double kTouchingGap = 1e-4;
+// Balance stops once no speed changes by more than this fraction of what the loads add in a step.
+inline constexpr double kBalanceTolerance = 1e-3;
 // A new contact's centre is the mean of the points within about this gap of the nearest one. In body thicknesses.
 inline constexpr double kNearGap = 0.005;
-// The fastest that a contact, or a joint without load, pushes its bodies to correct a position error, in m/s.
+// The fastest that a contact, or a joint, pushes its bodies to correct a position error, in m/s.
 inline constexpr double kMaxPushOutSpeed = 4;
 // The relax pass removes a push-out faster than this from the velocities. In m/s.
 inline constexpr double kRelaxSpeed = 0.01;
@@ -38,22 +42,35 @@ inline constexpr double kMinPivotSpin = 0.01;
 // The fastest relative spin that pivot friction acts on, in rad/s.
 inline constexpr double kMaxPivotSpin = 1;
 
-// --- Joints ---
+// --- Joints. mechanism.h explains the method. ---
 
-// The fastest that a joint without load rotates its bodies to correct an angle error, in rad/s.
+// The drag of a locked coordinate or a limit, as a multiple of its mechanism's mass. Under that mass's weight, a joint
+// opens by gravity × step² divided by this.
+inline constexpr double kJointWeight = 1e4;
+// The same for a motor, for friction and for an impact.
+inline constexpr double kRigidJointWeight = 1e6;
+// A running motor with no force limit has this fraction of kJointWeight, to keep its force finite when it stalls.
+inline constexpr double kUnlimitedMotorWeight = 0.01;
+// A step is solved again if its curvature leaves a joint further open than this. In body thicknesses or radians.
+inline constexpr double kJointTolerance = 1e-4;
+// The most times that a step is solved again for that reason.
+inline constexpr int kMaxMechanismRemeasures = 6;
+// The most times that a step is factored again, for limits, bounds, yield and geometric stiffness.
+inline constexpr int kMaxMechanismRevisions = 16;
+// The fraction of the inertia that is added for geometric stiffness that acts as damping.
+inline constexpr double kGeometricDamping = 0.25;
+// The mass of the springs of a mechanism's contact with a passive body or a mechanism, as a multiple of its own.
+inline constexpr double kMechanismContactMass = 16;
+// The most times in a step that a mechanism's contacts are solved, with the mechanism solved again after each.
+inline constexpr int kMechanismContactRounds = 3;
+// The most Gauss-Seidel sweeps in such a round.
+inline constexpr int kMechanismContactSweeps = 16;
+// They stop when no speed changes by more than this, in m/s.
+inline constexpr double kMechanismContactTolerance = 1e-6;
+// The fastest that a joint rotates its bodies to correct an angle error, in rad/s.
 inline constexpr double kMaxCorrectionSpin = 20;
-// A joint's limit on its correction speed rises by this fraction of the velocity change that its last impulse made.
-inline constexpr double kCorrectionPerLoad = 0.7;
-// Caps a joint's correction in a divided substep, so that keys cannot explode it. In body thicknesses or radians.
-inline constexpr double kMaxCorrection = 0.02;
 // Scales kMaxPushOutSpeed and kMaxCorrectionSpin while a joint corrects an error that it had at the first frame.
 inline constexpr double kInitialCorrectionScale = 0.125;
-// A spring counts as strained by kStrainTolerance if its frequency times the substep, squared, is this. In rad².
-inline constexpr double kSpringResolution = 0.05;
-// A motor's compliance, as a multiple of the inverse mass that it drives.
-inline constexpr double kMotorCompliance = 1e-6;
-// Replaces kMotorCompliance for a running motor with no force limit, to keep its force finite when it stalls.
-inline constexpr double kUnlimitedMotorCompliance = 0.01;
 // A motor that runs at more than this fraction of its target speed keeps its island awake.
 inline constexpr double kMotorStallFraction = 0.05;
 // A motor or a spring that moves its joint more slowly than this never keeps the island awake. In m/s or rad/s.
@@ -63,6 +80,8 @@ inline constexpr double kMinDriveSpeed = 1e-4;
 inline constexpr double kYieldStrain = 5e-3;
 // How long a joint can stay overloaded before it breaks, in seconds.
 inline constexpr double kYieldTime = 0.01;
+// The fraction of its strength with which a joint that has yielded closes again.
+inline constexpr double kYieldRecovery = 0.1;
 
 // --- Contact updates and continuous collision ---
 
@@ -115,19 +134,15 @@ inline constexpr double kLargeIslandImpactTolerance = 1e-2;
 inline constexpr int kSimultaneousImpactPasses = 8;
 // A simultaneous impact needs a contact between two bodies whose mass ratio is above this.
 inline constexpr double kHighMassRatio = 10;
+// The most sweeps of a simultaneous impact that involves a mechanism.
+inline constexpr int kSimultaneousImpactSweeps = 256;
 // The most contacts in a simultaneous impact.
 inline constexpr unsigned kMaxSimultaneousImpacts = 32;
 
 // --- Islands and the substep multiplier. islands.h explains the method. ---
 
-// The highest substep multiplier of an island without joints.
-inline constexpr int kMaxContactMultiplier = 8;
-// The highest substep multiplier of an island with joints. A chain that snaps taut carries far more than a stack.
-inline constexpr int kMaxMultiplier = 16;
-// An island with more contacts and joints than this is limited to kMaxContactMultiplier.
-inline constexpr int kMaxJointedIsland = 1000;
-// A joint's strain counts this many times as much as a contact's, because it is easier to see.
-inline constexpr double kJointStrainWeight = 3;
+// The highest substep multiplier.
+inline constexpr int kMaxMultiplier = 8;
 // The largest deflection that an island's contacts should have under load, in body thicknesses.
 inline constexpr double kStrainTolerance = 1e-3;
 // An island with more contacts and joints than this is large, and its strain tolerance grows in proportion.

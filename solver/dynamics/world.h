@@ -42,7 +42,7 @@ struct World {
   Bodies bodies;
   BroadPhase pairs;
   Joints joints;
-  ContactStore contacts{bodies, pairs, context.settings.locks_or_rolling};
+  ContactStore contacts{bodies, pairs, context.settings.long_rows};
   Journal journal{bodies.size(), context.settings.substeps};
 };
 

@@ -29,9 +29,11 @@ struct ShapeMass {
 Surface SurfaceOf(const Part& part, Surface surface) {
   Material& material = surface.material;
   material.friction.value = part.friction.value_or(material.friction.value);
+  material.static_friction.value =
+      part.static_friction.value_or(part.friction.value_or(material.static_friction.value));
   material.bounce.value = part.bounce.value_or(material.bounce.value);
   material.rolling_friction = part.rolling_friction.value_or(material.rolling_friction);
-  if (part.friction_combine) material.friction.rule = part.friction_combine;
+  if (part.friction_combine) material.friction.rule = material.static_friction.rule = part.friction_combine;
   if (part.bounce_combine) material.bounce.rule = part.bounce_combine;
   if (!part.layers.empty()) surface.layers = part.layers;
   if (!part.collides_with.empty()) surface.collides_with = part.collides_with;

@@ -46,12 +46,16 @@ struct Material {
   Coefficient friction;
   Coefficient bounce;
   double rolling_friction;
+  Coefficient static_friction;
 
   auto operator<=>(const Material&) const = default;
 };
 
 inline Material MaterialOf(const Body& body) {
-  return {{body.friction, body.friction_combine}, {body.bounce, body.bounce_combine}, body.rolling_friction};
+  return {{body.friction, body.friction_combine},
+          {body.bounce, body.bounce_combine},
+          body.rolling_friction,
+          {body.static_friction.value_or(body.friction), body.friction_combine}};
 }
 
 // The properties that a part of a compound can override.

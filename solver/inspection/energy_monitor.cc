@@ -22,14 +22,9 @@ constexpr double kLossDecayTime = 0.1;  // Seconds. The time constant with which
 // In one frame, a keyed body may change another body's speed by this many times its own. An elastic bounce gives 2.
 constexpr double kKeyedSpeedFactor = 4;
 
-bool IsPowered(const FreeAxis& free_axis) {
-  return free_axis.stiffness > 0 || free_axis.damping * free_axis.spring_speed != 0 ||
-         (free_axis.motor_force > 0 && free_axis.motor_speed != 0);
-}
-
 double KineticEnergyOf(const Bodies& bodies, int body) {
   TUMBLE_ASSERT(bodies.IsActive(body));
-  const Velocity& velocity = bodies.motion[body].velocity;
+  const Velocity velocity = bodies.CurrentVelocity(body);
   return (LengthSquared(velocity.linear) / bodies.mass[body].inverse_mass +
           bodies.InertiaProduct(body, velocity.angular, velocity.angular)) /
          2;
@@ -49,11 +44,6 @@ EnergyMonitor::EnergyMonitor(const StepContext& context, const Bodies& bodies, c
       body_energies_(bodies.size()),
       union_find_(bodies.size()),
       drives_(bodies.size()) {
-  for (const JointTraits& joint : joints.traits) {
-    const auto free_axes =
-        std::span(joints.free_axes).subspan(joint.first_free_axis, joint.layout.count - joint.layout.locked);
-    powered_.push_back(std::ranges::any_of(free_axes, IsPowered) ? 1 : 0);
-  }
   for (int body = 0; body < bodies.size(); ++body) {
     if (!bodies.IsActive(body)) continue;
     const double kinetic = KineticEnergyOf(bodies, body);
@@ -124,7 +114,7 @@ void EnergyMonitor::FindGroups(std::span<const int> awake) {
   if (joints_.size() == 0) return;
   const auto link_joint = [&](std::int64_t joint) {
     const JointTraits& traits = joints_.traits[joint];
-    Link(traits.a, traits.b, powered_[joint] != 0);
+    Link(traits.a, traits.b, joints_.IsPowered(static_cast<int>(joint)));
     body_energies_[traits.a].has_joint = body_energies_[traits.b].has_joint = 1;
   };
   for (const int body : awake) {

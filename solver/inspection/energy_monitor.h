@@ -90,7 +90,6 @@ class EnergyMonitor {
   Journal& journal_;
   std::span<const KeyedBody> keyed_;
   const double frame_seconds_;
-  std::vector<std::uint8_t> powered_;  // For each joint: whether a spring or a motor can add energy through it.
   std::vector<BodyEnergy> body_energies_;
   std::vector<Gain> gains_;  // For each body, or empty while nothing is reported.
   double kinetic_energy_ = 0;

@@ -38,7 +38,7 @@ bool FallMonitor::CanSupport(int joint) const {
                                   constrains(Coordinate::kAlongY) || constrains(Coordinate::kRadius),
                                   constrains(Coordinate::kAlongZ) || constrains(Coordinate::kRadius)};
   if (constrains(Coordinate::kDistance) || (constrained[0] && constrained[1] && constrained[2])) return true;
-  const Mat3 axes = ToMatrix(bodies_.state[traits.b].orientation * joints_.rows[joint].b.rotation);
+  const Mat3 axes = ToMatrix(bodies_.state[traits.b].orientation * traits.on_b.rotation);
   for (int axis = 0; axis < 3; ++axis) {
     if (!constrained[axis] && std::abs(Dot(axes[axis], down_)) > kHorizontal) return false;
   }

@@ -136,15 +136,6 @@ HWY_INLINE QuatLanes ApproximateQuat(const Vec3Lanes& rotation) {
   return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};
 }
 
-// atan2(y, x) for x, y >= 0 that are not both 0. The method is that of QuadrantAngle() in quat.cc.
-HWY_INLINE Lanes QuadrantAngle(Lanes y, Lanes x) {
-  for (int i = 0; i < 3; ++i) x = x + hn::Sqrt(Fma(x, x, y * y));
-  const Lanes tangent = y / x;
-  Lanes sum = Zero();
-  for (int n = 21; n >= 1; n -= 2) sum = Fnma(sum, tangent * tangent, Splat(1.0 / n));
-  return Splat(8) * tangent * sum;
-}
-
 HWY_INLINE Lanes Within(Lanes x, Lanes low, Lanes high) { return hn::Min(hn::Max(x, low), high); }
 
 }  // namespace tumble::HWY_NAMESPACE

@@ -13,7 +13,9 @@ double AlternatingSeries(double x_squared, int first) {
   return sum;
 }
 
-// atan2(y, x) for x, y >= 0. Halves the angle three times, then sums the Taylor series of the arctangent.
+}  // namespace
+
+// Halves the angle three times, then sums the Taylor series of the arctangent.
 double QuadrantAngle(double y, double x) {
   constexpr int kHalvings = 3;
   for (int i = 0; i < kHalvings; ++i) x += std::sqrt(x * x + y * y);
@@ -22,8 +24,6 @@ double QuadrantAngle(double y, double x) {
   for (int n = 25; n >= 1; n -= 2) sum = 1.0 / n - sum * tangent * tangent;
   return (1 << kHalvings) * tangent * sum;
 }
-
-}  // namespace
 
 Quat ToQuat(const Mat3& m) {
   const Vec3 diagonal = {m[0].x, m[1].y, m[2].z};

@@ -22,6 +22,11 @@ inline Quat Normalized(const Quat& q) {
   return {q.v / length, q.w / length};
 }
 
+inline Vec3 Rotate(const Quat& q, Vec3 a) {
+  const Vec3 twice = Cross(q.v, a + a);
+  return a + twice * q.w + Cross(q.v, twice);
+}
+
 inline Mat3 ToMatrix(const Quat& q) {
   const auto [x, y, z] = q.v;
   const double w = q.w;
@@ -29,6 +34,9 @@ inline Mat3 ToMatrix(const Quat& q) {
            Vec3{2 * (x * y - z * w), 1 - 2 * (x * x + z * z), 2 * (y * z + x * w)},
            Vec3{2 * (x * z + y * w), 2 * (y * z - x * w), 1 - 2 * (x * x + y * y)}}};
 }
+
+// atan2(y, x) for x, y >= 0 that are not both 0.
+double QuadrantAngle(double y, double x);
 
 // `m` must be orthonormal and right-handed.
 Quat ToQuat(const Mat3& m);

@@ -32,6 +32,7 @@ inline Vec3 Scale(Vec3 a, Vec3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 inline Vec3 Abs(Vec3 a) { return {std::abs(a.x), std::abs(a.y), std::abs(a.z)}; }
 inline Vec3 Min(Vec3 a, Vec3 b) { return {std::min(a.x, b.x), std::min(a.y, b.y), std::min(a.z, b.z)}; }
 inline Vec3 Max(Vec3 a, Vec3 b) { return {std::max(a.x, b.x), std::max(a.y, b.y), std::max(a.z, b.z)}; }
+inline Vec3 Reciprocal(Vec3 a) { return {1 / a.x, 1 / a.y, 1 / a.z}; }
 inline Vec3 Replicate(double x) { return {x, x, x}; }
 inline double LengthSquared(Vec3 a) { return Dot(a, a); }
 inline double Length(Vec3 a) { return std::sqrt(Dot(a, a)); }

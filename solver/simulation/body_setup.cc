@@ -26,10 +26,13 @@ bool NeedsMotionProperties(const Body& body) {
                                         body.center_of_mass || body.inertia);
 }
 
-bool HasRollingFriction(const Shape& shape) {
+// Takes a body, a part or the ground.
+bool HasRollingOrStaticFriction(const auto& owner) { return owner.rolling_friction > 0 || owner.static_friction; }
+
+bool HasPartWithLongRows(const Shape& shape) {
   const auto* compound = std::get_if<Compound>(&shape);
   return compound != nullptr && std::ranges::any_of(compound->parts, [](const Part& part) {
-           return part.rolling_friction > 0 || HasRollingFriction(part.shape);
+           return HasRollingOrStaticFriction(part) || HasPartWithLongRows(part.shape);
          });
 }
 
@@ -58,7 +61,7 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
 // Whether anything other than gravity, contacts and joints affects the motion. If not, no body gets MotionProperties.
 bool HasMotionProperties(const Scene& scene) {
   return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() ||
-         HasDampingOrLimits(scene.settings) || HasLocksOrRolling(scene) ||
+         HasDampingOrLimits(scene.settings) || NeedsLongRows(scene) ||
          std::ranges::any_of(scene.bodies, NeedsMotionProperties);
 }
 
@@ -119,11 +122,13 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
 
 void AddGround(const Settings& settings, Bodies& bodies) {
   const Ground& ground = settings.ground;
-  const Traits traits = {.role = Role::kFixed,
-                         .collider = {ColliderType::kPlane, {}},
-                         .material = {{ground.friction.value_or(Coefficient::kUseOther)},
-                                      {ground.bounce.value_or(Coefficient::kUseOther)},
-                                      ground.rolling_friction}};
+  const Traits traits = {
+      .role = Role::kFixed,
+      .collider = {ColliderType::kPlane, {}},
+      .material = {{ground.friction.value_or(Coefficient::kUseOther)},
+                   {ground.bounce.value_or(Coefficient::kUseOther)},
+                   ground.rolling_friction,
+                   {ground.static_friction.value_or(ground.friction.value_or(Coefficient::kUseOther))}}};
   // The plane's normal is its Z axis. A third of a turn about (1, 1, 1) takes Z to Y with no rounding error.
   const Quat z_to_up = settings.up_axis == UpAxis::kY ? Quat{{-0.5, -0.5, -0.5}, 0.5} : kNoRotation;
   Append(traits, {}, {Up(settings) * ground.height, z_to_up}, bodies);
@@ -183,12 +188,12 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
 
 }  // namespace
 
-bool HasLocksOrRolling(const Scene& scene) {
-  const auto locks_or_rolling = [](const Body& body) {
-    return body.rolling_friction > 0 || IsLocked(body) || HasRollingFriction(body.shape);
+bool NeedsLongRows(const Scene& scene) {
+  const auto long_rows = [](const Body& body) {
+    return HasRollingOrStaticFriction(body) || IsLocked(body) || HasPartWithLongRows(body.shape);
   };
-  return scene.settings.ground.rolling_friction > 0 || std::ranges::any_of(scene.bodies, locks_or_rolling) ||
-         std::ranges::any_of(scene.shapes, [](const auto& named) { return HasRollingFriction(named.second); });
+  return HasRollingOrStaticFriction(scene.settings.ground) || std::ranges::any_of(scene.bodies, long_rows) ||
+         std::ranges::any_of(scene.shapes, [](const auto& named) { return HasPartWithLongRows(named.second); });
 }
 
 Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup) {
@@ -197,6 +202,7 @@ Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup) {
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
   TUMBLE_ASSERT(bodies.properties.size() == (has_properties ? scene.bodies.size() : 0));
   AddGround(scene.settings, bodies);
+  if (!scene.joints.empty()) bodies.jointed.resize(bodies.size());
   return bodies;
 }
 

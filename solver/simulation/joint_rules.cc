@@ -4,15 +4,13 @@
 #include <initializer_list>
 #include <numbers>
 
-#include "solver/dynamics/tuning.h"
 #include "solver/math/assert.h"
 #include "solver/scene/derived.h"
 
 namespace tumble {
 namespace {
 
-constexpr double kUnlimited = 1e100;  // Unlike infinity, it can be multiplied by 0.
-constexpr int kCoordinateCount = static_cast<int>(Coordinate::kAngle) + 1;
+constexpr int kCoordinateCount = static_cast<int>(Coordinate::kSpin) + 1;
 constexpr int kTwist = static_cast<int>(Coordinate::kTwist);
 
 // Indexed by Coordinate. A coordinate with no limits, spring or motor is unconstrained.
@@ -44,7 +42,7 @@ int MainAxisOf(const Joint& joint) {
 
 CoordinateRules AxesOf(const Joint& joint, int main_axis, double length) {
   CoordinateRules axes;
-  auto& [x, y, z, twist, swing_y, swing_z, distance, cone, radius, angle] = axes;
+  auto& [x, y, z, twist, swing_y, swing_z, distance, cone, radius, angle, spin] = axes;
   const JointAxis own = {joint.limits, joint.spring, joint.motor};
   if (!ConstrainsMagnitude(joint.type)) std::fill_n(axes.begin(), 6, kLocked);
   // A distance or angle that is held at 0 has no direction to push in, so its components are locked instead.
@@ -91,7 +89,7 @@ CoordinateRules AxesOf(const Joint& joint, int main_axis, double length) {
   return axes;
 }
 
-FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
+FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate, double friction) {
   auto [low, high] = axis.limits.value_or(Range{-kUnlimited, kUnlimited});
   // A distance or angle cannot go below 0, so it needs no lower limit there, except to stop a motor that winds it in.
   if (coordinate >= Coordinate::kDistance && low <= 0) low = axis.motor ? 0 : -kUnlimited;
@@ -105,10 +103,21 @@ FreeAxis FreeAxisFrom(const JointAxis& axis, Coordinate coordinate) {
           spring.speed,
           spring.slack,
           spring.max_force.value_or(kUnlimited),
-          spring.per_mass ? 1.0 : 0.0,
+          spring.per_mass,
           motor.speed,
           motor.max_force.value_or(kUnlimited),
-          !motor.max_force && motor.speed != 0 ? tuning::kUnlimitedMotorCompliance : tuning::kMotorCompliance};
+          friction};
+}
+
+// Whether the joint's friction acts on a coordinate that is not locked. Where all three rotations are free, it acts
+// on the spin as a whole, so that no axis is favoured.
+bool HasFriction(const Joint& joint, const CoordinateRules& axes, Coordinate coordinate) {
+  if (joint.friction == 0) return false;
+  if (joint.type == JointType::kDistance) return coordinate == Coordinate::kDistance;
+  if (joint.type == JointType::kTube) return coordinate == Coordinate::kRadius;
+  const bool spins_freely = std::none_of(&axes[kTwist], &axes[kTwist + 3], IsLockedAxis);
+  if (coordinate <= Coordinate::kAlongZ) return !ConstrainsMagnitude(joint.type);
+  return spins_freely ? coordinate == Coordinate::kSpin : coordinate <= Coordinate::kSwingZ;
 }
 
 }  // namespace
@@ -120,19 +129,20 @@ JointRules RulesOf(const Joint& joint, double length) {
   const auto add = [&](int index) {
     TUMBLE_ASSERT(layout.count < kMaxCoordinates);
     const auto coordinate = layout.coordinates[layout.count++] = static_cast<Coordinate>(index);
-    layout.measures_angles = layout.measures_angles || !IsLinear(coordinate);
+    layout.measures_angles = layout.measures_angles || (!IsLinear(coordinate) && coordinate != Coordinate::kSpin);
     return coordinate;
   };
   for (int i = 0; i < kCoordinateCount; ++i) {
     if (!IsLockedAxis(axes[i])) continue;
     add(i);
-    TUMBLE_ASSERT(layout.locked < rules.locked_at.size());
-    rules.locked_at[layout.locked++] = (*axes[i].limits)[0];
+    TUMBLE_ASSERT(layout.locked < layout.locked_at.size());
+    layout.locked_at[layout.locked++] = (*axes[i].limits)[0];
   }
   for (int i = 0; i < kCoordinateCount; ++i) {
     const JointAxis& axis = axes[i];
-    if (IsLockedAxis(axis) || (!axis.limits && !axis.spring && !axis.motor)) continue;
-    rules.free_axes.push_back(FreeAxisFrom(axis, add(i)));
+    const bool rubs = HasFriction(joint, axes, static_cast<Coordinate>(i));
+    if (IsLockedAxis(axis) || (!axis.limits && !axis.spring && !axis.motor && !rubs)) continue;
+    rules.free_axes.push_back(FreeAxisFrom(axis, add(i), rubs ? joint.friction : 0));
   }
   const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
   if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.measures_angles = false;

@@ -3,15 +3,14 @@
 
 #include <vector>
 
-#include "solver/dynamics/joint/joint_row.h"
+#include "solver/dynamics/joint/joint_traits.h"
 #include "tumble/joint.h"
 
 namespace tumble {
 
 struct JointRules {
   JointLayout layout;
-  std::array<double, 6> locked_at{};  // The value at which each locked coordinate is held, in metres or radians.
-  std::vector<FreeAxis> free_axes;    // The limits, spring and motor of each of the other coordinates in `layout`.
+  std::vector<FreeAxis> free_axes;  // The limits, spring and motor of each of the other coordinates in `layout`.
   int main_axis = 0;  // Which axis of the joint's frames is the solver's X, or twist axis. Y and Z follow cyclically.
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "solver/dynamics/joint/joint_frames.h"
 #include "solver/simulation/joint_rules.h"
 #include "solver/simulation/setup.h"
 #include "tumble/text.h"
@@ -43,39 +44,34 @@ FramePair WorldFramesOf(const Scene& scene, const Bodies& bodies, const Joint& j
   return {both, both};
 }
 
-JointEndOf<double> ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
+JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
   const Quat& orientation = bodies.state[body].orientation;
   return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(bodies, body)),
           Conjugate(orientation) * frame.orientation};
 }
 
-// The value of every Coordinate, in that enum's order.
-std::array<double, 10> CoordinatesOf(const FramePair& frames) {
-  const Vec3 offset = TransposeTimes(ToMatrix(frames[1].orientation), frames[0].position - frames[1].position);
-  const Quat rotation = Conjugate(frames[1].orientation) * frames[0].orientation;
-  const Quat swing_rotation = ShortestArc({1, 0, 0}, ToMatrix(rotation)[0]);
-  const Vec3 swing = ToRotationVector(swing_rotation);
-  const double twist = ToRotationVector(Conjugate(swing_rotation) * rotation).x;
-  const double radius = Length({0, offset.y, offset.z});
-  const double angle = Length(ToRotationVector(rotation));
-  return {offset.x, offset.y, offset.z, twist, swing.y, swing.z, Length(offset), Length(swing), radius, angle};
-}
-
-// Marks the free axes that start outside their limits. Returns the error of the first coordinate that is out of place,
-// such as "0.5 m", or "" if none is.
-std::string CheckInitialPose(const FramePair& frames, double size, JointRules& rules) {
-  const std::array<double, 10> values = CoordinatesOf(frames);
+// Sets up the states of the joint that was added last, and marks its free axes that start outside their limits. Returns
+// the error of the first coordinate that is out of place, such as "0.5 m", or "" if none is.
+std::string CheckInitialPose(const Bodies& bodies, Joints& joints) {
+  const JointTraits& joint = joints.traits.back();
+  const JointFrames frames(joint, bodies.PoseOf(joint.a), bodies.PoseOf(joint.b), 0);
   std::string first_error;
-  for (int i = 0; i < rules.layout.count; ++i) {
-    const Coordinate coordinate = rules.layout.coordinates[i];
-    const double value = values[static_cast<int>(coordinate)];
-    FreeAxis* axis = i < rules.layout.locked ? nullptr : &rules.free_axes[i - rules.layout.locked];
-    const double allowed = axis == nullptr ? rules.locked_at[i] : std::clamp(value, axis->low, axis->high);
+  for (int i = 0; i < joint.layout.count; ++i) {
+    const Coordinate coordinate = joint.layout.coordinates[i];
+    const double value = coordinate == Coordinate::kSpin ? 0 : frames.Measure(coordinate).value;
+    const double tolerance = IsLinear(coordinate) ? kLinearTolerance * joint.size : kAngularTolerance;
+    FreeAxis* axis = i < joint.layout.locked ? nullptr : &joints.free_axes[joints.AxisIndex(joints.size() - 1, i)];
+    if (axis != nullptr) {  // A first guess, so that a taut rope does not have to be found link by link.
+      joints.axis_states.push_back({.low_limit = value < axis->low + tolerance ? Bound::kNeither : Bound::kLow,
+                                    .high_limit = value > axis->high - tolerance ? Bound::kNeither : Bound::kHigh});
+    }
+    const double allowed = axis == nullptr ? joint.layout.locked_at[i] : std::clamp(value, axis->low, axis->high);
     const double error = std::abs(value - allowed);
-    if (error <= (IsLinear(coordinate) ? kLinearTolerance * size : kAngularTolerance)) continue;
-    if (axis != nullptr) axis->starts_outside = 1;
+    if (error <= tolerance) continue;
+    if (axis != nullptr) axis->starts_outside = true;
     if (first_error.empty()) first_error = FormatNumber(error) + (IsLinear(coordinate) ? " m" : " rad");
   }
+  joints.states.push_back({.has_initial_error = !first_error.empty()});
   return first_error;
 }
 
@@ -101,19 +97,17 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
     const int b = joint.b ? index_of.at(*joint.b) : bodies.ground();
     TUMBLE_ASSERT(a != b && a < bodies.ground());
     FramePair frames = WorldFramesOf(scene, bodies, joint, a, b);
-    JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
+    const JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
     for (Pose& frame : frames) {  // Each third of a turn about (1, 1, 1) makes the next axis the X axis.
       for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
     }
-    const double size = PairSize(bodies.traits[b], bodies.traits[a]);
-    const std::string error = CheckInitialPose(frames, size, rules);
-
     joints_by_body.insert(joints_by_body.end(), {{a, joints.size()}, {b, joints.size()}});
-    joints.states.push_back({.has_initial_error = error.empty() ? 0.0 : 1.0});
-    joints.traits.push_back({a, b, rules.layout, static_cast<int>(joints.free_axes.size()), joint.b && !joint.collide});
-    joints.rows.push_back({ToBodyFrame(bodies, a, frames[0]), ToBodyFrame(bodies, b, frames[1]), rules.locked_at, size,
-                           joint.break_force.value_or(kUnbreakable), joint.break_torque.value_or(kUnbreakable)});
+    joints.traits.push_back({a, b, ToBodyFrame(bodies, a, frames[0]), ToBodyFrame(bodies, b, frames[1]), rules.layout,
+                             static_cast<int>(joints.free_axes.size()), joint.b && !joint.collide,
+                             PairSize(bodies.traits[b], bodies.traits[a]), joint.break_force.value_or(kUnbreakable),
+                             joint.break_torque.value_or(kUnbreakable)});
     joints.free_axes.insert(joints.free_axes.end(), rules.free_axes.begin(), rules.free_axes.end());
+    const std::string error = CheckInitialPose(bodies, joints);
 
     const auto warn = [&](const std::string& text) { issues.joints.push_back("joint " + Quote(joint.id) + text); };
     if (!error.empty()) {
@@ -129,6 +123,7 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
   }
   joints.of_body = Lists(bodies.size(), joints_by_body);
   joints.broken.resize(joints.size());
+  joints.changed_at.resize(joints.size());
   return joints;
 }
 

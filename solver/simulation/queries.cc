@@ -48,7 +48,7 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
     const Vec3 arm = Origin(matrices_[body]) - bodies.state[body].displacement.position;
     velocities[body] = {AsVector(velocity.linear + Cross(velocity.angular, arm)), AsVector(velocity.angular)};
   };
-  for (const int body : stepper_.Awake()) set(body, bodies.motion[body].velocity);
+  for (const int body : stepper_.Awake()) set(body, bodies.CurrentVelocity(body));
 
   // There is no motion before the first frame, so there the keys are measured just after it.
   const double time = FrameTime(settings_, FrameIndex()) + (FrameIndex() == 0 ? 2 * kTimeTolerance : 0);

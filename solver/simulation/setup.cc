@@ -33,7 +33,7 @@ StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
           .min_bounce_speed = min_bounce_speed,
           .closing_speed = min_bounce_speed / 2,
           .closing_time = 3 * step,
-          .locks_or_rolling = HasLocksOrRolling(scene),
+          .long_rows = NeedsLongRows(scene),
           .max_contacts = MaxContacts(bodies)};
 }
 

@@ -51,8 +51,8 @@ void ScheduleEvents(const Scene& scene, const IndexById& index_of, Setup& setup)
 
 Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& bodies, SetupIssues& issues);
 
-// Whether any body has locked axes or rolling friction.
-bool HasLocksOrRolling(const Scene& scene);
+// Whether any body has locked axes, or rolling or static friction.
+bool NeedsLongRows(const Scene& scene);
 
 // The end of a warning about a time after the last frame. Such a time is often a frame number given by mistake.
 std::string AfterLastFrameText(const Settings& settings);

@@ -11,6 +11,7 @@
 #include "solver/dynamics/step_context.h"
 #include "solver/geometry/collider.h"
 #include "solver/geometry/material.h"
+#include "solver/geometry/placement.h"
 #include "solver/math/quat.h"
 
 namespace tumble {
@@ -61,15 +62,23 @@ inline double PairSize(const Traits& a, const Traits& b) {
 
 // What the ContactUpdater, the AwakeSet and the Islands keep for each body.
 struct Activity {
-  double travel_at_update = 0;    // BodyState::travel at the body's last contact update.
-  double travel_limit = -1;       // `travel_at_update` plus the body's speculative margin.
-  double wanted_multiplier = -1;  // The island's smoothed target for `multiplier`. Negative until first awake.
-  std::int16_t multiplier = 1;    // The substep multiplier, which is the same throughout an awake island.
+  double travel_at_update = 0;   // BodyState::travel at the body's last contact update.
+  double travel_limit = -1;      // `travel_at_update` plus the body's speculative margin.
+  double wanted_multiplier = 0;  // The island's smoothed target for `multiplier`.
+  std::int16_t multiplier = 1;   // The substep multiplier, which is the same throughout an awake island.
   std::uint8_t frozen = 0;
   std::uint8_t in_large_island = 0;        // See tuning::kLargeIsland.
   std::uint8_t is_fast = 0;                // See ContactUpdater.
   std::uint8_t updates_every_substep = 0;  // See ContactUpdater.
-  std::int16_t padding = 0;
+  std::uint8_t in_mechanism = 0;           // Whether it is active and has a joint. See Mechanisms.
+  std::uint8_t has_started = 0;            // Whether it has been awake, and so has been through the Balance.
+};
+
+// What the JointSolver keeps for a body in a mechanism.
+struct JointedState {
+  Velocity last_change;   // Of its velocity, in the last divided substep.
+  Velocity lag;           // Its velocity is that of the middle of that step. This brings it to the end.
+  double contact_strain;  // The largest of its contacts' since the last tick. See Islands::Island::strain.
 };
 
 // The moment at which a keyed body becomes active, with the traits and the mass that it has from then on.
@@ -99,6 +108,8 @@ struct Bodies {
   std::vector<Release> releases;        // In order of time.
   std::vector<std::uint8_t> partition;  // The partition that owns each body. See Partitioner.
 
+  std::vector<JointedState> jointed;  // Empty in a scene without joints.
+
   // These are empty unless the scene has forces, damping, locks, releases or the like.
   std::vector<MotionProperties> properties;
   std::vector<AllowedAxes> allowed_axes;
@@ -116,10 +127,32 @@ struct Bodies {
   std::optional<int> UnlessGround(int body) const { return body == ground() ? std::nullopt : std::optional(body); }
   bool IsActive(int body) const { return traits[body].role == Role::kActive; }
   bool IsAwake(int body) const { return IsActive(body) && activity[body].frozen == 0; }
-  bool HasNeverWoken(int body) const { return activity[body].frozen != 0 && activity[body].wanted_multiplier < 0; }
+  bool HasNeverWoken(int body) const { return activity[body].frozen != 0 && activity[body].has_started == 0; }
+  bool InMechanism(int body) const { return activity[body].in_mechanism != 0; }
   bool Moves(int body) const { return IsAwake(body) || state[body].surface_speed > 0; }
+  Pose PoseOf(int body) const { return {state[body].displacement.position, state[body].orientation}; }
   double RotationSpeed(int body) const { return state[body].rotation_speed; }
   Vec3 Offset(int a, int b) const { return motion[b].displacement.position - motion[a].displacement.position; }
+
+  // The velocity at the end of the last substep, for the outputs.
+  Velocity CurrentVelocity(int body) const {
+    return InMechanism(body) && IsAwake(body) ? motion[body].velocity + jointed[body].lag : motion[body].velocity;
+  }
+
+  // What gravity or the unconstrained motion adds to an awake body's velocity in one divided substep.
+  Velocity FreeChange(int body, const StepSettings& settings, int multiplier) const {
+    if (loads_applied) return unconstrained[body].delta_v * (1.0 / multiplier);
+    return {settings.gravity * (settings.step / multiplier), {}};
+  }
+
+  // The momentum, and the angular momentum about the centre of mass, of an active body at this velocity.
+  Vec6 MomentumOf(int body, const Velocity& velocity) const {
+    const Vec3 linear = velocity.linear / mass[body].inverse_mass;
+    if (LengthSquared(velocity.angular) == 0) return {linear, {}};
+    const Quat& orientation = state[body].orientation;
+    const Vec3 spin = Rotate(Conjugate(orientation), velocity.angular);
+    return {linear, Rotate(orientation, Scale(spin, Reciprocal(mass[body].inverse_inertia)))};
+  }
 
   // The velocity change from contacts and joints in the last divided substep. Rounding noise is returned as 0.
   Velocity WarmStart(int body) const {
@@ -214,7 +247,7 @@ struct Bodies {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(motion, free_velocity, state, activity);
+    archive(motion, free_velocity, state, activity, jointed);
   }
 };
 

@@ -96,6 +96,25 @@ HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kW
           displacement_at);
 }
 
+HWY_INLINE LaneMask IsGyroscopic(const MassOf<Lanes>& mass) {
+  return hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z);
+}
+
+HWY_FLATTEN void Turn(const Bodies& bodies, std::span<const int> turning, std::span<const Vec3> rotations,
+                      std::span<Quat> orientations) {
+  for (int first = 0; first < std::ssize(turning); first += kWidth) {
+    const auto at = [&](int lane) { return std::min<std::size_t>(first + lane, turning.size() - 1); };
+    const auto mass = GatherFrom<MassOf>([&](int lane) { return &bodies.mass[turning[at(lane)]]; });
+    const auto start = GatherFrom<QuatOf>([&](int lane) { return &bodies.state[turning[at(lane)]].orientation; });
+    const auto rotation = GatherFrom<Vec3Of>([&](int lane) { return &rotations[at(lane)]; });
+    QuatLanes end = Normalized(ApproximateQuat(rotation) * start);
+    if (Any(IsGyroscopic(mass))) end = Select(IsGyroscopic(mass), RotateFreely(start, rotation, mass), end);
+    LaneRecords<Quat> targets;
+    for (int lane = 0; lane < kWidth; ++lane) targets[lane] = &orientations[at(lane)];
+    Scatter(end, targets);
+  }
+}
+
 // Applies `rotation` to the orientation, and the gyroscopic effect to the angular velocity. Returns the angle.
 HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>& indices, const MassOf<Lanes>& mass,
                                    const Vec3Lanes& rotation, QuatLanes& orientation, VelocityOf<Lanes>& velocity) {
@@ -104,8 +123,7 @@ HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>
   const LaneMask rotated = angle != Zero();
   orientation = Select(rotated, Normalized(ApproximateQuat(rotation) * start), start);
 
-  const LaneMask gyroscopic =
-      hn::And(rotated, hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z));
+  const LaneMask gyroscopic = hn::And(rotated, IsGyroscopic(mass));
   if (Any(gyroscopic)) {
     const QuatLanes end = RotateFreely(start, rotation, mass);
     orientation = Select(gyroscopic, end, orientation);
@@ -176,7 +194,7 @@ HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
 
 BodyKernel GetKernel() {
   return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<PredictInput, AdvanceLanes>,
-          &ForLanes<FinishInput, FinishLanes<true>>, &ForLanes<FinishInput, FinishLanes<false>>};
+          &ForLanes<FinishInput, FinishLanes<true>>, &ForLanes<FinishInput, FinishLanes<false>>, &Turn};
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
     updater.Detach(body);
     Activate(release, bodies_, pairs_);
     awake_set.Reset(body);
+    for (const int joint : joints_.of_body[body]) joints_.MarkChanged(joint);
 
     const KeyedBody& keyed = FindKeyed(keyed_, body);
     const BodyState& state = bodies_.state[body];
@@ -56,13 +57,13 @@ std::span<const int> KeyedBodies::SetVelocities(double time, ContactUpdater& upd
   return moving_;
 }
 
-// The joint kernel counts a hinge's whole turns, but only while the joint has an active body. Until then this keeps the
+// A Mechanism counts a hinge's whole turns, but only while the joint has an active body. Until then this keeps the
 // count, which only has to be right to within half a turn.
 void KeyedBodies::AccumulateTwist(int body) {
   for (const int joint : joints_.of_body[body]) {
     const JointTraits& traits = joints_.traits[joint];
     if (bodies_.IsActive(joints_.OtherBody(joint, body))) continue;
-    const Vec3 axis = ToMatrix(bodies_.state[traits.b].orientation * joints_.rows[joint].b.rotation)[0];
+    const Vec3 axis = ToMatrix(bodies_.state[traits.b].orientation * traits.on_b.rotation)[0];
     const double angle = Dot(bodies_.motion[body].velocity.angular, axis) * context_.settings.step;
     joints_.states[joint].twist += body == traits.a ? angle : -angle;
   }

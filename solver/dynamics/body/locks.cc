@@ -43,8 +43,7 @@ void RotateWithOneLock(Bodies& bodies, std::span<const int> moved) {
     const auto inverse_after = [&](Vec3 rotation) {
       return InverseInertia(bodies, body, ToMatrix(Rotated(start.orientation, rotation)));
     };
-    const Symmetric3 inertia =
-        RotateDiagonal(ToMatrix(start.orientation), {1 / inverse.x, 1 / inverse.y, 1 / inverse.z});
+    const Symmetric3 inertia = RotateDiagonal(ToMatrix(start.orientation), Reciprocal(inverse));
     Vec3 rotation = motion.displacement.rotation - start.displacement.rotation;
     const Vec3 momentum_integral = inertia * rotation;
     for (int i = 0; i < kIterations; ++i) rotation = inverse_after(rotation / 2) * momentum_integral;

@@ -19,6 +19,12 @@ inline Symmetric3 InverseInertia(const Bodies& bodies, int body, const Mat3& axe
   return bodies.traits[body].locked ? WithLocks(free, bodies.allowed_axes[body].rotation) : free;
 }
 
+// The velocity that an impulse, and an angular impulse about its centre of mass, give a free body.
+inline Velocity ResponseTo(const Bodies& bodies, int body, const Vec6& impulse) {
+  return {bodies.AllowedPart(body, impulse.linear() * bodies.mass[body].inverse_mass),
+          InverseInertia(bodies, body, ToMatrix(bodies.state[body].orientation)) * impulse.angular()};
+}
+
 // The sum of two bodies' inverse masses along each world axis, in 1/kg.
 inline Vec3 InverseMassByAxis(const Bodies& bodies, int a, int b) {
   TUMBLE_ASSERT(bodies.has_properties());

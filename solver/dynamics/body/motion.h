@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "solver/math/vec3.h"
+#include "solver/math/vec6.h"
 
 namespace tumble {
 
@@ -18,6 +18,7 @@ inline Velocity operator+(const Velocity& a, const Velocity& b) { return {a.line
 inline Velocity operator-(const Velocity& a, const Velocity& b) { return {a.linear - b.linear, a.angular - b.angular}; }
 inline Velocity operator*(const Velocity& a, double factor) { return {a.linear * factor, a.angular * factor}; }
 inline Velocity& operator+=(Velocity& a, const Velocity& b) { return a = a + b; }
+inline Vec6 ToVec6(const Velocity& velocity) { return {velocity.linear, velocity.angular}; }
 
 // Between two contact updates, a contact's gaps are linear functions of its bodies' displacements.
 template <class T>

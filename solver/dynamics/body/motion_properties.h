@@ -18,6 +18,8 @@ inline Velocity Allowed(const AllowedAxes& allowed_axes, const Velocity& velocit
   return {Scale(velocity.linear, allowed_axes.position), Scale(velocity.angular, allowed_axes.rotation)};
 }
 
+inline Vec6 ToVec6(const AllowedAxes& allowed_axes) { return {allowed_axes.position, allowed_axes.rotation}; }
+
 // A body's own settings, combined with the world's.
 struct MotionProperties {
   Vec3 gravity;            // m/s², after the body's gravity scale, and 0 along locked axes.
@@ -53,5 +55,13 @@ struct UnconstrainedMotion {
   Velocity mean_delta_v;  // Its mean velocity minus its velocity at the start.
   Displacement start;     // Where it starts, after depenetration. Not set for a body that feels only gravity.
 };
+
+// Zeroes `velocity` along the world axes on which contacts act on the body.
+inline Velocity Unopposed(const Velocity& velocity, const Velocity& warm_start) {
+  const auto where_zero = [](Vec3 vector, Vec3 test) {
+    return Vec3{test.x == 0 ? vector.x : 0, test.y == 0 ? vector.y : 0, test.z == 0 ? vector.z : 0};
+  };
+  return {where_zero(velocity.linear, warm_start.linear), where_zero(velocity.angular, warm_start.angular)};
+}
 
 }  // namespace tumble

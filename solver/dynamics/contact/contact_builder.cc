@@ -302,6 +302,10 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.count = manifold.count;
   params.size = contact.size;
   params.friction = Combined(a.friction, b.friction, Combine::kGeometricMean);
+  params.static_friction =
+      settings_.long_rows
+          ? std::max(Combined(a.static_friction, b.static_friction, Combine::kGeometricMean), params.friction)
+          : 0;
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;
@@ -317,7 +321,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
     if (queue.targets[i].change == kNone) continue;
     ContactChange& change = pending_.changes[queue.targets[i].change];
     RowView& row = queue.requests[i].row = RowView::Of(change.row);
-    row.range = FieldRange::For(kClassPoints[ClassOf(change.contact.points)], settings_.locks_or_rolling);
+    row.range = FieldRange::For(kClassPoints[ClassOf(change.contact.points)], settings_.long_rows);
   }
   build_rows_(settings_, bodies_, row_class, std::span(queue.requests).first(count));
   for (int i = 0; i < count; ++i) FinishRow(queue.requests[i], queue.targets[i]);
@@ -350,7 +354,7 @@ inline void ContactBuilder::FinishRow(const RowRequest& request, const RowTarget
 inline void ContactBuilder::RecordWarmStart(int body, int contact, const Velocity& change) {
   if (LengthSquared(change.linear) + LengthSquared(change.angular) == 0) return;
   const int colour = contacts_[contact].colour;
-  const bool own = bodies_.partition[body] == partition_ && colour != ContactStore::kOverflow;
+  const bool own = bodies_.partition[body] == partition_ && !ContactStore::IsShared(colour);
   WarmStartChanges& changes = own ? pending_.own_warm_starts : pending_.shared_warm_starts;
   changes.colours |= 1ULL << colour;
   changes.of_colour[colour].push_back({body, contact, {bodies_.AllowedPart(body, change.linear), change.angular}});

@@ -69,7 +69,7 @@ struct PendingChanges {
   std::vector<int> pairs_to_wake;                   // Pairs with a contact that is new or frozen.
   std::vector<int> updates_every_substep;           // Bodies that need this flag of Activity set.
   WarmStartChanges own_warm_starts;                 // For this partition's bodies.
-  alignas(64) WarmStartChanges shared_warm_starts;  // For other bodies, and for the overflow colour.
+  alignas(64) WarmStartChanges shared_warm_starts;  // For other bodies, and for the shared colours.
 };
 
 // Runs the narrow phase for one partition's pairs, and turns the manifolds into contact rows. Box pairs and rows are

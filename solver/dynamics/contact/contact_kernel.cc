@@ -68,8 +68,9 @@ class BatchBodies {
 
 // Solves one batch in four phases: Read, SolvePoints, SolveFriction and Write. Each is a long chain of dependent
 // operations, so SolveInPhases() keeps the CPU busy by taking several batches through each phase together.
-// Locks and rolling friction are compiled in only with kLocksOrRolling, so that other scenes do not pay for them.
-template <int kPoints, Pass kPass, bool kLocksOrRolling>
+// Locks, and rolling and static friction, are compiled in only with kLongRows, so that other scenes do not pay for
+// them.
+template <int kPoints, Pass kPass, bool kLongRows>
 class BatchSolver {
  public:
   HWY_INLINE void Begin(const PassInput& input, const ContactGroup& group, int index, Velocity* discard) {
@@ -155,12 +156,17 @@ class BatchSolver {
       sticking = SubScaled(sticking, anchor + moved_.friction, friction.mass * Splat(input.rate * kBiasFactor));
       sticking = sticking * Splat(kMassScale);
     }
-    const Lanes limit = friction.coefficient * load_;
+    const Lanes coefficient =
+        kLongRows ? hn::IfThenElse(friction.slipping == Splat(kSliding), friction.coefficient, row.static_friction)
+                  : friction.coefficient;
+    const Lanes limit = coefficient * load_;
     const Lanes slide_squared = Fma(sticking.y, sticking.y, sticking.x * sticking.x);
     const Lanes squared = kPoints == 1 ? slide_squared : Fma(sticking.z, sticking.z, slide_squared);
     const LaneMask slipping = squared >= limit * limit;
     const Lanes scale = hn::IfThenElse(slipping, limit / hn::Sqrt(squared + Splat(kMinSquare)), Splat(1));
-    friction.slipping = IfSolved(OneIf(slipping), friction.slipping);
+    const Lanes how =
+        kLongRows ? hn::IfThenElse(load_ > Zero(), Splat(kSliding), Splat(kUnanchored)) : Splat(kUnanchored);
+    friction.slipping = IfSolved(hn::IfThenElseZero(slipping, how), friction.slipping);
     added_.friction = {Update(friction.impulse.x, sticking.x * scale), Update(friction.impulse.y, sticking.y * scale),
                        kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * scale) * row.twist_radius};
   }
@@ -176,13 +182,13 @@ class BatchSolver {
       return AddCross(axes * Vec3Lanes{added_.friction.z, added_.normal.y, added_.normal.z}, arm, impulse);
     };
     const auto allowed = [&](const BatchBodies& bodies) HWY_ATTR {
-      return kLocksOrRolling ? Scale(impulse, bodies.GatherAllowedAxes(input).position) : impulse;
+      return kLongRows ? Scale(impulse, bodies.GatherAllowedAxes(input).position) : impulse;
     };
     VelocityOf<Lanes> a = {SubScaled(a_.linear, allowed(bodies_a), row.a.inverse_mass),
                            a_.angular - row.a.inverse_inertia * about(row.a.arm)};
     VelocityOf<Lanes> b = {AddScaled(b_.linear, allowed(bodies_b), row.b.inverse_mass),
                            b_.angular + row.b.inverse_inertia * about(row.b.arm)};
-    if constexpr (kLocksOrRolling) SolveRolling(a.angular, b.angular);
+    if constexpr (kLongRows) SolveRolling(a.angular, b.angular);
     bodies_a.SetVelocities(a);
     bodies_b.SetVelocities(b);
   }
@@ -284,9 +290,9 @@ HWY_INLINE void ListImpactCandidates(const PassInput& input, const Solvers& solv
 }
 
 // Prefetches a quarter of a batch's row. Requesting all of it at once would stall the core.
-template <int kPoints, bool kLocksOrRolling, int kQuarter>
+template <int kPoints, bool kLongRows, int kQuarter>
 HWY_INLINE void PrefetchQuarter(const double* row) {
-  constexpr FieldRange kFields = FieldRange::For(kPoints, kLocksOrRolling);
+  constexpr FieldRange kFields = FieldRange::For(kPoints, kLongRows);
   constexpr int kPerLine = kCacheLine / sizeof(double);
   constexpr int kLines = ((kFields.end - kFields.begin) * kWidth + kPerLine - 1) / kPerLine;
   if (row == nullptr) return;
@@ -296,36 +302,36 @@ HWY_INLINE void PrefetchQuarter(const double* row) {
   }
 }
 
-template <int kPoints, Pass kPass, bool kLocksOrRolling>
-HWY_INLINE void SolveInPhases(const PassInput& input, std::span<BatchSolver<kPoints, kPass, kLocksOrRolling>> all,
+template <int kPoints, Pass kPass, bool kLongRows>
+HWY_INLINE void SolveInPhases(const PassInput& input, std::span<BatchSolver<kPoints, kPass, kLongRows>> all,
                               std::span<const double* const> next, Lanes& pushed) {
   constexpr bool kPosition = kPass == Pass::kPosition;
   const int count = static_cast<int>(all.size());
   for (int i = 0; i < count; ++i) {
     all[i].Read();
-    if (kPosition) PrefetchQuarter<kPoints, kLocksOrRolling, 0>(next[i]);
+    if (kPosition) PrefetchQuarter<kPoints, kLongRows, 0>(next[i]);
   }
   for (int i = 0; i < count; ++i) {
     all[i].SolvePoints(input);
     if (kPosition) pushed = pushed + all[i].row().pushed;
-    if (kPosition) PrefetchQuarter<kPoints, kLocksOrRolling, 1>(next[i]);
+    if (kPosition) PrefetchQuarter<kPoints, kLongRows, 1>(next[i]);
   }
   for (int i = 0; i < count; ++i) {
     all[i].SolveFriction(input);
-    if (kPosition) PrefetchQuarter<kPoints, kLocksOrRolling, 2>(next[i]);
+    if (kPosition) PrefetchQuarter<kPoints, kLongRows, 2>(next[i]);
   }
   for (int i = 0; i < count; ++i) {
     all[i].Write(input);
-    if (kPosition) PrefetchQuarter<kPoints, kLocksOrRolling, 3>(next[i]);
+    if (kPosition) PrefetchQuarter<kPoints, kLongRows, 3>(next[i]);
   }
 }
 
-template <int kPoints, Pass kPass, bool kLocksOrRolling>
+template <int kPoints, Pass kPass, bool kLongRows>
 HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGroup& group,
                                          std::vector<int>* candidates) {
   constexpr bool kPosition = kPass == Pass::kPosition;
   constexpr int kBatchesAtOnce = std::min(4, 16 / kWidth);  // Twice this many batches must fit in the L1 cache.
-  std::array<BatchSolver<kPoints, kPass, kLocksOrRolling>, kBatchesAtOnce> all;
+  std::array<BatchSolver<kPoints, kPass, kLongRows>, kBatchesAtOnce> all;
   std::array<const double*, kBatchesAtOnce> next{};
   const int at_once = group.HasOneContactPerBatch() ? 1 : kBatchesAtOnce;
   const int batches = group.batches();
@@ -338,19 +344,18 @@ HWY_FLATTEN HWY_NOINLINE bool SolveGroup(const PassInput& input, const ContactGr
       if (kPosition) next[count] = index + at_once < batches ? group.batch(index + at_once).row : nullptr;
       all[count++].Begin(input, group, index, &discard);
     }
-    SolveInPhases<kPoints, kPass, kLocksOrRolling>(input, std::span(all).first(count), next, pushed);
+    SolveInPhases<kPoints, kPass, kLongRows>(input, std::span(all).first(count), next, pushed);
     if (kPosition && candidates != nullptr) ListImpactCandidates(input, std::span(all).first(count), *candidates);
   }
   return Any(pushed > Zero());
 }
 
-template <Pass kPass, bool kLocksOrRolling>
+template <Pass kPass, bool kLongRows>
 bool SolveClasses(const PassInput& input, const ContactStore::Colour& colour, std::vector<int>* candidates) {
   const auto any = [&](int row_class) { return !colour[row_class].contacts().empty(); };
-  const std::array pushed = {
-      any(0) && SolveGroup<kClassPoints[0], kPass, kLocksOrRolling>(input, colour[0], candidates),
-      any(1) && SolveGroup<kClassPoints[1], kPass, kLocksOrRolling>(input, colour[1], candidates),
-      any(2) && SolveGroup<kClassPoints[2], kPass, kLocksOrRolling>(input, colour[2], candidates)};
+  const std::array pushed = {any(0) && SolveGroup<kClassPoints[0], kPass, kLongRows>(input, colour[0], candidates),
+                             any(1) && SolveGroup<kClassPoints[1], kPass, kLongRows>(input, colour[1], candidates),
+                             any(2) && SolveGroup<kClassPoints[2], kPass, kLongRows>(input, colour[2], candidates)};
   return pushed[0] || pushed[1] || pushed[2];
 }
 

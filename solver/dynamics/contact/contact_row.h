@@ -40,10 +40,13 @@ struct FrictionOf {
   T coefficient;
   T mass;
   T inverse_mass;
-  T slipping;  // 0 or 1.
+  T slipping;  // 0 while it sticks, or else kUnanchored or kSliding.
   Vec3Of<T> impulse;
   Vec3Of<T> anchor;
 };
+
+inline constexpr double kUnanchored = 1;  // The contact pass must place the anchor, but static friction still applies.
+inline constexpr double kSliding = 2;     // It also slipped under load. Only long rows tell this from kUnanchored.
 
 // Rolling friction is a torque against the relative spin, of at most `lever` times the normal force.
 template <class T>
@@ -55,7 +58,9 @@ struct RollingOf {
 
 template <class T>
 struct ContactRowOf {
-  RollingOf<T> rolling;  // Stored only if StepSettings::locks_or_rolling.
+  // These two are stored only if StepSettings::long_rows.
+  RollingOf<T> rolling;
+  T static_friction;  // The coefficient until it slides. Never less than friction's.
 
   // These four are needed only for two or more points. A "response" is the change of speed from a unit impulse.
   T twist_radius;                          // The load-weighted mean distance of the points from the centre.
@@ -86,10 +91,10 @@ struct FieldRange {
   int begin = 0;
   int end = 0;
 
-  static constexpr FieldRange For(int points, bool locks_or_rolling) {
+  static constexpr FieldRange For(int points, bool long_rows) {
     TUMBLE_ASSERT(points >= 1 && points <= kMaxContactPoints);
     const std::size_t first = points == 1 ? offsetof(ContactRow, pushed) : offsetof(ContactRow, twist_radius);
-    return {locks_or_rolling ? 0 : static_cast<int>(first / sizeof(double)),
+    return {long_rows ? 0 : static_cast<int>(first / sizeof(double)),
             static_cast<int>((offsetof(ContactRow, points) + points * sizeof(RowPoint)) / sizeof(double))};
   }
 };
@@ -148,6 +153,20 @@ struct RowView {
     const auto tangent = VectorAt(offsetof(ContactRow, tangent));
     return {{{normal(), tangent, Cross(normal(), tangent)}}, a().arm, b().arm};
   }
+
+  // The impulse on b and the angular impulse about the manifold's centre, in the row's axes and without rolling's.
+  RelativeMotion Impulses(int points) const {
+    const Vec3 friction = VectorAt(offsetof(ContactRow, friction.impulse));
+    RelativeMotion sum = {{0, friction.x, friction.y},
+                          {points > 1 ? friction.z * At(offsetof(ContactRow, twist_radius)) : 0}};
+    for (int i = 0; i < points; ++i) {
+      const RowPoint at = point(i);
+      sum.linear.x += at.impulse;
+      sum.angular += Vec3{0, at.about_tangent, at.about_bitangent} * at.impulse;
+    }
+    return sum;
+  }
+  Vec3 rolling_impulse() const { return range.begin == 0 ? VectorAt(offsetof(ContactRow, rolling.impulse)) : Vec3{}; }
 
   // Whether any point carries an impulse. A loop over `points` would cost a mispredicted branch.
   bool IsLoaded(int points) const {

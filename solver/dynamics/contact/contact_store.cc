@@ -59,20 +59,31 @@ void ContactGroup::AddBatch() {
   if (pages_.size() == 1) pages_[0].resize(lines_for(lanes()));
 }
 
-ContactStore::ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool locks_or_rolling)
+ContactStore::ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool long_rows)
     : bodies_(bodies),
       pairs_(pairs),
       width_(ChooseContactKernel().width),
-      locks_or_rolling_(locks_or_rolling),
+      long_rows_(long_rows),
       used_colours_(bodies.size()) {}
+
+void ContactStore::TakeColour(Contact& contact) {
+  const int lowest = std::countr_one(used_colours_[contact.a] | used_colours_[contact.b]);
+  const bool jointed = bodies_.InMechanism(contact.a) || bodies_.InMechanism(contact.b);
+  contact.colour = static_cast<std::int16_t>(jointed ? kJointed : IsShared(lowest) ? kOverflow : lowest);
+  for (const int body : {contact.a, contact.b}) {
+    if (!IsShared(contact.colour) && bodies_.IsActive(body)) used_colours_[body] |= 1ULL << contact.colour;
+  }
+  ++changes_;
+}
+
+void ContactStore::FreeColour(const Contact& contact) {
+  for (const int body : {contact.a, contact.b}) used_colours_[body] &= ~(1ULL << contact.colour);
+  ++changes_;
+}
 
 int ContactStore::Add(Contact contact, ContactRow& row) {
   TUMBLE_ASSERT(contact.a != contact.b && (bodies_.IsActive(contact.a) || bodies_.IsActive(contact.b)));
-  const std::uint64_t taken = used_colours_[contact.a] | used_colours_[contact.b];
-  contact.colour = static_cast<std::int16_t>(std::countr_one(taken));
-  for (const int body : {contact.a, contact.b}) {
-    if (contact.colour != kOverflow && bodies_.IsActive(body)) used_colours_[body] |= 1ULL << contact.colour;
-  }
+  TakeColour(contact);
   if (free_.empty()) {
     free_.push_back(capacity());
     contacts_.emplace_back();
@@ -81,16 +92,23 @@ int ContactStore::Add(Contact contact, ContactRow& row) {
   free_.pop_back();
   contacts_[index] = contact;
   AddToGroup(index, row);
-  ++changes_;
   return index;
 }
 
 void ContactStore::Remove(int index) {
   RemoveFromGroup(index);
-  const Contact contact = std::exchange(contacts_[index], Contact());
-  for (const int body : {contact.a, contact.b}) used_colours_[body] &= ~(1ULL << contact.colour);
+  FreeColour(std::exchange(contacts_[index], Contact()));
   free_.push_back(index);
-  ++changes_;
+}
+
+void ContactStore::Recolour(int index) {
+  ContactRow row = Read(index);
+  RemoveFromGroup(index);
+  FreeColour(contacts_[index]);
+  TakeColour(contacts_[index]);
+  row.pushed = 0;
+  row.friction.slipping = std::max(row.friction.slipping, kUnanchored);  // The two solvers' springs differ.
+  AddToGroup(index, row);
 }
 
 ContactRow ContactStore::Read(int index) const {
@@ -98,6 +116,39 @@ ContactRow ContactStore::Read(int index) const {
   const RowView place = RowOf(index);
   place.CopyTo(RowView::Of(row), place.range);
   return row;
+}
+
+void ContactStore::Write(int index, ContactRow& row) const {
+  const RowView place = RowOf(index);
+  RowView::Of(row).CopyTo(place, place.range);
+}
+
+std::array<Vec6, 2> ContactStore::ImpulsesOf(int index) const {
+  const RowView row = RowOf(index);
+  const RowFrame frame = row.Frame();
+  const auto [linear, angular] = row.Impulses(contacts_[index].points);
+  const Vec3 impulse = frame.axes * linear;
+  const Vec3 about_centre = frame.axes * angular + row.rolling_impulse();
+  return {Vec6(-impulse, -(about_centre + Cross(frame.arm_a, impulse))),
+          Vec6(impulse, about_centre + Cross(frame.arm_b, impulse))};
+}
+
+Vec6 ContactStore::ImpulseOn(int body) const {
+  Vec6 sum{};
+  ForEachOf(body, [&](int index, int) { sum += ImpulsesOf(index)[contacts_[index].a == body ? 0 : 1]; });
+  return sum;
+}
+
+bool ContactStore::Closes(const Contact& contact, const RowView& row, double speed, double seconds) const {
+  const RowFrame frame = row.Frame();
+  const RelativeMotion moved = RelativeDisplacement(contact, frame);
+  const RelativeMotion velocity =
+      frame.Relative(bodies_.motion[contact.a].velocity, bodies_.motion[contact.b].velocity);
+  for (int i = 0; i < contact.points; ++i) {
+    const double rate = velocity.AlongNormalAt(row.point(i));
+    if (rate < -speed && moved.GapAt(row.point(i)) + rate * seconds < 0) return true;
+  }
+  return false;
 }
 
 void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
@@ -127,7 +178,7 @@ std::uint64_t ContactStore::ColoursUsed(int multiplier) const {
 }
 
 int ContactStore::PartitionOf(const Contact& contact) const {
-  if (contact.colour == kOverflow) return 0;
+  if (IsShared(contact.colour)) return 0;
   return bodies_.partition[bodies_.IsActive(contact.a) ? contact.a : contact.b];
 }
 
@@ -136,8 +187,8 @@ ContactGroup& ContactStore::GroupOf(const Contact& contact) {
   std::vector<Colour>& colours = partitions_[contact.partition][MultiplierIndex(contact)];
   while (std::ssize(colours) <= contact.colour) {
     const auto empty = [&](int points) {
-      const int per_batch = colours.size() == kOverflow ? 1 : width_;
-      return ContactGroup(width_, FieldRange::For(points, locks_or_rolling_), per_batch, ~bodies_.ground());
+      const int per_batch = IsShared(static_cast<int>(colours.size())) ? 1 : width_;
+      return ContactGroup(width_, FieldRange::For(points, long_rows_), per_batch, ~bodies_.ground());
     };
     colours.push_back({empty(kClassPoints[0]), empty(kClassPoints[1]), empty(kClassPoints[2])});
   }
@@ -151,8 +202,7 @@ void ContactStore::AddToGroup(int index, ContactRow& row) {
   contact.partition = static_cast<std::int16_t>(PartitionOf(contact));
   const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
   contact.slot = GroupOf(contact).Append(index, tagged(contact.a), tagged(contact.b));
-  const RowView place = RowOf(index);
-  RowView::Of(row).CopyTo(place, place.range);
+  Write(index, row);
 }
 
 void ContactStore::RemoveFromGroup(int index) {

@@ -28,6 +28,7 @@ struct alignas(64) Contact {
   double bounce = 0;                    // The combined coefficient of restitution.
   std::array<Vec3, 2> rotations{};      // Displacement::rotation of a and b when the row was built.
   // For each point, the overlap that is added to its gap so that the contact pass does not see it. In metres.
+  // A negative one is a preload; see Balance.
   std::array<double, kMaxContactPoints> penetration_offsets{};
 
   bool Rolls() const { return round[0] != 0 || round[1] != 0; }
@@ -95,7 +96,7 @@ class ContactGroup {
 
   int width_;
   FieldRange fields_;
-  int per_batch_;    // Contacts in a batch: `width_`, or 1 in the overflow colour.
+  int per_batch_;    // Contacts in a batch: `width_`, or 1 in a shared colour.
   int batch_shift_;  // log2(per_batch_).
   int dummy_body_;   // The body that empty lanes read.
   mutable std::vector<std::vector<CacheLine>> pages_;
@@ -110,9 +111,13 @@ class ContactStore {
  public:
   // A contact gets this colour when all others are taken. Such contacts may share bodies, so they are solved singly.
   static constexpr int kOverflow = 63;
+  // The contacts of bodies in mechanisms, which the JointSolver solves. They may share bodies too.
+  static constexpr int kJointed = 62;
+  static constexpr std::uint64_t kSharedColours = 1ULL << kJointed | 1ULL << kOverflow;
+  static bool IsShared(int colour) { return colour >= kJointed; }
   using Colour = std::array<ContactGroup, kClassPoints.size()>;
 
-  ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool locks_or_rolling);
+  ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool long_rows);
 
   int size() const { return static_cast<int>(contacts_.size() - free_.size()); }
   int capacity() const { return static_cast<int>(contacts_.size()); }
@@ -138,10 +143,10 @@ class ContactStore {
     }
   }
 
-  // The number of an active body's contacts, without those of the overflow colour.
+  // The number of an active body's contacts, without those of the shared colours.
   int CountOf(int body) const { return std::popcount(used_colours_[body]); }
 
-  // A counter that grows whenever a contact begins or ends.
+  // A counter that grows whenever a contact begins, ends or changes colour.
   std::int64_t changes() const { return changes_; }
 
   // Add() picks the lowest free colour, and returns the contact's index. The caller maintains the pair's list.
@@ -182,13 +187,24 @@ class ContactStore {
   }
 
   ContactRow Read(int index) const;
+  void Write(int index, ContactRow& row) const;
+
+  // What a contact's impulses give its bodies a and b in a divided substep, with the angular part about their centres.
+  std::array<Vec6, 2> ImpulsesOf(int index) const;
+  Vec6 ImpulseOn(int body) const;  // The sum over a body's contacts.
+
+  // Whether a point of the contact closes faster than `speed`, and would touch within `seconds`.
+  bool Closes(const Contact& contact, const RowView& row, double speed, double seconds) const;
+
+  // Moves a contact into or out of kJointed, after one of its bodies has entered or left a mechanism.
+  void Recolour(int index);
 
   // Overwrites a contact and moves it to the right group. It keeps its colour and its place in its pair's list.
   void Replace(int index, Contact changed, ContactRow& row);
 
   // Whether Replace() would touch only one partition's groups. Such calls may run in parallel, one for each partition.
   static bool CanReplaceWithin(int partition, int index, const Contact& changed) {
-    return index != kNone && changed.points > 0 && changed.partition == partition && changed.colour != kOverflow;
+    return index != kNone && changed.points > 0 && changed.partition == partition && !IsShared(changed.colour);
   }
 
   // Moves a contact to the partition of its active body, after that has changed.
@@ -242,6 +258,8 @@ class ContactStore {
   using ColoursByMultiplier = std::array<std::vector<Colour>, tuning::kMaxMultiplier + 1>;
 
   static int MultiplierIndex(const Contact& contact) { return contact.frozen != 0 ? 0 : contact.multiplier; }
+  void TakeColour(Contact& contact);
+  void FreeColour(const Contact& contact);
   int PartitionOf(const Contact& contact) const;
   ContactGroup& GroupOf(const Contact& contact);
   void AddToGroup(int index, ContactRow& row);
@@ -251,7 +269,7 @@ class ContactStore {
   const Bodies& bodies_;
   const BroadPhase& pairs_;
   int width_;
-  bool locks_or_rolling_;
+  bool long_rows_;
   std::int64_t changes_ = 0;
   std::vector<Contact> contacts_;
   std::vector<int> free_;                    // Unused indices in `contacts_`.

@@ -308,7 +308,7 @@ void ContactUpdater::ApplyWarmStarts(int partition) {
   std::uint64_t colours = own.colours;
   for (int other = 0; other < context_.partitions; ++other)
     colours |= builders_[other].pending().shared_warm_starts.colours;
-  for (colours &= ~(1ULL << ContactStore::kOverflow); colours != 0; colours &= colours - 1) {
+  for (colours &= ~ContactStore::kSharedColours; colours != 0; colours &= colours - 1) {
     const int colour = std::countr_zero(colours);
     for (const WarmStartChange& warm_start : own.of_colour[colour]) ApplyWarmStart(warm_start, bodies_);
     for (int other = 0; other < context_.partitions; ++other) {
@@ -353,13 +353,15 @@ Fault ContactUpdater::Commit() {
   return {};
 }
 
-// A body may have many contacts of the overflow colour, so these are added in order of contact.
+// A body may have many contacts of a shared colour, so these are added in order of contact.
 void ContactUpdater::ApplyOverflowWarmStarts() {
   overflow_.clear();
   for (int partition = 0; partition < context_.partitions; ++partition) {
     WarmStartChanges& shared = builders_[partition].pending().shared_warm_starts;
-    if (shared.colours >> ContactStore::kOverflow != 0)
-      AppendAndClear(overflow_, shared.of_colour[ContactStore::kOverflow]);
+    if ((shared.colours & ContactStore::kSharedColours) != 0) {
+      for (const int colour : {ContactStore::kJointed, ContactStore::kOverflow})
+        AppendAndClear(overflow_, shared.of_colour[colour]);
+    }
     shared.Clear();
   }
   std::ranges::sort(overflow_, {}, &WarmStartChange::contact);

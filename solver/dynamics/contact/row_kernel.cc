@@ -122,7 +122,7 @@ HWY_INLINE LaneMask SetRowMasses(const Mat3Lanes& axes, const LinearInverseMass&
   const AngularJacobian x = AngularJacobian::Along(row, axes[1]);
   const AngularJacobian y = AngularJacobian::Along(row, axes[2]);
   row.response = {linear.along_normal + push.Response(push), Zero(), Zero(), Zero(), Zero(), Zero()};
-  row.slip_per_tilt = {ZeroVector(), ZeroVector()};  // Stored even for one point if locks_or_rolling.
+  row.slip_per_tilt = {ZeroVector(), ZeroVector()};  // Stored even for one point if long_rows.
   row.twist_per_push = Zero();
   row.slide_per_push = {linear.across[0] + push.Response(x), linear.across[1] + push.Response(y)};
   Lanes slip_per_impulse =
@@ -186,12 +186,12 @@ class RowBuilder {
     row_.normal = params_.normal;
     row_.tangent = Perpendicular(params_.normal);
     row_.closed_gap = params_.size * Splat(tuning::kClosedGap);
-    // A row that starts as slipping gets its anchor from the contact pass.
-    row_.friction = {params_.friction, Zero(), Zero(), Splat(1), ZeroVector(), ZeroVector()};
+    row_.friction = {params_.friction, Zero(), Zero(), Splat(kUnanchored), ZeroVector(), ZeroVector()};
+    row_.static_friction = params_.static_friction;
     row_.rolling = {params_.rolling_lever, Zero(), ZeroVector()};
     axes_ = AxesOf(row_);
     penetration_offsets_ = {{Zero(), Zero(), Zero(), Zero()}};
-    for (int j = 0; j < kPoints; ++j) row_.points[j].impulse = compression_[j] = Zero();
+    for (int j = 0; j < kPoints; ++j) row_.points[j].impulse = compression_[j] = preloads_[j] = Zero();
     load_ = Zero();
     if (inherits_) {
       ReadOldRows();
@@ -249,8 +249,9 @@ class RowBuilder {
       for (int j = 0; j < kPoints; ++j) {
         const LaneMask is_nearest = hn::And(inherited, nearest == Splat(j));
         row_.points[j].impulse = row_.points[j].impulse + hn::IfThenElseZero(is_nearest, old.impulse);
-        penetration_offsets_.values[j] =
-            hn::Max(penetration_offsets_.values[j], hn::IfThenElseZero(is_nearest, old_offsets.values[i]));
+        const Lanes offset = hn::IfThenElseZero(is_nearest, old_offsets.values[i]);
+        penetration_offsets_.values[j] = hn::Max(penetration_offsets_.values[j], offset);
+        preloads_[j] = hn::Min(preloads_[j], offset);
         compression_[j] = hn::Max(compression_[j], hn::IfThenElseZero(is_nearest, depth));
       }
     }
@@ -270,15 +271,18 @@ class RowBuilder {
   HWY_INLINE LaneMask Has(int point) const { return params_.count > Splat(point); }
 
   // While depenetrating, hides all overlap but the compression that the contact pass made itself. Otherwise an offset
-  // can only shrink. Returns the lanes that are still depenetrating.
+  // can only shrink, and a preload stays for as long as its point has a load. Returns the lanes that are still
+  // depenetrating.
   HWY_INLINE LaneMask SetPenetrationOffsets() {
     const LaneMask depenetrating = params_.depenetrating > Zero();
     Lanes max_offset = Zero();
     for (int i = 0; i < kPoints; ++i) {
       const Lanes depth = hn::Neg(points_[i].gap);
       Lanes& offset = penetration_offsets_.values[i];
-      offset = hn::IfThenElse(depenetrating, depth - compression_[i], hn::Min(offset, depth));
-      offset = hn::IfThenElseZero(hn::And(Has(i), offset > Zero()), offset);
+      const LaneMask preloaded = hn::And(preloads_[i]<Zero(), row_.points[i].impulse> Zero());
+      offset = hn::IfThenElse(preloaded, preloads_[i], hn::Min(offset, depth));
+      offset = hn::IfThenElse(depenetrating, depth - compression_[i], offset);
+      offset = hn::IfThenElseZero(hn::And(Has(i), hn::Or(offset > Zero(), preloaded)), offset);
       max_offset = hn::Max(max_offset, offset);
     }
     return hn::And(depenetrating, max_offset > params_.slop * params_.size);
@@ -363,7 +367,7 @@ class RowBuilder {
   HWY_INLINE LaneMask SetMasses() {
     const Lanes unlocked = row_.a.inverse_mass + row_.b.inverse_mass;
     LinearInverseMass linear = {unlocked, unlocked, {Zero(), Zero()}, Zero()};
-    if (settings_.locks_or_rolling) {
+    if (settings_.long_rows) {
       if (Any(params_.locked > Zero())) ApplyLocks(linear);
       SetRollingMass(row_);
     }
@@ -403,7 +407,7 @@ class RowBuilder {
     row_.rolling.impulse = OrZero(continues_, old_.rolling.impulse);
     if constexpr (kPoints == 1) return;
     const Lanes twist = Fma(old.z, old_.twist_radius, Dot(Cross(OldCentre() - row_.b.arm, slide), row_.normal));
-    const Lanes limit = row_.friction.coefficient * load_;
+    const Lanes limit = hn::Max(row_.friction.coefficient, row_.static_friction) * load_;
     const Lanes max_twist = hn::Sqrt(hn::Max(Zero(), limit * limit - Dot(slide, slide)));
     row_.friction.impulse.z = hn::IfThenElseZero(hn::And(continues_, row_.twist_radius > Zero()),
                                                  Within(twist / row_.twist_radius, hn::Neg(max_twist), max_twist));
@@ -423,7 +427,7 @@ class RowBuilder {
     friction.anchor =
         OrZero(sticks, {Dot(stretch, axes_[1]) - moved.linear.y, Dot(stretch, axes_[2]) - moved.linear.z,
                         hn::Neg(Fma(friction.impulse.z, deflection, moved.angular.x * row_.twist_radius))});
-    friction.slipping = OneIf(hn::Not(sticks));
+    friction.slipping = hn::IfThenElse(continues_, old_.friction.slipping, Splat(kUnanchored));
   }
 
   // Stores each gap as it would be at zero displacement. Returns the lanes that are impact candidates.
@@ -494,6 +498,7 @@ class RowBuilder {
   std::array<Vec3Lanes, 2> rotations_;          // The rotations of a and b since the old row was built.
   PerPointOf<Lanes> penetration_offsets_;
   std::array<Lanes, kPoints> compression_;  // The overlap that the contact pass saw at each point.
+  std::array<Lanes, kPoints> preloads_;     // The negative penetration offsets. See Balance.
   Vec3Lanes old_displacement_;              // The relative displacement in the old row's axes.
   Lanes load_;                              // The sum of the inherited normal impulses.
   LaneMask continues_;                      // The lanes whose normal is close enough to the old one to inherit.

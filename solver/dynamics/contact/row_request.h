@@ -17,6 +17,7 @@ struct RowParametersOf {
   T old_count;              // The old row's points, or 0 if there is nothing to inherit.
   T size;                   // PairSize(), in metres.
   T friction;               // The combined coefficient.
+  T static_friction;        // Set only if StepSettings::long_rows.
   T rolling_lever;          // As RollingOf::lever.
   T multiplier;             // The substep multiplier.
   T depenetrating;          // Whether to turn any new overlap into penetration offsets.

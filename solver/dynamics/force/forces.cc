@@ -118,7 +118,7 @@ std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {
     const Velocity delta_v = ImpulseResponse(bodies_, body, seconds, ToVec3OrZero(impulse.impulse),
                                              ToVec3OrZero(impulse.angular_impulse), impulse.point);
     awake_set_.WakeAt(body, at);
-    impacts.ApplyDeltaVelocity(body, delta_v, seconds);
+    std::ranges::copy(impacts.ApplyDeltaVelocity(body, delta_v, seconds), std::back_inserter(struck_));
     journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);
     struck_.push_back(body);
   }

@@ -61,7 +61,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
   if (points == 0) return false;
 
   time = std::max({time, correction_a.time, correction_b.time});
-  const double fall_speed = acceleration * time;
+  fall_speed = acceleration * time;
   double max_closing = 0;
   // Newton's law applies to the speed at the moment of impact, which includes what the fall adds until then.
   for (ImpactPoint& point : std::span(targets).first(points)) {
@@ -101,6 +101,7 @@ void Impact::SetUpInelastic(const StepSettings& settings, const Bodies& bodies, 
   SetUp(bodies, contact, row, frame.axes, std::span(targets).first(contact.points));
   const RelativeMotion velocity = frame.Relative(bodies.motion[contact.a].velocity, bodies.motion[contact.b].velocity);
   speed = std::max(0.0, -velocity.linear.x);
+  fall_speed = 0;
   must_propagate = false;
   tolerance = 0;
 }

@@ -50,6 +50,7 @@ struct Impact {
   std::array<double, 2> inverse_mass;  // 0 for a passive body.
   double time;                         // Seconds since the start of the substep.
   double speed;                        // The closing speed of its fastest point at that time, in m/s.
+  double fall_speed;                   // What falling adds to the points' speed along the normal until then.
   bool locked;                         // Whether either body has a locked axis.
   bool must_propagate;  // Whether it is too elastic or too fast to leave its propagation to the contact pass.
   int solved_at;        // When it was last solved, on the clock of ImpactSolver::SolvePass().

@@ -8,11 +8,13 @@
 
 namespace tumble {
 
-ImpactSolver::ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts)
+ImpactSolver::ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
+                           const Mechanisms& mechanisms)
     : context_(context),
       bodies_(bodies),
       pairs_(pairs),
       contacts_(contacts),
+      mechanisms_(mechanisms),
       states_(bodies.size()),
       groups_(bodies.size()),
       any_concave_(!std::ranges::all_of(bodies.traits, IsConvex, &Traits::collider)) {}
@@ -32,6 +34,7 @@ std::span<const int> ImpactSolver::Resolve() {
       recent_entries_.insert(recent_entries_.end(), entries_[0].begin(), entries_[0].end());
     entries_[0].clear();
     ++passes_;
+    ForEachGroup(coupled_entries_, [this](std::span<Entry> group) { SolveCoupled(group); });
     context_.ForEachPartition(count, [&](int partition) {
       SolvePass(work_[partition].pass);
       RecordPass(partition, pass >= tuning::kInelasticPropagationPasses);
@@ -47,17 +50,23 @@ std::span<const int> ImpactSolver::Resolve() {
   return struck_.Merged(partitions);
 }
 
-void ImpactSolver::ApplyDeltaVelocity(int body, Velocity delta_v, double seconds) {
+std::span<const int> ImpactSolver::ApplyDeltaVelocity(int body, Velocity delta_v, double seconds) {
   TUMBLE_ASSERT(bodies_.IsAwake(body) && seconds >= 0 && seconds <= context_.settings.step);
+  const auto record = [&](const Jump& jump) {
+    RecordDeltaVelocity(0, jump.body, jump.delta_v + bodies_.LimitVelocity(jump.body), seconds);
+    UpdateMotionBounds(jump.body);
+    FindCandidates(0, {&jump.body, 1}, false);
+  };
+  if (bodies_.InMechanism(body)) {
+    std::ranges::for_each(mechanism_impact_.Strike(body, delta_v), record);
+    return mechanisms_.Of(body)->bodies();
+  }
   // Its supports hold it up until that moment, though the contact pass will see it leave at the start of the substep.
   delta_v += bodies_.WarmStart(body) *
              ((seconds - states_[body].correction.time) * bodies_.activity[body].multiplier / context_.settings.step);
-  Velocity& velocity = bodies_.motion[body].velocity;
-  delta_v = bodies_.properties[body].Limited(velocity + delta_v) - velocity;
-  velocity += delta_v;
-  RecordDeltaVelocity(0, body, delta_v, seconds);
-  UpdateMotionBounds(body);
-  FindCandidates(0, {&body, 1}, false);
+  bodies_.motion[body].velocity += delta_v;
+  record({body, delta_v});
+  return {};
 }
 
 void ImpactSolver::FollowPath(int body, const Displacement& path, double seconds) {
@@ -123,7 +132,9 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   const ImpactCorrection& a = states_[contact.a].correction;
   const ImpactCorrection& b = states_[contact.b].correction;
   if (!impact.Detect(context_.settings, bodies_, contacts_, index, a, b)) return found.pop_back();
-  const auto active = [&](int side) { return impact.inverse_mass[side] > 0 ? impact.body_ids[side] : kNone; };
+  const auto active = [&](int side) {
+    return impact.inverse_mass[side] > 0 ? mechanisms_.RepresentativeOf(impact.body_ids[side]) : kNone;
+  };
   entries_[partition].push_back({index, {active(0), active(1)}, partition, static_cast<int>(found.size()) - 1});
 }
 
@@ -135,14 +146,49 @@ bool ImpactSolver::DistributePass() {
   entries.erase(std::ranges::unique(entries, {}, &Entry::contact).begin(), entries.end());
   if (any_concave_) EqualisePairTimes(entries);
 
-  for (int partition = 0; partition < context_.partitions; ++partition) work_[partition].pass.clear();
-  if (context_.partitions == 1) {
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    work_[partition].pass.clear();
+    work_[partition].pass_bodies.clear();
+  }
+  coupled_entries_.clear();
+  const auto has_mechanism = [this](const Entry& entry) { return HasMechanism(entry); };
+  const bool any_mechanism = !mechanisms_.all().empty() && std::ranges::any_of(entries, has_mechanism);
+  if (context_.partitions == 1 && !any_mechanism) {
     for (const Entry& entry : entries) work_[0].pass.push_back(&ImpactOf(entry));
     return true;
   }
   GroupByBodies(entries);
-  for (const Entry& entry : entries) work_[bodies_.partition[GroupOf(entry)]].pass.push_back(&ImpactOf(entry));
+  std::vector<int> coupled_groups;
+  for (const Entry& entry : entries) {
+    if (any_mechanism && HasMechanism(entry)) coupled_groups.push_back(GroupOf(entry));
+  }
+  SortUnique(coupled_groups);
+  for (const Entry& entry : entries) {
+    if (std::ranges::binary_search(coupled_groups, GroupOf(entry))) {
+      coupled_entries_.push_back(entry);
+    } else {
+      work_[bodies_.partition[GroupOf(entry)]].pass.push_back(&ImpactOf(entry));
+    }
+  }
   return true;
+}
+
+bool ImpactSolver::HasMechanism(const Entry& entry) const {
+  return contacts_[entry.contact].colour == ContactStore::kJointed;
+}
+
+// A mechanism's bodies must all be corrected for one time, or its joints would open. So the group takes the earliest.
+void ImpactSolver::SolveCoupled(std::span<const Entry> entries) {
+  coupled_.clear();
+  for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
+  const double time = std::ranges::min(coupled_, {}, &Impact::time)->time;
+  const bool must_propagate = std::ranges::any_of(coupled_, &Impact::must_propagate);
+  for (const Jump& jump : mechanism_impact_.Solve(coupled_, tuning::kImpactIterations, 1))
+    RecordJump(0, jump, time, must_propagate);
+  for (Impact* impact : coupled_) {
+    impact->time = time;
+    if (log_.enabled()) Log(0, *impact, 2 * passes_, 1);
+  }
 }
 
 // Gives all of a pair's impacts the time of the earliest. A concave pair's contacts may form a wedge, whose large
@@ -167,16 +213,21 @@ void ImpactSolver::GroupByBodies(std::span<const Entry> entries) {
   }
 }
 
-void ImpactSolver::ResolveSimultaneousImpacts() {
-  GroupByBodies(recent_entries_);
-  std::ranges::sort(recent_entries_, {},
-                    [this](const Entry& entry) { return std::pair(GroupOf(entry), entry.contact); });
-  for (auto first = recent_entries_.begin(); first != recent_entries_.end();) {
+// Sorts the entries, and calls visit(those of one group) for each group that GroupByBodies() has found.
+template <class Visit>
+void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
+  std::ranges::sort(entries, {}, [this](const Entry& entry) { return std::pair(GroupOf(entry), entry.contact); });
+  for (auto first = entries.begin(); first != entries.end();) {
     const auto in_other_group = [&](const Entry& entry) { return GroupOf(entry) != GroupOf(*first); };
-    const auto last = std::find_if(first, recent_entries_.end(), in_other_group);
-    ResolveSimultaneousImpact({first, last});
+    const auto last = std::find_if(first, entries.end(), in_other_group);
+    visit(std::span(first, last));
     first = last;
   }
+}
+
+void ImpactSolver::ResolveSimultaneousImpacts() {
+  GroupByBodies(recent_entries_);
+  ForEachGroup(recent_entries_, [this](std::span<Entry> group) { ResolveSimultaneousImpact(group); });
 }
 
 // Acts only on a group that rattles. An impact that is just passing through strikes no contact twice.
@@ -185,10 +236,9 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
   const std::size_t repeats = std::ranges::unique(entries, {}, &Entry::contact).size();
   if (repeats == 0 || entries.size() - repeats > tuning::kMaxSimultaneousImpacts) return;
   const auto has_high_mass_ratio = [&](const Entry& entry) {
-    if (entry.bodies[0] == kNone || entry.bodies[1] == kNone) return false;
-    const auto [less, more] =
-        std::minmax(bodies_.mass[entry.bodies[0]].inverse_mass, bodies_.mass[entry.bodies[1]].inverse_mass);
-    return more > tuning::kHighMassRatio * less;
+    const Contact& contact = contacts_[entry.contact];
+    const auto [less, more] = std::minmax(bodies_.mass[contact.a].inverse_mass, bodies_.mass[contact.b].inverse_mass);
+    return less > 0 && more > tuning::kHighMassRatio * less;
   };
   if (std::ranges::none_of(entries, has_high_mass_ratio)) return;
   simultaneous_impacts_.clear();
@@ -200,19 +250,29 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
     time = std::max(time, simultaneous_impacts_.back().time);
   }
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
-  const std::vector<ImpactMember> members = SolveSimultaneousImpact(bodies_, simultaneous_impacts_, bounce);
-  for (const ImpactMember& member : members) {
-    const int body = member.body;
-    if (bodies_.has_properties()) bodies_.LimitVelocity(body);
-    RecordDeltaVelocity(0, body, bodies_.motion[body].velocity - member.before, time);
+  const bool coupled = std::ranges::any_of(entries, [this](const Entry& entry) { return HasMechanism(entry); });
+  std::vector<Jump> jumps;
+  if (coupled) {
+    coupled_.clear();
+    for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
+    std::ranges::copy(mechanism_impact_.Solve(coupled_, tuning::kSimultaneousImpactSweeps, 1 + bounce),
+                      std::back_inserter(jumps));
+  } else {
+    for (const ImpactMember& member : SolveSimultaneousImpact(bodies_, simultaneous_impacts_, bounce))
+      jumps.push_back({member.body, bodies_.motion[member.body].velocity - member.before});
+  }
+  for (auto [body, delta_v] : jumps) {
+    if (bodies_.has_properties()) delta_v += bodies_.LimitVelocity(body);
+    RecordDeltaVelocity(0, body, delta_v, time);
     UpdateMotionBounds(body);
     if (std::exchange(states_[body].propagated_in, passes_) != passes_) work_[0].pass_bodies.push_back(body);
+    if (std::exchange(states_[body].round, rounds_) != rounds_) struck_[0].push_back(body);
     // The heavy body's weight arrives next, sooner than Islands could react to it.
     double& wanted = bodies_.activity[body].wanted_multiplier;
-    wanted = std::max<double>(wanted, tuning::kMaxContactMultiplier);
+    if (!bodies_.InMechanism(body)) wanted = std::max<double>(wanted, tuning::kMaxMultiplier);
   }
-  if (members.empty() || !log_.enabled()) return;
-  for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1, 1 + bounce);
+  if (jumps.empty() || !log_.enabled()) return;
+  for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1, coupled ? 1 : 1 + bounce);
 }
 
 // Gauss-Seidel that revisits only the impacts whose bodies have changed. `clock` counts the solves.
@@ -234,18 +294,21 @@ void ImpactSolver::SolvePass(std::span<Impact* const> pass) {
   }
 }
 
+inline void ImpactSolver::RecordJump(int partition, const Jump& jump, double time, bool must_propagate) {
+  RecordDeltaVelocity(partition, jump.body, jump.delta_v, time);
+  ImpactState& state = states_[jump.body];
+  state.must_propagate = state.must_propagate || must_propagate;
+  if (std::exchange(state.pass, passes_) != passes_) work_[partition].pass_bodies.push_back(jump.body);
+}
+
 // Records the pass's velocity changes, and leaves in `pass_bodies` the bodies that propagate it further.
 void ImpactSolver::RecordPass(int partition, bool may_stop_early) {
   Work& work = work_[partition];
-  work.pass_bodies.clear();
   for (const Impact* impact : work.pass) {
     for (const int side : {0, 1}) {
       if (impact->inverse_mass[side] == 0) continue;
-      const int body = impact->body_ids[side];
-      RecordDeltaVelocity(partition, body, impact->DeltaVelocityOf(bodies_, side), impact->time);
-      ImpactState& state = states_[body];
-      state.must_propagate = state.must_propagate || impact->must_propagate;
-      if (std::exchange(state.pass, passes_) != passes_) work.pass_bodies.push_back(body);
+      RecordJump(partition, {impact->body_ids[side], impact->DeltaVelocityOf(bodies_, side)}, impact->time,
+                 impact->must_propagate);
     }
   }
   if (log_.enabled()) {

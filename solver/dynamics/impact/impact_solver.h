@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "solver/dynamics/impact/impact_log.h"
+#include "solver/dynamics/impact/mechanism_impact.h"
 #include "solver/math/union_find.h"
 
 namespace tumble {
@@ -19,13 +20,15 @@ namespace tumble {
 // velocities and displacements, and empties ContactStore::impact_candidates. Its impulses are never warm-started.
 class ImpactSolver {
  public:
-  ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts);
+  ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
+               const Mechanisms& mechanisms);
 
   // Resolves the impact candidates. Changes velocities only, and returns the struck bodies, in any order.
   std::span<const int> Resolve();
 
   // Changes an awake body's velocity `seconds` into the substep. Call in order of time, before Resolve().
-  void ApplyDeltaVelocity(int body, Velocity delta_v, double seconds);
+  // Returns the bodies of its mechanism, if it has one, since they change too.
+  std::span<const int> ApplyDeltaVelocity(int body, Velocity delta_v, double seconds);
 
   // Moves a just-released body by `path` in the first `seconds` of the substep, and at its velocity after that.
   void FollowPath(int body, const Displacement& path, double seconds);
@@ -39,7 +42,7 @@ class ImpactSolver {
   // An impact of the current pass.
   struct Entry {
     int contact;
-    std::array<int, 2> bodies;  // kNone for a passive one.
+    std::array<int, 2> bodies;  // kNone for a passive one, and the representative for one in a mechanism.
     int partition;              // The partition that detected it.
     int index;                  // Its index in that partition's Work::found.
   };
@@ -70,9 +73,14 @@ class ImpactSolver {
   void EqualisePairTimes(std::span<const Entry> entries);
   void GroupByBodies(std::span<const Entry> entries);
   int GroupOf(const Entry& entry) { return groups_.Root(std::max(entry.bodies[0], entry.bodies[1])); }
+  bool HasMechanism(const Entry& entry) const;
+  template <class Visit>
+  void ForEachGroup(std::span<Entry> entries, const Visit& visit);
+  void SolveCoupled(std::span<const Entry> entries);
   void ResolveSimultaneousImpacts();
   void ResolveSimultaneousImpact(std::span<Entry> entries);
   void SolvePass(std::span<Impact* const> pass);
+  void RecordJump(int partition, const Jump& jump, double time, bool must_propagate);
   void RecordPass(int partition, bool may_stop_early);
   void UpdateMotionBounds(int body);
   void RecordDeltaVelocity(int partition, int body, const Velocity& delta_v, double time);
@@ -83,6 +91,8 @@ class ImpactSolver {
   Bodies& bodies_;
   const BroadPhase& pairs_;
   ContactStore& contacts_;
+  const Mechanisms& mechanisms_;
+  MechanismImpact mechanism_impact_{bodies_, mechanisms_};
   std::vector<ImpactState> states_;
   PerPartition<Work> work_;
   PartitionLists<Entry> entries_;
@@ -91,6 +101,8 @@ class ImpactSolver {
   UnionFind groups_;
   bool any_concave_;  // Whether a pair may have more than one contact.
   std::vector<Impact*> by_pair_;
+  std::vector<Entry> coupled_entries_;  // The impacts of the pass that are connected to a mechanism.
+  std::vector<Impact*> coupled_;
   std::vector<Entry> recent_entries_;  // From the last few passes, to find contacts that are struck repeatedly.
   std::vector<Impact> simultaneous_impacts_;
   ImpactLog log_{context_, bodies_};

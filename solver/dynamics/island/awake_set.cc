@@ -8,18 +8,20 @@ namespace {
 
 // Keeps a contact's forces the same when its divided substep is multiplied by `ratio`. A shorter substep means a
 // stiffer spring, which would throw its load. So the excess compression becomes a penetration offset, which decays.
+// A preload follows the multiplier both ways, so that its gap stays as it is.
 void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, ContactRow& row) {
-  const double excess_fraction = std::max(0.0, 1 - ratio * ratio);
   for (int i = 0; i < contact.points; ++i) {
     RowPoint& point = row.points[i];
-    const double excess = excess_fraction * std::max(0.0, -moved.GapAt(point));
     point.impulse *= ratio;
+    if (ratio > 1 && contact.penetration_offsets[i] >= 0) continue;
+    const double excess = (1 - ratio * ratio) * std::max(0.0, -moved.GapAt(point));
     point.gap += excess;
     contact.penetration_offsets[i] += excess;
   }
   row.friction.impulse = row.friction.impulse * ratio;
   row.rolling.impulse = row.rolling.impulse * ratio;
-  row.friction.slipping = 1;  // The contact pass then sets the anchor to match.
+  row.friction.slipping =
+      std::max(row.friction.slipping, kUnanchored);  // The contact pass then sets the anchor to match.
 }
 
 }  // namespace
@@ -37,18 +39,20 @@ std::span<const int> AwakeSet::Awake() {
     awake_.push_back(body);
     BodyLists& lists = partitions_[bodies_.partition[body]];
     lists.awake.push_back(body);
-    lists.by_multiplier[multipliers_[body]].push_back(body);
+    if (!bodies_.InMechanism(body)) lists.by_multiplier[multipliers_[body]].push_back(body);
   }
   return awake_;
 }
 
 void AwakeSet::Reset() {
   multipliers_.resize(bodies_.size());
+  starting_.clear();
   for (int body = 0; body < bodies_.size(); ++body) Reset(body);
 }
 
 void AwakeSet::Reset(int body) {
   multipliers_[body] = bodies_.IsAwake(body) ? bodies_.activity[body].multiplier : 0;
+  if (bodies_.IsAwake(body) && bodies_.activity[body].has_started == 0) starting_.push_back(body);
   ++changes_;
 }
 
@@ -82,12 +86,20 @@ std::span<const int> AwakeSet::TakeWoken() {
   return taken_;
 }
 
+std::vector<int> AwakeSet::TakeStarting() {
+  SortUnique(starting_);
+  std::erase_if(starting_, [this](int body) { return !bodies_.IsAwake(body); });
+  for (const int body : starting_) bodies_.activity[body].has_started = 1;
+  return std::exchange(starting_, {});
+}
+
 void AwakeSet::WakeAndRaise(int body, int multiplier) {
   Activity& activity = bodies_.activity[body];
   if (!bodies_.IsActive(body) || (activity.frozen == 0 && activity.multiplier >= multiplier)) return;
   if (activity.frozen != 0) {
     bodies_.state[body].still_since = static_cast<double>(context_.steps);
     woken_.push_back(body);
+    if (activity.has_started == 0) starting_.push_back(body);
   }
   activity.frozen = 0;
   SetMultiplier(body, std::max<int>(multiplier, activity.multiplier));

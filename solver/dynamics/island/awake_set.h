@@ -26,7 +26,7 @@ class AwakeSet {
   // The awake bodies, in order. The list is rebuilt on demand, and is valid until the awake set changes.
   std::span<const int> Awake();
 
-  // Parts of that list, as of the last call of Awake().
+  // Parts of that list, as of the last call of Awake(). AwakeAt() leaves out the bodies in mechanisms.
   std::span<const int> AwakeIn(int partition) const { return partitions_[partition].awake; }
   std::span<const int> AwakeAt(int partition, int multiplier) const {
     TUMBLE_ASSERT(listed_ == changes_);
@@ -61,6 +61,9 @@ class AwakeSet {
   // The bodies that have woken since the last call. Valid until the next call.
   std::span<const int> TakeWoken();
 
+  // The bodies that are awake for the first time, in order. Sets their Activity::has_started.
+  std::vector<int> TakeStarting();
+
   // To keep the invariant, call these for every body of an island.
   void SetMultiplier(int body, int multiplier);
   void Freeze(int body);
@@ -69,7 +72,7 @@ class AwakeSet {
   void Reset();
   void Reset(int body);
 
-  // Call after bodies have changed partition.
+  // Call after bodies have changed partition, or entered or left a mechanism.
   void InvalidateLists() { listed_ = -1; }
 
   // A counter that grows whenever a body wakes, freezes or changes its multiplier.
@@ -97,6 +100,7 @@ class AwakeSet {
   std::vector<int> frontier_;  // The stack of the flood fill in Join().
   std::vector<int> woken_;
   std::vector<int> taken_;
+  std::vector<int> starting_;
 };
 
 }  // namespace tumble

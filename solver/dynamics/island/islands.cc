@@ -103,9 +103,8 @@ inline void Islands::VisitBody(int body) {
                   .multiplier = bodies_.activity[body].multiplier,
                   .stays_awake = !traits.may_freeze ||
                                  still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
-                  .is_new = bodies_.activity[body].wanted_multiplier < 0,
                   .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
-                  .wanted_multiplier = std::max(0.0, bodies_.activity[body].wanted_multiplier)};
+                  .wanted_multiplier = bodies_.activity[body].wanted_multiplier};
 }
 
 inline void Islands::VisitContact(int index, const RowView& row) {
@@ -123,7 +122,7 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   // An impulse λ deflects a spring by λ h / (m (ωh)²). At a multiplier of 1, λ would be `multiplier` times more.
   const double strain = delta_v * contact.multiplier * context_.settings.step /
                         (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
-  part.strain = std::max(part.strain, strain);
+  if (contact.colour != ContactStore::kJointed) part.strain = std::max(part.strain, strain);
   if (!contact.Rolls() && (loaded == 1 || loaded == 2)) {
     ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step);
   }
@@ -136,6 +135,7 @@ void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
   const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
   const double decay = 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
   for (int i = 0; i < contact.points; ++i) {
+    if (contact.penetration_offsets[i] < 0) continue;
     RowPoint point = row.point(i);
     point.gap -= contact.penetration_offsets[i];
     const double left = std::min(contact.penetration_offsets[i] * decay, -moved.GapAt(point));
@@ -147,14 +147,13 @@ void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
 void Islands::VisitJoints() {
   if (joints_.size() == 0) return;
   for (const int body : awake_) {
+    parts_[body].strain = std::max(parts_[body].strain, std::exchange(bodies_.jointed[body].contact_strain, 0));
     for (const int joint : joints_.of_body[body]) {
       const int other = joints_.OtherBody(joint, body);
       if (joints_.broken[joint] != 0 || (other < body && bodies_.IsActive(other))) continue;
       if (bodies_.IsActive(other)) groups_.Unite(body, other);
       Island& island = CountConstraint(body, other);
-      island.has_joints = true;
-      island.strain = std::max(island.strain, joints_.states[joint].strain * tuning::kJointStrainWeight);
-      if (joints_.states[joint].is_driven == 0) continue;
+      if (!joints_.states[joint].is_driven) continue;
       island.stays_awake = true;
       awake_set_.KeepAwake(body);  // Otherwise a slow swing would freeze when it pauses at each end.
     }
@@ -163,7 +162,7 @@ void Islands::VisitJoints() {
 
 // Finds the islands, and sums their bodies' parts into their totals.
 void Islands::SumIslands() {
-  const std::array changes = {contacts_.changes(), awake_set_.changes(), std::ssize(joints_.breaks)};
+  const std::array changes = {contacts_.changes(), awake_set_.changes(), joints_.changes};
   if (std::exchange(grouped_at_, changes) != changes) {
     for (const int body : awake_) groups_.MakeSet(body);
     contacts_.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
@@ -180,9 +179,7 @@ void Islands::SumIslands() {
     TUMBLE_ASSERT(part.multiplier == total.multiplier);
     total.bodies += part.bodies;
     total.constraints += part.constraints;
-    total.has_joints = total.has_joints || part.has_joints;
     total.stays_awake = total.stays_awake || part.stays_awake;
-    total.is_new = total.is_new || part.is_new;
     total.strain = std::max(total.strain, part.strain);
     total.speed_squared = std::max(total.speed_squared, part.speed_squared);
     total.wanted_multiplier = std::max(total.wanted_multiplier, part.wanted_multiplier);
@@ -197,20 +194,14 @@ void Islands::ChooseMultiplier(Island& island) {
     return;
   }
   const double size_factor = std::max(1.0, island.constraints / tuning::kLargeIsland);
-  // A new island starts stiff. Otherwise a small stack would bounce, and breakable joints would break.
-  const double initial = tuning::kMaxContactMultiplier / (island.has_joints ? 1 : size_factor);
-  if (island.is_new && island.bodies > 1) wanted = std::max(wanted, initial);
-
   double tolerance = tuning::kStrainTolerance * size_factor;
   if (island.speed_squared < Square(tuning::kSlowIslandSpeed))
     tolerance = std::min(tolerance, tuning::kSlowIslandStrainTolerance);
   const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
   wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
-  const bool may_go_higher = island.has_joints && island.constraints <= tuning::kMaxJointedIsland;
-  const int highest = may_go_higher ? tuning::kMaxMultiplier : tuning::kMaxContactMultiplier;
-  wanted = std::min(highest + 1.0, wanted);
+  wanted = std::min(tuning::kMaxMultiplier + 1.0, wanted);
   if (wanted > island.multiplier || wanted < island.multiplier - 1 - tuning::kMultiplierHysteresis) {
-    island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, highest);
+    island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, tuning::kMaxMultiplier);
   }
 }
 

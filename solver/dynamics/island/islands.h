@@ -13,8 +13,9 @@ namespace tumble {
 // multiplier n. The springs' stiffness grows with n², so n is chosen to make the largest deflection meet a tolerance: n
 // = sqrt(strain at n = 1 / tolerance), smoothed over time. So a tower does not sag, and loose debris stays cheap.
 //
-// Owns the union-find of the islands. Reads the loads of contacts and joints. Writes the bodies' Activity, mostly
-// through the AwakeSet. While it visits each contact, it also applies pivot friction and decays penetration offsets.
+// Owns the union-find of the islands. Reads the joints, and the loads of the contacts. Writes the bodies' Activity,
+// mostly through the AwakeSet. While it visits each contact, it also applies pivot friction and decays penetration
+// offsets.
 class Islands {
  public:
   Islands(const StepContext& context, Bodies& bodies, ContactStore& contacts, const Joints& joints,
@@ -29,10 +30,8 @@ class Islands {
     int bodies = 0;
     int constraints = 0;  // Contacts and joints.
     int multiplier = 1;
-    bool has_joints = false;
     bool stays_awake = false;
-    bool is_new = false;       // Whether a body is awake for the first time, so that its load is unknown.
-    double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses or radians.
+    double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
     double speed_squared = 0;  // The square of the fastest body's speed.
     double wanted_multiplier = 0;
   };

@@ -1,114 +1,161 @@
 #include "solver/dynamics/joint/joint_solver.h"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
-#include <tuple>
 #include <utility>
 
 namespace tumble {
 namespace {
 
-constexpr int kJointsPerBlock = 32;
-
-// Greedy colouring. Once the first 64 colours are taken, a joint gets a colour above all that its bodies have.
-std::vector<int> ColourJoints(const Bodies& bodies, const Joints& joints) {
-  constexpr int kBits = 64;
-  std::vector<bool> may_move(bodies.size());
-  for (int body = 0; body < bodies.size(); ++body) may_move[body] = bodies.IsActive(body);
-  for (const Release& release : bodies.releases) may_move[release.body] = true;
-  std::vector<std::uint64_t> used(bodies.size());
-  std::vector<int> first_free(bodies.size(), kBits);
-  std::vector<int> colours;
-  for (const JointTraits& joint : joints.traits) {
-    TUMBLE_ASSERT(joint.a != joint.b);
-    int colour = std::countr_one(used[joint.a] | used[joint.b]);
-    if (colour == kBits) colour = std::max(first_free[joint.a], first_free[joint.b]);
-    for (const int body : {joint.a, joint.b}) {
-      if (may_move[body] && colour < kBits) used[body] |= 1ULL << colour;
-      if (may_move[body] && colour >= kBits) first_free[body] = colour + 1;
-    }
-    colours.push_back(colour);
-  }
-  return colours;
-}
+constexpr int kBodiesPerTask = 16;  // Fewer are not worth handing to another thread.
 
 }  // namespace
 
-JointSolver::JointSolver(const StepContext& context, Bodies& bodies, Joints& joints, AwakeSet& awake_set)
-    : context_(context), bodies_(bodies), joints_(joints), awake_set_(awake_set), order_(joints.size()) {
-  if (order_.empty()) return;
-  colours_ = ColourJoints(bodies, joints);
-  std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::stable_sort(order_, {},
-                           [&](int joint) { return std::tie(colours_[joint], joints.traits[joint].layout); });
-}
-
-// Rebuilds the batches if the awake set has changed.
-void JointSolver::Refresh() {
-  if (std::exchange(awake_changes_, awake_set_.changes()) == awake_set_.changes()) return;
-  for (MultiplierGroup& group : groups_) {
-    group.joints.clear();
-    group.batches.clear();
-    group.colour_ends.clear();
-    group.gyroscopic.clear();
-  }
-  for (int body = 0; body < bodies_.size(); ++body) {
-    const Vec3& inverse = bodies_.mass[body].inverse_inertia;
-    if (!bodies_.IsAwake(body) || joints_.of_body[body].empty() || Largest(inverse) == Smallest(inverse)) continue;
-    groups_[bodies_.activity[body].multiplier].gyroscopic.push_back(body);
-  }
-  for (const int joint : order_) {
-    const JointTraits& traits = joints_.traits[joint];
-    const int body = bodies_.IsAwake(traits.a) ? traits.a : traits.b;
-    if (joints_.broken[joint] != 0 || !bodies_.IsAwake(body) || traits.layout.count == 0) continue;
-    MultiplierGroup& group = groups_[bodies_.activity[body].multiplier];
-    const bool new_colour = group.joints.empty() || colours_[group.joints.back()] != colours_[joint];
-    if (new_colour) group.colour_ends.emplace_back();
-    if (new_colour || group.batches.back().count == width_ ||
-        joints_.traits[group.joints.back()].layout != traits.layout) {
-      group.batches.push_back({static_cast<int>(group.joints.size()), 0});
-    }
-    group.joints.push_back(joint);
-    ++group.batches.back().count;
-    group.colour_ends.back() = static_cast<int>(group.batches.size());
-  }
-}
-
-void JointSolver::Run(int multiplier) {
-  TUMBLE_ASSERT(multiplier >= 1 && multiplier <= tuning::kMaxMultiplier);
+bool JointSolver::Has(int multiplier) {
+  if (mechanisms_.all().empty()) return false;
   Refresh();
-  const MultiplierGroup& awake = groups_[multiplier];
-  const StepSettings& settings = context_.settings;
-  const JointInput input = {&bodies_, &joints_, settings.step / multiplier, multiplier, settings.locks_or_rolling};
-  breaking_.clear();
-  int begin = 0;
-  for (const int end : awake.colour_ends) {
-    const auto solve_batch = [&](int index, std::vector<int>& breaking) {
-      const Batch& batch = awake.batches[begin + index];
-      solve_(input, std::span(awake.joints).subspan(batch.begin, batch.count), breaking);
-    };
-    collector_.Collect(context_.pool, end - begin, kJointsPerBlock / width_, breaking_, solve_batch);
-    begin = end;
-  }
-  for (const int joint : breaking_) Break(joint);
+  return !awake_[multiplier].mechanisms.empty();
 }
 
-// The bodies keep the velocity that the joint just gave them, but it leaves their warm start.
-void JointSolver::Break(int joint) {
-  TUMBLE_ASSERT(joints_.broken[joint] == 0);
-  const auto detach = [&](int body, const Velocity& delta_v) {
-    if (!bodies_.IsActive(body)) return;
-    bodies_.free_velocity[body] += delta_v;
-    awake_set_.KeepAwake(body);
+void JointSolver::Refresh() {
+  const std::array changes = {mechanisms_.changes(), awake_set_.changes(), contacts_.changes()};
+  if (std::exchange(listed_at_, changes) == changes) return;
+  for (Awake& awake : awake_) awake.mechanisms.clear();
+  for (const std::unique_ptr<Mechanism>& mechanism : mechanisms_.all()) {
+    const int multiplier = awake_set_.MultiplierOf(mechanism->bodies()[0]);
+    if (multiplier > 0) awake_[multiplier].mechanisms.push_back(mechanism.get());
+  }
+  for (int multiplier = 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) GroupContacts(multiplier);
+}
+
+void JointSolver::GroupContacts(int multiplier) {
+  std::vector<Group>& groups = awake_[multiplier].groups;
+  groups.clear();
+  const std::span<const ContactStore::Colour> colours = contacts_.ColoursOf(0, multiplier);
+  if (std::ssize(colours) <= ContactStore::kJointed) return;
+  std::vector<std::pair<int, int>> by_root;
+  for (const ContactGroup& stored : colours[ContactStore::kJointed]) {
+    for (const int index : stored.contacts()) by_root.emplace_back(kNone, index);
+  }
+  const auto ends_of = [&](int index) {
+    const Contact& contact = contacts_[index];
+    return std::array{mechanisms_.RepresentativeOf(bodies_.IsActive(contact.a) ? contact.a : contact.b),
+                      mechanisms_.RepresentativeOf(bodies_.IsActive(contact.b) ? contact.b : contact.a)};
   };
-  detach(joints_.traits[joint].a, joints_.states[joint].warm_start_a);
-  detach(joints_.traits[joint].b, joints_.states[joint].warm_start_b);
-  joints_.broken[joint] = 1;
-  const JointBreak event = {static_cast<double>(context_.steps + 1), joint};
-  const auto key = [](const JointBreak& other) { return std::pair(other.at, other.joint); };
-  joints_.breaks.insert(std::ranges::upper_bound(joints_.breaks, key(event), {}, key), event);
-  awake_changes_ = -1;
+  for (const auto& [root, index] : by_root) {
+    for (const int body : ends_of(index)) sets_.MakeSet(body);
+  }
+  for (const auto& [root, index] : by_root) sets_.Unite(ends_of(index)[0], ends_of(index)[1]);
+  for (auto& [root, index] : by_root) root = sets_.Root(ends_of(index)[0]);
+  std::ranges::sort(by_root);
+  for (int last = kNone; const auto& [root, index] : by_root) {
+    if (std::exchange(last, root) != root) groups.emplace_back();
+    groups.back().contacts.push_back(index);
+  }
+}
+
+void JointSolver::Step(int multiplier, bool lists_candidates) {
+  if (!Has(multiplier)) return;
+  Awake& awake = awake_[multiplier];
+  ThreadPool& pool = context_.pool;
+  while (std::ssize(workers_) < pool.size()) workers_.push_back({{bodies_, mechanisms_}});
+  const int grain = std::max(1, kBodiesPerTask / static_cast<int>(awake.mechanisms[0]->bodies().size()));
+  const auto for_each_mechanism = [&](const auto& work) {
+    pool.For(static_cast<int>(awake.mechanisms.size()), grain, [&](int begin, int end, int thread) {
+      for (int i = begin; i < end; ++i) work(*awake.mechanisms[i], workers_[thread]);
+    });
+  };
+  WarmStart(awake);
+  for_each_mechanism([&](Mechanism& mechanism, Worker&) {
+    mechanism.BeginStep(multiplier);
+    mechanism.SolveStep();
+  });
+  pool.For(static_cast<int>(awake.groups.size()), grain, [&](int begin, int end, int thread) {
+    for (Group& group : std::span(awake.groups).subspan(begin, end - begin)) {
+      SolveContacts(group, multiplier, workers_[thread]);
+      if (lists_candidates) ListImpactCandidates(group);
+    }
+  });
+  for_each_mechanism([](Mechanism& mechanism, Worker& worker) { mechanism.EndStep(worker.breaking); });
+
+  std::vector<int>& candidates = contacts_.impact_candidates[0];
+  for (Group& group : awake.groups) {
+    candidates.insert(candidates.end(), group.candidates.begin(), group.candidates.end());
+    group.candidates.clear();
+  }
+  for (Worker& worker : workers_) {
+    for (const int joint : worker.breaking) {
+      joints_.Break(joint, static_cast<double>(context_.steps + 1));
+      for (const int body : {joints_.traits[joint].a, joints_.traits[joint].b}) {
+        if (bodies_.IsActive(body)) awake_set_.KeepAwake(body);
+      }
+    }
+    worker.breaking.clear();
+  }
+}
+
+// Gives the mechanisms their contacts' last impulses. A free body already has them in its own warm start.
+void JointSolver::WarmStart(const Awake& awake) {
+  for (const Group& group : awake.groups) {
+    for (const int index : group.contacts) {
+      const Contact& contact = contacts_[index];
+      if (!contacts_.RowOf(index).IsLoaded(contact.points)) continue;
+      const std::array<Vec6, 2> impulses = contacts_.ImpulsesOf(index);
+      for (const int side : {0, 1}) {
+        const int body = side == 0 ? contact.a : contact.b;
+        if (Mechanism* mechanism = mechanisms_.Of(body))
+          mechanism->AddImpulse(mechanisms_.NodeOf(body), impulses[side]);
+      }
+    }
+  }
+}
+
+// Adds the contacts that carry a load or would close in this step to the sorted list. Returns whether any is new.
+bool JointSolver::FindPressing(const Group& group, double step, std::vector<int>& pressing) const {
+  const std::ptrdiff_t known = std::ssize(pressing);
+  for (const int index : group.contacts) {
+    if (std::binary_search(pressing.begin(), pressing.begin() + known, index)) continue;
+    const Contact& contact = contacts_[index];
+    const RowView row = contacts_.RowOf(index);
+    if (row.IsLoaded(contact.points) || contacts_.Closes(contact, row, -kUnlimited, step)) pressing.push_back(index);
+  }
+  std::inplace_merge(pressing.begin(), pressing.begin() + known, pressing.end());
+  return std::ssize(pressing) > known;
+}
+
+// A round's impulses may close other contacts, or make a joint reach a limit, and then another round follows.
+void JointSolver::SolveContacts(Group& group, int multiplier, Worker& worker) {
+  const double step = context_.settings.step / multiplier;
+  ContactSystem& system = worker.system;
+  worker.pressing.clear();
+  bool response_changed = false;
+  for (int round = 0; round < tuning::kMechanismContactRounds; ++round) {
+    if (!FindPressing(group, step, worker.pressing) && !response_changed) break;
+    system.Clear();
+    worker.coupled.clear();
+    for (const int index : worker.pressing) {
+      worker.coupled.emplace_back(bodies_, mechanisms_, contacts_, index, std::array{true, true}, step, system)
+          .MakeSprings(system);
+    }
+    system.Solve(tuning::kMechanismContactSweeps, tuning::kMechanismContactTolerance);
+    for (CoupledContact& coupled : worker.coupled) {
+      coupled.Store(system, contacts_);
+      const Contact& contact = contacts_[coupled.index()];
+      double& strain = bodies_.jointed[bodies_.InMechanism(contact.a) ? contact.a : contact.b].contact_strain;
+      strain = std::max(strain, coupled.Strain(system) * multiplier * multiplier);
+    }
+    system.PushFreeBodies();
+    system.PushMechanisms();
+    response_changed = false;
+    for (Mechanism* mechanism : system.mechanisms()) response_changed = mechanism->SolveStep() || response_changed;
+  }
+}
+
+void JointSolver::ListImpactCandidates(Group& group) const {
+  const StepSettings& settings = context_.settings;
+  for (const int index : group.contacts) {
+    if (contacts_.Closes(contacts_[index], contacts_.RowOf(index), settings.closing_speed, settings.closing_time))
+      group.candidates.push_back(index);
+  }
 }
 
 }  // namespace tumble

@@ -2,55 +2,75 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <vector>
 
+#include "solver/dynamics/contact/coupled_contact.h"
 #include "solver/dynamics/island/awake_set.h"
-#include "solver/dynamics/kernels.h"
 
 namespace tumble {
 
-// Solves the awake joints one colour at a time, in SIMD batches of one layout. No two joints of a colour share an
-// active body. joint_kernel.cc has the method. Owns the colouring and the batches. Reads the awake set and the bodies'
-// poses. Writes the bodies' velocities, the joints' states and the list of breaks.
+// Steps the awake mechanisms together with their contacts, which the contact pass leaves out. Each mechanism is solved
+// for its contacts' last impulses, a ContactSystem corrects those, and it is solved again. So the joints hold exactly,
+// however far the contacts have converged.
+//
+// Reads the awake set. Writes the motion of the mechanisms' bodies, the velocities of the bodies that they touch, those
+// contacts' impulses, the impact candidates, the joints' states and the list of breaks.
 class JointSolver {
  public:
-  JointSolver(const StepContext& context, Bodies& bodies, Joints& joints, AwakeSet& awake_set);
+  JointSolver(const StepContext& context, Bodies& bodies, Joints& joints, ContactStore& contacts,
+              const Mechanisms& mechanisms, AwakeSet& awake_set)
+      : context_(context),
+        bodies_(bodies),
+        joints_(joints),
+        contacts_(contacts),
+        mechanisms_(mechanisms),
+        awake_set_(awake_set),
+        sets_(joints.size() > 0 ? bodies.size() : 0) {}
 
-  // Solves each joint with this substep multiplier once, for one divided substep, and breaks the overloaded ones.
-  void Run(int multiplier);
+  // Whether any awake mechanism has this substep multiplier.
+  bool Has(int multiplier);
 
-  // The joined bodies with this multiplier whose moments of inertia differ, as of the last Run().
-  std::span<const int> GyroscopicBodiesAt(int multiplier) const { return groups_[multiplier].gyroscopic; }
+  // Moves those mechanisms through one divided substep. The free bodies' velocities must have been predicted.
+  void Step(int multiplier, bool lists_candidates);
 
  private:
-  struct Batch {
-    int begin;  // In MultiplierGroup::joints.
-    int count;
+  // Mechanisms and free bodies that are connected by the contacts of those mechanisms.
+  struct Group {
+    std::vector<int> contacts;  // In ascending order.
+    std::vector<int> candidates;
   };
 
-  struct MultiplierGroup {
-    std::vector<int> joints;
-    std::vector<Batch> batches;
-    std::vector<int> gyroscopic;
-    std::vector<int> colour_ends;  // Where each colour ends in `batches`.
+  struct Awake {
+    std::vector<Mechanism*> mechanisms;
+    std::vector<Group> groups;
+  };
+
+  struct Worker {
+    ContactSystem system;
+    std::vector<CoupledContact> coupled;
+    std::vector<int> pressing;
+    std::vector<int> breaking;
   };
 
   void Refresh();
-  void Break(int joint);
+  void GroupContacts(int multiplier);
+  void WarmStart(const Awake& awake);
+  bool FindPressing(const Group& group, double step, std::vector<int>& pressing) const;
+  void SolveContacts(Group& group, int multiplier, Worker& worker);
+  void ListImpactCandidates(Group& group) const;
 
   const StepContext& context_;
   Bodies& bodies_;
   Joints& joints_;
+  ContactStore& contacts_;
+  const Mechanisms& mechanisms_;
   AwakeSet& awake_set_;
-  const int width_ = ChooseContactKernel().width;  // Joints in a batch.
-  const SolveJoints solve_ = ChooseJointKernel();
-  std::vector<int> colours_;  // The colour of each joint.
-  std::vector<int> order_;    // All joints, sorted by colour and then by layout.
-  std::array<MultiplierGroup, tuning::kMaxMultiplier + 1> groups_;
-  std::int64_t awake_changes_ = -1;  // AwakeSet::changes() when `groups_` was filled.
-  Collector<int> collector_;
-  std::vector<int> breaking_;
+  std::array<Awake, tuning::kMaxMultiplier + 1> awake_;
+  std::array<std::int64_t, 3> listed_at_ = {-1, -1, -1};  // The change counters when `awake_` was filled.
+  UnionFind sets_;
+  std::deque<Worker> workers_;  // One for each thread.
 };
 
 }  // namespace tumble

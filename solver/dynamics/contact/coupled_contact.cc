@@ -1,0 +1,142 @@
+#include "solver/dynamics/contact/coupled_contact.h"
+
+#include <algorithm>
+
+namespace tumble {
+
+using tuning::kBiasFactor;
+
+CoupledContact::CoupledContact(const Bodies& bodies, const Mechanisms& mechanisms, const ContactStore& contacts,
+                               int index, std::array<bool, 2> movable, double step, ContactSystem& system)
+    : index_(index),
+      contact_(&contacts[index]),
+      row_(contacts.Read(index)),
+      frame_(RowView::Of(row_).Frame()),
+      moved_(contacts.RelativeDisplacement(*contact_, frame_)),
+      step_(step),
+      in_contact_pass_(contact_->colour != ContactStore::kJointed),
+      first_row_(system.rows()) {
+  const auto mass_behind = [&](int body) {
+    if (!bodies.IsActive(body)) return kUnlimited;
+    return mechanisms.Of(body) == nullptr ? 0 : mechanisms.Of(body)->mass();
+  };
+  min_spring_mass_ = tuning::kMechanismContactMass * std::min(mass_behind(contact_->a), mass_behind(contact_->b));
+  system.BeginContact({contact_->a, contact_->b}, movable);
+  const Vec3 normal = frame_.axes[0];
+  for (const RowPoint& point : std::span(row_.points).first(contact_->points)) {
+    const Vec3 offset = frame_.OffsetOf(point);
+    system.AddRow(normal, Cross(frame_.arm_a + offset, normal), Cross(frame_.arm_b + offset, normal), point.impulse);
+  }
+}
+
+// Joints may leave a row almost rigid. Its spring is then no stiffer than any other, or it would jam them.
+double CoupledContact::Compliance(double response) const {
+  return tuning::kCompliance * (min_spring_mass_ > 0 ? 1 / min_spring_mass_ : response);
+}
+
+void CoupledContact::MakeSprings(ContactSystem& system) {
+  for (int i = 0; i < contact_->points; ++i) {
+    ContactSystem::Row& row = system.row(first_row_ + i);
+    const double gap = moved_.GapAt(row_.points[i]);
+    const bool closed = gap <= (row.impulse > 0 ? row_.closed_gap : 0);
+    row.bias = gap * (closed ? kBiasFactor : 1) / step_;
+    row.compliance = closed || min_spring_mass_ > 0 ? Compliance(row.response) : 0;
+    row.max_speed = tuning::kMinBounceSpeed;  // There is no relax pass to take a faster push out again.
+  }
+  AddFriction(system, true);
+}
+
+void CoupledContact::MakeRigid(ContactSystem& system, std::span<const double> speeds) {
+  for (int i = 0; i < contact_->points; ++i) {
+    ContactSystem::Row& row = system.row(first_row_ + i);
+    const bool touches = moved_.GapAt(row_.points[i]) <= tuning::kTouchingGap * contact_->size;
+    row.bias = touches ? -speeds[i] : kUnlimited;
+    if (min_spring_mass_ > 0) row.compliance = Compliance(row.response);
+  }
+  AddFriction(system, false);
+}
+
+// An anchored friction is the spring of FrictionOf. Any other stops the slip, whatever its impulse.
+void CoupledContact::AddFriction(ContactSystem& system, bool anchored) {
+  FrictionOf<double>& friction = row_.friction;
+  const int first = system.rows();
+  const auto hold = [&](int index) {
+    ContactSystem::Row& row = system.row(index);
+    row.compliance = anchored || min_spring_mass_ > 0 ? Compliance(row.response) : 0;
+    row.bias = -row.compliance * row.impulse;
+  };
+  for (const int i : {0, 1}) {
+    const Vec3 axis = frame_.axes[i + 1];
+    hold(system.AddRow(axis, Cross(frame_.arm_a, axis), Cross(frame_.arm_b, axis), friction.impulse[i]));
+    if (!anchored) continue;
+    double& bias = system.row(first + i).bias;
+    if (friction.slipping > 0) friction.anchor[i] = bias * step_ / kBiasFactor - moved_.linear[i + 1];
+    bias = (friction.anchor[i] + moved_.linear[i + 1]) * kBiasFactor / step_;
+  }
+  const Vec3 twist = frame_.axes[0] * row_.twist_radius;
+  if (contact_->points > 1 && row_.twist_radius > 0) hold(system.AddRow({}, twist, twist, friction.impulse.z));
+  const double holding = friction.slipping == kSliding ? 0 : row_.static_friction;
+  friction_ = system.AddFriction(first, std::max(friction.coefficient, holding));
+
+  if (row_.rolling.lever == 0) return;
+  rolling_row_ = system.rows();
+  for (int i = 0; i < 3; ++i) {
+    const Vec3 axis = kUnitMatrix[i] * row_.rolling.lever;
+    hold(system.AddRow({}, axis, axis, row_.rolling.impulse[i] / row_.rolling.lever));
+  }
+  system.AddFriction(rolling_row_, 1);
+}
+
+void CoupledContact::TakeImpulses(const ContactSystem& system) {
+  const auto impulse = [&](int row) { return system.row(row).impulse; };
+  double load = 0;
+  for (int i = 0; i < contact_->points; ++i) load += row_.points[i].impulse = impulse(first_row_ + i);
+  const int first = first_row_ + contact_->points;
+  const bool twists = contact_->points > 1 && row_.twist_radius > 0;
+  row_.friction.impulse = {impulse(first), impulse(first + 1), twists ? impulse(first + 2) : 0};
+  row_.friction.slipping = !system.Slips(friction_) ? 0 : load > 0 ? kSliding : kUnanchored;
+  if (rolling_row_ == kNone) return;
+  row_.rolling.impulse =
+      Vec3{impulse(rolling_row_), impulse(rolling_row_ + 1), impulse(rolling_row_ + 2)} * row_.rolling.lever;
+}
+
+void CoupledContact::Store(const ContactSystem& system, ContactStore& contacts) {
+  TakeImpulses(system);
+  contacts.Write(index_, row_);
+}
+
+void CoupledContact::StoreGuess(const ContactSystem& system, ContactStore& contacts) {
+  const double slipping = row_.friction.slipping;
+  TakeImpulses(system);
+  row_.friction.slipping = slipping;
+  contacts.Write(index_, row_);
+}
+
+void CoupledContact::StorePreloaded(const ContactSystem& system, ContactStore& contacts) {
+  TakeImpulses(system);
+  row_.friction.slipping = std::max(row_.friction.slipping, kUnanchored);
+  for (int i = 0; i < contact_->points && min_spring_mass_ == 0; ++i) {
+    RowPoint& point = row_.points[i];
+    const double response = in_contact_pass_ ? 1 / point.mass : system.row(first_row_ + i).response;
+    double& offset = contacts[index_].penetration_offsets[i];
+    const double gap = moved_.GapAt(point);
+    const double shift = point.impulse > 0 ? -Compliance(response) * point.impulse * step_ / kBiasFactor - gap
+                                           : std::clamp(-gap, 0.0, std::max(-offset, 0.0));
+    point.gap += shift;
+    offset += shift;
+  }
+  contacts.Write(index_, row_);
+}
+
+double CoupledContact::Strain(const ContactSystem& system) const {
+  double deflection = 0;
+  int loaded = 0;
+  for (int i = 0; i < contact_->points; ++i) {
+    const ContactSystem::Row& row = system.row(first_row_ + i);
+    deflection += Compliance(row.response) * row.impulse * step_ / kBiasFactor;
+    loaded += row.impulse > 0 ? 1 : 0;
+  }
+  return deflection / (std::max(loaded, 1) * contact_->size);
+}
+
+}  // namespace tumble

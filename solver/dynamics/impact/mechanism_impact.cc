@@ -1,0 +1,88 @@
+#include "solver/dynamics/impact/mechanism_impact.h"
+
+#include <algorithm>
+
+namespace tumble {
+
+void MechanismImpact::SetUp(std::span<Impact* const> impacts) {
+  for (const Impact* impact : impacts) {
+    for (const int body : impact->body_ids) {
+      if (Mechanism* mechanism = mechanisms_.Of(body)) mechanism->BeginImpact();
+    }
+  }
+  system_.Clear();
+  for (const Impact* impact : impacts) {
+    system_.BeginContact(impact->body_ids, {true, true});
+    const auto add = [&](const Impact::Axis& axis) {
+      ContactSystem::Row& row = system_.row(system_.AddRow(axis.direction, axis.lever[0], axis.lever[1], 0));
+      row.bias = -axis.target;
+    };
+    std::ranges::for_each(std::span(impact->normals).first(impact->points), add);
+    std::ranges::for_each(impact->tangents, add);
+    system_.AddFriction(system_.rows() - 2, impact->friction);
+  }
+}
+
+// Joints tie a contact's normal to its tangents, and then Newton's law with friction can add energy (Kane, 1984). The
+// energy of impulses λ is λ · (the speeds before + the speeds after) / 2. If needed, this scales them until that is 0.
+void MechanismImpact::LimitEnergy(std::span<Impact* const> impacts) {
+  double absorbed = 0;
+  double returned = 0;
+  for (int index = 0; const Impact* impact : impacts) {
+    for (int i = 0; i < impact->points + 2; ++i) {
+      const ContactSystem::Row& row = system_.row(index++);
+      absorbed -= row.impulse * (row.speed + (i < impact->points ? impact->fall_speed : 0));
+      returned += row.impulse * (system_.SpeedOf(row) - row.speed) / 2;
+    }
+  }
+  if (returned > std::max(absorbed, 0.0)) system_.ScaleImpulses(std::max(absorbed, 0.0) / returned);
+}
+
+void MechanismImpact::Apply(const Mechanism& mechanism) {
+  for (int node = 0; const int body : mechanism.bodies()) {
+    jumps_.push_back({body, mechanism.ChangeAt(node++)});
+    bodies_.motion[body].velocity += jumps_.back().delta_v;
+  }
+}
+
+std::span<const Jump> MechanismImpact::Solve(std::span<Impact* const> impacts, int max_sweeps, double factor) {
+  const double speed = std::ranges::max(impacts, {}, &Impact::speed)->speed;
+  for (bool holds = false; !holds;) {  // Each failure releases something, so this ends.
+    SetUp(impacts);
+    system_.Solve(max_sweeps, speed * tuning::kImpactTolerance);
+    system_.ScaleImpulses(factor);
+    LimitEnergy(impacts);
+    system_.PushMechanisms();
+    holds = true;
+    for (Mechanism* mechanism : system_.mechanisms()) holds = mechanism->SolveImpact(speed) && holds;
+  }
+
+  jumps_.clear();
+  for (int row = 0; Impact * impact : impacts) {
+    for (Impact::Axis& axis : std::span(impact->normals).first(impact->points))
+      axis.impulse = system_.row(row++).impulse;
+    for (Impact::Axis& axis : impact->tangents) axis.impulse = system_.row(row++).impulse;
+    for (const int side : {0, 1}) {
+      const int body = impact->body_ids[side];
+      if (bodies_.IsActive(body) && !bodies_.InMechanism(body))
+        jumps_.push_back({body, impact->DeltaVelocityOf(bodies_, side)});
+    }
+  }
+  for (const auto& [body, delta_v] : jumps_) bodies_.motion[body].velocity += delta_v;
+  for (const Mechanism* mechanism : system_.mechanisms()) Apply(*mechanism);
+  return jumps_;
+}
+
+std::span<const Jump> MechanismImpact::Strike(int body, const Velocity& delta_v) {
+  Mechanism& mechanism = *mechanisms_.Of(body);
+  const double speed = Length(delta_v.linear) + Length(delta_v.angular) * bodies_.mass[body].max_extent;
+  do {
+    mechanism.BeginImpact();
+    mechanism.AddImpulse(mechanisms_.NodeOf(body), bodies_.MomentumOf(body, delta_v));
+  } while (!mechanism.SolveImpact(speed));
+  jumps_.clear();
+  Apply(mechanism);
+  return jumps_;
+}
+
+}  // namespace tumble

@@ -1,0 +1,399 @@
+#include "solver/dynamics/joint/mechanism.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solver/dynamics/body/locks.h"
+#include "solver/dynamics/tuning.h"
+
+namespace tumble {
+namespace {
+
+// No drag may be more than this many times the inertia that it acts on, which would be lost in its rounding error.
+constexpr double kMaxCondition = 1e11;
+// Extra inertia is set for the last step's load. The step is solved again if its own load needs this many times more.
+constexpr double kStiffnessMargin = 1.5;
+constexpr double kSameOverload = 0.99;  // Joints whose overloads have this ratio or more yield together.
+
+Vec3 Along(const Mat3& axes, Vec3 diagonal, Vec3 vector) {
+  return axes * Scale(TransposeTimes(axes, vector), diagonal);
+}
+
+// Of two numbers with one sign, the one nearer to 0. Otherwise 0.
+Vec3 MinMod(Vec3 a, Vec3 b) { return Max(Min(a, b), Min(Max(a, b), {})); }
+
+}  // namespace
+
+Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints, std::span<const int> members)
+    : context_(&context), bodies_(&bodies), joints_(&joints) {
+  std::vector<int> sorted;
+  for (const int joint : members) {
+    constraints_.emplace_back(joints, joint);
+    for (int axis = joints.traits[joint].first_free_axis; const FreeAxis& free_axis : joints.FreeAxesOf(joint)) {
+      if (free_axis.NeedsMass()) axes_with_mass_.push_back(axis);
+      ++axis;
+    }
+    for (const int body : {joints.traits[joint].a, joints.traits[joint].b}) {
+      if (bodies.IsActive(body)) sorted.push_back(body);
+    }
+  }
+  SortUnique(sorted);
+  const auto index_of = [&](int body) {
+    return bodies.IsActive(body) ? static_cast<int>(std::ranges::lower_bound(sorted, body) - sorted.begin()) : kNone;
+  };
+  std::vector<Edge> edges;
+  for (const int joint : members) {
+    const Edge ends = {index_of(joints.traits[joint].a), index_of(joints.traits[joint].b)};
+    links_.push_back({ends});
+    if (std::min(ends[0], ends[1]) != kNone) edges.push_back(ends);
+  }
+  const int count = static_cast<int>(sorted.size());
+  const std::vector<int> places = EliminationOrder(count, edges);
+  const auto renumber = [&](Edge& edge) {
+    for (int& node : edge) node = node == kNone ? kNone : places[node];
+  };
+  std::ranges::for_each(edges, renumber);
+  matrix_ = BlockCholesky(count, edges);
+  for (Link& link : links_) {
+    renumber(link.nodes);
+    link.block = matrix_.BlockOf(link.nodes[0], link.nodes[1]);
+  }
+  body_ids_.resize(count);
+  nodes_.resize(count);
+  for (int i = 0; i < count; ++i) {
+    body_ids_[places[i]] = sorted[i];
+    nodes_[places[i]].inertia = Reciprocal(bodies.mass[sorted[i]].inverse_inertia);
+  }
+  changes_.resize(count);
+  rotations_.resize(count);
+  orientations_.resize(count);
+  SetWeights();
+}
+
+void Mechanism::SetWeights() {
+  double inertia = 0;
+  for (int node = 0; node < std::ssize(nodes_); ++node) {
+    mass_ += 1 / bodies_->mass[body_ids_[node]].inverse_mass;
+    inertia += Largest(nodes_[node].inertia);
+  }
+  const auto for_each_active_end = [&](int link, const auto& visit) {
+    const JointTraits& joint = constraints_[link].traits();
+    for (const int side : {0, 1}) {
+      const int node = links_[link].nodes[side];
+      if (node != kNone) visit(node, LengthSquared((side == 0 ? joint.on_a : joint.on_b).anchor));
+    }
+  };
+  double longest_squared = 0;
+  for (int link = 0; link < std::ssize(links_); ++link)
+    for_each_active_end(link, [&](int, double squared) { longest_squared = std::max(longest_squared, squared); });
+  inertia += mass_ * longest_squared;
+
+  const auto weights = [](double whole, double least) {
+    const double limit = kMaxCondition * least;
+    return JointWeights{whole, std::min(whole * tuning::kJointWeight, limit),
+                        std::min(whole * tuning::kRigidJointWeight, limit)};
+  };
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    double least_mass = mass_;
+    double least_inertia = inertia;
+    for_each_active_end(link, [&](int node, double squared) {
+      const double moment = Smallest(nodes_[node].inertia);
+      least_mass = std::min(least_mass, 1 / (bodies_->mass[body_ids_[node]].inverse_mass + squared / moment));
+      least_inertia = std::min(least_inertia, moment);
+    });
+    constraints_[link].SetWeights(weights(mass_, least_mass), weights(inertia, least_inertia));
+  }
+}
+
+// A keyed body's orientation is that of the start of the substep, though the Integrator moves it along.
+JointBody Mechanism::PassiveBody(int body) const {
+  const Motion& motion = bodies_->motion[body];
+  const BodyState& state = bodies_->state[body];
+  const Quat orientation = Rotated(state.orientation, motion.displacement.rotation - state.displacement.rotation);
+  return {{motion.displacement.position, orientation}, ToVec6(motion.velocity), nullptr, false};
+}
+
+void Mechanism::Measure() {
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const int body = body_ids_[i];
+    const Motion& motion = bodies_->motion[body];
+    const Quat& orientation = bodies_->state[body].orientation;
+    const AllowedAxes* locks = bodies_->traits[body].locked ? &bodies_->allowed_axes[body] : nullptr;
+    Node& node = nodes_[i];
+    node.body = {{motion.displacement.position, orientation}, ToVec6(motion.velocity), locks, true};
+    node.axes = ToMatrix(orientation);
+    node.added_inertia = {};
+    changes_[i] = {};
+  }
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const auto [a, b] = links_[link].nodes;
+    JointConstraint& constraint = constraints_[link];
+    if (a != kNone && b != kNone) {
+      constraint.Measure(nodes_[a].body, nodes_[b].body);
+    } else {
+      constraint.Measure(a != kNone ? nodes_[a].body : PassiveBody(constraint.traits().a),
+                         b != kNone ? nodes_[b].body : PassiveBody(constraint.traits().b));
+    }
+  }
+  is_factored_ = false;
+}
+
+// Finds the mass that each spring and motor moves. It changes only with the pose, so once a tick is enough.
+void Mechanism::MeasureAxisMasses() {
+  Measure();
+  for (JointConstraint& constraint : constraints_) constraint.BeginImpact(false);
+  Factor();
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const JointConstraint& constraint = constraints_[link];
+    const JointLayout& layout = constraint.traits().layout;
+    const auto [a, b] = links_[link].nodes;
+    for (int i = layout.locked; i < layout.count && !constraint.rows().empty(); ++i) {
+      const int axis = joints_->AxisIndex(constraint.joint(), i);
+      if (!joints_->free_axes[axis].NeedsMass()) continue;
+      if (a != kNone) changes_[a] = constraint.rows()[i].on_a;
+      if (b != kNone) changes_[b] = constraint.rows()[i].on_b;
+      double inverse_mass = 0;
+      matrix_.SolveLower(a, b, changes_,
+                         [&](int, const Vec6& y, const Vec6& scaled) { inverse_mass += Dot(y, scaled); });
+      joints_->axis_states[axis].mass = 1 / std::max(inverse_mass, 1 / kUnlimited);
+    }
+  }
+}
+
+void Mechanism::BeginStep(int multiplier) {
+  const StepSettings& settings = context_->settings;
+  multiplier_ = multiplier;
+  step_ = settings.step / multiplier;
+  impact_at_ = -1;
+  revisions_ = remeasures_ = 0;
+  const auto was_turned = [&](int body) {  // By the correction of an impact.
+    return LengthSquared(bodies_->motion[body].displacement.rotation - bodies_->state[body].displacement.rotation) > 0;
+  };
+  if (std::ranges::any_of(body_ids_, was_turned)) kernel_.rotate({bodies_}, body_ids_);
+  const bool tick = context_->steps % settings.substeps % settings.tick_steps == 0;
+  if (std::ranges::any_of(axes_with_mass_, [&](int axis) { return tick || joints_->axis_states[axis].mass == 0; }))
+    MeasureAxisMasses();
+  Measure();
+  for (int i = 0; i < std::ssize(nodes_); ++i)
+    nodes_[i].impulse += bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], settings, multiplier));
+  // All joints correct the same fraction of their errors, so that the forces of a contradiction still balance.
+  double correction = 1;
+  for (const JointConstraint& constraint : constraints_)
+    correction = std::min(correction, constraint.MaxCorrection(step_));
+  for (JointConstraint& constraint : constraints_) constraint.BeginStep(step_, correction);
+  UpdateGeometricStiffness(1);
+  Remeasure();
+}
+
+void Mechanism::BeginImpact() {
+  if (std::exchange(impact_at_, context_->steps) != context_->steps) {
+    Measure();
+    for (JointConstraint& constraint : constraints_) constraint.BeginImpact(true);
+  }
+  if (!is_factored_) Factor();
+}
+
+void Mechanism::AddImpulse(int node, const Vec6& impulse) { nodes_[node].impulse += impulse; }
+
+void Mechanism::ClearImpulses() {
+  for (Node& node : nodes_) node.impulse = {};
+}
+
+// A locked axis keeps only its diagonal entry, and gets no impulse, so its velocity stays exactly as it is.
+[[gnu::flatten]] void Mechanism::Factor() {
+  matrix_.Clear();
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const Node& node = nodes_[i];
+    const double mass = 1 / bodies_->mass[body_ids_[i]].inverse_mass;
+    Symmetric3 inertia = RotateDiagonal(node.axes, node.inertia + node.added_inertia);
+    if (node.body.locks != nullptr) {
+      const Vec3 free = node.body.locks->rotation;
+      inertia.xy *= free.x * free.y;
+      inertia.xz *= free.x * free.z;
+      inertia.yz *= free.y * free.z;
+    }
+    matrix_.Diagonal(i) = {Vec6(Vec3{mass, 0, 0}, {}),
+                           Vec6(Vec3{0, mass, 0}, {}),
+                           Vec6(Vec3{0, 0, mass}, {}),
+                           Vec6({}, Vec3{inertia.xx, inertia.xy, inertia.xz}),
+                           Vec6({}, Vec3{inertia.xy, inertia.yy, inertia.yz}),
+                           Vec6({}, Vec3{inertia.xz, inertia.yz, inertia.zz})};
+  }
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const auto [a, b] = links_[link].nodes;
+    for (const JointConstraint::Row& row : constraints_[link].rows()) {
+      if (row.drag > 0) matrix_.AddOuter(links_[link].block, a, row.on_a, b, row.on_b, row.drag);
+    }
+  }
+  matrix_.Factor();
+  is_factored_ = true;
+}
+
+[[gnu::flatten]] void Mechanism::SolveLinear() {
+  if (!is_factored_) Factor();
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const Node& node = nodes_[i];
+    changes_[i] = node.impulse;
+    if (LengthSquared(node.added_inertia) > 0) {
+      const Vec3 damping =
+          Along(node.axes, node.added_inertia * tuning::kGeometricDamping, node.body.velocity.angular());
+      changes_[i] -= Vec6({}, damping);
+    }
+    if (node.body.locks != nullptr) changes_[i] = Scale(changes_[i], ToVec6(*node.body.locks));
+  }
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const auto [a, b] = links_[link].nodes;
+    for (const JointConstraint::Row& row : constraints_[link].rows()) {
+      const double impulse = row.push - row.drag * row.speed;
+      if (a != kNone) changes_[a] += row.on_a * impulse;
+      if (b != kNone) changes_[b] += row.on_b * impulse;
+    }
+  }
+  matrix_.Solve(changes_);
+  const Vec6 none{};
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const auto [a, b] = links_[link].nodes;
+    constraints_[link].SetChange(a == kNone ? none : changes_[a], b == kNone ? none : changes_[b]);
+  }
+}
+
+bool Mechanism::Remeasure() {
+  for (int i = 0; i < std::ssize(nodes_); ++i)
+    rotations_[i] = (nodes_[i].body.velocity + changes_[i]).angular() * step_;
+  kernel_.turn(*bodies_, body_ids_, rotations_, orientations_);
+  const auto pose_of = [&](int node, int body) {
+    if (node != kNone) {
+      const JointBody& now = nodes_[node].body;
+      return Pose{now.pose.position + (now.velocity + changes_[node]).linear() * step_, orientations_[node]};
+    }
+    const JointBody now = PassiveBody(body);
+    return Pose{now.pose.position + now.velocity.linear() * step_,
+                Rotated(now.pose.orientation, now.velocity.angular() * step_)};
+  };
+  bool changed = false;
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const auto [a, b] = links_[link].nodes;
+    JointConstraint& constraint = constraints_[link];
+    changed = constraint.Remeasure(pose_of(a, constraint.traits().a), pose_of(b, constraint.traits().b)) || changed;
+  }
+  return changed;
+}
+
+// A step is stable if the stiffness times the step squared is under 4 times the inertia. This keeps it at 2 times.
+bool Mechanism::UpdateGeometricStiffness(double margin) {
+  bool grew = false;
+  for (Node& node : nodes_) node.stiffness = {};
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    JointConstraint& constraint = constraints_[link];
+    const double pull = Length(constraint.impulse()) * step_;
+    const double twist = Length(constraint.angular_impulse()) * step_;
+    double inverse_mass = 0;
+    for (const int side : {0, 1}) {
+      if (links_[link].nodes[side] == kNone) continue;
+      Node& node = nodes_[links_[link].nodes[side]];
+      const Vec3 arm = TransposeTimes(node.axes, constraint.ArmOf(side));
+      const Vec3 squares = Scale(arm, arm);
+      const Vec3 levers = {std::sqrt(squares.y + squares.z), std::sqrt(squares.x + squares.z),
+                           std::sqrt(squares.x + squares.y)};
+      node.stiffness += levers * pull + Replicate(twist);
+      inverse_mass += bodies_->mass[body_ids_[links_[link].nodes[side]]].inverse_mass;
+    }
+    grew = constraint.UpdateTransverseMass(1 / inverse_mass, margin) || grew;
+  }
+  const auto is_unstable = [&](const Node& node) {
+    return Largest(node.stiffness / 2 - (node.inertia + node.added_inertia) * margin) > 0;
+  };
+  if (std::ranges::none_of(nodes_, is_unstable)) return grew;
+  for (Node& node : nodes_) node.added_inertia = Max(node.added_inertia, node.stiffness / 2 - node.inertia);
+  return true;
+}
+
+// The most overloaded joint goes first, since it may relieve the others.
+bool Mechanism::UpdateYield(bool all) {
+  double worst = 1;
+  for (const JointConstraint& constraint : constraints_) worst = std::max(worst, constraint.Overload(step_));
+  if (worst == 1) return false;
+  for (JointConstraint& constraint : constraints_) {
+    if (constraint.Overload(step_) > (all ? 1 : std::max(1.0, worst * kSameOverload))) constraint.Yield();
+  }
+  return true;
+}
+
+// Returns whether the solution shows that the matrix must change. In the later revisions a bound may only be left. That
+// cannot cycle, and a term that is past its bound for one step takes energy out rather than putting it in.
+bool Mechanism::Revise() {
+  if (revisions_ == tuning::kMaxMechanismRevisions) return false;
+  const bool late = revisions_ >= tuning::kMaxMechanismRevisions / 2;
+  bool changed = false;
+  for (JointConstraint& constraint : constraints_) changed = constraint.UpdateBounds(!late) || changed;
+  if (!changed || late) changed = UpdateYield(late) || changed;
+  if (!changed || late) changed = UpdateGeometricStiffness(kStiffnessMargin) || changed;
+  if (changed) ++revisions_;
+  return changed;
+}
+
+bool Mechanism::SolveStep() {
+  bool differs = false;
+  for (;; differs = true) {
+    SolveLinear();
+    if (Revise()) {
+      is_factored_ = false;
+    } else if (remeasures_ == tuning::kMaxMechanismRemeasures || !Remeasure()) {
+      break;
+    } else {
+      ++remeasures_;
+    }
+  }
+  WriteVelocities();
+  return differs;
+}
+
+void Mechanism::WriteVelocities() {
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const Vec6 velocity = nodes_[i].body.velocity + changes_[i];
+    bodies_->motion[body_ids_[i]].velocity = {velocity.linear(), velocity.angular()};
+  }
+}
+
+bool Mechanism::SolveImpact(double speed) {
+  TUMBLE_ASSERT(impact_at_ == context_->steps);
+  SolveLinear();
+  ClearImpulses();
+  bool released = false;
+  for (JointConstraint& constraint : constraints_) released = constraint.ReleasePullingLimits() || released;
+  const auto overload = [&](const JointConstraint& constraint) {
+    return constraint.Overload(YieldSeconds(constraint.traits(), speed));
+  };
+  const double worst = released ? 0 : overload(*std::ranges::max_element(constraints_, {}, overload));
+  for (JointConstraint& constraint : constraints_) {
+    if (worst > 1 && overload(constraint) > std::max(1.0, worst * kSameOverload)) constraint.Release();
+  }
+  is_factored_ = !released && worst <= 1;
+  return is_factored_;
+}
+
+void Mechanism::EndStep(std::vector<int>& breaking) {
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const int body = body_ids_[i];
+    if (bodies_->loads_applied && !bodies_->properties[body].gravity_only) bodies_->LimitVelocity(body);
+    Motion& motion = bodies_->motion[body];
+    Displace(motion.velocity, step_, motion.displacement);
+    const Velocity change = ChangeAt(i);
+    bodies_->free_velocity[body] =
+        motion.velocity - change + bodies_->FreeChange(body, context_->settings, multiplier_);
+    // A change that only one of two steps had was a jolt, and does not go on.
+    JointedState& jointed = bodies_->jointed[body];
+    jointed.lag = Velocity{MinMod(change.linear, jointed.last_change.linear),
+                           MinMod(change.angular, jointed.last_change.angular)} *
+                  0.5;
+    jointed.last_change = change;
+  }
+  ClearImpulses();
+  if (context_->settings.long_rows) RotateWithOneLock(*bodies_, body_ids_);
+  kernel_.rotate({bodies_}, body_ids_);
+  for (JointConstraint& constraint : constraints_) {
+    if (constraint.EndStep()) breaking.push_back(constraint.joint());
+  }
+}
+
+}  // namespace tumble
