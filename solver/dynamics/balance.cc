@@ -198,21 +198,14 @@ void Balance::SolveTogether() {
   }
 }
 
-// A body that something pushes moves at the velocity of the middle of each step. So it starts half a step back.
+// A body in a mechanism has the velocity of the middle of the last step. So it starts half a step back.
 void Balance::Finish() {
   for (Mechanism* mechanism : group_mechanisms_) mechanism->ClearImpulses();
   for (const Member& member : members_) {
     const int body = member.body;
     Velocity& velocity = bodies_.motion[body].velocity;
-    const Velocity change = velocity - member.velocity;
-    const Velocity warm_start = ResponseTo(bodies_, body, contacts_.ImpulseOn(body));
-    Velocity back = change * 0.5;
-    if (!bodies_.InMechanism(body)) {  // The Integrator is already exact where nothing pushes.
-      if (LengthSquared(warm_start.linear) == 0) back = {};
-      if (bodies_.loads_applied) back = back - Unopposed(back, warm_start);
-    }
-    velocity = member.velocity - back;
-    bodies_.free_velocity[body] = velocity - warm_start;
+    velocity = bodies_.InMechanism(body) ? member.velocity - (velocity - member.velocity) * 0.5 : member.velocity;
+    bodies_.free_velocity[body] = velocity - ResponseTo(bodies_, body, contacts_.ImpulseOn(body));
   }
 }
 

@@ -98,7 +98,7 @@ std::vector<double> Bake::Apexes(double rest_height) const {
   for (int frame = 1; frame + 1 < frames(); ++frame) {
     const double rise = Velocity(frame).z;
     const double next_rise = Velocity(frame + 1).z;
-    if (rise <= 0 || next_rise > 0) continue;
+    if (rise <= 1e-6 || next_rise > 1e-6) continue;  // Less is the rounding of a body at rest.
     apexes.push_back(Position(frame).z - rest_height + Square((rise + next_rise) / 2) / (2 * kStandardGravity));
   }
   return apexes;

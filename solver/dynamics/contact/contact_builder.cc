@@ -221,6 +221,9 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     const int near_miss = NearMissBody(pairs_.pair(pair), manifold);
     if (near_miss != kNone) return pending_.updates_every_substep.push_back(near_miss);
   }
+  if (old.loaded) {
+    if (const int body = TippingBody(old); body != kNone) pending_.updates_every_substep.push_back(body);
+  }
   RowTarget target = {pair, order, old.index, kNone};
   Contact& contact = ContactToEdit(target, manifold.count);
   const auto& offsets = contact.penetration_offsets;
@@ -253,6 +256,17 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   contact.rotations = {bodies_.motion[request.a].displacement.rotation,
                        bodies_.motion[request.b].displacement.rotation};
   if (++queue.count == kBatch) FlushRows(row_class, queue);
+}
+
+// The body that tips over a corner or an edge of this contact without slipping, and touches nothing else. Or kNone.
+inline int ContactBuilder::TippingBody(const OldContact& old) const {
+  const Contact& contact = contacts_[old.index];
+  const int body = contacts_.LoneBodyOf(contact);
+  if (body == kNone || contact.Rolls() || old.row.slips()) return kNone;
+  int loaded = 0;
+  for (int i = 0; i < contact.points; ++i) loaded += old.row.point(i).impulse > 0 ? 1 : 0;
+  return loaded <= 2 && LengthSquared(bodies_.motion[body].velocity.angular) > Square(tuning::kMinPivotSpin) ? body
+                                                                                                             : kNone;
 }
 
 // If one body has never woken, and the other moves but cannot reach it in this substep, returns the other. Else kNone.

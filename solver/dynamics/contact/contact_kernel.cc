@@ -149,11 +149,14 @@ class BatchSolver {
     Vec3Lanes sticking = SubScaled(friction.impulse, slip, friction.mass);
     if constexpr (kPosition) {
       // After slipping, the anchor is placed where the spring's force equals the current impulse.
-      const Vec3Lanes stretch =
-          friction.impulse * (friction.inverse_mass * Splat(-kCompliance / kBiasFactor * input.step));
+      const Lanes compliance = friction.inverse_mass * Splat(-kCompliance / kBiasFactor * input.step);
+      const Lanes of_slides = kPoints == 1 ? compliance : compliance / hn::Max(row.slide_stiffening, Splat(1));
+      const Vec3Lanes stretch = Scale(friction.impulse, {of_slides, of_slides, compliance});
       const Vec3Lanes anchor = Select(friction.slipping > Zero(), stretch - moved_.friction, friction.anchor);
       friction.anchor = {anchor.x, anchor.y, kPoints == 1 ? friction.anchor.z : anchor.z};
-      sticking = SubScaled(sticking, anchor + moved_.friction, friction.mass * Splat(input.rate * kBiasFactor));
+      Vec3Lanes pull = anchor + moved_.friction;
+      if constexpr (kPoints > 1) pull = {pull.x * row.slide_stiffening, pull.y * row.slide_stiffening, pull.z};
+      sticking = SubScaled(sticking, pull, friction.mass * Splat(input.rate * kBiasFactor));
       sticking = sticking * Splat(kMassScale);
     }
     const Lanes coefficient =

@@ -62,11 +62,12 @@ struct ContactRowOf {
   RollingOf<T> rolling;
   T static_friction;  // The coefficient until it slides. Never less than friction's.
 
-  // These four are needed only for two or more points. A "response" is the change of speed from a unit impulse.
+  // These five are needed only for two or more points. A "response" is the change of speed from a unit impulse.
   T twist_radius;                          // The load-weighted mean distance of the points from the centre.
   Symmetric3Of<T> response;                // The response of the push and the tilts to each other.
   std::array<Vec3Of<T>, 2> slip_per_tilt;  // The response of friction's axes to each tilt.
-  T twist_per_push;                        // The response of the twist to the push.
+  T slide_stiffening;  // The slides' springs are this many times as stiff as friction's mass makes them.
+  T twist_per_push;    // The response of the twist to the push.
 
   T pushed;           // 1 if the last position pass pushed the bodies apart fast, so that the relax pass must follow.
   Vec3Of<T> normal;   // From a to b.
@@ -144,6 +145,7 @@ struct RowView {
   RowBody a() const { return BodyAt(offsetof(ContactRow, a)); }
   RowBody b() const { return BodyAt(offsetof(ContactRow, b)); }
   double friction() const { return At(offsetof(ContactRow, friction.coefficient)); }
+  bool slips() const { return At(offsetof(ContactRow, friction.slipping)) > 0; }
   RowPoint point(int i) const {
     return {At(PointAt(i)), At(PointAt(i), 1), At(PointAt(i), 2), At(PointAt(i), 3), At(PointAt(i), 4)};
   }

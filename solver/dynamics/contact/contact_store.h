@@ -146,6 +146,12 @@ class ContactStore {
   // The number of an active body's contacts, without those of the shared colours.
   int CountOf(int body) const { return std::popcount(used_colours_[body]); }
 
+  // A body of the contact that has no other contact and no joint, or kNone.
+  int LoneBodyOf(const Contact& contact) const {
+    if (IsShared(contact.colour)) return kNone;
+    return CountOf(contact.b) == 1 ? contact.b : CountOf(contact.a) == 1 ? contact.a : kNone;
+  }
+
   // A counter that grows whenever a contact begins, ends or changes colour.
   std::int64_t changes() const { return changes_; }
 

@@ -21,7 +21,8 @@ namespace tumble {
 // Two flags in Activity give a body an update in every substep:
 // - `is_fast`: a full margin would take in everything that flies beside the body. So its box covers only its path, and
 //   its margin against another fast body depends on their relative speed.
-// - `updates_every_substep`: the body rocks on a round side, where an outdated lever arm would add energy. Or it is
+// - `updates_every_substep`: the body rocks on a round side or tips over an edge, where an outdated lever arm would
+//   change its energy. Or it is
 //   near a body that started frozen, perhaps in mid-air, which must not get a contact and wake until they really touch.
 //
 // Owns the requests, and a ContactBuilder for each partition. Reads the bodies' motion, the surfaces and the joints.

@@ -124,13 +124,16 @@ HWY_INLINE LaneMask SetRowMasses(const Mat3Lanes& axes, const LinearInverseMass&
   row.response = {linear.along_normal + push.Response(push), Zero(), Zero(), Zero(), Zero(), Zero()};
   row.slip_per_tilt = {ZeroVector(), ZeroVector()};  // Stored even for one point if long_rows.
   row.twist_per_push = Zero();
+  row.slide_stiffening = Splat(1);
   row.slide_per_push = {linear.across[0] + push.Response(x), linear.across[1] + push.Response(y)};
   Lanes slip_per_impulse =
       linear.along_tangents + LargerEigenvalue(x.Response(x), y.Response(y), x.Response(y) * x.Response(y));
   if constexpr (kPoints > 1) {
     const AngularJacobian twist = AngularJacobian::About(row, axes[0] * row.twist_radius);
     const Lanes coupling_squared = Fma(twist.Response(x), twist.Response(x), twist.Response(y) * twist.Response(y));
+    const Lanes slide_per_impulse = slip_per_impulse + hn::Sqrt(coupling_squared);  // By Gershgorin's theorem.
     slip_per_impulse = LargerEigenvalue(slip_per_impulse, twist.Response(twist), coupling_squared);
+    row.slide_stiffening = hn::Max(slip_per_impulse / slide_per_impulse, Splat(1));
     row.twist_per_push = push.Response(twist);
 
     const AngularJacobian tilt_x = AngularJacobian::About(row, axes[1]);

@@ -69,6 +69,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
     point.target = -contact.bounce * (point.target + fall_speed) - fall_speed;
   }
   SetUp(bodies, contact, row, frame.axes, std::span(targets).first(points));
+  contact_index = index;
   speed = max_closing - fall_speed;
   must_propagate = bounce >= tuning::kElasticBounce ||
                    max_closing * settings.step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);

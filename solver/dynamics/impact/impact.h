@@ -54,6 +54,7 @@ struct Impact {
   bool locked;                         // Whether either body has a locked axis.
   bool must_propagate;  // Whether it is too elastic or too fast to leave its propagation to the contact pass.
   int solved_at;        // When it was last solved, on the clock of ImpactSolver::SolvePass().
+  int contact_index;
   int points;
   double friction;
   double bounce;

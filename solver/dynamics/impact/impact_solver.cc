@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "solver/dynamics/body/locks.h"
 #include "solver/dynamics/contact/margins.h"
 #include "solver/dynamics/impact/simultaneous_impact.h"
 
@@ -36,6 +37,7 @@ std::span<const int> ImpactSolver::Resolve() {
     ++passes_;
     ForEachGroup(coupled_entries_, [this](std::span<Entry> group) { SolveCoupled(group); });
     context_.ForEachPartition(count, [&](int partition) {
+      for (const Impact* impact : work_[partition].pass) SupportUntilImpact(partition, *impact);
       SolvePass(work_[partition].pass);
       RecordPass(partition, pass >= tuning::kInelasticPropagationPasses);
     });
@@ -64,7 +66,9 @@ std::span<const int> ImpactSolver::ApplyDeltaVelocity(int body, Velocity delta_v
   // Its supports hold it up until that moment, though the contact pass will see it leave at the start of the substep.
   delta_v += bodies_.WarmStart(body) *
              ((seconds - states_[body].correction.time) * bodies_.activity[body].multiplier / context_.settings.step);
-  bodies_.motion[body].velocity += delta_v;
+  Velocity& velocity = bodies_.motion[body].velocity;
+  delta_v = bodies_.properties[body].Limited(velocity + delta_v) - velocity;
+  velocity += delta_v;
   record({body, delta_v});
   return {};
 }
@@ -273,6 +277,24 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
   }
   if (jumps.empty() || !log_.enabled()) return;
   for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1, coupled ? 1 : 1 + bounce);
+}
+
+// A body that tips onto another edge rests on the old one until then, though the contact pass will see that one lift at
+// the start of the substep. Its velocity is also that of the middle of the last step. This adds the missing support.
+inline void ImpactSolver::SupportUntilImpact(int partition, const Impact& impact) {
+  const Contact& contact = contacts_[impact.contact_index];
+  const int lone = contacts_.LoneBodyOf(contact);
+  if (lone == kNone || states_[lone].corrected || !contacts_.RowOf(impact.contact_index).IsLoaded(contact.points))
+    return;
+  const double steps = 0.5 + std::max(impact.time, 0.0) * contact.multiplier / context_.settings.step;
+  const std::array<Vec6, 2> impulses = contacts_.ImpulsesOf(impact.contact_index);
+  for (const int side : {0, 1}) {
+    const int body = impact.body_ids[side];
+    if (!bodies_.IsActive(body)) continue;
+    const Velocity delta_v = ResponseTo(bodies_, body, impulses[side] * steps);
+    bodies_.motion[body].velocity += delta_v;
+    RecordDeltaVelocity(partition, body, delta_v, impact.time);
+  }
 }
 
 // Gauss-Seidel that revisits only the impacts whose bodies have changed. `clock` counts the solves.

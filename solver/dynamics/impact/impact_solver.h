@@ -79,6 +79,7 @@ class ImpactSolver {
   void SolveCoupled(std::span<const Entry> entries);
   void ResolveSimultaneousImpacts();
   void ResolveSimultaneousImpact(std::span<Entry> entries);
+  void SupportUntilImpact(int partition, const Impact& impact);
   void SolvePass(std::span<Impact* const> pass);
   void RecordJump(int partition, const Jump& jump, double time, bool must_propagate);
   void RecordPass(int partition, bool may_stop_early);
