@@ -1,0 +1,35 @@
+#include "solver/simulation/obstacle_setup.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/scene/derived.h"
+
+namespace tumble {
+
+Obstacles MakeObstacles(const Scene& scene, const Bodies& bodies, std::span<const KeyedBody> keyed) {
+  const auto has_radius = [](const Rig& rig) {
+    return std::ranges::any_of(rig.bones, [](const Bone& bone) { return bone.radius.has_value(); });
+  };
+  if (std::ranges::none_of(scene.rigs, has_radius)) return {};
+
+  std::vector<Obstacle> obstacles;
+  for (int index = 0; index < std::ssize(scene.bodies); ++index) {
+    const Body& body = scene.bodies[index];
+    if (body.kind != Kind::kPassive && !body.release_time) continue;
+    Obstacle& obstacle =
+        obstacles.emplace_back(Obstacle{bodies.traits[index].collider, bodies.WorldColliderPose(index)});
+    obstacle.pose.centre += bodies.state[index].displacement.position;
+    if (body.release_time) obstacle.until = *body.release_time - kTimeTolerance;
+    if (body.keys.empty()) continue;
+    const KeyedBody& keys = FindKeyed(keyed, index);
+    obstacle.track = &keys.track;
+    obstacle.fitting = keys.fitting;
+    if (bodies.traits[index].has_collider_offset) obstacle.in_body = bodies.collider_poses[index];
+  }
+  const Ground& ground = scene.settings.ground;
+  return {std::move(obstacles),
+          ground.enabled ? std::optional(GroundPlane{Up(scene.settings), ground.height}) : std::nullopt};
+}
+
+}  // namespace tumble
