@@ -5,6 +5,17 @@
 #include <unordered_map>
 
 namespace tumble {
+namespace {
+
+Lists ChildLists(std::span<const int> parents) {
+  std::vector<Lists::Entry> entries;
+  for (int bone = 0; bone < std::ssize(parents); ++bone) {
+    if (parents[bone] != kNone) entries.emplace_back(parents[bone], bone);
+  }
+  return {static_cast<int>(parents.size()), entries};
+}
+
+}  // namespace
 
 std::vector<int> ParentsOf(const Rig& rig) {
   std::unordered_map<std::string_view, int> indices;
@@ -19,12 +30,10 @@ std::vector<int> ParentsOf(const Rig& rig) {
 
 std::vector<int> RootsFirst(std::span<const int> parents) {
   std::vector<int> order;
-  std::vector<Lists::Entry> entries;
   for (int bone = 0; bone < std::ssize(parents); ++bone) {
     if (parents[bone] == kNone) order.push_back(bone);
-    if (parents[bone] != kNone) entries.emplace_back(parents[bone], bone);
   }
-  const Lists children(static_cast<int>(parents.size()), entries);
+  const Lists children = ChildLists(parents);
   for (std::size_t done = 0; done < order.size(); ++done) {
     const std::span<const int> next = children[order[done]];
     order.insert(order.end(), next.begin(), next.end());
@@ -33,16 +42,20 @@ std::vector<int> RootsFirst(std::span<const int> parents) {
 }
 
 Skeleton::Skeleton(const Rig& rig, double first_time)
-    : parents_(ParentsOf(rig)), order_(RootsFirst(parents_)), nodes_(rig.bones.size()) {
+    : parents_(ParentsOf(rig)),
+      children_(ChildLists(parents_)),
+      order_(RootsFirst(parents_)),
+      nodes_(rig.bones.size()) {
+  TUMBLE_ASSERT(order_.size() == rig.bones.size());
   for (const int index : order_) {
     const Bone& bone = rig.bones[index];
     Node& node = nodes_[index];
     if (!bone.keys.empty()) node.track.emplace(bone.keys);
     node.first = node.track ? node.track->At(first_time) : bone.matrix;
     node.tip = ToVec3OrZero(bone.tip);
+    node.rigid = bone.rigid || parents_[index] == kNone;
     if (parents_[index] == kNone) continue;
-    Node& parent = nodes_[parents_[index]];
-    ++parent.children;
+    const Node& parent = nodes_[parents_[index]];
     const Mat3 to_parent = Inverse(Linear(parent.first));
     const Vec3 along_parent = Origin(node.first) - Origin(parent.first);
     node.linear = to_parent * Linear(node.first);
@@ -56,8 +69,10 @@ bool Skeleton::IsStillDuring(double begin, double end) const {
                              [&](const Node& node) { return !node.track || node.track->IsStillDuring(begin, end); });
 }
 
-void Skeleton::Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const {
-  TUMBLE_ASSERT(matrices.size() == nodes_.size() && points.size() == 2 * nodes_.size());
+void Skeleton::Pose(double time, RigidPose& pose) const {
+  auto& [matrices, points] = pose;
+  matrices.resize(nodes_.size());
+  points.resize(2 * nodes_.size());
   for (const int bone : order_) {
     const Node& node = nodes_[bone];
     const int parent = parents_[bone];
@@ -67,8 +82,8 @@ void Skeleton::Pose(double time, std::span<Matrix> matrices, std::span<Vec3> poi
       SetPlacement(parent_linear * node.linear, Origin(matrices[parent]) + parent_linear * node.origin, matrix);
     }
     points[2 * bone] = Origin(matrix);
-    points[2 * bone + 1] = node.children > 0 ? Vec3{} : Origin(matrix) + Linear(matrix) * node.tip;
-    if (parent != kNone) points[2 * parent + 1] += Origin(matrix) / nodes_[parent].children;
+    points[2 * bone + 1] = children_[bone].empty() ? Origin(matrix) + Linear(matrix) * node.tip : Vec3{};
+    if (parent != kNone) points[2 * parent + 1] += Origin(matrix) / static_cast<double>(children_[parent].size());
   }
 }
 

@@ -15,20 +15,35 @@ std::vector<int> ParentsOf(const Rig& rig);
 // Sorts the bones so that each follows its parent. Bones in or below a cycle are left out.
 std::vector<int> RootsFirst(std::span<const int> parents);
 
-// Evaluates a rig's animated pose, without any springs. Bones are indexed as in the rig. Each has two *points*: point
-// 2n is the start of bone n, and point 2n + 1 is its end.
+// A skeleton as it is animated, at one time and in world space. Bones are indexed as in the rig.
+struct RigidPose {
+  std::vector<Matrix> matrices;
+  // Point 2n is the start of bone n, and point 2n + 1 is its end. A bone with children ends at the mean of their
+  // starts.
+  std::vector<Vec3> points;
+
+  Vec3 StartOf(int bone) const { return points[2 * bone]; }
+  Vec3 EndOf(int bone) const { return points[2 * bone + 1]; }
+};
+
+// A bone that is nearly as short as the rounding error of its position has no reliable direction.
+inline bool HasLength(Vec3 start, Vec3 end) { return LengthSquared(end - start) > 1e-24 * LengthSquared(start); }
+
+// Evaluates a rig's animated pose, without any springs.
 class Skeleton {
  public:
   Skeleton(const Rig& rig, double first_time);
 
+  int size() const { return static_cast<int>(nodes_.size()); }
   std::span<const int> order() const { return order_; }
   int ParentOf(int bone) const { return parents_[bone]; }
+  std::span<const int> ChildrenOf(int bone) const { return children_[bone]; }
+  bool IsRigid(int bone) const { return nodes_[bone].rigid; }
 
   // Whether the pose is certain to be constant between these times.
   bool IsStillDuring(double begin, double end) const;
 
-  // Writes each bone's placement and points, in world space. A bone with children ends at the mean of their starts.
-  void Pose(double time, std::span<Matrix> matrices, std::span<Vec3> points) const;
+  void Pose(double time, RigidPose& pose) const;
 
  private:
   struct Node {
@@ -37,10 +52,11 @@ class Skeleton {
     Mat3 linear;   // With `origin`, its placement in its parent's space.
     Vec3 origin;
     Vec3 tip;  // The end of a leaf bone, in its own space.
-    int children;
+    bool rigid;
   };
 
   std::vector<int> parents_;
+  Lists children_;
   std::vector<int> order_;
   std::vector<Node> nodes_;
 };

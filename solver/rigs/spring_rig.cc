@@ -1,92 +1,105 @@
 #include "solver/rigs/spring_rig.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace tumble {
 namespace {
 
-constexpr double kStepTolerance = 1e-6;  // A fraction of a step.
+// A contact can deflect a bone into something else, so the search for contacts is repeated up to this many times.
+constexpr int kMaxContactRounds = 4;
 
-// A bone that is nearly as short as the rounding error of its position has no reliable direction.
-bool HasLength(Vec3 start, Vec3 end) { return LengthSquared(end - start) > 1e-24 * LengthSquared(start); }
+RigidPose PoseAt(const Skeleton& skeleton, double time) {
+  RigidPose pose;
+  skeleton.Pose(time, pose);
+  return pose;
+}
 
 }  // namespace
 
-SpringRig::SpringRig(const Rig& rig, std::span<const SpringDamper> springs, const Settings& settings, Vec3 gravity)
-    : first_time_(settings.from_time),
-      settle_(settings.settle),
+SpringRig::SpringRig(const Rig& rig, const RigDynamics& dynamics, const Settings& settings)
+    : settle_(settings.settle),
       skeleton_(rig, settings.from_time),
-      rigid_(rig.bones.size()),
-      matrices_(rig.bones.size()),
-      targets_(2 * rig.bones.size()),
-      tree_(MakeTree(rig, springs, gravity)),
-      settled_since_(rig.bones.size()) {}
-
-SpringTree SpringRig::MakeTree(const Rig& rig, std::span<const SpringDamper> springs, Vec3 gravity) {
-  TUMBLE_ASSERT(springs.size() == rig.bones.size());
-  TUMBLE_ASSERT(skeleton_.order().size() == rig.bones.size());
-  const auto link_spring = [&](int bone) {
-    return SpringDamper{springs[bone].spring * rig.internal_strength, springs[bone].damper * rig.internal_strength};
-  };
-  std::vector<SpringPoint> points;
+      pose_(PoseAt(skeleton_, settings.from_time)),
+      collider_(rig, skeleton_, pose_),
+      settled_since_(rig.bones.size()),
+      from_(rig.bones.size()),
+      to_(rig.bones.size()) {
+  TUMBLE_ASSERT(dynamics.springs.size() == rig.bones.size());
+  const RigidPose earlier = PoseAt(skeleton_, settings.from_time - kRigStep);
+  if (rig.stretchy) {
+    groups_.emplace_back(SpringTree(skeleton_, dynamics, earlier, pose_));
+    return;
+  }
   for (const int bone : skeleton_.order()) {
-    const int parent = skeleton_.ParentOf(bone);
-    const bool rigid = rigid_[bone] = parent == kNone || rig.bones[bone].rigid;
-    points.push_back({2 * bone, parent == kNone ? kNone : 2 * parent + 1, rigid, false, springs[bone],
-                      link_spring(rigid && parent != kNone ? parent : bone)});
-    points.push_back({2 * bone + 1, 2 * bone, rigid, true, springs[bone], link_spring(bone)});
-  }
-  std::vector<Vec3> earlier_targets(targets_.size());
-  skeleton_.Pose(TimeAt(-1), matrices_, earlier_targets);
-  skeleton_.Pose(TimeAt(0), matrices_, targets_);
-  return {std::move(points), gravity * rig.gravity_scale, 1 / kRate, earlier_targets, targets_};
-}
-
-void SpringRig::Advance(double seconds, const std::stop_token& stop) {
-  for (int point = 0; point < 2 * size(); ++point) targets_[point] = tree_.TargetOf(point);
-  while (static_cast<double>(steps_) < seconds * kRate - kStepTolerance && !stop.stop_requested()) {
-    ++steps_;
-    if (!skeleton_.IsStillDuring(TimeAt(steps_ - 1), TimeAt(steps_)))
-      skeleton_.Pose(TimeAt(steps_), matrices_, targets_);
-    tree_.Step(targets_);
-    UpdateSettledTimes();
+    if (!IsRigid(bone) && IsRigid(skeleton_.ParentOf(bone)))
+      groups_.emplace_back(BoneChain(bone, skeleton_, dynamics, earlier, pose_));
   }
 }
 
-void SpringRig::UpdateSettledTimes() {
-  for (int bone = 0; bone < size(); ++bone) {
-    const int start = 2 * bone;
-    const Vec3 along = targets_[start + 1] - targets_[start];
-    const Vec3 swing = Cross(along, tree_.VelocityOf(start + 1) - tree_.VelocityOf(start));
-    const double speed = std::max(LengthSquared(tree_.VelocityOf(start)), LengthSquared(tree_.VelocityOf(start + 1)));
-    const bool spins = HasLength(targets_[start], targets_[start + 1]) &&
-                       LengthSquared(swing) > Square(settle_.spin * LengthSquared(along));
-    if (spins || speed > Square(settle_.speed)) settled_since_[bone] = static_cast<double>(steps_ + 1) / kRate;
-  }
-}
-
-void SpringRig::Place(double seconds, double time, std::span<Matrix> placements) {
-  const double fraction = std::min(1.0, seconds * kRate - static_cast<double>(steps_ - 1));
-  skeleton_.Pose(time, placements, targets_);
-  for (int bone = 0; bone < size(); ++bone) {
-    const Vec3 start = targets_[2 * bone];
-    const Vec3 end = targets_[2 * bone + 1];
-    const Vec3 shift = tree_.OffsetAt(2 * bone, fraction);
-    const Vec3 bend = tree_.OffsetAt(2 * bone + 1, fraction) - shift;
-    Mat3 linear = Linear(placements[bone]);
-    if (LengthSquared(bend) > 0 && HasLength(start, end)) {
-      const Vec3 along = Normalized(end - start);
-      linear = ToMatrix(ShortestArc(along, NormalizedOr(end - start + bend, along))) * linear;
+// Returns whether a contact acted.
+bool SpringRig::SolveContacts(auto& group, const Obstacles& obstacles, int step) {
+  const std::span<const int> bones = group.bones();
+  if (std::ranges::none_of(bones, [&](int bone) { return collider_.Collides(bone); })) return false;
+  contacts_.clear();
+  for (int round = 0; round < kMaxContactRounds; ++round) {
+    for (int i = 0; i < std::ssize(bones); ++i) {
+      from_[bones[i]] = {group.StateOf(i, 0).Position(), group.StateOf(i, 1).Position()};
+      to_[bones[i]] = {pose_.StartOf(bones[i]) + group.NextOffsetOf(i, 0),
+                       pose_.EndOf(bones[i]) + group.NextOffsetOf(i, 1)};
     }
-    SetPlacement(linear, start + shift, placements[bone]);
+    const std::size_t known = contacts_.size();
+    collider_.FindContacts({bones, from_, to_, pose_, obstacles, step, round > 0}, contacts_);
+    if (contacts_.size() == known) break;
+    group.Solve(pose_, contacts_);
   }
+  return std::ranges::any_of(contacts_, &BoneContact::active);
+}
+
+void SpringRig::UpdateSettledTimes(const auto& group, std::int64_t steps) {
+  for (int i = 0; i < std::ssize(group.bones()); ++i) {
+    const double speed =
+        std::max(LengthSquared(group.StateOf(i, 0).velocity), LengthSquared(group.StateOf(i, 1).velocity));
+    if (speed > Square(settle_.speed) || group.SpinsFasterThan(i, settle_.spin))
+      settled_since_[group.bones()[i]] = static_cast<double>(steps + 1) / kRigRate;
+  }
+}
+
+void SpringRig::Advance(const StepBatch& batch, const std::stop_token& stop) {
+  TUMBLE_ASSERT(batch.times.size() == batch.fields.size() + 1);
+  for (int step = 0; step < std::ssize(batch.fields) && !stop.stop_requested(); ++step) {
+    const double time = batch.times[step + 1];
+    if (step == 0 || !skeleton_.IsStillDuring(batch.times[step], time)) skeleton_.Pose(time, pose_);
+    const auto advance = [&](auto& group) {
+      group.BeginStep(pose_, batch.fields[step]);
+      group.Solve(pose_, {});
+      group.EndStep(pose_, SolveContacts(group, batch.obstacles, step));
+      UpdateSettledTimes(group, batch.first_step + step + 1);
+    };
+    for (Group& group : groups_) std::visit(advance, group);
+  }
+}
+
+void SpringRig::Place(double fraction, double time, std::span<Matrix> placements) {
+  TUMBLE_ASSERT(std::ssize(placements) == size());
+  skeleton_.Pose(time, pose_);
+  for (int bone = 0; bone < size(); ++bone) {
+    Matrix& placement = placements[bone] = pose_.matrices[bone];
+    SetPlacement(Linear(placement), Origin(placement), placement);  // Turns -0 into 0.
+  }
+  for (const Group& any : groups_)
+    std::visit([&](const auto& group) { group.Place(fraction, pose_, placements); }, any);
 }
 
 int SpringRig::FindDivergence(double farthest) const {
-  for (int point = 0; point < 2 * size(); ++point) {
-    const bool in_range = Length(tree_.OffsetAt(point, 1)) < farthest;  // False for NaN too.
-    if (!in_range) return point / 2;
+  const auto find = [&](const auto& group) {
+    for (int point = 0; point < 2 * std::ssize(group.bones()); ++point) {
+      const bool in_range = Length(group.StateOf(point / 2, point % 2).offset) < farthest;  // False for NaN too.
+      if (!in_range) return group.bones()[point / 2];
+    }
+    return kNone;
+  };
+  for (const Group& group : groups_) {
+    if (const int bone = std::visit(find, group); bone != kNone) return bone;
   }
   return kNone;
 }

@@ -3,31 +3,47 @@
 #include <cstdint>
 #include <span>
 #include <stop_token>
+#include <variant>
 #include <vector>
 
-#include "solver/rigs/skeleton.h"
+#include "solver/rigs/bone_chain.h"
+#include "solver/rigs/bone_collider.h"
 #include "solver/rigs/spring_tree.h"
 #include "tumble/scene.h"
 
 namespace tumble {
 
-// Simulates one rig's secondary motion. It owns the Skeleton, which gives the target pose, and the SpringTree that
-// follows it. It steps at a fixed rate, whatever the fps and substeps. `seconds` count from the first frame.
+// A run of consecutive steps, with all that a rig reads of the scene during them.
+struct StepBatch {
+  std::int64_t first_step;            // The number of steps before it.
+  std::span<const double> times;      // Step n runs from times[n] to times[n + 1], on the scene's clock.
+  std::span<const FieldLoad> fields;  // For each step.
+  const Obstacles& obstacles;
+};
+
+// Simulates one rig's secondary motion. It owns the Skeleton, which gives the rigid pose, and the groups of bones that
+// follow that pose independently: one SpringTree if the rig is stretchy, or else a BoneChain for each chain.
+//
+// Both kinds of group have the same members. `index` is a position in bones(), and `end` is 0 for that bone's start and
+// 1 for its end.
+//   BeginStep()     sets up the equations of a step.
+//   Solve()         solves them with some contacts, and may be called again with more.
+//   NextOffsetOf()  is that solution, as an offset from the rigid pose.
+//   EndStep()       accepts it. `pushed` tells whether a contact acted.
+//   StateOf()       is the state after the last step, and SpinsFasterThan() tests the spin then, in rad/s.
+//   Place()         writes the bones' placements at a fraction of the way through the last step.
 class SpringRig {
  public:
-  static constexpr double kRate = 600;  // Steps a second.
+  SpringRig(const Rig& rig, const RigDynamics& dynamics, const Settings& settings);
 
-  // `springs` has one entry for each bone.
-  SpringRig(const Rig& rig, std::span<const SpringDamper> springs, const Settings& settings, Vec3 gravity);
+  int size() const { return skeleton_.size(); }
+  bool IsRigid(int bone) const { return skeleton_.IsRigid(bone); }
 
-  int size() const { return static_cast<int>(matrices_.size()); }
-  bool IsRigid(int bone) const { return rigid_[bone]; }
+  // Returns early if a stop is requested.
+  void Advance(const StepBatch& batch, const std::stop_token& stop);
 
-  // Steps to `seconds`, or to the first step after it. Returns early if a stop is requested.
-  void Advance(double seconds, const std::stop_token& stop);
-
-  // Writes the bones' placements at `seconds`, the time of the last Advance(). `time` is the same instant in the scene.
-  void Place(double seconds, double time, std::span<Matrix> placements);
+  // Writes the bones' placements at the scene's `time`, which is `fraction` of the way through the last step.
+  void Place(double fraction, double time, std::span<Matrix> placements);
 
   // Returns a bone that is `farthest` metres or more from its target or is NaN, or else kNone.
   int FindDivergence(double farthest) const;
@@ -37,24 +53,27 @@ class SpringRig {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(steps_, settled_since_);
-    tree_.Transfer(archive);
+    archive(settled_since_);
+    for (Group& any : groups_) std::visit([&](auto& group) { group.Transfer(archive); }, any);
   }
 
  private:
-  double TimeAt(std::int64_t step) const { return first_time_ + static_cast<double>(step) / kRate; }
-  SpringTree MakeTree(const Rig& rig, std::span<const SpringDamper> springs, Vec3 gravity);
-  void UpdateSettledTimes();
+  using Group = std::variant<SpringTree, BoneChain>;
 
-  double first_time_;
+  bool SolveContacts(auto& group, const Obstacles& obstacles, int step);
+  void UpdateSettledTimes(const auto& group, std::int64_t steps);
+
   Settle settle_;
   Skeleton skeleton_;
-  std::vector<bool> rigid_;
-  std::vector<Matrix> matrices_;  // Scratch space.
-  std::vector<Vec3> targets_;     // Scratch space for the target of each point.
-  SpringTree tree_;
-  std::int64_t steps_ = 0;
+  RigidPose pose_;  // Scratch space.
+  BoneCollider collider_;
+  std::vector<Group> groups_;
   std::vector<double> settled_since_;
+
+  // Scratch space.
+  std::vector<Segment> from_;
+  std::vector<Segment> to_;
+  std::vector<BoneContact> contacts_;
 };
 
 }  // namespace tumble

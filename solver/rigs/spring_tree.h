@@ -3,74 +3,71 @@
 #include <span>
 #include <vector>
 
-#include "solver/math/lists.h"
 #include "solver/math/mat3.h"
+#include "solver/rigs/bone_contact.h"
+#include "solver/rigs/field_load.h"
+#include "solver/rigs/point_state.h"
+#include "solver/rigs/rig_dynamics.h"
+#include "solver/rigs/skeleton.h"
 
 namespace tumble {
 
-// Stiffness in 1/s² and damping in 1/s, both per unit mass.
-struct SpringDamper {
-  double spring;
-  double damper;
-};
-
-struct SpringPoint {
-  int point;
-  int parent;         // A point that is earlier in the list, or kNone.
-  bool fixed;         // Whether it follows its target exactly.
-  bool by_length;     // Whether its link keeps only its distance from the parent, rather than the whole offset.
-  SpringDamper own;   // Pulls it to its target.
-  SpringDamper link;  // Connects it to its parent.
-};
-
-// Owns a tree of linked unit masses, each of which is also on a spring-damper to a moving target. It integrates with
-// the second-order backward difference formula (BDF2), which is accurate for soft springs and stable for stiff ones.
-// Gaussian elimination along the tree solves each step exactly.
+// The motion of a stretchy rig. The start and the end of each bone are unit masses, each on a spring-damper to its
+// place in the rigid pose, and weaker ones link them into a tree. Gaussian elimination along the tree solves each
+// implicit step exactly.
 class SpringTree {
  public:
-  // The points start at `targets`, with the velocity that brings them from `earlier_targets` in `step` seconds.
-  SpringTree(std::vector<SpringPoint> points, Vec3 gravity, double step, std::span<const Vec3> earlier_targets,
-             std::span<const Vec3> targets);
+  // The bones start in `pose`, with the velocity that brings them there from `earlier` in one step.
+  SpringTree(const Skeleton& skeleton, const RigDynamics& dynamics, const RigidPose& earlier, const RigidPose& pose);
 
-  void Step(std::span<const Vec3> targets);
-
-  // A point's offset from its target, at a fraction of the way through the last step.
-  Vec3 OffsetAt(int point, double fraction) const {
-    return before_[point].offset * (1 - fraction) + now_[point].offset * fraction;
-  }
-
-  Vec3 TargetOf(int point) const { return now_[point].target; }
-  Vec3 VelocityOf(int point) const { return now_[point].velocity; }
+  // See SpringRig for the meaning of these.
+  std::span<const int> bones() const { return bones_; }
+  void BeginStep(const RigidPose& pose, const FieldLoad& fields);
+  void Solve(const RigidPose& pose, std::span<BoneContact> contacts);
+  void EndStep(const RigidPose& pose, bool pushed);
+  const PointState& StateOf(int index, int end) const { return now_[2 * bones_[index] + end]; }
+  Vec3 NextOffsetOf(int index, int end) const { return equations_[2 * bones_[index] + end].Offset(); }
+  bool SpinsFasterThan(int index, double spin) const;
+  void Place(double fraction, const RigidPose& pose, std::span<Matrix> placements) const;
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(before_, now_);
+    archive(before_, now_, pushed_);
   }
 
  private:
-  struct State {
-    Vec3 target;
-    Vec3 offset;
-    Vec3 velocity;
+  struct Point {
+    int point;
+    int parent;         // A point that is earlier in the list, or kNone.
+    bool fixed;         // Whether it follows its target exactly.
+    bool by_length;     // Whether its link keeps only its distance from the parent, rather than the whole offset.
+    SpringDamper own;   // Pulls it to its target.
+    SpringDamper link;  // Connects it to its parent.
   };
 
   // One point's equation: matrix * change = rhs + link * (parent's change - change), where change = offset - predicted.
   struct Equation {
     Vec3 predicted;
     Vec3 target_velocity;
+    double own_weight;  // With `own_rhs`, the equation without links and contacts.
+    Vec3 own_rhs;
     Mat3 matrix;
     Vec3 rhs;
     Mat3 link;
     Vec3 change;
+
+    Vec3 Offset() const { return predicted + change; }
   };
 
-  void Eliminate(const SpringPoint& point, std::span<const Vec3> targets);
+  void AddContact(const BoneContact& contact);
+  void Eliminate(const Point& point, std::span<const Vec3> targets);
 
-  std::vector<SpringPoint> points_;
+  std::vector<int> bones_;
+  std::vector<Point> points_;
   Vec3 gravity_;
-  double h_;  // BDF2's effective step in seconds: two thirds of the real one.
-  std::vector<State> before_;
-  std::vector<State> now_;
+  std::vector<PointState> before_;
+  std::vector<PointState> now_;
+  bool pushed_ = false;  // Whether a contact acted in the last step.
   std::vector<Equation> equations_;
 };
 

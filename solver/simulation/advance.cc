@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "solver/scene/scene_hash.h"
+#include "solver/simulation/obstacle_setup.h"
 #include "solver/simulation/simulation_impl.h"
 #include "solver/simulation/warnings.h"
 #include "tumble/text.h"
@@ -16,7 +17,7 @@ Simulation::Impl::Impl(const Scene& scene, Setup setup)
       initial_(std::move(setup.initial)),
       world_(std::move(setup.world)),
       stepper_(*world_, std::move(setup.script)),
-      rigs_(scene) {
+      rigs_(scene, MakeObstacles(scene, world_->bodies, stepper_.Keyed())) {
   for (int body = 0; body < std::ssize(scene.bodies); ++body) {
     if (scene.bodies[body].kind == Kind::kActive) active_.push_back(body);
   }

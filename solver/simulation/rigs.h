@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <stop_token>
 #include <vector>
@@ -11,10 +12,11 @@
 
 namespace tumble {
 
-// Owns and steps all of a scene's rigs, which do not interact with its bodies. Bones are numbered as in OutputIds().
+// Owns and steps all of a scene's rigs. They read only what is scripted (keys, fields and releases), and never affect
+// the bodies, so they run on a clock of their own. Bones are numbered as in OutputIds().
 class Rigs {
  public:
-  explicit Rigs(const Scene& scene);
+  Rigs(const Scene& scene, Obstacles obstacles);
 
   Fault AdvanceTo(int frame_index, ThreadPool& pool, const std::stop_token& stop);
 
@@ -37,11 +39,18 @@ class Rigs {
 
   template <class Archive>
   void Transfer(Archive& archive) {
+    archive(steps_);
     for (SpringRig& rig : rigs_) rig.Transfer(archive);
   }
 
  private:
+  // How far through the last step a time is, which is given in seconds from the first frame.
+  double FractionAt(double seconds) const;
+
   Settings settings_;
+  std::vector<Field> fields_;
+  Obstacles obstacles_;
+  std::int64_t steps_ = 0;
   std::vector<SpringRig> rigs_;
   std::vector<int> first_bones_;  // The output index of each rig's first bone.
 };

@@ -21,13 +21,13 @@ struct Bone {
   std::optional<double> spring;       // 1/s². Absent: the rig's.
   std::optional<double> damper;       // 1/s. Absent: the rig's.
   bool rigid = false;                 // Whether it follows the rigid pose exactly, as a root does.
-  std::optional<double> radius;       // Metres. Absent: the bone does not collide.
+  std::optional<double> radius;       // Of its capsule, in metres. Absent: the bone does not collide.
 };
 
 struct Rig {
   std::string id;
   std::vector<Bone> bones;
-  double internal_strength = 0.5;  // Stiffness of the springs between points, relative to those to the rigid pose.
+  double internal_strength = 0.5;  // Stiffness of the springs between bones, relative to those to the rigid pose.
   double gravity_scale = 0;
   // Defaults for the bones. Give either a value, or a range from which each bone draws a value of its own.
   std::optional<double> spring;
