@@ -1,3 +1,4 @@
+// What stretchy rigs do, and what all rigs have in common.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/solver/rig_scenes.h"
 #include "tests/support/seeded_test.h"
 #include "tests/support/shapes.h"
 
@@ -14,16 +16,9 @@ namespace {
 
 TUMBLE_SEEDED_SUITE(Rigs);
 
-Scene SceneWithRig(Rig rig, double seconds) {
-  Scene scene = WithoutGround({}, seconds);
-  rig.id = "rig";
-  scene.rigs = {std::move(rig)};
-  return scene;
-}
-
-// A chain of bones along Z, whose root moves 0.3 m along X in a quarter of a second.
+// A stretchy chain of bones along Z, whose root moves 0.3 m along X in a quarter of a second.
 Rig Tail(int bones) {
-  Rig rig = {.bones = {{.id = "0", .keys = {{0, kIdentity}, {0.25, ComposeMatrix({0.3, 0, 0})}}}}};
+  Rig rig = {.bones = {{.id = "0", .keys = {{0, kIdentity}, {0.25, ComposeMatrix({0.3, 0, 0})}}}}, .stretchy = true};
   for (int i = 1; i <= bones; ++i)
     rig.bones.push_back({std::to_string(i), std::to_string(i - 1), ComposeMatrix({0, 0, 1.0 * i})});
   return rig;
@@ -52,10 +47,16 @@ TEST_P(Rigs, AStillRigStaysExactlyInItsPose) {
     rig.bones.push_back({.id = std::to_string(i), .matrix = Distorted(at, random().Rotation())});
     if (i < 11) rig.bones[i].parent = std::to_string(11 - (10 - i) / 2);
   }
-  const Bake bake(SceneWithRig(rig, 1));
-  for (int i = 0; i < 12; ++i) EXPECT_EQ(bake.Frame(-1)[i], rig.bones[i].matrix);
-  EXPECT_EQ(bake.rest().settled_frame, 0);
-  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
+  rig.bones[8].rigid = true;
+  for (const bool stretchy : {false, true}) {
+    rig.stretchy = stretchy;
+    Scene scene = SceneWithRig(rig, 1);
+    scene.settings.fps = 29.97;
+    const Bake bake(scene);
+    for (int i = 0; i < 12; ++i) EXPECT_EQ(bake.Frame(-1)[i], rig.bones[i].matrix);
+    EXPECT_EQ(bake.rest().settled_frame, 0);
+    EXPECT_THAT(bake.warnings(), testing::IsEmpty());
+  }
 }
 
 TEST(Rigs, TheMotionIsTheSameAtAnyFpsAndSubsteps) {
@@ -128,7 +129,8 @@ TEST(Rigs, ABonesRandomSpringDependsOnlyOnItsId) {
              .internal_strength = 0,
              .gravity_scale = 1,
              .damper = 30,
-             .spring_range = Range{100, 400}};
+             .spring_range = Range{100, 400},
+             .stretchy = true};
   for (int i = 0; i < 20; ++i) rig.bones.push_back({std::to_string(i), "root"});
   const Bake bake(SceneWithRig(rig, 6));
   std::vector<double> springs;
@@ -137,6 +139,16 @@ TEST(Rigs, ABonesRandomSpringDependsOnlyOnItsId) {
   EXPECT_NEAR(std::ranges::max(springs), 360, 40);
   rig.bones = {rig.bones[7], rig.bones[0]};
   EXPECT_EQ(Bake(SceneWithRig(rig, 6)).Position(-1).z, bake.Position(-1, 7).z);
+}
+
+// The checksum is from solver revisions that had no other kind of rig. Scenes that are upgraded rely on it.
+TEST(Rigs, AStretchyRigKeepsItsBits) {
+  Random random(7);
+  Scene scene = SceneWithRig(RandomTree(random), 2);
+  scene.rigs[0].stretchy = true;
+  scene.settings.fps = 29.97;
+  scene.settings.from_time = -0.3;
+  EXPECT_EQ(Bake(scene).Checksum(), 0xe21e3d85cae86f60U);
 }
 
 TEST(Rigs, ComeAfterTheBodiesAndCountTowardsSettled) {
