@@ -1,9 +1,13 @@
 """KHR_physics_rigid_bodies and KHR_implicit_shapes, checked by how the imported bodies move."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from gltf_files import CUBE_POINTS, Baked, Gltf, turn
+from harness import run
 
 G = 9.81
 WEIGHTLESS = {"gravityFactor": 0}
@@ -90,6 +94,33 @@ def test_materials_combine_as_they_say(tmp_path, mode, friction):
     baked = Baked(gltf, tmp_path, "--fps", 120)
     assert baked.path("puck")[-1, 0] == pytest.approx(9 / (2 * friction * G), rel=0.02)
     assert baked.path("ball")[125:, 1].max() - 0.5 == pytest.approx(5 * friction**2, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("material", "expected"),
+    [
+        ({"staticFriction": 0.9, "dynamicFriction": 0.4}, {"friction": 0.4, "static_friction": 0.9}),
+        ({"staticFriction": 0, "dynamicFriction": 0.4}, {"friction": 0.4, "static_friction": 0}),
+        ({"staticFriction": 0.4, "dynamicFriction": 0.4}, {"friction": 0.4}),
+        ({"staticFriction": 3e38}, {"friction": 0.6, "static_friction": 1e6}),
+        ({"dynamicFriction": 0.2}, {"friction": 0.2, "static_friction": 0.6}),
+        ({"restitution": 0.5}, {"friction": 0.6}),
+    ],
+)
+def test_static_friction_is_kept_where_it_differs(
+    tmp_path: Path, material: dict[str, float], expected: dict[str, float]
+) -> None:
+    gltf = Gltf()
+    gltf.node("lone", motion={}, collider=gltf.collider("sphere", material))
+    pair = gltf.node("pair", [5, 0, 0], motion={})
+    gltf.node("coated", [1, 0, 0], pair, collider=gltf.collider("sphere", material))
+    gltf.node("bare", [-1, 0, 0], pair, collider=gltf.collider("sphere"))
+    done = run("convert", gltf.save(tmp_path / "a.glb"), "-o", tmp_path / "a.json")
+    assert (done.returncode, done.stderr) == (0, "")
+    lone, compound = json.loads((tmp_path / "a.json").read_text())["bodies"]
+    owners = [lone, compound, *compound["shape"]["compound"]["parts"]]
+    frictions = [{key: owner[key] for key in ("friction", "static_friction") if key in owner} for owner in owners]
+    assert frictions == [expected, {"friction": 0.6}, expected, {}]
 
 
 def test_filters_choose_what_collides(tmp_path):

@@ -12,6 +12,7 @@ namespace tumble::client {
 namespace {
 
 constexpr int kNoFilter = -1;
+constexpr double kMaxFriction = 1e6;  // The most that a scene allows. The extension has no limit.
 
 std::string LayerOf(int filter) { return filter == kNoFilter ? "no filter" : "filter " + std::to_string(filter); }
 
@@ -59,9 +60,9 @@ void ApplyMaterial(ImportContext& context, int node, v1::Part& part) {
   if (!collider.contains("physicsMaterial")) return;
   const Json& material = context.Shared("physicsMaterials")[collider["physicsMaterial"].get<int>()];
   part.set_friction(material.value("dynamicFriction", kGltfFriction));
-  if (material.value("staticFriction", part.friction()) != part.friction()) {
-    context.Warn(node, "has a staticFriction that differs from its dynamicFriction; only dynamicFriction is used");
-  }
+  // The extension's default is a constant, whereas ours is the sliding friction.
+  const double static_friction = std::min(material.value("staticFriction", kGltfFriction), kMaxFriction);
+  if (static_friction != part.friction()) part.set_static_friction(static_friction);
   const double restitution = material.value("restitution", 0.0);
   if (restitution > 1) context.Warn(node, "has a restitution above 1, which counts as 1");
   part.set_bounce(std::min(restitution, 1.0));

@@ -141,6 +141,7 @@ void SetBodyShape(const ImportContext& context, std::vector<v1::Part> parts, v1:
   const v1::Part& only = parts[0];
   *body.mutable_shape() = only.shape();
   if (only.has_friction()) body.set_friction(only.friction());
+  if (only.has_static_friction()) body.set_static_friction(only.static_friction());
   body.set_bounce(only.bounce());
   body.set_friction_combine(only.friction_combine());
   body.set_bounce_combine(only.bounce_combine());
