@@ -148,7 +148,9 @@ void AddLoading(CLI::App& command, LoadOptions& load) {
   add("--shape", "[NAME=]WORD", gltf.shapes, "The collision shape: box, sphere, capsule, cylinder, hull or mesh");
   add("--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones and the bones below them");
   add("--damper", "[NAME=]NUMBER", gltf.dampers, "The damper of these bones and the bones below them");
+  add("--radius", "[NAME=]METRES", gltf.radii, "Make these bones and the bones below them collide, with this radius");
   add("--rigid", "NAME", gltf.rigid, "Make these bones follow their animation exactly");
+  command.add_flag("--stretchy", gltf.stretchy, "Let all bones change their lengths")->group(kGltfGroup);
   AddGltfFile(command, gltf);
 }
 

@@ -1,6 +1,8 @@
 """glTF without physics: bodies that flags pick, animation, and skins."""
 
 import json
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -49,6 +51,7 @@ def test_a_shape_is_fitted_around_the_mesh(tmp_path, shape, half):
         (["--active", "*", "--shape", "cone"], '--shape: "cone" is not box'),
         (["--shape", "box"], "--shape needs --active or --passive"),
         (["--spring", "5"], "has no skin"),
+        (["--radius", "0.1"], "has no skin"),
         (["--active", "*", "--animation", "Run"], '--animation: there is no "Run"'),
         (["--active", "*", "--fps", "0"], "--fps: "),
     ],
@@ -58,8 +61,9 @@ def test_a_wrong_flag_is_explained(tmp_path, flags, cause):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-def test_gltf_flags_are_refused_for_other_scenes():
-    done = run("validate", ROOT / "examples/tentacle.json", "--spring", 5)
+@pytest.mark.parametrize("flag", ["--spring=5", "--radius=0.1", "--stretchy"])
+def test_gltf_flags_are_refused_for_other_scenes(flag):
+    done = run("validate", ROOT / "examples/tentacle.json", flag)
     assert (done.returncode, "is not glTF" in done.stderr) == (2, True)
 
 
@@ -95,7 +99,7 @@ def test_an_animated_active_node_is_released_where_its_keys_end(tmp_path):
     assert baked.path("stone")[-1, 1] > -2
 
 
-def test_springs_are_set_by_bone_name(tmp_path):
+def cat() -> Gltf:
     gltf = Gltf()
     joints = [gltf.node("hips")]
     for limb, x in (("tail", -1), ("ear", 1)):
@@ -103,9 +107,12 @@ def test_springs_are_set_by_bone_name(tmp_path):
             joints.append(gltf.node(f"{limb}.{i}", [x, 0, 0], joints[-1] if i else joints[0]))
     gltf.add("skins", {"name": "cat", "joints": joints})
     gltf.animate(0, "translation", {0: [0, 0, 0], 0.2: [0, 0, 1]})
+    return gltf
 
+
+def test_springs_are_set_by_bone_name(tmp_path):
     def lags(*flags):
-        baked = Baked(gltf, tmp_path, *flags)
+        baked = Baked(cat(), tmp_path, *flags)
         return [abs(baked.path(f"cat/{limb}.2") - baked.path("cat/hips"))[:, 2].max() for limb in ("tail", "ear")]
 
     tail, ear = lags()
@@ -115,6 +122,25 @@ def test_springs_are_set_by_bone_name(tmp_path):
     assert lags("--rigid", "tail*") == pytest.approx([0, ear])
     stiff, default = lags("--spring", "100", "--spring", "tail.*=5000", "--damper", "tail.*=100")
     assert stiff < tail / 2 < default
+
+
+def test_bones_collide_and_stretch_only_when_asked(tmp_path: Path) -> None:
+    def rig(*flags: str) -> tuple[bool, dict[str, Any]]:
+        done = run("convert", cat().save(tmp_path / "cat.glb"), *flags, "-o", tmp_path / "cat.json")
+        assert (done.returncode, done.stderr) == (0, "")
+        (only,) = json.loads((tmp_path / "cat.json").read_text())["rigs"]
+        return only.get("stretchy", False), {bone["id"]: bone["radius"] for bone in only["bones"] if "radius" in bone}
+
+    assert rig() == (False, {})
+    assert rig("--stretchy") == (True, {})
+    assert rig("--radius", "tail.1=0.1") == (False, {"tail.1": 0.1, "tail.2": 0.1})
+    radii = {"ear.0": 0.2, "ear.1": 0.2, "ear.2": 0.05}
+    assert rig("--radius", "0.2", "--radius", "ear.2=0.05", "--rigid", "tail.0") == (False, radii)
+
+
+def test_stretchy_without_a_rig_gets_a_warning(tmp_path: Path) -> None:
+    done = run("validate", quarry().save(tmp_path / "quarry.glb"), "--active", "Rock.1", "--stretchy")
+    assert (done.returncode, "warning: --stretchy has no effect" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize("name", ["scene.json", "scene.txtpb", "scene.binpb"])

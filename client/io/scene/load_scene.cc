@@ -160,9 +160,10 @@ absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions
     TUMBLE_TRY_ASSIGN(loaded.scene, ImportGltf(*loaded.graph, options.gltf, loaded.scene.settings(), loaded.warnings));
     return loaded;
   }
-  if (options.gltf.PicksNodes()) {
+  if (options.gltf.PicksNodes() || options.gltf.stretchy) {
     return absl::InvalidArgumentError(
-        "is not glTF, so --active, --passive, --shape, --spring, --damper and --rigid do not apply");
+        "is not glTF, so --active, --passive, --shape, --spring, --damper, --radius, --rigid and --stretchy do not "
+        "apply");
   }
   TUMBLE_TRY_ASSIGN(loaded, ReadNativeScene(path));
   ApplyOverrides(options, loaded.scene);

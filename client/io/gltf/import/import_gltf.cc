@@ -51,6 +51,9 @@ absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const GltfOpti
     warnings.push_back(absl::StrCat("node ", Quote(graph.Id(nodes.front())), others, " ", text));
   }
   if (context.bodies.empty() && context.scene.rigs().empty()) return NothingToBake(graph);
+  if (options.stretchy && context.scene.rigs().empty()) {
+    warnings.emplace_back("--stretchy has no effect, because no skin became a rig");
+  }
   for (auto& [node, body] : context.bodies) *context.scene.add_bodies() = std::move(body);
   return std::move(context.scene);
 }

@@ -17,11 +17,13 @@ struct GltfOptions {
   std::vector<std::string> shapes;   // [NAME=]WORD
   std::vector<std::string> springs;  // [NAME=]NUMBER
   std::vector<std::string> dampers;  // [NAME=]NUMBER
+  std::vector<std::string> radii;    // [NAME=]METRES
   std::vector<std::string> rigid;    // NAME
   std::vector<std::string> animations;
+  bool stretchy = false;
   bool allow_outside_files = false;
 
-  bool SetsBones() const { return !springs.empty() || !dampers.empty() || !rigid.empty(); }
+  bool SetsBones() const { return !springs.empty() || !dampers.empty() || !radii.empty() || !rigid.empty(); }
   bool PicksNodes() const { return !active.empty() || !passive.empty() || !shapes.empty() || SetsBones(); }
 };
 

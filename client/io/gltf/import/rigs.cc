@@ -1,4 +1,4 @@
-// Converts glTF skins to rigs, and applies --spring, --damper and --rigid.
+// Converts glTF skins to rigs, and applies --spring, --damper, --radius, --rigid and --stretchy.
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
@@ -71,11 +71,13 @@ std::string RigId(const ImportContext& context, int skin) {
   return name;
 }
 
-void AddRig(ImportContext& context, const SkinGroup& group, const Choices& springs, const Choices& dampers) {
+void AddRig(ImportContext& context, const SkinGroup& group, const Choices& springs, const Choices& dampers,
+            const Choices& radii) {
   const GltfSceneGraph& graph = context.graph;
   const std::string id = RigId(context, group.skin);
   v1::Rig& rig = *context.scene.add_rigs();
   rig.set_id(id);
+  rig.set_stretchy(context.options.stretchy);
   for (const int node : group.joints) {
     v1::Bone& bone = *rig.add_bones();
     bone.set_id(graph.Id(node));
@@ -88,6 +90,8 @@ void AddRig(ImportContext& context, const SkinGroup& group, const Choices& sprin
     bone.set_rigid(spring == nullptr ? !context.options.springs.empty() : *spring == kRigidBone);
     if (const std::optional<double> amount = AmountIn(spring)) bone.set_spring(*amount);
     if (const std::optional<double> amount = AmountIn(Inherited(graph, dampers, node))) bone.set_damper(*amount);
+    if (bone.rigid() || parent == kNoNode) continue;  // It follows the animation, so nothing can push it.
+    if (const std::optional<double> amount = AmountIn(Inherited(graph, radii, node))) bone.set_radius(*amount);
   }
 }
 
@@ -102,12 +106,13 @@ absl::Status AddRigs(ImportContext& context) {
   std::vector<int> bones;
   for (const SkinGroup& group : groups) bones.insert(bones.end(), group.joints.begin(), group.joints.end());
   if (asked && bones.empty()) {
-    return absl::InvalidArgumentError("has no skin, so there are no bones for --spring, --damper or --rigid");
+    return absl::InvalidArgumentError("has no skin, so there are no bones for --spring, --damper, --radius or --rigid");
   }
 
   const NodeNames names(graph, bones, "bone");
   TUMBLE_TRY_ASSIGN(Choices springs, ReadAmounts(names, "--spring", options.springs));
   TUMBLE_TRY_ASSIGN(const Choices dampers, ReadAmounts(names, "--damper", options.dampers));
+  TUMBLE_TRY_ASSIGN(const Choices radii, ReadAmounts(names, "--radius", options.radii));
   for (const std::string& name : options.rigid) TUMBLE_TRY(names.Choose("--rigid", name, kRigidBone, springs));
 
   const auto is_simulated = [&](int joint) {
@@ -118,7 +123,7 @@ absl::Status AddRigs(ImportContext& context) {
       context.Warn(*group.joints.begin(),
                    "belongs to a skin that is moved by rigid bodies, so its bones get no springs");
     } else if (asked || std::ranges::any_of(group.joints, [&](int joint) { return graph.MovesUntil(joint) > 0; })) {
-      AddRig(context, group, springs, dampers);
+      AddRig(context, group, springs, dampers, radii);
     }
   }
   return absl::OkStatus();
