@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "server/store/recording_log.h"
+#include "solver/math/assert.h"
 
 namespace tumble::server {
 namespace {
@@ -18,7 +19,17 @@ void DescribeImpact(const ImpactEvent& event, v1::Impact& impact) {
   impact.set_speed(event.speed);
 }
 
-void DescribeReport(const Report& report, const v1::Header& header, v1::Report& message) {
+void DescribeConflict(const Report::JointConflict& conflict, const v1::Break& names, v1::JointConflict& entry) {
+  entry.set_joint(names.joint());
+  entry.set_frame(conflict.frame);
+  entry.set_gap(conflict.gap);
+  entry.set_angle(conflict.angle);
+  entry.set_a(names.a());
+  if (names.has_b()) entry.set_b(names.b());
+}
+
+void DescribeReport(const Report& report, const v1::Header& header, std::span<const v1::Break> joints,
+                    v1::Report& message) {
   const auto add = [&header](const auto& finding, auto* entry) {
     entry->set_body(header.ids(finding.body));
     entry->set_frame(finding.frame);
@@ -39,6 +50,10 @@ void DescribeReport(const Report& report, const v1::Header& header, v1::Report& 
   for (const Report::Fall& fall : report.fallen) add(fall, message.add_fallen());
   for (const Report::EnergyGain& gain : report.energy_gains) {
     add(gain, message.add_energy_gains())->set_energy(gain.energy);
+  }
+  for (const Report::JointConflict& conflict : report.joint_conflicts) {
+    TUMBLE_ASSERT(conflict.joint >= 0 && conflict.joint < std::ssize(joints));
+    DescribeConflict(conflict, joints[conflict.joint], *message.add_joint_conflicts());
   }
   message.mutable_kinetic_energy()->Add(report.kinetic_energy.begin(), report.kinetic_energy.end());
   message.set_frames_per_energy(report.frames_per_energy);
@@ -108,7 +123,7 @@ void MarkSucceeded(const v1::Summary& summary, BakeRecord& bake) {
   if (summary.settled()) bake.settled_frame = summary.settled_frame();
 }
 
-v1::Summary MakeSummary(const BakeMetadata& metadata, const Simulation& simulation) {
+v1::Summary MakeSummary(const BakeMetadata& metadata, std::span<const v1::Break> joints, const Simulation& simulation) {
   const v1::Header& header = *metadata.header;
   const Rest rest = simulation.CheckRest();
   v1::Summary summary;
@@ -122,7 +137,7 @@ v1::Summary MakeSummary(const BakeMetadata& metadata, const Simulation& simulati
     if (summary.unsettled_size() < kMaxUnsettledIds) summary.add_unsettled(header.ids(body));
   }
   summary.set_steps(simulation.Steps());
-  DescribeReport(simulation.MakeReport(), header, *summary.mutable_report());
+  DescribeReport(simulation.MakeReport(), header, joints, *summary.mutable_report());
   summary.mutable_report()->mutable_breaks()->Add(metadata.breaks.begin(), metadata.breaks.end());
   return summary;
 }

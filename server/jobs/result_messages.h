@@ -1,6 +1,8 @@
 // Converts what a Simulation reports to the messages of a stream.
 #pragma once
 
+#include <span>
+
 #include "server/store/bake_folder.h"
 #include "tumble/simulation.h"
 
@@ -16,7 +18,8 @@ std::vector<v1::Break> MakeBreakTemplates(const Scene& scene);
 std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, const Simulation& simulation);
 
 // The summary has the whole report, but not the fields that differ between streams. `metadata` must have every break.
-v1::Summary MakeSummary(const BakeMetadata& metadata, const Simulation& simulation);
+// `joints` is the result of MakeBreakTemplates(), which also names the joints that were forced open.
+v1::Summary MakeSummary(const BakeMetadata& metadata, std::span<const v1::Break> joints, const Simulation& simulation);
 
 // Copies a summary into the record of a bake that has succeeded. The caller must set `bake.frames`.
 void MarkSucceeded(const v1::Summary& summary, BakeRecord& bake);

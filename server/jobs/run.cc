@@ -67,7 +67,7 @@ absl::Status Run::SolveAndStore() {
   if (!status.ok() && !absl::IsAborted(status)) return status;
   TUMBLE_TRY(PublishAndSync(simulation, writers));
   if (status.ok()) {
-    v1::Summary summary = MakeSummary(metadata_, simulation);
+    v1::Summary summary = MakeSummary(metadata_, break_templates_, simulation);
     summary.set_solve_seconds(solve_seconds_);
     summary.set_checksum(checksum_.Hex());
     metadata_.summary = std::make_shared<const v1::Summary>(std::move(summary));

@@ -54,6 +54,7 @@ std::deque<v1::Report> SplitReport(v1::Report& report) {
     list.DeleteSubrange(kept, list.size() - kept);
   };
   // The most serious findings come first, for a client that reads only the summary.
+  split(&v1::Report::mutable_joint_conflicts);
   split(&v1::Report::mutable_energy_gains);
   split(&v1::Report::mutable_fallen);
   split(&v1::Report::mutable_breaks);

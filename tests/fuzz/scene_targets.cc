@@ -60,6 +60,7 @@ void CheckOutputIsFinite(const Simulation& simulation) {
   std::vector<double> numbers = report.kinetic_energy;
   for (const Report::Mover& mover : report.moving) numbers.push_back(mover.speed + mover.spin);
   for (const Report::EnergyGain& gain : report.energy_gains) numbers.push_back(gain.energy);
+  for (const Report::JointConflict& conflict : report.joint_conflicts) numbers.push_back(conflict.gap + conflict.angle);
   if (report.deepest_overlap) numbers.push_back(report.deepest_overlap->depth);
   Insist(AreFinite(numbers), "the report is finite");
 }
