@@ -182,6 +182,7 @@ void AddGatesAndProgress(CLI::App& command, Flags& flags) {
   add("--max-fallen", "N", gates.max_fallen, "How many bodies may fall out of the world");
   add("--max-energy-gain", "JOULES", gates.max_energy_gain, "How much energy may come from nowhere, in total");
   add("--max-breaks", "N", gates.max_breaks, "How many joints may break");
+  add("--max-joint-conflicts", "N", gates.max_joint_conflicts, "How many joints may be forced open");
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a script to read");
 }
 

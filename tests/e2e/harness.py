@@ -12,6 +12,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import grpc
 import numpy as np
@@ -59,6 +60,20 @@ def heap(count, to):
     joints = [{"id": "hook", "type": "JOINT_TYPE_BALL", "a": bodies[-1]["id"], "break_force": 50}]
     forces = [{"body": bodies[-1]["id"], "force": [0, 0, -100], "start": to / 2, "duration": 0.1}]
     return {"settings": {"to": to}, "bodies": bodies, "joints": joints, "forces": forces}
+
+
+def overstretched_chain(prefix: str = "link") -> dict[str, Any]:
+    """Keys pull a straight chain of 2 m to 2.5 m, which opens each of its eleven joints by about 0.045 m."""
+    shape = {"sphere": {"radius": 0.08}}
+    bodies = [ball(f"bead{i}", [0.1 + 0.2 * i, 0, 0], shape=shape) for i in range(10)]
+    keys = [{"time": 0, "position": [2, 0, 0]}, {"time": 1, "position": [2.5, 0, 0]}]
+    bodies.append(ball("handle", [2, 0, 0], shape=shape, kind="KIND_PASSIVE", keys=keys))
+    joints = [
+        {"id": f"{prefix}{i}", "type": "JOINT_TYPE_BALL", "a": body["id"], "anchor": [0.2 * i, 0, 0]}
+        | ({"b": bodies[i - 1]["id"]} if i else {})
+        for i, body in enumerate(bodies)
+    ]
+    return {"settings": {"to": 2, "ground": {"enabled": False}}, "bodies": bodies, "joints": joints}
 
 
 def endless(name="ball"):

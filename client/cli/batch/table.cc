@@ -19,7 +19,8 @@ using Row = nlohmann::ordered_json;
 constexpr std::array kStateWords = {"missing", "baked", "failed"};
 constexpr std::array kFromSummary = {"settled", "settled_frame",   "checksum",     "frames",
                                      "bodies",  "solver_revision", "solve_seconds"};
-constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks"};  // The figures that gates check.
+// The figures that gates check.
+constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks", "joint_conflicts"};
 
 std::string Cell(const Row& row, const std::string& key) {
   if (!row.contains(key)) return "";
@@ -52,7 +53,7 @@ void Table::Add(const Task& task, const TaskResult& result) {
   }
   if (const std::optional<v1::Report> report = result.Report()) {
     const Row values = {report->deepest_overlap().depth(), report->fallen_size(), TotalEnergyGain(*report),
-                        report->breaks_size()};
+                        report->breaks_size(), report->joint_conflicts_size()};
     for (std::size_t i = 0; i < kFromReport.size(); ++i) row[kFromReport[i]] = values[i];
   }
   if (!result.failure.ok()) row["error"] = std::string(result.failure.message());

@@ -37,6 +37,11 @@ OrderedJson EntryJson(const v1::Break& event) {
           {"b", SecondBodyJson(event)}};
 }
 
+OrderedJson EntryJson(const v1::JointConflict& conflict) {
+  return {{"joint", conflict.joint()}, {"frame", conflict.frame()}, {"gap", conflict.gap()},
+          {"angle", conflict.angle()}, {"a", conflict.a()},         {"b", SecondBodyJson(conflict)}};
+}
+
 template <class List>
 OrderedJson ListJson(const List& list) {
   OrderedJson entries = OrderedJson::array();
@@ -55,6 +60,7 @@ OrderedJson ReportJson(const v1::Report& report) {
   json["breaks"] = ListJson(report.breaks());
   json["kinetic_energy"] = std::vector(report.kinetic_energy().begin(), report.kinetic_energy().end());
   json["frames_per_energy"] = report.frames_per_energy();
+  json["joint_conflicts"] = ListJson(report.joint_conflicts());
   return json;
 }
 

@@ -59,15 +59,46 @@ std::string DescribeBreaks(const v1::Report& report) {
   });
 }
 
+// Leaves out a gap or an angle that is too small to see, but never both. So do the Python package and the preview.
+std::string DescribeOpening(const v1::JointConflict& conflict) {
+  constexpr double kMinGap = 1e-4;    // Metres.
+  constexpr double kMinAngle = 1e-3;  // Radians.
+  const std::string gap = FormatAmount(1000 * conflict.gap(), "mm");
+  const std::string angle = FormatAmount(conflict.angle(), "rad");
+  const bool show_angle = conflict.angle() >= kMinAngle;
+  const bool show_gap = conflict.gap() >= kMinGap || !show_angle;
+  return absl::StrCat("by ", show_gap ? gap : "", show_gap && show_angle ? " and " : "", show_angle ? angle : "",
+                      " from frame ", conflict.frame());
+}
+
+std::string DescribeJointConflicts(const v1::Report& report) {
+  return ListFirstFew(report.joint_conflicts(), [](const v1::JointConflict& conflict) {
+    return absl::StrCat(Quote(conflict.joint()), " ", DescribeOpening(conflict));
+  });
+}
+
 }  // namespace
 
 std::string DescribeFindings(const v1::Report& report) {
   const auto line = [](const char* item, const std::string& words) {
     return absl::StrFormat("\n  %-23s%s", item, words);
   };
+  // A bake that an older release stored was never checked for conflicts, so this line never claims that there are none.
+  const std::string conflicts =
+      report.joint_conflicts().empty() ? "" : line("joints forced open", DescribeJointConflicts(report));
   return line("still moving", DescribeMoving(report)) + line("deepest overlap", DescribeOverlap(report)) +
          line("fell out of the world", DescribeFallen(report)) +
-         line("energy from nowhere", DescribeEnergyGains(report)) + line("broken joints", DescribeBreaks(report));
+         line("energy from nowhere", DescribeEnergyGains(report)) + line("broken joints", DescribeBreaks(report)) +
+         conflicts;
+}
+
+std::optional<std::string> JointConflictWarning(const v1::Report& report) {
+  if (report.joint_conflicts().empty()) return std::nullopt;
+  const v1::JointConflict& first = report.joint_conflicts(0);
+  const int more = report.joint_conflicts_size() - 1;
+  return absl::StrCat("joint ", Quote(first.joint()), " was forced open ", DescribeOpening(first),
+                      more > 0 ? absl::StrCat(" (and ", more, " more)") : "",
+                      "; check the keys, locks, contacts and other joints that leave it no allowed pose");
 }
 
 double TotalEnergyGain(const v1::Report& report) {
@@ -97,6 +128,8 @@ std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::
   check("--max-energy-gain", gates.max_energy_gain, TotalEnergyGain(*report),
         "energy from nowhere: " + DescribeEnergyGains(*report));
   check("--max-breaks", gates.max_breaks, report->breaks_size(), "broken joints: " + DescribeBreaks(*report));
+  check("--max-joint-conflicts", gates.max_joint_conflicts, report->joint_conflicts_size(),
+        "joints forced open: " + DescribeJointConflicts(*report));
   return unmet;
 }
 

@@ -18,8 +18,9 @@ struct Gates {
   std::optional<int> max_fallen;
   std::optional<double> max_energy_gain;  // Joules, summed over all bodies.
   std::optional<int> max_breaks;
+  std::optional<int> max_joint_conflicts;
 
-  bool NeedReport() const { return max_overlap || max_fallen || max_energy_gain || max_breaks; }
+  bool NeedReport() const { return max_overlap || max_fallen || max_energy_gain || max_breaks || max_joint_conflicts; }
   bool Any() const { return require_settled || NeedReport(); }
 };
 
@@ -29,8 +30,11 @@ double TotalEnergyGain(const v1::Report& report);
 // Returns a message for each gate that is not met. `report` is null for a bake without one, which fails every limit.
 std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::Report* report);
 
-// Returns the five lines of the verdict, each with a line break before it.
+// Returns the lines of the verdict, each with a line break before it.
 std::string DescribeFindings(const v1::Report& report);
+
+// Returns the warning that joints were forced open, or nothing if none was.
+std::optional<std::string> JointConflictWarning(const v1::Report& report);
 
 // The keys are the field names in report.proto. An absent field is null.
 nlohmann::ordered_json ReportJson(const v1::Report& report);
