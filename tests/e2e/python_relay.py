@@ -1,4 +1,4 @@
-"""A proxy between the Python package and a server, which truncates and corrupts streams."""
+"""A proxy between a client and a server, which truncates and corrupts streams."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ Messages = list[BakeResponse]
 
 
 @contextlib.contextmanager
-def relayed(server: Server, *edits: Callable[[Messages], object]) -> Iterator[tumble.Client]:
+def relay_address(server: Server, *edits: Callable[[Messages], object]) -> Iterator[str]:
     """Each edit changes the messages of one call. Every call but the last then ends like a lost connection."""
     left = list(edits)
 
@@ -31,10 +31,15 @@ def relayed(server: Server, *edits: Callable[[Messages], object]) -> Iterator[tu
     port = proxy.add_insecure_port("127.0.0.1:0")
     proxy.start()
     try:
-        with tumble.Client(f"127.0.0.1:{port}") as client:
-            yield client
+        yield f"127.0.0.1:{port}"
     finally:
         proxy.stop(0).wait()
+
+
+@contextlib.contextmanager
+def relayed(server: Server, *edits: Callable[[Messages], object]) -> Iterator[tumble.Client]:
+    with relay_address(server, *edits) as address, tumble.Client(address) as client:
+        yield client
 
 
 def cut(count: int) -> Callable[[Messages], None]:

@@ -8,7 +8,7 @@ import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
-from harness import ball, drop, endless, wait_until
+from harness import ball, drop, endless, overstretched_chain, wait_until
 from preview_page import MARK_HUES, Page, start_chromium
 
 COUNT_DRAWS = """
@@ -68,7 +68,7 @@ def pair(up_axis="z", unit=1):
 
 
 def faulty():
-    """A bake of frames 100 to 160, with a finding of each kind."""
+    """A bake of frames 100 to 160, with a finding of each kind except a joint conflict."""
     bodies = [
         box("slab", [2, 2, 0.25], [0, 0, -0.25], kind="KIND_PASSIVE"),
         ball("<b>stray", [2.6, 0, 1]),
@@ -204,6 +204,20 @@ def test_a_finding_leads_to_its_frame_and_body(page):
     assert page.text("#report-broken").count("nail") == 6
     page.press(Keys.ENTER)
     assert page.text("#selected-id") == "sign"
+
+
+def test_joints_that_were_forced_open_are_listed_and_marked(page: Page) -> None:
+    summary = page.open(overstretched_chain("<b>link"), size=(900, 500))
+    first = summary["report"]["joint_conflicts"][0]
+    assert page.text("#report-conflict h2") == "Joints forced open (11)"
+    row = page.text("#report-conflict li")
+    assert row.startswith(f"{first['joint']}: {first['a']} from ")
+    assert row.endswith(f"{1000 * first['gap']:.3g} mm · frame {first['frame']}")
+    page.find("#warnings summary").click()
+    assert page.text("#warnings li") == summary["warnings"][0]
+    assert len(page.pixels("conflict")) == 0
+    page.press(Keys.END)
+    assert len(page.pixels("conflict")) > 500
 
 
 def test_a_range_keeps_the_report_of_the_whole_bake(page, server):

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 import pytest
 
-from harness import Server, bake, ball, drop, endless, heap, rain, reference, to_message
+from harness import Server, bake, ball, drop, endless, heap, overstretched_chain, rain, reference, run, to_message
 from python_package import as_npy, client, programs, tumble  # noqa: F401
-from python_relay import Messages, change, cut, relayed
+from python_relay import Messages, change, cut, relay_address, relayed
 
 ALL = {"velocities": True, "impacts": True}
 
 
 def faulty() -> dict[str, Any]:
-    """A scene that causes an entry in each list of the report."""
+    """A scene that causes an entry in each list of the report, except for the joint conflicts."""
     floor = {"id": "floor", "kind": "KIND_PASSIVE", "shape": {"box": {"half": [3, 3, 0.5]}}, "position": [0, 0, -0.5]}
     scene = heap(5, 1)
     scene["settings"] |= {"first_frame": 101, "ground": {"enabled": False}}
@@ -54,7 +54,7 @@ def recorded(scene: dict[str, Any], folder: Path) -> tuple[np.ndarray, np.ndarra
 def test_the_report_is_the_command_lines_on_every_path(client: tumble.Client, tmp_path: Path) -> None:
     scene = faulty()
     expected = reference(scene, tmp_path)[1]["report"]
-    assert all(expected.values())
+    assert all(value for key, value in expected.items() if key != "joint_conflicts")
     report, job = client.bake(scene).report, client.wait(client.submit(scene))
     assert as_json(report) == expected
     others = [client.stream(scene), client.stream_job(job), client.fetch(job, first_frame=105, last_frame=106)]
@@ -62,6 +62,35 @@ def test_the_report_is_the_command_lines_on_every_path(client: tumble.Client, tm
     assert report != dataclasses.replace(report, kinetic_energy=report.kinetic_energy + 1)
     with pytest.raises(ValueError, match="read-only"):
         report.kinetic_energy[0] = 1
+
+
+def test_joints_that_are_forced_open_give_one_warning(client: tumble.Client, tmp_path: Path) -> None:
+    with pytest.warns(tumble.SceneWarning, match=r"forced open .*and 10 more") as caught:
+        baked = client.bake(overstretched_chain())
+    assert [(str(each.message), each.filename) for each in caught] == [(baked.warnings[0], __file__)]
+    assert as_json(baked.report) == reference(overstretched_chain(), tmp_path)[1]["report"]
+
+
+@pytest.mark.parametrize(
+    ("gap", "angle", "amount"),
+    [(0.0452, 1e-9, "45.2 mm"), (1e-9, 0.5, "0.5 rad"), (12.5, 0.25, "12500 mm and 0.25 rad"), (2e-5, 0, "0.02 mm")],
+)
+def test_a_conflict_is_worded_as_on_the_command_line(
+    server: Server, tmp_path: Path, gap: float, angle: float, amount: str
+) -> None:
+    conflict = {"joint": "knee\x1b[2J", "frame": 7, "gap": gap, "angle": angle, "a": "shin"}
+    edit = change(-1, "summary", report={"joint_conflicts": [conflict]})
+    with relay_address(server, edit) as address:
+        done = run("bake", "-", "-o", tmp_path / "out.npy", "--server", address, input=json.dumps(drop()))
+    assert done.stderr.startswith(rf'tumble: warning: joint "knee\x1b[2J" was forced open by {amount} from frame 7; ')
+    assert done.stdout.endswith(f'joints forced open     "knee\\x1b[2J" by {amount} from frame 7\n')
+    with relayed(server, edit) as client:
+        stream = client.stream(drop())
+        with pytest.warns(tumble.SceneWarning) as caught:
+            frames = [*stream, *stream]  # Reading past the end must not warn again.
+    assert (len(frames), stream.report.joint_conflicts) == (61, (tumble.JointConflict(**conflict, b=None),))
+    assert [f"tumble: warning: {each.message}\n" for each in caught] == [done.stderr.replace('"', "'")]
+    assert stream.warnings == (str(caught[0].message),)
 
 
 def test_a_large_report_is_joined_once_after_a_drop(server: Server, tmp_path: Path) -> None:

@@ -39,7 +39,9 @@ class Baking:
             self._warnings.add_by_name(fall["body"], "falls out of the world")
         for gain in report.get("energy_gains", []):
             self._warnings.add_by_name(gain["body"], "gains energy from nowhere. Check its overlaps and constraints")
-        summary["warnings"] = self._warnings.lines() + summary["warnings"]
+        # If constraints were forced open, tumble's first warning says so. It stays first, where the panel shows it.
+        position = 1 if report.get("joint_conflicts") else 0
+        summary["warnings"][position:position] = self._warnings.lines()
         # The report is not stored, because it may be large and the panel parses the summary on every redraw.
         self._scene.tumble.summary = json.dumps({key: value for key, value in summary.items() if key != "report"})
         return summary

@@ -2,9 +2,10 @@
 
 import json
 import signal
+from pathlib import Path
 
 import pytest
-from stage import body, floor, last_position
+from stage import body, constraint, floor, key, last_position
 from tumble_blender import command
 from tumble_blender.api import bpy
 
@@ -45,6 +46,23 @@ def test_falls_and_energy_from_nowhere_are_reported(output, capsys):
     assert 'warning: "lost": falls out of the world' in stderr
     assert 'warning: "crate": gains energy from nowhere' in stderr
     assert "report" not in json.loads(bpy.context.scene.tumble.summary)
+
+
+def test_constraints_that_are_forced_open_get_the_first_warning(
+    output: Path, capsys: pytest.CaptureFixture[str]
+) -> None:
+    crate = bpy.data.objects["crate"]
+    post, handle = body("post", (-2, 0, 0), type="PASSIVE"), body("handle", (2, 0, 0), type="PASSIVE", kinematic=True)
+    key(handle, "location", {1: (2, 0, 0), 25: (2.5, 0, 0)})
+    constraint("POINT", post, crate, (-1, 0, 0)).name = "link.left"
+    constraint("POINT", handle, crate, (1, 0, 0)).name = "link.right"
+    body("lost", (30, 0, 0))
+    assert status_of("-o", output) == 0
+    first, *others = json.loads(bpy.context.scene.tumble.summary)["warnings"]
+    assert first.startswith('joint "link.')
+    assert "was forced open" in first
+    assert '"lost": falls out of the world' in others
+    assert f"warning: {first}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,15 @@ import { formatQuantity } from "./dom.js";
 import { makeTint, TINTS } from "./tints.js";
 
 const MIN_MARKED_DEPTH = 0.001; // In metres. Bodies that merely rest on each other overlap by less.
+const MIN_GAP = 1e-4; // In metres.
+const MIN_ANGLE = 1e-3; // In radians.
+
+/** Leaves out a gap or an angle that is too small to see, but never both. */
+function describeOpening({ gap, angle }) {
+  if (angle < MIN_ANGLE) return formatQuantity(gap, "m");
+  const turn = `${Number(angle.toPrecision(3))} rad`;
+  return gap < MIN_GAP ? turn : `${formatQuantity(gap, "m")}, ${turn}`;
+}
 
 /** In order of severity. A body with several findings gets the tint of the first. `key` is the field in the report. */
 const FINDING_KINDS = [
@@ -11,6 +20,13 @@ const FINDING_KINDS = [
     tint: makeTint("Fell out", "#f52f3f"),
     key: "fallen",
     describe: ({ body }) => [body, ""],
+  },
+  {
+    name: "conflict",
+    title: "Joints forced open",
+    tint: makeTint("Joint forced open", "#2fc937"),
+    key: "joint_conflicts",
+    describe: (entry) => [`${entry.joint}: ${entry.a} from ${entry.b ?? "the world"}`, describeOpening(entry)],
   },
   {
     name: "energy",
@@ -77,7 +93,7 @@ export class Findings {
     return this.on(body, frame)[0]?.kind.name === "fallen";
   }
 
-  // Keeps only a body's first finding of each kind. Only breaks can repeat a body, and they are in order of time.
+  // Keeps only a body's first finding of each kind. Only joints can repeat a body, and they are in order of time.
   #mark(finding) {
     for (const body of finding.bodies) {
       const marks = this.#marks.get(body) ?? [];

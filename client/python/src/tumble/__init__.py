@@ -35,6 +35,7 @@ from tumble._records import Validation as Validation
 from tumble._report import Break as Break
 from tumble._report import EnergyGain as EnergyGain
 from tumble._report import Fall as Fall
+from tumble._report import JointConflict as JointConflict
 from tumble._report import Mover as Mover
 from tumble._report import Overlap as Overlap
 from tumble._report import Report as Report

@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 
 from tumble.v1 import report_pb2
 
+# A warning leaves out a smaller gap or angle, but never both.
+_MIN_GAP = 1e-4  # Metres.
+_MIN_ANGLE = 1e-3  # Radians.
+
 
 @dataclass(frozen=True, slots=True)
 class Mover:
@@ -63,6 +67,21 @@ class Break:
 
 
 @dataclass(frozen=True, slots=True)
+class JointConflict:
+    """The joint between `a` and `b` was forced open, first in `frame`. If `b` is None, it is the world.
+
+    `gap` is its largest error of position in any frame, in metres, and `angle` that of rotation, in radians.
+    """
+
+    joint: str
+    frame: int
+    gap: float
+    angle: float
+    a: str
+    b: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """The problems that Tumble found. It always covers the whole bake, even if you fetched only some frames.
 
@@ -77,6 +96,7 @@ class Report:
     breaks: tuple[Break, ...]
     kinetic_energy: NDArray[np.float64] = field(repr=False, hash=False)
     frames_per_energy: int
+    joint_conflicts: tuple[JointConflict, ...] = ()
 
     def __eq__(self, other: object) -> bool:  # The one that dataclass generates would raise on the array.
         if not isinstance(other, Report):
@@ -102,8 +122,29 @@ def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report
         breaks=tuple(to_break(one) for part in parts for one in part.breaks),
         kinetic_energy=energy,
         frames_per_energy=first.frames_per_energy,
+        joint_conflicts=tuple(_to_conflict(one) for part in parts for one in part.joint_conflicts),
     )
 
 
-def _body_b(pair: report_pb2.Break | report_pb2.Overlap) -> str | None:
+def conflict_warnings(report: Report | None) -> tuple[str, ...]:
+    """Returns one warning if any joint was forced open, in the words of the command line."""
+    if report is None or not report.joint_conflicts:
+        return ()
+    first, more = report.joint_conflicts[0], len(report.joint_conflicts) - 1
+    amounts = [f"{first.angle:.3g} rad"] if first.angle >= _MIN_ANGLE else []
+    if first.gap >= _MIN_GAP or not amounts:
+        millimetres = 1000 * first.gap
+        amounts.insert(0, f"{millimetres:.3g} mm" if millimetres < 999.5 else f"{millimetres:.0f} mm")
+    others = f" (and {more} more)" if more else ""
+    return (
+        f"joint {first.joint!r} was forced open by {' and '.join(amounts)} from frame {first.frame}{others}; "
+        "check the keys, locks, contacts and other joints that leave it no allowed pose",
+    )
+
+
+def _to_conflict(sent: report_pb2.JointConflict) -> JointConflict:
+    return JointConflict(sent.joint, sent.frame, sent.gap, sent.angle, sent.a, _body_b(sent))
+
+
+def _body_b(pair: report_pb2.Break | report_pb2.JointConflict | report_pb2.Overlap) -> str | None:
     return pair.b if pair.HasField("b") else None
