@@ -148,7 +148,9 @@ void AddLoading(CLI::App& command, LoadOptions& load) {
   add("--shape", "[NAME=]WORD", gltf.shapes, "The collision shape: box, sphere, capsule, cylinder, hull or mesh");
   add("--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones and the bones below them");
   add("--damper", "[NAME=]NUMBER", gltf.dampers, "The damper of these bones and the bones below them");
+  add("--radius", "[NAME=]METRES", gltf.radii, "Make these bones and the bones below them collide, with this radius");
   add("--rigid", "NAME", gltf.rigid, "Make these bones follow their animation exactly");
+  command.add_flag("--stretchy", gltf.stretchy, "Let all bones change their lengths")->group(kGltfGroup);
   AddGltfFile(command, gltf);
 }
 
@@ -180,6 +182,7 @@ void AddGatesAndProgress(CLI::App& command, Flags& flags) {
   add("--max-fallen", "N", gates.max_fallen, "How many bodies may fall out of the world");
   add("--max-energy-gain", "JOULES", gates.max_energy_gain, "How much energy may come from nowhere, in total");
   add("--max-breaks", "N", gates.max_breaks, "How many joints may break");
+  add("--max-joint-conflicts", "N", gates.max_joint_conflicts, "How many joints may be forced open");
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a script to read");
 }
 
