@@ -192,9 +192,8 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
     const OldContact old = cached == kNone ? OldContact() : std::exchange(old_[cached], {});
     QueueRow(pair_index, order++, old, manifold, features, depenetration);
     for (const int side : {0, 1}) {
-      if (!RocksOn(bodies_, query.bodies[side], features.round[side], manifold)) continue;
-      pending_.updates_every_substep.push_back(query.bodies[side]);
-      pair.max_drift = 0;
+      if (RocksOn(bodies_, query.bodies[side], features.round[side], manifold))
+        UpdateEverySubstep(query.bodies[side], pair_index);
     }
   }
   for (const OldContact& old : old_) {
@@ -221,9 +220,7 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     const int near_miss = NearMissBody(pairs_.pair(pair), manifold);
     if (near_miss != kNone) return pending_.updates_every_substep.push_back(near_miss);
   }
-  if (old.loaded) {
-    if (const int body = TippingBody(old); body != kNone) pending_.updates_every_substep.push_back(body);
-  }
+  if (const int body = old.loaded ? TippingBody(old) : kNone; body != kNone) UpdateEverySubstep(body, pair);
   RowTarget target = {pair, order, old.index, kNone};
   Contact& contact = ContactToEdit(target, manifold.count);
   const auto& offsets = contact.penetration_offsets;
@@ -256,6 +253,11 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   contact.rotations = {bodies_.motion[request.a].displacement.rotation,
                        bodies_.motion[request.b].displacement.rotation};
   if (++queue.count == kBatch) FlushRows(row_class, queue);
+}
+
+void ContactBuilder::UpdateEverySubstep(int body, int pair) {
+  pending_.updates_every_substep.push_back(body);
+  pairs_.pair(pair).max_drift = 0;
 }
 
 // The body that tips over a corner or an edge of this contact without slipping, and touches nothing else. Or kNone.

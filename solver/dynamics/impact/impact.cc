@@ -36,7 +36,11 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
 #pragma GCC unroll 1
   for (int i = 0; i < contact.points; ++i)
     min_speed = std::min(min_speed, speeds[i] = velocity.AlongNormalAt(row.point(i)));
-  if (min_speed >= -settings.min_bounce_speed) return false;
+  if (min_speed >= -settings.closing_speed) return false;
+  // A body that rocks onto another edge must keep its angular momentum, even when it is too slow to bounce.
+  const bool bounces = min_speed < -settings.min_bounce_speed;
+  if (!bounces && (contacts.LoneBodyOf(contact) == kNone || !row.IsLoaded(contact.points))) return false;
+  const double min_closing = bounces ? settings.min_bounce_speed : settings.closing_speed;
 
   const auto normal_acceleration = [&](int body) {
     const bool falls = bodies.IsActive(body) && bodies.IsUnconstrained(body);
@@ -53,7 +57,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
     const double rate = speeds[i];
     const double gap = moved.GapAt(point);
     const double last_gap = gap + (rate + std::min(acceleration, 0.0) * settings.step) * settings.step;
-    if (rate >= -settings.min_bounce_speed || last_gap > 0) continue;
+    if (rate >= -min_closing || last_gap > 0) continue;
     // Solves gap + rate t + acceleration t² / 2 = 0.
     time = std::min(time, 2 * gap / (std::sqrt(std::max(0.0, rate * rate - 2 * acceleration * gap)) - rate));
     targets[points++] = {frame.OffsetOf(point), rate};
@@ -66,7 +70,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
   // Newton's law applies to the speed at the moment of impact, which includes what the fall adds until then.
   for (ImpactPoint& point : std::span(targets).first(points)) {
     max_closing = std::max(max_closing, -point.target);
-    point.target = -contact.bounce * (point.target + fall_speed) - fall_speed;
+    point.target = (bounces ? -contact.bounce : 0) * (point.target + fall_speed) - fall_speed;
   }
   SetUp(bodies, contact, row, frame.axes, std::span(targets).first(points));
   contact_index = index;

@@ -47,6 +47,8 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
     links_.push_back({ends});
     if (std::min(ends[0], ends[1]) != kNone) edges.push_back(ends);
   }
+  floats_ = edges.size() == links_.size() &&
+            std::ranges::none_of(sorted, [&](int body) { return bodies.traits[body].locked; });
   const int count = static_cast<int>(sorted.size());
   const std::vector<int> places = EliminationOrder(count, edges);
   const auto renumber = [&](Edge& edge) {
@@ -62,6 +64,7 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
   nodes_.resize(count);
   for (int i = 0; i < count; ++i) {
     body_ids_[places[i]] = sorted[i];
+    nodes_[places[i]].mass = 1 / bodies.mass[sorted[i]].inverse_mass;
     nodes_[places[i]].inertia = Reciprocal(bodies.mass[sorted[i]].inverse_inertia);
   }
   changes_.resize(count);
@@ -73,7 +76,7 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
 void Mechanism::SetWeights() {
   double inertia = 0;
   for (int node = 0; node < std::ssize(nodes_); ++node) {
-    mass_ += 1 / bodies_->mass[body_ids_[node]].inverse_mass;
+    mass_ += nodes_[node].mass;
     inertia += Largest(nodes_[node].inertia);
   }
   const auto for_each_active_end = [&](int link, const auto& visit) {
@@ -204,7 +207,7 @@ void Mechanism::ClearImpulses() {
   matrix_.Clear();
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const Node& node = nodes_[i];
-    const double mass = 1 / bodies_->mass[body_ids_[i]].inverse_mass;
+    const double mass = node.mass;
     Symmetric3 inertia = RotateDiagonal(node.axes, node.inertia + node.added_inertia);
     if (node.body.locks != nullptr) {
       const Vec3 free = node.body.locks->rotation;
@@ -250,11 +253,20 @@ void Mechanism::ClearImpulses() {
     }
   }
   matrix_.Solve(changes_);
+  if (floats_) RestoreMomentum();
   const Vec6 none{};
   for (int link = 0; link < std::ssize(links_); ++link) {
     const auto [a, b] = links_[link].nodes;
     constraints_[link].SetChange(a == kNone ? none : changes_[a], b == kNone ? none : changes_[b]);
   }
+}
+
+// The drags are so large that their rounding errors would show in the momentum.
+void Mechanism::RestoreMomentum() {
+  Vec3 lost{};
+  for (int i = 0; i < std::ssize(nodes_); ++i)
+    lost += nodes_[i].impulse.linear() - changes_[i].linear() * nodes_[i].mass;
+  for (Vec6& change : changes_) change += Vec6(lost / mass_, {});
 }
 
 bool Mechanism::Remeasure() {

@@ -63,6 +63,7 @@ class Mechanism {
   struct Node {
     JointBody body;
     Mat3 axes;
+    double mass;
     Vec3 inertia;        // The principal moments.
     Vec3 added_inertia;  // For stability under tension.
     Vec3 stiffness;      // The joints' geometric stiffness about each principal axis, times the step squared.
@@ -81,6 +82,7 @@ class Mechanism {
   void MeasureAxisMasses();
   void Factor();
   void SolveLinear();
+  void RestoreMomentum();
   void WriteVelocities();
   bool Remeasure();
   bool UpdateGeometricStiffness(double margin);
@@ -95,6 +97,7 @@ class Mechanism {
   std::vector<JointConstraint> constraints_;
   std::vector<Link> links_;  // One for each constraint.
   double mass_ = 0;
+  bool floats_;                      // Whether no joint or lock holds it to anything passive.
   std::vector<int> axes_with_mass_;  // Its free axes that need AxisState::mass.
   BlockCholesky matrix_;
 
