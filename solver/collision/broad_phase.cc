@@ -49,8 +49,18 @@ void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& fo
 void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
   TUMBLE_ASSERT(body >= 0 && body < ground());
   boxes_[body] = ToAabb(low, high);
-  moved_.push_back(body);
-  has_moved_[body] = 1;
+  MarkMoved(body);
+}
+
+void BroadPhase::MarkMoved(int body) {
+  if (std::exchange(has_moved_[body], 1) == 0) moved_.push_back(body);
+}
+
+void BroadPhase::Remove(int body) {
+  boxes_[body] = paired_boxes_[body] = {};
+  DestroyStalePairs(body);
+  TUMBLE_ASSERT(edges_[body].empty());
+  MarkMoved(body);
 }
 
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
@@ -100,7 +110,7 @@ bool BroadPhase::ArePaired(int body, int other) const {
 
 void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
   const Role role = proxies_[body].role;
-  if (role == Role::kFixed) return;
+  if (role == Role::kFixed || role == Role::kWelded) return;
   thread_local std::vector<int> hits;
   hits.clear();
   tree_.Query(boxes_[body], hits, layers_.MaskOf(body));

@@ -16,8 +16,14 @@
 
 namespace tumble {
 
-// How a body moves: not at all, by its keys, or by simulation.
-enum class Role : std::uint8_t { kFixed, kKeyed, kActive };
+// How a body moves.
+enum class Role : std::uint8_t {
+  kFixed,
+  kKeyed,
+  kActive,
+  kAnchored,  // Not at all, until the welds that hold it to something fixed break.
+  kWelded,    // With the body that carries its cluster. It has no box. A spare slot for a carrier has this role too.
+};
 
 // Two bodies whose boxes overlap, or did while they had a contact. At least one is active, and their layers collide.
 // The broad phase sets the bodies and edge indices. The contact update keeps the rest, as a cache between tests.
@@ -64,9 +70,15 @@ class BroadPhase {
   // Makes a keyed body active. It needs a new box before the next Update(), which pairs it with passive bodies too.
   void Activate(int body);
 
+  // Changes the role of a body that has no box, or whose box is about to be read from a checkpoint.
+  void SetRole(int body, Role role) { proxies_[body].role = role; }
+
+  // Takes away a body's box and its pairs, which must have no contacts.
+  void Remove(int body);
+
   bool Encloses(int body, Vec3 low, Vec3 high) const;
 
-  // Gives a body a new box, to take effect in Update(). Each body needs one before the first Update().
+  // Gives a body a new box, to take effect in Update(). Until then it has none.
   void Move(int body, Vec3 low, Vec3 high);
 
   // Destroys and creates pairs for the moved boxes, but keeps any pair that has a contact. Returns kNone, or one of the
@@ -122,6 +134,7 @@ class BroadPhase {
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
   Aabb ToAabb(Vec3 low, Vec3 high) const { return RoundOutwards(low - origin_, high - origin_); }
+  void MarkMoved(int body);
   void DestroyStalePairs(int body);
   bool ArePaired(int body, int other) const;
   void FindPairs(int body, std::vector<NewPair>& found) const;

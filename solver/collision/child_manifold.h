@@ -35,6 +35,8 @@ struct CompoundQuery {
   const Layers* layers;  // Null if the children need no filtering by layer.
   std::array<int, 2> bodies;
   Witness* witness;  // Null unless both colliders are convex.
+  // Pairs of a's and b's ChildShape::member that a joint keeps from colliding.
+  std::span<const std::array<int, 2>> joined;
 };
 
 // Describes the child shapes at a contact. Each array has a value for a, then for b.

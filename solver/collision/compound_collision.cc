@@ -76,6 +76,7 @@ void CollideConvexOrMesh(const CompoundQuery& query, const ChildShape& a, const 
 
 bool PartsCollide(const CompoundQuery& query, const ChildShape& a, const ChildShape& b) {
   const auto [body_a, body_b] = query.bodies;
+  if (std::ranges::find(query.joined, std::array{a.member, b.member}) != query.joined.end()) return false;
   return query.layers == nullptr || query.layers->PartsCollide(body_a, a.surface, body_b, b.surface);
 }
 

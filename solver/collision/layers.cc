@@ -38,8 +38,8 @@ LayerSet SetOf(const std::vector<int>& layers) {
 }  // namespace
 
 Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces,
-               std::span<const int> bodies_with_surfaces)
-    : first_surface_(static_cast<int>(bodies.size()) + 1) {
+               std::span<const int> bodies_with_surfaces, int carriers)
+    : first_surface_(static_cast<int>(bodies.size()) + carriers + 1) {
   const auto collides_with_all = [](const auto& owner) { return owner.collides_with.empty(); };
   if (std::ranges::all_of(bodies, collides_with_all) && std::ranges::all_of(surfaces, collides_with_all)) return;
   std::unordered_map<std::string_view, int> known = NumberNames(bodies);
@@ -51,10 +51,11 @@ Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces,
     return numbers;
   };
   for (const Body& body : bodies) filters_.push_back({number(body.layers), number(body.collides_with)});
+  filters_.resize(filters_.size() + carriers, {.has_surfaces = true});
   filters_.emplace_back();
   for (const Surface& surface : surfaces) filters_.push_back({number(surface.layers), number(surface.collides_with)});
   for (const int body : bodies_with_surfaces) filters_[body].has_surfaces = true;
-  for (const Filter& filter : std::span(filters_).first(bodies.size())) {
+  for (const Filter& filter : std::span(filters_).first(bodies.size() + carriers)) {
     masks_.push_back(filter.has_surfaces ? LayerMask{LayerSet::All(), LayerSet::All()}
                                          : LayerMask{SetOf(filter.layers), SetOf(filter.collides_with)});
   }

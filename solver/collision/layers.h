@@ -14,10 +14,10 @@ namespace tumble {
 // of the layer names as numbers, of which there may be any amount.
 class Layers {
  public:
-  // The ground has the index after `bodies`, and collides with all of them. `bodies_with_surfaces` lists the bodies
-  // that have a child with one of `surfaces`.
+  // After `bodies` come `carriers` bodies whose children all have surfaces, and then the ground, which collides with
+  // all. `bodies_with_surfaces` lists the other bodies that have a child with one of `surfaces`.
   explicit Layers(std::span<const Body> bodies, std::span<const Surface> surfaces = {},
-                  std::span<const int> bodies_with_surfaces = {});
+                  std::span<const int> bodies_with_surfaces = {}, int carriers = 0);
 
   // Whether the bodies may collide. If FiltersByPart(), each pair of children must also pass PartsCollide().
   bool Collide(int a, int b) const { return filters_.empty() || FiltersByPart(a, b) || Match(a, b); }

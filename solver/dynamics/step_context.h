@@ -86,13 +86,14 @@ struct StepContext {
   // The current substep ends at `steps + 1`. A body that still moves then can be at rest from the next instant on.
   double EarliestRest() const { return static_cast<double>(steps + 2); }
 
-  // The events that fall in the current substep. `events` is sorted by `at`, in substeps since the first frame.
+  // The events that fall in the current substep, or an earlier one. `events` is sorted by `at`, in substeps since the
+  // first frame.
   template <class Event>
-  std::span<const Event> Due(const std::vector<Event>& events) const {
+  std::span<const Event> Due(const std::vector<Event>& events, int substeps_ago = 0) const {
     const auto from = [&](std::int64_t step) {
       return std::ranges::lower_bound(events, static_cast<double>(step), {}, &Event::at);
     };
-    return {from(steps), from(steps + 1)};
+    return {from(steps - substeps_ago), from(steps - substeps_ago + 1)};
   }
 
   const StepSettings settings;

@@ -11,15 +11,18 @@ Stepper::Stepper(World& world, Script script)
     : world_(world),
       updater_(context_, bodies_, world.shapes.surfaces, world.pairs, contacts_, joints_, world.journal, awake_set_),
       keyed_(context_, bodies_, world.pairs, joints_, world.journal, std::move(script.keyed)),
-      forces_(context_, bodies_, world.journal, awake_set_, std::move(script.influences), std::move(script.impulses)) {}
+      forces_(context_, bodies_, clusters_, world.journal, awake_set_, std::move(script.influences),
+              std::move(script.impulses)) {}
 
 Fault Stepper::Start(const std::stop_token& stop) {
   TUMBLE_ASSERT(context_.steps == 0 && contacts_.size() == 0);
-  UpdateMechanisms();
-  for (int body = 0; body < bodies_.ground(); ++body) {
-    updater_.RequestAfterShift(body, {});
+  for (int body = 0; body < bodies_.scene_count; ++body) {
     if (bodies_.IsAwake(body)) WakeJoinedTo(body);
   }
+  welder_.Merge();
+  UpdateMechanisms();
+  for (int body = 0; body < bodies_.ground(); ++body) updater_.RequestAfterShift(body, {});
+  ListMoved();
   const Fault fault = updater_.Update(stop);
   SortUnique(contacts_.impact_candidates[0]);
   return fault;
@@ -34,6 +37,7 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
     if (const Fault fault = Substep(index, time, stop)) return fault;
   }
   SortUnique(contacts_.impact_candidates.Merged(context_.partitions));  // A checkpoint must not depend on partitions.
+  UpdateMembers();
   if (kAssertsEnabled) ValidateWorld(world_, awake_set_);
   return {};
 }
@@ -44,11 +48,16 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   TUMBLE_ASSERT(index == context_.steps % settings.substeps);
   const bool tick = index % settings.tick_steps == 0;
 
+  // Welds: merge those that have become ready, as after a release.
+  if (joints_.size() > 0 && (tick || !context_.Due(bodies_.releases, 1).empty())) welder_.Merge();
+
   // 1. Keys: release the bodies that are due, and give the others the velocity that reaches their next pose.
   const bool released = keyed_.ReleaseDue(updater_, awake_set_, impacts_);
   const std::span<const int> keyed = keyed_.SetVelocities(end_time, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);
   for (const int body : keyed) WakeJoinedTo(body);
+  breaker_.CheckKeyed(keyed);
+  SplitClusters();
 
   // 2. Broken joints: bodies whose joint broke in the last substep may collide from this one on.
   for (const JointBreak& event : context_.Due(joints_.breaks)) {
@@ -74,7 +83,10 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   if (const Fault fault = UpdateContacts(stop)) return fault;
   balance_.Solve(awake_set_.TakeStarting());
 
-  // 6. Impacts: apply the scene's impulses, then bounce the contacts that close fast.
+  // 6. Impacts: apply the scene's impulses, then bounce the contacts that close fast. Either may split a cluster.
+  for (forces_.CheckImpulses(breaker_); breaker_.AnySplitting(); forces_.CheckImpulses(breaker_)) {
+    if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
+  }
   if (const Fault fault = UpdateContactsOfStruck(forces_.ApplyImpulses(impacts_), stop)) return fault;
   if (const Fault fault = ResolveImpacts(stop)) return fault;
   balance_.Solve(awake_set_.TakeStarting());
@@ -83,8 +95,52 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   integrator_.Step(keyed);
   keyed_.MoveToTargets();
   forces_.RecordWork();
+
+  // 8. Welds: break those that their steady loads overload.
+  breaker_.CheckSteadyLoads(forces_, tick);
+  if (breaker_.AnySplitting()) {
+    if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
+  }
+  breaker_.TakeFractured();  // A jerk has already taken their energy.
   ++context_.steps;
   return {};
+}
+
+void Stepper::SplitClusters() {
+  if (!breaker_.AnySplitting()) return;
+  const std::vector<int> splitting = breaker_.TakeSplitting();
+  for (const int index : splitting) {
+    if (!clusters_[index].IsAnchored()) impacts_.ApplyCorrection(clusters_[index].body);
+  }
+  const std::vector<int> pieces = welder_.Split(splitting);
+  UpdateMechanisms();
+  if (bodies_.loads_applied) forces_.Integrate(pieces);
+}
+
+Fault Stepper::SplitAndUpdateContacts(const std::stop_token& stop) {
+  SplitClusters();
+  return UpdateContacts(stop);
+}
+
+// A member is settled only while its carrier is, and while it is slow itself.
+void Stepper::UpdateMembers() {
+  if (clusters_.size() == 0) return;
+  for (const int carrier : awake_set_.Awake()) {
+    if (!clusters_.IsCarrier(carrier)) continue;
+    clusters_.UpdateMembers(carrier);
+    for (const int member : clusters_.MembersOf(carrier)) {
+      double& since = bodies_.state[member].settled_since;
+      const bool fast = Length(bodies_.motion[member].velocity.linear) > context_.settings.settle_speed;
+      since = std::max({since, bodies_.state[carrier].settled_since, fast ? context_.EarliestRest() - 1 : 0});
+    }
+  }
+  ListMoved();
+}
+
+void Stepper::ListMoved() {
+  moved_ = welder_.TakeRegrouped();
+  for (const int& body : awake_set_.Awake()) std::ranges::copy(clusters_.MembersOf(body), std::back_inserter(moved_));
+  SortUnique(moved_);
 }
 
 void Stepper::WakeJoinedTo(int body) {
@@ -112,10 +168,16 @@ Fault Stepper::UpdateContactsOfStruck(std::span<const int> bodies, const std::st
 }
 
 Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
-  for (int round = 0; round < tuning::kImpactRounds; ++round) {
+  for (int round = 0; round < tuning::kImpactRounds;) {
     if (contacts_.impact_candidates.Total(context_.partitions) == 0) break;
     if (const Fault fault = UpdateContactsOfStruck(impacts_.Resolve(), stop)) return fault;
+    if (!breaker_.AnySplitting()) {
+      ++round;  // A round that splits a cluster does not count. There are only so many welds.
+    } else if (const Fault fault = SplitAndUpdateContacts(stop)) {
+      return fault;
+    }
   }
+  for (const int weld : breaker_.TakeFractured()) impacts_.ChargeFracture(joints_.traits[weld]);
   impacts_.EndSubstep();
   return {};
 }

@@ -11,6 +11,7 @@
 #include "solver/dynamics/integrator.h"
 #include "solver/dynamics/island/islands.h"
 #include "solver/dynamics/island/partitioner.h"
+#include "solver/dynamics/weld/welder.h"
 #include "solver/dynamics/world.h"
 
 namespace tumble {
@@ -36,20 +37,27 @@ class Stepper {
     awake_set_.Reset();
     awake_set_.TakeWoken();
     mechanisms_.Invalidate();
+    ListMoved();
   }
 
   // Advances the world by one frame. The times are the scene's, in seconds.
   Fault StepFrame(double start_time, double end_time, const std::stop_token& stop);
 
-  // The active bodies that the last frame may have moved.
   std::span<const int> Awake() { return awake_set_.Awake(); }
+
+  // The scene's simulated bodies that the last frame may have moved, in ascending order. Their state is up to date.
+  std::span<const int> Moved() { return clusters_.size() > 0 ? moved_ : Awake(); }
   std::span<const KeyedBody> Keyed() const { return keyed_.all(); }
   ImpactLog& impact_log() { return impacts_.log(); }
 
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);
+  void ListMoved();
   void WakeJoinedTo(int body);
   void UpdateMechanisms();
+  void SplitClusters();
+  Fault SplitAndUpdateContacts(const std::stop_token& stop);
+  void UpdateMembers();
   Fault UpdateContacts(const std::stop_token& stop);
   Fault UpdateContactsOfStruck(std::span<const int> bodies, const std::stop_token& stop);
   Fault ResolveImpacts(const std::stop_token& stop);
@@ -59,17 +67,21 @@ class Stepper {
   Bodies& bodies_ = world_.bodies;
   ContactStore& contacts_ = world_.contacts;
   Joints& joints_ = world_.joints;
+  Clusters& clusters_ = world_.clusters;
 
   AwakeSet awake_set_{context_, bodies_, contacts_, joints_, world_.journal};
   Mechanisms mechanisms_{context_, bodies_, joints_, contacts_};
   ContactUpdater updater_;
   Partitioner partitioner_{context_, bodies_, contacts_, awake_set_};
   Islands islands_{context_, bodies_, contacts_, joints_, awake_set_};
-  ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_, mechanisms_};
+  Welder welder_{context_, bodies_, contacts_, joints_, clusters_, world_.journal, awake_set_, updater_};
+  WeldBreaker breaker_{context_, bodies_, world_.pairs, contacts_, joints_, clusters_};
+  ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_, mechanisms_, clusters_, breaker_};
   Balance balance_{context_, bodies_, contacts_, mechanisms_};
   Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, mechanisms_, awake_set_};
   KeyedBodies keyed_;
   Forces forces_;
+  std::vector<int> moved_;
 };
 
 // Asserts that the contacts, pairs, colours, joints and awake set agree with each other. Call between substeps.

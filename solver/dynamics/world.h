@@ -5,6 +5,7 @@
 #include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
+#include "solver/dynamics/weld/clusters.h"
 #include "solver/geometry/shape_library.h"
 
 namespace tumble {
@@ -12,16 +13,19 @@ namespace tumble {
 // Owns the state that outlives a frame. No stage sees the whole of it: the Stepper and the Inspector give each stage
 // references to the parts that it needs, as const where it only reads.
 struct World {
-  World(const StepSettings& settings, Bodies all_bodies, BroadPhase all_pairs, ShapeStore all_shapes, Joints all_joints)
+  World(const StepSettings& settings, Bodies all_bodies, BroadPhase all_pairs, ShapeStore all_shapes, Joints all_joints,
+        std::vector<int> member_surfaces)
       : context{settings},
         shapes(std::move(all_shapes)),
         bodies(std::move(all_bodies)),
         pairs(std::move(all_pairs)),
-        joints(std::move(all_joints)) {
+        joints(std::move(all_joints)),
+        clusters(bodies, pairs, joints, std::move(member_surfaces)) {
     bodies.partition.resize(bodies.size());
   }
 
-  // Writes or reads a checkpoint. Traits and masses are not saved, so reading repeats the releases that have happened.
+  // Writes or reads a checkpoint. Traits and masses are not saved, so reading repeats the releases, and builds the
+  // clusters again.
   template <class Archive>
   void Transfer(Archive& archive) {
     archive(context.steps, contacts.impact_candidates[0], contacts.depenetrating);
@@ -32,8 +36,9 @@ struct World {
     }
     bodies.Transfer(archive);
     pairs.Transfer(archive);
-    contacts.Transfer(archive);
     joints.Transfer(archive);
+    clusters.Transfer(archive);
+    contacts.Transfer(archive);
     journal.Transfer(archive);
   }
 
@@ -42,6 +47,7 @@ struct World {
   Bodies bodies;
   BroadPhase pairs;
   Joints joints;
+  Clusters clusters;
   ContactStore contacts{bodies, pairs, context.settings.long_rows};
   Journal journal{bodies.size(), context.settings.substeps};
 };

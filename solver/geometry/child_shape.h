@@ -31,6 +31,7 @@ struct ChildShape {
   const Polytope* polytope = nullptr;
   const TriangleMesh* mesh = nullptr;
   int triangle = kNone;  // For kTriangle, its index in `mesh`.
+  int member = kNone;    // In a cluster of welded bodies, the body that it belongs to.
 
   Vec3 At(Vec3 local) const { return origin + linear * local; }
 };

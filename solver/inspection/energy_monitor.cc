@@ -33,11 +33,13 @@ double KineticEnergyOf(const Bodies& bodies, int body) {
 }  // namespace
 
 EnergyMonitor::EnergyMonitor(const StepContext& context, const Bodies& bodies, const ContactStore& contacts,
-                             const Joints& joints, Journal& journal, std::span<const KeyedBody> keyed)
+                             const Joints& joints, const Clusters& clusters, Journal& journal,
+                             std::span<const KeyedBody> keyed)
     : context_(context),
       bodies_(bodies),
       contacts_(contacts),
       joints_(joints),
+      clusters_(clusters),
       journal_(journal),
       keyed_(keyed),
       frame_seconds_(context.settings.step * context.settings.substeps),
@@ -164,7 +166,7 @@ void EnergyMonitor::CheckGroup(int frame_index, Group& group) {
   }
   if (group.top_gainer == kNone || group.excess <= group.tolerance + kRelativeTolerance * group.kinetic) return;
   gains_.resize(body_energies_.size());
-  Gain& reported = gains_[group.top_gainer];
+  Gain& reported = gains_[clusters_.MembersOf(group.top_gainer)[0]];
   if (reported.energy == 0) reported.frame = frame_index;
   reported.energy += std::exchange(group.excess, 0);
 }

@@ -10,6 +10,7 @@
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
 #include "solver/dynamics/step_context.h"
+#include "solver/dynamics/weld/clusters.h"
 #include "solver/math/union_find.h"
 #include "tumble/report.h"
 
@@ -26,7 +27,7 @@ class EnergyMonitor {
  public:
   // Construct it at the first frame.
   EnergyMonitor(const StepContext& context, const Bodies& bodies, const ContactStore& contacts, const Joints& joints,
-                Journal& journal, std::span<const KeyedBody> keyed);
+                const Clusters& clusters, Journal& journal, std::span<const KeyedBody> keyed);
 
   // Call after each frame. `awake` must be in ascending order.
   void Update(int frame_index, std::span<const int> awake);
@@ -87,6 +88,7 @@ class EnergyMonitor {
   const Bodies& bodies_;
   const ContactStore& contacts_;
   const Joints& joints_;
+  const Clusters& clusters_;
   Journal& journal_;
   std::span<const KeyedBody> keyed_;
   const double frame_seconds_;

@@ -15,10 +15,10 @@ FallMonitor::FallMonitor(const StepSettings& settings, const Bodies& bodies, con
     : settings_(settings), bodies_(bodies), joints_(joints), keyed_(keyed) {
   if (ground_stops_falls || LengthSquared(settings.gravity) == 0) return;
   down_ = Normalized(settings.gravity);
-  for (int body = 0; body < bodies.ground(); ++body)
+  for (int body = 0; body < bodies.scene_count; ++body)
     initial_bottom_ = std::max(initial_bottom_, DepthOf(body, kBottom));
-  fallen_since_.resize(bodies.ground());
-  is_below_.resize(bodies.ground());
+  fallen_since_.resize(bodies.scene_count);
+  is_below_.resize(bodies.scene_count);
 }
 
 double FallMonitor::DepthOf(int body, Side side) const {
@@ -48,7 +48,7 @@ bool FallMonitor::CanSupport(int joint) const {
 double FallMonitor::Bottom() const {
   double bottom = initial_bottom_;
   for (const KeyedBody& keyed : keyed_) {
-    if (!bodies_.IsActive(keyed.body)) bottom = std::max(bottom, DepthOf(keyed.body, kBottom));
+    if (!bodies_.IsSimulated(keyed.body)) bottom = std::max(bottom, DepthOf(keyed.body, kBottom));
   }
   if (joints_.size() == 0) return bottom;
 

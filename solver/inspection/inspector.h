@@ -3,6 +3,7 @@
 #include <span>
 
 #include "solver/dynamics/world.h"
+#include "solver/inspection/conflict_monitor.h"
 #include "solver/inspection/energy_curve.h"
 #include "solver/inspection/energy_monitor.h"
 #include "solver/inspection/fall_monitor.h"
@@ -17,16 +18,19 @@ class Inspector {
   // Construct it at the first frame, once the first contacts have been found.
   Inspector(World& world, std::span<const KeyedBody> keyed, int first_frame, bool ground_stops_falls)
       : first_frame_(first_frame),
-        overlaps_(world.context, world.bodies, world.pairs, world.contacts),
+        overlaps_(world.context, world.bodies, world.pairs, world.contacts, world.clusters),
         falls_(world.context.settings, world.bodies, world.joints, keyed, ground_stops_falls),
-        energy_(world.context, world.bodies, world.contacts, world.joints, world.journal, keyed) {
+        energy_(world.context, world.bodies, world.contacts, world.joints, world.clusters, world.journal, keyed),
+        conflicts_(world.bodies, world.joints) {
     overlaps_.Update(0);
     curve_.Add(0, energy_.kinetic_energy());
   }
 
-  void Inspect(int frame_index, std::span<const int> awake) {
+  // `moved` has the members of clusters in place of their carriers.
+  void Inspect(int frame_index, std::span<const int> awake, std::span<const int> moved) {
     if (!awake.empty()) overlaps_.Update(frame_index);
-    falls_.Update(frame_index, awake);
+    falls_.Update(frame_index, moved);
+    conflicts_.Update(frame_index);
     energy_.Update(frame_index, awake);
     curve_.Add(frame_index, energy_.kinetic_energy());
   }
@@ -40,10 +44,12 @@ class Inspector {
     falls_.AddTo(report);
     energy_.AddTo(report);
     curve_.AddTo(report);
+    conflicts_.AddTo(report);
     // The monitors count frames from 0, so that a checkpoint works with any first_frame.
     if (report.deepest_overlap) report.deepest_overlap->frame += first_frame_;
     for (Report::Fall& fall : report.fallen) fall.frame += first_frame_;
     for (Report::EnergyGain& gain : report.energy_gains) gain.frame += first_frame_;
+    for (Report::JointConflict& conflict : report.joint_conflicts) conflict.frame += first_frame_;
     return report;
   }
 
@@ -53,6 +59,7 @@ class Inspector {
     falls_.Transfer(archive);
     energy_.Transfer(archive);
     curve_.Transfer(archive);
+    conflicts_.Transfer(archive);
   }
 
  private:
@@ -60,6 +67,7 @@ class Inspector {
   OverlapMonitor overlaps_;
   FallMonitor falls_;
   EnergyMonitor energy_;
+  ConflictMonitor conflicts_;
   EnergyCurve curve_;
 };
 

@@ -28,7 +28,8 @@ namespace {
 }  // namespace
 
 inline void OverlapMonitor::Overlap::KeepDeeper(const Overlap& other) {
-  if (other.depth >= depth && std::tie(other.depth, a, b) > std::tie(depth, other.a, other.b)) *this = other;
+  if (other.depth >= depth && std::tie(other.depth, a, b, contact) > std::tie(depth, other.a, other.b, other.contact))
+    *this = other;
 }
 
 [[gnu::flatten]] void OverlapMonitor::MeasureGroup(const ContactGroup& group, Overlap& deepest) const {
@@ -40,7 +41,7 @@ inline void OverlapMonitor::Overlap::KeepDeeper(const Overlap& other) {
       depth = std::max(depth, contact.penetration_offsets[i] - moved.GapAt(row.point(i)));
     }
     if (depth < deepest.depth) return;
-    deepest.KeepDeeper({CorrectedDepth(bodies_, pairs_, contact, row.normal(), depth), contact.a, contact.b});
+    deepest.KeepDeeper({CorrectedDepth(bodies_, pairs_, contact, row.normal(), depth), contact.a, contact.b, index});
   });
 }
 
@@ -64,11 +65,8 @@ void OverlapMonitor::Update(int frame_index) {
   if (found[0].depth <= deepest_.depth) return;
   deepest_ = found[0];
   frame_ = frame_index;
-  // The report wants an active body first, and the lower index first if both are active.
-  if (!bodies_.IsActive(deepest_.a) || (bodies_.IsActive(deepest_.b) && deepest_.b < deepest_.a)) {
-    std::swap(deepest_.a, deepest_.b);
-  }
-  TUMBLE_ASSERT(bodies_.IsActive(deepest_.a));
+  const auto [a, b] = clusters_.MembersAt(contacts_, deepest_.contact);
+  std::tie(deepest_.a, deepest_.b) = bodies_.ComesFirst(a, b) ? std::pair(a, b) : std::pair(b, a);
 }
 
 void OverlapMonitor::AddTo(Report& report) const {

@@ -3,6 +3,7 @@
 #include "solver/dynamics/body/bodies.h"
 #include "solver/dynamics/contact/contact_store.h"
 #include "solver/dynamics/step_context.h"
+#include "solver/dynamics/weld/clusters.h"
 #include "tumble/report.h"
 
 namespace tumble {
@@ -11,8 +12,8 @@ namespace tumble {
 class OverlapMonitor {
  public:
   OverlapMonitor(const StepContext& context, const Bodies& bodies, const BroadPhase& pairs,
-                 const ContactStore& contacts)
-      : context_(context), bodies_(bodies), pairs_(pairs), contacts_(contacts) {}
+                 const ContactStore& contacts, const Clusters& clusters)
+      : context_(context), bodies_(bodies), pairs_(pairs), contacts_(contacts), clusters_(clusters) {}
 
   // Call at the first frame, and after each later one in which a body is awake.
   void Update(int frame_index);
@@ -29,6 +30,7 @@ class OverlapMonitor {
     double depth = 0;  // Metres.
     int a = kNone;
     int b = kNone;
+    int contact = kNone;
 
     // The lower body indices win a tie, so that the result does not depend on the partitions.
     void KeepDeeper(const Overlap& other);
@@ -41,6 +43,7 @@ class OverlapMonitor {
   const Bodies& bodies_;
   const BroadPhase& pairs_;
   const ContactStore& contacts_;
+  const Clusters& clusters_;
   Overlap deepest_;
   int frame_ = 0;
 };

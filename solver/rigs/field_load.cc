@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "solver/rigs/radial_field.h"
+#include "solver/geometry/radial_field.h"
 
 namespace tumble {
 

@@ -35,7 +35,7 @@ Result<std::unique_ptr<Simulation::Impl>> Simulation::Impl::Create(const Scene& 
   Setup setup = SetUp(scene);
   const SetupIssues issues = std::move(setup.issues);
   auto impl = std::make_unique<Impl>(scene, std::move(setup));
-  if (const Fault fault = impl->stepper_.Start(stop)) return impl->ToStatus(fault, 0);
+  if (const Fault fault = impl->stepper_.Start(stop)) return impl->ToStatus(impl->InSceneTerms(fault), 0);
   const std::span<const KeyedBody> keyed = impl->stepper_.Keyed();
   impl->warnings_ = FindWarnings(scene, *impl->world_, issues, keyed);
   const Settings& settings = scene.settings;
@@ -49,23 +49,24 @@ Status Simulation::Impl::StepFrame(const std::stop_token& stop) {
   const int frame = FrameIndex() + 1;
   Fault fault = stepper_.StepFrame(FrameTime(settings_, frame - 1), FrameTime(settings_, frame), stop);
   if (!fault) fault = FindDivergence();
+  if (fault) fault = InSceneTerms(fault);
   if (!fault) fault = rigs_.AdvanceTo(frame, world_->context.pool, stop);
   if (fault) return failure_ = ToStatus(fault, frame);
   TUMBLE_ASSERT(world_->context.steps == std::int64_t{frame} * settings_.substeps);
 
-  const std::span<const int> awake = stepper_.Awake();
-  world_->context.pool.For(static_cast<int>(awake.size()), 512, [&](int begin, int end, int) {
-    for (const int body : awake.subspan(begin, end - begin)) UpdateActiveMatrix(body);
+  const std::span<const int> moved = stepper_.Moved();
+  world_->context.pool.For(static_cast<int>(moved.size()), 512, [&](int begin, int end, int) {
+    for (const int body : moved.subspan(begin, end - begin)) UpdateActiveMatrix(body);
   });
   FinishFrame();
-  inspector_->Inspect(frame, awake);
+  inspector_->Inspect(frame, stepper_.Awake(), moved);
   CollectImpacts();
   return {};
 }
 
 void Simulation::Impl::FinishFrame() {
   for (const KeyedBody& keyed : stepper_.Keyed()) {
-    if (world_->bodies.IsActive(keyed.body)) continue;
+    if (world_->bodies.IsSimulated(keyed.body)) continue;
     const Matrix matrix = keyed.track.At(FrameTime(settings_, FrameIndex()));
     SetPlacement(Linear(matrix), Origin(matrix), matrices_[keyed.body]);
   }
@@ -81,6 +82,11 @@ Fault Simulation::Impl::FindDivergence() {
     if (world_->bodies.HasDiverged(body)) return {StatusCode::kDiverged, body};
   }
   return {};
+}
+
+Fault Simulation::Impl::InSceneTerms(Fault fault) const {
+  if (fault.body != kNone) fault.body = world_->clusters.MembersOf(fault.body)[0];
+  return fault;
 }
 
 void Simulation::Impl::UpdateActiveMatrix(int body) {

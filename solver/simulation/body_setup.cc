@@ -1,10 +1,13 @@
 // Builds the solver's bodies from the scene's.
 #include <algorithm>
 #include <limits>
+#include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "solver/dynamics/body/locks.h"
 #include "solver/geometry/solid.h"
+#include "solver/simulation/joint_rules.h"
 #include "solver/simulation/setup.h"
 
 namespace tumble {
@@ -120,6 +123,24 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
   bodies.unconstrained.emplace_back();
 }
 
+// How many bodies have a joint that may lock them to another. A free cluster takes at least two of them.
+int CountWeldedBodies(const Scene& scene) {
+  std::unordered_set<std::string_view> welded;
+  for (const Joint& joint : scene.joints) {
+    if (joint.b && RulesOf(joint, 0).layout.IsWeld()) welded.insert({joint.a, *joint.b});
+  }
+  return static_cast<int>(welded.size());
+}
+
+void AddCarrierSlots(int count, Bodies& bodies) {
+  for (int i = 0; i < count; ++i) Append(kSpareTraits, {}, {{}, kNoRotation}, bodies);
+  if (!bodies.has_properties()) return;
+  bodies.properties.resize(bodies.size(), {.gravity_only = true});
+  bodies.allowed_axes.resize(bodies.size());
+  bodies.velocity_jumps.resize(bodies.size());
+  bodies.unconstrained.resize(bodies.size());
+}
+
 void AddGround(const Settings& settings, Bodies& bodies) {
   const Ground& ground = settings.ground;
   const Traits traits = {
@@ -201,6 +222,8 @@ Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup) {
   Bodies bodies;
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
   TUMBLE_ASSERT(bodies.properties.size() == (has_properties ? scene.bodies.size() : 0));
+  bodies.scene_count = bodies.size();
+  AddCarrierSlots(CountWeldedBodies(scene) / 2, bodies);
   AddGround(scene.settings, bodies);
   if (!scene.joints.empty()) bodies.jointed.resize(bodies.size());
   return bodies;

@@ -51,7 +51,7 @@ Status Simulation::Impl::Restore(std::string_view checkpoint) {
 
   stepper_.Resume();
   for (const int body : active_) {
-    if (world_->bodies.IsActive(body)) UpdateActiveMatrix(body);
+    if (world_->bodies.IsSimulated(body)) UpdateActiveMatrix(body);
   }
   FinishFrame();
   return {};

@@ -54,7 +54,7 @@ JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
 // the error of the first coordinate that is out of place, such as "0.5 m", or "" if none is.
 std::string CheckInitialPose(const Bodies& bodies, Joints& joints) {
   const JointTraits& joint = joints.traits.back();
-  const JointFrames frames(joint, bodies.PoseOf(joint.a), bodies.PoseOf(joint.b), 0);
+  const JointFrames frames(joint, bodies.CurrentPose(joint.a), bodies.CurrentPose(joint.b), 0);
   std::string first_error;
   for (int i = 0; i < joint.layout.count; ++i) {
     const Coordinate coordinate = joint.layout.coordinates[i];
@@ -106,6 +106,9 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
                              static_cast<int>(joints.free_axes.size()), joint.b && !joint.collide,
                              PairSize(bodies.traits[b], bodies.traits[a]), joint.break_force.value_or(kUnbreakable),
                              joint.break_torque.value_or(kUnbreakable)});
+    JointTraits& traits = joints.traits.back();
+    traits.members = {a, b};
+    traits.on_members = {traits.on_a, traits.on_b};
     joints.free_axes.insert(joints.free_axes.end(), rules.free_axes.begin(), rules.free_axes.end());
     const std::string error = CheckInitialPose(bodies, joints);
 
@@ -121,7 +124,8 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
            " radians, which is more than a full turn; if you meant degrees, convert it to radians");
     }
   }
-  joints.of_body = Lists(bodies.size(), joints_by_body);
+  joints.of_member = joints.of_body = Lists(bodies.size(), joints_by_body);
+  joints.merged.resize(joints.size());
   joints.broken.resize(joints.size());
   joints.changed_at.resize(joints.size());
   return joints;

@@ -36,7 +36,8 @@ bool Simulation::Impl::Done() const {
   if (!settings_.until_settled || inspector_->IsKineticEnergyRising()) return false;
   double latest = last_event_;
   ForEachSettledSince([&](int, double since) { latest = std::max(latest, since); });
-  for (const int body : active_) latest = std::max(latest, static_cast<double>(world_->journal.kept_awake_at[body]));
+  for (const int body : active_)
+    latest = std::max(latest, static_cast<double>(world_->journal.kept_awake_at[world_->clusters.CarrierOf(body)]));
   const double settled_frames = (static_cast<double>(world_->context.steps) - latest) / settings_.substeps;
   return settled_frames >= settings_.freeze.frames && HoldElapsedSince(latest);
 }
@@ -48,12 +49,17 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
     const Vec3 arm = Origin(matrices_[body]) - bodies.state[body].displacement.position;
     velocities[body] = {AsVector(velocity.linear + Cross(velocity.angular, arm)), AsVector(velocity.angular)};
   };
-  for (const int body : stepper_.Awake()) set(body, bodies.CurrentVelocity(body));
+  for (const int body : stepper_.Moved()) {
+    const int carrier = world_->clusters.CarrierOf(body);
+    if (!bodies.IsAwake(carrier)) continue;
+    const auto [linear, angular] = bodies.CurrentVelocity(carrier);
+    set(body, {linear + Cross(angular, bodies.Offset(carrier, body)), angular});
+  }
 
   // There is no motion before the first frame, so there the keys are measured just after it.
   const double time = FrameTime(settings_, FrameIndex()) + (FrameIndex() == 0 ? 2 * kTimeTolerance : 0);
   for (const KeyedBody& keyed : stepper_.Keyed()) {
-    if (bodies.IsActive(keyed.body)) continue;
+    if (bodies.IsSimulated(keyed.body)) continue;
     const KeyTrack::Rate rate = keyed.track.RateBefore(time);
     velocities[keyed.body] = {AsVector(rate.linear), AsVector(rate.angular)};
   }
@@ -72,7 +78,7 @@ Report Simulation::Impl::MakeReport() {
   std::vector<BodyVelocity> bones;
   ForEachSettledSince([&](int index, double since) {
     if (HoldElapsedSince(since)) return;
-    const bool is_bone = index >= world_->bodies.ground();
+    const bool is_bone = index >= world_->bodies.scene_count;
     if (is_bone && bones.empty()) bones = Velocities();
     const Velocity velocity = is_bone ? Velocity{ToVec3(bones[index].linear), ToVec3(bones[index].angular)}
                                       : world_->bodies.motion[index].velocity;

@@ -71,7 +71,9 @@ BroadPhase MakeBroadPhase(const Scene& scene, const Bodies& bodies, const ShapeS
     proxies.push_back({traits.role, traits.collider.type});
   }
   const std::int64_t max_pairs = 1'000'000 + std::int64_t{100} * bodies.size();  // A pile has about ten per body.
-  BroadPhase pairs(std::move(proxies), Layers(scene.bodies, shapes.surfaces, with_surfaces), median, max_pairs);
+  BroadPhase pairs(std::move(proxies),
+                   Layers(scene.bodies, shapes.surfaces, with_surfaces, bodies.ground() - bodies.scene_count), median,
+                   max_pairs);
   const Ground& ground = scene.settings.ground;
   if (ground.enabled) pairs.SetGround(UpIndex(scene.settings), ground.height);
   return pairs;
@@ -100,6 +102,21 @@ std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bod
   return releases;
 }
 
+// For each body that has a weld, a surface with its own material and layers. Empty if there are no welds.
+std::vector<int> MemberSurfaces(const Scene& scene, const Joints& joints, ShapeLibrary& library) {
+  std::vector<int> surfaces;
+  for (const JointTraits& joint : joints.traits) {
+    if (!joint.layout.IsWeld()) continue;
+    surfaces.resize(scene.bodies.size(), kNone);
+    for (const int index : joint.members) {
+      if (index >= std::ssize(scene.bodies) || surfaces[index] != kNone) continue;
+      const Body& body = scene.bodies[index];
+      surfaces[index] = library.IndexOf({MaterialOf(body), body.layers, body.collides_with});
+    }
+  }
+  return surfaces;
+}
+
 }  // namespace
 
 Setup SetUp(const Scene& scene) {
@@ -112,13 +129,14 @@ Setup SetUp(const Scene& scene) {
   }
   ScheduleEvents(scene, index_of, setup);
   Joints joints = MakeJoints(scene, index_of, bodies, setup.issues);
+  std::vector<int> member_surfaces = MemberSurfaces(scene, joints, library);
 
   const Vec3 median = MedianPosition(bodies);
   bodies.releases = HoldKeyedBodies(setup.script.keyed, bodies);
   BroadPhase pairs = MakeBroadPhase(scene, bodies, library.store(), median);
   const StepSettings settings = ToStepSettings(scene, bodies);
   setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(library.store()),
-                                        std::move(joints));
+                                        std::move(joints), std::move(member_surfaces));
   return setup;
 }
 

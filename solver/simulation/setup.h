@@ -42,8 +42,9 @@ Setup SetUp(const Scene& scene);
 
 // The steps of SetUp(), in order.
 
-// Returns the bodies at the first frame, followed by the ground, and fills in the keyed bodies, the initial placements
-// and the issues of `setup`. A body with a release time gets the role and mass that it has after its release.
+// Returns the bodies at the first frame, followed by the carriers' slots and the ground, and fills in the keyed bodies,
+// the initial placements and the issues of `setup`. A body with a release time gets the role and mass that it has after
+// its release.
 Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup);
 
 // Adds the scene's forces, impulses and fields to the script, with their times converted to substeps.

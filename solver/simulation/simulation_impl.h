@@ -45,6 +45,7 @@ class Simulation::Impl {
   // Updates the matrices of keyed bodies and bones, and the list of breaks, to the current frame.
   void FinishFrame();
   Fault FindDivergence();
+  Fault InSceneTerms(Fault fault) const;  // Names a member in place of its carrier.
   void UpdateActiveMatrix(int body);
   void CollectImpacts();
   Status ToStatus(const Fault& fault, int frame_index) const;

@@ -57,7 +57,7 @@ class WarningFinder {
   // The indices of the scene's bodies for which matches(index) is true.
   std::vector<int> BodiesWhere(const auto& matches) const {
     std::vector<int> found;
-    for (int body = 0; body < bodies_.ground(); ++body) {
+    for (int body = 0; body < bodies_.scene_count; ++body) {
       if (matches(body)) found.push_back(body);
     }
     return found;
@@ -66,7 +66,7 @@ class WarningFinder {
   // It takes the median, since a few bodies may well be huge, and ignores passive bodies, which are often terrain.
   double TypicalWidth() const {
     std::vector<double> widths;
-    for (int body = 0; body < bodies_.ground(); ++body) {
+    for (int body = 0; body < bodies_.scene_count; ++body) {
       const Vec3& half = bodies_.traits[body].collider.half;
       if (scene_.bodies[body].kind == Kind::kActive) widths.push_back(2 * (half.x + half.y + half.z) / 3);
     }
@@ -92,6 +92,7 @@ class WarningFinder {
   // counts, because they may raise it from there on purpose.
   bool StartsBelowGround(int body) const {
     if (!settings_.ground.enabled || !scene_.bodies[body].keys.empty()) return false;
+    if (bodies_.traits[body].role == Role::kAnchored) return false;  // A foundation may well be buried.
     const int up = UpIndex(settings_);
     const ColliderPose collider_pose = bodies_.WorldColliderPose(body);
     const Traits& traits = bodies_.traits[body];
@@ -104,10 +105,11 @@ class WarningFinder {
     const auto buried =
         BodiesWhere([&](int body) { return scene_.bodies[body].kind == kind && StartsBelowGround(body); });
     if (buried.empty()) return;
+    const int carrier = world_.clusters.CarrierOf(buried[0]);
     const std::string others = buried.size() == 1 ? "" : " (along with " + std::to_string(buried.size() - 1) + " more)";
     Add(Name(buried[0]) + " starts below the ground at " + "xyz"[UpIndex(settings_)] + " = " +
         FormatNumber(settings_.ground.height) + others + consequence +
-        (bodies_.activity[buried[0]].frozen != 0 ? " when it wakes" : "") +
+        (bodies_.activity[carrier].frozen != 0 ? " when it wakes" : "") +
         "; check settings.up_axis and ground.height, or set ground.enabled to false");
   }
 
@@ -118,8 +120,9 @@ class WarningFinder {
     }
     const double limit = kMinThickness * Length(GravityOf(settings_)) * Square(world_.context.settings.step);
     const auto thickness = [&](int body) { return Thickness(bodies_.traits[body].collider); };
-    const auto thin = BodiesWhere(
-        [&](int body) { return bodies_.IsActive(body) && bodies_.traits[body].flat == 0 && thickness(body) < limit; });
+    const auto thin = BodiesWhere([&](int body) {
+      return bodies_.IsSimulated(body) && bodies_.traits[body].flat == 0 && thickness(body) < limit;
+    });
     if (thin.size() < 2) return;
     const int thinnest = std::ranges::min(thin, {}, thickness);
     const double substeps = std::ceil(2 * settings_.substeps * std::sqrt(limit / thickness(thinnest)));
@@ -129,28 +132,36 @@ class WarningFinder {
 
   // Describes the deepest contact of each overlapping pair, the deepest pair first.
   void CheckOverlaps() {
-    const auto depth = [](const Contact& contact) { return std::ranges::max(contact.penetration_offsets); };
-    // Not copies: the buffer of stable_sort in libstdc++ 12 ignores the alignment that a Contact needs.
-    std::vector<std::reference_wrapper<const Contact>> overlaps;
+    struct Overlap {
+      int a;  // The scene's own bodies.
+      int b;
+      double depth;
+      bool frozen;
+    };
+    std::vector<Overlap> overlaps;
     for (const int index : world_.contacts.depenetrating) {
       const Contact& contact = world_.contacts[index];
-      if (contact.a == bodies_.ground() && StartsBelowGround(contact.b)) continue;  // It has a warning already.
-      if (depth(contact) > kOverlapTolerance * contact.size) overlaps.emplace_back(contact);
+      const double depth = std::ranges::max(contact.penetration_offsets);
+      if (depth <= kOverlapTolerance * contact.size) continue;
+      const auto [a, b] = world_.clusters.MembersAt(world_.contacts, index);
+      if (a != bodies_.ground() || !StartsBelowGround(b)) overlaps.push_back({a, b, depth, contact.frozen != 0});
     }
-    std::ranges::stable_sort(overlaps, std::greater(), depth);
+    std::ranges::stable_sort(overlaps, std::greater(), &Overlap::depth);
     std::set<std::pair<int, int>> seen;
-    std::erase_if(overlaps, [&](const Contact& contact) { return !seen.emplace(contact.a, contact.b).second; });
+    std::erase_if(overlaps, [&](const Overlap& overlap) { return !seen.emplace(overlap.a, overlap.b).second; });
 
-    const auto has_joints = [&](int body) { return bodies_.IsActive(body) && !world_.joints.of_body[body].empty(); };
-    AddEach(overlaps, "pairs start overlapped", [&](const Contact& contact) {
-      const char* condition = has_joints(contact.a) || has_joints(contact.b) ? " if the joints allow it" : "";
-      if (contact.frozen != 0) condition = " after waking";
-      if (contact.a == bodies_.ground()) {
-        return Name(contact.b) + " starts " + Metres(depth(contact)) +
+    const auto has_joints = [&](int body) {
+      return bodies_.IsSimulated(body) && !world_.joints.of_member[body].empty();
+    };
+    AddEach(overlaps, "pairs start overlapped", [&](const Overlap& overlap) {
+      const char* condition = has_joints(overlap.a) || has_joints(overlap.b) ? " if the joints allow it" : "";
+      if (overlap.frozen) condition = " after waking";
+      if (overlap.a == bodies_.ground()) {
+        return Name(overlap.b) + " starts " + Metres(overlap.depth) +
                " into the ground, so it will be lifted out gently" + condition;
       }
-      const auto [first, second] = std::minmax(contact.a, contact.b);
-      return "bodies " + Id(first) + " and " + Id(second) + " start overlapped by " + Metres(depth(contact)) +
+      const auto [first, second] = std::minmax(overlap.a, overlap.b);
+      return "bodies " + Id(first) + " and " + Id(second) + " start overlapped by " + Metres(overlap.depth) +
              ", so they will be moved apart gently" + condition;
     });
   }

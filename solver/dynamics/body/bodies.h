@@ -41,7 +41,7 @@ struct MassOf {
 };
 using Mass = MassOf<double>;
 
-// The constant properties of a body, other than its Mass. Only a release changes them.
+// The properties of a body, other than its Mass. Only a release or a change of its cluster changes them.
 struct Traits {
   Role role;
   bool may_freeze;
@@ -53,6 +53,8 @@ struct Traits {
   double size;  // One "body thickness" (see tuning.h), in metres.
   Material material;
 };
+
+inline constexpr Traits kSpareTraits = {.role = Role::kWelded, .collider = {ColliderType::kCompound, {}}};
 
 // One "body thickness" for a pair: that of its thinner active body. A passive body may be a plane, so it is ignored.
 inline double PairSize(const Traits& a, const Traits& b) {
@@ -89,7 +91,8 @@ struct Release {
   Mass mass;
 };
 
-// Indexed like Scene::bodies, with the ground added last. A body is active, keyed or fixed; the last two are *passive*.
+// Indexed like Scene::bodies, then come the slots for the carriers of clusters, and the ground is last. A body that is
+// keyed, fixed or anchored is *passive*.
 struct Bodies {
   // A body that travels this many metres has diverged. The limit keeps broad-phase boxes within a float's range.
   static constexpr double kMaxDistance = 1e30;
@@ -105,6 +108,8 @@ struct Bodies {
   std::vector<Mass> mass;
   std::vector<Traits> traits;
 
+  int scene_count = 0;                  // How many bodies the scene has.
+  std::vector<Mass> anchored_mass;      // The mass that an anchored body has when it is active. See Clusters.
   std::vector<Release> releases;        // In order of time.
   std::vector<std::uint8_t> partition;  // The partition that owns each body. See Partitioner.
 
@@ -126,13 +131,25 @@ struct Bodies {
   int ground() const { return size() - 1; }
   std::optional<int> UnlessGround(int body) const { return body == ground() ? std::nullopt : std::optional(body); }
   bool IsActive(int body) const { return traits[body].role == Role::kActive; }
+  // Whether it is active, or would be but for its welds.
+  bool IsSimulated(int body) const { return traits[body].role >= Role::kActive; }
+  // The order of two bodies in the outputs: a simulated one first, and the lower index first if both are.
+  bool ComesFirst(int a, int b) const { return IsSimulated(a) && (!IsSimulated(b) || a < b); }
+  const Mass& OwnMass(int body) const {
+    return traits[body].role == Role::kAnchored ? anchored_mass[body] : mass[body];
+  }
   bool IsAwake(int body) const { return IsActive(body) && activity[body].frozen == 0; }
   bool HasNeverWoken(int body) const { return activity[body].frozen != 0 && activity[body].has_started == 0; }
   bool InMechanism(int body) const { return activity[body].in_mechanism != 0; }
   bool Moves(int body) const { return IsAwake(body) || state[body].surface_speed > 0; }
-  Pose PoseOf(int body) const { return {state[body].displacement.position, state[body].orientation}; }
   double RotationSpeed(int body) const { return state[body].rotation_speed; }
   Vec3 Offset(int a, int b) const { return motion[b].displacement.position - motion[a].displacement.position; }
+
+  // Includes the displacement that the body has had since its BodyState was updated.
+  Pose CurrentPose(int body) const {
+    const Displacement& now = motion[body].displacement;
+    return {now.position, Rotated(state[body].orientation, now.rotation - state[body].displacement.rotation)};
+  }
 
   // The velocity at the end of the last substep, for the outputs.
   Velocity CurrentVelocity(int body) const {
@@ -145,13 +162,13 @@ struct Bodies {
     return {settings.gravity * (settings.step / multiplier), {}};
   }
 
-  // The momentum, and the angular momentum about the centre of mass, of an active body at this velocity.
+  // The momentum, and the angular momentum about the centre of mass, of a simulated body at this velocity.
   Vec6 MomentumOf(int body, const Velocity& velocity) const {
-    const Vec3 linear = velocity.linear / mass[body].inverse_mass;
+    const Vec3 linear = velocity.linear / OwnMass(body).inverse_mass;
     if (LengthSquared(velocity.angular) == 0) return {linear, {}};
     const Quat& orientation = state[body].orientation;
     const Vec3 spin = Rotate(Conjugate(orientation), velocity.angular);
-    return {linear, Rotate(orientation, Scale(spin, Reciprocal(mass[body].inverse_inertia)))};
+    return {linear, Rotate(orientation, Scale(spin, Reciprocal(OwnMass(body).inverse_inertia)))};
   }
 
   // The velocity change from contacts and joints in the last divided substep. Rounding noise is returned as 0.

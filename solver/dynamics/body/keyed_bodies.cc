@@ -37,7 +37,7 @@ std::span<const int> KeyedBodies::SetVelocities(double time, ContactUpdater& upd
   for (const KeyedBody& keyed : keyed_) {
     const int body = keyed.body;
     const bool stays = bodies_.state[body].surface_speed == 0 && keyed.track.IsStillDuring(time - 3 * step, time);
-    if (stays || bodies_.IsActive(body)) continue;
+    if (stays || bodies_.IsSimulated(body)) continue;
     const Pose target = PoseOf(keyed.fitting, keyed.track.At(time));
     const BodyState& state = bodies_.state[body];
     Velocity& velocity = bodies_.motion[body].velocity;

@@ -15,7 +15,7 @@ Symmetric3 WithLocks(const Symmetric3& free, Vec3 free_axes);
 
 // The body's effective inverse inertia tensor in world space, when its principal axes are `axes`.
 inline Symmetric3 InverseInertia(const Bodies& bodies, int body, const Mat3& axes) {
-  const Symmetric3 free = RotateDiagonal(axes, bodies.mass[body].inverse_inertia);
+  const Symmetric3 free = RotateDiagonal(axes, bodies.OwnMass(body).inverse_inertia);
   return bodies.traits[body].locked ? WithLocks(free, bodies.allowed_axes[body].rotation) : free;
 }
 

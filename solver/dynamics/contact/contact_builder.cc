@@ -177,6 +177,8 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   query.cached_contacts = cached_contacts_;
   query.layers = layers.FiltersByPart(pair.a, pair.b) ? &layers : nullptr;
   query.bodies = {pair.a, pair.b};
+  if (joints_.size() > 0) joints_.ListJoinedMembers(pair.a, pair.b, joined_);
+  query.joined = joined_;
   query.witness = IsConvex(query.colliders.a) && IsConvex(query.colliders.b) ? &pair.witness : nullptr;
   if (bodies_.traits[pair.a].has_collider_offset) {
     const ColliderPose pose = bodies_.WorldColliderPose(pair.a);

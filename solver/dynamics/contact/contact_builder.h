@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "solver/collision/child_manifold.h"
+#include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/kernels.h"
 
 namespace tumble {
@@ -78,12 +79,13 @@ struct PendingChanges {
 class alignas(128) ContactBuilder {
  public:
   ContactBuilder(const StepSettings& settings, const Bodies& bodies, std::span<const Surface> surfaces,
-                 BroadPhase& pairs, ContactStore& contacts, int partition)
+                 BroadPhase& pairs, ContactStore& contacts, const Joints& joints, int partition)
       : settings_(settings),
         bodies_(bodies),
         surfaces_(surfaces),
         pairs_(pairs),
         contacts_(contacts),
+        joints_(joints),
         partition_(partition) {}
 
   void Build(int pair, const Depenetration& depenetration);  // Begins, rebuilds or ends the pair's contacts.
@@ -145,6 +147,7 @@ class alignas(128) ContactBuilder {
   std::span<const Surface> surfaces_;
   BroadPhase& pairs_;
   ContactStore& contacts_;
+  const Joints& joints_;
   int partition_;
   const BuildRows build_rows_ = ChooseRowKernel();
   std::array<std::array<RowQueue, 2>, kClassPoints.size()> queues_;  // By row class, then by having an old row.
@@ -153,7 +156,8 @@ class alignas(128) ContactBuilder {
   std::array<PairTest, kBatch> tests_;
   std::array<CollisionQuery, kBatch> queries_;
   std::array<Manifold, kBatch> manifolds_;
-  std::vector<OldContact> old_;  // This and the next two are scratch space for BuildCompound().
+  std::vector<OldContact> old_;  // This and the next three are scratch space for BuildCompound().
+  std::vector<std::array<int, 2>> joined_;
   std::vector<CachedContact> cached_contacts_;
   std::vector<MergedManifold> merged_manifolds_;
 };

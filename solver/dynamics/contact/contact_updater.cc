@@ -90,19 +90,24 @@ void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
     }
     if (safe) continue;
     Request(body);
-    if (reasons_[body] != Reason::kShifted) reasons_[body] = Reason::kStruck;
+    reasons_[body] = std::max(reasons_[body], Reason::kStruck);
   }
 }
 
 void ContactUpdater::RequestAfterShift(int body, Vec3 shift) {
   Request(body);
-  reasons_[body] = Reason::kShifted;
+  reasons_[body] = std::max(reasons_[body], Reason::kShifted);
   shifts_[body] = shift;
+}
+
+void ContactUpdater::RequestAfterSplit(int body) {
+  RequestAfterShift(body, {});
+  reasons_[body] = Reason::kSplit;
 }
 
 void ContactUpdater::RequestAfterBreak(int a, int b) {
   if (!bodies_.IsActive(a)) std::swap(a, b);
-  TUMBLE_ASSERT(bodies_.IsActive(a));
+  if (!bodies_.IsActive(a) || a == b) return;  // A weld broke within a cluster.
   Request(a);
   for (const PairEdge& edge : pairs_.EdgesOf(a)) {
     if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).joint_just_broke = 1;
@@ -110,11 +115,12 @@ void ContactUpdater::RequestAfterBreak(int a, int b) {
 }
 
 void ContactUpdater::Detach(int body) {
-  TUMBLE_ASSERT(bodies_.traits[body].role == Role::kKeyed);
+  TUMBLE_ASSERT(bodies_.traits[body].role != Role::kFixed);
+  if (pairs_.EdgesOf(body).empty()) return;
   for (const PairEdge& edge : pairs_.EdgesOf(body)) {
     Pair& pair = pairs_.pair(edge.pair);
     pair.clearance = Pair().clearance;
-    if (pair.contact != kNone) awake_set_.Wake(edge.other);
+    if (pair.contact != kNone && bodies_.IsActive(edge.other)) awake_set_.Wake(edge.other);
   }
   AddBuilders();
   for (const PairEdge& edge : pairs_.EdgesOf(body)) builders_[0].EndContacts(edge.pair);
@@ -122,6 +128,11 @@ void ContactUpdater::Detach(int body) {
   for (int partition = 0; partition < context_.partitions; ++partition) CommitIn(partition);
   Commit();
   for (const PairEdge& edge : pairs_.EdgesOf(body)) TUMBLE_ASSERT(pairs_.pair(edge.pair).contact == kNone);
+}
+
+void ContactUpdater::Remove(int body) {
+  Detach(body);
+  pairs_.Remove(body);
 }
 
 Fault ContactUpdater::Update(const std::stop_token& stop) {
@@ -140,7 +151,7 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
   context_.ForEachPartition(count, [&](int partition) {
     CommitIn(partition);
     for (const int body : requested_[partition]) {
-      if (std::exchange(reasons_[body], Reason::kNotRequested) == Reason::kShifted) shifts_[body] = {};
+      if (std::exchange(reasons_[body], Reason::kNotRequested) >= Reason::kShifted) shifts_[body] = {};
     }
     requested_[partition].clear();
   });
@@ -169,6 +180,7 @@ bool ContactUpdater::AssignMargin(int body) {
   TUMBLE_ASSERT(reasons_[body] != Reason::kNotRequested);
   const StepSettings& settings = context_.settings;
   const Traits& traits = bodies_.traits[body];
+  if (traits.role == Role::kWelded) return true;  // It has joined a cluster since the request.
   const BodyState& state = bodies_.state[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
   const bool is_fast = reasons_[body] != Reason::kStruck &&
@@ -225,7 +237,7 @@ void ContactUpdater::FitBox(int body, double margin) {
 
 void ContactUpdater::AddBuilders() {
   for (int partition = static_cast<int>(builders_.size()); partition < context_.partitions; ++partition) {
-    builders_.emplace_back(context_.settings, bodies_, surfaces_, pairs_, contacts_, partition);
+    builders_.emplace_back(context_.settings, bodies_, surfaces_, pairs_, contacts_, joints_, partition);
   }
 }
 
@@ -248,12 +260,13 @@ inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
 }
 
 inline bool ContactUpdater::WasShifted(const Pair& pair) const {
-  return reasons_[pair.a] == Reason::kShifted || reasons_[pair.b] == Reason::kShifted || pair.joint_just_broke != 0;
+  return std::max(reasons_[pair.a], reasons_[pair.b]) >= Reason::kShifted || pair.joint_just_broke != 0;
 }
 
 inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
   if (!WasShifted(pair)) return {};
-  const bool joint_broke = std::exchange(pair.joint_just_broke, 0) != 0;
+  const bool joint_broke =
+      std::exchange(pair.joint_just_broke, 0) != 0 || std::max(reasons_[pair.a], reasons_[pair.b]) == Reason::kSplit;
   return {true, shifts_[pair.b] - shifts_[pair.a], joint_broke ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop};
 }
 

@@ -49,16 +49,22 @@ class ContactUpdater {
   // finds is hidden from the contact pass, and left to Depenetrate().
   void RequestAfterShift(int body, Vec3 shift);
 
+  // The same for a piece of a cluster, whose slight overlaps are left to the contact pass.
+  void RequestAfterSplit(int body);
+
   // Requests an update for two bodies whose joint has broken. Their overlap is left to Depenetrate() too.
   void RequestAfterBreak(int a, int b);
 
-  // Ends a keyed body's contacts at once, wakes the bodies that it touched, and discards its cached separations.
+  // Ends a body's contacts at once, wakes the bodies that it touched, and discards its cached separations.
   void Detach(int body);
+
+  // Also takes it out of the broad phase, until its next update.
+  void Remove(int body);
 
   Fault Update(const std::stop_token& stop);
 
  private:
-  enum class Reason : std::uint8_t { kNotRequested, kMoved, kStruck, kShifted };
+  enum class Reason : std::uint8_t { kNotRequested, kMoved, kStruck, kShifted, kSplit };
 
   struct BoxMove {
     int body;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "solver/dynamics/body/locks.h"
 #include "solver/geometry/placement.h"
 
 namespace tumble {
@@ -58,10 +59,11 @@ bool MovesUnopposed(Vec3 velocity, Vec3 acceleration, double drag, double limit)
 
 }  // namespace
 
-Forces::Forces(const StepContext& context, Bodies& bodies, Journal& journal, AwakeSet& awake_set,
-               std::vector<Influence> influences, std::vector<TimedImpulse> impulses)
+Forces::Forces(const StepContext& context, Bodies& bodies, const Clusters& clusters, Journal& journal,
+               AwakeSet& awake_set, std::vector<Influence> influences, std::vector<TimedImpulse> impulses)
     : context_(context),
       bodies_(bodies),
+      clusters_(clusters),
       journal_(journal),
       awake_set_(awake_set),
       influences_(std::move(influences)),
@@ -94,12 +96,13 @@ Load Forces::LoadOn(int body, const Influence& influence, double seconds) const 
 
 void Forces::WakeTargets(const Influence& influence) {
   const bool all = influence.body == kNone;
-  for (int body = all ? 0 : influence.body; body < (all ? bodies_.size() : influence.body + 1); ++body) {
-    if (!bodies_.IsActive(body)) continue;
+  for (int body = all ? 0 : influence.body; body < (all ? bodies_.scene_count : influence.body + 1); ++body) {
+    const int carrier = clusters_.CarrierOf(body);
+    if (!bodies_.IsActive(carrier)) continue;
     const Load load = LoadOn(body, influence, 0);
     const bool pushes = LengthSquared(load.acceleration.linear) + LengthSquared(load.acceleration.angular) > 0;
-    const bool changes_drag = load.drag > 0 && !bodies_.HasNeverWoken(body);  // Drag may be why it froze.
-    if (pushes || changes_drag) awake_set_.WakeAt(body, influence.begin);
+    const bool changes_drag = load.drag > 0 && !bodies_.HasNeverWoken(carrier);  // Drag may be why it froze.
+    if (pushes || changes_drag) awake_set_.WakeAt(carrier, influence.begin);
   }
 }
 
@@ -111,12 +114,30 @@ void Forces::IntegrateAwake() {
   awake_set_.ForEachPartition([this](std::span<const int> bodies) { Integrate(bodies); });
 }
 
+// The velocity change that the impulse would give its body if that were free.
+Velocity Forces::FreeResponseTo(const TimedImpulse& timed) const {
+  const auto& [body, at, impulse] = timed;
+  if (bodies_.traits[body].role == Role::kWelded) clusters_.UpdateMembers(clusters_.CarrierOf(body));
+  return ImpulseResponse(bodies_, body, (at - static_cast<double>(context_.steps)) * context_.settings.step,
+                         ToVec3OrZero(impulse.impulse), ToVec3OrZero(impulse.angular_impulse), impulse.point);
+}
+
+void Forces::CheckImpulses(WeldBreaker& breaker) const {
+  for (const TimedImpulse& timed : context_.Due(impulses_)) {
+    if (clusters_.IndexOf(timed.body) != kNone)
+      breaker.CheckImpulse(timed.body, bodies_.MomentumOf(timed.body, FreeResponseTo(timed)));
+  }
+}
+
 std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {
   struck_.clear();
-  for (const auto& [body, at, impulse] : context_.Due(impulses_)) {
+  for (const TimedImpulse& timed : context_.Due(impulses_)) {
+    const int body = clusters_.CarrierOf(timed.body);
+    if (!bodies_.IsActive(body)) continue;  // It is anchored.
+    const double at = timed.at;
     const double seconds = (at - static_cast<double>(context_.steps)) * context_.settings.step;
-    const Velocity delta_v = ImpulseResponse(bodies_, body, seconds, ToVec3OrZero(impulse.impulse),
-                                             ToVec3OrZero(impulse.angular_impulse), impulse.point);
+    Velocity delta_v = FreeResponseTo(timed);
+    if (body != timed.body) delta_v = ResponseTo(bodies_, body, AboutCarrier(timed.body, delta_v));
     awake_set_.WakeAt(body, at);
     std::ranges::copy(impacts.ApplyDeltaVelocity(body, delta_v, seconds), std::back_inserter(struck_));
     journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);
@@ -142,15 +163,59 @@ void Forces::RecordWork() {
   };
   const auto record_all = [&](std::span<const int> bodies) { std::ranges::for_each(bodies, record); };
   if (global_count_ > 0) return awake_set_.ForEachPartition(record_all);
-  int last = kNone;
-  for (const Influence* influence : acting_) {
-    if (std::exchange(last, influence->body) != influence->body && bodies_.IsAwake(last)) record(last);
+  std::vector<int> pushed;
+  for (const Influence* influence : acting_) pushed.push_back(clusters_.CarrierOf(influence->body));
+  SortUnique(pushed);
+  std::erase_if(pushed, [this](int body) { return !bodies_.IsAwake(body); });
+  record_all(pushed);
+}
+
+bool Forces::Pushes(int body) const {
+  const auto pushes = [&](const Influence* influence) {
+    const Velocity acceleration = LoadOn(body, *influence, 0).acceleration;
+    return LengthSquared(acceleration.linear) + LengthSquared(acceleration.angular) > 0;
+  };
+  return std::ranges::any_of(std::span(acting_).first(global_count_), pushes) ||
+         std::ranges::any_of(std::ranges::equal_range(acting_, body, {}, &Influence::body), pushes);
+}
+
+// The momentum of a member's change of velocity, with the angular part about its carrier's centre of mass.
+Vec6 Forces::AboutCarrier(int member, const Velocity& change) const {
+  const Vec6 own = bodies_.MomentumOf(member, change);
+  return own + Vec6({}, Cross(bodies_.Offset(clusters_.CarrierOf(member), member), own.linear()));
+}
+
+// Each member moves as if it were free, and the carrier gets the momentum that they gain.
+UnconstrainedMotion Forces::MotionOfCarrier(int carrier) {
+  const auto on_member = [&](const Influence* influence) { return clusters_.CarrierOf(influence->body) == carrier; };
+  const std::span<const int> members = clusters_.MembersOf(carrier);
+  const auto first = std::ranges::lower_bound(acting_, members.front(), {}, &Influence::body);
+  const auto last = std::ranges::upper_bound(acting_, members.back(), {}, &Influence::body);
+  if (bodies_.properties[carrier].gravity_only && global_count_ == 0 && std::none_of(first, last, on_member)) {
+    const Velocity delta_v = {bodies_.properties[carrier].gravity * context_.settings.step, {}};
+    return {delta_v, delta_v * 0.5};
   }
+  clusters_.UpdateMembers(carrier);
+  Vec6 gained{};
+  Vec6 mean{};
+  for (const int member : members) {
+    const UnconstrainedMotion motion = MotionOf(member);
+    gained += AboutCarrier(member, motion.delta_v);
+    mean += AboutCarrier(member, motion.mean_delta_v);
+  }
+  return {ResponseTo(bodies_, carrier, gained), ResponseTo(bodies_, carrier, mean),
+          bodies_.motion[carrier].displacement};
+}
+
+[[gnu::flatten]] void Forces::IntegrateBody(int body) {
+  TUMBLE_ASSERT(bodies_.IsActive(body));
+  bodies_.unconstrained[body] = clusters_.IsCarrier(body) ? MotionOfCarrier(body) : MotionOf(body);
 }
 
 // If the body is released or first woken during this substep, its motion covers only the time after that.
-[[gnu::flatten]] void Forces::IntegrateBody(int body) {
-  TUMBLE_ASSERT(bodies_.has_properties() && bodies_.IsActive(body));
+UnconstrainedMotion Forces::MotionOf(int body) {
+  TUMBLE_ASSERT(bodies_.has_properties() && bodies_.IsSimulated(body));
+  const int carrier = clusters_.CarrierOf(body);
   const MotionProperties& properties = bodies_.properties[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
   const VelocityJump& jump = bodies_.velocity_jumps[body];
@@ -162,8 +227,7 @@ void Forces::RecordWork() {
   const auto global = std::span(acting_).first(global_count_);
   if (properties.gravity_only && delay == 0 && own.empty() && global.empty()) {
     const Velocity delta_v = {properties.gravity * step, {}};
-    bodies_.unconstrained[body] = {delta_v, delta_v * 0.5};
-    return;
+    return {delta_v, delta_v * 0.5};
   }
 
   LoadAverage average(velocity - jump.delta_v, moving_fraction * step);
@@ -183,18 +247,17 @@ void Forces::RecordWork() {
   }
   const Load& mean = average.mean();
   const bool falls_slowly =
-      may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(body);
+      may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(carrier);
   if (falls_slowly || MovesUnopposed(velocity.linear, acceleration.linear, mean.drag, properties.max_speed) ||
       MovesUnopposed(velocity.angular, acceleration.angular, mean.angular_drag, properties.max_spin)) {
-    awake_set_.KeepAwake(body);
+    if (bodies_.IsActive(carrier)) awake_set_.KeepAwake(carrier);
   }
 
   UnconstrainedMotion motion =
       average.ToMotion(jump.delta_v, std::clamp(step - jump.time, 0.0, moving_fraction * step));
   LimitMotion(velocity.linear, properties.max_speed, motion.delta_v.linear, motion.mean_delta_v.linear);
   LimitMotion(velocity.angular, properties.max_spin, motion.delta_v.angular, motion.mean_delta_v.angular);
-  bodies_.unconstrained[body] = {motion.delta_v, motion.mean_delta_v * moving_fraction,
-                                 bodies_.motion[body].displacement};
+  return {motion.delta_v, motion.mean_delta_v * moving_fraction, bodies_.motion[body].displacement};
 }
 
 }  // namespace tumble

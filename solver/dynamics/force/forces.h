@@ -31,7 +31,7 @@ struct TimedImpulse {
 // journal, and wakes the bodies that it pushes.
 class Forces {
  public:
-  Forces(const StepContext& context, Bodies& bodies, Journal& journal, AwakeSet& awake_set,
+  Forces(const StepContext& context, Bodies& bodies, const Clusters& clusters, Journal& journal, AwakeSet& awake_set,
          std::vector<Influence> influences, std::vector<TimedImpulse> impulses);
 
   // Finds the influences that act in the current substep, and wakes the bodies that one starts or stops pushing.
@@ -42,6 +42,16 @@ class Forces {
   void Integrate(std::span<const int> bodies);
   void IntegrateAwake();
 
+  // How one of the scene's bodies would move in the current substep if it were free. A member's pose must be up to
+  // date.
+  UnconstrainedMotion MotionOf(int body);
+
+  // Whether a force or a field acts on one of the scene's bodies in the current substep.
+  bool Pushes(int body) const;
+
+  // Shows the current substep's impulses on members of clusters to the breaker. Call before ApplyImpulses().
+  void CheckImpulses(WeldBreaker& breaker) const;
+
   // Applies the current substep's impulses, each at its own moment. Wakes their bodies, and returns them in order.
   std::span<const int> ApplyImpulses(ImpactSolver& impacts);
 
@@ -51,10 +61,14 @@ class Forces {
  private:
   Load LoadOn(int body, const Influence& influence, double seconds) const;
   void WakeTargets(const Influence& influence);
+  Velocity FreeResponseTo(const TimedImpulse& timed) const;
+  Vec6 AboutCarrier(int member, const Velocity& change) const;
+  UnconstrainedMotion MotionOfCarrier(int carrier);
   void IntegrateBody(int body);
 
   const StepContext& context_;
   Bodies& bodies_;
+  const Clusters& clusters_;
   Journal& journal_;
   AwakeSet& awake_set_;
   std::vector<Influence> influences_;   // In order of `begin`.

@@ -3,31 +3,11 @@
 #include <algorithm>
 
 #include "solver/dynamics/body/locks.h"
-#include "solver/geometry/placement.h"
+#include "solver/geometry/radial_field.h"
 #include "solver/math/exponential.h"
 
 namespace tumble {
 namespace {
-
-double FalloffAt(const Radial& radial, double distance) {
-  if (!radial.radius) return 1;
-  const double ratio = distance / *radial.radius;
-  switch (radial.falloff) {
-    case Falloff::kLinear:
-      return std::max(0.0, 1 - ratio);
-    case Falloff::kConstant:
-      return ratio <= 1 ? 1 : 0;
-    case Falloff::kInverseSquare:
-      break;
-  }
-  return 1 / Square(std::max(1.0, ratio));
-}
-
-Vec3 AccelerationAt(const Radial& radial, Vec3 position) {
-  const Vec3 away = position - ToVec3(radial.center);
-  const double distance = Length(away);
-  return distance == 0 ? Vec3{} : away * (radial.strength * FalloffAt(radial, distance) / distance);
-}
 
 struct DeltaV {
   Vec3 last;  // At the end of the step.
@@ -56,14 +36,14 @@ DeltaV SolveLinear(Vec3 change, Vec3 early_delta_v, double decay, Vec3 rotation)
 
 [[gnu::flatten]] Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds) {
   const Vec3 newtons =
-      force.acceleration ? ToVec3(*force.acceleration) / bodies.mass[body].inverse_mass : ToVec3OrZero(force.force);
+      force.acceleration ? ToVec3(*force.acceleration) / bodies.OwnMass(body).inverse_mass : ToVec3OrZero(force.force);
   return {.acceleration = ImpulseResponse(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
 }
 
 Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds) {
   const Motion& motion = bodies.motion[body];
   const Vec3& free = bodies.allowed_axes[body].position;
-  const double charge = bodies.properties[body].charge * bodies.mass[body].inverse_mass;
+  const double charge = bodies.properties[body].charge * bodies.OwnMass(body).inverse_mass;
   Load load;
   if (field.electric) {
     load.acceleration.linear = ToVec3(*field.electric) * charge;
@@ -83,8 +63,8 @@ Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds) 
 
 Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,
                          const std::optional<Vector>& point) {
-  TUMBLE_ASSERT(bodies.has_properties() && bodies.IsActive(body));
-  const Vec3 linear = Scale(impulse * bodies.mass[body].inverse_mass, bodies.allowed_axes[body].position);
+  TUMBLE_ASSERT(bodies.has_properties() && bodies.IsSimulated(body));
+  const Vec3 linear = Scale(impulse * bodies.OwnMass(body).inverse_mass, bodies.allowed_axes[body].position);
   if (!point && LengthSquared(angular_impulse) == 0) return {linear, {}};
   const Quat& orientation = bodies.state[body].orientation;
   if (point) {

@@ -43,6 +43,13 @@ struct Impact {
   // One Gauss-Seidel iteration on the bodies' velocities. Returns whether any speed changed by more than `tolerance`.
   bool Solve(Bodies& bodies) { return locked ? SolveWith<true>(bodies) : SolveWith<false>(bodies); }
 
+  // From the centre of mass of a (0) or b (1) to the point of the impact whose normal has this lever.
+  Vec3 ArmAt(int side, Vec3 lever) const {
+    // A lever is arm × direction. So a normal's gives the arm across the normal, and a tangent's gives the rest.
+    const Vec3 normal = normals[0].direction;
+    return Cross(normal, lever) + normal * Dot(tangents[0].lever[side], tangents[1].direction);
+  }
+
   // The velocity change that the impact has given a (0) or b (1).
   Velocity DeltaVelocityOf(const Bodies& bodies, int side) const;
 

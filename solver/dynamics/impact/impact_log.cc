@@ -8,32 +8,31 @@ namespace tumble {
 
 void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
                     std::array<const ImpactCorrection*, 2> corrections, double factor) {
-  const std::array active = {bodies_.IsActive(impact.body_ids[0]), bodies_.IsActive(impact.body_ids[1])};
-  TUMBLE_ASSERT(enabled_ && (active[0] || active[1]));
-  const int first = active[0] && (!active[1] || impact.body_ids[0] < impact.body_ids[1]) ? 0 : 1;
-
+  TUMBLE_ASSERT(enabled_);
   double load = 0;
-  Vec3 moment{};
+  std::array<Vec3, 2> moments{};
   for (const Impact::Axis& normal : std::span(impact.normals).first(impact.points)) {
     load += normal.impulse;
-    moment += normal.lever[first] * normal.impulse;
+    for (const int side : {0, 1}) moments[side] += normal.lever[side] * normal.impulse;
   }
   if (load <= 0) return;
-  const Vec3 normal = impact.normals[0].direction;
   const auto& [tangent, bitangent] = impact.tangents;
-  const Vec3 impulse = normal * load + tangent.direction * tangent.impulse + bitangent.direction * bitangent.impulse;
+  const Vec3 impulse = impact.normals[0].direction * load + tangent.direction * tangent.impulse +
+                       bitangent.direction * bitangent.impulse;
 
-  // A lever is arm × direction. So the normals' levers give the arm across the normal, and a tangent's gives the rest.
-  const Vec3 arm = Cross(normal, moment / load) + normal * Dot(tangent.lever[first], bitangent.direction);
-  const Motion& motion = bodies_.motion[impact.body_ids[first]];
-  const Vec3 centre =
-      motion.displacement.position + corrections[first]->shift.position + motion.velocity.linear * impact.time;
+  const auto point_on = [&](int side) {
+    return bodies_.motion[impact.body_ids[side]].displacement.position + impact.ArmAt(side, moments[side] / load);
+  };
+  const std::array members = {clusters_.MemberAt(impact.body_ids[0], point_on(0)),
+                              clusters_.MemberAt(impact.body_ids[1], point_on(1))};
+  const int first = bodies_.ComesFirst(members[0], members[1]) ? 0 : 1;
+  const Vec3 velocity = bodies_.motion[impact.body_ids[first]].velocity.linear;
   pending_[partition].push_back(
-      {.a = impact.body_ids[first],
-       .b = impact.body_ids[1 - first],
+      {.a = members[first],
+       .b = members[1 - first],
        .pass = pass,
        .at = static_cast<double>(context_.steps) + std::min(impact.time / context_.settings.step, 1.0),
-       .point = centre + arm,
+       .point = point_on(first) + corrections[first]->shift.position + velocity * impact.time,
        .impulse = impulse * (first == 0 ? -factor : factor),
        .load = load * factor,
        .speed = impact.speed});

@@ -4,12 +4,13 @@
 #include <vector>
 
 #include "solver/dynamics/impact/impact.h"
+#include "solver/dynamics/weld/clusters.h"
 
 namespace tumble {
 
 // The sum of the impacts between two bodies in one substep.
 struct ImpactRecord {
-  int a;  // An active body. If both are active, the one with the lower index.
+  int a;  // Both are the scene's own bodies, in the order of Bodies::ComesFirst().
   int b;
   std::int64_t pass;  // Orders the impacts that are summed.
   double at;          // Substeps since the first frame.
@@ -22,7 +23,8 @@ struct ImpactRecord {
 // Collects the impacts for Simulation::Impacts(), if enabled. Reads the bodies, and never affects the motion.
 class ImpactLog {
  public:
-  ImpactLog(const StepContext& context, const Bodies& bodies) : context_(context), bodies_(bodies) {}
+  ImpactLog(const StepContext& context, const Bodies& bodies, const Clusters& clusters)
+      : context_(context), bodies_(bodies), clusters_(clusters) {}
 
   void Enable() { enabled_ = true; }
   bool enabled() const { return enabled_; }
@@ -39,6 +41,7 @@ class ImpactLog {
  private:
   const StepContext& context_;
   const Bodies& bodies_;
+  const Clusters& clusters_;
   bool enabled_ = false;
   PartitionLists<ImpactRecord> pending_;  // The current substep's impacts, not yet summed.
   std::vector<ImpactRecord> records_;

@@ -10,15 +10,18 @@
 namespace tumble {
 
 ImpactSolver::ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
-                           const Mechanisms& mechanisms)
+                           const Mechanisms& mechanisms, const Clusters& clusters, WeldBreaker& breaker)
     : context_(context),
       bodies_(bodies),
       pairs_(pairs),
       contacts_(contacts),
       mechanisms_(mechanisms),
+      clusters_(clusters),
+      breaker_(breaker),
       states_(bodies.size()),
       groups_(bodies.size()),
-      any_concave_(!std::ranges::all_of(bodies.traits, IsConvex, &Traits::collider)) {}
+      any_concave_(bodies.ground() > bodies.scene_count ||
+                   !std::ranges::all_of(bodies.traits, IsConvex, &Traits::collider)) {}
 
 std::span<const int> ImpactSolver::Resolve() {
   const int partitions = context_.partitions;
@@ -49,6 +52,7 @@ std::span<const int> ImpactSolver::Resolve() {
     });
   }
   TUMBLE_ASSERT(contacts_.impact_candidates.Total(partitions) == 0);
+  contacts_.impact_candidates[0].swap(postponed_);
   return struck_.Merged(partitions);
 }
 
@@ -81,13 +85,49 @@ void ImpactSolver::FollowPath(int body, const Displacement& path, double seconds
   UpdateMotionBounds(body);
 }
 
+// An impulse j against the relative speed v, on the effective mass m, takes the energy j v - j² / 2m.
+void ImpactSolver::ChargeFracture(const JointTraits& weld) {
+  const std::array ends = {weld.a, weld.b};
+  const Pose pose = bodies_.CurrentPose(weld.a);
+  const Vec3 anchor = pose.position + Rotate(pose.orientation, weld.on_a.anchor);
+  const auto arm_of = [&](int body) { return anchor - bodies_.motion[body].displacement.position; };
+  const auto velocity_of = [&](int body) {
+    return bodies_.motion[body].velocity.linear + Cross(bodies_.motion[body].velocity.angular, arm_of(body));
+  };
+  const Vec3 parting = velocity_of(weld.b) - velocity_of(weld.a);
+  const double speed = Length(parting);
+  if (weld.a == weld.b || speed == 0) return;
+  std::array<Velocity, 2> responses{};
+  double inverse_mass = 0;
+  for (const int side : {0, 1}) {
+    if (!bodies_.IsAwake(ends[side])) continue;
+    const Vec3 direction = parting / (side == 0 ? speed : -speed);
+    const Vec6 unit = {direction, Cross(arm_of(ends[side]), direction)};
+    responses[side] = ResponseTo(bodies_, ends[side], unit);
+    inverse_mass += Dot(unit, ToVec6(responses[side]));
+  }
+  if (inverse_mass == 0) return;
+  const double left = std::sqrt(std::max(Square(speed) - 2 * FractureEnergy(weld) * inverse_mass, 0.0));
+  for (const int side : {0, 1}) {
+    if (!bodies_.IsAwake(ends[side])) continue;
+    const Velocity delta_v = responses[side] * ((speed - left) / inverse_mass);
+    bodies_.motion[ends[side]].velocity += delta_v;
+    RecordDeltaVelocity(0, ends[side], delta_v, states_[ends[side]].correction.time);
+    UpdateMotionBounds(ends[side]);
+  }
+}
+
+void ImpactSolver::ApplyCorrection(int body) {
+  const Displacement shift = std::exchange(states_[body].correction.shift, {});
+  bodies_.motion[body].displacement.position += shift.position;
+  bodies_.motion[body].displacement.rotation += shift.rotation;
+}
+
 void ImpactSolver::EndSubstep() {
   log_.EndSubstep();
   context_.ForEachPartition(corrected_.Total(context_.partitions), [&](int partition) {
     for (const int body : corrected_[partition]) {
-      Displacement& displacement = bodies_.motion[body].displacement;
-      displacement.position += states_[body].correction.shift.position;
-      displacement.rotation += states_[body].correction.shift.rotation;
+      ApplyCorrection(body);
       states_[body] = {};
       if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {};
     }
@@ -148,6 +188,7 @@ bool ImpactSolver::DistributePass() {
   if (entries.empty()) return false;
   std::ranges::sort(entries, {}, &Entry::contact);
   entries.erase(std::ranges::unique(entries, {}, &Entry::contact).begin(), entries.end());
+  if (clusters_.size() > 0) PostponeSplitting(entries);
   if (any_concave_) EqualisePairTimes(entries);
 
   for (int partition = 0; partition < context_.partitions; ++partition) {
@@ -175,6 +216,19 @@ bool ImpactSolver::DistributePass() {
     }
   }
   return true;
+}
+
+void ImpactSolver::PostponeSplitting(std::vector<Entry>& entries) {
+  coupled_.clear();
+  for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
+  breaker_.CheckImpacts(coupled_, 0);
+  if (!breaker_.AnySplitting()) return;
+  std::erase_if(entries, [this](const Entry& entry) {
+    const auto [a, b] = ImpactOf(entry).body_ids;
+    const bool waits = breaker_.IsSplitting(a) || breaker_.IsSplitting(b);
+    if (waits) postponed_.push_back(entry.contact);
+    return waits;
+  });
 }
 
 bool ImpactSolver::HasMechanism(const Entry& entry) const {
@@ -253,12 +307,23 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
                                                         states_[contact.a].correction, states_[contact.b].correction);
     time = std::max(time, simultaneous_impacts_.back().time);
   }
+  coupled_.clear();
+  double heaviest = 0;
+  const double speed = std::ranges::max(simultaneous_impacts_, {}, &Impact::speed).speed;
+  for (Impact& impact : simultaneous_impacts_) {
+    coupled_.push_back(&impact);
+    impact.speed = std::max(impact.speed, speed);
+    for (const double inverse : impact.inverse_mass) heaviest = std::max(heaviest, inverse > 0 ? 1 / inverse : 0);
+  }
+  if (clusters_.size() > 0) breaker_.CheckImpacts(coupled_, heaviest);
+  const auto splits = [this](const Impact* impact) {
+    return breaker_.IsSplitting(impact->body_ids[0]) || breaker_.IsSplitting(impact->body_ids[1]);
+  };
+  if (std::ranges::any_of(coupled_, splits)) return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
   const bool coupled = std::ranges::any_of(entries, [this](const Entry& entry) { return HasMechanism(entry); });
   std::vector<Jump> jumps;
   if (coupled) {
-    coupled_.clear();
-    for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
     std::ranges::copy(mechanism_impact_.Solve(coupled_, tuning::kSimultaneousImpactSweeps, 1 + bounce),
                       std::back_inserter(jumps));
   } else {

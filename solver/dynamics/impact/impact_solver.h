@@ -8,6 +8,7 @@
 
 #include "solver/dynamics/impact/impact_log.h"
 #include "solver/dynamics/impact/mechanism_impact.h"
+#include "solver/dynamics/weld/weld_breaker.h"
 #include "solver/math/union_find.h"
 
 namespace tumble {
@@ -21,9 +22,10 @@ namespace tumble {
 class ImpactSolver {
  public:
   ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
-               const Mechanisms& mechanisms);
+               const Mechanisms& mechanisms, const Clusters& clusters, WeldBreaker& breaker);
 
   // Resolves the impact candidates. Changes velocities only, and returns the struck bodies, in any order.
+  // An impact that splits a cluster is not solved, and stays a candidate.
   std::span<const int> Resolve();
 
   // Changes an awake body's velocity `seconds` into the substep. Call in order of time, before Resolve().
@@ -32,6 +34,12 @@ class ImpactSolver {
 
   // Moves a just-released body by `path` in the first `seconds` of the substep, and at its velocity after that.
   void FollowPath(int body, const Displacement& path, double seconds);
+
+  // Takes the energy that a weld's fracture cost out of the motion of its two pieces against each other.
+  void ChargeFracture(const JointTraits& weld);
+
+  // Adds a body's ImpactCorrection to its displacement now, because it is about to be split.
+  void ApplyCorrection(int body);
 
   // Adds each body's ImpactCorrection to its displacement. Call after the substep's last Resolve().
   void EndSubstep();
@@ -73,6 +81,7 @@ class ImpactSolver {
   void EqualisePairTimes(std::span<const Entry> entries);
   void GroupByBodies(std::span<const Entry> entries);
   int GroupOf(const Entry& entry) { return groups_.Root(std::max(entry.bodies[0], entry.bodies[1])); }
+  void PostponeSplitting(std::vector<Entry>& entries);
   bool HasMechanism(const Entry& entry) const;
   template <class Visit>
   void ForEachGroup(std::span<Entry> entries, const Visit& visit);
@@ -93,6 +102,9 @@ class ImpactSolver {
   const BroadPhase& pairs_;
   ContactStore& contacts_;
   const Mechanisms& mechanisms_;
+  const Clusters& clusters_;
+  WeldBreaker& breaker_;
+  std::vector<int> postponed_;  // Contacts whose impacts wait for a cluster to be split.
   MechanismImpact mechanism_impact_{bodies_, mechanisms_};
   std::vector<ImpactState> states_;
   PerPartition<Work> work_;
@@ -106,7 +118,7 @@ class ImpactSolver {
   std::vector<Impact*> coupled_;
   std::vector<Entry> recent_entries_;  // From the last few passes, to find contacts that are struck repeatedly.
   std::vector<Impact> simultaneous_impacts_;
-  ImpactLog log_{context_, bodies_};
+  ImpactLog log_{context_, bodies_, clusters_};
   std::int64_t passes_ = 0;
   std::int64_t rounds_ = 0;
 };

@@ -64,6 +64,13 @@ class AwakeSet {
   // The bodies that are awake for the first time, in order. Sets their Activity::has_started.
   std::vector<int> TakeStarting();
 
+  // Wakes an active body, and lists it as starting again.
+  void Restart(int body) {
+    Wake(body);
+    bodies_.activity[body].has_started = 0;
+    starting_.push_back(body);
+  }
+
   // To keep the invariant, call these for every body of an island.
   void SetMultiplier(int body, int multiplier);
   void Freeze(int body);

@@ -38,6 +38,8 @@ struct JointLayout {
   std::uint8_t locked = 0;                                // How many are locked.
   std::uint8_t count = 0;                                 // How many there are in all.
   bool measures_angles = false;  // Whether twist and swing must be measured. Not if all three angles are locked at 0.
+
+  bool IsWeld() const { return locked == 6; }
 };
 
 // A joint's frame on one body, relative to the body's centre of mass and principal axes.
@@ -47,16 +49,18 @@ struct JointEnd {
 };
 
 struct JointTraits {
-  int a;
+  int a;  // The bodies that it acts on, each of which may be the carrier of a cluster.
   int b;  // The ground, for a joint to the world.
   JointEnd on_a;
   JointEnd on_b;
   JointLayout layout;
-  int first_free_axis;      // Where its free axes start in Joints::free_axes.
-  bool disables_collision;  // Whether it keeps its bodies from colliding.
-  double size;              // PairSize(), in metres.
-  double break_force;       // N, or infinity.
-  double break_torque;      // N·m, or infinity.
+  int first_free_axis;         // Where its free axes start in Joints::free_axes.
+  bool disables_collision;     // Whether it keeps its bodies from colliding.
+  double size;                 // PairSize(), in metres.
+  double break_force;          // N, or infinity.
+  double break_torque;         // N·m, or infinity.
+  std::array<int, 2> members;  // The scene's own bodies a and b.
+  std::array<JointEnd, 2> on_members;
 
   bool IsBreakable() const { return std::min(break_force, break_torque) < std::numeric_limits<double>::infinity(); }
 
@@ -107,7 +111,8 @@ struct AxisState {
 };
 
 struct JointState {
-  Vec3 force{};                    // On a, at its anchor, in the last divided substep. In world space.
+  Vec3 force{};  // On a, at its anchor, in the last divided substep. In world space, but for a merged weld
+  // in its cluster's reference frame, and as of the WeldBreaker's last solve.
   Vec3 torque{};                   // On a, about its anchor.
   double twist = 0;                // The last twist angle, including whole turns.
   double gap = 0;                  // The largest error of a linear coordinate after the last divided substep.

@@ -25,23 +25,25 @@ inline double YieldSeconds(const JointTraits& joint, double speed) {
   return speed * tuning::kYieldTime > 2 * distance ? 2 * distance / speed : tuning::kYieldTime;
 }
 
-// All the joints. Each list but `free_axes`, `axis_states`, `of_body` and `breaks` is indexed like Scene::joints.
+// All the joints. Each list but `free_axes`, `axis_states`, the Lists and `breaks` is indexed like Scene::joints.
 struct Joints {
   std::vector<JointTraits> traits;
   std::vector<FreeAxis> free_axes;
-  Lists of_body;  // The joints of each body.
+  Lists of_member;  // The joints of each of the scene's bodies.
+  Lists of_body;    // The joints that act on each body. Some may have broken, but none is merged.
 
   std::vector<JointState> states;
   std::vector<AxisState> axis_states;  // One for each free axis.
   std::vector<std::uint8_t> broken;
-  std::vector<JointBreak> breaks;  // In order of time, then of joint.
+  std::vector<std::uint8_t> merged;  // Whether it is one of the welds of a cluster.
+  std::vector<JointBreak> breaks;    // In order of time, then of joint.
 
   std::int64_t changes = 0;              // A counter that grows whenever a joint breaks, or one of its bodies changes.
   std::vector<std::int64_t> changed_at;  // Its value when that last happened to each joint.
 
   int size() const { return static_cast<int>(traits.size()); }
   int OtherBody(int joint, int body) const { return traits[joint].a == body ? traits[joint].b : traits[joint].a; }
-  bool Holds(int joint) const { return broken[joint] == 0 && traits[joint].a != traits[joint].b; }
+  bool Holds(int joint) const { return broken[joint] == 0 && merged[joint] == 0 && traits[joint].a != traits[joint].b; }
 
   // The index in `free_axes` of one of a joint's coordinates.
   int AxisIndex(int joint, int coordinate) const {
@@ -55,6 +57,14 @@ struct Joints {
   }
 
   bool IsPowered(int joint) const { return std::ranges::any_of(FreeAxesOf(joint), &FreeAxis::IsPowered); }
+
+  void ListByBody(int bodies) {
+    std::vector<Lists::Entry> entries;
+    for (int joint = 0; joint < size(); ++joint) {
+      if (Holds(joint)) entries.insert(entries.end(), {{traits[joint].a, joint}, {traits[joint].b, joint}});
+    }
+    of_body = Lists(bodies, entries);
+  }
 
   void MarkChanged(int joint) { changed_at[joint] = ++changes; }
 
@@ -87,18 +97,34 @@ struct Joints {
     return groups;
   }
 
-  // Whether an unbroken joint keeps two bodies from colliding.
+  // Whether an unbroken joint keeps two of the scene's bodies from colliding. Never so for a carrier.
   bool DisablesCollision(int a, int b) const {
     if (traits.empty()) return false;
-    if (of_body[b].size() < of_body[a].size()) std::swap(a, b);
-    return std::ranges::any_of(of_body[a], [&](int joint) {
-      return OtherBody(joint, a) == b && traits[joint].disables_collision && broken[joint] == 0;
+    if (of_member[b].size() < of_member[a].size()) std::swap(a, b);
+    return std::ranges::any_of(of_member[a], [&](int joint) {
+      const auto [first, second] = traits[joint].members;
+      return (first == a ? second : first) == b && traits[joint].disables_collision && broken[joint] == 0;
     });
+  }
+
+  // Replaces `joined` with the same for the members of two bodies, as in CompoundQuery::joined.
+  void ListJoinedMembers(int a, int b, std::vector<std::array<int, 2>>& joined) const {
+    joined.clear();
+    for (const int index : of_body[of_body[a].size() < of_body[b].size() ? a : b]) {
+      const JointTraits& joint = traits[index];
+      if (std::minmax(joint.a, joint.b) != std::minmax(a, b) || !joint.disables_collision || broken[index] != 0)
+        continue;
+      const auto member_of = [&](int body) {
+        const int member = joint.members[joint.a == body ? 0 : 1];
+        return member == body ? kNone : member;
+      };
+      joined.push_back({member_of(a), member_of(b)});
+    }
   }
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(states, axis_states, broken, breaks);
+    archive(states, axis_states, broken, merged, breaks);
   }
 };
 

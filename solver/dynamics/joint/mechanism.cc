@@ -108,12 +108,8 @@ void Mechanism::SetWeights() {
   }
 }
 
-// A keyed body's orientation is that of the start of the substep, though the Integrator moves it along.
 JointBody Mechanism::PassiveBody(int body) const {
-  const Motion& motion = bodies_->motion[body];
-  const BodyState& state = bodies_->state[body];
-  const Quat orientation = Rotated(state.orientation, motion.displacement.rotation - state.displacement.rotation);
-  return {{motion.displacement.position, orientation}, ToVec6(motion.velocity), nullptr, false};
+  return {bodies_->CurrentPose(body), ToVec6(bodies_->motion[body].velocity), nullptr, false};
 }
 
 void Mechanism::Measure() {

@@ -1,0 +1,294 @@
+#include "solver/dynamics/weld/clusters.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "solver/collision/nearby.h"
+#include "solver/dynamics/body/locks.h"
+#include "solver/math/principal_axes.h"
+
+namespace tumble {
+namespace {
+
+constexpr double kSameMoments = 1e-12;  // Moments this near to each other are made equal, as in MakeSolid().
+
+Pose InFrameOf(const Pose& frame, const Pose& pose) {
+  const Quat inverse = Conjugate(frame.orientation);
+  return {Rotate(inverse, pose.position - frame.position), inverse * pose.orientation};
+}
+
+}  // namespace
+
+Clusters::Clusters(Bodies& bodies, BroadPhase& pairs, Joints& joints, std::vector<int> surfaces)
+    : bodies_(bodies),
+      pairs_(pairs),
+      joints_(joints),
+      surfaces_(std::move(surfaces)),
+      first_free_slot_(bodies.scene_count) {
+  if (surfaces_.empty()) return;
+  index_of_.resize(bodies.size(), kNone);
+  references_.resize(bodies.size());
+  own_traits_.resize(bodies.size());
+  checked_loads.resize(bodies.size());
+  bodies.anchored_mass.resize(bodies.size());
+}
+
+int Clusters::MemberAt(int body, Vec3 point) const {
+  if (!IsCarrier(body)) return body;
+  thread_local std::array<std::vector<int>, 2> hits;
+  const Collider& collider = bodies_.traits[body].collider;
+  const Pose pose = bodies_.CurrentPose(body);
+  const ChildShape probe = {.type = ChildType::kSphere, .origin = InFrameOf(pose, {point, kNoRotation}).position};
+  std::pair nearest = {kInfiniteDistance, all_[index_of_[body]].members[0]};
+  const double farthest = 4 * (Length(probe.origin) + MaxExtent(collider));
+  const double size = bodies_.traits[body].size;
+  for (double reach = size / 4; nearest.first == kInfiniteDistance && reach < farthest; reach *= 2) {
+    ForEachChildNear(collider, kUnitMatrix, {}, probe, reach, hits[0], [&](const ChildShape& child) {
+      ForEachConvexNear(child, probe, reach, hits[1], [&](const ChildShape& convex) {
+        const Vec3 guess = NormalizedOr(probe.origin - convex.origin, {0, 0, 1});
+        const double distance = Separate(convex, probe, {guess, false, reach, size}).distance;
+        if (distance <= reach) nearest = std::min(nearest, {distance, child.member});
+      });
+    });
+  }
+  return nearest.second;
+}
+
+std::array<int, 2> Clusters::MembersAt(const ContactStore& contacts, int index) const {
+  const Contact& contact = contacts[index];
+  const RowView row = contacts.RowOf(index);
+  const RowFrame frame = row.Frame();
+  const RelativeMotion moved = contacts.RelativeDisplacement(contact, frame);
+  const auto gap = [&](int i) { return moved.GapAt(row.point(i)) - contact.penetration_offsets[i]; };
+  int deepest = 0;
+  for (int i = 1; i < contact.points; ++i) deepest = gap(i) < gap(deepest) ? i : deepest;
+  const auto member = [&](int body, Vec3 arm) {
+    return MemberAt(body, bodies_.motion[body].displacement.position + arm + frame.OffsetOf(row.point(deepest)));
+  };
+  return {member(contact.a, frame.arm_a), member(contact.b, frame.arm_b)};
+}
+
+Quat Clusters::RotationOf(const Cluster& cluster) const {
+  if (cluster.IsAnchored()) return kNoRotation;
+  return bodies_.CurrentPose(cluster.body).orientation * Conjugate(cluster.reference.orientation);
+}
+
+void Clusters::UpdateMembers(int carrier) const {
+  const Cluster& cluster = all_[index_of_[carrier]];
+  const Quat rotation = RotationOf(cluster);
+  const Mat3 axes = ToMatrix(rotation);
+  const Motion& whole = bodies_.motion[carrier];
+  for (const int member : cluster.members) {
+    const Vec3 arm = axes * (references_[member].position - cluster.reference.position);
+    Motion& motion = bodies_.motion[member];
+    // Rounding must not move a member along a locked axis.
+    const Vec3 position = whole.displacement.position + arm;
+    motion.displacement.position =
+        bodies_.traits[member].locked
+            ? references_[member].position + bodies_.AllowedPart(member, position - references_[member].position)
+            : position;
+    motion.velocity = {whole.velocity.linear + Cross(whole.velocity.angular, arm), whole.velocity.angular};
+    bodies_.state[member].displacement = motion.displacement;
+    bodies_.state[member].orientation = rotation * references_[member].orientation;
+  }
+}
+
+void Clusters::SetRole(int body, Role role) {
+  Traits& traits = bodies_.traits[body];
+  Mass& mass = bodies_.mass[body];
+  if (traits.role == role) return;
+  if (traits.role == Role::kAnchored) {
+    traits = own_traits_[body];
+    mass = bodies_.anchored_mass[body];
+  }
+  if (role == Role::kAnchored) {
+    own_traits_[body] = traits;
+    bodies_.anchored_mass[body] = std::exchange(mass, {.max_extent = mass.max_extent});
+    traits.locked = false;
+    traits.flat = kAllAxes;
+  }
+  traits.role = role;
+  pairs_.SetRole(body, role);
+}
+
+void Clusters::MakeActive(int body) { SetRole(body, Role::kActive); }
+
+void Clusters::Dissolve(int index) {
+  Cluster& cluster = all_[index];
+  for (const int member : cluster.members) index_of_[member] = kNone;
+  if (!cluster.IsAnchored()) {
+    index_of_[cluster.body] = kNone;
+    bodies_.traits[cluster.body] = kSpareTraits;
+    bodies_.mass[cluster.body] = {};
+    pairs_.SetRole(cluster.body, Role::kWelded);
+    first_free_slot_ = std::min(first_free_slot_, cluster.body);
+  }
+  cluster = Cluster();
+  first_unused_ = std::min(first_unused_, index);
+}
+
+Cluster& Clusters::Form(std::span<const int> members, bool anchored) {
+  while (first_unused_ < size() && !all_[first_unused_].members.empty()) ++first_unused_;
+  if (first_unused_ == size()) all_.emplace_back();
+  const int index = first_unused_;
+  Cluster& cluster = all_[index];
+  cluster.members.assign(members.begin(), members.end());
+  for (const int member : members) {
+    TUMBLE_ASSERT(index_of_[member] == kNone);
+    index_of_[member] = index;
+    references_[member] = bodies_.CurrentPose(member);
+    checked_loads[member] = {};
+  }
+  if (!anchored) {
+    while (index_of_[first_free_slot_] != kNone) ++first_free_slot_;
+    TUMBLE_ASSERT(IsCarrier(first_free_slot_) && members.size() > 1);
+    cluster.body = first_free_slot_;
+    index_of_[cluster.body] = index;
+  }
+  Build(index);
+  if (anchored) return cluster;
+
+  const Displacement start = {cluster.reference.position, {}};
+  bodies_.state[cluster.body] = {.orientation = cluster.reference.orientation, .displacement = start};
+  Vec6 momentum{};
+  for (const int member : members) {
+    const Vec6 own = bodies_.MomentumOf(member, bodies_.motion[member].velocity);
+    momentum += own + Vec6({}, Cross(references_[member].position - start.position, own.linear()));
+  }
+  bodies_.motion[cluster.body] = {.velocity = ResponseTo(bodies_, cluster.body, momentum), .displacement = start};
+  return cluster;
+}
+
+// Derives all of a cluster that a checkpoint does not hold.
+void Clusters::Build(int index) {
+  Cluster& cluster = all_[index];
+  cluster.serial = ++serial_;
+  for (const int member : cluster.members) {
+    SetRole(member, cluster.IsAnchored() ? Role::kAnchored : Role::kWelded);
+    for (const int joint : joints_.of_member[member]) {
+      if (joints_.merged[joint] != 0) cluster.welds.push_back(joint);
+    }
+  }
+  SortUnique(cluster.welds);
+  cluster.is_breakable =
+      std::ranges::any_of(cluster.welds, [this](int weld) { return joints_.traits[weld].IsBreakable(); });
+  if (!cluster.IsAnchored()) BuildCarrier(cluster);
+}
+
+void Clusters::BuildCarrier(Cluster& cluster) {
+  const Vec3 origin = references_[cluster.members[0]].position;  // For precision, far from the world's.
+  double total = 0;
+  Vec3 moment{};
+  for (const int member : cluster.members) {
+    total += 1 / bodies_.mass[member].inverse_mass;
+    moment += (references_[member].position - origin) / bodies_.mass[member].inverse_mass;
+  }
+  const Vec3 centre = origin + moment / total;
+  Mat3 inertia{};
+  for (const int member : cluster.members) {
+    const Mass& own = bodies_.mass[member];
+    const Mat3 axes = ToMatrix(references_[member].orientation);
+    const Vec3 arm = references_[member].position - centre;
+    inertia = inertia + axes * Diagonal(Reciprocal(own.inverse_inertia)) * Transposed(axes) +
+              (kUnitMatrix * LengthSquared(arm) + Outer(arm, -arm)) * (1 / own.inverse_mass);
+  }
+  auto [axes, moments] = Diagonalize(inertia);
+  if (moments.z - moments.x < kSameMoments * moments.y) moments = Replicate(moments.y);
+  cluster.reference = {centre, ToQuat(axes)};
+
+  Traits traits = bodies_.traits[cluster.members[0]];
+  Mass mass = {1 / total, Reciprocal(moments), traits.locked ? Vec3{} : moments, 0, kUnlimited, kUnlimited};
+  std::vector<ChildShape> children;
+  for (const int member : cluster.members) {
+    const Traits& own = bodies_.traits[member];
+    const Pose local = InFrameOf(cluster.reference, references_[member]);
+    const ColliderPose offset = own.has_collider_offset ? bodies_.collider_poses[member] : ColliderPose();
+    const Mat3 member_axes = ToMatrix(local.orientation);
+    const auto add = [&](ChildShape child) {
+      child.member = member;
+      if (child.surface == kNone) child.surface = surfaces_[member];
+      children.push_back(Placed(child, member_axes * offset.axes, local.position + member_axes * offset.centre));
+    };
+    if (own.collider.compound == nullptr) add(BoundsOf(own.collider, kUnitMatrix, {}));
+    if (own.collider.compound != nullptr) std::ranges::for_each(own.collider.compound->children, add);
+    traits.may_freeze = traits.may_freeze && own.may_freeze;
+    traits.freeze_frames = std::max(traits.freeze_frames, own.freeze_frames);
+    traits.size = std::min(traits.size, own.size);
+    const Mass& thresholds = bodies_.mass[member];
+    mass.freeze_speed = std::min(mass.freeze_speed, thresholds.freeze_speed);
+    mass.freeze_spin = std::min(mass.freeze_spin, thresholds.freeze_spin);
+    if (mass.freeze_spin * Length(local.position) > thresholds.freeze_speed)
+      mass.freeze_spin = thresholds.freeze_speed / Length(local.position);
+  }
+  cluster.shape = std::make_unique<CompoundShape>(MakeCompoundShape(std::move(children)));
+  traits.role = Role::kActive;
+  traits.has_collider_offset = false;
+  traits.collider = {ColliderType::kCompound, cluster.shape->half, cluster.shape.get()};
+  mass.max_extent = MaxExtent(traits.collider);
+  bodies_.traits[cluster.body] = traits;
+  bodies_.mass[cluster.body] = mass;
+  pairs_.SetRole(cluster.body, Role::kActive);
+  if (bodies_.has_properties()) SetCarrierProperties(cluster);
+}
+
+// Forces works out the members' own damping and loads, so the carrier needs only their gravity and their limits.
+void Clusters::SetCarrierProperties(const Cluster& cluster) {
+  const MotionProperties& first = bodies_.properties[cluster.members[0]];
+  MotionProperties properties = {
+      .gravity = first.gravity, .max_speed = first.max_speed, .max_spin = first.max_spin, .gravity_only = true};
+  for (const int member : cluster.members) {
+    const MotionProperties& own = bodies_.properties[member];
+    const double share = bodies_.mass[cluster.body].inverse_mass / bodies_.mass[member].inverse_mass;
+    properties.gravity += (own.gravity - first.gravity) * share;
+    properties.max_speed = std::min(properties.max_speed, own.max_speed);
+    properties.max_spin = std::min(properties.max_spin, own.max_spin);
+    properties.gravity_only = properties.gravity_only && own.gravity_only;
+  }
+  bodies_.properties[cluster.body] = properties;
+  bodies_.allowed_axes[cluster.body] = bodies_.allowed_axes[cluster.members[0]];
+}
+
+void Clusters::AttachJoints(std::span<const int> members) {
+  for (const int member : members) {
+    const int carrier = CarrierOf(member);
+    for (const int index : joints_.of_member[member]) {
+      JointTraits& joint = joints_.traits[index];
+      const int side = joint.members[0] == member ? 0 : 1;
+      JointEnd end = joint.on_members[side];
+      if (carrier != member) {
+        const Pose local = InFrameOf(all_[index_of_[member]].reference, references_[member]);
+        end = {local.position + Rotate(local.orientation, end.anchor), local.orientation * end.rotation};
+      }
+      (side == 0 ? joint.a : joint.b) = carrier;
+      (side == 0 ? joint.on_a : joint.on_b) = end;
+      joints_.MarkChanged(index);
+    }
+  }
+  joints_.ListByBody(bodies_.size());
+}
+
+void Clusters::Rebuild(std::span<const ClusterState> states) {
+  if (index_of_.empty()) return;
+  all_.clear();
+  all_.resize(states.size());
+  first_unused_ = 0;
+  first_free_slot_ = bodies_.scene_count;
+  std::vector<int> scene_bodies;
+  for (int body = 0; body < bodies_.scene_count; ++body) {
+    scene_bodies.push_back(body);
+    if (bodies_.IsSimulated(body)) SetRole(body, Role::kActive);
+    if (index_of_[body] != kNone) all_[index_of_[body]].members.push_back(body);
+  }
+  for (int slot = bodies_.scene_count; slot < bodies_.ground(); ++slot) {
+    bodies_.traits[slot] = kSpareTraits;
+    bodies_.mass[slot] = {};
+    pairs_.SetRole(slot, Role::kWelded);
+  }
+  for (int index = 0; index < size(); ++index) {
+    static_cast<ClusterState&>(all_[index]) = states[index];
+    if (!all_[index].members.empty()) Build(index);
+  }
+  AttachJoints(scene_bodies);
+}
+
+}  // namespace tumble

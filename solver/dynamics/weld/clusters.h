@@ -1,0 +1,119 @@
+// A *weld* is a joint that locks all six coordinates. A *cluster* is a set of bodies, its *members*, that welds hold
+// together, and whose welds have been *merged* so that they need no solve:
+// - A *free* cluster is one compound body, in a spare slot after the scene's bodies. That body is its members'
+// *carrier*,
+//   and takes over their contacts and their other joints. The members themselves have Role::kWelded.
+// - An *anchored* cluster is also welded to something fixed. Its members stay as they are, but passive.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/contact/contact_store.h"
+#include "solver/dynamics/joint/joints.h"
+
+namespace tumble {
+
+// The part of a cluster that a checkpoint holds. The rest follows from its members.
+struct ClusterState {
+  int body = kNone;            // The carrier of a free cluster.
+  std::int16_t dormant = 0;    // Whether it is anchored, started frozen, and has not been disturbed.
+  std::int16_t supported = 0;  // Whether it is anchored, and holds only because it also rests on something passive.
+  // The WeldBreaker's memory of its last solve for the steady loads.
+  double allowance = -1;      // By how many newtons in all those may change before a weld could be overloaded.
+  double capacity = 0;        // The least energy with which an impact could break a weld, in joules.
+  double overloaded_for = 0;  // Seconds.
+};
+
+struct Cluster : ClusterState {
+  std::vector<int> members;  // In ascending order. Empty if the cluster is not in use.
+  std::vector<int> welds;    // In ascending order. Those that have broken since it was formed are still listed.
+  bool is_breakable = false;
+  Pose reference;  // The carrier's pose when the members had their reference poses.
+  std::unique_ptr<CompoundShape> shape;
+  std::int64_t serial = 0;  // Differs each time that a cluster is built.
+
+  bool IsAnchored() const { return body == kNone; }
+};
+
+// Owns the clusters. Writes the roles, masses and shapes of the bodies, and the ends of the joints, to match them. It
+// leaves the contacts and the awake set to the Welder.
+class Clusters {
+ public:
+  // `surfaces` has, for each body that may be welded, the index of its own material and layers.
+  Clusters(Bodies& bodies, BroadPhase& pairs, Joints& joints, std::vector<int> surfaces);
+
+  int size() const { return static_cast<int>(all_.size()); }
+  Cluster& operator[](int index) { return all_[index]; }
+  const Cluster& operator[](int index) const { return all_[index]; }
+
+  // The cluster of a member or a carrier, or kNone.
+  int IndexOf(int body) const { return index_of_.empty() ? kNone : index_of_[body]; }
+  bool IsCarrier(int body) const { return body >= bodies_.scene_count && body != bodies_.ground(); }
+  int CarrierOf(int body) const {
+    return bodies_.traits[body].role == Role::kWelded ? all_[index_of_[body]].body : body;
+  }
+
+  // A carrier's members, or else the body itself, which must outlive the result.
+  std::span<const int> MembersOf(const int& body) const {
+    return IsCarrier(body) ? std::span<const int>(all_[index_of_[body]].members) : std::span(&body, 1);
+  }
+
+  // The member of a carrier that is nearest to a point in world space, or else the body itself.
+  int MemberAt(int body, Vec3 point) const;
+
+  // The same for both bodies of a contact, at its deepest point.
+  std::array<int, 2> MembersAt(const ContactStore& contacts, int contact) const;
+
+  // A member's pose when its cluster was formed, and the rotation that the cluster has made since.
+  const Pose& ReferenceOf(int member) const { return references_[member]; }
+  Quat RotationOf(const Cluster& cluster) const;
+
+  // Gives a carrier's members their present poses and velocities. Nothing else keeps those up to date.
+  void UpdateMembers(int carrier) const;
+
+  // Forms a cluster of bodies that are in none, at their present poses. Their welds must be marked as merged. A
+  // carrier gets their momentum. Returns the cluster.
+  Cluster& Form(std::span<const int> members, bool anchored);
+
+  // Frees a cluster's place and its carrier. Its members keep their roles until Form() or MakeActive().
+  void Dissolve(int index);
+  void MakeActive(int body);
+
+  // Puts the ends of these bodies' joints on their carriers.
+  void AttachJoints(std::span<const int> members);
+
+  // Call after the bodies and the joints have been transferred.
+  template <class Archive>
+  void Transfer(Archive& archive) {
+    std::vector<ClusterState> states(all_.begin(), all_.end());
+    archive(states, index_of_, references_, checked_loads);
+    if constexpr (Archive::kReading) Rebuild(states);
+  }
+
+  std::vector<Vec6> checked_loads;  // On each member, in the WeldBreaker's last solve for the steady loads.
+
+ private:
+  void SetRole(int body, Role role);
+  void Build(int index);
+  void BuildCarrier(Cluster& cluster);
+  void SetCarrierProperties(const Cluster& cluster);
+  void Rebuild(std::span<const ClusterState> states);
+
+  Bodies& bodies_;
+  BroadPhase& pairs_;
+  Joints& joints_;
+  std::vector<int> surfaces_;
+  std::vector<Cluster> all_;
+  // These three have an entry for each body, or none if nothing can be welded.
+  std::vector<int> index_of_;
+  std::vector<Pose> references_;
+  std::vector<Traits> own_traits_;  // Of an anchored member, as it is when active.
+  int first_unused_ = 0;            // No cluster below this index is unused.
+  int first_free_slot_;             // No carrier's slot below this one is free.
+  std::int64_t serial_ = 0;
+};
+
+}  // namespace tumble

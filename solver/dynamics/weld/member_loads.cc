@@ -1,0 +1,193 @@
+#include "solver/dynamics/weld/member_loads.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solver/collision/manifold.h"
+#include "solver/dynamics/force/forces.h"
+
+namespace tumble {
+namespace {
+
+constexpr int kMaxPressureRevisions = 8;
+constexpr double kLineWidth = 1e-6;  // Points in a line are given this fraction of their spread across it.
+
+// How a force and a torque about `centre` are shared by points that act as equal springs: the point x gets
+// `mean` + `slope` × (x - `middle`). What points in a line cannot carry is left in `rest`, which each gets as a torque.
+struct Pressure {
+  Pressure(std::span<const Touch> points, Vec3 centre, Vec3 force, Vec3 torque, double size) {
+    const auto count = static_cast<double>(points.size());
+    for (const Touch& touch : points) middle += (touch.point - centre) / count;
+    torque -= Cross(middle, force);
+    middle += centre;
+    Mat3 spread{};
+    for (const Touch& touch : points) {
+      const Vec3 arm = touch.point - middle;
+      spread = spread + kUnitMatrix * LengthSquared(arm) + Outer(arm, -arm);
+    }
+    const double scale = spread[0].x + spread[1].y + spread[2].z + Square(size);
+    mean = force / count;
+    slope = Inverse(spread * (1 / scale) + kUnitMatrix * kLineWidth) * torque / scale;
+    rest = (torque - spread * slope) / count;
+  }
+
+  Vec3 ForceAt(Vec3 point) const { return mean + Cross(slope, point - middle); }
+
+  Vec3 middle{};
+  Vec3 mean;
+  Vec3 slope;
+  Vec3 rest;
+};
+
+// The radius of a sphere about a body's centre of mass that holds its collider.
+double BoundingRadius(const Bodies& bodies, int body) {
+  const Collider& collider = bodies.traits[body].collider;
+  return bodies.mass[body].max_extent + (collider.type == ColliderType::kSphere ? collider.half.x : 0);
+}
+
+}  // namespace
+
+void MemberLoads::Begin(const Cluster& cluster) {
+  cluster_ = &cluster;
+  axes_ = ToMatrix(clusters_.RotationOf(cluster));
+  loads_.assign(cluster.members.size(), {});
+  if (!cluster.IsAnchored()) clusters_.UpdateMembers(cluster.body);
+}
+
+void MemberLoads::Add(int member, const Vec6& load) {
+  const auto found = std::ranges::lower_bound(cluster_->members, member);
+  TUMBLE_ASSERT(found != cluster_->members.end() && *found == member);
+  loads_[found - cluster_->members.begin()] +=
+      Vec6(TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, load.angular()));
+}
+
+void MemberLoads::AddAt(int member, Vec3 point, Vec3 force, Vec3 torque) {
+  Add(member, {force, torque + Cross(point - bodies_.motion[member].displacement.position, force)});
+}
+
+// A contact keeps only four points, however many members touch. This finds all those that are about as near as the
+// nearest.
+void MemberLoads::FindMembersOn(const ContactPatch& patch) {
+  touches_.clear();
+  const double size = bodies_.traits[patch.body].size;
+  const double closing =
+      Length(bodies_.motion[patch.body].velocity.linear - bodies_.motion[patch.other].velocity.linear) +
+      bodies_.RotationSpeed(patch.body) + bodies_.RotationSpeed(patch.other);
+  const double margin = tuning::kMaxMargin * size + 2 * closing * context_.settings.step;
+  for (const int member : cluster_->members) {
+    const Vec3 offset = bodies_.motion[member].displacement.position - patch.centre;
+    const double reach = BoundingRadius(bodies_, member) + margin;
+    if (std::abs(Dot(offset, patch.normal)) > reach || LengthSquared(offset) > Square(1.5 * patch.radius + reach))
+      continue;
+    if (!joints_.DisablesCollision(member, patch.other))
+      FindTouches(bodies_, pairs_.layers(), member, patch.other, margin, touches_);
+  }
+  std::erase_if(touches_, [&](const Touch& touch) { return Dot(touch.normal, patch.normal) < kSameContactCosine; });
+  if (touches_.empty()) return touches_.push_back({clusters_.MemberAt(patch.body, patch.centre), patch.centre});
+  const double nearest = std::ranges::min(touches_, {}, &Touch::gap).gap;
+  std::erase_if(touches_, [&](const Touch& touch) { return touch.gap > nearest + tuning::kYieldStrain * size; });
+}
+
+// The pressure varies linearly across the patch, as under a rigid footing, and points that would pull are left out.
+void MemberLoads::AddOver(const ContactPatch& patch, Vec3 force, Vec3 torque) {
+  if (cluster_->IsAnchored()) return AddAt(patch.body, patch.centre, force, torque);
+  FindMembersOn(patch);
+  const double size = bodies_.traits[patch.body].size;
+  Pressure pressure(touches_, patch.centre, force, torque, size);
+  const auto pulls = [&](const Touch& touch) { return Dot(pressure.ForceAt(touch.point), patch.normal) < 0; };
+  for (int i = 0;
+       i < kMaxPressureRevisions && !std::ranges::all_of(touches_, pulls) && std::erase_if(touches_, pulls) > 0; ++i)
+    pressure = Pressure(touches_, patch.centre, force, torque, size);
+  for (const Touch& touch : touches_) AddAt(touch.body, touch.point, pressure.ForceAt(touch.point), pressure.rest);
+}
+
+void MemberLoads::AddContact(int body, int index) {
+  const Contact& contact = contacts_[index];
+  const RowView row = contacts_.RowOf(index);
+  const RowFrame frame = row.Frame();
+  const bool is_a = contact.a == body;
+  const Vec3 arm = is_a ? frame.arm_a : frame.arm_b;
+  ContactPatch patch = {body, is_a ? contact.b : contact.a, bodies_.motion[body].displacement.position + arm,
+                        is_a ? -frame.axes[0] : frame.axes[0], 0};
+  for (int i = 0; i < contact.points; ++i) patch.radius = std::max(patch.radius, Length(frame.OffsetOf(row.point(i))));
+  const Vec6 load = contacts_.ImpulsesOf(index)[is_a ? 0 : 1] * (contact.multiplier / context_.settings.step);
+  AddOver(patch, load.linear(), load.angular() - Cross(arm, load.linear()));
+}
+
+bool MemberLoads::AddContacts() {
+  bool any = false;
+  for (const int body : cluster_->IsAnchored() ? std::span(cluster_->members) : std::span(&cluster_->body, 1)) {
+    contacts_.ForEachOf(body, [&](int index, int) {
+      if (!contacts_.RowOf(index).IsLoaded(contacts_[index].points)) return;
+      AddContact(body, index);
+      any = true;
+    });
+  }
+  return any;
+}
+
+bool MemberLoads::AddJoints() {
+  bool any = false;
+  for (const int body : cluster_->IsAnchored() ? std::span(cluster_->members) : std::span(&cluster_->body, 1)) {
+    for (const int index : joints_.of_body[body]) {
+      const JointTraits& joint = joints_.traits[index];
+      if (!joints_.Holds(index) || (!bodies_.IsActive(joint.a) && !bodies_.IsActive(joint.b))) continue;
+      const JointState& state = joints_.states[index];
+      const Pose a = bodies_.CurrentPose(joint.a);
+      const double sign = joint.a == body ? 1 : -1;
+      AddAt(joint.members[joint.a == body ? 0 : 1], a.position + Rotate(a.orientation, joint.on_a.anchor),
+            state.force * sign, state.torque * sign);
+      any = any || LengthSquared(state.force) + LengthSquared(state.torque) > 0;
+    }
+  }
+  return any;
+}
+
+// Gravity that acts alike on all of a free cluster's members only accelerates it, and so is left out.
+bool MemberLoads::AddForces(Forces& forces) {
+  const StepSettings& settings = context_.settings;
+  const bool anchored = cluster_->IsAnchored();
+  const Vec3 spin = anchored ? Vec3{} : bodies_.motion[cluster_->body].velocity.angular;
+  const Vec3 centre = anchored ? Vec3{} : bodies_.motion[cluster_->body].displacement.position;
+  bool any = false;
+  for (std::size_t i = 0; i < loads_.size(); ++i) {
+    const int member = cluster_->members[i];
+    Velocity acceleration = {settings.gravity, {}};
+    if (bodies_.loads_applied) {
+      acceleration = forces.MotionOf(member).delta_v * (1 / settings.step);
+      any = any || forces.Pushes(member);
+    }
+    if (!anchored) acceleration.linear -= settings.gravity;
+    acceleration.linear -= Cross(spin, Cross(spin, bodies_.motion[member].displacement.position - centre));
+    const Vec6 load = bodies_.MomentumOf(member, acceleration);
+    const Vec3 torque = load.angular() - Cross(spin, bodies_.MomentumOf(member, {{}, spin}).angular());
+    loads_[i] += Vec6(TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, torque));
+  }
+  return any;
+}
+
+double MemberLoads::Normalise() {
+  double sum = 0;
+  for (std::size_t i = 0; i < loads_.size(); ++i) sum += SizeOfLoad(loads_[i], bodies_.traits[cluster_->members[i]]);
+  for (Vec6& load : loads_) load = load * (1 / sum);
+  return sum;
+}
+
+std::span<const Touch> MemberLoads::FindSupports() {
+  TUMBLE_ASSERT(cluster_->IsAnchored());
+  touches_.clear();
+  std::vector<int> near;
+  for (const int member : cluster_->members) {
+    const double margin = tuning::kClosedGap * bodies_.traits[member].size;
+    const Vec3 centre = bodies_.motion[member].displacement.position;
+    const Vec3 reach = Replicate(BoundingRadius(bodies_, member) + margin);
+    pairs_.FindPassive(member, centre - reach, centre + reach, near);
+    for (const int other : near) {
+      if (clusters_.IndexOf(other) != clusters_.IndexOf(member))
+        FindTouches(bodies_, pairs_.layers(), member, other, margin, touches_);
+    }
+  }
+  return touches_;
+}
+
+}  // namespace tumble

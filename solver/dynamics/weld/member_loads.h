@@ -1,0 +1,73 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/weld/clusters.h"
+#include "solver/dynamics/weld/touches.h"
+
+namespace tumble {
+
+class Forces;
+
+// Where a contact acts, in world space.
+struct ContactPatch {
+  int body;  // A carrier or an anchored member.
+  int other;
+  Vec3 centre;
+  Vec3 normal;    // The direction in which `other` pushes.
+  double radius;  // From the centre to the farthest point.
+};
+
+// A force and a torque on a body as one number, in newtons.
+inline double SizeOfLoad(const Vec6& load, const Traits& body) {
+  return Length(load.linear()) + Length(load.angular()) / body.size;
+}
+
+// Collects the loads on each member of a cluster, for a WeldNetwork. It only reads the world, but for bringing the
+// members' poses up to date.
+class MemberLoads {
+ public:
+  MemberLoads(const StepContext& context, const Bodies& bodies, const BroadPhase& pairs, const ContactStore& contacts,
+              const Joints& joints, const Clusters& clusters)
+      : context_(context), bodies_(bodies), pairs_(pairs), contacts_(contacts), joints_(joints), clusters_(clusters) {}
+
+  // Starts with no loads.
+  void Begin(const Cluster& cluster);
+
+  // Each adds a force, and a torque about the member's centre of mass or the given point. All are in world space.
+  void Add(int member, const Vec6& load);
+  void AddAt(int member, Vec3 point, Vec3 force, Vec3 torque);
+  void AddOver(const ContactPatch& patch, Vec3 force, Vec3 torque);
+
+  // The forces of the last divided substep. Each returns whether there are any.
+  bool AddContacts();
+  bool AddJoints();
+  bool AddForces(Forces& forces);  // Also adds gravity, and the inertia of a spin.
+
+  // Scales the loads so that they add up to 1 N. Returns what they added up to.
+  double Normalise();
+
+  // In the frame of the cluster's reference poses, and ordered as its members.
+  std::span<const Vec6> loads() const { return loads_; }
+
+  // Where an anchored cluster touches other passive bodies.
+  std::span<const Touch> FindSupports();
+
+ private:
+  void FindMembersOn(const ContactPatch& patch);
+  void AddContact(int body, int index);
+
+  const StepContext& context_;
+  const Bodies& bodies_;
+  const BroadPhase& pairs_;
+  const ContactStore& contacts_;
+  const Joints& joints_;
+  const Clusters& clusters_;
+  const Cluster* cluster_ = nullptr;
+  Mat3 axes_{};  // Of the rotation that the cluster has made.
+  std::vector<Vec6> loads_;
+  std::vector<Touch> touches_;
+};
+
+}  // namespace tumble

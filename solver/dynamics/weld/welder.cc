@@ -1,0 +1,218 @@
+#include "solver/dynamics/weld/welder.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solver/dynamics/joint/joint_frames.h"
+
+namespace tumble {
+namespace {
+
+// Whether a body's locks, if it has any, keep it in a plane and do nothing else. Such locks suit a whole cluster.
+bool IsFreeOrPlanar(const Bodies& bodies, int body) {
+  if (!bodies.has_properties()) return true;
+  const auto& [position, rotation] = bodies.allowed_axes[body];
+  const double free_axes = Dot(position, position) + Dot(rotation, rotation);
+  return free_axes == 6 || (Dot(position, position) == 2 && LengthSquared(position + rotation - Replicate(1)) == 0);
+}
+
+}  // namespace
+
+bool Welder::IsJoinedToKeys(std::span<const int> members) const {
+  const auto is_to_keys = [this](int index) {
+    const auto [a, b] = joints_.traits[index].members;
+    return joints_.broken[index] == 0 &&
+           (bodies_.traits[a].role == Role::kKeyed || bodies_.traits[b].role == Role::kKeyed);
+  };
+  return std::ranges::any_of(members,
+                             [&](int member) { return std::ranges::any_of(joints_.of_member[member], is_to_keys); });
+}
+
+bool Welder::CanMerge(int index) const {
+  const JointTraits& joint = joints_.traits[index];
+  if (!joint.layout.IsWeld() || joints_.merged[index] != 0 || joints_.broken[index] != 0) return false;
+  auto [a, b] = joint.members;
+  if (!bodies_.IsSimulated(a)) std::swap(a, b);
+  if (!bodies_.IsSimulated(a) || bodies_.traits[b].role == Role::kKeyed || !IsFreeOrPlanar(bodies_, a)) return false;
+  if (bodies_.IsSimulated(b)) {
+    return !bodies_.has_properties() ||
+           (IsFreeOrPlanar(bodies_, b) &&
+            LengthSquared(bodies_.allowed_axes[a].position - bodies_.allowed_axes[b].position) == 0);
+  }
+  // Keys could not pull on an anchored cluster, since neither would be active.
+  const auto is_keyed = [this](int body) { return bodies_.traits[body].role == Role::kKeyed; };
+  bool joined_to_keys = false;
+  joints_.ForEachJoinedTo(clusters_.CarrierOf(a),
+                          [&](int other) { joined_to_keys = joined_to_keys || is_keyed(other); });
+  return !joined_to_keys;
+}
+
+// A breakable weld whose bodies move against each other is left to its mechanism, which finds out whether it holds.
+bool Welder::IsClosedAndQuiet(int index) const {
+  const JointTraits& joint = joints_.traits[index];
+  if (joints_.states[index].has_yielded) return false;
+  const JointFrames frames(joint, bodies_.CurrentPose(joint.a), bodies_.CurrentPose(joint.b),
+                           joints_.states[index].twist);
+  const Velocity& a = bodies_.motion[joint.a].velocity;
+  const Velocity& b = bodies_.motion[joint.b].velocity;
+  const double curvature =
+      (LengthSquared(a.angular) * Length(frames.arm_a()) + LengthSquared(b.angular) * Length(frames.arm_b())) *
+      context_.settings.step;
+  for (int i = 0; i < joint.layout.locked; ++i) {
+    const Jacobian row = frames.Measure(joint.layout.coordinates[i]);
+    const double metres = IsLinear(joint.layout.coordinates[i]) ? 1 : joint.size;
+    if (std::abs(row.value - joint.layout.locked_at[i]) * metres > tuning::kJointTolerance * joint.size) return false;
+    const double speed =
+        Dot(row.linear, a.linear - b.linear) + Dot(row.about_a, a.angular) - Dot(row.about_b, b.angular);
+    if (joint.IsBreakable() && std::abs(speed) * metres > tuning::kRelaxSpeed + curvature) return false;
+  }
+  return true;
+}
+
+void Welder::Merge() {
+  std::vector<int> members;
+  for (int joint = 0; joint < joints_.size(); ++joint) {
+    if (!CanMerge(joint) || !IsClosedAndQuiet(joint)) continue;
+    joints_.merged[joint] = 1;
+    for (const int member : joints_.traits[joint].members) {
+      if (bodies_.IsSimulated(member)) members.push_back(member);
+    }
+  }
+  if (!members.empty()) Regroup(std::move(members));
+}
+
+std::vector<int> Welder::Split(std::span<const int> clusters) {
+  std::vector<int> members;
+  for (const int index : clusters) members.push_back(clusters_[index].members[0]);
+  for (int index = 0; index < clusters_.size(); ++index) {
+    if (clusters_[index].supported != 0) clusters_[index].allowance = -1;  // It may rest on one of these.
+  }
+  return Regroup(std::move(members));
+}
+
+// Takes a body out of the broad phase and the awake set. What rested on it will be put in balance again.
+void Welder::Retire(int body) {
+  contacts_.ForEachOf(body, [&](int, int other) {
+    if (bodies_.IsActive(other) && !bodies_.InMechanism(other)) awake_set_.Restart(other);
+  });
+  updater_.Remove(body);
+  bodies_.activity[body] = {};
+  bodies_.jointed[body] = {};
+}
+
+// Dissolves the clusters of `members`, and forms new ones along the welds that are merged and not broken.
+std::vector<int> Welder::Regroup(std::vector<int> members) {
+  at_first_frame_ = context_.steps == 0 && contacts_.capacity() == 0;
+  std::vector<int> old;
+  for (const int member : members) old.push_back(clusters_.IndexOf(member));
+  SortUnique(old);
+  std::erase(old, kNone);
+  for (const int index : old) {
+    members.insert(members.end(), clusters_[index].members.begin(), clusters_[index].members.end());
+    if (!clusters_[index].IsAnchored()) clusters_.UpdateMembers(clusters_[index].body);
+  }
+  SortUnique(members);
+
+  const auto place_of = [&](int member) {
+    return static_cast<int>(std::ranges::lower_bound(members, member) - members.begin());
+  };
+  UnionFind sets(static_cast<int>(members.size()));
+  std::vector<Legacy> legacies;
+  for (int place = 0; place < std::ssize(members); ++place) {
+    const int carrier = clusters_.CarrierOf(members[place]);
+    const bool anchored = bodies_.traits[carrier].role == Role::kAnchored;
+    Legacy& legacy =
+        legacies.emplace_back(Legacy{bodies_.activity[carrier], bodies_.state[carrier].settled_since, anchored});
+    if (anchored)
+      legacy.activity = {.frozen = static_cast<std::uint8_t>(clusters_[clusters_.IndexOf(carrier)].dormant)};
+    for (const int joint : joints_.of_member[members[place]]) {
+      if (joints_.broken[joint] != 0) joints_.merged[joint] = 0;
+      const auto [a, b] = joints_.traits[joint].members;
+      if (joints_.merged[joint] != 0 && a == members[place] && bodies_.IsSimulated(b)) sets.Unite(place, place_of(b));
+    }
+  }
+  for (const int index : old) {
+    const int carrier = clusters_[index].body;
+    if (carrier != kNone) Retire(carrier);
+    clusters_.Dissolve(index);
+    if (carrier != kNone) awake_set_.Reset(carrier);
+  }
+
+  std::vector<Lists::Entry> by_root;
+  for (int place = 0; place < std::ssize(members); ++place) by_root.emplace_back(sets.Root(place), place);
+  const Lists pieces(static_cast<int>(members.size()), by_root);
+  std::vector<int> started;
+  for (int root = 0; root < std::ssize(members); ++root) {
+    std::vector<int> piece;
+    std::vector<Legacy> its_legacies;
+    for (const int place : pieces[root]) {
+      piece.push_back(members[place]);
+      its_legacies.push_back(legacies[place]);
+    }
+    if (const int body = piece.empty() ? kNone : FormPiece(piece, its_legacies); body != kNone) started.push_back(body);
+  }
+  clusters_.AttachJoints(members);
+  std::erase_if(started, [this](int body) { return !bodies_.IsAwake(body); });
+  for (const int body : started) joints_.ForEachJoinedTo(body, [&](int other) { awake_set_.Join(body, other); });
+  if (!at_first_frame_) regrouped_.insert(regrouped_.end(), members.begin(), members.end());
+  return started;
+}
+
+// Returns the active body that the piece is, or kNone if it is anchored.
+int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> legacies) {
+  std::vector<int> anchors;
+  for (const int member : members) {
+    for (const int joint : joints_.of_member[member]) {
+      const auto [a, b] = joints_.traits[joint].members;
+      if (joints_.merged[joint] != 0 && !(bodies_.IsSimulated(a) && bodies_.IsSimulated(b))) anchors.push_back(joint);
+    }
+  }
+  const bool anchored = !anchors.empty() && !IsJoinedToKeys(members);
+  for (const int joint : anchors) joints_.merged[joint] = anchored ? 1 : 0;
+
+  Legacy whole = legacies[0];
+  for (int i = 0; i < std::ssize(members); ++i) {
+    const Activity& activity = legacies[i].activity;
+    whole.activity.multiplier = std::max(whole.activity.multiplier, activity.multiplier);
+    whole.activity.wanted_multiplier = std::max(whole.activity.wanted_multiplier, activity.wanted_multiplier);
+    whole.activity.frozen &= activity.frozen;
+    whole.activity.has_started |= activity.has_started;
+    whole.settled_since = std::max(whole.settled_since, legacies[i].settled_since);
+    if (anchored && legacies[i].was_anchored) continue;
+    if (bodies_.traits[members[i]].role != Role::kWelded) Retire(members[i]);
+  }
+  if (members.size() == 1 && !anchored) {
+    clusters_.MakeActive(members[0]);
+    Start(members[0], whole);
+    return members[0];
+  }
+  Cluster& cluster = clusters_.Form(members, anchored);
+  for (int i = 0; i < std::ssize(members); ++i) {
+    awake_set_.Reset(members[i]);
+    if (!anchored || legacies[i].was_anchored) continue;
+    bodies_.motion[members[i]].velocity = bodies_.free_velocity[members[i]] = Velocity{};
+    bodies_.UpdateSurfaceSpeed(members[i]);
+    updater_.RequestAfterSplit(members[i]);
+  }
+  if (anchored) cluster.dormant = whole.activity.frozen != 0 && whole.activity.has_started == 0 ? 1 : 0;
+  if (!anchored) Start(cluster.body, whole);
+  return cluster.body;
+}
+
+// Only a piece that is formed at the first frame can be frozen.
+void Welder::Start(int body, const Legacy& legacy) {
+  bodies_.activity[body] = {.wanted_multiplier = legacy.activity.wanted_multiplier,
+                            .multiplier = legacy.activity.multiplier,
+                            .frozen = at_first_frame_ ? legacy.activity.frozen : std::uint8_t{0}};
+  bodies_.free_velocity[body] = bodies_.motion[body].velocity;
+  bodies_.UpdateSurfaceSpeed(body);
+  bodies_.state[body].settled_since = bodies_.state[body].still_since = legacy.settled_since;
+  if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {};
+  awake_set_.Reset(body);
+  if (at_first_frame_) return;
+  awake_set_.KeepAwake(body);
+  journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);  // The energy that it starts with is no gain.
+  updater_.RequestAfterSplit(body);
+}
+
+}  // namespace tumble

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/contact/contact_updater.h"
+#include "solver/dynamics/weld/clusters.h"
+
+namespace tumble {
+
+// Merges welds into clusters, and splits the clusters whose welds have broken. The pieces keep their velocities.
+//
+// A weld is merged once it is closed and quiet. Until then it is an ordinary joint, and it stays one if it is to a
+// keyed body, or if a lock acts on its two bodies differently.
+//
+// Writes the clusters, and the bodies' Activity. Ends the contacts of the bodies that change, and requests new ones.
+class Welder {
+ public:
+  Welder(const StepContext& context, Bodies& bodies, const ContactStore& contacts, Joints& joints, Clusters& clusters,
+         Journal& journal, AwakeSet& awake_set, ContactUpdater& updater)
+      : context_(context),
+        bodies_(bodies),
+        contacts_(contacts),
+        joints_(joints),
+        clusters_(clusters),
+        journal_(journal),
+        awake_set_(awake_set),
+        updater_(updater) {}
+
+  // Merges the welds that are ready.
+  void Merge();
+
+  // Splits these clusters at their broken welds. Returns the bodies that take their place and are awake.
+  std::vector<int> Split(std::span<const int> clusters);
+
+  // The members whose cluster has changed since the last call.
+  std::vector<int> TakeRegrouped() { return std::exchange(regrouped_, {}); }
+
+ private:
+  // What a piece takes over from the bodies that it is made of.
+  struct Legacy {
+    Activity activity;
+    double settled_since;
+    bool was_anchored;
+  };
+
+  bool CanMerge(int joint) const;
+  bool IsClosedAndQuiet(int joint) const;
+  bool IsJoinedToKeys(std::span<const int> members) const;
+  std::vector<int> Regroup(std::vector<int> members);
+  void Retire(int body);
+  int FormPiece(std::span<const int> members, std::span<const Legacy> legacies);
+  void Start(int body, const Legacy& legacy);
+
+  const StepContext& context_;
+  Bodies& bodies_;
+  const ContactStore& contacts_;
+  Joints& joints_;
+  Clusters& clusters_;
+  Journal& journal_;
+  AwakeSet& awake_set_;
+  ContactUpdater& updater_;
+  std::vector<int> regrouped_;
+  bool at_first_frame_ = false;  // Whether the current Regroup() comes before any contact.
+};
+
+}  // namespace tumble
