@@ -37,6 +37,8 @@ inline constexpr double kRelaxSpeed = 0.01;
 inline constexpr double kCentreFollowRate = 0.5;
 // Pivot friction's torque divided by the normal force, at a friction coefficient of 1. In body thicknesses.
 inline constexpr double kPivotFrictionArm = 2e-3;
+// A body on a longer edge than this tips over it, and on a shorter one it rolls. In body thicknesses.
+inline constexpr double kMinTippingEdge = 0.5;
 // The slowest relative spin that pivot friction acts on, in rad/s.
 inline constexpr double kMinPivotSpin = 0.01;
 // The fastest relative spin that pivot friction acts on, in rad/s.
@@ -80,6 +82,12 @@ inline constexpr double kMinDriveSpeed = 1e-4;
 inline constexpr double kYieldStrain = 5e-3;
 // How long a joint can stay overloaded before it breaks, in seconds.
 inline constexpr double kYieldTime = 0.01;
+// For this long after an impact has broken it loose, a fragment crumbles against its cluster. In seconds.
+inline constexpr double kCrumbleTime = 0.1;
+// How deep it can crumble, in body thicknesses.
+inline constexpr double kCrumbleDepth = 0.1;
+// A contact loads the welds of a cluster with at most this many times the weight behind it, as a flat arch might.
+inline constexpr double kMaxLeverage = 10;
 // The fraction of its strength with which a joint that has yielded closes again.
 inline constexpr double kYieldRecovery = 0.1;
 

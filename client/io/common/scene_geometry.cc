@@ -178,15 +178,14 @@ class GeometryBuilder {
 
   void DrawBones(const Rig& rig) {
     const double time = scene_.settings.from_time;
-    std::vector<Matrix> matrices(rig.bones.size());
-    std::vector<Vec3> ends(2 * rig.bones.size());
-    Skeleton(rig, time).Pose(time, matrices, ends);
+    RigidPose pose;
+    Skeleton(rig, time).Pose(time, pose);
     for (std::size_t bone = 0; bone < rig.bones.size(); ++bone) {
-      const Vec3 along = ends[2 * bone + 1] - ends[2 * bone];
+      const Vec3 along = pose.points[2 * bone + 1] - pose.points[2 * bone];
       const double length = Length(along) > kMinHalfThickness ? Length(along) : kDefaultBoneLength;
       const Mat3 axes = ToMatrix(ShortestArc({0, 0, 1}, NormalizedOr(along, {0, 0, 1})));
       geometry_.bodies.push_back({Role::kBone});
-      AddInstance(Primitive::kBone, {Inverse(Linear(matrices[bone])) * axes * length}, BoneMesh);
+      AddInstance(Primitive::kBone, {Inverse(Linear(pose.matrices[bone])) * axes * length}, BoneMesh);
     }
   }
 

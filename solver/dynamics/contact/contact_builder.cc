@@ -222,7 +222,8 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     const int near_miss = NearMissBody(pairs_.pair(pair), manifold);
     if (near_miss != kNone) return pending_.updates_every_substep.push_back(near_miss);
   }
-  if (const int body = old.loaded ? TippingBody(old) : kNone; body != kNone) UpdateEverySubstep(body, pair);
+  const int tipping = old.loaded ? contacts_.TippingBodyOf(contacts_[old.index], old.row) : kNone;
+  if (tipping != kNone && bodies_.RotationSpeed(tipping) > 0) UpdateEverySubstep(tipping, pair);
   RowTarget target = {pair, order, old.index, kNone};
   Contact& contact = ContactToEdit(target, manifold.count);
   const auto& offsets = contact.penetration_offsets;
@@ -260,17 +261,6 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
 void ContactBuilder::UpdateEverySubstep(int body, int pair) {
   pending_.updates_every_substep.push_back(body);
   pairs_.pair(pair).max_drift = 0;
-}
-
-// The body that tips over a corner or an edge of this contact without slipping, and touches nothing else. Or kNone.
-inline int ContactBuilder::TippingBody(const OldContact& old) const {
-  const Contact& contact = contacts_[old.index];
-  const int body = contacts_.LoneBodyOf(contact);
-  if (body == kNone || contact.Rolls() || old.row.slips()) return kNone;
-  int loaded = 0;
-  for (int i = 0; i < contact.points; ++i) loaded += old.row.point(i).impulse > 0 ? 1 : 0;
-  return loaded <= 2 && LengthSquared(bodies_.motion[body].velocity.angular) > Square(tuning::kMinPivotSpin) ? body
-                                                                                                             : kNone;
 }
 
 // If one body has never woken, and the other moves but cannot reach it in this substep, returns the other. Else kNone.

@@ -132,7 +132,6 @@ class alignas(128) ContactBuilder {
   void QueueRow(int pair, int order, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
                 const Depenetration& depenetration);
   void UpdateEverySubstep(int body, int pair);
-  int TippingBody(const OldContact& old) const;
   int NearMissBody(const Pair& pair, const Manifold& manifold) const;
   Contact NewContact(const Pair& pair) const;
   Contact& ContactToEdit(RowTarget& target, int points);

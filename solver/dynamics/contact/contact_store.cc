@@ -151,6 +151,19 @@ bool ContactStore::Closes(const Contact& contact, const RowView& row, double spe
   return false;
 }
 
+int ContactStore::TippingBodyOf(const Contact& contact, const RowView& row) const {
+  const int body = LoneBodyOf(contact);
+  if (body == kNone || contact.points < 2 || contact.Rolls() || row.slips()) return kNone;
+  int loaded = 0;
+  Vec3 edge{};
+  for (int i = 0; i < contact.points; ++i) {
+    const RowPoint point = row.point(i);
+    if (point.impulse > 0) edge = Vec3{point.about_tangent, point.about_bitangent, 0} - edge;
+    loaded += point.impulse > 0 ? 1 : 0;
+  }
+  return loaded == 2 && Length(edge) > tuning::kMinTippingEdge * contact.size ? body : kNone;
+}
+
 void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
   TUMBLE_ASSERT(changed.a == contacts_[index].a && changed.b == contacts_[index].b);
   RemoveFromGroup(index);

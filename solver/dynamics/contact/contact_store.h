@@ -152,6 +152,9 @@ class ContactStore {
     return CountOf(contact.b) == 1 ? contact.b : CountOf(contact.a) == 1 ? contact.a : kNone;
   }
 
+  // That body, if it tips over an edge without slipping, as a wardrobe does. Otherwise kNone.
+  int TippingBodyOf(const Contact& contact, const RowView& row) const;
+
   // A counter that grows whenever a contact begins, ends or changes colour.
   std::int64_t changes() const { return changes_; }
 

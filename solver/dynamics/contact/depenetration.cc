@@ -82,6 +82,26 @@ bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal) {
   return mobility >= tuning::kMinMobility;
 }
 
+bool AllowOverlap(const Bodies& bodies, ContactStore& contacts, int index, double seconds, double max_depth) {
+  Contact& contact = contacts[index];
+  const RowView row = contacts.RowOf(index);
+  const RowFrame frame = row.Frame();
+  const RelativeMotion moved = contacts.RelativeDisplacement(contact, frame);
+  const RelativeMotion velocity = frame.Relative(bodies.motion[contact.a].velocity, bodies.motion[contact.b].velocity);
+  std::array<double, kMaxContactPoints> more{};
+  for (int i = 0; i < contact.points; ++i) {
+    const double gap = moved.GapAt(row.point(i)) + velocity.AlongNormalAt(row.point(i)) * seconds;
+    more[i] = gap < 0 ? tuning::kClosedGap * contact.size - gap : 0;
+    if (contact.penetration_offsets[i] + more[i] > max_depth * contact.size) return false;
+  }
+  for (int i = 0; i < contact.points; ++i) {
+    contact.penetration_offsets[i] += more[i];
+    row.SetGap(i, row.point(i).gap + more[i]);
+  }
+  if (std::exchange(contact.depenetrating, 1) == 0) contacts.depenetrating.push_back(index);
+  return true;
+}
+
 void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& contacts, const Joints& joints,
                  ContactUpdater& updater) {
   SortUnique(contacts.depenetrating);

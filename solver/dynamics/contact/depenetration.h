@@ -10,6 +10,10 @@ class ContactUpdater;
 // Whether locks allow the contact's bodies to move apart along `normal`. If not, the contact pass rotates them apart.
 bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal);
 
+// Hides the overlap that a contact's bodies will have after `seconds` at their present velocities, and leaves it to
+// Depenetrate(). Returns false, and changes nothing, if it would be deeper than `max_depth` body thicknesses.
+bool AllowOverlap(const Bodies& bodies, ContactStore& contacts, int index, double seconds, double max_depth);
+
 // Moves bodies that started overlapped apart by one tick's distance, and requests their contact updates. It changes
 // positions only. Penetration offsets hide this overlap from the contact pass, so the bodies gain no velocity from it
 // and stop when they are clear. The method is projected Gauss-Seidel on translations.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "solver/dynamics/body/locks.h"
+#include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
 #include "solver/dynamics/impact/simultaneous_impact.h"
 
@@ -219,6 +220,10 @@ bool ImpactSolver::DistributePass() {
 }
 
 void ImpactSolver::PostponeSplitting(std::vector<Entry>& entries) {
+  std::erase_if(entries, [this](const Entry& entry) {
+    return breaker_.Crumbles(ImpactOf(entry)) &&
+           AllowOverlap(bodies_, contacts_, entry.contact, context_.settings.step, tuning::kCrumbleDepth);
+  });
   coupled_.clear();
   for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
   breaker_.CheckImpacts(coupled_, 0);

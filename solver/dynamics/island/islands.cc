@@ -8,12 +8,11 @@ namespace tumble {
 namespace {
 
 // Pivot friction. A real corner or edge is a small patch, which resists rotation. Without that, a box that is held at
-// two points would swing for ever and keep its pile awake. A body that tips on its only contact soon lands, so for that
-// one, `only_twist` spares the tipping. Applies one tick's worth, for a normal `force` in newtons.
+// two points would swing for ever and keep its pile awake. A body that tips over an edge needs none, as it soon lands.
+// Applies one tick's worth, for a normal `force` in newtons.
 void ResistPivoting(const StepSettings& settings, Bodies& bodies, const Contact& contact, const RowView& row,
-                    double force, bool only_twist) {
-  Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
-  if (only_twist) spin = row.normal() * Dot(spin, row.normal());
+                    double force) {
+  const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
   const double squared = LengthSquared(spin);
   if (squared < Square(tuning::kMinPivotSpin) || squared > Square(tuning::kMaxPivotSpin)) return;
   const double rate = Length(spin);
@@ -125,9 +124,8 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   const double strain = delta_v * contact.multiplier * context_.settings.step /
                         (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
   if (contact.colour != ContactStore::kJointed) part.strain = std::max(part.strain, strain);
-  if (!contact.Rolls() && (loaded == 1 || loaded == 2)) {
-    ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step,
-                   contacts_.LoneBodyOf(contact) != kNone);
+  if (!contact.Rolls() && (loaded == 1 || loaded == 2) && contacts_.TippingBodyOf(contact, row) == kNone) {
+    ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step);
   }
   if (contact.depenetrating == 0 && std::ranges::max(contact.penetration_offsets) > 0)
     DecayPenetrationOffsets(index, row);

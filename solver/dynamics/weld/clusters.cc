@@ -30,6 +30,7 @@ Clusters::Clusters(Bodies& bodies, BroadPhase& pairs, Joints& joints, std::vecto
   references_.resize(bodies.size());
   own_traits_.resize(bodies.size());
   checked_loads.resize(bodies.size());
+  crumbles_until.resize(bodies.size());
   bodies.anchored_mass.resize(bodies.size());
 }
 

@@ -89,11 +89,12 @@ class Clusters {
   template <class Archive>
   void Transfer(Archive& archive) {
     std::vector<ClusterState> states(all_.begin(), all_.end());
-    archive(states, index_of_, references_, checked_loads);
+    archive(states, index_of_, references_, checked_loads, crumbles_until);
     if constexpr (Archive::kReading) Rebuild(states);
   }
 
-  std::vector<Vec6> checked_loads;  // On each member, in the WeldBreaker's last solve for the steady loads.
+  std::vector<Vec6> checked_loads;     // On each member, in the WeldBreaker's last solve for the steady loads.
+  std::vector<double> crumbles_until;  // For each body, in substeps. See WeldBreaker::Crumbles().
 
  private:
   void SetRole(int body, Role role);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "solver/collision/manifold.h"
 #include "solver/dynamics/force/forces.h"
@@ -101,6 +102,28 @@ void MemberLoads::AddOver(const ContactPatch& patch, Vec3 force, Vec3 torque) {
   for (const Touch& touch : touches_) AddAt(touch.body, touch.point, pressure.ForceAt(touch.point), pressure.rest);
 }
 
+// The weight of an active body and of those that it touches, directly or through others, but not through this cluster.
+// The search stops once that is `enough`, which it always is if keys or joints act on any of them.
+double MemberLoads::LoadBehind(int body, double enough) const {
+  std::vector<int> found = {body};
+  std::set<int> seen = {body, cluster_->body};
+  double load = 0;
+  for (std::size_t next = 0; next < found.size() && load < enough; ++next) {
+    const int at = found[next];
+    if (bodies_.InMechanism(at)) return enough;
+    const bool loaded = bodies_.loads_applied && bodies_.IsAwake(at);
+    load += Length(loaded ? bodies_.Acceleration(at, context_.settings) : bodies_.GravityOn(at, context_.settings)) /
+            bodies_.mass[at].inverse_mass;
+    contacts_.ForEachOf(at, [&](int, int other) {
+      if (!bodies_.IsActive(other) && bodies_.Moves(other)) load = enough;
+      if (bodies_.IsActive(other) && seen.insert(other).second) found.push_back(other);
+    });
+  }
+  return std::min(load, enough);
+}
+
+// A piece that is jammed presses with any force, but only because the cluster is rigid. The slightest give would end
+// it.
 void MemberLoads::AddContact(int body, int index) {
   const Contact& contact = contacts_[index];
   const RowView row = contacts_.RowOf(index);
@@ -110,7 +133,9 @@ void MemberLoads::AddContact(int body, int index) {
   ContactPatch patch = {body, is_a ? contact.b : contact.a, bodies_.motion[body].displacement.position + arm,
                         is_a ? -frame.axes[0] : frame.axes[0], 0};
   for (int i = 0; i < contact.points; ++i) patch.radius = std::max(patch.radius, Length(frame.OffsetOf(row.point(i))));
-  const Vec6 load = contacts_.ImpulsesOf(index)[is_a ? 0 : 1] * (contact.multiplier / context_.settings.step);
+  Vec6 load = contacts_.ImpulsesOf(index)[is_a ? 0 : 1] * (contact.multiplier / context_.settings.step);
+  const double needed = Length(load.linear()) / tuning::kMaxLeverage;
+  if (needed > 0 && bodies_.IsActive(patch.other)) load = load * (LoadBehind(patch.other, needed) / needed);
   AddOver(patch, load.linear(), load.angular() - Cross(arm, load.linear()));
 }
 

@@ -56,6 +56,7 @@ class MemberLoads {
 
  private:
   void FindMembersOn(const ContactPatch& patch);
+  double LoadBehind(int body, double enough) const;
   void AddContact(int body, int index);
 
   const StepContext& context_;

@@ -10,7 +10,9 @@ namespace {
 // In the first round, welds within this fraction of the worst overload break together. It doubles with each round, so
 // that a long crack takes few solves.
 constexpr double kSameOverload = 0.01;
-constexpr double kNoLoad = 1e-6;        // A weld that takes less of a unit load than this is not in its path.
+constexpr double kRecheckGrowth =
+    1.5;                          // Repeated impacts are checked again once their energy has grown by this factor.
+constexpr double kNoLoad = 1e-6;  // A weld that takes less of a unit load than this is not in its path.
 constexpr double kIrresistible = 1e30;  // Kilograms.
 
 // The largest factor by which `load` can be added to `steady` within `strength`.
@@ -60,7 +62,12 @@ WeldNetwork& WeldBreaker::NetworkOf(int index) {
 
 void WeldBreaker::Break(int weld, bool by_impact) {
   joints_.Break(weld, static_cast<double>(context_.steps + 1));
-  if (by_impact) fractured_.push_back(weld);
+  if (!by_impact) return;
+  fractured_.push_back(weld);
+  const double until = static_cast<double>(context_.steps) + tuning::kCrumbleTime / context_.settings.step;
+  for (const int member : joints_.traits[weld].members) {
+    if (bodies_.IsSimulated(member)) clusters_.crumbles_until[member] = until;
+  }
 }
 
 // Breaks the welds whose overload is above 1 and near the worst. Returns whether there are any.
@@ -127,6 +134,18 @@ void WeldBreaker::Strike(int index, const Blow& blow) {
   }
 }
 
+bool WeldBreaker::Crumbles(const Impact& impact) const {
+  const auto is_fresh = [this](int member) {
+    return clusters_.crumbles_until[member] > static_cast<double>(context_.steps);
+  };
+  for (const int side : {0, 1}) {
+    const int index = clusters_.IndexOf(impact.body_ids[side]);
+    if (!CanBreak(index) || std::ranges::none_of(clusters_.MembersOf(impact.body_ids[1 - side]), is_fresh)) continue;
+    if (PatchOf(bodies_, impact, side).second * Square(impact.speed) / 2 > clusters_[index].capacity) return true;
+  }
+  return false;
+}
+
 void WeldBreaker::CheckImpacts(std::span<const Impact* const> impacts, double min_mass) {
   // Each is a cluster, the body that strikes it, an impact, and the cluster's side of that.
   std::vector<std::tuple<int, int, int, int>> hits;
@@ -147,7 +166,12 @@ void WeldBreaker::CheckImpacts(std::span<const Impact* const> impacts, double mi
       mass = std::max(mass, PatchOf(bodies_, *impacts[i], side).second);
       speed = std::max(speed, impacts[i]->speed);
     }
-    if (!CanBreak(index) || mass * Square(speed) / 2 <= clusters_[index].capacity) continue;
+    // A light body that rattles between a heavy one and the cluster passes on the heavy one's energy bit by bit.
+    auto& [energy, checked] = delivered_[{index, striker}];
+    energy += mass * Square(speed) / 2;
+    if (!CanBreak(index) || energy <= std::max(clusters_[index].capacity, kRecheckGrowth * checked)) continue;
+    checked = energy;
+    mass = 2 * energy / Square(speed);
     loads_.Begin(clusters_[index]);
     for (const auto& [cluster, other, i, side] : std::span(first, last)) {
       const ContactPatch patch = PatchOf(bodies_, *impacts[i], side).first;
@@ -221,7 +245,7 @@ void WeldBreaker::CheckJerk(int index) {
   Strike(index, {blow, Square(blow) / (2 * energy)});
 }
 
-// Writes the welds' loads and the cluster's margins. Returns the worst overload.
+// Returns the worst overload. If the cluster holds, writes the welds' loads and the cluster's margins.
 double WeldBreaker::SolveSteadyLoads(int index, std::vector<double>& overloads) {
   Cluster& cluster = clusters_[index];
   WeldNetwork& network = NetworkOf(index);
@@ -241,6 +265,8 @@ double WeldBreaker::SolveSteadyLoads(int index, std::vector<double>& overloads) 
     network.Solve(loads_.loads(), supports);
     worst = measure();
   }
+  cluster.allowance = -1;
+  if (worst > 1) return worst;  // It may be a spike, which later impacts must not add to.
   cluster.allowance = cluster.capacity = kUnlimited;
   for (int i = 0; i < std::ssize(cluster.welds); ++i) {
     const int joint = cluster.welds[i];
@@ -285,6 +311,7 @@ void WeldBreaker::CheckSteadyLoads(int index, Forces& forces) {
 }
 
 void WeldBreaker::CheckSteadyLoads(Forces& forces, bool tick) {
+  delivered_.clear();
   for (int index = 0; index < clusters_.size(); ++index) {
     const Cluster& cluster = clusters_[index];
     if (!cluster.is_breakable || (!cluster.IsAnchored() && !bodies_.IsAwake(cluster.body))) continue;

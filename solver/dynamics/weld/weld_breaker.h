@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -33,6 +34,10 @@ class WeldBreaker {
   // Checks the loads of the substep that has just been integrated. On other substeps than a `tick`, it looks only at
   // clusters that are overloaded, or that a joint has jerked.
   void CheckSteadyLoads(Forces& forces, bool tick);
+
+  // Whether a fresh fragment strikes a cluster hard enough for its corners to crumble. Without that, it could not turn
+  // in the hole that it left, and would wedge whole rows of members apart.
+  bool Crumbles(const Impact& impact) const;
 
   // Each of these three is called before the event takes effect.
 
@@ -80,6 +85,8 @@ class WeldBreaker {
   std::vector<std::unique_ptr<WeldNetwork>> networks_;  // Ordered as the clusters. Built when first needed.
   std::vector<int> splitting_;
   std::vector<int> fractured_;
+  // For a cluster and a body that strikes it: the energy of their impacts in this substep, and at the last check.
+  std::map<std::pair<int, int>, std::pair<double, double>> delivered_;
 };
 
 }  // namespace tumble
