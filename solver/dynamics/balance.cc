@@ -70,12 +70,8 @@ void Balance::FindGroup(int seed) {
   multiplier_ = bodies_.activity[seed].multiplier;
   step_ = context_.settings.step / multiplier_;
   Add(seed);
-  double largest_change = 0;
   for (int next = 0; next < std::ssize(members_); ++next) {
     const int body = members_[next].body;
-    const Velocity change = FreeChangeOf(body);
-    largest_change =
-        std::max(largest_change, Length(change.linear) + Length(change.angular) * bodies_.mass[body].max_extent);
     contacts_.ForEachOf(body, [&](int contact, int other) {
       Resting resting;
       if ((places_[other] >= 0 && places_[other] < next) || !IsResting(contact, resting)) return;
@@ -83,7 +79,12 @@ void Balance::FindGroup(int seed) {
       if (places_[other] == kWaiting) Add(other);
     });
   }
-  tolerance_ = largest_change * tuning::kBalanceTolerance;
+}
+
+// In m/s.
+double Balance::ToleranceOf(const Member& member) const {
+  const double speed = Length(member.load.linear) + Length(member.load.angular) * bodies_.mass[member.body].max_extent;
+  return speed * tuning::kBalanceTolerance;
 }
 
 int Balance::HeightOf(int body) const { return places_[body] < 0 ? 0 : members_[places_[body]].height; }
@@ -141,12 +142,18 @@ void Balance::PassLoadsDown() {
     return HeightOf(contact.a) == HeightOf(contact.b) ? std::pair(0, 0) : std::pair(HeightOf(body), body);
   };
   std::ranges::stable_sort(resting_, std::greater(), upper);
-  for (Member& member : members_) member.load = FreeChangeOf(member.body) + bodies_.WarmStart(member.body);
+  tolerance_ = 0;
+  for (Member& member : members_) {
+    member.load = FreeChangeOf(member.body) + bodies_.WarmStart(member.body);
+    if (member.height <= 0) tolerance_ += ToleranceOf(member) / static_cast<double>(members_.size());
+  }
   for (auto next = resting_.begin(); next != resting_.end() && upper(*next).first > 0;) {
     const int body = upper(*next).second;
     Member& member = members_[places_[body]];
     Velocity& velocity = bodies_.motion[body].velocity;
     velocity = member.velocity + member.load;
+    const double tolerance = ToleranceOf(member);
+    tolerance_ += tolerance / static_cast<double>(members_.size());
     system_.Clear();
     coupled_.clear();
     for (; next != resting_.end() && upper(*next) == std::pair(member.height, body); ++next) {
@@ -154,7 +161,7 @@ void Balance::PassLoadsDown() {
       coupled_.emplace_back(bodies_, mechanisms_, contacts_, next->contact, movable, step_, system_)
           .MakeRigid(system_, next->speeds);
     }
-    system_.Solve(kSweepsPerBody, tolerance_ / 4);
+    system_.Solve(kSweepsPerBody, tolerance / 4);
     system_.PushFreeBodies();
     member.load = velocity - member.velocity;
     PushOthers(true);

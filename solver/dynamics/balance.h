@@ -43,6 +43,7 @@ class Balance {
   void PassLoadsDown();
   void SolveTogether();
   void Finish();
+  double ToleranceOf(const Member& member) const;
   int HeightOf(int body) const;
   void PushOthers(bool in_group);
 
@@ -61,7 +62,7 @@ class Balance {
   std::vector<Mechanism*> group_mechanisms_;
   int multiplier_ = 1;
   double step_ = 0;
-  double tolerance_ = 0;
+  double tolerance_ = 0;  // The mean of the members'.
 };
 
 }  // namespace tumble

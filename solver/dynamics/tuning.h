@@ -54,7 +54,7 @@ inline constexpr double kRigidJointWeight = 1e6;
 // A running motor with no force limit has this fraction of kJointWeight, to keep its force finite when it stalls.
 inline constexpr double kUnlimitedMotorWeight = 0.01;
 // A step is solved again if its curvature leaves a joint further open than this. In body thicknesses or radians.
-inline constexpr double kJointTolerance = 1e-4;
+inline constexpr double kJointTolerance = 3e-4;
 // The most times that a step is solved again for that reason.
 inline constexpr int kMaxMechanismRemeasures = 6;
 // The most times that a step is factored again, for limits, bounds, yield and geometric stiffness.
@@ -68,7 +68,7 @@ inline constexpr int kMechanismContactRounds = 3;
 // The most Gauss-Seidel sweeps in such a round.
 inline constexpr int kMechanismContactSweeps = 16;
 // They stop when no speed changes by more than this, in m/s.
-inline constexpr double kMechanismContactTolerance = 1e-6;
+inline constexpr double kMechanismContactTolerance = 1e-5;
 // The fastest that a joint rotates its bodies to correct an angle error, in rad/s.
 inline constexpr double kMaxCorrectionSpin = 20;
 // Scales kMaxPushOutSpeed and kMaxCorrectionSpin while a joint corrects an error that it had at the first frame.

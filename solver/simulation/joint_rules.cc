@@ -129,7 +129,7 @@ JointRules RulesOf(const Joint& joint, double length) {
   const auto add = [&](int index) {
     TUMBLE_ASSERT(layout.count < kMaxCoordinates);
     const auto coordinate = layout.coordinates[layout.count++] = static_cast<Coordinate>(index);
-    layout.measures_angles = layout.measures_angles || (!IsLinear(coordinate) && coordinate != Coordinate::kSpin);
+    layout.has_angles = layout.has_angles || (!IsLinear(coordinate) && coordinate != Coordinate::kSpin);
     return coordinate;
   };
   for (int i = 0; i < kCoordinateCount; ++i) {
@@ -145,7 +145,7 @@ JointRules RulesOf(const Joint& joint, double length) {
     rules.free_axes.push_back(FreeAxisFrom(axis, add(i), rubs ? joint.friction : 0));
   }
   const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
-  if (std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero)) layout.measures_angles = false;
+  layout.measures_angles = layout.has_angles && !std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero);
   return rules;
 }
 

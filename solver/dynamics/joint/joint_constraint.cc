@@ -16,13 +16,11 @@ double Within(double value, double limit) { return std::clamp(value, -limit, lim
 
 // Where locks leave a row almost no freedom, it is dropped, or it would jam a joint that is slightly out of line.
 inline void JointConstraint::AddRow(const Jacobian& jacobian, bool linear, const JointBody& a, const JointBody& b) {
-  Row& row = rows_.emplace_back();
-  row.on_a = {jacobian.linear, jacobian.about_a};
-  row.on_b = {-jacobian.linear, -jacobian.about_b};
-  row.value = jacobian.value;
-  row.speed = row.start_speed = Dot(row.on_a, a.velocity) + Dot(row.on_b, b.velocity);
-  row.axis = linear ? jacobian.linear : jacobian.about_a;
-  row.linear = linear;
+  const Vec6 on_a = {jacobian.linear, jacobian.about_a};
+  const Vec6 on_b = {-jacobian.linear, -jacobian.about_b};
+  const double speed = Dot(on_a, a.velocity) + Dot(on_b, b.velocity);
+  Row& row = rows_.emplace_back(on_a, on_b, 0, 0, jacobian.value, speed, speed, 0,
+                                linear ? jacobian.linear : jacobian.about_a, linear);
   if (a.locks == nullptr && b.locks == nullptr) return;
   const auto freedom = [&](const JointBody& body, Vec6& on_body) {
     if (body.locks != nullptr) on_body = Scale(on_body, {body.locks->position, body.locks->rotation});
@@ -30,7 +28,9 @@ inline void JointConstraint::AddRow(const Jacobian& jacobian, bool linear, const
     return body.active ? LengthSquared(on_body.linear()) + LengthSquared(on_body.angular()) / arm_squared : 0;
   };
   const double of_a = freedom(a, row.on_a);
-  if (of_a + freedom(b, row.on_b) < tuning::kMinMobility) row.on_a = row.on_b = {};
+  if (of_a + freedom(b, row.on_b) >= tuning::kMinMobility) return;
+  row.on_a = row.on_b = {};
+  row.axis = {};
 }
 
 [[gnu::flatten]] void JointConstraint::Measure(const JointBody& a, const JointBody& b) {
@@ -52,8 +52,9 @@ inline void JointConstraint::AddRow(const Jacobian& jacobian, bool linear, const
     AddRow(jacobian, linear, a, b);
     if (coordinate != Coordinate::kSpin && (!linear || coordinate <= Coordinate::kAlongZ)) continue;
     TUMBLE_ASSERT(rows_.size() == layout.count);
-    const Vec3 across = Perpendicular(rows_.back().axis);
-    for (const Vec3 axis : {across, Cross(rows_.back().axis, across)})
+    const Vec3 along = linear ? jacobian.linear : jacobian.about_a;
+    const Vec3 across = Perpendicular(along);
+    for (const Vec3 axis : {across, Cross(along, across)})
       AddRow(linear ? frames.Along(axis) : JointFrames::About(0, axis), linear, a, b);
   }
 }
@@ -87,7 +88,7 @@ void JointConstraint::BeginStep(double step, double correction) {
   const JointLayout& layout = traits().layout;
   for (int i = 0; i < layout.locked; ++i) {
     Row& row = rows_[i];
-    double speed = -correction * ErrorAt(i, row.value) / step;
+    double speed = -correction / step * ErrorAt(i, row.value);
     if (state().has_yielded) {  // Closing any faster would overload it again.
       const double lever = row.linear ? 1 : traits().size;
       const double strength = std::min(traits().break_force, traits().break_torque / traits().size) * lever;
@@ -207,10 +208,11 @@ void JointConstraint::SumTerms() {
   if (rows_.empty()) return false;
   const JointLayout& layout = traits().layout;
   const JointFrames frames(traits(), a, b, state().twist);
+  const double rate = 1 / step_;
   bool changed = false;
   for (int i = 0; i < layout.count && layout.coordinates[i] != Coordinate::kSpin; ++i) {
     Row& row = rows_[i];
-    const double mean_speed = (frames.Measure(layout.coordinates[i]).value - row.value) / step_;
+    const double mean_speed = (frames.Measure(layout.coordinates[i]).value - row.value) * rate;
     const double miss = std::abs(mean_speed - row.MeanSpeed()) * step_;
     row.speed = mean_speed - row.change;
     const bool holds = i < layout.locked || row.drag > 0 || ErrorAt(i, row.value + mean_speed * step_) != 0;
@@ -220,16 +222,18 @@ void JointConstraint::SumTerms() {
 }
 
 void JointConstraint::SetChange(const Vec6& a, const Vec6& b) {
-  impulse_ = angular_impulse_ = {};
+  Vec3 linear{};
+  Vec3 angular{};
   for (Row& row : rows_) {
     row.change = Dot(row.on_a, a) + Dot(row.on_b, b);
-    if (Dot(row.on_a, row.on_a) + Dot(row.on_b, row.on_b) == 0) continue;
-    (row.linear ? impulse_ : angular_impulse_) += row.axis * row.Impulse();
+    if (row.linear) linear += row.axis * row.Impulse();
+    if (!row.linear) angular += row.axis * row.Impulse();
   }
+  impulse_ = linear;
+  angular_impulse_ = angular;
 }
 
 bool JointConstraint::UpdateBounds(bool may_saturate) {
-  if (yields_) return false;
   bool changed = false;
   for (Term& term : terms_) {
     const double impulse = term.push - term.drag * rows_[term.row].MeanSpeed();
@@ -244,7 +248,6 @@ bool JointConstraint::UpdateBounds(bool may_saturate) {
 
 bool JointConstraint::UpdateTransverseMass(double reduced_mass, double margin) {
   const int count = traits().layout.count;
-  if (std::ssize(rows_) <= count || !rows_.back().linear || yields_) return false;
   const Row& along = rows_[count - 1];
   const double length = std::max(along.value, tuning::kTouchingGap * traits().size);
   const double needed = std::min(step_ * std::abs(Dot(impulse_, along.axis)) / length, weights_[0].locked);
@@ -311,8 +314,8 @@ bool JointConstraint::EndStep() {
     if (term.stored != nullptr) *term.stored = term.bound;
   }
   JointState& now = state();
-  now.force = impulse_ / step_;
-  now.torque = angular_impulse_ / step_;
+  now.force = impulse_ * (1 / step_);
+  now.torque = angular_impulse_ * (1 / step_);
   now.gap = now.angle_error = 0;
   now.is_driven = false;
   bool is_returning = false;

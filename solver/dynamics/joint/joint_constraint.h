@@ -51,7 +51,7 @@ class JointConstraint {
   const JointTraits& traits() const { return joints_->traits[joint_]; }
   JointState& state() const { return joints_->states[joint_]; }
   std::span<const Row> rows() const { return rows_; }
-  Vec3 ArmOf(int side) const { return arms_[side]; }  // From the centre of mass of a (0) or b (1) to the anchor.
+  Vec3 arm_b() const { return arms_[1]; }  // From b's centre of mass to a's anchor.
 
   // What the joint gives a in the step, as of the last SetChange(), or else in the previous step. In N·s and N·m·s.
   Vec3 impulse() const { return impulse_; }
@@ -79,9 +79,11 @@ class JointConstraint {
 
   // The active set method: moves terms onto their bounds, if `may_saturate`, and off them. Returns whether any moved.
   bool UpdateBounds(bool may_saturate);
+  bool HasBounds() const { return !terms_.empty() && !yields_; }
 
   // Geometric stiffness across a rod or a rope; see Mechanism. Returns whether it had to grow.
   bool UpdateTransverseMass(double reduced_mass, double margin);
+  bool HasTransverseMass() const { return rows_.size() > traits().layout.count && rows_.back().linear && !yields_; }
 
   // The load as a multiple of the strength, if the impulses take `seconds`. 0 while it yields.
   double Overload(double seconds) const;

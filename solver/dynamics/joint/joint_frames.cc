@@ -13,18 +13,6 @@ constexpr double kMinCosine = 0.02;     // A floor on cos(swing / 2). At a swing
 
 }  // namespace
 
-JointFrames::JointFrames(const JointTraits& joint, const Pose& a, const Pose& b, double twist)
-    : measures_angles_(joint.layout.measures_angles), twist_(twist) {
-  const Quat frame_b = b.orientation * joint.on_b.rotation;
-  axes_ = ToMatrix(frame_b);
-  arm_a_ = Rotate(a.orientation, joint.on_a.anchor);
-  arm_b_ = (a.position - b.position) + arm_a_;
-  separation_ = arm_b_ - Rotate(b.orientation, joint.on_b.anchor);
-  const Quat rotation = Conjugate(frame_b) * (a.orientation * joint.on_a.rotation);
-  rotation_ = {rotation.v * SignOf(rotation.w), std::abs(rotation.w)};
-  if (measures_angles_) SplitSwingTwist();
-}
-
 Jacobian JointFrames::MeasureOther(Coordinate coordinate) const {
   TUMBLE_ASSERT(coordinate > Coordinate::kAlongZ && coordinate != Coordinate::kSpin);
   if (coordinate == Coordinate::kDistance) return Along(NormalizedOr(separation_, axes_[0]));

@@ -53,7 +53,7 @@ void JointSolver::GroupContacts(int multiplier) {
   }
 }
 
-void JointSolver::Step(int multiplier, bool lists_candidates) {
+void JointSolver::Step(int multiplier, bool ends_substep) {
   if (!Has(multiplier)) return;
   Awake& awake = awake_[multiplier];
   ThreadPool& pool = context_.pool;
@@ -72,10 +72,10 @@ void JointSolver::Step(int multiplier, bool lists_candidates) {
   pool.For(static_cast<int>(awake.groups.size()), grain, [&](int begin, int end, int thread) {
     for (Group& group : std::span(awake.groups).subspan(begin, end - begin)) {
       SolveContacts(group, multiplier, workers_[thread]);
-      if (lists_candidates) ListImpactCandidates(group);
+      if (ends_substep) ListImpactCandidates(group);
     }
   });
-  for_each_mechanism([](Mechanism& mechanism, Worker& worker) { mechanism.EndStep(worker.breaking); });
+  for_each_mechanism([&](Mechanism& mechanism, Worker& worker) { mechanism.EndStep(ends_substep, worker.breaking); });
 
   std::vector<int>& candidates = contacts_.impact_candidates[0];
   for (Group& group : awake.groups) {

@@ -33,7 +33,7 @@ class JointSolver {
   bool Has(int multiplier);
 
   // Moves those mechanisms through one divided substep. The free bodies' velocities must have been predicted.
-  void Step(int multiplier, bool lists_candidates);
+  void Step(int multiplier, bool ends_substep);
 
  private:
   // Mechanisms and free bodies that are connected by the contacts of those mechanisms.

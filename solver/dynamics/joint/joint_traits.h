@@ -37,8 +37,10 @@ struct JointLayout {
   std::array<double, 6> locked_at{};                      // The value of each locked coordinate.
   std::uint8_t locked = 0;                                // How many are locked.
   std::uint8_t count = 0;                                 // How many there are in all.
+  bool has_angles = false;                                // Whether any coordinate depends on the relative rotation.
   bool measures_angles = false;  // Whether twist and swing must be measured. Not if all three angles are locked at 0.
 
+  bool HasCommonAnchor() const { return locked >= 3 && coordinates[2] == Coordinate::kAlongZ; }
   bool IsWeld() const { return locked == 6; }
 };
 

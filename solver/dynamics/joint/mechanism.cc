@@ -19,8 +19,14 @@ Vec3 Along(const Mat3& axes, Vec3 diagonal, Vec3 vector) {
   return axes * Scale(TransposeTimes(axes, vector), diagonal);
 }
 
+// A point's distance from each axis.
+Vec3 LeversOf(Vec3 point) {
+  const Vec3 squares = Scale(point, point);
+  return {std::sqrt(squares.y + squares.z), std::sqrt(squares.x + squares.z), std::sqrt(squares.x + squares.y)};
+}
+
 // Of two numbers with one sign, the one nearer to 0. Otherwise 0.
-Vec3 MinMod(Vec3 a, Vec3 b) { return Max(Min(a, b), Min(Max(a, b), {})); }
+inline Vec3 MinMod(Vec3 a, Vec3 b) { return Max(Min(a, b), Min(Max(a, b), {})); }
 
 }  // namespace
 
@@ -29,6 +35,7 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
   std::vector<int> sorted;
   for (const int joint : members) {
     constraints_.emplace_back(joints, joint);
+    is_breakable_ = is_breakable_ || joints.traits[joint].IsBreakable();
     for (int axis = joints.traits[joint].first_free_axis; const FreeAxis& free_axis : joints.FreeAxesOf(joint)) {
       if (free_axis.NeedsMass()) axes_with_mass_.push_back(axis);
       ++axis;
@@ -44,7 +51,9 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
   std::vector<Edge> edges;
   for (const int joint : members) {
     const Edge ends = {index_of(joints.traits[joint].a), index_of(joints.traits[joint].b)};
-    links_.push_back({ends});
+    const JointTraits& traits = joints.traits[joint];
+    links_.push_back(
+        {.nodes = ends, .levers = {LeversOf(traits.on_a.anchor)}, .closed_lever = LeversOf(traits.on_b.anchor)});
     if (std::min(ends[0], ends[1]) != kNone) edges.push_back(ends);
   }
   floats_ = edges.size() == links_.size() &&
@@ -68,7 +77,6 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
     nodes_[places[i]].inertia = Reciprocal(bodies.mass[sorted[i]].inverse_inertia);
   }
   changes_.resize(count);
-  rotations_.resize(count);
   orientations_.resize(count);
   SetWeights();
 }
@@ -180,8 +188,16 @@ void Mechanism::BeginStep(int multiplier) {
   for (const JointConstraint& constraint : constraints_)
     correction = std::min(correction, constraint.MaxCorrection(step_));
   for (JointConstraint& constraint : constraints_) constraint.BeginStep(step_, correction);
+  for (int i = 0; i < std::ssize(links_); ++i) {  // B's arm reaches to a's anchor, and so changes as the joint slides.
+    const int b = links_[i].nodes[1];
+    if (b != kNone && (!constraints_[i].traits().layout.HasCommonAnchor() || correction < 1)) {
+      links_[i].levers[1] = LeversOf(TransposeTimes(nodes_[b].axes, constraints_[i].arm_b()));
+    } else {
+      links_[i].levers[1] = links_[i].closed_lever;
+    }
+  }
   UpdateGeometricStiffness(1);
-  Remeasure();
+  Remeasure(true);
 }
 
 void Mechanism::BeginImpact() {
@@ -242,11 +258,15 @@ void Mechanism::ClearImpulses() {
   }
   for (int link = 0; link < std::ssize(links_); ++link) {
     const auto [a, b] = links_[link].nodes;
+    Vec6 on_a{};
+    Vec6 on_b{};
     for (const JointConstraint::Row& row : constraints_[link].rows()) {
       const double impulse = row.push - row.drag * row.speed;
-      if (a != kNone) changes_[a] += row.on_a * impulse;
-      if (b != kNone) changes_[b] += row.on_b * impulse;
+      on_a += row.on_a * impulse;
+      on_b += row.on_b * impulse;
     }
+    if (a != kNone) changes_[a] += on_a;
+    if (b != kNone) changes_[b] += on_b;
   }
   matrix_.Solve(changes_);
   if (floats_) RestoreMomentum();
@@ -265,21 +285,55 @@ void Mechanism::RestoreMomentum() {
   for (Vec6& change : changes_) change += Vec6(lost / mass_, {});
 }
 
-bool Mechanism::Remeasure() {
-  for (int i = 0; i < std::ssize(nodes_); ++i)
-    rotations_[i] = (nodes_[i].body.velocity + changes_[i]).angular() * step_;
-  kernel_.turn(*bodies_, body_ids_, rotations_, orientations_);
+// Whether the solve may have changed a joint's curvature noticeably since it was measured. Where the anchors coincide,
+// that takes a change of spin. An angle's own curvature is that of an arm as long as the body is thick.
+inline bool Mechanism::IsStale(int link) const {
+  const JointTraits& joint = constraints_[link].traits();
+  if (!joint.layout.HasCommonAnchor()) return true;
+  double spin = 0;
+  double change = 0;
+  for (const int index : links_[link].nodes) {
+    if (index == kNone) continue;
+    spin = std::max(spin, LengthSquared((nodes_[index].body.velocity + changes_[index]).angular()));
+    change = std::max(change, LengthSquared(changes_[index].angular() -
+                                            links_[link].measured_spins[index == links_[link].nodes[0] ? 0 : 1]));
+  }
+  const double arm = std::max({Largest(links_[link].levers[0]), Largest(links_[link].levers[1]), joint.size});
+  return (spin + change) * change * Square(2 * arm * step_ * step_) > Square(tuning::kJointTolerance * joint.size);
+}
+
+// Measures the curvature of all joints, or of the stale ones. Returns whether any has changed noticeably.
+bool Mechanism::Remeasure(bool all) {
+  stale_.clear();
+  turning_.clear();
+  rotations_.clear();
+  for (Node& node : nodes_) node.turned = kNone;
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    if (!all && !IsStale(link)) continue;
+    stale_.push_back(link);
+    for (const int side : {0, 1}) {
+      const int node = links_[link].nodes[side];
+      if (node == kNone) continue;
+      links_[link].measured_spins[side] = changes_[node].angular();
+      if (nodes_[node].turned != kNone) continue;
+      nodes_[node].turned = static_cast<int>(turning_.size());
+      turning_.push_back(body_ids_[node]);
+      rotations_.push_back((nodes_[node].body.velocity + changes_[node]).angular() * step_);
+    }
+  }
+  kernel_.turn(*bodies_, turning_, rotations_, orientations_);
   const auto pose_of = [&](int node, int body) {
     if (node != kNone) {
       const JointBody& now = nodes_[node].body;
-      return Pose{now.pose.position + (now.velocity + changes_[node]).linear() * step_, orientations_[node]};
+      return Pose{now.pose.position + (now.velocity + changes_[node]).linear() * step_,
+                  orientations_[nodes_[node].turned]};
     }
     const JointBody now = PassiveBody(body);
     return Pose{now.pose.position + now.velocity.linear() * step_,
                 Rotated(now.pose.orientation, now.velocity.angular() * step_)};
   };
   bool changed = false;
-  for (int link = 0; link < std::ssize(links_); ++link) {
+  for (const int link : stale_) {
     const auto [a, b] = links_[link].nodes;
     JointConstraint& constraint = constraints_[link];
     changed = constraint.Remeasure(pose_of(a, constraint.traits().a), pose_of(b, constraint.traits().b)) || changed;
@@ -294,18 +348,13 @@ bool Mechanism::UpdateGeometricStiffness(double margin) {
   for (int link = 0; link < std::ssize(links_); ++link) {
     JointConstraint& constraint = constraints_[link];
     const double pull = Length(constraint.impulse()) * step_;
-    const double twist = Length(constraint.angular_impulse()) * step_;
-    double inverse_mass = 0;
-    for (const int side : {0, 1}) {
-      if (links_[link].nodes[side] == kNone) continue;
-      Node& node = nodes_[links_[link].nodes[side]];
-      const Vec3 arm = TransposeTimes(node.axes, constraint.ArmOf(side));
-      const Vec3 squares = Scale(arm, arm);
-      const Vec3 levers = {std::sqrt(squares.y + squares.z), std::sqrt(squares.x + squares.z),
-                           std::sqrt(squares.x + squares.y)};
-      node.stiffness += levers * pull + Replicate(twist);
-      inverse_mass += bodies_->mass[body_ids_[links_[link].nodes[side]]].inverse_mass;
-    }
+    const double twist =
+        LengthSquared(constraint.angular_impulse()) > 0 ? Length(constraint.angular_impulse()) * step_ : 0;
+    const auto [a, b] = links_[link].nodes;
+    if (a != kNone) nodes_[a].stiffness += links_[link].levers[0] * pull + Replicate(twist);
+    if (b != kNone) nodes_[b].stiffness += links_[link].levers[1] * pull + Replicate(twist);
+    if (!constraint.HasTransverseMass()) continue;
+    const double inverse_mass = (a == kNone ? 0 : 1 / nodes_[a].mass) + (b == kNone ? 0 : 1 / nodes_[b].mass);
     grew = constraint.UpdateTransverseMass(1 / inverse_mass, margin) || grew;
   }
   const auto is_unstable = [&](const Node& node) {
@@ -318,6 +367,7 @@ bool Mechanism::UpdateGeometricStiffness(double margin) {
 
 // The most overloaded joint goes first, since it may relieve the others.
 bool Mechanism::UpdateYield(bool all) {
+  if (!is_breakable_) return false;
   double worst = 1;
   for (const JointConstraint& constraint : constraints_) worst = std::max(worst, constraint.Overload(step_));
   if (worst == 1) return false;
@@ -333,7 +383,8 @@ bool Mechanism::Revise() {
   if (revisions_ == tuning::kMaxMechanismRevisions) return false;
   const bool late = revisions_ >= tuning::kMaxMechanismRevisions / 2;
   bool changed = false;
-  for (JointConstraint& constraint : constraints_) changed = constraint.UpdateBounds(!late) || changed;
+  for (JointConstraint& constraint : constraints_)
+    changed = (constraint.HasBounds() && constraint.UpdateBounds(!late)) || changed;
   if (!changed || late) changed = UpdateYield(late) || changed;
   if (!changed || late) changed = UpdateGeometricStiffness(kStiffnessMargin) || changed;
   if (changed) ++revisions_;
@@ -346,7 +397,7 @@ bool Mechanism::SolveStep() {
     SolveLinear();
     if (Revise()) {
       is_factored_ = false;
-    } else if (remeasures_ == tuning::kMaxMechanismRemeasures || !Remeasure()) {
+    } else if (remeasures_ == tuning::kMaxMechanismRemeasures || !Remeasure(false)) {
       break;
     } else {
       ++remeasures_;
@@ -380,7 +431,7 @@ bool Mechanism::SolveImpact(double speed) {
   return is_factored_;
 }
 
-void Mechanism::EndStep(std::vector<int>& breaking) {
+[[gnu::flatten]] void Mechanism::EndStep(bool ends_substep, std::vector<int>& breaking) {
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const int body = body_ids_[i];
     if (bodies_->loads_applied && !bodies_->properties[body].gravity_only) bodies_->LimitVelocity(body);
@@ -397,8 +448,10 @@ void Mechanism::EndStep(std::vector<int>& breaking) {
     jointed.last_change = change;
   }
   ClearImpulses();
-  if (context_->settings.long_rows) RotateWithOneLock(*bodies_, body_ids_);
-  kernel_.rotate({bodies_}, body_ids_);
+  if (!ends_substep) {  // Else the Integrator rotates them.
+    if (context_->settings.long_rows) RotateWithOneLock(*bodies_, body_ids_);
+    kernel_.rotate({bodies_}, body_ids_);
+  }
   for (JointConstraint& constraint : constraints_) {
     if (constraint.EndStep()) breaking.push_back(constraint.joint());
   }

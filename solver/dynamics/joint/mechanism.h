@@ -57,7 +57,7 @@ class Mechanism {
   Velocity ChangeAt(int node) const { return {changes_[node].linear(), changes_[node].angular()}; }
 
   // Moves the bodies, writes the joints' states, and appends those that break.
-  void EndStep(std::vector<int>& breaking);
+  void EndStep(bool ends_substep, std::vector<int>& breaking);
 
  private:
   struct Node {
@@ -67,6 +67,7 @@ class Mechanism {
     Vec3 inertia;        // The principal moments.
     Vec3 added_inertia;  // For stability under tension.
     Vec3 stiffness;      // The joints' geometric stiffness about each principal axis, times the step squared.
+    int turned;          // Its index in `turning_`, or kNone.
     Vec6 impulse;        // From everything but the joints.
   };
 
@@ -74,6 +75,9 @@ class Mechanism {
   struct Link {
     std::array<int, 2> nodes;  // kNone for a passive body.
     int block;
+    std::array<Vec3, 2> levers{};          // How far the anchor is from each principal axis of a and b.
+    Vec3 closed_lever{};                   // The same for b's own anchor.
+    std::array<Vec3, 2> measured_spins{};  // What the solve had added to their spins at its last Remeasure().
   };
 
   void SetWeights();
@@ -84,7 +88,8 @@ class Mechanism {
   void SolveLinear();
   void RestoreMomentum();
   void WriteVelocities();
-  bool Remeasure();
+  bool IsStale(int link) const;
+  bool Remeasure(bool all);
   bool UpdateGeometricStiffness(double margin);
   bool UpdateYield(bool all);
   bool Revise();
@@ -97,13 +102,16 @@ class Mechanism {
   std::vector<JointConstraint> constraints_;
   std::vector<Link> links_;  // One for each constraint.
   double mass_ = 0;
+  bool is_breakable_ = false;
   bool floats_;                      // Whether no joint or lock holds it to anything passive.
   std::vector<int> axes_with_mass_;  // Its free axes that need AxisState::mass.
   BlockCholesky matrix_;
 
   std::vector<Node> nodes_;
-  std::vector<Vec6> changes_;    // Of each node's velocity.
-  std::vector<Vec3> rotations_;  // This and the next are scratch space for Remeasure().
+  std::vector<Vec6> changes_;  // Of each node's velocity.
+  std::vector<int> stale_;     // This and the next three are scratch space for Remeasure().
+  std::vector<int> turning_;
+  std::vector<Vec3> rotations_;
   std::vector<Quat> orientations_;
   int multiplier_ = 1;
   double step_ = 0;
