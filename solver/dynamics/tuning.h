@@ -56,7 +56,10 @@ inline constexpr double kUnlimitedMotorWeight = 0.01;
 // A step is solved again if its curvature leaves a joint further open than this. In body thicknesses or radians.
 inline constexpr double kJointTolerance = 3e-4;
 // The most times that a step is solved again for that reason.
-inline constexpr int kMaxMechanismRemeasures = 6;
+inline constexpr int kMaxMechanismRemeasures = 10;
+// After this many, as when a whip cracks, the joints push along the directions of the end of the step. That converges
+// at any spin, but loses a little energy.
+inline constexpr int kExplicitRemeasures = 3;
 // The most times that a step is factored again, for limits, bounds, yield and geometric stiffness.
 inline constexpr int kMaxMechanismRevisions = 16;
 // The fraction of the inertia that is added for geometric stiffness that acts as damping.

@@ -15,22 +15,24 @@ double Within(double value, double limit) { return std::clamp(value, -limit, lim
 }  // namespace
 
 // Where locks leave a row almost no freedom, it is dropped, or it would jam a joint that is slightly out of line.
+void JointConstraint::ApplyLocks(const JointBody& a, const JointBody& b, Row& row) const {
+  const auto freedom = [&](const JointBody& body, Vec3 arm, Vec6& on_body) {
+    if (body.locks != nullptr) on_body = Scale(on_body, ToVec6(*body.locks));
+    const double arm_squared = row.linear ? std::max(LengthSquared(arm), Square(traits().size)) : 1;
+    return body.active ? LengthSquared(on_body.linear()) + LengthSquared(on_body.angular()) / arm_squared : 0;
+  };
+  if (freedom(a, arms_[0], row.on_a) + freedom(b, arms_[1], row.on_b) >= tuning::kMinMobility) return;
+  row.on_a = row.on_b = {};
+  row.axis = {};
+}
+
 inline void JointConstraint::AddRow(const Jacobian& jacobian, bool linear, const JointBody& a, const JointBody& b) {
   const Vec6 on_a = {jacobian.linear, jacobian.about_a};
   const Vec6 on_b = {-jacobian.linear, -jacobian.about_b};
   const double speed = Dot(on_a, a.velocity) + Dot(on_b, b.velocity);
-  Row& row = rows_.emplace_back(on_a, on_b, 0, 0, jacobian.value, speed, speed, 0,
-                                linear ? jacobian.linear : jacobian.about_a, linear);
-  if (a.locks == nullptr && b.locks == nullptr) return;
-  const auto freedom = [&](const JointBody& body, Vec6& on_body) {
-    if (body.locks != nullptr) on_body = Scale(on_body, {body.locks->position, body.locks->rotation});
-    const double arm_squared = linear ? std::max(LengthSquared(arms_[&body == &a ? 0 : 1]), Square(traits().size)) : 1;
-    return body.active ? LengthSquared(on_body.linear()) + LengthSquared(on_body.angular()) / arm_squared : 0;
-  };
-  const double of_a = freedom(a, row.on_a);
-  if (of_a + freedom(b, row.on_b) >= tuning::kMinMobility) return;
-  row.on_a = row.on_b = {};
-  row.axis = {};
+  rows_.emplace_back(on_a, on_b, 0, 0, jacobian.value, speed, speed, 0, linear ? jacobian.linear : jacobian.about_a,
+                     linear);
+  if (a.locks != nullptr || b.locks != nullptr) ApplyLocks(a, b, rows_.back());
 }
 
 [[gnu::flatten]] void JointConstraint::Measure(const JointBody& a, const JointBody& b) {
@@ -219,6 +221,22 @@ void JointConstraint::SumTerms() {
     changed = changed || (holds && miss > tuning::kJointTolerance * (row.linear ? traits().size : 1));
   }
   return changed;
+}
+
+void JointConstraint::Relinearise(const JointBody& a, const JointBody& b) {
+  if (rows_.empty()) return;
+  const JointLayout& layout = traits().layout;
+  const JointFrames frames(traits(), a.pose, b.pose, state().twist);
+  for (int i = 0; i < layout.count && layout.coordinates[i] != Coordinate::kSpin; ++i) {
+    Row& row = rows_[i];
+    const Jacobian jacobian = frames.Measure(layout.coordinates[i]);
+    row.on_a = {jacobian.linear, jacobian.about_a};
+    row.on_b = {-jacobian.linear, -jacobian.about_b};
+    row.axis = row.linear ? jacobian.linear : jacobian.about_a;
+    if (a.locks != nullptr || b.locks != nullptr) ApplyLocks(a, b, row);
+    row.change = Dot(row.on_a, a.velocity) + Dot(row.on_b, b.velocity);
+    row.speed = (jacobian.value - row.value) / step_ - row.change;
+  }
 }
 
 void JointConstraint::SetChange(const Vec6& a, const Vec6& b) {

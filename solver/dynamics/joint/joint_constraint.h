@@ -74,6 +74,9 @@ class JointConstraint {
   // Sets the rows' curvature from the poses that the bodies will have. Returns whether that changed it noticeably.
   bool Remeasure(const Pose& a, const Pose& b);
 
+  // Also takes the Jacobians from those poses. The bodies' `velocity` is the solved change of it.
+  void Relinearise(const JointBody& a, const JointBody& b);
+
   // Takes the solved change of the two bodies' velocities.
   void SetChange(const Vec6& a, const Vec6& b);
 
@@ -108,6 +111,7 @@ class JointConstraint {
   const FreeAxis& AxisAt(int row) const { return joints_->free_axes[joints_->AxisIndex(joint_, row)]; }
   AxisState& AxisStateAt(int row) const { return joints_->axis_states[joints_->AxisIndex(joint_, row)]; }
   const JointWeights& WeightsAt(int row) const { return weights_[rows_[row].linear ? 0 : 1]; }
+  void ApplyLocks(const JointBody& a, const JointBody& b, Row& row) const;
   void AddRow(const Jacobian& jacobian, bool linear, const JointBody& a, const JointBody& b);
   double MaxCorrectionSpeed(int row) const;
   double ErrorAt(int row, double value) const;

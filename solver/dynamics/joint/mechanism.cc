@@ -322,23 +322,33 @@ bool Mechanism::Remeasure(bool all) {
     }
   }
   kernel_.turn(*bodies_, turning_, rotations_, orientations_);
-  const auto pose_of = [&](int node, int body) {
-    if (node != kNone) {
-      const JointBody& now = nodes_[node].body;
-      return Pose{now.pose.position + (now.velocity + changes_[node]).linear() * step_,
-                  orientations_[nodes_[node].turned]};
-    }
-    const JointBody now = PassiveBody(body);
-    return Pose{now.pose.position + now.velocity.linear() * step_,
-                Rotated(now.pose.orientation, now.velocity.angular() * step_)};
-  };
   bool changed = false;
-  for (const int link : stale_) {
-    const auto [a, b] = links_[link].nodes;
-    JointConstraint& constraint = constraints_[link];
-    changed = constraint.Remeasure(pose_of(a, constraint.traits().a), pose_of(b, constraint.traits().b)) || changed;
-  }
+  for (const int link : stale_) changed = constraints_[link].Remeasure(EndPose(link, 0), EndPose(link, 1)) || changed;
   return changed;
+}
+
+// Where a joint's body a (0) or b (1) will be after the step. Valid for the joints that Remeasure() has just reached.
+inline Pose Mechanism::EndPose(int link, int side) const {
+  if (const int index = links_[link].nodes[side]; index != kNone) {
+    const Node& node = nodes_[index];
+    return {node.body.pose.position + (node.body.velocity + changes_[index]).linear() * step_,
+            orientations_[node.turned]};
+  }
+  const JointBody now = PassiveBody(side == 0 ? constraints_[link].traits().a : constraints_[link].traits().b);
+  return {now.pose.position + now.velocity.linear() * step_,
+          Rotated(now.pose.orientation, now.velocity.angular() * step_)};
+}
+
+void Mechanism::Relinearise() {
+  for (const int link : stale_) {
+    const auto at_end = [&](int side) {
+      const int node = links_[link].nodes[side];
+      if (node == kNone) return JointBody{EndPose(link, side), {}, nullptr, false};
+      return JointBody{EndPose(link, side), changes_[node], nodes_[node].body.locks, true};
+    };
+    constraints_[link].Relinearise(at_end(0), at_end(1));
+  }
+  is_factored_ = false;
 }
 
 // A step is stable if the stiffness times the step squared is under 4 times the inertia. This keeps it at 2 times.
@@ -399,8 +409,8 @@ bool Mechanism::SolveStep() {
       is_factored_ = false;
     } else if (remeasures_ == tuning::kMaxMechanismRemeasures || !Remeasure(false)) {
       break;
-    } else {
-      ++remeasures_;
+    } else if (++remeasures_ > tuning::kExplicitRemeasures) {
+      Relinearise();
     }
   }
   WriteVelocities();

@@ -90,6 +90,8 @@ class Mechanism {
   void WriteVelocities();
   bool IsStale(int link) const;
   bool Remeasure(bool all);
+  Pose EndPose(int link, int side) const;
+  void Relinearise();
   bool UpdateGeometricStiffness(double margin);
   bool UpdateYield(bool all);
   bool Revise();
