@@ -57,8 +57,7 @@ inline constexpr double kUnlimitedMotorWeight = 0.01;
 inline constexpr double kJointTolerance = 3e-4;
 // The most times that a step is solved again for that reason.
 inline constexpr int kMaxMechanismRemeasures = 10;
-// After this many, as when a whip cracks, the joints push along the directions of the end of the step. That converges
-// at any spin, but loses a little energy.
+// After this many, as when a whip cracks, the rest is a projection onto the joints' poses, which converges at any spin.
 inline constexpr int kExplicitRemeasures = 3;
 // The most times that a step is factored again, for limits, bounds, yield and geometric stiffness.
 inline constexpr int kMaxMechanismRevisions = 16;

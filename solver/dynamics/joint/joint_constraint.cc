@@ -223,12 +223,16 @@ void JointConstraint::SumTerms() {
   return changed;
 }
 
-void JointConstraint::Relinearise(const JointBody& a, const JointBody& b) {
-  if (rows_.empty()) return;
+std::array<Vec6, 2> JointConstraint::Relinearise(const JointBody& a, const JointBody& b) {
+  std::array<Vec6, 2> given{};
+  if (rows_.empty()) return given;
   const JointLayout& layout = traits().layout;
   const JointFrames frames(traits(), a.pose, b.pose, state().twist);
   for (int i = 0; i < layout.count && layout.coordinates[i] != Coordinate::kSpin; ++i) {
     Row& row = rows_[i];
+    const double impulse = row.impulse - row.given;
+    given = {given[0] + row.on_a * impulse, given[1] + row.on_b * impulse};
+    row.given += impulse;
     const Jacobian jacobian = frames.Measure(layout.coordinates[i]);
     row.on_a = {jacobian.linear, jacobian.about_a};
     row.on_b = {-jacobian.linear, -jacobian.about_b};
@@ -237,6 +241,7 @@ void JointConstraint::Relinearise(const JointBody& a, const JointBody& b) {
     row.change = Dot(row.on_a, a.velocity) + Dot(row.on_b, b.velocity);
     row.speed = (jacobian.value - row.value) / step_ - row.change;
   }
+  return given;
 }
 
 void JointConstraint::SetChange(const Vec6& a, const Vec6& b) {
@@ -244,8 +249,9 @@ void JointConstraint::SetChange(const Vec6& a, const Vec6& b) {
   Vec3 angular{};
   for (Row& row : rows_) {
     row.change = Dot(row.on_a, a) + Dot(row.on_b, b);
-    if (row.linear) linear += row.axis * row.Impulse();
-    if (!row.linear) angular += row.axis * row.Impulse();
+    row.impulse = row.push - row.drag * row.MeanSpeed();
+    if (row.linear) linear += row.axis * row.impulse;
+    if (!row.linear) angular += row.axis * row.impulse;
   }
   impulse_ = linear;
   angular_impulse_ = angular;
@@ -284,7 +290,7 @@ double JointConstraint::Overload(double seconds) const {
 void JointConstraint::Yield() {
   const double fraction = 1 / Overload(step_);
   for (Row& row : rows_) {
-    row.push = row.Impulse() * fraction;
+    row.push = row.impulse * fraction;
     row.drag = 0;
   }
   yields_ = true;

@@ -40,9 +40,10 @@ class JointConstraint {
     double change;       // What the solved change of the velocities adds to that.
     Vec3 axis;           // The direction of its force or torque on a.
     bool linear;
+    double impulse = 0;  // As last solved.
+    double given = 0;    // The part of its impulse that acts along an earlier Jacobian; see Relinearise().
 
     double MeanSpeed() const { return speed + change; }
-    double Impulse() const { return push - drag * MeanSpeed(); }
   };
 
   JointConstraint(Joints& joints, int joint) : joints_(&joints), joint_(joint) {}
@@ -74,8 +75,9 @@ class JointConstraint {
   // Sets the rows' curvature from the poses that the bodies will have. Returns whether that changed it noticeably.
   bool Remeasure(const Pose& a, const Pose& b);
 
-  // Also takes the Jacobians from those poses. The bodies' `velocity` is the solved change of it.
-  void Relinearise(const JointBody& a, const JointBody& b);
+  // Also takes the Jacobians from those poses, for any further impulse. The bodies' `velocity` is the solved change of
+  // it. Returns the impulses so far on a and b, which the rows no longer give.
+  std::array<Vec6, 2> Relinearise(const JointBody& a, const JointBody& b);
 
   // Takes the solved change of the two bodies' velocities.
   void SetChange(const Vec6& a, const Vec6& b);

@@ -197,7 +197,7 @@ void Mechanism::BeginStep(int multiplier) {
     }
   }
   UpdateGeometricStiffness(1);
-  Remeasure(true);
+  Remeasure(true, false);
 }
 
 void Mechanism::BeginImpact() {
@@ -261,7 +261,7 @@ void Mechanism::ClearImpulses() {
     Vec6 on_a{};
     Vec6 on_b{};
     for (const JointConstraint::Row& row : constraints_[link].rows()) {
-      const double impulse = row.push - row.drag * row.speed;
+      const double impulse = row.push - row.drag * row.speed - row.given;
       on_a += row.on_a * impulse;
       on_b += row.on_b * impulse;
     }
@@ -303,7 +303,7 @@ inline bool Mechanism::IsStale(int link) const {
 }
 
 // Measures the curvature of all joints, or of the stale ones. Returns whether any has changed noticeably.
-bool Mechanism::Remeasure(bool all) {
+bool Mechanism::Remeasure(bool all, bool project) {
   stale_.clear();
   turning_.clear();
   rotations_.clear();
@@ -324,6 +324,7 @@ bool Mechanism::Remeasure(bool all) {
   kernel_.turn(*bodies_, turning_, rotations_, orientations_);
   bool changed = false;
   for (const int link : stale_) changed = constraints_[link].Remeasure(EndPose(link, 0), EndPose(link, 1)) || changed;
+  if (changed && project) Relinearise();
   return changed;
 }
 
@@ -339,6 +340,7 @@ inline Pose Mechanism::EndPose(int link, int side) const {
           Rotated(now.pose.orientation, now.velocity.angular() * step_)};
 }
 
+// Keeps the impulses so far, and lets the joints add to them along the directions of the end of the step.
 void Mechanism::Relinearise() {
   for (const int link : stale_) {
     const auto at_end = [&](int side) {
@@ -346,7 +348,10 @@ void Mechanism::Relinearise() {
       if (node == kNone) return JointBody{EndPose(link, side), {}, nullptr, false};
       return JointBody{EndPose(link, side), changes_[node], nodes_[node].body.locks, true};
     };
-    constraints_[link].Relinearise(at_end(0), at_end(1));
+    const std::array<Vec6, 2> given = constraints_[link].Relinearise(at_end(0), at_end(1));
+    for (const int side : {0, 1}) {
+      if (links_[link].nodes[side] != kNone) AddImpulse(links_[link].nodes[side], given[side]);
+    }
   }
   is_factored_ = false;
 }
@@ -407,11 +412,12 @@ bool Mechanism::SolveStep() {
     SolveLinear();
     if (Revise()) {
       is_factored_ = false;
-    } else if (remeasures_ == tuning::kMaxMechanismRemeasures || !Remeasure(false)) {
-      break;
-    } else if (++remeasures_ > tuning::kExplicitRemeasures) {
-      Relinearise();
+      continue;
     }
+    if (remeasures_ == tuning::kMaxMechanismRemeasures) break;
+    const bool project = remeasures_ >= tuning::kExplicitRemeasures;
+    if (!Remeasure(false, project)) break;
+    ++remeasures_;
   }
   WriteVelocities();
   return differs;

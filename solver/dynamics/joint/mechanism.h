@@ -89,7 +89,7 @@ class Mechanism {
   void RestoreMomentum();
   void WriteVelocities();
   bool IsStale(int link) const;
-  bool Remeasure(bool all);
+  bool Remeasure(bool all, bool project);
   Pose EndPose(int link, int side) const;
   void Relinearise();
   bool UpdateGeometricStiffness(double margin);
