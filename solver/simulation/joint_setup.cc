@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "solver/dynamics/joint/joint_frames.h"
+#include "solver/simulation/hinge_lines.h"
 #include "solver/simulation/joint_rules.h"
 #include "solver/simulation/setup.h"
 #include "tumble/text.h"
@@ -92,11 +93,13 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
   Joints joints;
   if (scene.joints.empty()) return joints;
   std::vector<Lists::Entry> joints_by_body;
+  HingeLines hinge_lines(scene, index_of);
   for (const Joint& joint : scene.joints) {
     const int a = index_of.at(joint.a);
     const int b = joint.b ? index_of.at(*joint.b) : bodies.ground();
     TUMBLE_ASSERT(a != b && a < bodies.ground());
     FramePair frames = WorldFramesOf(scene, bodies, joint, a, b);
+    if (joint.type == JointType::kHinge) hinge_lines.Align(joint, frames);
     const JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
     for (Pose& frame : frames) {  // Each third of a turn about (1, 1, 1) makes the next axis the X axis.
       for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};

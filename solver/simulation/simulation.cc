@@ -28,7 +28,7 @@ class DefaultFloatEnvironment {
 
 }  // namespace
 
-int SolverRevision() { return 4; }
+int SolverRevision() { return 5; }
 
 const char* VectorTarget() { return ChooseContactKernel().target; }
 

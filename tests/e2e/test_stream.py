@@ -66,7 +66,7 @@ def test_every_break_comes_once_after_its_frame_however_many_there_are(server, t
 
 
 def test_bones_follow_the_bodies(server):
-    bones = [{"id": "tip", "parent": "root", "position": [0, 0, 1]}, {"id": "root"}]
+    bones = [{"id": "tip", "parent": "root", "position": [0, 0, 1], "tip": [1, 0, 0]}, {"id": "root"}]
     got = Received(server.call({**drop(), "rigs": [{"id": "tail", "gravity_scale": 1, "damper": 0, "bones": bones}]}))
     assert got.ids == ["ball", "tail/tip", "tail/root"]
     assert got.matrices[0, 1, 14] == 1

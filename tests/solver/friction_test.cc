@@ -11,6 +11,36 @@ BodyBuilder Slab() { return Block({0, 0, 0.25}, {0.5, 0.5, 0.25}); }
 
 double SlideLength(const Bake& bake) { return std::hypot(bake.Position(-1).x, bake.Position(-1).y); }
 
+TEST_P(Friction, StaticFrictionHoldsUntilASlipAndAgainAfterAStop) {
+  const double slope = std::atan(Draw(0.45, 0.55));
+  const BodyBuilder slab = Slab().Friction(0.3).With(&Body::static_friction, 0.6);
+  EXPECT_LT(Bake(OnSlope(slab, 3, slope, 0)).Drift(), 1e-5);
+  const Bake nudged(OnSlope(BodyBuilder(slab).Moving({0.1, 0, 0}), 3, slope, 0));
+  EXPECT_NEAR(nudged.Acceleration() / (kG * (std::sin(slope) - 0.3 * std::cos(slope))), 1, 1e-3);
+
+  Scene stopped = OnGround({BodyBuilder(slab).Moving({1, 0, 0})}, 3);
+  stopped.forces = {{.force = Vector{0.5 * kG, 0, 0}, .point = Vector{0, 0, -0.25}, .start = 1}};
+  EXPECT_NEAR(Bake(stopped).Position(-1).x, 1 / (0.6 * kG), 2e-3);
+}
+
+TEST(Friction, APairsStaticFrictionCombinesLikeItsFriction) {
+  const auto slides = [](const Body& body, const Ground& ground, double tangent) {
+    Scene scene = OnSlope(body, 1, std::atan(tangent), 0);
+    scene.settings.ground = ground;
+    return Bake(scene).Drift() > 1e-3;
+  };
+  const auto expect_limit = [&](const Body& body, const Ground& ground, double limit) {
+    EXPECT_FALSE(slides(body, ground, 0.97 * limit)) << limit;
+    EXPECT_TRUE(slides(body, ground, 1.03 * limit)) << limit;
+  };
+  BodyBuilder slab = Slab().Friction(0.1).With(&Body::static_friction, 0.9);
+  expect_limit(slab, {.friction = 0.1, .static_friction = 0.4}, 0.6);
+  expect_limit(slab, {.friction = 0.1}, 0.3);
+  expect_limit(Slab().Friction(0.4).With(&Body::static_friction, 0.1), {}, 0.4);
+  slab.shape = Compound{{{.shape = slab.shape, .static_friction = 0.7}}};
+  expect_limit(slab, {}, 0.7);
+}
+
 TEST_P(Friction, HoldsOnASlopeWithoutCreep) {
   const double slope = Draw(24, 25.5) * kDegree;
   const Bake bake(OnSlope(Slab(), 20, slope, Draw(0, 6.28)));

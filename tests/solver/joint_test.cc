@@ -63,15 +63,8 @@ TEST_P(Joints, LightLinksSwingAHundredTimesTheirMass) {
       sum += Length(bake.PointAt(frame, {-0.25, 0, 0}, i) - bake.PointAt(frame, {0.25, 0, 0}, i - 1));
     return sum / 10;
   };
-  EXPECT_LT(bake.Max(stretch), 0.003);
+  EXPECT_LT(bake.Max(stretch), 1e-4);
   EXPECT_GT(bake.Max([&](int frame) { return -bake.Position(frame, 20).z; }), 10);
-}
-
-TEST(Joints, ABeamOfFixedCubesHardlySags) {
-  std::vector<Body> cubes;
-  cubes.reserve(10);
-  for (int i = 0; i < 10; ++i) cubes.push_back(Cube({0.2 * i + 0.1, 0, 0}, 0.1));
-  EXPECT_LT(Bake(Chain(cubes, 0.2, kFixed, 3)).Drift(), 0.01);
 }
 
 TEST_P(Joints, AHingeStopsAtItsLimitWithoutARebound) {

@@ -33,12 +33,13 @@ void PrintTo(const Pinned& pinned, std::ostream* out) { *out << pinned.name; }
 // If a checksum changes, raise SolverRevision() and pin the new ones to the new number.
 class SameBits : public testing::TestWithParam<Pinned> {};
 INSTANTIATE_TEST_SUITE_P(, SameBits,
-                         testing::Values(Pinned{"Undirected", GravityOnlyScene, {{4, 0x40665f9adfa949a9}}},
-                                         Pinned{"Intermittent", IntermittentScene, {{4, 0xed3a962b6424c0d2}}},
-                                         Pinned{"Directed", ScriptedScene, {{4, 0xb916283c15d2b5e1}}},
-                                         Pinned{"Shaped", ShapedScene, {{4, 0x2e938836cd75b0f6}}},
-                                         Pinned{"Joined", JoinedScene, {{4, 0xe5c1c1390aed19f4}}},
-                                         Pinned{"Crowded", CrowdedScene, {{4, 0x404a9ef16a8bf821}}}),
+                         testing::Values(Pinned{"Undirected", GravityOnlyScene, {{5, 0x40665f9adfa949a9}}},
+                                         Pinned{"Intermittent", IntermittentScene, {{5, 0xed3a962b6424c0d2}}},
+                                         Pinned{"Directed", ScriptedScene, {{5, 0xb916283c15d2b5e1}}},
+                                         Pinned{"Shaped", ShapedScene, {{5, 0x2e938836cd75b0f6}}},
+                                         Pinned{"Joined", JoinedScene, {{5, 0xe5c1c1390aed19f4}}},
+                                         Pinned{"Welded", WeldedScene, {{5, 0x1}}},
+                                         Pinned{"Crowded", CrowdedScene, {{5, 0x404a9ef16a8bf821}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
@@ -90,6 +91,7 @@ std::vector<double> NumbersOf(const Report& report) {
     add(overlap->a, overlap->b.value_or(-1), overlap->depth, overlap->frame);
   for (const auto& [body, frame] : report.fallen) add(body, frame);
   for (const auto& [body, frame, energy] : report.energy_gains) add(body, frame, energy);
+  for (const auto& [joint, frame, gap, angle] : report.joint_conflicts) add(joint, frame, gap, angle);
   return all;
 }
 

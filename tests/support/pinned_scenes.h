@@ -21,6 +21,10 @@ Scene ShapedScene();
 // Every type of joint, with limits, springs, motors and breaks; and rigs.
 Scene JoinedScene();
 
+// Clusters that are free, anchored, hinged, locked, released and pushed, and that a ball, keys, an impulse and weight
+// break. Also static friction, joint friction and bones that collide.
+Scene WeldedScene();
+
 // A heap of boxes, balls and hulls, some joined, that is large enough for five threads. Also a heavy body dropped on a
 // light one.
 Scene CrowdedScene();

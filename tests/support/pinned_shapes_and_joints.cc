@@ -3,13 +3,12 @@
 #include <utility>
 #include <vector>
 
+#include "tests/support/joints.h"
 #include "tests/support/pinned_scenes.h"
 #include "tests/support/shapes.h"
 
 namespace tumble::test {
 namespace {
-
-std::string Id(int body) { return "b" + std::to_string(body); }
 
 // Cycles through the first six joint types. Some get limits, a spring, a motor or a breaking strength.
 Joint NextJoint(int number, Vec3 anchor, Random& random) {
@@ -41,7 +40,7 @@ void AddChains(Random& random, Scene& scene) {
     if (chain == 2) link.lock = kInXzPlane;
     if (chain == 3) link.start_frozen = true;
     Joint joint = NextJoint(i + chain, anchor, random);
-    joint.a = link.id = Id(static_cast<int>(scene.bodies.size()));
+    joint.a = link.id = IdOf(static_cast<int>(scene.bodies.size()));
     if (i % kLinks > 0) joint.b = scene.bodies.back().id;
     scene.bodies.push_back(link);
     scene.joints.push_back(std::move(joint));
@@ -51,10 +50,10 @@ void AddChains(Random& random, Scene& scene) {
 Rig Tree(const char* id, Random& random) {
   Rig rig = {.id = id, .gravity_scale = 0.5, .spring_range = Range{50, 5000}, .damper_range = Range{0, 20}};
   for (int i = 0; i < 20; ++i) {
-    Bone& bone = rig.bones.emplace_back(Bone{.id = Id(i), .rigid = i == 5});
+    Bone& bone = rig.bones.emplace_back(Bone{.id = IdOf(i), .rigid = i == 5});
     const Vec3 position = random.InCube(1);
     bone.matrix = Distorted(position, random.Rotation());
-    if (i > 0) bone.parent = Id((i - 1) * 2 / 3);
+    if (i > 0) bone.parent = IdOf((i - 1) * 2 / 3);
     if (i % 8 == 0) bone.keys = {{-0.1, bone.matrix}, {0.9, Distorted({}, random.Rotation())}};
     if (i % 3 == 0) bone.tip = Vector{0, 0.2, 0};
   }
@@ -106,7 +105,7 @@ Scene CrowdedScene() {
     const std::array<Shape, 3> shapes = {Box{{0.2, 0.15, 0.25}}, Sphere{0.25}, Rock(0.2, random)};
     bodies.push_back(Placed(shapes[i % 3], at, rotation));
     if (i % 16 != 1) continue;
-    joints.push_back({.type = JointType::kBall, .a = Id(i), .b = Id(i - 1), .anchor = ToVector(at)});
+    joints.push_back({.type = JointType::kBall, .a = IdOf(i), .b = IdOf(i - 1), .anchor = ToVector(at)});
     if (i % 32 == 1) joints.back().break_force = 30;
   }
   AddBin(3, 6, bodies);

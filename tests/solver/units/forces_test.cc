@@ -35,7 +35,13 @@ TEST(IntegrateLoad, AMagneticFieldGivesAHelix) {
 }
 
 Forces ForcesOf(TestWorld& t) {
-  return {t.context, t.bodies, t.world.journal, t.awake_set, t.setup.script.influences, t.setup.script.impulses};
+  return {t.context,
+          t.bodies,
+          t.world.clusters,
+          t.world.journal,
+          t.awake_set,
+          t.setup.script.influences,
+          t.setup.script.impulses};
 }
 
 TEST(Forces, AForceThatEndsWithinASubstepActsForExactlyItsDuration) {
@@ -57,7 +63,7 @@ TEST(Forces, AnImpulseWakesItsBodyAndActsFromItsOwnMoment) {
   scene.impulses = {{.body = "b0", .time = kSubstep / 4, .impulse = Vector{6, 0, 0}}};
   TestWorld t(scene);
   Forces forces = ForcesOf(t);
-  ImpactSolver impacts(t.context, t.bodies, t.pairs, t.contacts);
+  ImpactSolver impacts(t.context, t.bodies, t.pairs, t.contacts, t.mechanisms, t.world.clusters, t.breaker);
   EXPECT_TRUE(forces.BeginSubstep());
   EXPECT_EQ(forces.ApplyImpulses(impacts).size(), 1U);
   impacts.EndSubstep();

@@ -7,7 +7,7 @@ namespace {
 
 // Resolves the first substep's impacts, and returns their log.
 std::vector<ImpactRecord> ResolveImpacts(TestWorld& t) {
-  ImpactSolver impacts(t.context, t.bodies, t.pairs, t.contacts);
+  ImpactSolver impacts(t.context, t.bodies, t.pairs, t.contacts, t.mechanisms, t.world.clusters, t.breaker);
   impacts.log().Enable();
   impacts.Resolve();
   impacts.EndSubstep();
@@ -59,7 +59,7 @@ TEST(ImpactSolver, StopsAHeavyBodyThatDrivesALightOneIntoAPassiveOne) {
   ResolveImpacts(t);
   EXPECT_NEAR(t.LinearVelocity(0).x, 0, 1e-3);
   EXPECT_NEAR(t.LinearVelocity(1).x, 0, 1e-3);
-  EXPECT_EQ(t.bodies.activity[0].wanted_multiplier, tuning::kMaxContactMultiplier);
+  EXPECT_EQ(t.bodies.activity[0].wanted_multiplier, tuning::kMaxMultiplier);
 }
 
 }  // namespace

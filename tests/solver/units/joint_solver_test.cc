@@ -8,25 +8,23 @@
 namespace tumble::test {
 namespace {
 
-void SolveJointsOnce(TestWorld& t) { JointSolver(t.context, t.bodies, t.joints, t.awake_set).Run(1); }
-
-// A ball of 1 kg that moves straight away from a ball of 3 kg at rest, to which it is welded.
-Scene PulledWeld(double speed, std::optional<double> break_force) {
+// A ball of 1 kg that moves straight away from a ball of 3 kg at rest, to which it is joined.
+Scene PulledJoint(double speed, std::optional<double> break_force) {
   const Scene scene = InSpace({Ball({2, 0, 0}).Moving({speed, 0, 0}), Ball({0, 0, 0}).Mass(3)}, 1);
-  return Joined(scene, {{.a = "b0", .b = "b1", .break_force = break_force}});
+  return Joined(scene, {{.type = JointType::kBall, .a = "b0", .b = "b1", .break_force = break_force}});
 }
 
-TEST(JointSolver, OnePassRemovesTheSpringsShareOfTheRelativeVelocityAndConservesMomentum) {
-  TestWorld t(PulledWeld(1, std::nullopt));
-  SolveJointsOnce(t);
-  EXPECT_NEAR(t.LinearVelocity(0).x - t.LinearVelocity(1).x, 1 - tuning::kMassScale, 1e-12);
+TEST(JointSolver, OneStepRemovesTheRelativeVelocityAndConservesMomentum) {
+  TestWorld t(PulledJoint(1, std::nullopt));
+  t.Integrate();
+  EXPECT_NEAR(t.LinearVelocity(0).x, t.LinearVelocity(1).x, 1 / tuning::kJointWeight);
   EXPECT_NEAR(t.LinearVelocity(0).x + 3 * t.LinearVelocity(1).x, 1, 1e-12);
 }
 
 TEST(JointSolver, AnOverloadedJointPassesOnOnlyItsStrengthAndBreaksPastItsYield) {
-  for (const double yields : {0.5, 2.0}) {
-    TestWorld t(PulledWeld(yields * tuning::kYieldStrain / kSubstep, 60));
-    SolveJointsOnce(t);
+  for (const double yields : {0.5, 1.5}) {
+    TestWorld t(PulledJoint(yields * tuning::kYieldStrain / kSubstep, 60));
+    t.Integrate();
     EXPECT_NEAR(3 * t.LinearVelocity(1).x, 60 * kSubstep, 1e-12);
     EXPECT_EQ(t.joints.broken[0] != 0, yields > 1);
     EXPECT_EQ(t.joints.breaks.size(), yields > 1 ? 1U : 0U);
@@ -37,7 +35,7 @@ TEST(JointSolver, AMotorReachesItsSpeedUnlessItsForceIsTooSmall) {
   for (const double max_force : {30.0, 1e6}) {
     const Joint slider = {.type = JointType::kSlider, .a = "b0", .axis = Vector{1, 0, 0}, .motor = Motor{2, max_force}};
     TestWorld t(Joined(InSpace({Ball({0, 0, 0})}, 1), {slider}));
-    SolveJointsOnce(t);
+    t.Integrate();
     EXPECT_NEAR(t.LinearVelocity(0).x, std::min(2.0, max_force * kSubstep), 1e-5);
   }
 }
@@ -45,9 +43,9 @@ TEST(JointSolver, AMotorReachesItsSpeedUnlessItsForceIsTooSmall) {
 TEST(JointSolver, AHingeLeavesTheSpinAboutItsAxisAlone) {
   const Joint hinge = {.type = JointType::kHinge, .a = "b0", .axis = Vector{0, 0, 1}};
   TestWorld t(Joined(InSpace({Ball({0, 0, 0}).Spinning({1, 0, 5})}, 1), {hinge}));
-  SolveJointsOnce(t);
-  EXPECT_NEAR(t.bodies.motion[0].velocity.angular.x, 1 - tuning::kMassScale, 1e-12);
-  EXPECT_NEAR(t.bodies.motion[0].velocity.angular.z, 5, 1e-12);
+  t.Integrate();
+  EXPECT_NEAR(t.bodies.motion[0].velocity.angular.x, 0, 2 / tuning::kJointWeight);
+  EXPECT_NEAR(t.bodies.motion[0].velocity.angular.z, 5, 1e-4);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ inline constexpr double kSubstep = 1.0 / 600;  // Seconds, with the default sett
 // A scene's World with its first contacts, and the stages that most tests need. A test constructs any others itself.
 struct TestWorld {
   explicit TestWorld(const Scene& scene) : setup(SetUp(scene)) {
+    mechanisms.Update();
     for (int body = 0; body < bodies.ground(); ++body) updater.RequestAfterShift(body, {});
     UpdateContacts();
   }
@@ -46,7 +47,9 @@ struct TestWorld {
   Joints& joints = world.joints;
   AwakeSet awake_set{context, bodies, contacts, joints, world.journal};
   ContactUpdater updater{context, bodies, world.shapes.surfaces, pairs, contacts, joints, world.journal, awake_set};
-  Integrator integrator{context, bodies, pairs, contacts, joints, awake_set};
+  Mechanisms mechanisms{context, bodies, joints, contacts};
+  WeldBreaker breaker{context, bodies, pairs, contacts, joints, world.clusters};
+  Integrator integrator{context, bodies, pairs, contacts, joints, mechanisms, awake_set};
 };
 
 // `count` balls of diameter 1 along X, starting at `first`.
