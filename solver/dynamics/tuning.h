@@ -26,13 +26,15 @@ inline constexpr double kClosedGap = 1e-3;
 // A point or a limit that is this near counts as touching, as a shot starts or in an impact. In body thicknesses.
 inline constexpr double kTouchingGap = 1e-4;
 // Balance stops once no speed changes by more than this fraction of what the loads add in a step.
-inline constexpr double kBalanceTolerance = 1e-3;
+inline constexpr double kBalanceTolerance = 2e-4;
 // A new contact's centre is the mean of the points within about this gap of the nearest one. In body thicknesses.
 inline constexpr double kNearGap = 0.005;
 // The fastest that a contact, or a joint, pushes its bodies to correct a position error, in m/s.
 inline constexpr double kMaxPushOutSpeed = 4;
 // The relax pass removes a push-out faster than this from the velocities. In m/s.
 inline constexpr double kRelaxSpeed = 0.01;
+// Static friction gives way to sliding friction at this slip, in m/s. Less is its spring's answer to a sudden load.
+inline constexpr double kSlipSpeed = 0.02;
 // The fraction of the way to the centre of pressure that a slipping contact's centre moves each time it is rebuilt.
 inline constexpr double kCentreFollowRate = 0.5;
 // Pivot friction's torque divided by the normal force, at a friction coefficient of 1. In body thicknesses.

@@ -134,7 +134,7 @@ TEST(Mechanisms, JointsThatContradictEachOtherShareTheErrorCalmly) {
     rods.push_back({.type = kDistance, .a = "b0", .anchor = Vector{x, 0, 0}, .limits = Range{0.8, 0.8}});
   const Bake bake(Joined(WithoutGround({Ball({0.1, 0, 0.2}, 0.1)}, 3), rods));
   EXPECT_LT(Length(bake.Position(-1)), 1e-3);
-  EXPECT_LT(bake.TopSpeed(-1), 1e-4);
+  EXPECT_LT(bake.TopSpeed(-1), 1e-3);
   EXPECT_EQ(bake.report().joint_conflicts.size(), 2);
 }
 

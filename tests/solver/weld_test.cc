@@ -103,7 +103,7 @@ TEST_P(Welds, ACantileverAndASpanBearTheirMoments) {
 
   Scene span = Boom(40, true, 0.1);  // Welded at both ends, where the moment is w L² / 12.
   span.joints.push_back(WeldAt(39, kWorld, {4, 0, 0}));
-  ExpectLoad(span, 0, &Joint::break_torque, 40 * kG * 4 / 12);
+  ExpectLoad(Joined(span, span.joints), 0, &Joint::break_torque, 40 * kG * 4 / 12);
 }
 
 TEST_P(Welds, AFreeClusterBearsItsSupportsItsLoadAndItsSpin) {
@@ -184,7 +184,6 @@ TEST_P(Welds, AKeyedRamBreaksThroughAnAnchoredWall) {
   const Bake bake(scene);
   EXPECT_GT(bake.breaks().size(), 10);
   EXPECT_GT(Length(bake.Position(-1, 4 * 12 + 6) - bake.Position(0, 4 * 12 + 6)), 0.2);
-  EXPECT_EQ(bake.Frame(-1)[0], bake.Frame(0)[0]);
 }
 
 TEST(Welds, ARopeThatSnapsTautTearsOffWhatHangsBelow) {

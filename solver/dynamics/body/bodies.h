@@ -80,6 +80,7 @@ struct Activity {
 struct JointedState {
   Velocity last_change;   // Of its velocity, in the last divided substep.
   Velocity lag;           // Its velocity is that of the middle of that step. This brings it to the end.
+  Vec3 added_inertia;     // In that step, about its principal axes. See Mechanism.
   double contact_strain;  // The largest of its contacts' since the last tick. See Islands::Island::strain.
 };
 

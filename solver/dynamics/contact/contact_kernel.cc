@@ -167,8 +167,12 @@ class BatchSolver {
     const Lanes squared = kPoints == 1 ? slide_squared : Fma(sticking.z, sticking.z, slide_squared);
     const LaneMask slipping = squared >= limit * limit;
     const Lanes scale = hn::IfThenElse(slipping, limit / hn::Sqrt(squared + Splat(kMinSquare)), Splat(1));
-    const Lanes how =
-        kLongRows ? hn::IfThenElse(load_ > Zero(), Splat(kSliding), Splat(kUnanchored)) : Splat(kUnanchored);
+    Lanes how = Splat(kUnanchored);
+    if constexpr (kLongRows) {
+      const LaneMask moves =
+          hn::Or(friction.slipping == Splat(kSliding), Dot(slip, slip) > Splat(Square(tuning::kSlipSpeed)));
+      how = hn::IfThenElse(hn::And(moves, load_ > Zero()), Splat(kSliding), how);
+    }
     friction.slipping = IfSolved(hn::IfThenElseZero(slipping, how), friction.slipping);
     added_.friction = {Update(friction.impulse.x, sticking.x * scale), Update(friction.impulse.y, sticking.y * scale),
                        kPoints == 1 ? Zero() : Update(friction.impulse.z, sticking.z * scale) * row.twist_radius};

@@ -94,7 +94,9 @@ void CoupledContact::TakeImpulses(const ContactSystem& system) {
   const int first = first_row_ + contact_->points;
   const bool twists = contact_->points > 1 && row_.twist_radius > 0;
   row_.friction.impulse = {impulse(first), impulse(first + 1), twists ? impulse(first + 2) : 0};
-  row_.friction.slipping = !system.Slips(friction_) ? 0 : load > 0 ? kSliding : kUnanchored;
+  const double slip = Length({system.SpeedOf(system.row(first)), system.SpeedOf(system.row(first + 1)), 0});
+  const bool slides = load > 0 && (row_.friction.slipping == kSliding || slip > tuning::kSlipSpeed);
+  row_.friction.slipping = !system.Slips(friction_) ? 0 : slides ? kSliding : kUnanchored;
   if (rolling_row_ == kNone) return;
   row_.rolling.impulse =
       Vec3{impulse(rolling_row_), impulse(rolling_row_ + 1), impulse(rolling_row_ + 2)} * row_.rolling.lever;
@@ -112,8 +114,31 @@ void CoupledContact::StoreGuess(const ContactSystem& system, ContactStore& conta
   contacts.Write(index_, row_);
 }
 
+// Four points can carry one load in many ways. This picks the most even, as springs would, so that all four resist
+// tilting.
+void CoupledContact::EvenOutImpulses(const ContactSystem& system) {
+  std::array<RowPoint, kMaxContactPoints>& points = row_.points;
+  std::array<double, kMaxContactPoints> idle;  // Impulses in these proportions cancel each other.
+  double along = 0;
+  double squared = 0;
+  for (int i = 0; i < kMaxContactPoints; ++i) {
+    if (i == contact_->points || system.row(first_row_ + i).bias == kUnlimited) return;
+    const auto at = [&](int next) { return frame_.OffsetOf(points[(i + next) % kMaxContactPoints]); };
+    idle[i] = Dot(Cross(at(2) - at(1), at(3) - at(1)), frame_.axes[0]) * (i % 2 == 0 ? 1 : -1);
+    along += idle[i] * points[i].impulse;
+    squared += Square(idle[i]);
+  }
+  if (squared <= Square(Square(tuning::kTouchingGap * contact_->size))) return;
+  double amount = -along / squared;
+  for (int i = 0; i < kMaxContactPoints; ++i) {
+    if (points[i].impulse + amount * idle[i] < 0) amount = -points[i].impulse / idle[i];
+  }
+  for (int i = 0; i < kMaxContactPoints; ++i) points[i].impulse = std::max(points[i].impulse + amount * idle[i], 0.0);
+}
+
 void CoupledContact::StorePreloaded(const ContactSystem& system, ContactStore& contacts) {
   TakeImpulses(system);
+  EvenOutImpulses(system);
   row_.friction.slipping = std::max(row_.friction.slipping, kUnanchored);
   for (int i = 0; i < contact_->points && min_spring_mass_ == 0; ++i) {
     RowPoint& point = row_.points[i];

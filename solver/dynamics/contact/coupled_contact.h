@@ -33,6 +33,7 @@ class CoupledContact {
  private:
   double Compliance(double response) const;
   void AddFriction(ContactSystem& system, bool anchored);
+  void EvenOutImpulses(const ContactSystem& system);
   void TakeImpulses(const ContactSystem& system);
 
   int index_;

@@ -278,7 +278,7 @@ bool JointConstraint::UpdateTransverseMass(double reduced_mass, double margin) {
   if (needed <= margin * (reduced_mass + rows_.back().drag)) return false;
   for (Row& row : std::span(rows_).last(2)) {
     row.drag = needed - reduced_mass;
-    row.push = row.drag * (1 - tuning::kGeometricDamping) * row.start_speed;
+    row.push = std::min(row.drag, state().transverse_mass) * (1 - tuning::kGeometricDamping) * row.start_speed;
   }
   return true;
 }
@@ -340,6 +340,7 @@ bool JointConstraint::EndStep() {
   JointState& now = state();
   now.force = impulse_ * (1 / step_);
   now.torque = angular_impulse_ * (1 / step_);
+  now.transverse_mass = HasTransverseMass() ? rows_.back().drag : 0;
   now.gap = now.angle_error = 0;
   now.is_driven = false;
   bool is_returning = false;

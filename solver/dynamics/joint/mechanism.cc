@@ -250,8 +250,10 @@ void Mechanism::ClearImpulses() {
     const Node& node = nodes_[i];
     changes_[i] = node.impulse;
     if (LengthSquared(node.added_inertia) > 0) {
-      const Vec3 damping =
-          Along(node.axes, node.added_inertia * tuning::kGeometricDamping, node.body.velocity.angular());
+      // Inertia that is new in this step starts at rest, or it would bring energy with it.
+      const Vec3 moving =
+          Min(node.added_inertia, bodies_->jointed[body_ids_[i]].added_inertia) * (1 - tuning::kGeometricDamping);
+      const Vec3 damping = Along(node.axes, node.added_inertia - moving, node.body.velocity.angular());
       changes_[i] -= Vec6({}, damping);
     }
     if (node.body.locks != nullptr) changes_[i] = Scale(changes_[i], ToVec6(*node.body.locks));
@@ -462,6 +464,7 @@ bool Mechanism::SolveImpact(double speed) {
                            MinMod(change.angular, jointed.last_change.angular)} *
                   0.5;
     jointed.last_change = change;
+    jointed.added_inertia = nodes_[i].added_inertia;
   }
   ClearImpulses();
   if (!ends_substep) {  // Else the Integrator rotates them.
