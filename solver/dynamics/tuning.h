@@ -57,7 +57,11 @@ inline constexpr double kRigidJointWeight = 1e6;
 inline constexpr double kUnlimitedMotorWeight = 0.01;
 // A step is solved again if its curvature leaves a joint further open than this. In body thicknesses or radians.
 inline constexpr double kJointTolerance = 3e-4;
-// The most times that a step is solved again for that reason.
+// A limit starts to push once the joint would pass it by this much, so that slack ropes do not flicker. Same units.
+inline constexpr double kLimitTolerance = 2e-5;
+// The energy of a mechanism may swing by this fraction of its kinetic energy. Any more that its joints add is removed.
+inline constexpr double kEnergyTolerance = 0.01;
+// The most times that a step is solved again for its curvature.
 inline constexpr int kMaxMechanismRemeasures = 10;
 // After this many, as when a whip cracks, the rest is a projection onto the joints' poses, which converges at any spin.
 inline constexpr int kExplicitRemeasures = 3;

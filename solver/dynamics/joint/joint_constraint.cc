@@ -44,6 +44,7 @@ inline void JointConstraint::AddRow(const Jacobian& jacobian, bool linear, const
   const JointLayout& layout = traits().layout;
   const JointFrames frames(traits(), a.pose, b.pose, state().twist);
   state().twist = frames.twist();
+  is_keyed_ = (!a.active && Dot(a.velocity, a.velocity) > 0) || (!b.active && Dot(b.velocity, b.velocity) > 0);
   arms_ = {frames.arm_a(), frames.arm_b()};
   for (const Coordinate coordinate : std::span(layout.coordinates).first(layout.count)) {
     const bool linear = IsLinear(coordinate);
@@ -128,7 +129,7 @@ void JointConstraint::BeginImpact(bool with_stops) {
 }
 
 void JointConstraint::AddTerm(int row, Bound& bound, double push, double drag, double max_force) {
-  terms_.push_back({row, &bound, bound, push, drag, -max_force * step_, max_force * step_});
+  terms_.push_back({row, &bound, bound, push, drag, -max_force * step_, max_force * step_, 0, true});
 }
 
 // A spring that the step resolves acts at the mean of the last and the next position, as in Newmark's method, and so
@@ -187,13 +188,14 @@ void JointConstraint::AddLimits(int row) {
     return gap >= 0 ? gap / step_ : std::max(gap * tuning::kBiasFactor / step_, -tuning::kMinBounceSpeed);
   };
   AxisState& bounds = AxisStateAt(row);
+  const double tolerance = drag * tuning::kLimitTolerance * (rows_[row].linear ? traits().size : 1) / step_;
   if (axis.low > -kUnlimited) {
     const double push = -drag * closing_speed(rows_[row].value - axis.low);
-    terms_.push_back({row, &bounds.low_limit, bounds.low_limit, push, drag, 0, kUnlimited});
+    terms_.push_back({row, &bounds.low_limit, bounds.low_limit, push, drag, 0, kUnlimited, tolerance});
   }
   if (axis.high < kUnlimited) {
     const double push = drag * closing_speed(axis.high - rows_[row].value);
-    terms_.push_back({row, &bounds.high_limit, bounds.high_limit, push, drag, -kUnlimited, 0});
+    terms_.push_back({row, &bounds.high_limit, bounds.high_limit, push, drag, -kUnlimited, 0, tolerance});
   }
 }
 
@@ -261,7 +263,10 @@ bool JointConstraint::UpdateBounds(bool may_saturate) {
   bool changed = false;
   for (Term& term : terms_) {
     const double impulse = term.push - term.drag * rows_[term.row].MeanSpeed();
-    const Bound wanted = impulse < term.low ? Bound::kLow : impulse > term.high ? Bound::kHigh : Bound::kNeither;
+    const double slack = term.bound == Bound::kNeither ? 0 : term.tolerance;
+    const Bound wanted = impulse < term.low + slack    ? Bound::kLow
+                         : impulse > term.high - slack ? Bound::kHigh
+                                                       : Bound::kNeither;
     if (wanted == term.bound || (term.bound == Bound::kNeither && !may_saturate)) continue;
     term.bound = term.bound == Bound::kNeither ? wanted : Bound::kNeither;  // It may stick on its way to the other.
     changed = true;
@@ -312,6 +317,27 @@ bool JointConstraint::ReleasePullingLimits() {
   }
   if (changed) SumTerms();
   return changed;
+}
+
+double JointConstraint::SuppliedEnergy(const Vec6& a, const Vec6& b) const {
+  double energy = 0;
+  for (const Term& term : terms_) {
+    const Row& row = rows_[term.row];
+    const double impulse = term.bound == Bound::kNeither ? term.push - term.drag * row.MeanSpeed()
+                           : term.bound == Bound::kLow   ? term.low
+                                                         : term.high;
+    if (term.supplies && !yields_) energy += impulse * (row.start_speed + row.change / 2);
+  }
+  if (!is_keyed_) return energy;
+  double from_keys = 0;
+  for (const Row& row : rows_) from_keys -= row.impulse * (row.start_speed - Dot(row.on_a, a) - Dot(row.on_b, b));
+  return energy + from_keys;
+}
+
+double JointConstraint::AbsorbedEnergy() const {
+  double energy = 0;
+  for (int i = 0; i < traits().layout.locked && !rows_.empty(); ++i) energy -= rows_[i].impulse * rows_[i].MeanSpeed();
+  return energy;
 }
 
 // Whether a motor or a spring moves the axis unopposed, by the test that Forces uses for a body.

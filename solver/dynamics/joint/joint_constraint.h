@@ -96,6 +96,14 @@ class JointConstraint {
   void Release();  // For the rest of the impact, it passes on nothing.
   bool ReleasePullingLimits();
 
+  // The energy that the joint may have given its bodies in this step: by its springs, motors and friction, and by the
+  // motion of a passive body. `a` and `b` are the bodies' velocities at the start, or 0 for a passive one.
+  double SuppliedEnergy(const Vec6& a, const Vec6& b) const;
+  bool CanSupplyEnergy() const { return is_keyed_ || !terms_.empty(); }
+
+  // What its locked coordinates absorb in this step as they are forced open, in joules.
+  double AbsorbedEnergy() const;
+
   // Writes the joint's state. Returns whether it breaks.
   bool EndStep();
 
@@ -108,6 +116,8 @@ class JointConstraint {
     double drag;
     double low;
     double high;
+    double tolerance = 0;   // How far past a bound it must be to leave it.
+    bool supplies = false;  // Whether it is a spring, a motor or friction.
   };
 
   const FreeAxis& AxisAt(int row) const { return joints_->free_axes[joints_->AxisIndex(joint_, row)]; }
@@ -134,6 +144,7 @@ class JointConstraint {
   Vec3 angular_impulse_{};
   double step_ = 0;
   bool yields_ = false;
+  bool is_keyed_ = false;  // Whether one of its bodies is passive and moves.
 };
 
 }  // namespace tumble

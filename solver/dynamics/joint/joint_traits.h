@@ -120,6 +120,7 @@ struct JointState {
   double gap = 0;                  // The largest error of a linear coordinate after the last divided substep.
   double angle_error = 0;          // The same for the angular coordinates.
   double transverse_mass = 0;      // Added across a rod or a rope in that step. See Mechanism.
+  double excess_energy = 0;        // In the first joint of a mechanism: what its joints have added, in joules.
   double overloaded_for = 0;       // How long its load has been above its strength, in seconds.
   bool is_driven = false;          // Whether a motor or a spring is moving it.
   bool has_initial_error = false;  // Whether it is still correcting an error that it had at the first frame.

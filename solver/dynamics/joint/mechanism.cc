@@ -130,7 +130,7 @@ void Mechanism::Measure() {
     node.body = {{motion.displacement.position, orientation}, ToVec6(motion.velocity), locks, true};
     node.axes = ToMatrix(orientation);
     node.added_inertia = {};
-    changes_[i] = {};
+    node.given = changes_[i] = {};
   }
   for (int link = 0; link < std::ssize(links_); ++link) {
     const auto [a, b] = links_[link].nodes;
@@ -248,7 +248,7 @@ void Mechanism::ClearImpulses() {
   if (!is_factored_) Factor();
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const Node& node = nodes_[i];
-    changes_[i] = node.impulse;
+    changes_[i] = node.impulse + node.given;
     if (LengthSquared(node.added_inertia) > 0) {
       // Inertia that is new in this step starts at rest, or it would bring energy with it.
       const Vec3 moving =
@@ -352,13 +352,13 @@ void Mechanism::Relinearise() {
     };
     const std::array<Vec6, 2> given = constraints_[link].Relinearise(at_end(0), at_end(1));
     for (const int side : {0, 1}) {
-      if (links_[link].nodes[side] != kNone) AddImpulse(links_[link].nodes[side], given[side]);
+      if (links_[link].nodes[side] != kNone) nodes_[links_[link].nodes[side]].given += given[side];
     }
   }
   is_factored_ = false;
 }
 
-// A step is stable if the stiffness times the step squared is under 4 times the inertia. This keeps it at 2 times.
+// A step is stable if the stiffness times the step squared is under 4 times the inertia, or 2 times the damping.
 bool Mechanism::UpdateGeometricStiffness(double margin) {
   bool grew = false;
   for (Node& node : nodes_) node.stiffness = {};
@@ -375,10 +375,10 @@ bool Mechanism::UpdateGeometricStiffness(double margin) {
     grew = constraint.UpdateTransverseMass(1 / inverse_mass, margin) || grew;
   }
   const auto is_unstable = [&](const Node& node) {
-    return Largest(node.stiffness / 2 - (node.inertia + node.added_inertia) * margin) > 0;
+    return Largest(node.stiffness - node.inertia - (node.inertia + node.added_inertia) * margin) > 0;
   };
   if (std::ranges::none_of(nodes_, is_unstable)) return grew;
-  for (Node& node : nodes_) node.added_inertia = Max(node.added_inertia, node.stiffness / 2 - node.inertia);
+  for (Node& node : nodes_) node.added_inertia = Max(node.added_inertia, node.stiffness - node.inertia * 2);
   return true;
 }
 
@@ -449,6 +449,51 @@ bool Mechanism::SolveImpact(double speed) {
   return is_factored_;
 }
 
+// When a chain snaps straight, its links turn too fast for any step, and closing its joints can add energy. This keeps
+// account of the work that the rigid parts of the joints do, and takes any gain out of the velocities again.
+void Mechanism::RemoveExcessEnergy() {
+  double gain = 0;
+  double kinetic = 0;
+  Vec3 momentum{};
+  const auto times_mass = [](const Node& node, const Vec6& v) {
+    return Vec6(v.linear() * node.mass, Along(node.axes, node.inertia, v.angular()));
+  };
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const Node& node = nodes_[i];
+    const Vec6 mean = node.body.velocity + changes_[i] * 0.5;
+    const Vec6 mean_momentum = times_mass(node, mean);
+    gain += Dot(mean_momentum, changes_[i]) - Dot(node.impulse, mean);
+    kinetic += Dot(mean_momentum, mean) / 2;
+    momentum += (node.body.velocity + changes_[i]).linear() * node.mass;
+  }
+  double absorbed = 0;
+  for (int link = 0; link < std::ssize(links_); ++link) {
+    const auto start_of = [&](int side) {
+      return links_[link].nodes[side] == kNone ? Vec6{} : nodes_[links_[link].nodes[side]].body.velocity;
+    };
+    if (constraints_[link].CanSupplyEnergy()) gain -= constraints_[link].SuppliedEnergy(start_of(0), start_of(1));
+    if (!floats_) absorbed += constraints_[link].AbsorbedEnergy();
+  }
+  double& excess = constraints_[0].state().excess_energy;
+  const double tolerance = tuning::kEnergyTolerance * kinetic;
+  excess = std::max(excess + gain + std::max(absorbed, 0.0), -tolerance);
+  if (excess <= tolerance) return;
+
+  const Vec6 drift = {floats_ ? momentum / mass_ : Vec3{}, {}};
+  double removable = 0;
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    const Vec6 relative = ToVec6(bodies_->motion[body_ids_[i]].velocity) - drift;
+    removable += Dot(times_mass(nodes_[i], relative), relative) / 2;
+  }
+  const double kept = removable > excess - tolerance ? std::sqrt(1 - (excess - tolerance) / removable) : 0;
+  excess = tolerance;
+  for (int node = 0; const int body : body_ids_) {
+    const Vec6 change = (drift - ToVec6(bodies_->motion[body].velocity)) * (1 - kept);
+    bodies_->AddVelocity(body, {change.linear(), change.angular()});
+    excess += Dot(nodes_[node++].impulse, change) / 2;  // The bodies have already moved at the higher velocity.
+  }
+}
+
 [[gnu::flatten]] void Mechanism::EndStep(bool ends_substep, std::vector<int>& breaking) {
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const int body = body_ids_[i];
@@ -466,6 +511,7 @@ bool Mechanism::SolveImpact(double speed) {
     jointed.last_change = change;
     jointed.added_inertia = nodes_[i].added_inertia;
   }
+  RemoveExcessEnergy();
   ClearImpulses();
   if (!ends_substep) {  // Else the Integrator rotates them.
     if (context_->settings.long_rows) RotateWithOneLock(*bodies_, body_ids_);

@@ -68,6 +68,7 @@ class Mechanism {
     Vec3 added_inertia;  // For stability under tension.
     Vec3 stiffness;      // The joints' geometric stiffness about each principal axis, times the step squared.
     int turned;          // Its index in `turning_`, or kNone.
+    Vec6 given;          // From the joints, along Jacobians that they no longer have.
     Vec6 impulse;        // From everything but the joints.
   };
 
@@ -95,6 +96,7 @@ class Mechanism {
   bool UpdateGeometricStiffness(double margin);
   bool UpdateYield(bool all);
   bool Revise();
+  void RemoveExcessEnergy();
 
   const StepContext* context_;
   Bodies* bodies_;

@@ -55,11 +55,14 @@ void MemberLoads::Begin(const Cluster& cluster) {
   if (!cluster.IsAnchored()) clusters_.UpdateMembers(cluster.body);
 }
 
-void MemberLoads::Add(int member, const Vec6& load) {
+std::size_t MemberLoads::PlaceOf(int member) const {
   const auto found = std::ranges::lower_bound(cluster_->members, member);
   TUMBLE_ASSERT(found != cluster_->members.end() && *found == member);
-  loads_[found - cluster_->members.begin()] +=
-      Vec6(TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, load.angular()));
+  return found - cluster_->members.begin();
+}
+
+void MemberLoads::Add(int member, const Vec6& load) {
+  loads_[PlaceOf(member)] += Vec6(TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, load.angular()));
 }
 
 void MemberLoads::AddAt(int member, Vec3 point, Vec3 force, Vec3 torque) {

@@ -50,11 +50,13 @@ class MemberLoads {
 
   // In the frame of the cluster's reference poses, and ordered as its members.
   std::span<const Vec6> loads() const { return loads_; }
+  const Vec6& LoadOn(int member) const { return loads_[PlaceOf(member)]; }
 
   // Where an anchored cluster touches other passive bodies.
   std::span<const Touch> FindSupports();
 
  private:
+  std::size_t PlaceOf(int member) const;
   void FindMembersOn(const ContactPatch& patch);
   double LoadBehind(int body, double enough) const;
   void AddContact(int body, int index);

@@ -83,21 +83,29 @@ bool WeldBreaker::BreakWorst(const Cluster& cluster, std::span<const double> ove
 // In so short a time the rest of the cluster stands still, so only a struck member's own welds resist.
 bool WeldBreaker::KnockOut(const Cluster& cluster, const Blow& blow) {
   const double whole_inverse_mass = cluster.IsAnchored() ? 0 : bodies_.mass[cluster.body].inverse_mass;
+  const auto velocity_of = [&](int member) {
+    if (!bodies_.IsSimulated(member)) return Vec3{};
+    const Vec3 share = loads_.LoadOn(member).linear();
+    return share * (blow.impulse / (blow.mass * Length(share) + 1 / bodies_.OwnMass(member).inverse_mass));
+  };
   std::vector<int> welds;
-  for (std::size_t i = 0; i < cluster.members.size(); ++i) {
-    const double share = Length(loads_.loads()[i].linear());
-    if (share == 0) continue;
-    const int member = cluster.members[i];
-    const double mass = 1 / bodies_.OwnMass(member).inverse_mass;
-    const double speed = blow.impulse * share / (blow.mass * share + mass);
-    double energy = mass * (1 - mass * whole_inverse_mass) * Square(speed) / 2;
+  for (const int member : cluster.members) {
+    const Vec3 velocity = velocity_of(member);
+    if (LengthSquared(velocity) == 0) continue;
     const std::size_t first = welds.size();
-    for (const int weld : joints_.of_member[member]) {
-      if (joints_.merged[weld] == 0 || joints_.broken[weld] != 0) continue;
-      energy -= FractureEnergy(joints_.traits[weld]) * (joints_.traits[weld].break_force < kUnlimited ? 1 : kUnlimited);
-      welds.push_back(weld);
+    double needed = 0;
+    Vec3 against_neighbours{};
+    for (const int joint : joints_.of_member[member]) {
+      if (joints_.merged[joint] == 0 || joints_.broken[joint] != 0) continue;
+      const JointTraits& weld = joints_.traits[joint];
+      needed += std::isinf(weld.break_force) ? kUnlimited : FractureEnergy(weld);
+      against_neighbours += velocity - velocity_of(weld.members[weld.members[0] == member ? 1 : 0]);
+      welds.push_back(joint);
     }
-    if (!(energy > 0)) welds.resize(first);
+    const double mass = 1 / bodies_.OwnMass(member).inverse_mass;
+    const double speed =
+        std::max(Dot(against_neighbours, Normalized(velocity)), 0.0) / static_cast<double>(welds.size() - first);
+    if (mass * (1 - mass * whole_inverse_mass) * Square(speed) / 2 <= needed) welds.resize(first);
   }
   SortUnique(welds);
   for (const int weld : welds) Break(weld, true);

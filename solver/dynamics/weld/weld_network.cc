@@ -8,6 +8,7 @@ namespace {
 
 constexpr double kGyrationSquared = 1.0 / 12;  // Of a square section, as a fraction of its side squared.
 constexpr double kSupportStiffness = 100;      // A multiple of the stiffest weld's, so that a support takes the weight.
+constexpr double kSurfaceStiffness = 4;        // The same, for the surface of a member that is struck.
 constexpr int kMaxSupportRevisions = 6;
 constexpr double kMinModulus = 1e-100;  // For welds that have no strength at all.
 
@@ -172,7 +173,8 @@ void WeldNetwork::Solve(std::span<const Vec6> loads, std::span<const Touch> supp
       pressed[i] = Dot(RowOf(supports[i]), displacements_[NodeOf(supports[i].body)]) <= 0;
     if (pressed == before) break;
   }
-  work_ = 0;
+  work_ = surface_work_ = 0;
+  for (const Vec6& load : loads) surface_work_ += LengthSquared(load.linear()) / (kSurfaceStiffness * max_stiffness_);
   for (std::size_t node = 0; node < nodes_.size(); ++node) work_ += Dot(by_node[node], displacements_[node]);
   for (std::size_t weld = 0; weld < springs_.size(); ++weld) {
     const Spring& spring = springs_[weld];
@@ -185,6 +187,8 @@ void WeldNetwork::Solve(std::span<const Vec6> loads, std::span<const Touch> supp
     weld_loads_[weld] = {stretch.linear() * spring.stiffness, stretch.angular() * spring.angular_stiffness};
   }
 }
+
+double WeldNetwork::ElasticEnergy() const { return (work_ + surface_work_) / (2 * modulus_); }
 
 // Rayleigh's method: the mass of the deflected shape, if the loaded point deflects by 1. A free cluster's rigid motion
 // is no part of that shape.

@@ -34,8 +34,8 @@ class WeldNetwork {
 
   // These describe the last solve.
   std::span<const Load> weld_loads() const { return weld_loads_; }
-  double ElasticEnergy() const { return work_ / (2 * modulus_); }  // In joules.
-  double ModalMass() const;  // The mass that the load must move to deflect it so, if that load is 1 N.
+  double ElasticEnergy() const;  // In joules. It includes that of the surfaces where the loads act.
+  double ModalMass() const;      // The mass that the load must move to deflect it so, if that load is 1 N.
 
   // The elastic energy of one weld at its strength, in joules.
   double Capacity(int weld) const;
@@ -82,6 +82,7 @@ class WeldNetwork {
   std::ptrdiff_t factored_with_ = kNone;  // How many welds were broken at the last Factor(), if it had no supports.
   std::vector<Vec6> displacements_;
   std::vector<Load> weld_loads_;
+  double surface_work_ = 0;
   double work_ = 0;  // The loads times the displacements.
 };
 
