@@ -4,8 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include "solver/dynamics/body/locks.h"
-
 namespace tumble {
 namespace {
 
@@ -125,7 +123,7 @@ void Balance::PushOthers(bool in_group) {
       const int other = side == 0 ? contact.b : contact.a;
       if (!bodies_.IsActive(body) || bodies_.InMechanism(body)) continue;
       if (places_[body] >= 0 && (!in_group || HeightOf(body) > HeightOf(other))) continue;
-      const Velocity change = ResponseTo(bodies_, body, system_.ImpulseChange(i, side));
+      const Velocity change = contacts_.ResponseOf(coupled_[i].index(), side, system_.ImpulseChange(i, side));
       if (places_[body] < 0) bodies_.free_velocity[body] = bodies_.free_velocity[body] - change;
       if (places_[body] >= 0) members_[places_[body]].load += change;
     }
@@ -212,7 +210,7 @@ void Balance::Finish() {
     const int body = member.body;
     Velocity& velocity = bodies_.motion[body].velocity;
     velocity = bodies_.InMechanism(body) ? member.velocity - (velocity - member.velocity) * 0.5 : member.velocity;
-    bodies_.free_velocity[body] = velocity - ResponseTo(bodies_, body, contacts_.ImpulseOn(body));
+    bodies_.free_velocity[body] = velocity - contacts_.WarmStartOn(body);
   }
 }
 

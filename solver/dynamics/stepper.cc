@@ -207,6 +207,13 @@ void ValidateWorld(const World& world, const AwakeSet& awake_set) {
       TUMBLE_ASSERT(colour[ClassOf(contact.points)].contacts()[contact.slot] == index);
       if (body < other || !bodies.IsActive(other)) ++contacts_seen;
     });
+    if (!bodies.InMechanism(body)) {  // A warm start that no contact accounts for would act for ever.
+      const Vec6 own = ToVec6(contacts.WarmStartOn(body));
+      const Vec6 stray = ToVec6(bodies.motion[body].velocity - bodies.free_velocity[body]) - own;
+      const Vec6 velocity = ToVec6(bodies.motion[body].velocity);
+      TUMBLE_ASSERT(bodies.HasDiverged(body) ||
+                    Dot(stray, stray) <= 1e-12 * (1 + Dot(own, own) + Dot(velocity, velocity)));
+    }
     TUMBLE_ASSERT(std::popcount(colours) == contacts.CountOf(body));
   }
   TUMBLE_ASSERT(contacts_seen == contacts.size());  // Every contact is in the list of exactly one pair.

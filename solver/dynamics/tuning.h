@@ -57,8 +57,6 @@ inline constexpr double kRigidJointWeight = 1e6;
 inline constexpr double kUnlimitedMotorWeight = 0.01;
 // A step is solved again if its curvature leaves a joint further open than this. In body thicknesses or radians.
 inline constexpr double kJointTolerance = 3e-4;
-// A limit starts to push once the joint would pass it by this much, so that slack ropes do not flicker. Same units.
-inline constexpr double kLimitTolerance = 2e-5;
 // The energy of a mechanism may swing by this fraction of its kinetic energy. Any more that its joints add is removed.
 inline constexpr double kEnergyTolerance = 0.01;
 // The most times that a step is solved again for its curvature.
@@ -69,7 +67,7 @@ inline constexpr int kExplicitRemeasures = 3;
 inline constexpr int kMaxMechanismRevisions = 16;
 // The fraction of the inertia that is added for geometric stiffness that acts as damping.
 inline constexpr double kGeometricDamping = 0.25;
-// The mass of the springs of a mechanism's contact with a passive body or a mechanism, as a multiple of its own.
+// The mass with which a mechanism counts in the springs of its contacts, as a multiple of its whole mass.
 inline constexpr double kMechanismContactMass = 16;
 // The most times in a step that a mechanism's contacts are solved, with the mechanism solved again after each.
 inline constexpr int kMechanismContactRounds = 3;

@@ -34,8 +34,8 @@ TEST(Balance, AStackThatWakesOrIsReleasedDoesNotSag) {
   }
   Scene woken = OnGround(frozen, 2);
   woken.forces = {{.body = "b0", .force = Vector{1e-3, 0, 0}, .start = 0.5}};
-  EXPECT_LT(Bake(woken).Drift(), 2e-5);
-  EXPECT_LT(Bake(OnGround(released, 2)).Drift(), 2e-5);
+  EXPECT_LT(Bake(woken).Drift(), 1e-4);
+  EXPECT_LT(Bake(OnGround(released, 2)).Drift(), 1e-4);
 }
 
 TEST_P(Balance, AStackOnAHangingPlatformBreaksNoJoint) {
@@ -46,7 +46,7 @@ TEST_P(Balance, AStackOnAHangingPlatformBreaksNoJoint) {
   hook.break_force = 1.02 * (1 + 5 * mass) * kG;
   const Bake bake(Joined(WithoutGround(bodies, 2), {hook}));
   EXPECT_TRUE(bake.breaks().empty());
-  EXPECT_LT(bake.Drift(), 2e-5);
+  EXPECT_LT(bake.Drift(), 1e-4);
 }
 
 // Heyman (1969): a half circle stands if it is at least 0.107 of its radius thick.

@@ -139,6 +139,22 @@ Vec6 ContactStore::ImpulseOn(int body) const {
   return sum;
 }
 
+Velocity ContactStore::ResponseOf(int index, int side, const Vec6& impulse) const {
+  const RowBody body = side == 0 ? RowOf(index).a() : RowOf(index).b();
+  return {
+      bodies_.AllowedPart(side == 0 ? contacts_[index].a : contacts_[index].b, impulse.linear() * body.inverse_mass),
+      body.inverse_inertia * impulse.angular()};
+}
+
+Velocity ContactStore::WarmStartOn(int body) const {
+  Velocity sum{};
+  ForEachOf(body, [&](int index, int) {
+    const int side = contacts_[index].a == body ? 0 : 1;
+    sum += ResponseOf(index, side, ImpulsesOf(index)[side]);
+  });
+  return sum;
+}
+
 bool ContactStore::Closes(const Contact& contact, const RowView& row, double speed, double seconds) const {
   const RowFrame frame = row.Frame();
   const RelativeMotion moved = RelativeDisplacement(contact, frame);

@@ -202,6 +202,10 @@ class ContactStore {
   std::array<Vec6, 2> ImpulsesOf(int index) const;
   Vec6 ImpulseOn(int body) const;  // The sum over a body's contacts.
 
+  // The velocity change that an impulse gives a contact's body a (0) or b (1), as the contact pass would find it.
+  Velocity ResponseOf(int index, int side, const Vec6& impulse) const;
+  Velocity WarmStartOn(int body) const;  // That of all its contacts' impulses.
+
   // Whether a point of the contact closes faster than `speed`, and would touch within `seconds`.
   bool Closes(const Contact& contact, const RowView& row, double speed, double seconds) const;
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "solver/dynamics/body/locks.h"
-
 namespace tumble {
 namespace {
 
@@ -56,16 +54,13 @@ int ContactSystem::FirstSlotOf(int body) {
   return first_slots_[owner];
 }
 
-void ContactSystem::BeginContact(std::array<int, 2> bodies, std::array<bool, 2> movable) {
+void ContactSystem::BeginContact(std::array<int, 2> bodies, std::array<bool, 2> movable,
+                                 const std::array<Symmetric3, 2>& inverse_inertias) {
   for (const int side : {0, 1}) {
-    const int body = bodies[side];
-    velocities_[side] = ToVec6(bodies_.motion[body].velocity);
-    if (!movable[side] || !bodies_.IsActive(body)) {
-      bodies[side] = kNone;
-    } else if (mechanisms_.Of(body) == nullptr) {
-      inverse_inertia_[side] = InverseInertia(bodies_, body, ToMatrix(bodies_.state[body].orientation));
-    }
+    velocities_[side] = ToVec6(bodies_.motion[bodies[side]].velocity);
+    if (!movable[side] || !bodies_.IsActive(bodies[side])) bodies[side] = kNone;
   }
+  inverse_inertia_ = inverse_inertias;
   blocks_.push_back({bodies, rows(), rows(), rows(), static_cast<int>(frictions_.size())});
 }
 
@@ -234,10 +229,7 @@ void ContactSystem::PushMechanisms() const {
 }
 
 void ContactSystem::PushFreeBodies() const {
-  for (const int body : owners_) {
-    const Vec6& change = slots_[first_slots_[body]];
-    if (mechanisms_.Of(body) == nullptr) bodies_.motion[body].velocity += {change.linear(), change.angular()};
-  }
+  ForEachFreeBody([this](int body, const Velocity& change) { bodies_.motion[body].velocity += change; });
 }
 
 }  // namespace tumble

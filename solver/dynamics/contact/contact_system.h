@@ -38,7 +38,9 @@ class alignas(128) ContactSystem {
   void Clear();
 
   // Starts a contact. A body that is not `movable` counts as passive. A movable body's mechanism must be factored.
-  void BeginContact(std::array<int, 2> bodies, std::array<bool, 2> movable);
+  // A free body's inverse inertia must be that of the stored row, with which its warm start is later taken back.
+  void BeginContact(std::array<int, 2> bodies, std::array<bool, 2> movable,
+                    const std::array<Symmetric3, 2>& inverse_inertias);
 
   // Adds a row to that contact, for the speed direction · (vb - va) + lever_b · ωb - lever_a · ωa. Returns its index.
   // The first rows are its normals.
@@ -66,6 +68,15 @@ class alignas(128) ContactSystem {
   // Each passes on the change of the impulses. A mechanism must be solved afterwards.
   void PushMechanisms() const;
   void PushFreeBodies() const;
+
+  // Calls visit(body, change of velocity) for each free body that the contacts can move.
+  template <class Visit>
+  void ForEachFreeBody(const Visit& visit) const {
+    for (const int body : owners_) {
+      const Vec6& change = slots_[first_slots_[body]];
+      if (mechanisms_.Of(body) == nullptr) visit(body, Velocity{change.linear(), change.angular()});
+    }
+  }
 
   // What the change of a contact's impulses gives a (0) or b (1). Contacts are numbered as they were begun.
   Vec6 ImpulseChange(int contact, int side) const;

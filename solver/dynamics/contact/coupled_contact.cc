@@ -16,12 +16,15 @@ CoupledContact::CoupledContact(const Bodies& bodies, const Mechanisms& mechanism
       step_(step),
       in_contact_pass_(contact_->colour != ContactStore::kJointed),
       first_row_(system.rows()) {
-  const auto mass_behind = [&](int body) {
-    if (!bodies.IsActive(body)) return kUnlimited;
-    return mechanisms.Of(body) == nullptr ? 0 : mechanisms.Of(body)->mass();
-  };
-  min_spring_mass_ = tuning::kMechanismContactMass * std::min(mass_behind(contact_->a), mass_behind(contact_->b));
-  system.BeginContact({contact_->a, contact_->b}, movable);
+  for (const int side : {0, 1}) {
+    const int body = side == 0 ? contact_->a : contact_->b;
+    if (const Mechanism* mechanism = mechanisms.Of(body)) {
+      mechanism_compliance_ = std::max(mechanism_compliance_, 1 / (tuning::kMechanismContactMass * mechanism->mass()));
+    } else if (bodies.IsActive(body)) {
+      free_side_ = side;
+    }
+  }
+  system.BeginContact({contact_->a, contact_->b}, movable, {row_.a.inverse_inertia, row_.b.inverse_inertia});
   const Vec3 normal = frame_.axes[0];
   for (const RowPoint& point : std::span(row_.points).first(contact_->points)) {
     const Vec3 offset = frame_.OffsetOf(point);
@@ -29,9 +32,16 @@ CoupledContact::CoupledContact(const Bodies& bodies, const Mechanisms& mechanism
   }
 }
 
-// Joints may leave a row almost rigid. Its spring is then no stiffer than any other, or it would jam them.
-double CoupledContact::Compliance(double response) const {
-  return tuning::kCompliance * (min_spring_mass_ > 0 ? 1 / min_spring_mass_ : response);
+// It does not follow the mechanism's response, which jumps as limits engage, and would make the force jump too.
+double CoupledContact::Compliance(const ContactSystem::Row& row) const {
+  double inverse_mass = mechanism_compliance_;
+  if (free_side_ != kNone) {
+    const RowBody& body = free_side_ == 0 ? row_.a : row_.b;
+    const Vec6& jacobian = free_side_ == 0 ? row.on_a : row.on_b;
+    inverse_mass += LengthSquared(jacobian.linear()) * body.inverse_mass +
+                    Dot(jacobian.angular(), body.inverse_inertia * jacobian.angular());
+  }
+  return tuning::kCompliance * inverse_mass;
 }
 
 void CoupledContact::MakeSprings(ContactSystem& system) {
@@ -40,7 +50,7 @@ void CoupledContact::MakeSprings(ContactSystem& system) {
     const double gap = moved_.GapAt(row_.points[i]);
     const bool closed = gap <= (row.impulse > 0 ? row_.closed_gap : 0);
     row.bias = gap * (closed ? kBiasFactor : 1) / step_;
-    row.compliance = closed || min_spring_mass_ > 0 ? Compliance(row.response) : 0;
+    row.compliance = closed || free_side_ == kNone ? Compliance(row) : 0;
     row.max_speed = tuning::kMinBounceSpeed;  // There is no relax pass to take a faster push out again.
   }
   AddFriction(system, true);
@@ -51,7 +61,7 @@ void CoupledContact::MakeRigid(ContactSystem& system, std::span<const double> sp
     ContactSystem::Row& row = system.row(first_row_ + i);
     const bool touches = moved_.GapAt(row_.points[i]) <= tuning::kTouchingGap * contact_->size;
     row.bias = touches ? -speeds[i] : kUnlimited;
-    if (min_spring_mass_ > 0) row.compliance = Compliance(row.response);
+    if (free_side_ == kNone) row.compliance = Compliance(row);
   }
   AddFriction(system, false);
 }
@@ -62,7 +72,7 @@ void CoupledContact::AddFriction(ContactSystem& system, bool anchored) {
   const int first = system.rows();
   const auto hold = [&](int index) {
     ContactSystem::Row& row = system.row(index);
-    row.compliance = anchored || min_spring_mass_ > 0 ? Compliance(row.response) : 0;
+    row.compliance = anchored || free_side_ == kNone ? Compliance(row) : 0;
     row.bias = -row.compliance * row.impulse;
   };
   for (const int i : {0, 1}) {
@@ -140,12 +150,13 @@ void CoupledContact::StorePreloaded(const ContactSystem& system, ContactStore& c
   TakeImpulses(system);
   EvenOutImpulses(system);
   row_.friction.slipping = std::max(row_.friction.slipping, kUnanchored);
-  for (int i = 0; i < contact_->points && min_spring_mass_ == 0; ++i) {
+  for (int i = 0; i < contact_->points && free_side_ != kNone; ++i) {
     RowPoint& point = row_.points[i];
-    const double response = in_contact_pass_ ? 1 / point.mass : system.row(first_row_ + i).response;
+    const double compliance =
+        in_contact_pass_ ? tuning::kCompliance / point.mass : Compliance(system.row(first_row_ + i));
     double& offset = contacts[index_].penetration_offsets[i];
     const double gap = moved_.GapAt(point);
-    const double shift = point.impulse > 0 ? -Compliance(response) * point.impulse * step_ / kBiasFactor - gap
+    const double shift = point.impulse > 0 ? -compliance * point.impulse * step_ / kBiasFactor - gap
                                            : std::clamp(-gap, 0.0, std::max(-offset, 0.0));
     point.gap += shift;
     offset += shift;
@@ -158,7 +169,7 @@ double CoupledContact::Strain(const ContactSystem& system) const {
   int loaded = 0;
   for (int i = 0; i < contact_->points; ++i) {
     const ContactSystem::Row& row = system.row(first_row_ + i);
-    deflection += Compliance(row.response) * row.impulse * step_ / kBiasFactor;
+    deflection += Compliance(row) * row.impulse * step_ / kBiasFactor;
     loaded += row.impulse > 0 ? 1 : 0;
   }
   return deflection / (std::max(loaded, 1) * contact_->size);

@@ -6,8 +6,8 @@
 
 namespace tumble {
 
-// A stored contact while a ContactSystem solves it. Its points are the springs of contact_kernel.cc, but their mass is
-// what they really move. Against a passive body or a mechanism, nothing else is soft, so they are stiffer still.
+// A stored contact while a ContactSystem solves it. Its points are the springs of contact_kernel.cc, for which a
+// mechanism counts as many times its whole mass. So a light wheel carries a heavy car without sinking.
 class CoupledContact {
  public:
   // Adds the contact's rows to the system. `step` is the divided substep. As constructed, they are rigid and closed.
@@ -31,7 +31,7 @@ class CoupledContact {
   double Strain(const ContactSystem& system) const;
 
  private:
-  double Compliance(double response) const;
+  double Compliance(const ContactSystem::Row& row) const;
   void AddFriction(ContactSystem& system, bool anchored);
   void EvenOutImpulses(const ContactSystem& system);
   void TakeImpulses(const ContactSystem& system);
@@ -42,8 +42,9 @@ class CoupledContact {
   RowFrame frame_;
   RelativeMotion moved_;
   double step_;
-  double min_spring_mass_ = 0;  // In kg. 0 if one of the bodies is active and in no mechanism.
-  bool in_contact_pass_;        // Whether the contact pass solves it in a step.
+  double mechanism_compliance_ = 0;  // In 1/kg: its mechanisms' part of the springs' inverse mass.
+  int free_side_ = kNone;            // Whether a (0) or b (1) is active and in no mechanism.
+  bool in_contact_pass_;             // Whether the contact pass solves it in a step.
   int first_row_;
   int friction_ = kNone;
   int rolling_row_ = kNone;

@@ -361,7 +361,7 @@ inline void ImpactSolver::SupportUntilImpact(int partition, const Impact& impact
   for (const int side : {0, 1}) {
     const int body = impact.body_ids[side];
     if (!bodies_.IsActive(body)) continue;
-    const Velocity delta_v = ResponseTo(bodies_, body, impulses[side] * steps);
+    const Velocity delta_v = contacts_.ResponseOf(impact.contact_index, side, impulses[side] * steps);
     bodies_.motion[body].velocity += delta_v;
     RecordDeltaVelocity(partition, body, delta_v, impact.time);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "solver/dynamics/body/locks.h"
+
 namespace tumble {
 
 void MechanismImpact::SetUp(std::span<Impact* const> impacts) {
@@ -12,7 +14,11 @@ void MechanismImpact::SetUp(std::span<Impact* const> impacts) {
   }
   system_.Clear();
   for (const Impact* impact : impacts) {
-    system_.BeginContact(impact->body_ids, {true, true});
+    const auto inverse_inertia = [&](int side) {
+      return InverseInertia(bodies_, impact->body_ids[side],
+                            ToMatrix(bodies_.state[impact->body_ids[side]].orientation));
+    };
+    system_.BeginContact(impact->body_ids, {true, true}, {inverse_inertia(0), inverse_inertia(1)});
     const auto add = [&](const Impact::Axis& axis) {
       ContactSystem::Row& row = system_.row(system_.AddRow(axis.direction, axis.lever[0], axis.lever[1], 0));
       row.bias = -axis.target;
@@ -62,13 +68,9 @@ std::span<const Jump> MechanismImpact::Solve(std::span<Impact* const> impacts, i
     for (Impact::Axis& axis : std::span(impact->normals).first(impact->points))
       axis.impulse = system_.row(row++).impulse;
     for (Impact::Axis& axis : impact->tangents) axis.impulse = system_.row(row++).impulse;
-    for (const int side : {0, 1}) {
-      const int body = impact->body_ids[side];
-      if (bodies_.IsActive(body) && !bodies_.InMechanism(body))
-        jumps_.push_back({body, impact->DeltaVelocityOf(bodies_, side)});
-    }
   }
-  for (const auto& [body, delta_v] : jumps_) bodies_.motion[body].velocity += delta_v;
+  system_.PushFreeBodies();
+  system_.ForEachFreeBody([this](int body, const Velocity& delta_v) { jumps_.push_back({body, delta_v}); });
   for (const Mechanism* mechanism : system_.mechanisms()) Apply(*mechanism);
   return jumps_;
 }

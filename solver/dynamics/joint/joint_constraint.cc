@@ -23,7 +23,7 @@ void JointConstraint::ApplyLocks(const JointBody& a, const JointBody& b, Row& ro
   };
   if (freedom(a, arms_[0], row.on_a) + freedom(b, arms_[1], row.on_b) >= tuning::kMinMobility) return;
   row.on_a = row.on_b = {};
-  row.axis = {};
+  row.is_dropped = true;
 }
 
 inline void JointConstraint::AddRow(const Jacobian& jacobian, bool linear, const JointBody& a, const JointBody& b) {
@@ -129,7 +129,7 @@ void JointConstraint::BeginImpact(bool with_stops) {
 }
 
 void JointConstraint::AddTerm(int row, Bound& bound, double push, double drag, double max_force) {
-  terms_.push_back({row, &bound, bound, push, drag, -max_force * step_, max_force * step_, 0, true});
+  terms_.push_back({row, &bound, bound, push, drag, -max_force * step_, max_force * step_, true});
 }
 
 // A spring that the step resolves acts at the mean of the last and the next position, as in Newmark's method, and so
@@ -188,14 +188,13 @@ void JointConstraint::AddLimits(int row) {
     return gap >= 0 ? gap / step_ : std::max(gap * tuning::kBiasFactor / step_, -tuning::kMinBounceSpeed);
   };
   AxisState& bounds = AxisStateAt(row);
-  const double tolerance = drag * tuning::kLimitTolerance * (rows_[row].linear ? traits().size : 1) / step_;
   if (axis.low > -kUnlimited) {
     const double push = -drag * closing_speed(rows_[row].value - axis.low);
-    terms_.push_back({row, &bounds.low_limit, bounds.low_limit, push, drag, 0, kUnlimited, tolerance});
+    terms_.push_back({row, &bounds.low_limit, bounds.low_limit, push, drag, 0, kUnlimited});
   }
   if (axis.high < kUnlimited) {
     const double push = drag * closing_speed(axis.high - rows_[row].value);
-    terms_.push_back({row, &bounds.high_limit, bounds.high_limit, push, drag, -kUnlimited, 0, tolerance});
+    terms_.push_back({row, &bounds.high_limit, bounds.high_limit, push, drag, -kUnlimited, 0});
   }
 }
 
@@ -252,6 +251,7 @@ void JointConstraint::SetChange(const Vec6& a, const Vec6& b) {
   for (Row& row : rows_) {
     row.change = Dot(row.on_a, a) + Dot(row.on_b, b);
     row.impulse = row.push - row.drag * row.MeanSpeed();
+    if (row.is_dropped) row.impulse = 0;
     if (row.linear) linear += row.axis * row.impulse;
     if (!row.linear) angular += row.axis * row.impulse;
   }
@@ -263,10 +263,7 @@ bool JointConstraint::UpdateBounds(bool may_saturate) {
   bool changed = false;
   for (Term& term : terms_) {
     const double impulse = term.push - term.drag * rows_[term.row].MeanSpeed();
-    const double slack = term.bound == Bound::kNeither ? 0 : term.tolerance;
-    const Bound wanted = impulse < term.low + slack    ? Bound::kLow
-                         : impulse > term.high - slack ? Bound::kHigh
-                                                       : Bound::kNeither;
+    const Bound wanted = impulse < term.low ? Bound::kLow : impulse > term.high ? Bound::kHigh : Bound::kNeither;
     if (wanted == term.bound || (term.bound == Bound::kNeither && !may_saturate)) continue;
     term.bound = term.bound == Bound::kNeither ? wanted : Bound::kNeither;  // It may stick on its way to the other.
     changed = true;

@@ -40,8 +40,9 @@ class JointConstraint {
     double change;       // What the solved change of the velocities adds to that.
     Vec3 axis;           // The direction of its force or torque on a.
     bool linear;
-    double impulse = 0;  // As last solved.
-    double given = 0;    // The part of its impulse that acts along an earlier Jacobian; see Relinearise().
+    bool is_dropped = false;  // Whether locks leave it no freedom.
+    double impulse = 0;       // As last solved.
+    double given = 0;         // The part of its impulse that acts along an earlier Jacobian; see Relinearise().
 
     double MeanSpeed() const { return speed + change; }
   };
@@ -99,6 +100,7 @@ class JointConstraint {
   // The energy that the joint may have given its bodies in this step: by its springs, motors and friction, and by the
   // motion of a passive body. `a` and `b` are the bodies' velocities at the start, or 0 for a passive one.
   double SuppliedEnergy(const Vec6& a, const Vec6& b) const;
+  bool is_keyed() const { return is_keyed_; }
   bool CanSupplyEnergy() const { return is_keyed_ || !terms_.empty(); }
 
   // What its locked coordinates absorb in this step as they are forced open, in joules.
@@ -116,7 +118,6 @@ class JointConstraint {
     double drag;
     double low;
     double high;
-    double tolerance = 0;   // How far past a bound it must be to leave it.
     bool supplies = false;  // Whether it is a spring, a motor or friction.
   };
 

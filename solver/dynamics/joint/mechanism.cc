@@ -472,7 +472,9 @@ void Mechanism::RemoveExcessEnergy() {
       return links_[link].nodes[side] == kNone ? Vec6{} : nodes_[links_[link].nodes[side]].body.velocity;
     };
     if (constraints_[link].CanSupplyEnergy()) gain -= constraints_[link].SuppliedEnergy(start_of(0), start_of(1));
-    if (!floats_) absorbed += constraints_[link].AbsorbedEnergy();
+  }
+  if (std::ranges::any_of(constraints_, &JointConstraint::is_keyed)) {  // Keys that force joints open supply nothing.
+    for (const JointConstraint& constraint : constraints_) absorbed += constraint.AbsorbedEnergy();
   }
   double& excess = constraints_[0].state().excess_energy;
   const double tolerance = tuning::kEnergyTolerance * kinetic;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "solver/dynamics/body/locks.h"
-
 namespace tumble {
 
 // The joints of each mechanism, in ascending order.
@@ -62,7 +60,7 @@ void Mechanisms::SetInMechanism(int body, bool in_mechanism) {
   bodies_.jointed[body] = {};
   if (!bodies_.IsActive(body)) return;
   contacts_.ForEachOf(body, [&](int contact, int) { contacts_.Recolour(contact); });
-  bodies_.free_velocity[body] = bodies_.motion[body].velocity - ResponseTo(bodies_, body, contacts_.ImpulseOn(body));
+  bodies_.free_velocity[body] = bodies_.motion[body].velocity - contacts_.WarmStartOn(body);
 }
 
 }  // namespace tumble

@@ -37,10 +37,11 @@ TEST(ContactStore, LetsContactsOfOneColourShareAPassiveBody) {
 TEST(ContactStore, GivesEachContactOfTheOverflowColourItsOwnBatch) {
   TestWorld t(InSpace(RowOfBalls(67, 3), 1));
   for (int i = 0; i < 66; ++i) {
-    EXPECT_EQ(t.contacts[AddMarked(t.contacts, 0, i + 1)].colour, std::min(i, ContactStore::kOverflow));
+    EXPECT_EQ(t.contacts[AddMarked(t.contacts, 0, i + 1)].colour,
+              i < ContactStore::kJointed ? i : ContactStore::kOverflow);
   }
-  EXPECT_EQ(t.contacts.CountOf(0), 63);
-  EXPECT_EQ(t.contacts.ColoursOf(0, 1)[ContactStore::kOverflow][ClassOf(1)].batches(), 3);
+  EXPECT_EQ(t.contacts.CountOf(0), 62);
+  EXPECT_EQ(t.contacts.ColoursOf(0, 1)[ContactStore::kOverflow][ClassOf(1)].batches(), 4);
 }
 
 TEST(ContactStore, KeepsTheOtherRowsWhenContactsAreRemoved) {

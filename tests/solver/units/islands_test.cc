@@ -20,6 +20,7 @@ void RunIslands(TestWorld& t, int frames) {
 TEST(Islands, AnIslandFreezesOnceItHasBeenStillForLongEnough) {
   const Scene scene = Freezing(OnGround({Cube({0, 0, 0.5}), Cube({0, 0, 1.5})}, 1));
   TestWorld t(scene);
+  Balance(t.context, t.bodies, t.contacts, t.mechanisms).Solve(t.Awake());
   RunIslands(t, scene.settings.freeze.frames);
   EXPECT_EQ(t.Awake(), (std::vector{0, 1}));
   RunIslands(t, 1);
