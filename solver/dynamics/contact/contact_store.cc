@@ -240,14 +240,14 @@ void ContactStore::RemoveFromGroup(int index) {
   contacts_[GroupOf(contact).Remove(contact.slot)].slot = contact.slot;
 }
 
-// The order in which to restore the contacts. Only in the overflow colour does the order of slots affect the results.
+// The order in which to restore the contacts. Only in a shared colour does the order of slots affect the results.
 std::vector<int> ContactStore::SlotOrder() const {
   std::vector<int> order;
   for (int index = 0; index < capacity(); ++index) {
     if (contacts_[index].points > 0) order.push_back(index);
   }
   std::ranges::stable_sort(
-      order, {}, [&](int index) { return contacts_[index].colour == kOverflow ? contacts_[index].slot : kNone; });
+      order, {}, [&](int index) { return IsShared(contacts_[index].colour) ? contacts_[index].slot : kNone; });
   return order;
 }
 
