@@ -175,7 +175,7 @@ void Balance::SolveTogether() {
     mechanisms_.Of(member.body)->AddImpulse(mechanisms_.NodeOf(member.body), contacts_.ImpulseOn(member.body));
   }
   for (Mechanism* mechanism : group_mechanisms_) {
-    mechanism->BeginStep(multiplier_);
+    mechanism->BeginStep(multiplier_, true);
     mechanism->SolveStep();
   }
   bool response_changed = !resting_.empty();

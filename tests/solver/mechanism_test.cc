@@ -62,7 +62,8 @@ TEST_P(Mechanisms, AWhipCracksWithItsJointsClosed) {
   const Bake bake(scene);
   EXPECT_GT(bake.Max([&](int frame) { return bake.TopSpeed(frame); }, 1), 15);
   EXPECT_LT(WidestGap(scene, bake), 2e-4);
-  EXPECT_LT(bake.Max([&](int frame) { return EnergyAt(scene, bake, frame); }), 0.5);
+  const double kinetic = std::ranges::max(bake.report().kinetic_energy);
+  EXPECT_LT(bake.Max([&](int frame) { return EnergyAt(scene, bake, frame); }), 0.01 * kinetic);
 }
 
 // The IFToMM benchmark: five bars with redundant hinges pass a singular pose twice a turn.

@@ -317,7 +317,8 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;
-  params.slop = depenetration.slop;
+  if (depenetration.crumbled) contact.crumbled = 1;
+  params.slop = contact.crumbled != 0 ? tuning::kCrumbleDepth : depenetration.slop;
   params.locked = bodies_.traits[contact.a].locked || bodies_.traits[contact.b].locked ? 1 : 0;
   params.round = {features.round[0] ? 1.0 : 0.0, features.round[1] ? 1.0 : 0.0};
 }
@@ -350,6 +351,7 @@ inline void ContactBuilder::FinishRow(const RowRequest& request, const RowTarget
   }
   contact.penetration_offsets = request.penetration_offsets.values;
   contact.depenetrating = request.depenetrating ? 1 : 0;
+  if (request.depenetrating) contact.crumbled = 0;
   if (contact.points > 0 && (target.old == kNone || contact.frozen != 0)) pending_.pairs_to_wake.push_back(target.pair);
   if (!in_place) {
     pending_.changes[target.change].is_candidate = request.is_candidate;

@@ -15,6 +15,7 @@ struct Depenetration {
   bool happened = false;
   Vec3 relative{};                           // b's shift minus a's, in metres.
   double slop = tuning::kDepenetrationSlop;  // Body thicknesses. A smaller overlap is left to the contact pass.
+  bool crumbled = false;                     // Whether an overlap of up to kCrumbleDepth is to stay.
 };
 
 // The contact that a new manifold replaces, if any.

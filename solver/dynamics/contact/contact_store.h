@@ -22,7 +22,8 @@ struct alignas(64) Contact {
   std::int16_t multiplier = 1;  // The substep multiplier that its impulses are scaled for.
   std::int16_t frozen = 0;
   std::int16_t partition = 0;
-  std::int16_t depenetrating = 0;       // Whether Depenetrate() is to remove its penetration offsets.
+  std::int8_t depenetrating = 0;  // Whether Depenetrate() is to remove its penetration offsets.
+  std::int8_t crumbled = 0;       // Whether they stand for material that is gone, and so last until the bodies part.
   std::array<std::int16_t, 2> round{};  // Whether a and b are round here, so that the point does not rotate with them.
   double size = 0;                      // PairSize(), in metres.
   double bounce = 0;                    // The combined coefficient of restitution.

@@ -100,9 +100,9 @@ void ContactUpdater::RequestAfterShift(int body, Vec3 shift) {
   shifts_[body] = shift;
 }
 
-void ContactUpdater::RequestAfterSplit(int body) {
+void ContactUpdater::RequestAfterSplit(int body, bool crumbled) {
   RequestAfterShift(body, {});
-  reasons_[body] = Reason::kSplit;
+  reasons_[body] = crumbled ? Reason::kShattered : Reason::kSplit;
 }
 
 void ContactUpdater::RequestAfterBreak(int a, int b) {
@@ -265,9 +265,10 @@ inline bool ContactUpdater::WasShifted(const Pair& pair) const {
 
 inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
   if (!WasShifted(pair)) return {};
-  const bool joint_broke =
-      std::exchange(pair.joint_just_broke, 0) != 0 || std::max(reasons_[pair.a], reasons_[pair.b]) == Reason::kSplit;
-  return {true, shifts_[pair.b] - shifts_[pair.a], joint_broke ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop};
+  const Reason reason = std::max(reasons_[pair.a], reasons_[pair.b]);
+  const bool joint_broke = std::exchange(pair.joint_just_broke, 0) != 0 || reason >= Reason::kSplit;
+  return {true, shifts_[pair.b] - shifts_[pair.a], joint_broke ? tuning::kBrokenJointSlop : tuning::kDepenetrationSlop,
+          reason == Reason::kShattered};
 }
 
 void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {

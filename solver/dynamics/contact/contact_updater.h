@@ -49,8 +49,9 @@ class ContactUpdater {
   // finds is hidden from the contact pass, and left to Depenetrate().
   void RequestAfterShift(int body, Vec3 shift);
 
-  // The same for a piece of a cluster, whose slight overlaps are left to the contact pass.
-  void RequestAfterSplit(int body);
+  // The same for a piece of a cluster, whose slight overlaps are left to the contact pass. If an impact has ever
+  // `crumbled` it, they stay, since a brick that is wedged in a wall has nowhere to go.
+  void RequestAfterSplit(int body, bool crumbled);
 
   // Requests an update for two bodies whose joint has broken. Their overlap is left to Depenetrate() too.
   void RequestAfterBreak(int a, int b);
@@ -64,7 +65,7 @@ class ContactUpdater {
   Fault Update(const std::stop_token& stop);
 
  private:
-  enum class Reason : std::uint8_t { kNotRequested, kMoved, kStruck, kShifted, kSplit };
+  enum class Reason : std::uint8_t { kNotRequested, kMoved, kStruck, kShifted, kSplit, kShattered };
 
   struct BoxMove {
     int body;

@@ -98,7 +98,7 @@ bool AllowOverlap(const Bodies& bodies, ContactStore& contacts, int index, doubl
     contact.penetration_offsets[i] += more[i];
     row.SetGap(i, row.point(i).gap + more[i]);
   }
-  if (std::exchange(contact.depenetrating, 1) == 0) contacts.depenetrating.push_back(index);
+  contact.crumbled = 1;
   return true;
 }
 

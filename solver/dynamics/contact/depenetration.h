@@ -10,8 +10,8 @@ class ContactUpdater;
 // Whether locks allow the contact's bodies to move apart along `normal`. If not, the contact pass rotates them apart.
 bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal);
 
-// Hides the overlap that a contact's bodies will have after `seconds` at their present velocities, and leaves it to
-// Depenetrate(). Returns false, and changes nothing, if it would be deeper than `max_depth` body thicknesses.
+// Hides the overlap that a contact's bodies will have after `seconds` at their present velocities, as if that much had
+// crumbled. Returns false, and changes nothing, if it would be deeper than `max_depth` body thicknesses.
 bool AllowOverlap(const Bodies& bodies, ContactStore& contacts, int index, double seconds, double max_depth);
 
 // Moves bodies that started overlapped apart by one tick's distance, and requests their contact updates. It changes

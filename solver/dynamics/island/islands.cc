@@ -134,7 +134,7 @@ inline void Islands::VisitContact(int index, const RowView& row) {
 void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
   Contact& contact = contacts_[index];
   const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
-  const double decay = 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
+  const double decay = contact.crumbled != 0 ? 1 : 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
   for (int i = 0; i < contact.points; ++i) {
     if (contact.penetration_offsets[i] < 0) continue;
     RowPoint point = row.point(i);

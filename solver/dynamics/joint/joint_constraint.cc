@@ -83,12 +83,13 @@ double JointConstraint::MaxCorrection(double step) const {
   return fraction;
 }
 
-void JointConstraint::BeginStep(double step, double correction) {
+void JointConstraint::BeginStep(double step, double correction, bool rigid) {
   step_ = step;
   if (rows_.empty()) return;
   impulse_ = state().force * step;
   angular_impulse_ = state().torque * step;
   const JointLayout& layout = traits().layout;
+  const auto drag_at = [&](int row) { return rigid ? WeightsAt(row).rigid : WeightsAt(row).locked; };
   for (int i = 0; i < layout.locked; ++i) {
     Row& row = rows_[i];
     double speed = -correction / step * ErrorAt(i, row.value);
@@ -97,13 +98,13 @@ void JointConstraint::BeginStep(double step, double correction) {
       const double strength = std::min(traits().break_force, traits().break_torque / traits().size) * lever;
       speed = Within(speed, tuning::kYieldRecovery * strength * step / WeightsAt(i).inertia);
     }
-    row.drag = WeightsAt(i).locked;
+    row.drag = drag_at(i);
     row.push = row.drag * speed;
   }
   for (int i = layout.locked; i < layout.count; ++i) {
     if (AxisAt(i).HasSpring()) AddSpring(i);
     AddMotorAndFriction(i);
-    AddLimits(i);
+    AddLimits(i, drag_at(i));
   }
   SumTerms();
 }
@@ -175,9 +176,8 @@ void JointConstraint::AddMotorAndFriction(int row) {
 }
 
 // A limit is speculative, like a contact: it lets the gap close and no more.
-void JointConstraint::AddLimits(int row) {
+void JointConstraint::AddLimits(int row, double drag) {
   const FreeAxis& axis = AxisAt(row);
-  const double drag = WeightsAt(row).locked;
   const double error = ErrorAt(row, rows_[row].value);
   if (axis.starts_outside && state().has_initial_error && std::abs(error) > kReturned) {
     // On the way back from a start outside, the limit also brakes, or it would throw the body.

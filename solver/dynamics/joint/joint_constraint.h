@@ -65,8 +65,9 @@ class JointConstraint {
   void Measure(const JointBody& a, const JointBody& b);
 
   // After Measure(), call one of these two.
-  // The rows of a step, which removes the fraction `correction` of each locked coordinate's error.
-  void BeginStep(double step, double correction);
+  // The rows of a step, which removes the fraction `correction` of each locked coordinate's error. If `rigid`, they
+  // do not even give by the micrometres that they usually do.
+  void BeginStep(double step, double correction, bool rigid);
   // The rows of an impact: locked coordinates, and if `with_stops`, the limits that press and unlimited motors.
   void BeginImpact(bool with_stops);
 
@@ -131,7 +132,7 @@ class JointConstraint {
   void AddTerm(int row, Bound& bound, double push, double drag, double max_force);
   void AddSpring(int row);
   void AddMotorAndFriction(int row);
-  void AddLimits(int row);
+  void AddLimits(int row, double drag);
   void SumTerms();
   bool IsDriven(int row) const;
 

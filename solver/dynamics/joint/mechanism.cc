@@ -167,7 +167,7 @@ void Mechanism::MeasureAxisMasses() {
   }
 }
 
-void Mechanism::BeginStep(int multiplier) {
+void Mechanism::BeginStep(int multiplier, bool rigid) {
   const StepSettings& settings = context_->settings;
   multiplier_ = multiplier;
   step_ = settings.step / multiplier;
@@ -187,7 +187,7 @@ void Mechanism::BeginStep(int multiplier) {
   double correction = 1;
   for (const JointConstraint& constraint : constraints_)
     correction = std::min(correction, constraint.MaxCorrection(step_));
-  for (JointConstraint& constraint : constraints_) constraint.BeginStep(step_, correction);
+  for (JointConstraint& constraint : constraints_) constraint.BeginStep(step_, correction, rigid);
   for (int i = 0; i < std::ssize(links_); ++i) {  // B's arm reaches to a's anchor, and so changes as the joint slides.
     const int b = links_[i].nodes[1];
     if (b != kNone && (!constraints_[i].traits().layout.HasCommonAnchor() || correction < 1)) {

@@ -35,8 +35,9 @@ class Mechanism {
   const BlockCholesky& factors() const { return matrix_; }
   std::span<const JointConstraint> constraints() const { return constraints_; }
 
-  // Starts a divided substep, and adds the impulse of gravity or of the unconstrained motion.
-  void BeginStep(int multiplier);
+  // Starts a divided substep, and adds the impulse of gravity or of the unconstrained motion. Balance asks for
+  // `rigid` joints, since one that gave would take a part of the load off the contacts.
+  void BeginStep(int multiplier, bool rigid = false);
 
   // Starts an impact, in which only the rigid parts of the joints act.
   void BeginImpact();

@@ -192,7 +192,7 @@ int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> lega
     if (!anchored || legacies[i].was_anchored) continue;
     bodies_.motion[members[i]].velocity = bodies_.free_velocity[members[i]] = Velocity{};
     bodies_.UpdateSurfaceSpeed(members[i]);
-    updater_.RequestAfterSplit(members[i]);
+    RequestContacts(members[i]);
   }
   if (anchored) cluster.dormant = whole.activity.frozen != 0 && whole.activity.has_started == 0 ? 1 : 0;
   if (!anchored) Start(cluster.body, whole);
@@ -212,7 +212,12 @@ void Welder::Start(int body, const Legacy& legacy) {
   if (at_first_frame_) return;
   awake_set_.KeepAwake(body);
   journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);  // The energy that it starts with is no gain.
-  updater_.RequestAfterSplit(body);
+  RequestContacts(body);
+}
+
+void Welder::RequestContacts(int body) {
+  const auto has_crumbled = [this](int member) { return clusters_.crumbles_until[member] > 0; };
+  updater_.RequestAfterSplit(body, std::ranges::any_of(clusters_.MembersOf(body), has_crumbled));
 }
 
 }  // namespace tumble

@@ -49,6 +49,7 @@ class Welder {
   bool IsJoinedToKeys(std::span<const int> members) const;
   std::vector<int> Regroup(std::vector<int> members);
   void Retire(int body);
+  void RequestContacts(int body);
   int FormPiece(std::span<const int> members, std::span<const Legacy> legacies);
   void Start(int body, const Legacy& legacy);
 
