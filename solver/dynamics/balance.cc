@@ -10,7 +10,7 @@ namespace {
 constexpr int kWaiting = -2;
 constexpr int kSweepsPerBody = 64;       // The most, for a body on its own supports.
 constexpr int kSweepsPerContact = 64;    // The most, for a whole group. An arch needs many.
-constexpr int kMaxRowUpdates = 1 << 19;  // Limits the sweeps of a large group, but not below kSweepsPerBody.
+constexpr int kMaxRowUpdates = 1 << 17;  // Limits the sweeps of a large group, but not below half of kSweepsPerBody.
 
 }  // namespace
 
@@ -188,7 +188,7 @@ void Balance::SolveTogether() {
       coupled_.emplace_back(bodies_, mechanisms_, contacts_, resting.contact, movable, step_, system_)
           .MakeRigid(system_, resting.speeds);
     }
-    const int affordable = std::max(kMaxRowUpdates / system_.rows(), kSweepsPerBody);
+    const int affordable = std::max(kMaxRowUpdates / system_.rows(), kSweepsPerBody / 2);
     system_.Solve(static_cast<int>(std::min<std::size_t>(kSweepsPerContact * resting_.size(), affordable)), tolerance_);
     system_.PushFreeBodies();
     system_.PushMechanisms();
