@@ -124,7 +124,7 @@ TEST_P(Stacking, FourHundredBoxesPileUpAndComeToRest) {
     bodies.push_back(Cube({(i % 5 - 2) * 0.9, (i / 5 % 5 - 2) * 0.9, 1 + layer * 0.9}, 0.25, random().Rotation()));
   }
   AddBin(2.5, 16, bodies);
-  const Bake bake(OnGround(bodies, 10));
+  const Bake bake(OnGround(bodies, 15));  // Boxes may still tumble off the top after 9 s.
   EXPECT_LT(bake.Max([&](int frame) { return bake.CubeOverlap(frame, kCount, 0.25); }), 0.02);
   EXPECT_LT(bake.CubeOverlap(-1, kCount, 0.25), 0.002);
   EXPECT_LT(bake.TopSpeed(-1), 0.02);
