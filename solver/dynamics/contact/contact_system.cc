@@ -56,12 +56,13 @@ int ContactSystem::FirstSlotOf(int body) {
 
 void ContactSystem::BeginContact(std::array<int, 2> bodies, std::array<bool, 2> movable,
                                  const std::array<Symmetric3, 2>& inverse_inertias) {
+  const std::array velocities = {ToVec6(bodies_.motion[bodies[0]].velocity),
+                                 ToVec6(bodies_.motion[bodies[1]].velocity)};
   for (const int side : {0, 1}) {
-    velocities_[side] = ToVec6(bodies_.motion[bodies[side]].velocity);
     if (!movable[side] || !bodies_.IsActive(bodies[side])) bodies[side] = kNone;
   }
   inverse_inertia_ = inverse_inertias;
-  blocks_.push_back({bodies, rows(), rows(), rows(), static_cast<int>(frictions_.size())});
+  blocks_.push_back({bodies, rows(), rows(), rows(), static_cast<int>(frictions_.size()), velocities});
 }
 
 inline void ContactSystem::AddFreeEntry(int side, const Vec6& jacobian) {
@@ -94,7 +95,7 @@ int ContactSystem::AddRow(Vec3 direction, Vec3 lever_a, Vec3 lever_b, double imp
   row.on_a = {-direction, -lever_a};
   row.on_b = {direction, lever_b};
   row.impulse = row.initial = impulse;
-  row.speed = Dot(row.on_a, velocities_[0]) + Dot(row.on_b, velocities_[1]);
+  row.speed = Dot(row.on_a, block.velocities[0]) + Dot(row.on_b, block.velocities[1]);
   row.begin = static_cast<int>(entries_.size());
   const auto [a, b] = block.bodies;
   const Mechanism* of_a = a == kNone ? nullptr : mechanisms_.Of(a);
@@ -218,18 +219,36 @@ Vec6 ContactSystem::ImpulseChange(int contact, int side) const {
   return sum;
 }
 
-void ContactSystem::PushMechanisms() const {
+void ContactSystem::PushMechanisms(double factor) const {
   for (int contact = 0; contact < std::ssize(blocks_); ++contact) {
     for (const int side : {0, 1}) {
       const int body = blocks_[contact].bodies[side];
       if (body == kNone || mechanisms_.Of(body) == nullptr) continue;
-      mechanisms_.Of(body)->AddImpulse(mechanisms_.NodeOf(body), ImpulseChange(contact, side));
+      mechanisms_.Of(body)->AddImpulse(mechanisms_.NodeOf(body), ImpulseChange(contact, side) * factor);
     }
   }
 }
 
-void ContactSystem::PushFreeBodies() const {
-  ForEachFreeBody([this](int body, const Velocity& change) { bodies_.motion[body].velocity += change; });
+void ContactSystem::PushFreeBodies(double factor) const {
+  ForEachFreeBody([&](int body, const Velocity& change) { bodies_.motion[body].velocity += change * factor; });
+}
+
+double ContactSystem::BestFraction() const {
+  double expected = 0;
+  double actual = 0;
+  for (const Block& block : blocks_) {
+    const auto velocity_of = [&](int side) {
+      return block.bodies[side] == kNone ? Vec6{}
+                                         : ToVec6(bodies_.motion[block.bodies[side]].velocity) - block.velocities[side];
+    };
+    const std::array changes = {velocity_of(0), velocity_of(1)};
+    for (const Row& row : std::span(rows_).subspan(block.first_row, block.end_row - block.first_row)) {
+      const double change = row.impulse - row.initial;
+      expected += change * (SpeedOf(row) - row.speed + row.compliance * change);
+      actual += change * (Dot(row.on_a, changes[0]) + Dot(row.on_b, changes[1]) + row.compliance * change);
+    }
+  }
+  return actual > expected ? std::max(expected, 0.0) / actual : 1;
 }
 
 }  // namespace tumble

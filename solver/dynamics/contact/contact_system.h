@@ -66,8 +66,12 @@ class alignas(128) ContactSystem {
   std::span<Mechanism* const> mechanisms() const { return touched_; }
 
   // Each passes on the change of the impulses. A mechanism must be solved afterwards.
-  void PushMechanisms() const;
-  void PushFreeBodies() const;
+  void PushMechanisms(double factor = 1) const;
+  void PushFreeBodies(double factor = 1) const;
+
+  // Once the bodies have been pushed and the mechanisms solved again: the fraction of the change of the impulses that
+  // would have been right, by a secant line search. It is under 1 if a joint gave way that the solve took as stuck.
+  double BestFraction() const;
 
   // Calls visit(body, change of velocity) for each free body that the contacts can move.
   template <class Visit>
@@ -94,7 +98,8 @@ class alignas(128) ContactSystem {
     int first_row;
     int end_row;
     int end_normal;
-    int end_friction;  // In `frictions_`. They start where the previous block's end.
+    int end_friction;                // In `frictions_`. They start where the previous block's end.
+    std::array<Vec6, 2> velocities;  // Of its bodies, before the solve.
   };
 
   struct Friction {
@@ -125,8 +130,7 @@ class alignas(128) ContactSystem {
   std::vector<int> owners_;       // The bodies that have an entry there.
   std::vector<Mechanism*> touched_;
   std::vector<Vec6> zeros_;                      // Scratch space for BlockCholesky::SolveLower().
-  std::array<Vec6, 2> velocities_{};             // Of the current contact's bodies.
-  std::array<Symmetric3, 2> inverse_inertia_{};  // Of those that are free.
+  std::array<Symmetric3, 2> inverse_inertia_{};  // Of the current contact's free bodies.
 };
 
 }  // namespace tumble

@@ -7,6 +7,8 @@ namespace tumble {
 namespace {
 
 constexpr int kBodiesPerTask = 16;  // Fewer are not worth handing to another thread.
+// Impulses that are more than twice too large leave the contacts further from their solution than they were.
+constexpr double kLeastUsefulFraction = 0.5;
 
 }  // namespace
 
@@ -137,16 +139,24 @@ void JointSolver::SolveContacts(Group& group, int multiplier, Worker& worker) {
           .MakeSprings(system);
     }
     system.Solve(tuning::kMechanismContactSweeps, tuning::kMechanismContactTolerance);
+    const auto push = [&](double factor) {
+      system.PushFreeBodies(factor);
+      system.PushMechanisms(factor);
+      bool changed = false;
+      for (Mechanism* mechanism : system.mechanisms()) changed = mechanism->SolveStep() || changed;
+      return changed;
+    };
+    response_changed = push(1);
+    if (const double fraction = response_changed ? system.BestFraction() : 1; fraction < kLeastUsefulFraction) {
+      push(fraction - 1);
+      system.ScaleImpulses(fraction);
+    }
     for (CoupledContact& coupled : worker.coupled) {
       coupled.Store(system, contacts_);
       const Contact& contact = contacts_[coupled.index()];
       double& strain = bodies_.jointed[bodies_.InMechanism(contact.a) ? contact.a : contact.b].contact_strain;
       strain = std::max(strain, coupled.Strain(system) * multiplier * multiplier);
     }
-    system.PushFreeBodies();
-    system.PushMechanisms();
-    response_changed = false;
-    for (Mechanism* mechanism : system.mechanisms()) response_changed = mechanism->SolveStep() || response_changed;
   }
 }
 
