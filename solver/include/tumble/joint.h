@@ -65,6 +65,7 @@ struct Joint {
   std::optional<Range> twist_limits;             // On a ball joint's rotation about its axis.
   std::array<std::optional<JointAxis>, 6> axes;  // Of a generic joint, ordered as kJointAxisNames. Absent: locked.
 
+  // It breaks after 10 ms under a greater load, or in an impact with the energy to make it yield.
   std::optional<double> break_force;   // N. Absent: unbreakable.
   std::optional<double> break_torque;  // N·m about the anchor. Absent: unbreakable.
   bool collide = false;                // Whether the two bodies collide while joined.
