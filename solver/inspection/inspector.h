@@ -18,17 +18,17 @@ class Inspector {
   // Construct it at the first frame, once the first contacts have been found.
   Inspector(World& world, std::span<const KeyedBody> keyed, int first_frame, bool ground_stops_falls)
       : first_frame_(first_frame),
-        overlaps_(world.context, world.bodies, world.pairs, world.contacts, world.clusters),
+        overlaps_(world.context, world.bodies, world.pairs, world.contacts, world.joints, world.clusters, keyed),
         falls_(world.context.settings, world.bodies, world.joints, keyed, ground_stops_falls),
         energy_(world.context, world.bodies, world.contacts, world.joints, world.clusters, world.journal, keyed),
         conflicts_(world.bodies, world.joints) {
-    overlaps_.Update(0);
+    overlaps_.Update(0, true);
     curve_.Add(0, energy_.kinetic_energy());
   }
 
   // `moved` has the members of clusters in place of their carriers.
   void Inspect(int frame_index, std::span<const int> awake, std::span<const int> moved) {
-    if (!awake.empty()) overlaps_.Update(frame_index);
+    overlaps_.Update(frame_index, !awake.empty());
     falls_.Update(frame_index, moved);
     conflicts_.Update(frame_index);
     energy_.Update(frame_index, awake);

@@ -4,8 +4,10 @@
 #include <array>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "solver/dynamics/contact/margins.h"
+#include "solver/dynamics/weld/touches.h"
 
 namespace tumble {
 namespace {
@@ -56,16 +58,38 @@ OverlapMonitor::Overlap OverlapMonitor::MeasurePartition(int partition, bool inc
   return deepest;
 }
 
-void OverlapMonitor::Update(int frame_index) {
+OverlapMonitor::Overlap OverlapMonitor::MeasureKeyed() const {
+  Overlap deepest;
+  std::vector<Touch> touches;
+  for (const KeyedBody& keyed : keyed_) {
+    if (bodies_.traits[keyed.body].role != Role::kKeyed || !bodies_.Moves(keyed.body)) continue;
+    for (const int member : FindAnchoredNear(bodies_, pairs_, keyed.body, 0)) {
+      if (joints_.DisablesCollision(member, keyed.body)) continue;
+      touches.clear();
+      FindTouches(bodies_, pairs_.layers(), member, keyed.body, 0, touches);
+      for (const Touch& touch : touches) deepest.KeepDeeper({-touch.gap, member, keyed.body});
+    }
+  }
+  return deepest;
+}
+
+void OverlapMonitor::Update(int frame_index, bool any_awake) {
+  if (clusters_.size() > 0) Keep(MeasureKeyed(), frame_index);
+  if (!any_awake) return;
   const bool include_frozen = frame_index == 0;  // Frozen contacts do not change, so measuring them once is enough.
   std::array<Overlap, kMaxPartitions> found;
   context_.ForEachPartition(contacts_.size(),
                             [&](int partition) { found[partition] = MeasurePartition(partition, include_frozen); });
   for (int partition = 1; partition < context_.partitions; ++partition) found[0].KeepDeeper(found[partition]);
-  if (found[0].depth <= deepest_.depth) return;
-  deepest_ = found[0];
+  Keep(found[0], frame_index);
+}
+
+void OverlapMonitor::Keep(const Overlap& overlap, int frame_index) {
+  if (overlap.depth <= deepest_.depth) return;
+  deepest_ = overlap;
   frame_ = frame_index;
-  const auto [a, b] = clusters_.MembersAt(contacts_, deepest_.contact);
+  const auto [a, b] =
+      overlap.contact == kNone ? std::array{overlap.a, overlap.b} : clusters_.MembersAt(contacts_, overlap.contact);
   std::tie(deepest_.a, deepest_.b) = bodies_.ComesFirst(a, b) ? std::pair(a, b) : std::pair(b, a);
 }
 

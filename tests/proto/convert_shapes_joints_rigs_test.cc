@@ -101,11 +101,11 @@ TEST(ConvertScene, CarriesEachFieldOfAPart) {
   const Scene scene = *ConvertScene(WithCrate(R"(shape { compound { parts {
       shape { cylinder { radius: 1 half_height: 2 } } position: [1, 2, 3] scale: [1, 1, -1] density: 4 friction: 0.1
       bounce: 0.2 rolling_friction: 0.3 friction_combine: COMBINE_MIN bounce_combine: COMBINE_MAX layers: 'a'
-      collides_with: 'b' } } })"));
+      collides_with: 'b' static_friction: 0.4 } } })"));
   EXPECT_THAT(std::get<Compound>(scene.bodies[1].shape).parts,
               ElementsAre(FieldsAre(testing::VariantWith<Cylinder>(FieldsAre(1, 2)),
                                     ComposeMatrix({1, 2, 3}, {0, 0, 0, 1}, {1, 1, -1}), std::nullopt, 4, 0.1, 0.2, 0.3,
-                                    Combine::kMin, Combine::kMax, ElementsAre("a"), ElementsAre("b"))));
+                                    Combine::kMin, Combine::kMax, ElementsAre("a"), ElementsAre("b"), 0.4)));
 }
 
 TEST(ConvertScene, CarriesEachFieldOfAJoint) {
@@ -129,12 +129,12 @@ TEST(ConvertScene, CarriesEachFieldOfAJoint) {
 TEST(ConvertScene, CarriesEachFieldOfARig) {
   const Scene scene =
       *ConvertScene(Parse(R"(rigs { id: 'r' internal_strength: 0 gravity_scale: 2 damper: 3 spring_range: [4, 5]
-      bones { id: 'a' position: [1, 2, 3] keys { time: 6 } }
-      bones { id: 'b' parent: 'a' tip: [0, 0, 7] spring: 8 damper: 9 rigid: true } })"));
+      stretchy: true bones { id: 'a' position: [1, 2, 3] keys { time: 6 } }
+      bones { id: 'b' parent: 'a' tip: [0, 0, 7] spring: 8 damper: 9 rigid: true radius: 0.5 } })"));
   const Rig& rig = scene.rigs[0];
-  EXPECT_THAT(rig, FieldsAre("r", testing::SizeIs(2), 0, 2, std::nullopt, 3, Range{4, 5}, std::nullopt));
+  EXPECT_THAT(rig, FieldsAre("r", testing::SizeIs(2), 0, 2, std::nullopt, 3, Range{4, 5}, std::nullopt, true));
   EXPECT_THAT(rig.bones[0].keys, ElementsAre(FieldsAre(6, ComposeMatrix({1, 2, 3}))));
-  EXPECT_THAT(rig.bones[1], FieldsAre("b", "a", kIdentity, testing::IsEmpty(), Vector{0, 0, 7}, 8, 9, true));
+  EXPECT_THAT(rig.bones[1], FieldsAre("b", "a", kIdentity, testing::IsEmpty(), Vector{0, 0, 7}, 8, 9, true, 0.5));
 }
 
 }  // namespace

@@ -237,19 +237,37 @@ TEST_P(Mechanisms, FrictionSlowsAJointEvenlyAboutAnyAxisAndThenHoldsIt) {
   }
 }
 
-TEST_P(Mechanisms, ARagdollWithFrictionComesToRest) {
-  std::vector<Body> limbs = {Block({0, 0, 1.5}, {0.2, 0.1, 0.3}).Mass(30).Spinning(random().InCube(3))};
-  std::vector<Joint> joints;
+// Appends a torso, `lift` metres higher than if it stood, and four limbs of two parts.
+void AddRagdoll(double lift, Vec3 spin, std::vector<Body>& limbs, std::vector<Joint>& joints) {
+  const int torso = static_cast<int>(limbs.size());
+  limbs.push_back(Block({0, 0, 1.5 + lift}, {0.2, 0.1, 0.3}).Mass(30).Spinning(spin));
   for (const Vec3 root : {Vec3{0.3, 0, 1.8}, Vec3{-0.3, 0, 1.8}, Vec3{0.1, 0, 1.15}, Vec3{-0.1, 0, 1.15}}) {
     for (int part = 0; part < 2; ++part) {
       const int limb = static_cast<int>(limbs.size());
-      const Vec3 top = root - kZ * (0.4 * part);
+      const Vec3 top = root + kZ * (lift - 0.4 * part);
       limbs.push_back(Placed(Capsule{0.05, 0.14}, top - kZ * 0.2, kUpright).Mass(4));
-      joints.push_back(JointAt(part == 0 ? kBall : kHinge, limb, part == 0 ? 0 : limb - 1, top, part == 0 ? kZ : kY));
+      joints.push_back(
+          JointAt(part == 0 ? kBall : kHinge, limb, part == 0 ? torso : limb - 1, top, part == 0 ? kZ : kY));
       joints.back().limits = Range{0, 1.5};
       joints.back().friction = 1;
     }
   }
+}
+
+TEST_P(Mechanisms, AHeapOfRagdollsFreezes) {
+  std::vector<Body> limbs;
+  std::vector<Joint> joints;
+  for (int i = 0; i < 5; ++i) AddRagdoll(1.6 * i, random().InCube(1), limbs, joints);
+  AddBin(0.8, 3, limbs);
+  const Bake bake(Freezing(Joined(OnGround(limbs, 8), joints)));
+  EXPECT_TRUE(bake.rest().settled);
+  EXPECT_EQ(bake.TopSpeed(-1), 0);
+}
+
+TEST_P(Mechanisms, ARagdollWithFrictionComesToRest) {
+  std::vector<Body> limbs;
+  std::vector<Joint> joints;
+  AddRagdoll(0, random().InCube(3), limbs, joints);
   const Scene scene = Joined(OnGround(limbs, 5), joints);
   const Bake bake(scene);
   EXPECT_TRUE(bake.rest().settled);

@@ -37,7 +37,7 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Intermittent", IntermittentScene, {{5, 0x4132374b4b3f527c}}},
                                          Pinned{"Directed", ScriptedScene, {{5, 0x2454d76c4ebaee7d}}},
                                          Pinned{"Shaped", ShapedScene, {{5, 0xdce9a6ed8b8a2fee}}},
-                                         Pinned{"Joined", JoinedScene, {{5, 0xacc9546736d5a1a2}}},
+                                         Pinned{"Joined", JoinedScene, {{5, 0x0a246630f23a7dba}}},
                                          Pinned{"Welded", WeldedScene, {{5, 0xfaa2004d9ca8cfaa}}},
                                          Pinned{"Crowded", CrowdedScene, {{5, 0x6e4ac185ebb8fd2a}}}),
                          testing::PrintToStringParamName());

@@ -164,7 +164,7 @@ TEST_P(Welds, PiecesKeepTheMomentumOfTheBlowThatSplitsThem) {
   EXPECT_THAT(bake.report().energy_gains, IsEmpty());
 }
 
-// The weld takes half its strength times its yield distance to break: 2.5 J.
+// Half its strength times its yield distance is 2.5 J. The ball has a little less or over twice as much.
 TEST(Welds, TheBlowThatBreaksAWeldDoesNotDependOnTheSubsteps) {
   for (const int substeps : {5, 20, 80}) {
     for (const double joules : {1.0, 6.0}) {
@@ -184,6 +184,14 @@ TEST_P(Welds, AKeyedRamBreaksThroughAnAnchoredWall) {
   const Bake bake(scene);
   EXPECT_GT(bake.breaks().size(), 10);
   EXPECT_GT(Length(bake.Position(-1, 4 * 12 + 6) - bake.Position(0, 4 * 12 + 6)), 0.2);
+}
+
+TEST(Welds, AKeyedBodyThatPassesThroughAnAnchoredOneIsReported) {
+  const Body ram = Cube({}, 0.2).KeyAt(0, {-2, 0, 0}).KeyAt(1, {2, 0, 0});
+  const Bake bake(Joined(InSpace({Cube({}), ram}, 1), {{.a = "b0"}}));
+  ASSERT_TRUE(bake.report().deepest_overlap.has_value());
+  EXPECT_NEAR(bake.report().deepest_overlap->depth, 0.7, 1e-6);
+  EXPECT_EQ(bake.report().deepest_overlap->frame, 15);
 }
 
 TEST(Welds, ARopeThatSnapsTautTearsOffWhatHangsBelow) {

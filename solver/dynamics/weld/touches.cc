@@ -34,4 +34,14 @@ void FindTouches(const Bodies& bodies, const Layers& layers, int body, int other
   for (const MergedManifold& each : merged) add(each.manifold);
 }
 
+std::vector<int> FindAnchoredNear(const Bodies& bodies, const BroadPhase& pairs, int keyed, double margin) {
+  const ColliderPose pose = bodies.WorldColliderPose(keyed);
+  const Vec3 centre = bodies.motion[keyed].displacement.position + pose.centre;
+  const Vec3 reach = Extent(bodies.traits[keyed].collider, pose.axes) + Replicate(margin);
+  std::vector<int> near;
+  pairs.FindPassive(keyed, centre - reach, centre + reach, near);
+  std::erase_if(near, [&](int body) { return bodies.traits[body].role != Role::kAnchored; });
+  return near;
+}
+
 }  // namespace tumble

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "solver/collision/broad_phase.h"
 #include "solver/dynamics/body/bodies.h"
 
 namespace tumble {
@@ -18,5 +19,8 @@ struct Touch {
 // of clusters, which have no contacts of their own with what they touch.
 void FindTouches(const Bodies& bodies, const Layers& layers, int body, int other, double margin,
                  std::vector<Touch>& touches);
+
+// The members of anchored clusters that may be within `margin` metres of a keyed body.
+std::vector<int> FindAnchoredNear(const Bodies& bodies, const BroadPhase& pairs, int keyed, double margin);
 
 }  // namespace tumble

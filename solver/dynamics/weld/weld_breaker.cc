@@ -223,14 +223,9 @@ void WeldBreaker::CheckKeyedAgainst(int keyed, int member) {
 void WeldBreaker::CheckKeyed(std::span<const int> moving) {
   bool any = false;
   for (int index = 0; index < clusters_.size() && !any; ++index) any = clusters_[index].IsAnchored() && CanBreak(index);
-  std::vector<int> near;
   for (const int keyed : any ? moving : std::span<const int>()) {
-    const ColliderPose pose = bodies_.WorldColliderPose(keyed);
-    const Vec3 centre = bodies_.motion[keyed].displacement.position + pose.centre;
-    const Vec3 reach = Extent(bodies_.traits[keyed].collider, pose.axes) +
-                       Replicate(bodies_.state[keyed].surface_speed * context_.settings.step);
-    pairs_.FindPassive(keyed, centre - reach, centre + reach, near);
-    for (const int member : near) {
+    const double margin = bodies_.state[keyed].surface_speed * context_.settings.step;
+    for (const int member : FindAnchoredNear(bodies_, pairs_, keyed, margin)) {
       if (CanBreak(clusters_.IndexOf(member))) CheckKeyedAgainst(keyed, member);
     }
   }
