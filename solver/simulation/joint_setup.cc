@@ -51,6 +51,12 @@ JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
           Conjugate(orientation) * frame.orientation};
 }
 
+// Engages the limits that the axis starts at, so that a taut rope does not have to be found link by link.
+AxisState GuessLimits(const FreeAxis& axis, double value, double tolerance) {
+  return {.low_limit = value < axis.low + tolerance ? Bound::kNeither : Bound::kLow,
+          .high_limit = value > axis.high - tolerance ? Bound::kNeither : Bound::kHigh};
+}
+
 // Sets up the states of the joint that was added last, and marks its free axes that start outside their limits. Returns
 // the error of the first coordinate that is out of place, such as "0.5 m", or "" if none is.
 std::string CheckInitialPose(const Bodies& bodies, Joints& joints) {
@@ -62,10 +68,7 @@ std::string CheckInitialPose(const Bodies& bodies, Joints& joints) {
     const double value = coordinate == Coordinate::kSpin ? 0 : frames.Measure(coordinate).value;
     const double tolerance = IsLinear(coordinate) ? kLinearTolerance * joint.size : kAngularTolerance;
     FreeAxis* axis = i < joint.layout.locked ? nullptr : &joints.free_axes[joints.AxisIndex(joints.size() - 1, i)];
-    if (axis != nullptr) {  // A first guess, so that a taut rope does not have to be found link by link.
-      joints.axis_states.push_back({.low_limit = value < axis->low + tolerance ? Bound::kNeither : Bound::kLow,
-                                    .high_limit = value > axis->high - tolerance ? Bound::kNeither : Bound::kHigh});
-    }
+    if (axis != nullptr) joints.axis_states.push_back(GuessLimits(*axis, value, tolerance));
     const double allowed = axis == nullptr ? joint.layout.locked_at[i] : std::clamp(value, axis->low, axis->high);
     const double error = std::abs(value - allowed);
     if (error <= tolerance) continue;

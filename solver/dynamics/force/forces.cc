@@ -164,6 +164,7 @@ void Forces::RecordWork() {
   const auto record_all = [&](std::span<const int> bodies) { std::ranges::for_each(bodies, record); };
   if (global_count_ > 0) return awake_set_.ForEachPartition(record_all);
   std::vector<int> pushed;
+  pushed.reserve(acting_.size());
   for (const Influence* influence : acting_) pushed.push_back(clusters_.CarrierOf(influence->body));
   SortUnique(pushed);
   std::erase_if(pushed, [this](int body) { return !bodies_.IsAwake(body); });

@@ -19,6 +19,15 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
   return {now.position + correction.shift.position, now.rotation + correction.shift.rotation};
 }
 
+// In m/s, for an impact whose fastest point closes at `speed`.
+double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
+  const auto [a, b] = impact.body_ids;
+  if (bodies.activity[a].in_large_island != 0 || bodies.activity[b].in_large_island != 0)
+    return std::max(speed * tuning::kLargeIslandImpactTolerance, impact.must_propagate ? 0 : tuning::kRelaxSpeed);
+  return speed *
+         (impact.must_propagate || impact.points > 2 ? tuning::kImpactTolerance : tuning::kInelasticImpactTolerance);
+}
+
 }  // namespace
 
 [[gnu::flatten]] bool Impact::Detect(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts,
@@ -77,12 +86,7 @@ Displacement Corrected(const Displacement& now, const ImpactCorrection& correcti
   speed = max_closing - fall_speed;
   must_propagate = bounce >= tuning::kElasticBounce ||
                    max_closing * settings.step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);
-  if (bodies.activity[contact.a].in_large_island != 0 || bodies.activity[contact.b].in_large_island != 0) {
-    tolerance = std::max(max_closing * tuning::kLargeIslandImpactTolerance, must_propagate ? 0 : tuning::kRelaxSpeed);
-  } else {
-    tolerance =
-        max_closing * (must_propagate || points > 2 ? tuning::kImpactTolerance : tuning::kInelasticImpactTolerance);
-  }
+  tolerance = ToleranceOf(bodies, *this, max_closing);
   return true;
 }
 

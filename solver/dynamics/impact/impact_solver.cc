@@ -293,6 +293,20 @@ void ImpactSolver::ResolveSimultaneousImpacts() {
   ForEachGroup(recent_entries_, [this](std::span<Entry> group) { ResolveSimultaneousImpact(group); });
 }
 
+// Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.
+bool ImpactSolver::SimultaneousImpactSplits() {
+  double heaviest = 0;
+  const double speed = std::ranges::max(simultaneous_impacts_, {}, &Impact::speed).speed;
+  for (Impact& impact : simultaneous_impacts_) {
+    impact.speed = speed;
+    for (const double inverse : impact.inverse_mass) heaviest = std::max(heaviest, inverse > 0 ? 1 / inverse : 0);
+  }
+  if (clusters_.size() > 0) breaker_.CheckImpacts(coupled_, heaviest);
+  return std::ranges::any_of(simultaneous_impacts_, [this](const Impact& impact) {
+    return breaker_.IsSplitting(impact.body_ids[0]) || breaker_.IsSplitting(impact.body_ids[1]);
+  });
+}
+
 // Acts only on a group that rattles. An impact that is just passing through strikes no contact twice.
 void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
   TUMBLE_ASSERT(std::ranges::is_sorted(entries, {}, &Entry::contact));
@@ -313,18 +327,8 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
     time = std::max(time, simultaneous_impacts_.back().time);
   }
   coupled_.clear();
-  double heaviest = 0;
-  const double speed = std::ranges::max(simultaneous_impacts_, {}, &Impact::speed).speed;
-  for (Impact& impact : simultaneous_impacts_) {
-    coupled_.push_back(&impact);
-    impact.speed = std::max(impact.speed, speed);
-    for (const double inverse : impact.inverse_mass) heaviest = std::max(heaviest, inverse > 0 ? 1 / inverse : 0);
-  }
-  if (clusters_.size() > 0) breaker_.CheckImpacts(coupled_, heaviest);
-  const auto splits = [this](const Impact* impact) {
-    return breaker_.IsSplitting(impact->body_ids[0]) || breaker_.IsSplitting(impact->body_ids[1]);
-  };
-  if (std::ranges::any_of(coupled_, splits)) return;
+  for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
+  if (SimultaneousImpactSplits()) return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
   const bool coupled = std::ranges::any_of(entries, [this](const Entry& entry) { return HasMechanism(entry); });
   std::vector<Jump> jumps;

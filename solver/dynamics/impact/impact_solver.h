@@ -87,6 +87,7 @@ class ImpactSolver {
   void ForEachGroup(std::span<Entry> entries, const Visit& visit);
   void SolveCoupled(std::span<const Entry> entries);
   void ResolveSimultaneousImpacts();
+  bool SimultaneousImpactSplits();
   void ResolveSimultaneousImpact(std::span<Entry> entries);
   void SupportUntilImpact(int partition, const Impact& impact);
   void SolvePass(std::span<Impact* const> pass);

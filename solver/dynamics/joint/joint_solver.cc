@@ -120,7 +120,7 @@ bool JointSolver::FindPressing(const Group& group, double step, std::vector<int>
     const RowView row = contacts_.RowOf(index);
     if (row.IsLoaded(contact.points) || contacts_.Closes(contact, row, -kUnlimited, step)) pressing.push_back(index);
   }
-  std::inplace_merge(pressing.begin(), pressing.begin() + known, pressing.end());
+  std::ranges::inplace_merge(pressing, pressing.begin() + known);
   return std::ssize(pressing) > known;
 }
 

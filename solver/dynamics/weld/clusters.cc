@@ -43,7 +43,8 @@ int Clusters::MemberAt(int body, Vec3 point) const {
   std::pair nearest = {kInfiniteDistance, all_[index_of_[body]].members[0]};
   const double farthest = 4 * (Length(probe.origin) + MaxExtent(collider));
   const double size = bodies_.traits[body].size;
-  for (double reach = size / 4; nearest.first == kInfiniteDistance && reach < farthest; reach *= 2) {
+  for (int doublings = -2; nearest.first == kInfiniteDistance && std::ldexp(size, doublings) < farthest; ++doublings) {
+    const double reach = std::ldexp(size, doublings);
     ForEachChildNear(collider, kUnitMatrix, {}, probe, reach, hits[0], [&](const ChildShape& child) {
       ForEachConvexNear(child, probe, reach, hits[1], [&](const ChildShape& convex) {
         const Vec3 guess = NormalizedOr(probe.origin - convex.origin, {0, 0, 1});

@@ -65,7 +65,7 @@ class Clusters {
   int MemberAt(int body, Vec3 point) const;
 
   // The same for both bodies of a contact, at its deepest point.
-  std::array<int, 2> MembersAt(const ContactStore& contacts, int contact) const;
+  std::array<int, 2> MembersAt(const ContactStore& contacts, int index) const;
 
   // A member's pose when its cluster was formed, and the rotation that the cluster has made since.
   const Pose& ReferenceOf(int member) const { return references_[member]; }

@@ -10,9 +10,9 @@ namespace {
 // In the first round, welds within this fraction of the worst overload break together. It doubles with each round, so
 // that a long crack takes few solves.
 constexpr double kSameOverload = 0.01;
-constexpr double kRecheckGrowth =
-    1.5;                          // Repeated impacts are checked again once their energy has grown by this factor.
-constexpr double kNoLoad = 1e-6;  // A weld that takes less of a unit load than this is not in its path.
+// Repeated impacts are checked again once their energy has grown by this factor.
+constexpr double kRecheckGrowth = 1.5;
+constexpr double kNoLoad = 1e-6;        // A weld that takes less of a unit load than this is not in its path.
 constexpr double kIrresistible = 1e30;  // Kilograms.
 
 // The largest factor by which `load` can be added to `steady` within `strength`.
@@ -146,12 +146,11 @@ bool WeldBreaker::Crumbles(const Impact& impact) const {
   const auto is_fresh = [this](int member) {
     return clusters_.crumbles_until[member] > static_cast<double>(context_.steps);
   };
-  for (const int side : {0, 1}) {
+  return std::ranges::any_of(std::array{0, 1}, [&](int side) {
     const int index = clusters_.IndexOf(impact.body_ids[side]);
-    if (!CanBreak(index) || std::ranges::none_of(clusters_.MembersOf(impact.body_ids[1 - side]), is_fresh)) continue;
-    if (PatchOf(bodies_, impact, side).second * Square(impact.speed) / 2 > clusters_[index].capacity) return true;
-  }
-  return false;
+    return CanBreak(index) && std::ranges::any_of(clusters_.MembersOf(impact.body_ids[1 - side]), is_fresh) &&
+           PatchOf(bodies_, impact, side).second * Square(impact.speed) / 2 > clusters_[index].capacity;
+  });
 }
 
 void WeldBreaker::CheckImpacts(std::span<const Impact* const> impacts, double min_mass) {

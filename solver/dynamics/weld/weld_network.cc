@@ -194,6 +194,7 @@ double WeldNetwork::ElasticEnergy() const { return (work_ + surface_work_) / (2 
 // is no part of that shape.
 double WeldNetwork::ModalMass() const {
   std::vector<Vec6> momenta;
+  momenta.reserve(nodes_.size());
   for (std::size_t i = 0; i < nodes_.size(); ++i)
     momenta.emplace_back(displacements_[i].linear() * nodes_[i].mass, nodes_[i].inertia * displacements_[i].angular());
   if (!anchored_) Relieve(momenta);

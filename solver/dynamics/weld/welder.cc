@@ -100,11 +100,37 @@ void Welder::Retire(int body) {
   bodies_.jointed[body] = {};
 }
 
+Welder::Legacy Welder::LegacyOf(int member) const {
+  const int carrier = clusters_.CarrierOf(member);
+  Legacy legacy = {bodies_.activity[carrier], bodies_.state[carrier].settled_since,
+                   bodies_.traits[carrier].role == Role::kAnchored};
+  if (legacy.was_anchored)
+    legacy.activity = {.frozen = static_cast<std::uint8_t>(clusters_[clusters_.IndexOf(carrier)].dormant)};
+  return legacy;
+}
+
+// Unmerges the broken welds of the sorted `members`. Returns the places in it of each piece that the others hold.
+Lists Welder::FindPieces(std::span<const int> members) {
+  const int count = static_cast<int>(members.size());
+  UnionFind sets(count);
+  for (int place = 0; place < count; ++place) {
+    for (const int joint : joints_.of_member[members[place]]) {
+      if (joints_.broken[joint] != 0) joints_.merged[joint] = 0;
+      const auto [a, b] = joints_.traits[joint].members;
+      if (joints_.merged[joint] != 0 && a == members[place] && bodies_.IsSimulated(b))
+        sets.Unite(place, static_cast<int>(std::ranges::lower_bound(members, b) - members.begin()));
+    }
+  }
+  std::vector<Lists::Entry> by_root(count);
+  for (int place = 0; place < count; ++place) by_root[place] = {sets.Root(place), place};
+  return {count, by_root};
+}
+
 // Dissolves the clusters of `members`, and forms new ones along the welds that are merged and not broken.
 std::vector<int> Welder::Regroup(std::vector<int> members) {
   at_first_frame_ = context_.steps == 0 && contacts_.capacity() == 0;
-  std::vector<int> old;
-  for (const int member : members) old.push_back(clusters_.IndexOf(member));
+  std::vector<int> old(members.size());
+  std::ranges::transform(members, old.begin(), [this](int member) { return clusters_.IndexOf(member); });
   SortUnique(old);
   std::erase(old, kNone);
   for (const int index : old) {
@@ -113,24 +139,9 @@ std::vector<int> Welder::Regroup(std::vector<int> members) {
   }
   SortUnique(members);
 
-  const auto place_of = [&](int member) {
-    return static_cast<int>(std::ranges::lower_bound(members, member) - members.begin());
-  };
-  UnionFind sets(static_cast<int>(members.size()));
-  std::vector<Legacy> legacies;
-  for (int place = 0; place < std::ssize(members); ++place) {
-    const int carrier = clusters_.CarrierOf(members[place]);
-    const bool anchored = bodies_.traits[carrier].role == Role::kAnchored;
-    Legacy& legacy =
-        legacies.emplace_back(Legacy{bodies_.activity[carrier], bodies_.state[carrier].settled_since, anchored});
-    if (anchored)
-      legacy.activity = {.frozen = static_cast<std::uint8_t>(clusters_[clusters_.IndexOf(carrier)].dormant)};
-    for (const int joint : joints_.of_member[members[place]]) {
-      if (joints_.broken[joint] != 0) joints_.merged[joint] = 0;
-      const auto [a, b] = joints_.traits[joint].members;
-      if (joints_.merged[joint] != 0 && a == members[place] && bodies_.IsSimulated(b)) sets.Unite(place, place_of(b));
-    }
-  }
+  std::vector<Legacy> legacies(members.size());
+  std::ranges::transform(members, legacies.begin(), [this](int member) { return LegacyOf(member); });
+  const Lists pieces = FindPieces(members);
   for (const int index : old) {
     const int carrier = clusters_[index].body;
     if (carrier != kNone) Retire(carrier);
@@ -138,9 +149,6 @@ std::vector<int> Welder::Regroup(std::vector<int> members) {
     if (carrier != kNone) awake_set_.Reset(carrier);
   }
 
-  std::vector<Lists::Entry> by_root;
-  for (int place = 0; place < std::ssize(members); ++place) by_root.emplace_back(sets.Root(place), place);
-  const Lists pieces(static_cast<int>(members.size()), by_root);
   std::vector<int> started;
   for (int root = 0; root < std::ssize(members); ++root) {
     std::vector<int> piece;
@@ -158,8 +166,8 @@ std::vector<int> Welder::Regroup(std::vector<int> members) {
   return started;
 }
 
-// Returns the active body that the piece is, or kNone if it is anchored.
-int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> legacies) {
+// Returns whether a piece is anchored. If it cannot be, its welds to passive bodies become ordinary joints.
+bool Welder::Anchor(std::span<const int> members) {
   std::vector<int> anchors;
   for (const int member : members) {
     for (const int joint : joints_.of_member[member]) {
@@ -169,7 +177,12 @@ int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> lega
   }
   const bool anchored = !anchors.empty() && !IsJoinedToKeys(members);
   for (const int joint : anchors) joints_.merged[joint] = anchored ? 1 : 0;
+  return anchored;
+}
 
+// Returns the active body that the piece is, or kNone if it is anchored.
+int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> legacies) {
+  const bool anchored = Anchor(members);
   Legacy whole = legacies[0];
   for (int i = 0; i < std::ssize(members); ++i) {
     const Activity& activity = legacies[i].activity;

@@ -44,9 +44,12 @@ class Welder {
     bool was_anchored;
   };
 
-  bool CanMerge(int joint) const;
-  bool IsClosedAndQuiet(int joint) const;
+  bool CanMerge(int index) const;
+  bool IsClosedAndQuiet(int index) const;
   bool IsJoinedToKeys(std::span<const int> members) const;
+  Legacy LegacyOf(int member) const;
+  Lists FindPieces(std::span<const int> members);
+  bool Anchor(std::span<const int> members);
   std::vector<int> Regroup(std::vector<int> members);
   void Retire(int body);
   void RequestContacts(int body);
