@@ -159,6 +159,8 @@ inline constexpr unsigned kMaxSimultaneousImpacts = 32;
 inline constexpr int kMaxMultiplier = 8;
 // The largest deflection that an island's contacts should have under load, in body thicknesses.
 inline constexpr double kStrainTolerance = 1e-3;
+// For a column, the tolerance times its number of bodies squared. At about 2, it buckles (Greenhill, 1881).
+inline constexpr double kColumnStrainTolerance = 0.5;
 // An island with more contacts and joints than this is large, and its strain tolerance grows in proportion.
 inline constexpr double kLargeIsland = 50;
 // The limit to that growth in a slow island, in body thicknesses.

@@ -19,6 +19,8 @@ TEST_P(Stacking, ATowerOfTwentyStandsStill) {
 
 TEST_P(Stacking, ATowerOfFiftyStands) { EXPECT_LT(Bake(OnGround(Tower(50, 1, random()), 10)).Drift(), 0.1); }
 
+TEST_P(Stacking, ATowerOfAHundredDoesNotBuckle) { EXPECT_LT(Bake(OnGround(Tower(100, 1, random()), 20)).Drift(), 0.1); }
+
 TEST_P(Stacking, CentimetreDiceStandStill) {
   const Bake bake(OnGround(Tower(5, 0.01, random()), 5));
   EXPECT_LT(bake.Drift(), 0.05 * 0.01);

@@ -154,6 +154,7 @@ void Islands::VisitJoints() {
       if (joints_.broken[joint] != 0 || (other < body && bodies_.IsActive(other))) continue;
       if (bodies_.IsActive(other)) groups_.Unite(body, other);
       Island& island = CountConstraint(body, other);
+      island.has_joints = true;
       if (!joints_.states[joint].is_driven) continue;
       island.stays_awake = true;
       awake_set_.KeepAwake(body);  // Otherwise a slow swing would freeze when it pauses at each end.
@@ -181,6 +182,7 @@ void Islands::SumIslands() {
     total.bodies += part.bodies;
     total.constraints += part.constraints;
     total.stays_awake = total.stays_awake || part.stays_awake;
+    total.has_joints = total.has_joints || part.has_joints;
     total.strain = std::max(total.strain, part.strain);
     total.speed_squared = std::max(total.speed_squared, part.speed_squared);
     total.wanted_multiplier = std::max(total.wanted_multiplier, part.wanted_multiplier);
@@ -198,6 +200,8 @@ void Islands::ChooseMultiplier(Island& island) {
   double tolerance = tuning::kStrainTolerance * size_factor;
   if (island.speed_squared < Square(tuning::kSlowIslandSpeed))
     tolerance = std::min(tolerance, tuning::kSlowIslandStrainTolerance);
+  if (!island.has_joints && island.constraints <= island.bodies)  // With one support and no loop, it may be a column.
+    tolerance = std::min(tolerance, tuning::kColumnStrainTolerance / Square(island.bodies));
   const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
   wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
   wanted = std::min(tuning::kMaxMultiplier + 1.0, wanted);

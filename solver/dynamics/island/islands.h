@@ -31,6 +31,7 @@ class Islands {
     int constraints = 0;  // Contacts and joints.
     int multiplier = 1;
     bool stays_awake = false;
+    bool has_joints = false;
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
     double speed_squared = 0;  // The square of the fastest body's speed.
     double wanted_multiplier = 0;
