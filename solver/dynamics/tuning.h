@@ -172,7 +172,7 @@ inline constexpr double kMultiplierRiseRate = 0.5;
 // The fraction of the way to a lower target that the wanted multiplier moves in a tick.
 inline constexpr double kMultiplierFallRate = 0.02;
 // The multiplier falls only once the wanted multiplier is this far below the next lower whole number.
-inline constexpr double kMultiplierHysteresis = 0.25;
+inline constexpr double kMultiplierHysteresis = 0.1;
 // The time constant with which the penetration offsets from a rise of the multiplier decay, in seconds.
 inline constexpr double kOffsetDecayTime = 0.1;
 
