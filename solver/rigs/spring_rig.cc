@@ -59,7 +59,8 @@ void SpringRig::UpdateSettledTimes(const auto& group, std::int64_t steps) {
   for (int i = 0; i < std::ssize(group.bones()); ++i) {
     const double speed =
         std::max(LengthSquared(group.StateOf(i, 0).velocity), LengthSquared(group.StateOf(i, 1).velocity));
-    if (speed > Square(settle_.speed) || group.SpinsFasterThan(i, settle_.spin))
+    if (speed > Square(settle_.speed.value_or(kDefaultRestSpeed)) ||
+        group.SpinsFasterThan(i, settle_.spin.value_or(kDefaultRestSpin)))
       settled_since_[group.bones()[i]] = static_cast<double>(steps + 1) / kRigRate;
   }
 }

@@ -172,6 +172,15 @@ template <> struct Fields<Mesh> {
   static void ForEach(const auto& visit, auto&... of) {
     visit({.name = "points", .number = 1, .min = -1e+12, .max = 1e+12, .required = true}, of.points...);
     visit({.name = "triangles", .number = 2, .required = true}, of.triangles...);
+    visit({.name = "keys", .number = 3}, of.keys...);
+  }
+};
+
+template <> struct Fields<MeshKey> {
+  static constexpr std::string_view kName = "mesh_key";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "time", .number = 1, .min = -1e+12, .max = 1e+12}, of.time...);
+    visit({.name = "points", .number = 2, .min = -1e+12, .max = 1e+12, .required = true}, of.points...);
   }
 };
 
@@ -316,6 +325,7 @@ template <> struct Fields<Body> {
     visit({.name = "layers", .number = 30}, of.layers...);
     visit({.name = "collides_with", .number = 31}, of.collides_with...);
     visit({.name = "static_friction", .number = 32, .min = 0, .max = 1e+06}, of.static_friction...);
+    visit({.name = "surface_velocity", .number = 33, .min = -1e+06, .max = 1e+06}, of.surface_velocity...);
   }
 };
 

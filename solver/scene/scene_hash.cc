@@ -88,6 +88,25 @@ class FixedLayout {
     Put(body.freeze, body.start_frozen);
   }
 
+  // A threshold that is left out has the bytes of its default. If that leaves no sign that one was given, a mark does.
+  void WriteThresholds(const std::optional<double>& speed, const std::optional<double>& spin) {
+    constexpr double kGiven = -1;  // No threshold is negative.
+    const std::array both = {speed.value_or(kDefaultRestSpeed), spin.value_or(kDefaultRestSpin)};
+    if ((speed || spin) && both == std::array{kDefaultRestSpeed, kDefaultRestSpin}) Put(kGiven);
+    Put(both[0], both[1]);
+  }
+
+  void Write(const Freeze& freeze) {
+    Put(freeze.enabled);
+    WriteThresholds(freeze.speed, freeze.spin);
+    Put(freeze.frames);
+  }
+
+  void Write(const Settle& settle) {
+    WriteThresholds(settle.speed, settle.spin);
+    Put(settle.hold);
+  }
+
   void Write(const Field& field) {
     Put(field.electric, field.magnetic, field.wind, field.start, field.duration, field.radial);
   }

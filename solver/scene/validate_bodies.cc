@@ -42,10 +42,14 @@ class ShapeChecker {
     for (const auto& named : shapes_) check_.InEntry("shapes", named.first, [&] { ExpandNamed(named.first, 0); });
   }
 
-  void CheckBodyShape(const Shape& shape) {
+  void CheckBodyShape(const Shape& shape, Kind kind) {
     CheckShape(shape, 0);
     if (!check_.ok()) return;
-    total_parts_ += Expand(shape, 0).parts - 1;
+    const Expansion expansion = Expand(shape, 0);
+    if (expansion.deforms && kind == Kind::kActive) {
+      check_.Fail("", R"(has a mesh with keys, but only a passive body can deform; set "kind": "passive")");
+    }
+    total_parts_ += expansion.parts - 1;
     if (total_parts_ <= kMaxParts) return;
     check_.Fail("", "brings the scene's compounds to " + FormatNumber(total_parts_) + " parts, but the limit is " +
                         FormatNumber(kMaxParts) + "; use fewer parts");
@@ -58,6 +62,7 @@ class ShapeChecker {
     int depth = 0;
     double min_scale = 1;  // The extremes of the product of the scales of nested parts.
     double max_scale = 1;
+    bool deforms = false;  // Whether any mesh in it has keys.
   };
 
   void CheckDepth(int depth) {
@@ -93,6 +98,14 @@ class ShapeChecker {
     if (check_.ok() && std::ranges::none_of(mesh.triangles, has_area)) {
       check_.Fail("mesh.triangles", "every triangle has zero area; check the points and the point numbers");
     }
+    check_.InEach("mesh.keys", mesh.keys, [&](const MeshKey& key) {
+      if (key.points.size() != mesh.points.size()) {
+        check_.FailLength("points", std::to_string(3 * mesh.points.size()) + " numbers, as the mesh's points do",
+                          3 * std::ssize(mesh.points), 3 * std::ssize(key.points));
+      }
+      if (&key == mesh.keys.data() || key.time > (&key - 1)->time) return;
+      check_.Require(false, "time", "after the key before it (" + FormatNumber((&key - 1)->time) + ")", key.time);
+    });
   }
 
   void CheckPointMasses(const PointMasses& shape) {
@@ -145,8 +158,10 @@ class ShapeChecker {
         const Vec3 scales = ColumnLengths(Linear(part.matrix));
         total = {total.parts + inner.parts, std::max(total.depth, inner.depth + 1),
                  std::min(total.min_scale, inner.min_scale * Smallest(scales)),
-                 std::max(total.max_scale, inner.max_scale * Largest(scales))};
+                 std::max(total.max_scale, inner.max_scale * Largest(scales)), total.deforms || inner.deforms};
       }
+    } else if (const auto* mesh = std::get_if<Mesh>(&shape)) {
+      total.deforms = !mesh->keys.empty();
     }
     CheckDepth(total.depth);
     if (total.min_scale < kShortestLength || total.max_scale > kLongestLength) {
@@ -255,7 +270,7 @@ IndexById CheckBodies(const Scene& scene, Checker& check) {
   check.InEach("bodies", scene.bodies, [&](const Body& body) {
     check.About(body.id);
     CheckId(body.id, "bodies", "body", bodies, check);
-    check.In("shape", [&] { shapes.CheckBodyShape(body.shape); });
+    check.In("shape", [&] { shapes.CheckBodyShape(body.shape, body.kind); });
     CheckPlacement(body.matrix, body.keys, check);
     CheckInitialMotion(body, check);
     CheckMass(scene.settings, body, library, check);

@@ -91,8 +91,8 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
   mass.inverse_mass = 1 / solid.mass;
   mass.inverse_inertia = {1 / solid.inertia.x, 1 / solid.inertia.y, 1 / solid.inertia.z};
   if (body.lock.rotation == kUnlocked) mass.inertia = solid.inertia;
-  mass.freeze_speed = std::max(settings.freeze.speed, body.freeze.speed);
-  mass.freeze_spin = std::max(settings.freeze.spin, body.freeze.spin);
+  mass.freeze_speed = std::max(settings.freeze.speed.value_or(kDefaultRestSpeed), body.freeze.speed);
+  mass.freeze_spin = std::max(settings.freeze.spin.value_or(kDefaultRestSpin), body.freeze.spin);
   Append(traits, mass, pose, bodies);
   bodies.activity.back().frozen = body.start_frozen ? 1 : 0;
 }
@@ -170,7 +170,8 @@ void SetInitialVelocity(const Settings& settings, int body, const Velocity& velo
   const auto first_slow_step = [&](double speed, double spin) {
     return Length(velocity.linear) > speed || Length(velocity.angular) > spin ? 1 : 0;
   };
-  bodies.state[body].settled_since = first_slow_step(settings.settle.speed, settings.settle.spin);
+  bodies.state[body].settled_since = first_slow_step(settings.settle.speed.value_or(kDefaultRestSpeed),
+                                                     settings.settle.spin.value_or(kDefaultRestSpin));
   bodies.state[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
 }
 

@@ -76,8 +76,10 @@ class PageKeys {
     if (keys.size() == 1 || frame >= settled_from_) return false;
     const Trs& from = keys[std::max(frame, 1) - 1];
     const Trs& to = keys[std::max(frame, 1)];
-    return Length(to.translation - from.translation) * settings_.fps > settings_.settle.speed ||
-           2 * Length((to.rotation * Conjugate(from.rotation)).v) * settings_.fps > settings_.settle.spin;
+    return Length(to.translation - from.translation) * settings_.fps >
+               settings_.settle.speed.value_or(kDefaultRestSpeed) ||
+           2 * Length((to.rotation * Conjugate(from.rotation)).v) * settings_.fps >
+               settings_.settle.spin.value_or(kDefaultRestSpin);
   }
 
   void AddPose(int frame, const Trs& key, bool moving) {

@@ -14,9 +14,20 @@ struct Report {
   // A body that is not settled.
   struct Mover {
     int body;
-    int frame;     // The last frame in which it exceeded a settle threshold, or the first frame if it never did.
+    int frame;     // The last frame in which it was not at rest, or the first frame if it always was.
     double speed;  // m/s, of its centre of mass in the current frame.
     double spin;   // rad/s.
+    // The speed of its fastest point in `frame`, and the speed under which that would be at rest, in m/s. A slower body
+    // was not in balance. Both are 0 for a bone, and if Settle has thresholds.
+    double point_speed = 0;
+    double rest_speed = 0;
+  };
+
+  // Two bodies that should collide, but went through each other.
+  struct PassThrough {
+    int a;                 // An active body.
+    std::optional<int> b;  // Absent: the ground.
+    int frame;             // The first frame at or after that moment.
   };
 
   struct Overlap {
@@ -56,6 +67,7 @@ struct Report {
   std::vector<double> kinetic_energy;          // Joules, of all active bodies, from the first frame on.
   int frames_per_energy = 1;                   // Each entry of `kinetic_energy` is the peak over this many frames.
   std::vector<JointConflict> joint_conflicts;  // The earliest first.
+  std::vector<PassThrough> pass_throughs;      // The earliest first.
 };
 
 // In world space. A point p of the body moves at linear + angular × (p - the placement's origin).

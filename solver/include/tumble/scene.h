@@ -22,11 +22,16 @@ namespace tumble {
 
 enum class Kind : std::uint8_t { kActive, kPassive };
 
-// An island freezes once each of its bodies has stayed under `speed` and `spin` for `frames` frames.
+// The threshold that is left out when only one of `speed` and `spin` is given, in Freeze or Settle.
+inline constexpr double kDefaultRestSpeed = 0.02;
+inline constexpr double kDefaultRestSpin = 0.05;
+
+// An island freezes once each of its bodies has been at rest for `frames` frames. That means under `speed` and `spin`,
+// or with neither given, in balance and slow for its size.
 struct Freeze {
   bool enabled = true;
-  double speed = 0.02;
-  double spin = 0.05;
+  std::optional<double> speed;
+  std::optional<double> spin;
   int frames = 15;
 };
 
@@ -77,6 +82,7 @@ struct Body {
   BodyFreeze freeze;
   bool start_frozen = false;
   std::optional<double> static_friction;  // Holds until a contact slips. Absent: `friction`.
+  Vector surface_velocity = {};           // A conveyor's, in m/s along the body's local axes.
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };
@@ -90,10 +96,11 @@ struct Ground {
   std::optional<double> static_friction;  // Absent: `friction`, or else the touching body's own.
 };
 
-// A bake is settled when every active body stayed under `speed` and `spin` through the last `hold` seconds.
+// A bake is settled when every active body was at rest through the last `hold` seconds. That means under `speed` and
+// `spin`, or with neither given, in balance and too slow to be seen to move.
 struct Settle {
-  double speed = 0.02;
-  double spin = 0.05;
+  std::optional<double> speed;
+  std::optional<double> spin;
   double hold = 0.1;
 };
 

@@ -46,10 +46,16 @@ struct Hull {
   std::vector<Vector> points;
 };
 
-// A surface, which may be concave and open. Both of its sides collide.
+struct MeshKey {
+  double time = 0;
+  std::vector<Vector> points;  // One for each of Mesh::points.
+};
+
+// A surface, which may be concave and open. It is solid if it is closed and faces outwards.
 struct Mesh {
   std::vector<Vector> points;
   std::vector<std::array<std::uint32_t, 3>> triangles;  // Indices into `points`.
+  std::vector<MeshKey> keys;                            // In order of time. Only on a passive body.
 };
 
 // Weighted points on a massless frame, which collides as their hull.

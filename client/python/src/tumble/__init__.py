@@ -63,6 +63,7 @@ from tumble.v1.scene_types import JointFrame as JointFrame
 from tumble.v1.scene_types import Key as Key
 from tumble.v1.scene_types import Lock as Lock
 from tumble.v1.scene_types import Mesh as Mesh
+from tumble.v1.scene_types import MeshKey as MeshKey
 from tumble.v1.scene_types import Motor as Motor
 from tumble.v1.scene_types import Part as Part
 from tumble.v1.scene_types import PointMasses as PointMasses
