@@ -161,7 +161,13 @@ void MergeManifolds(const CompoundQuery& query, ChildManifolds& children, std::v
     for (std::size_t child = 0; child < children.all.size(); ++child) {
       if (scratch.groups[child] != group) continue;
       const auto points = children.PointsOf(children.all[child]);
-      scratch.points.insert(scratch.points.end(), points.begin(), points.end());
+      // Each child's points are where they will be at its own time of impact, but a contact has only one such time. So
+      // only one body can keep its lever arms. A spinning body with wrong arms would be driven into the other.
+      const Vec3 later = children.all[child].features.advanced - merged[group].features.advanced;
+      const Vec3 slide = query.keeps_arms_of_a
+                             ? later - merged[group].manifold.normal * Dot(later, merged[group].manifold.normal)
+                             : Vec3{};
+      for (const ManifoldPoint& point : points) scratch.points.push_back({point.arm_b + slide, point.gap});
     }
     ChoosePoints(query, scratch.points, merged[group]);
   }

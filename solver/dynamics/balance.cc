@@ -36,8 +36,7 @@ bool Balance::IsResting(int index, Resting& resting) const {
   const RowView row = contacts_.RowOf(index);
   const RowFrame frame = row.Frame();
   const RelativeMotion moved = contacts_.RelativeDisplacement(contact, frame);
-  const RelativeMotion velocity =
-      frame.Relative(bodies_.motion[contact.a].velocity, bodies_.motion[contact.b].velocity);
+  const RelativeMotion velocity = contacts_.RelativeVelocity(contact, row, frame);
   resting.contact = index;
   bool touches = false;
   for (int i = 0; i < contact.points; ++i) {

@@ -14,7 +14,7 @@ constexpr std::size_t kMinBodiesToShare = 192;
 
 // Applies the body's speed limits to its displacement, because impact corrections move it without any velocity. The
 // substep of its release is exempt, since keys are not limited.
-void LimitTravel(const StepContext& context, Bodies& bodies, int body) {
+void LimitTravel(const StepContext& context, Bodies& bodies, int body, double step) {
   const MotionProperties& properties = bodies.properties[body];
   if (properties.gravity_only || properties.simulated_from > static_cast<double>(context.steps)) return;
   const auto limit = [](Vec3 start, double max_length, Vec3& end) {
@@ -22,23 +22,33 @@ void LimitTravel(const StepContext& context, Bodies& bodies, int body) {
   };
   const Displacement& start = bodies.unconstrained[body].start;
   Displacement& end = bodies.motion[body].displacement;
-  limit(start.position, properties.max_speed * context.settings.step, end.position);
-  limit(start.rotation, properties.max_spin * context.settings.step, end.rotation);
+  limit(start.position, properties.max_speed * step, end.position);
+  limit(start.rotation, properties.max_spin * step, end.rotation);
 }
 
 }  // namespace
 
-void Integrator::Step(std::span<const int> keyed) {
+void Integrator::Step(int rate, std::span<const int> keyed) {
   TUMBLE_ASSERT(std::ranges::none_of(keyed, [&](int body) { return bodies_.IsActive(body); }));
-  if (awake_set_.Awake().empty()) return;
+  if ((awake_set_.Rates() & rate) == 0) return;
+  if (rate == 1) {
+    StepPlainMultipliers(keyed);
+  } else {
+    StepMultiplier(rate * tuning::kSolvesPerFineStep, keyed, kNone);
+  }
+  awake_set_.ForEachPartitionAt(rate,
+                                [&](std::span<const int> bodies) { Finish(bodies, context_.settings.step / rate); });
+}
+
+void Integrator::StepPlainMultipliers(std::span<const int> keyed) {
   // Bodies with different multipliers never touch, so each small set can run whole on the least busy thread. Moving
   // keyed bodies are shared by all the sets, and rule that out.
   const bool independent = context_.partitions > 1 && keyed.empty();
   std::array<std::size_t, kMaxPartitions> work;
   std::fill_n(work.begin(), context_.partitions, 0);
-  std::array<int, tuning::kMaxMultiplier + 1> owners;
+  std::array<int, kMaxPlainMultiplier + 1> owners;
   owners.fill(kNone);
-  for (int multiplier = tuning::kMaxMultiplier; multiplier >= 1; --multiplier) {
+  for (int multiplier = kMaxPlainMultiplier; multiplier >= 1; --multiplier) {
     const std::size_t count = CountAt(multiplier);
     const bool has_joints = joint_solver_.Has(multiplier);
     if (count == 0 && !has_joints) continue;
@@ -52,12 +62,11 @@ void Integrator::Step(std::span<const int> keyed) {
   }
   if (work[0] > 0) {
     context_.ForEachPartition(work[1], [&](int partition) {  // Other threads wake only if the second has enough work.
-      for (int multiplier = 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) {
+      for (int multiplier = 1; multiplier <= kMaxPlainMultiplier; ++multiplier) {
         if (owners[multiplier] == partition) StepMultiplier(multiplier, {}, partition);
       }
     });
   }
-  awake_set_.ForEachPartition([this](std::span<const int> bodies) { Finish(bodies); });
 }
 
 std::size_t Integrator::CountAt(int multiplier) const {
@@ -75,8 +84,12 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
   const double step = settings.step / multiplier;
   const PredictInput input = {&bodies_, step, settings.gravity * step, 1.0 / multiplier};
   AllowedAxes* axes = settings.long_rows ? bodies_.allowed_axes.data() : nullptr;
-  const PassInput position = {Pass::kPosition,        bodies_.motion.data(), axes, step, 1 / step,
-                              settings.closing_speed, settings.closing_time};
+  const PassInput position = {Pass::kPosition,
+                              bodies_.motion.data(),
+                              axes,
+                              step,
+                              1 / step,
+                              tuning::kImpactLookAhead * settings.StepAt(multiplier)};
 
   const auto thread_of = [&](int partition) { return owner == kNone ? partition : owner; };
   const auto predict = [&](int partition) { body_kernel_.predict(input, awake_set_.AwakeAt(partition, multiplier)); };
@@ -90,8 +103,9 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
   };
 
   const std::uint64_t colours = contacts_.ColoursUsed(multiplier) & ~(1ULL << ContactStore::kJointed);
-  for (int part = 0; part < multiplier; ++part) {
-    const bool last = part + 1 == multiplier;
+  const int parts = multiplier / RateOf(multiplier);
+  for (int part = 0; part < parts; ++part) {
+    const bool last = part + 1 == parts;
     if (has_joints) {
       context_.ForEachPartition(count, predict);
       joint_solver_.Step(multiplier, last);
@@ -134,21 +148,21 @@ void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int o
     Displace(motion.velocity, step, motion.displacement);
     const UnconstrainedMotion& unconstrained = bodies_.unconstrained[body];
     const Velocity correction = unconstrained.mean_delta_v - unconstrained.delta_v * mean_fraction;
-    Displace(Unopposed(correction, bodies_.WarmStart(body)), step, motion.displacement);
+    Displace(Unopposed(correction, bodies_.WarmStart(body), unconstrained.delta_v * (1.0 / multiplier)), step,
+             motion.displacement);
   }
 }
 
-// Ends the substep, in blocks of bodies that stay in the cache from one loop to the next.
-void Integrator::Finish(std::span<const int> all) {
+// Ends the step, in blocks of bodies that stay in the cache from one loop to the next.
+void Integrator::Finish(std::span<const int> all, double step) {
   const StepSettings& settings = context_.settings;
-  const FinishInput input = {&bodies_, settings.step, context_.EarliestRest(), settings.settle_speed,
-                             settings.settle_spin};
+  const FinishInput input = {&bodies_, step, context_.EarliestRest(), settings.settle_speed, settings.settle_spin};
   for (std::size_t first = 0; first < all.size(); first += kBodiesPerBlock) {
     const std::span<const int> bodies = all.subspan(first, std::min<std::size_t>(kBodiesPerBlock, all.size() - first));
     if (bodies_.loads_applied) {
-      for (const int body : bodies) LimitTravel(context_, bodies_, body);
+      for (const int body : bodies) LimitTravel(context_, bodies_, body, step);
     }
-    ClampMotion(settings, bodies_, pairs_, joints_, bodies);
+    ClampMotion(step, bodies_, pairs_, joints_, bodies);
     if (settings.long_rows) RotateWithOneLock(bodies_, bodies);
     body_kernel_.finish(input, bodies);
   }

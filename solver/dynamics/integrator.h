@@ -10,7 +10,8 @@ namespace tumble {
 // Solves the joints and contacts, and moves the awake bodies through one substep. Bodies with the substep multiplier n
 // take n divided substeps, each with a single solver iteration ("Small Steps in Physics Simulation", Macklin and
 // others, 2019): predict the velocities, step the mechanisms, solve the other contacts, advance the positions, and
-// relax. Continuous collision and the update of the orientations follow once, at the end.
+// relax. Continuous collision and the update of the orientations follow once, at the end of the
+// substep or fine step.
 //
 // Owns the JointSolver. Reads the awake set, and the broad phase for continuous collision. Writes the bodies' motion
 // and state, the impulses in the contact rows, and the next substep's impact candidates.
@@ -26,16 +27,18 @@ class Integrator {
         awake_set_(awake_set),
         joint_solver_(context, bodies, joints, contacts, mechanisms, awake_set) {}
 
-  // `keyed` lists the keyed bodies that move in this substep. They are moved along for the solver, and then put back.
-  void Step(std::span<const int> keyed);
+  // Takes one step of the bodies that have this rate. `keyed` lists the keyed bodies that move in this substep. They
+  // are moved along for the solver, and then put back.
+  void Step(int rate, std::span<const int> keyed);
 
  private:
+  void StepPlainMultipliers(std::span<const int> keyed);
   std::size_t CountAt(int multiplier) const;
   void StepMultiplier(int multiplier, std::span<const int> keyed, int owner);
   bool Solve(const PassInput& input, int partition, int multiplier, int colour, std::vector<int>* candidates) const;
   void Relax(PassInput input, int multiplier, std::size_t count, int owner) const;
   void AdvanceUnderLoads(std::span<const int> bodies, int multiplier);
-  void Finish(std::span<const int> all);
+  void Finish(std::span<const int> all, double step);
 
   const StepContext& context_;
   Bodies& bodies_;

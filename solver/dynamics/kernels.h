@@ -20,8 +20,7 @@ struct PassInput {
   AllowedAxes* allowed_axes;  // Null unless StepSettings::long_rows.
   double step;                // The divided substep, in seconds.
   double rate;                // 1 / step.
-  double closing_speed;       // As in StepSettings.
-  double closing_time;        // As in StepSettings.
+  double closing_time;        // A point that would touch within this many seconds may be an impact candidate.
 };
 
 struct PredictInput {
@@ -33,7 +32,7 @@ struct PredictInput {
 
 struct FinishInput {
   Bodies* bodies;
-  double step;           // The whole substep, in seconds.
+  double step;           // The whole substep or fine step, in seconds.
   double earliest_rest;  // The substep from which a body that is still moving could count as at rest.
   double settle_speed;   // As in StepSettings.
   double settle_spin;    // As in StepSettings.

@@ -1,7 +1,7 @@
 // What every stage of a substep may read: the settings, the clock and the threads.
 //
 // A frame is a fixed number of *substeps*. An island whose *substep multiplier* is n splits each substep into n
-// *divided substeps*. A *tick* is a few substeps, about 1/120 s.
+// *divided substeps*; see multiplier.h. A *tick* is a few substeps, about 1/120 s.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "solver/dynamics/multiplier.h"
 #include "solver/math/assert.h"
 #include "solver/math/lists.h"
 #include "solver/math/vec3.h"
@@ -22,20 +23,20 @@
 namespace tumble {
 
 struct StepSettings {
-  Vec3 gravity;             // m/s².
-  double step;              // The length of a substep, in seconds.
-  int substeps;             // Substeps in a frame.
-  int tick_steps;           // Substeps in a tick. Each frame starts with a tick.
-  double settle_speed;      // m/s. A faster body is not settled.
-  double settle_spin;       // rad/s. A body that spins faster is not settled.
-  double min_bounce_speed;  // m/s. A contact that closes more slowly is not an impact.
-  // A point is an impact candidate if it closes faster than `closing_speed` and touches within `closing_time`.
-  double closing_speed;       // m/s.
-  double closing_time;        // Seconds.
-  bool long_rows;             // Whether any body has locked axes, or rolling or static friction.
+  Vec3 gravity;          // m/s².
+  double step;           // The length of a substep, in seconds.
+  int substeps;          // Substeps in a frame.
+  int tick_steps;        // Substeps in a tick. Each frame starts with a tick.
+  double settle_speed;   // m/s. A faster body is not settled. Infinite if the RestTracker judges that instead.
+  double settle_spin;    // rad/s. A body that spins faster is not settled.
+  double typical_width;  // The median Width() of the active bodies, in metres.
+  bool long_rows;  // Whether any body has locked axes, rolling or static friction, or a surface that moves by itself.
   std::int64_t max_contacts;  // More than this is a kTooCrowded fault.
 
   double tick() const { return step * tick_steps; }  // Seconds.
+
+  // The time from one stage of impacts to the next at this multiplier: a fine step or a whole substep. In seconds.
+  double StepAt(int multiplier) const { return IsFine(multiplier) ? step / RateOf(multiplier) : step; }
 };
 
 // Why a step was abandoned, and near which body.
@@ -98,6 +99,7 @@ struct StepContext {
 
   const StepSettings settings;
   std::int64_t steps = 0;  // Substeps completed. The Stepper advances it.
+  double fraction = 0;     // How far into the substep the current fine step begins, from 0 to 1.
   int partitions = 1;      // The Partitioner sets it between frames.
   mutable ThreadPool pool;
 };

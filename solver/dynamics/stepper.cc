@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "solver/dynamics/contact/depenetration.h"
+#include "solver/dynamics/island/rest_tracker.h"
 
 namespace tumble {
 
@@ -25,6 +26,7 @@ Fault Stepper::Start(const std::stop_token& stop) {
   ListMoved();
   const Fault fault = updater_.Update(stop);
   SortUnique(contacts_.impact_candidates[0]);
+  updater_.ForgetSpeeds();
   return fault;
 }
 
@@ -37,6 +39,7 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
     if (const Fault fault = Substep(index, time, stop)) return fault;
   }
   SortUnique(contacts_.impact_candidates.Merged(context_.partitions));  // A checkpoint must not depend on partitions.
+  awake_set_.ForEachPartition([this](std::span<const int> awake) { TrackRest(context_, bodies_, awake); });
   UpdateMembers();
   if (kAssertsEnabled) ValidateWorld(world_, awake_set_);
   return {};
@@ -70,6 +73,8 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   if (tick) {
     islands_.Update(index == 0);
     Depenetrate(settings, bodies_, contacts_, joints_, updater_);
+  } else {
+    islands_.BeginSubstep();
   }
 
   // 4. Forces: if any body feels more than plain gravity, work out how each would move if it touched nothing.
@@ -79,22 +84,19 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   // 5. Contact updates, for the bodies that would use up their margins. A tick looks ahead to the next tick.
   const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
   updater_.RequestIfDue(keyed, seconds, index == 0);
-  updater_.RequestAwakeIfDue(seconds, index == 0);
-  if (const Fault fault = UpdateContacts(stop)) return fault;
-  balance_.Solve(awake_set_.TakeStarting());
+  updater_.RequestAwakeIfDue(1, seconds, index == 0);
+  if (const Fault fault = BeginSteps(1, keyed, stop)) return fault;
 
-  // 6. Impacts: apply the scene's impulses, then bounce the contacts that close fast. Either may split a cluster.
+  // 6. The scene's impulses, which may split a cluster.
   for (forces_.CheckImpulses(breaker_); breaker_.AnySplitting(); forces_.CheckImpulses(breaker_)) {
     if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
   }
   if (const Fault fault = UpdateContactsOfStruck(forces_.ApplyImpulses(impacts_), stop)) return fault;
-  if (const Fault fault = ResolveImpacts(stop)) return fault;
-  balance_.Solve(awake_set_.TakeStarting());
 
-  // 7. Integration: solve the joints and contacts, and move the bodies.
-  integrator_.Step(keyed);
+  // 7. Impacts and integration, once for most islands and in fine steps for the others.
+  if (const Fault fault = StepIslands(keyed, stop)) return fault;
   keyed_.MoveToTargets();
-  forces_.RecordWork();
+  impacts_.log().EndSubstep();
 
   // 8. Welds: break those that their steady loads overload.
   breaker_.CheckSteadyLoads(forces_, tick);
@@ -102,7 +104,57 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
     if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
   }
   breaker_.TakeFractured();  // A jerk has already taken their energy.
+  updater_.ForgetSpeeds();
   ++context_.steps;
+  return {};
+}
+
+// Updates the contacts of the islands that begin a step now, which are those of at least `min_rate`.
+Fault Stepper::BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop) {
+  const bool frame_starts = min_rate == 1 && context_.steps % context_.settings.substeps == 0;
+  for (int rate = std::max(min_rate, 2); rate <= kMaxRate; rate *= 2) {
+    if ((awake_set_.Rates() & rate) != 0) updater_.RequestAwakeIfDue(rate, context_.settings.step / rate, frame_starts);
+  }
+  for (const int body : min_rate > 1 ? keyed : std::span<const int>()) {  // A keyed body has no fine steps of its own.
+    contacts_.ForEachOf(body, [&](int, int other) {
+      if (RateOf(awake_set_.MultiplierOf(other)) >= min_rate) updater_.Request(other);
+    });
+  }
+  if (const Fault fault = UpdateContacts(stop)) return fault;
+  updater_.RaiseMultipliers(min_rate);
+  if (const Fault fault = UpdateContacts(stop)) return fault;
+  balance_.Solve(awake_set_.TakeStarting());
+  return {};
+}
+
+// Block time steps, as in stellar dynamics (Makino, 1991). The clock counts the finest possible steps. An island moves
+// only when its step ends, so a finer one never sees it in the future. If the two meet in between, the coarser one
+// joins in from where it stands, and so falls behind by less than its own step.
+Fault Stepper::StepIslands(std::span<const int> keyed, const std::stop_token& stop) {
+  const auto set_clock = [&](int clock) {
+    const double fraction = static_cast<double>(clock) / kMaxRate;
+    if (std::exchange(context_.fraction, fraction) != fraction) keyed_.MoveTo(fraction);
+  };
+  const auto alignment = [](int clock) { return clock == 0 ? kMaxRate : clock & -clock; };
+  updater_.RaiseMultipliers(1);  // For the bodies that the scene's impulses have struck.
+  if (const Fault fault = UpdateContacts(stop)) return fault;
+  for (int clock = 0; clock < kMaxRate;) {
+    if (clock > 0) {
+      set_clock(clock);
+      if (const Fault fault = BeginSteps(kMaxRate / alignment(clock), keyed, stop)) return fault;
+    }
+    const int finest = static_cast<int>(std::bit_floor(awake_set_.Rates() | 1U));
+    clock += std::min(kMaxRate / finest, alignment(clock));
+    for (int rate = kMaxRate / alignment(clock); rate <= kMaxRate; rate *= 2) {
+      if (rate > 1 && (awake_set_.Rates() & rate) == 0) continue;
+      set_clock(clock - kMaxRate / rate);
+      if (const Fault fault = ResolveImpacts(rate, stop)) return fault;
+      balance_.Solve(awake_set_.TakeStarting());
+      integrator_.Step(rate, keyed);
+      forces_.EndStep(rate);
+    }
+  }
+  set_clock(0);
   return {};
 }
 
@@ -167,7 +219,8 @@ Fault Stepper::UpdateContactsOfStruck(std::span<const int> bodies, const std::st
   return UpdateContacts(stop);
 }
 
-Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
+Fault Stepper::ResolveImpacts(int rate, const std::stop_token& stop) {
+  impacts_.BeginStep(rate, awake_set_.Rates() > 1);
   for (int round = 0; round < tuning::kImpactRounds;) {
     if (contacts_.impact_candidates.Total(context_.partitions) == 0) break;
     if (const Fault fault = UpdateContactsOfStruck(impacts_.Resolve(), stop)) return fault;
@@ -178,7 +231,7 @@ Fault Stepper::ResolveImpacts(const std::stop_token& stop) {
     }
   }
   for (const int weld : breaker_.TakeFractured()) impacts_.ChargeFracture(joints_.traits[weld]);
-  impacts_.EndSubstep();
+  impacts_.EndStep(rate);
   return {};
 }
 

@@ -52,6 +52,8 @@ class Stepper {
 
  private:
   Fault Substep(int index, double end_time, const std::stop_token& stop);
+  Fault BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop);
+  Fault StepIslands(std::span<const int> keyed, const std::stop_token& stop);
   void ListMoved();
   void WakeJoinedTo(int body);
   void UpdateMechanisms();
@@ -60,7 +62,7 @@ class Stepper {
   void UpdateMembers();
   Fault UpdateContacts(const std::stop_token& stop);
   Fault UpdateContactsOfStruck(std::span<const int> bodies, const std::stop_token& stop);
-  Fault ResolveImpacts(const std::stop_token& stop);
+  Fault ResolveImpacts(int rate, const std::stop_token& stop);
 
   World& world_;
   StepContext& context_ = world_.context;

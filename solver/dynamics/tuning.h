@@ -45,6 +45,8 @@ inline constexpr double kMinTippingEdge = 0.5;
 inline constexpr double kMinPivotSpin = 0.01;
 // The fastest relative spin that pivot friction acts on, in rad/s.
 inline constexpr double kMaxPivotSpin = 1;
+// A body counts as falling freely in part, until its contacts bear this fraction of its weight.
+inline constexpr double kFreeFallLoad = 0.25;
 
 // --- Joints. mechanism.h explains the method. ---
 
@@ -75,6 +77,9 @@ inline constexpr int kMechanismContactRounds = 3;
 inline constexpr int kMechanismContactSweeps = 16;
 // They stop when no speed changes by more than this, in m/s.
 inline constexpr double kMechanismContactTolerance = 1e-5;
+// The fastest that a mechanism's contact or limit pushes it out, in m/s. There is no relax pass to take that speed away
+// again.
+inline constexpr double kMechanismPushOutSpeed = 0.1;
 // The fastest that a joint rotates its bodies to correct an angle error, in rad/s.
 inline constexpr double kMaxCorrectionSpin = 20;
 // Scales kMaxPushOutSpeed and kMaxCorrectionSpin while a joint corrects an error that it had at the first frame.
@@ -94,6 +99,8 @@ inline constexpr double kCrumbleTime = 0.1;
 inline constexpr double kCrumbleDepth = 0.1;
 // A contact loads the welds of a cluster with at most this many times the weight behind it, as a flat arch might.
 inline constexpr double kMaxLeverage = 10;
+// A joint that changes a cluster's speed by more than this many substeps of gravity has jerked it.
+inline constexpr double kMinJerk = 6;
 // The fraction of its strength with which a joint that has yielded closes again.
 inline constexpr double kYieldRecovery = 0.1;
 
@@ -124,8 +131,14 @@ inline constexpr double kContinuousSpeed = 0.25;
 
 // --- Impacts ---
 
-// A contact that closes more slowly does not bounce. In m/s. Set-up raises it for strong gravity or long substeps.
-inline constexpr double kMinBounceSpeed = 0.1;
+// An impact that would rebound more slowly than this times sqrt(gravity × body thickness) could not be seen to bounce.
+inline constexpr double kMinReboundSpeed = 6.4e-3;
+// For that rule, a lower coefficient of restitution counts as this.
+inline constexpr double kMinBounce = 0.1;
+// With no gravity, a contact that closes by less than this in a step does not bounce. In body thicknesses.
+inline constexpr double kMinImpactTravel = 1e-6;
+// A contact is an impact candidate if it would touch within this many steps.
+inline constexpr double kImpactLookAhead = 3;
 // The most propagation passes in a round, which is how many bodies of a row an impact crosses at once.
 inline constexpr int kMaxPropagationPasses = 128;
 // The most propagation passes for a slow, inelastic impact in a large island. The contact springs do the rest.
@@ -155,8 +168,6 @@ inline constexpr unsigned kMaxSimultaneousImpacts = 32;
 
 // --- Islands and the substep multiplier. islands.h explains the method. ---
 
-// The highest substep multiplier.
-inline constexpr int kMaxMultiplier = 8;
 // The largest deflection that an island's contacts should have under load, in body thicknesses.
 inline constexpr double kStrainTolerance = 1e-3;
 // For a column, the tolerance times its number of bodies squared. At about 2, it buckles (Greenhill, 1881).
@@ -173,8 +184,37 @@ inline constexpr double kMultiplierRiseRate = 0.5;
 inline constexpr double kMultiplierFallRate = 0.02;
 // The multiplier falls only once the wanted multiplier is this far below the next lower whole number.
 inline constexpr double kMultiplierHysteresis = 0.1;
+// A fine multiplier falls only once the wanted multiplier is under this fraction of it.
+inline constexpr double kFineHysteresis = 0.75;
 // The time constant with which the penetration offsets from a rise of the multiplier decay, in seconds.
 inline constexpr double kOffsetDecayTime = 0.1;
+
+// --- Fine steps. multiplier.h explains them. ---
+
+// How many times the contacts are solved in a fine step.
+inline constexpr int kSolvesPerFineStep = 2;
+// An island takes fine steps if a contact closes by more than this in a substep, in body thicknesses.
+inline constexpr double kMaxApproach = 0.6;
+// It also does if rotation takes a contact point this far off a straight line in a substep, in body thicknesses.
+inline constexpr double kMaxArcError = 0.01;
+// A large island allows motion that is this many times as fast.
+inline constexpr double kLargeIslandSpeedFactor = 2;
+// Fine steps are made this many times as short as those limits would need.
+inline constexpr double kFineStepReserve = 2;
+
+// --- Rest. rest_tracker.h explains the method. ---
+
+// A body is slow if none of its points is faster than this times sqrt(gravity × its width).
+inline constexpr double kRestSpeed = 8e-3;
+// With no gravity, a body may freeze under this speed, and is settled under the next. In widths per second.
+inline constexpr double kWeightlessFreezeSpeed = 1e-6;
+inline constexpr double kWeightlessSettleSpeed = 1e-3;
+// A body is in balance if its acceleration is under this fraction of gravity.
+inline constexpr double kBalanceAcceleration = 3e-4;
+// A body that has sped up by this fraction of its rest speed since it was in balance is falling out of balance.
+inline constexpr double kMaxSpeedGain = 0.05;
+// That takes up to this many times sqrt(width / gravity) to show, so freezing waits at least as long.
+inline constexpr double kBalanceTime = 1.5;
 
 // --- Forces and locks ---
 

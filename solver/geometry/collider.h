@@ -73,6 +73,12 @@ inline double Thickness(const Collider& collider) {
 // longest side, so that thin sheets do not need arbitrarily small tolerances.
 inline double Size(const Collider& collider) { return std::max(Thickness(collider), 0.04 * Largest(collider.half)); }
 
+// The middle one of its three dimensions, in metres. It stands for how large the body looks.
+inline double Width(const Collider& collider) {
+  const auto& [x, y, z] = collider.half;
+  return 2 * std::max(std::min(x, y), std::min(std::max(x, y), z));
+}
+
 // The half extents of the world-aligned bounding box. Not for planes.
 inline Vec3 Extent(const Collider& collider, const Mat3& axes) {
   if (collider.compound != nullptr) return Min(Abs(axes) * collider.half, Replicate(collider.compound->max_extent));

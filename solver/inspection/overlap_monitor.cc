@@ -50,7 +50,7 @@ inline void OverlapMonitor::Overlap::KeepDeeper(const Overlap& other) {
 OverlapMonitor::Overlap OverlapMonitor::MeasurePartition(int partition, bool include_frozen) const {
   Overlap deepest = {deepest_.depth};  // Its bodies are kNone, so only a deeper overlap replaces it.
   // Frozen contacts are stored under multiplier 0.
-  for (int multiplier = include_frozen ? 0 : 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) {
+  for (const int multiplier : std::span(kMultipliers).subspan(include_frozen ? 0 : 1)) {
     for (const ContactStore::Colour& colour : contacts_.ColoursOf(partition, multiplier)) {
       for (const ContactGroup& group : colour) MeasureGroup(group, deepest);
     }

@@ -57,6 +57,7 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
   bodies.free_velocity.emplace_back();
   bodies.state.push_back({.orientation = pose.orientation, .displacement = displacement});
   bodies.activity.emplace_back();
+  bodies.rest.push_back({.displacement = displacement});
   bodies.mass.push_back(mass);
   bodies.traits.push_back(traits);
 }
@@ -66,6 +67,21 @@ bool HasMotionProperties(const Scene& scene) {
   return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() ||
          HasDampingOrLimits(scene.settings) || NeedsLongRows(scene) ||
          std::ranges::any_of(scene.bodies, NeedsMotionProperties);
+}
+
+// Without any threshold the RestTracker judges the body, and a large one needs more time to show that it is in balance.
+void SetFreezing(const Settings& settings, const Body& body, Traits& traits, Mass& mass) {
+  const Freeze& world = settings.freeze;
+  if (world.speed || world.spin || body.freeze.speed > 0 || body.freeze.spin > 0) {
+    mass.freeze_speed = std::max(world.speed.value_or(kDefaultRestSpeed), body.freeze.speed);
+    mass.freeze_spin = std::max(world.spin.value_or(kDefaultRestSpin), body.freeze.spin);
+    return;
+  }
+  mass.freeze_speed = mass.freeze_spin = std::numeric_limits<double>::infinity();
+  const double gravity = Length(GravityOf(settings) * body.gravity_scale);
+  if (gravity == 0 || traits.freeze_frames != Freeze().frames) return;
+  const double frames = std::ceil(tuning::kBalanceTime * std::sqrt(Width(traits.collider) / gravity) * settings.fps);
+  traits.freeze_frames = static_cast<int>(std::clamp<double>(frames, traits.freeze_frames, kMostFrames));
 }
 
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
@@ -91,8 +107,7 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
   mass.inverse_mass = 1 / solid.mass;
   mass.inverse_inertia = {1 / solid.inertia.x, 1 / solid.inertia.y, 1 / solid.inertia.z};
   if (body.lock.rotation == kUnlocked) mass.inertia = solid.inertia;
-  mass.freeze_speed = std::max(settings.freeze.speed.value_or(kDefaultRestSpeed), body.freeze.speed);
-  mass.freeze_spin = std::max(settings.freeze.spin.value_or(kDefaultRestSpin), body.freeze.spin);
+  SetFreezing(settings, body, traits, mass);
   Append(traits, mass, pose, bodies);
   bodies.activity.back().frozen = body.start_frozen ? 1 : 0;
 }
@@ -163,16 +178,12 @@ Velocity ConstrainVelocity(const Bodies& bodies, int body, const Velocity& veloc
                                  : velocity;
 }
 
-// A body that starts above its settle or freeze thresholds cannot count as slow before substep 1.
-void SetInitialVelocity(const Settings& settings, int body, const Velocity& velocity, Bodies& bodies) {
+// A body that starts moving cannot count as at rest before substep 1.
+void SetInitialVelocity(int body, const Velocity& velocity, Bodies& bodies) {
   bodies.AddVelocity(body, velocity);
   bodies.UpdateSurfaceSpeed(body);
-  const auto first_slow_step = [&](double speed, double spin) {
-    return Length(velocity.linear) > speed || Length(velocity.angular) > spin ? 1 : 0;
-  };
-  bodies.state[body].settled_since = first_slow_step(settings.settle.speed.value_or(kDefaultRestSpeed),
-                                                     settings.settle.spin.value_or(kDefaultRestSpin));
-  bodies.state[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
+  const bool moves = LengthSquared(velocity.linear) + LengthSquared(velocity.angular) > 0;
+  bodies.state[body].settled_since = bodies.state[body].still_since = moves ? 1 : 0;
 }
 
 void SetUpBody(const Settings& settings, const Body& body, bool has_properties, ShapeLibrary& library, Bodies& bodies,
@@ -195,7 +206,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   if (has_properties) AddMotionProperties(settings, body, solid, placement, pose, bodies);
 
   const Velocity velocity = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
-  if (!track) return SetInitialVelocity(settings, index, ConstrainVelocity(bodies, index, velocity), bodies);
+  if (!track) return SetInitialVelocity(index, ConstrainVelocity(bodies, index, velocity), bodies);
   KeyedBody& keyed = setup.script.keyed.emplace_back(KeyedBody{index, *std::move(track), solid.fitting});
   if (!body.release_time) return;
 

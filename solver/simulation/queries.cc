@@ -83,7 +83,9 @@ Report Simulation::Impl::MakeReport() {
     const Velocity velocity = is_bone ? Velocity{ToVec3(bones[index].linear), ToVec3(bones[index].angular)}
                                       : world_->bodies.motion[index].velocity;
     const int frame = std::min(FirstFrameFrom(std::max(since - 1, 0.0)), settings_.first_frame + FrameIndex());
-    report.moving.push_back({index, frame, Length(velocity.linear), Length(velocity.angular)});
+    const RestState rest = is_bone ? RestState() : world_->bodies.rest[world_->clusters.CarrierOf(index)];
+    report.moving.push_back(
+        {index, frame, Length(velocity.linear), Length(velocity.angular), rest.point_speed, rest.rest_speed});
   });
   std::ranges::stable_sort(report.moving, std::greater(), &Report::Mover::speed);
   return report;

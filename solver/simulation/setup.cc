@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "solver/dynamics/tuning.h"
@@ -17,26 +18,6 @@ std::int64_t MaxContacts(const Bodies& bodies) {
   return limit;
 }
 
-StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
-  const Settings& settings = scene.settings;
-  const Vec3 gravity = GravityOf(settings);
-  const double step = 1 / settings.fps / settings.substeps;
-  const double steps_per_tick = std::round(1 / tuning::kTickRate / step);
-  // A body at rest must not bounce off the speed that one substep of gravity gives it.
-  const double min_bounce_speed = std::max(tuning::kMinBounceSpeed, 2 * Length(gravity) * step);
-  return {.gravity = gravity,
-          .step = step,
-          .substeps = settings.substeps,
-          .tick_steps = static_cast<int>(std::clamp<double>(steps_per_tick, 1, settings.substeps)),
-          .settle_speed = settings.settle.speed.value_or(kDefaultRestSpeed),
-          .settle_spin = settings.settle.spin.value_or(kDefaultRestSpin),
-          .min_bounce_speed = min_bounce_speed,
-          .closing_speed = min_bounce_speed / 2,
-          .closing_time = 3 * step,
-          .long_rows = NeedsLongRows(scene),
-          .max_contacts = MaxContacts(bodies)};
-}
-
 // The median of measure(body) over the active bodies, or 0 if there are none.
 template <class Measure>
 double ActiveMedian(const Bodies& bodies, const Measure& measure) {
@@ -48,6 +29,25 @@ double ActiveMedian(const Bodies& bodies, const Measure& measure) {
   const auto median = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, median);
   return *median;
+}
+
+StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
+  const Settings& settings = scene.settings;
+  const double step = 1 / settings.fps / settings.substeps;
+  const double steps_per_tick = std::round(1 / tuning::kTickRate / step);
+  const Settle& settle = settings.settle;
+  const auto threshold = [&](const std::optional<double>& given, double usual) {
+    return given.value_or(settle.speed || settle.spin ? usual : std::numeric_limits<double>::infinity());
+  };
+  return {.gravity = GravityOf(settings),
+          .step = step,
+          .substeps = settings.substeps,
+          .tick_steps = static_cast<int>(std::clamp<double>(steps_per_tick, 1, settings.substeps)),
+          .settle_speed = threshold(settle.speed, kDefaultRestSpeed),
+          .settle_spin = threshold(settle.spin, kDefaultRestSpin),
+          .typical_width = ActiveMedian(bodies, [&](int body) { return Width(bodies.traits[body].collider); }),
+          .long_rows = NeedsLongRows(scene),
+          .max_contacts = MaxContacts(bodies)};
 }
 
 Vec3 MedianPosition(const Bodies& bodies) {
@@ -132,9 +132,9 @@ Setup SetUp(const Scene& scene) {
   std::vector<int> member_surfaces = MemberSurfaces(scene, joints, library);
 
   const Vec3 median = MedianPosition(bodies);
+  const StepSettings settings = ToStepSettings(scene, bodies);
   bodies.releases = HoldKeyedBodies(setup.script.keyed, bodies);
   BroadPhase pairs = MakeBroadPhase(scene, bodies, library.store(), median);
-  const StepSettings settings = ToStepSettings(scene, bodies);
   setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(library.store()),
                                         std::move(joints), std::move(member_surfaces));
   return setup;

@@ -16,7 +16,7 @@
 
 namespace tumble {
 
-// Updated at the end of each substep, whatever the body's substep multiplier.
+// Updated at the end of each substep or fine step.
 template <class T>
 struct alignas(64) BodyStateOf {
   QuatOf<T> orientation;
@@ -36,7 +36,7 @@ struct MassOf {
   Vec3Of<T> inverse_inertia;  // About the principal axes. 0 for a passive body.
   Vec3Of<T> inertia;          // kg·m². 0 with a rotation lock, which turns off the kernel's gyroscopic step.
   T max_extent;               // The farthest that the surface moves per radian of rotation, in metres.
-  T freeze_speed;             // m/s.
+  T freeze_speed;             // m/s. Infinite if the RestTracker judges the body instead.
   T freeze_spin;              // rad/s.
 };
 using Mass = MassOf<double>;
@@ -64,10 +64,11 @@ inline double PairSize(const Traits& a, const Traits& b) {
 
 // What the ContactUpdater, the AwakeSet and the Islands keep for each body.
 struct Activity {
-  double travel_at_update = 0;   // BodyState::travel at the body's last contact update.
-  double travel_limit = -1;      // `travel_at_update` plus the body's speculative margin.
-  double wanted_multiplier = 0;  // The island's smoothed target for `multiplier`.
-  std::int16_t multiplier = 1;   // The substep multiplier, which is the same throughout an awake island.
+  double travel_at_update = 0;         // BodyState::travel at the body's last contact update.
+  double travel_limit = -1;            // `travel_at_update` plus the body's speculative margin.
+  float wanted_multiplier = 0;         // The island's smoothed target for `multiplier`, from its loads.
+  std::int32_t needed_multiplier = 0;  // The fine multiplier that its motion needed in the last substep, or 0.
+  std::int16_t multiplier = 1;         // The substep multiplier, which is the same throughout an awake island.
   std::uint8_t frozen = 0;
   std::uint8_t in_large_island = 0;        // See tuning::kLargeIsland.
   std::uint8_t is_fast = 0;                // See ContactUpdater.
@@ -82,6 +83,17 @@ struct JointedState {
   Velocity lag;           // Its velocity is that of the middle of that step. This brings it to the end.
   Vec3 added_inertia;     // In that step, about its principal axes. See Mechanism.
   double contact_strain;  // The largest of its contacts' since the last tick. See Islands::Island::strain.
+};
+
+// What the RestTracker keeps for each body, as of the end of the last frame in which the body was awake.
+struct RestState {
+  Displacement displacement{};
+  double travel = 0;         // BodyState::travel.
+  Velocity velocity{};       // The mean over that frame.
+  Velocity change{};         // From the mean of the frame before.
+  double balance_speed = 0;  // Of its fastest point when it was last in balance, in m/s. 0 once it has been fast.
+  double point_speed = 0;    // This and the next are as in Report::Mover.
+  double rest_speed = 0;
 };
 
 // The moment at which a keyed body becomes active, with the traits and the mass that it has from then on.
@@ -106,6 +118,7 @@ struct Bodies {
   std::vector<PaddedVelocity> free_velocity;
   std::vector<BodyState> state;
   std::vector<Activity> activity;
+  std::vector<RestState> rest;
   std::vector<Mass> mass;
   std::vector<Traits> traits;
 
@@ -144,7 +157,14 @@ struct Bodies {
   bool InMechanism(int body) const { return activity[body].in_mechanism != 0; }
   bool Moves(int body) const { return IsAwake(body) || state[body].surface_speed > 0; }
   double RotationSpeed(int body) const { return state[body].rotation_speed; }
+  double StepOf(int body, const StepSettings& settings) const { return settings.StepAt(activity[body].multiplier); }
   Vec3 Offset(int a, int b) const { return motion[b].displacement.position - motion[a].displacement.position; }
+
+  // The longer step of the pair's awake bodies, in seconds.
+  double StepOf(int a, int b, const StepSettings& settings) const {
+    if (!IsFine(activity[a].multiplier | activity[b].multiplier)) return settings.step;
+    return std::max(StepOf(IsAwake(a) ? a : b, settings), StepOf(IsAwake(b) ? b : a, settings));
+  }
 
   // Includes the displacement that the body has had since its BodyState was updated.
   Pose CurrentPose(int body) const {
@@ -265,7 +285,7 @@ struct Bodies {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(motion, free_velocity, state, activity, jointed);
+    archive(motion, free_velocity, state, activity, rest, jointed);
   }
 };
 

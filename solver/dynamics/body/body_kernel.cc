@@ -81,6 +81,7 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
 }
 
 // A body that nothing touches moves at its mean velocity instead of its final one, which makes its parabola exact.
+// That fades out as contacts take its weight, like Unopposed().
 HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
   TUMBLE_ASSERT(!input.bodies->loads_applied);
   Bodies& bodies = *input.bodies;
@@ -90,7 +91,9 @@ HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kW
   const auto start = Gather<DisplacementOf>(displacement_at);
   const Lanes step = Splat(input.step);
   const Vec3Lanes gravity = SplatVector(input.gravity_delta_v);
-  const Lanes lag = hn::IfThenZeroElse(HasWarmStart(velocity.linear, free), Splat(input.step / 2));
+  const Vec3Lanes borne = WarmStart(velocity.linear, free);
+  const double limit = std::max(Square(tuning::kFreeFallLoad) * LengthSquared(input.gravity_delta_v), 1e-200);
+  const Lanes lag = hn::Max(Fnma(Dot(borne, borne), Splat(1 / limit), Splat(1)), Zero()) * Splat(input.step / 2);
   Scatter(DisplacementOf<Lanes>{SubScaled(AddScaled(start.position, velocity.linear, step), gravity, lag),
                                 AddScaled(start.rotation, velocity.angular, step)},
           displacement_at);

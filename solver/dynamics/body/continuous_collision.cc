@@ -77,10 +77,8 @@ Vec3 CentroidOf(const Bodies& bodies, int body) {
   return compound != nullptr ? pose.axes * *compound->centroid : pose.centre;
 }
 
-void ClampBody(const StepSettings& settings, Bodies& bodies, const BroadPhase& pairs, const Joints& joints, int body,
-               Vec3 start) {
+void ClampBody(double step, Bodies& bodies, const BroadPhase& pairs, const Joints& joints, int body, Vec3 start) {
   const double radius = Thickness(bodies.traits[body].collider) / 4;
-  const double step = settings.step;
   Vec3& end = bodies.motion[body].displacement.position;
   const Vec3 extent = Abs(end - start) / 2 + Replicate(radius);
   const Vec3 centre = CentroidOf(bodies, body);
@@ -98,7 +96,7 @@ void ClampBody(const StepSettings& settings, Bodies& bodies, const BroadPhase& p
 
 }  // namespace
 
-void ClampMotion(const StepSettings& settings, Bodies& bodies, const BroadPhase& pairs, const Joints& joints,
+void ClampMotion(double step, Bodies& bodies, const BroadPhase& pairs, const Joints& joints,
                  std::span<const int> moved) {
   for (const int body : moved) {
     TUMBLE_ASSERT(bodies.IsAwake(body));
@@ -106,7 +104,7 @@ void ClampMotion(const StepSettings& settings, Bodies& bodies, const BroadPhase&
     const double moved_squared = LengthSquared(bodies.motion[body].displacement.position - start);
     const bool fast = moved_squared > Square(tuning::kContinuousSpeed * bodies.traits[body].size);
     if (fast && moved_squared < Square(Bodies::kMaxDistance) && HasSolidCentre(bodies.traits[body].collider))
-      ClampBody(settings, bodies, pairs, joints, body, start);
+      ClampBody(step, bodies, pairs, joints, body, start);
   }
 }
 

@@ -11,7 +11,7 @@ namespace tumble {
 // in `moved`, and shortens the body's displacement to the time of impact. The velocity stays, for the next substep's
 // impact. Hollow bodies are exempt, so that a ring can fall over a peg.
 // Call before the bodies' BodyState is updated. Calls for different bodies may run in parallel.
-void ClampMotion(const StepSettings& settings, Bodies& bodies, const BroadPhase& pairs, const Joints& joints,
+void ClampMotion(double step, Bodies& bodies, const BroadPhase& pairs, const Joints& joints,
                  std::span<const int> moved);
 
 }  // namespace tumble

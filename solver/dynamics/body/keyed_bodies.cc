@@ -2,6 +2,7 @@
 
 #include "solver/dynamics/contact/contact_updater.h"
 #include "solver/dynamics/impact/impact_solver.h"
+#include "solver/dynamics/island/rest_tracker.h"
 
 namespace tumble {
 
@@ -24,6 +25,7 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
                         ToRotationVector(keyed.last_pose.orientation * Conjugate(state.orientation))},
                        (release.at - now) * context_.settings.step);
     awake_set.KeepAwake(body);
+    StartTrackingRest(bodies_, body);
     journal_.RecordDrive(body, context_.steps, Journal::kAnySpeed);
     updater.RequestAfterShift(body, {});  // Keys may have left it inside something.
   }
@@ -34,6 +36,7 @@ std::span<const int> KeyedBodies::SetVelocities(double time, ContactUpdater& upd
   const double step = context_.settings.step;
   moving_.clear();
   targets_.clear();
+  starts_.clear();
   for (const KeyedBody& keyed : keyed_) {
     const int body = keyed.body;
     const bool stays = bodies_.state[body].surface_speed == 0 && keyed.track.IsStillDuring(time - 3 * step, time);
@@ -53,6 +56,7 @@ std::span<const int> KeyedBodies::SetVelocities(double time, ContactUpdater& upd
     journal_.RecordDrive(body, context_.steps, Length(velocity.linear) + Length(velocity.angular) * radius);
     moving_.push_back(body);
     targets_.push_back(target);
+    starts_.push_back(state);
   }
   return moving_;
 }
@@ -66,6 +70,21 @@ void KeyedBodies::AccumulateTwist(int body) {
     const Vec3 axis = ToMatrix(bodies_.state[traits.b].orientation * traits.on_b.rotation)[0];
     const double angle = Dot(bodies_.motion[body].velocity.angular, axis) * context_.settings.step;
     joints_.states[joint].twist += body == traits.a ? angle : -angle;
+  }
+}
+
+// Their `travel` stays, so that their margins go on covering the whole substep.
+void KeyedBodies::MoveTo(double fraction) {
+  const double seconds = fraction * context_.settings.step;
+  for (std::size_t i = 0; i < moving_.size(); ++i) {
+    Motion& motion = bodies_.motion[moving_[i]];
+    BodyState& state = bodies_.state[moving_[i]] = starts_[i];
+    if (fraction > 0) {
+      Displace(motion.velocity, seconds, state.displacement);
+      state.orientation = FromRotationVector(motion.velocity.angular * seconds) * state.orientation;
+      state.rotation_travel += state.rotation_speed * seconds;
+    }
+    motion.displacement = state.displacement;
   }
 }
 
@@ -83,7 +102,8 @@ void KeyedBodies::MoveToTargets() {
     AccumulateTwist(body);
     state.travel += state.surface_speed * settings.step;
     state.rotation_travel += bodies_.RotationSpeed(body) * settings.step;
-    if (Length(velocity.linear) > settings.settle_speed || Length(velocity.angular) > settings.settle_spin) {
+    if (std::isinf(settings.settle_speed) || Length(velocity.linear) > settings.settle_speed ||
+        Length(velocity.angular) > settings.settle_spin) {
       state.settled_since = context_.EarliestRest();
     }
   }

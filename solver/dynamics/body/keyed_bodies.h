@@ -55,6 +55,9 @@ class KeyedBodies {
   // Sets the velocities that reach the poses of `time`, the end of the current substep. Returns the bodies that move.
   std::span<const int> SetVelocities(double time, ContactUpdater& updater);
 
+  // Puts the moving bodies this fraction of the way to those poses, for a fine step.
+  void MoveTo(double fraction);
+
   // Puts the moving bodies exactly at those poses. Call at the end of the substep.
   void MoveToTargets();
 
@@ -68,7 +71,8 @@ class KeyedBodies {
   Journal& journal_;
   std::vector<KeyedBody> keyed_;  // In order of body. Includes those already released.
   std::vector<int> moving_;
-  std::vector<Pose> targets_;  // The pose that each of `moving_` is to reach.
+  std::vector<Pose> targets_;      // The pose that each of `moving_` is to reach.
+  std::vector<BodyState> starts_;  // Its state at the start of the substep.
 };
 
 }  // namespace tumble

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "solver/dynamics/body/motion.h"
+#include "solver/dynamics/tuning.h"
 #include "solver/math/mat3.h"
 
 namespace tumble {
@@ -56,12 +57,18 @@ struct UnconstrainedMotion {
   Displacement start;     // Where it starts, after depenetration. Not set for a body that feels only gravity.
 };
 
-// Zeroes `velocity` along the world axes on which contacts act on the body.
-inline Velocity Unopposed(const Velocity& velocity, const Velocity& warm_start) {
-  const auto where_zero = [](Vec3 vector, Vec3 test) {
-    return Vec3{test.x == 0 ? vector.x : 0, test.y == 0 ? vector.y : 0, test.z == 0 ? vector.z : 0};
+// Fades `velocity` out along the world axes on which contacts bear a part of `load`, which is a change of velocity too.
+// A sudden switch would part two bodies that fall together and barely touch.
+inline Velocity Unopposed(const Velocity& velocity, const Velocity& warm_start, const Velocity& load) {
+  const auto fade = [](Vec3 vector, Vec3 borne, Vec3 whole) {
+    const double limit = Square(tuning::kFreeFallLoad) * LengthSquared(whole);
+    for (int i = 0; i < 3; ++i) {
+      if (borne[i] != 0) vector[i] *= Square(borne[i]) < limit ? 1 - Square(borne[i]) / limit : 0;
+    }
+    return vector;
   };
-  return {where_zero(velocity.linear, warm_start.linear), where_zero(velocity.angular, warm_start.angular)};
+  return {fade(velocity.linear, warm_start.linear, load.linear),
+          fade(velocity.angular, warm_start.angular, load.angular)};
 }
 
 }  // namespace tumble

@@ -66,6 +66,21 @@ double MaxDrift(const CollisionQuery& query, double separation) {
   return std::min(query.margin, drift + std::max(separation, 0.0) / 2);
 }
 
+// The slowest impact that bounces, in m/s. A body at rest must not bounce off the speed that one step of its weight
+// gives it, and a rebound that is too slow to be seen is not worth solving for.
+double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies, const Contact& contact, Vec3 normal) {
+  Vec3 gravity = settings.gravity;
+  if (bodies.loads_applied && (bodies.IsAwake(contact.a) || bodies.IsAwake(contact.b))) {
+    const auto load_on = [&](int body) { return bodies.IsAwake(body) ? bodies.Acceleration(body, settings) : Vec3{}; };
+    gravity =
+        std::ranges::max({load_on(contact.a), load_on(contact.b)}, {}, [](Vec3 load) { return LengthSquared(load); });
+  }
+  const double step = settings.StepAt(contact.multiplier);
+  const double rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
+  return std::max({rebound / std::max(contact.bounce, tuning::kMinBounce), 2 * std::abs(Dot(gravity, normal)) * step,
+                   tuning::kMinImpactTravel * contact.size / settings.step});
+}
+
 }  // namespace
 
 [[gnu::flatten]] void ContactBuilder::Build(int pair_index, const Depenetration& depenetration) {
@@ -172,6 +187,7 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   const Layers& layers = pairs_.layers();
   CompoundQuery query;
   query.rotation_travel = SetQuery(settings_, bodies_, pair, query.colliders);
+  query.keeps_arms_of_a = Largest(bodies_.mass[pair.a].inverse_inertia) > Largest(bodies_.mass[pair.b].inverse_inertia);
   query.last_axis = pair.axis;
   query.flat = bodies_.traits[pair.a].flat & bodies_.traits[pair.b].flat;
   query.cached_contacts = cached_contacts_;
@@ -246,6 +262,7 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     request.penetration_offsets.values = offsets;
   }
   SetParameters(manifold, features, depenetration, contact, request);
+  if (manifold.count > 0) CheckSpeed(pairs_.pair(pair), manifold, features, contact.size);
   if (manifold.count == 0) {
     request.points = {};
   } else {
@@ -258,6 +275,36 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   if (++queue.count == kBatch) FlushRows(row_class, queue);
 }
 
+// A row treats its points as moving in straight lines. That fails if the bodies turn far within a step, or close so
+// fast that the impact will make them.
+void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features,
+                                double size) {
+  const double step = settings_.step;
+  const double approach = std::max(bodies_.ClosingSpeed(pair, manifold.normal), 0.0) * step;
+  const double rotation_travel = (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b)) * step;
+  if (approach + rotation_travel < std::max(manifold.separation, tuning::kMaxMargin * size)) return;
+  double arc_error = 0;
+  for (const int side : {0, 1}) {
+    const int body = side == 0 ? pair.a : pair.b;
+    double radius = bodies_.mass[body].max_extent;
+    if (features.round[side]) {  // A wheel's contact point stays in place.
+      Vec3 arm = side == 0 ? bodies_.Offset(pair.a, pair.b) + features.advanced : Vec3{};
+      for (const ManifoldPoint& point : std::span(manifold.points).first(manifold.count))
+        arm += point.arm_b / manifold.count;
+      radius = std::min(radius, Length(Cross(arm, manifold.normal)));
+    }
+    if (!bodies_.IsActive(body)) radius = std::min(radius, Length(bodies_.Offset(pair.a, pair.b)));
+    arc_error += LengthSquared(bodies_.motion[body].velocity.angular * step) * radius / 2;
+  }
+  double rate =
+      std::max(approach / (tuning::kMaxApproach * size), std::sqrt(arc_error / (tuning::kMaxArcError * size)));
+  if ((bodies_.activity[pair.a].in_large_island | bodies_.activity[pair.b].in_large_island) != 0)
+    rate /= tuning::kLargeIslandSpeedFactor;
+  if (rate <= 1) return;
+  const int multiplier = FineMultiplierFrom(rate * tuning::kFineStepReserve * tuning::kSolvesPerFineStep);
+  for (const int body : {pair.a, pair.b}) pending_.too_fast.emplace_back(multiplier, body);
+}
+
 void ContactBuilder::UpdateEverySubstep(int body, int pair) {
   pending_.updates_every_substep.push_back(body);
   pairs_.pair(pair).max_drift = 0;
@@ -267,7 +314,7 @@ void ContactBuilder::UpdateEverySubstep(int body, int pair) {
 int ContactBuilder::NearMissBody(const Pair& pair, const Manifold& manifold) const {
   const int other = bodies_.HasNeverWoken(pair.a) ? pair.b : bodies_.HasNeverWoken(pair.b) ? pair.a : kNone;
   if (other == kNone || !bodies_.Moves(other)) return kNone;
-  const double step = settings_.step;
+  const double step = bodies_.StepOf(other, settings_);
   const double speed = std::max(bodies_.ClosingSpeed(pair, manifold.normal), 0.0) + bodies_.RotationSpeed(other) +
                        2 * bodies_.SurfaceAcceleration(other, settings_) * step;
   const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
@@ -315,7 +362,10 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
           ? std::max(Combined(a.static_friction, b.static_friction, Combine::kGeometricMean), params.friction)
           : 0;
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
+  params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;
+  params.closing_time = tuning::kImpactLookAhead * bodies_.StepOf(contact.a, contact.b, settings_);
   params.multiplier = contact.multiplier;
+  if (settings_.long_rows) request.surface_velocity = {};
   params.depenetrating = depenetrating ? 1 : 0;
   if (depenetration.crumbled) contact.crumbled = 1;
   params.slop = contact.crumbled != 0 ? tuning::kCrumbleDepth : depenetration.slop;

@@ -70,6 +70,7 @@ struct PendingChanges {
   std::vector<int> depenetrating;                   // Contacts to add to ContactStore::depenetrating.
   std::vector<int> pairs_to_wake;                   // Pairs with a contact that is new or frozen.
   std::vector<int> updates_every_substep;           // Bodies that need this flag of Activity set.
+  std::vector<std::pair<int, int>> too_fast;        // The fine multiplier that a contact needs, and one of its bodies.
   WarmStartChanges own_warm_starts;                 // For this partition's bodies.
   alignas(64) WarmStartChanges shared_warm_starts;  // For other bodies, and for the shared colours.
 };
@@ -132,6 +133,7 @@ class alignas(128) ContactBuilder {
   // From a manifold to a contact.
   void QueueRow(int pair, int order, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
                 const Depenetration& depenetration);
+  void CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features, double size);
   void UpdateEverySubstep(int body, int pair);
   int NearMissBody(const Pair& pair, const Manifold& manifold) const;
   Contact NewContact(const Pair& pair) const;

@@ -68,8 +68,8 @@ class BatchBodies {
 
 // Solves one batch in four phases: Read, SolvePoints, SolveFriction and Write. Each is a long chain of dependent
 // operations, so SolveInPhases() keeps the CPU busy by taking several batches through each phase together.
-// Locks, and rolling and static friction, are compiled in only with kLongRows, so that other scenes do not pay for
-// them.
+// Locks, rolling and static friction, and moving surfaces are compiled in only with kLongRows, so that other scenes do
+// not pay for them.
 template <int kPoints, Pass kPass, bool kLongRows>
 class BatchSolver {
  public:
@@ -91,6 +91,10 @@ class BatchSolver {
     a_ = a.Velocities();
     b_ = b.Velocities();
     speeds_ = InRowAxes(b_.linear - a_.linear, a_.angular, b_.angular);
+    if constexpr (kLongRows) {
+      const RowVector surface = SurfaceVelocity();
+      speeds_ = {speeds_.normal + surface.normal, speeds_.friction + surface.friction};
+    }
   }
 
   // The lanes that are impact candidates.
@@ -101,7 +105,7 @@ class BatchSolver {
       const RowPointOf<Lanes>& point = row().points[i];
       const Lanes speed = AtPoint(speeds_.normal, point);
       const Lanes later_gap = Fma(speed, Splat(input.closing_time), point.gap + AtPoint(moved_.normal, point));
-      lanes = hn::Or(lanes, hn::And(speed < Splat(-input.closing_speed), later_gap < Zero()));
+      lanes = hn::Or(lanes, hn::And(speed < hn::Neg(row().closing_speed), later_gap < Zero()));
     }
     return lanes;
   }
@@ -196,6 +200,7 @@ class BatchSolver {
     VelocityOf<Lanes> b = {AddScaled(b_.linear, allowed(bodies_b), row.b.inverse_mass),
                            b_.angular + row.b.inverse_inertia * about(row.b.arm)};
     if constexpr (kLongRows) SolveRolling(a.angular, b.angular);
+    if constexpr (kLongRows && kPosition) MoveSurfaces(Splat(input.step));
     bodies_a.SetVelocities(a);
     bodies_b.SetVelocities(b);
   }
@@ -221,6 +226,22 @@ class BatchSolver {
     if constexpr (kPoints == 1) return {{at_centre.x, Zero(), Zero()}, {at_centre.y, at_centre.z, Zero()}};
     const Vec3Lanes angular = TransposeTimes(axes, angular_b - angular_a);
     return {{at_centre.x, angular.y, angular.z}, {at_centre.y, at_centre.z, angular.x * row.twist_radius}};
+  }
+
+  HWY_INLINE RowVector SurfaceVelocity() const {
+    const auto& [linear, angular] = row().surface_velocity;
+    if constexpr (kPoints == 1) return {{linear.x, Zero(), Zero()}, {linear.y, linear.z, Zero()}};
+    return {{linear.x, angular.y, angular.z}, {linear.y, linear.z, angular.x * row().twist_radius}};
+  }
+
+  // The bodies' displacements do not include this motion, so the gaps and friction's anchor take it up.
+  HWY_INLINE void MoveSurfaces(Lanes step) const {
+    Row& row = this->row();
+    const RowVector surface = SurfaceVelocity();
+#pragma GCC unroll 4
+    for (int i = 0; i < kPoints; ++i)
+      row.points[i].gap = Fma(AtPoint(surface.normal, row.points[i]), step, row.points[i].gap);
+    row.friction.anchor = AddScaled(row.friction.anchor, surface.friction, step);
   }
 
   static HWY_INLINE Lanes AtPoint(const Vec3Lanes& normal_part, const RowPointOf<Lanes>& point) {

@@ -56,9 +56,17 @@ struct RollingOf {
   Vec3Of<T> impulse;  // The angular impulse on b, in world space.
 };
 
+// The velocity or the displacement of b relative to a, at a manifold's centre, in the axes of its RowFrame.
+template <class T>
+struct RelativeMotionOf {
+  Vec3Of<T> linear;
+  Vec3Of<T> angular;
+};
+
 template <class T>
 struct ContactRowOf {
-  // These two are stored only if StepSettings::long_rows.
+  // These three are stored only if StepSettings::long_rows.
+  RelativeMotionOf<T> surface_velocity;  // What a conveyor or a deforming surface adds to the bodies' own motion.
   RollingOf<T> rolling;
   T static_friction;  // The coefficient until it slides. Never less than friction's.
 
@@ -75,6 +83,7 @@ struct ContactRowOf {
   RowBodyOf<T> a;
   RowBodyOf<T> b;
   T closed_gap;                     // tuning::kClosedGap, in metres.
+  T closing_speed;                  // A point that closes faster may be an impact, and bounces at twice this. In m/s.
   std::array<T, 2> slide_per_push;  // The response of each slide to the push.
   FrictionOf<T> friction;
   std::array<RowPointOf<T>, kMaxContactPoints> points;
@@ -100,10 +109,10 @@ struct FieldRange {
   }
 };
 
-// The velocity or the displacement of b relative to a, at a manifold's centre, in the axes of its RowFrame.
-struct RelativeMotion {
-  Vec3 linear;
-  Vec3 angular;
+struct RelativeMotion : RelativeMotionOf<double> {
+  RelativeMotion operator+(const RelativeMotion& other) const {
+    return {{linear + other.linear, angular + other.angular}};
+  }
 
   double AlongNormalAt(const RowPoint& point) const {
     return linear.x + angular.y * point.about_tangent + angular.z * point.about_bitangent;
@@ -128,8 +137,8 @@ struct RowFrame {
   RelativeMotion Relative(const LinearAndAngular& a, const LinearAndAngular& b) const {
     const auto& [linear_a, angular_a] = a;
     const auto& [linear_b, angular_b] = b;
-    return {TransposeTimes(axes, (linear_b - linear_a) + Cross(angular_b, arm_b) - Cross(angular_a, arm_a)),
-            TransposeTimes(axes, angular_b - angular_a)};
+    return {{TransposeTimes(axes, (linear_b - linear_a) + Cross(angular_b, arm_b) - Cross(angular_a, arm_a)),
+             TransposeTimes(axes, angular_b - angular_a)}};
   }
 };
 
@@ -145,6 +154,7 @@ struct RowView {
   RowBody a() const { return BodyAt(offsetof(ContactRow, a)); }
   RowBody b() const { return BodyAt(offsetof(ContactRow, b)); }
   double friction() const { return At(offsetof(ContactRow, friction.coefficient)); }
+  double closing_speed() const { return At(offsetof(ContactRow, closing_speed)); }
   bool slips() const { return At(offsetof(ContactRow, friction.slipping)) > 0; }
   RowPoint point(int i) const {
     return {At(PointAt(i)), At(PointAt(i), 1), At(PointAt(i), 2), At(PointAt(i), 3), At(PointAt(i), 4)};
@@ -159,8 +169,8 @@ struct RowView {
   // The impulse on b and the angular impulse about the manifold's centre, in the row's axes and without rolling's.
   RelativeMotion Impulses(int points) const {
     const Vec3 friction = VectorAt(offsetof(ContactRow, friction.impulse));
-    RelativeMotion sum = {{0, friction.x, friction.y},
-                          {points > 1 ? friction.z * At(offsetof(ContactRow, twist_radius)) : 0}};
+    RelativeMotion sum = {
+        {{0, friction.x, friction.y}, {points > 1 ? friction.z * At(offsetof(ContactRow, twist_radius)) : 0}}};
     for (int i = 0; i < points; ++i) {
       const RowPoint at = point(i);
       sum.linear.x += at.impulse;
@@ -169,6 +179,19 @@ struct RowView {
     return sum;
   }
   Vec3 rolling_impulse() const { return range.begin == 0 ? VectorAt(offsetof(ContactRow, rolling.impulse)) : Vec3{}; }
+
+  RelativeMotion surface_velocity() const {
+    if (range.begin > 0) return {};
+    return {{VectorAt(offsetof(ContactRow, surface_velocity.linear)),
+             VectorAt(offsetof(ContactRow, surface_velocity.angular))}};
+  }
+
+  // Moves the gaps and friction's anchor along with the surfaces, as the contact pass does.
+  void MoveSurfaces(int points, double seconds) const {
+    const RelativeMotion velocity = surface_velocity();
+    for (int i = 0; i < points; ++i) SetGap(i, point(i).gap + velocity.AlongNormalAt(point(i)) * seconds);
+    for (const int i : {0, 1}) At(offsetof(ContactRow, friction.anchor), i) += velocity.linear[i + 1] * seconds;
+  }
 
   // Whether any point carries an impulse. A loop over `points` would cost a mispredicted branch.
   bool IsLoaded(int points) const {

@@ -158,8 +158,7 @@ Velocity ContactStore::WarmStartOn(int body) const {
 bool ContactStore::Closes(const Contact& contact, const RowView& row, double speed, double seconds) const {
   const RowFrame frame = row.Frame();
   const RelativeMotion moved = RelativeDisplacement(contact, frame);
-  const RelativeMotion velocity =
-      frame.Relative(bodies_.motion[contact.a].velocity, bodies_.motion[contact.b].velocity);
+  const RelativeMotion velocity = RelativeVelocity(contact, row, frame);
   for (int i = 0; i < contact.points; ++i) {
     const double rate = velocity.AlongNormalAt(row.point(i));
     if (rate < -speed && moved.GapAt(row.point(i)) + rate * seconds < 0) return true;
@@ -198,9 +197,10 @@ void ContactStore::Repartition(int index) {
 std::uint64_t ContactStore::ColoursUsed(int multiplier) const {
   std::uint64_t used = 0;
   for (const ColoursByMultiplier& by_multiplier : partitions_) {
-    for (std::size_t colour = 0; colour < by_multiplier[multiplier].size(); ++colour) {
+    const std::vector<Colour>& colours = by_multiplier[RankOf(multiplier)];
+    for (std::size_t colour = 0; colour < colours.size(); ++colour) {
       const auto has_contacts = [](const ContactGroup& group) { return !group.contacts().empty(); };
-      if (std::ranges::any_of(by_multiplier[multiplier][colour], has_contacts)) used |= 1ULL << colour;
+      if (std::ranges::any_of(colours[colour], has_contacts)) used |= 1ULL << colour;
     }
   }
   return used;
@@ -227,7 +227,7 @@ ContactGroup& ContactStore::GroupOf(const Contact& contact) {
 void ContactStore::AddToGroup(int index, ContactRow& row) {
   Contact& contact = contacts_[index];
   TUMBLE_ASSERT(contact.points >= 1 && contact.points <= kMaxContactPoints);
-  TUMBLE_ASSERT(contact.multiplier >= 1 && contact.multiplier <= tuning::kMaxMultiplier);
+  TUMBLE_ASSERT(contact.multiplier >= 1 && contact.multiplier <= kMaxMultiplier);
   contact.partition = static_cast<std::int16_t>(PartitionOf(contact));
   const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
   contact.slot = GroupOf(contact).Append(index, tagged(contact.a), tagged(contact.b));

@@ -130,6 +130,12 @@ class ContactStore {
     return frame.Relative(bodies_.motion[contact.a].displacement, bodies_.motion[contact.b].displacement);
   }
 
+  // The velocity of b's surface relative to a's.
+  RelativeMotion RelativeVelocity(const Contact& contact, const RowView& row, const RowFrame& frame) const {
+    const RelativeMotion rigid = frame.Relative(bodies_.motion[contact.a].velocity, bodies_.motion[contact.b].velocity);
+    return long_rows_ ? rigid + row.surface_velocity() : rigid;
+  }
+
   // Calls visit(contact's index) for each contact of a pair.
   template <class Visit>
   void ForEachIn(const Pair& pair, const Visit& visit) const {
@@ -226,8 +232,8 @@ class ContactStore {
 
   // The awake contacts of one partition and substep multiplier, by colour. A multiplier of 0 gives the frozen ones.
   std::span<const Colour> ColoursOf(int partition, int multiplier) const {
-    TUMBLE_ASSERT(multiplier >= 0 && multiplier <= tuning::kMaxMultiplier);
-    return partition < std::ssize(partitions_) ? partitions_[partition][multiplier] : std::span<const Colour>();
+    TUMBLE_ASSERT(multiplier >= 0 && multiplier <= kMaxMultiplier);
+    return partition < std::ssize(partitions_) ? partitions_[partition][RankOf(multiplier)] : std::span<const Colour>();
   }
 
   // One bit for each colour that has awake contacts with this substep multiplier.
@@ -269,9 +275,9 @@ class ContactStore {
 
  private:
   // Index 0 holds the frozen contacts.
-  using ColoursByMultiplier = std::array<std::vector<Colour>, tuning::kMaxMultiplier + 1>;
+  using ColoursByMultiplier = std::array<std::vector<Colour>, kMultipliers.size()>;
 
-  static int MultiplierIndex(const Contact& contact) { return contact.frozen != 0 ? 0 : contact.multiplier; }
+  static int MultiplierIndex(const Contact& contact) { return contact.frozen != 0 ? 0 : RankOf(contact.multiplier); }
   void TakeColour(Contact& contact);
   void FreeColour(const Contact& contact);
   int PartitionOf(const Contact& contact) const;

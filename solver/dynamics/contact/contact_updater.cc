@@ -64,9 +64,9 @@ void ContactUpdater::RequestIfDue(std::span<const int> bodies, double seconds, b
   }
 }
 
-void ContactUpdater::RequestAwakeIfDue(double seconds, bool check_creep) {
-  const double step = context_.settings.step;
-  awake_set_.ForEachPartition([&](std::span<const int> bodies) {
+void ContactUpdater::RequestAwakeIfDue(int rate, double seconds, bool check_creep) {
+  const double step = context_.settings.step / rate;
+  awake_set_.ForEachPartitionAt(rate, [&](std::span<const int> bodies) {
     RequestIfDue(bodies, seconds, check_creep);
     if (!bodies_.loads_applied) return;
     for (const int body : bodies) {
@@ -78,9 +78,9 @@ void ContactUpdater::RequestAwakeIfDue(double seconds, bool check_creep) {
 }
 
 void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
-  const double step = context_.settings.step;
   for (const int body : bodies) {
     TUMBLE_ASSERT(bodies_.IsAwake(body));
+    const double step = bodies_.StepOf(body, context_.settings);
     bool safe = bodies_.HasMarginFor(body, step) && bodies_.activity[body].updates_every_substep == 0;
     if (bodies_.activity[body].is_fast != 0) {
       const Velocity& now = bodies_.motion[body].velocity;
@@ -92,6 +92,21 @@ void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
     Request(body);
     reasons_[body] = std::max(reasons_[body], Reason::kStruck);
   }
+}
+
+// The contacts that showed the need were built for a longer step, so their bodies are updated again.
+void ContactUpdater::RaiseMultipliers(int min_rate) {
+  std::ranges::sort(too_fast_, std::greater());
+  for (const auto& [multiplier, body] : too_fast_) {
+    if (!bodies_.IsAwake(body)) continue;
+    Activity& activity = bodies_.activity[body];
+    activity.needed_multiplier = std::max(activity.needed_multiplier, multiplier);
+    if (RateOf(activity.multiplier) < min_rate) continue;
+    if (activity.multiplier < multiplier) awake_set_.Raise({body}, multiplier);
+    if (activity.travel_limit - activity.travel_at_update > tuning::kMaxMargin * bodies_.traits[body].size)
+      Request(body);
+  }
+  too_fast_.clear();
 }
 
 void ContactUpdater::RequestAfterShift(int body, Vec3 shift) {
@@ -143,7 +158,7 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
 
   const StepSettings& settings = context_.settings;
   const int index = static_cast<int>(context_.steps % settings.substeps);
-  frame_starts_ = index == 0;
+  frame_starts_ = index == 0 && context_.fraction == 0;
   until_tick_ = (settings.tick_steps - index % settings.tick_steps) * settings.step;
   AddBuilders();
   context_.ForEachPartition(4 * count, [&](int partition) { TestPairs(partition, stop); });
@@ -183,15 +198,16 @@ bool ContactUpdater::AssignMargin(int body) {
   if (traits.role == Role::kWelded) return true;  // It has joined a cluster since the request.
   const BodyState& state = bodies_.state[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
+  const double step = bodies_.StepOf(body, settings);
   const bool is_fast = reasons_[body] != Reason::kStruck &&
-                       LengthSquared(velocity.linear * settings.step) > Square(tuning::kFastBodySpeed * traits.size);
+                       LengthSquared(velocity.linear * step) > Square(tuning::kFastBodySpeed * traits.size);
 
   // A little more than a tick's motion, so that a steady body's next update falls on a tick.
   const double wanted = 1.25 * state.surface_speed * settings.tick();
   const double acceleration = bodies_.SurfaceAcceleration(body, settings);
-  const double one_substep = (state.surface_speed + 2 * acceleration * settings.step) * settings.step;
+  const double one_step = (state.surface_speed + 2 * acceleration * step) * step;
   double margin = std::clamp(wanted, tuning::kMinMargin * traits.size, tuning::kMaxMargin * traits.size);
-  margin = traits.role == Role::kFixed ? 0 : std::max(margin, one_substep);
+  margin = traits.role == Role::kFixed ? 0 : std::max(margin, one_step);
   if (is_fast) {
     margin += tuning::kSweepTolerance * traits.size;
     sweep_velocities_[body] = velocity;
@@ -212,7 +228,8 @@ bool ContactUpdater::AssignMargin(int body) {
 void ContactUpdater::FitBox(int body, double margin) {
   const Traits& traits = bodies_.traits[body];
   const Motion& motion = bodies_.motion[body];
-  const Vec3 sweep = bodies_.activity[body].is_fast != 0 ? motion.velocity.linear * context_.settings.step : Vec3{};
+  const Vec3 sweep =
+      bodies_.activity[body].is_fast != 0 ? motion.velocity.linear * bodies_.StepOf(body, context_.settings) : Vec3{};
   Vec3 centre = motion.displacement.position + sweep / 2;
   Vec3 extent = traits.collider.half;
   if (traits.has_collider_offset || traits.collider.type != ColliderType::kSphere) {
@@ -252,7 +269,7 @@ inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
   const Activity& a = bodies_.activity[pair.a];
   const Activity& b = bodies_.activity[pair.b];
   const bool outdated = BranchlessOr(
-      drift + speed * std::max(horizon, context_.settings.step) >= pair.max_drift,
+      drift + speed * std::max(horizon, bodies_.StepOf(pair.a, pair.b, context_.settings)) >= pair.max_drift,
       (a.frozen | a.updates_every_substep | a.is_fast | b.frozen | b.updates_every_substep | b.is_fast) != 0);
   if (!frame_starts_ || outdated) return !outdated;
   const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
@@ -347,6 +364,7 @@ Fault ContactUpdater::Commit() {
     for (const int body : pending.updates_every_substep) bodies_.activity[body].updates_every_substep = 1;
     AppendAndClear(contacts_.depenetrating, pending.depenetrating);
     AppendAndClear(pairs_to_wake_, pending.pairs_to_wake);
+    AppendAndClear(too_fast_, pending.too_fast);
     pending.updates_every_substep.clear();
     pending.new_contacts = 0;
   }

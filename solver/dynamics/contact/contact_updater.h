@@ -39,8 +39,15 @@ class ContactUpdater {
   // for those that have moved more than tuning::kCreepTolerance since their last update.
   void RequestIfDue(std::span<const int> bodies, double seconds, bool check_creep);
 
-  // RequestIfDue() for all awake bodies. It also allows for the acceleration of their UnconstrainedMotion.
-  void RequestAwakeIfDue(double seconds, bool check_creep);
+  // RequestIfDue() for the awake bodies of one rate. It also allows for the acceleration of their UnconstrainedMotion.
+  void RequestAwakeIfDue(int rate, double seconds, bool check_creep);
+
+  // Gives fine steps to the islands whose contacts the updates since the last call found too fast for their steps, and
+  // requests updates to suit. Only islands of at least `min_rate` are at the start of a step, and so can change.
+  void RaiseMultipliers(int min_rate);
+
+  // Drops those findings instead. The next substep updates such fast bodies anyway.
+  void ForgetSpeeds() { too_fast_.clear(); }
 
   // Requests updates for bodies that an impact has sped up beyond their margin, or thrown off their swept path.
   void RequestStruckIfDue(std::span<const int> bodies);
@@ -112,8 +119,9 @@ class ContactUpdater {
   std::vector<ContactChange*> changes_;     // This and the next two are scratch space for Commit().
   std::vector<WarmStartChange> overflow_;
   std::vector<int> pairs_to_wake_;
-  bool frame_starts_ = false;  // Whether the current substep is the first of a frame.
-  double until_tick_ = 0;      // Seconds until the next tick.
+  std::vector<std::pair<int, int>> too_fast_;  // As in PendingChanges.
+  bool frame_starts_ = false;                  // Whether the current substep is the first of a frame.
+  double until_tick_ = 0;                      // Seconds until the next tick.
 };
 
 }  // namespace tumble

@@ -13,6 +13,7 @@ CoupledContact::CoupledContact(const Bodies& bodies, const Mechanisms& mechanism
       row_(contacts.Read(index)),
       frame_(RowView::Of(row_).Frame()),
       moved_(contacts.RelativeDisplacement(*contact_, frame_)),
+      surface_{row_.surface_velocity},
       step_(step),
       in_contact_pass_(contact_->colour != ContactStore::kJointed),
       first_row_(system.rows()) {
@@ -49,9 +50,10 @@ void CoupledContact::MakeSprings(ContactSystem& system) {
     ContactSystem::Row& row = system.row(first_row_ + i);
     const double gap = moved_.GapAt(row_.points[i]);
     const bool closed = gap <= (row.impulse > 0 ? row_.closed_gap : 0);
-    row.bias = gap * (closed ? kBiasFactor : 1) / step_;
+    const double surface_speed = surface_.AlongNormalAt(row_.points[i]);
+    row.bias = gap * (closed ? kBiasFactor : 1) / step_ + surface_speed;
     row.compliance = closed || free_side_ == kNone ? Compliance(row) : 0;
-    row.max_speed = tuning::kMinBounceSpeed;  // There is no relax pass to take a faster push out again.
+    row.max_speed = tuning::kMechanismPushOutSpeed - surface_speed;
   }
   AddFriction(system, true);
 }
@@ -60,7 +62,7 @@ void CoupledContact::MakeRigid(ContactSystem& system, std::span<const double> sp
   for (int i = 0; i < contact_->points; ++i) {
     ContactSystem::Row& row = system.row(first_row_ + i);
     const bool touches = moved_.GapAt(row_.points[i]) <= tuning::kTouchingGap * contact_->size;
-    row.bias = touches ? -speeds[i] : kUnlimited;
+    row.bias = touches ? surface_.AlongNormalAt(row_.points[i]) - speeds[i] : kUnlimited;
     if (free_side_ == kNone) row.compliance = Compliance(row);
   }
   AddFriction(system, false);
@@ -85,6 +87,9 @@ void CoupledContact::AddFriction(ContactSystem& system, bool anchored) {
   }
   const Vec3 twist = frame_.axes[0] * row_.twist_radius;
   if (contact_->points > 1 && row_.twist_radius > 0) hold(system.AddRow({}, twist, twist, friction.impulse.z));
+  for (int i = first; i < system.rows(); ++i) {
+    system.row(i).bias += i < first + 2 ? surface_.linear[i - first + 1] : surface_.angular.x * row_.twist_radius;
+  }
   const double holding = friction.slipping == kSliding ? 0 : row_.static_friction;
   friction_ = system.AddFriction(first, std::max(friction.coefficient, holding));
 
@@ -104,7 +109,8 @@ void CoupledContact::TakeImpulses(const ContactSystem& system) {
   const int first = first_row_ + contact_->points;
   const bool twists = contact_->points > 1 && row_.twist_radius > 0;
   row_.friction.impulse = {impulse(first), impulse(first + 1), twists ? impulse(first + 2) : 0};
-  const double slip = Length({system.SpeedOf(system.row(first)), system.SpeedOf(system.row(first + 1)), 0});
+  const double slip = Length({system.SpeedOf(system.row(first)) + surface_.linear.y,
+                              system.SpeedOf(system.row(first + 1)) + surface_.linear.z, 0});
   const bool slides = load > 0 && (row_.friction.slipping == kSliding || slip > tuning::kSlipSpeed);
   row_.friction.slipping = !system.Slips(friction_) ? 0 : slides ? kSliding : kUnanchored;
   if (rolling_row_ == kNone) return;

@@ -41,6 +41,7 @@ class CoupledContact {
   ContactRow row_;
   RowFrame frame_;
   RelativeMotion moved_;
+  RelativeMotion surface_;  // As ContactRowOf::surface_velocity.
   double step_;
   double mechanism_compliance_ = 0;  // In 1/kg: its mechanisms' part of the springs' inverse mass.
   int free_side_ = kNone;            // Whether a (0) or b (1) is active and in no mechanism.

@@ -82,12 +82,12 @@ bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal) {
   return mobility >= tuning::kMinMobility;
 }
 
-bool AllowOverlap(const Bodies& bodies, ContactStore& contacts, int index, double seconds, double max_depth) {
+bool AllowOverlap(ContactStore& contacts, int index, double seconds, double max_depth) {
   Contact& contact = contacts[index];
   const RowView row = contacts.RowOf(index);
   const RowFrame frame = row.Frame();
   const RelativeMotion moved = contacts.RelativeDisplacement(contact, frame);
-  const RelativeMotion velocity = frame.Relative(bodies.motion[contact.a].velocity, bodies.motion[contact.b].velocity);
+  const RelativeMotion velocity = contacts.RelativeVelocity(contact, row, frame);
   std::array<double, kMaxContactPoints> more{};
   for (int i = 0; i < contact.points; ++i) {
     const double gap = moved.GapAt(row.point(i)) + velocity.AlongNormalAt(row.point(i)) * seconds;

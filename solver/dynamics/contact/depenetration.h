@@ -12,7 +12,7 @@ bool CanDepenetrate(const Bodies& bodies, const Contact& contact, Vec3 normal);
 
 // Hides the overlap that a contact's bodies will have after `seconds` at their present velocities, as if that much had
 // crumbled. Returns false, and changes nothing, if it would be deeper than `max_depth` body thicknesses.
-bool AllowOverlap(const Bodies& bodies, ContactStore& contacts, int index, double seconds, double max_depth);
+bool AllowOverlap(ContactStore& contacts, int index, double seconds, double max_depth);
 
 // Moves bodies that started overlapped apart by one tick's distance, and requests their contact updates. It changes
 // positions only. Penetration offsets hide this overlap from the contact pass, so the bodies gain no velocity from it

@@ -8,9 +8,9 @@
 
 namespace tumble {
 
-// How far a fast body's surface may stray from a straight line in one substep.
+// How far a fast body's surface may stray from a straight line in one step.
 inline double SweepTolerance(const StepSettings& settings, const Bodies& bodies, int body) {
-  const double step = settings.step;
+  const double step = bodies.StepOf(body, settings);
   return tuning::kSweepTolerance * bodies.traits[body].size +
          (bodies.RotationSpeed(body) + bodies.SurfaceAcceleration(body, settings) * step) * step;
 }
@@ -21,14 +21,16 @@ inline double PairMargin(const StepSettings& settings, const Bodies& bodies, int
                         (bodies.activity[b].travel_limit - bodies.state[b].travel);
   if ((bodies.activity[a].is_fast & bodies.activity[b].is_fast) == 0) return margin;
   const double speed = Length(bodies.motion[b].velocity.linear - bodies.motion[a].velocity.linear);
-  return std::min(margin,
-                  speed * settings.step + SweepTolerance(settings, bodies, a) + SweepTolerance(settings, bodies, b));
+  return std::min(margin, speed * bodies.StepOf(a, b, settings) + SweepTolerance(settings, bodies, a) +
+                              SweepTolerance(settings, bodies, b));
 }
 
 // Seconds until the pair's next contact update, at its current speed.
 inline double TimeToNextUpdate(const StepSettings& settings, const Bodies& bodies, const Pair& pair, double margin) {
   const double surface_speed = bodies.state[pair.a].surface_speed + bodies.state[pair.b].surface_speed;
-  return surface_speed * settings.tick() > margin ? std::max(margin / surface_speed, settings.step) : settings.tick();
+  return surface_speed * settings.tick() > margin
+             ? std::max(margin / surface_speed, bodies.StepOf(pair.a, pair.b, settings))
+             : settings.tick();
 }
 
 inline double RotationTravel(const Bodies& bodies, const Pair& pair) {

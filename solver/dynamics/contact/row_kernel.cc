@@ -189,6 +189,7 @@ class RowBuilder {
     row_.normal = params_.normal;
     row_.tangent = Perpendicular(params_.normal);
     row_.closed_gap = params_.size * Splat(tuning::kClosedGap);
+    row_.closing_speed = params_.closing_speed;
     row_.friction = {params_.friction, Zero(), Zero(), Splat(kUnanchored), ZeroVector(), ZeroVector()};
     row_.static_friction = params_.static_friction;
     row_.rolling = {params_.rolling_lever, Zero(), ZeroVector()};
@@ -203,6 +204,7 @@ class RowBuilder {
     const LaneMask depenetrating = SetPenetrationOffsets();
     SetBodies(PlacePoints());
     const LaneMask movable = SetMasses();
+    if (settings_.long_rows) SetSurfaceVelocity();
     const Relative moved(row_, axes_, moved_[0], moved_[1]);
     if (inherits_) {
       InheritFriction();
@@ -367,6 +369,13 @@ class RowBuilder {
     row_.b = row_body_of(&RowRequest::b, centre.arm_b);
   }
 
+  HWY_INLINE void SetSurfaceVelocity() {
+    const auto [linear, angular] =
+        From<VelocityOf>([](const RowRequest& request) { return &request.surface_velocity; });
+    row_.surface_velocity = {TransposeTimes(axes_, AddCross(linear, angular, row_.b.arm)),
+                             TransposeTimes(axes_, angular)};
+  }
+
   HWY_INLINE LaneMask SetMasses() {
     const Lanes unlocked = row_.a.inverse_mass + row_.b.inverse_mass;
     LinearInverseMass linear = {unlocked, unlocked, {Zero(), Zero()}, Zero()};
@@ -436,17 +445,21 @@ class RowBuilder {
   // Stores each gap as it would be at zero displacement. Returns the lanes that are impact candidates.
   HWY_INLINE LaneMask SetGaps(const Relative& moved) {
     const std::vector<Motion>& motion = bodies_.motion;
-    const Relative velocity(row_, axes_,
-                            From<VelocityOf>([&](const RowRequest& request) { return &motion[request.a].velocity; }),
-                            From<VelocityOf>([&](const RowRequest& request) { return &motion[request.b].velocity; }));
+    Relative velocity(row_, axes_,
+                      From<VelocityOf>([&](const RowRequest& request) { return &motion[request.a].velocity; }),
+                      From<VelocityOf>([&](const RowRequest& request) { return &motion[request.b].velocity; }));
+    if (settings_.long_rows) {
+      velocity.linear = velocity.linear + row_.surface_velocity.linear;
+      velocity.angular = velocity.angular + row_.surface_velocity.angular;
+    }
     LaneMask is_candidate = NoLanes();
     for (int i = 0; i < kPoints; ++i) {
       RowPointOf<Lanes>& point = row_.points[i];
       const Lanes gap = hn::IfThenElse(Has(i), points_[i].gap + penetration_offsets_.values[i], Splat(kUnusedGap));
       const Lanes speed = velocity.AlongNormalAt(point);
       point.gap = gap - moved.AlongNormalAt(point);
-      const LaneMask touches = Fma(speed, Splat(settings_.closing_time), gap) < Zero();
-      is_candidate = hn::Or(is_candidate, hn::And(speed < Splat(-settings_.closing_speed), touches));
+      const LaneMask touches = Fma(speed, params_.closing_time, gap) < Zero();
+      is_candidate = hn::Or(is_candidate, hn::And(speed < hn::Neg(params_.closing_speed), touches));
     }
     return is_candidate;
   }

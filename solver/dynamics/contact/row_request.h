@@ -19,6 +19,8 @@ struct RowParametersOf {
   T friction;               // The combined coefficient.
   T static_friction;        // Set only if StepSettings::long_rows.
   T rolling_lever;          // As RollingOf::lever.
+  T closing_speed;          // As in ContactRowOf.
+  T closing_time;           // As in PassInput.
   T multiplier;             // The substep multiplier.
   T depenetrating;          // Whether to turn any new overlap into penetration offsets.
   T slop;                   // As Depenetration::slop.
@@ -41,6 +43,7 @@ struct PerPointOf {
 struct RowRequest {
   RowParametersOf<double> params;
   std::array<ManifoldPoint, kMaxContactPoints> points;  // Unused entries repeat the last point.
+  Velocity surface_velocity;  // Of b relative to a, at b's centre of mass. Set only if StepSettings::long_rows.
   int a;
   int b;
   RowView old_row;  // This and the next two are read only if `old_count` is not 0.

@@ -147,9 +147,16 @@ std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {
   return struck_;
 }
 
+void Forces::EndStep(int rate) {
+  if (!acting_.empty()) RecordWork(rate);
+  if (rate == 1 || !bodies_.loads_applied) return;
+  awake_set_.ForEachPartitionAt(rate, [this](std::span<const int> bodies) {
+    for (const int body : bodies) bodies_.unconstrained[body].start = bodies_.motion[body].displacement;
+  });
+}
+
 // The unconstrained motion includes drag, so drag reduces the work. Negative work is not counted.
-void Forces::RecordWork() {
-  if (acting_.empty()) return;
+void Forces::RecordWork(int rate) {
   const double step = context_.settings.step;
   const auto record = [&](int body) {
     const auto& [delta_v, mean_delta_v, start] = bodies_.unconstrained[body];
@@ -162,12 +169,13 @@ void Forces::RecordWork() {
     journal_.work[body] += work / step;
   };
   const auto record_all = [&](std::span<const int> bodies) { std::ranges::for_each(bodies, record); };
-  if (global_count_ > 0) return awake_set_.ForEachPartition(record_all);
+  if (global_count_ > 0) return awake_set_.ForEachPartitionAt(rate, record_all);
   std::vector<int> pushed;
   pushed.reserve(acting_.size());
   for (const Influence* influence : acting_) pushed.push_back(clusters_.CarrierOf(influence->body));
   SortUnique(pushed);
-  std::erase_if(pushed, [this](int body) { return !bodies_.IsAwake(body); });
+  std::erase_if(pushed,
+                [&](int body) { return !bodies_.IsAwake(body) || RateOf(awake_set_.MultiplierOf(body)) != rate; });
   record_all(pushed);
 }
 

@@ -55,10 +55,11 @@ class Forces {
   // Applies the current substep's impulses, each at its own moment. Wakes their bodies, and returns them in order.
   std::span<const int> ApplyImpulses(ImpactSolver& impacts);
 
-  // Adds the work that forces and fields did in this substep to the journal. Call after the bodies have moved.
-  void RecordWork();
+  // Adds the work that forces and fields did in a step to the journal. Call after the bodies of this rate have moved.
+  void EndStep(int rate);
 
  private:
+  void RecordWork(int rate);
   Load LoadOn(int body, const Influence& influence, double seconds) const;
   void WakeTargets(const Influence& influence);
   Velocity FreeResponseTo(const TimedImpulse& timed) const;

@@ -39,17 +39,19 @@ double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
   const Motion& b = bodies.motion[contact.b];
   const RowView row = contacts.RowOf(index);
   const RowFrame frame = row.Frame();
-  const RelativeMotion velocity = frame.Relative(a.velocity, b.velocity);
+  const RelativeMotion velocity = contacts.RelativeVelocity(contact, row, frame);
+  const double step = settings.StepAt(contact.multiplier);
+  const double closing_speed = row.closing_speed();
   std::array<double, kMaxContactPoints> speeds;
   double min_speed = 0;
 #pragma GCC unroll 1
   for (int i = 0; i < contact.points; ++i)
     min_speed = std::min(min_speed, speeds[i] = velocity.AlongNormalAt(row.point(i)));
-  if (min_speed >= -settings.closing_speed) return false;
+  if (min_speed >= -closing_speed) return false;
   // A body that rocks onto another edge must keep its angular momentum, even when it is too slow to bounce.
-  const bool bounces = min_speed < -settings.min_bounce_speed;
+  const bool bounces = min_speed < -2 * closing_speed;
   if (!bounces && (contacts.LoneBodyOf(contact) == kNone || !row.IsLoaded(contact.points))) return false;
-  const double min_closing = bounces ? settings.min_bounce_speed : settings.closing_speed;
+  const double min_closing = bounces ? 2 * closing_speed : closing_speed;
 
   const auto normal_acceleration = [&](int body) {
     const bool falls = bodies.IsActive(body) && bodies.IsUnconstrained(body);
@@ -60,12 +62,12 @@ double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
   const double acceleration = normal_acceleration(contact.b) - normal_acceleration(contact.a);
   std::array<ImpactPoint, kMaxContactPoints> targets;  // Each `target` first holds the point's current speed.
   points = 0;
-  time = 1.5 * settings.step;
+  time = 1.5 * step;
   for (int i = 0; i < contact.points; ++i) {
     const RowPoint point = row.point(i);
     const double rate = speeds[i];
     const double gap = moved.GapAt(point);
-    const double last_gap = gap + (rate + std::min(acceleration, 0.0) * settings.step) * settings.step;
+    const double last_gap = gap + (rate + std::min(acceleration, 0.0) * step) * step;
     if (rate >= -min_closing || last_gap > 0) continue;
     // Solves gap + rate t + acceleration t² / 2 = 0.
     time = std::min(time, 2 * gap / (std::sqrt(std::max(0.0, rate * rate - 2 * acceleration * gap)) - rate));
@@ -85,7 +87,7 @@ double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
   contact_index = index;
   speed = max_closing - fall_speed;
   must_propagate = bounce >= tuning::kElasticBounce ||
-                   max_closing * settings.step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);
+                   max_closing * step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);
   tolerance = ToleranceOf(bodies, *this, max_closing);
   return true;
 }
@@ -93,7 +95,7 @@ double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
 void Impact::SetUpInelastic(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts, int index,
                             const ImpactCorrection& correction_a, const ImpactCorrection& correction_b) {
   const Contact& contact = contacts[index];
-  const double step = settings.step;
+  const double step = settings.StepAt(contact.multiplier);
   const RowView row = contacts.RowOf(index);
   const RowFrame frame = row.Frame();
   time = std::max(correction_a.time, correction_b.time);
@@ -108,7 +110,7 @@ void Impact::SetUpInelastic(const StepSettings& settings, const Bodies& bodies, 
     targets[i] = {frame.OffsetOf(row.point(i)), -std::max(moved.GapAt(row.point(i)), 0.0) / step};
   }
   SetUp(bodies, contact, row, frame.axes, std::span(targets).first(contact.points));
-  const RelativeMotion velocity = frame.Relative(bodies.motion[contact.a].velocity, bodies.motion[contact.b].velocity);
+  const RelativeMotion velocity = contacts.RelativeVelocity(contact, row, frame);
   speed = std::max(0.0, -velocity.linear.x);
   fall_speed = 0;
   must_propagate = false;
@@ -123,6 +125,7 @@ inline void Impact::SetUp(const Bodies& bodies, const Contact& contact, const Ro
   const bool any_lock = bodies.traits[contact.a].locked || bodies.traits[contact.b].locked;
   const Vec3 by_axis = any_lock ? InverseMassByAxis(bodies, contact.a, contact.b) : Vec3{};
   const double minimum = any_lock ? MinInverseMass(bodies, contact.a, contact.b) : 0;
+  const RelativeMotion surface = row.surface_velocity();
   const auto set = [&](Vec3 offset, Vec3 direction, double target, Axis& axis) {
     axis.direction = direction;
     axis.lever = {Cross(a.arm + offset, direction), Cross(b.arm + offset, direction)};
@@ -130,7 +133,9 @@ inline void Impact::SetUp(const Bodies& bodies, const Contact& contact, const Ro
     const double linear = any_lock ? Dot(Scale(direction, by_axis), direction) : a.inverse_mass + b.inverse_mass;
     axis.inverse_mass = std::max(linear + Dot(axis.lever[0], axis.spin[0]) + Dot(axis.lever[1], axis.spin[1]), minimum);
     axis.mass = 1 / axis.inverse_mass;
-    axis.target = target;
+    axis.surface_speed =
+        row.range.begin > 0 ? 0 : Dot(axes * surface.linear + Cross(axes * surface.angular, offset), direction);
+    axis.target = target - axis.surface_speed;
     axis.impulse = 0;
   };
   Vec3 centre{};

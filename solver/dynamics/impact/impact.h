@@ -23,8 +23,9 @@ struct Impact {
     std::array<Vec3, 2> spin;   // The angular velocity that a unit impulse gives a and b.
     double mass;                // The effective mass, in kg.
     double inverse_mass;
-    double target;   // The relative speed to reach, in m/s.
-    double impulse;  // The accumulated impulse, in N·s.
+    double surface_speed;  // What moving surfaces add to the bodies' relative speed, in m/s.
+    double target;         // The bodies' relative speed to reach, in m/s.
+    double impulse;        // The accumulated impulse, in N·s.
   };
 
   Impact() {}  // NOLINT(modernize-use-equals-default): a vector would fill it with zeros first.

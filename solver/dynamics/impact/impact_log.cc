@@ -27,15 +27,15 @@ void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
                               clusters_.MemberAt(impact.body_ids[1], point_on(1))};
   const int first = bodies_.ComesFirst(members[0], members[1]) ? 0 : 1;
   const Vec3 velocity = bodies_.motion[impact.body_ids[first]].velocity.linear;
-  pending_[partition].push_back(
-      {.a = members[first],
-       .b = members[1 - first],
-       .pass = pass,
-       .at = static_cast<double>(context_.steps) + std::min(impact.time / context_.settings.step, 1.0),
-       .point = point_on(first) + corrections[first]->shift.position + velocity * impact.time,
-       .impulse = impulse * (first == 0 ? -factor : factor),
-       .load = load * factor,
-       .speed = impact.speed});
+  pending_[partition].push_back({.a = members[first],
+                                 .b = members[1 - first],
+                                 .pass = pass,
+                                 .at = static_cast<double>(context_.steps) +
+                                       std::min(context_.fraction + impact.time / context_.settings.step, 1.0),
+                                 .point = point_on(first) + corrections[first]->shift.position + velocity * impact.time,
+                                 .impulse = impulse * (first == 0 ? -factor : factor),
+                                 .load = load * factor,
+                                 .speed = impact.speed});
 }
 
 // A pair's impacts of one pass are all in one partition, in order. So the sums do not depend on the partitions.

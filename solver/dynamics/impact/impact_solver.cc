@@ -124,15 +124,35 @@ void ImpactSolver::ApplyCorrection(int body) {
   bodies_.motion[body].displacement.rotation += shift.rotation;
 }
 
-void ImpactSolver::EndSubstep() {
-  log_.EndSubstep();
-  context_.ForEachPartition(corrected_.Total(context_.partitions), [&](int partition) {
+void ImpactSolver::BeginStep(int rate, bool has_other_rates) {
+  if (!has_other_rates && rate == 1) return;
+  std::erase_if(contacts_.impact_candidates.Merged(context_.partitions), [&](int index) {
+    const Contact& contact = contacts_[index];
+    const bool waits = RateOf(contact.multiplier) != rate;
+    if (waits && contact.frozen == 0) waiting_.push_back(index);
+    return waits;
+  });
+  // A body that has just been given fine steps cannot wait for a moment that is later than its step.
+  for (int partition = 0; rate > 1 && partition < context_.partitions; ++partition) {
     for (const int body : corrected_[partition]) {
+      if (states_[body].correction.time > bodies_.StepOf(body, context_.settings)) states_[body].correction = {};
+    }
+  }
+}
+
+void ImpactSolver::EndStep(int rate) {
+  std::vector<int>& candidates = contacts_.impact_candidates[0];
+  SortUnique(waiting_);
+  candidates.insert(candidates.end(), waiting_.begin(), waiting_.end());
+  waiting_.clear();
+  context_.ForEachPartition(corrected_.Total(context_.partitions), [&](int partition) {
+    std::erase_if(corrected_[partition], [&](int body) {
+      if (bodies_.IsAwake(body) && RateOf(bodies_.activity[body].multiplier) != rate) return false;
       ApplyCorrection(body);
       states_[body] = {};
       if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {};
-    }
-    corrected_[partition].clear();
+      return true;
+    });
   });
 }
 
@@ -151,7 +171,7 @@ void ImpactSolver::FindCandidates(int partition, std::span<const int> struck, bo
     const ImpactState& b = states_[pair.b];
     const double shift = Dot(pair.axis, b.correction.shift.position - a.correction.shift.position);
     const double min_gap = SeparationBound(bodies_, pair) + shift - (a.rotation_travel + b.rotation_travel);
-    return !BranchlessOr(speed <= context_.settings.min_bounce_speed, min_gap > 1.5 * speed * context_.settings.step);
+    return !BranchlessOr(speed <= 0, min_gap > 1.5 * speed * bodies_.StepOf(pair.a, pair.b, context_.settings));
   });
   std::vector<int>& candidates = contacts_.impact_candidates[partition];
   for (const int index : pairs) {
@@ -222,7 +242,8 @@ bool ImpactSolver::DistributePass() {
 void ImpactSolver::PostponeSplitting(std::vector<Entry>& entries) {
   std::erase_if(entries, [this](const Entry& entry) {
     return breaker_.Crumbles(ImpactOf(entry)) &&
-           AllowOverlap(bodies_, contacts_, entry.contact, context_.settings.step, tuning::kCrumbleDepth);
+           AllowOverlap(contacts_, entry.contact, context_.settings.StepAt(contacts_[entry.contact].multiplier),
+                        tuning::kCrumbleDepth);
   });
   coupled_.clear();
   for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
@@ -346,8 +367,8 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
     if (std::exchange(states_[body].propagated_in, passes_) != passes_) work_[0].pass_bodies.push_back(body);
     if (std::exchange(states_[body].round, rounds_) != rounds_) struck_[0].push_back(body);
     // The heavy body's weight arrives next, sooner than Islands could react to it.
-    double& wanted = bodies_.activity[body].wanted_multiplier;
-    if (!bodies_.InMechanism(body)) wanted = std::max<double>(wanted, tuning::kMaxMultiplier);
+    float& wanted = bodies_.activity[body].wanted_multiplier;
+    if (!bodies_.InMechanism(body)) wanted = std::max<float>(wanted, kMaxPlainMultiplier);
   }
   if (jumps.empty() || !log_.enabled()) return;
   for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1, coupled ? 1 : 1 + bounce);

@@ -41,8 +41,11 @@ class ImpactSolver {
   // Adds a body's ImpactCorrection to its displacement now, because it is about to be split.
   void ApplyCorrection(int body);
 
-  // Adds each body's ImpactCorrection to its displacement. Call after the substep's last Resolve().
-  void EndSubstep();
+  // Call before a step's first Resolve(). It sets aside the candidates of the islands that have another rate.
+  void BeginStep(int rate, bool has_other_rates);
+
+  // Call after its last. It adds the ImpactCorrection of each body that has this rate to its displacement.
+  void EndStep(int rate);
 
   ImpactLog& log() { return log_; }
 
@@ -106,6 +109,7 @@ class ImpactSolver {
   const Clusters& clusters_;
   WeldBreaker& breaker_;
   std::vector<int> postponed_;  // Contacts whose impacts wait for a cluster to be split.
+  std::vector<int> waiting_;    // Candidates that wait for the step of their own island.
   MechanismImpact mechanism_impact_{bodies_, mechanisms_};
   std::vector<ImpactState> states_;
   PerPartition<Work> work_;

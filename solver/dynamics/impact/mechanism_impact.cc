@@ -37,7 +37,8 @@ void MechanismImpact::LimitEnergy(std::span<Impact* const> impacts) {
   for (int index = 0; const Impact* impact : impacts) {
     for (int i = 0; i < impact->points + 2; ++i) {
       const ContactSystem::Row& row = system_.row(index++);
-      absorbed -= row.impulse * (row.speed + (i < impact->points ? impact->fall_speed : 0));
+      absorbed -= row.impulse * (row.speed + (i < impact->points ? impact->normals[i].surface_speed + impact->fall_speed
+                                                                 : impact->tangents[i - impact->points].surface_speed));
       returned += row.impulse * (system_.SpeedOf(row) - row.speed) / 2;
     }
   }

@@ -29,9 +29,11 @@ void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, Contac
 std::span<const int> AwakeSet::Awake() {
   if (std::exchange(listed_, changes_) == changes_) return awake_;
   awake_.clear();
+  rates_ = 0;
   for (int partition = 0; partition < context_.partitions; ++partition) {
     partitions_[partition].awake.clear();
     for (std::vector<int>& list : partitions_[partition].by_multiplier) list.clear();
+    for (std::vector<int>& list : partitions_[partition].by_rate) list.clear();
   }
   for (int body = 0; body < std::ssize(multipliers_); ++body) {
     if (multipliers_[body] == 0) continue;
@@ -39,7 +41,10 @@ std::span<const int> AwakeSet::Awake() {
     awake_.push_back(body);
     BodyLists& lists = partitions_[bodies_.partition[body]];
     lists.awake.push_back(body);
-    if (!bodies_.InMechanism(body)) lists.by_multiplier[multipliers_[body]].push_back(body);
+    if (!bodies_.InMechanism(body)) lists.by_multiplier[RankOf(multipliers_[body])].push_back(body);
+    const unsigned rate = RateOf(multipliers_[body]);
+    lists.by_rate[std::countr_zero(rate)].push_back(body);
+    rates_ |= rate;
   }
   return awake_;
 }
@@ -51,16 +56,14 @@ void AwakeSet::Reset() {
 }
 
 void AwakeSet::Reset(int body) {
-  multipliers_[body] = bodies_.IsAwake(body) ? bodies_.activity[body].multiplier : 0;
+  multipliers_[body] = bodies_.IsAwake(body) ? bodies_.activity[body].multiplier : std::int16_t{0};
   if (bodies_.IsAwake(body) && bodies_.activity[body].has_started == 0) starting_.push_back(body);
   ++changes_;
 }
 
-void AwakeSet::Join(int a, int b) {
+void AwakeSet::Raise(std::initializer_list<int> bodies, int multiplier) {
   const std::vector<Activity>& activity = bodies_.activity;
-  const int multiplier = std::max(activity[a].multiplier, activity[b].multiplier);
-  WakeAndRaise(a, multiplier);
-  WakeAndRaise(b, multiplier);
+  for (const int body : bodies) WakeAndRaise(body, multiplier);
   while (!frontier_.empty()) {
     const int body = frontier_.back();
     frontier_.pop_back();
@@ -107,11 +110,11 @@ void AwakeSet::WakeAndRaise(int body, int multiplier) {
 }
 
 void AwakeSet::SetMultiplier(int body, int multiplier) {
-  TUMBLE_ASSERT(bodies_.IsAwake(body) && multiplier >= 1 && multiplier <= tuning::kMaxMultiplier);
+  TUMBLE_ASSERT(bodies_.IsAwake(body) && multiplier >= 1 && kMultipliers[RankOf(multiplier)] == multiplier);
   const double ratio = static_cast<double>(bodies_.activity[body].multiplier) / multiplier;
   bodies_.free_velocity[body] = bodies_.motion[body].velocity - bodies_.WarmStart(body) * ratio;
   bodies_.activity[body].multiplier = static_cast<std::int16_t>(multiplier);
-  multipliers_[body] = multiplier;
+  multipliers_[body] = static_cast<std::int16_t>(multiplier);
   contacts_.ForEachOf(body, [&](int contact, int other) {
     MoveContact(contact, std::max<int>(multiplier, bodies_.activity[other].multiplier), false);
   });

@@ -30,7 +30,26 @@ class AwakeSet {
   std::span<const int> AwakeIn(int partition) const { return partitions_[partition].awake; }
   std::span<const int> AwakeAt(int partition, int multiplier) const {
     TUMBLE_ASSERT(listed_ == changes_);
-    return partitions_[partition].by_multiplier[multiplier];
+    return partitions_[partition].by_multiplier[RankOf(multiplier)];
+  }
+  std::span<const int> AwakeAtRate(int partition, int rate) const {
+    TUMBLE_ASSERT(listed_ == changes_);
+    return partitions_[partition].by_rate[std::countr_zero(static_cast<unsigned>(rate))];
+  }
+
+  // The rates of the awake bodies, ORed together.
+  unsigned Rates() {
+    Awake();
+    return rates_;
+  }
+
+  // Calls work(bodies) with the awake bodies of each partition that have this rate, on that partition's thread.
+  template <class Work>
+  void ForEachPartitionAt(int rate, const Work& work) {
+    Awake();
+    std::size_t count = 0;
+    for (int partition = 0; partition < context_.partitions; ++partition) count += AwakeAtRate(partition, rate).size();
+    context_.ForEachPartition(count, [&](int partition) { work(AwakeAtRate(partition, rate)); });
   }
 
   // Calls work(bodies) with the awake bodies of each partition, on that partition's thread.
@@ -43,7 +62,10 @@ class AwakeSet {
   int MultiplierOf(int body) const { return multipliers_[body]; }
 
   // Wakes the islands of two bodies that touch or are joined, and gives both the higher of their multipliers.
-  void Join(int a, int b);
+  void Join(int a, int b) { Raise({a, b}, std::max(bodies_.activity[a].multiplier, bodies_.activity[b].multiplier)); }
+
+  // Wakes the islands of these bodies, and gives them at least this multiplier.
+  void Raise(std::initializer_list<int> bodies, int multiplier);
 
   // Restarts an active body's countdown to freezing. Calls for different bodies may run in parallel.
   void KeepAwake(int body) {
@@ -88,7 +110,8 @@ class AwakeSet {
  private:
   struct BodyLists {
     std::vector<int> awake;
-    std::array<std::vector<int>, tuning::kMaxMultiplier + 1> by_multiplier;
+    std::array<std::vector<int>, kMultipliers.size()> by_multiplier;
+    std::array<std::vector<int>, std::bit_width(unsigned{kMaxRate})> by_rate;
   };
 
   void WakeAndRaise(int body, int multiplier);
@@ -100,11 +123,12 @@ class AwakeSet {
   const Joints& joints_;
   Journal& journal_;
   std::int64_t changes_ = 0;
-  std::int64_t listed_ = -1;               // The value of `changes_` when `awake_` and `partitions_` were filled.
-  std::vector<std::uint8_t> multipliers_;  // MultiplierOf() each body.
+  std::int64_t listed_ = -1;  // The value of `changes_` when `awake_` and `partitions_` were filled.
+  unsigned rates_ = 0;
+  std::vector<std::int16_t> multipliers_;  // MultiplierOf() each body.
   std::vector<int> awake_;
   PerPartition<BodyLists> partitions_;
-  std::vector<int> frontier_;  // The stack of the flood fill in Join().
+  std::vector<int> frontier_;  // The stack of the flood fill in Raise().
   std::vector<int> woken_;
   std::vector<int> taken_;
   std::vector<int> starting_;

@@ -62,7 +62,8 @@ void Islands::Update(bool frame_start) {
   context_.ForEachPartition(awake_.size(), [this](int partition) {
     for (const int body : awake_set_.AwakeIn(partition)) {
       const Island& island = islands_[roots_[body]];
-      bodies_.activity[body].wanted_multiplier = island.wanted_multiplier;
+      bodies_.activity[body].wanted_multiplier = static_cast<float>(island.wanted_multiplier);
+      bodies_.activity[body].needed_multiplier = 0;
       bodies_.activity[body].in_large_island = island.constraints > tuning::kLargeIsland ? 1 : 0;
     }
   });
@@ -81,12 +82,12 @@ inline Islands::Island& Islands::CountConstraint(int a, int b) {
 // Goes colour by colour, so that no two threads write to one body.
 void Islands::VisitBodiesAndContacts() {
   std::uint64_t colours = 0;
-  for (int i = 1; i <= tuning::kMaxMultiplier; ++i) colours |= contacts_.ColoursUsed(i);
+  for (const int multiplier : std::span(kMultipliers).subspan(1)) colours |= contacts_.ColoursUsed(multiplier);
   const auto bodies = [this](int partition) {
     for (const int body : awake_set_.AwakeIn(partition)) VisitBody(body);
   };
   const auto contacts = [this](int partition, int colour) {
-    for (int multiplier = 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) {
+    for (const int multiplier : std::span(kMultipliers).subspan(1)) {
       const std::span<const ContactStore::Colour> all = contacts_.ColoursOf(partition, multiplier);
       if (colour >= std::ssize(all)) continue;
       for (const ContactGroup& group : all[colour]) {
@@ -102,6 +103,7 @@ inline void Islands::VisitBody(int body) {
   const double still_steps = static_cast<double>(context_.steps) - bodies_.state[body].still_since;
   parts_[body] = {.bodies = 1,
                   .multiplier = bodies_.activity[body].multiplier,
+                  .needed_multiplier = bodies_.activity[body].needed_multiplier,
                   .stays_awake = !traits.may_freeze ||
                                  still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
                   .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
@@ -181,6 +183,7 @@ void Islands::SumIslands() {
     TUMBLE_ASSERT(part.multiplier == total.multiplier);
     total.bodies += part.bodies;
     total.constraints += part.constraints;
+    total.needed_multiplier = std::max(total.needed_multiplier, part.needed_multiplier);
     total.stays_awake = total.stays_awake || part.stays_awake;
     total.has_joints = total.has_joints || part.has_joints;
     total.strain = std::max(total.strain, part.strain);
@@ -204,10 +207,28 @@ void Islands::ChooseMultiplier(Island& island) {
     tolerance = std::min(tolerance, tuning::kColumnStrainTolerance / Square(island.bodies));
   const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
   wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
-  wanted = std::min(tuning::kMaxMultiplier + 1.0, wanted);
-  if (wanted > island.multiplier || wanted < island.multiplier - 1 - tuning::kMultiplierHysteresis) {
-    island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, tuning::kMaxMultiplier);
+  wanted = std::min(2.0 * kMaxMultiplier, wanted);
+  // Fine multipliers double, and are rounded down, because they cost so much more.
+  if (wanted >= kMinFineMultiplier ||
+      (IsFine(island.multiplier) && wanted >= tuning::kFineHysteresis * kMinFineMultiplier)) {
+    const bool stays = wanted >= tuning::kFineHysteresis * island.multiplier && wanted <= 2 * island.multiplier;
+    if (!stays || !IsFine(island.multiplier)) island.multiplier = FineMultiplierFrom(wanted / 2);
+  } else if (wanted > island.multiplier || wanted < island.multiplier - 1 - tuning::kMultiplierHysteresis) {
+    island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, kMaxPlainMultiplier);
   }
+  island.multiplier = std::max(island.multiplier, island.needed_multiplier);
+}
+
+void Islands::BeginSubstep() {
+  if (awake_set_.Rates() <= 1) return;
+  awake_.clear();
+  for (const int body : awake_set_.Awake()) {
+    if (!IsFine(awake_set_.MultiplierOf(body))) continue;
+    bool is_alone = std::exchange(bodies_.activity[body].needed_multiplier, 0) == 0 && !bodies_.InMechanism(body);
+    contacts_.ForEachOf(body, [&](int, int) { is_alone = false; });
+    if (is_alone) awake_.push_back(body);
+  }
+  for (const int body : awake_) awake_set_.SetMultiplier(body, 1);
 }
 
 }  // namespace tumble

@@ -24,12 +24,16 @@ class Islands {
   // Call on each tick. Islands at rest freeze only at the start of a frame.
   void Update(bool frame_start);
 
+  // Call on every other substep. It ends the fine steps of the bodies that touch nothing.
+  void BeginSubstep();
+
  private:
   // The totals of an island, or one body's part of them.
   struct Island {
     int bodies = 0;
     int constraints = 0;  // Contacts and joints.
     int multiplier = 1;
+    int needed_multiplier = 0;
     bool stays_awake = false;
     bool has_joints = false;
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.

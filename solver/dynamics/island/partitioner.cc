@@ -26,7 +26,8 @@ void Partitioner::Update() {
 
   for (std::vector<Item>& items : by_multiplier_) items.clear();
   for (const int body : awake) {
-    by_multiplier_[awake_set_.MultiplierOf(body)].push_back({{}, kBodyWork + contacts_.CountOf(body) / 2.0, body});
+    by_multiplier_[RankOf(awake_set_.MultiplierOf(body))].push_back(
+        {{}, kBodyWork + contacts_.CountOf(body) / 2.0, body});
   }
   const bool due = partitions != partitions_before || context_.steps / context_.settings.substeps % kRedrawFrames == 0;
   moved_.clear();

@@ -36,7 +36,7 @@ class Partitioner {
   Bodies& bodies_;
   ContactStore& contacts_;
   AwakeSet& awake_set_;
-  std::array<std::vector<Item>, tuning::kMaxMultiplier + 1> by_multiplier_;
+  std::array<std::vector<Item>, kMultipliers.size()> by_multiplier_;
   std::vector<int> moved_;  // The bodies that have changed partition in this Update().
 };
 

@@ -185,7 +185,7 @@ void JointConstraint::AddLimits(int row, double drag) {
     return terms_.push_back({row, nullptr, Bound::kNeither, drag * speed, drag, -kUnlimited, kUnlimited});
   }
   const auto closing_speed = [&](double gap) {
-    return gap >= 0 ? gap / step_ : std::max(gap * tuning::kBiasFactor / step_, -tuning::kMinBounceSpeed);
+    return gap >= 0 ? gap / step_ : std::max(gap * tuning::kBiasFactor / step_, -tuning::kMechanismPushOutSpeed);
   };
   AxisState& bounds = AxisStateAt(row);
   if (axis.low > -kUnlimited) {

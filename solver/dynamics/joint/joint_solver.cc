@@ -15,7 +15,7 @@ constexpr double kLeastUsefulFraction = 0.5;
 bool JointSolver::Has(int multiplier) {
   if (mechanisms_.all().empty()) return false;
   Refresh();
-  return !awake_[multiplier].mechanisms.empty();
+  return !awake_[RankOf(multiplier)].mechanisms.empty();
 }
 
 void JointSolver::Refresh() {
@@ -24,13 +24,13 @@ void JointSolver::Refresh() {
   for (Awake& awake : awake_) awake.mechanisms.clear();
   for (const std::unique_ptr<Mechanism>& mechanism : mechanisms_.all()) {
     const int multiplier = awake_set_.MultiplierOf(mechanism->bodies()[0]);
-    if (multiplier > 0) awake_[multiplier].mechanisms.push_back(mechanism.get());
+    if (multiplier > 0) awake_[RankOf(multiplier)].mechanisms.push_back(mechanism.get());
   }
-  for (int multiplier = 1; multiplier <= tuning::kMaxMultiplier; ++multiplier) GroupContacts(multiplier);
+  for (const int multiplier : std::span(kMultipliers).subspan(1)) GroupContacts(multiplier);
 }
 
 void JointSolver::GroupContacts(int multiplier) {
-  std::vector<Group>& groups = awake_[multiplier].groups;
+  std::vector<Group>& groups = awake_[RankOf(multiplier)].groups;
   groups.clear();
   const std::span<const ContactStore::Colour> colours = contacts_.ColoursOf(0, multiplier);
   if (std::ssize(colours) <= ContactStore::kJointed) return;
@@ -55,9 +55,9 @@ void JointSolver::GroupContacts(int multiplier) {
   }
 }
 
-void JointSolver::Step(int multiplier, bool ends_substep) {
+void JointSolver::Step(int multiplier, bool ends_step) {
   if (!Has(multiplier)) return;
-  Awake& awake = awake_[multiplier];
+  Awake& awake = awake_[RankOf(multiplier)];
   ThreadPool& pool = context_.pool;
   while (std::ssize(workers_) < pool.size()) workers_.push_back({{bodies_, mechanisms_}});
   const int grain = std::max(1, kBodiesPerTask / static_cast<int>(awake.mechanisms[0]->bodies().size()));
@@ -74,10 +74,10 @@ void JointSolver::Step(int multiplier, bool ends_substep) {
   pool.For(static_cast<int>(awake.groups.size()), grain, [&](int begin, int end, int thread) {
     for (Group& group : std::span(awake.groups).subspan(begin, end - begin)) {
       SolveContacts(group, multiplier, workers_[thread]);
-      if (ends_substep) ListImpactCandidates(group);
+      if (ends_step) ListImpactCandidates(group);
     }
   });
-  for_each_mechanism([&](Mechanism& mechanism, Worker& worker) { mechanism.EndStep(ends_substep, worker.breaking); });
+  for_each_mechanism([&](Mechanism& mechanism, Worker& worker) { mechanism.EndStep(ends_step, worker.breaking); });
 
   std::vector<int>& candidates = contacts_.impact_candidates[0];
   for (Group& group : awake.groups) {
@@ -158,12 +158,16 @@ void JointSolver::SolveContacts(Group& group, int multiplier, Worker& worker) {
       strain = std::max(strain, coupled.Strain(system) * multiplier * multiplier);
     }
   }
+  if (!context_.settings.long_rows) return;
+  for (const int index : group.contacts) contacts_.RowOf(index).MoveSurfaces(contacts_[index].points, step);
 }
 
 void JointSolver::ListImpactCandidates(Group& group) const {
-  const StepSettings& settings = context_.settings;
   for (const int index : group.contacts) {
-    if (contacts_.Closes(contacts_[index], contacts_.RowOf(index), settings.closing_speed, settings.closing_time))
+    const Contact& contact = contacts_[index];
+    const RowView row = contacts_.RowOf(index);
+    if (contacts_.Closes(contact, row, row.closing_speed(),
+                         tuning::kImpactLookAhead * context_.settings.StepAt(contact.multiplier)))
       group.candidates.push_back(index);
   }
 }

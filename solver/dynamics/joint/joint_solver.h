@@ -33,7 +33,7 @@ class JointSolver {
   bool Has(int multiplier);
 
   // Moves those mechanisms through one divided substep. The free bodies' velocities must have been predicted.
-  void Step(int multiplier, bool ends_substep);
+  void Step(int multiplier, bool ends_step);
 
  private:
   // Mechanisms and free bodies that are connected by the contacts of those mechanisms.
@@ -67,7 +67,7 @@ class JointSolver {
   ContactStore& contacts_;
   const Mechanisms& mechanisms_;
   AwakeSet& awake_set_;
-  std::array<Awake, tuning::kMaxMultiplier + 1> awake_;
+  std::array<Awake, kMultipliers.size()> awake_;
   std::array<std::int64_t, 3> listed_at_ = {-1, -1, -1};  // The change counters when `awake_` was filled.
   UnionFind sets_;
   std::deque<Worker> workers_;  // One for each thread.

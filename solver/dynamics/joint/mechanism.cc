@@ -496,7 +496,7 @@ void Mechanism::RemoveExcessEnergy() {
   }
 }
 
-[[gnu::flatten]] void Mechanism::EndStep(bool ends_substep, std::vector<int>& breaking) {
+[[gnu::flatten]] void Mechanism::EndStep(bool ends_step, std::vector<int>& breaking) {
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const int body = body_ids_[i];
     if (bodies_->loads_applied && !bodies_->properties[body].gravity_only) bodies_->LimitVelocity(body);
@@ -515,7 +515,7 @@ void Mechanism::RemoveExcessEnergy() {
   }
   RemoveExcessEnergy();
   ClearImpulses();
-  if (!ends_substep) {  // Else the Integrator rotates them.
+  if (!ends_step) {  // Else the Integrator rotates them.
     if (context_->settings.long_rows) RotateWithOneLock(*bodies_, body_ids_);
     kernel_.rotate({bodies_}, body_ids_);
   }

@@ -58,7 +58,7 @@ class Mechanism {
   Velocity ChangeAt(int node) const { return {changes_[node].linear(), changes_[node].angular()}; }
 
   // Moves the bodies, writes the joints' states, and appends those that break.
-  void EndStep(bool ends_substep, std::vector<int>& breaking);
+  void EndStep(bool ends_step, std::vector<int>& breaking);
 
  private:
   struct Node {

@@ -199,7 +199,8 @@ void Clusters::BuildCarrier(Cluster& cluster) {
   cluster.reference = {centre, ToQuat(axes)};
 
   Traits traits = bodies_.traits[cluster.members[0]];
-  Mass mass = {1 / total, Reciprocal(moments), traits.locked ? Vec3{} : moments, 0, kUnlimited, kUnlimited};
+  Mass mass = {1 / total, Reciprocal(moments), traits.locked ? Vec3{} : moments,
+               0,         kInfiniteDistance,   kInfiniteDistance};
   std::vector<ChildShape> children;
   for (const int member : cluster.members) {
     const Traits& own = bodies_.traits[member];

@@ -239,7 +239,8 @@ void WeldBreaker::CheckJerk(int index) {
   const Vec6 impulse = bodies_.MomentumOf(cluster.body, jump);
   const double energy = Dot(impulse, ToVec6(jump)) / 2;
   const double speed = Length(jump.linear) + Length(jump.angular) * bodies_.mass[cluster.body].max_extent;
-  if (speed < context_.settings.min_bounce_speed || energy <= cluster.capacity) return;
+  const double weight = Length(context_.settings.gravity) * context_.settings.step;
+  if (speed < tuning::kMinJerk * weight || energy <= cluster.capacity) return;
   loads_.Begin(cluster);
   if (!loads_.AddJoints()) return;
   const double force = loads_.Normalise();

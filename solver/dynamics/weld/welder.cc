@@ -5,6 +5,8 @@
 
 #include "solver/dynamics/joint/joint_frames.h"
 
+#include "solver/dynamics/island/rest_tracker.h"
+
 namespace tumble {
 namespace {
 
@@ -220,6 +222,7 @@ void Welder::Start(int body, const Legacy& legacy) {
   bodies_.free_velocity[body] = bodies_.motion[body].velocity;
   bodies_.UpdateSurfaceSpeed(body);
   bodies_.state[body].settled_since = bodies_.state[body].still_since = legacy.settled_since;
+  StartTrackingRest(bodies_, body);
   if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {};
   awake_set_.Reset(body);
   if (at_first_frame_) return;

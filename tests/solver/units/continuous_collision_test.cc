@@ -9,7 +9,7 @@ namespace {
 Vec3 ClampedEnd(const Body& wall, Vec3 start, Vec3 end) {
   TestWorld t(InSpace({Ball(start, 0.1), wall}, 1));
   t.PositionOf(0) = end;
-  ClampMotion(t.context.settings, t.bodies, t.pairs, t.joints, t.Awake());
+  ClampMotion(kSubstep, t.bodies, t.pairs, t.joints, t.Awake());
   return t.PositionOf(0);
 }
 

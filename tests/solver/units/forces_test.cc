@@ -66,7 +66,7 @@ TEST(Forces, AnImpulseWakesItsBodyAndActsFromItsOwnMoment) {
   ImpactSolver impacts(t.context, t.bodies, t.pairs, t.contacts, t.mechanisms, t.world.clusters, t.breaker);
   EXPECT_TRUE(forces.BeginSubstep());
   EXPECT_EQ(forces.ApplyImpulses(impacts).size(), 1U);
-  impacts.EndSubstep();
+  impacts.EndStep(1);
   t.Integrate();
   EXPECT_EQ(t.LinearVelocity(0).x, 3);
   EXPECT_NEAR(t.PositionOf(0).x / kSubstep, 3 * 0.75, 1e-12);

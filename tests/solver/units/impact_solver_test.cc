@@ -10,7 +10,7 @@ std::vector<ImpactRecord> ResolveImpacts(TestWorld& t) {
   ImpactSolver impacts(t.context, t.bodies, t.pairs, t.contacts, t.mechanisms, t.world.clusters, t.breaker);
   impacts.log().Enable();
   impacts.Resolve();
-  impacts.EndSubstep();
+  impacts.EndStep(1);
   return impacts.log().Take();
 }
 
@@ -27,7 +27,7 @@ TEST(ImpactSolver, FollowsNewtonsLawAndConservesMomentum) {
 }
 
 TEST(ImpactSolver, LeavesASlowContactToTheContactPass) {
-  constexpr double kSpeed = 0.9 * tuning::kMinBounceSpeed;
+  constexpr double kSpeed = 0.01;
   TestWorld t(InSpace({Ball({0, 0, 0}).Bounce(1).Moving({kSpeed, 0, 0}), Ball({1, 0, 0})}, 1));
   EXPECT_TRUE(ResolveImpacts(t).empty());
   EXPECT_EQ(t.LinearVelocity(0).x, kSpeed);
@@ -37,7 +37,7 @@ TEST(ImpactSolver, BouncesABodyAtItsOwnMomentWithinTheSubstep) {
   constexpr double kTravel = 6 * kSubstep;
   TestWorld t(InSpace({Ball({-kTravel / 4, 0, 0}).Bounce(1).Moving({6, 0, 0}), Ball({1, 0, 0}).Passive()}, 1));
   const std::vector<ImpactRecord> log = ResolveImpacts(t);
-  t.integrator.Step({});
+  t.integrator.Step(1, {});
   ASSERT_EQ(log.size(), 1U);
   EXPECT_NEAR(log[0].at, 0.25, 1e-9);
   EXPECT_NEAR(t.PositionOf(0).x, -0.75 * kTravel, 1e-12);
@@ -59,7 +59,7 @@ TEST(ImpactSolver, StopsAHeavyBodyThatDrivesALightOneIntoAPassiveOne) {
   ResolveImpacts(t);
   EXPECT_NEAR(t.LinearVelocity(0).x, 0, 1e-3);
   EXPECT_NEAR(t.LinearVelocity(1).x, 0, 1e-3);
-  EXPECT_EQ(t.bodies.activity[0].wanted_multiplier, tuning::kMaxMultiplier);
+  EXPECT_EQ(t.bodies.activity[0].wanted_multiplier, kMaxPlainMultiplier);
 }
 
 }  // namespace

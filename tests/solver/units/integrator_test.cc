@@ -6,7 +6,7 @@ namespace tumble::test {
 namespace {
 
 TEST(Integrator, AFreeBodyFollowsTheExactParabolaAtAnyMultiplier) {
-  for (const int multiplier : {1, 3, tuning::kMaxMultiplier}) {
+  for (const int multiplier : {1, 3, kMaxPlainMultiplier}) {
     TestWorld t(WithoutGround({Ball({0, 0, 0}).Moving({2, 0, 3})}, 1));
     t.awake_set.SetMultiplier(0, multiplier);
     t.Integrate(600);
