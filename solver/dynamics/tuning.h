@@ -159,12 +159,12 @@ inline constexpr double kInelasticImpactTolerance = 1e-3;
 inline constexpr double kLargeIslandImpactTolerance = 1e-2;
 // After every so many propagation passes, contacts that are struck repeatedly may be solved as a simultaneous impact.
 inline constexpr int kSimultaneousImpactPasses = 8;
-// A simultaneous impact needs a contact between two bodies whose mass ratio is above this.
+// A body that is this many times as heavy as another drives it before itself.
 inline constexpr double kHighMassRatio = 10;
-// The most sweeps of a simultaneous impact that involves a mechanism.
+// That drive goes on through the contacts whose normals are within this cosine of its direction.
+inline constexpr double kMinDriveCosine = 0.7;
+// The most sweeps of a simultaneous impact.
 inline constexpr int kSimultaneousImpactSweeps = 256;
-// The most contacts in a simultaneous impact.
-inline constexpr unsigned kMaxSimultaneousImpacts = 32;
 
 // --- Islands and the substep multiplier. islands.h explains the method. ---
 

@@ -296,8 +296,11 @@ void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, cons
     if (!bodies_.IsActive(body)) radius = std::min(radius, Length(bodies_.Offset(pair.a, pair.b)));
     arc_error += LengthSquared(bodies_.motion[body].velocity.angular * step) * radius / 2;
   }
-  double rate =
-      std::max(approach / (tuning::kMaxApproach * size), std::sqrt(arc_error / (tuning::kMaxArcError * size)));
+  // Two sheets can pass each other within much less than their size.
+  const double depth =
+      std::min(size, (Thickness(bodies_.traits[pair.a].collider) + Thickness(bodies_.traits[pair.b].collider)) / 2);
+  double rate = std::max(approach / (tuning::kMaxApproach * (pair.a == bodies_.ground() ? size : depth)),
+                         std::sqrt(arc_error / (tuning::kMaxArcError * size)));
   if ((bodies_.activity[pair.a].in_large_island | bodies_.activity[pair.b].in_large_island) != 0)
     rate /= tuning::kLargeIslandSpeedFactor;
   if (rate <= 1) return;

@@ -153,19 +153,6 @@ inline void Impact::SetUp(const Bodies& bodies, const Contact& contact, const Ro
   solved_at = -1;
 }
 
-void Impact::ScaleInverseMass(std::array<double, 2> factors) {
-  TUMBLE_ASSERT(!locked);
-  inverse_mass = {inverse_mass[0] * factors[0], inverse_mass[1] * factors[1]};
-  const auto scale = [&](Axis& axis) {
-    axis.spin = {axis.spin[0] * factors[0], axis.spin[1] * factors[1]};
-    axis.inverse_mass =
-        inverse_mass[0] + inverse_mass[1] + Dot(axis.lever[0], axis.spin[0]) + Dot(axis.lever[1], axis.spin[1]);
-    axis.mass = 1 / axis.inverse_mass;
-  };
-  std::ranges::for_each(std::span(normals).first(points), scale);
-  std::ranges::for_each(tangents, scale);
-}
-
 template <bool kLocked>
 bool Impact::SolveWith(Bodies& bodies) {
   Velocity a = bodies.motion[body_ids[0]].velocity;

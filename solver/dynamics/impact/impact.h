@@ -38,9 +38,6 @@ struct Impact {
   void SetUpInelastic(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts, int index,
                       const ImpactCorrection& correction_a, const ImpactCorrection& correction_b);
 
-  // Multiplies each body's inverse mass and inverse inertia by its factor.
-  void ScaleInverseMass(std::array<double, 2> factors);
-
   // One Gauss-Seidel iteration on the bodies' velocities. Returns whether any speed changed by more than `tolerance`.
   bool Solve(Bodies& bodies) { return locked ? SolveWith<true>(bodies) : SolveWith<false>(bodies); }
 
@@ -61,6 +58,7 @@ struct Impact {
   double fall_speed;                   // What falling adds to the points' speed along the normal until then.
   bool locked;                         // Whether either body has a locked axis.
   bool must_propagate;  // Whether it is too elastic or too fast to leave its propagation to the contact pass.
+  int driver;           // The side that is, or passes on the push of, a much heavier body. Or kNone.
   int solved_at;        // When it was last solved, on the clock of ImpactSolver::SolvePass().
   int contact_index;
   int points;

@@ -7,7 +7,7 @@
 namespace tumble {
 
 void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
-                    std::array<const ImpactCorrection*, 2> corrections, double factor) {
+                    std::array<const ImpactCorrection*, 2> corrections) {
   TUMBLE_ASSERT(enabled_);
   double load = 0;
   std::array<Vec3, 2> moments{};
@@ -33,8 +33,8 @@ void ImpactLog::Add(int partition, std::int64_t pass, const Impact& impact,
                                  .at = static_cast<double>(context_.steps) +
                                        std::min(context_.fraction + impact.time / context_.settings.step, 1.0),
                                  .point = point_on(first) + corrections[first]->shift.position + velocity * impact.time,
-                                 .impulse = impulse * (first == 0 ? -factor : factor),
-                                 .load = load * factor,
+                                 .impulse = first == 0 ? -impulse : impulse,
+                                 .load = load,
                                  .speed = impact.speed});
 }
 

@@ -29,9 +29,8 @@ class ImpactLog {
   void Enable() { enabled_ = true; }
   bool enabled() const { return enabled_; }
 
-  // Call once the impact is included in its bodies' velocities and `corrections`. `factor` scales its impulses.
-  void Add(int partition, std::int64_t pass, const Impact& impact, std::array<const ImpactCorrection*, 2> corrections,
-           double factor);
+  // Call once the impact is included in its bodies' velocities and `corrections`.
+  void Add(int partition, std::int64_t pass, const Impact& impact, std::array<const ImpactCorrection*, 2> corrections);
 
   void EndSubstep();
 

@@ -6,7 +6,6 @@
 #include "solver/dynamics/body/locks.h"
 #include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
-#include "solver/dynamics/impact/simultaneous_impact.h"
 
 namespace tumble {
 
@@ -28,15 +27,14 @@ std::span<const int> ImpactSolver::Resolve() {
   const int partitions = context_.partitions;
   TUMBLE_ASSERT(entries_.Total(partitions) == 0);
   struck_[0].clear();
+  history_.clear();
   ++rounds_;
   context_.ForEachPartition(contacts_.impact_candidates.Total(partitions),
                             [&](int partition) { DetectImpacts(partition); });
   for (int pass = 1; DistributePass(); ++pass) {
     const std::size_t count = entries_[0].size();
-    const int phase = (pass - 1) % tuning::kSimultaneousImpactPasses;
-    if (phase == 0) recent_entries_.clear();
-    if (phase >= tuning::kSimultaneousImpactPasses / 2)
-      recent_entries_.insert(recent_entries_.end(), entries_[0].begin(), entries_[0].end());
+    for (Entry& entry : entries_[0]) entry.pass = pass;
+    history_.insert(history_.end(), entries_[0].begin(), entries_[0].end());
     entries_[0].clear();
     ++passes_;
     ForEachGroup(coupled_entries_, [this](std::span<Entry> group) { SolveCoupled(group); });
@@ -46,7 +44,7 @@ std::span<const int> ImpactSolver::Resolve() {
       RecordPass(partition, pass >= tuning::kInelasticPropagationPasses);
     });
     if (pass == tuning::kMaxPropagationPasses) break;
-    if (phase + 1 == tuning::kSimultaneousImpactPasses) ResolveSimultaneousImpacts();
+    if (pass % tuning::kSimultaneousImpactPasses == 0) ResolveSimultaneousImpacts(pass);
     context_.ForEachPartition(count, [&](int partition) {
       FindCandidates(partition, work_[partition].pass_bodies, true);
       DetectImpacts(partition);
@@ -197,6 +195,13 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   const ImpactCorrection& a = states_[contact.a].correction;
   const ImpactCorrection& b = states_[contact.b].correction;
   if (!impact.Detect(context_.settings, bodies_, contacts_, index, a, b)) return found.pop_back();
+  // A heavy body drives light ones before it, so its impact must reach whatever stops them.
+  const Vec3 normal = impact.normals[0].direction;
+  const auto is_driven = [&](int side) {
+    return Dot(states_[impact.body_ids[side]].drive, side == 0 ? normal : -normal) > tuning::kMinDriveCosine;
+  };
+  impact.driver = is_driven(0) ? 0 : is_driven(1) ? 1 : HeavierSide(contact);
+  impact.must_propagate = impact.must_propagate || impact.driver != kNone;
   const auto active = [&](int side) {
     return impact.inverse_mass[side] > 0 ? mechanisms_.RepresentativeOf(impact.body_ids[side]) : kNone;
   };
@@ -271,7 +276,7 @@ void ImpactSolver::SolveCoupled(std::span<const Entry> entries) {
     RecordJump(0, jump, time, must_propagate);
   for (Impact* impact : coupled_) {
     impact->time = time;
-    if (log_.enabled()) Log(0, *impact, 2 * passes_, 1);
+    if (log_.enabled()) Log(0, *impact, 2 * passes_);
   }
 }
 
@@ -300,7 +305,8 @@ void ImpactSolver::GroupByBodies(std::span<const Entry> entries) {
 // Sorts the entries, and calls visit(those of one group) for each group that GroupByBodies() has found.
 template <class Visit>
 void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
-  std::ranges::sort(entries, {}, [this](const Entry& entry) { return std::pair(GroupOf(entry), entry.contact); });
+  std::ranges::sort(entries, {},
+                    [this](const Entry& entry) { return std::tuple(GroupOf(entry), entry.contact, entry.pass); });
   for (auto first = entries.begin(); first != entries.end();) {
     const auto in_other_group = [&](const Entry& entry) { return GroupOf(entry) != GroupOf(*first); };
     const auto last = std::find_if(first, entries.end(), in_other_group);
@@ -309,9 +315,34 @@ void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
   }
 }
 
-void ImpactSolver::ResolveSimultaneousImpacts() {
-  GroupByBodies(recent_entries_);
-  ForEachGroup(recent_entries_, [this](std::span<Entry> group) { ResolveSimultaneousImpact(group); });
+// Acts only on the groups that rattle. An impact that is just passing through strikes no contact twice in a row, and
+// elastic bodies of like mass soon bounce clear of each other.
+void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
+  GroupByBodies(history_);
+  ForEachGroup(history_, [&](std::span<Entry> group) {
+    const auto is_recent = [&](const Entry& entry) {
+      return pass - entry.pass < tuning::kSimultaneousImpactPasses / 2;
+    };
+    const auto repeats = [&](const Entry& a, const Entry& b) {
+      return a.contact == b.contact && is_recent(a) && is_recent(b);
+    };
+    if (std::ranges::adjacent_find(group, repeats) == group.end()) return;
+    const auto is_lopsided = [this](const Entry& entry) { return HeavierSide(contacts_[entry.contact]) != kNone; };
+    const auto is_inelastic = [this](const Entry& entry) {
+      return contacts_[entry.contact].bounce < tuning::kElasticBounce;
+    };
+    if (std::ranges::any_of(group, is_lopsided) || std::ranges::all_of(group, is_inelastic))
+      ResolveSimultaneousImpact(group);
+  });
+  history_.erase(std::ranges::unique(history_, {}, &Entry::contact).begin(), history_.end());
+}
+
+// The side of an active body that is many times as heavy as the other, which is active too. Otherwise kNone.
+int ImpactSolver::HeavierSide(const Contact& contact) const {
+  const double a = bodies_.mass[contact.a].inverse_mass;
+  const double b = bodies_.mass[contact.b].inverse_mass;
+  if (a == 0 || b == 0) return kNone;
+  return b > tuning::kHighMassRatio * a ? 0 : a > tuning::kHighMassRatio * b ? 1 : kNone;
 }
 
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.
@@ -328,20 +359,16 @@ bool ImpactSolver::SimultaneousImpactSplits() {
   });
 }
 
-// Acts only on a group that rattles. An impact that is just passing through strikes no contact twice.
-void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
+// Such rattling would need endless passes (inelastic collapse). This stops all the contacts at once, and then applies
+// the bounce to the whole change, by Poisson's law of restitution.
+void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
   TUMBLE_ASSERT(std::ranges::is_sorted(entries, {}, &Entry::contact));
-  const std::size_t repeats = std::ranges::unique(entries, {}, &Entry::contact).size();
-  if (repeats == 0 || entries.size() - repeats > tuning::kMaxSimultaneousImpacts) return;
-  const auto has_high_mass_ratio = [&](const Entry& entry) {
-    const Contact& contact = contacts_[entry.contact];
-    const auto [less, more] = std::minmax(bodies_.mass[contact.a].inverse_mass, bodies_.mass[contact.b].inverse_mass);
-    return less > 0 && more > tuning::kHighMassRatio * less;
-  };
-  if (std::ranges::none_of(entries, has_high_mass_ratio)) return;
   simultaneous_impacts_.clear();
   double time = 0;
-  for (const Entry& entry : entries.first(entries.size() - repeats)) {
+  bool is_lopsided = false;
+  for (int last = kNone; const Entry& entry : entries) {
+    if (std::exchange(last, entry.contact) == entry.contact) continue;
+    is_lopsided = is_lopsided || HeavierSide(contacts_[entry.contact]) != kNone;
     const Contact& contact = contacts_[entry.contact];
     simultaneous_impacts_.emplace_back().SetUpInelastic(context_.settings, bodies_, contacts_, entry.contact,
                                                         states_[contact.a].correction, states_[contact.b].correction);
@@ -351,16 +378,7 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
   for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
   if (SimultaneousImpactSplits()) return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
-  const bool coupled = std::ranges::any_of(entries, [this](const Entry& entry) { return HasMechanism(entry); });
-  std::vector<Jump> jumps;
-  if (coupled) {
-    std::ranges::copy(mechanism_impact_.Solve(coupled_, tuning::kSimultaneousImpactSweeps, 1 + bounce),
-                      std::back_inserter(jumps));
-  } else {
-    for (const ImpactMember& member : SolveSimultaneousImpact(bodies_, simultaneous_impacts_, bounce))
-      jumps.push_back({member.body, bodies_.motion[member.body].velocity - member.before});
-  }
-  for (auto [body, delta_v] : jumps) {
+  for (auto [body, delta_v] : mechanism_impact_.Solve(coupled_, tuning::kSimultaneousImpactSweeps, 1 + bounce)) {
     if (bodies_.has_properties()) delta_v += bodies_.LimitVelocity(body);
     RecordDeltaVelocity(0, body, delta_v, time);
     UpdateMotionBounds(body);
@@ -368,10 +386,10 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<Entry> entries) {
     if (std::exchange(states_[body].round, rounds_) != rounds_) struck_[0].push_back(body);
     // The heavy body's weight arrives next, sooner than Islands could react to it.
     float& wanted = bodies_.activity[body].wanted_multiplier;
-    if (!bodies_.InMechanism(body)) wanted = std::max<float>(wanted, kMaxPlainMultiplier);
+    if (is_lopsided && !bodies_.InMechanism(body)) wanted = std::max<float>(wanted, kMaxPlainMultiplier);
   }
-  if (jumps.empty() || !log_.enabled()) return;
-  for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1, coupled ? 1 : 1 + bounce);
+  if (!log_.enabled()) return;
+  for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1);
 }
 
 // A body that tips onto another edge rests on the old one until then, though the contact pass will see that one lift at
@@ -426,10 +444,14 @@ void ImpactSolver::RecordPass(int partition, bool may_stop_early) {
       if (impact->inverse_mass[side] == 0) continue;
       RecordJump(partition, {impact->body_ids[side], impact->DeltaVelocityOf(bodies_, side)}, impact->time,
                  impact->must_propagate);
+      if (impact->driver != 1 - side) continue;
+      const Vec3 earlier = states_[impact->body_ids[impact->driver]].drive;
+      states_[impact->body_ids[side]].drive =
+          LengthSquared(earlier) > 0 ? earlier : impact->normals[0].direction * (side == 1 ? 1 : -1);
     }
   }
   if (log_.enabled()) {
-    for (const Impact* impact : work.pass) Log(partition, *impact, 2 * passes_, 1);
+    for (const Impact* impact : work.pass) Log(partition, *impact, 2 * passes_);
   }
   for (const int body : work.pass_bodies) {
     ImpactState& state = states_[body];
@@ -462,9 +484,9 @@ inline void ImpactSolver::RecordDeltaVelocity(int partition, int body, const Vel
 }
 
 // `order` is even for a propagation pass, and odd for a simultaneous impact, which comes between two passes.
-void ImpactSolver::Log(int partition, const Impact& impact, std::int64_t order, double factor) {
+void ImpactSolver::Log(int partition, const Impact& impact, std::int64_t order) {
   const auto [a, b] = impact.body_ids;
-  log_.Add(partition, order, impact, {&states_[a].correction, &states_[b].correction}, factor);
+  log_.Add(partition, order, impact, {&states_[a].correction, &states_[b].correction});
 }
 
 }  // namespace tumble

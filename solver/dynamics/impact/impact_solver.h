@@ -56,13 +56,15 @@ class ImpactSolver {
     std::array<int, 2> bodies;  // kNone for a passive one, and the representative for one in a mechanism.
     int partition;              // The partition that detected it.
     int index;                  // Its index in that partition's Work::found.
+    int pass = 0;               // Counts from 1 in each Resolve().
   };
 
   // The state of one body in the current substep.
   struct ImpactState {
     ImpactCorrection correction;
-    double rotation_travel = 0;      // How far the correction's rotation moves the surface, at most.
-    std::int64_t pass = 0;           // The last pass that struck the body.
+    double rotation_travel = 0;  // How far the correction's rotation moves the surface, at most.
+    Vec3 drive{};           // The direction in which a much heavier body drives it, directly or through others. Or 0.
+    std::int64_t pass = 0;  // The last pass that struck the body.
     std::int64_t propagated_in = 0;  // The last pass after which its contacts were checked for new impacts.
     std::int64_t round = 0;          // The last call of Resolve() that struck it.
     int changed_at = 0;              // When its velocity last changed, on the clock of SolvePass().
@@ -89,16 +91,17 @@ class ImpactSolver {
   template <class Visit>
   void ForEachGroup(std::span<Entry> entries, const Visit& visit);
   void SolveCoupled(std::span<const Entry> entries);
-  void ResolveSimultaneousImpacts();
+  void ResolveSimultaneousImpacts(int pass);
+  int HeavierSide(const Contact& contact) const;
   bool SimultaneousImpactSplits();
-  void ResolveSimultaneousImpact(std::span<Entry> entries);
+  void ResolveSimultaneousImpact(std::span<const Entry> entries);
   void SupportUntilImpact(int partition, const Impact& impact);
   void SolvePass(std::span<Impact* const> pass);
   void RecordJump(int partition, const Jump& jump, double time, bool must_propagate);
   void RecordPass(int partition, bool may_stop_early);
   void UpdateMotionBounds(int body);
   void RecordDeltaVelocity(int partition, int body, const Velocity& delta_v, double time);
-  void Log(int partition, const Impact& impact, std::int64_t order, double factor);
+  void Log(int partition, const Impact& impact, std::int64_t order);
   Impact& ImpactOf(const Entry& entry) { return work_[entry.partition].found[entry.index]; }
 
   const StepContext& context_;
@@ -121,7 +124,7 @@ class ImpactSolver {
   std::vector<Impact*> by_pair_;
   std::vector<Entry> coupled_entries_;  // The impacts of the pass that are connected to a mechanism.
   std::vector<Impact*> coupled_;
-  std::vector<Entry> recent_entries_;  // From the last few passes, to find contacts that are struck repeatedly.
+  std::vector<Entry> history_;  // The impacts of the current Resolve(), to find contacts that are struck repeatedly.
   std::vector<Impact> simultaneous_impacts_;
   ImpactLog log_{context_, bodies_, clusters_};
   std::int64_t passes_ = 0;
