@@ -184,6 +184,13 @@ inline constexpr double kMultiplierRiseRate = 0.5;
 inline constexpr double kMultiplierFallRate = 0.02;
 // The multiplier falls only once the wanted multiplier is this far below the next lower whole number.
 inline constexpr double kMultiplierHysteresis = 0.1;
+// The multiplier rises at once if a contact would deflect by more than this fraction of a body's real thickness.
+inline constexpr double kMaxCrush = 0.05;
+// A body's multiplier is always high enough for it to bear this many times its own weight within that limit.
+inline constexpr double kSuddenLoad = 12;
+// Loads alone give an island a fine multiplier only while that times its number of contacts and joints is under this.
+// It bounds the cost of a jam, which no multiplier can resolve.
+inline constexpr double kFineBudget = 16384;
 // A fine multiplier falls only once the wanted multiplier is under this fraction of it.
 inline constexpr double kFineHysteresis = 0.75;
 // The time constant with which the penetration offsets from a rise of the multiplier decay, in seconds.

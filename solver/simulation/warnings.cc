@@ -16,8 +16,6 @@ constexpr double kGravityInCentimetres = 981;
 constexpr double kMaxLikelyWidth = 10;  // Metres, averaged over three sides. A brick modelled in centimetres has 12.
 constexpr double kOverlapTolerance = 1e-3;  // In body thicknesses. Less than this is rounding in an export.
 constexpr double kMinSubstepRate = 100;     // Substeps per second.
-// Contacts compress in proportion to gravity * substep². Bodies thinner than this many times that length stack badly.
-constexpr double kMinThickness = 25;
 
 std::string Metres(double length) { return FormatNumber(length) + " m"; }
 
@@ -115,19 +113,9 @@ class WarningFinder {
 
   void CheckSubsteps() {
     if (const double rate = settings_.fps * settings_.substeps; rate < kMinSubstepRate) {
-      return Add("there are only " + FormatNumber(rate) +
-                 " substeps per second, so bodies may sink into each other; raise settings.substeps");
+      Add("there are only " + FormatNumber(rate) +
+          " substeps per second, so bodies may sink into each other; raise settings.substeps");
     }
-    const double limit = kMinThickness * Length(GravityOf(settings_)) * Square(world_.context.settings.step);
-    const auto thickness = [&](int body) { return Thickness(bodies_.traits[body].collider); };
-    const auto thin = BodiesWhere([&](int body) {
-      return bodies_.IsSimulated(body) && bodies_.traits[body].flat == 0 && thickness(body) < limit;
-    });
-    if (thin.size() < 2) return;
-    const int thinnest = std::ranges::min(thin, {}, thickness);
-    const double substeps = std::ceil(2 * settings_.substeps * std::sqrt(limit / thickness(thinnest)));
-    Add(std::to_string(thin.size()) + " bodies are too thin to stack well, such as " + Id(thinnest) + ", which is " +
-        Metres(thickness(thinnest)) + " thick; thicken them, or raise settings.substeps to " + FormatNumber(substeps));
   }
 
   // Describes the deepest contact of each overlapping pair, the deepest pair first.

@@ -52,6 +52,8 @@ struct Traits {
   Collider collider;
   double size;  // One "body thickness" (see tuning.h), in metres.
   Material material;
+  double thinness = 1;     // `size` over its real thickness.
+  int min_multiplier = 1;  // See tuning::kSuddenLoad.
 };
 
 inline constexpr Traits kSpareTraits = {.role = Role::kWelded, .collider = {ColliderType::kCompound, {}}};

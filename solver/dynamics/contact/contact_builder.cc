@@ -282,7 +282,7 @@ void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, cons
   const double step = settings_.step;
   const double approach = std::max(bodies_.ClosingSpeed(pair, manifold.normal), 0.0) * step;
   const double rotation_travel = (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b)) * step;
-  if (approach + rotation_travel < std::max(manifold.separation, tuning::kMaxMargin * size)) return;
+  if (approach + rotation_travel < std::max(manifold.separation, tuning::kMinMargin * size)) return;
   double arc_error = 0;
   for (const int side : {0, 1}) {
     const int body = side == 0 ? pair.a : pair.b;
@@ -296,11 +296,15 @@ void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, cons
     if (!bodies_.IsActive(body)) radius = std::min(radius, Length(bodies_.Offset(pair.a, pair.b)));
     arc_error += LengthSquared(bodies_.motion[body].velocity.angular * step) * radius / 2;
   }
-  // Two sheets can pass each other within much less than their size.
-  const double depth =
-      std::min(size, (Thickness(bodies_.traits[pair.a].collider) + Thickness(bodies_.traits[pair.b].collider)) / 2);
-  double rate = std::max(approach / (tuning::kMaxApproach * (pair.a == bodies_.ground() ? size : depth)),
-                         std::sqrt(arc_error / (tuning::kMaxArcError * size)));
+  // A sheet can pass another within much less than its size, also one that lies on its far side.
+  double depth = size;
+  for (const auto& [body, other] : {std::pair(pair.a, pair.b), std::pair(pair.b, pair.a)}) {
+    const bool has_company = bodies_.IsActive(other) || contacts_.CountOf(body) > (pair.contact == kNone ? 0 : 1);
+    if (bodies_.IsActive(body) && bodies_.traits[body].flat == 0 && has_company)
+      depth = std::min(depth, Thickness(bodies_.traits[body].collider));
+  }
+  double rate =
+      std::max(approach / (tuning::kMaxApproach * depth), std::sqrt(arc_error / (tuning::kMaxArcError * size)));
   if ((bodies_.activity[pair.a].in_large_island | bodies_.activity[pair.b].in_large_island) != 0)
     rate /= tuning::kLargeIslandSpeedFactor;
   if (rate <= 1) return;

@@ -86,8 +86,8 @@ double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
   SetUp(bodies, contact, row, frame.axes, std::span(targets).first(points));
   contact_index = index;
   speed = max_closing - fall_speed;
-  must_propagate = bounce >= tuning::kElasticBounce ||
-                   max_closing * step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);
+  is_fast = max_closing * settings.step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);
+  must_propagate = bounce >= tuning::kElasticBounce || is_fast;
   tolerance = ToleranceOf(bodies, *this, max_closing);
   return true;
 }

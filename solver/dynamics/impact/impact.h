@@ -57,9 +57,10 @@ struct Impact {
   double speed;                        // The closing speed of its fastest point at that time, in m/s.
   double fall_speed;                   // What falling adds to the points' speed along the normal until then.
   bool locked;                         // Whether either body has a locked axis.
-  bool must_propagate;  // Whether it is too elastic or too fast to leave its propagation to the contact pass.
-  int driver;           // The side that is, or passes on the push of, a much heavier body. Or kNone.
-  int solved_at;        // When it was last solved, on the clock of ImpactSolver::SolvePass().
+  bool must_propagate;         // Whether it is too elastic or too fast to leave its propagation to the contact pass.
+  bool is_fast;                // Whether it closes by a good part of a body's thickness in a substep.
+  std::array<Vec3, 2> drives;  // The direction in which it drives each body into others, or 0. See ImpactSolver.
+  int solved_at;               // When it was last solved, on the clock of ImpactSolver::SolvePass().
   int contact_index;
   int points;
   double friction;

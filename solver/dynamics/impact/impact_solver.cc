@@ -195,13 +195,16 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   const ImpactCorrection& a = states_[contact.a].correction;
   const ImpactCorrection& b = states_[contact.b].correction;
   if (!impact.Detect(context_.settings, bodies_, contacts_, index, a, b)) return found.pop_back();
-  // A heavy body drives light ones before it, so its impact must reach whatever stops them.
+  // A heavy or a fast body drives others before it, so its impact must reach whatever stops them.
   const Vec3 normal = impact.normals[0].direction;
-  const auto is_driven = [&](int side) {
-    return Dot(states_[impact.body_ids[side]].drive, side == 0 ? normal : -normal) > tuning::kMinDriveCosine;
-  };
-  impact.driver = is_driven(0) ? 0 : is_driven(1) ? 1 : HeavierSide(contact);
-  impact.must_propagate = impact.must_propagate || impact.driver != kNone;
+  for (const int side : {0, 1}) {
+    const Vec3 drive = states_[impact.body_ids[side]].drive;
+    const Vec3 outwards = side == 0 ? normal : -normal;
+    const bool drives = impact.is_fast || HeavierSide(contact) == side;
+    const bool passes_on = Dot(drive, outwards) > tuning::kMinDriveCosine;
+    impact.drives[1 - side] = passes_on ? drive : drives ? outwards : Vec3{};
+    impact.must_propagate = impact.must_propagate || drives || passes_on;
+  }
   const auto active = [&](int side) {
     return impact.inverse_mass[side] > 0 ? mechanisms_.RepresentativeOf(impact.body_ids[side]) : kNone;
   };
@@ -444,10 +447,7 @@ void ImpactSolver::RecordPass(int partition, bool may_stop_early) {
       if (impact->inverse_mass[side] == 0) continue;
       RecordJump(partition, {impact->body_ids[side], impact->DeltaVelocityOf(bodies_, side)}, impact->time,
                  impact->must_propagate);
-      if (impact->driver != 1 - side) continue;
-      const Vec3 earlier = states_[impact->body_ids[impact->driver]].drive;
-      states_[impact->body_ids[side]].drive =
-          LengthSquared(earlier) > 0 ? earlier : impact->normals[0].direction * (side == 1 ? 1 : -1);
+      if (LengthSquared(impact->drives[side]) > 0) states_[impact->body_ids[side]].drive = impact->drives[side];
     }
   }
   if (log_.enabled()) {

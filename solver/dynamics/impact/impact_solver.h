@@ -63,7 +63,7 @@ class ImpactSolver {
   struct ImpactState {
     ImpactCorrection correction;
     double rotation_travel = 0;  // How far the correction's rotation moves the surface, at most.
-    Vec3 drive{};           // The direction in which a much heavier body drives it, directly or through others. Or 0.
+    Vec3 drive{};           // The direction in which a heavy or fast body drives it, directly or through others. Or 0.
     std::int64_t pass = 0;  // The last pass that struck the body.
     std::int64_t propagated_in = 0;  // The last pass after which its contacts were checked for new impacts.
     std::int64_t round = 0;          // The last call of Resolve() that struck it.

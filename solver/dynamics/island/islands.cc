@@ -103,9 +103,10 @@ inline void Islands::VisitBody(int body) {
   const double still_steps = static_cast<double>(context_.steps) - bodies_.state[body].still_since;
   parts_[body] = {.bodies = 1,
                   .multiplier = bodies_.activity[body].multiplier,
-                  .needed_multiplier = bodies_.activity[body].needed_multiplier,
+                  .needed_multiplier = std::max(bodies_.activity[body].needed_multiplier, traits.min_multiplier),
                   .stays_awake = !traits.may_freeze ||
                                  still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
+                  .thinness = traits.thinness,
                   .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
                   .wanted_multiplier = bodies_.activity[body].wanted_multiplier};
 }
@@ -187,6 +188,7 @@ void Islands::SumIslands() {
     total.stays_awake = total.stays_awake || part.stays_awake;
     total.has_joints = total.has_joints || part.has_joints;
     total.strain = std::max(total.strain, part.strain);
+    total.thinness = std::max(total.thinness, part.thinness);
     total.speed_squared = std::max(total.speed_squared, part.speed_squared);
     total.wanted_multiplier = std::max(total.wanted_multiplier, part.wanted_multiplier);
   }
@@ -196,7 +198,7 @@ void Islands::ChooseMultiplier(Island& island) {
   double& wanted = island.wanted_multiplier;
   if (island.constraints == 0) {
     wanted = 0;
-    island.multiplier = 1;
+    island.multiplier = island.needed_multiplier;
     return;
   }
   const double size_factor = std::max(1.0, island.constraints / tuning::kLargeIsland);
@@ -207,7 +209,9 @@ void Islands::ChooseMultiplier(Island& island) {
     tolerance = std::min(tolerance, tuning::kColumnStrainTolerance / Square(island.bodies));
   const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
   wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
-  wanted = std::min(2.0 * kMaxMultiplier, wanted);
+  wanted = std::max(wanted, std::sqrt(island.strain * island.thinness / tuning::kMaxCrush));
+  wanted = std::min(
+      {wanted, 2.0 * kMaxMultiplier, std::max(tuning::kFineBudget / island.constraints, kMaxPlainMultiplier + 1.0)});
   // Fine multipliers double, and are rounded down, because they cost so much more.
   if (wanted >= kMinFineMultiplier ||
       (IsFine(island.multiplier) && wanted >= tuning::kFineHysteresis * kMinFineMultiplier)) {
@@ -228,7 +232,7 @@ void Islands::BeginSubstep() {
     contacts_.ForEachOf(body, [&](int, int) { is_alone = false; });
     if (is_alone) awake_.push_back(body);
   }
-  for (const int body : awake_) awake_set_.SetMultiplier(body, 1);
+  for (const int body : awake_) awake_set_.SetMultiplier(body, bodies_.traits[body].min_multiplier);
 }
 
 }  // namespace tumble

@@ -37,6 +37,7 @@ class Islands {
     bool stays_awake = false;
     bool has_joints = false;
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
+    double thinness = 1;       // The largest Traits::thinness.
     double speed_squared = 0;  // The square of the fastest body's speed.
     double wanted_multiplier = 0;
   };
