@@ -89,11 +89,20 @@ bool HasCrossed(const ChildPair& pair, Vec3 normal) {
   return known && (pair.IsTriangle(0) || pair.IsTriangle(1)) && Dot(*known, normal) < 0 && pair.Gap(*known) < 0;
 }
 
+// Whether a child that is `depth` behind a solid mesh's triangle may have been pressed through it.
+bool MayHaveCrossed(const ChildPair& pair, int side, double depth) {
+  const Vec3 normal = ChildPair::Outwards(side, OutwardNormal(pair.children[side]));
+  return std::ranges::any_of(pair.query.cached_contacts, [&](const CachedContact& cached) {
+    return Dot(cached.normal, normal) > 0 && depth < 2 * cached.depth;
+  });
+}
+
 }  // namespace
 
 // If the children are coplanar, the centre of the smaller body decides the side.
 Search ChildPair::SearchFromFace(int side) const {
   TUMBLE_ASSERT(IsTriangle(side));
+  if (children[side].facing != 0) return {Outwards(side, OutwardNormal(children[side])), true, margin(), size()};
   const Vec3 normal = TriangleNormal(children[side]);
   const auto from = [&](double sign, bool trusted) { return Search{normal * SignOf(sign), trusted, margin(), size()}; };
   if (known_normal && std::abs(Dot(*known_normal, normal)) > 0.5) return from(Dot(*known_normal, normal), true);
@@ -118,7 +127,9 @@ Separation CollideChildren(ChildPair& pair, ChildManifolds& manifolds) {
     if (!pair.IsTriangle(side)) continue;
     const Vec3 normal = TriangleNormal(pair.children[side]);
     for (const Vec3 axis : {normal, -normal}) {
-      if (const double gap = pair.Gap(axis); gap > pair.margin()) return {axis, gap};
+      const double gap = pair.Gap(axis);
+      const bool is_behind = gap > 0 && Dot(ChildPair::Outwards(side, axis), normal) * pair.children[side].facing < 0;
+      if (gap > pair.margin() || (is_behind && !MayHaveCrossed(pair, side, gap))) return {axis, gap};
     }
   }
   if (pair.query.flat != 0) Extrude(pair.query.flat, pair.size(), pair.children[0], pair.children[1]);

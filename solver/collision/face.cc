@@ -84,6 +84,12 @@ Face::Face(const ChildShape& owner, Vec3 direction) : child(owner) {
     SetPolytopeFace(direction, *this);
   } else if (child.type == ChildType::kCylinder) {
     SetCylinderFace(direction, *this);
+  } else if (child.type == ChildType::kEllipsoid) {
+    // The line along its side is where a stretched capsule may come to lie.
+    const Vec3 local = TransposeTimes(child.linear, direction);
+    const Vec3 nearest = NormalizedOr(local, {});
+    corners[count++] = child.At(nearest - Vec3{0, 0, child.half_length});
+    if (child.half_length > 0) corners[count++] = child.At(nearest + Vec3{0, 0, child.half_length});
   } else if (child.type == ChildType::kTriangle) {
     for (const Vec3& corner : child.linear.columns) corners[count++] = child.origin + corner;
     normal = TriangleNormal(child);
@@ -96,7 +102,7 @@ Face::Face(const ChildShape& owner, Vec3 direction) : child(owner) {
 
 // A cylinder is round where its side faces the direction more directly than its cap does.
 bool IsRound(const ChildShape& child, Vec3 direction) {
-  if (child.type != ChildType::kCylinder) return IsSphereOrCapsule(child);
+  if (child.type != ChildType::kCylinder) return IsSphereOrCapsule(child) || child.type == ChildType::kEllipsoid;
   return Square(Dot(CapNormal(child), direction)) + Square(Dot(Normalized(child.linear[2]), direction)) < 1;
 }
 

@@ -65,7 +65,8 @@ double MinPlausibleGap(const ChildPair& pair, const Separation& nearest, Vec3 no
 // Adds a manifold for the points that are over the triangle's face, or are about to slide onto it out of a valley.
 void AddFaceManifold(const ChildPair& pair, int side, const Separation& nearest, ChildManifolds& manifolds) {
   Vec3 normal = pair.SearchFromFace(side).guess;
-  if (!pair.known_normal && Dot(normal, nearest.normal) < -0.5 && nearest.distance > -kBehind * pair.size())
+  if (!pair.known_normal && pair.children[side].facing == 0 && Dot(normal, nearest.normal) < -0.5 &&
+      nearest.distance > -kBehind * pair.size())
     normal = -normal;
   if (!IsExposed(pair, 1 - side, normal, kRoughSine)) return;
   const Vec3 outwards = ChildPair::Outwards(side, normal);
@@ -143,7 +144,9 @@ bool IsExposed(const ChildPair& pair, int side, Vec3 normal, double sine) {
   TUMBLE_ASSERT(pair.meshes[side] != nullptr && pair.meshes[side]->mesh == pair.children[side].mesh);
   const ChildShape& triangle = pair.children[side];
   const Vec3 direction = ChildPair::Outwards(side, normal);
-  if (LengthSquared(Cross(TriangleNormal(triangle), direction)) <= Square(sine)) return true;
+  const Vec3 face = TriangleNormal(triangle);
+  if (Dot(face, direction) * triangle.facing < -sine) return false;  // A solid mesh is never touched from within.
+  if (LengthSquared(Cross(face, direction)) <= Square(sine)) return true;
   const TriangleMesh::Triangle& points = triangle.mesh->triangles[triangle.triangle];
   const int top = LargestAxis(TransposeTimes(triangle.linear, direction));
   for (const int other : {(top + 1) % 3, (top + 2) % 3}) {

@@ -52,7 +52,10 @@ void ForEachConvexNear(const ChildShape& child, const ChildShape& probe, double 
                        const Visit& visit) {
   if (child.type != ChildType::kMesh) return visit(child);
   FindNear(child.mesh->tree, Transposed(Inverse(child.linear)), child.origin, probe, margin + child.radius, hits);
-  for (const int triangle : hits) visit(TriangleOf(child, triangle));
+  for (const int index : hits) {
+    const ChildShape triangle = TriangleOf(child, index);
+    if (!child.mesh->deforms || HasArea(triangle.linear[0], triangle.linear[1], triangle.linear[2])) visit(triangle);
+  }
 }
 
 }  // namespace tumble

@@ -22,8 +22,8 @@ void LimitTravel(const StepContext& context, Bodies& bodies, int body, double st
   };
   const Displacement& start = bodies.unconstrained[body].start;
   Displacement& end = bodies.motion[body].displacement;
-  limit(start.position, properties.max_speed * step, end.position);
-  limit(start.rotation, properties.max_spin * step, end.rotation);
+  limit(start.position, properties.SpeedLimit() * step, end.position);
+  limit(start.rotation, properties.SpinLimit() * step, end.rotation);
 }
 
 }  // namespace

@@ -13,7 +13,11 @@ Stepper::Stepper(World& world, Script script)
       updater_(context_, bodies_, world.shapes.surfaces, world.pairs, contacts_, joints_, world.journal, awake_set_),
       keyed_(context_, bodies_, world.pairs, joints_, world.journal, std::move(script.keyed)),
       forces_(context_, bodies_, clusters_, world.journal, awake_set_, std::move(script.influences),
-              std::move(script.impulses)) {}
+              std::move(script.impulses)) {
+  for (int body = 0; body < bodies_.scene_count; ++body) {
+    if (bodies_.IsConveyor(body)) conveyors_.push_back(body);
+  }
+}
 
 Fault Stepper::Start(const std::stop_token& stop) {
   TUMBLE_ASSERT(context_.steps == 0 && contacts_.size() == 0);
@@ -33,10 +37,15 @@ Fault Stepper::Start(const std::stop_token& stop) {
 Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_token& stop) {
   const int substeps = context_.settings.substeps;
   partitioner_.Update();
+  for (const int body : conveyors_)
+    world_.journal.RecordDrive(body, context_.steps, Length(bodies_.surfaces[body].conveyor));
+  const auto time_at = [&](int index) {
+    return index == substeps ? end_time : start_time + index * context_.settings.step;
+  };
   for (int index = 0; index < substeps; ++index) {
     if (stop.stop_requested()) return {StatusCode::kCancelled};
-    const double time = index + 1 == substeps ? end_time : start_time + (index + 1) * context_.settings.step;
-    if (const Fault fault = Substep(index, time, stop)) return fault;
+    if (const Fault fault = Substep(index, {start_time, end_time}, {time_at(index), time_at(index + 1)}, stop))
+      return fault;
   }
   SortUnique(contacts_.impact_candidates.Merged(context_.partitions));  // A checkpoint must not depend on partitions.
   awake_set_.ForEachPartition([this](std::span<const int> awake) { TrackRest(context_, bodies_, awake); });
@@ -45,8 +54,8 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
   return {};
 }
 
-// `index` counts from the start of the frame. `end_time` is the scene's time at the end of this substep.
-Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) {
+// `index` counts from the start of the frame.
+Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::stop_token& stop) {
   const StepSettings& settings = context_.settings;
   TUMBLE_ASSERT(index == context_.steps % settings.substeps);
   const bool tick = index % settings.tick_steps == 0;
@@ -56,7 +65,7 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
 
   // 1. Keys: release the bodies that are due, and give the others the velocity that reaches their next pose.
   const bool released = keyed_.ReleaseDue(updater_, awake_set_, impacts_);
-  const std::span<const int> keyed = keyed_.SetVelocities(end_time, updater_);
+  const std::span<const int> keyed = keyed_.SetVelocities(frame, substep, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);
   for (const int body : keyed) WakeJoinedTo(body);
   breaker_.CheckKeyed(keyed);
@@ -96,6 +105,7 @@ Fault Stepper::Substep(int index, double end_time, const std::stop_token& stop) 
   // 7. Impacts and integration, once for most islands and in fine steps for the others.
   if (const Fault fault = StepIslands(keyed, stop)) return fault;
   keyed_.MoveToTargets();
+  forces_.RestoreSpeedLimits();
   impacts_.log().EndSubstep();
 
   // 8. Welds: break those that their steady loads overload.
@@ -123,6 +133,7 @@ Fault Stepper::BeginSteps(int min_rate, std::span<const int> keyed, const std::s
   if (const Fault fault = UpdateContacts(stop)) return fault;
   updater_.RaiseMultipliers(min_rate);
   if (const Fault fault = UpdateContacts(stop)) return fault;
+  forces_.LiftSpeedLimits(keyed, contacts_, joints_);
   balance_.Solve(awake_set_.TakeStarting());
   return {};
 }

@@ -51,7 +51,7 @@ class Stepper {
   ImpactLog& impact_log() { return impacts_.log(); }
 
  private:
-  Fault Substep(int index, double end_time, const std::stop_token& stop);
+  Fault Substep(int index, Interval frame, Interval substep, const std::stop_token& stop);
   Fault BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop);
   Fault StepIslands(std::span<const int> keyed, const std::stop_token& stop);
   void ListMoved();
@@ -83,6 +83,7 @@ class Stepper {
   Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, mechanisms_, awake_set_};
   KeyedBodies keyed_;
   Forces forces_;
+  std::vector<int> conveyors_;
   std::vector<int> moved_;
 };
 

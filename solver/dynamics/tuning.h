@@ -227,6 +227,8 @@ inline constexpr double kBalanceTime = 1.5;
 
 // A pushed body stays awake if it is faster than the push alone would make it in this many seconds.
 inline constexpr double kUnopposedTime = 0.01;
+// A keyed body wedges a locked one out at no more than this many times its own speed.
+inline constexpr double kMaxWedgeGain = 2;
 // Where locks leave a body less than this fraction of its inverse mass, it counts as immovable.
 inline constexpr double kMinMobility = 1e-4;
 

@@ -12,9 +12,10 @@ inline constexpr double kInfiniteDistance = std::numeric_limits<double>::infinit
 
 // The untransformed core of a child shape.
 enum class ChildType : std::uint8_t {
-  kSphere,    // A point.
-  kCapsule,   // The segment from -1 to 1 along Z.
-  kCylinder,  // Of radius 1, from -1 to 1 along Z.
+  kSphere,     // A point.
+  kCapsule,    // The segment from -1 to 1 along Z.
+  kCylinder,   // Of radius 1, from -1 to 1 along Z.
+  kEllipsoid,  // The points within 1 of the segment from -half_length to half_length along Z: a ball or a capsule.
   kPolytope,
   kMesh,
   kTriangle,  // One triangle of a mesh. Its corners are at `origin` plus each column of `linear`.
@@ -24,14 +25,18 @@ enum class ChildType : std::uint8_t {
 // convex radius. Every type but kMesh is convex. It does not own the polytope or mesh that it points to.
 struct ChildShape {
   ChildType type;
+  // For a solid mesh and its triangles: 1 if their corners run anticlockwise as seen from outside, and -1 if a mirror
+  // has reversed them. Not 0 for its convex pieces either. Otherwise 0.
+  std::int8_t facing = 0;
   int surface = kNone;  // Index into ShapeStore::surfaces, or kNone to use the body's material and layers.
   Mat3 linear{};
   Vec3 origin{};
-  double radius = 0;  // Metres.
+  double radius = 0;       // Metres.
+  double half_length = 0;  // For kEllipsoid.
   const Polytope* polytope = nullptr;
-  const TriangleMesh* mesh = nullptr;
-  int triangle = kNone;  // For kTriangle, its index in `mesh`.
-  int member = kNone;    // In a cluster of welded bodies, the body that it belongs to.
+  const TriangleMesh* mesh = nullptr;  // Also set for one of several convex pieces of a solid mesh.
+  int triangle = kNone;                // For kTriangle, its index in `mesh`.
+  int member = kNone;                  // In a cluster of welded bodies, the body that it belongs to.
 
   Vec3 At(Vec3 local) const { return origin + linear * local; }
 };
@@ -43,6 +48,9 @@ inline ChildShape Placed(ChildShape child, const Mat3& linear, Vec3 origin) {
   child.origin = origin + linear * child.origin;
   return child;
 }
+
+// Like Placed() about the origin, for a map that may scale and shear. That turns a sphere or capsule into a kEllipsoid.
+ChildShape Stretched(const ChildShape& child, const Mat3& linear);
 
 inline ChildShape TriangleOf(const ChildShape& mesh, int triangle) {
   TUMBLE_ASSERT(mesh.type == ChildType::kMesh);
@@ -65,6 +73,8 @@ inline ChildShape TriangleOf(const ChildShape& mesh, int triangle) {
       return child.origin + child.linear[LargestAxis(local)];
     case ChildType::kCylinder:
       return child.At(NormalizedOr({local.x, local.y, 0}, {}) + Vec3{0, 0, SignOf(local.z)});
+    case ChildType::kEllipsoid:
+      return child.At(NormalizedOr(local, {}) + Vec3{0, 0, SignOf(local.z) * child.half_length});
     case ChildType::kMesh:
       return child.At(Scale(child.mesh->half, signs()));
     default:
@@ -110,6 +120,11 @@ inline Vec3 FaceNormal(const ChildShape& child, int face) {
 inline Vec3 CapNormal(const ChildShape& cylinder) { return Normalized(Cross(cylinder.linear[0], cylinder.linear[1])); }
 inline Vec3 TriangleNormal(const ChildShape& child) {
   return NormalizedOr(Cross(child.linear[1] - child.linear[0], child.linear[2] - child.linear[0]), {0, 0, 1});
+}
+
+// The unit normal on the outside of a solid mesh's triangle. 0 for any other child.
+inline Vec3 OutwardNormal(const ChildShape& child) {
+  return child.type == ChildType::kTriangle && child.facing != 0 ? TriangleNormal(child) * child.facing : Vec3{};
 }
 
 }  // namespace tumble

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "solver/math/principal_axes.h"
+
 namespace tumble {
 namespace {
 
@@ -11,6 +13,14 @@ constexpr int kFacesMeasured = 12;
 // Estimates the smallest width, from the normals of the largest faces and of the shape's own axes.
 double ThicknessOf(const ChildShape& child) {
   if (IsSphereOrCapsule(child)) return 2 * child.radius;
+  if (child.type == ChildType::kEllipsoid) {
+    const double squared = Diagonalize(child.linear * Transposed(child.linear)).moments.x;
+    return std::max(2 * std::sqrt(std::max(squared, 0.0)), 1e-9 * Smallest(ColumnLengths(child.linear)));
+  }
+  if (child.polytope != nullptr &&
+      child.mesh != nullptr) {  // A piece is only as thin as the mesh that it was cut from.
+    return child.mesh->thickness * Smallest(ColumnLengths(child.linear * Inverse(child.polytope->linear)));
+  }
   double thickness = kInfiniteDistance;
   if (child.type == ChildType::kPolytope) {
     const int faces = std::min(static_cast<int>(child.polytope->normals.size()), kFacesMeasured);
@@ -30,6 +40,9 @@ double MaxExtentOf(const ChildShape& child) {
     std::ranges::for_each(child.polytope->corners, include);
   } else if (child.mesh != nullptr) {
     std::ranges::for_each(child.mesh->points, include);
+  } else if (child.type == ChildType::kEllipsoid) {
+    for (const double z : {-child.half_length, child.half_length}) include({0, 0, z});
+    return std::sqrt(squared) + std::sqrt(Diagonalize(child.linear * Transposed(child.linear)).moments.z);
   } else {
     const double octagon = 1.09;  // The radius of an octagon that encloses the unit circle.
     for (const double z : {-1.0, 1.0}) {
@@ -46,6 +59,7 @@ double MaxExtentOf(const ChildShape& child) {
 // Whether a sphere, capsule or cylinder is away from the body's origin, or has an elliptical or sheared section.
 bool IsOffCentre(const ChildShape& child, double thickness) {
   if (child.polytope != nullptr || child.mesh != nullptr) return false;
+  if (child.type == ChildType::kEllipsoid) return true;
   const auto& [x, y, z] = child.linear.columns;
   const double skew = std::abs(Dot(x, x) - Dot(y, y)) + std::abs(Dot(x, y)) + std::abs(Dot(x, z)) + std::abs(Dot(y, z));
   return Length(child.origin) > 1e-6 * thickness || skew > 1e-6 * Square(thickness);
@@ -64,6 +78,7 @@ CompoundShape MakeCompoundShape(std::vector<ChildShape> children) {
     compound.half = Max(compound.half, Max(-low, high));
     compound.max_extent = std::max(compound.max_extent, MaxExtentOf(child));
     compound.thickness = std::min(compound.thickness, thickness);
+    compound.has_solid_mesh = compound.has_solid_mesh || child.facing != 0;
     compound.off_centre = compound.off_centre || IsOffCentre(child, thickness);
   }
   if (boxes.size() > 1) compound.tree.Update(boxes, {});

@@ -17,10 +17,11 @@ struct CompoundShape {
   Vec3 half;     // Half extents of a bounding box that is centred on the body's origin.
   // The centroid. Absent if it is outside the shape, there are several children, or the child has its own surface.
   std::optional<Vec3> centroid;
-  double max_extent;  // An upper bound on the distance from the body's origin to the surface.
-  double thickness;   // The estimated smallest width of the thinnest child.
-  bool convex;        // Whether it is a single convex child.
-  bool off_centre;    // Whether rolling on a round child may raise the centre of mass.
+  double max_extent;    // An upper bound on the distance from the body's origin to the surface.
+  double thickness;     // The estimated smallest width of the thinnest child.
+  bool convex;          // Whether it is a single convex child.
+  bool off_centre;      // Whether rolling on a round child may raise the centre of mass.
+  bool has_solid_mesh;  // Whether a child is a solid mesh, or one of its convex pieces.
 };
 
 // `children` must not be empty.

@@ -100,26 +100,33 @@ class Flattener {
     return AddPolytope(hull, Thickened(parent.linear * hull.linear, hull.rank), hull.origin, parent);
   }
 
-  ShapeMass AddSphereOrCapsule(Vec3 centre, Vec3 axis, double radius, double half, bool exact, const Parent& parent) {
-    if (!exact && result_.inexact_child == kNone) result_.inexact_child = static_cast<int>(result_.children.size());
-    result_.children.push_back({.type = half > 0 ? ChildType::kCapsule : ChildType::kSphere,
-                                .surface = parent.surface_index,
-                                .linear = {{Vec3{}, Vec3{}, axis * half}},
-                                .origin = parent.origin + parent.linear * centre,
-                                .radius = radius});
-    return {CapsuleDistribution(result_.children.back().origin, axis, radius, half)};
+  ShapeMass AddSphereOrCapsule(Vec3 centre, double radius, double half, const Parent& parent) {
+    const ChildShape local = {.type = half > 0 ? ChildType::kCapsule : ChildType::kSphere,
+                              .surface = parent.surface_index,
+                              .linear = {{Vec3{}, Vec3{}, Vec3{0, 0, half}}},
+                              .origin = centre,
+                              .radius = radius};
+    result_.children.push_back(Stretched(local, parent.linear));
+    result_.children.back().origin += parent.origin;
+    MassDistribution placed =
+        Placed(CapsuleDistribution(centre, {0, 0, 1}, radius, half), parent.linear, parent.origin);
+    placed.mass *= std::abs(Determinant(parent.linear));
+    return {placed};
   }
 
-  ShapeMass AddSphere(const Shape& shape, const Parent& parent) {
-    const Fitting fitting = FitShape(shape, parent.linear);
-    return AddSphereOrCapsule(fitting.centre, {}, fitting.collider.half.x, 0, fitting.exact, parent);
+  // A sphere is fitted to bounds after scaling, and so is round under any placement.
+  ShapeMass AddSphere(const Bounds& bounds, const Parent& parent) {
+    const Fitting fitting = FitShape(bounds, parent.linear);
+    Parent round = parent;
+    round.linear = kUnitMatrix;
+    return AddSphereOrCapsule(parent.linear * fitting.centre, fitting.collider.half.x, 0, round);
   }
 
   ShapeMass Add(const Box& box, const Parent& parent) {
     return AddPolytope(UnitCube(), parent.linear * Diagonal(ToVec3(box.half)), {}, parent);
   }
 
-  ShapeMass Add(const Sphere& sphere, const Parent& parent) { return AddSphere(sphere, parent); }
+  ShapeMass Add(const Sphere& sphere, const Parent& parent) { return AddSphereOrCapsule({}, sphere.radius, 0, parent); }
 
   ShapeMass Add(const Bounds& bounds, const Parent& parent) {
     if (bounds.fit == Fit::kSphere) return AddSphere(bounds, parent);
@@ -129,13 +136,8 @@ class Flattener {
                        parent);
   }
 
-  // Under a non-uniform scale, a capsule keeps its overall length and takes the larger of its two radii.
   ShapeMass Add(const Capsule& capsule, const Parent& parent) {
-    const Vec3 scales = ColumnLengths(parent.linear);
-    const double radius = capsule.radius * std::max(scales.x, scales.y);
-    const double half = std::max(0.0, capsule.half_height * scales.z + (capsule.radius * scales.z - radius));
-    const bool exact = FitShape(Sphere{1}, parent.linear).exact;
-    return AddSphereOrCapsule({}, parent.linear[2] / scales.z, radius, half, exact, parent);
+    return AddSphereOrCapsule({}, capsule.radius, capsule.half_height, parent);
   }
 
   ShapeMass Add(const Cylinder& cylinder, const Parent& parent) {
@@ -149,11 +151,14 @@ class Flattener {
   // An open mesh has the mass of a shell of the minimum thickness. If it is flat, it is also inflated to that
   // thickness, so that it can penetrate a little without passing through.
   ShapeMass Add(const Mesh& shape, const Parent& parent) {
-    const TriangleMesh& mesh = library_.MeshOf(shape);
+    if (!shape.keys.empty()) result_.mesh_tracks.emplace_back(result_.children.size(), &library_.TrackOf(shape));
+    const TriangleMesh& mesh = shape.keys.empty() ? library_.MeshOf(shape) : result_.mesh_tracks.back().second->mesh();
     const Mat3& linear = parent.linear;
     const Vec3 origin = parent.origin + linear * mesh.origin;
-    const ShapeMass solid = AddCore({.type = ChildType::kMesh, .linear = linear, .origin = origin, .mesh = &mesh},
-                                    mesh.distribution, parent);
+    const auto facing = static_cast<std::int8_t>(mesh.solid ? SignOf(Determinant(linear)) : 0);
+    const ShapeMass solid =
+        AddCore({.type = ChildType::kMesh, .facing = facing, .linear = linear, .origin = origin, .mesh = &mesh},
+                mesh.distribution, parent);
     if (mesh.closed || !active_) return solid;
     result_.density_on_open_mesh = result_.density_on_open_mesh || parent.density;
     SurfaceSum sum;

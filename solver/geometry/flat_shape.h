@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "solver/geometry/shape_library.h"
@@ -11,7 +12,7 @@ namespace tumble {
 struct FlatShape {
   std::vector<ChildShape> children;
   MassDistribution distribution;
-  int inexact_child = kNone;          // The first stretched sphere or capsule, which is only approximated.
+  std::vector<std::pair<int, MeshTrack*>> mesh_tracks;  // For each child that is a mesh with keys.
   bool density_on_open_mesh = false;  // Whether a density was given for a mesh that encloses no volume.
 };
 

@@ -43,9 +43,7 @@ Matrix KeyTrack::At(double time) const {
   const double fraction = (time - last.key.time) / (next->key.time - last.key.time);
   Mat3 linear = Linear(last.key.matrix);
   if (RelativeChange(linear, Linear(next->key.matrix)) > 0) {
-    Mat3 stretch{};
-    for (int i = 0; i < 3; ++i) stretch[i] = Lerp(last.stretch[i], next->stretch[i], fraction);
-    linear = ToMatrix(FromRotationVector(last.arc * fraction) * last.rotation) * stretch;
+    linear = ToMatrix(FromRotationVector(last.arc * fraction) * last.rotation) * StretchAt(time);
   }
   Matrix matrix = last.key.matrix;
   SetPlacement(linear, Lerp(Origin(last.key.matrix), Origin(next->key.matrix), fraction), matrix);
@@ -60,6 +58,23 @@ KeyTrack::Rate KeyTrack::RateBefore(double time) const {
   const Sample& last = *(next - 1);
   const double seconds = next->key.time - last.key.time;
   return {(Origin(next->key.matrix) - Origin(last.key.matrix)) / seconds, last.arc / seconds};
+}
+
+Mat3 KeyTrack::StretchAt(double time) const {
+  const auto next = FirstAfter(time);
+  if (next == samples_.begin()) return next->stretch;
+  const Sample& last = *(next - 1);
+  if (next == samples_.end()) return last.stretch;
+  const double fraction = (time - last.key.time) / (next->key.time - last.key.time);
+  Mat3 stretch{};
+  for (int i = 0; i < 3; ++i) stretch[i] = Lerp(last.stretch[i], next->stretch[i], fraction);
+  return stretch;
+}
+
+std::vector<Mat3> KeyTrack::Stretches() const {
+  std::vector<Mat3> stretches(samples_.size());
+  std::ranges::transform(samples_, stretches.begin(), &Sample::stretch);
+  return stretches;
 }
 
 bool KeyTrack::Deforms() const {

@@ -36,6 +36,10 @@ class KeyTrack {
   // Whether the keys differ in scale or shear.
   bool Deforms() const;
 
+  // The scale and shear at `time`, or at each key. A placement's linear part is a rotation times that.
+  Mat3 StretchAt(double time) const;
+  std::vector<Mat3> Stretches() const;
+
  private:
   struct Sample {
     Key key;

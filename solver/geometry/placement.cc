@@ -50,11 +50,10 @@ Fitting FitShape(const Shape& shape, const Mat3& linear) {
   const Vec3 scales = ColumnLengths(linear);
   const Vec3 scaled = Scale(half, scales);
 
-  // Sorting the longest axis first lets a sheared box keep its volume and the planes of its two largest faces.
   AxisOrder order = {0, 1, 2};
   std::ranges::sort(order, [&](int a, int b) { return scaled[a] != scaled[b] ? scaled[a] > scaled[b] : a < b; });
   if (!is_box) {
-    const bool exact = !IsSheared(linear, half) && (IsUniform(scales) || IsUniform(scaled));
+    const bool exact = bounds != nullptr || (!IsSheared(linear, half) && IsUniform(scales));
     return {{ColliderType::kSphere, Replicate(std::max(Largest(scaled), min_half))}, order, centre, exact};
   }
   const Mat3 axes = RigidAxes(linear, order);

@@ -46,7 +46,7 @@ struct Fitting {
   Collider collider;
   AxisOrder order;
   Vec3 centre;                   // The centre of mass, in the placement's local space.
-  bool exact;                    // False for a sheared box, or a stretched sphere or capsule.
+  bool exact;                    // False for a sheared box or a stretched sphere, which need a compound shape instead.
   Quat principal = kNoRotation;  // The principal axes, in the collider's frame.
 };
 

@@ -40,6 +40,12 @@ const TriangleMesh& ShapeLibrary::MeshOf(const Mesh& mesh) {
   return *(by_address = by_bytes);
 }
 
+MeshTrack& ShapeLibrary::TrackOf(const Mesh& mesh) {
+  MeshTrack*& track = track_by_address_[&mesh];
+  if (track == nullptr) track = &store_.mesh_tracks.emplace_back(mesh, scene_.settings.from_time);
+  return *track;
+}
+
 int ShapeLibrary::IndexOf(const Surface& surface) {
   const auto [entry, is_new] = surface_indices_.try_emplace(surface, store_.surfaces.size());
   if (is_new) store_.surfaces.push_back(surface);

@@ -9,6 +9,7 @@
 
 #include "solver/geometry/collider.h"
 #include "solver/geometry/material.h"
+#include "solver/geometry/mesh_track.h"
 #include "tumble/scene.h"
 
 namespace tumble {
@@ -17,6 +18,7 @@ namespace tumble {
 struct ShapeStore {
   std::deque<Polytope> polytopes;
   std::deque<TriangleMesh> meshes;
+  std::deque<MeshTrack> mesh_tracks;
   std::deque<CompoundShape> compounds;
   std::vector<Surface> surfaces;
 };
@@ -32,6 +34,7 @@ class ShapeLibrary {
 
   const Polytope& HullOf(const std::vector<Vector>& points);
   const TriangleMesh& MeshOf(const Mesh& mesh);
+  MeshTrack& TrackOf(const Mesh& mesh);  // For a mesh with keys.
 
   // The surface's index in the store. Equal surfaces get the same index, which lets their parts share a contact.
   int IndexOf(const Surface& surface);
@@ -43,6 +46,7 @@ class ShapeLibrary {
   ShapeStore store_;
   std::unordered_map<const void*, const Polytope*> hull_by_address_;  // Avoids hashing a shared shape again.
   std::unordered_map<const void*, const TriangleMesh*> mesh_by_address_;
+  std::unordered_map<const void*, MeshTrack*> track_by_address_;
   std::unordered_map<std::string_view, const Polytope*> hull_by_bytes_;
   std::map<std::pair<std::string_view, std::string_view>, const TriangleMesh*> mesh_by_bytes_;
   std::map<Surface, int> surface_indices_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "solver/geometry/flat_shape.h"
+#include "solver/geometry/key_track.h"
 #include "solver/math/principal_axes.h"
 
 namespace tumble {
@@ -82,7 +83,7 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
   const Mat3 axes = RigidAxes(linear, kInOrder);
   const Mat3 stretch = TransposeTimes(axes, linear);
   FlatShape flat_shape = Flatten(body, stretch, library);
-  Solid solid = {.mass = flat_shape.distribution.mass, .inexact_child = flat_shape.inexact_child};
+  Solid solid = {.mass = flat_shape.distribution.mass, .mesh_tracks = std::move(flat_shape.mesh_tracks)};
   const auto [low, high] = ExtentsOfAll(flat_shape.children);
   Vec3 centre = (low + high) / 2;
   PrincipalAxes principal = {kUnitMatrix};
@@ -100,7 +101,7 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
   solid.fitting = {{ColliderType::kCompound, compound.half, &compound},
                    kInOrder,
                    Inverse(stretch) * centre,
-                   flat_shape.inexact_child == kNone,
+                   true,
                    ToQuat(principal.axes)};
   if (body.kind == Kind::kActive) FloorInertia(body.inertia.has_value(), solid);
   return solid;
@@ -111,7 +112,9 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
 Solid MakeSolid(const Body& body, const Matrix& placement, ShapeLibrary& library) {
   const Shape& shape = library.Resolve(body.shape);
   const Mat3 linear = Linear(placement);
-  Solid solid = IsBoxOrSphere(shape) ? MakeBoxOrSphere(body, shape, linear) : MakeCompound(body, linear, library);
+  const bool is_plain =
+      IsBoxOrSphere(shape) && FitShape(shape, linear).exact && (body.keys.size() < 2 || !KeyTrack(body.keys).Deforms());
+  Solid solid = is_plain ? MakeBoxOrSphere(body, shape, linear) : MakeCompound(body, linear, library);
 
   // A rotated cube's moments differ by rounding. Making them equal lets it skip the gyroscopic step.
   Vec3& inertia = solid.inertia;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "solver/geometry/placement.h"
 #include "solver/geometry/shape_library.h"
@@ -11,12 +13,12 @@ namespace tumble {
 // A body's collider and mass properties under one placement.
 struct Solid {
   Fitting fitting;
-  double mass;                                // In kg.
-  Vec3 inertia;                               // Principal moments in kg·m², with the middle one about Y.
-  std::optional<ColliderPose> collider_pose;  // Absent if the collider's frame is the body's.
-  int inexact_child = kNone;                  // The first child of a compound that is only approximated.
-  bool low_inertia = false;                   // Whether its inertia is too low for stable contacts.
-  bool far_centre = false;                    // Whether its `center_of_mass` is far outside the shape.
+  double mass;                                          // In kg.
+  Vec3 inertia;                                         // Principal moments in kg·m², with the middle one about Y.
+  std::optional<ColliderPose> collider_pose;            // Absent if the collider's frame is the body's.
+  std::vector<std::pair<int, MeshTrack*>> mesh_tracks;  // As in FlatShape.
+  bool low_inertia = false;                             // Whether its inertia is too low for stable contacts.
+  bool far_centre = false;                              // Whether its `center_of_mass` is far outside the shape.
 };
 
 inline bool IsBoxOrSphere(const Shape& shape) {

@@ -65,17 +65,6 @@ bool ContainsPoint(const TriangleMesh& mesh, const std::vector<Triangle>& triang
   return mesh.closed && crossings % 2 == 1;
 }
 
-void SetMassProperties(const std::vector<Triangle>& triangles, TriangleMesh& mesh) {
-  SurfaceSum sum;
-  for (const auto& [a, b, c] : triangles) sum.Add(mesh.points[a], mesh.points[b], mesh.points[c]);
-  mesh.distribution = sum.solid.ToDistribution();
-  mesh.thickness = 6 * mesh.distribution.mass / sum.shell.measure;  // Exact for a sphere and a cube.
-  mesh.closed = mesh.thickness > 1e-9 * Largest(mesh.half) && IsPositiveDefinite(mesh.distribution.covariance) &&
-                IsWatertight(triangles);
-  const Vec3 centroid = mesh.closed ? mesh.distribution.centre : sum.shell.ToDistribution().centre;
-  if (ContainsPoint(mesh, triangles, centroid)) mesh.centroid = centroid;
-}
-
 void FindCreases(TriangleMesh& mesh) {
   constexpr double kSmoothCosine = 0.995;
   for (const Triangle& triangle : mesh.triangles) {
@@ -97,6 +86,39 @@ void FindCreases(TriangleMesh& mesh) {
 }
 
 }  // namespace
+
+void SetMassProperties(const std::vector<Triangle>& triangles, TriangleMesh& mesh) {
+  SurfaceSum sum;
+  for (const auto& [a, b, c] : triangles) sum.Add(mesh.points[a], mesh.points[b], mesh.points[c]);
+  mesh.distribution = sum.solid.ToDistribution();
+  mesh.thickness = 6 * mesh.distribution.mass / sum.shell.measure;  // Exact for a sphere and a cube.
+  mesh.closed = mesh.thickness > 1e-9 * Largest(mesh.half) && IsPositiveDefinite(mesh.distribution.covariance) &&
+                IsWatertight(triangles);
+  mesh.solid = mesh.closed && sum.solid.measure > 0;
+  const Vec3 centroid = mesh.closed ? mesh.distribution.centre : sum.shell.ToDistribution().centre;
+  if (ContainsPoint(mesh, triangles, centroid)) mesh.centroid = centroid;
+}
+
+// The winding number along a ray, so that shells which overlap, and cavities, are right too. The ray is moved aside by
+// an arbitrary hair, which keeps it off the edges of a regular mesh.
+bool IsInside(const TriangleMesh& mesh, Vec3 point) {
+  TUMBLE_ASSERT(mesh.solid);
+  if (Largest(Abs(point) - mesh.half) > 0) return false;
+  point += Scale({0, 1.37e-9, 2.71e-9}, mesh.half);
+  thread_local std::vector<int> hits;
+  hits.clear();
+  mesh.tree.Query(RoundOutwards(point, {mesh.half.x, point.y, point.z}), hits);
+  double winding = 0;
+  for (const int hit : hits) {
+    const Vec3 a = mesh.points[mesh.triangles[hit][0]] - point;
+    const Vec3 b = mesh.points[mesh.triangles[hit][1]] - point;
+    const Vec3 c = mesh.points[mesh.triangles[hit][2]] - point;
+    const Vec3 weights = {Cross(b, c).x, Cross(c, a).x, Cross(a, b).x};
+    const double side = Smallest(weights) > 0 ? 1 : Largest(weights) < 0 ? -1 : 0;
+    if (side * Dot(weights, {a.x, b.x, c.x}) > 0) winding += side;
+  }
+  return winding > 0;
+}
 
 TriangleMesh MakeTriangleMesh(const Mesh& mesh) {
   TUMBLE_ASSERT(!mesh.triangles.empty());

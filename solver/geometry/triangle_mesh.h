@@ -25,6 +25,8 @@ struct TriangleMesh {
   BoxTree tree;  // Over the triangles.
 
   bool closed;                    // Whether it encloses a volume, with all triangles wound the same way.
+  bool solid;                     // Whether it is closed and its triangles face outwards.
+  bool deforms;                   // Whether a MeshTrack moves its points. Its triangles may then have no area.
   MassDistribution distribution;  // Of the enclosed volume. Its mass is that volume.
   std::optional<Vec3> centroid;   // Absent unless it is inside a closed mesh, or on an open one.
   double thickness;               // Of a closed mesh, estimated from its volume and area.
@@ -37,5 +39,11 @@ inline bool HasArea(Vec3 a, Vec3 b, Vec3 c) {
 
 // `mesh` must be valid.
 TriangleMesh MakeTriangleMesh(const Mesh& mesh);
+
+// Sets `closed`, `solid`, and the mass properties from the mesh's points and these triangles.
+void SetMassProperties(const std::vector<TriangleMesh::Triangle>& triangles, TriangleMesh& mesh);
+
+// Whether a point is in the material of a solid mesh.
+bool IsInside(const TriangleMesh& mesh, Vec3 point);
 
 }  // namespace tumble

@@ -134,8 +134,7 @@ void BoneCollider::CollideWithObstacle(const Query& query, int bone, int obstacl
   const std::size_t first = planes_.size();
   bool pierces = false;
   ForEachChildNear(query.obstacles.ColliderOf(obstacle), kUnitMatrix, {}, ShapeOf(sweep.from), local.margin,
-                   child_hits_,
-                   [&](const ChildShape& child) { pierces |= CollideWithChild(query.obstacles, local, child); });
+                   child_hits_, [&](const ChildShape& child) { pierces |= CollideWithChild(local, child); });
   if (pierces) pierced_[bone].push_back(obstacle);
   for (ContactPlane& plane : std::span(planes_).subspan(first)) {
     plane.normal = pose.axes * plane.normal;
@@ -144,7 +143,7 @@ void BoneCollider::CollideWithObstacle(const Query& query, int bone, int obstacl
 }
 
 // Returns whether the bone pierces the child: it starts outside, and its core is already in it.
-bool BoneCollider::CollideWithChild(const Obstacles& obstacles, const LocalBone& bone, const ChildShape& child) {
+bool BoneCollider::CollideWithChild(const LocalBone& bone, const ChildShape& child) {
   const Segment& from = bone.sweep.from;
   const double radius = bone.capsule.radius;
   const bool is_mesh = child.type == ChildType::kMesh;
@@ -157,7 +156,9 @@ bool BoneCollider::CollideWithChild(const Obstacles& obstacles, const LocalBone&
   if (is_mesh) {
     // If only the end collides, the middle may cut through a bump, so the crossing nearest to the end is what counts.
     if (const auto crossed = FirstCrossing(child, end_only ? Segment{from.end, from.start} : from, radius)) {
-      const Vec3 outwards = obstacles.OutwardNormal(*crossed, child);
+      // The outside of an open mesh is the side from which its corners run anticlockwise.
+      const bool is_inside_out = child.mesh->closed && !child.mesh->solid;
+      const Vec3 outwards = TriangleNormal(*crossed) * (SignOf(Determinant(child.linear)) * (is_inside_out ? -1 : 1));
       if (Dot(from.end - from.start, outwards) < 0) {
         PushEndOut(bone, *crossed, outwards);
         return true;

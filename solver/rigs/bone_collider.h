@@ -60,7 +60,7 @@ class BoneCollider {
   void FindAnchors(const Skeleton& skeleton, const RigidPose& pose);
   void CollideWithGround(const Query& query, int bone);
   void CollideWithObstacle(const Query& query, int bone, int obstacle);
-  bool CollideWithChild(const Obstacles& obstacles, const LocalBone& bone, const ChildShape& child);
+  bool CollideWithChild(const LocalBone& bone, const ChildShape& child);
   double ClearanceAt(const Anchor& anchor, Vec3 anchor_point, const ChildShape& child, double radius);
   std::optional<ChildShape> FirstCrossing(const ChildShape& mesh, const Segment& segment, double radius);
   void PushStartOut(const LocalBone& bone, const Separation& start);

@@ -12,13 +12,6 @@ ColliderPose KeyedPose(const Obstacle& obstacle, double time) {
   return {axes * obstacle.in_body.axes, body.position + axes * obstacle.in_body.centre};
 }
 
-double WindingOf(const TriangleMesh& mesh) {
-  if (!mesh.closed) return 1;
-  double volume = 0;
-  for (const auto& [a, b, c] : mesh.triangles) volume += Dot(mesh.points[a], Cross(mesh.points[b], mesh.points[c]));
-  return SignOf(volume);
-}
-
 }  // namespace
 
 Obstacles::Obstacles(std::vector<Obstacle> obstacles, std::optional<GroundPlane> ground)
@@ -27,11 +20,6 @@ Obstacles::Obstacles(std::vector<Obstacle> obstacles, std::optional<GroundPlane>
     TUMBLE_ASSERT(obstacles_[obstacle].collider.type != ColliderType::kPlane);
     if (obstacles_[obstacle].track != nullptr) keyed_.push_back(obstacle);
     boxes_.push_back(BoundsDuring(obstacle, 0, 0));
-    if (ColliderOf(obstacle).compound == nullptr) continue;
-    for (const ChildShape& child : ColliderOf(obstacle).compound->children) {
-      if (child.type == ChildType::kMesh && !windings_.contains(child.mesh))
-        windings_[child.mesh] = WindingOf(*child.mesh);
-    }
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "solver/geometry/key_track.h"
@@ -48,18 +47,12 @@ class Obstacles {
     return paths_[obstacle].empty() ? obstacles_[obstacle].pose : paths_[obstacle][step];
   }
 
-  // The normal on the outside of a triangle of an obstacle's mesh. For an open mesh, that is the side from which its
-  // corners run anticlockwise.
-  Vec3 OutwardNormal(const ChildShape& triangle, const ChildShape& mesh) const {
-    return TriangleNormal(triangle) * (SignOf(Determinant(mesh.linear)) * windings_.at(mesh.mesh));
-  }
-
  private:
   Aabb BoundsDuring(int obstacle, int first_step, int steps) const;
 
   std::vector<Obstacle> obstacles_;
   std::optional<GroundPlane> ground_;
-  std::unordered_map<const TriangleMesh*, double> windings_;  // -1 for a closed mesh that is inside out, or else 1.
+
   std::vector<int> keyed_;
   std::vector<double> times_;
   std::vector<std::vector<ColliderPose>> paths_;  // The pose at each of `times_`. Empty for an obstacle that is still.

@@ -33,6 +33,7 @@ bool NeedsMotionProperties(const Body& body) {
 bool HasRollingOrStaticFriction(const auto& owner) { return owner.rolling_friction > 0 || owner.static_friction; }
 
 bool HasPartWithLongRows(const Shape& shape) {
+  if (const auto* mesh = std::get_if<Mesh>(&shape)) return !mesh->keys.empty();
   const auto* compound = std::get_if<Compound>(&shape);
   return compound != nullptr && std::ranges::any_of(compound->parts, [](const Part& part) {
            return HasRollingOrStaticFriction(part) || HasPartWithLongRows(part.shape);
@@ -87,7 +88,7 @@ void SetFreezing(const Settings& settings, const Body& body, Traits& traits, Mas
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
   const Collider& collider = solid.fitting.collider;
   const ColliderPose collider_pose = solid.collider_pose.value_or(ColliderPose());
-  Traits traits = {.role = body.keys.empty() ? Role::kFixed : Role::kKeyed,
+  Traits traits = {.role = Role::kFixed,
                    .may_freeze = body.freeze.enabled.value_or(settings.freeze.enabled),
                    .has_collider_offset = solid.collider_pose.has_value(),
                    .locked = IsLocked(body),
@@ -141,6 +142,9 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
   bodies.collider_poses.push_back(solid.collider_pose.value_or(ColliderPose()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
   bodies.placements.push_back({linear, -(linear * solid.fitting.centre)});
+  const Vec3 conveyor = ToVec3(body.surface_velocity);
+  const Vec3 scales = ColumnLengths(linear);
+  bodies.surfaces.push_back({NormalizedOr(linear * Scale(conveyor, Reciprocal(scales)), {}) * Length(conveyor)});
   bodies.velocity_jumps.emplace_back();
   bodies.unconstrained.emplace_back();
 }
@@ -159,6 +163,7 @@ void AddCarrierSlots(int count, Bodies& bodies) {
   if (!bodies.has_properties()) return;
   bodies.properties.resize(bodies.size(), {.gravity_only = true});
   bodies.allowed_axes.resize(bodies.size());
+  bodies.surfaces.resize(bodies.size());
   bodies.velocity_jumps.resize(bodies.size());
   bodies.unconstrained.resize(bodies.size());
 }
@@ -176,7 +181,9 @@ void AddGround(const Settings& settings, Bodies& bodies) {
   const Quat z_to_up = settings.up_axis == UpAxis::kY ? Quat{{-0.5, -0.5, -0.5}, 0.5} : kNoRotation;
   Append(traits, {}, {Up(settings) * ground.height, z_to_up}, bodies);
   bodies.activity.back().travel_limit = 0;
-  if (bodies.has_properties()) bodies.allowed_axes.emplace_back();
+  if (!bodies.has_properties()) return;
+  bodies.allowed_axes.emplace_back();
+  bodies.surfaces.emplace_back();
 }
 
 // Applies the body's locks and speed limits to a velocity.
@@ -201,20 +208,29 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   if (!body.keys.empty() || body.release_time) {
     track.emplace(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
   }
-  // The collider has the scale that the body has when it starts to be simulated.
+  // The mass and the collider have the scale that the body has when it starts to be simulated.
   const Matrix placement = track ? track->At(activation_time) : body.matrix;
   const Solid solid = MakeSolid(body, placement, library);
   const Pose pose = PoseOf(solid.fitting, placement);
   setup.initial.push_back({placement, pose});
-  if (!solid.fitting.exact) setup.issues.approximated.push_back({index, solid.inexact_child});
   if (solid.low_inertia) setup.issues.low_inertia.push_back(index);
   if (solid.far_centre) setup.issues.far_centre.push_back(index);
   AddBody(settings, body, solid, track ? PoseOf(solid.fitting, track->At(settings.from_time)) : pose, bodies);
   if (has_properties) AddMotionProperties(settings, body, solid, placement, pose, bodies);
 
+  // A passive body whose surface moves counts as keyed, even if it stays in place.
+  const bool surface_moves = !solid.mesh_tracks.empty() || body.surface_velocity != Vector{};
+  if (!track && surface_moves && body.kind == Kind::kPassive) track.emplace(std::vector<Key>{{0, body.matrix}});
+
   const Velocity velocity = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
   if (!track) return SetInitialVelocity(index, ConstrainVelocity(bodies, index, velocity), bodies);
   KeyedBody& keyed = setup.script.keyed.emplace_back(KeyedBody{index, *std::move(track), solid.fitting});
+  if (!solid.mesh_tracks.empty() || keyed.track.Deforms()) {
+    keyed.deformer = std::make_unique<DeformingShape>(solid, keyed.track, activation_time);
+    const Interval first_frame = {settings.from_time, FrameTime(settings, 1)};
+    keyed.deformer->BeginSubstep(first_frame, first_frame);
+    bodies.surfaces[index].deformer = keyed.deformer.get();
+  }
   if (!body.release_time) return;
 
   // A released body starts with the velocity of its keys plus its own.
@@ -230,7 +246,8 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
 
 bool NeedsLongRows(const Scene& scene) {
   const auto long_rows = [](const Body& body) {
-    return HasRollingOrStaticFriction(body) || IsLocked(body) || HasPartWithLongRows(body.shape);
+    return HasRollingOrStaticFriction(body) || IsLocked(body) || HasPartWithLongRows(body.shape) ||
+           body.surface_velocity != Vector{} || (body.keys.size() > 1 && KeyTrack(body.keys).Deforms());
   };
   return HasRollingOrStaticFriction(scene.settings.ground) || std::ranges::any_of(scene.bodies, long_rows) ||
          std::ranges::any_of(scene.shapes, [](const auto& named) { return HasPartWithLongRows(named.second); });

@@ -96,7 +96,8 @@ std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bod
     traits.locked = false;
     traits.flat = kAllAxes;
     traits.size = median_size;
-    mass = {.max_extent = mass.max_extent};
+    if (keyed.deformer) traits.collider = keyed.deformer->collider();
+    mass = {.max_extent = keyed.deformer ? MaxExtent(traits.collider) : mass.max_extent};
   }
   std::ranges::stable_sort(releases, {}, &Release::at);
   return releases;

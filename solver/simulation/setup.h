@@ -18,16 +18,10 @@ struct InitialPlacement {
 
 // Problems that the set-up noticed, which FindWarnings() reports.
 struct SetupIssues {
-  struct Approximation {
-    int body;
-    int child;  // The child shape concerned, if the collider is a compound.
-  };
-
-  std::vector<Approximation> approximated;  // Colliders that cannot follow their placement's scale or shear exactly.
-  std::vector<int> low_inertia;             // Bodies that rotate too easily for their contacts to be stable.
-  std::vector<int> far_centre;              // Bodies whose centre of mass is far outside their shape.
-  std::vector<std::string> unused_events;   // A warning for each force, impulse or field that has no effect.
-  std::vector<std::string> joints;          // A warning for each likely mistake in a joint.
+  std::vector<int> low_inertia;            // Bodies that rotate too easily for their contacts to be stable.
+  std::vector<int> far_centre;             // Bodies whose centre of mass is far outside their shape.
+  std::vector<std::string> unused_events;  // A warning for each force, impulse or field that has no effect.
+  std::vector<std::string> joints;         // A warning for each likely mistake in a joint.
 };
 
 struct Setup {
@@ -52,7 +46,7 @@ void ScheduleEvents(const Scene& scene, const IndexById& index_of, Setup& setup)
 
 Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& bodies, SetupIssues& issues);
 
-// Whether any body has locked axes, or rolling or static friction.
+// See StepSettings::long_rows.
 bool NeedsLongRows(const Scene& scene);
 
 // The end of a warning about a time after the last frame. Such a time is often a frame number given by mistake.

@@ -31,8 +31,6 @@ class WarningFinder {
     CheckBelowGround(Kind::kPassive, ", where other bodies cannot hit it");
     CheckSubsteps();
     CheckOverlaps();
-    AddEach(issues.approximated, "bodies are sheared boxes, or stretched spheres or capsules",
-            [&](const auto& found) { return Name(found.body) + DescribeApproximation(found); });
     CheckKeys(keyed);
     CheckMasses(issues);
     CheckLayers();
@@ -154,31 +152,11 @@ class WarningFinder {
     });
   }
 
-  std::string DescribeApproximation(const SetupIssues::Approximation& found) const {
-    const Collider& collider = bodies_.traits[found.body].collider;
-    if (collider.compound != nullptr) {
-      TUMBLE_ASSERT(found.child >= 0 && found.child < std::ssize(collider.compound->children));
-      const ChildShape& child = collider.compound->children[found.child];
-      return " has a stretched sphere or capsule, which will collide with a radius of " + Metres(child.radius) +
-             " and a total length of " + Metres(2 * (Length(child.linear[2]) + child.radius)) +
-             "; for an exact fit, use a hull";
-    }
-    const Vec3 size = collider.half * 2;
-    const std::string shape =
-        collider.type == ColliderType::kSphere
-            ? " is a stretched sphere, so it will collide as a round one of radius " + Metres(collider.half.x)
-            : " is sheared, so it will collide as a plain box of " + FormatNumber(size.x) + " x " +
-                  FormatNumber(size.y) + " x " + Metres(size.z);
-    return shape + "; for an exact fit, use a hull";
-  }
-
   void CheckKeys(std::span<const KeyedBody> keyed) {
-    std::vector<int> deforming;
     std::vector<int> never_released;
     std::vector<int> released_late;  // Released under half a frame after a last key that was moving them.
     for (const KeyedBody& keyed_body : keyed) {
       const Body& body = scene_.bodies[keyed_body.body];
-      if (keyed_body.track.Deforms()) deforming.push_back(keyed_body.body);
       if (!body.release_time) continue;
       if (*body.release_time > settings_.to_time) never_released.push_back(keyed_body.body);
       if (body.keys.empty()) continue;
@@ -192,11 +170,6 @@ class WarningFinder {
         released_late.push_back(keyed_body.body);
       }
     }
-    AddEach(deforming, "bodies have keys that change their scale", [&](int body) {
-      const bool released_later = ActivationTime(settings_, scene_.bodies[body]) > settings_.from_time;
-      return "the keys of " + Name(body) + " change its scale, but it will always collide at the size that it has " +
-             (released_later ? "at its release" : "in the first frame");
-    });
     AddEach(never_released, "bodies are never released", [&](int body) {
       return Name(body) + " is never released because its release_time is " + AfterLastFrameText(settings_);
     });

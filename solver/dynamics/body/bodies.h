@@ -16,17 +16,19 @@
 
 namespace tumble {
 
+class DeformingShape;
+
 // Updated at the end of each substep or fine step.
 template <class T>
 struct alignas(64) BodyStateOf {
   QuatOf<T> orientation;
   DisplacementOf<T> displacement;  // The body's displacement when `orientation` was last updated.
   T travel;                        // An upper bound on how far its surface has moved in total, in metres.
-  T rotation_travel;               // The part of `travel` that came from rotation.
+  T rotation_travel;               // The part of `travel` that came from rotation or deformation.
   T surface_speed;                 // The rate at which `travel` grows, in m/s.
   T settled_since;                 // The substep since which the body has been below the settle thresholds.
   T still_since;                   // The substep since which the body has been below its freeze thresholds.
-  T rotation_speed;                // The part of `surface_speed` that comes from rotation.
+  T rotation_speed;                // The part of `surface_speed` that comes from rotation or deformation.
 };
 using BodyState = BodyStateOf<double>;
 
@@ -98,6 +100,12 @@ struct RestState {
   double rest_speed = 0;
 };
 
+// How a body's surface moves by itself.
+struct MovingSurface {
+  Vec3 conveyor{};                           // Body::surface_velocity in the body's frame, in m/s.
+  const DeformingShape* deformer = nullptr;  // It applies while the body is keyed.
+};
+
 // The moment at which a keyed body becomes active, with the traits and the mass that it has from then on.
 struct Release {
   int body;
@@ -136,6 +144,7 @@ struct Bodies {
   std::vector<AllowedAxes> allowed_axes;
   std::vector<ColliderPose> collider_poses;
   std::vector<PlacementFrame> placements;
+  std::vector<MovingSurface> surfaces;
   std::vector<VelocityJump> velocity_jumps;
   std::vector<UnconstrainedMotion> unconstrained;  // Valid for awake bodies, if `loads_applied`.
 
@@ -156,6 +165,10 @@ struct Bodies {
   }
   bool IsAwake(int body) const { return IsActive(body) && activity[body].frozen == 0; }
   bool HasNeverWoken(int body) const { return activity[body].frozen != 0 && activity[body].has_started == 0; }
+  bool IsConveyor(int body) const { return has_properties() && LengthSquared(surfaces[body].conveyor) > 0; }
+  const DeformingShape* DeformerOf(int body) const {
+    return traits[body].role == Role::kKeyed && has_properties() ? surfaces[body].deformer : nullptr;
+  }
   bool InMechanism(int body) const { return activity[body].in_mechanism != 0; }
   bool Moves(int body) const { return IsAwake(body) || state[body].surface_speed > 0; }
   double RotationSpeed(int body) const { return state[body].rotation_speed; }

@@ -32,28 +32,36 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
   return !due.empty();
 }
 
-std::span<const int> KeyedBodies::SetVelocities(double time, ContactUpdater& updater) {
+std::span<const int> KeyedBodies::SetVelocities(Interval frame, Interval substep, ContactUpdater& updater) {
   const double step = context_.settings.step;
   moving_.clear();
   targets_.clear();
   starts_.clear();
+  deforming_.clear();
   for (const KeyedBody& keyed : keyed_) {
     const int body = keyed.body;
-    const bool stays = bodies_.state[body].surface_speed == 0 && keyed.track.IsStillDuring(time - 3 * step, time);
-    if (stays || bodies_.IsSimulated(body)) continue;
-    const Pose target = PoseOf(keyed.fitting, keyed.track.At(time));
-    const BodyState& state = bodies_.state[body];
+    if (bodies_.IsSimulated(body)) continue;
+    if (keyed.deformer) keyed.deformer->BeginSubstep(frame, substep);
+    const double deformation = keyed.deformer ? keyed.deformer->top_speed() : 0;
+    BodyState& state = bodies_.state[body];
+    const bool was_moving = state.surface_speed > 0 || LengthSquared(bodies_.motion[body].velocity.angular) > 0;
+    if (!was_moving && deformation == 0 && keyed.track.IsStillDuring(substep.end - 3 * step, substep.end)) continue;
+    const Pose target = PoseOf(keyed.fitting, keyed.track.At(substep.end));
     Velocity& velocity = bodies_.motion[body].velocity;
-    const auto moves = [&] { return LengthSquared(velocity.linear) + LengthSquared(velocity.angular) != 0; };
-    const bool was_moving = moves();
     velocity = {(target.position - state.displacement.position) / step,
                 ToRotationVector(target.orientation * Conjugate(state.orientation)) / step};
     bodies_.UpdateSurfaceSpeed(body);
-    if (!moves()) continue;
-    if (!was_moving) updater.Request(body);  // Wakes what rests on it.
+    state.rotation_speed += deformation;
+    state.surface_speed += deformation;
+    const bool moves = LengthSquared(velocity.linear) + LengthSquared(velocity.angular) + deformation != 0;
+    // A start wakes what rests on it. Rows hold the velocity of a deforming or wedging surface, so a stop matters too.
+    if (moves != was_moving || (moves && keyed.deformer)) updater.Request(body);
+    if (!moves) continue;
     // A sphere's max_extent is 0, though its spinning surface still drags what it touches.
     const double radius = std::max(bodies_.mass[body].max_extent, bodies_.traits[body].collider.half.x);
-    journal_.RecordDrive(body, context_.steps, Length(velocity.linear) + Length(velocity.angular) * radius);
+    journal_.RecordDrive(body, context_.steps,
+                         Length(velocity.linear) + Length(velocity.angular) * radius + deformation);
+    if (deformation > 0) deforming_.push_back(keyed.deformer.get());
     moving_.push_back(body);
     targets_.push_back(target);
     starts_.push_back(state);
@@ -86,11 +94,13 @@ void KeyedBodies::MoveTo(double fraction) {
     }
     motion.displacement = state.displacement;
   }
+  for (DeformingShape* shape : deforming_) shape->MoveTo(fraction);
 }
 
 void KeyedBodies::MoveToTargets() {
   const StepSettings& settings = context_.settings;
   TUMBLE_ASSERT(targets_.size() == moving_.size());
+  for (DeformingShape* shape : deforming_) shape->MoveTo(1);
   for (std::size_t i = 0; i < moving_.size(); ++i) {
     const int body = moving_[i];
     const Velocity& velocity = bodies_.motion[body].velocity;

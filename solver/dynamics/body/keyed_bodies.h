@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
+#include "solver/geometry/deforming_shape.h"
 #include "solver/geometry/key_track.h"
 #include "solver/geometry/placement.h"
 
@@ -22,6 +24,7 @@ struct KeyedBody {
   // For a body with a Release: its pose and its velocity at that moment.
   Pose last_pose{};
   Velocity last_velocity{};
+  std::unique_ptr<DeformingShape> deformer;  // Null unless its shape changes.
 };
 
 // `all` is in order of body, and must have this one.
@@ -52,8 +55,9 @@ class KeyedBodies {
   // Activates the bodies whose release falls in the current substep. Returns whether there are any.
   bool ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts);
 
-  // Sets the velocities that reach the poses of `time`, the end of the current substep. Returns the bodies that move.
-  std::span<const int> SetVelocities(double time, ContactUpdater& updater);
+  // Sets the velocities that reach the poses at the end of `substep`, which is a part of `frame`. Returns the bodies
+  // that move or deform.
+  std::span<const int> SetVelocities(Interval frame, Interval substep, ContactUpdater& updater);
 
   // Puts the moving bodies this fraction of the way to those poses, for a fine step.
   void MoveTo(double fraction);
@@ -71,8 +75,9 @@ class KeyedBodies {
   Journal& journal_;
   std::vector<KeyedBody> keyed_;  // In order of body. Includes those already released.
   std::vector<int> moving_;
-  std::vector<Pose> targets_;      // The pose that each of `moving_` is to reach.
-  std::vector<BodyState> starts_;  // Its state at the start of the substep.
+  std::vector<Pose> targets_;               // The pose that each of `moving_` is to reach.
+  std::vector<DeformingShape*> deforming_;  // The shapes among them that change.
+  std::vector<BodyState> starts_;           // Its state at the start of the substep.
 };
 
 }  // namespace tumble

@@ -1,6 +1,8 @@
 // Extra data for each body, kept only in scenes that need more than gravity and contacts (Bodies::has_properties()).
 #pragma once
 
+#include <algorithm>
+
 #include "solver/dynamics/body/motion.h"
 #include "solver/dynamics/tuning.h"
 #include "solver/math/mat3.h"
@@ -32,9 +34,13 @@ struct MotionProperties {
   bool may_fall_slowly;    // Whether its gravity scale, damping or speed limit may make it fall slowly.
   bool gravity_only;       // Whether it feels exactly the world's gravity, with no damping and no limits.
   double simulated_from;   // When it is released or first woken, in substeps since the first frame.
+  double keyed_speed = 0;  // The limits give way to keyed bodies that push it, which are this fast. In m/s.
+  double keyed_spin = 0;   // rad/s.
 
+  double SpeedLimit() const { return std::max(max_speed, keyed_speed); }
+  double SpinLimit() const { return std::max(max_spin, keyed_spin); }
   Velocity Limited(const Velocity& velocity) const {
-    return {ClampLength(velocity.linear, max_speed), ClampLength(velocity.angular, max_spin)};
+    return {ClampLength(velocity.linear, SpeedLimit()), ClampLength(velocity.angular, SpinLimit())};
   }
 };
 

@@ -9,6 +9,7 @@
 #include "solver/collision/narrow_phase.h"
 #include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
+#include "solver/dynamics/contact/surface_velocity.h"
 
 namespace tumble {
 namespace {
@@ -262,7 +263,9 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     request.penetration_offsets.values = offsets;
   }
   SetParameters(manifold, features, depenetration, contact, request);
-  if (manifold.count > 0) CheckSpeed(pairs_.pair(pair), manifold, features, contact.size);
+  const double surface_closing =
+      settings_.long_rows ? SetSurfaceVelocity(pairs_.pair(pair), manifold, features, request) : 0;
+  if (manifold.count > 0) CheckSpeed(pairs_.pair(pair), manifold, features, contact.size, surface_closing);
   if (manifold.count == 0) {
     request.points = {};
   } else {
@@ -275,12 +278,28 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   if (++queue.count == kBatch) FlushRows(row_class, queue);
 }
 
+// Returns how fast the surfaces' own motion closes the contact, in m/s.
+double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, const ContactFeatures& features,
+                                          RowRequest& request) const {
+  Velocity& velocity = request.surface_velocity = {};
+  if (manifold.count == 0) return 0;
+  const Vec3 arm_b = manifold.points[0].arm_b;
+  velocity = SurfaceVelocity(bodies_, pair, manifold, features.advanced, request.params.size);
+  const Vec3 wedge = WedgeVelocity(bodies_, pair, manifold.normal, arm_b);
+  velocity.linear += wedge;
+  if (LengthSquared(wedge) > 0) request.params.depenetrating = 1;
+  // Keys may change these velocities at any moment, so the contact must not be reused.
+  if (LengthSquared(wedge) > 0 || bodies_.DeformerOf(pair.a) != nullptr || bodies_.DeformerOf(pair.b) != nullptr)
+    pair.max_drift = 0;
+  return -Dot(velocity.linear + Cross(velocity.angular, arm_b), manifold.normal);
+}
+
 // A row treats its points as moving in straight lines. That fails if the bodies turn far within a step, or close so
 // fast that the impact will make them.
 void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features,
-                                double size) {
+                                double size, double surface_closing) {
   const double step = settings_.step;
-  const double approach = std::max(bodies_.ClosingSpeed(pair, manifold.normal), 0.0) * step;
+  const double approach = std::max(bodies_.ClosingSpeed(pair, manifold.normal) + surface_closing, 0.0) * step;
   const double rotation_travel = (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b)) * step;
   if (approach + rotation_travel < std::max(manifold.separation, tuning::kMinMargin * size)) return;
   double arc_error = 0;
@@ -372,7 +391,6 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;
   params.closing_time = tuning::kImpactLookAhead * bodies_.StepOf(contact.a, contact.b, settings_);
   params.multiplier = contact.multiplier;
-  if (settings_.long_rows) request.surface_velocity = {};
   params.depenetrating = depenetrating ? 1 : 0;
   if (depenetration.crumbled) contact.crumbled = 1;
   params.slop = contact.crumbled != 0 ? tuning::kCrumbleDepth : depenetration.slop;

@@ -133,7 +133,10 @@ class alignas(128) ContactBuilder {
   // From a manifold to a contact.
   void QueueRow(int pair, int order, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
                 const Depenetration& depenetration);
-  void CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features, double size);
+  void CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features, double size,
+                  double surface_closing);
+  double SetSurfaceVelocity(Pair& pair, const Manifold& manifold, const ContactFeatures& features,
+                            RowRequest& request) const;
   void UpdateEverySubstep(int body, int pair);
   int NearMissBody(const Pair& pair, const Manifold& manifold) const;
   Contact NewContact(const Pair& pair) const;

@@ -1,6 +1,7 @@
 #include "solver/dynamics/force/forces.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "solver/dynamics/body/locks.h"
@@ -68,7 +69,10 @@ Forces::Forces(const StepContext& context, Bodies& bodies, const Clusters& clust
       awake_set_(awake_set),
       influences_(std::move(influences)),
       impulses_(std::move(impulses)),
-      all_gravity_only_(std::ranges::all_of(bodies.properties, &MotionProperties::gravity_only)) {
+      all_gravity_only_(std::ranges::all_of(bodies.properties, &MotionProperties::gravity_only)),
+      any_limits_(std::ranges::any_of(
+          std::span(bodies.properties).first(bodies.has_properties() ? bodies.scene_count : 0),
+          [](const MotionProperties& own) { return std::isfinite(std::min(own.max_speed, own.max_spin)); })) {
   std::ranges::stable_sort(influences_, {}, &Influence::begin);
   std::ranges::stable_sort(impulses_, {}, &TimedImpulse::at);
 }
@@ -112,6 +116,34 @@ void Forces::Integrate(std::span<const int> bodies) {
 
 void Forces::IntegrateAwake() {
   awake_set_.ForEachPartition([this](std::span<const int> bodies) { Integrate(bodies); });
+}
+
+// Keys cannot yield, so a body that kept to its limit would be run through. The push goes on through its whole island.
+void Forces::LiftSpeedLimits(std::span<const int> keyed, const ContactStore& contacts, const Joints& joints) {
+  if (!any_limits_ || !bodies_.loads_applied) return;
+  for (const int pusher : keyed) {
+    const double speed = bodies_.state[pusher].surface_speed;
+    const double spin = Length(bodies_.motion[pusher].velocity.angular);
+    const auto lift = [&](int body) {
+      if (!bodies_.IsAwake(body)) return;
+      MotionProperties& properties = bodies_.properties[body];
+      if (properties.keyed_speed >= speed && properties.keyed_spin >= spin) return;
+      properties.keyed_speed = std::max(properties.keyed_speed, speed);
+      properties.keyed_spin = std::max(properties.keyed_spin, spin);
+      IntegrateBody(body);
+      lifted_.push_back(body);
+    };
+    std::size_t next = lifted_.size();
+    for (int body = pusher; body != kNone; body = next < lifted_.size() ? lifted_[next++] : kNone) {
+      contacts.ForEachOf(body, [&](int, int other) { lift(other); });
+      joints.ForEachJoinedTo(body, lift);
+    }
+  }
+}
+
+void Forces::RestoreSpeedLimits() {
+  for (const int body : lifted_) bodies_.properties[body].keyed_speed = bodies_.properties[body].keyed_spin = 0;
+  lifted_.clear();
 }
 
 // The velocity change that the impulse would give its body if that were free.
@@ -257,15 +289,15 @@ UnconstrainedMotion Forces::MotionOf(int body) {
   const Load& mean = average.mean();
   const bool falls_slowly =
       may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(carrier);
-  if (falls_slowly || MovesUnopposed(velocity.linear, acceleration.linear, mean.drag, properties.max_speed) ||
-      MovesUnopposed(velocity.angular, acceleration.angular, mean.angular_drag, properties.max_spin)) {
+  if (falls_slowly || MovesUnopposed(velocity.linear, acceleration.linear, mean.drag, properties.SpeedLimit()) ||
+      MovesUnopposed(velocity.angular, acceleration.angular, mean.angular_drag, properties.SpinLimit())) {
     if (bodies_.IsActive(carrier)) awake_set_.KeepAwake(carrier);
   }
 
   UnconstrainedMotion motion =
       average.ToMotion(jump.delta_v, std::clamp(step - jump.time, 0.0, moving_fraction * step));
-  LimitMotion(velocity.linear, properties.max_speed, motion.delta_v.linear, motion.mean_delta_v.linear);
-  LimitMotion(velocity.angular, properties.max_spin, motion.delta_v.angular, motion.mean_delta_v.angular);
+  LimitMotion(velocity.linear, properties.SpeedLimit(), motion.delta_v.linear, motion.mean_delta_v.linear);
+  LimitMotion(velocity.angular, properties.SpinLimit(), motion.delta_v.angular, motion.mean_delta_v.angular);
   return {motion.delta_v, motion.mean_delta_v * moving_fraction, bodies_.motion[body].displacement};
 }
 

@@ -42,6 +42,10 @@ class Forces {
   void Integrate(std::span<const int> bodies);
   void IntegrateAwake();
 
+  // Raises the speed limits of the bodies that `keyed` push to the speed of those, until RestoreSpeedLimits().
+  void LiftSpeedLimits(std::span<const int> keyed, const ContactStore& contacts, const Joints& joints);
+  void RestoreSpeedLimits();
+
   // How one of the scene's bodies would move in the current substep if it were free. A member's pose must be up to
   // date.
   UnconstrainedMotion MotionOf(int body);
@@ -75,10 +79,12 @@ class Forces {
   std::vector<Influence> influences_;   // In order of `begin`.
   std::vector<TimedImpulse> impulses_;  // In order of `at`.
   bool all_gravity_only_;
+  bool any_limits_;                       // Whether any body has a speed limit.
   std::size_t started_ = 0;               // How many of `influences_` have begun.
   std::vector<const Influence*> acting_;  // In order of body, then of `begin`.
   std::size_t global_count_ = 0;          // How many of `acting_` act on every body. They come first.
   std::vector<int> struck_;
+  std::vector<int> lifted_;  // The bodies whose limits are raised.
 };
 
 }  // namespace tumble

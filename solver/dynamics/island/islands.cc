@@ -114,6 +114,8 @@ inline void Islands::VisitBody(int body) {
 inline void Islands::VisitContact(int index, const RowView& row) {
   const Contact& contact = contacts_[index];
   Island& part = CountConstraint(contact.a, contact.b);
+  if (context_.settings.long_rows && (bodies_.IsConveyor(contact.a) || bodies_.IsConveyor(contact.b)))
+    part.stays_awake = true;
   double load = 0;
   double delta_v = 0;
   int loaded = 0;

@@ -36,6 +36,7 @@ bool Welder::CanMerge(int index) const {
   auto [a, b] = joint.members;
   if (!bodies_.IsSimulated(a)) std::swap(a, b);
   if (!bodies_.IsSimulated(a) || bodies_.traits[b].role == Role::kKeyed || !IsFreeOrPlanar(bodies_, a)) return false;
+  if (bodies_.IsConveyor(a) || bodies_.IsConveyor(b)) return false;  // A carrier has only one surface velocity.
   if (bodies_.IsSimulated(b)) {
     return !bodies_.has_properties() ||
            (IsFreeOrPlanar(bodies_, b) &&
