@@ -134,11 +134,10 @@ absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, const Flags& flags, L
                     AddErrorSource(Stream(client, flags, std::move(loaded.scene), outputs, stop), flags));
   std::vector<std::string>& warnings = outcome.info.warnings;
   warnings.insert(warnings.begin(), loaded.warnings.begin(), loaded.warnings.end());
-  // This warning is known last but listed first, because Blender's panel and the like show only the first few.
-  if (const std::optional<std::string> conflict = JointConflictWarning(outcome.summary.report())) {
-    Warn(*conflict);
-    warnings.insert(warnings.begin(), *conflict);
-  }
+  // These warnings are known last but listed first, because Blender's panel and the like show only the first few.
+  const std::vector<std::string> findings = ReportWarnings(outcome.summary.report());
+  for (const std::string& warning : findings) Warn(warning);
+  warnings.insert(warnings.begin(), findings.begin(), findings.end());
   TUMBLE_TRY_ASSIGN(const std::vector<std::string> late_warnings, outputs.Finish(input, outcome));
   for (const std::string& warning : late_warnings) Warn(warnings.emplace_back(warning));
   return outcome;

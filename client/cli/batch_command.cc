@@ -42,10 +42,10 @@ void PrintTaskMessage(const Task& task, absl::string_view message) {
   PrintMessage(absl::StrCat("task ", task.number, ", ", task.name, ": ", message));
 }
 
-// Warns about a task that was baked earlier, whose own warning may be in the log of another machine.
-void RepeatConflictWarning(const Task& task, const TaskResult& result) {
-  if (const std::optional<std::string> conflict = JointConflictWarning(result.Report().value_or(v1::Report()))) {
-    Warn(absl::StrCat("task ", task.number, ", ", task.name, ": ", *conflict));
+// Warns about a task that was baked earlier, whose own warnings may be in the log of another machine.
+void RepeatReportWarnings(const Task& task, const TaskResult& result) {
+  for (const std::string& warning : ReportWarnings(result.Report().value_or(v1::Report()))) {
+    Warn(absl::StrCat("task ", task.number, ", ", task.name, ": ", warning));
   }
 }
 
@@ -64,7 +64,7 @@ class TaskRunner {
     }
     const std::string fingerprint = Fingerprint(*loaded, task.scene);
     TaskResult result = ReadTaskResult(plan_, task, fingerprint);
-    if (!batch_.pending) RepeatConflictWarning(task, result);
+    if (!batch_.pending) RepeatReportWarnings(task, result);
     if (!bakes || result.state == State::kBaked) return result;
 
     PrintTaskMessage(task, "baking");

@@ -178,11 +178,12 @@ void AddGatesAndProgress(CLI::App& command, Flags& flags) {
   const auto add = [&](const char* name, const char* placeholder, auto& limit, const char* help) {
     AddOption(command, name, placeholder, limit, help)->check(NotNegative())->group(kGateGroup);
   };
-  add("--max-overlap", "METRES", gates.max_overlap, "The deepest overlap allowed in any frame");
+  add("--max-overlap", "METRES", gates.max_overlap, "The deepest overlap allowed; any pass-through exceeds it");
   add("--max-fallen", "N", gates.max_fallen, "How many bodies may fall out of the world");
   add("--max-energy-gain", "JOULES", gates.max_energy_gain, "How much energy may come from nowhere, in total");
   add("--max-breaks", "N", gates.max_breaks, "How many joints may break");
   add("--max-joint-conflicts", "N", gates.max_joint_conflicts, "How many joints may be forced open");
+  add("--max-pass-throughs", "N", gates.max_pass_throughs, "How many pairs of bodies may pass through each other");
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a script to read");
 }
 

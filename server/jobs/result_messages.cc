@@ -39,14 +39,19 @@ void DescribeReport(const Report& report, const v1::Header& header, std::span<co
     v1::Mover& entry = *add(mover, message.add_moving());
     entry.set_speed(mover.speed);
     entry.set_spin(mover.spin);
+    entry.set_point_speed(mover.point_speed);
+    entry.set_rest_speed(mover.rest_speed);
   }
+  const auto add_pair = [&header](const auto& finding, auto* entry) {
+    entry->set_a(header.ids(finding.a));
+    if (finding.b) entry->set_b(header.ids(*finding.b));
+    entry->set_frame(finding.frame);
+    return entry;
+  };
   if (const auto& overlap = report.deepest_overlap) {
-    v1::Overlap& entry = *message.mutable_deepest_overlap();
-    entry.set_a(header.ids(overlap->a));
-    if (overlap->b) entry.set_b(header.ids(*overlap->b));
-    entry.set_depth(overlap->depth);
-    entry.set_frame(overlap->frame);
+    add_pair(*overlap, message.mutable_deepest_overlap())->set_depth(overlap->depth);
   }
+  for (const Report::PassThrough& pass : report.pass_throughs) add_pair(pass, message.add_pass_throughs());
   for (const Report::Fall& fall : report.fallen) add(fall, message.add_fallen());
   for (const Report::EnergyGain& gain : report.energy_gains) {
     add(gain, message.add_energy_gains())->set_energy(gain.energy);

@@ -55,6 +55,7 @@ std::deque<v1::Report> SplitReport(v1::Report& report) {
   };
   // The most serious findings come first, for a client that reads only the summary.
   split(&v1::Report::mutable_joint_conflicts);
+  split(&v1::Report::mutable_pass_throughs);
   split(&v1::Report::mutable_energy_gains);
   split(&v1::Report::mutable_fallen);
   split(&v1::Report::mutable_breaks);

@@ -157,7 +157,9 @@ def test_each_render_task_fetches_its_own_frame_of_one_bake(daemons, tmp_path):
     assert len(server.log("^started")) == 1
 
 
-@pytest.mark.parametrize("gate", [["--require-settled"], ["--max-fallen=0", "--until-settled"]])
+@pytest.mark.parametrize(
+    "gate", [["--require-settled"], ["--max-fallen=0", "--max-pass-throughs=0", "--until-settled"]]
+)
 def test_nothing_is_rendered_if_the_bake_fails_a_gate(daemons, tmp_path, gate):
     shot = write_scene(tmp_path / "shot.json", drop(to=0.5, ground={"enabled": False}))
     flags = ["--server", daemons.start_server().address, *gate]

@@ -21,7 +21,7 @@ ALL = {"velocities": True, "impacts": True}
 
 
 def faulty() -> dict[str, Any]:
-    """A scene that causes an entry in each list of the report, except for the joint conflicts."""
+    """A scene that causes an entry in each list of the report, except for joint conflicts and pass-throughs."""
     floor = {"id": "floor", "kind": "KIND_PASSIVE", "shape": {"box": {"half": [3, 3, 0.5]}}, "position": [0, 0, -0.5]}
     scene = heap(5, 1)
     scene["settings"] |= {"first_frame": 101, "ground": {"enabled": False}}
@@ -54,7 +54,7 @@ def recorded(scene: dict[str, Any], folder: Path) -> tuple[np.ndarray, np.ndarra
 def test_the_report_is_the_command_lines_on_every_path(client: tumble.Client, tmp_path: Path) -> None:
     scene = faulty()
     expected = reference(scene, tmp_path)[1]["report"]
-    assert all(value for key, value in expected.items() if key != "joint_conflicts")
+    assert all(value for key, value in expected.items() if key not in ("joint_conflicts", "pass_throughs"))
     report, job = client.bake(scene).report, client.wait(client.submit(scene))
     assert as_json(report) == expected
     others = [client.stream(scene), client.stream_job(job), client.fetch(job, first_frame=105, last_frame=106)]
@@ -91,6 +91,57 @@ def test_a_conflict_is_worded_as_on_the_command_line(
     assert (len(frames), stream.report.joint_conflicts) == (61, (tumble.JointConflict(**conflict, b=None),))
     assert [f"tumble: warning: {each.message}\n" for each in caught] == [done.stderr.replace('"', "'")]
     assert stream.warnings == (str(caught[0].message),)
+
+
+def test_pass_throughs_are_listed_warned_of_and_gated(server: Server, tmp_path: Path) -> None:
+    passes = [{"a": "rock", "b": "wall", "frame": 7}, {"a": "pebble", "b": None, "frame": 9}]
+    edit = change(-1, "summary", report={"pass_throughs": passes})
+
+    def cli(*flags: str) -> Any:
+        with relay_address(server, edit) as address:
+            return run("bake", "-", "-o", tmp_path / "out.npy", "--server", address, *flags, input=json.dumps(drop()))
+
+    listed = '"rock" through "wall" at frame 7, "pebble" through the ground at frame 9\n'
+    done = cli("--max-pass-throughs=2")
+    assert (done.returncode, done.stdout.endswith(f"\n  passed through         {listed}")) == (0, True)
+    assert done.stderr.startswith('tumble: warning: body "rock" passed through "wall" at frame 7 (and 1 more); ')
+    for gate, words in (
+        ("--max-pass-throughs 1", "passed through: "),
+        ("--max-overlap 9", "bodies passed through each"),
+    ):
+        failed = cli(*gate.split(), "--json")
+        assert (failed.returncode, failed.stderr.endswith(listed)) == (4, True)
+        assert f"tumble: {gate} is not met; {words}" in failed.stderr
+    summary = json.loads(failed.stdout)
+    assert (summary["report"]["pass_throughs"], f"tumble: warning: {summary['warnings'][0]}\n") == (passes, done.stderr)
+
+    with relayed(server, edit) as client, pytest.warns(tumble.SceneWarning) as caught:
+        baked = client.bake(drop())
+    assert baked.report.pass_throughs == tuple(tumble.PassThrough(**each) for each in passes)
+    assert [f"tumble: warning: {each.message}\n" for each in caught] == [done.stderr.replace('"', "'")]
+
+
+@pytest.mark.parametrize(
+    ("figures", "words"),
+    [
+        ({"point_speed": 0.0041, "rest_speed": 0.0025}, "4.1 mm/s, at rest under 2.5 mm/s"),
+        ({"point_speed": 0.00250012, "rest_speed": 0.0025}, "2.5001 mm/s, at rest under 2.5 mm/s"),
+        ({"point_speed": 12.99, "rest_speed": 0.0025}, "13 m/s, at rest under 2.5 mm/s"),
+        ({"point_speed": 0.0025, "rest_speed": 0.0025}, "slow, but not in balance"),
+        ({"speed": 0.00123, "spin": 0.0612}, "1.23 mm/s, 0.0612 rad/s"),
+        ({"speed": 1e-17, "spin": 2}, "0 m/s, 2 rad/s"),
+    ],
+)
+def test_the_verdict_says_why_a_body_is_still_moving(
+    server: Server, tmp_path: Path, figures: dict[str, float], words: str
+) -> None:
+    mover = {"body": "ring", "frame": 60, "speed": 0, "spin": 0, **figures}
+    edit = change(-1, "summary", report={"moving": [mover]})
+    with relay_address(server, edit) as address:
+        done = run("bake", "-", "-o", tmp_path / "out.npy", "--server", address, input=json.dumps(drop()))
+    assert f'  still moving           "ring" ({words})\n' in done.stdout
+    with relayed(server, edit) as client:
+        assert client.bake(drop()).report.moving == (tumble.Mover(**mover),)
 
 
 def test_a_large_report_is_joined_once_after_a_drop(server: Server, tmp_path: Path) -> None:

@@ -12,24 +12,24 @@ from harness import Received, Server, bake, ball, drop, overstretched_chain, rai
 SLAB = {"id": "slab", "kind": "KIND_PASSIVE", "shape": {"box": {"half": [2, 2, 1]}}, "position": [0, 0, -1]}
 
 
-def on_slab(*bodies, **lists):
-    settings = {"to": 2, "first_frame": 1001, "ground": {"enabled": False}}
+def on_slab(*bodies, settle=None, **lists):
+    settings = {"to": 2, "first_frame": 1001, "ground": {"enabled": False}, "settle": settle or {}}
     return {"settings": settings, "bodies": [SLAB, ball("calm", [1, 1, 0.5]), *bodies], **lists}
 
 
 HOOK = {"id": "hook", "type": "JOINT_TYPE_BALL", "a": "lamp", "break_force": 5}
 CLEAN = on_slab(ball("lamp", [0, 0, 1]), joints=[{**HOOK, "break_force": 50}])
 ALL_GATES = ["--require-settled", "--max-overlap=0.001", "--max-fallen=0", "--max-energy-gain=0", "--max-breaks=0"]
-ALL_GATES += ["--max-joint-conflicts=0"]
+ALL_GATES += ["--max-joint-conflicts=0", "--max-pass-throughs=0"]
 
 # For each key of the report: a scene, a gate that it fails and one that it passes, the expected JSON, and the label
 # and text of the verdict's line.
 FAULTS = {
     "moving": (
-        on_slab(ball("top", [0, 0, 1], gravity_scale=0, angular_velocity=[0, 0, 2])),
+        on_slab(ball("top", [0, 0, 1], gravity_scale=0, angular_velocity=[0, 0, 2]), settle={"spin": 0.05}),
         ("--require-settled", "--max-overlap=0.001"),
-        [{"body": "top", "frame": 1061, "speed": 0, "spin": pytest.approx(2)}],
-        ("still moving", '"top" (0.00 m/s, 2.00 rad/s)'),
+        [{"body": "top", "frame": 1061, "speed": 0, "spin": pytest.approx(2), "point_speed": 0, "rest_speed": 0}],
+        ("still moving", '"top" (0 m/s, 2 rad/s)'),
     ),
     "deepest_overlap": (
         on_slab(ball("sunk", [0, 0, 0.247])),
@@ -72,6 +72,7 @@ def test_a_good_bake_passes_every_gate_and_says_so(tmp_path):
     assert [line.endswith("none") for line in done.stdout.splitlines()] == [False, True, False, True, True, True]
     report = bake(CLEAN, tmp_path / "out.npy")["report"]
     assert [report[key] for key in ("moving", "fallen", "energy_gains", "breaks", "joint_conflicts")] == [[]] * 5
+    assert report["pass_throughs"] == []
     assert (len(report["kinetic_energy"]), report["frames_per_energy"]) == (61, 1)
     assert report["kinetic_energy"][3] == pytest.approx(0.980665**2 / 2, rel=1e-3)
 
@@ -120,6 +121,7 @@ def test_a_batch_tabulates_the_report_and_gates_what_is_already_baked(tmp_path):
     assert run(*batch, cwd=tmp_path).returncode == 0
     rows = list(csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines()))
     assert [(row["fallen"], float(row["energy_gain"]), row["breaks"]) for row in rows] == [("0", 0, "0"), ("1", 0, "0")]
+    assert [row["pass_throughs"] for row in rows] == ["0", "0"]
     assert 0 < float(rows[0]["overlap"]) < 0.001
     done = run(*batch, "--max-fallen=0", cwd=tmp_path)
     assert done.returncode == 4
@@ -185,7 +187,7 @@ def test_a_batch_reads_a_result_from_before_conflicts_were_reported(tmp_path: Pa
     first = run(*batch, cwd=tmp_path)
     path = tmp_path / "out/good.result.json"
     result = json.loads(path.read_text())
-    del result["summary"]["report"]["joint_conflicts"]
+    del result["summary"]["report"]["joint_conflicts"], result["summary"]["report"]["pass_throughs"]
     path.write_text(json.dumps(result))
     again = run(*batch, cwd=tmp_path)
     assert (again.returncode, again.stderr, again.stdout) == (0, "", first.stdout)

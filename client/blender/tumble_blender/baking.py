@@ -39,8 +39,8 @@ class Baking:
             self._warnings.add_by_name(fall["body"], "falls out of the world")
         for gain in report.get("energy_gains", []):
             self._warnings.add_by_name(gain["body"], "gains energy from nowhere. Check its overlaps and constraints")
-        # If constraints were forced open, tumble's first warning says so. It stays first, where the panel shows it.
-        position = 1 if report.get("joint_conflicts") else 0
+        # Each of these two findings has one of tumble's first warnings. They stay first, where the panel shows them.
+        position = sum(bool(report.get(finding)) for finding in ("joint_conflicts", "pass_throughs"))
         summary["warnings"][position:position] = self._warnings.lines()
         # The report is not stored, because it may be large and the panel parses the summary on every redraw.
         self._scene.tumble.summary = json.dumps({key: value for key, value in summary.items() if key != "report"})

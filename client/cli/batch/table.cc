@@ -20,7 +20,7 @@ constexpr std::array kStateWords = {"missing", "baked", "failed"};
 constexpr std::array kFromSummary = {"settled", "settled_frame",   "checksum",     "frames",
                                      "bodies",  "solver_revision", "solve_seconds"};
 // The figures that gates check.
-constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks", "joint_conflicts"};
+constexpr std::array kFromReport = {"overlap", "fallen", "energy_gain", "breaks", "joint_conflicts", "pass_throughs"};
 
 std::string Cell(const Row& row, const std::string& key) {
   if (!row.contains(key)) return "";
@@ -52,8 +52,9 @@ void Table::Add(const Task& task, const TaskResult& result) {
     if (result.summary.contains(key)) row[key] = result.summary[key];
   }
   if (const std::optional<v1::Report> report = result.Report()) {
-    const Row values = {report->deepest_overlap().depth(), report->fallen_size(), TotalEnergyGain(*report),
-                        report->breaks_size(), report->joint_conflicts_size()};
+    const Row values = {report->deepest_overlap().depth(), report->fallen_size(),
+                        TotalEnergyGain(*report),          report->breaks_size(),
+                        report->joint_conflicts_size(),    report->pass_throughs_size()};
     for (std::size_t i = 0; i < kFromReport.size(); ++i) row[kFromReport[i]] = values[i];
   }
   if (!result.failure.ok()) row["error"] = std::string(result.failure.message());

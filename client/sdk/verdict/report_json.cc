@@ -16,7 +16,16 @@ OrderedJson SecondBodyJson(const Pair& pair) {
 }
 
 OrderedJson EntryJson(const v1::Mover& mover) {
-  return {{"body", mover.body()}, {"frame", mover.frame()}, {"speed", mover.speed()}, {"spin", mover.spin()}};
+  return {{"body", mover.body()},
+          {"frame", mover.frame()},
+          {"speed", mover.speed()},
+          {"spin", mover.spin()},
+          {"point_speed", mover.point_speed()},
+          {"rest_speed", mover.rest_speed()}};
+}
+
+OrderedJson EntryJson(const v1::PassThrough& pass) {
+  return {{"a", pass.a()}, {"b", SecondBodyJson(pass)}, {"frame", pass.frame()}};
 }
 
 OrderedJson EntryJson(const v1::Overlap& overlap) {
@@ -61,6 +70,7 @@ OrderedJson ReportJson(const v1::Report& report) {
   json["kinetic_energy"] = std::vector(report.kinetic_energy().begin(), report.kinetic_energy().end());
   json["frames_per_energy"] = report.frames_per_energy();
   json["joint_conflicts"] = ListJson(report.joint_conflicts());
+  json["pass_throughs"] = ListJson(report.pass_throughs());
   return json;
 }
 

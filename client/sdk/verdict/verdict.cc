@@ -10,9 +10,13 @@
 namespace tumble::client {
 namespace {
 
-// Formats a value to three significant digits, or in full if it is 1,000 or more.
-std::string FormatAmount(double value, const char* unit) {
-  return value < 999.5 ? absl::StrFormat("%.3g %s", value, unit) : absl::StrFormat("%.0f %s", value, unit);
+// Formats a value to that many significant digits, or in full if it is 1,000 or more.
+std::string FormatAmount(double value, const char* unit, int digits = 3) {
+  return value < 999.5 ? absl::StrFormat("%.*g %s", digits, value, unit) : absl::StrFormat("%.0f %s", value, unit);
+}
+
+std::string FormatSpeed(double speed, int digits = 3) {
+  return speed > 0 && speed < 0.1 ? FormatAmount(1000 * speed, "mm/s", digits) : FormatAmount(speed, "m/s", digits);
 }
 
 template <class List, class Describe>
@@ -26,9 +30,31 @@ std::string ListFirstFew(const List& list, const Describe& describe) {
   return text;
 }
 
+// Says why the body is not at rest. The preview uses the same words.
+std::string DescribeMotion(const v1::Mover& mover) {
+  if (mover.rest_speed() == 0) {
+    const auto cleaned = [](double value) { return value < 1e-9 ? 0 : value; };  // Less is only rounding error.
+    return absl::StrCat(FormatSpeed(cleaned(mover.speed())), ", ", FormatAmount(cleaned(mover.spin()), "rad/s"));
+  }
+  if (mover.point_speed() <= mover.rest_speed()) return "slow, but not in balance";
+  // A speed just over the limit needs more digits to differ from it.
+  constexpr int kMaxDigits = 9;
+  int digits = 3;
+  while (digits < kMaxDigits && FormatSpeed(mover.point_speed(), digits) == FormatSpeed(mover.rest_speed(), digits)) {
+    ++digits;
+  }
+  return absl::StrCat(FormatSpeed(mover.point_speed(), digits), ", at rest under ",
+                      FormatSpeed(mover.rest_speed(), digits));
+}
+
+template <class Pair>
+std::string SecondBodyOrGround(const Pair& pair) {
+  return pair.has_b() ? Quote(pair.b()) : "the ground";
+}
+
 std::string DescribeMoving(const v1::Report& report) {
   return ListFirstFew(report.moving(), [](const v1::Mover& mover) {
-    return absl::StrFormat("%s (%.2f m/s, %.2f rad/s)", Quote(mover.body()), mover.speed(), mover.spin());
+    return absl::StrCat(Quote(mover.body()), " (", DescribeMotion(mover), ")");
   });
 }
 
@@ -37,8 +63,7 @@ std::string DescribeOverlap(const v1::Report& report) {
   const v1::Overlap& overlap = report.deepest_overlap();
   const double millimetres = 1000 * overlap.depth();
   return absl::StrCat(millimetres < 0.001 ? "under 0.001 mm" : FormatAmount(millimetres, "mm"), ", ",
-                      Quote(overlap.a()), " in ", overlap.has_b() ? Quote(overlap.b()) : "the ground", " at frame ",
-                      overlap.frame());
+                      Quote(overlap.a()), " in ", SecondBodyOrGround(overlap), " at frame ", overlap.frame());
 }
 
 std::string DescribeFallen(const v1::Report& report) {
@@ -77,28 +102,46 @@ std::string DescribeJointConflicts(const v1::Report& report) {
   });
 }
 
+std::string DescribePassThroughs(const v1::Report& report) {
+  return ListFirstFew(report.pass_throughs(), [](const v1::PassThrough& pass) {
+    return absl::StrCat(Quote(pass.a()), " through ", SecondBodyOrGround(pass), " at frame ", pass.frame());
+  });
+}
+
+std::string AndTheOthers(int count) { return count > 1 ? absl::StrCat(" (and ", count - 1, " more)") : ""; }
+
 }  // namespace
 
 std::string DescribeFindings(const v1::Report& report) {
   const auto line = [](const char* item, const std::string& words) {
     return absl::StrFormat("\n  %-23s%s", item, words);
   };
-  // A bake that an older release stored was never checked for conflicts, so this line never claims that there are none.
+  // A bake that an older release stored was never checked for these two, so no line claims that there are none.
   const std::string conflicts =
       report.joint_conflicts().empty() ? "" : line("joints forced open", DescribeJointConflicts(report));
+  const std::string passes = report.pass_throughs().empty() ? "" : line("passed through", DescribePassThroughs(report));
   return line("still moving", DescribeMoving(report)) + line("deepest overlap", DescribeOverlap(report)) +
          line("fell out of the world", DescribeFallen(report)) +
          line("energy from nowhere", DescribeEnergyGains(report)) + line("broken joints", DescribeBreaks(report)) +
-         conflicts;
+         conflicts + passes;
 }
 
-std::optional<std::string> JointConflictWarning(const v1::Report& report) {
-  if (report.joint_conflicts().empty()) return std::nullopt;
-  const v1::JointConflict& first = report.joint_conflicts(0);
-  const int more = report.joint_conflicts_size() - 1;
-  return absl::StrCat("joint ", Quote(first.joint()), " was forced open ", DescribeOpening(first),
-                      more > 0 ? absl::StrCat(" (and ", more, " more)") : "",
-                      "; check the keys, locks, contacts and other joints that leave it no allowed pose");
+std::vector<std::string> ReportWarnings(const v1::Report& report) {
+  std::vector<std::string> warnings;
+  if (!report.joint_conflicts().empty()) {
+    const v1::JointConflict& first = report.joint_conflicts(0);
+    warnings.push_back(
+        absl::StrCat("joint ", Quote(first.joint()), " was forced open ", DescribeOpening(first),
+                     AndTheOthers(report.joint_conflicts_size()),
+                     "; check the keys, locks, contacts and other joints that leave it no allowed pose"));
+  }
+  if (!report.pass_throughs().empty()) {
+    const v1::PassThrough& first = report.pass_throughs(0);
+    warnings.push_back(absl::StrCat("body ", Quote(first.a()), " passed through ", SecondBodyOrGround(first),
+                                    " at frame ", first.frame(), AndTheOthers(report.pass_throughs_size()),
+                                    "; check for keys that leave it no room, or raise the substeps"));
+  }
+  return warnings;
 }
 
 double TotalEnergyGain(const v1::Report& report) {
@@ -124,12 +167,19 @@ std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::
   };
   check("--max-overlap", gates.max_overlap, report->deepest_overlap().depth(),
         "deepest overlap: " + DescribeOverlap(*report));
+  if (gates.max_overlap && !report->pass_throughs().empty()) {
+    unmet.push_back(absl::StrCat("--max-overlap ", FormatNumber(*gates.max_overlap),
+                                 " is not met; bodies passed through each other, which is deeper than any overlap: ",
+                                 DescribePassThroughs(*report)));
+  }
   check("--max-fallen", gates.max_fallen, report->fallen_size(), "fell out of the world: " + DescribeFallen(*report));
   check("--max-energy-gain", gates.max_energy_gain, TotalEnergyGain(*report),
         "energy from nowhere: " + DescribeEnergyGains(*report));
   check("--max-breaks", gates.max_breaks, report->breaks_size(), "broken joints: " + DescribeBreaks(*report));
   check("--max-joint-conflicts", gates.max_joint_conflicts, report->joint_conflicts_size(),
         "joints forced open: " + DescribeJointConflicts(*report));
+  check("--max-pass-throughs", gates.max_pass_throughs, report->pass_throughs_size(),
+        "passed through: " + DescribePassThroughs(*report));
   return unmet;
 }
 

@@ -14,13 +14,16 @@ namespace tumble::client {
 // The limits that a bake must meet. Each comes from the flag with the same name.
 struct Gates {
   bool require_settled = false;
-  std::optional<double> max_overlap;  // Metres.
+  std::optional<double> max_overlap;  // Metres. Bodies that passed through each other exceed any limit.
   std::optional<int> max_fallen;
   std::optional<double> max_energy_gain;  // Joules, summed over all bodies.
   std::optional<int> max_breaks;
   std::optional<int> max_joint_conflicts;
+  std::optional<int> max_pass_throughs;
 
-  bool NeedReport() const { return max_overlap || max_fallen || max_energy_gain || max_breaks || max_joint_conflicts; }
+  bool NeedReport() const {
+    return max_overlap || max_fallen || max_energy_gain || max_breaks || max_joint_conflicts || max_pass_throughs;
+  }
   bool Any() const { return require_settled || NeedReport(); }
 };
 
@@ -33,8 +36,8 @@ std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::
 // Returns the lines of the verdict, each with a line break before it.
 std::string DescribeFindings(const v1::Report& report);
 
-// Returns the warning that joints were forced open, or nothing if none was.
-std::optional<std::string> JointConflictWarning(const v1::Report& report);
+// Returns one warning if joints were forced open, and then one if bodies passed through each other.
+std::vector<std::string> ReportWarnings(const v1::Report& report);
 
 // The keys are the field names in report.proto. An absent field is null.
 nlohmann::ordered_json ReportJson(const v1::Report& report);

@@ -12,6 +12,13 @@ function describeOpening({ gap, angle }) {
   return gap < MIN_GAP ? turn : `${formatQuantity(gap, "m")}, ${turn}`;
 }
 
+/** Says why a body is not at rest, in the words of the command line. */
+function describeMotion({ speed, spin, point_speed: pointSpeed, rest_speed: restSpeed }) {
+  if (!restSpeed) return `${formatQuantity(speed, "m/s")}, ${spin < 1e-9 ? 0 : Number(spin.toPrecision(3))} rad/s`;
+  if (pointSpeed <= restSpeed) return "slow, but not in balance";
+  return `${formatQuantity(pointSpeed, "m/s")}, at rest under ${formatQuantity(restSpeed, "m/s")}`;
+}
+
 /** In order of severity. A body with several findings gets the tint of the first. `key` is the field in the report. */
 const FINDING_KINDS = [
   {
@@ -20,6 +27,13 @@ const FINDING_KINDS = [
     tint: makeTint("Fell out", "#f52f3f"),
     key: "fallen",
     describe: ({ body }) => [body, ""],
+  },
+  {
+    name: "passed",
+    title: "Passed through",
+    tint: makeTint("Passed through", "#5a48ff"),
+    key: "pass_throughs",
+    describe: ({ a, b }) => [`${a} through ${b ?? "the ground"}`, ""],
   },
   {
     name: "conflict",
@@ -55,7 +69,7 @@ const FINDING_KINDS = [
     title: "Still moving",
     tint: TINTS.moving,
     key: "moving",
-    describe: ({ body, speed, spin }) => [body, `${formatQuantity(speed, "m/s")}, ${Number(spin.toFixed(2))} rad/s`],
+    describe: (entry) => [entry.body, describeMotion(entry)],
   },
 ];
 
@@ -93,7 +107,7 @@ export class Findings {
     return this.on(body, frame)[0]?.kind.name === "fallen";
   }
 
-  // Keeps only a body's first finding of each kind. Only joints can repeat a body, and they are in order of time.
+  // Keeps only a body's first finding of each kind. The lists that can repeat a body are in order of time.
   #mark(finding) {
     for (const body of finding.bodies) {
       const marks = this.#marks.get(body) ?? [];

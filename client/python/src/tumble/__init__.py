@@ -38,6 +38,7 @@ from tumble._report import Fall as Fall
 from tumble._report import JointConflict as JointConflict
 from tumble._report import Mover as Mover
 from tumble._report import Overlap as Overlap
+from tumble._report import PassThrough as PassThrough
 from tumble._report import Report as Report
 from tumble._results import Bake as Bake
 from tumble._results import Frame as Frame

@@ -16,13 +16,17 @@ _MIN_ANGLE = 1e-3  # Radians.
 class Mover:
     """A body that is still moving at the end, with its `speed` in m/s and `spin` in rad/s in the bake's last frame.
 
-    `frame` is the last frame in which it exceeded one of the scene's `settle` thresholds.
+    `frame` is the last frame in which it was not at rest. Its fastest point then moved at `point_speed`, and would have
+    been at rest under `rest_speed`, both in m/s. A body that was slower than that was not in balance. Both are 0 for a
+    bone, and if the scene's `settle` has thresholds.
     """
 
     body: str
     frame: int
     speed: float
     spin: float
+    point_speed: float = 0.0
+    rest_speed: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +86,15 @@ class JointConflict:
 
 
 @dataclass(frozen=True, slots=True)
+class PassThrough:
+    """The active body `a` went through `b`, by `frame`. If `b` is None, it is the ground."""
+
+    a: str
+    b: str | None
+    frame: int
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """The problems that Tumble found. It always covers the whole bake, even if you fetched only some frames.
 
@@ -97,6 +110,7 @@ class Report:
     kinetic_energy: NDArray[np.float64] = field(repr=False, hash=False)
     frames_per_energy: int
     joint_conflicts: tuple[JointConflict, ...] = ()
+    pass_throughs: tuple[PassThrough, ...] = ()
 
     def __eq__(self, other: object) -> bool:  # The one that dataclass generates would raise on the array.
         if not isinstance(other, Report):
@@ -115,7 +129,7 @@ def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report
     energy = np.array([joules for part in parts for joules in part.kinetic_energy], np.float64)
     energy.flags.writeable = False
     return Report(
-        moving=tuple(Mover(one.body, one.frame, one.speed, one.spin) for part in parts for one in part.moving),
+        moving=tuple(_to_mover(one) for part in parts for one in part.moving),
         deepest_overlap=deepest if first.HasField("deepest_overlap") else None,
         fallen=tuple(Fall(one.body, one.frame) for part in parts for one in part.fallen),
         energy_gains=tuple(EnergyGain(one.body, one.frame, one.energy) for part in parts for one in part.energy_gains),
@@ -123,28 +137,59 @@ def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report
         kinetic_energy=energy,
         frames_per_energy=first.frames_per_energy,
         joint_conflicts=tuple(_to_conflict(one) for part in parts for one in part.joint_conflicts),
+        pass_throughs=tuple(_to_pass_through(one) for part in parts for one in part.pass_throughs),
     )
 
 
-def conflict_warnings(report: Report | None) -> tuple[str, ...]:
-    """Returns one warning if any joint was forced open, in the words of the command line."""
-    if report is None or not report.joint_conflicts:
+def report_warnings(report: Report | None) -> tuple[str, ...]:
+    """Returns one warning for all joint conflicts and one for all pass-throughs, in the words of the command line."""
+    if report is None:
         return ()
-    first, more = report.joint_conflicts[0], len(report.joint_conflicts) - 1
+    return _conflict_warning(report.joint_conflicts) + _pass_through_warning(report.pass_throughs)
+
+
+def _conflict_warning(conflicts: tuple[JointConflict, ...]) -> tuple[str, ...]:
+    if not conflicts:
+        return ()
+    first, others = conflicts[0], _and_the_others(len(conflicts))
     amounts = [f"{first.angle:.3g} rad"] if first.angle >= _MIN_ANGLE else []
     if first.gap >= _MIN_GAP or not amounts:
         millimetres = 1000 * first.gap
         amounts.insert(0, f"{millimetres:.3g} mm" if millimetres < 999.5 else f"{millimetres:.0f} mm")
-    others = f" (and {more} more)" if more else ""
     return (
         f"joint {first.joint!r} was forced open by {' and '.join(amounts)} from frame {first.frame}{others}; "
         "check the keys, locks, contacts and other joints that leave it no allowed pose",
     )
 
 
+def _pass_through_warning(passes: tuple[PassThrough, ...]) -> tuple[str, ...]:
+    if not passes:
+        return ()
+    first, others = passes[0], _and_the_others(len(passes))
+    obstacle = "the ground" if first.b is None else repr(first.b)
+    return (
+        f"body {first.a!r} passed through {obstacle} at frame {first.frame}{others}; "
+        "check for keys that leave it no room, or raise the substeps",
+    )
+
+
+def _and_the_others(count: int) -> str:
+    return f" (and {count - 1} more)" if count > 1 else ""
+
+
+def _to_mover(sent: report_pb2.Mover) -> Mover:
+    return Mover(sent.body, sent.frame, sent.speed, sent.spin, sent.point_speed, sent.rest_speed)
+
+
+def _to_pass_through(sent: report_pb2.PassThrough) -> PassThrough:
+    return PassThrough(sent.a, _body_b(sent), sent.frame)
+
+
 def _to_conflict(sent: report_pb2.JointConflict) -> JointConflict:
     return JointConflict(sent.joint, sent.frame, sent.gap, sent.angle, sent.a, _body_b(sent))
 
 
-def _body_b(pair: report_pb2.Break | report_pb2.JointConflict | report_pb2.Overlap) -> str | None:
+def _body_b(
+    pair: report_pb2.Break | report_pb2.JointConflict | report_pb2.Overlap | report_pb2.PassThrough,
+) -> str | None:
     return pair.b if pair.HasField("b") else None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tumble._errors import CancelledError, warn
 from tumble._impacts import Impacts, concatenate
 from tumble._reconnect import Events
-from tumble._report import Report, conflict_warnings
+from tumble._report import Report, report_warnings
 from tumble._results import Bake, Frame, Header, Summary
 
 
@@ -17,8 +17,8 @@ class Stream:
     """An iterator that yields each `Frame` as it is solved, and verifies the checksum after the last one.
 
     `ids`, `frames`, `until_settled`, `fps`, `solver_revision`, `job_id` and `warnings` mean the same as in `Bake`. With
-    `until_settled` the bake may end early, so `frames` is only an upper bound until the stream has ended. The warning
-    about joints that were forced open is issued, and added to `warnings`, when the stream ends.
+    `until_settled` the bake may end early, so `frames` is only an upper bound until the stream has ended. Warnings
+    about joint conflicts and pass-throughs are issued, and added to `warnings`, when the stream ends.
     """
 
     def __init__(self, events: Events) -> None:
@@ -66,7 +66,7 @@ class Stream:
             return event
         if not isinstance(event, Summary):  # StopIteration would make an incomplete bake look complete.
             raise CancelledError("the stream was closed, or failed, before its end")
-        late_warnings = conflict_warnings(event.report) if self._summary is None else ()
+        late_warnings = report_warnings(event.report) if self._summary is None else ()
         self._summary = event
         self.warnings = late_warnings + self.warnings
         self.frames = self.frames[: self._frame_count]  # With until_settled, the bake may have ended early.
