@@ -52,6 +52,10 @@ class Gltf:
             "meshes", {"primitives": [{"attributes": attributes, "indices": self.accessor(corners, "<u2")}]}
         )
 
+    def morph(self, mesh, *targets):
+        """Gives the mesh's first primitive these morph targets, each of which is a shift for every point."""
+        self.json["meshes"][mesh]["primitives"][0]["targets"] = [{"POSITION": self.accessor(each)} for each in targets]
+
     def node(self, name, at=None, parent=None, motion=None, collider=None, joint=None, trigger=None, **fields):
         physics = {"motion": motion, "collider": collider, "joint": joint, "trigger": trigger}
         if physics := {key: value for key, value in physics.items() if value is not None}:
@@ -81,6 +85,7 @@ class Gltf:
             self.add("animations", {"name": clip})
         animation = next(known for known in self.json["animations"] if known["name"] == clip)
         values = [part for key in keys.values() for part in (key if interpolation == "CUBICSPLINE" else [key])]
+        values = np.ravel(values) if path == "weights" else values
         sampler = {"input": self.accessor([*keys]), "output": self.accessor(values), "interpolation": interpolation}
         channel = {"sampler": self.add("samplers", sampler, animation), "target": {"node": node, "path": path}}
         self.add("channels", channel, animation)

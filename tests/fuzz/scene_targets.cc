@@ -58,7 +58,9 @@ void CheckOutputIsFinite(const Simulation& simulation) {
   }
   const Report report = simulation.MakeReport();
   std::vector<double> numbers = report.kinetic_energy;
-  for (const Report::Mover& mover : report.moving) numbers.push_back(mover.speed + mover.spin);
+  for (const Report::Mover& mover : report.moving) {
+    numbers.push_back(mover.speed + mover.spin + mover.point_speed + mover.rest_speed);
+  }
   for (const Report::EnergyGain& gain : report.energy_gains) numbers.push_back(gain.energy);
   for (const Report::JointConflict& conflict : report.joint_conflicts) numbers.push_back(conflict.gap + conflict.angle);
   if (report.deepest_overlap) numbers.push_back(report.deepest_overlap->depth);
@@ -86,6 +88,7 @@ absl::Status LoadText(std::string_view bytes) { return LoadAndConvert("scene.txt
 absl::Status LoadGltf(std::string_view bytes) {
   absl::Status status = LoadAndConvert("scene.gltf", bytes);
   LoadAndConvert("scene.gltf", bytes, {.gltf = {.active = {"*"}}}).IgnoreError();
+  LoadAndConvert("scene.gltf", bytes, {.to_time = 1, .gltf = {.passive = {"*"}}}).IgnoreError();  // Makes mesh keys.
   return status;
 }
 

@@ -1,4 +1,5 @@
-// Prints JSON with the Khronos validator's messages for a glTF file, and its bounds and matrices as three.js plays it.
+// Prints JSON with the Khronos validator's messages for a glTF file, and its bounds, matrices and deformed points as
+// three.js plays it.
 //   node inspect_gltf.mjs FILE TIME...
 import { readFile } from "node:fs/promises";
 import validator from "gltf-validator";
@@ -33,15 +34,25 @@ function volumeOf(object) {
   return volume;
 }
 
+/** Returns the points of a skinned or morphed mesh in world space, or else nothing. */
+function deformedPointsOf(object) {
+  if (!object.isSkinnedMesh && !object.morphTargetInfluences) return undefined;
+  return Array.from({ length: object.geometry.attributes.position.count }, (_, i) =>
+    object.localToWorld(object.getVertexPosition(i, new Vector3())).toArray(),
+  );
+}
+
 gltf.scene.updateMatrixWorld(true);
 const atRest = { bounds: byName(cornersOf), volumes: byName(volumeOf) };
 const mixer = new AnimationMixer(gltf.scene);
 const clip = gltf.animations.findLast(({ name }) => name === "Tumble");
+const deformed = [];
 const frames = times.map((time) => {
   if (clip) Object.assign(mixer.clipAction(clip).reset().setLoop(LoopOnce).play(), { clampWhenFinished: true });
   mixer.setTime(Math.fround(Number(time)));
   gltf.scene.updateMatrixWorld(true);
+  deformed.push(byName(deformedPointsOf));
   return byName((object) => object.matrixWorld.toArray());
 });
 const messagesOf = (severity) => issues.messages.filter((message) => message.severity === severity);
-console.log(JSON.stringify({ errors: messagesOf(0), warnings: messagesOf(1), ...atRest, frames }));
+console.log(JSON.stringify({ errors: messagesOf(0), warnings: messagesOf(1), ...atRest, frames, deformed }));

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "client/io/common/affine.h"
 #include "proto/common/try.h"
@@ -12,6 +13,22 @@ namespace tumble::client {
 
 absl::StatusOr<Curve> Curve::Read(const GltfDocument& document, const Json& sampler, int width) {
   TUMBLE_ASSERT(width == 3 || width == 4);
+  TUMBLE_TRY_ASSIGN(Curve curve, ReadKeys(document, sampler, width, 1));
+  curve.end_ = curve.FindEnd();
+  return curve;
+}
+
+absl::StatusOr<std::vector<Curve>> Curve::ReadWeights(const GltfDocument& document, const Json& sampler, int count) {
+  TUMBLE_ASSERT(count > 0);
+  TUMBLE_TRY_ASSIGN(Curve blank, ReadKeys(document, sampler, 1, count));
+  const std::vector<double> numbers = std::exchange(blank.numbers_, {});
+  std::vector<Curve> curves(count, blank);
+  for (std::size_t i = 0; i < numbers.size(); ++i) curves[i % count].numbers_.push_back(numbers[i]);
+  for (Curve& curve : curves) curve.end_ = curve.FindEnd();
+  return curves;
+}
+
+absl::StatusOr<Curve> Curve::ReadKeys(const GltfDocument& document, const Json& sampler, int width, int elements) {
   const int input = sampler["input"];
   const int output = sampler["output"];
   Curve curve;
@@ -24,13 +41,13 @@ absl::StatusOr<Curve> Curve::Read(const GltfDocument& document, const Json& samp
     return absl::InvalidArgumentError(
         absl::StrCat("accessors[", input, "]: must hold one or more times, in increasing order"));
   }
-  if (const std::size_t values = curve.times_.size() * (curve.interpolation_ == Interpolation::kCubic ? 3 : 1);
+  if (const std::size_t values =
+          curve.times_.size() * elements * (curve.interpolation_ == Interpolation::kCubic ? 3 : 1);
       curve.numbers_.size() != values * width) {
     return absl::InvalidArgumentError(absl::StrCat("accessors[", output, "]: must hold ", values,
                                                    " values to match its key times, but has ",
                                                    curve.numbers_.size() / width));
   }
-  curve.end_ = curve.FindEnd();
   return curve;
 }
 

@@ -10,14 +10,17 @@
 
 namespace tumble::client {
 
-// A glTF animation sampler: a vector or a quaternion as a function of time. It is constant before its first key and
-// after its last.
+// A glTF animation sampler: a weight, a vector or a quaternion as a function of time. It is constant before its first
+// key and after its last.
 class Curve {
  public:
   using Value = std::array<double, 4>;
 
   // `width` is 3 for a vector, or 4 for a quaternion.
   static absl::StatusOr<Curve> Read(const GltfDocument& document, const Json& sampler, int width);
+
+  // Returns a curve for each of `count` morph targets. Its weight is the first number of its value.
+  static absl::StatusOr<std::vector<Curve>> ReadWeights(const GltfDocument& document, const Json& sampler, int count);
 
   // The value at a time in seconds. A quaternion is returned without being normalised.
   Value At(double time) const;
@@ -27,6 +30,9 @@ class Curve {
 
  private:
   enum class Interpolation : std::uint8_t { kStep, kLinear, kCubic };
+
+  // Reads a sampler in which each value is `elements` accessor elements of `width` numbers.
+  static absl::StatusOr<Curve> ReadKeys(const GltfDocument& document, const Json& sampler, int width, int elements);
 
   // `part` is 0 for the value of a key. For a cubic spline, -1 gives the in-tangent and 1 the out-tangent.
   Value ValueOf(std::size_t key, int part = 0) const;

@@ -66,6 +66,14 @@ absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const st
 // Returns an accessor's elements as one flat list. Fails unless each element has `width` numbers, all of them finite.
 absl::StatusOr<std::vector<double>> ReadAccessor(const GltfDocument& document, int index, int width);
 
+// The number of morph targets of a mesh. Some of its primitives may have none.
+inline std::size_t CountMorphTargets(const Json& mesh) {
+  for (const Json& primitive : mesh["primitives"]) {
+    if (!Member(primitive, "targets").empty()) return primitive["targets"].size();
+  }
+  return 0;
+}
+
 // Reads a file that a URI names. Refuses a pipe or a device, since reading one might never end.
 absl::StatusOr<std::string> ReadLinkedFile(const std::filesystem::path& path);
 

@@ -22,6 +22,10 @@ std::optional<int> TrsPartOf(const Json& channel) {
   return static_cast<int>(name - kTrsNames.begin());
 }
 
+bool AnimatesWeights(const Json& channel) {
+  return channel["target"]["path"] == "weights" && channel["target"].contains("node");
+}
+
 // `wanted` is a name or an index. A name takes precedence.
 absl::StatusOr<int> FindClip(const Json& animations, const std::string& wanted) {
   for (int clip = 0; clip < std::ssize(animations); ++clip) {
@@ -112,6 +116,7 @@ void GltfSceneGraph::AssignIds() {
 
 bool GltfSceneGraph::ConflictsWithEarlierClip(int clip) const {
   return std::ranges::any_of(document_.At("animations", clip)["channels"], [&](const Json& channel) {
+    if (AnimatesWeights(channel)) return !WeightCurves(channel["target"]["node"]).empty();
     const std::optional<int> part = TrsPartOf(channel);
     return part && nodes_[channel["target"]["node"].get<int>()].curves[*part];
   });
@@ -124,6 +129,7 @@ absl::Status GltfSceneGraph::Play(int clip) {
     if (sampler >= animation["samplers"].size()) {
       return absl::InvalidArgumentError(absl::StrCat("animations[", clip, "]: a channel uses a missing sampler"));
     }
+    if (AnimatesWeights(channel)) TUMBLE_TRY(PlayWeights(channel["target"]["node"], animation["samplers"][sampler]));
     const std::optional<int> part = TrsPartOf(channel);
     if (!part) continue;
     Node& node = nodes_[channel["target"]["node"].get<int>()];
@@ -131,6 +137,14 @@ absl::Status GltfSceneGraph::Play(int clip) {
     node.matrix.reset();
   }
   clips_.push_back(clip);
+  return absl::OkStatus();
+}
+
+absl::Status GltfSceneGraph::PlayWeights(int node, const Json& sampler) {
+  if (!NodeJson(node).contains("mesh")) return absl::OkStatus();
+  const auto targets = static_cast<int>(CountMorphTargets(document_.At("meshes", NodeJson(node)["mesh"])));
+  if (targets == 0) return absl::OkStatus();
+  TUMBLE_TRY_ASSIGN(nodes_[node].weights, Curve::ReadWeights(document_, sampler, targets));
   return absl::OkStatus();
 }
 
@@ -167,6 +181,12 @@ double GltfSceneGraph::MovesUntil(int node, int above) const {
   for (; node != above; node = Parent(node)) {
     for (const std::optional<Curve>& curve : nodes_[node].curves) end = std::max(end, curve ? curve->end() : 0);
   }
+  return end;
+}
+
+double GltfSceneGraph::MorphsUntil(int node) const {
+  double end = 0;
+  for (const Curve& curve : WeightCurves(node)) end = std::max(end, curve.end());
   return end;
 }
 

@@ -53,6 +53,12 @@ class GltfSceneGraph {
   // The time in seconds when Placement() last changes, or 0 if it is constant.
   double MovesUntil(int node, int above = kNoNode) const;
 
+  // One curve for each morph target of the node's mesh, or none if its weights are not animated.
+  const std::vector<Curve>& WeightCurves(int node) const { return nodes_[node].weights; }
+
+  // The time in seconds when one of those curves last changes, or 0 if none does.
+  double MorphsUntil(int node) const;
+
   // Returns the node itself or its nearest ancestor that passes `test`, or kNoNode if none does.
   template <class Test>
   int FindUpwards(int node, const Test& test) const {
@@ -68,12 +74,14 @@ class GltfSceneGraph {
     Trs rest;
     std::optional<Affine> matrix;                // Set if the file gives a matrix, and the node is not animated.
     std::array<std::optional<Curve>, 3> curves;  // In the order of kTrsNames.
+    std::vector<Curve> weights;
   };
 
   absl::Status LinkParents();
   void AssignIds();
   bool ConflictsWithEarlierClip(int clip) const;
   absl::Status Play(int clip);
+  absl::Status PlayWeights(int node, const Json& sampler);
 
   GltfDocument document_;
   std::vector<Node> nodes_;

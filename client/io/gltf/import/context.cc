@@ -8,7 +8,6 @@ namespace {
 
 // Radians. A body moves in a straight line between keys, which cuts inside an arc of this angle by 0.1% of its radius.
 constexpr double kMaxAnglePerKey = 0.1;
-constexpr int kMaxHalvings = 6;
 constexpr double kMaxFrames = 1e7;         // Validation rejects a longer bake, with a clear message.
 constexpr double kPlaceholderHalf = 0.05;  // Metres: half the size of a placeholder box.
 
@@ -28,14 +27,24 @@ void AppendSubdivided(const PathSample& next, const std::function<Affine(double)
                       std::vector<PathSample>& samples) {
   const double time = (samples.back().time + next.time) / 2;
   const PathSample middle = {time, path(time)};
-  const double angle =
-      AngleBetween(samples.back().placement, middle.placement) + AngleBetween(middle.placement, next.placement);
-  if (halvings == kMaxHalvings || angle <= kMaxAnglePerKey) return samples.push_back(next);
+  if (halvings == kMaxHalvings || !TurnsTooFar(samples.back().placement, middle.placement, next.placement)) {
+    return samples.push_back(next);
+  }
   AppendSubdivided(middle, path, halvings + 1, samples);
   AppendSubdivided(next, path, halvings + 1, samples);
 }
 
 }  // namespace
+
+void AssignPoints(Doubles* field, std::span<const Vector> points) {
+  field->Clear();
+  field->Reserve(static_cast<int>(3 * points.size()));
+  for (const Vector& point : points) field->Add(point.begin(), point.end());
+}
+
+bool TurnsTooFar(const Affine& from, const Affine& middle, const Affine& to) {
+  return AngleBetween(from, middle) + AngleBetween(middle, to) > kMaxAnglePerKey;
+}
 
 v1::Body& ImportContext::AddBody(int node, v1::Kind kind) {
   v1::Body& body = bodies[node];
@@ -47,18 +56,26 @@ v1::Body& ImportContext::AddBody(int node, v1::Kind kind) {
   return body;
 }
 
-Keys ImportContext::Sample(int node, const std::function<Affine(double)>& path, double end) {
+std::vector<double> ImportContext::FrameTimes(double end) const {
   const double fps = scene.settings().fps();
   const double frames = std::ceil(std::min(end, scene.settings().to_time()) * fps);
-  Keys keys;
+  std::vector<double> times;
   const bool in_range = frames > 0 && frames <= kMaxFrames && fps > 0;  // False for NaN.
-  if (!in_range) return keys;
-  std::vector<PathSample> samples = {{0, path(0)}};
+  if (!in_range) return times;
   for (int frame = 1; frame <= frames; ++frame) {
     // Key times are 32-bit floats, so an end that is meant for this frame may be rounded to just before it.
     const double time = end < frame / fps * (1 - 1e-7) ? end : frame / fps;
-    if (time > samples.back().time) AppendSubdivided({time, path(time)}, path, 0, samples);
+    if (times.empty() || time > times.back()) times.push_back(time);
   }
+  return times;
+}
+
+Keys ImportContext::Sample(int node, const std::function<Affine(double)>& path, double end) {
+  const std::vector<double> times = FrameTimes(end);
+  Keys keys;
+  if (times.empty()) return keys;
+  std::vector<PathSample> samples = {{0, path(0)}};
+  for (const double time : times) AppendSubdivided({time, path(time)}, path, 0, samples);
   // Keys cannot pass through a scale of 0, so such samples keep the previous rotation and scale.
   bool held = false;
   for (std::size_t i = 1; i < samples.size(); ++i) {

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ namespace tumble::client {
 inline constexpr double kWaterDensity = 1000;  // kg/m³. Used for a body that has no mass in the file.
 inline constexpr double kGltfFriction = 0.6;   // The default of KHR_physics_rigid_bodies.
 
+inline constexpr int kMaxHalvings = 6;  // How often a frame may be halved, for keys on a path that turns fast.
+
 using Doubles = google::protobuf::RepeatedField<double>;
 using Keys = google::protobuf::RepeatedPtrField<v1::Key>;
 
@@ -24,6 +27,11 @@ template <class Numbers>
 void Assign(Doubles* field, const Numbers& numbers) {
   field->Assign(numbers.begin(), numbers.end());
 }
+
+void AssignPoints(Doubles* field, std::span<const Vector> points);
+
+// Whether a path through these three placements turns too far to have keys only at its ends.
+bool TurnsTooFar(const Affine& from, const Affine& middle, const Affine& to);
 
 // The scene that is being built from a glTF file.
 struct ImportContext {
@@ -33,6 +41,7 @@ struct ImportContext {
   std::map<int, v1::Body> bodies;                    // By node. They are added to `scene` last.
   std::map<std::string, bool> has_volume;            // By name, for each of the scene's shapes.
   std::map<std::string, std::vector<int>> warnings;  // Each warning, with the nodes that it applies to.
+  std::size_t key_points = 0;                        // The points in all mesh keys so far.
 
   const Json& PhysicsOf(int node) const { return Extension(graph.NodeJson(node), kPhysicsExtension); }
   // One of the physics extension's top-level lists, such as "physicsMaterials".
@@ -45,6 +54,9 @@ struct ImportContext {
 
   // Adds a body where the node is at time 0, without a shape.
   v1::Body& AddBody(int node, v1::Kind kind);
+
+  // Returns the times after 0 at which to sample an animation that lasts until `end`: each frame, and the end itself.
+  std::vector<double> FrameTimes(double end) const;
 
   // Returns keys for a path from time 0 to `end`: one for each frame, and more where the path turns fast.
   Keys Sample(int node, const std::function<Affine(double time)>& path, double end);

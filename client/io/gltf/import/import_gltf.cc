@@ -16,7 +16,9 @@ namespace {
 v1::Settings SettingsFor(const GltfSceneGraph& graph, v1::Settings settings) {
   const Settings defaults;
   double end = defaults.to_time;
-  for (const int node : graph.scene_nodes()) end = std::max(end, graph.MovesUntil(node, graph.Parent(node)));
+  for (const int node : graph.scene_nodes()) {
+    end = std::max({end, graph.MovesUntil(node, graph.Parent(node)), graph.MorphsUntil(node)});
+  }
   if (!settings.has_to_time()) settings.set_to_time(end);
   if (!settings.has_fps()) settings.set_fps(defaults.fps);
   if (!settings.has_ground()) settings.mutable_ground()->set_enabled(false);

@@ -196,7 +196,7 @@ class BodyImporter {
     v1::Body& body = context_.AddBody(node, IsSimulated(node) ? v1::KIND_ACTIVE : v1::KIND_PASSIVE);
     std::vector<v1::Part> parts;
     for (const int collider : colliders) {
-      TUMBLE_TRY_ASSIGN(v1::Part part, ColliderShape(context_, collider));
+      TUMBLE_TRY_ASSIGN(v1::Part part, ColliderShape(context_, collider, body.kind()));
       if (!part.has_shape()) {
         context_.Warn(collider, "has a collider with no triangles, which is left out");
         continue;

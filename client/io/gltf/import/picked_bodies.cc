@@ -26,13 +26,19 @@ absl::StatusOr<MeshFit> ReadFit(const std::string& word) {
 
 // When only one of the two flags is given, the meshes that it does not name get the other kind. As exceptions, an
 // animated mesh is passive, and a skinned mesh is left out.
-void PickTheRest(const ImportContext& context, Choices& kinds) {
+void PickTheRest(ImportContext& context, Choices& kinds) {
   const GltfSceneGraph& graph = context.graph;
   const Choices named = kinds;
   for (const int node : graph.scene_nodes()) {
-    if (!graph.NodeJson(node).contains("mesh") || graph.NodeJson(node).contains("skin")) continue;
+    if (!graph.NodeJson(node).contains("mesh")) continue;
     if (graph.FindUpwards(node, [&](int above) { return named.contains(above); }) != kNoNode) continue;
-    kinds[node].value = context.options.active.empty() && graph.MovesUntil(node) == 0 ? kPickedActive : kPickedPassive;
+    if (graph.NodeJson(node).contains("skin")) {
+      if (!context.options.SetsBones())
+        context.Warn(node, "is skinned, so it collides only if you name it with --passive");
+      continue;
+    }
+    const bool animated = graph.MovesUntil(node) > 0 || graph.MorphsUntil(node) > 0;
+    kinds[node].value = context.options.active.empty() && !animated ? kPickedActive : kPickedPassive;
   }
 }
 
@@ -41,12 +47,13 @@ absl::Status AddPicked(ImportContext& context, int node, std::span<const int> me
     context.Warn(node, "has a scale of 0 at the start, and is left out");
     return absl::OkStatus();
   }
-  TUMBLE_TRY_ASSIGN(v1::Part part, FitMeshes(context, node, meshes, fit));
+  const v1::Kind kind = active ? v1::KIND_ACTIVE : v1::KIND_PASSIVE;
+  TUMBLE_TRY_ASSIGN(v1::Part part, FitMeshes(context, node, meshes, fit, kind));
   if (!part.has_shape()) {
     context.Warn(node, "has no triangles, and is left out");
     return absl::OkStatus();
   }
-  v1::Body& body = context.AddBody(node, active ? v1::KIND_ACTIVE : v1::KIND_PASSIVE);
+  v1::Body& body = context.AddBody(node, kind);
   SetBodyShape(context, {std::move(part)}, body);
   *body.mutable_keys() = context.AnimationOf(node);
   if (active && !body.keys().empty()) body.set_release_time(context.graph.MovesUntil(node));

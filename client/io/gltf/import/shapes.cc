@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/io/gltf/import/mesh_keys.h"
+#include "client/io/gltf/import/read_mesh.h"
 #include "proto/common/try.h"
 #include "solver/geometry/triangle_mesh.h"
 #include "solver/math/assert.h"
@@ -12,7 +14,17 @@
 namespace tumble::client {
 namespace {
 
-using MeshReader = std::function<absl::Status(Mesh&)>;
+using MeshReader = std::function<absl::StatusOr<Mesh>()>;
+
+bool LacksArea(const Mesh& mesh, const std::array<std::uint32_t, 3>& triangle) {
+  const auto corner = [&](int i) { return ToVec3(mesh.points[triangle[i]]); };
+  return !HasArea(corner(0), corner(1), corner(2));
+}
+
+void AssignMesh(v1::Mesh* message, const Mesh& mesh) {
+  AssignPoints(message->mutable_points(), mesh.points);
+  for (const auto& triangle : mesh.triangles) message->mutable_triangles()->Add(triangle.begin(), triangle.end());
+}
 
 // Returns a reference to a named hull or mesh, so that the scene holds it once, however many nodes use it.
 absl::StatusOr<v1::Part> SharedShape(ImportContext& context, const std::string& owner, bool hull,
@@ -20,22 +32,54 @@ absl::StatusOr<v1::Part> SharedShape(ImportContext& context, const std::string& 
   const std::string name = absl::StrCat(hull ? "hull of " : "", owner);
   v1::Part part;
   if (!context.has_volume.contains(name)) {
-    Mesh mesh;
-    TUMBLE_TRY(read(mesh));
-    const auto at = [&](std::uint32_t index) { return ToVec3(mesh.points[index]); };
-    std::erase_if(mesh.triangles, [&](const auto& t) { return !HasArea(at(t[0]), at(t[1]), at(t[2])); });
+    TUMBLE_TRY_ASSIGN(Mesh mesh, read());
+    std::erase_if(mesh.triangles, [&](const auto& triangle) { return LacksArea(mesh, triangle); });
     if (hull ? mesh.points.empty() : mesh.triangles.empty()) return part;
     v1::Shape& shape = (*context.scene.mutable_shapes())[name];
-    Doubles& points = *(hull ? shape.mutable_hull()->mutable_points() : shape.mutable_mesh()->mutable_points());
-    for (const Vector& point : mesh.points) points.Add(point.begin(), point.end());
-    for (std::size_t i = 0; !hull && i < mesh.triangles.size(); ++i) {
-      shape.mutable_mesh()->mutable_triangles()->Add(mesh.triangles[i].begin(), mesh.triangles[i].end());
+    if (hull) {
+      AssignPoints(shape.mutable_hull()->mutable_points(), mesh.points);
+    } else {
+      AssignMesh(shape.mutable_mesh(), mesh);
     }
-    const bool in_range = std::ranges::all_of(points, [](double x) { return std::abs(x) <= kLongestLength; });
+    const bool in_range =
+        std::ranges::all_of(shape.mesh().points(), [](double x) { return std::abs(x) <= kLongestLength; });
     context.has_volume[name] = hull || (in_range && MakeTriangleMesh(mesh).closed);
   }
   part.mutable_shape()->set_ref(name);
   return part;
+}
+
+// Returns a reference to a named mesh with keys. It keeps triangles that have no area at first, since they may open.
+absl::StatusOr<v1::Part> DeformingShape(ImportContext& context, const std::string& owner, PosableMesh posable) {
+  const std::string name = "deforming " + owner;
+  v1::Part part;
+  if (!context.has_volume.contains(name)) {
+    posable.Weld();
+    const Mesh start = posable.AtStart(context.graph);
+    if (std::ranges::all_of(start.triangles, [&](const auto& triangle) { return LacksArea(start, triangle); }))
+      return part;
+    v1::Mesh& mesh = *(*context.scene.mutable_shapes())[name].mutable_mesh();
+    AssignMesh(&mesh, start);
+    TUMBLE_TRY(AddMeshKeys(context, posable, mesh));
+    context.has_volume[name] = false;  // A passive body needs no mass.
+  }
+  part.mutable_shape()->set_ref(name);
+  return part;
+}
+
+// A quick test, which saves reading a mesh again for each of the nodes that share it.
+bool MayDeform(const GltfSceneGraph& graph, int root, std::span<const int> nodes) {
+  return std::ranges::any_of(nodes, [&](int node) {
+    return graph.NodeJson(node).contains("skin") || graph.MorphsUntil(node) > 0 || graph.MovesUntil(node, root) > 0;
+  });
+}
+
+// Names the meshes of `nodes`. Nodes that show one mesh unchanged get the same name.
+std::string OwnerName(const GltfSceneGraph& graph, int root, std::span<const int> nodes) {
+  const Json& own = graph.NodeJson(root);
+  const bool plain = nodes.size() == 1 && nodes[0] == root && !own.contains("skin") && Member(own, "weights").empty() &&
+                     graph.WeightCurves(root).empty();
+  return plain ? absl::StrCat("mesh ", own["mesh"].get<int>()) : absl::StrCat(nodes.size(), " meshes of node ", root);
 }
 
 // Picks the axis of a fitted capsule or cylinder. A capsule lies along the longest side. A cylinder has its round
@@ -94,37 +138,43 @@ std::vector<int> MeshNodesUnder(const GltfSceneGraph& graph, int root, const std
   return nodes;
 }
 
-absl::StatusOr<v1::Part> FitMeshes(ImportContext& context, int root, std::span<const int> nodes, MeshFit fit) {
-  const MeshReader read = [&](Mesh& mesh) {
-    for (const int node : nodes) TUMBLE_TRY(AppendNodeMesh(context.graph, node, root, mesh));
-    return absl::OkStatus();
-  };
-  if (fit == MeshFit::kHull || fit == MeshFit::kMesh) {
-    const Json& own = context.graph.NodeJson(root);
-    const bool plain = nodes.size() == 1 && nodes[0] == root && !own.contains("skin") && Member(own, "weights").empty();
-    const std::string owner =
-        plain ? absl::StrCat("mesh ", own["mesh"].get<int>()) : absl::StrCat(nodes.size(), " meshes of node ", root);
-    return SharedShape(context, owner, fit == MeshFit::kHull, read);
+absl::StatusOr<v1::Part> FitMeshes(ImportContext& context, int root, std::span<const int> nodes, MeshFit fit,
+                                   v1::Kind kind) {
+  const GltfSceneGraph& graph = context.graph;
+  const std::string owner = OwnerName(graph, root, nodes);
+  if (MayDeform(graph, root, nodes)) {
+    TUMBLE_TRY_ASSIGN(PosableMesh posable, ReadNodeMeshes(graph, root, nodes));
+    if (Deforms(context, posable)) {
+      if (kind == v1::KIND_PASSIVE && fit == MeshFit::kMesh) return DeformingShape(context, owner, std::move(posable));
+      context.Warn(root, kind == v1::KIND_PASSIVE
+                             ? "deforms, but only a mesh shape can, so it collides as it is at the start"
+                             : "deforms, but an active body cannot, so it collides as it is at the start");
+    }
   }
-  Mesh mesh;
-  TUMBLE_TRY(read(mesh));
+  const MeshReader read = [&]() -> absl::StatusOr<Mesh> {
+    TUMBLE_TRY_ASSIGN(const PosableMesh posable, ReadNodeMeshes(graph, root, nodes));
+    return posable.AtStart(graph);
+  };
+  if (fit == MeshFit::kHull || fit == MeshFit::kMesh) return SharedShape(context, owner, fit == MeshFit::kHull, read);
+  TUMBLE_TRY_ASSIGN(const Mesh mesh, read());
   if (mesh.points.empty()) return v1::Part();
-  return FitBounds(mesh.points, ColumnLengths(context.graph.Placement(root).linear), fit);
+  return FitBounds(mesh.points, ColumnLengths(graph.Placement(root).linear), fit);
 }
 
-absl::StatusOr<v1::Part> ColliderShape(ImportContext& context, int node) {
+absl::StatusOr<v1::Part> ColliderShape(ImportContext& context, int node, v1::Kind kind) {
   const Json& geometry = context.PhysicsOf(node)["collider"]["geometry"];
   const bool hull = geometry.value("convexHull", false);
+  const MeshFit fit = hull ? MeshFit::kHull : MeshFit::kMesh;
   if (geometry.contains("shape")) return ImplicitShape(context.graph.document().json, geometry["shape"]);
   if (geometry.contains("node")) {
     const int root = geometry["node"];
-    return FitMeshes(context, root, MeshNodesUnder(context.graph, root, [](int) { return false; }),
-                     hull ? MeshFit::kHull : MeshFit::kMesh);
+    return FitMeshes(context, root, MeshNodesUnder(context.graph, root, [](int) { return false; }), fit, kind);
   }
   if (geometry.contains("mesh")) {
     const int mesh = geometry["mesh"];
-    return SharedShape(context, absl::StrCat("mesh ", mesh), hull,
-                       [&](Mesh& result) { return AppendMesh(context.graph, mesh, result); });
+    // A node that collides as the mesh that it shows lends that mesh its skin and its weights.
+    if (Member(context.graph.NodeJson(node), "mesh") == mesh) return FitMeshes(context, node, {&node, 1}, fit, kind);
+    return SharedShape(context, absl::StrCat("mesh ", mesh), hull, [&] { return ReadMesh(context.graph, mesh); });
   }
   return absl::InvalidArgumentError(
       absl::StrCat("nodes[", node, "]: its collider's geometry has no shape, node or mesh"));

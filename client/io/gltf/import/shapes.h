@@ -18,20 +18,16 @@ inline Mat3 ZAlong(int axis) { return {{kUnitMatrix[(axis + 1) % 3], kUnitMatrix
 // Converts the shape with this index in KHR_implicit_shapes.
 absl::StatusOr<v1::Part> ImplicitShape(const Json& gltf, int index);
 
-// Appends a mesh to `result`, with its default morph weights and no transform.
-absl::Status AppendMesh(const GltfSceneGraph& graph, int mesh, Mesh& result);
-
-// Appends a node's mesh, morphed and skinned as it is at time 0, in the space of `above`: the node or an ancestor.
-absl::Status AppendNodeMesh(const GltfSceneGraph& graph, int node, int above, Mesh& result);
-
 // Returns the nodes at or below `root` that have a mesh. A descendant that passes `skip` is left out with its subtree.
 std::vector<int> MeshNodesUnder(const GltfSceneGraph& graph, int root, const std::function<bool(int node)>& skip);
 
-// Fits one shape around the meshes of `nodes`, in the space of `root`.
-absl::StatusOr<v1::Part> FitMeshes(ImportContext& context, int root, std::span<const int> nodes, MeshFit fit);
+// Fits one shape around the meshes of `nodes`, in the space of `root`. Only kMesh on a passive body follows their
+// deformation. Any other shape fits them as they are at time 0, with a warning if they deform.
+absl::StatusOr<v1::Part> FitMeshes(ImportContext& context, int root, std::span<const int> nodes, MeshFit fit,
+                                   v1::Kind kind);
 
 // Returns the shape of a node's collider, in the node's space.
-absl::StatusOr<v1::Part> ColliderShape(ImportContext& context, int node);
+absl::StatusOr<v1::Part> ColliderShape(ImportContext& context, int node, v1::Kind kind);
 
 // Gives a body its shape, and a density if it is active and has a volume. Uses a compound only where one is needed.
 void SetBodyShape(const ImportContext& context, std::vector<v1::Part> parts, v1::Body& body);
