@@ -5,6 +5,12 @@ import sys
 
 from pxr import Usd, UsdGeom
 
+
+def shape_at(mesh, time):
+    """The points and the extent of a mesh."""
+    return [[list(point) for point in values.Get(time)] for values in (mesh.GetPointsAttr(), mesh.GetExtentAttr())]
+
+
 stage = Usd.Stage.Open(sys.argv[1])
 bodies = {}
 for prim in stage.GetDefaultPrim().GetChildren():
@@ -14,6 +20,9 @@ for prim in stage.GetDefaultPrim().GetChildren():
         "name": prim.GetName(),
         "matrices": [[list(row) for row in xform.ComputeLocalToWorldTransform(float(time))] for time in sys.argv[2:]],
         "samples": xform.GetTimeSamples(),
+        "meshes": [
+            shape_at(UsdGeom.Mesh(prim.GetChildren()[0]), float(time)) for time in sys.argv[2:] if prim.GetChildren()
+        ],
         "bounds": [list(box.GetMin()), list(box.GetMax())],
     }
 facts = [UsdGeom.GetStageUpAxis(stage), UsdGeom.GetStageMetersPerUnit(stage), stage.GetTimeCodesPerSecond()]

@@ -8,8 +8,10 @@ import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
-from harness import ball, drop, endless, overstretched_chain, wait_until
+from deforming_scenes import swelling
+from harness import Server, ball, drop, endless, overstretched_chain, run, wait_until
 from preview_page import MARK_HUES, Page, start_chromium
+from python_relay import change, relay_address
 
 COUNT_DRAWS = """
     window.draws = 0;
@@ -218,6 +220,38 @@ def test_joints_that_were_forced_open_are_listed_and_marked(page: Page) -> None:
     assert len(page.pixels("conflict")) == 0
     page.press(Keys.END)
     assert len(page.pixels("conflict")) > 500
+
+
+def test_pass_throughs_and_the_reasons_for_unrest_are_listed(page: Page, server: Server) -> None:
+    movers = [{"body": "ball", "frame": 60, "point_speed": speed, "rest_speed": 0.0025} for speed in (0.0041, 0.001)]
+    edit = change(-1, "summary", report={"pass_throughs": [{"a": "ball", "frame": 7}], "moving": movers})
+    with relay_address(server, edit) as address:
+        assert run("bake", "-", "-o", page.path, "--server", address, input=json.dumps(drop())).returncode == 0
+    page.open(size=(900, 500))
+    assert page.text("#report-passed li").split("\n") == ["ball through the ground", "frame 7"]
+    assert page.text("#report-moving ul").split("\n")[1::2] == [
+        "4.1 mm/s, at rest under 2.5 mm/s · frame 60",
+        "slow, but not in balance · frame 60",
+    ]
+    assert len(page.pixels("passed")) == 0
+    page.press(Keys.RIGHT * 7)
+    assert len(page.pixels("passed")) > 500
+
+
+def test_a_mesh_is_shown_deforming(page: Page) -> None:
+    scene = swelling()
+    del scene["bodies"][0]["shape"]["compound"]["parts"][1]
+    page.open(scene)
+    page.press("---")
+    widths = []
+    for _ in range(5):
+        widths.append(np.ptp(page.pixels("keyed")[:, 0]))
+        page.press(Keys.RIGHT * 5)
+    assert np.divide(widths, widths[0]) == pytest.approx([1, 1, 2, 2, 0.5], rel=0.1)
+    page.press(Keys.HOME, Keys.RIGHT * 8, "]")
+    assert "moving" in page.text("#selected-facts")
+    page.press(Keys.RIGHT * 5)
+    assert "at rest" in page.text("#selected-facts")
 
 
 def test_a_range_keeps_the_report_of_the_whole_bake(page, server):

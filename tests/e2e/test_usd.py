@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from awkward_scene import SHAPES, awkward_scene, place_of
+from deforming_scenes import swelling, swelling_points
 from gltf_files import Baked
 from harness import PATIENCE, ROOT, bake, drop
 
@@ -45,6 +46,16 @@ def test_a_spinning_body_keeps_its_size_between_frames(tmp_path):
     bodies = read_usd(tmp_path / "out.usda", np.arange(0, 10, 0.5))["bodies"]
     for name in ("mirrored", "sheared"):
         assert np.ptp(np.linalg.det(bodies[name]["matrices"])) < 1e-9
+
+
+def test_a_deforming_mesh_has_its_points_in_every_frame(tmp_path, server):
+    assert (
+        server.cli("fetch", server.submit(swelling()), "--frames", "7:25", "-o", tmp_path / "out.usda").returncode == 0
+    )
+    meshes = read_usd(tmp_path / "out.usda", range(7, 26))["bodies"]["blob"]["meshes"]
+    for frame, (points, extent) in zip(range(7, 26), meshes, strict=True):
+        assert np.allclose(np.multiply(points, [2, 1, 1]) + np.array([0, 0, 1]), swelling_points(frame / 10), atol=1e-6)
+        assert extent == [points[0], points[-1]]
 
 
 def test_a_fetched_range_has_its_own_time_codes_and_the_shapes(tmp_path, server):

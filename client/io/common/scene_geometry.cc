@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "client/io/common/deformation.h"
 #include "solver/geometry/facets.h"
 #include "solver/geometry/polytope.h"
 #include "solver/rigs/skeleton.h"
@@ -102,9 +103,10 @@ DisplayMesh HullMesh(std::span<const Vector> points) {
   return PolytopeMesh(polytope, SpaceOf(polytope));
 }
 
-DisplayMesh ToDisplayMesh(const Mesh& source) {
-  DisplayMesh mesh;
+DisplayMesh ToDisplayMesh(const Mesh& source, double time) {
+  DisplayMesh mesh = {.keys = source.keys};
   for (const Vector& point : source.points) mesh.points.push_back(ToVec3(point));
+  if (!source.keys.empty()) mesh.points = DeformedPoints(source.keys, time);
   for (const auto& triangle : source.triangles)
     mesh.corners.insert(mesh.corners.end(), triangle.begin(), triangle.end());
   return mesh;
@@ -112,7 +114,7 @@ DisplayMesh ToDisplayMesh(const Mesh& source) {
 
 class GeometryBuilder {
  public:
-  explicit GeometryBuilder(const Scene& scene) : scene_(scene) {}
+  GeometryBuilder(const Scene& scene, double time) : scene_(scene), time_(time) {}
 
   SceneGeometry Run() && {
     for (const Body& body : scene_.bodies) {
@@ -126,12 +128,12 @@ class GeometryBuilder {
 
  private:
   enum class Primitive : std::uint8_t { kCube, kCylinder, kBone };
-  using MeshKey = std::variant<Primitive, double, const void*>;  // A number is a capsule's half height.
+  using MeshId = std::variant<Primitive, double, const void*>;  // A number is a capsule's half height.
 
-  // Adds an instance of the mesh with this key to the current body. Calls `make` the first time that the key is seen.
+  // Adds an instance of the mesh with this id to the current body. Calls `make` the first time that the id is seen.
   template <class Make>
-  void AddInstance(const MeshKey& key, const Affine& placement, const Make& make) {
-    const auto [known, added] = mesh_indices_.try_emplace(key, static_cast<int>(geometry_.meshes.size()));
+  void AddInstance(const MeshId& id, const Affine& placement, const Make& make) {
+    const auto [known, added] = mesh_indices_.try_emplace(id, static_cast<int>(geometry_.meshes.size()));
     if (added) geometry_.meshes.push_back(make());
     if (geometry_.meshes[known->second].corners.empty()) return;
     geometry_.bodies.back().instances.push_back({known->second, placement});
@@ -169,7 +171,7 @@ class GeometryBuilder {
     AddInstance(&cloud, at, [&] { return HullMesh(cloud.points); });
   }
   void DrawKind(const Mesh& mesh, const Affine& at) {
-    AddInstance(&mesh, at, [&] { return ToDisplayMesh(mesh); });
+    AddInstance(&mesh, at, [&] { return ToDisplayMesh(mesh, time_); });
   }
   void DrawKind(const Compound& compound, const Affine& at) {
     for (const Part& part : compound.parts) Draw(part.shape, at * ToAffine(part.matrix));
@@ -190,8 +192,9 @@ class GeometryBuilder {
   }
 
   const Scene& scene_;
+  double time_;
   SceneGeometry geometry_;
-  std::map<MeshKey, int> mesh_indices_;
+  std::map<MeshId, int> mesh_indices_;
   Mat3 body_linear_ = kUnitMatrix;
 };
 
@@ -227,6 +230,12 @@ std::vector<Vec3> DisplayMesh::Normals() const {
   return normals;
 }
 
-SceneGeometry BuildGeometry(const Scene& scene) { return GeometryBuilder(scene).Run(); }
+std::pair<Vec3, Vec3> BoundsOf(std::span<const Vec3> points) {
+  std::pair bounds(points[0], points[0]);
+  for (const Vec3& point : points) bounds = {Min(bounds.first, point), Max(bounds.second, point)};
+  return bounds;
+}
+
+SceneGeometry BuildGeometry(const Scene& scene, double time) { return GeometryBuilder(scene, time).Run(); }
 
 }  // namespace tumble::client

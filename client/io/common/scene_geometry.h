@@ -4,9 +4,11 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "client/io/common/affine.h"
+#include "tumble/scene.h"
 
 namespace tumble::client {
 
@@ -15,11 +17,15 @@ struct DisplayMesh {
   std::vector<Vec3> points;
   std::vector<std::uint32_t> corners;  // Three indices into `points` for each triangle.
   bool smooth = false;                 // Smooth shading. Points are duplicated along sharp edges.
+  std::span<const MeshKey> keys;       // The scene's own keys, if the mesh deforms.
 
   void AddPolygon(std::span<const int> outline);
   void Add(const DisplayMesh& other, const Affine& placement);
   std::vector<Vec3> Normals() const;
 };
+
+// Returns the lowest and the highest corner of the box around some points. There must be at least one.
+std::pair<Vec3, Vec3> BoundsOf(std::span<const Vec3> points);
 
 enum class Role : std::uint8_t { kActive, kPassive, kBone };
 
@@ -48,7 +54,7 @@ struct SceneGeometry {
   std::vector<BodyGeometry> bodies;  // In the order of OutputIds().
 };
 
-// `scene` must be valid.
-SceneGeometry BuildGeometry(const Scene& scene);
+// `scene` must be valid, and must outlive the result. A deforming mesh gets the points that it has at `time`.
+SceneGeometry BuildGeometry(const Scene& scene, double time);
 
 }  // namespace tumble::client

@@ -10,6 +10,7 @@
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
 #include "client/io/common/tracks.h"
+#include "client/io/preview/mesh_keys.h"
 #include "client/io/preview/page/page.h"
 #include "client/sdk/bake_assembler.h"
 #include "client/sdk/verdict/verdict.h"
@@ -108,11 +109,16 @@ class PageKeys {
   std::vector<float> stretches_;
 };
 
-void AddGeometry(const SceneGeometry& geometry, Json& page) {
+void AddGeometry(const SceneGeometry& geometry, std::span<const double> times, Json& page) {
   page["meshes"] = page["kinds"] = Json::array();
-  for (const auto& [points, corners, smooth] : geometry.meshes) {
+  const std::vector<PageMeshKeys> keys = PackMeshKeys(geometry.meshes, times);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const DisplayMesh& mesh = geometry.meshes[i];
     page["meshes"].push_back(
-        {{"points", Base64Of(ToFloats(points))}, {"triangles", Base64Of(corners)}, {"smooth", smooth}});
+        {{"points", Base64Of(ToFloats(mesh.points))}, {"triangles", Base64Of(mesh.corners)}, {"smooth", mesh.smooth}});
+    if (keys[i].frames.empty()) continue;
+    page["meshes"].back()["keys"] = {
+        {"frames", Base64Of(keys[i].frames)}, {"boxes", Base64Of(keys[i].boxes)}, {"steps", Base64Of(keys[i].steps)}};
   }
   std::vector<std::uint32_t> bodies;
   std::vector<std::uint32_t> meshes;
@@ -154,7 +160,7 @@ Json PageMetadata(const FinishedBake& bake, Vec3 origin) {
 absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file) {
   const Vec3 origin = bake.recording.LocalOrigin();
   Json page = PageMetadata(bake, origin);
-  AddGeometry(BuildGeometry(bake.input.scene), page);
+  AddGeometry(BuildGeometry(bake.input.scene, bake.recording.times()[0]), bake.recording.times(), page);
   PageKeys keys(bake);
   for (int body = 0; body < std::ssize(bake.outcome.info.ids); ++body) keys.Add(bake.recording.PathOf(body, origin));
   keys.WriteTo(page);

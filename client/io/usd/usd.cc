@@ -8,6 +8,7 @@
 #include <charconv>
 #include <unordered_set>
 
+#include "client/io/common/deformation.h"
 #include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
@@ -69,10 +70,28 @@ std::vector<std::string> PrimNames(const std::vector<std::string>& ids) {
   return names;
 }
 
-std::string UsdMesh(const DisplayMesh& mesh, std::size_t index) {
-  Vec3 low = mesh.points[0];
-  Vec3 high = low;
-  for (const Vec3& point : mesh.points) std::tie(low, high) = std::pair(Min(low, point), Max(high, point));
+std::string UsdExtent(std::span<const Vec3> points) {
+  const auto [low, high] = BoundsOf(points);
+  return UsdVectors({low, high});
+}
+
+// Writes a frame at a time, because the samples of a character take tens of megabytes.
+absl::Status WriteDeformation(const FinishedBake& bake, const DisplayMesh& mesh, AtomicFile& file) {
+  const std::vector<double>& times = bake.recording.times();
+  const std::vector<int> frames = DeformingFrames(mesh.keys, times);
+  if (frames.empty()) return absl::OkStatus();
+  std::string extents;
+  TUMBLE_TRY(file.Write("        point3f[] points.timeSamples = {\n"));
+  for (const int frame : frames) {
+    const std::vector<Vec3> points = DeformedPoints(mesh.keys, times[frame]);
+    const std::string label = absl::StrCat("            ", bake.outcome.info.first_frame + frame, ": ");
+    TUMBLE_TRY(file.Write(absl::StrCat(label, UsdVectors(points), ",\n")));
+    absl::StrAppend(&extents, label, UsdExtent(points), ",\n");
+  }
+  return file.Write(absl::StrCat("        }\n        float3[] extent.timeSamples = {\n", extents, "        }\n"));
+}
+
+absl::Status WriteUsdMesh(const FinishedBake& bake, const DisplayMesh& mesh, std::size_t index, AtomicFile& file) {
   std::string text = absl::StrFormat(R"(    def Mesh "shape%d"
     {
         uniform token subdivisionScheme = "none"
@@ -82,11 +101,13 @@ std::string UsdMesh(const DisplayMesh& mesh, std::size_t index) {
         int[] faceVertexCounts = [%s]
         int[] faceVertexIndices = [%s]
 )",
-                                     index, UsdVectors({low, high}), UsdVectors(mesh.points),
+                                     index, UsdExtent(mesh.points), UsdVectors(mesh.points),
                                      absl::StrJoin(std::vector<int>(mesh.corners.size() / 3, 3), ", "),
                                      absl::StrJoin(mesh.corners, ", "));
   if (mesh.smooth) absl::StrAppend(&text, "        normal3f[] normals = ", UsdVectors(mesh.Normals()), "\n");
-  return text + "    }\n";
+  TUMBLE_TRY(file.Write(text));
+  TUMBLE_TRY(WriteDeformation(bake, mesh, file));
+  return file.Write("    }\n");
 }
 
 // Collects a body's transform operations, outermost first.
@@ -172,8 +193,8 @@ class "Shapes"
                                         settings.up_axis == UpAxis::kY ? "Y" : "Z", UsdNumber(settings.fps),
                                         UsdNumber(settings.fps), info.first_frame,
                                         info.first_frame + (info.frame_count - 1))));
-  const SceneGeometry geometry = BuildGeometry(bake.input.scene);
-  for (std::size_t i = 0; i < geometry.meshes.size(); ++i) TUMBLE_TRY(file.Write(UsdMesh(geometry.meshes[i], i)));
+  const SceneGeometry geometry = BuildGeometry(bake.input.scene, bake.recording.times()[0]);
+  for (std::size_t i = 0; i < geometry.meshes.size(); ++i) TUMBLE_TRY(WriteUsdMesh(bake, geometry.meshes[i], i, file));
   TUMBLE_TRY(file.Write("}\n\ndef Xform \"Bake\" (kind = \"component\")\n{\n"));
   const std::vector<std::string> names = PrimNames(info.ids);
   for (int body = 0; body < std::ssize(names); ++body) {

@@ -108,11 +108,24 @@ void BakedClip::Animate(int node, std::span<const Trs> path, const Trs& rest) {
   for (int part = 0; part < 3; ++part) {
     std::vector<int> frames = tracks[part].KeyFrames();
     if (frames.empty() && !tracks[part].IsNear(0, ListsOf(rest)[part])) frames = {0};
-    if (!frames.empty()) AddChannel(node, part, tracks[part], std::move(frames));
+    const auto value_at = [&](int frame) {
+      return std::vector(tracks[part].At(frame).begin(), tracks[part].At(frame).end());
+    };
+    if (!frames.empty()) AddChannel(node, kTrsNames[part], value_at, std::move(frames));
   }
 }
 
-void BakedClip::AddChannel(int node, int part, const Track& track, std::vector<int> frames) {
+void BakedClip::PlayMorphTargets(int node, const std::vector<int>& frames) {
+  const auto weights_at = [&](int frame) {
+    std::vector<double> weights(frames.size());
+    weights[std::ranges::lower_bound(frames, std::min(frame, frames.back())) - frames.begin()] = 1;
+    return weights;
+  };
+  AddChannel(node, "weights", weights_at, frames);
+}
+
+void BakedClip::AddChannel(int node, const char* path, const std::function<std::vector<double>(int)>& value_at,
+                           std::vector<int> frames) {
   // The first channel gets keys at both ends of the bake, so that the clip has the full length.
   if (inputs_.empty() && frames.front() > 0) frames.insert(frames.begin(), 0);
   const int last = static_cast<int>(times_.size()) - 1;
@@ -123,13 +136,13 @@ void BakedClip::AddChannel(int node, int part, const Track& track, std::vector<i
     const auto time = static_cast<float>(times_[frame]);
     if (!times.empty() && time == times.back()) continue;  // Days into a bake, frames can share a 32-bit time.
     times.push_back(time);
-    for (const double number : track.At(frame)) values.push_back(static_cast<float>(number));
+    for (const double number : value_at(frame)) values.push_back(static_cast<float>(number));
   }
   const auto [input, added] = inputs_.try_emplace(std::move(frames));
   if (added) input->second = file_.AddFloats(times, 1, GltfBuilder::Use::kKeys, true);
-  const int output = file_.AddFloats(values, static_cast<int>(track.At(0).size()), GltfBuilder::Use::kKeys, false);
-  AddSampledChannel({{"target", {{"node", node}, {"path", kTrsNames[part]}}}},
-                    {{"input", input->second}, {"output", output}});
+  const std::size_t width = std::string_view(path) == "weights" ? 1 : values.size() / times.size();
+  const int output = file_.AddFloats(values, static_cast<int>(width), GltfBuilder::Use::kKeys, false);
+  AddSampledChannel({{"target", {{"node", node}, {"path", path}}}}, {{"input", input->second}, {"output", output}});
 }
 
 void BakedClip::AddSampledChannel(Json channel, const Json& sampler) {

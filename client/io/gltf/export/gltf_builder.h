@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -47,6 +48,10 @@ class BakedClip {
   // Adds a channel for each of translation, rotation and scale, unless it equals `rest` in every frame.
   void Animate(int node, std::span<const Trs> path, const Trs& rest);
 
+  // Adds a channel that shows the node's first morph target in the first of `frames`, its second in the second, and so
+  // on, and blends from each to the next.
+  void PlayMorphTargets(int node, const std::vector<int>& frames);
+
   // Adds a channel with its sampler. They may come from another animation.
   void AddSampledChannel(Json channel, const Json& sampler);
 
@@ -54,7 +59,8 @@ class BakedClip {
   void Finish();
 
  private:
-  void AddChannel(int node, int part, const Track& track, std::vector<int> frames);
+  void AddChannel(int node, const char* path, const std::function<std::vector<double>(int frame)>& value_at,
+                  std::vector<int> frames);
 
   GltfBuilder& file_;
   std::vector<double> times_;

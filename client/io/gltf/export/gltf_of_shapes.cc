@@ -1,14 +1,21 @@
 // Writes a bake as a new glTF file, with a node for each body and its collision shape as the mesh.
+#include <absl/strings/str_cat.h>
+
 #include <numbers>
 #include <utility>
 
+#include "client/io/common/deformation.h"
 #include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
 #include "client/io/gltf/export/gltf_builder.h"
+#include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
+
+// Each morph target has a weight in every key, so the animation grows with the square of their number.
+constexpr std::size_t kMaxMorphTargets = 1024;
 
 // Adds meshes and materials to the file on first use, so that identical bodies share them.
 class MeshCache {
@@ -24,6 +31,20 @@ class MeshCache {
     const auto [entry, added] = mesh_indices_.try_emplace(std::move(key));
     if (added) entry->second = file_.Add("meshes", {{"primitives", PrimitivesOf(body)}});
     return entry->second;
+  }
+
+  // Adds a mesh with a morph target for each of `times`.
+  int AddDeformingMesh(const MeshInstance& instance, Role role, std::span<const double> times) {
+    const auto& [mesh, placement] = instance;
+    Json primitives = PrimitivesOf({role, {instance}});
+    for (const double time : times) {
+      std::vector<Vec3> shifts = DeformedPoints(meshes_[mesh].keys, time);
+      for (std::size_t i = 0; i < shifts.size(); ++i)
+        shifts[i] = placement.linear * (shifts[i] - meshes_[mesh].points[i]);
+      primitives[0]["targets"].push_back(
+          {{"POSITION", file_.AddFloats(ToFloats(shifts), 3, GltfBuilder::Use::kVertices, true)}});
+    }
+    return file_.Add("meshes", {{"primitives", std::move(primitives)}});
   }
 
  private:
@@ -61,6 +82,36 @@ class MeshCache {
   std::map<Role, int> materials_;
 };
 
+// Gives a body's node its mesh. Each part that deforms becomes a child node, because it needs weights of its own.
+void AddMeshes(const FinishedBake& bake, const SceneGeometry& geometry, int body, MeshCache& cache, GltfBuilder& file,
+               BakedClip& clip) {
+  const std::string id = file.json["nodes"][body]["name"];
+  BodyGeometry rigid = {geometry.bodies[body].role};
+  for (const MeshInstance& instance : geometry.bodies[body].instances) {
+    const std::vector<int> all_frames = DeformingFrames(geometry.meshes[instance.mesh].keys, bake.recording.times());
+    if (all_frames.empty()) {
+      rigid.instances.push_back(instance);
+      continue;
+    }
+    std::vector<int> frames = all_frames;
+    for (int gap = 2; frames.size() > kMaxMorphTargets; gap += 1 + gap / 8) frames = ThinFrames(all_frames, gap);
+    if (frames.size() < all_frames.size()) {
+      bake.warnings.push_back(absl::StrCat("body ", Quote(id), " deforms in ", all_frames.size(),
+                                           " frames, but the glTF output holds only ", frames.size(),
+                                           " of them; write fewer frames, or USD"));
+    }
+    std::vector<double> times;
+    times.reserve(frames.size());
+    for (const int frame : frames) times.push_back(bake.recording.times()[frame]);
+    const std::size_t number = Member(file.json["nodes"][body], "children").size();
+    const int mesh = cache.AddDeformingMesh(instance, rigid.role, times);
+    const int node = file.Add("nodes", {{"name", absl::StrCat(id, " deforming ", number)}, {"mesh", mesh}});
+    file.json["nodes"][body]["children"].push_back(node);
+    clip.PlayMorphTargets(node, frames);
+  }
+  if (!rigid.instances.empty()) file.json["nodes"][body]["mesh"] = cache.MeshOf(rigid);
+}
+
 void FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::span<const Affine> path) {
   const std::vector<Trs> keys = ToTrsPath(path);
   SetRest(keys[0], file.json["nodes"][node]);
@@ -82,19 +133,16 @@ Json UnderRoot(GltfBuilder& file, Json nodes, UpAxis up_axis, Vec3 origin) {
 GltfBuilder GltfOfShapes(const FinishedBake& bake) {
   const Scene& scene = bake.input.scene;
   const std::vector<std::string> ids = OutputIds(scene);
-  const SceneGeometry geometry = BuildGeometry(scene);
+  const SceneGeometry geometry = BuildGeometry(scene, bake.recording.times()[0]);
   GltfBuilder file;
   file.json["asset"] = {{"version", "2.0"}, {"generator", "Tumble"}};
   MeshCache cache(file, geometry.meshes);
-  for (std::size_t body = 0; body < ids.size(); ++body) {
-    Json node = {{"name", ids[body]}};
-    if (!geometry.bodies[body].instances.empty()) node["mesh"] = cache.MeshOf(geometry.bodies[body]);
-    file.Add("nodes", std::move(node));
-  }
+  for (const std::string& id : ids) file.Add("nodes", {{"name", id}});
 
   std::vector<double> times = bake.recording.times();
   for (double& time : times) time -= bake.recording.times()[0];
   BakedClip clip(file, std::move(times));
+  for (int body = 0; body < std::ssize(ids); ++body) AddMeshes(bake, geometry, body, cache, file, clip);
   const Vec3 origin = bake.recording.LocalOrigin();
   Json roots;
   for (int body = 0; body < std::ssize(ids); ++body) {

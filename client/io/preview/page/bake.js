@@ -7,13 +7,14 @@
 //   report        the Report of report.proto, which covers the whole bake; null if the bake is unfinished
 //   bakeFirstFrame  the frame number of the report's first kinetic energy
 //   ids, kinds    one entry per body; a kind is "active", "passive" or "bone"
-//   meshes        a list of {points*, triangles*, smooth}
+//   meshes        a list of {points*, triangles*, smooth}. One that deforms also has keys: {frames*, boxes*, steps*}
 //   pieces        {bodies*, meshes*, matrices*}: each piece is one child shape of a body, which is drawn as a mesh
 //                 and placed in the body's space by a column-major 3x4 matrix
 //   poses         a Track of {positions*, rotations* (xyzw), moving*}
 //   stretches     a Track of {matrices*}: the column-major 3x3 scale, mirror and shear, applied before the pose
 //
 // In all of the page's code, a "frame" counts from 0 and a "frame number" from firstFrame.
+import { Deformation } from "./deformation.js";
 import { Findings } from "./findings.js";
 
 function decode(Type, base64) {
@@ -52,6 +53,10 @@ function setColumns(matrix, values, at) {
   return matrix;
 }
 
+function readDeformation({ frames, boxes, steps }) {
+  return new Deformation(decode(Int32Array, frames), decode(Float32Array, boxes), decode(Uint16Array, steps));
+}
+
 function readPieces(json) {
   const meshes = decode(Uint32Array, json.meshes);
   const matrices = decode(Float32Array, json.matrices);
@@ -67,17 +72,23 @@ export class Bake {
   #position = new THREE.Vector3();
   #rotation = new THREE.Quaternion();
   #stretch = new THREE.Matrix4();
+  #deformingPieces = new Map();
 
   constructor(json) {
     Object.assign(this, json);
     this.bodyCount = json.ids.length;
     this.lastFrame = json.frameCount - 1;
-    this.meshes = json.meshes.map(({ points, triangles, smooth }) => ({
+    this.meshes = json.meshes.map(({ points, triangles, smooth, keys }) => ({
       points: decode(Float32Array, points),
       triangles: decode(Uint32Array, triangles),
       smooth,
+      deformation: keys ? readDeformation(keys) : null,
     }));
     this.pieces = readPieces(json.pieces);
+    for (const { body, mesh, matrix } of this.pieces) {
+      const { deformation } = this.meshes[mesh];
+      if (deformation) this.#deformingPieces.set(body, [...this.deformingPieces(body), { deformation, matrix }]);
+    }
     this.poses = new Track(json.poses, { positions: Float32Array, rotations: Int16Array, moving: Uint8Array });
     this.stretches = new Track(json.stretches, { matrices: Float32Array });
     this.findings = new Findings(this);
@@ -87,12 +98,18 @@ export class Bake {
     return this.kinds[body] === "passive";
   }
 
+  /** Returns {deformation, matrix} for each of the body's pieces that deforms. */
+  deformingPieces(body) {
+    return this.#deformingPieces.get(body) ?? [];
+  }
+
   everMoves(body) {
-    return this.poses.starts[body + 1] - this.poses.starts[body] > 1;
+    return this.poses.starts[body + 1] - this.poses.starts[body] > 1 || this.#deformingPieces.has(body);
   }
 
   isMoving(body, frame) {
-    return this.poses.moving[this.poses.keyAt(body, frame)] === 1;
+    if (this.poses.moving[this.poses.keyAt(body, frame)] === 1) return true;
+    return this.deformingPieces(body).some(({ deformation }) => deformation.isMoving(frame));
   }
 
   matrixAt(body, frame, matrix) {

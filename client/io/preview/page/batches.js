@@ -1,4 +1,4 @@
-// A mesh is instanced if its copies would add more points than this. All other meshes are merged into one geometry.
+// A mesh is instanced if it deforms, or if its copies would add more points than this. All others are merged.
 const MAX_COPIED_POINTS = 100_000;
 
 function toGeometry(geometry, { points, normals, triangles }) {
@@ -9,8 +9,8 @@ function toGeometry(geometry, { points, normals, triangles }) {
 }
 
 /** A mesh that is not smooth gets zero normals, which make the shader draw flat faces. */
-function withNormals({ points, triangles, smooth }) {
-  const mesh = { points, triangles, normals: new Float32Array(points.length) };
+function withNormals({ points, triangles, smooth, deformation }) {
+  const mesh = { points, triangles, deformation, normals: new Float32Array(points.length) };
   if (smooth) toGeometry(new THREE.BufferGeometry(), mesh).computeVertexNormals();
   return mesh;
 }
@@ -18,6 +18,7 @@ function withNormals({ points, triangles, smooth }) {
 function instance({ mesh, pieces }) {
   const geometry = toGeometry(new THREE.InstancedBufferGeometry(), mesh);
   geometry.setAttribute("piece", new THREE.InstancedBufferAttribute(Float32Array.from(pieces), 1));
+  geometry.userData.deformation = mesh.deformation;
   return geometry;
 }
 
@@ -48,7 +49,16 @@ function merge(groups) {
 export function batchPieces(bake) {
   const groups = bake.meshes.map((mesh) => ({ mesh: withNormals(mesh), pieces: [] }));
   bake.pieces.forEach(({ mesh }, piece) => groups[mesh].pieces.push(piece));
-  const isHeavy = ({ mesh, pieces }) => (mesh.points.length / 3) * (pieces.length - 1) > MAX_COPIED_POINTS;
+  const isHeavy = ({ mesh, pieces }) =>
+    mesh.deformation || (mesh.points.length / 3) * (pieces.length - 1) > MAX_COPIED_POINTS;
   const light = groups.filter((group) => group.pieces.length > 0 && !isHeavy(group));
   return [...groups.filter(isHeavy).map(instance), ...(light.length > 0 ? [merge(light)] : [])];
+}
+
+/** Moves the points of one of those geometries to a frame, if its mesh deforms. */
+export function deformBatch({ userData, attributes: { position } }, frame) {
+  if (!userData.deformation || userData.frame === frame) return;
+  userData.frame = frame;
+  userData.deformation.pointsAt(frame, position.array);
+  position.needsUpdate = true;
 }

@@ -10,14 +10,18 @@ export class Bounds {
     this.#boxes = bake.ids.map(() => new THREE.Box3());
     const meshBoxes = bake.meshes.map((mesh) => new THREE.Box3().setFromArray(mesh.points));
     for (const { body, mesh, matrix } of bake.pieces) {
-      this.#boxes[body].union(meshBoxes[mesh].clone().applyMatrix4(matrix));
+      if (!bake.meshes[mesh].deformation) this.#boxes[body].union(meshBoxes[mesh].clone().applyMatrix4(matrix));
     }
-    for (const box of this.#boxes) if (box.isEmpty()) box.expandByPoint(new THREE.Vector3());
   }
 
   of(body, frame) {
     this.#bake.matrixAt(body, frame, this.#matrix).premultiply(this.upright);
-    return this.#boxes[body].clone().applyMatrix4(this.#matrix);
+    const box = this.#boxes[body].clone();
+    for (const { deformation, matrix } of this.#bake.deformingPieces(body)) {
+      box.union(deformation.boxAt(frame).applyMatrix4(matrix));
+    }
+    if (box.isEmpty()) box.expandByPoint(new THREE.Vector3());
+    return box.applyMatrix4(this.#matrix);
   }
 }
 

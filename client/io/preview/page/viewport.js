@@ -1,4 +1,4 @@
-import { batchPieces } from "./batches.js";
+import { batchPieces, deformBatch } from "./batches.js";
 import { CameraRig } from "./camera_rig.js";
 import { Ground } from "./ground.js";
 import { Lighting } from "./lighting.js";
@@ -58,7 +58,7 @@ export class Viewport {
     const { shadows, resolution } = this.#quality.next(state.playing);
     this.#updateCamera(resolution);
     this.#ghosts.visible = state.seeThrough;
-    this.#table.update(state);
+    this.#pose(state);
     this.#lighting.update(this.rig, shadows, this.#table.texture.version, (sun, target) => this.#drawIds(sun, target));
     this.#ground.follow(this.rig);
     this.#renderer.render(this.#scene, this.rig.camera);
@@ -79,7 +79,7 @@ export class Viewport {
     const turned = [1, 2, 3].map((turns) => current.clone().applyAxisAngle(this.rig.camera.up, (turns * Math.PI) / 2));
     const heights = this.space.ground === null ? [3, 0, -1] : [3, 0.1];
     const tilted = heights.map((y) => current.clone().setY(y).normalize());
-    this.#table.update(state);
+    this.#pose(state);
     const views = [current, ...turned, ...tilted].map((direction) => {
       this.rig.goTo(box, direction);
       this.rig.updateProjection();
@@ -96,11 +96,16 @@ export class Viewport {
     if (!bake.kinds.includes("passive")) return false;
     this.#updateCamera();
     const actionPixels = (frame, seeThrough) => {
-      this.#table.update({ frame, selected: null, seeThrough });
+      this.#pose({ frame, selected: null, seeThrough });
       return this.#readBodies(this.rig.camera, ACTION_TEST_PIXELS).filter((body) => !bake.isPassive(body)).length;
     };
     const frames = [bake.lastFrame >> 1, bake.lastFrame];
     return frames.every((frame) => actionPixels(frame, false) < actionPixels(frame, true) / 2);
+  }
+
+  #pose(state) {
+    this.#table.update(state);
+    for (const { geometry } of this.#bodies.children) deformBatch(geometry, state.frame);
   }
 
   /** Renders a square picture, and returns the body in each pixel that has one. */
