@@ -47,7 +47,7 @@ class Run:
         )
         try:
             command = options.command(source, self._output, label)
-            source.write_text(json.dumps(scene))
+            source.write_text(json.dumps(scene, default=np.ndarray.tolist))
             with self._summary.open("wb") as summary, self._log.open("wb") as log:
                 self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=summary, stderr=log)
         except BaseException:

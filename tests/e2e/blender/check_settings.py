@@ -137,7 +137,7 @@ def test_unsupported_settings_get_warnings(scene: Scene) -> None:
     key(crate.rigid_body, "friction", {1: 0, 9: 1})
     key(other.rigid_body, "kinematic", {5: False, 6: True})
     key(scene, "gravity", {1: (0, 0, -1), 9: (0, 0, 1)})
-    body("flag", (9, 0, 0), type="PASSIVE", collision_shape="MESH", use_deform=True, use_margin=True)
+    body("flag", (9, 0, 0), type="PASSIVE", collision_shape="MESH", use_margin=True)
     field("VORTEX")
     field("FORCE", falloff_power=2).name = "fading"
     field("FORCE", (0, 0, 9), noise=1)
@@ -145,7 +145,6 @@ def test_unsupported_settings_get_warnings(scene: Scene) -> None:
         '"crate": rigid_body.friction is animated',
         '"other": becomes Animated',
         '"Scene": gravity is animated',
-        '"flag": the mesh is Deforming',
         '"flag": the Collision Margin',
         "does not support the type Vortex",
         '"fading": the force field is left out',

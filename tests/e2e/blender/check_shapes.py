@@ -98,3 +98,12 @@ def test_the_center_of_mass(scene: Scene, center: str, topples: bool) -> None:
     scene.tumble.center_of_mass = center
     bake()
     assert (last_position(crate)[2] < 0.4) == topples
+
+
+@pytest.mark.parametrize(("tilt", "height"), [(0, 1.5), (math.pi / 4, 0.5 + 0.5 * 2**0.5), (math.pi / 2, 0.5)])
+def test_a_stretched_capsule_keeps_round_ends(tilt: float, height: float) -> None:
+    floor()
+    pill = body("pill", (0, 0, 1.6), collision_shape="CAPSULE")
+    assign(pill, scale=(1, 0.5, 3), rotation_euler=(tilt, 0, 0), lock_rotation=(True, True, True))
+    bake()
+    assert last_position(pill)[2] == pytest.approx(height, abs=0.005)

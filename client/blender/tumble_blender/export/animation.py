@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..api import Floats, Object, Scene
 from ..problems import BakeError, Warnings
@@ -34,6 +35,12 @@ class Clock:
 
     def seconds(self, frame_count: int) -> float:
         return frame_count / self.rate
+
+
+def changing_frames(moves: NDArray[np.bool_]) -> list[int]:
+    """Returns the indices of the frames that need a key, given whether each step between two frames moves anything."""
+    needed: list[int] = np.flatnonzero(np.append(moves, False) | np.append(False, moves)).tolist()
+    return needed
 
 
 def animated_paths(owner: Any) -> set[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from .. import matrices
 from ..api import Floats, Json, Object
 from ..problems import BakeError, Warnings
-from .animation import Clock, Sampler, warn_if_animated, world_matrix
+from .animation import Clock, Sampler, changing_frames, warn_if_animated, world_matrix
 
 _SECONDS_TO_DEACTIVATE = 2  # How long a body must rest before Blender deactivates it. Blender has no setting for this.
 _FULL_DAMPING = 1e6  # The decay rate, in 1/s, that stands in for a Damping of 1, whose exact rate is infinite.
@@ -78,9 +78,8 @@ def describe(obj: Object, motion: Motion, clock: Clock, warnings: Warnings) -> J
 
 
 def _keys(path: Floats, clock: Clock) -> list[Json]:
-    moves = (path[1:] != path[:-1]).any(axis=(1, 2))
-    needed = np.flatnonzero(np.append(moves, False) | np.append(False, moves))
-    return [{"time": clock.seconds(index), "matrix": matrices.flat(path[index])} for index in needed.tolist()]
+    needed = changing_frames((path[1:] != path[:-1]).any(axis=(1, 2)))
+    return [{"time": clock.seconds(index), "matrix": matrices.flat(path[index])} for index in needed]
 
 
 def _dynamics(obj: Object, motion: Motion, clock: Clock) -> Json:

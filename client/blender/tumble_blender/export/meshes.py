@@ -1,7 +1,7 @@
 """Reads an object's mesh, with the modifiers that its rigid body's Source setting selects."""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,20 @@ _DEFORMERS = {
 }
 
 
-Geometry = tuple[Floats, NDArray[np.int32]]  # Rows of points, and a flat list of three point indices per triangle.
+class Geometry(NamedTuple):
+    points: Floats  # One row for each point.
+    triangles: NDArray[np.int32]  # A flat list of three point indices for each triangle.
+    corners: NDArray[np.int32]  # A flat list of the point indices of all faces, before they are split into triangles.
+
+
+def is_deforming(obj: Object) -> bool:
+    return bool(obj.rigid_body.collision_shape == "MESH" and obj.rigid_body.use_deform)
+
+
+def source_of(obj: Object) -> str:
+    """Blender moves the points of a Deforming mesh by its deformers, even if its Source is Base."""
+    source = str(obj.rigid_body.mesh_source)
+    return "DEFORM" if source == "BASE" and is_deforming(obj) else source
 
 
 class Meshes:
@@ -26,12 +39,12 @@ class Meshes:
 
     def read(self, obj: Object, source: str) -> Geometry:
         """`source` is the value of Blender's Source setting: BASE, DEFORM or FINAL."""
-        points, triangles = self._read(obj, source)
-        if not len(points):
+        geometry = self._read(obj, source)
+        if not len(geometry.points):
             raise BakeError(f'"{obj.name}" has no vertices, so it cannot collide. Remove its rigid body.')
-        if not np.isfinite(points).all():
+        if not np.isfinite(geometry.points).all():
             raise BakeError(f'"{obj.name}" has a vertex with an invalid position (infinite or NaN).')
-        return points, triangles
+        return geometry
 
     def _read(self, obj: Object, source: str) -> Geometry:
         modifiers = [modifier for modifier in obj.modifiers if modifier.show_viewport]
@@ -57,6 +70,8 @@ def _geometry(mesh: Any) -> Geometry:
     mesh.calc_loop_triangles()
     points = np.empty(3 * len(mesh.vertices), np.float32)
     triangles = np.empty(3 * len(mesh.loop_triangles), np.int32)
+    corners = np.empty(len(mesh.loops), np.int32)
     mesh.vertices.foreach_get("co", points)
     mesh.loop_triangles.foreach_get("vertices", triangles)
-    return points.astype(float).reshape(-1, 3), triangles
+    mesh.loops.foreach_get("vertex_index", corners)
+    return Geometry(points.astype(float).reshape(-1, 3), triangles, corners)

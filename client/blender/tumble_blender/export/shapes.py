@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from .. import matrices
-from ..api import Context, Floats, Json, Object
+from ..api import Floats, Json, Object
 from ..keys.simulation import is_compound_child
 from ..problems import BakeError, Warnings
 from .animation import world_matrix
-from .meshes import Meshes
+from .meshes import Meshes, source_of
 
 _CONE_SIDES = 32
 _MIN_HALF_SIZE = 1e-4  # For flat meshes. Tumble gives a flat `bounds` shape the same half thickness.
@@ -18,10 +18,14 @@ _MIN_HALF_SIZE = 1e-4  # For flat meshes. Tumble gives a flat `bounds` shape the
 class Shapes:
     """Builds the JSON of shapes. Each distinct hull or mesh is stored once in `shared`, and bodies refer to it."""
 
-    def __init__(self, context: Context, objects: list[Object], warnings: Warnings) -> None:
+    def __init__(
+        self, meshes: Meshes, objects: list[Object], deforming: dict[Object, Json], warnings: Warnings
+    ) -> None:
+        """`deforming` has the JSON of each mesh with keys."""
         self.shared: dict[str, Json] = {}
         self._names: dict[tuple[bytes, bytes], str] = {}
-        self._meshes = Meshes(context)
+        self._meshes = meshes
+        self._deforming = deforming
         self._warnings = warnings
         self._parts: dict[Object, list[Object]] = {}
         for part in filter(is_compound_child, objects):
@@ -37,14 +41,14 @@ class Shapes:
             kind = "BOX"
         if kind in ("MESH", "CONE") and body.use_margin and body.collision_margin > 0:
             self._warnings.add(obj, "the Collision Margin is ignored, so bodies touch at their real surfaces")
+        if obj in self._deforming:
+            return {"mesh": self._deforming[obj]}
         if kind not in ("MESH", "CONVEX_HULL"):
-            points, _ = self._meshes.read(obj, "FINAL")
+            points = self._meshes.read(obj, "FINAL").points
             return self._primitive(obj, kind, points.min(axis=0), points.max(axis=0))
-        points, triangles = self._meshes.read(obj, body.mesh_source)
+        points, triangles, _ = self._meshes.read(obj, source_of(obj))
         if kind == "CONVEX_HULL":
             return self._share(obj, "hull", points)
-        if body.use_deform:
-            self._warnings.add(obj, "the mesh is Deforming, but the whole bake uses its shape at the first frame")
         if not len(triangles):
             raise BakeError(f'"{obj.name}" has no faces, so it cannot collide as a Mesh. Use Convex Hull.')
         return self._share(obj, "mesh", points, triangles=triangles.tolist())
@@ -64,6 +68,9 @@ class Shapes:
             rim = [[radius * math.cos(angle), radius * math.sin(angle), -half_height] for angle in angles]
             # Rounded to float32, because the last bit of a cosine differs between machines and would change the bake.
             return self._share(obj, "hull", (center + np.array([*rim, [0, 0, half_height]])).astype(np.float32))
+        scale = matrices.axis_lengths(world_matrix(obj))
+        if kind == "CAPSULE" and np.ptp(scale) > 1e-6 * scale.max():
+            return _round_capsule(center, half, scale)
         if kind == "CAPSULE":
             half_height = max(half_height - radius, 0)
         shape = {kind.lower(): {"radius": radius, "half_height": half_height}}
@@ -77,6 +84,14 @@ class Shapes:
         if name not in self.shared:
             self.shared[name] = {kind: {"points": points.ravel().tolist(), **more}}
         return {"ref": name}
+
+
+def _round_capsule(center: Floats, half: Floats, scale: Floats) -> Json:
+    """Fits a capsule after the object's scale. It stays round in Blender's simulation, and Tumble would stretch it."""
+    width, depth, height = (half * scale).tolist()
+    capsule = {"radius": max(width, depth), "half_height": max(height - max(width, depth), 0)}
+    part = {"shape": {"capsule": capsule}, "position": center.tolist(), "scale": (1 / scale).tolist()}
+    return {"compound": {"parts": [part]}}
 
 
 def _affine(matrix: Floats) -> list[float]:

@@ -8,8 +8,9 @@ import numpy as np
 from ..api import Context, Floats, Json, Object, Scene, bpy
 from ..keys import originals, simulation
 from ..problems import BakeError, Warnings
-from . import bodies, fields, joints, targets
+from . import bodies, deformation, fields, joints, targets
 from .animation import Clock, Sampler, animated_paths, warn_if_animated, world_matrix
+from .meshes import Meshes, is_deforming
 from .shapes import Shapes
 from .targets import Target
 
@@ -19,7 +20,7 @@ _SUBSTEP_FACTOR = 2
 
 @dataclass(frozen=True)
 class Shot:
-    scene: Json
+    scene: Json  # Long lists of numbers may be NumPy arrays.
     clock: Clock
     targets: list[Target]
 
@@ -79,7 +80,7 @@ def _describe(
     scene = context.scene
     world = scene.rigidbody_world
     warn_if_animated(scene, ("rigidbody_world.", "gravity", "use_gravity"), warnings)
-    shapes = Shapes(context, members, warnings)
+    shapes = _shapes(context, members, motions, clock, warnings)
     center = {"center_of_mass": [0, 0, 0]} if scene.tumble.center_of_mass == "ORIGIN" else {}
     step_rate = clock.rate * world.substeps_per_frame
     constraints = _by_name(obj for obj in getattr(world.constraints, "all_objects", []) if obj.rigid_body_constraint)
@@ -94,6 +95,20 @@ def _describe(
         "forces": [],
         "fields": [],
     }
+
+
+def _shapes(
+    context: Context, members: list[Object], motions: dict[Object, bodies.Motion], clock: Clock, warnings: Warnings
+) -> Shapes:
+    passive = []
+    for obj in filter(is_deforming, members):
+        if obj in motions and not motions[obj].simulated:
+            passive.append(obj)
+        else:
+            role = "a simulated body" if obj in motions else "a part of a Compound Parent"
+            warnings.add(obj, f"the mesh is Deforming, but {role} keeps the shape that it has at the first frame")
+    meshes = Meshes(context)
+    return Shapes(meshes, members, deformation.sample(context.scene, passive, meshes, clock), warnings)
 
 
 def _by_name(objects: Iterable[Object]) -> list[Object]:
