@@ -76,7 +76,7 @@ struct Bake {
   std::shared_ptr<ProgressPublisher> kept_publisher GUARDED_BY_STATE;  // Keeps its frames readable between runs.
   std::shared_ptr<Run> run GUARDED_BY_STATE;                           // Null unless it is running.
   int crashes GUARDED_BY_STATE;                      // Server crashes during its runs, since it last made progress.
-  std::int64_t memory_needed GUARDED_BY_STATE = 0;   // In bytes, as estimated from its earlier runs.
+  std::int64_t memory_needed GUARDED_BY_STATE = 0;   // In bytes, from reading its scene and from earlier runs.
   absl::Status limit_error GUARDED_BY_STATE;         // The cause that was given to StopAtLimit().
   absl::Status retry_cause GUARDED_BY_STATE;         // The temporary error that returned it to the queue.
   int retries GUARDED_BY_STATE = 0;                  // Temporary errors since it last made progress.

@@ -60,6 +60,8 @@ absl::Status JobManager::Accept(Submission submission, bool attached,
     if (job == nullptr) {
       TUMBLE_ASSERT(new_bake == nullptr);
       new_bake = table_.NewBake(record);
+      // A run that waited reads the scene again, which takes as much. Mesh keys can make that most of its memory.
+      new_bake->memory_needed = submission.loaded.memory->peak();
       continue;
     }
     new_bake_used = job->bake == new_bake;

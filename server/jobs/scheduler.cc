@@ -15,6 +15,7 @@ constexpr double kPreemptionGraceSeconds = 10;
 
 // A lower bound, for the first estimate of a bake's memory. A run that needs more is requeued with a better estimate.
 constexpr std::int64_t kMinBytesPerBody = 1024;
+constexpr std::int64_t kCopiesOfScene = 3;  // While a stored scene is read: its bytes, its message and its structs.
 
 // How many queued bakes that do not fit in memory are skipped in search of a smaller one.
 constexpr int kMaxSkippedBakes = 100;
@@ -56,7 +57,9 @@ Scheduler::Rank Scheduler::RankOf(const Bake& bake) {
 
 std::int64_t Scheduler::EstimateMemory(const Bake& bake) const {
   const std::int64_t peak = bake.run != nullptr ? bake.run->memory().peak() : 0;
-  const std::int64_t estimate = std::max({bake.memory_needed, peak, bake.record.body_count * kMinBytesPerBody});
+  // After a restart, only the size of the stored scene tells of large meshes and their keys.
+  const std::int64_t least = std::max(bake.record.body_count * kMinBytesPerBody, bake.usage.scene * kCopiesOfScene);
+  const std::int64_t estimate = std::max({bake.memory_needed, peak, least});
   return std::min(memory_.account_limit(), estimate);
 }
 
