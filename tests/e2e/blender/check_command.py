@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from stage import body, constraint, floor, key, last_position
 from tumble_blender import command
-from tumble_blender.api import bpy
+from tumble_blender.api import Floats, Json, bpy
+from tumble_blender.program import Run
 
 
 @pytest.fixture
@@ -63,6 +64,24 @@ def test_constraints_that_are_forced_open_get_the_first_warning(
     assert "was forced open" in first
     assert '"lost": falls out of the world' in others
     assert f"warning: {first}" in capsys.readouterr().err
+
+
+def test_a_pass_through_keeps_its_warning_before_those_of_the_add_on(
+    output: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    result = Run.result
+
+    def with_pass_through(run: Run) -> tuple[Json, Floats]:
+        summary, baked = result(run)
+        summary["report"]["pass_throughs"] = [{"a": "crate", "b": "wall", "frame": 3}]
+        summary["warnings"].insert(0, 'body "crate" passed through "wall" at frame 3')
+        return summary, baked
+
+    monkeypatch.setattr(Run, "result", with_pass_through)
+    key(bpy.data.objects["crate"].rigid_body, "friction", {1: 0, 9: 1})
+    assert status_of("-o", output) == 0
+    first, second, *_ = json.loads(bpy.context.scene.tumble.summary)["warnings"]
+    assert ("passed through" in first, "friction is animated" in second) == (True, True)
 
 
 @pytest.mark.parametrize(
