@@ -40,14 +40,6 @@ Surface SurfaceOf(const Part& part, Surface surface) {
   return surface;
 }
 
-// Fills in the zero columns of a degenerate polytope with the minimum thickness, perpendicular to the other columns.
-Mat3 Thickened(Mat3 linear, int rank) {
-  if (rank < 1) linear[0] = {kMinHalfThickness, 0, 0};
-  if (rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kMinHalfThickness;
-  if (rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kMinHalfThickness;
-  return linear;
-}
-
 // The distribution of a cylinder and two hemispheres. Its mass is the volume.
 MassDistribution CapsuleDistribution(Vec3 centre, Vec3 axis, double radius, double half) {
   const double tube = 2 * pi * Square(radius) * half;
@@ -205,6 +197,13 @@ class Flattener {
 };
 
 }  // namespace
+
+Mat3 Thickened(Mat3 linear, int rank) {
+  if (rank < 1) linear[0] = {kMinHalfThickness, 0, 0};
+  if (rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kMinHalfThickness;
+  if (rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kMinHalfThickness;
+  return linear;
+}
 
 FlatShape Flatten(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   FlatShape result;

@@ -16,6 +16,9 @@ struct FlatShape {
   bool density_on_open_mesh = false;  // Whether a density was given for a mesh that encloses no volume.
 };
 
+// Fills in the zero columns of a degenerate polytope with the minimum thickness, perpendicular to the other columns.
+Mat3 Thickened(Mat3 linear, int rank);
+
 // `linear` maps the body's local space to the frame in which the children are wanted. The shape must be valid.
 FlatShape Flatten(const Body& body, const Mat3& linear, ShapeLibrary& library);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "solver/geometry/convex_decomposition.h"
 #include "solver/geometry/placement.h"
 
 namespace tumble {
@@ -38,6 +39,14 @@ const TriangleMesh& ShapeLibrary::MeshOf(const Mesh& mesh) {
   const TriangleMesh*& by_bytes = mesh_by_bytes_[{BytesOf(mesh.points), BytesOf(mesh.triangles)}];
   if (by_bytes == nullptr) by_bytes = &store_.meshes.emplace_back(MakeTriangleMesh(mesh));
   return *(by_address = by_bytes);
+}
+
+std::span<const Polytope* const> ShapeLibrary::PiecesOf(const TriangleMesh& mesh) {
+  const auto [entry, is_new] = pieces_.try_emplace(&mesh);
+  if (!is_new) return entry->second;
+  for (const std::vector<Vec3>& corners : DecomposeIntoConvex(mesh))
+    entry->second.push_back(&store_.polytopes.emplace_back(MakePolytope(corners)));
+  return entry->second;
 }
 
 MeshTrack& ShapeLibrary::TrackOf(const Mesh& mesh) {

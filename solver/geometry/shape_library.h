@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -34,7 +35,8 @@ class ShapeLibrary {
 
   const Polytope& HullOf(const std::vector<Vector>& points);
   const TriangleMesh& MeshOf(const Mesh& mesh);
-  MeshTrack& TrackOf(const Mesh& mesh);  // For a mesh with keys.
+  std::span<const Polytope* const> PiecesOf(const TriangleMesh& mesh);  // See DecomposeIntoConvex().
+  MeshTrack& TrackOf(const Mesh& mesh);                                 // For a mesh with keys.
 
   // The surface's index in the store. Equal surfaces get the same index, which lets their parts share a contact.
   int IndexOf(const Surface& surface);
@@ -46,6 +48,7 @@ class ShapeLibrary {
   ShapeStore store_;
   std::unordered_map<const void*, const Polytope*> hull_by_address_;  // Avoids hashing a shared shape again.
   std::unordered_map<const void*, const TriangleMesh*> mesh_by_address_;
+  std::unordered_map<const TriangleMesh*, std::vector<const Polytope*>> pieces_;
   std::unordered_map<const void*, MeshTrack*> track_by_address_;
   std::unordered_map<std::string_view, const Polytope*> hull_by_bytes_;
   std::map<std::pair<std::string_view, std::string_view>, const TriangleMesh*> mesh_by_bytes_;

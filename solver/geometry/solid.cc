@@ -77,6 +77,28 @@ void FloorInertia(bool given, Solid& solid) {
   inertia.z = std::max(inertia.y, inertia.z);
 }
 
+// Replaces each solid or flat mesh with its convex pieces, if it has few enough. Hulls collide many times faster than
+// triangles do. A passive mesh keeps its triangles, over whose seams bodies slide exactly.
+void SplitMeshes(ShapeLibrary& library, std::vector<ChildShape>& children) {
+  std::vector<ChildShape> split;
+  for (const ChildShape& child : children) {
+    const bool may_split = child.type == ChildType::kMesh && (child.mesh->solid || !child.mesh->closed);
+    const auto pieces = may_split ? library.PiecesOf(*child.mesh) : std::span<const Polytope* const>();
+    if (pieces.empty()) split.push_back(child);
+    for (const Polytope* piece : pieces) {
+      const bool is_part = pieces.size() > 1 && child.mesh->solid && piece->rank == 3;
+      split.push_back({.type = ChildType::kPolytope,
+                       .facing = is_part ? child.facing : std::int8_t{0},
+                       .surface = child.surface,
+                       .linear = Thickened(child.linear * piece->linear, piece->rank),
+                       .origin = child.At(piece->origin),
+                       .polytope = piece,
+                       .mesh = is_part ? child.mesh : nullptr});
+    }
+  }
+  children = std::move(split);
+}
+
 // Moves the children into the body's frame, so a compound shape needs no ColliderPose.
 Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   constexpr AxisOrder kInOrder = {0, 1, 2};
@@ -84,6 +106,7 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
   const Mat3 stretch = TransposeTimes(axes, linear);
   FlatShape flat_shape = Flatten(body, stretch, library);
   Solid solid = {.mass = flat_shape.distribution.mass, .mesh_tracks = std::move(flat_shape.mesh_tracks)};
+  if (body.kind == Kind::kActive) SplitMeshes(library, flat_shape.children);
   const auto [low, high] = ExtentsOfAll(flat_shape.children);
   Vec3 centre = (low + high) / 2;
   PrincipalAxes principal = {kUnitMatrix};
