@@ -163,6 +163,8 @@ inline constexpr int kSimultaneousImpactPasses = 8;
 inline constexpr double kHighMassRatio = 10;
 // That drive goes on through the contacts whose normals are within this cosine of its direction.
 inline constexpr double kMinDriveCosine = 0.7;
+// A contact blocks it if its normal is within this cosine, and the other body cannot give way.
+inline constexpr double kMinBlockCosine = 0.3;
 // The most sweeps of a simultaneous impact.
 inline constexpr int kSimultaneousImpactSweeps = 256;
 
@@ -202,7 +204,8 @@ inline constexpr double kOffsetDecayTime = 0.1;
 inline constexpr int kSolvesPerFineStep = 2;
 // An island takes fine steps if a contact closes by more than this in a substep, in body thicknesses.
 inline constexpr double kMaxApproach = 0.6;
-// It also does if rotation takes a contact point this far off a straight line in a substep, in body thicknesses.
+// It also does if rotation takes a loaded contact's point this far off a straight line in a substep, in body
+// thicknesses. A contact without a load may be off by kMaxMargin, like any outdated one.
 inline constexpr double kMaxArcError = 0.01;
 // A large island allows motion that is this many times as fast.
 inline constexpr double kLargeIslandSpeedFactor = 2;

@@ -90,7 +90,8 @@ void SplitMeshes(ShapeLibrary& library, std::vector<ChildShape>& children) {
       split.push_back({.type = ChildType::kPolytope,
                        .facing = is_part ? child.facing : std::int8_t{0},
                        .surface = child.surface,
-                       .linear = Thickened(child.linear * piece->linear, piece->rank),
+                       .linear = Thickened(child.linear * piece->linear,
+                                           child.mesh->solid ? piece->rank : std::min(piece->rank, 2)),
                        .origin = child.At(piece->origin),
                        .polytope = piece,
                        .mesh = is_part ? child.mesh : nullptr});

@@ -27,21 +27,21 @@ TEST(Reports, ListMovingBodiesFastestFirst) {
   Scene scene = InSpace({Ball({0, 0, 0}).Spinning({0, 0, 2}), Ball({0, 5, 0}), Ball({0, 9, 0}).Moving({3, 0, 4})}, 1);
   scene.settings.first_frame = 1001;
   EXPECT_THAT(Bake(scene).report().moving,
-              ElementsAre(FieldsAre(2, 1031, 5, 0), FieldsAre(0, 1031, 0, DoubleNear(2, 1e-9))));
+              ElementsAre(FieldsAre(2, 1031, 5, 0, _, _), FieldsAre(0, 1031, 0, DoubleNear(2, 1e-9), _, _)));
   EXPECT_THAT(Bake(OnGround({Cube({0, 0, 1})}, 2)).report().moving, IsEmpty());
 }
 
 TEST(Reports, ListABodyThatStoppedLessThanTheHoldTimeAgo) {
   Scene scene = OnGround({Cube({0, 0, 0.5}).Moving({0.5 * kG * 0.49, 0, 0})}, 1);  // It slides for 0.49 s.
   scene.settings.settle.hold = 0.9;
-  EXPECT_THAT(Bake(scene).report().moving, ElementsAre(FieldsAre(0, 15, DoubleNear(0, 1e-3), _)));
+  EXPECT_THAT(Bake(scene).report().moving, ElementsAre(FieldsAre(0, 15, DoubleNear(0, 1e-3), _, _, _)));
 }
 
 TEST(Reports, ListABoneThatIsStillMoving) {
   Scene scene = InSpace({}, 1);
   const std::vector<Key> keys = {{0, kIdentity}, {2, ComposeMatrix({4, 0, 0})}};
   scene.rigs = {{.id = "rig", .bones = {{.id = "root", .keys = keys}, {"tail", "root", ComposeMatrix({0, 0, 1})}}}};
-  EXPECT_THAT(Bake(scene).report().moving, ElementsAre(FieldsAre(1, 30, DoubleNear(2, 0.1), _)));
+  EXPECT_THAT(Bake(scene).report().moving, ElementsAre(FieldsAre(1, 30, DoubleNear(2, 0.1), _, _, _)));
 }
 
 TEST_P(Reports, FindOverlapAtTheStart) {

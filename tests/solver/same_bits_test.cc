@@ -86,7 +86,9 @@ std::vector<Matrix> Current(const Simulation& simulation) {
 std::vector<double> NumbersOf(const Report& report) {
   std::vector<double> all = report.kinetic_energy;
   const auto add = [&all](auto... numbers) { all.insert(all.end(), {static_cast<double>(numbers)...}); };
-  for (const auto& [body, frame, speed, spin] : report.moving) add(body, frame, speed, spin);
+  for (const auto& [body, frame, speed, spin, point_speed, rest_speed] : report.moving)
+    add(body, frame, speed, spin, point_speed, rest_speed);
+  for (const auto& [a, b, frame] : report.pass_throughs) add(a, b.value_or(-1), frame);
   if (const auto& overlap = report.deepest_overlap)
     add(overlap->a, overlap->b.value_or(-1), overlap->depth, overlap->frame);
   for (const auto& [body, frame] : report.fallen) add(body, frame);

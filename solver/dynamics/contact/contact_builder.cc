@@ -265,7 +265,7 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   SetParameters(manifold, features, depenetration, contact, request);
   const double surface_closing =
       settings_.long_rows ? SetSurfaceVelocity(pairs_.pair(pair), manifold, features, request) : 0;
-  if (manifold.count > 0) CheckSpeed(pairs_.pair(pair), manifold, features, contact.size, surface_closing);
+  if (manifold.count > 0) CheckSpeed(pairs_.pair(pair), manifold, features, contact.size, surface_closing, old.loaded);
   if (manifold.count == 0) {
     request.points = {};
   } else {
@@ -297,7 +297,7 @@ double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, 
 // A row treats its points as moving in straight lines. That fails if the bodies turn far within a step, or close so
 // fast that the impact will make them.
 void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features,
-                                double size, double surface_closing) {
+                                double size, double surface_closing, bool loaded) {
   const double step = settings_.step;
   const double approach = std::max(bodies_.ClosingSpeed(pair, manifold.normal) + surface_closing, 0.0) * step;
   const double rotation_travel = (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b)) * step;
@@ -322,8 +322,8 @@ void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, cons
     if (bodies_.IsActive(body) && bodies_.traits[body].flat == 0 && has_company)
       depth = std::min(depth, Thickness(bodies_.traits[body].collider));
   }
-  double rate =
-      std::max(approach / (tuning::kMaxApproach * depth), std::sqrt(arc_error / (tuning::kMaxArcError * size)));
+  double rate = std::max(approach / (tuning::kMaxApproach * depth),
+                         std::sqrt(arc_error / ((loaded ? tuning::kMaxArcError : tuning::kMaxMargin) * size)));
   if ((bodies_.activity[pair.a].in_large_island | bodies_.activity[pair.b].in_large_island) != 0)
     rate /= tuning::kLargeIslandSpeedFactor;
   if (rate <= 1) return;

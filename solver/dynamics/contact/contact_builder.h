@@ -134,7 +134,7 @@ class alignas(128) ContactBuilder {
   void QueueRow(int pair, int order, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
                 const Depenetration& depenetration);
   void CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features, double size,
-                  double surface_closing);
+                  double surface_closing, bool loaded);
   double SetSurfaceVelocity(Pair& pair, const Manifold& manifold, const ContactFeatures& features,
                             RowRequest& request) const;
   void UpdateEverySubstep(int body, int pair);

@@ -197,18 +197,24 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   if (!impact.Detect(context_.settings, bodies_, contacts_, index, a, b)) return found.pop_back();
   // A heavy or a fast body drives others before it, so its impact must reach whatever stops them.
   const Vec3 normal = impact.normals[0].direction;
+  const int heavier = HeavierSide(contact);
+  bool blocks = false;
   for (const int side : {0, 1}) {
     const Vec3 drive = states_[impact.body_ids[side]].drive;
     const Vec3 outwards = side == 0 ? normal : -normal;
-    const bool drives = impact.is_fast || HeavierSide(contact) == side;
+    const bool drives = impact.is_fast || heavier == side;
     const bool passes_on = Dot(drive, outwards) > tuning::kMinDriveCosine;
     impact.drives[1 - side] = passes_on ? drive : drives ? outwards : Vec3{};
     impact.must_propagate = impact.must_propagate || drives || passes_on;
+    const int other = impact.body_ids[1 - side];
+    const bool is_pressed = Dot(drive, outwards) > tuning::kMinBlockCosine;
+    blocks = blocks || (is_pressed && (!bodies_.IsActive(other) || heavier == 1 - side)) ||
+             ((is_pressed || drives) && bodies_.InMechanism(other));
   }
   const auto active = [&](int side) {
     return impact.inverse_mass[side] > 0 ? mechanisms_.RepresentativeOf(impact.body_ids[side]) : kNone;
   };
-  entries_[partition].push_back({index, {active(0), active(1)}, partition, static_cast<int>(found.size()) - 1});
+  entries_[partition].push_back({index, {active(0), active(1)}, partition, static_cast<int>(found.size()) - 1, blocks});
 }
 
 // Sorts the impacts by contact, and gives each connected group of them to one partition. Returns whether there are any.
@@ -318,8 +324,8 @@ void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
   }
 }
 
-// Acts only on the groups that rattle. An impact that is just passing through strikes no contact twice in a row, and
-// elastic bodies of like mass soon bounce clear of each other.
+// Acts only on the groups that rattle against something that blocks them. An impact that is just passing through
+// strikes no contact twice in a row.
 void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
   GroupByBodies(history_);
   ForEachGroup(history_, [&](std::span<Entry> group) {
@@ -329,12 +335,7 @@ void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
     const auto repeats = [&](const Entry& a, const Entry& b) {
       return a.contact == b.contact && is_recent(a) && is_recent(b);
     };
-    if (std::ranges::adjacent_find(group, repeats) == group.end()) return;
-    const auto is_lopsided = [this](const Entry& entry) { return HeavierSide(contacts_[entry.contact]) != kNone; };
-    const auto is_inelastic = [this](const Entry& entry) {
-      return contacts_[entry.contact].bounce < tuning::kElasticBounce;
-    };
-    if (std::ranges::any_of(group, is_lopsided) || std::ranges::all_of(group, is_inelastic))
+    if (std::ranges::any_of(group, &Entry::blocks) && std::ranges::adjacent_find(group, repeats) != group.end())
       ResolveSimultaneousImpact(group);
   });
   history_.erase(std::ranges::unique(history_, {}, &Entry::contact).begin(), history_.end());

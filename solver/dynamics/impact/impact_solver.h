@@ -56,6 +56,7 @@ class ImpactSolver {
     std::array<int, 2> bodies;  // kNone for a passive one, and the representative for one in a mechanism.
     int partition;              // The partition that detected it.
     int index;                  // Its index in that partition's Work::found.
+    bool blocks;                // Whether it drives a body against a passive, much heavier or jointed one.
     int pass = 0;               // Counts from 1 in each Resolve().
   };
 
