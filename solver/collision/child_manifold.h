@@ -38,6 +38,11 @@ struct CompoundQuery {
   Witness* witness;  // Null unless both colliders are convex.
   // Pairs of a's and b's ChildShape::member that a joint keeps from colliding.
   std::span<const std::array<int, 2>> joined;
+
+  bool PartsCollide(const ChildShape& a, const ChildShape& b) const {
+    if (std::ranges::find(joined, std::array{a.member, b.member}) != joined.end()) return false;
+    return layers == nullptr || layers->PartsCollide(bodies[0], a.surface, bodies[1], b.surface);
+  }
 };
 
 // Describes the child shapes at a contact. Each array has a value for a, then for b.

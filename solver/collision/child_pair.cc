@@ -102,13 +102,14 @@ bool MayHaveCrossed(const ChildPair& pair, int side, double depth) {
 // If the children are coplanar, the centre of the smaller body decides the side.
 Search ChildPair::SearchFromFace(int side) const {
   TUMBLE_ASSERT(IsTriangle(side));
-  if (children[side].facing != 0) return {Outwards(side, OutwardNormal(children[side])), true, margin(), size()};
   const Vec3 normal = TriangleNormal(children[side]);
   const auto from = [&](double sign, bool trusted) { return Search{normal * SignOf(sign), trusted, margin(), size()}; };
   if (known_normal && std::abs(Dot(*known_normal, normal)) > 0.5) return from(Dot(*known_normal, normal), true);
   const double above = Gap(normal);
   const double below = Gap(-normal);
   if (std::min(above, below) < -kCoplanar * size()) return from(above - below, false);
+  if (children[side].facing != 0 && std::max(above, below) <= 0)
+    return from(Dot(normal, Outwards(side, OutwardNormal(children[side]))), true);
   const CollisionQuery& colliders = query.colliders;
   const Vec3 point = Support(children[side], normal);
   const bool a_smaller = Length(colliders.a.half) < Length(colliders.b.half);

@@ -74,16 +74,10 @@ void CollideConvexOrMesh(const CompoundQuery& query, const ChildShape& a, const 
   });
 }
 
-bool PartsCollide(const CompoundQuery& query, const ChildShape& a, const ChildShape& b) {
-  const auto [body_a, body_b] = query.bodies;
-  if (std::ranges::find(query.joined, std::array{a.member, b.member}) != query.joined.end()) return false;
-  return query.layers == nullptr || query.layers->PartsCollide(body_a, a.surface, body_b, b.surface);
-}
-
 [[gnu::flatten]] Separation CollideConvex(const CompoundQuery& query, ChildManifolds& manifolds) {
   const CollisionQuery& both = query.colliders;
   ChildPair pair = {query, {OnlyChildOf(both.a, both.axes_a, -both.offset), OnlyChildOf(both.b, both.axes_b, {})}};
-  if (!PartsCollide(query, pair.children[0], pair.children[1])) return {};
+  if (!query.PartsCollide(pair.children[0], pair.children[1])) return {};
   return CollideChildren(pair, manifolds);
 }
 
@@ -119,7 +113,7 @@ void CollideConcave(CompoundQuery query, CompoundScratch& scratch) {
 
   const auto collide_with_b = [&](const ChildShape& a) {
     ForEachChildNear(both.b, both.axes_b, {}, a, both.margin, scratch.hits[1], [&](const ChildShape& b) {
-      if (PartsCollide(query, a, b)) CollideConvexOrMesh(query, a, b, scratch);
+      if (query.PartsCollide(a, b)) CollideConvexOrMesh(query, a, b, scratch);
     });
   };
   const ChildShape bounds_b = BoundsOf(both.b, both.axes_b, {});

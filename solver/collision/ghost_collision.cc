@@ -65,9 +65,9 @@ double MinPlausibleGap(const ChildPair& pair, const Separation& nearest, Vec3 no
 // Adds a manifold for the points that are over the triangle's face, or are about to slide onto it out of a valley.
 void AddFaceManifold(const ChildPair& pair, int side, const Separation& nearest, ChildManifolds& manifolds) {
   Vec3 normal = pair.SearchFromFace(side).guess;
-  if (!pair.known_normal && pair.children[side].facing == 0 && Dot(normal, nearest.normal) < -0.5 &&
-      nearest.distance > -kBehind * pair.size())
+  if (!pair.known_normal && Dot(normal, nearest.normal) < -0.5 && nearest.distance > -kBehind * pair.size())
     normal = -normal;
+  if (Dot(ChildPair::Outwards(side, normal), OutwardNormal(pair.children[side])) < 0) return;
   if (!IsExposed(pair, 1 - side, normal, kRoughSine)) return;
   const Vec3 outwards = ChildPair::Outwards(side, normal);
   Overhangs overhangs{};

@@ -40,6 +40,16 @@ void Integrator::Step(int rate, std::span<const int> keyed) {
                                 [&](std::span<const int> bodies) { Finish(bodies, context_.settings.step / rate); });
 }
 
+void Integrator::Coast(int body, double seconds) {
+  Motion& motion = bodies_.motion[body];
+  Displace(motion.velocity, seconds, motion.displacement);
+  const StepSettings& settings = context_.settings;
+  if (settings.long_rows) RotateWithOneLock(bodies_, {&body, 1});
+  body_kernel_.finish(
+      {&bodies_, std::abs(seconds), context_.EarliestRest(), settings.settle_speed, settings.settle_spin}, {&body, 1});
+  if (bodies_.loads_applied) bodies_.unconstrained[body].start = motion.displacement;
+}
+
 void Integrator::StepPlainMultipliers(std::span<const int> keyed) {
   // Bodies with different multipliers never touch, so each small set can run whole on the least busy thread. Moving
   // keyed bodies are shared by all the sets, and rule that out.

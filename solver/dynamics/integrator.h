@@ -31,6 +31,9 @@ class Integrator {
   // are moved along for the solver, and then put back.
   void Step(int rate, std::span<const int> keyed);
 
+  // Moves an awake body at its current velocity, which may also be backwards in time.
+  void Coast(int body, double seconds);
+
  private:
   void StepPlainMultipliers(std::span<const int> keyed);
   std::size_t CountAt(int multiplier) const;

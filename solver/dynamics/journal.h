@@ -7,7 +7,27 @@
 #include <limits>
 #include <vector>
 
+#include "solver/math/vec3.h"
+
 namespace tumble {
+
+// A point in the material of `body`, behind a contact with `other` that is deep or fast. See pass_through.h.
+struct Probe {
+  int body;
+  int other;
+  Vec3 point;                // In the body's frame.
+  Vec3 last;                 // Where that was at the last check. This and the next two are in the other body's frame.
+  Vec3 entry{};              // Where it went in.
+  Vec3 normal{};             // Of the surface there, pointing back. 0 while it is outside.
+  std::int64_t expires = 0;  // The substep in which it is dropped, unless it is inside.
+};
+
+// Two of the scene's bodies, or one and the ground, that went through each other.
+struct Passage {
+  int a;
+  int b;
+  std::int64_t at;  // The end of the substep in which that was found, in substeps since the first frame.
+};
 
 class Journal {
  public:
@@ -28,13 +48,16 @@ class Journal {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(kept_awake_at, drives_);
+    archive(kept_awake_at, drives_, probes, passages);
   }
 
   // The Inspector clears `ended_contacts` and `work` after each frame.
   std::vector<std::array<int, 2>> ended_contacts;  // The two bodies of each contact that has ended.
   std::vector<double> work;                 // For each body, the work that forces and fields did on it, in joules.
   std::vector<std::int64_t> kept_awake_at;  // For each body, the last substep of AwakeSet::KeepAwake().
+  std::vector<Probe> probes;                // In order of `body` and `other`, with at most one for each such pair.
+  std::vector<Probe> new_probes;            // Not yet among them. Empty between frames.
+  std::vector<Passage> passages;            // In order of time.
 
  private:
   struct Drive {

@@ -31,6 +31,7 @@ Fault Stepper::Start(const std::stop_token& stop) {
   const Fault fault = updater_.Update(stop);
   SortUnique(contacts_.impact_candidates[0]);
   updater_.ForgetSpeeds();
+  world_.journal.new_probes.clear();
   return fault;
 }
 
@@ -81,6 +82,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   // 3. On a tick: choose each island's substep multiplier, freeze islands at rest, and reduce initial overlaps.
   if (tick) {
     islands_.Update(index == 0);
+    watch_.ProbeAnchored(keyed);
     Depenetrate(settings, bodies_, contacts_, joints_, updater_);
   } else {
     islands_.BeginSubstep();
@@ -104,7 +106,6 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
 
   // 7. Impacts and integration, once for most islands and in fine steps for the others.
   if (const Fault fault = StepIslands(keyed, stop)) return fault;
-  keyed_.MoveToTargets();
   forces_.RestoreSpeedLimits();
   impacts_.log().EndSubstep();
 
@@ -115,6 +116,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   }
   breaker_.TakeFractured();  // A jerk has already taken their energy.
   updater_.ForgetSpeeds();
+  world_.journal.new_probes.clear();
   ++context_.steps;
   return {};
 }
@@ -140,7 +142,7 @@ Fault Stepper::BeginSteps(int min_rate, std::span<const int> keyed, const std::s
 
 // Block time steps, as in stellar dynamics (Makino, 1991). The clock counts the finest possible steps. An island moves
 // only when its step ends, so a finer one never sees it in the future. If the two meet in between, the coarser one
-// joins in from where it stands, and so falls behind by less than its own step.
+// catches up.
 Fault Stepper::StepIslands(std::span<const int> keyed, const std::stop_token& stop) {
   const auto set_clock = [&](int clock) {
     const double fraction = static_cast<double>(clock) / kMaxRate;
@@ -149,23 +151,31 @@ Fault Stepper::StepIslands(std::span<const int> keyed, const std::stop_token& st
   const auto alignment = [](int clock) { return clock == 0 ? kMaxRate : clock & -clock; };
   updater_.RaiseMultipliers(1);  // For the bodies that the scene's impulses have struck.
   if (const Fault fault = UpdateContacts(stop)) return fault;
+  int stride = 0;
   for (int clock = 0; clock < kMaxRate;) {
     if (clock > 0) {
       set_clock(clock);
+      watch_.Update(context_.settings.step * stride / kMaxRate);
       if (const Fault fault = BeginSteps(kMaxRate / alignment(clock), keyed, stop)) return fault;
     }
     const int finest = static_cast<int>(std::bit_floor(awake_set_.Rates() | 1U));
-    clock += std::min(kMaxRate / finest, alignment(clock));
+    stride = std::min(kMaxRate / finest, alignment(clock));
+    clock += stride;
     for (int rate = kMaxRate / alignment(clock); rate <= kMaxRate; rate *= 2) {
-      if (rate > 1 && (awake_set_.Rates() & rate) == 0) continue;
-      set_clock(clock - kMaxRate / rate);
-      if (const Fault fault = ResolveImpacts(rate, stop)) return fault;
-      balance_.Solve(awake_set_.TakeStarting());
-      integrator_.Step(rate, keyed);
-      forces_.EndStep(rate);
+      if (rate == 1 || (awake_set_.Rates() & rate) != 0) {
+        set_clock(ClockOf(rate));
+        if (const Fault fault = ResolveImpacts(rate, stop)) return fault;
+        balance_.Solve(awake_set_.TakeStarting());
+        integrator_.Step(rate, keyed);
+        forces_.EndStep(rate);
+      }
+      ClockOf(rate) = clock;
     }
   }
+  clocks_ = {};
   set_clock(0);
+  keyed_.MoveToTargets();
+  watch_.Update(context_.settings.step * stride / kMaxRate);
   return {};
 }
 
@@ -175,6 +185,7 @@ void Stepper::SplitClusters() {
   for (const int index : splitting) {
     if (!clusters_[index].IsAnchored()) impacts_.ApplyCorrection(clusters_[index].body);
   }
+  watch_.ForgetCarriers();
   const std::vector<int> pieces = welder_.Split(splitting);
   UpdateMechanisms();
   if (bodies_.loads_applied) forces_.Integrate(pieces);
@@ -216,10 +227,44 @@ void Stepper::UpdateMechanisms() {
 
 // New contacts may wake bodies, which then need their unconstrained motion too.
 Fault Stepper::UpdateContacts(const std::stop_token& stop) {
-  const Fault fault = updater_.Update(stop);
+  Fault fault = updater_.Update(stop);
+  while (!fault && CatchUp()) fault = updater_.Update(stop);
   const std::span<const int> woken = awake_set_.TakeWoken();
   if (bodies_.loads_applied) forces_.Integrate(woken);
   return fault;
+}
+
+// Moves the islands that have joined a finer one to that one's time, at their current velocities. One that would hit
+// something on the way stays where it is, and so falls behind by less than its step. Returns whether any has moved.
+bool Stepper::CatchUp() {
+  const std::vector<AwakeSet::Promotion> promotions = awake_set_.TakePromotions();
+  bool any = false;
+  for (auto first = promotions.begin(); first != promotions.end();) {
+    const auto last =
+        std::find_if(first, promotions.end(), [&](const auto& next) { return next.group != first->group; });
+    const std::span group(std::exchange(first, last), last);
+    const auto lag_of = [&](const AwakeSet::Promotion& promotion) {
+      const int behind = ClockOf(RateOf(bodies_.activity[promotion.body].multiplier)) - ClockOf(promotion.old_rate);
+      return behind * context_.settings.step / kMaxRate;
+    };
+    bool is_clear = true;
+    for (const AwakeSet::Promotion& promotion : group) {
+      const double lag = lag_of(promotion);
+      contacts_.ForEachOf(promotion.body, [&](int index, int) {
+        const RowView row = contacts_.RowOf(index);
+        is_clear = is_clear && (lag <= 0 || !contacts_.Closes(contacts_[index], row, 2 * row.closing_speed(), lag));
+      });
+    }
+    for (const AwakeSet::Promotion& promotion : group) {
+      const double lag = lag_of(promotion);
+      if (!is_clear || lag == 0 || !bodies_.IsAwake(promotion.body)) continue;
+      impacts_.ApplyCorrection(promotion.body);
+      integrator_.Coast(promotion.body, lag);
+      updater_.Request(promotion.body);
+      any = true;
+    }
+  }
+  return any;
 }
 
 // Within this same substep, a struck body may reach something that it has no contact with yet.

@@ -11,6 +11,7 @@
 #include "solver/dynamics/integrator.h"
 #include "solver/dynamics/island/islands.h"
 #include "solver/dynamics/island/partitioner.h"
+#include "solver/dynamics/pass_through.h"
 #include "solver/dynamics/weld/welder.h"
 #include "solver/dynamics/world.h"
 
@@ -54,6 +55,8 @@ class Stepper {
   Fault Substep(int index, Interval frame, Interval substep, const std::stop_token& stop);
   Fault BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop);
   Fault StepIslands(std::span<const int> keyed, const std::stop_token& stop);
+  bool CatchUp();
+  int& ClockOf(int rate) { return clocks_[std::countr_zero(static_cast<unsigned>(rate))]; }
   void ListMoved();
   void WakeJoinedTo(int body);
   void UpdateMechanisms();
@@ -81,8 +84,11 @@ class Stepper {
   ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_, mechanisms_, clusters_, breaker_};
   Balance balance_{context_, bodies_, contacts_, mechanisms_};
   Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, mechanisms_, awake_set_};
+  PassThroughWatch watch_{context_, bodies_, world_.pairs, joints_, clusters_, world_.journal};
   KeyedBodies keyed_;
   Forces forces_;
+  // For each rate, how far into the substep its bodies are, in the finest possible steps.
+  std::array<int, std::bit_width(unsigned{kMaxRate})> clocks_{};
   std::vector<int> conveyors_;
   std::vector<int> moved_;
 };

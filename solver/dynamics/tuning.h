@@ -128,6 +128,8 @@ inline constexpr double kFastBodySpeed = 0.4;
 inline constexpr double kSweepTolerance = 0.2;
 // ClampMotion() sweeps a faster body against the passive ones. In body thicknesses per substep.
 inline constexpr double kContinuousSpeed = 0.25;
+// Two bodies that overlap by this much, or might in one step, are watched for passing through. In real thicknesses.
+inline constexpr double kWatchedDepth = 0.2;
 
 // --- Impacts ---
 
@@ -165,8 +167,10 @@ inline constexpr double kHighMassRatio = 10;
 inline constexpr double kMinDriveCosine = 0.7;
 // A contact blocks it if its normal is within this cosine, and the other body cannot give way.
 inline constexpr double kMinBlockCosine = 0.3;
-// The most sweeps of a simultaneous impact.
-inline constexpr int kSimultaneousImpactSweeps = 256;
+// The most sweeps of a simultaneous impact. One with few contacts may have more: up to the next, divided by their
+// number.
+inline constexpr int kSimultaneousImpactSweeps = 128;
+inline constexpr int kSimultaneousImpactWork = 4096;
 
 // --- Islands and the substep multiplier. islands.h explains the method. ---
 

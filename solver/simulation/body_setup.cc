@@ -192,12 +192,16 @@ Velocity ConstrainVelocity(const Bodies& bodies, int body, const Velocity& veloc
                                  : velocity;
 }
 
-// A body that starts moving cannot count as at rest before substep 1.
-void SetInitialVelocity(int body, const Velocity& velocity, Bodies& bodies) {
+// A body that starts above its thresholds cannot count as at rest before substep 1.
+void SetInitialVelocity(const Settings& settings, int body, const Velocity& velocity, Bodies& bodies) {
   bodies.AddVelocity(body, velocity);
   bodies.UpdateSurfaceSpeed(body);
-  const bool moves = LengthSquared(velocity.linear) + LengthSquared(velocity.angular) > 0;
-  bodies.state[body].settled_since = bodies.state[body].still_since = moves ? 1 : 0;
+  const auto first_slow_step = [&](double speed, double spin) {
+    return Length(velocity.linear) > speed || Length(velocity.angular) > spin ? 1 : 0;
+  };
+  bodies.state[body].settled_since =
+      first_slow_step(settings.settle.speed.value_or(0), settings.settle.spin.value_or(0));
+  bodies.state[body].still_since = first_slow_step(bodies.mass[body].freeze_speed, bodies.mass[body].freeze_spin);
 }
 
 void SetUpBody(const Settings& settings, const Body& body, bool has_properties, ShapeLibrary& library, Bodies& bodies,
@@ -223,7 +227,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   if (!track && surface_moves && body.kind == Kind::kPassive) track.emplace(std::vector<Key>{{0, body.matrix}});
 
   const Velocity velocity = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
-  if (!track) return SetInitialVelocity(index, ConstrainVelocity(bodies, index, velocity), bodies);
+  if (!track) return SetInitialVelocity(settings, index, ConstrainVelocity(bodies, index, velocity), bodies);
   KeyedBody& keyed = setup.script.keyed.emplace_back(KeyedBody{index, *std::move(track), solid.fitting});
   if (!solid.mesh_tracks.empty() || keyed.track.Deforms()) {
     keyed.deformer = std::make_unique<DeformingShape>(solid, keyed.track, activation_time);

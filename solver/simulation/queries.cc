@@ -75,6 +75,8 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
 
 Report Simulation::Impl::MakeReport() {
   Report report = inspector_->MakeReport();
+  for (const auto& [a, b, at] : world_->journal.passages)
+    report.pass_throughs.push_back({a, world_->bodies.UnlessGround(b), FirstFrameFrom(static_cast<double>(at))});
   std::vector<BodyVelocity> bones;
   ForEachSettledSince([&](int index, double since) {
     if (HoldElapsedSince(since)) return;

@@ -116,6 +116,13 @@ class WarningFinder {
     }
   }
 
+  bool IsSolidMeshAround(int mesh, int body, double depth) const {
+    const Collider& outer = bodies_.traits[mesh].collider;
+    const Collider& inner = bodies_.traits[body].collider;
+    return outer.compound != nullptr && outer.compound->has_solid_mesh && depth > Thickness(inner) &&
+           Largest(outer.half) > Largest(inner.half);
+  }
+
   // Describes the deepest contact of each overlapping pair, the deepest pair first.
   void CheckOverlaps() {
     struct Overlap {
@@ -145,6 +152,12 @@ class WarningFinder {
       if (overlap.a == bodies_.ground()) {
         return Name(overlap.b) + " starts " + Metres(overlap.depth) +
                " into the ground, so it will be lifted out gently" + condition;
+      }
+      for (const auto& [mesh, body] : {std::pair(overlap.a, overlap.b), std::pair(overlap.b, overlap.a)}) {
+        if (!IsSolidMeshAround(mesh, body, overlap.depth)) continue;
+        return Name(body) + " starts " + Metres(overlap.depth) + " inside the solid mesh of " + Id(mesh) +
+               ", so it will be moved out gently" + condition +
+               "; if that mesh is a container, flip its normals to face inwards";
       }
       const auto [first, second] = std::minmax(overlap.a, overlap.b);
       return "bodies " + Id(first) + " and " + Id(second) + " start overlapped by " + Metres(overlap.depth) +

@@ -6,10 +6,12 @@
 
 #include "solver/collision/box_box.h"
 #include "solver/collision/compound_collision.h"
+#include "solver/collision/escape.h"
 #include "solver/collision/narrow_phase.h"
 #include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
 #include "solver/dynamics/contact/surface_velocity.h"
+#include "solver/dynamics/pass_through.h"
 
 namespace tumble {
 namespace {
@@ -65,21 +67,6 @@ double MaxDrift(const CollisionQuery& query, double separation) {
   const double excess = query.margin - tuning::kReuseMarginOffset * size;
   const double drift = std::clamp(excess, tuning::kReuseDrift * size, 2 * tuning::kMaxMargin * size);
   return std::min(query.margin, drift + std::max(separation, 0.0) / 2);
-}
-
-// The slowest impact that bounces, in m/s. A body at rest must not bounce off the speed that one step of its weight
-// gives it, and a rebound that is too slow to be seen is not worth solving for.
-double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies, const Contact& contact, Vec3 normal) {
-  Vec3 gravity = settings.gravity;
-  if (bodies.loads_applied && (bodies.IsAwake(contact.a) || bodies.IsAwake(contact.b))) {
-    const auto load_on = [&](int body) { return bodies.IsAwake(body) ? bodies.Acceleration(body, settings) : Vec3{}; };
-    gravity =
-        std::ranges::max({load_on(contact.a), load_on(contact.b)}, {}, [](Vec3 load) { return LengthSquared(load); });
-  }
-  const double step = settings.StepAt(contact.multiplier);
-  const double rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
-  return std::max({rebound / std::max(contact.bounce, tuning::kMinBounce), 2 * std::abs(Dot(gravity, normal)) * step,
-                   tuning::kMinImpactTravel * contact.size / settings.step});
 }
 
 }  // namespace
@@ -202,7 +189,8 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
     query.colliders.axes_a = pose.axes;
     query.colliders.offset -= pose.centre;
   }
-  const Separation separation = CollideCompound(query, merged_manifolds_);
+  const Separation separation = BuildEscape(query, depenetration) ? Separation{{}, -kInfiniteDistance}
+                                                                  : CollideCompound(query, merged_manifolds_);
   CacheSeparation(query.colliders, separation.normal, separation.distance, pair);
 
   int order = 0;
@@ -218,6 +206,24 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   for (const OldContact& old : old_) {
     if (old.index != kNone) QueueRow(pair_index, order++, old, {}, kNoFeatures, depenetration);
   }
+}
+
+// While a body that was placed deep in a solid mesh is moved out, the pair has just one contact, which shows the way.
+// It acts through the centre of the smaller body, so that it does not turn that.
+bool ContactBuilder::BuildEscape(const CompoundQuery& query, const Depenetration& depenetration) {
+  const CollisionQuery& both = query.colliders;
+  const bool has_solid =
+      both.b.compound->has_solid_mesh || (both.a.compound != nullptr && both.a.compound->has_solid_mesh);
+  if (!has_solid || both.a.type == ColliderType::kPlane) return false;
+  const bool continues =
+      old_.size() == 1 && contacts_[old_[0].index].depenetrating != 0 && cached_contacts_[0].count == 1;
+  if (!continues && (!depenetration.happened || depenetration.crumbled)) return false;
+  const std::optional<Separation> way = FindEscape(query, continues ? cached_contacts_[0].normal : Vec3{});
+  if (!way) return false;
+  const Vec3 arm_b = query.keeps_arms_of_a ? -bodies_.Offset(query.bodies[0], query.bodies[1]) : Vec3{};
+  merged_manifolds_.assign(
+      1, {{way->normal, way->distance, 1, {{{arm_b, way->distance}}}}, kNoFeatures, continues ? 0 : kNone});
+  return true;
 }
 
 // Keeps the separating axis in the pair, for SeparationBound() and DriftOf().
@@ -265,7 +271,16 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   SetParameters(manifold, features, depenetration, contact, request);
   const double surface_closing =
       settings_.long_rows ? SetSurfaceVelocity(pairs_.pair(pair), manifold, features, request) : 0;
-  if (manifold.count > 0) CheckSpeed(pairs_.pair(pair), manifold, features, contact.size, surface_closing, old.loaded);
+  if (manifold.count > 0) {
+    const Pair& bodies = pairs_.pair(pair);
+    const double closing = std::max(bodies_.ClosingSpeed(bodies, manifold.normal) + surface_closing, 0.0);
+    const double turning = bodies_.RotationSpeed(contact.a) + bodies_.RotationSpeed(contact.b);
+    const ContactMotion motion = {closing * settings_.step, turning * settings_.step, contact.size, old.loaded};
+    const double thickness =
+        contact.size / std::max(bodies_.traits[contact.a].thinness, bodies_.traits[contact.b].thinness);
+    const double reach = motion.approach + motion.rotation_travel - std::min(manifold.separation, 0.0);
+    if (reach > tuning::kMaxMargin * thickness) CheckMotion(bodies, manifold, features, motion);
+  }
   if (manifold.count == 0) {
     request.points = {};
   } else {
@@ -294,41 +309,21 @@ double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, 
   return -Dot(velocity.linear + Cross(velocity.angular, arm_b), manifold.normal);
 }
 
-// A row treats its points as moving in straight lines. That fails if the bodies turn far within a step, or close so
-// fast that the impact will make them.
-void ContactBuilder::CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features,
-                                double size, double surface_closing, bool loaded) {
-  const double step = settings_.step;
-  const double approach = std::max(bodies_.ClosingSpeed(pair, manifold.normal) + surface_closing, 0.0) * step;
-  const double rotation_travel = (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b)) * step;
-  if (approach + rotation_travel < std::max(manifold.separation, tuning::kMinMargin * size)) return;
-  double arc_error = 0;
-  for (const int side : {0, 1}) {
-    const int body = side == 0 ? pair.a : pair.b;
-    double radius = bodies_.mass[body].max_extent;
-    if (features.round[side]) {  // A wheel's contact point stays in place.
-      Vec3 arm = side == 0 ? bodies_.Offset(pair.a, pair.b) + features.advanced : Vec3{};
-      for (const ManifoldPoint& point : std::span(manifold.points).first(manifold.count))
-        arm += point.arm_b / manifold.count;
-      radius = std::min(radius, Length(Cross(arm, manifold.normal)));
-    }
-    if (!bodies_.IsActive(body)) radius = std::min(radius, Length(bodies_.Offset(pair.a, pair.b)));
-    arc_error += LengthSquared(bodies_.motion[body].velocity.angular * step) * radius / 2;
+// For a contact that is fast or deep. It may need fine steps, and its bodies may pass through each other.
+[[gnu::noinline]] void ContactBuilder::CheckMotion(const Pair& pair, const Manifold& manifold,
+                                                   const ContactFeatures& features, const ContactMotion& motion) {
+  if (const int multiplier = NeededMultiplier(settings_, bodies_, contacts_, pair, manifold, features, motion)) {
+    for (const int body : {pair.a, pair.b}) pending_.too_fast.emplace_back(multiplier, body);
   }
-  // A sheet can pass another within much less than its size, also one that lies on its far side.
-  double depth = size;
-  for (const auto& [body, other] : {std::pair(pair.a, pair.b), std::pair(pair.b, pair.a)}) {
-    const bool has_company = bodies_.IsActive(other) || contacts_.CountOf(body) > (pair.contact == kNone ? 0 : 1);
-    if (bodies_.IsActive(body) && bodies_.traits[body].flat == 0 && has_company)
-      depth = std::min(depth, Thickness(bodies_.traits[body].collider));
-  }
-  double rate = std::max(approach / (tuning::kMaxApproach * depth),
-                         std::sqrt(arc_error / ((loaded ? tuning::kMaxArcError : tuning::kMaxMargin) * size)));
-  if ((bodies_.activity[pair.a].in_large_island | bodies_.activity[pair.b].in_large_island) != 0)
-    rate /= tuning::kLargeIslandSpeedFactor;
-  if (rate <= 1) return;
-  const int multiplier = FineMultiplierFrom(rate * tuning::kFineStepReserve * tuning::kSolvesPerFineStep);
-  for (const int body : {pair.a, pair.b}) pending_.too_fast.emplace_back(multiplier, body);
+  const double thickness = motion.size / std::max(bodies_.traits[pair.a].thinness, bodies_.traits[pair.b].thinness);
+  const double approach = motion.approach * bodies_.StepOf(pair.a, pair.b, settings_) / settings_.step;
+  if (approach - manifold.separation < tuning::kWatchedDepth * thickness) return;
+  const auto [arm_b, gap] = std::ranges::min(std::span(manifold.points).first(manifold.count), {}, &ManifoldPoint::gap);
+  const Vec3 normal = manifold.normal;
+  const Vec3 arm_a =
+      arm_b + bodies_.Offset(pair.a, pair.b) + features.advanced - normal * (gap + Dot(normal, features.advanced));
+  AddProbe(bodies_, pair.a, pair.b, arm_a, normal, pending_.probes);
+  AddProbe(bodies_, pair.b, pair.a, arm_b, -normal, pending_.probes);
 }
 
 void ContactBuilder::UpdateEverySubstep(int body, int pair) {

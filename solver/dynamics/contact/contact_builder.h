@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "solver/collision/child_manifold.h"
+#include "solver/dynamics/contact/contact_speeds.h"
 #include "solver/dynamics/joint/joints.h"
+#include "solver/dynamics/journal.h"
 #include "solver/dynamics/kernels.h"
 
 namespace tumble {
@@ -71,6 +73,7 @@ struct PendingChanges {
   std::vector<int> pairs_to_wake;                   // Pairs with a contact that is new or frozen.
   std::vector<int> updates_every_substep;           // Bodies that need this flag of Activity set.
   std::vector<std::pair<int, int>> too_fast;        // The fine multiplier that a contact needs, and one of its bodies.
+  std::vector<Probe> probes;                        // For Journal::new_probes.
   WarmStartChanges own_warm_starts;                 // For this partition's bodies.
   alignas(64) WarmStartChanges shared_warm_starts;  // For other bodies, and for the shared colours.
 };
@@ -128,13 +131,14 @@ class alignas(128) ContactBuilder {
   void FinishTest(const PairTest& test, CollisionQuery& query, Manifold& manifold);
   bool HasPassedMiddle(const Pair& pair, const RowView& row, const Manifold& manifold, double size) const;
   void BuildCompound(int pair_index, const Depenetration& depenetration);
+  bool BuildEscape(const CompoundQuery& query, const Depenetration& depenetration);
   void CacheSeparation(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const;
 
   // From a manifold to a contact.
   void QueueRow(int pair, int order, const OldContact& old, const Manifold& manifold, const ContactFeatures& features,
                 const Depenetration& depenetration);
-  void CheckSpeed(const Pair& pair, const Manifold& manifold, const ContactFeatures& features, double size,
-                  double surface_closing, bool loaded);
+  void CheckMotion(const Pair& pair, const Manifold& manifold, const ContactFeatures& features,
+                   const ContactMotion& motion);
   double SetSurfaceVelocity(Pair& pair, const Manifold& manifold, const ContactFeatures& features,
                             RowRequest& request) const;
   void UpdateEverySubstep(int body, int pair);

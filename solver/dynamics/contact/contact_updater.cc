@@ -365,6 +365,7 @@ Fault ContactUpdater::Commit() {
     AppendAndClear(contacts_.depenetrating, pending.depenetrating);
     AppendAndClear(pairs_to_wake_, pending.pairs_to_wake);
     AppendAndClear(too_fast_, pending.too_fast);
+    AppendAndClear(journal_.new_probes, pending.probes);
     pending.updates_every_substep.clear();
     pending.new_contacts = 0;
   }

@@ -382,7 +382,9 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
   for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
   if (SimultaneousImpactSplits()) return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
-  for (auto [body, delta_v] : mechanism_impact_.Solve(coupled_, tuning::kSimultaneousImpactSweeps, 1 + bounce)) {
+  const int sweeps =
+      std::max(tuning::kSimultaneousImpactSweeps, tuning::kSimultaneousImpactWork / static_cast<int>(coupled_.size()));
+  for (auto [body, delta_v] : mechanism_impact_.Solve(coupled_, sweeps, 1 + bounce)) {
     if (bodies_.has_properties()) delta_v += bodies_.LimitVelocity(body);
     RecordDeltaVelocity(0, body, delta_v, time);
     UpdateMotionBounds(body);

@@ -63,6 +63,7 @@ void AwakeSet::Reset(int body) {
 
 void AwakeSet::Raise(std::initializer_list<int> bodies, int multiplier) {
   const std::vector<Activity>& activity = bodies_.activity;
+  ++raises_;
   for (const int body : bodies) WakeAndRaise(body, multiplier);
   while (!frontier_.empty()) {
     const int body = frontier_.back();
@@ -103,6 +104,8 @@ void AwakeSet::WakeAndRaise(int body, int multiplier) {
     bodies_.state[body].still_since = static_cast<double>(context_.steps);
     woken_.push_back(body);
     if (activity.has_started == 0) starting_.push_back(body);
+  } else if (RateOf(multiplier) > RateOf(activity.multiplier)) {
+    promotions_.push_back({body, RateOf(activity.multiplier), raises_});
   }
   activity.frozen = 0;
   SetMultiplier(body, std::max<int>(multiplier, activity.multiplier));

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "solver/dynamics/contact/contact_store.h"
@@ -83,6 +84,14 @@ class AwakeSet {
   // The bodies that have woken since the last call. Valid until the next call.
   std::span<const int> TakeWoken();
 
+  // A body whose rate Raise() has increased. Those of one island have the same `group`, and are listed together.
+  struct Promotion {
+    int body;
+    int old_rate;
+    std::int64_t group;
+  };
+  std::vector<Promotion> TakePromotions() { return std::exchange(promotions_, {}); }
+
   // The bodies that are awake for the first time, in order. Sets their Activity::has_started.
   std::vector<int> TakeStarting();
 
@@ -129,6 +138,8 @@ class AwakeSet {
   std::vector<int> awake_;
   PerPartition<BodyLists> partitions_;
   std::vector<int> frontier_;  // The stack of the flood fill in Raise().
+  std::vector<Promotion> promotions_;
+  std::int64_t raises_ = 0;
   std::vector<int> woken_;
   std::vector<int> taken_;
   std::vector<int> starting_;
