@@ -25,6 +25,8 @@ std::optional<Separation> FindKnownAxis(const ChildPair& pair) {
     const double deepest = 2 * std::max(cached.depth, 0.0) + extra_depth;
     const Separation along = SeparationAlong(pair.children[0], pair.children[1], cached.normal);
     if (along.distance < -deepest || (best && along.distance <= best->distance)) continue;
+    // Keys have pushed one child right through the other, and well clear of it.
+    if (along.distance < -pair.size() && pair.Gap(-cached.normal) > pair.size()) continue;
     const auto coplanar_with = [&](const CachedPoint& cached_point) {
       const Vec3 offset = along.on_b - cached_point.arm_b;
       return std::abs(Dot(offset, cached.normal)) < deepest + 0.1 * Length(offset);

@@ -91,6 +91,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   // 4. Forces: if any body feels more than plain gravity, work out how each would move if it touched nothing.
   bodies_.loads_applied = forces_.BeginSubstep() || released;
   if (bodies_.loads_applied) forces_.IntegrateAwake();
+  if (tick && !keyed_.all().empty()) islands_.SumLoads();
 
   // 5. Contact updates, for the bodies that would use up their margins. A tick looks ahead to the next tick.
   const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);

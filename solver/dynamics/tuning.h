@@ -97,7 +97,8 @@ inline constexpr double kYieldTime = 0.01;
 inline constexpr double kCrumbleTime = 0.1;
 // How deep it can crumble, in body thicknesses.
 inline constexpr double kCrumbleDepth = 0.1;
-// A contact loads the welds of a cluster with at most this many times the weight behind it, as a flat arch might.
+// A contact loads a keyed body, or the welds of a cluster, with at most this many times the weight behind it, as a flat
+// arch might.
 inline constexpr double kMaxLeverage = 10;
 // A joint that changes a cluster's speed by more than this many substeps of gravity has jerked it.
 inline constexpr double kMinJerk = 6;
@@ -195,7 +196,7 @@ inline constexpr double kMaxCrush = 0.05;
 // A body's multiplier is always high enough for it to bear this many times its own weight within that limit.
 inline constexpr double kSuddenLoad = 12;
 // Loads alone give an island a fine multiplier only while that times its number of contacts and joints is under this.
-// It bounds the cost of a jam, which no multiplier can resolve.
+// Otherwise one chip under a boulder would slow down a whole pile.
 inline constexpr double kFineBudget = 16384;
 // A fine multiplier falls only once the wanted multiplier is under this fraction of it.
 inline constexpr double kFineHysteresis = 0.75;

@@ -58,6 +58,7 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
   bodies.free_velocity.emplace_back();
   bodies.state.push_back({.orientation = pose.orientation, .displacement = displacement});
   bodies.activity.emplace_back();
+  bodies.island_loads.emplace_back();
   bodies.rest.push_back({.displacement = displacement});
   bodies.mass.push_back(mass);
   bodies.traits.push_back(traits);

@@ -100,6 +100,12 @@ struct RestState {
   double rest_speed = 0;
 };
 
+// What a body's island can ask of its supports, as of the last tick. See MaxImpulse().
+struct IslandLoad {
+  double mass = 0;   // kg. 0 if it is not known, or the island has joints, which can push with any force.
+  double force = 0;  // Newtons: its weight with the most leverage, and what would stop it within a tick.
+};
+
 // How a body's surface moves by itself.
 struct MovingSurface {
   Vec3 conveyor{};                           // Body::surface_velocity in the body's frame, in m/s.
@@ -129,6 +135,7 @@ struct Bodies {
   std::vector<BodyState> state;
   std::vector<Activity> activity;
   std::vector<RestState> rest;
+  std::vector<IslandLoad> island_loads;  // Kept up to date only if the scene has a keyed body.
   std::vector<Mass> mass;
   std::vector<Traits> traits;
 
@@ -300,7 +307,7 @@ struct Bodies {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(motion, free_velocity, state, activity, rest, jointed);
+    archive(motion, free_velocity, state, activity, rest, island_loads, jointed);
   }
 };
 

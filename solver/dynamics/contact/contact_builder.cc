@@ -384,6 +384,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
           : 0;
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;
+  params.max_impulse = MaxImpulse(settings_, bodies_, contact);
   params.closing_time = tuning::kImpactLookAhead * bodies_.StepOf(contact.a, contact.b, settings_);
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;

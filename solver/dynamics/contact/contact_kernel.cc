@@ -125,7 +125,7 @@ class BatchSolver {
       const Lanes speed = AtPoint(speeds, point);
       const Lanes impulse =
           kPosition ? PositionImpulse(point, gap, speed, rate, pushed) : RelaxImpulse(point, gap, speed, rate);
-      const Lanes change = Update(point.impulse, hn::Max(impulse, Zero()));
+      const Lanes change = Update(point.impulse, Within(impulse, Zero(), row.max_impulse));
       load = load + point.impulse;
       added.x = added.x + change;
       if constexpr (kPoints > 1) {

@@ -84,6 +84,7 @@ struct ContactRowOf {
   RowBodyOf<T> b;
   T closed_gap;                     // tuning::kClosedGap, in metres.
   T closing_speed;                  // A point that closes faster may be an impact, and bounces at twice this. In m/s.
+  T max_impulse;                    // Of each point. See MaxImpulse().
   std::array<T, 2> slide_per_push;  // The response of each slide to the push.
   FrictionOf<T> friction;
   std::array<RowPointOf<T>, kMaxContactPoints> points;
@@ -155,6 +156,7 @@ struct RowView {
   RowBody b() const { return BodyAt(offsetof(ContactRow, b)); }
   double friction() const { return At(offsetof(ContactRow, friction.coefficient)); }
   double closing_speed() const { return At(offsetof(ContactRow, closing_speed)); }
+  double max_impulse() const { return At(offsetof(ContactRow, max_impulse)); }
   bool slips() const { return At(offsetof(ContactRow, friction.slipping)) > 0; }
   RowPoint point(int i) const {
     return {At(PointAt(i)), At(PointAt(i), 1), At(PointAt(i), 2), At(PointAt(i), 3), At(PointAt(i), 4)};

@@ -1,8 +1,9 @@
-// The speeds at which a contact needs more than the contact pass gives it.
+// The limits of the contact pass: the speeds at which a contact needs more than that, and the most that it may push.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "solver/collision/child_manifold.h"
 #include "solver/dynamics/contact/contact_store.h"
@@ -22,6 +23,20 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
   const double rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
   return std::max({rebound / std::max(contact.bounce, tuning::kMinBounce), 2 * std::abs(Dot(gravity, normal)) * step,
                    tuning::kMinImpactTravel * contact.size / settings.step});
+}
+
+// Keys cannot yield, so on a body that they crush against something passive the force would grow without limit, and
+// fling it out. So a keyed body pushes only hard enough to carry the other's whole island, and to bring that up to its
+// own speed within a tick. Returns the limit for one point in a divided substep, in N·s.
+inline double MaxImpulse(const StepSettings& settings, const Bodies& bodies, const Contact& contact) {
+  const auto [keyed, body] =
+      bodies.IsActive(contact.a) ? std::pair(contact.b, contact.a) : std::pair(contact.a, contact.b);
+  const IslandLoad& island = bodies.island_loads[body];
+  if (bodies.traits[keyed].role != Role::kKeyed || island.mass == 0) return Bodies::kMaxDistance;
+  const double speed = bodies.state[keyed].surface_speed;
+  const double force = island.force + island.mass * speed / settings.tick();
+  return force * settings.step / contact.multiplier +
+         (speed + bodies.state[body].surface_speed) / bodies.mass[body].inverse_mass;
 }
 
 // How far a contact's surfaces move against each other in a whole substep, in metres.

@@ -189,6 +189,7 @@ class RowBuilder {
     row_.normal = params_.normal;
     row_.tangent = Perpendicular(params_.normal);
     row_.closed_gap = params_.size * Splat(tuning::kClosedGap);
+    row_.max_impulse = params_.max_impulse;
     row_.closing_speed = params_.closing_speed;
     row_.friction = {params_.friction, Zero(), Zero(), Splat(kUnanchored), ZeroVector(), ZeroVector()};
     row_.static_friction = params_.static_friction;

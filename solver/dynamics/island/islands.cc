@@ -116,6 +116,7 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   Island& part = CountConstraint(contact.a, contact.b);
   if (context_.settings.long_rows && (bodies_.IsConveyor(contact.a) || bodies_.IsConveyor(contact.b)))
     part.stays_awake = true;
+  const double max_impulse = row.max_impulse();
   double load = 0;
   double delta_v = 0;
   int loaded = 0;
@@ -123,6 +124,7 @@ inline void Islands::VisitContact(int index, const RowView& row) {
     const RowPoint point = row.point(i);
     delta_v += point.impulse / point.mass;
     load += point.impulse;
+    part.is_jammed = part.is_jammed || point.impulse >= max_impulse;
     loaded += point.impulse > 0 ? 1 : 0;
   }
   // An impulse λ deflects a spring by λ h / (m (ωh)²). At a multiplier of 1, λ would be `multiplier` times more.
@@ -188,6 +190,7 @@ void Islands::SumIslands() {
     total.constraints += part.constraints;
     total.needed_multiplier = std::max(total.needed_multiplier, part.needed_multiplier);
     total.stays_awake = total.stays_awake || part.stays_awake;
+    total.is_jammed = total.is_jammed || part.is_jammed;
     total.has_joints = total.has_joints || part.has_joints;
     total.strain = std::max(total.strain, part.strain);
     total.thinness = std::max(total.thinness, part.thinness);
@@ -212,8 +215,9 @@ void Islands::ChooseMultiplier(Island& island) {
   const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
   wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
   wanted = std::max(wanted, std::sqrt(island.strain * island.thinness / tuning::kMaxCrush));
-  wanted = std::min(
-      {wanted, 2.0 * kMaxMultiplier, std::max(tuning::kFineBudget / island.constraints, kMaxPlainMultiplier + 1.0)});
+  const double affordable =
+      island.is_jammed ? 0 : std::min(tuning::kFineBudget / island.constraints, 2.0 * kMaxMultiplier);
+  wanted = std::min(wanted, std::max(affordable, kMaxPlainMultiplier + 1.0));
   // Fine multipliers double, and are rounded down, because they cost so much more.
   if (wanted >= kMinFineMultiplier ||
       (IsFine(island.multiplier) && wanted >= tuning::kFineHysteresis * kMinFineMultiplier)) {
@@ -223,6 +227,22 @@ void Islands::ChooseMultiplier(Island& island) {
     island.multiplier = std::clamp(static_cast<int>(std::ceil(wanted)), 1, kMaxPlainMultiplier);
   }
   island.multiplier = std::max(island.multiplier, island.needed_multiplier);
+}
+
+void Islands::SumLoads() {
+  const StepSettings& settings = context_.settings;
+  std::vector<IslandLoad>& loads = bodies_.island_loads;
+  for (const int body : awake_) {
+    const double mass = 1 / bodies_.mass[body].inverse_mass;
+    const double gravity = Length(bodies_.GravityOn(body, settings));
+    const double pull = bodies_.IsAwake(body) ? bodies_.SurfaceAcceleration(body, settings) : gravity;
+    IslandLoad& total = loads[roots_[body]];
+    if (roots_[body] == body) total = {};
+    total.mass += islands_[roots_[body]].has_joints ? 0 : mass;
+    total.force +=
+        mass * (tuning::kMaxLeverage * std::max(gravity, pull) + bodies_.state[body].surface_speed / settings.tick());
+  }
+  for (const int body : awake_) loads[body] = loads[roots_[body]];
 }
 
 void Islands::BeginSubstep() {

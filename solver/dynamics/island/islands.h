@@ -24,6 +24,9 @@ class Islands {
   // Call on each tick. Islands at rest freeze only at the start of a frame.
   void Update(bool frame_start);
 
+  // Sets the IslandLoad of the islands that Update() has just found. Call once the unconstrained motion is known.
+  void SumLoads();
+
   // Call on every other substep. It ends the fine steps of the bodies that touch nothing.
   void BeginSubstep();
 
@@ -36,6 +39,7 @@ class Islands {
     int needed_multiplier = 0;
     bool stays_awake = false;
     bool has_joints = false;
+    bool is_jammed = false;    // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
     double thinness = 1;       // The largest Traits::thinness.
     double speed_squared = 0;  // The square of the fastest body's speed.

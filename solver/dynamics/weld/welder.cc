@@ -224,6 +224,7 @@ void Welder::Start(int body, const Legacy& legacy) {
   bodies_.UpdateSurfaceSpeed(body);
   bodies_.state[body].settled_since = bodies_.state[body].still_since = legacy.settled_since;
   StartTrackingRest(bodies_, body);
+  bodies_.island_loads[body] = {};
   if (bodies_.has_properties()) bodies_.velocity_jumps[body] = {};
   awake_set_.Reset(body);
   if (at_first_frame_) return;
