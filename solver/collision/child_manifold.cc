@@ -20,8 +20,11 @@ struct Grouping {
   double cosine;
   std::size_t max_groups;
 };
-constexpr std::array<Grouping, 5> kGroupings = {
-    {{0.99999, 8}, {0.9994, 8}, {0.99, 16}, {0.94, 24}, {0.7, std::numeric_limits<std::size_t>::max()}}};
+constexpr std::size_t kAnyNumber = std::numeric_limits<int>::max();
+constexpr std::array<Grouping, 5> kGroupings = {{{0.99999, 8}, {0.9994, 8}, {0.99, 16}, {0.94, 24}, {0.7, kAnyNumber}}};
+// Children that touch keep their own normals for much longer. A point with another's normal would lock a screw thread.
+constexpr std::array<Grouping, 5> kTouchingGroupings = {
+    {{0.99999, 48}, {0.9994, 48}, {0.99, 48}, {0.94, 48}, {0.7, kAnyNumber}}};
 
 struct MergeScratch {
   std::vector<int> leaders;  // The first child manifold of each group.
@@ -31,19 +34,24 @@ struct MergeScratch {
   std::vector<bool> matched;                          // For each cached contact.
 };
 
-bool GroupByNormal(const std::vector<ChildManifold>& children, const Grouping& grouping, MergeScratch& scratch) {
-  scratch.leaders.clear();
-  scratch.groups.clear();
-  for (const ChildManifold& child : children) {
-    const auto leader = std::ranges::find_if(scratch.leaders, [&](int other) {
-      return Dot(children[other].normal, child.normal) > grouping.cosine &&
-             children[other].features.surfaces == child.features.surfaces;
-    });
-    scratch.groups.push_back(static_cast<int>(leader - scratch.leaders.begin()));
-    if (leader == scratch.leaders.end()) scratch.leaders.push_back(static_cast<int>(scratch.groups.size()) - 1);
-    if (scratch.leaders.size() > grouping.max_groups) return false;
+// Puts the children from the first without a group up to `end` into groups, which may be new ones.
+void GroupByNormal(const std::vector<ChildManifold>& children, std::size_t end, std::span<const Grouping> groupings,
+                   MergeScratch& scratch) {
+  const std::size_t begin = scratch.groups.size();
+  const std::size_t earlier = scratch.leaders.size();
+  for (const Grouping& grouping : groupings) {
+    scratch.leaders.resize(earlier);
+    scratch.groups.resize(begin);
+    for (std::size_t i = begin; i < end && scratch.leaders.size() <= earlier + grouping.max_groups; ++i) {
+      const auto leader = std::ranges::find_if(scratch.leaders, [&](int other) {
+        return Dot(children[other].normal, children[i].normal) > grouping.cosine &&
+               children[other].features.surfaces == children[i].features.surfaces;
+      });
+      scratch.groups.push_back(static_cast<int>(leader - scratch.leaders.begin()));
+      if (leader == scratch.leaders.end()) scratch.leaders.push_back(static_cast<int>(i));
+    }
+    if (scratch.leaders.size() <= earlier + grouping.max_groups) return;
   }
-  return true;
 }
 
 // Pairs manifolds with cached contacts greedily, by normal and then by position. Each manifold holds its deepest point.
@@ -145,9 +153,13 @@ void MergeManifolds(const CompoundQuery& query, ChildManifolds& children, std::v
   }
   thread_local MergeScratch scratch;
   std::ranges::sort(children.all, {}, [](const ChildManifold& child) { return std::pair(child.min_gap, child.begin); });
-  for (const Grouping& grouping : kGroupings) {
-    if (GroupByNormal(children.all, grouping, scratch)) break;
-  }
+  const double touching_gap = kRockingGap * query.colliders.size;
+  const std::size_t touching =
+      std::ranges::upper_bound(children.all, touching_gap, {}, &ChildManifold::min_gap) - children.all.begin();
+  scratch.leaders.clear();
+  scratch.groups.clear();
+  GroupByNormal(children.all, touching, kTouchingGroupings, scratch);
+  GroupByNormal(children.all, children.all.size(), kGroupings, scratch);
   TUMBLE_ASSERT(scratch.groups.size() == children.all.size());
   for (const int leader : scratch.leaders) {
     const ChildManifold& child = children.all[leader];
@@ -160,6 +172,8 @@ void MergeManifolds(const CompoundQuery& query, ChildManifolds& children, std::v
     scratch.points.clear();
     for (std::size_t child = 0; child < children.all.size(); ++child) {
       if (scratch.groups[child] != group) continue;
+      const double cosine = Dot(children.all[child].normal, merged[group].manifold.normal);
+      if (child < touching && cosine <= kTouchingGroupings[1].cosine) continue;  // The leader stands in for it.
       const auto points = children.PointsOf(children.all[child]);
       // Each child's points are where they will be at its own time of impact, but a contact has only one such time. So
       // only one body can keep its lever arms. A spinning body with wrong arms would be driven into the other.

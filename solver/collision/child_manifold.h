@@ -30,8 +30,9 @@ struct CompoundQuery {
   CollisionQuery colliders;  // Its `loaded` and `cached_points` are unused.
   double rotation_travel;    // See AdvanceConservatively().
   bool keeps_arms_of_a;      // Whether a's lever arms matter more than b's, because it is the easier to turn.
-  Vec3 last_axis;            // The pair's previous separating axis, or 0.
-  FlatAxes flat;             // The axes on which both bodies are locked.
+  bool both_active;
+  Vec3 last_axis;  // The pair's previous separating axis, or 0.
+  FlatAxes flat;   // The axes on which both bodies are locked.
   std::span<const CachedContact> cached_contacts;
   const Layers* layers;  // Null if the children need no filtering by layer.
   std::array<int, 2> bodies;

@@ -15,6 +15,10 @@ constexpr double kMaxDepthToShift = 0.5;  // A contact that is deeper than this 
 constexpr double kMaxShiftPerDepth = 10;  // A multiple of the deepest contact's depth. Wedged bodies would need more.
 constexpr int kShiftIterations = 16;
 
+// Two active shells are kept this far apart, as a fraction of the size. Nested ones would otherwise come to coincide,
+// and then nothing would tell which is inside.
+constexpr double kShellGap = 3e-3;
+
 struct CompoundScratch {
   ChildManifolds manifolds;
   std::vector<CachedContact> cached_contacts;
@@ -112,7 +116,8 @@ void CollideConcave(CompoundQuery query, CompoundScratch& scratch) {
   both.margin += Length(shift);
 
   const auto collide_with_b = [&](const ChildShape& a) {
-    ForEachChildNear(both.b, both.axes_b, {}, a, both.margin, scratch.hits[1], [&](const ChildShape& b) {
+    ForEachChildNear(both.b, both.axes_b, {}, a, both.margin, scratch.hits[1], [&](ChildShape b) {
+      if (query.both_active && IsShell(a) && IsShell(b)) b.radius = std::max(b.radius, kShellGap * both.size);
       if (query.PartsCollide(a, b)) CollideConvexOrMesh(query, a, b, scratch);
     });
   };

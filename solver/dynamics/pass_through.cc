@@ -24,9 +24,7 @@ Vec3 ToBody(const Bodies& bodies, int body, Vec3 point) {
 }
 
 bool HasShell(const Collider& collider) {
-  return collider.compound != nullptr && std::ranges::any_of(collider.compound->children, [](const ChildShape& child) {
-           return child.type == ChildType::kMesh && child.facing == 0;
-         });
+  return collider.compound != nullptr && std::ranges::any_of(collider.compound->children, IsShell);
 }
 
 // What a probe's path meets in a collider, in the frame of that collider's body.

@@ -43,6 +43,8 @@ struct ChildShape {
 
 inline bool IsSphereOrCapsule(const ChildShape& child) { return child.type <= ChildType::kCapsule; }
 
+inline bool IsShell(const ChildShape& child) { return child.type == ChildType::kMesh && child.facing == 0; }
+
 inline ChildShape Placed(ChildShape child, const Mat3& linear, Vec3 origin) {
   child.linear = linear * child.linear;
   child.origin = origin + linear * child.origin;

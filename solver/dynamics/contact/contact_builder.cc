@@ -176,6 +176,7 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   CompoundQuery query;
   query.rotation_travel = SetQuery(settings_, bodies_, pair, query.colliders);
   query.keeps_arms_of_a = Largest(bodies_.mass[pair.a].inverse_inertia) > Largest(bodies_.mass[pair.b].inverse_inertia);
+  query.both_active = bodies_.IsActive(pair.a) && bodies_.IsActive(pair.b);
   query.last_axis = pair.axis;
   query.flat = bodies_.traits[pair.a].flat & bodies_.traits[pair.b].flat;
   query.cached_contacts = cached_contacts_;
