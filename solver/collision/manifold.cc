@@ -8,7 +8,9 @@ namespace {
 
 // Fractions of CollisionQuery::size.
 constexpr double kMatchDistance = 0.05;  // How far a candidate may be from the cached point that it matches.
-constexpr double kReplaceDepth = 1e-4;   // How much deeper a new point must be to replace a cached one.
+// How much deeper a new point must be to replace a cached one. Each swap moves a load, and so jolts the body. Swaps
+// within the normal compression of a contact would keep a column rocking for ever.
+constexpr double kReplaceDepth = 1e-3;
 
 // Like std::ranges::max with a projection, but scores each candidate only once.
 template <class Score>

@@ -107,7 +107,7 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
   const Mat3 stretch = TransposeTimes(axes, linear);
   FlatShape flat_shape = Flatten(body, stretch, library);
   Solid solid = {.mass = flat_shape.distribution.mass, .mesh_tracks = std::move(flat_shape.mesh_tracks)};
-  if (body.kind == Kind::kActive && !getenv("NOSPLIT")) SplitMeshes(library, flat_shape.children);
+  if (body.kind == Kind::kActive) SplitMeshes(library, flat_shape.children);
   const auto [low, high] = ExtentsOfAll(flat_shape.children);
   Vec3 centre = (low + high) / 2;
   PrincipalAxes principal = {kUnitMatrix};
