@@ -41,10 +41,10 @@ inline constexpr double kCentreFollowRate = 0.5;
 inline constexpr double kPivotFrictionArm = 2e-3;
 // A body on a longer edge than this tips over it, and on a shorter one it rolls. In body thicknesses.
 inline constexpr double kMinTippingEdge = 0.5;
-// The slowest relative spin that pivot friction acts on, in rad/s.
-inline constexpr double kMinPivotSpin = 0.01;
-// The fastest relative spin that pivot friction acts on, in rad/s.
-inline constexpr double kMaxPivotSpin = 1;
+// The slowest relative spin that pivot friction acts on, as a fraction of sqrt(gravity / body thickness).
+inline constexpr double kMinPivotSpin = 2e-3;
+// The fastest, in the same unit.
+inline constexpr double kMaxPivotSpin = 0.25;
 // A body counts as falling freely in part, until its contacts bear this fraction of its weight.
 inline constexpr double kFreeFallLoad = 0.25;
 
@@ -194,7 +194,7 @@ inline constexpr double kMultiplierHysteresis = 0.1;
 // The multiplier rises at once if a contact would deflect by more than this fraction of a body's real thickness.
 inline constexpr double kMaxCrush = 0.05;
 // A body's multiplier is always high enough for it to bear this many times its own weight within that limit.
-inline constexpr double kSuddenLoad = 12;
+inline constexpr double kSuddenLoad = 25;
 // Loads alone give an island a fine multiplier only while that times its number of contacts and joints is under this.
 // Otherwise one chip under a boulder would slow down a whole pile.
 inline constexpr double kFineBudget = 16384;
@@ -223,7 +223,7 @@ inline constexpr double kFineStepReserve = 2;
 inline constexpr double kRestSpeed = 8e-3;
 // With no gravity, a body may freeze under this speed, and is settled under the next. In widths per second.
 inline constexpr double kWeightlessFreezeSpeed = 1e-6;
-inline constexpr double kWeightlessSettleSpeed = 1e-3;
+inline constexpr double kWeightlessSettleSpeed = 0.02;
 // A body is in balance if its acceleration is under this fraction of gravity.
 inline constexpr double kBalanceAcceleration = 3e-4;
 // A body that has sped up by this fraction of its rest speed since it was in balance is falling out of balance.

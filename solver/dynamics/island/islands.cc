@@ -14,7 +14,8 @@ void ResistPivoting(const StepSettings& settings, Bodies& bodies, const Contact&
                     double force) {
   const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
   const double squared = LengthSquared(spin);
-  if (squared < Square(tuning::kMinPivotSpin) || squared > Square(tuning::kMaxPivotSpin)) return;
+  const double scale = Length(settings.gravity) / contact.size;  // The square of the spin of a body that falls over.
+  if (squared <= Square(tuning::kMinPivotSpin) * scale || squared > Square(tuning::kMaxPivotSpin) * scale) return;
   const double rate = Length(spin);
   const Vec3 axis = spin / rate;
   const Vec3 spin_a = row.a().inverse_inertia * axis;

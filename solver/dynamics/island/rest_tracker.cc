@@ -45,8 +45,10 @@ void TrackRest(const StepContext& context, Bodies& bodies, std::span<const int> 
   for (const int body : awake) {
     const double gravity = Length(bodies.Acceleration(body, settings));
     const FrameMotion motion = MeasureFrame(bodies, body, settings.step * settings.substeps, gravity);
+    const bool is_weightless = LengthSquared(bodies.GravityOn(body, settings)) == 0;
     const auto rest_speed = [&](double width, double weightless) {
-      return std::max(tuning::kRestSpeed * std::sqrt(gravity * width), weightless * width);
+      return std::max(tuning::kRestSpeed * std::sqrt(gravity * width),
+                      (is_weightless ? weightless : tuning::kWeightlessFreezeSpeed) * width);
     };
     // The motion of a chip among boulders is seen on the scale of the boulders.
     const double width = Width(bodies.traits[body].collider);
