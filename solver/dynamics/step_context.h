@@ -23,13 +23,14 @@
 namespace tumble {
 
 struct StepSettings {
-  Vec3 gravity;          // m/s².
-  double step;           // The length of a substep, in seconds.
-  int substeps;          // Substeps in a frame.
-  int tick_steps;        // Substeps in a tick. Each frame starts with a tick.
-  double settle_speed;   // m/s. A faster body is not settled. Infinite if the RestTracker judges that instead.
-  double settle_spin;    // rad/s. A body that spins faster is not settled.
-  double typical_width;  // The median Width() of the active bodies, in metres.
+  Vec3 gravity;              // m/s².
+  double step;               // The length of a substep, in seconds.
+  int substeps;              // Substeps in a frame.
+  int tick_steps;            // Substeps in a tick. Each frame starts with a tick.
+  double settle_speed;       // m/s. A faster body is not settled. Infinite if the RestTracker judges that instead.
+  double settle_spin;        // rad/s. A body that spins faster is not settled.
+  double min_closing_speed;  // m/s. A lower bound on the `closing_speed` of every contact row.
+  double typical_width;      // The median Width() of the active bodies, in metres.
   bool long_rows;  // Whether any body has locked axes, rolling or static friction, or a surface that moves by itself.
   std::int64_t max_contacts;  // More than this is a kTooCrowded fault.
 

@@ -138,8 +138,8 @@ inline constexpr double kWatchedDepth = 0.2;
 inline constexpr double kMinReboundSpeed = 6.4e-3;
 // For that rule, a lower coefficient of restitution counts as this.
 inline constexpr double kMinBounce = 0.1;
-// With no gravity, a contact that closes by less than this in a step does not bounce. In body thicknesses.
-inline constexpr double kMinImpactTravel = 1e-6;
+// Even with no gravity, a contact that closes more slowly does not bounce. In body thicknesses per second.
+inline constexpr double kMinImpactSpeed = 1e-4;
 // A contact is an impact candidate if it would touch within this many steps.
 inline constexpr double kImpactLookAhead = 3;
 // The most propagation passes in a round, which is how many bodies of a row an impact crosses at once.
@@ -170,8 +170,8 @@ inline constexpr double kMinDriveCosine = 0.7;
 inline constexpr double kMinBlockCosine = 0.3;
 // The most sweeps of a simultaneous impact. One with few contacts may have more: up to the next, divided by their
 // number.
-inline constexpr int kSimultaneousImpactSweeps = 128;
-inline constexpr int kSimultaneousImpactWork = 4096;
+inline constexpr int kSimultaneousImpactSweeps = 48;
+inline constexpr int kSimultaneousImpactWork = 2048;
 
 // --- Islands and the substep multiplier. islands.h explains the method. ---
 

@@ -110,9 +110,10 @@ void AddBody(const Settings& settings, const Body& body, const Solid& solid, con
   mass.inverse_inertia = {1 / solid.inertia.x, 1 / solid.inertia.y, 1 / solid.inertia.z};
   if (body.lock.rotation == kUnlocked) mass.inertia = solid.inertia;
   SetFreezing(settings, body, traits, mass);
-  if (traits.flat == 0) traits.thinness = traits.size / Thickness(collider);
+  traits.thickness = traits.flat == 0 ? Thickness(collider) : traits.size;
+  traits.min_rebound = tuning::kMinReboundSpeed * std::sqrt(Length(GravityOf(settings)) * traits.size);
   const double sag = Length(GravityOf(settings)) / Square(settings.fps * settings.substeps * tuning::kStiffness);
-  const double crush = tuning::kSuddenLoad * sag * traits.thinness / traits.size;
+  const double crush = tuning::kSuddenLoad * sag / traits.thickness;
   traits.min_multiplier =
       static_cast<int>(std::clamp<double>(std::ceil(std::sqrt(crush / tuning::kMaxCrush)), 1, kMaxPlainMultiplier));
   Append(traits, mass, pose, bodies);

@@ -31,7 +31,19 @@ double ActiveMedian(const Bodies& bodies, const Measure& measure) {
   return *median;
 }
 
-StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
+// See MinBounceSpeed(). Loads other than gravity may give any value.
+double MinClosingSpeed(const Bodies& bodies, std::span<const Surface> surfaces) {
+  double rebound = bodies.has_properties() ? 0 : Bodies::kMaxDistance;
+  double bounce = tuning::kMinBounce;
+  for (const Traits& traits : bodies.traits) {
+    if (traits.role == Role::kActive) rebound = std::min(rebound, traits.min_rebound);
+    bounce = std::max(bounce, traits.material.bounce.value);
+  }
+  for (const Surface& surface : surfaces) bounce = std::max(bounce, surface.material.bounce.value);
+  return 0.49 * rebound / bounce;  // Half, and a little less for rounding.
+}
+
+StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies, const ShapeStore& shapes) {
   const Settings& settings = scene.settings;
   const double step = 1 / settings.fps / settings.substeps;
   const double steps_per_tick = std::round(1 / tuning::kTickRate / step);
@@ -45,6 +57,7 @@ StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
           .tick_steps = static_cast<int>(std::clamp<double>(steps_per_tick, 1, settings.substeps)),
           .settle_speed = threshold(settle.speed, kDefaultRestSpeed),
           .settle_spin = threshold(settle.spin, kDefaultRestSpin),
+          .min_closing_speed = MinClosingSpeed(bodies, shapes.surfaces),
           .typical_width = ActiveMedian(bodies, [&](int body) { return Width(bodies.traits[body].collider); }),
           .long_rows = NeedsLongRows(scene),
           .max_contacts = MaxContacts(bodies)};
@@ -133,7 +146,7 @@ Setup SetUp(const Scene& scene) {
   std::vector<int> member_surfaces = MemberSurfaces(scene, joints, library);
 
   const Vec3 median = MedianPosition(bodies);
-  const StepSettings settings = ToStepSettings(scene, bodies);
+  const StepSettings settings = ToStepSettings(scene, bodies, library.store());
   bodies.releases = HoldKeyedBodies(setup.script.keyed, bodies);
   BroadPhase pairs = MakeBroadPhase(scene, bodies, library.store(), median);
   setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(library.store()),

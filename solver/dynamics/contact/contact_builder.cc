@@ -276,11 +276,10 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     const Pair& bodies = pairs_.pair(pair);
     const double closing = std::max(bodies_.ClosingSpeed(bodies, manifold.normal) + surface_closing, 0.0);
     const double turning = bodies_.RotationSpeed(contact.a) + bodies_.RotationSpeed(contact.b);
-    const ContactMotion motion = {closing * settings_.step, turning * settings_.step, contact.size, old.loaded};
-    const double thickness =
-        contact.size / std::max(bodies_.traits[contact.a].thinness, bodies_.traits[contact.b].thinness);
-    const double reach = motion.approach + motion.rotation_travel - std::min(manifold.separation, 0.0);
-    if (reach > tuning::kMaxMargin * thickness) CheckMotion(bodies, manifold, features, motion);
+    const double thickness = LesserOf(bodies_.traits[contact.a], bodies_.traits[contact.b], &Traits::thickness);
+    const ContactMotion motion = {closing * settings_.step, turning * settings_.step, contact.size, thickness,
+                                  old.loaded};
+    if (!motion.IsGentle(manifold.separation)) CheckMotion(bodies, manifold, features, motion);
   }
   if (manifold.count == 0) {
     request.points = {};
@@ -316,9 +315,8 @@ double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, 
   if (const int multiplier = NeededMultiplier(settings_, bodies_, contacts_, pair, manifold, features, motion)) {
     for (const int body : {pair.a, pair.b}) pending_.too_fast.emplace_back(multiplier, body);
   }
-  const double thickness = motion.size / std::max(bodies_.traits[pair.a].thinness, bodies_.traits[pair.b].thinness);
   const double approach = motion.approach * bodies_.StepOf(pair.a, pair.b, settings_) / settings_.step;
-  if (approach - manifold.separation < tuning::kWatchedDepth * thickness) return;
+  if (approach - manifold.separation < tuning::kWatchedDepth * motion.thickness) return;
   const auto [arm_b, gap] = std::ranges::min(std::span(manifold.points).first(manifold.count), {}, &ManifoldPoint::gap);
   const Vec3 normal = manifold.normal;
   const Vec3 arm_a =

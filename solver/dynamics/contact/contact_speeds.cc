@@ -28,9 +28,8 @@ double PassingDepth(const Bodies& bodies, const ContactStore& contacts, const Pa
   double depth = size;
   for (const auto& [body, other] : {std::pair(pair.a, pair.b), std::pair(pair.b, pair.a)}) {
     const Traits& traits = bodies.traits[body];
-    if (traits.role != Role::kActive || traits.thinness == 1) continue;
-    if (bodies.IsActive(other) || contacts.CountOf(body) > (pair.contact == kNone ? 0 : 1))
-      depth = std::min(depth, traits.size / traits.thinness);
+    if (traits.role != Role::kActive || traits.thickness >= depth) continue;
+    if (bodies.IsActive(other) || contacts.CountOf(body) > (pair.contact == kNone ? 0 : 1)) depth = traits.thickness;
   }
   return depth;
 }

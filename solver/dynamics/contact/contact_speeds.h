@@ -14,15 +14,16 @@ namespace tumble {
 // gives it, and a rebound that is too slow to be seen is not worth solving for.
 inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies, const Contact& contact, Vec3 normal) {
   Vec3 gravity = settings.gravity;
+  double rebound = LesserOf(bodies.traits[contact.a], bodies.traits[contact.b], &Traits::min_rebound);
   if (bodies.loads_applied && (bodies.IsAwake(contact.a) || bodies.IsAwake(contact.b))) {
     const auto load_on = [&](int body) { return bodies.IsAwake(body) ? bodies.Acceleration(body, settings) : Vec3{}; };
     gravity =
         std::ranges::max({load_on(contact.a), load_on(contact.b)}, {}, [](Vec3 load) { return LengthSquared(load); });
+    rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
   }
-  const double step = settings.StepAt(contact.multiplier);
-  const double rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
-  return std::max({rebound / std::max(contact.bounce, tuning::kMinBounce), 2 * std::abs(Dot(gravity, normal)) * step,
-                   tuning::kMinImpactTravel * contact.size / settings.step});
+  const double from_weight = 2 * std::abs(Dot(gravity, normal)) * settings.StepAt(contact.multiplier);
+  return std::max(rebound / std::max(contact.bounce, tuning::kMinBounce),
+                  std::max(from_weight, tuning::kMinImpactSpeed * contact.size));
 }
 
 // Keys cannot yield, so on a body that they crush against something passive the force would grow without limit, and
@@ -31,8 +32,8 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
 inline double MaxImpulse(const StepSettings& settings, const Bodies& bodies, const Contact& contact) {
   const auto [keyed, body] =
       bodies.IsActive(contact.a) ? std::pair(contact.b, contact.a) : std::pair(contact.a, contact.b);
+  if (bodies.traits[keyed].role != Role::kKeyed || bodies.island_loads[body].mass == 0) return Bodies::kMaxDistance;
   const IslandLoad& island = bodies.island_loads[body];
-  if (bodies.traits[keyed].role != Role::kKeyed || island.mass == 0) return Bodies::kMaxDistance;
   const double speed = bodies.state[keyed].surface_speed;
   const double force = island.force + island.mass * speed / settings.tick();
   return force * settings.step / contact.multiplier +
@@ -43,8 +44,16 @@ inline double MaxImpulse(const StepSettings& settings, const Bodies& bodies, con
 struct ContactMotion {
   double approach;  // Along the normal, without rotation.
   double rotation_travel;
-  double size;  // PairSize().
+  double size;       // PairSize().
+  double thickness;  // The real thickness of the thinner active body.
   bool loaded;
+
+  // Whether the contact is too slow and shallow for fine steps or a probe. A point that rotation moves by d leaves its
+  // line by d² / 2r, and r is at least half the size.
+  bool IsGentle(double separation) const {
+    return approach - std::min(separation, 0.0) < tuning::kWatchedDepth * thickness &&
+           Square(rotation_travel) < tuning::kMaxArcError * Square(size);
+  }
 };
 
 // A row treats its points as moving in straight lines. That fails if the bodies turn far within a step, or close so

@@ -169,7 +169,8 @@ void ImpactSolver::FindCandidates(int partition, std::span<const int> struck, bo
     const ImpactState& b = states_[pair.b];
     const double shift = Dot(pair.axis, b.correction.shift.position - a.correction.shift.position);
     const double min_gap = SeparationBound(bodies_, pair) + shift - (a.rotation_travel + b.rotation_travel);
-    return !BranchlessOr(speed <= 0, min_gap > 1.5 * speed * bodies_.StepOf(pair.a, pair.b, context_.settings));
+    return !BranchlessOr(speed <= context_.settings.min_closing_speed,
+                         min_gap > 1.5 * speed * bodies_.StepOf(pair.a, pair.b, context_.settings));
   });
   std::vector<int>& candidates = contacts_.impact_candidates[partition];
   for (const int index : pairs) {
@@ -369,14 +370,14 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
   TUMBLE_ASSERT(std::ranges::is_sorted(entries, {}, &Entry::contact));
   simultaneous_impacts_.clear();
   double time = 0;
-  bool is_lopsided = false;
+  double lightest = 0;  // As an inverse mass.
   for (int last = kNone; const Entry& entry : entries) {
     if (std::exchange(last, entry.contact) == entry.contact) continue;
-    is_lopsided = is_lopsided || HeavierSide(contacts_[entry.contact]) != kNone;
     const Contact& contact = contacts_[entry.contact];
     simultaneous_impacts_.emplace_back().SetUpInelastic(context_.settings, bodies_, contacts_, entry.contact,
                                                         states_[contact.a].correction, states_[contact.b].correction);
     time = std::max(time, simultaneous_impacts_.back().time);
+    lightest = std::max(lightest, std::ranges::max(simultaneous_impacts_.back().inverse_mass));
   }
   coupled_.clear();
   for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
@@ -390,9 +391,12 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
     UpdateMotionBounds(body);
     if (std::exchange(states_[body].propagated_in, passes_) != passes_) work_[0].pass_bodies.push_back(body);
     if (std::exchange(states_[body].round, rounds_) != rounds_) struck_[0].push_back(body);
-    // The heavy body's weight arrives next, sooner than Islands could react to it.
-    float& wanted = bodies_.activity[body].wanted_multiplier;
-    if (is_lopsided && !bodies_.InMechanism(body)) wanted = std::max<float>(wanted, kMaxPlainMultiplier);
+    // If it stopped a heavy body, that one's weight arrives next, sooner than Islands could react to it.
+    const bool stopped = LengthSquared(delta_v.linear) > LengthSquared(bodies_.motion[body].velocity.linear);
+    if (stopped && bodies_.mass[body].inverse_mass * tuning::kHighMassRatio < lightest && !bodies_.InMechanism(body)) {
+      float& wanted = bodies_.activity[body].wanted_multiplier;
+      wanted = std::max<float>(wanted, kMaxPlainMultiplier);
+    }
   }
   if (!log_.enabled()) return;
   for (const Impact& impact : simultaneous_impacts_) Log(0, impact, 2 * passes_ + 1);

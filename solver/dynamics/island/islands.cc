@@ -107,7 +107,7 @@ inline void Islands::VisitBody(int body) {
                   .needed_multiplier = std::max(bodies_.activity[body].needed_multiplier, traits.min_multiplier),
                   .stays_awake = !traits.may_freeze ||
                                  still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
-                  .thinness = traits.thinness,
+                  .thinness = traits.size / traits.thickness,
                   .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
                   .wanted_multiplier = bodies_.activity[body].wanted_multiplier};
 }

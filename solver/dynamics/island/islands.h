@@ -41,7 +41,7 @@ class Islands {
     bool has_joints = false;
     bool is_jammed = false;    // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
-    double thinness = 1;       // The largest Traits::thinness.
+    double thinness = 1;       // The largest ratio of a body's size to its real thickness.
     double speed_squared = 0;  // The square of the fastest body's speed.
     double wanted_multiplier = 0;
   };

@@ -217,7 +217,8 @@ void Clusters::BuildCarrier(Cluster& cluster) {
     traits.may_freeze = traits.may_freeze && own.may_freeze;
     traits.freeze_frames = std::max(traits.freeze_frames, own.freeze_frames);
     traits.size = std::min(traits.size, own.size);
-    traits.thinness = std::max(traits.thinness, own.thinness);
+    traits.thickness = std::min(traits.thickness, own.thickness);
+    traits.min_rebound = std::min(traits.min_rebound, own.min_rebound);
     traits.min_multiplier = std::max(traits.min_multiplier, own.min_multiplier);
     const Mass& thresholds = bodies_.mass[member];
     mass.freeze_speed = std::min(mass.freeze_speed, thresholds.freeze_speed);
