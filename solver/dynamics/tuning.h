@@ -170,7 +170,7 @@ inline constexpr double kMinDriveCosine = 0.7;
 inline constexpr double kMinBlockCosine = 0.3;
 // The most sweeps of a simultaneous impact. One with few contacts may have more: up to the next, divided by their
 // number.
-inline constexpr int kSimultaneousImpactSweeps = 48;
+inline constexpr int kSimultaneousImpactSweeps = 128;
 inline constexpr int kSimultaneousImpactWork = 2048;
 
 // --- Islands and the substep multiplier. islands.h explains the method. ---
@@ -191,6 +191,8 @@ inline constexpr double kMultiplierRiseRate = 0.5;
 inline constexpr double kMultiplierFallRate = 0.02;
 // The multiplier falls only once the wanted multiplier is this far below the next lower whole number.
 inline constexpr double kMultiplierHysteresis = 0.1;
+// Loads get a fine multiplier only to keep deflections under this fraction of a body's real thickness.
+inline constexpr double kFineStrainTolerance = 5e-3;
 // The multiplier rises at once if a contact would deflect by more than this fraction of a body's real thickness.
 inline constexpr double kMaxCrush = 0.05;
 // A body's multiplier is always high enough for it to bear this many times its own weight within that limit.

@@ -36,7 +36,7 @@ double MinClosingSpeed(const Bodies& bodies, std::span<const Surface> surfaces) 
   double rebound = bodies.has_properties() ? 0 : Bodies::kMaxDistance;
   double bounce = tuning::kMinBounce;
   for (const Traits& traits : bodies.traits) {
-    if (traits.role == Role::kActive) rebound = std::min(rebound, traits.min_rebound);
+    rebound = std::min(rebound, traits.min_rebound);
     bounce = std::max(bounce, traits.material.bounce.value);
   }
   for (const Surface& surface : surfaces) bounce = std::max(bounce, surface.material.bounce.value);
@@ -109,6 +109,7 @@ std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bod
     traits.locked = false;
     traits.flat = kAllAxes;
     traits.size = median_size;
+    traits.thickness = traits.min_rebound = kInfiniteDistance;
     if (keyed.deformer) traits.collider = keyed.deformer->collider();
     mass = {.max_extent = keyed.deformer ? MaxExtent(traits.collider) : mass.max_extent};
   }

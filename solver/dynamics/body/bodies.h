@@ -53,23 +53,20 @@ struct Traits {
   int freeze_frames;         // How long it must be still before it freezes.
   Collider collider;
   double size;  // One "body thickness" (see tuning.h), in metres.
-  // These three apply while it is active.
-  double thickness = 0;    // Its real thickness, which for a sheet is less than `size`. In metres.
-  double min_rebound = 0;  // The slowest rebound that could be seen under the world's gravity, in m/s.
-  int min_multiplier = 1;  // See tuning::kSuddenLoad.
+  // These two are infinite for a fixed or keyed body, so that a pair takes the lesser.
+  double thickness = kInfiniteDistance;    // Its real thickness, which for a sheet is less than `size`. In metres.
+  double min_rebound = kInfiniteDistance;  // The slowest rebound that could be seen under the world's gravity, in m/s.
+  int min_multiplier = 1;                  // See tuning::kSuddenLoad.
   Material material;
 };
 
 inline constexpr Traits kSpareTraits = {.role = Role::kWelded, .collider = {ColliderType::kCompound, {}}};
 
-// The lesser value among a pair's active bodies. A passive body may be a plane, so it is ignored.
-inline double LesserOf(const Traits& a, const Traits& b, double Traits::* property) {
-  if (a.role != Role::kActive) return b.*property;
-  return b.role != Role::kActive ? a.*property : std::min(a.*property, b.*property);
+// One "body thickness" for a pair: that of its thinner active body. A passive body may be a plane, so it is ignored.
+inline double PairSize(const Traits& a, const Traits& b) {
+  if (a.role != Role::kActive) return b.size;
+  return b.role != Role::kActive ? a.size : std::min(a.size, b.size);
 }
-
-// One "body thickness" for a pair.
-inline double PairSize(const Traits& a, const Traits& b) { return LesserOf(a, b, &Traits::size); }
 
 // What the ContactUpdater, the AwakeSet and the Islands keep for each body.
 struct Activity {

@@ -272,15 +272,12 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   SetParameters(manifold, features, depenetration, contact, request);
   const double surface_closing =
       settings_.long_rows ? SetSurfaceVelocity(pairs_.pair(pair), manifold, features, request) : 0;
-  if (manifold.count > 0) {
-    const Pair& bodies = pairs_.pair(pair);
-    const double closing = std::max(bodies_.ClosingSpeed(bodies, manifold.normal) + surface_closing, 0.0);
-    const double turning = bodies_.RotationSpeed(contact.a) + bodies_.RotationSpeed(contact.b);
-    const double thickness = LesserOf(bodies_.traits[contact.a], bodies_.traits[contact.b], &Traits::thickness);
-    const ContactMotion motion = {closing * settings_.step, turning * settings_.step, contact.size, thickness,
-                                  old.loaded};
-    if (!motion.IsGentle(manifold.separation)) CheckMotion(bodies, manifold, features, motion);
-  }
+  // Most contacts are too slow and shallow for fine steps or a probe, as their bodies' own speeds already show.
+  const double travel =
+      (bodies_.state[contact.a].surface_speed + bodies_.state[contact.b].surface_speed) * settings_.step;
+  const double thickness = std::min(bodies_.traits[contact.a].thickness, bodies_.traits[contact.b].thickness);
+  if (travel - manifold.separation > tuning::kWatchedDepth / 2 * thickness && manifold.count > 0)
+    CheckMotion(pairs_.pair(pair), manifold, features, {surface_closing, contact.size, thickness, old.loaded});
   if (manifold.count == 0) {
     request.points = {};
   } else {
@@ -312,10 +309,12 @@ double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, 
 // For a contact that is fast or deep. It may need fine steps, and its bodies may pass through each other.
 [[gnu::noinline]] void ContactBuilder::CheckMotion(const Pair& pair, const Manifold& manifold,
                                                    const ContactFeatures& features, const ContactMotion& motion) {
-  if (const int multiplier = NeededMultiplier(settings_, bodies_, contacts_, pair, manifold, features, motion)) {
+  const double closing = std::max(bodies_.ClosingSpeed(pair, manifold.normal) + motion.surface_closing, 0.0);
+  if (const int multiplier =
+          NeededMultiplier(settings_, bodies_, contacts_, pair, manifold, features, motion, closing)) {
     for (const int body : {pair.a, pair.b}) pending_.too_fast.emplace_back(multiplier, body);
   }
-  const double approach = motion.approach * bodies_.StepOf(pair.a, pair.b, settings_) / settings_.step;
+  const double approach = closing * bodies_.StepOf(pair.a, pair.b, settings_);
   if (approach - manifold.separation < tuning::kWatchedDepth * motion.thickness) return;
   const auto [arm_b, gap] = std::ranges::min(std::span(manifold.points).first(manifold.count), {}, &ManifoldPoint::gap);
   const Vec3 normal = manifold.normal;
@@ -384,7 +383,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;
   params.max_impulse = MaxImpulse(settings_, bodies_, contact);
-  params.closing_time = tuning::kImpactLookAhead * bodies_.StepOf(contact.a, contact.b, settings_);
+  params.closing_time = tuning::kImpactLookAhead * settings_.StepAt(contact.multiplier);
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;
   if (depenetration.crumbled) contact.crumbled = 1;

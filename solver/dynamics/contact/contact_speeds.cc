@@ -37,10 +37,17 @@ double PassingDepth(const Bodies& bodies, const ContactStore& contacts, const Pa
 }  // namespace
 
 int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts, const Pair& pair,
-                     const Manifold& manifold, const ContactFeatures& features, const ContactMotion& motion) {
-  if (motion.approach + motion.rotation_travel < manifold.separation) return 0;
+                     const Manifold& manifold, const ContactFeatures& features, const ContactMotion& motion,
+                     double closing_speed) {
+  const double approach = closing_speed * settings.step;
+  const double rotation_travel = (bodies.RotationSpeed(pair.a) + bodies.RotationSpeed(pair.b)) * settings.step;
+  if (approach + rotation_travel < manifold.separation) return 0;
+  // A point that rotation moves by d leaves its line by d² / 2r, and r is at least half the size.
+  if (approach < tuning::kMaxApproach * motion.thickness &&
+      Square(rotation_travel) < tuning::kMaxArcError * Square(motion.size))
+    return 0;
   const double max_error = (motion.loaded ? tuning::kMaxArcError : tuning::kMaxMargin) * motion.size;
-  double rate = std::max(motion.approach / (tuning::kMaxApproach * PassingDepth(bodies, contacts, pair, motion.size)),
+  double rate = std::max(approach / (tuning::kMaxApproach * PassingDepth(bodies, contacts, pair, motion.size)),
                          std::sqrt(ArcError(settings, bodies, pair, manifold, features) / max_error));
   if ((bodies.activity[pair.a].in_large_island | bodies.activity[pair.b].in_large_island) != 0)
     rate /= tuning::kLargeIslandSpeedFactor;

@@ -14,7 +14,7 @@ namespace tumble {
 // gives it, and a rebound that is too slow to be seen is not worth solving for.
 inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies, const Contact& contact, Vec3 normal) {
   Vec3 gravity = settings.gravity;
-  double rebound = LesserOf(bodies.traits[contact.a], bodies.traits[contact.b], &Traits::min_rebound);
+  double rebound = std::min(bodies.traits[contact.a].min_rebound, bodies.traits[contact.b].min_rebound);
   if (bodies.loads_applied && (bodies.IsAwake(contact.a) || bodies.IsAwake(contact.b))) {
     const auto load_on = [&](int body) { return bodies.IsAwake(body) ? bodies.Acceleration(body, settings) : Vec3{}; };
     gravity =
@@ -40,25 +40,18 @@ inline double MaxImpulse(const StepSettings& settings, const Bodies& bodies, con
          (speed + bodies.state[body].surface_speed) / bodies.mass[body].inverse_mass;
 }
 
-// How far a contact's surfaces move against each other in a whole substep, in metres.
+// What NeededMultiplier() must know of a contact besides its manifold.
 struct ContactMotion {
-  double approach;  // Along the normal, without rotation.
-  double rotation_travel;
-  double size;       // PairSize().
-  double thickness;  // The real thickness of the thinner active body.
+  double surface_closing;  // How fast the surfaces' own motion closes it, in m/s.
+  double size;             // PairSize().
+  double thickness;        // The lesser Traits::thickness.
   bool loaded;
-
-  // Whether the contact is too slow and shallow for fine steps or a probe. A point that rotation moves by d leaves its
-  // line by d² / 2r, and r is at least half the size.
-  bool IsGentle(double separation) const {
-    return approach - std::min(separation, 0.0) < tuning::kWatchedDepth * thickness &&
-           Square(rotation_travel) < tuning::kMaxArcError * Square(size);
-  }
 };
 
 // A row treats its points as moving in straight lines. That fails if the bodies turn far within a step, or close so
 // fast that the impact will make them. Returns the fine multiplier that the contact needs, or 0 if it needs none.
 int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const ContactStore& contacts, const Pair& pair,
-                     const Manifold& manifold, const ContactFeatures& features, const ContactMotion& motion);
+                     const Manifold& manifold, const ContactFeatures& features, const ContactMotion& motion,
+                     double closing_speed);
 
 }  // namespace tumble

@@ -203,7 +203,7 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   for (const int side : {0, 1}) {
     const Vec3 drive = states_[impact.body_ids[side]].drive;
     const Vec3 outwards = side == 0 ? normal : -normal;
-    const bool drives = impact.is_fast || heavier == side;
+    const bool drives = impact.is_fast || (heavier == side && MayBeBlocked(impact.body_ids[1 - side], outwards));
     const bool passes_on = Dot(drive, outwards) > tuning::kMinDriveCosine;
     impact.drives[1 - side] = passes_on ? drive : drives ? outwards : Vec3{};
     impact.must_propagate = impact.must_propagate || drives || passes_on;
@@ -348,6 +348,13 @@ int ImpactSolver::HeavierSide(const Contact& contact) const {
   const double b = bodies_.mass[contact.b].inverse_mass;
   if (a == 0 || b == 0) return kNone;
   return b > tuning::kHighMassRatio * a ? 0 : a > tuning::kHighMassRatio * b ? 1 : kNone;
+}
+
+// In a large island, following every push would cost too much. There a body must already rest on something in its way.
+bool ImpactSolver::MayBeBlocked(int body, Vec3 direction) const {
+  if (bodies_.activity[body].in_large_island == 0 || bodies_.InMechanism(body)) return true;
+  const Vec3 support = bodies_.WarmStart(body).linear;
+  return -Dot(support, direction) > tuning::kMinDriveCosine * Length(support);
 }
 
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.

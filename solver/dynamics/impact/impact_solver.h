@@ -93,6 +93,7 @@ class ImpactSolver {
   void ForEachGroup(std::span<Entry> entries, const Visit& visit);
   void SolveCoupled(std::span<const Entry> entries);
   void ResolveSimultaneousImpacts(int pass);
+  bool MayBeBlocked(int body, Vec3 direction) const;
   int HeavierSide(const Contact& contact) const;
   bool SimultaneousImpactSplits();
   void ResolveSimultaneousImpact(std::span<const Entry> entries);

@@ -213,9 +213,12 @@ void Islands::ChooseMultiplier(Island& island) {
     tolerance = std::min(tolerance, tuning::kSlowIslandStrainTolerance);
   if (!island.has_joints && island.constraints <= island.bodies)  // With one support and no loop, it may be a column.
     tolerance = std::min(tolerance, tuning::kColumnStrainTolerance / Square(island.bodies));
-  const double target = std::min(std::sqrt(island.strain / tolerance), 2 * wanted + 2);
+  const double crush = island.strain * island.thinness;
+  const double plain = std::min(std::sqrt(island.strain / tolerance), kMaxPlainMultiplier + 1.0);
+  const double fine = std::sqrt(crush / tuning::kFineStrainTolerance);
+  const double target = std::min(fine >= kMinFineMultiplier ? fine : plain, 2 * wanted + 2);
   wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
-  wanted = std::max(wanted, std::sqrt(island.strain * island.thinness / tuning::kMaxCrush));
+  wanted = std::max(wanted, std::sqrt(crush / tuning::kMaxCrush));
   const double affordable =
       island.is_jammed ? 0 : std::min(tuning::kFineBudget / island.constraints, 2.0 * kMaxMultiplier);
   wanted = std::min(wanted, std::max(affordable, kMaxPlainMultiplier + 1.0));
