@@ -214,8 +214,9 @@ inline constexpr double kMaxApproach = 0.6;
 // It also does if rotation takes a loaded contact's point this far off a straight line in a substep, in body
 // thicknesses. A contact without a load may be off by kMaxMargin, like any outdated one.
 inline constexpr double kMaxArcError = 0.01;
-// A large island allows motion that is this many times as fast.
-inline constexpr double kLargeIslandSpeedFactor = 2;
+// These replace the two in a large island, all of which would pay for one chip. Gears keep their own limit.
+inline constexpr double kLargeIslandApproach = 1.2;
+inline constexpr double kLargeIslandArcError = 0.25;
 // Fine steps are made this many times as short as those limits would need.
 inline constexpr double kFineStepReserve = 2;
 

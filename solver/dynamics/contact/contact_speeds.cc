@@ -46,11 +46,14 @@ int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const C
   if (approach < tuning::kMaxApproach * motion.thickness &&
       Square(rotation_travel) < tuning::kMaxArcError * Square(motion.size))
     return 0;
-  const double max_error = (motion.loaded ? tuning::kMaxArcError : tuning::kMaxMargin) * motion.size;
-  double rate = std::max(approach / (tuning::kMaxApproach * PassingDepth(bodies, contacts, pair, motion.size)),
-                         std::sqrt(ArcError(settings, bodies, pair, manifold, features) / max_error));
-  if ((bodies.activity[pair.a].in_large_island | bodies.activity[pair.b].in_large_island) != 0)
-    rate /= tuning::kLargeIslandSpeedFactor;
+  const bool is_large = (bodies.activity[pair.a].in_large_island | bodies.activity[pair.b].in_large_island) != 0;
+  const bool drives_mechanism = motion.loaded && (bodies.InMechanism(pair.a) || bodies.InMechanism(pair.b));
+  double max_error = motion.loaded ? tuning::kMaxArcError : tuning::kMaxMargin;
+  if (is_large && !drives_mechanism) max_error = tuning::kLargeIslandArcError;
+  const double max_approach = is_large ? tuning::kLargeIslandApproach : tuning::kMaxApproach;
+  const double rate =
+      std::max(approach / (max_approach * PassingDepth(bodies, contacts, pair, motion.size)),
+               std::sqrt(ArcError(settings, bodies, pair, manifold, features) / (max_error * motion.size)));
   return rate > 1 ? FineMultiplierFrom(rate * tuning::kFineStepReserve * tuning::kSolvesPerFineStep) : 0;
 }
 

@@ -217,7 +217,9 @@ void Islands::ChooseMultiplier(Island& island) {
   const double plain = std::min(std::sqrt(island.strain / tolerance), kMaxPlainMultiplier + 1.0);
   const double fine = std::sqrt(crush / tuning::kFineStrainTolerance);
   const double target = std::min(fine >= kMinFineMultiplier ? fine : plain, 2 * wanted + 2);
-  wanted += (target - wanted) * (target > wanted ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
+  const bool is_quick = target > wanted || (wanted > kMaxPlainMultiplier + 1 &&
+                                            target < wanted / 2);  // Fine steps cost too much to linger.
+  wanted += (target - wanted) * (is_quick ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
   wanted = std::max(wanted, std::sqrt(crush / tuning::kMaxCrush));
   const double affordable =
       island.is_jammed ? 0 : std::min(tuning::kFineBudget / island.constraints, 2.0 * kMaxMultiplier);
