@@ -44,7 +44,7 @@ inline constexpr double kMinTippingEdge = 0.5;
 // The slowest relative spin that pivot friction acts on, as a fraction of sqrt(gravity / body thickness).
 inline constexpr double kMinPivotSpin = 2e-3;
 // The fastest, in the same unit.
-inline constexpr double kMaxPivotSpin = 0.25;
+inline constexpr double kMaxPivotSpin = 0.32;
 // A body counts as falling freely in part, until its contacts bear this fraction of its weight.
 inline constexpr double kFreeFallLoad = 0.25;
 
@@ -214,9 +214,11 @@ inline constexpr double kMaxApproach = 0.6;
 // It also does if rotation takes a loaded contact's point this far off a straight line in a substep, in body
 // thicknesses. A contact without a load may be off by kMaxMargin, like any outdated one.
 inline constexpr double kMaxArcError = 0.01;
-// These replace the two in a large island, all of which would pay for one chip. Gears keep their own limit.
+// These replace the two in a large island, all of which would pay for one chip.
 inline constexpr double kLargeIslandApproach = 1.2;
 inline constexpr double kLargeIslandArcError = 0.25;
+// Replaces kMaxArcError for a body with joints. Each error of a gear's contact costs speed, and they add up.
+inline constexpr double kMechanismArcError = 2e-3;
 // Fine steps are made this many times as short as those limits would need.
 inline constexpr double kFineStepReserve = 2;
 

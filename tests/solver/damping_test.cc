@@ -88,10 +88,14 @@ TEST_P(Limits, HoldAgainstTwoShotsInOneSubstep) {
   EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Velocity(frame)); }, 1), 0.1 + 1e-9);
 }
 
-TEST_P(Limits, AKeyedWallLeavesASpeedLimitedBodyBehind) {
+TEST_P(Limits, GiveWayToAKeyedWallForAsLongAsItPushes) {
   const Body wall = Block({}, {0.1, 2, 2}).KeyAt(0, {-1, 0, 1}).KeyAt(2, {Draw(8, 10), 0, 1});
-  const Bake bake(OnGround({Cube({0, 0, 0.2}, 0.2).With(&Body::max_speed, 1), wall}, 3));
-  EXPECT_LT(bake.Position(-1).x, 1);
+  const auto crate = [](double x) { return Cube({x, 0, 0.2}, 0.2).With(&Body::max_speed, 1); };
+  const Bake bake(OnGround({crate(0), crate(0.6), wall}, 3));
+  const auto behind = [&](int frame) { return bake.Position(frame, 2).x + 0.3 - bake.Position(frame, 0).x; };
+  EXPECT_LT(bake.Max(behind), 0.01);
+  EXPECT_LT(bake.Max([&](int frame) { return bake.Position(frame, 0).x + 0.4 - bake.Position(frame, 1).x; }), 0.01);
+  EXPECT_LT(bake.Max([&](int frame) { return bake.TopSpeed(frame); }, 62), 1);
   EXPECT_TRUE(bake.rest().settled);
 }
 

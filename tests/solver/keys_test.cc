@@ -59,12 +59,12 @@ TEST_P(Keys, ABatGivesABallTwiceItsSpeed) {
   EXPECT_NEAR(Bake(InSpace({Ball({1.5, 0, 0}).Bounce(1), bat}, 1)).Velocity(-1).x, 2 * speed, 1e-6);
 }
 
-TEST(ScaledKeys, AreFollowedWithAWarning) {
+TEST(ScaledKeys, AreFollowed) {
   Body body = Cube({}).Passive();
   body.keys = {{0, kIdentity}, {2, ComposeMatrix({}, kUpright, {3, 1, 1})}};
   const Bake bake(InSpace({body}, 1));
   EXPECT_NEAR(bake.Axes(-1)[0].x, 2, 1e-12);
-  EXPECT_THAT(bake.warnings(), testing::ElementsAre(testing::HasSubstr("change its scale")));
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
 }
 
 }  // namespace

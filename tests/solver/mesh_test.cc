@@ -55,6 +55,32 @@ TEST_P(Meshes, NothingCatchesOnInnerEdgesOrSeams) {
   }
 }
 
+TEST_P(Meshes, NothingHopsAsItRollsOverAMeshOrOverParts) {
+  Compound tiles;
+  for (int i = -15; i < 15; ++i) tiles.parts.push_back({Box{{1, 2, 0.5}}, ComposeMatrix({2.0 * i + 1, 0, -0.5})});
+  for (const Shape& floor : std::vector<Shape>{FlatMesh(30, 30), tiles}) {
+    for (const Shape& roller : std::vector<Shape>{Sphere{0.3}, Capsule{0.3, 0.2}, Cylinder{0.3, 0.1}}) {
+      for (const double speed : {Draw(3, 5), Draw(25, 30)}) {
+        const Body body =
+            Placed(roller, {-29, Draw(0, 1), 0.3}, {1, 0, 0, 1}).Moving({speed, 0, 0}).Spinning({0, speed / 0.3, 0});
+        const Bake bake(WithoutGround({body, Placed(floor, {}).Passive()}, 1.8));
+        EXPECT_LT(bake.Max([&](int frame) { return bake.Position(frame).z - 0.3; }), 3e-4)
+            << floor.index() << ", " << roller.index() << ", " << speed;
+      }
+    }
+  }
+}
+
+TEST(Meshes, FlatOnesInALockedPlaneCollideEdgeToEdge) {
+  const Mesh corner = {{{0, 0, 0}, {0.4, 0, 0}, {0.4, 0, 0.1}, {0.1, 0, 0.1}, {0.1, 0, 0.4}, {0, 0, 0.4}},
+                       {{0, 1, 2}, {0, 2, 3}, {0, 3, 5}, {3, 4, 5}}};
+  const Mesh ledge = {{{-1, 0, 0}, {1, 0, 0}, {1, 0, 1}, {-1, 0, 1}}, {{0, 1, 2}, {0, 2, 3}}};
+  const auto sprite = [&](Vec3 at) { return Placed(corner, at).With(&Body::lock, kInXzPlane); };
+  const Bake bake(OnGround({sprite({0, 0, 1.05}), sprite({0.11, 0, 1.2}), Placed(ledge, {}).Passive()}, 2));
+  EXPECT_NEAR(bake.Position(-1, 0).z, 1, 1e-3);
+  EXPECT_NEAR(bake.Position(-1, 1).z, 1.1, 1e-3);
+}
+
 TEST(Meshes, AMovingBowlCarriesABall) {
   for (const auto& [bowl, floor] : std::vector<Slider>{{Bowl(1), 0.08}, {OpenBowl(1), 0}}) {
     Scene scene = OnGround({Placed(bowl, {}).Mass(5).Friction(0), Ball({0, 0, 1}, 0.2).Friction(0)}, 5);
@@ -117,14 +143,16 @@ TEST_P(Meshes, AThinPolygonSlapsDownOnAFineFloor) {
   EXPECT_NEAR(bake.Position(-1).z, 1e-4, 1e-4);
 }
 
-TEST_P(Meshes, NoSolidShotLeavesAClosedMesh) {
-  for (const Shape& shot : std::vector<Shape>{Sphere{0.05}, Capsule{0.03, 0.05}, Cylinder{0.05, 0.03},
-                                              Rock(0.07, random()), BoxMesh({0.05, 0.05, 0.05})}) {
+TEST_P(Meshes, NoShotLeavesARoom) {
+  for (const Shape& shot :
+       std::vector<Shape>{Sphere{0.05}, Capsule{0.03, 0.05}, Cylinder{0.05, 0.03}, Rock(0.07, random()),
+                          BoxMesh({0.05, 0.05, 0.05}), Ring(0.04, 0.008), OpenBowl(0.05)}) {
     const Vec3 velocity = Normalized(random().InCube(1)) * 250;
-    const Bake bake(InSpace(
-        {Placed(shot, {}, random().Rotation()).Moving(velocity).Bounce(0.9), Placed(BoxMesh({1, 1, 1}), {}).Passive()},
-        0.5));
+    const Bake bake(InSpace({Placed(shot, {}, random().Rotation()).Moving(velocity).Bounce(0.9),
+                             Placed(InsideOut(BoxMesh({1, 1, 1})), {}).Passive()},
+                            0.5));
     EXPECT_LT(bake.Max([&](int frame) { return Largest(Abs(bake.Position(frame))); }), 1.03) << shot.index();
+    EXPECT_TRUE(bake.report().pass_throughs.empty()) << shot.index();
   }
 }
 

@@ -46,7 +46,7 @@ TEST_P(Placement, KeepsScaleMirrorAndShearThroughAFall) {
     for (int i = 0; i < 3; ++i)
       EXPECT_LT(Length(TransposeTimes(after, after[i]) - TransposeTimes(before, before[i])), 1e-12);
   }
-  EXPECT_THAT(bake.warnings(), ElementsAre(HasSubstr(R"("b3" is sheared)")));
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
 }
 
 TEST_P(Placement, AMirroredBoxWithItsOriginAtACornerLandsOnItsFace) {
@@ -77,10 +77,23 @@ TEST_P(Placement, FlatBoundsHoldABoxUp) {
   EXPECT_NEAR(Bake(OnGround({Cube({0, 0, Draw(4, 8)}), floor}, 4)).Position(-1).z, 2.5, 1e-3);
 }
 
-TEST(StretchedSphere, GetsAWarningWithTheRadiusUsed) {
-  const Bake bake(OnGround({BodyBuilder(Sphere{0.5}, ComposeMatrix({0, 0, 4}, kUpright, {1, 3, 1}))}, 4));
-  EXPECT_NEAR(bake.Position(-1).z, 1.5, 1e-3);
-  EXPECT_THAT(bake.warnings(), ElementsAre(HasSubstr("radius 1.5 m")));
+TEST(StretchedSphere, ComesToLieOnItsShortAxisAndWeighsWhatItsVolumeHolds) {
+  BodyBuilder pebble(Sphere{1}, ComposeMatrix({0, 0, 1.2}, Turn({1, 0, 0}, 0.3), {1, 0.8, 0.3}));
+  pebble.density = 1000;
+  Scene scene = InSpace({pebble}, 1);
+  scene.impulses = {{.body = "b0", .impulse = Vector{1000, 0, 0}}};
+  EXPECT_NEAR(Bake(scene).Velocity(-1).x, 1 / (4 * std::numbers::pi / 3 * 0.8 * 0.3), 1e-9);
+
+  const Bake bake(OnGround({pebble.With(&Body::angular_damping, 2).With(&Body::linear_damping, 1)}, 10));
+  EXPECT_NEAR(bake.Position(-1).z, 0.3, 2e-4);
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
+}
+
+TEST(ShearedBox, FallsOverIfItLeansPastItsBase) {
+  for (const auto& [shear, height] : {std::pair(0.8, 0.5), {1.2, 0.5 / std::hypot(1, 1.2)}}) {
+    const Matrix leaning = {1, 0, 0, 0, 0, 1, 0, 0, shear, 0, 1, 0, 0, 0, 0.5, 1};
+    EXPECT_NEAR(Bake(OnGround({BodyBuilder(Box{{0.5, 0.5, 0.5}}, leaning)}, 8)).Position(-1).z, height, 2e-4) << shear;
+  }
 }
 
 // Rounded to 32 bits, as a 3D program exports them.

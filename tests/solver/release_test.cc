@@ -97,7 +97,7 @@ TEST(UnreleasedBodies, CountTowardsSettledAndKeepTheScaleOfTheirRelease) {
   const Bake bake(OnGround({growing}, 3));
   EXPECT_EQ(bake.Frame(0)[0], growing.keys[0].matrix);
   EXPECT_LT(LargestDifference(bake.Frame(-1)[0], ComposeMatrix({0, 0, 1}, kUpright, {2, 2, 2})), 1e-3);
-  EXPECT_THAT(bake.warnings(), ElementsAre(HasSubstr("size that it has at its release")));
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
 }
 
 }  // namespace

@@ -62,11 +62,67 @@ TEST(Freeze, TakesTheHigherOfEachThreshold) {
 
 TEST(Freeze, WaitsForTheWholeIsland) {
   const Body top = Ball({0, 0, 1.5}).Spinning({0, 0, 1});
-  const Scene scene =
+  Scene scene =
       Freezing(InSpace({Cube({0, 0, 0.5}).Moving({0.001, 0, 0}), top, Cube({9, 0, 0}).Moving({0.001, 0, 0})}, 2));
+  scene.settings.freeze.speed = 0.02;
   const Bake bake(scene);
   EXPECT_EQ(MovingFrames(bake, 0), 60);
   EXPECT_EQ(MovingFrames(bake, 2), 15);
+}
+
+TUMBLE_SEEDED_SUITE(Freezes);
+
+TEST_P(Freezes, NotAChimneyThatHasBegunToTopple) {
+  const double lean = std::atan(1.0 / 15) + Draw(0.001, 0.004);
+  const Vec3 centre = {15 * std::sin(lean) - std::cos(lean), 0, 15 * std::cos(lean) + std::sin(lean)};
+  Scene scene = Freezing(OnGround({Block(centre, {1, 1, 15}, Turn(kY, lean)).Mass(1e5).Friction(0.9)}, 20));
+  scene.settings.until_settled = true;
+  EXPECT_NEAR(Bake(scene).Position(-1).z, 1, 0.01);
+
+  scene.settings.to_time = 0.5;
+  const Report report = Bake(scene).report();
+  ASSERT_EQ(report.moving.size(), 1U);
+  EXPECT_LT(report.moving[0].point_speed, report.moving[0].rest_speed) << "it is slow, but not in balance";
+}
+
+TEST_P(Freezes, NotWhatDriftsInSpaceOrRollsDownAGentleSlope) {
+  const double speed = Draw(0.001, 0.01);
+  EXPECT_NEAR(Bake(Freezing(InSpace({Cube({}).Moving({speed, 0, 0})}, 5))).Position(-1).x, 5 * speed, 1e-12);
+  const double slope = Draw(0.001, 0.003);
+  const Bake ball(Freezing(OnSlope(Ball({0, 0, 0.5}), 5, slope, 0)));
+  EXPECT_NEAR(ball.Acceleration() / (kG * slope * 5 / 7), 1, 0.01);
+}
+
+TEST_P(Freezes, NotALongPendulumAtTheEndOfItsSwing) {
+  const double swing = Draw(0.06, 0.15);
+  const Joint rope = {.type = JointType::kBall, .a = "b0", .anchor = Vector{0, 0, 30}};
+  const Bake bake(Freezing(Joined(WithoutGround({Ball({swing, 0, 0})}, 12), {rope})));
+  EXPECT_EQ(MovingFrames(bake, 0), bake.frames() - 1);
+}
+
+TEST_P(Freezes, APileAtEveryScale) {
+  for (const double scale : {0.01, 1.0, 100.0}) {
+    Random same(GetParam());
+    std::vector<Body> cubes;
+    cubes.reserve(8);
+    for (int i = 0; i < 8; ++i)
+      cubes.push_back(Cube(Vec3{i % 2 * 0.7, 0, 1 + 1.8 * i} * scale, scale / 2, same.Rotation()));
+    const Bake bake(Freezing(OnGround(cubes, 30 * std::sqrt(scale))));
+    EXPECT_TRUE(bake.rest().settled) << scale;
+    EXPECT_EQ(bake.Frame(-1), bake.Frame(-2)) << scale;
+    EXPECT_LT(bake.CubeOverlap(-1, 8, scale / 2), 0.002 * scale) << scale;
+  }
+}
+
+TEST(Settled, JudgesABodyByItsFastestPoint) {
+  const auto spinning = [](double radius) {
+    return Bake(OnGround({Ball({0, 0, radius}, radius).Spinning({0, 0, 0.1})}, 1));
+  };
+  EXPECT_TRUE(spinning(0.01).rest().settled) << "its rim moves at 1 mm/s";
+  const Report report = spinning(2).report();
+  ASSERT_EQ(report.moving.size(), 1U);
+  EXPECT_NEAR(report.moving[0].point_speed, 0.2, 1e-3);
+  EXPECT_NEAR(report.moving[0].rest_speed, 0.008 * std::sqrt(kG * 4), 1e-9);
 }
 
 TEST(Wake, ATouchWakesTheWholeStack) {

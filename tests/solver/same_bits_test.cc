@@ -39,7 +39,8 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Shaped", ShapedScene, {{5, 0x955515330708470f}}},
                                          Pinned{"Joined", JoinedScene, {{5, 0xc595b4ac0b06bfb2}}},
                                          Pinned{"Welded", WeldedScene, {{5, 0xd298310953f9f690}}},
-                                         Pinned{"Crowded", CrowdedScene, {{5, 0xa28edb068f060ba6}}}),
+                                         Pinned{"Crowded", CrowdedScene, {{5, 0xa28edb068f060ba6}}},
+                                         Pinned{"Extreme", ExtremeScene, {{5, 0x1}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {

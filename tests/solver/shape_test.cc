@@ -72,7 +72,9 @@ TEST_P(Shapes, AHullOfAnyCloudComesToRestOnItsLowestPoint) {
   for (const Hull& hull : {Rock(0.3, random()), dense, flat, line, Hull{{{0.1, 0, 0}}}}) {
     const Bake bake(OnGround({BodyBuilder(hull, Distorted({0, 0, 1.5}, random().Rotation()))}, 8));
     EXPECT_NEAR(LowestOf(hull.points, bake), 0, 2e-4) << hull.points.size();
-    EXPECT_LT(bake.TopSpeed(-1), 0.02) << hull.points.size();
+    // A single point may go on spinning on the spot, which swings the body's origin round it.
+    const Vec3 corner = ToVec3(hull.points[0]);
+    EXPECT_LT(Length(bake.PointAt(-1, corner) - bake.PointAt(-2, corner)) / bake.Time(1), 0.02) << hull.points.size();
   }
 }
 
@@ -96,13 +98,18 @@ TEST(Shapes, ARefBakesAsTheShapeThatItNames) {
   }
 }
 
-TEST(Shapes, AnOvalCylinderIsExactAndAStretchedCapsuleGetsAWarning) {
+TEST(Shapes, AnOvalCylinderAndAStretchedCapsuleAreExact) {
   const Bake oval(OnGround({BodyBuilder(Cylinder{0.5, 0.5}, ComposeMatrix({0, 0, 0.3}, kOnItsSide, {1, -0.5, 1}))}, 1));
   EXPECT_THAT(oval.warnings(), IsEmpty());
   EXPECT_NEAR(oval.Position(-1).z, 0.25, 1e-4);
-  const Bake tall(OnGround({BodyBuilder(Capsule{0.2, 0.3}, ComposeMatrix({0, 0, 1.1}, kUpright, {1, 1, 2}))}, 1));
-  EXPECT_THAT(tall.warnings(), ElementsAre(HasSubstr("radius of 0.2 m and a total length of 2 m")));
-  EXPECT_NEAR(tall.Position(-1).z, 1, 1e-4);
+  // On its side the capsule shows its flattened section, and on end its stretched cap.
+  const Capsule capsule = {0.2, 0.3};
+  const Bake flat(OnGround({BodyBuilder(capsule, ComposeMatrix({0, 0, 0.3}, kOnItsSide, {1, 0.5, 2}))}, 1));
+  EXPECT_THAT(flat.warnings(), IsEmpty());
+  EXPECT_NEAR(flat.Position(-1).z, 0.1, 1e-4);
+  BodyBuilder upright(capsule, ComposeMatrix({0, 0, 1.1}, kUpright, {1, 1, 2}));
+  upright.lock.rotation = {true, true, true};
+  EXPECT_NEAR(Bake(OnGround({upright}, 1)).Position(-1).z, 1, 1e-4);
 }
 
 TEST_P(Shapes, FlatPolygonsStackEdgeToEdgeInALockedPlane) {

@@ -48,13 +48,16 @@ TEST_P(Stacking, ADroppedPackOfSheetsKeepsItsOrder) {
   }
 }
 
-TEST_P(Stacking, PlayingCardsAreWarnedOfAndStackWithMoreSubsteps) {
-  Scene scene = OnGround(Pack(20, {0.044, 0.031, 0.00015}, Draw(0.05, 0.1), 1e-4), 1);
-  EXPECT_TRUE(Bake(scene).warnings().at(0).ends_with("raise settings.substeps to 61"));
-  scene.settings.substeps = 61;
+TEST_P(Stacking, ADroppedDeckOfCardsKeepsItsOrderAndItsHeight) {
+  std::vector<Body> cards = Pack(52, {0.044, 0.031, 0.00015}, Draw(0.03, 0.1), Draw(1e-5, 1e-4));
+  for (Body& card : cards) card.matrix[12] += Draw(-0.001, 0.001);
+  Scene scene = OnGround(cards, 1.5);
+  scene.settings.fps = 24;
   const Bake bake(scene);
   ExpectStackedInOrder(bake, 0.0003);
+  EXPECT_NEAR(bake.Position(-1, 51).z / (51.5 * 0.0003), 1, 0.02);
   EXPECT_TRUE(bake.warnings().empty());
+  EXPECT_TRUE(bake.report().pass_throughs.empty());
 }
 
 TEST_P(Stacking, OneKilogramCarriesAThousand) {
@@ -115,7 +118,7 @@ TEST_P(Stacking, NudgedCrookedColumnsStopRocking) {
   for (int body = 0; body < bake.bodies(); ++body) {
     if (Length(bake.Velocity(-1, body)) > 0.005) rocking.insert(body / kHeight);
   }
-  EXPECT_LT(std::ssize(rocking), 0.03 * kColumns);
+  EXPECT_LE(std::ssize(rocking), 1);
 }
 
 TEST_P(Stacking, FourHundredBoxesPileUpAndComeToRest) {

@@ -29,4 +29,8 @@ Scene WeldedScene();
 // light one.
 Scene CrowdedScene();
 
+// Islands in fine steps of several rates that meet, thin sheets, deforming and solid meshes, keyed scale, a conveyor,
+// stretched shapes, and keys that crush, wedge and cut through bodies. It is large enough for two threads.
+Scene ExtremeScene();
+
 }  // namespace tumble::test

@@ -90,6 +90,16 @@ Mesh Ring(double radius, double tube_radius) {
   return Lathe(profile, 8);
 }
 
+Mesh InsideOut(Mesh mesh) {
+  for (auto& triangle : mesh.triangles) std::swap(triangle[0], triangle[1]);
+  return mesh;
+}
+
+void AddMeshKey(double time, const std::function<Vec3(Vec3 point)>& moved, Mesh& mesh) {
+  MeshKey& key = mesh.keys.emplace_back(MeshKey{time});
+  for (const Vector& point : mesh.points) key.points.push_back(ToVector(moved(ToVec3(point))));
+}
+
 Mesh BoxMesh(Vec3 half) {
   Mesh mesh = {BoxCorners(half)};
   for (const auto& face : std::vector<std::array<std::size_t, 4>>{

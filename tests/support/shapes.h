@@ -17,6 +17,11 @@ Mesh Bowl(double radius);      // Stands on z = 0, and its floor is 0.08 radii t
 Mesh OpenBowl(double radius);  // Only the bowl's outer surface, as an open mesh.
 Mesh Ring(double radius, double tube_radius);
 Mesh BoxMesh(Vec3 half);
+Mesh InsideOut(Mesh mesh);
+
+// Adds a key at `time`, at which each of the mesh's points is at moved(point).
+void AddMeshKey(double time, const std::function<Vec3(Vec3 point)>& moved, Mesh& mesh);
+
 Mesh Terrain(int cells, double half, const std::function<double(double x, double y)>& height);
 Mesh FlatMesh(int cells, double half);
 

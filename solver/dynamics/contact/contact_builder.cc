@@ -52,10 +52,12 @@ CachedContact CachedContactOf(const ContactStore& contacts, const OldContact& ol
   return cached;
 }
 
-// Whether a compound shape with its mass off centre rests on a round side, where an outdated lever arm adds energy.
-bool RocksOn(const Bodies& bodies, int body, bool round, const Manifold& manifold) {
-  const CompoundShape* compound = bodies.traits[body].collider.compound;
-  return round && manifold.count <= 2 && compound != nullptr && compound->off_centre && bodies.IsActive(body);
+// Whether the body rests on a round side that is not centred on its mass.
+bool Rocks(const Bodies& bodies, int body, bool round, int points) {
+  const Traits& traits = bodies.traits[body];
+  const CompoundShape* compound = traits.collider.compound;
+  const bool off_centre = compound != nullptr ? compound->off_centre : bodies.mass[body].max_extent > 0;
+  return round && points <= 2 && off_centre && traits.role == Role::kActive;
 }
 
 // How far two colliders may move relative to each other before their contact must be rebuilt, in metres. It is at most
@@ -199,10 +201,6 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
     TUMBLE_ASSERT(cached < std::ssize(old_));
     const OldContact old = cached == kNone ? OldContact() : std::exchange(old_[cached], {});
     QueueRow(pair_index, order++, old, manifold, features, depenetration);
-    for (const int side : {0, 1}) {
-      if (RocksOn(bodies_, query.bodies[side], features.round[side], manifold))
-        UpdateEverySubstep(query.bodies[side], pair_index);
-    }
   }
   for (const OldContact& old : old_) {
     if (old.index != kNone) QueueRow(pair_index, order++, old, {}, kNoFeatures, depenetration);
@@ -246,8 +244,7 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     const int near_miss = NearMissBody(pairs_.pair(pair), manifold);
     if (near_miss != kNone) return pending_.updates_every_substep.push_back(near_miss);
   }
-  const int tipping = old.loaded ? contacts_.TippingBodyOf(contacts_[old.index], old.row) : kNone;
-  if (tipping != kNone && bodies_.RotationSpeed(tipping) > 0) UpdateEverySubstep(tipping, pair);
+  UpdateIfPivoting(pair, old, manifold, features);
   RowTarget target = {pair, order, old.index, kNone};
   Contact& contact = ContactToEdit(target, manifold.count);
   const auto& offsets = contact.penetration_offsets;
@@ -324,9 +321,20 @@ double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, 
   AddProbe(bodies_, pair.b, pair.a, arm_b, -normal, pending_.probes);
 }
 
-void ContactBuilder::UpdateEverySubstep(int body, int pair) {
-  pending_.updates_every_substep.push_back(body);
-  pairs_.pair(pair).max_drift = 0;
+// While a body rocks on a round side or tips over an edge, the lever arm of its support keeps changing. An outdated one
+// would change the body's energy, so such a contact is rebuilt in every step.
+inline void ContactBuilder::UpdateIfPivoting(int index, const OldContact& old, const Manifold& manifold,
+                                             const ContactFeatures& features) {
+  Pair& pair = pairs_.pair(index);
+  const int tipping = old.loaded ? contacts_.TippingBodyOf(contacts_[old.index], old.row) : kNone;
+  if (tipping == kNone && !features.round[0] && !features.round[1]) return;
+  for (const int side : {0, 1}) {
+    const int body = side == 0 ? pair.a : pair.b;
+    const bool tips = body == tipping && bodies_.RotationSpeed(body) > 0;
+    if (!tips && !Rocks(bodies_, body, features.round[side], manifold.count)) continue;
+    pending_.updates_every_substep.push_back(body);
+    pair.max_drift = 0;
+  }
 }
 
 // If one body has never woken, and the other moves but cannot reach it in this substep, returns the other. Else kNone.

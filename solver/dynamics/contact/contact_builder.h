@@ -141,7 +141,7 @@ class alignas(128) ContactBuilder {
                    const ContactMotion& motion);
   double SetSurfaceVelocity(Pair& pair, const Manifold& manifold, const ContactFeatures& features,
                             RowRequest& request) const;
-  void UpdateEverySubstep(int body, int pair);
+  void UpdateIfPivoting(int index, const OldContact& old, const Manifold& manifold, const ContactFeatures& features);
   int NearMissBody(const Pair& pair, const Manifold& manifold) const;
   Contact NewContact(const Pair& pair) const;
   Contact& ContactToEdit(RowTarget& target, int points);

@@ -44,12 +44,13 @@ int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const C
   if (approach + rotation_travel < manifold.separation) return 0;
   // A point that rotation moves by d leaves its line by d² / 2r, and r is at least half the size.
   if (approach < tuning::kMaxApproach * motion.thickness &&
-      Square(rotation_travel) < tuning::kMaxArcError * Square(motion.size))
+      Square(rotation_travel) < tuning::kMechanismArcError * Square(motion.size))
     return 0;
   const bool is_large = (bodies.activity[pair.a].in_large_island | bodies.activity[pair.b].in_large_island) != 0;
   const bool drives_mechanism = motion.loaded && (bodies.InMechanism(pair.a) || bodies.InMechanism(pair.b));
   double max_error = motion.loaded ? tuning::kMaxArcError : tuning::kMaxMargin;
-  if (is_large && !drives_mechanism) max_error = tuning::kLargeIslandArcError;
+  if (is_large) max_error = tuning::kLargeIslandArcError;
+  if (drives_mechanism) max_error = tuning::kMechanismArcError;
   const double max_approach = is_large ? tuning::kLargeIslandApproach : tuning::kMaxApproach;
   const double rate =
       std::max(approach / (max_approach * PassingDepth(bodies, contacts, pair, motion.size)),

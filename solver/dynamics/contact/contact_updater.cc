@@ -23,13 +23,6 @@ void AppendAndClear(std::vector<T>& all, std::vector<T>& more) {
   more.clear();
 }
 
-// Whether the body is a sphere with its mass off centre. An outdated lever arm would rock it higher and higher.
-bool Rocks(const Bodies& bodies, int body) {
-  const Traits& traits = bodies.traits[body];
-  return traits.has_collider_offset && traits.collider.type == ColliderType::kSphere &&
-         bodies.mass[body].max_extent > 0;
-}
-
 }  // namespace
 
 ContactUpdater::ContactUpdater(const StepContext& context, Bodies& bodies, std::span<const Surface> surfaces,
@@ -217,7 +210,7 @@ bool ContactUpdater::AssignMargin(int body) {
   activity.travel_at_update = state.travel;
   activity.travel_limit = state.travel + margin;
   activity.is_fast = is_fast ? 1 : 0;
-  activity.updates_every_substep = Rocks(bodies_, body) ? 1 : 0;
+  activity.updates_every_substep = 0;
   FitBox(body, is_fast ? SweepTolerance(settings, bodies_, body) : margin);
   if (traits.role == Role::kFixed)
     reasons_[body] = Reason::kNotRequested;  // The other body must list each of its pairs.

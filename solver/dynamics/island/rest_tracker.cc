@@ -64,7 +64,10 @@ void TrackRest(const StepContext& context, Bodies& bodies, std::span<const int> 
     BodyState& state = bodies.state[body];
     if (std::isinf(bodies.mass[body].freeze_speed) && moves(freeze_speed)) state.still_since = now;
     if (std::isfinite(settings.settle_speed) || !moves(settle_speed)) continue;
-    state.settled_since = now + 1;
+    const Velocity& velocity = bodies.motion[body].velocity;
+    const double last_speed = Length(velocity.linear) + Length(velocity.angular) * width;
+    const bool has_stopped = motion.point_speed > settle_speed && last_speed < settle_speed;
+    state.settled_since = std::max(state.settled_since, has_stopped ? now : now + 1);
     rest.point_speed = motion.point_speed;
     rest.rest_speed = settle_speed;
   }
