@@ -113,13 +113,18 @@ void ChoosePoints(const CompoundQuery& compound_query, std::span<const ManifoldP
   Manifold& manifold = merged.manifold;
   const double base_gap = std::max(manifold.separation, 0.0);
   const double extra_margin = std::max(query.margin - kRestingMargin * query.size, 0.0);
-  const double support_gap = kSupportGap * query.size + kSupportGapPerMargin * extra_margin;
+  // A wide foot tilts as far as a thick body does, however thin its walls are.
+  const auto reach = [&](const ManifoldPoint& p) { return LengthSquared(p.arm_b - points[0].arm_b); };
+  const double span = points.size() > kMaxContactPoints
+                          ? std::max(query.size, std::sqrt(reach(std::ranges::max(points, {}, reach))) / 2)
+                          : query.size;
+  const double support_gap = kSupportGap * span + kSupportGapPerMargin * extra_margin;
   manifold.count = 0;
   if (points.size() > kMaxContactPoints && cached != nullptr && cached->loaded &&
-      KeepCachedPoints(points, std::span(cached->cached_points).first(cached->count), query.size, manifold)) {
+      KeepCachedPoints(points, std::span(cached->cached_points).first(cached->count), span, manifold)) {
     const double lift = std::ranges::max(manifold.points, {}, &ManifoldPoint::gap).gap - base_gap;
     if (lift < support_gap) return;
-    if (lift < kRockingGap * query.size && IsFlat(points, manifold, kSupportGap * query.size)) return;
+    if (lift < kRockingGap * span && IsFlat(points, manifold, kSupportGap * span)) return;
   }
   // Points on a flat face tie in depth. A slight bias in an arbitrary direction picks one on the outline.
   const Vec3 tangent = Perpendicular(manifold.normal);

@@ -47,7 +47,10 @@ int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const C
       Square(rotation_travel) < tuning::kMechanismArcError * Square(motion.size))
     return 0;
   const bool is_large = (bodies.activity[pair.a].in_large_island | bodies.activity[pair.b].in_large_island) != 0;
-  const bool drives_mechanism = motion.loaded && (bodies.InMechanism(pair.a) || bodies.InMechanism(pair.b));
+  // Teeth that rattle in their backlash carry their load by impacts alone.
+  const bool may_mesh = !IsConvex(bodies.traits[pair.a].collider) && !IsConvex(bodies.traits[pair.b].collider);
+  const bool drives_mechanism =
+      (motion.loaded || may_mesh) && (bodies.InMechanism(pair.a) || bodies.InMechanism(pair.b));
   double max_error = motion.loaded ? tuning::kMaxArcError : tuning::kMaxMargin;
   if (is_large) max_error = tuning::kLargeIslandArcError;
   if (drives_mechanism) max_error = tuning::kMechanismArcError;
