@@ -9,6 +9,7 @@ namespace {
 // Fractions of CollisionQuery::size.
 constexpr double kSupportGap = 1e-4;     // Points this near to the deepest may all carry load.
 constexpr double kRockingGap = 4e-3;     // On a flat face, a cached point is kept until it lifts by this much.
+constexpr double kRockingTilt = 0.02;    // A flat face that has lifted by less is only rocking.
 constexpr double kSamePoint = 4e-3;      // A point this near to the hull of the chosen points adds nothing.
 constexpr double kRestingMargin = 0.01;  // A larger speculative margin means that the pair is moving.
 
@@ -104,8 +105,30 @@ bool IsFlat(std::span<const ManifoldPoint> points, const Manifold& manifold, dou
   return std::ranges::all_of(points, [&](const auto& p) { return std::abs(Dot(raised(p) - origin, up)) < limit; });
 }
 
-// Manifold reduction. Keeps the cached points if they still support the body. Otherwise it takes the deepest point, and
-// then each time the point that the smallest tilt would bring into contact, which among level points is the farthest.
+// Takes the deepest point, and then each time the point that the smallest tilt would bring into contact, which among
+// level points is the farthest. Points within about `support_gap` of `base_gap` count as level.
+void SpreadPoints(std::span<const ManifoldPoint> points, double base_gap, double support_gap, double size,
+                  Manifold& manifold) {
+  // Points on a flat face tie in depth. A slight bias in an arbitrary direction picks one on the outline.
+  const Vec3 tangent = Perpendicular(manifold.normal);
+  const Vec3 bias = tangent * 8e-7 + Cross(manifold.normal, tangent) * 6e-7;
+  manifold.points[0] = std::ranges::min(points, {}, [&](const ManifoldPoint& p) { return p.gap + Dot(p.arm_b, bias); });
+  for (manifold.count = 1; manifold.count < std::min<int>(kMaxContactPoints, std::ssize(points)); ++manifold.count) {
+    double best = 0;
+    const ManifoldPoint* chosen = nullptr;
+    for (const ManifoldPoint& point : points) {
+      const double squared = SquaredDistanceOutside(manifold, point.arm_b);
+      const double score = squared / Square(std::max(point.gap - base_gap, 0.0) + support_gap);
+      const bool better = squared >= Square(kSamePoint * size) && score > best;
+      best = better ? score : best;
+      chosen = better ? &point : chosen;
+    }
+    if (chosen == nullptr) return;
+    manifold.points[manifold.count] = *chosen;
+  }
+}
+
+// Manifold reduction. Keeps the cached points if they still support the body.
 void ChoosePoints(const CompoundQuery& compound_query, std::span<const ManifoldPoint> points, MergedManifold& merged) {
   TUMBLE_ASSERT(!points.empty());
   const CollisionQuery& query = compound_query.colliders;
@@ -126,23 +149,13 @@ void ChoosePoints(const CompoundQuery& compound_query, std::span<const ManifoldP
     if (lift < support_gap) return;
     if (lift < kRockingGap * span && IsFlat(points, manifold, kSupportGap * span)) return;
   }
-  // Points on a flat face tie in depth. A slight bias in an arbitrary direction picks one on the outline.
-  const Vec3 tangent = Perpendicular(manifold.normal);
-  const Vec3 bias = tangent * 8e-7 + Cross(manifold.normal, tangent) * 6e-7;
-  manifold.points[0] = std::ranges::min(points, {}, [&](const ManifoldPoint& p) { return p.gap + Dot(p.arm_b, bias); });
-  for (manifold.count = 1; manifold.count < std::min<int>(kMaxContactPoints, std::ssize(points)); ++manifold.count) {
-    double best = 0;
-    const ManifoldPoint* chosen = nullptr;
-    for (const ManifoldPoint& point : points) {
-      const double squared = SquaredDistanceOutside(manifold, point.arm_b);
-      const double score = squared / Square(std::max(point.gap - base_gap, 0.0) + support_gap);
-      const bool better = squared >= Square(kSamePoint * query.size) && score > best;
-      best = better ? score : best;
-      chosen = better ? &point : chosen;
-    }
-    if (chosen == nullptr) return;
-    manifold.points[manifold.count] = *chosen;
+  // A flat face that rocks comes down on its far side next, so its points are spread as widely as they can be.
+  if (points.size() > kMaxContactPoints &&
+      std::ranges::max(points, {}, &ManifoldPoint::gap).gap - base_gap < kRockingTilt * span) {
+    SpreadPoints(points, base_gap, span, query.size, manifold);
+    if (manifold.count == kMaxContactPoints && IsFlat(points, manifold, kSupportGap * span)) return;
   }
+  SpreadPoints(points, base_gap, support_gap, query.size, manifold);
 }
 
 }  // namespace
