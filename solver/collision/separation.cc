@@ -10,6 +10,7 @@ namespace {
 
 // Fractions of Search::size.
 constexpr double kTolerance = 1e-10;       // GJK has converged when its bounds on the distance are this close.
+constexpr double kCurvedTolerance = 3e-8;  // The same for an ellipsoid, on which GJK gains only a few bits each time.
 constexpr double kTouching = 1e-7;         // Cores this near have no reliable direction between them.
 constexpr double kClearance = 1e-5;        // How far apart touching cores are moved, so that GJK finds a direction.
 constexpr double kShallow = 2e-3;          // A penetration this shallow is accepted without trying other axes.
@@ -210,7 +211,7 @@ class Separator {
       normal = simplex.nearest().difference / distance;
       const Vertex vertex = SupportVertex(normal, shift);
       const double gap = Dot(vertex.difference, normal);
-      const bool done = distance - gap <= kTolerance * size_;
+      const bool done = distance - gap <= tolerance_ * size_;
       if (gap > best.distance || done) best = {normal, gap};
       if (done || !simplex.Add(vertex) || simplex.ContainsOrigin()) break;
     }
@@ -227,7 +228,7 @@ class Separator {
       const double shift = kClearance * size_ - 1.01 * best.distance;
       const Separation next = Gjk(best.normal, best.normal * shift);
       const bool converged = Square(shift) * LengthSquared(next.normal - best.normal) < Square(kTouching * size_);
-      if (next.distance < best.distance - 10 * kTolerance * size_) return {best.normal, best.distance, next.on_b};
+      if (next.distance < best.distance - 10 * tolerance_ * size_) return {best.normal, best.distance, next.on_b};
       best = next;
       if (converged) break;
     }
@@ -268,6 +269,8 @@ class Separator {
   const ChildShape& b_;
   double size_;
   double max_distance_;  // GJK stops once the cores are known to be farther apart than this.
+  double tolerance_ =
+      a_.type == ChildType::kEllipsoid || b_.type == ChildType::kEllipsoid ? kCurvedTolerance : kTolerance;
   Witness* witness_ = nullptr;
 };
 

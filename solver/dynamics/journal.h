@@ -19,7 +19,7 @@ struct Probe {
   Vec3 last;                 // Where that was at the last check. This and the next two are in the other body's frame.
   Vec3 entry{};              // Where it went in.
   Vec3 normal{};             // Of the surface there, pointing back. 0 while it is outside.
-  std::int64_t expires = 0;  // The substep in which it is dropped, unless it is inside.
+  std::int64_t expires = 0;  // The substep in which it is dropped, unless it is inside. 0 while it is new.
 };
 
 // Two of the scene's bodies, or one and the ground, that went through each other.

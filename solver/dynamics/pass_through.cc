@@ -27,6 +27,29 @@ bool HasShell(const Collider& collider) {
   return collider.compound != nullptr && std::ranges::any_of(collider.compound->children, IsShell);
 }
 
+// Behind a corner, a point can still be on the body's surface. This moves it well inside the nearest convex child.
+Vec3 Buried(const Bodies& bodies, int body, Vec3 point) {
+  constexpr int kPushes = 4;
+  const Traits& traits = bodies.traits[body];
+  const double depth = 0.4 * Thickness(traits.collider);
+  const ColliderPose pose = traits.has_collider_offset ? bodies.collider_poses[body] : ColliderPose();
+  std::vector<int> hits;
+  for (int push = 0; push < kPushes; ++push) {
+    const ChildShape probe = {.type = ChildType::kSphere, .origin = point};
+    Separation nearest = {{}, kInfiniteDistance};
+    ForEachChildNear(traits.collider, pose.axes, pose.centre, probe, depth, hits, [&](const ChildShape& child) {
+      if (child.type == ChildType::kMesh) return;
+      const Separation found =
+          Separate(child, probe,
+                   {NormalizedOr(point - child.origin, {0, 0, 1}), false, kInfiniteDistance, Size(traits.collider)});
+      if (found.distance < nearest.distance) nearest = found;
+    });
+    if (nearest.distance == kInfiniteDistance || nearest.distance < -0.9 * depth) break;
+    point -= nearest.normal * (nearest.distance + depth);
+  }
+  return point;
+}
+
 // What a probe's path meets in a collider, in the frame of that collider's body.
 struct Crossing {
   std::optional<Vec3> entry_normal;  // Absent if the path starts inside, or meets nothing.
@@ -114,14 +137,18 @@ void PassThroughWatch::TakeNewProbes() {
   std::ranges::sort(journal_.new_probes, {}, [](const Probe& probe) {
     return std::tuple(probe.point.x, probe.point.y, probe.point.z, probe.last.x, probe.last.y, probe.last.z);
   });
-  for (Probe& probe : journal_.new_probes) {
-    probe.expires = context_.steps + kProbeSubsteps;
-    probes.push_back(probe);
-  }
+  probes.insert(probes.end(), journal_.new_probes.begin(), journal_.new_probes.end());
   journal_.new_probes.clear();
   const auto pair_of = [](const Probe& probe) { return std::pair(probe.body, probe.other); };
   std::ranges::stable_sort(probes, {}, pair_of);
   probes.erase(std::ranges::unique(probes, {}, pair_of).begin(), probes.end());
+  for (Probe& probe : probes) {
+    if (probe.expires != 0) continue;
+    probe.expires = context_.steps + kProbeSubsteps;
+    const Vec3 before = ToBody(bodies_, probe.other, ToWorld(bodies_, probe.body, probe.point));
+    probe.point = Buried(bodies_, probe.body, probe.point);
+    probe.last += ToBody(bodies_, probe.other, ToWorld(bodies_, probe.body, probe.point)) - before;
+  }
 }
 
 PassThroughWatch::Verdict PassThroughWatch::Follow(Probe& probe, double seconds) const {
@@ -169,13 +196,17 @@ void PassThroughWatch::Record(const Probe& probe) {
   if (recorded_.insert(std::minmax(a, b)).second) journal_.passages.push_back({a, b, context_.steps + 1});
 }
 
-void PassThroughWatch::Update(double seconds) {
+void PassThroughWatch::Update(int min_rate) {
   if (!journal_.new_probes.empty()) TakeNewProbes();
   std::vector<Probe>& probes = journal_.probes;
   auto kept = probes.begin();
   for (Probe& probe : probes) {
     const auto is_gone = [this](int body) { return bodies_.traits[body].role == Role::kWelded; };
-    const Verdict verdict = is_gone(probe.body) || is_gone(probe.other) ? Verdict::kDrop : Follow(probe, seconds);
+    const double seconds = bodies_.StepOf(probe.body, probe.other, context_.settings);
+    const bool has_stepped = seconds * min_rate <= context_.settings.step;
+    const Verdict verdict = is_gone(probe.body) || is_gone(probe.other) ? Verdict::kDrop
+                            : has_stepped                               ? Follow(probe, seconds)
+                                                                        : Verdict::kWatch;
     if (verdict == Verdict::kPassed) Record(probe);
     if (verdict == Verdict::kWatch) *kept++ = probe;
   }

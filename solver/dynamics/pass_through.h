@@ -29,8 +29,8 @@ class PassThroughWatch {
   // Keyed and anchored bodies have no contacts with each other, so this looks for their overlaps instead.
   void ProbeAnchored(std::span<const int> keyed);
 
-  // Follows the probes, after the bodies have moved for `seconds`.
-  void Update(double seconds);
+  // Follows the probes of the bodies that have just ended a step, which are those of at least `min_rate`.
+  void Update(int min_rate);
 
   // Drops the probes of the carriers, whose frames change when clusters merge or split.
   void ForgetCarriers();

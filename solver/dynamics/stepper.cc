@@ -152,16 +152,14 @@ Fault Stepper::StepIslands(std::span<const int> keyed, const std::stop_token& st
   const auto alignment = [](int clock) { return clock == 0 ? kMaxRate : clock & -clock; };
   updater_.RaiseMultipliers(1);  // For the bodies that the scene's impulses have struck.
   if (const Fault fault = UpdateContacts(stop)) return fault;
-  int stride = 0;
   for (int clock = 0; clock < kMaxRate;) {
     if (clock > 0) {
       set_clock(clock);
-      watch_.Update(context_.settings.step * stride / kMaxRate);
+      watch_.Update(kMaxRate / alignment(clock));
       if (const Fault fault = BeginSteps(kMaxRate / alignment(clock), keyed, stop)) return fault;
     }
     const int finest = static_cast<int>(std::bit_floor(awake_set_.Rates() | 1U));
-    stride = std::min(kMaxRate / finest, alignment(clock));
-    clock += stride;
+    clock += std::min(kMaxRate / finest, alignment(clock));
     for (int rate = kMaxRate / alignment(clock); rate <= kMaxRate; rate *= 2) {
       if (rate == 1 || (awake_set_.Rates() & rate) != 0) {
         set_clock(ClockOf(rate));
@@ -176,7 +174,7 @@ Fault Stepper::StepIslands(std::span<const int> keyed, const std::stop_token& st
   clocks_ = {};
   set_clock(0);
   keyed_.MoveToTargets();
-  watch_.Update(context_.settings.step * stride / kMaxRate);
+  watch_.Update(1);
   return {};
 }
 

@@ -235,6 +235,8 @@ inline constexpr double kBalanceAcceleration = 3e-4;
 inline constexpr double kMaxSpeedGain = 0.05;
 // That takes up to this many times sqrt(width / gravity) to show, so freezing waits at least as long.
 inline constexpr double kBalanceTime = 1.5;
+// A body that nothing slows down would go far in time, so it freezes only under this fraction of its rest speed.
+inline constexpr double kMaxCoastingSpeed = 0.1;
 
 // --- Forces and locks ---
 

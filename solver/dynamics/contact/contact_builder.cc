@@ -331,7 +331,8 @@ inline void ContactBuilder::UpdateIfPivoting(int index, const OldContact& old, c
   for (const int side : {0, 1}) {
     const int body = side == 0 ? pair.a : pair.b;
     const bool tips = body == tipping && bodies_.RotationSpeed(body) > 0;
-    if (!tips && !Rocks(bodies_, body, features.round[side], manifold.count)) continue;
+    const bool rocks = Rocks(bodies_, body, features.round[side], manifold.count) && contacts_.CountOf(body) <= 2;
+    if (!tips && !rocks) continue;
     pending_.updates_every_substep.push_back(body);
     pair.max_drift = 0;
   }

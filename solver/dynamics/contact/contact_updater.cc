@@ -372,9 +372,12 @@ Fault ContactUpdater::Commit() {
   SortUnique(contacts_.depenetrating);
 
   SortUnique(pairs_to_wake_);
+  const auto moves = [this](int body) {
+    return bodies_.Moves(body) || (bodies_.IsConveyor(body) && !bodies_.IsActive(body));
+  };
   for (const int index : pairs_to_wake_) {
     const Pair& pair = pairs_.pair(index);
-    if (bodies_.Moves(pair.a) || bodies_.Moves(pair.b)) awake_set_.Join(pair.a, pair.b);
+    if (moves(pair.a) || moves(pair.b)) awake_set_.Join(pair.a, pair.b);
   }
   return {};
 }

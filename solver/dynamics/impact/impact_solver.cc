@@ -280,6 +280,8 @@ bool ImpactSolver::HasMechanism(const Entry& entry) const {
 void ImpactSolver::SolveCoupled(std::span<const Entry> entries) {
   coupled_.clear();
   for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
+  std::erase_if(coupled_, [&, all = coupled_](const Impact* impact) { return Crushes(*impact, all); });
+  if (coupled_.empty()) return;
   const double time = std::ranges::min(coupled_, {}, &Impact::time)->time;
   const bool must_propagate = std::ranges::any_of(coupled_, &Impact::must_propagate);
   for (const Jump& jump : mechanism_impact_.Solve(coupled_, tuning::kImpactIterations, 1))
@@ -357,6 +359,23 @@ bool ImpactSolver::MayBeBlocked(int body, Vec3 direction) const {
   return -Dot(support, direction) > tuning::kMinDriveCosine * Length(support);
 }
 
+// Whether keys drive this impact against another passive body's. No velocities satisfy both, and the search for them
+// would fling the bodies in between. That is left to the contact pass, where the keys' force is limited.
+bool ImpactSolver::Crushes(const Impact& impact, std::span<Impact* const> group) const {
+  const auto passive_side = [](const Impact& of) {
+    return of.inverse_mass[0] == 0 ? 0 : of.inverse_mass[1] == 0 ? 1 : kNone;
+  };
+  const auto push_of = [&](const Impact& of) { return of.normals[0].direction * (passive_side(of) == 0 ? 1 : -1); };
+  if (passive_side(impact) == kNone || !bodies_.Moves(impact.body_ids[passive_side(impact)])) return false;
+  const int keyed = impact.body_ids[passive_side(impact)];
+  return std::ranges::any_of(group, [&](const Impact* other) {
+    if (passive_side(*other) == kNone) return false;
+    const bool is_rigid_with_it =
+        other->body_ids[passive_side(*other)] == keyed && bodies_.DeformerOf(keyed) == nullptr;
+    return !is_rigid_with_it && Dot(push_of(impact), push_of(*other)) < -tuning::kMinBlockCosine;
+  });
+}
+
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.
 bool ImpactSolver::SimultaneousImpactSplits() {
   double heaviest = 0;
@@ -388,7 +407,8 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
   }
   coupled_.clear();
   for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
-  if (SimultaneousImpactSplits()) return;
+  const auto crushes = [this](const Impact* impact) { return Crushes(*impact, coupled_); };
+  if (std::ranges::any_of(coupled_, crushes) || SimultaneousImpactSplits()) return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
   const int sweeps =
       std::max(tuning::kSimultaneousImpactSweeps, tuning::kSimultaneousImpactWork / static_cast<int>(coupled_.size()));

@@ -117,6 +117,8 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   Island& part = CountConstraint(contact.a, contact.b);
   if (context_.settings.long_rows && (bodies_.IsConveyor(contact.a) || bodies_.IsConveyor(contact.b)))
     part.stays_awake = true;
+  part.touches_keyed = part.touches_keyed || bodies_.traits[contact.a].role == Role::kKeyed ||
+                       bodies_.traits[contact.b].role == Role::kKeyed;
   const double max_impulse = row.max_impulse();
   double load = 0;
   double delta_v = 0;
@@ -191,6 +193,7 @@ void Islands::SumIslands() {
     total.constraints += part.constraints;
     total.needed_multiplier = std::max(total.needed_multiplier, part.needed_multiplier);
     total.stays_awake = total.stays_awake || part.stays_awake;
+    total.touches_keyed = total.touches_keyed || part.touches_keyed;
     total.is_jammed = total.is_jammed || part.is_jammed;
     total.has_joints = total.has_joints || part.has_joints;
     total.strain = std::max(total.strain, part.strain);
@@ -221,8 +224,10 @@ void Islands::ChooseMultiplier(Island& island) {
                                             target < wanted / 2);  // Fine steps cost too much to linger.
   wanted += (target - wanted) * (is_quick ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
   wanted = std::max(wanted, std::sqrt(crush / tuning::kMaxCrush));
+  // Keys push an island with joints with any force, so there a jam does not show.
+  const bool may_be_jammed = island.is_jammed || (island.has_joints && island.touches_keyed);
   const double affordable =
-      island.is_jammed ? 0 : std::min(tuning::kFineBudget / island.constraints, 2.0 * kMaxMultiplier);
+      may_be_jammed ? 0 : std::min(tuning::kFineBudget / island.constraints, 2.0 * kMaxMultiplier);
   wanted = std::min(wanted, std::max(affordable, kMaxPlainMultiplier + 1.0));
   // Fine multipliers double, and are rounded down, because they cost so much more.
   if (wanted >= kMinFineMultiplier ||

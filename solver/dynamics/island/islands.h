@@ -39,6 +39,7 @@ class Islands {
     int needed_multiplier = 0;
     bool stays_awake = false;
     bool has_joints = false;
+    bool touches_keyed = false;
     bool is_jammed = false;    // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
     double thinness = 1;       // The largest ratio of a body's size to its real thickness.

@@ -7,8 +7,9 @@ namespace tumble {
 namespace {
 
 struct FrameMotion {
-  double point_speed;  // An upper bound on the speed of the body's fastest point, vibration included. In m/s.
-  double net_speed;    // The same for its mean velocity over the frame.
+  double point_speed;     // An upper bound on the speed of the body's fastest point, vibration included. In m/s.
+  double net_speed;       // The same for its mean velocity over the frame.
+  double coasting_speed;  // The same if nothing changes that velocity, and otherwise 0. A ball's spin does not count.
   bool in_balance;
 };
 
@@ -27,9 +28,11 @@ FrameMotion MeasureFrame(Bodies& bodies, int body, double seconds, double gravit
   const Velocity change = velocity - rest.velocity;
   const bool turns_round =
       Dot(change.linear, rest.change.linear) + Dot(change.angular, rest.change.angular) * Square(radius) < 0;
-  const FrameMotion motion = {
-      std::max((state.travel - rest.travel) / seconds, state.surface_speed) + Length(velocity.angular) * rim,
-      at_surface(velocity), turns_round || at_surface(change) <= tuning::kBalanceAcceleration * gravity * seconds};
+  const bool is_steady = at_surface(change) <= tuning::kBalanceAcceleration * gravity * seconds;
+  const double rim_speed = Length(velocity.angular) * rim;
+  const FrameMotion motion = {std::max((state.travel - rest.travel) / seconds, state.surface_speed) + rim_speed,
+                              at_surface(velocity), is_steady ? at_surface(velocity) - rim_speed : 0,
+                              is_steady || turns_round};
   rest.displacement = state.displacement;
   rest.travel = state.travel;
   rest.velocity = velocity;
@@ -62,7 +65,8 @@ void TrackRest(const StepContext& context, Bodies& bodies, std::span<const int> 
       return motion.point_speed > limit || motion.net_speed > rest.balance_speed + tuning::kMaxSpeedGain * limit;
     };
     BodyState& state = bodies.state[body];
-    if (std::isinf(bodies.mass[body].freeze_speed) && moves(freeze_speed)) state.still_since = now;
+    const bool coasts = motion.coasting_speed > tuning::kMaxCoastingSpeed * freeze_speed;
+    if (std::isinf(bodies.mass[body].freeze_speed) && (coasts || moves(freeze_speed))) state.still_since = now;
     if (std::isfinite(settings.settle_speed) || !moves(settle_speed)) continue;
     const Velocity& velocity = bodies.motion[body].velocity;
     const double last_speed = Length(velocity.linear) + Length(velocity.angular) * width;
