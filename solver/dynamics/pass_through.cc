@@ -152,7 +152,7 @@ void PassThroughWatch::TakeNewProbes() {
 }
 
 PassThroughWatch::Verdict PassThroughWatch::Follow(Probe& probe, double seconds) const {
-  const double size = Size(bodies_.traits[probe.body].collider);
+  const double size = bodies_.traits[bodies_.IsSimulated(probe.body) ? probe.body : probe.other].size;
   const Vec3 now = ToBody(bodies_, probe.other, ToWorld(bodies_, probe.body, probe.point));
   if (const DeformingShape* deformer = bodies_.DeformerOf(probe.other)) {
     const Vec3 drift = deformer->VelocityAt(probe.last, size + deformer->top_speed() * seconds) * seconds;

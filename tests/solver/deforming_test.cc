@@ -106,7 +106,8 @@ TEST_P(Deforming, AConveyorBringsACrateUpToItsSpeedByFriction) {
     // The belt is turned and scaled, which turns its velocity and leaves its speed alone.
     BodyBuilder belt(Box{{1, 1, 0.5}}, ComposeMatrix({0, 0, -0.5}, Turn(kZ, 90 * kDegree), {20, 2, 1}));
     belt.Passive().With(&Body::surface_velocity, Vector{speed, 0, 0});
-    const Bake bake(Freezing(WithoutGround({Cube({0, 0, 0.2}, 0.2), belt}, 3)));
+    const Bake bake(
+        Freezing(WithoutGround({Cube({0, 0, 0.2}, 0.2).With(&Body::start_frozen, GetParam() == 0), belt}, 3)));
     EXPECT_NEAR(bake.Position(-1).y / (3 * speed - Square(speed) / (2 * 0.5 * kG)), 1, 5e-3);
     EXPECT_NEAR(bake.Velocity(-1).y / speed, 1, 1e-6);
     EXPECT_EQ(bake.Frame(-1)[1], bake.Frame(0)[1]);

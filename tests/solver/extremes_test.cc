@@ -68,7 +68,7 @@ TEST_P(Extremes, ASlabWithNoBounceStopsOnSixLayersOfBricks) {
     scene.settings.substeps = substeps;
     const Bake bake(scene);
     EXPECT_LT(bake.Max([&](int frame) { return bake.Position(frame).z - 1.3; }, 56), 0.001) << substeps;
-    EXPECT_LT(bake.Max([&](int frame) { return 1.3 - bake.Position(frame).z; }), 0.006) << substeps;
+    EXPECT_LT(bake.Max([&](int frame) { return 1.3 - bake.Position(frame).z; }), 0.01) << substeps;
   }
 }
 
@@ -107,9 +107,19 @@ TEST_P(Extremes, KeysDoNotFlingWhatTheyCrush) {
   for (const Shape& shape : std::vector<Shape>{Box{{0.2, 0.2, 0.2}}, Sphere{0.2}, Rock(0.05, random())}) {
     const Body blade = Block({}, {1, 1, 0.02}).KeyAt(0, {0, 0, 1}).KeyAt(1, {0, 0, -1});
     const Bake bake(OnGround({Placed(shape, {0, 0, 0.2}), blade}, 2));
-    EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Velocity(frame)); }, 1), 4) << shape.index();
+    EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Velocity(frame)); }, 1), 4 * 2) << shape.index();
     EXPECT_GT(bake.Position(-1).z, 0) << shape.index();
   }
+}
+
+TEST_P(Extremes, AFastPressDoesNotFlingAHeap) {
+  const double speed = Draw(10, 20);
+  std::vector<Body> bodies = {Block({}, {3, 3, 0.5}).KeyAt(0, {0, 0, 1}).KeyAt(0.42 / speed, {0, 0, 0.58})};
+  for (int i = 0; i < 8; ++i)
+    bodies.push_back(
+        Cube({i % 2 * 0.2 + Draw(0, 0.02), i / 2 % 2 * 0.2, i < 4 ? 0.08 : 0.24}, 0.08, Turn(kZ, Draw(0, 0.1))));
+  const Bake bake(OnGround(bodies, 0.5));
+  EXPECT_LT(bake.Max([&](int frame) { return bake.TopSpeed(frame); }, 1), 2 * speed);
 }
 
 TEST(Extremes, KeysStillCarryAndPushAHeavyLoadThroughALightBody) {

@@ -275,5 +275,12 @@ TEST_P(Mechanisms, ARagdollWithFrictionComesToRest) {
   EXPECT_LT(bake.report().deepest_overlap->depth, 2e-3);
 }
 
+TEST(Motors, BringARotorThatIsOutOfTrueUpToSpeed) {
+  Joint axle = JointAt(JointType::kHinge, 0, kWorld, {}, kZ);
+  axle.motor = Motor{60, 5};
+  const Bake bake(Joined(InSpace({Block({}, {0.04, 0.03, 0.01}, Turn({1, 1, 0}, 0.3))}, 0.5), {axle}));
+  for (int frame = 2; frame < bake.frames(); ++frame) EXPECT_NEAR(bake.Spin(frame).z, 60, 0.1) << frame;
+}
+
 }  // namespace
 }  // namespace tumble::test

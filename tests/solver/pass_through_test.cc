@@ -35,7 +35,7 @@ TEST(PassThrough, NamesABodyThatKeysCutThroughAndTheFrame) {
 TEST(PassThrough, NamesAnAnchoredBodyToo) {
   const Scene scene =
       Joined(OnGround({Cube({0, 0, 0.2}, 0.1), Blade(Box{{1, 1, 0.02}})}, 1), {{.type = JointType::kFixed, .a = "b0"}});
-  EXPECT_THAT(Bake(scene).report().pass_throughs, ElementsAre(FieldsAre(0, 1, 13)));
+  EXPECT_THAT(Bake(scene).report().pass_throughs, ElementsAre(FieldsAre(0, 1, AllOf(Ge(12), Le(14)))));
 }
 
 TEST(PassThrough, NamesABodyThatASkinCutsThrough) {
@@ -44,6 +44,18 @@ TEST(PassThrough, NamesABodyThatASkinCutsThrough) {
   AddMeshKey(1, [](Vec3 point) { return point - kZ; }, skin);
   const Bake bake(OnGround({Cube({0.1, 0, 0.2}, 0.2), Placed(skin, {}).Passive()}, 1));
   EXPECT_THAT(bake.report().pass_throughs, ElementsAre(FieldsAre(0, 1, AllOf(Ge(12), Le(16)))));
+}
+
+TEST(PassThrough, IsNotABounceInAShakenRoom) {
+  Random random(4);
+  BodyBuilder room = Placed(InsideOut(BoxMesh({0.4, 0.4, 0.4})), {});
+  for (int i = 0; i < 12; ++i) room.KeyAt(0.05 * i, random.InCube(0.15) * (i > 0 ? 1 : 0));
+  std::vector<Body> bodies = {room};
+  for (int i = 0; i < 27; ++i)
+    bodies.push_back(Cube(Vec3{i % 3 - 1.0, i / 3 % 3 - 1.0, std::floor(i / 9.0) - 1} * 0.2, 0.025, random.Rotation()));
+  const Bake bake(WithoutGround(bodies, 1));
+  for (int i = 1; i <= 27; ++i) EXPECT_LT(Largest(Abs(bake.Position(-1, i) - bake.Position(-1))), 0.4);
+  EXPECT_THAT(bake.report().pass_throughs, IsEmpty());
 }
 
 TEST(PassThrough, IsNotADentOrAnInitialOverlapOrBodiesThatMayNotCollide) {

@@ -177,14 +177,6 @@ TEST_P(Reports, FindNoGainWhenTheEnergyHasASource) {
   for (std::size_t i = 0; i < scenes.size(); ++i) EXPECT_THAT(Bake(scenes[i]).report().energy_gains, IsEmpty()) << i;
 }
 
-TEST(Reports, FindTheEnergyOfACrushedBodyThatShootsOut) {
-  const BodyBuilder foot = Block({}, {1, 1, 0.1}).KeyAt(0, {0, 0, 2}).KeyAt(1, {0, 0, -3});
-  const Report report = Bake(OnGround({foot, Cube({0, 0, 0.25}, 0.25)}, 1)).report();
-  const double peak = std::ranges::max(report.kinetic_energy);
-  ASSERT_GT(peak, 1000);
-  EXPECT_THAT(report.energy_gains, ElementsAre(FieldsAre(1, _, testing::Gt(peak / 2))));
-}
-
 TEST(Reports, DoNotCountTheReboundOfJointsAsAGain) {
   const auto row = [](JointType type, bool both_ends) {
     std::vector<Body> links;

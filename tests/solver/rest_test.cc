@@ -85,9 +85,11 @@ TEST_P(Freezes, NotAChimneyThatHasBegunToTopple) {
   EXPECT_LT(report.moving[0].point_speed, report.moving[0].rest_speed) << "it is slow, but not in balance";
 }
 
-TEST_P(Freezes, NotWhatDriftsInSpaceOrRollsDownAGentleSlope) {
+TEST_P(Freezes, NotWhatDriftsInSpaceOrOnIceOrRollsDownAGentleSlope) {
   const double speed = Draw(0.001, 0.01);
   EXPECT_NEAR(Bake(Freezing(InSpace({Cube({}).Moving({speed, 0, 0})}, 5))).Position(-1).x, 5 * speed, 1e-12);
+  const Body puck = Cube({0, 0, 0.5}).Friction(0).Moving({0.015, 0, 0});
+  EXPECT_NEAR(Bake(Freezing(OnGround({puck}, 5))).Position(-1).x, 0.075, 1e-9);
   const double slope = Draw(0.001, 0.003);
   const Bake ball(Freezing(OnSlope(Ball({0, 0, 0.5}), 5, slope, 0)));
   EXPECT_NEAR(ball.Acceleration() / (kG * slope * 5 / 7), 1, 0.01);

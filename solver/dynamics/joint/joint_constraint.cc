@@ -250,7 +250,8 @@ void JointConstraint::SetChange(const Vec6& a, const Vec6& b) {
   Vec3 angular{};
   for (Row& row : rows_) {
     row.change = Dot(row.on_a, a) + Dot(row.on_b, b);
-    row.impulse = row.push - row.drag * row.MeanSpeed();
+    row.solved_speed = row.MeanSpeed();
+    row.impulse = row.push - row.drag * row.solved_speed;
     if (row.is_dropped) row.impulse = 0;
     if (row.linear) linear += row.axis * row.impulse;
     if (!row.linear) angular += row.axis * row.impulse;
@@ -320,7 +321,7 @@ double JointConstraint::SuppliedEnergy(const Vec6& a, const Vec6& b) const {
   double energy = 0;
   for (const Term& term : terms_) {
     const Row& row = rows_[term.row];
-    const double impulse = term.bound == Bound::kNeither ? term.push - term.drag * row.MeanSpeed()
+    const double impulse = term.bound == Bound::kNeither ? term.push - term.drag * row.solved_speed
                            : term.bound == Bound::kLow   ? term.low
                                                          : term.high;
     if (term.supplies && !yields_) energy += impulse * (row.start_speed + row.change / 2);

@@ -42,6 +42,7 @@ class JointConstraint {
     bool linear;
     bool is_dropped = false;  // Whether locks leave it no freedom.
     double impulse = 0;       // As last solved.
+    double solved_speed = 0;  // MeanSpeed() in that solve. Remeasure() may have changed it since.
     double given = 0;         // The part of its impulse that acts along an earlier Jacobian; see Relinearise().
 
     double MeanSpeed() const { return speed + change; }
