@@ -392,6 +392,8 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;
   params.max_impulse = MaxImpulse(settings_, bodies_, contact);
+  if (IsCrushedByKeys(bodies_, contact.a, contact.b, manifold, contact.size))
+    params.closing_speed = Bodies::kMaxDistance;
   params.closing_time = tuning::kImpactLookAhead * settings_.StepAt(contact.multiplier);
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;

@@ -41,7 +41,9 @@ int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const C
                      double closing_speed) {
   const double approach = closing_speed * settings.step;
   const double rotation_travel = (bodies.RotationSpeed(pair.a) + bodies.RotationSpeed(pair.b)) * settings.step;
-  if (approach + rotation_travel < manifold.separation) return 0;
+  if (approach + rotation_travel < manifold.separation ||
+      IsCrushedByKeys(bodies, pair.a, pair.b, manifold, motion.size))
+    return 0;
   // A point that rotation moves by d leaves its line by d² / 2r, and r is at least half the size.
   if (approach < tuning::kMaxApproach * motion.thickness &&
       Square(rotation_travel) < tuning::kMechanismArcError * Square(motion.size))

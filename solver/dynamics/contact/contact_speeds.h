@@ -26,6 +26,13 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
                   std::max(from_weight, tuning::kMinImpactSpeed * contact.size));
 }
 
+// Whether keys have pressed deep into a body that cannot get away. Impacts would then bat it to and fro, ever faster,
+// and finer steps would not help.
+inline bool IsCrushedByKeys(const Bodies& bodies, int a, int b, const Manifold& manifold, double size) {
+  return manifold.separation < -tuning::kMaxCrush * size &&
+         (bodies.traits[a].role == Role::kKeyed || bodies.traits[b].role == Role::kKeyed);
+}
+
 // Keys cannot yield, so on a body that they crush against something passive the force would grow without limit, and
 // fling it out. So a keyed body pushes only hard enough to carry the other's whole island, and to bring that up to its
 // own speed within a tick. Returns the limit for one point in a divided substep, in N·s.

@@ -11,6 +11,7 @@ std::vector<ImpactRecord> ResolveImpacts(TestWorld& t) {
   impacts.log().Enable();
   impacts.Resolve();
   impacts.EndStep(1);
+  impacts.log().EndSubstep();
   return impacts.log().Take();
 }
 
@@ -26,9 +27,9 @@ TEST(ImpactSolver, FollowsNewtonsLawAndConservesMomentum) {
   EXPECT_NEAR(log[0].speed, 4, 1e-12);
 }
 
-TEST(ImpactSolver, LeavesASlowContactToTheContactPass) {
+TEST(ImpactSolver, LeavesAContactThatIsTooSlowToSeeToTheContactPass) {
   constexpr double kSpeed = 0.01;
-  TestWorld t(InSpace({Ball({0, 0, 0}).Bounce(1).Moving({kSpeed, 0, 0}), Ball({1, 0, 0})}, 1));
+  TestWorld t(WithoutGround({Ball({0, 0, 0}).Bounce(1).Moving({kSpeed, 0, 0}), Ball({1, 0, 0})}, 1));
   EXPECT_TRUE(ResolveImpacts(t).empty());
   EXPECT_EQ(t.LinearVelocity(0).x, kSpeed);
 }
