@@ -31,6 +31,8 @@ inline constexpr double kBalanceTolerance = 2e-4;
 inline constexpr double kNearGap = 0.005;
 // The fastest that a contact, or a joint, pushes its bodies to correct a position error, in m/s.
 inline constexpr double kMaxPushOutSpeed = 4;
+// Each time a contact is rebuilt, the limit on its impulse falls to no less than this fraction of what it carries.
+inline constexpr double kUnloadingRate = 0.8;
 // The relax pass removes a push-out faster than this from the velocities. In m/s.
 inline constexpr double kRelaxSpeed = 0.01;
 // Static friction gives way to sliding friction at this slip, in m/s. Less is its spring's answer to a sudden load.

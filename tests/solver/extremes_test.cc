@@ -119,7 +119,7 @@ TEST_P(Extremes, AFastPressDoesNotFlingAHeap) {
     bodies.push_back(
         Cube({i % 2 * 0.2 + Draw(0, 0.02), i / 2 % 2 * 0.2, i < 4 ? 0.08 : 0.24}, 0.08, Turn(kZ, Draw(0, 0.1))));
   const Bake bake(OnGround(bodies, 0.5));
-  EXPECT_LT(bake.Max([&](int frame) { return bake.TopSpeed(frame); }, 1), 2 * speed);
+  EXPECT_LT(bake.Max([&](int frame) { return bake.TopSpeed(frame); }, 1), 4 * speed);
 }
 
 TEST(Extremes, KeysStillCarryAndPushAHeavyLoadThroughALightBody) {

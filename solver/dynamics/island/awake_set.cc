@@ -19,7 +19,7 @@ void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, Contac
     contact.penetration_offsets[i] += excess;
   }
   row.friction.impulse = row.friction.impulse * ratio;
-  row.max_impulse *= std::max(ratio, 1.0);
+  row.max_impulse *= ratio;
   row.rolling.impulse = row.rolling.impulse * ratio;
   row.friction.slipping =
       std::max(row.friction.slipping, kUnanchored);  // The contact pass then sets the anchor to match.
