@@ -235,7 +235,9 @@ inline constexpr double kWeightlessSettleSpeed = 0.02;
 inline constexpr double kBalanceAcceleration = 3e-4;
 // A body that has sped up by this fraction of its rest speed since it was in balance is falling out of balance.
 inline constexpr double kMaxSpeedGain = 0.05;
-// That takes up to this many times sqrt(width / gravity) to show, so freezing waits at least as long.
+// A body has stopped swaying once this many times its longest swing has passed without a turn.
+inline constexpr int kOverdueSway = 2;
+// Falling out of balance takes up to this many times sqrt(width / gravity) to show, so freezing waits at least as long.
 inline constexpr double kBalanceTime = 1.5;
 // A body that nothing slows down would go far in time, so it freezes only under this fraction of its rest speed.
 inline constexpr double kMaxCoastingSpeed = 0.1;

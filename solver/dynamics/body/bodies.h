@@ -94,11 +94,14 @@ struct JointedState {
 // What the RestTracker keeps for each body, as of the end of the last frame in which the body was awake.
 struct RestState {
   Displacement displacement{};
-  double travel = 0;         // BodyState::travel.
-  Velocity velocity{};       // The mean over that frame.
-  Velocity change{};         // From the mean of the frame before.
-  double balance_speed = 0;  // Of its fastest point when it was last in balance, in m/s. 0 once it has been fast.
-  double point_speed = 0;    // This and the next are as in Report::Mover.
+  double travel = 0;              // BodyState::travel.
+  Velocity velocity{};            // The mean over that frame.
+  Velocity velocity_at_turn{};    // `velocity` when its acceleration last turned round.
+  int frames_since_turn = kNone;  // Those of steady motion do not count. kNone if it has been fast since.
+  int sway_frames = 0;            // The most between two turns, or 0 if it is not swaying.
+  double frames_to_stop = 0;      // At its present deceleration, or 0 if it is not slowing down.
+  double balance_speed = 0;       // Of its fastest point when it was last in balance, in m/s. 0 once it has been fast.
+  double point_speed = 0;         // This and the next are as in Report::Mover.
   double rest_speed = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tumble {
 namespace {
@@ -10,7 +11,8 @@ struct FrameMotion {
   double point_speed;     // An upper bound on the speed of the body's fastest point, vibration included. In m/s.
   double net_speed;       // The same for its mean velocity over the frame.
   double coasting_speed;  // The same if nothing changes that velocity, and otherwise 0. A ball's spin does not count.
-  bool in_balance;
+  bool is_steady;         // Its velocity hardly changed, or is dying away.
+  bool turns_round;       // Its acceleration opposes what it has gained since the last such frame.
 };
 
 FrameMotion MeasureFrame(Bodies& bodies, int body, double seconds, double gravity) {
@@ -26,18 +28,32 @@ FrameMotion MeasureFrame(Bodies& bodies, int body, double seconds, double gravit
   const Velocity velocity = {(state.displacement.position - rest.displacement.position) / seconds,
                              (state.displacement.rotation - rest.displacement.rotation) / seconds};
   const Velocity change = velocity - rest.velocity;
-  const bool turns_round =
-      Dot(change.linear, rest.change.linear) + Dot(change.angular, rest.change.angular) * Square(radius) < 0;
-  const bool is_steady = at_surface(change) <= tuning::kBalanceAcceleration * gravity * seconds;
+  const Velocity gained = rest.velocity - rest.velocity_at_turn;
+  const bool turns_round = Dot(change.linear, gained.linear) + Dot(change.angular, gained.angular) * Square(radius) < 0;
+  const bool coasts = at_surface(change) <= tuning::kBalanceAcceleration * gravity * seconds;
+  // The time in which a swing will stop falls by one frame in each frame. Under drag alone, it stays the same.
+  const double speed = at_surface(velocity);
+  const double slowing = at_surface(rest.velocity) - speed;
+  const double frames_to_stop = slowing > 0 ? speed / slowing : 0;
+  const bool fades = frames_to_stop > 0 && std::abs(frames_to_stop - rest.frames_to_stop) < 0.25;
   const double rim_speed = Length(velocity.angular) * rim;
-  const FrameMotion motion = {std::max((state.travel - rest.travel) / seconds, state.surface_speed) + rim_speed,
-                              at_surface(velocity), is_steady ? at_surface(velocity) - rim_speed : 0,
-                              is_steady || turns_round};
+  const FrameMotion motion = {std::max((state.travel - rest.travel) / seconds, state.surface_speed) + rim_speed, speed,
+                              coasts ? speed - rim_speed : 0, coasts || fades, turns_round};
+  if (turns_round) rest.velocity_at_turn = rest.velocity;
+  rest.frames_to_stop = frames_to_stop;
   rest.displacement = state.displacement;
   rest.travel = state.travel;
   rest.velocity = velocity;
-  rest.change = change;
   return motion;
+}
+
+// Whether the body has turned round twice since it was last fast, and the next turn is not overdue.
+bool Sways(const FrameMotion& motion, bool is_slow, RestState& rest) {
+  if (rest.frames_since_turn != kNone && !motion.is_steady) ++rest.frames_since_turn;
+  if (motion.turns_round) rest.sway_frames = std::max(rest.sway_frames, std::exchange(rest.frames_since_turn, 0));
+  if (!is_slow) rest.frames_since_turn = kNone;
+  if (!is_slow || rest.frames_since_turn > tuning::kOverdueSway * rest.sway_frames) rest.sway_frames = 0;
+  return rest.sway_frames > 0;
 }
 
 }  // namespace
@@ -59,8 +75,9 @@ void TrackRest(const StepContext& context, Bodies& bodies, std::span<const int> 
     const double settle_speed = rest_speed(std::max(width, settings.typical_width), tuning::kWeightlessSettleSpeed);
 
     RestState& rest = bodies.rest[body];
-    if (motion.in_balance) rest.balance_speed = motion.net_speed;
-    if (motion.point_speed > settle_speed) rest.balance_speed = 0;
+    const bool is_slow = motion.point_speed <= settle_speed;
+    if (Sways(motion, is_slow, rest) || motion.is_steady || motion.turns_round) rest.balance_speed = motion.net_speed;
+    if (!is_slow) rest.balance_speed = 0;
     const auto moves = [&](double limit) {
       return motion.point_speed > limit || motion.net_speed > rest.balance_speed + tuning::kMaxSpeedGain * limit;
     };
@@ -70,7 +87,7 @@ void TrackRest(const StepContext& context, Bodies& bodies, std::span<const int> 
     if (std::isfinite(settings.settle_speed) || !moves(settle_speed)) continue;
     const Velocity& velocity = bodies.motion[body].velocity;
     const double last_speed = Length(velocity.linear) + Length(velocity.angular) * width;
-    const bool has_stopped = motion.point_speed > settle_speed && last_speed < settle_speed;
+    const bool has_stopped = !is_slow && last_speed < settle_speed;
     state.settled_since = std::max(state.settled_since, has_stopped ? now : now + 1);
     rest.point_speed = motion.point_speed;
     rest.rest_speed = settle_speed;

@@ -3,7 +3,8 @@
 // A body is at rest if it is slow and in balance. *Slow* is measured against the speed of a fall through its own width,
 // so scenes of every size behave alike, and in space nothing that drifts is slow. A body about a stable pose is fastest
 // as it passes through its *balance*, where its acceleration vanishes or turns round. So one that has become faster
-// than it was there is toppling, rolling away or at the far end of a swing, however slow it still is.
+// than it was there is toppling, rolling away or at the far end of a swing, however slow it still is. A wall
+// sways in several modes at once, so its peaks differ. It counts as in balance for as long as it keeps turning round.
 #pragma once
 
 #include <span>
