@@ -267,6 +267,10 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     request.penetration_offsets.values = offsets;
   }
   SetParameters(manifold, features, depenetration, contact, request);
+  // A sudden drop of the limit would leave the rest of a jam's forces unopposed for a step.
+  double& max_impulse = request.params.max_impulse;
+  for (int i = 0; max_impulse < Bodies::kMaxDistance && i < old_count; ++i)
+    max_impulse = std::max(max_impulse, old.row.point(i).impulse * tuning::kUnloadingRate);
   const double surface_closing =
       settings_.long_rows ? SetSurfaceVelocity(pairs_.pair(pair), manifold, features, request) : 0;
   // Most contacts are too slow and shallow for fine steps or a probe, as their bodies' own speeds already show.

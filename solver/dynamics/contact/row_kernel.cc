@@ -201,9 +201,6 @@ class RowBuilder {
     if (inherits_) {
       ReadOldRows();
       InheritPoints();
-      // A sudden drop would leave the rest of a jam's forces unopposed for a step.
-      for (int j = 0; j < kPoints; ++j)
-        row_.max_impulse = hn::Max(row_.max_impulse, row_.points[j].impulse * Splat(tuning::kUnloadingRate));
     }
     const LaneMask depenetrating = SetPenetrationOffsets();
     SetBodies(PlacePoints());
