@@ -165,7 +165,7 @@ inline constexpr double kLargeIslandImpactTolerance = 1e-2;
 // After every so many propagation passes, contacts that are struck repeatedly may be solved as a simultaneous impact.
 inline constexpr int kSimultaneousImpactPasses = 8;
 // A body that is this many times as heavy as another drives it before itself.
-inline constexpr double kHighMassRatio = 10;
+inline constexpr double kHighMassRatio = 5;
 // That drive goes on through the contacts whose normals are within this cosine of its direction.
 inline constexpr double kMinDriveCosine = 0.7;
 // A contact blocks it if its normal is within this cosine, and the other body cannot give way.

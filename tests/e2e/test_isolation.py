@@ -35,7 +35,7 @@ MIB = 2**20
 
 
 def memory_hog(count, to=1):
-    """A small scene that needs 1.6 MiB per body, because each has 9,261 child shapes at a different scale."""
+    """A small scene that needs 1.7 MiB per body, because each has 9,261 child shapes at a different scale."""
 
     def compound(shape, step):
         return {"compound": {"parts": [{"shape": shape, "position": [k * step, 0, 0]} for k in range(21)]}}
@@ -88,7 +88,7 @@ def test_a_bake_skips_a_checkpoint_that_does_not_fit_in_memory(start_server):
 
 def test_bakes_that_fit_only_alone_take_turns(start_server, tmp_path):
     server = start_server("--max-memory", "100M", "--workers", 3)
-    scenes = [memory_hog(35, to=0.1 + k / 10) for k in range(3)]
+    scenes = [memory_hog(32, to=0.1 + k / 10) for k in range(3)]
     jobs = [server.submit(scene) for scene in scenes]
     assert [server.fetch(job).summary.checksum for job in jobs] == [
         reference(s, tmp_path)[1]["checksum"] for s in scenes

@@ -322,7 +322,7 @@ def test_a_click_names_and_highlights_a_body(page):
 
 def test_ids_and_warnings_stay_text(page):
     ids = ["</script>", "=cmd()", 'a"b,c', "木箱", "<!--<script>", "<img src=x onerror=console.log(1)>", "&lt;  \\"]
-    bodies = [ball(name, [i, 0, 0.25], scale=[1, 0.9, 1]) for i, name in enumerate(ids)]
+    bodies = [ball(name, [i, 0, 0.2]) for i, name in enumerate(ids)]
     summary = page.open({"settings": {"to": 0.1}, "bodies": bodies}, size=(900, 600))
     for name in ids:
         page.press("]")

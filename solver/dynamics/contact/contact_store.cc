@@ -51,7 +51,8 @@ int ContactGroup::Remove(int slot) {
 void ContactGroup::AddBatch() {
   bodies_.resize(2 * lanes(), dummy_body_);
   const auto lines_for = [this](std::size_t count) {
-    const std::size_t bytes = count * (fields_.end - fields_.begin) * sizeof(double) + width_ * sizeof(ContactRow);
+    const std::size_t stored = (fields_.end - fields_.begin) * sizeof(double);
+    const std::size_t bytes = count * stored + width_ * (sizeof(ContactRow) - stored);  // See Field().
     return bytes / sizeof(CacheLine) + 1;
   };
   // Most groups are small, so the first page grows as needed.
