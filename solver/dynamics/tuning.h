@@ -228,6 +228,8 @@ inline constexpr double kFineStepReserve = 2;
 
 // A body is slow if none of its points is faster than this times sqrt(gravity × its width).
 inline constexpr double kRestSpeed = 8e-3;
+// Vibration within a frame is not seen, so it may be this many times as fast.
+inline constexpr double kUnseenVibration = 8;
 // With no gravity, a body may freeze under this speed, and is settled under the next. In widths per second.
 inline constexpr double kWeightlessFreezeSpeed = 1e-6;
 inline constexpr double kWeightlessSettleSpeed = 0.02;

@@ -104,10 +104,12 @@ TEST_P(Extremes, KeysEaseALockedBallOutOfAWedge) {
 }
 
 TEST_P(Extremes, KeysDoNotFlingWhatTheyCrush) {
-  for (const Shape& shape : std::vector<Shape>{Box{{0.2, 0.2, 0.2}}, Sphere{0.2}, Rock(0.05, random())}) {
+  std::vector<Shape> shapes = {Box{{0.2, 0.2, 0.2}}, Sphere{0.2}};
+  for (int i = 0; i < 12; ++i) shapes.emplace_back(Rock(Draw(0.05, 0.2), random()));
+  for (const Shape& shape : shapes) {
     const Body blade = Block({}, {1, 1, 0.02}).KeyAt(0, {0, 0, 1}).KeyAt(1, {0, 0, -1});
     const Bake bake(OnGround({Placed(shape, {0, 0, 0.2}), blade}, 2));
-    EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Velocity(frame)); }, 1), 4 * 2) << shape.index();
+    EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Velocity(frame)); }, 1), 2 * 2) << shape.index();
     EXPECT_GT(bake.Position(-1).z, 0) << shape.index();
   }
 }

@@ -116,6 +116,28 @@ TEST_P(Freezes, APileAtEveryScale) {
   }
 }
 
+TEST_P(Freezes, AWallOnceItsSwayIsTooSlowToSee) {
+  std::vector<Body> bricks;
+  for (int row = 0; row < 10; ++row) {
+    for (int i = 0; i < 4 - row % 2; ++i)
+      bricks.push_back(Block({0.4 * i + 0.2 * (row % 2), 0, 0.1 + 0.2 * row}, {0.2, 0.1, 0.1}).Mass(30));
+  }
+  Scene scene = Freezing(OnGround(bricks, 10));
+  scene.impulses = {{.body = "b32", .time = 0.1, .impulse = Vector{0, Draw(3, 6), 0}}};
+  const Bake bake(scene);
+  int last_seen = bake.frames() - 1;
+  while (last_seen > 1 && bake.TopSpeed(last_seen) < 0.008 * std::sqrt(kG * 0.2) * 0.8) --last_seen;
+  EXPECT_GT(last_seen, 10);
+  EXPECT_THAT(bake.rest().settled_frame, testing::Optional(testing::Le(last_seen + 20)));
+}
+
+TEST(Settled, WhenDragHasAlmostStoppedAWheelOnItsAxle) {
+  const Lock axle = {{true, true, true}, {true, false, true}};
+  const Body wheel = Cube({0, 0, 2}).Spinning({0, 1, 0}).With(&Body::lock, axle).With(&Body::angular_damping, 1);
+  EXPECT_FALSE(Settles(OnGround({wheel}, 3)));
+  EXPECT_TRUE(Settles(OnGround({wheel}, 5)));
+}
+
 TEST(Settled, JudgesABodyByItsFastestPoint) {
   const auto spinning = [](double radius) {
     return Bake(OnGround({Ball({0, 0, radius}, radius).Spinning({0, 0, 0.1})}, 1));

@@ -8,8 +8,8 @@ namespace tumble {
 namespace {
 
 struct FrameMotion {
-  double point_speed;     // An upper bound on the speed of the body's fastest point, vibration included. In m/s.
-  double net_speed;       // The same for its mean velocity over the frame.
+  double point_speed;     // `net_speed`, or more if the body vibrates strongly within the frame.
+  double net_speed;       // An upper bound on the speed of the body's fastest point, from frame to frame. In m/s.
   double coasting_speed;  // The same if nothing changes that velocity, and otherwise 0. A ball's spin does not count.
   bool is_steady;         // Its velocity hardly changed, or is dying away.
   bool turns_round;       // Its acceleration opposes what it has gained since the last such frame.
@@ -37,7 +37,8 @@ FrameMotion MeasureFrame(Bodies& bodies, int body, double seconds, double gravit
   const double frames_to_stop = slowing > 0 ? speed / slowing : 0;
   const bool fades = frames_to_stop > 0 && std::abs(frames_to_stop - rest.frames_to_stop) < 0.25;
   const double rim_speed = Length(velocity.angular) * rim;
-  const FrameMotion motion = {std::max((state.travel - rest.travel) / seconds, state.surface_speed) + rim_speed, speed,
+  const double path_speed = std::max((state.travel - rest.travel) / seconds, state.surface_speed) + rim_speed;
+  const FrameMotion motion = {std::max(speed, path_speed / tuning::kUnseenVibration), speed,
                               coasts ? speed - rim_speed : 0, coasts || fades, turns_round};
   if (turns_round) rest.velocity_at_turn = rest.velocity;
   rest.frames_to_stop = frames_to_stop;
