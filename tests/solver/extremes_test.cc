@@ -105,7 +105,11 @@ TEST_P(Extremes, KeysEaseALockedBallOutOfAWedge) {
 
 TEST_P(Extremes, KeysDoNotFlingWhatTheyCrush) {
   std::vector<Shape> shapes = {Box{{0.2, 0.2, 0.2}}, Sphere{0.2}};
-  for (int i = 0; i < 12; ++i) shapes.emplace_back(Rock(Draw(0.05, 0.2), random()));
+  for (int i = 0; i < 12; ++i) {
+    Hull rock = Rock(Draw(0.05, 0.2), random());
+    for (const Vector& corner : BoxCorners({0.01, 0.01, 0.01})) rock.points.push_back(corner);  // Around its origin.
+    shapes.emplace_back(std::move(rock));
+  }
   for (const Shape& shape : shapes) {
     const Body blade = Block({}, {1, 1, 0.02}).KeyAt(0, {0, 0, 1}).KeyAt(1, {0, 0, -1});
     const Bake bake(OnGround({Placed(shape, {0, 0, 0.2}), blade}, 2));
