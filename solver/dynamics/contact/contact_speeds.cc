@@ -52,7 +52,7 @@ int NeededMultiplier(const StepSettings& settings, const Bodies& bodies, const C
   // Teeth that rattle in their backlash carry their load by impacts alone.
   const bool may_mesh = !IsConvex(bodies.traits[pair.a].collider) && !IsConvex(bodies.traits[pair.b].collider);
   const bool drives_mechanism =
-      (motion.loaded || may_mesh) && (bodies.InMechanism(pair.a) || bodies.InMechanism(pair.b));
+      ((motion.loaded && !is_large) || may_mesh) && (bodies.InMechanism(pair.a) || bodies.InMechanism(pair.b));
   double max_error = motion.loaded ? tuning::kMaxArcError : tuning::kMaxMargin;
   if (is_large) max_error = tuning::kLargeIslandArcError;
   if (drives_mechanism) max_error = tuning::kMechanismArcError;
