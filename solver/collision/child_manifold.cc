@@ -78,22 +78,50 @@ void MatchCachedContacts(const CompoundQuery& query, std::span<MergedManifold> m
   }
 }
 
-// The squared distance from `point` to the hull of the manifold's one to three points, projected along the normal.
-double SquaredDistanceOutside(const Manifold& manifold, Vec3 point) {
-  TUMBLE_ASSERT(manifold.count >= 1 && manifold.count <= 3);
-  const auto projected = [&](int i) { return Cross(manifold.points[i].arm_b - point, manifold.normal); };
-  if (manifold.count == 1) return LengthSquared(projected(0));
-  double min_squared = kInfiniteDistance;
-  int leftwards = 0;
-  for (int i = 0; i < (manifold.count == 2 ? 1 : 3); ++i) {
-    const Vec3 from = projected(i);
-    const Vec3 edge = projected((i + 1) % 3) - from;
-    min_squared = std::min(min_squared,
-                           LengthSquared(from + edge * std::clamp(-Dot(from, edge) / LengthSquared(edge), 0.0, 1.0)));
-    leftwards += Dot(Cross(from, edge), manifold.normal) > 0 ? 1 : 0;
+// The hull of a manifold's one to three points, projected along its normal.
+class SupportPolygon {
+ public:
+  SupportPolygon(const Manifold& manifold, Vec3 tangent, Vec3 bitangent)
+      : tangent_(tangent), bitangent_(bitangent), count_(manifold.count == 3 ? 3 : 1) {
+    TUMBLE_ASSERT(manifold.count >= 1 && manifold.count <= 3);
+    for (int i = 0; i < count_; ++i) {
+      const Vec3 from = manifold.points[i].arm_b;
+      const Vec3 along = manifold.points[(i + 1) % manifold.count].arm_b - from;
+      Edge& edge =
+          edges_[i] = {Dot(from, tangent), Dot(from, bitangent), Dot(along, tangent), Dot(along, bitangent), 0};
+      if (manifold.count > 1) edge.inverse_square = 1 / (Square(edge.dx) + Square(edge.dy));
+    }
   }
-  return manifold.count == 3 && leftwards % 3 == 0 ? 0 : min_squared;
-}
+
+  double SquaredDistanceTo(Vec3 point) const {
+    const double x = Dot(point, tangent_);
+    const double y = Dot(point, bitangent_);
+    double min_squared = kInfiniteDistance;
+    int leftwards = 0;
+    for (const Edge& edge : std::span(edges_).first(count_)) {
+      const double dx = x - edge.x;
+      const double dy = y - edge.y;
+      const double along = std::min(std::max((dx * edge.dx + dy * edge.dy) * edge.inverse_square, 0.0), 1.0);
+      min_squared = std::min(min_squared, Square(dx - edge.dx * along) + Square(dy - edge.dy * along));
+      leftwards += edge.dx * dy > edge.dy * dx ? 1 : 0;
+    }
+    return count_ == 3 && leftwards % 3 == 0 ? 0 : min_squared;
+  }
+
+ private:
+  struct Edge {
+    double x;
+    double y;
+    double dx;
+    double dy;
+    double inverse_square;  // Of its length, or 0 for a single point.
+  };
+
+  Vec3 tangent_;
+  Vec3 bitangent_;
+  int count_;  // Of the edges.
+  std::array<Edge, 3> edges_;
+};
 
 // Whether the gaps vary linearly with position, as between two flat faces. The manifold's first three give the plane.
 bool IsFlat(std::span<const ManifoldPoint> points, const Manifold& manifold, double tolerance) {
@@ -111,13 +139,15 @@ void SpreadPoints(std::span<const ManifoldPoint> points, double base_gap, double
                   Manifold& manifold) {
   // Points on a flat face tie in depth. A slight bias in an arbitrary direction picks one on the outline.
   const Vec3 tangent = Perpendicular(manifold.normal);
-  const Vec3 bias = tangent * 8e-7 + Cross(manifold.normal, tangent) * 6e-7;
+  const Vec3 bitangent = Cross(manifold.normal, tangent);
+  const Vec3 bias = tangent * 8e-7 + bitangent * 6e-7;
   manifold.points[0] = std::ranges::min(points, {}, [&](const ManifoldPoint& p) { return p.gap + Dot(p.arm_b, bias); });
   for (manifold.count = 1; manifold.count < std::min<int>(kMaxContactPoints, std::ssize(points)); ++manifold.count) {
+    const SupportPolygon support(manifold, tangent, bitangent);
     double best = 0;
     const ManifoldPoint* chosen = nullptr;
     for (const ManifoldPoint& point : points) {
-      const double squared = SquaredDistanceOutside(manifold, point.arm_b);
+      const double squared = support.SquaredDistanceTo(point.arm_b);
       const double score = squared / Square(std::max(point.gap - base_gap, 0.0) + support_gap);
       const bool better = squared >= Square(kSamePoint * size) && score > best;
       best = better ? score : best;

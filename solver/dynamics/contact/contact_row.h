@@ -203,10 +203,11 @@ struct RowView {
     return impulse[0] + impulse[std::min(next, last)] + impulse[std::min(2 * next, last)] + impulse[last] > 0;
   }
 
-  // Prefetches what Frame() and point() read.
+  // Prefetches what Frame(), closing_speed() and point() read.
   [[gnu::always_inline]] void Prefetch() const {
     for (int field = 0; field < 9; field += 2) __builtin_prefetch(&At(offsetof(ContactRow, normal), field));
     for (int field = 0; field < 3; field += 2) __builtin_prefetch(&At(offsetof(ContactRow, b), field));
+    __builtin_prefetch(&At(offsetof(ContactRow, closing_speed)));
     for (int field = PointAt(0) / sizeof(double); field < range.end; field += 2) __builtin_prefetch(&At(0, field));
   }
 

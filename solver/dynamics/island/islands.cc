@@ -117,9 +117,10 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   Island& part = CountConstraint(contact.a, contact.b);
   if (context_.settings.long_rows && (bodies_.IsConveyor(contact.a) || bodies_.IsConveyor(contact.b)))
     part.stays_awake = true;
-  part.touches_keyed = part.touches_keyed || bodies_.traits[contact.a].role == Role::kKeyed ||
-                       bodies_.traits[contact.b].role == Role::kKeyed;
-  const double max_impulse = row.max_impulse();
+  const bool touches_keyed =
+      bodies_.traits[contact.a].role == Role::kKeyed || bodies_.traits[contact.b].role == Role::kKeyed;
+  part.touches_keyed = part.touches_keyed || touches_keyed;
+  const double max_impulse = touches_keyed ? row.max_impulse() : Bodies::kMaxDistance;
   double load = 0;
   double delta_v = 0;
   int loaded = 0;
