@@ -37,9 +37,12 @@ FrameMotion MeasureFrame(Bodies& bodies, int body, double seconds, double gravit
   const double frames_to_stop = slowing > 0 ? speed / slowing : 0;
   const bool fades = frames_to_stop > 0 && std::abs(frames_to_stop - rest.frames_to_stop) < 0.25;
   const double rim_speed = Length(velocity.angular) * rim;
+  // Pivot friction leaves a body on a corner this slow a spin, about an axis that may be on its far side.
+  const double least_spin = tuning::kMinPivotSpin * std::sqrt(gravity / bodies.traits[body].size);
+  const double pivot_speed = 2 * std::min(Length(velocity.angular), least_spin) * bodies.mass[body].max_extent;
   const double path_speed = std::max((state.travel - rest.travel) / seconds, state.surface_speed) + rim_speed;
   const FrameMotion motion = {std::max(speed, path_speed / tuning::kUnseenVibration), speed,
-                              coasts ? speed - rim_speed : 0, coasts || fades, turns_round};
+                              coasts ? speed - rim_speed - pivot_speed : 0, coasts || fades, turns_round};
   if (turns_round) rest.velocity_at_turn = rest.velocity;
   rest.frames_to_stop = frames_to_stop;
   rest.displacement = state.displacement;
