@@ -164,6 +164,11 @@ void ChoosePoints(const CompoundQuery& compound_query, std::span<const ManifoldP
   const CollisionQuery& query = compound_query.colliders;
   const CachedContact* cached = merged.cached == kNone ? nullptr : &compound_query.cached_contacts[merged.cached];
   Manifold& manifold = merged.manifold;
+  if (points.size() == 1) {
+    manifold.points[0] = points[0];
+    manifold.count = 1;
+    return;
+  }
   const double base_gap = std::max(manifold.separation, 0.0);
   const double extra_margin = std::max(query.margin - kRestingMargin * query.size, 0.0);
   // A wide foot tilts as far as a thick body does, however thin its walls are.

@@ -72,7 +72,8 @@ void AddClippedPoints(const ChildPair& pair, const Separation& nearest, ChildMan
     const Face b(pair.children[1], -nearest.normal);
     const bool on_b = b.alignment > a.alignment + 1e-9;
     if (std::max(a.alignment, b.alignment) > kMinFaceAlignment) {
-      ClipToFace(on_b ? b : a, on_b, on_b ? a : b, nearest.normal, pair.size(), {}, manifolds.points);
+      ClipToFace(on_b ? b : a, on_b, on_b ? a : b, nearest.normal, pair.size(), pair.MaxGap(nearest.normal), {},
+                 manifolds.points);
     } else if (a.count == 2 && b.count == 2) {
       ClipParallelSegments(a, b, nearest.normal, pair.size(), manifolds.points);
     }

@@ -19,6 +19,7 @@ struct ChildPair {
 
   double size() const { return query.colliders.size; }
   double margin() const { return query.colliders.margin; }
+  double MaxGap(Vec3 normal) const { return margin() + Dot(advanced, normal); }  // The margin at the time of impact.
   bool IsTriangle(int side) const { return children[side].type == ChildType::kTriangle; }
   bool HasSphereOrCapsule() const { return IsSphereOrCapsule(children[0]) || IsSphereOrCapsule(children[1]); }
   static Vec3 Outwards(int side, Vec3 normal) { return side == 0 ? normal : -normal; }

@@ -107,7 +107,8 @@ bool IsRound(const ChildShape& child, Vec3 direction) {
 }
 
 [[gnu::flatten]] void ClipToFace(const Face& reference, bool reference_is_b, const Face& incident, Vec3 normal,
-                                 double size, const Overhangs& overhangs, std::vector<ManifoldPoint>& points) {
+                                 double size, double max_gap, const Overhangs& overhangs,
+                                 std::vector<ManifoldPoint>& points) {
   TUMBLE_ASSERT(reference.count >= 3);
   const std::span<const Vec3> outline = reference.outline();
   const double winding = SignOf(Dot(Cross(outline[1] - outline[0], outline[2] - outline[0]), normal));
@@ -123,20 +124,21 @@ bool IsRound(const ChildShape& child, Vec3 direction) {
 
   const Vec3 upwards = reference.normal / Dot(normal, reference.normal);
   const double radius_b = reference_is_b ? reference.child.radius : incident.child.radius;
-  const auto add = [&](Vec3 point) {
+  const auto add_if = [&](Vec3 point, const auto& is_wanted) {
     const double height = Dot(point - outline[0], upwards);
-    const Vec3 on_b = reference_is_b ? point - normal * height : point;
-    points.push_back({on_b - normal * radius_b,
-                      (reference_is_b ? -height : height) - (reference.child.radius + incident.child.radius)});
+    const double gap = (reference_is_b ? -height : height) - (reference.child.radius + incident.child.radius);
+    if (gap > max_gap || !is_wanted(point)) return;
+    points.push_back({(reference_is_b ? point - normal * height : point) - normal * radius_b, gap});
   };
-  const Polygon& kept = polygons[reference.count % 2];
-  std::ranges::for_each(std::span(kept.corners).first(kept.count), add);
-  incident.ForEachNeighbour([&](Vec3 point) {
+  const auto is_inside = [&](Vec3 point) {
     double depth = 0;
     for (const ClipPlane& plane : std::span(planes).first(reference.count))
       depth = std::min(depth, plane.DepthOf(point));
-    if (depth >= 0) add(point);
-  });
+    return depth >= 0;
+  };
+  const Polygon& kept = polygons[reference.count % 2];
+  for (const Vec3& corner : std::span(kept.corners).first(kept.count)) add_if(corner, [](Vec3) { return true; });
+  incident.ForEachNeighbour([&](Vec3 point) { add_if(point, is_inside); });
 }
 
 void ClipParallelSegments(const Face& a, const Face& b, Vec3 normal, double size, std::vector<ManifoldPoint>& points) {

@@ -38,9 +38,10 @@ bool IsRound(const ChildShape& child, Vec3 direction);
 // How far to move each of a polygon's first three edges outwards before clipping, in metres.
 using Overhangs = std::array<double, 3>;
 
-// Clips `incident` to the polygon `reference` along `normal`, which points from a to b, and appends the points.
+// Clips `incident` to the polygon `reference` along `normal`, which points from a to b, and appends the points whose
+// gap is at most `max_gap`.
 void ClipToFace(const Face& reference, bool reference_is_b, const Face& incident, Vec3 normal, double size,
-                const Overhangs& overhangs, std::vector<ManifoldPoint>& points);
+                double max_gap, const Overhangs& overhangs, std::vector<ManifoldPoint>& points);
 
 // If two segments are nearly parallel, appends the two ends of the range in which they overlap.
 void ClipParallelSegments(const Face& a, const Face& b, Vec3 normal, double size, std::vector<ManifoldPoint>& points);

@@ -79,7 +79,7 @@ void AddFaceManifold(const ChildPair& pair, int side, const Separation& nearest,
     }
   }
   ClipToFace(Face(pair.children[side], outwards), side == 1, Face(pair.children[1 - side], -outwards), normal,
-             pair.size(), overhangs, manifolds.points);
+             pair.size(), pair.MaxGap(normal), overhangs, manifolds.points);
   if (manifolds.NewPoints().empty()) return;
   const double min_gap = MinPlausibleGap(pair, nearest, normal);
   const bool is_ghost = IsGhostCollision(pair, normal, nearest.on_b);

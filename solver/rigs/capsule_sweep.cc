@@ -42,7 +42,7 @@ void AddPlanes(const ChildShape& convex, const Segment& segment, const Separatio
     const Face face(convex, normal);
     const Face line(core, -normal);
     if (face.alignment > kMinClipAlignment) {
-      ClipToFace(face, false, line, normal, radius, {}, points);
+      ClipToFace(face, false, line, normal, radius, kInfiniteDistance, {}, points);
     } else if (face.count == 2) {
       ClipParallelSegments(face, line, normal, radius, points);
     }

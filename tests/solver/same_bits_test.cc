@@ -36,11 +36,11 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                          testing::Values(Pinned{"Undirected", GravityOnlyScene, {{5, 0x3e4e880417f300b1}}},
                                          Pinned{"Intermittent", IntermittentScene, {{5, 0xe3318be18866eac4}}},
                                          Pinned{"Directed", ScriptedScene, {{5, 0x6842795aecbb5e29}}},
-                                         Pinned{"Shaped", ShapedScene, {{5, 0x5b23ec95b3581ba0}}},
-                                         Pinned{"Joined", JoinedScene, {{5, 0x05b496e7bbf2d681}}},
-                                         Pinned{"Welded", WeldedScene, {{5, 0x9d7af30e8d961717}}},
-                                         Pinned{"Crowded", CrowdedScene, {{5, 0x3a8afa6217533726}}},
-                                         Pinned{"Extreme", ExtremeScene, {{5, 0xf34ab660b7837b54}}}),
+                                         Pinned{"Shaped", ShapedScene, {{5, 0x84e4650deeade264}}},
+                                         Pinned{"Joined", JoinedScene, {{5, 0x33a8ad7ee9fa524d}}},
+                                         Pinned{"Welded", WeldedScene, {{5, 0xbeaf18872961d010}}},
+                                         Pinned{"Crowded", CrowdedScene, {{5, 0xf238e07fd16c8327}}},
+                                         Pinned{"Extreme", ExtremeScene, {{5, 0x91fcc22962f703dd}}}),
                          testing::PrintToStringParamName());
 
 TEST_P(SameBits, OnAnyNumberOfThreads) {
