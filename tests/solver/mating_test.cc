@@ -138,7 +138,8 @@ TEST(Mating, CupsNestInOrder) {
     cups.reserve(6);
     for (int i = 0; i < 6; ++i) cups.push_back(Placed(cup, {0, 0, 0.03 * i}).Mass(0.01));
     const Bake bake(Freezing(OnGround(cups, 4)));
-    for (int i = 1; i < 6; ++i) EXPECT_NEAR(bake.Position(-1, i).z - bake.Position(-1, i - 1).z, spacing, 5e-4) << i;
+    const double wedged = 1.5e-3 * 0.08 / 0.15;  // A contact's compression, over the slope of the wall.
+    for (int i = 1; i < 6; ++i) EXPECT_NEAR(bake.Position(-1, i).z - bake.Position(-1, i - 1).z, spacing, wedged) << i;
     EXPECT_TRUE(bake.rest().settled) << spacing;
   }
 }
