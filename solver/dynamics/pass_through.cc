@@ -59,16 +59,17 @@ struct Crossing {
   std::vector<Vec3> triangle_normals;  // Of the triangles that it crosses, pointing back, in the order of crossing.
 };
 
+Crossing CrossingOfGround(Vec3 from, Vec3 to) {
+  Crossing crossing = {.starts_inside = from.z < 0, .ends_inside = to.z < 0};
+  if (crossing.starts_inside != crossing.ends_inside)
+    (to.z < 0 ? crossing.entry_normal : crossing.exit_normal) = Vec3{0, 0, 1};
+  return crossing;
+}
+
 Crossing CrossingOf(const Bodies& bodies, int body, Vec3 from, Vec3 to, double size) {
   const Traits& traits = bodies.traits[body];
+  if (traits.collider.type == ColliderType::kPlane) return CrossingOfGround(from, to);
   Crossing crossing;
-  if (traits.collider.type == ColliderType::kPlane) {
-    crossing.starts_inside = from.z < 0;
-    crossing.ends_inside = to.z < 0;
-    if (crossing.starts_inside != crossing.ends_inside)
-      (to.z < 0 ? crossing.entry_normal : crossing.exit_normal) = Vec3{0, 0, 1};
-    return crossing;
-  }
   const ChildShape path = {
       .type = ChildType::kCapsule, .linear = {{Vec3{}, Vec3{}, (to - from) / 2}}, .origin = (from + to) / 2};
   const Search search = {NormalizedOr(from - to, {0, 0, 1}), false, kInfiniteDistance, size};

@@ -17,19 +17,19 @@ double ThicknessOf(const ChildShape& child) {
     const double squared = Diagonalize(child.linear * Transposed(child.linear)).moments.x;
     return std::max(2 * std::sqrt(std::max(squared, 0.0)), 1e-9 * Smallest(ColumnLengths(child.linear)));
   }
-  if (child.polytope != nullptr &&
-      child.mesh != nullptr) {  // A piece is only as thin as the mesh that it was cut from.
+  // A piece is only as thin as the mesh that it was cut from.
+  if (child.polytope != nullptr && child.mesh != nullptr) {
     return child.mesh->thickness * Smallest(ColumnLengths(child.linear * Inverse(child.polytope->linear)));
   }
   double thickness = kInfiniteDistance;
-  if (child.type == ChildType::kPolytope) {
+  if (child.polytope != nullptr) {
     const int faces = std::min(static_cast<int>(child.polytope->normals.size()), kFacesMeasured);
     for (int face = 0; face < faces; ++face)
       thickness = std::min(thickness, WidthAlong(child, FaceNormal(child, face)));
   }
   for (const Vec3& side : Cofactors(child.linear).columns)
     thickness = std::min(thickness, WidthAlong(child, Normalized(side)));
-  if (child.type != ChildType::kMesh || !child.mesh->closed) return thickness;
+  if (child.mesh == nullptr || !child.mesh->closed) return thickness;
   return std::min(thickness, child.mesh->thickness * Smallest(ColumnLengths(child.linear)));
 }
 

@@ -39,6 +39,12 @@ BoneContact ToContact(int index, ContactPlane plane, const Segment& moved, const
   return {index, plane.along, plane.normal, plane.height - Dot(plane.normal, rigid.At(plane.along))};
 }
 
+// The outside of an open mesh is the side from which its corners run anticlockwise.
+Vec3 OutwardsOf(const ChildShape& mesh, const ChildShape& triangle) {
+  const bool is_inside_out = mesh.mesh->closed && !mesh.mesh->solid;
+  return TriangleNormal(triangle) * (SignOf(Determinant(mesh.linear)) * (is_inside_out ? -1 : 1));
+}
+
 }  // namespace
 
 BoneCollider::BoneCollider(const Rig& rig, const Skeleton& skeleton, const RigidPose& pose)
@@ -156,9 +162,7 @@ bool BoneCollider::CollideWithChild(const LocalBone& bone, const ChildShape& chi
   if (is_mesh) {
     // If only the end collides, the middle may cut through a bump, so the crossing nearest to the end is what counts.
     if (const auto crossed = FirstCrossing(child, end_only ? Segment{from.end, from.start} : from, radius)) {
-      // The outside of an open mesh is the side from which its corners run anticlockwise.
-      const bool is_inside_out = child.mesh->closed && !child.mesh->solid;
-      const Vec3 outwards = TriangleNormal(*crossed) * (SignOf(Determinant(child.linear)) * (is_inside_out ? -1 : 1));
+      const Vec3 outwards = OutwardsOf(child, *crossed);
       if (Dot(from.end - from.start, outwards) < 0) {
         PushEndOut(bone, *crossed, outwards);
         return true;

@@ -6,6 +6,23 @@
 #include "solver/geometry/key_track.h"
 
 namespace tumble {
+namespace {
+
+// The end of the last move of any mesh in the shape, from `from_time` to `to_time`. Does not follow refs.
+double LastDeformationTime(const Settings& settings, const Shape& shape) {
+  double last = settings.from_time;
+  if (const auto* compound = std::get_if<Compound>(&shape)) {
+    for (const Part& part : compound->parts) last = std::max(last, LastDeformationTime(settings, part.shape));
+  }
+  const auto* mesh = std::get_if<Mesh>(&shape);
+  for (std::size_t i = 1; mesh != nullptr && i < mesh->keys.size() && mesh->keys[i - 1].time < settings.to_time; ++i) {
+    if (mesh->keys[i].points != mesh->keys[i - 1].points)
+      last = std::max(last, std::min(mesh->keys[i].time, settings.to_time));
+  }
+  return last;
+}
+
+}  // namespace
 
 int FrameCount(const Settings& settings) {
   return static_cast<int>(std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5)) + 1;
@@ -39,20 +56,9 @@ double LastEventTime(const Scene& scene) {
     include(start + influence.duration.value_or(0));
   };
 
-  const auto include_mesh_keys = [&](const auto& self, const Shape& shape) -> void {
-    if (const auto* compound = std::get_if<Compound>(&shape)) {
-      for (const Part& part : compound->parts) self(self, part.shape);
-    }
-    const auto* mesh = std::get_if<Mesh>(&shape);
-    for (std::size_t i = 1; mesh != nullptr && i < mesh->keys.size() && mesh->keys[i - 1].time < settings.to_time;
-         ++i) {
-      if (mesh->keys[i].points != mesh->keys[i - 1].points) include(std::min(mesh->keys[i].time, settings.to_time));
-    }
-  };
-
-  for (const auto& [name, shape] : scene.shapes) include_mesh_keys(include_mesh_keys, shape);
+  for (const auto& [name, shape] : scene.shapes) include(LastDeformationTime(settings, shape));
   for (const Body& body : scene.bodies) {
-    include_mesh_keys(include_mesh_keys, body.shape);
+    include(LastDeformationTime(settings, body.shape));
     include_keys(body.keys, std::min(body.release_time.value_or(settings.to_time), settings.to_time));
     if (body.release_time) include(*body.release_time);
   }

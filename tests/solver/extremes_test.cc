@@ -46,6 +46,7 @@ TEST_P(Extremes, NoRingOrDumbbellPassesThroughAMeshAtTheSpeedOfABullet) {
 
 TEST_P(Extremes, NoLeafFallsThroughAMesh) {
   std::vector<Body> bodies;
+  bodies.reserve(151);
   for (int i = 0; i < 150; ++i) {
     bodies.push_back(
         Placed(FlatMesh(1, Draw(0.01, 0.03)), {0.1 * i - 7.5, Draw(-3, 3), Draw(0.5, 3)}, random().Rotation())

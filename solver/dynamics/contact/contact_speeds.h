@@ -22,8 +22,8 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
     rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
   }
   const double from_weight = 2 * std::abs(Dot(gravity, normal)) * settings.StepAt(contact.multiplier);
-  return std::max(rebound / std::max(contact.bounce, tuning::kMinBounce),
-                  std::max(from_weight, tuning::kMinImpactSpeed * contact.size));
+  return std::max(
+      {rebound / std::max(contact.bounce, tuning::kMinBounce), from_weight, tuning::kMinImpactSpeed * contact.size});
 }
 
 // Whether keys have pressed deep into a body that cannot get away. Impacts would then bat it to and fro, ever faster,
