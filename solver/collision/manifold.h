@@ -45,6 +45,12 @@ using ManifoldPoint = ManifoldPointOf<double>;
 
 // The points where two colliders touch, or soon may. `normal` and `separation` are valid even with no points.
 struct Manifold {
+  // From a's centre to a's side of a point. `offset` leads from a's centre to b's. The point was found with b moved on
+  // by `advanced`, but its gap is the present one.
+  Vec3 ArmOfA(const ManifoldPoint& point, Vec3 offset, Vec3 advanced) const {
+    return point.arm_b + offset + advanced - normal * (point.gap + Dot(normal, advanced));
+  }
+
   Vec3 normal;        // From a to b.
   double separation;  // The gap between the colliders' projections onto the normal.
   int count = 0;

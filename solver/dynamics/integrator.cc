@@ -94,12 +94,8 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
   const double step = settings.step / multiplier;
   const PredictInput input = {&bodies_, step, settings.gravity * step, 1.0 / multiplier};
   AllowedAxes* axes = settings.long_rows ? bodies_.allowed_axes.data() : nullptr;
-  const PassInput position = {Pass::kPosition,
-                              bodies_.motion.data(),
-                              axes,
-                              step,
-                              1 / step,
-                              tuning::kImpactLookAhead * settings.StepAt(multiplier)};
+  const PassInput position = {Pass::kPosition, bodies_.motion.data(),           axes, step,
+                              1 / step,        settings.LookAheadAt(multiplier)};
 
   const auto thread_of = [&](int partition) { return owner == kNone ? partition : owner; };
   const auto predict = [&](int partition) { body_kernel_.predict(input, awake_set_.AwakeAt(partition, multiplier)); };

@@ -32,7 +32,7 @@ Vec3 Buried(const Bodies& bodies, int body, Vec3 point) {
   constexpr int kPushes = 4;
   const Traits& traits = bodies.traits[body];
   const double depth = 0.4 * Thickness(traits.collider);
-  const ColliderPose pose = traits.has_collider_offset ? bodies.collider_poses[body] : ColliderPose();
+  const ColliderPose pose = bodies.LocalColliderPose(body);
   std::vector<int> hits;
   for (int push = 0; push < kPushes; ++push) {
     const ChildShape probe = {.type = ChildType::kSphere, .origin = point};
@@ -91,7 +91,7 @@ Crossing CrossingOf(const Bodies& bodies, int body, Vec3 from, Vec3 to, double s
     if (end.distance > 0) crossing.exit_normal = end.normal;
   };
   std::array<std::vector<int>, 2> hits;
-  const ColliderPose pose = traits.has_collider_offset ? bodies.collider_poses[body] : ColliderPose();
+  const ColliderPose pose = bodies.LocalColliderPose(body);
   ForEachChildNear(traits.collider, pose.axes, pose.centre, path, 0, hits[0],
                    [&](const ChildShape& child) { ForEachConvexNear(child, path, 0, hits[1], visit); });
   if (crossing.starts_inside) crossing.entry_normal.reset();

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "solver/dynamics/multiplier.h"
+#include "solver/dynamics/tuning.h"
 #include "solver/math/assert.h"
 #include "solver/math/lists.h"
 #include "solver/math/vec3.h"
@@ -38,6 +39,9 @@ struct StepSettings {
 
   // The time from one stage of impacts to the next at this multiplier: a fine step or a whole substep. In seconds.
   double StepAt(int multiplier) const { return IsFine(multiplier) ? step / RateOf(multiplier) : step; }
+
+  // A contact that would touch within this many seconds is an impact candidate.
+  double LookAheadAt(int multiplier) const { return tuning::kImpactLookAhead * StepAt(multiplier); }
 };
 
 // Why a step was abandoned, and near which body.

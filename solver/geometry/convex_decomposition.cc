@@ -273,12 +273,10 @@ CornerLists DecomposeSolid(Polyhedron solid, int max_pieces, WorkBudget& budget)
 CornerLists DecomposeClosed(const TriangleMesh& mesh, double tolerance, WorkBudget& budget) {
   const int triangles = static_cast<int>(mesh.triangles.size());
   if (triangles > kMaxClosedTriangles) return {};
-  double volume = 0;
-  for (const auto& [a, b, c] : mesh.triangles) volume += Dot(mesh.points[a], Cross(mesh.points[b], mesh.points[c]));
   Polyhedron solid = {.tolerance = tolerance, .points = mesh.points};
   for (int face = 0; face < triangles; ++face) {
     auto [a, b, c] = mesh.triangles[face];
-    if (volume < 0) std::swap(b, c);
+    if (!mesh.solid) std::swap(b, c);
     solid.edges.insert(solid.edges.end(), {{a, b, face}, {b, c, face}, {c, a, face}});
   }
   // A bowl, with one piece for each quad of its inside, is the finest decomposition that still pays.

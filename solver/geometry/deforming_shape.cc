@@ -1,7 +1,6 @@
 #include "solver/geometry/deforming_shape.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "solver/math/principal_axes.h"
 
@@ -62,9 +61,7 @@ void DeformingShape::SetStretch(const Mat3& stretch) {
     const auto [low, high] = ExtentsOf(shape_.children[i] = Stretched(rest_children_[i], stretch));
     boxes.push_back(RoundOutwards(low, high));
   }
-  std::vector<int> all(boxes.size());
-  std::iota(all.begin(), all.end(), 0);
-  if (boxes.size() > 1) shape_.tree.Update(boxes, all);
+  if (boxes.size() > 1) shape_.tree.Update(boxes, IndicesBelow(boxes.size()));
 }
 
 Vec3 DeformingShape::VelocityAt(Vec3 point, double reach) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "solver/geometry/placement.h"
@@ -112,9 +111,7 @@ void MeshTrack::FitTree(Interval frame) {
   boxes.reserve(mesh_.triangles.size());
   for (const auto& [a, b, c] : mesh_.triangles)
     boxes.push_back(RoundOutwards(Min(lows[a], Min(lows[b], lows[c])), Max(highs[a], Max(highs[b], highs[c]))));
-  std::vector<int> all(boxes.size());
-  std::iota(all.begin(), all.end(), 0);
-  mesh_.tree.Update(boxes, all);
+  mesh_.tree.Update(boxes, IndicesBelow(boxes.size()));
 }
 
 void MeshTrack::BeginSubstep(Interval frame, Interval substep) {

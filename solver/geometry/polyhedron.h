@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -11,12 +10,6 @@
 #include "solver/math/vec3.h"
 
 namespace tumble {
-
-inline std::vector<int> IndicesBelow(std::size_t count) {
-  std::vector<int> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
 
 // Bounds the cost of a search by counting its steps, as a clock would make the result vary. A step is about 1 ns.
 struct WorkBudget {

@@ -1,7 +1,6 @@
 #include "solver/geometry/polytope.h"
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 #include <tuple>
 
@@ -116,8 +115,7 @@ class FacetMerger {
     std::vector<Vec3> areas;
     areas.reserve(facets_.size());
     for (const Facet& facet : facets_) areas.push_back(AreaOf(facet));
-    std::vector<int> order(facets_.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<int> order = IndicesBelow(facets_.size());
     std::ranges::stable_sort(order, {}, [&](int facet) { return -LengthSquared(areas[facet]); });
 
     std::vector<Lists::Entry> faces_at;

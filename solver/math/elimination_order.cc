@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <numeric>
 
 #include "solver/math/lists.h"
 
@@ -63,8 +62,7 @@ class EliminationGraph {
 
 std::vector<int> EliminationOrder(int nodes, std::span<const Edge> edges) {
   EliminationGraph graph(nodes, edges);
-  std::vector<int> left(nodes);
-  std::iota(left.begin(), left.end(), 0);
+  std::vector<int> left = IndicesBelow(nodes);
   std::vector<int> touched_in(nodes, kNone);  // The last round in which a neighbour was eliminated.
   const auto degree_of = [&](int node) { return graph.DegreeOf(node); };
   for (int round = 0; !left.empty(); ++round) {

@@ -12,6 +12,12 @@ namespace tumble {
 
 inline constexpr int kNone = -1;  // The index that refers to nothing.
 
+inline std::vector<int> IndicesBelow(std::size_t count) {
+  std::vector<int> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
 inline void SortUnique(std::vector<int>& indices) {
   std::ranges::sort(indices);
   indices.erase(std::ranges::unique(indices).begin(), indices.end());

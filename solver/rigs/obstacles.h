@@ -52,7 +52,6 @@ class Obstacles {
 
   std::vector<Obstacle> obstacles_;
   std::optional<GroundPlane> ground_;
-
   std::vector<int> keyed_;
   std::vector<double> times_;
   std::vector<std::vector<ColliderPose>> paths_;  // The pose at each of `times_`. Empty for an obstacle that is still.

@@ -25,7 +25,7 @@ Obstacles MakeObstacles(const Scene& scene, const Bodies& bodies, std::span<cons
     const KeyedBody& keys = FindKeyed(keyed, index);
     obstacle.track = &keys.track;
     obstacle.fitting = keys.fitting;
-    if (bodies.traits[index].has_collider_offset) obstacle.in_body = bodies.collider_poses[index];
+    obstacle.in_body = bodies.LocalColliderPose(index);
   }
   const Ground& ground = scene.settings.ground;
   return {std::move(obstacles),

@@ -7,6 +7,7 @@
 
 #include "client/io/common/deformation.h"
 #include "solver/geometry/facets.h"
+#include "solver/geometry/flat_shape.h"
 #include "solver/geometry/polytope.h"
 #include "solver/rigs/skeleton.h"
 
@@ -54,16 +55,6 @@ DisplayMesh Revolve(const std::vector<Ring>& rings, int sides) {
   return mesh;
 }
 
-// Returns the transform from the polytope's own space. A flat hull gets the minimum thickness, as it does in the
-// solver.
-Affine SpaceOf(const Polytope& polytope) {
-  Mat3 linear = polytope.linear;
-  if (polytope.rank < 1) linear[0] = {kMinHalfThickness, 0, 0};
-  if (polytope.rank < 2) linear[1] = Perpendicular(Normalized(linear[0])) * kMinHalfThickness;
-  if (polytope.rank < 3) linear[2] = Normalized(Cross(linear[0], linear[1])) * kMinHalfThickness;
-  return {linear, polytope.origin};
-}
-
 // Finds the faces again from the corners. The polytope's own face outlines can omit corners of round faces, which would
 // leave gaps.
 DisplayMesh PolytopeMesh(const Polytope& polytope, const Affine& space) {
@@ -100,7 +91,7 @@ DisplayMesh HullMesh(std::span<const Vector> points) {
   std::vector<Vec3> cloud;
   for (const Vector& point : points) cloud.push_back(ToVec3(point));
   const Polytope polytope = MakePolytope(cloud);
-  return PolytopeMesh(polytope, SpaceOf(polytope));
+  return PolytopeMesh(polytope, {Thickened(polytope.linear, polytope.rank), polytope.origin});
 }
 
 DisplayMesh ToDisplayMesh(const Mesh& source, double time) {

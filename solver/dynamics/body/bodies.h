@@ -275,6 +275,11 @@ struct Bodies {
     return motion[body].velocity - before;
   }
 
+  // The collider's axes and centre in the body's frame.
+  ColliderPose LocalColliderPose(int body) const {
+    return traits[body].has_collider_offset ? collider_poses[body] : ColliderPose();
+  }
+
   // The collider's axes, and its centre relative to the centre of mass, both in world space.
   ColliderPose WorldColliderPose(int body) const {
     const Mat3 axes = ToMatrix(state[body].orientation);

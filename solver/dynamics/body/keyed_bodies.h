@@ -76,8 +76,8 @@ class KeyedBodies {
   std::vector<KeyedBody> keyed_;  // In order of body. Includes those already released.
   std::vector<int> moving_;
   std::vector<Pose> targets_;               // The pose that each of `moving_` is to reach.
-  std::vector<DeformingShape*> deforming_;  // The shapes among them that change.
   std::vector<BodyState> starts_;           // Its state at the start of the substep.
+  std::vector<DeformingShape*> deforming_;  // The shapes among them that change.
 };
 
 }  // namespace tumble

@@ -317,12 +317,10 @@ double ContactBuilder::SetSurfaceVelocity(Pair& pair, const Manifold& manifold, 
   }
   const double approach = closing * bodies_.StepOf(pair.a, pair.b, settings_);
   if (approach - manifold.separation < tuning::kWatchedDepth * motion.thickness) return;
-  const auto [arm_b, gap] = std::ranges::min(std::span(manifold.points).first(manifold.count), {}, &ManifoldPoint::gap);
-  const Vec3 normal = manifold.normal;
-  const Vec3 arm_a =
-      arm_b + bodies_.Offset(pair.a, pair.b) + features.advanced - normal * (gap + Dot(normal, features.advanced));
-  AddProbe(bodies_, pair.a, pair.b, arm_a, normal, pending_.probes);
-  AddProbe(bodies_, pair.b, pair.a, arm_b, -normal, pending_.probes);
+  const auto deepest = std::ranges::min(std::span(manifold.points).first(manifold.count), {}, &ManifoldPoint::gap);
+  const Vec3 arm_a = manifold.ArmOfA(deepest, bodies_.Offset(pair.a, pair.b), features.advanced);
+  AddProbe(bodies_, pair.a, pair.b, arm_a, manifold.normal, pending_.probes);
+  AddProbe(bodies_, pair.b, pair.a, deepest.arm_b, -manifold.normal, pending_.probes);
 }
 
 // While a body rocks on a round side or tips over an edge, the lever arm of its support keeps changing. An outdated one
@@ -398,7 +396,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.max_impulse = MaxImpulse(settings_, bodies_, contact);
   if (IsCrushedByKeys(bodies_, contact.a, contact.b, manifold, contact.size))
     params.closing_speed = Bodies::kMaxDistance;
-  params.closing_time = tuning::kImpactLookAhead * settings_.StepAt(contact.multiplier);
+  params.closing_time = settings_.LookAheadAt(contact.multiplier);
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;
   if (depenetration.crumbled) contact.crumbled = 1;

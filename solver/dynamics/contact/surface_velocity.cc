@@ -30,7 +30,7 @@ Velocity SurfaceVelocity(const Bodies& bodies, const Pair& pair, const Manifold&
   Vec3 mean{};
   for (int i = 0; i < manifold.count; ++i) {
     const auto& [arm_b, gap] = manifold.points[i];
-    const Vec3 arm_a = arm_b + bodies.Offset(pair.a, pair.b) + advanced - normal * (gap + Dot(normal, advanced));
+    const Vec3 arm_a = manifold.ArmOfA(manifold.points[i], bodies.Offset(pair.a, pair.b), advanced);
     const double reach = tuning::kMaxMargin * size + 2 * std::abs(gap);  // A point may overhang its triangle.
     velocities[i] = OwnSurfaceVelocity(bodies, pair.b, arm_b, normal, reach) -
                     OwnSurfaceVelocity(bodies, pair.a, arm_a, normal, reach);

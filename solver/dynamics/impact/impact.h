@@ -59,7 +59,7 @@ struct Impact {
   bool locked;                         // Whether either body has a locked axis.
   bool must_propagate;         // Whether it is too elastic or too fast to leave its propagation to the contact pass.
   bool is_fast;                // Whether it closes by a good part of a body's thickness in a substep.
-  std::array<Vec3, 2> drives;  // The direction in which it drives each body into others, or 0. See ImpactSolver.
+  std::array<Vec3, 2> drives;  // The direction in which it drives each body into others, or 0. See drive.h.
   int solved_at;               // When it was last solved, on the clock of ImpactSolver::SolvePass().
   int contact_index;
   int points;

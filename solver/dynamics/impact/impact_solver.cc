@@ -6,6 +6,7 @@
 #include "solver/dynamics/body/locks.h"
 #include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
+#include "solver/dynamics/impact/drive.h"
 
 namespace tumble {
 
@@ -196,22 +197,7 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   const ImpactCorrection& a = states_[contact.a].correction;
   const ImpactCorrection& b = states_[contact.b].correction;
   if (!impact.Detect(context_.settings, bodies_, contacts_, index, a, b)) return found.pop_back();
-  // A heavy or a fast body drives others before it, so its impact must reach whatever stops them.
-  const Vec3 normal = impact.normals[0].direction;
-  const int heavier = HeavierSide(contact);
-  bool blocks = false;
-  for (const int side : {0, 1}) {
-    const Vec3 drive = states_[impact.body_ids[side]].drive;
-    const Vec3 outwards = side == 0 ? normal : -normal;
-    const bool drives = impact.is_fast || (heavier == side && MayBeBlocked(impact.body_ids[1 - side], outwards));
-    const bool passes_on = Dot(drive, outwards) > tuning::kMinDriveCosine;
-    impact.drives[1 - side] = passes_on ? drive : drives ? outwards : Vec3{};
-    impact.must_propagate = impact.must_propagate || drives || passes_on;
-    const int other = impact.body_ids[1 - side];
-    const bool is_pressed = Dot(drive, outwards) > tuning::kMinBlockCosine;
-    blocks = blocks || (is_pressed && (!bodies_.IsActive(other) || heavier == 1 - side)) ||
-             ((is_pressed || drives) && bodies_.InMechanism(other));
-  }
+  const bool blocks = PassOnDrives(bodies_, {states_[contact.a].drive, states_[contact.b].drive}, impact);
   const auto active = [&](int side) {
     return impact.inverse_mass[side] > 0 ? mechanisms_.RepresentativeOf(impact.body_ids[side]) : kNone;
   };
@@ -280,7 +266,7 @@ bool ImpactSolver::HasMechanism(const Entry& entry) const {
 void ImpactSolver::SolveCoupled(std::span<const Entry> entries) {
   coupled_.clear();
   for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
-  std::erase_if(coupled_, [&, all = coupled_](const Impact* impact) { return Crushes(*impact, all); });
+  std::erase_if(coupled_, [&, all = coupled_](const Impact* impact) { return Crushes(bodies_, *impact, all); });
   if (coupled_.empty()) return;
   const double time = std::ranges::min(coupled_, {}, &Impact::time)->time;
   const bool must_propagate = std::ranges::any_of(coupled_, &Impact::must_propagate);
@@ -344,38 +330,6 @@ void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
   history_.erase(std::ranges::unique(history_, {}, &Entry::contact).begin(), history_.end());
 }
 
-// The side of an active body that is many times as heavy as the other, which is active too. Otherwise kNone.
-int ImpactSolver::HeavierSide(const Contact& contact) const {
-  const double a = bodies_.mass[contact.a].inverse_mass;
-  const double b = bodies_.mass[contact.b].inverse_mass;
-  if (a == 0 || b == 0) return kNone;
-  return b > tuning::kHighMassRatio * a ? 0 : a > tuning::kHighMassRatio * b ? 1 : kNone;
-}
-
-// In a large island, following every push would cost too much. There a body must already rest on something in its way.
-bool ImpactSolver::MayBeBlocked(int body, Vec3 direction) const {
-  if (bodies_.activity[body].in_large_island == 0 || bodies_.InMechanism(body)) return true;
-  const Vec3 support = bodies_.WarmStart(body).linear;
-  return -Dot(support, direction) > tuning::kMinDriveCosine * Length(support);
-}
-
-// Whether keys drive this impact against another passive body's. No velocities satisfy both, and the search for them
-// would fling the bodies in between. That is left to the contact pass, where the keys' force is limited.
-bool ImpactSolver::Crushes(const Impact& impact, std::span<Impact* const> group) const {
-  const auto passive_side = [](const Impact& of) {
-    return of.inverse_mass[0] == 0 ? 0 : of.inverse_mass[1] == 0 ? 1 : kNone;
-  };
-  const auto push_of = [&](const Impact& of) { return of.normals[0].direction * (passive_side(of) == 0 ? 1 : -1); };
-  if (passive_side(impact) == kNone || !bodies_.Moves(impact.body_ids[passive_side(impact)])) return false;
-  const int keyed = impact.body_ids[passive_side(impact)];
-  return std::ranges::any_of(group, [&](const Impact* other) {
-    if (passive_side(*other) == kNone) return false;
-    const bool is_rigid_with_it =
-        other->body_ids[passive_side(*other)] == keyed && bodies_.DeformerOf(keyed) == nullptr;
-    return !is_rigid_with_it && Dot(push_of(impact), push_of(*other)) < -tuning::kMinBlockCosine;
-  });
-}
-
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.
 bool ImpactSolver::SimultaneousImpactSplits() {
   double heaviest = 0;
@@ -407,7 +361,7 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
   }
   coupled_.clear();
   for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
-  const auto crushes = [this](const Impact* impact) { return Crushes(*impact, coupled_); };
+  const auto crushes = [this](const Impact* impact) { return Crushes(bodies_, *impact, coupled_); };
   if (std::ranges::any_of(coupled_, crushes) || SimultaneousImpactSplits()) return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
   const int sweeps =

@@ -93,9 +93,6 @@ class ImpactSolver {
   void ForEachGroup(std::span<Entry> entries, const Visit& visit);
   void SolveCoupled(std::span<const Entry> entries);
   void ResolveSimultaneousImpacts(int pass);
-  bool MayBeBlocked(int body, Vec3 direction) const;
-  bool Crushes(const Impact& impact, std::span<Impact* const> group) const;
-  int HeavierSide(const Contact& contact) const;
   bool SimultaneousImpactSplits();
   void ResolveSimultaneousImpact(std::span<const Entry> entries);
   void SupportUntilImpact(int partition, const Impact& impact);

@@ -259,14 +259,14 @@ void Islands::SumLoads() {
 
 void Islands::BeginSubstep() {
   if (awake_set_.Rates() <= 1) return;
-  awake_.clear();
+  std::vector<int> alone;
   for (const int body : awake_set_.Awake()) {
     if (!IsFine(awake_set_.MultiplierOf(body))) continue;
     bool is_alone = std::exchange(bodies_.activity[body].needed_multiplier, 0) == 0 && !bodies_.InMechanism(body);
     contacts_.ForEachOf(body, [&](int, int) { is_alone = false; });
-    if (is_alone) awake_.push_back(body);
+    if (is_alone) alone.push_back(body);
   }
-  for (const int body : awake_) awake_set_.SetMultiplier(body, bodies_.traits[body].min_multiplier);
+  for (const int body : alone) awake_set_.SetMultiplier(body, bodies_.traits[body].min_multiplier);
 }
 
 }  // namespace tumble

@@ -166,8 +166,7 @@ void JointSolver::ListImpactCandidates(Group& group) const {
   for (const int index : group.contacts) {
     const Contact& contact = contacts_[index];
     const RowView row = contacts_.RowOf(index);
-    if (contacts_.Closes(contact, row, row.closing_speed(),
-                         tuning::kImpactLookAhead * context_.settings.StepAt(contact.multiplier)))
+    if (contacts_.Closes(contact, row, row.closing_speed(), context_.settings.LookAheadAt(contact.multiplier)))
       group.candidates.push_back(index);
   }
 }

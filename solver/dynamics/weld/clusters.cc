@@ -205,7 +205,7 @@ void Clusters::BuildCarrier(Cluster& cluster) {
   for (const int member : cluster.members) {
     const Traits& own = bodies_.traits[member];
     const Pose local = InFrameOf(cluster.reference, references_[member]);
-    const ColliderPose offset = own.has_collider_offset ? bodies_.collider_poses[member] : ColliderPose();
+    const ColliderPose offset = bodies_.LocalColliderPose(member);
     const Mat3 member_axes = ToMatrix(local.orientation);
     const auto add = [&](ChildShape child) {
       child.member = member;

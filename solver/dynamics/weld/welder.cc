@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "solver/dynamics/joint/joint_frames.h"
-
 #include "solver/dynamics/island/rest_tracker.h"
+#include "solver/dynamics/joint/joint_frames.h"
 
 namespace tumble {
 namespace {
