@@ -11,6 +11,8 @@ constexpr double kMatchDistance = 0.05;  // How far a candidate may be from the 
 // How much deeper a new point must be to replace a cached one. Each swap moves a load, and so jolts the body. Swaps
 // within the normal compression of a contact would keep a column rocking for ever.
 constexpr double kReplaceDepth = 1e-3;
+// At any depth, a point replaces one if that multiplies the area by this much. The area cannot grow for ever.
+constexpr double kReplaceArea = 1.2;
 
 // Like std::ranges::max with a projection, but scores each candidate only once.
 template <class Score>
@@ -52,7 +54,7 @@ bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const
     min_gap = std::min(min_gap, point->gap);
   }
   const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
-  if (deepest.gap < min_gap - kReplaceDepth * size) {
+  if (deepest.gap < min_gap) {
     // A rocking body sinks at a corner that was left out. To add that corner, replace an unloaded point if there is
     // one, and keep the largest area.
     const auto cost = [&](int i) {
@@ -60,7 +62,15 @@ bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const
       others[i] = &deepest;
       return std::pair(cached_points[i].loaded, -AreaWithin(others, manifold.normal));
     };
-    kept[std::ranges::min({0, 1, 2, 3}, {}, cost)] = &deepest;
+    const auto area_without = [&](int i) { return -cost(i).second; };
+    const auto widens = [&](int i) { return area_without(i) > kReplaceArea * AreaWithin(kept, manifold.normal); };
+    const int cheapest = std::ranges::min({0, 1, 2, 3}, {}, cost);
+    const int replaced = widens(cheapest) ? cheapest : std::ranges::max({0, 1, 2, 3}, {}, area_without);
+    if (widens(replaced)) {
+      kept[replaced] = &deepest;
+    } else if (deepest.gap < min_gap - kReplaceDepth * size) {
+      kept[cheapest] = &deepest;
+    }
   }
   for (const ManifoldPoint* point : kept) manifold.points[manifold.count++] = *point;
   return true;
