@@ -19,6 +19,10 @@ constexpr int kShiftIterations = 16;
 // and then nothing would tell which is inside.
 constexpr double kShellGap = 3e-3;
 
+// Two colliders with no more children than this each are first tested as their convex hulls.
+constexpr std::size_t kMaxHullChildren = 24;
+constexpr int kHullIterations = 4;
+
 struct CompoundScratch {
   ChildManifolds manifolds;
   std::vector<CachedContact> cached_contacts;
@@ -85,6 +89,49 @@ void CollideConvexOrMesh(const CompoundQuery& query, const ChildShape& a, const 
   return CollideChildren(pair, manifolds);
 }
 
+bool HasCheapHull(const Collider& collider) {
+  if (collider.compound == nullptr) return true;
+  const std::vector<ChildShape>& children = collider.compound->children;
+  return children.size() <= kMaxHullChildren &&
+         std::ranges::none_of(children, [](const ChildShape& child) { return child.type == ChildType::kMesh; });
+}
+
+// The collider's farthest point along a unit direction, from its centre.
+Vec3 HullSupport(const Collider& collider, const Mat3& axes, Vec3 direction) {
+  const auto support = [](const ChildShape& child, Vec3 along) { return Support(child, along) + along * child.radius; };
+  if (collider.compound == nullptr) return support(BoundsOf(collider, axes, {}), direction);
+  const Vec3 local = TransposeTimes(axes, direction);
+  Vec3 farthest{};
+  double distance = -kInfiniteDistance;
+  for (const ChildShape& child : collider.compound->children) {
+    const Vec3 point = support(child, local);
+    if (Dot(point, local) > distance) distance = Dot(farthest = point, local);
+  }
+  return axes * farthest;
+}
+
+// A good axis between the convex hulls of a concave pair, by a few steps of Gilbert's (1966) method. It lets the
+// ContactUpdater skip the pair for as long as it is apart.
+Separation SeparateHulls(const CompoundQuery& query) {
+  const CollisionQuery& both = query.colliders;
+  Separation best = {{}, -kInfiniteDistance};
+  if (query.flat != 0 || !HasCheapHull(both.a) || !HasCheapHull(both.b)) return best;
+  Vec3 axis = NormalizedOr(query.last_axis, NormalizedOr(both.offset, {0, 0, 1}));
+  Vec3 nearest = both.offset;
+  for (int iteration = 0; iteration < kHullIterations; ++iteration) {
+    const Vec3 apart = both.offset + HullSupport(both.b, both.axes_b, -axis) - HullSupport(both.a, both.axes_a, axis);
+    const double gap = Dot(apart, axis);
+    if (gap > best.distance) best = {axis, gap};
+    if (iteration == 0 && gap > 2 * both.margin) break;
+    if (iteration == 0 && gap > 0) nearest = axis * (gap + both.margin);
+    const Vec3 step = apart - nearest;
+    nearest += step * std::clamp(-Dot(nearest, step) / std::max(LengthSquared(step), Square(kShiftedGap * both.size)),
+                                 0.0, 1.0);
+    axis = NormalizedOr(nearest, axis);
+  }
+  return best;
+}
+
 // Returns a small translation of b that opens all of the pair's contacts, found by Gauss-Seidel projection, or 0.
 Vec3 SeparatingShift(std::span<const CachedContact> cached_contacts, double size) {
   if (cached_contacts.empty()) return {};
@@ -133,6 +180,21 @@ void CollideConcave(CompoundQuery query, CompoundScratch& scratch) {
 
 }  // namespace
 
+bool AreChildrenFartherThan(const CollisionQuery& query, double distance) {
+  const auto count = [](const Collider& collider) {
+    return collider.compound == nullptr ? 1 : collider.compound->children.size();
+  };
+  if (query.a.type == ColliderType::kPlane || std::max(count(query.a), count(query.b)) <= kMaxHullChildren)
+    return false;
+  thread_local std::vector<int> hits;
+  if (count(query.a) > count(query.b)) {
+    FindNear(query.a.compound->tree, query.axes_a, -query.offset, BoundsOf(query.b, query.axes_b, {}), distance, hits);
+  } else {
+    FindNear(query.b.compound->tree, query.axes_b, {}, BoundsOf(query.a, query.axes_a, -query.offset), distance, hits);
+  }
+  return hits.empty();
+}
+
 Separation CollideCompound(const CompoundQuery& query, std::vector<MergedManifold>& merged_manifolds) {
   thread_local CompoundScratch scratch;
   scratch.manifolds.all.clear();
@@ -146,7 +208,9 @@ Separation CollideCompound(const CompoundQuery& query, std::vector<MergedManifol
   } else if (IsConvex(colliders.a) && IsConvex(colliders.b)) {
     separation = CollideConvex(query, scratch.manifolds);
   } else {
-    CollideConcave(query, scratch);
+    if (query.cached_contacts.empty()) separation = SeparateHulls(query);
+    if (separation.distance <= colliders.margin) CollideConcave(query, scratch);
+    if (!scratch.manifolds.all.empty()) separation = {};
   }
   if (LengthSquared(separation.normal) == 0) separation.distance = -kInfiniteDistance;
   merged_manifolds.clear();

@@ -11,4 +11,7 @@ namespace tumble {
 // pair, its normal is 0 and its distance is minus infinity.
 Separation CollideCompound(const CompoundQuery& query, std::vector<MergedManifold>& merged_manifolds);
 
+// A quick test for a collider of many children, such as a building, whose bounds hold much else. False if in doubt.
+bool AreChildrenFartherThan(const CollisionQuery& query, double distance);
+
 }  // namespace tumble

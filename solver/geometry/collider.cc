@@ -1,6 +1,7 @@
 #include "solver/geometry/collider.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "solver/math/principal_axes.h"
@@ -9,6 +10,8 @@ namespace tumble {
 namespace {
 
 constexpr int kFacesMeasured = 12;
+constexpr std::size_t kMaxChildrenCompared = 16;
+constexpr double kFlushShare = 1e-5;  // Of a child's thickness. A narrower gap is rounding.
 
 // Estimates the smallest width, from the normals of the largest faces and of the shape's own axes.
 double ThicknessOf(const ChildShape& child) {
@@ -31,6 +34,35 @@ double ThicknessOf(const ChildShape& child) {
     thickness = std::min(thickness, WidthAlong(child, Normalized(side)));
   if (child.mesh == nullptr || !child.mesh->closed) return thickness;
   return std::min(thickness, child.mesh->thickness * Smallest(ColumnLengths(child.linear)));
+}
+
+// A chip on the side of a thicker child is not a thin part of the shape, unless it sticks out by more than that one's
+// thickness.
+double BackedThicknessOf(const ChildShape& chip, std::span<const ChildShape> children, std::span<const double> own) {
+  double thickness = own[&chip - children.data()];
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    const ChildShape& backing = children[i];
+    if (own[i] <= thickness || backing.polytope == nullptr) continue;
+    double apart = -kInfiniteDistance;
+    double beyond = 0;
+    for (int face = 0; face < std::ssize(backing.polytope->normals); ++face) {
+      const Vec3 normal = FaceNormal(backing, face);
+      const double surface = SupportDistance(backing, normal);
+      apart = std::max(apart, -SupportDistance(chip, -normal) - surface);
+      beyond = std::max(beyond, SupportDistance(chip, normal) - surface);
+    }
+    if (apart <= kFlushShare * own[i] && beyond <= own[i]) thickness = own[i];
+  }
+  return thickness;
+}
+
+double ThicknessOf(std::span<const ChildShape> children) {
+  std::vector<double> own;
+  for (const ChildShape& child : children) own.push_back(ThicknessOf(child));
+  if (children.size() > kMaxChildrenCompared) return std::ranges::min(own);
+  double thickness = kInfiniteDistance;
+  for (const ChildShape& child : children) thickness = std::min(thickness, BackedThicknessOf(child, children, own));
+  return thickness;
 }
 
 double MaxExtentOf(const ChildShape& child) {
@@ -57,9 +89,10 @@ double MaxExtentOf(const ChildShape& child) {
 }
 
 // Whether a sphere, capsule or cylinder is away from the body's origin, or has an elliptical or sheared section.
-bool IsOffCentre(const ChildShape& child, double thickness) {
+bool IsOffCentre(const ChildShape& child) {
   if (child.polytope != nullptr || child.mesh != nullptr) return false;
   if (child.type == ChildType::kEllipsoid) return true;
+  const double thickness = ThicknessOf(child);
   const auto& [x, y, z] = child.linear.columns;
   const double skew = std::abs(Dot(x, x) - Dot(y, y)) + std::abs(Dot(x, y)) + std::abs(Dot(x, z)) + std::abs(Dot(y, z));
   return Length(child.origin) > 1e-6 * thickness || skew > 1e-6 * Square(thickness);
@@ -67,19 +100,20 @@ bool IsOffCentre(const ChildShape& child, double thickness) {
 
 }  // namespace
 
-CompoundShape MakeCompoundShape(std::vector<ChildShape> children) {
+CompoundShape MakeCompoundShape(std::vector<ChildShape> children, std::optional<double> thickness) {
   TUMBLE_ASSERT(!children.empty());
-  CompoundShape compound = {.children = std::move(children), .thickness = kInfiniteDistance};
+  CompoundShape compound = {
+      .children = std::move(children),
+  };
+  compound.thickness = thickness ? *thickness : ThicknessOf(compound.children);
   std::vector<Aabb> boxes;
   for (const ChildShape& child : compound.children) {
     const auto [low, high] = ExtentsOf(child);
-    const double thickness = ThicknessOf(child);
     boxes.push_back(RoundOutwards(low, high));
     compound.half = Max(compound.half, Max(-low, high));
     compound.max_extent = std::max(compound.max_extent, MaxExtentOf(child));
-    compound.thickness = std::min(compound.thickness, thickness);
     compound.has_solid_mesh = compound.has_solid_mesh || child.facing != 0;
-    compound.off_centre = compound.off_centre || IsOffCentre(child, thickness);
+    compound.off_centre = compound.off_centre || IsOffCentre(child);
   }
   if (boxes.size() > 1) compound.tree.Update(boxes, {});
   const ChildShape& first = compound.children[0];

@@ -24,8 +24,8 @@ struct CompoundShape {
   bool has_solid_mesh;  // Whether a child is a solid mesh, or one of its convex pieces.
 };
 
-// `children` must not be empty.
-CompoundShape MakeCompoundShape(std::vector<ChildShape> children);
+// `children` must not be empty. Measuring their `thickness` takes most of the time, so give it if it is known.
+CompoundShape MakeCompoundShape(std::vector<ChildShape> children, std::optional<double> thickness = std::nullopt);
 
 // The bodies of a pair are ordered by these values, so that a.type <= b.type.
 enum class ColliderType : std::uint8_t { kPlane, kBox, kSphere, kCompound };
