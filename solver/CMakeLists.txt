@@ -40,7 +40,7 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-strict-al
 
 # One object library for each folder. Each includes only from those before it. The files are compiled one by one, so
 # that what the compiler inlines into the hot loops does not depend on their neighbours.
-set(parts math parallel geometry collision rigs scene dynamics inspection simulation)
+set(parts math parallel geometry collision rigs scene fracture dynamics inspection simulation)
 foreach(part IN LISTS parts)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${part}/*.cc)
   add_library(tumble_${part} OBJECT ${sources})

@@ -11,6 +11,7 @@
 #include "proto/convert/convert_placement.h"
 #include "proto/convert/unknown_fields.h"
 #include "solver/scene/first_fault.h"
+#include "solver/scene/presets.h"
 #include "tumble/simulation.h"
 #include "tumble/v1/spec.pb.h"
 
@@ -174,6 +175,13 @@ Scene ConvertUnchecked(const v1::Scene& message, FirstFault& faults) {
   Scene scene;
   FindUnknownFields(message, faults);
   if (faults.ok()) Converter(faults).ReadFields(message, scene);
+  if (!faults.ok()) return scene;
+  // Only the message shows whether a body has a friction of its own.
+  const std::vector<std::optional<Preset>> materials = MaterialsOf(scene);
+  for (int body = 0; body < message.bodies_size(); ++body) {
+    if (materials[body] && !message.bodies(body).has_friction())
+      scene.bodies[body].friction = ValuesOf(*materials[body]).friction;
+  }
   return scene;
 }
 
@@ -188,6 +196,13 @@ absl::StatusOr<Scene> ConvertScene(const v1::Scene& message) {
   Scene scene = ConvertUnchecked(message, faults);
   if (const Status status = faults.ok() ? Validate(scene) : faults.status(); !status.ok()) return ToAbslStatus(status);
   return scene;
+}
+
+absl::StatusOr<Scene> WithPieces(Scene scene, const std::stop_token& stop) {
+  if (!NeedsExpansion(scene)) return scene;
+  Result<Scene> expanded = Expand(scene, stop);
+  if (!expanded.ok()) return ToAbslStatus(expanded.status());
+  return *std::move(expanded);
 }
 
 }  // namespace tumble

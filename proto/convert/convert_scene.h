@@ -15,4 +15,7 @@ absl::StatusOr<Scene> ConvertScene(const v1::Scene& message);
 // The conversion alone, which leaves the values unchecked.
 Scene ConvertUnchecked(const v1::Scene& message, FirstFault& faults);
 
+// Expand() for a valid scene, which does not copy one that is already plain.
+absl::StatusOr<Scene> WithPieces(Scene scene, const std::stop_token& stop = {});
+
 }  // namespace tumble

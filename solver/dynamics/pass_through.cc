@@ -183,11 +183,17 @@ PassThroughWatch::Verdict PassThroughWatch::Follow(Probe& probe, double seconds)
       return Verdict::kPassed;
     }
   }
-  if (is_inside()) return Dot(probe.entry - now, probe.normal) > size / 2 ? Verdict::kPassed : Verdict::kWatch;
+  // A piece that is being crushed may be buried, but it must come out where it went in.
+  const bool crushes = std::min(bodies_.traits[probe.body].crushing_force, bodies_.traits[probe.other].crushing_force) <
+                       kInfiniteDistance;
+  if (is_inside())
+    return !crushes && Dot(probe.entry - now, probe.normal) > size / 2 ? Verdict::kPassed : Verdict::kWatch;
   return context_.steps < probe.expires ? Verdict::kWatch : Verdict::kDrop;
 }
 
 void PassThroughWatch::Record(const Probe& probe) {
+  // Fragments that have only just parted shear off each other's corners.
+  if (clusters_.IsFresh(probe.body, context_.steps) && clusters_.IsFresh(probe.other, context_.steps)) return;
   const Vec3 point = ToWorld(bodies_, probe.body, probe.point);
   int a = clusters_.MemberAt(probe.body, point);
   int b = clusters_.MemberAt(probe.other, point);

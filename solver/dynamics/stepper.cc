@@ -61,11 +61,13 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   TUMBLE_ASSERT(index == context_.steps % settings.substeps);
   const bool tick = index % settings.tick_steps == 0;
 
-  // Welds: merge those that have become ready, as after a release.
-  if (joints_.size() > 0 && (tick || !context_.Due(bodies_.releases, 1).empty())) welder_.Merge();
+  // Joints: start, weaken and end those that are due. Merge the welds that have become ready, as after a release.
+  const bool started = schedule_.ApplyDue();
+  SplitClusters();
+  if (joints_.size() > 0 && (tick || started || !context_.Due(bodies_.releases, 1).empty())) welder_.Merge();
 
   // 1. Keys: release the bodies that are due, and give the others the velocity that reaches their next pose.
-  const bool released = keyed_.ReleaseDue(updater_, awake_set_, impacts_);
+  const bool released = ReleaseDue();
   const std::span<const int> keyed = keyed_.SetVelocities(frame, substep, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);
   for (const int body : keyed) WakeJoinedTo(body);
@@ -77,6 +79,8 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
     const JointTraits& joint = joints_.traits[event.joint];
     if (joint.disables_collision) updater_.RequestAfterBreak(joint.a, joint.b);
   }
+  UpdateMechanisms();
+  schedule_.UpdateBonds(mechanisms_);
   UpdateMechanisms();
 
   // 3. On a tick: choose each island's substep multiplier, freeze islands at rest, and reduce initial overlaps.
@@ -120,6 +124,15 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   world_.journal.new_probes.clear();
   ++context_.steps;
   return {};
+}
+
+// Returns whether any body was released. Its bonds are merged at once, since solving them as joints would be slow.
+bool Stepper::ReleaseDue() {
+  if (!keyed_.ReleaseDue(updater_, awake_set_, impacts_)) return false;
+  if (joints_.bonds.empty()) return true;
+  for (const Release& release : context_.Due(bodies_.releases)) impacts_.ApplyCorrection(release.body);
+  welder_.Merge();
+  return true;
 }
 
 // Updates the contacts of the islands that begin a step now, which are those of at least `min_rate`.
@@ -185,7 +198,7 @@ void Stepper::SplitClusters() {
     if (!clusters_[index].IsAnchored()) impacts_.ApplyCorrection(clusters_[index].body);
   }
   watch_.ForgetCarriers();
-  const std::vector<int> pieces = welder_.Split(splitting);
+  const std::vector<int> pieces = welder_.Split(splitting, breaker_.TakeDeflecting());
   UpdateMechanisms();
   if (bodies_.loads_applied) forces_.Integrate(pieces);
 }
@@ -285,7 +298,9 @@ Fault Stepper::ResolveImpacts(int rate, const std::stop_token& stop) {
       return fault;
     }
   }
-  for (const int weld : breaker_.TakeFractured()) impacts_.ChargeFracture(joints_.traits[weld]);
+  for (const int weld : breaker_.TakeFractured())
+    impacts_.ChargeFracture(joints_.traits[weld], FractureEnergy(joints_, weld));
+  for (const auto& [body, direction, energy] : breaker_.TakeDebts()) impacts_.ChargeStriker(body, direction, energy);
   impacts_.EndStep(rate);
   return {};
 }

@@ -12,6 +12,7 @@
 #include "solver/dynamics/island/islands.h"
 #include "solver/dynamics/island/partitioner.h"
 #include "solver/dynamics/pass_through.h"
+#include "solver/dynamics/weld/joint_schedule.h"
 #include "solver/dynamics/weld/welder.h"
 #include "solver/dynamics/world.h"
 
@@ -33,6 +34,9 @@ class Stepper {
   // Builds the first contacts. Any overlap among them is removed later, by Depenetrate().
   Fault Start(const std::stop_token& stop);
 
+  // Call after Start(). Returns the bonds that will fail under their own weight.
+  std::vector<WeldBreaker::WeakBond> CheckOwnWeight() { return breaker_.CheckOwnWeight(); }
+
   // Call after reading a checkpoint into the world, before the first StepFrame().
   void Resume() {
     awake_set_.Reset();
@@ -53,6 +57,7 @@ class Stepper {
 
  private:
   Fault Substep(int index, Interval frame, Interval substep, const std::stop_token& stop);
+  bool ReleaseDue();
   Fault BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop);
   Fault StepIslands(std::span<const int> keyed, const std::stop_token& stop);
   bool CatchUp();
@@ -81,6 +86,7 @@ class Stepper {
   Islands islands_{context_, bodies_, contacts_, joints_, awake_set_};
   Welder welder_{context_, bodies_, contacts_, joints_, clusters_, world_.journal, awake_set_, updater_};
   WeldBreaker breaker_{context_, bodies_, world_.pairs, contacts_, joints_, clusters_};
+  JointSchedule schedule_{context_, bodies_, joints_, clusters_, awake_set_, updater_, breaker_};
   ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_, mechanisms_, clusters_, breaker_};
   Balance balance_{context_, bodies_, contacts_, mechanisms_};
   Integrator integrator_{context_, bodies_, world_.pairs, contacts_, joints_, mechanisms_, awake_set_};

@@ -95,10 +95,37 @@ inline constexpr double kMinDriveSpeed = 1e-4;
 inline constexpr double kYieldStrain = 5e-3;
 // How long a joint can stay overloaded before it breaks, in seconds.
 inline constexpr double kYieldTime = 0.01;
+// Pressure on a bond adds this many times itself to its shear strength. Concrete's angle of friction is about 45°.
+inline constexpr double kInternalFriction = 1;
+// The strain at which glued material reaches its tensile strength. That gives its stiffness, and so the force of a
+// blow.
+inline constexpr double kBondStrain = 2e-3;
+// A bond that bends resists with this fraction of its strength. Pivoting on its edge, it then bears as much as before.
+inline constexpr double kBendingShare = 0.25;
+// How fast such a bond gives under just less than that load, in body thicknesses or radians per second.
+inline constexpr double kBondCreepSpeed = 1e-5;
+// A force or a field that lasts no longer than this is a blow to a cluster. In seconds.
+inline constexpr double kMaxPulseTime = 0.1;
+// A body that strikes a cluster is as stiff as if sound crossed it at this speed, in m/s. So a light one is soft.
+inline constexpr double kStrikerSoundSpeed = 1000;
 // For this long after an impact has broken it loose, a fragment crumbles against its cluster. In seconds.
 inline constexpr double kCrumbleTime = 0.1;
 // How deep it can crumble, in body thicknesses.
 inline constexpr double kCrumbleDepth = 0.1;
+// Fragments that slide past each other faster than this, in m/s, shear off their corners unless they meet head on. That
+// is about the speed at which a blow breaks any brittle material, whatever its size.
+inline constexpr double kShearingSpeed = 1;
+// How deep they can do that at this speed, and at any higher one. In body thicknesses.
+inline constexpr double kShearingDepth = 0.2;
+inline constexpr double kMaxShearingDepth = 0.45;
+// A piece that a heavy body squeezes out faster than this, in m/s, is crushed rather than sped up further.
+inline constexpr double kMaxSqueezeSpeed = 10;
+// How deep it is crushed for that, in body thicknesses.
+inline constexpr double kSqueezingDepth = 0.3;
+// The pressure that crushes a glued piece, in pascals, unless its glue bears more. Weak glue does not make weak pieces.
+inline constexpr double kMinCrushingStrength = 30e6;
+// A point load splits a lump at about this fraction of that pressure over its section (Broch and Franklin, 1972).
+inline constexpr double kPointLoadShare = 1.0 / 16;
 // A contact loads a keyed body, or the welds of a cluster, with at most this many times the weight behind it, as a flat
 // arch might.
 inline constexpr double kMaxLeverage = 10;

@@ -36,7 +36,7 @@ struct World {
     }
     bodies.Transfer(archive);
     pairs.Transfer(archive);
-    joints.Transfer(archive);
+    joints.Transfer(archive, context.steps);
     clusters.Transfer(archive);
     contacts.Transfer(archive);
     journal.Transfer(archive);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <utility>
 #include <variant>
 
 #include "solver/geometry/placement.h"
@@ -23,7 +24,9 @@ struct Parent {
 
 struct ShapeMass {
   MassDistribution distribution;
-  bool given = false;  // Whether a mass or density was given. If not, `distribution.mass` is a volume.
+  bool given = false;     // Whether a mass or density was given. If not, `distribution.mass` is a volume.
+  std::size_t first = 0;  // Its range of the children.
+  std::size_t end = 0;
 };
 
 Surface SurfaceOf(const Part& part, Surface surface) {
@@ -60,15 +63,24 @@ class Flattener {
   template <class BodyOrPart>
   ShapeMass AddShapeOf(const BodyOrPart& owner, Parent parent) {
     if (owner.mass || owner.density) parent.density = owner.density;
+    const std::size_t first = result_.children.size();
     ShapeMass added =
         std::visit([&](const auto& shape) { return this->Add(shape, parent); }, library_.Resolve(owner.shape));
+    added.first = first;
+    added.end = result_.children.size();
+    result_.masses.resize(added.end, added.distribution.mass);
     if (owner.mass) {
-      if (added.distribution.mass > 0) added.distribution.mass = *owner.mass;
+      if (added.distribution.mass > 0) SetMass(*owner.mass, added);
     } else if (parent.density && !added.given) {
-      added.distribution.mass *= *parent.density;
+      SetMass(added.distribution.mass * *parent.density, added);
     }
     added.given = added.given || owner.mass || parent.density;
     return added;
+  }
+
+  void SetMass(double mass, ShapeMass& shape) {
+    const double old = std::exchange(shape.distribution.mass, mass);
+    for (std::size_t i = shape.first; i < shape.end && old > 0; ++i) result_.masses[i] *= mass / old;
   }
 
  private:
@@ -183,7 +195,7 @@ class Flattener {
     }
     ShapeMass sum = {.given = std::ranges::any_of(parts, &ShapeMass::given)};
     for (ShapeMass& part : parts) {
-      if (sum.given && !part.given) part.distribution.mass = 1;
+      if (sum.given && !part.given) SetMass(1, part);
       sum.distribution = sum.distribution + part.distribution;
     }
     return sum;
@@ -208,10 +220,10 @@ Mat3 Thickened(Mat3 linear, int rank) {
 FlatShape Flatten(const Body& body, const Mat3& linear, ShapeLibrary& library) {
   FlatShape result;
   const Surface surface = {MaterialOf(body), body.layers, body.collides_with};
-  const ShapeMass added =
-      Flattener(library, body.kind == Kind::kActive, result).AddShapeOf(body, {.linear = linear, .surface = &surface});
+  Flattener flattener(library, body.kind == Kind::kActive, result);
+  ShapeMass added = flattener.AddShapeOf(body, {.linear = linear, .surface = &surface});
+  if (!added.given) flattener.SetMass(1, added);
   result.distribution = added.distribution;
-  if (!added.given) result.distribution.mass = 1;
   return result;
 }
 

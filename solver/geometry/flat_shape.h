@@ -11,6 +11,7 @@ namespace tumble {
 // A body's shape with its nested compounds and references flattened into one list, and its mass distribution.
 struct FlatShape {
   std::vector<ChildShape> children;
+  std::vector<double> masses;  // Of each child.
   MassDistribution distribution;
   std::vector<std::pair<int, MeshTrack*>> mesh_tracks;  // For each child that is a mesh with keys.
   bool density_on_open_mesh = false;  // Whether a density was given for a mesh that encloses no volume.

@@ -137,7 +137,11 @@ TriangleMesh MakeTriangleMesh(const Mesh& mesh) {
   std::vector<Aabb> boxes;
   std::vector<Lists::Entry> entries;
   for (const Triangle& triangle : triangles) {
-    if (!HasArea(ToVec3(points[triangle[0]]), ToVec3(points[triangle[1]]), ToVec3(points[triangle[2]]))) continue;
+    if (!HasArea(ToVec3(points[triangle[0]]), ToVec3(points[triangle[1]]), ToVec3(points[triangle[2]]))) {
+      const auto [a, b, c] = triangle;
+      if (a != b && b != c && c != a) result.degenerate.push_back(triangle);
+      continue;
+    }
     const Mat3 corners = {{result.points[triangle[0]], result.points[triangle[1]], result.points[triangle[2]]}};
     boxes.push_back(
         RoundOutwards(Min(corners[0], Min(corners[1], corners[2])), Max(corners[0], Max(corners[1], corners[2]))));

@@ -19,7 +19,8 @@ struct TriangleMesh {
   Vec3 half;    // The half extents of its bounds.
   std::vector<Vec3> points;
   std::vector<Triangle> triangles;
-  Lists triangles_at;  // For each point, the triangles that use it.
+  std::vector<Triangle> degenerate;  // The removed ones that have three different corners, and so close a T-junction.
+  Lists triangles_at;                // For each point, the triangles that use it.
   // For each triangle's edge from corner i to the next: whether it is a boundary, or folds by more than about 6°.
   std::vector<std::array<bool, 3>> creases;
   BoxTree tree;  // Over the triangles.

@@ -11,7 +11,7 @@ constexpr double kClosing = 0.99;  // A joint whose strain falls below this frac
 }  // namespace
 
 void ConflictMonitor::Update(int frame_index) {
-  for (int joint = 0; joint < joints_.size(); ++joint) {
+  for (int joint = 0; joint < joints_.first_bond(); ++joint) {
     const JointTraits& traits = joints_.traits[joint];
     const JointState& state = joints_.states[joint];
     Record& record = records_[joint];
@@ -27,7 +27,7 @@ void ConflictMonitor::Update(int frame_index) {
 }
 
 void ConflictMonitor::AddTo(Report& report) const {
-  for (int joint = 0; joint < joints_.size(); ++joint) {
+  for (int joint = 0; joint < joints_.first_bond(); ++joint) {
     const auto& [strain, frame, gap, angle] = records_[joint];
     if (frame != kNone) report.joint_conflicts.push_back({joint, static_cast<int>(frame), gap, angle});
   }

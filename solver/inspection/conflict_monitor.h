@@ -13,7 +13,7 @@ namespace tumble {
 class ConflictMonitor {
  public:
   ConflictMonitor(const Bodies& bodies, const Joints& joints)
-      : bodies_(bodies), joints_(joints), records_(joints.size()) {}
+      : bodies_(bodies), joints_(joints), records_(joints.first_bond()) {}
 
   void Update(int frame_index);
   void AddTo(Report& report) const;

@@ -68,6 +68,15 @@ double LastEventTime(const Scene& scene) {
   for (const Impulse& impulse : scene.impulses) include(impulse.time.value_or(settings.from_time));
   std::ranges::for_each(scene.forces, include_interval);
   std::ranges::for_each(scene.fields, include_interval);
+  std::ranges::for_each(scene.joints, include_interval);
+  std::ranges::for_each(scene.glue, include_interval);
+  for (const Weaken& weaken : scene.weaken) {
+    const double start = weaken.start.value_or(settings.from_time);
+    const double reach =
+        weaken.end ? Length(ToVec3(*weaken.end) - ToVec3OrZero(weaken.center)) : weaken.radius.value_or(0);
+    if (start <= settings.to_time)
+      include(std::min(start + (weaken.speed ? reach / *weaken.speed : 0), settings.to_time));
+  }
   return last;
 }
 
@@ -75,7 +84,7 @@ Matrix PlacementAt(const Body& body, double time) {
   return body.keys.empty() ? body.matrix : KeyTrack(body.keys).At(time);
 }
 
-std::vector<std::string> OutputIds(const Scene& scene) {
+std::vector<std::string> IdsBeforeCutting(const Scene& scene) {
   std::vector<std::string> ids;
   ids.reserve(scene.bodies.size());
   for (const Body& body : scene.bodies) ids.push_back(body.id);

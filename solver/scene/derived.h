@@ -32,13 +32,16 @@ double StepsAt(const Settings& settings, double time);
 double ActivationTime(const Settings& settings, const Body& body);
 
 // The time of the last scripted event up to `to_time`: the end of a keyed move, a release, an impulse, or the start or
-// end of a force or field.
+// end of a force, a field, a joint, glue or a weakening.
 double LastEventTime(const Scene& scene);
 
 // The placement that a body's keys give it at `time`, or its matrix if it has no keys.
 Matrix PlacementAt(const Body& body, double time);
 
 inline std::string OutputId(const Rig& rig, const Bone& bone) { return rig.id + "/" + bone.id; }
+
+// Like OutputIds(), but with a fractured body's own id in place of its pieces'.
+std::vector<std::string> IdsBeforeCutting(const Scene& scene);
 
 // Whether the type constrains only one distance or angle, which is never negative.
 inline bool ConstrainsMagnitude(JointType type) {

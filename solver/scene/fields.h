@@ -9,12 +9,62 @@
 namespace tumble {
 
 // An enum counts from 0 in the order of the format, without UNSPECIFIED.
+static_assert(CountsFromZero(Pattern::kConcrete, Pattern::kGlass, Pattern::kWood, Pattern::kBricks));
+static_assert(CountsFromZero(Preset::kConcrete, Preset::kBrick, Preset::kGlass, Preset::kWood));
 static_assert(CountsFromZero(JointType::kFixed, JointType::kBall, JointType::kHinge, JointType::kSlider, JointType::kDistance, JointType::kGeneric, JointType::kTube, JointType::kCone, JointType::kAngle));
 static_assert(CountsFromZero(Fit::kBox, Fit::kSphere));
 static_assert(CountsFromZero(Combine::kAverage, Combine::kMin, Combine::kMax, Combine::kMultiply, Combine::kGeometricMean));
 static_assert(CountsFromZero(UpAxis::kZ, UpAxis::kY));
 static_assert(CountsFromZero(Kind::kActive, Kind::kPassive));
 static_assert(CountsFromZero(Falloff::kLinear, Falloff::kConstant, Falloff::kInverseSquare));
+
+template <> struct Fields<Fracture> {
+  static constexpr std::string_view kName = "fracture";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "pieces", .number = 1, .min = 1, .max = 1e+07, .required = true}, of.pieces...);
+    visit({.name = "seed", .number = 2}, of.seed...);
+    visit({.name = "pattern", .number = 3}, of.pattern...);
+    visit({.name = "focus", .number = 4, .min = -1e+12, .max = 1e+12}, of.focus...);
+    visit({.name = "focus_radius", .number = 5, .min = 1e-12, .max = 1e+12}, of.focus_radius...);
+    visit({.name = "grain", .number = 6, .min = -1e+12, .max = 1e+12}, of.grain...);
+    visit({.name = "material", .number = 7}, of.material...);
+    visit({.name = "strength", .number = 8, .min = 1e-12, .max = 1e+30}, of.strength...);
+    visit({.name = "shear_strength", .number = 9, .min = 1e-12, .max = 1e+30}, of.shear_strength...);
+    visit({.name = "compression_strength", .number = 10, .min = 1e-12, .max = 1e+30}, of.compression_strength...);
+    visit({.name = "toughness", .number = 11, .min = 0, .max = 1e+30}, of.toughness...);
+    visit({.name = "bend", .number = 12, .min = 0, .max = 3}, of.bend...);
+  }
+};
+
+template <> struct Fields<Glue> {
+  static constexpr std::string_view kName = "glue";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "bodies", .number = 1, .required = true}, of.bodies...);
+    visit({.name = "material", .number = 2}, of.material...);
+    visit({.name = "strength", .number = 3, .min = 1e-12, .max = 1e+30}, of.strength...);
+    visit({.name = "shear_strength", .number = 4, .min = 1e-12, .max = 1e+30}, of.shear_strength...);
+    visit({.name = "compression_strength", .number = 5, .min = 1e-12, .max = 1e+30}, of.compression_strength...);
+    visit({.name = "toughness", .number = 6, .min = 0, .max = 1e+30}, of.toughness...);
+    visit({.name = "bend", .number = 7, .min = 0, .max = 3}, of.bend...);
+    visit({.name = "start", .number = 8, .min = -1e+12, .max = 1e+12}, of.start...);
+    visit({.name = "duration", .number = 9, .min = 0, .max = 1e+12}, of.duration...);
+    visit({.name = "gap", .number = 10, .min = 0, .max = 1e+12}, of.gap...);
+    visit({.name = "ground", .number = 11}, of.ground...);
+  }
+};
+
+template <> struct Fields<Weaken> {
+  static constexpr std::string_view kName = "weaken";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "center", .number = 1, .min = -1e+12, .max = 1e+12}, of.center...);
+    visit({.name = "radius", .number = 2, .min = 0, .max = 1e+12}, of.radius...);
+    visit({.name = "end", .number = 3, .min = -1e+12, .max = 1e+12}, of.end...);
+    visit({.name = "start", .number = 4, .min = -1e+12, .max = 1e+12}, of.start...);
+    visit({.name = "speed", .number = 5, .min = 1e-12, .max = 1e+12}, of.speed...);
+    visit({.name = "factor", .number = 6, .min = 0, .max = 1}, of.factor...);
+    visit({.name = "bodies", .number = 7}, of.bodies...);
+  }
+};
 
 template <> struct Fields<Joint> {
   static constexpr std::string_view kName = "joint";
@@ -42,6 +92,8 @@ template <> struct Fields<Joint> {
     visit({.name = "break_torque", .number = 21, .min = 0}, of.break_torque...);
     visit({.name = "collide", .number = 22}, of.collide...);
     visit({.name = "friction", .number = 23, .min = 0, .max = 1e+30}, of.friction...);
+    visit({.name = "start", .number = 24, .min = -1e+12, .max = 1e+12}, of.start...);
+    visit({.name = "duration", .number = 25, .min = 0, .max = 1e+12}, of.duration...);
   }
 };
 
@@ -228,6 +280,8 @@ template <> struct Fields<Scene> {
     visit({.name = "shapes", .number = 7}, of.shapes...);
     visit({.name = "joints", .number = 8}, of.joints...);
     visit({.name = "rigs", .number = 9}, of.rigs...);
+    visit({.name = "glue", .number = 10}, of.glue...);
+    visit({.name = "weaken", .number = 11}, of.weaken...);
   }
 };
 
@@ -326,6 +380,8 @@ template <> struct Fields<Body> {
     visit({.name = "collides_with", .number = 31}, of.collides_with...);
     visit({.name = "static_friction", .number = 32, .min = 0, .max = 1e+06}, of.static_friction...);
     visit({.name = "surface_velocity", .number = 33, .min = -1e+06, .max = 1e+06}, of.surface_velocity...);
+    visit({.name = "fracture", .number = 34}, of.fracture...);
+    visit({.name = "material", .number = 35}, of.material...);
   }
 };
 

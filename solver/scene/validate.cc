@@ -237,6 +237,7 @@ Status Validate(const Scene& scene) {
   CheckTimeline(scene, bodies, check);
   CheckJoints(scene, bodies, check);
   CheckRigs(scene, bodies, check);
+  CheckDestruction(scene, bodies, check);
   return check.status();
 }
 

@@ -18,4 +18,10 @@ void CheckPlacement(const Matrix& matrix, const std::vector<Key>& keys, Checker&
 // Checks the named shapes and the bodies, and returns the index of each body.
 IndexById CheckBodies(const Scene& scene, Checker& check);
 
+// Checks the fractures, the glue and the weakening. In a scene with a fracture, it leaves out CheckPatterns().
+void CheckDestruction(const Scene& scene, const IndexById& bodies, Checker& check);
+
+// Checks that each id or pattern of the glue and the weakening matches a body.
+void CheckPatterns(const Scene& scene, Checker& check);
+
 }  // namespace tumble

@@ -1,6 +1,7 @@
 // Creates a simulation and steps it.
 #include <utility>
 
+#include "solver/fracture/expand.h"
 #include "solver/scene/scene_hash.h"
 #include "solver/simulation/obstacle_setup.h"
 #include "solver/simulation/simulation_impl.h"
@@ -32,10 +33,17 @@ Simulation::Impl::Impl(const Scene& scene, Setup setup)
 
 Result<std::unique_ptr<Simulation::Impl>> Simulation::Impl::Create(const Scene& scene, const std::stop_token& stop) {
   if (Status status = Validate(scene); !status.ok()) return status;
-  Setup setup = SetUp(scene);
-  const SetupIssues issues = std::move(setup.issues);
+  if (NeedsExpansion(scene)) {
+    Result<Scene> expanded = ExpandValid(scene, stop);
+    return expanded.ok() ? Create(*expanded, stop) : expanded.status();
+  }
+  Setup setup = SetUp(scene, stop);
+  if (stop.stop_requested())
+    return Status(StatusCode::kCancelled, "cancelled at frame " + std::to_string(scene.settings.first_frame));
+  SetupIssues issues = std::move(setup.issues);
   auto impl = std::make_unique<Impl>(scene, std::move(setup));
   if (const Fault fault = impl->stepper_.Start(stop)) return impl->ToStatus(impl->InSceneTerms(fault), 0);
+  issues.weak_bonds = impl->stepper_.CheckOwnWeight();
   const std::span<const KeyedBody> keyed = impl->stepper_.Keyed();
   impl->warnings_ = FindWarnings(scene, *impl->world_, issues, keyed);
   const Settings& settings = scene.settings;
@@ -72,8 +80,14 @@ void Simulation::Impl::FinishFrame() {
   }
   rigs_.Place(FrameIndex(), matrices_);
   TUMBLE_ASSERT(breaks_.size() <= world_->joints.breaks.size());
-  for (const auto& [at, joint] : std::span(world_->joints.breaks).subspan(breaks_.size())) {
-    breaks_.push_back({static_cast<int>(joint), TimeAt(at), FirstFrameFrom(at)});
+  const Joints& joints = world_->joints;
+  for (const auto& [at, index, position, normal, force] : std::span(joints.breaks).subspan(breaks_.size())) {
+    const int joint = static_cast<int>(index);
+    const Bond* bond = joints.BondOf(joint);
+    const auto [a, b] = joints.traits[joint].members;
+    breaks_.push_back({bond != nullptr ? Break::kBond : joint, TimeAt(at), FirstFrameFrom(at), a,
+                       world_->bodies.UnlessGround(b), AsVector(position), AsVector(normal),
+                       bond != nullptr ? bond->section.area : 0, force});
   }
 }
 

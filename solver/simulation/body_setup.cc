@@ -152,8 +152,11 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
 }
 
 // How many bodies have a joint that may lock them to another. A free cluster takes at least two of them.
-int CountWeldedBodies(const Scene& scene) {
+int CountWeldedBodies(const Scene& scene, std::span<const BondSite> bonds) {
   std::unordered_set<std::string_view> welded;
+  for (const BondSite& bond : bonds) {
+    if (bond.b != kNone) welded.insert({scene.bodies[bond.a].id, scene.bodies[bond.b].id});
+  }
   for (const Joint& joint : scene.joints) {
     if (joint.b && RulesOf(joint, 0).layout.IsWeld()) welded.insert({joint.a, *joint.b});
   }
@@ -259,15 +262,15 @@ bool NeedsLongRows(const Scene& scene) {
          std::ranges::any_of(scene.shapes, [](const auto& named) { return HasPartWithLongRows(named.second); });
 }
 
-Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup) {
+Bodies MakeBodies(const Scene& scene, std::span<const BondSite> bonds, ShapeLibrary& library, Setup& setup) {
   const bool has_properties = HasMotionProperties(scene);
   Bodies bodies;
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
   TUMBLE_ASSERT(bodies.properties.size() == (has_properties ? scene.bodies.size() : 0));
   bodies.scene_count = bodies.size();
-  AddCarrierSlots(CountWeldedBodies(scene) / 2, bodies);
+  AddCarrierSlots(CountWeldedBodies(scene, bonds) / 2, bodies);
   AddGround(scene.settings, bodies);
-  if (!scene.joints.empty()) bodies.jointed.resize(bodies.size());
+  if (!scene.joints.empty() || !bonds.empty()) bodies.jointed.resize(bodies.size());
   return bodies;
 }
 

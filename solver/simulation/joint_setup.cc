@@ -45,12 +45,6 @@ FramePair WorldFramesOf(const Scene& scene, const Bodies& bodies, const Joint& j
   return {both, both};
 }
 
-JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
-  const Quat& orientation = bodies.state[body].orientation;
-  return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(bodies, body)),
-          Conjugate(orientation) * frame.orientation};
-}
-
 // Engages the limits that the axis starts at, so that a taut rope does not have to be found link by link.
 AxisState GuessLimits(const FreeAxis& axis, double value, double tolerance) {
   return {.low_limit = value < axis.low + tolerance ? Bound::kNeither : Bound::kLow,
@@ -92,10 +86,15 @@ std::optional<double> FindLimitInDegrees(const JointRules& rules) {
 
 }  // namespace
 
-Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& bodies, SetupIssues& issues) {
+JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
+  const Quat& orientation = bodies.state[body].orientation;
+  return {TransposeTimes(ToMatrix(orientation), frame.position - CentreOf(bodies, body)),
+          Conjugate(orientation) * frame.orientation};
+}
+
+Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const BondSite> bonds, const Bodies& bodies,
+                  SetupIssues& issues) {
   Joints joints;
-  if (scene.joints.empty()) return joints;
-  std::vector<Lists::Entry> joints_by_body;
   HingeLines hinge_lines(scene, index_of);
   for (const Joint& joint : scene.joints) {
     const int a = index_of.at(joint.a);
@@ -107,7 +106,6 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
     for (Pose& frame : frames) {  // Each third of a turn about (1, 1, 1) makes the next axis the X axis.
       for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
     }
-    joints_by_body.insert(joints_by_body.end(), {{a, joints.size()}, {b, joints.size()}});
     joints.traits.push_back({a, b, ToBodyFrame(bodies, a, frames[0]), ToBodyFrame(bodies, b, frames[1]), rules.layout,
                              static_cast<int>(joints.free_axes.size()), joint.b && !joint.collide,
                              PairSize(bodies.traits[b], bodies.traits[a]), joint.break_force.value_or(kUnbreakable),
@@ -119,6 +117,8 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
     const std::string error = CheckInitialPose(bodies, joints);
 
     const auto warn = [&](const std::string& text) { issues.joints.push_back("joint " + Quote(joint.id) + text); };
+    if (joint.start.value_or(0) > scene.settings.to_time && joint.start)
+      warn(" has no effect because it starts " + AfterLastFrameText(scene.settings));
     if (!error.empty()) {
       warn(" starts " + error +
            " out of place, so its bodies will be pulled into position; check their positions and the joint's frames "
@@ -130,10 +130,16 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& b
            " radians, which is more than a full turn; if you meant degrees, convert it to radians");
     }
   }
+  AddBonds(scene, bonds, bodies, joints);
+  std::vector<Lists::Entry> joints_by_body;
+  for (int joint = 0; joint < joints.size(); ++joint)
+    joints_by_body.insert(joints_by_body.end(), {{joints.traits[joint].a, joint}, {joints.traits[joint].b, joint}});
   joints.of_member = joints.of_body = Lists(bodies.size(), joints_by_body);
   joints.merged.resize(joints.size());
   joints.broken.resize(joints.size());
+  joints.bent.resize(joints.size());
   joints.changed_at.resize(joints.size());
+  ScheduleJoints(scene, bonds, bodies, joints, issues);
   return joints;
 }
 

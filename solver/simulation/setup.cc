@@ -134,16 +134,18 @@ std::vector<int> MemberSurfaces(const Scene& scene, const Joints& joints, ShapeL
 
 }  // namespace
 
-Setup SetUp(const Scene& scene) {
+Setup SetUp(const Scene& scene, const std::stop_token& stop) {
   Setup setup;
   ShapeLibrary library(scene);
-  Bodies bodies = MakeBodies(scene, library, setup);
+  const std::vector<BondSite> bonds = FindBonds(scene, library, stop);
+  Bodies bodies = MakeBodies(scene, bonds, library, setup);
+  LimitCrushing(scene, bonds, bodies);
   IndexById index_of;
   if (!scene.forces.empty() || !scene.impulses.empty() || !scene.joints.empty()) {
     for (const Body& body : scene.bodies) index_of.emplace(body.id, index_of.size());
   }
   ScheduleEvents(scene, index_of, setup);
-  Joints joints = MakeJoints(scene, index_of, bodies, setup.issues);
+  Joints joints = MakeJoints(scene, index_of, bonds, bodies, setup.issues);
   std::vector<int> member_surfaces = MemberSurfaces(scene, joints, library);
 
   const Vec3 median = MedianPosition(bodies);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "solver/dynamics/stepper.h"
+#include "solver/fracture/bonds.h"
 #include "solver/scene/derived.h"
 
 namespace tumble {
@@ -22,6 +23,9 @@ struct SetupIssues {
   std::vector<int> far_centre;             // Bodies whose centre of mass is far outside their shape.
   std::vector<std::string> unused_events;  // A warning for each force, impulse or field that has no effect.
   std::vector<std::string> joints;         // A warning for each likely mistake in a joint.
+  std::vector<std::string> idle_glue;      // A warning for each glue that bonds nothing.
+  std::vector<std::string> replaced_glue;  // The first pattern of each glue whose strengths a later one replaces.
+  std::vector<WeldBreaker::WeakBond> weak_bonds;  // Filled in once the clusters are formed.
 };
 
 struct Setup {
@@ -31,25 +35,37 @@ struct Setup {
   SetupIssues issues;
 };
 
-// `scene` must be valid.
-Setup SetUp(const Scene& scene);
+// `scene` must be valid, and need no expansion. If it is stopped, bonds are missing.
+Setup SetUp(const Scene& scene, const std::stop_token& stop = {});
 
 // The steps of SetUp(), in order.
 
 // Returns the bodies at the first frame, followed by the carriers' slots and the ground, and fills in the keyed bodies,
 // the initial placements and the issues of `setup`. A body with a release time gets the role and mass that it has after
 // its release.
-Bodies MakeBodies(const Scene& scene, ShapeLibrary& library, Setup& setup);
+Bodies MakeBodies(const Scene& scene, std::span<const BondSite> bonds, ShapeLibrary& library, Setup& setup);
 
 // Adds the scene's forces, impulses and fields to the script, with their times converted to substeps.
 void ScheduleEvents(const Scene& scene, const IndexById& index_of, Setup& setup);
 
-Joints MakeJoints(const Scene& scene, const IndexById& index_of, const Bodies& bodies, SetupIssues& issues);
+Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const BondSite> bonds, const Bodies& bodies,
+                  SetupIssues& issues);
+
+// The steps of MakeJoints() for the glue, and for the timeline.
+void AddBonds(const Scene& scene, std::span<const BondSite> sites, const Bodies& bodies, Joints& joints);
+void ScheduleJoints(const Scene& scene, std::span<const BondSite> sites, const Bodies& bodies, Joints& joints,
+                    SetupIssues& issues);
+
+// A joint's frame, from world space to a body's.
+JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame);
 
 // See StepSettings::long_rows.
 bool NeedsLongRows(const Scene& scene);
 
 // The end of a warning about a time after the last frame. Such a time is often a frame number given by mistake.
 std::string AfterLastFrameText(const Settings& settings);
+
+// Gives the bodies that have bonds their Traits::crushing_force.
+void LimitCrushing(const Scene& scene, std::span<const BondSite> sites, Bodies& bodies);
 
 }  // namespace tumble

@@ -2,31 +2,12 @@
 
 #include <hwy/targets.h>
 
-#include <cfenv>
 #include <utility>
 
+#include "solver/math/float_environment.h"
 #include "solver/simulation/simulation_impl.h"
 
 namespace tumble {
-namespace {
-
-// Sets the default floating-point environment while it lives, because a host program may flush denormals, enable traps
-// or use another rounding mode. Threads that start in that time inherit the default.
-class DefaultFloatEnvironment {
- public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
-  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
-  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_{};
-};
-
-}  // namespace
 
 int SolverRevision() { return 5; }
 
@@ -88,6 +69,7 @@ bool Simulation::Done() const {
 }
 
 std::span<const ImpactEvent> Simulation::Impacts() const { return impl_->impacts(); }
+const std::vector<std::string>& Simulation::Ids() const { return impl_->ids(); }
 int Simulation::FrameIndex() const { return impl_->FrameIndex(); }
 std::int64_t Simulation::Steps() const { return impl_->world().context.steps; }
 Rest Simulation::CheckRest() const { return impl_->CheckRest(); }

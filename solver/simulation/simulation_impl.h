@@ -29,6 +29,7 @@ class Simulation::Impl {
   Report MakeReport();
 
   World& world() const { return *world_; }
+  const std::vector<std::string>& ids() const { return ids_; }
   std::span<const Matrix> matrices() const { return matrices_; }
   std::span<const Break> breaks() const { return breaks_; }
   std::span<const ImpactEvent> impacts() const { return impacts_; }
@@ -64,7 +65,7 @@ class Simulation::Impl {
   Settings settings_;
   std::uint64_t scene_hash_;
   double last_event_;             // In substeps since the first frame. See LastEventTime().
-  std::vector<std::string> ids_;  // OutputIds(), for error messages.
+  std::vector<std::string> ids_;  // OutputIds().
   std::vector<int> active_;       // The bodies of Kind::kActive, including those not yet released.
   std::vector<InitialPlacement> initial_;
   std::vector<Matrix> matrices_;

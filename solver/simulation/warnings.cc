@@ -34,6 +34,7 @@ class WarningFinder {
     CheckKeys(keyed);
     CheckMasses(issues);
     CheckLayers();
+    CheckGlue(issues);
     AddEach(issues.unused_events, "forces, impulses or fields have no effect", std::identity());
     AddEach(issues.joints, "warnings about joints are not shown", std::identity());
     return std::move(warnings_);
@@ -206,6 +207,30 @@ class WarningFinder {
       return "the center_of_mass of " + Name(body) +
              " is far outside its shape; give it in the body's local space, not in world space";
     });
+  }
+
+  // Rounds up to two digits, with a little to spare.
+  static double WithMargin(double strength) {
+    double unit = 1;
+    while (strength / unit >= 100) unit *= 10;
+    while (strength / unit < 10) unit /= 10;
+    return std::ceil(1.02 * strength / unit) * unit;
+  }
+
+  void CheckGlue(const SetupIssues& issues) {
+    const Joints& joints = world_.joints;
+    AddEach(issues.weak_bonds, "glued clusters cannot bear their own weight", [&](const WeldBreaker::WeakBond& weak) {
+      const auto [a, b] = joints.traits[weak.joint].members;
+      const double strength = joints.BondOf(weak.joint)->strengths.tension;
+      return "the glue between " + Id(a) + " and " + (b == bodies_.ground() ? "the ground" : Id(b)) +
+             " fails under its own weight; its strength is " + FormatNumber(strength) + " Pa, and must be at least " +
+             FormatNumber(WithMargin(strength * weak.overload)) + " Pa";
+    });
+    AddEach(issues.replaced_glue, "glue entries are replaced", [](const std::string& pattern) {
+      return "the strengths for " + Quote(pattern) +
+             " have no effect, because a later glue entry bonds the same pairs; give them in an entry after that one";
+    });
+    AddEach(issues.idle_glue, "glue entries bond nothing", std::identity());
   }
 
   // Finds names in collides_with that match no layer. A body that sets neither list is in every layer, so if the scene

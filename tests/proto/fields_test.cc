@@ -7,11 +7,13 @@
 #include <cmath>
 #include <regex>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "proto/common/field_error.h"
 #include "proto/common/field_names.h"
+#include "proto/convert/scene_message.h"
 #include "server/admission/bake_key.h"
 #include "solver/scene/added_fields.h"
 #include "tests/proto/convert_support.h"
@@ -62,7 +64,9 @@ void SetField(Message& message, const FieldDescriptor& field, const std::vector<
   std::string list;
   for (const double number : numbers) {
     const bool is_text = field.type() == FieldDescriptor::TYPE_STRING;
-    const std::string word = is_text ? absl::StrCat("'", number, "'") : absl::StrCat(number);
+    const bool is_whole = field.type() == FieldDescriptor::TYPE_INT32;  // It must have no exponent.
+    const std::string digits = is_whole ? absl::StrCat(std::llround(number)) : absl::StrCat(number);
+    const std::string word = is_text ? absl::StrCat("'", digits, "'") : digits;
     absl::StrAppend(&list, field.name(), ": ", word, " ");
   }
   message.GetReflection()->ClearField(&message, &field);
@@ -136,6 +140,15 @@ TEST(EveryField, ChangesTheBakeKey) {
     std::set<std::string> keys;
     for (const std::vector<double>& value : values) keys.insert(KeyOf(SceneWith(path, value)));
     EXPECT_EQ(keys.size(), values.size()) << NameOfPath(path);
+  }
+}
+
+TEST(EveryField, IsWrittenBackToAMessage) {
+  for (const FieldPath& path : AllPaths()) {
+    for (const std::vector<double>& value : DistinctValuesFor(*path.back())) {
+      const v1::Scene message = SceneWith(path, value);
+      EXPECT_EQ(KeyOf(SceneMessage(Converted(message))), KeyOf(message)) << NameOfPath(path);
+    }
   }
 }
 

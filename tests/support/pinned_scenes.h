@@ -25,6 +25,9 @@ Scene JoinedScene();
 // break. Also static friction, joint friction and bones that collide.
 Scene WeldedScene();
 
+// Every pattern of fracture, under blows, a blast and weakening; bonds that bend; and glue and a joint that start late.
+Scene DestructionScene();
+
 // A heap of boxes, balls and hulls, some joined, that is large enough for five threads. Also a heavy body dropped on a
 // light one.
 Scene CrowdedScene();

@@ -56,7 +56,8 @@ struct Traits {
   // These two are infinite for a fixed or keyed body, so that a pair takes the lesser.
   double thickness = kInfiniteDistance;    // Its real thickness, which for a sheet is less than `size`. In metres.
   double min_rebound = kInfiniteDistance;  // The slowest rebound that could be seen under the world's gravity, in m/s.
-  int min_multiplier = 1;                  // See tuning::kSuddenLoad.
+  double crushing_force = kInfiniteDistance;  // The most that a point of contact can bear, in newtons.
+  int min_multiplier = 1;                     // See tuning::kSuddenLoad.
   Material material;
 };
 

@@ -52,6 +52,17 @@ CachedContact CachedContactOf(const ContactStore& contacts, const OldContact& ol
   return cached;
 }
 
+// Bodies that have crumbled into each other overlap at any new point too. Pushing that out would throw them.
+Depenetration WithCrumbling(const ContactStore& contacts, const Pair& pair, Depenetration depenetration) {
+  contacts.ForEachIn(pair, [&](int index) {
+    const Contact& contact = contacts[index];
+    if (contact.crumbled != 0 &&
+        std::ranges::max(contact.penetration_offsets) > tuning::kBrokenJointSlop * contact.size)
+      depenetration.happened = depenetration.crumbled = true;
+  });
+  return depenetration;
+}
+
 // Whether the body rests on a round side that is not centred on its mass.
 bool Rocks(const Bodies& bodies, int body, bool round, int points) {
   const Traits& traits = bodies.traits[body];
@@ -73,8 +84,9 @@ double MaxDrift(const CollisionQuery& query, double separation) {
 
 }  // namespace
 
-[[gnu::flatten]] void ContactBuilder::Build(int pair_index, const Depenetration& depenetration) {
+[[gnu::flatten]] void ContactBuilder::Build(int pair_index, Depenetration depenetration) {
   const Pair& pair = pairs_.pair(pair_index);
+  if (joints_.size() > 0) depenetration = WithCrumbling(contacts_, pair, depenetration);
   TUMBLE_ASSERT(bodies_.traits[pair.a].collider.type <= bodies_.traits[pair.b].collider.type);
   if (bodies_.traits[pair.b].collider.compound != nullptr) return BuildCompound(pair_index, depenetration);
   TUMBLE_ASSERT(boxes_ < kBatch && (pair.contact == kNone || contacts_[pair.contact].next == kNone));
@@ -191,6 +203,13 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
     const ColliderPose pose = bodies_.WorldColliderPose(pair.a);
     query.colliders.axes_a = pose.axes;
     query.colliders.offset -= pose.centre;
+  }
+  const double room = query.colliders.margin + query.colliders.size;
+  const bool is_rigid = bodies_.traits[pair.a].role != Role::kKeyed && bodies_.traits[pair.b].role != Role::kKeyed;
+  if (old_.empty() && is_rigid && query.flat == 0 && AreChildrenFartherThan(query.colliders, room)) {
+    CacheSeparation(query.colliders, {}, -kInfiniteDistance, pair);
+    pair.max_drift = room;
+    return;
   }
   const Separation separation = BuildEscape(query, depenetration) ? Separation{{}, -kInfiniteDistance}
                                                                   : CollideCompound(query, merged_manifolds_);
@@ -400,7 +419,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.multiplier = contact.multiplier;
   params.depenetrating = depenetrating ? 1 : 0;
   if (depenetration.crumbled) contact.crumbled = 1;
-  params.slop = contact.crumbled != 0 ? tuning::kCrumbleDepth : depenetration.slop;
+  params.slop = contact.crumbled != 0 ? Bodies::kMaxDistance : depenetration.slop;
   params.locked = bodies_.traits[contact.a].locked || bodies_.traits[contact.b].locked ? 1 : 0;
   params.round = {features.round[0] ? 1.0 : 0.0, features.round[1] ? 1.0 : 0.0};
 }

@@ -17,7 +17,7 @@ struct Depenetration {
   bool happened = false;
   Vec3 relative{};                           // b's shift minus a's, in metres.
   double slop = tuning::kDepenetrationSlop;  // Body thicknesses. A smaller overlap is left to the contact pass.
-  bool crumbled = false;                     // Whether an overlap of up to kCrumbleDepth is to stay.
+  bool crumbled = false;                     // Whether the overlap is to stay.
 };
 
 // The contact that a new manifold replaces, if any.
@@ -93,7 +93,7 @@ class alignas(128) ContactBuilder {
         joints_(joints),
         partition_(partition) {}
 
-  void Build(int pair, const Depenetration& depenetration);  // Begins, rebuilds or ends the pair's contacts.
+  void Build(int pair, Depenetration depenetration);  // Begins, rebuilds or ends the pair's contacts.
   void EndContacts(int pair);
   void Flush();  // Finishes the queued work. Call before reading pending().
   PendingChanges& pending() { return pending_; }

@@ -35,12 +35,16 @@ inline bool IsCrushedByKeys(const Bodies& bodies, int a, int b, const Manifold& 
 
 // Keys cannot yield, so on a body that they crush against something passive the force would grow without limit, and
 // fling it out. So a keyed body pushes only hard enough to carry the other's whole island, to bring that up to its
-// own speed within a tick, and the body itself within a substep. Returns the limit for one point in a divided substep,
+// own speed within a tick, and the body itself within a substep. A piece that was glued is crushed by the weight of a
+// cluster in the same way. Returns the limit for one point in a divided substep,
 // in N·s.
 inline double MaxImpulse(const StepSettings& settings, const Bodies& bodies, const Contact& contact) {
   const auto [keyed, body] =
       bodies.IsActive(contact.a) ? std::pair(contact.b, contact.a) : std::pair(contact.a, contact.b);
-  if (bodies.traits[keyed].role != Role::kKeyed || bodies.island_loads[body].mass == 0) return Bodies::kMaxDistance;
+  if (bodies.traits[keyed].role != Role::kKeyed || bodies.island_loads[body].mass == 0) {
+    const double force = std::min(bodies.traits[contact.a].crushing_force, bodies.traits[contact.b].crushing_force);
+    return std::min(force * settings.step / contact.multiplier, Bodies::kMaxDistance);
+  }
   const IslandLoad& island = bodies.island_loads[body];
   const double speed = bodies.state[keyed].surface_speed;
   const double own = (speed + bodies.state[body].surface_speed) / (bodies.mass[body].inverse_mass * settings.step);

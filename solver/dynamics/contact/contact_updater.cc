@@ -128,6 +128,7 @@ void ContactUpdater::Detach(int body) {
   for (const PairEdge& edge : pairs_.EdgesOf(body)) {
     Pair& pair = pairs_.pair(edge.pair);
     pair.clearance = Pair().clearance;
+    pair.max_drift = 0;
     if (pair.contact != kNone && bodies_.IsActive(edge.other)) awake_set_.Wake(edge.other);
   }
   AddBuilders();
@@ -293,7 +294,10 @@ void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
   };
   const auto needs_test = [&](int index) {
     const Pair& pair = pairs_.pair(index);
-    if (pair.contact == kNone) return !joints_.DisablesCollision(pair.a, pair.b);
+    if (pair.contact == kNone) {
+      return !HasRoomFor(bodies_, pair, PairMargin(context_.settings, bodies_, pair.a, pair.b)) &&
+             !joints_.DisablesCollision(pair.a, pair.b);
+    }
     return BranchlessOr(!CanReuseContact(pair), WasShifted(pair));
   };
   for (std::span<const int> left = requested_[partition]; !left.empty();) {

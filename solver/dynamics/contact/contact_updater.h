@@ -56,8 +56,8 @@ class ContactUpdater {
   // finds is hidden from the contact pass, and left to Depenetrate().
   void RequestAfterShift(int body, Vec3 shift);
 
-  // The same for a piece of a cluster, whose slight overlaps are left to the contact pass. If an impact has ever
-  // `crumbled` it, they stay, since a brick that is wedged in a wall has nowhere to go.
+  // The same for a piece of a cluster, whose slight overlaps are left to the contact pass. If it was glued, or
+  // an impact has ever `crumbled` it, they stay, since a brick that is wedged in a wall has nowhere to go.
   void RequestAfterSplit(int body, bool crumbled);
 
   // Requests an update for two bodies whose joint has broken. Their overlap is left to Depenetrate() too.

@@ -102,6 +102,20 @@ bool AllowOverlap(ContactStore& contacts, int index, double seconds, double max_
   return true;
 }
 
+bool Crush(ContactStore& contacts, int index, double depth) {
+  Contact& contact = contacts[index];
+  const RowView row = contacts.RowOf(index);
+  bool any = false;
+  for (int i = 0; i < contact.points; ++i) {
+    const double more = depth * contact.size - contact.penetration_offsets[i];
+    if (more < tuning::kClosedGap * contact.size) continue;
+    contact.penetration_offsets[i] += more;
+    row.SetGap(i, row.point(i).gap + more);
+    any = true;
+  }
+  return any;
+}
+
 void Depenetrate(const StepSettings& settings, Bodies& bodies, ContactStore& contacts, const Joints& joints,
                  ContactUpdater& updater) {
   SortUnique(contacts.depenetrating);

@@ -47,4 +47,9 @@ inline double DriftOf(const Bodies& bodies, const Pair& pair) {
   return Length(bodies.Offset(pair.a, pair.b) - pair.offset) + (RotationTravel(bodies, pair) - pair.rotation_travel);
 }
 
+// Whether a concave pair with no separating axis and no contact is still known to be more than `margin` apart.
+inline bool HasRoomFor(const Bodies& bodies, const Pair& pair, double margin) {
+  return LengthSquared(pair.axis) == 0 && DriftOf(bodies, pair) + margin < pair.max_drift;
+}
+
 }  // namespace tumble

@@ -155,10 +155,26 @@ Velocity Forces::FreeResponseTo(const TimedImpulse& timed) const {
 }
 
 void Forces::CheckImpulses(WeldBreaker& breaker) const {
+  if (clusters_.size() == 0) return;
+  std::vector<WeldBreaker::Push> pushes;
   for (const TimedImpulse& timed : context_.Due(impulses_)) {
     if (clusters_.IndexOf(timed.body) != kNone)
-      breaker.CheckImpulse(timed.body, bodies_.MomentumOf(timed.body, FreeResponseTo(timed)));
+      pushes.push_back({timed.body, bodies_.MomentumOf(timed.body, FreeResponseTo(timed))});
   }
+  breaker.CheckPushes(std::exchange(pushes, {}), 0);
+  double longest = 0;
+  for (const Influence* influence : acting_) {
+    const double seconds = (influence->end - influence->begin) * context_.settings.step;
+    if (influence->begin < static_cast<double>(context_.steps) || seconds > tuning::kMaxPulseTime) continue;
+    longest = std::max(longest, seconds);
+    const bool all = influence->body == kNone;
+    for (int body = all ? 0 : influence->body; body < (all ? bodies_.scene_count : influence->body + 1); ++body) {
+      if (clusters_.IndexOf(body) == kNone) continue;
+      if (clusters_.CarrierOf(body) != body) clusters_.UpdateMember(body);
+      pushes.push_back({body, bodies_.MomentumOf(body, LoadOn(body, *influence, 0).acceleration * seconds)});
+    }
+  }
+  breaker.CheckPushes(std::move(pushes), longest);
 }
 
 std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {

@@ -53,7 +53,8 @@ class Forces {
   // Whether a force or a field acts on one of the scene's bodies in the current substep.
   bool Pushes(int body) const;
 
-  // Shows the current substep's impulses on members of clusters to the breaker. Call before ApplyImpulses().
+  // Shows the current substep's impulses on members of clusters to the breaker, and the short forces and fields that
+  // begin in it. Call before ApplyImpulses().
   void CheckImpulses(WeldBreaker& breaker) const;
 
   // Applies the current substep's impulses, each at its own moment. Wakes their bodies, and returns them in order.

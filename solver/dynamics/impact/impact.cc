@@ -113,6 +113,7 @@ void Impact::SetUpInelastic(const StepSettings& settings, const Bodies& bodies, 
   const RelativeMotion velocity = contacts.RelativeVelocity(contact, row, frame);
   speed = std::max(0.0, -velocity.linear.x);
   fall_speed = 0;
+  contact_index = index;
   must_propagate = false;
   tolerance = 0;
 }

@@ -86,7 +86,7 @@ void ImpactSolver::FollowPath(int body, const Displacement& path, double seconds
 }
 
 // An impulse j against the relative speed v, on the effective mass m, takes the energy j v - j² / 2m.
-void ImpactSolver::ChargeFracture(const JointTraits& weld) {
+void ImpactSolver::ChargeFracture(const JointTraits& weld, double energy) {
   const std::array ends = {weld.a, weld.b};
   const Pose pose = bodies_.CurrentPose(weld.a);
   const Vec3 anchor = pose.position + Rotate(pose.orientation, weld.on_a.anchor);
@@ -107,7 +107,7 @@ void ImpactSolver::ChargeFracture(const JointTraits& weld) {
     inverse_mass += Dot(unit, ToVec6(responses[side]));
   }
   if (inverse_mass == 0) return;
-  const double left = std::sqrt(std::max(Square(speed) - 2 * FractureEnergy(weld) * inverse_mass, 0.0));
+  const double left = std::sqrt(std::max(Square(speed) - 2 * energy * inverse_mass, 0.0));
   for (const int side : {0, 1}) {
     if (!bodies_.IsAwake(ends[side])) continue;
     const Velocity delta_v = responses[side] * ((speed - left) / inverse_mass);
@@ -115,6 +115,16 @@ void ImpactSolver::ChargeFracture(const JointTraits& weld) {
     RecordDeltaVelocity(0, ends[side], delta_v, states_[ends[side]].correction.time);
     UpdateMotionBounds(ends[side]);
   }
+}
+
+void ImpactSolver::ChargeStriker(int body, Vec3 direction, double energy) {
+  const double speed = Dot(bodies_.motion[body].velocity.linear, direction);
+  if (speed <= 0 || !bodies_.IsAwake(body) || bodies_.InMechanism(body)) return;
+  const double left = std::sqrt(std::max(Square(speed) - 2 * energy * bodies_.mass[body].inverse_mass, 0.0));
+  const Velocity delta_v = {bodies_.AllowedPart(body, direction * (left - speed)), {}};
+  bodies_.motion[body].velocity += delta_v;
+  RecordDeltaVelocity(0, body, delta_v, states_[body].correction.time);
+  UpdateMotionBounds(body);
 }
 
 void ImpactSolver::ApplyCorrection(int body) {
@@ -242,9 +252,9 @@ bool ImpactSolver::DistributePass() {
 
 void ImpactSolver::PostponeSplitting(std::vector<Entry>& entries) {
   std::erase_if(entries, [this](const Entry& entry) {
-    return breaker_.Crumbles(ImpactOf(entry)) &&
-           AllowOverlap(contacts_, entry.contact, context_.settings.StepAt(contacts_[entry.contact].multiplier),
-                        tuning::kCrumbleDepth);
+    const double depth = breaker_.CrumbleDepth(ImpactOf(entry));
+    return depth > 0 &&
+           AllowOverlap(contacts_, entry.contact, context_.settings.StepAt(contacts_[entry.contact].multiplier), depth);
   });
   coupled_.clear();
   for (const Entry& entry : entries) coupled_.push_back(&ImpactOf(entry));
@@ -331,17 +341,26 @@ void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
 }
 
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.
-bool ImpactSolver::SimultaneousImpactSplits() {
-  double heaviest = 0;
-  const double speed = std::ranges::max(simultaneous_impacts_, {}, &Impact::speed).speed;
-  for (Impact& impact : simultaneous_impacts_) {
-    impact.speed = speed;
-    for (const double inverse : impact.inverse_mass) heaviest = std::max(heaviest, inverse > 0 ? 1 / inverse : 0);
-  }
+bool ImpactSolver::SimultaneousImpactSplits(double heaviest, double speed) {
+  for (Impact& impact : simultaneous_impacts_) impact.speed = speed;
   if (clusters_.size() > 0) breaker_.CheckImpacts(coupled_, heaviest);
   return std::ranges::any_of(simultaneous_impacts_, [this](const Impact& impact) {
     return breaker_.IsSplitting(impact.body_ids[0]) || breaker_.IsSplitting(impact.body_ids[1]);
   });
+}
+
+// Fresh fragments still fit together, and would jam anything if they were rigid. So their faces give way first, if the
+// heaviest body has the energy for that. Returns whether any has.
+bool ImpactSolver::CrushJam(double heaviest, double speed) {
+  bool any = false;
+  for (const Impact& impact : simultaneous_impacts_) {
+    const Contact& contact = contacts_[impact.contact_index];
+    if (!clusters_.IsFresh(contact.a, context_.steps) || !clusters_.IsFresh(contact.b, context_.steps)) continue;
+    const double force = std::min(bodies_.traits[contact.a].crushing_force, bodies_.traits[contact.b].crushing_force);
+    if (heaviest * Square(speed) / 2 > force * tuning::kShearingDepth * contact.size)
+      any = Crush(contacts_, impact.contact_index, tuning::kShearingDepth) || any;
+  }
+  return any;
 }
 
 // Such rattling would need endless passes (inelastic collapse). This stops all the contacts at once, and then applies
@@ -351,6 +370,7 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
   simultaneous_impacts_.clear();
   double time = 0;
   double lightest = 0;  // As an inverse mass.
+  double heaviest = 0;  // In kilograms.
   for (int last = kNone; const Entry& entry : entries) {
     if (std::exchange(last, entry.contact) == entry.contact) continue;
     const Contact& contact = contacts_[entry.contact];
@@ -358,11 +378,15 @@ void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
                                                         states_[contact.a].correction, states_[contact.b].correction);
     time = std::max(time, simultaneous_impacts_.back().time);
     lightest = std::max(lightest, std::ranges::max(simultaneous_impacts_.back().inverse_mass));
+    for (const double inverse : simultaneous_impacts_.back().inverse_mass)
+      heaviest = std::max(heaviest, inverse > 0 ? 1 / inverse : 0);
   }
   coupled_.clear();
   for (Impact& impact : simultaneous_impacts_) coupled_.push_back(&impact);
+  const double speed = std::ranges::max(simultaneous_impacts_, {}, &Impact::speed).speed;
   const auto crushes = [this](const Impact* impact) { return Crushes(bodies_, *impact, coupled_); };
-  if (std::ranges::any_of(coupled_, crushes) || SimultaneousImpactSplits()) return;
+  if (std::ranges::any_of(coupled_, crushes) || CrushJam(heaviest, speed) || SimultaneousImpactSplits(heaviest, speed))
+    return;
   const double bounce = std::ranges::min(simultaneous_impacts_, {}, &Impact::bounce).bounce;
   const int sweeps =
       std::max(tuning::kSimultaneousImpactSweeps, tuning::kSimultaneousImpactWork / static_cast<int>(coupled_.size()));

@@ -36,7 +36,10 @@ class ImpactSolver {
   void FollowPath(int body, const Displacement& path, double seconds);
 
   // Takes the energy that a weld's fracture cost out of the motion of its two pieces against each other.
-  void ChargeFracture(const JointTraits& weld);
+  void ChargeFracture(const JointTraits& weld, double energy);
+
+  // Takes energy out of a body's motion along a unit direction, as far as it has any.
+  void ChargeStriker(int body, Vec3 direction, double energy);
 
   // Adds a body's ImpactCorrection to its displacement now, because it is about to be split.
   void ApplyCorrection(int body);
@@ -93,7 +96,8 @@ class ImpactSolver {
   void ForEachGroup(std::span<Entry> entries, const Visit& visit);
   void SolveCoupled(std::span<const Entry> entries);
   void ResolveSimultaneousImpacts(int pass);
-  bool SimultaneousImpactSplits();
+  bool SimultaneousImpactSplits(double heaviest, double speed);
+  bool CrushJam(double heaviest, double speed);
   void ResolveSimultaneousImpact(std::span<const Entry> entries);
   void SupportUntilImpact(int partition, const Impact& impact);
   void SolvePass(std::span<Impact* const> pass);

@@ -45,6 +45,18 @@ void MechanismImpact::LimitEnergy(std::span<Impact* const> impacts) {
   if (returned > std::max(absorbed, 0.0)) system_.ScaleImpulses(std::max(absorbed, 0.0) / returned);
 }
 
+// To stop a heavy body, a piece in a narrow wedge would have to shoot out. It gives way first.
+void MechanismImpact::LimitSqueezing(double speed) {
+  const double limit = 2 * speed + tuning::kMaxSqueezeSpeed;
+  double factor = 1;
+  system_.ForEachFreeBody([&](int body, const Velocity& delta_v) {
+    if (bodies_.traits[body].crushing_force == kInfiniteDistance) return;
+    const double gain = Length(delta_v.linear) + Length(delta_v.angular) * bodies_.traits[body].size / 2;
+    if (gain * factor > limit) factor = limit / gain;
+  });
+  if (factor < 1) system_.ScaleImpulses(factor);
+}
+
 void MechanismImpact::Apply(const Mechanism& mechanism) {
   for (int node = 0; const int body : mechanism.bodies()) {
     jumps_.push_back({body, mechanism.ChangeAt(node++)});
@@ -59,6 +71,7 @@ std::span<const Jump> MechanismImpact::Solve(std::span<Impact* const> impacts, i
     system_.Solve(max_sweeps, speed * tuning::kImpactTolerance);
     system_.ScaleImpulses(factor);
     LimitEnergy(impacts);
+    LimitSqueezing(speed);
     system_.PushMechanisms();
     holds = true;
     for (Mechanism* mechanism : system_.mechanisms()) holds = mechanism->SolveImpact(speed) && holds;

@@ -32,6 +32,7 @@ class MechanismImpact {
  private:
   void SetUp(std::span<Impact* const> impacts);
   void LimitEnergy(std::span<Impact* const> impacts);
+  void LimitSqueezing(double speed);
   void Apply(const Mechanism& mechanism);
 
   Bodies& bodies_;

@@ -74,6 +74,15 @@ inline double JointConstraint::ErrorAt(int row, double value) const {
   return value - std::clamp(value, AxisAt(row).low, AxisAt(row).high);
 }
 
+// Bonds that hold one body share its load by their areas, as the parts of a beam's cross section do.
+inline double JointConstraint::LockedDrag(int row, double usual) const {
+  const Bond* bond = joints_->BondOf(joint_);
+  if (bond == nullptr) return usual;
+  const auto& [area, moment_y, moment_z, outline, radius] = bond->section;
+  const std::array<double, 6> moments = {area, area, area, moment_y + moment_z, moment_z, moment_y};
+  return WeightsAt(0).rigid * bond->share * moments[row] / area;
+}
+
 double JointConstraint::MaxCorrection(double step) const {
   double fraction = 1;
   for (int i = 0; i < traits().layout.locked && !rows_.empty() && !state().has_yielded; ++i) {
@@ -98,7 +107,7 @@ void JointConstraint::BeginStep(double step, double correction, bool rigid) {
       const double strength = std::min(traits().break_force, traits().break_torque / traits().size) * lever;
       speed = Within(speed, tuning::kYieldRecovery * strength * step / WeightsAt(i).inertia);
     }
-    row.drag = drag_at(i);
+    row.drag = LockedDrag(i, drag_at(i));
     row.push = row.drag * speed;
   }
   for (int i = layout.locked; i < layout.count; ++i) {
@@ -114,7 +123,7 @@ void JointConstraint::BeginImpact(bool with_stops) {
   for (Row& row : rows_) row.speed = 0;  // Only the change counts, since the step deals with the rest.
   for (int i = 0; i < layout.count && !rows_.empty(); ++i) {
     const double rigid = WeightsAt(i).rigid;
-    if (i < layout.locked) rows_[i].drag = rigid;
+    if (i < layout.locked) rows_[i].drag = LockedDrag(i, rigid);
     if (i < layout.locked || !with_stops) continue;
     const AxisState& axis = AxisStateAt(i);
     const auto add = [&](double low, double high) {
@@ -165,6 +174,7 @@ void JointConstraint::AddMotorAndFriction(int row) {
     AddTerm(row, AxisStateAt(row).motor, drag * target, drag, axis.motor_force);
   }
   if (axis.friction == 0) return;
+  if (joints_->BondOf(joint_) != nullptr) return AddBendingDrag(row);
   AddTerm(row, AxisStateAt(row).friction, 0, weights.rigid, axis.friction);
   if (traits().layout.coordinates[row] != Coordinate::kSpin) return;
   // Friction opposes the spin that the joint ends with. This is its change when that spin's axis turns.
@@ -173,6 +183,17 @@ void JointConstraint::AddMotorAndFriction(int row) {
   const double drag = spin * weights.rigid > limit ? limit / spin : weights.rigid;
   for (const int across : {row + 1, row + 2})
     terms_.push_back({across, nullptr, Bound::kNeither, 0, drag, -limit, limit});
+}
+
+// Hundreds of bent bonds in loops would not settle on which of them stick. So each gets the drag that gives its
+// friction at the speed that it has, which can only take energy out.
+void JointConstraint::AddBendingDrag(int row) {
+  const int first = rows_[row].linear ? 0 : row;
+  const double speed = Length({rows_[first].start_speed, rows_[first + 1].start_speed, rows_[first + 2].start_speed});
+  const double creep = tuning::kBondCreepSpeed * (rows_[row].linear ? traits().size : 1);
+  const double drag = std::min(AxisAt(row).friction * step_ / std::max(speed, creep), WeightsAt(row).rigid);
+  for (int i = row; i < row + (rows_[row].linear ? 1 : 3); ++i)
+    terms_.push_back({i, nullptr, Bound::kNeither, 0, drag, -kUnlimited, kUnlimited});
 }
 
 // A limit is speculative, like a contact: it lets the gap close and no more.

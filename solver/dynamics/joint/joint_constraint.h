@@ -129,10 +129,12 @@ class JointConstraint {
   void ApplyLocks(const JointBody& a, const JointBody& b, Row& row) const;
   void AddRow(const Jacobian& jacobian, bool linear, const JointBody& a, const JointBody& b);
   double MaxCorrectionSpeed(int row) const;
+  double LockedDrag(int row, double usual) const;
   double ErrorAt(int row, double value) const;
   void AddTerm(int row, Bound& bound, double push, double drag, double max_force);
   void AddSpring(int row);
   void AddMotorAndFriction(int row);
+  void AddBendingDrag(int row);
   void AddLimits(int row, double drag);
   void SumTerms();
   bool IsDriven(int row) const;

@@ -86,7 +86,7 @@ void JointSolver::Step(int multiplier, bool ends_step) {
   }
   for (Worker& worker : workers_) {
     for (const int joint : worker.breaking) {
-      joints_.Break(joint, static_cast<double>(context_.steps + 1));
+      joints_.GiveWay(bodies_, joint, static_cast<double>(context_.steps + 1), Length(joints_.states[joint].force));
       for (const int body : {joints_.traits[joint].a, joints_.traits[joint].b}) {
         if (bodies_.IsActive(body)) awake_set_.KeepAwake(body);
       }

@@ -114,7 +114,7 @@ struct AxisState {
 
 struct JointState {
   Vec3 force{};  // On a, at its anchor, in the last divided substep. In world space, but for a merged weld
-  // in its cluster's reference frame, and as of the WeldBreaker's last solve.
+  // in its own frame, and as of the WeldBreaker's last solve.
   Vec3 torque{};                   // On a, about its anchor.
   double twist = 0;                // The last twist angle, including whole turns.
   double gap = 0;                  // The largest error of a linear coordinate after the last divided substep.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "solver/dynamics/body/bodies.h"
+#include "solver/dynamics/joint/bond.h"
 #include "solver/dynamics/joint/joint_traits.h"
 #include "solver/dynamics/tuning.h"
 #include "solver/math/union_find.h"
@@ -16,6 +17,27 @@ namespace tumble {
 struct JointBreak {
   double at;  // The end of the substep in which it broke, in substeps since the first frame.
   std::int64_t joint;
+  Vec3 position;  // This and the next are in world space.
+  Vec3 normal;
+  double force;  // Newtons.
+};
+
+// Something that the scene does to a joint.
+struct JointEvent {
+  enum class Type : std::uint8_t { kStart, kWeaken, kEnd };
+
+  double at;  // The substep before which it happens.
+  int joint;
+  Type type;
+  double factor = 1;          // For kWeaken.
+  bool takes_length = false;  // For kStart: whether a distance joint has no length of its own.
+};
+
+// How a joint that started late holds its bodies.
+struct LateStart {
+  std::int64_t joint;
+  std::array<JointEnd, 2> on_members;
+  double length;  // Negative unless it takes its length from them.
 };
 
 // How long a joint can pass on its full strength to stop a relative `speed`, before it has yielded too far. This is the
@@ -25,23 +47,34 @@ inline double YieldSeconds(const JointTraits& joint, double speed) {
   return speed * tuning::kYieldTime > 2 * distance ? 2 * distance / speed : tuning::kYieldTime;
 }
 
-// All the joints. Each list but `free_axes`, `axis_states`, the Lists and `breaks` is indexed like Scene::joints.
+// All the joints: first the scene's, and then the bonds.
 struct Joints {
   std::vector<JointTraits> traits;
   std::vector<FreeAxis> free_axes;
-  Lists of_member;  // The joints of each of the scene's bodies.
-  Lists of_body;    // The joints that act on each body. Some may have broken, but none is merged.
+  std::vector<Bond> bonds;         // Of the last joints.
+  std::vector<JointEvent> events;  // In order of time.
+  Lists of_member;                 // The joints of each of the scene's bodies.
+  Lists of_body;                   // The joints that act on each body. Some may have broken, but none is merged.
 
   std::vector<JointState> states;
   std::vector<AxisState> axis_states;  // One for each free axis.
-  std::vector<std::uint8_t> broken;
-  std::vector<std::uint8_t> merged;  // Whether it is one of the welds of a cluster.
-  std::vector<JointBreak> breaks;    // In order of time, then of joint.
+  std::vector<std::uint8_t> broken;    // Also set before a joint starts, and after it ends.
+  std::vector<std::uint8_t> bent;      // Whether it is a bond that has yielded, and is no longer a weld.
+  std::vector<std::uint8_t> merged;    // Whether it is one of the welds of a cluster.
+  std::vector<JointBreak> breaks;      // In order of time, then of joint.
+  std::vector<LateStart> late_starts;
 
   std::int64_t changes = 0;              // A counter that grows whenever a joint breaks, or one of its bodies changes.
   std::vector<std::int64_t> changed_at;  // Its value when that last happened to each joint.
 
   int size() const { return static_cast<int>(traits.size()); }
+  int first_bond() const { return size() - static_cast<int>(bonds.size()); }
+  const Bond* BondOf(int joint) const { return joint < first_bond() ? nullptr : &bonds[joint - first_bond()]; }
+  // Whether it is one of the welds of a cluster, and still carries a load.
+  bool IsIntactWeld(int joint) const { return merged[joint] != 0 && (broken[joint] | bent[joint]) == 0; }
+  int OtherMember(int joint, int member) const {
+    return traits[joint].members[traits[joint].members[0] == member ? 1 : 0];
+  }
   int OtherBody(int joint, int body) const { return traits[joint].a == body ? traits[joint].b : traits[joint].a; }
   bool Holds(int joint) const { return broken[joint] == 0 && merged[joint] == 0 && traits[joint].a != traits[joint].b; }
 
@@ -68,14 +101,16 @@ struct Joints {
 
   void MarkChanged(int joint) { changed_at[joint] = ++changes; }
 
-  // Breaks a joint in the substep that ends at `at`.
-  void Break(int joint, double at) {
-    TUMBLE_ASSERT(broken[joint] == 0);
-    broken[joint] = 1;
-    MarkChanged(joint);
-    const auto key = [](const JointBreak& other) { return std::pair(other.at, other.joint); };
-    breaks.insert(std::ranges::upper_bound(breaks, key({at, joint}), {}, key), {at, joint});
-  }
+  // Breaks a joint in the substep that ends at `at`, under a force in newtons.
+  void Break(const Bodies& bodies, int joint, double at, double force);
+
+  // The same for an overloaded one, unless it is a bond that may bend.
+  void GiveWay(const Bodies& bodies, int joint, double at, double force);
+
+  // Multiplies a joint's strengths by a factor above 0.
+  void Weaken(int joint, double factor);
+
+  void ApplyLateStart(const LateStart& start);
 
   // Calls visit(other body) for each unbroken joint of a body.
   template <class Visit>
@@ -122,10 +157,16 @@ struct Joints {
     }
   }
 
+  // `steps` is the number of substeps taken.
   template <class Archive>
-  void Transfer(Archive& archive) {
-    archive(states, axis_states, broken, merged, breaks);
+  void Transfer(Archive& archive, std::int64_t steps) {
+    archive(states, axis_states, broken, bent, merged, breaks, late_starts);
+    if constexpr (Archive::kReading) RestoreTraits(steps);
   }
+
+ private:
+  void Bend(int joint);
+  void RestoreTraits(std::int64_t steps);
 };
 
 }  // namespace tumble

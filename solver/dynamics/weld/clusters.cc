@@ -29,8 +29,11 @@ Clusters::Clusters(Bodies& bodies, BroadPhase& pairs, Joints& joints, std::vecto
   index_of_.resize(bodies.size(), kNone);
   references_.resize(bodies.size());
   own_traits_.resize(bodies.size());
+  places_.resize(bodies.size());
   checked_loads.resize(bodies.size());
+  deflections.resize(bodies.size());
   crumbles_until.resize(bodies.size());
+  punched_until.resize(bodies.size());
   bodies.anchored_mass.resize(bodies.size());
 }
 
@@ -75,12 +78,11 @@ Quat Clusters::RotationOf(const Cluster& cluster) const {
   return bodies_.CurrentPose(cluster.body).orientation * Conjugate(cluster.reference.orientation);
 }
 
-void Clusters::UpdateMembers(int carrier) const {
-  const Cluster& cluster = all_[index_of_[carrier]];
+void Clusters::UpdateMembers(const Cluster& cluster, std::span<const int> members) const {
   const Quat rotation = RotationOf(cluster);
   const Mat3 axes = ToMatrix(rotation);
-  const Motion& whole = bodies_.motion[carrier];
-  for (const int member : cluster.members) {
+  const Motion& whole = bodies_.motion[cluster.body];
+  for (const int member : members) {
     const Vec3 arm = axes * (references_[member].position - cluster.reference.position);
     Motion& motion = bodies_.motion[member];
     // Rounding must not move a member along a locked axis.
@@ -107,6 +109,7 @@ void Clusters::SetRole(int body, Role role) {
     own_traits_[body] = traits;
     bodies_.anchored_mass[body] = std::exchange(mass, {.max_extent = mass.max_extent});
     traits.locked = false;
+    traits.crushing_force = kInfiniteDistance;  // Its welds break instead.
     traits.flat = kAllAxes;
   }
   traits.role = role;
@@ -150,6 +153,13 @@ Cluster& Clusters::Form(std::span<const int> members, bool anchored) {
   Build(index);
   if (anchored) return cluster;
 
+  for (const int weld : cluster.welds) joints_.states[weld].force = joints_.states[weld].torque = {};
+  crumbles_until[cluster.body] = punched_until[cluster.body] = 0;
+  for (const int member : members) {
+    deflections[member] = {};
+    crumbles_until[cluster.body] = std::max(crumbles_until[cluster.body], crumbles_until[member]);
+    punched_until[cluster.body] = std::max(punched_until[cluster.body], punched_until[member]);
+  }
   const Displacement start = {cluster.reference.position, {}};
   bodies_.state[cluster.body] = {.orientation = cluster.reference.orientation, .displacement = start};
   Vec6 momentum{};
@@ -165,15 +175,17 @@ Cluster& Clusters::Form(std::span<const int> members, bool anchored) {
 void Clusters::Build(int index) {
   Cluster& cluster = all_[index];
   cluster.serial = ++serial_;
-  for (const int member : cluster.members) {
+  for (int place = 0; const int member : cluster.members) {
+    places_[member] = place++;
     SetRole(member, cluster.IsAnchored() ? Role::kAnchored : Role::kWelded);
     for (const int joint : joints_.of_member[member]) {
       if (joints_.merged[joint] != 0) cluster.welds.push_back(joint);
     }
   }
   SortUnique(cluster.welds);
-  cluster.is_breakable =
-      std::ranges::any_of(cluster.welds, [this](int weld) { return joints_.traits[weld].IsBreakable(); });
+  cluster.is_breakable = std::ranges::any_of(cluster.welds, [this](int weld) {
+    return joints_.BondOf(weld) != nullptr || joints_.traits[weld].IsBreakable();
+  });
   if (!cluster.IsAnchored()) BuildCarrier(cluster);
 }
 
@@ -201,7 +213,9 @@ void Clusters::BuildCarrier(Cluster& cluster) {
   Traits traits = bodies_.traits[cluster.members[0]];
   Mass mass = {1 / total, Reciprocal(moments), traits.locked ? Vec3{} : moments,
                0,         kInfiniteDistance,   kInfiniteDistance};
+  traits.crushing_force = 0;
   std::vector<ChildShape> children;
+  children.reserve(2 * cluster.members.size());
   for (const int member : cluster.members) {
     const Traits& own = bodies_.traits[member];
     const Pose local = InFrameOf(cluster.reference, references_[member]);
@@ -216,6 +230,7 @@ void Clusters::BuildCarrier(Cluster& cluster) {
     if (own.collider.compound != nullptr) std::ranges::for_each(own.collider.compound->children, add);
     traits.may_freeze = traits.may_freeze && own.may_freeze;
     traits.freeze_frames = std::max(traits.freeze_frames, own.freeze_frames);
+    traits.crushing_force += own.crushing_force;
     traits.size = std::min(traits.size, own.size);
     traits.thickness = std::min(traits.thickness, own.thickness);
     traits.min_rebound = std::min(traits.min_rebound, own.min_rebound);
@@ -226,7 +241,18 @@ void Clusters::BuildCarrier(Cluster& cluster) {
     if (mass.freeze_spin * Length(local.position) > thresholds.freeze_speed)
       mass.freeze_spin = thresholds.freeze_speed / Length(local.position);
   }
-  cluster.shape = std::make_unique<CompoundShape>(MakeCompoundShape(std::move(children)));
+  // Glued pieces make one solid, so the thinnest of them says little about it.
+  std::vector<std::pair<double, int>> by_size;
+  by_size.reserve(cluster.members.size());
+  for (const int member : cluster.members) by_size.emplace_back(Thickness(bodies_.traits[member].collider), member);
+  const bool is_glued = joints_.BondOf(cluster.welds[0]) != nullptr;
+  const auto typical = by_size.begin() + (is_glued ? std::ssize(by_size) / 2 : 0);
+  std::ranges::nth_element(by_size, typical);
+  if (is_glued) {
+    traits.size = bodies_.traits[typical->second].size;
+    traits.thickness = bodies_.traits[typical->second].thickness;
+  }
+  cluster.shape = std::make_unique<CompoundShape>(MakeCompoundShape(std::move(children), typical->first));
   traits.role = Role::kActive;
   traits.has_collider_offset = false;
   traits.collider = {ColliderType::kCompound, cluster.shape->half, cluster.shape.get()};

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "solver/collision/manifold.h"
+#include "solver/collision/nearby.h"
 #include "solver/dynamics/force/forces.h"
 
 namespace tumble {
@@ -51,22 +52,36 @@ double BoundingRadius(const Bodies& bodies, int body) {
 void MemberLoads::Begin(const Cluster& cluster) {
   cluster_ = &cluster;
   axes_ = ToMatrix(clusters_.RotationOf(cluster));
-  loads_.assign(cluster.members.size(), {});
-  if (!cluster.IsAnchored()) clusters_.UpdateMembers(cluster.body);
+  for (const int member : loaded_) {
+    loads_[member] = {};
+    is_loaded_[member] = false;
+  }
+  loaded_.clear();
+  top_speed_ = 0;
 }
 
-std::size_t MemberLoads::PlaceOf(int member) const {
-  const auto found = std::ranges::lower_bound(cluster_->members, member);
-  TUMBLE_ASSERT(found != cluster_->members.end() && *found == member);
-  return found - cluster_->members.begin();
+std::vector<Vec6> MemberLoads::LoadsOn(std::span<const int> members) const {
+  std::vector<Vec6> loads(members.size());
+  std::ranges::transform(members, loads.begin(), [this](int member) { return loads_[member]; });
+  return loads;
+}
+
+void MemberLoads::AddLocal(int member, const Vec6& load) {
+  TUMBLE_ASSERT(&clusters_[clusters_.IndexOf(member)] == cluster_);
+  if (!is_loaded_[member]) loaded_.push_back(member);
+  is_loaded_[member] = true;
+  loads_[member] += load;
 }
 
 void MemberLoads::Add(int member, const Vec6& load) {
-  loads_[PlaceOf(member)] += Vec6(TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, load.angular()));
+  AddLocal(member, {TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, load.angular())});
 }
 
 void MemberLoads::AddAt(int member, Vec3 point, Vec3 force, Vec3 torque) {
-  Add(member, {force, torque + Cross(point - bodies_.motion[member].displacement.position, force)});
+  Vec3 centre = clusters_.ReferenceOf(member).position;
+  if (!cluster_->IsAnchored())
+    centre = bodies_.motion[cluster_->body].displacement.position + axes_ * (centre - cluster_->reference.position);
+  Add(member, {force, torque + Cross(point - centre, force)});
 }
 
 // A contact keeps only four points, however many members touch. This finds all those that are about as near as the
@@ -78,7 +93,17 @@ void MemberLoads::FindMembersOn(const ContactPatch& patch) {
       Length(bodies_.motion[patch.body].velocity.linear - bodies_.motion[patch.other].velocity.linear) +
       bodies_.RotationSpeed(patch.body) + bodies_.RotationSpeed(patch.other);
   const double margin = tuning::kMaxMargin * size + 2 * closing * context_.settings.step;
-  for (const int member : cluster_->members) {
+  const Vec3 across = Perpendicular(patch.normal);
+  const double half = 1.5 * patch.radius;
+  const ChildShape probe = {.type = ChildType::kCylinder,
+                            .linear = {{across * half, Cross(patch.normal, across) * half, Vec3{}}},
+                            .origin = patch.centre};
+  const Pose pose = bodies_.CurrentPose(patch.body);
+  FindNear(cluster_->shape->tree, ToMatrix(pose.orientation), pose.position, probe, margin, near_);
+  for (int& child : near_) child = cluster_->shape->children[child].member;
+  SortUnique(near_);
+  clusters_.UpdateMembers(*cluster_, near_);
+  for (const int member : near_) {
     const Vec3 offset = bodies_.motion[member].displacement.position - patch.centre;
     const double reach = BoundingRadius(bodies_, member) + margin;
     if (std::abs(Dot(offset, patch.normal)) > reach || LengthSquared(offset) > Square(1.5 * patch.radius + reach))
@@ -106,17 +131,23 @@ void MemberLoads::AddOver(const ContactPatch& patch, Vec3 force, Vec3 torque) {
 }
 
 // The weight of an active body and of those that it touches, directly or through others, but not through this cluster.
-// The search stops once that is `enough`, which it always is if keys or joints act on any of them.
-double MemberLoads::LoadBehind(int body, double enough) const {
+// For an anchored cluster it adds the force that would stop them, and for a free one its own weight. The search stops
+// once that is `enough`, which it always is if keys or joints act on any of them.
+double MemberLoads::LoadBehind(int body, double enough) {
   std::vector<int> found = {body};
   std::set<int> seen = {body, cluster_->body};
-  double load = 0;
+  double load =
+      cluster_->IsAnchored() ? 0 : Length(context_.settings.gravity) / bodies_.mass[cluster_->body].inverse_mass;
   for (std::size_t next = 0; next < found.size() && load < enough; ++next) {
     const int at = found[next];
+    top_speed_ = std::max(top_speed_, Length(bodies_.motion[at].velocity.linear));
     if (bodies_.InMechanism(at)) return enough;
     const bool loaded = bodies_.loads_applied && bodies_.IsAwake(at);
     load += Length(loaded ? bodies_.Acceleration(at, context_.settings) : bodies_.GravityOn(at, context_.settings)) /
             bodies_.mass[at].inverse_mass;
+    if (cluster_->IsAnchored())
+      load += Length(bodies_.motion[at].velocity.linear) /
+              (tuning::kMaxLeverage * tuning::kYieldTime * bodies_.mass[at].inverse_mass);
     contacts_.ForEachOf(at, [&](int, int other) {
       if (!bodies_.IsActive(other) && bodies_.Moves(other)) load = enough;
       if (bodies_.IsActive(other) && seen.insert(other).second) found.push_back(other);
@@ -178,8 +209,8 @@ bool MemberLoads::AddForces(Forces& forces) {
   const Vec3 spin = anchored ? Vec3{} : bodies_.motion[cluster_->body].velocity.angular;
   const Vec3 centre = anchored ? Vec3{} : bodies_.motion[cluster_->body].displacement.position;
   bool any = false;
-  for (std::size_t i = 0; i < loads_.size(); ++i) {
-    const int member = cluster_->members[i];
+  if (!anchored) clusters_.UpdateMembers(cluster_->body);
+  for (const int member : cluster_->members) {
     Velocity acceleration = {settings.gravity, {}};
     if (bodies_.loads_applied) {
       acceleration = forces.MotionOf(member).delta_v * (1 / settings.step);
@@ -189,20 +220,24 @@ bool MemberLoads::AddForces(Forces& forces) {
     acceleration.linear -= Cross(spin, Cross(spin, bodies_.motion[member].displacement.position - centre));
     const Vec6 load = bodies_.MomentumOf(member, acceleration);
     const Vec3 torque = load.angular() - Cross(spin, bodies_.MomentumOf(member, {{}, spin}).angular());
-    loads_[i] += Vec6(TransposeTimes(axes_, load.linear()), TransposeTimes(axes_, torque));
+    Add(member, {load.linear(), torque});
   }
   return any;
 }
 
+void MemberLoads::AddWeight() {
+  for (const int member : cluster_->members)
+    Add(member, {bodies_.GravityOn(member, context_.settings) / bodies_.OwnMass(member).inverse_mass, {}});
+}
+
 double MemberLoads::Normalise() {
   double sum = 0;
-  for (std::size_t i = 0; i < loads_.size(); ++i) sum += SizeOfLoad(loads_[i], bodies_.traits[cluster_->members[i]]);
-  for (Vec6& load : loads_) load = load * (1 / sum);
+  for (const int member : loaded_) sum += SizeOfLoad(loads_[member], bodies_.traits[member]);
+  for (const int member : loaded_) loads_[member] = loads_[member] * (1 / sum);
   return sum;
 }
 
 std::span<const Touch> MemberLoads::FindSupports() {
-  TUMBLE_ASSERT(cluster_->IsAnchored());
   touches_.clear();
   std::vector<int> near;
   for (const int member : cluster_->members) {
@@ -211,7 +246,13 @@ std::span<const Touch> MemberLoads::FindSupports() {
     const Vec3 reach = Replicate(BoundingRadius(bodies_, member) + margin);
     pairs_.FindPassive(member, centre - reach, centre + reach, near);
     for (const int other : near) {
-      if (clusters_.IndexOf(other) != clusters_.IndexOf(member))
+      // An intact bond already stands for all the area that its bodies share.
+      const auto is_bond = [&](int joint) {
+        return joints_.BondOf(joint) != nullptr && joints_.IsIntactWeld(joint) &&
+               joints_.OtherMember(joint, member) == other;
+      };
+      if (clusters_.IndexOf(other) != clusters_.IndexOf(member) &&
+          std::ranges::none_of(joints_.of_member[member], is_bond))
         FindTouches(bodies_, pairs_.layers(), member, other, margin, touches_);
     }
   }

@@ -30,7 +30,14 @@ class MemberLoads {
  public:
   MemberLoads(const StepContext& context, const Bodies& bodies, const BroadPhase& pairs, const ContactStore& contacts,
               const Joints& joints, const Clusters& clusters)
-      : context_(context), bodies_(bodies), pairs_(pairs), contacts_(contacts), joints_(joints), clusters_(clusters) {}
+      : context_(context),
+        bodies_(bodies),
+        pairs_(pairs),
+        contacts_(contacts),
+        joints_(joints),
+        clusters_(clusters),
+        loads_(clusters.checked_loads.size()),
+        is_loaded_(loads_.size()) {}
 
   // Starts with no loads.
   void Begin(const Cluster& cluster);
@@ -45,20 +52,25 @@ class MemberLoads {
   bool AddJoints();
   bool AddForces(Forces& forces);  // Also adds gravity, and the inertia of a spin.
 
+  double top_speed() const { return top_speed_; }  // Of the bodies that press through those contacts, in m/s.
+
+  void AddWeight();  // Gravity alone, in place of AddForces().
+
   // Scales the loads so that they add up to 1 N. Returns what they added up to.
   double Normalise();
 
-  // In the frame of the cluster's reference poses, and ordered as its members.
-  std::span<const Vec6> loads() const { return loads_; }
-  const Vec6& LoadOn(int member) const { return loads_[PlaceOf(member)]; }
+  // In the frame of the cluster's reference poses.
+  const Vec6& LoadOn(int member) const { return loads_[member]; }
+  std::vector<Vec6> LoadsOn(std::span<const int> members) const;
+  std::span<const int> loaded() const { return loaded_; }  // The members that have been given a load.
 
-  // Where an anchored cluster touches other passive bodies.
+  // Where the cluster touches other passive bodies. A free one must not have turned since it was formed.
   std::span<const Touch> FindSupports();
 
  private:
-  std::size_t PlaceOf(int member) const;
+  void AddLocal(int member, const Vec6& load);
   void FindMembersOn(const ContactPatch& patch);
-  double LoadBehind(int body, double enough) const;
+  double LoadBehind(int body, double enough);
   void AddContact(int body, int index);
 
   const StepContext& context_;
@@ -68,8 +80,12 @@ class MemberLoads {
   const Joints& joints_;
   const Clusters& clusters_;
   const Cluster* cluster_ = nullptr;
-  Mat3 axes_{};  // Of the rotation that the cluster has made.
-  std::vector<Vec6> loads_;
+  Mat3 axes_{};              // Of the rotation that the cluster has made.
+  std::vector<Vec6> loads_;  // This and the next have an entry for each body.
+  std::vector<bool> is_loaded_;
+  std::vector<int> loaded_;
+  double top_speed_ = 0;
+  std::vector<int> near_;
   std::vector<Touch> touches_;
 };
 

@@ -2,205 +2,216 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tumble {
 namespace {
 
 constexpr double kGyrationSquared = 1.0 / 12;  // Of a square section, as a fraction of its side squared.
-constexpr double kSupportStiffness = 100;      // A multiple of the stiffest weld's, so that a support takes the weight.
-constexpr double kSurfaceStiffness = 4;        // The same, for the surface of a member that is struck.
+constexpr double kSupportStiffness = 100;      // A multiple of the stiffest weld's.
 constexpr int kMaxSupportRevisions = 6;
-constexpr double kMinModulus = 1e-100;  // For welds that have no strength at all.
+constexpr double kMinModulus = 1e-100;   // For welds that have no strength at all.
+constexpr double kTopplingShare = 1e-9;  // Of the stiffest weld's stiffness: the inertia that a toppling cluster gets.
 
-Mat3 ToMat3(const Symmetric3& m) { return {{Vec3{m.xx, m.xy, m.xz}, Vec3{m.xy, m.yy, m.yz}, Vec3{m.xz, m.yz, m.zz}}}; }
+// The modulus at which a weld has yielded by tuning::kYieldStrain at its strength, given its stiffness for a modulus
+// of 1.
+double ModulusOf(const Joints& joints, int index, const Vec6& stiffness) {
+  if (const Bond* bond = joints.BondOf(index)) return bond->modulus;
+  const JointTraits& weld = joints.traits[index];
+  return std::min(weld.break_force / (weld.size * stiffness[0]), weld.break_torque / stiffness[3]) /
+         tuning::kYieldStrain;
+}
 
 }  // namespace
 
-WeldNetwork::WeldNetwork(const Bodies& bodies, const Joints& joints, const Clusters& clusters, const Cluster& cluster)
-    : joints_(joints), serial_(cluster.serial), anchored_(cluster.IsAnchored()), members_(cluster.members) {
-  const int count = static_cast<int>(members_.size());
-  const auto index_of = [&](int body) {
-    return bodies.IsSimulated(body) ? static_cast<int>(std::ranges::lower_bound(members_, body) - members_.begin())
-                                    : kNone;
-  };
-  std::vector<Edge> edges;
-  for (const int weld : cluster.welds) {
-    const Edge ends = {index_of(joints.traits[weld].members[0]), index_of(joints.traits[weld].members[1])};
-    springs_.push_back({weld, ends});
-    if (std::min(ends[0], ends[1]) != kNone) edges.push_back(ends);
+WeldNetwork::WeldNetwork(const Bodies& bodies, const Joints& joints, const Clusters& clusters, std::vector<int> members,
+                         std::span<const Touch> supports)
+    : displacements(members.size()),
+      joints_(joints),
+      members_(std::move(members)),
+      origin_(clusters.ReferenceOf(members_[0]).position) {
+  thread_local std::vector<int> node_of;
+  node_of.assign(bodies.size(), kNone);
+  std::vector<SpringSystem::Node> nodes;
+  nodes.reserve(members_.size());
+  for (const int member : members_) {
+    const Pose& pose = clusters.ReferenceOf(member);
+    const Mass& mass = bodies.OwnMass(member);
+    const Mat3 axes = ToMatrix(pose.orientation);
+    node_of[member] = static_cast<int>(nodes.size());
+    nodes.push_back({pose.position - origin_, 1 / mass.inverse_mass,
+                     axes * Diagonal(Reciprocal(mass.inverse_inertia)) * Transposed(axes)});
   }
-  places_ = EliminationOrder(count, edges);
-  for (Edge& edge : edges) edge = {places_[edge[0]], places_[edge[1]]};
-  matrix_ = BlockCholesky(count, edges);
-
-  centre_ = anchored_ ? clusters.ReferenceOf(members_[0]).position : cluster.reference.position;
-  nodes_.resize(count);
-  Mat3 inertia{};
-  for (int i = 0; i < count; ++i) {
-    const Pose& pose = clusters.ReferenceOf(members_[i]);
-    const Mass& mass = bodies.OwnMass(members_[i]);
-    const Node& node =
-        nodes_[places_[i]] = {pose.position - centre_, 1 / mass.inverse_mass,
-                              RotateDiagonal(ToMatrix(pose.orientation), Reciprocal(mass.inverse_inertia))};
-    mass_ += node.mass;
-    radius_ = std::max(radius_, Length(node.position) + mass.max_extent);
-    inertia = inertia + ToMat3(node.inertia) +
-              (kUnitMatrix * LengthSquared(node.position) + Outer(node.position, -node.position)) * node.mass;
-  }
-  inverse_inertia_ = Inverse(inertia * (1 / mass_)) * (1 / mass_);
-
-  for (Spring& spring : springs_) {
-    const JointTraits& weld = joints.traits[spring.joint];
-    const int own = spring.nodes[0] != kNone ? 0 : 1;
-    const Pose& pose = clusters.ReferenceOf(weld.members[own]);
-    const Vec3 anchor = pose.position - centre_ + Rotate(pose.orientation, weld.on_members[own].anchor);
-    double length = 0;
-    for (const int side : {0, 1}) {
-      if (spring.nodes[side] == kNone) continue;
-      spring.nodes[side] = places_[spring.nodes[side]];
-      spring.arms[side] = anchor - nodes_[spring.nodes[side]].position;
-      length += Length(spring.arms[side]);
-    }
-    spring.block = matrix_.BlockOf(spring.nodes[0], spring.nodes[1]);
-    spring.stiffness = Square(weld.size) / std::max(length, weld.size / 2);
-    spring.angular_stiffness = spring.stiffness * Square(weld.size) * kGyrationSquared;
-    max_stiffness_ = std::max(max_stiffness_, spring.stiffness);
-    radius_ = std::max(radius_, Length(anchor));
-  }
-  displacements_.resize(count);
-  weld_loads_.resize(springs_.size());
-  SetModulus();
-}
-
-void WeldNetwork::SetModulus() {
+  std::vector<SpringSystem::Spring> springs;
   std::vector<double> moduli;
-  for (const Spring& spring : springs_) {
-    const JointTraits& weld = joints_.traits[spring.joint];
-    if (!weld.IsBreakable()) continue;
-    moduli.push_back(
-        std::min(weld.break_force / (weld.size * spring.stiffness), weld.break_torque / spring.angular_stiffness) /
-        tuning::kYieldStrain);
+  for (const int member : members_) {
+    for (const int weld : joints.of_member[member]) {
+      if (!joints.IsIntactWeld(weld)) continue;
+      const int other = joints.OtherMember(weld, member);
+      if (node_of[other] != kNone && node_of[other] < node_of[member]) continue;
+      if (node_of[other] == kNone && bodies.IsSimulated(other)) to_rest_.push_back(static_cast<int>(welds_.size()));
+      is_held_ = is_held_ || node_of[other] == kNone;
+      springs.push_back(SpringOf(bodies, clusters, weld, {node_of[member], node_of[other]}));
+      if (joints.traits[weld].IsBreakable()) moduli.push_back(ModulusOf(joints, weld, springs.back().stiffness));
+    }
   }
-  TUMBLE_ASSERT(!moduli.empty());
+  if (moduli.empty()) moduli.push_back(1);
   const auto median = moduli.begin() + std::ssize(moduli) / 2;
   std::ranges::nth_element(moduli, median);
   modulus_ = std::clamp(*median, kMinModulus, kUnlimited);
-}
-
-double WeldNetwork::Capacity(int weld) const {
-  const Spring& spring = springs_[weld];
-  const JointTraits& joint = joints_.traits[spring.joint];
-  return std::min(Square(joint.break_force) / spring.stiffness, Square(joint.break_torque) / spring.angular_stiffness) /
-         (2 * modulus_);
-}
-
-bool WeldNetwork::IsWhole() const {
-  const int anchor = static_cast<int>(nodes_.size());
-  UnionFind sets(anchor + 1);
-  if (!anchored_) sets.Unite(0, anchor);
-  for (const Spring& spring : springs_) {
-    const auto [a, b] = spring.nodes;
-    if (joints_.broken[spring.joint] == 0) sets.Unite(a == kNone ? anchor : a, b == kNone ? anchor : b);
+  for (SpringSystem::Spring& spring : springs) {
+    spring.stiffness = spring.stiffness * modulus_;
+    max_stiffness_ = std::max(max_stiffness_, spring.stiffness[0]);
   }
-  for (int node = 1; node <= anchor; ++node) {
-    if (sets.Root(node) != 0) return false;
+  for (const auto& [body, point, normal, gap] : supports) {
+    const Vec3 across = Perpendicular(normal);
+    springs.push_back({{node_of[body], kNone}, point - origin_, {{normal, across, Cross(normal, across)}}, {}});
   }
-  return true;
+  springs.push_back({{0, kNone}, {}, kUnitMatrix, {}});
+  system_ = SpringSystem(std::move(nodes), std::move(springs));
 }
 
-int WeldNetwork::NodeOf(int member) const {
-  return places_[std::ranges::lower_bound(members_, member) - members_.begin()];
+// Lists the weld, and returns its spring for a modulus of 1.
+SpringSystem::Spring WeldNetwork::SpringOf(const Bodies& bodies, const Clusters& clusters, int weld,
+                                           std::array<int, 2> nodes) {
+  const JointTraits& joint = joints_.traits[weld];
+  const int own = joint.members[0] == members_[nodes[0]] ? 0 : 1;
+  welds_.push_back(weld);
+  is_flipped_.push_back(own == 1);
+  const Pose& pose = clusters.ReferenceOf(joint.members[own]);
+  const Vec3 anchor = pose.position - origin_ + Rotate(pose.orientation, joint.on_members[own].anchor);
+  const Mat3 axes = ToMatrix(pose.orientation * joint.on_members[own].rotation);
+  const Bond* bond = joints_.BondOf(weld);
+  double length = 0;
+  for (const int member : joint.members) {
+    if (!bodies.IsSimulated(member)) continue;
+    const Vec3 arm = anchor - (clusters.ReferenceOf(member).position - origin_);
+    length += bond != nullptr ? std::abs(Dot(arm, axes[0])) : Length(arm);
+  }
+  length = std::max(length, joint.size / 2);
+  if (bond == nullptr) {
+    const double stiffness = Square(joint.size) / length;
+    return {nodes, anchor, axes, {Replicate(stiffness), Replicate(stiffness * Square(joint.size) * kGyrationSquared)}};
+  }
+  const auto& [area, moment_y, moment_z, outline, radius] = bond->section;
+  return {nodes, anchor, axes, Vec6(Replicate(area), {moment_y + moment_z, moment_z, moment_y}) * (1 / length)};
 }
 
-Vec6 WeldNetwork::RowOf(const Touch& support) const {
-  return {support.normal, Cross(support.point - centre_ - nodes_[NodeOf(support.body)].position, support.normal)};
+double WeldNetwork::Radius() const {
+  double squared = 0;
+  for (const SpringSystem::Node& node : nodes()) squared = std::max(squared, LengthSquared(node.position));
+  for (const SpringSystem::Spring& spring : system_.springs())
+    squared = std::max(squared, LengthSquared(spring.anchor));
+  return std::sqrt(squared);
 }
 
-void WeldNetwork::Factor(std::span<const Touch> supports, const std::vector<bool>& pressed) {
-  matrix_.Clear();
-  for (const Spring& spring : springs_) {
-    if (joints_.broken[spring.joint] != 0) continue;
-    const auto [a, b] = spring.nodes;
-    for (const Vec3& axis : kUnitMatrix.columns) {
-      matrix_.AddOuter(spring.block, a, {axis, Cross(spring.arms[0], axis)}, b, {-axis, Cross(axis, spring.arms[1])},
-                       spring.stiffness);
-      matrix_.AddOuter(spring.block, a, {{}, axis}, b, {{}, -axis}, spring.angular_stiffness);
+double WeldNetwork::ResponseTime(int count) const {
+  std::vector<double> stiffness(count);
+  for (const SpringSystem::Spring& spring : system_.springs()) {
+    for (const int node : spring.nodes) {
+      if (node != kNone && node < count) stiffness[node] += spring.stiffness[0];
     }
   }
-  for (std::size_t i = 0; i < supports.size(); ++i) {
-    if (pressed[i])
-      matrix_.AddOuter(kNone, NodeOf(supports[i].body), RowOf(supports[i]), kNone, {},
-                       kSupportStiffness * max_stiffness_);
+  double squared = kUnlimited;
+  for (int node = 0; node < count; ++node) squared = std::min(squared, nodes()[node].mass / stiffness[node]);
+  return std::sqrt(squared);
+}
+
+void WeldNetwork::DropFailedWelds() {
+  for (int index = 0; index < std::ssize(welds_); ++index) {
+    if (!joints_.IsIntactWeld(welds_[index])) system_.SetStiffness(index, {});
   }
-  // A free cluster is held at one member. Its relieved loads add up to nothing, so that takes no force.
-  for (int i = 0; i < 6 && !anchored_; ++i) {
-    Vec6& column = matrix_.Diagonal(matrix_.size() - 1)[i];
-    column.Set(i, column[i] + max_stiffness_ * (i < 3 ? 1 : Square(radius_)));
-  }
-  matrix_.Factor();
 }
 
 // Inertia relief: subtracts from each member's load what its share of the whole cluster's acceleration takes.
 void WeldNetwork::Relieve(std::span<Vec6> loads) const {
+  double mass = 0;
+  Vec3 centre{};
+  for (const SpringSystem::Node& node : nodes()) {
+    mass += node.mass;
+    centre += (node.position - centre) * (node.mass / mass);
+  }
+  Mat3 inertia{};
   Vec3 force{};
   Vec3 torque{};
-  for (int i = 0; i < std::ssize(nodes_); ++i) {
+  for (std::size_t i = 0; i < loads.size(); ++i) {
+    const Vec3 arm = nodes()[i].position - centre;
+    inertia = inertia + nodes()[i].inertia + (kUnitMatrix * LengthSquared(arm) + Outer(arm, -arm)) * nodes()[i].mass;
     force += loads[i].linear();
-    torque += loads[i].angular() + Cross(nodes_[i].position, loads[i].linear());
+    torque += loads[i].angular() + Cross(arm, loads[i].linear());
   }
-  const Vec3 angular = inverse_inertia_ * torque;
-  for (int i = 0; i < std::ssize(nodes_); ++i) {
-    const Node& node = nodes_[i];
-    loads[i] -= Vec6((force / mass_ + Cross(angular, node.position)) * node.mass, node.inertia * angular);
-  }
+  const Vec3 angular = Inverse(inertia * (1 / mass)) * (torque / mass);
+  for (std::size_t i = 0; i < loads.size(); ++i)
+    loads[i] -= nodes()[i].Momentum({force / mass + Cross(angular, nodes()[i].position - centre), angular});
 }
 
-void WeldNetwork::Solve(std::span<const Vec6> loads, std::span<const Touch> supports) {
-  TUMBLE_ASSERT(loads.size() == nodes_.size() && (anchored_ || supports.empty()));
-  std::vector<Vec6> by_node(loads.size());
-  for (std::size_t i = 0; i < loads.size(); ++i) by_node[places_[i]] = loads[i];
-  if (!anchored_) Relieve(by_node);
-  const std::ptrdiff_t broken =
-      std::ranges::count_if(springs_, [this](const Spring& spring) { return joints_.broken[spring.joint] != 0; });
-  std::vector<bool> pressed(supports.size(), true);
+double WeldNetwork::RigidMobility(std::span<const Vec6> loads) const {
+  if (is_held_) return 0;
+  std::vector<Vec6> relieved(loads.begin(), loads.end());
+  Relieve(relieved);
+  double mobility = 0;
+  for (std::size_t i = 0; i < loads.size(); ++i) {
+    const Vec6 taken = loads[i] - relieved[i];
+    const SpringSystem::Node& node = nodes()[i];
+    mobility += LengthSquared(taken.linear()) / node.mass +
+                Dot(taken.angular(), Inverse(node.inertia * (1 / node.mass)) * taken.angular()) / node.mass;
+  }
+  return mobility;
+}
+
+void WeldNetwork::SolveStatic(std::vector<Vec6> loads) {
+  DropFailedWelds();
+  const int first = static_cast<int>(welds_.size());
+  const int last = static_cast<int>(system_.springs().size()) - 1;
+  if (!is_held_ && first == last) {  // Its relieved loads add up to nothing, so holding one member takes no force.
+    Relieve(loads);
+    system_.SetStiffness(last, Vec6(Replicate(1), Replicate(Square(Radius()))) * max_stiffness_);
+  }
+  const double rate = is_held_ || first == last ? 0
+                                                : std::sqrt(kTopplingShare * max_stiffness_ / nodes()[0].mass) /
+                                                      static_cast<double>(loads.size());
+  std::vector<bool> pressed(last - first, true);
   for (int revision = 0; revision < kMaxSupportRevisions; ++revision) {
-    if (factored_with_ != broken || !supports.empty()) Factor(supports, pressed);
-    factored_with_ = supports.empty() ? broken : kNone;
-    displacements_ = by_node;
-    matrix_.Solve(displacements_);
+    for (int i = first; i < last; ++i)
+      system_.SetStiffness(i, {{pressed[i - first] ? kSupportStiffness * max_stiffness_ : 0, 0, 0}, {}});
+    system_.Solve(loads, rate, displacements);
     const std::vector<bool> before = pressed;
-    for (std::size_t i = 0; i < supports.size(); ++i)
-      pressed[i] = Dot(RowOf(supports[i]), displacements_[NodeOf(supports[i].body)]) <= 0;
+    for (int i = first; i < last; ++i)
+      pressed[i - first] = system_.StretchOf(system_.springs()[i], displacements)[0] >= 0;
     if (pressed == before) break;
   }
-  work_ = surface_work_ = 0;
-  for (const Vec6& load : loads) surface_work_ += LengthSquared(load.linear()) / (kSurfaceStiffness * max_stiffness_);
-  for (std::size_t node = 0; node < nodes_.size(); ++node) work_ += Dot(by_node[node], displacements_[node]);
-  for (std::size_t weld = 0; weld < springs_.size(); ++weld) {
-    const Spring& spring = springs_[weld];
-    const auto at_anchor = [&](int side) {
-      if (spring.nodes[side] == kNone || joints_.broken[spring.joint] != 0) return Vec6{};
-      const Vec6& moved = displacements_[spring.nodes[side]];
-      return Vec6(moved.linear() + Cross(moved.angular(), spring.arms[side]), moved.angular());
-    };
-    const Vec6 stretch = at_anchor(1) - at_anchor(0);
-    weld_loads_[weld] = {stretch.linear() * spring.stiffness, stretch.angular() * spring.angular_stiffness};
-  }
 }
 
-double WeldNetwork::ElasticEnergy() const { return (work_ + surface_work_) / (2 * modulus_); }
+void WeldNetwork::SolveDynamic(std::span<const Vec6> loads, double time) {
+  DropFailedWelds();
+  system_.Solve(loads, 1 / time, displacements);
+}
 
-// Rayleigh's method: the mass of the deflected shape, if the loaded point deflects by 1. A free cluster's rigid motion
-// is no part of that shape.
-double WeldNetwork::ModalMass() const {
-  std::vector<Vec6> momenta;
-  momenta.reserve(nodes_.size());
-  for (std::size_t i = 0; i < nodes_.size(); ++i)
-    momenta.emplace_back(displacements_[i].linear() * nodes_[i].mass, nodes_[i].inertia * displacements_[i].angular());
-  if (!anchored_) Relieve(momenta);
+Vec6 WeldNetwork::LoadOf(int index) const {
+  const SpringSystem::Spring& spring = system_.springs()[index];
+  return Scale(system_.StretchOf(spring, displacements), spring.stiffness) * (is_flipped_[index] ? -1 : 1);
+}
+
+double WeldNetwork::StrainEnergy() const {
+  double energy = 0;
+  for (const SpringSystem::Spring& spring : system_.springs()) {
+    const Vec6 stretch = system_.StretchOf(spring, displacements);
+    energy += Dot(stretch, Scale(stretch, spring.stiffness)) / 2;
+  }
+  return energy;
+}
+
+double WeldNetwork::DeflectedMass() const {
   double sum = 0;
-  for (std::size_t i = 0; i < nodes_.size(); ++i) sum += Dot(momenta[i], displacements_[i]);
-  return work_ > 0 ? std::max(sum, 0.0) / Square(work_) : 0;
+  for (std::size_t i = 0; i < displacements.size(); ++i)
+    sum += Dot(displacements[i], nodes()[i].Momentum(displacements[i]));
+  return sum;
+}
+
+double WeldNetwork::ForceOnRest() const {
+  double force = 0;
+  for (const int index : to_rest_) force += Length(LoadOf(index).linear());
+  return force;
 }
 
 }  // namespace tumble

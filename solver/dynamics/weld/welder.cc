@@ -31,7 +31,7 @@ bool Welder::IsJoinedToKeys(std::span<const int> members) const {
 
 bool Welder::CanMerge(int index) const {
   const JointTraits& joint = joints_.traits[index];
-  if (!joint.layout.IsWeld() || joints_.merged[index] != 0 || joints_.broken[index] != 0) return false;
+  if (joints_.merged[index] != 0 || joints_.broken[index] != 0 || !joint.layout.IsWeld()) return false;
   auto [a, b] = joint.members;
   if (!bodies_.IsSimulated(a)) std::swap(a, b);
   if (!bodies_.IsSimulated(a) || bodies_.traits[b].role == Role::kKeyed || !IsFreeOrPlanar(bodies_, a)) return false;
@@ -50,6 +50,7 @@ bool Welder::CanMerge(int index) const {
 }
 
 // A breakable weld whose bodies move against each other is left to its mechanism, which finds out whether it holds.
+// Bonds are too many for that.
 bool Welder::IsClosedAndQuiet(int index) const {
   const JointTraits& joint = joints_.traits[index];
   if (joints_.states[index].has_yielded) return false;
@@ -66,12 +67,15 @@ bool Welder::IsClosedAndQuiet(int index) const {
     if (std::abs(row.value - joint.layout.locked_at[i]) * metres > tuning::kJointTolerance * joint.size) return false;
     const double speed =
         Dot(row.linear, a.linear - b.linear) + Dot(row.about_a, a.angular) - Dot(row.about_b, b.angular);
-    if (joint.IsBreakable() && std::abs(speed) * metres > tuning::kRelaxSpeed + curvature) return false;
+    if (joint.IsBreakable() && joints_.BondOf(index) == nullptr &&
+        std::abs(speed) * metres > tuning::kRelaxSpeed + curvature)
+      return false;
   }
   return true;
 }
 
 void Welder::Merge() {
+  at_first_frame_ = context_.steps == 0 && contacts_.capacity() == 0;
   std::vector<int> members;
   for (int joint = 0; joint < joints_.size(); ++joint) {
     if (!CanMerge(joint) || !IsClosedAndQuiet(joint)) continue;
@@ -83,13 +87,14 @@ void Welder::Merge() {
   if (!members.empty()) Regroup(std::move(members));
 }
 
-std::vector<int> Welder::Split(std::span<const int> clusters) {
+std::vector<int> Welder::Split(std::span<const int> clusters, const std::map<int, Velocity>& deflecting) {
+  at_first_frame_ = false;
   std::vector<int> members;
   for (const int index : clusters) members.push_back(clusters_[index].members[0]);
   for (int index = 0; index < clusters_.size(); ++index) {
     if (clusters_[index].supported != 0) clusters_[index].allowance = -1;  // It may rest on one of these.
   }
-  return Regroup(std::move(members));
+  return Regroup(std::move(members), deflecting);
 }
 
 // Takes a body out of the broad phase and the awake set. What rested on it will be put in balance again.
@@ -108,6 +113,7 @@ Welder::Legacy Welder::LegacyOf(int member) const {
                    bodies_.traits[carrier].role == Role::kAnchored};
   if (legacy.was_anchored)
     legacy.activity = {.frozen = static_cast<std::uint8_t>(clusters_[clusters_.IndexOf(carrier)].dormant)};
+  if (const int index = clusters_.IndexOf(member); index != kNone) legacy.history = clusters_[index];
   return legacy;
 }
 
@@ -117,7 +123,7 @@ Lists Welder::FindPieces(std::span<const int> members) {
   UnionFind sets(count);
   for (int place = 0; place < count; ++place) {
     for (const int joint : joints_.of_member[members[place]]) {
-      if (joints_.broken[joint] != 0) joints_.merged[joint] = 0;
+      if (!joints_.IsIntactWeld(joint)) joints_.merged[joint] = 0;
       const auto [a, b] = joints_.traits[joint].members;
       if (joints_.merged[joint] != 0 && a == members[place] && bodies_.IsSimulated(b))
         sets.Unite(place, static_cast<int>(std::ranges::lower_bound(members, b) - members.begin()));
@@ -129,8 +135,7 @@ Lists Welder::FindPieces(std::span<const int> members) {
 }
 
 // Dissolves the clusters of `members`, and forms new ones along the welds that are merged and not broken.
-std::vector<int> Welder::Regroup(std::vector<int> members) {
-  at_first_frame_ = context_.steps == 0 && contacts_.capacity() == 0;
+std::vector<int> Welder::Regroup(std::vector<int> members, const std::map<int, Velocity>& deflecting) {
   std::vector<int> old(members.size());
   std::ranges::transform(members, old.begin(), [this](int member) { return clusters_.IndexOf(member); });
   SortUnique(old);
@@ -158,6 +163,8 @@ std::vector<int> Welder::Regroup(std::vector<int> members) {
     for (const int place : pieces[root]) {
       piece.push_back(members[place]);
       its_legacies.push_back(legacies[place]);
+      if (const auto found = deflecting.find(members[place]); found != deflecting.end())
+        its_legacies.back().deflecting = found->second;
     }
     if (const int body = piece.empty() ? kNone : FormPiece(piece, its_legacies); body != kNone) started.push_back(body);
   }
@@ -194,6 +201,7 @@ int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> lega
     whole.activity.has_started |= activity.has_started;
     whole.settled_since = std::max(whole.settled_since, legacies[i].settled_since);
     if (anchored && legacies[i].was_anchored) continue;
+    if (legacies[i].was_anchored) bodies_.motion[members[i]].velocity = legacies[i].deflecting;
     if (bodies_.traits[members[i]].role != Role::kWelded) Retire(members[i]);
   }
   if (members.size() == 1 && !anchored) {
@@ -202,6 +210,8 @@ int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> lega
     return members[0];
   }
   Cluster& cluster = clusters_.Form(members, anchored);
+  if (anchored || whole.history.is_pushed != 0) cluster.overloaded_for = whole.history.overloaded_for;
+  if (members.size() >= kLargeCluster) static_cast<CheckHistory&>(cluster) = whole.history;
   for (int i = 0; i < std::ssize(members); ++i) {
     awake_set_.Reset(members[i]);
     if (!anchored || legacies[i].was_anchored) continue;
@@ -233,8 +243,9 @@ void Welder::Start(int body, const Legacy& legacy) {
 }
 
 void Welder::RequestContacts(int body) {
-  const auto has_crumbled = [this](int member) { return clusters_.crumbles_until[member] > 0; };
-  updater_.RequestAfterSplit(body, std::ranges::any_of(clusters_.MembersOf(body), has_crumbled));
+  const std::span<const int> own = joints_.of_member[clusters_.MembersOf(body)[0]];
+  const bool was_glued = !own.empty() && joints_.BondOf(own.back()) != nullptr;
+  updater_.RequestAfterSplit(body, was_glued || clusters_.crumbles_until[body] > 0);
 }
 
 }  // namespace tumble

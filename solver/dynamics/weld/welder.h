@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -30,8 +31,9 @@ class Welder {
   // Merges the welds that are ready.
   void Merge();
 
-  // Splits these clusters at their broken welds. Returns the bodies that take their place and are awake.
-  std::vector<int> Split(std::span<const int> clusters);
+  // Splits these clusters at their broken welds. Returns the bodies that take their place and are awake. An anchored
+  // member that comes loose gets its velocity from `deflecting`.
+  std::vector<int> Split(std::span<const int> clusters, const std::map<int, Velocity>& deflecting);
 
   // The members whose cluster has changed since the last call.
   std::vector<int> TakeRegrouped() { return std::exchange(regrouped_, {}); }
@@ -42,6 +44,8 @@ class Welder {
     Activity activity;
     double settled_since;
     bool was_anchored;
+    CheckHistory history;
+    Velocity deflecting{};
   };
 
   bool CanMerge(int index) const;
@@ -50,7 +54,7 @@ class Welder {
   Legacy LegacyOf(int member) const;
   Lists FindPieces(std::span<const int> members);
   bool Anchor(std::span<const int> members);
-  std::vector<int> Regroup(std::vector<int> members);
+  std::vector<int> Regroup(std::vector<int> members, const std::map<int, Velocity>& deflecting = {});
   void Retire(int body);
   void RequestContacts(int body);
   int FormPiece(std::span<const int> members, std::span<const Legacy> legacies);

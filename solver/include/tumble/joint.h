@@ -70,6 +70,9 @@ struct Joint {
   std::optional<double> break_torque;  // N·m about the anchor. Absent: unbreakable.
   bool collide = false;                // Whether the two bodies collide while joined.
   double friction = 0;                 // N·m about its free axes, and N along them.
+
+  std::optional<double> start;     // Absent: `from_time`. A joint that starts late holds its bodies as they then are.
+  std::optional<double> duration;  // Absent: for ever.
 };
 
 }  // namespace tumble

@@ -7,10 +7,12 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tumble/destruction.h"
 #include "tumble/export.h"
 #include "tumble/joint.h"
 #include "tumble/rig.h"
@@ -83,6 +85,8 @@ struct Body {
   bool start_frozen = false;
   std::optional<double> static_friction;  // Holds until a contact slips. Absent: `friction`.
   Vector surface_velocity = {};           // A conveyor's, in m/s along the body's local axes.
+  std::optional<Fracture> fracture;
+  std::optional<Preset> material;  // Gives a density, and a fracture's pattern and strengths.
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };
@@ -189,6 +193,8 @@ struct Scene {
   std::map<std::string, Shape, std::less<>> shapes;  // Shared shapes, which a Ref refers to by name.
   std::vector<Joint> joints;
   std::vector<Rig> rigs;
+  std::vector<Glue> glue;
+  std::vector<Weaken> weaken;
 };
 
 // Validate() refuses a scene that exceeds these limits.
@@ -199,12 +205,23 @@ inline constexpr int kDeepestShape = 16;  // Levels of nested compounds and refs
 // Returns the first error in the scene as kInvalidScene. Takes time in proportion to the scene's size.
 TUMBLE_EXPORT Status Validate(const Scene& scene);
 
+// Returns a plain scene with the same bake, in which each fractured body is replaced by its pieces and their glue, and
+// each body's material by its density. Fails with kInvalidScene, also for a mesh that cannot be cut, or kCancelled.
+TUMBLE_EXPORT Result<Scene> Expand(const Scene& scene, const std::stop_token& stop = {});
+
+// Whether Expand() would change a valid scene.
+TUMBLE_EXPORT bool NeedsExpansion(const Scene& scene);
+
+// Whether the glue of a plain, valid scene makes more than `limit` bonds. It stores none of them.
+TUMBLE_EXPORT bool HasMoreBondsThan(const Scene& scene, std::int64_t limit, const std::stop_token& stop = {});
+
 // Encodes the scene for a cache key, and passes the bytes to `sink` in chunks. Scenes with equal bytes have equal
 // bakes. The bytes are the same on any machine, and cannot be decoded.
 using ByteSink = std::function<void(std::string_view bytes)>;
 TUMBLE_EXPORT void EncodeScene(const Scene& scene, const ByteSink& sink);
 
-// The id that belongs to each matrix of a frame: every body, then every rig's bones as "rig/bone".
+// The id that belongs to each matrix of a frame: every body, then every rig's bones as "rig/bone". A fractured
+// body is cut to find its pieces, which takes as long as Expand().
 TUMBLE_EXPORT std::vector<std::string> OutputIds(const Scene& scene);
 
 // The number of frames from `from_time` to `to_time`, both included. `settings` must be valid.

@@ -34,11 +34,19 @@ struct Rest {
   std::vector<int> unsettled;        // Indices into OutputIds().
 };
 
-// A joint that broke.
+// A joint or a bond that broke.
 struct Break {
-  int joint;    // An index into Scene::joints.
-  double time;  // Seconds: the end of the substep in which it broke.
-  int frame;    // The number of the first frame at or after that time.
+  static constexpr int kBond = -1;
+
+  int joint;             // An index into Scene::joints, or kBond.
+  double time;           // Seconds: the end of the substep in which it broke.
+  int frame;             // The number of the first frame at or after that time.
+  int a;                 // This and `b` are indices into OutputIds().
+  std::optional<int> b;  // Absent: the world or the ground.
+  Vector position;       // This and the next are in world space, at that time.
+  Vector normal;         // From a to b. For a joint, its axis.
+  double area;           // m². 0 for a joint.
+  double force;          // Newtons: what it bore as it broke.
 };
 
 // A scene in motion, one frame at a time:
@@ -76,6 +84,9 @@ class TUMBLE_EXPORT Simulation {
   // Advances one frame, past `to_time` too. Fails with kDiverged, kTooCrowded or kCancelled; Matrices() then keeps
   // the last good frame, and every later StepFrame() and Save() fails the same way.
   Status StepFrame(const std::stop_token& stop = {});
+
+  // The same as OutputIds(), without cutting anything again.
+  const std::vector<std::string>& Ids() const;
 
   // The placements in the current frame, ordered as OutputIds(). Always finite. Valid until the next step.
   std::span<const Matrix> Matrices() const;
