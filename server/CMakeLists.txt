@@ -8,7 +8,7 @@ find_package(zstd CONFIG REQUIRED GLOBAL)
 tumble_library(tumble_observe observe
   Tumble::solver absl::str_format absl::strings nlohmann_json::nlohmann_json prometheus-cpp::core spdlog::spdlog)
 tumble_library(tumble_memory memory tumble_observe absl::status)
-tumble_library(tumble_admission admission tumble_convert)
+tumble_library(tumble_admission admission tumble_convert tumble_memory)
 tumble_library(tumble_store store tumble_common absl::cleanup SQLite::SQLite3 zstd::libzstd_shared)
 tumble_library(tumble_jobs jobs
   tumble_admission tumble_memory tumble_observe tumble_store absl::str_format absl::time Threads::Threads)

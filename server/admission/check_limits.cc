@@ -9,6 +9,8 @@
 
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
+#include "proto/convert/convert_scene.h"
+#include "solver/scene/presets.h"
 #include "tumble/report.h"
 #include "tumble/text.h"
 #include "tumble/v1/scene.pb.h"
@@ -133,6 +135,11 @@ absl::Status CheckShapes(const Scene& scene, const Limits& limits) {
   return absl::OkStatus();
 }
 
+absl::Status TooManyBonds(const Limits& limits) {
+  return OverLimit("", absl::StrCat("the scene has more bonds and joints than this server's limit of ", limits.joints,
+                                    " (--max-joints); use fewer pieces"));
+}
+
 }  // namespace
 
 absl::Status CheckRequestLimits(google::protobuf::io::ZeroCopyInputStream& bytes, std::int64_t size,
@@ -150,6 +157,13 @@ absl::Status CheckRequestLimits(google::protobuf::io::ZeroCopyInputStream& bytes
 }
 
 absl::Status CheckSceneLimits(const Scene& scene, const Limits& limits) {
+  TUMBLE_TRY(Check("the scene", OutputCount(scene), "bodies, pieces and bones", limits.bodies, "--max-bodies"));
+  // Glued pieces have at least enough bonds to hold them together.
+  std::int64_t joints = std::ssize(scene.joints);
+  for (const Body& body : scene.bodies) {
+    if (body.fracture && (body.fracture->strength || OwnMaterialOf(body))) joints += body.fracture->pieces - 1;
+  }
+  if (joints > limits.joints) return TooManyBonds(limits);
   const std::int64_t frames = FrameCount(scene.settings);
   TUMBLE_TRY(Check("the bake", frames, "frames", limits.frames, "--max-frames", "settings.to"));
   TUMBLE_TRY(
@@ -162,10 +176,34 @@ absl::Status CheckSceneLimits(const Scene& scene, const Limits& limits) {
   return CheckShapes(scene, limits);
 }
 
-int OutputCount(const Scene& scene) {
-  std::size_t count = scene.bodies.size();
-  for (const Rig& rig : scene.rigs) count += rig.bones.size();
-  return static_cast<int>(count);
+absl::StatusOr<Scene> ExpandWithinLimits(Scene scene, const Limits& limits, MemoryAccount& memory,
+                                         const std::stop_token& stop) {
+  // What a bake needs at the least. Trying to charge it refuses a hopeless scene before any work is done.
+  constexpr std::int64_t kBytesPerPiece = 4096;
+  constexpr std::int64_t kBytesPerBond = 1024;
+  const auto reserve = [&memory](std::int64_t bytes) {
+    if (memory.Charge(bytes)) memory.Release(bytes);
+    return memory.CheckRefusal("the scene");
+  };
+  if (NeedsExpansion(scene)) {
+    std::int64_t pieces = 0;
+    for (const Body& body : scene.bodies) pieces += body.fracture ? body.fracture->pieces : 0;
+    TUMBLE_TRY(reserve(pieces * kBytesPerPiece));
+    TUMBLE_TRY_ASSIGN(scene, WithPieces(std::move(scene), stop));
+    TUMBLE_TRY(CheckSceneLimits(scene, limits));
+  }
+  const std::int64_t allowed = limits.joints - std::ssize(scene.joints);
+  const std::int64_t fitting = memory.limit() / kBytesPerBond;
+  if (!HasMoreBondsThan(scene, std::min(allowed, fitting), stop)) return scene;
+  if (fitting < allowed) TUMBLE_TRY(reserve((fitting + 1) * kBytesPerBond));
+  return TooManyBonds(limits);
+}
+
+std::int64_t OutputCount(const Scene& scene) {
+  std::int64_t count = 0;
+  for (const Body& body : scene.bodies) count += body.fracture ? body.fracture->pieces : 1;
+  for (const Rig& rig : scene.rigs) count += std::ssize(rig.bones);
+  return count;
 }
 
 }  // namespace tumble::server

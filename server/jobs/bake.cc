@@ -10,12 +10,12 @@
 
 namespace tumble::server {
 
-BakeRecord NewBakeRecord(const Scene& scene) {
-  return {.scene_digest = SceneDigest(scene),
+BakeRecord NewBakeRecord(std::string scene_digest, const Scene& expanded) {
+  return {.scene_digest = std::move(scene_digest),
           .revision = SolverRevision(),
-          .body_count = OutputCount(scene),
-          .frame_count = FrameCount(scene.settings),
-          .first_frame = scene.settings.first_frame};
+          .body_count = static_cast<int>(OutputCount(expanded)),
+          .frame_count = FrameCount(expanded.settings),
+          .first_frame = expanded.settings.first_frame};
 }
 
 absl::StatusOr<std::string> NewJobId(const std::string& server_name, const std::string& route) {

@@ -20,7 +20,7 @@ inline Milliseconds UtcNow() { return absl::ToUnixMillis(absl::Now()); }
 inline std::string UtcNowAsText() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
 
 // Returns the record of a new bake of the scene, without a number.
-BakeRecord NewBakeRecord(const Scene& scene);
+BakeRecord NewBakeRecord(std::string scene_digest, const Scene& expanded);
 
 absl::StatusOr<std::string> NewJobId(const std::string& server_name, const std::string& route);
 

@@ -6,7 +6,8 @@
 namespace tumble::server {
 
 struct Submission {
-  LoadedScene loaded;            // The scene is valid and within the limits.
+  LoadedScene loaded;            // The scene is valid, within the limits and expanded.
+  std::string scene_digest;      // Of the scene as it was sent.
   std::string serialized_scene;  // For storing. It is charged to the same memory account.
   JobRecord job;                 // Only the fields that the client chooses are set.
   std::string peer;

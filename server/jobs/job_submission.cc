@@ -41,7 +41,7 @@ absl::StatusOr<std::unique_ptr<StreamCursor>> JobManager::SubmitAttached(Submiss
 // That can take seconds, so it is done without the locks, and all checks are repeated afterwards.
 absl::Status JobManager::Accept(Submission submission, bool attached,
                                 const std::function<void(const std::shared_ptr<Job>&)>& on_accepted) {
-  const BakeRecord record = NewBakeRecord(*submission.loaded.scene);
+  const BakeRecord record = NewBakeRecord(submission.scene_digest, *submission.loaded.scene);
   TUMBLE_TRY_ASSIGN(submission.job.id, NewJobId(options_.server_name, submission.route));
   std::shared_ptr<Bake> new_bake;
   bool new_bake_used = false;

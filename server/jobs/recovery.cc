@@ -5,6 +5,8 @@
 #include <set>
 
 #include "proto/common/try.h"
+#include "proto/convert/convert_scene.h"
+#include "server/admission/bake_key.h"
 #include "server/jobs/bake.h"
 #include "server/jobs/errors.h"
 #include "server/jobs/result_messages.h"
@@ -19,7 +21,8 @@ absl::StatusOr<BakeRecord> RebuildRecord(const DataFolder& data, std::int64_t nu
   BakeRecord record;
   const auto read = [&]() -> absl::Status {
     TUMBLE_TRY_ASSIGN(const Scene scene, ReadStoredScene(folder));
-    record = NewBakeRecord(scene);
+    TUMBLE_TRY_ASSIGN(const Scene expanded, WithPieces(scene));
+    record = NewBakeRecord(SceneDigest(scene), expanded);
     record.number = number;
     if (!Exists(folder.PathOf(Blob::kMetadata))) return absl::OkStatus();
     TUMBLE_TRY_ASSIGN(const BakeMetadata metadata, folder.ReadMetadata());

@@ -69,7 +69,7 @@ void DescribeReport(const Report& report, const v1::Header& header, std::span<co
 v1::Header MakeHeader(const Scene& scene, const Simulation& simulation, const BakeRecord& bake) {
   const Settings& settings = scene.settings;
   v1::Header header;
-  for (std::string& id : OutputIds(scene)) header.add_ids(std::move(id));
+  for (const std::string& id : simulation.Ids()) header.add_ids(id);
   header.set_body_count(header.ids_size());
   header.set_frame_count(FrameCount(settings));
   header.set_fps(settings.fps);
@@ -99,6 +99,20 @@ std::vector<v1::Break> MakeBreakTemplates(const Scene& scene) {
     if (joint.b) breaks[i].set_b(*joint.b);
   }
   return breaks;
+}
+
+v1::Break MakeBreak(const Break& event, const v1::Header& header, std::span<const v1::Break> joints) {
+  v1::Break message;
+  if (event.joint != Break::kBond) message.set_joint(joints[event.joint].joint());
+  message.set_time(event.time);
+  message.set_frame(event.frame);
+  message.set_a(header.ids(event.a));
+  if (event.b) message.set_b(header.ids(*event.b));
+  message.mutable_position()->Add(event.position.begin(), event.position.end());
+  message.mutable_normal()->Add(event.normal.begin(), event.normal.end());
+  message.set_area(event.area);
+  message.set_force(event.force);
+  return message;
 }
 
 std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, const Simulation& simulation) {

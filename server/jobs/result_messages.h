@@ -11,8 +11,11 @@ namespace tumble::server {
 // The header has every id, however many there are.
 v1::Header MakeHeader(const Scene& scene, const Simulation& simulation, const BakeRecord& bake);
 
-// Returns a Break for each joint, with all fields set except the time and the frame.
+// Returns a Break for each joint, with only the ids set.
 std::vector<v1::Break> MakeBreakTemplates(const Scene& scene);
+
+// `joints` is the result of MakeBreakTemplates().
+v1::Break MakeBreak(const Break& event, const v1::Header& header, std::span<const v1::Break> joints);
 
 // Returns the velocities and impacts of the current frame, in the parts that recording_log.h describes.
 std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, const Simulation& simulation);

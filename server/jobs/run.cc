@@ -78,8 +78,9 @@ absl::Status Run::SolveAndStore() {
 
 absl::StatusOr<Simulation> Run::ResumeOrCreate() {
   std::optional<Scene>& loaded = plan_.loaded.scene;
-  TUMBLE_TRY_ASSIGN(const Scene scene, loaded ? std::move(*loaded) : ReadStoredScene(plan_.folder));
+  TUMBLE_TRY_ASSIGN(Scene scene, loaded ? std::move(*loaded) : ReadStoredScene(plan_.folder));
   loaded.reset();
+  TUMBLE_TRY_ASSIGN(scene, WithPieces(std::move(scene), stop_.get_token()));
   const std::int64_t peak = memory().peak();
   absl::StatusOr<Simulation> simulation;
   if (absl::Status thrown = CatchExceptions([&] { simulation = Resume(scene); }); !thrown.ok()) simulation = thrown;
@@ -181,11 +182,8 @@ absl::Status Run::Publish(const Simulation& simulation, Writers& writers) {
   const std::int64_t log_bytes =
       writers.frames.log().size().total() + (writers.recording ? writers.recording->size().total() : 0);
   TUMBLE_TRY(Uncharged([&] { return plan_.on_write(log_bytes + checkpoint_bytes_); }));
-  for (const Break& event : simulation.Breaks().subspan(metadata_.breaks.size())) {
-    v1::Break& message = metadata_.breaks.emplace_back(break_templates_[event.joint]);
-    message.set_time(event.time);
-    message.set_frame(event.frame);
-  }
+  for (const Break& event : simulation.Breaks().subspan(metadata_.breaks.size()))
+    metadata_.breaks.push_back(MakeBreak(event, *metadata_.header, break_templates_));
   frames_ = writers.frames.frames();
   Uncharged([this] { plan_.publisher->Advance(generation_, frames_, metadata_); });
   return absl::OkStatus();

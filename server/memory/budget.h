@@ -38,6 +38,8 @@ class MemoryAccount {
   bool Charge(std::int64_t bytes);
   void Release(std::int64_t bytes);
 
+  std::int64_t limit() const { return budget_.account_limit(); }
+
   // The highest usage so far, including any charge that was refused.
   std::int64_t peak() const { return peak_; }
 

@@ -15,12 +15,12 @@ namespace {
 using Context = grpc::CallbackServerContext;
 using Bytes = grpc::ByteBuffer;
 using Generated = v1::BakeService;
-using RawService = Generated::WithRawCallbackMethod_Bake<
-    Generated::WithRawCallbackMethod_SubmitJob<Generated::WithRawCallbackMethod_StreamJob<
-        Generated::WithRawCallbackMethod_GetJob<Generated::WithRawCallbackMethod_ListJobs<
-            Generated::WithRawCallbackMethod_CancelJob<Generated::WithRawCallbackMethod_DeleteJob<
-                Generated::WithRawCallbackMethod_GetScene<Generated::WithRawCallbackMethod_ValidateScene<
-                    Generated::WithRawCallbackMethod_GetServerInfo<Generated::Service>>>>>>>>>>;
+using RawService = Generated::WithRawCallbackMethod_Bake<Generated::WithRawCallbackMethod_SubmitJob<
+    Generated::WithRawCallbackMethod_StreamJob<Generated::WithRawCallbackMethod_GetJob<
+        Generated::WithRawCallbackMethod_ListJobs<Generated::WithRawCallbackMethod_CancelJob<
+            Generated::WithRawCallbackMethod_DeleteJob<Generated::WithRawCallbackMethod_GetScene<
+                Generated::WithRawCallbackMethod_ValidateScene<Generated::WithRawCallbackMethod_ExpandScene<
+                    Generated::WithRawCallbackMethod_GetServerInfo<Generated::Service>>>>>>>>>>>;
 
 // Assigns each RPC to its handler and its pool. The pools are separate so that slow calls cannot delay quick ones.
 class BakeService final : public RawService {
@@ -36,6 +36,9 @@ class BakeService final : public RawService {
   }
   grpc::ServerWriteReactor<Bytes>* GetScene(Context* context, const Bytes* request) override {
     return Stream("GetScene", handlers::GetScene, queries_, *context, *request);
+  }
+  grpc::ServerWriteReactor<Bytes>* ExpandScene(Context* context, const Bytes* request) override {
+    return Stream("ExpandScene", handlers::ExpandScene, validations_, *context, *request);
   }
   grpc::ServerUnaryReactor* SubmitJob(Context* context, const Bytes* request, Bytes* response) override {
     return WithScene("SubmitJob", handlers::SubmitJob, submissions_, *context, *request, *response);

@@ -5,6 +5,7 @@
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "proto/convert/convert_scene.h"
+#include "proto/convert/scene_message.h"
 #include "server/admission/bake_key.h"
 #include "server/admission/check_limits.h"
 #include "server/jobs/errors.h"
@@ -22,15 +23,25 @@ absl::Status CheckName(const char* field, const std::string& name) {
   return WithFieldError(absl::InvalidArgumentError(message), field, FieldReason::kInvalidValue);
 }
 
+// A scene that is valid, within the limits and expanded, with the digest of the scene as it was sent.
+struct AdmittedScene {
+  Scene scene;
+  std::string digest;
+};
+
 template <class Request>
-absl::StatusOr<Scene> SceneOf(const Request& request, const Limits& limits) {
+absl::StatusOr<AdmittedScene> SceneOf(const Request& request, const Limits& limits, MemoryAccount& memory,
+                                      const Call& call) {
   if (!request.has_scene()) {
     return WithFieldError(absl::InvalidArgumentError("scene: is missing; put the scene in the request"), "scene",
                           FieldReason::kMissing);
   }
   TUMBLE_TRY_ASSIGN(Scene scene, ConvertScene(request.scene()));
   TUMBLE_TRY(CheckSceneLimits(scene, limits));
-  return scene;
+  std::string digest = SceneDigest(scene);
+  TUMBLE_TRY_ASSIGN(scene, ExpandWithinLimits(std::move(scene), limits, memory, call.stop()));
+  if (call.stop().stop_requested()) return absl::CancelledError();
+  return AdmittedScene{std::move(scene), std::move(digest)};
 }
 
 // Parses the request and calls work(request), charging everything that either allocates to `memory`.
@@ -58,7 +69,9 @@ absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const Re
   const auto read = [&](Request& request) -> absl::Status {
     const v1::RunOptions& run = request.run();
     TUMBLE_TRY(CheckName("run.label", run.label()));
-    TUMBLE_TRY_ASSIGN(submission.loaded.scene, SceneOf(request, jobs.limits()));
+    TUMBLE_TRY_ASSIGN(AdmittedScene admitted, SceneOf(request, jobs.limits(), *submission.loaded.memory, call));
+    submission.loaded.scene = std::move(admitted.scene);
+    submission.scene_digest = std::move(admitted.digest);
     submission.job = {.label = run.label(),
                       .priority = run.priority(),
                       .threads = static_cast<int>(std::min(run.threads(), kMaxThreads)),
@@ -108,6 +121,21 @@ SourceOrError GetScene(JobManager& jobs, Call& call, Wake wake) {
   return std::make_unique<SceneSource>(std::move(cursor));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): all streaming handlers have one signature.
+SourceOrError ExpandScene(JobManager& jobs, Call& call, Wake /*wake*/) {
+  auto memory = std::make_unique<MemoryAccount>(jobs.memory());
+  std::string bytes;
+  const auto expand = [&](const v1::ExpandSceneRequest& request) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, SceneOf(request, jobs.limits(), *memory, call));
+    v1::Scene plain = SceneMessage(admitted.scene);
+    if (request.scene().has_solver_revision()) plain.set_solver_revision(request.scene().solver_revision());
+    if (plain.SerializeToString(&bytes)) return absl::OkStatus();
+    return absl::OutOfRangeError("the pieces take more than 2 GiB, which is too much for a scene; use fewer");
+  };
+  TUMBLE_TRY(WithRequest<v1::ExpandSceneRequest>(call, *memory, expand));
+  return std::make_unique<ExpandedSceneSource>(std::move(bytes), std::move(memory));
+}
+
 absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response) {
   std::string request_id;
   const auto read_request_id = [&request_id](const v1::SubmitJobRequest& request) {
@@ -123,18 +151,19 @@ absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response)
 absl::Status ValidateScene(JobManager& jobs, Call& call, grpc::ByteBuffer& response) {
   v1::ValidateSceneResponse answer;
   std::string digest;
+  MemoryAccount memory(jobs.memory());
   const auto validate = [&](v1::ValidateSceneRequest& request) -> absl::Status {
-    TUMBLE_TRY_ASSIGN(const Scene scene, SceneOf(request, jobs.limits()));
+    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, SceneOf(request, jobs.limits(), memory, call));
+    const Scene& scene = admitted.scene;
     request.clear_scene();
     Result<Simulation> simulation = Simulation::Create(scene, call.stop());
     TUMBLE_TRY(ToAbslStatus(simulation.status()));
-    digest = SceneDigest(scene);
+    digest = admitted.digest;
     answer.set_body_count(OutputCount(scene));
     answer.set_frame_count(FrameCount(scene.settings));
     answer.mutable_warnings()->Add(simulation->Warnings().begin(), simulation->Warnings().end());
     return absl::OkStatus();
   };
-  MemoryAccount memory(jobs.memory());
   TUMBLE_TRY(WithRequest<v1::ValidateSceneRequest>(call, memory, validate));
   answer.set_bake_key(BakeKey(digest, SolverRevision()));
   answer.set_cached(jobs.HasSucceededBake(digest));

@@ -229,4 +229,14 @@ absl::StatusOr<MessageSource::Step> SceneSource::Next(grpc::ByteBuffer& message)
   return Step::kMessage;
 }
 
+absl::StatusOr<MessageSource::Step> ExpandedSceneSource::Next(grpc::ByteBuffer& message) {
+  constexpr std::size_t kPartBytes = std::size_t{1} << 20U;
+  if (sent_ == bytes_.size()) return Step::kEnd;
+  v1::ExpandSceneResponse response;
+  response.set_data(bytes_.substr(sent_, kPartBytes));
+  sent_ += response.data().size();
+  TUMBLE_TRY(Serialize(response, message));
+  return Step::kMessage;
+}
+
 }  // namespace tumble::server

@@ -64,4 +64,18 @@ class SceneSource final : public MessageSource {
   bool done_ = false;
 };
 
+// Produces the messages of an ExpandScene call. The bytes stay charged to `memory` until it ends.
+class ExpandedSceneSource final : public MessageSource {
+ public:
+  ExpandedSceneSource(std::string bytes, std::unique_ptr<MemoryAccount> memory)
+      : memory_(std::move(memory)), bytes_(std::move(bytes)) {}
+
+  absl::StatusOr<Step> Next(grpc::ByteBuffer& message) override;
+
+ private:
+  const std::unique_ptr<MemoryAccount> memory_;
+  const std::string bytes_;
+  std::size_t sent_ = 0;
+};
+
 }  // namespace tumble::server

@@ -56,6 +56,10 @@ void CheckOutputIsFinite(const Simulation& simulation) {
     Insist(AreFinite(impact.point) && AreFinite(impact.impulse) && AreFinite(Range{impact.time, impact.speed}),
            "impacts are finite");
   }
+  for (const Break& event : simulation.Breaks()) {
+    Insist(AreFinite(event.position) && AreFinite(event.normal) && AreFinite(Range{event.area, event.force}),
+           "breaks are finite");
+  }
   const Report report = simulation.MakeReport();
   std::vector<double> numbers = report.kinetic_energy;
   for (const Report::Mover& mover : report.moving) {
@@ -84,10 +88,11 @@ absl::Status Step(const Scene& scene, const std::stop_token& stop) {
 absl::Status LoadJson(std::string_view bytes) { return LoadAndConvert("scene.json", bytes); }
 absl::Status LoadText(std::string_view bytes) { return LoadAndConvert("scene.txtpb", bytes); }
 
-// Imports the file twice: with its own physics or skins, and with every node made active.
+// Imports the file with its own physics or skins, and then with every node made active, fractured and passive.
 absl::Status LoadGltf(std::string_view bytes) {
   absl::Status status = LoadAndConvert("scene.gltf", bytes);
   LoadAndConvert("scene.gltf", bytes, {.gltf = {.active = {"*"}}}).IgnoreError();
+  LoadAndConvert("scene.gltf", bytes, {.gltf = {.fractures = {"*=4"}, .anchors = {"*"}}}).IgnoreError();
   LoadAndConvert("scene.gltf", bytes, {.to_time = 1, .gltf = {.passive = {"*"}}}).IgnoreError();  // Makes mesh keys.
   return status;
 }
@@ -95,10 +100,11 @@ absl::Status LoadGltf(std::string_view bytes) {
 // A valid scene may take any amount of time, but it must stop when asked to.
 absl::Status CompileAndStep(std::string_view bytes) {
   constexpr std::chrono::milliseconds kTimeLimit(500);
+  constexpr int kMostBodies = 5000;  // A few bytes can ask for more pieces than fit in memory.
   v1::Scene message;
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::InvalidArgumentError("");
   TUMBLE_TRY_ASSIGN(const Scene scene, ConvertScene(message));
-  TUMBLE_TRY(server::CheckSceneLimits(scene, {}));
+  TUMBLE_TRY(server::CheckSceneLimits(scene, {.bodies = kMostBodies}));
   Insist(!server::SceneDigest(scene).empty(), "a valid scene has a digest");
   std::stop_source stop;
   std::future<absl::Status> stepped = std::async(std::launch::async, Step, std::cref(scene), stop.get_token());
