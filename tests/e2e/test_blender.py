@@ -93,6 +93,15 @@ def test_a_file_bakes_the_same_locally_and_on_a_server(
     assert "z=0.50" in blender(output, "--python-expr", height).stdout
 
 
+def test_pieces_come_from_a_server_and_play_without_the_addon(shots: Path, tmp_path: Path, server: Server) -> None:
+    output = tmp_path / "out.blend"
+    summary = summary_of(headless(shots / "fractured.blend", "-o", output, "--json", "--server", server.address))
+    fallen = "sum(o.location.z < -4 and len(o.data.polygons) > 3 for o in bpy.context.visible_objects)"
+    count = f"import bpy; bpy.context.scene.frame_set(25); print('fallen:', {fallen})"
+    assert summary["bodies"] > 1
+    assert f"fallen: {summary['bodies']}\n" in blender(output, "--python-expr", count).stdout
+
+
 def test_blocked_drivers_get_a_warning(shots: Path, tmp_path: Path) -> None:
     flags = ["-P", ADDON / "headless.py", "--", "-o", tmp_path / "out.blend", "--json"]
     blocked, allowed = (summary_of(blender(trust, shots / "driven.blend", *flags)) for trust in ("-Y", "-y"))

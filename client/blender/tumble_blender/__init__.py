@@ -1,4 +1,4 @@
-"""The Blender add-on. It exports the rigid bodies (export/), runs `tumble bake`, and writes keyframes (keys/)."""
+"""The Blender add-on. It exports the rigid bodies (export/), runs `tumble bake`, and writes keys/ and pieces/."""
 
 from . import operators, panel, properties
 from .api import bpy
@@ -12,7 +12,16 @@ bl_info = {
 }
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    [properties.Preferences, properties.SceneSettings, operators.Bake, operators.Clear, panel.Panel]
+    [
+        properties.Preferences,
+        properties.MadeBlock,
+        properties.SceneSettings,
+        properties.FractureSettings,
+        operators.Bake,
+        operators.Clear,
+        panel.Panel,
+        panel.FracturePanel,
+    ]
 )
 
 

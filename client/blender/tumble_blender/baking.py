@@ -2,9 +2,12 @@
 
 import json
 
-from .api import Context, Json, bpy
+from .api import Context, Floats, Json, bpy
 from .export import shot
-from .keys import writing
+from .keys import originals, writing
+from .pieces import made
+from .pieces.glb import Glb
+from .pieces.objects import PieceMaker
 from .problems import FAILED, BakeError, Warnings
 from .program import Options, Run
 
@@ -31,7 +34,7 @@ class Baking:
         """Writes the keys once the run has ended. Returns the JSON summary, with the add-on's warnings added."""
         summary, baked = self.run.result()
         try:
-            writing.write(self._scene, self._shot.clock.keyed_frames, self._shot.world_matrices(baked), self._warnings)
+            self._write(summary, baked)
         except ReferenceError:
             raise BakeError("An object was deleted during the bake. Bake again.", FAILED) from None
         report = summary.get("report", {})
@@ -42,9 +45,25 @@ class Baking:
         # Each of these two findings has one of tumble's first warnings. They stay first, where the panel shows them.
         position = sum(bool(report.get(finding)) for finding in ("joint_conflicts", "pass_throughs"))
         summary["warnings"][position:position] = self._warnings.lines()
-        # The report is not stored, because it may be large and the panel parses the summary on every redraw.
-        self._scene.tumble.summary = json.dumps({key: value for key, value in summary.items() if key != "report"})
+        # The report and the broken bonds are not stored: they may be large, and the panel parses this on every redraw.
+        stored = {key: value for key, value in summary.items() if key != "report"}
+        stored["breaks"] = [each for each in summary["breaks"] if each["joint"]]
+        self._scene.tumble.summary = json.dumps(stored)
         return summary
+
+    def _write(self, summary: Json, baked: Floats) -> None:
+        scene, wholes = self._scene, self._shot.wholes
+        # Whatever may fail comes before the keys, which replace the previous bake.
+        for whole in wholes:
+            originals.require_editable(whole.obj)
+        maker = PieceMaker(scene, self._shot, summary, baked, Glb(self.run.pieces())) if wholes else None
+        worlds = self._shot.world_matrices(baked, summary["ids"])
+        writing.write(scene, self._shot.clock.keyed_frames, worlds, self._warnings)
+        if maker:
+            for whole in wholes:
+                maker.replace(whole)
+            scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+        made.remove_plain_inside_if_unused(scene)
 
 
 def headline(summary: Json) -> str:

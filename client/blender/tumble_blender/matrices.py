@@ -36,6 +36,10 @@ def is_invertible(matrices: Floats) -> bool:
     return bool((np.abs(_determinants(unit_axes(matrices))) > 1e-6).all())
 
 
+def is_mirrored(matrix: Floats) -> bool:
+    return bool(_determinants(matrix[:3, :3]) < 0)
+
+
 def is_sheared(matrices: Floats) -> bool:
     axes = unit_axes(matrices)
     return bool(np.abs(axes.swapaxes(-1, -2) @ axes - np.eye(3)).max() > _SHEAR_TOLERANCE)

@@ -7,6 +7,7 @@ from . import properties
 from .api import Context, bpy
 from .baking import Baking, headline
 from .keys import originals
+from .pieces import made
 from .problems import BakeError
 from .program import Options
 
@@ -108,7 +109,7 @@ def _show(context: Context, progress: str | None) -> None:
 
 
 class Clear(bpy.types.Operator):  # type: ignore[misc]
-    """Remove Tumble's keyframes, and restore the original transforms, animation and Rigid Body World"""
+    """Remove Tumble's keyframes and pieces, and restore the original transforms, animation and Rigid Body World"""
 
     bl_idname = "tumble.clear"
     bl_label = "Clear Tumble Bake"
@@ -122,5 +123,6 @@ class Clear(bpy.types.Operator):  # type: ignore[misc]
         except BakeError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        made.remove_plain_inside_if_unused(scene)
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
         return {"FINISHED"}

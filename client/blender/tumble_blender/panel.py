@@ -1,4 +1,4 @@
-"""The Tumble panel in Properties > Scene."""
+"""The Tumble panel in Properties > Scene, and the Tumble Fracture panel in Properties > Physics."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import textwrap
 from typing import Any
 
 from . import properties
-from .api import Context, bpy
+from .api import Context, Object, bpy
 from .baking import headline
 from .operators import Bake, Clear
 
@@ -52,10 +52,46 @@ class Panel(bpy.types.Panel):  # type: ignore[misc]
             frames.prop(world.point_cache, "frame_start", text="Simulation Start")
             frames.prop(world.point_cache, "frame_end", text="End")
         column.prop(context.scene.tumble, "center_of_mass")
+        column.prop(context.scene.tumble, "glue_collection")
+        if context.scene.tumble.glue_collection:
+            column.prop(context.scene.tumble, "glue_material")
+            column.prop(context.scene.tumble, "glue_strength")
+            column.prop(context.scene.tumble, "glue_use_density")
         if preferences:
             column.prop(preferences, "server")
         server = (preferences and preferences.server.strip()) or os.environ.get("TUMBLE_SERVER")
         column.label(text=f"Bakes on {server or 'this machine'}", icon="URL" if server else "DESKTOP")
+
+
+class FracturePanel(bpy.types.Panel):  # type: ignore[misc]
+    bl_idname = "PHYSICS_PT_tumble_fracture"
+    bl_label = "Tumble Fracture"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "physics"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(context.object and _subject(context).rigid_body)
+
+    def draw_header(self, context: Context) -> None:
+        self.layout.prop(_subject(context).tumble_fracture, "enabled", text="")
+
+    def draw(self, context: Context) -> None:
+        settings = _subject(context).tumble_fracture
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        column = self.layout.column()
+        column.active = settings.enabled
+        for name in ("material", "pieces", "seed", "focus", "strength", "bend", "use_density", "anchored", "inside"):
+            row = column.row()
+            row.active = name != "focus" or settings.material != "BRICK"
+            row.prop(settings, name)
+
+
+def _subject(context: Context) -> Object:
+    """A piece shows the settings of the object that it was cut from, which is hidden and so cannot be clicked."""
+    obj = context.object
+    return obj if obj.rigid_body else context.scene.objects.get(obj.tumble_cut_from, obj)
 
 
 def _paragraph(context: Context, layout: Any, text: str, icon: str) -> None:

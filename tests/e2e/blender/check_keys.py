@@ -17,8 +17,8 @@ MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 def assert_plays_as_solved(*objects: Object, warnings: tuple[str, ...] = ()) -> Floats:
     with closing(Run(exported(), Options(), "reference")) as run:
         assert run.has_ended(60)
-        summary, flat = run.result()
-    solved = flat[:, [summary["ids"].index(obj.name) for obj in objects]].reshape(len(flat), -1, 4, 4).swapaxes(2, 3)
+        summary, baked = run.result()
+    solved = baked[:, [summary["ids"].index(obj.name) for obj in objects]]
     assert bake(*warnings)["checksum"] == summary["checksum"]
     played = play(*objects)
     assert np.abs(played - solved).max() < 1e-4

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from stage import assign, bake, body, constraint, empty, floor, key, last_position, play, snapshot
+from stage import assign, bake, body, constraint, empty, floor, key, last_position, play, reopen, snapshot
 from tumble_blender import properties
 from tumble_blender.api import Object, Scene, bpy
 from tumble_blender.baking import Baking
@@ -39,11 +39,6 @@ def preferences() -> Iterator[Any]:
     chosen = properties.preferences(bpy.context)
     yield chosen
     assign(chosen, program="")
-
-
-def reopen(folder: Path) -> None:
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
-    bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
 
 
 @pytest.mark.usefixtures("thrown")

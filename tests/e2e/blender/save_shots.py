@@ -10,6 +10,8 @@ sys.path[:0] = [str(HERE), str(HERE.parents[2] / "client/blender")]
 from stage import assign, body, field, floor, key, new_scene  # noqa: E402
 from tumble_blender.api import bpy  # noqa: E402
 
+bpy.ops.preferences.addon_enable(module="tumble_blender")
+
 
 def save(name: str) -> None:
     bpy.ops.wm.save_as_mainfile(filepath=str(Path(sys.argv[-1], f"{name}.blend")))
@@ -21,6 +23,10 @@ crate = body("crate")
 save("fall")
 crate.driver_add("location", 0).driver.expression = "bpy.context.scene.frame_end"
 save("driven")
+
+new_scene()
+assign(body("crate").tumble_fracture, enabled=True, pieces=8)
+save("fractured")
 
 world = new_scene().rigidbody_world
 floor()

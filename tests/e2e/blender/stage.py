@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,11 @@ def bake(*expected_warnings: str) -> Json:
     for expected in expected_warnings:
         assert expected in "\n".join(warnings)
     return summary
+
+
+def reopen(folder: Path) -> None:
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
 
 
 def exported() -> Json:

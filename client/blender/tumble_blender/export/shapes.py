@@ -53,6 +53,13 @@ class Shapes:
             raise BakeError(f'"{obj.name}" has no faces, so it cannot collide as a Mesh. Use Convex Hull.')
         return self._share(obj, "mesh", points, triangles=triangles.tolist())
 
+    def as_rendered(self, obj: Object) -> Json:
+        """Returns the mesh with all its modifiers, whatever the collision shape."""
+        points, triangles, _ = self._meshes.read(obj, "FINAL")
+        if not len(triangles):
+            raise BakeError(f'"{obj.name}" has no faces, so it cannot be fractured.')
+        return self._share(obj, "mesh", points, triangles=triangles.tolist())
+
     def _compound(self, obj: Object) -> Json:
         inverse = np.linalg.inv(world_matrix(obj))
         parts = [{"shape": self.of(part), "matrix": _affine(inverse @ world_matrix(part))} for part in self._parts[obj]]

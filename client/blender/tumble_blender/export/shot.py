@@ -7,12 +7,14 @@ import numpy as np
 
 from ..api import Context, Floats, Json, Object, Scene, bpy
 from ..keys import originals, simulation
+from ..pieces import made
 from ..problems import BakeError, Warnings
-from . import bodies, deformation, fields, joints, targets
+from . import bodies, deformation, fields, fracture, joints, masses, targets, wholes
 from .animation import Clock, Sampler, animated_paths, warn_if_animated, world_matrix
 from .meshes import Meshes, is_deforming
 from .shapes import Shapes
 from .targets import Target
+from .wholes import Whole
 
 # Tumble's substeps for each of Blender's, which also iterates within a substep. It maps one default to the other.
 _SUBSTEP_FACTOR = 2
@@ -23,17 +25,18 @@ class Shot:
     scene: Json  # Long lists of numbers may be NumPy arrays.
     clock: Clock
     targets: list[Target]
+    wholes: list[Whole]
 
-    def world_matrices(self, baked: Floats) -> dict[Target, Floats]:
-        """Returns each target's world matrices in all keyed frames, given the content of Tumble's .npy file."""
-        square = baked.reshape(len(baked), -1, 4, 4).swapaxes(2, 3)
-        return {target: np.concatenate([target.lead_in, square[:, target.body_index]]) for target in self.targets}
+    def world_matrices(self, baked: Floats, ids: list[str]) -> dict[Target, Floats]:
+        """Returns each target's world matrices in all keyed frames, given those of all bodies in the simulated ones."""
+        indices = {name: index for index, name in enumerate(ids)}
+        return {target: np.concatenate([target.lead_in, baked[:, indices[target.body_id]]]) for target in self.targets}
 
 
 def read(context: Context, warnings: Warnings) -> Shot:
     """Exports the scene as it was before any earlier bake, and leaves it unchanged."""
     scene = context.scene
-    members = _by_name(simulation.members(scene))
+    members = _by_name(set(simulation.members(scene)).difference(made.objects(scene)))
     if not (members and scene.rigidbody_world):
         raise BakeError(f'The scene "{scene.name}" has no rigid bodies. Add some with Object > Rigid Body.')
     if "rigidbody_world.enabled" in animated_paths(scene):
@@ -59,7 +62,7 @@ def _read_unbaked(context: Context, members: list[Object], clock: Clock, warning
     scene.frame_set(clock.frames.start)
 
     motions = {obj: bodies.motion_of(obj, sampler, clock, warnings) for obj in body_objects}
-    simulated = {obj: index for index, obj in enumerate(motions) if motions[obj].simulated}
+    simulated = dict.fromkeys(obj for obj in motions if motions[obj].simulated)
     if not simulated:
         raise BakeError("There is nothing to bake. At least one rigid body must be Active, Dynamic and not Animated.")
     for obj in simulated:
@@ -68,14 +71,30 @@ def _read_unbaked(context: Context, members: list[Object], clock: Clock, warning
         if (motion.released or not motion.simulated) and targets.simulated_ancestor(obj, simulated):
             warnings.add(obj, "has a simulated parent, but collides as if its parent were not simulated")
 
-    described = _describe(context, members, motions, clock, warnings)
+    cut = fracture.find(members, motions, warnings)
+    described = _describe(context, members, motions, cut, clock, warnings)
+    materials = masses.materials(scene, motions, cut)
+    weighed = {obj: body for obj, body in zip(motions, described["bodies"], strict=True) if obj in materials}
+    if effectors:  # Blender's fields are forces, and some of Tumble's are accelerations.
+        meshes = Meshes(context)
+        for obj, body in weighed.items():
+            body["mass"] = masses.estimate(obj, materials[obj], meshes)
     for obj in effectors:
         fields.add(obj, scene, sampler, clock, described, warnings)
-    return Shot(described, clock, targets.collect(scene, simulated, motions, clock))
+    for body in weighed.values():  # Tumble gives a body without a mass the density of its material.
+        del body["mass"]
+    looks = [wholes.read(context, obj, motions[obj]) for obj in cut]
+    keyed = dict.fromkeys(obj for obj in simulated if obj not in cut)
+    return Shot(described, clock, targets.collect(scene, keyed, motions, clock), looks)
 
 
 def _describe(
-    context: Context, members: list[Object], motions: dict[Object, bodies.Motion], clock: Clock, warnings: Warnings
+    context: Context,
+    members: list[Object],
+    motions: dict[Object, bodies.Motion],
+    cut: list[Object],
+    clock: Clock,
+    warnings: Warnings,
 ) -> Json:
     scene = context.scene
     world = scene.rigidbody_world
@@ -84,13 +103,18 @@ def _describe(
     center = {"center_of_mass": [0, 0, 0]} if scene.tumble.center_of_mass == "ORIGIN" else {}
     step_rate = clock.rate * world.substeps_per_frame
     constraints = _by_name(obj for obj in getattr(world.constraints, "all_objects", []) if obj.rigid_body_constraint)
+    described = []
+    for obj, motion in motions.items():
+        body = bodies.describe(obj, motion, clock, warnings) | center
+        if obj in cut:
+            described.append(fracture.describe(obj, body | {"shape": shapes.as_rendered(obj)}))
+        else:
+            described.append(body | {"shape": shapes.of(obj)})
     return {
         "settings": _settings(scene, clock),
         "joints": [joint for obj in constraints if (joint := joints.describe(obj, motions, step_rate, warnings))],
-        "bodies": [
-            bodies.describe(obj, motion, clock, warnings) | {"shape": shapes.of(obj)} | center
-            for obj, motion in motions.items()
-        ],
+        "bodies": described,
+        "glue": fracture.glue(scene, motions, cut, warnings),
         "shapes": shapes.shared,
         "forces": [],
         "fields": [],

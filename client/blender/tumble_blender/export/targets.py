@@ -17,7 +17,7 @@ from .bodies import Motion
 @dataclass(frozen=True, eq=False)
 class Target:
     obj: Object
-    body_index: int  # The body's index in Tumble's output.
+    body_id: str
     lead_in: Floats  # Its world matrices in the keyed frames before the simulation starts.
     action: Action
     rotation_mode: str
@@ -35,14 +35,14 @@ def simulated_ancestor(obj: Object, simulated: Collection[Object]) -> Object | N
     return parent if parent is None or parent in simulated else simulated_ancestor(parent, simulated)
 
 
-def collect(scene: Scene, simulated: dict[Object, int], motions: dict[Object, Motion], clock: Clock) -> list[Target]:
-    """The scene must be at the first simulated frame, and may be left at another. `simulated` has body indices."""
+def collect(scene: Scene, simulated: Collection[Object], motions: dict[Object, Motion], clock: Clock) -> list[Target]:
+    """The scene must be at the first simulated frame, and may be left at another."""
     poses = {obj: _pose(obj) for obj in simulated}
     ancestors = {obj: simulated_ancestor(obj, simulated) for obj in simulated}
     spaces = _parent_spaces(scene, {obj: ancestor for obj, ancestor in ancestors.items() if obj.parent}, clock)
     return [
-        Target(obj, index, motions[obj].lead_in, *poses[obj], ancestors[obj], spaces.get(obj))
-        for obj, index in simulated.items()
+        Target(obj, obj.name_full, motions[obj].lead_in, *poses[obj], ancestors[obj], spaces.get(obj))
+        for obj in simulated
     ]
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ..api import Action, Floats, Json, Object, Scene, bpy
+from ..api import Action, Floats, Object, Scene, bpy
+from ..pieces import made
 from ..problems import BakeError
 from . import actions, overrides, simulation
 from .overrides import Setting
@@ -24,21 +25,32 @@ def require_editable(obj: Object) -> None:
 
 def install(obj: Object, action: Action, parent_inverse: Floats | None) -> None:
     """Assigns the baked action, and stores what it replaces on the object. Any earlier bake must have been cleared."""
+    slot = _store(obj, overrides.for_baking(obj, parent_inverse))
+    assign(obj, action, slot)
+
+
+def hide(obj: Object) -> None:
+    """Hides an object whose pieces take its place, until the bake is cleared."""
+    hidden = [Setting("object", "", attribute, True) for attribute in ("hide_render", "hide_viewport")]
+    _store(obj, hidden)
+    obj.animation_data_create()  # Restoring an object creates this, and a failed bake must change nothing.
+
+
+def _store(obj: Object, settings: list[Setting]) -> int | None:
+    """Applies the settings, and stores what they replace on the object. Returns the slot of the object's action."""
     animation = obj.animation_data
-    state: Json = {
-        "had_animation_data": animation is not None,
-        "slot": getattr(animation, "action_slot_handle", None),
-        "settings": overrides.swap(obj, overrides.for_baking(obj, parent_inverse)),
-    }
+    slot: int | None = getattr(animation, "action_slot_handle", None)
+    state = {"had_animation_data": animation is not None, "slot": slot, "settings": overrides.swap(obj, settings)}
     obj.tumble_original_state = json.dumps(state)
     obj.tumble_original_action = animation.action if animation else None
-    _assign(obj, action, state["slot"])
+    return slot
 
 
 def clear(scene: Scene) -> None:
     objects = baked_objects(scene)
     for obj in objects:
         require_editable(obj)
+    made.remove(scene)
     removed = set()
     for obj in objects:
         had_animation_data = json.loads(obj.tumble_original_state)["had_animation_data"]
@@ -80,16 +92,16 @@ def _restore(obj: Object) -> tuple[Action, int | None, list[Setting]]:
     if actions.is_baked(action):
         actions.copy_edits_to_original(obj, action)
     if action is None or actions.is_baked(action):  # Keep any other action, since the user chose it after the bake.
-        _assign(obj, obj.tumble_original_action, state["slot"])
+        assign(obj, obj.tumble_original_action, state["slot"])
     return action, slot, overrides.swap(obj, [Setting(*setting) for setting in state["settings"]])
 
 
 def _reapply_bake(obj: Object, action: Action, slot: int | None, settings: list[Setting]) -> None:
     overrides.swap(obj, settings)
-    _assign(obj, action, slot)
+    assign(obj, action, slot)
 
 
-def _assign(obj: Object, action: Action, slot: int | None) -> None:
+def assign(obj: Object, action: Action, slot: int | None) -> None:
     animation = obj.animation_data_create()
     animation.action = action
     slots: Any = getattr(action, "slots", None)  # From Blender 4.4, an action only plays through a slot.

@@ -1,0 +1,1 @@
+"""Makes objects for the pieces of fractured bodies, and removes them again."""
