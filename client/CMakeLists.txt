@@ -6,7 +6,7 @@ tumble_library(tumble_verdict sdk/verdict tumble_common absl::str_format nlohman
 
 # The formats use the solver's own arithmetic and hulls, so that they give the same results on every machine.
 tumble_library(tumble_io_common io/common tumble_sdk tumble_solver_options Qhull::qhull_r)
-target_link_libraries(tumble_io_common PRIVATE absl::cleanup tumble_math tumble_geometry tumble_rigs)
+target_link_libraries(tumble_io_common PRIVATE absl::cleanup tumble_math tumble_geometry tumble_rigs tumble_scene tumble_fracture)
 tumble_library(tumble_gltf io/gltf tumble_io_common nlohmann_json::nlohmann_json)
 tumble_library(tumble_gltf_import io/gltf/import tumble_gltf)
 tumble_library(tumble_gltf_export io/gltf/export tumble_gltf)

@@ -2,6 +2,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "client/cli/commands.h"
@@ -10,8 +11,10 @@
 #include "client/cli/report.h"
 #include "client/io/gltf/scene_graph.h"
 #include "client/io/outputs.h"
+#include "client/io/pieces.h"
 #include "proto/common/try.h"
 #include "proto/convert/convert_scene.h"
+#include "solver/scene/derived.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -33,7 +36,7 @@ absl::Status ReadSource(const Flags& flags, BakeInput& input, std::vector<std::s
   const std::vector<int> nodes = input.source->NodesOf(input.scene);
   const auto missing = std::ranges::count(nodes, kNoNode);
   if (missing == 0) return absl::OkStatus();
-  const std::string first = Quote(OutputIds(input.scene)[std::ranges::find(nodes, kNoNode) - nodes.begin()]);
+  const std::string first = Quote(IdsBeforeCutting(input.scene)[std::ranges::find(nodes, kNoNode) - nodes.begin()]);
   if (missing == std::ssize(nodes)) return absl::InvalidArgumentError("has no node for any body, such as " + first);
   warnings.push_back(absl::StrCat("--source has no node for ", first,
                                   missing > 1 ? absl::StrCat(" and ", missing - 1, " more") : "",
@@ -61,10 +64,14 @@ absl::StatusOr<BakeInput> GatherBakeInput(const Client& client, const Flags& fla
   return input;
 }
 
+// Is called once the server has accepted the scene, before the first frame.
+using OnBegin = std::function<absl::Status(const BakeInfo&)>;
+
 // Passes the bake on to the output files, and shows warnings and progress.
 class ProgressReporter final : public BakeReceiver {
  public:
-  ProgressReporter(Outputs& outputs, const Flags& flags) : outputs_(outputs), bar_(flags.progress) {
+  ProgressReporter(Outputs& outputs, const Flags& flags, OnBegin on_begin)
+      : outputs_(outputs), on_begin_(std::move(on_begin)), bar_(flags.progress) {
     const std::string& server = flags.connect.server;
     bar_.ShowText(server.empty() ? "Starting" : "Waiting for " + server);
   }
@@ -73,6 +80,7 @@ class ProgressReporter final : public BakeReceiver {
     bar_.Clear();
     for (const std::string& warning : info.warnings) Warn(warning);
     total_ = info.frame_count;
+    TUMBLE_TRY(on_begin_(info));
     return outputs_.Begin(info);
   }
 
@@ -93,6 +101,7 @@ class ProgressReporter final : public BakeReceiver {
 
  private:
   Outputs& outputs_;
+  OnBegin on_begin_;
   ProgressBar bar_;
   int done_ = 0;
   int total_ = 0;
@@ -108,8 +117,8 @@ v1::StreamOptions StreamOptionsOf(const Flags& flags) {
 }
 
 absl::StatusOr<BakeOutcome> Stream(const Client& client, const Flags& flags, v1::Scene scene, Outputs& outputs,
-                                   const std::stop_token& stop) {
-  ProgressReporter reporter(outputs, flags);
+                                   OnBegin on_begin, const std::stop_token& stop) {
+  ProgressReporter reporter(outputs, flags, std::move(on_begin));
   if (flags.job.empty()) {
     v1::BakeRequest request;
     *request.mutable_scene() = std::move(scene);
@@ -130,8 +139,16 @@ absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, const Flags& flags, L
   if (outputs.NeedsShapes() || !flags.source.empty()) {
     TUMBLE_TRY_ASSIGN(input, GatherBakeInput(client, flags, loaded, stop));
   }
+  // Cutting waits for the server, which refuses too many pieces much sooner than they could be cut.
+  const auto cut = [&](const BakeInfo& info) -> absl::Status {
+    if (!outputs.NeedsShapes()) return absl::OkStatus();
+    TUMBLE_TRY(CutPieces(input, stop));
+    if (input.fractured.empty() || OutputIds(input.scene) == info.ids) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        "the bake's pieces were cut by another solver revision; use that release of tumble to write their meshes");
+  };
   TUMBLE_TRY_ASSIGN(BakeOutcome outcome,
-                    AddErrorSource(Stream(client, flags, std::move(loaded.scene), outputs, stop), flags));
+                    AddErrorSource(Stream(client, flags, std::move(loaded.scene), outputs, cut, stop), flags));
   std::vector<std::string>& warnings = outcome.info.warnings;
   warnings.insert(warnings.begin(), loaded.warnings.begin(), loaded.warnings.end());
   // These warnings are known last but listed first, because Blender's panel and the like show only the first few.
@@ -165,6 +182,7 @@ absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded
   for (const std::string& path : flags.outputs) TUMBLE_TRY(outputs.Add(path));
   if (!flags.velocities_file.empty()) TUMBLE_TRY(outputs.Add(flags.velocities_file, Content::kVelocities));
   if (!flags.impacts_file.empty()) TUMBLE_TRY(outputs.Add(flags.impacts_file, Content::kImpacts));
+  if (!flags.breaks_file.empty()) TUMBLE_TRY(outputs.Add(flags.breaks_file, Content::kBreaks));
   absl::StatusOr<BakeOutcome> outcome = WriteOutputs(outputs, flags, std::move(loaded), stop);
   if (stop.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
   TUMBLE_TRY(outcome.status());

@@ -51,6 +51,8 @@ struct Flags {
   std::vector<std::string> outputs;
   std::string velocities_file;
   std::string impacts_file;
+  std::string breaks_file;
+  bool expand = false;
   std::string source;
   std::optional<int> first_frame;
   std::optional<int> last_frame;

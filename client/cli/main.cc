@@ -146,6 +146,10 @@ void AddLoading(CLI::App& command, LoadOptions& load) {
   add("--active", "NAME", gltf.active, "Simulate these nodes");
   add("--passive", "NAME", gltf.passive, "Make these nodes obstacles, which keep their own animation");
   add("--shape", "[NAME=]WORD", gltf.shapes, "The collision shape: box, sphere, capsule, cylinder, hull or mesh");
+  add("--fracture", "NAME=PIECES", gltf.fractures, "Cut these nodes into about this many pieces, and glue them");
+  add("--material", "[NAME=]WORD", gltf.materials,
+      "What they are made of: concrete (the default), brick, glass or wood");
+  add("--anchor", "NAME", gltf.anchors, "Also glue the pieces to these nodes, where they touch");
   add("--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones and the bones below them");
   add("--damper", "[NAME=]NUMBER", gltf.dampers, "The damper of these bones and the bones below them");
   add("--radius", "[NAME=]METRES", gltf.radii, "Make these bones and the bones below them collide, with this radius");
@@ -181,7 +185,7 @@ void AddGatesAndProgress(CLI::App& command, Flags& flags) {
   add("--max-overlap", "METRES", gates.max_overlap, "The deepest overlap allowed; any pass-through exceeds it");
   add("--max-fallen", "N", gates.max_fallen, "How many bodies may fall out of the world");
   add("--max-energy-gain", "JOULES", gates.max_energy_gain, "How much energy may come from nowhere, in total");
-  add("--max-breaks", "N", gates.max_breaks, "How many joints may break");
+  add("--max-breaks", "N", gates.max_breaks, "How many joints and bonds may break");
   add("--max-joint-conflicts", "N", gates.max_joint_conflicts, "How many joints may be forced open");
   add("--max-pass-throughs", "N", gates.max_pass_throughs, "How many pairs of bodies may pass through each other");
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a script to read");
@@ -193,6 +197,7 @@ void AddOutputs(CLI::App& command, Flags& flags) {
       ->required();
   AddOption(command, "--velocities", "FILE", flags.velocities_file, "Write each body's velocities to this .npy file");
   AddOption(command, "--impacts", "FILE", flags.impacts_file, "Write each impact to this .csv file");
+  AddOption(command, "--breaks", "FILE", flags.breaks_file, "Write each broken joint and bond to this .csv file");
   AddOption(command, "--source", "FILE", flags.source, "For glTF output, add the bake to a copy of this glTF file");
   AddGatesAndProgress(command, flags);
 }
@@ -250,6 +255,7 @@ void DescribeConvert(CLI::App& command, Flags& flags) {
   AddList(command, "-o,--output", "FILE REQUIRED", flags.outputs, "A .json, .txtpb or .binpb file to write")
       ->expected(1)
       ->required();
+  command.add_flag("--expand", flags.expand, "Write the pieces of each fractured body in its place");
 }
 
 void DescribeSubmit(CLI::App& command, Flags& flags) {

@@ -11,6 +11,8 @@
 #include "client/io/common/files.h"
 #include "client/io/scene/scene_files.h"
 #include "proto/common/try.h"
+#include "proto/convert/convert_scene.h"
+#include "proto/convert/scene_message.h"
 
 namespace tumble::client {
 namespace {
@@ -34,9 +36,20 @@ ExitStatus RunForEachJob(const Flags& flags, const std::function<Text(const Clie
   return first;
 }
 
+absl::StatusOr<v1::Scene> Expanded(const v1::Scene& message) {
+  TUMBLE_TRY_ASSIGN(Scene scene, ConvertScene(message));
+  TUMBLE_TRY_ASSIGN(scene, WithPieces(std::move(scene)));
+  v1::Scene expanded = SceneMessage(scene);
+  if (message.has_solver_revision()) expanded.set_solver_revision(message.solver_revision());
+  return expanded;
+}
+
 absl::StatusOr<std::string> Convert(const Flags& flags) {
   const std::string& path = flags.outputs[0];
-  TUMBLE_TRY_ASSIGN(const LoadedScene loaded, ReadScene(flags));
+  TUMBLE_TRY_ASSIGN(LoadedScene loaded, ReadScene(flags));
+  if (flags.expand) {
+    TUMBLE_TRY_ASSIGN(loaded.scene, AddErrorSource(Expanded(loaded.scene), flags));
+  }
   TUMBLE_TRY_ASSIGN(const std::string bytes, SerializeScene(loaded.scene, path));
   TUMBLE_TRY(WriteWholeFile(path, bytes));
   return absl::StrCat("Wrote ", Count(loaded.scene.bodies_size(), "body", "bodies"), ", ",

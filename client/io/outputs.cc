@@ -26,7 +26,8 @@ constexpr std::array kFormats = {Format{".npy", MakeNpyWriter},
                                  Format{".usda", nullptr, WriteUsd},
                                  Format{".html", nullptr, WritePreview},
                                  Format{".npy", MakeVelocityNpyWriter, nullptr, Content::kVelocities},
-                                 Format{".csv", MakeImpactCsvWriter, nullptr, Content::kImpacts}};
+                                 Format{".csv", MakeImpactCsvWriter, nullptr, Content::kImpacts},
+                                 Format{".csv", nullptr, WriteBreakCsv, Content::kBreaks}};
 
 }  // namespace
 
@@ -51,7 +52,7 @@ absl::Status Outputs::Add(const std::string& path, Content content) {
       return absl::InvalidArgumentError("cannot write " + path + " twice, with different content");
     TUMBLE_TRY_ASSIGN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
     if (format.make_writer != nullptr) writers_.push_back(format.make_writer(*file));
-    if (format.write_at_end != nullptr) recording_.emplace();
+    needs_shapes_ = needs_shapes_ || (format.write_at_end != nullptr && content == Content::kMatrices);
     outputs_.push_back({std::move(file), format.write_at_end});
     return absl::OkStatus();
   }
@@ -65,7 +66,7 @@ absl::Status Outputs::Begin(const BakeInfo& info) {
 }
 
 absl::Status Outputs::Receive(const Frame& frame) {
-  if (recording_) recording_->Add(frame);
+  if (needs_shapes_) recording_.Add(frame);
   for (const auto& writer : writers_) TUMBLE_TRY(writer->Receive(frame));
   return absl::OkStatus();
 }
@@ -79,7 +80,7 @@ absl::StatusOr<std::vector<std::string>> Outputs::Finish(const BakeInput& input,
   std::vector<std::string> warnings;
   for (const Output& output : outputs_) {
     if (output.write_at_end != nullptr)
-      TUMBLE_TRY(output.write_at_end({input, *recording_, outcome, warnings}, *output.file));
+      TUMBLE_TRY(output.write_at_end({input, recording_, outcome, warnings}, *output.file));
     TUMBLE_TRY(output.file->Prepare());
   }
   return warnings;

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +18,7 @@ namespace tumble::client {
 // Returns the extensions that -o accepts, without their dots.
 std::vector<std::string> OutputFormats();
 
-enum class Content : std::uint8_t { kMatrices, kVelocities, kImpacts };
+enum class Content : std::uint8_t { kMatrices, kVelocities, kImpacts, kBreaks };
 
 // The set of files that a bake is written to. No file appears or changes until Commit().
 class Outputs final : public BakeReceiver {
@@ -28,7 +27,7 @@ class Outputs final : public BakeReceiver {
   absl::Status Add(const std::string& path, Content content = Content::kMatrices);
 
   // Whether any format includes shapes. If so, the bake is kept in memory, and Finish() needs a valid `input`.
-  bool NeedsShapes() const { return recording_.has_value(); }
+  bool NeedsShapes() const { return needs_shapes_; }
 
   absl::Status Begin(const BakeInfo& info) override;
   absl::Status Receive(const Frame& frame) override;
@@ -49,7 +48,8 @@ class Outputs final : public BakeReceiver {
   std::vector<Output> outputs_;
   std::vector<std::unique_ptr<BakeReceiver>> writers_;
   std::map<std::filesystem::path, Content> contents_;
-  std::optional<Recording> recording_;
+  bool needs_shapes_ = false;
+  Recording recording_;
 };
 
 }  // namespace tumble::client

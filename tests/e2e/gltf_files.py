@@ -14,7 +14,7 @@ CUBE_POINTS = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for 
 CUBE_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 CUBE_CORNERS = [corner for a, b, c, d in CUBE_FACES for corner in (a, b, c, a, c, d)]
 Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 
 
 def turn(axis, angle):
@@ -121,6 +121,10 @@ class Written:
         width = next(width for width, name in TYPES.items() if name == accessor["type"])
         data, offset = self.view(accessor["bufferView"]), accessor.get("byteOffset", 0)
         return np.frombuffer(data, "<f4", accessor["count"] * width, offset).reshape(-1, width)
+
+    def indices(self, index):
+        accessor = self.json["accessors"][index]
+        return np.frombuffer(self.view(accessor["bufferView"]), "<u4", accessor["count"], accessor["byteOffset"])
 
     def channels(self):
         """The times and values of the last clip, by node name and path."""

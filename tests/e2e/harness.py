@@ -178,7 +178,8 @@ class Server:
             fields["scene"] = to_message(fields["scene"])
         request = request or types.GetSymbol(method.input_type.full_name)(**fields)
         channel = channel or self.channel
-        open_call = channel.unary_stream if name in ("Bake", "StreamJob", "GetScene") else channel.unary_unary
+        streams = name in ("Bake", "StreamJob", "GetScene", "ExpandScene")
+        open_call = channel.unary_stream if streams else channel.unary_unary
         parse = types.GetSymbol(method.output_type.full_name).FromString
         call = open_call(f"/tumble.v1.BakeService/{name}", type(request).SerializeToString, parse)
         return call(request, timeout=timeout, metadata=metadata)

@@ -28,6 +28,8 @@ def test_a_bake_matches_the_command_lines(client: tumble.Client, tmp_path: Path)
     assert bake.solver_revision == expected["solver_revision"]
     summary = dataclasses.asdict(bake.summary)
     assert (len(summary["breaks"]), summary["settled"], summary["settled_frame"]) == (1, False, None)
+    for event in summary["breaks"]:
+        event |= {key: list(event[key]) for key in ("position", "normal")}  # JSON has no tuples.
     assert [list(summary[key]) for key in ("breaks", "unsettled")] == [expected["breaks"], expected["unsettled"]]
     assert [summary[key] for key in ("checksum", "steps")] == [expected["checksum"], expected["steps"]]
 

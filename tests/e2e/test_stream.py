@@ -61,7 +61,11 @@ def test_every_break_comes_once_after_its_frame_however_many_there_are(server, t
     assert 0.3 < got.breaks[-1].time < 0.32
     assert got.summary.break_count == 5000
     printed = bake(scene, tmp_path / "out.npy", "--server", server.address)["breaks"]
-    assert printed == [{"joint": e.joint, "time": e.time, "frame": e.frame, "a": e.a, "b": None} for e in got.breaks]
+    assert printed == [
+        {"joint": e.joint, "time": e.time, "frame": e.frame, "a": e.a, "b": None}
+        | {"position": list(e.position), "normal": list(e.normal), "area": 0, "force": e.force}
+        for e in got.breaks
+    ]
     assert list(got.report.breaks) == got.breaks
 
 

@@ -52,7 +52,15 @@ FAULTS = {
     "breaks": (
         on_slab(ball("lamp", [0, 0, 1]), joints=[HOOK]),
         ("--max-breaks=0", "--max-breaks=1"),
-        [{"joint": "hook", "time": pytest.approx(0.012, abs=0.005), "frame": 1002, "a": "lamp", "b": None}],
+        [
+            {"joint": "hook", "time": pytest.approx(0.012, abs=0.005), "frame": 1002, "a": "lamp", "b": None}
+            | {
+                "position": pytest.approx([0, 0, 1], abs=0.002),
+                "normal": [1, 0, 0],
+                "area": 0,
+                "force": pytest.approx(5),
+            }
+        ],
         ("broken joints", '"hook" at frame 1002'),
     ),
 }

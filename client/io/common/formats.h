@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "client/io/common/files.h"
+#include "client/io/common/fractured_body.h"
 #include "client/io/common/recording.h"
 #include "client/sdk/bake_assembler.h"
 
@@ -29,6 +30,7 @@ struct BakeInput {
   std::string title;
   Scene scene;
   std::shared_ptr<const GltfSceneGraph> source;  // The glTF file to add the bake to, or null.
+  std::vector<FracturedBody> fractured;          // In order. `scene` has their pieces in their place.
 };
 
 struct FinishedBake {
@@ -43,6 +45,9 @@ absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file);
 absl::Status WriteGlb(const FinishedBake& bake, AtomicFile& file);
 absl::Status WriteUsd(const FinishedBake& bake, AtomicFile& file);
 absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file);
+
+// It needs only the outcome.
+absl::Status WriteBreakCsv(const FinishedBake& bake, AtomicFile& file);
 
 inline absl::Status NotRecorded(const std::string& what) {
   return absl::FailedPreconditionError("the bake has no " + what + "; submit its scene with --record " + what);

@@ -107,11 +107,13 @@ class GeometryBuilder {
  public:
   GeometryBuilder(const Scene& scene, double time) : scene_(scene), time_(time) {}
 
-  SceneGeometry Run() && {
+  SceneGeometry Run(std::span<const FracturedBody> fractured) && {
+    std::vector<bool> is_piece(scene_.bodies.size());
+    for (const FracturedBody& body : fractured) std::fill_n(is_piece.begin() + body.first, body.size(), true);
     for (const Body& body : scene_.bodies) {
       geometry_.bodies.push_back({body.kind == Kind::kPassive ? Role::kPassive : Role::kActive});
       body_linear_ = Linear(body.keys.empty() ? body.matrix : body.keys[0].matrix);
-      Draw(body.shape, {});
+      if (!is_piece[geometry_.bodies.size() - 1]) Draw(body.shape, {});
     }
     for (const Rig& rig : scene_.rigs) DrawBones(rig);
     return std::move(geometry_);
@@ -227,6 +229,8 @@ std::pair<Vec3, Vec3> BoundsOf(std::span<const Vec3> points) {
   return bounds;
 }
 
-SceneGeometry BuildGeometry(const Scene& scene, double time) { return GeometryBuilder(scene, time).Run(); }
+SceneGeometry BuildGeometry(const Scene& scene, double time, std::span<const FracturedBody> fractured) {
+  return GeometryBuilder(scene, time).Run(fractured);
+}
 
 }  // namespace tumble::client

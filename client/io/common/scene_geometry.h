@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/io/common/affine.h"
+#include "client/io/common/fractured_body.h"
 #include "tumble/scene.h"
 
 namespace tumble::client {
@@ -54,7 +55,8 @@ struct SceneGeometry {
   std::vector<BodyGeometry> bodies;  // In the order of OutputIds().
 };
 
-// `scene` must be valid, and must outlive the result. A deforming mesh gets the points that it has at `time`.
-SceneGeometry BuildGeometry(const Scene& scene, double time);
+// `scene` must be valid, and must outlive the result. A deforming mesh gets the points that it has at `time`. The
+// pieces of `fractured` get no instances, since they have meshes of their own.
+SceneGeometry BuildGeometry(const Scene& scene, double time, std::span<const FracturedBody> fractured = {});
 
 }  // namespace tumble::client

@@ -150,6 +150,9 @@ void CheckSceneGraph(const Json& gltf, const Tests& is, Rules& rules) {
   rules.Apply("nodes.[]", "matrix", Numbers(16));
   rules.Apply("meshes.[].primitives!.[]", "attributes!.* indices targets.[].*", accessor);
   rules.Apply("meshes.[].primitives.[]", "mode", WholeBelow(7, "from 0 to 6"));
+  rules.Apply("meshes.[].primitives.[]", "material", IndexInto(gltf, "materials"));
+  rules.Apply("materials.[]", "name alphaMode", is.text);
+  rules.Apply("materials.[]", "pbrMetallicRoughness.baseColorFactor", Numbers(4));
   rules.Apply("skins.[]", "inverseBindMatrices", accessor);
   rules.Apply("animations.[]", "samplers!.[].input! samplers.[].output!", accessor);
   rules.Apply("animations.[]", "samplers.[].interpolation", OneOf({"LINEAR", "STEP", "CUBICSPLINE"}));

@@ -40,7 +40,7 @@ class GltfSceneGraph {
   // A unique id: the name if no other node shares it, "name#7" if one does, or "node7" if there is no usable name.
   const std::string& Id(int node) const { return nodes_[node].id; }
 
-  // Returns the node for each of OutputIds(scene), or kNoNode for a body or bone that has no node with its id.
+  // Returns the node for each body and then each bone, or kNoNode for one that has no node with its id.
   std::vector<int> NodesOf(const Scene& scene) const;
 
   // The node's transform relative to its parent: without animation, and at a time in seconds.

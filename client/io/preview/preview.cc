@@ -109,7 +109,33 @@ class PageKeys {
   std::vector<float> stretches_;
 };
 
-void AddGeometry(const SceneGeometry& geometry, std::span<const double> times, Json& page) {
+// Adds the meshes of the pieces, and their instances. Returns an entry of the page's `fractures` for each whole.
+Json AddPieceMeshes(const FinishedBake& bake, SceneGeometry& geometry, Json& meshes) {
+  Json fractures = Json::array();
+  for (const FracturedBody& whole : bake.input.fractured) {
+    const auto add = [&](const FracturedBody::Surface& surface, int piece) {
+      const RenderMesh& mesh = surface.of_piece[piece];
+      if (mesh.corners.empty()) return;
+      geometry.bodies[whole.first + piece].instances.push_back({static_cast<int>(meshes.size())});
+      meshes.push_back({{"points", Base64Of(ToFloats(mesh.points))}, {"triangles", Base64Of(mesh.corners)}});
+      if (&surface == &whole.inside) {
+        meshes.back()["inner"] = true;
+      } else if (const std::vector<float> normals = mesh.ValuesOf("NORMAL"); !normals.empty()) {
+        meshes.back()["normals"] = Base64Of(normals);
+      }
+    };
+    for (int piece = 0; piece < whole.size(); ++piece) {
+      for (const FracturedBody::Surface& surface : whole.outside) add(surface, piece);
+      add(whole.inside, piece);
+    }
+    fractures.push_back({{"first", whole.first}, {"cracked", whole.FirstCrackedFrames(bake.recording, bake.outcome)}});
+  }
+  return fractures;
+}
+
+void AddGeometry(const FinishedBake& bake, Json& page) {
+  const std::vector<double>& times = bake.recording.times();
+  SceneGeometry geometry = BuildGeometry(bake.input.scene, times[0], bake.input.fractured);
   page["meshes"] = page["kinds"] = Json::array();
   const std::vector<PageMeshKeys> keys = PackMeshKeys(geometry.meshes, times);
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -120,6 +146,7 @@ void AddGeometry(const SceneGeometry& geometry, std::span<const double> times, J
     page["meshes"].back()["keys"] = {
         {"frames", Base64Of(keys[i].frames)}, {"boxes", Base64Of(keys[i].boxes)}, {"steps", Base64Of(keys[i].steps)}};
   }
+  page["fractures"] = AddPieceMeshes(bake, geometry, page["meshes"]);
   std::vector<std::uint32_t> bodies;
   std::vector<std::uint32_t> meshes;
   std::vector<float> matrices;
@@ -160,7 +187,7 @@ Json PageMetadata(const FinishedBake& bake, Vec3 origin) {
 absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file) {
   const Vec3 origin = bake.recording.LocalOrigin();
   Json page = PageMetadata(bake, origin);
-  AddGeometry(BuildGeometry(bake.input.scene, bake.recording.times()[0]), bake.recording.times(), page);
+  AddGeometry(bake, page);
   PageKeys keys(bake);
   for (int body = 0; body < std::ssize(bake.outcome.info.ids); ++body) keys.Add(bake.recording.PathOf(body, origin));
   keys.WriteTo(page);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "client/io/common/formats.h"
+#include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
@@ -74,5 +75,23 @@ std::string CsvField(std::string text) {
 
 std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file) { return std::make_unique<CsvWriter>(file); }
 std::unique_ptr<BakeReceiver> MakeImpactCsvWriter(AtomicFile& file) { return std::make_unique<ImpactCsvWriter>(file); }
+
+absl::Status WriteBreakCsv(const FinishedBake& bake, AtomicFile& file) {
+  const BakeInfo& info = bake.outcome.info;
+  TUMBLE_TRY(file.Write("frame,time,joint,a,b,x,y,z,normal_x,normal_y,normal_z,area,force\n"));
+  for (const v1::Break& event : bake.outcome.breaks) {
+    if (event.frame() < info.first_frame || event.frame() - info.first_frame >= info.frame_count) continue;
+    std::string row = std::to_string(event.frame()) + ',';
+    AppendNumber(event.time(), row);
+    row += ',' + CsvField(event.joint()) + ',' + CsvField(event.a()) + ',' + CsvField(event.b()) + ',';
+    std::vector<double> numbers(event.position().begin(), event.position().end());
+    numbers.insert(numbers.end(), event.normal().begin(), event.normal().end());
+    numbers.insert(numbers.end(), {event.area(), event.force()});
+    if (event.position().empty()) row += ",,,,,,,";  // Solver revision 4 stored it.
+    if (!event.position().empty()) AppendNumbers(numbers, row);
+    TUMBLE_TRY(file.Write(row + '\n'));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace tumble::client

@@ -1,18 +1,15 @@
 // Writes a bake in OpenUSD's text format. See docs/reference/outputs.md.
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-
-#include <algorithm>
-#include <charconv>
-#include <unordered_set>
 
 #include "client/io/common/deformation.h"
 #include "client/io/common/formats.h"
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
 #include "client/io/common/tracks.h"
+#include "client/io/usd/usd_pieces.h"
+#include "client/io/usd/usd_text.h"
 #include "client/sdk/bake_assembler.h"
 #include "proto/common/try.h"
 
@@ -20,60 +17,6 @@ namespace tumble::client {
 namespace {
 
 constexpr double kUsdRounding = 1e-10;  // A smaller relative change of scale or shear is ignored.
-
-// Returns the shortest text that reads back as the same `Number`.
-template <class Number = double>
-std::string UsdNumber(double value) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.begin(), digits.end(), static_cast<Number>(value + 0.0)).ptr};
-}
-
-template <class Number = double>
-std::string UsdTuple(std::span<const double> numbers) {
-  return "(" + absl::StrJoin(numbers, ", ", [](std::string* out, double x) { *out += UsdNumber<Number>(x); }) + ")";
-}
-
-std::string UsdQuaternion(std::span<const double> q) { return UsdTuple(std::array{q[3], q[0], q[1], q[2]}); }
-
-// USD uses row vectors, so Tumble's columns are written as its rows.
-std::string UsdMatrix(std::span<const double> m) {
-  const auto row = [m](std::size_t i) { return UsdTuple(m.subspan(4 * i, 4)); };
-  return absl::StrCat("(", row(0), ", ", row(1), ", ", row(2), ", ", row(3), ")");
-}
-
-std::string UsdVectors(const std::vector<Vec3>& vectors) {
-  return "[" + absl::StrJoin(vectors, ", ", [](std::string* out, Vec3 v) { *out += UsdTuple<float>(ListOf(v)); }) + "]";
-}
-
-std::string UsdString(const std::string& text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += absl::ascii_iscntrl(c) ? absl::StrFormat("\\%03o", c) : std::string(1, c);
-  }
-  return quoted + '"';
-}
-
-// Returns a unique ASCII identifier for each id, since every USD release accepts those. An id that is already one is
-// kept.
-std::vector<std::string> PrimNames(const std::vector<std::string>& ids) {
-  std::vector<std::string> names = ids;
-  for (std::string& name : names) {
-    std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
-    if (absl::ascii_isdigit(name[0])) name.insert(0, "_");
-  }
-  std::unordered_set<std::string> taken(ids.begin(), ids.end());
-  for (std::size_t body = 0; body < ids.size(); ++body) {
-    if (names[body] == ids[body]) continue;
-    while (!taken.insert(names[body]).second) absl::StrAppend(&names[body], "_", body);
-  }
-  return names;
-}
-
-std::string UsdExtent(std::span<const Vec3> points) {
-  const auto [low, high] = BoundsOf(points);
-  return UsdVectors({low, high});
-}
 
 // Writes a frame at a time, because the samples of a character take tens of megabytes.
 absl::Status WriteDeformation(const FinishedBake& bake, const DisplayMesh& mesh, AtomicFile& file) {
@@ -193,16 +136,19 @@ class "Shapes"
                                         settings.up_axis == UpAxis::kY ? "Y" : "Z", UsdNumber(settings.fps),
                                         UsdNumber(settings.fps), info.first_frame,
                                         info.first_frame + (info.frame_count - 1))));
-  const SceneGeometry geometry = BuildGeometry(bake.input.scene, bake.recording.times()[0]);
+  const SceneGeometry geometry = BuildGeometry(bake.input.scene, bake.recording.times()[0], bake.input.fractured);
   for (std::size_t i = 0; i < geometry.meshes.size(); ++i) TUMBLE_TRY(WriteUsdMesh(bake, geometry.meshes[i], i, file));
   TUMBLE_TRY(file.Write("}\n\ndef Xform \"Bake\" (kind = \"component\")\n{\n"));
   const std::vector<std::string> names = PrimNames(info.ids);
+  const UsdPieces pieces(bake, names);
+  TUMBLE_TRY(file.Write(pieces.Materials()));
   for (int body = 0; body < std::ssize(names); ++body) {
     const std::string id = UsdString(info.ids[body]);
-    TUMBLE_TRY(file.Write(absl::StrCat(
-        "    def Xform \"", names[body], "\"", names[body] == info.ids[body] ? "" : " (displayName = " + id + ")",
-        "\n    {\n        custom uniform string tumble:id = ", id, "\n",
-        UsdMotion(bake.recording.PathOf(body), info.first_frame), UsdInstances(geometry.bodies[body]), "    }\n")));
+    TUMBLE_TRY(file.Write(absl::StrCat("    def Xform \"", names[body], "\"",
+                                       names[body] == info.ids[body] ? "" : " (displayName = " + id + ")",
+                                       "\n    {\n        custom uniform string tumble:id = ", id, "\n",
+                                       UsdMotion(bake.recording.PathOf(body), info.first_frame),
+                                       UsdInstances(geometry.bodies[body]), pieces.MeshesOf(body), "    }\n")));
   }
   return file.Write("}\n");
 }

@@ -39,11 +39,17 @@ OrderedJson EntryJson(const v1::EnergyGain& gain) {
 }
 
 OrderedJson EntryJson(const v1::Break& event) {
-  return {{"joint", event.joint()},
-          {"time", event.time()},
-          {"frame", event.frame()},
-          {"a", event.a()},
-          {"b", SecondBodyJson(event)}};
+  OrderedJson json = {{"joint", event.joint()},
+                      {"time", event.time()},
+                      {"frame", event.frame()},
+                      {"a", event.a()},
+                      {"b", SecondBodyJson(event)}};
+  if (event.position().empty()) return json;  // Solver revision 4 stored it.
+  json["position"] = std::vector(event.position().begin(), event.position().end());
+  json["normal"] = std::vector(event.normal().begin(), event.normal().end());
+  json["area"] = event.area();
+  json["force"] = event.force();
+  return json;
 }
 
 OrderedJson EntryJson(const v1::JointConflict& conflict) {

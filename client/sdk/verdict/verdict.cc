@@ -24,9 +24,9 @@ std::string ListFirstFew(const List& list, const Describe& describe) {
   constexpr int kMaxListed = 3;
   if (list.empty()) return "none";
   std::string text;
-  for (int i = 0; i < std::min(list.size(), kMaxListed); ++i)
-    absl::StrAppend(&text, i == 0 ? "" : ", ", describe(list[i]));
-  if (list.size() > kMaxListed) absl::StrAppend(&text, " and ", list.size() - kMaxListed, " more");
+  const int count = static_cast<int>(list.size());
+  for (int i = 0; i < std::min(count, kMaxListed); ++i) absl::StrAppend(&text, i == 0 ? "" : ", ", describe(list[i]));
+  if (count > kMaxListed) absl::StrAppend(&text, " and ", count - kMaxListed, " more");
   return text;
 }
 
@@ -79,9 +79,21 @@ std::string DescribeEnergyGains(const v1::Report& report) {
 }
 
 std::string DescribeBreaks(const v1::Report& report) {
-  return ListFirstFew(report.breaks(), [](const v1::Break& event) {
-    return absl::StrCat(Quote(event.joint()), " at frame ", event.frame());
-  });
+  std::vector<const v1::Break*> joints;
+  for (const v1::Break& event : report.breaks()) {
+    if (!event.joint().empty()) joints.push_back(&event);
+  }
+  return ListFirstFew(
+      joints, [](const v1::Break* event) { return absl::StrCat(Quote(event->joint()), " at frame ", event->frame()); });
+}
+
+// Empty if none broke.
+std::string DescribeBrokenBonds(const v1::Report& report) {
+  const auto is_bond = [](const v1::Break& event) { return event.joint().empty(); };
+  const auto first = std::ranges::find_if(report.breaks(), is_bond);
+  if (first == report.breaks().end()) return "";
+  return absl::StrCat(std::ranges::count_if(report.breaks(), is_bond), ", first between ", Quote(first->a()), " and ",
+                      SecondBodyOrGround(*first), " at frame ", first->frame());
 }
 
 // Leaves out a gap or an angle that is too small to see, but never both. So do the Python package and the preview.
@@ -120,10 +132,11 @@ std::string DescribeFindings(const v1::Report& report) {
   const std::string conflicts =
       report.joint_conflicts().empty() ? "" : line("joints forced open", DescribeJointConflicts(report));
   const std::string passes = report.pass_throughs().empty() ? "" : line("passed through", DescribePassThroughs(report));
+  const std::string bonds = DescribeBrokenBonds(report);
   return line("still moving", DescribeMoving(report)) + line("deepest overlap", DescribeOverlap(report)) +
          line("fell out of the world", DescribeFallen(report)) +
          line("energy from nowhere", DescribeEnergyGains(report)) + line("broken joints", DescribeBreaks(report)) +
-         conflicts + passes;
+         (bonds.empty() ? "" : line("broken bonds", bonds)) + conflicts + passes;
 }
 
 std::vector<std::string> ReportWarnings(const v1::Report& report) {
@@ -175,7 +188,9 @@ std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::
   check("--max-fallen", gates.max_fallen, report->fallen_size(), "fell out of the world: " + DescribeFallen(*report));
   check("--max-energy-gain", gates.max_energy_gain, TotalEnergyGain(*report),
         "energy from nowhere: " + DescribeEnergyGains(*report));
-  check("--max-breaks", gates.max_breaks, report->breaks_size(), "broken joints: " + DescribeBreaks(*report));
+  const std::string bonds = DescribeBrokenBonds(*report);
+  check("--max-breaks", gates.max_breaks, report->breaks_size(),
+        "broken joints: " + DescribeBreaks(*report) + (bonds.empty() ? "" : "; broken bonds: " + bonds));
   check("--max-joint-conflicts", gates.max_joint_conflicts, report->joint_conflicts_size(),
         "joints forced open: " + DescribeJointConflicts(*report));
   check("--max-pass-throughs", gates.max_pass_throughs, report->pass_throughs_size(),

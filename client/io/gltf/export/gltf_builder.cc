@@ -90,7 +90,8 @@ void GltfBuilder::WriteViews() {
   for (const auto& [use, bytes] : std::exchange(data, {})) {
     Json& view = json["bufferViews"][views[use]];
     view.update({{"byteOffset", buffers[0].size()}, {"byteLength", bytes.size()}});
-    if (use == Use::kVertices) view.update({{"target", kArrayBuffer}, {"byteStride", 3 * sizeof(float)}});
+    const int width = use == Use::kVertexPairs ? 2 : use == Use::kVertices ? 3 : use == Use::kVertexQuads ? 4 : 0;
+    if (width > 0) view.update({{"target", kArrayBuffer}, {"byteStride", width * sizeof(float)}});
     if (use == Use::kIndices) view["target"] = kElementArrayBuffer;
     buffers[0].append(bytes);
   }
@@ -124,6 +125,11 @@ void BakedClip::PlayMorphTargets(int node, const std::vector<int>& frames) {
   AddChannel(node, "weights", weights_at, frames);
 }
 
+void BakedClip::Reveal(int node, int frame) {
+  AddChannel(node, "scale", [frame](int at) { return std::vector<double>(3, at < frame ? 0 : 1); }, {frame - 1, frame});
+  clip_["samplers"].back()["interpolation"] = "STEP";
+}
+
 void BakedClip::AddChannel(int node, const char* path, const std::function<std::vector<double>(int)>& value_at,
                            std::vector<int> frames) {
   // The first channel gets keys at both ends of the bake, so that the clip has the full length.
@@ -153,6 +159,21 @@ void BakedClip::AddSampledChannel(Json channel, const Json& sampler) {
 
 void BakedClip::Finish() {
   if (clip_.contains("channels")) file_.Add("animations", std::move(clip_));
+}
+
+int FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::vector<Affine> path) {
+  const auto follow = [&](int follower, std::span<const Affine> own) {
+    const std::vector<Trs> keys = ToTrsPath(own);
+    SetRest(keys[0], file.json["nodes"][follower]);
+    clip.Animate(follower, keys, keys[0]);
+  };
+  if (HasShear(path, kMinGltfShear)) {
+    follow(node, FactorOutShear(path));
+    node = file.Add("nodes",
+                    {{"name", file.json["nodes"][node]["name"].get<std::string>() + " shear"}, {"children", {node}}});
+  }
+  follow(node, path);
+  return node;
 }
 
 absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file) {

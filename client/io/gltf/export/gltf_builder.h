@@ -17,7 +17,7 @@ namespace tumble::client {
 
 // A glTF file that is being written. New binary data goes at the end of its first buffer.
 struct GltfBuilder {
-  enum class Use : std::uint8_t { kKeys, kVertices, kIndices };
+  enum class Use : std::uint8_t { kKeys, kVertices, kIndices, kVertexPairs, kVertexQuads };
 
   Json json;
   std::vector<std::string> buffers = {""};
@@ -52,6 +52,9 @@ class BakedClip {
   // on, and blends from each to the next.
   void PlayMorphTargets(int node, const std::vector<int>& frames);
 
+  // Adds a channel that takes a node from a scale of 0 to 1 at a frame after the first.
+  void Reveal(int node, int frame);
+
   // Adds a channel with its sampler. They may come from another animation.
   void AddSampledChannel(Json channel, const Json& sampler);
 
@@ -67,6 +70,9 @@ class BakedClip {
   std::map<std::vector<int>, int> inputs_;  // The accessor of key times for each list of frames.
   Json clip_ = {{"name", "Tumble"}, {"extras", {{kBakedMark, true}}}};
 };
+
+// Makes a node follow a path. Returns that node, or the parent that it has been given because the path has shear.
+int FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::vector<Affine> path);
 
 inline constexpr double kMinGltfShear = 1e-6;  // Less shear is just the rounding of 32-bit matrices.
 

@@ -9,6 +9,7 @@
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
 #include "client/io/gltf/export/gltf_builder.h"
+#include "client/io/gltf/export/gltf_pieces.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -112,12 +113,6 @@ void AddMeshes(const FinishedBake& bake, const SceneGeometry& geometry, int body
   if (!rigid.instances.empty()) file.json["nodes"][body]["mesh"] = cache.MeshOf(rigid);
 }
 
-void FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::span<const Affine> path) {
-  const std::vector<Trs> keys = ToTrsPath(path);
-  SetRest(keys[0], file.json["nodes"][node]);
-  clip.Animate(node, keys, keys[0]);
-}
-
 // Puts the nodes under a root node if one is needed: to turn a Z-up scene to Y-up, or to hold the offset of a scene
 // that is far from the origin. A node's own translation has 64 bits, while keys have only 32.
 Json UnderRoot(GltfBuilder& file, Json nodes, UpAxis up_axis, Vec3 origin) {
@@ -133,7 +128,7 @@ Json UnderRoot(GltfBuilder& file, Json nodes, UpAxis up_axis, Vec3 origin) {
 GltfBuilder GltfOfShapes(const FinishedBake& bake) {
   const Scene& scene = bake.input.scene;
   const std::vector<std::string> ids = OutputIds(scene);
-  const SceneGeometry geometry = BuildGeometry(scene, bake.recording.times()[0]);
+  const SceneGeometry geometry = BuildGeometry(scene, bake.recording.times()[0], bake.input.fractured);
   GltfBuilder file;
   file.json["asset"] = {{"version", "2.0"}, {"generator", "Tumble"}};
   MeshCache cache(file, geometry.meshes);
@@ -143,18 +138,12 @@ GltfBuilder GltfOfShapes(const FinishedBake& bake) {
   for (double& time : times) time -= bake.recording.times()[0];
   BakedClip clip(file, std::move(times));
   for (int body = 0; body < std::ssize(ids); ++body) AddMeshes(bake, geometry, body, cache, file, clip);
+  GltfPieces pieces(bake, file, clip);
+  for (const FracturedBody& body : bake.input.fractured) pieces.AddMeshes(body, body.first);
   const Vec3 origin = bake.recording.LocalOrigin();
   Json roots;
-  for (int body = 0; body < std::ssize(ids); ++body) {
-    std::vector<Affine> path = bake.recording.PathOf(body, origin);
-    int root = body;
-    if (HasShear(path, kMinGltfShear)) {
-      FollowPath(file, clip, body, FactorOutShear(path));
-      root = file.Add("nodes", {{"name", ids[body] + " shear"}, {"children", {body}}});
-    }
-    FollowPath(file, clip, root, path);
-    roots.push_back(root);
-  }
+  for (int body = 0; body < std::ssize(ids); ++body)
+    roots.push_back(FollowPath(file, clip, body, bake.recording.PathOf(body, origin)));
   clip.Finish();
 
   Json gltf_scene = {{"name", bake.input.title}};

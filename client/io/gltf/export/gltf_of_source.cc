@@ -6,6 +6,7 @@
 
 #include "client/io/common/recording.h"
 #include "client/io/gltf/export/gltf_builder.h"
+#include "client/io/gltf/export/gltf_pieces.h"
 #include "client/io/gltf/scene_graph.h"
 #include "tumble/text.h"
 
@@ -49,7 +50,11 @@ void DropEarlierBakes(Json& gltf) {
 class BakeAnimator {
  public:
   BakeAnimator(const FinishedBake& bake, GltfBuilder& file)
-      : graph_(*bake.input.source), recording_(bake.recording), file_(file), clip_(file, recording_.times()) {
+      : bake_(bake),
+        graph_(*bake.input.source),
+        recording_(bake.recording),
+        file_(file),
+        clip_(file, recording_.times()) {
     const std::vector<int> nodes = graph_.NodesOf(bake.input.scene);
     for (int body = 0; body < std::ssize(nodes); ++body) {
       if (nodes[body] != kNoNode) body_of_.emplace(nodes[body], body);
@@ -58,6 +63,8 @@ class BakeAnimator {
 
   void Run() {
     for (const auto& [node, body] : body_of_) AnimateNode(node, body);
+    GltfPieces pieces(bake_, file_, clip_);
+    for (const FracturedBody& body : bake_.input.fractured) AddPieces(body, pieces);
     KeepOtherChannels();
     clip_.Finish();
   }
@@ -93,6 +100,23 @@ class BakeAnimator {
     clip_.Animate(InsertAbove(node), ToTrsPath(path), {});
   }
 
+  // The pieces are new roots of the scene. The nodes that they replace stay, but without their meshes.
+  void AddPieces(const FracturedBody& body, GltfPieces& pieces) {
+    for (const int node : body.nodes) {
+      for (const char* member : {"mesh", "skin", "weights"}) file_.json["nodes"][node].erase(member);
+      emptied_.insert(node);
+    }
+    const int first = static_cast<int>(file_.json["nodes"].size());
+    for (int piece = 0; piece < body.size(); ++piece)
+      file_.Add("nodes", {{"name", bake_.input.scene.bodies[body.first + piece].id}});
+    pieces.AddMeshes(body, first);
+    for (int piece = 0; piece < body.size(); ++piece) {
+      const int root = FollowPath(file_, clip_, first + piece, recording_.PathOf(body.first + piece));
+      if (!Member(file_.json, "scenes").empty())
+        file_.json["scenes"][file_.json.value("scene", 0)]["nodes"].push_back(root);
+    }
+  }
+
   // Inserts a parent node. A single glTF node cannot hold shear, but two nested ones can.
   int InsertAbove(int node) {
     const int added = file_.Add("nodes", {{"name", graph_.Id(node) + " shear"}, {"children", {node}}});
@@ -111,19 +135,21 @@ class BakeAnimator {
       const Json& animation = graph_.document().At("animations", index);
       for (const Json& channel : animation["channels"]) {
         const Json& target = channel["target"];
-        if (replaced_.contains(target.value("node", kNoNode)) && target["path"] != "weights") continue;
+        if ((target["path"] == "weights" ? emptied_ : replaced_).contains(target.value("node", kNoNode))) continue;
         const int sampler = channel["sampler"];
         if (targets.insert(target.dump()).second) clip_.AddSampledChannel(channel, animation["samplers"][sampler]);
       }
     }
   }
 
+  const FinishedBake& bake_;
   const GltfSceneGraph& graph_;
   const Recording& recording_;
   GltfBuilder& file_;
   BakedClip clip_;
   std::map<int, int> body_of_;  // By node.
   std::set<int> replaced_;      // The nodes whose motion comes from the bake.
+  std::set<int> emptied_;       // The nodes whose meshes have been cut into pieces.
 };
 
 }  // namespace

@@ -41,6 +41,7 @@ struct ImportContext {
   std::map<int, v1::Body> bodies;                    // By node. They are added to `scene` last.
   std::map<std::string, bool> has_volume;            // By name, for each of the scene's shapes.
   std::map<std::string, std::vector<int>> warnings;  // Each warning, with the nodes that it applies to.
+  std::map<int, int> fractures;                      // The number of pieces, by node.
   std::size_t key_points = 0;                        // The points in all mesh keys so far.
 
   const Json& PhysicsOf(int node) const { return Extension(graph.NodeJson(node), kPhysicsExtension); }
@@ -74,8 +75,11 @@ void Isolate(const std::string& body_id, BodyOrPart& owner) {
 }
 
 // The steps of an import, in order.
+absl::StatusOr<std::map<int, int>> ReadFractures(const ImportContext& context);
 absl::Status AddPhysicsBodies(ImportContext& context);
 absl::Status AddPickedBodies(ImportContext& context);
+absl::Status AddFractures(ImportContext& context);
+absl::Status AddGlue(ImportContext& context);
 void AddJoints(ImportContext& context);
 absl::Status AddRigs(ImportContext& context);
 

@@ -44,8 +44,11 @@ absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const GltfOpti
                                      const v1::Settings& settings, std::vector<std::string>& warnings) {
   ImportContext context = {graph, options};
   *context.scene.mutable_settings() = SettingsFor(graph, settings);
+  TUMBLE_TRY_ASSIGN(context.fractures, ReadFractures(context));
   TUMBLE_TRY(AddPhysicsBodies(context));
   TUMBLE_TRY(AddPickedBodies(context));
+  TUMBLE_TRY(AddFractures(context));
+  TUMBLE_TRY(AddGlue(context));
   AddJoints(context);
   TUMBLE_TRY(AddRigs(context));
   for (const auto& [text, nodes] : context.warnings) {

@@ -24,6 +24,13 @@ absl::StatusOr<MeshFit> ReadFit(const std::string& word) {
   return absl::InvalidArgumentError("--shape: " + Quote(word) + " is not box, sphere, capsule, cylinder, hull or mesh");
 }
 
+// A --shape without a name applies only to active bodies that stay whole. The others need their true surface.
+MeshFit ChooseFit(const Choices& shapes, int node, bool is_active_and_whole) {
+  if (shapes.contains(node)) return *ReadFit(shapes.at(node).value);
+  if (!is_active_and_whole) return MeshFit::kMesh;
+  return shapes.contains(kNoNode) ? *ReadFit(shapes.at(kNoNode).value) : MeshFit::kHull;
+}
+
 // When only one of the two flags is given, the meshes that it does not name get the other kind. As exceptions, an
 // animated mesh is passive, and a skinned mesh is left out.
 void PickTheRest(ImportContext& context, Choices& kinds) {
@@ -38,7 +45,9 @@ void PickTheRest(ImportContext& context, Choices& kinds) {
       continue;
     }
     const bool animated = graph.MovesUntil(node) > 0 || graph.MorphsUntil(node) > 0;
-    kinds[node].value = context.options.active.empty() && !animated ? kPickedActive : kPickedPassive;
+    kinds[node].value = context.options.active.empty() && !context.options.passive.empty() && !animated
+                            ? kPickedActive
+                            : kPickedPassive;
   }
 }
 
@@ -70,6 +79,9 @@ absl::Status AddPickedBodies(ImportContext& context) {
   for (const std::string& name : options.passive) TUMBLE_TRY(names.Choose("--passive", name, kPickedPassive, kinds));
   TUMBLE_TRY_ASSIGN(Choices shapes, names.Read("--shape", options.shapes));
   for (const auto& [node, shape] : shapes) TUMBLE_TRY(ReadFit(shape.value).status());
+  for (const auto& fracture : context.fractures) {
+    if (!context.bodies.contains(fracture.first)) kinds.try_emplace(fracture.first, Choice{kPickedActive});
+  }
   if (kinds.empty()) {
     return shapes.empty() ? absl::OkStatus() : absl::InvalidArgumentError("--shape needs --active or --passive");
   }
@@ -86,10 +98,8 @@ absl::Status AddPickedBodies(ImportContext& context) {
         context.graph, node, [&](int below) { return kinds.contains(below) || with_physics.contains(below); });
     if (meshes.empty()) continue;
     const bool active = kind.value == kPickedActive;
-    const auto shape = shapes.contains(node) || !active ? shapes.find(node) : shapes.find(kNoNode);
-    const MeshFit default_fit = active ? MeshFit::kHull : MeshFit::kMesh;
     TUMBLE_TRY(
-        AddPicked(context, node, meshes, active, shape == shapes.end() ? default_fit : *ReadFit(shape->second.value)));
+        AddPicked(context, node, meshes, active, ChooseFit(shapes, node, active && !context.fractures.contains(node))));
   }
   if (!context.bodies.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError("none of the nodes that --active and --passive name has a mesh");

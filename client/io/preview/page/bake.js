@@ -7,7 +7,9 @@
 //   report        the Report of report.proto, which covers the whole bake; null if the bake is unfinished
 //   bakeFirstFrame  the frame number of the report's first kinetic energy
 //   ids, kinds    one entry per body; a kind is "active", "passive" or "bone"
-//   meshes        a list of {points*, triangles*, smooth}. One that deforms also has keys: {frames*, boxes*, steps*}
+//   meshes        a list of {points*, triangles*, smooth}. One that deforms also has keys: {frames*, boxes*, steps*}.
+//                 One of a fractured body may have normals*, and is `inner` if it holds the faces of its cracks
+//   fractures     a list of {first, cracked}: a range of bodies that were one, and the frame of each one's first crack
 //   pieces        {bodies*, meshes*, matrices*}: each piece is one child shape of a body, which is drawn as a mesh
 //                 and placed in the body's space by a column-major 3x4 matrix
 //   poses         a Track of {positions*, rotations* (xyzw), moving*}
@@ -78,13 +80,18 @@ export class Bake {
     Object.assign(this, json);
     this.bodyCount = json.ids.length;
     this.lastFrame = json.frameCount - 1;
-    this.meshes = json.meshes.map(({ points, triangles, smooth, keys }) => ({
+    this.meshes = json.meshes.map(({ points, triangles, smooth, keys, normals, inner }) => ({
       points: decode(Float32Array, points),
       triangles: decode(Uint32Array, triangles),
       smooth,
+      inner,
+      normals: normals && decode(Float32Array, normals),
       deformation: keys ? readDeformation(keys) : null,
     }));
     this.pieces = readPieces(json.pieces);
+    this.fractureOf = new Array(this.bodyCount);
+    for (const fracture of json.fractures)
+      this.fractureOf.fill(fracture, fracture.first, fracture.first + fracture.cracked.length);
     for (const { body, mesh, matrix } of this.pieces) {
       const { deformation } = this.meshes[mesh];
       if (deformation) this.#deformingPieces.set(body, [...this.deformingPieces(body), { deformation, matrix }]);

@@ -9,8 +9,8 @@ function toGeometry(geometry, { points, normals, triangles }) {
 }
 
 /** A mesh that is not smooth gets zero normals, which make the shader draw flat faces. */
-function withNormals({ points, triangles, smooth, deformation }) {
-  const mesh = { points, triangles, deformation, normals: new Float32Array(points.length) };
+function withNormals({ points, triangles, smooth, deformation, normals }) {
+  const mesh = { points, triangles, deformation, normals: normals ?? new Float32Array(points.length) };
   if (smooth) toGeometry(new THREE.BufferGeometry(), mesh).computeVertexNormals();
   return mesh;
 }

@@ -62,7 +62,16 @@ const FINDING_KINDS = [
     title: "Broken joints",
     tint: makeTint("Broken joint", "#2fd6b0"),
     key: "breaks",
+    includes: ({ joint }) => joint,
     describe: ({ joint, a, b }) => [`${joint}: ${a} from ${b ?? "the world"}`, ""],
+  },
+  {
+    name: "bonds",
+    title: "Broken bonds",
+    key: "breaks",
+    includes: ({ joint }) => !joint,
+    describe: ({ a, b }) => [`${a} from ${b ?? "the ground"}`, ""],
+    isMinor: () => true, // Glue is meant to break.
   },
   {
     name: "moving",
@@ -83,12 +92,15 @@ export class Findings {
     const bodiesOf = ({ body, a, b }) =>
       [body, a, b].map((id) => bodyOfId.get(id)).filter((each) => each !== undefined && !bake.isPassive(each));
     const read = (kind) =>
-      [bake.report?.[kind.key] ?? []].flat().map((entry) => ({
-        kind,
-        entry,
-        frame: entry.frame - bake.firstFrame,
-        bodies: bodiesOf(entry),
-      }));
+      [bake.report?.[kind.key] ?? []]
+        .flat()
+        .filter(kind.includes ?? (() => true))
+        .map((entry) => ({
+          kind,
+          entry,
+          frame: entry.frame - bake.firstFrame,
+          bodies: bodiesOf(entry),
+        }));
 
     const toGroup = (kind, all) => ({ kind, all, marked: all.filter(({ entry }) => !kind.isMinor?.(entry)) });
 

@@ -2,6 +2,8 @@ import { tintOf } from "./tints.js";
 
 const PIECES_PER_ROW = 512;
 const WALL_SIZE = 0.4; // In render space, where the action measures 2 across.
+const INNER_COLOR = new THREE.Color(0.9, 0.87, 0.8); // The faces of cracks are mixed with this, in linear RGB.
+const INNER_SHARE = 0.5;
 
 /** For vertex shaders. `piece` is an attribute of each vertex or instance. A ghost is a see-through piece. */
 export const PIECE_GLSL = `
@@ -52,16 +54,20 @@ export class PieceTable {
     const bake = this.#bake;
     const texels = this.texture.image.data;
     const placed = new THREE.Matrix4();
-    bake.pieces.forEach(({ body, matrix }, piece) => {
+    const color = new THREE.Color();
+    bake.pieces.forEach(({ body, mesh, matrix }, piece) => {
       const at = 16 * piece;
       const isGhost = seeThrough && bake.isPassive(body) && body !== selected;
       bake.matrixAt(body, frame, placed).premultiply(this.#space.fromBake).multiply(matrix);
+      const fracture = bake.fractureOf[body];
+      const { inner } = bake.meshes[mesh];
+      if (inner && frame < fracture.cracked[body - fracture.first]) placed.multiplyScalar(0);
       placed.transpose().toArray(texels, at);
-      const { color } = tintOf(bake, body, state);
-      const shade = 1 - 0.3 * ((body * 0.618034) % 1); // Varies, so that flush neighbours can be told apart.
-      texels[at + 12] = color.r * shade;
-      texels[at + 13] = color.g * shade;
-      texels[at + 14] = color.b * shade;
+      // It varies, so that flush neighbours can be told apart. The pieces of one body must look whole.
+      const shade = 1 - 0.3 * (((fracture?.first ?? body) * 0.618034) % 1);
+      color.copy(tintOf(bake, body, state).color).multiplyScalar(shade);
+      if (inner) color.lerp(INNER_COLOR, INNER_SHARE);
+      color.toArray(texels, at + 12);
       texels[at + 15] = isGhost ? -this.#ghostOpacities[body] : body;
     });
     this.texture.needsUpdate = true;

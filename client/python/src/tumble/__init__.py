@@ -54,7 +54,9 @@ from tumble.v1.scene_types import Compound as Compound
 from tumble.v1.scene_types import Cylinder as Cylinder
 from tumble.v1.scene_types import Field as Field
 from tumble.v1.scene_types import Force as Force
+from tumble.v1.scene_types import Fracture as Fracture
 from tumble.v1.scene_types import Freeze as Freeze
+from tumble.v1.scene_types import Glue as Glue
 from tumble.v1.scene_types import Ground as Ground
 from tumble.v1.scene_types import Hull as Hull
 from tumble.v1.scene_types import Impulse as Impulse
@@ -76,6 +78,7 @@ from tumble.v1.scene_types import Settle as Settle
 from tumble.v1.scene_types import Shape as Shape
 from tumble.v1.scene_types import Sphere as Sphere
 from tumble.v1.scene_types import Spring as Spring
+from tumble.v1.scene_types import Weaken as Weaken
 from tumble.v1.scene_types import Wind as Wind
 
 __version__ = "1.0.0"

@@ -182,12 +182,14 @@ class Client:
 
     def scene(self, job: Job | str) -> Scene:
         """Returns the scene that was submitted for a job."""
-        with self._connection.open_stream("GetScene", _job_request(wire.GetSceneRequest(), job)) as call:
-            try:
-                serialised = b"".join(wire.GetSceneResponse.FromString(part).data for part in call)
-            except grpc.RpcError as failure:
-                raise self._connection.to_error(failure) from None
-        return decode(scene_pb2.Scene.FromString(serialised))
+        return self._read_scene("GetScene", _job_request(wire.GetSceneRequest(), job), wire.GetSceneResponse)
+
+    def expand(self, scene: SceneLike) -> Scene:
+        """Returns a plain scene with the same bake, in which each fractured body is replaced by its pieces."""
+        request = wire.ExpandSceneRequest()
+        request.scene.CopyFrom(to_message(scene))
+        with errors_with_line_number(scene):
+            return self._read_scene("ExpandScene", request, wire.ExpandSceneResponse)
 
     def info(self) -> ServerInfo:
         """Returns the server's version, load and limits."""
@@ -207,6 +209,16 @@ class Client:
     def _bake_events(self, request: wire.BakeRequest, scene: SceneLike) -> Events:
         with errors_with_line_number(scene):
             yield from read_events(self._connection, request)
+
+    def _read_scene(
+        self, method: str, request: AnyMessage, part_type: type[wire.GetSceneResponse] | type[wire.ExpandSceneResponse]
+    ) -> Scene:
+        with self._connection.open_stream(method, request) as call:
+            try:
+                serialised = b"".join(part_type.FromString(part).data for part in call)
+            except grpc.RpcError as failure:
+                raise self._connection.to_error(failure) from None
+        return decode(scene_pb2.Scene.FromString(serialised))
 
     def _call_on_job(self, method: str, request: AnyMessage, job: Job | str, timeout: float | None = None) -> Job:
         return to_record(Job, self._connection.call(method, _job_request(request, job), job_pb2.Job, timeout))

@@ -58,9 +58,10 @@ class EnergyGain:
 
 @dataclass(frozen=True, slots=True)
 class Break:
-    """The joint between `a` and `b` broke at `time`, in seconds. If `b` is None, it is the world.
+    """The joint or bond between `a` and `b` broke at `time`, in seconds. If `b` is None, it is the world.
 
-    `frame` is the first frame at or after that time.
+    `joint` is empty for a bond. `frame` is the first frame at or after that time. `position` and `normal` are in world
+    space, `area` is in m², and `force` is in newtons. A bake of solver revision 4 does not have those four.
     """
 
     joint: str
@@ -68,6 +69,10 @@ class Break:
     frame: int
     a: str
     b: str | None
+    position: tuple[float, ...] = field(default=(), compare=False)
+    normal: tuple[float, ...] = field(default=(), compare=False)
+    area: float = field(default=0, compare=False)
+    force: float = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +125,8 @@ class Report:
 
 
 def to_break(sent: report_pb2.Break) -> Break:
-    return Break(sent.joint, sent.time, sent.frame, sent.a, _body_b(sent))
+    place = (tuple(sent.position), tuple(sent.normal), sent.area, sent.force)
+    return Break(sent.joint, sent.time, sent.frame, sent.a, _body_b(sent), *place)
 
 
 def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report:

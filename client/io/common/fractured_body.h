@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/io/common/recording.h"
+#include "client/io/common/render_mesh.h"
+#include "client/sdk/bake_assembler.h"
+
+namespace tumble::client {
+
+// A material, for the outputs that have them.
+struct Look {
+  std::string name;
+  Vector color;  // Linear RGB.
+  bool is_see_through = false;
+  std::optional<int> in_source;  // Its index among the materials of the glTF source.
+};
+
+// What a fractured body's pieces look like.
+struct FracturedBody {
+  // The faces of one material. A piece that has none of them has an empty mesh.
+  struct Surface {
+    Look look;
+    std::vector<RenderMesh> of_piece;
+  };
+
+  int size() const { return static_cast<int>(inside.of_piece.size()); }
+
+  // For each piece, the first frame of the recording in which one of its bonds has broken, or it no longer fits a
+  // neighbour. Before that, its inner faces can be hidden. It is the number of frames if that never happens.
+  std::vector<int> FirstCrackedFrames(const Recording& recording, const BakeOutcome& outcome) const;
+
+  std::string id;
+  int first;  // The index of its first piece among the bodies.
+  std::vector<Surface> outside;
+  Surface inside;
+  std::vector<int> nodes;     // Those of the glTF source whose meshes the pieces replace.
+  std::vector<Vec3> centres;  // Of the pieces, in the cutting frame.
+};
+
+}  // namespace tumble::client
