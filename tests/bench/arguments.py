@@ -10,7 +10,7 @@ from types import ModuleType
 
 from bench.engine import Engine
 from bench.loads import LOADS, Load
-from bench.modes import blender, fetch, frozen, race, scale, service, threads
+from bench.modes import blender, destruction, fetch, frozen, race, scale, service, threads
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -57,6 +57,8 @@ def parse(arguments: list[str]) -> Namespace:
 
     mode = add_mode("frozen", frozen)
     _add(mode, "--seconds", _at_least(1), "60", "how much longer the long frozen bake is than the short one")
+
+    add_mode("destruction", destruction)
 
     add_mode("service", service)
 

@@ -50,6 +50,16 @@ class Engine:
             peak_mib = int(memory.read_text()) / 1024 if self.measure_memory else math.nan
             yield Bake(Motion(scene, self._matrices(output, scene)), solve_seconds, wall_seconds, peak_mib)
 
+    def expand(self, scene: Scene, suffix: str) -> tuple[bytes, float]:
+        """Returns the file with the scene's pieces, and the seconds that the command took."""
+        with tempfile.TemporaryDirectory(prefix="tumble-bench-") as folder:
+            source, output = Path(folder, "scene.json"), Path(folder, "pieces" + suffix)
+            source.write_text(json.dumps(scene))
+            start = time.perf_counter()
+            self._run([self.program, "convert", str(source), "--expand", "-o", str(output)])
+            seconds = time.perf_counter() - start
+            return output.read_bytes(), seconds
+
     def version(self) -> str:
         return self._run([self.program, "--version"]).strip()
 

@@ -75,6 +75,11 @@ def test_frozen() -> None:
     assert (awake[0], awake[4], frozen[0], frozen[4]) == ("awake", "90", "frozen", "30")
 
 
+def test_destruction() -> None:
+    *_, loose, standing, falling = rows(bench("destruction", "--size", "0.02"))
+    assert (float(loose[3]) > 5, float(standing[3]), float(falling[3]) > 5) == (True, 0, True)
+
+
 def test_service() -> None:
     _, *bakes = rows(bench("service", "--size", "0.005"))
     assert [row[1:3] for row in bakes] == [
