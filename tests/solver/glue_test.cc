@@ -156,6 +156,13 @@ TEST(Glued, GlueAndJointsThatStartLateHoldTheirBodiesAsTheyThenAre) {
   }
 }
 
+TEST(Glued, AFrozenBodyThatIsAnchoredLateStaysThere) {
+  Scene scene = WithGlue(Hanging(0.5), {.strength = 1e6, .start = 0.1});
+  scene.bodies[0].start_frozen = true;
+  scene.bodies[0].linear_damping = 1;
+  EXPECT_EQ(Bake(scene).Drift(), 0);
+}
+
 TEST(Glued, AWeakeningTravelsAndMultiplies) {
   Scene beam = WithGlue(Cantilever(3, 6, 1), {.strength = 1e9});
   beam.settings.gravity = Vector{};

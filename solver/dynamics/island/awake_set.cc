@@ -88,6 +88,7 @@ void AwakeSet::WakeAt(int body, double at) {
 std::span<const int> AwakeSet::TakeWoken() {
   taken_.clear();
   taken_.swap(woken_);
+  std::erase_if(taken_, [this](int body) { return !bodies_.IsActive(body); });  // It has joined a cluster since.
   return taken_;
 }
 
