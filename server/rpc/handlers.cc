@@ -30,14 +30,18 @@ struct AdmittedScene {
 };
 
 template <class Request>
-absl::StatusOr<AdmittedScene> SceneOf(const Request& request, const Limits& limits, MemoryAccount& memory,
-                                      const Call& call) {
+absl::StatusOr<Scene> SceneOf(const Request& request, const Limits& limits) {
   if (!request.has_scene()) {
     return WithFieldError(absl::InvalidArgumentError("scene: is missing; put the scene in the request"), "scene",
                           FieldReason::kMissing);
   }
   TUMBLE_TRY_ASSIGN(Scene scene, ConvertScene(request.scene()));
   TUMBLE_TRY(CheckSceneLimits(scene, limits));
+  return scene;
+}
+
+// The digest and the pieces take memory, so free the request's scene first.
+absl::StatusOr<AdmittedScene> Admit(Scene scene, const Limits& limits, MemoryAccount& memory, const Call& call) {
   std::string digest = SceneDigest(scene);
   TUMBLE_TRY_ASSIGN(scene, ExpandWithinLimits(std::move(scene), limits, memory, call.stop()));
   if (call.stop().stop_requested()) return absl::CancelledError();
@@ -69,15 +73,17 @@ absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const Re
   const auto read = [&](Request& request) -> absl::Status {
     const v1::RunOptions& run = request.run();
     TUMBLE_TRY(CheckName("run.label", run.label()));
-    TUMBLE_TRY_ASSIGN(AdmittedScene admitted, SceneOf(request, jobs.limits(), *submission.loaded.memory, call));
-    submission.loaded.scene = std::move(admitted.scene);
-    submission.scene_digest = std::move(admitted.digest);
+    TUMBLE_TRY_ASSIGN(Scene scene, SceneOf(request, jobs.limits()));
     submission.job = {.label = run.label(),
                       .priority = run.priority(),
                       .threads = static_cast<int>(std::min(run.threads(), kMaxThreads)),
                       .pinned_revision = static_cast<int>(request.scene().solver_revision())};
     request.mutable_scene()->clear_solver_revision();  // The pin belongs to the job. Other jobs may share the scene.
     submission.serialized_scene = request.scene().SerializeAsString();
+    request.clear_scene();
+    TUMBLE_TRY_ASSIGN(AdmittedScene admitted, Admit(std::move(scene), jobs.limits(), *submission.loaded.memory, call));
+    submission.loaded.scene = std::move(admitted.scene);
+    submission.scene_digest = std::move(admitted.digest);
     return read_other_fields(request);
   };
   TUMBLE_TRY(WithRequest<Request>(call, *submission.loaded.memory, read));
@@ -126,7 +132,8 @@ SourceOrError ExpandScene(JobManager& jobs, Call& call, Wake /*wake*/) {
   auto memory = std::make_unique<MemoryAccount>(jobs.memory());
   std::string bytes;
   const auto expand = [&](const v1::ExpandSceneRequest& request) -> absl::Status {
-    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, SceneOf(request, jobs.limits(), *memory, call));
+    TUMBLE_TRY_ASSIGN(Scene given, SceneOf(request, jobs.limits()));
+    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, Admit(std::move(given), jobs.limits(), *memory, call));
     v1::Scene plain = SceneMessage(admitted.scene);
     if (request.scene().has_solver_revision()) plain.set_solver_revision(request.scene().solver_revision());
     if (plain.SerializeToString(&bytes)) return absl::OkStatus();
@@ -153,9 +160,10 @@ absl::Status ValidateScene(JobManager& jobs, Call& call, grpc::ByteBuffer& respo
   std::string digest;
   MemoryAccount memory(jobs.memory());
   const auto validate = [&](v1::ValidateSceneRequest& request) -> absl::Status {
-    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, SceneOf(request, jobs.limits(), memory, call));
-    const Scene& scene = admitted.scene;
+    TUMBLE_TRY_ASSIGN(Scene given, SceneOf(request, jobs.limits()));
     request.clear_scene();
+    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, Admit(std::move(given), jobs.limits(), memory, call));
+    const Scene& scene = admitted.scene;
     Result<Simulation> simulation = Simulation::Create(scene, call.stop());
     TUMBLE_TRY(ToAbslStatus(simulation.status()));
     digest = admitted.digest;

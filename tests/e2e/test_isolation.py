@@ -81,7 +81,7 @@ def test_memory_that_grows_as_a_bake_runs_counts_on_all_its_threads(start_server
 
 
 def test_a_bake_skips_a_checkpoint_that_does_not_fit_in_memory(start_server):
-    server = start_server("--max-memory", "85M", "--checkpoint-interval", 0)
+    server = start_server("--max-memory", "100M", "--checkpoint-interval", 0)
     server.finish(rain(30_000, to=0.1))
     assert server.log("^skipped a checkpoint")
 
