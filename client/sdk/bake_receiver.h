@@ -19,17 +19,32 @@ struct BakeInfo {
   bool has_velocities = false;
   bool has_impacts = false;
   std::vector<std::string> warnings;
+  int samples = 1;  // For each frame but the last, which has one.
+
+  int SampleCount() const { return frame_count == 0 ? 0 : (frame_count - 1) * samples + 1; }
 };
 
+// Radians between two samples. Up to this, the shortest arc between their matrices is within a degree of free rotation.
+inline constexpr double kMaxPlainTurn = 0.3;
+
+// The angular velocity of a body that turns by more than kMaxPlainTurn until the next sample, or since the last.
+struct Spin {
+  int body;                 // An index into BakeInfo::ids.
+  Vector angular_velocity;  // rad/s on the scene's clock, in world space.
+};
+
+// One sample of a frame.
 struct Frame {
   int number;
-  double time;
+  double time;                               // What it shows, on the scene's clock.
   std::span<const Matrix> matrices;          // In the order of BakeInfo::ids.
   std::span<const BodyVelocity> velocities;  // In the same order. Empty unless they were recorded.
-  std::span<const ImpactEvent> impacts;      // The impacts since the previous frame.
+  std::span<const ImpactEvent> impacts;      // The impacts since the previous sample.
+  int sample = 0;                            // From 0 to BakeInfo::samples - 1.
+  std::span<const Spin> spins;               // In order of body. Bakes from before solver revision 5 have none.
 };
 
-// Receives a bake as it arrives: Begin(), then Receive() for each frame in order, then End(). An error stops the
+// Receives a bake as it arrives: Begin(), then Receive() for each sample in order, then End(). An error stops the
 // stream.
 class BakeReceiver {
  public:

@@ -107,6 +107,13 @@ void ConvertPlacement(const google::protobuf::Message& message, Part& part, Firs
   ConvertMatrixAndKeys(static_cast<const v1::Part&>(message), part, faults);
 }
 
+void ConvertPlacement(const google::protobuf::Message& message, Replay& /*replay*/, FirstFault& faults) {
+  faults.InEach("keys", static_cast<const v1::Replay&>(message).keys(), [&](const v1::Key& key) {
+    if (key.position_size() + key.rotation_size() > 0)
+      faults.Fail("", "has a position or a rotation; give the whole placement as a matrix instead");
+  });
+}
+
 void ConvertPlacement(const google::protobuf::Message& /*message*/, JointFrame& frame, FirstFault& /*faults*/) {
   frame.rotation = Unrounded(frame.rotation);
 }

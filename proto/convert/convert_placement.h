@@ -12,6 +12,7 @@ namespace tumble {
 void ConvertPlacement(const google::protobuf::Message& message, Body& body, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, Bone& bone, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, Part& part, FirstFault& faults);
+void ConvertPlacement(const google::protobuf::Message& message, Replay& replay, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, JointFrame& frame, FirstFault& faults);
 
 }  // namespace tumble

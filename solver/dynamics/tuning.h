@@ -104,8 +104,6 @@ inline constexpr double kBondStrain = 2e-3;
 inline constexpr double kBendingShare = 0.25;
 // How fast such a bond gives under just less than that load, in body thicknesses or radians per second.
 inline constexpr double kBondCreepSpeed = 1e-5;
-// A force or a field that lasts no longer than this is a blow to a cluster. In seconds.
-inline constexpr double kMaxPulseTime = 0.1;
 // A body that strikes a cluster is as stiff as if sound crossed it at this speed, in m/s. So a light one is soft.
 inline constexpr double kStrikerSoundSpeed = 1000;
 // For this long after an impact has broken it loose, a fragment crumbles against its cluster. In seconds.

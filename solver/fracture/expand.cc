@@ -2,10 +2,12 @@
 #include "solver/fracture/expand.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <utility>
 
 #include "solver/fracture/piece_bodies.h"
+#include "solver/fracture/replays.h"
 #include "solver/geometry/solid.h"
 #include "solver/math/float_environment.h"
 #include "solver/scene/presets.h"
@@ -34,10 +36,13 @@ class Expander {
       if (!stop.stop_requested()) AddBody(body, stop);
     });
     if (stop.stop_requested()) return Status(StatusCode::kCancelled, "cancelled while cutting the pieces");
+    CheckPieces();
     if (!check_.ok()) return check_.status();
     std::ranges::for_each(scene_.forces, [this](const Force& force) { AddForce(force); });
     for (const Impulse& impulse : scene_.impulses)
       Share(impulse, result_.impulses, &Impulse::impulse, &Impulse::angular_impulse);
+    std::ranges::for_each(scene_.targets, [this](const Target& target) { AddTarget(target); });
+    result_.replays = scene_.replays;
     result_.fields = scene_.fields;
     result_.shapes = scene_.shapes;
     result_.rigs = scene_.rigs;
@@ -49,6 +54,11 @@ class Expander {
     CheckPatterns(result_, check_);
     if (!check_.ok()) return check_.status();
     result_.glue.insert(result_.glue.begin(), own_glue_.begin(), own_glue_.end());
+    IndexById pieces;
+    for (const Body& body : result_.bodies) pieces.emplace(body.id, pieces.size());
+    CheckScript(result_, pieces, check_);  // A target of a whole may clash with one of its piece.
+    if (!check_.ok()) return check_.status();
+    ApplyReplays(result_);
     return std::move(result_);
   }
 
@@ -89,6 +99,24 @@ class Expander {
                          own.compression_strength,
                          own.toughness,
                          own.bend});
+  }
+
+  // Validate() could not know how many pieces there are.
+  void CheckPieces() {
+    const auto check_entry = [this](const auto& entry) {
+      const std::optional<std::string> id = entry.body;
+      if (!id || index_of_.contains(*id)) return;
+      const std::string whole = id->substr(0, id->rfind('/'));
+      const std::size_t count = wholes_.at(whole).cut.pieces.size();
+      const std::size_t piece = std::strtoull(&(*id)[whole.size() + 1], nullptr, 10);
+      if (piece < count && PieceId(whole, piece) == *id) return;
+      check_.Fail("body", "no piece has the id " + Quote(*id) + "; the last is " + Quote(PieceId(whole, count - 1)));
+    };
+    check_.InEach("forces", scene_.forces, check_entry);
+    check_.InEach("impulses", scene_.impulses, check_entry);
+    check_.InEach("fields", scene_.fields, check_entry);
+    check_.InEach("targets", scene_.targets, check_entry);
+    check_.InEach("replays", scene_.replays, check_entry);
   }
 
   // The piece whose cell is nearest to a point in the cutting frame.
@@ -183,6 +211,18 @@ class Expander {
     }
   }
 
+  // It steers the piece at its point, and with that all that is still glued to it.
+  void AddTarget(Target target) {
+    if (const auto found = wholes_.find(target.body); found != wholes_.end()) {
+      const CutBody& cut = found->second.cut;
+      const Vec3 point = cut.stretch * ToVec3(target.point);
+      const std::size_t piece = PieceAt(cut, point);
+      target.body = PieceId(target.body, piece);
+      target.point = AsVector(point - cut.pieces[piece].centre);
+    }
+    result_.targets.push_back(std::move(target));
+  }
+
   void AddForce(Force force) {
     if (!force.body && !wholes_.empty() && (!force.acceleration || force.point)) {  // Each body feels it just once.
       for (const Body& body : scene_.bodies) {
@@ -227,7 +267,7 @@ class Expander {
 
 bool NeedsExpansion(const Scene& scene) {
   const std::vector<std::optional<Preset>> materials = MaterialsOf(scene);
-  return std::ranges::any_of(scene.bodies, [&](const Body& body) {
+  return !scene.replays.empty() || std::ranges::any_of(scene.bodies, [&](const Body& body) {
     return body.fracture || body.material || (materials[&body - scene.bodies.data()] && !body.mass && !body.density);
   });
 }

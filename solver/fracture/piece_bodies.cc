@@ -49,7 +49,8 @@ Shape ShapeOfPiece(const Piece& piece, const Stock& stock, std::span<const Surfa
 std::vector<Key> KeysForPieces(const Settings& settings, const Body& whole) {
   if (whole.keys.empty()) return {};
   const KeyTrack track(whole.keys);
-  const double release = std::min(ActivationTime(settings, whole), settings.to_time);
+  const double release =
+      std::min(whole.animated.empty() ? ActivationTime(settings, whole) : kLongestLength, EndTime(settings));
   std::vector<Key> keys = {whole.keys[0]};
   const auto add = [&](double time, double before) {
     if (time > keys.back().time + kTimeTolerance && time < before - kTimeTolerance)

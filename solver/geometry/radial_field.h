@@ -25,7 +25,7 @@ inline double FalloffAt(const Radial& radial, double distance) {
 inline Vec3 AccelerationAt(const Radial& radial, Vec3 position) {
   const Vec3 away = position - ToVec3(radial.center);
   const double distance = Length(away);
-  return distance == 0 ? Vec3{} : away * (radial.strength * FalloffAt(radial, distance) / distance);
+  return distance == 0 ? Vec3{} : away * (radial.strength.value_or(0) * FalloffAt(radial, distance) / distance);
 }
 
 }  // namespace tumble

@@ -17,7 +17,7 @@ FieldLoad::FieldLoad(std::span<const Field> fields, double first_time, double be
       drag_ += field.wind->drag * fraction;
       wind_ += ToVec3(field.wind->velocity) * (field.wind->drag * fraction);
     } else if (field.radial) {
-      radials_.emplace_back(*field.radial).strength *= fraction;
+      radials_.emplace_back(*field.radial).strength = field.radial->strength.value_or(0) * fraction;
     }
   }
 }

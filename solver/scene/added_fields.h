@@ -44,6 +44,31 @@ class AddedFields {
     return std::move(added.write_.bytes());
   }
 
+  // All of a value, with every field of its structs. A struct writes only the fields that are not at their defaults, so
+  // that it too can gain fields later.
+  template <class T>
+  static std::string BytesOf(const T& value) {
+    Writer write;
+    if constexpr (Described<T>) {
+      static const T defaults{};
+      const auto visit = [&](const FieldSpec& spec, const auto& member, const auto& default_member) {
+        if (const std::string bytes = BytesOf(member); bytes != BytesOf(default_member)) write(spec.number, bytes);
+      };
+      Fields<T>::ForEach(visit, value, defaults);
+    } else if constexpr (std::is_same_v<T, Shape>) {
+      write(std::uint64_t{value.index()}, std::visit([](const auto& choice) { return BytesOf(choice); }, value));
+    } else if constexpr (requires { value.has_value(); }) {
+      if (value) write(BytesOf(*value));
+    } else if constexpr (requires { typename T::mapped_type; }) {
+      for (const auto& [name, item] : value) write(name, BytesOf(item));
+    } else if constexpr (requires { requires Described<typename T::value_type>; }) {
+      for (const auto& item : value) write(BytesOf(item));
+    } else {
+      write(value);
+    }
+    return std::move(write.bytes());
+  }
+
  private:
   // Follows the fixed fields. An added one is identified by its number, and by how many structs came before its own.
   template <class T>
@@ -68,30 +93,6 @@ class AddedFields {
     } else if constexpr (requires { requires Described<typename T::value_type>; }) {
       for (const auto& item : value) Search(item);
     }
-  }
-
-  // A struct writes only its fields that are not at their defaults, so that it too can gain fields later.
-  template <class T>
-  static std::string BytesOf(const T& value) {
-    Writer write;
-    if constexpr (Described<T>) {
-      static const T defaults{};
-      const auto visit = [&](const FieldSpec& spec, const auto& member, const auto& default_member) {
-        if (const std::string bytes = BytesOf(member); bytes != BytesOf(default_member)) write(spec.number, bytes);
-      };
-      Fields<T>::ForEach(visit, value, defaults);
-    } else if constexpr (std::is_same_v<T, Shape>) {
-      write(std::uint64_t{value.index()}, std::visit([](const auto& choice) { return BytesOf(choice); }, value));
-    } else if constexpr (requires { value.has_value(); }) {
-      if (value) write(BytesOf(*value));
-    } else if constexpr (requires { typename T::mapped_type; }) {
-      for (const auto& [name, item] : value) write(name, BytesOf(item));
-    } else if constexpr (requires { requires Described<typename T::value_type>; }) {
-      for (const auto& item : value) write(BytesOf(item));
-    } else {
-      write(value);
-    }
-    return std::move(write.bytes());
   }
 
   Writer write_;

@@ -8,31 +8,25 @@
 namespace tumble {
 namespace {
 
-// The end of the last move of any mesh in the shape, from `from_time` to `to_time`. Does not follow refs.
+// The end of the last move of any mesh in the shape, from `from_time` to EndTime(). Does not follow refs.
 double LastDeformationTime(const Settings& settings, const Shape& shape) {
   double last = settings.from_time;
   if (const auto* compound = std::get_if<Compound>(&shape)) {
     for (const Part& part : compound->parts) last = std::max(last, LastDeformationTime(settings, part.shape));
   }
   const auto* mesh = std::get_if<Mesh>(&shape);
-  for (std::size_t i = 1; mesh != nullptr && i < mesh->keys.size() && mesh->keys[i - 1].time < settings.to_time; ++i) {
+  for (std::size_t i = 1; mesh != nullptr && i < mesh->keys.size() && mesh->keys[i - 1].time < EndTime(settings); ++i) {
     if (mesh->keys[i].points != mesh->keys[i - 1].points)
-      last = std::max(last, std::min(mesh->keys[i].time, settings.to_time));
+      last = std::max(last, std::min(mesh->keys[i].time, EndTime(settings)));
   }
   return last;
 }
 
 }  // namespace
 
-int FrameCount(const Settings& settings) {
-  return static_cast<int>(std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5)) + 1;
-}
-
-double FrameTime(const Settings& settings, int index) { return settings.from_time + index / settings.fps; }
-
-double StepsAt(const Settings& settings, double time) {
-  const double steps = StepsIn(settings, time - settings.from_time);
-  return std::abs(steps - std::round(steps)) < 1e-9 ? std::round(steps) : steps;
+double Snapped(double steps) {
+  const double tolerance = std::max(1e-9, 1e-15 * std::abs(steps));
+  return std::abs(steps - std::round(steps)) < tolerance ? std::round(steps) : steps;
 }
 
 double ActivationTime(const Settings& settings, const Body& body) {
@@ -43,7 +37,7 @@ double LastEventTime(const Scene& scene) {
   const Settings& settings = scene.settings;
   double last = settings.from_time;
   const auto include = [&](double time) {
-    if (time <= settings.to_time) last = std::max(last, time);
+    if (time <= EndTime(settings)) last = std::max(last, time);
   };
   const auto include_keys = [&](const std::vector<Key>& keys, double until) {
     for (std::size_t i = 1; i < keys.size() && keys[i - 1].time < until; ++i) {
@@ -59,13 +53,25 @@ double LastEventTime(const Scene& scene) {
   for (const auto& [name, shape] : scene.shapes) include(LastDeformationTime(settings, shape));
   for (const Body& body : scene.bodies) {
     include(LastDeformationTime(settings, body.shape));
-    include_keys(body.keys, std::min(body.release_time.value_or(settings.to_time), settings.to_time));
+    const bool is_keyed_to_end =
+        body.kind == Kind::kPassive || (!body.animated.empty() && !body.animated.back().duration);
+    include_keys(body.keys,
+                 is_keyed_to_end ? EndTime(settings) : std::min(ActivationTime(settings, body), EndTime(settings)));
+    for (const Period& period : body.animated) {
+      include(period.start);
+      include(period.start + period.duration.value_or(0));
+    }
     if (body.release_time) include(*body.release_time);
   }
   for (const Rig& rig : scene.rigs) {
-    for (const Bone& bone : rig.bones) include_keys(bone.keys, settings.to_time);
+    for (const Bone& bone : rig.bones) include_keys(bone.keys, EndTime(settings));
   }
   for (const Impulse& impulse : scene.impulses) include(impulse.time.value_or(settings.from_time));
+  for (const Target& target : scene.targets) include(std::min(target.time, EndTime(settings)));
+  for (const Field& field : scene.fields) {
+    if (!field.keys.empty()) include(std::min(field.keys.back().time, EndTime(settings)));
+  }
+  if (!settings.gravity_keys.empty()) include(std::min(settings.gravity_keys.back().time, EndTime(settings)));
   std::ranges::for_each(scene.forces, include_interval);
   std::ranges::for_each(scene.fields, include_interval);
   std::ranges::for_each(scene.joints, include_interval);
@@ -74,10 +80,23 @@ double LastEventTime(const Scene& scene) {
     const double start = weaken.start.value_or(settings.from_time);
     const double reach =
         weaken.end ? Length(ToVec3(*weaken.end) - ToVec3OrZero(weaken.center)) : weaken.radius.value_or(0);
-    if (start <= settings.to_time)
-      include(std::min(start + (weaken.speed ? reach / *weaken.speed : 0), settings.to_time));
+    if (start <= EndTime(settings))
+      include(std::min(start + (weaken.speed ? reach / *weaken.speed : 0), EndTime(settings)));
   }
   return last;
+}
+
+std::vector<Target> TargetsInOrder(const Scene& scene) {
+  std::vector<Target> targets = scene.targets;
+  std::ranges::stable_sort(targets, {}, &Target::time);
+  std::unordered_map<std::string_view, double> previous;
+  for (Target& target : targets) {
+    double& time = previous.try_emplace(target.body, scene.settings.from_time).first->second;
+    target.start = target.start.value_or(time);
+    time = target.time;
+  }
+  std::ranges::stable_sort(targets, {}, &Target::start);
+  return targets;
 }
 
 Matrix PlacementAt(const Body& body, double time) {

@@ -13,6 +13,9 @@ namespace tumble {
 // The index of each item in one of the scene's lists. The keys point into the scene.
 using IndexById = std::unordered_map<std::string_view, int>;
 
+// A force or a field that lasts no longer than this many seconds strikes a cluster as one blow.
+inline constexpr double kMaxPulseTime = 0.1;
+
 inline int UpIndex(const Settings& settings) { return settings.up_axis == UpAxis::kY ? 1 : 2; }
 inline Vec3 Up(const Settings& settings) { return kUnitMatrix[UpIndex(settings)]; }
 
@@ -24,16 +27,27 @@ inline Vec3 GravityOf(const Settings& settings) {
 // Converts a duration to substeps.
 inline double StepsIn(const Settings& settings, double seconds) { return seconds * (settings.fps * settings.substeps); }
 
-// Converts a time to substeps since the first frame. A result within rounding error of a whole number becomes that
-// number, so that an event at a frame's time does not land in the substep before.
-double StepsAt(const Settings& settings, double time);
+// A count of substeps within rounding error of a whole number becomes that number, so that an event at a frame's time
+// does not land in the substep before.
+double Snapped(double steps);
+
+// Converts a time to substeps since the first frame, and back.
+inline double StepsAt(const Settings& settings, double time) {
+  return Snapped(StepsIn(settings, time - settings.from_time));
+}
+inline double TimeAt(const Settings& settings, double steps) {
+  return settings.from_time + steps / settings.substeps / settings.fps;
+}
 
 // When an active body starts to be simulated: at its release time, but not before the first frame.
 double ActivationTime(const Settings& settings, const Body& body);
 
-// The time of the last scripted event up to `to_time`: the end of a keyed move, a release, an impulse, or the start or
-// end of a force, a field, a joint, glue or a weakening.
+// The time of the last scripted event up to EndTime(): the end of a keyed change, a release, an impulse, a target, or
+// the start or end of a force, a field, a joint, glue or a weakening.
 double LastEventTime(const Scene& scene);
+
+// The scene's targets in order of start, each of which has its start filled in.
+std::vector<Target> TargetsInOrder(const Scene& scene);
 
 // The placement that a body's keys give it at `time`, or its matrix if it has no keys.
 Matrix PlacementAt(const Body& body, double time);

@@ -11,12 +11,12 @@ namespace tumble {
 // An enum counts from 0 in the order of the format, without UNSPECIFIED.
 static_assert(CountsFromZero(Pattern::kConcrete, Pattern::kGlass, Pattern::kWood, Pattern::kBricks));
 static_assert(CountsFromZero(Preset::kConcrete, Preset::kBrick, Preset::kGlass, Preset::kWood));
+static_assert(CountsFromZero(Falloff::kLinear, Falloff::kConstant, Falloff::kInverseSquare));
 static_assert(CountsFromZero(JointType::kFixed, JointType::kBall, JointType::kHinge, JointType::kSlider, JointType::kDistance, JointType::kGeneric, JointType::kTube, JointType::kCone, JointType::kAngle));
 static_assert(CountsFromZero(Fit::kBox, Fit::kSphere));
 static_assert(CountsFromZero(Combine::kAverage, Combine::kMin, Combine::kMax, Combine::kMultiply, Combine::kGeometricMean));
 static_assert(CountsFromZero(UpAxis::kZ, UpAxis::kY));
 static_assert(CountsFromZero(Kind::kActive, Kind::kPassive));
-static_assert(CountsFromZero(Falloff::kLinear, Falloff::kConstant, Falloff::kInverseSquare));
 
 template <> struct Fields<Fracture> {
   static constexpr std::string_view kName = "fracture";
@@ -63,6 +63,142 @@ template <> struct Fields<Weaken> {
     visit({.name = "speed", .number = 5, .min = 1e-12, .max = 1e+12}, of.speed...);
     visit({.name = "factor", .number = 6, .min = 0, .max = 1}, of.factor...);
     visit({.name = "bodies", .number = 7}, of.bodies...);
+  }
+};
+
+template <> struct Fields<Key> {
+  static constexpr std::string_view kName = "key";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "time", .number = 1, .min = -1e+12, .max = 1e+12}, of.time...);
+    visit({.name = "matrix", .number = 2, .min = -1e+12, .max = 1e+12}, of.matrix...);
+  }
+};
+
+template <> struct Fields<Target> {
+  static constexpr std::string_view kName = "target";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "body", .number = 1, .required = true}, of.body...);
+    visit({.name = "start", .number = 2, .min = -1e+12, .max = 1e+12}, of.start...);
+    visit({.name = "time", .number = 3, .min = -1e+12, .max = 1e+12, .required = true}, of.time...);
+    visit({.name = "position", .number = 4, .min = -1e+12, .max = 1e+12, .required = true}, of.position...);
+    visit({.name = "rotation", .number = 5, .min = -1e+12, .max = 1e+12}, of.rotation...);
+    visit({.name = "point", .number = 6, .min = -1e+12, .max = 1e+12}, of.point...);
+    visit({.name = "max_acceleration", .number = 7, .min = 0, .max = 1e+30}, of.max_acceleration...);
+  }
+};
+
+template <> struct Fields<Replay> {
+  static constexpr std::string_view kName = "replay";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "body", .number = 1, .required = true}, of.body...);
+    visit({.name = "keys", .number = 2, .required = true}, of.keys...);
+    visit({.name = "until", .number = 3, .min = -1e+12, .max = 1e+12}, of.until...);
+    visit({.name = "velocity", .number = 4}, of.velocity...);
+    visit({.name = "angular_velocity", .number = 5}, of.angular_velocity...);
+  }
+};
+
+template <> struct Fields<Period> {
+  static constexpr std::string_view kName = "period";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "start", .number = 1, .min = -1e+12, .max = 1e+12, .required = true}, of.start...);
+    visit({.name = "duration", .number = 2, .min = 0, .max = 1e+12}, of.duration...);
+  }
+};
+
+template <> struct Fields<Retime> {
+  static constexpr std::string_view kName = "retime";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "frame", .number = 1}, of.frame...);
+    visit({.name = "time", .number = 2, .min = -1e+12, .max = 1e+12}, of.time...);
+  }
+};
+
+template <> struct Fields<GravityKey> {
+  static constexpr std::string_view kName = "gravity_key";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "time", .number = 1, .min = -1e+12, .max = 1e+12}, of.time...);
+    visit({.name = "gravity", .number = 2, .min = -1e+30, .max = 1e+30, .required = true}, of.gravity...);
+  }
+};
+
+template <> struct Fields<Field> {
+  static constexpr std::string_view kName = "field";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "electric", .number = 1, .min = -1e+30, .max = 1e+30}, of.electric...);
+    visit({.name = "magnetic", .number = 2, .min = -1e+30, .max = 1e+30}, of.magnetic...);
+    visit({.name = "wind", .number = 3}, of.wind...);
+    visit({.name = "radial", .number = 4}, of.radial...);
+    visit({.name = "start", .number = 5, .min = -1e+12, .max = 1e+12}, of.start...);
+    visit({.name = "duration", .number = 6, .min = 0, .max = 1e+12}, of.duration...);
+    visit({.name = "turbulence", .number = 7}, of.turbulence...);
+    visit({.name = "vortex", .number = 8}, of.vortex...);
+    visit({.name = "drag", .number = 9}, of.drag...);
+    visit({.name = "position", .number = 10, .min = -1e+12, .max = 1e+12}, of.position...);
+    visit({.name = "radius", .number = 11, .min = 1e-12, .max = 1e+12}, of.radius...);
+    visit({.name = "falloff", .number = 12}, of.falloff...);
+    visit({.name = "keys", .number = 13}, of.keys...);
+    visit({.name = "body", .number = 14}, of.body...);
+    visit({.name = "layers", .number = 15}, of.layers...);
+  }
+};
+
+template <> struct Fields<FieldKey> {
+  static constexpr std::string_view kName = "field_key";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "time", .number = 1, .min = -1e+12, .max = 1e+12}, of.time...);
+    visit({.name = "position", .number = 2, .min = -1e+12, .max = 1e+12}, of.position...);
+    visit({.name = "rotation", .number = 3, .min = -1e+12, .max = 1e+12}, of.rotation...);
+    visit({.name = "factor", .number = 4, .min = -1e+12, .max = 1e+12}, of.factor...);
+  }
+};
+
+template <> struct Fields<Wind> {
+  static constexpr std::string_view kName = "wind";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "velocity", .number = 1, .min = -1e+30, .max = 1e+30, .required = true}, of.velocity...);
+    visit({.name = "drag", .number = 2, .min = 0, .max = 1e+12}, of.drag...);
+    visit({.name = "air_density", .number = 3, .min = 0, .max = 1e+12}, of.air_density...);
+  }
+};
+
+template <> struct Fields<Radial> {
+  static constexpr std::string_view kName = "radial";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "center", .number = 1, .min = -1e+12, .max = 1e+12}, of.center...);
+    visit({.name = "strength", .number = 2, .min = -1e+30, .max = 1e+30}, of.strength...);
+    visit({.name = "radius", .number = 3, .min = 1e-12, .max = 1e+12}, of.radius...);
+    visit({.name = "falloff", .number = 4}, of.falloff...);
+    visit({.name = "pressure", .number = 5, .min = -1e+30, .max = 1e+30}, of.pressure...);
+  }
+};
+
+template <> struct Fields<Turbulence> {
+  static constexpr std::string_view kName = "turbulence";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "strength", .number = 1, .min = -1e+30, .max = 1e+30, .required = true}, of.strength...);
+    visit({.name = "size", .number = 2, .min = 1e-12, .max = 1e+12}, of.size...);
+    visit({.name = "frequency", .number = 3, .min = 0, .max = 1e+06}, of.frequency...);
+    visit({.name = "seed", .number = 4}, of.seed...);
+  }
+};
+
+template <> struct Fields<Vortex> {
+  static constexpr std::string_view kName = "vortex";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "strength", .number = 1, .min = -1e+30, .max = 1e+30, .required = true}, of.strength...);
+    visit({.name = "axis", .number = 2, .min = -1e+12, .max = 1e+12}, of.axis...);
+    visit({.name = "inward", .number = 3, .min = -1e+30, .max = 1e+30}, of.inward...);
+    visit({.name = "lift", .number = 4, .min = -1e+30, .max = 1e+30}, of.lift...);
+  }
+};
+
+template <> struct Fields<Drag> {
+  static constexpr std::string_view kName = "drag";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "linear", .number = 1, .min = 0, .max = 1e+12}, of.linear...);
+    visit({.name = "quadratic", .number = 2, .min = 0, .max = 1e+12}, of.quadratic...);
+    visit({.name = "angular", .number = 3, .min = 0, .max = 1e+12}, of.angular...);
   }
 };
 
@@ -132,14 +268,6 @@ template <> struct Fields<Motor> {
   static void ForEach(const auto& visit, auto&... of) {
     visit({.name = "speed", .number = 1, .min = -1e+12, .max = 1e+12}, of.speed...);
     visit({.name = "max_force", .number = 2, .min = 0, .max = 1e+30}, of.max_force...);
-  }
-};
-
-template <> struct Fields<Key> {
-  static constexpr std::string_view kName = "key";
-  static void ForEach(const auto& visit, auto&... of) {
-    visit({.name = "time", .number = 1, .min = -1e+12, .max = 1e+12}, of.time...);
-    visit({.name = "matrix", .number = 2, .min = -1e+12, .max = 1e+12}, of.matrix...);
   }
 };
 
@@ -282,6 +410,8 @@ template <> struct Fields<Scene> {
     visit({.name = "rigs", .number = 9}, of.rigs...);
     visit({.name = "glue", .number = 10}, of.glue...);
     visit({.name = "weaken", .number = 11}, of.weaken...);
+    visit({.name = "targets", .number = 12}, of.targets...);
+    visit({.name = "replays", .number = 13}, of.replays...);
   }
 };
 
@@ -304,6 +434,10 @@ template <> struct Fields<Settings> {
     visit({.name = "max_spin", .number = 14, .min = 0}, of.max_spin...);
     visit({.name = "until_settled", .number = 15}, of.until_settled...);
     visit({.name = "record", .number = 16}, of.record...);
+    visit({.name = "samples", .number = 17, .min = 1, .max = 1000}, of.samples...);
+    visit({.name = "retime", .number = 18}, of.retime...);
+    visit({.name = "seed", .number = 19}, of.seed...);
+    visit({.name = "gravity_keys", .number = 20}, of.gravity_keys...);
   }
 };
 
@@ -382,6 +516,7 @@ template <> struct Fields<Body> {
     visit({.name = "surface_velocity", .number = 33, .min = -1e+06, .max = 1e+06}, of.surface_velocity...);
     visit({.name = "fracture", .number = 34}, of.fracture...);
     visit({.name = "material", .number = 35}, of.material...);
+    visit({.name = "animated", .number = 36}, of.animated...);
   }
 };
 
@@ -414,36 +549,6 @@ template <> struct Fields<Impulse> {
     visit({.name = "impulse", .number = 3, .min = -1e+30, .max = 1e+30}, of.impulse...);
     visit({.name = "angular_impulse", .number = 4, .min = -1e+30, .max = 1e+30}, of.angular_impulse...);
     visit({.name = "point", .number = 5, .min = -1e+12, .max = 1e+12}, of.point...);
-  }
-};
-
-template <> struct Fields<Field> {
-  static constexpr std::string_view kName = "field";
-  static void ForEach(const auto& visit, auto&... of) {
-    visit({.name = "electric", .number = 1, .min = -1e+30, .max = 1e+30}, of.electric...);
-    visit({.name = "magnetic", .number = 2, .min = -1e+30, .max = 1e+30}, of.magnetic...);
-    visit({.name = "wind", .number = 3}, of.wind...);
-    visit({.name = "radial", .number = 4}, of.radial...);
-    visit({.name = "start", .number = 5, .min = -1e+12, .max = 1e+12}, of.start...);
-    visit({.name = "duration", .number = 6, .min = 0, .max = 1e+12}, of.duration...);
-  }
-};
-
-template <> struct Fields<Wind> {
-  static constexpr std::string_view kName = "wind";
-  static void ForEach(const auto& visit, auto&... of) {
-    visit({.name = "velocity", .number = 1, .min = -1e+30, .max = 1e+30, .required = true}, of.velocity...);
-    visit({.name = "drag", .number = 2, .min = 0, .max = 1e+12}, of.drag...);
-  }
-};
-
-template <> struct Fields<Radial> {
-  static constexpr std::string_view kName = "radial";
-  static void ForEach(const auto& visit, auto&... of) {
-    visit({.name = "center", .number = 1, .min = -1e+12, .max = 1e+12}, of.center...);
-    visit({.name = "strength", .number = 2, .min = -1e+30, .max = 1e+30, .required = true}, of.strength...);
-    visit({.name = "radius", .number = 3, .min = 1e-12, .max = 1e+12}, of.radius...);
-    visit({.name = "falloff", .number = 4}, of.falloff...);
   }
 };
 

@@ -1,6 +1,5 @@
 // The fixed layout in which a scene's first-release fields are encoded. Never change it, and add nothing to it:
 // stored bakes are found by digests of these bytes. A new field needs no code here; see added_fields.h.
-#include "solver/scene/scene_hash.h"
 
 #include <variant>
 
@@ -111,6 +110,8 @@ class FixedLayout {
     Put(field.electric, field.magnetic, field.wind, field.start, field.duration, field.radial);
   }
 
+  void Write(const Radial& radial) { Put(radial.center, radial.strength.value_or(0), radial.radius, radial.falloff); }
+
   void Write(const Spring& spring) {
     constexpr double kLongForm = -1;  // No stiffness is negative.
     if (spring.speed != 0 || spring.slack != 0 || spring.max_force || spring.per_mass) {
@@ -155,13 +156,6 @@ void EncodeScene(const Scene& scene, const ByteSink& sink) {
   write.bytes().clear();
   write(settings.until_settled, record.velocities, record.impacts, record.impacts ? record.min_impact_speed : 0);
   sink(write.bytes());
-}
-
-std::uint64_t HashScene(const Scene& scene) {
-  std::uint64_t hash = 0;
-  const ByteSink sink = [&hash](std::string_view bytes) { hash = Hash(bytes, hash); };
-  FixedLayout(sink).WriteMotion(scene);
-  return hash;
 }
 
 }  // namespace tumble

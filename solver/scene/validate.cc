@@ -1,9 +1,9 @@
-// Validates a scene, except for its shapes and bodies, which are in validate_bodies.cc.
+// Validates a scene, and in particular its joints and rigs. The other parts have files of their own.
 #include "solver/scene/validate.h"
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
 #include <numbers>
 #include <unordered_set>
 
@@ -15,19 +15,6 @@ namespace tumble {
 namespace {
 
 constexpr std::size_t kMaxIdBytes = 1024;
-
-void CheckSettings(const Settings& settings, Checker& check) {
-  check.Require(settings.to_time >= settings.from_time, "to",
-                "at or after settings.from (" + FormatNumber(settings.from_time) + ")", settings.to_time);
-  const double frames = std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5) + 1;
-  if (frames > kMostFrames) {
-    check.Fail("to", "gives " + FormatNumber(frames) + " frames, but the limit is " + std::to_string(kMostFrames) +
-                         "; lower it or settings.fps");
-  }
-  check.Require(settings.first_frame + frames - 1 <= std::numeric_limits<int>::max(), "first_frame",
-                "low enough for the last frame's number to fit in 32 bits", settings.first_frame);
-  check.Require(settings.freeze.frames > 0, "freeze.frames", "1 or more", settings.freeze.frames);
-}
 
 void CheckMatrix(const Matrix& matrix, Checker& check) {
   // Whether three elements are 0 and the last is 1, as in the bottom row of an affine matrix.
@@ -49,45 +36,6 @@ void CheckMatrix(const Matrix& matrix, Checker& check) {
   if (std::abs(Determinant(linear)) < 1e-9 * lengths.x * lengths.y * lengths.z) {
     check.Fail("matrix", "is flat: its first three columns lie in one plane; give it three independent axes");
   }
-}
-
-// `given` says, for each of the fields that `choices` lists, whether it is set.
-void CheckOneOf(const std::string& choices, std::initializer_list<bool> given, Checker& check) {
-  const auto count = std::ranges::count(given, true);
-  if (count == 0) check.Fail("", "needs one of " + choices, FieldReason::kMissing);
-  if (count <= 1) return;
-  check.Fail("", "has more than one of " + choices + "; give each an entry of its own", FieldReason::kConflict);
-}
-
-void CheckTimeline(const Scene& scene, const IndexById& bodies, Checker& check) {
-  const auto check_target = [&](const std::string& id) {
-    if (id.empty()) return check.FailMissing("body", "give the id of an active body");
-    if (!bodies.contains(id)) return check.Fail("body", "no body has the id " + Quote(id));
-    check.About(id);
-    if (scene.bodies[bodies.at(id)].kind == Kind::kActive) return;
-    check.Fail("body", "a passive body cannot be pushed; make it active, or move it with keys instead");
-  };
-  check.InEach("forces", scene.forces, [&](const Force& force) {
-    if (force.body) check_target(*force.body);
-    CheckOneOf("force, acceleration and torque",
-               {force.force.has_value(), force.acceleration.has_value(), force.torque.has_value()}, check);
-    if (force.point && force.torque) check.Fail("point", "has no effect on a torque; remove it");
-  });
-  check.InEach("impulses", scene.impulses, [&](const Impulse& impulse) {
-    check_target(impulse.body);
-    const bool angular = impulse.angular_impulse.has_value();
-    CheckOneOf("impulse and angular_impulse", {impulse.impulse.has_value(), angular}, check);
-    if (impulse.point && angular) check.Fail("point", "has no effect on an angular impulse; remove it");
-  });
-  check.InEach("fields", scene.fields, [&](const Field& field) {
-    CheckOneOf(
-        "electric, magnetic, wind and radial",
-        {field.electric.has_value(), field.magnetic.has_value(), field.wind.has_value(), field.radial.has_value()},
-        check);
-    if (field.radial && field.radial->falloff == Falloff::kInverseSquare && !field.radial->radius) {
-      check.FailMissing("radial.radius", "give the distance beyond which the inverse-square field starts to weaken");
-    }
-  });
 }
 
 void CheckJointBodies(const Joint& joint, const IndexById& bodies, Checker& check) {
@@ -121,13 +69,9 @@ void CheckJointType(const Joint& joint, Checker& check) {
 
 void CheckJointPlacement(const Joint& joint, Checker& check) {
   using enum JointType;
-  const auto check_rotation = [&](const char* field, const Quaternion& rotation) {
-    if (std::ranges::any_of(rotation, [](double x) { return std::abs(x) >= kShortestLength; })) return;
-    check.Fail(field, "has zero length; a quaternion is [x, y, z, w], and [0, 0, 0, 1] is no rotation");
-  };
   if (joint.axis && Length(ToVec3(*joint.axis)) < kShortestLength) check.Fail("axis", "has zero length");
-  if (joint.frame_a) check_rotation("frame_a.rotation", joint.frame_a->rotation);
-  if (joint.frame_b) check_rotation("frame_b.rotation", joint.frame_b->rotation);
+  if (joint.frame_a) CheckRotation("frame_a.rotation", joint.frame_a->rotation, check);
+  if (joint.frame_b) CheckRotation("frame_b.rotation", joint.frame_b->rotation, check);
   const bool needs_axis = joint.type == kHinge || joint.type == kSlider || joint.type == kTube || joint.type == kCone;
   if (joint.frame_a || joint.frame_b) {
     if (!joint.anchor && !joint.anchor_a && !joint.axis) return;
@@ -212,17 +156,18 @@ void CheckId(const std::string& id, const char* list, const char* noun, IndexByI
   check.Fail("id", "is also the id of " + std::string(list) + "[" + std::to_string(first->second) + "]; rename one");
 }
 
+void CheckRotation(const char* field, const Quaternion& rotation, Checker& check) {
+  if (std::ranges::any_of(rotation, [](double x) { return std::abs(x) >= kShortestLength; })) return;
+  check.Fail(field, "has zero length; a quaternion is [x, y, z, w], and [0, 0, 0, 1] is no rotation");
+}
+
 void CheckPlacement(const Matrix& matrix, const std::vector<Key>& keys, Checker& check) {
   CheckMatrix(matrix, check);
   const auto is_mirrored = [](const Key& key) { return Determinant(Linear(key.matrix)) < 0; };
+  CheckKeyTimes("keys", keys, check);
   check.InEach("keys", keys, [&](const Key& key) {
     CheckMatrix(key.matrix, check);
-    if (&key == keys.data()) return;
-    const Key& previous = *(&key - 1);
-    if (key.time <= previous.time) {
-      check.Require(false, "time", "after the key before it (" + FormatNumber(previous.time) + ")", key.time);
-    }
-    if (is_mirrored(key) == is_mirrored(previous)) return;
+    if (&key == keys.data() || is_mirrored(key) == is_mirrored(*(&key - 1))) return;
     check.Fail("matrix", "is mirrored relative to the key before it; mirror all of the keys or none of them");
   });
 }
@@ -234,7 +179,7 @@ Status Validate(const Scene& scene) {
   check.In("settings", [&] { CheckSettings(scene.settings, check); });
   const IndexById bodies = CheckBodies(scene, check);
   TUMBLE_ASSERT(!check.ok() || bodies.size() == scene.bodies.size());
-  CheckTimeline(scene, bodies, check);
+  CheckScript(scene, bodies, check);
   CheckJoints(scene, bodies, check);
   CheckRigs(scene, bodies, check);
   CheckDestruction(scene, bodies, check);

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "solver/geometry/flat_shape.h"
+#include "solver/geometry/key_track.h"
 #include "solver/geometry/solid.h"
 #include "solver/math/assert.h"
 #include "solver/math/principal_axes.h"
@@ -240,6 +241,28 @@ void CheckMass(const Settings& settings, const Body& body, ShapeLibrary& library
   if (check.ok()) CheckComputedMass(settings, body, library, check);
 }
 
+void CheckAnimated(const Body& body, Checker& check) {
+  if (body.animated.empty() || !check.ok()) return;
+  if (body.kind == Kind::kPassive)
+    return check.Fail("animated", "a passive body always follows its keys; make it active");
+  if (body.keys.empty())
+    return check.FailMissing("keys", "give the placements that the body follows while it is animated");
+  if (body.start_frozen) check.FailConflict("start_frozen", "animated");
+  if (KeyTrack(body.keys).Deforms())
+    check.Fail("keys", "change the scale, which a body that returns to its keys must keep; give them all one scale");
+  std::optional<double> free_from = body.release_time;
+  check.InEach("animated", body.animated, [&](const Period& period) {
+    const bool is_first = &period == body.animated.data();
+    if (!is_first && !free_from) check.Fail("", "follows a period that lasts for ever; give that one a duration");
+    if (free_from) {
+      const std::string earlier = is_first ? "release_time" : "the end of the period before it";
+      check.Require(period.start > *free_from, "start", "after " + earlier + " (" + FormatNumber(*free_from) + ")",
+                    period.start);
+    }
+    free_from = period.duration ? std::optional(period.start + *period.duration) : std::nullopt;
+  });
+}
+
 // Checks that the body's kind, velocities, keys, release_time and start_frozen do not contradict each other.
 void CheckInitialMotion(const Body& body, Checker& check) {
   const auto refuse_velocity = [&](std::string_view problem) {
@@ -251,7 +274,7 @@ void CheckInitialMotion(const Body& body, Checker& check) {
     if (body.release_time) check.Fail("release_time", "a passive body cannot be released; make it active");
     return;
   }
-  if (!body.keys.empty() && !body.release_time) {
+  if (!body.keys.empty() && !body.release_time && body.animated.empty()) {
     check.Fail("keys", R"(an active body with keys needs a release_time; add one, or set "kind": "passive")");
   }
   if (!body.start_frozen) return;
@@ -273,6 +296,7 @@ IndexById CheckBodies(const Scene& scene, Checker& check) {
     check.In("shape", [&] { shapes.CheckBodyShape(body.shape, body.kind); });
     CheckPlacement(body.matrix, body.keys, check);
     CheckInitialMotion(body, check);
+    CheckAnimated(body, check);
     CheckMass(scene.settings, body, library, check);
     CheckLayers(body, check);
   });

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "solver/fracture/expand.h"
-#include "solver/scene/scene_hash.h"
+#include "solver/scene/archive.h"
 #include "solver/simulation/obstacle_setup.h"
 #include "solver/simulation/simulation_impl.h"
 #include "solver/simulation/warnings.h"
@@ -12,7 +12,7 @@ namespace tumble {
 
 Simulation::Impl::Impl(const Scene& scene, Setup setup)
     : settings_(scene.settings),
-      scene_hash_(HashScene(scene)),
+      history_(HashHistory(scene)),
       last_event_(StepsAt(settings_, LastEventTime(scene))),
       ids_(OutputIds(scene)),
       initial_(std::move(setup.initial)),

@@ -1,5 +1,5 @@
-// A checkpoint holds the solver revision, a hash of the scene, the state as it lies in memory, and a hash of all of
-// those. Only the revision that wrote it reads it, so it needs no portable format.
+// A checkpoint holds the solver revision, a hash of the scene up to its time, the state as it lies in memory, and a
+// hash of all of those. Only the revision that wrote it reads it, so it needs no portable format.
 #include <utility>
 
 #include "solver/scene/archive.h"
@@ -12,6 +12,13 @@ Status BadCheckpoint(const std::string& cause) { return {StatusCode::kBadCheckpo
 
 }  // namespace
 
+std::map<int, std::uint64_t> HashHistory(const Scene& scene) {
+  std::map<int, std::uint64_t> history;
+  std::uint64_t hash = 0;
+  EncodeHistory(scene, [&](int sample, std::string_view bytes) { history[sample] = hash = Hash(bytes, hash); });
+  return history;
+}
+
 template <class Archive>
 void Simulation::Impl::Transfer(Archive& archive) {
   world_->Transfer(archive);
@@ -23,7 +30,7 @@ Result<std::string> Simulation::Impl::Save() {
   if (!failure_.ok()) return failure_;
   TUMBLE_ASSERT(world_->context.steps % settings_.substeps == 0);
   Writer write;
-  write(SolverRevision(), scene_hash_);
+  write(SolverRevision(), FrameIndex(), HistoryAt(FrameIndex()));
   Transfer(write);
   write(Hash(write.bytes()));
   return std::move(write.bytes());
@@ -39,13 +46,14 @@ Status Simulation::Impl::Restore(std::string_view checkpoint) {
 
   Reader read(content);
   int revision = 0;
-  std::uint64_t saved_scene_hash = 0;
-  read(revision, saved_scene_hash);
+  int sample = 0;
+  std::uint64_t history = 0;
+  read(revision, sample, history);
   if (revision != SolverRevision()) {
     return BadCheckpoint("is from solver revision " + std::to_string(revision) + ", but this is revision " +
                          std::to_string(SolverRevision()));
   }
-  if (saved_scene_hash != scene_hash_) return BadCheckpoint("is from another scene");
+  if (sample < 0 || history != HistoryAt(sample)) return BadCheckpoint("is from another scene");
   Transfer(read);
   if (!read.ReadExactlyAll()) return BadCheckpoint("has the wrong length");
 

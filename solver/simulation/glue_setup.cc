@@ -56,7 +56,7 @@ void ScheduleWeakening(const Scene& scene, const Bodies& bodies, Joints& joints,
     const std::string name = "weaken[" + std::to_string(index) + "]";
     if (joints.events.size() == before) {
       issues.joints.push_back(name + " has no effect because there is no bond or breakable joint in its region");
-    } else if (weaken.start.value_or(scene.settings.from_time) > scene.settings.to_time) {
+    } else if (weaken.start.value_or(scene.settings.from_time) > EndTime(scene.settings)) {
       issues.joints.push_back(name + " has no effect because it starts " + AfterLastFrameText(scene.settings));
     }
   }

@@ -117,7 +117,7 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const
     const std::string error = CheckInitialPose(bodies, joints);
 
     const auto warn = [&](const std::string& text) { issues.joints.push_back("joint " + Quote(joint.id) + text); };
-    if (joint.start.value_or(0) > scene.settings.to_time && joint.start)
+    if (joint.start.value_or(0) > EndTime(scene.settings) && joint.start)
       warn(" has no effect because it starts " + AfterLastFrameText(scene.settings));
     if (!error.empty()) {
       warn(" starts " + error +

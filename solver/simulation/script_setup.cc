@@ -9,7 +9,7 @@ namespace tumble {
 namespace {
 
 // Each Add function returns the reason why the event will have no effect on the bake, or "" if it will have one. An
-// event after the last frame is still added, because a simulation can be stepped past `to_time`.
+// event after the last frame is still added, because a simulation can be stepped past EndTime().
 class Scheduler {
  public:
   Scheduler(const Scene& scene, Script& script) : scene_(scene), settings_(scene.settings), script_(script) {}
@@ -24,14 +24,14 @@ class Scheduler {
     if (end <= StepsAt(settings_, ActivationTimeOf(body))) return "it ends " + BeforeActivationText(body);
     TUMBLE_ASSERT(begin < end && end > 0);
     script_.influences.push_back({body, std::max(begin, 0.0), end, source});
-    return start > settings_.to_time ? "it starts " + AfterLastFrameText(settings_) : "";
+    return start > EndTime(settings_) ? "it starts " + AfterLastFrameText(settings_) : "";
   }
 
   std::string AddImpulse(int body, const Impulse& impulse) {
     const double time = impulse.time.value_or(settings_.from_time);
     if (time < ActivationTimeOf(body) - kTimeTolerance) return "it happens " + BeforeActivationText(body);
     script_.impulses.push_back({body, StepsAt(settings_, std::max(time, ActivationTimeOf(body))), impulse});
-    return time > settings_.to_time ? "it happens " + AfterLastFrameText(settings_) : "";
+    return time > EndTime(settings_) ? "it happens " + AfterLastFrameText(settings_) : "";
   }
 
  private:
@@ -54,7 +54,7 @@ class Scheduler {
 }  // namespace
 
 std::string AfterLastFrameText(const Settings& settings) {
-  return "after the last frame, which is at " + FormatNumber(settings.to_time) +
+  return "after the last frame, which is at " + FormatNumber(EndTime(settings)) +
          " s; give times in seconds, not frames";
 }
 

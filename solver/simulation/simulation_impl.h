@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 #include <memory>
 
 #include "solver/inspection/inspector.h"
@@ -11,6 +12,9 @@
 #include "tumble/simulation.h"
 
 namespace tumble {
+
+// For each sample at which EncodeHistory() has something new, a hash of all that it has up to there.
+std::map<int, std::uint64_t> HashHistory(const Scene& scene);
 
 // Owns the world and everything that steps or inspects it, and converts the solver's state to the user's matrices.
 class Simulation::Impl {
@@ -45,6 +49,7 @@ class Simulation::Impl {
 
   // Updates the matrices of keyed bodies and bones, and the list of breaks, to the current frame.
   void FinishFrame();
+  std::uint64_t HistoryAt(int sample) const { return std::prev(history_.upper_bound(sample))->second; }
   Fault FindDivergence();
   Fault InSceneTerms(Fault fault) const;  // Names a member in place of its carrier.
   void UpdateActiveMatrix(int body);
@@ -63,10 +68,10 @@ class Simulation::Impl {
   bool HoldElapsedSince(double steps) const;
 
   Settings settings_;
-  std::uint64_t scene_hash_;
-  double last_event_;             // In substeps since the first frame. See LastEventTime().
-  std::vector<std::string> ids_;  // OutputIds().
-  std::vector<int> active_;       // The bodies of Kind::kActive, including those not yet released.
+  std::map<int, std::uint64_t> history_;  // See HashHistory().
+  double last_event_;                     // In substeps since the first frame. See LastEventTime().
+  std::vector<std::string> ids_;          // OutputIds().
+  std::vector<int> active_;               // The bodies of Kind::kActive, including those not yet released.
   std::vector<InitialPlacement> initial_;
   std::vector<Matrix> matrices_;
   std::vector<std::string> warnings_;

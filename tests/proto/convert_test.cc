@@ -151,7 +151,7 @@ TEST(ConvertScene, NamesABadForceImpulseOrField) {
       {"impulses { body: 'crat' impulse: [1, 0, 0] }", "impulses[0].body", "no body has the id"},
       {"impulses { body: 'crate' }", "impulses[0]" + crate, "needs one of impulse and angular_impulse"},
       {"impulses { body: 'crate' impulse: [1, 0, 0] time: inf }", "impulses[0].time" + crate, "finite"},
-      {"fields {}", "fields[0]", "needs one of electric, magnetic, wind and radial"},
+      {"fields {}", "fields[0]", "needs one of electric, magnetic, wind, radial, turbulence, vortex and drag"},
       {"fields { electric: [1, 0, 0] magnetic: [1, 0, 0] }", "fields[0]", "an entry of its own"},
       {"fields { magnetic: [1, 0, 0] duration: -1 }", "fields[0].duration", "0 or more"},
       {"fields { wind {} }", "fields[0].wind.velocity", "needs 3 numbers"},
@@ -256,10 +256,10 @@ TEST(ConvertScene, CarriesForcesImpulsesAndFields) {
   const std::vector<Field>& fields = scene.fields;
   EXPECT_THAT(std::tie(fields[0].electric, fields[0].start, fields[0].duration, fields[1].magnetic),
               FieldsAre(x(1), 6, 7, x(2)));
-  EXPECT_THAT(fields[2].wind.value(), FieldsAre(x(3), 1));
+  EXPECT_THAT(fields[2].wind.value(), FieldsAre(x(3), 1, kAbsent));
   EXPECT_EQ(fields[3].wind.value().drag, 0);
-  EXPECT_THAT(fields[4].radial.value(), FieldsAre(x(4), -8, 9, Falloff::kInverseSquare));
-  EXPECT_THAT(fields[5].radial.value(), FieldsAre(x(0), 0, kAbsent, Falloff::kConstant));
+  EXPECT_THAT(fields[4].radial.value(), FieldsAre(x(4), -8, 9, Falloff::kInverseSquare, kAbsent));
+  EXPECT_THAT(fields[5].radial.value(), FieldsAre(x(0), 0, kAbsent, Falloff::kConstant, kAbsent));
   EXPECT_EQ(fields[6].radial.value().falloff, Falloff::kLinear);
 }
 

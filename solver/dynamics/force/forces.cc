@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "solver/dynamics/body/locks.h"
-#include "solver/geometry/placement.h"
+#include "solver/scene/derived.h"
 
 namespace tumble {
 namespace {
@@ -165,7 +165,7 @@ void Forces::CheckImpulses(WeldBreaker& breaker) const {
   double longest = 0;
   for (const Influence* influence : acting_) {
     const double seconds = (influence->end - influence->begin) * context_.settings.step;
-    if (influence->begin < static_cast<double>(context_.steps) || seconds > tuning::kMaxPulseTime) continue;
+    if (influence->begin < static_cast<double>(context_.steps) || seconds > kMaxPulseTime) continue;
     longest = std::max(longest, seconds);
     const bool all = influence->body == kNone;
     for (int body = all ? 0 : influence->body; body < (all ? bodies_.scene_count : influence->body + 1); ++body) {

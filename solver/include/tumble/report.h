@@ -58,6 +58,16 @@ struct Report {
     double angle;  // Radians: its largest error of rotation in any frame.
   };
 
+  // How near a target brought its body, and how hard it had to push.
+  struct Mark {
+    int body;
+    int frame;     // The first frame at or after the target's time.
+    double miss;   // Metres.
+    double angle;  // Radians from the target's rotation, or 0 if it has none.
+    double push;   // m/s², at the most.
+    double twist;  // rad/s², at the most.
+  };
+
   static constexpr int kMostEnergies = 32'768;  // The most entries that `kinetic_energy` has.
 
   std::vector<Mover> moving;  // The fastest first.
@@ -68,6 +78,7 @@ struct Report {
   int frames_per_energy = 1;                   // Each entry of `kinetic_energy` is the peak over this many frames.
   std::vector<JointConflict> joint_conflicts;  // The earliest first.
   std::vector<PassThrough> pass_throughs;      // The earliest first.
+  std::vector<Mark> marks;                     // The earliest first.
 };
 
 // In world space. A point p of the body moves at linear + angular × (p - the placement's origin).

@@ -13,7 +13,9 @@
 #include <vector>
 
 #include "tumble/destruction.h"
+#include "tumble/direction.h"
 #include "tumble/export.h"
+#include "tumble/field.h"
 #include "tumble/joint.h"
 #include "tumble/rig.h"
 #include "tumble/shape.h"
@@ -87,6 +89,7 @@ struct Body {
   Vector surface_velocity = {};           // A conveyor's, in m/s along the body's local axes.
   std::optional<Fracture> fracture;
   std::optional<Preset> material;  // Gives a density, and a fracture's pattern and strengths.
+  std::vector<Period> animated;    // When an active body follows its keys again. In order of time.
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };
@@ -132,6 +135,10 @@ struct Settings {
   std::optional<double> max_spin;
   bool until_settled = false;  // See Simulation::Done().
   Record record;
+  int samples = 1;             // For each frame.
+  std::vector<Retime> retime;  // In order of frame. The last entry replaces `to_time`.
+  int seed = 0;
+  std::vector<GravityKey> gravity_keys;  // In order of time.
 };
 
 // Exactly one of `force`, `acceleration` and `torque`, in world space.
@@ -154,36 +161,6 @@ struct Impulse {
   std::optional<Vector> point;  // In the body's local space. Absent: the centre of mass.
 };
 
-// Accelerates each body by drag * (velocity - the body's velocity).
-struct Wind {
-  Vector velocity = {};
-  double drag = 1;  // 1/s.
-};
-
-enum class Falloff : std::uint8_t {
-  kLinear,         // Full strength at the centre, falling to 0 at the radius.
-  kConstant,       // Full strength within the radius, and 0 beyond it.
-  kInverseSquare,  // Full strength within the radius, and scaled by (radius / distance)² beyond it.
-};
-
-// Accelerates each body away from `center`, or with a negative `strength` towards it.
-struct Radial {
-  Vector center = {};
-  double strength = 0;           // m/s².
-  std::optional<double> radius;  // Absent: unlimited.
-  Falloff falloff = Falloff::kLinear;
-};
-
-// Exactly one of `electric`, `magnetic`, `wind` and `radial`.
-struct Field {
-  std::optional<Vector> electric;
-  std::optional<Vector> magnetic;
-  std::optional<Wind> wind;
-  std::optional<Radial> radial;
-  std::optional<double> start;     // Absent: `from_time`.
-  std::optional<double> duration;  // Absent: for ever.
-};
-
 struct Scene {
   Settings settings;
   std::vector<Body> bodies;
@@ -195,6 +172,8 @@ struct Scene {
   std::vector<Rig> rigs;
   std::vector<Glue> glue;
   std::vector<Weaken> weaken;
+  std::vector<Target> targets;
+  std::vector<Replay> replays;
 };
 
 // Validate() refuses a scene that exceeds these limits.
@@ -205,8 +184,9 @@ inline constexpr int kDeepestShape = 16;  // Levels of nested compounds and refs
 // Returns the first error in the scene as kInvalidScene. Takes time in proportion to the scene's size.
 TUMBLE_EXPORT Status Validate(const Scene& scene);
 
-// Returns a plain scene with the same bake, in which each fractured body is replaced by its pieces and their glue, and
-// each body's material by its density. Fails with kInvalidScene, also for a mesh that cannot be cut, or kCancelled.
+// Returns a plain scene with the same bake, in which each fractured body is replaced by its pieces and their glue, each
+// material by its density, and each replay by keys. Fails with kInvalidScene, also for a mesh that cannot be cut, or
+// kCancelled.
 TUMBLE_EXPORT Result<Scene> Expand(const Scene& scene, const std::stop_token& stop = {});
 
 // Whether Expand() would change a valid scene.
@@ -220,15 +200,31 @@ TUMBLE_EXPORT bool HasMoreBondsThan(const Scene& scene, std::int64_t limit, cons
 using ByteSink = std::function<void(std::string_view bytes)>;
 TUMBLE_EXPORT void EncodeScene(const Scene& scene, const ByteSink& sink);
 
+// Encodes the scene in order of time, to find how much of a bake an edit leaves as it is. `sink` gets each chunk with
+// the index of the first sample that it may affect, in ascending order. If two scenes give the same chunks for all
+// samples up to some index, their bakes are the same up to it, and a checkpoint of either at that sample restores the
+// other. The scene must be valid, and need no expansion.
+using HistorySink = std::function<void(int sample, std::string_view bytes)>;
+TUMBLE_EXPORT void EncodeHistory(const Scene& scene, const HistorySink& sink);
+
 // The id that belongs to each matrix of a frame: every body, then every rig's bones as "rig/bone". A fractured
 // body is cut to find its pieces, which takes as long as Expand().
 TUMBLE_EXPORT std::vector<std::string> OutputIds(const Scene& scene);
 
-// The number of frames from `from_time` to `to_time`, both included. `settings` must be valid.
+// The number of frames of the output, the first and the last included. Here and below, `settings` must be valid.
 TUMBLE_EXPORT int FrameCount(const Settings& settings);
 
-// The time of the frame `index` frames after the first.
+// The time of the frame `index` frames after the first, if nothing is retimed.
 TUMBLE_EXPORT double FrameTime(const Settings& settings, int index);
+
+// How many sets of matrices the output has: Settings::samples for each frame, but only one for the last.
+TUMBLE_EXPORT int SampleCount(const Settings& settings);
+
+// The time on the scene's clock that the sample `index` samples after the first shows.
+TUMBLE_EXPORT double SampleTime(const Settings& settings, int index);
+
+// The time at which the scene's clock ends: `to_time`, or that of the last entry of `retime`.
+TUMBLE_EXPORT double EndTime(const Settings& settings);
 
 // The placement that scales, then rotates, then translates. `rotation` may have any length but 0.
 TUMBLE_EXPORT Matrix ComposeMatrix(const Vector& position, const Quaternion& rotation = {0, 0, 0, 1},

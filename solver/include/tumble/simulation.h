@@ -59,15 +59,17 @@ struct Break {
 //     Use(simulation->Matrices());
 //   }
 //
-// Use one simulation from one thread at a time. Separate simulations share nothing.
+// With Settings::samples above 1, each "frame" of this class is one sample. Frame numbers in results still count whole
+// frames of the output. Use one simulation from one thread at a time. Separate simulations share nothing.
 class TUMBLE_EXPORT Simulation {
  public:
   // Starts at the first frame. Keeps no reference to `scene`. Fails with kInvalidScene, kTooCrowded, kDiverged or
   // kCancelled.
   static Result<Simulation> Create(const Scene& scene, const std::stop_token& stop = {});
 
-  // Resumes from a checkpoint that Save() wrote for the same scene, with the same bits as an uninterrupted run. Fails
-  // as Create() does, or with kBadCheckpoint. It detects a damaged or mismatched checkpoint, but not a forged one.
+  // Resumes from a checkpoint that Save() wrote, with the same bits as an uninterrupted run. The scene may differ from
+  // the saved one in what happens later; see EncodeHistory(). Fails as Create() does, or with kBadCheckpoint. It
+  // detects a damaged or mismatched checkpoint, but not a forged one.
   static Result<Simulation> Restore(const Scene& scene, std::string_view checkpoint, const std::stop_token& stop = {});
 
   Simulation(Simulation&&) noexcept;
@@ -99,7 +101,7 @@ class TUMBLE_EXPORT Simulation {
   std::span<const ImpactEvent> Impacts() const;
 
   // Whether the bake has reached `to_time`. With Settings::until_settled it is also done once everything has been
-  // settled for Freeze::frames frames after the last scripted event: a key, release, impulse, force or field.
+  // settled for Freeze::frames frames after the last scripted event, such as a key, an impulse or a target.
   bool Done() const;
 
   // Frames stepped so far.

@@ -52,11 +52,14 @@ from tumble.v1.scene_types import Box as Box
 from tumble.v1.scene_types import Capsule as Capsule
 from tumble.v1.scene_types import Compound as Compound
 from tumble.v1.scene_types import Cylinder as Cylinder
+from tumble.v1.scene_types import Drag as Drag
 from tumble.v1.scene_types import Field as Field
+from tumble.v1.scene_types import FieldKey as FieldKey
 from tumble.v1.scene_types import Force as Force
 from tumble.v1.scene_types import Fracture as Fracture
 from tumble.v1.scene_types import Freeze as Freeze
 from tumble.v1.scene_types import Glue as Glue
+from tumble.v1.scene_types import GravityKey as GravityKey
 from tumble.v1.scene_types import Ground as Ground
 from tumble.v1.scene_types import Hull as Hull
 from tumble.v1.scene_types import Impulse as Impulse
@@ -69,15 +72,21 @@ from tumble.v1.scene_types import Mesh as Mesh
 from tumble.v1.scene_types import MeshKey as MeshKey
 from tumble.v1.scene_types import Motor as Motor
 from tumble.v1.scene_types import Part as Part
+from tumble.v1.scene_types import Period as Period
 from tumble.v1.scene_types import PointMasses as PointMasses
 from tumble.v1.scene_types import Radial as Radial
 from tumble.v1.scene_types import Record as Record
+from tumble.v1.scene_types import Replay as Replay
+from tumble.v1.scene_types import Retime as Retime
 from tumble.v1.scene_types import Rig as Rig
 from tumble.v1.scene_types import Settings as Settings
 from tumble.v1.scene_types import Settle as Settle
 from tumble.v1.scene_types import Shape as Shape
 from tumble.v1.scene_types import Sphere as Sphere
 from tumble.v1.scene_types import Spring as Spring
+from tumble.v1.scene_types import Target as Target
+from tumble.v1.scene_types import Turbulence as Turbulence
+from tumble.v1.scene_types import Vortex as Vortex
 from tumble.v1.scene_types import Weaken as Weaken
 from tumble.v1.scene_types import Wind as Wind
 

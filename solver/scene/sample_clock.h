@@ -1,0 +1,23 @@
+// Maps between the samples of the output and the scene's clock, through Settings::samples and Settings::retime.
+#pragma once
+
+#include <cstddef>
+
+#include "tumble/scene.h"
+
+namespace tumble {
+
+// The time that a sample shows, in substeps since the first frame. It never falls from one sample to the next. After
+// the last entry of `retime`, time runs at its own speed again.
+double SampleSteps(const Settings& settings, int sample);
+
+// The index of the first sample that shows this time, in substeps since the first frame, or a later one.
+int FirstSampleFrom(const Settings& settings, double steps);
+
+// The number of the first frame of the output that does.
+int FirstFrameFrom(const Settings& settings, double steps);
+
+// How many of the first entries of `retime` show what their frames would show without it.
+std::size_t CountPlainRetimes(const Settings& settings);
+
+}  // namespace tumble
