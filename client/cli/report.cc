@@ -118,6 +118,7 @@ std::string SummaryJson(const BakeOutcome& outcome, bool fetched) {
   if (fetched) json["range_checksum"] = outcome.range_checksum;
   json["solver_revision"] = outcome.header.solver_revision();
   json["cached"] = summary.cached();
+  json["reused_frames"] = summary.reused_frames();
   json["warnings"] = outcome.info.warnings;
   json["unsettled"] = outcome.unsettled;
   json["breaks"] = BreaksJson(outcome.breaks);

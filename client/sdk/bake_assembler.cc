@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "proto/common/samples.h"
 #include "proto/common/try.h"
 #include "solver/math/assert.h"
 
@@ -40,9 +41,11 @@ void BakeAssembler::Resume(v1::StreamOptions& options) {
   if (!begun_) return;
   // A range cannot be empty or start past the end, so the last frame may be requested again. In a bake that ends at
   // rest, any frame may turn out to be the last.
-  const int known_frames = outcome_.header.until_settled() ? std::max(frames_, 1) : outcome_.info.frame_count;
-  stream_.next_frame = std::min(frames_, known_frames - 1);
-  options.set_first_frame(outcome_.info.first_frame + stream_.next_frame);
+  const BakeInfo& info = outcome_.info;
+  const int known_frames = outcome_.header.until_settled() ? FramesIn(outcome_.header, samples_) : info.frame_count;
+  const int frame = std::min(samples_ / info.samples, std::max(known_frames, 1) - 1);
+  stream_.next_sample = frame * info.samples;
+  options.set_first_frame(info.first_frame + frame);
 }
 
 absl::Status BakeAssembler::TakeIds(const google::protobuf::RepeatedPtrField<std::string>& ids) {
@@ -73,7 +76,8 @@ absl::Status BakeAssembler::Begin() {
                    .frame_count = static_cast<int>(end - first),
                    .has_velocities = header.record().velocities(),
                    .has_impacts = header.record().impacts(),
-                   .warnings = {header.warnings().begin(), header.warnings().end()}};
+                   .warnings = {header.warnings().begin(), header.warnings().end()},
+                   .samples = SamplesPerFrame(header)};
   return receiver_.Begin(outcome_.info);
 }
 
@@ -81,28 +85,32 @@ absl::Status BakeAssembler::TakeChunk(const v1::FrameChunk& chunk) {
   const BakeInfo& info = outcome_.info;
   std::vector<Matrix>& matrices = stream_.matrices;
   const std::span<const std::byte> bytes = std::as_bytes(std::span(chunk.matrix_bytes()));
-  const bool in_order = stream_.begun && stream_.next_frame < info.frame_count &&
+  const bool in_order = stream_.begun && stream_.next_sample < info.SampleCount() &&
                         chunk.first_body() == matrices.size() &&
-                        chunk.frame() == std::int64_t{info.first_frame} + stream_.next_frame;
+                        chunk.frame() == std::int64_t{info.first_frame} + stream_.next_sample / info.samples &&
+                        std::cmp_equal(chunk.sample(), stream_.next_sample % info.samples);
   if (!in_order) return BrokenStream("frames are out of order");
   if (bytes.size() != chunk.body_count() * sizeof(Matrix) || matrices.size() + chunk.body_count() > info.ids.size()) {
     return BrokenStream("a frame has the wrong size");
   }
   TUMBLE_TRY(TakeVelocitiesAndImpacts(chunk));
+  TUMBLE_TRY(TakeSpins(chunk));
   stream_.checksum.Add(bytes);
   matrices.resize(matrices.size() + chunk.body_count());
   std::ranges::copy(bytes, std::as_writable_bytes(std::span(matrices).subspan(chunk.first_body())).begin());
   if (matrices.size() < info.ids.size()) return absl::OkStatus();
 
-  if (stream_.next_frame++ == frames_) {
+  if (stream_.next_sample++ == samples_) {
     TUMBLE_ASSERT(stream_.velocities.size() == (info.has_velocities ? matrices.size() : 0));
-    ++frames_;
+    ++samples_;
     checksum_.Add(std::as_bytes(std::span(matrices)));
-    TUMBLE_TRY(receiver_.Receive({chunk.frame(), chunk.time(), matrices, stream_.velocities, stream_.impacts}));
+    TUMBLE_TRY(receiver_.Receive({chunk.frame(), chunk.time(), matrices, stream_.velocities, stream_.impacts,
+                                  static_cast<int>(chunk.sample()), stream_.spins}));
   }
   matrices.clear();
   stream_.velocities.clear();
   stream_.impacts.clear();
+  stream_.spins.clear();
   return absl::OkStatus();
 }
 
@@ -127,6 +135,19 @@ absl::Status BakeAssembler::TakeVelocitiesAndImpacts(const v1::FrameChunk& chunk
   return absl::OkStatus();
 }
 
+absl::Status BakeAssembler::TakeSpins(const v1::FrameChunk& chunk) {
+  const auto& numbers = chunk.spins().angular_velocities();
+  if (numbers.size() != 3 * chunk.spins().bodies_size()) return BrokenStream("a spin is malformed");
+  std::uint32_t least = chunk.first_body();
+  for (int i = 0; i < chunk.spins().bodies_size(); ++i) {
+    const std::uint32_t body = chunk.spins().bodies(i);
+    if (body < least || body >= chunk.first_body() + chunk.body_count()) return BrokenStream("a spin is malformed");
+    stream_.spins.push_back({static_cast<int>(body), {numbers[3 * i], numbers[3 * i + 1], numbers[3 * i + 2]}});
+    least = body + 1;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
   if (!stream_.begun || !stream_.summary) return BrokenStream("it ended early");
   v1::Summary& summary = outcome_.summary = *std::move(stream_.summary);
@@ -135,8 +156,8 @@ absl::StatusOr<BakeOutcome> BakeAssembler::Finish() {
   const auto bake_frames = static_cast<int>(may_end_early ? summary.frame_count() : header.frame_count());
   BakeInfo& info = outcome_.info;
   if (!requested_.has_last_frame()) info.frame_count = bake_frames - (info.first_frame - header.first_frame());
-  if (frames_ != info.frame_count) return BrokenStream("it ended early");
-  const bool whole = !summary.partial() && frames_ == bake_frames;
+  if (samples_ != info.SampleCount()) return BrokenStream("it ended early");
+  const bool whole = !summary.partial() && info.frame_count == bake_frames;
   if (summary.has_report()) summary.mutable_report()->MergeFrom(stream_.more_report);
   if (stream_.checksum.Hex() != summary.stream_checksum() || (whole && checksum_.Hex() != summary.checksum())) {
     return BrokenStream("the frames do not match their checksum");

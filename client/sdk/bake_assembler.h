@@ -21,7 +21,7 @@ struct BakeOutcome {
   std::string range_checksum;  // The checksum of the frames that were received.
 };
 
-// Assembles the messages of a bake's stream into whole frames, and passes each frame to a receiver once, even if the
+// Assembles the messages of a bake's stream into whole samples, and passes each to a receiver once, even if the
 // stream drops and is resumed. Fails with kDataLoss if the frames do not match the header and the checksums. Expects
 // MATRIX_ENCODING_BYTES.
 class BakeAssembler {
@@ -37,19 +37,20 @@ class BakeAssembler {
   // Verifies the bake. Call it after a stream has ended with an OK status.
   absl::StatusOr<BakeOutcome> Finish();
 
-  // The number of frames passed to the receiver.
-  int frames() const { return frames_; }
+  // The number of samples passed to the receiver.
+  int samples() const { return samples_; }
 
  private:
   // The state of the current stream, which Resume() discards.
   struct Stream {
     std::optional<v1::Header> header;
     std::vector<std::string> ids;
-    bool begun = false;  // Whether the header and all ids have arrived.
-    int next_frame = 0;  // Counted from the first frame of the range.
+    bool begun = false;   // Whether the header and all ids have arrived.
+    int next_sample = 0;  // Counted from the first of the range.
     std::vector<Matrix> matrices;
     std::vector<BodyVelocity> velocities;
     std::vector<ImpactEvent> impacts;
+    std::vector<Spin> spins;
     std::vector<v1::Break> breaks;
     v1::Report more_report;
     Checksum checksum;
@@ -60,13 +61,14 @@ class BakeAssembler {
   absl::Status Begin();
   absl::Status TakeChunk(const v1::FrameChunk& chunk);
   absl::Status TakeVelocitiesAndImpacts(const v1::FrameChunk& chunk);
+  absl::Status TakeSpins(const v1::FrameChunk& chunk);
 
   BakeReceiver& receiver_;
   const v1::StreamOptions requested_;
   Stream stream_;
   BakeOutcome outcome_;
   bool begun_ = false;  // Whether the receiver's Begin() has been called.
-  int frames_ = 0;
+  int samples_ = 0;
   Checksum checksum_;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "proto/common/wire.h"
 #include "tumble/report.h"
 #include "tumble/scene.h"
 
@@ -24,8 +25,7 @@ struct BakeInfo {
   int SampleCount() const { return frame_count == 0 ? 0 : (frame_count - 1) * samples + 1; }
 };
 
-// Radians between two samples. Up to this, the shortest arc between their matrices is within a degree of free rotation.
-inline constexpr double kMaxPlainTurn = 0.3;
+using tumble::kMaxPlainTurn;
 
 // The angular velocity of a body that turns by more than kMaxPlainTurn until the next sample, or since the last.
 struct Spin {

@@ -183,12 +183,12 @@ absl::StatusOr<BakeOutcome> StreamWithRetries(const Connection& connection, Meth
   Seconds pause = kFirstPause;
   for (bool first = true;; first = false) {
     const Clock::time_point start = Clock::now();
-    const int frames = assembler.frames();
+    const int samples = assembler.samples();
     const Attempt attempt = ReadStream(connection, method, request, assembler, stop);
     if (attempt.status.ok()) return assembler.Finish();
     if (first && ServerCameUp(connection, attempt.status)) continue;
     // A stream that delivered frames, or stayed open for long, was healthy. So this drop gets the full retry time.
-    if (attempt.accepted && (!dropped_at || assembler.frames() > frames || Clock::now() - start > retry_time)) {
+    if (attempt.accepted && (!dropped_at || assembler.samples() > samples || Clock::now() - start > retry_time)) {
       dropped_at = Clock::now();
       pause = kFirstPause;
     }

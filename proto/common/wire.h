@@ -8,6 +8,10 @@ namespace tumble {
 // In bytes. gRPC itself refuses a larger request with RESOURCE_EXHAUSTED, which looks like a full server.
 inline constexpr std::int64_t kLargestRequest = std::int64_t{1} << 30U;
 
+// Radians between two samples. Up to this, the shortest arc between their matrices is within a degree of free rotation.
+// A stream carries the angular velocity of any body that turns further.
+inline constexpr double kMaxPlainTurn = 0.3;
+
 // The server puts this key in a stream's initial metadata once it has accepted the call.
 inline constexpr const char* kAcceptedKey = "tumble-accepted";
 

@@ -5,6 +5,7 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "proto/common/field_error.h"
@@ -135,6 +136,20 @@ absl::Status CheckShapes(const Scene& scene, const Limits& limits) {
   return absl::OkStatus();
 }
 
+// With retime, the frames that are solved may be more or fewer than those of the output.
+absl::Status CheckFrames(const Settings& settings, const Limits& limits) {
+  const std::int64_t frames = FrameCount(settings);
+  if (settings.retime.empty()) return Check("the bake", frames, "frames", limits.frames, "--max-frames", "settings.to");
+  constexpr std::int64_t kMaxRetimes = 65'536;  // They must fit in a stream's header, next to its ids.
+  const char* path = "settings.retime";
+  if (std::ssize(settings.retime) > kMaxRetimes) {
+    return OverLimit(path, absl::StrCat("has ", settings.retime.size(), " entries, but the limit is ", kMaxRetimes));
+  }
+  TUMBLE_TRY(Check("the bake", frames, "frames", limits.frames, "--max-frames", path));
+  const std::int64_t solved = std::llround((EndTime(settings) - settings.from_time) * settings.fps) + 1;
+  return Check("the bake", solved, "frames to solve", limits.frames, "--max-frames", path);
+}
+
 absl::Status TooManyBonds(const Limits& limits) {
   return OverLimit("", absl::StrCat("the scene has more bonds and joints than this server's limit of ", limits.joints,
                                     " (--max-joints); use fewer pieces"));
@@ -164,13 +179,12 @@ absl::Status CheckSceneLimits(const Scene& scene, const Limits& limits) {
     if (body.fracture && (body.fracture->strength || OwnMaterialOf(body))) joints += body.fracture->pieces - 1;
   }
   if (joints > limits.joints) return TooManyBonds(limits);
-  const std::int64_t frames = FrameCount(scene.settings);
-  TUMBLE_TRY(Check("the bake", frames, "frames", limits.frames, "--max-frames", "settings.to"));
+  TUMBLE_TRY(CheckFrames(scene.settings, limits));
   TUMBLE_TRY(
       Check("a frame", scene.settings.substeps, "substeps", limits.substeps, "--max-substeps", "settings.substeps"));
   const bool velocities = scene.settings.record.velocities;
   const std::int64_t body_bytes = velocities ? sizeof(Matrix) + sizeof(BodyVelocity) : sizeof(Matrix);
-  TUMBLE_TRY(Check("the bake", frames * OutputCount(scene) * body_bytes,
+  TUMBLE_TRY(Check("the bake", SampleCount(scene.settings) * OutputCount(scene) * body_bytes,
                    velocities ? "bytes of matrices and velocities" : "bytes of matrices", limits.output_bytes,
                    "--max-output-size"));
   return CheckShapes(scene, limits);

@@ -11,7 +11,7 @@ namespace tumble::server {
 // A snapshot of how far a bake has come.
 struct Progress {
   int generation = 0;  // Increases when a run starts, frames are withdrawn or a repair ends. Open files are then stale.
-  int frames = 0;      // How many frames may be read.
+  int frames = 0;      // How many frames may be read. Of the last, only the first sample may.
   int breaks = 0;      // How many joints have broken.
   bool needs_metadata = false;  // The bake is finished, but LoadMetadata() has not yet read its header and summary.
   std::shared_ptr<const v1::Header> header;    // Null until a frame has been published.

@@ -29,7 +29,9 @@ absl::StatusOr<BakeRecord> RebuildRecord(const DataFolder& data, std::int64_t nu
     if (metadata.summary == nullptr) return absl::OkStatus();
     MarkSucceeded(*metadata.summary, record);
     record.revision = static_cast<int>(metadata.header->solver_revision());
-    record.frames = static_cast<int>(metadata.summary->steps() / scene.settings.substeps) + 1;
+    record.frames = static_cast<int>(metadata.summary->frame_count());
+    // Solver revisions before 5 stored no count, and had no retime.
+    if (record.frames == 0) record.frames = static_cast<int>(metadata.summary->steps() / scene.settings.substeps) + 1;
     return absl::OkStatus();
   };
   TUMBLE_TRY(CatchExceptions(read));

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "proto/common/samples.h"
+#include "proto/common/wire.h"
 #include "server/store/recording_log.h"
 #include "solver/math/assert.h"
 
@@ -60,6 +62,13 @@ void DescribeReport(const Report& report, const v1::Header& header, std::span<co
     TUMBLE_ASSERT(conflict.joint >= 0 && conflict.joint < std::ssize(joints));
     DescribeConflict(conflict, joints[conflict.joint], *message.add_joint_conflicts());
   }
+  for (const Report::Mark& mark : report.marks) {
+    v1::Mark& entry = *add(mark, message.add_marks());
+    entry.set_miss(mark.miss);
+    entry.set_angle(mark.angle);
+    entry.set_push(mark.push);
+    entry.set_twist(mark.twist);
+  }
   message.mutable_kinetic_energy()->Add(report.kinetic_energy.begin(), report.kinetic_energy.end());
   message.set_frames_per_energy(report.frames_per_energy);
 }
@@ -80,6 +89,13 @@ v1::Header MakeHeader(const Scene& scene, const Simulation& simulation, const Ba
   if (bake.earlier_revision != 0) {
     header.add_warnings(absl::StrCat("this bake was started under solver revision ", bake.earlier_revision,
                                      " and restarted under ", SolverRevision(), "; fetch any earlier frames again"));
+  }
+  header.set_samples(settings.samples);
+  header.set_substeps(settings.substeps);
+  for (const auto& [frame, time] : settings.retime) {
+    v1::Retime& entry = *header.add_retime();
+    entry.set_frame(frame);
+    entry.set_time(time);
   }
   header.set_until_settled(settings.until_settled);
   if (settings.record.velocities) header.mutable_record()->set_velocities(true);
@@ -115,21 +131,47 @@ v1::Break MakeBreak(const Break& event, const v1::Header& header, std::span<cons
   return message;
 }
 
-std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, const Simulation& simulation) {
+Settings ClockOf(const v1::Header& header) {
+  Settings clock = {.fps = header.fps(),
+                    .from_time = header.from_time(),
+                    .first_frame = header.first_frame(),
+                    .substeps = std::max(1, static_cast<int>(header.substeps())),
+                    .samples = SamplesPerFrame(header)};
+  for (const v1::Retime& entry : header.retime()) clock.retime.push_back({entry.frame(), entry.time()});
+  return clock;
+}
+
+// The last sample too looks ahead to the next, so that a longer bake can reuse it.
+std::vector<v1::Spins> MakeSpins(const Settings& clock, int sample, std::span<const BodyVelocity> velocities) {
+  const double time = SampleTime(clock, sample);
+  const double gap = std::max(time - SampleTime(clock, std::max(sample - 1, 0)), SampleTime(clock, sample + 1) - time);
+  const LogLayout layout = {.body_count = static_cast<int>(velocities.size())};
+  std::vector<v1::Spins> blocks(layout.BlockCount());
+  for (int body = 0; body < layout.body_count; ++body) {
+    const Vector& spin = velocities[body].angular;
+    const double squared = spin[0] * spin[0] + spin[1] * spin[1] + spin[2] * spin[2];
+    if (squared * gap * gap <= kMaxPlainTurn * kMaxPlainTurn) continue;
+    v1::Spins& spins = blocks[body / kBlockBodies];
+    spins.add_bodies(body);
+    spins.mutable_angular_velocities()->Add(spin.begin(), spin.end());
+  }
+  return blocks;
+}
+
+std::vector<v1::FrameChunk> MakeRecordingParts(const v1::Record& record, std::span<const BodyVelocity> velocities,
+                                               std::span<const ImpactEvent> impacts) {
   // The first block's part holds the impacts. If there are too many, the earlier ones get parts of their own before it.
   std::vector<v1::FrameChunk> parts(1);
-  for (const ImpactEvent& event : simulation.Impacts()) {
+  for (const ImpactEvent& event : impacts) {
     if (parts.back().impacts_size() == kMaxImpactsPerPart) parts.emplace_back();
     DescribeImpact(event, *parts.back().add_impacts());
   }
-  const std::vector<BodyVelocity> velocities =
-      record.velocities() ? simulation.Velocities() : std::vector<BodyVelocity>();
-  const LogLayout layout = {.body_count = static_cast<int>(simulation.Matrices().size())};
+  const LogLayout layout = {.body_count = static_cast<int>(velocities.size())};
   for (int block = 0; block < layout.BlockCount(); ++block) {
     v1::FrameChunk& part = block == 0 ? parts.back() : parts.emplace_back();
     part.set_first_body(block * kBlockBodies);
     part.set_body_count(layout.BodiesIn(block));
-    if (velocities.empty()) continue;
+    if (!record.velocities() || velocities.empty()) continue;
     part.set_velocity_bytes(&velocities[part.first_body()], part.body_count() * sizeof(BodyVelocity));
   }
   return parts;
@@ -155,6 +197,7 @@ v1::Summary MakeSummary(const BakeMetadata& metadata, std::span<const v1::Break>
     mask[body / 8] = static_cast<char>(mask[body / 8] | 1 << body % 8);
     if (summary.unsettled_size() < kMaxUnsettledIds) summary.add_unsettled(header.ids(body));
   }
+  summary.set_frame_count(FramesIn(header, simulation.FrameIndex() + 1));
   summary.set_steps(simulation.Steps());
   DescribeReport(simulation.MakeReport(), header, joints, *summary.mutable_report());
   summary.mutable_report()->mutable_breaks()->Add(metadata.breaks.begin(), metadata.breaks.end());

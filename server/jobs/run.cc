@@ -1,6 +1,7 @@
 #include "server/jobs/run.h"
 
 #include "proto/common/field_error.h"
+#include "proto/common/samples.h"
 #include "proto/common/try.h"
 #include "proto/convert/convert_scene.h"
 #include "server/jobs/errors.h"
@@ -61,7 +62,7 @@ absl::Status Run::SolveAndStore() {
   if (frames_ == 0) output_.DiscardAllButScene();
   TUMBLE_TRY(MakeFolder(output_.path(), output_.durability()));
   TUMBLE_TRY_ASSIGN(Writers writers, OpenWriters());
-  TUMBLE_ASSERT(writers.frames.frames() == frames_);
+  TUMBLE_ASSERT(FramesIn(*metadata_.header, writers.frames.frames()) == frames_);
 
   absl::Status status = SolveFrames(simulation, writers);
   if (!status.ok() && !absl::IsAborted(status)) return status;
@@ -101,6 +102,7 @@ absl::StatusOr<Simulation> Run::ResumeOrCreate() {
   TUMBLE_TRY(simulation.status());
   break_templates_ = MakeBreakTemplates(scene);
   metadata_.header = std::make_shared<const v1::Header>(MakeHeader(scene, *simulation, plan_.bake));
+  clock_ = ClockOf(*metadata_.header);
   return simulation;
 }
 
@@ -125,9 +127,9 @@ absl::StatusOr<Simulation> Run::Resume(const Scene& scene) {
     TUMBLE_TRY_ASSIGN(kept_recording_, RecordingReader(std::move(recording)).Verify(frames));
   }
   kept_frames_ = reader.size_read();
-  frames_ = resumed_frames_ = frames;
+  frames_ = resumed_frames_ = simulation->FrameIndex() / scene.settings.samples + 1;
   checkpoint_bytes_ = SizeOrZero(output_.PathOf(Blob::kCheckpoint));
-  Uncharged([&] { plan_.on_resume(frames); });
+  Uncharged([&] { plan_.on_resume(frames_); });
   return *std::move(simulation);
 }
 
@@ -167,11 +169,15 @@ absl::Status Run::SolveFrames(Simulation& simulation, Writers& writers) {
 }
 
 absl::Status Run::AppendFrame(const Simulation& simulation, Writers& writers) {
-  TUMBLE_TRY(writers.frames.Append(simulation.Matrices()));
+  const int sample = simulation.FrameIndex();
+  const std::vector<BodyVelocity> velocities = simulation.Velocities();
+  TUMBLE_TRY(writers.frames.Append(simulation.Matrices(), MakeSpins(clock_, sample, velocities)));
   const v1::Record& record = metadata_.header->record();
-  if (writers.recording) TUMBLE_TRY(AppendRecording(MakeRecordingParts(record, simulation), *writers.recording));
+  if (writers.recording) {
+    TUMBLE_TRY(AppendRecording(MakeRecordingParts(record, velocities, simulation.Impacts()), *writers.recording));
+  }
   checksum_.Add(std::as_bytes(simulation.Matrices()));
-  metrics_.frames_solved.Increment();
+  if (sample % clock_.samples == 0) metrics_.frames_solved.Increment();
   return absl::OkStatus();
 }
 
@@ -184,7 +190,7 @@ absl::Status Run::Publish(const Simulation& simulation, Writers& writers) {
   TUMBLE_TRY(Uncharged([&] { return plan_.on_write(log_bytes + checkpoint_bytes_); }));
   for (const Break& event : simulation.Breaks().subspan(metadata_.breaks.size()))
     metadata_.breaks.push_back(MakeBreak(event, *metadata_.header, break_templates_));
-  frames_ = writers.frames.frames();
+  frames_ = FramesIn(*metadata_.header, writers.frames.frames());
   Uncharged([this] { plan_.publisher->Advance(generation_, frames_, metadata_); });
   return absl::OkStatus();
 }

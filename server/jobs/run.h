@@ -92,6 +92,7 @@ class Run {
   std::int64_t checkpoint_bytes_ = 0;
   Checksum checksum_;
   std::vector<v1::Break> break_templates_;  // By joint index.
+  Settings clock_;                          // See ClockOf().
   BakeMetadata metadata_;
 };
 

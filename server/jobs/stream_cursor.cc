@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "proto/common/samples.h"
 #include "proto/common/try.h"
 #include "server/jobs/errors.h"
 #include "server/jobs/job_manager.h"
@@ -39,8 +40,8 @@ absl::StatusOr<Progress> StreamCursor::Poll() {
 
 template <class Value, class Reader>
 absl::StatusOr<std::optional<Value>> StreamCursor::ReadLog(std::optional<Reader>& reader, LayoutOf layout_of,
-                                                           const Progress& progress, int frame, int index) {
-  TUMBLE_ASSERT(frame >= 0 && frame < progress.frames);
+                                                           const Progress& progress, int sample, int index) {
+  TUMBLE_ASSERT(sample >= 0 && sample < SamplesIn(*progress.header, progress.frames));
   if (AwaitsRepair(progress)) return std::optional<Value>();
   if (std::exchange(generation_, progress.generation) != progress.generation) {
     frames_.reset();
@@ -51,21 +52,21 @@ absl::StatusOr<std::optional<Value>> StreamCursor::ReadLog(std::optional<Reader>
       TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(std::invoke(layout_of, job_->bake->folder, bake_)));
       reader.emplace(std::move(files));
     }
-    return reader->Read(frame, index);
+    return reader->Read(sample, index);
   }();
   if (value.ok()) return std::optional(*std::move(value));
   TUMBLE_TRY(HandleReadError(progress, value.status()));
   return std::optional<Value>();
 }
 
-absl::StatusOr<std::optional<std::span<const Matrix>>> StreamCursor::ReadMatrices(const Progress& progress, int frame,
+absl::StatusOr<std::optional<std::span<const Matrix>>> StreamCursor::ReadMatrices(const Progress& progress, int sample,
                                                                                   int block) {
-  return ReadLog<std::span<const Matrix>>(frames_, &BakeFolder::FrameLog, progress, frame, block);
+  return ReadLog<std::span<const Matrix>>(frames_, &BakeFolder::FrameLog, progress, sample, block);
 }
 
-absl::StatusOr<std::optional<v1::FrameChunk>> StreamCursor::ReadRecording(const Progress& progress, int frame,
+absl::StatusOr<std::optional<v1::FrameChunk>> StreamCursor::ReadRecording(const Progress& progress, int sample,
                                                                           int part) {
-  return ReadLog<v1::FrameChunk>(recording_, &BakeFolder::RecordingLog, progress, frame, part);
+  return ReadLog<v1::FrameChunk>(recording_, &BakeFolder::RecordingLog, progress, sample, part);
 }
 
 absl::StatusOr<bool> StreamCursor::ReadScene(std::string& bytes) {

@@ -22,10 +22,11 @@ class StreamCursor {
   // Returns the bake's current progress. Fails if the job was cancelled or deleted.
   absl::StatusOr<Progress> Poll() EXCLUDES_LOCKS;
 
-  // These read from a frame that `progress` includes. They return nothing if the frame is damaged or has since been
+  // These read from a sample that `progress` includes. They return nothing if the sample is damaged or has since been
   // withdrawn. In that case, poll again after the next wake-up.
-  absl::StatusOr<std::optional<std::span<const Matrix>>> ReadMatrices(const Progress& progress, int frame, int block);
-  absl::StatusOr<std::optional<v1::FrameChunk>> ReadRecording(const Progress& progress, int frame, int part);
+  absl::StatusOr<std::optional<std::span<const Matrix>>> ReadMatrices(const Progress& progress, int sample, int block);
+  absl::StatusOr<std::optional<v1::FrameChunk>> ReadRecording(const Progress& progress, int sample, int part);
+  const v1::Spins& spins() const { return frames_->spins(); }  // Of the block that ReadMatrices() has just returned.
 
   // Appends the next part of the serialised scene to `bytes`, and returns whether it was the last.
   absl::StatusOr<bool> ReadScene(std::string& bytes) EXCLUDES_LOCKS;
@@ -38,14 +39,15 @@ class StreamCursor {
   const ProgressPublisher& publisher() const { return *publisher_; }
   const BakeRecord& bake() const { return bake_; }  // As it was when the cursor was opened.
   const std::string& job_id() const { return job_->record.id; }
-  bool cached() const { return job_->record.cached || bake_.state == BakeState::kSucceeded; }
+  bool shares_bake() const { return job_->record.cached; }  // Whether another job had started or finished the bake.
+  bool cached() const { return shares_bake() || bake_.state == BakeState::kSucceeded; }
 
  private:
   using LayoutOf = LogLayout (BakeFolder::*)(const BakeRecord&) const;
 
   template <class Value, class Reader>
   absl::StatusOr<std::optional<Value>> ReadLog(std::optional<Reader>& reader, LayoutOf layout_of,
-                                               const Progress& progress, int frame, int index) EXCLUDES_LOCKS;
+                                               const Progress& progress, int sample, int index) EXCLUDES_LOCKS;
   absl::Status HandleReadError(const Progress& progress, const absl::Status& error) EXCLUDES_LOCKS;
 
   JobManager& manager_;

@@ -120,7 +120,7 @@ void AddLimitFlags(FlagBuilder& add, Limits& limits) {
   add.Count("--max-substeps", limits.substeps, "Maximum number of substeps per frame", 1, kMostSubsteps);
   add.Count("--max-mesh-size", limits.mesh_size, "Maximum number of points or triangles in a shape", 0, kMaxCount);
   add.Count("--max-nesting", limits.nesting, "Maximum depth of nested compounds and refs", 0, kDeepestShape);
-  add.Size("--max-output-size", limits.output_bytes, "Maximum result size, at 128 bytes per body per frame");
+  add.Size("--max-output-size", limits.output_bytes, "Maximum result size, at 128 bytes per body per sample");
   add.Size("--max-memory", limits.memory_bytes, "Memory budget for all running bakes, or 0 for no limit");
   add.Time("--max-solve-time", limits.solve_seconds, "How long one bake may run, or 0 for no limit");
 }

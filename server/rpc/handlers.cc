@@ -162,13 +162,18 @@ absl::Status ValidateScene(JobManager& jobs, Call& call, grpc::ByteBuffer& respo
   const auto validate = [&](v1::ValidateSceneRequest& request) -> absl::Status {
     TUMBLE_TRY_ASSIGN(Scene given, SceneOf(request, jobs.limits()));
     request.clear_scene();
-    TUMBLE_TRY_ASSIGN(const AdmittedScene admitted, Admit(std::move(given), jobs.limits(), memory, call));
-    const Scene& scene = admitted.scene;
+    TUMBLE_TRY_ASSIGN(AdmittedScene admitted, Admit(std::move(given), jobs.limits(), memory, call));
+    Scene& scene = admitted.scene;
+    Settings& settings = scene.settings;
+    answer.set_frame_count(FrameCount(settings));
+    if (SampleTime(settings, 0) > settings.from_time) {  // Simulation::Create() would solve up to that time.
+      settings.to_time = EndTime(settings);
+      settings.retime.clear();
+    }
     Result<Simulation> simulation = Simulation::Create(scene, call.stop());
     TUMBLE_TRY(ToAbslStatus(simulation.status()));
     digest = admitted.digest;
     answer.set_body_count(OutputCount(scene));
-    answer.set_frame_count(FrameCount(scene.settings));
     answer.mutable_warnings()->Add(simulation->Warnings().begin(), simulation->Warnings().end());
     return absl::OkStatus();
   };

@@ -4,7 +4,9 @@
 
 #include <cstring>
 
+#include "proto/common/samples.h"
 #include "proto/common/try.h"
+#include "server/jobs/result_messages.h"
 
 namespace tumble::server {
 namespace {
@@ -56,6 +58,7 @@ std::deque<v1::Report> SplitReport(v1::Report& report) {
   // The most serious findings come first, for a client that reads only the summary.
   split(&v1::Report::mutable_joint_conflicts);
   split(&v1::Report::mutable_pass_throughs);
+  split(&v1::Report::mutable_marks);
   split(&v1::Report::mutable_energy_gains);
   split(&v1::Report::mutable_fallen);
   split(&v1::Report::mutable_breaks);
@@ -82,8 +85,7 @@ BakeSource::BakeSource(std::unique_ptr<StreamCursor> cursor, v1::StreamOptions o
     : cursor_(std::move(cursor)),
       options_(std::move(options)),
       range_(range),
-      layout_{.body_count = cursor_->bake().body_count},
-      next_frame_(range.begin) {}
+      layout_{.body_count = cursor_->bake().body_count} {}
 
 absl::StatusOr<MessageSource::Step> BakeSource::Next(grpc::ByteBuffer& message) {
   if (summary_sent_) return Step::kEnd;
@@ -109,13 +111,15 @@ absl::Status BakeSource::MakeNext(const Progress& progress, v1::BakeResponse& re
   }
   if (!std::exchange(header_sent_, true)) {
     CopyHeader(*progress.header, *response.mutable_header());
+    clock_ = ClockOf(*progress.header);
+    next_sample_ = range_.begin * clock_.samples;
   } else if (next_id_ < progress.header->ids_size()) {
     AddIds(*progress.header, *response.mutable_more_ids()->mutable_ids());
   } else if (summary_) {
     MakeReportOrSummary(response);
   } else if (MakeBreaks(progress, response)) {
     return absl::OkStatus();
-  } else if (next_frame_ < range_.end) {
+  } else if (next_sample_ < SamplesIn(*progress.header, range_.end)) {
     return MakeFrames(progress, response);
   } else if (progress.summary != nullptr || (options_.allow_partial_summary() && progress.failure.ok())) {
     PrepareSummary(progress);
@@ -144,12 +148,14 @@ void BakeSource::CopyHeader(const v1::Header& full, v1::Header& header) {
   header.set_job_id(cursor_->job_id());
   header.set_until_settled(full.until_settled());
   if (full.has_record()) *header.mutable_record() = full.record();
+  header.set_samples(SamplesPerFrame(full));
+  *header.mutable_retime() = full.retime();
+  header.set_substeps(full.substeps());
 }
 
 absl::Status BakeSource::MakeFrames(const Progress& progress, v1::BakeResponse& response) {
-  TUMBLE_ASSERT(next_frame_ >= range_.begin && next_frame_ < range_.end);
-  const int end = std::min(progress.frames, range_.end);
-  for (int budget = kBlockBodies; next_frame_ < end && budget >= layout_.BodiesIn(next_block_);) {
+  const int end = SamplesIn(*progress.header, std::min(progress.frames, range_.end));
+  for (int budget = kBlockBodies; next_sample_ < end && budget >= layout_.BodiesIn(next_block_);) {
     TUMBLE_TRY_ASSIGN(std::optional<v1::FrameChunk> chunk, MakeChunk(progress));
     if (!chunk) break;
     // The budget is in matrices. An impact is smaller than one matrix, and so are a chunk's other fields together.
@@ -159,39 +165,41 @@ absl::Status BakeSource::MakeFrames(const Progress& progress, v1::BakeResponse& 
   return absl::OkStatus();
 }
 
-// Returns nothing if the frame is damaged or has been withdrawn.
+// Returns nothing if the sample is damaged or has been withdrawn.
 absl::StatusOr<std::optional<v1::FrameChunk>> BakeSource::MakeChunk(const Progress& progress) {
   std::optional<v1::FrameChunk> chunk = v1::FrameChunk();
   if (progress.header->has_record()) {
-    TUMBLE_TRY_ASSIGN(chunk, cursor_->ReadRecording(progress, next_frame_, next_part_));
+    TUMBLE_TRY_ASSIGN(chunk, cursor_->ReadRecording(progress, next_sample_, next_part_));
     if (!chunk) return chunk;
     if (options_.matrix_encoding() != v1::MATRIX_ENCODING_BYTES) UnpackVelocities(*chunk);
   }
-  chunk->set_frame(progress.header->first_frame() + next_frame_);
-  chunk->set_time(FrameTime({.fps = progress.header->fps(), .from_time = progress.header->from_time()}, next_frame_));
+  chunk->set_frame(progress.header->first_frame() + next_sample_ / clock_.samples);
+  chunk->set_sample(next_sample_ % clock_.samples);
+  chunk->set_time(SampleTime(clock_, next_sample_));
   if (!chunk->impacts().empty() && chunk->body_count() == 0) {
     ++next_part_;
     return chunk;
   }
-  TUMBLE_TRY_ASSIGN(const auto matrices, cursor_->ReadMatrices(progress, next_frame_, next_block_));
+  TUMBLE_TRY_ASSIGN(const auto matrices, cursor_->ReadMatrices(progress, next_sample_, next_block_));
   if (!matrices) return std::optional<v1::FrameChunk>();
   chunk->set_first_body(next_block_ * kBlockBodies);
   chunk->set_body_count(matrices->size());
   SetMatrices(*matrices, options_.matrix_encoding(), *chunk);
+  if (!cursor_->spins().bodies().empty()) *chunk->mutable_spins() = cursor_->spins();
   checksum_.Add(std::as_bytes(*matrices));
   ++next_part_;
   if (++next_block_ == layout_.BlockCount()) {
     next_block_ = next_part_ = 0;
-    ++next_frame_;
+    ++next_sample_;
   }
   return chunk;
 }
 
 // Sends the breaks up to the last frame that was sent, or all of them once the range is complete.
 bool BakeSource::MakeBreaks(const Progress& progress, v1::BakeResponse& response) {
-  if (next_break_ >= progress.breaks || next_frame_ == range_.begin) return false;
-  const int last_frame =
-      next_frame_ == range_.end ? std::numeric_limits<int>::max() : progress.header->first_frame() + next_frame_ - 1;
+  if (next_break_ >= progress.breaks || next_sample_ == range_.begin * clock_.samples) return false;
+  const int frames = FramesIn(*progress.header, next_sample_);
+  const int last_frame = frames == range_.end ? std::numeric_limits<int>::max() : clock_.first_frame + (frames - 1);
   v1::Breaks breaks = cursor_->publisher().CopyBreaks(next_break_, kMaxBreaksPerMessage, last_frame);
   if (breaks.breaks().empty()) return false;
   next_break_ += breaks.breaks_size();
@@ -204,6 +212,7 @@ void BakeSource::PrepareSummary(const Progress& progress) {
   if (progress.summary != nullptr) {
     summary = *progress.summary;
     summary.set_frame_count(progress.frames);
+    if (cursor_->shares_bake()) summary.set_reused_frames(progress.frames);
     if (summary.has_report()) more_report_ = SplitReport(*summary.mutable_report());
   }
   summary.set_partial(progress.summary == nullptr);

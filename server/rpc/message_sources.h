@@ -42,9 +42,10 @@ class BakeSource final : public MessageSource {
   const LogLayout layout_;
   bool header_sent_ = false;
   int next_id_ = 0;
-  int next_frame_;
+  Settings clock_;       // This and the next are set with the header.
+  int next_sample_ = 0;  // Counted from the bake's first.
   int next_block_ = 0;
-  int next_part_ = 0;  // The next part of this frame in the recording log.
+  int next_part_ = 0;  // The next part of this sample in the recording log.
   int next_break_ = 0;
   Checksum checksum_;  // Covers the matrices sent so far.
   std::optional<v1::Summary> summary_;

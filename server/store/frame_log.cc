@@ -30,14 +30,15 @@ FrameWriter::FrameWriter(LogWriter log)
       frames_(static_cast<int>(log_.size().index / kEntryBytes / log_.layout().BlockCount())),
       blocks_(log_.layout().BlockCount()) {}
 
-absl::Status FrameWriter::Append(std::span<const Matrix> matrices) {
+absl::Status FrameWriter::Append(std::span<const Matrix> matrices, std::span<const v1::Spins> spins) {
   const LogLayout& layout = log_.layout();
   TUMBLE_ASSERT(std::ssize(matrices) == layout.body_count);
+  TUMBLE_ASSERT(spins.empty() || spins.size() == blocks_.size());
   TUMBLE_ASSERT(log_.size().index == EntryNumber(layout, frames_, 0) * kEntryBytes);
   for (int number = 0; number < layout.BlockCount(); ++number) {
     const std::span<const Matrix> part = matrices.subspan(number * kBlockBodies, layout.BodiesIn(number));
     Block& block = blocks_[number];
-    WriteRecord(block, part);
+    WriteRecord(block, part, spins.empty() ? v1::Spins::default_instance() : spins[number]);
     block.entry.checksum = ChecksumOfBlock(layout, frames_, number, part);
     TUMBLE_TRY(log_.AddIndexEntry(std::as_bytes(std::span(&block.entry, 1))));
   }
@@ -45,8 +46,8 @@ absl::Status FrameWriter::Append(std::span<const Matrix> matrices) {
   return absl::OkStatus();
 }
 
-// Writes a base or a changes record, or neither if no body has moved, and updates the block's entry.
-void FrameWriter::WriteRecord(Block& block, std::span<const Matrix> matrices) {
+// Writes a base or a changes record, or neither if the latest record still holds, and updates the block's entry.
+void FrameWriter::WriteRecord(Block& block, std::span<const Matrix> matrices, const v1::Spins& spins) {
   const std::int64_t count = std::ssize(matrices);
   if (block.previous.empty()) {
     block.previous.resize(count);
@@ -63,7 +64,8 @@ void FrameWriter::WriteRecord(Block& block, std::span<const Matrix> matrices) {
     }
     changed += block.changed[body];
   }
-  if (moved == 0 && block.entry.base_size > 0) return;
+  const bool had_spins = std::exchange(block.has_spins, !spins.bodies().empty());
+  if (moved == 0 && !had_spins && !block.has_spins && block.entry.base_size > 0) return;
 
   // A body that moved and then stopped is repeated in every changes record. Once the repeats have cost as much as a
   // base, a new base is written.
@@ -71,7 +73,7 @@ void FrameWriter::WriteRecord(Block& block, std::span<const Matrix> matrices) {
   const bool new_base = changed == count || block.repeats >= count;
   if (new_base) std::ranges::fill(block.changed, 1);
   const std::int64_t offset = log_.size().data;
-  PackRecord(matrices, block.changed, log_.data_buffer());
+  PackRecord(matrices, block.changed, spins, log_.data_buffer());
   const auto size = static_cast<std::uint32_t>(log_.size().data - offset);
   if (new_base) {
     block.entry = {.base_offset = offset, .base_size = size};
@@ -108,7 +110,7 @@ absl::Status FrameReader::ApplyRecord(std::int64_t offset, std::uint32_t size) {
   thread_local std::vector<std::byte> packed;
   packed.resize(size);
   TUMBLE_TRY(files_.data.Read(offset, packed));
-  if (!UnpackRecord(packed, matrices_)) return Damaged(files_.data.path());
+  if (!UnpackRecord(packed, matrices_, spins_)) return Damaged(files_.data.path());
   size_read_.data = std::max(size_read_.data, offset + size);
   return absl::OkStatus();
 }

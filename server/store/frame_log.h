@@ -1,10 +1,11 @@
 // Writes and reads a bake's matrices. Each block of a frame is stored as a base record with all its bodies, plus a
 // changes record with those that have moved since the base. Reading any block therefore takes at most two records, and
-// bodies at rest are not written again.
+// bodies at rest are not written again. In a log, each sample of the bake counts as a frame.
 #pragma once
 
 #include "server/store/log_files.h"
 #include "tumble/types.h"
+#include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::server {
 
@@ -21,7 +22,8 @@ class FrameWriter {
  public:
   explicit FrameWriter(LogWriter log);
 
-  absl::Status Append(std::span<const Matrix> matrices);
+  // `spins` has a message for each block, or is empty.
+  absl::Status Append(std::span<const Matrix> matrices, std::span<const v1::Spins> spins = {});
 
   int frames() const { return frames_; }  // Includes the frames that the log already had.
   LogWriter& log() { return log_; }
@@ -32,9 +34,10 @@ class FrameWriter {
     std::vector<Matrix> previous;       // Its matrices in the previous frame. Empty before the first.
     std::vector<std::uint8_t> changed;  // 1 for each body that has moved since the base was written.
     std::int64_t repeats = 0;           // How many unchanged matrices were written again since the base.
+    bool has_spins = false;             // Whether its latest record has any.
   };
 
-  void WriteRecord(Block& block, std::span<const Matrix> matrices);
+  void WriteRecord(Block& block, std::span<const Matrix> matrices, const v1::Spins& spins);
 
   LogWriter log_;
   int frames_;
@@ -50,6 +53,8 @@ class FrameReader {
   // exactly what was written for that frame and block.
   absl::StatusOr<std::span<const Matrix>> Read(int frame, int block);
 
+  const v1::Spins& spins() const { return spins_; }  // Of the block that was read last.
+
   // The size to which the log could be truncated without losing anything that has been read.
   LogSize size_read() const { return size_read_; }
 
@@ -60,6 +65,7 @@ class FrameReader {
   LogSize size_read_;
   IndexEntry decoded_;  // The entry that `matrices_` was decoded from.
   std::vector<Matrix> matrices_;
+  v1::Spins spins_;
 };
 
 }  // namespace tumble::server

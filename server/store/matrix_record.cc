@@ -1,9 +1,12 @@
 #include "server/store/matrix_record.h"
 
+#include <zstd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "proto/common/checksum.h"
 #include "server/store/compression.h"
 
 // Matrices are stored as 128 byte planes: the first byte of every matrix, then the second, and so on. Signs, exponents
@@ -57,10 +60,44 @@ std::span<std::byte> Scratch(std::size_t bodies) {
   return std::span(scratch).first(size);
 }
 
+// The spins are a skippable frame of zstd, so a reader that knows nothing of them still gets the matrices.
+struct SpinsHeader {
+  std::uint32_t magic = 0;
+  std::uint32_t size = 0;  // Of the checksum and the message.
+  std::uint64_t checksum = 0;
+};
+static_assert(sizeof(SpinsHeader) == 16);
+
+void PackSpins(const v1::Spins& spins, std::vector<std::byte>& packed) {
+  if (spins.bodies().empty()) return;
+  const std::string message = spins.SerializeAsString();
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(message));
+  const SpinsHeader header = {ZSTD_MAGIC_SKIPPABLE_START,
+                              static_cast<std::uint32_t>(sizeof header.checksum + bytes.size()),
+                              Checksum::Of(bytes, 0)};
+  for (const auto part : {std::span<const std::byte>(std::as_bytes(std::span(&header, 1))), bytes}) {
+    packed.insert(packed.end(), part.begin(), part.end());
+  }
+}
+
+// Removes any spins from the front of `packed`. Returns false if they are damaged.
+bool UnpackSpins(std::span<const std::byte>& packed, v1::Spins& spins) {
+  spins.Clear();
+  SpinsHeader header;
+  std::memcpy(static_cast<void*>(&header), packed.data(), std::min(packed.size(), sizeof header));
+  if (header.magic != ZSTD_MAGIC_SKIPPABLE_START) return header.magic == ZSTD_MAGICNUMBER;
+  const std::size_t size = header.size - sizeof header.checksum;
+  if (packed.size() < sizeof header || size > packed.size() - sizeof header) return false;
+  const std::span<const std::byte> bytes = packed.subspan(sizeof header, size);
+  packed = packed.subspan(sizeof header + size);
+  return Checksum::Of(bytes, 0) == header.checksum && spins.ParseFromArray(bytes.data(), static_cast<int>(size));
+}
+
 }  // namespace
 
-void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> chosen,
+void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> chosen, const v1::Spins& spins,
                 std::vector<std::byte>& packed) {
+  PackSpins(spins, packed);
   const std::span<std::byte> record = Scratch(matrices.size());
   const std::span<std::byte> mask = record.first(MaskBytes(matrices.size()));
   std::ranges::fill(mask, std::byte{0});
@@ -81,7 +118,8 @@ void PackRecord(std::span<const Matrix> matrices, std::span<const std::uint8_t> 
   Compress(record.first(mask.size() + bodies.size() * sizeof(Matrix)), packed);
 }
 
-bool UnpackRecord(std::span<const std::byte> packed, std::span<Matrix> matrices) {
+bool UnpackRecord(std::span<const std::byte> packed, std::span<Matrix> matrices, v1::Spins& spins) {
+  if (!UnpackSpins(packed, spins)) return false;
   const std::span<std::byte> record = Scratch(matrices.size());
   const std::optional<std::size_t> size = Decompress(packed, record);
   const std::span<const std::byte> mask = record.first(MaskBytes(matrices.size()));

@@ -42,7 +42,8 @@ absl::Status ReadRecord(std::string_view record, int bodies) {
   std::vector<std::byte> packed;
   server::Compress(std::as_bytes(std::span(record)), packed);
   std::vector<Matrix> matrices(bodies);
-  return server::UnpackRecord(packed, matrices) ? absl::OkStatus() : absl::DataLossError("");
+  v1::Spins spins;
+  return server::UnpackRecord(packed, matrices, spins) ? absl::OkStatus() : absl::DataLossError("");
 }
 
 }  // namespace

@@ -57,6 +57,11 @@ OrderedJson EntryJson(const v1::JointConflict& conflict) {
           {"angle", conflict.angle()}, {"a", conflict.a()},         {"b", SecondBodyJson(conflict)}};
 }
 
+OrderedJson EntryJson(const v1::Mark& mark) {
+  return {{"body", mark.body()},   {"frame", mark.frame()}, {"miss", mark.miss()},
+          {"angle", mark.angle()}, {"push", mark.push()},   {"twist", mark.twist()}};
+}
+
 template <class List>
 OrderedJson ListJson(const List& list) {
   OrderedJson entries = OrderedJson::array();
@@ -77,6 +82,7 @@ OrderedJson ReportJson(const v1::Report& report) {
   json["frames_per_energy"] = report.frames_per_energy();
   json["joint_conflicts"] = ListJson(report.joint_conflicts());
   json["pass_throughs"] = ListJson(report.pass_throughs());
+  json["marks"] = ListJson(report.marks());
   return json;
 }
 

@@ -97,15 +97,18 @@ std::string DescribeBrokenBonds(const v1::Report& report) {
 }
 
 // Leaves out a gap or an angle that is too small to see, but never both. So do the Python package and the preview.
-std::string DescribeOpening(const v1::JointConflict& conflict) {
+std::string DescribeError(double metres, double radians) {
   constexpr double kMinGap = 1e-4;    // Metres.
   constexpr double kMinAngle = 1e-3;  // Radians.
-  const std::string gap = FormatAmount(1000 * conflict.gap(), "mm");
-  const std::string angle = FormatAmount(conflict.angle(), "rad");
-  const bool show_angle = conflict.angle() >= kMinAngle;
-  const bool show_gap = conflict.gap() >= kMinGap || !show_angle;
-  return absl::StrCat("by ", show_gap ? gap : "", show_gap && show_angle ? " and " : "", show_angle ? angle : "",
-                      " from frame ", conflict.frame());
+  const std::string gap = FormatAmount(1000 * metres, "mm");
+  const std::string angle = FormatAmount(radians, "rad");
+  const bool show_angle = radians >= kMinAngle;
+  const bool show_gap = metres >= kMinGap || !show_angle;
+  return absl::StrCat(show_gap ? gap : "", show_gap && show_angle ? " and " : "", show_angle ? angle : "");
+}
+
+std::string DescribeOpening(const v1::JointConflict& conflict) {
+  return absl::StrCat("by ", DescribeError(conflict.gap(), conflict.angle()), " from frame ", conflict.frame());
 }
 
 std::string DescribeJointConflicts(const v1::Report& report) {
@@ -118,6 +121,25 @@ std::string DescribePassThroughs(const v1::Report& report) {
   return ListFirstFew(report.pass_throughs(), [](const v1::PassThrough& pass) {
     return absl::StrCat(Quote(pass.a()), " through ", SecondBodyOrGround(pass), " at frame ", pass.frame());
   });
+}
+
+// The marks that were missed by enough to see. The Python package uses the same limits.
+std::vector<v1::Mark> MissedMarks(const v1::Report& report) {
+  constexpr double kMaxMiss = 0.01;   // Metres.
+  constexpr double kMaxAngle = 0.02;  // Radians, or about a degree.
+  std::vector<v1::Mark> missed;
+  for (const v1::Mark& mark : report.marks()) {
+    if (mark.miss() > kMaxMiss || mark.angle() > kMaxAngle) missed.push_back(mark);
+  }
+  return missed;
+}
+
+std::string DescribeMark(const v1::Mark& mark) {
+  const std::string miss =
+      mark.miss() < 1e-6 && mark.angle() < 1e-3 ? "under 0.001 mm" : DescribeError(mark.miss(), mark.angle());
+  const std::string twist = mark.twist() > 0 ? " and " + FormatAmount(mark.twist(), "rad/s²") : "";
+  return absl::StrCat(Quote(mark.body()), " at frame ", mark.frame(), " (miss ", miss, ", push ",
+                      FormatAmount(mark.push(), "m/s²"), twist, ")");
 }
 
 std::string AndTheOthers(int count) { return count > 1 ? absl::StrCat(" (and ", count - 1, " more)") : ""; }
@@ -133,10 +155,13 @@ std::string DescribeFindings(const v1::Report& report) {
       report.joint_conflicts().empty() ? "" : line("joints forced open", DescribeJointConflicts(report));
   const std::string passes = report.pass_throughs().empty() ? "" : line("passed through", DescribePassThroughs(report));
   const std::string bonds = DescribeBrokenBonds(report);
+  const std::vector<v1::Mark> missed = MissedMarks(report);
+  const std::string marks = (report.marks().empty() ? "" : line("marks", ListFirstFew(report.marks(), DescribeMark))) +
+                            (missed.empty() ? "" : line("missed marks", ListFirstFew(missed, DescribeMark)));
   return line("still moving", DescribeMoving(report)) + line("deepest overlap", DescribeOverlap(report)) +
          line("fell out of the world", DescribeFallen(report)) +
          line("energy from nowhere", DescribeEnergyGains(report)) + line("broken joints", DescribeBreaks(report)) +
-         (bonds.empty() ? "" : line("broken bonds", bonds)) + conflicts + passes;
+         (bonds.empty() ? "" : line("broken bonds", bonds)) + conflicts + passes + marks;
 }
 
 std::vector<std::string> ReportWarnings(const v1::Report& report) {
@@ -153,6 +178,13 @@ std::vector<std::string> ReportWarnings(const v1::Report& report) {
     warnings.push_back(absl::StrCat("body ", Quote(first.a()), " passed through ", SecondBodyOrGround(first),
                                     " at frame ", first.frame(), AndTheOthers(report.pass_throughs_size()),
                                     "; check for keys that leave it no room, or raise the substeps"));
+  }
+  if (const std::vector<v1::Mark> missed = MissedMarks(report); !missed.empty()) {
+    const v1::Mark& first = missed.front();
+    warnings.push_back(absl::StrCat("body ", Quote(first.body()), " missed its mark by ",
+                                    DescribeError(first.miss(), first.angle()), " at frame ", first.frame(),
+                                    AndTheOthers(static_cast<int>(missed.size())),
+                                    "; clear its way, start its target earlier, or raise its max_acceleration"));
   }
   return warnings;
 }

@@ -36,7 +36,7 @@ std::vector<std::string> UnmetGates(const Gates& gates, bool settled, const v1::
 // Returns the lines of the verdict, each with a line break before it.
 std::string DescribeFindings(const v1::Report& report);
 
-// Returns one warning if joints were forced open, and then one if bodies passed through each other.
+// Returns a warning for each of these that happened: joints forced open, bodies passing through, and missed marks.
 std::vector<std::string> ReportWarnings(const v1::Report& report);
 
 // The keys are the field names in report.proto. An absent field is null.

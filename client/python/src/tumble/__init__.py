@@ -36,6 +36,7 @@ from tumble._report import Break as Break
 from tumble._report import EnergyGain as EnergyGain
 from tumble._report import Fall as Fall
 from tumble._report import JointConflict as JointConflict
+from tumble._report import Mark as Mark
 from tumble._report import Mover as Mover
 from tumble._report import Overlap as Overlap
 from tumble._report import PassThrough as PassThrough

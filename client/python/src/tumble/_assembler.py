@@ -1,7 +1,7 @@
 """Assembles the messages of a bake's stream into frames and verifies them. A stream may span several gRPC calls."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +22,10 @@ _GROUND = -1  # Indexes the None that follows the ids in _Extras._names.
 
 def _damaged(cause: str) -> DataLossError:
     return DataLossError(f"the stream from the server is damaged: {cause}")
+
+
+def _frame_of_each_sample(frames: range, samples: int) -> Sequence[int]:
+    return frames if samples == 1 else (*(frame for frame in frames[:-1] for _ in range(samples)), *frames[-1:])
 
 
 class _Extras:
@@ -62,7 +66,7 @@ class _Extras:
 class _Call:
     """The state of one gRPC call. It is discarded when the connection drops, along with any incomplete frame."""
 
-    next_index: int = 0  # The frame that must come next, counted from the first that the stream asked for.
+    next_index: int = 0  # The sample that must come next, counted from the first that the stream asked for.
     header: wire.Header | None = None
     ids: list[str] = field(default_factory=list)
     extras: _Extras | None = None  # None until all the ids have arrived.
@@ -80,7 +84,7 @@ class Assembler:
         self._header: Header | None = None
         self._checksum = xxhash.xxh64()
         self._call = _Call()
-        self.frame_count = 0
+        self.frame_count = 0  # How many `Frame`s were yielded, which is one for each sample.
 
     def add(self, response: wire.BakeResponse) -> Iterator[Header | Frame]:
         """Yields whatever this message completes. Neither the header nor a frame is yielded twice after a resume."""
@@ -108,7 +112,8 @@ class Assembler:
             # The new call must start at a frame that exists, so it may have to repeat the last one. With
             # until_settled, only the frames that have already arrived are known to exist.
             known_count = max(self.frame_count, 1) if self._header.until_settled else len(frames)
-            self._call.next_index = min(self.frame_count, known_count - 1)
+            index = min(self.frame_count, known_count - 1)
+            self._call.next_index = index - index % self._header.samples
             options.first_frame = frames[self._call.next_index]
 
     def finish(self) -> Summary:
@@ -116,11 +121,11 @@ class Assembler:
         if not header or not call.header or not summary:
             raise _damaged("it ended early")
         bake_frames = summary.frame_count if header.until_settled and not summary.partial else call.header.frame_count
-        end = call.header.first_frame + bake_frames if self._last is None else header.frames.stop
-        if header.frames.start + self.frame_count != end:
+        last = call.header.first_frame + bake_frames - 1 if self._last is None else self._last
+        if self.frame_count != (last - header.frames[0]) * header.samples + 1:
             raise _damaged("it ended early")
         checksum = self._checksum.hexdigest()
-        whole = not summary.partial and self.frame_count == bake_frames
+        whole = not summary.partial and last - header.frames[0] + 1 == bake_frames
         if call.checksum.hexdigest() != summary.stream_checksum or (whole and checksum != summary.checksum):
             raise _damaged("the frames do not match their checksum")
         if len(call.breaks) != summary.break_count:
@@ -139,6 +144,7 @@ class Assembler:
             cached=summary.cached,
             frame_count=None if summary.partial else bake_frames,
             report=to_report(summary.report, call.more_report) if summary.HasField("report") else None,
+            reused_frames=summary.reused_frames,
         )
 
     def _add_ids(self, ids: Iterable[str]) -> Iterator[Header]:
@@ -152,9 +158,11 @@ class Assembler:
         if not self._header:
             first = sent.first_frame if self._first is None else self._first
             end = sent.first_frame + sent.frame_count if self._last is None else self._last + 1
+            samples = sent.samples or 1  # A server from before solver revision 5 does not set it.
             self._header = Header(
                 ids=tuple(call.ids),
-                frames=range(first, end),
+                frames=_frame_of_each_sample(range(first, end), samples),
+                samples=samples,
                 until_settled=sent.until_settled,
                 fps=sent.fps,
                 solver_revision=sent.solver_revision,
@@ -175,8 +183,8 @@ class Assembler:
         if (
             not header
             or not call.extras
-            or chunk.frame not in header.frames
-            or chunk.frame != header.frames.start + call.next_index
+            or call.next_index >= len(header.frames)
+            or (chunk.frame, chunk.sample) != (header.frames[call.next_index], call.next_index % header.samples)
             or chunk.first_body * _MATRIX_BYTES != len(call.frame)
         ):
             raise _damaged("frames are out of order")
@@ -195,4 +203,4 @@ class Assembler:
             self.frame_count += 1
             self._checksum.update(whole)
             matrices = np.frombuffer(whole, "<f8").reshape(-1, 4, 4).swapaxes(1, 2)
-            yield Frame(chunk.frame, chunk.time, matrices, velocities, impacts)
+            yield Frame(chunk.frame, chunk.time, matrices, velocities, impacts, chunk.sample)

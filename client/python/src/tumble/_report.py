@@ -11,6 +11,10 @@ from tumble.v1 import report_pb2
 _MIN_GAP = 1e-4  # Metres.
 _MIN_ANGLE = 1e-3  # Radians.
 
+# A mark that was missed by more than this gets a warning.
+_MAX_MISS = 0.01  # Metres.
+_MAX_MISS_ANGLE = 0.02  # Radians.
+
 
 @dataclass(frozen=True, slots=True)
 class Mover:
@@ -100,6 +104,21 @@ class PassThrough:
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    """How a target ended, in `frame`. The body was `miss` metres from its mark, and `angle` radians from its rotation.
+
+    `push` is the hardest acceleration that steered it, in m/s², and `twist` the hardest angular one, in rad/s².
+    """
+
+    body: str
+    frame: int
+    miss: float
+    angle: float
+    push: float
+    twist: float
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """The problems that Tumble found. It always covers the whole bake, even if you fetched only some frames.
 
@@ -116,6 +135,7 @@ class Report:
     frames_per_energy: int
     joint_conflicts: tuple[JointConflict, ...] = ()
     pass_throughs: tuple[PassThrough, ...] = ()
+    marks: tuple[Mark, ...] = ()
 
     def __eq__(self, other: object) -> bool:  # The one that dataclass generates would raise on the array.
         if not isinstance(other, Report):
@@ -144,26 +164,33 @@ def to_report(first: report_pb2.Report, more: list[report_pb2.Report]) -> Report
         frames_per_energy=first.frames_per_energy,
         joint_conflicts=tuple(_to_conflict(one) for part in parts for one in part.joint_conflicts),
         pass_throughs=tuple(_to_pass_through(one) for part in parts for one in part.pass_throughs),
+        marks=tuple(_to_mark(one) for part in parts for one in part.marks),
     )
 
 
 def report_warnings(report: Report | None) -> tuple[str, ...]:
-    """Returns one warning for all joint conflicts and one for all pass-throughs, in the words of the command line."""
+    """Returns one warning each for joint conflicts, pass-throughs and missed marks, in the command line's words."""
     if report is None:
         return ()
-    return _conflict_warning(report.joint_conflicts) + _pass_through_warning(report.pass_throughs)
+    conflicts, passes = _conflict_warning(report.joint_conflicts), _pass_through_warning(report.pass_throughs)
+    return conflicts + passes + _mark_warning(report.marks)
+
+
+def _describe_error(metres: float, radians: float) -> str:
+    amounts = [f"{radians:.3g} rad"] if radians >= _MIN_ANGLE else []
+    if metres >= _MIN_GAP or not amounts:
+        millimetres = 1000 * metres
+        amounts.insert(0, f"{millimetres:.3g} mm" if millimetres < 999.5 else f"{millimetres:.0f} mm")
+    return " and ".join(amounts)
 
 
 def _conflict_warning(conflicts: tuple[JointConflict, ...]) -> tuple[str, ...]:
     if not conflicts:
         return ()
     first, others = conflicts[0], _and_the_others(len(conflicts))
-    amounts = [f"{first.angle:.3g} rad"] if first.angle >= _MIN_ANGLE else []
-    if first.gap >= _MIN_GAP or not amounts:
-        millimetres = 1000 * first.gap
-        amounts.insert(0, f"{millimetres:.3g} mm" if millimetres < 999.5 else f"{millimetres:.0f} mm")
+    opening = _describe_error(first.gap, first.angle)
     return (
-        f"joint {first.joint!r} was forced open by {' and '.join(amounts)} from frame {first.frame}{others}; "
+        f"joint {first.joint!r} was forced open by {opening} from frame {first.frame}{others}; "
         "check the keys, locks, contacts and other joints that leave it no allowed pose",
     )
 
@@ -179,8 +206,24 @@ def _pass_through_warning(passes: tuple[PassThrough, ...]) -> tuple[str, ...]:
     )
 
 
+def _mark_warning(marks: tuple[Mark, ...]) -> tuple[str, ...]:
+    missed = [mark for mark in marks if mark.miss > _MAX_MISS or mark.angle > _MAX_MISS_ANGLE]
+    if not missed:
+        return ()
+    first, others = missed[0], _and_the_others(len(missed))
+    miss = _describe_error(first.miss, first.angle)
+    return (
+        f"body {first.body!r} missed its mark by {miss} at frame {first.frame}{others}; "
+        "clear its way, start its target earlier, or raise its max_acceleration",
+    )
+
+
 def _and_the_others(count: int) -> str:
     return f" (and {count - 1} more)" if count > 1 else ""
+
+
+def _to_mark(sent: report_pb2.Mark) -> Mark:
+    return Mark(sent.body, sent.frame, sent.miss, sent.angle, sent.push, sent.twist)
 
 
 def _to_mover(sent: report_pb2.Mover) -> Mover:

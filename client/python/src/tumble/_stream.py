@@ -16,9 +16,9 @@ from tumble._results import Bake, Frame, Header, Summary
 class Stream:
     """An iterator that yields each `Frame` as it is solved, and verifies the checksum after the last one.
 
-    `ids`, `frames`, `until_settled`, `fps`, `solver_revision`, `job_id` and `warnings` mean the same as in `Bake`. With
-    `until_settled` the bake may end early, so `frames` is only an upper bound until the stream has ended. Warnings
-    about joint conflicts and pass-throughs are issued, and added to `warnings`, when the stream ends.
+    `ids`, `frames`, `samples`, `until_settled`, `fps`, `solver_revision`, `job_id` and `warnings` mean the same as in
+    `Bake`. With `until_settled` the bake may end early, so `frames` is only an upper bound until the stream has ended.
+    Warnings about the report's findings are issued, and added to `warnings`, when the stream ends.
     """
 
     def __init__(self, events: Events) -> None:
@@ -29,6 +29,7 @@ class Stream:
         assert isinstance(header, Header)
         self.ids = header.ids
         self.frames = header.frames
+        self.samples = header.samples
         self.until_settled = header.until_settled
         self.fps = header.fps
         self.solver_revision = header.solver_revision
