@@ -1,5 +1,6 @@
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 add_subdirectory(io/preview/page)
+add_subdirectory(io/contact_sheet/page)
 
 tumble_library(tumble_sdk sdk tumble_common)
 tumble_library(tumble_verdict sdk/verdict tumble_common absl::str_format nlohmann_json::nlohmann_json)
@@ -16,11 +17,16 @@ tumble_library(tumble_tables io/tables tumble_io_common nlohmann_json::nlohmann_
 tumble_library(tumble_usd io/usd tumble_io_common)
 tumble_library(tumble_preview io/preview tumble_io_common tumble_preview_page tumble_verdict)
 tumble_library(tumble_io io tumble_gltf_export tumble_preview tumble_scene_files tumble_tables tumble_usd)
+tumble_library(tumble_takes io/takes tumble_scene_files)
+target_include_directories(tumble_takes SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+tumble_library(tumble_contact_sheet io/contact_sheet
+  tumble_contact_sheet_page tumble_io_common nlohmann_json::nlohmann_json)
 tumble_library(tumble_batch cli/batch tumble_io)
 
 # The client links the server, so that it can bake in its own process.
 add_executable(tumble)
 tumble_sources(tumble cli)
-target_link_libraries(tumble PRIVATE tumble_batch tumble_app tumble_descriptors absl::time CLI11::CLI11)
-tumble_cold_code(tumble tumble_batch tumble_verdict)
+target_link_libraries(tumble PRIVATE
+  tumble_batch tumble_contact_sheet tumble_takes tumble_app tumble_descriptors absl::cleanup absl::time CLI11::CLI11)
+tumble_cold_code(tumble tumble_batch tumble_contact_sheet tumble_verdict)
 install(TARGETS tumble)

@@ -5,27 +5,21 @@
 #include <functional>
 #include <utility>
 
+#include "client/cli/backend.h"
 #include "client/cli/commands.h"
 #include "client/cli/common.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/report.h"
+#include "client/cli/take.h"
 #include "client/io/gltf/scene_graph.h"
 #include "client/io/outputs.h"
 #include "client/io/pieces.h"
 #include "proto/common/try.h"
-#include "proto/convert/convert_scene.h"
 #include "solver/scene/derived.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
-
-// Ignores unknown fields and a pinned revision, because the server that bakes the scene may be a different release.
-absl::StatusOr<Scene> ConvertForDrawing(v1::Scene message) {
-  message.DiscardUnknownFields();
-  message.clear_solver_revision();
-  return ConvertScene(message);
-}
 
 absl::Status ReadSource(const Flags& flags, BakeInput& input, std::vector<std::string>& warnings) {
   TUMBLE_TRY_ASSIGN(input.source, LoadSceneGraph(flags.source, flags.load.gltf, warnings));
@@ -54,7 +48,7 @@ absl::StatusOr<BakeInput> GatherBakeInput(const Client& client, const Flags& fla
     TUMBLE_TRY_ASSIGN(loaded.scene, AddErrorSource(client.GetScene(flags.job, stop), flags));
     input.title = job.label();
   }
-  TUMBLE_TRY_ASSIGN(input.scene, AddErrorSource(ConvertForDrawing(loaded.scene), flags));
+  TUMBLE_TRY_ASSIGN(input.scene, AddErrorSource(ConvertWithoutReplays(loaded.scene), flags));
   if (flags.source.empty()) return input;
   std::vector<std::string> warnings;
   if (const absl::Status status = ReadSource(flags, input, warnings); !status.ok()) {
@@ -70,39 +64,45 @@ using OnBegin = std::function<absl::Status(const BakeInfo&)>;
 // Passes the bake on to the output files, and shows warnings and progress.
 class ProgressReporter final : public BakeReceiver {
  public:
-  ProgressReporter(Outputs& outputs, const Flags& flags, OnBegin on_begin)
-      : outputs_(outputs), on_begin_(std::move(on_begin)), bar_(flags.progress) {
+  ProgressReporter(Outputs& outputs, const Flags& flags, ProgressBar& bar, OnBegin on_begin)
+      : outputs_(outputs), flags_(flags), bar_(bar), on_begin_(std::move(on_begin)) {
     const std::string& server = flags.connect.server;
-    bar_.ShowText(server.empty() ? "Starting" : "Waiting for " + server);
+    bar_.ShowWaiting(server.empty() ? "Starting" : "Waiting for " + server);
   }
+  ProgressReporter(const ProgressReporter&) = delete;
+  ProgressReporter& operator=(const ProgressReporter&) = delete;
+  ~ProgressReporter() override { bar_.DropFrames(total_ - done_, true); }
 
   absl::Status Begin(const BakeInfo& info) override {
-    bar_.Clear();
-    for (const std::string& warning : info.warnings) Warn(warning);
+    for (const std::string& warning : info.warnings) Warn(flags_.subject + warning);
     total_ = info.frame_count;
+    bar_.BeginBake(total_);
     TUMBLE_TRY(on_begin_(info));
     return outputs_.Begin(info);
   }
 
   absl::Status Receive(const Frame& frame) override {
-    bar_.ShowFrames(++done_, total_);
+    if (frame.sample == 0) {
+      ++done_;
+      bar_.AddFrame();
+    }
     return outputs_.Receive(frame);
   }
 
   absl::Status End(const BakeInfo& info) override {
-    if (done_ < total_) bar_.ShowFrames(done_, done_);
+    bar_.DropFrames(std::exchange(total_, done_) - done_, false);
     return outputs_.End(info);
   }
 
   void OnStreamDropped(const absl::Status& cause) override {
-    bar_.Clear();
-    Warn(absl::StrCat("reconnecting after ", done_, " frames: ", cause.message()));
+    Warn(absl::StrCat(flags_.subject, "reconnecting after ", done_, " frames: ", cause.message()));
   }
 
  private:
   Outputs& outputs_;
+  const Flags& flags_;
+  ProgressBar& bar_;
   OnBegin on_begin_;
-  ProgressBar bar_;
   int done_ = 0;
   int total_ = 0;
 };
@@ -116,9 +116,17 @@ v1::StreamOptions StreamOptionsOf(const Flags& flags) {
   return options;
 }
 
-absl::StatusOr<BakeOutcome> Stream(const Client& client, const Flags& flags, v1::Scene scene, Outputs& outputs,
-                                   OnBegin on_begin, const std::stop_token& stop) {
-  ProgressReporter reporter(outputs, flags, std::move(on_begin));
+// It uses up the scene, except with a cache, after whose failure the scene is needed again.
+absl::StatusOr<BakeOutcome> Stream(const Client& client, Cache* cache, const Flags& flags, v1::Scene& scene,
+                                   BakeReceiver& reporter, const std::stop_token& stop) {
+  if (cache != nullptr) {
+    v1::SubmitJobRequest request;
+    request.mutable_scene()->Swap(&scene);
+    *request.mutable_run() = RunOptionsOf(flags);
+    absl::StatusOr<BakeOutcome> outcome = cache->Bake(request, reporter, stop);
+    request.mutable_scene()->Swap(&scene);
+    return outcome;
+  }
   if (flags.job.empty()) {
     v1::BakeRequest request;
     *request.mutable_scene() = std::move(scene);
@@ -132,9 +140,9 @@ absl::StatusOr<BakeOutcome> Stream(const Client& client, const Flags& flags, v1:
 }
 
 // Writes the outputs, but does not commit them.
-absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, const Flags& flags, LoadedScene loaded,
-                                         const std::stop_token& stop) {
-  TUMBLE_TRY_ASSIGN(const Client client, OpenClient(flags));
+absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, Backend& backend, Cache* cache, const Flags& flags,
+                                         LoadedScene& loaded, ProgressBar& bar, const std::stop_token& stop) {
+  TUMBLE_TRY_ASSIGN(const Client client, cache != nullptr ? cache->client() : backend.OpenServer());
   BakeInput input;
   if (outputs.NeedsShapes() || !flags.source.empty()) {
     TUMBLE_TRY_ASSIGN(input, GatherBakeInput(client, flags, loaded, stop));
@@ -147,22 +155,46 @@ absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, const Flags& flags, L
     return absl::FailedPreconditionError(
         "the bake's pieces were cut by another solver revision; use that release of tumble to write their meshes");
   };
+  ProgressReporter reporter(outputs, flags, bar, cut);
   TUMBLE_TRY_ASSIGN(BakeOutcome outcome,
-                    AddErrorSource(Stream(client, flags, std::move(loaded.scene), outputs, cut, stop), flags));
+                    AddErrorSource(Stream(client, cache, flags, loaded.scene, reporter, stop), flags));
+  if (cache == nullptr) outcome.header.clear_job_id();
   std::vector<std::string>& warnings = outcome.info.warnings;
   warnings.insert(warnings.begin(), loaded.warnings.begin(), loaded.warnings.end());
   // These warnings are known last but listed first, because Blender's panel and the like show only the first few.
   const std::vector<std::string> findings = ReportWarnings(outcome.summary.report());
-  for (const std::string& warning : findings) Warn(warning);
+  for (const std::string& warning : findings) Warn(flags.subject + warning);
   warnings.insert(warnings.begin(), findings.begin(), findings.end());
   TUMBLE_TRY_ASSIGN(const std::vector<std::string> late_warnings, outputs.Finish(input, outcome));
-  for (const std::string& warning : late_warnings) Warn(warnings.emplace_back(warning));
+  for (const std::string& warning : late_warnings) Warn(flags.subject + warnings.emplace_back(warning));
   return outcome;
+}
+
+absl::StatusOr<BakeOutcome> WriteFiles(Backend& backend, Cache* cache, const Flags& flags, LoadedScene& loaded,
+                                       ProgressBar& bar, const std::stop_token& stop) {
+  Outputs outputs;
+  for (const std::string& path : flags.outputs) TUMBLE_TRY(outputs.Add(path));
+  if (!flags.velocities_file.empty()) TUMBLE_TRY(outputs.Add(flags.velocities_file, Content::kVelocities));
+  if (!flags.impacts_file.empty()) TUMBLE_TRY(outputs.Add(flags.impacts_file, Content::kImpacts));
+  if (!flags.breaks_file.empty()) TUMBLE_TRY(outputs.Add(flags.breaks_file, Content::kBreaks));
+  absl::StatusOr<BakeOutcome> outcome = WriteOutputs(outputs, backend, cache, flags, loaded, bar, stop);
+  if (stop.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
+  TUMBLE_TRY(outcome.status());
+  TUMBLE_TRY(outputs.Commit());
+  return outcome;
+}
+
+absl::StatusOr<BakeOutcome> StreamUntilInterrupted(const Flags& flags, LoadedScene loaded) {
+  const InterruptHandler interrupt;
+  Backend backend(flags);
+  TUMBLE_TRY(Take(backend).Keep(flags, loaded, interrupt.token()));
+  ProgressBar bar(flags.progress);
+  return StreamToFiles(backend, flags, std::move(loaded), bar, interrupt.token());
 }
 
 // Writes the files, and then prints the summary and any failed gates.
 ExitStatus StreamAndReport(const Flags& flags, LoadedScene loaded) {
-  const absl::StatusOr<BakeOutcome> outcome = StreamToFiles(flags, std::move(loaded), InterruptHandler().token());
+  const absl::StatusOr<BakeOutcome> outcome = StreamUntilInterrupted(flags, std::move(loaded));
   if (!outcome.ok()) return PrintResult(outcome.status(), flags);
   const bool fetched = !flags.job.empty();
   const std::string text = flags.json ? SummaryJson(*outcome, fetched) : SummaryText(*outcome, flags.outputs, fetched);
@@ -177,17 +209,14 @@ ExitStatus StreamAndReport(const Flags& flags, LoadedScene loaded) {
 
 }  // namespace
 
-absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded, const std::stop_token& stop) {
-  Outputs outputs;
-  for (const std::string& path : flags.outputs) TUMBLE_TRY(outputs.Add(path));
-  if (!flags.velocities_file.empty()) TUMBLE_TRY(outputs.Add(flags.velocities_file, Content::kVelocities));
-  if (!flags.impacts_file.empty()) TUMBLE_TRY(outputs.Add(flags.impacts_file, Content::kImpacts));
-  if (!flags.breaks_file.empty()) TUMBLE_TRY(outputs.Add(flags.breaks_file, Content::kBreaks));
-  absl::StatusOr<BakeOutcome> outcome = WriteOutputs(outputs, flags, std::move(loaded), stop);
-  if (stop.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
-  TUMBLE_TRY(outcome.status());
-  TUMBLE_TRY(outputs.Commit());
-  return outcome;
+absl::StatusOr<BakeOutcome> StreamToFiles(Backend& backend, const Flags& flags, LoadedScene loaded, ProgressBar& bar,
+                                          const std::stop_token& stop) {
+  if (Cache* cache = backend.CacheIfUsable()) {
+    absl::StatusOr<BakeOutcome> outcome = WriteFiles(backend, cache, flags, loaded, bar, stop);
+    if (!Cache::IsToBlame(outcome.status())) return outcome;
+    Warn(absl::StrCat(flags.subject, "baking again without the cache: ", outcome.status().message()));
+  }
+  return WriteFiles(backend, nullptr, flags, loaded, bar, stop);
 }
 
 ExitStatus RunBake(const Flags& flags) {

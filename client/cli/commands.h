@@ -17,6 +17,9 @@
 
 namespace tumble::client {
 
+class Backend;
+class ProgressBar;
+
 enum class ExitStatus : std::uint8_t {
   kDone = 0,
   kFailed = 1,
@@ -31,6 +34,7 @@ struct BatchFlags {
   std::vector<std::string> formats = {"npy"};
   std::vector<std::string> sweeps;
   std::optional<int> task;
+  int workers = 0;  // 0 means one for each core, or as many as the server has.
   bool pending = false;
   bool gather = false;
 };
@@ -43,6 +47,10 @@ struct Flags {
   std::string scene;
   mutable std::shared_ptr<const SceneText> scene_text;  // Saved by ReadScene(), as a pipe cannot be read twice.
   LoadOptions load;
+  std::string take;
+  std::vector<std::string> keeps;
+  std::string cache;  // A folder.
+  std::int64_t cache_bytes = std::int64_t{10} << 30U;
   int threads = 0;  // 0 means all usable cores.
   int priority = 0;
   std::optional<std::string> label;
@@ -58,6 +66,7 @@ struct Flags {
   std::optional<int> last_frame;
   Gates gates;
   bool progress = false;
+  std::string subject;  // Starts each warning about the bake, to tell the tasks of a batch apart.
 
   std::string job;
   std::vector<std::string> jobs;
@@ -70,7 +79,9 @@ struct Flags {
 };
 
 // Bakes `loaded`, or fetches the job if the flags name one, and writes the output files. Shows warnings and progress.
-absl::StatusOr<BakeOutcome> StreamToFiles(const Flags& flags, LoadedScene loaded, const std::stop_token& stop);
+// The outcome's header has a job's id only if the cache keeps that job.
+absl::StatusOr<BakeOutcome> StreamToFiles(Backend& backend, const Flags& flags, LoadedScene loaded, ProgressBar& bar,
+                                          const std::stop_token& stop);
 
 ExitStatus RunBake(const Flags& flags);
 ExitStatus RunFetch(const Flags& flags);

@@ -9,18 +9,17 @@
 #include <csignal>
 #include <filesystem>
 #include <iostream>
-#include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "client/cli/batch/sweep.h"
+#include "client/cli/progress_bar.h"
 #include "client/io/scene/scene_files.h"
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
-#include "server/app/machine.h"
+#include "proto/convert/convert_scene.h"
 #include "server/app/process.h"
-#include "server/app/server.h"
 #include "tumble/text.h"
 
 namespace tumble::client {
@@ -74,21 +73,18 @@ InterruptHandler::~InterruptHandler() {
   server::ReleaseSignals();
 }
 
-absl::StatusOr<Client> OpenClient(const Flags& flags) {
-  if (!flags.connect.server.empty()) {
-    TUMBLE_TRY_ASSIGN(Connection connection, Connect(flags.connect));
-    return Client(std::move(connection));
-  }
-  struct Embedded {
-    server::Metrics metrics;
-    std::unique_ptr<server::Server> server;
-  };
-  const server::JobOptions jobs = {.threads = server::UsableCores(),
-                                   .checkpoint_seconds = std::numeric_limits<double>::infinity(),
-                                   .limits = server::Limits::None()};
-  const auto embedded = std::make_shared<Embedded>();
-  TUMBLE_TRY_ASSIGN(embedded->server, server::Server::Start({.jobs = jobs}, embedded->metrics));
-  return Client({.embedded_server = embedded, .channel = embedded->server->InProcessChannel()});
+absl::StatusOr<JobList> NewestJobs(const Client& client, v1::JobState state, int limit) {
+  v1::ListJobsRequest request;
+  request.set_state(state);
+  JobList list;
+  do {
+    request.set_page_size(limit == 0 ? UINT32_MAX : limit - list.jobs.size());
+    TUMBLE_TRY_ASSIGN(const v1::ListJobsResponse page, client.ListJobs(request));
+    list.jobs.insert(list.jobs.end(), page.jobs().begin(), page.jobs().end());
+    request.set_page_token(page.next_page_token());
+    list.has_older = !page.next_page_token().empty();
+  } while (list.has_older && (limit == 0 || std::ssize(list.jobs) < limit));
+  return list;
 }
 
 absl::StatusOr<LoadedScene> ReadScene(const Flags& flags) {
@@ -97,6 +93,16 @@ absl::StatusOr<LoadedScene> ReadScene(const Flags& flags) {
   flags.scene_text = loaded->text;
   for (const std::string& warning : loaded->warnings) Warn(warning);
   return loaded;
+}
+
+absl::StatusOr<Scene> ConvertWithoutReplays(v1::Scene& message) {
+  google::protobuf::RepeatedPtrField<v1::Replay> replays;  // They can be far too large to copy.
+  replays.Swap(message.mutable_replays());
+  v1::Scene copy = message;
+  replays.Swap(message.mutable_replays());
+  copy.DiscardUnknownFields();
+  copy.clear_solver_revision();
+  return ConvertScene(copy);
 }
 
 std::string LabelFor(const std::string& file_name) {
@@ -149,7 +155,10 @@ ExitStatus PrintResult(const absl::StatusOr<std::string>& text, const Flags& fla
   return ExitStatus::kFailed;
 }
 
-void PrintMessage(const std::string& message) { std::cerr << "tumble: " + EscapeControls(message) + '\n'; }
+void PrintMessage(const std::string& message) {
+  ProgressBar::Clear();
+  std::cerr << "tumble: " + EscapeControls(message) + '\n';
+}
 
 void Warn(const std::string& warning) { PrintMessage("warning: " + warning); }
 

@@ -1,4 +1,4 @@
-// What the commands share: signals, connecting, reading the scene, and printing results and errors.
+// What the commands share: signals, reading the scene, and printing results and errors.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "client/cli/commands.h"
 #include "client/sdk/client.h"
@@ -28,11 +29,20 @@ class InterruptHandler {
   std::thread waiter_;
 };
 
-// Connects to the server that the flags name. If they name none, starts a server inside this process.
-absl::StatusOr<Client> OpenClient(const Flags& flags);
+struct JobList {
+  std::vector<v1::Job> jobs;
+  bool has_older = false;
+};
+
+// Lists up to `limit` jobs, or all of them if it is 0.
+absl::StatusOr<JobList> NewestJobs(const Client& client, v1::JobState state, int limit);
 
 // Reads the scene file that the flags name, applies their overrides, and prints any warnings.
 absl::StatusOr<LoadedScene> ReadScene(const Flags& flags);
+
+// Converts a scene for its bodies and shapes, and leaves the message as it was. It ignores unknown fields and a pinned
+// revision, because the server that bakes the scene may be a different release.
+absl::StatusOr<Scene> ConvertWithoutReplays(v1::Scene& message);
 
 // Drops the bytes of a file name that are not valid UTF-8, since a label must be UTF-8.
 std::string LabelFor(const std::string& file_name);

@@ -13,6 +13,7 @@
 #include "server/app/flag_checks.h"
 #include "server/app/process.h"
 #include "server/app/vector_bits_flag.h"
+#include "server/observe/quantities.h"
 #include "tumble/simulation.h"
 #include "tumble/text.h"
 
@@ -25,8 +26,10 @@ constexpr const char* kFooter = R"(Examples:
   tumble bake shot.json -o shot.usda --require-settled --max-overlap 0.005 --max-fallen 0
   tumble bake shot.json -o shot.npy --velocities blur.npy --impacts hits.csv
   tumble bake set.glb -o baked.glb -o preview.html --active 'Rock*' --ground 0
+  tumble bake shot.json -o new.npy --cache cache/ --take old.jsonl --keep '*' --keep 'wall/12:30'
   make_scene | tumble bake - -o shot.npy --json
   tumble batch shots/ -o baked/
+  tumble batch shot.json -o takes/ --vary seed=1..10
   tumble batch shot.json -o wedge/ --vary friction=0.2,0.5,0.8 --vary 'bodies[rock*].mass=1:9:5'
 
   export TUMBLE_SERVER=farm:50051
@@ -38,7 +41,7 @@ constexpr const char* kFooter = R"(Examples:
 Exit status:
   0  success, whether or not the bake settled
   1  the command failed or was interrupted
-  2  a flag or the scene is invalid
+  2  a flag, the scene or the take is invalid
   3  try again later: the server is unreachable, shutting down or full
   4  the bake was written, but it failed a gate such as --require-settled)";
 
@@ -126,6 +129,7 @@ void AddLoading(CLI::App& command, LoadOptions& load) {
   AddOption(command, "--to", "SECONDS", load.to_time, "Override the time at which the bake ends");
   AddOption(command, "--fps", "NUMBER", load.fps, "Override the number of frames per second");
   AddOption(command, "--substeps", "N", load.substeps, "Override the number of substeps per frame");
+  AddOption(command, "--seed", "N", load.seed, "Override the seed; each gives another variation, and 0 gives none");
   AddOption(command, "--ground", "HEIGHT", load.ground, "Turn the ground on, at this height in metres");
   command.add_flag("--until-settled", load.until_settled, "End the bake early once everything is at rest");
   const auto record = [&load](const std::vector<std::string>& words) {
@@ -158,11 +162,37 @@ void AddLoading(CLI::App& command, LoadOptions& load) {
   AddGltfFile(command, gltf);
 }
 
+void AddTake(CLI::App& command, Flags& flags) {
+  CLI::Option* take = AddOption(command, "--take", "JOB_OR_FILE", flags.take,
+                                "An approved bake for --keep: a job's id, or a .jsonl, .csv or .npy file");
+  CLI::Option* keep =
+      AddList(command, "--keep", "PATTERN[:FRAME]", flags.keeps,
+              "Make these bodies replay the take, up to that frame; can be repeated, and the last wins");
+  take->needs(keep);
+  keep->needs(take);
+}
+
+void AddCache(CLI::App& command, Flags& flags) {
+  AddOption(command, "--cache", "DIR", flags.cache, "Keep bakes in this folder, and solve only what has changed");
+  const auto read = [&flags](const std::string& text) {
+    const std::optional<std::int64_t> bytes = server::ParseBytes(text);
+    if (!bytes) throw CLI::ValidationError("--cache-size", Quote(text) + " is not a size, such as 500M or 2T");
+    flags.cache_bytes = *bytes;
+  };
+  command.add_option_function<std::string>("--cache-size", read, "The most that the cache keeps; default: 10G")
+      ->type_name("SIZE");
+}
+
+void AddCacheOfTake(CLI::App& command, Flags& flags) {
+  AddOption(command, "--cache", "DIR", flags.cache, "The cache that has the job of --take");
+}
+
 void AddScene(CLI::App& command, Flags& flags) {
   AddOption(command, "scene", "FILE REQUIRED", flags.scene,
             "A .json, .txtpb, .binpb, .gltf or .glb file, or - for JSON on standard input")
       ->required();
   AddLoading(command, flags.load);
+  AddTake(command, flags);
 }
 
 void AddScheduling(CLI::App& command, Flags& flags) {
@@ -220,6 +250,7 @@ void DescribeBake(CLI::App& command, Flags& flags) {
   AddOutputs(command, flags);
   AddJson(command, flags);
   AddRun(command, flags);
+  AddCache(command, flags);
   server::AddVectorBitsFlag(command);
 }
 
@@ -231,9 +262,10 @@ void DescribeBatch(CLI::App& command, Flags& flags) {
       ->delimiter(',')
       ->transform(CLI::IsMember(OutputFormats(), CLI::ignore_case));
   AddList(command, "--vary", "FIELD=VALUES", batch.sweeps,
-          "Bake each value in A,B,C or FIRST:LAST:COUNT; can be repeated");
+          "Bake each value in A,B,C, FIRST..LAST or FIRST:LAST:COUNT; can be repeated");
   CLI::Option* task = AddOption(command, "--task", "N", batch.task, "Bake only this task, counted from 0");
-  CLI::Option* gather = command.add_flag("--gather", batch.gather, "Write results.csv without baking")->excludes(task);
+  CLI::Option* gather =
+      command.add_flag("--gather", batch.gather, "Write the table and the page without baking")->excludes(task);
   CLI::Option* json = command.add_flag("--json", flags.json, "Print the table of results as one JSON object");
   CLI::Option* pending =
       command.add_flag("--pending", batch.pending, "List the tasks that are not done, without baking");
@@ -241,17 +273,24 @@ void DescribeBatch(CLI::App& command, Flags& flags) {
   for (CLI::Option* flag : {gather, json, pending}) flag->option_text(" ");  // Keeps "Excludes: ..." out of the help.
   AddGatesAndProgress(command, flags);
   AddScheduling(command, flags);
+  AddOption(command, "--workers", "N", batch.workers,
+            "How many tasks bake at once; default: one for each core, or the server's workers")
+      ->check(CLI::Range(1, 1024));
+  AddCache(command, flags);
   server::AddVectorBitsFlag(command);
   AddLoading(command, flags.load);
+  AddTake(command, flags);
 }
 
 void DescribeValidate(CLI::App& command, Flags& flags) {
   AddScene(command, flags);
+  AddCacheOfTake(command, flags);
   AddJson(command, flags);
 }
 
 void DescribeConvert(CLI::App& command, Flags& flags) {
   AddScene(command, flags);
+  AddCacheOfTake(command, flags);
   AddList(command, "-o,--output", "FILE REQUIRED", flags.outputs, "A .json, .txtpb or .binpb file to write")
       ->expected(1)
       ->required();
@@ -306,7 +345,7 @@ constexpr std::array<Command, 13> kCommands = {{
     {"bake", "Simulate a scene, and write the result to files", ServerUse::kOptional, DescribeBake, RunBake},
     {"batch", "Bake a folder of scenes, or a wedge of one scene", ServerUse::kOptional, DescribeBatch, RunBatch},
     {"validate", "Check a scene without baking it", ServerUse::kOptional, DescribeValidate, RunValidate},
-    {"convert", "Save a scene in another format", ServerUse::kNone, DescribeConvert, RunConvert},
+    {"convert", "Save a scene in another format", ServerUse::kOptional, DescribeConvert, RunConvert},
     {"schema", "Print a JSON Schema of scene files, for editors", ServerUse::kNone, [](auto&, auto&) {}, RunSchema},
     {"submit", "Queue a scene on a server, and print the job's id", ServerUse::kRequired, DescribeSubmit, RunSubmit},
     {"fetch", "Write a job's frames, waiting for any not solved yet", ServerUse::kRequired, DescribeFetch, RunFetch},

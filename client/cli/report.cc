@@ -99,12 +99,16 @@ std::string Count(std::size_t count, const char* one, const char* many) {
 std::string SummaryText(const BakeOutcome& outcome, const std::vector<std::string>& outputs, bool fetched) {
   const std::string what = absl::StrCat(Count(outcome.info.ids.size(), "body", "bodies"), " over ",
                                         Count(outcome.info.frame_count, "frame", "frames"));
+  const std::uint32_t reused = outcome.summary.reused_frames();
+  const std::string reuse = reused == 0 ? "" : ", reusing " + Count(reused, "frame", "frames") + ",";
+  const std::string& job = outcome.header.job_id();
   const std::string how = fetched ? "Fetched " + what
                           : outcome.summary.cached()
                               ? "Fetched " + what + ", already baked,"
-                              : absl::StrFormat("Baked %s in %.2f s", what, outcome.summary.solve_seconds());
+                              : absl::StrFormat("Baked %s in %.2f s%s", what, outcome.summary.solve_seconds(), reuse);
   return absl::StrCat(how, " to ", absl::StrJoin(outputs, ", "), "; ", DescribeEnd(outcome), ".",
-                      outcome.summary.has_report() ? DescribeFindings(outcome.summary.report()) : "");
+                      outcome.summary.has_report() ? DescribeFindings(outcome.summary.report()) : "",
+                      job.empty() ? "" : "\nThe cache has it as job " + job + ".");
 }
 
 std::string SummaryJson(const BakeOutcome& outcome, bool fetched) {
@@ -119,6 +123,7 @@ std::string SummaryJson(const BakeOutcome& outcome, bool fetched) {
   json["solver_revision"] = outcome.header.solver_revision();
   json["cached"] = summary.cached();
   json["reused_frames"] = summary.reused_frames();
+  if (!outcome.header.job_id().empty()) json["job"] = outcome.header.job_id();
   json["warnings"] = outcome.info.warnings;
   json["unsettled"] = outcome.unsettled;
   json["breaks"] = BreaksJson(outcome.breaks);

@@ -5,9 +5,11 @@
 #include <functional>
 #include <utility>
 
+#include "client/cli/backend.h"
 #include "client/cli/commands.h"
 #include "client/cli/common.h"
 #include "client/cli/report.h"
+#include "client/cli/take.h"
 #include "client/io/common/files.h"
 #include "client/io/scene/scene_files.h"
 #include "proto/common/try.h"
@@ -20,13 +22,13 @@ namespace {
 using Text = absl::StatusOr<std::string>;
 
 ExitStatus RunRequest(const Flags& flags, const std::function<Text(const Client&)>& request) {
-  const absl::StatusOr<Client> client = OpenClient(flags);
+  const absl::StatusOr<Client> client = Backend(flags).OpenServer();
   return PrintResult(client.ok() ? AddErrorSource(request(*client), flags) : client.status(), flags);
 }
 
 // Runs `request` for each job, even after one fails. The first failure decides the exit status.
 ExitStatus RunForEachJob(const Flags& flags, const std::function<Text(const Client&, const std::string&)>& request) {
-  const absl::StatusOr<Client> client = OpenClient(flags);
+  const absl::StatusOr<Client> client = Backend(flags).OpenServer();
   if (!client.ok()) return PrintResult(client.status(), flags);
   ExitStatus first = ExitStatus::kDone;
   for (const std::string& id : flags.jobs) {
@@ -34,6 +36,15 @@ ExitStatus RunForEachJob(const Flags& flags, const std::function<Text(const Clie
     if (first == ExitStatus::kDone) first = exit;
   }
   return first;
+}
+
+absl::StatusOr<LoadedScene> ReadSceneAndTake(const Flags& flags) {
+  TUMBLE_TRY_ASSIGN(LoadedScene loaded, ReadScene(flags));
+  if (flags.take.empty()) return loaded;
+  const InterruptHandler interrupt;
+  Backend backend(flags);
+  TUMBLE_TRY(Take(backend).Keep(flags, loaded, interrupt.token()));
+  return loaded;
 }
 
 absl::StatusOr<v1::Scene> Expanded(const v1::Scene& message) {
@@ -46,7 +57,7 @@ absl::StatusOr<v1::Scene> Expanded(const v1::Scene& message) {
 
 absl::StatusOr<std::string> Convert(const Flags& flags) {
   const std::string& path = flags.outputs[0];
-  TUMBLE_TRY_ASSIGN(LoadedScene loaded, ReadScene(flags));
+  TUMBLE_TRY_ASSIGN(LoadedScene loaded, ReadSceneAndTake(flags));
   if (flags.expand) {
     TUMBLE_TRY_ASSIGN(loaded.scene, AddErrorSource(Expanded(loaded.scene), flags));
   }
@@ -60,7 +71,7 @@ absl::StatusOr<std::string> Convert(const Flags& flags) {
 }  // namespace
 
 ExitStatus RunSubmit(const Flags& flags) {
-  absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
+  absl::StatusOr<LoadedScene> loaded = ReadSceneAndTake(flags);
   if (!loaded.ok()) return PrintResult(loaded.status(), flags);
   v1::SubmitJobRequest request;
   *request.mutable_scene() = std::move(loaded->scene);
@@ -78,7 +89,7 @@ ExitStatus RunSubmit(const Flags& flags) {
 }
 
 ExitStatus RunValidate(const Flags& flags) {
-  absl::StatusOr<LoadedScene> loaded = ReadScene(flags);
+  absl::StatusOr<LoadedScene> loaded = ReadSceneAndTake(flags);
   if (!loaded.ok()) return PrintResult(loaded.status(), flags);
   v1::ValidateSceneRequest request;
   *request.mutable_scene() = std::move(loaded->scene);
@@ -105,17 +116,9 @@ ExitStatus RunJobs(const Flags& flags) {
   v1::JobState state = v1::JOB_STATE_UNSPECIFIED;
   v1::JobState_Parse("JOB_STATE_" + absl::AsciiStrToUpper(flags.state), &state);
   return RunRequest(flags, [&](const Client& client) -> Text {
-    v1::ListJobsRequest request;
-    request.set_state(state);
-    std::vector<v1::Job> jobs;
-    do {
-      request.set_page_size(flags.limit == 0 ? UINT32_MAX : flags.limit - jobs.size());
-      TUMBLE_TRY_ASSIGN(const v1::ListJobsResponse page, client.ListJobs(request));
-      jobs.insert(jobs.end(), page.jobs().begin(), page.jobs().end());
-      request.set_page_token(page.next_page_token());
-    } while (!request.page_token().empty() && (flags.limit == 0 || std::ssize(jobs) < flags.limit));
-    if (!request.page_token().empty()) Warn("there are older jobs; --limit 0 lists them all");
-    return flags.json ? JobsJson(jobs) : JobsTable(jobs);
+    TUMBLE_TRY_ASSIGN(const JobList list, NewestJobs(client, state, flags.limit));
+    if (list.has_older) Warn("there are older jobs; --limit 0 lists them all");
+    return flags.json ? JobsJson(list.jobs) : JobsTable(list.jobs);
   });
 }
 

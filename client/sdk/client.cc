@@ -248,12 +248,12 @@ absl::StatusOr<BakeOutcome> Client::StreamJob(v1::StreamJobRequest request, Bake
   return StreamWithRetries(connection_, &Stub::StreamJob, request, receiver, stop);
 }
 
-absl::StatusOr<v1::Job> Client::SubmitJob(const v1::SubmitJobRequest& request) const {
-  return CallUnary(connection_, &Stub::SubmitJob, request);
+absl::StatusOr<v1::Job> Client::SubmitJob(const v1::SubmitJobRequest& request, const std::stop_token& stop) const {
+  return CallUnary(connection_, &Stub::SubmitJob, request, stop);
 }
 
-absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
-  return CallUnary(connection_, &Stub::GetJob, RequestFor<v1::GetJobRequest>(id));
+absl::StatusOr<v1::Job> Client::GetJob(const std::string& id, const std::stop_token& stop) const {
+  return CallUnary(connection_, &Stub::GetJob, RequestFor<v1::GetJobRequest>(id), stop);
 }
 
 absl::StatusOr<v1::Scene> Client::GetScene(const std::string& id, const std::stop_token& stop) const {
@@ -297,8 +297,8 @@ absl::StatusOr<v1::ValidateSceneResponse> Client::ValidateScene(const v1::Valida
   return CallUnary(connection_, &Stub::ValidateScene, request, stop);
 }
 
-absl::StatusOr<v1::ServerInfo> Client::GetServerInfo() const {
-  return CallUnary(connection_, &Stub::GetServerInfo, v1::GetServerInfoRequest());
+absl::StatusOr<v1::ServerInfo> Client::GetServerInfo(const std::stop_token& stop) const {
+  return CallUnary(connection_, &Stub::GetServerInfo, v1::GetServerInfoRequest(), stop);
 }
 
 absl::Status Client::CheckHealth(double timeout_seconds) const {

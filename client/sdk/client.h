@@ -29,15 +29,15 @@ class Client {
   // Polls until the job has ended. It keeps polling while the server restarts.
   absl::StatusOr<v1::Job> WaitForJob(const std::string& id) const;
 
-  absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request) const;
-  absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
+  absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request, const std::stop_token& stop = {}) const;
+  absl::StatusOr<v1::Job> GetJob(const std::string& id, const std::stop_token& stop = {}) const;
   absl::StatusOr<v1::Scene> GetScene(const std::string& id, const std::stop_token& stop = {}) const;
   absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;
   absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
   absl::Status DeleteJob(const std::string& id) const;
   absl::StatusOr<v1::ValidateSceneResponse> ValidateScene(const v1::ValidateSceneRequest& request,
                                                           const std::stop_token& stop = {}) const;
-  absl::StatusOr<v1::ServerInfo> GetServerInfo() const;
+  absl::StatusOr<v1::ServerInfo> GetServerInfo(const std::stop_token& stop = {}) const;
 
   // Returns OK if the server accepts work, and otherwise kUnavailable with the reason.
   absl::Status CheckHealth(double timeout_seconds) const;

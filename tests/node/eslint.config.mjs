@@ -7,7 +7,7 @@ export default [
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["tests/node/*.mjs"], languageOptions: { globals: globals.node } },
   {
-    files: ["client/io/preview/page/*.js"],
+    files: ["client/io/*/page/*.js"],
     languageOptions: { globals: { ...globals.browser, THREE: "readonly" } },
     rules: {
       // Ids, titles and warnings come from the scene, so they must never be parsed as HTML.

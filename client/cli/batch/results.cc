@@ -4,7 +4,6 @@
 #include <system_error>
 
 #include "client/io/common/files.h"
-#include "client/sdk/verdict/verdict.h"
 #include "solver/math/assert.h"
 
 namespace tumble::client {
@@ -49,19 +48,27 @@ std::optional<v1::Report> TaskResult::Report() const {
   return summary.contains("report") ? ReportFromJson(summary["report"]) : std::nullopt;
 }
 
+std::vector<std::string> TaskResult::UnmetGates(const Gates& gates) const {
+  if (state != State::kBaked || !gates.Any()) return {};
+  const std::optional<v1::Report> report = Report();
+  return client::UnmetGates(gates, summary["settled"], report ? &*report : nullptr);
+}
+
 TaskResult ReadTaskResult(const Plan& plan, const Task& task, const std::string& fingerprint) {
   try {
     const Json stored = Json::parse(std::ifstream(ResultPath(plan, task)));
-    return stored.at("fingerprint") == fingerprint ? ParseResult(stored, OutputSizes(plan, task)) : TaskResult();
+    TaskResult result =
+        stored.at("fingerprint") == fingerprint ? ParseResult(stored, OutputSizes(plan, task)) : TaskResult();
+    result.fingerprint = fingerprint;
+    return result;
   } catch (const std::exception&) {
-    return {};
+    return {.fingerprint = fingerprint};
   }
 }
 
-absl::Status WriteTaskResult(const Plan& plan, const Task& task, const std::string& fingerprint,
-                             const TaskResult& result) {
+absl::Status WriteTaskResult(const Plan& plan, const Task& task, const TaskResult& result) {
   TUMBLE_ASSERT(result.state != TaskResult::State::kMissing);
-  Json stored = {{"fingerprint", fingerprint}};
+  Json stored = {{"fingerprint", result.fingerprint}};
   if (result.state == TaskResult::State::kFailed) {
     stored["error"] = {{"code", result.failure.code()}, {"message", std::string(result.failure.message())}};
   } else {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "client/cli/batch/plan.h"
-#include "tumble/v1/report.pb.h"
+#include "client/sdk/verdict/verdict.h"
 
 namespace tumble::client {
 
@@ -21,22 +21,25 @@ struct TaskResult {
   State state = State::kMissing;
   absl::Status failure;
   nlohmann::ordered_json summary = nlohmann::ordered_json::object();  // What `bake --json` prints.
+  std::string fingerprint;                                            // A hash of the task's input.
 
   // Returns the report in the summary, if there is one.
   std::optional<v1::Report> Report() const;
+
+  // Returns a message for each gate that a baked task fails.
+  std::vector<std::string> UnmetGates(const Gates& gates) const;
 };
 
-// `fingerprint` is a hash of the task's input. The state is kMissing unless the file is valid and has the same
-// fingerprint. A baked task is also kMissing if an output is absent or has the wrong size.
+// The result has this fingerprint. Its state is kMissing unless the file is valid and has the same one.
+// A baked task is also kMissing if an output is absent or has the wrong size.
 TaskResult ReadTaskResult(const Plan& plan, const Task& task, const std::string& fingerprint);
 
-absl::Status WriteTaskResult(const Plan& plan, const Task& task, const std::string& fingerprint,
-                             const TaskResult& result);
+absl::Status WriteTaskResult(const Plan& plan, const Task& task, const TaskResult& result);
 
 // Call this before the outputs change. Otherwise a crash could leave new outputs next to an old result.
 absl::Status RemoveTaskResult(const Plan& plan, const Task& task);
 
-// The table of a batch's results, with one row for each task.
+// The table of a batch's results, with one row for each task. The rows are in order, however they were added.
 class Table {
  public:
   explicit Table(const Plan& plan) : plan_(plan) {}

@@ -135,6 +135,29 @@ absl::StatusOr<std::vector<std::string>> ExpandRange(const std::string& text) {
   return values;
 }
 
+// Replaces each FIRST..LAST with the whole numbers that it stands for.
+absl::StatusOr<std::vector<std::string>> ExpandWholeNumbers(const std::vector<std::string>& parts) {
+  std::vector<std::string> values;
+  for (const std::string& part : parts) {
+    const std::vector<std::string> ends = absl::StrSplit(part, "..");
+    if (ends.size() == 1) {
+      values.push_back(part);
+      continue;
+    }
+    int first = 0;
+    int last = 0;
+    if (ends.size() != 2 || !absl::SimpleAtoi(ends[0], &first) || !absl::SimpleAtoi(ends[1], &last) || first > last) {
+      return absl::InvalidArgumentError(
+          "FIRST..LAST takes two whole numbers, the smaller first, as in 1..10; for other steps, use FIRST:LAST:COUNT");
+    }
+    if (std::ssize(values) + last - first >= kMaxTasks) {
+      return absl::InvalidArgumentError(absl::StrCat("it makes more than ", kMaxTasks, " tasks"));
+    }
+    for (std::int64_t value = first; value <= last; ++value) values.push_back(absl::StrCat(value));
+  }
+  return values;
+}
+
 absl::StatusOr<JsonScalar> ReadItem(const std::string& text, const FieldDescriptor& field) {
   JsonScalar item = text;
   const std::string word = absl::AsciiStrToLower(text);
@@ -170,9 +193,10 @@ absl::StatusOr<Sweep> ReadSweep(const std::string& text) {
   TUMBLE_TRY_ASSIGN(const std::string full_path, ExpandPath(sweep.name));
   TUMBLE_TRY(ParseFieldPath(full_path, sweep.path));
   const std::string values = text.substr(sign + 1);
-  const bool is_range =
-      values.find(':') != std::string::npos && sweep.field().cpp_type() != FieldDescriptor::CPPTYPE_STRING;
-  TUMBLE_TRY_ASSIGN(const std::vector<std::string> parts, is_range ? ExpandRange(values) : SplitValues(values));
+  std::vector<std::string> parts = SplitValues(values);
+  if (sweep.field().cpp_type() != FieldDescriptor::CPPTYPE_STRING) {
+    TUMBLE_TRY_ASSIGN(parts, values.find(':') == std::string::npos ? ExpandWholeNumbers(parts) : ExpandRange(values));
+  }
   for (const std::string& part : parts) {
     TUMBLE_TRY_ASSIGN(Sweep::Value value, ReadValue(part, sweep));
     sweep.values.push_back(std::move(value));

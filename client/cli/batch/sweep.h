@@ -18,7 +18,8 @@ struct Sweep {
     std::vector<JsonScalar> items;  // A single item, unless the field is a list.
   };
 
-  // Parses FIELD=A,B,C or FIELD=FIRST:LAST:COUNT. The value of a list is written in brackets.
+  // Parses FIELD=A,B,C or FIELD=FIRST:LAST:COUNT. FIRST..LAST stands for those whole numbers, also among A,B,C. The
+  // value of a list is written in brackets.
   static absl::StatusOr<Sweep> Parse(const std::string& text);
 
   // Sets the field to `value`. Fails if the path matches nothing in the scene.

@@ -58,7 +58,8 @@ void Table::Add(const Task& task, const TaskResult& result) {
     for (std::size_t i = 0; i < kFromReport.size(); ++i) row[kFromReport[i]] = values[i];
   }
   if (!result.failure.ok()) row["error"] = std::string(result.failure.message());
-  rows_.push_back(std::move(row));
+  const auto number_of = [](const Row& other) { return other["task"].get<int>(); };
+  rows_.insert(std::ranges::upper_bound(rows_, task.number, {}, number_of), std::move(row));
 }
 
 std::string Table::Text() const {

@@ -1,4 +1,6 @@
 // Writes the preview page with the bake embedded in it. client/io/preview/page/bake.js describes the data.
+#include "client/io/preview/preview.h"
+
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
@@ -184,15 +186,25 @@ Json PageMetadata(const FinishedBake& bake, Vec3 origin) {
 
 }  // namespace
 
-absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file) {
+std::string PreviewData(const FinishedBake& bake) {
   const Vec3 origin = bake.recording.LocalOrigin();
   Json page = PageMetadata(bake, origin);
   AddGeometry(bake, page);
   PageKeys keys(bake);
   for (int body = 0; body < std::ssize(bake.outcome.info.ids); ++body) keys.Add(bake.recording.PathOf(body, origin));
   keys.WriteTo(page);
-  const std::string text =
-      absl::StrReplaceAll(page.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
+  return absl::StrReplaceAll(page.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
+}
+
+std::optional<std::string> PreviewDataIn(std::string_view page) {
+  if (!page.starts_with(PreviewOpening())) return std::nullopt;
+  page.remove_prefix(PreviewOpening().size());
+  if (!page.ends_with(PreviewClosing())) return std::nullopt;
+  return std::string(page.substr(0, page.size() - PreviewClosing().size()));
+}
+
+absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file) {
+  const std::string text = PreviewData(bake);
   if (text.size() > kMaxPageBytes)
     bake.warnings.emplace_back("the preview is over 500 MiB, which is too large for a browser; write fewer frames");
   TUMBLE_TRY(file.Write(PreviewOpening()));

@@ -124,6 +124,7 @@ void ApplyOverrides(const LoadOptions& options, v1::Scene& scene) {
   if (options.to_time) scene.mutable_settings()->set_to_time(*options.to_time);
   if (options.fps) scene.mutable_settings()->set_fps(*options.fps);
   if (options.substeps) scene.mutable_settings()->set_substeps(*options.substeps);
+  if (options.seed) scene.mutable_settings()->set_seed(*options.seed);
   if (options.until_settled) scene.mutable_settings()->set_until_settled(true);
   const auto record = [&scene] { return scene.mutable_settings()->mutable_record(); };
   if (options.record_velocities) record()->set_velocities(true);

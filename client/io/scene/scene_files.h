@@ -21,6 +21,7 @@ struct LoadOptions {
   std::optional<double> to_time;
   std::optional<double> fps;
   std::optional<int> substeps;
+  std::optional<int> seed;
   std::optional<double> ground;  // Turns the ground on, at this height in metres.
   bool until_settled = false;
   bool record_velocities = false;

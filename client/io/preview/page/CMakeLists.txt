@@ -7,14 +7,22 @@ foreach(file IN LISTS three)
       "to a folder with build/three.min.js and examples/js/controls/OrbitControls.js.")
   endif()
 endforeach()
+set(TUMBLE_THREE_FILES ${three})
+set(TUMBLE_THREE_FILES ${three} PARENT_SCOPE)
 
-file(GLOB page_files CONFIGURE_DEPENDS *.css *.html *.js)
-add_custom_command(OUTPUT page.cc
-  COMMAND ${CMAKE_COMMAND} "-DTHREE_FILES=${three}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/page.cc
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS embed.cmake ${page_files} ${three}
-  COMMENT "Embedding the preview page"
-  VERBATIM)
+# tumble_page(TARGET NAME): a library with the current folder's page, which may use the files of this one. It defines
+# the functions NAMEOpening() and NAMEClosing() of that folder's page.h.
+function(tumble_page target name)
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  file(GLOB page_files CONFIGURE_DEPENDS *.css *.html *.js ${here}/*.css ${here}/*.html ${here}/*.js)
+  add_custom_command(OUTPUT page.cc
+    COMMAND ${CMAKE_COMMAND} "-DTHREE_FILES=${TUMBLE_THREE_FILES}" -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DNAME=${name}
+      -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/page.cc -P ${here}/embed.cmake
+    DEPENDS ${here}/embed.cmake ${page_files} ${TUMBLE_THREE_FILES}
+    COMMENT "Embedding the ${name} page"
+    VERBATIM)
+  add_library(${target} STATIC ${CMAKE_CURRENT_BINARY_DIR}/page.cc)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
 
-add_library(tumble_preview_page STATIC ${CMAKE_CURRENT_BINARY_DIR}/page.cc)
-target_include_directories(tumble_preview_page PRIVATE ${PROJECT_SOURCE_DIR})
+tumble_page(tumble_preview_page Preview)

@@ -8,12 +8,9 @@ import { showOptions, showSummary } from "./panels.js";
 import { Player } from "./player.js";
 import { showReport } from "./report.js";
 import { showSelection } from "./selection.js";
+import { openWebGl, runPage } from "./startup.js";
 import { showTimeline } from "./timeline.js";
 import { Viewport } from "./viewport.js";
-
-function showMessage(text) {
-  byId("message").textContent = text;
-}
 
 function start() {
   const bake = new Bake(JSON.parse(byId("bake").textContent));
@@ -25,12 +22,8 @@ function start() {
   let viewport = null;
   showReport(bake, player, (body) => viewport?.reveal(body, player.state));
 
-  const canvas = byId("view");
-  const context = canvas.getContext("webgl2", { alpha: false, antialias: true });
-  if (!context) {
-    showMessage("This preview needs WebGL 2. Turn on your browser's graphics acceleration, or use another browser.");
-    return;
-  }
+  const context = openWebGl(byId("view"), bake.bodyCount === 0 ? "This bake has no bodies." : "");
+  if (!context) return;
   viewport = new Viewport(context, bake, () => player.redraw());
   player.set({ seeThrough: viewport.isActionHidden() });
   player.watch((state) => viewport.draw(state));
@@ -38,17 +31,8 @@ function start() {
   showSelection(bake, player, viewport);
   bindKeys(bake, player, viewport);
 
-  const showReady = () => showMessage(bake.bodyCount === 0 ? "This bake has no bodies." : "");
-  canvas.addEventListener("webglcontextlost", () => showMessage("The browser stopped WebGL. Reload the page."));
-  canvas.addEventListener("webglcontextrestored", showReady);
-  showReady();
   byId("controls").inert = false;
   if (!matchMedia("(prefers-reduced-motion: reduce)").matches) player.toggle();
 }
 
-try {
-  start();
-} catch (error) {
-  showMessage(`This preview could not be shown: ${error.message}`);
-  throw error;
-}
+runPage(start);

@@ -6,9 +6,10 @@ export class RenderSpace {
   #bounds;
   #fit;
 
-  constructor(bake) {
+  /** `action` has the boxes to fit, in the space of Bounds. The default is the bake's own action. */
+  constructor(bake, action = null) {
     this.#bounds = new Bounds(bake);
-    const boxes = framedBoxes(bake, this.#bounds);
+    const boxes = action ?? framedBoxes(bake, this.#bounds);
     const box = unite(boxes);
     const centre = box.getCenter(new THREE.Vector3());
     this.scale = 2 / diagonal(box);

@@ -1,0 +1,1 @@
+tumble_page(tumble_contact_sheet_page ContactSheet)
