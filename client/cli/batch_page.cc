@@ -1,7 +1,6 @@
 #include "client/cli/batch_page.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -128,9 +127,9 @@ absl::StatusOr<std::string> BatchPage::Write(const std::stop_token& stop) const 
   if (std::ranges::count(plan_.formats, "html") > 0 && std::ranges::count(plan_.tasks, "results", &Task::name) > 0) {
     return absl::AlreadyExistsError(path + " is the preview of a scene with that name");
   }
-  std::vector<std::string> inputs;
-  for (const std::string& input : flags_.batch.inputs) inputs.push_back(LabelFor(input));
-  ContactSheet sheet(absl::StrJoin(inputs, ", "), static_cast<int>(plan_.tasks.size()));
+  const std::vector<std::string>& inputs = flags_.batch.inputs;
+  const std::string title = inputs[0] + (inputs.size() > 1 ? absl::StrCat(" and ", inputs.size() - 1, " more") : "");
+  ContactSheet sheet(title, static_cast<int>(plan_.tasks.size()));
   TaskScenes scenes(plan_, flags_, false);
   for (const auto& [number, known] : results_) {
     const Task& task = plan_.tasks[number];

@@ -88,14 +88,14 @@ class Page:
         actions.w3c_actions.pointer_action.move_to_location(int(x), int(y))
         return actions
 
-    def picture(self):
-        """A screenshot of the canvas, without the panels over it."""
+    def picture(self, whole=False):
+        """A screenshot of the canvas, or of the whole window, without the panels over it."""
         cover = "for (const part of document.querySelectorAll('main > :not(canvas)')) part.style.opacity = arguments[0]"
         self.script(cover, 0)
         self.wait_for_paint()
         image = Image.open(io.BytesIO(self.driver.get_screenshot_as_png())).convert("RGB")
         self.script(cover, 1)
-        return image.crop((0, 0, image.width, self.find("#view").size["height"]))
+        return image if whole else image.crop((0, 0, image.width, self.find("#view").size["height"]))
 
     def pixels(self, tint, picture=None):
         """The x and y of each pixel of that tint."""

@@ -3,6 +3,7 @@
 import copy
 import csv
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import PATIENCE, ROOT, TUMBLE, bake, ball, drop, endless, run
+from harness import PATIENCE, ROOT, TUMBLE, bake, ball, drop, endless, heap, run, wait_until
 
 SLIDE = {
     "settings": {"to": 0.5},
@@ -179,6 +180,9 @@ def test_sweeps_multiply_and_the_last_changes_fastest(tmp_path):
         ("slide.json --vary mass=1,,2", 'must be a number, but one is ""'),
         ("slide.json --vary gravity=0,0,1", "put each value in brackets"),
         ("slide.json --vary mass=0:1:0.1", "FIRST:LAST:COUNT"),
+        ("slide.json --vary seed=10..1", "the smaller first"),
+        ("slide.json --vary mass=0.1..0.5", "two whole numbers"),
+        ("slide.json --vary seed=-2000000000..2000000000", "more than 100000 tasks"),
         ("slide.json --vary mass=1,1", "two tasks would be called slide_mass=1"),
         ("slide.json --vary mass=1 --vary bodies.mass=2", "is given twice"),
         ("slide.json --vary mass=1:2:1000 --vary bounce=0:1:1000", "more than 100000 tasks"),
@@ -209,10 +213,54 @@ def test_a_sweep_that_matches_nothing_fails_its_tasks(field):
 
 
 def test_an_interrupted_batch_keeps_what_it_finished(shots):
-    (shots / "b.JSON").write_text(json.dumps(endless()))
-    with subprocess.Popen([TUMBLE, "batch", "shots", "-o", "out"], stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "b: baking" in line)
+    for name in ("b.JSON", "c.json"):
+        (shots / name).write_text(json.dumps(endless(name)))
+    command = [TUMBLE, "batch", "shots", "-o", "out", "--workers", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "c: baking" in line)
         process.send_signal(signal.SIGTERM)
         assert process.wait(PATIENCE) == 1
         assert "interrupted" in process.stderr.read()
-    assert [row["state"] for row in batch("shots", "--gather", status=1)[0]] == ["baked", "missing", "missing"]
+    assert sorted(os.listdir("out")) == ["a.npy", "a.result.json"]
+    assert [row["state"] for row in batch("shots", "--gather", status=1)[0]] == ["baked"] + ["missing"] * 3
+
+
+def test_seeds_bake_side_by_side_as_they_do_alone(tmp_path):
+    (tmp_path / "heap.json").write_text(json.dumps(heap(27, to=2)))
+    rows, baked = batch("heap.json", "--vary", "seed=1..4,9", "--workers", "3")
+    assert baked == [row["name"] for row in rows] == [f"heap_seed={seed}" for seed in (1, 2, 3, 4, 9)]
+    alone = [bake("heap.json", "alone.npy", "--seed", row["values"]["seed"])["checksum"] for row in rows]
+    assert [row["checksum"] for row in rows] == alone
+    assert len(set(alone)) == 5
+
+
+def test_progress_covers_the_whole_batch():
+    batch("slide.json", "--vary", "mass=2")
+    done = run("batch", "slide.json", "-o", "out", "--vary", "mass=1..4", "--progress")
+    assert [line for line in done.stderr.splitlines() if "progress" in line][-1] == "tumble: progress: 48/48"
+
+
+def test_a_batch_fills_a_servers_workers_and_no_more(start_server, tmp_path):
+    server = start_server("--workers", 3)
+    (tmp_path / "long.json").write_text(json.dumps(endless()))
+    command = [TUMBLE, "batch", "long.json", "-o", "out", "--vary", "seed=1..5", "--server", server.address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: server.rpc("GetServerInfo").running_bakes == 3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == 1
+        assert process.stderr.read().count(": baking") == 3
+    wait_until(lambda: not server.job_ids())
+
+
+def test_a_task_that_the_others_crowd_out_is_baked_after_them(start_server, tmp_path):
+    server = start_server("--workers", 1, "--queue", 0)
+    (tmp_path / "heap.json").write_text(json.dumps(heap(90, to=2)))
+    rows, baked = batch("heap.json", "--vary", "mass=1..4", "--workers", "4", "--server", server.address)
+    assert [row["state"] for row in rows] == ["baked"] * 4
+    assert len(baked) > 4
+
+
+def test_the_page_never_replaces_a_preview(tmp_path):
+    (tmp_path / "results.json").write_text(json.dumps(drop()))
+    assert "there is no page of the takes" in run("batch", "results.json", "-o", "out", "--format", "html").stderr
+    assert pending("results.json", "--format", "html") == []

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <vector>
@@ -69,7 +70,8 @@ class ImpactCsvWriter final : public BakeReceiver {
 
 std::string CsvField(std::string text) {
   if (text.find_first_of("=+-@\t\r\n'") == 0) text.insert(0, "'");
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  const bool is_padded = absl::StripAsciiWhitespace(text).size() < text.size();  // Readers trim unquoted fields.
+  if (!is_padded && text.find_first_of(",\"\r\n") == std::string::npos) return text;
   return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
 }
 

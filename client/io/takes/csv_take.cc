@@ -15,10 +15,11 @@ namespace {
 constexpr int kMaxLinesAboveHeader = 20;
 constexpr const char* kNoHeader = "is not a table of a bake's matrices, with the columns frame, time, id and m0 to m15";
 
-// Splits a record into its fields as RFC 4180 describes, and drops its line break.
+// Splits a record into its fields as RFC 4180 describes. It drops unquoted white space around a field.
 void SplitRecord(std::string_view record, char delimiter, std::vector<std::string>& fields) {
   fields.assign(1, "");
   bool quoted = false;
+  std::string spaces;  // They count only if more of the field follows.
   for (std::size_t i = 0; i < record.size(); ++i) {
     const char letter = record[i];
     if (letter == '"') {
@@ -26,8 +27,13 @@ void SplitRecord(std::string_view record, char delimiter, std::vector<std::strin
       if (quoted && i > 0 && record[i - 1] == '"') fields.back() += letter;
     } else if (!quoted && letter == delimiter) {
       fields.emplace_back();
-    } else if (quoted || (letter != '\r' && letter != '\n')) {
+      spaces.clear();
+    } else if (!quoted && absl::ascii_isspace(letter)) {
+      if (!fields.back().empty()) spaces += letter;
+    } else {
+      fields.back() += spaces;
       fields.back() += letter;
+      spaces.clear();
     }
   }
 }
@@ -49,7 +55,7 @@ class CsvTakeReader {
     if (in_quotes_) return absl::OkStatus();
     SplitRecord(record_, delimiter_, fields_);
     record_.clear();
-    const auto is_blank = [](const std::string& field) { return absl::StripAsciiWhitespace(field).empty(); };
+    const auto is_blank = [](const std::string& field) { return field.empty(); };
     return std::ranges::all_of(fields_, is_blank) ? absl::OkStatus() : AddRow();
   }
 
@@ -68,7 +74,7 @@ class CsvTakeReader {
     for (std::size_t i = 0; i < Matrix().size(); ++i) names.push_back(absl::StrCat("m", i));
     for (const char delimiter : {',', ';', '\t'}) {
       SplitRecord(line, delimiter, fields_);
-      for (std::string& field : fields_) field = absl::AsciiStrToLower(absl::StripAsciiWhitespace(field));
+      for (std::string& field : fields_) absl::AsciiStrToLower(&field);
       for (const std::string& name : names) columns_.push_back(std::ranges::find(fields_, name) - fields_.begin());
       delimiter_ = delimiter;
       width_ = fields_.size();

@@ -17,6 +17,7 @@ import { showOptions } from "../../preview/page/panels.js";
 import { Player } from "../../preview/page/player.js";
 import { showTimeline } from "../../preview/page/timeline.js";
 import { openWebGl, runPage } from "../../preview/page/startup.js";
+import { TINTS } from "../../preview/page/tints.js";
 import { GridView } from "./grid_view.js";
 import { showPages } from "./pages.js";
 import { Takes } from "./takes.js";
@@ -51,6 +52,7 @@ runPage(() => {
   player.watch((state) => view.draw(state));
   showTimeline(takes.whole, player);
   showOptions(takes.whole, player, view.rig);
+  [...byId("legend").children].find(({ textContent }) => textContent === TINTS.selected.label).remove();
   bindKeys(takes.whole, player, view);
   byId("controls").inert = false;
   if (!matchMedia("(prefers-reduced-motion: reduce)").matches) player.toggle();

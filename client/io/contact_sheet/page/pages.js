@@ -1,6 +1,6 @@
 import { appendText, byId } from "../../preview/page/dom.js";
 
-const CELL_ASPECT = 1.3; // The best shape for a picture with its caption.
+const CELL_ASPECT = 1; // The best shape for a picture with its caption.
 const MIN_CELL_AREA = 60_000; // In CSS pixels. It chooses how many takes a page has at first.
 
 function addFiles(caption, { task, name, formats }) {
