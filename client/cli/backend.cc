@@ -49,6 +49,7 @@ absl::StatusOr<Client> ConnectOrStart(const Flags& flags, int workers) {
   }
   server::JobOptions jobs = LocalJobOptions(flags, workers);
   jobs.checkpoint_seconds = std::numeric_limits<double>::infinity();
+  jobs.kept_percent = 0;
   jobs.limits.retention_seconds = kTemporaryRetentionSeconds;
   return StartInProcess({.jobs = jobs});
 }

@@ -75,13 +75,14 @@ struct Bake {
   std::weak_ptr<ProgressPublisher> publisher GUARDED_BY_STATE;
   std::shared_ptr<ProgressPublisher> kept_publisher GUARDED_BY_STATE;  // Keeps its frames readable between runs.
   std::shared_ptr<Run> run GUARDED_BY_STATE;                           // Null unless it is running.
-  int crashes GUARDED_BY_STATE;                      // Server crashes during its runs, since it last made progress.
-  std::int64_t memory_needed GUARDED_BY_STATE = 0;   // In bytes, from reading its scene and from earlier runs.
-  absl::Status limit_error GUARDED_BY_STATE;         // The cause that was given to StopAtLimit().
-  absl::Status retry_cause GUARDED_BY_STATE;         // The temporary error that returned it to the queue.
-  int retries GUARDED_BY_STATE = 0;                  // Temporary errors since it last made progress.
-  Clock::time_point retry_at GUARDED_BY_STATE;       // It does not start before this time.
-  Clock::time_point last_write_at GUARDED_BY_STATE;  // When its run started or last wrote successfully.
+  int crashes GUARDED_BY_STATE;                     // Server crashes during its runs, since it last made progress.
+  std::int64_t memory_needed GUARDED_BY_STATE = 0;  // In bytes, from reading its scene and from earlier runs.
+  int reused_frames GUARDED_BY_STATE = 0;       // Those up to its checkpoint that it copied, or had from an ended job.
+  absl::Status limit_error GUARDED_BY_STATE;    // The cause that was given to StopAtLimit().
+  absl::Status retry_cause GUARDED_BY_STATE;    // The temporary error that returned it to the queue.
+  int retries GUARDED_BY_STATE = 0;             // Temporary errors since it last made progress.
+  Clock::time_point retry_at GUARDED_BY_STATE;  // It does not start before this time.
+  Clock::time_point last_write_at GUARDED_BY_STATE;                // When its run started or last wrote successfully.
   std::optional<Clock::time_point> preempted_at GUARDED_BY_STATE;  // When its run was asked to pause.
 };
 

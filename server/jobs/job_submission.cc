@@ -99,6 +99,7 @@ absl::StatusOr<std::shared_ptr<Job>> JobManager::TryAccept(Submission& submissio
   if (bake == nullptr) return std::shared_ptr<Job>();
   TUMBLE_TRY(RestoreScene(bake, submission));
   submission.job.cached = !NeedsRun(bake.get());
+  if (!submission.job.cached) bake->reused_frames = bake->record.frames;
   absl::StatusOr<std::shared_ptr<Job>> job = table_.AddJob(submission.job, attached, bake);
   disk_.RecordDiskError(job.status());
   TUMBLE_TRY(disk_.WithAdvice(job.status()));

@@ -31,6 +31,7 @@ JobTable::JobTable(Locks& locks, RecoveredStore store)
     bake->usage = bake->folder.Measure();
     bake->used_at_utc = record.used_at + downtime;
     Insert(bake);
+    SetKeptCheckpoints(*bake, ListKept(bake->folder.path()));
   }
   for (const Tombstone& tombstone : store.rows.tombstones) Insert(tombstone);
   for (JobRecord& record : store.rows.jobs) {
@@ -67,6 +68,15 @@ std::shared_ptr<Bake> JobTable::FindReusableBake(const std::string& scene_digest
     if (bake->record.revision == SolverRevision() && bake->IsReusable()) return bake;
   }
   return nullptr;
+}
+
+std::vector<ReusableBake> JobTable::FindSameStart(const Bake& bake, const History& history, int last_sample) const {
+  std::vector<ReusableBake> found;
+  for (const auto& [number, checkpoint] : reusable_.Find(history, last_sample, bake.record.number)) {
+    const Bake& other = *bakes_.at(number);
+    if (other.record.body_count == bake.record.body_count) found.push_back({other.record, other.folder, checkpoint});
+  }
+  return found;
 }
 
 std::shared_ptr<Bake> JobTable::NewBake(BakeRecord record) {
@@ -183,8 +193,8 @@ void JobTable::Reindex(Bake& bake) {
   // A bake without jobs gets the key 0, and so expires at once, unless a later job could reuse its result, its frames
   // or its count of crashes.
   const bool unfinished = bake.record.state == BakeState::kUnfinished;
-  const bool useless =
-      bake.jobs.empty() && (!bake.IsReusable() || (unfinished && bake.record.frames == 0 && bake.crashes == 0));
+  const bool has_frames = bake.record.frames > 0 || reusable_.Has(number);
+  const bool useless = bake.jobs.empty() && (!bake.IsReusable() || (unfinished && !has_frames && bake.crashes == 0));
   bake.idle_key = useless ? 0 : bake.record.used_at;
   idle_.emplace(bake.idle_key, number);
   if (bake.jobs.empty() || (unfinished && bake.usage.output > 0)) evictable_.emplace(bake.idle_key, number);
@@ -205,7 +215,12 @@ void JobTable::DiscardRepair(Bake& bake) {
 
 void JobTable::MeasureUsage(Bake& bake) {
   SetUsage(bake, locks_.UseDisk([&bake] { return bake.folder.Measure(); }));
+  SetKeptCheckpoints(bake, locks_.UseDisk([&bake] { return ListKept(bake.folder.path()); }));
   Reindex(bake);
+}
+
+void JobTable::SetKeptCheckpoints(const Bake& bake, KeptCheckpoints checkpoints) {
+  if (bake.in_table) reusable_.Set(bake.record.number, std::move(checkpoints));
 }
 
 void JobTable::SetUsage(Bake& bake, const DiskUsage& usage) {
@@ -259,6 +274,7 @@ void JobTable::Erase(Bake& bake, const std::string& cause) {
   while (entry->second != bake.record.number) ++entry;
   bakes_by_digest_.erase(entry);
   stored_bytes_ -= bake.usage.total();
+  SetKeptCheckpoints(bake, {});
   bake.in_table = false;
   Reindex(bake);
   touched_.erase(bake.record.number);

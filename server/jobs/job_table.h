@@ -6,6 +6,7 @@
 
 #include "server/jobs/bake.h"
 #include "server/jobs/recovery.h"
+#include "server/jobs/reuse_index.h"
 
 namespace tumble::server {
 
@@ -26,6 +27,10 @@ class JobTable {
   absl::StatusOr<std::shared_ptr<Job>> FindJob(const std::string& id) const REQUIRES_STATE;
   std::shared_ptr<Job> FindByRequestId(const std::string& request_id) const REQUIRES_STATE;
   std::shared_ptr<Bake> FindReusableBake(const std::string& scene_digest) const REQUIRES_STATE;
+
+  // Returns other bakes that begin as this one does, starting with the one that has the most frames to offer.
+  std::vector<ReusableBake> FindSameStart(const Bake& bake, const History& history,
+                                          int last_sample) const REQUIRES_STATE;
 
   // Gives the bake a number and a folder name. It enters the table only with its first job.
   std::shared_ptr<Bake> NewBake(BakeRecord record) REQUIRES_STATE;
@@ -53,6 +58,7 @@ class JobTable {
   void DiscardOutput(Bake& bake) REQUIRES_BOTH_LOCKS;  // Keeps the bake's scene.
   void DiscardRepair(Bake& bake) REQUIRES_BOTH_LOCKS;
   void MeasureUsage(Bake& bake) REQUIRES_BOTH_LOCKS;
+  void SetKeptCheckpoints(const Bake& bake, KeptCheckpoints checkpoints) REQUIRES_STATE;
   void SetUsage(Bake& bake, const DiskUsage& usage) REQUIRES_STATE;
 
   // The bakes that are not queued, running or being read, starting with the least recently used.
@@ -90,6 +96,7 @@ class JobTable {
   std::unordered_map<std::string, std::int64_t> jobs_by_request_id_ GUARDED_BY_STATE;
   std::unordered_map<std::string, std::string> tombstones_ GUARDED_BY_STATE;  // The cause, by job id.
   std::deque<std::string> tombstone_ids_ GUARDED_BY_STATE;                    // Oldest first.
+  ReuseIndex reusable_ GUARDED_BY_STATE;
   LruIndex idle_ GUARDED_BY_STATE;
   LruIndex evictable_ GUARDED_BY_STATE;
   std::set<std::int64_t> touched_ GUARDED_BY_STATE;  // The bakes whose last use is not yet in the catalog.

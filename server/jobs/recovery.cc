@@ -124,6 +124,7 @@ absl::StatusOr<RecoveredStore> RecoverStore(std::unique_ptr<DataFolder> folder, 
     if (bake.state != BakeState::kUnfinished) {
       const BakeFolder files = folder->Bake(bake.number);
       files.Discard(Blob::kCheckpoint);
+      if (bake.revision != SolverRevision()) files.DiscardKeptCheckpoints();
       files.ResumeSwap().IgnoreError();  // If this fails, a read finds the damage again.
       files.DiscardRepair();
     } else if (bake.revision != SolverRevision()) {

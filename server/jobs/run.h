@@ -3,11 +3,14 @@
 #include <stop_token>
 
 #include "proto/common/checksum.h"
+#include "server/jobs/checkpoint_keeper.h"
 #include "server/jobs/locks.h"
 #include "server/jobs/progress_publisher.h"
+#include "server/jobs/reuse_index.h"
 #include "server/memory/budget.h"
 #include "server/observe/metrics.h"
 #include "server/store/frame_log.h"
+#include "server/store/recording_log.h"
 #include "tumble/simulation.h"
 
 namespace tumble::server {
@@ -28,12 +31,18 @@ struct RunPlan {
   std::shared_ptr<ProgressPublisher> publisher;
   LoadedScene loaded;
   double checkpoint_seconds;
+  int kept_percent;   // See JobOptions.
+  int reused_frames;  // How many of the frames before its own checkpoint count as reused.
+  std::function<std::vector<ReusableBake>(const History&, int last_sample)> find_reusable;  // The best first.
+
   std::function<absl::Status(std::int64_t bytes)> on_write;      // Gets the size of the output. A failure ends the run.
   std::function<void(int frames)> on_resume;                     // Called after a checkpoint is restored.
   std::function<void(int frames, bool advanced)> on_checkpoint;  // `advanced` is false if this run has solved no frame.
+  std::function<void(int frames, std::int64_t bake)> on_reuse;   // Called after frames of another bake are copied.
+  std::function<void(const KeptCheckpoints&)> on_keep;  // Gets the kept checkpoints, when they may have changed.
 };
 
-// Solves a bake on one worker, from its checkpoint or its first frame, until it finishes or is stopped. It writes the
+// Solves a bake on one worker, from a checkpoint or its first frame, until it finishes or is stopped. It writes the
 // bake's files and publishes its progress, and reads no shared state.
 class Run {
  public:
@@ -54,6 +63,8 @@ class Run {
   double solve_seconds() const { return solve_seconds_; }
   double wall_seconds() const;  // The time since this run started, plus the solve time of earlier runs.
 
+  int reused_frames() const { return reused_frames_; }  // Only for the run's own thread.
+
   // Valid once Solve() has returned OK.
   const std::shared_ptr<const v1::Summary>& summary() const { return metadata_.summary; }
 
@@ -61,17 +72,30 @@ class Run {
   struct Writers {
     FrameWriter frames;
     std::optional<LogWriter> recording;  // Only if the scene records velocities or impacts.
+
+    std::int64_t RecordingBytes() const { return recording ? recording->size().total() : 0; }
   };
 
-  absl::Status SolveAndStore();
-  absl::StatusOr<Simulation> ResumeOrCreate();
+  // Defined in run_start.cc.
+  absl::StatusOr<Simulation> Start();
+  absl::StatusOr<Simulation> RestoreOrCreate(const Scene& scene, const History& history);
+  absl::Status StartOver();
   absl::StatusOr<Simulation> Resume(const Scene& scene);
+  absl::StatusOr<Simulation> Reuse(const Scene& scene, const ReusableBake& other);
+  absl::StatusOr<LogSize> CopyRecording(RecordingReader& from, int samples) const;
+  absl::Status AddStoredBlock(std::span<const Matrix> matrices);
+
+  absl::Status SolveAndStore();
   absl::StatusOr<Writers> OpenWriters() const;
   absl::Status SolveFrames(Simulation& simulation, Writers& writers);
   absl::Status AppendFrame(const Simulation& simulation, Writers& writers);
   absl::Status Publish(const Simulation& simulation, Writers& writers);
   absl::Status PublishAndSync(const Simulation& simulation, Writers& writers);
   absl::Status WriteCheckpoint(const Simulation& simulation, Writers& writers);
+  absl::Status TryOptional(const std::function<absl::Status()>& work) const;
+  CheckpointKeeper::Written MeasureWritten(LogSize frames, std::int64_t recording_bytes) const;
+  void KeepCheckpoint(const Simulation& simulation, Writers& writers);
+  void TrimKeptCheckpoints(Writers& writers);
   void AddSolveTime(Clock::time_point start);
 
   RunPlan plan_;
@@ -87,9 +111,11 @@ class Run {
   // Only the run's own thread uses the rest.
   int generation_ = 0;      // The publisher's generation that this run's frames belong to.
   int resumed_frames_ = 1;  // Frames that this run did not have to solve. The first frame never needs solving.
+  int reused_frames_ = 0;   // As in the summary.
   LogSize kept_frames_;     // The size of the frame log up to the restored checkpoint.
   LogSize kept_recording_;  // The size of the recording log up to the restored checkpoint.
   std::int64_t checkpoint_bytes_ = 0;
+  std::optional<CheckpointKeeper> keeper_;  // Empty if the run keeps no checkpoints.
   Checksum checksum_;
   std::vector<v1::Break> break_templates_;  // By joint index.
   Settings clock_;                          // See ClockOf().

@@ -33,8 +33,9 @@ BakeRecord AsFailed(BakeRecord record, const absl::Status& failure) {
 void Supervisor::StartRun(const std::shared_ptr<Bake>& bake, LoadedScene scene) {
   locks_.state.AssertHeld();
   TUMBLE_ASSERT(bake->run == nullptr);
-  RunPlan plan = {bake->record,      bake->folder,     bake->repairing,
-                  bake->Publisher(), std::move(scene), options_.checkpoint_seconds};
+  RunPlan plan = {bake->record,          bake->folder,       bake->repairing,
+                  bake->Publisher(),     std::move(scene),   options_.checkpoint_seconds,
+                  options_.kept_percent, bake->reused_frames};
   bake->kept_publisher = plan.publisher;
   if (plan.repair) {  // A repair publishes to nobody, because cursors keep reading the old files.
     plan.publisher = std::make_shared<ProgressPublisher>(Progress());
@@ -47,6 +48,19 @@ void Supervisor::StartRun(const std::shared_ptr<Bake>& bake, LoadedScene scene) 
     const MutexLock lock(locks_.state);
     bake.LogEvent(LogLevel::kInfo, absl::StrCat("resumed after ", frames, " frames"));
     metrics_.bakes_resumed.Increment();
+  };
+  plan.find_reusable = [this, &bake = *bake](const History& history, int last_sample) {
+    const MutexLock lock(locks_.state);
+    return table_.FindSameStart(bake, history, last_sample);
+  };
+  plan.on_reuse = [this, &bake = *bake](int frames, std::int64_t other) {
+    const MutexLock lock(locks_.state);
+    bake.LogEvent(LogLevel::kInfo, absl::StrCat("reused ", frames, " frames of bake ", other));
+    metrics_.frames_reused.Increment(frames);
+  };
+  plan.on_keep = [this, &bake = *bake](const KeptCheckpoints& checkpoints) {
+    const MutexLock lock(locks_.state);
+    table_.SetKeptCheckpoints(bake, checkpoints);
   };
   const auto run = std::make_shared<Run>(std::move(plan), metrics_);
   workers_.Post([this, bake, run] { Execute(bake, *run); });
@@ -123,6 +137,7 @@ void Supervisor::RecordCheckpoint(Bake& bake, int frames, bool advanced) {
   bake.record.crashes = bake.crashes + 1;
   if (!bake.run->is_repair()) {
     bake.record.frames = frames;
+    bake.reused_frames = bake.run->reused_frames();
     bake.record.solve_seconds = bake.run->solve_seconds();
   }
   // If this commit fails, only the reported progress lags, because a run resumes from the checkpoint file itself.

@@ -71,6 +71,13 @@ class MemoryScope {
   MemoryAccount* outer_;
 };
 
+// Runs `work` outside the thread's account, so that the budget cannot interrupt a change to shared state.
+template <class Work>
+auto Uncharged(const Work& work) {
+  const MemoryScope scope(nullptr);
+  return work();
+}
+
 // Charges the calling thread's allocations to `account` for the rest of the thread's life.
 void ChargeThreadTo(MemoryAccount* account);
 

@@ -27,6 +27,7 @@ class Metrics {
   Counter& bakes_preempted = AddCounter("bakes_preempted_total", "Bakes preempted by a more urgent one.");
   Counter& log_lines_dropped = AddCounter("log_lines_dropped_total", "Log lines dropped because nothing read the log.");
   Counter& frames_solved = AddCounter("frames_solved_total", "Frames solved.");
+  Counter& frames_reused = AddCounter("frames_reused_total", "Frames copied from a bake of an earlier scene.");
   Counter& solve_seconds = AddCounter("solve_seconds_total", "Wall time spent in the solver.");
   Counter& sent_bytes = AddCounter("sent_bytes_total", "Bytes streamed to clients.");
   Counter& calls_unauthenticated = AddCounter("calls_unauthenticated_total", "Calls refused for bad credentials.");

@@ -23,7 +23,7 @@ const char* NameOf(Blob blob) { return kBlobNames[static_cast<int>(blob)]; }
 std::int64_t OutputBytes(const Path& folder) {
   std::int64_t bytes = SizeOrZero(folder / NameOf(Blob::kCheckpoint)) + SizeOrZero(folder / NameOf(Blob::kMetadata));
   for (const char* name : kLogNames) bytes += SizeOrZero(folder / name);
-  return bytes;
+  return bytes + TotalBytes(ListKept(folder));
 }
 
 }  // namespace
@@ -41,12 +41,7 @@ absl::Status BakeFolder::Write(Blob blob, std::string_view content) const {
   return ReplaceFile(PathOf(blob), packed, durability_);
 }
 
-absl::StatusOr<std::string> BakeFolder::Read(Blob blob) const {
-  TUMBLE_TRY_ASSIGN(CompressedFileReader reader, CompressedFileReader::Open(PathOf(blob)));
-  std::string content;
-  while (!reader.done()) TUMBLE_TRY(reader.ReadMore(content));
-  return content;
-}
+absl::StatusOr<std::string> BakeFolder::Read(Blob blob) const { return ReadCompressedFile(PathOf(blob)); }
 
 absl::Status BakeFolder::WriteMetadata(const BakeMetadata& metadata) const {
   std::string bytes;
@@ -116,7 +111,12 @@ absl::Status BakeFolder::ResumeSwap() const {
 
 void BakeFolder::Discard(Blob blob) const { unlink(PathOf(blob).c_str()); }
 
+void BakeFolder::DiscardKeptCheckpoints() const {
+  for (const KeptCheckpoint& kept : ListKept(path_)) DiscardKept(path_, kept);
+}
+
 void BakeFolder::DiscardAllButScene() const {
+  DiscardKeptCheckpoints();
   Discard(Blob::kCheckpoint);
   Discard(Blob::kMetadata);
   for (const char* name : kLogNames) unlink((path_ / name).c_str());

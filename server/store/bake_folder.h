@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "server/store/kept_checkpoints.h"
 #include "server/store/log_files.h"
 #include "server/store/records.h"
 #include "tumble/v1/bake_service.pb.h"
@@ -22,7 +23,7 @@ struct BakeMetadata {
 // The sizes of a bake's files, in bytes.
 struct DiskUsage {
   std::int64_t scene = 0;
-  std::int64_t output = 0;  // The logs, the checkpoint and the metadata.
+  std::int64_t output = 0;  // The logs, the checkpoints and the metadata.
   std::int64_t repair = 0;  // The output in the repair folder.
 
   std::int64_t total() const { return scene + output + repair; }
@@ -58,6 +59,7 @@ class BakeFolder {
 
   // These ignore errors, because a file that is left behind only wastes space.
   void Discard(Blob blob) const;
+  void DiscardKeptCheckpoints() const;
   void DiscardAllButScene() const;
   void DiscardRepair() const;
   void DiscardAll() const;

@@ -30,15 +30,6 @@ constexpr const char* kBakesFolder = "bakes";
 constexpr const char* kSetAsideFolder = "set-aside";
 constexpr const char* kProbeFile = "probe";
 
-std::vector<Path> Entries(const Path& folder) {
-  std::vector<Path> entries;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    entries.push_back(entry->path());
-  }
-  return entries;
-}
-
 absl::Status FolderError(const Path& folder, const std::string& problem) {
   return absl::FailedPreconditionError("the data folder " + folder.string() + " " + problem);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
@@ -115,6 +116,15 @@ absl::Status MakeFolder(const Path& folder, Durability durability, std::filesyst
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
 
+std::vector<Path> Entries(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
+}
+
 std::int64_t SizeOrZero(const Path& path) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
@@ -128,6 +138,17 @@ absl::Status Rename(const Path& from, const Path& to) {
 void RemoveTree(const Path& folder) {
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
+}
+
+absl::Status CopyStart(const File& from, std::int64_t size, const File& to) {
+  constexpr std::int64_t kChunkBytes = std::int64_t{1} << 20U;
+  std::vector<std::byte> chunk;
+  for (std::int64_t offset = 0; offset < size; offset += kChunkBytes) {
+    chunk.resize(std::min(kChunkBytes, size - offset));
+    TUMBLE_TRY(from.Read(offset, chunk));
+    TUMBLE_TRY(to.Write(offset, chunk));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability) {

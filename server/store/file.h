@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace tumble::server {
 
@@ -58,9 +59,13 @@ absl::Status MakeFolder(const Path& folder, Durability durability,
                         std::filesystem::perms access_rights = std::filesystem::perms::all);
 
 bool Exists(const Path& path);
+std::vector<Path> Entries(const Path& folder);  // Empty if the folder cannot be read.
 std::int64_t SizeOrZero(const Path& path);
 absl::Status Rename(const Path& from, const Path& to);
 void RemoveTree(const Path& folder);  // Ignores errors.
+
+// Copies the first `size` bytes.
+absl::Status CopyStart(const File& from, std::int64_t size, const File& to);
 
 // Writes a file atomically: after a crash at any moment, `path` has either its old content or all of `bytes`.
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability);

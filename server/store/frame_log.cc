@@ -68,9 +68,9 @@ void FrameWriter::WriteRecord(Block& block, std::span<const Matrix> matrices, co
   if (moved == 0 && !had_spins && !block.has_spins && block.entry.base_size > 0) return;
 
   // A body that moved and then stopped is repeated in every changes record. Once the repeats have cost as much as a
-  // base, a new base is written.
+  // base, a new base is written. A change of only the spins gets one too, since no checksum would show its loss.
   block.repeats += changed - moved;
-  const bool new_base = changed == count || block.repeats >= count;
+  const bool new_base = changed == count || changed == 0 || block.repeats >= count;
   if (new_base) std::ranges::fill(block.changed, 1);
   const std::int64_t offset = log_.size().data;
   PackRecord(matrices, block.changed, spins, log_.data_buffer());
@@ -113,6 +113,47 @@ absl::Status FrameReader::ApplyRecord(std::int64_t offset, std::uint32_t size) {
   if (!UnpackRecord(packed, matrices_, spins_)) return Damaged(files_.data.path());
   size_read_.data = std::max(size_read_.data, offset + size);
   return absl::OkStatus();
+}
+
+absl::StatusOr<LogSize> VerifyFrames(const LogLayout& layout, int frames, const BlockVisitor& visit) {
+  TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(layout));
+  FrameReader reader(std::move(files));
+  for (int frame = 0; frame < frames; ++frame) {
+    for (int block = 0; block < layout.BlockCount(); ++block) {
+      TUMBLE_TRY_ASSIGN(const std::span<const Matrix> matrices, reader.Read(frame, block));
+      TUMBLE_TRY(visit(matrices));
+    }
+  }
+  return reader.size_read();
+}
+
+// The records stay as they are, and only the index gets the new bake's checksums. It is the copy that is verified,
+// because the other bake may be rewriting its files.
+absl::StatusOr<LogSize> CopyFrames(LogFiles from, const LogLayout& to, int frames, const BlockVisitor& visit) {
+  TUMBLE_ASSERT(frames > 0 && from.layout.body_count == to.body_count);
+  TUMBLE_TRY_ASSIGN(const std::int64_t available, from.data.Size());
+  std::vector<IndexEntry> last(to.BlockCount());
+  TUMBLE_TRY(from.index.Read(EntryNumber(to, frames - 1, 0) * kEntryBytes, std::as_writable_bytes(std::span(last))));
+  std::int64_t size = 0;
+  for (const IndexEntry& entry : last) {
+    if (std::max(entry.base_offset, entry.changes_offset) > available) return Damaged(from.index.path());
+    size = std::max({size, entry.base_offset + entry.base_size, entry.changes_offset + entry.changes_size});
+  }
+  TUMBLE_TRY_ASSIGN(File data, File::Open(to.data, O_RDWR | O_CREAT | O_TRUNC));
+  TUMBLE_TRY(CopyStart(from.data, size, data));
+  TUMBLE_TRY_ASSIGN(LogWriter log, LogWriter::Open(to, {.data = size}));
+  FrameReader reader({from.layout, std::move(data), std::move(from.index)});
+  for (int frame = 0; frame < frames; ++frame) {
+    for (int block = 0; block < to.BlockCount(); ++block) {
+      TUMBLE_TRY_ASSIGN(const std::span<const Matrix> matrices, reader.Read(frame, block));
+      IndexEntry entry = reader.entry();
+      entry.checksum = ChecksumOfBlock(to, frame, block, matrices);
+      TUMBLE_TRY(log.AddIndexEntry(std::as_bytes(std::span(&entry, 1))));
+      TUMBLE_TRY(visit(matrices));
+    }
+  }
+  TUMBLE_TRY(log.Flush());
+  return reader.size_read();
 }
 
 }  // namespace tumble::server

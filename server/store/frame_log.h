@@ -3,6 +3,8 @@
 // bodies at rest are not written again. In a log, each sample of the bake counts as a frame.
 #pragma once
 
+#include <functional>
+
 #include "server/store/log_files.h"
 #include "tumble/types.h"
 #include "tumble/v1/bake_service.pb.h"
@@ -53,7 +55,9 @@ class FrameReader {
   // exactly what was written for that frame and block.
   absl::StatusOr<std::span<const Matrix>> Read(int frame, int block);
 
-  const v1::Spins& spins() const { return spins_; }  // Of the block that was read last.
+  // These describe the block that was read last.
+  const v1::Spins& spins() const { return spins_; }
+  const IndexEntry& entry() const { return decoded_; }
 
   // The size to which the log could be truncated without losing anything that has been read.
   LogSize size_read() const { return size_read_; }
@@ -67,5 +71,14 @@ class FrameReader {
   std::vector<Matrix> matrices_;
   v1::Spins spins_;
 };
+
+// Gets the matrices of each block in turn. An error ends the work.
+using BlockVisitor = std::function<absl::Status(std::span<const Matrix>)>;
+
+// Reads the first `frames` frames, and returns the size of the log up to their end.
+absl::StatusOr<LogSize> VerifyFrames(const LogLayout& layout, int frames, const BlockVisitor& visit);
+
+// Starts the log `to` with the first `frames` frames of another bake's, verifies them, and returns its size.
+absl::StatusOr<LogSize> CopyFrames(LogFiles from, const LogLayout& to, int frames, const BlockVisitor& visit);
 
 }  // namespace tumble::server

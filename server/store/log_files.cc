@@ -20,7 +20,7 @@ absl::StatusOr<LogWriter> LogWriter::Open(const LogLayout& layout, LogSize keep)
 absl::Status LogWriter::AddIndexEntry(std::span<const std::byte> entry) {
   constexpr std::size_t kFlushBytes = std::size_t{256} << 10U;
   index_buffer_.insert(index_buffer_.end(), entry.begin(), entry.end());
-  return data_buffer_.size() >= kFlushBytes ? Flush() : absl::OkStatus();
+  return data_buffer_.size() + index_buffer_.size() >= kFlushBytes ? Flush() : absl::OkStatus();
 }
 
 absl::Status LogWriter::Flush() {

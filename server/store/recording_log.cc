@@ -74,13 +74,17 @@ absl::StatusOr<v1::FrameChunk> RecordingReader::ReadNext() {
   return part;
 }
 
+absl::StatusOr<std::vector<v1::FrameChunk>> RecordingReader::ReadFrame(int frame) {
+  std::vector<v1::FrameChunk> parts;
+  do {
+    TUMBLE_TRY_ASSIGN(v1::FrameChunk part, Read(frame, static_cast<int>(parts.size())));
+    parts.push_back(std::move(part));
+  } while (std::cmp_less(parts.back().first_body() + parts.back().body_count(), files_.layout.body_count));
+  return parts;
+}
+
 absl::StatusOr<LogSize> RecordingReader::Verify(int frames) {
-  for (int frame = 0; frame < frames; ++frame) {
-    for (int part = 0;; ++part) {
-      TUMBLE_TRY_ASSIGN(const v1::FrameChunk chunk, Read(frame, part));
-      if (std::cmp_greater_equal(chunk.first_body() + chunk.body_count(), files_.layout.body_count)) break;
-    }
-  }
+  for (int frame = 0; frame < frames; ++frame) TUMBLE_TRY(ReadFrame(frame).status());
   return LogSize{next_.offset, frames * kOffsetBytes};
 }
 

@@ -20,6 +20,8 @@ class RecordingReader {
   // Reading the parts in order is fastest.
   absl::StatusOr<v1::FrameChunk> Read(int frame, int part);
 
+  absl::StatusOr<std::vector<v1::FrameChunk>> ReadFrame(int frame);
+
   // Reads every part of the first `frames` frames, and returns the size of the log up to their end.
   absl::StatusOr<LogSize> Verify(int frames);
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <vector>
 
 namespace tumble::client {
@@ -12,10 +13,12 @@ class Recorder final : public BakeReceiver {
   absl::Status Begin(const BakeInfo& /*info*/) override { return absl::OkStatus(); }
   absl::Status Receive(const Frame& frame) override {
     sizes.push_back(frame.matrices.size());
+    places.push_back({frame.number, frame.sample, static_cast<int>(frame.spins.size())});
     return absl::OkStatus();
   }
 
   std::vector<std::size_t> sizes;
+  std::vector<std::array<int, 3>> places;  // The frame, the sample and the number of spins.
 };
 
 // One frame of two bodies, with the ids and the frame each in two messages.
@@ -94,6 +97,65 @@ TEST(BakeAssembler, NeverResumesPastTheEndOfABakeThatEndsAtRest) {
   for (const v1::BakeResponse& response : stream) ASSERT_TRUE(assembler.Take(response).ok());
   EXPECT_EQ(assembler.Finish().value().info.frame_count, 1);
   EXPECT_EQ(recorder.sizes, std::vector<std::size_t>{2});
+}
+
+// Three frames of one spinning body, with two samples for each but the last, from the frame `first` on.
+std::vector<v1::BakeResponse> SampledStream(int first) {
+  std::vector<v1::BakeResponse> stream(1);
+  v1::Header& header = *stream[0].mutable_header();
+  header.add_ids("a");
+  header.set_body_count(1);
+  header.set_frame_count(3);
+  header.set_samples(2);
+  header.set_until_settled(true);
+  const std::vector<std::byte> zeros(5 * sizeof(Matrix));
+  Checksum whole;
+  Checksum sent;
+  whole.Add(zeros);
+  sent.Add(std::span(zeros).subspan(2 * first * sizeof(Matrix)));
+  for (int sample = 2 * first; sample < 5; ++sample) {
+    v1::FrameChunk& chunk = *stream.emplace_back().mutable_frames()->add_chunks();
+    chunk.set_frame(sample / 2);
+    chunk.set_sample(sample % 2);
+    chunk.set_body_count(1);
+    chunk.mutable_matrix_bytes()->resize(sizeof(Matrix));
+    chunk.mutable_spins()->add_bodies(0);
+    chunk.mutable_spins()->mutable_angular_velocities()->Resize(3, 99);
+  }
+  v1::Summary& summary = *stream.emplace_back().mutable_summary();
+  summary.set_frame_count(3);
+  summary.set_checksum(whole.Hex());
+  summary.set_stream_checksum(sent.Hex());
+  return stream;
+}
+
+TEST(BakeAssembler, DeliversEachSampleOnceWhereverTheStreamDrops) {
+  const std::vector<v1::BakeResponse> stream = SampledStream(0);
+  for (std::size_t arrived = 0; arrived <= stream.size(); ++arrived) {
+    Recorder recorder;
+    BakeAssembler assembler(recorder, {});
+    for (std::size_t i = 0; i < arrived; ++i) ASSERT_TRUE(assembler.Take(stream[i]).ok());
+    v1::StreamOptions options;
+    assembler.Resume(options);
+    for (const v1::BakeResponse& response : SampledStream(options.first_frame())) {
+      ASSERT_TRUE(assembler.Take(response).ok());
+    }
+    EXPECT_EQ(assembler.Finish().value().info.frame_count, 3);
+    EXPECT_EQ(recorder.places,
+              (std::vector<std::array<int, 3>>{{0, 0, 1}, {0, 1, 1}, {1, 0, 1}, {1, 1, 1}, {2, 0, 1}}));
+  }
+}
+
+TEST(BakeAssembler, RefusesAMisplacedSampleAndAMalformedSpin) {
+  std::vector<std::vector<v1::BakeResponse>> broken(3, SampledStream(0));
+  const auto chunk_of = [&broken](int i) { return broken[i][2].mutable_frames()->mutable_chunks(0); };
+  chunk_of(0)->set_sample(0);
+  chunk_of(1)->mutable_spins()->set_bodies(0, 1);
+  chunk_of(2)->mutable_spins()->add_angular_velocities(0);
+  for (const std::vector<v1::BakeResponse>& stream : broken) {
+    Recorder recorder;
+    EXPECT_EQ(Assemble(stream, recorder).status().code(), absl::StatusCode::kDataLoss);
+  }
 }
 
 TEST(BakeAssembler, NeverJoinsTheFramesOfTwoRevisions) {

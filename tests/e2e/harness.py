@@ -264,14 +264,16 @@ class Received:
         self.frames = range(self.chunks[0].frame, self.chunks[-1].frame + 1)
         self.breaks, next_frame = [], self.frames.start
         for message in messages:
-            next_frame += sum(c.first_body + c.body_count == self.header.body_count for c in message.frames.chunks)
+            whole = [c for c in message.frames.chunks if c.first_body + c.body_count == self.header.body_count]
+            next_frame += sum(chunk.sample == 0 for chunk in whole)
             assert next_frame == self.frames.stop or all(event.frame < next_frame for event in message.breaks.breaks)
             self.breaks += message.breaks.breaks
-        self.matrices = np.full((len(self.frames), self.header.body_count, 16), np.nan)
+        samples = self.header.samples
+        self.matrices = np.full(((len(self.frames) - 1) * samples + 1, self.header.body_count, 16), np.nan)
         for chunk in self.chunks:
             numbers = np.frombuffer(chunk.matrix_bytes, "<f8") if chunk.matrix_bytes else np.array(chunk.matrices)
             bodies = slice(chunk.first_body, chunk.first_body + chunk.body_count)
-            self.matrices[chunk.frame - self.frames.start, bodies] = numbers.reshape(-1, 16)
+            self.matrices[(chunk.frame - self.frames.start) * samples + chunk.sample, bodies] = numbers.reshape(-1, 16)
         assert np.isfinite(self.matrices).all()
 
 

@@ -108,6 +108,60 @@ TEST_F(FrameLog, NeverReturnsAWrongFrameWhicheverByteIsFlipped) {
   }
 }
 
+TEST_F(FrameLog, NeverReturnsWrongSpinsWhicheverByteIsFlipped) {
+  const std::vector<Matrix> still = MakeFrames(3, 1)[0];
+  std::vector<v1::Spins> spins(8);
+  for (const int frame : {0, 2, 3, 6}) {
+    spins[frame].add_bodies(frame % 3);
+    for (const double number : {1.0, 2.0, 1.0 * frame}) spins[frame].add_angular_velocities(number);
+  }
+  FrameWriter writer(*LogWriter::Open(layout, {}));
+  for (const v1::Spins& one : spins) ASSERT_TRUE(writer.Append(still, std::span(&one, 1)).ok());
+  ASSERT_TRUE(writer.log().Flush().ok());
+  const auto count_readable = [&] {
+    FrameReader reader(*LogFiles::Open(layout));
+    int readable = 0;
+    for (const int frame : {0, 1, 2, 3, 4, 5, 6, 7, 5, 2, 1, 0, 7}) {
+      if (!reader.Read(frame, 0).ok()) continue;
+      EXPECT_EQ(reader.spins().SerializeAsString(), spins[frame].SerializeAsString()) << frame;
+      ++readable;
+    }
+    return readable;
+  };
+  EXPECT_EQ(count_readable(), 13);
+  for (const Path& path : {layout.data, layout.index}) ForEachFlip(path, count_readable);
+}
+
+TEST_F(FrameLog, GoesOnFromACopyOfAnotherBakesFirstFrames) {
+  for (const int bodies : {0, 50, kBlockBodies + 1}) {
+    const Frames frames = MakeFrames(bodies, 8);
+    Write(frames);
+    const LogLayout source = std::exchange(layout, {folder->path() / "data2", folder->path() / "index2", bodies, 8});
+    for (const int count : {1, 5, 8}) {
+      const auto size = CopyFrames(*LogFiles::Open(source), layout, count, [](auto) { return absl::OkStatus(); });
+      ASSERT_TRUE(size.ok()) << size.status();
+      Write(frames, *size);
+      FrameReader reader(*LogFiles::Open(layout));
+      for (int frame = 0; frame < std::ssize(frames); ++frame) EXPECT_TRUE(ReadsCorrectly(reader, frames, frame));
+    }
+  }
+}
+
+TEST_F(FrameLog, NeverCopiesAWrongFrameWhicheverByteIsFlipped) {
+  const Frames frames = MakeFrames(3, 5);
+  Write(frames);
+  const LogLayout source = std::exchange(layout, {folder->path() / "data2", folder->path() / "index2", 3, 8});
+  for (const Path& path : {source.data, source.index}) {
+    ForEachFlip(path, [&] {
+      const auto size = CopyFrames(*LogFiles::Open(source), layout, 5, [](auto) { return absl::OkStatus(); });
+      EXPECT_TRUE(size.ok() || absl::IsDataLoss(size.status()));
+      if (!size.ok()) return;
+      FrameReader reader(*LogFiles::Open(layout));
+      for (int frame = 0; frame < std::ssize(frames); ++frame) EXPECT_TRUE(ReadsCorrectly(reader, frames, frame));
+    });
+  }
+}
+
 TEST_F(FrameLog, RejectsTheFramesOfAnotherBake) {
   const Frames frames = MakeFrames(3, 2);
   Write(frames);
