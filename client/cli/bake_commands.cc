@@ -177,6 +177,7 @@ absl::StatusOr<BakeOutcome> WriteFiles(Backend& backend, Cache* cache, const Fla
   if (!flags.velocities_file.empty()) TUMBLE_TRY(outputs.Add(flags.velocities_file, Content::kVelocities));
   if (!flags.impacts_file.empty()) TUMBLE_TRY(outputs.Add(flags.impacts_file, Content::kImpacts));
   if (!flags.breaks_file.empty()) TUMBLE_TRY(outputs.Add(flags.breaks_file, Content::kBreaks));
+  if (!flags.in_betweens_file.empty()) TUMBLE_TRY(outputs.Add(flags.in_betweens_file, Content::kInBetweens));
   absl::StatusOr<BakeOutcome> outcome = WriteOutputs(outputs, backend, cache, flags, loaded, bar, stop);
   if (stop.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
   TUMBLE_TRY(outcome.status());

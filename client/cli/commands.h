@@ -60,6 +60,7 @@ struct Flags {
   std::string velocities_file;
   std::string impacts_file;
   std::string breaks_file;
+  std::string in_betweens_file;
   bool expand = false;
   std::string source;
   std::optional<int> first_frame;

@@ -227,6 +227,8 @@ void AddOutputs(CLI::App& command, Flags& flags) {
       ->required();
   AddOption(command, "--velocities", "FILE", flags.velocities_file, "Write each body's velocities to this .npy file");
   AddOption(command, "--impacts", "FILE", flags.impacts_file, "Write each impact to this .csv file");
+  AddOption(command, "--in-betweens", "FILE", flags.in_betweens_file,
+            "Write the keys that motion blur needs between the frames to this .npy file");
   AddOption(command, "--breaks", "FILE", flags.breaks_file, "Write each broken joint and bond to this .csv file");
   AddOption(command, "--source", "FILE", flags.source, "For glTF output, add the bake to a copy of this glTF file");
   AddGatesAndProgress(command, flags);

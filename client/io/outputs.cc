@@ -27,7 +27,8 @@ constexpr std::array kFormats = {Format{".npy", MakeNpyWriter},
                                  Format{".html", nullptr, WritePreview},
                                  Format{".npy", MakeVelocityNpyWriter, nullptr, Content::kVelocities},
                                  Format{".csv", MakeImpactCsvWriter, nullptr, Content::kImpacts},
-                                 Format{".csv", nullptr, WriteBreakCsv, Content::kBreaks}};
+                                 Format{".csv", nullptr, WriteBreakCsv, Content::kBreaks},
+                                 Format{".npy", nullptr, WriteInBetweenNpy, Content::kInBetweens}};
 
 }  // namespace
 
@@ -52,7 +53,7 @@ absl::Status Outputs::Add(const std::string& path, Content content) {
       return absl::InvalidArgumentError("cannot write " + path + " twice, with different content");
     TUMBLE_TRY_ASSIGN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
     if (format.make_writer != nullptr) writers_.push_back(format.make_writer(*file));
-    needs_shapes_ = needs_shapes_ || (format.write_at_end != nullptr && content == Content::kMatrices);
+    needs_shapes_ = needs_shapes_ || (format.write_at_end != nullptr && content != Content::kBreaks);
     outputs_.push_back({std::move(file), format.write_at_end});
     return absl::OkStatus();
   }

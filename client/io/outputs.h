@@ -18,7 +18,7 @@ namespace tumble::client {
 // Returns the extensions that -o accepts, without their dots.
 std::vector<std::string> OutputFormats();
 
-enum class Content : std::uint8_t { kMatrices, kVelocities, kImpacts, kBreaks };
+enum class Content : std::uint8_t { kMatrices, kVelocities, kImpacts, kBreaks, kInBetweens };
 
 // The set of files that a bake is written to. No file appears or changes until Commit().
 class Outputs final : public BakeReceiver {
@@ -26,7 +26,7 @@ class Outputs final : public BakeReceiver {
   // The extension chooses the format. Fails with kInvalidArgument if it is unknown, or if the file cannot be created.
   absl::Status Add(const std::string& path, Content content = Content::kMatrices);
 
-  // Whether any format includes shapes. If so, the bake is kept in memory, and Finish() needs a valid `input`.
+  // Whether any format needs the shapes. If so, the bake is kept in memory, and Finish() needs a valid `input`.
   bool NeedsShapes() const { return needs_shapes_; }
 
   absl::Status Begin(const BakeInfo& info) override;

@@ -137,14 +137,15 @@ class Written:
 
 
 class Baked:
-    """`self[id]` is that body's 4x4 matrix in each frame."""
+    """`self[id]` is that body's 4x4 matrix in each sample, and `times` has when each one plays."""
 
     def __init__(self, scene, folder, *flags):
         scene = scene.save(folder / "scene.glb") if isinstance(scene, Gltf) else scene
         self.summary = bake(scene, folder / "baked.npy", *flags)
         self.ids, self.warnings = self.summary["ids"], self.summary["warnings"]
-        self.matrices = np.load(folder / "baked.npy").reshape(self.summary["frames"], -1, 4, 4).swapaxes(2, 3)
-        self.times = np.arange(len(self.matrices)) / self.summary["fps"]
+        flat = np.load(folder / "baked.npy")
+        self.matrices = flat.reshape(len(flat), -1, 4, 4).swapaxes(2, 3)
+        self.times = np.linspace(0, self.summary["frames"] - 1, len(flat)) / self.summary["fps"]
 
     def __getitem__(self, name):
         return self.matrices[:, self.ids.index(name)]

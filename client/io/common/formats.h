@@ -18,7 +18,7 @@ namespace tumble::client {
 
 class GltfSceneGraph;
 
-// The table formats write each frame as it arrives. The last two fail if the bake did not record their content.
+// The table formats write each sample as it arrives. The last two fail if the bake did not record their content.
 std::unique_ptr<BakeReceiver> MakeNpyWriter(AtomicFile& file);
 std::unique_ptr<BakeReceiver> MakeJsonLinesWriter(AtomicFile& file);
 std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file);
@@ -34,6 +34,9 @@ struct BakeInput {
 };
 
 struct FinishedBake {
+  // The frame number at which a sample of the recording plays, or a place between two.
+  double FrameAt(double sample) const { return outcome.info.first_frame + sample / outcome.info.samples; }
+
   const BakeInput& input;
   const Recording& recording;
   const BakeOutcome& outcome;
@@ -45,6 +48,7 @@ absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file);
 absl::Status WriteGlb(const FinishedBake& bake, AtomicFile& file);
 absl::Status WriteUsd(const FinishedBake& bake, AtomicFile& file);
 absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file);
+absl::Status WriteInBetweenNpy(const FinishedBake& bake, AtomicFile& file);
 
 // It needs only the outcome.
 absl::Status WriteBreakCsv(const FinishedBake& bake, AtomicFile& file);

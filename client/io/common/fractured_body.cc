@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "solver/geometry/key_track.h"
+
 namespace tumble::client {
 namespace {
 
@@ -17,7 +19,7 @@ std::optional<int> PieceNumberOf(const FracturedBody& body, absl::string_view id
   return is_own ? std::optional(piece) : std::nullopt;
 }
 
-// The bounds of each piece's inner faces, in the cutting frame. Those of neighbours overlap.
+// The bounds of each piece's inner faces, in the cutting sample. Those of neighbours overlap.
 std::vector<Aabb> BoundsOfCracks(const FracturedBody& body) {
   std::vector<Aabb> boxes;
   for (int piece = 0; piece < body.size(); ++piece) {
@@ -29,9 +31,9 @@ std::vector<Aabb> BoundsOfCracks(const FracturedBody& body) {
   return boxes;
 }
 
-bool StillFit(const FracturedBody& body, int a, int b, const Recording& recording, int frame) {
-  const Affine& of_a = recording.At(body.first + a, frame);
-  const Affine& of_b = recording.At(body.first + b, frame);
+bool StillFit(const FracturedBody& body, int a, int b, const Recording& recording, int sample) {
+  const Affine& of_a = recording.At(body.first + a, sample);
+  const Affine& of_b = recording.At(body.first + b, sample);
   const Vec3 apart = of_a.linear * (body.centres[b] - body.centres[a]);
   return Length(of_b.origin - of_a.origin - apart) <= kVisibleShare * Length(apart) &&
          AreClose(of_a.linear, of_b.linear, kVisibleShare);
@@ -39,15 +41,17 @@ bool StillFit(const FracturedBody& body, int a, int b, const Recording& recordin
 
 }  // namespace
 
-std::vector<int> FracturedBody::FirstCrackedFrames(const Recording& recording, const BakeOutcome& outcome) const {
-  std::vector<int> cracked(size(), recording.frame_count());
-  const auto crack = [&cracked](int a, int b, int frame) {
-    for (const int piece : {a, b}) cracked[piece] = std::min(cracked[piece], frame);
+std::vector<int> FracturedBody::FirstCrackedSamples(const Recording& recording, const BakeOutcome& outcome) const {
+  std::vector<int> cracked(size(), recording.sample_count());
+  const auto crack = [&cracked](int a, int b, int sample) {
+    for (const int piece : {a, b}) cracked[piece] = std::min(cracked[piece], sample);
   };
   for (const v1::Break& event : outcome.breaks) {
     const std::optional<int> a = PieceNumberOf(*this, event.a());
     const std::optional<int> b = PieceNumberOf(*this, event.b());
-    if (a && b && event.joint().empty()) crack(*a, *b, std::max(event.frame() - outcome.info.first_frame, 0));
+    if (!a || !b || !event.joint().empty()) continue;
+    const std::vector<double>& times = recording.times();
+    crack(*a, *b, static_cast<int>(std::ranges::lower_bound(times, event.time() - kTimeTolerance) - times.begin()));
   }
 
   // Pieces also part without a break: when a bond bends or lets go, or if they were never glued.
@@ -59,8 +63,8 @@ std::vector<int> FracturedBody::FirstCrackedFrames(const Recording& recording, c
     neighbours.clear();
     tree.Query(boxes[a], neighbours);
     for (const int b : neighbours) {
-      for (int frame = 0; a < b && frame < std::max(cracked[a], cracked[b]); ++frame) {
-        if (!StillFit(*this, a, b, recording, frame)) crack(a, b, frame);
+      for (int sample = 0; a < b && sample < std::max(cracked[a], cracked[b]); ++sample) {
+        if (!StillFit(*this, a, b, recording, sample)) crack(a, b, sample);
       }
     }
   }

@@ -29,9 +29,9 @@ struct FracturedBody {
 
   int size() const { return static_cast<int>(inside.of_piece.size()); }
 
-  // For each piece, the first frame of the recording in which one of its bonds has broken, or it no longer fits a
-  // neighbour. Before that, its inner faces can be hidden. It is the number of frames if that never happens.
-  std::vector<int> FirstCrackedFrames(const Recording& recording, const BakeOutcome& outcome) const;
+  // For each piece, the first sample of the recording in which one of its bonds has broken, or it no longer fits a
+  // neighbour. Before that, its inner faces can be hidden. It is the number of samples if that never happens.
+  std::vector<int> FirstCrackedSamples(const Recording& recording, const BakeOutcome& outcome) const;
 
   std::string id;
   int first;  // The index of its first piece among the bodies.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "solver/geometry/key_track.h"
 #include "solver/math/assert.h"
 
 namespace tumble::client {
@@ -13,21 +14,40 @@ void Recording::Add(const Frame& frame) {
   for (std::size_t body = 0; body < last_.size(); ++body) {
     if (!times_.empty() && last_[body] == frame.matrices[body]) continue;
     last_[body] = frame.matrices[body];
-    changes_[body].push_back({frame_count(), ToAffine(last_[body])});
+    changes_[body].push_back({sample_count(), ToAffine(last_[body])});
   }
   times_.push_back(frame.time);
+  spins_.emplace_back(frame.spins.begin(), frame.spins.end());
 }
 
-const Affine& Recording::At(int body, int frame) const {
-  TUMBLE_ASSERT(body < std::ssize(changes_) && frame >= 0 && frame < frame_count());
-  return std::prev(std::ranges::upper_bound(changes_[body], frame, {}, &Change::frame))->placement;
+double Recording::TimeAt(double sample) const {
+  TUMBLE_ASSERT(sample >= 0 && sample <= sample_count() - 1);
+  const auto before = static_cast<int>(sample);
+  return sample == before ? times_[before] : times_[before] + (sample - before) * (times_[before + 1] - times_[before]);
+}
+
+double Recording::SampleAt(double time) const {
+  const auto next = static_cast<int>(std::ranges::lower_bound(times_, time - kTimeTolerance) - times_.begin());
+  if (next == sample_count()) return next - 1;
+  if (next == 0 || times_[next] <= time + kTimeTolerance) return next;
+  return next - (times_[next] - time) / (times_[next] - times_[next - 1]);
+}
+
+const Affine& Recording::At(int body, int sample) const {
+  TUMBLE_ASSERT(body < std::ssize(changes_) && sample >= 0 && sample < sample_count());
+  return std::prev(std::ranges::upper_bound(changes_[body], sample, {}, &Change::sample))->placement;
+}
+
+Vec3 Recording::SpinAt(int body, int sample) const {
+  const auto spin = std::ranges::lower_bound(spins_[sample], body, {}, &Spin::body);
+  return spin != spins_[sample].end() && spin->body == body ? ToVec3(spin->angular_velocity) : Vec3{};
 }
 
 std::vector<Affine> Recording::PathOf(int body, Vec3 origin) const {
   std::vector<Affine> path;
   path.reserve(times_.size());
-  for (int frame = 0; frame < frame_count(); ++frame) {
-    path.push_back(At(body, frame));
+  for (int sample = 0; sample < sample_count(); ++sample) {
+    path.push_back(At(body, sample));
     path.back().origin -= origin;
   }
   return path;

@@ -54,25 +54,51 @@ std::vector<Affine> FactorOutShear(std::span<Affine> path) {
   return rotations;
 }
 
+Tween::Tween(const Affine& from, const Affine& to) {
+  std::array ends = {from, to};
+  if (HasShear(ends, kMinGltfShear)) {
+    const std::vector<Affine> inner = FactorOutShear(ends);
+    inner_from_ = ToQuat(inner[0].linear);
+    inner_arc_ = ToRotationVector(ToQuat(inner[1].linear) * Conjugate(inner_from_));
+  }
+  from_ = ToTrs(ends[0]);
+  to_ = ToTrs(ends[1], from_);
+  arc_ = ToRotationVector(to_.rotation * Conjugate(from_.rotation));
+}
+
+Affine Tween::At(double fraction) const {
+  const Trs outer = {from_.translation + (to_.translation - from_.translation) * fraction,
+                     Rotated(from_.rotation, arc_ * fraction), from_.scale + (to_.scale - from_.scale) * fraction};
+  return ToAffine(outer) * Affine{ToMatrix(Rotated(inner_from_, inner_arc_ * fraction))};
+}
+
+Affine Path::At(double sample) const {
+  TUMBLE_ASSERT(sample >= samples.front() && sample <= samples.back());
+  const auto next = std::ranges::lower_bound(samples, sample) - samples.begin();
+  if (samples[next] == sample) return placements[next];
+  return Tween(placements[next - 1], placements[next])
+      .At((sample - samples[next - 1]) / (samples[next] - samples[next - 1]));
+}
+
 void Track::Add(std::span<const double> value) {
   TUMBLE_ASSERT(value.size() == width_);
   const bool held = !numbers_.empty() && IsNear(size() - 1, value);
   for (const double number : value) numbers_.push_back(held ? numbers_[numbers_.size() - width_] : number + 0.0);
 }
 
-bool Track::IsNear(int frame, std::span<const double> value) const {
-  return std::ranges::equal(At(frame), value, [this](double a, double b) { return std::abs(a - b) <= tolerance_; });
+bool Track::IsNear(int key, std::span<const double> value) const {
+  return std::ranges::equal(At(key), value, [this](double a, double b) { return std::abs(a - b) <= tolerance_; });
 }
 
-std::vector<int> Track::KeyFrames() const {
-  const auto changes_at = [this](int frame) {
-    return frame > 0 && frame < size() && !std::ranges::equal(At(frame - 1), At(frame));
+std::vector<int> Track::NeededKeys() const {
+  const auto changes_at = [this](int key) {
+    return key > 0 && key < size() && !std::ranges::equal(At(key - 1), At(key));
   };
-  std::vector<int> frames;
-  for (int frame = 0; frame < size(); ++frame) {
-    if (changes_at(frame) || changes_at(frame + 1)) frames.push_back(frame);
+  std::vector<int> keys;
+  for (int key = 0; key < size(); ++key) {
+    if (changes_at(key) || changes_at(key + 1)) keys.push_back(key);
   }
-  return frames;
+  return keys;
 }
 
 std::array<Track, 3> TracksOf(std::span<const Trs> path, double tolerance) {

@@ -1,4 +1,4 @@
-// Converts a body's transforms in every frame to animation keys.
+// Converts a body's transforms to animation keys.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 
 namespace tumble::client {
 
-// Decomposes each transform, and drops any shear. Quaternions and negative scales keep their signs from frame to frame.
+// Decomposes each transform, and drops any shear. Quaternions and negative scales keep their signs from key to key.
 std::vector<Trs> ToTrsPath(std::span<const Affine> path, Trs last = {});
 
 // Whether dropping the shear would move an axis by more than `tolerance`, as a fraction of its length.
@@ -18,7 +18,40 @@ bool HasShear(std::span<const Affine> path, double tolerance);
 // Returns the rotations. They are constant for a body that moves rigidly.
 std::vector<Affine> FactorOutShear(std::span<Affine> path);
 
-// The value of one animated property in every frame. A value is `width` numbers.
+inline constexpr double kMinGltfShear = 1e-6;  // Less shear is just the rounding of 32-bit matrices.
+
+// What a player shows between two keys: the translation and the scale change linearly, and the rotation takes the
+// shortest arc. Sheared keys play as the two nested nodes that FactorOutShear() gives.
+class Tween {
+ public:
+  Tween(const Affine& from, const Affine& to);
+
+  Affine At(double fraction) const;
+  double angle() const { return Length(arc_); }  // Radians.
+
+ private:
+  Trs from_;
+  Trs to_;
+  Vec3 arc_;
+  Quat inner_from_ = kNoRotation;
+  Vec3 inner_arc_{};
+};
+
+// A body's keys. Their places are counted in samples of the recording, and may lie between two.
+struct Path {
+  void Add(double sample, const Affine& placement) {
+    samples.push_back(sample);
+    placements.push_back(placement);
+  }
+
+  // What a player shows. `sample` must be within the keys.
+  Affine At(double sample) const;
+
+  std::vector<double> samples;
+  std::vector<Affine> placements;
+};
+
+// The value of one animated property at each key. A value is `width` numbers.
 class Track {
  public:
   // The previous value is repeated while all numbers stay within `tolerance` of it, so that rounding errors add no
@@ -27,11 +60,11 @@ class Track {
 
   void Add(std::span<const double> value);
 
-  std::span<const double> At(int frame) const { return std::span(numbers_).subspan(frame * width_, width_); }
-  bool IsNear(int frame, std::span<const double> value) const;
+  std::span<const double> At(int key) const { return std::span(numbers_).subspan(key * width_, width_); }
+  bool IsNear(int key, std::span<const double> value) const;
 
-  // Returns the frames that differ from the frame before or after. There are none if the value is constant.
-  std::vector<int> KeyFrames() const;
+  // Returns the keys that differ from the key before or after. There are none if the value is constant.
+  std::vector<int> NeededKeys() const;
 
  private:
   int size() const { return static_cast<int>(numbers_.size() / width_); }

@@ -57,12 +57,6 @@ absl::StatusOr<std::vector<double>> ReadArray(const GltfDocument& document, int 
   return type == kUint32 ? ReadArrayOf<std::uint32_t>(document, layout) : ReadArrayOf<float>(document, layout);
 }
 
-// `type` is "SCALAR", "VECn" or "MATn".
-int NumbersPerElement(const std::string& type) {
-  const int n = type == "SCALAR" ? 1 : type.back() - '0';
-  return type.starts_with("MAT") ? n * n : n;
-}
-
 absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, const Json& accessor, int width) {
   if (const int actual = NumbersPerElement(accessor["type"]); actual != width) {
     return absl::InvalidArgumentError(absl::StrCat("needs ", width, " numbers in each element, but has ", actual));

@@ -20,9 +20,24 @@ absl::StatusOr<Curve> Curve::Read(const GltfDocument& document, const Json& samp
 
 absl::StatusOr<std::vector<Curve>> Curve::ReadWeights(const GltfDocument& document, const Json& sampler, int count) {
   TUMBLE_ASSERT(count > 0);
-  TUMBLE_TRY_ASSIGN(Curve blank, ReadKeys(document, sampler, 1, count));
-  const std::vector<double> numbers = std::exchange(blank.numbers_, {});
-  std::vector<Curve> curves(count, blank);
+  TUMBLE_TRY_ASSIGN(Curve all, ReadKeys(document, sampler, 1, count));
+  return std::move(all).Split(count);
+}
+
+absl::StatusOr<std::vector<Curve>> Curve::ReadNumbers(const GltfDocument& document, const Json& sampler) {
+  const Json& output = document.At("accessors", sampler["output"]);
+  const int width = NumbersPerElement(output["type"]);
+  const std::size_t keys = document.At("accessors", sampler["input"])["count"];
+  const std::size_t values = keys * (Member(sampler, "interpolation") == "CUBICSPLINE" ? 3 : 1);
+  const int elements = std::max(static_cast<int>(output["count"].get<std::size_t>() / std::max(values, 1UL)), 1);
+  TUMBLE_TRY_ASSIGN(Curve all, ReadKeys(document, sampler, width, elements));
+  return std::move(all).Split(width * elements);
+}
+
+std::vector<Curve> Curve::Split(int count) && {
+  const std::vector<double> numbers = std::exchange(numbers_, {});
+  width_ = 1;
+  std::vector<Curve> curves(count, *this);
   for (std::size_t i = 0; i < numbers.size(); ++i) curves[i % count].numbers_.push_back(numbers[i]);
   for (Curve& curve : curves) curve.end_ = curve.FindEnd();
   return curves;

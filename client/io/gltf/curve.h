@@ -22,6 +22,11 @@ class Curve {
   // Returns a curve for each of `count` morph targets. Its weight is the first number of its value.
   static absl::StatusOr<std::vector<Curve>> ReadWeights(const GltfDocument& document, const Json& sampler, int count);
 
+  // The same for a sampler of any type: a curve for each number of its values.
+  static absl::StatusOr<std::vector<Curve>> ReadNumbers(const GltfDocument& document, const Json& sampler);
+
+  const std::vector<double>& times() const { return times_; }  // Of the keys.
+
   // The value at a time in seconds. A quaternion is returned without being normalised.
   Value At(double time) const;
 
@@ -37,6 +42,9 @@ class Curve {
   // `part` is 0 for the value of a key. For a cubic spline, -1 gives the in-tangent and 1 the out-tangent.
   Value ValueOf(std::size_t key, int part = 0) const;
   double FindEnd() const;
+
+  // Returns a curve for each of the `count` numbers of a value.
+  std::vector<Curve> Split(int count) &&;
 
   int width_ = 0;
   Interpolation interpolation_ = Interpolation::kLinear;

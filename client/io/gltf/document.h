@@ -66,6 +66,12 @@ absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const st
 // Returns an accessor's elements as one flat list. Fails unless each element has `width` numbers, all of them finite.
 absl::StatusOr<std::vector<double>> ReadAccessor(const GltfDocument& document, int index, int width);
 
+// `type` is that of an accessor: "SCALAR", "VECn" or "MATn".
+inline int NumbersPerElement(const std::string& type) {
+  const int n = type == "SCALAR" ? 1 : type.back() - '0';
+  return type.starts_with("MAT") ? n * n : n;
+}
+
 // The number of morph targets of a mesh. Some of its primitives may have none.
 inline std::size_t CountMorphTargets(const Json& mesh) {
   for (const Json& primitive : mesh["primitives"]) {

@@ -32,14 +32,14 @@ std::string Base64Of(const std::vector<T>& numbers) {
   return absl::Base64Escape({bytes.data(), bytes.size()});
 }
 
-// The frame numbers of all bodies' keys in one list. Body i has the keys from starts[i] up to starts[i + 1].
+// The samples of all bodies' keys in one list. Body i has the keys from starts[i] up to starts[i + 1].
 struct KeyIndex {
   std::vector<std::uint32_t> starts = {0};
-  std::vector<std::uint32_t> frames;
+  std::vector<std::uint32_t> samples;
 
-  void EndBody() { starts.push_back(frames.size()); }
+  void EndBody() { starts.push_back(samples.size()); }
   Json With(Json columns) const {
-    columns.update({{"starts", Base64Of(starts)}, {"frames", Base64Of(frames)}});
+    columns.update({{"starts", Base64Of(starts)}, {"samples", Base64Of(samples)}});
     return columns;
   }
 };
@@ -47,19 +47,20 @@ struct KeyIndex {
 // Collects each body's keys: poses (position and rotation), and stretches (scale and shear), which rarely change.
 class PageKeys {
  public:
-  explicit PageKeys(const FinishedBake& bake) : settings_(bake.input.scene.settings) {
+  explicit PageKeys(const FinishedBake& bake) : settings_(bake.input.scene.settings), times_(bake.recording.times()) {
     const v1::Summary& summary = bake.outcome.summary;
-    if (summary.has_settled_frame()) settled_from_ = summary.settled_frame() - bake.outcome.info.first_frame;
+    if (summary.has_settled_frame())
+      settled_from_ = (summary.settled_frame() - bake.outcome.info.first_frame) * bake.outcome.info.samples;
   }
 
   void Add(std::span<const Affine> path) {
     const std::vector<Trs> keys = ToTrsPath(path);
     Mat3 shown = {};
-    for (int frame = 0; frame < std::ssize(path); ++frame) {
-      AddPose(frame, keys[frame], Moves(keys, frame));
-      const Mat3 stretch = TransposeTimes(ToMatrix(keys[frame].rotation), path[frame].linear);
-      if (frame > 0 && AreClose(shown, stretch, kVisibleStretch)) continue;
-      stretch_index_.frames.push_back(frame);
+    for (int sample = 0; sample < std::ssize(path); ++sample) {
+      AddPose(sample, keys[sample], Moves(keys, sample));
+      const Mat3 stretch = TransposeTimes(ToMatrix(keys[sample].rotation), path[sample].linear);
+      if (sample > 0 && AreClose(shown, stretch, kVisibleStretch)) continue;
+      stretch_index_.samples.push_back(sample);
       shown = stretch;
       AppendFloats(stretch.columns, stretches_);
     }
@@ -74,34 +75,38 @@ class PageKeys {
   }
 
  private:
-  // Whether the body moves between the previous frame and this one. The first frame uses the motion that follows it.
-  bool Moves(const std::vector<Trs>& keys, int frame) const {
-    if (keys.size() == 1 || frame >= settled_from_) return false;
-    const Trs& from = keys[std::max(frame, 1) - 1];
-    const Trs& to = keys[std::max(frame, 1)];
-    return Length(to.translation - from.translation) * settings_.fps >
-               settings_.settle.speed.value_or(kDefaultRestSpeed) ||
-           2 * Length((to.rotation * Conjugate(from.rotation)).v) * settings_.fps >
-               settings_.settle.spin.value_or(kDefaultRestSpin);
+  // Whether the body moves between the previous sample and this one, on the scene's clock. The first sample uses the
+  // motion that follows it, and one that holds the time stays as the one before.
+  bool Moves(const std::vector<Trs>& keys, int sample) const {
+    if (keys.size() == 1 || sample >= settled_from_) return false;
+    const int end = std::max(sample, 1);
+    const double seconds = times_[end] - times_[end - 1];
+    if (seconds == 0) return sample > 0 && moving_.back() != 0;
+    const Trs& from = keys[end - 1];
+    const Trs& to = keys[end];
+    return Length(to.translation - from.translation) > settings_.settle.speed.value_or(kDefaultRestSpeed) * seconds ||
+           2 * Length((to.rotation * Conjugate(from.rotation)).v) >
+               settings_.settle.spin.value_or(kDefaultRestSpin) * seconds;
   }
 
-  void AddPose(int frame, const Trs& key, bool moving) {
+  void AddPose(int sample, const Trs& key, bool moving) {
     const std::vector<float> position = ToFloats({&key.translation, 1});
     std::vector<std::int16_t> rotation;
     for (const double part : ListOf(key.rotation))
       rotation.push_back(static_cast<std::int16_t>(std::lround(part * INT16_MAX)));
-    if (frame > 0 && (moving_.back() != 0) == moving &&
+    if (sample > 0 && (moving_.back() != 0) == moving &&
         std::equal(position.rbegin(), position.rend(), positions_.rbegin()) &&
         std::equal(rotation.rbegin(), rotation.rend(), rotations_.rbegin())) {
       return;
     }
-    pose_index_.frames.push_back(frame);
+    pose_index_.samples.push_back(sample);
     positions_.insert(positions_.end(), position.begin(), position.end());
     rotations_.insert(rotations_.end(), rotation.begin(), rotation.end());
     moving_.push_back(moving ? 1 : 0);
   }
 
   const Settings& settings_;
+  std::span<const double> times_;
   int settled_from_ = std::numeric_limits<int>::max();
   KeyIndex pose_index_;
   std::vector<float> positions_;
@@ -130,7 +135,7 @@ Json AddPieceMeshes(const FinishedBake& bake, SceneGeometry& geometry, Json& mes
       for (const FracturedBody::Surface& surface : whole.outside) add(surface, piece);
       add(whole.inside, piece);
     }
-    fractures.push_back({{"first", whole.first}, {"cracked", whole.FirstCrackedFrames(bake.recording, bake.outcome)}});
+    fractures.push_back({{"first", whole.first}, {"cracked", whole.FirstCrackedSamples(bake.recording, bake.outcome)}});
   }
   return fractures;
 }
@@ -146,7 +151,7 @@ void AddGeometry(const FinishedBake& bake, Json& page) {
         {{"points", Base64Of(ToFloats(mesh.points))}, {"triangles", Base64Of(mesh.corners)}, {"smooth", mesh.smooth}});
     if (keys[i].frames.empty()) continue;
     page["meshes"].back()["keys"] = {
-        {"frames", Base64Of(keys[i].frames)}, {"boxes", Base64Of(keys[i].boxes)}, {"steps", Base64Of(keys[i].steps)}};
+        {"samples", Base64Of(keys[i].frames)}, {"boxes", Base64Of(keys[i].boxes)}, {"steps", Base64Of(keys[i].steps)}};
   }
   page["fractures"] = AddPieceMeshes(bake, geometry, page["meshes"]);
   std::vector<std::uint32_t> bodies;
@@ -176,6 +181,7 @@ Json PageMetadata(const FinishedBake& bake, Vec3 origin) {
           {"fps", settings.fps},
           {"firstFrame", info.first_frame},
           {"frameCount", info.frame_count},
+          {"samples", info.samples},
           {"settled", summary.partial() ? Json() : Json(summary.settled())},
           {"settledFrame", summary.has_settled_frame() ? Json(summary.settled_frame()) : Json()},
           {"report", summary.has_report() ? Json(ReportJson(summary.report())) : Json()},

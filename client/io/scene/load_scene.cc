@@ -167,6 +167,11 @@ absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions
         "apply");
   }
   TUMBLE_TRY_ASSIGN(loaded, ReadNativeScene(path));
+  if (const auto& retime = loaded.scene.settings().retime(); options.to_time && !retime.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--to does not apply, because settings.retime ends the bake at frame ", retime.rbegin()->frame(),
+                     "; change its last entry instead"));
+  }
   ApplyOverrides(options, loaded.scene);
   return loaded;
 }

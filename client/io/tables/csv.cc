@@ -9,18 +9,21 @@
 namespace tumble::client {
 namespace {
 
-// Writes one row for each body in each frame.
+// Writes one row for each body in each sample.
 class CsvWriter final : public BakeReceiver {
  public:
   explicit CsvWriter(AtomicFile& file) : file_(file) {}
 
   absl::Status Begin(const BakeInfo& info) override {
     for (const std::string& id : info.ids) ids_.push_back(',' + CsvField(id) + ',');
-    return file_.Write("frame,time,id,m0,m1,m2,m3,m4,m5,m6,m7,m8,m9,m10,m11,m12,m13,m14,m15\n");
+    has_samples_ = info.samples > 1;
+    TUMBLE_TRY(file_.Write(has_samples_ ? "frame,sample," : "frame,"));
+    return file_.Write("time,id,m0,m1,m2,m3,m4,m5,m6,m7,m8,m9,m10,m11,m12,m13,m14,m15\n");
   }
 
   absl::Status Receive(const Frame& frame) override {
     std::string when = std::to_string(frame.number) + ',';
+    if (has_samples_) when += std::to_string(frame.sample) + ',';
     AppendNumber(frame.time, when);
     std::string rows;
     for (std::size_t body = 0; body < ids_.size(); ++body) {
@@ -34,6 +37,7 @@ class CsvWriter final : public BakeReceiver {
  private:
   AtomicFile& file_;
   std::vector<std::string> ids_;
+  bool has_samples_ = false;
 };
 
 // Writes one row for each impact.
@@ -50,7 +54,7 @@ class ImpactCsvWriter final : public BakeReceiver {
   absl::Status Receive(const Frame& frame) override {
     std::string rows;
     for (const ImpactEvent& impact : frame.impacts) {
-      rows += std::to_string(frame.number) + ',';
+      rows += std::to_string(frame.number + (frame.sample > 0 ? 1 : 0)) + ',';  // The first frame that shows it.
       AppendNumber(impact.time, rows);
       rows += ',' + ids_[impact.a] + ',' + (impact.b ? ids_[*impact.b] : "") + ',';
       AppendNumbers(impact.point, rows);

@@ -6,22 +6,24 @@
 namespace tumble::client {
 namespace {
 
-// Writes one line for each frame: {"frame":0,"time":0,"matrices":{"crate":[...],...}}. The line also has "velocities"
-// and "impacts" if the bake recorded them.
+// Writes one line for each sample: {"frame":0,"time":0,"matrices":{"crate":[...],...}}. The line also has "sample" if a
+// frame has several, and "velocities" and "impacts" if the bake recorded them.
 class JsonLinesWriter final : public BakeReceiver {
  public:
   explicit JsonLinesWriter(AtomicFile& file) : file_(file) {}
 
   absl::Status Begin(const BakeInfo& info) override {
     for (const std::string& id : info.ids) ids_.push_back(nlohmann::json(id).dump());
+    has_samples_ = info.samples > 1;
     has_velocities_ = info.has_velocities;
     has_impacts_ = info.has_impacts;
     return absl::OkStatus();
   }
 
   absl::Status Receive(const Frame& frame) override {
-    std::string line = R"({"frame":)" + std::to_string(frame.number) + R"(,"time":)";
-    AppendNumber(frame.time, line);
+    std::string line = R"({"frame":)" + std::to_string(frame.number);
+    if (has_samples_) line += R"(,"sample":)" + std::to_string(frame.sample);
+    AppendNumber(frame.time, line += R"(,"time":)");
     AppendByBody("matrices", line, [&](std::size_t body) { AppendNumbers(frame.matrices[body], line); });
     if (has_velocities_) {
       AppendByBody("velocities", line, [&](std::size_t body) {
@@ -60,6 +62,7 @@ class JsonLinesWriter final : public BakeReceiver {
 
   AtomicFile& file_;
   std::vector<std::string> ids_;  // Quoted as JSON strings.
+  bool has_samples_ = false;
   bool has_velocities_ = false;
   bool has_impacts_ = false;
 };

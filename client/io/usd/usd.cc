@@ -5,6 +5,7 @@
 
 #include "client/io/common/deformation.h"
 #include "client/io/common/formats.h"
+#include "client/io/common/in_betweens.h"
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
 #include "client/io/common/tracks.h"
@@ -27,7 +28,7 @@ absl::Status WriteDeformation(const FinishedBake& bake, const DisplayMesh& mesh,
   TUMBLE_TRY(file.Write("        point3f[] points.timeSamples = {\n"));
   for (const int frame : frames) {
     const std::vector<Vec3> points = DeformedPoints(mesh.keys, times[frame]);
-    const std::string label = absl::StrCat("            ", bake.outcome.info.first_frame + frame, ": ");
+    const std::string label = absl::StrCat("            ", UsdNumber(bake.FrameAt(frame)), ": ");
     TUMBLE_TRY(file.Write(absl::StrCat(label, UsdVectors(points), ",\n")));
     absl::StrAppend(&extents, label, UsdExtent(points), ",\n");
   }
@@ -56,16 +57,17 @@ absl::Status WriteUsdMesh(const FinishedBake& bake, const DisplayMesh& mesh, std
 // Collects a body's transform operations, outermost first.
 class XformOps {
  public:
-  explicit XformOps(int first_frame) : first_frame_(first_frame) {}
+  // `frames` has the frame number of each key.
+  explicit XformOps(std::vector<double> frames) : frames_(std::move(frames)) {}
 
   void Add(const char* type, const char* name, const Track& track, std::string (*format)(std::span<const double>)) {
     order_.push_back(absl::StrCat("\"xformOp:", name, "\""));
     absl::StrAppend(&text_, "        ", type, " xformOp:", name, " = ", format(track.At(0)), "\n");
-    const std::vector<int> frames = track.KeyFrames();
-    if (frames.empty()) return;
+    const std::vector<int> keys = track.NeededKeys();
+    if (keys.empty()) return;
     absl::StrAppend(&text_, "        ", type, " xformOp:", name, ".timeSamples = {\n");
-    for (const int frame : frames)
-      absl::StrAppend(&text_, "            ", first_frame_ + frame, ": ", format(track.At(frame)), ",\n");
+    for (const int key : keys)
+      absl::StrAppend(&text_, "            ", UsdNumber(frames_[key]), ": ", format(track.At(key)), ",\n");
     text_ += "        }\n";
   }
 
@@ -74,17 +76,19 @@ class XformOps {
   }
 
  private:
-  int first_frame_;
+  std::vector<double> frames_;
   std::string text_;
   std::vector<std::string> order_;
 };
 
 // Writes separate operations and not one matrix. USD interpolates a matrix number by number, which would shrink a
 // spinning body between frames.
-std::string UsdMotion(std::span<const Affine> path, int first_frame) {
+std::string UsdMotion(const FinishedBake& bake, Path fitted) {
+  const std::vector<Affine>& path = fitted.placements;
+  for (double& sample : fitted.samples) sample = bake.FrameAt(sample);
   const std::vector<Trs> keys = ToTrsPath(path);
   const auto [translation, rotation, scale] = TracksOf(keys, kUsdRounding);
-  XformOps ops(first_frame);
+  XformOps ops(std::move(fitted.samples));
   ops.Add("double3", "translate", translation, UsdTuple);
   ops.Add("quatd", "orient", rotation, UsdQuaternion);
   if (!HasShear(path, kUsdRounding)) {
@@ -142,13 +146,13 @@ class "Shapes"
   const std::vector<std::string> names = PrimNames(info.ids);
   const UsdPieces pieces(bake, names);
   TUMBLE_TRY(file.Write(pieces.Materials()));
+  KeyFitter fitter(bake.input.scene, bake.recording);
   for (int body = 0; body < std::ssize(names); ++body) {
     const std::string id = UsdString(info.ids[body]);
-    TUMBLE_TRY(file.Write(absl::StrCat("    def Xform \"", names[body], "\"",
-                                       names[body] == info.ids[body] ? "" : " (displayName = " + id + ")",
-                                       "\n    {\n        custom uniform string tumble:id = ", id, "\n",
-                                       UsdMotion(bake.recording.PathOf(body), info.first_frame),
-                                       UsdInstances(geometry.bodies[body]), pieces.MeshesOf(body), "    }\n")));
+    TUMBLE_TRY(file.Write(absl::StrCat(
+        "    def Xform \"", names[body], "\"", names[body] == info.ids[body] ? "" : " (displayName = " + id + ")",
+        "\n    {\n        custom uniform string tumble:id = ", id, "\n", UsdMotion(bake, fitter.Fit(body)),
+        UsdInstances(geometry.bodies[body]), pieces.MeshesOf(body), "    }\n")));
   }
   return file.Write("}\n");
 }

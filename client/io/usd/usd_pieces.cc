@@ -23,7 +23,7 @@ std::string UsdTuples(std::span<const float> numbers, std::size_t width) {
 UsdPieces::UsdPieces(const FinishedBake& bake, std::span<const std::string> siblings) : bake_(bake) {
   while (std::ranges::find(siblings, scope_) != siblings.end()) scope_ += '_';
   for (const FracturedBody& body : bake.input.fractured) {
-    cracked_.push_back(body.FirstCrackedFrames(bake.recording, bake.outcome));
+    cracked_.push_back(body.FirstCrackedSamples(bake.recording, bake.outcome));
     for (const FracturedBody::Surface& surface : body.outside) looks_[UsdKeyOf(surface.look)].second = &surface.look;
     looks_[UsdKeyOf(body.inside.look)].second = &body.inside.look;
   }
@@ -103,11 +103,11 @@ std::string UsdPieces::MeshesOf(int body) const {
   const int cracked = cracked_[after - 1 - all.begin()][body - whole.first];
   const int first = bake_.outcome.info.first_frame;
   std::string visibility;
-  if (cracked == bake_.recording.frame_count()) {
+  if (cracked == bake_.recording.sample_count()) {
     visibility = "            token visibility = \"invisible\"\n";
   } else if (cracked > 0) {
     visibility = absl::StrCat("            token visibility.timeSamples = {", first, ": \"invisible\", ",
-                              first + cracked, ": \"inherited\"}\n");
+                              UsdNumber(bake_.FrameAt(cracked)), ": \"inherited\"}\n");
   }
   return text + MeshText(whole.inside, body - whole.first, "inside", visibility);
 }

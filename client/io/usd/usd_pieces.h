@@ -29,7 +29,7 @@ class UsdPieces {
   std::string scope_ = "Looks";
   // Each look with its prim's name. The key is its own name and its index in the source, where names may repeat.
   std::map<std::pair<std::string, std::optional<int>>, std::pair<std::string, const Look*>> looks_;
-  std::vector<std::vector<int>> cracked_;  // For each fractured body, its FirstCrackedFrames().
+  std::vector<std::vector<int>> cracked_;  // For each fractured body, its FirstCrackedSamples().
 };
 
 }  // namespace tumble::client

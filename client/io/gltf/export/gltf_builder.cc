@@ -26,6 +26,8 @@ std::array<std::vector<double>, 3> ListsOf(const Trs& trs) {
   return {ListOf(trs.translation), ListOf(trs.rotation), ListOf(trs.scale)};
 }
 
+Json ChannelFor(int node, const char* path) { return {{"target", {{"node", node}, {"path", path}}}}; }
+
 // The buffers from index `first_in_text` on are embedded in the JSON as data URIs.
 GltfBuilder Build(const FinishedBake& bake, std::size_t first_in_text) {
   GltfBuilder file = bake.input.source ? GltfOfSource(bake) : GltfOfShapes(bake);
@@ -104,51 +106,51 @@ void SetRest(const Trs& rest, Json& node) {
   }
 }
 
-void BakedClip::Animate(int node, std::span<const Trs> path, const Trs& rest) {
-  const std::array<Track, 3> tracks = TracksOf(path, kScaleRounding);
+void BakedClip::Animate(int node, std::span<const double> samples, std::span<const Trs> keys, const Trs& rest) {
+  const std::array<Track, 3> tracks = TracksOf(keys, kScaleRounding);
   for (int part = 0; part < 3; ++part) {
-    std::vector<int> frames = tracks[part].KeyFrames();
-    if (frames.empty() && !tracks[part].IsNear(0, ListsOf(rest)[part])) frames = {0};
-    const auto value_at = [&](int frame) {
-      return std::vector(tracks[part].At(frame).begin(), tracks[part].At(frame).end());
-    };
-    if (!frames.empty()) AddChannel(node, kTrsNames[part], value_at, std::move(frames));
+    if (tracks[part].NeededKeys().empty() && tracks[part].IsNear(0, ListsOf(rest)[part])) continue;
+    AddTrack(ChannelFor(node, kTrsNames[part]), samples, tracks[part], static_cast<int>(tracks[part].At(0).size()));
   }
 }
 
-void BakedClip::PlayMorphTargets(int node, const std::vector<int>& frames) {
-  const auto weights_at = [&](int frame) {
-    std::vector<double> weights(frames.size());
-    weights[std::ranges::lower_bound(frames, std::min(frame, frames.back())) - frames.begin()] = 1;
-    return weights;
-  };
-  AddChannel(node, "weights", weights_at, frames);
+void BakedClip::PlayMorphTargets(int node, const std::vector<int>& samples) {
+  Track weights(static_cast<int>(samples.size()), 0);
+  for (std::size_t target = 0; target < samples.size(); ++target) {
+    std::vector<double> value(samples.size());
+    value[target] = 1;
+    weights.Add(value);
+  }
+  AddTrack(ChannelFor(node, "weights"), std::vector<double>(samples.begin(), samples.end()), weights, 1);
 }
 
-void BakedClip::Reveal(int node, int frame) {
-  AddChannel(node, "scale", [frame](int at) { return std::vector<double>(3, at < frame ? 0 : 1); }, {frame - 1, frame});
-  clip_["samplers"].back()["interpolation"] = "STEP";
+void BakedClip::Reveal(int node, int sample) {
+  Track scale(3, 0);
+  for (const double size : {0, 1}) scale.Add(ListOf(Replicate(size)));
+  AddTrack(ChannelFor(node, "scale"), std::array{sample - 1.0, sample + 0.0}, scale, 3, true);
 }
 
-void BakedClip::AddChannel(int node, const char* path, const std::function<std::vector<double>(int)>& value_at,
-                           std::vector<int> frames) {
-  // The first channel gets keys at both ends of the bake, so that the clip has the full length.
-  if (inputs_.empty() && frames.front() > 0) frames.insert(frames.begin(), 0);
-  const int last = static_cast<int>(times_.size()) - 1;
-  if (inputs_.empty() && frames.back() < last) frames.push_back(last);
+void BakedClip::AddTrack(Json channel, std::span<const double> samples, const Track& track, int width, bool has_steps) {
+  std::vector<int> keys = track.NeededKeys();
+  if (keys.empty()) keys = {0};
   std::vector<float> times;
   std::vector<float> values;
-  for (const int frame : frames) {
-    const auto time = static_cast<float>(times_[frame]);
-    if (!times.empty() && time == times.back()) continue;  // Days into a bake, frames can share a 32-bit time.
+  const auto add = [&](double sample, int key) {
+    const auto time = static_cast<float>(start_ + sample / samples_per_second_);
+    if (!times.empty() && time == times.back()) return;  // Days into a bake, keys can share a 32-bit time.
     times.push_back(time);
-    for (const double number : value_at(frame)) values.push_back(static_cast<float>(number));
-  }
-  const auto [input, added] = inputs_.try_emplace(std::move(frames));
-  if (added) input->second = file_.AddFloats(times, 1, GltfBuilder::Use::kKeys, true);
-  const std::size_t width = std::string_view(path) == "weights" ? 1 : values.size() / times.size();
-  const int output = file_.AddFloats(values, static_cast<int>(width), GltfBuilder::Use::kKeys, false);
-  AddSampledChannel({{"target", {{"node", node}, {"path", path}}}}, {{"input", input->second}, {"output", output}});
+    for (const double number : track.At(key)) values.push_back(static_cast<float>(number));
+  };
+  // The first channel gets keys at both ends of the bake, so that the clip has the full length.
+  if (inputs_.empty()) add(0, keys.front());
+  for (const int key : keys) add(samples[key], key);
+  if (inputs_.empty()) add(last_sample_, keys.back());
+
+  const auto [input, added] = inputs_.try_emplace(std::move(times));
+  if (added) input->second = file_.AddFloats(input->first, 1, GltfBuilder::Use::kKeys, true);
+  Json sampler = {{"input", input->second}, {"output", file_.AddFloats(values, width, GltfBuilder::Use::kKeys, false)}};
+  if (has_steps) sampler["interpolation"] = "STEP";
+  AddSampledChannel(std::move(channel), sampler);
 }
 
 void BakedClip::AddSampledChannel(Json channel, const Json& sampler) {
@@ -161,18 +163,18 @@ void BakedClip::Finish() {
   if (clip_.contains("channels")) file_.Add("animations", std::move(clip_));
 }
 
-int FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::vector<Affine> path) {
+int FollowPath(GltfBuilder& file, BakedClip& clip, int node, Path path) {
   const auto follow = [&](int follower, std::span<const Affine> own) {
     const std::vector<Trs> keys = ToTrsPath(own);
     SetRest(keys[0], file.json["nodes"][follower]);
-    clip.Animate(follower, keys, keys[0]);
+    clip.Animate(follower, path.samples, keys, keys[0]);
   };
-  if (HasShear(path, kMinGltfShear)) {
-    follow(node, FactorOutShear(path));
+  if (HasShear(path.placements, kMinGltfShear)) {
+    follow(node, FactorOutShear(path.placements));
     node = file.Add("nodes",
                     {{"name", file.json["nodes"][node]["name"].get<std::string>() + " shear"}, {"children", {node}}});
   }
-  follow(node, path);
+  follow(node, path.placements);
   return node;
 }
 

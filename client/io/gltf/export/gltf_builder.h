@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -43,17 +42,26 @@ void SetRest(const Trs& rest, Json& node);
 // The animation clip that holds the bake.
 class BakedClip {
  public:
-  BakedClip(GltfBuilder& file, std::vector<double> times) : file_(file), times_(std::move(times)) {}
+  // The first sample of the bake plays at `start`, in seconds.
+  BakedClip(GltfBuilder& file, const FinishedBake& bake, double start)
+      : file_(file),
+        start_(start),
+        samples_per_second_(bake.input.scene.settings.fps * bake.outcome.info.samples),
+        last_sample_(bake.recording.sample_count() - 1) {}
 
-  // Adds a channel for each of translation, rotation and scale, unless it equals `rest` in every frame.
-  void Animate(int node, std::span<const Trs> path, const Trs& rest);
+  // Adds a channel for each of translation, rotation and scale, unless it always equals `rest`. Each of `keys` plays at
+  // its entry of `samples`.
+  void Animate(int node, std::span<const double> samples, std::span<const Trs> keys, const Trs& rest);
 
-  // Adds a channel that shows the node's first morph target in the first of `frames`, its second in the second, and so
+  // Adds a channel with the keys of `track` that are needed. Its accessor has `width` numbers in each element.
+  void AddTrack(Json channel, std::span<const double> samples, const Track& track, int width, bool has_steps = false);
+
+  // Adds a channel that shows the node's first morph target at the first of `samples`, its second at the second, and so
   // on, and blends from each to the next.
-  void PlayMorphTargets(int node, const std::vector<int>& frames);
+  void PlayMorphTargets(int node, const std::vector<int>& samples);
 
-  // Adds a channel that takes a node from a scale of 0 to 1 at a frame after the first.
-  void Reveal(int node, int frame);
+  // Adds a channel that takes a node from a scale of 0 to 1 at a sample after the first.
+  void Reveal(int node, int sample);
 
   // Adds a channel with its sampler. They may come from another animation.
   void AddSampledChannel(Json channel, const Json& sampler);
@@ -62,19 +70,16 @@ class BakedClip {
   void Finish();
 
  private:
-  void AddChannel(int node, const char* path, const std::function<std::vector<double>(int frame)>& value_at,
-                  std::vector<int> frames);
-
   GltfBuilder& file_;
-  std::vector<double> times_;
-  std::map<std::vector<int>, int> inputs_;  // The accessor of key times for each list of frames.
+  double start_;
+  double samples_per_second_;
+  int last_sample_;
+  std::map<std::vector<float>, int> inputs_;  // The accessor for each list of key times.
   Json clip_ = {{"name", "Tumble"}, {"extras", {{kBakedMark, true}}}};
 };
 
 // Makes a node follow a path. Returns that node, or the parent that it has been given because the path has shear.
-int FollowPath(GltfBuilder& file, BakedClip& clip, int node, std::vector<Affine> path);
-
-inline constexpr double kMinGltfShear = 1e-6;  // Less shear is just the rounding of 32-bit matrices.
+int FollowPath(GltfBuilder& file, BakedClip& clip, int node, Path path);
 
 GltfBuilder GltfOfShapes(const FinishedBake& bake);
 GltfBuilder GltfOfSource(const FinishedBake& bake);

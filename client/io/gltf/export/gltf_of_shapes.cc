@@ -6,6 +6,7 @@
 
 #include "client/io/common/deformation.h"
 #include "client/io/common/formats.h"
+#include "client/io/common/in_betweens.h"
 #include "client/io/common/recording.h"
 #include "client/io/common/scene_geometry.h"
 #include "client/io/gltf/export/gltf_builder.h"
@@ -134,16 +135,18 @@ GltfBuilder GltfOfShapes(const FinishedBake& bake) {
   MeshCache cache(file, geometry.meshes);
   for (const std::string& id : ids) file.Add("nodes", {{"name", id}});
 
-  std::vector<double> times = bake.recording.times();
-  for (double& time : times) time -= bake.recording.times()[0];
-  BakedClip clip(file, std::move(times));
+  BakedClip clip(file, bake, 0);
   for (int body = 0; body < std::ssize(ids); ++body) AddMeshes(bake, geometry, body, cache, file, clip);
   GltfPieces pieces(bake, file, clip);
   for (const FracturedBody& body : bake.input.fractured) pieces.AddMeshes(body, body.first);
   const Vec3 origin = bake.recording.LocalOrigin();
   Json roots;
-  for (int body = 0; body < std::ssize(ids); ++body)
-    roots.push_back(FollowPath(file, clip, body, bake.recording.PathOf(body, origin)));
+  KeyFitter fitter(scene, bake.recording);
+  for (int body = 0; body < std::ssize(ids); ++body) {
+    Path path = fitter.Fit(body);
+    for (Affine& placement : path.placements) placement.origin -= origin;
+    roots.push_back(FollowPath(file, clip, body, std::move(path)));
+  }
   clip.Finish();
 
   Json gltf_scene = {{"name", bake.input.title}};

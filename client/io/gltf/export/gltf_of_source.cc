@@ -2,11 +2,15 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+#include <utility>
 
+#include "client/io/common/in_betweens.h"
 #include "client/io/common/recording.h"
 #include "client/io/gltf/export/gltf_builder.h"
 #include "client/io/gltf/export/gltf_pieces.h"
+#include "client/io/gltf/export/retimed_channel.h"
 #include "client/io/gltf/scene_graph.h"
 #include "tumble/text.h"
 
@@ -47,6 +51,12 @@ void DropEarlierBakes(Json& gltf) {
   if (gltf["animations"].empty()) gltf.erase("animations");
 }
 
+// The time on the source's clock at which the first frame that was received plays.
+double StartOf(const FinishedBake& bake) {
+  const Settings& settings = bake.input.scene.settings;
+  return FrameTime(settings, bake.outcome.info.first_frame - settings.first_frame);
+}
+
 class BakeAnimator {
  public:
   BakeAnimator(const FinishedBake& bake, GltfBuilder& file)
@@ -54,7 +64,8 @@ class BakeAnimator {
         graph_(*bake.input.source),
         recording_(bake.recording),
         file_(file),
-        clip_(file, recording_.times()) {
+        clip_(file, bake, StartOf(bake)),
+        fitter_(bake.input.scene, recording_) {
     const std::vector<int> nodes = graph_.NodesOf(bake.input.scene);
     for (int body = 0; body < std::ssize(nodes); ++body) {
       if (nodes[body] != kNoNode) body_of_.emplace(nodes[body], body);
@@ -62,7 +73,14 @@ class BakeAnimator {
   }
 
   void Run() {
-    for (const auto& [node, body] : body_of_) AnimateNode(node, body);
+    // A child's keys make up for the way in which its parent's will play, so parents come first.
+    std::set<std::pair<int, int>> by_depth;
+    for (const auto& entry : body_of_) {
+      int depth = 0;
+      for (int above = entry.first; above != kNoNode; above = graph_.Parent(above)) ++depth;
+      by_depth.emplace(depth, entry.first);
+    }
+    for (const auto& [depth, node] : by_depth) AnimateNode(node, body_of_.at(node));
     GltfPieces pieces(bake_, file_, clip_);
     for (const FracturedBody& body : bake_.input.fractured) AddPieces(body, pieces);
     KeepOtherChannels();
@@ -70,34 +88,68 @@ class BakeAnimator {
   }
 
  private:
-  // Returns a node's world transform in the new clip, in which it moves with its nearest baked ancestor.
-  Affine InWorld(int node, int frame) const {
-    const int baked = graph_.FindUpwards(node, [this](int above) { return body_of_.contains(above); });
-    const Affine below = graph_.Placement(node, recording_.times()[frame], baked);
-    return baked == kNoNode ? below : recording_.At(body_of_.at(baked), frame) * below;
+  int BakedAncestor(int node) const {
+    return graph_.FindUpwards(node, [this](int above) { return body_of_.contains(above); });
+  }
+
+  // Returns a node's world transform in the new clip. At a sample, it moves with its nearest baked ancestor.
+  Affine InWorld(int node, double sample) const {
+    const double time = recording_.TimeAt(sample);
+    if (sample == std::floor(sample)) {
+      const int baked = BakedAncestor(node);
+      const Affine below = graph_.Placement(node, time, baked);
+      return baked == kNoNode ? below : recording_.At(body_of_.at(baked), static_cast<int>(sample)) * below;
+    }
+    Affine placement;
+    for (; node != kNoNode; node = graph_.Parent(node)) {
+      const auto paths = replaced_.find(node);
+      if (paths == replaced_.end()) {
+        placement = graph_.Local(node, time) * placement;
+      } else {
+        for (const Path& path : paths->second) placement = path.At(sample) * placement;
+      }
+    }
+    return placement;
+  }
+
+  ParentSpace SpaceOf(int parent) const {
+    if (parent == kNoNode) return {};
+    const int keyed = graph_.FindUpwards(parent, [this](int above) { return replaced_.contains(above); });
+    return {[this, parent](double sample) { return InWorld(parent, sample); },
+            keyed == kNoNode ? std::vector<double>() : replaced_.at(keyed)[0].samples,
+            keyed != kNoNode || graph_.MovesUntil(parent) > 0};
   }
 
   // Animates a node to follow its body. If the file's own animation already does that, the node keeps that animation.
   void AnimateNode(int node, int body) {
-    std::vector<Affine> path;
+    std::vector<Affine> local;
     bool differs = false;
-    for (int frame = 0; frame < recording_.frame_count(); ++frame) {
-      const Affine parent = InWorld(graph_.Parent(node), frame);
-      const Affine own = graph_.Local(node, recording_.times()[frame]);
+    for (int sample = 0; sample < recording_.sample_count(); ++sample) {
+      const Affine parent = InWorld(graph_.Parent(node), sample);
+      const Affine own = graph_.Local(node, recording_.times()[sample]);
       const Affine unbaked = parent * own;
-      const Affine& baked = recording_.At(body, frame);
+      const Affine& baked = recording_.At(body, sample);
       const bool hidden = IsDegenerate(unbaked.linear);  // A scale of 0 hides the node. A body cannot have one.
-      path.push_back(hidden ? own : RelativeTo(parent, baked));
+      local.push_back(hidden ? own : RelativeTo(parent, baked));
       differs = differs || (!hidden && (Length(baked.origin - unbaked.origin) > kPoseTolerance ||
-                                        !AreClose(baked.linear, unbaked.linear, kPoseTolerance)));
+                                        !AreClose(baked.linear, unbaked.linear, kPoseTolerance) ||
+                                        SpinsUnlikeItsNode(node, body, sample)));
     }
     if (!differs) return;
-    replaced_.insert(node);
+    std::vector<Path> paths = {fitter_.Fit(body, local, SpaceOf(graph_.Parent(node)))};
+    if (HasShear(paths[0].placements, kMinGltfShear))
+      paths.insert(paths.begin(), {paths[0].samples, FactorOutShear(paths[0].placements)});
     const Trs& rest = graph_.Rest(node);
     if (file_.json["nodes"][node].contains("matrix")) SetRest(rest, file_.json["nodes"][node]);
-    if (!HasShear(path, kMinGltfShear)) return clip_.Animate(node, ToTrsPath(path, rest), rest);
-    clip_.Animate(node, ToTrsPath(FactorOutShear(path)), rest);
-    clip_.Animate(InsertAbove(node), ToTrsPath(path), {});
+    const std::vector<double>& samples = paths[0].samples;
+    clip_.Animate(node, samples, ToTrsPath(paths[0].placements, paths.size() == 1 ? rest : Trs{}), rest);
+    if (paths.size() > 1) clip_.Animate(InsertAbove(node), samples, ToTrsPath(paths[1].placements), {});
+    replaced_[node] = graph_.NodeJson(node).contains("children") ? std::move(paths) : std::vector<Path>();
+  }
+
+  // A wheel that makes whole turns between its samples seems to stand still in them.
+  bool SpinsUnlikeItsNode(int node, int body, int sample) const {
+    return LengthSquared(recording_.SpinAt(body, sample)) > 0 && graph_.MovesUntil(node) == 0;
   }
 
   // The pieces are new roots of the scene. The nodes that they replace stay, but without their meshes.
@@ -111,7 +163,7 @@ class BakeAnimator {
       file_.Add("nodes", {{"name", bake_.input.scene.bodies[body.first + piece].id}});
     pieces.AddMeshes(body, first);
     for (int piece = 0; piece < body.size(); ++piece) {
-      const int root = FollowPath(file_, clip_, first + piece, recording_.PathOf(body.first + piece));
+      const int root = FollowPath(file_, clip_, first + piece, fitter_.Fit(body.first + piece));
       if (!Member(file_.json, "scenes").empty())
         file_.json["scenes"][file_.json.value("scene", 0)]["nodes"].push_back(root);
     }
@@ -135,11 +187,22 @@ class BakeAnimator {
       const Json& animation = graph_.document().At("animations", index);
       for (const Json& channel : animation["channels"]) {
         const Json& target = channel["target"];
-        if ((target["path"] == "weights" ? emptied_ : replaced_).contains(target.value("node", kNoNode))) continue;
+        const int node = target.value("node", kNoNode);
+        if (target["path"] == "weights" ? emptied_.contains(node) : replaced_.contains(node)) continue;
         const int sampler = channel["sampler"];
-        if (targets.insert(target.dump()).second) clip_.AddSampledChannel(channel, animation["samplers"][sampler]);
+        if (targets.insert(target.dump()).second) KeepChannel(index, channel, animation["samplers"][sampler]);
       }
     }
+  }
+
+  void KeepChannel(int animation, const Json& channel, const Json& sampler) {
+    if (!bake_.input.scene.settings.retime.empty()) {
+      const absl::Status status = AddRetimedChannel(graph_.document(), channel, sampler, recording_, clip_);
+      if (status.ok()) return;
+      bake_.warnings.push_back(
+          absl::StrCat("a channel of animations[", animation, "] does not follow the retime: ", status.message()));
+    }
+    clip_.AddSampledChannel(channel, sampler);
   }
 
   const FinishedBake& bake_;
@@ -147,9 +210,11 @@ class BakeAnimator {
   const Recording& recording_;
   GltfBuilder& file_;
   BakedClip clip_;
+  KeyFitter fitter_;
   std::map<int, int> body_of_;  // By node.
-  std::set<int> replaced_;      // The nodes whose motion comes from the bake.
-  std::set<int> emptied_;       // The nodes whose meshes have been cut into pieces.
+  // The nodes whose motion comes from the bake. One with children has its keys, and then those of any added parent.
+  std::map<int, std::vector<Path>> replaced_;
+  std::set<int> emptied_;  // The nodes whose meshes have been cut into pieces.
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ void GltfPieces::AddPrimitive(const FracturedBody::Surface& surface, int piece, 
 void GltfPieces::AddMeshes(const FracturedBody& body, int first_node) {
   const auto is_see_through = [](const FracturedBody::Surface& surface) { return surface.look.is_see_through; };
   const std::vector<int> first_cracked = std::ranges::any_of(body.outside, is_see_through)
-                                             ? body.FirstCrackedFrames(bake_.recording, bake_.outcome)
+                                             ? body.FirstCrackedSamples(bake_.recording, bake_.outcome)
                                              : std::vector<int>(body.size());
   for (int piece = 0; piece < body.size(); ++piece) {
     const int cracked = first_cracked[piece];
@@ -56,7 +56,7 @@ void GltfPieces::AddMeshes(const FracturedBody& body, int first_node) {
     const int mesh = file_.Add("meshes", {{"name", name + " inside"}, {"primitives", std::move(hidden)}});
     const int child = file_.Add("nodes", {{"name", name + " inside"}, {"mesh", mesh}, {"scale", {0, 0, 0}}});
     file_.json["nodes"][node]["children"].push_back(child);
-    if (cracked < bake_.recording.frame_count()) clip_.Reveal(child, cracked);
+    if (cracked < bake_.recording.sample_count()) clip_.Reveal(child, cracked);
   }
 }
 

@@ -57,8 +57,10 @@ v1::Body& ImportContext::AddBody(int node, v1::Kind kind) {
 }
 
 std::vector<double> ImportContext::FrameTimes(double end) const {
-  const double fps = scene.settings().fps();
-  const double frames = std::ceil(std::min(end, scene.settings().to_time()) * fps);
+  const v1::Settings& settings = scene.settings();
+  const double fps = settings.fps();
+  const double bake_end = settings.retime().empty() ? settings.to_time() : settings.retime().rbegin()->time();
+  const double frames = std::ceil(std::min(end, bake_end) * fps);
   std::vector<double> times;
   const bool in_range = frames > 0 && frames <= kMaxFrames && fps > 0;  // False for NaN.
   if (!in_range) return times;

@@ -1,21 +1,23 @@
 // Reads the JSON that the command writes into the page. An array marked * holds little-endian values in base64.
 //
 //   title, upAxis ("y" or "z"), fps, firstFrame, frameCount, warnings
+//   samples       how many each frame has. Keys and cracks are counted in samples, from 0
 //   origin        already subtracted from every position and from `ground`, to keep float32 precise
 //   ground        the ground's height, or null if there is none
 //   settled       whether the bake came to rest, or null if it is unfinished; settledFrame is a frame number, or null
 //   report        the Report of report.proto, which covers the whole bake; null if the bake is unfinished
 //   bakeFirstFrame  the frame number of the report's first kinetic energy
 //   ids, kinds    one entry per body; a kind is "active", "passive" or "bone"
-//   meshes        a list of {points*, triangles*, smooth}. One that deforms also has keys: {frames*, boxes*, steps*}.
+//   meshes        a list of {points*, triangles*, smooth}. One that deforms also has keys: {samples*, boxes*, steps*}.
 //                 One of a fractured body may have normals*, and is `inner` if it holds the faces of its cracks
-//   fractures     a list of {first, cracked}: a range of bodies that were one, and the frame of each one's first crack
+//   fractures     a list of {first, cracked}: a range of bodies that were one, and the sample of each first crack
 //   pieces        {bodies*, meshes*, matrices*}: each piece is one child shape of a body, which is drawn as a mesh
 //                 and placed in the body's space by a column-major 3x4 matrix
 //   poses         a Track of {positions*, rotations* (xyzw), moving*}
 //   stretches     a Track of {matrices*}: the column-major 3x3 scale, mirror and shear, applied before the pose
 //
-// In all of the page's code, a "frame" counts from 0 and a "frame number" from firstFrame.
+// In all of the page's code, a "frame" counts from 0 and a "frame number" from firstFrame. A frame may have a
+// fraction, which is always a whole number of samples divided by `samples`, so that equal frames compare as equal.
 import { Deformation } from "./deformation.js";
 import { Findings } from "./findings.js";
 
@@ -26,11 +28,15 @@ function decode(Type, base64) {
   return new Type(bytes.buffer);
 }
 
+function decodeFrames(base64, samplesPerFrame) {
+  return Float64Array.from(decode(Uint32Array, base64), (sample) => sample / samplesPerFrame);
+}
+
 /** The keys of all bodies. Each body's first key is at frame 0, and a key's value holds until the next key. */
 class Track {
-  constructor(json, columns) {
+  constructor(json, samplesPerFrame, columns) {
     this.starts = decode(Uint32Array, json.starts);
-    this.frames = decode(Uint32Array, json.frames);
+    this.frames = decodeFrames(json.samples, samplesPerFrame);
     for (const [name, Type] of Object.entries(columns)) this[name] = decode(Type, json[name]);
   }
 
@@ -55,8 +61,9 @@ function setColumns(matrix, values, at) {
   return matrix;
 }
 
-function readDeformation({ frames, boxes, steps }) {
-  return new Deformation(decode(Int32Array, frames), decode(Float32Array, boxes), decode(Uint16Array, steps));
+function readDeformation({ samples, boxes, steps }, samplesPerFrame) {
+  const frames = decodeFrames(samples, samplesPerFrame);
+  return new Deformation(frames, decode(Float32Array, boxes), decode(Uint16Array, steps));
 }
 
 function readPieces(json) {
@@ -86,7 +93,7 @@ export class Bake {
       smooth,
       inner,
       normals: normals && decode(Float32Array, normals),
-      deformation: keys ? readDeformation(keys) : null,
+      deformation: keys ? readDeformation(keys, json.samples) : null,
     }));
     this.pieces = readPieces(json.pieces);
     this.fractureOf = new Array(this.bodyCount);
@@ -96,8 +103,8 @@ export class Bake {
       const { deformation } = this.meshes[mesh];
       if (deformation) this.#deformingPieces.set(body, [...this.deformingPieces(body), { deformation, matrix }]);
     }
-    this.poses = new Track(json.poses, { positions: Float32Array, rotations: Int16Array, moving: Uint8Array });
-    this.stretches = new Track(json.stretches, { matrices: Float32Array });
+    this.poses = new Track(json.poses, json.samples, { positions: Float32Array, rotations: Int16Array, moving: Uint8Array });
+    this.stretches = new Track(json.stretches, json.samples, { matrices: Float32Array });
     this.findings = new Findings(this);
   }
 

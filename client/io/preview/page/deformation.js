@@ -35,9 +35,9 @@ export class Deformation {
     return new THREE.Box3(low, size.add(low));
   }
 
-  /** Whether the mesh changes between the previous frame and this one. The first frame uses the motion after it. */
+  /** Whether the mesh changes between the previous sample and this one. The first sample uses the motion after it. */
   isMoving(frame) {
-    const next = this.#frames.findIndex((each) => each >= Math.max(frame, 1));
+    const next = this.#frames.findIndex((each) => each >= frame && each > 0);
     const differs = (values) => {
       const size = values.length / this.#frames.length;
       return values

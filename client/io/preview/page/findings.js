@@ -4,12 +4,24 @@ import { makeTint, TINTS } from "./tints.js";
 const MIN_MARKED_DEPTH = 0.001; // In metres. Bodies that merely rest on each other overlap by less.
 const MIN_GAP = 1e-4; // In metres.
 const MIN_ANGLE = 1e-3; // In radians.
+const MAX_MISS = 0.01; // In metres. This and the next are the limits of the verdict.
+const MAX_MISS_ANGLE = 0.02; // In radians.
 
 /** Leaves out a gap or an angle that is too small to see, but never both. */
 function describeOpening({ gap, angle }) {
   if (angle < MIN_ANGLE) return formatQuantity(gap, "m");
   const turn = `${Number(angle.toPrecision(3))} rad`;
   return gap < MIN_GAP ? turn : `${formatQuantity(gap, "m")}, ${turn}`;
+}
+
+function isMissed({ miss, angle }) {
+  return miss > MAX_MISS || angle > MAX_MISS_ANGLE;
+}
+
+function describeMark({ body, miss, angle, push, twist }) {
+  const error = miss < 1e-6 && angle < MIN_ANGLE ? "under 0.001 mm" : describeOpening({ gap: miss, angle });
+  const turn = twist > 0 ? ` and ${Number(twist.toPrecision(3))} rad/s²` : "";
+  return [body, `miss ${error}, push ${Number(push.toPrecision(3))} m/s²${turn}`];
 }
 
 /** Says why a body is not at rest, in the words of the command line. */
@@ -41,6 +53,22 @@ const FINDING_KINDS = [
     tint: makeTint("Joint forced open", "#2fc937"),
     key: "joint_conflicts",
     describe: (entry) => [`${entry.joint}: ${entry.a} from ${entry.b ?? "the world"}`, describeOpening(entry)],
+  },
+  {
+    name: "missed",
+    title: "Missed marks",
+    tint: makeTint("Missed its mark", "#ee3df5"),
+    key: "marks",
+    describe: describeMark,
+    includes: isMissed,
+  },
+  {
+    name: "marks",
+    title: "Marks reached",
+    key: "marks",
+    describe: describeMark,
+    includes: (mark) => !isMissed(mark),
+    isMinor: () => true,
   },
   {
     name: "energy",

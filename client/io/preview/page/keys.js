@@ -17,6 +17,8 @@ export function bindKeys(bake, player, { rig, space }) {
     " ": () => player.toggle(),
     arrowleft: ({ shiftKey }) => player.seek(state.frame - (shiftKey ? 10 : 1)),
     arrowright: ({ shiftKey }) => player.seek(state.frame + (shiftKey ? 10 : 1)),
+    ",": () => player.seek(state.frame - 1 / bake.samples),
+    ".": () => player.seek(state.frame + 1 / bake.samples),
     home: () => player.seek(0),
     end: () => player.seek(bake.lastFrame),
     "[": () => selectNext(-1),

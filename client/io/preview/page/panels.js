@@ -7,6 +7,7 @@ export function showSummary(bake) {
     formatCount(bake.bodyCount, "body", "bodies"),
     formatCount(bake.frameCount, "frame", "frames"),
     `${Number(bake.fps.toPrecision(5))} fps`,
+    ...(bake.samples > 1 ? [`${bake.samples} samples`] : []),
   ].join(" · ");
 
   const warnings = byId("warnings");

@@ -61,7 +61,7 @@ export class PieceTable {
       bake.matrixAt(body, frame, placed).premultiply(this.#space.fromBake).multiply(matrix);
       const fracture = bake.fractureOf[body];
       const { inner } = bake.meshes[mesh];
-      if (inner && frame < fracture.cracked[body - fracture.first]) placed.multiplyScalar(0);
+      if (inner && frame < fracture.cracked[body - fracture.first] / bake.samples) placed.multiplyScalar(0);
       placed.transpose().toArray(texels, at);
       // It varies, so that flush neighbours can be told apart. The pieces of one body must look whole.
       const shade = 1 - 0.3 * (((fracture?.first ?? body) * 0.618034) % 1);

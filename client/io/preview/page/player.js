@@ -5,7 +5,7 @@ export class Player {
   #views = [];
   #requested = false;
   #lastTime = null;
-  #frameFraction = 0;
+  #sinceSample = 0;
 
   constructor(bake) {
     this.#bake = bake;
@@ -21,14 +21,16 @@ export class Player {
     this.redraw();
   }
 
+  /** Stops at the sample that is nearest to the frame. */
   seek(frame) {
-    this.set({ frame: Math.max(0, Math.min(frame, this.#bake.lastFrame)), playing: false });
+    const { lastFrame, samples } = this.#bake;
+    this.set({ frame: Math.max(0, Math.min(Math.round(frame * samples) / samples, lastFrame)), playing: false });
   }
 
   toggle() {
     const { frame, playing } = this.state;
     this.#lastTime = null;
-    this.#frameFraction = 0;
+    this.#sinceSample = 0;
     if (playing) this.set({ playing: false });
     else this.set({ playing: this.#bake.lastFrame > 0, frame: frame === this.#bake.lastFrame ? 0 : frame });
   }
@@ -45,12 +47,13 @@ export class Player {
 
   // Playback follows real time, so a slow machine skips frames instead of slowing the motion down.
   #advance(time) {
-    const { fps, frameCount, lastFrame } = this.#bake;
+    const { fps, frameCount, lastFrame, samples } = this.#bake;
     const { frame, loop, speed } = this.state;
-    const exact = frame + this.#frameFraction + ((time - (this.#lastTime ?? time)) / 1000) * fps * speed;
+    const exact = frame + this.#sinceSample + ((time - (this.#lastTime ?? time)) / 1000) * fps * speed;
+    const shown = Math.min(Math.floor((exact % frameCount) * samples + 1e-9) / samples, lastFrame);
     this.#lastTime = time;
-    this.#frameFraction = exact % 1;
-    if (loop || exact < lastFrame) this.set({ frame: Math.floor(exact) % frameCount });
+    this.#sinceSample = (exact % frameCount) - shown;
+    if (loop || exact < lastFrame) this.set({ frame: shown });
     else this.seek(lastFrame);
   }
 }

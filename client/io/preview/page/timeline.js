@@ -20,9 +20,11 @@ function markSettled(bake, player) {
 export function showTimeline(bake, player) {
   const [play, scrub, readout] = ["play", "scrub", "frame"].map(byId);
   const lastNumber = bake.firstFrame + bake.lastFrame;
-  const describe = (number) => `Frame ${number} / ${lastNumber}`;
+  const decimals = bake.samples > 1 ? Math.max(Math.ceil(Math.log10(bake.samples)), 2) : 0;
+  const describe = (number) => `Frame ${number.toFixed(decimals)} / ${lastNumber}`;
   scrub.min = bake.firstFrame;
   scrub.max = lastNumber;
+  if (bake.samples > 1) scrub.step = "any";
   play.disabled = scrub.disabled = bake.lastFrame === 0;
   // Reserve the width of the longest text, or the timeline would change its length during scrubbing.
   readout.style.width = `${Math.max(describe(bake.firstFrame).length, describe(lastNumber).length) - 1}ch`;
