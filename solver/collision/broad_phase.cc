@@ -4,51 +4,70 @@
 
 namespace tumble {
 
+namespace {
+
+constexpr Extents kNoBox = {{Aabb::kFar, Aabb::kFar, Aabb::kFar}, {-Aabb::kFar, -Aabb::kFar, -Aabb::kFar}};
+
+bool Overlap(const Extents& a, const Extents& b) {
+  return a.low.x <= b.high.x && b.low.x <= a.high.x && a.low.y <= b.high.y && b.low.y <= a.high.y &&
+         a.low.z <= b.high.z && b.low.z <= a.high.z;
+}
+
+}  // namespace
+
 BroadPhase::BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t max_pairs)
     : proxies_(std::move(proxies)),
       layers_(std::move(layers)),
       origin_(origin),
       max_pairs_(max_pairs),
-      boxes_(proxies_.size()),
-      paired_boxes_(proxies_.size()),
+      boxes_(proxies_.size(), kNoBox),
+      rounded_(proxies_.size()),
+      paired_boxes_(proxies_.size(), kNoBox),
       edges_(proxies_.size()),
       has_moved_(proxies_.size()) {}
 
+Aabb BroadPhase::ToAabb(const Extents& box) const {
+  return box.low.x > box.high.x ? Aabb() : RoundOutwards(box.low - origin_, box.high - origin_);
+}
+
 void BroadPhase::SetGround(int up_axis, double height) {
-  Aabb& box = boxes_[ground()];
-  box.low.fill(-Aabb::kFar);
-  box.high.fill(Aabb::kFar);
-  box.high[up_axis] = RoundUp(height - origin_[up_axis]);
-  paired_boxes_[ground()] = box;
+  Extents box = {kNoBox.high, kNoBox.low};
+  box.high[up_axis] = height;
+  boxes_[ground()] = paired_boxes_[ground()] = box;
+}
+
+void BroadPhase::Clear(int body) {
+  boxes_[body] = paired_boxes_[body] = kNoBox;
+  rounded_[body] = {};
 }
 
 void BroadPhase::Activate(int body) {
   TUMBLE_ASSERT(proxies_[body].role != Role::kFixed);
   proxies_[body].role = Role::kActive;
-  boxes_[body] = paired_boxes_[body] = {};
+  Clear(body);
 }
 
 bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
-  const Aabb& box = boxes_[body];
-  low -= origin_;
-  high -= origin_;
-  return box.low[0] <= low.x && box.low[1] <= low.y && box.low[2] <= low.z && high.x <= box.high[0] &&
-         high.y <= box.high[1] && high.z <= box.high[2];
+  const Extents& box = boxes_[body];
+  return box.low.x <= low.x && box.low.y <= low.y && box.low.z <= low.z && high.x <= box.high.x &&
+         high.y <= box.high.y && high.z <= box.high.z;
 }
 
 void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const {
-  const Aabb box = ToAabb(low, high);
+  const Extents box = {low, high};
   found.clear();
-  tree_.Query(box, found, layers_.MaskOf(body));
-  std::erase_if(found,
-                [&](int other) { return proxies_[other].role == Role::kActive || !layers_.Collide(body, other); });
+  tree_.Query(ToAabb(box), found, layers_.MaskOf(body));
+  std::erase_if(found, [&](int other) {
+    return proxies_[other].role == Role::kActive || !Overlap(box, boxes_[other]) || !layers_.Collide(body, other);
+  });
   std::ranges::sort(found);
   if (Overlap(box, boxes_[ground()])) found.push_back(ground());
 }
 
 void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
   TUMBLE_ASSERT(body >= 0 && body < ground());
-  boxes_[body] = ToAabb(low, high);
+  boxes_[body] = {low, high};
+  rounded_[body] = ToAabb(boxes_[body]);
   MarkMoved(body);
 }
 
@@ -57,7 +76,7 @@ void BroadPhase::MarkMoved(int body) {
 }
 
 void BroadPhase::Remove(int body) {
-  boxes_[body] = paired_boxes_[body] = {};
+  Clear(body);
   DestroyStalePairs(body);
   TUMBLE_ASSERT(edges_[body].empty());
   MarkMoved(body);
@@ -65,7 +84,7 @@ void BroadPhase::Remove(int body) {
 
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   if (moved_.empty()) return kNone;
-  tree_.Update(std::span(boxes_).first(ground()), moved_, layers_.masks());
+  tree_.Update(std::span(rounded_).first(ground()), moved_, layers_.masks());
   for (const int body : moved_) DestroyStalePairs(body);
 
   // Find all new pairs before creating any, so that an overcrowded scene is refused at a twentieth of the memory.
@@ -95,17 +114,15 @@ void BroadPhase::DestroyStalePairs(int body) {
     if (Overlap(boxes_[body], boxes_[edge.other]) || pairs_[edge.pair].contact != kNone) continue;
     const Pair removed = std::exchange(pairs_[edge.pair], Pair());
     TUMBLE_ASSERT(std::minmax(removed.a, removed.b) == std::minmax(body, edge.other));
-    TUMBLE_ASSERT((removed.a == body ? removed.edge_in_a : removed.edge_in_b) == index);
-    RemoveEdge(removed.a, removed.edge_in_a);
-    RemoveEdge(removed.b, removed.edge_in_b);
+    RemoveEdge(removed.a, removed.b);
+    RemoveEdge(removed.b, removed.a);
     free_pairs_.push_back(edge.pair);
   }
 }
 
 bool BroadPhase::ArePaired(int body, int other) const {
   if (Overlap(paired_boxes_[body], paired_boxes_[other])) return true;
-  if (proxies_[other].role != Role::kFixed && edges_[other].size() < edges_[body].size()) std::swap(body, other);
-  return std::ranges::find(edges_[body], other, &PairEdge::other) != edges_[body].end();
+  return std::ranges::binary_search(edges_[body], other, {}, &PairEdge::other);
 }
 
 void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
@@ -113,7 +130,7 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
   if (role == Role::kFixed || role == Role::kWelded) return;
   thread_local std::vector<int> hits;
   hits.clear();
-  tree_.Query(boxes_[body], hits, layers_.MaskOf(body));
+  tree_.Query(rounded_[body], hits, layers_.MaskOf(body));
   if (Overlap(boxes_[body], boxes_[ground()])) hits.push_back(ground());
 
   const std::size_t first = found.size();
@@ -121,7 +138,8 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
     const Role other_role = proxies_[other].role;
     const bool found_by_other = other <= body && has_moved_[other] != 0 && other_role != Role::kFixed;
     if (found_by_other || (role != Role::kActive && other_role != Role::kActive)) continue;
-    if (!ArePaired(body, other) && layers_.Collide(body, other)) found.push_back({body, other});
+    if (Overlap(boxes_[body], boxes_[other]) && !ArePaired(body, other) && layers_.Collide(body, other))
+      found.push_back({body, other});
   }
   std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
 }
@@ -136,25 +154,21 @@ void BroadPhase::CreatePair(int a, int b) {
   const int index = free_pairs_.back();
   free_pairs_.pop_back();
   TUMBLE_ASSERT(pairs_[index].a == kNone && pairs_[index].contact == kNone);
-  pairs_[index] = {.a = a, .b = b, .edge_in_a = AddEdge(a, {index, b}), .edge_in_b = AddEdge(b, {index, a})};
+  pairs_[index] = {.a = a, .b = b};
+  AddEdge(a, {index, b});
+  AddEdge(b, {index, a});
 }
 
-int BroadPhase::AddEdge(int body, PairEdge edge) {
-  if (proxies_[body].role == Role::kFixed) return kNone;
-  edges_[body].push_back(edge);
-  return static_cast<int>(edges_[body].size()) - 1;
+void BroadPhase::AddEdge(int body, PairEdge edge) {
+  if (proxies_[body].role == Role::kFixed) return;
+  edges_[body].insert(std::ranges::lower_bound(edges_[body], edge.other, {}, &PairEdge::other), edge);
 }
 
-void BroadPhase::RemoveEdge(int body, int index) {
-  if (index == kNone) return;
-  std::vector<PairEdge>& edges = edges_[body];
-  if (index + 1 < std::ssize(edges)) {
-    edges[index] = edges.back();
-    Pair& shifted = pairs_[edges[index].pair];
-    TUMBLE_ASSERT(shifted.a == body || shifted.b == body);
-    (shifted.a == body ? shifted.edge_in_a : shifted.edge_in_b) = index;
-  }
-  edges.pop_back();
+void BroadPhase::RemoveEdge(int body, int other) {
+  if (proxies_[body].role == Role::kFixed) return;
+  const auto edge = std::ranges::lower_bound(edges_[body], other, {}, &PairEdge::other);
+  TUMBLE_ASSERT(edge != edges_[body].end() && edge->other == other);
+  edges_[body].erase(edge);
 }
 
 }  // namespace tumble

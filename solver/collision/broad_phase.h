@@ -26,13 +26,11 @@ enum class Role : std::uint8_t {
 };
 
 // Two bodies whose boxes overlap, or did while they had a contact. At least one is active, and their layers collide.
-// The broad phase sets the bodies and edge indices. The contact update keeps the rest, as a cache between tests.
+// The broad phase sets the bodies. The contact update keeps the rest, as a cache between tests.
 struct alignas(64) Pair {
   int a = kNone;
   int b = kNone;
-  int contact = kNone;    // Its first contact. Only a pair with a concave body has more than one.
-  int edge_in_a = kNone;  // The pair's index in a's list of edges, or kNone if a is fixed.
-  int edge_in_b = kNone;
+  int contact = kNone;       // Its first contact. Only a pair with a concave body has more than one.
   int joint_just_broke = 0;  // 1 if the joint that disabled their collision has just broken.
   // The last separating axis, or 0 if no single axis is valid. The distance between the bodies is at least
   // clearance + axis · (b's position - a's) - the sum of their current rotation_travel.
@@ -44,7 +42,7 @@ struct alignas(64) Pair {
   double rotation_travel = 0;
   double max_drift = 0;
   Witness witness;
-  std::array<double, 2> padding{};  // A checkpoint must hold no undefined bytes.
+  std::array<double, 3> padding{};  // A checkpoint must hold no undefined bytes.
 };
 
 // An edge of the pair graph, as stored with one of its two bodies.
@@ -54,7 +52,8 @@ struct PairEdge {
 };
 
 // Owns a fat bounding box for each body, the BVH over them, and a Pair for each two boxes that overlap. Only a body
-// that leaves its box costs any time. Pair indices depend on neither the shape of the tree nor the thread count.
+// that leaves its box costs any time. Pair indices depend on neither the shape of the tree nor the thread count. They
+// do depend on all the bodies in the scene, so they must never decide an order.
 class BroadPhase {
  public:
   struct Proxy {
@@ -62,7 +61,7 @@ class BroadPhase {
     ColliderType type;
   };
 
-  // The last proxy is the ground, which has no box until SetGround(). Boxes are floats, measured from `origin`.
+  // The last proxy is the ground, which has no box until SetGround(). The tree holds floats, measured from `origin`.
   BroadPhase(std::vector<Proxy> proxies, Layers layers, Vec3 origin, std::int64_t max_pairs);
 
   void SetGround(int up_axis, double height);
@@ -90,7 +89,7 @@ class BroadPhase {
 
   const Layers& layers() const { return layers_; }
 
-  // The pairs that a body is in. They are not recorded for a fixed body.
+  // The pairs that a body is in, in order of the other body. They are not recorded for a fixed body.
   std::span<const PairEdge> EdgesOf(int body) const { return edges_[body]; }
 
   // Replaces `pairs` with the pairs of `bodies`, and prefetches them. is_listed(body) says whether this or another call
@@ -121,8 +120,9 @@ class BroadPhase {
     archive(boxes_, pairs_, free_pairs_, edges_);
     if constexpr (Archive::kReading) {
       paired_boxes_ = boxes_;
+      std::ranges::transform(boxes_, rounded_.begin(), [this](const Extents& box) { return ToAabb(box); });
       tree_ = BoxTree();
-      tree_.Update(std::span(boxes_).first(ground()), {}, layers_.masks());
+      tree_.Update(std::span(rounded_).first(ground()), {}, layers_.masks());
     }
   }
 
@@ -133,21 +133,24 @@ class BroadPhase {
   };
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
-  Aabb ToAabb(Vec3 low, Vec3 high) const { return RoundOutwards(low - origin_, high - origin_); }
+  Aabb ToAabb(const Extents& box) const;
+  void Clear(int body);
   void MarkMoved(int body);
   void DestroyStalePairs(int body);
   bool ArePaired(int body, int other) const;
   void FindPairs(int body, std::vector<NewPair>& found) const;
   void CreatePair(int a, int b);
-  int AddEdge(int body, PairEdge edge);
-  void RemoveEdge(int body, int index);
+  void AddEdge(int body, PairEdge edge);
+  void RemoveEdge(int body, int other);
 
   std::vector<Proxy> proxies_;
   Layers layers_;
   Vec3 origin_;
   std::int64_t max_pairs_;
-  std::vector<Aabb> boxes_;
-  std::vector<Aabb> paired_boxes_;  // The boxes as of the last Update(). Overlaps among them are already paired.
+  // Pairs follow from these exact boxes, since their rounding for the tree depends on where all other bodies are.
+  std::vector<Extents> boxes_;
+  std::vector<Aabb> rounded_;
+  std::vector<Extents> paired_boxes_;  // The boxes as of the last Update(). Overlaps among them are already paired.
   std::vector<Pair> pairs_;
   std::vector<int> free_pairs_;
   std::vector<std::vector<PairEdge>> edges_;

@@ -92,7 +92,7 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
   const std::size_t count = owner == kNone ? CountAt(multiplier) : 0;  // With 0 items, the loops stay on this thread.
   const StepSettings& settings = context_.settings;
   const double step = settings.step / multiplier;
-  const PredictInput input = {&bodies_, step, settings.gravity * step, 1.0 / multiplier};
+  const PredictInput input = {&bodies_, step, settings.gravity * settings.step * (1.0 / multiplier), 1.0 / multiplier};
   AllowedAxes* axes = settings.long_rows ? bodies_.allowed_axes.data() : nullptr;
   const PassInput position = {Pass::kPosition, bodies_.motion.data(),           axes, step,
                               1 / step,        settings.LookAheadAt(multiplier)};
@@ -104,7 +104,7 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int 
     if (!has_joints) predict(partition);
   };
   const auto advance = [&](int partition) {
-    if (bodies_.loads_applied) return AdvanceUnderLoads(awake_set_.AwakeAt(partition, multiplier), multiplier);
+    if (bodies_.loads_applied) return AdvanceUnderLoads(input, awake_set_.AwakeAt(partition, multiplier), multiplier);
     body_kernel_.advance(input, awake_set_.AwakeAt(partition, multiplier));
   };
 
@@ -145,10 +145,17 @@ void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int o
 
 // Moving at the end velocity of each divided substep would overshoot. Along axes on which nothing pushes the body, a
 // correction makes its displacement that of the exact UnconstrainedMotion.
-[[gnu::flatten]] void Integrator::AdvanceUnderLoads(std::span<const int> bodies, int multiplier) {
-  const double step = context_.settings.step / multiplier;
+[[gnu::flatten]] void Integrator::AdvanceUnderLoads(const PredictInput& input, std::span<const int> bodies,
+                                                    int multiplier) {
+  const double step = input.step;
+  thread_local std::vector<int> unloaded;
+  unloaded.clear();
   const double mean_fraction = (multiplier + 1) / (2.0 * multiplier);  // The mean of 1/n, 2/n, ..., n/n.
   for (const int body : bodies) {
+    if (!bodies_.IsLoaded(body)) {
+      unloaded.push_back(body);
+      continue;
+    }
     if (!bodies_.properties[body].gravity_only) bodies_.free_velocity[body] += bodies_.LimitVelocity(body);
     Motion& motion = bodies_.motion[body];
     Displace(motion.velocity, step, motion.displacement);
@@ -157,6 +164,7 @@ void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int o
     Displace(Unopposed(correction, bodies_.WarmStart(body), unconstrained.delta_v * (1.0 / multiplier)), step,
              motion.displacement);
   }
+  body_kernel_.advance(input, unloaded);
 }
 
 // Ends the step, in blocks of bodies that stay in the cache from one loop to the next.

@@ -40,7 +40,7 @@ class Integrator {
   void StepMultiplier(int multiplier, std::span<const int> keyed, int owner);
   bool Solve(const PassInput& input, int partition, int multiplier, int colour, std::vector<int>* candidates) const;
   void Relax(PassInput input, int multiplier, std::size_t count, int owner) const;
-  void AdvanceUnderLoads(std::span<const int> bodies, int multiplier);
+  void AdvanceUnderLoads(const PredictInput& input, std::span<const int> bodies, int multiplier);
   void Finish(std::span<const int> all, double step);
 
   const StepContext& context_;

@@ -46,6 +46,14 @@ class Journal {
     return drives_[body].at >= step - memory_ ? drives_[body].speed : 0;
   }
 
+  // Drops the probes of the bodies for which is_outdated(body) is true.
+  template <class IsOutdated>
+  void ForgetProbes(const IsOutdated& is_outdated) {
+    const auto has_one = [&](const Probe& probe) { return is_outdated(probe.body) || is_outdated(probe.other); };
+    std::erase_if(probes, has_one);
+    std::erase_if(new_probes, has_one);
+  }
+
   template <class Archive>
   void Transfer(Archive& archive) {
     archive(kept_awake_at, drives_, probes, passages);

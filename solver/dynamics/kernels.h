@@ -26,7 +26,7 @@ struct PassInput {
 struct PredictInput {
   Bodies* bodies;
   double step;           // The divided substep, in seconds.
-  Vec3 gravity_delta_v;  // Gravity times `step`. Used unless Bodies::loads_applied.
+  Vec3 gravity_delta_v;  // Gravity times `step`.
   double fraction;       // 1 / the substep multiplier.
 };
 
@@ -49,7 +49,7 @@ struct ContactKernel {
 struct BodyKernel {
   // Adds gravity or the unconstrained motion, and the warm start, to the velocities.
   void (*predict)(const PredictInput& input, std::span<const int> bodies);
-  // Moves the bodies through a divided substep. Only for substeps without Bodies::loads_applied.
+  // Moves the bodies through a divided substep. Only for those that are not Bodies::IsLoaded().
   void (*advance)(const PredictInput& input, std::span<const int> bodies);
   // Updates the orientations, with gyroscopic effects, part of the way through a substep.
   void (*rotate)(const FinishInput& input, std::span<const int> bodies);

@@ -117,7 +117,7 @@ void AddProbe(const Bodies& bodies, int body, int other, Vec3 arm, Vec3 outwards
 
 void PassThroughWatch::ProbeAnchored(std::span<const int> keyed) {
   std::vector<Touch> touches;
-  for (const int body : clusters_.size() > 0 ? keyed : std::span<const int>()) {
+  for (const int body : !clusters_.InUse().empty() ? keyed : std::span<const int>()) {
     const double margin = bodies_.state[body].surface_speed * context_.settings.tick();
     for (const int member : FindAnchoredNear(bodies_, pairs_, body, margin)) {
       touches.clear();
@@ -221,11 +221,7 @@ void PassThroughWatch::Update(int min_rate) {
 }
 
 void PassThroughWatch::ForgetCarriers() {
-  const auto has_carrier = [this](const Probe& probe) {
-    return clusters_.IsCarrier(probe.body) || clusters_.IsCarrier(probe.other);
-  };
-  std::erase_if(journal_.probes, has_carrier);
-  std::erase_if(journal_.new_probes, has_carrier);
+  journal_.ForgetProbes([this](int body) { return clusters_.IsCarrier(body); });
 }
 
 }  // namespace tumble

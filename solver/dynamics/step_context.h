@@ -24,14 +24,15 @@
 namespace tumble {
 
 struct StepSettings {
-  Vec3 gravity;              // m/s².
-  double step;               // The length of a substep, in seconds.
-  int substeps;              // Substeps in a frame.
-  int tick_steps;            // Substeps in a tick. Each frame starts with a tick.
-  double settle_speed;       // m/s. A faster body is not settled. Infinite if the RestTracker judges that instead.
-  double settle_spin;        // rad/s. A body that spins faster is not settled.
-  double min_closing_speed;  // m/s. A lower bound on the `closing_speed` of every contact row.
-  double typical_width;      // The median Width() of the active bodies, in metres.
+  Vec3 gravity;         // m/s².
+  double step;          // The length of a substep, in seconds.
+  double from_time;     // Of the first frame, on the scene's clock.
+  int substeps;         // Substeps in a frame.
+  int tick_steps;       // Substeps in a tick. Each frame starts with a tick.
+  double settle_speed;  // m/s. A faster body is not settled. Infinite if the RestTracker judges that instead.
+  double settle_spin;   // rad/s. A body that spins faster is not settled.
+
+  double typical_width;  // The median Width() of the active bodies, in metres. No motion may depend on it.
   bool long_rows;  // Whether any body has locked axes, rolling or static friction, or a surface that moves by itself.
   std::int64_t max_contacts;  // More than this is a kTooCrowded fault.
 
@@ -88,6 +89,9 @@ struct StepContext {
       for (int partition = 0; partition < partitions; ++partition) run(partition, stage);
     }
   }
+
+  // The middle of the current substep, on the scene's clock.
+  double MiddleTime() const { return settings.from_time + (static_cast<double>(steps) + 0.5) * settings.step; }
 
   // The current substep ends at `steps + 1`. A body that still moves then can be at rest from the next instant on.
   double EarliestRest() const { return static_cast<double>(steps + 2); }

@@ -13,7 +13,9 @@ Stepper::Stepper(World& world, Script script)
       updater_(context_, bodies_, world.shapes.surfaces, world.pairs, contacts_, joints_, world.journal, awake_set_),
       keyed_(context_, bodies_, world.pairs, joints_, world.journal, std::move(script.keyed)),
       forces_(context_, bodies_, clusters_, world.journal, awake_set_, std::move(script.influences),
-              std::move(script.impulses)) {
+              std::move(script.impulses), std::move(script.gravity_keys)),
+      steering_(context_, bodies_, world.pairs, contacts_, clusters_, world.journal, awake_set_,
+                std::move(script.targets), world.targets) {
   for (int body = 0; body < bodies_.scene_count; ++body) {
     if (bodies_.IsConveyor(body)) conveyors_.push_back(body);
   }
@@ -24,7 +26,7 @@ Fault Stepper::Start(const std::stop_token& stop) {
   for (int body = 0; body < bodies_.scene_count; ++body) {
     if (bodies_.IsAwake(body)) WakeJoinedTo(body);
   }
-  welder_.Merge();
+  welder_.Merge(true);
   UpdateMechanisms();
   for (int body = 0; body < bodies_.ground(); ++body) updater_.RequestAfterShift(body, {});
   ListMoved();
@@ -35,7 +37,8 @@ Fault Stepper::Start(const std::stop_token& stop) {
   return fault;
 }
 
-Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_token& stop) {
+Fault Stepper::StepFrame(double start_time, double end_time, const std::function<void()>& between,
+                         const std::stop_token& stop) {
   const int substeps = context_.settings.substeps;
   partitioner_.Update();
   for (const int body : conveyors_)
@@ -45,6 +48,7 @@ Fault Stepper::StepFrame(double start_time, double end_time, const std::stop_tok
   };
   for (int index = 0; index < substeps; ++index) {
     if (stop.stop_requested()) return {StatusCode::kCancelled};
+    if (index > 0) between();
     if (const Fault fault = Substep(index, {start_time, end_time}, {time_at(index), time_at(index + 1)}, stop))
       return fault;
   }
@@ -61,12 +65,13 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   TUMBLE_ASSERT(index == context_.steps % settings.substeps);
   const bool tick = index % settings.tick_steps == 0;
 
-  // Joints: start, weaken and end those that are due. Merge the welds that have become ready, as after a release.
-  const bool started = schedule_.ApplyDue();
-  SplitClusters();
-  if (joints_.size() > 0 && (tick || started || !context_.Due(bodies_.releases, 1).empty())) welder_.Merge();
+  bodies_.loads_applied = false;
 
-  // 1. Keys: release the bodies that are due, and give the others the velocity that reaches their next pose.
+  UpdateJoints(tick);
+
+  // 1. Keys: take back and release the bodies that are due, and give the keyed ones the velocity to reach their next
+  // pose.
+  ReturnDue(substep.begin);
   const bool released = ReleaseDue();
   const std::span<const int> keyed = keyed_.SetVelocities(frame, substep, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);
@@ -93,7 +98,8 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   }
 
   // 4. Forces: if any body feels more than plain gravity, work out how each would move if it touched nothing.
-  bodies_.loads_applied = forces_.BeginSubstep() || released;
+  const bool pushed = forces_.BeginSubstep(tick);
+  bodies_.loads_applied = steering_.BeginSubstep() || pushed || released;
   if (bodies_.loads_applied) forces_.IntegrateAwake();
   if (tick && !keyed_.all().empty()) islands_.SumLoads();
 
@@ -104,10 +110,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   if (const Fault fault = BeginSteps(1, keyed, stop)) return fault;
 
   // 6. The scene's impulses, which may split a cluster.
-  for (forces_.CheckImpulses(breaker_); breaker_.AnySplitting(); forces_.CheckImpulses(breaker_)) {
-    if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
-  }
-  if (const Fault fault = UpdateContactsOfStruck(forces_.ApplyImpulses(impacts_), stop)) return fault;
+  if (const Fault fault = ApplyImpulses(stop)) return fault;
 
   // 7. Impacts and integration, once for most islands and in fine steps for the others.
   if (const Fault fault = StepIslands(keyed, stop)) return fault;
@@ -119,20 +122,70 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   if (breaker_.AnySplitting()) {
     if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
   }
+  UpdateMechanisms();
   breaker_.TakeFractured();  // A jerk has already taken their energy.
+  steering_.EndSubstep();
+  contacts_.Recycle(context_.partitions);
   updater_.ForgetSpeeds();
   world_.journal.new_probes.clear();
   ++context_.steps;
   return {};
 }
 
+// Starts, weakens and ends the joints that are due, and merges the welds that have become ready. Between ticks it looks
+// only at those that have just started, or whose bodies have just been released.
+void Stepper::UpdateJoints(bool tick) {
+  if (joints_.size() == 0) return;
+  std::vector<int> fresh = schedule_.ApplyDue();
+  SplitClusters();
+  if (tick) return welder_.Merge();
+  for (const Release& release : context_.Due(bodies_.releases, 1))
+    std::ranges::copy(joints_.of_member[release.body], std::back_inserter(fresh));
+  welder_.MergeAmong(fresh);
+}
+
+void Stepper::ReturnDue(double time) {
+  for (const Return& event : context_.Due(bodies_.returns)) {
+    welder_.Unmerge(event.body);
+    keyed_.ReturnToKeys(event, time, updater_, awake_set_);
+  }
+  for (const Return& event : context_.Due(bodies_.returns)) {
+    WakeJoinedTo(event.body);
+    welder_.DropTornWelds(event.body);
+  }
+}
+
 // Returns whether any body was released. Its bonds are merged at once, since solving them as joints would be slow.
 bool Stepper::ReleaseDue() {
   if (!keyed_.ReleaseDue(updater_, awake_set_, impacts_)) return false;
-  if (joints_.bonds.empty()) return true;
-  for (const Release& release : context_.Due(bodies_.releases)) impacts_.ApplyCorrection(release.body);
-  welder_.Merge();
+  const auto is_bond = [this](int joint) { return joints_.BondOf(joint) != nullptr; };
+  std::vector<int> joints;
+  for (const Release& release : context_.Due(bodies_.releases)) {
+    if (context_.steps > 0) welder_.DropTornWelds(release.body);
+  }
+  for (const Release& release : context_.Due(bodies_.releases)) {
+    const std::span<const int> own = joints_.of_member[release.body];
+    if (std::ranges::none_of(own, is_bond)) continue;
+    impacts_.ApplyCorrection(release.body);
+    joints.insert(joints.end(), own.begin(), own.end());
+  }
+  welder_.MergeAmong(joints);
   return true;
+}
+
+Fault Stepper::ApplyImpulses(const std::stop_token& stop) {
+  for (forces_.CheckImpulses(breaker_); breaker_.AnySplitting(); forces_.CheckImpulses(breaker_, &pieces_)) {
+    if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
+  }
+  const std::span<const int> struck = forces_.ApplyImpulses(impacts_);
+  ChargeFractures();
+  return UpdateContactsOfStruck(struck, stop);
+}
+
+void Stepper::ChargeFractures() {
+  for (const int weld : breaker_.TakeFractured())
+    impacts_.ChargeFracture(joints_.traits[weld], FractureEnergy(joints_, weld));
+  for (const auto& [body, direction, energy] : breaker_.TakeDebts()) impacts_.ChargeStriker(body, direction, energy);
 }
 
 // Updates the contacts of the islands that begin a step now, which are those of at least `min_rate`.
@@ -149,8 +202,8 @@ Fault Stepper::BeginSteps(int min_rate, std::span<const int> keyed, const std::s
   if (const Fault fault = UpdateContacts(stop)) return fault;
   updater_.RaiseMultipliers(min_rate);
   if (const Fault fault = UpdateContacts(stop)) return fault;
-  forces_.LiftSpeedLimits(keyed, contacts_, joints_);
-  balance_.Solve(awake_set_.TakeStarting());
+  forces_.LiftSpeedLimits(min_rate, keyed, contacts_, joints_);
+  balance_.Solve(awake_set_.TakeStarting(min_rate, kMaxRate));
   return {};
 }
 
@@ -173,12 +226,15 @@ Fault Stepper::StepIslands(std::span<const int> keyed, const std::stop_token& st
     }
     const int finest = static_cast<int>(std::bit_floor(awake_set_.Rates() | 1U));
     clock += std::min(kMaxRate / finest, alignment(clock));
+    // The clock of a rate that no island has must read as if one had, in case an island is promoted to it.
+    for (int rate = kMaxRate / alignment(clock); rate <= kMaxRate; rate *= 2) ClockOf(rate) = clock - kMaxRate / rate;
     for (int rate = kMaxRate / alignment(clock); rate <= kMaxRate; rate *= 2) {
       if (rate == 1 || (awake_set_.Rates() & rate) != 0) {
         set_clock(ClockOf(rate));
         if (const Fault fault = ResolveImpacts(rate, stop)) return fault;
-        balance_.Solve(awake_set_.TakeStarting());
+        balance_.Solve(awake_set_.TakeStarting(rate, rate));
         integrator_.Step(rate, keyed);
+        UpdateMechanisms();
         forces_.EndStep(rate);
       }
       ClockOf(rate) = clock;
@@ -198,19 +254,22 @@ void Stepper::SplitClusters() {
     if (!clusters_[index].IsAnchored()) impacts_.ApplyCorrection(clusters_[index].body);
   }
   watch_.ForgetCarriers();
-  const std::vector<int> pieces = welder_.Split(splitting, breaker_.TakeDeflecting());
-  UpdateMechanisms();
-  if (bodies_.loads_applied) forces_.Integrate(pieces);
+  pieces_ = welder_.Split(splitting, breaker_.TakeDeflecting());
+  SortUnique(pieces_);
 }
 
 Fault Stepper::SplitAndUpdateContacts(const std::stop_token& stop) {
   SplitClusters();
+  UpdateMechanisms();
+  for (const int& piece : pieces_) {
+    if (bodies_.loads_applied && bodies_.IsAwake(piece)) forces_.Integrate({&piece, 1});
+  }
   return UpdateContacts(stop);
 }
 
 // A member is settled only while its carrier is, and while it is slow itself.
 void Stepper::UpdateMembers() {
-  if (clusters_.size() == 0) return;
+  if (clusters_.capacity() == 0) return;
   for (const int carrier : awake_set_.Awake()) {
     if (!clusters_.IsCarrier(carrier)) continue;
     clusters_.UpdateMembers(carrier);
@@ -289,18 +348,13 @@ Fault Stepper::UpdateContactsOfStruck(std::span<const int> bodies, const std::st
 
 Fault Stepper::ResolveImpacts(int rate, const std::stop_token& stop) {
   impacts_.BeginStep(rate, awake_set_.Rates() > 1);
-  for (int round = 0; round < tuning::kImpactRounds;) {
-    if (contacts_.impact_candidates.Total(context_.partitions) == 0) break;
+  for (int round = 0; impacts_.BeginRound(round); ++round) {
     if (const Fault fault = UpdateContactsOfStruck(impacts_.Resolve(), stop)) return fault;
-    if (!breaker_.AnySplitting()) {
-      ++round;  // A round that splits a cluster does not count. There are only so many welds.
-    } else if (const Fault fault = SplitAndUpdateContacts(stop)) {
-      return fault;
-    }
+    if (!breaker_.AnySplitting()) continue;
+    if (const Fault fault = SplitAndUpdateContacts(stop)) return fault;
+    impacts_.ExtendRounds(pieces_, round);  // This ends, since there are only so many welds.
   }
-  for (const int weld : breaker_.TakeFractured())
-    impacts_.ChargeFracture(joints_.traits[weld], FractureEnergy(joints_, weld));
-  for (const auto& [body, direction, energy] : breaker_.TakeDebts()) impacts_.ChargeStriker(body, direction, energy);
+  ChargeFractures();
   impacts_.EndStep(rate);
   return {};
 }

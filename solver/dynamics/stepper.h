@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <vector>
 
@@ -23,10 +24,15 @@ struct Script {
   std::vector<KeyedBody> keyed;
   std::vector<Influence> influences;
   std::vector<TimedImpulse> impulses;
+  std::vector<TimedTarget> targets;
+  std::vector<GravityKey> gravity_keys;
 };
 
 // Owns the stages, and runs them in order: start reading at Substep(). The stages hold only what can be derived again
 // from the World and the Script, so a checkpoint leaves them out. After a Fault, the world must not be stepped again.
+//
+// A stage that runs again for one island's sake, as for its fine steps or its split, must leave all other islands as
+// they are. Otherwise bodies that never meet would change each other's bits.
 class Stepper {
  public:
   Stepper(World& world, Script script);
@@ -45,19 +51,26 @@ class Stepper {
     ListMoved();
   }
 
-  // Advances the world by one frame. The times are the scene's, in seconds.
-  Fault StepFrame(double start_time, double end_time, const std::stop_token& stop);
+  // Advances the world by one frame. The times are the scene's, in seconds. It calls `between` between any two
+  // substeps.
+  Fault StepFrame(double start_time, double end_time, const std::function<void()>& between,
+                  const std::stop_token& stop);
 
   std::span<const int> Awake() { return awake_set_.Awake(); }
 
   // The scene's simulated bodies that the last frame may have moved, in ascending order. Their state is up to date.
-  std::span<const int> Moved() { return clusters_.size() > 0 ? moved_ : Awake(); }
+  std::span<const int> Moved() { return clusters_.capacity() > 0 ? moved_ : Awake(); }
   std::span<const KeyedBody> Keyed() const { return keyed_.all(); }
+  std::span<const TimedTarget> Targets() const { return steering_.targets(); }
   ImpactLog& impact_log() { return impacts_.log(); }
 
  private:
   Fault Substep(int index, Interval frame, Interval substep, const std::stop_token& stop);
+  void UpdateJoints(bool tick);
+  void ReturnDue(double time);
   bool ReleaseDue();
+  Fault ApplyImpulses(const std::stop_token& stop);
+  void ChargeFractures();
   Fault BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop);
   Fault StepIslands(std::span<const int> keyed, const std::stop_token& stop);
   bool CatchUp();
@@ -84,7 +97,7 @@ class Stepper {
   ContactUpdater updater_;
   Partitioner partitioner_{context_, bodies_, contacts_, awake_set_};
   Islands islands_{context_, bodies_, contacts_, joints_, awake_set_};
-  Welder welder_{context_, bodies_, contacts_, joints_, clusters_, world_.journal, awake_set_, updater_};
+  Welder welder_{context_, bodies_, world_.pairs, contacts_, joints_, clusters_, world_.journal, awake_set_, updater_};
   WeldBreaker breaker_{context_, bodies_, world_.pairs, contacts_, joints_, clusters_};
   JointSchedule schedule_{context_, bodies_, joints_, clusters_, awake_set_, updater_, breaker_};
   ImpactSolver impacts_{context_, bodies_, world_.pairs, contacts_, mechanisms_, clusters_, breaker_};
@@ -93,10 +106,12 @@ class Stepper {
   PassThroughWatch watch_{context_, bodies_, world_.pairs, joints_, clusters_, world_.journal};
   KeyedBodies keyed_;
   Forces forces_;
+  Steering steering_;
   // For each rate, how far into the substep its bodies are, in the finest possible steps.
   std::array<int, std::bit_width(unsigned{kMaxRate})> clocks_{};
   std::vector<int> conveyors_;
   std::vector<int> moved_;
+  std::vector<int> pieces_;  // What the last SplitClusters() left, in ascending order.
 };
 
 // Asserts that the contacts, pairs, colours, joints and awake set agree with each other. Call between substeps.

@@ -104,6 +104,9 @@ inline constexpr double kBondStrain = 2e-3;
 inline constexpr double kBendingShare = 0.25;
 // How fast such a bond gives under just less than that load, in body thicknesses or radians per second.
 inline constexpr double kBondCreepSpeed = 1e-5;
+// A weld that can break is gone if keys have opened it this far when a body is released. In body thicknesses, or
+// radians.
+inline constexpr double kTornWeld = 0.05;
 // A body that strikes a cluster is as stiff as if sound crossed it at this speed, in m/s. So a light one is soft.
 inline constexpr double kStrikerSoundSpeed = 1000;
 // For this long after an impact has broken it loose, a fragment crumbles against its cluster. In seconds.
@@ -154,6 +157,8 @@ inline constexpr double kBoxPadding = 0.05;
 inline constexpr double kFastBodySpeed = 0.4;
 // How far such a fast body may stray from a straight path in one substep. In body thicknesses.
 inline constexpr double kSweepTolerance = 0.2;
+// With a seed, the normal of each impact is tilted by up to this many radians towards each tangent.
+inline constexpr double kRoughness = 0.03;
 // ClampMotion() sweeps a faster body against the passive ones. In body thicknesses per substep.
 inline constexpr double kContinuousSpeed = 0.25;
 // Two bodies that overlap by this much, or might in one step, are watched for passing through. In real thicknesses.

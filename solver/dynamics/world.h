@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "solver/dynamics/contact/contact_store.h"
+#include "solver/dynamics/force/steering.h"
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
 #include "solver/dynamics/weld/clusters.h"
@@ -28,10 +29,11 @@ struct World {
   // clusters again.
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(context.steps, contacts.impact_candidates[0], contacts.depenetrating);
+    archive(context.steps, contacts.impact_candidates[0], contacts.depenetrating, targets);
     if constexpr (Archive::kReading) {
       for (const Release& release : bodies.releases) {
-        if (release.at < static_cast<double>(context.steps)) Activate(release, bodies, pairs);
+        const auto now = static_cast<double>(context.steps);
+        if (release.at < now && now <= release.until) Activate(release, bodies, pairs);
       }
     }
     bodies.Transfer(archive);
@@ -49,6 +51,7 @@ struct World {
   Joints joints;
   Clusters clusters;
   ContactStore contacts{bodies, pairs, context.settings.long_rows};
+  std::vector<TargetState> targets;
   Journal journal{bodies.size(), context.settings.substeps};
 };
 

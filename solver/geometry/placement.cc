@@ -35,6 +35,16 @@ Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order) {
   return {{x, Cross(z, x), z}};
 }
 
+namespace {
+
+Mat3 UnmirroredAxes(const Mat3& linear) {
+  return RigidAxes({{linear[0] * SignOf(Determinant(linear)), linear[1], linear[2]}}, {0, 1, 2});
+}
+
+}  // namespace
+
+Pose RigidPartOf(const Mat3& linear, Vec3 origin) { return {origin, ToQuat(UnmirroredAxes(linear))}; }
+
 Fitting FitShape(const Shape& shape, const Mat3& linear) {
   const auto* bounds = std::get_if<Bounds>(&shape);
   const bool is_box = bounds != nullptr ? bounds->fit == Fit::kBox : std::holds_alternative<Box>(shape);
@@ -83,8 +93,8 @@ Matrix ComposeMatrix(const Vector& position, const Quaternion& rotation, const V
 
 Matrix WithRotation(const Matrix& matrix, const Quaternion& rotation) {
   const Mat3 linear = Linear(matrix);
-  const Mat3 unmirrored = {{linear[0] * SignOf(Determinant(linear)), linear[1], linear[2]}};
-  const Mat3 stretch = TransposeTimes(RigidAxes(unmirrored, {0, 1, 2}), linear);
+
+  const Mat3 stretch = TransposeTimes(UnmirroredAxes(linear), linear);
   Matrix result = matrix;
   SetPlacement(ToMatrix(UnitQuat(rotation)) * stretch, Origin(matrix), result);
   return result;

@@ -41,6 +41,9 @@ using AxisOrder = std::array<int, 3>;
 // Orthonormalises `linear`: X lies along column order[0], and the XY plane contains column order[1].
 Mat3 RigidAxes(const Mat3& linear, const AxisOrder& order);
 
+// The origin and the rotation of a placement. A mirrored one counts as mirrored along X.
+Pose RigidPartOf(const Mat3& linear, Vec3 origin);
+
 // A collider, and how it relates to the placement that it was fitted to.
 struct Fitting {
   Collider collider;

@@ -16,9 +16,8 @@ namespace tumble {
 class Inspector {
  public:
   // Construct it at the first frame, once the first contacts have been found.
-  Inspector(World& world, std::span<const KeyedBody> keyed, int first_frame, bool ground_stops_falls)
-      : first_frame_(first_frame),
-        overlaps_(world.context, world.bodies, world.pairs, world.contacts, world.joints, world.clusters, keyed),
+  Inspector(World& world, std::span<const KeyedBody> keyed, bool ground_stops_falls)
+      : overlaps_(world.context, world.bodies, world.pairs, world.contacts, world.joints, world.clusters, keyed),
         falls_(world.context.settings, world.bodies, world.joints, keyed, ground_stops_falls),
         energy_(world.context, world.bodies, world.contacts, world.joints, world.clusters, world.journal, keyed),
         conflicts_(world.bodies, world.joints) {
@@ -37,7 +36,7 @@ class Inspector {
 
   bool IsKineticEnergyRising() const { return energy_.IsKineticEnergyRising(); }
 
-  // Fills in everything except Report::moving.
+  // Fills in what the monitors find. Their frames are those that were solved, and count from 0.
   Report MakeReport() const {
     Report report;
     overlaps_.AddTo(report);
@@ -45,11 +44,6 @@ class Inspector {
     energy_.AddTo(report);
     curve_.AddTo(report);
     conflicts_.AddTo(report);
-    // The monitors count frames from 0, so that a checkpoint works with any first_frame.
-    if (report.deepest_overlap) report.deepest_overlap->frame += first_frame_;
-    for (Report::Fall& fall : report.fallen) fall.frame += first_frame_;
-    for (Report::EnergyGain& gain : report.energy_gains) gain.frame += first_frame_;
-    for (Report::JointConflict& conflict : report.joint_conflicts) conflict.frame += first_frame_;
     return report;
   }
 
@@ -63,7 +57,6 @@ class Inspector {
   }
 
  private:
-  int first_frame_;
   OverlapMonitor overlaps_;
   FallMonitor falls_;
   EnergyMonitor energy_;

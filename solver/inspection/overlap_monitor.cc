@@ -74,7 +74,7 @@ OverlapMonitor::Overlap OverlapMonitor::MeasureKeyed() const {
 }
 
 void OverlapMonitor::Update(int frame_index, bool any_awake) {
-  if (clusters_.size() > 0) Keep(MeasureKeyed(), frame_index);
+  if (!clusters_.InUse().empty()) Keep(MeasureKeyed(), frame_index);
   if (!any_awake) return;
   const bool include_frozen = frame_index == 0;  // Frozen contacts do not change, so measuring them once is enough.
   std::array<Overlap, kMaxPartitions> found;

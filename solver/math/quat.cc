@@ -59,6 +59,12 @@ Quat FromRotationVector(Vec3 rotation) {
   return {half * AlternatingSeries(half_squared, 2), AlternatingSeries(half_squared, 1)};
 }
 
+Quat FromAnyRotationVector(Vec3 rotation) {
+  const double angle = Length(rotation);
+  if (angle <= std::numbers::pi) return FromRotationVector(rotation);
+  return FromRotationVector(rotation * (std::remainder(angle, 2 * std::numbers::pi) / angle));
+}
+
 Quat Rotated(const Quat& orientation, Vec3 rotation) {
   if (LengthSquared(rotation) == 0) return orientation;
   return Normalized(FromRotationVector(ClampLength(rotation, std::numbers::pi)) * orientation);

@@ -50,6 +50,9 @@ Vec3 ToRotationVector(const Quat& q);
 // `rotation` is the axis times the angle in radians, which must be at most pi.
 Quat FromRotationVector(Vec3 rotation);
 
+// The same for any angle.
+Quat FromAnyRotationVector(Vec3 rotation);
+
 // Applies a world-space rotation vector to `orientation`. Its angle is clamped to pi.
 Quat Rotated(const Quat& orientation, Vec3 rotation);
 

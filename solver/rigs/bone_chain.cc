@@ -27,7 +27,7 @@ Quat Blend(const Quat& from, const Quat& to, double fraction) {
 
 BoneChain::BoneChain(int first_bone, const Skeleton& skeleton, const RigDynamics& dynamics, const RigidPose& earlier,
                      const RigidPose& pose)
-    : bones_{first_bone}, gravity_(dynamics.gravity) {
+    : bones_{first_bone}, gravity_scale_(dynamics.gravity_scale) {
   TUMBLE_ASSERT(!skeleton.IsRigid(first_bone) && skeleton.IsRigid(skeleton.ParentOf(first_bone)));
   linkage_.links.push_back({.parent = kNone});
   for (int index = 0; index < std::ssize(bones_); ++index) AddMember(index, skeleton, dynamics, pose);
@@ -115,9 +115,10 @@ void BoneChain::BeginStep(const RigidPose& pose, const FieldLoad& fields) {
     const Vec3 predicted = formula.Predict(before_[i].offset, now_[i].offset);
     const Vec3 target_velocity = formula.RateAt(before_[i].target, now_[i].target, target);
     const Vec3 lag = formula.Predict(before_[i].velocity, now_[i].velocity) - target_velocity;
+    const FieldEffect effect = fields.At(target + predicted, target_velocity + lag);
     const Vec3 acceleration =
-        gravity_ + fields.AccelerationAt(target + predicted) - target_velocity * fields.drag() - predicted * spring;
-    const double weight = 1 + (spring * h + damper + fields.drag()) * h;
+        fields.gravity * gravity_scale_ + effect.acceleration - target_velocity * effect.drag - predicted * spring;
+    const double weight = 1 + (spring * h + damper + effect.drag) * h;
     const Vec3 goal = predicted + (lag + acceleration * h) * (h / weight);
     stiffest = std::max(stiffest, std::min(weight, kMaxSpringWeight));
     linkage_.pulls.push_back({point.link, ArmOf(point, pose), point.mass * std::min(weight, kMaxSpringWeight), goal});

@@ -78,7 +78,7 @@ class BoneChain {
   std::vector<Member> members_;
   std::vector<Point> points_;
   std::vector<Pin> pins_;
-  Vec3 gravity_;
+  double gravity_scale_;
 
   std::vector<PointState> before_;
   std::vector<PointState> now_;

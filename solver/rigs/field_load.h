@@ -1,28 +1,33 @@
 #pragma once
 
-#include <span>
+#include <utility>
 #include <vector>
 
-#include "solver/math/vec3.h"
-#include "tumble/scene.h"
+#include "solver/geometry/placed_field.h"
 
 namespace tumble {
 
-// The mean effect of the scene's fields on a point without charge, over one step: dv/dt = AccelerationAt(x) - drag() v.
+// The mean effect of the scene's fields and keyed gravity on a point without charge or area, over one step.
 class FieldLoad {
  public:
-  FieldLoad() = default;
+  // The field acts for this `fraction` of the step.
+  void Add(const PlacedField& field, double fraction) { fields_.emplace_back(field, fraction); }
 
-  // The step runs from `begin` to `end`, in seconds after `first_time`. A field counts for the part that it covers.
-  FieldLoad(std::span<const Field> fields, double first_time, double begin, double end);
+  // The sum of the fields' effects. Gravity is left out.
+  FieldEffect At(Vec3 position, Vec3 velocity) const {
+    FieldEffect sum;
+    for (const auto& [field, fraction] : fields_) {
+      const FieldEffect effect = field.At({position, velocity});
+      sum.acceleration += effect.acceleration * fraction;
+      sum.drag += effect.drag * fraction;
+    }
+    return sum;
+  }
 
-  Vec3 AccelerationAt(Vec3 position) const;  // m/s².
-  double drag() const { return drag_; }      // 1/s.
+  Vec3 gravity{};  // The world's, in m/s².
 
  private:
-  Vec3 wind_{};  // The acceleration of a point at rest.
-  double drag_ = 0;
-  std::vector<Radial> radials_;
+  std::vector<std::pair<PlacedField, double>> fields_;
 };
 
 }  // namespace tumble

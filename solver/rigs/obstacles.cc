@@ -51,7 +51,9 @@ void Obstacles::FindNear(const Aabb& box, int step, std::vector<int>& hits) cons
   if (boxes_.empty()) return;
   tree_.Query(box, hits);
   std::erase_if(hits, [&](int obstacle) {
+    const auto is_within = [&](const Range& times) { return times_[step] >= times[0] && times_[step] < times[1]; };
     return times_[step] >= obstacles_[obstacle].until ||
+           std::ranges::any_of(obstacles_[obstacle].free_times, is_within) ||
            (!paths_[obstacle].empty() && !Overlap(box, BoundsDuring(obstacle, step, 1)));
   });
   std::ranges::sort(hits);

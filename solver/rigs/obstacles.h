@@ -12,7 +12,8 @@ namespace tumble {
 struct Obstacle {
   Collider collider;
   ColliderPose pose;                 // In world space, at the first frame.
-  double until = kInfiniteDistance;  // The time of its release, from which it is no obstacle.
+  double until = kInfiniteDistance;  // The time of its last release, from which it is no obstacle.
+  std::vector<Range> free_times;     // When it is none before that: from each release until its return.
 
   // Null if it never moves. The body's pose is then PoseOf(fitting, placement), and the collider is at `in_body` in
   // that.

@@ -16,7 +16,7 @@ struct SpringDamper {
 struct RigDynamics {
   std::vector<SpringDamper> springs;  // For each bone.
   double internal_strength;
-  Vec3 gravity;  // m/s², after the rig's gravity scale.
+  double gravity_scale;
 
   SpringDamper InternalSpringOf(int bone) const {
     return {springs[bone].spring * internal_strength, springs[bone].damper * internal_strength};

@@ -7,7 +7,7 @@ namespace tumble {
 SpringTree::SpringTree(const Skeleton& skeleton, const RigDynamics& dynamics, const RigidPose& earlier,
                        const RigidPose& pose)
     : bones_(skeleton.order().begin(), skeleton.order().end()),
-      gravity_(dynamics.gravity),
+      gravity_scale_(dynamics.gravity_scale),
       equations_(pose.points.size()) {
   for (const int bone : bones_) {
     const int parent = skeleton.ParentOf(bone);
@@ -34,9 +34,10 @@ void SpringTree::BeginStep(const RigidPose& pose, const FieldLoad& fields) {
     Equation& equation = equations_[point.point];
     equation.predicted = formula.Predict(before.offset, now.offset);
     equation.target_velocity = formula.RateAt(before.target, now.target, target);
+    const FieldEffect effect = fields.At(target + equation.predicted, formula.Predict(before.velocity, now.velocity));
     const Vec3 acceleration =
-        gravity_ + fields.AccelerationAt(target + equation.predicted) - equation.target_velocity * fields.drag();
-    equation.own_weight = 1 + (point.own.spring * h + point.own.damper + fields.drag()) * h;
+        fields.gravity * gravity_scale_ + effect.acceleration - equation.target_velocity * effect.drag;
+    equation.own_weight = 1 + (point.own.spring * h + point.own.damper + effect.drag) * h;
     equation.own_rhs = (formula.Predict(before.velocity, now.velocity) - equation.target_velocity) * h +
                        (acceleration - equation.predicted * point.own.spring) * Square(h);
   }

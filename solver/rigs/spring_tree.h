@@ -64,7 +64,7 @@ class SpringTree {
 
   std::vector<int> bones_;
   std::vector<Point> points_;
-  Vec3 gravity_;
+  double gravity_scale_;
   std::vector<PointState> before_;
   std::vector<PointState> now_;
   bool pushed_ = false;  // Whether a contact acted in the last step.

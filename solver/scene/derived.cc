@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "solver/geometry/key_track.h"
+#include "solver/math/noise.h"
 
 namespace tumble {
 namespace {
@@ -84,6 +85,12 @@ double LastEventTime(const Scene& scene) {
       include(std::min(start + (weaken.speed ? reach / *weaken.speed : 0), EndTime(settings)));
   }
   return last;
+}
+
+Field WithSettings(Field field, const Settings& settings) {
+  if (field.vortex && !field.vortex->axis) field.vortex->axis = AsVector(Up(settings));
+  if (field.turbulence) field.turbulence->seed ^= static_cast<int>(Mixed(static_cast<std::uint64_t>(settings.seed)));
+  return field;
 }
 
 std::vector<Target> TargetsInOrder(const Scene& scene) {

@@ -46,6 +46,9 @@ double ActivationTime(const Settings& settings, const Body& body);
 // the start or end of a force, a field, a joint, glue or a weakening.
 double LastEventTime(const Scene& scene);
 
+// A field with what it takes from the settings filled in: the axis of a vortex, and the seed of a turbulence.
+Field WithSettings(Field field, const Settings& settings);
+
 // The scene's targets in order of start, each of which has its start filled in.
 std::vector<Target> TargetsInOrder(const Scene& scene);
 

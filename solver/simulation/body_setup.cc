@@ -7,6 +7,7 @@
 
 #include "solver/dynamics/body/locks.h"
 #include "solver/geometry/solid.h"
+#include "solver/scene/archive.h"
 #include "solver/simulation/joint_rules.h"
 #include "solver/simulation/setup.h"
 
@@ -26,7 +27,7 @@ bool HasDampingOrLimits(const BodyOrSettings& owner) {
 
 bool NeedsMotionProperties(const Body& body) {
   return body.kind == Kind::kActive && (HasDampingOrLimits(body) || body.gravity_scale != 1 || body.release_time ||
-                                        body.center_of_mass || body.inertia);
+                                        !body.keys.empty() || body.center_of_mass || body.inertia);
 }
 
 // Takes a body, a part or the ground.
@@ -66,8 +67,8 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
 
 // Whether anything other than gravity, contacts and joints affects the motion. If not, no body gets MotionProperties.
 bool HasMotionProperties(const Scene& scene) {
-  return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() ||
-         HasDampingOrLimits(scene.settings) || NeedsLongRows(scene) ||
+  return !scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() || !scene.targets.empty() ||
+         !scene.settings.gravity_keys.empty() || HasDampingOrLimits(scene.settings) || NeedsLongRows(scene) ||
          std::ranges::any_of(scene.bodies, NeedsMotionProperties);
 }
 
@@ -84,6 +85,15 @@ void SetFreezing(const Settings& settings, const Body& body, Traits& traits, Mas
   if (gravity == 0 || traits.freeze_frames != Freeze().frames) return;
   const double frames = std::ceil(tuning::kBalanceTime * std::sqrt(Width(traits.collider) / gravity) * settings.fps);
   traits.freeze_frames = static_cast<int>(std::clamp<double>(frames, traits.freeze_frames, kMostFrames));
+}
+
+double MaxBounce(const Traits& traits, std::span<const Surface> surfaces) {
+  double bounce = traits.material.bounce.value;
+  if (traits.collider.compound == nullptr) return bounce;
+  for (const ChildShape& child : traits.collider.compound->children) {
+    if (child.surface != kNone) bounce = std::max(bounce, surfaces[child.surface].material.bounce.value);
+  }
+  return bounce;
 }
 
 void AddBody(const Settings& settings, const Body& body, const Solid& solid, const Pose& pose, Bodies& bodies) {
@@ -139,7 +149,8 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
        .max_spin = LowerLimit(settings.max_spin, body.max_spin),
        .may_fall_slowly = body.gravity_scale != 1 || linear_damping > 0 || settings.max_speed || body.max_speed,
        .gravity_only = body.kind == Kind::kPassive ||
-                       (has_world_gravity && !HasDampingOrLimits(settings) && !HasDampingOrLimits(body))});
+                       (has_world_gravity && !HasDampingOrLimits(settings) && !HasDampingOrLimits(body)),
+       .gravity_scale = body.gravity_scale});
   bodies.allowed_axes.push_back(allowed_axes);
   bodies.collider_poses.push_back(solid.collider_pose.value_or(ColliderPose()));
   const Mat3 linear = TransposeTimes(axes, Linear(placement));
@@ -151,14 +162,14 @@ void AddMotionProperties(const Settings& settings, const Body& body, const Solid
   bodies.unconstrained.emplace_back();
 }
 
-// How many bodies have a joint that may lock them to another. A free cluster takes at least two of them.
+// How many bodies have a joint that may lock them to something else.
 int CountWeldedBodies(const Scene& scene, std::span<const BondSite> bonds) {
   std::unordered_set<std::string_view> welded;
   for (const BondSite& bond : bonds) {
-    if (bond.b != kNone) welded.insert({scene.bodies[bond.a].id, scene.bodies[bond.b].id});
+    welded.insert({scene.bodies[bond.a].id, scene.bodies[bond.b == kNone ? bond.a : bond.b].id});
   }
   for (const Joint& joint : scene.joints) {
-    if (joint.b && RulesOf(joint, 0).layout.IsWeld()) welded.insert({joint.a, *joint.b});
+    if (RulesOf(joint, 0).layout.IsWeld()) welded.insert({joint.a, joint.b ? *joint.b : joint.a});
   }
   return static_cast<int>(welded.size());
 }
@@ -178,6 +189,7 @@ void AddGround(const Settings& settings, Bodies& bodies) {
   const Traits traits = {
       .role = Role::kFixed,
       .collider = {ColliderType::kPlane, {}},
+      .max_bounce = ground.bounce.value_or(0),
       .material = {{ground.friction.value_or(Coefficient::kUseOther)},
                    {ground.bounce.value_or(Coefficient::kUseOther)},
                    ground.rolling_friction,
@@ -187,14 +199,9 @@ void AddGround(const Settings& settings, Bodies& bodies) {
   Append(traits, {}, {Up(settings) * ground.height, z_to_up}, bodies);
   bodies.activity.back().travel_limit = 0;
   if (!bodies.has_properties()) return;
+  bodies.unconstrained.emplace_back();
   bodies.allowed_axes.emplace_back();
   bodies.surfaces.emplace_back();
-}
-
-// Applies the body's locks and speed limits to a velocity.
-Velocity ConstrainVelocity(const Bodies& bodies, int body, const Velocity& velocity) {
-  return bodies.has_properties() ? bodies.properties[body].Limited(Allowed(bodies.allowed_axes[body], velocity))
-                                 : velocity;
 }
 
 // A body that starts above its thresholds cannot count as at rest before substep 1.
@@ -217,14 +224,17 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   if (!body.keys.empty() || body.release_time) {
     track.emplace(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
   }
-  // The mass and the collider have the scale that the body has when it starts to be simulated.
-  const Matrix placement = track ? track->At(activation_time) : body.matrix;
+  // The mass and the collider have the scale that the body has when it starts to be simulated. If that is the same at
+  // all times, they come from the first frame, so that their rounding does not depend on when that is.
+  const Matrix placement = track ? track->At(track->Deforms() ? activation_time : settings.from_time) : body.matrix;
   const Solid solid = MakeSolid(body, placement, library);
   const Pose pose = PoseOf(solid.fitting, placement);
-  setup.initial.push_back({placement, pose});
+  const Matrix released = track ? track->At(activation_time) : placement;
+  setup.initial.push_back({released, track ? PoseOf(solid.fitting, released) : pose});
   if (solid.low_inertia) setup.issues.low_inertia.push_back(index);
   if (solid.far_centre) setup.issues.far_centre.push_back(index);
   AddBody(settings, body, solid, track ? PoseOf(solid.fitting, track->At(settings.from_time)) : pose, bodies);
+  bodies.traits[index].max_bounce = MaxBounce(bodies.traits[index], library.store().surfaces);
   if (has_properties) AddMotionProperties(settings, body, solid, placement, pose, bodies);
 
   // A passive body whose surface moves counts as keyed, even if it stays in place.
@@ -232,7 +242,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   if (!track && surface_moves && body.kind == Kind::kPassive) track.emplace(std::vector<Key>{{0, body.matrix}});
 
   const Velocity velocity = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
-  if (!track) return SetInitialVelocity(settings, index, ConstrainVelocity(bodies, index, velocity), bodies);
+  if (!track) return SetInitialVelocity(settings, index, bodies.Constrained(index, velocity), bodies);
   KeyedBody& keyed = setup.script.keyed.emplace_back(KeyedBody{index, *std::move(track), solid.fitting});
   if (!solid.mesh_tracks.empty() || keyed.track.Deforms()) {
     keyed.deformer = std::make_unique<DeformingShape>(solid, keyed.track, activation_time);
@@ -240,15 +250,6 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
     keyed.deformer->BeginSubstep(first_frame, first_frame);
     bodies.surfaces[index].deformer = keyed.deformer.get();
   }
-  if (!body.release_time) return;
-
-  // A released body starts with the velocity of its keys plus its own.
-  TUMBLE_ASSERT(has_properties && body.kind == Kind::kActive);
-  const KeyTrack::Rate rate = keyed.track.RateBefore(activation_time);
-  const Vec3 linear = rate.linear + Cross(rate.angular, pose.position - Origin(placement));
-  keyed.last_pose = pose;
-  keyed.last_velocity = ConstrainVelocity(bodies, index, velocity + Velocity{linear, rate.angular});
-  bodies.properties[index].simulated_from = StepsAt(settings, activation_time);
 }
 
 }  // namespace
@@ -264,12 +265,19 @@ bool NeedsLongRows(const Scene& scene) {
 
 Bodies MakeBodies(const Scene& scene, std::span<const BondSite> bonds, ShapeLibrary& library, Setup& setup) {
   const bool has_properties = HasMotionProperties(scene);
+  const bool has_area_field = std::ranges::any_of(scene.fields, ActsByArea);
   Bodies bodies;
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
   TUMBLE_ASSERT(bodies.properties.size() == (has_properties ? scene.bodies.size() : 0));
   bodies.scene_count = bodies.size();
-  AddCarrierSlots(CountWeldedBodies(scene, bonds) / 2, bodies);
+  AddCarrierSlots(CountWeldedBodies(scene, bonds), bodies);
   AddGround(scene.settings, bodies);
+  if (scene.settings.seed != 0) {
+    for (const Body& body : scene.bodies) bodies.seeds.push_back(Hash(body.id, scene.settings.seed));
+    bodies.seeds.resize(bodies.size());
+  }
+  for (int body = 0; body < bodies.scene_count && has_area_field; ++body)
+    bodies.silhouettes.emplace_back(bodies.traits[body].collider, bodies.LocalColliderPose(body).axes);
   if (!scene.joints.empty() || !bonds.empty()) bodies.jointed.resize(bodies.size());
   return bodies;
 }

@@ -24,13 +24,15 @@ void Simulation::Impl::Transfer(Archive& archive) {
   world_->Transfer(archive);
   rigs_.Transfer(archive);
   inspector_->Transfer(archive);
+  sampler_.Transfer(archive);
+  archive(later_impacts_);
 }
 
 Result<std::string> Simulation::Impl::Save() {
   if (!failure_.ok()) return failure_;
   TUMBLE_ASSERT(world_->context.steps % settings_.substeps == 0);
   Writer write;
-  write(SolverRevision(), FrameIndex(), HistoryAt(FrameIndex()));
+  write(SolverRevision(), sample_, HistoryAt(sample_));
   Transfer(write);
   write(Hash(write.bytes()));
   return std::move(write.bytes());
@@ -61,7 +63,10 @@ Status Simulation::Impl::Restore(std::string_view checkpoint) {
   for (const int body : active_) {
     if (world_->bodies.IsSimulated(body)) UpdateActiveMatrix(body);
   }
-  FinishFrame();
+  PlaceKeyed(static_cast<double>(world_->context.steps), matrices_);
+  sample_ = sample;
+  shown_steps_ = SampleSteps(settings_, sample);
+  FinishSample();
   return {};
 }
 

@@ -125,15 +125,22 @@ std::vector<std::string> FindReplacedGlue(const Scene& scene, std::span<const Bo
 }  // namespace
 
 void AddBonds(const Scene& scene, std::span<const BondSite> sites, const Bodies& bodies, Joints& joints) {
-  std::vector<double> largest(scene.glue.size());
-  for (const BondSite& site : sites) largest[site.glue] = std::max(largest[site.glue], site.section.area);
+  UnionFind structures(bodies.size());
+  for (const BondSite& site : sites) {
+    if (site.b != kNone && bodies.IsActive(site.a) && bodies.IsActive(site.b)) structures.Unite(site.a, site.b);
+  }
+  std::vector<double> areas(bodies.size());
+  const auto largest = [&](int a, int b) -> double& {
+    return areas[structures.Root(bodies.IsActive(a) || b == kNone ? a : b)];
+  };
+  for (const BondSite& site : sites) largest(site.a, site.b) = std::max(largest(site.a, site.b), site.section.area);
   const JointLayout layout = RulesOf(Joint(), 0).layout;
   joints.traits.reserve(joints.traits.size() + sites.size());
   for (const auto& [a, b_or_none, glue, centre, axes, section] : sites) {
     const int b = b_or_none == kNone ? bodies.ground() : b_or_none;
     const Strengths strengths = StrengthsOf(scene.glue[glue]);
     const Bond& bond = joints.bonds.emplace_back(Bond{section, strengths, strengths.tension / tuning::kBondStrain,
-                                                      scene.glue[glue].bend, section.area / largest[glue]});
+                                                      scene.glue[glue].bend, section.area / largest(a, b_or_none)});
     const Pose frame = {centre, ToQuat(axes)};
     const std::array ends = {ToBodyFrame(bodies, a, frame), ToBodyFrame(bodies, b, frame)};
     joints.traits.push_back({a,

@@ -16,11 +16,15 @@ Obstacles MakeObstacles(const Scene& scene, const Bodies& bodies, std::span<cons
   std::vector<Obstacle> obstacles;
   for (int index = 0; index < std::ssize(scene.bodies); ++index) {
     const Body& body = scene.bodies[index];
-    if (body.kind != Kind::kPassive && !body.release_time) continue;
+    if (body.kind != Kind::kPassive && !body.release_time && body.animated.empty()) continue;
     Obstacle& obstacle =
         obstacles.emplace_back(Obstacle{bodies.traits[index].collider, bodies.WorldColliderPose(index)});
     obstacle.pose.centre += bodies.state[index].displacement.position;
-    if (body.release_time) obstacle.until = *body.release_time - kTimeTolerance;
+    if (body.kind == Kind::kActive) obstacle.until = ActivationTime(scene.settings, body) - kTimeTolerance;
+    for (const auto& [start, duration] : body.animated) {
+      obstacle.free_times.push_back({obstacle.until, start - kTimeTolerance});
+      obstacle.until = duration ? start + *duration - kTimeTolerance : kInfiniteDistance;
+    }
     if (body.keys.empty()) continue;
     const KeyedBody& keys = FindKeyed(keyed, index);
     obstacle.track = &keys.track;

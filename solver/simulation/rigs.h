@@ -12,19 +12,24 @@
 
 namespace tumble {
 
-// Owns and steps all of a scene's rigs. They read only what is scripted (keys, fields and releases), and never affect
-// the bodies, so they run on a clock of their own. Bones are numbered as in OutputIds().
+// Owns and steps all of a scene's rigs. They read only what is scripted (keys, fields and releases) and where the
+// carriers of fields are. They never affect the bodies, so they run on a clock of their own. Bones are numbered as in
+// OutputIds().
 class Rigs {
  public:
   Rigs(const Scene& scene, Obstacles obstacles);
 
-  Fault AdvanceTo(int frame_index, ThreadPool& pool, const std::stop_token& stop);
+  // Call at the first frame, and after each frame of the bodies.
+  void FollowCarriers(int frame_index, const Bodies& bodies);
+
+  // Here and below, `seconds` count from the first frame. They must lie within the bodies' last frame.
+  Fault AdvanceTo(double seconds, ThreadPool& pool, const std::stop_token& stop);
 
   // Writes the bones' entries in `matrices`, which has one for each output id.
-  void Place(int frame_index, std::span<Matrix> matrices);
+  void Place(double seconds, std::span<Matrix> matrices);
 
   // Writes the bones' entries in `velocities`, which has one for each output id.
-  void ComputeVelocities(int frame_index, std::span<BodyVelocity> velocities);
+  void ComputeVelocities(double seconds, std::span<BodyVelocity> velocities);
 
   // Calls visit(bone, since) for each bone that is not rigid. It has been under the settle thresholds from the time
   // `since`, in seconds after the first frame.
@@ -39,7 +44,7 @@ class Rigs {
 
   template <class Archive>
   void Transfer(Archive& archive) {
-    archive(steps_);
+    archive(steps_, frame_index_, poses_[0], poses_[1]);
     for (SpringRig& rig : rigs_) rig.Transfer(archive);
   }
 
@@ -47,8 +52,16 @@ class Rigs {
   // How far through the last step a time is, which is given in seconds from the first frame.
   double FractionAt(double seconds) const;
 
+  Pose CarrierPoseAt(int body, double seconds) const;
+  FieldLoad LoadDuring(double begin, double end) const;
+
   Settings settings_;
   std::vector<Field> fields_;
+  std::vector<int> carriers_;  // Of each field, or kNone.
+  int frame_index_ = 0;        // Of the bodies' last frame.
+  // At its start and its end. Every body is kept, so that a checkpoint suits a scene in which another carries a field.
+  std::array<std::vector<Pose>, 2> poses_;
+  std::span<const PlacementFrame> placements_;
   Obstacles obstacles_;
   std::int64_t steps_ = 0;
   std::vector<SpringRig> rigs_;

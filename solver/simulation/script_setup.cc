@@ -1,5 +1,6 @@
-// Converts a scene's forces, impulses and fields to the solver's script.
+// Converts a scene's forces, impulses, fields and targets to the solver's script.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "solver/simulation/setup.h"
@@ -14,27 +15,45 @@ class Scheduler {
  public:
   Scheduler(const Scene& scene, Script& script) : scene_(scene), settings_(scene.settings), script_(script) {}
 
-  // `source` is a Force or a Field, and `body` is kNone for every active body.
-  std::string AddInfluence(int body, const auto& source) {
-    const double start = source.start.value_or(settings_.from_time);
-    const double duration = source.duration.value_or(std::numeric_limits<double>::infinity());
+  // `timing` is a Force or a Field, and `body` is kNone for every active body.
+  std::string AddInfluence(int body, const auto& timing, decltype(Influence::source) source) {
+    const double start = timing.start.value_or(settings_.from_time);
+    const double duration = timing.duration.value_or(std::numeric_limits<double>::infinity());
     const double begin = StepsAt(settings_, start);
     const double end = begin + StepsIn(settings_, duration);
     if (end == begin) return "its duration is 0";
     if (end <= StepsAt(settings_, ActivationTimeOf(body))) return "it ends " + BeforeActivationText(body);
     TUMBLE_ASSERT(begin < end && end > 0);
-    script_.influences.push_back({body, std::max(begin, 0.0), end, source});
+    script_.influences.push_back({body, std::max(begin, 0.0), end, std::move(source)});
     return start > EndTime(settings_) ? "it starts " + AfterLastFrameText(settings_) : "";
   }
 
   std::string AddImpulse(int body, const Impulse& impulse) {
     const double time = impulse.time.value_or(settings_.from_time);
     if (time < ActivationTimeOf(body) - kTimeTolerance) return "it happens " + BeforeActivationText(body);
+    if (IsAnimatedAt(scene_.bodies[body], time)) return "body " + Quote(impulse.body) + " follows its keys then";
     script_.impulses.push_back({body, StepsAt(settings_, std::max(time, ActivationTimeOf(body))), impulse});
     return time > EndTime(settings_) ? "it happens " + AfterLastFrameText(settings_) : "";
   }
 
+  std::string AddField(const Field& field, int carrier) {
+    std::vector<bool> felt_by;
+    for (const Body& body : field.layers.empty() ? std::span<const Body>() : scene_.bodies)
+      felt_by.push_back(body.layers.empty() ||
+                        std::ranges::find_first_of(body.layers, field.layers) != body.layers.end());
+    const bool is_felt = felt_by.empty() || std::ranges::count(felt_by, true) > 0 || !scene_.rigs.empty();
+    const std::string reason =
+        AddInfluence(kNone, field, FieldSource(WithSettings(field, settings_), carrier, std::move(felt_by)));
+    return is_felt ? reason : "no body is on any of its layers";
+  }
+
  private:
+  static bool IsAnimatedAt(const Body& body, double time) {
+    return std::ranges::any_of(body.animated, [&](const Period& period) {
+      return time >= period.start && (!period.duration || time < period.start + *period.duration - kTimeTolerance);
+    });
+  }
+
   double ActivationTimeOf(int body) const {
     return body == kNone ? settings_.from_time : ActivationTime(settings_, scene_.bodies[body]);
   }
@@ -51,6 +70,20 @@ class Scheduler {
   Script& script_;
 };
 
+TimedTarget ToTimedTarget(const Settings& settings, const Target& target, int body, const PlacementFrame& placement) {
+  const double end = StepsAt(settings, target.time);
+  TimedTarget timed = {.body = body,
+                       .begin = std::ceil(std::max(StepsAt(settings, target.start.value_or(0)), 0.0)),
+                       .end = end,
+                       .position = ToVec3(target.position),
+                       .point = placement.linear * ToVec3(target.point) + placement.origin,
+                       .max_acceleration = target.max_acceleration};
+  timed.end = std::max(end, timed.begin + kTimeTolerance);  // One that is shorter than a substep still gets one.
+  if (target.rotation)
+    timed.orientation = UnitQuat(*target.rotation) * Conjugate(RigidPartOf(placement.linear, {}).orientation);
+  return timed;
+}
+
 }  // namespace
 
 std::string AfterLastFrameText(const Settings& settings) {
@@ -58,7 +91,7 @@ std::string AfterLastFrameText(const Settings& settings) {
          " s; give times in seconds, not frames";
 }
 
-void ScheduleEvents(const Scene& scene, const IndexById& index_of, Setup& setup) {
+void ScheduleEvents(const Scene& scene, const IndexById& index_of, const Bodies& bodies, Setup& setup) {
   const auto add_each = [&](const char* list, const auto& events, const auto& add) {
     for (std::size_t i = 0; i < events.size(); ++i) {
       const std::string reason = add(events[i]);
@@ -69,15 +102,26 @@ void ScheduleEvents(const Scene& scene, const IndexById& index_of, Setup& setup)
   };
   Scheduler scheduler(scene, setup.script);
   add_each("forces", scene.forces, [&](const Force& force) {
-    return scheduler.AddInfluence(force.body ? index_of.at(*force.body) : kNone, force);
+    return scheduler.AddInfluence(force.body ? index_of.at(*force.body) : kNone, force, force);
   });
   add_each("impulses", scene.impulses,
            [&](const Impulse& impulse) { return scheduler.AddImpulse(index_of.at(impulse.body), impulse); });
   const bool charged = std::ranges::any_of(scene.bodies, [](const Body& body) { return body.charge != 0; });
   add_each("fields", scene.fields, [&](const Field& field) {
     const bool needs_charge = field.electric || field.magnetic;
-    return needs_charge && !charged ? "no body has a charge" : scheduler.AddInfluence(kNone, field);
+    return needs_charge && !charged ? "no body has a charge"
+                                    : scheduler.AddField(field, field.body ? index_of.at(*field.body) : kNone);
   });
+  for (std::size_t i = 0; i < scene.targets.size(); ++i) {
+    if (scene.targets[i].time <= EndTime(scene.settings) + kTimeTolerance) continue;
+    setup.issues.unused_events.push_back("targets[" + std::to_string(i) + "] is not reached because its time is " +
+                                         AfterLastFrameText(scene.settings));
+  }
+  for (const Target& target : TargetsInOrder(scene)) {
+    const int body = index_of.at(target.body);
+    setup.script.targets.push_back(ToTimedTarget(scene.settings, target, body, bodies.placements[body]));
+  }
+  setup.script.gravity_keys = scene.settings.gravity_keys;
 }
 
 }  // namespace tumble

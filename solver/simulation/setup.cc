@@ -31,19 +31,7 @@ double ActiveMedian(const Bodies& bodies, const Measure& measure) {
   return *median;
 }
 
-// See MinBounceSpeed(). Loads other than gravity may give any value.
-double MinClosingSpeed(const Bodies& bodies, std::span<const Surface> surfaces) {
-  double rebound = bodies.has_properties() ? 0 : Bodies::kMaxDistance;
-  double bounce = tuning::kMinBounce;
-  for (const Traits& traits : bodies.traits) {
-    rebound = std::min(rebound, traits.min_rebound);
-    bounce = std::max(bounce, traits.material.bounce.value);
-  }
-  for (const Surface& surface : surfaces) bounce = std::max(bounce, surface.material.bounce.value);
-  return 0.49 * rebound / bounce;  // Half, and a little less for rounding.
-}
-
-StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies, const ShapeStore& shapes) {
+StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
   const Settings& settings = scene.settings;
   const double step = 1 / settings.fps / settings.substeps;
   const double steps_per_tick = std::round(1 / tuning::kTickRate / step);
@@ -53,11 +41,12 @@ StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies, const Shap
   };
   return {.gravity = GravityOf(settings),
           .step = step,
+          .from_time = settings.from_time,
           .substeps = settings.substeps,
           .tick_steps = static_cast<int>(std::clamp<double>(steps_per_tick, 1, settings.substeps)),
           .settle_speed = threshold(settle.speed, kDefaultRestSpeed),
           .settle_spin = threshold(settle.spin, kDefaultRestSpin),
-          .min_closing_speed = MinClosingSpeed(bodies, shapes.surfaces),
+
           .typical_width = ActiveMedian(bodies, [&](int body) { return Width(bodies.traits[body].collider); }),
           .long_rows = NeedsLongRows(scene),
           .max_contacts = MaxContacts(bodies)};
@@ -92,31 +81,6 @@ BroadPhase MakeBroadPhase(const Scene& scene, const Bodies& bodies, const ShapeS
   return pairs;
 }
 
-// Makes every body with keys or a release time kinematic. Returns the releases that later make the active ones dynamic
-// again, in order of time.
-std::vector<Release> HoldKeyedBodies(std::span<const KeyedBody> all, Bodies& bodies) {
-  TUMBLE_ASSERT(std::ranges::is_sorted(all, {}, &KeyedBody::body));
-  // A keyed body's margin must suit the bodies that it pushes, whether it is itself as thin as a sheet or a huge ship.
-  const double median_size = ActiveMedian(bodies, [&](int body) { return bodies.traits[body].size; });
-  std::vector<Release> releases;
-  for (const KeyedBody& keyed : all) {
-    Traits& traits = bodies.traits[keyed.body];
-    Mass& mass = bodies.mass[keyed.body];
-    if (bodies.IsActive(keyed.body)) {
-      releases.push_back({keyed.body, bodies.properties[keyed.body].simulated_from, traits, mass});
-    }
-    traits.role = Role::kKeyed;
-    traits.locked = false;
-    traits.flat = kAllAxes;
-    traits.size = median_size;
-    traits.thickness = traits.min_rebound = kInfiniteDistance;
-    if (keyed.deformer) traits.collider = keyed.deformer->collider();
-    mass = {.max_extent = keyed.deformer ? MaxExtent(traits.collider) : mass.max_extent};
-  }
-  std::ranges::stable_sort(releases, {}, &Release::at);
-  return releases;
-}
-
 // For each body that has a weld, a surface with its own material and layers. Empty if there are no welds.
 std::vector<int> MemberSurfaces(const Scene& scene, const Joints& joints, ShapeLibrary& library) {
   std::vector<int> surfaces;
@@ -141,16 +105,17 @@ Setup SetUp(const Scene& scene, const std::stop_token& stop) {
   Bodies bodies = MakeBodies(scene, bonds, library, setup);
   LimitCrushing(scene, bonds, bodies);
   IndexById index_of;
-  if (!scene.forces.empty() || !scene.impulses.empty() || !scene.joints.empty()) {
+  if (!scene.forces.empty() || !scene.impulses.empty() || !scene.fields.empty() || !scene.targets.empty() ||
+      !scene.joints.empty()) {
     for (const Body& body : scene.bodies) index_of.emplace(body.id, index_of.size());
   }
-  ScheduleEvents(scene, index_of, setup);
+  ScheduleEvents(scene, index_of, bodies, setup);
   Joints joints = MakeJoints(scene, index_of, bonds, bodies, setup.issues);
   std::vector<int> member_surfaces = MemberSurfaces(scene, joints, library);
 
   const Vec3 median = MedianPosition(bodies);
-  const StepSettings settings = ToStepSettings(scene, bodies, library.store());
-  bodies.releases = HoldKeyedBodies(setup.script.keyed, bodies);
+  const StepSettings settings = ToStepSettings(scene, bodies);
+  HoldKeyedBodies(scene, setup.script.keyed, bodies);
   BroadPhase pairs = MakeBroadPhase(scene, bodies, library.store(), median);
   setup.world = std::make_unique<World>(settings, std::move(bodies), std::move(pairs), std::move(library.store()),
                                         std::move(joints), std::move(member_surfaces));

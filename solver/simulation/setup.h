@@ -21,7 +21,7 @@ struct InitialPlacement {
 struct SetupIssues {
   std::vector<int> low_inertia;            // Bodies that rotate too easily for their contacts to be stable.
   std::vector<int> far_centre;             // Bodies whose centre of mass is far outside their shape.
-  std::vector<std::string> unused_events;  // A warning for each force, impulse or field that has no effect.
+  std::vector<std::string> unused_events;  // A warning for each force, impulse, field or target that has no effect.
   std::vector<std::string> joints;         // A warning for each likely mistake in a joint.
   std::vector<std::string> idle_glue;      // A warning for each glue that bonds nothing.
   std::vector<std::string> replaced_glue;  // The first pattern of each glue whose strengths a later one replaces.
@@ -45,11 +45,14 @@ Setup SetUp(const Scene& scene, const std::stop_token& stop = {});
 // its release.
 Bodies MakeBodies(const Scene& scene, std::span<const BondSite> bonds, ShapeLibrary& library, Setup& setup);
 
-// Adds the scene's forces, impulses and fields to the script, with their times converted to substeps.
-void ScheduleEvents(const Scene& scene, const IndexById& index_of, Setup& setup);
+// Adds the scene's forces, impulses, fields and targets to the script, with their times converted to substeps.
+void ScheduleEvents(const Scene& scene, const IndexById& index_of, const Bodies& bodies, Setup& setup);
 
 Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const BondSite> bonds, const Bodies& bodies,
                   SetupIssues& issues);
+
+// Makes the bodies in `all` keyed, and schedules the releases and the returns of those that were active.
+void HoldKeyedBodies(const Scene& scene, std::span<const KeyedBody> all, Bodies& bodies);
 
 // The steps of MakeJoints() for the glue, and for the timeline.
 void AddBonds(const Scene& scene, std::span<const BondSite> sites, const Bodies& bodies, Joints& joints);

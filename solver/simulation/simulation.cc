@@ -26,15 +26,16 @@ Result<Simulation> Simulation::Create(const Scene& scene, const std::stop_token&
   const DefaultFloatEnvironment environment;
   Result<std::unique_ptr<Impl>> impl = Impl::Create(scene, stop);
   if (!impl.ok()) return impl.status();
+  if (Status status = (*impl)->ShowSample(0, stop); !status.ok()) return status;
   return Simulation(*std::move(impl));
 }
 
 Result<Simulation> Simulation::Restore(const Scene& scene, std::string_view checkpoint, const std::stop_token& stop) {
   const DefaultFloatEnvironment environment;
-  Result<Simulation> simulation = Create(scene, stop);
-  if (!simulation.ok()) return simulation;
-  if (Status status = simulation->impl_->Restore(checkpoint); !status.ok()) return status;
-  return simulation;
+  Result<std::unique_ptr<Impl>> impl = Impl::Create(scene, stop);
+  if (!impl.ok()) return impl.status();
+  if (Status status = (*impl)->Restore(checkpoint); !status.ok()) return status;
+  return Simulation(*std::move(impl));
 }
 
 void Simulation::SetThreads(int threads) {
@@ -48,7 +49,7 @@ void Simulation::SetThreadStart(std::function<void()> start) {
 
 Status Simulation::StepFrame(const std::stop_token& stop) {
   const DefaultFloatEnvironment environment;
-  return impl_->StepFrame(stop);
+  return impl_->ShowSample(impl_->sample() + 1, stop);
 }
 
 std::span<const Matrix> Simulation::Matrices() const { return impl_->matrices(); }
@@ -70,7 +71,7 @@ bool Simulation::Done() const {
 
 std::span<const ImpactEvent> Simulation::Impacts() const { return impl_->impacts(); }
 const std::vector<std::string>& Simulation::Ids() const { return impl_->ids(); }
-int Simulation::FrameIndex() const { return impl_->FrameIndex(); }
+int Simulation::FrameIndex() const { return impl_->sample(); }
 std::int64_t Simulation::Steps() const { return impl_->world().context.steps; }
 Rest Simulation::CheckRest() const { return impl_->CheckRest(); }
 std::span<const Break> Simulation::Breaks() const { return impl_->breaks(); }

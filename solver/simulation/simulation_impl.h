@@ -7,6 +7,8 @@
 #include <memory>
 
 #include "solver/inspection/inspector.h"
+#include "solver/scene/sample_clock.h"
+#include "solver/simulation/frame_sampler.h"
 #include "solver/simulation/rigs.h"
 #include "solver/simulation/setup.h"
 #include "tumble/simulation.h"
@@ -16,17 +18,19 @@ namespace tumble {
 // For each sample at which EncodeHistory() has something new, a hash of all that it has up to there.
 std::map<int, std::uint64_t> HashHistory(const Scene& scene);
 
-// Owns the world and everything that steps or inspects it, and converts the solver's state to the user's matrices.
+// Owns the world and everything that steps or inspects it, and converts the solver's state to the user's matrices. The
+// world is solved a whole frame at a time, so it is up to a frame ahead of the sample that is shown.
 class Simulation::Impl {
  public:
   Impl(const Scene& scene, Setup setup);
 
+  // Call one of the next two before anything else.
   static Result<std::unique_ptr<Impl>> Create(const Scene& scene, const std::stop_token& stop);
   Status Restore(std::string_view checkpoint);
-  Status StepFrame(const std::stop_token& stop);
+  Status ShowSample(int sample, const std::stop_token& stop);
   Result<std::string> Save();
 
-  int FrameIndex() const { return static_cast<int>(world_->context.steps / settings_.substeps); }
+  int sample() const { return sample_; }
   Rest CheckRest() const;
   bool Done() const;
   std::vector<BodyVelocity> Velocities();
@@ -34,21 +38,24 @@ class Simulation::Impl {
 
   World& world() const { return *world_; }
   const std::vector<std::string>& ids() const { return ids_; }
-  std::span<const Matrix> matrices() const { return matrices_; }
+  std::span<const Matrix> matrices() const { return IsInsideFrame() ? inside_matrices_ : matrices_; }
   std::span<const Break> breaks() const { return breaks_; }
   std::span<const ImpactEvent> impacts() const { return impacts_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  // The number of the first frame at or after a time, which is given in substeps since the first frame.
-  int FirstFrameFrom(double steps) const {
-    return settings_.first_frame + static_cast<int>(std::ceil(steps / settings_.substeps));
-  }
+  int SolvedFrames() const { return static_cast<int>(world_->context.steps / settings_.substeps); }
+  bool IsInsideFrame() const { return shown_steps_ < static_cast<double>(world_->context.steps); }
+  double SecondsAt(double steps) const { return steps / settings_.substeps / settings_.fps; }
 
-  double TimeAt(double steps) const { return settings_.from_time + steps / settings_.substeps / settings_.fps; }
+  // The number of the first frame of the output, up to the current one, that shows a time in substeps or a later one.
+  int FrameShowing(double steps) const { return FirstFrameFrom(settings_, std::min(steps, shown_steps_)); }
 
-  // Updates the matrices of keyed bodies and bones, and the list of breaks, to the current frame.
-  void FinishFrame();
+  Fault SolveFrame(const std::stop_token& stop);
+  void UpdateMatrices();  // To the last frame that was solved.
+  void PlaceKeyed(double steps, std::span<Matrix> matrices) const;
+  void FinishSample();  // Updates the matrices and the list of breaks to the current sample.
+  void NumberFrames(Report& report) const;
   std::uint64_t HistoryAt(int sample) const { return std::prev(history_.upper_bound(sample))->second; }
   Fault FindDivergence();
   Fault InSceneTerms(Fault fault) const;  // Names a member in place of its carrier.
@@ -73,15 +80,21 @@ class Simulation::Impl {
   std::vector<std::string> ids_;          // OutputIds().
   std::vector<int> active_;               // The bodies of Kind::kActive, including those not yet released.
   std::vector<InitialPlacement> initial_;
-  std::vector<Matrix> matrices_;
+  bool has_new_frame_ = false;  // Whether `matrices_` are a frame behind the world.
+  int sample_ = 0;
+  double shown_steps_ = 0;               // Its time, in substeps since the first frame.
+  std::vector<Matrix> matrices_;         // At the end of the last frame that was solved.
+  std::vector<Matrix> inside_matrices_;  // At the sample, if that is earlier.
   std::vector<std::string> warnings_;
   std::unique_ptr<World> world_;
   Stepper stepper_;
   Rigs rigs_;
+  FrameSampler sampler_{settings_, *world_, active_};
   std::unique_ptr<Inspector> inspector_;  // Created once the first contacts are known.
   std::vector<Break> breaks_;
   std::vector<ImpactEvent> impacts_;
-  Status failure_;  // Once set, every later StepFrame() and Save() returns it.
+  std::vector<ImpactRecord> later_impacts_;  // Those after the current sample.
+  Status failure_;                           // Once set, every later StepFrame() and Save() returns it.
 };
 
 }  // namespace tumble

@@ -12,6 +12,7 @@
 #include "solver/geometry/collider.h"
 #include "solver/geometry/material.h"
 #include "solver/geometry/placement.h"
+#include "solver/geometry/silhouette.h"
 #include "solver/math/quat.h"
 
 namespace tumble {
@@ -56,6 +57,7 @@ struct Traits {
   // These two are infinite for a fixed or keyed body, so that a pair takes the lesser.
   double thickness = kInfiniteDistance;    // Its real thickness, which for a sheet is less than `size`. In metres.
   double min_rebound = kInfiniteDistance;  // The slowest rebound that could be seen under the world's gravity, in m/s.
+  double max_bounce = 0;                   // Of any of its surfaces.
   double crushing_force = kInfiniteDistance;  // The most that a point of contact can bear, in newtons.
   int min_multiplier = 1;                     // See tuning::kSuddenLoad.
   Material material;
@@ -92,17 +94,23 @@ struct JointedState {
   double contact_strain;  // The largest of its contacts' since the last tick. See Islands::Island::strain.
 };
 
+// Whether a body is in balance, for one meaning of "slow".
+struct SwayState {
+  int frames_since_turn = kNone;  // Those of steady motion do not count. kNone if it has been fast since.
+  int sway_frames = 0;            // The most between two turns, or 0 if it is not swaying.
+  double balance_speed = 0;       // Of its fastest point when it was last in balance, in m/s. 0 once it has been fast.
+};
+
 // What the RestTracker keeps for each body, as of the end of the last frame in which the body was awake.
 struct RestState {
   Displacement displacement{};
-  double travel = 0;              // BodyState::travel.
-  Velocity velocity{};            // The mean over that frame.
-  Velocity velocity_at_turn{};    // `velocity` when its acceleration last turned round.
-  int frames_since_turn = kNone;  // Those of steady motion do not count. kNone if it has been fast since.
-  int sway_frames = 0;            // The most between two turns, or 0 if it is not swaying.
-  double frames_to_stop = 0;      // At its present deceleration, or 0 if it is not slowing down.
-  double balance_speed = 0;       // Of its fastest point when it was last in balance, in m/s. 0 once it has been fast.
-  double point_speed = 0;         // This and the next are as in Report::Mover.
+  double travel = 0;            // BodyState::travel.
+  Velocity velocity{};          // The mean over that frame.
+  Velocity velocity_at_turn{};  // `velocity` when its acceleration last turned round.
+  double frames_to_stop = 0;    // At its present deceleration, or 0 if it is not slowing down.
+  SwayState freezing;           // This is kept apart from the next, which depends on the sizes of all other bodies.
+  SwayState settling;
+  double point_speed = 0;  // This and the next are as in Report::Mover.
   double rest_speed = 0;
 };
 
@@ -121,7 +129,18 @@ struct MovingSurface {
 // The moment at which a keyed body becomes active, with the traits and the mass that it has from then on.
 struct Release {
   int body;
-  double at;  // Substeps since the first frame.
+  double at;     // Substeps since the first frame.
+  double until;  // The `at` of its next Return, or infinity.
+  Traits traits;
+  Mass mass;
+  Pose pose;
+  Velocity velocity;
+};
+
+// The substep at whose start an active body becomes keyed again.
+struct Return {
+  int body;
+  double at;
   Traits traits;
   Mass mass;
 };
@@ -148,9 +167,12 @@ struct Bodies {
   int scene_count = 0;                  // How many bodies the scene has.
   std::vector<Mass> anchored_mass;      // The mass that an anchored body has when it is active. See Clusters.
   std::vector<Release> releases;        // In order of time.
+  std::vector<Return> returns;          // In order of time.
+  std::vector<std::uint64_t> seeds;     // From each body's id and Settings::seed. Empty if that is 0.
   std::vector<std::uint8_t> partition;  // The partition that owns each body. See Partitioner.
 
-  std::vector<JointedState> jointed;  // Empty in a scene without joints.
+  std::vector<Silhouette> silhouettes;  // Empty unless a field acts by area.
+  std::vector<JointedState> jointed;    // Empty in a scene without joints.
 
   // These are empty unless the scene has forces, damping, locks, releases or the like.
   std::vector<MotionProperties> properties;
@@ -161,8 +183,15 @@ struct Bodies {
   std::vector<VelocityJump> velocity_jumps;
   std::vector<UnconstrainedMotion> unconstrained;  // Valid for awake bodies, if `loads_applied`.
 
-  // Whether the current substep uses `unconstrained`. If not, every body feels just the world's gravity.
+  // Whether the current substep uses `unconstrained`. If not, every body feels just the world's gravity. This only
+  // saves time: what a body does must depend on IsLoaded() alone.
   bool loads_applied = false;
+  std::int64_t loads_substep = 0;  // The current substep, if so.
+
+  Vec3 gravity_change{};  // What keys add to the world's gravity in the current substep, in m/s².
+
+  // Whether the body is awake, and feels more than the world's gravity in the current substep.
+  bool IsLoaded(int body) const { return loads_applied && unconstrained[body].loaded_in == loads_substep; }
 
   bool has_properties() const { return !properties.empty(); }
   int size() const { return static_cast<int>(motion.size()); }
@@ -194,6 +223,12 @@ struct Bodies {
     return std::max(StepOf(IsAwake(a) ? a : b, settings), StepOf(IsAwake(b) ? b : a, settings));
   }
 
+  // The radius of a sphere about a body's centre of mass that holds its collider.
+  double BoundingRadius(int body) const {
+    const Collider& collider = traits[body].collider;
+    return mass[body].max_extent + (collider.type == ColliderType::kSphere ? collider.half.x : 0);
+  }
+
   // Includes the displacement that the body has had since its BodyState was updated.
   Pose CurrentPose(int body) const {
     const Displacement& now = motion[body].displacement;
@@ -208,7 +243,7 @@ struct Bodies {
   // What gravity or the unconstrained motion adds to an awake body's velocity in one divided substep.
   Velocity FreeChange(int body, const StepSettings& settings, int multiplier) const {
     if (loads_applied) return unconstrained[body].delta_v * (1.0 / multiplier);
-    return {settings.gravity * (settings.step / multiplier), {}};
+    return {settings.gravity * settings.step * (1.0 / multiplier), {}};
   }
 
   // The momentum, and the angular momentum about the centre of mass, of a simulated body at this velocity.
@@ -239,14 +274,20 @@ struct Bodies {
     return has_properties() ? properties[body].gravity : settings.gravity;
   }
 
+  // The same with keyed gravity, for the current substep.
+  Vec3 KeyedGravityOn(int body) const {
+    return properties[body].gravity +
+           Scale(gravity_change * properties[body].gravity_scale, allowed_axes[body].position);
+  }
+
   // In m/s²: the mean over the current substep, for an awake body that touches nothing.
   Vec3 Acceleration(int body, const StepSettings& settings) const {
-    return loads_applied ? unconstrained[body].delta_v.linear / settings.step : settings.gravity;
+    return IsLoaded(body) ? unconstrained[body].delta_v.linear / settings.step : settings.gravity;
   }
 
   // In m/s²: an upper bound on the unconstrained acceleration of any point of the body's surface.
   double SurfaceAcceleration(int body, const StepSettings& settings) const {
-    if (!loads_applied) return Length(settings.gravity);
+    if (!IsLoaded(body)) return Length(settings.gravity);
     const Velocity& delta_v = unconstrained[body].delta_v;
     return (Length(delta_v.linear) + Length(delta_v.angular) * mass[body].max_extent) / settings.step;
   }
@@ -260,6 +301,11 @@ struct Bodies {
   // A displacement or a linear velocity, with the body's locked axes zeroed.
   Vec3 AllowedPart(int body, Vec3 change) const {
     return traits[body].locked ? Scale(change, allowed_axes[body].position) : change;
+  }
+
+  // Applies the body's locks and speed limits to a velocity.
+  Velocity Constrained(int body, const Velocity& velocity) const {
+    return has_properties() ? properties[body].Limited(Allowed(allowed_axes[body], velocity)) : velocity;
   }
 
   // Changes the velocity and leaves the warm start as it is.
@@ -327,6 +373,7 @@ inline void Activate(const Release& release, Bodies& bodies, BroadPhase& pairs) 
   TUMBLE_ASSERT(bodies.traits[release.body].role == Role::kKeyed && release.traits.role == Role::kActive);
   bodies.traits[release.body] = release.traits;
   bodies.mass[release.body] = release.mass;
+  bodies.properties[release.body].simulated_from = release.at;
   pairs.Activate(release.body);
 }
 

@@ -83,7 +83,7 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
 // A body that nothing touches moves at its mean velocity instead of its final one, which makes its parabola exact.
 // That fades out as contacts take its weight, like Unopposed().
 HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
-  TUMBLE_ASSERT(!input.bodies->loads_applied);
+  TUMBLE_ASSERT(!input.bodies->IsLoaded(indices[0]));
   Bodies& bodies = *input.bodies;
   const auto displacement_at = RecordsOf<Displacement>(indices, [&](int i) { return &bodies.motion[i].displacement; });
   const auto velocity = GatherFrom<VelocityOf>([&](int lane) { return &bodies.motion[indices[lane]].velocity; });

@@ -96,6 +96,15 @@ void ClampBody(double step, Bodies& bodies, const BroadPhase& pairs, const Joint
 
 }  // namespace
 
+bool MeetsPassive(const Bodies& bodies, const BroadPhase& pairs, int body, Vec3 start, Vec3 path) {
+  const double radius = Thickness(bodies.traits[body].collider) / 4;
+  std::vector<int> candidates;
+  pairs.FindPassive(body, Min(start, start + path) - Replicate(radius), Max(start, start + path) + Replicate(radius),
+                    candidates);
+  return std::ranges::any_of(
+      candidates, [&](int passive) { return SweepBody(bodies, pairs, body, passive, start, path, radius) < 1; });
+}
+
 void ClampMotion(double step, Bodies& bodies, const BroadPhase& pairs, const Joints& joints,
                  std::span<const int> moved) {
   for (const int body : moved) {

@@ -14,4 +14,7 @@ namespace tumble {
 void ClampMotion(double step, Bodies& bodies, const BroadPhase& pairs, const Joints& joints,
                  std::span<const int> moved);
 
+// Whether the body's centre would meet a passive body or the ground on a straight path from `start`.
+bool MeetsPassive(const Bodies& bodies, const BroadPhase& pairs, int body, Vec3 start, Vec3 path);
+
 }  // namespace tumble

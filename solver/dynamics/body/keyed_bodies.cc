@@ -6,6 +6,30 @@
 
 namespace tumble {
 
+void KeyedBodies::ReturnToKeys(const Return& event, double time, ContactUpdater& updater, AwakeSet& awake_set) {
+  const int body = event.body;
+  TUMBLE_ASSERT(bodies_.IsActive(body));
+  updater.Remove(body);
+  bodies_.traits[body] = event.traits;
+  bodies_.mass[body] = event.mass;
+  pairs_.SetRole(body, Role::kKeyed);
+  bodies_.activity[body] = {};
+  awake_set.Reset(body);
+  for (const int joint : joints_.of_body[body]) joints_.MarkChanged(joint);
+
+  const KeyedBody& keyed = FindKeyed(keyed_, body);
+  const Pose pose = PoseOf(keyed.fitting, keyed.track.At(time));
+  BodyState& state = bodies_.state[body];
+  bodies_.motion[body].velocity = bodies_.free_velocity[body] = Velocity{};
+  bodies_.motion[body].displacement.position = pose.position;
+  state.displacement = bodies_.motion[body].displacement;
+  state.orientation = pose.orientation;
+  state.settled_since = context_.EarliestRest();
+  bodies_.UpdateSurfaceSpeed(body);
+  journal_.ForgetProbes([&](int other) { return other == body; });  // The jump passes through nothing.
+  updater.RequestAfterShift(body, {});
+}
+
 bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts) {
   const auto now = static_cast<double>(context_.steps);
   const std::span<const Release> due = context_.Due(bodies_.releases);
@@ -16,13 +40,12 @@ bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, Impac
     awake_set.Reset(body);
     for (const int joint : joints_.of_body[body]) joints_.MarkChanged(joint);
 
-    const KeyedBody& keyed = FindKeyed(keyed_, body);
     const BodyState& state = bodies_.state[body];
-    bodies_.motion[body].velocity = bodies_.free_velocity[body] = keyed.last_velocity;
+    bodies_.motion[body].velocity = bodies_.free_velocity[body] = release.velocity;
     bodies_.UpdateSurfaceSpeed(body);
     impacts.FollowPath(body,
-                       {keyed.last_pose.position - state.displacement.position,
-                        ToRotationVector(keyed.last_pose.orientation * Conjugate(state.orientation))},
+                       {release.pose.position - state.displacement.position,
+                        ToRotationVector(release.pose.orientation * Conjugate(state.orientation))},
                        (release.at - now) * context_.settings.step);
     awake_set.KeepAwake(body);
     StartTrackingRest(bodies_, body);

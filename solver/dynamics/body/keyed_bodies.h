@@ -21,9 +21,6 @@ struct KeyedBody {
   int body;
   KeyTrack track;
   Fitting fitting;
-  // For a body with a Release: its pose and its velocity at that moment.
-  Pose last_pose{};
-  Velocity last_velocity{};
   std::unique_ptr<DeformingShape> deformer;  // Null unless its shape changes.
 };
 
@@ -36,7 +33,7 @@ inline const KeyedBody& FindKeyed(std::span<const KeyedBody> all, int body) {
 
 // Moves the keyed (kinematic) bodies. In each substep, each gets the velocity that reaches its next pose, so that
 // contacts and joints see it move. Owns the key tracks. Writes these bodies' motion and state, their joints' twist and
-// the journal, and at a release the body's traits, mass and broad-phase role.
+// the journal, and at a release or a return the body's traits, mass and broad-phase role.
 class KeyedBodies {
  public:
   KeyedBodies(const StepContext& context, Bodies& bodies, BroadPhase& pairs, Joints& joints, Journal& journal,
@@ -51,6 +48,9 @@ class KeyedBodies {
   }
 
   std::span<const KeyedBody> all() const { return keyed_; }
+
+  // Makes an active body that is in no cluster keyed again, and moves it to where its keys have it at `time`.
+  void ReturnToKeys(const Return& event, double time, ContactUpdater& updater, AwakeSet& awake_set);
 
   // Activates the bodies whose release falls in the current substep. Returns whether there are any.
   bool ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts);

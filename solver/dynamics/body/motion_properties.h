@@ -2,10 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 #include "solver/dynamics/body/motion.h"
 #include "solver/dynamics/tuning.h"
-#include "solver/math/mat3.h"
+#include "solver/geometry/placement.h"
 
 namespace tumble {
 
@@ -33,9 +34,12 @@ struct MotionProperties {
   double max_spin;         // rad/s, or infinity.
   bool may_fall_slowly;    // Whether its gravity scale, damping or speed limit may make it fall slowly.
   bool gravity_only;       // Whether it feels exactly the world's gravity, with no damping and no limits.
+  double gravity_scale;
   double simulated_from;   // When it is released or first woken, in substeps since the first frame.
   double keyed_speed = 0;  // The limits give way to keyed bodies that push it, which are this fast. In m/s.
   double keyed_spin = 0;   // rad/s.
+
+  Velocity steering{};  // The acceleration that a target gives it in the current substep. See Steering.
 
   double SpeedLimit() const { return std::max(max_speed, keyed_speed); }
   double SpinLimit() const { return std::max(max_spin, keyed_spin); }
@@ -48,6 +52,12 @@ struct MotionProperties {
 struct PlacementFrame {
   Mat3 linear;
   Vec3 origin;
+
+  // The placement's origin and rotation in world space, for a pose of the body.
+  Pose RigidPartAt(const Pose& body) const {
+    const Mat3 axes = ToMatrix(body.orientation);
+    return RigidPartOf(axes * linear, body.position + axes * origin);
+  }
 };
 
 // The velocity change that impulses and impacts have given a body in the current substep.
@@ -58,9 +68,10 @@ struct VelocityJump {
 
 // How a body would move in the current substep if it touched nothing.
 struct UnconstrainedMotion {
-  Velocity delta_v;       // Its velocity at the end minus its velocity at the start.
-  Velocity mean_delta_v;  // Its mean velocity minus its velocity at the start.
-  Displacement start;     // Where it starts, after depenetration. Not set for a body that feels only gravity.
+  Velocity delta_v;             // Its velocity at the end minus its velocity at the start.
+  Velocity mean_delta_v;        // Its mean velocity minus its velocity at the start.
+  Displacement start;           // Where it starts, after depenetration. Not set for a body that feels only gravity.
+  std::int64_t loaded_in = -1;  // The current substep, unless the body feels only the world's gravity.
 };
 
 // Fades `velocity` out along the world axes on which contacts bear a part of `load`, which is a change of velocity too.

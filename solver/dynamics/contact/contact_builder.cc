@@ -304,7 +304,7 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
     for (int i = 0; i < kMaxContactPoints; ++i) request.points[i] = manifold.points[std::min(i, manifold.count - 1)];
   }
   contact.points = static_cast<std::int16_t>(manifold.count);
-  contact.round = {static_cast<std::int16_t>(features.round[0]), static_cast<std::int16_t>(features.round[1])};
+  contact.round = features.round;
   contact.rotations = {bodies_.motion[request.a].displacement.rotation,
                        bodies_.motion[request.b].displacement.rotation};
   if (++queue.count == kBatch) FlushRows(row_class, queue);
@@ -374,7 +374,7 @@ int ContactBuilder::NearMissBody(const Pair& pair, const Manifold& manifold) con
   return {.a = pair.a,
           .b = pair.b,
           .multiplier = std::max(bodies_.activity[pair.a].multiplier, bodies_.activity[pair.b].multiplier),
-          .frozen = static_cast<std::int16_t>(bodies_.IsAwake(pair.a) || bodies_.IsAwake(pair.b) ? 0 : 1),
+          .frozen = static_cast<std::uint8_t>(bodies_.IsAwake(pair.a) || bodies_.IsAwake(pair.b) ? 0 : 1),
           .size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b])};
 }
 

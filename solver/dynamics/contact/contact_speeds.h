@@ -15,7 +15,7 @@ namespace tumble {
 inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies, const Contact& contact, Vec3 normal) {
   Vec3 gravity = settings.gravity;
   double rebound = std::min(bodies.traits[contact.a].min_rebound, bodies.traits[contact.b].min_rebound);
-  if (bodies.loads_applied && (bodies.IsAwake(contact.a) || bodies.IsAwake(contact.b))) {
+  if (bodies.IsLoaded(contact.a) || bodies.IsLoaded(contact.b)) {
     const auto load_on = [&](int body) { return bodies.IsAwake(body) ? bodies.Acceleration(body, settings) : Vec3{}; };
     gravity =
         std::ranges::max({load_on(contact.a), load_on(contact.b)}, {}, [](Vec3 load) { return LengthSquared(load); });
@@ -24,6 +24,14 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
   const double from_weight = 2 * std::abs(Dot(gravity, normal)) * settings.StepAt(contact.multiplier);
   return std::max(
       {rebound / std::max(contact.bounce, tuning::kMinBounce), from_weight, tuning::kMinImpactSpeed * contact.size});
+}
+
+// A lower bound on half of that for any contact of a pair, without reading one. Loads may give it any value.
+inline double MinClosingSpeed(const Bodies& bodies, const Pair& pair) {
+  const Traits& a = bodies.traits[pair.a];
+  const Traits& b = bodies.traits[pair.b];
+  if (bodies.IsLoaded(pair.a) || bodies.IsLoaded(pair.b)) return 0;
+  return 0.49 * std::min(a.min_rebound, b.min_rebound) / std::max({a.max_bounce, b.max_bounce, tuning::kMinBounce});
 }
 
 // Whether keys have pressed deep into a body that cannot get away. Impacts would then bat it to and fro, ever faster,

@@ -4,27 +4,37 @@
 
 namespace tumble {
 
-ContactGroup::ContactGroup(int width, FieldRange fields, int per_batch, int dummy_body)
+ContactGroup::ContactGroup(int width, FieldRange fields, bool shared, int dummy_body)
     : width_(width),
       fields_(fields),
-      per_batch_(per_batch),
-      batch_shift_(std::countr_zero(static_cast<unsigned>(per_batch))),
+      shared_(shared),
+      per_batch_(shared ? 1 : width),
+      batch_shift_(std::countr_zero(static_cast<unsigned>(per_batch_))),
       dummy_body_(dummy_body) {
-  TUMBLE_ASSERT(per_batch == 1 << batch_shift_ && per_batch <= width && kPageLanes % width == 0);
+  TUMBLE_ASSERT(per_batch_ == 1 << batch_shift_ && kPageLanes % width == 0);
 }
 
-int ContactGroup::Append(int contact, int a, int b) {
+int ContactGroup::Append(int contact, const ContactKey& key, int a, int b) {
   const int slot = static_cast<int>(contacts_.size());
   contacts_.push_back(contact);
+  if (shared_) order_.emplace(std::ranges::lower_bound(order_, std::pair(key, slot)), key, slot);
   if (bodies_.size() < 2 * lanes()) AddBatch();
   bodies_[BodyOffset(slot)] = a;
   bodies_[BodyOffset(slot) + width_] = b;
   return slot;
 }
 
-int ContactGroup::Remove(int slot) {
+int ContactGroup::Remove(int slot, std::span<const Contact> all) {
   const int last = static_cast<int>(contacts_.size()) - 1;
   TUMBLE_ASSERT(slot >= 0 && slot <= last);
+  if (shared_) {
+    const auto place_of = [&](int of) {
+      return std::ranges::lower_bound(order_, std::pair(all[contacts_[of]].key(), of));
+    };
+    const auto removed = place_of(slot);
+    place_of(last)->second = slot;
+    order_.erase(removed);
+  }
   double* to = Field(slot);
   double* from = Field(last);
   for (int i = fields_.begin * width_; i < fields_.end * width_; i += width_) {
@@ -40,7 +50,7 @@ int ContactGroup::Remove(int slot) {
 
   // An island passes through many multipliers, and must not keep its memory in each. One spare page avoids churn.
   if (contacts_.empty() && pages_.size() > 1) {
-    *this = {width_, fields_, per_batch_, dummy_body_};
+    *this = {width_, fields_, shared_, dummy_body_};
   } else if (pages_.size() > lanes() / kPageLanes + 2) {
     pages_.pop_back();
     bodies_.resize(2 * kPageLanes * pages_.size());
@@ -99,7 +109,21 @@ int ContactStore::Add(Contact contact, ContactRow& row) {
 void ContactStore::Remove(int index) {
   RemoveFromGroup(index);
   FreeColour(std::exchange(contacts_[index], Contact()));
-  free_.push_back(index);
+  retired_.push_back(index);
+}
+
+void ContactStore::Recycle(int partitions) {
+  if (retired_.empty()) return;
+  const auto has_ended = [this](int index) { return contacts_[index].points == 0; };
+  for (int partition = 0; partition < partitions; ++partition) std::erase_if(impact_candidates[partition], has_ended);
+  std::erase_if(depenetrating, has_ended);
+  free_.insert(free_.end(), retired_.begin(), retired_.end());
+  retired_.clear();
+}
+
+void ContactStore::SortByKey(std::vector<int>& indices) const {
+  std::ranges::sort(indices, {}, [this](int index) { return contacts_[index].key(); });
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
 }
 
 void ContactStore::Recolour(int index) {
@@ -185,6 +209,7 @@ void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
   RemoveFromGroup(index);
   changed.colour = contacts_[index].colour;
   changed.next = contacts_[index].next;
+  changed.ordinal = contacts_[index].ordinal;
   contacts_[index] = changed;
   AddToGroup(index, row);
 }
@@ -217,8 +242,8 @@ ContactGroup& ContactStore::GroupOf(const Contact& contact) {
   std::vector<Colour>& colours = partitions_[contact.partition][MultiplierIndex(contact)];
   while (std::ssize(colours) <= contact.colour) {
     const auto empty = [&](int points) {
-      const int per_batch = IsShared(static_cast<int>(colours.size())) ? 1 : width_;
-      return ContactGroup(width_, FieldRange::For(points, long_rows_), per_batch, ~bodies_.ground());
+      const bool shared = IsShared(static_cast<int>(colours.size()));
+      return ContactGroup(width_, FieldRange::For(points, long_rows_), shared, ~bodies_.ground());
     };
     colours.push_back({empty(kClassPoints[0]), empty(kClassPoints[1]), empty(kClassPoints[2])});
   }
@@ -229,27 +254,16 @@ void ContactStore::AddToGroup(int index, ContactRow& row) {
   Contact& contact = contacts_[index];
   TUMBLE_ASSERT(contact.points >= 1 && contact.points <= kMaxContactPoints);
   TUMBLE_ASSERT(contact.multiplier >= 1 && contact.multiplier <= kMaxMultiplier);
-  contact.partition = static_cast<std::int16_t>(PartitionOf(contact));
+  contact.partition = static_cast<std::uint8_t>(PartitionOf(contact));
   const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
-  contact.slot = GroupOf(contact).Append(index, tagged(contact.a), tagged(contact.b));
+  contact.slot = GroupOf(contact).Append(index, contact.key(), tagged(contact.a), tagged(contact.b));
   Write(index, row);
 }
 
 void ContactStore::RemoveFromGroup(int index) {
   const Contact& contact = contacts_[index];
   TUMBLE_ASSERT(contact.slot != kNone);
-  contacts_[GroupOf(contact).Remove(contact.slot)].slot = contact.slot;
-}
-
-// The order in which to restore the contacts. Only in a shared colour does the order of slots affect the results.
-std::vector<int> ContactStore::SlotOrder() const {
-  std::vector<int> order;
-  for (int index = 0; index < capacity(); ++index) {
-    if (contacts_[index].points > 0) order.push_back(index);
-  }
-  std::ranges::stable_sort(
-      order, {}, [&](int index) { return IsShared(contacts_[index].colour) ? contacts_[index].slot : kNone; });
-  return order;
+  contacts_[GroupOf(contact).Remove(contact.slot, contacts_)].slot = contact.slot;
 }
 
 }  // namespace tumble

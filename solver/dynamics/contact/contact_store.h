@@ -11,29 +11,41 @@
 
 namespace tumble {
 
+// Orders contacts wherever their order matters. Unlike their indices, it depends on no other bodies than their own.
+struct ContactKey {
+  int a;
+  int b;
+  int ordinal;
+
+  auto operator<=>(const ContactKey&) const = default;
+};
+
 // The part of a contact that the contact pass does not need. The rest is in its ContactRow.
 struct alignas(64) Contact {
   int a = kNone;
   int b = kNone;
   int slot = kNone;  // Its position in its ContactGroup.
-  int next = kNone;  // The next contact of the same pair.
+  int next = kNone;  // The next contact of the same pair, which is older.
+  int ordinal = 0;   // Higher than that of `next`.
   std::int16_t colour = 0;
   std::int16_t points = 0;      // 0 once the contact has ended.
   std::int16_t multiplier = 1;  // The substep multiplier that its impulses are scaled for.
-  std::int16_t frozen = 0;
-  std::int16_t partition = 0;
-  std::int8_t depenetrating = 0;  // Whether Depenetrate() is to remove its penetration offsets.
-  std::int8_t crumbled = 0;       // Whether they stand for material that is gone, and so last until the bodies part.
-  std::array<std::int16_t, 2> round{};  // Whether a and b are round here, so that the point does not rotate with them.
-  double size = 0;                      // PairSize(), in metres.
-  double bounce = 0;                    // The combined coefficient of restitution.
-  std::array<Vec3, 2> rotations{};      // Displacement::rotation of a and b when the row was built.
+  std::uint8_t frozen = 0;
+  std::uint8_t partition = 0;
+  std::int8_t depenetrating = 0;    // Whether Depenetrate() is to remove its penetration offsets.
+  std::int8_t crumbled = 0;         // Whether they stand for material that is gone, and so last until the bodies part.
+  std::array<bool, 2> round{};      // Whether a and b are round here, so that the point does not rotate with them.
+  double size = 0;                  // PairSize(), in metres.
+  double bounce = 0;                // The combined coefficient of restitution.
+  std::array<Vec3, 2> rotations{};  // Displacement::rotation of a and b when the row was built.
   // For each point, the overlap that is added to its gap so that the contact pass does not see it. In metres.
   // A negative one is a preload; see Balance.
   std::array<double, kMaxContactPoints> penetration_offsets{};
 
-  bool Rolls() const { return round[0] != 0 || round[1] != 0; }
+  bool Rolls() const { return round[0] || round[1]; }
+  ContactKey key() const { return {a, b, ordinal}; }
 };
+static_assert(sizeof(Contact) == 128);  // A checkpoint must hold no padding.
 
 // The rows of one partition, substep multiplier, colour and class. They are packed in SIMD batches, each a
 // ContactRowOf<Lanes> with one contact in each lane.
@@ -47,12 +59,15 @@ class ContactGroup {
     const int* contacts;
   };
 
-  ContactGroup(int width, FieldRange fields, int per_batch, int dummy_body);
+  // In a `shared` colour, each contact is a batch of its own, and the batches are in order of ContactKey.
+  ContactGroup(int width, FieldRange fields, bool shared, int dummy_body);
 
   std::span<const int> contacts() const { return contacts_; }
-  bool HasOneContactPerBatch() const { return per_batch_ == 1; }
+  bool HasOneContactPerBatch() const { return shared_; }
+  int SlotAt(int place) const { return shared_ ? order_[place].second : place; }
   int batches() const { return (static_cast<int>(contacts_.size()) + per_batch_ - 1) >> batch_shift_; }
-  Batch batch(int index) const {
+  Batch batch(int place) const {
+    const int index = SlotAt(place);
     const int* bodies = &bodies_[std::size_t{2} * width_ * index];
     return {Field(index << batch_shift_), bodies, bodies + width_, &contacts_[index << batch_shift_]};
   }
@@ -66,10 +81,10 @@ class ContactGroup {
   }
 
   // Returns the new slot. The caller fills in its row.
-  int Append(int contact, int a, int b);
+  int Append(int contact, const ContactKey& key, int a, int b);
 
   // Moves the last contact into `slot`, and returns that contact's index.
-  int Remove(int slot);
+  int Remove(int slot, std::span<const Contact> all);
 
   RowView row(int slot) const { return {Field(slot), width_, fields_}; }
 
@@ -97,12 +112,14 @@ class ContactGroup {
 
   int width_;
   FieldRange fields_;
+  bool shared_;
   int per_batch_;    // Contacts in a batch: `width_`, or 1 in a shared colour.
   int batch_shift_;  // log2(per_batch_).
   int dummy_body_;   // The body that empty lanes read.
   mutable std::vector<std::vector<CacheLine>> pages_;
   std::vector<int> bodies_;
   std::vector<int> contacts_;
+  std::vector<std::pair<ContactKey, int>> order_;  // The slots of a shared colour, sorted.
 };
 
 // Owns every contact, in a persistent graph colouring as in Box3D. No two contacts of one colour share an active body,
@@ -120,7 +137,7 @@ class ContactStore {
 
   ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool long_rows);
 
-  int size() const { return static_cast<int>(contacts_.size() - free_.size()); }
+  int size() const { return static_cast<int>(contacts_.size() - free_.size() - retired_.size()); }
   int capacity() const { return static_cast<int>(contacts_.size()); }
   Contact& operator[](int index) { return contacts_[index]; }
   const Contact& operator[](int index) const { return contacts_[index]; }
@@ -169,6 +186,13 @@ class ContactStore {
   int Add(Contact contact, ContactRow& row);
   void Remove(int index);
 
+  // Frees the indices of the contacts that have been removed, and takes them out of the two lists below. Until then
+  // none is used again, so that a listed index cannot come to stand for another contact. Call between substeps.
+  void Recycle(int partitions);
+
+  // Sorts indices of contacts by ContactKey, and removes duplicates.
+  void SortByKey(std::vector<int>& indices) const;
+
   // Valid until a contact is added, removed or moved.
   RowView RowOf(int index) const {
     const Contact& contact = contacts_[index];
@@ -196,9 +220,9 @@ class ContactStore {
   void ForEachInGroup(const ContactGroup& group, const Visit& visit) const {
     constexpr int kAhead = 6;
     const std::span<const int> indices = group.contacts();
-    for (int slot = -kAhead; slot < std::ssize(indices); ++slot) {
-      if (slot + kAhead < std::ssize(indices)) Prefetch(contacts_[indices[slot + kAhead]]);
-      if (slot >= 0) visit(indices[slot], group.row(slot));
+    for (int place = -kAhead; place < std::ssize(indices); ++place) {
+      if (place + kAhead < std::ssize(indices)) Prefetch(contacts_[indices[group.SlotAt(place + kAhead)]]);
+      if (place >= 0) visit(indices[group.SlotAt(place)], group.row(group.SlotAt(place)));
     }
   }
 
@@ -254,15 +278,16 @@ class ContactStore {
   // Rows are stored one by one, so that a checkpoint suits every vector width and number of threads.
   template <class Archive>
   void Transfer(Archive& archive) {
-    std::vector<int> order = Archive::kReading ? std::vector<int>() : SlotOrder();
+    TUMBLE_ASSERT(retired_.empty());
     std::vector<Contact> contacts = contacts_;
     for (Contact& contact : contacts) contact.slot = contact.partition = 0;
-    archive(contacts, free_, used_colours_, order);
+    archive(contacts, free_, used_colours_);
     if constexpr (Archive::kReading) {
       contacts_ = std::move(contacts);
       partitions_.clear();
     }
-    for (const int index : order) {
+    for (int index = 0; index < capacity(); ++index) {
+      if (contacts_[index].points == 0) continue;
       ContactRow row = Archive::kReading ? ContactRow{} : Read(index);
       archive(row);
       if constexpr (Archive::kReading) AddToGroup(index, row);
@@ -284,7 +309,6 @@ class ContactStore {
   ContactGroup& GroupOf(const Contact& contact);
   void AddToGroup(int index, ContactRow& row);
   void RemoveFromGroup(int index);
-  std::vector<int> SlotOrder() const;
 
   const Bodies& bodies_;
   const BroadPhase& pairs_;
@@ -293,6 +317,7 @@ class ContactStore {
   std::int64_t changes_ = 0;
   std::vector<Contact> contacts_;
   std::vector<int> free_;                    // Unused indices in `contacts_`.
+  std::vector<int> retired_;                 // Those that wait for Recycle().
   std::vector<std::uint64_t> used_colours_;  // For each active body, one bit for each colour that it has.
   std::vector<ColoursByMultiplier> partitions_;
 };

@@ -1,6 +1,7 @@
 #include "solver/dynamics/contact/contact_updater.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "solver/dynamics/contact/margins.h"
@@ -63,6 +64,7 @@ void ContactUpdater::RequestAwakeIfDue(int rate, double seconds, bool check_cree
     RequestIfDue(bodies, seconds, check_creep);
     if (!bodies_.loads_applied) return;
     for (const int body : bodies) {
+      if (!bodies_.IsLoaded(body)) continue;
       const BodyState& state = bodies_.state[body];
       const double ahead = (state.surface_speed + bodies_.SurfaceAcceleration(body, context_.settings) * step) * step;
       if (state.travel + ahead > bodies_.activity[body].travel_limit) Request(body);
@@ -90,16 +92,19 @@ void ContactUpdater::RequestStruckIfDue(std::span<const int> bodies) {
 // The contacts that showed the need were built for a longer step, so their bodies are updated again.
 void ContactUpdater::RaiseMultipliers(int min_rate) {
   std::ranges::sort(too_fast_, std::greater());
+  const auto waits = [&](const std::pair<int, int>& entry) {
+    return RateOf(bodies_.activity[entry.second].multiplier) < min_rate;
+  };
   for (const auto& [multiplier, body] : too_fast_) {
-    if (!bodies_.IsAwake(body)) continue;
+    if (!bodies_.IsAwake(body) || waits({multiplier, body})) continue;
     Activity& activity = bodies_.activity[body];
     activity.needed_multiplier = std::max(activity.needed_multiplier, multiplier);
-    if (RateOf(activity.multiplier) < min_rate) continue;
+
     if (activity.multiplier < multiplier) awake_set_.Raise({body}, multiplier);
     if (activity.travel_limit - activity.travel_at_update > tuning::kMaxMargin * bodies_.traits[body].size)
       Request(body);
   }
-  too_fast_.clear();
+  std::erase_if(too_fast_, std::not_fn(waits));
 }
 
 void ContactUpdater::RequestAfterShift(int body, Vec3 shift) {
@@ -201,6 +206,8 @@ bool ContactUpdater::AssignMargin(int body) {
   const double acceleration = bodies_.SurfaceAcceleration(body, settings);
   const double one_step = (state.surface_speed + 2 * acceleration * step) * step;
   double margin = std::clamp(wanted, tuning::kMinMargin * traits.size, tuning::kMaxMargin * traits.size);
+  // A keyed body may be a sheet or a ship, so its own size says nothing of the margin that suits what it pushes.
+  if (traits.role == Role::kKeyed) margin = 0;
   margin = traits.role == Role::kFixed ? 0 : std::max(margin, one_step);
   if (is_fast) {
     margin += tuning::kSweepTolerance * traits.size;
@@ -366,7 +373,9 @@ Fault ContactUpdater::Commit() {
     pending.updates_every_substep.clear();
     pending.new_contacts = 0;
   }
-  std::ranges::sort(changes_, {}, [](const ContactChange* change) { return std::pair(change->pair, change->order); });
+  std::ranges::sort(changes_, {}, [](const ContactChange* change) {
+    return std::tuple(change->contact.a, change->contact.b, change->order);
+  });
   for (ContactChange* change : changes_) Apply(*change);
   for (int partition = 0; partition < context_.partitions; ++partition) {
     std::vector<ContactChange>& changes = builders_[partition].pending().changes;
@@ -375,7 +384,8 @@ Fault ContactUpdater::Commit() {
   }
   SortUnique(contacts_.depenetrating);
 
-  SortUnique(pairs_to_wake_);
+  std::ranges::sort(pairs_to_wake_, {},
+                    [this](int index) { return std::pair(pairs_.pair(index).a, pairs_.pair(index).b); });
   const auto moves = [this](int body) {
     return bodies_.Moves(body) || (bodies_.IsConveyor(body) && !bodies_.IsActive(body));
   };
@@ -397,7 +407,7 @@ void ContactUpdater::ApplyOverflowWarmStarts() {
     }
     shared.Clear();
   }
-  std::ranges::sort(overflow_, {}, &WarmStartChange::contact);
+  std::ranges::sort(overflow_, {}, [this](const WarmStartChange& change) { return contacts_[change.contact].key(); });
   for (const WarmStartChange& warm_start : overflow_) ApplyWarmStart(warm_start, bodies_);
 }
 
@@ -427,6 +437,7 @@ void ContactUpdater::Apply(ContactChange& change) {
   }
   if (index == kNone) {
     TUMBLE_ASSERT(!joints_.DisablesCollision(pair.a, pair.b));
+    change.contact.ordinal = pair.contact == kNone ? 0 : contacts_[pair.contact].ordinal + 1;
     index = contacts_.Add(change.contact, change.row);
     contacts_[index].next = std::exchange(pair.contact, index);
   } else {

@@ -58,7 +58,7 @@ std::vector<Penetration> FindPenetrations(const Bodies& bodies, const ContactSto
   SortUnique(overlapped);
   std::vector<int> indices;
   for (const int body : overlapped) contacts.ForEachOf(body, [&](int contact, int) { indices.push_back(contact); });
-  SortUnique(indices);
+  contacts.SortByKey(indices);
   std::vector<Penetration> penetrations;
   penetrations.reserve(indices.size());
   for (const int index : indices) penetrations.push_back(PenetrationOf(contacts, index));

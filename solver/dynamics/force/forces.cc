@@ -61,7 +61,8 @@ bool MovesUnopposed(Vec3 velocity, Vec3 acceleration, double drag, double limit)
 }  // namespace
 
 Forces::Forces(const StepContext& context, Bodies& bodies, const Clusters& clusters, Journal& journal,
-               AwakeSet& awake_set, std::vector<Influence> influences, std::vector<TimedImpulse> impulses)
+               AwakeSet& awake_set, std::vector<Influence> influences, std::vector<TimedImpulse> impulses,
+               std::vector<GravityKey> gravity_keys)
     : context_(context),
       bodies_(bodies),
       clusters_(clusters),
@@ -69,6 +70,7 @@ Forces::Forces(const StepContext& context, Bodies& bodies, const Clusters& clust
       awake_set_(awake_set),
       influences_(std::move(influences)),
       impulses_(std::move(impulses)),
+      gravity_keys_(std::move(gravity_keys)),
       all_gravity_only_(std::ranges::all_of(bodies.properties, &MotionProperties::gravity_only)),
       any_limits_(std::ranges::any_of(
           std::span(bodies.properties).first(bodies.has_properties() ? bodies.scene_count : 0),
@@ -77,25 +79,54 @@ Forces::Forces(const StepContext& context, Bodies& bodies, const Clusters& clust
   std::ranges::stable_sort(impulses_, {}, &TimedImpulse::at);
 }
 
-bool Forces::BeginSubstep() {
+bool Forces::BeginSubstep(bool tick) {
   const auto now = static_cast<double>(context_.steps);
   const std::size_t started_before = started_;
-  for (; started_ < influences_.size() && influences_[started_].begin < now + 1; ++started_) {
-    const Influence& influence = influences_[started_];
-    acting_.push_back(&influence);
-    if (influence.begin >= now) WakeTargets(influence);
-  }
+  for (; started_ < influences_.size() && influences_[started_].begin < now + 1; ++started_)
+    acting_.push_back(&influences_[started_]);
   std::erase_if(acting_, [&](const Influence* influence) { return influence->end <= now; });
   if (started_ != started_before) std::ranges::stable_sort(acting_, {}, &Influence::body);
-  for (const Influence* influence : acting_) {
-    if (influence->end <= now + 1) WakeTargets(*influence);
-  }
   global_count_ = std::ranges::count(acting_, kNone, &Influence::body);
-  return !all_gravity_only_ || !acting_.empty() || !context_.Due(impulses_).empty();
+  bodies_.loads_substep = context_.steps;
+  PlaceFields(tick);
+  UpdateGravity(tick);
+  for (const Influence* influence : acting_) {
+    if (influence->begin >= now || influence->end <= now + 1) WakeTargets(*influence);
+  }
+  return !all_gravity_only_ || !acting_.empty() || !context_.Due(impulses_).empty() ||
+         LengthSquared(bodies_.gravity_change) > 0;
+}
+
+// A field that has changed since the last tick wakes what it pushes now, and what it pushed then.
+void Forces::PlaceFields(bool tick) {
+  for (Influence* influence : std::span(acting_).first(global_count_)) {
+    auto* field = std::get_if<FieldSource>(&influence->source);
+    if (field == nullptr) continue;
+    const auto place = [&](double seconds_ago) { return field->Place(context_, bodies_, clusters_, seconds_ago); };
+    place(0);
+    const double age = (static_cast<double>(context_.steps) - influence->begin) * context_.settings.step;
+    if (!tick || age <= 0 || !place(std::min(age, context_.settings.tick()))) continue;
+    WakeTargets(*influence);
+    place(0);
+    WakeTargets(*influence);
+  }
+}
+
+void Forces::UpdateGravity(bool tick) {
+  if (gravity_keys_.empty()) return;
+  const Vec3 gravity = GravityAt(gravity_keys_, context_.MiddleTime());
+  bodies_.gravity_change = gravity - context_.settings.gravity;
+  if (!tick || context_.steps == 0) return;
+  if (LengthSquared(gravity - GravityAt(gravity_keys_, context_.MiddleTime() - context_.settings.tick())) == 0) return;
+  for (int body = 0; body < bodies_.ground(); ++body) {
+    if (bodies_.IsActive(body) && !bodies_.HasNeverWoken(body) && bodies_.properties[body].gravity_scale != 0)
+      awake_set_.Wake(body);
+  }
 }
 
 Load Forces::LoadOn(int body, const Influence& influence, double seconds) const {
-  return std::visit([&](const auto& source) { return LoadOf(source, bodies_, body, seconds); }, influence.source);
+  if (const auto* field = std::get_if<FieldSource>(&influence.source)) return field->LoadOn(bodies_, body, seconds);
+  return LoadOf(std::get<Force>(influence.source), bodies_, body, seconds);
 }
 
 void Forces::WakeTargets(const Influence& influence) {
@@ -103,10 +134,10 @@ void Forces::WakeTargets(const Influence& influence) {
   for (int body = all ? 0 : influence.body; body < (all ? bodies_.scene_count : influence.body + 1); ++body) {
     const int carrier = clusters_.CarrierOf(body);
     if (!bodies_.IsActive(carrier)) continue;
+    if (carrier != body) clusters_.UpdateMember(body);
     const Load load = LoadOn(body, influence, 0);
-    const bool pushes = LengthSquared(load.acceleration.linear) + LengthSquared(load.acceleration.angular) > 0;
     const bool changes_drag = load.drag > 0 && !bodies_.HasNeverWoken(carrier);  // Drag may be why it froze.
-    if (pushes || changes_drag) awake_set_.WakeAt(carrier, influence.begin);
+    if (load.Pushes() || changes_drag) awake_set_.WakeAt(carrier, influence.begin);
   }
 }
 
@@ -119,18 +150,19 @@ void Forces::IntegrateAwake() {
 }
 
 // Keys cannot yield, so a body that kept to its limit would be run through. The push goes on through its whole island.
-void Forces::LiftSpeedLimits(std::span<const int> keyed, const ContactStore& contacts, const Joints& joints) {
+void Forces::LiftSpeedLimits(int min_rate, std::span<const int> keyed, const ContactStore& contacts,
+                             const Joints& joints) {
   if (!any_limits_ || !bodies_.loads_applied) return;
   for (const int pusher : keyed) {
     const double speed = bodies_.state[pusher].surface_speed;
     const double spin = Length(bodies_.motion[pusher].velocity.angular);
     const auto lift = [&](int body) {
-      if (!bodies_.IsAwake(body)) return;
+      if (!bodies_.IsAwake(body) || RateOf(awake_set_.MultiplierOf(body)) < min_rate) return;
       MotionProperties& properties = bodies_.properties[body];
       if (properties.keyed_speed >= speed && properties.keyed_spin >= spin) return;
       properties.keyed_speed = std::max(properties.keyed_speed, speed);
       properties.keyed_spin = std::max(properties.keyed_spin, spin);
-      IntegrateBody(body);
+      if (std::isfinite(std::min(properties.max_speed, properties.max_spin))) IntegrateBody(body);
       lifted_.push_back(body);
     };
     std::size_t next = lifted_.size();
@@ -154,27 +186,30 @@ Velocity Forces::FreeResponseTo(const TimedImpulse& timed) const {
                          ToVec3OrZero(impulse.impulse), ToVec3OrZero(impulse.angular_impulse), impulse.point);
 }
 
-void Forces::CheckImpulses(WeldBreaker& breaker) const {
-  if (clusters_.size() == 0) return;
+void Forces::CheckImpulses(WeldBreaker& breaker, const std::vector<int>* pieces) const {
+  if (clusters_.InUse().empty()) return;
+  const auto is_checked = [&](int body) {
+    return clusters_.IndexOf(body) != kNone &&
+           (pieces == nullptr || std::ranges::binary_search(*pieces, clusters_.CarrierOf(body)));
+  };
   std::vector<WeldBreaker::Push> pushes;
   for (const TimedImpulse& timed : context_.Due(impulses_)) {
-    if (clusters_.IndexOf(timed.body) != kNone)
-      pushes.push_back({timed.body, bodies_.MomentumOf(timed.body, FreeResponseTo(timed))});
+    if (is_checked(timed.body)) pushes.push_back({timed.body, bodies_.MomentumOf(timed.body, FreeResponseTo(timed))});
   }
-  breaker.CheckPushes(std::exchange(pushes, {}), 0);
-  double longest = 0;
+  breaker.CheckPushes(std::exchange(pushes, {}));
+
   for (const Influence* influence : acting_) {
     const double seconds = (influence->end - influence->begin) * context_.settings.step;
     if (influence->begin < static_cast<double>(context_.steps) || seconds > kMaxPulseTime) continue;
-    longest = std::max(longest, seconds);
+
     const bool all = influence->body == kNone;
     for (int body = all ? 0 : influence->body; body < (all ? bodies_.scene_count : influence->body + 1); ++body) {
-      if (clusters_.IndexOf(body) == kNone) continue;
+      if (!is_checked(body)) continue;
       if (clusters_.CarrierOf(body) != body) clusters_.UpdateMember(body);
-      pushes.push_back({body, bodies_.MomentumOf(body, LoadOn(body, *influence, 0).acceleration * seconds)});
+      pushes.push_back({body, bodies_.MomentumOf(body, LoadOn(body, *influence, 0).acceleration * seconds), seconds});
     }
   }
-  breaker.CheckPushes(std::move(pushes), longest);
+  breaker.CheckPushes(std::move(pushes));
 }
 
 std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {
@@ -196,7 +231,7 @@ std::span<const int> Forces::ApplyImpulses(ImpactSolver& impacts) {
 }
 
 void Forces::EndStep(int rate) {
-  if (!acting_.empty()) RecordWork(rate);
+  if (!acting_.empty() || LengthSquared(bodies_.gravity_change) > 0) RecordWork(rate);
   if (rate == 1 || !bodies_.loads_applied) return;
   awake_set_.ForEachPartitionAt(rate, [this](std::span<const int> bodies) {
     for (const int body : bodies) bodies_.unconstrained[body].start = bodies_.motion[body].displacement;
@@ -207,7 +242,8 @@ void Forces::EndStep(int rate) {
 void Forces::RecordWork(int rate) {
   const double step = context_.settings.step;
   const auto record = [&](int body) {
-    const auto& [delta_v, mean_delta_v, start] = bodies_.unconstrained[body];
+    if (!bodies_.IsLoaded(body)) return;
+    const auto& [delta_v, mean_delta_v, start, loaded_in] = bodies_.unconstrained[body];
     const Displacement& now = bodies_.motion[body].displacement;
     const Vec3 without_gravity = delta_v.linear - bodies_.properties[body].gravity * step;
     double work = std::max(0.0, Dot(without_gravity, now.position - start.position)) / bodies_.mass[body].inverse_mass;
@@ -217,7 +253,7 @@ void Forces::RecordWork(int rate) {
     journal_.work[body] += work / step;
   };
   const auto record_all = [&](std::span<const int> bodies) { std::ranges::for_each(bodies, record); };
-  if (global_count_ > 0) return awake_set_.ForEachPartitionAt(rate, record_all);
+  if (global_count_ > 0 || !gravity_keys_.empty()) return awake_set_.ForEachPartitionAt(rate, record_all);
   std::vector<int> pushed;
   pushed.reserve(acting_.size());
   for (const Influence* influence : acting_) pushed.push_back(clusters_.CarrierOf(influence->body));
@@ -228,10 +264,7 @@ void Forces::RecordWork(int rate) {
 }
 
 bool Forces::Pushes(int body) const {
-  const auto pushes = [&](const Influence* influence) {
-    const Velocity acceleration = LoadOn(body, *influence, 0).acceleration;
-    return LengthSquared(acceleration.linear) + LengthSquared(acceleration.angular) > 0;
-  };
+  const auto pushes = [&](const Influence* influence) { return LoadOn(body, *influence, 0).Pushes(); };
   return std::ranges::any_of(std::span(acting_).first(global_count_), pushes) ||
          std::ranges::any_of(std::ranges::equal_range(acting_, body, {}, &Influence::body), pushes);
 }
@@ -242,31 +275,42 @@ Vec6 Forces::AboutCarrier(int member, const Velocity& change) const {
   return own + Vec6({}, Cross(bodies_.Offset(clusters_.CarrierOf(member), member), own.linear()));
 }
 
+UnconstrainedMotion Forces::PlainMotion() const {
+  const Velocity delta_v = {context_.settings.gravity * context_.settings.step, {}};
+  return {delta_v, delta_v * 0.5};
+}
+
 // Each member moves as if it were free, and the carrier gets the momentum that they gain.
 UnconstrainedMotion Forces::MotionOfCarrier(int carrier) {
   const auto on_member = [&](const Influence* influence) { return clusters_.CarrierOf(influence->body) == carrier; };
   const std::span<const int> members = clusters_.MembersOf(carrier);
   const auto first = std::ranges::lower_bound(acting_, members.front(), {}, &Influence::body);
   const auto last = std::ranges::upper_bound(acting_, members.back(), {}, &Influence::body);
-  if (bodies_.properties[carrier].gravity_only && global_count_ == 0 && std::none_of(first, last, on_member)) {
-    const Velocity delta_v = {bodies_.properties[carrier].gravity * context_.settings.step, {}};
-    return {delta_v, delta_v * 0.5};
-  }
+  if (bodies_.properties[carrier].gravity_only && global_count_ == 0 && LengthSquared(bodies_.gravity_change) == 0 &&
+      std::none_of(first, last, on_member))
+    return PlainMotion();
   clusters_.UpdateMembers(carrier);
   Vec6 gained{};
   Vec6 mean{};
+  bool is_loaded = false;
   for (const int member : members) {
     const UnconstrainedMotion motion = MotionOf(member);
     gained += AboutCarrier(member, motion.delta_v);
     mean += AboutCarrier(member, motion.mean_delta_v);
+    is_loaded = is_loaded || motion.loaded_in >= 0;
   }
+  if (!is_loaded) return PlainMotion();
   return {ResponseTo(bodies_, carrier, gained), ResponseTo(bodies_, carrier, mean),
-          bodies_.motion[carrier].displacement};
+          bodies_.motion[carrier].displacement, context_.steps};
 }
 
 [[gnu::flatten]] void Forces::IntegrateBody(int body) {
   TUMBLE_ASSERT(bodies_.IsActive(body));
-  bodies_.unconstrained[body] = clusters_.IsCarrier(body) ? MotionOfCarrier(body) : MotionOf(body);
+  UnconstrainedMotion& motion = bodies_.unconstrained[body];
+  motion = clusters_.IsCarrier(body) ? MotionOfCarrier(body) : MotionOf(body);
+  const Velocity push = bodies_.properties[body].steering * context_.settings.step;
+  if (LengthSquared(push.linear) + LengthSquared(push.angular) == 0) return;
+  motion = {motion.delta_v + push, motion.mean_delta_v + push * 0.5, bodies_.motion[body].displacement, context_.steps};
 }
 
 // If the body is released or first woken during this substep, its motion covers only the time after that.
@@ -282,26 +326,27 @@ UnconstrainedMotion Forces::MotionOf(int body) {
   const double moving_fraction = 1 - delay;
   const auto own = std::ranges::equal_range(acting_, body, {}, &Influence::body);
   const auto global = std::span(acting_).first(global_count_);
-  if (properties.gravity_only && delay == 0 && own.empty() && global.empty()) {
-    const Velocity delta_v = {properties.gravity * step, {}};
-    return {delta_v, delta_v * 0.5};
-  }
+  bool is_loaded = !properties.gravity_only || delay > 0 || LengthSquared(bodies_.gravity_change) > 0;
+  if (!is_loaded && own.empty() && global.empty()) return PlainMotion();
 
   LoadAverage average(velocity - jump.delta_v, moving_fraction * step);
-  average.Add({{properties.gravity, {}}, {}, properties.linear_damping, properties.angular_damping}, 0, 1);
+  average.Add({{bodies_.KeyedGravityOn(body), {}}, {}, properties.linear_damping, properties.angular_damping}, 0, 1);
   Velocity acceleration{};
-  bool may_fall_slowly = properties.may_fall_slowly;
+  bool may_fall_slowly = properties.may_fall_slowly || LengthSquared(bodies_.gravity_change) > 0;
   for (const auto& influences : {global, std::span(own.begin(), own.end())}) {
     for (const Influence* influence : influences) {
       const double begin = std::max(influence->begin - now, delay);
       const double end = std::min(influence->end - now, 1.0);
       if (end <= begin) continue;
       const Load load = LoadOn(body, *influence, (begin + end) / 2 * step);
+      if (!load.Acts()) continue;
+      is_loaded = true;
       average.Add(load, (begin - delay) / moving_fraction, (end - delay) / moving_fraction);
       acceleration += load.acceleration;
       may_fall_slowly = may_fall_slowly || load.drag > 0 || LengthSquared(load.acceleration.linear) > 0;
     }
   }
+  if (!is_loaded) return PlainMotion();
   const Load& mean = average.mean();
   const bool falls_slowly =
       may_fall_slowly && LengthSquared(mean.acceleration.linear) > 0 && bodies_.IsUnconstrained(carrier);
@@ -314,7 +359,7 @@ UnconstrainedMotion Forces::MotionOf(int body) {
       average.ToMotion(jump.delta_v, std::clamp(step - jump.time, 0.0, moving_fraction * step));
   LimitMotion(velocity.linear, properties.SpeedLimit(), motion.delta_v.linear, motion.mean_delta_v.linear);
   LimitMotion(velocity.angular, properties.SpinLimit(), motion.delta_v.angular, motion.mean_delta_v.angular);
-  return {motion.delta_v, motion.mean_delta_v * moving_fraction, bodies_.motion[body].displacement};
+  return {motion.delta_v, motion.mean_delta_v * moving_fraction, bodies_.motion[body].displacement, context_.steps};
 }
 
 }  // namespace tumble

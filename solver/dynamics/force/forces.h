@@ -1,28 +1,14 @@
 #pragma once
 
 #include <span>
-#include <variant>
+
 #include <vector>
 
-#include "solver/dynamics/force/load.h"
+#include "solver/dynamics/force/influence.h"
 #include "solver/dynamics/impact/impact_solver.h"
 #include "solver/dynamics/island/awake_set.h"
 
 namespace tumble {
-
-// A force or a field of the scene. Its times are in substeps since the first frame, and 0 <= begin < end.
-struct Influence {
-  int body;  // kNone for every active body.
-  double begin;
-  double end;
-  std::variant<Force, Field> source;
-};
-
-struct TimedImpulse {
-  int body;
-  double at;  // Substeps since the first frame. Not before the body's release.
-  Impulse impulse;
-};
 
 // Applies the scene's forces, fields and impulses, and the bodies' own gravity, damping and speed limits. For each
 // awake body it averages the loads over the substep, and solves for the UnconstrainedMotion that the Integrator uses.
@@ -32,18 +18,22 @@ struct TimedImpulse {
 class Forces {
  public:
   Forces(const StepContext& context, Bodies& bodies, const Clusters& clusters, Journal& journal, AwakeSet& awake_set,
-         std::vector<Influence> influences, std::vector<TimedImpulse> impulses);
+         std::vector<Influence> influences, std::vector<TimedImpulse> impulses,
+         std::vector<GravityKey> gravity_keys = {});
 
   // Finds the influences that act in the current substep, and wakes the bodies that one starts or stops pushing.
-  // Returns whether any body feels more than plain gravity.
-  bool BeginSubstep();
+  // On a `tick`, it also wakes those on which a field or gravity has changed. Returns whether any body feels more than
+  // plain gravity.
+  bool BeginSubstep(bool tick = false);
 
   // Each computes the bodies' UnconstrainedMotion. Call again for a body whose velocity has changed since.
   void Integrate(std::span<const int> bodies);
   void IntegrateAwake();
 
-  // Raises the speed limits of the bodies that `keyed` push to the speed of those, until RestoreSpeedLimits().
-  void LiftSpeedLimits(std::span<const int> keyed, const ContactStore& contacts, const Joints& joints);
+  // Raises the speed limits of the bodies that `keyed` push to the speed of those, until RestoreSpeedLimits(). It acts
+  // on
+  // islands of at least `min_rate`.
+  void LiftSpeedLimits(int min_rate, std::span<const int> keyed, const ContactStore& contacts, const Joints& joints);
   void RestoreSpeedLimits();
 
   // How one of the scene's bodies would move in the current substep if it were free. A member's pose must be up to
@@ -54,8 +44,8 @@ class Forces {
   bool Pushes(int body) const;
 
   // Shows the current substep's impulses on members of clusters to the breaker, and the short forces and fields that
-  // begin in it. Call before ApplyImpulses().
-  void CheckImpulses(WeldBreaker& breaker) const;
+  // begin in it. Call before ApplyImpulses(), and again with the sorted `pieces` of any cluster that it splits.
+  void CheckImpulses(WeldBreaker& breaker, const std::vector<int>* pieces = nullptr) const;
 
   // Applies the current substep's impulses, each at its own moment. Wakes their bodies, and returns them in order.
   std::span<const int> ApplyImpulses(ImpactSolver& impacts);
@@ -67,6 +57,9 @@ class Forces {
   void RecordWork(int rate);
   Load LoadOn(int body, const Influence& influence, double seconds) const;
   void WakeTargets(const Influence& influence);
+  void PlaceFields(bool tick);
+  void UpdateGravity(bool tick);
+  UnconstrainedMotion PlainMotion() const;
   Velocity FreeResponseTo(const TimedImpulse& timed) const;
   Vec6 AboutCarrier(int member, const Velocity& change) const;
   UnconstrainedMotion MotionOfCarrier(int carrier);
@@ -79,11 +72,12 @@ class Forces {
   AwakeSet& awake_set_;
   std::vector<Influence> influences_;   // In order of `begin`.
   std::vector<TimedImpulse> impulses_;  // In order of `at`.
+  std::vector<GravityKey> gravity_keys_;
   bool all_gravity_only_;
-  bool any_limits_;                       // Whether any body has a speed limit.
-  std::size_t started_ = 0;               // How many of `influences_` have begun.
-  std::vector<const Influence*> acting_;  // In order of body, then of `begin`.
-  std::size_t global_count_ = 0;          // How many of `acting_` act on every body. They come first.
+  bool any_limits_;                 // Whether any body has a speed limit.
+  std::size_t started_ = 0;         // How many of `influences_` have begun.
+  std::vector<Influence*> acting_;  // In order of body, then of `begin`.
+  std::size_t global_count_ = 0;    // How many of `acting_` act on every body. They come first.
   std::vector<int> struck_;
   std::vector<int> lifted_;  // The bodies whose limits are raised.
 };

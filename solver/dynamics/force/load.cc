@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "solver/dynamics/body/locks.h"
-#include "solver/geometry/radial_field.h"
+
 #include "solver/math/exponential.h"
 
 namespace tumble {
@@ -40,25 +40,19 @@ DeltaV SolveLinear(Vec3 change, Vec3 early_delta_v, double decay, Vec3 rotation)
   return {.acceleration = ImpulseResponse(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
 }
 
-Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds) {
+Load LoadOf(const PlacedField& field, const Bodies& bodies, int body, double seconds) {
   const Motion& motion = bodies.motion[body];
   const Vec3& free = bodies.allowed_axes[body].position;
-  const double charge = bodies.properties[body].charge * bodies.OwnMass(body).inverse_mass;
-  Load load;
-  if (field.electric) {
-    load.acceleration.linear = ToVec3(*field.electric) * charge;
-  } else if (field.magnetic) {
-    // A magnetic field along one axis exchanges the velocities along the other two, so both of those must be free.
-    load.gyration = Scale(ToVec3(*field.magnetic) * charge, {free.y * free.z, free.z * free.x, free.x * free.y});
-  } else if (field.wind) {
-    load.drag = field.wind->drag;
-    load.acceleration.linear = ToVec3(field.wind->velocity) * load.drag;
-  } else {
-    load.acceleration.linear =
-        AccelerationAt(*field.radial, motion.displacement.position + motion.velocity.linear * seconds);
-  }
-  load.acceleration.linear = Scale(load.acceleration.linear, free);
-  return load;
+  const double inverse_mass = bodies.OwnMass(body).inverse_mass;
+  const FieldEffect effect =
+      field.At({motion.displacement.position + motion.velocity.linear * seconds, motion.velocity.linear,
+                bodies.properties[body].charge * inverse_mass, inverse_mass,
+                bodies.silhouettes.empty() ? nullptr : &bodies.silhouettes[body], bodies.state[body].orientation});
+  // A magnetic field along one axis exchanges the velocities along the other two, so both of those must be free.
+  return {{Scale(effect.acceleration, free), {}},
+          Scale(effect.gyration, {free.y * free.z, free.z * free.x, free.x * free.y}),
+          effect.drag,
+          effect.angular_drag};
 }
 
 Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "solver/dynamics/body/bodies.h"
+#include "solver/geometry/placed_field.h"
 #include "tumble/scene.h"
 
 namespace tumble {
@@ -14,6 +15,9 @@ struct Load {
   double drag = 0;          // 1/s.
   double angular_drag = 0;  // 1/s.
 
+  bool Pushes() const { return LengthSquared(acceleration.linear) + LengthSquared(acceleration.angular) > 0; }
+  bool Acts() const { return Pushes() || LengthSquared(gyration) + drag + angular_drag > 0; }
+
   Velocity RateAt(const Velocity& velocity) const {
     return {acceleration.linear + Cross(velocity.linear, gyration) - velocity.linear * drag,
             acceleration.angular - velocity.angular * angular_drag};
@@ -22,7 +26,7 @@ struct Load {
 
 // The load that the body will feel `seconds` into the substep, with its locks applied.
 Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds);
-Load LoadOf(const Field& field, const Bodies& bodies, int body, double seconds);
+Load LoadOf(const PlacedField& field, const Bodies& bodies, int body, double seconds);
 
 // The velocity change from an impulse `seconds` into the substep. `point` is in the space of the body's placement.
 Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,

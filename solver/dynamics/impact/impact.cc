@@ -1,9 +1,11 @@
 #include "solver/dynamics/impact/impact.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "solver/dynamics/body/locks.h"
+#include "solver/math/noise.h"
 
 namespace tumble {
 namespace {
@@ -17,6 +19,15 @@ double MinActiveThickness(const Bodies& bodies, const Contact& contact) {
 
 Displacement Corrected(const Displacement& now, const ImpactCorrection& correction) {
   return {now.position + correction.shift.position, now.rotation + correction.shift.rotation};
+}
+
+// Settings::seed varies a bake by tilting the normal of each impact, as a rough surface would. That adds no energy, and
+// leaves flight and rest as they are. `slip` is along the two tangents, and the result is the tilt towards each.
+Vec3 RandomTilt(const Bodies& bodies, const Contact& contact, double closing, Vec3 slip) {
+  const std::uint64_t bits =
+      Mixed(bodies.seeds[contact.a] + bodies.seeds[contact.b] + std::bit_cast<std::uint64_t>(closing));
+  const Vec3 random = RandomVector(bits);
+  return Vec3{0, random.y, random.z} * (tuning::kRoughness * closing / std::max(closing, Length(slip)));
 }
 
 // In m/s, for an impact whose fastest point closes at `speed`.
@@ -77,13 +88,21 @@ double ToleranceOf(const Bodies& bodies, const Impact& impact, double speed) {
 
   time = std::max({time, correction_a.time, correction_b.time});
   fall_speed = acceleration * time;
+  Mat3 axes = frame.axes;
+  if (!bodies.seeds.empty() && bounces) {
+    const Vec3 slip = {0, velocity.linear.y, velocity.linear.z};
+    const Vec3 tilt = RandomTilt(bodies, contact, -min_speed, slip);
+    axes = ToMatrix(ShortestArc(axes[0], Normalized(axes[0] + axes * tilt))) * axes;
+    for (ImpactPoint& point : std::span(targets).first(points))
+      point.target = std::min(point.target + Dot(tilt, slip), 0.0);
+  }
   double max_closing = 0;
   // Newton's law applies to the speed at the moment of impact, which includes what the fall adds until then.
   for (ImpactPoint& point : std::span(targets).first(points)) {
     max_closing = std::max(max_closing, -point.target);
     point.target = (bounces ? -contact.bounce : 0) * (point.target + fall_speed) - fall_speed;
   }
-  SetUp(bodies, contact, row, frame.axes, std::span(targets).first(points));
+  SetUp(bodies, contact, row, axes, std::span(targets).first(points));
   contact_index = index;
   speed = max_closing - fall_speed;
   is_fast = max_closing * settings.step > tuning::kFastImpactSpeed * MinActiveThickness(bodies, contact);

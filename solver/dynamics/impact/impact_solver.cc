@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "solver/dynamics/body/locks.h"
+#include "solver/dynamics/contact/contact_speeds.h"
 #include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
 #include "solver/dynamics/impact/drive.h"
@@ -144,12 +145,35 @@ void ImpactSolver::BeginStep(int rate, bool has_other_rates) {
   // A body that has just been given fine steps cannot wait for a moment that is later than its step.
   for (int partition = 0; rate > 1 && partition < context_.partitions; ++partition) {
     for (const int body : corrected_[partition]) {
-      if (states_[body].correction.time > bodies_.StepOf(body, context_.settings)) states_[body].correction = {};
+      if (RateOf(bodies_.activity[body].multiplier) == rate &&
+          states_[body].correction.time > context_.settings.step / rate)
+        states_[body].correction = {};
     }
   }
 }
 
+bool ImpactSolver::BeginRound(int round) {
+  if (round >= tuning::kImpactRounds) {
+    std::erase_if(contacts_.impact_candidates.Merged(context_.partitions), [&](int index) {
+      const Contact& contact = contacts_[index];
+      if (contact.points == 0) return true;
+      const int extra = std::max(states_[contact.a].extra_rounds, states_[contact.b].extra_rounds);
+      const bool waits = round >= tuning::kImpactRounds + extra;
+      if (waits) waiting_.push_back(index);
+      return waits;
+    });
+  }
+  return contacts_.impact_candidates.Total(context_.partitions) > 0;
+}
+
+void ImpactSolver::ExtendRounds(std::span<const int> bodies, int round) {
+  for (const int body : bodies) states_[body].extra_rounds = round + 1;
+  extended_.insert(extended_.end(), bodies.begin(), bodies.end());
+}
+
 void ImpactSolver::EndStep(int rate) {
+  for (const int body : extended_) states_[body].extra_rounds = 0;
+  extended_.clear();
   std::vector<int>& candidates = contacts_.impact_candidates[0];
   SortUnique(waiting_);
   candidates.insert(candidates.end(), waiting_.begin(), waiting_.end());
@@ -180,8 +204,8 @@ void ImpactSolver::FindCandidates(int partition, std::span<const int> struck, bo
     const ImpactState& b = states_[pair.b];
     const double shift = Dot(pair.axis, b.correction.shift.position - a.correction.shift.position);
     const double min_gap = SeparationBound(bodies_, pair) + shift - (a.rotation_travel + b.rotation_travel);
-    return !BranchlessOr(speed <= context_.settings.min_closing_speed,
-                         min_gap > 1.5 * speed * bodies_.StepOf(pair.a, pair.b, context_.settings));
+    return min_gap <= 1.5 * speed * bodies_.StepOf(pair.a, pair.b, context_.settings) &&
+           speed > MinClosingSpeed(bodies_, pair);
   });
   std::vector<int>& candidates = contacts_.impact_candidates[partition];
   for (const int index : pairs) {
@@ -211,16 +235,17 @@ inline void ImpactSolver::DetectImpact(int partition, int index) {
   const auto active = [&](int side) {
     return impact.inverse_mass[side] > 0 ? mechanisms_.RepresentativeOf(impact.body_ids[side]) : kNone;
   };
-  entries_[partition].push_back({index, {active(0), active(1)}, partition, static_cast<int>(found.size()) - 1, blocks});
+  entries_[partition].push_back(
+      {contact.key(), index, {active(0), active(1)}, partition, static_cast<int>(found.size()) - 1, blocks});
 }
 
 // Sorts the impacts by contact, and gives each connected group of them to one partition. Returns whether there are any.
 bool ImpactSolver::DistributePass() {
   std::vector<Entry>& entries = entries_.Merged(context_.partitions);
   if (entries.empty()) return false;
-  std::ranges::sort(entries, {}, &Entry::contact);
-  entries.erase(std::ranges::unique(entries, {}, &Entry::contact).begin(), entries.end());
-  if (clusters_.size() > 0) PostponeSplitting(entries);
+  std::ranges::sort(entries, {}, &Entry::key);
+  entries.erase(std::ranges::unique(entries, {}, &Entry::key).begin(), entries.end());
+  if (!clusters_.InUse().empty()) PostponeSplitting(entries);
   if (any_concave_) EqualisePairTimes(entries);
 
   for (int partition = 0; partition < context_.partitions; ++partition) {
@@ -314,7 +339,7 @@ void ImpactSolver::GroupByBodies(std::span<const Entry> entries) {
 template <class Visit>
 void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
   std::ranges::sort(entries, {},
-                    [this](const Entry& entry) { return std::tuple(GroupOf(entry), entry.contact, entry.pass); });
+                    [this](const Entry& entry) { return std::tuple(GroupOf(entry), entry.key, entry.pass); });
   for (auto first = entries.begin(); first != entries.end();) {
     const auto in_other_group = [&](const Entry& entry) { return GroupOf(entry) != GroupOf(*first); };
     const auto last = std::find_if(first, entries.end(), in_other_group);
@@ -334,16 +359,18 @@ void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
     const auto repeats = [&](const Entry& a, const Entry& b) {
       return a.contact == b.contact && is_recent(a) && is_recent(b);
     };
-    if (std::ranges::any_of(group, &Entry::blocks) && std::ranges::adjacent_find(group, repeats) != group.end())
+    const bool goes_on = std::ranges::find(group, pass, &Entry::pass) != group.end();
+    if (goes_on && std::ranges::any_of(group, &Entry::blocks) &&
+        std::ranges::adjacent_find(group, repeats) != group.end())
       ResolveSimultaneousImpact(group);
   });
-  history_.erase(std::ranges::unique(history_, {}, &Entry::contact).begin(), history_.end());
+  history_.erase(std::ranges::unique(history_, {}, &Entry::key).begin(), history_.end());
 }
 
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.
 bool ImpactSolver::SimultaneousImpactSplits(double heaviest, double speed) {
   for (Impact& impact : simultaneous_impacts_) impact.speed = speed;
-  if (clusters_.size() > 0) breaker_.CheckImpacts(coupled_, heaviest);
+  if (!clusters_.InUse().empty()) breaker_.CheckImpacts(coupled_, heaviest);
   return std::ranges::any_of(simultaneous_impacts_, [this](const Impact& impact) {
     return breaker_.IsSplitting(impact.body_ids[0]) || breaker_.IsSplitting(impact.body_ids[1]);
   });
@@ -366,7 +393,7 @@ bool ImpactSolver::CrushJam(double heaviest, double speed) {
 // Such rattling would need endless passes (inelastic collapse). This stops all the contacts at once, and then applies
 // the bounce to the whole change, by Poisson's law of restitution.
 void ImpactSolver::ResolveSimultaneousImpact(std::span<const Entry> entries) {
-  TUMBLE_ASSERT(std::ranges::is_sorted(entries, {}, &Entry::contact));
+  TUMBLE_ASSERT(std::ranges::is_sorted(entries, {}, &Entry::key));
   simultaneous_impacts_.clear();
   double time = 0;
   double lightest = 0;  // As an inverse mass.

@@ -24,6 +24,13 @@ class ImpactSolver {
   ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
                const Mechanisms& mechanisms, const Clusters& clusters, WeldBreaker& breaker);
 
+  // Call before each Resolve() of a step, with `round` counted from 0. It leaves to the next step the candidates whose
+  // bodies have had all their rounds, and returns whether there are others.
+  bool BeginRound(int round);
+
+  // Gives the pieces of a cluster that `round` has split as many rounds again as other bodies have.
+  void ExtendRounds(std::span<const int> bodies, int round);
+
   // Resolves the impact candidates. Changes velocities only, and returns the struck bodies, in any order.
   // An impact that splits a cluster is not solved, and stays a candidate.
   std::span<const int> Resolve();
@@ -55,6 +62,7 @@ class ImpactSolver {
  private:
   // An impact of the current pass.
   struct Entry {
+    ContactKey key;
     int contact;
     std::array<int, 2> bodies;  // kNone for a passive one, and the representative for one in a mechanism.
     int partition;              // The partition that detected it.
@@ -71,6 +79,7 @@ class ImpactSolver {
     std::int64_t pass = 0;  // The last pass that struck the body.
     std::int64_t propagated_in = 0;  // The last pass after which its contacts were checked for new impacts.
     std::int64_t round = 0;          // The last call of Resolve() that struck it.
+    int extra_rounds = 0;            // See ExtendRounds().
     int changed_at = 0;              // When its velocity last changed, on the clock of SolvePass().
     bool corrected = false;          // Whether it is listed in `corrected_`.
     bool must_propagate = false;
@@ -117,6 +126,7 @@ class ImpactSolver {
   WeldBreaker& breaker_;
   std::vector<int> postponed_;  // Contacts whose impacts wait for a cluster to be split.
   std::vector<int> waiting_;    // Candidates that wait for the step of their own island.
+  std::vector<int> extended_;   // The bodies that have extra rounds.
   MechanismImpact mechanism_impact_{bodies_, mechanisms_};
   std::vector<ImpactState> states_;
   PerPartition<Work> work_;

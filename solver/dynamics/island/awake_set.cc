@@ -92,11 +92,18 @@ std::span<const int> AwakeSet::TakeWoken() {
   return taken_;
 }
 
-std::vector<int> AwakeSet::TakeStarting() {
+std::vector<int> AwakeSet::TakeStarting(int min_rate, int max_rate) {
   SortUnique(starting_);
   std::erase_if(starting_, [this](int body) { return !bodies_.IsAwake(body); });
-  for (const int body : starting_) bodies_.activity[body].has_started = 1;
-  return std::exchange(starting_, {});
+  std::vector<int> taken;
+  std::erase_if(starting_, [&](int body) {
+    const int rate = RateOf(multipliers_[body]);
+    if (rate < min_rate || rate > max_rate) return false;
+    bodies_.activity[body].has_started = 1;
+    taken.push_back(body);
+    return true;
+  });
+  return taken;
 }
 
 void AwakeSet::WakeAndRaise(int body, int multiplier) {

@@ -92,8 +92,8 @@ class AwakeSet {
   };
   std::vector<Promotion> TakePromotions() { return std::exchange(promotions_, {}); }
 
-  // The bodies that are awake for the first time, in order. Sets their Activity::has_started.
-  std::vector<int> TakeStarting();
+  // The bodies with a rate in this range that are awake for the first time, in order. Sets their Activity::has_started.
+  std::vector<int> TakeStarting(int min_rate, int max_rate);
 
   // Wakes an active body, and lists it as starting again.
   void Restart(int body) {

@@ -52,12 +52,20 @@ FrameMotion MeasureFrame(Bodies& bodies, int body, double seconds, double gravit
 }
 
 // Whether the body has turned round twice since it was last fast, and the next turn is not overdue.
-bool Sways(const FrameMotion& motion, bool is_slow, RestState& rest) {
+bool Sways(const FrameMotion& motion, bool is_slow, SwayState& rest) {
   if (rest.frames_since_turn != kNone && !motion.is_steady) ++rest.frames_since_turn;
   if (motion.turns_round) rest.sway_frames = std::max(rest.sway_frames, std::exchange(rest.frames_since_turn, 0));
   if (!is_slow) rest.frames_since_turn = kNone;
   if (!is_slow || rest.frames_since_turn > tuning::kOverdueSway * rest.sway_frames) rest.sway_frames = 0;
   return rest.sway_frames > 0;
+}
+
+// Whether the body is faster than `limit`, or has gained speed since it was last in balance. Call once in each frame.
+bool Moves(const FrameMotion& motion, double slow_speed, double limit, SwayState& sway) {
+  const bool is_slow = motion.point_speed <= slow_speed;
+  if (Sways(motion, is_slow, sway) || motion.is_steady || motion.turns_round) sway.balance_speed = motion.net_speed;
+  if (!is_slow) sway.balance_speed = 0;
+  return motion.point_speed > limit || motion.net_speed > sway.balance_speed + tuning::kMaxSpeedGain * limit;
 }
 
 }  // namespace
@@ -79,19 +87,16 @@ void TrackRest(const StepContext& context, Bodies& bodies, std::span<const int> 
     const double settle_speed = rest_speed(std::max(width, settings.typical_width), tuning::kWeightlessSettleSpeed);
 
     RestState& rest = bodies.rest[body];
-    const bool is_slow = motion.point_speed <= settle_speed;
-    if (Sways(motion, is_slow, rest) || motion.is_steady || motion.turns_round) rest.balance_speed = motion.net_speed;
-    if (!is_slow) rest.balance_speed = 0;
-    const auto moves = [&](double limit) {
-      return motion.point_speed > limit || motion.net_speed > rest.balance_speed + tuning::kMaxSpeedGain * limit;
-    };
+    const bool stays_awake =
+        Moves(motion, rest_speed(width, tuning::kWeightlessSettleSpeed), freeze_speed, rest.freezing);
+    const bool is_unsettled = Moves(motion, settle_speed, settle_speed, rest.settling);
     BodyState& state = bodies.state[body];
     const bool coasts = motion.coasting_speed > tuning::kMaxCoastingSpeed * freeze_speed;
-    if (std::isinf(bodies.mass[body].freeze_speed) && (coasts || moves(freeze_speed))) state.still_since = now;
-    if (std::isfinite(settings.settle_speed) || !moves(settle_speed)) continue;
+    if (std::isinf(bodies.mass[body].freeze_speed) && (coasts || stays_awake)) state.still_since = now;
+    if (std::isfinite(settings.settle_speed) || !is_unsettled) continue;
     const Velocity& velocity = bodies.motion[body].velocity;
     const double last_speed = Length(velocity.linear) + Length(velocity.angular) * width;
-    const bool has_stopped = !is_slow && last_speed < settle_speed;
+    const bool has_stopped = motion.point_speed > settle_speed && last_speed < settle_speed;
     state.settled_since = std::max(state.settled_since, has_stopped ? now : now + 1);
     rest.point_speed = motion.point_speed;
     rest.rest_speed = settle_speed;

@@ -18,7 +18,7 @@ struct Bond {
   Strengths strengths;  // As weakened so far.
   double modulus;       // Young's modulus of what it joins, in pascals.
   double bend;          // As Glue::bend.
-  double share;         // Its area, as a fraction of the largest bond's of the same glue.
+  double share;         // Its area, as a fraction of the largest bond's among the bodies that bonds connect it to.
 
   // The load as a multiple of the strength, by beam theory. Shear follows the Mohr-Coulomb criterion. The load is on
   // body a, in the section's frame.

@@ -48,7 +48,8 @@ void JointSolver::GroupContacts(int multiplier) {
   }
   for (const auto& [root, index] : by_root) sets_.Unite(ends_of(index)[0], ends_of(index)[1]);
   for (auto& [root, index] : by_root) root = sets_.Root(ends_of(index)[0]);
-  std::ranges::sort(by_root);
+  std::ranges::sort(by_root, {},
+                    [this](const auto& entry) { return std::pair(entry.first, contacts_[entry.second].key()); });
   for (int last = kNone; const auto& [root, index] : by_root) {
     if (std::exchange(last, root) != root) groups.emplace_back();
     groups.back().contacts.push_back(index);
@@ -114,13 +115,14 @@ void JointSolver::WarmStart(const Awake& awake) {
 // Adds the contacts that carry a load or would close in this step to the sorted list. Returns whether any is new.
 bool JointSolver::FindPressing(const Group& group, double step, std::vector<int>& pressing) const {
   const std::ptrdiff_t known = std::ssize(pressing);
+  const auto key_of = [this](int index) { return contacts_[index].key(); };
   for (const int index : group.contacts) {
-    if (std::binary_search(pressing.begin(), pressing.begin() + known, index)) continue;
+    if (std::ranges::binary_search(std::span(pressing).first(known), key_of(index), {}, key_of)) continue;
     const Contact& contact = contacts_[index];
     const RowView row = contacts_.RowOf(index);
     if (row.IsLoaded(contact.points) || contacts_.Closes(contact, row, -kUnlimited, step)) pressing.push_back(index);
   }
-  std::ranges::inplace_merge(pressing, pressing.begin() + known);
+  std::ranges::inplace_merge(pressing, pressing.begin() + known, {}, key_of);
   return std::ssize(pressing) > known;
 }
 

@@ -40,6 +40,11 @@ struct LateStart {
   double length;  // Negative unless it takes its length from them.
 };
 
+// A joint's frame in world space, on a body with this pose.
+inline Pose FrameOn(const Pose& body, const JointEnd& end) {
+  return {body.position + Rotate(body.orientation, end.anchor), body.orientation * end.rotation};
+}
+
 // How long a joint can pass on its full strength to stop a relative `speed`, before it has yielded too far. This is the
 // contact time of an impact, and does not depend on the substep.
 inline double YieldSeconds(const JointTraits& joint, double speed) {

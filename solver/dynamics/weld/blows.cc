@@ -151,7 +151,7 @@ void WeldBreaker::CheckImpacts(std::span<const Impact* const> impacts, double mi
   }
 }
 
-void WeldBreaker::CheckPushes(std::vector<Push> pushes, double seconds) {
+void WeldBreaker::CheckPushes(std::vector<Push> pushes) {
   const auto cluster_of = [this](const Push& push) { return clusters_.IndexOf(push.member); };
   std::erase_if(pushes,
                 [&](const Push& push) { return !CanBreak(cluster_of(push)) || Dot(push.impulse, push.impulse) == 0; });
@@ -159,7 +159,11 @@ void WeldBreaker::CheckPushes(std::vector<Push> pushes, double seconds) {
   for (auto push = pushes.begin(); push != pushes.end();) {
     const int index = cluster_of(*push);
     loads_.Begin(clusters_[index]);
-    for (; push != pushes.end() && cluster_of(*push) == index; ++push) loads_.Add(push->member, push->impulse);
+    double seconds = 0;
+    for (; push != pushes.end() && cluster_of(*push) == index; ++push) {
+      loads_.Add(push->member, push->impulse);
+      seconds = std::max(seconds, push->seconds);
+    }
     DeliverPulse(index, 1, seconds);
   }
 }
@@ -199,8 +203,9 @@ void WeldBreaker::CheckKeyedAgainst(int keyed, int member) {
 }
 
 void WeldBreaker::CheckKeyed(std::span<const int> moving) {
-  bool any = false;
-  for (int index = 0; index < clusters_.size() && !any; ++index) any = clusters_[index].IsAnchored() && CanBreak(index);
+  const bool any = !moving.empty() && std::ranges::any_of(clusters_.InUse(), [this](int index) {
+    return clusters_[index].IsAnchored() && CanBreak(index);
+  });
   for (const int keyed : any ? moving : std::span<const int>()) {
     const double margin = bodies_.state[keyed].surface_speed * context_.settings.step;
     for (const int member : FindAnchoredNear(bodies_, pairs_, keyed, margin)) {

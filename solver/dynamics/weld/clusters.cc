@@ -20,12 +20,12 @@ Pose InFrameOf(const Pose& frame, const Pose& pose) {
 }  // namespace
 
 Clusters::Clusters(Bodies& bodies, BroadPhase& pairs, Joints& joints, std::vector<int> surfaces)
-    : bodies_(bodies),
-      pairs_(pairs),
-      joints_(joints),
-      surfaces_(std::move(surfaces)),
-      first_free_slot_(bodies.scene_count) {
+    : bodies_(bodies), pairs_(pairs), joints_(joints), surfaces_(std::move(surfaces)) {
   if (surfaces_.empty()) return;
+  int count = 0;
+  for (const int surface : surfaces_) ranks_.push_back(surface == kNone ? count : count++);
+  TUMBLE_ASSERT(bodies.scene_count + count == bodies.ground());
+  all_.resize(count);
   index_of_.resize(bodies.size(), kNone);
   references_.resize(bodies.size());
   own_traits_.resize(bodies.size());
@@ -78,22 +78,35 @@ Quat Clusters::RotationOf(const Cluster& cluster) const {
   return bodies_.CurrentPose(cluster.body).orientation * Conjugate(cluster.reference.orientation);
 }
 
+inline std::pair<Pose, Velocity> Clusters::MotionOf(int member, const Quat& rotation, const Mat3& axes) const {
+  const Cluster& cluster = all_[index_of_[member]];
+  const Pose& reference = references_[member];
+  const Motion& whole = bodies_.motion[cluster.body];
+  const Vec3 arm = axes * (reference.position - cluster.reference.position);
+  Vec3 position = whole.displacement.position + arm;
+  // Rounding must not move a member along a locked axis.
+  if (bodies_.traits[member].locked)
+    position = reference.position + bodies_.AllowedPart(member, position - reference.position);
+  return {{position, rotation * reference.orientation},
+          {whole.velocity.linear + Cross(whole.velocity.angular, arm), whole.velocity.angular}};
+}
+
+std::pair<Pose, Velocity> Clusters::MotionOf(int body) const {
+  if (bodies_.traits[body].role != Role::kWelded) return {bodies_.CurrentPose(body), bodies_.CurrentVelocity(body)};
+  const Quat rotation = RotationOf(all_[index_of_[body]]);
+  return MotionOf(body, rotation, ToMatrix(rotation));
+}
+
 void Clusters::UpdateMembers(const Cluster& cluster, std::span<const int> members) const {
   const Quat rotation = RotationOf(cluster);
   const Mat3 axes = ToMatrix(rotation);
-  const Motion& whole = bodies_.motion[cluster.body];
   for (const int member : members) {
-    const Vec3 arm = axes * (references_[member].position - cluster.reference.position);
+    const auto [pose, velocity] = MotionOf(member, rotation, axes);
     Motion& motion = bodies_.motion[member];
-    // Rounding must not move a member along a locked axis.
-    const Vec3 position = whole.displacement.position + arm;
-    motion.displacement.position =
-        bodies_.traits[member].locked
-            ? references_[member].position + bodies_.AllowedPart(member, position - references_[member].position)
-            : position;
-    motion.velocity = {whole.velocity.linear + Cross(whole.velocity.angular, arm), whole.velocity.angular};
+    motion.displacement.position = pose.position;
+    motion.velocity = velocity;
     bodies_.state[member].displacement = motion.displacement;
-    bodies_.state[member].orientation = rotation * references_[member].orientation;
+    bodies_.state[member].orientation = pose.orientation;
   }
 }
 
@@ -126,16 +139,14 @@ void Clusters::Dissolve(int index) {
     bodies_.traits[cluster.body] = kSpareTraits;
     bodies_.mass[cluster.body] = {};
     pairs_.SetRole(cluster.body, Role::kWelded);
-    first_free_slot_ = std::min(first_free_slot_, cluster.body);
   }
   cluster = Cluster();
-  first_unused_ = std::min(first_unused_, index);
+  in_use_.erase(index);
 }
 
 Cluster& Clusters::Form(std::span<const int> members, bool anchored) {
-  while (first_unused_ < size() && !all_[first_unused_].members.empty()) ++first_unused_;
-  if (first_unused_ == size()) all_.emplace_back();
-  const int index = first_unused_;
+  const int index = ranks_[members[0]];
+  in_use_.insert(index);
   Cluster& cluster = all_[index];
   cluster.members.assign(members.begin(), members.end());
   for (const int member : members) {
@@ -145,9 +156,9 @@ Cluster& Clusters::Form(std::span<const int> members, bool anchored) {
     checked_loads[member] = {};
   }
   if (!anchored) {
-    while (index_of_[first_free_slot_] != kNone) ++first_free_slot_;
-    TUMBLE_ASSERT(IsCarrier(first_free_slot_) && members.size() > 1);
-    cluster.body = first_free_slot_;
+    cluster.body = bodies_.scene_count + index;
+    TUMBLE_ASSERT(IsCarrier(cluster.body) && members.size() > 1);
+
     index_of_[cluster.body] = index;
   }
   Build(index);
@@ -231,6 +242,7 @@ void Clusters::BuildCarrier(Cluster& cluster) {
     traits.may_freeze = traits.may_freeze && own.may_freeze;
     traits.freeze_frames = std::max(traits.freeze_frames, own.freeze_frames);
     traits.crushing_force += own.crushing_force;
+    traits.max_bounce = std::max(traits.max_bounce, own.max_bounce);
     traits.size = std::min(traits.size, own.size);
     traits.thickness = std::min(traits.thickness, own.thickness);
     traits.min_rebound = std::min(traits.min_rebound, own.min_rebound);
@@ -260,18 +272,23 @@ void Clusters::BuildCarrier(Cluster& cluster) {
   bodies_.traits[cluster.body] = traits;
   bodies_.mass[cluster.body] = mass;
   pairs_.SetRole(cluster.body, Role::kActive);
+  if (!bodies_.seeds.empty()) bodies_.seeds[cluster.body] = bodies_.seeds[cluster.members[0]];
   if (bodies_.has_properties()) SetCarrierProperties(cluster);
 }
 
 // Forces works out the members' own damping and loads, so the carrier needs only their gravity and their limits.
 void Clusters::SetCarrierProperties(const Cluster& cluster) {
   const MotionProperties& first = bodies_.properties[cluster.members[0]];
-  MotionProperties properties = {
-      .gravity = first.gravity, .max_speed = first.max_speed, .max_spin = first.max_spin, .gravity_only = true};
+  MotionProperties properties = {.gravity = first.gravity,
+                                 .max_speed = first.max_speed,
+                                 .max_spin = first.max_spin,
+                                 .gravity_only = true,
+                                 .gravity_scale = first.gravity_scale};
   for (const int member : cluster.members) {
     const MotionProperties& own = bodies_.properties[member];
     const double share = bodies_.mass[cluster.body].inverse_mass / bodies_.mass[member].inverse_mass;
     properties.gravity += (own.gravity - first.gravity) * share;
+    properties.gravity_scale += (own.gravity_scale - first.gravity_scale) * share;
     properties.max_speed = std::min(properties.max_speed, own.max_speed);
     properties.max_spin = std::min(properties.max_spin, own.max_spin);
     properties.gravity_only = properties.gravity_only && own.gravity_only;
@@ -301,24 +318,23 @@ void Clusters::AttachJoints(std::span<const int> members) {
 
 void Clusters::Rebuild(std::span<const ClusterState> states) {
   if (index_of_.empty()) return;
-  all_.clear();
-  all_.resize(states.size());
-  first_unused_ = 0;
-  first_free_slot_ = bodies_.scene_count;
+  for (const int index : std::exchange(in_use_, {})) all_[index] = Cluster();
   std::vector<int> scene_bodies;
   for (int body = 0; body < bodies_.scene_count; ++body) {
     scene_bodies.push_back(body);
     if (bodies_.IsSimulated(body)) SetRole(body, Role::kActive);
-    if (index_of_[body] != kNone) all_[index_of_[body]].members.push_back(body);
+    if (index_of_[body] == kNone) continue;
+    all_[index_of_[body]].members.push_back(body);
+    in_use_.insert(index_of_[body]);
   }
   for (int slot = bodies_.scene_count; slot < bodies_.ground(); ++slot) {
     bodies_.traits[slot] = kSpareTraits;
     bodies_.mass[slot] = {};
     pairs_.SetRole(slot, Role::kWelded);
   }
-  for (int index = 0; index < size(); ++index) {
-    static_cast<ClusterState&>(all_[index]) = states[index];
-    if (!all_[index].members.empty()) Build(index);
+  for (auto state = states.begin(); const int index : in_use_) {
+    static_cast<ClusterState&>(all_[index]) = *state++;
+    Build(index);
   }
   AttachJoints(scene_bodies);
 }

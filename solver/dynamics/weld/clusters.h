@@ -3,10 +3,13 @@
 // - A *free* cluster is one compound body, in a spare slot after the scene's bodies. That body is its members'
 //   *carrier*, and takes over their contacts and their other joints. The members themselves have Role::kWelded.
 // - An *anchored* cluster is also welded to something fixed. Its members stay as they are, but passive.
+//
+// A cluster's index and its carrier's slot follow from its first member, so that their order depends on no other body.
 #pragma once
 
 #include <array>
 #include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -51,10 +54,12 @@ struct Cluster : ClusterState {
 // leaves the contacts and the awake set to the Welder.
 class Clusters {
  public:
-  // `surfaces` has, for each body that may be welded, the index of its own material and layers.
+  // `surfaces` has, for each body that may be welded, the index of its own material and layers. Each has a spare slot.
   Clusters(Bodies& bodies, BroadPhase& pairs, Joints& joints, std::vector<int> surfaces);
 
-  int size() const { return static_cast<int>(all_.size()); }
+  // The indices of the clusters that are in use, in ascending order.
+  const std::set<int>& InUse() const { return in_use_; }
+  int capacity() const { return static_cast<int>(all_.size()); }
   Cluster& operator[](int index) { return all_[index]; }
   const Cluster& operator[](int index) const { return all_[index]; }
 
@@ -84,6 +89,9 @@ class Clusters {
   // A member's pose when its cluster was formed, and the rotation that the cluster has made since.
   const Pose& ReferenceOf(int member) const { return references_[member]; }
   Quat RotationOf(const Cluster& cluster) const;
+
+  // The present pose and velocity of one of the scene's bodies, also if it is a member.
+  std::pair<Pose, Velocity> MotionOf(int body) const;
 
   // Gives a carrier's members their present poses and velocities. Nothing else keeps those up to date.
   void UpdateMembers(int carrier) const { UpdateMembers(all_[index_of_[carrier]], MembersOf(carrier)); }
@@ -128,7 +136,8 @@ class Clusters {
   // Call after the bodies and the joints have been transferred.
   template <class Archive>
   void Transfer(Archive& archive) {
-    std::vector<ClusterState> states(all_.begin(), all_.end());
+    std::vector<ClusterState> states;
+    for (const int index : in_use_) states.push_back(all_[index]);
     archive(states, index_of_, references_, checked_loads, deflections, crumbles_until, punched_until);
     if constexpr (Archive::kReading) Rebuild(states);
   }
@@ -139,6 +148,7 @@ class Clusters {
   std::vector<double> punched_until;   // The same, if it was anchored when the blow came.
 
  private:
+  std::pair<Pose, Velocity> MotionOf(int member, const Quat& rotation, const Mat3& axes) const;
   void SetRole(int body, Role role);
   void Build(int index);
   void BuildCarrier(Cluster& cluster);
@@ -150,13 +160,13 @@ class Clusters {
   Joints& joints_;
   std::vector<int> surfaces_;
   std::vector<Cluster> all_;
-  // These four have an entry for each body, or none if nothing can be welded.
+  std::set<int> in_use_;
+  // These five have an entry for each body, or none if nothing can be welded.
+  std::vector<int> ranks_;  // How many of the bodies before it may be welded.
   std::vector<int> index_of_;
   std::vector<int> places_;
   std::vector<Pose> references_;
   std::vector<Traits> own_traits_;  // Of an anchored member, as it is when active.
-  int first_unused_ = 0;            // No cluster below this index is unused.
-  int first_free_slot_;             // No carrier's slot below this one is free.
   std::int64_t serial_ = 0;
 };
 

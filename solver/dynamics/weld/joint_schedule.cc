@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace tumble {
-namespace {
-
-Pose FrameOn(const Pose& body, const JointEnd& end) {
-  return {body.position + Rotate(body.orientation, end.anchor), body.orientation * end.rotation};
-}
-
-}  // namespace
-
 // Returns false for a bond whose bodies have come apart.
 bool JointSchedule::Start(const JointEvent& event) {
   const JointTraits& joint = joints_.traits[event.joint];
@@ -41,7 +33,7 @@ void JointSchedule::Wake(int joint) {
   }
 }
 
-bool JointSchedule::ApplyDue() {
+std::vector<int> JointSchedule::ApplyDue() {
   std::vector<int> started;
   std::vector<int> clusters;
   for (const JointEvent& event : context_.Due(joints_.events)) {
@@ -67,7 +59,7 @@ bool JointSchedule::ApplyDue() {
   SortUnique(clusters);
   for (const int cluster : clusters) breaker_.Reconsider(cluster);
   if (!started.empty()) Attach(started);
-  return !started.empty();
+  return started;
 }
 
 void JointSchedule::Attach(std::span<const int> started) {

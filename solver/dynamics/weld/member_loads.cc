@@ -41,12 +41,6 @@ struct Pressure {
   Vec3 rest;
 };
 
-// The radius of a sphere about a body's centre of mass that holds its collider.
-double BoundingRadius(const Bodies& bodies, int body) {
-  const Collider& collider = bodies.traits[body].collider;
-  return bodies.mass[body].max_extent + (collider.type == ColliderType::kSphere ? collider.half.x : 0);
-}
-
 }  // namespace
 
 void MemberLoads::Begin(const Cluster& cluster) {
@@ -105,7 +99,7 @@ void MemberLoads::FindMembersOn(const ContactPatch& patch) {
   clusters_.UpdateMembers(*cluster_, near_);
   for (const int member : near_) {
     const Vec3 offset = bodies_.motion[member].displacement.position - patch.centre;
-    const double reach = BoundingRadius(bodies_, member) + margin;
+    const double reach = bodies_.BoundingRadius(member) + margin;
     if (std::abs(Dot(offset, patch.normal)) > reach || LengthSquared(offset) > Square(1.5 * patch.radius + reach))
       continue;
     if (!joints_.DisablesCollision(member, patch.other))
@@ -142,7 +136,7 @@ double MemberLoads::LoadBehind(int body, double enough) {
     const int at = found[next];
     top_speed_ = std::max(top_speed_, Length(bodies_.motion[at].velocity.linear));
     if (bodies_.InMechanism(at)) return enough;
-    const bool loaded = bodies_.loads_applied && bodies_.IsAwake(at);
+    const bool loaded = bodies_.IsLoaded(at);
     load += Length(loaded ? bodies_.Acceleration(at, context_.settings) : bodies_.GravityOn(at, context_.settings)) /
             bodies_.mass[at].inverse_mass;
     if (cluster_->IsAnchored())
@@ -213,7 +207,8 @@ bool MemberLoads::AddForces(Forces& forces) {
   for (const int member : cluster_->members) {
     Velocity acceleration = {settings.gravity, {}};
     if (bodies_.loads_applied) {
-      acceleration = forces.MotionOf(member).delta_v * (1 / settings.step);
+      const UnconstrainedMotion motion = forces.MotionOf(member);
+      if (motion.loaded_in >= 0) acceleration = motion.delta_v * (1 / settings.step);
       any = any || forces.Pushes(member);
     }
     if (!anchored) acceleration.linear -= settings.gravity;
@@ -243,7 +238,7 @@ std::span<const Touch> MemberLoads::FindSupports() {
   for (const int member : cluster_->members) {
     const double margin = tuning::kClosedGap * bodies_.traits[member].size;
     const Vec3 centre = bodies_.motion[member].displacement.position;
-    const Vec3 reach = Replicate(BoundingRadius(bodies_, member) + margin);
+    const Vec3 reach = Replicate(bodies_.BoundingRadius(member) + margin);
     pairs_.FindPassive(member, centre - reach, centre + reach, near);
     for (const int other : near) {
       // An intact bond already stands for all the area that its bodies share.

@@ -23,6 +23,14 @@ double DeflectionTimeOf(const WeldNetwork& network) {
   return std::min(std::sqrt(network.DeflectedMass() / (2 * network.StrainEnergy())), kMaxDeflectionTime);
 }
 
+// Gives each weld's overload in the last solve, and returns the worst.
+double FindOverloads(const Joints& joints, const WeldNetwork& network, std::vector<double>& overloads) {
+  overloads.resize(network.welds().size());
+  for (int i = 0; i < std::ssize(overloads); ++i)
+    overloads[i] = OverloadOf(joints, network.welds()[i], network.LoadOf(i));
+  return overloads.empty() ? 0 : std::ranges::max(overloads);
+}
+
 }  // namespace
 
 int WeldBreaker::StepsBetweenChecks(const Cluster& cluster) const {
@@ -93,7 +101,7 @@ void WeldBreaker::Break(int weld, const Vec6& load, double overload) {
 }
 
 WeldNetwork& WeldBreaker::NetworkOf(int index) {
-  networks_.resize(clusters_.size());
+  networks_.resize(clusters_.capacity());
   auto& [serial, network] = networks_[index];
   if (std::exchange(serial, clusters_[index].serial) != clusters_[index].serial)
     network = std::make_unique<WeldNetwork>(bodies_, joints_, clusters_, clusters_[index].members);
@@ -105,18 +113,12 @@ double WeldBreaker::SolveSteadyLoads(int index, std::unique_ptr<WeldNetwork>& su
                                      std::vector<double>& overloads) {
   Cluster& cluster = clusters_[index];
   const auto solve = [&](WeldNetwork& network) {
-    std::vector<Vec6> loads(cluster.members.size());
-    for (std::size_t i = 0; i < loads.size(); ++i) {
-      loads[i] = loads_.LoadOn(cluster.members[i]);
+    for (std::size_t i = 0; i < cluster.members.size(); ++i)
       network.displacements[i] = clusters_.deflections[cluster.members[i]];
-    }
-    network.SolveStatic(std::move(loads));
+    network.SolveStatic(loads_.LoadsOn(cluster.members));
     for (std::size_t i = 0; i < cluster.members.size(); ++i)
       clusters_.deflections[cluster.members[i]] = network.displacements[i];
-    overloads.assign(network.welds().size(), 0);
-    for (int i = 0; i < std::ssize(overloads); ++i)
-      overloads[i] = OverloadOf(joints_, network.welds()[i], network.LoadOf(i));
-    return overloads.empty() ? 0 : std::ranges::max(overloads);
+    return FindOverloads(joints_, network, overloads);
   };
   if (supported != nullptr) return solve(*supported);
   if (!cluster.IsAnchored()) return solve(NetworkOf(index));
@@ -152,9 +154,9 @@ void WeldBreaker::RecordSteadyLoads(int index, const WeldNetwork& network, std::
 
 std::vector<WeldBreaker::WeakBond> WeldBreaker::CheckOwnWeight() {
   std::vector<WeakBond> weak;
-  for (int index = 0; index < clusters_.size(); ++index) {
+  for (const int index : clusters_.InUse()) {
     const Cluster& cluster = clusters_[index];
-    if (cluster.members.empty() || joints_.BondOf(cluster.welds.back()) == nullptr) continue;
+    if (joints_.BondOf(cluster.welds.back()) == nullptr) continue;
     if (cluster.IsAnchored() ? cluster.dormant != 0 : !bodies_.IsAwake(cluster.body)) continue;
     loads_.Begin(cluster);
     loads_.AddWeight();
@@ -211,9 +213,7 @@ void WeldBreaker::CheckSteadyLoads(int index, Forces& forces) {
     for (const int i : FindWorst(overloads, round)) Break(network.welds()[i], network.LoadOf(i), overloads[i]);
     if (SplitIfApart(index)) return;
     network.SolveStatic(loads_.LoadsOn(cluster.members));
-    for (int i = 0; i < std::ssize(overloads); ++i)
-      overloads[i] = OverloadOf(joints_, network.welds()[i], network.LoadOf(i));
-    worst = std::ranges::max(overloads);
+    worst = FindOverloads(joints_, network, overloads);
   }
   cluster.overloaded_for = 0;
   RecordSteadyLoads(index, network, overloads);
@@ -222,7 +222,7 @@ void WeldBreaker::CheckSteadyLoads(int index, Forces& forces) {
 void WeldBreaker::CheckSteadyLoads(Forces& forces, bool tick) {
   delivered_.clear();
   spent_.clear();
-  for (int index = 0; index < clusters_.size(); ++index) {
+  for (const int index : clusters_.InUse()) {
     const Cluster& cluster = clusters_[index];
     if (!cluster.is_breakable || (!cluster.IsAnchored() && !bodies_.IsAwake(cluster.body))) continue;
     CheckJerk(index);

@@ -30,7 +30,8 @@ class WeldBreaker {
 
   struct Push {
     int member;
-    Vec6 impulse;  // With its angular impulse about the member's centre.
+    Vec6 impulse;        // With its angular impulse about the member's centre.
+    double seconds = 0;  // How long it lasts.
   };
 
   // What a body still has to pay for the cracks that it has started.
@@ -68,8 +69,8 @@ class WeldBreaker {
 
   // The impacts that are about to be solved together. At least `min_mass` kilograms drive them.
   void CheckImpacts(std::span<const Impact* const> impacts, double min_mass);
-  // Pushes that begin together, and last for `seconds`.
-  void CheckPushes(std::vector<Push> pushes, double seconds);
+  // Pushes that begin together.
+  void CheckPushes(std::vector<Push> pushes);
   // Keyed bodies have no contacts with anchored members, but nothing can stop them.
   void CheckKeyed(std::span<const int> moving);
 

@@ -5,6 +5,7 @@
 
 #include "solver/dynamics/island/rest_tracker.h"
 #include "solver/dynamics/joint/joint_frames.h"
+#include "solver/dynamics/weld/touches.h"
 
 namespace tumble {
 namespace {
@@ -74,27 +75,61 @@ bool Welder::IsClosedAndQuiet(int index) const {
   return true;
 }
 
-void Welder::Merge() {
-  at_first_frame_ = context_.steps == 0 && contacts_.capacity() == 0;
-  std::vector<int> members;
-  for (int joint = 0; joint < joints_.size(); ++joint) {
-    if (!CanMerge(joint) || !IsClosedAndQuiet(joint)) continue;
-    joints_.merged[joint] = 1;
-    for (const int member : joints_.traits[joint].members) {
-      if (bodies_.IsSimulated(member)) members.push_back(member);
-    }
+void Welder::MarkIfReady(int joint, std::vector<int>& members) {
+  if (!CanMerge(joint) || !IsClosedAndQuiet(joint)) return;
+  joints_.merged[joint] = 1;
+  for (const int member : joints_.traits[joint].members) {
+    if (bodies_.IsSimulated(member)) members.push_back(member);
   }
+}
+
+void Welder::Merge(bool at_first_frame) {
+  at_first_frame_ = at_first_frame;
+  std::vector<int> members;
+  for (int joint = 0; joint < joints_.size(); ++joint) MarkIfReady(joint, members);
+  if (!members.empty()) Regroup(std::move(members));
+  at_first_frame_ = false;
+}
+
+void Welder::MergeAmong(std::span<const int> joints) {
+  std::vector<int> members;
+  for (const int joint : joints) MarkIfReady(joint, members);
   if (!members.empty()) Regroup(std::move(members));
 }
 
+void Welder::Unmerge(int body) {
+  if (clusters_.IndexOf(body) == kNone) return;
+  for (const int joint : joints_.of_member[body]) joints_.merged[joint] = 0;
+  Regroup({body});
+}
+
+void Welder::DropTornWelds(int body) {
+  for (const int index : joints_.of_member[body]) {
+    const JointTraits& joint = joints_.traits[index];
+    const bool can_tear = joints_.BondOf(index) != nullptr || (joint.layout.IsWeld() && joint.IsBreakable());
+    if (!can_tear || !joints_.Holds(index)) continue;
+    const Pose a = FrameOn(bodies_.CurrentPose(joint.a), joint.on_a);
+    const Pose b = FrameOn(bodies_.CurrentPose(joint.b), joint.on_b);
+    const double angle = Length(ToRotationVector(Conjugate(a.orientation) * b.orientation));
+    if (std::max(Length(b.position - a.position) / joint.size, angle) <= tuning::kTornWeld) continue;
+    joints_.broken[index] = 1;
+    joints_.MarkChanged(index);
+  }
+}
+
 std::vector<int> Welder::Split(std::span<const int> clusters, const std::map<int, Velocity>& deflecting) {
-  at_first_frame_ = false;
   std::vector<int> members;
   for (const int index : clusters) members.push_back(clusters_[index].members[0]);
-  for (int index = 0; index < clusters_.size(); ++index) {
-    if (clusters_[index].supported != 0) clusters_[index].allowance = -1;  // It may rest on one of these.
-  }
   return Regroup(std::move(members), deflecting);
+}
+
+// Another cluster may have rested on a member that has come loose.
+void Welder::RecheckSupported(int member) {
+  if (!any_supported_) return;
+  for (const int other : FindAnchoredNear(bodies_, pairs_, member, tuning::kMaxMargin * bodies_.traits[member].size)) {
+    const int index = clusters_.IndexOf(other);
+    if (index != kNone && clusters_[index].supported != 0) clusters_[index].allowance = -1;
+  }
 }
 
 // Takes a body out of the broad phase and the awake set. What rested on it will be put in balance again.
@@ -156,6 +191,8 @@ std::vector<int> Welder::Regroup(std::vector<int> members, const std::map<int, V
     if (carrier != kNone) awake_set_.Reset(carrier);
   }
 
+  any_supported_ =
+      std::ranges::any_of(clusters_.InUse(), [this](int index) { return clusters_[index].supported != 0; });
   std::vector<int> started;
   for (int root = 0; root < std::ssize(members); ++root) {
     std::vector<int> piece;
@@ -166,11 +203,15 @@ std::vector<int> Welder::Regroup(std::vector<int> members, const std::map<int, V
       if (const auto found = deflecting.find(members[place]); found != deflecting.end())
         its_legacies.back().deflecting = found->second;
     }
-    if (const int body = piece.empty() ? kNone : FormPiece(piece, its_legacies); body != kNone) started.push_back(body);
+    if (piece.empty()) continue;
+    const int body = FormPiece(piece, its_legacies);
+    if (body != kNone) started.push_back(body);
+    if (body == kNone) started.insert(started.end(), piece.begin(), piece.end());
   }
   clusters_.AttachJoints(members);
-  std::erase_if(started, [this](int body) { return !bodies_.IsAwake(body); });
-  for (const int body : started) joints_.ForEachJoinedTo(body, [&](int other) { awake_set_.Join(body, other); });
+  for (const int body : started) {
+    if (bodies_.IsAwake(body)) joints_.ForEachJoinedTo(body, [&](int other) { awake_set_.Join(body, other); });
+  }
   if (!at_first_frame_) regrouped_.insert(regrouped_.end(), members.begin(), members.end());
   return started;
 }
@@ -201,7 +242,10 @@ int Welder::FormPiece(std::span<const int> members, std::span<const Legacy> lega
     whole.activity.has_started |= activity.has_started;
     whole.settled_since = std::max(whole.settled_since, legacies[i].settled_since);
     if (anchored && legacies[i].was_anchored) continue;
-    if (legacies[i].was_anchored) bodies_.motion[members[i]].velocity = legacies[i].deflecting;
+    if (legacies[i].was_anchored) {
+      bodies_.motion[members[i]].velocity = legacies[i].deflecting;
+      RecheckSupported(members[i]);
+    }
     if (bodies_.traits[members[i]].role != Role::kWelded) Retire(members[i]);
   }
   if (members.size() == 1 && !anchored) {

@@ -17,10 +17,11 @@ namespace tumble {
 // Writes the clusters, and the bodies' Activity. Ends the contacts of the bodies that change, and requests new ones.
 class Welder {
  public:
-  Welder(const StepContext& context, Bodies& bodies, const ContactStore& contacts, Joints& joints, Clusters& clusters,
-         Journal& journal, AwakeSet& awake_set, ContactUpdater& updater)
+  Welder(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, const ContactStore& contacts,
+         Joints& joints, Clusters& clusters, Journal& journal, AwakeSet& awake_set, ContactUpdater& updater)
       : context_(context),
         bodies_(bodies),
+        pairs_(pairs),
         contacts_(contacts),
         joints_(joints),
         clusters_(clusters),
@@ -28,11 +29,18 @@ class Welder {
         awake_set_(awake_set),
         updater_(updater) {}
 
-  // Merges the welds that are ready.
-  void Merge();
+  // Merges the welds that are ready: all of them, or those among `joints`.
+  void Merge(bool at_first_frame = false);
+  void MergeAmong(std::span<const int> joints);
 
-  // Splits these clusters at their broken welds. Returns the bodies that take their place and are awake. An anchored
-  // member that comes loose gets its velocity from `deflecting`.
+  // Takes a body out of its cluster, if it is in one. Its welds become ordinary joints.
+  void Unmerge(int body);
+
+  // Ends the breakable welds of a body that keys have pulled apart. They broke out of sight, so no break is reported.
+  void DropTornWelds(int body);
+
+  // Splits these clusters at their broken welds. Returns the bodies that take their place, passive ones too. An
+  // anchored member that comes loose gets its velocity from `deflecting`.
   std::vector<int> Split(std::span<const int> clusters, const std::map<int, Velocity>& deflecting);
 
   // The members whose cluster has changed since the last call.
@@ -49,6 +57,8 @@ class Welder {
   };
 
   bool CanMerge(int index) const;
+  void MarkIfReady(int joint, std::vector<int>& members);
+  void RecheckSupported(int member);
   bool IsClosedAndQuiet(int index) const;
   bool IsJoinedToKeys(std::span<const int> members) const;
   Legacy LegacyOf(int member) const;
@@ -62,6 +72,7 @@ class Welder {
 
   const StepContext& context_;
   Bodies& bodies_;
+  const BroadPhase& pairs_;
   const ContactStore& contacts_;
   Joints& joints_;
   Clusters& clusters_;
@@ -69,6 +80,7 @@ class Welder {
   AwakeSet& awake_set_;
   ContactUpdater& updater_;
   std::vector<int> regrouped_;
+  bool any_supported_ = false;   // Whether any cluster was `supported` as the current Regroup() began.
   bool at_first_frame_ = false;  // Whether the current Regroup() comes before any contact.
 };
 
