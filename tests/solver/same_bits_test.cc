@@ -41,6 +41,7 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Welded", WeldedScene, {{5, 0x86857cb638fb6844}}},
                                          Pinned{"Destruction", DestructionScene, {{5, 0x4f8b46f5d183b7e0}}},
                                          Pinned{"Crowded", CrowdedScene, {{5, 0xf238e07fd16c8327}}},
+                                         Pinned{"Notes", NotesScene, {{5, 0x0}}},
                                          Pinned{"Extreme", ExtremeScene, {{5, 0x5babb6bd14526354}}}),
                          testing::PrintToStringParamName());
 
@@ -83,20 +84,6 @@ TEST_P(SameBits, WhateverTheHostsRoundingMode) {
 
 std::vector<Matrix> Current(const Simulation& simulation) {
   return {simulation.Matrices().begin(), simulation.Matrices().end()};
-}
-
-std::vector<double> NumbersOf(const Report& report) {
-  std::vector<double> all = report.kinetic_energy;
-  const auto add = [&all](auto... numbers) { all.insert(all.end(), {static_cast<double>(numbers)...}); };
-  for (const auto& [body, frame, speed, spin, point_speed, rest_speed] : report.moving)
-    add(body, frame, speed, spin, point_speed, rest_speed);
-  for (const auto& [a, b, frame] : report.pass_throughs) add(a, b.value_or(-1), frame);
-  if (const auto& overlap = report.deepest_overlap)
-    add(overlap->a, overlap->b.value_or(-1), overlap->depth, overlap->frame);
-  for (const auto& [body, frame] : report.fallen) add(body, frame);
-  for (const auto& [body, frame, energy] : report.energy_gains) add(body, frame, energy);
-  for (const auto& [joint, frame, gap, angle] : report.joint_conflicts) add(joint, frame, gap, angle);
-  return all;
 }
 
 bool AreSame(const ImpactEvent& x, const ImpactEvent& y) {

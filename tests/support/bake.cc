@@ -142,6 +142,21 @@ double BoxSeparation(const Mat3& axes_a, Vec3 half_a, const Mat3& axes_b, Vec3 h
   return best;
 }
 
+std::vector<double> NumbersOf(const Report& report) {
+  std::vector<double> all = report.kinetic_energy;
+  const auto add = [&all](auto... numbers) { all.insert(all.end(), {static_cast<double>(numbers)...}); };
+  for (const auto& [body, frame, speed, spin, point_speed, rest_speed] : report.moving)
+    add(body, frame, speed, spin, point_speed, rest_speed);
+  for (const auto& [a, b, frame] : report.pass_throughs) add(a, b.value_or(-1), frame);
+  if (const auto& overlap = report.deepest_overlap)
+    add(overlap->a, overlap->b.value_or(-1), overlap->depth, overlap->frame);
+  for (const auto& [body, frame] : report.fallen) add(body, frame);
+  for (const auto& [body, frame, energy] : report.energy_gains) add(body, frame, energy);
+  for (const auto& [joint, frame, gap, angle] : report.joint_conflicts) add(joint, frame, gap, angle);
+  for (const auto& [body, frame, miss, angle, push, twist] : report.marks) add(body, frame, miss, angle, push, twist);
+  return all;
+}
+
 double LargestDifference(const Matrix& a, const Matrix& b) {
   double largest = 0;
   for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));

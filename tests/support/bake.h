@@ -79,4 +79,7 @@ double BoxSeparation(const Mat3& axes_a, Vec3 half_a, const Mat3& axes_b, Vec3 h
 
 double LargestDifference(const Matrix& a, const Matrix& b);
 
+// Every number in a report, to compare two.
+std::vector<double> NumbersOf(const Report& report);
+
 }  // namespace tumble::test

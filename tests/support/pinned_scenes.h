@@ -36,4 +36,7 @@ Scene CrowdedScene();
 // stretched shapes, and keys that crush, wedge and cut through bodies. It is large enough for two threads.
 Scene ExtremeScene();
 
+// Targets, returns to keys, fields that are keyed, carried or act by area, keyed gravity, a seed, samples and retiming.
+Scene NotesScene();
+
 }  // namespace tumble::test

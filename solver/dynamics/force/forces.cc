@@ -1,6 +1,7 @@
 #include "solver/dynamics/force/forces.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -333,18 +334,19 @@ UnconstrainedMotion Forces::MotionOf(int body) {
   average.Add({{bodies_.KeyedGravityOn(body), {}}, {}, properties.linear_damping, properties.angular_damping}, 0, 1);
   Velocity acceleration{};
   bool may_fall_slowly = properties.may_fall_slowly || LengthSquared(bodies_.gravity_change) > 0;
-  for (const auto& influences : {global, std::span(own.begin(), own.end())}) {
-    for (const Influence* influence : influences) {
-      const double begin = std::max(influence->begin - now, delay);
-      const double end = std::min(influence->end - now, 1.0);
-      if (end <= begin) continue;
-      const Load load = LoadOn(body, *influence, (begin + end) / 2 * step);
-      if (!load.Acts()) continue;
-      is_loaded = true;
-      average.Add(load, (begin - delay) / moving_fraction, (end - delay) / moving_fraction);
-      acceleration += load.acceleration;
-      may_fall_slowly = may_fall_slowly || load.drag > 0 || LengthSquared(load.acceleration.linear) > 0;
-    }
+  // The sum is in the order of `influences_`, so that it rounds alike whether a force is on this body or on all.
+  for (auto next = std::array{global, std::span(own.begin(), own.end())}; !next[0].empty() || !next[1].empty();) {
+    auto& first = next[next[1].empty() || (!next[0].empty() && next[0][0] < next[1][0]) ? 0 : 1];
+    const Influence* influence = std::exchange(first, first.subspan(1))[0];
+    const double begin = std::max(influence->begin - now, delay);
+    const double end = std::min(influence->end - now, 1.0);
+    if (end <= begin) continue;
+    const Load load = LoadOn(body, *influence, (begin + end) / 2 * step);
+    if (!load.Acts()) continue;
+    is_loaded = true;
+    average.Add(load, (begin - delay) / moving_fraction, (end - delay) / moving_fraction);
+    acceleration += load.acceleration;
+    may_fall_slowly = may_fall_slowly || load.drag > 0 || LengthSquared(load.acceleration.linear) > 0;
   }
   if (!is_loaded) return PlainMotion();
   const Load& mean = average.mean();

@@ -28,7 +28,9 @@ Vec3 AgainstSpin(Vec3 rotation, Vec3 error) {
   const Vec3 axis = rotation / angle;
   const Complex mean = Phi({0, angle}).first;
   const Vec3 along = axis * Dot(error, axis);
-  return along + (error - along) * mean.re + Cross(error, axis) * mean.im;
+  // What is left of its effect sums to this fraction of that along the axis, so it is made that much stronger.
+  const double effect = angle < 0.01 ? 1 : 6 * (1 - mean.re) / Square(angle);
+  return along + ((error - along) * mean.re + Cross(error, axis) * mean.im) / effect;
 }
 
 }  // namespace
@@ -125,7 +127,9 @@ void Steering::Steer(const TimedTarget& target, TargetState& state) {
 
   const double radius = bodies_.BoundingRadius(body);
   if (state.max_acceleration < 0) {
-    const double needed = std::max(Length(push.linear), Length(push.angular) * radius);
+    // Turning the axis of a spin takes about the square of that spin.
+    const double swing = target.orientation ? LengthSquared(bodies_.motion[body].velocity.angular) : 0;
+    const double needed = std::max(Length(push.linear), (Length(push.angular) + swing) * radius);
     state.max_acceleration = target.max_acceleration.value_or(std::max(kPushReserve * needed, kMinPushLimit));
   }
   push = {ClampLength(push.linear, state.max_acceleration), ClampLength(push.angular, state.max_acceleration / radius)};

@@ -245,7 +245,7 @@ bool ImpactSolver::DistributePass() {
   if (entries.empty()) return false;
   std::ranges::sort(entries, {}, &Entry::key);
   entries.erase(std::ranges::unique(entries, {}, &Entry::key).begin(), entries.end());
-  if (!clusters_.InUse().empty()) PostponeSplitting(entries);
+  if (clusters_.capacity() > 0) PostponeSplitting(entries);
   if (any_concave_) EqualisePairTimes(entries);
 
   for (int partition = 0; partition < context_.partitions; ++partition) {
