@@ -106,7 +106,7 @@ void Simulation::Impl::PlaceKeyed(double steps, std::span<Matrix> matrices) cons
 }
 
 void Simulation::Impl::FinishSample() {
-  if (IsInsideFrame()) {
+  if (shown_steps_ < static_cast<double>(world_->context.steps)) {
     inside_matrices_ = matrices_;
     PlaceKeyed(shown_steps_, inside_matrices_);
     const std::vector<FrameSampler::State> states = sampler_.StatesAt(shown_steps_);
@@ -116,6 +116,7 @@ void Simulation::Impl::FinishSample() {
         MovePlacement(initial.placement, initial.pose, states[i].pose, inside_matrices_[active_[i]]);
     }
   } else {
+    inside_matrices_.clear();
     sampler_.Clear();
   }
   rigs_.Place(SecondsAt(shown_steps_), IsInsideFrame() ? inside_matrices_ : matrices_);

@@ -46,6 +46,7 @@ std::vector<BodyVelocity> Simulation::Impl::Velocities() {
   const Bodies& bodies = world_->bodies;
   const std::span<const Matrix> shown = matrices();
   std::vector<BodyVelocity> velocities(shown.size());
+  if (!failure_.ok()) return velocities;
   const auto set = [&](int body, Vec3 centre, const Velocity& velocity) {
     velocities[body] = {AsVector(velocity.linear + Cross(velocity.angular, Origin(shown[body]) - centre)),
                         AsVector(velocity.angular)};

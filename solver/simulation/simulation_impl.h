@@ -45,7 +45,7 @@ class Simulation::Impl {
 
  private:
   int SolvedFrames() const { return static_cast<int>(world_->context.steps / settings_.substeps); }
-  bool IsInsideFrame() const { return shown_steps_ < static_cast<double>(world_->context.steps); }
+  bool IsInsideFrame() const { return !inside_matrices_.empty(); }
   double SecondsAt(double steps) const { return steps / settings_.substeps / settings_.fps; }
 
   // The number of the first frame of the output, up to the current one, that shows a time in substeps or a later one.
@@ -84,7 +84,7 @@ class Simulation::Impl {
   int sample_ = 0;
   double shown_steps_ = 0;               // Its time, in substeps since the first frame.
   std::vector<Matrix> matrices_;         // At the end of the last frame that was solved.
-  std::vector<Matrix> inside_matrices_;  // At the sample, if that is earlier.
+  std::vector<Matrix> inside_matrices_;  // At the sample, if that is earlier. Otherwise empty.
   std::vector<std::string> warnings_;
   std::unique_ptr<World> world_;
   Stepper stepper_;
