@@ -12,16 +12,10 @@ namespace {
 constexpr double kSameOverload = 0.01;
 constexpr double kWeldsPerStep = 10;
 constexpr double kMaxFirstBand = 0.25;
-constexpr double kMaxDeflectionTime = 0.04;  // Seconds.
-constexpr double kPunchingSpeed = 6;         // m/s. Anything faster is through a wall within that time.
+constexpr double kPunchingSpeed = 6;  // m/s. Anything faster is through a wall before that can deflect as a whole.
 constexpr double kSmallWeldShare = 0.25;
 // A cluster of this many members waits one tick more between iterative solves, and one of four times as many waits two.
 constexpr double kMembersPerTick = 100;
-
-// The period of the last solve's shape over 2π, by Rayleigh's quotient.
-double DeflectionTimeOf(const WeldNetwork& network) {
-  return std::min(std::sqrt(network.DeflectedMass() / (2 * network.StrainEnergy())), kMaxDeflectionTime);
-}
 
 // Gives each weld's overload in the last solve, and returns the worst.
 double FindOverloads(const Joints& joints, const WeldNetwork& network, std::vector<double>& overloads) {
@@ -198,12 +192,12 @@ void WeldBreaker::CheckSteadyLoads(int index, Forces& forces) {
   cluster.is_pushed = disturbed[2] ? 1 : 0;
   const bool was_overloaded = cluster.overloaded_for > 0;
   // An anchor takes any momentum for as long as it holds, so a higher load must break it sooner. But something fast is
-  // only a blow, until the cluster has had the time to deflect as a whole.
+  // only a blow, whose energy limits what it can break.
   const bool is_rammed = worst > 1 && cluster.IsAnchored() && disturbed[0];
   const bool is_fast = loads_.top_speed() > kPunchingSpeed && supported == nullptr;
   const double haste = is_rammed && !is_fast ? std::sqrt(std::max(worst - 1, 1.0)) : 1;
   cluster.overloaded_for = worst > 1 ? cluster.overloaded_for + settings.step * (was_overloaded ? wait : 1) * haste : 0;
-  if (is_rammed && is_fast && cluster.overloaded_for < DeflectionTimeOf(network)) {
+  if (is_rammed && is_fast) {
     loads_.Begin(cluster);
     loads_.AddContacts();
     return DeliverPulse(index, cluster.overloaded_for, cluster.overloaded_for);
