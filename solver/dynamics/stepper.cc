@@ -75,7 +75,11 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   const bool released = ReleaseDue();
   const std::span<const int> keyed = keyed_.SetVelocities(frame, substep, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);
-  for (const int body : keyed) WakeJoinedTo(body);
+  for (const int body : keyed) {
+    WakeJoinedTo(body);
+    // Between frames, the pieces of a body that turns are not quite in place.
+    if (index == 0 && context_.steps > 0) welder_.BreakTornWelds(body);
+  }
   breaker_.CheckKeyed(keyed);
   SplitClusters();
 
@@ -151,7 +155,7 @@ void Stepper::ReturnDue(double time) {
   }
   for (const Return& event : context_.Due(bodies_.returns)) {
     WakeJoinedTo(event.body);
-    welder_.DropTornWelds(event.body);
+    welder_.BreakTornWelds(event.body);
   }
 }
 
@@ -161,11 +165,12 @@ bool Stepper::ReleaseDue() {
   const auto is_bond = [this](int joint) { return joints_.BondOf(joint) != nullptr; };
   std::vector<int> joints;
   for (const Release& release : context_.Due(bodies_.releases)) {
-    if (context_.steps > 0) welder_.DropTornWelds(release.body);
+    if (context_.steps > 0 && !FindKeyed(keyed_.all(), release.body).deformer) welder_.BreakTornWelds(release.body);
   }
   for (const Release& release : context_.Due(bodies_.releases)) {
     const std::span<const int> own = joints_.of_member[release.body];
     if (std::ranges::none_of(own, is_bond)) continue;
+    if (context_.steps > 0) updater_.RequestAfterSplit(release.body, true);  // Rubble keeps its overlaps.
     impacts_.ApplyCorrection(release.body);
     joints.insert(joints.end(), own.begin(), own.end());
   }

@@ -104,7 +104,7 @@ inline constexpr double kBondStrain = 2e-3;
 inline constexpr double kBendingShare = 0.25;
 // How fast such a bond gives under just less than that load, in body thicknesses or radians per second.
 inline constexpr double kBondCreepSpeed = 1e-5;
-// A weld that can break is gone if keys have opened it this far when a body is released. In body thicknesses, or
+// A weld that can break does so once keys have opened it this far. In body thicknesses, or
 // radians.
 inline constexpr double kTornWeld = 0.05;
 // A body that strikes a cluster is as stiff as if sound crossed it at this speed, in m/s. So a light one is soft.

@@ -51,23 +51,26 @@ void ApplyReplays(Scene& scene) {
   ShapeLibrary library(scene);
   for (Replay& replay : std::exchange(scene.replays, {})) {
     Body& body = scene.bodies[index_of.at(replay.body)];
+    const auto is_at = [](const Matrix& matrix) { return [&matrix](const Key& key) { return key.matrix == matrix; }; };
+    // It is still frozen when it is let go, perhaps in mid-air, and a release would wake it.
+    if (replay.until && body.start_frozen && std::ranges::all_of(replay.keys, is_at(body.matrix))) continue;
     body.keys = std::move(replay.keys);
     body.matrix = body.keys[0].matrix;
-    body.release_time = replay.until;
+    body.release_time = replay.until.value_or(kLongestLength);
     body.velocity = body.angular_velocity = {};
     body.start_frozen = false;
     body.animated.clear();
     if (replay.until) LetGo(scene.settings, replay, library, body);
-    if (!replay.until) body.kind = Kind::kPassive;
-    if (std::ranges::all_of(body.keys, [&](const Key& key) { return key.matrix == body.matrix; })) body.keys.clear();
+
+    if (std::ranges::all_of(body.keys, is_at(body.matrix))) body.keys.clear();
   }
-  const auto pushes_passive = [&](const auto& push) {
+  const auto is_in_vain = [&](const auto& push) {
     const std::optional<std::string> id = push.body;
-    return id && scene.bodies[index_of.at(*id)].kind == Kind::kPassive;
+    return id && IsNeverReleased(scene.bodies[index_of.at(*id)]);
   };
-  std::erase_if(scene.forces, pushes_passive);
-  std::erase_if(scene.impulses, pushes_passive);
-  std::erase_if(scene.targets, pushes_passive);
+  std::erase_if(scene.forces, is_in_vain);
+  std::erase_if(scene.impulses, is_in_vain);
+  std::erase_if(scene.targets, is_in_vain);
 }
 
 }  // namespace tumble

@@ -4,8 +4,8 @@
 
 namespace tumble {
 
-// Turns the replays of a valid scene without fractures into keys and releases. A body that is never let go becomes
-// passive, and whatever pushes it is dropped.
+// Turns the replays of a valid scene without fractures into keys and releases. Whatever pushes a body that is never let
+// go is dropped.
 void ApplyReplays(Scene& scene);
 
 }  // namespace tumble

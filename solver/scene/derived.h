@@ -39,6 +39,12 @@ inline double TimeAt(const Settings& settings, double steps) {
   return settings.from_time + steps / settings.substeps / settings.fps;
 }
 
+// Whether an active body's release is at the latest time that a scene can give, which stands for never.
+inline bool IsNeverReleased(const Body& body) { return body.release_time == kLongestLength; }
+
+// Whether it has no keys either, and so acts as a passive body that stands still.
+inline bool IsHeldForEver(const Body& body) { return IsNeverReleased(body) && body.keys.empty(); }
+
 // When an active body starts to be simulated: at its release time, but not before the first frame.
 double ActivationTime(const Settings& settings, const Body& body);
 

@@ -95,7 +95,7 @@ class History {
   void AddBody(const Body& body) {
     if (body.keys.empty() && !body.release_time) return AddToStart("body", body);
     const KeyTrack track(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
-    if (track.Deforms()) return AddToStart("body", body);
+    if (track.Deforms() || IsHeldForEver(body)) return AddToStart("body", body);
     Body start = body;
     TakeKeys(body.id, start.keys);
     if (!body.keys.empty()) start.matrix = kIdentity;

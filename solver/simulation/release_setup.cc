@@ -42,7 +42,7 @@ void ScheduleBody(const Settings& settings, const Body& body, const KeyedBody& k
 
 }  // namespace
 
-void HoldKeyedBodies(const Scene& scene, std::span<const KeyedBody> all, Bodies& bodies) {
+void HoldKeyedBodies(const Scene& scene, std::vector<KeyedBody>& all, Bodies& bodies) {
   TUMBLE_ASSERT(std::ranges::is_sorted(all, {}, &KeyedBody::body));
   for (const KeyedBody& keyed : all) {
     Traits& traits = bodies.traits[keyed.body];
@@ -55,9 +55,11 @@ void HoldKeyedBodies(const Scene& scene, std::span<const KeyedBody> all, Bodies&
     traits.thickness = traits.min_rebound = kInfiniteDistance;
     if (keyed.deformer) traits.collider = keyed.deformer->collider();
     mass = {.max_extent = keyed.deformer ? MaxExtent(traits.collider) : mass.max_extent};
-    if (simulated.traits.role == Role::kActive)
+    if (IsHeldForEver(scene.bodies[keyed.body]) && !bodies.IsConveyor(keyed.body)) traits.role = Role::kFixed;
+    if (simulated.traits.role == Role::kActive && traits.role == Role::kKeyed)
       ScheduleBody(scene.settings, scene.bodies[keyed.body], keyed, simulated, bodies);
   }
+  std::erase_if(all, [&](const KeyedBody& keyed) { return bodies.traits[keyed.body].role == Role::kFixed; });
   std::ranges::stable_sort(bodies.releases, {}, &Release::at);
   std::ranges::stable_sort(bodies.returns, {}, &Return::at);
 }

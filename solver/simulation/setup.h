@@ -51,8 +51,9 @@ void ScheduleEvents(const Scene& scene, const IndexById& index_of, const Bodies&
 Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const BondSite> bonds, const Bodies& bodies,
                   SetupIssues& issues);
 
-// Makes the bodies in `all` keyed, and schedules the releases and the returns of those that were active.
-void HoldKeyedBodies(const Scene& scene, std::span<const KeyedBody> all, Bodies& bodies);
+// Makes the bodies in `all` keyed, and schedules the releases and the returns of those that were active. One that
+// never moves becomes fixed instead, so that it can anchor what is glued to it.
+void HoldKeyedBodies(const Scene& scene, std::vector<KeyedBody>& all, Bodies& bodies);
 
 // The steps of MakeJoints() for the glue, and for the timeline.
 void AddBonds(const Scene& scene, std::span<const BondSite> sites, const Bodies& bodies, Joints& joints);

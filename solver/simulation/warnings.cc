@@ -172,7 +172,7 @@ class WarningFinder {
     for (const KeyedBody& keyed_body : keyed) {
       const Body& body = scene_.bodies[keyed_body.body];
       if (!body.release_time) continue;
-      if (*body.release_time > EndTime(settings_)) never_released.push_back(keyed_body.body);
+      if (*body.release_time > EndTime(settings_) && !IsNeverReleased(body)) never_released.push_back(keyed_body.body);
       if (body.keys.empty()) continue;
       const auto moves_before = [&](double time) {
         const KeyTrack::Rate rate = keyed_body.track.RateBefore(time);

@@ -115,13 +115,22 @@ TEST(Replay, LetsGoWithTheVelocityOfTheTake) {
   EXPECT_LT(LargestDifference(bake.Frame(-1)[0], take.Frame(-1)[0]), 1e-6);
 }
 
-TEST(Replay, ChangesOnlyThePieceThatIsLetGo) {
+Scene SmashedWall(double seconds) {
   Scene scene = OnGround({Block({0, 0, 0.6}, {0.7, 0.1, 0.6})
                               .With(&Body::material, Preset::kConcrete)
                               .With(&Body::fracture, Fracture{.pieces = 30}),
-                          Ball({0, -1, 0.8}, 0.2).Mass(300).Moving({0, 12, 0})},
-                         1);
+                          Ball({0, -1, 0.8}, 0.2)
+                              .Mass(300)
+                              .Moving({0, 12, 0})
+                              .With(&Body::linear_damping, 2)
+                              .With(&Body::angular_damping, 2)},
+                         seconds);
   scene.glue = {{.bodies = {"b0"}, .material = Preset::kConcrete, .ground = true}};
+  return scene;
+}
+
+TEST(Replay, ChangesOnlyThePieceThatIsLetGo) {
+  Scene scene = SmashedWall(1);
   const Bake take(scene);
   const std::vector<std::string> ids = OutputIds(scene);
   int hero = 0;
@@ -134,9 +143,23 @@ TEST(Replay, ChangesOnlyThePieceThatIsLetGo) {
   scene.targets = {{.body = ids[hero], .start = take.Time(8), .time = take.Time(14), .position = ToVector(mark)}};
   const Bake bake(scene);
   EXPECT_LT(Length(bake.Position(14, hero) - mark), 1e-3);
-  EXPECT_THAT(bake.breaks(), testing::IsEmpty()) << "its bonds broke in the take";
+  EXPECT_GT(bake.breaks().size(), take.breaks().size() / 2) << "the bonds of pieces that came apart";
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
+  EXPECT_FALSE(bake.rest().settled);
   for (int body = 0; body < take.bodies(); ++body)
     EXPECT_EQ(bake.Frame(-1)[body] == take.Frame(-1)[body], body != hero);
+}
+
+TEST(Replay, RubbleThatIsLetGoStaysWhereItLies) {
+  Scene scene = Freezing(SmashedWall(12));
+  const Bake take(scene);
+  ASSERT_TRUE(take.rest().settled);
+  for (int body = 0; const std::string& id : OutputIds(scene))
+    scene.replays.emplace_back(ReplayOf(take, body++, id)).until = 11;
+  const Bake bake(scene);
+  for (int body = 0; body < take.bodies(); ++body)
+    EXPECT_LT(Length(bake.Position(-1, body) - take.Position(-1, body)), 0.005) << body;
+  EXPECT_TRUE(bake.rest().settled);
 }
 
 }  // namespace

@@ -135,8 +135,10 @@ void KeyedBodies::MoveToTargets() {
     AccumulateTwist(body);
     state.travel += state.surface_speed * settings.step;
     state.rotation_travel += bodies_.RotationSpeed(body) * settings.step;
-    if (std::isinf(settings.settle_speed) || Length(velocity.linear) > settings.settle_speed ||
-        Length(velocity.angular) > settings.settle_spin) {
+    const double width = std::max(Width(bodies_.traits[body].collider), settings.typical_width);
+    const double unseen = tuning::kRestSpeed * std::sqrt(Length(settings.gravity) * width);
+    if ((std::isinf(settings.settle_speed) && state.surface_speed > unseen) ||
+        Length(velocity.linear) > settings.settle_speed || Length(velocity.angular) > settings.settle_spin) {
       state.settled_since = context_.EarliestRest();
     }
   }

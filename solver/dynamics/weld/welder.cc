@@ -103,17 +103,18 @@ void Welder::Unmerge(int body) {
   Regroup({body});
 }
 
-void Welder::DropTornWelds(int body) {
+void Welder::BreakTornWelds(int body) {
   for (const int index : joints_.of_member[body]) {
     const JointTraits& joint = joints_.traits[index];
     const bool can_tear = joints_.BondOf(index) != nullptr || (joint.layout.IsWeld() && joint.IsBreakable());
-    if (!can_tear || !joints_.Holds(index)) continue;
+    // The ends of a weld do not follow a keyed scale.
+    const bool deforms = bodies_.DeformerOf(joint.a) != nullptr || bodies_.DeformerOf(joint.b) != nullptr;
+    if (!can_tear || deforms || !joints_.Holds(index)) continue;
     const Pose a = FrameOn(bodies_.CurrentPose(joint.a), joint.on_a);
     const Pose b = FrameOn(bodies_.CurrentPose(joint.b), joint.on_b);
     const double angle = Length(ToRotationVector(Conjugate(a.orientation) * b.orientation));
     if (std::max(Length(b.position - a.position) / joint.size, angle) <= tuning::kTornWeld) continue;
-    joints_.broken[index] = 1;
-    joints_.MarkChanged(index);
+    joints_.Break(bodies_, index, static_cast<double>(context_.steps + 1), 0);
   }
 }
 

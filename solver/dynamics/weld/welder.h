@@ -36,8 +36,8 @@ class Welder {
   // Takes a body out of its cluster, if it is in one. Its welds become ordinary joints.
   void Unmerge(int body);
 
-  // Ends the breakable welds of a body that keys have pulled apart. They broke out of sight, so no break is reported.
-  void DropTornWelds(int body);
+  // Breaks those welds of a body that keys have pulled apart, and that can break. Nothing has measured their load.
+  void BreakTornWelds(int body);
 
   // Splits these clusters at their broken welds. Returns the bodies that take their place, passive ones too. An
   // anchored member that comes loose gets its velocity from `deflecting`.
