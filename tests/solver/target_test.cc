@@ -151,7 +151,7 @@ TEST(Replay, ChangesOnlyThePieceThatIsLetGo) {
 }
 
 TEST(Replay, RubbleThatIsLetGoStaysWhereItLies) {
-  Scene scene = Freezing(SmashedWall(12));
+  Scene scene = Freezing(SmashedWall(16));
   const Bake take(scene);
   ASSERT_TRUE(take.rest().settled);
   for (int body = 0; const std::string& id : OutputIds(scene))
