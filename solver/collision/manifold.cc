@@ -38,6 +38,30 @@ double AreaWithin(const Corners& corners, Vec3 normal) {
   return std::max({by_diagonals(1, 2, 3), by_diagonals(2, 1, 3), by_diagonals(3, 1, 2)});
 }
 
+// Whether b's centre is over the quadrilateral, so that b could rest on it. If not, all corners lie to one side of it.
+bool SurroundsCentre(const Corners& corners, Vec3 normal) {
+  return std::ranges::all_of(corners, [&](const ManifoldPoint* from) {
+    return std::ranges::any_of(corners,
+                               [&](const ManifoldPoint* to) { return Dot(Cross(from->arm_b, to->arm_b), normal) > 0; });
+  });
+}
+
+// A body tips off corners that do not surround its centre, and then rocks between them and one that was left out. If
+// `extra` in place of one of them would surround it, this makes the swap that leaves the largest area.
+bool SwapToSurround(const ManifoldPoint& extra, Vec3 normal, Corners& corners) {
+  const Corners before = corners;
+  double largest = 0;
+  for (int i = 0; i < kMaxContactPoints; ++i) {
+    Corners swapped = before;
+    swapped[i] = &extra;
+    const double area = AreaWithin(swapped, normal);
+    if (area <= largest || !SurroundsCentre(swapped, normal)) continue;
+    largest = area;
+    corners = swapped;
+  }
+  return largest > 0;
+}
+
 }  // namespace
 
 bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const CachedPoint> cached_points,
@@ -54,7 +78,8 @@ bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const
     min_gap = std::min(min_gap, point->gap);
   }
   const ManifoldPoint& deepest = Best(candidates, [](const ManifoldPoint& p) { return -p.gap; });
-  if (deepest.gap < min_gap) {
+  if (deepest.gap < min_gap &&
+      (SurroundsCentre(kept, manifold.normal) || !SwapToSurround(deepest, manifold.normal, kept))) {
     // A rocking body sinks at a corner that was left out. To add that corner, replace an unloaded point if there is
     // one, and keep the largest area.
     const auto cost = [&](int i) {
@@ -66,8 +91,10 @@ bool KeepCachedPoints(std::span<const ManifoldPoint> candidates, std::span<const
     const auto widens = [&](int i) { return area_without(i) > kReplaceArea * AreaWithin(kept, manifold.normal); };
     const int cheapest = std::ranges::min({0, 1, 2, 3}, {}, cost);
     const int replaced = widens(cheapest) ? cheapest : std::ranges::max({0, 1, 2, 3}, {}, area_without);
-    if (widens(replaced)) {
-      kept[replaced] = &deepest;
+    Corners wider = kept;
+    wider[replaced] = &deepest;
+    if (widens(replaced) && (SurroundsCentre(wider, manifold.normal) || !SurroundsCentre(kept, manifold.normal))) {
+      kept = wider;
     } else if (deepest.gap < min_gap - kReplaceDepth * size) {
       kept[cheapest] = &deepest;
     }

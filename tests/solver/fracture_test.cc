@@ -160,7 +160,7 @@ TEST_P(Fractures, PiecesStopRockingOnTheGround) {
     piece.matrix = ComposeMatrix({2.0 * (i++ % 30), 2.0 * row, 0.4}, random().Rotation(), {1, 1, 1});
   }
   const Bake bake(Freezing(OnGround(pieces, 10)));
-  EXPECT_LE(bake.rest().unsettled.size(), 1);
+  EXPECT_EQ(bake.rest().unsettled.size(), 0);
 }
 
 TEST(Fractures, CuttingCanBeCancelled) {
