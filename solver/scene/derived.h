@@ -39,12 +39,21 @@ inline double TimeAt(const Settings& settings, double steps) {
   return settings.from_time + steps / settings.substeps / settings.fps;
 }
 
+// Whether an active body's release is at the latest time that a scene can give, which stands for never.
+inline bool IsNeverReleased(const Body& body) { return body.release_time == kLongestLength; }
+
+// Whether it has no keys either, and so acts as a passive body that stands still.
+inline bool IsHeldForEver(const Body& body) { return IsNeverReleased(body) && body.keys.empty(); }
+
 // When an active body starts to be simulated: at its release time, but not before the first frame.
 double ActivationTime(const Settings& settings, const Body& body);
 
 // The time of the last scripted event up to EndTime(): the end of a keyed change, a release, an impulse, a target, or
 // the start or end of a force, a field, a joint, glue or a weakening.
 double LastEventTime(const Scene& scene);
+
+// A field with what it takes from the settings filled in: the axis of a vortex, and the seed of a turbulence.
+Field WithSettings(Field field, const Settings& settings);
 
 // The scene's targets in order of start, each of which has its start filled in.
 std::vector<Target> TargetsInOrder(const Scene& scene);
