@@ -66,6 +66,7 @@ def enable_addon(program: str, threads: str) -> None:
     bpy.ops.preferences.addon_enable(module="tumble_blender")
     preferences = bpy.context.preferences.addons["tumble_blender"].preferences
     preferences.program, preferences.threads = program, int(threads)
+    preferences.use_cache = False  # Each run must solve every frame.
 
 
 def bake_to_keyframes() -> None:

@@ -17,7 +17,9 @@ def errors(played: Floats, truth: Floats, centre: Sequence[float] = (0, 0, 0)) -
     return float(np.degrees(2 * np.arcsin(min(chords.max(), 1)))), float(strays.max())
 
 
-def assert_blurs(played: Floats, truth: Floats, size: float, centre: Sequence[float] = (0, 0, 0), name: Any = "") -> None:
+def assert_blurs(
+    played: Floats, truth: Floats, size: float, centre: Sequence[float] = (0, 0, 0), name: Any = ""
+) -> None:
     """Asserts what the manual promises: 1 degree, and 1% of the body's size."""
     degrees, metres = errors(played, truth, centre)
     assert degrees < 1, (name, degrees)

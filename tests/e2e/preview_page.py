@@ -25,7 +25,7 @@ CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
 HUES = {"moving": 28, "resting": 210, "keyed": 274, "selected": 79}  # In degrees. Lighting does not change a hue.
-MARK_HUES = {"fallen": 355, "energy": 52, "overlap": 323, "broken": 166, "conflict": 123, "passed": 246}
+MARK_HUES = {"fallen": 355, "energy": 52, "overlap": 323, "broken": 166, "conflict": 123, "passed": 246, "missed": 298}
 
 
 def start_chromium():

@@ -20,9 +20,10 @@ Done = subprocess.CompletedProcess[str]
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    """Gives Blender its own preferences and temporary folder, and returns that folder."""
+    """Gives Blender its own preferences, cache and temporary folder, and returns that folder."""
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))
     monkeypatch.setenv("PATH", f"{TUMBLE.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     for kind in ("CONFIG", "SCRIPTS"):

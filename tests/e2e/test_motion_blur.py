@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pytest
+from motion_blur import Floats, assert_blurs, errors
+from test_usd import OPENUSD, read_usd
 
 from gltf_files import Baked, Gltf, Written, inspect_gltf, turn
 from harness import Server, bake, run
-from motion_blur import Floats, assert_blurs, errors
-from test_usd import OPENUSD, read_usd
 
 Json = dict[str, Any]
 SAMPLES = 23  # A prime, so that the times that are checked fall between the added keys.
@@ -211,7 +211,10 @@ def test_a_replayed_body_looks_and_blurs_as_in_its_take(tmp_path: Path) -> None:
     scene["bodies"].append(shard(id="shard", position=[0, 50, 0], angular_velocity=[4, 6, -3]))
     take = Baked(scene, tmp_path, "-o", tmp_path / "take.glb")
     replays = [
-        {"body": name, "keys": [{"time": t, "matrix": m.T.ravel().tolist()} for t, m in zip(take.times, take[name], strict=True)]}
+        {
+            "body": name,
+            "keys": [{"time": t, "matrix": m.T.ravel().tolist()} for t, m in zip(take.times, take[name], strict=True)],
+        }
         for name in take.ids
     ]
     bake(scene | {"replays": replays}, tmp_path / "again.glb")

@@ -222,6 +222,40 @@ def test_joints_that_were_forced_open_are_listed_and_marked(page: Page) -> None:
     assert len(page.pixels("conflict")) > 500
 
 
+def test_marks_are_listed_and_a_missed_one_is_marked(page: Page) -> None:
+    scene = drop(to=1)
+    scene["bodies"].append(ball("weak", [1, 0, 0.25]))
+    scene["targets"] = [
+        {"body": "ball", "time": 0.5, "position": [0, 1, 1]},
+        {"body": "weak", "time": 0.5, "position": [1, 0, 2.25], "max_acceleration": 1},
+    ]
+    page.open(scene, size=(900, 500))
+    assert page.text("#report summary").startswith("Report: ")
+    assert page.text("#report-missed li").split("\n") == ["weak", "miss 2 m, push 1 m/s² · frame 15"]
+    assert page.text("#report-marks li").startswith("ball\nmiss ")
+    assert len(page.pixels("missed")) == 0
+    page.find("#report-missed li button").click()
+    page.press(Keys.ESCAPE)
+    assert (page.frame(), len(page.pixels("missed")) > 500) == (15, True)
+
+
+def test_each_sample_plays_at_its_own_time_and_shows_the_retimed_one(page: Page) -> None:
+    scene = drop(fps=10, samples=4, first_frame=101, retime=[{"frame": 111, "time": 0.2}, {"frame": 121, "time": 2}])
+    summary = page.open(scene, autoplay=True, prelude=HOLD_CLOCK)
+    page.press("]")
+    page.script("clock = 530")
+    assert page.text("#frame") == "Frame 106.25 / 121"
+    for key, frame in ((".", 5.5), (Keys.LEFT, 4.5), (",", 4.25)):
+        page.press(key)
+        assert page.text("#frame") == f"Frame {101 + frame:.2f} / 121"
+        facts = page.text("#selected-facts")
+        assert float(facts.split(", ")[-1][:-1]) == pytest.approx(1 - 9.80665 / 2 * (frame / 50) ** 2, abs=2e-4)
+        assert "moving" in facts
+    page.find("#marks button").click()
+    assert page.text("#frame") == f"Frame {summary['settled_frame']}.00 / 121"
+    assert "at rest" in page.text("#selected-facts")
+
+
 def test_pass_throughs_and_the_reasons_for_unrest_are_listed(page: Page, server: Server) -> None:
     movers = [{"body": "ball", "frame": 60, "point_speed": speed, "rest_speed": 0.0025} for speed in (0.0041, 0.001)]
     edit = change(-1, "summary", report={"pass_throughs": [{"a": "ball", "frame": 7}], "moving": movers})

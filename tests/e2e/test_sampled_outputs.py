@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pytest
+from test_usd import OPENUSD, read_usd
 
 from deforming_scenes import swelling, swelling_points
 from gltf_files import CUBE_POINTS, Z_UP_TO_Y_UP, Baked, Gltf, Written, assert_plays, inspect_gltf, turn
 from harness import Server, bake, drop, run
-from test_usd import OPENUSD, read_usd
 
 needs_usd = pytest.mark.skipif(not OPENUSD.exists(), reason="needs OpenUSD")
 # Slow motion, a hold, and then fast forward.
@@ -77,7 +77,12 @@ def test_a_deforming_mesh_follows_the_retime_in_usd(tmp_path: Path) -> None:
 @needs_usd
 def test_pieces_crack_at_the_first_sample_that_shows_the_break(tmp_path: Path) -> None:
     pane = {"id": "pane", "shape": {"box": {"half": [0.3, 0.3, 0.01]}}, "position": [0, 0, 1], "material": "glass"}
-    scene = retimed({"settings": {}, "bodies": [pane | {"fracture": {"pieces": 8, "strength": 10}, "rotation": turn([1, 1, 0], 0.5)}]})
+    scene = retimed(
+        {
+            "settings": {},
+            "bodies": [pane | {"fracture": {"pieces": 8, "strength": 10}, "rotation": turn([1, 1, 0], 0.5)}],
+        }
+    )
     flags = ["-o", tmp_path / "out.usda", "--breaks", tmp_path / "breaks.csv"]
     bake(scene, tmp_path / "out.glb", *flags)
     first = rows_of(tmp_path / "breaks.csv")[0]
@@ -103,7 +108,9 @@ def test_the_animation_of_a_source_file_follows_the_retime(tmp_path: Path) -> No
     gltf.morph(face, np.tile([1, 0, 0], (8, 1)), np.tile([0, 1, 0], (8, 1)))
     gltf.animate(gltf.node("face", [0, 0, 9], mesh=face), "weights", {0: [0, 1], 1: [1, 0]})
     source = gltf.save(tmp_path / "set.glb")
-    assert run("convert", source, "--active", "rock", "--passive", "pusher", "-o", tmp_path / "set.json").returncode == 0
+    assert (
+        run("convert", source, "--active", "rock", "--passive", "pusher", "-o", tmp_path / "set.json").returncode == 0
+    )
     scene = retimed(json.loads((tmp_path / "set.json").read_text()))
     baked = Baked(scene, tmp_path, "-o", tmp_path / "out.glb", "--source", source)
     seen = assert_plays(tmp_path / "out.glb", baked)

@@ -19,6 +19,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         properties.FractureSettings,
         operators.Bake,
         operators.Clear,
+        operators.ClearCache,
         panel.Panel,
         panel.FracturePanel,
     ]

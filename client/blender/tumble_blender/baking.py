@@ -56,9 +56,9 @@ class Baking:
         # Whatever may fail comes before the keys, which replace the previous bake.
         for whole in wholes:
             originals.require_editable(whole.obj)
-        maker = PieceMaker(scene, self._shot, summary, baked, Glb(self.run.pieces())) if wholes else None
-        worlds = self._shot.world_matrices(baked, summary["ids"])
-        writing.write(scene, self._shot.clock.keyed_frames, worlds, self._warnings)
+        in_betweens = self.run.in_betweens()
+        maker = PieceMaker(scene, self._shot, summary, baked, in_betweens, Glb(self.run.pieces())) if wholes else None
+        writing.write(scene, self._shot.world_paths(baked, in_betweens, summary["ids"]), self._warnings)
         if maker:
             for whole in wholes:
                 maker.replace(whole)
@@ -69,4 +69,6 @@ class Baking:
 def headline(summary: Json) -> str:
     ending = f"at rest from frame {summary['settled_frame']}" if summary["settled"] else "still moving at the end"
     bodies = "1 body" if summary["bodies"] == 1 else f"{summary['bodies']} bodies"
-    return f"Baked {summary['frames']} frames of {bodies}, {ending}"
+    reused = summary.get("reused_frames")  # A file may have been baked before the add-on stored this.
+    reuse = f". Reused {reused} of them from an earlier bake" if reused else ""
+    return f"Baked {summary['frames']} frames of {bodies}, {ending}{reuse}"

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
 from pathlib import Path
 
+from . import cache
 from .api import Json, bpy
 from .baking import Baking, headline
 from .problems import FAILED, NOT_SETTLED, BakeError
@@ -48,6 +49,8 @@ def _parse(arguments: list[str]) -> Namespace:
     add("--server", metavar="HOST:PORT", help="the server to bake on (default: TUMBLE_SERVER, or else this machine)")
     add("--program", default="", metavar="PATH", help="the tumble program (default: the one on PATH)")
     add("--threads", default=0, type=_count, help="the maximum number of solver threads (default: all cores)")
+    add("--cache", default="", metavar="DIR", help="where to keep bakes for reuse (default: ~/.cache/tumble)")
+    add("--no-cache", action="store_true", help="solve every frame, and keep nothing for reuse")
     add("--require-settled", action="store_true", help="exit with status 4 if anything still moves at the end")
     add("--progress", action="store_true", help="print progress on standard error")
     add("--json", action="store_true", help="print the summary as one line of JSON")
@@ -79,7 +82,8 @@ def _bake(flags: Namespace) -> Json:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
-    baking = Baking(bpy.context, Options(flags.program, flags.server, flags.threads))
+    folder = None if flags.no_cache else cache.folder(flags.cache)
+    baking = Baking(bpy.context, Options(flags.program, flags.server, flags.threads, folder))
     with closing(baking.run) as run:
         reported, ended = 0, False
         while not (ended or signals):

@@ -76,3 +76,46 @@ def quaternions(rotations: Floats) -> Floats:
     best = np.take_along_axis(table, longest[..., None, None], axis=-2)[..., 0, :]
     unit: Floats = best / np.linalg.norm(best, axis=-1, keepdims=True)
     return unit
+
+
+def _rotations(turns: Floats) -> Floats:
+    """The inverse of `quaternions`."""
+    w, x, y, z = np.moveaxis(turns, -1, 0)
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+        [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+        [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
+def angles(starts: Floats, ends: Floats) -> Floats:
+    """Returns the angles in radians between two lists of unit quaternions."""
+    between: Floats = 2 * np.arccos(np.minimum(np.abs(np.einsum("ij,ij->i", starts, ends)), 1))
+    return between
+
+
+def slerp(starts: Floats, ends: Floats, fractions: Floats | float) -> Floats:
+    """Interpolates two lists of unit quaternions along the shortest arcs."""
+    turns = angles(starts, ends) / (2 * np.pi)
+    signs = np.where(np.einsum("ij,ij->i", starts, ends) < 0, -1, 1)
+    first, last = (share * np.sinc(share * turns) / np.sinc(turns) for share in (1 - fractions, fractions))
+    blended: Floats = starts * first[:, None] + ends * (signs * last)[:, None]
+    return blended
+
+
+def rigid_axes(matrices: Floats) -> Floats:
+    """Returns the 3 by 3 rotations that have the same X axis and the same XY plane."""
+    x, y, _ = np.moveaxis(unit_axes(matrices), -1, 0)
+    z = np.cross(x, y)
+    return unit_axes(np.stack([x, np.cross(z, x), z], axis=-1))
+
+
+def blend(starts: Floats, ends: Floats, fractions: Floats) -> Floats:
+    """Interpolates two lists of matrices: the rotation along the shortest arc, and all else linearly."""
+    first, last = rigid_axes(starts), rigid_axes(ends)
+    shares = fractions[:, None, None]
+    stretches = first.swapaxes(1, 2) @ starts[:, :3, :3] * (1 - shares) + last.swapaxes(1, 2) @ ends[:, :3, :3] * shares
+    blended: Floats = starts + (ends - starts) * shares
+    blended[:, :3, :3] = _rotations(slerp(quaternions(first), quaternions(last), fractions)) @ stretches
+    return blended

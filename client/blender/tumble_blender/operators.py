@@ -1,9 +1,10 @@
-"""The operators bpy.ops.tumble.bake and bpy.ops.tumble.clear."""
+"""The operators bpy.ops.tumble.bake, bpy.ops.tumble.clear and bpy.ops.tumble.clear_cache."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import Any, ClassVar
 
-from . import properties
+from . import cache, properties
 from .api import Context, bpy
 from .baking import Baking, headline
 from .keys import originals
@@ -23,11 +24,17 @@ def _is_idle(operator: Any, context: Context) -> bool:
     return False
 
 
+def _cache_folder(context: Context) -> Path:
+    chosen = properties.preferences(context)
+    return cache.folder(bpy.path.abspath(chosen.cache_folder) if chosen else "")
+
+
 def _options(context: Context) -> Options:
     chosen = properties.preferences(context)
     if chosen is None:
-        return Options()
-    return Options(bpy.path.abspath(chosen.program), chosen.server.strip() or None, chosen.threads)
+        return Options(cache=_cache_folder(context))
+    folder = _cache_folder(context) if chosen.use_cache else None
+    return Options(bpy.path.abspath(chosen.program), chosen.server.strip() or None, chosen.threads, folder)
 
 
 class Bake(bpy.types.Operator):  # type: ignore[misc]
@@ -125,4 +132,20 @@ class Clear(bpy.types.Operator):  # type: ignore[misc]
             return {"CANCELLED"}
         made.remove_plain_inside_if_unused(scene)
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+        return {"FINISHED"}
+
+
+class ClearCache(bpy.types.Operator):  # type: ignore[misc]
+    """Delete the bakes that Tumble keeps on disk for reuse. Baked keyframes are not affected"""
+
+    bl_idname = "tumble.clear_cache"
+    bl_label = "Clear Cache"
+
+    def execute(self, context: Context) -> set[str]:
+        try:
+            cache.clear(_cache_folder(context))
+        except BakeError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self.report({"INFO"}, "The cache is empty")
         return {"FINISHED"}

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from . import paths
 from .api import Floats, Json
 from .problems import FAILED, BakeError
 
@@ -25,14 +26,18 @@ class Options:
     program: str = ""
     server: str | None = None  # None uses TUMBLE_SERVER, and "" bakes on this machine.
     threads: int = 0
+    cache: Path | None = None  # A server needs none, since it keeps its own bakes.
 
-    def command(self, scene: Path, outputs: list[Path], label: str) -> list[str]:
+    def command(self, scene: Path, outputs: list[Path], in_betweens: Path, label: str) -> list[str]:
         program = shutil.which(os.path.expanduser(self.program or "tumble"))
         if program is None:
             what = f'"{self.program}" is missing or not executable' if self.program else "tumble is not on PATH"
             raise BakeError(f"{what}. Set its path in the add-on's preferences, or with --program if headless.", FAILED)
         command = [program, "bake", str(scene), "--json", "--progress", "--label", label]
         command += [word for output in outputs for word in ("-o", str(output))]
+        command += ["--in-betweens", str(in_betweens)]
+        if self.cache and not (os.environ.get("TUMBLE_SERVER") if self.server is None else self.server):
+            command += ["--cache", str(self.cache)]
         if self.server is not None:
             command += ["--server", self.server]
         return [*command, "--threads", str(self.threads)] if self.threads else command
@@ -47,10 +52,11 @@ class Run:
         source, self._output, self._summary, self._log = (
             Path(self._temporary.name, name) for name in ("scene.json", "baked.npy", "summary.json", "log.txt")
         )
-        self._pieces = source.with_name("pieces.glb")
+        self._pieces, self._in_betweens = source.with_name("pieces.glb"), source.with_name("in_betweens.npy")
         has_pieces = any("fracture" in body for body in scene["bodies"])
         try:
-            command = options.command(source, [self._output, self._pieces] if has_pieces else [self._output], label)
+            outputs = [self._output, self._pieces] if has_pieces else [self._output]
+            command = options.command(source, outputs, self._in_betweens, label)
             source.write_text(json.dumps(scene, default=np.ndarray.tolist))
             with self._summary.open("wb") as summary, self._log.open("wb") as log:
                 self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=summary, stderr=log)
@@ -83,6 +89,18 @@ class Run:
         if baked.shape != shape:
             raise BakeError(f"tumble wrote matrices of shape {baked.shape} instead of {shape}.", FAILED)
         return summary, baked.reshape(len(baked), -1, 4, 4).swapaxes(2, 3)
+
+    def in_betweens(self) -> dict[int, paths.Path]:
+        """Returns the keys between the frames, by the index of each body that needs any."""
+        try:
+            rows = np.load(self._in_betweens)
+        except (OSError, ValueError, EOFError) as error:
+            raise BakeError(f"The program wrote no readable keys between the frames. ({error})", FAILED) from None
+        bodies, starts = np.unique(rows[:, 0], return_index=True)
+        return {
+            int(body): paths.Path(own[:, 1], own[:, 2:].reshape(-1, 4, 4).swapaxes(1, 2))
+            for body, own in zip(bodies, np.split(rows, starts)[1:], strict=True)
+        }
 
     def pieces(self) -> bytes:
         """Returns a .glb file with the meshes of the pieces, if the scene has a fracture."""

@@ -41,11 +41,20 @@ class Preferences(bpy.types.AddonPreferences):  # type: ignore[misc]
             description="The server to bake on, as HOST:PORT. If empty, TUMBLE_SERVER is used, or else this machine",
         ),
         "threads": _props.IntProperty(name="Threads", description="Maximum solver threads. 0 uses all cores", min=0),
+        "use_cache": _props.BoolProperty(
+            name="Reuse Frames",
+            description="Keep bakes on disk, and solve only the frames that an edit changes. The result is the same",
+            default=True,
+        ),
+        "cache_folder": _props.StringProperty(
+            name="Cache Folder", description="Where to keep them. If empty, ~/.cache/tumble", subtype="DIR_PATH"
+        ),
     }
 
     def draw(self, context: Context) -> None:
-        for name in ("program", "server", "threads"):
+        for name in ("program", "server", "threads", "use_cache", "cache_folder"):
             self.layout.prop(self, name)
+        self.layout.operator("tumble.clear_cache", icon="TRASH")
 
 
 class MadeBlock(bpy.types.PropertyGroup):  # type: ignore[misc]

@@ -109,3 +109,10 @@ def test_a_refused_scene_keeps_the_old_file(output, capsys):
 def test_no_file_is_open(tmp_path, capsys):
     assert status_of("-o", tmp_path / "out.blend") == 2
     assert "No .blend file is open" in capsys.readouterr().err
+
+
+def test_the_cache_flags(output: Path, tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:
+    elsewhere = ["--cache", tmp_path / "elsewhere"]
+    for flags, reuses in (([], False), ([], True), (["--no-cache"], False), (elsewhere, False), (elsewhere, True)):
+        assert status_of("-o", output, *flags) == 0
+        assert ("Reused 25 of them" in capsys.readouterr().out) == reuses

@@ -7,7 +7,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
-sys.path[:0] = [str(HERE), str(HERE.parents[2] / "client/blender")]
+sys.path[:0] = [str(HERE), str(HERE.parent), str(HERE.parents[2] / "client/blender")]
 
 import bpy  # type: ignore[import]  # noqa: E402
 

@@ -23,7 +23,8 @@ def new_scene() -> Scene:
 
 
 @pytest.fixture(autouse=True)
-def scene() -> Scene:
+def scene(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Scene:
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))  # So that no check reuses another's bake.
     return new_scene()
 
 

@@ -82,8 +82,9 @@ Reader = Callable[[Object], Any]
 class Sampler:
     """Samples values at every frame, in one pass through the scene. That is slow, so constants are read only once."""
 
-    def __init__(self, scene: Scene, frames: range) -> None:
-        self._scene, self._frames = scene, frames
+    def __init__(self, scene: Scene, frames: range, samples: int = 1) -> None:
+        """`samples` is how many times to read in each frame but the last."""
+        self._scene, self._frames, self._samples = scene, frames, samples
         self._readers: dict[tuple[Object, Reader], list[Any]] = {}
         self._changing: list[tuple[Object, Reader]] = []
 
@@ -97,11 +98,12 @@ class Sampler:
     def play(self) -> None:
         if not self._readers:
             return
-        for frame in self._frames if self._changing else self._frames[:1]:
-            self._scene.frame_set(frame)
-            for obj, read in self._readers if frame == self._frames.start else self._changing:
+        for sample in range((len(self._frames) - 1) * self._samples + 1 if self._changing else 1):
+            index, part = divmod(sample, self._samples)
+            self._scene.frame_set(self._frames[index], subframe=part / self._samples)
+            for obj, read in self._changing if sample else self._readers:
                 self._readers[obj, read].append(read(obj))
 
     def values(self, obj: Object, read: Reader) -> Floats:
-        """Returns one row per frame, or a single row if the value cannot change."""
+        """Returns one row per sample, or a single row if the value cannot change."""
         return np.array(self._readers[obj, read], dtype=float)

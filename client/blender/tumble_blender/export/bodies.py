@@ -8,7 +8,7 @@ import numpy as np
 from .. import matrices
 from ..api import Floats, Json, Object
 from ..problems import BakeError, Warnings
-from .animation import Clock, Sampler, changing_frames, warn_if_animated, world_matrix
+from .animation import Clock, Sampler, changing_frames, may_change, warn_if_animated, world_matrix
 
 _SECONDS_TO_DEACTIVATE = 2  # How long a body must rest before Blender deactivates it. Blender has no setting for this.
 _FULL_DAMPING = 1e6  # The decay rate, in 1/s, that stands in for a Damping of 1, whose exact rate is infinite.
@@ -70,7 +70,10 @@ def describe(obj: Object, motion: Motion, clock: Clock, warnings: Warnings) -> J
     }
     if body.restitution > 1:
         warnings.add(obj, "has a Bounciness above 1, so the bake uses 1")
-    if (motion.path != motion.path[0]).any():
+    # An Animated body has keys even before it moves. Otherwise a later End would make it another kind of body from the
+    # first frame on, and no frame could be reused.
+    may_move = motion.released or (not motion.simulated and body.kinematic and may_change(obj))
+    if may_move or (motion.path != motion.path[0]).any():
         fields["keys"] = _keys(motion.path, clock)
     if motion.released:
         fields["release_time"] = clock.seconds(len(motion.path) - 1)
@@ -78,7 +81,7 @@ def describe(obj: Object, motion: Motion, clock: Clock, warnings: Warnings) -> J
 
 
 def _keys(path: Floats, clock: Clock) -> list[Json]:
-    needed = changing_frames((path[1:] != path[:-1]).any(axis=(1, 2)))
+    needed = changing_frames((path[1:] != path[:-1]).any(axis=(1, 2))) or [0]
     return [{"time": clock.seconds(index), "matrix": matrices.flat(path[index])} for index in needed]
 
 

@@ -75,5 +75,8 @@ def _spans(states: Floats, clock: Clock) -> Iterator[tuple[Json, float, Floats]]
     for (strength, *vector), run in groupby(steps.tolist()):
         length = len(list(run))
         if strength:
-            yield {"start": clock.seconds(start), "duration": clock.seconds(length)}, strength, np.array(vector)
+            # A field that is steady at the end has no duration, so that a later End can reuse its frames.
+            is_lasting = length > 1 and start + length == len(steps)
+            duration = {} if is_lasting else {"duration": clock.seconds(length)}
+            yield {"start": clock.seconds(start), **duration}, strength, np.array(vector)
         start += length

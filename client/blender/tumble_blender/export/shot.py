@@ -7,6 +7,7 @@ import numpy as np
 
 from ..api import Context, Floats, Json, Object, Scene, bpy
 from ..keys import originals, simulation
+from ..paths import Path
 from ..pieces import made
 from ..problems import BakeError, Warnings
 from . import bodies, deformation, fields, fracture, joints, masses, targets, wholes
@@ -27,10 +28,18 @@ class Shot:
     targets: list[Target]
     wholes: list[Whole]
 
-    def world_matrices(self, baked: Floats, ids: list[str]) -> dict[Target, Floats]:
-        """Returns each target's world matrices in all keyed frames, given those of all bodies in the simulated ones."""
+    def world_path(self, lead_in: Floats, baked: Floats, in_betweens: Path | None) -> Path:
+        """Joins a body's matrices in the frames before the simulation, in the simulated ones, and between those."""
+        path = Path(np.array(self.clock.keyed_frames, float), np.concatenate([lead_in, baked]))
+        return path.joined(in_betweens) if in_betweens else path
+
+    def world_paths(self, baked: Floats, in_betweens: dict[int, Path], ids: list[str]) -> dict[Target, Path]:
+        """Returns each target's path through all keyed frames, given what was baked for all bodies."""
         indices = {name: index for index, name in enumerate(ids)}
-        return {target: np.concatenate([target.lead_in, baked[:, indices[target.body_id]]]) for target in self.targets}
+        bodies = {target: indices[target.body_id] for target in self.targets}
+        return {
+            one: self.world_path(one.lead_in, baked[:, body], in_betweens.get(body)) for one, body in bodies.items()
+        }
 
 
 def read(context: Context, warnings: Warnings) -> Shot:

@@ -9,9 +9,12 @@ import numpy as np
 from .. import matrices
 from ..api import Action, Floats, Object, Scene
 from ..keys import rotations
+from ..paths import SampledMatrix
 from ..problems import BakeError
 from .animation import Clock, Sampler, has_plain_parent, parent_may_move, world_matrix
 from .bodies import Motion
+
+_PARENT_SAMPLES = 4  # In each frame, so that keys can undo a parent's motion between the frames too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +27,11 @@ class Target:
     rotation: Floats
     scale: Floats
     parent_inverse: Floats
+    middle: Floats  # Of its bounding box, in its own space, as (x, y, z, 1).
+    width: float  # The middle one of that box's three dimensions, in world space.
     ancestor: Object | None  # The nearest ancestor that is simulated.
-    # Matrices from the space of the object's keys to that of `ancestor`, or else to world space. There is one per keyed
-    # frame, or just one if it is constant. None if the object has no parent.
-    parent_space: Floats | None
+    # From the space of the object's keys to that of `ancestor`, or else to world space. None if it has no parent.
+    parent_space: SampledMatrix | None
 
 
 def simulated_ancestor(obj: Object, simulated: Collection[Object]) -> Object | None:
@@ -46,14 +50,17 @@ def collect(scene: Scene, simulated: Collection[Object], motions: dict[Object, M
     ]
 
 
-def _pose(obj: Object) -> tuple[Action, str, Floats, Floats, Floats]:
+def _pose(obj: Object) -> tuple[Action, str, Floats, Floats, Floats, Floats, float]:
     action = obj.animation_data.action if obj.animation_data else None
     rotation = np.array(getattr(obj, rotations.property_of(obj.rotation_mode))[:])
-    return action, obj.rotation_mode, rotation, np.array(obj.scale[:]), np.array(obj.matrix_parent_inverse, float)
+    low, high = np.array(obj.bound_box[0][:]), np.array(obj.bound_box[6][:])
+    middle, width = np.append((low + high) / 2, 1), sorted(obj.dimensions)[1]
+    parent_inverse = np.array(obj.matrix_parent_inverse, float)
+    return action, obj.rotation_mode, rotation, np.array(obj.scale[:]), parent_inverse, middle, width
 
 
-def _parent_spaces(scene: Scene, ancestors: dict[Object, Object | None], clock: Clock) -> dict[Object, Floats]:
-    sampler = Sampler(scene, clock.keyed_frames)
+def _parent_spaces(scene: Scene, ancestors: dict[Object, Object | None], clock: Clock) -> dict[Object, SampledMatrix]:
+    sampler = Sampler(scene, clock.keyed_frames, _PARENT_SAMPLES)
     sampler.watch(ancestors, _parent_space, parent_may_move)
     sampler.watch(filter(None, ancestors.values()), world_matrix)
     with ExitStack() as undo:
@@ -64,10 +71,14 @@ def _parent_spaces(scene: Scene, ancestors: dict[Object, Object | None], clock: 
     spaces = {}
     for obj, ancestor in ancestors.items():
         space = sampler.values(obj, _parent_space)
-        above = np.eye(4) if ancestor is None else sampler.values(ancestor, world_matrix)
+        above = np.eye(4)[None] if ancestor is None else sampler.values(ancestor, world_matrix)
+        samples = _PARENT_SAMPLES
+        if not (matrices.is_invertible(space) and matrices.is_invertible(above)):
+            # A parent that is mirrored from one frame to the next has a scale of 0 only between them.
+            space, above, samples = space[::samples], above[::samples], 1
         if not (matrices.is_invertible(space) and matrices.is_invertible(above)):
             raise BakeError(f'The parent of "{obj.name}" has a scale of 0 in some frame, so it cannot be baked.')
-        spaces[obj] = np.linalg.inv(above) @ space
+        spaces[obj] = SampledMatrix(clock.keyed_frames, samples, np.linalg.inv(above) @ space)
     return spaces
 
 

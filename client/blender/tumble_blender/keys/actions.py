@@ -7,6 +7,7 @@ import uuid
 import numpy as np
 
 from ..api import Action, Curve, Floats, Object, bpy
+from .channels import Keys
 
 TRANSFORM = (
     *("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"),
@@ -28,8 +29,8 @@ def is_baked(action: Action) -> bool:
     return action is not None and bool(action.tumble_copied_curves)
 
 
-def create(original: Action, frames: Floats, channels: dict[str, Floats]) -> Action:
-    """`channels` maps each transform property to its values, with one row per frame."""
+def create(original: Action, keys: Keys) -> Action:
+    frames, channels = keys.frames, keys.channels
     # The name is random for now, because Blender is slow to resolve a clash of names.
     action = original.copy() if original else bpy.data.actions.new(uuid.uuid4().hex)
     action.use_fake_user = action.use_frame_range = False

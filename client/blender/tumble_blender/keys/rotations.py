@@ -1,4 +1,4 @@
-"""Converts quaternions to rotation channels without flips. Arrays are indexed by frame, object and component."""
+"""Converts quaternions to rotation channels without flips. Arrays are indexed by key, object and component."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,29 @@ def channels(mode: str, start: Floats, quaternions: Floats) -> Floats:
     if mode == "QUATERNION":
         return _same_side(quaternions, start)
     return _axis_angles(quaternions, start) if mode == "AXIS_ANGLE" else _eulers(quaternions, mode, start)
+
+
+def to_quaternions(mode: str, values: Floats) -> Floats:
+    """Returns the unit quaternions that Blender makes of a list of values for a rotation mode's property."""
+    if mode == "QUATERNION":
+        return _unit(values)
+    if mode == "AXIS_ANGLE":
+        return np.hstack([np.cos(values[:, :1] / 2), np.sin(values[:, :1] / 2) * _unit(values[:, 1:])])
+    axes, handedness = _axes_of(mode)
+    halves = (values[:, axes] * handedness).T / 2
+    (ci, cj, ck), (si, sj, sk) = np.cos(halves), np.sin(halves)
+    vectors = np.transpose([si * cj * ck - ci * sj * sk, ci * sj * ck + si * cj * sk, ci * cj * sk - si * sj * ck])
+    return np.column_stack([ci * cj * ck + si * sj * sk, (vectors * handedness)[:, np.argsort(axes)]])
+
+
+def _unit(vectors: Floats) -> Floats:
+    unit: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return unit
+
+
+def _axes_of(order: str) -> tuple[list[int], Floats]:
+    """Returns the axes of an Euler order, and the signs that make them right-handed."""
+    return ["XYZ".index(letter) for letter in order], np.array([1, 1, 1 if order in "XYZXY" else -1], float)
 
 
 def _previous(values: Floats, start: Floats) -> Floats:
@@ -67,8 +90,7 @@ def _axis_angles(quaternions: Floats, start: Floats) -> Floats:
 
 def _eulers(quaternions: Floats, order: str, start: Floats) -> Floats:
     """Solves for the sum and the difference of the outer angles, because gimbal lock loses only one of the two."""
-    axes = ["XYZ".index(letter) for letter in order]
-    handedness = np.array([1, 1, 1 if order in "XYZXY" else -1])
+    axes, handedness = _axes_of(order)
     w, (i, j, k) = quaternions[..., 0], np.moveaxis(quaternions[..., 1:][..., axes] * handedness, -1, 0)
     start = start[:, axes] * handedness
     first, _, last = start.T

@@ -1,33 +1,40 @@
 """Converts the baked world matrices to keys for each object's location, rotation and scale."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from .. import matrices
 from ..api import Action, Floats, Object, Scene, bpy
 from ..export.targets import Target
+from ..paths import Path
 from ..problems import Warnings
-from . import actions, originals, rotations, simulation
+from . import actions, channels, originals, simulation
+from .channels import CHECKED_FRACTIONS, MAX_ANGLE, ROUNDING
 
-_ROUNDING = 1e-5  # The relative error to expect. Blender keeps seven digits, and loses some with each parent.
 _VISIBLE = 1e-3  # The playback error that gets a warning, relative to the object's scale.
-_BATCH = 64  # Objects per NumPy call: enough to hide the call's overhead, and few enough to fit in the CPU's cache.
+# How far a rotation mode or a moving parent may each take an object's middle from its path, relative to its width.
+# Tumble's own keys take up to 0.7% of the 1% that the manual promises.
+_MAX_STRAY = 0.0015
+_MAX_HALVINGS = 8  # Of an interval between two keys, under a moving parent.
 
 
-def write(scene: Scene, frames: range, worlds: dict[Target, Floats], warnings: Warnings) -> None:
+def write(scene: Scene, worlds: dict[Target, Path], warnings: Warnings) -> None:
     """Replaces the scene's bake, and turns Blender's simulation off."""
     names = {target.obj: f"{target.obj.name} Tumble" for target in worlds}  # Raises early if an object was deleted.
     by_object = {target.obj: world for target, world in worlds.items()}
+    spaces = {target: _local(target, by_object, warnings) for target in worlds}
+    max_angles = _max_angles(worlds, by_object)
+    keys = channels.fit(
+        [
+            channels.Request(path, target.rotation_mode, target.rotation, target.scale, max_angles[target.obj])
+            for target, (path, _) in spaces.items()
+        ]
+    )
     made: list[tuple[Object, Action, Floats | None]] = []
-    numbers = np.arange(frames.start, frames.stop, dtype=float)
     try:
-        for batch in _batches(worlds):
-            paths, parent_inverses = zip(*(_local(one, worlds[one], by_object, warnings) for one in batch), strict=True)
-            channels = _channels(batch, np.stack(paths, axis=1))
-            for index, target in enumerate(batch):
-                own = {path: values[:, index] for path, values in channels.items()}
-                made.append((target.obj, actions.create(target.action, numbers, own), parent_inverses[index]))
+        for (target, (_, parent_inverse)), own in zip(spaces.items(), keys, strict=True):
+            made.append((target.obj, actions.create(target.action, own), parent_inverse))
         originals.clear(scene)
     except BaseException:
         bpy.data.batch_remove([action for _, action, _ in made])
@@ -37,56 +44,83 @@ def write(scene: Scene, frames: range, worlds: dict[Target, Floats], warnings: W
         action.name = names[obj]  # The previous bake's action had this name until it was cleared.
     scene.tumble.world_was_enabled = scene.rigidbody_world.enabled
     simulation.suspend(scene)
-    _check_playback(scene, frames[-1], by_object, warnings)
+    _check_playback(scene, by_object, warnings)
 
 
-def _batches(targets: Collection[Target]) -> Iterator[list[Target]]:
-    """Splits the targets into batches that each have a single rotation mode."""
-    for mode in dict.fromkeys(target.rotation_mode for target in targets):
-        alike = [target for target in targets if target.rotation_mode == mode]
-        for start in range(0, len(alike), _BATCH):
-            yield alike[start : start + _BATCH]
+def _max_angles(targets: Collection[Target], worlds: dict[Object, Path]) -> dict[Object, float]:
+    """An object must turn more exactly if its mesh, or a child, is far from its origin."""
+    by_object = {target.obj: target for target in targets}
+    angles = dict.fromkeys(by_object, MAX_ANGLE)
+    for target in targets:
+        middles = worlds[target.obj].matrices[[0, -1]] @ target.middle
+        above: Object | None = target.obj
+        while above in by_object:
+            arm = np.linalg.norm(middles - worlds[above].matrices[[0, -1], :, 3], axis=1).max()
+            if arm * angles[above] > _MAX_STRAY * target.width:
+                angles[above] = max(_MAX_STRAY * target.width / arm, ROUNDING)
+            above = by_object[above].ancestor
+    return angles
 
 
-def _local(
-    target: Target, world: Floats, worlds: dict[Object, Floats], warnings: Warnings
-) -> tuple[Floats, Floats | None]:
-    """Returns the matrices in the parent's space, and a new parent inverse matrix if they need one."""
+def _local(target: Target, worlds: dict[Object, Path], warnings: Warnings) -> tuple[Path, Floats | None]:
+    """Returns the path in the parent's space, and a new parent inverse matrix if it needs one."""
+    world = worlds[target.obj]
     if target.parent_space is None:
         return world, None
-    space = target.parent_space if target.ancestor is None else worlds[target.ancestor] @ target.parent_space
-    local = np.linalg.inv(space) @ world
-    if not matrices.is_sheared(local):
-        return local, None
-    # A child that rotates under a non-uniformly scaled parent would need shear, which keys cannot store. So cancel the
-    # parent's first-frame transform in the parent inverse matrix.
-    local = space[0] @ local
-    if matrices.is_sheared(local):
+    parent_space = target.parent_space
+
+    def space_at(frames: Floats) -> Floats:
+        space = parent_space.at(frames)
+        return space if target.ancestor is None else worlds[target.ancestor].at(frames) @ space
+
+    spaces = space_at(world.frames)
+    local = np.linalg.inv(spaces) @ world.matrices
+    on_frames = world.frames % 1 == 0  # Between them, the parent's matrix is only interpolated.
+    cancelled, parent_inverse = np.eye(4), None
+    if matrices.is_sheared(local[on_frames]):
+        # A child that rotates under a non-uniformly scaled parent would need shear, which keys cannot store. So cancel
+        # the parent's first-frame transform in the parent inverse matrix.
+        cancelled, local = np.linalg.inv(spaces[0]), spaces[0] @ local
+        parent_inverse = target.parent_inverse @ cancelled
+    if matrices.is_sheared(local[on_frames]):
         warnings.add(
             target.obj, "its parent has an animated non-uniform scale, so the baked object will look distorted"
         )
-        local = matrices.without_shear(local)
-    return local, target.parent_inverse @ np.linalg.inv(space[0])
+        return Path(world.frames, matrices.without_shear(local)), parent_inverse
+    path = Path(world.frames, local)
+    if target.ancestor is not None or parent_space.moves_smoothly:
+        jumps = np.empty(0) if target.ancestor is None else worlds[target.ancestor].frames
+        path = _undoing_parent(target, path, world, lambda frames: space_at(frames) @ cancelled, jumps)
+    return path, parent_inverse
 
 
-def _channels(batch: list[Target], local: Floats) -> dict[str, Floats]:
-    """Returns the values of each transform property. Like `local`, they are indexed by frame and object."""
-    scales, turns = matrices.scale_and_rotation(local, np.array([target.scale for target in batch]))
-    is_steady = np.abs(scales / scales[0] - 1).max(axis=(0, 2)) < _ROUNDING
-    mode, starts = batch[0].rotation_mode, np.array([target.rotation for target in batch])
-    return {
-        "location": local[..., :3, 3],
-        rotations.property_of(mode): rotations.channels(mode, starts, matrices.quaternions(turns)),
-        "scale": np.where(is_steady[:, None], scales[0], scales),
-    }
+def _undoing_parent(
+    target: Target, local: Path, world: Path, space_at: Callable[[Floats], Floats], jumps: Floats
+) -> Path:
+    """Adds keys wherever a parent's motion would take the object off its path. Its speed may change at `jumps`."""
+    for _ in range(_MAX_HALVINGS):
+        lengths = np.diff(local.frames)
+        frames = np.concatenate([jumps, *(local.frames[:-1] + share * lengths for share in CHECKED_FRACTIONS)])
+        played, wanted = space_at(frames) @ local.at(frames), world.at(frames)
+        strays = np.linalg.norm((played - wanted) @ target.middle, axis=1)
+        noise = ROUNDING * matrices.axis_lengths(wanted).max()
+        turns = matrices.angles(*(matrices.quaternions(matrices.rigid_axes(each)) for each in (played, wanted)))
+        wrong = frames[(strays > max(_MAX_STRAY * target.width, noise)) | (turns > MAX_ANGLE / 2)]
+        if not len(wrong):
+            break
+        coarse = np.unique(np.searchsorted(local.frames[1:-1], wrong))
+        added = local.frames[coarse] + lengths[coarse] / 2
+        local = local.joined(Path(added, np.linalg.inv(space_at(added)) @ world.at(added)))
+    return local
 
 
-def _check_playback(scene: Scene, frame: int, worlds: dict[Object, Floats], warnings: Warnings) -> None:
+def _check_playback(scene: Scene, worlds: dict[Object, Path], warnings: Warnings) -> None:
     """Warns if an object is not where the bake put it, since the add-on cannot override every way to move one."""
     current, subframe = scene.frame_current, scene.frame_subframe
-    scene.frame_set(frame)
-    for obj, world in worlds.items():
-        error = np.abs(np.array(obj.matrix_world) - world[-1]).max()
-        if error > _VISIBLE * matrices.axis_lengths(world[-1]).max() + _ROUNDING * np.abs(world[-1]).max():
+    scene.frame_set(scene.rigidbody_world.point_cache.frame_end)
+    for obj, path in worlds.items():
+        last = path.matrices[-1]
+        error = np.abs(np.array(obj.matrix_world) - last).max()
+        if error > _VISIBLE * matrices.axis_lengths(last).max() + ROUNDING * np.abs(last).max():
             warnings.add(obj, "does not play as baked. Check for a soloed NLA track, or a parent that follows a body")
     scene.frame_set(current, subframe=subframe)

@@ -103,7 +103,11 @@ export class Bake {
       const { deformation } = this.meshes[mesh];
       if (deformation) this.#deformingPieces.set(body, [...this.deformingPieces(body), { deformation, matrix }]);
     }
-    this.poses = new Track(json.poses, json.samples, { positions: Float32Array, rotations: Int16Array, moving: Uint8Array });
+    this.poses = new Track(json.poses, json.samples, {
+      positions: Float32Array,
+      rotations: Int16Array,
+      moving: Uint8Array,
+    });
     this.stretches = new Track(json.stretches, json.samples, { matrices: Float32Array });
     this.findings = new Findings(this);
   }
