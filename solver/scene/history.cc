@@ -23,6 +23,8 @@ std::string BytesOf(const Values&... values) {
   return std::move(write.bytes());
 }
 
+constexpr double kLead = 4 * kTimeTolerance;  // Seconds.
+
 class History {
  public:
   History(const Scene& scene, const HistorySink& sink) : scene_(scene), settings_(scene.settings), sink_(sink) {}
@@ -58,12 +60,18 @@ class History {
   void AddToStart(const std::string& kind, const auto&... values) { sink_(0, BytesOf(kind, values...)); }
 
   // A sample needs all of the frame that it lies in, and the rigs may be one of their own steps past that frame's end.
+  int FirstSampleAffected(double time) const {
+    const double earliest = time - (scene_.rigs.empty() ? 0 : kRigStep);
+    double last_safe = std::floor(StepsAt(settings_, earliest) / settings_.substeps);
+    if (settings_.from_time + last_safe / settings_.fps > earliest) --last_safe;
+    // The first frame's velocities are measured just after it.
+    if (earliest < settings_.from_time + kLead) return 0;
+    return FirstSampleFrom(settings_, std::nextafter(last_safe * settings_.substeps, kInfiniteDistance));
+  }
+
+  // Some events act in the substep that ends at their time, so all are counted from a little earlier.
   void AddAt(double time, const std::string& kind, const auto&... values) {
-    const double lead = (scene_.rigs.empty() ? 0 : kRigStep) + 4 * kTimeTolerance;
-    const double frames_before = std::ceil(StepsAt(settings_, time - lead) / settings_.substeps) - 1;
-    const double last_safe = frames_before * settings_.substeps;
-    const int sample = FirstSampleFrom(settings_, std::nextafter(last_safe, kInfiniteDistance));
-    events_.push_back({sample, BytesOf(kind, values...)});
+    events_.push_back({FirstSampleAffected(time - kLead), BytesOf(kind, values...)});
   }
 
   // Leaves only the first key's value. Each change from one key to the next becomes an event.
@@ -73,7 +81,8 @@ class History {
     const auto value_of = [](AnyKey key) { return key.time = 0, key; };
     for (std::size_t i = 1; i < keys.size(); ++i) {
       if (BytesOf(value_of(keys[i - 1])) != BytesOf(value_of(keys[i])))
-        AddAt(std::max(keys[i - 1].time, earliest), "keys", owner, keys[i - 1], keys[i]);
+        events_.push_back(
+            {FirstSampleAffected(std::max(keys[i - 1].time, earliest)), BytesOf(owner, keys[i - 1], keys[i])});
     }
     keys = {value_of(keys[0])};
   }
@@ -91,6 +100,15 @@ class History {
     }
   }
 
+  // A sample just after the last key still shows the velocity before that key, which it would not if another followed.
+  void AddLastVelocity(const Body& body, const KeyTrack& track) {
+    const double last = body.keys.back().time;
+    const double shown =
+        SampleTime(settings_, FirstSampleFrom(settings_, StepsAt(settings_, last + kTimeTolerance / 2)));
+    const auto [linear, angular] = track.RateBefore(shown);
+    if (LengthSquared(linear) + LengthSquared(angular) > 0) AddAt(last, "last key", body.id);
+  }
+
   // A body whose keys change its scale gets its shape and mass from its release, so all of it belongs to the start.
   void AddBody(const Body& body) {
     if (body.keys.empty() && !body.release_time) return AddToStart("body", body);
@@ -98,7 +116,10 @@ class History {
     if (track.Deforms() || IsHeldForEver(body)) return AddToStart("body", body);
     Body start = body;
     TakeKeys(body.id, start.keys);
-    if (!body.keys.empty()) start.matrix = kIdentity;
+    if (!body.keys.empty()) {
+      start.matrix = kIdentity;
+      AddLastVelocity(body, track);
+    }
     const auto add_release = [&](double time) {
       const auto [linear, angular] = track.RateBefore(time);
       AddAt(time, "release", body.id, time, AsVector(linear), AsVector(angular));

@@ -15,6 +15,7 @@ class FixedLayout {
   explicit FixedLayout(const ByteSink& sink) : sink_(sink) {}
 
   void WriteMotion(const Scene& scene) {
+    has_glue_ = !scene.glue.empty();
     Put(scene.settings, std::uint64_t{scene.bodies.size()});
     for (const Body& body : scene.bodies) {
       Put(body);
@@ -75,10 +76,12 @@ class FixedLayout {
   }
 
   void Write(const Body& body) {
-    // These shapes weigh 1 kg by default. The others may have masses of their own, or no volume.
+    // These shapes weigh 1 kg by default, unless they or their glue have a material. The others may have masses of
+    // their own, or no volume.
     const bool plain = std::holds_alternative<Box>(body.shape) || std::holds_alternative<Sphere>(body.shape) ||
                        std::holds_alternative<Bounds>(body.shape);
-    const std::optional<double> mass = plain && !body.density ? body.mass.value_or(1) : body.mass;
+    const std::optional<double> mass =
+        plain && !body.density && !body.material && !has_glue_ ? body.mass.value_or(1) : body.mass;
     Put(body.id, body.kind, body.matrix, body.keys, body.release_time, body.shape);
     Put(mass, body.density, body.center_of_mass, body.inertia);
     Put(body.friction, body.bounce, body.rolling_friction, body.friction_combine, body.bounce_combine);
@@ -140,6 +143,7 @@ class FixedLayout {
 
   const ByteSink& sink_;
   Writer write_;
+  bool has_glue_ = false;
 };
 
 }  // namespace

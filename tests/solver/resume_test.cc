@@ -117,6 +117,33 @@ RC_GTEST_PROP(Property, AResumedBakeEqualsAFreshOneAfterAnyLaterEdit, ()) {
   RC_ASSERT(NumbersOf(resumed->MakeReport()) == NumbersOf(fresh->MakeReport()));
 }
 
+TEST(History, SharesTheOldLastFrameWhenKeysGoOnFromIt) {
+  const Scene before = OnGround({Ball({}).KeyAt(0, {0, 0, 1}).KeyAt(1, {1, 0, 1})}, 1);
+  const Scene after = OnGround({Ball({}).KeyAt(0, {0, 0, 1}).KeyAt(1, {1, 0, 1}).KeyAt(2, {1, 1, 1})}, 2);
+  EXPECT_EQ(LastSharedSample(before, after), 30);
+}
+
+TEST(History, TellsAKeyThatChangesTheVelocityShownJustAfterTheLastOne) {
+  const Scene before = OnGround({Ball({}).KeyAt(0, {0, 0, 1}).KeyAt(0.333, {1, 0, 1})}, 1);
+  const Scene after = OnGround({Ball({}).KeyAt(0, {0, 0, 1}).KeyAt(0.333, {1, 0, 1}).KeyAt(1, {1, 0, 1})}, 1);
+  EXPECT_EQ(LastSharedSample(before, after), 9);
+}
+
+TEST(EncodeScene, TellsAMassOfOneKilogramFromAMaterialsOwn) {
+  const auto bytes_of = [](const Scene& scene) {
+    std::string all;
+    EncodeScene(scene, [&](std::string_view bytes) { all += bytes; });
+    return all;
+  };
+  Scene glued = OnGround({Cube({})}, 1);
+  glued.glue = {{.bodies = {"b0"}, .material = Preset::kWood}};
+  for (Scene scene : {glued, OnGround({Cube({}).With(&Body::material, Preset::kWood)}, 1)}) {
+    const std::string by_material = bytes_of(scene);
+    scene.bodies[0].mass = 1;
+    EXPECT_NE(bytes_of(scene), by_material);
+  }
+}
+
 TEST(Restore, RefusesACheckpointFromAfterTheEdit) {
   Scene scene = OnGround({Ball({0, 0, 9})}, 1);
   Result<Simulation> simulation = Simulation::Create(scene);
