@@ -56,6 +56,7 @@ absl::StatusOr<Client> ConnectOrStart(const Flags& flags, int workers) {
 
 absl::StatusOr<std::unique_ptr<Cache>> StartCache(const Flags& flags, int workers) {
   server::JobOptions jobs = LocalJobOptions(flags, workers);
+  jobs.kept_percent = flags.kept_percent.value_or(jobs.kept_percent);
   jobs.limits.retention_seconds = kCacheRetentionSeconds;
   std::error_code error;
   std::filesystem::create_directories(flags.cache, error);

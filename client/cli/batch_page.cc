@@ -102,7 +102,7 @@ absl::StatusOr<std::string> DrawTask(const Plan& plan, const Task& task, const T
 SheetCaption CaptionOf(const Plan& plan, const Task& task, const TaskResult& result, const Gates& gates) {
   SheetCaption caption = {.task = task.number, .scene = task.scene, .name = task.name};
   for (std::size_t i = 0; i < plan.sweeps.size(); ++i) {
-    caption.values.push_back(plan.sweeps[i].name + " = " + plan.sweeps[i].values[task.choices[i]].text);
+    caption.values.push_back(absl::StrCat(plan.sweeps[i].name, " = ", plan.sweeps[i].values[task.choices[i]].text));
   }
   if (result.state != TaskResult::State::kBaked) {
     caption.error = result.failure.ok() ? "it has not finished" : std::string(result.failure.message());

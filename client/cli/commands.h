@@ -50,6 +50,7 @@ struct Flags {
   std::string take;
   std::vector<std::string> keeps;
   std::string cache;  // A folder.
+  std::optional<int> kept_percent;
   std::int64_t cache_bytes = std::int64_t{10} << 30U;
   int threads = 0;  // 0 means all usable cores.
   int priority = 0;

@@ -13,6 +13,7 @@
 #include "server/app/flag_checks.h"
 #include "server/app/process.h"
 #include "server/app/vector_bits_flag.h"
+#include "server/jobs/job_options.h"
 #include "server/observe/quantities.h"
 #include "tumble/simulation.h"
 #include "tumble/text.h"
@@ -181,6 +182,9 @@ void AddCache(CLI::App& command, Flags& flags) {
   };
   command.add_option_function<std::string>("--cache-size", read, "The most that the cache keeps; default: 10G")
       ->type_name("SIZE");
+  AddOption(command, "--kept-checkpoints", "PERCENT", flags.kept_percent,
+            "What checkpoints may add to a cached bake; default: 15")
+      ->check(CLI::Range(0, server::kMaxKeptPercent));
 }
 
 void AddCacheOfTake(CLI::App& command, Flags& flags) {

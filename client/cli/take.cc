@@ -34,7 +34,7 @@ absl::Status Take::Keep(const Flags& flags, LoadedScene& loaded, const std::stop
   if (status.ok()) status = builder.AddTo(loaded.scene, warnings);
   if (!status.ok()) return {status.code(), absl::StrCat("--take ", flags.take, ": ", status.message())};
   for (const std::string& warning : warnings) {
-    Warn(flags.subject + loaded.warnings.emplace_back("--take " + flags.take + ": " + warning));
+    Warn(flags.subject + loaded.warnings.emplace_back(absl::StrCat("--take ", flags.take, ": ", warning)));
   }
   return absl::OkStatus();
 }

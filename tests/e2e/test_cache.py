@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from faults import faulty
 from harness import PATIENCE, TUMBLE, Server, bake, drop, endless, heap, rain, run
 
 CACHE = ("--cache", "cache")
@@ -90,6 +91,15 @@ def test_a_damaged_cache_costs_only_time(pattern: str) -> None:
     done = try_bake(drop(), *CACHE, "--json")
     assert (done.returncode, json.loads(done.stdout)["checksum"]) == (0, checksum)
     assert pattern.startswith("bakes") or "warning: baking without the cache" in done.stderr
+
+
+def test_a_bake_that_fills_the_caches_disk_goes_on_without_it(tmp_path: Path) -> None:
+    scene = heap(100, to=2)
+    small_disk = faulty(tmp_path / "cache", quota=400_000)
+    done = run("bake", "-", "-o", "out.npy", "--json", *CACHE, input=json.dumps(scene), env=small_disk)
+    assert "warning: baking again without the cache" in done.stderr
+    assert json.loads(done.stdout)["checksum"] == bake(scene, "fresh.npy")["checksum"]
+    assert Path("out.npy").read_bytes() == Path("fresh.npy").read_bytes()
 
 
 def test_a_cache_that_cannot_be_made_is_a_warning() -> None:

@@ -60,6 +60,7 @@ def test_json_summary(output):
         "unsettled": ["sunk"],
         "breaks": [],
         "cached": False,
+        "reused_frames": 0,
     }
 
 

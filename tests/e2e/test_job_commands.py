@@ -64,6 +64,7 @@ def test_a_second_bake_is_cached(server, tmp_path):
     (tmp_path / "shot.json").write_text(json.dumps(drop()))
     printed = [run_json(server, "bake", tmp_path / "shot.json", "-o", tmp_path / "out.npy") for _ in range(2)]
     assert [summary.pop("cached") for summary in printed] == [False, True]
+    assert [summary.pop("reused_frames") for summary in printed] == [0, 61]
     assert printed[0] == printed[1]
 
 

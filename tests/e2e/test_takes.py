@@ -114,6 +114,18 @@ def test_a_fast_spin_keeps_its_direction_between_the_frames_and_after(source: st
     assert abs(kept - matrices(thrown(120, samples=5))).max() < 0.01
 
 
+def test_a_shard_with_a_far_origin_does_not_wobble_between_the_frames() -> None:
+    def shard(**settings: Any) -> Scene:
+        scene = thrown(10, **settings)
+        corners = [[10 + x, y, z] for x in (-0.2, 0.2) for y in (-0.15, 0.15) for z in (-0.1, 0.1)]
+        scene["bodies"][0]["shape"] = {"hull": {"points": corners}}
+        return scene
+
+    bake(shard(), "take.jsonl")
+    error = (matrices(shard(samples=4), *keeping("take.jsonl", "box:20")) - matrices(shard(samples=4)))[:, 0]
+    assert np.linalg.norm(10 * error[:, :3] + error[:, 12:15], axis=1).max() < 0.003
+
+
 def test_a_body_at_rest_gets_no_keys() -> None:
     scene = drop(to=10)
     rest = bake(scene, "take.npy")["settled_frame"]

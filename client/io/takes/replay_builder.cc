@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <unordered_set>
 #include <utility>
 
+#include "client/io/common/in_betweens.h"
 #include "client/io/takes/take_file.h"
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
@@ -19,6 +19,20 @@ namespace tumble::client {
 namespace {
 
 constexpr std::int64_t kBytesPerKey = 143;  // A Key message with a time and a matrix.
+constexpr std::int64_t kMaxReplayKeys = kLargestRequest / kBytesPerKey;
+
+// Radians between two samples. Keys play the shortest arc, which near half a turn may be the wrong way round.
+constexpr double kMaxKeyedTurn = 2.5;
+
+// As a share of a body's width. With its origin further than this from its centre of mass, a turning body would wobble.
+constexpr double kMaxCentreOffset = 0.1;
+
+absl::Status CheckKeyCount(std::int64_t keys) {
+  if (keys <= kMaxReplayKeys) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the kept bodies need more than ", kMaxReplayKeys,
+                   " keys, which is the 1 GiB limit of a scene; keep fewer bodies or frames"));
+}
 
 bool IsSameTime(double a, double b) { return std::abs(a - b) <= kTimeTolerance + 1e-14 * std::abs(a); }
 
@@ -44,6 +58,38 @@ void AddKey(double time, const Affine& placement, v1::Replay& replay) {
   const Matrix matrix = MatrixOf(placement);
   key.mutable_matrix()->Add(matrix.begin(), matrix.end());
 }
+
+// Finds the keys that a replay needs between the take's samples, so that it pushes other bodies as the take did.
+class ExtraKeys {
+ public:
+  ExtraKeys(const Scene& scene, const Recording& recording)
+      : recording_(recording), masses_(scene, recording), fitter_(scene, recording) {}
+
+  // Appends those after `sample` and before the next. Finish one body before starting another.
+  void Add(int body, int sample, v1::Replay& replay) {
+    if (!AreNeeded(body, sample)) return;
+    if (std::exchange(fitted_, body) != body) path_ = fitter_.Fit(body);
+    const auto first = std::ranges::upper_bound(path_.samples, sample) - path_.samples.begin();
+    for (auto key = first; path_.samples[key] < sample + 1; ++key) {
+      AddKey(recording_.TimeAt(path_.samples[key]), path_.placements[key], replay);
+    }
+  }
+
+ private:
+  bool AreNeeded(int body, int sample) {
+    const double spin = std::max(Length(recording_.SpinAt(body, sample)), Length(recording_.SpinAt(body, sample + 1)));
+    if (spin * (recording_.times()[sample + 1] - recording_.times()[sample]) > kMaxKeyedTurn) return true;
+    const Mat3& linear = recording_.At(body, sample).linear;
+    return !AreClose(linear, recording_.At(body, sample + 1).linear, 0) &&
+           Length(linear * masses_.CentreOf(body)) > kMaxCentreOffset * masses_.WidthOf(body);
+  }
+
+  const Recording& recording_;
+  BakedMasses masses_;
+  KeyFitter fitter_;
+  int fitted_ = -1;  // The body whose path is in `path_`.
+  Path path_;
+};
 
 }  // namespace
 
@@ -94,7 +140,8 @@ absl::Status ReplayBuilder::Receive(const Frame& frame) {
     TUMBLE_TRY(Record(frame, time));
   }
   for (Kept& kept : kept_) {
-    if (kept.until == frame.number && frame.sample == 0 && times.back() < end_time_) kept.release = times.size() - 1;
+    if (kept.until == frame.number && frame.sample == 0 && times.back() < end_time_)
+      kept.release = recording_.sample_count() - 1;
   }
   return absl::OkStatus();
 }
@@ -141,7 +188,7 @@ double ReplayBuilder::SnapToSample(double time) {
 }
 
 absl::Status ReplayBuilder::Record(const Frame& frame, double time) {
-  const int sample = static_cast<int>(recording_.times().size());
+  const int sample = recording_.sample_count();
   std::vector<Spin> spins;
   for (Kept& kept : kept_) {
     if (kept.release && sample > *kept.release + 1) continue;
@@ -157,11 +204,7 @@ absl::Status ReplayBuilder::Record(const Frame& frame, double time) {
     kept.spin = spin;
     if (!frame.velocities.empty()) kept.velocity = frame.velocities[kept.column].linear;
   }
-  if (changes_ > kLargestRequest / kBytesPerKey) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("by frame ", frame.number, " the kept bodies need more than ", kLargestRequest / kBytesPerKey,
-                     " keys, which is the 1 GiB limit of a scene; keep fewer bodies or frames"));
-  }
+  TUMBLE_TRY(CheckKeyCount(changes_));
   recording_.Add({.number = frame.number, .time = time, .matrices = matrices_, .sample = frame.sample, .spins = spins});
   return absl::OkStatus();
 }
@@ -178,7 +221,7 @@ absl::Status ReplayBuilder::End(const BakeInfo& info) {
   std::vector<std::string> released;
   for (Kept& kept : kept_) {
     if (kept.release) continue;
-    kept.release = recording_.times().size() - 1;
+    kept.release = recording_.sample_count() - 1;
     released.push_back(scene_.bodies[kept.body].id);
   }
   if (!released.empty() && !scene_.settings.until_settled) {
@@ -205,35 +248,43 @@ bool ReplayBuilder::FollowsOwnKeys(const Kept& kept) const {
   return true;
 }
 
+// Says when and how the body is let go, if it is. Returns the last sample whose key is needed.
+int ReplayBuilder::AddRelease(Kept kept, v1::Replay& replay) const {
+  const int last = recording_.sample_count() - 1;
+  if (!kept.release) return last;
+  if (!kept.velocity && *kept.release > 0 && !Moves(kept, *kept.release)) kept.velocity = kept.spin = Vector();
+  replay.set_until(recording_.times()[*kept.release]);
+  if (kept.velocity) replay.mutable_velocity()->Add(kept.velocity->begin(), kept.velocity->end());
+  if (kept.spin) replay.mutable_angular_velocity()->Add(kept.spin->begin(), kept.spin->end());
+  // The solver estimates a missing velocity from the keys on both sides.
+  return std::min(last, *kept.release + (kept.velocity ? 0 : 1));
+}
+
 absl::Status ReplayBuilder::AddTo(v1::Scene& message, std::vector<std::string>& warnings) const {
   warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
   std::unordered_set<std::string_view> ids;
   for (const Kept& kept : kept_) ids.insert(scene_.bodies[kept.body].id);
   for (const int body : redone_) ids.insert(scene_.bodies[body].id);
-  auto& replays = *message.mutable_replays();
-  const auto is_replaced = [&ids](const v1::Replay& replay) { return ids.contains(replay.body()); };
-  replays.erase(std::remove_if(replays.begin(), replays.end(), is_replaced), replays.end());
+  for (int i = message.replays_size() - 1; i >= 0; --i) {
+    if (ids.contains(message.replays(i).body())) message.mutable_replays()->DeleteSubrange(i, 1);
+  }
 
-  const std::vector<double>& times = recording_.times();
-  for (Kept kept : kept_) {
+  ExtraKeys extra_keys(scene_, recording_);
+  std::int64_t keys = 0;
+  for (const Kept& kept : kept_) {
     if (stop_.stop_requested()) return absl::CancelledError("interrupted; nothing was written");
     if (FollowsOwnKeys(kept)) continue;
-    v1::Replay& replay = *replays.Add();
+    v1::Replay& replay = *message.add_replays();
     replay.set_body(scene_.bodies[kept.body].id);
-    int last = static_cast<int>(times.size()) - 1;
-    if (kept.release) {
-      if (!kept.velocity && *kept.release > 0 && !Moves(kept, *kept.release)) kept.velocity = kept.spin = Vector();
-      replay.set_until(times[*kept.release]);
-      if (kept.velocity) replay.mutable_velocity()->Add(kept.velocity->begin(), kept.velocity->end());
-      if (kept.spin) replay.mutable_angular_velocity()->Add(kept.spin->begin(), kept.spin->end());
-      // The solver estimates a missing velocity from the keys on both sides.
-      last = std::min(last, *kept.release + (kept.velocity ? 0 : 1));
-    }
+    const int last = AddRelease(kept, replay);
     for (int sample = 0; sample <= last; ++sample) {
-      if (sample == 0 || Moves(kept, sample) || (sample < last && Moves(kept, sample + 1))) {
-        AddKey(times[sample], recording_.At(kept.body, sample), replay);
-      }
+      const bool moves_on = sample < last && Moves(kept, sample + 1);
+      if (sample == 0 || moves_on || Moves(kept, sample))
+        AddKey(recording_.times()[sample], recording_.At(kept.body, sample), replay);
+      if (moves_on) extra_keys.Add(kept.body, sample, replay);
     }
+    keys += replay.keys_size();
+    TUMBLE_TRY(CheckKeyCount(keys));
   }
   return absl::OkStatus();
 }

@@ -47,6 +47,7 @@ class ReplayBuilder final : public BakeReceiver {
   absl::Status Record(const Frame& frame, double time);
   bool Moves(const Kept& kept, int sample) const;
   bool FollowsOwnKeys(const Kept& kept) const;
+  int AddRelease(Kept kept, v1::Replay& replay) const;
 
   const Scene& scene_;
   std::span<const KeepRule> rules_;

@@ -55,7 +55,7 @@ export class Takes {
   // The first take gives the frame numbers, and the longest gives the length.
   #include(bake) {
     const { fps, firstFrame, settledFrame } = bake;
-    const empty = { bodyCount: 0, lastFrame: 0, settled: true, kinds: [], findings: { markedGroups: [] } };
+    const empty = { bodyCount: 0, lastFrame: 0, samples: 1, settled: true, kinds: [], findings: { markedGroups: [] } };
     const whole = (this.whole ??= { ...empty, fps, firstFrame, settledFrame });
     const toWhole = (frame) => Math.round((frame * whole.fps) / fps);
     whole.lastFrame = Math.max(whole.lastFrame, toWhole(bake.lastFrame));
