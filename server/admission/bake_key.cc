@@ -53,15 +53,17 @@ std::string BakeKey(const std::string& scene_digest, int revision) {
   return Sha256().Add(absl::StrCat(revision, " ", scene_digest)).Hex();
 }
 
-// A sample's spins depend on the time of the next, so each chunk counts from one sample before the solver needs it.
 History DigestHistory(const Scene& expanded) {
   History history;
   Sha256 hash;
   hash.Add(absl::StrCat(SolverRevision()));
   const int samples = SampleCount(expanded.settings);
+  // A sample's spins depend on the time of the next, which retime may change. So the chunks then count a sample
+  // earlier.
+  const int lead = expanded.settings.retime.empty() ? 0 : 1;
   int latest = 0;
   EncodeHistory(expanded, [&](int affected, std::string_view bytes) {
-    const int sample = std::max(affected - 1, 0);
+    const int sample = std::max(affected - lead, 0);
     if (sample >= samples) return;
     if (sample > latest) history[std::exchange(latest, sample)] = hash.Hex();
     hash.Add(absl::StrCat(" ", affected, " ", bytes.size(), " ")).Add(bytes);

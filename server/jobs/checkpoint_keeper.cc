@@ -1,6 +1,7 @@
 #include "server/jobs/checkpoint_keeper.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
@@ -126,8 +127,10 @@ absl::Status CheckpointKeeper::Take(const Simulation& simulation, KeptCheckpoint
 }
 
 const KeptCheckpoint* CheckpointKeeper::LatestBase() const {
-  const auto found = std::find_if(kept_.rbegin(), kept_.rend(), [](const auto& kept) { return !kept.is_delta(); });
-  return found == kept_.rend() ? nullptr : &*found;
+  for (const KeptCheckpoint& kept : std::views::reverse(kept_)) {
+    if (!kept.is_delta()) return &kept;
+  }
+  return nullptr;
 }
 
 void CheckpointKeeper::KeepOnly(KeptCheckpoints chosen) {

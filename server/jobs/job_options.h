@@ -6,6 +6,8 @@
 
 namespace tumble::server {
 
+inline constexpr int kMaxKeptPercent = 10'000;
+
 struct JobOptions {
   int workers = 1;                 // The number of bakes that run at the same time.
   int threads = 1;                 // Solver threads, divided evenly among the running bakes. Each gets at least one.

@@ -98,7 +98,7 @@ void AddServerFlags(CLI::App& app, FlagBuilder& add, Flags& flags) {
   add.Time("--retention", jobs.limits.retention_seconds, "How long an unused bake is kept, or 0 to keep it for ever");
   add.Time("--checkpoint-interval", jobs.checkpoint_seconds, "Time between checkpoints, or 0 for every frame");
   add.Count("--kept-checkpoints", jobs.kept_percent,
-            "Percent that checkpoints for later edits may add to a bake's size", 0, 10'000);
+            "Percent that checkpoints for later edits may add to a bake's size", 0, kMaxKeptPercent);
 }
 
 void AddAccessFlags(CLI::App& app, FlagBuilder& add, AccessOptions& access) {

@@ -75,7 +75,7 @@ void PackSpins(const v1::Spins& spins, std::vector<std::byte>& packed) {
   const SpinsHeader header = {ZSTD_MAGIC_SKIPPABLE_START,
                               static_cast<std::uint32_t>(sizeof header.checksum + bytes.size()),
                               Checksum::Of(bytes, 0)};
-  for (const auto part : {std::span<const std::byte>(std::as_bytes(std::span(&header, 1))), bytes}) {
+  for (const auto part : {std::as_bytes(std::span(&header, 1)), bytes}) {
     packed.insert(packed.end(), part.begin(), part.end());
   }
 }

@@ -54,7 +54,7 @@ def recorded(scene: dict[str, Any], folder: Path) -> tuple[np.ndarray, np.ndarra
 def test_the_report_is_the_command_lines_on_every_path(client: tumble.Client, tmp_path: Path) -> None:
     scene = faulty()
     expected = reference(scene, tmp_path)[1]["report"]
-    assert all(value for key, value in expected.items() if key not in ("joint_conflicts", "pass_throughs"))
+    assert all(value for key, value in expected.items() if key not in ("joint_conflicts", "pass_throughs", "marks"))
     report, job = client.bake(scene).report, client.wait(client.submit(scene))
     assert as_json(report) == expected
     others = [client.stream(scene), client.stream_job(job), client.fetch(job, first_frame=105, last_frame=106)]

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from harness import METRICS, Received, Server, ball, heap, rain, wait_until
+from harness import METRICS, Received, Server, bake, ball, heap, rain, wait_until
 
 Scene = dict[str, Any]
 StartServer = Callable[..., Server]
@@ -223,3 +223,10 @@ def test_a_late_edit_is_served_by_checkpoints_that_add_at_most_15_percent(
 def test_a_bake_too_small_for_a_checkpoint_keeps_none(start_server: StartServer, data: Path) -> None:
     start_server("--data-dir", data).finish(heap(50, to=0.3))
     assert not kept_files(data)
+
+
+def test_the_command_can_give_a_short_bake_space_for_checkpoints(tmp_path: Path) -> None:
+    flags = ("--cache", tmp_path, "--kept-checkpoints", 500)
+    scene = heap(50, to=0.3)
+    bake(scene, tmp_path / "out.npy", *flags)
+    assert bake(scene, tmp_path / "out.npy", *flags, "--to", 0.4)["reused_frames"] == 10

@@ -10,7 +10,7 @@ import grpc
 import numpy as np
 import pytest
 
-from harness import Received, Server, ball, bake, change_catalog, drop, endless, failure, heap, rain, run
+from harness import Received, Server, bake, ball, change_catalog, drop, endless, failure, heap, rain, run
 from python_package import tumble
 from python_relay import Messages, relayed
 
