@@ -51,7 +51,8 @@ def blender(*arguments: object) -> Done:
 
 
 def script(name: str, *arguments: object) -> Done:
-    done = blender("--factory-startup", "--python-exit-code", 1, "-P", INSIDE / name, "--", *arguments)
+    # On several threads, Blender 3.4 sometimes crashes in its own simulation of a Deforming mesh.
+    done = blender("--threads", 1, "--factory-startup", "--python-exit-code", 1, "-P", INSIDE / name, "--", *arguments)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 

@@ -50,6 +50,7 @@ def _parse(arguments: list[str]) -> Namespace:
     add("--program", default="", metavar="PATH", help="the tumble program (default: the one on PATH)")
     add("--threads", default=0, type=_count, help="the maximum number of solver threads (default: all cores)")
     add("--cache", default="", metavar="DIR", help="where to keep bakes for reuse (default: ~/.cache/tumble)")
+    add("--kept-checkpoints", type=_count, metavar="PERCENT", help="what they may add to a bake's size (default: 15)")
     add("--no-cache", action="store_true", help="solve every frame, and keep nothing for reuse")
     add("--require-settled", action="store_true", help="exit with status 4 if anything still moves at the end")
     add("--progress", action="store_true", help="print progress on standard error")
@@ -83,7 +84,7 @@ def _bake(flags: Namespace) -> Json:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
     folder = None if flags.no_cache else cache.folder(flags.cache)
-    baking = Baking(bpy.context, Options(flags.program, flags.server, flags.threads, folder))
+    baking = Baking(bpy.context, Options(flags.program, flags.server, flags.threads, folder, flags.kept_checkpoints))
     with closing(baking.run) as run:
         reported, ended = 0, False
         while not (ended or signals):

@@ -34,7 +34,8 @@ def _options(context: Context) -> Options:
     if chosen is None:
         return Options(cache=_cache_folder(context))
     folder = _cache_folder(context) if chosen.use_cache else None
-    return Options(bpy.path.abspath(chosen.program), chosen.server.strip() or None, chosen.threads, folder)
+    program, server = bpy.path.abspath(chosen.program), chosen.server.strip() or None
+    return Options(program, server, chosen.threads, folder, chosen.kept_checkpoints)
 
 
 class Bake(bpy.types.Operator):  # type: ignore[misc]

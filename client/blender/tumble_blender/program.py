@@ -27,6 +27,7 @@ class Options:
     server: str | None = None  # None uses TUMBLE_SERVER, and "" bakes on this machine.
     threads: int = 0
     cache: Path | None = None  # A server needs none, since it keeps its own bakes.
+    kept_checkpoints: int | None = None  # What they may add to a cached bake, in percent. None is tumble's default.
 
     def command(self, scene: Path, outputs: list[Path], in_betweens: Path, label: str) -> list[str]:
         program = shutil.which(os.path.expanduser(self.program or "tumble"))
@@ -38,6 +39,7 @@ class Options:
         command += ["--in-betweens", str(in_betweens)]
         if self.cache and not (os.environ.get("TUMBLE_SERVER") if self.server is None else self.server):
             command += ["--cache", str(self.cache)]
+            command += [] if self.kept_checkpoints is None else ["--kept-checkpoints", str(self.kept_checkpoints)]
         if self.server is not None:
             command += ["--server", self.server]
         return [*command, "--threads", str(self.threads)] if self.threads else command

@@ -46,13 +46,21 @@ class Preferences(bpy.types.AddonPreferences):  # type: ignore[misc]
             description="Keep bakes on disk, and solve only the frames that an edit changes. The result is the same",
             default=True,
         ),
+        "kept_checkpoints": _props.IntProperty(
+            name="Checkpoint Space",
+            description="How much checkpoints may add to a kept bake's size. Raise it if too few frames are reused",
+            subtype="PERCENTAGE",
+            default=15,
+            min=0,
+            max=1000,
+        ),
         "cache_folder": _props.StringProperty(
             name="Cache Folder", description="Where to keep them. If empty, ~/.cache/tumble", subtype="DIR_PATH"
         ),
     }
 
     def draw(self, context: Context) -> None:
-        for name in ("program", "server", "threads", "use_cache", "cache_folder"):
+        for name in ("program", "server", "threads", "use_cache", "kept_checkpoints", "cache_folder"):
             self.layout.prop(self, name)
         self.layout.operator("tumble.clear_cache", icon="TRASH")
 

@@ -30,13 +30,14 @@ Vec3 WoundArc(const Quat& rotation, Vec3 expected) {
   return arc + axis * (kWholeTurn * std::round(Dot(expected - arc, axis) / kWholeTurn));
 }
 
-}  // namespace
-
+// The rotation by a vector of any length.
 Quat Turned(Vec3 rotation) {
   if (LengthSquared(rotation) <= Square(std::numbers::pi)) return FromRotationVector(rotation);
   const double angle = Length(rotation);
   return FromRotationVector(rotation * (std::remainder(angle, kWholeTurn) / angle));
 }
+
+}  // namespace
 
 // No step is shorter than the solver's, so that a body that is too fast for its substeps has the same error here.
 FreeRotation::Trajectory::Trajectory(const Quat& axes, Vec3 moments, Vec3 spin, double growth, double substeps)

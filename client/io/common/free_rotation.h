@@ -7,9 +7,6 @@
 
 namespace tumble::client {
 
-// A rotation by a vector of any length.
-Quat Turned(Vec3 rotation);
-
 // How a body turns from one sample to the next, given how fast it spins at both. It turns without torque if that leads
 // to the next sample. A body that a joint holds turns about a fixed axis instead, and one that is struck on the way
 // takes an even arc. Each meets both samples exactly.

@@ -19,7 +19,7 @@ EDIT = 280  # Each edit moves the keys that come after this frame.
 def preferences() -> Iterator[Any]:
     chosen = bpy.context.preferences.addons["tumble_blender"].preferences
     yield chosen
-    assign(chosen, use_cache=True, cache_folder="")
+    assign(chosen, use_cache=True, kept_checkpoints=15, cache_folder="")
 
 
 @pytest.fixture
@@ -96,6 +96,14 @@ def test_a_later_shape_key_leaves_the_earlier_mesh_keys_as_they_are() -> None:
     after = mesh_keys()
     assert len(after) > len(before) == 60
     assert after[:60] == before
+
+
+@pytest.mark.usefixtures("shot")
+def test_more_space_for_checkpoints_reuses_frames_before_an_early_edit(preferences: Any) -> None:
+    preferences.kept_checkpoints = 200
+    bake()
+    key(bpy.data.objects["idle"], "location", {100: (0, 9, 0.5), 110: (0, 7, 0.5)})
+    assert 50 < bake()["reused_frames"] <= 100
 
 
 def test_the_cache_can_be_moved_and_cleared(preferences: Any, tmp_path: Path) -> None:

@@ -16,7 +16,7 @@ std::vector<double> RetimedKeys(const Curve& curve, const Recording& recording) 
   for (int sample = 0; sample < std::ssize(samples); ++sample) samples[sample] = sample;
   for (const double time : curve.times()) samples.push_back(recording.SampleAt(time));
   std::ranges::sort(samples);
-  samples.erase(std::unique(samples.begin(), samples.end()), samples.end());
+  samples.erase(std::ranges::unique(samples).begin(), samples.end());
   return samples;
 }
 
