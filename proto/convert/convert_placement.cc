@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "tumble/v1/scene.pb.h"
 
@@ -112,6 +113,25 @@ void ConvertPlacement(const google::protobuf::Message& message, Replay& /*replay
     if (key.position_size() + key.rotation_size() > 0)
       faults.Fail("", "has a position or a rotation; give the whole placement as a matrix instead");
   });
+}
+
+void ConvertPlacement(const google::protobuf::Message& message, Scene& scene, FirstFault& /*faults*/) {
+  if (scene.targets.empty()) return;
+  std::map<std::string_view, const Numbers*> scales;
+  for (const v1::Body& body : static_cast<const v1::Scene&>(message).bodies()) {
+    if (body.scale_size() == 3) scales.emplace(body.id(), &body.scale());
+  }
+  for (Target& target : scene.targets) {
+    const auto scale = scales.find(target.body);
+    if (!target.rotation || scale == scales.end()) continue;
+    const bool flips_y = scale->second->at(1) < 0;
+    const bool flips_z = scale->second->at(2) < 0;
+    // With the mirror moved to X, what is left is half a turn about X, Y or Z.
+    const auto [x, y, z, w] = *target.rotation;
+    if (flips_y && flips_z) target.rotation = {w, z, -y, -x};
+    if (!flips_y && flips_z) target.rotation = {-z, w, x, -y};
+    if (flips_y && !flips_z) target.rotation = {y, -x, w, -z};
+  }
 }
 
 void ConvertPlacement(const google::protobuf::Message& /*message*/, JointFrame& frame, FirstFault& /*faults*/) {

@@ -13,6 +13,10 @@ void ConvertPlacement(const google::protobuf::Message& message, Body& body, Firs
 void ConvertPlacement(const google::protobuf::Message& message, Bone& bone, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, Part& part, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, Replay& replay, FirstFault& faults);
+
+// A target's rotation applies after its body's `scale`, whose signs the matrix does not keep. This makes it a rotation
+// as WithRotation() takes it.
+void ConvertPlacement(const google::protobuf::Message& message, Scene& scene, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, JointFrame& frame, FirstFault& faults);
 
 }  // namespace tumble

@@ -14,7 +14,7 @@ Stepper::Stepper(World& world, Script script)
       keyed_(context_, bodies_, world.pairs, joints_, world.journal, std::move(script.keyed)),
       forces_(context_, bodies_, clusters_, world.journal, awake_set_, std::move(script.influences),
               std::move(script.impulses), std::move(script.gravity_keys)),
-      steering_(context_, bodies_, world.pairs, contacts_, clusters_, world.journal, awake_set_,
+      steering_(context_, bodies_, world.pairs, contacts_, joints_, clusters_, world.journal, awake_set_,
                 std::move(script.targets), world.targets) {
   for (int body = 0; body < bodies_.scene_count; ++body) {
     if (bodies_.IsConveyor(body)) conveyors_.push_back(body);

@@ -219,6 +219,10 @@ class Expander {
       const std::size_t piece = PieceAt(cut, point);
       target.body = PieceId(target.body, piece);
       target.point = AsVector(point - cut.pieces[piece].centre);
+      if (target.rotation) {
+        const Quat rotation = UnitQuat(*target.rotation) * Conjugate(RigidPartOf(cut.stretch, {}).orientation);
+        target.rotation = {rotation.v.x, rotation.v.y, rotation.v.z, rotation.w};
+      }
     }
     result_.targets.push_back(std::move(target));
   }

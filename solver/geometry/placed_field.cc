@@ -47,12 +47,13 @@ double FalloffAt(const auto& fading, Vec3 offset) {
 // In m²/kg.
 double AreaPerMass(const FieldProbe& probe, Vec3 direction) {
   if (probe.silhouette == nullptr) return 0;
-  return probe.silhouette->AreaAlong(Rotate(Conjugate(probe.orientation), direction)) * probe.inverse_mass;
+  return probe.silhouette->AreaAlong(Rotate(Conjugate(probe.orientation), direction), probe.hidden_faces) *
+         probe.inverse_mass;
 }
 
 }  // namespace
 
-PlacedField::PlacedField(const Field& field, double time, const Pose& carrier) : field_(&field) {
+PlacedField::PlacedField(const Field& field, double time, const ColliderPose& carrier) : field_(&field) {
   Pose own = {ToVec3(field.position), kNoRotation};
   if (!field.keys.empty()) {
     const auto keys = FindKeys<FieldKey>(field.keys, time);
@@ -65,8 +66,8 @@ PlacedField::PlacedField(const Field& field, double time, const Pose& carrier) :
            FromRotationVector(arc * keys.fraction) * from};
     factor_ = keys.Mix(keys.last.factor, keys.next.factor);
   }
-  origin_ = carrier.position + Rotate(carrier.orientation, own.position);
-  axes_ = ToMatrix(carrier.orientation * own.orientation);
+  origin_ = carrier.centre + carrier.axes * own.position;
+  axes_ = carrier.axes * ToMatrix(own.orientation);
   if (field.turbulence) phase_ = time * field.turbulence->frequency;
 }
 

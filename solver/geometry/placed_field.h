@@ -17,6 +17,7 @@ struct FieldProbe {
   double inverse_mass = 0;                 // 1/kg.
   const Silhouette* silhouette = nullptr;  // Without one, a field that acts by area does nothing.
   Quat orientation = kNoRotation;
+  std::span<const Vec3> hidden_faces;  // As for Silhouette::AreaAlong().
 };
 
 // dv/dt = acceleration + v × gyration - drag v, and dω/dt = -angular_drag ω.
@@ -36,7 +37,7 @@ inline bool ActsByArea(const Field& field) {
 class PlacedField {
  public:
   // `carrier` is the origin and the axes of the carrier's placement, or of the world.
-  PlacedField(const Field& field, double time, const Pose& carrier);
+  PlacedField(const Field& field, double time, const ColliderPose& carrier);
 
   FieldEffect At(const FieldProbe& probe) const;
 

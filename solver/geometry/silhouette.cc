@@ -83,11 +83,12 @@ void Silhouette::AddChild(const ChildShape& child) {
   }
 }
 
-double Silhouette::AreaAlong(Vec3 direction) const {
+double Silhouette::AreaAlong(Vec3 direction, std::span<const Vec3> hidden_faces) const {
   const Vec3 local = TransposeTimes(axes_, direction);
   double area = round_;
   for (const Vec3& face : faces_) area += std::abs(Dot(face, local));
-  return std::min(area, Dot(box_, Abs(local)));
+  for (const Vec3& face : hidden_faces) area -= std::abs(Dot(face, direction)) / 2;
+  return std::clamp(area, 0.0, Dot(box_, Abs(local)));
 }
 
 }  // namespace tumble

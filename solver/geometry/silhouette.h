@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "solver/geometry/collider.h"
 
@@ -16,8 +17,9 @@ class Silhouette {
   // `axes` are the collider's, in its body's frame.
   Silhouette(const Collider& collider, const Mat3& axes);
 
-  // In m², for a unit direction in the body's frame.
-  double AreaAlong(Vec3 direction) const;
+  // In m², for a unit direction in the body's frame. `hidden_faces` has the normal times the area of each face that is
+  // glued to another body.
+  double AreaAlong(Vec3 direction, std::span<const Vec3> hidden_faces) const;
 
  private:
   static constexpr int kBins = 13;

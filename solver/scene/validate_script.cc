@@ -59,6 +59,8 @@ void CheckField(const Field& field, Checker& check) {
     if (radial->strength && radial->pressure) check.FailConflict("radial.pressure", "strength");
     CheckFalloff("radial.radius", *radial, check);
   }
+  if (field.wind && field.wind->air_density && field.wind->drag != Wind().drag)
+    check.FailConflict("wind.air_density", "drag");
   CheckFalloff("radius", field, check);
   if (field.vortex && field.vortex->axis && Length(ToVec3(*field.vortex->axis)) < kShortestLength)
     check.Fail("vortex.axis", "has zero length");

@@ -10,24 +10,57 @@ namespace {
 
 using State = FrameSampler::State;
 
-// Cubic Hermite interpolation, a fraction `t` through a substep. It first lets the velocities change linearly, which is
-// exact in free fall and counts whole turns. It then blends in what that misses at the end.
+// How a change of velocity comes about within a substep: evenly over a span at its start or its end, which is placed so
+// that the body goes as far as it did. That is all of it in free fall, and less for an impact that comes early or late.
+class Ramp {
+ public:
+  // `excess` is how much further the body went than if the change had been even throughout.
+  Ramp(Vec3 change, Vec3 excess, double step) {
+    const double shift = LengthSquared(change) > 0 ? Dot(excess, change) / (LengthSquared(change) * step) : 0;
+    length_ = std::max(1 - 2 * std::abs(shift), 0.0);
+    start_ = shift < 0 ? 1 - length_ : 0;
+  }
+
+  // The share of the change that has come about a fraction `t` through the substep, and the integral of that.
+  double ShareAt(double t) const {
+    return t >= start_ + length_ ? 1 : std::max(t - start_, 0.0) / std::max(length_, kShortestLength);
+  }
+  double IntegralAt(double t) const {
+    const double within = std::clamp(t - start_, 0.0, length_);
+    return ShareAt(t) * within / 2 + std::max(t - start_ - length_, 0.0);
+  }
+
+ private:
+  double start_;
+  double length_;
+};
+
+// The state a fraction `t` through a substep. Following the velocities counts whole turns, and never moves a body
+// before it is hit. What that misses at the end is blended in smoothly.
 State Interpolate(const State& from, const State& to, double t, double step) {
   const Quat turn = to.pose.orientation * Conjugate(from.pose.orientation);
   const bool spins = LengthSquared(to.velocity.angular) > 0;
   if (!spins && LengthSquared(turn.v) + LengthSquared(to.pose.position - from.pose.position) == 0) return to;
   const Velocity change = to.velocity - from.velocity;
-  const auto pose_at = [&](double fraction) {
-    const Velocity path = (from.velocity + change * (fraction / 2)) * (fraction * step);
+  const auto moved_by = [&](double fraction, double linear, double angular) {
+    const Velocity path =
+        (from.velocity * fraction + Velocity{change.linear * linear, change.angular * angular}) * step;
     return Pose{from.pose.position + path.linear, FromAnyRotationVector(path.angular) * from.pose.orientation};
   };
-  const Pose end = pose_at(1);
-  const Velocity missed = {to.pose.position - end.position,
-                           ToRotationVector(to.pose.orientation * Conjugate(end.orientation))};
-  const Velocity blended = missed * (t * t * (3 - 2 * t));
+  const auto missed_by = [&](const Pose& end) {
+    return Velocity{to.pose.position - end.position,
+                    ToRotationVector(to.pose.orientation * Conjugate(end.orientation))};
+  };
+  const Velocity excess = missed_by(moved_by(1, 0.5, 0.5));
+  const Ramp linear(change.linear, excess.linear, step);
+  const Ramp angular(change.angular, excess.angular, step);
+  const auto pose_at = [&](double fraction) {
+    return moved_by(fraction, linear.IntegralAt(fraction), angular.IntegralAt(fraction));
+  };
+  const Velocity blended = missed_by(pose_at(1)) * (t * t * (3 - 2 * t));
   const Pose pose = pose_at(t);
   return {{pose.position + blended.linear, Rotated(pose.orientation, blended.angular)},
-          from.velocity + change * t,
+          from.velocity + Velocity{change.linear * linear.ShareAt(t), change.angular * angular.ShareAt(t)},
           to.is_simulated};
 }
 

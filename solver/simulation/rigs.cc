@@ -54,12 +54,12 @@ void Rigs::FollowCarriers(int frame_index, const Bodies& bodies) {
   for (int body = 0; body < bodies.scene_count; ++body) poses_[1][body] = bodies.CurrentPose(body);
 }
 
-Pose Rigs::CarrierPoseAt(int body, double seconds) const {
+ColliderPose Rigs::CarrierPoseAt(int body, double seconds) const {
   const Pose& from = poses_[0][body];
   const Pose& to = poses_[1][body];
   const double fraction = std::clamp(seconds * settings_.fps - (frame_index_ - 1), 0.0, 1.0);
   const Vec3 arc = ToRotationVector(to.orientation * Conjugate(from.orientation));
-  return placements_[body].RigidPartAt(
+  return placements_[body].InWorld(
       {from.position + (to.position - from.position) * fraction, Rotated(from.orientation, arc * fraction)});
 }
 
@@ -74,7 +74,7 @@ FieldLoad Rigs::LoadDuring(double begin, double end) const {
     const double stop = field.duration ? std::min(start + *field.duration, end) : end;
     const double fraction = (stop - std::max(start, begin)) / (end - begin);
     if (fraction <= 0) continue;
-    const Pose carrier = carriers_[index] == kNone ? Pose{{}, kNoRotation} : CarrierPoseAt(carriers_[index], middle);
+    const ColliderPose carrier = carriers_[index] == kNone ? ColliderPose() : CarrierPoseAt(carriers_[index], middle);
     load.Add(PlacedField(field, time, carrier), fraction);
   }
   return load;

@@ -52,7 +52,7 @@ class Rigs {
   // How far through the last step a time is, which is given in seconds from the first frame.
   double FractionAt(double seconds) const;
 
-  Pose CarrierPoseAt(int body, double seconds) const;
+  ColliderPose CarrierPoseAt(int body, double seconds) const;
   FieldLoad LoadDuring(double begin, double end) const;
 
   Settings settings_;

@@ -36,6 +36,10 @@ class Scheduler {
     return time > EndTime(settings_) ? "it happens " + AfterLastFrameText(settings_) : "";
   }
 
+  std::string CheckTarget(int body, const Target& target) const {
+    return target.time <= ActivationTimeOf(body) ? "its time is " + BeforeActivationText(body) : "";
+  }
+
   std::string AddField(const Field& field, int carrier) {
     std::vector<bool> felt_by;
     for (const Body& body : field.layers.empty() ? std::span<const Body>() : scene_.bodies)
@@ -78,7 +82,10 @@ TimedTarget ToTimedTarget(const Settings& settings, const Target& target, int bo
                        .position = ToVec3(target.position),
                        .point = placement.linear * ToVec3(target.point) + placement.origin,
                        .max_acceleration = target.max_acceleration};
-  timed.end = std::max(end, timed.begin + kTimeTolerance);  // One that is shorter than a substep still gets one.
+  if (end <= timed.begin) {  // No substep begins in time to push, but its miss is still reported.
+    timed.end = timed.begin + kTimeTolerance;
+    timed.max_acceleration = 0;
+  }
   if (target.rotation)
     timed.orientation = UnitQuat(*target.rotation) * Conjugate(RigidPartOf(placement.linear, {}).orientation);
   return timed;
@@ -112,12 +119,13 @@ void ScheduleEvents(const Scene& scene, const IndexById& index_of, const Bodies&
     return needs_charge && !charged ? "no body has a charge"
                                     : scheduler.AddField(field, field.body ? index_of.at(*field.body) : kNone);
   });
-  for (std::size_t i = 0; i < scene.targets.size(); ++i) {
-    if (scene.targets[i].time <= EndTime(scene.settings) + kTimeTolerance) continue;
-    setup.issues.unused_events.push_back("targets[" + std::to_string(i) + "] is not reached because its time is " +
-                                         AfterLastFrameText(scene.settings));
-  }
+  add_each("targets", scene.targets,
+           [&](const Target& target) { return scheduler.CheckTarget(index_of.at(target.body), target); });
   for (const Target& target : TargetsInOrder(scene)) {
+    if (target.time > EndTime(scene.settings) + kTimeTolerance)
+      setup.issues.unused_events.push_back("body " + Quote(target.body) +
+                                           " does not reach a mark because its time is " +
+                                           AfterLastFrameText(scene.settings));
     const int body = index_of.at(target.body);
     setup.script.targets.push_back(ToTimedTarget(scene.settings, target, body, bodies.placements[body]));
   }

@@ -263,6 +263,18 @@ TEST(ConvertScene, CarriesForcesImpulsesAndFields) {
   EXPECT_EQ(fields[6].radial.value().falloff, Falloff::kLinear);
 }
 
+TEST(ConvertScene, ATargetsRotationAppliesAfterItsBodysMirrors) {
+  for (const char* scale : {"1, -2, 1", "1, 1, -1", "-1, -1, 1", "-1, 1, 1", "1, -1, -1"}) {
+    v1::Scene message = WithCrate(std::string("rotation: [1, 2, 3, 4] scale: [") + scale + "]");
+    message.MergeFrom(Parse("targets { body: 'crate' time: 1 position: [0, 0, 0] rotation: [1, 2, 3, 4] }"));
+    const Scene scene = ConvertScene(message).value();
+    const Matrix& own = scene.bodies[1].matrix;
+    EXPECT_THAT(WithRotation(own, scene.targets[0].rotation.value()),
+                testing::Pointwise(testing::DoubleNear(1e-12), own))
+        << scale;
+  }
+}
+
 TEST(ConvertScene, AKeyTakesWhatItOmitsFromTheBody) {
   for (const char* placement : {"position: [1, 2, 3] rotation: [0, 0, 1, 0] scale: [-2, 3, 4]",
                                 "matrix: [2,0,0,0, 0,-3,0,0, 0,0,4,0, 1,2,3,1]"}) {

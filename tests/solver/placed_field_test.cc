@@ -73,6 +73,19 @@ TEST(FieldByArea, PushesEachShapeByWhatItShowsOverItsMass) {
   }
 }
 
+TEST(FieldByArea, PushesGluedPiecesAsItWouldTheWhole) {
+  const Body cut = Cube({}).Mass(100).With(&Body::fracture, Fracture{.pieces = 30, .strength = 1e9});
+  const Bake bake = InField({cut}, {.radial = Radial{.center = {-1e6, 0, 0}, .pressure = 50}}, 0.2);
+  EXPECT_NEAR(LastVelocity(bake).x, 0.1, 0.015);
+}
+
+TEST(PlacedField, PointsAlongTheAxesOfAMirroredCarrier) {
+  Body fan = Cube({}).Passive();
+  fan.matrix = ComposeMatrix({9, 0, 0}, kUpright, {1, -2, 1});
+  const Bake bake = InField({Ball({}).With(&Body::charge, 1), fan}, {.electric = Vector{1, 2, 3}, .body = "b1"}, 1);
+  EXPECT_LT(Length(LastVelocity(bake) - Vec3{1, -2, 3}), 1e-9);
+}
+
 TEST(FieldByArea, StillAirGivesATerminalVelocity) {
   Scene scene = WithoutGround({Block({}, {0.5, 0.5, 0.01}).Mass(2)}, 4);
   scene.fields = {{.wind = Wind{.air_density = 1.2}}};

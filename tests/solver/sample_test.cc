@@ -47,6 +47,16 @@ TEST(Samples, InsideASubstepFollowFreeFlightAtAnySpin) {
   }
 }
 
+TEST(Samples, NeverMoveABodyTowardsWhatIsAboutToHitIt) {
+  for (const double start : {1.0, 1.01, 1.02, 1.03, 1.04}) {
+    Scene scene = InSpace({Ball({0, 0, 0}, 0.2), Ball({-start, 0, 0}, 0.2).Moving({30, 0, 0})}, 1.0 / 30);
+    scene.settings.samples = 300;
+    const Bake bake(scene);
+    EXPECT_LT(bake.Max([&](int sample) { return bake.Position(sample - 1).x - bake.Position(sample).x; }, 1), 1e-9)
+        << start;
+  }
+}
+
 TEST(Samples, LeaveAFrozenBodyExactlyStill) {
   Scene scene = Freezing(OnGround({Cube({0, 0, 0.5}), Ball({5, 0, 50})}, 2));
   scene.settings.samples = 3;

@@ -49,6 +49,42 @@ TEST(Target, OnTheGroundLetsABodyLandAndSlideToRestOnIt) {
   }
 }
 
+TEST(Target, TurnsOrMovesABodyAgainstFrictionAndLoadWithoutFlingingIt) {
+  Scene scene = OnGround(
+      {Cube({0, 0, 0.2}, 0.2), Block({0, 9, 0.1}, {0.4, 0.4, 0.1}), Block({0, 9, 0.3}, {0.4, 0.4, 0.1}).Mass(5)}, 4);
+  scene.targets = {{.body = "b0", .time = 2, .position = {0, 0, 0.2}, .rotation = Turn(kZ, 1.5)},
+                   {.body = "b1", .time = 2, .position = {2, 9, 0.1}}};
+  const Bake bake(scene);
+  EXPECT_LT(bake.report().marks.at(0).angle, 0.01);
+  EXPECT_LT(bake.Max([&](int frame) { return Length(bake.Spin(frame)); }, 1), 2);
+  EXPECT_LT(Length(bake.Position(-1, 1) - Vec3{2, 9, 0.1}), 0.05);
+}
+
+TEST(Target, AtAnotherHeightNeverMakesABodyHoverOrSoar) {
+  for (const double height : {0.0, 0.25, 1.5}) {
+    Scene scene = OnGround({Block({0, 0, 0.2}, {0.4, 0.4, 0.2})}, 4);
+    scene.targets = {{.body = "b0", .time = 4, .position = {2, 0, height}}};
+    const Bake bake(scene);
+    EXPECT_NEAR(bake.Position(85).z, 0.2, 1e-3) << height;
+    EXPECT_LT(bake.Max([&](int frame) { return bake.Position(frame).z; }), std::max(height, 0.2) + 0.01) << height;
+    EXPECT_NEAR(bake.report().marks.at(0).miss, std::max(0.2 - height, 0.0), 1e-3) << height;
+  }
+}
+
+TEST(Target, BringsAFlyingChainAndAPendulumToTheirMarks) {
+  std::vector<Body> bodies = {Cube({0, 9, 2}, 0.1)};
+  std::vector<Joint> joints = {JointAt(JointType::kBall, 0, kWorld, {0, 9, 3})};
+  for (int i = 1; i <= 5; ++i) {
+    bodies.push_back(Cube({0.5 * i, 0, 3}, 0.2).Moving({2, 0, 5}));
+    if (i > 1) joints.push_back(JointAt(JointType::kBall, i - 1, i, {0.5 * i - 0.25, 0, 3}));
+  }
+  Scene scene = Joined(OnGround(bodies, 1), joints);
+  scene.targets = {{.body = "b0", .time = 1, .position = {0.6, 9, 2.2}},
+                   {.body = "b1", .time = 1, .position = {3, 2, 3}}};
+  const Bake bake(scene);
+  for (const int mark : {0, 1}) EXPECT_LT(bake.report().marks.at(mark).miss, 0.005) << mark;
+}
+
 TEST(Target, BehindAWallIsMissedAndSaysByHowMuch) {
   Scene scene = OnGround({Cube({0, 0, 0.1}, 0.1), Block({1, 0, 5}, {0.01, 5, 5}).Passive()}, 2);
   scene.targets = {{.body = "b0", .time = 1.5, .position = {3, 0, 0.1}}};

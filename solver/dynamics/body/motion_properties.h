@@ -53,10 +53,12 @@ struct PlacementFrame {
   Mat3 linear;
   Vec3 origin;
 
-  // The placement's origin and rotation in world space, for a pose of the body.
-  Pose RigidPartAt(const Pose& body) const {
+  // The placement's unit axes and origin in world space, for a pose of the body. The axes keep any mirror.
+  ColliderPose InWorld(const Pose& body) const {
     const Mat3 axes = ToMatrix(body.orientation);
-    return RigidPartOf(axes * linear, body.position + axes * origin);
+    Mat3 own = RigidAxes(linear, {0, 1, 2});
+    own[2] = own[2] * SignOf(Determinant(linear));
+    return {axes * own, body.position + axes * origin};
   }
 };
 

@@ -126,7 +126,8 @@ void Forces::UpdateGravity(bool tick) {
 }
 
 Load Forces::LoadOn(int body, const Influence& influence, double seconds) const {
-  if (const auto* field = std::get_if<FieldSource>(&influence.source)) return field->LoadOn(bodies_, body, seconds);
+  if (const auto* field = std::get_if<FieldSource>(&influence.source))
+    return field->LoadOn(bodies_, clusters_, body, seconds);
   return LoadOf(std::get<Force>(influence.source), bodies_, body, seconds);
 }
 

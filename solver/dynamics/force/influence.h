@@ -21,10 +21,7 @@ class FieldSource {
   // changed it. Call before LoadOn(), and again after this object has moved.
   bool Place(const StepContext& context, const Bodies& bodies, const Clusters& clusters, double seconds_ago = 0);
 
-  Load LoadOn(const Bodies& bodies, int body, double seconds) const {
-    const bool is_felt = placed_ && body != carrier_ && (felt_by_.empty() || felt_by_[body]);
-    return is_felt ? LoadOf(*placed_, bodies, body, seconds) : Load();
-  }
+  Load LoadOn(const Bodies& bodies, const Clusters& clusters, int body, double seconds) const;
 
  private:
   Field field_;

@@ -40,14 +40,15 @@ DeltaV SolveLinear(Vec3 change, Vec3 early_delta_v, double decay, Vec3 rotation)
   return {.acceleration = ImpulseResponse(bodies, body, seconds, newtons, ToVec3OrZero(force.torque), force.point)};
 }
 
-Load LoadOf(const PlacedField& field, const Bodies& bodies, int body, double seconds) {
+Load LoadOf(const PlacedField& field, const Bodies& bodies, int body, double seconds,
+            std::span<const Vec3> hidden_faces) {
   const Motion& motion = bodies.motion[body];
   const Vec3& free = bodies.allowed_axes[body].position;
   const double inverse_mass = bodies.OwnMass(body).inverse_mass;
-  const FieldEffect effect =
-      field.At({motion.displacement.position + motion.velocity.linear * seconds, motion.velocity.linear,
-                bodies.properties[body].charge * inverse_mass, inverse_mass,
-                bodies.silhouettes.empty() ? nullptr : &bodies.silhouettes[body], bodies.state[body].orientation});
+  const FieldEffect effect = field.At({motion.displacement.position + motion.velocity.linear * seconds,
+                                       motion.velocity.linear, bodies.properties[body].charge * inverse_mass,
+                                       inverse_mass, bodies.silhouettes.empty() ? nullptr : &bodies.silhouettes[body],
+                                       bodies.state[body].orientation, hidden_faces});
   // A magnetic field along one axis exchanges the velocities along the other two, so both of those must be free.
   return {{Scale(effect.acceleration, free), {}},
           Scale(effect.gyration, {free.y * free.z, free.z * free.x, free.x * free.y}),

@@ -26,7 +26,8 @@ struct Load {
 
 // The load that the body will feel `seconds` into the substep, with its locks applied.
 Load LoadOf(const Force& force, const Bodies& bodies, int body, double seconds);
-Load LoadOf(const PlacedField& field, const Bodies& bodies, int body, double seconds);
+Load LoadOf(const PlacedField& field, const Bodies& bodies, int body, double seconds,
+            std::span<const Vec3> hidden_faces);
 
 // The velocity change from an impulse `seconds` into the substep. `point` is in the space of the body's placement.
 Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 impulse, Vec3 angular_impulse,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "solver/dynamics/body/continuous_collision.h"
 #include "solver/math/exponential.h"
@@ -14,8 +15,11 @@ constexpr double kPushReserve = 4;
 constexpr double kMinPushLimit = 100;
 // A mark is on something if that is within this many of the body's bounding radii below it.
 constexpr double kSupportReach = 1.2;
-// A body that peaks this little below its mark counts as landing on it. In body thicknesses.
-constexpr double kLandingTolerance = 0.02;
+// A surface that is steeper than this carries nothing.
+constexpr double kLeastSupportCosine = 0.2;
+// A Boost changes by a factor of e in this many seconds, up to the second number.
+constexpr double kBoostTime = 0.03;
+constexpr double kMaxBoost = 1000;
 
 // How far a unit velocity carries a body in a time, under this damping.
 double Coasting(double seconds, double damping) { return seconds * Phi({-damping * seconds, 0}).first.re; }
@@ -35,6 +39,22 @@ Vec3 AgainstSpin(Vec3 rotation, Vec3 error) {
 
 }  // namespace
 
+Vec3 Boost::Apply(Vec3 velocity, Vec3 wanted, double resisted, double seconds, double step) {
+  const double expected = LengthSquared(expected_);
+  const double gained = Dot(velocity - last_velocity_, expected_) / step;
+  if (expected == 0 || gained > expected) Skip(step);
+  if (gained < expected / 2) factor_ = std::min(factor_ * (1 + step / kBoostTime), kMaxBoost);
+  last_velocity_ = velocity;
+  expected_ = NormalizedOr(wanted, {}) * std::max(Length(wanted) - resisted, 0.0);
+  // One substep must not correct more than half of the miss, or the push would swing to and fro.
+  return wanted * std::clamp(seconds / (6 * step), 1.0, factor_);
+}
+
+void Boost::Skip(double step) {
+  factor_ = std::max(factor_ / (1 + step / kBoostTime), 1.0);
+  expected_ = {};
+}
+
 bool Steering::BeginSubstep() {
   const auto now = static_cast<double>(context_.steps);
   for (; started_ < targets_.size() && targets_[started_].begin <= now; ++started_) acting_.push_back(started_);
@@ -52,57 +72,97 @@ double Steering::GainOf(double seconds, double damping) const {
   return (1 + 2 * coasting / seconds) / (coasting * (seconds + step / 2));
 }
 
+// Whether joints lead from the body to the world or to a passive body, so that it cannot fall freely.
+bool Steering::IsHung(int body) const {
+  if (!bodies_.InMechanism(body)) return false;
+  std::vector<int> found = {body};
+  std::set<int> seen = {body};
+  for (std::size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows.
+    if (!bodies_.IsActive(found[next])) return true;
+    joints_.ForEachJoinedTo(found[next], [&](int other) {
+      if (seen.insert(other).second) found.push_back(other);
+    });
+  }
+  return false;
+}
+
 // The coefficient of friction of what carries the body, if anything does. It is 0 for a body that rolls.
 std::optional<double> Steering::FrictionUnder(int body, Vec3 up) const {
   std::optional<double> friction;
   contacts_.ForEachOf(body, [&](int index, int) {
     const Contact& contact = contacts_[index];
-    if (Dot(contacts_.ImpulsesOf(index)[contact.a == body ? 0 : 1].linear(), up) <= 0) return;
-    friction = std::max(friction.value_or(0), contact.Rolls() ? 0 : contacts_.RowOf(index).friction());
+    const RowView row = contacts_.RowOf(index);
+    // A body that has only just started has no impulses yet.
+    const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
+    bool bears = row.IsLoaded(contact.points);
+    for (int i = 0; i < contact.points && Dot(bodies_.motion[body].velocity.linear, up) <= 0; ++i)
+      bears = bears || moved.GapAt(row.point(i)) < tuning::kTouchingGap * contact.size;
+    if (!bears || Dot(row.normal(), up) * (contact.a == body ? -1 : 1) < kLeastSupportCosine) return;
+    friction = std::max(friction.value_or(0), contact.Rolls() ? 0 : row.friction());
   });
   return friction;
 }
 
-// A body that lies on something, or whose mark does, is not held up in the air. It is expected to land and slide, and
-// is steered so that it stops on its mark.
-Vec3 Steering::PushTowards(int body, Vec3 mark, double seconds) const {
-  const Traits& traits = bodies_.traits[body];
+// The body is expected to slide once it has landed, and is steered so that it stops on its mark.
+Vec3 Steering::PushAlongGround(int body, Vec3 way, double seconds, const Landing& landing) const {
+  const auto level = [&](Vec3 vector) { return vector - landing.up * Dot(vector, landing.up); };
+  const Vec3 velocity = level(bodies_.motion[body].velocity.linear);
+  const double damping = bodies_.properties[body].linear_damping;
+  const double deceleration = landing.friction * Length(bodies_.KeyedGravityOn(body));
+  const double speed = std::max(Length(velocity) - landing.friction * landing.speed, 0.0);
+  const double left = seconds - landing.seconds;
+  const double sliding = speed < deceleration * left ? speed / deceleration : left;
+  const double slide = std::max(speed * Coasting(sliding, damping) - deceleration * Square(sliding) / 2, 0.0);
+  const Vec3 miss = level(way) - velocity * Coasting(landing.seconds, damping) - NormalizedOr(velocity, {}) * slide;
+  // A body that has stopped short needs half as much again as friction to move on.
+  const double unsticking = deceleration > 0 ? std::sqrt(2 * Length(miss) / deceleration) : seconds;
+  return miss *
+         GainOf(std::min(seconds, std::max({landing.seconds + sliding, unsticking, 2 * context_.settings.tick()})),
+                damping);
+}
+
+// A body that has lain on something, or whose mark is on something, is not held up in the air. It is left to come down,
+// and takes off for a higher mark only when the least push would make that the top of its flight.
+Vec3 Steering::PushTowards(int body, Vec3 mark, double seconds, TargetState& state) const {
+  const double step = context_.settings.step;
   const Vec3 velocity = bodies_.motion[body].velocity.linear;
   const Vec3 way = mark - bodies_.motion[body].displacement.position;
   const double damping = bodies_.properties[body].linear_damping;
   const Vec3 gravity = bodies_.KeyedGravityOn(body);
   const double weight = Length(gravity);
   const Vec3 up = NormalizedOr(-gravity, {});
+  const Vec3 coasting_miss = way - velocity * Coasting(seconds, damping);
+  const std::optional<double> friction = FrictionUnder(body, up);
+  if (IsHung(body)) return state.linear.Apply(velocity, coasting_miss * GainOf(seconds, damping), 0, seconds, step);
+
   const double height = Dot(way, up);
   const double rise = Dot(velocity, up);
-
-  std::optional<double> friction = FrictionUnder(body, up);
-  const bool is_carried = friction.has_value();
-  double landing = 0;  // Seconds from now.
-  double landing_speed = 0;
-  if (!is_carried && weight > 0 &&
-      Square(std::max(rise, 0.0)) >= 2 * weight * (height - kLandingTolerance * traits.size)) {
-    landing_speed = std::sqrt(std::max(Square(rise) - 2 * weight * height, 0.0));
-    landing = std::max((rise + landing_speed) / weight, 0.0);
-    if (landing < seconds &&
-        MeetsPassive(bodies_, pairs_, body, mark, up * (-kSupportReach * bodies_.BoundingRadius(body))))
-      friction = traits.collider.type == ColliderType::kSphere ? 0 : traits.material.friction.value;
+  const double reach = kSupportReach * bodies_.BoundingRadius(body);
+  if (friction) state.has_landed = 1;
+  Landing landing = {up, 0, 0, friction.value_or(0)};
+  bool comes_down = friction.has_value();
+  if (!friction && weight > 0) {
+    const Traits& traits = bodies_.traits[body];
+    landing.speed = std::sqrt(std::max(Square(rise) - 2 * weight * height, 0.0));
+    landing.seconds = std::max((rise + landing.speed) / weight, 0.0);
+    landing.friction = traits.collider.type == ColliderType::kSphere ? 0 : traits.material.friction.value;
+    const bool gets_there = Square(std::max(rise, 0.0)) >= 2 * weight * (height - reach);
+    comes_down = landing.seconds < seconds &&
+                 (state.has_landed != 0 ||
+                  (gets_there && MeetsPassive(bodies_, pairs_, body, mark + up * reach, up * (-2 * reach))));
   }
-  if (!friction) {
-    const Vec3 fall = gravity * (Square(seconds) * Phi({-damping * seconds, 0}).second.re);
-    return (way - velocity * Coasting(seconds, damping) - fall) * GainOf(seconds, damping);
-  }
-
-  const Vec3 level = velocity - up * rise;
-  const double deceleration = *friction * weight;
-  const double speed = std::max(Length(level) - *friction * landing_speed, 0.0);
-  const double sliding = speed < deceleration * (seconds - landing) ? speed / deceleration : seconds - landing;
-  const double slide = std::max(speed * Coasting(sliding, damping) - deceleration * Square(sliding) / 2, 0.0);
-  const Vec3 miss = way - up * height - level * Coasting(landing, damping) - NormalizedOr(level, {}) * slide;
-  // A body that has stopped short needs half as much again as friction to move on.
-  const double unsticking = deceleration > 0 ? std::sqrt(2 * Length(miss) / deceleration) : seconds;
-  const double horizon = std::min(seconds, std::max({landing + sliding, unsticking, 2 * context_.settings.tick()}));
-  return miss * GainOf(horizon, damping) + up * (is_carried ? height * GainOf(seconds, damping) : 0);
+  if (comes_down && weight * Square(seconds) <= 6 * height) state.has_taken_off = 1;
+  const bool slides = comes_down && state.has_taken_off == 0;
+  if (slides && friction)
+    return state.linear.Apply(velocity, PushAlongGround(body, way, seconds, landing), *friction * weight, seconds,
+                              step);
+  const Vec3 fall = gravity * (Square(seconds) * Phi({-damping * seconds, 0}).second.re);
+  const Vec3 push =
+      slides ? PushAlongGround(body, way, seconds, landing) : (coasting_miss - fall) * GainOf(seconds, damping);
+  // It drags along what is joined to it. Adding the fall to come keeps gravity out of what it seems to gain.
+  if (bodies_.InMechanism(body)) return state.linear.Apply(velocity + gravity * seconds, push, 0, seconds, step);
+  state.linear.Skip(step);
+  return push;
 }
 
 // A member is steered together with its whole cluster.
@@ -120,9 +180,15 @@ void Steering::Steer(const TimedTarget& target, TargetState& state) {
     const Quat wanted = *target.orientation * Conjugate(own.orientation);
     push.angular =
         AgainstSpin(rotation, ToRotationVector(wanted * Conjugate(turn))) * GainOf(seconds, properties.angular_damping);
+    const double step = context_.settings.step;
+    if (bodies_.IsUnconstrained(body)) {
+      state.angular.Skip(step);
+    } else {
+      push.angular = state.angular.Apply(bodies_.motion[body].velocity.angular, push.angular, 0, seconds, step);
+    }
     turn = wanted;
   }
-  push.linear = PushTowards(body, target.position - Rotate(turn, arm), seconds);
+  push.linear = PushTowards(body, target.position - Rotate(turn, arm), seconds, state);
   push = Allowed(bodies_.allowed_axes[body], push);
 
   const double radius = bodies_.BoundingRadius(body);

@@ -110,6 +110,16 @@ void Clusters::UpdateMembers(const Cluster& cluster, std::span<const int> member
   }
 }
 
+void Clusters::ListGluedFaces(int member, std::vector<Vec3>& faces) const {
+  faces.clear();
+  for (const int index : joints_.of_member[member]) {
+    const Bond* bond = joints_.BondOf(index);
+    if (bond == nullptr || index_of_[joints_.OtherMember(index, member)] != index_of_[member]) continue;
+    const JointTraits& joint = joints_.traits[index];
+    faces.push_back(Rotate(joint.on_members[joint.members[0] == member ? 0 : 1].rotation, {bond->section.area, 0, 0}));
+  }
+}
+
 void Clusters::SetRole(int body, Role role) {
   Traits& traits = bodies_.traits[body];
   Mass& mass = bodies_.mass[body];

@@ -98,6 +98,9 @@ class Clusters {
   void UpdateMembers(const Cluster& cluster, std::span<const int> members) const;
   void UpdateMember(int member) const { UpdateMembers(all_[index_of_[member]], {&member, 1}); }
 
+  // Replaces `faces` with the normal times the area of each bond to another member, in the member's own frame.
+  void ListGluedFaces(int member, std::vector<Vec3>& faces) const;
+
   // A member's index in its cluster's list. Anything fixed comes after the last.
   int PlaceOf(const Cluster& cluster, int body) const {
     return bodies_.IsSimulated(body) ? places_[body] : static_cast<int>(cluster.members.size());
