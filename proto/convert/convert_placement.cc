@@ -78,6 +78,14 @@ void ConvertKey(const v1::Key& message, const auto& owner, const Matrix& placeme
   std::ranges::copy(ReadOr<Vector>("position", message.position(), {}, faults), &key.matrix[12]);
 }
 
+// With any mirror moved to X, what is left of the signs of a scale is half a turn about X, Y or Z.
+Quaternion WithMirrorInX(const Quaternion& rotation, const Numbers& scale) {
+  if (scale.size() != 3) return rotation;
+  const auto [x, y, z, w] = rotation;
+  if (scale[1] < 0) return scale[2] < 0 ? Quaternion{w, z, -y, -x} : Quaternion{y, -x, w, -z};
+  return scale[2] < 0 ? Quaternion{-z, w, x, -y} : rotation;
+}
+
 template <class Placed>
 void ConvertMatrixAndKeys(const auto& message, Placed& placed, FirstFault& faults) {
   if (message.matrix().empty()) {
@@ -108,30 +116,24 @@ void ConvertPlacement(const google::protobuf::Message& message, Part& part, Firs
   ConvertMatrixAndKeys(static_cast<const v1::Part&>(message), part, faults);
 }
 
-void ConvertPlacement(const google::protobuf::Message& message, Replay& /*replay*/, FirstFault& faults) {
-  faults.InEach("keys", static_cast<const v1::Replay&>(message).keys(), [&](const v1::Key& key) {
-    if (key.position_size() + key.rotation_size() > 0)
-      faults.Fail("", "has a position or a rotation; give the whole placement as a matrix instead");
-  });
-}
-
-void ConvertPlacement(const google::protobuf::Message& message, Scene& scene, FirstFault& /*faults*/) {
-  if (scene.targets.empty()) return;
-  std::map<std::string_view, const Numbers*> scales;
-  for (const v1::Body& body : static_cast<const v1::Scene&>(message).bodies()) {
-    if (body.scale_size() == 3) scales.emplace(body.id(), &body.scale());
-  }
+void ConvertPlacement(const google::protobuf::Message& message, Scene& scene, FirstFault& faults) {
+  if (scene.targets.empty() && scene.replays.empty()) return;
+  const auto& whole = static_cast<const v1::Scene&>(message);
+  std::map<std::string_view, int> index_of;
+  for (int body = 0; body < whole.bodies_size(); ++body) index_of.emplace(whole.bodies(body).id(), body);
   for (Target& target : scene.targets) {
-    const auto scale = scales.find(target.body);
-    if (!target.rotation || scale == scales.end()) continue;
-    const bool flips_y = scale->second->at(1) < 0;
-    const bool flips_z = scale->second->at(2) < 0;
-    // With the mirror moved to X, what is left is half a turn about X, Y or Z.
-    const auto [x, y, z, w] = *target.rotation;
-    if (flips_y && flips_z) target.rotation = {w, z, -y, -x};
-    if (!flips_y && flips_z) target.rotation = {-z, w, x, -y};
-    if (flips_y && !flips_z) target.rotation = {y, -x, w, -z};
+    if (const auto body = index_of.find(target.body); body != index_of.end() && target.rotation)
+      target.rotation = WithMirrorInX(*target.rotation, whole.bodies(body->second).scale());
   }
+  faults.InEach("replays", scene.replays, [&](Replay& replay) {
+    const auto body = index_of.find(replay.body);
+    const bool is_piece = body == index_of.end();
+    const v1::Body& owner = is_piece ? v1::Body::default_instance() : whole.bodies(body->second);
+    const Matrix& placement = is_piece ? kIdentity : scene.bodies[body->second].matrix;
+    const auto& keys = whole.replays(static_cast<int>(&replay - scene.replays.data())).keys();
+    int index = 0;
+    faults.InEach("keys", replay.keys, [&](Key& key) { ConvertKey(keys[index++], owner, placement, key, faults); });
+  });
 }
 
 void ConvertPlacement(const google::protobuf::Message& /*message*/, JointFrame& frame, FirstFault& /*faults*/) {

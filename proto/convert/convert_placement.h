@@ -12,10 +12,9 @@ namespace tumble {
 void ConvertPlacement(const google::protobuf::Message& message, Body& body, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, Bone& bone, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, Part& part, FirstFault& faults);
-void ConvertPlacement(const google::protobuf::Message& message, Replay& replay, FirstFault& faults);
 
-// A target's rotation applies after its body's `scale`, whose signs the matrix does not keep. This makes it a rotation
-// as WithRotation() takes it.
+// Converts what depends on another body's placement: the keys of replays, and the rotations of targets. Such a rotation
+// applies after its body's `scale`, whose signs the matrix does not keep, so it becomes one as WithRotation() takes it.
 void ConvertPlacement(const google::protobuf::Message& message, Scene& scene, FirstFault& faults);
 void ConvertPlacement(const google::protobuf::Message& message, JointFrame& frame, FirstFault& faults);
 

@@ -83,6 +83,7 @@ void FillRequired(Message& message) {
   const google::protobuf::Descriptor& type = *message.GetDescriptor();
   if (&type == v1::Shape::descriptor()) return static_cast<v1::Shape&>(message).set_ref("b");
   if (&type == v1::Record::descriptor()) static_cast<v1::Record&>(message).set_impacts(true);  // For min_impact_speed.
+  if (&type == v1::Radial::descriptor()) static_cast<v1::Radial&>(message).set_strength(1);    // This or a pressure.
   for (int i = 0; i < type.field_count(); ++i) {
     const FieldDescriptor& field = *type.field(i);
     if (!SpecOf(field).required()) continue;
