@@ -23,6 +23,57 @@ double LastDeformationTime(const Settings& settings, const Shape& shape) {
   return last;
 }
 
+// Finds the latest of the times that it is given, up to EndTime().
+class LastEvent {
+ public:
+  explicit LastEvent(const Settings& settings) : settings_(settings), time_(settings.from_time) {}
+
+  double time() const { return time_; }
+
+  void Include(double time) {
+    if (time <= EndTime(settings_)) time_ = std::max(time_, time);
+  }
+
+  // For something that goes on until that time.
+  void IncludeUpTo(double time) { Include(std::min(time, EndTime(settings_))); }
+
+  void IncludeKeys(const std::vector<Key>& keys, double until) {
+    for (std::size_t i = 1; i < keys.size() && keys[i - 1].time < until; ++i) {
+      if (keys[i].matrix != keys[i - 1].matrix) Include(std::min(keys[i].time, until));
+    }
+  }
+
+  // Each item has a `start` and a `duration`.
+  void IncludeSpans(const auto& items) {
+    for (const auto& item : items) {
+      const double start = std::optional<double>(item.start).value_or(settings_.from_time);
+      Include(start);
+      Include(start + item.duration.value_or(0));
+    }
+  }
+
+  void IncludeBody(const Body& body) {
+    Include(LastDeformationTime(settings_, body.shape));
+    const bool is_keyed_to_end =
+        body.kind == Kind::kPassive || (!body.animated.empty() && !body.animated.back().duration);
+    IncludeKeys(body.keys,
+                std::min(is_keyed_to_end ? kLongestLength : ActivationTime(settings_, body), EndTime(settings_)));
+    IncludeSpans(body.animated);
+    if (body.release_time) Include(*body.release_time);
+  }
+
+  void IncludeWeaken(const Weaken& weaken) {
+    const double start = weaken.start.value_or(settings_.from_time);
+    const double reach =
+        weaken.end ? Length(ToVec3(*weaken.end) - ToVec3OrZero(weaken.center)) : weaken.radius.value_or(0);
+    if (start <= EndTime(settings_)) IncludeUpTo(start + (weaken.speed ? reach / *weaken.speed : 0));
+  }
+
+ private:
+  const Settings& settings_;
+  double time_;
+};
+
 }  // namespace
 
 double Snapped(double steps) {
@@ -36,55 +87,24 @@ double ActivationTime(const Settings& settings, const Body& body) {
 
 double LastEventTime(const Scene& scene) {
   const Settings& settings = scene.settings;
-  double last = settings.from_time;
-  const auto include = [&](double time) {
-    if (time <= EndTime(settings)) last = std::max(last, time);
-  };
-  const auto include_keys = [&](const std::vector<Key>& keys, double until) {
-    for (std::size_t i = 1; i < keys.size() && keys[i - 1].time < until; ++i) {
-      if (keys[i].matrix != keys[i - 1].matrix) include(std::min(keys[i].time, until));
-    }
-  };
-  const auto include_interval = [&](const auto& influence) {
-    const double start = influence.start.value_or(settings.from_time);
-    include(start);
-    include(start + influence.duration.value_or(0));
-  };
-
-  for (const auto& [name, shape] : scene.shapes) include(LastDeformationTime(settings, shape));
-  for (const Body& body : scene.bodies) {
-    include(LastDeformationTime(settings, body.shape));
-    const bool is_keyed_to_end =
-        body.kind == Kind::kPassive || (!body.animated.empty() && !body.animated.back().duration);
-    include_keys(body.keys,
-                 is_keyed_to_end ? EndTime(settings) : std::min(ActivationTime(settings, body), EndTime(settings)));
-    for (const Period& period : body.animated) {
-      include(period.start);
-      include(period.start + period.duration.value_or(0));
-    }
-    if (body.release_time) include(*body.release_time);
-  }
+  LastEvent last(settings);
+  for (const auto& [name, shape] : scene.shapes) last.Include(LastDeformationTime(settings, shape));
+  for (const Body& body : scene.bodies) last.IncludeBody(body);
   for (const Rig& rig : scene.rigs) {
-    for (const Bone& bone : rig.bones) include_keys(bone.keys, EndTime(settings));
+    for (const Bone& bone : rig.bones) last.IncludeKeys(bone.keys, EndTime(settings));
   }
-  for (const Impulse& impulse : scene.impulses) include(impulse.time.value_or(settings.from_time));
-  for (const Target& target : scene.targets) include(std::min(target.time, EndTime(settings)));
+  for (const Impulse& impulse : scene.impulses) last.Include(impulse.time.value_or(settings.from_time));
+  for (const Target& target : scene.targets) last.IncludeUpTo(target.time);
   for (const Field& field : scene.fields) {
-    if (!field.keys.empty()) include(std::min(field.keys.back().time, EndTime(settings)));
+    if (!field.keys.empty()) last.IncludeUpTo(field.keys.back().time);
   }
-  if (!settings.gravity_keys.empty()) include(std::min(settings.gravity_keys.back().time, EndTime(settings)));
-  std::ranges::for_each(scene.forces, include_interval);
-  std::ranges::for_each(scene.fields, include_interval);
-  std::ranges::for_each(scene.joints, include_interval);
-  std::ranges::for_each(scene.glue, include_interval);
-  for (const Weaken& weaken : scene.weaken) {
-    const double start = weaken.start.value_or(settings.from_time);
-    const double reach =
-        weaken.end ? Length(ToVec3(*weaken.end) - ToVec3OrZero(weaken.center)) : weaken.radius.value_or(0);
-    if (start <= EndTime(settings))
-      include(std::min(start + (weaken.speed ? reach / *weaken.speed : 0), EndTime(settings)));
-  }
-  return last;
+  if (!settings.gravity_keys.empty()) last.IncludeUpTo(settings.gravity_keys.back().time);
+  last.IncludeSpans(scene.forces);
+  last.IncludeSpans(scene.fields);
+  last.IncludeSpans(scene.joints);
+  last.IncludeSpans(scene.glue);
+  for (const Weaken& weaken : scene.weaken) last.IncludeWeaken(weaken);
+  return last.time();
 }
 
 Field WithSettings(Field field, const Settings& settings) {

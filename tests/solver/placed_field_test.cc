@@ -10,7 +10,7 @@
 namespace tumble::test {
 namespace {
 
-Bake InField(std::vector<Body> bodies, const Field& field, double seconds) {
+Bake InField(std::vector<Body> bodies, const tumble::Field& field, double seconds) {
   Scene scene = InSpace(std::move(bodies), seconds);
   scene.fields = {field};
   scene.settings.record.velocities = true;
@@ -110,7 +110,7 @@ TEST(PlacedField, IsCarriedPastAFrozenBodyAndSparesItsCarrier) {
 }
 
 TEST(PlacedField, ActsOnlyOnItsLayers) {
-  const Field wind = {.wind = Wind{.velocity = {1, 0, 0}}, .layers = {"paper"}};
+  const tumble::Field wind = {.wind = Wind{.velocity = {1, 0, 0}}, .layers = {"paper"}};
   const Body stone = Ball({0, 5, 0}).With(&Body::layers, {"stone"});
   const Bake bake = InField({Ball({}).With(&Body::layers, {"dust", "paper"}), stone}, wind, 1);
   EXPECT_GT(LastVelocity(bake).x, 0.6);

@@ -29,7 +29,7 @@ Scene WithStrangers(Scene scene, Random& random) {
     AddRandomShot(Below(kShotKinds, random), "stranger" + std::to_string(count),
                   {-150.0 * count, 200 + random.Uniform(0, 50), 0}, random, other);
     // A body without layers is on all of them, and would feel these.
-    std::erase_if(other.fields, [](const Field& field) { return !field.layers.empty(); });
+    std::erase_if(other.fields, [](const tumble::Field& field) { return !field.layers.empty(); });
     Interleave(other.bodies, random, scene.bodies);
     Interleave(other.forces, random, scene.forces);
     Interleave(other.impulses, random, scene.impulses);

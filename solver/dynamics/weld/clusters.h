@@ -140,6 +140,7 @@ class Clusters {
   template <class Archive>
   void Transfer(Archive& archive) {
     std::vector<ClusterState> states;
+    states.reserve(in_use_.size());
     for (const int index : in_use_) states.push_back(all_[index]);
     archive(states, index_of_, references_, checked_loads, deflections, crumbles_until, punched_until);
     if constexpr (Archive::kReading) Rebuild(states);
