@@ -123,7 +123,7 @@ void BatchPage::Add(const Task& task, const TaskResult& result) {
 }
 
 absl::StatusOr<std::string> BatchPage::Write(const std::stop_token& stop) const {
-  const std::string path = plan_.folder / "results.html";
+  std::string path = plan_.folder / "results.html";
   if (std::ranges::count(plan_.formats, "html") > 0 && std::ranges::count(plan_.tasks, "results", &Task::name) > 0) {
     return absl::AlreadyExistsError(path + " is the preview of a scene with that name");
   }
