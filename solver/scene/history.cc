@@ -44,7 +44,10 @@ class History {
     for (const Target& target : TargetsInOrder(scene_)) AddAt(target.start.value_or(0), "target", target);
     AddInfluences("force", scene_.forces);
     AddInfluences("field", scene_.fields);
-    if (settings_.until_settled) AddAt(LastEventTime(scene_), "last event", LastEventTime(scene_));
+    if (settings_.until_settled) {
+      const double last_event = LastEventTime(scene_);
+      AddAt(last_event, "last event", last_event);
+    }
 
     // Events at one time act in the order of their lists, so that order must show.
     std::ranges::stable_sort(events_, {}, &Event::sample);

@@ -37,8 +37,7 @@ void ScheduleWeakening(const Scene& scene, const Bodies& bodies, Joints& joints,
   if (scene.weaken.empty()) return;
   std::vector<Vec3> anchors;
   for (const JointTraits& joint : joints.traits) {
-    const Pose pose = bodies.CurrentPose(joint.a);
-    anchors.push_back(pose.position + Rotate(pose.orientation, joint.on_a.anchor));
+    anchors.push_back(FrameOn(bodies.CurrentPose(joint.a), joint.on_a).position);
   }
   const BodyMatcher matcher(scene.bodies);
   for (std::size_t index = 0; index < scene.weaken.size(); ++index) {

@@ -30,13 +30,6 @@ Vec3 WoundArc(const Quat& rotation, Vec3 expected) {
   return arc + axis * (kWholeTurn * std::round(Dot(expected - arc, axis) / kWholeTurn));
 }
 
-// The rotation by a vector of any length.
-Quat Turned(Vec3 rotation) {
-  if (LengthSquared(rotation) <= Square(std::numbers::pi)) return FromRotationVector(rotation);
-  const double angle = Length(rotation);
-  return FromRotationVector(rotation * (std::remainder(angle, kWholeTurn) / angle));
-}
-
 }  // namespace
 
 // No step is shorter than the solver's, so that a body that is too fast for its substeps has the same error here.
@@ -54,10 +47,11 @@ FreeRotation::Trajectory::State FreeRotation::Trajectory::Advanced(State state, 
   const Vec3 rates = inverse_moments_ * time;
   const auto precess = [&](int axis, double share) {
     if (rates[axis] == rates.y) return;
-    const Quat turn = Turned(kUnitMatrix[axis] * (state.momentum[axis] * (rates[axis] - rates.y) * share));
+    const Quat turn =
+        FromAnyRotationVector(kUnitMatrix[axis] * (state.momentum[axis] * (rates[axis] - rates.y) * share));
     state = {state.axes * turn, Rotate(Conjugate(turn), state.momentum)};
   };
-  state.axes = state.axes * Turned(state.momentum * rates.y);
+  state.axes = state.axes * FromAnyRotationVector(state.momentum * rates.y);
   precess(2, 0.5);
   precess(0, 1);
   precess(2, 0.5);
@@ -127,7 +121,7 @@ void FreeRotation::Try(Trajectory trajectory, double angle, bool is_backwards) {
 
 Quat FreeRotation::At(double fraction) const {
   const double time = is_backwards_ ? 1 - fraction : fraction;
-  const Quat turn = Turned(residual_ * time) * (trajectory_ ? trajectory_->At(time) : kNoRotation);
+  const Quat turn = FromAnyRotationVector(residual_ * time) * (trajectory_ ? trajectory_->At(time) : kNoRotation);
   return is_backwards_ ? turn * whole_ : turn;
 }
 

@@ -31,8 +31,7 @@ class Forces {
   void IntegrateAwake();
 
   // Raises the speed limits of the bodies that `keyed` push to the speed of those, until RestoreSpeedLimits(). It acts
-  // on
-  // islands of at least `min_rate`.
+  // on islands of at least `min_rate`.
   void LiftSpeedLimits(int min_rate, std::span<const int> keyed, const ContactStore& contacts, const Joints& joints);
   void RestoreSpeedLimits();
 

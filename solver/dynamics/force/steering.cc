@@ -132,9 +132,9 @@ Vec3 Steering::PushTowards(int body, Vec3 mark, double seconds, TargetState& sta
   const double weight = Length(gravity);
   const Vec3 up = NormalizedOr(-gravity, {});
   const Vec3 coasting_miss = way - velocity * Coasting(seconds, damping);
-  const std::optional<double> friction = FrictionUnder(body, up);
   if (IsHung(body)) return state.linear.Apply(velocity, coasting_miss * GainOf(seconds, damping), 0, seconds, step);
 
+  const std::optional<double> friction = FrictionUnder(body, up);
   const double height = Dot(way, up);
   const double rise = Dot(velocity, up);
   const double reach = kSupportReach * bodies_.BoundingRadius(body);

@@ -89,8 +89,7 @@ void ImpactSolver::FollowPath(int body, const Displacement& path, double seconds
 // An impulse j against the relative speed v, on the effective mass m, takes the energy j v - j² / 2m.
 void ImpactSolver::ChargeFracture(const JointTraits& weld, double energy) {
   const std::array ends = {weld.a, weld.b};
-  const Pose pose = bodies_.CurrentPose(weld.a);
-  const Vec3 anchor = pose.position + Rotate(pose.orientation, weld.on_a.anchor);
+  const Vec3 anchor = FrameOn(bodies_.CurrentPose(weld.a), weld.on_a).position;
   const auto arm_of = [&](int body) { return anchor - bodies_.motion[body].displacement.position; };
   const auto velocity_of = [&](int body) {
     return bodies_.motion[body].velocity.linear + Cross(bodies_.motion[body].velocity.angular, arm_of(body));

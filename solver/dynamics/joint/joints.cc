@@ -8,10 +8,8 @@ void Joints::Break(const Bodies& bodies, int joint, double at, double force) {
   TUMBLE_ASSERT(broken[joint] == 0);
   broken[joint] = 1;
   MarkChanged(joint);
-  const JointEnd& end = traits[joint].on_a;
-  const Pose pose = bodies.CurrentPose(traits[joint].a);
-  const JointBreak event = {at, joint, pose.position + Rotate(pose.orientation, end.anchor),
-                            Rotate(pose.orientation * end.rotation, {1, 0, 0}), force};
+  const Pose frame = FrameOn(bodies.CurrentPose(traits[joint].a), traits[joint].on_a);
+  const JointBreak event = {at, joint, frame.position, Rotate(frame.orientation, {1, 0, 0}), force};
   const auto key = [](const JointBreak& other) { return std::pair(other.at, other.joint); };
   breaks.insert(std::ranges::upper_bound(breaks, key(event), {}, key), event);
 }

@@ -188,8 +188,8 @@ bool MemberLoads::AddJoints() {
       const JointState& state = joints_.states[index];
       const Pose a = bodies_.CurrentPose(joint.a);
       const double sign = joint.a == body ? 1 : -1;
-      AddAt(joint.members[joint.a == body ? 0 : 1], a.position + Rotate(a.orientation, joint.on_a.anchor),
-            state.force * sign, state.torque * sign);
+      AddAt(joint.members[joint.a == body ? 0 : 1], FrameOn(a, joint.on_a).position, state.force * sign,
+            state.torque * sign);
       any = any || LengthSquared(state.force) + LengthSquared(state.torque) > 0;
     }
   }
