@@ -36,6 +36,7 @@ std::optional<double> ArrivalOf(const Settings& settings, const Weaken& weaken, 
 void ScheduleWeakening(const Scene& scene, const Bodies& bodies, Joints& joints, SetupIssues& issues) {
   if (scene.weaken.empty()) return;
   std::vector<Vec3> anchors;
+  anchors.reserve(joints.traits.size());
   for (const JointTraits& joint : joints.traits) {
     anchors.push_back(FrameOn(bodies.CurrentPose(joint.a), joint.on_a).position);
   }
