@@ -5,13 +5,13 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "proto/convert/convert_scene.h"
 #include "solver/scene/presets.h"
+#include "solver/scene/sample_clock.h"
 #include "tumble/report.h"
 #include "tumble/text.h"
 #include "tumble/v1/scene.pb.h"
@@ -146,7 +146,7 @@ absl::Status CheckFrames(const Settings& settings, const Limits& limits) {
     return OverLimit(path, absl::StrCat("has ", settings.retime.size(), " entries, but the limit is ", kMaxRetimes));
   }
   TUMBLE_TRY(Check("the bake", frames, "frames", limits.frames, "--max-frames", path));
-  const std::int64_t solved = std::llround((EndTime(settings) - settings.from_time) * settings.fps) + 1;
+  const auto solved = static_cast<std::int64_t>(CountSolvedFrames(settings));
   return Check("the bake", solved, "frames to solve", limits.frames, "--max-frames", path);
 }
 

@@ -53,4 +53,9 @@ class KeyTrack {
   std::vector<Sample> samples_;
 };
 
+// The track of a body's keys. A body without keys stays at its matrix.
+inline KeyTrack TrackOf(const Body& body) {
+  return KeyTrack(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
+}
+
 }  // namespace tumble

@@ -115,7 +115,7 @@ class History {
   // A body whose keys change its scale gets its shape and mass from its release, so all of it belongs to the start.
   void AddBody(const Body& body) {
     if (body.keys.empty() && !body.release_time) return AddToStart("body", body);
-    const KeyTrack track(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
+    const KeyTrack track = TrackOf(body);
     if (track.Deforms() || IsHeldForEver(body)) return AddToStart("body", body);
     Body start = body;
     TakeKeys(body.id, start.keys);

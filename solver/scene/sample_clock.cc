@@ -52,7 +52,7 @@ std::size_t CountPlainRetimes(const Settings& settings) {
 
 int FrameCount(const Settings& settings) {
   if (!settings.retime.empty()) return settings.retime.back().frame - settings.first_frame + 1;
-  return static_cast<int>(std::floor((settings.to_time - settings.from_time) * settings.fps + 0.5)) + 1;
+  return static_cast<int>(CountSolvedFrames(settings));
 }
 
 int SampleCount(const Settings& settings) { return (FrameCount(settings) - 1) * settings.samples + 1; }

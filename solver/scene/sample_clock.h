@@ -1,11 +1,18 @@
 // Maps between the samples of the output and the scene's clock, through Settings::samples and Settings::retime.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 
 #include "tumble/scene.h"
 
 namespace tumble {
+
+// How many frames are solved, the first included. With `retime`, the output may have more or fewer. It is a double so
+// that settings can be checked before the count is known to fit in an int.
+inline double CountSolvedFrames(const Settings& settings) {
+  return std::floor((EndTime(settings) - settings.from_time) * settings.fps + 0.5) + 1;
+}
 
 // The time that a sample shows, in substeps since the first frame. It never falls from one sample to the next. After
 // the last entry of `retime`, time runs at its own speed again.

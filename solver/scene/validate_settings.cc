@@ -1,7 +1,7 @@
 // Validates a scene's settings.
-#include <cmath>
 #include <limits>
 
+#include "solver/scene/sample_clock.h"
 #include "solver/scene/validate.h"
 
 namespace tumble {
@@ -37,7 +37,7 @@ void CheckSettings(const Settings& settings, Checker& check) {
     check.Fail(field, "gives " + FormatNumber(count) + " " + noun + ", but the limit is " +
                           std::to_string(kMostFrames) + "; lower it" + other);
   };
-  const double solved = std::floor((EndTime(settings) - settings.from_time) * settings.fps + 0.5) + 1;
+  const double solved = CountSolvedFrames(settings);
   const double frames = is_retimed ? settings.retime.back().frame + 1.0 - settings.first_frame : solved;
   limit(is_retimed ? "retime" : "to", solved, "frames", " or settings.fps");
   limit("retime", frames, "frames", "");

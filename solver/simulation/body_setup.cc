@@ -221,9 +221,7 @@ void SetUpBody(const Settings& settings, const Body& body, bool has_properties, 
   const int index = bodies.size();
   const double activation_time = ActivationTime(settings, body);
   std::optional<KeyTrack> track;
-  if (!body.keys.empty() || body.release_time) {
-    track.emplace(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
-  }
+  if (!body.keys.empty() || body.release_time) track = TrackOf(body);
   // The mass and the collider have the scale that the body has when it starts to be simulated. If that is the same at
   // all times, they come from the first frame, so that their rounding does not depend on when that is.
   const Matrix placement = track ? track->At(track->Deforms() ? activation_time : settings.from_time) : body.matrix;

@@ -241,7 +241,7 @@ bool ReplayBuilder::FollowsOwnKeys(const Kept& kept) const {
   const Body& body = scene_.bodies[kept.body];
   const std::vector<double>& times = recording_.times();
   if (!kept.release || times[*kept.release] > ActivationTime(scene_.settings, body) + kTimeTolerance) return false;
-  const KeyTrack track(body.keys.empty() ? std::vector<Key>{{0, body.matrix}} : body.keys);
+  const KeyTrack track = TrackOf(body);
   for (int sample = 0; sample <= *kept.release; ++sample) {
     if (!IsSamePlacement(track.At(times[sample]), MatrixOf(recording_.At(kept.body, sample)))) return false;
   }
