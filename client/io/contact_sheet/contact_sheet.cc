@@ -1,13 +1,13 @@
 #include "client/io/contact_sheet/contact_sheet.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <utility>
 
 #include "client/io/common/files.h"
 #include "client/io/contact_sheet/page/page.h"
+#include "client/io/preview/script_text.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
@@ -17,11 +17,6 @@ using Json = nlohmann::json;
 
 // The browser unpacks a shared part for each take, so the limit counts it each time.
 constexpr std::size_t kMaxPictureBytes = std::size_t{256} << 20U;
-
-// Returns JSON text that cannot end its <script> element.
-std::string ScriptText(const Json& json) {
-  return absl::StrReplaceAll(json.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
-}
 
 // Splits each line of the verdict into its heading and its text, and leaves out those with nothing to report.
 Json FindingsJson(const std::string& findings) {

@@ -2,7 +2,6 @@
 #include "client/io/preview/preview.h"
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <limits>
@@ -14,6 +13,7 @@
 #include "client/io/common/tracks.h"
 #include "client/io/preview/mesh_keys.h"
 #include "client/io/preview/page/page.h"
+#include "client/io/preview/script_text.h"
 #include "client/sdk/bake_assembler.h"
 #include "client/sdk/verdict/verdict.h"
 #include "proto/common/try.h"
@@ -199,7 +199,7 @@ std::string PreviewData(const FinishedBake& bake) {
   PageKeys keys(bake);
   for (int body = 0; body < std::ssize(bake.outcome.info.ids); ++body) keys.Add(bake.recording.PathOf(body, origin));
   keys.WriteTo(page);
-  return absl::StrReplaceAll(page.dump(-1, ' ', false, Json::error_handler_t::replace), {{"<", "\\u003c"}});
+  return ScriptText(page);
 }
 
 std::optional<std::string> PreviewDataIn(std::string_view page) {
