@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "proto/common/wire.h"
 #include "tumble/report.h"
 #include "tumble/scene.h"
 
@@ -24,8 +23,6 @@ struct BakeInfo {
 
   int SampleCount() const { return frame_count == 0 ? 0 : (frame_count - 1) * samples + 1; }
 };
-
-using tumble::kMaxPlainTurn;
 
 // The angular velocity of a body that turns by more than kMaxPlainTurn until the next sample, or since the last.
 struct Spin {

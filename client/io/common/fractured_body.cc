@@ -19,7 +19,7 @@ std::optional<int> PieceNumberOf(const FracturedBody& body, absl::string_view id
   return is_own ? std::optional(piece) : std::nullopt;
 }
 
-// The bounds of each piece's inner faces, in the cutting sample. Those of neighbours overlap.
+// The bounds of each piece's inner faces, in the cutting frame. Those of neighbours overlap.
 std::vector<Aabb> BoundsOfCracks(const FracturedBody& body) {
   std::vector<Aabb> boxes;
   for (int piece = 0; piece < body.size(); ++piece) {

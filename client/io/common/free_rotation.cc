@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-#include "client/sdk/bake_receiver.h"
+#include "proto/common/wire.h"
 
 namespace tumble::client {
 namespace {

@@ -30,6 +30,8 @@ class KeyFitter {
   // The same relative to a parent. `local` has the body's placement there at each sample.
   Path Fit(int body, std::span<const Affine> local, const ParentSpace& parent);
 
+  BakedMasses& masses() { return masses_; }
+
  private:
   class BodyMotion;
 

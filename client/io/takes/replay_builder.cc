@@ -62,8 +62,7 @@ void AddKey(double time, const Affine& placement, v1::Replay& replay) {
 // Finds the keys that a replay needs between the take's samples, so that it pushes other bodies as the take did.
 class ExtraKeys {
  public:
-  ExtraKeys(const Scene& scene, const Recording& recording)
-      : recording_(recording), masses_(scene, recording), fitter_(scene, recording) {}
+  ExtraKeys(const Scene& scene, const Recording& recording) : recording_(recording), fitter_(scene, recording) {}
 
   // Appends those after `sample` and before the next. Finish one body before starting another.
   void Add(int body, int sample, v1::Replay& replay) {
@@ -81,11 +80,10 @@ class ExtraKeys {
     if (spin * (recording_.times()[sample + 1] - recording_.times()[sample]) > kMaxKeyedTurn) return true;
     const Mat3& linear = recording_.At(body, sample).linear;
     return !AreClose(linear, recording_.At(body, sample + 1).linear, 0) &&
-           Length(linear * masses_.CentreOf(body)) > kMaxCentreOffset * masses_.WidthOf(body);
+           Length(linear * fitter_.masses().CentreOf(body)) > kMaxCentreOffset * fitter_.masses().WidthOf(body);
   }
 
   const Recording& recording_;
-  BakedMasses masses_;
   KeyFitter fitter_;
   int fitted_ = -1;  // The body whose path is in `path_`.
   Path path_;
