@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -43,13 +44,18 @@ std::unique_ptr<btRigidBody> MakeBody(btScalar mass, btCollisionShape* shape, co
   return std::make_unique<btRigidBody>(info);
 }
 
+std::unique_ptr<btTypedConstraint> MakeConstraint(const Joint& joint, btRigidBody& a, btRigidBody& b) {
+  const btTransform anchor = ToBullet(Pose{.position = joint.anchor});
+  const btTransform on_a = a.getWorldTransform().inverseTimes(anchor);
+  const btTransform on_b = b.getWorldTransform().inverseTimes(anchor);
+  if (joint.fixed) return std::make_unique<btFixedConstraint>(a, b, on_a, on_b);
+  return std::make_unique<btPoint2PointConstraint>(a, b, on_a.getOrigin(), on_b.getOrigin());
+}
+
 class BulletWorld : public World {
  public:
   BulletWorld(const Scene& scene, const Options& options)
-      : scene_(scene),
-        steps_per_frame_(options.StepsPerFrame(kDefaultRate)),
-        slab_(ToBullet(Vector{scene.ground.half_width, scene.ground.half_width, kSlabHalfHeight})),
-        configuration_(PoolsFor(scene)) {
+      : scene_(scene), steps_per_frame_(options.StepsPerFrame(kDefaultRate)), configuration_(PoolsFor(scene)) {
     // By default, Bullet multiplies the two bodies' friction and restitution.
     gCalculateCombinedFrictionCallback = [](const btCollisionObject*, const btCollisionObject*) { return kFriction; };
     gCalculateCombinedRestitutionCallback = [](const btCollisionObject*, const btCollisionObject*) { return kBounce; };
@@ -59,8 +65,12 @@ class BulletWorld : public World {
     world_.getSolverInfo().m_restitutionVelocityThreshold = kMinBounceSpeed;
     for (const Shape& shape : scene.shapes) solids_.push_back(MakeSolid(shape));
     for (const Body& body : scene.bodies) AddBody(body);
-    AddGround(&slab_, -kSlabHalfHeight, kBoxes);
-    AddGround(&plane_, 0, kOthers);
+    for (const Joint& joint : scene.joints) AddJoint(joint);
+    if (scene.ground) {
+      slab_.emplace(ToBullet(Vector{scene.ground->half_width, scene.ground->half_width, kSlabHalfHeight}));
+      AddGround(&*slab_, -kSlabHalfHeight, kBoxes);
+      AddGround(&plane_, 0, kOthers);
+    }
   }
 
   void StepFrame() override {
@@ -85,18 +95,25 @@ class BulletWorld : public World {
     world_.addRigidBody(added, group, kBoxes | kOthers | kPassive);
   }
 
+  void AddJoint(const Joint& joint) {
+    btRigidBody& b = joint.b ? *bodies_[*joint.b] : btTypedConstraint::getFixedBody();
+    constraints_.push_back(MakeConstraint(joint, *bodies_[joint.a], b));
+    world_.addConstraint(constraints_.back().get(), /*disableCollisionsBetweenLinkedBodies=*/true);
+  }
+
   void AddGround(btCollisionShape* shape, double height, int colliding_group) {
-    const Vector& centre = scene_.ground.centre;
+    const Vector& centre = scene_.ground->centre;
     bodies_.push_back(MakeBody(0, shape, {0, 0, 0}, {.position = {centre[0], centre[1], height}}));
     world_.addRigidBody(bodies_.back().get(), kPassive, colliding_group);
   }
 
   const Scene& scene_;
   int steps_per_frame_;
-  btBoxShape slab_;
+  std::optional<btBoxShape> slab_;
   btStaticPlaneShape plane_{{0, 0, 1}, 0};
   std::vector<Solid> solids_;
   std::vector<std::unique_ptr<btRigidBody>> bodies_;
+  std::vector<std::unique_ptr<btTypedConstraint>> constraints_;
   btDefaultCollisionConfiguration configuration_;
   btCollisionDispatcher dispatcher_{&configuration_};
   btDbvtBroadphase broad_phase_;

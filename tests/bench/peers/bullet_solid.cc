@@ -1,6 +1,8 @@
 #include "tests/bench/peers/bullet_solid.h"
 
 #include <BulletCollision/CollisionShapes/btBoxShape.h>
+#include <BulletCollision/CollisionShapes/btBvhTriangleMeshShape.h>
+#include <BulletCollision/CollisionShapes/btCapsuleShape.h>
 #include <BulletCollision/CollisionShapes/btConvexHullShape.h>
 #include <BulletCollision/CollisionShapes/btSphereShape.h>
 #include <LinearMath/btConvexHullComputer.h>
@@ -100,7 +102,30 @@ Solid MakeHull(const std::vector<Vector>& points) {
   shape->setMargin(margin);
   shape->recalcLocalAabb();
   const btMatrix3x3& inertia = mass.unit_inertia;
-  return {std::move(shape), {inertia[0][0], inertia[1][1], inertia[2][2]}, FromBullet(principal)};
+  return {nullptr, std::move(shape), {inertia[0][0], inertia[1][1], inertia[2][2]}, FromBullet(principal)};
+}
+
+// Bullet would give a capsule its bounding box's inertia. This sums those of the cylinder and the two caps.
+Solid MakeCapsule(const Capsule& capsule) {
+  const auto [r, h] = capsule;
+  const double cylinder = 3 * h / (3 * h + 2 * r);  // Its share of the mass.
+  const double caps = 1 - cylinder;
+  const double along = (cylinder / 2 + caps * 2 / 5) * r * r;
+  const double across = cylinder * (r * r / 4 + h * h / 3) + caps * (r * r * 2 / 5 + h * h + h * r * 3 / 4);
+  Solid solid;
+  solid.shape = std::make_unique<btCapsuleShapeZ>(r, 2 * h);
+  solid.unit_inertia = ToBullet(Vector{across, across, along});
+  return solid;
+}
+
+Solid MakeMesh(const Mesh& mesh) {
+  Solid solid;
+  solid.triangles = std::make_unique<btTriangleMesh>();
+  for (const auto& [a, b, c] : mesh.triangles) {
+    solid.triangles->addTriangle(ToBullet(mesh.points[a]), ToBullet(mesh.points[b]), ToBullet(mesh.points[c]));
+  }
+  solid.shape = std::make_unique<btBvhTriangleMeshShape>(solid.triangles.get(), /*useQuantizedAabbCompression=*/true);
+  return solid;
 }
 
 }  // namespace
@@ -122,6 +147,8 @@ Pose FromBullet(const btTransform& transform) {
 
 Solid MakeSolid(const Shape& shape) {
   if (const auto* hull = std::get_if<Hull>(&shape)) return MakeHull(hull->points);
+  if (const auto* capsule = std::get_if<Capsule>(&shape)) return MakeCapsule(*capsule);
+  if (const auto* mesh = std::get_if<Mesh>(&shape)) return MakeMesh(*mesh);
   Solid solid;
   if (const auto* box = std::get_if<Box>(&shape)) {
     solid.shape = std::make_unique<btBoxShape>(ToBullet(box->half));

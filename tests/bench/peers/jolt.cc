@@ -10,11 +10,16 @@
 #include <Jolt/Physics/Body/BodyCreationSettings.h>
 #include <Jolt/Physics/Collision/BroadPhase/BroadPhaseLayerInterfaceTable.h>
 #include <Jolt/Physics/Collision/BroadPhase/ObjectVsBroadPhaseLayerFilterTable.h>
+#include <Jolt/Physics/Collision/GroupFilter.h>
 #include <Jolt/Physics/Collision/ObjectLayerPairFilterTable.h>
 #include <Jolt/Physics/Collision/Shape/BoxShape.h>
+#include <Jolt/Physics/Collision/Shape/CapsuleShape.h>
 #include <Jolt/Physics/Collision/Shape/ConvexHullShape.h>
+#include <Jolt/Physics/Collision/Shape/MeshShape.h>
 #include <Jolt/Physics/Collision/Shape/PlaneShape.h>
 #include <Jolt/Physics/Collision/Shape/SphereShape.h>
+#include <Jolt/Physics/Constraints/FixedConstraint.h>
+#include <Jolt/Physics/Constraints/PointConstraint.h>
 #include <Jolt/Physics/PhysicsSystem.h>
 #include <Jolt/RegisterTypes.h>
 
@@ -24,6 +29,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -51,11 +57,24 @@ JPH::ShapeRefC Create(const JPH::ShapeSettings& settings) {
   return result.Get();
 }
 
+// Only the side from which a triangle's corners run anticlockwise collides.
+JPH::ShapeRefC MakeMesh(const Mesh& mesh) {
+  JPH::VertexList points;
+  for (const auto& [x, y, z] : mesh.points) points.emplace_back(x, y, z);
+  JPH::IndexedTriangleList triangles;
+  for (const auto& [a, b, c] : mesh.triangles) triangles.emplace_back(a, b, c, 0);
+  return Create(JPH::MeshShapeSettings(std::move(points), std::move(triangles)));
+}
+
 JPH::ShapeRefC MakeShape(const Shape& shape) {
   if (const auto* box = std::get_if<Box>(&shape)) {
     return Create(JPH::BoxShapeSettings(ToJolt(box->half), ConvexRadius(ToJolt(box->half))));
   }
   if (const auto* sphere = std::get_if<Sphere>(&shape)) return Create(JPH::SphereShapeSettings(sphere->radius));
+  if (const auto* capsule = std::get_if<Capsule>(&shape)) {
+    return Create(JPH::CapsuleShapeSettings(capsule->half_height, capsule->radius));
+  }
+  if (const auto* mesh = std::get_if<Mesh>(&shape)) return MakeMesh(*mesh);
   JPH::Array<JPH::Vec3> points;
   JPH::AABox bounds;
   for (const Vector& point : std::get<Hull>(shape).points) {
@@ -63,6 +82,11 @@ JPH::ShapeRefC MakeShape(const Shape& shape) {
     bounds.Encapsulate(points.back());
   }
   return Create(JPH::ConvexHullShapeSettings(points, ConvexRadius(bounds.GetExtent())));
+}
+
+// Jolt's capsules lie along Y. Turning the whole body avoids the cost of a wrapper shape in every collision.
+Pose OffsetOf(const Shape& shape) {
+  return std::holds_alternative<Capsule>(shape) ? Pose{.rotation = Normalized({1, 0, 0, 1})} : Pose{};
 }
 
 JPH::BodyCreationSettings Describe(const Body& body, const JPH::Shape* shape) {
@@ -80,6 +104,34 @@ JPH::BodyCreationSettings Describe(const Body& body, const JPH::Shape* shape) {
   return settings;
 }
 
+JPH::Constraint* MakeConstraint(const Joint& joint, JPH::Body& a, JPH::Body& b) {
+  const auto create = [&](auto settings) {
+    settings.mPoint1 = settings.mPoint2 = ToJolt(joint.anchor);
+    return settings.Create(b, a);  // Jolt expects the world to come first.
+  };
+  return joint.fixed ? create(JPH::FixedConstraintSettings()) : create(JPH::PointConstraintSettings());
+}
+
+// Keeps joined bodies from colliding. A body's group is its index in the scene. Jolt's own GroupFilterTable would grow
+// with the square of the number of bodies.
+class JoinedFilter : public JPH::GroupFilter {
+ public:
+  explicit JoinedFilter(std::size_t bodies) : partners_(bodies) {}
+
+  void Join(int a, int b) {
+    partners_[a].push_back(b);
+    partners_[b].push_back(a);
+  }
+
+  // Jolt passes the group that has this filter first.
+  bool CanCollide(const JPH::CollisionGroup& own, const JPH::CollisionGroup& other) const override {
+    return std::ranges::count(partners_[own.GetGroupID()], other.GetGroupID()) == 0;
+  }
+
+ private:
+  std::vector<std::vector<JPH::CollisionGroup::GroupID>> partners_;
+};
+
 std::unique_ptr<JPH::JobSystem> MakeJobSystem(int threads) {
   if (threads == 1) return std::make_unique<JPH::JobSystemSingleThreaded>(JPH::cMaxPhysicsJobs);
   return std::make_unique<JPH::JobSystemThreadPool>(JPH::cMaxPhysicsJobs, JPH::cMaxPhysicsBarriers, threads - 1);
@@ -96,8 +148,9 @@ class JoltWorld : public World {
     settings.mAllowSleeping = scene.freeze;
     system_.SetPhysicsSettings(settings);
     system_.SetGravity(ToJolt(kGravity));
-    AddGround(scene.ground);
+    if (scene.ground) AddGround(*scene.ground);
     AddBodies(scene);
+    AddJoints(scene.joints);
     system_.OptimizeBroadPhase();
   }
 
@@ -112,7 +165,7 @@ class JoltWorld : public World {
   Pose PoseOf(int body) const override {
     const JPH::RVec3 p = bodies_[body]->GetPosition();
     const JPH::Quat q = bodies_[body]->GetRotation();
-    return {{p.GetX(), p.GetY(), p.GetZ()}, {q.GetX(), q.GetY(), q.GetZ(), q.GetW()}};
+    return Pose{{p.GetX(), p.GetY(), p.GetZ()}, {q.GetX(), q.GetY(), q.GetZ(), q.GetW()}} * Inverse(offsets_[body]);
   }
 
  private:
@@ -140,12 +193,25 @@ class JoltWorld : public World {
     std::ranges::transform(scene.shapes, shapes.begin(), MakeShape);
     JPH::BodyInterface& interface = system_.GetBodyInterfaceNoLock();
     std::vector<JPH::BodyID> ids;
-    for (const Body& body : scene.bodies) {
+    for (Body body : scene.bodies) {
+      offsets_.push_back(OffsetOf(scene.shapes[body.shape]));
+      body.pose = body.pose * offsets_.back();
       bodies_.push_back(interface.CreateBody(Describe(body, shapes[body.shape])));
       ids.push_back(bodies_.back()->GetID());
     }
     JPH::BodyInterface::AddState batch = interface.AddBodiesPrepare(ids.data(), ids.size());
     interface.AddBodiesFinalize(ids.data(), ids.size(), batch, JPH::EActivation::Activate);
+  }
+
+  void AddJoints(const std::vector<Joint>& joints) {
+    const JPH::Ref<JoinedFilter> filter = new JoinedFilter(bodies_.size());
+    for (const Joint& joint : joints) {
+      system_.AddConstraint(
+          MakeConstraint(joint, *bodies_[joint.a], joint.b ? *bodies_[*joint.b] : JPH::Body::sFixedToWorld));
+      if (!joint.b) continue;
+      filter->Join(joint.a, *joint.b);
+      for (const int body : {joint.a, *joint.b}) bodies_[body]->SetCollisionGroup(JPH::CollisionGroup(filter, body, 0));
+    }
   }
 
   int steps_per_frame_;
@@ -155,7 +221,8 @@ class JoltWorld : public World {
   std::optional<JPH::ObjectVsBroadPhaseLayerFilterTable> layer_filter_;
   std::optional<JPH::TempAllocatorImplWithMallocFallback> scratch_;
   JPH::PhysicsSystem system_;
-  std::vector<const JPH::Body*> bodies_;
+  std::vector<JPH::Body*> bodies_;
+  std::vector<Pose> offsets_;
 };
 
 std::unique_ptr<World> MakeJoltWorld(const Scene& scene, const Options& options) {
