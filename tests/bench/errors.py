@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench import cubes
+from bench import cubes, land
 from bench.scenes import Floats, Scene, active_count, length
 
 FRAMES_BEFORE_THE_BALL = 8
@@ -25,6 +25,13 @@ class Motion:
         """The active bodies' positions and rotation matrices in the last frame."""
         last = self.matrices[-1, : active_count(self.scene)].reshape(-1, 4, 4).swapaxes(1, 2)
         return last[:, :3, 3], last[:, :3, :3]
+
+    def last_hull_points(self) -> Floats:
+        """The points of all active bodies in the last frame, for a scene whose hulls have equally many."""
+        centres, rotations = self.last_poses()
+        hulls = np.array([body["shape"]["hull"]["points"] for body in self.scene["bodies"][: len(centres)]])
+        points: Floats = hulls.reshape(len(centres), -1, 3) @ rotations.swapaxes(1, 2) + centres[:, None]
+        return points.reshape(-1, 3)
 
     def shape_size(self, kind: str, field: str) -> float:
         """The size of the first body's shape, for a scene whose cubes or balls are all equal."""
@@ -56,10 +63,34 @@ def ball_overlap(motion: Motion) -> float:
 
 def hull_sinking(motion: Motion) -> float:
     """The deepest that any hull is in the ground, in the last frame."""
-    centres, rotations = motion.last_poses()
-    points = np.array([body["shape"]["hull"]["points"] for body in motion.scene["bodies"][: len(centres)]])
-    heights = np.einsum("bpk,bk->bp", points.reshape(len(centres), -1, 3), rotations[:, 2]) + centres[:, 2:]
-    return -float(heights.min())
+    return -float(motion.last_hull_points()[:, 2].min())
+
+
+def land_sinking(motion: Motion) -> float:
+    """The deepest that any hull is in the land, which is the last body, in the last frame."""
+    depths = land.depths(motion.scene["bodies"][-1], motion.last_hull_points())
+    return float(depths.max()) if depths.size else 0
+
+
+def joint_gap(motion: Motion) -> float:
+    """The farthest apart that the two ends of any joint get, in any frame."""
+    joints = motion.scene["joints"]
+    indices = {body["id"]: i for i, body in enumerate(motion.scene["bodies"])}
+    world = len(indices)
+    ends = np.array([[indices[joint[end]] if end in joint else world for joint in joints] for end in "ab"])
+
+    def placements(frame: Floats) -> Floats:
+        """The matrix at each end of each joint. The world counts as one more body, which stays at the origin."""
+        matrices: Floats = np.vstack([frame, np.eye(4).ravel()])[ends]
+        return matrices.reshape(2, -1, 4, 4).swapaxes(2, 3)
+
+    anchors = np.array([[*joint["anchor"], 1] for joint in joints])
+    local_anchors = np.linalg.inv(placements(motion.matrices[0])) @ anchors[..., None]
+    widest = 0.0
+    for frame in motion.matrices:  # One at a time, since a long bake may not fit in memory.
+        on_a, on_b = (placements(frame) @ local_anchors)[..., :3, 0]
+        widest = max(widest, float(length(on_a - on_b).max()))
+    return widest
 
 
 def _farthest(positions: Floats) -> float:

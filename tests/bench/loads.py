@@ -7,9 +7,26 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from bench import errors
+from bench import errors, land
 from bench.failure import BenchError
-from bench.scenes import Body, Floats, Scene, bin_walls, box, hull, length, random_rotation, random_tilt, scene, sphere
+from bench.scenes import (
+    Body,
+    Floats,
+    Joint,
+    Scene,
+    bin_walls,
+    box,
+    capsule,
+    hull,
+    joint,
+    length,
+    random_rotation,
+    random_tilt,
+    scene,
+    sphere,
+    with_joints,
+    with_settings,
+)
 
 
 def pyramids(rng: Generator, size: float) -> Scene:
@@ -32,10 +49,7 @@ def balls(rng: Generator, size: float) -> Scene:
 
 
 def rocks(rng: Generator, size: float) -> Scene:
-    """32 different hulls of 16 points."""
-    radii = np.array([0.42, 0.35, 0.3])
-    clouds = [cloud / length(cloud)[:, None] * radii for cloud in rng.normal(size=(32, 16, 3))]
-    return _dropped(lambda at: hull(at, clouds[rng.integers(32)], rotation=random_rotation(rng)), 2304, rng, size)
+    return _dropped(_rock_maker(rng), 2304, rng, size)
 
 
 def wall(rng: Generator, size: float) -> Scene:
@@ -49,6 +63,53 @@ def wall(rng: Generator, size: float) -> Scene:
     ]
     ball = sphere([rng.uniform(-1, 1), -6, 2.5], 1.5, mass=5000, velocity=[0, 15, 2])
     return scene([*bricks, ball], 5, freeze=True)
+
+
+def chains(rng: Generator, size: float) -> Scene:
+    """128 chains in two facing rows start level and collide. Each has 30 links of 1 kg, and a ball of 20 kg."""
+    links, pitch = 30, 0.2
+    along_x = [0, math.sin(math.pi / 4), 0, math.cos(math.pi / 4)]
+    bodies: list[Body] = []
+    joints: list[Joint] = []
+    for chain in range(_scaled(128, size)):
+        place, row = divmod(chain, 2)
+        hook = np.array([3 * row + rng.uniform(-0.1, 0.1), 0.3 * place + 0.1 * row, 7])
+        heading = np.array([1 if row else -1, 0, 0])
+        for i in range(links + 1):
+            index, centre = len(bodies), hook + heading * (pitch * i + pitch / 2)
+            bodies.append(capsule(centre, 0.03, 0.06, rotation=along_x) if i < links else sphere(centre, 0.1, mass=20))
+            joints.append(joint("ball", index, index - 1 if i else None, hook + heading * pitch * i))
+    return with_joints(scene(bodies, 5, freeze=False), joints)
+
+
+def welded(rng: Generator, size: float) -> Scene:
+    """160 slabs drop in stacks of eight. A slab is five by five bricks, with a weld wherever two of them meet."""
+    side, pitch = 5, 0.4
+    bricks: list[Body] = []
+    welds: list[Joint] = []
+    for slab in range(_scaled(160, size)):
+        stack, level = divmod(slab, 8)
+        origin = np.array([4 * stack, 0, 0.5 + 0.6 * level]) + np.append(rng.uniform(-0.7, 0.7, 2), 0)
+        for row, column in np.ndindex(side, side):
+            index, centre = len(bricks), origin + pitch * np.array([row, column, 0])
+            bricks.append(box(centre, [0.19, 0.19, 0.1], mass=30))
+            if row:
+                welds.append(joint("fixed", index, index - side, centre - [pitch / 2, 0, 0]))
+            if column:
+                welds.append(joint("fixed", index, index - 1, centre - [0, pitch / 2, 0]))
+    return with_joints(scene(bricks, 5, freeze=True), welds)
+
+
+def terrain(rng: Generator, size: float) -> Scene:
+    """About two layers of rocks fall on a mesh of 80,000 triangles. Above size 2.1, the outer ones miss it."""
+    count = _scaled(4096, size)
+    side = round(math.sqrt(count / 2))
+    rock = _rock_maker(rng)
+    bodies = []
+    for column, row, layer in _cells(count, side):
+        x, y = 1.5 * (np.array([column, row]) - side / 2)
+        bodies.append(rock(np.array([x, y, _valley(x, y) + 2 + layer])))
+    return with_settings(scene([*bodies, land.build(_valley, 50, 200)], 5, freeze=True), ground={"enabled": False})
 
 
 def packed_pile(count: int, seed: int) -> Scene:
@@ -79,6 +140,20 @@ def _scaled(count: int, size: float, minimum: int = 1) -> int:
 
 def _cells(count: int, side: int) -> list[tuple[int, int, int]]:
     return [(i % side, i // side % side, i // side**2) for i in range(count)]
+
+
+def _rock_maker(rng: Generator) -> Callable[[Floats], Body]:
+    """Each rock is one of 32 different hulls of 16 points."""
+    radii = np.array([0.42, 0.35, 0.3])
+    clouds = [cloud / length(cloud)[:, None] * radii for cloud in rng.normal(size=(32, 16, 3))]
+    return lambda at: hull(at, clouds[rng.integers(32)], rotation=random_rotation(rng))
+
+
+def _valley(x: Floats, y: Floats) -> Floats:
+    """The height of a shallow bowl with bumps, in metres."""
+    bowl: Floats = 0.004 * (x**2 + y**2)
+    bumps: Floats = 0.3 * np.sin(0.7 * x) * np.cos(0.9 * y)
+    return bowl + bumps
 
 
 def _dropped(make: Callable[[Floats], Body], full_count: int, rng: Generator, size: float) -> Scene:
@@ -114,5 +189,8 @@ LOADS = {
         Load("balls", balls, errors.ball_overlap),
         Load("rocks", rocks, errors.hull_sinking),
         Load("wall", wall, errors.drift_before_the_ball),
+        Load("chains", chains, errors.joint_gap),
+        Load("welded", welded, errors.joint_gap),
+        Load("terrain", terrain, errors.land_sinking),
     ]
 }

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Body = dict[str, Any]
+Joint = dict[str, Any]
 Scene = dict[str, Any]
 
 
@@ -16,6 +17,10 @@ def scene(bodies: Sequence[Body], seconds: float, *, freeze: bool) -> Scene:
         "settings": {"to": seconds, "freeze": {"enabled": freeze}},
         "bodies": [{"id": f"b{i}", **fields} for i, fields in enumerate(bodies)],
     }
+
+
+def with_joints(original: Scene, joints: Sequence[Joint]) -> Scene:
+    return {**original, "joints": [{"id": f"j{i}", **fields} for i, fields in enumerate(joints)]}
 
 
 def with_settings(original: Scene, **settings: object) -> Scene:
@@ -45,8 +50,18 @@ def sphere(position: ArrayLike, radius: float, **fields: object) -> Body:
     return body({"sphere": {"radius": radius}}, position, **fields)
 
 
+def capsule(position: ArrayLike, radius: float, half_height: float, **fields: object) -> Body:
+    return body({"capsule": {"radius": radius, "half_height": half_height}}, position, **fields)
+
+
 def hull(position: ArrayLike, points: Floats, **fields: object) -> Body:
     return body({"hull": {"points": points.ravel().tolist()}}, position, **fields)
+
+
+def joint(kind: str, a: int, b: int | None, anchor: ArrayLike) -> Joint:
+    """Joins the bodies with the indices `a` and `b`. None stands for the world."""
+    ends = {"a": f"b{a}"} if b is None else {"a": f"b{a}", "b": f"b{b}"}
+    return {"type": kind, **ends, "anchor": np.asarray(anchor, float).tolist()}
 
 
 def bin_walls(half_width: float, height: float) -> list[Body]:

@@ -43,6 +43,9 @@ def test_the_race_is_the_default_and_takes_an_engine_by_path() -> None:
         "balls": 276,
         "rocks": 69,
         "wall": 51,
+        "chains": 124,
+        "welded": 125,
+        "terrain": 123,
     }
     for row in loads:
         assert error_in(row[2]) == error_in(row[3])
@@ -95,7 +98,7 @@ def test_fetch() -> None:
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--loads", "pile,heap"], "there is no load 'heap': choose from pyramids, pile, balls, rocks, wall"),
+        (["--loads", "pile,heap"], "there is no load 'heap': choose from pyramids, pile, balls, rocks, wall, chains"),
         (["--engine", "Box"], "'Box' is not of the form 'NAME=PROGRAM [FLAG ...]'"),
         (["--engine", "Box=./missing --rate 600"], "'./missing' is missing or not executable"),
         (["--engine", "Box='box"], "No closing quotation"),
