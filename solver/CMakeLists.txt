@@ -35,7 +35,7 @@ endif()
 target_link_libraries(tumble_solver_options INTERFACE tumble_warnings hwy::hwy Threads::Threads)
 
 # The kernels read records of doubles as records of vectors. Highway includes each into itself, once for each target.
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS collision/box_box.cc *_kernel.cc)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS collision/box_box.cc collision/triangle_culling.cc *_kernel.cc)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing SKIP_PRECOMPILE_HEADERS ON)
 
 # One object library for each folder. Each includes only from those before it. The files are compiled one by one, so

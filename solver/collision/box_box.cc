@@ -113,22 +113,21 @@ class BoxPairs {
     const Vec3Lanes offset_in_a = TransposeTimes(axes_a_, offset_);
     gaps_a_ = Abs(offset_in_a) - half_a_ - abs_cosines * half_b_;
     gaps_b_ = Abs(TransposeTimes(axes_b_, offset_)) - half_b_ - TransposeTimes(abs_cosines, half_a_);
-    const auto largest = [](const Vec3Lanes& a) HWY_ATTR { return hn::Max(hn::Max(a.x, a.y), a.z); };
-    const auto nearest_zero = [&](const Vec3Lanes& a) HWY_ATTR { return hn::Neg(largest(-Abs(a))); };
+    const auto nearest_zero = [&](const Vec3Lanes& a) HWY_ATTR { return hn::Neg(Largest(-Abs(a))); };
     result_.min_face_gap = hn::Min(nearest_zero(gaps_a_), nearest_zero(gaps_b_));
 
     const Lanes preference = tolerances_.size * Splat(kAxisPreference);
-    face_of_b_ = largest(gaps_b_) > largest(gaps_a_) + preference;
+    face_of_b_ = Largest(gaps_b_) > Largest(gaps_a_) + preference;
     const Vec3Lanes gaps = Select(face_of_b_, gaps_b_, gaps_a_);
     face_ = AxisChoice::Largest(gaps);
     face_axes_ = SelectAxes(face_of_b_, axes_b_, axes_a_);
     face_normal_ = TowardsB(face_.Of(face_axes_));
 
     const Lanes edge_separation = FindEdgeAxis(cosines, abs_cosines, offset_in_a);
-    edge_wins_ = edge_separation > largest(gaps) + preference;
+    edge_wins_ = edge_separation > Largest(gaps) + preference;
     const Vec3Lanes across = Cross(edge_a_.Of(axes_a_), edge_b_.Of(axes_b_));
     result_.normal = Select(edge_wins_, TowardsB(across * (Splat(1) / Length(across))), face_normal_);
-    result_.separation = hn::IfThenElse(edge_wins_, edge_separation, largest(gaps));
+    result_.separation = hn::IfThenElse(edge_wins_, edge_separation, Largest(gaps));
   }
 
   // Returns the best separation among the nine edge axes. Comparing signed squares takes one root instead of nine.

@@ -47,12 +47,6 @@ void BroadPhase::Activate(int body) {
   Clear(body);
 }
 
-bool BroadPhase::Encloses(int body, Vec3 low, Vec3 high) const {
-  const Extents& box = boxes_[body];
-  return box.low.x <= low.x && box.low.y <= low.y && box.low.z <= low.z && high.x <= box.high.x &&
-         high.y <= box.high.y && high.z <= box.high.z;
-}
-
 void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const {
   const Extents box = {low, high};
   found.clear();
@@ -82,7 +76,7 @@ void BroadPhase::Remove(int body) {
   MarkMoved(body);
 }
 
-int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
+int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop, const Exclusion& excluded) {
   if (moved_.empty()) return kNone;
   tree_.Update(std::span(rounded_).first(ground()), moved_, layers_.masks());
   for (const int body : moved_) DestroyStalePairs(body);
@@ -96,7 +90,7 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   new_pairs_.clear();
   for (int first = 0; first < moved && !stop.stop_requested(); first += slice) {
     collector_.Collect(pool, std::min(slice, moved - first), kQueriesPerBlock, new_pairs_,
-                       [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], found); });
+                       [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], excluded, found); });
     if (std::ssize(new_pairs_) > pairs_left) return new_pairs_[pairs_left].body;
   }
   for (const auto [body, other] : new_pairs_) CreatePair(body, other);
@@ -106,6 +100,13 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop) {
   }
   moved_.clear();
   return kNone;
+}
+
+int BroadPhase::Admit(int body, int other) {
+  const auto edge = std::ranges::find(edges_[body], other, &PairEdge::other);
+  if (edge != edges_[body].end()) return edge->pair;
+  return Overlap(paired_boxes_[body], paired_boxes_[other]) && layers_.Collide(body, other) ? CreatePair(body, other)
+                                                                                            : kNone;
 }
 
 void BroadPhase::DestroyStalePairs(int body) {
@@ -125,7 +126,7 @@ bool BroadPhase::ArePaired(int body, int other) const {
   return std::ranges::binary_search(edges_[body], other, {}, &PairEdge::other);
 }
 
-void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
+void BroadPhase::FindPairs(int body, const Exclusion& excluded, std::vector<NewPair>& found) const {
   const Role role = proxies_[body].role;
   if (role == Role::kFixed || role == Role::kWelded) return;
   thread_local std::vector<int> hits;
@@ -138,13 +139,13 @@ void BroadPhase::FindPairs(int body, std::vector<NewPair>& found) const {
     const Role other_role = proxies_[other].role;
     const bool found_by_other = other <= body && has_moved_[other] != 0 && other_role != Role::kFixed;
     if (found_by_other || (role != Role::kActive && other_role != Role::kActive)) continue;
-    if (Overlap(boxes_[body], boxes_[other]) && !ArePaired(body, other) && layers_.Collide(body, other))
-      found.push_back({body, other});
+    if (!Overlap(boxes_[body], boxes_[other]) || ArePaired(body, other) || !layers_.Collide(body, other)) continue;
+    if (!excluded || !excluded(body, other)) found.push_back({body, other});
   }
   std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
 }
 
-void BroadPhase::CreatePair(int a, int b) {
+int BroadPhase::CreatePair(int a, int b) {
   TUMBLE_ASSERT(a != b && (proxies_[a].role == Role::kActive || proxies_[b].role == Role::kActive));
   if (std::pair(proxies_[a].type, a) > std::pair(proxies_[b].type, b)) std::swap(a, b);
   if (free_pairs_.empty()) {
@@ -157,6 +158,7 @@ void BroadPhase::CreatePair(int a, int b) {
   pairs_[index] = {.a = a, .b = b};
   AddEdge(a, {index, b});
   AddEdge(b, {index, a});
+  return index;
 }
 
 void BroadPhase::AddEdge(int body, PairEdge edge) {

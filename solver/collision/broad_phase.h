@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stop_token>
 #include <vector>
@@ -75,14 +76,17 @@ class BroadPhase {
   // Takes away a body's box and its pairs, which must have no contacts.
   void Remove(int body);
 
-  bool Encloses(int body, Vec3 low, Vec3 high) const;
-
+  const Extents& BoxOf(int body) const { return boxes_[body]; }
   // Gives a body a new box, to take effect in Update(). Until then it has none.
   void Move(int body, Vec3 low, Vec3 high);
 
   // Destroys and creates pairs for the moved boxes, but keeps any pair that has a contact. Returns kNone, or one of the
   // crowded bodies if there would be more than `max_pairs`. That, or a stop request, leaves the pairs incomplete.
-  int Update(ThreadPool& pool, const std::stop_token& stop = {});
+  // Two bodies for which `excluded` holds get no new pair. If that changes, call Admit().
+  using Exclusion = std::function<bool(int, int)>;
+  int Update(ThreadPool& pool, const std::stop_token& stop = {}, const Exclusion& excluded = nullptr);
+  // Returns the pair of an active body and another, and creates it if it was excluded. kNone if they need none.
+  int Admit(int body, int other);
 
   // Replaces `found` with the passive bodies that may collide with `body` and overlap the given box, in index order.
   void FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const;
@@ -104,11 +108,12 @@ class BroadPhase {
     pairs.resize(count);
     int* next = pairs.data();
     for (const int body : bodies) {
-      static_assert(kNone == -1);  // ORing with -1 marks a duplicate without a branch.
-      for (const PairEdge& edge : edges_[body])
-        *next++ = edge.pair | -std::min<int>(edge.other < body, is_listed(edge.other));
+      for (const PairEdge& edge : edges_[body]) {
+        *next = edge.pair;
+        next += 1 - std::min<int>(edge.other < body, is_listed(edge.other));
+      }
     }
-    FilterInPlace(pairs, [](int pair) { return pair != kNone; });
+    pairs.resize(next - pairs.data());
     for (const int pair : pairs) __builtin_prefetch(&pairs_[pair]);
   }
 
@@ -138,8 +143,8 @@ class BroadPhase {
   void MarkMoved(int body);
   void DestroyStalePairs(int body);
   bool ArePaired(int body, int other) const;
-  void FindPairs(int body, std::vector<NewPair>& found) const;
-  void CreatePair(int a, int b);
+  void FindPairs(int body, const Exclusion& excluded, std::vector<NewPair>& found) const;
+  int CreatePair(int a, int b);
   void AddEdge(int body, PairEdge edge);
   void RemoveEdge(int body, int other);
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "solver/collision/child_boxes.h"
 #include "solver/collision/child_pair.h"
 #include "solver/collision/face.h"
 #include "solver/collision/nearby.h"
+#include "solver/collision/smooth_mesh.h"
 
 namespace tumble {
 namespace {
@@ -25,6 +27,7 @@ constexpr int kHullIterations = 4;
 
 struct CompoundScratch {
   ChildManifolds manifolds;
+  ChildBoxes boxes;
   std::vector<CachedContact> cached_contacts;
   std::array<std::vector<int>, 4> hits;  // One for each nested tree query.
 };
@@ -67,6 +70,8 @@ double MeshSizeSquared(const ChildShape& child) {
 // Collides two children, each of which may be a mesh. Each nearby triangle of the smaller one queries the larger.
 void CollideConvexOrMesh(const CompoundQuery& query, const ChildShape& a, const ChildShape& b,
                          CompoundScratch& scratch) {
+  if (scratch.boxes.Add(query, a, b, scratch.manifolds) || CollideWithSmoothMesh(query, a, b, scratch.manifolds))
+    return;
   const double margin = query.colliders.margin;
   const bool a_first = MeshSizeSquared(a) <= MeshSizeSquared(b);
   Separation last{};
@@ -170,6 +175,7 @@ void CollideConcave(CompoundQuery query, CompoundScratch& scratch) {
   };
   const ChildShape bounds_b = BoundsOf(both.b, both.axes_b, {});
   ForEachChildNear(both.a, both.axes_a, -both.offset, bounds_b, both.margin, scratch.hits[0], collide_with_b);
+  scratch.boxes.Flush(query, scratch.manifolds);
   for (ChildManifold& manifold : scratch.manifolds.all) {
     const double shifted = Dot(shift, manifold.normal);
     manifold.features.advanced += shift;
@@ -197,6 +203,7 @@ bool AreChildrenFartherThan(const CollisionQuery& query, double distance) {
 
 Separation CollideCompound(const CompoundQuery& query, std::vector<MergedManifold>& merged_manifolds) {
   thread_local CompoundScratch scratch;
+  scratch.boxes.Clear();
   scratch.manifolds.all.clear();
   scratch.manifolds.points.clear();
   const CollisionQuery& colliders = query.colliders;

@@ -12,29 +12,6 @@ namespace {
 constexpr double kBehind = 1e-3;    // A point that is this much deeper than the overlap is behind the triangle.
 constexpr double kMinSlide = 1e-5;  // A pair that closes by less before its next test is not sliding into a slope.
 
-// The sine of the steepest angle at which the mesh rises along `direction` from the edge between two of its points, or
-// from the point `first` if `second` is kNone. It is 0 if that edge or point sticks out in that direction.
-double SteepestRise(const ChildShape& mesh, int first, int second, Vec3 direction) {
-  TUMBLE_ASSERT(mesh.type == ChildType::kMesh && first != second);
-  const TriangleMesh& geometry = *mesh.mesh;
-  if (second != kNone && geometry.triangles_at[second].size() < geometry.triangles_at[first].size())
-    std::swap(first, second);
-  const auto offset_to = [&](int point) { return mesh.linear * (geometry.points[point] - geometry.points[first]); };
-  const Vec3 edge = second == kNone ? Vec3{} : Normalized(offset_to(second));
-  double steepest = 0;
-  for (const int neighbour : geometry.triangles_at[first]) {
-    const TriangleMesh::Triangle& corners = geometry.triangles[neighbour];
-    if (second != kNone && std::ranges::count(corners, second) == 0) continue;
-    for (const int point : corners) {
-      if (point == first || point == second) continue;
-      Vec3 offset = offset_to(point);
-      offset -= edge * Dot(offset, edge);
-      if (const double rise = Dot(offset, direction); rise > 0) steepest = std::max(steepest, rise / Length(offset));
-    }
-  }
-  return steepest;
-}
-
 // Whether test(axis) holds for any flat face of one child around its corner that is nearest to `point`. The axis is the
 // face's normal, directed from a to b and not normalised.
 template <class Test>
@@ -138,6 +115,27 @@ void AddRidgeManifold(const ChildPair& pair, const std::array<const Ridge*, 2>& 
 }
 
 }  // namespace
+
+double SteepestRise(const ChildShape& mesh, int first, int second, Vec3 direction) {
+  TUMBLE_ASSERT(mesh.type == ChildType::kMesh && first != second);
+  const TriangleMesh& geometry = *mesh.mesh;
+  if (second != kNone && geometry.triangles_at[second].size() < geometry.triangles_at[first].size())
+    std::swap(first, second);
+  const auto offset_to = [&](int point) { return mesh.linear * (geometry.points[point] - geometry.points[first]); };
+  const Vec3 edge = second == kNone ? Vec3{} : Normalized(offset_to(second));
+  double steepest = 0;
+  for (const int neighbour : geometry.triangles_at[first]) {
+    const TriangleMesh::Triangle& corners = geometry.triangles[neighbour];
+    if (second != kNone && std::ranges::count(corners, second) == 0) continue;
+    for (const int point : corners) {
+      if (point == first || point == second) continue;
+      Vec3 offset = offset_to(point);
+      offset -= edge * Dot(offset, edge);
+      if (const double rise = Dot(offset, direction); rise > 0) steepest = std::max(steepest, rise / Length(offset));
+    }
+  }
+  return steepest;
+}
 
 bool IsExposed(const ChildPair& pair, int side, Vec3 normal, double sine) {
   if (!pair.IsTriangle(side)) return true;

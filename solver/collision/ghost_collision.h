@@ -10,6 +10,10 @@ namespace tumble {
 inline constexpr double kExactSine = 2e-4;  // For a direction that GJK solved for.
 inline constexpr double kRoughSine = 0.05;  // For an estimated direction.
 
+// The sine of the steepest angle at which the mesh rises along `direction` from the edge between two of its points, or
+// from the point `first` if `second` is kNone. It is 0 if that edge or point sticks out in that direction.
+double SteepestRise(const ChildShape& mesh, int first, int second, Vec3 direction);
+
 // Whether the feature of one side's child that touches along `normal` sticks out of its mesh, to within `sine`.
 // It is always true for a child that is not a triangle.
 bool IsExposed(const ChildPair& pair, int side, Vec3 normal, double sine);

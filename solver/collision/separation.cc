@@ -137,6 +137,21 @@ bool CanUseWitness(const ChildShape& child) {
          child.polytope->corners.size() <= std::numeric_limits<Witness::Corners::value_type>::max();
 }
 
+// The closest points of two segments, either of which may be a point (Ericson, 2005, section 5.1.9).
+Vertex NearestOfSegments(const ChildShape& a, const ChildShape& b) {
+  const Vec3 u = a.type == ChildType::kCapsule ? a.linear[2] : Vec3{};
+  const Vec3 v = b.type == ChildType::kCapsule ? b.linear[2] : Vec3{};
+  const Vec3 offset = b.origin - a.origin;
+  const auto within = [](double along, double length) {
+    return length > 0 ? std::clamp(along / length, -1.0, 1.0) : 0;
+  };
+  const Vec3 across = Cross(u, v);
+  double on_a = within(Dot(Cross(offset, v), across), LengthSquared(across));
+  const double on_b = within(on_a * Dot(u, v) - Dot(offset, v), LengthSquared(v));
+  on_a = within(on_b * Dot(u, v) + Dot(offset, u), LengthSquared(u));
+  return {offset + v * on_b - u * on_a, b.origin + v * on_b};
+}
+
 // Finds the best axis between the cores of two shapes, ignoring their radii.
 class Separator {
  public:
@@ -283,6 +298,14 @@ class Separator {
 
 Separation Separate(const ChildShape& a, const ChildShape& b, const Search& search) {
   TUMBLE_ASSERT(a.type != ChildType::kMesh && b.type != ChildType::kMesh);
+  if (IsSphereOrCapsule(a) && IsSphereOrCapsule(b)) {
+    const Vertex nearest = NearestOfSegments(a, b);
+    const double distance = Length(nearest.difference);
+    if (distance > kTouching * search.size && (!search.trusted || Dot(nearest.difference, search.guess) > 0)) {
+      const Vec3 normal = nearest.difference * (1 / distance);
+      return {normal, distance - (a.radius + b.radius), nearest.on_b - normal * b.radius};
+    }
+  }
   const Separation cores = Separator(a, b, search).Find(search);
   return {cores.normal, cores.distance - (a.radius + b.radius), cores.on_b - cores.normal * b.radius};
 }

@@ -38,6 +38,23 @@ struct FinishInput {
   double settle_spin;    // As in StepSettings.
 };
 
+// What the broad-phase box of a body must hold.
+template <class T>
+struct BoxRequestOf {
+  Vec3Of<T> half;  // As Collider::half.
+  T radius;        // Of a sphere about the collider's centre that holds it.
+  T margin;
+  T sweep;  // The seconds of its path.
+};
+using BoxRequest = BoxRequestOf<double>;
+
+// A body that no longer fits in its broad-phase box.
+struct BoxMove {
+  int body;
+  Extents box;
+  double extent;  // The most that the body and its margin reach along any axis, in metres.
+};
+
 struct ContactKernel {
   int width;           // The number of lanes.
   const char* target;  // The name of the Highway target.
@@ -58,6 +75,9 @@ struct BodyKernel {
   // Finds the orientations that `rotate` would give the bodies after these rotations, and changes nothing.
   void (*turn)(const Bodies& bodies, std::span<const int> turning, std::span<const Vec3> rotations,
                std::span<Quat> orientations);
+  // Appends the bodies that do not fit in their boxes, with the boxes that they would just fit in.
+  void (*fit_boxes)(const Bodies& bodies, const BroadPhase& pairs, std::span<const int> fitted,
+                    std::span<const BoxRequest> requests, std::vector<BoxMove>& moves);
 };
 
 // Builds a row for each request. No new or old row may be of a class above `row_class`. Either all of the requests have

@@ -38,6 +38,7 @@ struct StepSettings {
 
   double tick() const { return step * tick_steps; }  // Seconds.
 
+  int last_tick() const { return (substeps - 1) / tick_steps * tick_steps; }  // As a substep of the frame.
   // The time from one stage of impacts to the next at this multiplier: a fine step or a whole substep. In seconds.
   double StepAt(int multiplier) const { return IsFine(multiplier) ? step / RateOf(multiplier) : step; }
 
@@ -89,6 +90,9 @@ struct StepContext {
       for (int partition = 0; partition < partitions; ++partition) run(partition, stage);
     }
   }
+
+  // The current substep, counted from the start of its frame.
+  int IndexInFrame() const { return static_cast<int>(steps % settings.substeps); }
 
   // The middle of the current substep, on the scene's clock.
   double MiddleTime() const { return settings.from_time + (static_cast<double>(steps) + 0.5) * settings.step; }

@@ -107,10 +107,9 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   if (bodies_.loads_applied) forces_.IntegrateAwake();
   if (tick && !keyed_.all().empty()) islands_.SumLoads();
 
-  // 5. Contact updates, for the bodies that would use up their margins. A tick looks ahead to the next tick.
-  const double seconds = settings.step * (tick ? std::min(settings.tick_steps, settings.substeps - index) : 1);
-  updater_.RequestIfDue(keyed, seconds, index == 0);
-  updater_.RequestAwakeIfDue(1, seconds, index == 0);
+  // 5. Contact updates, for the bodies that would use up their margins.
+  updater_.RequestIfDue(keyed, 1);
+  updater_.RequestAwakeIfDue(1);
   if (const Fault fault = BeginSteps(1, keyed, stop)) return fault;
 
   // 6. The scene's impulses, which may split a cluster.
@@ -195,9 +194,8 @@ void Stepper::ChargeFractures() {
 
 // Updates the contacts of the islands that begin a step now, which are those of at least `min_rate`.
 Fault Stepper::BeginSteps(int min_rate, std::span<const int> keyed, const std::stop_token& stop) {
-  const bool frame_starts = min_rate == 1 && context_.steps % context_.settings.substeps == 0;
   for (int rate = std::max(min_rate, 2); rate <= kMaxRate; rate *= 2) {
-    if ((awake_set_.Rates() & rate) != 0) updater_.RequestAwakeIfDue(rate, context_.settings.step / rate, frame_starts);
+    if ((awake_set_.Rates() & rate) != 0) updater_.RequestAwakeIfDue(rate);
   }
   for (const int body : min_rate > 1 ? keyed : std::span<const int>()) {  // A keyed body has no fine steps of its own.
     contacts_.ForEachOf(body, [&](int, int other) {

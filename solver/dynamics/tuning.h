@@ -35,6 +35,8 @@ inline constexpr double kMaxPushOutSpeed = 4;
 inline constexpr double kUnloadingRate = 0.8;
 // The relax pass removes a push-out faster than this from the velocities. In m/s.
 inline constexpr double kRelaxSpeed = 0.01;
+// The same for debris.
+inline constexpr double kDebrisRelaxSpeed = 0.1;
 // Static friction gives way to sliding friction at this slip, in m/s. Less is its spring's answer to a sudden load.
 inline constexpr double kSlipSpeed = 0.02;
 // The fraction of the way to the centre of pressure that a slipping contact's centre moves each time it is rebuilt.
@@ -69,6 +71,8 @@ inline constexpr int kMaxMechanismRemeasures = 10;
 inline constexpr int kExplicitRemeasures = 3;
 // The most times that a step is factored again, for limits, bounds, yield and geometric stiffness.
 inline constexpr int kMaxMechanismRevisions = 16;
+// That inertia is set for the last step's load. The step is solved again if its own load needs this many times more.
+inline constexpr double kStiffnessMargin = 1.5;
 // The fraction of the inertia that is added for geometric stiffness that acts as damping.
 inline constexpr double kGeometricDamping = 0.25;
 // The mass with which a mechanism counts in the springs of its contacts, as a multiple of its whole mass.
@@ -139,6 +143,12 @@ inline constexpr double kYieldRecovery = 0.1;
 
 // Ticks per second. Islands are updated on ticks, and margins are chosen so that most contact updates fall on them.
 inline constexpr double kTickRate = 120;
+// Debris is a body whose exact path no longer matters, because it is chaotic: one in a pile, or a hull or a box that
+// has tumbled. Its contacts are updated less often, and give more while it moves. Bodies with joints are never debris.
+// A large island of at least this many bodies is a pile.
+inline constexpr int kMinPileBodies = 16;
+// A hull or a box has tumbled after this many impacts.
+inline constexpr int kTumblingImpacts = 4;
 // The smallest speculative margin, which lets slow bodies go without contact updates. In body thicknesses.
 inline constexpr double kMinMargin = 0.005;
 // The largest margin, unless one substep needs more. Bounds the overlap of an outdated contact. In body thicknesses.
@@ -147,6 +157,13 @@ inline constexpr double kMaxMargin = 0.04;
 inline constexpr double kCreepTolerance = 2e-4;
 // Two bodies may drift this far relative to each other before their contact is rebuilt. In body thicknesses.
 inline constexpr double kReuseDrift = 0.015;
+// These replace the last four for debris.
+inline constexpr double kDebrisMinMargin = 0.02;
+inline constexpr double kDebrisMaxMargin = 0.12;
+inline constexpr double kDebrisCreepTolerance = 1e-3;
+inline constexpr double kDebrisReuseDrift = 0.07;
+// Most contact updates of debris are this many ticks apart.
+inline constexpr int kDebrisTicks = 2;
 // Subtracted from a pair's margin to give the drift allowed, where that exceeds kReuseDrift. In body thicknesses.
 inline constexpr double kReuseMarginOffset = 0.06;
 // A broad-phase box is extended along the body's velocity by this many seconds of motion.
@@ -168,6 +185,8 @@ inline constexpr double kWatchedDepth = 0.2;
 
 // An impact that would rebound more slowly than this times sqrt(gravity × body thickness) could not be seen to bounce.
 inline constexpr double kMinReboundSpeed = 6.4e-3;
+// For debris, it is this many times as fast.
+inline constexpr double kDebrisReboundFactor = 12;
 // For that rule, a lower coefficient of restitution counts as this.
 inline constexpr double kMinBounce = 0.1;
 // Even with no gravity, a contact that closes more slowly does not bounce. In body thicknesses per second.
@@ -217,10 +236,17 @@ inline constexpr double kLargeIsland = 50;
 inline constexpr double kSlowIslandStrainTolerance = 1.5e-3;
 // An island is slow if all its bodies are slower than this, in m/s.
 inline constexpr double kSlowIslandSpeed = 4;
+// Among debris, the worst contact may deflect this many times as far, so that one contact does not slow down all
+// others.
+inline constexpr double kDebrisStrainFactor = 2.5;
+// Its tolerance grows with the mean square of its speeds, instead of with its size, and doubles at this speed in m/s.
+inline constexpr double kDebrisStrainSpeed = 0.4;
 // The fraction of the way to a higher target that the wanted multiplier moves in a tick.
 inline constexpr double kMultiplierRiseRate = 0.5;
 // The fraction of the way to a lower target that the wanted multiplier moves in a tick.
 inline constexpr double kMultiplierFallRate = 0.02;
+// The same for debris, whose loads are mostly short.
+inline constexpr double kDebrisFallRate = 0.06;
 // The multiplier falls only once the wanted multiplier is this far below the next lower whole number.
 inline constexpr double kMultiplierHysteresis = 0.1;
 // Loads get a fine multiplier only to keep deflections under this fraction of a body's real thickness.

@@ -19,11 +19,11 @@ struct Aabb {
   std::array<float, 3> high = {-kFar, -kFar, -kFar};
 };
 
+// It first moves down by at least half a float's spacing, which is quicker than correcting the nearest float.
 inline float RoundDown(double x) {
-  const auto rounded = static_cast<float>(x);
-  return rounded > x ? std::nextafter(rounded, -Aabb::kFar) : rounded;
+  return static_cast<float>(x -
+                            (std::abs(x) * std::numeric_limits<float>::epsilon() + std::numeric_limits<float>::min()));
 }
-
 inline float RoundUp(double x) { return -RoundDown(-x); }
 
 inline Aabb RoundOutwards(Vec3 low, Vec3 high) {

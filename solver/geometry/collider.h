@@ -40,6 +40,12 @@ struct Collider {
 
 inline bool IsConvex(const Collider& collider) { return collider.compound == nullptr || collider.compound->convex; }
 
+// Whether it is a box or a single hull.
+inline bool IsPolytope(const Collider& collider) {
+  if (collider.compound == nullptr) return collider.type == ColliderType::kBox;
+  return collider.compound->convex && collider.compound->children[0].type == ChildType::kPolytope;
+}
+
 // A collider's pose in its body's frame, which is at the centre of mass and along the principal axes.
 struct ColliderPose {
   Mat3 axes = kUnitMatrix;
@@ -80,10 +86,15 @@ inline double Width(const Collider& collider) {
   return 2 * std::max(std::min(x, y), std::min(std::max(x, y), z));
 }
 
+// How far a round or compound collider reaches from its centre. A box needs no such bound, and gets infinity.
+inline double MaxReach(const Collider& collider) {
+  if (collider.compound != nullptr) return collider.compound->max_extent;
+  return collider.type == ColliderType::kBox ? kInfiniteDistance : collider.half.x;
+}
+
 // The half extents of the world-aligned bounding box. Not for planes.
 inline Vec3 Extent(const Collider& collider, const Mat3& axes) {
-  if (collider.compound != nullptr) return Min(Abs(axes) * collider.half, Replicate(collider.compound->max_extent));
-  return collider.type == ColliderType::kBox ? Abs(axes) * collider.half : collider.half;
+  return Min(Abs(axes) * collider.half, Replicate(MaxReach(collider)));
 }
 
 }  // namespace tumble

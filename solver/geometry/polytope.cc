@@ -228,6 +228,8 @@ Polytope MakePolytope(std::span<const Vec3> points) {
 
   for (const Vec3& point : grid) polytope.corners.push_back(point / kGrid);
   const std::vector<Vec3>& corners = polytope.corners;
+  for (int face = 0; face < std::ssize(polytope.normals); ++face)
+    polytope.offsets.push_back(Dot(corners[polytope.outlines[face][0]], polytope.normals[face]));
   std::vector<Lists::Entry> edges;
   SurfaceSum sum;
   for (const Facet& facet : facets) {

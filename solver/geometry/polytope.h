@@ -35,6 +35,7 @@ struct Polytope {
   Lists neighbours;               // For each corner, the corners that share an edge with it.
   Lists faces_at;                 // For each corner, the faces that touch it.
   std::vector<Vec3> normals;      // Of each face, largest first. Nearly coplanar facets are merged into one face.
+  std::vector<double> offsets;    // Of each face, along its normal.
   Lists outlines;                 // For each face, its corners in order.
   MassDistribution distribution;  // Its mass is the volume.
   int probe_stride;

@@ -69,6 +69,7 @@ void FindCreases(TriangleMesh& mesh) {
   constexpr double kSmoothCosine = 0.995;
   for (const Triangle& triangle : mesh.triangles) {
     std::array<bool, 3>& creases = mesh.creases.emplace_back();
+    std::array<int, 3>& opposites = mesh.opposites.emplace_back();
     for (int i = 0; i < 3; ++i) {
       int from = triangle[i];
       int to = triangle[(i + 1) % 3];
@@ -76,11 +77,16 @@ void FindCreases(TriangleMesh& mesh) {
       const auto normal_with = [&](int point) {
         return Normalized(Cross(mesh.points[to] - mesh.points[from], mesh.points[point] - mesh.points[from]));
       };
-      creases[i] = std::ranges::none_of(mesh.triangles_at[from], [&](int index) {
+      int others = 0;
+      creases[i] = true;
+      for (const int index : mesh.triangles_at[from]) {
         const auto& [a, b, c] = mesh.triangles[index];
-        return (a == to || b == to || c == to) &&
-               Dot(normal_with(triangle[(i + 2) % 3]), normal_with(a - from + b - to + c)) < -kSmoothCosine;
-      });
+        if ((a != to && b != to && c != to) || &mesh.triangles[index] == &triangle) continue;
+        ++others;
+        opposites[i] = a - from + b - to + c;
+        creases[i] = creases[i] && Dot(normal_with(triangle[(i + 2) % 3]), normal_with(opposites[i])) >= -kSmoothCosine;
+      }
+      if (others != 1) opposites[i] = kNone;
     }
   }
 }

@@ -23,6 +23,8 @@ struct TriangleMesh {
   Lists triangles_at;                // For each point, the triangles that use it.
   // For each triangle's edge from corner i to the next: whether it is a boundary, or folds by more than about 6°.
   std::vector<std::array<bool, 3>> creases;
+  // For the same edges: the third corner of the one other triangle that has the edge, or kNone. Empty if it `deforms`.
+  std::vector<std::array<int, 3>> opposites;
   BoxTree tree;  // Over the triangles.
 
   bool closed;                    // Whether it encloses a volume, with all triangles wound the same way.

@@ -14,6 +14,7 @@
 #include <span>
 
 #include "solver/math/lanes-inl.h"
+#include "solver/math/table.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
@@ -106,6 +107,23 @@ HWY_INLINE void Scatter(const RecordOf<Lanes>& values, const LaneRecords<RecordO
     StorePairs(Tag(), hn::InterleaveUpper(Tag(), fields[i], fields[i + 1]), records.data() + 1, i);
   }
 #endif
+}
+
+// Loads the records from `first` on, one in each lane.
+template <template <class> class RecordOf>
+HWY_INLINE RecordOf<Lanes> Load(const Table<RecordOf>& table, int first) {
+  RecordOf<Lanes> result;
+#pragma GCC unroll 64
+  for (int i = 0; i < kDoublesIn<RecordOf>; ++i)
+    reinterpret_cast<Lanes*>(&result)[i] = hn::LoadU(Tag(), table.At(i, first));
+  return result;
+}
+
+template <template <class> class RecordOf>
+HWY_INLINE void Store(const RecordOf<Lanes>& values, Table<RecordOf>& table, int first) {
+#pragma GCC unroll 64
+  for (int i = 0; i < kDoublesIn<RecordOf>; ++i)
+    hn::StoreU(reinterpret_cast<const Lanes*>(&values)[i], Tag(), table.At(i, first));
 }
 
 // Extracts the record in one lane. It reads through memory, so it is slow on values that are still in registers.

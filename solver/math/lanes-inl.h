@@ -31,6 +31,7 @@ inline constexpr int kWidth = hn::MaxLanes(Tag());
 HWY_INLINE Lanes Splat(double x) { return hn::Set(Tag(), x); }
 HWY_INLINE Lanes Zero() { return hn::Zero(Tag()); }
 HWY_INLINE Vec3Lanes ZeroVector() { return {Zero(), Zero(), Zero()}; }
+HWY_INLINE Vec3Lanes SplatVector(const Vec3& v) { return {Splat(v.x), Splat(v.y), Splat(v.z)}; }
 HWY_INLINE LaneMask NoLanes() { return hn::FirstN(Tag(), 0); }
 HWY_INLINE bool Any(LaneMask mask) { return !hn::AllFalse(Tag(), mask); }
 HWY_INLINE Lanes OneIf(LaneMask mask) { return hn::IfThenElseZero(mask, Splat(1)); }
@@ -65,6 +66,13 @@ HWY_INLINE Vec3Lanes operator-(const Vec3Lanes& a) { return {hn::Neg(a.x), hn::N
 HWY_INLINE Vec3Lanes Abs(const Vec3Lanes& a) { return {hn::Abs(a.x), hn::Abs(a.y), hn::Abs(a.z)}; }
 HWY_INLINE Vec3Lanes operator*(const Vec3Lanes& a, Lanes f) { return {a.x * f, a.y * f, a.z * f}; }
 HWY_INLINE Vec3Lanes Scale(const Vec3Lanes& a, const Vec3Lanes& b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
+HWY_INLINE Vec3Lanes Max(const Vec3Lanes& a, const Vec3Lanes& b) {
+  return {hn::Max(a.x, b.x), hn::Max(a.y, b.y), hn::Max(a.z, b.z)};
+}
+HWY_INLINE Vec3Lanes Min(const Vec3Lanes& a, const Vec3Lanes& b) {
+  return {hn::Min(a.x, b.x), hn::Min(a.y, b.y), hn::Min(a.z, b.z)};
+}
+HWY_INLINE Lanes Largest(const Vec3Lanes& a) { return hn::Max(hn::Max(a.x, a.y), a.z); }
 HWY_INLINE Lanes Dot(const Vec3Lanes& a, const Vec3Lanes& b) { return Fma(a.z, b.z, Fma(a.y, b.y, a.x * b.x)); }
 HWY_INLINE Lanes Length(const Vec3Lanes& a) { return hn::Sqrt(Dot(a, a)); }
 
@@ -128,12 +136,42 @@ HWY_INLINE Vec3Lanes Rotate(const QuatLanes& q, const Vec3Lanes& a) {
 
 HWY_INLINE Vec3Lanes Unrotate(const QuatLanes& q, const Vec3Lanes& a) { return Rotate({q.v, hn::Neg(q.w)}, a); }
 
-// Converts a rotation vector to an unnormalised quaternion, using a Padé approximant of the tangent. The error is under
-// 1e-10 rad for an angle of 1 rad. A far larger angle is inaccurate, but still gives a valid rotation.
+// sin(angle / 2) / angle and cos(angle / 2), but for a common factor, by a Padé approximant of the tangent. The error
+// is under 1e-10 rad for an angle of 1 rad. A far larger angle is inaccurate, but still gives a valid rotation.
+HWY_INLINE std::array<Lanes, 2> HalfAngle(Lanes squared) {
+  return {Fma(Fma(squared, Splat(0.5 / 945 / 16), Splat(-0.5 * 105 / 945 / 4)), squared, Splat(0.5)),
+          Fma(Fma(squared, Splat(15.0 / 945 / 16), Splat(-420.0 / 945 / 4)), squared, Splat(1))};
+}
+
+// Converts a rotation vector to an unnormalised quaternion.
 HWY_INLINE QuatLanes ApproximateQuat(const Vec3Lanes& rotation) {
-  const Lanes squared = Dot(rotation, rotation) * Splat(0.25);
-  const Lanes sine = Fma(Fma(squared, Splat(0.5 / 945), Splat(-0.5 * 105 / 945)), squared, Splat(0.5));
-  return {rotation * sine, Fma(Fma(squared, Splat(15.0 / 945), Splat(-420.0 / 945)), squared, Splat(1))};
+  const auto [per_angle, half_cosine] = HalfAngle(Dot(rotation, rotation));
+  return {rotation * per_angle, half_cosine};
+}
+
+HWY_INLINE Mat3Lanes ToMatrix(const QuatLanes& orientation) {
+  const auto& [x, y, z] = orientation.v;
+  const Lanes w = orientation.w;
+  const Vec3Lanes twice = orientation.v + orientation.v;
+  return {{Vec3Lanes{Fnma(twice.y, y, Fnma(twice.z, z, Splat(1))), Fma(twice.x, y, twice.z * w),
+                     Fnma(twice.y, w, twice.x * z)},
+           Vec3Lanes{Fnma(twice.z, w, twice.x * y), Fnma(twice.x, x, Fnma(twice.z, z, Splat(1))),
+                     Fma(twice.y, z, twice.x * w)},
+           Vec3Lanes{Fma(twice.x, z, twice.y * w), Fnma(twice.x, w, twice.y * z),
+                     Fnma(twice.x, x, Fnma(twice.y, y, Splat(1)))}}};
+}
+
+// Rotates a tensor that is diagonal in the body's frame into world space.
+HWY_INLINE Symmetric3Of<Lanes> RotateDiagonal(const QuatLanes& orientation, const Vec3Lanes& diagonal) {
+  const Mat3Lanes axes = ToMatrix(orientation);
+  const Vec3Lanes first = axes[0];
+  const Vec3Lanes third = axes[2];
+  // Working with differences from the middle moment keeps a sphere's tensor exact.
+  const Vec3Lanes p = first * (diagonal.x - diagonal.y);
+  const Vec3Lanes q = third * (diagonal.z - diagonal.y);
+  const auto entry = [&](int i, int j) HWY_ATTR { return Fma(p[i], first[j], q[i] * third[j]); };
+  return {entry(0, 0) + diagonal.y, entry(0, 1), entry(0, 2),
+          entry(1, 1) + diagonal.y, entry(1, 2), entry(2, 2) + diagonal.y};
 }
 
 HWY_INLINE Lanes Within(Lanes x, Lanes low, Lanes high) { return hn::Min(hn::Max(x, low), high); }

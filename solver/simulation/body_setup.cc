@@ -58,7 +58,7 @@ void Append(const Traits& traits, const Mass& mass, const Pose& pose, Bodies& bo
   bodies.motion.push_back({.displacement = displacement});
   bodies.free_velocity.emplace_back();
   bodies.state.push_back({.orientation = pose.orientation, .displacement = displacement});
-  bodies.activity.emplace_back();
+  bodies.activity.push_back({.is_debris = static_cast<std::uint8_t>(traits.role == Role::kFixed)});
   bodies.island_loads.emplace_back();
   bodies.rest.push_back({.displacement = displacement});
   bodies.mass.push_back(mass);

@@ -76,11 +76,13 @@ struct Activity {
   double travel_at_update = 0;         // BodyState::travel at the body's last contact update.
   double travel_limit = -1;            // `travel_at_update` plus the body's speculative margin.
   float wanted_multiplier = 0;         // The island's smoothed target for `multiplier`, from its loads.
-  std::int32_t needed_multiplier = 0;  // The fine multiplier that its motion needed in the last substep, or 0.
+  std::int16_t needed_multiplier = 0;  // The fine multiplier that its motion needed in the last substep, or 0.
   std::int16_t multiplier = 1;         // The substep multiplier, which is the same throughout an awake island.
   std::uint8_t frozen = 0;
-  std::uint8_t in_large_island = 0;        // See tuning::kLargeIsland.
-  std::uint8_t is_fast = 0;                // See ContactUpdater.
+  std::uint8_t in_large_island = 0;  // See tuning::kLargeIsland.
+  std::uint8_t is_debris = 0;  // See tuning::kMinPileBodies. Also set for a fixed body, so that a pair needs both.
+  std::uint8_t impacts = 0;    // Since it last froze, up to tuning::kTumblingImpacts.
+  std::uint8_t is_fast = 0;    // See ContactUpdater.
   std::uint8_t updates_every_substep = 0;  // See ContactUpdater.
   std::uint8_t in_mechanism = 0;           // Whether it is active and has a joint. See Mechanisms.
   std::uint8_t has_started = 0;            // Whether it has been awake, and so has been through the Balance.
@@ -212,6 +214,8 @@ struct Bodies {
     return traits[body].role == Role::kKeyed && has_properties() ? surfaces[body].deformer : nullptr;
   }
   bool InMechanism(int body) const { return activity[body].in_mechanism != 0; }
+
+  bool AreDebris(int a, int b) const { return (activity[a].is_debris & activity[b].is_debris) != 0; }
   bool Moves(int body) const { return IsAwake(body) || state[body].surface_speed > 0; }
   double RotationSpeed(int body) const { return state[body].rotation_speed; }
   double StepOf(int body, const StepSettings& settings) const { return settings.StepAt(activity[body].multiplier); }

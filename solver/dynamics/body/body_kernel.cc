@@ -6,49 +6,13 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "solver/dynamics/body/rotation-inl.h"
 #include "solver/math/gather-inl.h"
 #include "solver/math/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
 namespace {
-
-HWY_INLINE Vec3Lanes SplatVector(const Vec3& v) { return {Splat(v.x), Splat(v.y), Splat(v.z)}; }
-
-// Rotates the body about its own X (0) or Z (2) axis. `momentum` is in the body's frame, and is rotated the other way,
-// so that it stays fixed in the world.
-template <int kAxis>
-HWY_INLINE void Precess(Lanes angle_per_momentum, QuatLanes& orientation, Vec3Lanes& momentum) {
-  Vec3Lanes rotation = {Zero(), Zero(), Zero()};
-  rotation[kAxis] = momentum[kAxis] * angle_per_momentum;
-  const QuatLanes q = ApproximateQuat(rotation);
-  orientation = orientation * q;
-
-  const Lanes half_sine = q.v[kAxis];
-  const Lanes scale = Splat(2) * half_sine / Fma(half_sine, half_sine, q.w * q.w);
-  const Lanes sine = scale * q.w;
-  const Lanes cosine = Fnma(scale, half_sine, Splat(1));
-  Lanes& first = momentum[(kAxis + 1) % 3];
-  Lanes& second = momentum[(kAxis + 2) % 3];
-  const Lanes new_first = Fma(sine, second, cosine * first);
-  second = Fnma(sine, first, cosine * second);
-  first = new_first;
-}
-
-// Integrates torque-free rotation by splitting (McLachlan, 1993). For the angular momentum L, the kinetic energy is
-//   |L|² / 2Iy  +  (1/Ix - 1/Iy) Lx² / 2  +  (1/Iz - 1/Iy) Lz² / 2,
-// and each term alone gives a plain rotation. So angular momentum is exact, energy does not drift, and no spin is too
-// fast for a thin body. `rotation` is the mean angular velocity times the step.
-HWY_INLINE QuatLanes RotateFreely(const QuatLanes& start, const Vec3Lanes& rotation, const MassOf<Lanes>& mass) {
-  Vec3Lanes momentum = Scale(Unrotate(start, rotation), mass.inertia);
-  const Vec3Lanes& inverse = mass.inverse_inertia;
-  QuatLanes orientation = start * ApproximateQuat(momentum * inverse.y);
-  const Lanes half_z = (inverse.z - inverse.y) * Splat(0.5);
-  Precess<2>(half_z, orientation, momentum);
-  Precess<0>(inverse.x - inverse.y, orientation, momentum);
-  Precess<2>(half_z, orientation, momentum);
-  return Normalized(orientation);
-}
 
 // Must agree with Bodies::WarmStart() to the bit, so it uses no fused multiply-add.
 HWY_INLINE LaneMask HasWarmStart(const Vec3Lanes& now, const Vec3Lanes& free) {
@@ -99,10 +63,6 @@ HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kW
           displacement_at);
 }
 
-HWY_INLINE LaneMask IsGyroscopic(const MassOf<Lanes>& mass) {
-  return hn::Or(mass.inertia.x != mass.inertia.y, mass.inertia.y != mass.inertia.z);
-}
-
 HWY_FLATTEN void Turn(const Bodies& bodies, std::span<const int> turning, std::span<const Vec3> rotations,
                       std::span<Quat> orientations) {
   for (int first = 0; first < std::ssize(turning); first += kWidth) {
@@ -110,8 +70,7 @@ HWY_FLATTEN void Turn(const Bodies& bodies, std::span<const int> turning, std::s
     const auto mass = GatherFrom<MassOf>([&](int lane) { return &bodies.mass[turning[at(lane)]]; });
     const auto start = GatherFrom<QuatOf>([&](int lane) { return &bodies.state[turning[at(lane)]].orientation; });
     const auto rotation = GatherFrom<Vec3Of>([&](int lane) { return &rotations[at(lane)]; });
-    QuatLanes end = Normalized(ApproximateQuat(rotation) * start);
-    if (Any(IsGyroscopic(mass))) end = Select(IsGyroscopic(mass), RotateFreely(start, rotation, mass), end);
+    const QuatLanes end = Turned(start, rotation, mass.inertia, mass.inverse_inertia);
     LaneRecords<Quat> targets;
     for (int lane = 0; lane < kWidth; ++lane) targets[lane] = &orientations[at(lane)];
     Scatter(end, targets);
@@ -124,12 +83,10 @@ HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>
   const Lanes angle = Length(rotation);
   const QuatLanes start = orientation;
   const LaneMask rotated = angle != Zero();
-  orientation = Select(rotated, Normalized(ApproximateQuat(rotation) * start), start);
-
-  const LaneMask gyroscopic = hn::And(rotated, IsGyroscopic(mass));
+  const QuatLanes end = Turned(start, rotation, mass.inertia, mass.inverse_inertia);
+  orientation = Select(rotated, end, start);
+  const LaneMask gyroscopic = hn::And(rotated, IsGyroscopic(mass.inertia));
   if (Any(gyroscopic)) {
-    const QuatLanes end = RotateFreely(start, rotation, mass);
-    orientation = Select(gyroscopic, end, orientation);
     const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
     const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
 
@@ -181,6 +138,48 @@ HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWid
   Scatter(state, state_at);
 }
 
+template <class T>
+struct BoxOf {
+  Vec3Of<T> low;
+  Vec3Of<T> high;
+};
+
+HWY_FLATTEN void FitBoxes(const Bodies& bodies, const BroadPhase& pairs, std::span<const int> fitted,
+                          std::span<const BoxRequest> requests, std::vector<BoxMove>& moves) {
+  static constexpr ColliderPose kNoOffset;
+  for (std::size_t first = 0; first < fitted.size(); first += kWidth) {
+    const std::size_t count = std::min<std::size_t>(kWidth, fitted.size() - first);
+    const std::array<int, kWidth> indices = FillLanes(fitted.subspan(first));
+    const auto request =
+        GatherFrom<BoxRequestOf>([&](std::size_t lane) { return &requests[first + std::min(lane, count - 1)]; });
+    Mat3Lanes axes = ToMatrix(GatherFrom<QuatOf>([&](int lane) { return &bodies.state[indices[lane]].orientation; }));
+    Vec3Lanes centre =
+        GatherFrom<Vec3Of>([&](int lane) { return &bodies.motion[indices[lane]].displacement.position; });
+    if (!bodies.collider_poses.empty()) {  // A body without an offset keeps its bits.
+      const auto poses = RecordsOf<const ColliderPose>(indices, [&](int i) {
+        return bodies.traits[i].has_collider_offset ? &bodies.collider_poses[i] : &kNoOffset;
+      });
+      const auto own = GatherFrom<Mat3Of>([&](int lane) { return &poses[lane]->axes; });
+      centre = centre + axes * GatherFrom<Vec3Of>([&](int lane) { return &poses[lane]->centre; });
+      axes = {{axes * own[0], axes * own[1], axes * own[2]}};
+    }
+    const Vec3Lanes turned = Mat3Lanes{{Abs(axes[0]), Abs(axes[1]), Abs(axes[2])}} * request.half;
+    const Vec3Lanes extent = Min(turned, {request.radius, request.radius, request.radius}) +
+                             Vec3Lanes{request.margin, request.margin, request.margin};
+    const Vec3Lanes sweep =
+        GatherFrom<Vec3Of>([&](int lane) { return &bodies.motion[indices[lane]].velocity.linear; }) * request.sweep;
+    const BoxOf<Lanes> box = {centre - extent + Min(sweep, ZeroVector()), centre + extent + Max(sweep, ZeroVector())};
+    const auto now = GatherFrom<BoxOf>(
+        [&](int lane) { return reinterpret_cast<const BoxOf<double>*>(&pairs.BoxOf(indices[lane])); });
+    const LaneMask leaves = Largest(Max(now.low - box.low, box.high - now.high)) > Zero();
+    for (unsigned lanes = BitsOf(hn::And(leaves, hn::FirstN(Tag(), count))); lanes != 0; lanes &= lanes - 1) {
+      const int lane = std::countr_zero(lanes);
+      const auto [low, high] = LaneOf(box, lane);
+      moves.push_back({indices[lane], {low, high}, tumble::Largest(LaneOf(extent, lane))});
+    }
+  }
+}
+
 // Runs kStep on `bodies`, a vector at a time. Spare lanes repeat the last body, and write the same result again.
 template <class Input, void (*kStep)(const Input&, const std::array<int, kWidth>&)>
 HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
@@ -196,8 +195,12 @@ HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
 }
 
 BodyKernel GetKernel() {
-  return {&ForLanes<PredictInput, PredictLanes>, &ForLanes<PredictInput, AdvanceLanes>,
-          &ForLanes<FinishInput, FinishLanes<true>>, &ForLanes<FinishInput, FinishLanes<false>>, &Turn};
+  return {&ForLanes<PredictInput, PredictLanes>,
+          &ForLanes<PredictInput, AdvanceLanes>,
+          &ForLanes<FinishInput, FinishLanes<true>>,
+          &ForLanes<FinishInput, FinishLanes<false>>,
+          &Turn,
+          &FitBoxes};
 }
 
 }  // namespace

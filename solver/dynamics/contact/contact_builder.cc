@@ -74,11 +74,11 @@ bool Rocks(const Bodies& bodies, int body, bool round, int points) {
 // How far two colliders may move relative to each other before their contact must be rebuilt, in metres. It is at most
 // the margin, because points beyond that were left out. It is 0 for a concave shape, where any motion may bring in a
 // child shape that has no contact.
-double MaxDrift(const CollisionQuery& query, double separation) {
+double MaxDrift(const CollisionQuery& query, double separation, const UpdateRules& rules) {
   if (!IsConvex(query.a) || !IsConvex(query.b)) return 0;
   const double size = query.size;
   const double excess = query.margin - tuning::kReuseMarginOffset * size;
-  const double drift = std::clamp(excess, tuning::kReuseDrift * size, 2 * tuning::kMaxMargin * size);
+  const double drift = std::clamp(excess, rules.reuse_drift * size, 2 * rules.max_margin * size);
   return std::min(query.margin, drift + std::max(separation, 0.0) / 2);
 }
 
@@ -250,7 +250,7 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   pair.offset = bodies_.Offset(pair.a, pair.b);
   pair.rotation_travel = RotationTravel(bodies_, pair);
   pair.clearance = separation - Dot(axis, pair.offset) + pair.rotation_travel;
-  pair.max_drift = MaxDrift(query, separation);
+  pair.max_drift = MaxDrift(query, separation, RulesFor(bodies_.AreDebris(pair.a, pair.b)));
 }
 
 // Queues a row to replace `old`. A manifold with no points ends `old` instead.
@@ -412,6 +412,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
           : 0;
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;
+  params.relax_speed = bodies_.AreDebris(contact.a, contact.b) ? tuning::kDebrisRelaxSpeed : tuning::kRelaxSpeed;
   params.max_impulse = MaxImpulse(settings_, bodies_, contact);
   if (IsCrushedByKeys(bodies_, contact.a, contact.b, manifold, contact.size))
     params.closing_speed = Bodies::kMaxDistance;

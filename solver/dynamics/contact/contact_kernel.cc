@@ -270,7 +270,7 @@ class BatchSolver {
     const Lanes open = Fnma(point.mass, gap * rate, stopping);
     const Lanes spring = Fnma(point.mass, gap * (rate * Splat(kBiasFactor)), stopping) * Splat(kMassScale);
     const Lanes capped = hn::Min(spring, Fma(point.mass, Splat(tuning::kMaxPushOutSpeed), stopping));
-    const Lanes relax_threshold = hn::Max(Fma(point.mass, Splat(tuning::kRelaxSpeed), stopping), Zero());
+    const Lanes relax_threshold = hn::Max(Fma(point.mass, row().relax_speed, stopping), Zero());
     pushed = hn::Or(pushed, hn::And(closed, capped > relax_threshold));
     return hn::IfThenElse(closed, capped, open);
   }

@@ -84,6 +84,7 @@ struct ContactRowOf {
   RowBodyOf<T> b;
   T closed_gap;                     // tuning::kClosedGap, in metres.
   T closing_speed;                  // A point that closes faster may be an impact, and bounces at twice this. In m/s.
+  T relax_speed;                    // See tuning::kRelaxSpeed.
   T max_impulse;                    // Of each point. See MaxImpulse().
   std::array<T, 2> slide_per_push;  // The response of each slide to the push.
   FrictionOf<T> friction;

@@ -21,6 +21,7 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
         std::ranges::max({load_on(contact.a), load_on(contact.b)}, {}, [](Vec3 load) { return LengthSquared(load); });
     rebound = tuning::kMinReboundSpeed * std::sqrt(Length(gravity) * contact.size);
   }
+  if (bodies.AreDebris(contact.a, contact.b)) rebound *= tuning::kDebrisReboundFactor;
   const double from_weight = 2 * std::abs(Dot(gravity, normal)) * settings.StepAt(contact.multiplier);
   return std::max(
       {rebound / std::max(contact.bounce, tuning::kMinBounce), from_weight, tuning::kMinImpactSpeed * contact.size});
@@ -31,7 +32,8 @@ inline double MinClosingSpeed(const Bodies& bodies, const Pair& pair) {
   const Traits& a = bodies.traits[pair.a];
   const Traits& b = bodies.traits[pair.b];
   if (bodies.IsLoaded(pair.a) || bodies.IsLoaded(pair.b)) return 0;
-  return 0.49 * std::min(a.min_rebound, b.min_rebound) / std::max({a.max_bounce, b.max_bounce, tuning::kMinBounce});
+  return (bodies.AreDebris(pair.a, pair.b) ? 0.49 * tuning::kDebrisReboundFactor : 0.49) *
+         std::min(a.min_rebound, b.min_rebound) / std::max({a.max_bounce, b.max_bounce, tuning::kMinBounce});
 }
 
 // Whether keys have pressed deep into a body that cannot get away. Impacts would then bat it to and fro, ever faster,

@@ -47,7 +47,7 @@ int ContactSystem::FirstSlotOf(int body) {
   owners_.push_back(owner);
   first_slots_[owner] = static_cast<int>(slots_.size());
   Mechanism* mechanism = mechanisms_.Of(body);
-  const std::size_t count = mechanism == nullptr ? 1 : mechanism->bodies().size();
+  const std::size_t count = mechanism == nullptr ? 1 : mechanism->slots();
   slots_.resize(slots_.size() + count);
   if (mechanism != nullptr) touched_.push_back(mechanism);
   if (zeros_.size() < count) zeros_.resize(count);
@@ -75,18 +75,15 @@ inline void ContactSystem::AddFreeEntry(int side, const Vec6& jacobian) {
 void ContactSystem::AddMechanismEntries(const Row& row, bool with_a, bool with_b) {
   const auto [a, b] = blocks_.back().bodies;
   const int first_slot = FirstSlotOf(with_a ? a : b);
-  const auto place = [&](int body, const Vec6& jacobian) {
-    const int node = mechanisms_.NodeOf(body);
-    zeros_[node] = bodies_.traits[body].locked ? Scale(jacobian, ToVec6(bodies_.allowed_axes[body])) : jacobian;
-    return node;
+  const auto allowed = [&](bool used, int body, const Vec6& jacobian) {
+    return used && bodies_.traits[body].locked ? Scale(jacobian, ToVec6(bodies_.allowed_axes[body])) : jacobian;
   };
-  const int node_a = with_a ? place(a, row.on_a) : kNone;
-  const int node_b = with_b ? place(b, row.on_b) : kNone;
-  mechanisms_.Of(with_a ? a : b)
-      ->factors()
-      .SolveLower(node_a, node_b, zeros_, [&](int node, const Vec6& y, const Vec6& scaled) {
-        entries_.push_back({y, scaled, first_slot + node});
-      });
+  const std::array nodes = {with_a ? mechanisms_.NodeOf(a) : kNone, with_b ? mechanisms_.NodeOf(b) : kNone};
+  const auto add = [&](int slot, const Vec6& read, const Vec6& write) {
+    entries_.push_back({read, write, first_slot + slot});
+  };
+  const Mechanism& mechanism = *mechanisms_.Of(with_a ? a : b);
+  mechanism.ForEachResponse(nodes, {allowed(with_a, a, row.on_a), allowed(with_b, b, row.on_b)}, zeros_, add);
 }
 
 int ContactSystem::AddRow(Vec3 direction, Vec3 lever_a, Vec3 lever_b, double impulse) {

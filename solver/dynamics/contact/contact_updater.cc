@@ -48,20 +48,35 @@ void ContactUpdater::Request(int body) {
   requested_[bodies_.partition[body]].push_back(body);
 }
 
-void ContactUpdater::RequestIfDue(std::span<const int> bodies, double seconds, bool check_creep) {
+// For other bodies, and for debris.
+std::array<ContactUpdater::Phase, 2> ContactUpdater::Phases() const {
+  const int index = context_.IndexInFrame();
+  const auto phase = [&](const UpdateRules& rules) {
+    const bool checks_creep = index == rules.CreepStep(context_.settings) && context_.fraction == 0;
+    return Phase{rules.UntilUpdate(context_.settings, index), checks_creep ? rules.creep_tolerance : kInfiniteDistance};
+  };
+  return {phase(RulesFor(false)), phase(RulesFor(true))};
+}
+
+void ContactUpdater::RequestIfDue(std::span<const int> bodies, int rate) {
+  std::array<Phase, 2> phases = Phases();
+  if (rate > 1 || context_.IndexInFrame() % context_.settings.tick_steps != 0) {
+    for (Phase& phase : phases) phase.until_update = context_.settings.step / rate;
+  }
   for (const int body : bodies) {
     const Activity& activity = bodies_.activity[body];
+    const auto [seconds, max_creep] = phases[activity.is_debris];
     const double travelled = bodies_.state[body].travel - activity.travel_at_update;
-    const bool crept = check_creep && travelled > tuning::kCreepTolerance * bodies_.traits[body].size;
+    const bool crept = max_creep < kInfiniteDistance && travelled > max_creep * bodies_.traits[body].size;
     const bool always = (activity.is_fast | activity.updates_every_substep) != 0;
     if (!bodies_.HasMarginFor(body, seconds) || crept || always) Request(body);
   }
 }
 
-void ContactUpdater::RequestAwakeIfDue(int rate, double seconds, bool check_creep) {
+void ContactUpdater::RequestAwakeIfDue(int rate) {
   const double step = context_.settings.step / rate;
   awake_set_.ForEachPartitionAt(rate, [&](std::span<const int> bodies) {
-    RequestIfDue(bodies, seconds, check_creep);
+    RequestIfDue(bodies, rate);
     if (!bodies_.loads_applied) return;
     for (const int body : bodies) {
       if (!bodies_.IsLoaded(body)) continue;
@@ -98,11 +113,11 @@ void ContactUpdater::RaiseMultipliers(int min_rate) {
   for (const auto& [multiplier, body] : too_fast_) {
     if (!bodies_.IsAwake(body) || waits({multiplier, body})) continue;
     Activity& activity = bodies_.activity[body];
-    activity.needed_multiplier = std::max(activity.needed_multiplier, multiplier);
+    activity.needed_multiplier = static_cast<std::int16_t>(std::max<int>(activity.needed_multiplier, multiplier));
 
     if (activity.multiplier < multiplier) awake_set_.Raise({body}, multiplier);
-    if (activity.travel_limit - activity.travel_at_update > tuning::kMaxMargin * bodies_.traits[body].size)
-      Request(body);
+    const double max_margin = RulesFor(activity.is_debris != 0).max_margin * bodies_.traits[body].size;
+    if (activity.travel_limit - activity.travel_at_update > max_margin) Request(body);
   }
   std::erase_if(too_fast_, std::not_fn(waits));
 }
@@ -122,9 +137,8 @@ void ContactUpdater::RequestAfterBreak(int a, int b) {
   if (!bodies_.IsActive(a)) std::swap(a, b);
   if (!bodies_.IsActive(a) || a == b) return;  // A weld broke within a cluster.
   Request(a);
-  for (const PairEdge& edge : pairs_.EdgesOf(a)) {
-    if (edge.other == b && !joints_.DisablesCollision(a, b)) pairs_.pair(edge.pair).joint_just_broke = 1;
-  }
+  if (joints_.DisablesCollision(a, b)) return;
+  if (const int pair = pairs_.Admit(a, b); pair != kNone) pairs_.pair(pair).joint_just_broke = 1;
 }
 
 void ContactUpdater::Detach(int body) {
@@ -153,12 +167,11 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
   const std::size_t count = requested_.Total(context_.partitions);
   if (count == 0) return {};
   if (const Fault fault = AssignMargins(count)) return fault;
-  if (const int body = pairs_.Update(context_.pool, stop); body != kNone) return {StatusCode::kTooCrowded, body};
+  const auto are_joined = [this](int a, int b) { return joints_.DisablesCollision(a, b); };
+  if (const int body = pairs_.Update(context_.pool, stop, are_joined); body != kNone)
+    return {StatusCode::kTooCrowded, body};
 
-  const StepSettings& settings = context_.settings;
-  const int index = static_cast<int>(context_.steps % settings.substeps);
-  frame_starts_ = index == 0 && context_.fraction == 0;
-  until_tick_ = (settings.tick_steps - index % settings.tick_steps) * settings.step;
+  phases_ = Phases();
   AddBuilders();
   context_.ForEachPartition(4 * count, [&](int partition) { TestPairs(partition, stop); });
   if (stop.stop_requested()) return {StatusCode::kCancelled};
@@ -175,26 +188,37 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
 
 Fault ContactUpdater::AssignMargins(std::size_t count) {
   context_.ForEachPartition(count, [&](int partition) {
+    std::array<int, kBodiesPerBatch> fitted;
+    std::array<BoxRequest, kBodiesPerBatch> boxes;
+    std::size_t waiting = 0;
+    const auto flush = [&] {
+      kernel_.fit_boxes(bodies_, pairs_, std::span(fitted).first(std::exchange(waiting, 0)), boxes, moves_[partition]);
+    };
     for (const int body : requested_[partition]) {
-      if (!AssignMargin(body)) diverged_[partition].push_back(body);
+      if (bodies_.traits[body].role == Role::kWelded) continue;  // It has joined a cluster since the request.
+      if (!AssignMargin(body, boxes[waiting])) diverged_[partition].push_back(body);
+      fitted[waiting++] = body;
+      if (waiting == fitted.size()) flush();
     }
+    flush();
+    for (BoxMove& move : moves_[partition]) Pad(move);
   });
   if (const std::vector<int>& diverged = diverged_.Merged(context_.partitions); !diverged.empty()) {
     return {StatusCode::kDiverged, std::ranges::min(diverged)};
   }
   std::vector<BoxMove>& moves = moves_.Merged(context_.partitions);
   std::ranges::sort(moves, {}, &BoxMove::body);
-  for (const auto& [body, low, high] : moves) pairs_.Move(body, low, high);
+  for (const BoxMove& move : moves) pairs_.Move(move.body, move.box.low, move.box.high);
   moves.clear();
   return {};
 }
 
-// Gives a body its margin and its box. Returns false if the body has diverged.
-bool ContactUpdater::AssignMargin(int body) {
+// Gives a body its margin, and says what its box must hold. Returns false if the body has diverged.
+inline bool ContactUpdater::AssignMargin(int body, BoxRequest& box) {
   TUMBLE_ASSERT(reasons_[body] != Reason::kNotRequested);
   const StepSettings& settings = context_.settings;
   const Traits& traits = bodies_.traits[body];
-  if (traits.role == Role::kWelded) return true;  // It has joined a cluster since the request.
+
   const BodyState& state = bodies_.state[body];
   const Velocity& velocity = bodies_.motion[body].velocity;
   const double step = bodies_.StepOf(body, settings);
@@ -202,10 +226,11 @@ bool ContactUpdater::AssignMargin(int body) {
                        LengthSquared(velocity.linear * step) > Square(tuning::kFastBodySpeed * traits.size);
 
   // A little more than a tick's motion, so that a steady body's next update falls on a tick.
-  const double wanted = 1.25 * state.surface_speed * settings.tick();
+  const UpdateRules& rules = RulesFor(bodies_.activity[body].is_debris != 0);
+  const double wanted = 1.25 * state.surface_speed * settings.tick() * rules.ticks;
   const double acceleration = bodies_.SurfaceAcceleration(body, settings);
   const double one_step = (state.surface_speed + 2 * acceleration * step) * step;
-  double margin = std::clamp(wanted, tuning::kMinMargin * traits.size, tuning::kMaxMargin * traits.size);
+  double margin = std::clamp(wanted, rules.min_margin * traits.size, rules.max_margin * traits.size);
   // A keyed body may be a sheet or a ship, so its own size says nothing of the margin that suits what it pushes.
   if (traits.role == Role::kKeyed) margin = 0;
   margin = traits.role == Role::kFixed ? 0 : std::max(margin, one_step);
@@ -213,44 +238,28 @@ bool ContactUpdater::AssignMargin(int body) {
     margin += tuning::kSweepTolerance * traits.size;
     sweep_velocities_[body] = velocity;
   }
+
+  box = {traits.collider.half, MaxReach(traits.collider), is_fast ? SweepTolerance(settings, bodies_, body) : margin,
+         is_fast ? step : 0};
   if (bodies_.HasDiverged(body) || margin > Bodies::kMaxDistance) return false;
   Activity& activity = bodies_.activity[body];
   activity.travel_at_update = state.travel;
   activity.travel_limit = state.travel + margin;
   activity.is_fast = is_fast ? 1 : 0;
   activity.updates_every_substep = 0;
-  FitBox(body, is_fast ? SweepTolerance(settings, bodies_, body) : margin);
+
   if (traits.role == Role::kFixed)
     reasons_[body] = Reason::kNotRequested;  // The other body must list each of its pairs.
   return true;
 }
 
-// If the body and its margin no longer fit in its broad-phase box, queues a new box with space to move in.
-void ContactUpdater::FitBox(int body, double margin) {
-  const Traits& traits = bodies_.traits[body];
-  const Motion& motion = bodies_.motion[body];
-  const Vec3 sweep =
-      bodies_.activity[body].is_fast != 0 ? motion.velocity.linear * bodies_.StepOf(body, context_.settings) : Vec3{};
-  Vec3 centre = motion.displacement.position + sweep / 2;
-  Vec3 extent = traits.collider.half;
-  if (traits.has_collider_offset || traits.collider.type != ColliderType::kSphere) {
-    const ColliderPose collider_pose = bodies_.WorldColliderPose(body);
-    centre += collider_pose.centre;
-    extent = Extent(traits.collider, collider_pose.axes);
-  }
-  extent += Replicate(margin);
-  Vec3 low = centre - extent - Abs(sweep) / 2;
-  Vec3 high = centre + extent + Abs(sweep) / 2;
-  if (pairs_.Encloses(body, low, high)) return;
-
-  const double padding = traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size;
-  const double max_lead = 2 * Largest(extent);
-  for (int axis = 0; axis < 3; ++axis) {
-    const double lead = std::clamp(motion.velocity.linear[axis] * tuning::kBoxLookAhead, -max_lead, max_lead);
-    low[axis] += std::min(lead, 0.0) - padding;
-    high[axis] += std::max(lead, 0.0) + padding;
-  }
-  moves_[bodies_.partition[body]].push_back({body, low, high});
+// Gives a new box space to move in.
+void ContactUpdater::Pad(BoxMove& move) const {
+  const Traits& traits = bodies_.traits[move.body];
+  const Vec3 padding = Replicate(traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size);
+  const Vec3 max_lead = Replicate(2 * move.extent);
+  const Vec3 lead = Max(Min(bodies_.motion[move.body].velocity.linear * tuning::kBoxLookAhead, max_lead), -max_lead);
+  move.box = {move.box.low + Min(lead, {}) - padding, move.box.high + Max(lead, {}) + padding};
 }
 
 void ContactUpdater::AddBuilders() {
@@ -259,22 +268,23 @@ void ContactUpdater::AddBuilders() {
   }
 }
 
-// Whether the pair's contact stays accurate until its next update. At the start of a frame, a touching contact must
-// also be within tuning::kCreepTolerance.
+// Whether the pair's contact stays accurate until its next update. Once in each frame, a touching contact must
+// also be within the creep tolerance.
 inline bool ContactUpdater::CanReuseContact(const Pair& pair) const {
   const double speed = Length(bodies_.motion[pair.b].velocity.linear - bodies_.motion[pair.a].velocity.linear) +
                        (bodies_.RotationSpeed(pair.a) + bodies_.RotationSpeed(pair.b));
   const double drift = DriftOf(bodies_, pair);
   const double margin = PairMargin(context_.settings, bodies_, pair.a, pair.b);
-  const double horizon = std::min(until_tick_, TimeToNextUpdate(context_.settings, bodies_, pair, margin));
+  const Phase& phase = phases_[bodies_.AreDebris(pair.a, pair.b) ? 1 : 0];
+  const double horizon = std::min(phase.until_update, TimeToNextUpdate(context_.settings, bodies_, pair, margin));
   const Activity& a = bodies_.activity[pair.a];
   const Activity& b = bodies_.activity[pair.b];
   const bool outdated = BranchlessOr(
       drift + speed * std::max(horizon, bodies_.StepOf(pair.a, pair.b, context_.settings)) >= pair.max_drift,
       (a.frozen | a.updates_every_substep | a.is_fast | b.frozen | b.updates_every_substep | b.is_fast) != 0);
-  if (!frame_starts_ || outdated) return !outdated;
+  if (phase.max_creep == kInfiniteDistance || outdated) return !outdated;
   const double size = PairSize(bodies_.traits[pair.a], bodies_.traits[pair.b]);
-  return drift <= std::max(tuning::kCreepTolerance * size, SeparationBound(bodies_, pair));
+  return drift <= std::max(phase.max_creep * size, SeparationBound(bodies_, pair));
 }
 
 inline bool ContactUpdater::WasShifted(const Pair& pair) const {
@@ -295,7 +305,6 @@ void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
   const auto is_requested = [this](int body) { return reasons_[body] != Reason::kNotRequested; };
   const auto may_touch = [this](int index) {
     const Pair& pair = pairs_.pair(index);
-    Prefetch(pair);
     const double margin = PairMargin(context_.settings, bodies_, pair.a, pair.b);
     return BranchlessOr(pair.contact != kNone, SeparationBound(bodies_, pair) <= margin);
   };
@@ -312,6 +321,7 @@ void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
     pairs_.ListPairsOf(left.first(count), is_requested, to_test);
     left = left.subspan(count);
     FilterInPlace(to_test, may_touch);
+    for (const int index : to_test) Prefetch(pairs_.pair(index));
     FilterInPlace(to_test, needs_test);
     contacts_.ForEachPrefetched(
         to_test, [&](int index) { return pairs_.pair(index).contact; },

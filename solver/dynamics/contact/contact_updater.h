@@ -35,13 +35,11 @@ class ContactUpdater {
   // Requests a contact update for the body. The next Update() carries out all requests.
   void Request(int body);
 
-  // Requests updates for those of `bodies` that would use up their margin within `seconds`. With `check_creep`, also
-  // for those that have moved more than tuning::kCreepTolerance since their last update.
-  void RequestIfDue(std::span<const int> bodies, double seconds, bool check_creep);
-
+  // Requests updates for those of `bodies` that would use up their margin in a step of this rate. A tick looks ahead
+  // to the next tick. Once in each frame, it also updates those that have crept since their last update.
+  void RequestIfDue(std::span<const int> bodies, int rate);
   // RequestIfDue() for the awake bodies of one rate. It also allows for the acceleration of their UnconstrainedMotion.
-  void RequestAwakeIfDue(int rate, double seconds, bool check_creep);
-
+  void RequestAwakeIfDue(int rate);
   // Gives fine steps to the islands whose contacts the updates since the last call found too fast for their steps, and
   // requests updates to suit. Only islands of at least `min_rate` are at the start of a step, and so can change.
   void RaiseMultipliers(int min_rate);
@@ -74,25 +72,27 @@ class ContactUpdater {
  private:
   enum class Reason : std::uint8_t { kNotRequested, kMoved, kStruck, kShifted, kSplit, kShattered };
 
-  struct BoxMove {
-    int body;
-    Vec3 low;
-    Vec3 high;
+  // Where the current step is among the regular updates.
+  struct Phase {
+    double until_update;  // Seconds.
+    double max_creep;     // In body thicknesses. Infinite except once in each frame.
   };
 
-  // Phase 1 of Update(): margins and broad-phase boxes.
-  Fault AssignMargins(std::size_t count);
-  bool AssignMargin(int body);
-  void FitBox(int body, double margin);
+  std::array<Phase, 2> Phases() const;
 
-  // Phase 2: the narrow phase, with all partitions in parallel.
+  // First in Update(): margins and broad-phase boxes.
+  Fault AssignMargins(std::size_t count);
+  bool AssignMargin(int body, BoxRequest& box);
+  void Pad(BoxMove& move) const;
+
+  // Then the narrow phase, with all partitions in parallel.
   void AddBuilders();
   bool CanReuseContact(const Pair& pair) const;
   bool WasShifted(const Pair& pair) const;
   Depenetration TakeDepenetration(Pair& pair) const;
   void TestPairs(int partition, const std::stop_token& stop);
 
-  // Phase 3: the builders' changes are committed, in an order that does not depend on the partitions.
+  // Last, the builders' changes are committed, in an order that does not depend on the partitions.
   void CommitIn(int partition);  // The changes that concern one partition alone. Partitions may run this in parallel.
   void ApplyWarmStarts(int partition);
   Fault Commit();  // The remaining changes, on one thread.
@@ -108,6 +108,7 @@ class ContactUpdater {
   const Joints& joints_;
   Journal& journal_;
   AwakeSet& awake_set_;
+  const BodyKernel kernel_ = ChooseBodyKernel();
   PartitionLists<int> requested_;  // Bodies.
   PartitionLists<int> to_test_;    // Pairs.
   PartitionLists<int> diverged_;   // Bodies.
@@ -120,8 +121,7 @@ class ContactUpdater {
   std::vector<WarmStartChange> overflow_;
   std::vector<int> pairs_to_wake_;
   std::vector<std::pair<int, int>> too_fast_;  // As in PendingChanges.
-  bool frame_starts_ = false;                  // Whether the current substep is the first of a frame.
-  double until_tick_ = 0;                      // Seconds until the next tick.
+  std::array<Phase, 2> phases_{};              // As of the current Update().
 };
 
 }  // namespace tumble

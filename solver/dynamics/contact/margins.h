@@ -8,6 +8,32 @@
 
 namespace tumble {
 
+// When contacts are updated. tuning.h describes each value.
+struct UpdateRules {
+  double min_margin;
+  double max_margin;
+  double creep_tolerance;
+  double reuse_drift;
+  int ticks;
+
+  // The substep of each frame in which contacts that have crept are rebuilt. Debris goes longer without an update, so
+  // it gets this one shortly before the frame is shown.
+  int CreepStep(const StepSettings& settings) const { return ticks == 1 ? 0 : settings.last_tick(); }
+  // Seconds from the start of a frame's substep `index` to the next tick on which most updates fall.
+  double UntilUpdate(const StepSettings& settings, int index) const {
+    const int interval = ticks * settings.tick_steps;
+    const int steps = interval - ((index - CreepStep(settings)) % interval + interval) % interval;
+    return settings.step * (ticks == 1 ? std::min(steps, settings.substeps - index) : steps);
+  }
+};
+
+inline constexpr std::array<UpdateRules, 2> kUpdateRules = {
+    {{tuning::kMinMargin, tuning::kMaxMargin, tuning::kCreepTolerance, tuning::kReuseDrift, 1},
+     {tuning::kDebrisMinMargin, tuning::kDebrisMaxMargin, tuning::kDebrisCreepTolerance, tuning::kDebrisReuseDrift,
+      tuning::kDebrisTicks}}};
+
+inline const UpdateRules& RulesFor(bool debris) { return kUpdateRules[debris ? 1 : 0]; }
+
 // How far a fast body's surface may stray from a straight line in one step.
 inline double SweepTolerance(const StepSettings& settings, const Bodies& bodies, int body) {
   const double step = bodies.StepOf(body, settings);
@@ -28,9 +54,9 @@ inline double PairMargin(const StepSettings& settings, const Bodies& bodies, int
 // Seconds until the pair's next contact update, at its current speed.
 inline double TimeToNextUpdate(const StepSettings& settings, const Bodies& bodies, const Pair& pair, double margin) {
   const double surface_speed = bodies.state[pair.a].surface_speed + bodies.state[pair.b].surface_speed;
-  return surface_speed * settings.tick() > margin
-             ? std::max(margin / surface_speed, bodies.StepOf(pair.a, pair.b, settings))
-             : settings.tick();
+  const double interval = settings.tick() * RulesFor(bodies.AreDebris(pair.a, pair.b)).ticks;
+  return surface_speed * interval > margin ? std::max(margin / surface_speed, bodies.StepOf(pair.a, pair.b, settings))
+                                           : interval;
 }
 
 inline double RotationTravel(const Bodies& bodies, const Pair& pair) {

@@ -78,23 +78,6 @@ HWY_INLINE Lanes LargerEigenvalue(Lanes first, Lanes second, Lanes coupling_squa
   return Fma(first + second, Splat(0.5), hn::Sqrt(Fma(half_difference, half_difference, coupling_squared)));
 }
 
-// Rotates a tensor that is diagonal in the body's frame into world space.
-HWY_INLINE Symmetric3Of<Lanes> RotateDiagonal(const QuatLanes& orientation, const Vec3Lanes& diagonal) {
-  const auto& [x, y, z] = orientation.v;
-  const Lanes w = orientation.w;
-  const Vec3Lanes twice = orientation.v + orientation.v;
-  const Vec3Lanes first = {Fnma(twice.y, y, Fnma(twice.z, z, Splat(1))), Fma(twice.x, y, twice.z * w),
-                           Fnma(twice.y, w, twice.x * z)};
-  const Vec3Lanes third = {Fma(twice.x, z, twice.y * w), Fnma(twice.x, w, twice.y * z),
-                           Fnma(twice.x, x, Fnma(twice.y, y, Splat(1)))};
-  // Working with differences from the middle moment keeps a sphere's tensor exact.
-  const Vec3Lanes p = first * (diagonal.x - diagonal.y);
-  const Vec3Lanes q = third * (diagonal.z - diagonal.y);
-  const auto entry = [&](int i, int j) HWY_ATTR { return Fma(p[i], first[j], q[i] * third[j]); };
-  return {entry(0, 0) + diagonal.y, entry(0, 1), entry(0, 2),
-          entry(1, 1) + diagonal.y, entry(1, 2), entry(2, 2) + diagonal.y};
-}
-
 // The angular part of the Jacobian of one of a row's axes, and the spin that a unit impulse on it gives each body.
 struct AngularJacobian {
   HWY_INLINE AngularJacobian(const RowLanes& row, const Vec3Lanes& on_a, const Vec3Lanes& on_b)
@@ -189,6 +172,7 @@ class RowBuilder {
     row_.normal = params_.normal;
     row_.tangent = Perpendicular(params_.normal);
     row_.closed_gap = params_.size * Splat(tuning::kClosedGap);
+    row_.relax_speed = params_.relax_speed;
     row_.max_impulse = params_.max_impulse;
     row_.closing_speed = params_.closing_speed;
     row_.friction = {params_.friction, Zero(), Zero(), Splat(kUnanchored), ZeroVector(), ZeroVector()};

@@ -20,6 +20,7 @@ struct RowParametersOf {
   T static_friction;        // Set only if StepSettings::long_rows.
   T rolling_lever;          // As RollingOf::lever.
   T closing_speed;          // As in ContactRowOf.
+  T relax_speed;            // As in ContactRowOf.
   T max_impulse;            // As in ContactRowOf.
   T closing_time;           // As in PassInput.
   T multiplier;             // The substep multiplier.

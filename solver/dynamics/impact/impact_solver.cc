@@ -499,7 +499,9 @@ void ImpactSolver::RecordPass(int partition, bool may_stop_early) {
     state.changed_at = 0;
     if (!may_stop_early || state.must_propagate || bodies_.activity[body].in_large_island == 0)
       state.propagated_in = passes_;
-    if (std::exchange(state.round, rounds_) != rounds_) struck_[partition].push_back(body);
+    if (std::exchange(state.round, rounds_) == rounds_) continue;
+    struck_[partition].push_back(body);
+    if (bodies_.activity[body].impacts < tuning::kTumblingImpacts) ++bodies_.activity[body].impacts;
   }
   std::erase_if(work.pass_bodies, [&](int body) { return states_[body].propagated_in != passes_; });
 }

@@ -140,6 +140,7 @@ void AwakeSet::Freeze(int body) {
   bodies_.UpdateSurfaceSpeed(body);
   Activity& activity = bodies_.activity[body];
   activity.frozen = 1;
+  activity.is_debris = activity.impacts = 0;
   multipliers_[body] = 0;
   if (std::exchange(activity.is_fast, 0) != 0) activity.travel_limit = bodies_.state[body].travel;
   contacts_.ForEachOf(body, [&](int contact, int) { MoveContact(contact, activity.multiplier, true); });

@@ -63,9 +63,13 @@ void Islands::Update(bool frame_start) {
   context_.ForEachPartition(awake_.size(), [this](int partition) {
     for (const int body : awake_set_.AwakeIn(partition)) {
       const Island& island = islands_[roots_[body]];
-      bodies_.activity[body].wanted_multiplier = static_cast<float>(island.wanted_multiplier);
-      bodies_.activity[body].needed_multiplier = 0;
-      bodies_.activity[body].in_large_island = island.constraints > tuning::kLargeIsland ? 1 : 0;
+      Activity& activity = bodies_.activity[body];
+      activity.wanted_multiplier = static_cast<float>(island.wanted_multiplier);
+      activity.needed_multiplier = 0;
+      activity.in_large_island = island.IsLarge() ? 1 : 0;
+      const bool has_tumbled =
+          activity.impacts >= tuning::kTumblingImpacts && IsPolytope(bodies_.traits[body].collider);
+      if ((island.IsPile() || has_tumbled) && activity.in_mechanism == 0) activity.is_debris = 1;
     }
   });
 }
@@ -104,11 +108,14 @@ inline void Islands::VisitBody(int body) {
   const double still_steps = static_cast<double>(context_.steps) - bodies_.state[body].still_since;
   parts_[body] = {.bodies = 1,
                   .multiplier = bodies_.activity[body].multiplier,
-                  .needed_multiplier = std::max(bodies_.activity[body].needed_multiplier, traits.min_multiplier),
+                  .needed_multiplier = std::max<int>(bodies_.activity[body].needed_multiplier, traits.min_multiplier),
                   .stays_awake = !traits.may_freeze ||
                                  still_steps < static_cast<double>(traits.freeze_frames) * context_.settings.substeps,
+                  .is_debris = bodies_.activity[body].is_debris != 0,
+                  .is_in_place = bodies_.state[body].travel < traits.size,
                   .thinness = traits.size / traits.thickness,
                   .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
+                  .speeds_squared = LengthSquared(bodies_.motion[body].velocity.linear),
                   .wanted_multiplier = bodies_.activity[body].wanted_multiplier};
 }
 
@@ -134,7 +141,11 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   // An impulse λ deflects a spring by λ h / (m (ωh)²). At a multiplier of 1, λ would be `multiplier` times more.
   const double strain = delta_v * contact.multiplier * context_.settings.step /
                         (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
-  if (contact.colour != ContactStore::kJointed) part.strain = std::max(part.strain, strain);
+  if (contact.colour != ContactStore::kJointed) {
+    part.strain = std::max(part.strain, strain);
+    part.strains += part.is_in_place ? strain : 0;
+    part.strains_squared += part.is_in_place ? Square(strain) : 0;
+  }
   if (!contact.Rolls() && (loaded == 1 || loaded == 2) && contacts_.TippingBodyOf(contact, row) == kNone) {
     ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step);
   }
@@ -198,10 +209,21 @@ void Islands::SumIslands() {
     total.is_jammed = total.is_jammed || part.is_jammed;
     total.has_joints = total.has_joints || part.has_joints;
     total.strain = std::max(total.strain, part.strain);
+    total.strains += part.strains;
+    total.strains_squared += part.strains_squared;
+    total.is_debris = total.is_debris && part.is_debris;
+    total.speeds_squared += part.speeds_squared;
     total.thinness = std::max(total.thinness, part.thinness);
     total.speed_squared = std::max(total.speed_squared, part.speed_squared);
     total.wanted_multiplier = std::max(total.wanted_multiplier, part.wanted_multiplier);
   }
+}
+
+// Bodies that stand where they were placed may be a wall, which would buckle if it were soft. So their mean strain
+// counts in full. It is weighted by load, which makes it two thirds of the worst where loads grow evenly with depth.
+double Islands::Island::DecidingStrain() const {
+  if (!is_debris) return strain;
+  return std::max(strain / tuning::kDebrisStrainFactor, strains > 0 ? strains_squared / strains : 0);
 }
 
 void Islands::ChooseMultiplier(Island& island) {
@@ -213,17 +235,20 @@ void Islands::ChooseMultiplier(Island& island) {
   }
   const double size_factor = std::max(1.0, island.constraints / tuning::kLargeIsland);
   double tolerance = tuning::kStrainTolerance * size_factor;
-  if (island.speed_squared < Square(tuning::kSlowIslandSpeed))
+  if (island.is_debris || island.speed_squared < Square(tuning::kSlowIslandSpeed))
     tolerance = std::min(tolerance, tuning::kSlowIslandStrainTolerance);
+  if (island.is_debris) tolerance *= 1 + island.speeds_squared / (island.bodies * Square(tuning::kDebrisStrainSpeed));
   if (!island.has_joints && island.constraints <= island.bodies)  // With one support and no loop, it may be a column.
     tolerance = std::min(tolerance, tuning::kColumnStrainTolerance / Square(island.bodies));
-  const double crush = island.strain * island.thinness;
-  const double plain = std::min(std::sqrt(island.strain / tolerance), kMaxPlainMultiplier + 1.0);
+  const double strain = island.DecidingStrain();
+  const double crush = strain * island.thinness;
+  const double plain = std::min(std::sqrt(strain / tolerance), kMaxPlainMultiplier + 1.0);
   const double fine = std::sqrt(crush / tuning::kFineStrainTolerance);
   const double target = std::min(fine >= kMinFineMultiplier ? fine : plain, 2 * wanted + 2);
   const bool is_quick = target > wanted || (wanted > kMaxPlainMultiplier + 1 &&
                                             target < wanted / 2);  // Fine steps cost too much to linger.
-  wanted += (target - wanted) * (is_quick ? tuning::kMultiplierRiseRate : tuning::kMultiplierFallRate);
+  const double fall_rate = island.is_debris ? tuning::kDebrisFallRate : tuning::kMultiplierFallRate;
+  wanted += (target - wanted) * (is_quick ? tuning::kMultiplierRiseRate : fall_rate);
   wanted = std::max(wanted, std::sqrt(crush / tuning::kMaxCrush));
   // Keys push an island with joints with any force, so there a jam does not show.
   const bool may_be_jammed = island.is_jammed || (island.has_joints && island.touches_keyed);

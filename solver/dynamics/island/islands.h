@@ -39,12 +39,21 @@ class Islands {
     int needed_multiplier = 0;
     bool stays_awake = false;
     bool has_joints = false;
+    bool is_debris = false;    // Whether all its bodies are.
+    bool is_in_place = false;  // Of a body: whether it has moved by less than its thickness.
     bool touches_keyed = false;
-    bool is_jammed = false;    // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
-    double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
-    double thinness = 1;       // The largest ratio of a body's size to its real thickness.
-    double speed_squared = 0;  // The square of the fastest body's speed.
+    bool is_jammed = false;  // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
+    double strain = 0;       // The largest deflection if the multiplier were 1, in body thicknesses.
+    double strains = 0;      // The sum of all such deflections, of the bodies that are in place.
+    double strains_squared = 0;
+    double thinness = 1;        // The largest ratio of a body's size to its real thickness.
+    double speed_squared = 0;   // The square of the fastest body's speed.
+    double speeds_squared = 0;  // The sum over all bodies.
     double wanted_multiplier = 0;
+
+    double DecidingStrain() const;  // The one that the multiplier must keep within the tolerance.
+    bool IsLarge() const { return constraints > tuning::kLargeIsland; }
+    bool IsPile() const { return IsLarge() && bodies >= tuning::kMinPileBodies; }
   };
 
   Island& CountConstraint(int a, int b);
@@ -54,6 +63,7 @@ class Islands {
   void DecayPenetrationOffsets(int index, const RowView& row);
   void VisitJoints();
   void SumIslands();
+
   static void ChooseMultiplier(Island& island);
 
   const StepContext& context_;

@@ -9,6 +9,12 @@
 
 namespace tumble {
 
+// A point's distance from each axis.
+inline Vec3 LeversOf(Vec3 point) {
+  const Vec3 squares = Scale(point, point);
+  return {std::sqrt(squares.y + squares.z), std::sqrt(squares.x + squares.z), std::sqrt(squares.x + squares.y)};
+}
+
 // One of a joint's two bodies at the start of a divided substep.
 struct JointBody {
   Pose pose;
@@ -61,6 +67,7 @@ class JointConstraint {
   Vec3 angular_impulse() const { return angular_impulse_; }
 
   void SetWeights(JointWeights linear, JointWeights angular) { weights_ = {linear, angular}; }
+  const JointWeights& LinearWeights() const { return weights_[0]; }
 
   // Finds the rows, none of which acts yet. A broken joint has none.
   void Measure(const JointBody& a, const JointBody& b);

@@ -15,45 +15,81 @@ constexpr double kLeastUsefulFraction = 0.5;
 bool JointSolver::Has(int multiplier) {
   if (mechanisms_.all().empty()) return false;
   Refresh();
-  return !awake_[RankOf(multiplier)].mechanisms.empty();
+  return awake_[RankOf(multiplier)].count > 0;
 }
 
 void JointSolver::Refresh() {
   const std::array changes = {mechanisms_.changes(), awake_set_.changes(), contacts_.changes()};
   if (std::exchange(listed_at_, changes) == changes) return;
-  for (Awake& awake : awake_) awake.mechanisms.clear();
-  for (const std::unique_ptr<Mechanism>& mechanism : mechanisms_.all()) {
-    const int multiplier = awake_set_.MultiplierOf(mechanism->bodies()[0]);
-    if (multiplier > 0) awake_[RankOf(multiplier)].mechanisms.push_back(mechanism.get());
-  }
-  for (const int multiplier : std::span(kMultipliers).subspan(1)) GroupContacts(multiplier);
-}
-
-void JointSolver::GroupContacts(int multiplier) {
-  std::vector<Group>& groups = awake_[RankOf(multiplier)].groups;
-  groups.clear();
-  const std::span<const ContactStore::Colour> colours = contacts_.ColoursOf(0, multiplier);
-  if (std::ssize(colours) <= ContactStore::kJointed) return;
-  std::vector<std::pair<int, int>> by_root;
-  for (const ContactGroup& stored : colours[ContactStore::kJointed]) {
-    for (const int index : stored.contacts()) by_root.emplace_back(kNone, index);
-  }
+  ListContacts();
   const auto ends_of = [&](int index) {
     const Contact& contact = contacts_[index];
     return std::array{mechanisms_.RepresentativeOf(bodies_.IsActive(contact.a) ? contact.a : contact.b),
                       mechanisms_.RepresentativeOf(bodies_.IsActive(contact.b) ? contact.b : contact.a)};
   };
-  for (const auto& [root, index] : by_root) {
-    for (const int body : ends_of(index)) sets_.MakeSet(body);
+  const auto make_set = [this](int body) {
+    sets_.MakeSet(body);
+    groups_of_roots_[body] = kNone;
+  };
+  for (const std::unique_ptr<Mechanism>& mechanism : mechanisms_.all()) make_set(mechanism->bodies()[0]);
+  for (const int index : jointed_) std::ranges::for_each(ends_of(index), make_set);
+  for (const int index : jointed_) sets_.Unite(ends_of(index)[0], ends_of(index)[1]);
+  for (Awake& awake : awake_) awake.bodies = awake.count = 0;
+  for (const std::unique_ptr<Mechanism>& mechanism : mechanisms_.all()) {
+    const int body = mechanism->bodies()[0];
+    if (awake_set_.MultiplierOf(body) == 0) continue;
+    Group& group = GroupOf(body);
+    group.mechanisms.push_back(mechanism.get());
+    group.bodies += mechanism->bodies().size();
+    awake_[RankOf(awake_set_.MultiplierOf(body))].bodies += mechanism->bodies().size();
   }
-  for (const auto& [root, index] : by_root) sets_.Unite(ends_of(index)[0], ends_of(index)[1]);
-  for (auto& [root, index] : by_root) root = sets_.Root(ends_of(index)[0]);
-  std::ranges::sort(by_root, {},
-                    [this](const auto& entry) { return std::pair(entry.first, contacts_[entry.second].key()); });
-  for (int last = kNone; const auto& [root, index] : by_root) {
-    if (std::exchange(last, root) != root) groups.emplace_back();
-    groups.back().contacts.push_back(index);
+  for (const int index : jointed_) GroupOf(ends_of(index)[0]).contacts.push_back(index);
+}
+
+// Lists the awake contacts of all mechanisms.
+void JointSolver::ListContacts() {
+  jointed_.clear();
+  for (const int multiplier : std::span(kMultipliers).subspan(1)) {
+    const std::span<const ContactStore::Colour> colours = contacts_.ColoursOf(0, multiplier);
+    if (std::ssize(colours) <= ContactStore::kJointed) continue;
+    for (const ContactGroup& stored : colours[ContactStore::kJointed])
+      jointed_.insert(jointed_.end(), stored.contacts().begin(), stored.contacts().end());
   }
+  contacts_.SortByKey(jointed_);
+}
+
+// Starts the group if the body is the first of it.
+JointSolver::Group& JointSolver::GroupOf(int body) {
+  Awake& awake = awake_[RankOf(awake_set_.MultiplierOf(body))];
+  int& index = groups_of_roots_[sets_.Root(body)];
+  if (index != kNone) return awake.groups[index];
+  index = awake.count++;
+  Group& group = index < std::ssize(awake.groups) ? awake.groups[index] : awake.groups.emplace_back();
+  group.mechanisms.clear();
+  group.contacts.clear();
+  group.bodies = 0;
+  return group;
+}
+
+// With a `thread` of kNone, all threads share the group's mechanisms.
+void JointSolver::StepGroup(Group& group, int multiplier, bool ends_step, int thread) {
+  const int count = static_cast<int>(group.mechanisms.size());
+  Worker& own = workers_[std::max(thread, 0)];
+  if (std::ssize(own.workspaces) < count) own.workspaces.resize(count);
+  const auto for_each_mechanism = [&](const auto& work) {
+    const int grain = thread != kNone ? count : std::max(1, kBodiesPerTask * count / static_cast<int>(group.bodies));
+    context_.pool.For(count, grain, [&](int begin, int end, int helper) {
+      for (int i = begin; i < end; ++i) work(i, thread != kNone ? own : workers_[helper]);
+    });
+  };
+  WarmStart(group);
+  for_each_mechanism([&](int i, Worker&) {
+    group.mechanisms[i]->BeginStep(multiplier, false, &own.workspaces[i]);
+    group.mechanisms[i]->SolveStep();
+  });
+  SolveContacts(group, multiplier, own);
+  if (ends_step) ListImpactCandidates(group);
+  for_each_mechanism([&](int i, Worker& worker) { group.mechanisms[i]->EndStep(ends_step, worker.breaking); });
 }
 
 void JointSolver::Step(int multiplier, bool ends_step) {
@@ -61,27 +97,23 @@ void JointSolver::Step(int multiplier, bool ends_step) {
   Awake& awake = awake_[RankOf(multiplier)];
   ThreadPool& pool = context_.pool;
   while (std::ssize(workers_) < pool.size()) workers_.push_back({{bodies_, mechanisms_}});
-  const int grain = std::max(1, kBodiesPerTask / static_cast<int>(awake.mechanisms[0]->bodies().size()));
-  const auto for_each_mechanism = [&](const auto& work) {
-    pool.For(static_cast<int>(awake.mechanisms.size()), grain, [&](int begin, int end, int thread) {
-      for (int i = begin; i < end; ++i) work(*awake.mechanisms[i], workers_[thread]);
-    });
+  const std::span groups = std::span(awake.groups).first(awake.count);
+  // A group that has more than a thread's share of the bodies would keep the others waiting.
+  const auto is_shared = [&](const Group& group) {
+    return group.mechanisms.size() > 2 && group.bodies * pool.size() > awake.bodies;
   };
-  WarmStart(awake);
-  for_each_mechanism([&](Mechanism& mechanism, Worker&) {
-    mechanism.BeginStep(multiplier);
-    mechanism.SolveStep();
-  });
-  pool.For(static_cast<int>(awake.groups.size()), grain, [&](int begin, int end, int thread) {
-    for (Group& group : std::span(awake.groups).subspan(begin, end - begin)) {
-      SolveContacts(group, multiplier, workers_[thread]);
-      if (ends_step) ListImpactCandidates(group);
+  for (Group& group : groups) {
+    if (is_shared(group)) StepGroup(group, multiplier, ends_step, kNone);
+  }
+  const int grain = std::max(1, kBodiesPerTask * awake.count / static_cast<int>(awake.bodies));
+  pool.For(awake.count, grain, [&](int begin, int end, int thread) {
+    for (Group& group : groups.subspan(begin, end - begin)) {
+      if (!is_shared(group)) StepGroup(group, multiplier, ends_step, thread);
     }
   });
-  for_each_mechanism([&](Mechanism& mechanism, Worker& worker) { mechanism.EndStep(ends_step, worker.breaking); });
 
   std::vector<int>& candidates = contacts_.impact_candidates[0];
-  for (Group& group : awake.groups) {
+  for (Group& group : groups) {
     candidates.insert(candidates.end(), group.candidates.begin(), group.candidates.end());
     group.candidates.clear();
   }
@@ -97,17 +129,14 @@ void JointSolver::Step(int multiplier, bool ends_step) {
 }
 
 // Gives the mechanisms their contacts' last impulses. A free body already has them in its own warm start.
-void JointSolver::WarmStart(const Awake& awake) {
-  for (const Group& group : awake.groups) {
-    for (const int index : group.contacts) {
-      const Contact& contact = contacts_[index];
-      if (!contacts_.RowOf(index).IsLoaded(contact.points)) continue;
-      const std::array<Vec6, 2> impulses = contacts_.ImpulsesOf(index);
-      for (const int side : {0, 1}) {
-        const int body = side == 0 ? contact.a : contact.b;
-        if (Mechanism* mechanism = mechanisms_.Of(body))
-          mechanism->AddImpulse(mechanisms_.NodeOf(body), impulses[side]);
-      }
+void JointSolver::WarmStart(const Group& group) {
+  for (const int index : group.contacts) {
+    const Contact& contact = contacts_[index];
+    if (!contacts_.RowOf(index).IsLoaded(contact.points)) continue;
+    const std::array<Vec6, 2> impulses = contacts_.ImpulsesOf(index);
+    for (const int side : {0, 1}) {
+      const int body = side == 0 ? contact.a : contact.b;
+      if (Mechanism* mechanism = mechanisms_.Of(body)) mechanism->AddImpulse(mechanisms_.NodeOf(body), impulses[side]);
     }
   }
 }

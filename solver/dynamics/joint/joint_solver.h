@@ -27,7 +27,8 @@ class JointSolver {
         contacts_(contacts),
         mechanisms_(mechanisms),
         awake_set_(awake_set),
-        sets_(joints.size() > 0 ? bodies.size() : 0) {}
+        sets_(joints.size() > 0 ? bodies.size() : 0),
+        groups_of_roots_(joints.size() > 0 ? bodies.size() : 0) {}
 
   // Whether any awake mechanism has this substep multiplier.
   bool Has(int multiplier);
@@ -36,27 +37,32 @@ class JointSolver {
   void Step(int multiplier, bool ends_step);
 
  private:
-  // Mechanisms and free bodies that are connected by the contacts of those mechanisms.
+  // Mechanisms and free bodies that are connected by the contacts of those mechanisms. Each takes a whole step without
+  // waiting for any other.
   struct Group {
-    std::vector<int> contacts;  // In ascending order.
-    std::vector<int> candidates;
-  };
-
-  struct Awake {
     std::vector<Mechanism*> mechanisms;
-    std::vector<Group> groups;
+    std::vector<int> contacts;  // In order of ContactKey.
+    std::vector<int> candidates;
+    std::size_t bodies = 0;  // Of its mechanisms.
   };
-
+  struct Awake {
+    std::vector<Group> groups;  // Those from `count` on only keep their memory.
+    int count = 0;
+    std::size_t bodies = 0;
+  };
   struct Worker {
     ContactSystem system;
     std::vector<CoupledContact> coupled;
     std::vector<int> pressing;
     std::vector<int> breaking;
+    std::vector<std::unique_ptr<Chain::Workspace>> workspaces;  // One for each mechanism of its current group.
   };
 
   void Refresh();
-  void GroupContacts(int multiplier);
-  void WarmStart(const Awake& awake);
+  void ListContacts();
+  Group& GroupOf(int body);
+  void StepGroup(Group& group, int multiplier, bool ends_step, int thread);
+  void WarmStart(const Group& group);
   bool FindPressing(const Group& group, double step, std::vector<int>& pressing) const;
   void SolveContacts(Group& group, int multiplier, Worker& worker);
   void ListImpactCandidates(Group& group) const;
@@ -70,6 +76,8 @@ class JointSolver {
   std::array<Awake, kMultipliers.size()> awake_;
   std::array<std::int64_t, 3> listed_at_ = {-1, -1, -1};  // The change counters when `awake_` was filled.
   UnionFind sets_;
+  std::vector<int> groups_of_roots_;  // This and the next are scratch space for Refresh().
+  std::vector<int> jointed_;
   std::deque<Worker> workers_;  // One for each thread.
 };
 

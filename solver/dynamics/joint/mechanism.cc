@@ -11,18 +11,10 @@ namespace {
 
 // No drag may be more than this many times the inertia that it acts on, which would be lost in its rounding error.
 constexpr double kMaxCondition = 1e11;
-// Extra inertia is set for the last step's load. The step is solved again if its own load needs this many times more.
-constexpr double kStiffnessMargin = 1.5;
 constexpr double kSameOverload = 0.99;  // Joints whose overloads have this ratio or more yield together.
 
 Vec3 Along(const Mat3& axes, Vec3 diagonal, Vec3 vector) {
   return axes * Scale(TransposeTimes(axes, vector), diagonal);
-}
-
-// A point's distance from each axis.
-Vec3 LeversOf(Vec3 point) {
-  const Vec3 squares = Scale(point, point);
-  return {std::sqrt(squares.y + squares.z), std::sqrt(squares.x + squares.z), std::sqrt(squares.x + squares.y)};
 }
 
 // Of two numbers with one sign, the one nearer to 0. Otherwise 0.
@@ -78,7 +70,12 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
   }
   changes_.resize(count);
   orientations_.resize(count);
+  impulses_.resize(count);
   SetWeights();
+  std::vector<Edge> ends;
+  ends.reserve(links_.size());
+  for (const Link& link : links_) ends.push_back(link.nodes);
+  chain_ = Chain::From(context, bodies, body_ids_, constraints_, ends);
 }
 
 void Mechanism::SetWeights() {
@@ -167,22 +164,31 @@ void Mechanism::MeasureAxisMasses() {
   }
 }
 
-void Mechanism::BeginStep(int multiplier, bool rigid) {
-  const StepSettings& settings = context_->settings;
+void Mechanism::BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Workspace>* workspace) {
   multiplier_ = multiplier;
-  step_ = settings.step / multiplier;
+  step_ = context_->settings.step / multiplier;
   impact_at_ = -1;
-  revisions_ = remeasures_ = 0;
   const auto was_turned = [&](int body) {  // By the correction of an impact.
     return LengthSquared(bodies_->motion[body].displacement.rotation - bodies_->state[body].displacement.rotation) > 0;
   };
   if (std::ranges::any_of(body_ids_, was_turned)) kernel_.rotate({bodies_}, body_ids_);
-  const bool tick = context_->steps % settings.substeps % settings.tick_steps == 0;
+  chain_solves_ = chain_ != nullptr && !rigid && chain_->BeginStep(multiplier, workspace);
+  if (!chain_solves_) BeginRows(rigid);
+}
+
+void Mechanism::AddFreeImpulses() {
+  for (int i = 0; i < std::ssize(nodes_); ++i)
+    impulses_[i] +=
+        bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], context_->settings, multiplier_));
+}
+
+void Mechanism::BeginRows(bool rigid) {
+  revisions_ = remeasures_ = 0;
+  const bool tick = context_->IndexInFrame() % context_->settings.tick_steps == 0;
   if (std::ranges::any_of(axes_with_mass_, [&](int axis) { return tick || joints_->axis_states[axis].mass == 0; }))
     MeasureAxisMasses();
   Measure();
-  for (int i = 0; i < std::ssize(nodes_); ++i)
-    nodes_[i].impulse += bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], settings, multiplier));
+  AddFreeImpulses();
   // All joints correct the same fraction of their errors, so that the forces of a contradiction still balance.
   double correction = 1;
   for (const JointConstraint& constraint : constraints_)
@@ -201,18 +207,22 @@ void Mechanism::BeginStep(int multiplier, bool rigid) {
 }
 
 void Mechanism::BeginImpact() {
-  if (std::exchange(impact_at_, context_->steps) != context_->steps) {
+  const bool is_first = std::exchange(impact_at_, context_->steps) != context_->steps;
+  chain_solves_ = chain_ != nullptr;
+  if (chain_solves_) {
+    if (is_first) chain_->BeginImpact();
+    return;
+  }
+  if (is_first) {
     Measure();
     for (JointConstraint& constraint : constraints_) constraint.BeginImpact(true);
   }
   if (!is_factored_) Factor();
 }
 
-void Mechanism::AddImpulse(int node, const Vec6& impulse) { nodes_[node].impulse += impulse; }
+void Mechanism::AddImpulse(int node, const Vec6& impulse) { impulses_[node] += impulse; }
 
-void Mechanism::ClearImpulses() {
-  for (Node& node : nodes_) node.impulse = {};
-}
+void Mechanism::ClearImpulses() { std::ranges::fill(impulses_, Vec6{}); }
 
 // A locked axis keeps only its diagonal entry, and gets no impulse, so its velocity stays exactly as it is.
 [[gnu::flatten]] void Mechanism::Factor() {
@@ -248,7 +258,7 @@ void Mechanism::ClearImpulses() {
   if (!is_factored_) Factor();
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const Node& node = nodes_[i];
-    changes_[i] = node.impulse + node.given;
+    changes_[i] = impulses_[i] + node.given;
     if (LengthSquared(node.added_inertia) > 0) {
       // Inertia that is new in this step starts at rest, or it would bring energy with it.
       const Vec3 moving =
@@ -282,8 +292,7 @@ void Mechanism::ClearImpulses() {
 // The drags are so large that their rounding errors would show in the momentum.
 void Mechanism::RestoreMomentum() {
   Vec3 lost{};
-  for (int i = 0; i < std::ssize(nodes_); ++i)
-    lost += nodes_[i].impulse.linear() - changes_[i].linear() * nodes_[i].mass;
+  for (int i = 0; i < std::ssize(nodes_); ++i) lost += impulses_[i].linear() - changes_[i].linear() * nodes_[i].mass;
   for (Vec6& change : changes_) change += Vec6(lost / mass_, {});
 }
 
@@ -403,13 +412,18 @@ bool Mechanism::Revise() {
   for (JointConstraint& constraint : constraints_)
     changed = (constraint.HasBounds() && constraint.UpdateBounds(!late)) || changed;
   if (!changed || late) changed = UpdateYield(late) || changed;
-  if (!changed || late) changed = UpdateGeometricStiffness(kStiffnessMargin) || changed;
+  if (!changed || late) changed = UpdateGeometricStiffness(tuning::kStiffnessMargin) || changed;
   if (changed) ++revisions_;
   return changed;
 }
 
 bool Mechanism::SolveStep() {
   bool differs = false;
+  if (chain_solves_) {
+    if (chain_->SolveStep(impulses_, differs)) return differs;
+    chain_solves_ = false;
+    BeginRows(false);
+  }
   for (;; differs = true) {
     SolveLinear();
     if (Revise()) {
@@ -434,6 +448,11 @@ void Mechanism::WriteVelocities() {
 
 bool Mechanism::SolveImpact(double speed) {
   TUMBLE_ASSERT(impact_at_ == context_->steps);
+  if (chain_solves_) {
+    chain_->SolveImpact(impulses_, changes_);
+    ClearImpulses();
+    return true;
+  }
   SolveLinear();
   ClearImpulses();
   bool released = false;
@@ -449,54 +468,54 @@ bool Mechanism::SolveImpact(double speed) {
   return is_factored_;
 }
 
-// When a chain snaps straight, its links turn too fast for any step, and closing its joints can add energy. This keeps
-// account of the work that the rigid parts of the joints do, and takes any gain out of the velocities again.
-void Mechanism::RemoveExcessEnergy() {
-  double gain = 0;
-  double kinetic = 0;
-  Vec3 momentum{};
-  const auto times_mass = [](const Node& node, const Vec6& v) {
-    return Vec6(v.linear() * node.mass, Along(node.axes, node.inertia, v.angular()));
-  };
+EnergyChange Mechanism::MeasureEnergy() const {
+  EnergyChange energy;
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const Node& node = nodes_[i];
     const Vec6 mean = node.body.velocity + changes_[i] * 0.5;
-    const Vec6 mean_momentum = times_mass(node, mean);
-    gain += Dot(mean_momentum, changes_[i]) - Dot(node.impulse, mean);
-    kinetic += Dot(mean_momentum, mean) / 2;
-    momentum += (node.body.velocity + changes_[i]).linear() * node.mass;
+    const Vec6 mean_momentum = {mean.linear() * node.mass, Along(node.axes, node.inertia, mean.angular())};
+    energy.gain += Dot(mean_momentum, changes_[i]) - Dot(impulses_[i], mean);
+    energy.kinetic += Dot(mean_momentum, mean) / 2;
+    energy.momentum += (node.body.velocity + changes_[i]).linear() * node.mass;
   }
-  double absorbed = 0;
   for (int link = 0; link < std::ssize(links_); ++link) {
     const auto start_of = [&](int side) {
       return links_[link].nodes[side] == kNone ? Vec6{} : nodes_[links_[link].nodes[side]].body.velocity;
     };
-    if (constraints_[link].CanSupplyEnergy()) gain -= constraints_[link].SuppliedEnergy(start_of(0), start_of(1));
+    if (constraints_[link].CanSupplyEnergy())
+      energy.gain -= constraints_[link].SuppliedEnergy(start_of(0), start_of(1));
   }
-  if (std::ranges::any_of(constraints_, &JointConstraint::is_keyed)) {  // Keys that force joints open supply nothing.
-    for (const JointConstraint& constraint : constraints_) absorbed += constraint.AbsorbedEnergy();
-  }
-  double& excess = constraints_[0].state().excess_energy;
-  const double tolerance = tuning::kEnergyTolerance * kinetic;
-  excess = std::max(excess + gain + std::max(absorbed, 0.0), -tolerance);
-  if (excess <= tolerance) return;
+  if (std::ranges::none_of(constraints_, &JointConstraint::is_keyed)) return energy;
+  double absorbed = 0;  // Keys that force joints open supply nothing.
+  for (const JointConstraint& constraint : constraints_) absorbed += constraint.AbsorbedEnergy();
+  energy.gain += std::max(absorbed, 0.0);
+  return energy;
+}
 
-  const Vec6 drift = {floats_ ? momentum / mass_ : Vec3{}, {}};
+// When a chain snaps straight, its links turn too fast for any step, and closing its joints can add energy. This keeps
+// account of the work that the rigid parts of the joints do, and takes any gain out of the velocities again.
+void Mechanism::RemoveExcessEnergy(const EnergyChange& energy) {
+  double& excess = constraints_[0].state().excess_energy;
+  const double tolerance = tuning::kEnergyTolerance * energy.kinetic;
+  excess = std::max(excess + energy.gain, -tolerance);
+  if (excess <= tolerance) return;
+  if (chain_solves_) AddFreeImpulses();
+  const Vec6 drift = {floats_ ? energy.momentum / mass_ : Vec3{}, {}};
   double removable = 0;
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const Vec6 relative = ToVec6(bodies_->motion[body_ids_[i]].velocity) - drift;
-    removable += Dot(times_mass(nodes_[i], relative), relative) / 2;
+    removable += Dot(bodies_->MomentumOf(body_ids_[i], {relative.linear(), relative.angular()}), relative) / 2;
   }
   const double kept = removable > excess - tolerance ? std::sqrt(1 - (excess - tolerance) / removable) : 0;
   excess = tolerance;
   for (int node = 0; const int body : body_ids_) {
     const Vec6 change = (drift - ToVec6(bodies_->motion[body].velocity)) * (1 - kept);
     bodies_->AddVelocity(body, {change.linear(), change.angular()});
-    excess += Dot(nodes_[node++].impulse, change) / 2;  // The bodies have already moved at the higher velocity.
+    excess += Dot(impulses_[node++], change) / 2;  // The bodies have already moved at the higher velocity.
   }
 }
 
-[[gnu::flatten]] void Mechanism::EndStep(bool ends_step, std::vector<int>& breaking) {
+[[gnu::flatten]] void Mechanism::MoveBodies() {
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const int body = body_ids_[i];
     if (bodies_->loads_applied && !bodies_->properties[body].gravity_only) bodies_->LimitVelocity(body);
@@ -513,12 +532,17 @@ void Mechanism::RemoveExcessEnergy() {
     jointed.last_change = change;
     jointed.added_inertia = nodes_[i].added_inertia;
   }
-  RemoveExcessEnergy();
+}
+
+[[gnu::flatten]] void Mechanism::EndStep(bool ends_step, std::vector<int>& breaking) {
+  if (!chain_solves_) MoveBodies();
+  RemoveExcessEnergy(chain_solves_ ? chain_->EndStep() : MeasureEnergy());
   ClearImpulses();
   if (!ends_step) {  // Else the Integrator rotates them.
     if (context_->settings.long_rows) RotateWithOneLock(*bodies_, body_ids_);
     kernel_.rotate({bodies_}, body_ids_);
   }
+  if (chain_solves_) return;
   for (JointConstraint& constraint : constraints_) {
     if (constraint.EndStep()) breaking.push_back(constraint.joint());
   }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "solver/dynamics/joint/chain.h"
 #include "solver/dynamics/joint/joint_constraint.h"
 #include "solver/dynamics/kernels.h"
 #include "solver/math/block_cholesky.h"
@@ -32,12 +34,13 @@ class Mechanism {
   // Its active bodies. The index of one in this list is its *node*.
   std::span<const int> bodies() const { return body_ids_; }
   double mass() const { return mass_; }
-  const BlockCholesky& factors() const { return matrix_; }
+
   std::span<const JointConstraint> constraints() const { return constraints_; }
 
   // Starts a divided substep, and adds the impulse of gravity or of the unconstrained motion. Balance asks for
   // `rigid` joints, since one that gave would take a part of the load off the contacts.
-  void BeginStep(int multiplier, bool rigid = false);
+  // `workspace` is as in Chain::BeginStep().
+  void BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Workspace>* workspace = nullptr);
 
   // Starts an impact, in which only the rigid parts of the joints act.
   void BeginImpact();
@@ -46,14 +49,28 @@ class Mechanism {
   void AddImpulse(int node, const Vec6& impulse);
   void ClearImpulses();
 
-  // Solves the step for the impulses so far, and writes the velocities. Afterwards, factors() gives the response to
-  // any further impulse. Returns whether a limit, a bound or the curvature made the result differ from that response.
+  // Solves the step for the impulses so far, and writes the velocities. Afterwards, ForEachResponse() gives the
+  // response to any further impulse. Returns whether a limit, a bound or the curvature made the result differ from that
+  // response.
   bool SolveStep();
 
   // Solves the impact. If that overloads a joint or pulls on a limit, releases it and returns
   // false. `speed` is the impact's closing speed, which sets how long the joints can take to pass it on.
   bool SolveImpact(double speed);
 
+  // The response to an impulse along a row whose Jacobian is at one or two nodes. The other is kNone. It is a sum over
+  // *slots*: calls visit(slot, read, write), where a unit impulse adds `write` to the slot, and the row's speed grows
+  // by `read` · the slot. `zeros` is scratch space, with one for each slot.
+  int slots() const { return chain_solves_ ? chain_->slots() : static_cast<int>(nodes_.size()); }
+  template <class Visit>
+  void ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>& jacobians, std::span<Vec6> zeros,
+                       const Visit& visit) const {
+    if (chain_solves_) return chain_->ForEachResponse(nodes, jacobians, visit);
+    for (const int side : {0, 1}) {
+      if (nodes[side] != kNone) zeros[nodes[side]] = jacobians[side];
+    }
+    matrix_.SolveLower(nodes[0], nodes[1], zeros, visit);
+  }
   // What the solve adds to a body's velocity.
   Velocity ChangeAt(int node) const { return {changes_[node].linear(), changes_[node].angular()}; }
 
@@ -70,7 +87,6 @@ class Mechanism {
     Vec3 stiffness;      // The joints' geometric stiffness about each principal axis, times the step squared.
     int turned;          // Its index in `turning_`, or kNone.
     Vec6 given;          // From the joints, along Jacobians that they no longer have.
-    Vec6 impulse;        // From everything but the joints.
   };
 
   // Where a JointConstraint's bodies are in the matrix.
@@ -97,7 +113,11 @@ class Mechanism {
   bool UpdateGeometricStiffness(double margin);
   bool UpdateYield(bool all);
   bool Revise();
-  void RemoveExcessEnergy();
+  void AddFreeImpulses();
+  void BeginRows(bool rigid);
+  void MoveBodies();
+  EnergyChange MeasureEnergy() const;
+  void RemoveExcessEnergy(const EnergyChange& energy);
 
   const StepContext* context_;
   Bodies* bodies_;
@@ -113,8 +133,11 @@ class Mechanism {
   BlockCholesky matrix_;
 
   std::vector<Node> nodes_;
-  std::vector<Vec6> changes_;  // Of each node's velocity.
-  std::vector<int> stale_;     // This and the next three are scratch space for Remeasure().
+  std::unique_ptr<Chain> chain_;  // Null unless it is one.
+  bool chain_solves_ = false;     // Whether that solves the current step or impact.
+  std::vector<Vec6> impulses_;    // On each node, from everything but the joints.
+  std::vector<Vec6> changes_;     // Of each node's velocity.
+  std::vector<int> stale_;        // This and the next three are scratch space for Remeasure().
   std::vector<int> turning_;
   std::vector<Vec3> rotations_;
   std::vector<Quat> orientations_;

@@ -57,6 +57,7 @@ bool Mechanisms::Update() {
 // A body that leaves its mechanism keeps only the warm start of its contacts.
 void Mechanisms::SetInMechanism(int body, bool in_mechanism) {
   bodies_.activity[body].in_mechanism = in_mechanism ? 1 : 0;
+  if (in_mechanism) bodies_.activity[body].is_debris = 0;
   bodies_.jointed[body] = {};
   if (!bodies_.IsActive(body)) return;
   contacts_.ForEachOf(body, [&](int contact, int) { contacts_.Recolour(contact); });

@@ -28,7 +28,7 @@ struct TestWorld {
   // Runs substeps that consist only of contact updates and integration.
   void Integrate(int substeps = 1) {
     for (int i = 0; i < substeps; ++i, ++context.steps) {
-      updater.RequestAwakeIfDue(1, context.settings.step, false);
+      updater.RequestAwakeIfDue(1);
       UpdateContacts();
       integrator.Step(1, {});
     }

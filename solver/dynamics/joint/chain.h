@@ -1,0 +1,199 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "solver/dynamics/joint/joint_constraint.h"
+#include "solver/dynamics/step_context.h"
+#include "solver/math/elimination_order.h"
+#include "solver/math/table.h"
+
+namespace tumble {
+
+// What a step does to the energy of a mechanism's bodies, in joules, and the momentum that it leaves them with.
+struct EnergyChange {
+  double gain = 0;  // From the rigid parts of the joints.
+  double kinetic = 0;
+  Vec3 momentum{};
+};
+
+// The step of a Mechanism that is a single line of plain ball joints, such as a rope. It solves the same equations, but
+// for the joints' impulses. Their matrix is tridiagonal in blocks of 3 × 3, and all other work runs in SIMD lanes along
+// the chain. Whatever is unusual, such as a joint that is far open or a whip's crack, it leaves to the Mechanism.
+//
+// The *links* are numbered from 1. Link 0 and the one after the last stand for what the ends hang from, and have no
+// inverse mass. Joint j holds link j, with its *lower* anchor, to the *upper* anchor of link j + 1.
+class Chain {
+ public:
+  struct Workspace;
+
+  // Null unless the joints form such a line. `nodes` has the index in `body_ids` of each joint's a and b, or kNone.
+  static std::unique_ptr<Chain> From(const StepContext& context, Bodies& bodies, std::span<const int> body_ids,
+                                     std::span<const JointConstraint> constraints, std::span<const Edge> nodes);
+  Chain(const StepContext& context, Bodies& bodies, int links)
+      : data_{context, bodies, links}, links_of_nodes_(links) {}
+
+  // These are as in Mechanism, and `impulses` has one for each node. The first two return false if the Mechanism must
+  // take the step instead, and then leave the bodies as they were at its start.
+  // A `borrowed` workspace must stay unused until the step ends. With none, the chain uses its own.
+  bool BeginStep(int multiplier, std::unique_ptr<Workspace>* borrowed);
+  bool SolveStep(std::span<const Vec6> impulses, bool& differs) { return kernel_.solve(data_, impulses, differs); }
+  EnergyChange EndStep();
+  // An impact ends with its solve, since no joint can give way. It sets each node's entry of `changes`.
+  void BeginImpact();
+  void SolveImpact(std::span<const Vec6> impulses, std::span<Vec6> changes);
+
+  // As Mechanism::ForEachResponse(). A slot is a node, or two consecutive joints.
+  int slots() const { return data_.links + data_.last_joint / 2 + 1; }
+  template <class Visit>
+  void ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>& jacobians, const Visit& visit) const;
+
+  // The records below are public only so that the kernel can be compiled for each SIMD target.
+  template <class T>
+  struct EndsOf {
+    Vec3Of<T> upper;
+    Vec3Of<T> lower;
+  };
+  template <class T>
+  struct LinkOf {
+    T mass;
+    T inverse_mass;
+    Vec3Of<T> inertia;  // This and the rest are along its principal axes.
+    Vec3Of<T> inverse_inertia;
+    EndsOf<T> anchors;
+    EndsOf<T> levers;  // How far each anchor is from each axis.
+  };
+  // A link at the start of the step.
+  template <class T>
+  struct StartOf {
+    Vec3Of<T> position;
+    QuatOf<T> orientation;
+    VelocityOf<T> velocity;
+    VelocityOf<T> free_change;     // See Bodies::FreeChange().
+    EndsOf<T> arms;                // To its anchors, in world space.
+    Vec3Of<T> last_added_inertia;  // This and the next are as in JointedState.
+    VelocityOf<T> last_change;
+  };
+  // How a link responds to impulses. The last three give the velocity of one anchor for an impulse at one.
+  template <class T>
+  struct ResponseOf {
+    Symmetric3Of<T> inverse_inertia;
+    Symmetric3Of<T> upper;
+    Symmetric3Of<T> lower;
+    Mat3Of<T> lower_per_upper;
+  };
+  template <class T>
+  struct ScalarOf {
+    T value;
+  };
+  struct Joint {
+    const JointConstraint* constraint = nullptr;  // Null at a free end.
+    JointState* state = nullptr;
+    double impact_compliance = 0;  // As ToleranceOf::compliance.
+    double sign = 1;               // -1 if link j is its body b.
+  };
+  template <class T>
+  struct ToleranceOf {
+    T compliance;  // The inverse of JointConstraint::Row::drag. 0 at a free end.
+    T gap;         // See tuning::kJointTolerance. In metres.
+  };
+  // A joint's row of the factors L D Lᵀ.
+  struct Factors {
+    Mat3 coupling;    // Minus the block to the left of L's diagonal.
+    Symmetric3 mass;  // The inverse of D's block.
+    Vec3 scaled;      // Its part of D⁻¹ L⁻¹ times the right-hand side.
+  };
+  struct Support {
+    Vec3 position;
+    Vec3 velocity;  // The mean over the step.
+  };
+  // What a step or an impact works in. Chains that take turns with one Workspace keep it in the cache.
+  struct Workspace {
+    int links;                            // The most that it has room for.
+    Table<StartOf> starts{links + 2, 1};  // From here on, each has an entry for each link.
+    Table<Vec3Of> added_inertias{links + 2, 1};
+    Table<ResponseOf> responses{links + 2, 1};
+    Table<VelocityOf> loads{links + 2, 1};    // The impulse from everything but the joints.
+    Table<VelocityOf> changes{links + 2, 1};  // Of the velocities.
+    Table<EndsOf> anchor_speeds{links + 2, 1};
+    std::vector<Factors> factors = std::vector<Factors>(links + 1);  // From here on, for each joint.
+    Table<Vec3Of> separations{links + 1, 0};                         // From its upper anchor to its lower one.
+    Table<Vec3Of> speeds{links + 1, 0};    // The gap that it would end with if nothing changed, over the step.
+    Table<Vec3Of> impulses{links + 1, 0};  // On its lower anchor.
+    Table<ScalarOf> pulls{links + 1, 0};   // The length of that, times the step.
+    Table<ScalarOf> gaps{links + 1, 0};    // At the end of the step.
+  };
+  struct Data {
+    const StepContext& context;
+    Bodies& bodies;
+    int links;
+    int first_joint = 0;
+    int last_joint = 0;
+    std::vector<int> body_ids = std::vector<int>(links + 2);  // This and the next two are for each link.
+    std::vector<int> nodes = std::vector<int>(links + 2);
+    Table<LinkOf> constants{links + 2, 1};
+    std::vector<Joint> joints = std::vector<Joint>(links + 1);
+    Table<ToleranceOf> tolerances{links + 1, 0};
+    // The rest is for the current step.
+    Workspace* work = nullptr;
+    int multiplier = 1;
+    double step = context.settings.step;
+    int revisions = 0;  // This and the next are as in Mechanism.
+    int remeasures = 0;
+    bool has_added_inertia = false;
+    std::array<Support, 2> supports{};
+  };
+  struct Kernel {
+    bool (*begin)(Data& data);
+    bool (*solve)(Data& data, std::span<const Vec6> impulses, bool& differs);
+    EnergyChange (*end)(Data& data);
+    void (*begin_impact)(Data& data);
+    void (*solve_impact)(Data& data, std::span<const Vec6> impulses);
+  };
+
+ private:
+  static Kernel ChooseKernel();
+  void PlaceSupport(int joint, int link);
+  void Prepare(std::unique_ptr<Workspace>& workspace);
+
+  Data data_;
+  std::unique_ptr<Workspace> own_;
+  std::vector<int> links_of_nodes_;
+  const Kernel kernel_ = ChooseKernel();
+};
+
+// The response is M⁻¹ - M⁻¹ Jᵀ L⁻ᵀ D⁻¹ L⁻¹ J M⁻¹. L⁻¹ passes an impulse down the chain, from joint to joint.
+template <class Visit>
+void Chain::ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>& jacobians, const Visit& visit) const {
+  std::array links = {data_.links + 2, data_.links + 2};
+  std::array<EndsOf<double>, 2> speeds{};
+  for (const int side : {0, 1}) {
+    if (nodes[side] == kNone) continue;
+    const int link = links[side] = links_of_nodes_[nodes[side]];
+    const Vec3 linear = jacobians[side].linear() * data_.constants[link].inverse_mass;
+    const Vec3 angular = data_.work->responses[link].inverse_inertia * jacobians[side].angular();
+    const EndsOf<double> arms = data_.work->starts[link].arms;
+    speeds[side] = {linear + Cross(angular, arms.upper + data_.work->separations[link - 1]),
+                    linear + Cross(angular, arms.lower)};
+    visit(nodes[side], jacobians[side], Vec6(linear, angular));
+  }
+  Vec3 y{};
+  std::array<Vec3, 2> read{};
+  std::array<Vec3, 2> write{};
+  for (int j = std::max(std::min(links[0], links[1]) - 1, data_.first_joint); j <= data_.last_joint; ++j) {
+    y = data_.work->factors[j].coupling * y;
+    for (const int side : {0, 1}) {
+      if (j == links[side]) y += speeds[side].lower;
+      if (j == links[side] - 1) y -= speeds[side].upper;
+    }
+    read[j % 2] = -y;
+    write[j % 2] = data_.work->factors[j].mass * y;
+    if (j % 2 == 0 && j < data_.last_joint) continue;
+    visit(data_.links + j / 2, Vec6(read[0], read[1]), Vec6(write[0], write[1]));
+    read = write = {};
+  }
+}
+
+}  // namespace tumble

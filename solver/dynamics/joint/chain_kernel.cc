@@ -1,0 +1,425 @@
+// The step of a Chain. Each loop runs over the links or over the joints, with consecutive ones in the lanes.
+#include "solver/dynamics/joint/chain.h"
+#include "solver/dynamics/tuning.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "solver/dynamics/joint/chain_kernel.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "solver/dynamics/body/rotation-inl.h"
+#include "solver/math/gather-inl.h"
+#include "solver/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tumble::HWY_NAMESPACE {
+namespace {
+
+using Data = Chain::Data;
+using Ends = Chain::EndsOf<Lanes>;
+using VelocityLanes = VelocityOf<Lanes>;
+
+// The first fields of a JointedState.
+template <class T>
+struct HistoryOf {
+  VelocityOf<T> last_change;
+  VelocityOf<T> lag;
+  Vec3Of<T> added_inertia;
+};
+
+template <class T>
+struct EnergyOf {
+  T gain;
+  T kinetic;
+  Vec3Of<T> momentum;
+};
+
+// The records of the bodies of the links from `first` on. Spare lanes repeat the last link's.
+template <class Record, class Find>
+HWY_INLINE LaneRecords<Record> RecordsFrom(const Data& data, int first, const Find& find) {
+  LaneRecords<Record> records;
+  for (int lane = 0; lane < kWidth; ++lane) records[lane] = find(data.body_ids[std::min(first + lane, data.links)]);
+  return records;
+}
+
+template <template <class> class RecordOf, class Find>
+HWY_INLINE RecordOf<Lanes> Read(const Data& data, int first, const Find& find) {
+  return Gather<RecordOf>(RecordsFrom<const RecordOf<double>>(data, first, find));
+}
+
+// Spare lanes write nothing.
+template <template <class> class RecordOf, class Find>
+HWY_INLINE void Write(const RecordOf<Lanes>& values, const Data& data, int first, const Find& find) {
+  RecordOf<double> discard;
+  LaneRecords<RecordOf<double>> records = RecordsFrom<RecordOf<double>>(data, first, find);
+  for (int lane = data.links + 1 - first; lane < kWidth; ++lane) records[lane] = &discard;
+  Scatter(values, records);
+}
+
+HWY_INLINE HistoryOf<double>* HistoryAt(const Data& data, int body) {
+  static_assert(offsetof(JointedState, added_inertia) == offsetof(HistoryOf<double>, added_inertia));
+  return reinterpret_cast<HistoryOf<double>*>(&data.bodies.jointed[body]);
+}
+
+HWY_INLINE LaneMask IsLink(const Data& data, int first) {
+  return hn::FirstN(Tag(), std::min(kWidth, data.links + 1 - first));
+}
+
+HWY_INLINE Vec3Lanes MinMod(const Vec3Lanes& a, const Vec3Lanes& b) {
+  return Max(Min(a, b), Min(Max(a, b), ZeroVector()));
+}
+
+// Multiplies a vector by a tensor that is diagonal in the body's frame.
+HWY_INLINE Vec3Lanes Along(const QuatLanes& orientation, const Vec3Lanes& diagonal, const Vec3Lanes& vector) {
+  return Rotate(orientation, Scale(Unrotate(orientation, vector), diagonal));
+}
+
+// Both bodies of a joint are pushed at one point, which conserves angular momentum.
+HWY_INLINE Ends PushArms(const Data& data, int first) {
+  const Ends arms = Load(data.work->starts, first).arms;
+  return {arms.upper + Load(data.work->separations, first - 1), arms.lower};
+}
+
+HWY_INLINE Ends SpeedsAt(const Ends& arms, const VelocityLanes& velocity) {
+  return {AddCross(velocity.linear, velocity.angular, arms.upper),
+          AddCross(velocity.linear, velocity.angular, arms.lower)};
+}
+
+// Reads the bodies. The change of their velocities is first taken to be that of their last steps.
+HWY_INLINE void ReadLinks(Data& data) {
+  const Bodies& bodies = data.bodies;
+  const StepSettings& settings = data.context.settings;
+  const Lanes fraction = Splat(1.0 / data.multiplier);
+  for (int first = 1; first <= data.links; first += kWidth) {
+    Chain::StartOf<Lanes> start;
+    start.position = Read<Vec3Of>(data, first, [&](int i) { return &bodies.motion[i].displacement.position; });
+    start.orientation = Read<QuatOf>(data, first, [&](int i) { return &bodies.state[i].orientation; });
+    start.velocity = Read<VelocityOf>(data, first, [&](int i) { return &bodies.motion[i].velocity; });
+    start.free_change = {SplatVector(tumble::operator*(settings.gravity, settings.step)), ZeroVector()};
+    if (bodies.loads_applied)
+      start.free_change = Read<VelocityOf>(data, first, [&](int i) { return &bodies.unconstrained[i].delta_v; });
+    start.free_change = {start.free_change.linear * fraction, start.free_change.angular * fraction};
+    const Ends anchors = Load(data.constants, first).anchors;
+    start.arms = {Rotate(start.orientation, anchors.upper), Rotate(start.orientation, anchors.lower)};
+    const auto history = Read<HistoryOf>(data, first, [&](int i) { return HistoryAt(data, i); });
+    start.last_added_inertia = history.added_inertia;
+    start.last_change = history.last_change;
+    Store(start, data.work->starts, first);
+    Store(VelocityLanes{ZeroVector(), history.lag.angular * Splat(2)}, data.work->changes, first);
+    Store(ZeroVector(), data.work->added_inertias, first);
+  }
+  data.has_added_inertia = false;
+  data.work->starts.Set(0, {.position = data.supports[0].position});
+  data.work->starts.Set(data.links + 1, {.position = data.supports[1].position});
+}
+
+// Returns false if a joint is too far open to close in one step.
+HWY_INLINE bool MeasureJoints(Data& data) {
+  bool is_closed = true;
+  for (int j = data.first_joint; j <= data.last_joint; ++j) {
+    const JointState& state = *data.joints[j].state;
+    is_closed = is_closed && !state.has_initial_error;
+    data.work->impulses.Set(j, state.force);
+  }
+  LaneMask open = NoLanes();
+  for (int first = 0; first <= data.last_joint; first += kWidth) {
+    const auto above = Load(data.work->starts, first);
+    const auto below = Load(data.work->starts, first + 1);
+    const Vec3Lanes separation = OrZero(Load(data.tolerances, first).compliance > Zero(),
+                                        (above.position - below.position) + (above.arms.lower - below.arms.upper));
+    Store(separation, data.work->separations, first);
+    Store({Length(Load(data.work->impulses, first)) * Splat(data.step * data.step)}, data.work->pulls, first);
+    open = hn::Or(open, Dot(separation, separation) > Splat(Square(tuning::kMaxPushOutSpeed * data.step)));
+  }
+  return is_closed && !Any(open);
+}
+
+// As Mechanism::UpdateGeometricStiffness().
+HWY_INLINE bool UpdateGeometricStiffness(Data& data, double margin) {
+  const auto stiffness_at = [&](int first) HWY_ATTR {
+    const Ends levers = Load(data.constants, first).levers;
+    return AddScaled(levers.upper * Load(data.work->pulls, first - 1).value, levers.lower,
+                     Load(data.work->pulls, first).value);
+  };
+  LaneMask unstable = NoLanes();
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const Vec3Lanes inertia = Load(data.constants, first).inertia;
+    const Vec3Lanes excess =
+        SubScaled(stiffness_at(first) - inertia, inertia + Load(data.work->added_inertias, first), Splat(margin));
+    unstable = hn::Or(unstable, hn::And(IsLink(data, first), Largest(excess) > Zero()));
+  }
+  if (!Any(unstable)) return false;
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const Vec3Lanes needed = SubScaled(stiffness_at(first), Load(data.constants, first).inertia, Splat(2));
+    Store(Max(Load(data.work->added_inertias, first), needed), data.work->added_inertias, first);
+  }
+  data.has_added_inertia = true;
+  return true;
+}
+
+// The velocity of the end of `arm` for a unit impulse along each axis. `spins` has the spin that each gives the link.
+HWY_INLINE Mat3Lanes ResponseAt(const Vec3Lanes& arm, const Mat3Lanes& spins, Lanes inverse_mass) {
+  Mat3Lanes response = {{Cross(spins[0], arm), Cross(spins[1], arm), Cross(spins[2], arm)}};
+  response[0].x = response[0].x + inverse_mass;
+  response[1].y = response[1].y + inverse_mass;
+  response[2].z = response[2].z + inverse_mass;
+  return response;
+}
+
+HWY_INLINE Mat3Lanes SpinsFrom(const Vec3Lanes& arm, const Symmetric3Of<Lanes>& m) {
+  const Mat3Lanes columns = {{Vec3Lanes{m.xx, m.xy, m.xz}, Vec3Lanes{m.xy, m.yy, m.yz}, Vec3Lanes{m.xz, m.yz, m.zz}}};
+  return {{SubScaled(columns[1] * arm.z, columns[2], arm.y), SubScaled(columns[2] * arm.x, columns[0], arm.z),
+           SubScaled(columns[0] * arm.y, columns[1], arm.x)}};
+}
+
+HWY_INLINE void FindResponses(Data& data) {
+  const auto symmetric = [](const Mat3Lanes& m)
+                             HWY_ATTR { return Symmetric3Of<Lanes>{m[0].x, m[0].y, m[0].z, m[1].y, m[1].z, m[2].z}; };
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto link = Load(data.constants, first);
+    const Vec3Lanes inertia = link.inertia + Load(data.work->added_inertias, first);
+    const Vec3Lanes inverse =
+        OrZero(IsLink(data, first), {Splat(1) / inertia.x, Splat(1) / inertia.y, Splat(1) / inertia.z});
+    const Symmetric3Of<Lanes> inverse_inertia = RotateDiagonal(Load(data.work->starts, first).orientation, inverse);
+    const Ends arms = PushArms(data, first);
+    const Mat3Lanes from_upper = SpinsFrom(arms.upper, inverse_inertia);
+    Store({inverse_inertia, symmetric(ResponseAt(arms.upper, from_upper, link.inverse_mass)),
+           symmetric(ResponseAt(arms.lower, SpinsFrom(arms.lower, inverse_inertia), link.inverse_mass)),
+           ResponseAt(arms.lower, from_upper, link.inverse_mass)},
+          data.work->responses, first);
+  }
+}
+
+// The elimination is serial, so its time is the latency of this loop.
+HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
+  FindResponses(data);
+  Mat3 cofactors{};
+  double scale = 0;
+  for (int j = data.first_joint; j <= data.last_joint; ++j) {
+    const auto above = data.work->responses[j];
+    const Symmetric3 below = data.work->responses[j + 1].upper;
+    const double compliance = for_impact ? data.joints[j].impact_compliance : data.tolerances[j].compliance;
+    const Mat3 rows = Transposed(above.lower_per_upper);
+    const Mat3 passed = {{cofactors * rows[0], cofactors * rows[1], cofactors * rows[2]}};
+    const auto entry = [&](int row, int column, double own) {
+      return own - tumble::Dot(passed[row], rows[column]) * scale;
+    };
+    const Symmetric3 d = {entry(0, 0, above.lower.xx + below.xx + compliance),
+                          entry(0, 1, above.lower.xy + below.xy),
+                          entry(0, 2, above.lower.xz + below.xz),
+                          entry(1, 1, above.lower.yy + below.yy + compliance),
+                          entry(1, 2, above.lower.yz + below.yz),
+                          entry(2, 2, above.lower.zz + below.zz + compliance)};
+    data.work->factors[j].coupling = Transposed(passed) * scale;
+    const Symmetric3 c = {d.yy * d.zz - d.yz * d.yz, d.xz * d.yz - d.xy * d.zz, d.xy * d.yz - d.xz * d.yy,
+                          d.xx * d.zz - d.xz * d.xz, d.xy * d.xz - d.xx * d.yz, d.xx * d.yy - d.xy * d.xy};
+    cofactors = {{Vec3{c.xx, c.xy, c.xz}, Vec3{c.xy, c.yy, c.yz}, Vec3{c.xz, c.yz, c.zz}}};
+    scale = 1 / (d.xx * c.xx + d.xy * c.xy + d.xz * c.xz);
+    data.work->factors[j].mass = {c.xx * scale, c.xy * scale, c.xz * scale, c.yy * scale, c.yz * scale, c.zz * scale};
+  }
+}
+
+// Sets the joints' speeds from the poses that `changes` lead to. Returns whether that has changed any noticeably.
+HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
+  const Lanes step = Splat(data.step);
+  const Lanes rate = Splat(1 / data.step);
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto link = Load(data.constants, first);
+    const auto start = Load(data.work->starts, first);
+    const Vec3Lanes change = Load(data.work->changes, first).angular;
+    const QuatLanes end =
+        Turned(start.orientation, (start.velocity.angular + change) * step, link.inertia, link.inverse_inertia);
+    const Ends linear = SpeedsAt(PushArms(data, first), {start.velocity.linear, -change});
+    Store({AddScaled(linear.upper, Rotate(end, link.anchors.upper) - start.arms.upper, rate),
+           AddScaled(linear.lower, Rotate(end, link.anchors.lower) - start.arms.lower, rate)},
+          data.work->anchor_speeds, first);
+  }
+  data.work->anchor_speeds.Set(0, {{}, data.supports[0].velocity});
+  data.work->anchor_speeds.Set(data.links + 1, {data.supports[1].velocity, {}});
+  LaneMask changed = NoLanes();
+  for (int first = 0; first <= data.last_joint; first += kWidth) {
+    const auto [compliance, tolerance] = Load(data.tolerances, first);
+    const Vec3Lanes speed = OrZero(compliance > Zero(), AddScaled(Load(data.work->anchor_speeds, first).lower -
+                                                                      Load(data.work->anchor_speeds, first + 1).upper,
+                                                                  Load(data.work->separations, first), rate));
+    const Vec3Lanes miss = (speed - Load(data.work->speeds, first)) * step;
+    const Vec3Lanes gap = SubScaled(miss, Load(data.work->impulses, first), compliance * step);
+    Store(speed, data.work->speeds, first);
+    Store({Length(gap)}, data.work->gaps, first);
+    changed = hn::Or(changed, Dot(miss, miss) > tolerance * tolerance);
+  }
+  return Any(changed);
+}
+
+HWY_INLINE VelocityLanes ImpulsesAt(const Data& data, int first, std::span<const Vec6> impulses) {
+  return GatherFrom<VelocityOf>([&](int lane) {
+    return reinterpret_cast<const Velocity*>(&impulses[data.nodes[std::min(first + lane, data.links)]]);
+  });
+}
+
+HWY_INLINE void ReadLoads(Data& data, std::span<const Vec6> impulses) {
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto link = Load(data.constants, first);
+    const auto start = Load(data.work->starts, first);
+    VelocityLanes load = ImpulsesAt(data, first, impulses);
+    load.linear = AddScaled(load.linear, start.free_change.linear, link.mass);
+    if (data.bodies.loads_applied)
+      load.angular = load.angular + Along(start.orientation, link.inertia, start.free_change.angular);
+    Store(load, data.work->loads, first);
+  }
+}
+
+// Finds the joints' impulses and the links' `changes`.
+HWY_NOINLINE HWY_FLATTEN void SolveLinear(Data& data) {
+  for (int first = 1; first <= data.links; first += kWidth) {
+    VelocityLanes load = Load(data.work->loads, first);
+    if (data.has_added_inertia) {  // Inertia that is new in this step starts at rest, or it would bring energy with it.
+      const auto start = Load(data.work->starts, first);
+      const Vec3Lanes added = Load(data.work->added_inertias, first);
+      const Vec3Lanes resting =
+          SubScaled(added, Min(added, start.last_added_inertia), Splat(1 - tuning::kGeometricDamping));
+      load.angular = load.angular - Along(start.orientation, resting, start.velocity.angular);
+    }
+    const VelocityLanes change = {load.linear * Load(data.constants, first).inverse_mass,
+                                  Load(data.work->responses, first).inverse_inertia * load.angular};
+    Store(change, data.work->changes, first);
+    Store(SpeedsAt(PushArms(data, first), change), data.work->anchor_speeds, first);
+  }
+  for (const int support : {0, data.links + 1}) data.work->anchor_speeds.Set(support, {});
+  Vec3 y{};
+  for (int j = data.first_joint; j <= data.last_joint; ++j) {
+    Chain::Factors& joint = data.work->factors[j];
+    y = (data.work->anchor_speeds[j + 1].upper - data.work->anchor_speeds[j].lower - data.work->speeds[j]) +
+        joint.coupling * y;
+    joint.scaled = joint.mass * y;
+  }
+  Vec3 passed{};
+  for (int j = data.last_joint; j >= data.first_joint; --j) {
+    const Vec3 impulse = data.work->factors[j].scaled + passed;
+    data.work->impulses.Set(j, impulse);
+    passed = tumble::TransposeTimes(data.work->factors[j].coupling, impulse);
+  }
+  for (int first = 0; first <= data.last_joint; first += kWidth)
+    Store({Length(Load(data.work->impulses, first)) * Splat(data.step)}, data.work->pulls, first);
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const Vec3Lanes from_above = Load(data.work->impulses, first - 1);
+    const Vec3Lanes from_below = Load(data.work->impulses, first);
+    const Ends arms = PushArms(data, first);
+    const VelocityLanes change = Load(data.work->changes, first);
+    const Vec3Lanes moment = AddCross(Cross(arms.lower, from_below), from_above, arms.upper);
+    Store({AddScaled(change.linear, from_below - from_above, Load(data.constants, first).inverse_mass),
+           change.angular + Load(data.work->responses, first).inverse_inertia * moment},
+          data.work->changes, first);
+  }
+}
+
+HWY_INLINE void WriteVelocities(Data& data, bool changed) {
+  for (int first = 1; first <= data.links; first += kWidth) {
+    VelocityLanes velocity = Load(data.work->starts, first).velocity;
+    const VelocityLanes change = Load(data.work->changes, first);
+    if (changed) velocity = {velocity.linear + change.linear, velocity.angular + change.angular};
+    Write(velocity, data, first, [&](int i) { return &data.bodies.motion[i].velocity; });
+  }
+}
+
+HWY_FLATTEN bool Begin(Data& data) {
+  ReadLinks(data);
+  if (!MeasureJoints(data)) return false;
+
+  UpdateGeometricStiffness(data, 1);
+  Remeasure(data);
+  Factor(data);
+  return true;
+}
+
+HWY_FLATTEN bool Solve(Data& data, std::span<const Vec6> impulses, bool& differs) {
+  ReadLoads(data, impulses);
+  bool converged = true;
+  for (; converged; differs = true) {
+    SolveLinear(data);
+    if (data.revisions < tuning::kMaxMechanismRevisions && UpdateGeometricStiffness(data, tuning::kStiffnessMargin)) {
+      ++data.revisions;
+      Factor(data);
+    } else if (Remeasure(data)) {
+      converged = data.remeasures++ < tuning::kExplicitRemeasures;
+    } else {
+      break;
+    }
+  }
+  WriteVelocities(data, converged);
+  return converged;
+}
+
+// As Mechanism::EndStep(). The sums are taken link by link, so that they do not depend on the number of lanes.
+HWY_FLATTEN EnergyChange End(Data& data) {
+  Bodies& bodies = data.bodies;
+  const Lanes step = Splat(data.step);
+  const Lanes half = Splat(0.5);
+  EnergyChange total;
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto link = Load(data.constants, first);
+    const auto start = Load(data.work->starts, first);
+    const auto [linear, angular] = Load(data.work->changes, first);
+    const VelocityLanes velocity = {start.velocity.linear + linear, start.velocity.angular + angular};
+    const Vec3Lanes rotation =
+        Read<Vec3Of>(data, first, [&](int i) { return &bodies.motion[i].displacement.rotation; });
+    Write<DisplacementOf>(
+        {AddScaled(start.position, velocity.linear, step), AddScaled(rotation, velocity.angular, step)}, data, first,
+        [&](int i) { return &bodies.motion[i].displacement; });
+    Write<VelocityOf>(
+        {start.velocity.linear + start.free_change.linear, start.velocity.angular + start.free_change.angular}, data,
+        first, [&](int i) { return &bodies.free_velocity[i]; });
+    const VelocityLanes lag = {MinMod(linear, start.last_change.linear) * half,
+                               MinMod(angular, start.last_change.angular) * half};
+    Write<HistoryOf>({{linear, angular}, lag, Load(data.work->added_inertias, first)}, data, first,
+                     [&](int i) { return HistoryAt(data, i); });
+
+    const VelocityLanes mean = {AddScaled(start.velocity.linear, linear, half),
+                                AddScaled(start.velocity.angular, angular, half)};
+    const VelocityLanes momentum = {mean.linear * link.mass, Along(start.orientation, link.inertia, mean.angular)};
+    const auto work = [](const VelocityLanes& a, const VelocityLanes& b)
+                          HWY_ATTR { return Dot(a.linear, b.linear) + Dot(a.angular, b.angular); };
+    const EnergyOf<Lanes> energy = {work(momentum, {linear, angular}) - work(Load(data.work->loads, first), mean),
+                                    work(momentum, mean) * half, velocity.linear * link.mass};
+    for (int lane = 0; lane < std::min(kWidth, data.links + 1 - first); ++lane) {
+      const EnergyOf<double> own = LaneOf(energy, lane);
+      total = {total.gain + own.gain, total.kinetic + own.kinetic, total.momentum + own.momentum};
+    }
+  }
+  const double rate = 1 / data.step;
+  for (int j = data.first_joint; j <= data.last_joint; ++j) {
+    data.joints[j].state->force = data.work->impulses[j] * (data.joints[j].sign * rate);
+    data.joints[j].state->gap = data.work->gaps[j].value;
+  }
+  return total;
+}
+
+// Only the change of the velocities counts, since the step deals with the rest.
+HWY_FLATTEN void BeginImpact(Data& data) {
+  ReadLinks(data);
+  MeasureJoints(data);
+  for (int first = 0; first <= data.last_joint; first += kWidth) Store(ZeroVector(), data.work->speeds, first);
+  Factor(data, true);
+}
+
+HWY_FLATTEN void SolveImpact(Data& data, std::span<const Vec6> impulses) {
+  for (int first = 1; first <= data.links; first += kWidth)
+    Store(ImpulsesAt(data, first, impulses), data.work->loads, first);
+  SolveLinear(data);
+}
+
+Chain::Kernel GetKernel() { return {&Begin, &Solve, &End, &BeginImpact, &SolveImpact}; }
+
+}  // namespace
+}  // namespace tumble::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tumble {
+
+HWY_EXPORT(GetKernel);
+
+Chain::Kernel Chain::ChooseKernel() { return HWY_DYNAMIC_DISPATCH(GetKernel)(); }
+
+}  // namespace tumble
+#endif
