@@ -43,6 +43,10 @@ if(TUMBLE_FUZZ)
   set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
+# For scripts/bench. The solver's objects come first, and its own ThreadPool is then never taken from their archive.
+add_executable(critical_path critical_path/main.cc critical_path/timed_pool.cc)
+target_link_libraries(critical_path PRIVATE tumble_solver_parts tumble_scene_files tumble_convert absl::str_format)
+
 tumble_test(proto_test proto tumble_admission)
 tumble_test(client_test client tumble_scene_files)
 tumble_test(server_test server tumble_jobs tumble_fuzz_targets)

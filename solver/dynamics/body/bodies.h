@@ -81,7 +81,7 @@ struct Activity {
   std::uint8_t frozen = 0;
   std::uint8_t in_large_island = 0;  // See tuning::kLargeIsland.
   std::uint8_t is_debris = 0;  // See tuning::kMinPileBodies. Also set for a fixed body, so that a pair needs both.
-  std::uint8_t impacts = 0;    // Since it last froze, up to tuning::kTumblingImpacts.
+  std::uint8_t impacts = 0;    // Since it last froze, up to tuning::kTumblingImpacts. A pile counts as that many.
   std::uint8_t is_fast = 0;    // See ContactUpdater.
   std::uint8_t updates_every_substep = 0;  // See ContactUpdater.
   std::uint8_t in_mechanism = 0;           // Whether it is active and has a joint. See Mechanisms.

@@ -483,6 +483,7 @@ void ImpactSolver::RecordPass(int partition, bool may_stop_early) {
   for (const Impact* impact : work.pass) {
     for (const int side : {0, 1}) {
       if (impact->inverse_mass[side] == 0) continue;
+      if (any_concave_) CountTumble(impact->body_ids[side], impact->body_ids[1 - side]);
       RecordJump(partition, {impact->body_ids[side], impact->DeltaVelocityOf(bodies_, side)}, impact->time,
                  impact->must_propagate);
       if (LengthSquared(impact->drives[side]) > 0) states_[impact->body_ids[side]].drive = impact->drives[side];
@@ -499,11 +500,18 @@ void ImpactSolver::RecordPass(int partition, bool may_stop_early) {
     state.changed_at = 0;
     if (!may_stop_early || state.must_propagate || bodies_.activity[body].in_large_island == 0)
       state.propagated_in = passes_;
-    if (std::exchange(state.round, rounds_) == rounds_) continue;
-    struck_[partition].push_back(body);
-    if (bodies_.activity[body].impacts < tuning::kTumblingImpacts) ++bodies_.activity[body].impacts;
+    if (std::exchange(state.round, rounds_) != rounds_) struck_[partition].push_back(body);
   }
   std::erase_if(work.pass_bodies, [&](int body) { return states_[body].propagated_in != passes_; });
+}
+
+// Counts at most one impact in each step. See tuning::kTumblingImpacts.
+inline void ImpactSolver::CountTumble(int body, int struck) {
+  std::uint8_t& impacts = bodies_.activity[body].impacts;
+  const Traits& other = bodies_.traits[struck];
+  if (impacts < tuning::kTumblingImpacts && !states_[body].corrected && other.role == Role::kFixed &&
+      !IsConvex(other.collider) && IsPolytope(bodies_.traits[body].collider))
+    ++impacts;
 }
 
 inline void ImpactSolver::UpdateMotionBounds(int body) {

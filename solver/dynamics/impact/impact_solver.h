@@ -112,6 +112,7 @@ class ImpactSolver {
   void SolvePass(std::span<Impact* const> pass);
   void RecordJump(int partition, const Jump& jump, double time, bool must_propagate);
   void RecordPass(int partition, bool may_stop_early);
+  void CountTumble(int body, int struck);
   void UpdateMotionBounds(int body);
   void RecordDeltaVelocity(int partition, int body, const Velocity& delta_v, double time);
   void Log(int partition, const Impact& impact, std::int64_t order);

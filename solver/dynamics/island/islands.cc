@@ -60,16 +60,18 @@ void Islands::Update(bool frame_start) {
     }
   }
   // AwakeIn() has not been refreshed, so this includes the bodies that have just frozen.
-  context_.ForEachPartition(awake_.size(), [this](int partition) {
+  const double min_speed_squared = Square(tuning::kMinDebrisSpeed) * Length(context_.settings.gravity);
+  context_.ForEachPartition(awake_.size(), [&](int partition) {
     for (const int body : awake_set_.AwakeIn(partition)) {
       const Island& island = islands_[roots_[body]];
       Activity& activity = bodies_.activity[body];
       activity.wanted_multiplier = static_cast<float>(island.wanted_multiplier);
       activity.needed_multiplier = 0;
       activity.in_large_island = island.IsLarge() ? 1 : 0;
-      const bool has_tumbled =
-          activity.impacts >= tuning::kTumblingImpacts && IsPolytope(bodies_.traits[body].collider);
-      if ((island.IsPile() || has_tumbled) && activity.in_mechanism == 0) activity.is_debris = 1;
+      if (island.IsPile() && activity.frozen == 0) activity.impacts = tuning::kTumblingImpacts;
+      const bool tumbles = activity.impacts == tuning::kTumblingImpacts &&
+                           Square(bodies_.state[body].surface_speed) > min_speed_squared * bodies_.traits[body].size;
+      activity.is_debris = (island.IsPile() || tumbles) && activity.in_mechanism == 0 && activity.frozen == 0 ? 1 : 0;
     }
   });
 }
