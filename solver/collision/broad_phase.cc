@@ -1,5 +1,6 @@
 #include "solver/collision/broad_phase.h"
 
+#include <bit>
 #include <utility>
 
 namespace tumble {
@@ -71,7 +72,8 @@ void BroadPhase::MarkMoved(int body) {
 
 void BroadPhase::Remove(int body) {
   Clear(body);
-  DestroyStalePairs(body);
+  for (const PairEdge& edge : edges_[body]) changes_.push_back({body, edge.other, edge.pair});
+  DestroyPairs(nullptr);
   TUMBLE_ASSERT(edges_[body].empty());
   MarkMoved(body);
 }
@@ -79,21 +81,22 @@ void BroadPhase::Remove(int body) {
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop, const Exclusion& excluded) {
   if (moved_.empty()) return kNone;
   tree_.Update(std::span(rounded_).first(ground()), moved_, layers_.masks());
-  for (const int body : moved_) DestroyStalePairs(body);
-
-  // Find all new pairs before creating any, so that an overcrowded scene is refused at a twentieth of the memory.
   const int moved = static_cast<int>(moved_.size());
-  constexpr int kQueriesPerBlock = 16;
+  constexpr int kQueriesPerBlock = 8;
+  collector_.Collect(pool, moved, 4 * kQueriesPerBlock, changes_,
+                     [this](int i, std::vector<PairChange>& found) { FindStalePairs(moved_[i], found); });
+  DestroyPairs(&pool);
+
+  // Find all new pairs before creating any, so that an overcrowded scene is refused at a fraction of the memory.
   // The pair limit is checked between slices. One query may find every body, so large scenes get smaller slices.
-  const int slice = std::clamp((1 << 24) / std::max(1, ground()), 2 * kQueriesPerBlock, 256);
+  const int slice = std::clamp((1 << 24) / std::max(1, ground()), 4 * kQueriesPerBlock, 1024);
   const std::int64_t pairs_left = max_pairs_ - std::ssize(pairs_) + std::ssize(free_pairs_);
-  new_pairs_.clear();
   for (int first = 0; first < moved && !stop.stop_requested(); first += slice) {
-    collector_.Collect(pool, std::min(slice, moved - first), kQueriesPerBlock, new_pairs_,
-                       [&](int i, std::vector<NewPair>& found) { FindPairs(moved_[first + i], excluded, found); });
-    if (std::ssize(new_pairs_) > pairs_left) return new_pairs_[pairs_left].body;
+    collector_.Collect(pool, std::min(slice, moved - first), kQueriesPerBlock, changes_,
+                       [&](int i, std::vector<PairChange>& found) { FindPairs(moved_[first + i], excluded, found); });
+    if (std::ssize(changes_) > pairs_left) return std::exchange(changes_, {})[pairs_left].body;
   }
-  for (const auto [body, other] : new_pairs_) CreatePair(body, other);
+  CreatePairs(&pool);
   for (const int body : moved_) {
     paired_boxes_[body] = boxes_[body];
     has_moved_[body] = 0;
@@ -105,20 +108,53 @@ int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop, const Excl
 int BroadPhase::Admit(int body, int other) {
   const auto edge = std::ranges::find(edges_[body], other, &PairEdge::other);
   if (edge != edges_[body].end()) return edge->pair;
-  return Overlap(paired_boxes_[body], paired_boxes_[other]) && layers_.Collide(body, other) ? CreatePair(body, other)
-                                                                                            : kNone;
+  if (!Overlap(paired_boxes_[body], paired_boxes_[other]) || !layers_.Collide(body, other)) return kNone;
+  changes_.push_back({body, other});
+  CreatePairs(nullptr);
+  return Admit(body, other);
 }
 
-void BroadPhase::DestroyStalePairs(int body) {
-  for (int index = static_cast<int>(edges_[body].size()) - 1; index >= 0; --index) {
-    const PairEdge edge = edges_[body][index];
-    if (Overlap(boxes_[body], boxes_[edge.other]) || pairs_[edge.pair].contact != kNone) continue;
-    const Pair removed = std::exchange(pairs_[edge.pair], Pair());
-    TUMBLE_ASSERT(std::minmax(removed.a, removed.b) == std::minmax(body, edge.other));
-    RemoveEdge(removed.a, removed.b);
-    RemoveEdge(removed.b, removed.a);
-    free_pairs_.push_back(edge.pair);
+// Whether a pair is left to its other body, which has moved too.
+inline bool BroadPhase::IsFoundBy(int other, int body) const {
+  return other <= body && has_moved_[other] != 0 && proxies_[other].role != Role::kFixed;
+}
+
+void BroadPhase::FindStalePairs(int body, std::vector<PairChange>& found) const {
+  for (const auto [pair, other] : edges_[body]) {
+    if (!IsFoundBy(other, body) && !Overlap(boxes_[body], boxes_[other]) && pairs_[pair].contact == kNone)
+      found.push_back({body, other, pair});
   }
+}
+
+// Calls visit(change, body, other) for both bodies of each of the changes, and clears those. Each thread takes the
+// calls for its own share of the bodies.
+template <class Visit>
+void BroadPhase::ForEachEnd(ThreadPool* pool, const Visit& visit) {
+  constexpr std::size_t kMinChangesPerShare = 16;
+  const auto shares = static_cast<int>(
+      std::bit_floor(std::clamp<std::size_t>(changes_.size() / kMinChangesPerShare, 1, pool != nullptr ? pool->size() : 1)));
+  const auto take_shares = [&](int begin, int end, int) {
+    const auto is_own = [&](int body) {
+      const int share = body / 16 & (shares - 1);  // Consecutive bodies share cache lines.
+      return share >= begin && share < end;
+    };
+    for (const PairChange& change : changes_) {
+      if (is_own(change.body)) visit(change, change.body, change.other);
+      if (is_own(change.other)) visit(change, change.other, change.body);
+    }
+  };
+  shares > 1 ? pool->For(shares, 1, take_shares) : take_shares(0, 1, 0);
+  changes_.clear();
+}
+
+void BroadPhase::DestroyPairs(ThreadPool* pool) {
+  for (const PairChange& change : changes_) free_pairs_.push_back(change.pair);
+  ForEachEnd(pool, [this](const PairChange& change, int body, int other) {
+    RemoveEdge(body, other);
+    if (body != change.body) return;
+    TUMBLE_ASSERT(pairs_[change.pair].contact == kNone);
+    pairs_[change.pair] = Pair();
+  });
 }
 
 bool BroadPhase::ArePaired(int body, int other) const {
@@ -126,7 +162,7 @@ bool BroadPhase::ArePaired(int body, int other) const {
   return std::ranges::binary_search(edges_[body], other, {}, &PairEdge::other);
 }
 
-void BroadPhase::FindPairs(int body, const Exclusion& excluded, std::vector<NewPair>& found) const {
+void BroadPhase::FindPairs(int body, const Exclusion& excluded, std::vector<PairChange>& found) const {
   const Role role = proxies_[body].role;
   if (role == Role::kFixed || role == Role::kWelded) return;
   thread_local std::vector<int> hits;
@@ -136,29 +172,28 @@ void BroadPhase::FindPairs(int body, const Exclusion& excluded, std::vector<NewP
 
   const std::size_t first = found.size();
   for (const int other : hits) {
-    const Role other_role = proxies_[other].role;
-    const bool found_by_other = other <= body && has_moved_[other] != 0 && other_role != Role::kFixed;
-    if (found_by_other || (role != Role::kActive && other_role != Role::kActive)) continue;
+    if (IsFoundBy(other, body) || (role != Role::kActive && proxies_[other].role != Role::kActive)) continue;
     if (!Overlap(boxes_[body], boxes_[other]) || ArePaired(body, other) || !layers_.Collide(body, other)) continue;
     if (!excluded || !excluded(body, other)) found.push_back({body, other});
   }
-  std::ranges::sort(std::span(found).subspan(first), {}, &NewPair::other);
+  std::ranges::sort(std::span(found).subspan(first), {}, &PairChange::other);
 }
 
-int BroadPhase::CreatePair(int a, int b) {
-  TUMBLE_ASSERT(a != b && (proxies_[a].role == Role::kActive || proxies_[b].role == Role::kActive));
-  if (std::pair(proxies_[a].type, a) > std::pair(proxies_[b].type, b)) std::swap(a, b);
-  if (free_pairs_.empty()) {
-    free_pairs_.push_back(static_cast<int>(pairs_.size()));
-    pairs_.emplace_back();
+void BroadPhase::CreatePairs(ThreadPool* pool) {
+  int count = static_cast<int>(pairs_.size());
+  for (PairChange& change : changes_) {
+    change.pair = free_pairs_.empty() ? count++ : free_pairs_.back();
+    if (!free_pairs_.empty()) free_pairs_.pop_back();
   }
-  const int index = free_pairs_.back();
-  free_pairs_.pop_back();
-  TUMBLE_ASSERT(pairs_[index].a == kNone && pairs_[index].contact == kNone);
-  pairs_[index] = {.a = a, .b = b};
-  AddEdge(a, {index, b});
-  AddEdge(b, {index, a});
-  return index;
+  pairs_.resize(count);
+  ForEachEnd(pool, [this](const PairChange& change, int body, int other) {
+    TUMBLE_ASSERT(body != other && (proxies_[body].role == Role::kActive || proxies_[other].role == Role::kActive));
+    AddEdge(body, {change.pair, other});
+    if (std::pair(proxies_[body].type, body) > std::pair(proxies_[other].type, other)) return;
+    TUMBLE_ASSERT(pairs_[change.pair].a == kNone);
+    pairs_[change.pair].a = body;
+    pairs_[change.pair].b = other;
+  });
 }
 
 void BroadPhase::AddEdge(int body, PairEdge edge) {

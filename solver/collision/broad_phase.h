@@ -132,19 +132,25 @@ class BroadPhase {
   }
 
  private:
-  struct NewPair {
+  // A pair to create or to destroy.
+  struct PairChange {
     int body;
     int other;
+    int pair = kNone;
   };
 
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
   Aabb ToAabb(const Extents& box) const;
   void Clear(int body);
   void MarkMoved(int body);
-  void DestroyStalePairs(int body);
+  bool IsFoundBy(int other, int body) const;
+  void FindStalePairs(int body, std::vector<PairChange>& found) const;
+  void DestroyPairs(ThreadPool* pool);
   bool ArePaired(int body, int other) const;
-  void FindPairs(int body, const Exclusion& excluded, std::vector<NewPair>& found) const;
-  int CreatePair(int a, int b);
+  void FindPairs(int body, const Exclusion& excluded, std::vector<PairChange>& found) const;
+  void CreatePairs(ThreadPool* pool);
+  template <class Visit>
+  void ForEachEnd(ThreadPool* pool, const Visit& visit);
   void AddEdge(int body, PairEdge edge);
   void RemoveEdge(int body, int other);
 
@@ -163,8 +169,8 @@ class BroadPhase {
   BoxTree tree_;
   std::vector<int> moved_;
   std::vector<std::uint8_t> has_moved_;
-  std::vector<NewPair> new_pairs_;
-  Collector<NewPair> collector_;
+  std::vector<PairChange> changes_;
+  Collector<PairChange> collector_;
 };
 
 }  // namespace tumble

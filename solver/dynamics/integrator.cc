@@ -1,6 +1,7 @@
 #include "solver/dynamics/integrator.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "solver/dynamics/body/continuous_collision.h"
 #include "solver/dynamics/body/locks.h"
@@ -9,8 +10,6 @@ namespace tumble {
 namespace {
 
 constexpr int kBodiesPerBlock = 64;
-// If fewer bodies have one multiplier, threads that shared them would mostly wait for each other.
-constexpr std::size_t kMinBodiesToShare = 192;
 
 // Applies the body's speed limits to its displacement, because impact corrections move it without any velocity. The
 // substep of its release is exempt, since keys are not limited.
@@ -31,13 +30,13 @@ void LimitTravel(const StepContext& context, Bodies& bodies, int body, double st
 void Integrator::Step(int rate, std::span<const int> keyed) {
   TUMBLE_ASSERT(std::ranges::none_of(keyed, [&](int body) { return bodies_.IsActive(body); }));
   if ((awake_set_.Rates() & rate) == 0) return;
-  if (rate == 1) {
-    StepPlainMultipliers(keyed);
-  } else {
-    StepMultiplier(rate * tuning::kSolvesPerFineStep, keyed, kNone);
-  }
-  awake_set_.ForEachPartitionAt(rate,
-                                [&](std::span<const int> bodies) { Finish(bodies, context_.settings.step / rate); });
+  stepped_ = 0;
+  if (rate > 1) StepMultiplier(rate * tuning::kSolvesPerFineStep, keyed);
+  for (int multiplier = kMaxPlainMultiplier; rate == 1 && multiplier >= 1; --multiplier) StepMultiplier(multiplier, keyed);
+  stages_.push_back({Stage::Kind::kFinish, rate == 1 ? 1 : rate * tuning::kSolvesPerFineStep});
+  for (int partition = 0; partition < context_.partitions; ++partition)
+    items_ += awake_set_.AwakeAtRate(partition, rate).size();
+  RunStages();
 }
 
 void Integrator::Coast(int body, double seconds) {
@@ -50,97 +49,107 @@ void Integrator::Coast(int body, double seconds) {
   if (bodies_.loads_applied) bodies_.unconstrained[body].start = motion.displacement;
 }
 
-void Integrator::StepPlainMultipliers(std::span<const int> keyed) {
-  // Bodies with different multipliers never touch, so each small set can run whole on the least busy thread. Moving
-  // keyed bodies are shared by all the sets, and rule that out.
-  const bool independent = context_.partitions > 1 && keyed.empty();
-  std::array<std::size_t, kMaxPartitions> work;
-  std::fill_n(work.begin(), context_.partitions, 0);
-  std::array<int, kMaxPlainMultiplier + 1> owners;
-  owners.fill(kNone);
-  for (int multiplier = kMaxPlainMultiplier; multiplier >= 1; --multiplier) {
-    const std::size_t count = CountAt(multiplier);
-    const bool has_joints = joint_solver_.Has(multiplier);
-    if (count == 0 && !has_joints) continue;
-    if (independent && !has_joints && count < kMinBodiesToShare) {
-      owners[multiplier] =
-          static_cast<int>(std::min_element(work.begin(), work.begin() + context_.partitions) - work.begin());
-      work[owners[multiplier]] += count * multiplier;
-    } else {
-      StepMultiplier(multiplier, keyed, kNone);
-    }
-  }
-  if (work[0] > 0) {
-    context_.ForEachPartition(work[1], [&](int partition) {  // Other threads wake only if the second has enough work.
-      for (int multiplier = 1; multiplier <= kMaxPlainMultiplier; ++multiplier) {
-        if (owners[multiplier] == partition) StepMultiplier(multiplier, {}, partition);
-      }
-    });
-  }
-}
-
-std::size_t Integrator::CountAt(int multiplier) const {
+// Lists the stages of all bodies that have this multiplier. Joints and moving keyed bodies belong to no partition, so
+// the stages so far are run before each of their steps.
+void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed) {
   std::size_t count = 0;
   for (int i = 0; i < context_.partitions; ++i) count += awake_set_.AwakeAt(i, multiplier).size();
-  return count;
-}
+  const bool has_joints = joint_solver_.Has(multiplier);
+  if (count == 0 && !has_joints) return;
 
-// Steps all bodies that have this multiplier: on the thread of the partition `owner`, or on all threads for kNone.
-void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed, int owner) {
-  const bool has_joints = owner == kNone && joint_solver_.Has(multiplier);
-  TUMBLE_ASSERT(owner == kNone || keyed.empty());
-  const std::size_t count = owner == kNone ? CountAt(multiplier) : 0;  // With 0 items, the loops stay on this thread.
   const StepSettings& settings = context_.settings;
   const double step = settings.step / multiplier;
-  const PredictInput input = {&bodies_, step, settings.gravity * settings.step * (1.0 / multiplier), 1.0 / multiplier};
+  Inputs& inputs = inputs_[RankOf(multiplier)];
+  inputs.predict = {&bodies_, step, settings.gravity * settings.step * (1.0 / multiplier), 1.0 / multiplier};
   AllowedAxes* axes = settings.long_rows ? bodies_.allowed_axes.data() : nullptr;
-  const PassInput position = {Pass::kPosition, bodies_.motion.data(),           axes, step,
-                              1 / step,        settings.LookAheadAt(multiplier)};
-
-  const auto thread_of = [&](int partition) { return owner == kNone ? partition : owner; };
-  const auto predict = [&](int partition) { body_kernel_.predict(input, awake_set_.AwakeAt(partition, multiplier)); };
-  const auto begin = [&](int partition) {
-    colours_to_relax_[thread_of(partition)] = 0;
-    if (!has_joints) predict(partition);
-  };
-  const auto advance = [&](int partition) {
-    if (bodies_.loads_applied) return AdvanceUnderLoads(input, awake_set_.AwakeAt(partition, multiplier), multiplier);
-    body_kernel_.advance(input, awake_set_.AwakeAt(partition, multiplier));
-  };
+  inputs.position = {Pass::kPosition, bodies_.motion.data(), axes, step, 1 / step, settings.LookAheadAt(multiplier)};
+  inputs.relax = inputs.position;
+  inputs.relax.pass = Pass::kRelax;
+  if (context_.partitions > 1) inputs.neighbours = contacts_.NeighboursAt(multiplier, context_.partitions);
+  stepped_ |= 1ULL << RankOf(multiplier);
 
   const std::uint64_t colours = contacts_.ColoursUsed(multiplier) & ~(1ULL << ContactStore::kJointed);
+  const auto add_pass = [&](Stage::Kind kind, bool ends_step) {
+    for (std::uint64_t left = colours; left != 0; left &= left - 1)
+      stages_.push_back({kind, multiplier, std::countr_zero(left), ends_step});
+  };
   const int parts = multiplier / RateOf(multiplier);
   for (int part = 0; part < parts; ++part) {
     const bool last = part + 1 == parts;
+    stages_.push_back({Stage::Kind::kPredict, multiplier});
+    items_ += count;
     if (has_joints) {
-      context_.ForEachPartition(count, predict);
+      RunStages();
       joint_solver_.Step(multiplier, last);
+      items_ += count;
     }
-    const auto solve_positions = [&](int partition, int colour) {
-      std::vector<int>* candidates = last ? &contacts_.impact_candidates[thread_of(partition)] : nullptr;
-      const bool pushed = Solve(position, partition, multiplier, colour, candidates);
-      if (pushed) colours_to_relax_[thread_of(partition)] |= 1ULL << colour;
-    };
-    context_.ForEachColour(count, colours, begin, solve_positions, advance);
-    for (const int body : keyed) Displace(bodies_.motion[body].velocity, step, bodies_.motion[body].displacement);
-    Relax(position, multiplier, count, owner);
+    add_pass(Stage::Kind::kSolve, last);
+    stages_.push_back({Stage::Kind::kAdvance, multiplier});
+    if (!keyed.empty()) {
+      RunStages();
+      for (const int body : keyed) Displace(bodies_.motion[body].velocity, step, bodies_.motion[body].displacement);
+      items_ += count;
+    }
+    add_pass(Stage::Kind::kRelax, false);
   }
+  if (keyed.empty()) return;
+  RunStages();
   for (const int body : keyed) bodies_.motion[body].displacement = bodies_.state[body].displacement;
 }
 
-bool Integrator::Solve(const PassInput& input, int partition, int multiplier, int colour,
-                       std::vector<int>* candidates) const {
-  const std::span<const ContactStore::Colour> colours = contacts_.ColoursOf(partition, multiplier);
-  return colour < std::ssize(colours) && contact_kernel_.solve(input, colours[colour], candidates);
+void Integrator::RunStages() {
+  context_.ForEachStage(
+      2 * std::exchange(items_, 0), static_cast<int>(stages_.size()),
+      [this](int partition, int stage) { return WaitsFor(partition, stages_[stage]); },
+      [this](int partition, int stage) { Run(partition, stages_[stage]); });
+  stages_.clear();
 }
 
-// Runs the relax pass, on only the colours in which the position pass pushed bodies apart fast.
-void Integrator::Relax(PassInput input, int multiplier, std::size_t count, int owner) const {
-  input.pass = Pass::kRelax;
-  std::uint64_t colours = 0;
-  for (int i = 0; i < context_.partitions; ++i) colours |= colours_to_relax_[owner == kNone ? i : owner];
-  const auto solve = [&](int partition, int colour) { Solve(input, partition, multiplier, colour, nullptr); };
-  if (colours != 0) context_.ForEachColour(count, colours, nullptr, solve, nullptr);
+// A partition that has nothing to do in a stage need not wait.
+std::uint64_t Integrator::WaitsFor(int partition, const Stage& stage) const {
+  const std::uint64_t neighbours = inputs_[RankOf(stage.multiplier)].neighbours[partition];
+  switch (stage.kind) {
+    case Stage::Kind::kPredict:
+    case Stage::Kind::kAdvance:
+      return neighbours;
+    case Stage::Kind::kSolve:
+      return (contacts_.ColoursUsed(partition, stage.multiplier) >> stage.colour & 1U) != 0 ? neighbours : 0;
+    case Stage::Kind::kRelax:
+      return (colours_to_relax_[partition].load(std::memory_order_relaxed) >> stage.colour & 1U) != 0 ? neighbours : 0;
+    case Stage::Kind::kFinish:
+      break;
+  }
+  std::uint64_t all = 0;
+  for (std::uint64_t left = stepped_; left != 0; left &= left - 1)
+    all |= inputs_[std::countr_zero(left)].neighbours[partition];
+  return all;
+}
+
+inline void Integrator::Run(int partition, const Stage& stage) {
+  const auto [kind, multiplier, colour, ends_step] = stage;
+  const Inputs& inputs = inputs_[RankOf(multiplier)];
+  std::atomic<std::uint64_t>& to_relax = colours_to_relax_[partition];
+  switch (kind) {
+    case Stage::Kind::kPredict:
+      to_relax.store(0, std::memory_order_relaxed);
+      return body_kernel_.predict(inputs.predict, awake_set_.AwakeAt(partition, multiplier));
+    case Stage::Kind::kSolve:
+      if ((contacts_.ColoursUsed(partition, multiplier) >> colour & 1U) != 0 &&
+          contact_kernel_.solve(inputs.position, contacts_.ColoursOf(partition, multiplier)[colour],
+                                ends_step ? &contacts_.impact_candidates[partition] : nullptr))
+        to_relax.store(to_relax.load(std::memory_order_relaxed) | 1ULL << colour, std::memory_order_relaxed);
+      return;
+    case Stage::Kind::kAdvance:
+      if (bodies_.loads_applied)
+        return AdvanceUnderLoads(inputs.predict, awake_set_.AwakeAt(partition, multiplier), multiplier);
+      return body_kernel_.advance(inputs.predict, awake_set_.AwakeAt(partition, multiplier));
+    case Stage::Kind::kRelax:
+      if ((to_relax.load(std::memory_order_relaxed) >> colour & 1U) != 0)
+        contact_kernel_.solve(inputs.relax, contacts_.ColoursOf(partition, multiplier)[colour], nullptr);
+      return;
+    case Stage::Kind::kFinish:
+      return Finish(awake_set_.AwakeAtRate(partition, RateOf(multiplier)), context_.settings.step / RateOf(multiplier));
+  }
 }
 
 // Moving at the end velocity of each divided substep would overshoot. Along axes on which nothing pushes the body, a

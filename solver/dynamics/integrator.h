@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "solver/dynamics/joint/joint_solver.h"
 
@@ -35,11 +38,26 @@ class Integrator {
   void Coast(int body, double seconds);
 
  private:
-  void StepPlainMultipliers(std::span<const int> keyed);
-  std::size_t CountAt(int multiplier) const;
-  void StepMultiplier(int multiplier, std::span<const int> keyed, int owner);
-  bool Solve(const PassInput& input, int partition, int multiplier, int colour, std::vector<int>* candidates) const;
-  void Relax(PassInput input, int multiplier, std::size_t count, int owner) const;
+  // What each partition does next. It waits only for its neighbours, so separate islands advance independently.
+  struct Stage {
+    enum class Kind : std::uint8_t { kPredict, kSolve, kAdvance, kRelax, kFinish };
+    Kind kind;
+    int multiplier;
+    int colour = 0;
+    bool ends_step = false;
+  };
+  // What the stages of one multiplier read.
+  struct Inputs {
+    PredictInput predict;
+    PassInput position;
+    PassInput relax;
+    PartitionSets neighbours;
+  };
+
+  void StepMultiplier(int multiplier, std::span<const int> keyed);
+  void RunStages();
+  std::uint64_t WaitsFor(int partition, const Stage& stage) const;
+  void Run(int partition, const Stage& stage);
   void AdvanceUnderLoads(const PredictInput& input, std::span<const int> bodies, int multiplier);
   void Finish(std::span<const int> all, double step);
 
@@ -52,7 +70,12 @@ class Integrator {
   JointSolver joint_solver_;
   const BodyKernel body_kernel_ = ChooseBodyKernel();
   const ContactKernel contact_kernel_ = ChooseContactKernel();
-  PerPartition<std::uint64_t> colours_to_relax_;  // One bit for each colour.
+  std::array<Inputs, kMultipliers.size()> inputs_{};  // By RankOf() the multiplier.
+  std::vector<Stage> stages_;                         // Those that wait for RunStages().
+  std::size_t items_ = 0;                             // The bodies in them, summed over the divided substeps.
+  std::uint64_t stepped_ = 0;                         // The ranks that they have, with one bit for each.
+  // The colours in which the last position pass pushed bodies apart fast, with one bit for each.
+  PerPartition<std::atomic<std::uint64_t>> colours_to_relax_;
 };
 
 }  // namespace tumble

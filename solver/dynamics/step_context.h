@@ -5,11 +5,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdint>
 #include <span>
-#include <type_traits>
 #include <vector>
 
 #include "solver/dynamics/multiplier.h"
@@ -65,29 +62,13 @@ struct StepContext {
     });
   }
 
-  // Calls first(partition), then work(partition, colour) for each set bit of `colours`, then last(partition), with a
-  // barrier after each. `first` and `last` may be nullptr.
-  template <class First, class Work, class Last>
-  void ForEachColour(std::size_t items, std::uint64_t colours, const First& first, const Work& work,
-                     const Last& last) const {
-    TUMBLE_ASSERT(partitions >= 1 && partitions <= kMaxPartitions);
-    constexpr int kBefore = std::is_null_pointer_v<First> ? 0 : 1;
-    const int count = std::popcount(colours);
-    const int stages = kBefore + count + (std::is_null_pointer_v<Last> ? 0 : 1);
-    std::array<std::uint8_t, 64> list;
-    for (int i = 0; i < count; ++i, colours &= colours - 1) list[i] = std::countr_zero(colours);
-    const auto run = [&](int partition, int stage) {
-      if (stage < kBefore) {
-        if constexpr (kBefore > 0) first(partition);
-      } else if (stage < kBefore + count) {
-        work(partition, list[stage - kBefore]);
-      } else if constexpr (!std::is_null_pointer_v<Last>) {
-        last(partition);
-      }
-    };
-    if (items >= kFewItems * stages) return pool.ForEachStage(partitions, stages, run);
+  // As ThreadPool::ForEachStage(), with a task for each partition.
+  template <class WaitsFor, class Work>
+  void ForEachStage(std::size_t items, int stages, const WaitsFor& waits_for, const Work& work) const {
+    static_assert(kMaxPartitions <= ThreadPool::kMaxTasks);
+    if (partitions > 1 && items >= kFewItems * stages) return pool.ForEachStage(partitions, stages, waits_for, work);
     for (int stage = 0; stage < stages; ++stage) {
-      for (int partition = 0; partition < partitions; ++partition) run(partition, stage);
+      for (int partition = 0; partition < partitions; ++partition) work(partition, stage);
     }
   }
 

@@ -40,7 +40,7 @@ Fault Stepper::Start(const std::stop_token& stop) {
 Fault Stepper::StepFrame(double start_time, double end_time, const std::function<void()>& between,
                          const std::stop_token& stop) {
   const int substeps = context_.settings.substeps;
-  partitioner_.Update();
+  partitioner_.Update(islands_.roots());
   for (const int body : conveyors_)
     world_.journal.RecordDrive(body, context_.steps, Length(bodies_.surfaces[body].conveyor));
   const auto time_at = [&](int index) {
@@ -128,7 +128,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   UpdateMechanisms();
   breaker_.TakeFractured();  // A jerk has already taken their energy.
   steering_.EndSubstep();
-  contacts_.Recycle(context_.partitions);
+  contacts_.Recycle(context_);
   updater_.ForgetSpeeds();
   world_.journal.new_probes.clear();
   ++context_.steps;

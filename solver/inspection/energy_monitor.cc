@@ -106,7 +106,9 @@ void EnergyMonitor::FindGroups(std::span<const int> awake) {
     drives_[body] = DriveOf(body);
     body_energies_[body].has_joint = 0;
   }
-  contacts_.ForEachAwakePair([this](int a, int b) { union_find_.Unite(a, b); });
+  context_.ForEachPartition(awake.size(), [this](int partition) {
+    contacts_.ForEachAwakePair(partition, [this](int a, int b) { union_find_.Unite(a, b); });
+  });
   for (const auto& [a, b] : journal_.ended_contacts) Link(a, b, false);
   for (const KeyedBody& keyed : keyed_) {
     if (DriveOf(keyed.body) == 0) continue;

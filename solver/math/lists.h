@@ -23,6 +23,13 @@ inline void SortUnique(std::vector<int>& indices) {
   indices.erase(std::ranges::unique(indices).begin(), indices.end());
 }
 
+template <class T>
+void AppendAndClear(std::vector<T>& all, std::vector<T>& more) {
+  if (more.empty()) return;
+  all.insert(all.end(), more.begin(), more.end());
+  more.clear();
+}
+
 // An immutable list of ints for each owner, such as the neighbours of each vertex, in compressed sparse row form.
 class Lists {
  public:

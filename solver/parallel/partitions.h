@@ -2,13 +2,36 @@
 // cache. No result may depend on the partitions, so sort their merged output wherever its order matters.
 #pragma once
 
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "solver/math/assert.h"
+#include "solver/math/lists.h"
 
 namespace tumble {
 
 inline constexpr int kMaxPartitions = 64;
+
+// For each partition, a set of partitions, with one bit for each.
+using PartitionSets = std::array<std::uint64_t, kMaxPartitions>;
+
+// Two partitions are neighbours if they reach the bodies of a common one. Only neighbours have to wait for each other.
+inline PartitionSets FindNeighbours(std::span<const std::uint64_t> reached) {
+  PartitionSets reached_by{};
+  PartitionSets neighbours{};
+  for (std::size_t partition = 0; partition < reached.size(); ++partition) {
+    for (std::uint64_t left = reached[partition]; left != 0; left &= left - 1)
+      reached_by[std::countr_zero(left)] |= 1ULL << partition;
+  }
+  for (std::size_t partition = 0; partition < reached.size(); ++partition) {
+    for (std::uint64_t left = reached[partition]; left != 0; left &= left - 1)
+      neighbours[partition] |= reached_by[std::countr_zero(left)];
+  }
+  return neighbours;
+}
 
 // One value for each partition, padded to prevent false sharing.
 template <class T>
@@ -37,13 +60,33 @@ class PartitionLists : public PerPartition<std::vector<T>> {
   std::vector<T>& Merged(int partitions) {
     TUMBLE_ASSERT(partitions >= 1 && partitions <= kMaxPartitions);
     std::vector<T>& all = (*this)[0];
-    for (int partition = 1; partition < partitions; ++partition) {
-      if ((*this)[partition].empty()) continue;
-      all.insert(all.end(), (*this)[partition].begin(), (*this)[partition].end());
-      (*this)[partition].clear();
-    }
+    for (int partition = 1; partition < partitions; ++partition) AppendAndClear(all, (*this)[partition]);
     return all;
   }
+};
+
+// Passes items from the partitions that find them, in one parallel loop, to those that own them, in a later one.
+template <class T>
+class Mailboxes {
+ public:
+  void Post(int from, int to, const T& item) {
+    std::vector<std::vector<T>>& outboxes = outboxes_[from];
+    if (to >= std::ssize(outboxes)) outboxes.resize(to + 1);
+    outboxes[to].push_back(item);
+  }
+
+  // Calls visit(item) for each item that was posted to a partition, and forgets it.
+  template <class Visit>
+  void Deliver(int to, int partitions, const Visit& visit) {
+    for (int from = 0; from < partitions; ++from) {
+      if (to >= std::ssize(outboxes_[from]) || outboxes_[from][to].empty()) continue;
+      for (const T& item : outboxes_[from][to]) visit(item);
+      outboxes_[from][to].clear();
+    }
+  }
+
+ private:
+  PerPartition<std::vector<std::vector<T>>> outboxes_;
 };
 
 }  // namespace tumble

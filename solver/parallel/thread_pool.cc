@@ -1,7 +1,7 @@
 #include "solver/parallel/thread_pool.h"
 
 #include <algorithm>
-#include <bitset>
+#include <bit>
 
 namespace tumble {
 namespace {
@@ -81,33 +81,40 @@ void ThreadPool::RunBlocks(int thread) {
 
 void ThreadPool::RunStages(const Stages& stages) {
   const std::int64_t first = std::exchange(stages_run_, stages_run_ + stages.count);
-  For(stages.tasks, 1, [this, stages, first](int begin, int, int) { RunTask(stages, first, begin); });
-}
-
-// Runs the task `home` through all stages. At each barrier, steals any task that is still unclaimed after a short spin.
-void ThreadPool::RunTask(const Stages& stages, std::int64_t first, int home) {
-  std::bitset<kMaxThreads> adopted;  // Tasks whose previous stage this thread ran. It claims their next at once.
-  for (int stage = 0; stage < stages.count; ++stage) {
-    for (int offset = 0; offset < stages.tasks; ++offset) {
-      const int task = (home + offset) % stages.tasks;
-      bool taken = (task == home || adopted[task]) && TryRunStage(stages, first, task, stage);
-      for (int spins = 1; tasks_[task].finished.load(std::memory_order_acquire) <= first + stage; ++spins) {
-        if (spins == kSpinsBeforeYield) taken = TryRunStage(stages, first, task, stage);
-        spins = std::min(spins, kSpinsBeforeYield);
-        if (!taken) Spin(spins);
-      }
-      adopted[task] = taken;
+  For(stages.tasks, 1, [&](int begin, int end, int) {
+    for (int task = begin; task < end; ++task) {
+      std::uint64_t adopted = 1ULL << task;
+      Reach(stages, first, task, stages.count, adopted);
     }
-  }
+  });
 }
 
-bool ThreadPool::TryRunStage(const Stages& stages, std::int64_t first, int task, int stage) {
-  const std::int64_t ticket = first + stage + 1;
-  std::int64_t claimed = tasks_[task].claimed.load(std::memory_order_relaxed);
-  if (claimed >= ticket || !tasks_[task].claimed.compare_exchange_strong(claimed, ticket)) return false;
-  CatchFailure([&] { stages.call(stages.context, task, stage); });
-  tasks_[task].finished.store(ticket, std::memory_order_release);
-  return true;
+// Returns once a task has finished so many stages. This thread runs the stages of the tasks that it has `adopted`, and
+// adopts any other whose next stage is still unclaimed after a short spin. It holds no claim while it waits.
+void ThreadPool::Reach(const Stages& stages, std::int64_t first, int task, int finished, std::uint64_t& adopted) {
+  TaskProgress& progress = tasks_[task];
+  const std::uint64_t bit = 1ULL << task;
+  for (int spins = 0;;) {
+    const int stage = static_cast<int>(std::max(progress.finished.load(std::memory_order_acquire), first) - first);
+    if (stage >= finished) return;
+    if ((adopted & bit) == 0 && spins < kSpinsBeforeYield) {
+      Spin(spins++);
+      continue;
+    }
+    for (std::uint64_t others = stages.waits_for(stages.waits_context, task, stage) & ~bit; others != 0;
+         others &= others - 1)
+      Reach(stages, first, std::countr_zero(others), stage, adopted);
+    const std::int64_t ticket = first + stage + 1;
+    std::int64_t claimed = progress.claimed.load(std::memory_order_relaxed);
+    if (claimed >= ticket || !progress.claimed.compare_exchange_strong(claimed, ticket)) {
+      adopted &= ~bit;
+      Spin(std::exchange(spins, 0));
+      continue;
+    }
+    adopted |= bit;
+    CatchFailure([&] { stages.call(stages.context, task, stage); });
+    progress.finished.store(ticket, std::memory_order_release);
+  }
 }
 
 void ThreadPool::RunWorker(int thread) {

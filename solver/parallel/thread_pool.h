@@ -21,6 +21,7 @@ namespace tumble {
 class ThreadPool {
  public:
   static constexpr int kMaxThreads = 256;
+  static constexpr int kMaxTasks = 64;
 
   ThreadPool() = default;
   ThreadPool(const ThreadPool&) = delete;
@@ -48,19 +49,19 @@ class ThreadPool {
     Run({call, &work, count, grain});
   }
 
-  // Calls work(task, stage) for each of up to size() tasks, with a barrier after each stage. A task stays on one thread
-  // unless that thread falls behind. This costs far less than one For() for each stage.
-  template <class Work>
-  void ForEachStage(int tasks, int stages, const Work& work) {
-    TUMBLE_ASSERT(tasks >= 1 && tasks <= kMaxThreads);
-    if (tasks == 1) {
-      for (int stage = 0; stage < stages; ++stage) work(0, stage);
-      return;
-    }
+  // Takes each of up to 64 tasks through the stages, in order, by calling work(task, stage). There is no barrier for all
+  // of them: a task waits only until those in the bit mask waits_for(task, stage) have finished all earlier stages.
+  // A task stays on one thread unless that thread falls behind. Any thread may call `waits_for`, at any time.
+  template <class WaitsFor, class Work>
+  void ForEachStage(int tasks, int stages, const WaitsFor& waits_for, const Work& work) {
+    TUMBLE_ASSERT(tasks >= 1 && tasks <= kMaxTasks);
+    const auto waits = [](const void* context, int task, int stage) -> std::uint64_t {
+      return (*static_cast<const WaitsFor*>(context))(task, stage);
+    };
     const auto call = [](const void* context, int task, int stage) {
       (*static_cast<const Work*>(context))(task, stage);
     };
-    RunStages({call, &work, tasks, stages});
+    RunStages({waits, &waits_for, call, &work, tasks, stages});
   }
 
  private:
@@ -72,6 +73,8 @@ class ThreadPool {
   };
 
   struct Stages {
+    std::uint64_t (*waits_for)(const void* context, int task, int stage);
+    const void* waits_context;
     void (*call)(const void* context, int task, int stage);
     const void* context;
     int tasks;
@@ -93,8 +96,7 @@ class ThreadPool {
 
   void Run(const Loop& loop);
   void RunStages(const Stages& stages);
-  void RunTask(const Stages& stages, std::int64_t first, int home);
-  bool TryRunStage(const Stages& stages, std::int64_t first, int task, int stage);
+  void Reach(const Stages& stages, std::int64_t first, int task, int finished, std::uint64_t& adopted);
   template <class Work>
   void CatchFailure(const Work& work);
   void RunBlocks(int thread);
@@ -103,7 +105,7 @@ class ThreadPool {
   void StopWorkers();
 
   std::array<BlockQueue, kMaxThreads> queues_;
-  std::array<TaskProgress, kMaxThreads> tasks_;
+  std::array<TaskProgress, kMaxTasks> tasks_;
   alignas(64) std::int64_t stages_run_ = 0;
   alignas(64) std::atomic<int> unfinished_{0};             // Blocks of the current loop.
   alignas(64) std::atomic<std::uint64_t> loop_number_{0};  // Workers watch this for new work.

@@ -1,8 +1,9 @@
 #include "tests/critical_path/timed_pool.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <chrono>
-#include <numeric>
 #include <vector>
 
 #include "solver/parallel/thread_pool.h"
@@ -10,10 +11,18 @@
 namespace tumble {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+void Record(Clock::time_point start, Clock::duration span) {
+  LoopTimes& times = TimesOfLoops();
+  times.span += std::chrono::duration<double>(span).count();
+  times.work += std::chrono::duration<double>(Clock::now() - start).count();
+  ++times.barriers;
+}
+
 // Calls run(block, thread) for each block, on the thread that would be free first, as work stealing does.
 template <class Run>
 void TimeBlocks(int blocks, int threads, const Run& run) {
-  using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
   std::vector<Clock::duration> busy(std::min(blocks, threads));
   Clock::time_point last = Clock::now();
@@ -23,10 +32,7 @@ void TimeBlocks(int blocks, int threads, const Run& run) {
     const Clock::time_point now = Clock::now();
     *idlest += now - std::exchange(last, now);
   }
-  LoopTimes& times = TimesOfLoops();
-  times.span += std::chrono::duration<double>(std::ranges::max(busy)).count();
-  times.work += std::chrono::duration<double>(Clock::now() - start).count();
-  ++times.barriers;
+  Record(start, std::ranges::max(busy));
 }
 
 }  // namespace
@@ -45,8 +51,19 @@ void ThreadPool::Run(const Loop& loop) {
 }
 
 void ThreadPool::RunStages(const Stages& stages) {
-  for (int stage = 0; stage < stages.count; ++stage)
-    TimeBlocks(stages.tasks, size_, [&](int task, int) { stages.call(stages.context, task, stage); });
+  const Clock::time_point start = Clock::now();
+  std::array<Clock::duration, kMaxTasks> ends{};  // When each task has finished its stages so far.
+  for (int stage = 0; stage < stages.count; ++stage) {
+    const std::array<Clock::duration, kMaxTasks> before = ends;
+    for (int task = 0; task < stages.tasks; ++task) {
+      for (std::uint64_t others = stages.waits_for(stages.waits_context, task, stage); others != 0; others &= others - 1)
+        ends[task] = std::max(ends[task], before[std::countr_zero(others)]);
+      const Clock::time_point begun = Clock::now();
+      stages.call(stages.context, task, stage);
+      ends[task] += Clock::now() - begun;
+    }
+  }
+  Record(start, std::ranges::max(ends));
 }
 
 void ThreadPool::StopWorkers() { stopping_ = true; }

@@ -10,7 +10,7 @@ namespace tumble {
 // Totals over the parallel loops that have run so far.
 struct LoopTimes {
   double work = 0;  // Seconds, summed over all threads.
-  double span = 0;  // Seconds, of only the busiest thread between each two barriers.
+  double span = 0;  // Seconds, of only the longest chain of work in each loop.
   std::int64_t barriers = 0;
 };
 

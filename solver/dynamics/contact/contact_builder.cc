@@ -466,10 +466,10 @@ inline void ContactBuilder::FinishRow(const RowRequest& request, const RowTarget
 inline void ContactBuilder::RecordWarmStart(int body, int contact, const Velocity& change) {
   if (LengthSquared(change.linear) + LengthSquared(change.angular) == 0) return;
   const int colour = contacts_[contact].colour;
-  const bool own = bodies_.partition[body] == partition_ && !ContactStore::IsShared(colour);
-  WarmStartChanges& changes = own ? pending_.own_warm_starts : pending_.shared_warm_starts;
-  changes.colours |= 1ULL << colour;
-  changes.of_colour[colour].push_back({body, contact, {bodies_.AllowedPart(body, change.linear), change.angular}});
+  const WarmStartChange allowed = {body, contact, {bodies_.AllowedPart(body, change.linear), change.angular}};
+  if (bodies_.partition[body] != partition_ || ContactStore::IsShared(colour))
+    return pending_.other_warm_starts.push_back(allowed);
+  pending_.own_warm_starts.Add(colour, allowed);
 }
 
 }  // namespace tumble

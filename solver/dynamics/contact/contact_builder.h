@@ -59,23 +59,23 @@ struct WarmStartChanges {
   std::uint64_t colours = 0;  // One bit for each list that is not empty.
   std::array<std::vector<WarmStartChange>, ContactStore::kOverflow + 1> of_colour;
 
-  void Clear() {
-    for (; colours != 0; colours &= colours - 1) of_colour[std::countr_zero(colours)].clear();
+  void Add(int colour, const WarmStartChange& change) {
+    colours |= 1ULL << colour;
+    of_colour[colour].push_back(change);
   }
 };
 
-// The changes that one ContactBuilder leaves for the ContactUpdater to commit.
+// The changes that one ContactBuilder leaves for the ContactCommitter.
 struct PendingChanges {
   std::vector<ContactChange> changes;
   std::int64_t new_contacts = 0;                    // How many of `changes` are new contacts.
-  std::vector<ContactChange*> shared_changes;       // The `changes` that affect other partitions too.
   std::vector<int> depenetrating;                   // Contacts to add to ContactStore::depenetrating.
   std::vector<int> pairs_to_wake;                   // Pairs with a contact that is new or frozen.
   std::vector<int> updates_every_substep;           // Bodies that need this flag of Activity set.
   std::vector<std::pair<int, int>> too_fast;        // The fine multiplier that a contact needs, and one of its bodies.
   std::vector<Probe> probes;                        // For Journal::new_probes.
   WarmStartChanges own_warm_starts;                 // For this partition's bodies.
-  alignas(64) WarmStartChanges shared_warm_starts;  // For other bodies, and for the shared colours.
+  std::vector<WarmStartChange> other_warm_starts;  // For other bodies, and for the shared colours.
 };
 
 // Runs the narrow phase for one partition's pairs, and turns the manifolds into contact rows. Box pairs and rows are

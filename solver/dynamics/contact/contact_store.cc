@@ -1,5 +1,7 @@
 #include "solver/dynamics/contact/contact_store.h"
 
+#include <atomic>
+
 #include "solver/dynamics/kernels.h"
 
 namespace tumble {
@@ -77,48 +79,78 @@ ContactStore::ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool l
       long_rows_(long_rows),
       used_colours_(bodies.size()) {}
 
-void ContactStore::TakeColour(Contact& contact) {
-  const int lowest = std::countr_one(used_colours_[contact.a] | used_colours_[contact.b]);
-  const bool jointed = bodies_.InMechanism(contact.a) || bodies_.InMechanism(contact.b);
-  contact.colour = static_cast<std::int16_t>(jointed ? kJointed : IsShared(lowest) ? kOverflow : lowest);
-  for (const int body : {contact.a, contact.b}) {
-    if (!IsShared(contact.colour) && bodies_.IsActive(body)) used_colours_[body] |= 1ULL << contact.colour;
+int ContactStore::size() const {
+  std::size_t count = contacts_.size() - free_.size();
+  for (const Partition& partition : partitions_) count -= partition.retired.size();
+  return static_cast<int>(count);
+}
+
+std::int64_t ContactStore::changes() const {
+  std::int64_t count = changes_;
+  for (const Partition& partition : partitions_) count += std::ssize(partition.retired);
+  return count;
+}
+
+void ContactStore::ReservePartitions(int partitions) {
+  if (std::ssize(partitions_) < partitions) partitions_.resize(partitions);
+}
+
+int ContactStore::TakeColour(int a, int b) {
+  ++changes_;
+  if (bodies_.InMechanism(a) || bodies_.InMechanism(b)) return kJointed;
+  const int lowest = std::countr_one(used_colours_[a] | used_colours_[b]);
+  if (IsShared(lowest)) return kOverflow;
+  for (const int body : {a, b}) {
+    if (bodies_.IsActive(body)) used_colours_[body] |= 1ULL << lowest;
   }
-  ++changes_;
+  return lowest;
 }
 
+// Another partition may free a colour of the same body at the same time.
 void ContactStore::FreeColour(const Contact& contact) {
-  for (const int body : {contact.a, contact.b}) used_colours_[body] &= ~(1ULL << contact.colour);
-  ++changes_;
+  const std::uint64_t bit = 1ULL << contact.colour;
+  for (const int body : {contact.a, contact.b}) {
+    const std::atomic_ref used(used_colours_[body]);
+    if ((used.load(std::memory_order_relaxed) & bit) != 0) used.fetch_and(~bit, std::memory_order_relaxed);
+  }
 }
 
-int ContactStore::Add(Contact contact, ContactRow& row) {
-  TUMBLE_ASSERT(contact.a != contact.b && (bodies_.IsActive(contact.a) || bodies_.IsActive(contact.b)));
-  TakeColour(contact);
+ContactStore::Place ContactStore::Reserve(int a, int b) {
+  TUMBLE_ASSERT(a != b && (bodies_.IsActive(a) || bodies_.IsActive(b)));
   if (free_.empty()) {
     free_.push_back(capacity());
     contacts_.emplace_back();
   }
   const int index = free_.back();
   free_.pop_back();
-  contacts_[index] = contact;
-  AddToGroup(index, row);
-  return index;
+  return {index, TakeColour(a, b)};
+}
+
+void ContactStore::Insert(Place place, const Contact& contact, ContactRow& row) {
+  contacts_[place.index] = contact;
+  contacts_[place.index].colour = static_cast<std::int16_t>(place.colour);
+  AddToGroup(place.index, row);
 }
 
 void ContactStore::Remove(int index) {
   RemoveFromGroup(index);
+  partitions_[contacts_[index].partition].retired.push_back(index);
   FreeColour(std::exchange(contacts_[index], Contact()));
-  retired_.push_back(index);
 }
 
-void ContactStore::Recycle(int partitions) {
-  if (retired_.empty()) return;
+void ContactStore::Recycle(const StepContext& context) {
+  const std::ptrdiff_t known = std::ssize(free_);
+  for (Partition& partition : partitions_) {
+    free_.insert(free_.end(), partition.retired.begin(), partition.retired.end());
+    partition.retired.clear();
+  }
+  if (std::ssize(free_) == known) return;
+  changes_ += std::ssize(free_) - known;
+  std::sort(free_.begin() + known, free_.end());  // A checkpoint must not depend on the partitions.
   const auto has_ended = [this](int index) { return contacts_[index].points == 0; };
-  for (int partition = 0; partition < partitions; ++partition) std::erase_if(impact_candidates[partition], has_ended);
+  context.ForEachPartition(impact_candidates.Total(context.partitions) / 16,
+                           [&](int partition) { std::erase_if(impact_candidates[partition], has_ended); });
   std::erase_if(depenetrating, has_ended);
-  free_.insert(free_.end(), retired_.begin(), retired_.end());
-  retired_.clear();
 }
 
 void ContactStore::SortByKey(std::vector<int>& indices) const {
@@ -130,7 +162,7 @@ void ContactStore::Recolour(int index) {
   ContactRow row = Read(index);
   RemoveFromGroup(index);
   FreeColour(contacts_[index]);
-  TakeColour(contacts_[index]);
+  contacts_[index].colour = static_cast<std::int16_t>(TakeColour(contacts_[index].a, contacts_[index].b));
   row.pushed = 0;
   row.friction.slipping = std::max(row.friction.slipping, kUnanchored);  // The two solvers' springs differ.
   AddToGroup(index, row);
@@ -222,48 +254,62 @@ void ContactStore::Repartition(int index) {
 
 std::uint64_t ContactStore::ColoursUsed(int multiplier) const {
   std::uint64_t used = 0;
-  for (const ColoursByMultiplier& by_multiplier : partitions_) {
-    const std::vector<Colour>& colours = by_multiplier[RankOf(multiplier)];
-    for (std::size_t colour = 0; colour < colours.size(); ++colour) {
-      const auto has_contacts = [](const ContactGroup& group) { return !group.contacts().empty(); };
-      if (std::ranges::any_of(colours[colour], has_contacts)) used |= 1ULL << colour;
-    }
-  }
+  for (const Partition& partition : partitions_) used |= partition.graphs[RankOf(multiplier)].used;
   return used;
 }
 
-int ContactStore::PartitionOf(const Contact& contact) const {
-  if (IsShared(contact.colour)) return 0;
-  return bodies_.partition[bodies_.IsActive(contact.a) ? contact.a : contact.b];
+PartitionSets ContactStore::NeighboursAt(int multiplier, int partitions) const {
+  PartitionSets reached;
+  for (int partition = 0; partition < partitions; ++partition)
+    reached[partition] = partitions_[partition].graphs[RankOf(multiplier)].reached | 1ULL << partition;
+  return FindNeighbours(std::span(reached).first(partitions));
 }
 
-ContactGroup& ContactStore::GroupOf(const Contact& contact) {
-  if (std::ssize(partitions_) <= contact.partition) partitions_.resize(contact.partition + 1);
-  std::vector<Colour>& colours = partitions_[contact.partition][MultiplierIndex(contact)];
-  while (std::ssize(colours) <= contact.colour) {
-    const auto empty = [&](int points) {
-      const bool shared = IsShared(static_cast<int>(colours.size()));
-      return ContactGroup(width_, FieldRange::For(points, long_rows_), shared, ~bodies_.ground());
-    };
-    colours.push_back({empty(kClassPoints[0]), empty(kClassPoints[1]), empty(kClassPoints[2])});
+void ContactStore::RefreshNeighbours(int partition) {
+  for (Graph& graph : std::span(partitions_[partition].graphs).subspan(1)) {
+    std::uint64_t reached = 0;
+    for (const Colour& colour : graph.colours) {
+      for (const ContactGroup& group : colour)
+        group.ForEachActiveBody([&](int body) { reached |= 1ULL << bodies_.partition[body]; });
+    }
+    graph.reached = reached;
   }
-  return colours[contact.colour][ClassOf(contact.points)];
 }
+
+int ContactStore::PartitionOf(const Contact& contact) const { return IsShared(contact.colour) ? 0 : OwnerOf(contact); }
 
 void ContactStore::AddToGroup(int index, ContactRow& row) {
   Contact& contact = contacts_[index];
   TUMBLE_ASSERT(contact.points >= 1 && contact.points <= kMaxContactPoints);
   TUMBLE_ASSERT(contact.multiplier >= 1 && contact.multiplier <= kMaxMultiplier);
   contact.partition = static_cast<std::uint8_t>(PartitionOf(contact));
-  const auto tagged = [&](int body) { return bodies_.IsActive(body) ? body : ~body; };
-  contact.slot = GroupOf(contact).Append(index, contact.key(), tagged(contact.a), tagged(contact.b));
+  Graph& graph = GraphOf(contact);
+  while (std::ssize(graph.colours) <= contact.colour) {
+    const auto empty = [&](int points) {
+      const bool shared = IsShared(static_cast<int>(graph.colours.size()));
+      return ContactGroup(width_, FieldRange::For(points, long_rows_), shared, ~bodies_.ground());
+    };
+    graph.colours.push_back({empty(kClassPoints[0]), empty(kClassPoints[1]), empty(kClassPoints[2])});
+  }
+  graph.used |= 1ULL << contact.colour;
+  const auto tagged = [&](int body) {
+    if (!bodies_.IsActive(body)) return ~body;
+    graph.reached |= 1ULL << bodies_.partition[body];
+    return body;
+  };
+  ContactGroup& group = graph.colours[contact.colour][ClassOf(contact.points)];
+  contact.slot = group.Append(index, contact.key(), tagged(contact.a), tagged(contact.b));
   Write(index, row);
 }
 
 void ContactStore::RemoveFromGroup(int index) {
   const Contact& contact = contacts_[index];
   TUMBLE_ASSERT(contact.slot != kNone);
-  contacts_[GroupOf(contact).Remove(contact.slot, contacts_)].slot = contact.slot;
+  Graph& graph = GraphOf(contact);
+  Colour& colour = graph.colours[contact.colour];
+  contacts_[colour[ClassOf(contact.points)].Remove(contact.slot, contacts_)].slot = contact.slot;
+  if (std::ranges::all_of(colour, [](const ContactGroup& group) { return group.contacts().empty(); }))
+    graph.used &= ~(1ULL << contact.colour);
 }
 
 }  // namespace tumble

@@ -80,6 +80,13 @@ class ContactGroup {
     }
   }
 
+  template <class Visit>
+  void ForEachActiveBody(const Visit& visit) const {
+    for (const int body : bodies_) {
+      if (body >= 0) visit(body);
+    }
+  }
+
   // Returns the new slot. The caller fills in its row.
   int Append(int contact, const ContactKey& key, int a, int b);
 
@@ -137,7 +144,7 @@ class ContactStore {
 
   ContactStore(const Bodies& bodies, const BroadPhase& pairs, bool long_rows);
 
-  int size() const { return static_cast<int>(contacts_.size() - free_.size() - retired_.size()); }
+  int size() const;
   int capacity() const { return static_cast<int>(contacts_.size()); }
   Contact& operator[](int index) { return contacts_[index]; }
   const Contact& operator[](int index) const { return contacts_[index]; }
@@ -167,6 +174,15 @@ class ContactStore {
     }
   }
 
+  // Calls visit(contact's index) for each contact whose first active body this is.
+  template <class Visit>
+  void ForEachOwnedBy(int body, const Visit& visit) const {
+    for (const PairEdge& edge : pairs_.EdgesOf(body)) {
+      const Pair& pair = pairs_.pair(edge.pair);
+      if (pair.a == body || !bodies_.IsActive(pair.a)) ForEachIn(pair, visit);
+    }
+  }
+
   // The number of an active body's contacts, without those of the shared colours.
   int CountOf(int body) const { return std::popcount(used_colours_[body]); }
 
@@ -180,15 +196,31 @@ class ContactStore {
   int TippingBodyOf(const Contact& contact, const RowView& row) const;
 
   // A counter that grows whenever a contact begins, ends or changes colour.
-  std::int64_t changes() const { return changes_; }
+  std::int64_t changes() const;
 
-  // Add() picks the lowest free colour, and returns the contact's index. The caller maintains the pair's list.
-  int Add(Contact contact, ContactRow& row);
+  // Makes room for this many partitions.
+  void ReservePartitions(int partitions);
+
+  // The partition of a contact's active body. It holds the contact too, unless that has a shared colour.
+  int OwnerOf(const Contact& contact) const {
+    return bodies_.partition[bodies_.IsActive(contact.a) ? contact.a : contact.b];
+  }
+
+  // Gives a new contact the lowest free colour of its two bodies, and an index, for Insert().
+  struct Place {
+    int index;
+    int colour;
+  };
+  Place Reserve(int a, int b);
+
+  // These and Replace() touch only the partition that holds the contact, so calls for different ones may run in
+  // parallel. The caller maintains the pair's list.
+  void Insert(Place place, const Contact& contact, ContactRow& row);
   void Remove(int index);
 
   // Frees the indices of the contacts that have been removed, and takes them out of the two lists below. Until then
   // none is used again, so that a listed index cannot come to stand for another contact. Call between substeps.
-  void Recycle(int partitions);
+  void Recycle(const StepContext& context);
 
   // Sorts indices of contacts by ContactKey, and removes duplicates.
   void SortByKey(std::vector<int>& indices) const;
@@ -197,7 +229,7 @@ class ContactStore {
   RowView RowOf(int index) const {
     const Contact& contact = contacts_[index];
     TUMBLE_ASSERT(contact.slot != kNone);
-    const Colour& colour = partitions_[contact.partition][MultiplierIndex(contact)][contact.colour];
+    const Colour& colour = partitions_[contact.partition].graphs[MultiplierIndex(contact)].colours[contact.colour];
     return colour[ClassOf(contact.points)].row(contact.slot);
   }
 
@@ -246,31 +278,32 @@ class ContactStore {
   // Overwrites a contact and moves it to the right group. It keeps its colour and its place in its pair's list.
   void Replace(int index, Contact changed, ContactRow& row);
 
-  // Whether Replace() would touch only one partition's groups. Such calls may run in parallel, one for each partition.
-  static bool CanReplaceWithin(int partition, int index, const Contact& changed) {
-    return index != kNone && changed.points > 0 && changed.partition == partition && !IsShared(changed.colour);
-  }
-
   // Moves a contact to the partition of its active body, after that has changed.
   void Repartition(int index);
 
   // The awake contacts of one partition and substep multiplier, by colour. A multiplier of 0 gives the frozen ones.
   std::span<const Colour> ColoursOf(int partition, int multiplier) const {
     TUMBLE_ASSERT(multiplier >= 0 && multiplier <= kMaxMultiplier);
-    return partition < std::ssize(partitions_) ? partitions_[partition][RankOf(multiplier)] : std::span<const Colour>();
+    return partitions_[partition].graphs[RankOf(multiplier)].colours;
   }
 
-  // One bit for each colour that has awake contacts with this substep multiplier.
+  // One bit for each colour that has awake contacts with this substep multiplier, in one partition or in any.
+  std::uint64_t ColoursUsed(int partition, int multiplier) const {
+    return partitions_[partition].graphs[RankOf(multiplier)].used;
+  }
   std::uint64_t ColoursUsed(int multiplier) const;
 
-  // Calls visit(a, b) for each awake contact of two active bodies.
+  // For each partition, those whose bodies or contacts of this multiplier may share a body with its own.
+  PartitionSets NeighboursAt(int multiplier, int partitions) const;
+  // Neighbours are added at once, but dropped only here. Call it too after bodies have changed partition.
+  void RefreshNeighbours(int partition);
+
+  // Calls visit(a, b) for each of a partition's awake contacts of two active bodies.
   template <class Visit>
-  void ForEachAwakePair(const Visit& visit) const {
-    for (const ColoursByMultiplier& by_multiplier : partitions_) {
-      for (const std::vector<Colour>& colours : std::span(by_multiplier).subspan(1)) {
-        for (const Colour& colour : colours) {
-          for (const ContactGroup& group : colour) group.ForEachActivePair(visit);
-        }
+  void ForEachAwakePair(int partition, const Visit& visit) const {
+    for (const Graph& graph : std::span(partitions_[partition].graphs).subspan(1)) {
+      for (std::uint64_t used = graph.used; used != 0; used &= used - 1) {
+        for (const ContactGroup& group : graph.colours[std::countr_zero(used)]) group.ForEachActivePair(visit);
       }
     }
   }
@@ -278,13 +311,13 @@ class ContactStore {
   // Rows are stored one by one, so that a checkpoint suits every vector width and number of threads.
   template <class Archive>
   void Transfer(Archive& archive) {
-    TUMBLE_ASSERT(retired_.empty());
+    TUMBLE_ASSERT(size() + std::ssize(free_) == capacity());
     std::vector<Contact> contacts = contacts_;
     for (Contact& contact : contacts) contact.slot = contact.partition = 0;
     archive(contacts, free_, used_colours_);
     if constexpr (Archive::kReading) {
       contacts_ = std::move(contacts);
-      partitions_.clear();
+      for (Partition& partition : partitions_) partition.graphs = {};
     }
     for (int index = 0; index < capacity(); ++index) {
       if (contacts_[index].points == 0) continue;
@@ -299,14 +332,22 @@ class ContactStore {
   std::vector<int> depenetrating;         // May still have initial overlap.
 
  private:
-  // Index 0 holds the frozen contacts.
-  using ColoursByMultiplier = std::array<std::vector<Colour>, kMultipliers.size()>;
+  // The contacts of one partition and multiplier.
+  struct Graph {
+    std::vector<Colour> colours;
+    std::uint64_t used = 0;     // The colours that have contacts.
+    std::uint64_t reached = 0;  // The partitions of the contacts' active bodies, and perhaps others.
+  };
+  struct alignas(128) Partition {
+    std::array<Graph, kMultipliers.size()> graphs;  // By RankOf() the multiplier. The first has the frozen contacts.
+    std::vector<int> retired;                       // The indices that wait for Recycle().
+  };
 
   static int MultiplierIndex(const Contact& contact) { return contact.frozen != 0 ? 0 : RankOf(contact.multiplier); }
-  void TakeColour(Contact& contact);
+  int TakeColour(int a, int b);
   void FreeColour(const Contact& contact);
   int PartitionOf(const Contact& contact) const;
-  ContactGroup& GroupOf(const Contact& contact);
+  Graph& GraphOf(const Contact& contact) { return partitions_[contact.partition].graphs[MultiplierIndex(contact)]; }
   void AddToGroup(int index, ContactRow& row);
   void RemoveFromGroup(int index);
 
@@ -314,12 +355,11 @@ class ContactStore {
   const BroadPhase& pairs_;
   int width_;
   bool long_rows_;
-  std::int64_t changes_ = 0;
+  std::int64_t changes_ = 0;  // Without the contacts that are retired.
   std::vector<Contact> contacts_;
   std::vector<int> free_;                    // Unused indices in `contacts_`.
-  std::vector<int> retired_;                 // Those that wait for Recycle().
   std::vector<std::uint64_t> used_colours_;  // For each active body, one bit for each colour that it has.
-  std::vector<ColoursByMultiplier> partitions_;
+  std::vector<Partition> partitions_ = std::vector<Partition>(1);
 };
 
 }  // namespace tumble

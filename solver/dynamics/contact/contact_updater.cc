@@ -9,20 +9,7 @@
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBatch = 32;            // Few enough that their pairs stay in the cache until they are tested.
-constexpr std::size_t kMaxChangesKept = 4096;  // A longer list, as after the first update, gives its memory back.
-
-// The warm start is the velocity minus the free velocity, so adding to it means subtracting from the free velocity.
-void ApplyWarmStart(const WarmStartChange& warm_start, Bodies& bodies) {
-  bodies.free_velocity[warm_start.body] = bodies.free_velocity[warm_start.body] - warm_start.change;
-}
-
-template <class T>
-void AppendAndClear(std::vector<T>& all, std::vector<T>& more) {
-  if (more.empty()) return;
-  all.insert(all.end(), more.begin(), more.end());
-  more.clear();
-}
+constexpr int kBodiesPerBatch = 32;  // Few enough that their pairs stay in the cache until they are tested.
 
 }  // namespace
 
@@ -35,8 +22,8 @@ ContactUpdater::ContactUpdater(const StepContext& context, Bodies& bodies, std::
       pairs_(pairs),
       contacts_(contacts),
       joints_(joints),
-      journal_(journal),
       awake_set_(awake_set),
+      committer_(context, bodies, pairs, contacts, journal, awake_set),
       reasons_(bodies.size()),
       shifts_(bodies.size()),
       sweep_velocities_(bodies.size()) {}
@@ -153,8 +140,8 @@ void ContactUpdater::Detach(int body) {
   AddBuilders();
   for (const PairEdge& edge : pairs_.EdgesOf(body)) builders_[0].EndContacts(edge.pair);
   builders_[0].Flush();
-  for (int partition = 0; partition < context_.partitions; ++partition) CommitIn(partition);
-  Commit();
+  committer_.Post(0, builders_[0].pending());
+  committer_.Commit(builders_, 0);
   for (const PairEdge& edge : pairs_.EdgesOf(body)) TUMBLE_ASSERT(pairs_.pair(edge.pair).contact == kNone);
 }
 
@@ -173,17 +160,18 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
 
   phases_ = Phases();
   AddBuilders();
-  context_.ForEachPartition(4 * count, [&](int partition) { TestPairs(partition, stop); });
+  const std::int64_t room = context_.settings.max_contacts - contacts_.size();
+  context_.ForEachPartition(4 * count, [&](int partition) { TestPairs(partition, room, stop); });
   if (stop.stop_requested()) return {StatusCode::kCancelled};
-  context_.ForEachPartition(count, [&](int partition) {
-    CommitIn(partition);
+  for (int partition = 0; partition < context_.partitions; ++partition) {
     for (const int body : requested_[partition]) {
       if (std::exchange(reasons_[body], Reason::kNotRequested) >= Reason::kShifted) shifts_[body] = {};
     }
     requested_[partition].clear();
-  });
+    AppendAndClear(too_fast_, builders_[partition].pending().too_fast);
+  }
   TUMBLE_ASSERT(requested_.Total(kMaxPartitions) == 0);
-  return Commit();
+  return committer_.Commit(builders_, count);
 }
 
 Fault ContactUpdater::AssignMargins(std::size_t count) {
@@ -299,7 +287,8 @@ inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
           reason == Reason::kShattered};
 }
 
-void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
+// It gives up once there are more new contacts than there is `room` for.
+void ContactUpdater::TestPairs(int partition, std::int64_t room, const std::stop_token& stop) {
   std::vector<int>& to_test = to_test_[partition];
   ContactBuilder& builder = builders_[partition];
   const auto is_requested = [this](int body) { return reasons_[body] != Reason::kNotRequested; };
@@ -328,133 +317,10 @@ void ContactUpdater::TestPairs(int partition, const std::stop_token& stop) {
         [&](int index) {
           if (!stop.stop_requested()) builder.Build(index, TakeDepenetration(pairs_.pair(index)));
         });
-    if (contacts_.size() + builder.pending().new_contacts > context_.settings.max_contacts) break;
+    if (builder.pending().new_contacts > room) break;
   }
   builder.Flush();
-}
-
-void ContactUpdater::CommitIn(int partition) {
-  ApplyWarmStarts(partition);
-  PendingChanges& pending = builders_[partition].pending();
-  for (ContactChange& change : pending.changes) {
-    if (!ContactStore::CanReplaceWithin(partition, change.old, change.contact)) {
-      pending.shared_changes.push_back(&change);
-      continue;
-    }
-    contacts_.Replace(change.old, change.contact, change.row);
-    if (change.is_candidate) contacts_.impact_candidates[partition].push_back(change.old);
-    if (change.contact.depenetrating != 0) pending.depenetrating.push_back(change.old);
-  }
-}
-
-// Goes colour by colour. A body has at most one contact of each colour, so its sum rounds alike in any partitioning.
-void ContactUpdater::ApplyWarmStarts(int partition) {
-  WarmStartChanges& own = builders_[partition].pending().own_warm_starts;
-  std::uint64_t colours = own.colours;
-  for (int other = 0; other < context_.partitions; ++other)
-    colours |= builders_[other].pending().shared_warm_starts.colours;
-  for (colours &= ~ContactStore::kSharedColours; colours != 0; colours &= colours - 1) {
-    const int colour = std::countr_zero(colours);
-    for (const WarmStartChange& warm_start : own.of_colour[colour]) ApplyWarmStart(warm_start, bodies_);
-    for (int other = 0; other < context_.partitions; ++other) {
-      const WarmStartChanges& shared = builders_[other].pending().shared_warm_starts;
-      if ((shared.colours >> colour & 1U) == 0) continue;
-      for (const WarmStartChange& warm_start : shared.of_colour[colour]) {
-        if (bodies_.partition[warm_start.body] == partition) ApplyWarmStart(warm_start, bodies_);
-      }
-    }
-  }
-  own.Clear();
-}
-
-Fault ContactUpdater::Commit() {
-  if (const Fault fault = CheckContactLimit()) return fault;
-  ApplyOverflowWarmStarts();
-  changes_.clear();
-  pairs_to_wake_.clear();
-  for (int partition = 0; partition < context_.partitions; ++partition) {
-    PendingChanges& pending = builders_[partition].pending();
-    AppendAndClear(changes_, pending.shared_changes);
-    for (const int body : pending.updates_every_substep) bodies_.activity[body].updates_every_substep = 1;
-    AppendAndClear(contacts_.depenetrating, pending.depenetrating);
-    AppendAndClear(pairs_to_wake_, pending.pairs_to_wake);
-    AppendAndClear(too_fast_, pending.too_fast);
-    AppendAndClear(journal_.new_probes, pending.probes);
-    pending.updates_every_substep.clear();
-    pending.new_contacts = 0;
-  }
-  std::ranges::sort(changes_, {}, [](const ContactChange* change) {
-    return std::tuple(change->contact.a, change->contact.b, change->order);
-  });
-  for (ContactChange* change : changes_) Apply(*change);
-  for (int partition = 0; partition < context_.partitions; ++partition) {
-    std::vector<ContactChange>& changes = builders_[partition].pending().changes;
-    if (changes.size() > kMaxChangesKept) changes = std::vector<ContactChange>();
-    changes.clear();
-  }
-  SortUnique(contacts_.depenetrating);
-
-  std::ranges::sort(pairs_to_wake_, {},
-                    [this](int index) { return std::pair(pairs_.pair(index).a, pairs_.pair(index).b); });
-  const auto moves = [this](int body) {
-    return bodies_.Moves(body) || (bodies_.IsConveyor(body) && !bodies_.IsActive(body));
-  };
-  for (const int index : pairs_to_wake_) {
-    const Pair& pair = pairs_.pair(index);
-    if (moves(pair.a) || moves(pair.b)) awake_set_.Join(pair.a, pair.b);
-  }
-  return {};
-}
-
-// A body may have many contacts of a shared colour, so these are added in order of contact.
-void ContactUpdater::ApplyOverflowWarmStarts() {
-  overflow_.clear();
-  for (int partition = 0; partition < context_.partitions; ++partition) {
-    WarmStartChanges& shared = builders_[partition].pending().shared_warm_starts;
-    if ((shared.colours & ContactStore::kSharedColours) != 0) {
-      for (const int colour : {ContactStore::kJointed, ContactStore::kOverflow})
-        AppendAndClear(overflow_, shared.of_colour[colour]);
-    }
-    shared.Clear();
-  }
-  std::ranges::sort(overflow_, {}, [this](const WarmStartChange& change) { return contacts_[change.contact].key(); });
-  for (const WarmStartChange& warm_start : overflow_) ApplyWarmStart(warm_start, bodies_);
-}
-
-Fault ContactUpdater::CheckContactLimit() {
-  std::int64_t contacts = contacts_.size();
-  for (int partition = 0; partition < context_.partitions; ++partition) {
-    const PendingChanges& pending = builders_[partition].pending();
-    contacts += pending.new_contacts;
-    if (contacts <= context_.settings.max_contacts || pending.new_contacts == 0) continue;
-    const Contact& last = pending.changes.back().contact;
-    return {StatusCode::kTooCrowded, bodies_.IsActive(last.b) ? last.b : last.a};
-  }
-  return {};
-}
-
-void ContactUpdater::Apply(ContactChange& change) {
-  Pair& pair = pairs_.pair(change.pair);
-  int index = change.old;
-  TUMBLE_ASSERT(change.contact.a == pair.a && change.contact.b == pair.b);
-  if (change.contact.points == 0) {
-    if (index == kNone) return;
-    int* link = &pair.contact;
-    while (*link != index) link = &contacts_[*link].next;
-    *link = contacts_[index].next;
-    journal_.ended_contacts.push_back({pair.a, pair.b});
-    return contacts_.Remove(index);
-  }
-  if (index == kNone) {
-    TUMBLE_ASSERT(!joints_.DisablesCollision(pair.a, pair.b));
-    change.contact.ordinal = pair.contact == kNone ? 0 : contacts_[pair.contact].ordinal + 1;
-    index = contacts_.Add(change.contact, change.row);
-    contacts_[index].next = std::exchange(pair.contact, index);
-  } else {
-    contacts_.Replace(index, change.contact, change.row);
-  }
-  if (change.is_candidate) contacts_.impact_candidates[0].push_back(index);
-  if (change.contact.depenetrating != 0) contacts_.depenetrating.push_back(index);
+  committer_.Post(partition, builder.pending());
 }
 
 }  // namespace tumble

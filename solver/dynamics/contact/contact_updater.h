@@ -6,8 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "solver/dynamics/contact/contact_builder.h"
-#include "solver/dynamics/island/awake_set.h"
+#include "solver/dynamics/contact/contact_committer.h"
 
 namespace tumble {
 
@@ -25,8 +24,8 @@ namespace tumble {
 //   change its energy. Or it is
 //   near a body that started frozen, perhaps in mid-air, which must not get a contact and wake until they really touch.
 //
-// Owns the requests, and a ContactBuilder for each partition. Reads the bodies' motion, the surfaces and the joints.
-// Writes the pairs, the contacts, the journal, and the bodies' margins and warm starts. Wakes what new contacts touch.
+// Owns the requests, a ContactBuilder for each partition, and the ContactCommitter. Reads the bodies' motion, the
+// surfaces and the joints. Writes the pairs and the bodies' margins.
 class ContactUpdater {
  public:
   ContactUpdater(const StepContext& context, Bodies& bodies, std::span<const Surface> surfaces, BroadPhase& pairs,
@@ -90,15 +89,7 @@ class ContactUpdater {
   bool CanReuseContact(const Pair& pair) const;
   bool WasShifted(const Pair& pair) const;
   Depenetration TakeDepenetration(Pair& pair) const;
-  void TestPairs(int partition, const std::stop_token& stop);
-
-  // Last, the builders' changes are committed, in an order that does not depend on the partitions.
-  void CommitIn(int partition);  // The changes that concern one partition alone. Partitions may run this in parallel.
-  void ApplyWarmStarts(int partition);
-  Fault Commit();  // The remaining changes, on one thread.
-  void ApplyOverflowWarmStarts();
-  Fault CheckContactLimit();
-  void Apply(ContactChange& change);
+  void TestPairs(int partition, std::int64_t room, const std::stop_token& stop);
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -106,8 +97,8 @@ class ContactUpdater {
   BroadPhase& pairs_;
   ContactStore& contacts_;
   const Joints& joints_;
-  Journal& journal_;
   AwakeSet& awake_set_;
+  ContactCommitter committer_;
   const BodyKernel kernel_ = ChooseBodyKernel();
   PartitionLists<int> requested_;  // Bodies.
   PartitionLists<int> to_test_;    // Pairs.
@@ -117,9 +108,6 @@ class ContactUpdater {
   std::vector<Vec3> shifts_;                // For each body, as given to RequestAfterShift().
   std::vector<Velocity> sweep_velocities_;  // For each fast body, the velocity that its box was swept along.
   std::deque<ContactBuilder> builders_;     // One for each partition.
-  std::vector<ContactChange*> changes_;     // This and the next two are scratch space for Commit().
-  std::vector<WarmStartChange> overflow_;
-  std::vector<int> pairs_to_wake_;
   std::vector<std::pair<int, int>> too_fast_;  // As in PendingChanges.
   std::array<Phase, 2> phases_{};              // As of the current Update().
 };

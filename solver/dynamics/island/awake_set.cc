@@ -29,25 +29,43 @@ void Rescale(double ratio, const RelativeMotion& moved, Contact& contact, Contac
 
 std::span<const int> AwakeSet::Awake() {
   if (std::exchange(listed_, changes_) == changes_) return awake_;
-  awake_.clear();
+  if (!std::exchange(has_same_bodies_, true)) ListAwake();
+  context_.ForEachPartition(awake_.size() / 16, [this](int partition) { SortByMultiplier(partitions_[partition]); });
   rates_ = 0;
   for (int partition = 0; partition < context_.partitions; ++partition) {
+    for (unsigned rate = 1; const std::vector<int>& list : partitions_[partition].by_rate) {
+      rates_ |= list.empty() ? 0 : rate;
+      rate *= 2;
+    }
+  }
+  return awake_;
+}
+
+void AwakeSet::ListAwake() {
+  awake_.clear();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
     partitions_[partition].awake.clear();
-    for (std::vector<int>& list : partitions_[partition].by_multiplier) list.clear();
-    for (std::vector<int>& list : partitions_[partition].by_rate) list.clear();
+    partitions_[partition].is_sorted = false;
   }
   for (int body = 0; body < std::ssize(multipliers_); ++body) {
     if (multipliers_[body] == 0) continue;
     TUMBLE_ASSERT(bodies_.partition[body] < context_.partitions);
     awake_.push_back(body);
-    BodyLists& lists = partitions_[bodies_.partition[body]];
-    lists.awake.push_back(body);
-    if (!bodies_.InMechanism(body)) lists.by_multiplier[RankOf(multipliers_[body])].push_back(body);
-    const unsigned rate = RateOf(multipliers_[body]);
-    lists.by_rate[std::countr_zero(rate)].push_back(body);
-    rates_ |= rate;
+    partitions_[bodies_.partition[body]].awake.push_back(body);
   }
-  return awake_;
+}
+
+void AwakeSet::SortByMultiplier(BodyLists& lists) const {
+  TUMBLE_ASSERT(lists.changed.empty());
+  if (lists.is_sorted) return;
+  lists.is_sorted = true;
+  for (std::vector<int>& list : lists.by_multiplier) list.clear();
+  for (std::vector<int>& list : lists.by_rate) list.clear();
+  const bool any_joints = joints_.size() > 0;
+  for (const int body : lists.awake) {
+    if (!any_joints || !bodies_.InMechanism(body)) lists.by_multiplier[RankOf(multipliers_[body])].push_back(body);
+    lists.by_rate[std::countr_zero(static_cast<unsigned>(RateOf(multipliers_[body])))].push_back(body);
+  }
 }
 
 void AwakeSet::Reset() {
@@ -59,6 +77,7 @@ void AwakeSet::Reset() {
 void AwakeSet::Reset(int body) {
   multipliers_[body] = bodies_.IsAwake(body) ? bodies_.activity[body].multiplier : std::int16_t{0};
   if (bodies_.IsAwake(body) && bodies_.activity[body].has_started == 0) starting_.push_back(body);
+  has_same_bodies_ = false;
   ++changes_;
 }
 
@@ -66,12 +85,14 @@ void AwakeSet::Raise(std::initializer_list<int> bodies, int multiplier) {
   const std::vector<Activity>& activity = bodies_.activity;
   ++raises_;
   for (const int body : bodies) WakeAndRaise(body, multiplier);
+  if (frontier_.empty()) return;
   while (!frontier_.empty()) {
     const int body = frontier_.back();
     frontier_.pop_back();
     contacts_.ForEachOf(body, [&](int, int other) { WakeAndRaise(other, activity[body].multiplier); });
     joints_.ForEachJoinedTo(body, [&](int other) { WakeAndRaise(other, activity[body].multiplier); });
   }
+  MoveContacts();
 }
 
 void AwakeSet::Wake(int body) {
@@ -112,6 +133,7 @@ void AwakeSet::WakeAndRaise(int body, int multiplier) {
   if (activity.frozen != 0) {
     bodies_.state[body].still_since = static_cast<double>(context_.steps);
     woken_.push_back(body);
+    has_same_bodies_ = false;
     if (activity.has_started == 0) starting_.push_back(body);
   } else if (RateOf(multiplier) > RateOf(activity.multiplier)) {
     promotions_.push_back({body, RateOf(activity.multiplier), raises_});
@@ -127,10 +149,7 @@ void AwakeSet::SetMultiplier(int body, int multiplier) {
   bodies_.free_velocity[body] = bodies_.motion[body].velocity - bodies_.WarmStart(body) * ratio;
   bodies_.activity[body].multiplier = static_cast<std::int16_t>(multiplier);
   multipliers_[body] = static_cast<std::int16_t>(multiplier);
-  contacts_.ForEachOf(body, [&](int contact, int other) {
-    MoveContact(contact, std::max<int>(multiplier, bodies_.activity[other].multiplier), false);
-  });
-  ++changes_;
+  partitions_[bodies_.partition[body]].changed.push_back(body);
 }
 
 void AwakeSet::Freeze(int body) {
@@ -143,12 +162,42 @@ void AwakeSet::Freeze(int body) {
   activity.is_debris = activity.impacts = 0;
   multipliers_[body] = 0;
   if (std::exchange(activity.is_fast, 0) != 0) activity.travel_limit = bodies_.state[body].travel;
-  contacts_.ForEachOf(body, [&](int contact, int) { MoveContact(contact, activity.multiplier, true); });
-  ++changes_;
+  partitions_[bodies_.partition[body]].changed.push_back(body);
+  partitions_[bodies_.partition[body]].has_frozen = true;
 }
 
-void AwakeSet::MoveContact(int index, int multiplier, bool frozen) {
+void AwakeSet::MoveContacts() {
+  std::size_t count = 0;
+  for (int partition = 0; partition < context_.partitions; ++partition) count += partitions_[partition].changed.size();
+  if (count == 0) return;
+  ++changes_;
+  context_.ForEachPartition(count, [this](int partition) { MoveContactsOf(partitions_[partition]); });
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    BodyLists& lists = partitions_[partition];
+    if (std::exchange(lists.has_frozen, false)) has_same_bodies_ = false;
+    for (const int contact : lists.in_shared) MoveContact(contact);
+    lists.in_shared.clear();
+  }
+}
+
+// Each contact is left to the body that owns it, which has changed too.
+void AwakeSet::MoveContactsOf(BodyLists& lists) {
+  if (lists.changed.empty()) return;
+  lists.is_sorted = false;
+  for (const int body : lists.changed) {
+    contacts_.ForEachOwnedBy(body, [&](int contact) {
+      if (ContactStore::IsShared(contacts_[contact].colour)) return lists.in_shared.push_back(contact);
+      MoveContact(contact);
+    });
+  }
+  lists.changed.clear();
+}
+
+void AwakeSet::MoveContact(int index) {
   Contact contact = contacts_[index];
+  const Activity& activity = bodies_.activity[bodies_.IsActive(contact.a) ? contact.a : contact.b];
+  const int multiplier = activity.multiplier;
+  const bool frozen = activity.frozen != 0;
   if (contact.multiplier == multiplier && (contact.frozen != 0) == frozen) return;
   ContactRow row = contacts_.Read(index);
   const RelativeMotion moved = contacts_.RelativeDisplacement(contact, RowView::Of(row).Frame());

@@ -102,16 +102,21 @@ class AwakeSet {
     starting_.push_back(body);
   }
 
-  // To keep the invariant, call these for every body of an island.
+  // To keep the invariant, call these for every body of an island, and then MoveContacts(). Calls for the bodies of
+  // different partitions may run in parallel.
   void SetMultiplier(int body, int multiplier);
   void Freeze(int body);
+  void MoveContacts();
 
   // Call after the Activity or the role of all bodies, or of one, was changed from outside.
   void Reset();
   void Reset(int body);
 
   // Call after bodies have changed partition, or entered or left a mechanism.
-  void InvalidateLists() { listed_ = -1; }
+  void InvalidateLists() {
+    listed_ = -1;
+    has_same_bodies_ = false;
+  }
 
   // A counter that grows whenever a body wakes, freezes or changes its multiplier.
   std::int64_t changes() const { return changes_; }
@@ -121,10 +126,17 @@ class AwakeSet {
     std::vector<int> awake;
     std::array<std::vector<int>, kMultipliers.size()> by_multiplier;
     std::array<std::vector<int>, std::bit_width(unsigned{kMaxRate})> by_rate;
+    bool is_sorted = false;      // Whether the last two are up to date.
+    bool has_frozen = false;     // Whether one of `changed` has.
+    std::vector<int> changed;    // The bodies that wait for MoveContacts().
+    std::vector<int> in_shared;  // Their contacts in the shared colours, which it moves on one thread.
   };
 
   void WakeAndRaise(int body, int multiplier);
-  void MoveContact(int index, int multiplier, bool frozen);
+  void ListAwake();
+  void SortByMultiplier(BodyLists& lists) const;
+  void MoveContactsOf(BodyLists& lists);
+  void MoveContact(int index);
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -133,6 +145,7 @@ class AwakeSet {
   Journal& journal_;
   std::int64_t changes_ = 0;
   std::int64_t listed_ = -1;  // The value of `changes_` when `awake_` and `partitions_` were filled.
+  bool has_same_bodies_ = false;  // Whether no more than multipliers have changed since.
   unsigned rates_ = 0;
   std::vector<std::int16_t> multipliers_;  // MultiplierOf() each body.
   std::vector<int> awake_;

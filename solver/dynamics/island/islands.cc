@@ -2,10 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 namespace tumble {
 namespace {
+
+constexpr double kStrainUnit = 0x1p-36;  // Of the sums of strains and of their squares, each of which counts up to 1.
+constexpr double kSpeedUnit = 0x1p-20;   // Of the sum of squared speeds, in m²/s². Each counts up to the next.
+constexpr double kMaxSpeedSquared = 1e4;
+
+// NaN counts as `limit`.
+std::int64_t ToFixed(double value, double limit, double unit) {
+  return static_cast<std::int64_t>(std::min(limit, value) * (1 / unit));
+}
 
 // Pivot friction. A real corner or edge is a small patch, which resists rotation. Without that, a box that is held at
 // two points would swing for ever and keep its pile awake. A body that tips over an edge needs none, as it soon lands.
@@ -38,42 +48,51 @@ Islands::Islands(const StepContext& context, Bodies& bodies, ContactStore& conta
       joints_(joints),
       awake_set_(awake_set),
       groups_(bodies.size()),
-      roots_(bodies.size()),
+      roots_(IndicesBelow(bodies.size())),
       parts_(bodies.size()),
       islands_(bodies.size()) {}
 
 void Islands::Update(bool frame_start) {
   awake_.assign(awake_set_.Awake().begin(), awake_set_.Awake().end());
   if (awake_.empty()) return;
-  VisitBodiesAndContacts();
-  SumIslands();
-  for (const int body : awake_) {
-    const int root = groups_.Root(body);
-    Island& island = islands_[root];
-    TUMBLE_ASSERT(root <= body);  // So a root is reached before the rest of its island.
-    if (root == body) ChooseMultiplier(island);
-    roots_[body] = root;
-    if (frame_start && !island.stays_awake) {
-      awake_set_.Freeze(body);
-    } else if (awake_set_.MultiplierOf(body) != island.multiplier) {
-      awake_set_.SetMultiplier(body, island.multiplier);
-    }
-  }
-  // AwakeIn() has not been refreshed, so this includes the bodies that have just frozen.
-  const double min_speed_squared = Square(tuning::kMinDebrisSpeed) * Length(context_.settings.gravity);
-  context_.ForEachPartition(awake_.size(), [&](int partition) {
+  const std::array changes = {contacts_.changes(), awake_set_.changes(), joints_.changes};
+  const bool regroup = std::exchange(grouped_at_, changes) != changes;
+  VisitBodiesAndContacts(regroup);
+  const auto for_each_partition = [this](const auto& work) { context_.ForEachPartition(awake_.size(), work); };
+  for_each_partition([&](int partition) {
+    if (regroup) contacts_.ForEachAwakePair(partition, [this](int a, int b) { groups_.Unite(a, b); });
+    if (joints_.size() == 0) return;
+    for (const int body : awake_set_.AwakeIn(partition)) VisitJoints(body);
+  });
+  for_each_partition([this](int partition) { SumParts(partition); });
+  for_each_partition([this](int partition) {
+    sums_.Deliver(partition, context_.partitions,
+                  [this](const std::pair<int, Island>& sum) { islands_[sum.first].Add(sum.second); });
     for (const int body : awake_set_.AwakeIn(partition)) {
-      const Island& island = islands_[roots_[body]];
-      Activity& activity = bodies_.activity[body];
-      activity.wanted_multiplier = static_cast<float>(island.wanted_multiplier);
-      activity.needed_multiplier = 0;
-      activity.in_large_island = island.IsLarge() ? 1 : 0;
-      if (island.IsPile() && activity.frozen == 0) activity.impacts = tuning::kTumblingImpacts;
-      const bool tumbles = activity.impacts == tuning::kTumblingImpacts &&
-                           Square(bodies_.state[body].surface_speed) > min_speed_squared * bodies_.traits[body].size;
-      activity.is_debris = (island.IsPile() || tumbles) && activity.in_mechanism == 0 && activity.frozen == 0 ? 1 : 0;
+      if (roots_[body] == body) ChooseMultiplier(islands_[body]);
     }
   });
+  for_each_partition([&](int partition) {
+    for (const int body : awake_set_.AwakeIn(partition)) Apply(body, frame_start);
+  });
+  awake_set_.MoveContacts();
+}
+
+inline void Islands::Apply(int body, bool frame_start) {
+  const Island& island = islands_[roots_[body]];
+  if (frame_start && !island.stays_awake) {
+    awake_set_.Freeze(body);
+  } else if (awake_set_.MultiplierOf(body) != island.multiplier) {
+    awake_set_.SetMultiplier(body, island.multiplier);
+  }
+  Activity& activity = bodies_.activity[body];
+  activity.wanted_multiplier = static_cast<float>(island.wanted_multiplier);
+  activity.needed_multiplier = 0;
+  activity.in_large_island = island.IsLarge() ? 1 : 0;
+  if (island.IsPile() && activity.frozen == 0) activity.impacts = tuning::kTumblingImpacts;
+  const bool tumbles = activity.impacts == tuning::kTumblingImpacts &&
+                       Square(bodies_.state[body].surface_speed) > min_debris_speed_ * bodies_.traits[body].size;
+  activity.is_debris = (island.IsPile() || tumbles) && activity.in_mechanism == 0 && activity.frozen == 0 ? 1 : 0;
 }
 
 // Counts a contact or a joint towards one of its active bodies, and returns that body's part of the totals.
@@ -87,27 +106,41 @@ inline Islands::Island& Islands::CountConstraint(int a, int b) {
 }
 
 // Goes colour by colour, so that no two threads write to one body.
-void Islands::VisitBodiesAndContacts() {
+void Islands::VisitBodiesAndContacts(bool regroup) {
   std::uint64_t colours = 0;
-  for (const int multiplier : std::span(kMultipliers).subspan(1)) colours |= contacts_.ColoursUsed(multiplier);
-  const auto bodies = [this](int partition) {
-    for (const int body : awake_set_.AwakeIn(partition)) VisitBody(body);
-  };
-  const auto contacts = [this](int partition, int colour) {
-    for (const int multiplier : std::span(kMultipliers).subspan(1)) {
-      const std::span<const ContactStore::Colour> all = contacts_.ColoursOf(partition, multiplier);
-      if (colour >= std::ssize(all)) continue;
-      for (const ContactGroup& group : all[colour]) {
-        contacts_.ForEachInGroup(group, [this](int index, const RowView& row) { VisitContact(index, row); });
-      }
+  PartitionSets neighbours{};
+  for (const int multiplier : std::span(kMultipliers).subspan(1)) {
+    const std::uint64_t used = contacts_.ColoursUsed(multiplier);
+    colours |= used;
+    if (used == 0 || context_.partitions == 1) continue;
+    std::ranges::transform(neighbours, contacts_.NeighboursAt(multiplier, context_.partitions), neighbours.begin(),
+                           std::bit_or());
+  }
+  std::array<int, ContactStore::kOverflow + 2> colour_of_stage;  // The first stage is for the bodies.
+  int stages = 1;
+  for (; colours != 0; colours &= colours - 1) colour_of_stage[stages++] = std::countr_zero(colours);
+  const auto waits_for = [&](int partition, int) { return neighbours[partition]; };
+  context_.ForEachStage(awake_.size(), stages, waits_for, [&](int partition, int stage) {
+    if (stage > 0) return VisitColour(partition, colour_of_stage[stage]);
+    for (const int body : awake_set_.AwakeIn(partition)) {
+      VisitBody(body);
+      if (regroup) groups_.MakeSet(body);
     }
-  };
-  context_.ForEachColour(awake_.size(), colours, bodies, contacts, nullptr);
+  });
+}
+
+void Islands::VisitColour(int partition, int colour) {
+  for (const int multiplier : std::span(kMultipliers).subspan(1)) {
+    if ((contacts_.ColoursUsed(partition, multiplier) >> colour & 1U) == 0) continue;
+    for (const ContactGroup& group : contacts_.ColoursOf(partition, multiplier)[colour])
+      contacts_.ForEachInGroup(group, [this](int index, const RowView& row) { VisitContact(index, row); });
+  }
 }
 
 inline void Islands::VisitBody(int body) {
   const Traits& traits = bodies_.traits[body];
   const double still_steps = static_cast<double>(context_.steps) - bodies_.state[body].still_since;
+  const double speed_squared = LengthSquared(bodies_.motion[body].velocity.linear);
   parts_[body] = {.bodies = 1,
                   .multiplier = bodies_.activity[body].multiplier,
                   .needed_multiplier = std::max<int>(bodies_.activity[body].needed_multiplier, traits.min_multiplier),
@@ -116,8 +149,8 @@ inline void Islands::VisitBody(int body) {
                   .is_debris = bodies_.activity[body].is_debris != 0,
                   .is_in_place = bodies_.state[body].travel < traits.size,
                   .thinness = traits.size / traits.thickness,
-                  .speed_squared = LengthSquared(bodies_.motion[body].velocity.linear),
-                  .speeds_squared = LengthSquared(bodies_.motion[body].velocity.linear),
+                  .speed_squared = speed_squared,
+                  .speeds_squared = ToFixed(speed_squared, kMaxSpeedSquared, kSpeedUnit),
                   .wanted_multiplier = bodies_.activity[body].wanted_multiplier};
 }
 
@@ -145,8 +178,8 @@ inline void Islands::VisitContact(int index, const RowView& row) {
                         (std::max(loaded, 1) * Square(tuning::kStiffness) * contact.size);
   if (contact.colour != ContactStore::kJointed) {
     part.strain = std::max(part.strain, strain);
-    part.strains += part.is_in_place ? strain : 0;
-    part.strains_squared += part.is_in_place ? Square(strain) : 0;
+    part.strains += part.is_in_place ? ToFixed(strain, 1, kStrainUnit) : 0;
+    part.strains_squared += part.is_in_place ? ToFixed(Square(strain), 1, kStrainUnit) : 0;
   }
   if (!contact.Rolls() && (loaded == 1 || loaded == 2) && contacts_.TippingBodyOf(contact, row) == kNone) {
     ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step);
@@ -169,63 +202,68 @@ void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
   }
 }
 
-void Islands::VisitJoints() {
-  if (joints_.size() == 0) return;
-  for (const int body : awake_) {
-    parts_[body].strain = std::max(parts_[body].strain, std::exchange(bodies_.jointed[body].contact_strain, 0));
-    for (const int joint : joints_.of_body[body]) {
-      const int other = joints_.OtherBody(joint, body);
-      if (joints_.broken[joint] != 0 || (other < body && bodies_.IsActive(other))) continue;
-      if (bodies_.IsActive(other)) groups_.Unite(body, other);
-      Island& island = CountConstraint(body, other);
-      island.has_joints = true;
-      if (!joints_.states[joint].is_driven) continue;
-      island.stays_awake = true;
-      awake_set_.KeepAwake(body);  // Otherwise a slow swing would freeze when it pauses at each end.
-    }
+inline void Islands::VisitJoints(int body) {
+  parts_[body].strain = std::max(parts_[body].strain, std::exchange(bodies_.jointed[body].contact_strain, 0));
+  for (const int joint : joints_.of_body[body]) {
+    const int other = joints_.OtherBody(joint, body);
+    if (joints_.broken[joint] != 0 || (other < body && bodies_.IsActive(other))) continue;
+    if (bodies_.IsActive(other)) groups_.Unite(body, other);
+    Island& island = CountConstraint(body, other);
+    island.has_joints = true;
+    if (!joints_.states[joint].is_driven) continue;
+    island.stays_awake = true;
+    awake_set_.KeepAwake(body);  // Otherwise a slow swing would freeze when it pauses at each end.
   }
 }
 
-// Finds the islands, and sums their bodies' parts into their totals.
-void Islands::SumIslands() {
-  const std::array changes = {contacts_.changes(), awake_set_.changes(), joints_.changes};
-  if (std::exchange(grouped_at_, changes) != changes) {
-    for (const int body : awake_) groups_.MakeSet(body);
-    contacts_.ForEachAwakePair([this](int a, int b) { groups_.Unite(a, b); });
-  }
-  VisitJoints();
-  for (const int body : awake_) {
+// Sums a partition's bodies into the totals of their islands, and posts those that belong to another partition.
+void Islands::SumParts(int partition) {
+  std::pair<int, Island> sum = {kNone, {}};
+  const auto post = [&] {
+    if (sum.first != kNone) sums_.Post(partition, bodies_.partition[sum.first], sum);
+  };
+  for (const int body : awake_set_.AwakeIn(partition)) {
     const int root = groups_.Root(body);
-    const Island& part = parts_[body];
-    Island& total = islands_[root];
-    if (root == body) {
-      total = part;
-      continue;
+    if (roots_[body] != root) roots_[body] = root;  // Partitions share these cache lines.
+    if (root == body) {  // It comes before the rest of its island.
+      islands_[root] = parts_[body];
+    } else if (bodies_.partition[root] == partition) {
+      islands_[root].Add(parts_[body]);
+    } else if (root == sum.first) {
+      sum.second.Add(parts_[body]);
+    } else {
+      post();
+      sum = {root, parts_[body]};
     }
-    TUMBLE_ASSERT(part.multiplier == total.multiplier);
-    total.bodies += part.bodies;
-    total.constraints += part.constraints;
-    total.needed_multiplier = std::max(total.needed_multiplier, part.needed_multiplier);
-    total.stays_awake = total.stays_awake || part.stays_awake;
-    total.touches_keyed = total.touches_keyed || part.touches_keyed;
-    total.is_jammed = total.is_jammed || part.is_jammed;
-    total.has_joints = total.has_joints || part.has_joints;
-    total.strain = std::max(total.strain, part.strain);
-    total.strains += part.strains;
-    total.strains_squared += part.strains_squared;
-    total.is_debris = total.is_debris && part.is_debris;
-    total.speeds_squared += part.speeds_squared;
-    total.thinness = std::max(total.thinness, part.thinness);
-    total.speed_squared = std::max(total.speed_squared, part.speed_squared);
-    total.wanted_multiplier = std::max(total.wanted_multiplier, part.wanted_multiplier);
   }
+  post();
+}
+
+inline void Islands::Island::Add(const Island& part) {
+  TUMBLE_ASSERT(part.multiplier == multiplier);
+  bodies += part.bodies;
+  constraints += part.constraints;
+  needed_multiplier = std::max(needed_multiplier, part.needed_multiplier);
+  stays_awake = stays_awake || part.stays_awake;
+  touches_keyed = touches_keyed || part.touches_keyed;
+  is_jammed = is_jammed || part.is_jammed;
+  has_joints = has_joints || part.has_joints;
+  strain = std::max(strain, part.strain);
+  strains += part.strains;
+  strains_squared += part.strains_squared;
+  is_debris = is_debris && part.is_debris;
+  speeds_squared += part.speeds_squared;
+  thinness = std::max(thinness, part.thinness);
+  speed_squared = std::max(speed_squared, part.speed_squared);
+  wanted_multiplier = std::max(wanted_multiplier, part.wanted_multiplier);
 }
 
 // Bodies that stand where they were placed may be a wall, which would buckle if it were soft. So their mean strain
 // counts in full. It is weighted by load, which makes it two thirds of the worst where loads grow evenly with depth.
 double Islands::Island::DecidingStrain() const {
   if (!is_debris) return strain;
-  return std::max(strain / tuning::kDebrisStrainFactor, strains > 0 ? strains_squared / strains : 0);
+  const double mean = strains > 0 ? static_cast<double>(strains_squared) / static_cast<double>(strains) : 0;
+  return std::max(strain / tuning::kDebrisStrainFactor, mean);
 }
 
 void Islands::ChooseMultiplier(Island& island) {
@@ -239,7 +277,8 @@ void Islands::ChooseMultiplier(Island& island) {
   double tolerance = tuning::kStrainTolerance * size_factor;
   if (island.is_debris || island.speed_squared < Square(tuning::kSlowIslandSpeed))
     tolerance = std::min(tolerance, tuning::kSlowIslandStrainTolerance);
-  if (island.is_debris) tolerance *= 1 + island.speeds_squared / (island.bodies * Square(tuning::kDebrisStrainSpeed));
+  const double mean_speed_squared = static_cast<double>(island.speeds_squared) * kSpeedUnit / island.bodies;
+  if (island.is_debris) tolerance *= 1 + mean_speed_squared / Square(tuning::kDebrisStrainSpeed);
   if (!island.has_joints && island.constraints <= island.bodies)  // With one support and no loop, it may be a column.
     tolerance = std::min(tolerance, tuning::kColumnStrainTolerance / Square(island.bodies));
   const double strain = island.DecidingStrain();
@@ -294,6 +333,7 @@ void Islands::BeginSubstep() {
     if (is_alone) alone.push_back(body);
   }
   for (const int body : alone) awake_set_.SetMultiplier(body, bodies_.traits[body].min_multiplier);
+  awake_set_.MoveContacts();
 }
 
 }  // namespace tumble

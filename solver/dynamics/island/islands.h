@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "solver/dynamics/island/awake_set.h"
@@ -30,8 +32,11 @@ class Islands {
   // Call on every other substep. It ends the fine steps of the bodies that touch nothing.
   void BeginSubstep();
 
+  // For each body, the lowest body of its island, as of the last Update() that found it awake.
+  std::span<const int> roots() const { return roots_; }
+
  private:
-  // The totals of an island, or one body's part of them.
+  // The totals of an island, or a part of them. The sums are in fixed point, so that their order does not matter.
   struct Island {
     int bodies = 0;
     int constraints = 0;  // Contacts and joints.
@@ -44,25 +49,28 @@ class Islands {
     bool touches_keyed = false;
     bool is_jammed = false;  // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
     double strain = 0;       // The largest deflection if the multiplier were 1, in body thicknesses.
-    double strains = 0;      // The sum of all such deflections, of the bodies that are in place.
-    double strains_squared = 0;
+    std::int64_t strains = 0;      // The sum of all such deflections, of the bodies that are in place.
+    std::int64_t strains_squared = 0;
     double thinness = 1;        // The largest ratio of a body's size to its real thickness.
     double speed_squared = 0;   // The square of the fastest body's speed.
-    double speeds_squared = 0;  // The sum over all bodies.
+    std::int64_t speeds_squared = 0;  // The sum over all bodies.
     double wanted_multiplier = 0;
 
+    void Add(const Island& part);
     double DecidingStrain() const;  // The one that the multiplier must keep within the tolerance.
     bool IsLarge() const { return constraints > tuning::kLargeIsland; }
     bool IsPile() const { return IsLarge() && bodies >= tuning::kMinPileBodies; }
   };
 
   Island& CountConstraint(int a, int b);
-  void VisitBodiesAndContacts();
+  void VisitBodiesAndContacts(bool regroup);
+  void VisitColour(int partition, int colour);
   void VisitBody(int body);
   void VisitContact(int index, const RowView& row);
   void DecayPenetrationOffsets(int index, const RowView& row);
-  void VisitJoints();
-  void SumIslands();
+  void VisitJoints(int body);
+  void SumParts(int partition);
+  void Apply(int body, bool frame_start);
 
   static void ChooseMultiplier(Island& island);
 
@@ -71,12 +79,15 @@ class Islands {
   ContactStore& contacts_;
   const Joints& joints_;
   AwakeSet& awake_set_;
+  // The square of tuning::kMinDebrisSpeed, for a body that is 1 m thick.
+  const double min_debris_speed_ = Square(tuning::kMinDebrisSpeed) * Length(context_.settings.gravity);
   std::vector<int> awake_;
   UnionFind groups_;
   std::array<std::int64_t, 3> grouped_at_ = {-1, -1, -1};  // The change counters when `groups_` was built.
   std::vector<int> roots_;                                 // The root of each body's island.
   std::vector<Island> parts_;                              // Each body's part of its island's totals.
   std::vector<Island> islands_;                            // The totals, at the index of each island's root.
+  Mailboxes<std::pair<int, Island>> sums_;  // Of the bodies whose root is in another partition, with that root.
 };
 
 }  // namespace tumble

@@ -8,6 +8,8 @@ namespace {
 
 constexpr int kMinBodiesPerPartition = 64;
 constexpr double kBodyWork = 1;          // The work of moving a body, in units of one contact's.
+constexpr double kUpdateWork = 3;  // That of a contact's updates and impacts in a substep, in units of one solve.
+constexpr double kMaxWholeShare = 0.125;  // An island with less of a partition's work stays whole.
 constexpr double kMaxImbalance = 1.04;   // The busiest partition's work, as a multiple of the mean.
 constexpr double kWorkTolerance = 16;    // Excess work that is tolerated on top of kMaxImbalance.
 constexpr int kRedrawFrames = 8;         // Even balanced partitions are redrawn this often, because their bodies mix.
@@ -15,7 +17,7 @@ constexpr double kVerticalWeight = 0.2;  // How much the spread along gravity co
 
 }  // namespace
 
-void Partitioner::Update() {
+void Partitioner::Update(std::span<const int> roots) {
   TUMBLE_ASSERT(context_.steps % context_.settings.substeps == 0);
   TUMBLE_ASSERT(contacts_.impact_candidates.Total(kMaxPartitions) == contacts_.impact_candidates[0].size());
   const std::span<const int> awake = awake_set_.Awake();
@@ -24,25 +26,49 @@ void Partitioner::Update() {
   const int partitions_before = std::exchange(context_.partitions, partitions);
   if (partitions == 1 && partitions_before == 1) return;
 
-  for (std::vector<Item>& items : by_multiplier_) items.clear();
-  for (const int body : awake) {
-    by_multiplier_[RankOf(awake_set_.MultiplierOf(body))].push_back(
-        {{}, kBodyWork + contacts_.CountOf(body) / 2.0, body});
-  }
+  contacts_.ReservePartitions(partitions);
+  ListItems(awake, roots);
   const bool due = partitions != partitions_before || context_.steps / context_.settings.substeps % kRedrawFrames == 0;
   moved_.clear();
-  for (std::vector<Item>& items : by_multiplier_) {
+  for (std::vector<Item>& items : sets_) {
     if (!due && IsBalanced(items)) continue;
     for (Item& item : items) item.position = bodies_.motion[item.body].displacement.position;
     Bisect(items, 0, partitions);
   }
+  for (const int body : awake) {
+    if (const int leader = islands_[roots[body]].leader; leader != kNone) Assign(body, bodies_.partition[leader]);
+  }
   for (int body = 0; partitions < partitions_before && body < bodies_.size(); ++body) {
     if (bodies_.partition[body] >= partitions) Assign(body, 0);
   }
-  for (const int body : moved_) {
-    contacts_.ForEachOf(body, [&](int contact, int) { contacts_.Repartition(contact); });
+  for (const int body : moved_) contacts_.ForEachOwnedBy(body, [&](int contact) { contacts_.Repartition(contact); });
+  context_.ForEachPartition(awake.size(), [this](int partition) { contacts_.RefreshNeighbours(partition); });
+  if (!moved_.empty() || partitions != partitions_before) awake_set_.InvalidateLists();
+}
+
+void Partitioner::ListItems(std::span<const int> awake, std::span<const int> roots) {
+  const auto work_of = [this](int body) {
+    return (kBodyWork + contacts_.CountOf(body) / 2.0) * (awake_set_.MultiplierOf(body) + kUpdateWork) / (1 + kUpdateWork);
+  };
+  islands_.resize(bodies_.size());
+  for (const int body : awake) islands_[roots[body]] = {};
+  double total = 0;
+  for (const int body : awake) {
+    total += work_of(body);
+    islands_[roots[body]].work += work_of(body);
+    ++islands_[roots[body]].bodies;
   }
-  awake_set_.InvalidateLists();
+  for (std::vector<Item>& items : sets_) items.clear();
+  for (const int body : awake) {
+    Island& island = islands_[roots[body]];
+    const int multiplier = awake_set_.MultiplierOf(body);
+    if (island.bodies >= kMinBodiesPerPartition && island.work * context_.partitions > kMaxWholeShare * total) {
+      sets_[RankOf(multiplier)].push_back({{}, work_of(body), body});
+    } else if (island.leader == kNone) {
+      island.leader = body;
+      sets_[IsFine(multiplier) ? RankOf(multiplier) : 0].push_back({{}, island.work, body});
+    }
+  }
 }
 
 bool Partitioner::IsBalanced(std::span<const Item> items) const {
