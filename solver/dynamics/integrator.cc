@@ -66,6 +66,7 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed) {
   inputs.relax = inputs.position;
   inputs.relax.pass = Pass::kRelax;
   if (context_.partitions > 1) inputs.neighbours = contacts_.NeighboursAt(multiplier, context_.partitions);
+  inputs.has_neighbours = !std::ranges::all_of(std::span(inputs.neighbours).first(context_.partitions), std::has_single_bit<std::uint64_t>);
   stepped_ |= 1ULL << RankOf(multiplier);
 
   const std::uint64_t colours = contacts_.ColoursUsed(multiplier) & ~(1ULL << ContactStore::kJointed);
@@ -98,8 +99,11 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed) {
 }
 
 void Integrator::RunStages() {
+  const auto waits = [this](const Stage& stage) {
+    return stage.kind == Stage::Kind::kSolve && inputs_[RankOf(stage.multiplier)].has_neighbours;
+  };
   context_.ForEachStage(
-      2 * std::exchange(items_, 0), static_cast<int>(stages_.size()),
+      std::exchange(items_, 0) / (1 + (context_.partitions > 1 ? std::ranges::count_if(stages_, waits) : 0)), static_cast<int>(stages_.size()),
       [this](int partition, int stage) { return WaitsFor(partition, stages_[stage]); },
       [this](int partition, int stage) { Run(partition, stages_[stage]); });
   stages_.clear();
@@ -140,9 +144,7 @@ inline void Integrator::Run(int partition, const Stage& stage) {
         to_relax.store(to_relax.load(std::memory_order_relaxed) | 1ULL << colour, std::memory_order_relaxed);
       return;
     case Stage::Kind::kAdvance:
-      if (bodies_.loads_applied)
-        return AdvanceUnderLoads(inputs.predict, awake_set_.AwakeAt(partition, multiplier), multiplier);
-      return body_kernel_.advance(inputs.predict, awake_set_.AwakeAt(partition, multiplier));
+      return Advance(inputs.predict, awake_set_.AwakeAt(partition, multiplier));
     case Stage::Kind::kRelax:
       if ((to_relax.load(std::memory_order_relaxed) >> colour & 1U) != 0)
         contact_kernel_.solve(inputs.relax, contacts_.ColoursOf(partition, multiplier)[colour], nullptr);
@@ -152,28 +154,12 @@ inline void Integrator::Run(int partition, const Stage& stage) {
   }
 }
 
-// Moving at the end velocity of each divided substep would overshoot. Along axes on which nothing pushes the body, a
-// correction makes its displacement that of the exact UnconstrainedMotion.
-[[gnu::flatten]] void Integrator::AdvanceUnderLoads(const PredictInput& input, std::span<const int> bodies,
-                                                    int multiplier) {
-  const double step = input.step;
-  thread_local std::vector<int> unloaded;
-  unloaded.clear();
-  const double mean_fraction = (multiplier + 1) / (2.0 * multiplier);  // The mean of 1/n, 2/n, ..., n/n.
-  for (const int body : bodies) {
-    if (!bodies_.IsLoaded(body)) {
-      unloaded.push_back(body);
-      continue;
-    }
-    if (!bodies_.properties[body].gravity_only) bodies_.free_velocity[body] += bodies_.LimitVelocity(body);
-    Motion& motion = bodies_.motion[body];
-    Displace(motion.velocity, step, motion.displacement);
-    const UnconstrainedMotion& unconstrained = bodies_.unconstrained[body];
-    const Velocity correction = unconstrained.mean_delta_v - unconstrained.delta_v * mean_fraction;
-    Displace(Unopposed(correction, bodies_.WarmStart(body), unconstrained.delta_v * (1.0 / multiplier)), step,
-             motion.displacement);
+void Integrator::Advance(const PredictInput& input, std::span<const int> bodies) {
+  for (const int body : bodies_.any_speed_limit ? bodies : std::span<const int>()) {
+    if (bodies_.IsLoaded(body) && !bodies_.properties[body].gravity_only)
+      bodies_.free_velocity[body] += bodies_.LimitVelocity(body);
   }
-  body_kernel_.advance(input, unloaded);
+  (bodies_.loads_applied ? body_kernel_.advance_loaded : body_kernel_.advance)(input, bodies);
 }
 
 // Ends the step, in blocks of bodies that stay in the cache from one loop to the next.
@@ -182,7 +168,7 @@ void Integrator::Finish(std::span<const int> all, double step) {
   const FinishInput input = {&bodies_, step, context_.EarliestRest(), settings.settle_speed, settings.settle_spin};
   for (std::size_t first = 0; first < all.size(); first += kBodiesPerBlock) {
     const std::span<const int> bodies = all.subspan(first, std::min<std::size_t>(kBodiesPerBlock, all.size() - first));
-    if (bodies_.loads_applied) {
+    if (bodies_.loads_applied && bodies_.any_speed_limit) {
       for (const int body : bodies) LimitTravel(context_, bodies_, body, step);
     }
     ClampMotion(step, bodies_, pairs_, joints_, bodies);

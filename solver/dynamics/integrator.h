@@ -52,13 +52,14 @@ class Integrator {
     PassInput position;
     PassInput relax;
     PartitionSets neighbours;
+    bool has_neighbours;  // Whether any partition has others than itself.
   };
 
   void StepMultiplier(int multiplier, std::span<const int> keyed);
   void RunStages();
   std::uint64_t WaitsFor(int partition, const Stage& stage) const;
   void Run(int partition, const Stage& stage);
-  void AdvanceUnderLoads(const PredictInput& input, std::span<const int> bodies, int multiplier);
+  void Advance(const PredictInput& input, std::span<const int> bodies);
   void Finish(std::span<const int> all, double step);
 
   const StepContext& context_;

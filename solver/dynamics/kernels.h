@@ -66,8 +66,9 @@ struct ContactKernel {
 struct BodyKernel {
   // Adds gravity or the unconstrained motion, and the warm start, to the velocities.
   void (*predict)(const PredictInput& input, std::span<const int> bodies);
-  // Moves the bodies through a divided substep. Only for those that are not Bodies::IsLoaded().
+  // Each moves the bodies through a divided substep. The second is for substeps with Bodies::loads_applied.
   void (*advance)(const PredictInput& input, std::span<const int> bodies);
+  void (*advance_loaded)(const PredictInput& input, std::span<const int> bodies);
   // Updates the orientations, with gyroscopic effects, part of the way through a substep.
   void (*rotate)(const FinishInput& input, std::span<const int> bodies);
   // Updates the orientations and the rest of each BodyState at the end of a substep.

@@ -52,21 +52,21 @@ struct Fault {
 };
 
 struct StepContext {
-  static constexpr std::size_t kFewItems = 16;  // Fewer than this are not worth waking another thread for.
+  static constexpr std::size_t kFewItems = 16;  // Fewer plain bodies than this are not worth waking another thread for.
 
   // Calls work(partition) for each partition, on that partition's thread. `items` estimates the total work.
   template <class Work>
   void ForEachPartition(std::size_t items, const Work& work) const {
-    pool.For(partitions, items < kFewItems ? partitions : 1, [&](int begin, int end, int) {
+    pool.For(partitions, items < few_items ? partitions : 1, [&](int begin, int end, int) {
       for (int partition = begin; partition < end; ++partition) work(partition);
     });
   }
 
-  // As ThreadPool::ForEachStage(), with a task for each partition.
+  // As ThreadPool::ForEachStage(), with a task for each partition. `items` estimates the work between two waits.
   template <class WaitsFor, class Work>
   void ForEachStage(std::size_t items, int stages, const WaitsFor& waits_for, const Work& work) const {
     static_assert(kMaxPartitions <= ThreadPool::kMaxTasks);
-    if (partitions > 1 && items >= kFewItems * stages) return pool.ForEachStage(partitions, stages, waits_for, work);
+    if (partitions > 1 && items >= few_items) return pool.ForEachStage(partitions, stages, waits_for, work);
     for (int stage = 0; stage < stages; ++stage) {
       for (int partition = 0; partition < partitions; ++partition) work(partition, stage);
     }
@@ -95,6 +95,7 @@ struct StepContext {
   std::int64_t steps = 0;  // Substeps completed. The Stepper advances it.
   double fraction = 0;     // How far into the substep the current fine step begins, from 0 to 1.
   int partitions = 1;      // The Partitioner sets it between frames.
+  std::size_t few_items = kFewItems;  // It lowers this too, where each body is more work.
   mutable ThreadPool pool;
 };
 

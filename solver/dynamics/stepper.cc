@@ -104,6 +104,8 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   // 4. Forces: if any body feels more than plain gravity, work out how each would move if it touched nothing.
   const bool pushed = forces_.BeginSubstep(tick);
   bodies_.loads_applied = steering_.BeginSubstep() || pushed || released;
+  for (const int body : steering_.steered()) forces_.Forget(body);
+  for (const Release& release : context_.Due(bodies_.releases)) forces_.Forget(release.body);
   if (bodies_.loads_applied) forces_.IntegrateAwake();
   if (tick && !keyed_.all().empty()) islands_.SumLoads();
 

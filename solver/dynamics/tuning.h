@@ -83,6 +83,8 @@ inline constexpr int kMechanismContactRounds = 3;
 inline constexpr int kMechanismContactSweeps = 16;
 // They stop when no speed changes by more than this, in m/s.
 inline constexpr double kMechanismContactTolerance = 1e-5;
+// Or by more than this fraction of the first sweep's largest change. The next step goes on from there.
+inline constexpr double kMechanismContactReduction = 0.03;
 // The fastest that a mechanism's contact or limit pushes it out, in m/s. There is no relax pass to take that speed away
 // again.
 inline constexpr double kMechanismPushOutSpeed = 0.1;
@@ -151,6 +153,8 @@ inline constexpr int kMinPileBodies = 16;
 inline constexpr int kTumblingImpacts = 2;
 // Outside a pile, it comes to rest as any other body once it is slower than this times sqrt(gravity × body thickness).
 inline constexpr double kMinDebrisSpeed = 0.05;
+// Debris that turns by less in a step feels no gyroscopic torque, which its contacts would swamp. In radians.
+inline constexpr double kDebrisGyroscopicAngle = 2e-3;
 // The smallest speculative margin, which lets slow bodies go without contact updates. In body thicknesses.
 inline constexpr double kMinMargin = 0.005;
 // The largest margin, unless one substep needs more. Bounds the overlap of an outdated contact. In body thicknesses.
@@ -209,7 +213,8 @@ inline constexpr int kImpactIterations = 40;
 inline constexpr int kImpactRounds = 4;
 // Gauss-Seidel stops when no speed changes by more than this fraction of the impact's closing speed.
 inline constexpr double kImpactTolerance = 1e-7;
-// Replaces kImpactTolerance for a slow, inelastic impact on a corner or an edge.
+// Replaces kImpactTolerance for a slow, inelastic impact on a corner or an edge, and for impacts
+// that are solved together in a large island.
 inline constexpr double kInelasticImpactTolerance = 1e-3;
 // Replaces kImpactTolerance in a large island.
 inline constexpr double kLargeIslandImpactTolerance = 1e-2;
@@ -304,6 +309,10 @@ inline constexpr double kMaxCoastingSpeed = 0.1;
 
 // --- Forces and locks ---
 
+// Slow debris keeps its UnconstrainedMotion for up to kDebrisTicks, if it moves no further than this in that time, in
+// body thicknesses, and if drag takes no more than the next fraction of its speed.
+inline constexpr double kMaxHeldTravel = 0.25;
+inline constexpr double kMaxHeldDecay = 0.02;
 // A pushed body stays awake if it is faster than the push alone would make it in this many seconds.
 inline constexpr double kUnopposedTime = 0.01;
 // A keyed body wedges a locked one out at no more than this many times its own speed.

@@ -110,20 +110,24 @@ HWY_INLINE void Scatter(const RecordOf<Lanes>& values, const LaneRecords<RecordO
 }
 
 // Loads the records from `first` on, one in each lane.
-template <template <class> class RecordOf>
-HWY_INLINE RecordOf<Lanes> Load(const Table<RecordOf>& table, int first) {
+template <template <class> class RecordOf, Layout kLayout>
+HWY_INLINE RecordOf<Lanes> Load(const Table<RecordOf, kLayout>& table, int first) {
+  TUMBLE_ASSERT(kLayout == Layout::kColumns || (first - 1) % kWidth == 0);
+  const auto [fields, stride] = table.At(first);
   RecordOf<Lanes> result;
 #pragma GCC unroll 64
   for (int i = 0; i < kDoublesIn<RecordOf>; ++i)
-    reinterpret_cast<Lanes*>(&result)[i] = hn::LoadU(Tag(), table.At(i, first));
+    reinterpret_cast<Lanes*>(&result)[i] = hn::LoadU(Tag(), fields + i * stride);
   return result;
 }
 
-template <template <class> class RecordOf>
-HWY_INLINE void Store(const RecordOf<Lanes>& values, Table<RecordOf>& table, int first) {
+template <template <class> class RecordOf, Layout kLayout>
+HWY_INLINE void Store(const RecordOf<Lanes>& values, Table<RecordOf, kLayout>& table, int first) {
+  TUMBLE_ASSERT(kLayout == Layout::kColumns || (first - 1) % kWidth == 0);
+  const auto [fields, stride] = table.At(first);
 #pragma GCC unroll 64
   for (int i = 0; i < kDoublesIn<RecordOf>; ++i)
-    hn::StoreU(reinterpret_cast<const Lanes*>(&values)[i], Tag(), table.At(i, first));
+    hn::StoreU(reinterpret_cast<const Lanes*>(&values)[i], Tag(), fields + i * stride);
 }
 
 // Extracts the record in one lane. It reads through memory, so it is slow on values that are still in registers.

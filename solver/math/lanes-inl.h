@@ -20,7 +20,8 @@ namespace tumble::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<double, 8>;
+inline constexpr int kMaxWidth = 8;
+using Tag = hn::CappedTag<double, kMaxWidth>;
 using Lanes = hn::Vec<Tag>;
 using LaneMask = hn::Mask<Tag>;
 using Vec3Lanes = Vec3Of<Lanes>;
@@ -42,6 +43,15 @@ HWY_INLINE unsigned BitsOf(LaneMask mask) {
   std::array<std::uint8_t, 8> bits{};
   hn::StoreMaskBits(Tag(), mask, bits.data());
   return bits[0];
+}
+
+// The lanes for which test(lane) holds.
+template <class Test>
+HWY_INLINE LaneMask LanesWhere(const Test& test) {
+  std::array<std::uint8_t, 8> bits{};
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kWidth; ++lane) bits[0] |= static_cast<unsigned>(test(lane)) << lane;
+  return hn::LoadMaskBits(Tag(), bits.data());
 }
 
 // Fma is a * b + c, and Fnma is c - a * b. Both round once, even on targets that lack a fused multiply-add.

@@ -2,39 +2,46 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace tumble {
 
+// In kColumns, a vector may start at any record. In kBlocks, it must start a whole number of vectors after record 1,
+// but the fields are at constant offsets, which saves registers.
+enum class Layout : std::uint8_t { kColumns, kBlocks };
+
 // A list of records (structs of doubles) that is stored field by field, so that consecutive records fill SIMD lanes
-// with plain loads. It is padded with records of zeros, so a whole vector may be read or written from any index.
-template <template <class> class RecordOf>
+// with plain loads. It is padded with records of zeros, so the last vector may reach past its end.
+template <template <class> class RecordOf, Layout kLayout = Layout::kColumns>
 class Table {
  public:
   using Record = RecordOf<double>;
   static constexpr int kFields = sizeof(Record) / sizeof(double);
   static constexpr int kPadding = 8;  // The most lanes.
 
-  // The record `aligned`, which is under kPadding, starts a cache line in each field.
-  Table(int size, int aligned)
-      : stride_((size / kPadding + 3) * kPadding), shift_(kPadding - aligned), lines_(kFields * stride_ / kPadding) {}
+  explicit Table(int size) : stride_((size / kPadding + 3) * kPadding), lines_(kFields * stride_ / kPadding) {}
 
   Record operator[](int index) const {
+    const auto [first, stride] = At(index);
     Record record;
 #pragma GCC unroll 64
-    for (int field = 0; field < kFields; ++field) reinterpret_cast<double*>(&record)[field] = *At(field, index);
+    for (int field = 0; field < kFields; ++field) reinterpret_cast<double*>(&record)[field] = first[field * stride];
     return record;
   }
   void Set(int index, const Record& record) {
+    const auto [first, stride] = At(index);
 #pragma GCC unroll 64
-    for (int field = 0; field < kFields; ++field) *At(field, index) = reinterpret_cast<const double*>(&record)[field];
+    for (int field = 0; field < kFields; ++field) first[field * stride] = reinterpret_cast<const double*>(&record)[field];
   }
 
-  const double* At(int field, int index) const {
-    return reinterpret_cast<const double*>(lines_.data()) + shift_ + field * stride_ + index;
-  }
-  double* At(int field, int index) {
-    return reinterpret_cast<double*>(lines_.data()) + shift_ + field * stride_ + index;
+  // Where a record's first field is, and the doubles from each field to the next.
+  std::pair<double*, std::ptrdiff_t> At(std::ptrdiff_t index) const {
+    auto* values = reinterpret_cast<double*>(lines_.data());
+    const std::size_t place = index + kPadding - 1;
+    if constexpr (kLayout == Layout::kBlocks) return {values + place / kPadding * kPadding * kFields + place % kPadding, kPadding};
+    return {values + place, stride_};
   }
 
  private:
@@ -43,8 +50,7 @@ class Table {
   };
 
   std::ptrdiff_t stride_;
-  std::ptrdiff_t shift_;
-  std::vector<Line> lines_;
+  mutable std::vector<Line> lines_;
 };
 
 }  // namespace tumble

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -72,14 +73,16 @@ class Mailboxes {
   void Post(int from, int to, const T& item) {
     std::vector<std::vector<T>>& outboxes = outboxes_[from];
     if (to >= std::ssize(outboxes)) outboxes.resize(to + 1);
+    if (outboxes[to].empty()) senders_[to].fetch_or(1ULL << from, std::memory_order_relaxed);
     outboxes[to].push_back(item);
   }
 
   // Calls visit(item) for each item that was posted to a partition, and forgets it.
   template <class Visit>
-  void Deliver(int to, int partitions, const Visit& visit) {
-    for (int from = 0; from < partitions; ++from) {
-      if (to >= std::ssize(outboxes_[from]) || outboxes_[from][to].empty()) continue;
+  void Deliver(int to, const Visit& visit) {
+    if (senders_[to].load(std::memory_order_relaxed) == 0) return;
+    for (std::uint64_t left = senders_[to].exchange(0, std::memory_order_relaxed); left != 0; left &= left - 1) {
+      const int from = std::countr_zero(left);
       for (const T& item : outboxes_[from][to]) visit(item);
       outboxes_[from][to].clear();
     }
@@ -87,6 +90,7 @@ class Mailboxes {
 
  private:
   PerPartition<std::vector<std::vector<T>>> outboxes_;
+  PerPartition<std::atomic<std::uint64_t>> senders_;  // With one bit for each.
 };
 
 }  // namespace tumble

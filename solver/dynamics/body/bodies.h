@@ -190,10 +190,11 @@ struct Bodies {
   bool loads_applied = false;
   std::int64_t loads_substep = 0;  // The current substep, if so.
 
+  bool any_speed_limit = false;  // Whether any body has one.
   Vec3 gravity_change{};  // What keys add to the world's gravity in the current substep, in m/s².
 
   // Whether the body is awake, and feels more than the world's gravity in the current substep.
-  bool IsLoaded(int body) const { return loads_applied && unconstrained[body].loaded_in == loads_substep; }
+  bool IsLoaded(int body) const { return loads_applied && unconstrained[body].loaded_until >= loads_substep; }
 
   bool has_properties() const { return !properties.empty(); }
   int size() const { return static_cast<int>(motion.size()); }

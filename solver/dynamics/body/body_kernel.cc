@@ -44,23 +44,58 @@ HWY_INLINE void PredictLanes(const PredictInput& input, const std::array<int, kW
           velocity_at);
 }
 
-// A body that nothing touches moves at its mean velocity instead of its final one, which makes its parabola exact.
-// That fades out as contacts take its weight, like Unopposed().
+constexpr double kTiny = 1e-200;  // Keeps a load of 0 from dividing.
+
+// The inverse square of the warm start at which a body no longer falls freely. `load` is for the whole substep.
+HWY_INLINE Lanes FadeScale(const Vec3Lanes& load, double fraction) {
+  return Splat(1) / hn::Max(Dot(load, load) * Splat(Square(tuning::kFreeFallLoad * fraction)), Splat(kTiny));
+}
+
+// Fades `vector` out along the world axes on which contacts bear a part of `load`. Those two are changes of velocity.
+// A sudden switch would part two bodies that fall together and barely touch.
+HWY_INLINE Vec3Lanes Unopposed(const Vec3Lanes& vector, const Vec3Lanes& borne, const Vec3Lanes& load, double fraction) {
+  const Lanes scale = FadeScale(load, fraction);
+  return Scale(vector, Max(SubScaled(SplatVector(Replicate(1)), Scale(borne, borne), scale), ZeroVector()));
+}
+
+// Moving at the end velocity of each divided substep would overshoot. So a body that nothing touches moves at its mean
+// velocity, which makes its parabola, or its UnconstrainedMotion, exact. That fades out as contacts take its weight.
+template <bool kLoadsApplied>
 HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kWidth>& indices) {
-  TUMBLE_ASSERT(!input.bodies->IsLoaded(indices[0]));
   Bodies& bodies = *input.bodies;
   const auto displacement_at = RecordsOf<Displacement>(indices, [&](int i) { return &bodies.motion[i].displacement; });
   const auto velocity = GatherFrom<VelocityOf>([&](int lane) { return &bodies.motion[indices[lane]].velocity; });
   const auto free = GatherFrom<Vec3Of>([&](int lane) { return &bodies.free_velocity[indices[lane]].linear; });
   const auto start = Gather<DisplacementOf>(displacement_at);
   const Lanes step = Splat(input.step);
-  const Vec3Lanes gravity = SplatVector(input.gravity_delta_v);
   const Vec3Lanes borne = WarmStart(velocity.linear, free);
-  const double limit = std::max(Square(tuning::kFreeFallLoad) * LengthSquared(input.gravity_delta_v), 1e-200);
-  const Lanes lag = hn::Max(Fnma(Dot(borne, borne), Splat(1 / limit), Splat(1)), Zero()) * Splat(input.step / 2);
-  Scatter(DisplacementOf<Lanes>{SubScaled(AddScaled(start.position, velocity.linear, step), gravity, lag),
-                                AddScaled(start.rotation, velocity.angular, step)},
-          displacement_at);
+  DisplacementOf<Lanes> end = {AddScaled(start.position, velocity.linear, step),
+                               AddScaled(start.rotation, velocity.angular, step)};
+  Vec3Lanes fall = SplatVector(input.gravity_delta_v);
+  Lanes scale = Splat(1 / std::max(Square(tuning::kFreeFallLoad) * LengthSquared(input.gravity_delta_v), kTiny));
+  LaneMask exact = NoLanes();
+  if constexpr (kLoadsApplied) {  // A load that is held acts as gravity does.
+    const LaneMask loaded = LanesWhere([&](int lane) { return bodies.IsLoaded(indices[lane]); });
+    exact = hn::And(loaded, LanesWhere([&](int lane) { return !bodies.unconstrained[indices[lane]].is_held; }));
+    const auto own = GatherFrom<Vec3Of>([&](int lane) { return &bodies.unconstrained[indices[lane]].delta_v.linear; });
+    fall = Select(loaded, own * Splat(input.fraction), fall);
+    scale = hn::IfThenElse(loaded, FadeScale(own, input.fraction), scale);
+  }
+  const Lanes lag = hn::Max(Fnma(Dot(borne, borne), scale, Splat(1)), Zero()) * Splat(input.step / 2);
+  Vec3Lanes position = SubScaled(end.position, fall, lag);
+  if (kLoadsApplied && Any(exact)) {
+    const auto motion_at = RecordsOf<const UnconstrainedMotion>(indices, [&](int i) { return &bodies.unconstrained[i]; });
+    const auto delta_v = GatherFrom<VelocityOf>([&](int lane) { return &motion_at[lane]->delta_v; });
+    const auto mean = GatherFrom<VelocityOf>([&](int lane) { return &motion_at[lane]->mean_delta_v; });
+    const auto free_spin = GatherFrom<Vec3Of>([&](int lane) { return &bodies.free_velocity[indices[lane]].angular; });
+    const Lanes mean_fraction = Splat((1 + input.fraction) / 2);  // The mean of 1/n, 2/n, ..., n/n.
+    const Vec3Lanes linear = Unopposed(SubScaled(mean.linear, delta_v.linear, mean_fraction), borne, delta_v.linear, input.fraction);
+    const Vec3Lanes angular = Unopposed(SubScaled(mean.angular, delta_v.angular, mean_fraction),
+                                        WarmStart(velocity.angular, free_spin), delta_v.angular, input.fraction);
+    position = Select(exact, AddScaled(end.position, linear, step), position);
+    end.rotation = Select(exact, AddScaled(end.rotation, angular, step), end.rotation);
+  }
+  Scatter(DisplacementOf<Lanes>{position, end.rotation}, displacement_at);
 }
 
 HWY_FLATTEN void Turn(const Bodies& bodies, std::span<const int> turning, std::span<const Vec3> rotations,
@@ -83,9 +118,14 @@ HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>
   const Lanes angle = Length(rotation);
   const QuatLanes start = orientation;
   const LaneMask rotated = angle != Zero();
-  const QuatLanes end = Turned(start, rotation, mass.inertia, mass.inverse_inertia);
+  LaneMask gyroscopic = hn::And(rotated, IsGyroscopic(mass.inertia));
+  const LaneMask slow = hn::And(gyroscopic, angle < Splat(tuning::kDebrisGyroscopicAngle));
+  if (Any(slow)) {
+    const LaneMask debris = LanesWhere([&](int lane) { return bodies.activity[indices[lane]].is_debris != 0; });
+    gyroscopic = hn::AndNot(hn::And(slow, debris), gyroscopic);
+  }
+  const QuatLanes end = Turned(start, rotation, mass.inertia, mass.inverse_inertia, gyroscopic);
   orientation = Select(rotated, end, start);
-  const LaneMask gyroscopic = hn::And(rotated, IsGyroscopic(mass.inertia));
   if (Any(gyroscopic)) {
     const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
     const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
@@ -196,7 +236,8 @@ HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
 
 BodyKernel GetKernel() {
   return {&ForLanes<PredictInput, PredictLanes>,
-          &ForLanes<PredictInput, AdvanceLanes>,
+          &ForLanes<PredictInput, AdvanceLanes<false>>,
+          &ForLanes<PredictInput, AdvanceLanes<true>>,
           &ForLanes<FinishInput, FinishLanes<true>>,
           &ForLanes<FinishInput, FinishLanes<false>>,
           &Turn,

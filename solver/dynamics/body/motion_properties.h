@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "solver/dynamics/body/motion.h"
@@ -41,6 +42,7 @@ struct MotionProperties {
 
   Velocity steering{};  // The acceleration that a target gives it in the current substep. See Steering.
 
+  bool HasSpeedLimit() const { return std::isfinite(std::min(max_speed, max_spin)); }
   double SpeedLimit() const { return std::max(max_speed, keyed_speed); }
   double SpinLimit() const { return std::max(max_spin, keyed_spin); }
   Velocity Limited(const Velocity& velocity) const {
@@ -68,26 +70,14 @@ struct VelocityJump {
   double time;  // When the last of them came, in seconds since the start of the substep.
 };
 
-// How a body would move in the current substep if it touched nothing.
-struct UnconstrainedMotion {
-  Velocity delta_v;             // Its velocity at the end minus its velocity at the start.
-  Velocity mean_delta_v;        // Its mean velocity minus its velocity at the start.
-  Displacement start;           // Where it starts, after depenetration. Not set for a body that feels only gravity.
-  std::int64_t loaded_in = -1;  // The current substep, unless the body feels only the world's gravity.
+// How a body would move in the current substep if it touched nothing. What most loops read is in its first cache line.
+struct alignas(64) UnconstrainedMotion {
+  Velocity delta_v;  // Its velocity at the end minus its velocity at the start.
+  // The last substep for which it stands, or -1 if the body feels only the world's gravity.
+  std::int64_t loaded_until = -1;
+  bool is_held = false;   // Whether that may be later than the one that it was found for. See tuning::kMaxHeldTravel.
+  Velocity mean_delta_v;  // Its mean velocity minus its velocity at the start.
+  Displacement start;     // Where it starts, after depenetration. Not set for a body that feels only gravity.
 };
-
-// Fades `velocity` out along the world axes on which contacts bear a part of `load`, which is a change of velocity too.
-// A sudden switch would part two bodies that fall together and barely touch.
-inline Velocity Unopposed(const Velocity& velocity, const Velocity& warm_start, const Velocity& load) {
-  const auto fade = [](Vec3 vector, Vec3 borne, Vec3 whole) {
-    const double limit = Square(tuning::kFreeFallLoad) * LengthSquared(whole);
-    for (int i = 0; i < 3; ++i) {
-      if (borne[i] != 0) vector[i] *= Square(borne[i]) < limit ? 1 - Square(borne[i]) / limit : 0;
-    }
-    return vector;
-  };
-  return {fade(velocity.linear, warm_start.linear, load.linear),
-          fade(velocity.angular, warm_start.angular, load.angular)};
-}
 
 }  // namespace tumble

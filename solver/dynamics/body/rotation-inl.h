@@ -45,11 +45,13 @@ HWY_INLINE QuatLanes RotateFreely(const QuatLanes& start, const Vec3Lanes& rotat
                                   const Vec3Lanes& inverse) {
   Vec3Lanes momentum = Scale(Unrotate(start, rotation), inertia);
   QuatLanes orientation = start * ApproximateQuat(momentum * inverse.y);
-  const Lanes half_z = (inverse.z - inverse.y) * Splat(0.5);
-  const bool about_z = Any(half_z != Zero());  // A precession by 0 changes no bit.
-  if (about_z) Precess<2>(half_z, orientation, momentum);
-  if (Any(inverse.x != inverse.y)) Precess<0>(inverse.x - inverse.y, orientation, momentum);
-  if (about_z) Precess<2>(half_z, orientation, momentum);
+  // A body that is symmetric about Z needs only one precession. One by 0 changes no bit.
+  const Lanes about_z = inverse.z - inverse.y;
+  const LaneMask has_three = inverse.x != inverse.y;
+  const Lanes second_half = hn::IfThenElseZero(has_three, about_z * Splat(0.5));
+  if (Any(about_z != Zero())) Precess<2>(about_z - second_half, orientation, momentum);
+  if (Any(has_three)) Precess<0>(inverse.x - inverse.y, orientation, momentum);
+  if (Any(second_half != Zero())) Precess<2>(second_half, orientation, momentum);
   return orientation;
 }
 
@@ -59,10 +61,15 @@ HWY_INLINE LaneMask IsGyroscopic(const Vec3Lanes& inertia) {
 
 // The orientation after `rotation`, which is the mean angular velocity times the step.
 HWY_INLINE QuatLanes Turned(const QuatLanes& start, const Vec3Lanes& rotation, const Vec3Lanes& inertia,
+                            const Vec3Lanes& inverse, LaneMask gyroscopic) {
+  if (!Any(gyroscopic)) return Normalized(ApproximateQuat(rotation) * start);
+  const QuatLanes end = RotateFreely(start, rotation, inertia, inverse);
+  return Normalized(hn::AllTrue(Tag(), gyroscopic) ? end : Select(gyroscopic, end, ApproximateQuat(rotation) * start));
+}
+
+HWY_INLINE QuatLanes Turned(const QuatLanes& start, const Vec3Lanes& rotation, const Vec3Lanes& inertia,
                             const Vec3Lanes& inverse) {
-  const LaneMask gyroscopic = IsGyroscopic(inertia);
-  const QuatLanes end = ApproximateQuat(rotation) * start;
-  return Normalized(Any(gyroscopic) ? Select(gyroscopic, RotateFreely(start, rotation, inertia, inverse), end) : end);
+  return Turned(start, rotation, inertia, inverse, IsGyroscopic(inertia));
 }
 
 }  // namespace tumble::HWY_NAMESPACE

@@ -73,7 +73,7 @@ Fault ContactCommitter::CheckLimit(std::deque<ContactBuilder>& builders) const {
 
 // Goes colour by colour. A body has at most one contact of each colour, so its sum rounds alike in any partitioning.
 void ContactCommitter::ApplyWarmStarts(int partition, WarmStartChanges& own) {
-  warm_starts_.Deliver(partition, context_.partitions,
+  warm_starts_.Deliver(partition,
                        [&](const std::pair<int, WarmStartChange>& posted) { own.Add(posted.first, posted.second); });
   for (; own.colours != 0; own.colours &= own.colours - 1) {
     std::vector<WarmStartChange>& of_colour = own.of_colour[std::countr_zero(own.colours)];
@@ -83,7 +83,7 @@ void ContactCommitter::ApplyWarmStarts(int partition, WarmStartChanges& own) {
 }
 
 void ContactCommitter::ChangeOwned(int partition) {
-  changes_.Deliver(partition, context_.partitions, [&](ContactChange* change) {
+  changes_.Deliver(partition, [&](ContactChange* change) {
     if (change->old != kNone) return Change(partition, *change);
     new_[partition].push_back({{change->contact.a, change->contact.b, change->order}, partition, change});
   });

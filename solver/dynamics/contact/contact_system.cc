@@ -181,7 +181,7 @@ inline void ContactSystem::SolveFriction(Friction& friction, double load) {
   }
 }
 
-void ContactSystem::Solve(int max_sweeps, double tolerance) {
+void ContactSystem::Solve(int max_sweeps, double tolerance, double reduction) {
   double last_norm = 0;
   for (int sweep = 1;; ++sweep) {
     for (Row& row : rows_) row.before = row.impulse;
@@ -193,6 +193,7 @@ void ContactSystem::Solve(int max_sweeps, double tolerance) {
       norm += Square(change) * row.response;
       largest = std::max(largest, std::abs(change) * row.response);
     }
+    if (sweep == 1) tolerance = std::max(tolerance, largest * reduction);
     if (largest <= tolerance || sweep >= max_sweeps) return;
     // The last sweeps go without momentum, which may overshoot.
     const double momentum = norm < last_norm && sweep + 2 < max_sweeps ? norm / last_norm : 0;

@@ -56,8 +56,9 @@ class alignas(128) ContactSystem {
   double SpeedOf(const Row& row) const;
   bool Slips(int friction) const { return frictions_[friction].slips; }
 
-  // Iterates until no sweep changes a speed by more than `tolerance`, in m/s.
-  void Solve(int max_sweeps, double tolerance);
+  // Iterates until no sweep changes a speed by more than `tolerance`, in m/s, or by more than `reduction` times what
+  // the first one did.
+  void Solve(int max_sweeps, double tolerance, double reduction = 0);
 
   // Multiplies every row's change of impulse.
   void ScaleImpulses(double factor);

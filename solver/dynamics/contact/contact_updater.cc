@@ -66,9 +66,12 @@ void ContactUpdater::RequestAwakeIfDue(int rate) {
     RequestIfDue(bodies, rate);
     if (!bodies_.loads_applied) return;
     for (const int body : bodies) {
-      if (!bodies_.IsLoaded(body)) continue;
+      const UnconstrainedMotion& motion = bodies_.unconstrained[body];
+      if (motion.is_held || !bodies_.IsLoaded(body)) continue;
       const BodyState& state = bodies_.state[body];
-      const double ahead = (state.surface_speed + bodies_.SurfaceAcceleration(body, context_.settings) * step) * step;
+      // The sums of the components bound the lengths, and need no roots.
+      const double gain = Dot(Abs(motion.delta_v.linear) + Abs(motion.delta_v.angular) * bodies_.mass[body].max_extent, Replicate(1));
+      const double ahead = (state.surface_speed + gain / rate) * step;
       if (state.travel + ahead > bodies_.activity[body].travel_limit) Request(body);
     }
   });

@@ -30,6 +30,9 @@ class Forces {
   void Integrate(std::span<const int> bodies);
   void IntegrateAwake();
 
+  // Call when a body has been released or is steered. Its loads are then found again.
+  void Forget(int body);
+
   // Raises the speed limits of the bodies that `keyed` push to the speed of those, until RestoreSpeedLimits(). It acts
   // on islands of at least `min_rate`.
   void LiftSpeedLimits(int min_rate, std::span<const int> keyed, const ContactStore& contacts, const Joints& joints);
@@ -53,7 +56,19 @@ class Forces {
   void EndStep(int rate);
 
  private:
+  struct LoadSum;
+  // The sum of a body's loads, which is kept for as long as it cannot change.
+  struct KnownLoad {
+    std::int64_t until = -1;        // The last such substep.
+    std::int64_t holds_until = -1;  // The last for which debris may keep its motion.
+    double max_held_speed = 0;      // Faster debris does not. In m/s.
+    bool is_loaded = false;
+    bool has_torque = false;
+    SteadyLoad load;
+  };
+
   void RecordWork(int rate);
+  void RecordWorkOn(int body);
   Load LoadOn(int body, const Influence& influence, double seconds) const;
   void WakeTargets(const Influence& influence);
   void PlaceFields(bool tick);
@@ -62,7 +77,15 @@ class Forces {
   Velocity FreeResponseTo(const TimedImpulse& timed) const;
   Vec6 AboutCarrier(int member, const Velocity& change) const;
   UnconstrainedMotion MotionOfCarrier(int carrier);
+  UnconstrainedMotion LoadedMotion(int body, const Velocity& delta_v, const Velocity& mean_delta_v) const;
+  LoadSum SumLoads(int body) const;
+  void KeepAwakeIfDriven(int body, const LoadSum& sum);
+  UnconstrainedMotion MotionUnder(int body, const LoadSum& sum);
+  bool IsHeld(int body);
+  std::int64_t HoldEnd() const;
+  void IntegrateKnown(int body, std::int64_t hold_end);
   void IntegrateBody(int body);
+  void Remember(int body, const LoadSum& sum);
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -73,7 +96,7 @@ class Forces {
   std::vector<TimedImpulse> impulses_;  // In order of `at`.
   std::vector<GravityKey> gravity_keys_;
   bool all_gravity_only_;
-  bool any_limits_;                 // Whether any body has a speed limit.
+  std::vector<KnownLoad> known_;  // For each body.
   std::size_t started_ = 0;         // How many of `influences_` have begun.
   std::vector<Influence*> acting_;  // In order of body, then of `begin`.
   std::size_t global_count_ = 0;    // How many of `acting_` act on every body. They come first.

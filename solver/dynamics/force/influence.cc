@@ -25,4 +25,17 @@ Load FieldSource::LoadOn(const Bodies& bodies, const Clusters& clusters, int bod
   return LoadOf(*placed_, bodies, body, seconds, hidden_faces);
 }
 
+Variation FieldSource::variation() const {
+  if (carrier_ != kNone || !field_.keys.empty() || field_.turbulence) return Variation::kWithTime;
+  const bool is_uniform = field_.electric || (field_.wind && !field_.wind->air_density) ||
+                          (field_.drag && field_.drag->quadratic == 0);
+  return is_uniform && !field_.radius ? Variation::kSteady : Variation::kWithMotion;
+}
+
+Variation Influence::variation() const {
+  if (const auto* field = std::get_if<FieldSource>(&source)) return field->variation();
+  const auto& force = std::get<Force>(source);
+  return force.point || force.torque ? Variation::kWithMotion : Variation::kSteady;
+}
+
 }  // namespace tumble

@@ -10,6 +10,9 @@
 
 namespace tumble {
 
+// What a load changes with, other than the drag's own answer to the velocity.
+enum class Variation : std::uint8_t { kSteady, kWithMotion, kWithTime };
+
 // A field, with the bodies that carry and feel it.
 class FieldSource {
  public:
@@ -22,6 +25,8 @@ class FieldSource {
   bool Place(const StepContext& context, const Bodies& bodies, const Clusters& clusters, double seconds_ago = 0);
 
   Load LoadOn(const Bodies& bodies, const Clusters& clusters, int body, double seconds) const;
+
+  Variation variation() const;
 
  private:
   Field field_;
@@ -36,6 +41,8 @@ struct Influence {
   double begin;
   double end;
   std::variant<Force, FieldSource> source;
+
+  Variation variation() const;
 };
 
 struct TimedImpulse {

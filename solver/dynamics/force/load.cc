@@ -1,6 +1,7 @@
 #include "solver/dynamics/force/load.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "solver/dynamics/body/locks.h"
 
@@ -76,7 +77,19 @@ Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 im
   const Velocity change = load.RateAt(velocity) * step;
   const DeltaV linear = SolveLinear(change.linear, early_delta_v.linear, load.drag * step, load.gyration * step);
   const DeltaV angular = SolveLinear(change.angular, early_delta_v.angular, load.angular_drag * step, {});
-  return {{linear.last, angular.last}, {linear.mean, angular.mean}};
+  return {.delta_v = {linear.last, angular.last}, .mean_delta_v = {linear.mean, angular.mean}};
+}
+
+void SteadyLoad::Set(const Load& load, double step) {
+  TUMBLE_ASSERT(LengthSquared(load.gyration) == 0);
+  acceleration_ = load.acceleration;
+  const std::array drags = {load.drag, load.angular_drag};
+  for (const int i : {0, 1}) {
+    if (std::exchange(drags_[i], drags[i]) == drags[i]) continue;
+    const PhiFunctions phi = Phi({-drags[i] * step, 0});
+    last_[i] = phi.first.re * step;
+    mean_[i] = phi.second.re * step;
+  }
 }
 
 }  // namespace tumble

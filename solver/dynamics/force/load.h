@@ -1,6 +1,8 @@
 // The load that forces and fields put on one body, and the exact motion under it.
 #pragma once
 
+#include <array>
+
 #include "solver/dynamics/body/bodies.h"
 #include "solver/geometry/placed_field.h"
 #include "tumble/scene.h"
@@ -37,5 +39,24 @@ Velocity ImpulseResponse(const Bodies& bodies, int body, double seconds, Vec3 im
 // `early_delta_v` is what the mean velocity gains because parts of the load act early in the step rather than evenly.
 UnconstrainedMotion IntegrateLoad(const Load& load, const Velocity& early_delta_v, const Velocity& velocity,
                                   double step);
+
+// IntegrateLoad() for a load without gyration that acts for whole substeps, with its factors worked out in advance.
+class SteadyLoad {
+ public:
+  void Set(const Load& load, double step);  // `step` must be the same in every call.
+
+  void Integrate(const Velocity& velocity, UnconstrainedMotion& motion) const {
+    const Vec3 linear = acceleration_.linear - velocity.linear * drags_[0];
+    const Vec3 angular = acceleration_.angular - velocity.angular * drags_[1];
+    motion.delta_v = {linear * last_[0], angular * last_[1]};
+    motion.mean_delta_v = {linear * mean_[0], angular * mean_[1]};
+  }
+
+ private:
+  Velocity acceleration_{};
+  std::array<double, 2> drags_ = {-1, -1};  // This and the rest are linear, then angular.
+  std::array<double, 2> last_{};
+  std::array<double, 2> mean_{};
+};
 
 }  // namespace tumble

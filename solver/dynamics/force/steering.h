@@ -82,6 +82,9 @@ class Steering {
   // Clears them, and measures the miss of each target that has ended.
   void EndSubstep();
 
+  // The bodies that have a push in the current substep.
+  std::span<const int> steered() const { return steered_; }
+
  private:
   // When a body comes down, from now, and what it then meets.
   struct Landing {

@@ -10,6 +10,11 @@
 #include "solver/dynamics/impact/drive.h"
 
 namespace tumble {
+namespace {
+
+constexpr std::size_t kImpactWork = 2;  // An impact takes about as long as so many of the items of other loops.
+
+}  // namespace
 
 ImpactSolver::ImpactSolver(const StepContext& context, Bodies& bodies, const BroadPhase& pairs, ContactStore& contacts,
                            const Mechanisms& mechanisms, const Clusters& clusters, WeldBreaker& breaker)
@@ -34,7 +39,7 @@ std::span<const int> ImpactSolver::Resolve() {
   context_.ForEachPartition(contacts_.impact_candidates.Total(partitions),
                             [&](int partition) { DetectImpacts(partition); });
   for (int pass = 1; DistributePass(); ++pass) {
-    const std::size_t count = entries_[0].size();
+    const std::size_t count = kImpactWork * entries_[0].size();
     for (Entry& entry : entries_[0]) entry.pass = pass;
     history_.insert(history_.end(), entries_[0].begin(), entries_[0].end());
     entries_[0].clear();
@@ -337,10 +342,10 @@ void ImpactSolver::GroupByBodies(std::span<const Entry> entries) {
 // Sorts the entries, and calls visit(those of one group) for each group that GroupByBodies() has found.
 template <class Visit>
 void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
-  std::ranges::sort(entries, {},
-                    [this](const Entry& entry) { return std::tuple(GroupOf(entry), entry.key, entry.pass); });
+  for (Entry& entry : entries) entry.group = GroupOf(entry);
+  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::tie(entry.group, entry.key, entry.pass); });
   for (auto first = entries.begin(); first != entries.end();) {
-    const auto in_other_group = [&](const Entry& entry) { return GroupOf(entry) != GroupOf(*first); };
+    const auto in_other_group = [&](const Entry& entry) { return entry.group != first->group; };
     const auto last = std::find_if(first, entries.end(), in_other_group);
     visit(std::span(first, last));
     first = last;
@@ -350,20 +355,27 @@ void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
 // Acts only on the groups that rattle against something that blocks them. An impact that is just passing through
 // strikes no contact twice in a row.
 void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
+  const auto is_recent = [&](const Entry& entry) { return pass - entry.pass < tuning::kSimultaneousImpactPasses / 2; };
+  const auto repeats = [&](const Entry& a, const Entry& b) {
+    return a.contact == b.contact && is_recent(a) && is_recent(b);
+  };
+  std::vector<Entry> entries(std::ranges::find_if(history_, is_recent), history_.end());
+  std::ranges::sort(entries, {}, &Entry::contact);
+  if (std::ranges::adjacent_find(entries, repeats) == entries.end()) return;
+
   GroupByBodies(history_);
-  ForEachGroup(history_, [&](std::span<Entry> group) {
-    const auto is_recent = [&](const Entry& entry) {
-      return pass - entry.pass < tuning::kSimultaneousImpactPasses / 2;
-    };
-    const auto repeats = [&](const Entry& a, const Entry& b) {
-      return a.contact == b.contact && is_recent(a) && is_recent(b);
-    };
-    const bool goes_on = std::ranges::find(group, pass, &Entry::pass) != group.end();
-    if (goes_on && std::ranges::any_of(group, &Entry::blocks) &&
-        std::ranges::adjacent_find(group, repeats) != group.end())
+  std::vector<int> going_on;
+  for (const Entry& entry : entries) {
+    if (entry.pass == pass) going_on.push_back(GroupOf(entry));
+  }
+  SortUnique(going_on);
+  entries.clear();
+  std::ranges::copy_if(history_, std::back_inserter(entries),
+                       [&](const Entry& entry) { return std::ranges::binary_search(going_on, GroupOf(entry)); });
+  ForEachGroup(entries, [&](std::span<Entry> group) {
+    if (std::ranges::any_of(group, &Entry::blocks) && std::ranges::adjacent_find(group, repeats) != group.end())
       ResolveSimultaneousImpact(group);
   });
-  history_.erase(std::ranges::unique(history_, {}, &Entry::key).begin(), history_.end());
 }
 
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.

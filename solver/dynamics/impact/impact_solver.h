@@ -69,6 +69,7 @@ class ImpactSolver {
     int index;                  // Its index in that partition's Work::found.
     bool blocks;                // Whether it drives a body against a passive, much heavier or jointed one.
     int pass = 0;               // Counts from 1 in each Resolve().
+    int group = kNone;          // Set by ForEachGroup().
   };
 
   // The state of one body in the current substep.

@@ -66,9 +66,11 @@ void MechanismImpact::Apply(const Mechanism& mechanism) {
 
 std::span<const Jump> MechanismImpact::Solve(std::span<Impact* const> impacts, int max_sweeps, double factor) {
   const double speed = std::ranges::max(impacts, {}, &Impact::speed)->speed;
+  const auto [a, b] = impacts[0]->body_ids;
+  const bool is_large = (bodies_.activity[a].in_large_island | bodies_.activity[b].in_large_island) != 0;
   for (bool holds = false; !holds;) {  // Each failure releases something, so this ends.
     SetUp(impacts);
-    system_.Solve(max_sweeps, speed * tuning::kImpactTolerance);
+    system_.Solve(max_sweeps, speed * (is_large ? tuning::kInelasticImpactTolerance : tuning::kImpactTolerance));
     system_.ScaleImpulses(factor);
     LimitEnergy(impacts);
     LimitSqueezing(speed);

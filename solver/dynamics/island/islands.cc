@@ -66,7 +66,7 @@ void Islands::Update(bool frame_start) {
   });
   for_each_partition([this](int partition) { SumParts(partition); });
   for_each_partition([this](int partition) {
-    sums_.Deliver(partition, context_.partitions,
+    sums_.Deliver(partition,
                   [this](const std::pair<int, Island>& sum) { islands_[sum.first].Add(sum.second); });
     for (const int body : awake_set_.AwakeIn(partition)) {
       if (roots_[body] == body) ChooseMultiplier(islands_[body]);
@@ -120,7 +120,7 @@ void Islands::VisitBodiesAndContacts(bool regroup) {
   int stages = 1;
   for (; colours != 0; colours &= colours - 1) colour_of_stage[stages++] = std::countr_zero(colours);
   const auto waits_for = [&](int partition, int) { return neighbours[partition]; };
-  context_.ForEachStage(awake_.size(), stages, waits_for, [&](int partition, int stage) {
+  context_.ForEachStage(awake_.size() / stages, stages, waits_for, [&](int partition, int stage) {
     if (stage > 0) return VisitColour(partition, colour_of_stage[stage]);
     for (const int body : awake_set_.AwakeIn(partition)) {
       VisitBody(body);

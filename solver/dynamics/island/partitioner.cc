@@ -1,6 +1,7 @@
 #include "solver/dynamics/island/partitioner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace tumble {
@@ -8,6 +9,7 @@ namespace {
 
 constexpr int kMinBodiesPerPartition = 64;
 constexpr double kBodyWork = 1;          // The work of moving a body, in units of one contact's.
+constexpr double kPlainWork = 2;  // That of a plain body, which has two contacts.
 constexpr double kUpdateWork = 3;  // That of a contact's updates and impacts in a substep, in units of one solve.
 constexpr double kMaxWholeShare = 0.125;  // An island with less of a partition's work stays whole.
 constexpr double kMaxImbalance = 1.04;   // The busiest partition's work, as a multiple of the mean.
@@ -21,13 +23,18 @@ void Partitioner::Update(std::span<const int> roots) {
   TUMBLE_ASSERT(context_.steps % context_.settings.substeps == 0);
   TUMBLE_ASSERT(contacts_.impact_candidates.Total(kMaxPartitions) == contacts_.impact_candidates[0].size());
   const std::span<const int> awake = awake_set_.Awake();
-  const int partitions = std::clamp(static_cast<int>(awake.size()) / kMinBodiesPerPartition, 1,
-                                    std::min(context_.pool.size(), kMaxPartitions));
+  double work = 0;
+  for (const int body : context_.pool.size() > 1 ? awake : std::span<const int>()) work += WorkOf(body);
+  const double per_body = std::max(work / std::max<double>(std::ssize(awake), 1), kPlainWork);
+  context_.few_items = static_cast<std::size_t>(std::ceil(StepContext::kFewItems * kPlainWork / per_body));
+  const auto plain_bodies = static_cast<int>(static_cast<double>(awake.size()) * per_body / kPlainWork);
+  const int partitions =
+      std::clamp(plain_bodies / kMinBodiesPerPartition, 1, std::min(context_.pool.size(), kMaxPartitions));
   const int partitions_before = std::exchange(context_.partitions, partitions);
   if (partitions == 1 && partitions_before == 1) return;
 
   contacts_.ReservePartitions(partitions);
-  ListItems(awake, roots);
+  ListItems(awake, roots, work);
   const bool due = partitions != partitions_before || context_.steps / context_.settings.substeps % kRedrawFrames == 0;
   moved_.clear();
   for (std::vector<Item>& items : sets_) {
@@ -46,16 +53,15 @@ void Partitioner::Update(std::span<const int> roots) {
   if (!moved_.empty() || partitions != partitions_before) awake_set_.InvalidateLists();
 }
 
-void Partitioner::ListItems(std::span<const int> awake, std::span<const int> roots) {
-  const auto work_of = [this](int body) {
-    return (kBodyWork + contacts_.CountOf(body) / 2.0) * (awake_set_.MultiplierOf(body) + kUpdateWork) / (1 + kUpdateWork);
-  };
+inline double Partitioner::WorkOf(int body) const {
+  return (kBodyWork + contacts_.CountOf(body) / 2.0) * (awake_set_.MultiplierOf(body) + kUpdateWork) / (1 + kUpdateWork);
+}
+
+void Partitioner::ListItems(std::span<const int> awake, std::span<const int> roots, double total) {
   islands_.resize(bodies_.size());
   for (const int body : awake) islands_[roots[body]] = {};
-  double total = 0;
   for (const int body : awake) {
-    total += work_of(body);
-    islands_[roots[body]].work += work_of(body);
+    islands_[roots[body]].work += WorkOf(body);
     ++islands_[roots[body]].bodies;
   }
   for (std::vector<Item>& items : sets_) items.clear();
@@ -63,7 +69,7 @@ void Partitioner::ListItems(std::span<const int> awake, std::span<const int> roo
     Island& island = islands_[roots[body]];
     const int multiplier = awake_set_.MultiplierOf(body);
     if (island.bodies >= kMinBodiesPerPartition && island.work * context_.partitions > kMaxWholeShare * total) {
-      sets_[RankOf(multiplier)].push_back({{}, work_of(body), body});
+      sets_[RankOf(multiplier)].push_back({{}, WorkOf(body), body});
     } else if (island.leader == kNone) {
       island.leader = body;
       sets_[IsFine(multiplier) ? RankOf(multiplier) : 0].push_back({{}, island.work, body});

@@ -35,7 +35,8 @@ class Partitioner {
     int body;
   };
 
-  void ListItems(std::span<const int> awake, std::span<const int> roots);
+  double WorkOf(int body) const;
+  void ListItems(std::span<const int> awake, std::span<const int> roots, double total);
   bool IsBalanced(std::span<const Item> items) const;
   void Bisect(std::span<Item> items, int first_partition, int partitions);
   int SplitAxis(std::span<const Item> items) const;

@@ -11,6 +11,7 @@ namespace {
 constexpr int kMinLinks = 3;  // A shorter chain would leave most lanes empty.
 // The blocks are inverted by cofactors, which lose about as many digits as a joint's drag is above its links' masses.
 constexpr double kMaxCondition = 1e9;
+constexpr double kMaxLength = 4;  // A longer link counts as this long, in thicknesses.
 
 bool IsPlainBall(const JointConstraint& constraint) {
   const JointTraits& joint = constraint.traits();
@@ -20,9 +21,7 @@ bool IsPlainBall(const JointConstraint& constraint) {
 }
 
 bool IsPlainLink(const Bodies& bodies, int body) {
-  if (bodies.traits[body].locked) return false;
-  return !bodies.has_properties() ||
-         std::isinf(std::min(bodies.properties[body].max_speed, bodies.properties[body].max_spin));
+  return !bodies.traits[body].locked && !(bodies.has_properties() && bodies.properties[body].HasSpeedLimit());
 }
 
 }  // namespace
@@ -50,11 +49,20 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
 
   auto chain = std::make_unique<Chain>(context, bodies, links);
   Data& data = chain->data_;
+  const auto tolerance_of = [&](int index) {
+    if (index == kNone) return kUnlimited;
+    // A link may be thin, but its length sets the scale on which a gap is seen.
+    const JointTraits& traits = constraints[index].traits();
+    double length = kUnlimited;
+    for (const int side : {0, 1}) {
+      if (nodes[index][side] != kNone) length = std::min(length, 2 * Length((side == 0 ? traits.on_a : traits.on_b).anchor));
+    }
+    return tuning::kJointTolerance * std::clamp(length, traits.size, kMaxLength * traits.size);
+  };
   const auto set_joint = [&](int place, int index, bool a_is_above) {
     data.joints[place] = {&constraints[index], &constraints[index].state(),
                           1 / constraints[index].LinearWeights().rigid, a_is_above ? 1.0 : -1.0};
-    data.tolerances.Set(place, {1 / constraints[index].LinearWeights().locked,
-                                tuning::kJointTolerance * constraints[index].traits().size});
+    data.tolerances.Set(place, {1 / constraints[index].LinearWeights().locked, tolerance_of(index)});
   };
   data.first_joint = joint == kNone ? 1 : 0;
   if (joint != kNone) set_joint(0, joint, nodes[joint][0] != node);
@@ -76,7 +84,9 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
                               mass.inertia,
                               mass.inverse_inertia,
                               anchors,
-                              {LeversOf(anchors.upper), LeversOf(anchors.lower)}});
+                              {LeversOf(anchors.upper), LeversOf(anchors.lower)},
+                              Scale(Cross(mass.inertia, Replicate(1)), mass.inverse_inertia),
+                              std::min(tolerance_of(joint), tolerance_of(next))});
     data.body_ids[link] = body_ids[node];
     data.nodes[link] = node;
     chain->links_of_nodes_[node] = link;
@@ -91,7 +101,8 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
 
 // Makes `link` the point to which a joint holds an end of the chain.
 void Chain::PlaceSupport(int joint, int link) {
-  if (data_.joints[joint].constraint == nullptr) return;
+  Support& support = data_.supports[link == 0 ? 0 : 1];
+  if (support.is_fixed || data_.joints[joint].constraint == nullptr) return;
   const JointTraits& traits = data_.joints[joint].constraint->traits();
   const bool is_a = !data_.bodies.IsActive(traits.a);
   const Pose pose = data_.bodies.CurrentPose(is_a ? traits.a : traits.b);
@@ -101,7 +112,7 @@ void Chain::PlaceSupport(int joint, int link) {
   Vec3 mean_velocity = velocity.linear;
   if (LengthSquared(velocity.angular) > 0)
     mean_velocity += (Rotate(Rotated(pose.orientation, velocity.angular * data_.step), anchor) - arm) / data_.step;
-  data_.supports[link == 0 ? 0 : 1] = {pose.position + arm, mean_velocity};
+  support = {pose.position + arm, mean_velocity, data_.bodies.traits[is_a ? traits.a : traits.b].role == Role::kFixed};
 }
 
 // The kernel writes all that it reads of a workspace, but for what lies beyond the ends.

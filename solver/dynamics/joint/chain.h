@@ -64,6 +64,13 @@ class Chain {
     Vec3Of<T> inverse_inertia;
     EndsOf<T> anchors;
     EndsOf<T> levers;  // How far each anchor is from each axis.
+    Vec3Of<T> gyroscopic;  // The coefficients of Euler's equations: (Iy - Iz) / Ix, and so on.
+    T tolerance;           // The least ToleranceOf::gap of its joints.
+  };
+  template <class T>
+  struct PlaceOf {
+    Vec3Of<T> position;
+    EndsOf<T> arms;
   };
   // A link at the start of the step.
   template <class T>
@@ -108,22 +115,28 @@ class Chain {
   struct Support {
     Vec3 position;
     Vec3 velocity;  // The mean over the step.
+    bool is_fixed = false;
   };
+  template <template <class> class RecordOf>
+  using Blocks = Table<RecordOf, Layout::kBlocks>;
   // What a step or an impact works in. Chains that take turns with one Workspace keep it in the cache.
   struct Workspace {
     int links;                            // The most that it has room for.
-    Table<StartOf> starts{links + 2, 1};  // From here on, each has an entry for each link.
-    Table<Vec3Of> added_inertias{links + 2, 1};
-    Table<ResponseOf> responses{links + 2, 1};
-    Table<VelocityOf> loads{links + 2, 1};    // The impulse from everything but the joints.
-    Table<VelocityOf> changes{links + 2, 1};  // Of the velocities.
-    Table<EndsOf> anchor_speeds{links + 2, 1};
+    Blocks<StartOf> starts{links + 2};  // From here on, each has an entry for each link.
+    // Both bodies of a joint are pushed at one point, which conserves angular momentum. These are the arms to it.
+    Blocks<EndsOf> push_arms{links + 2};
+    Blocks<Vec3Of> added_inertias{links + 2};
+    Blocks<ResponseOf> responses{links + 2};
+    Blocks<VelocityOf> loads{links + 2};    // The impulse from everything but the joints.
+    Blocks<VelocityOf> changes{links + 2};  // Of the velocities.
+    Table<PlaceOf> places{links + 2};
+    Table<EndsOf> anchor_speeds{links + 2};
     std::vector<Factors> factors = std::vector<Factors>(links + 1);  // From here on, for each joint.
-    Table<Vec3Of> separations{links + 1, 0};                         // From its upper anchor to its lower one.
-    Table<Vec3Of> speeds{links + 1, 0};    // The gap that it would end with if nothing changed, over the step.
-    Table<Vec3Of> impulses{links + 1, 0};  // On its lower anchor.
-    Table<ScalarOf> pulls{links + 1, 0};   // The length of that, times the step.
-    Table<ScalarOf> gaps{links + 1, 0};    // At the end of the step.
+    Table<Vec3Of> separations{links + 1};                            // From its upper anchor to its lower one.
+    Table<Vec3Of> speeds{links + 1};    // The gap that it would end with if nothing changed, over the step.
+    Table<Vec3Of> impulses{links + 1};  // On its lower anchor.
+    Table<ScalarOf> pulls{links + 1};   // The length of that, times the step.
+    Table<ScalarOf> gaps{links + 1};    // At the end of the step, squared.
   };
   struct Data {
     const StepContext& context;
@@ -133,9 +146,9 @@ class Chain {
     int last_joint = 0;
     std::vector<int> body_ids = std::vector<int>(links + 2);  // This and the next two are for each link.
     std::vector<int> nodes = std::vector<int>(links + 2);
-    Table<LinkOf> constants{links + 2, 1};
+    Blocks<LinkOf> constants{links + 2};
     std::vector<Joint> joints = std::vector<Joint>(links + 1);
-    Table<ToleranceOf> tolerances{links + 1, 0};
+    Table<ToleranceOf> tolerances{links + 1};
     // The rest is for the current step.
     Workspace* work = nullptr;
     int multiplier = 1;
@@ -174,9 +187,8 @@ void Chain::ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>&
     const int link = links[side] = links_of_nodes_[nodes[side]];
     const Vec3 linear = jacobians[side].linear() * data_.constants[link].inverse_mass;
     const Vec3 angular = data_.work->responses[link].inverse_inertia * jacobians[side].angular();
-    const EndsOf<double> arms = data_.work->starts[link].arms;
-    speeds[side] = {linear + Cross(angular, arms.upper + data_.work->separations[link - 1]),
-                    linear + Cross(angular, arms.lower)};
+    const EndsOf<double> arms = data_.work->push_arms[link];
+    speeds[side] = {linear + Cross(angular, arms.upper), linear + Cross(angular, arms.lower)};
     visit(nodes[side], jacobians[side], Vec6(linear, angular));
   }
   Vec3 y{};

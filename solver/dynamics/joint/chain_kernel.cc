@@ -1,4 +1,6 @@
 // The step of a Chain. Each loop runs over the links or over the joints, with consecutive ones in the lanes.
+#include <cmath>
+
 #include "solver/dynamics/joint/chain.h"
 #include "solver/dynamics/tuning.h"
 
@@ -74,12 +76,6 @@ HWY_INLINE Vec3Lanes Along(const QuatLanes& orientation, const Vec3Lanes& diagon
   return Rotate(orientation, Scale(Unrotate(orientation, vector), diagonal));
 }
 
-// Both bodies of a joint are pushed at one point, which conserves angular momentum.
-HWY_INLINE Ends PushArms(const Data& data, int first) {
-  const Ends arms = Load(data.work->starts, first).arms;
-  return {arms.upper + Load(data.work->separations, first - 1), arms.lower};
-}
-
 HWY_INLINE Ends SpeedsAt(const Ends& arms, const VelocityLanes& velocity) {
   return {AddCross(velocity.linear, velocity.angular, arms.upper),
           AddCross(velocity.linear, velocity.angular, arms.lower)};
@@ -105,12 +101,13 @@ HWY_INLINE void ReadLinks(Data& data) {
     start.last_added_inertia = history.added_inertia;
     start.last_change = history.last_change;
     Store(start, data.work->starts, first);
+    Store({start.position, start.arms}, data.work->places, first);
     Store(VelocityLanes{ZeroVector(), history.lag.angular * Splat(2)}, data.work->changes, first);
     Store(ZeroVector(), data.work->added_inertias, first);
   }
   data.has_added_inertia = false;
-  data.work->starts.Set(0, {.position = data.supports[0].position});
-  data.work->starts.Set(data.links + 1, {.position = data.supports[1].position});
+  data.work->places.Set(0, {.position = data.supports[0].position});
+  data.work->places.Set(data.links + 1, {.position = data.supports[1].position});
 }
 
 // Returns false if a joint is too far open to close in one step.
@@ -123,13 +120,17 @@ HWY_INLINE bool MeasureJoints(Data& data) {
   }
   LaneMask open = NoLanes();
   for (int first = 0; first <= data.last_joint; first += kWidth) {
-    const auto above = Load(data.work->starts, first);
-    const auto below = Load(data.work->starts, first + 1);
+    const auto above = Load(data.work->places, first);
+    const auto below = Load(data.work->places, first + 1);
     const Vec3Lanes separation = OrZero(Load(data.tolerances, first).compliance > Zero(),
                                         (above.position - below.position) + (above.arms.lower - below.arms.upper));
     Store(separation, data.work->separations, first);
     Store({Length(Load(data.work->impulses, first)) * Splat(data.step * data.step)}, data.work->pulls, first);
     open = hn::Or(open, Dot(separation, separation) > Splat(Square(tuning::kMaxPushOutSpeed * data.step)));
+  }
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const Ends arms = Load(data.work->starts, first).arms;
+    Store({arms.upper + Load(data.work->separations, first - 1), arms.lower}, data.work->push_arms, first);
   }
   return is_closed && !Any(open);
 }
@@ -181,7 +182,7 @@ HWY_INLINE void FindResponses(Data& data) {
     const Vec3Lanes inverse =
         OrZero(IsLink(data, first), {Splat(1) / inertia.x, Splat(1) / inertia.y, Splat(1) / inertia.z});
     const Symmetric3Of<Lanes> inverse_inertia = RotateDiagonal(Load(data.work->starts, first).orientation, inverse);
-    const Ends arms = PushArms(data, first);
+    const Ends arms = Load(data.work->push_arms, first);
     const Mat3Lanes from_upper = SpinsFrom(arms.upper, inverse_inertia);
     Store({inverse_inertia, symmetric(ResponseAt(arms.upper, from_upper, link.inverse_mass)),
            symmetric(ResponseAt(arms.lower, SpinsFrom(arms.lower, inverse_inertia), link.inverse_mass)),
@@ -190,33 +191,61 @@ HWY_INLINE void FindResponses(Data& data) {
   }
 }
 
+// These round as the lanes do.
+HWY_INLINE double AddDot(double sum, const Vec3& a, const Vec3& b) {
+  return std::fma(a.z, b.z, std::fma(a.y, b.y, std::fma(a.x, b.x, sum)));
+}
+HWY_INLINE double FusedDot(const Vec3& a, const Vec3& b) { return std::fma(a.z, b.z, std::fma(a.y, b.y, a.x * b.x)); }
+HWY_INLINE Vec3 Times(const Symmetric3& m, const Vec3& v) {
+  return {FusedDot({m.xx, m.xy, m.xz}, v), FusedDot({m.xy, m.yy, m.yz}, v), FusedDot({m.xz, m.yz, m.zz}, v)};
+}
+
 // The elimination is serial, so its time is the latency of this loop.
 HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
   FindResponses(data);
-  Mat3 cofactors{};
+  Chain::Workspace& work = *data.work;
+  Chain::Factors* const factors = work.factors.data();
+  Symmetric3 c{};  // The cofactors of the last block.
   double scale = 0;
-  for (int j = data.first_joint; j <= data.last_joint; ++j) {
-    const auto above = data.work->responses[j];
-    const Symmetric3 below = data.work->responses[j + 1].upper;
+  for (int j = data.first_joint, last = data.last_joint; j <= last; ++j) {
+    const auto above = work.responses[j];
+    const Symmetric3 below = work.responses[j + 1].upper;
     const double compliance = for_impact ? data.joints[j].impact_compliance : data.tolerances[j].compliance;
     const Mat3 rows = Transposed(above.lower_per_upper);
-    const Mat3 passed = {{cofactors * rows[0], cofactors * rows[1], cofactors * rows[2]}};
-    const auto entry = [&](int row, int column, double own) {
-      return own - tumble::Dot(passed[row], rows[column]) * scale;
-    };
+    const Mat3 passed = {{Times(c, rows[0]) * scale, Times(c, rows[1]) * scale, Times(c, rows[2]) * scale}};
+    const auto entry = [&](int row, int column, double own) HWY_ATTR { return -AddDot(-own, passed[row], rows[column]); };
     const Symmetric3 d = {entry(0, 0, above.lower.xx + below.xx + compliance),
                           entry(0, 1, above.lower.xy + below.xy),
                           entry(0, 2, above.lower.xz + below.xz),
                           entry(1, 1, above.lower.yy + below.yy + compliance),
                           entry(1, 2, above.lower.yz + below.yz),
                           entry(2, 2, above.lower.zz + below.zz + compliance)};
-    data.work->factors[j].coupling = Transposed(passed) * scale;
-    const Symmetric3 c = {d.yy * d.zz - d.yz * d.yz, d.xz * d.yz - d.xy * d.zz, d.xy * d.yz - d.xz * d.yy,
-                          d.xx * d.zz - d.xz * d.xz, d.xy * d.xz - d.xx * d.yz, d.xx * d.yy - d.xy * d.xy};
-    cofactors = {{Vec3{c.xx, c.xy, c.xz}, Vec3{c.xy, c.yy, c.yz}, Vec3{c.xz, c.yz, c.zz}}};
-    scale = 1 / (d.xx * c.xx + d.xy * c.xy + d.xz * c.xz);
-    data.work->factors[j].mass = {c.xx * scale, c.xy * scale, c.xz * scale, c.yy * scale, c.yz * scale, c.zz * scale};
+    factors[j].coupling = Transposed(passed);
+    c = {std::fma(d.yy, d.zz, -(d.yz * d.yz)), std::fma(d.xz, d.yz, -(d.xy * d.zz)),
+         std::fma(d.xy, d.yz, -(d.xz * d.yy)), std::fma(d.xx, d.zz, -(d.xz * d.xz)),
+         std::fma(d.xy, d.xz, -(d.xx * d.yz)), std::fma(d.xx, d.yy, -(d.xy * d.xy))};
+    scale = 1 / FusedDot({d.xx, d.xy, d.xz}, {c.xx, c.xy, c.xz});
+    factors[j].mass = {c.xx * scale, c.xy * scale, c.xz * scale, c.yy * scale, c.yz * scale, c.zz * scale};
   }
+}
+
+// How the anchors move about the centres as the links turn by `rotation`. Where the terms of third order are within
+// the tolerance, as they mostly are, those of first and second order stand in for the exact rotation.
+HWY_INLINE Ends ArcsOf(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& rotation) {
+  const Vec3Lanes own = Unrotate(start.orientation, rotation);
+  const Vec3Lanes euler = Scale(link.gyroscopic, {own.y * own.z, own.z * own.x, own.x * own.y});
+  const Vec3Lanes drift = Rotate(start.orientation, euler);
+  const Ends chords = {Cross(rotation, start.arms.upper), Cross(rotation, start.arms.lower)};
+  const auto arc = [&](const Vec3Lanes& arm, const Vec3Lanes& chord)
+                       HWY_ATTR { return AddScaled(chord, AddCross(Cross(drift, arm), rotation, chord), Splat(0.5)); };
+  const Ends series = {arc(start.arms.upper, chords.upper), arc(start.arms.lower, chords.lower)};
+  const Lanes squared = Dot(rotation, rotation);
+  const LaneMask fast = squared * squared * hn::Max(Dot(chords.upper, chords.upper), Dot(chords.lower, chords.lower)) >
+                        link.tolerance * link.tolerance;
+  if (!Any(fast)) return series;
+  const QuatLanes end = Turned(start.orientation, rotation, link.inertia, link.inverse_inertia);
+  return {Select(fast, Rotate(end, link.anchors.upper) - start.arms.upper, series.upper),
+          Select(fast, Rotate(end, link.anchors.lower) - start.arms.lower, series.lower)};
 }
 
 // Sets the joints' speeds from the poses that `changes` lead to. Returns whether that has changed any noticeably.
@@ -224,14 +253,11 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
   const Lanes step = Splat(data.step);
   const Lanes rate = Splat(1 / data.step);
   for (int first = 1; first <= data.links; first += kWidth) {
-    const auto link = Load(data.constants, first);
     const auto start = Load(data.work->starts, first);
     const Vec3Lanes change = Load(data.work->changes, first).angular;
-    const QuatLanes end =
-        Turned(start.orientation, (start.velocity.angular + change) * step, link.inertia, link.inverse_inertia);
-    const Ends linear = SpeedsAt(PushArms(data, first), {start.velocity.linear, -change});
-    Store({AddScaled(linear.upper, Rotate(end, link.anchors.upper) - start.arms.upper, rate),
-           AddScaled(linear.lower, Rotate(end, link.anchors.lower) - start.arms.lower, rate)},
+    const Ends arcs = ArcsOf(Load(data.constants, first), start, (start.velocity.angular + change) * step);
+    const Ends linear = SpeedsAt(Load(data.work->push_arms, first), {start.velocity.linear, -change});
+    Store({AddScaled(linear.upper, arcs.upper, rate), AddScaled(linear.lower, arcs.lower, rate)},
           data.work->anchor_speeds, first);
   }
   data.work->anchor_speeds.Set(0, {{}, data.supports[0].velocity});
@@ -245,7 +271,7 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
     const Vec3Lanes miss = (speed - Load(data.work->speeds, first)) * step;
     const Vec3Lanes gap = SubScaled(miss, Load(data.work->impulses, first), compliance * step);
     Store(speed, data.work->speeds, first);
-    Store({Length(gap)}, data.work->gaps, first);
+    Store({Dot(gap, gap)}, data.work->gaps, first);
     changed = hn::Or(changed, Dot(miss, miss) > tolerance * tolerance);
   }
   return Any(changed);
@@ -269,6 +295,33 @@ HWY_INLINE void ReadLoads(Data& data, std::span<const Vec6> impulses) {
   }
 }
 
+// Finds the impulses that cancel the joints' speeds and those of their anchors. It first holds the right-hand side in them.
+HWY_INLINE void Substitute(Data& data) {
+  Chain::Workspace& work = *data.work;
+  const int first_joint = data.first_joint;
+  const int last_joint = data.last_joint;
+  for (int first = 0; first <= last_joint; first += kWidth) {
+    const Vec3Lanes closing = Load(work.anchor_speeds, first + 1).upper - Load(work.anchor_speeds, first).lower;
+    Store(OrZero(Load(data.tolerances, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses, first);
+  }
+  Chain::Factors* const factors = work.factors.data();
+  const auto [impulses, stride] = work.impulses.At(0);
+  Vec3 y{};
+  for (int j = first_joint; j <= last_joint; ++j) {
+    const Mat3 rows = Transposed(factors[j].coupling);
+    y = {AddDot(impulses[j], rows[0], y), AddDot(impulses[j + stride], rows[1], y), AddDot(impulses[j + 2 * stride], rows[2], y)};
+    factors[j].scaled = Times(factors[j].mass, y);
+  }
+  Vec3 impulse = factors[last_joint].scaled;
+  for (int j = last_joint;; --j) {
+    for (int i = 0; i < 3; ++i) impulses[j + i * stride] = impulse[i];
+    if (j == first_joint) break;
+    const Mat3& columns = factors[j].coupling;
+    const Vec3& own = factors[j - 1].scaled;
+    impulse = {AddDot(own.x, columns[0], impulse), AddDot(own.y, columns[1], impulse), AddDot(own.z, columns[2], impulse)};
+  }
+}
+
 // Finds the joints' impulses and the links' `changes`.
 HWY_NOINLINE HWY_FLATTEN void SolveLinear(Data& data) {
   for (int first = 1; first <= data.links; first += kWidth) {
@@ -283,28 +336,16 @@ HWY_NOINLINE HWY_FLATTEN void SolveLinear(Data& data) {
     const VelocityLanes change = {load.linear * Load(data.constants, first).inverse_mass,
                                   Load(data.work->responses, first).inverse_inertia * load.angular};
     Store(change, data.work->changes, first);
-    Store(SpeedsAt(PushArms(data, first), change), data.work->anchor_speeds, first);
+    Store(SpeedsAt(Load(data.work->push_arms, first), change), data.work->anchor_speeds, first);
   }
   for (const int support : {0, data.links + 1}) data.work->anchor_speeds.Set(support, {});
-  Vec3 y{};
-  for (int j = data.first_joint; j <= data.last_joint; ++j) {
-    Chain::Factors& joint = data.work->factors[j];
-    y = (data.work->anchor_speeds[j + 1].upper - data.work->anchor_speeds[j].lower - data.work->speeds[j]) +
-        joint.coupling * y;
-    joint.scaled = joint.mass * y;
-  }
-  Vec3 passed{};
-  for (int j = data.last_joint; j >= data.first_joint; --j) {
-    const Vec3 impulse = data.work->factors[j].scaled + passed;
-    data.work->impulses.Set(j, impulse);
-    passed = tumble::TransposeTimes(data.work->factors[j].coupling, impulse);
-  }
+  Substitute(data);
   for (int first = 0; first <= data.last_joint; first += kWidth)
     Store({Length(Load(data.work->impulses, first)) * Splat(data.step)}, data.work->pulls, first);
   for (int first = 1; first <= data.links; first += kWidth) {
     const Vec3Lanes from_above = Load(data.work->impulses, first - 1);
     const Vec3Lanes from_below = Load(data.work->impulses, first);
-    const Ends arms = PushArms(data, first);
+    const Ends arms = Load(data.work->push_arms, first);
     const VelocityLanes change = Load(data.work->changes, first);
     const Vec3Lanes moment = AddCross(Cross(arms.lower, from_below), from_above, arms.upper);
     Store({AddScaled(change.linear, from_below - from_above, Load(data.constants, first).inverse_mass),
@@ -350,12 +391,13 @@ HWY_FLATTEN bool Solve(Data& data, std::span<const Vec6> impulses, bool& differs
   return converged;
 }
 
-// As Mechanism::EndStep(). The sums are taken link by link, so that they do not depend on the number of lanes.
+// As Mechanism::EndStep(). Every eighth link goes into one partial sum, however many lanes there are.
 HWY_FLATTEN EnergyChange End(Data& data) {
   Bodies& bodies = data.bodies;
   const Lanes step = Splat(data.step);
   const Lanes half = Splat(0.5);
-  EnergyChange total;
+  std::array<EnergyOf<Lanes>, kMaxWidth / kWidth> sums;
+  sums.fill({Zero(), Zero(), ZeroVector()});
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
     const auto start = Load(data.work->starts, first);
@@ -379,17 +421,21 @@ HWY_FLATTEN EnergyChange End(Data& data) {
     const VelocityLanes momentum = {mean.linear * link.mass, Along(start.orientation, link.inertia, mean.angular)};
     const auto work = [](const VelocityLanes& a, const VelocityLanes& b)
                           HWY_ATTR { return Dot(a.linear, b.linear) + Dot(a.angular, b.angular); };
-    const EnergyOf<Lanes> energy = {work(momentum, {linear, angular}) - work(Load(data.work->loads, first), mean),
-                                    work(momentum, mean) * half, velocity.linear * link.mass};
-    for (int lane = 0; lane < std::min(kWidth, data.links + 1 - first); ++lane) {
-      const EnergyOf<double> own = LaneOf(energy, lane);
-      total = {total.gain + own.gain, total.kinetic + own.kinetic, total.momentum + own.momentum};
-    }
+    const Lanes gain = work(momentum, {linear, angular}) - work(Load(data.work->loads, first), mean);
+    const LaneMask counts = IsLink(data, first);
+    EnergyOf<Lanes>& sum = sums[(first - 1) / kWidth % sums.size()];
+    sum = {sum.gain + hn::IfThenElseZero(counts, gain), sum.kinetic + hn::IfThenElseZero(counts, work(momentum, mean) * half),
+           sum.momentum + OrZero(counts, velocity.linear * link.mass)};
+  }
+  EnergyChange total;
+  for (int i = 0; i < kMaxWidth; ++i) {
+    const EnergyOf<double> own = LaneOf(sums[i / kWidth], i % kWidth);
+    total = {total.gain + own.gain, total.kinetic + own.kinetic, total.momentum + own.momentum};
   }
   const double rate = 1 / data.step;
   for (int j = data.first_joint; j <= data.last_joint; ++j) {
     data.joints[j].state->force = data.work->impulses[j] * (data.joints[j].sign * rate);
-    data.joints[j].state->gap = data.work->gaps[j].value;
+    data.joints[j].state->gap = std::sqrt(data.work->gaps[j].value);
   }
   return total;
 }

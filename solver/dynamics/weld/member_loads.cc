@@ -208,7 +208,7 @@ bool MemberLoads::AddForces(Forces& forces) {
     Velocity acceleration = {settings.gravity, {}};
     if (bodies_.loads_applied) {
       const UnconstrainedMotion motion = forces.MotionOf(member);
-      if (motion.loaded_in >= 0) acceleration = motion.delta_v * (1 / settings.step);
+      if (motion.loaded_until >= 0) acceleration = motion.delta_v * (1 / settings.step);
       any = any || forces.Pushes(member);
     }
     if (!anchored) acceleration.linear -= settings.gravity;
