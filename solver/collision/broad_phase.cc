@@ -80,6 +80,7 @@ void BroadPhase::Remove(int body) {
 
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop, const Exclusion& excluded) {
   if (moved_.empty()) return kNone;
+  std::ranges::sort(moved_);  // So the indices of the pairs do not depend on the order of the calls of Move().
   tree_.Update(std::span(rounded_).first(ground()), moved_, layers_.masks());
   const int moved = static_cast<int>(moved_.size());
   constexpr int kQueriesPerBlock = 8;

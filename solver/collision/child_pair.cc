@@ -14,6 +14,7 @@ constexpr double kExtraDepth = 5e-3;     // A fraction of CollisionQuery::size.
 constexpr double kMinExtraDepth = 5e-4;  // Metres. A thin sheet sinks as far as a thick body does.
 
 constexpr double kCoplanar = 1e-3;         // A fraction of the size. Shapes this near to one plane have no clear side.
+constexpr double kCrossedCosine = 0.99;  // Capsules at a smaller cosine to each other do not lie side by side.
 constexpr double kMinFaceAlignment = 0.3;  // A face at a smaller cosine to the normal touches only with its edge.
 
 // Returns the separation along the cached normal that best fits these children, if any does. A triangle has no inside,
@@ -44,9 +45,8 @@ Search InitialSearch(const ChildPair& pair) {
 }
 
 // Moves a's child to the time of impact. The manifold holds the closest point, or no point if the children miss.
-Manifold AdvanceToImpact(ChildPair& pair) {
+Manifold AdvanceToImpact(ChildPair& pair, Search search) {
   ChildShape& a = pair.children[0];
-  Search search = InitialSearch(pair);
   search.witness = pair.query.witness;
   const Vec3 start = a.origin;
   Vec3 offset{};
@@ -100,6 +100,26 @@ bool MayHaveCrossed(const ChildPair& pair, int side, double depth) {
   });
 }
 
+// Whether two whole spheres or capsules can only touch at their nearest points: their axes are not parallel, and have
+// not been pressed near each other.
+bool TouchAtOnePoint(const ChildPair& pair) {
+  const auto& [a, b] = pair.children;
+  if (!IsSphereOrCapsule(a) || !IsSphereOrCapsule(b) || pair.query.witness == nullptr || pair.query.flat != 0) return false;
+  const auto is_deep = [&](const CachedContact& cached) { return cached.depth > std::min(a.radius, b.radius) / 2; };
+  if (std::ranges::any_of(pair.query.cached_contacts, is_deep)) return false;
+  return a.type == ChildType::kSphere || b.type == ChildType::kSphere ||
+         Square(Dot(a.linear[2], b.linear[2])) < Square(kCrossedCosine) * LengthSquared(a.linear[2]) * LengthSquared(b.linear[2]);
+}
+
+Separation CollideAtOnePoint(ChildPair& pair, ChildManifolds& manifolds) {
+  const Manifold impact = AdvanceToImpact(pair, {{0, 0, 1}, false, pair.margin(), pair.size()});
+  if (impact.count > 0) {
+    manifolds.points.push_back(impact.points[0]);
+    pair.Commit(impact.normal, manifolds);
+  }
+  return {impact.normal, impact.separation - Dot(pair.advanced, impact.normal)};
+}
+
 }  // namespace
 
 // If the children are coplanar, the centre of the smaller body decides the side.
@@ -127,6 +147,7 @@ void ChildPair::Commit(Vec3 normal, ChildManifolds& manifolds) const {
 
 Separation CollideChildren(ChildPair& pair, ChildManifolds& manifolds) {
   TUMBLE_ASSERT(manifolds.NewPoints().empty());
+  if (TouchAtOnePoint(pair)) return CollideAtOnePoint(pair, manifolds);
   for (const int side : {0, 1}) {
     if (!pair.IsTriangle(side)) continue;
     const Vec3 normal = TriangleNormal(pair.children[side]);
@@ -140,7 +161,7 @@ Separation CollideChildren(ChildPair& pair, ChildManifolds& manifolds) {
   const std::optional<Separation> known = FindKnownAxis(pair);
   if (known) pair.known_normal = known->normal;
   const bool clear = known && known->distance >= 0;
-  const Manifold impact = AdvanceToImpact(pair);
+  const Manifold impact = AdvanceToImpact(pair, InitialSearch(pair));
   if (clear && LengthSquared(pair.advanced) > 0) pair.known_normal.reset();  // The impact may be on another side.
   const Vec3 normal = impact.normal;
   const Separation nearest = {normal, impact.separation, impact.points[0].arm_b};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "solver/geometry/box_tree.cc"
@@ -82,8 +83,10 @@ void SetChild(std::vector<BoxTreeNode>& level, int child, const Aabb& box) {
 Aabb BoundsOfNode(const BoxTreeNode& node) {
   Aabb box;
   for (int axis = 0; axis < 3; ++axis) {
-    box.low[axis] = std::ranges::min(node.low[axis]);
-    box.high[axis] = std::ranges::max(node.high[axis]);
+    for (int child = 0; child < kChildren; ++child) {
+      box.low[axis] = std::min(box.low[axis], node.low[axis][child]);
+      box.high[axis] = std::max(box.high[axis], node.high[axis][child]);
+    }
   }
   return box;
 }
@@ -185,14 +188,15 @@ void BoxTree::Rebuild(std::span<const Aabb> boxes, std::span<const LayerMask> ma
 
 void BoxTree::Refit(std::span<const Aabb> boxes, std::span<const int> moved) {
   changed_.clear();
+  is_changed_.resize(levels_[0].size());
   for (const int box : moved) {
     SetChild(levels_[0], leaf_of_box_[box], boxes[box]);
     changed_.push_back(leaf_of_box_[box] / kChildren);
   }
-  std::ranges::sort(changed_);
   for (std::size_t level = 1; level < levels_.size(); ++level) {
-    changed_.erase(std::ranges::unique(changed_).begin(), changed_.end());
+    std::erase_if(changed_, [this](int node) { return std::exchange(is_changed_[node], 1) != 0; });
     for (int& node : changed_) {
+      is_changed_[node] = 0;
       SetChild(levels_[level], node, BoundsOfNode(levels_[level - 1][node]));
       node /= kChildren;
     }

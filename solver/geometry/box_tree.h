@@ -62,7 +62,8 @@ class BoxTree {
   std::vector<std::vector<LayerMask>> masks_;     // For each level, the combined mask of each child.
   std::vector<int> box_at_leaf_;
   std::vector<int> leaf_of_box_;
-  std::vector<int> changed_;  // Scratch space for Refit().
+  std::vector<int> changed_;  // This and the next are scratch space for Refit().
+  std::vector<std::uint8_t> is_changed_;
   std::int64_t moves_since_rebuild_ = 0;
 };
 

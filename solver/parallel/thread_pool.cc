@@ -83,35 +83,36 @@ void ThreadPool::RunStages(const Stages& stages) {
   const std::int64_t first = std::exchange(stages_run_, stages_run_ + stages.count);
   For(stages.tasks, 1, [&](int begin, int end, int) {
     for (int task = begin; task < end; ++task) {
-      std::uint64_t adopted = 1ULL << task;
-      Reach(stages, first, task, stages.count, adopted);
+      Claims claims = {task};
+      Reach(stages, first, task, stages.count, claims);
     }
   });
 }
 
-// Returns once a task has finished so many stages. This thread runs the stages of the tasks that it has `adopted`, and
-// adopts any other whose next stage is still unclaimed after a short spin. It holds no claim while it waits.
-void ThreadPool::Reach(const Stages& stages, std::int64_t first, int task, int finished, std::uint64_t& adopted) {
+// Returns once a task has finished so many stages. This thread adopts any task whose next stage is still unclaimed
+// after a short spin, until that task's own thread is back. It holds no claim while it waits.
+void ThreadPool::Reach(const Stages& stages, std::int64_t first, int task, int finished, Claims& claims) {
   TaskProgress& progress = tasks_[task];
   const std::uint64_t bit = 1ULL << task;
   for (int spins = 0;;) {
     const int stage = static_cast<int>(std::max(progress.finished.load(std::memory_order_acquire), first) - first);
     if (stage >= finished) return;
-    if ((adopted & bit) == 0 && spins < kSpinsBeforeYield) {
+    if (task != claims.home && (claims.adopted & bit) == 0 && spins < kSpinsBeforeYield) {
       Spin(spins++);
       continue;
     }
     for (std::uint64_t others = stages.waits_for(stages.waits_context, task, stage) & ~bit; others != 0;
          others &= others - 1)
-      Reach(stages, first, std::countr_zero(others), stage, adopted);
+      Reach(stages, first, std::countr_zero(others), stage, claims);
     const std::int64_t ticket = first + stage + 1;
     std::int64_t claimed = progress.claimed.load(std::memory_order_relaxed);
     if (claimed >= ticket || !progress.claimed.compare_exchange_strong(claimed, ticket)) {
-      adopted &= ~bit;
-      Spin(std::exchange(spins, 0));
+      claims.adopted &= ~bit;
+      Spin(spins);
+      spins = std::min(spins + 1, kSpinsBeforeYield);
       continue;
     }
-    adopted |= bit;
+    claims.adopted |= bit;
     CatchFailure([&] { stages.call(stages.context, task, stage); });
     progress.finished.store(ticket, std::memory_order_release);
   }

@@ -88,6 +88,12 @@ class ThreadPool {
     alignas(64) std::atomic<std::int64_t> finished{0};
   };
 
+  // The tasks whose stages a thread claims without waiting.
+  struct Claims {
+    int home;
+    std::uint64_t adopted = 0;
+  };
+
   // The unclaimed blocks of one thread, as `end << 32 | next`. A thread starts with the same range in each loop, so
   // that the data is still in its cache.
   struct alignas(64) BlockQueue {
@@ -96,7 +102,7 @@ class ThreadPool {
 
   void Run(const Loop& loop);
   void RunStages(const Stages& stages);
-  void Reach(const Stages& stages, std::int64_t first, int task, int finished, std::uint64_t& adopted);
+  void Reach(const Stages& stages, std::int64_t first, int task, int finished, Claims& claims);
   template <class Work>
   void CatchFailure(const Work& work);
   void RunBlocks(int thread);

@@ -45,7 +45,8 @@ struct MassOf {
 using Mass = MassOf<double>;
 
 // The properties of a body, other than its Mass. Only a release or a change of its cluster changes them.
-struct Traits {
+// Those up to `size` are read in every step, and share a cache line.
+struct alignas(64) Traits {
   Role role;
   bool may_freeze;
   bool has_collider_offset;  // Whether the collider's frame differs from the body's.
@@ -89,7 +90,7 @@ struct Activity {
 };
 
 // What the JointSolver keeps for a body in a mechanism.
-struct JointedState {
+struct alignas(64) JointedState {
   Velocity last_change;   // Of its velocity, in the last divided substep.
   Velocity lag;           // Its velocity is that of the middle of that step. This brings it to the end.
   Vec3 added_inertia;     // In that step, about its principal axes. See Mechanism.

@@ -1,4 +1,6 @@
 // Integrates the bodies' velocities, positions and orientations. BodyKernel in kernels.h describes the entry points.
+#include <utility>
+
 #include "solver/dynamics/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,6 +15,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
 namespace {
+
+// Takes a vector off the front of `bodies`. Spare lanes repeat the last body, and write the same result again.
+HWY_INLINE std::array<int, kWidth> TakeLanes(std::span<const int>& bodies) {
+  if (bodies.size() < kWidth) return FillLanes(std::exchange(bodies, {}));
+  std::array<int, kWidth> indices;
+  std::copy_n(bodies.begin(), kWidth, indices.begin());
+  bodies = bodies.subspan(kWidth);
+  return indices;
+}
 
 // Must agree with Bodies::WarmStart() to the bit, so it uses no fused multiply-add.
 HWY_INLINE LaneMask HasWarmStart(const Vec3Lanes& now, const Vec3Lanes& free) {
@@ -112,70 +123,97 @@ HWY_FLATTEN void Turn(const Bodies& bodies, std::span<const int> turning, std::s
   }
 }
 
-// Applies `rotation` to the orientation, and the gyroscopic effect to the angular velocity. Returns the angle.
-HWY_INLINE Lanes UpdateOrientation(Bodies& bodies, const std::array<int, kWidth>& indices, const MassOf<Lanes>& mass,
-                                   const Vec3Lanes& rotation, QuatLanes& orientation, VelocityOf<Lanes>& velocity) {
-  const Lanes angle = Length(rotation);
-  const QuatLanes start = orientation;
-  const LaneMask rotated = angle != Zero();
-  LaneMask gyroscopic = hn::And(rotated, IsGyroscopic(mass.inertia));
-  const LaneMask slow = hn::And(gyroscopic, angle < Splat(tuning::kDebrisGyroscopicAngle));
-  if (Any(slow)) {
-    const LaneMask debris = LanesWhere([&](int lane) { return bodies.activity[indices[lane]].is_debris != 0; });
-    gyroscopic = hn::AndNot(hn::And(slow, debris), gyroscopic);
+// Ends a step for one vector of bodies. Each phase is a long chain of dependent operations, so Finish() keeps the CPU
+// busy by taking several vectors through each together.
+class Finisher {
+ public:
+  HWY_INLINE void Read(const Bodies& bodies, const std::array<int, kWidth>& indices) {
+    indices_ = indices;
+    mass_ = GatherFrom<MassOf>([&](int lane) { return &bodies.mass[indices[lane]]; });
+    state_ = GatherFrom<BodyStateOf>([&](int lane) { return &bodies.state[indices[lane]]; });
+    velocity_ = GatherFrom<VelocityOf>([&](int lane) { return &bodies.motion[indices[lane]].velocity; });
+    const auto now = GatherFrom<DisplacementOf>([&](int lane) { return &bodies.motion[indices[lane]].displacement; });
+    position_ = now.position;
+    rotation_ = now.rotation - state_.displacement.rotation;
+    state_.displacement.rotation = now.rotation;
+    angle_ = Length(rotation_);
   }
-  const QuatLanes end = Turned(start, rotation, mass.inertia, mass.inverse_inertia, gyroscopic);
-  orientation = Select(rotated, end, start);
-  if (Any(gyroscopic)) {
-    const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity.angular), mass.inertia));
-    const Vec3Lanes spin = Rotate(end, Scale(Unrotate(end, momentum), mass.inverse_inertia));
 
-    const auto free_velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.free_velocity[i]; });
-    auto free_velocity = Gather<VelocityOf>(free_velocity_at);
-    free_velocity.angular =
-        Select(gyroscopic, spin - (velocity.angular - free_velocity.angular), free_velocity.angular);
-    velocity.angular = Select(gyroscopic, spin, velocity.angular);
-    Scatter(free_velocity, free_velocity_at);
-    Scatter(velocity, RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; }));
+  HWY_INLINE void Turn(const Bodies& bodies) {
+    gyroscopic_ = hn::And(angle_ != Zero(), IsGyroscopic(mass_.inertia));
+    if (const LaneMask slow = hn::And(gyroscopic_, angle_ < Splat(tuning::kDebrisGyroscopicAngle)); Any(slow)) {
+      const LaneMask debris = LanesWhere([&](int lane) { return bodies.activity[indices_[lane]].is_debris != 0; });
+      gyroscopic_ = hn::AndNot(hn::And(slow, debris), gyroscopic_);
+    }
+    end_ = Turned(state_.orientation, rotation_, mass_.inertia, mass_.inverse_inertia, gyroscopic_);
   }
-  return angle;
-}
+
+  HWY_INLINE void Normalise() { end_ = Select(angle_ != Zero(), Normalized(end_), state_.orientation); }
+
+  // Applies the gyroscopic effect to the angular velocity.
+  HWY_INLINE void Spin(Bodies& bodies) {
+    if (!Any(gyroscopic_)) return;
+    const QuatLanes& start = state_.orientation;
+    const Vec3Lanes momentum = Rotate(start, Scale(Unrotate(start, velocity_.angular), mass_.inertia));
+    const Vec3Lanes spin = Rotate(end_, Scale(Unrotate(end_, momentum), mass_.inverse_inertia));
+    const auto free_at = RecordsOf<Vec3>(indices_, [&](int i) { return &bodies.free_velocity[i].angular; });
+    const auto free = Gather<Vec3Of>(free_at);
+    Scatter(Select(gyroscopic_, spin - (velocity_.angular - free), free), free_at);
+    velocity_.angular = Select(gyroscopic_, spin, velocity_.angular);
+    Scatter(velocity_, RecordsOf<Velocity>(indices_, [&](int i) { return &bodies.motion[i].velocity; }));
+  }
+
+  template <bool kOnlyRotation>
+  HWY_INLINE void Write(const FinishInput& input) const {
+    BodyStateOf<Lanes> state = state_;
+    state.orientation = end_;
+    state.rotation_travel = Fma(angle_, mass_.max_extent, state.rotation_travel);
+    if constexpr (kOnlyRotation) {
+      state.travel = Fma(angle_, mass_.max_extent, state.travel);
+    } else {
+      const Lanes distance = Length(position_ - state.displacement.position);
+      const Lanes speed = Length(velocity_.linear);
+      const Lanes spin = Length(velocity_.angular);
+      state.displacement.position = position_;
+      state.travel = state.travel + Fma(angle_, mass_.max_extent, distance);
+      state.rotation_speed = spin * mass_.max_extent;
+      state.surface_speed = speed + state.rotation_speed;
+
+      // Depenetration moves a body without giving it velocity, and such a body is not at rest either.
+      const Lanes motion = hn::Max(speed, distance * Splat((1 - 1e-6) / input.step));
+      const auto restart = [&](Lanes since, Lanes max_speed, Lanes max_spin) HWY_ATTR {
+        return hn::IfThenElse(hn::Or(motion > max_speed, spin > max_spin), Splat(input.earliest_rest), since);
+      };
+      state.settled_since = restart(state.settled_since, Splat(input.settle_speed), Splat(input.settle_spin));
+      state.still_since = restart(state.still_since, mass_.freeze_speed, mass_.freeze_spin);
+    }
+    Scatter(state, RecordsOf<BodyState>(indices_, [&](int i) { return &input.bodies->state[i]; }));
+  }
+
+ private:
+  MassOf<Lanes> mass_;
+  BodyStateOf<Lanes> state_;
+  VelocityOf<Lanes> velocity_;
+  Vec3Lanes position_;
+  Vec3Lanes rotation_;
+  QuatLanes end_;
+  Lanes angle_;
+  LaneMask gyroscopic_;
+  std::array<int, kWidth> indices_;
+};
 
 template <bool kOnlyRotation>
-HWY_INLINE void FinishLanes(const FinishInput& input, const std::array<int, kWidth>& indices) {
-  Bodies& bodies = *input.bodies;
-  const auto velocity_at = RecordsOf<Velocity>(indices, [&](int i) { return &bodies.motion[i].velocity; });
-  const auto state_at = RecordsOf<BodyState>(indices, [&](int i) { return &bodies.state[i]; });
-  const auto mass = Gather<MassOf>(RecordsOf<Mass>(indices, [&](int i) { return &bodies.mass[i]; }));
-  const auto now = GatherFrom<DisplacementOf>([&](int lane) { return &bodies.motion[indices[lane]].displacement; });
-  auto velocity = Gather<VelocityOf>(velocity_at);
-  auto state = Gather<BodyStateOf>(state_at);
-
-  const Lanes angle =
-      UpdateOrientation(bodies, indices, mass, now.rotation - state.displacement.rotation, state.orientation, velocity);
-  state.rotation_travel = Fma(angle, mass.max_extent, state.rotation_travel);
-  if constexpr (kOnlyRotation) {
-    state.displacement.rotation = now.rotation;
-    state.travel = Fma(angle, mass.max_extent, state.travel);
-    return Scatter(state, state_at);
+HWY_FLATTEN void Finish(const FinishInput& input, std::span<const int> bodies) {
+  std::array<Finisher, 4> all;
+  while (!bodies.empty()) {
+    std::size_t count = 0;
+    for (; count < all.size() && !bodies.empty(); ++count) all[count].Read(*input.bodies, TakeLanes(bodies));
+    const std::span used = std::span(all).first(count);
+    for (Finisher& vector : used) vector.Turn(*input.bodies);
+    for (Finisher& vector : used) vector.Normalise();
+    for (Finisher& vector : used) vector.Spin(*input.bodies);
+    for (const Finisher& vector : used) vector.Write<kOnlyRotation>(input);
   }
-
-  const Lanes distance = Length(now.position - state.displacement.position);
-  const Lanes speed = Length(velocity.linear);
-  const Lanes spin = Length(velocity.angular);
-  state.displacement = now;
-  state.travel = state.travel + Fma(angle, mass.max_extent, distance);
-  state.rotation_speed = spin * mass.max_extent;
-  state.surface_speed = speed + state.rotation_speed;
-
-  // Depenetration moves a body without giving it velocity, and such a body is not at rest either.
-  const Lanes motion = hn::Max(speed, distance * Splat((1 - 1e-6) / input.step));
-  const auto restart = [&](Lanes since, Lanes max_speed, Lanes max_spin) HWY_ATTR {
-    return hn::IfThenElse(hn::Or(motion > max_speed, spin > max_spin), Splat(input.earliest_rest), since);
-  };
-  state.settled_since = restart(state.settled_since, Splat(input.settle_speed), Splat(input.settle_spin));
-  state.still_since = restart(state.still_since, mass.freeze_speed, mass.freeze_spin);
-  Scatter(state, state_at);
 }
 
 template <class T>
@@ -220,26 +258,17 @@ HWY_FLATTEN void FitBoxes(const Bodies& bodies, const BroadPhase& pairs, std::sp
   }
 }
 
-// Runs kStep on `bodies`, a vector at a time. Spare lanes repeat the last body, and write the same result again.
-template <class Input, void (*kStep)(const Input&, const std::array<int, kWidth>&)>
-HWY_FLATTEN void ForLanes(const Input& input, std::span<const int> bodies) {
-  for (; !bodies.empty(); bodies = bodies.subspan(std::min<std::size_t>(bodies.size(), kWidth))) {
-    std::array<int, kWidth> indices;
-    if (bodies.size() >= kWidth) {
-      std::copy_n(bodies.begin(), kWidth, indices.begin());
-    } else {
-      indices = FillLanes(bodies);
-    }
-    kStep(input, indices);
-  }
+template <void (*kStep)(const PredictInput&, const std::array<int, kWidth>&)>
+HWY_FLATTEN void ForLanes(const PredictInput& input, std::span<const int> bodies) {
+  while (!bodies.empty()) kStep(input, TakeLanes(bodies));
 }
 
 BodyKernel GetKernel() {
-  return {&ForLanes<PredictInput, PredictLanes>,
-          &ForLanes<PredictInput, AdvanceLanes<false>>,
-          &ForLanes<PredictInput, AdvanceLanes<true>>,
-          &ForLanes<FinishInput, FinishLanes<true>>,
-          &ForLanes<FinishInput, FinishLanes<false>>,
+  return {&ForLanes<PredictLanes>,
+          &ForLanes<AdvanceLanes<false>>,
+          &ForLanes<AdvanceLanes<true>>,
+          &Finish<true>,
+          &Finish<false>,
           &Turn,
           &FitBoxes};
 }

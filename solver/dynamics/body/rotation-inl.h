@@ -59,17 +59,18 @@ HWY_INLINE LaneMask IsGyroscopic(const Vec3Lanes& inertia) {
   return hn::Or(inertia.x != inertia.y, inertia.y != inertia.z);
 }
 
-// The orientation after `rotation`, which is the mean angular velocity times the step.
+// The orientation after `rotation`, which is the mean angular velocity times the step. It is not normalised.
 HWY_INLINE QuatLanes Turned(const QuatLanes& start, const Vec3Lanes& rotation, const Vec3Lanes& inertia,
                             const Vec3Lanes& inverse, LaneMask gyroscopic) {
-  if (!Any(gyroscopic)) return Normalized(ApproximateQuat(rotation) * start);
+  if (!Any(gyroscopic)) return ApproximateQuat(rotation) * start;
   const QuatLanes end = RotateFreely(start, rotation, inertia, inverse);
-  return Normalized(hn::AllTrue(Tag(), gyroscopic) ? end : Select(gyroscopic, end, ApproximateQuat(rotation) * start));
+  return hn::AllTrue(Tag(), gyroscopic) ? end : Select(gyroscopic, end, ApproximateQuat(rotation) * start);
 }
 
+// The same, normalised, and with the gyroscopic effect for every body that has one.
 HWY_INLINE QuatLanes Turned(const QuatLanes& start, const Vec3Lanes& rotation, const Vec3Lanes& inertia,
                             const Vec3Lanes& inverse) {
-  return Turned(start, rotation, inertia, inverse, IsGyroscopic(inertia));
+  return Normalized(Turned(start, rotation, inertia, inverse, IsGyroscopic(inertia)));
 }
 
 }  // namespace tumble::HWY_NAMESPACE

@@ -163,8 +163,7 @@ Fault ContactUpdater::Update(const std::stop_token& stop) {
 
   phases_ = Phases();
   AddBuilders();
-  const std::int64_t room = context_.settings.max_contacts - contacts_.size();
-  context_.ForEachPartition(4 * count, [&](int partition) { TestPairs(partition, room, stop); });
+  TestRequested(count, stop);
   if (stop.stop_requested()) return {StatusCode::kCancelled};
   for (int partition = 0; partition < context_.partitions; ++partition) {
     for (const int body : requested_[partition]) {
@@ -198,7 +197,6 @@ Fault ContactUpdater::AssignMargins(std::size_t count) {
     return {StatusCode::kDiverged, std::ranges::min(diverged)};
   }
   std::vector<BoxMove>& moves = moves_.Merged(context_.partitions);
-  std::ranges::sort(moves, {}, &BoxMove::body);
   for (const BoxMove& move : moves) pairs_.Move(move.body, move.box.low, move.box.high);
   moves.clear();
   return {};
@@ -219,7 +217,7 @@ inline bool ContactUpdater::AssignMargin(int body, BoxRequest& box) {
   // A little more than a tick's motion, so that a steady body's next update falls on a tick.
   const UpdateRules& rules = RulesFor(bodies_.activity[body].is_debris != 0);
   const double wanted = 1.25 * state.surface_speed * settings.tick() * rules.ticks;
-  const double acceleration = bodies_.SurfaceAcceleration(body, settings);
+  const double acceleration = bodies_.IsLoaded(body) ? bodies_.SurfaceAcceleration(body, settings) : gravity_;
   const double one_step = (state.surface_speed + 2 * acceleration * step) * step;
   double margin = std::clamp(wanted, rules.min_margin * traits.size, rules.max_margin * traits.size);
   // A keyed body may be a sheet or a ship, so its own size says nothing of the margin that suits what it pushes.
@@ -290,8 +288,33 @@ inline Depenetration ContactUpdater::TakeDepenetration(Pair& pair) const {
           reason == Reason::kShattered};
 }
 
-// It gives up once there are more new contacts than there is `room` for.
-void ContactUpdater::TestPairs(int partition, std::int64_t room, const std::stop_token& stop) {
+// The pairs of moving bodies take far longer, so a thread that is done takes batches of another partition. The work is
+// given up once there are too many new contacts.
+void ContactUpdater::TestRequested(std::size_t count, const std::stop_token& stop) {
+  std::array<int, kMaxPartitions + 1> firsts;  // Each partition's first batch.
+  batches_.clear();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    firsts[partition] = static_cast<int>(batches_.size());
+    for (std::span<const int> left = requested_[partition]; !left.empty(); left = left.subspan(batches_.back().size()))
+      batches_.push_back(left.first(std::min<std::size_t>(left.size(), kBodiesPerBatch)));
+  }
+  const int batches = firsts[context_.partitions] = static_cast<int>(batches_.size());
+  const std::int64_t room = context_.settings.max_contacts - contacts_.size();
+  const auto test = [&](int begin, int end, int partition) {
+    for (int batch = begin; batch < end && builders_[partition].pending().new_contacts <= room; ++batch)
+      TestPairs(batches_[batch], partition, stop);
+  };
+  const bool steals = context_.partitions == context_.pool.size() && batches >= 2 * context_.partitions;
+  if (steals) context_.pool.For(batches, 1, test);
+  context_.ForEachPartition(4 * count, [&](int partition) {
+    if (!steals && requested_[partition].empty()) return;
+    if (!steals) test(firsts[partition], firsts[partition + 1], partition);
+    builders_[partition].Flush();
+    committer_.Post(partition, builders_[partition].pending());
+  });
+}
+
+void ContactUpdater::TestPairs(std::span<const int> bodies, int partition, const std::stop_token& stop) {
   std::vector<int>& to_test = to_test_[partition];
   ContactBuilder& builder = builders_[partition];
   const auto is_requested = [this](int body) { return reasons_[body] != Reason::kNotRequested; };
@@ -308,22 +331,15 @@ void ContactUpdater::TestPairs(int partition, std::int64_t room, const std::stop
     }
     return BranchlessOr(!CanReuseContact(pair), WasShifted(pair));
   };
-  for (std::span<const int> left = requested_[partition]; !left.empty();) {
-    const std::size_t count = std::min<std::size_t>(left.size(), kBodiesPerBatch);
-    pairs_.ListPairsOf(left.first(count), is_requested, to_test);
-    left = left.subspan(count);
-    FilterInPlace(to_test, may_touch);
-    for (const int index : to_test) Prefetch(pairs_.pair(index));
-    FilterInPlace(to_test, needs_test);
-    contacts_.ForEachPrefetched(
-        to_test, [&](int index) { return pairs_.pair(index).contact; },
-        [&](int index) {
-          if (!stop.stop_requested()) builder.Build(index, TakeDepenetration(pairs_.pair(index)));
-        });
-    if (builder.pending().new_contacts > room) break;
-  }
-  builder.Flush();
-  committer_.Post(partition, builder.pending());
+  pairs_.ListPairsOf(bodies, is_requested, to_test);
+  FilterInPlace(to_test, may_touch);
+  for (const int index : to_test) Prefetch(pairs_.pair(index));
+  FilterInPlace(to_test, needs_test);
+  contacts_.ForEachPrefetched(
+      to_test, [&](int index) { return pairs_.pair(index).contact; },
+      [&](int index) {
+        if (!stop.stop_requested()) builder.Build(index, TakeDepenetration(pairs_.pair(index)));
+      });
 }
 
 }  // namespace tumble

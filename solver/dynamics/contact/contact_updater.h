@@ -89,7 +89,8 @@ class ContactUpdater {
   bool CanReuseContact(const Pair& pair) const;
   bool WasShifted(const Pair& pair) const;
   Depenetration TakeDepenetration(Pair& pair) const;
-  void TestPairs(int partition, std::int64_t room, const std::stop_token& stop);
+  void TestRequested(std::size_t count, const std::stop_token& stop);
+  void TestPairs(std::span<const int> bodies, int partition, const std::stop_token& stop);
 
   const StepContext& context_;
   Bodies& bodies_;
@@ -99,10 +100,12 @@ class ContactUpdater {
   const Joints& joints_;
   AwakeSet& awake_set_;
   ContactCommitter committer_;
+  const double gravity_ = Length(context_.settings.gravity);
   const BodyKernel kernel_ = ChooseBodyKernel();
   PartitionLists<int> requested_;  // Bodies.
   PartitionLists<int> to_test_;    // Pairs.
   PartitionLists<int> diverged_;   // Bodies.
+  std::vector<std::span<const int>> batches_;  // Of `requested_`.
   PartitionLists<BoxMove> moves_;
   std::vector<Reason> reasons_;             // For each body.
   std::vector<Vec3> shifts_;                // For each body, as given to RequestAfterShift().

@@ -343,7 +343,7 @@ void ImpactSolver::GroupByBodies(std::span<const Entry> entries) {
 template <class Visit>
 void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
   for (Entry& entry : entries) entry.group = GroupOf(entry);
-  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::tie(entry.group, entry.key, entry.pass); });
+  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::tuple(entry.group, entry.key, entry.pass); });
   for (auto first = entries.begin(); first != entries.end();) {
     const auto in_other_group = [&](const Entry& entry) { return entry.group != first->group; };
     const auto last = std::find_if(first, entries.end(), in_other_group);
@@ -359,23 +359,27 @@ void ImpactSolver::ResolveSimultaneousImpacts(int pass) {
   const auto repeats = [&](const Entry& a, const Entry& b) {
     return a.contact == b.contact && is_recent(a) && is_recent(b);
   };
+  if (std::ranges::none_of(history_, &Entry::blocks)) return;
   std::vector<Entry> entries(std::ranges::find_if(history_, is_recent), history_.end());
   std::ranges::sort(entries, {}, &Entry::contact);
   if (std::ranges::adjacent_find(entries, repeats) == entries.end()) return;
 
   GroupByBodies(history_);
-  std::vector<int> going_on;
-  for (const Entry& entry : entries) {
-    if (entry.pass == pass) going_on.push_back(GroupOf(entry));
+  std::vector<int> rattling;
+  ForEachGroup(entries, [&](std::span<Entry> group) {
+    const bool goes_on = std::ranges::find(group, pass, &Entry::pass) != group.end();
+    if (goes_on && std::ranges::adjacent_find(group, repeats) != group.end()) rattling.push_back(group[0].group);
+  });
+  std::vector<int> blocked;
+  for (const Entry& entry : history_) {
+    if (entry.blocks && std::ranges::binary_search(rattling, GroupOf(entry))) blocked.push_back(GroupOf(entry));
   }
-  SortUnique(going_on);
+  if (blocked.empty()) return;
+  SortUnique(blocked);
   entries.clear();
   std::ranges::copy_if(history_, std::back_inserter(entries),
-                       [&](const Entry& entry) { return std::ranges::binary_search(going_on, GroupOf(entry)); });
-  ForEachGroup(entries, [&](std::span<Entry> group) {
-    if (std::ranges::any_of(group, &Entry::blocks) && std::ranges::adjacent_find(group, repeats) != group.end())
-      ResolveSimultaneousImpact(group);
-  });
+                       [&](const Entry& entry) { return std::ranges::binary_search(blocked, GroupOf(entry)); });
+  ForEachGroup(entries, [this](std::span<Entry> group) { ResolveSimultaneousImpact(group); });
 }
 
 // Whether it breaks a cluster apart. Each of its contacts passes on the heaviest body at the highest speed.

@@ -86,7 +86,8 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
                               anchors,
                               {LeversOf(anchors.upper), LeversOf(anchors.lower)},
                               Scale(Cross(mass.inertia, Replicate(1)), mass.inverse_inertia),
-                              std::min(tolerance_of(joint), tolerance_of(next))});
+                              std::min(tolerance_of(joint), tolerance_of(next)),
+ std::max(Length(anchors.upper), Length(anchors.lower))});
     data.body_ids[link] = body_ids[node];
     data.nodes[link] = node;
     chain->links_of_nodes_[node] = link;

@@ -66,6 +66,7 @@ class Chain {
     EndsOf<T> levers;  // How far each anchor is from each axis.
     Vec3Of<T> gyroscopic;  // The coefficients of Euler's equations: (Iy - Iz) / Ix, and so on.
     T tolerance;           // The least ToleranceOf::gap of its joints.
+    T reach;  // To its further anchor.
   };
   template <class T>
   struct PlaceOf {
@@ -129,6 +130,8 @@ class Chain {
     Blocks<ResponseOf> responses{links + 2};
     Blocks<VelocityOf> loads{links + 2};    // The impulse from everything but the joints.
     Blocks<VelocityOf> changes{links + 2};  // Of the velocities.
+    Blocks<Vec3Of> measured{links + 2};  // The rotations that `speeds` are for.
+    Blocks<Vec3Of> drifts{links + 2};  // What the gyroscopic torque adds to those, times 2.
     Table<PlaceOf> places{links + 2};
     Table<EndsOf> anchor_speeds{links + 2};
     std::vector<Factors> factors = std::vector<Factors>(links + 1);  // From here on, for each joint.
@@ -136,7 +139,6 @@ class Chain {
     Table<Vec3Of> speeds{links + 1};    // The gap that it would end with if nothing changed, over the step.
     Table<Vec3Of> impulses{links + 1};  // On its lower anchor.
     Table<ScalarOf> pulls{links + 1};   // The length of that, times the step.
-    Table<ScalarOf> gaps{links + 1};    // At the end of the step, squared.
   };
   struct Data {
     const StepContext& context;

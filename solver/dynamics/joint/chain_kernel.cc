@@ -191,9 +191,9 @@ HWY_INLINE void FindResponses(Data& data) {
   }
 }
 
-// These round as the lanes do.
+// These are for the serial loops, and so are arranged for a short latency.
 HWY_INLINE double AddDot(double sum, const Vec3& a, const Vec3& b) {
-  return std::fma(a.z, b.z, std::fma(a.y, b.y, std::fma(a.x, b.x, sum)));
+  return std::fma(a.x, b.x, sum) + std::fma(a.z, b.z, a.y * b.y);
 }
 HWY_INLINE double FusedDot(const Vec3& a, const Vec3& b) { return std::fma(a.z, b.z, std::fma(a.y, b.y, a.x * b.x)); }
 HWY_INLINE Vec3 Times(const Symmetric3& m, const Vec3& v) {
@@ -212,15 +212,15 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
     const Symmetric3 below = work.responses[j + 1].upper;
     const double compliance = for_impact ? data.joints[j].impact_compliance : data.tolerances[j].compliance;
     const Mat3 rows = Transposed(above.lower_per_upper);
-    const Mat3 passed = {{Times(c, rows[0]) * scale, Times(c, rows[1]) * scale, Times(c, rows[2]) * scale}};
-    const auto entry = [&](int row, int column, double own) HWY_ATTR { return -AddDot(-own, passed[row], rows[column]); };
+    const Mat3 passed = {{Times(c, rows[0]), Times(c, rows[1]), Times(c, rows[2])}};
+    const auto entry = [&](int row, int column, double own) HWY_ATTR { return std::fma(FusedDot(passed[row], rows[column]), -scale, own); };
     const Symmetric3 d = {entry(0, 0, above.lower.xx + below.xx + compliance),
                           entry(0, 1, above.lower.xy + below.xy),
                           entry(0, 2, above.lower.xz + below.xz),
                           entry(1, 1, above.lower.yy + below.yy + compliance),
                           entry(1, 2, above.lower.yz + below.yz),
                           entry(2, 2, above.lower.zz + below.zz + compliance)};
-    factors[j].coupling = Transposed(passed);
+    factors[j].coupling = Transposed(passed) * scale;
     c = {std::fma(d.yy, d.zz, -(d.yz * d.yz)), std::fma(d.xz, d.yz, -(d.xy * d.zz)),
          std::fma(d.xy, d.yz, -(d.xz * d.yy)), std::fma(d.xx, d.zz, -(d.xz * d.xz)),
          std::fma(d.xy, d.xz, -(d.xx * d.yz)), std::fma(d.xx, d.yy, -(d.xy * d.xy))};
@@ -231,10 +231,7 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
 
 // How the anchors move about the centres as the links turn by `rotation`. Where the terms of third order are within
 // the tolerance, as they mostly are, those of first and second order stand in for the exact rotation.
-HWY_INLINE Ends ArcsOf(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& rotation) {
-  const Vec3Lanes own = Unrotate(start.orientation, rotation);
-  const Vec3Lanes euler = Scale(link.gyroscopic, {own.y * own.z, own.z * own.x, own.x * own.y});
-  const Vec3Lanes drift = Rotate(start.orientation, euler);
+HWY_INLINE Ends ArcsOf(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& rotation, const Vec3Lanes& drift) {
   const Ends chords = {Cross(rotation, start.arms.upper), Cross(rotation, start.arms.lower)};
   const auto arc = [&](const Vec3Lanes& arm, const Vec3Lanes& chord)
                        HWY_ATTR { return AddScaled(chord, AddCross(Cross(drift, arm), rotation, chord), Splat(0.5)); };
@@ -254,8 +251,16 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
   const Lanes rate = Splat(1 / data.step);
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto start = Load(data.work->starts, first);
+    const Vec3Lanes rotation = (start.velocity.angular + Load(data.work->changes, first).angular) * step;
+    const Vec3Lanes own = Unrotate(start.orientation, rotation);
+    const Vec3Lanes euler = Scale(Load(data.constants, first).gyroscopic, {own.y * own.z, own.z * own.x, own.x * own.y});
+    Store(Rotate(start.orientation, euler), data.work->drifts, first);
+    Store(rotation, data.work->measured, first);
+  }
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto start = Load(data.work->starts, first);
     const Vec3Lanes change = Load(data.work->changes, first).angular;
-    const Ends arcs = ArcsOf(Load(data.constants, first), start, (start.velocity.angular + change) * step);
+    const Ends arcs = ArcsOf(Load(data.constants, first), start, Load(data.work->measured, first), Load(data.work->drifts, first));
     const Ends linear = SpeedsAt(Load(data.work->push_arms, first), {start.velocity.linear, -change});
     Store({AddScaled(linear.upper, arcs.upper, rate), AddScaled(linear.lower, arcs.lower, rate)},
           data.work->anchor_speeds, first);
@@ -269,12 +274,24 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
                                                                       Load(data.work->anchor_speeds, first + 1).upper,
                                                                   Load(data.work->separations, first), rate));
     const Vec3Lanes miss = (speed - Load(data.work->speeds, first)) * step;
-    const Vec3Lanes gap = SubScaled(miss, Load(data.work->impulses, first), compliance * step);
     Store(speed, data.work->speeds, first);
-    Store({Dot(gap, gap)}, data.work->gaps, first);
     changed = hn::Or(changed, Dot(miss, miss) > tolerance * tolerance);
   }
   return Any(changed);
+}
+
+// Whether Remeasure() could find a change. A rotation φ bends an arm r by at most 0.8 φ² r, since no coefficient of
+// Euler's equations is over 1. So a change δ of it opens the joint of two links by at most 3.2 δ φ r.
+HWY_INLINE bool MayHaveOpened(const Data& data) {
+  LaneMask opened = NoLanes();
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto link = Load(data.constants, first);
+    const Vec3Lanes before = Load(data.work->measured, first);
+    const Vec3Lanes now = (Load(data.work->starts, first).velocity.angular + Load(data.work->changes, first).angular) * Splat(data.step);
+    const Lanes bound = Dot(now - before, now - before) * hn::Max(Dot(now, now), Dot(before, before)) * (link.reach * link.reach * Splat(Square(3.2)));
+    opened = hn::Or(opened, bound > link.tolerance * link.tolerance);
+  }
+  return Any(opened);
 }
 
 HWY_INLINE VelocityLanes ImpulsesAt(const Data& data, int first, std::span<const Vec6> impulses) {
@@ -381,7 +398,7 @@ HWY_FLATTEN bool Solve(Data& data, std::span<const Vec6> impulses, bool& differs
     if (data.revisions < tuning::kMaxMechanismRevisions && UpdateGeometricStiffness(data, tuning::kStiffnessMargin)) {
       ++data.revisions;
       Factor(data);
-    } else if (Remeasure(data)) {
+    } else if (MayHaveOpened(data) && Remeasure(data)) {
       converged = data.remeasures++ < tuning::kExplicitRemeasures;
     } else {
       break;
@@ -435,7 +452,7 @@ HWY_FLATTEN EnergyChange End(Data& data) {
   const double rate = 1 / data.step;
   for (int j = data.first_joint; j <= data.last_joint; ++j) {
     data.joints[j].state->force = data.work->impulses[j] * (data.joints[j].sign * rate);
-    data.joints[j].state->gap = std::sqrt(data.work->gaps[j].value);
+    data.joints[j].state->gap = data.work->pulls[j].value * data.tolerances[j].compliance;
   }
   return total;
 }

@@ -112,20 +112,22 @@ struct AxisState {
   std::array<std::int8_t, 3> padding{};  // A checkpoint must hold no undefined bytes.
 };
 
-struct JointState {
-  Vec3 force{};  // On a, at its anchor, in the last divided substep. In world space, but for a merged weld
-  // in its own frame, and as of the WeldBreaker's last solve.
-  Vec3 torque{};                   // On a, about its anchor.
-  double twist = 0;                // The last twist angle, including whole turns.
+struct alignas(64) JointState {
+  // On a, at its anchor, in the last divided substep. In world space, but for a merged weld in its own frame, and as of
+  // the WeldBreaker's last solve.
+  Vec3 force{};
   double gap = 0;                  // The largest error of a linear coordinate after the last divided substep.
   double angle_error = 0;          // The same for the angular coordinates.
-  double transverse_mass = 0;      // Added across a rod or a rope in that step. See Mechanism.
   double excess_energy = 0;        // In the first joint of a mechanism: what its joints have added, in joules.
   double overloaded_for = 0;       // How long its load has been above its strength, in seconds.
   bool is_driven = false;          // Whether a motor or a spring is moving it.
   bool has_initial_error = false;  // Whether it is still correcting an error that it had at the first frame.
   bool has_yielded = false;        // Whether it is still correcting an error from an overload.
   std::array<std::int8_t, 5> padding{};
+  Vec3 torque{};               // On a, about its anchor. A Chain needs only the cache line above.
+  double twist = 0;            // The last twist angle, including whole turns.
+  double transverse_mass = 0;  // Added across a rod or a rope in that step. See Mechanism.
+  std::array<double, 3> more_padding{};
 };
 
 }  // namespace tumble

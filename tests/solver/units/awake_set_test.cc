@@ -35,7 +35,7 @@ TEST(AwakeSet, WakingDoesNotSpreadThroughABrokenJoint) {
 TEST(AwakeSet, JoiningTwoIslandsGivesBothTheHigherMultiplier) {
   TestWorld t(FrozenCubes());
   t.awake_set.Wake(3);
-  t.awake_set.SetMultiplier(3, 5);
+  t.SetMultiplier(3, 5);
   t.awake_set.Join(2, 3);
   for (int body = 0; body < 4; ++body) EXPECT_EQ(t.awake_set.MultiplierOf(body), 5);
   EXPECT_EQ(t.contacts.ColoursUsed(1), 0U);
@@ -46,7 +46,7 @@ TEST(AwakeSet, ChangingTheMultiplierKeepsTheContactForceAndTheBodyAtRest) {
   TestWorld t(OnGround({Ball({0, 0, 0.5}).Mass(2)}, 1));
   t.Integrate(600);
   EXPECT_NEAR(t.contacts.RowOf(0).point(0).impulse / kSubstep, 2 * kG, 1e-6);
-  t.awake_set.SetMultiplier(0, 4);
+  t.SetMultiplier(0, 4);
   EXPECT_NEAR(t.contacts.RowOf(0).point(0).impulse / (kSubstep / 4), 2 * kG, 1e-6);
   t.Integrate();
   EXPECT_NEAR(t.LinearVelocity(0).z, 0, 1e-9);

@@ -11,7 +11,9 @@ namespace {
 int AddMarked(ContactStore& contacts, int a, int b, double mark = 0) {
   ContactRow row{};
   row.points[0].impulse = mark;
-  return contacts.Add({.a = a, .b = b, .points = 1}, row);
+  const ContactStore::Place place = contacts.Reserve(a, b);
+  contacts.Insert(place, {.a = a, .b = b, .points = 1}, row);
+  return place.index;
 }
 
 TEST(ContactStore, GivesEachContactTheLowestColourThatItsActiveBodiesLack) {

@@ -8,7 +8,7 @@ namespace {
 TEST(Integrator, AFreeBodyFollowsTheExactParabolaAtAnyMultiplier) {
   for (const int multiplier : {1, 3, kMaxPlainMultiplier}) {
     TestWorld t(WithoutGround({Ball({0, 0, 0}).Moving({2, 0, 3})}, 1));
-    t.awake_set.SetMultiplier(0, multiplier);
+    t.SetMultiplier(0, multiplier);
     t.Integrate(600);
     EXPECT_LT(Length(t.PositionOf(0) - Vec3{2, 0, 3 - kG / 2}), 1e-10) << multiplier;
     EXPECT_NEAR(t.LinearVelocity(0).z, 3 - kG, 1e-10) << multiplier;
@@ -18,7 +18,7 @@ TEST(Integrator, AFreeBodyFollowsTheExactParabolaAtAnyMultiplier) {
 TEST(Integrator, AContactDeflectsAsASpringWhoseStiffnessGrowsWithTheMultiplierSquared) {
   for (const int multiplier : {1, 4}) {
     TestWorld t(OnGround({Ball({0, 0, 0.5})}, 1));
-    t.awake_set.SetMultiplier(0, multiplier);
+    t.SetMultiplier(0, multiplier);
     t.Integrate(600);
     const double frequency = tuning::kStiffness * multiplier / kSubstep;
     EXPECT_NEAR(0.5 - t.PositionOf(0).z, kG / Square(frequency), 1e-10) << multiplier;

@@ -34,6 +34,11 @@ struct TestWorld {
     }
   }
 
+  void SetMultiplier(int body, int multiplier) {
+    awake_set.SetMultiplier(body, multiplier);
+    awake_set.MoveContacts();
+  }
+
   Vec3& PositionOf(int body) { return bodies.motion[body].displacement.position; }
   Vec3 LinearVelocity(int body) const { return bodies.motion[body].velocity.linear; }
   std::vector<int> Awake() { return {awake_set.Awake().begin(), awake_set.Awake().end()}; }
