@@ -59,11 +59,10 @@ void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& fo
   if (Overlap(box, boxes_[ground()])) found.push_back(ground());
 }
 
-void BroadPhase::Move(int body, Vec3 low, Vec3 high) {
+void BroadPhase::SetBox(int body, const Extents& box) {
   TUMBLE_ASSERT(body >= 0 && body < ground());
-  boxes_[body] = {low, high};
-  rounded_[body] = ToAabb(boxes_[body]);
-  MarkMoved(body);
+  boxes_[body] = box;
+  rounded_[body] = ToAabb(box);
 }
 
 void BroadPhase::MarkMoved(int body) {
@@ -80,7 +79,7 @@ void BroadPhase::Remove(int body) {
 
 int BroadPhase::Update(ThreadPool& pool, const std::stop_token& stop, const Exclusion& excluded) {
   if (moved_.empty()) return kNone;
-  std::ranges::sort(moved_);  // So the indices of the pairs do not depend on the order of the calls of Move().
+  std::ranges::sort(moved_);  // So the indices of the pairs do not depend on the order of the calls of MarkMoved().
   tree_.Update(std::span(rounded_).first(ground()), moved_, layers_.masks());
   const int moved = static_cast<int>(moved_.size());
   constexpr int kQueriesPerBlock = 8;
@@ -132,8 +131,8 @@ void BroadPhase::FindStalePairs(int body, std::vector<PairChange>& found) const 
 template <class Visit>
 void BroadPhase::ForEachEnd(ThreadPool* pool, const Visit& visit) {
   constexpr std::size_t kMinChangesPerShare = 16;
-  const auto shares = static_cast<int>(
-      std::bit_floor(std::clamp<std::size_t>(changes_.size() / kMinChangesPerShare, 1, pool != nullptr ? pool->size() : 1)));
+  const auto shares = static_cast<int>(std::bit_floor(
+      std::clamp<std::size_t>(changes_.size() / kMinChangesPerShare, 1, pool != nullptr ? pool->size() : 1)));
   const auto take_shares = [&](int begin, int end, int) {
     const auto is_own = [&](int body) {
       const int share = body / 16 & (shares - 1);  // Consecutive bodies share cache lines.

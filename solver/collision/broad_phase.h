@@ -77,8 +77,10 @@ class BroadPhase {
   void Remove(int body);
 
   const Extents& BoxOf(int body) const { return boxes_[body]; }
-  // Gives a body a new box, to take effect in Update(). Until then it has none.
-  void Move(int body, Vec3 low, Vec3 high);
+  // Gives a body a new box. Calls for different bodies may run in parallel. Until the first, it has none.
+  void SetBox(int body, const Extents& box);
+  // Makes that take effect in the next Update().
+  void MarkMoved(int body);
 
   // Destroys and creates pairs for the moved boxes, but keeps any pair that has a contact. Returns kNone, or one of the
   // crowded bodies if there would be more than `max_pairs`. That, or a stop request, leaves the pairs incomplete.
@@ -142,7 +144,6 @@ class BroadPhase {
   int ground() const { return static_cast<int>(proxies_.size()) - 1; }
   Aabb ToAabb(const Extents& box) const;
   void Clear(int body);
-  void MarkMoved(int body);
   bool IsFoundBy(int other, int body) const;
   void FindStalePairs(int body, std::vector<PairChange>& found) const;
   void DestroyPairs(ThreadPool* pool);

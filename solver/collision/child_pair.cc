@@ -14,7 +14,7 @@ constexpr double kExtraDepth = 5e-3;     // A fraction of CollisionQuery::size.
 constexpr double kMinExtraDepth = 5e-4;  // Metres. A thin sheet sinks as far as a thick body does.
 
 constexpr double kCoplanar = 1e-3;         // A fraction of the size. Shapes this near to one plane have no clear side.
-constexpr double kCrossedCosine = 0.99;  // Capsules at a smaller cosine to each other do not lie side by side.
+constexpr double kCrossedCosine = 0.99;    // Capsules at a smaller cosine to each other do not lie side by side.
 constexpr double kMinFaceAlignment = 0.3;  // A face at a smaller cosine to the normal touches only with its edge.
 
 // Returns the separation along the cached normal that best fits these children, if any does. A triangle has no inside,
@@ -104,11 +104,13 @@ bool MayHaveCrossed(const ChildPair& pair, int side, double depth) {
 // not been pressed near each other.
 bool TouchAtOnePoint(const ChildPair& pair) {
   const auto& [a, b] = pair.children;
-  if (!IsSphereOrCapsule(a) || !IsSphereOrCapsule(b) || pair.query.witness == nullptr || pair.query.flat != 0) return false;
+  if (!IsSphereOrCapsule(a) || !IsSphereOrCapsule(b) || pair.query.witness == nullptr || pair.query.flat != 0)
+    return false;
   const auto is_deep = [&](const CachedContact& cached) { return cached.depth > std::min(a.radius, b.radius) / 2; };
   if (std::ranges::any_of(pair.query.cached_contacts, is_deep)) return false;
   return a.type == ChildType::kSphere || b.type == ChildType::kSphere ||
-         Square(Dot(a.linear[2], b.linear[2])) < Square(kCrossedCosine) * LengthSquared(a.linear[2]) * LengthSquared(b.linear[2]);
+         Square(Dot(a.linear[2], b.linear[2])) <
+             Square(kCrossedCosine) * LengthSquared(a.linear[2]) * LengthSquared(b.linear[2]);
 }
 
 Separation CollideAtOnePoint(ChildPair& pair, ChildManifolds& manifolds) {

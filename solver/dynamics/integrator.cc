@@ -32,7 +32,8 @@ void Integrator::Step(int rate, std::span<const int> keyed) {
   if ((awake_set_.Rates() & rate) == 0) return;
   stepped_ = 0;
   if (rate > 1) StepMultiplier(rate * tuning::kSolvesPerFineStep, keyed);
-  for (int multiplier = kMaxPlainMultiplier; rate == 1 && multiplier >= 1; --multiplier) StepMultiplier(multiplier, keyed);
+  for (int multiplier = kMaxPlainMultiplier; rate == 1 && multiplier >= 1; --multiplier)
+    StepMultiplier(multiplier, keyed);
   stages_.push_back({Stage::Kind::kFinish, rate == 1 ? 1 : rate * tuning::kSolvesPerFineStep});
   for (int partition = 0; partition < context_.partitions; ++partition)
     items_ += awake_set_.AwakeAtRate(partition, rate).size();
@@ -66,7 +67,8 @@ void Integrator::StepMultiplier(int multiplier, std::span<const int> keyed) {
   inputs.relax = inputs.position;
   inputs.relax.pass = Pass::kRelax;
   if (context_.partitions > 1) inputs.neighbours = contacts_.NeighboursAt(multiplier, context_.partitions);
-  inputs.has_neighbours = !std::ranges::all_of(std::span(inputs.neighbours).first(context_.partitions), std::has_single_bit<std::uint64_t>);
+  inputs.has_neighbours =
+      !std::ranges::all_of(std::span(inputs.neighbours).first(context_.partitions), std::has_single_bit<std::uint64_t>);
   stepped_ |= 1ULL << RankOf(multiplier);
 
   const std::uint64_t colours = contacts_.ColoursUsed(multiplier) & ~(1ULL << ContactStore::kJointed);
@@ -103,7 +105,8 @@ void Integrator::RunStages() {
     return stage.kind == Stage::Kind::kSolve && inputs_[RankOf(stage.multiplier)].has_neighbours;
   };
   context_.ForEachStage(
-      std::exchange(items_, 0) / (1 + (context_.partitions > 1 ? std::ranges::count_if(stages_, waits) : 0)), static_cast<int>(stages_.size()),
+      std::exchange(items_, 0) / (1 + (context_.partitions > 1 ? std::ranges::count_if(stages_, waits) : 0)),
+      static_cast<int>(stages_.size()),
       [this](int partition, int stage) { return WaitsFor(partition, stages_[stage]); },
       [this](int partition, int stage) { Run(partition, stages_[stage]); });
   stages_.clear();

@@ -92,9 +92,9 @@ struct StepContext {
   }
 
   const StepSettings settings;
-  std::int64_t steps = 0;  // Substeps completed. The Stepper advances it.
-  double fraction = 0;     // How far into the substep the current fine step begins, from 0 to 1.
-  int partitions = 1;      // The Partitioner sets it between frames.
+  std::int64_t steps = 0;             // Substeps completed. The Stepper advances it.
+  double fraction = 0;                // How far into the substep the current fine step begins, from 0 to 1.
+  int partitions = 1;                 // The Partitioner sets it between frames.
   std::size_t few_items = kFewItems;  // It lowers this too, where each body is more work.
   mutable ThreadPool pool;
 };

@@ -33,14 +33,16 @@ class Table {
   void Set(int index, const Record& record) {
     const auto [first, stride] = At(index);
 #pragma GCC unroll 64
-    for (int field = 0; field < kFields; ++field) first[field * stride] = reinterpret_cast<const double*>(&record)[field];
+    for (int field = 0; field < kFields; ++field)
+      first[field * stride] = reinterpret_cast<const double*>(&record)[field];
   }
 
   // Where a record's first field is, and the doubles from each field to the next.
   std::pair<double*, std::ptrdiff_t> At(std::ptrdiff_t index) const {
     auto* values = reinterpret_cast<double*>(lines_.data());
     const std::size_t place = index + kPadding - 1;
-    if constexpr (kLayout == Layout::kBlocks) return {values + place / kPadding * kPadding * kFields + place % kPadding, kPadding};
+    if constexpr (kLayout == Layout::kBlocks)
+      return {values + place / kPadding * kPadding * kFields + place % kPadding, kPadding};
     return {values + place, stride_};
   }
 

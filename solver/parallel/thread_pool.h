@@ -49,8 +49,8 @@ class ThreadPool {
     Run({call, &work, count, grain});
   }
 
-  // Takes each of up to 64 tasks through the stages, in order, by calling work(task, stage). There is no barrier for all
-  // of them: a task waits only until those in the bit mask waits_for(task, stage) have finished all earlier stages.
+  // Takes each of up to 64 tasks through the stages, in order, by calling work(task, stage). There is no barrier for
+  // all of them: a task waits only until those in the bit mask waits_for(task, stage) have finished all earlier stages.
   // A task stays on one thread unless that thread falls behind. Any thread may call `waits_for`, at any time.
   template <class WaitsFor, class Work>
   void ForEachStage(int tasks, int stages, const WaitsFor& waits_for, const Work& work) {

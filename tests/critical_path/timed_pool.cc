@@ -56,7 +56,8 @@ void ThreadPool::RunStages(const Stages& stages) {
   for (int stage = 0; stage < stages.count; ++stage) {
     const std::array<Clock::duration, kMaxTasks> before = ends;
     for (int task = 0; task < stages.tasks; ++task) {
-      for (std::uint64_t others = stages.waits_for(stages.waits_context, task, stage); others != 0; others &= others - 1)
+      for (std::uint64_t others = stages.waits_for(stages.waits_context, task, stage); others != 0;
+           others &= others - 1)
         ends[task] = std::max(ends[task], before[std::countr_zero(others)]);
       const Clock::time_point begun = Clock::now();
       stages.call(stages.context, task, stage);

@@ -192,7 +192,7 @@ struct Bodies {
   std::int64_t loads_substep = 0;  // The current substep, if so.
 
   bool any_speed_limit = false;  // Whether any body has one.
-  Vec3 gravity_change{};  // What keys add to the world's gravity in the current substep, in m/s².
+  Vec3 gravity_change{};         // What keys add to the world's gravity in the current substep, in m/s².
 
   // Whether the body is awake, and feels more than the world's gravity in the current substep.
   bool IsLoaded(int body) const { return loads_applied && unconstrained[body].loaded_until >= loads_substep; }

@@ -64,7 +64,8 @@ HWY_INLINE Lanes FadeScale(const Vec3Lanes& load, double fraction) {
 
 // Fades `vector` out along the world axes on which contacts bear a part of `load`. Those two are changes of velocity.
 // A sudden switch would part two bodies that fall together and barely touch.
-HWY_INLINE Vec3Lanes Unopposed(const Vec3Lanes& vector, const Vec3Lanes& borne, const Vec3Lanes& load, double fraction) {
+HWY_INLINE Vec3Lanes Unopposed(const Vec3Lanes& vector, const Vec3Lanes& borne, const Vec3Lanes& load,
+                               double fraction) {
   const Lanes scale = FadeScale(load, fraction);
   return Scale(vector, Max(SubScaled(SplatVector(Replicate(1)), Scale(borne, borne), scale), ZeroVector()));
 }
@@ -95,12 +96,14 @@ HWY_INLINE void AdvanceLanes(const PredictInput& input, const std::array<int, kW
   const Lanes lag = hn::Max(Fnma(Dot(borne, borne), scale, Splat(1)), Zero()) * Splat(input.step / 2);
   Vec3Lanes position = SubScaled(end.position, fall, lag);
   if (kLoadsApplied && Any(exact)) {
-    const auto motion_at = RecordsOf<const UnconstrainedMotion>(indices, [&](int i) { return &bodies.unconstrained[i]; });
+    const auto motion_at =
+        RecordsOf<const UnconstrainedMotion>(indices, [&](int i) { return &bodies.unconstrained[i]; });
     const auto delta_v = GatherFrom<VelocityOf>([&](int lane) { return &motion_at[lane]->delta_v; });
     const auto mean = GatherFrom<VelocityOf>([&](int lane) { return &motion_at[lane]->mean_delta_v; });
     const auto free_spin = GatherFrom<Vec3Of>([&](int lane) { return &bodies.free_velocity[indices[lane]].angular; });
     const Lanes mean_fraction = Splat((1 + input.fraction) / 2);  // The mean of 1/n, 2/n, ..., n/n.
-    const Vec3Lanes linear = Unopposed(SubScaled(mean.linear, delta_v.linear, mean_fraction), borne, delta_v.linear, input.fraction);
+    const Vec3Lanes linear =
+        Unopposed(SubScaled(mean.linear, delta_v.linear, mean_fraction), borne, delta_v.linear, input.fraction);
     const Vec3Lanes angular = Unopposed(SubScaled(mean.angular, delta_v.angular, mean_fraction),
                                         WarmStart(velocity.angular, free_spin), delta_v.angular, input.fraction);
     position = Select(exact, AddScaled(end.position, linear, step), position);

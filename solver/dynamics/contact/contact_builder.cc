@@ -386,7 +386,8 @@ Contact& ContactBuilder::ContactToEdit(RowTarget& target, int points) {
   if (target.old == kNone) ++pending_.new_contacts;
   target.change = static_cast<int>(pending_.changes.size());
   const Contact contact = target.old == kNone ? NewContact(pairs_.pair(target.pair)) : contacts_[target.old];
-  return pending_.changes.emplace_back(target.pair, target.order, target.old, contact).contact;
+  pending_.changes.push_back({target.pair, target.order, target.old, false, {}, contact});
+  return pending_.changes.back().contact;
 }
 
 void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatures& features,
@@ -431,8 +432,8 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   for (int i = 0; i < count; ++i) {
     if (queue.targets[i].change == kNone) continue;
     ContactChange& change = pending_.changes[queue.targets[i].change];
-    RowView& row = queue.requests[i].row = RowView::Of(change.row);
-    row.range = FieldRange::For(kClassPoints[ClassOf(change.contact.points)], settings_.long_rows);
+    queue.requests[i].row = change.row =
+        pending_.rows.Allocate(FieldRange::For(kClassPoints[ClassOf(change.contact.points)], settings_.long_rows));
   }
   build_rows_(settings_, bodies_, row_class, std::span(queue.requests).first(count));
   for (int i = 0; i < count; ++i) FinishRow(queue.requests[i], queue.targets[i]);
@@ -446,7 +447,7 @@ inline void ContactBuilder::FinishRow(const RowRequest& request, const RowTarget
   const bool in_place = target.change == kNone;
   Contact& contact = in_place ? contacts_[target.old] : pending_.changes[target.change].contact;
   if (!request.movable) {  // The contact ends.
-    if (in_place) pending_.changes.emplace_back(target.pair, target.order, target.old, contact);
+    if (in_place) pending_.changes.push_back({target.pair, target.order, target.old, false, {}, contact});
     Contact& ended = in_place ? pending_.changes.back().contact : contact;
     ended.points = 0;
     return;

@@ -6,6 +6,7 @@
 
 #include "solver/collision/child_manifold.h"
 #include "solver/dynamics/contact/contact_speeds.h"
+#include "solver/dynamics/contact/row_arena.h"
 #include "solver/dynamics/joint/joints.h"
 #include "solver/dynamics/journal.h"
 #include "solver/dynamics/kernels.h"
@@ -35,16 +36,12 @@ struct OldContact {
 
 // A contact that begins, ends or changes its row class, and so cannot be rewritten in its slot.
 struct ContactChange {
-  // Leaves `row` uninitialised, for speed.
-  ContactChange(int of_pair, int its_order, int replaced, const Contact& changed)
-      : pair(of_pair), order(its_order), old(replaced), contact(changed) {}
-
   int pair;
   int order;                  // Orders the changes to one pair.
   int old;                    // The contact that it replaces, or kNone.
   bool is_candidate = false;  // Whether it is an impact candidate.
+  RowView row;                // In PendingChanges::rows.
   Contact contact;            // Has no points if it ends.
-  ContactRow row;
 };
 
 // The change that rebuilding a contact makes to the warm start of one of its bodies.
@@ -68,13 +65,14 @@ struct WarmStartChanges {
 // The changes that one ContactBuilder leaves for the ContactCommitter.
 struct PendingChanges {
   std::vector<ContactChange> changes;
-  std::int64_t new_contacts = 0;                    // How many of `changes` are new contacts.
-  std::vector<int> depenetrating;                   // Contacts to add to ContactStore::depenetrating.
-  std::vector<int> pairs_to_wake;                   // Pairs with a contact that is new or frozen.
-  std::vector<int> updates_every_substep;           // Bodies that need this flag of Activity set.
-  std::vector<std::pair<int, int>> too_fast;        // The fine multiplier that a contact needs, and one of its bodies.
-  std::vector<Probe> probes;                        // For Journal::new_probes.
-  WarmStartChanges own_warm_starts;                 // For this partition's bodies.
+  RowArena rows;
+  std::int64_t new_contacts = 0;                   // How many of `changes` are new contacts.
+  std::vector<int> depenetrating;                  // Contacts to add to ContactStore::depenetrating.
+  std::vector<int> pairs_to_wake;                  // Pairs with a contact that is new or frozen.
+  std::vector<int> updates_every_substep;          // Bodies that need this flag of Activity set.
+  std::vector<std::pair<int, int>> too_fast;       // The fine multiplier that a contact needs, and one of its bodies.
+  std::vector<Probe> probes;                       // For Journal::new_probes.
+  WarmStartChanges own_warm_starts;                // For this partition's bodies.
   std::vector<WarmStartChange> other_warm_starts;  // For other bodies, and for the shared colours.
 };
 

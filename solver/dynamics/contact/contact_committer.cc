@@ -36,7 +36,9 @@ void ContactCommitter::Post(int partition, PendingChanges& pending) {
   std::erase_if(pending.pairs_to_wake, [this](int index) {
     const Pair& pair = pairs_.pair(index);
     const int multiplier = std::max(bodies_.activity[pair.a].multiplier, bodies_.activity[pair.b].multiplier);
-    const auto in_step = [&](int body) { return !bodies_.IsActive(body) || awake_set_.MultiplierOf(body) == multiplier; };
+    const auto in_step = [&](int body) {
+      return !bodies_.IsActive(body) || awake_set_.MultiplierOf(body) == multiplier;
+    };
     return in_step(pair.a) && in_step(pair.b);
   });
 }
@@ -156,6 +158,7 @@ void ContactCommitter::Collect(PendingChanges& pending) {
   if (pending.changes.empty()) return;
   if (pending.changes.size() > kMaxChangesKept) pending.changes = std::vector<ContactChange>();
   pending.changes.clear();
+  pending.rows.Clear();
   pending.new_contacts = 0;
 }
 

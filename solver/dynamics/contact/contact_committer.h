@@ -14,7 +14,8 @@ namespace tumble {
 // Each change goes to the partition that owns its contact. Only the choice of the new contacts' colours is serial, with
 // the few changes in the shared colours.
 //
-// Writes the contacts, the pairs' lists of them, the bodies' warm starts and the journal. Wakes what new contacts touch.
+// Writes the contacts, the pairs' lists of them, the bodies' warm starts and the journal. Wakes what new contacts
+// touch.
 class ContactCommitter {
  public:
   ContactCommitter(const StepContext& context, Bodies& bodies, BroadPhase& pairs, ContactStore& contacts,

@@ -126,7 +126,7 @@ ContactStore::Place ContactStore::Reserve(int a, int b) {
   return {index, TakeColour(a, b)};
 }
 
-void ContactStore::Insert(Place place, const Contact& contact, ContactRow& row) {
+void ContactStore::Insert(Place place, const Contact& contact, const RowView& row) {
   contacts_[place.index] = contact;
   contacts_[place.index].colour = static_cast<std::int16_t>(place.colour);
   AddToGroup(place.index, row);
@@ -165,7 +165,7 @@ void ContactStore::Recolour(int index) {
   contacts_[index].colour = static_cast<std::int16_t>(TakeColour(contacts_[index].a, contacts_[index].b));
   row.pushed = 0;
   row.friction.slipping = std::max(row.friction.slipping, kUnanchored);  // The two solvers' springs differ.
-  AddToGroup(index, row);
+  AddToGroup(index, RowView::Of(row));
 }
 
 ContactRow ContactStore::Read(int index) const {
@@ -236,7 +236,7 @@ int ContactStore::TippingBodyOf(const Contact& contact, const RowView& row) cons
   return loaded == 2 && Length(edge) > tuning::kMinTippingEdge * contact.size ? body : kNone;
 }
 
-void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
+void ContactStore::Replace(int index, Contact changed, const RowView& row) {
   TUMBLE_ASSERT(changed.a == contacts_[index].a && changed.b == contacts_[index].b);
   RemoveFromGroup(index);
   changed.colour = contacts_[index].colour;
@@ -249,7 +249,7 @@ void ContactStore::Replace(int index, Contact changed, ContactRow& row) {
 void ContactStore::Repartition(int index) {
   if (contacts_[index].partition == PartitionOf(contacts_[index])) return;
   ContactRow row = Read(index);
-  Replace(index, contacts_[index], row);
+  Replace(index, contacts_[index], RowView::Of(row));
 }
 
 std::uint64_t ContactStore::ColoursUsed(int multiplier) const {
@@ -278,7 +278,7 @@ void ContactStore::RefreshNeighbours(int partition) {
 
 int ContactStore::PartitionOf(const Contact& contact) const { return IsShared(contact.colour) ? 0 : OwnerOf(contact); }
 
-void ContactStore::AddToGroup(int index, ContactRow& row) {
+void ContactStore::AddToGroup(int index, const RowView& row) {
   Contact& contact = contacts_[index];
   TUMBLE_ASSERT(contact.points >= 1 && contact.points <= kMaxContactPoints);
   TUMBLE_ASSERT(contact.multiplier >= 1 && contact.multiplier <= kMaxMultiplier);
@@ -299,7 +299,8 @@ void ContactStore::AddToGroup(int index, ContactRow& row) {
   };
   ContactGroup& group = graph.colours[contact.colour][ClassOf(contact.points)];
   contact.slot = group.Append(index, contact.key(), tagged(contact.a), tagged(contact.b));
-  Write(index, row);
+  const RowView place = group.row(contact.slot);
+  row.CopyTo(place, place.range);
 }
 
 void ContactStore::RemoveFromGroup(int index) {

@@ -215,7 +215,7 @@ class ContactStore {
 
   // These and Replace() touch only the partition that holds the contact, so calls for different ones may run in
   // parallel. The caller maintains the pair's list.
-  void Insert(Place place, const Contact& contact, ContactRow& row);
+  void Insert(Place place, const Contact& contact, const RowView& row);
   void Remove(int index);
 
   // Frees the indices of the contacts that have been removed, and takes them out of the two lists below. Until then
@@ -276,7 +276,7 @@ class ContactStore {
   void Recolour(int index);
 
   // Overwrites a contact and moves it to the right group. It keeps its colour and its place in its pair's list.
-  void Replace(int index, Contact changed, ContactRow& row);
+  void Replace(int index, Contact changed, const RowView& row);
 
   // Moves a contact to the partition of its active body, after that has changed.
   void Repartition(int index);
@@ -323,7 +323,7 @@ class ContactStore {
       if (contacts_[index].points == 0) continue;
       ContactRow row = Archive::kReading ? ContactRow{} : Read(index);
       archive(row);
-      if constexpr (Archive::kReading) AddToGroup(index, row);
+      if constexpr (Archive::kReading) AddToGroup(index, RowView::Of(row));
     }
   }
 
@@ -348,7 +348,7 @@ class ContactStore {
   void FreeColour(const Contact& contact);
   int PartitionOf(const Contact& contact) const;
   Graph& GraphOf(const Contact& contact) { return partitions_[contact.partition].graphs[MultiplierIndex(contact)]; }
-  void AddToGroup(int index, ContactRow& row);
+  void AddToGroup(int index, const RowView& row);
   void RemoveFromGroup(int index);
 
   const Bodies& bodies_;

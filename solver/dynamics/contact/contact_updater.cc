@@ -70,7 +70,8 @@ void ContactUpdater::RequestAwakeIfDue(int rate) {
       if (motion.is_held || !bodies_.IsLoaded(body)) continue;
       const BodyState& state = bodies_.state[body];
       // The sums of the components bound the lengths, and need no roots.
-      const double gain = Dot(Abs(motion.delta_v.linear) + Abs(motion.delta_v.angular) * bodies_.mass[body].max_extent, Replicate(1));
+      const double gain =
+          Dot(Abs(motion.delta_v.linear) + Abs(motion.delta_v.angular) * bodies_.mass[body].max_extent, Replicate(1));
       const double ahead = (state.surface_speed + gain / rate) * step;
       if (state.travel + ahead > bodies_.activity[body].travel_limit) Request(body);
     }
@@ -191,14 +192,15 @@ Fault ContactUpdater::AssignMargins(std::size_t count) {
       if (waiting == fitted.size()) flush();
     }
     flush();
-    for (BoxMove& move : moves_[partition]) Pad(move);
+    for (const BoxMove& move : moves_[partition]) pairs_.SetBox(move.body, Padded(move));
   });
   if (const std::vector<int>& diverged = diverged_.Merged(context_.partitions); !diverged.empty()) {
     return {StatusCode::kDiverged, std::ranges::min(diverged)};
   }
-  std::vector<BoxMove>& moves = moves_.Merged(context_.partitions);
-  for (const BoxMove& move : moves) pairs_.Move(move.body, move.box.low, move.box.high);
-  moves.clear();
+  for (int partition = 0; partition < context_.partitions; ++partition) {
+    for (const BoxMove& move : moves_[partition]) pairs_.MarkMoved(move.body);
+    moves_[partition].clear();
+  }
   return {};
 }
 
@@ -243,12 +245,12 @@ inline bool ContactUpdater::AssignMargin(int body, BoxRequest& box) {
 }
 
 // Gives a new box space to move in.
-void ContactUpdater::Pad(BoxMove& move) const {
+Extents ContactUpdater::Padded(const BoxMove& move) const {
   const Traits& traits = bodies_.traits[move.body];
   const Vec3 padding = Replicate(traits.role == Role::kFixed ? 0 : tuning::kBoxPadding * traits.size);
   const Vec3 max_lead = Replicate(2 * move.extent);
   const Vec3 lead = Max(Min(bodies_.motion[move.body].velocity.linear * tuning::kBoxLookAhead, max_lead), -max_lead);
-  move.box = {move.box.low + Min(lead, {}) - padding, move.box.high + Max(lead, {}) + padding};
+  return {move.box.low + Min(lead, {}) - padding, move.box.high + Max(lead, {}) + padding};
 }
 
 void ContactUpdater::AddBuilders() {

@@ -82,7 +82,7 @@ class ContactUpdater {
   // First in Update(): margins and broad-phase boxes.
   Fault AssignMargins(std::size_t count);
   bool AssignMargin(int body, BoxRequest& box);
-  void Pad(BoxMove& move) const;
+  Extents Padded(const BoxMove& move) const;
 
   // Then the narrow phase, with all partitions in parallel.
   void AddBuilders();
@@ -102,15 +102,15 @@ class ContactUpdater {
   ContactCommitter committer_;
   const double gravity_ = Length(context_.settings.gravity);
   const BodyKernel kernel_ = ChooseBodyKernel();
-  PartitionLists<int> requested_;  // Bodies.
-  PartitionLists<int> to_test_;    // Pairs.
-  PartitionLists<int> diverged_;   // Bodies.
+  PartitionLists<int> requested_;              // Bodies.
+  PartitionLists<int> to_test_;                // Pairs.
+  PartitionLists<int> diverged_;               // Bodies.
   std::vector<std::span<const int>> batches_;  // Of `requested_`.
   PartitionLists<BoxMove> moves_;
-  std::vector<Reason> reasons_;             // For each body.
-  std::vector<Vec3> shifts_;                // For each body, as given to RequestAfterShift().
-  std::vector<Velocity> sweep_velocities_;  // For each fast body, the velocity that its box was swept along.
-  std::deque<ContactBuilder> builders_;     // One for each partition.
+  std::vector<Reason> reasons_;                // For each body.
+  std::vector<Vec3> shifts_;                   // For each body, as given to RequestAfterShift().
+  std::vector<Velocity> sweep_velocities_;     // For each fast body, the velocity that its box was swept along.
+  std::deque<ContactBuilder> builders_;        // One for each partition.
   std::vector<std::pair<int, int>> too_fast_;  // As in PendingChanges.
   std::array<Phase, 2> phases_{};              // As of the current Update().
 };

@@ -134,7 +134,8 @@ void Forces::RecordWorkOn(int body) {
   const UnconstrainedMotion& motion = bodies_.unconstrained[body];
   const Displacement& now = bodies_.motion[body].displacement;
   const Vec3 without_gravity = motion.delta_v.linear - bodies_.properties[body].gravity * step;
-  double work = std::max(0.0, Dot(without_gravity, now.position - motion.start.position)) / bodies_.mass[body].inverse_mass;
+  double work =
+      std::max(0.0, Dot(without_gravity, now.position - motion.start.position)) / bodies_.mass[body].inverse_mass;
   if (known_[body].has_torque)
     work += std::max(0.0, bodies_.InertiaProduct(body, motion.delta_v.angular, now.rotation - motion.start.rotation));
   journal_.work[body] += work / step;
@@ -144,7 +145,8 @@ void Forces::RecordWorkOn(int body) {
 void Forces::RecordWork(int rate) {
   const auto record_all = [&](std::span<const int> bodies) {
     for (const int body : bodies) {
-      if (rate > 1 ? bodies_.IsLoaded(body) : bodies_.unconstrained[body].loaded_until == context_.steps) RecordWorkOn(body);
+      if (rate > 1 ? bodies_.IsLoaded(body) : bodies_.unconstrained[body].loaded_until == context_.steps)
+        RecordWorkOn(body);
     }
   };
   if (global_count_ > 0 || !gravity_keys_.empty()) return awake_set_.ForEachPartitionAt(rate, record_all);

@@ -96,7 +96,7 @@ class Forces {
   std::vector<TimedImpulse> impulses_;  // In order of `at`.
   std::vector<GravityKey> gravity_keys_;
   bool all_gravity_only_;
-  std::vector<KnownLoad> known_;  // For each body.
+  std::vector<KnownLoad> known_;    // For each body.
   std::size_t started_ = 0;         // How many of `influences_` have begun.
   std::vector<Influence*> acting_;  // In order of body, then of `begin`.
   std::size_t global_count_ = 0;    // How many of `acting_` act on every body. They come first.

@@ -33,7 +33,8 @@ class LoadAverage {
     if (LengthSquared(delta_v.linear) + LengthSquared(delta_v.angular) == 0) return unconstrained;
     const Load damping = {{}, mean_.gyration, mean_.drag, mean_.angular_drag};
     const UnconstrainedMotion jump = IntegrateLoad(damping, {}, delta_v, left);
-    return {.delta_v = unconstrained.delta_v + jump.delta_v, .mean_delta_v = unconstrained.mean_delta_v + jump.mean_delta_v * (left / seconds_)};
+    return {.delta_v = unconstrained.delta_v + jump.delta_v,
+            .mean_delta_v = unconstrained.mean_delta_v + jump.mean_delta_v * (left / seconds_)};
   }
 
  private:
@@ -126,7 +127,8 @@ inline Forces::LoadSum Forces::SumLoads(int body) const {
                  .may_fall_slowly = properties.may_fall_slowly || has_keyed_gravity,
                  .is_whole = delay == 0,
                  .steady_until = gravity_keys_.empty() ? frame_end : context_.steps};
-  sum.average.Add({{bodies_.KeyedGravityOn(body), {}}, {}, properties.linear_damping, properties.angular_damping}, 0, 1);
+  sum.average.Add({{bodies_.KeyedGravityOn(body), {}}, {}, properties.linear_damping, properties.angular_damping}, 0,
+                  1);
   const std::span global = std::span(acting_).first(global_count_);
   const auto own = std::ranges::equal_range(std::span(acting_).subspan(global_count_), body, {}, &Influence::body);
   // The sum is in the order of `influences_`, so that it rounds alike whether a force is on this body or on all.
@@ -252,7 +254,8 @@ inline void Forces::Remember(int body, const LoadSum& sum) {
   known.has_torque = LengthSquared(mean.acceleration.angular) > 0;
   const double seconds = tuning::kDebrisTicks * settings.tick();
   const double gain = (Length(mean.acceleration.linear) +
-                       (known.has_torque ? Length(mean.acceleration.angular) * bodies_.mass[body].max_extent : 0)) * seconds;
+                       (known.has_torque ? Length(mean.acceleration.angular) * bodies_.mass[body].max_extent : 0)) *
+                      seconds;
   const bool is_gentle = std::max(mean.drag, mean.angular_drag) * seconds <= tuning::kMaxHeldDecay;
   known.max_held_speed = is_gentle ? tuning::kMaxHeldTravel * bodies_.traits[body].size / seconds - gain : 0;
   IntegrateKnown(body, HoldEnd());

@@ -27,8 +27,8 @@ Load FieldSource::LoadOn(const Bodies& bodies, const Clusters& clusters, int bod
 
 Variation FieldSource::variation() const {
   if (carrier_ != kNone || !field_.keys.empty() || field_.turbulence) return Variation::kWithTime;
-  const bool is_uniform = field_.electric || (field_.wind && !field_.wind->air_density) ||
-                          (field_.drag && field_.drag->quadratic == 0);
+  const bool is_uniform =
+      field_.electric || (field_.wind && !field_.wind->air_density) || (field_.drag && field_.drag->quadratic == 0);
   return is_uniform && !field_.radius ? Variation::kSteady : Variation::kWithMotion;
 }
 

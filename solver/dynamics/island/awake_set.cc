@@ -204,7 +204,7 @@ void AwakeSet::MoveContact(int index) {
   Rescale(static_cast<double>(contact.multiplier) / multiplier, moved, contact, row);
   contact.multiplier = static_cast<std::int16_t>(multiplier);
   contact.frozen = frozen ? 1 : 0;
-  contacts_.Replace(index, contact, row);
+  contacts_.Replace(index, contact, RowView::Of(row));
 }
 
 }  // namespace tumble

@@ -144,7 +144,7 @@ class AwakeSet {
   const Joints& joints_;
   Journal& journal_;
   std::int64_t changes_ = 0;
-  std::int64_t listed_ = -1;  // The value of `changes_` when `awake_` and `partitions_` were filled.
+  std::int64_t listed_ = -1;      // The value of `changes_` when `awake_` and `partitions_` were filled.
   bool has_same_bodies_ = false;  // Whether no more than multipliers have changed since.
   unsigned rates_ = 0;
   std::vector<std::int16_t> multipliers_;  // MultiplierOf() each body.

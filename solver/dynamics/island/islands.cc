@@ -66,8 +66,7 @@ void Islands::Update(bool frame_start) {
   });
   for_each_partition([this](int partition) { SumParts(partition); });
   for_each_partition([this](int partition) {
-    sums_.Deliver(partition,
-                  [this](const std::pair<int, Island>& sum) { islands_[sum.first].Add(sum.second); });
+    sums_.Deliver(partition, [this](const std::pair<int, Island>& sum) { islands_[sum.first].Add(sum.second); });
     for (const int body : awake_set_.AwakeIn(partition)) {
       if (roots_[body] == body) ChooseMultiplier(islands_[body]);
     }
@@ -225,7 +224,7 @@ void Islands::SumParts(int partition) {
   for (const int body : awake_set_.AwakeIn(partition)) {
     const int root = groups_.Root(body);
     if (roots_[body] != root) roots_[body] = root;  // Partitions share these cache lines.
-    if (root == body) {  // It comes before the rest of its island.
+    if (root == body) {                             // It comes before the rest of its island.
       islands_[root] = parts_[body];
     } else if (bodies_.partition[root] == partition) {
       islands_[root].Add(parts_[body]);

@@ -47,12 +47,12 @@ class Islands {
     bool is_debris = false;    // Whether all its bodies are.
     bool is_in_place = false;  // Of a body: whether it has moved by less than its thickness.
     bool touches_keyed = false;
-    bool is_jammed = false;  // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
-    double strain = 0;       // The largest deflection if the multiplier were 1, in body thicknesses.
-    std::int64_t strains = 0;      // The sum of all such deflections, of the bodies that are in place.
+    bool is_jammed = false;    // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
+    double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
+    std::int64_t strains = 0;  // The sum of all such deflections, of the bodies that are in place.
     std::int64_t strains_squared = 0;
-    double thinness = 1;        // The largest ratio of a body's size to its real thickness.
-    double speed_squared = 0;   // The square of the fastest body's speed.
+    double thinness = 1;              // The largest ratio of a body's size to its real thickness.
+    double speed_squared = 0;         // The square of the fastest body's speed.
     std::int64_t speeds_squared = 0;  // The sum over all bodies.
     double wanted_multiplier = 0;
 

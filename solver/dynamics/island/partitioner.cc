@@ -8,14 +8,15 @@ namespace tumble {
 namespace {
 
 constexpr int kMinBodiesPerPartition = 64;
-constexpr double kBodyWork = 1;          // The work of moving a body, in units of one contact's.
-constexpr double kPlainWork = 2;  // That of a plain body, which has two contacts.
+constexpr double kBodyWork = 1;    // The work of moving a body, in units of one contact's.
+constexpr double kPlainWork = 2;   // That of a plain body, which has two contacts.
 constexpr double kUpdateWork = 3;  // That of a contact's updates and impacts in a substep, in units of one solve.
 constexpr double kMaxWholeShare = 0.125;  // An island with less of a partition's work stays whole.
-constexpr double kMaxImbalance = 1.04;   // The busiest partition's work, as a multiple of the mean.
-constexpr double kWorkTolerance = 16;    // Excess work that is tolerated on top of kMaxImbalance.
-constexpr int kRedrawFrames = 8;         // Even balanced partitions are redrawn this often, because their bodies mix.
-constexpr double kVerticalWeight = 0.2;  // How much the spread along gravity counts when choosing an axis to split.
+constexpr double kMaxImbalance = 1.04;    // The busiest partition's work, as a multiple of the mean.
+constexpr double kWorkTolerance = 16;     // Excess work that is tolerated on top of kMaxImbalance.
+constexpr int kCheckFrames = 2;           // How often the balance is checked.
+constexpr int kRedrawFrames = 8;          // Even balanced partitions are redrawn this often, because their bodies mix.
+constexpr double kVerticalWeight = 0.2;   // How much the spread along gravity counts when choosing an axis to split.
 
 }  // namespace
 
@@ -23,6 +24,8 @@ void Partitioner::Update(std::span<const int> roots) {
   TUMBLE_ASSERT(context_.steps % context_.settings.substeps == 0);
   TUMBLE_ASSERT(contacts_.impact_candidates.Total(kMaxPartitions) == contacts_.impact_candidates[0].size());
   const std::span<const int> awake = awake_set_.Awake();
+  const std::int64_t frame = context_.steps / context_.settings.substeps;
+  if (frame % kCheckFrames != 0 && context_.partitions > 1 && context_.partitions <= context_.pool.size()) return;
   double work = 0;
   for (const int body : context_.pool.size() > 1 ? awake : std::span<const int>()) work += WorkOf(body);
   const double per_body = std::max(work / std::max<double>(std::ssize(awake), 1), kPlainWork);
@@ -35,7 +38,7 @@ void Partitioner::Update(std::span<const int> roots) {
 
   contacts_.ReservePartitions(partitions);
   ListItems(awake, roots, work);
-  const bool due = partitions != partitions_before || context_.steps / context_.settings.substeps % kRedrawFrames == 0;
+  const bool due = partitions != partitions_before || frame % kRedrawFrames == 0;
   moved_.clear();
   for (std::vector<Item>& items : sets_) {
     if (!due && IsBalanced(items)) continue;
@@ -54,7 +57,8 @@ void Partitioner::Update(std::span<const int> roots) {
 }
 
 inline double Partitioner::WorkOf(int body) const {
-  return (kBodyWork + contacts_.CountOf(body) / 2.0) * (awake_set_.MultiplierOf(body) + kUpdateWork) / (1 + kUpdateWork);
+  return (kBodyWork + contacts_.CountOf(body) / 2.0) * (awake_set_.MultiplierOf(body) + kUpdateWork) /
+         (1 + kUpdateWork);
 }
 
 void Partitioner::ListItems(std::span<const int> awake, std::span<const int> roots, double total) {

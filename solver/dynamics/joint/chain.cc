@@ -55,7 +55,8 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
     const JointTraits& traits = constraints[index].traits();
     double length = kUnlimited;
     for (const int side : {0, 1}) {
-      if (nodes[index][side] != kNone) length = std::min(length, 2 * Length((side == 0 ? traits.on_a : traits.on_b).anchor));
+      if (nodes[index][side] != kNone)
+        length = std::min(length, 2 * Length((side == 0 ? traits.on_a : traits.on_b).anchor));
     }
     return tuning::kJointTolerance * std::clamp(length, traits.size, kMaxLength * traits.size);
   };
@@ -87,7 +88,7 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
                               {LeversOf(anchors.upper), LeversOf(anchors.lower)},
                               Scale(Cross(mass.inertia, Replicate(1)), mass.inverse_inertia),
                               std::min(tolerance_of(joint), tolerance_of(next)),
- std::max(Length(anchors.upper), Length(anchors.lower))});
+                              std::max(Length(anchors.upper), Length(anchors.lower))});
     data.body_ids[link] = body_ids[node];
     data.nodes[link] = node;
     chain->links_of_nodes_[node] = link;

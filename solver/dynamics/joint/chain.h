@@ -63,10 +63,10 @@ class Chain {
     Vec3Of<T> inertia;  // This and the rest are along its principal axes.
     Vec3Of<T> inverse_inertia;
     EndsOf<T> anchors;
-    EndsOf<T> levers;  // How far each anchor is from each axis.
+    EndsOf<T> levers;      // How far each anchor is from each axis.
     Vec3Of<T> gyroscopic;  // The coefficients of Euler's equations: (Iy - Iz) / Ix, and so on.
     T tolerance;           // The least ToleranceOf::gap of its joints.
-    T reach;  // To its further anchor.
+    T reach;               // To its further anchor.
   };
   template <class T>
   struct PlaceOf {
@@ -122,7 +122,7 @@ class Chain {
   using Blocks = Table<RecordOf, Layout::kBlocks>;
   // What a step or an impact works in. Chains that take turns with one Workspace keep it in the cache.
   struct Workspace {
-    int links;                            // The most that it has room for.
+    int links;                          // The most that it has room for.
     Blocks<StartOf> starts{links + 2};  // From here on, each has an entry for each link.
     // Both bodies of a joint are pushed at one point, which conserves angular momentum. These are the arms to it.
     Blocks<EndsOf> push_arms{links + 2};
@@ -130,8 +130,8 @@ class Chain {
     Blocks<ResponseOf> responses{links + 2};
     Blocks<VelocityOf> loads{links + 2};    // The impulse from everything but the joints.
     Blocks<VelocityOf> changes{links + 2};  // Of the velocities.
-    Blocks<Vec3Of> measured{links + 2};  // The rotations that `speeds` are for.
-    Blocks<Vec3Of> drifts{links + 2};  // What the gyroscopic torque adds to those, times 2.
+    Blocks<Vec3Of> measured{links + 2};     // The rotations that `speeds` are for.
+    Blocks<Vec3Of> drifts{links + 2};       // What the gyroscopic torque adds to those, times 2.
     Table<PlaceOf> places{links + 2};
     Table<EndsOf> anchor_speeds{links + 2};
     std::vector<Factors> factors = std::vector<Factors>(links + 1);  // From here on, for each joint.

@@ -213,7 +213,8 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
     const double compliance = for_impact ? data.joints[j].impact_compliance : data.tolerances[j].compliance;
     const Mat3 rows = Transposed(above.lower_per_upper);
     const Mat3 passed = {{Times(c, rows[0]), Times(c, rows[1]), Times(c, rows[2])}};
-    const auto entry = [&](int row, int column, double own) HWY_ATTR { return std::fma(FusedDot(passed[row], rows[column]), -scale, own); };
+    const auto entry = [&](int row, int column, double own)
+                           HWY_ATTR { return std::fma(FusedDot(passed[row], rows[column]), -scale, own); };
     const Symmetric3 d = {entry(0, 0, above.lower.xx + below.xx + compliance),
                           entry(0, 1, above.lower.xy + below.xy),
                           entry(0, 2, above.lower.xz + below.xz),
@@ -231,7 +232,8 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
 
 // How the anchors move about the centres as the links turn by `rotation`. Where the terms of third order are within
 // the tolerance, as they mostly are, those of first and second order stand in for the exact rotation.
-HWY_INLINE Ends ArcsOf(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& rotation, const Vec3Lanes& drift) {
+HWY_INLINE Ends ArcsOf(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& rotation,
+                       const Vec3Lanes& drift) {
   const Ends chords = {Cross(rotation, start.arms.upper), Cross(rotation, start.arms.lower)};
   const auto arc = [&](const Vec3Lanes& arm, const Vec3Lanes& chord)
                        HWY_ATTR { return AddScaled(chord, AddCross(Cross(drift, arm), rotation, chord), Splat(0.5)); };
@@ -253,14 +255,16 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
     const auto start = Load(data.work->starts, first);
     const Vec3Lanes rotation = (start.velocity.angular + Load(data.work->changes, first).angular) * step;
     const Vec3Lanes own = Unrotate(start.orientation, rotation);
-    const Vec3Lanes euler = Scale(Load(data.constants, first).gyroscopic, {own.y * own.z, own.z * own.x, own.x * own.y});
+    const Vec3Lanes euler =
+        Scale(Load(data.constants, first).gyroscopic, {own.y * own.z, own.z * own.x, own.x * own.y});
     Store(Rotate(start.orientation, euler), data.work->drifts, first);
     Store(rotation, data.work->measured, first);
   }
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto start = Load(data.work->starts, first);
     const Vec3Lanes change = Load(data.work->changes, first).angular;
-    const Ends arcs = ArcsOf(Load(data.constants, first), start, Load(data.work->measured, first), Load(data.work->drifts, first));
+    const Ends arcs =
+        ArcsOf(Load(data.constants, first), start, Load(data.work->measured, first), Load(data.work->drifts, first));
     const Ends linear = SpeedsAt(Load(data.work->push_arms, first), {start.velocity.linear, -change});
     Store({AddScaled(linear.upper, arcs.upper, rate), AddScaled(linear.lower, arcs.lower, rate)},
           data.work->anchor_speeds, first);
@@ -287,8 +291,10 @@ HWY_INLINE bool MayHaveOpened(const Data& data) {
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
     const Vec3Lanes before = Load(data.work->measured, first);
-    const Vec3Lanes now = (Load(data.work->starts, first).velocity.angular + Load(data.work->changes, first).angular) * Splat(data.step);
-    const Lanes bound = Dot(now - before, now - before) * hn::Max(Dot(now, now), Dot(before, before)) * (link.reach * link.reach * Splat(Square(3.2)));
+    const Vec3Lanes now =
+        (Load(data.work->starts, first).velocity.angular + Load(data.work->changes, first).angular) * Splat(data.step);
+    const Lanes bound = Dot(now - before, now - before) * hn::Max(Dot(now, now), Dot(before, before)) *
+                        (link.reach * link.reach * Splat(Square(3.2)));
     opened = hn::Or(opened, bound > link.tolerance * link.tolerance);
   }
   return Any(opened);
@@ -312,21 +318,24 @@ HWY_INLINE void ReadLoads(Data& data, std::span<const Vec6> impulses) {
   }
 }
 
-// Finds the impulses that cancel the joints' speeds and those of their anchors. It first holds the right-hand side in them.
+// Finds the impulses that cancel the joints' speeds and those of their anchors. It first holds the right-hand side in
+// them.
 HWY_INLINE void Substitute(Data& data) {
   Chain::Workspace& work = *data.work;
   const int first_joint = data.first_joint;
   const int last_joint = data.last_joint;
   for (int first = 0; first <= last_joint; first += kWidth) {
     const Vec3Lanes closing = Load(work.anchor_speeds, first + 1).upper - Load(work.anchor_speeds, first).lower;
-    Store(OrZero(Load(data.tolerances, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses, first);
+    Store(OrZero(Load(data.tolerances, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses,
+          first);
   }
   Chain::Factors* const factors = work.factors.data();
   const auto [impulses, stride] = work.impulses.At(0);
   Vec3 y{};
   for (int j = first_joint; j <= last_joint; ++j) {
     const Mat3 rows = Transposed(factors[j].coupling);
-    y = {AddDot(impulses[j], rows[0], y), AddDot(impulses[j + stride], rows[1], y), AddDot(impulses[j + 2 * stride], rows[2], y)};
+    y = {AddDot(impulses[j], rows[0], y), AddDot(impulses[j + stride], rows[1], y),
+         AddDot(impulses[j + 2 * stride], rows[2], y)};
     factors[j].scaled = Times(factors[j].mass, y);
   }
   Vec3 impulse = factors[last_joint].scaled;
@@ -335,7 +344,8 @@ HWY_INLINE void Substitute(Data& data) {
     if (j == first_joint) break;
     const Mat3& columns = factors[j].coupling;
     const Vec3& own = factors[j - 1].scaled;
-    impulse = {AddDot(own.x, columns[0], impulse), AddDot(own.y, columns[1], impulse), AddDot(own.z, columns[2], impulse)};
+    impulse = {AddDot(own.x, columns[0], impulse), AddDot(own.y, columns[1], impulse),
+               AddDot(own.z, columns[2], impulse)};
   }
 }
 
@@ -441,7 +451,8 @@ HWY_FLATTEN EnergyChange End(Data& data) {
     const Lanes gain = work(momentum, {linear, angular}) - work(Load(data.work->loads, first), mean);
     const LaneMask counts = IsLink(data, first);
     EnergyOf<Lanes>& sum = sums[(first - 1) / kWidth % sums.size()];
-    sum = {sum.gain + hn::IfThenElseZero(counts, gain), sum.kinetic + hn::IfThenElseZero(counts, work(momentum, mean) * half),
+    sum = {sum.gain + hn::IfThenElseZero(counts, gain),
+           sum.kinetic + hn::IfThenElseZero(counts, work(momentum, mean) * half),
            sum.momentum + OrZero(counts, velocity.linear * link.mass)};
   }
   EnergyChange total;

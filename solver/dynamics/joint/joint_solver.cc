@@ -169,7 +169,8 @@ void JointSolver::SolveContacts(Group& group, int multiplier, Worker& worker) {
       worker.coupled.emplace_back(bodies_, mechanisms_, contacts_, index, std::array{true, true}, step, system)
           .MakeSprings(system);
     }
-    system.Solve(tuning::kMechanismContactSweeps, tuning::kMechanismContactTolerance, tuning::kMechanismContactReduction);
+    system.Solve(tuning::kMechanismContactSweeps, tuning::kMechanismContactTolerance,
+                 tuning::kMechanismContactReduction);
     const auto push = [&](double factor) {
       system.PushFreeBodies(factor);
       system.PushMechanisms(factor);

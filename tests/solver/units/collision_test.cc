@@ -125,7 +125,8 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyTheOverlappingPairs) {
     for (int body = 0; body < kCount; ++body) {
       if (round > 0 && (body < kFixed || Draw(0, 1) > 0.3)) continue;
       for (int axis = 0; axis < 3; ++axis) corners[body][axis] = std::floor(Draw(0, 80)) / 8;  // Exact in a float.
-      broad_phase.Move(body, corners[body], corners[body] + Vec3{1, 1, 1});
+      broad_phase.SetBox(body, {corners[body], corners[body] + Vec3{1, 1, 1}});
+      broad_phase.MarkMoved(body);
     }
     ASSERT_EQ(broad_phase.Update(pool), kNone);
     Pairs found;
@@ -155,7 +156,8 @@ TEST_P(Collision, TheBroadPhaseKeepsExactlyThePairsThatLayersAllow) {
   std::vector<Vec3> corners(kCount);
   for (int body = 0; body < kCount; ++body) {
     for (int axis = 0; axis < 3; ++axis) corners[body][axis] = std::floor(Draw(0, 14)) / 8;
-    broad_phase.Move(body, corners[body], corners[body] + Vec3{1, 1, 1});
+    broad_phase.SetBox(body, {corners[body], corners[body] + Vec3{1, 1, 1}});
+    broad_phase.MarkMoved(body);
   }
   ThreadPool pool;
   ASSERT_EQ(broad_phase.Update(pool), kNone);

@@ -12,7 +12,7 @@ int AddMarked(ContactStore& contacts, int a, int b, double mark = 0) {
   ContactRow row{};
   row.points[0].impulse = mark;
   const ContactStore::Place place = contacts.Reserve(a, b);
-  contacts.Insert(place, {.a = a, .b = b, .points = 1}, row);
+  contacts.Insert(place, {.a = a, .b = b, .points = 1}, RowView::Of(row));
   return place.index;
 }
 
@@ -63,7 +63,7 @@ TEST(ContactStore, ReplacingAContactMovesItToAnotherGroupOfTheSameColour) {
   const int index = AddMarked(t.contacts, 1, 2, 7);
   ContactRow row = t.contacts.Read(index);
   row.points[3].impulse = 9;
-  t.contacts.Replace(index, {.a = 1, .b = 2, .points = 4, .multiplier = 3}, row);
+  t.contacts.Replace(index, {.a = 1, .b = 2, .points = 4, .multiplier = 3}, RowView::Of(row));
   EXPECT_EQ(t.contacts.ColoursUsed(1), 0b01U);
   EXPECT_EQ(t.contacts.ColoursUsed(3), 0b10U);
   EXPECT_EQ(t.contacts.RowOf(index).point(0).impulse, 7);

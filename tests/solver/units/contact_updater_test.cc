@@ -28,13 +28,13 @@ TEST(ContactUpdater, NeverUpdatesABodyAtRest) {
   EXPECT_EQ(t.bodies.activity[0].travel_limit, 1e-6);
 }
 
-TEST(ContactUpdater, UpdatesASlowBodyJustBeforeItsMarginRunsOut) {
-  constexpr double kTravel = tuning::kMinMargin / 50.5;  // In each substep.
+TEST(ContactUpdater, UpdatesASlowBodyOnTheLastTickBeforeItsMarginRunsOut) {
+  constexpr double kTravel = tuning::kMinMargin / 17.5;  // In each substep.
   TestWorld t(InSpace({Cube({0, 0, 0}).Moving({kTravel / kSubstep, 0, 0})}, 1));
-  t.Integrate(50);
+  t.Integrate(15);
   EXPECT_EQ(t.bodies.activity[0].travel_at_update, 0);
   t.Integrate();
-  EXPECT_NEAR(t.bodies.activity[0].travel_at_update, 50 * kTravel, 1e-12);
+  EXPECT_NEAR(t.bodies.activity[0].travel_at_update, 15 * kTravel, 1e-12);
 }
 
 // Whether an update rebuilds the contact of a cube that has slid `distance` along the ground.

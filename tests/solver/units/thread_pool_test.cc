@@ -37,8 +37,9 @@ TEST(ThreadPool, FinishesAStageOfEveryTaskBeforeTheNextBegins) {
       const int stages = 1 + round % 11;
       // Each cell is one more than the minimum of the previous row, so a stage that starts early leaves a low cell.
       std::vector<std::vector<int>> cells(stages + 1, std::vector<int>(tasks));
-      pool.ForEachStage(tasks, stages, [&](int, int) { return (1ULL << tasks) - 1; },
-                        [&](int task, int stage) { cells[stage + 1][task] += std::ranges::min(cells[stage]) + 1; });
+      pool.ForEachStage(
+          tasks, stages, [&](int, int) { return (1ULL << tasks) - 1; },
+          [&](int task, int stage) { cells[stage + 1][task] += std::ranges::min(cells[stage]) + 1; });
       ASSERT_EQ(std::ranges::count(cells.back(), stages), tasks);
     }
   }
@@ -107,7 +108,9 @@ TEST(ThreadPool, RethrowsToTheCallerAndStaysUsable) {
   ThreadPool pool;
   pool.Resize(3);
   EXPECT_THROW(pool.For(100, 1, [](int, int, int) { throw std::length_error("full"); }), std::length_error);
-  EXPECT_THROW(pool.ForEachStage(3, 4, [](int, int) { return 0b111U; }, [](int, int) { throw std::length_error("full"); }), std::length_error);
+  EXPECT_THROW(pool.ForEachStage(
+                   3, 4, [](int, int) { return 0b111U; }, [](int, int) { throw std::length_error("full"); }),
+               std::length_error);
   EXPECT_NO_THROW(pool.For(100, 1, [](int, int, int) {}));
 }
 
