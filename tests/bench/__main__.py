@@ -11,7 +11,7 @@ def run(options: Namespace) -> None:
         load.scene(options.size, options.seed)  # Rejects a size that is too small before anything is built or run.
     tumble = Engine("Tumble", options.tumble or programs.build_tumble())
     print(machine.describe(tumble))
-    threads = "" if options.mode == "threads" else f" Threads: {options.threads}."
+    threads = "" if options.mode in ("threads", "cores") else f" Threads: {options.threads}."
     print(f"Size: {options.size:g}. Seed: {options.seed}.{threads} Runs per median: {options.runs}.", flush=True)
     options.run(tumble, options)
 

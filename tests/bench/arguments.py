@@ -10,7 +10,7 @@ from types import ModuleType
 
 from bench.engine import Engine
 from bench.loads import LOADS, Load
-from bench.modes import blender, destruction, fetch, frozen, race, scale, service, threads
+from bench.modes import blender, cores, destruction, fetch, forces, frozen, race, scale, service, threads
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -30,6 +30,8 @@ def parse(arguments: list[str]) -> Namespace:
         _add(mode, "--seed", _at_least(0), "0", "the seed for the scenes' random numbers")
         if module is threads:
             _add(mode, "--threads", _thread_counts, "1,2,8", "the numbers of threads to compare")
+        elif module is cores:
+            _add(mode, "--threads", _thread_counts, "2,8,64", "the numbers of threads to project for")
         else:
             _add(mode, "--threads", _at_least(1), "1", "the number of solver threads")
         return mode
@@ -48,6 +50,12 @@ def parse(arguments: list[str]) -> Namespace:
     )
 
     mode = add_mode("threads", threads)
+    _add(mode, "--loads", _loads, ",".join(LOADS), "the scenes to bake")
+
+    mode = add_mode("cores", cores)
+    _add(mode, "--loads", _loads, "pile", "the scenes to bake")
+
+    mode = add_mode("forces", forces)
     _add(mode, "--loads", _loads, ",".join(LOADS), "the scenes to bake")
 
     mode = add_mode("scale", scale)

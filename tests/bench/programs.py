@@ -15,6 +15,13 @@ def build_tumble() -> str:
     return str(ROOT / "build/bin/tumble")
 
 
+def critical_path_beside(tumble: Engine) -> Path:
+    program = Path(tumble.program).with_name("critical_path")
+    if not program.exists():
+        raise BenchError(f"{program} is missing; scripts/build -DTUMBLE_TESTS=ON builds it")
+    return program
+
+
 def build_peers(threads: int) -> list[Engine]:
     _run_script("build-peers", "use --no-peers to leave out Jolt and Bullet")
     folder = ROOT / "build-peers/bin"

@@ -41,6 +41,7 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Welded", WeldedScene, {{5, 0x95c5fd8b121e9f0e}}},
                                          Pinned{"Destruction", DestructionScene, {{5, 0x23ef5e215f27cc3a}}},
                                          Pinned{"Crowded", CrowdedScene, {{5, 0x8a60797b018e906b}}},
+                                         Pinned{"Debris", DebrisScene, {{5, 0x1111111111111111}}},
                                          Pinned{"Notes", NotesScene, {{5, 0x625d0b7b30705b1d}}},
                                          Pinned{"Extreme", ExtremeScene, {{5, 0x7ed6e366d9dbc862}}}),
                          testing::PrintToStringParamName());

@@ -72,7 +72,7 @@ RC_GTEST_PROP(Property, StrangersChangeNoBits, ()) {
 TEST(Strangers, ChangeNoBitsOfThePinnedScenes) {
   Random random(1);
   for (const auto make : {GravityOnlyScene, IntermittentScene, ScriptedScene, ShapedScene, JoinedScene, WeldedScene,
-                          DestructionScene, ExtremeScene})
+                          DestructionScene, ExtremeScene, DebrisScene})
     EXPECT_EQ(FindChanged(make(), random), "");
 }
 

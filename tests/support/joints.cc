@@ -4,6 +4,8 @@
 
 #include "solver/geometry/placement.h"
 
+#include "tests/support/shapes.h"
+
 namespace tumble::test {
 
 BodyBuilder Rod(Vec3 from, Vec3 to, double mass, double width) {
@@ -12,6 +14,16 @@ BodyBuilder Rod(Vec3 from, Vec3 to, double mass, double width) {
   BodyBuilder rod =
       Block((from + to) / 2, {Length(to - from) / 2, width / 2, width / 2}, {axis.x, axis.y, axis.z, 1 + along.x});
   return rod.Mass(mass).With(&Body::layers, {"rods"}).With(&Body::collides_with, {"nothing"});
+}
+
+void AddChain(Vec3 top, Vec3 step, int links, std::vector<Body>& bodies, std::vector<Joint>& joints) {
+  const Vec3 halfway = step / Length(step) + (step.z < 0 ? -kZ : kZ);  // Half a turn about it lays Z along the step.
+  const Capsule capsule = {.radius = 0.15 * Length(step), .half_height = 0.3 * Length(step)};
+  for (int link = 0; link < links; ++link) {
+    const int body = static_cast<int>(bodies.size());
+    joints.push_back(JointAt(JointType::kBall, body, link == 0 ? kWorld : body - 1, top + step * link));
+    bodies.push_back(Placed(capsule, top + step * (link + 0.5), {halfway.x, halfway.y, halfway.z, 0}).Mass(0.5));
+  }
 }
 
 double WidestGap(const Scene& scene, const Bake& bake) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tests/support/bake.h"
 #include "tests/support/scenes.h"
@@ -32,6 +33,9 @@ inline Joint WeldAt(int a, int b, Vec3 anchor, std::optional<double> break_force
 
 // A slender bar between two points, which collides only with the ground.
 BodyBuilder Rod(Vec3 from, Vec3 to, double mass = 1, double width = 0.02);
+
+// Adds capsules of 0.5 kg, each a `step` further on, with ball joints between them and to the world at `top`.
+void AddChain(Vec3 top, Vec3 step, int links, std::vector<Body>& bodies, std::vector<Joint>& joints);
 
 // The largest distance, over all frames, between the two ends of any of the scene's joints that has an `anchor`.
 double WidestGap(const Scene& scene, const Bake& bake);

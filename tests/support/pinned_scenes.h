@@ -36,6 +36,9 @@ Scene CrowdedScene();
 // stretched shapes, and keys that crush, wedge and cut through bodies. It is large enough for two threads.
 Scene ExtremeScene();
 
+// Chains that swing into each other, and a pile of rocks and bricks in a valley, under damping, a force and a field.
+Scene DebrisScene();
+
 // Targets, returns to keys, fields that are keyed, carried or act by area, keyed gravity, a seed, samples and retiming.
 Scene NotesScene();
 

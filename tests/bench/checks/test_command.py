@@ -59,6 +59,19 @@ def test_threads() -> None:
     assert error_in(wall[2]) == error_in(wall[3])
 
 
+def test_cores() -> None:
+    headings, *counts = rows(bench("cores", "--size", "0.1", "--threads", "1,4"))
+    alone, shared = (float(row[headings.index("serial share")].rstrip("%")) for row in counts)
+    assert [row[2] for row in counts] == ["1", "4"]
+    assert 0 < shared < alone
+
+
+def test_forces() -> None:
+    headings, wall = rows(bench("forces", "--loads", "wall"))
+    assert headings[2:4] == ["gravity only", "damping"]
+    assert min(map(float, wall[3:])) > 0
+
+
 def test_scale() -> None:
     _, small, large, _, short, long, _, pile = rows(bench("scale", "--size", "0.002", "--count", "160"))
     sizes = [row[1:3] for row in (small, large, short, long)]
