@@ -184,6 +184,7 @@ void ChoosePoints(const CompoundQuery& compound_query, std::span<const ManifoldP
     if (lift < support_gap) return;
     if (lift < kRockingGap * span && IsFlat(points, manifold, kSupportGap * span)) return;
   }
+  merged.has_changed_points = points.size() > kMaxContactPoints && cached != nullptr && cached->loaded;
   // A flat face that rocks comes down on its far side next, so its points are spread as widely as they can be.
   if (points.size() > kMaxContactPoints &&
       std::ranges::max(points, {}, &ManifoldPoint::gap).gap - base_gap < kRockingTilt * span) {

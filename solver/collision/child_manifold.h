@@ -93,6 +93,7 @@ struct MergedManifold {
   Manifold manifold;
   ContactFeatures features;
   int cached;  // The index of the cached contact that it continues, or kNone.
+  bool has_changed_points = false;  // Whether that had a load, and it may now have points that were left out then.
 };
 
 // Fills `merged`, which must be empty, with one manifold for each group of children whose normals agree, deepest first.

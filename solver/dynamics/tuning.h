@@ -147,14 +147,12 @@ inline constexpr double kYieldRecovery = 0.1;
 inline constexpr double kTickRate = 120;
 // Debris is a body whose exact path no longer matters, because it is chaotic: one in a pile, or one that still moves
 // after it has left a pile or tumbled over uneven ground. Its contacts are updated less often, and give more while it
-// moves. Bodies with joints are never debris. A large island of at least this many bodies is a pile.
+// moves. Bodies with joints are never debris, nor are those whose island loads an anchored cluster. A large island of at least this many bodies is a pile.
 inline constexpr int kMinPileBodies = 16;
 // A hull or a box has tumbled after this many impacts on a fixed mesh.
 inline constexpr int kTumblingImpacts = 2;
 // Outside a pile, it comes to rest as any other body once it is slower than this times sqrt(gravity × body thickness).
 inline constexpr double kMinDebrisSpeed = 0.05;
-// Debris that turns by less in a step feels no gyroscopic torque, which its contacts would swamp. In radians.
-inline constexpr double kDebrisGyroscopicAngle = 2e-3;
 // The smallest speculative margin, which lets slow bodies go without contact updates. In body thicknesses.
 inline constexpr double kMinMargin = 0.005;
 // The largest margin, unless one substep needs more. Bounds the overlap of an outdated contact. In body thicknesses.

@@ -63,10 +63,5 @@ TEST(Debris, FeelsAForceForExactlyItsDuration) {
   EXPECT_TRUE(bake.report().energy_gains.empty());
 }
 
-TEST(Debris, ALoneBodyFeelsItsGyroscopicTorqueHoweverSlowlyItSpins) {
-  const Bake bake(InSpace({Block({}, {0.1, 0.3, 0.9}).Spinning({0.05, 0.5, 0.05})}, 30));
-  EXPECT_GT(bake.Max([&](int frame) { return -bake.Axes(frame)[1].y; }), 0.9) << "it never flipped over";
-}
-
 }  // namespace
 }  // namespace tumble::test

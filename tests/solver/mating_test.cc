@@ -144,5 +144,16 @@ TEST(Mating, CupsNestInOrder) {
   }
 }
 
+// The foot has more corners than a contact has points.
+TEST(Mating, NestedCupsStopRockingFromAnyDrop) {
+  const Mesh cup = Lathe({{0, 0}, {0.025, 0}, {0.04, 0.1}, {0.038, 0.1}, {0.0233, 0.002}, {0, 0.002}}, 8);
+  for (int drop = 0; drop < 12; ++drop) {
+    std::vector<Body> cups;
+    cups.reserve(6);
+    for (int i = 0; i < 6; ++i) cups.push_back(Placed(cup, {0, 0, (0.03 + 1e-4 * drop) * i}).Mass(0.01));
+    EXPECT_TRUE(Bake(Freezing(OnGround(cups, 3))).rest().settled) << drop;
+  }
+}
+
 }  // namespace
 }  // namespace tumble::test

@@ -142,12 +142,8 @@ class Finisher {
     angle_ = Length(rotation_);
   }
 
-  HWY_INLINE void Turn(const Bodies& bodies) {
+  HWY_INLINE void Turn() {
     gyroscopic_ = hn::And(angle_ != Zero(), IsGyroscopic(mass_.inertia));
-    if (const LaneMask slow = hn::And(gyroscopic_, angle_ < Splat(tuning::kDebrisGyroscopicAngle)); Any(slow)) {
-      const LaneMask debris = LanesWhere([&](int lane) { return bodies.activity[indices_[lane]].is_debris != 0; });
-      gyroscopic_ = hn::AndNot(hn::And(slow, debris), gyroscopic_);
-    }
     end_ = Turned(state_.orientation, rotation_, mass_.inertia, mass_.inverse_inertia, gyroscopic_);
   }
 
@@ -212,7 +208,7 @@ HWY_FLATTEN void Finish(const FinishInput& input, std::span<const int> bodies) {
     std::size_t count = 0;
     for (; count < all.size() && !bodies.empty(); ++count) all[count].Read(*input.bodies, TakeLanes(bodies));
     const std::span used = std::span(all).first(count);
-    for (Finisher& vector : used) vector.Turn(*input.bodies);
+    for (Finisher& vector : used) vector.Turn();
     for (Finisher& vector : used) vector.Normalise();
     for (Finisher& vector : used) vector.Spin(*input.bodies);
     for (const Finisher& vector : used) vector.Write<kOnlyRotation>(input);

@@ -216,10 +216,14 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   CacheSeparation(query.colliders, separation.normal, separation.distance, pair);
 
   int order = 0;
-  for (const auto& [manifold, features, cached] : merged_manifolds_) {
+  for (const auto& [manifold, features, cached, has_changed_points] : merged_manifolds_) {
     TUMBLE_ASSERT(cached < std::ssize(old_));
     const OldContact old = cached == kNone ? OldContact() : std::exchange(old_[cached], {});
-    QueueRow(pair_index, order++, old, manifold, features, depenetration);
+    // A point that was left out has sunk in freely. Its spring would kick the body, and could keep it rocking for ever,
+    // so that overlap becomes a penetration offset, which decays.
+    const bool hides = has_changed_points && !depenetration.happened && contacts_[old.index].depenetrating == 0;
+    QueueRow(pair_index, order++, old, manifold, features,
+             hides ? Depenetration{.happened = true, .slop = Bodies::kMaxDistance} : depenetration);
   }
   for (const OldContact& old : old_) {
     if (old.index != kNone) QueueRow(pair_index, order++, old, {}, kNoFeatures, depenetration);

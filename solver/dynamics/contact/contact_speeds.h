@@ -27,13 +27,18 @@ inline double MinBounceSpeed(const StepSettings& settings, const Bodies& bodies,
       {rebound / std::max(contact.bounce, tuning::kMinBounce), from_weight, tuning::kMinImpactSpeed * contact.size});
 }
 
-// A lower bound on half of that for any contact of a pair, without reading one. Loads may give it any value.
-inline double MinClosingSpeed(const Bodies& bodies, const Pair& pair) {
+// A lower bound on half of that for any contact of a pair, without reading one.
+inline double MinClosingSpeed(const StepSettings& settings, const Bodies& bodies, const Pair& pair) {
   const Traits& a = bodies.traits[pair.a];
   const Traits& b = bodies.traits[pair.b];
-  if (bodies.IsLoaded(pair.a) || bodies.IsLoaded(pair.b)) return 0;
-  return (bodies.AreDebris(pair.a, pair.b) ? 0.49 * tuning::kDebrisReboundFactor : 0.49) *
-         std::min(a.min_rebound, b.min_rebound) / std::max({a.max_bounce, b.max_bounce, tuning::kMinBounce});
+  double factor = bodies.AreDebris(pair.a, pair.b) ? 0.49 * tuning::kDebrisReboundFactor : 0.49;
+  if (const int loaded = bodies.IsLoaded(pair.a) ? pair.a : pair.b; bodies.IsLoaded(loaded)) {
+    // Below 1, the share of gravity that is left in its load is less than the root of that.
+    const double along = Dot(bodies.unconstrained[loaded].delta_v.linear, settings.gravity);
+    if (along <= 0 || !bodies.IsAwake(loaded)) return 0;
+    factor *= std::min(along / (LengthSquared(settings.gravity) * settings.step), 1.0);
+  }
+  return factor * std::min(a.min_rebound, b.min_rebound) / std::max({a.max_bounce, b.max_bounce, tuning::kMinBounce});
 }
 
 // Whether keys have pressed deep into a body that cannot get away. Impacts would then bat it to and fro, ever faster,

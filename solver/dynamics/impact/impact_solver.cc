@@ -209,7 +209,7 @@ void ImpactSolver::FindCandidates(int partition, std::span<const int> struck, bo
     const double shift = Dot(pair.axis, b.correction.shift.position - a.correction.shift.position);
     const double min_gap = SeparationBound(bodies_, pair) + shift - (a.rotation_travel + b.rotation_travel);
     return min_gap <= 1.5 * speed * bodies_.StepOf(pair.a, pair.b, context_.settings) &&
-           speed > MinClosingSpeed(bodies_, pair);
+           speed > MinClosingSpeed(context_.settings, bodies_, pair);
   });
   std::vector<int>& candidates = contacts_.impact_candidates[partition];
   for (const int index : pairs) {

@@ -47,6 +47,7 @@ class Islands {
     bool is_debris = false;    // Whether all its bodies are.
     bool is_in_place = false;  // Of a body: whether it has moved by less than its thickness.
     bool touches_keyed = false;
+    bool loads_welds = false;  // Whether it touches an anchored cluster.
     bool is_jammed = false;    // Whether a keyed body pushes it as hard as it may, which no multiplier can resolve.
     double strain = 0;         // The largest deflection if the multiplier were 1, in body thicknesses.
     std::int64_t strains = 0;  // The sum of all such deflections, of the bodies that are in place.
