@@ -92,7 +92,7 @@ struct ChildManifolds {
 struct MergedManifold {
   Manifold manifold;
   ContactFeatures features;
-  int cached;  // The index of the cached contact that it continues, or kNone.
+  int cached;                       // The index of the cached contact that it continues, or kNone.
   bool has_changed_points = false;  // Whether that had a load, and it may now have points that were left out then.
 };
 

@@ -84,7 +84,7 @@ inline constexpr int kMechanismContactSweeps = 16;
 // They stop when no speed changes by more than this, in m/s.
 inline constexpr double kMechanismContactTolerance = 1e-5;
 // Or by more than this fraction of the first sweep's largest change. The next step goes on from there.
-inline constexpr double kMechanismContactReduction = 0.03;
+inline constexpr double kMechanismContactReduction = 0.1;
 // The fastest that a mechanism's contact or limit pushes it out, in m/s. There is no relax pass to take that speed away
 // again.
 inline constexpr double kMechanismPushOutSpeed = 0.1;
@@ -147,7 +147,8 @@ inline constexpr double kYieldRecovery = 0.1;
 inline constexpr double kTickRate = 120;
 // Debris is a body whose exact path no longer matters, because it is chaotic: one in a pile, or one that still moves
 // after it has left a pile or tumbled over uneven ground. Its contacts are updated less often, and give more while it
-// moves. Bodies with joints are never debris, nor are those whose island loads an anchored cluster. A large island of at least this many bodies is a pile.
+// moves. Bodies with joints are never debris, nor are those whose island loads an anchored cluster. A large island of
+// at least this many bodies is a pile.
 inline constexpr int kMinPileBodies = 16;
 // A hull or a box has tumbled after this many impacts on a fixed mesh.
 inline constexpr int kTumblingImpacts = 2;

@@ -20,7 +20,8 @@ Scene DebrisScene() {
     bodies.push_back(i % 2 == 0 ? Placed(Rock(0.2, random), place, random.Rotation())
                                 : Block(place, {0.15, 0.1, 0.08}, random.Rotation()));
   }
-  bodies.push_back(Placed(Terrain(24, 4, [](double x, double y) { return 0.04 * (x * x + y * y); }), kZ * 0.05).Passive());
+  bodies.push_back(
+      Placed(Terrain(24, 4, [](double x, double y) { return 0.04 * (x * x + y * y); }), kZ * 0.05).Passive());
   Scene scene = Joined(Freezing(OnGround(bodies, 1.5)), joints);
   scene.settings.linear_damping = 0.05;
   scene.forces = {{.acceleration = Vector{0.5, 0, 0}, .start = 0.7101, .duration = 0.3}};

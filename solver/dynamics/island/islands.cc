@@ -91,7 +91,8 @@ inline void Islands::Apply(int body, bool frame_start) {
   if (island.IsPile() && activity.frozen == 0) activity.impacts = tuning::kTumblingImpacts;
   const bool tumbles = activity.impacts == tuning::kTumblingImpacts &&
                        Square(bodies_.state[body].surface_speed) > min_debris_speed_ * bodies_.traits[body].size;
-  activity.is_debris = (island.IsPile() || tumbles) && !island.loads_welds && activity.in_mechanism == 0 && activity.frozen == 0 ? 1 : 0;
+  activity.is_debris =
+      (island.IsPile() || tumbles) && !island.loads_welds && activity.in_mechanism == 0 && activity.frozen == 0 ? 1 : 0;
 }
 
 // Counts a contact or a joint towards one of its active bodies, and returns that body's part of the totals.
@@ -158,7 +159,8 @@ inline void Islands::VisitContact(int index, const RowView& row) {
   Island& part = CountConstraint(contact.a, contact.b);
   if (context_.settings.long_rows && (bodies_.IsConveyor(contact.a) || bodies_.IsConveyor(contact.b)))
     part.stays_awake = true;
-  part.loads_welds = part.loads_welds || bodies_.traits[contact.a].role == Role::kAnchored || bodies_.traits[contact.b].role == Role::kAnchored;
+  part.loads_welds = part.loads_welds || bodies_.traits[contact.a].role == Role::kAnchored ||
+                     bodies_.traits[contact.b].role == Role::kAnchored;
   const bool touches_keyed =
       bodies_.traits[contact.a].role == Role::kKeyed || bodies_.traits[contact.b].role == Role::kKeyed;
   part.touches_keyed = part.touches_keyed || touches_keyed;

@@ -43,7 +43,6 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
     }
     if (joint == kNone && std::ranges::min(nodes[i]) == kNone) node = std::ranges::max(nodes[joint = i]);
   }
-  // It starts from an end that is held, since contacts are likelier near a free one, and cost less near the last link.
   for (int i = 0; i < links && node == kNone; ++i) node = joints_at[i][1] == kNone ? i : kNone;
   if (node == kNone) return nullptr;  // It is a ring.
 

@@ -7,6 +7,7 @@
 
 #include "solver/dynamics/joint/joint_constraint.h"
 #include "solver/dynamics/step_context.h"
+#include "solver/math/block_tridiagonal.h"
 #include "solver/math/elimination_order.h"
 #include "solver/math/table.h"
 
@@ -46,7 +47,7 @@ class Chain {
   void SolveImpact(std::span<const Vec6> impulses, std::span<Vec6> changes);
 
   // As Mechanism::ForEachResponse(). A slot is a node, or two consecutive joints.
-  int slots() const { return data_.links + data_.last_joint / 2 + 1; }
+  int slots() const { return data_.links + BlockTridiagonal::SlotsFor(data_.last_joint - data_.first_joint + 1); }
   template <class Visit>
   void ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>& jacobians, const Visit& visit) const;
 
@@ -107,12 +108,6 @@ class Chain {
     T compliance;  // The inverse of JointConstraint::Row::drag. 0 at a free end.
     T gap;         // See tuning::kJointTolerance. In metres.
   };
-  // A joint's row of the factors L D Lᵀ.
-  struct Factors {
-    Mat3 coupling;    // Minus the block to the left of L's diagonal.
-    Symmetric3 mass;  // The inverse of D's block.
-    Vec3 scaled;      // Its part of D⁻¹ L⁻¹ times the right-hand side.
-  };
   struct Support {
     Vec3 position;
     Vec3 velocity;  // The mean over the step.
@@ -134,11 +129,11 @@ class Chain {
     Blocks<Vec3Of> drifts{links + 2};       // What the gyroscopic torque adds to those, times 2.
     Table<PlaceOf> places{links + 2};
     Table<EndsOf> anchor_speeds{links + 2};
-    std::vector<Factors> factors = std::vector<Factors>(links + 1);  // From here on, for each joint.
-    Table<Vec3Of> separations{links + 1};                            // From its upper anchor to its lower one.
-    Table<Vec3Of> speeds{links + 1};    // The gap that it would end with if nothing changed, over the step.
-    Table<Vec3Of> impulses{links + 1};  // On its lower anchor.
-    Table<ScalarOf> pulls{links + 1};   // The length of that, times the step.
+    BlockTridiagonal factors;              // From here on, each has an entry for each joint.
+    Table<Vec3Of> separations{links + 1};  // From its upper anchor to its lower one.
+    Table<Vec3Of> speeds{links + 1};       // The gap that it would end with if nothing changed, over the step.
+    Table<Vec3Of> impulses{links + 1};     // On its lower anchor.
+    Table<ScalarOf> pulls{links + 1};      // The length of that, times the step.
   };
   struct Data {
     const StepContext& context;
@@ -179,10 +174,10 @@ class Chain {
   const Kernel kernel_ = ChooseKernel();
 };
 
-// The response is M⁻¹ - M⁻¹ Jᵀ L⁻ᵀ D⁻¹ L⁻¹ J M⁻¹. L⁻¹ passes an impulse down the chain, from joint to joint.
+// The response is M⁻¹ - M⁻¹ Jᵀ L⁻ᵀ D⁻¹ L⁻¹ J M⁻¹. L⁻¹ passes an impulse from joint to joint, to the middle.
 template <class Visit>
 void Chain::ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>& jacobians, const Visit& visit) const {
-  std::array links = {data_.links + 2, data_.links + 2};
+  std::array links = {kNone, kNone};
   std::array<EndsOf<double>, 2> speeds{};
   for (const int side : {0, 1}) {
     if (nodes[side] == kNone) continue;
@@ -193,21 +188,19 @@ void Chain::ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>&
     speeds[side] = {linear + Cross(angular, arms.upper), linear + Cross(angular, arms.lower)};
     visit(nodes[side], jacobians[side], Vec6(linear, angular));
   }
-  Vec3 y{};
-  std::array<Vec3, 2> read{};
-  std::array<Vec3, 2> write{};
-  for (int j = std::max(std::min(links[0], links[1]) - 1, data_.first_joint); j <= data_.last_joint; ++j) {
-    y = data_.work->factors[j].coupling * y;
+  const auto source = [&](int joint) {
+    Vec3 speed{};
     for (const int side : {0, 1}) {
-      if (j == links[side]) y += speeds[side].lower;
-      if (j == links[side] - 1) y -= speeds[side].upper;
+      if (joint == links[side]) speed += speeds[side].lower;
+      if (joint == links[side] - 1) speed -= speeds[side].upper;
     }
-    read[j % 2] = -y;
-    write[j % 2] = data_.work->factors[j].mass * y;
-    if (j % 2 == 0 && j < data_.last_joint) continue;
-    visit(data_.links + j / 2, Vec6(read[0], read[1]), Vec6(write[0], write[1]));
-    read = write = {};
-  }
+    return speed;
+  };
+  const int highest = std::ranges::max(links);
+  const int lowest = std::ranges::min(links) == kNone ? highest : std::ranges::min(links);
+  data_.work->factors.ForEachOnPath(
+      std::max(lowest - 1, data_.first_joint), std::min(highest, data_.last_joint), source,
+      [&](int slot, const Vec6& y, const Vec6& scaled) { visit(data_.links + slot, y * -1, scaled); });
 }
 
 }  // namespace tumble

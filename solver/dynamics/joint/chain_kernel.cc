@@ -191,43 +191,18 @@ HWY_INLINE void FindResponses(Data& data) {
   }
 }
 
-// These are for the serial loops, and so are arranged for a short latency.
-HWY_INLINE double AddDot(double sum, const Vec3& a, const Vec3& b) {
-  return std::fma(a.x, b.x, sum) + std::fma(a.z, b.z, a.y * b.y);
-}
-HWY_INLINE double FusedDot(const Vec3& a, const Vec3& b) { return std::fma(a.z, b.z, std::fma(a.y, b.y, a.x * b.x)); }
-HWY_INLINE Vec3 Times(const Symmetric3& m, const Vec3& v) {
-  return {FusedDot({m.xx, m.xy, m.xz}, v), FusedDot({m.xy, m.yy, m.yz}, v), FusedDot({m.xz, m.yz, m.zz}, v)};
-}
-
-// The elimination is serial, so its time is the latency of this loop.
 HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
   FindResponses(data);
-  Chain::Workspace& work = *data.work;
-  Chain::Factors* const factors = work.factors.data();
-  Symmetric3 c{};  // The cofactors of the last block.
-  double scale = 0;
-  for (int j = data.first_joint, last = data.last_joint; j <= last; ++j) {
-    const auto above = work.responses[j];
-    const Symmetric3 below = work.responses[j + 1].upper;
+  const auto& responses = data.work->responses;
+  const auto diagonal = [&](int j) {
+    const Symmetric3 above = responses[j].lower;
+    const Symmetric3 below = responses[j + 1].upper;
     const double compliance = for_impact ? data.joints[j].impact_compliance : data.tolerances[j].compliance;
-    const Mat3 rows = Transposed(above.lower_per_upper);
-    const Mat3 passed = {{Times(c, rows[0]), Times(c, rows[1]), Times(c, rows[2])}};
-    const auto entry = [&](int row, int column, double own)
-                           HWY_ATTR { return std::fma(FusedDot(passed[row], rows[column]), -scale, own); };
-    const Symmetric3 d = {entry(0, 0, above.lower.xx + below.xx + compliance),
-                          entry(0, 1, above.lower.xy + below.xy),
-                          entry(0, 2, above.lower.xz + below.xz),
-                          entry(1, 1, above.lower.yy + below.yy + compliance),
-                          entry(1, 2, above.lower.yz + below.yz),
-                          entry(2, 2, above.lower.zz + below.zz + compliance)};
-    factors[j].coupling = Transposed(passed) * scale;
-    c = {std::fma(d.yy, d.zz, -(d.yz * d.yz)), std::fma(d.xz, d.yz, -(d.xy * d.zz)),
-         std::fma(d.xy, d.yz, -(d.xz * d.yy)), std::fma(d.xx, d.zz, -(d.xz * d.xz)),
-         std::fma(d.xy, d.xz, -(d.xx * d.yz)), std::fma(d.xx, d.yy, -(d.xy * d.xy))};
-    scale = 1 / FusedDot({d.xx, d.xy, d.xz}, {c.xx, c.xy, c.xz});
-    factors[j].mass = {c.xx * scale, c.xy * scale, c.xz * scale, c.yy * scale, c.yz * scale, c.zz * scale};
-  }
+    return Symmetric3{above.xx + below.xx + compliance, above.xy + below.xy, above.xz + below.xz,
+                      above.yy + below.yy + compliance, above.yz + below.yz, above.zz + below.zz + compliance};
+  };
+  data.work->factors.Factor(data.first_joint, data.last_joint, diagonal,
+                            [&](int j) { return responses[j].lower_per_upper; });
 }
 
 // How the anchors move about the centres as the links turn by `rotation`. Where the terms of third order are within
@@ -318,35 +293,16 @@ HWY_INLINE void ReadLoads(Data& data, std::span<const Vec6> impulses) {
   }
 }
 
-// Finds the impulses that cancel the joints' speeds and those of their anchors. It first holds the right-hand side in
-// them.
+// Finds the impulses that cancel the joints' speeds and those of their anchors.
 HWY_INLINE void Substitute(Data& data) {
   Chain::Workspace& work = *data.work;
-  const int first_joint = data.first_joint;
-  const int last_joint = data.last_joint;
-  for (int first = 0; first <= last_joint; first += kWidth) {
+  for (int first = 0; first <= data.last_joint; first += kWidth) {
     const Vec3Lanes closing = Load(work.anchor_speeds, first + 1).upper - Load(work.anchor_speeds, first).lower;
     Store(OrZero(Load(data.tolerances, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses,
           first);
   }
-  Chain::Factors* const factors = work.factors.data();
   const auto [impulses, stride] = work.impulses.At(0);
-  Vec3 y{};
-  for (int j = first_joint; j <= last_joint; ++j) {
-    const Mat3 rows = Transposed(factors[j].coupling);
-    y = {AddDot(impulses[j], rows[0], y), AddDot(impulses[j + stride], rows[1], y),
-         AddDot(impulses[j + 2 * stride], rows[2], y)};
-    factors[j].scaled = Times(factors[j].mass, y);
-  }
-  Vec3 impulse = factors[last_joint].scaled;
-  for (int j = last_joint;; --j) {
-    for (int i = 0; i < 3; ++i) impulses[j + i * stride] = impulse[i];
-    if (j == first_joint) break;
-    const Mat3& columns = factors[j].coupling;
-    const Vec3& own = factors[j - 1].scaled;
-    impulse = {AddDot(own.x, columns[0], impulse), AddDot(own.y, columns[1], impulse),
-               AddDot(own.z, columns[2], impulse)};
-  }
+  work.factors.Solve(impulses, stride);
 }
 
 // Finds the joints' impulses and the links' `changes`.
