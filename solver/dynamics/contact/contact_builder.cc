@@ -220,8 +220,9 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
     TUMBLE_ASSERT(cached < std::ssize(old_));
     const OldContact old = cached == kNone ? OldContact() : std::exchange(old_[cached], {});
     // A point that was left out has sunk in freely. Its spring would kick the body, and could keep it rocking for ever,
-    // so that overlap becomes a penetration offset, which decays.
-    const bool hides = has_changed_points && !depenetration.happened && contacts_[old.index].depenetrating == 0;
+    // so that overlap becomes a penetration offset, which decays. In a pile it would only add to the overlap.
+    const bool hides = has_changed_points && !bodies_.AreDebris(pair.a, pair.b) && !depenetration.happened &&
+                       contacts_[old.index].depenetrating == 0;
     QueueRow(pair_index, order++, old, manifold, features,
              hides ? Depenetration{.happened = true, .slop = Bodies::kMaxDistance} : depenetration);
   }

@@ -87,6 +87,12 @@ class ContactGroup {
     }
   }
 
+  // The first active body of the contact in a slot.
+  int OwnerAt(int slot) const {
+    const int* bodies = &bodies_[BodyOffset(slot)];
+    return bodies[0] >= 0 ? bodies[0] : bodies[width_];
+  }
+
   // Returns the new slot. The caller fills in its row.
   int Append(int contact, const ContactKey& key, int a, int b);
 

@@ -19,9 +19,9 @@ std::int64_t ToFixed(double value, double limit, double unit) {
 
 // Pivot friction. A real corner or edge is a small patch, which resists rotation. Without that, a box that is held at
 // two points would swing for ever and keep its pile awake. A body that tips over an edge needs none, as it soon lands.
-// Applies one tick's worth, for a normal `force` in newtons.
+// `normal_impulse` is the normal force times the time until the next call, in N·s.
 void ResistPivoting(const StepSettings& settings, Bodies& bodies, const Contact& contact, const RowView& row,
-                    double force) {
+                    double normal_impulse) {
   const Vec3 spin = bodies.motion[contact.b].velocity.angular - bodies.motion[contact.a].velocity.angular;
   const double squared = LengthSquared(spin);
   const double scale = Length(settings.gravity) / contact.size;  // The square of the spin of a body that falls over.
@@ -33,7 +33,7 @@ void ResistPivoting(const StepSettings& settings, Bodies& bodies, const Contact&
   const double lever = tuning::kPivotFrictionArm * contact.size * std::min(row.friction(), 1.0);
   const double inverse_inertia = Dot(axis, spin_a + spin_b);
   if (inverse_inertia <= 0) return;  // The axis is locked.
-  const double impulse = std::min(force * lever * settings.tick(), rate / inverse_inertia);
+  const double impulse = std::min(normal_impulse * lever, rate / inverse_inertia);
   if (row.a().inverse_mass > 0) bodies.AddVelocity(contact.a, {{}, spin_a * impulse});
   if (row.b().inverse_mass > 0) bodies.AddVelocity(contact.b, {{}, spin_b * -impulse});
 }
@@ -57,6 +57,10 @@ void Islands::Update(bool frame_start) {
   if (awake_.empty()) return;
   const std::array changes = {contacts_.changes(), awake_set_.changes(), joints_.changes};
   const bool regroup = std::exchange(grouped_at_, changes) != changes;
+  const StepSettings& settings = context_.settings;
+  const int index = context_.IndexInFrame();
+  skips_debris_ = index / settings.tick_steps % tuning::kDebrisTicks != 0;
+  debris_seconds_ = settings.step * std::min(tuning::kDebrisTicks * settings.tick_steps, settings.substeps - index);
   VisitBodiesAndContacts(regroup);
   const auto for_each_partition = [this](const auto& work) { context_.ForEachPartition(awake_.size(), work); };
   for_each_partition([&](int partition) {
@@ -132,13 +136,22 @@ void Islands::VisitBodiesAndContacts(bool regroup) {
 void Islands::VisitColour(int partition, int colour) {
   for (const int multiplier : std::span(kMultipliers).subspan(1)) {
     if ((contacts_.ColoursUsed(partition, multiplier) >> colour & 1U) == 0) continue;
-    for (const ContactGroup& group : contacts_.ColoursOf(partition, multiplier)[colour])
-      contacts_.ForEachInGroup(group, [this](int index, const RowView& row) { VisitContact(index, row); });
+    for (const ContactGroup& group : contacts_.ColoursOf(partition, multiplier)[colour]) {
+      if (!skips_debris_) {
+        contacts_.ForEachInGroup(group, [this](int index, const RowView& row) { VisitContact(index, row); });
+        continue;
+      }
+      for (int place = 0; place < std::ssize(group.contacts()); ++place) {
+        const int slot = group.SlotAt(place);
+        if (bodies_.activity[group.OwnerAt(slot)].is_debris == 0) VisitContact(group.contacts()[slot], group.row(slot));
+      }
+    }
   }
 }
 
 inline void Islands::VisitBody(int body) {
   const Traits& traits = bodies_.traits[body];
+  const Island last = parts_[body];
   const double still_steps = static_cast<double>(context_.steps) - bodies_.state[body].still_since;
   const double speed_squared = LengthSquared(bodies_.motion[body].velocity.linear);
   parts_[body] = {.bodies = 1,
@@ -152,6 +165,7 @@ inline void Islands::VisitBody(int body) {
                   .speed_squared = speed_squared,
                   .speeds_squared = ToFixed(speed_squared, kMaxSpeedSquared, kSpeedUnit),
                   .wanted_multiplier = bodies_.activity[body].wanted_multiplier};
+  if (skips_debris_ && parts_[body].is_debris) parts_[body].TakeContacts(last);
 }
 
 inline void Islands::VisitContact(int index, const RowView& row) {
@@ -183,17 +197,19 @@ inline void Islands::VisitContact(int index, const RowView& row) {
     part.strains += part.is_in_place ? ToFixed(strain, 1, kStrainUnit) : 0;
     part.strains_squared += part.is_in_place ? ToFixed(Square(strain), 1, kStrainUnit) : 0;
   }
+  const double seconds = part.is_debris ? debris_seconds_ : context_.settings.tick();
   if (!contact.Rolls() && (loaded == 1 || loaded == 2) && contacts_.TippingBodyOf(contact, row) == kNone) {
-    ResistPivoting(context_.settings, bodies_, contact, row, load * contact.multiplier / context_.settings.step);
+    ResistPivoting(context_.settings, bodies_, contact, row,
+                   load * contact.multiplier * seconds / context_.settings.step);
   }
   if (contact.depenetrating == 0 && std::ranges::max(contact.penetration_offsets) > 0)
-    DecayPenetrationOffsets(index, row);
+    DecayPenetrationOffsets(index, row, seconds);
 }
 
-void Islands::DecayPenetrationOffsets(int index, const RowView& row) {
+void Islands::DecayPenetrationOffsets(int index, const RowView& row, double seconds) {
   Contact& contact = contacts_[index];
   const RelativeMotion moved = contacts_.RelativeDisplacement(contact, row.Frame());
-  const double decay = contact.crumbled != 0 ? 1 : 1 / (1 + context_.settings.tick() / tuning::kOffsetDecayTime);
+  const double decay = contact.crumbled != 0 ? 1 : 1 / (1 + seconds / tuning::kOffsetDecayTime);
   for (int i = 0; i < contact.points; ++i) {
     if (contact.penetration_offsets[i] < 0) continue;
     RowPoint point = row.point(i);
@@ -239,6 +255,15 @@ void Islands::SumParts(int partition) {
     }
   }
   post();
+}
+
+inline void Islands::Island::TakeContacts(const Island& earlier) {
+  constraints = earlier.constraints;
+  touches_keyed = earlier.touches_keyed;
+  is_jammed = earlier.is_jammed;
+  strain = earlier.strain;
+  strains = earlier.strains;
+  strains_squared = earlier.strains_squared;
 }
 
 inline void Islands::Island::Add(const Island& part) {

@@ -58,7 +58,8 @@ class Islands {
     double wanted_multiplier = 0;
 
     void Add(const Island& part);
-    double DecidingStrain() const;  // The one that the multiplier must keep within the tolerance.
+    void TakeContacts(const Island& earlier);  // Copies what VisitContact() has found.
+    double DecidingStrain() const;             // The one that the multiplier must keep within the tolerance.
     bool IsLarge() const { return constraints > tuning::kLargeIsland; }
     bool IsPile() const { return IsLarge() && bodies >= tuning::kMinPileBodies; }
   };
@@ -68,7 +69,7 @@ class Islands {
   void VisitColour(int partition, int colour);
   void VisitBody(int body);
   void VisitContact(int index, const RowView& row);
-  void DecayPenetrationOffsets(int index, const RowView& row);
+  void DecayPenetrationOffsets(int index, const RowView& row, double seconds);
   void VisitJoints(int body);
   void SumParts(int partition);
   void Apply(int body, bool frame_start);
@@ -82,6 +83,9 @@ class Islands {
   AwakeSet& awake_set_;
   // The square of tuning::kMinDebrisSpeed, for a body that is 1 m thick.
   const double min_debris_speed_ = Square(tuning::kMinDebrisSpeed) * Length(context_.settings.gravity);
+  // The contacts of debris are visited only every tuning::kDebrisTicks, and always at the start of a frame.
+  bool skips_debris_ = false;
+  double debris_seconds_ = 0;  // Until their next visit.
   std::vector<int> awake_;
   UnionFind groups_;
   std::array<std::int64_t, 3> grouped_at_ = {-1, -1, -1};  // The change counters when `groups_` was built.
