@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "solver/math/lists.h"
+
 namespace tumble {
 
 namespace {
@@ -144,7 +146,7 @@ void BroadPhase::ForEachEnd(ThreadPool* pool, const Visit& visit) {
     }
   };
   shares > 1 ? pool->For(shares, 1, take_shares) : take_shares(0, 1, 0);
-  changes_.clear();
+  ClearAndTrim(changes_);
 }
 
 void BroadPhase::DestroyPairs(ThreadPool* pool) {
@@ -185,7 +187,8 @@ void BroadPhase::CreatePairs(ThreadPool* pool) {
     change.pair = free_pairs_.empty() ? count++ : free_pairs_.back();
     if (!free_pairs_.empty()) free_pairs_.pop_back();
   }
-  pairs_.resize(count);
+  constexpr std::size_t kPairsPerBody = 12;
+  GrowTo(count, proxies_.size(), kPairsPerBody, pairs_);
   ForEachEnd(pool, [this](const PairChange& change, int body, int other) {
     TUMBLE_ASSERT(body != other && (proxies_[body].role == Role::kActive || proxies_[other].role == Role::kActive));
     AddEdge(body, {change.pair, other});

@@ -9,8 +9,8 @@
 namespace tumble {
 namespace {
 
-constexpr double kMaxSkew = 1e-12;  // The cosine between two sides of a box that is not sheared.
-constexpr double kMaxDepth = 0.1;   // A fraction of the thinner box's half thickness.
+constexpr double kMaxSkew = 1e-12;    // The cosine between two sides of a box that is not sheared.
+constexpr double kMaxBoxDepth = 0.1;  // A fraction of the thinner box's half thickness.
 
 bool IsCube(const ChildShape& child) {
   return child.type == ChildType::kPolytope && child.polytope->is_cube && child.radius == 0;
@@ -52,7 +52,7 @@ void ChildBoxes::Flush(const CompoundQuery& query, ChildManifolds& manifolds) {
       return cached.depth > 0 && Dot(cached.normal, manifold.normal) < -kSameContactCosine;
     };
     if (manifold.count == 0 ||
-        manifold.separation < -kMaxDepth * std::min(Smallest(boxes.a.half), Smallest(boxes.b.half)) ||
+        manifold.separation < -kMaxBoxDepth * std::min(Smallest(boxes.a.half), Smallest(boxes.b.half)) ||
         std::ranges::any_of(query.cached_contacts, opposes)) {
       ChildPair pair = {query, {a, b}};
       CollideChildren(pair, manifolds);

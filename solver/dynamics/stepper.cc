@@ -151,6 +151,7 @@ void Stepper::UpdateJoints(bool tick) {
 
 void Stepper::ReturnDue(double time) {
   for (const Return& event : context_.Due(bodies_.returns)) {
+    forces_.Forget(event.body);
     welder_.Unmerge(event.body);
     keyed_.ReturnToKeys(event, time, updater_, awake_set_);
   }

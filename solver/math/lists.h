@@ -30,6 +30,22 @@ void AppendAndClear(std::vector<T>& all, std::vector<T>& more) {
   more.clear();
 }
 
+// Clears a list, and gives its memory back if it was unusually long, as after the first contact update.
+template <class T>
+void ClearAndTrim(std::vector<T>& list) {
+  constexpr std::size_t kMaxKept = 4096;
+  if (list.size() > kMaxKept) list = std::vector<T>();
+  list.clear();
+}
+
+// Grows a list that a pile fills with up to about `per_body` items for each body. Once it has one for each, it takes
+// room for that many, because copying it later would raise the peak of memory, and untouched room takes none.
+template <class T>
+void GrowTo(std::size_t size, std::size_t bodies, std::size_t per_body, std::vector<T>& list) {
+  if (size > list.capacity() && size > bodies && size < per_body * bodies) list.reserve(per_body * bodies);
+  list.resize(size);
+}
+
 // An immutable list of ints for each owner, such as the neighbours of each vertex, in compressed sparse row form.
 class Lists {
  public:

@@ -23,6 +23,7 @@ Simulation::Impl::Impl(const Scene& scene, Setup setup)
   for (int body = 0; body < std::ssize(scene.bodies); ++body) {
     if (scene.bodies[body].kind == Kind::kActive) active_.push_back(body);
   }
+  matrices_.reserve(ids_.size());
   for (const InitialPlacement& initial : initial_) {
     Matrix& matrix = matrices_.emplace_back(initial.placement);
     SetPlacement(Linear(matrix), Origin(matrix), matrix);  // Turns -0 into 0, as in every later frame.

@@ -264,11 +264,15 @@ bool NeedsLongRows(const Scene& scene) {
 Bodies MakeBodies(const Scene& scene, std::span<const BondSite> bonds, ShapeLibrary& library, Setup& setup) {
   const bool has_properties = HasMotionProperties(scene);
   const bool has_area_field = std::ranges::any_of(scene.fields, ActsByArea);
+  const int carriers = CountWeldedBodies(scene, bonds);
   Bodies bodies;
+  const auto reserve = [&](auto&... lists) { (lists.reserve(scene.bodies.size() + carriers + 1), ...); };
+  reserve(bodies.motion, bodies.free_velocity, bodies.state, bodies.activity, bodies.rest, bodies.island_loads,
+          bodies.mass, bodies.traits, setup.initial);
   for (const Body& body : scene.bodies) SetUpBody(scene.settings, body, has_properties, library, bodies, setup);
   TUMBLE_ASSERT(bodies.properties.size() == (has_properties ? scene.bodies.size() : 0));
   bodies.scene_count = bodies.size();
-  AddCarrierSlots(CountWeldedBodies(scene, bonds), bodies);
+  AddCarrierSlots(carriers, bodies);
   AddGround(scene.settings, bodies);
   if (scene.settings.seed != 0) {
     for (const Body& body : scene.bodies) bodies.seeds.push_back(Hash(body.id, scene.settings.seed));

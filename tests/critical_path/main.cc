@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include <chrono>
+#include <exception>
 #include <iostream>
 
 #include "client/io/scene/scene_files.h"
@@ -38,11 +39,14 @@ absl::Status Measure(const std::string& path, int threads) {
 }  // namespace
 }  // namespace tumble
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   int threads = 0;
   const absl::Status status = argc == 3 && absl::SimpleAtoi(argv[2], &threads)
                                   ? tumble::Measure(argv[1], threads)
                                   : absl::InvalidArgumentError("usage: critical_path SCENE THREADS");
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

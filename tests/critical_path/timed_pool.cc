@@ -13,7 +13,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-void Record(Clock::time_point start, Clock::duration span) {
+void AddLoop(Clock::time_point start, Clock::duration span) {
   LoopTimes& times = TimesOfLoops();
   times.span += std::chrono::duration<double>(span).count();
   times.work += std::chrono::duration<double>(Clock::now() - start).count();
@@ -32,7 +32,7 @@ void TimeBlocks(int blocks, int threads, const Run& run) {
     const Clock::time_point now = Clock::now();
     *idlest += now - std::exchange(last, now);
   }
-  Record(start, std::ranges::max(busy));
+  AddLoop(start, std::ranges::max(busy));
 }
 
 }  // namespace
@@ -44,12 +44,14 @@ LoopTimes& TimesOfLoops() {
 
 void ThreadPool::Resize(int threads) { size_ = std::clamp(threads, 1, kMaxThreads); }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): the real one is not.
 void ThreadPool::Run(const Loop& loop) {
   TimeBlocks((loop.count + loop.grain - 1) / loop.grain, size_, [&](int block, int thread) {
     loop.call(loop.context, block * loop.grain, std::min((block + 1) * loop.grain, loop.count), thread);
   });
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the real one is not.
 void ThreadPool::RunStages(const Stages& stages) {
   const Clock::time_point start = Clock::now();
   std::array<Clock::duration, kMaxTasks> ends{};  // When each task has finished its stages so far.
@@ -64,7 +66,7 @@ void ThreadPool::RunStages(const Stages& stages) {
       ends[task] += Clock::now() - begun;
     }
   }
-  Record(start, std::ranges::max(ends));
+  AddLoop(start, std::ranges::max(ends));
 }
 
 void ThreadPool::StopWorkers() { stopping_ = true; }

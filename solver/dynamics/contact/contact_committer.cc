@@ -6,8 +6,6 @@
 namespace tumble {
 namespace {
 
-constexpr std::size_t kMaxChangesKept = 4096;  // A longer list, as after the first update, gives its memory back.
-
 // The warm start is the velocity minus the free velocity, so adding to it means subtracting from the free velocity.
 void ApplyWarmStart(const WarmStartChange& warm_start, Bodies& bodies) {
   bodies.free_velocity[warm_start.body] = bodies.free_velocity[warm_start.body] - warm_start.change;
@@ -126,12 +124,12 @@ void ContactCommitter::AddNew() {
   }
   context_.ForEachPartition(count, [&](int partition) {
     for (const NewContact& added : new_[partition]) Insert(partition, added);
-    new_[partition].clear();
+    ClearAndTrim(new_[partition]);
   });
   for (const NewContact& added : all_new_) {
     if (ContactStore::IsShared(added.place.colour)) Insert(0, added);
   }
-  all_new_.clear();
+  ClearAndTrim(all_new_);
 }
 
 void ContactCommitter::Insert(int partition, const NewContact& added) {
@@ -156,8 +154,7 @@ void ContactCommitter::Collect(PendingChanges& pending) {
   AppendAndClear(pairs_to_wake_, pending.pairs_to_wake);
   AppendAndClear(journal_.new_probes, pending.probes);
   if (pending.changes.empty()) return;
-  if (pending.changes.size() > kMaxChangesKept) pending.changes = std::vector<ContactChange>();
-  pending.changes.clear();
+  ClearAndTrim(pending.changes);
   pending.rows.Clear();
   pending.new_contacts = 0;
 }

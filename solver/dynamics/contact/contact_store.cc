@@ -116,10 +116,11 @@ void ContactStore::FreeColour(const Contact& contact) {
 }
 
 ContactStore::Place ContactStore::Reserve(int a, int b) {
+  constexpr std::size_t kContactsPerBody = 7;
   TUMBLE_ASSERT(a != b && (bodies_.IsActive(a) || bodies_.IsActive(b)));
   if (free_.empty()) {
     free_.push_back(capacity());
-    contacts_.emplace_back();
+    GrowTo(contacts_.size() + 1, bodies_.size(), kContactsPerBody, contacts_);
   }
   const int index = free_.back();
   free_.pop_back();

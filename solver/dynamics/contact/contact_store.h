@@ -107,7 +107,7 @@ class ContactGroup {
   };
 
   // Rows are kept in pages of one size, so that the allocator can pass memory from a shrinking group to a growing one.
-  static constexpr std::size_t kPageLanes = 128;
+  static constexpr std::size_t kPageLanes = 64;
 
   std::size_t lanes() const { return static_cast<std::size_t>(batches()) * width_; }
   std::size_t FirstLane(int slot) const { return static_cast<std::size_t>(slot >> batch_shift_) * width_; }

@@ -199,7 +199,7 @@ Fault ContactUpdater::AssignMargins(std::size_t count) {
   }
   for (int partition = 0; partition < context_.partitions; ++partition) {
     for (const BoxMove& move : moves_[partition]) pairs_.MarkMoved(move.body);
-    moves_[partition].clear();
+    ClearAndTrim(moves_[partition]);
   }
   return {};
 }

@@ -30,7 +30,7 @@ class Forces {
   void Integrate(std::span<const int> bodies);
   void IntegrateAwake();
 
-  // Call when a body has been released or is steered. Its loads are then found again.
+  // Call when a body is released, returned to its keys or steered. Its loads are then found again.
   void Forget(int body);
 
   // Raises the speed limits of the bodies that `keyed` push to the speed of those, until RestoreSpeedLimits(). It acts

@@ -1,7 +1,7 @@
 #include "solver/dynamics/joint/chain.h"
 
 #include <algorithm>
-#include <cmath>
+#include <tuple>
 
 #include "solver/dynamics/tuning.h"
 
@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMinLinks = 3;  // A shorter chain would leave most lanes empty.
 // The blocks are inverted by cofactors, which lose about as many digits as a joint's drag is above its links' masses.
-constexpr double kMaxCondition = 1e9;
+constexpr double kMaxBlockCondition = 1e9;
 constexpr double kMaxLength = 4;  // A longer link counts as this long, in thicknesses.
 
 bool IsPlainBall(const JointConstraint& constraint) {
@@ -24,6 +24,45 @@ bool IsPlainLink(const Bodies& bodies, int body) {
   return !bodies.traits[body].locked && !(bodies.has_properties() && bodies.properties[body].HasSpeedLimit());
 }
 
+// A node in its place in the line, with the joints above and below it, or kNone.
+struct PlaceInLine {
+  int node;
+  int upper;
+  int lower;
+};
+
+// Empty unless the joints form a single line, which then starts from an end that is held, if there is one.
+std::vector<PlaceInLine> FindLine(int links, std::span<const Edge> nodes) {
+  std::vector<std::array<int, 2>> joints_at(links, {kNone, kNone});
+  for (int end = 0; end < 2 * std::ssize(nodes); ++end) {
+    const int node = nodes[end / 2][end % 2];
+    if (node == kNone) continue;
+    if (joints_at[node][1] != kNone) return {};
+    joints_at[node] = {end / 2, joints_at[node][0]};
+  }
+  const auto held = std::ranges::find(nodes, kNone, [](const Edge& edge) { return std::ranges::min(edge); });
+  const auto free = std::ranges::find(joints_at, kNone, [](const std::array<int, 2>& joints) { return joints[1]; });
+  if (held == nodes.end() && free == joints_at.end()) return {};  // It is a ring.
+  int joint = held == nodes.end() ? kNone : static_cast<int>(held - nodes.begin());
+  int node = held == nodes.end() ? static_cast<int>(free - joints_at.begin()) : std::ranges::max(*held);
+  std::vector<PlaceInLine> line;
+  while (node != kNone) {
+    const int next = joints_at[node][0] + joints_at[node][1] - joint;
+    line.push_back({node, joint, next});
+    node = next == kNone ? kNone : nodes[next][0] + nodes[next][1] - node;
+    joint = next;
+  }
+  TUMBLE_ASSERT(std::ssize(line) == links);
+  return line;
+}
+
+// The gap that a joint may have, in metres. A link may be thin, but its length sets the scale on which a gap is seen.
+double ToleranceOfJoint(const JointTraits& traits, const Edge& nodes) {
+  const auto length = [&](int side, Vec3 anchor) { return nodes[side] == kNone ? kUnlimited : 2 * Length(anchor); };
+  const double shorter = std::min(length(0, traits.on_a.anchor), length(1, traits.on_b.anchor));
+  return tuning::kJointTolerance * std::clamp(shorter, traits.size, kMaxLength * traits.size);
+}
+
 }  // namespace
 
 std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, std::span<const int> body_ids,
@@ -32,52 +71,29 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
   if (links < kMinLinks || !std::ranges::all_of(constraints, IsPlainBall) ||
       !std::ranges::all_of(body_ids, [&](int body) { return IsPlainLink(bodies, body); }))
     return nullptr;
-  std::vector<std::array<int, 2>> joints_at(links, {kNone, kNone});
-  int node = kNone;
-  int joint = kNone;
-  for (int i = 0; i < std::ssize(nodes); ++i) {
-    for (const int end : nodes[i]) {
-      if (end == kNone) continue;
-      if (joints_at[end][1] != kNone) return nullptr;
-      joints_at[end][joints_at[end][0] == kNone ? 0 : 1] = i;
-    }
-    if (joint == kNone && std::ranges::min(nodes[i]) == kNone) node = std::ranges::max(nodes[joint = i]);
-  }
-  for (int i = 0; i < links && node == kNone; ++i) node = joints_at[i][1] == kNone ? i : kNone;
-  if (node == kNone) return nullptr;  // It is a ring.
+  const std::vector<PlaceInLine> line = FindLine(links, nodes);
+  if (line.empty()) return nullptr;
 
   auto chain = std::make_unique<Chain>(context, bodies, links);
   Data& data = chain->data_;
-  const auto tolerance_of = [&](int index) {
-    if (index == kNone) return kUnlimited;
-    // A link may be thin, but its length sets the scale on which a gap is seen.
-    const JointTraits& traits = constraints[index].traits();
-    double length = kUnlimited;
-    for (const int side : {0, 1}) {
-      if (nodes[index][side] != kNone)
-        length = std::min(length, 2 * Length((side == 0 ? traits.on_a : traits.on_b).anchor));
-    }
-    return tuning::kJointTolerance * std::clamp(length, traits.size, kMaxLength * traits.size);
-  };
-  const auto set_joint = [&](int place, int index, bool a_is_above) {
-    data.joints[place] = {&constraints[index], &constraints[index].state(),
-                          1 / constraints[index].LinearWeights().rigid, a_is_above ? 1.0 : -1.0};
-    data.tolerances.Set(place, {1 / constraints[index].LinearWeights().locked, tolerance_of(index)});
-  };
-  data.first_joint = joint == kNone ? 1 : 0;
-  if (joint != kNone) set_joint(0, joint, nodes[joint][0] != node);
+  data.first_joint = line.front().upper == kNone ? 1 : 0;
+  data.last_joint = line.back().lower == kNone ? links - 1 : links;
   double min_compliance = 0;
-  for (int link = 1; link <= links; ++link) {
-    const int next = joints_at[node][joints_at[node][0] == joint ? 1 : 0];
+  for (int link = 1; const auto [node, upper, lower] : line) {
     const Mass& mass = bodies.mass[body_ids[node]];
     EndsOf<double> anchors{};
-    for (const auto& [index, anchor] : {std::pair(joint, &anchors.upper), std::pair(next, &anchors.lower)}) {
+    double tolerance = kUnlimited;
+    for (const auto& [index, joint, anchor] :
+         {std::tuple(upper, link - 1, &anchors.upper), std::tuple(lower, link, &anchors.lower)}) {
       if (index == kNone) continue;
-      const JointTraits& traits = constraints[index].traits();
-      *anchor = (nodes[index][0] == node ? traits.on_a : traits.on_b).anchor;
+      const JointConstraint& constraint = constraints[index];
+      const bool is_a = nodes[index][0] == node;
+      *anchor = (is_a ? constraint.traits().on_a : constraint.traits().on_b).anchor;
+      chain->SetJoint(joint, constraint, nodes[index], is_a == (joint == link));
+      tolerance = std::min(tolerance, data.tolerances[joint].gap);
       const double inverse_mass = mass.inverse_mass + LengthSquared(*anchor) * Largest(mass.inverse_inertia);
-      if (constraints[index].LinearWeights().locked * inverse_mass > kMaxCondition) return nullptr;
-      min_compliance = std::max(min_compliance, inverse_mass / kMaxCondition);
+      if (constraint.LinearWeights().locked * inverse_mass > kMaxBlockCondition) return nullptr;
+      min_compliance = std::max(min_compliance, inverse_mass / kMaxBlockCondition);
     }
     data.constants.Set(link, {1 / mass.inverse_mass,
                               mass.inverse_mass,
@@ -86,18 +102,20 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
                               anchors,
                               {LeversOf(anchors.upper), LeversOf(anchors.lower)},
                               Scale(Cross(mass.inertia, Replicate(1)), mass.inverse_inertia),
-                              std::min(tolerance_of(joint), tolerance_of(next)),
+                              tolerance,
                               std::max(Length(anchors.upper), Length(anchors.lower))});
     data.body_ids[link] = body_ids[node];
     data.nodes[link] = node;
-    chain->links_of_nodes_[node] = link;
-    if (next == kNone) break;
-    set_joint(data.last_joint = link, next, nodes[next][0] == node);
-    node = nodes[next][nodes[next][0] == node ? 1 : 0];
-    joint = next;
+    chain->links_of_nodes_[node] = link++;
   }
   for (Joint& each : data.joints) each.impact_compliance = std::max(each.impact_compliance, min_compliance);
   return chain;
+}
+
+void Chain::SetJoint(int joint, const JointConstraint& constraint, const Edge& nodes, bool a_is_above) {
+  data_.joints[joint] = {&constraint, &constraint.state(), 1 / constraint.LinearWeights().rigid,
+                         a_is_above ? 1.0 : -1.0};
+  data_.tolerances.Set(joint, {1 / constraint.LinearWeights().locked, ToleranceOfJoint(constraint.traits(), nodes)});
 }
 
 // Makes `link` the point to which a joint holds an end of the chain.

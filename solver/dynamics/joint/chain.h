@@ -165,6 +165,7 @@ class Chain {
 
  private:
   static Kernel ChooseKernel();
+  void SetJoint(int joint, const JointConstraint& constraint, const Edge& nodes, bool a_is_above);
   void PlaceSupport(int joint, int link);
   void Prepare(std::unique_ptr<Workspace>& workspace);
 

@@ -72,9 +72,8 @@ Mechanism::Mechanism(const StepContext& context, Bodies& bodies, Joints& joints,
   orientations_.resize(count);
   impulses_.resize(count);
   SetWeights();
-  std::vector<Edge> ends;
-  ends.reserve(links_.size());
-  for (const Link& link : links_) ends.push_back(link.nodes);
+  std::vector<Edge> ends(links_.size());
+  std::ranges::transform(links_, ends.begin(), &Link::nodes);
   chain_ = Chain::From(context, bodies, body_ids_, constraints_, ends);
 }
 

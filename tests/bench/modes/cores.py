@@ -16,8 +16,8 @@ from bench.scenes import active_count
 def run(tumble: Engine, options: Namespace) -> None:
     program = programs.critical_path_beside(tumble)
     report.table(
-        "Each thread's share of the work is run in turn and timed. The serial share is the time outside parallel loops, "
-        "relative to the whole bake on one thread. The projection leaves out what threads spend to exchange data.",
+        "Each thread's share of the work is run in turn and timed. The serial share is the time outside parallel "
+        "loops, over that of the bake on one thread. The projection leaves out what threads spend to exchange data.",
         *("load", "bodies", "threads", "one thread, s", "serial share", "critical path, s", "projected speed-up"),
     )
     for load in options.loads:
