@@ -145,7 +145,7 @@ void BroadPhase::ForEachEnd(ThreadPool* pool, const Visit& visit) {
       if (is_own(change.other)) visit(change, change.other, change.body);
     }
   };
-  shares > 1 ? pool->For(shares, 1, take_shares) : take_shares(0, 1, 0);
+  pool != nullptr ? pool->For(shares, 1, take_shares) : take_shares(0, 1, 0);
   ClearAndTrim(changes_);
 }
 
