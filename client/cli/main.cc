@@ -414,8 +414,8 @@ ExitStatus Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A bake moves between threads. With a single arena, each thread reuses the memory that the previous one freed.
   mallopt(M_ARENA_MAX, 1);
-  // By default, this grows with the largest block that has been freed, and a large scene then fragments the heap.
-  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  // By default, this grows with the largest block that has been freed, and the heap then keeps more than it needs.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   try {
     return static_cast<int>(tumble::client::Main(argc, argv));
   } catch (const std::exception& error) {
