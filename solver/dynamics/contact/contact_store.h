@@ -7,6 +7,7 @@
 
 #include "solver/dynamics/contact/contact_row.h"
 #include "solver/dynamics/tuning.h"
+#include "solver/parallel/line_allocator.h"
 #include "solver/parallel/prefetch.h"
 
 namespace tumble {
@@ -129,7 +130,7 @@ class ContactGroup {
   int per_batch_;    // Contacts in a batch: `width_`, or 1 in a shared colour.
   int batch_shift_;  // log2(per_batch_).
   int dummy_body_;   // The body that empty lanes read.
-  mutable std::vector<std::vector<CacheLine>> pages_;
+  mutable std::vector<std::vector<CacheLine, LineAllocator<CacheLine>>> pages_;
   std::vector<int> bodies_;
   std::vector<int> contacts_;
   std::vector<std::pair<ContactKey, int>> order_;  // The slots of a shared colour, sorted.
