@@ -17,8 +17,9 @@ Scene DebrisScene() {
   for (int i = 0; i < 200; ++i) {
     const int layer = i / 25;
     const Vec3 place = Vec3{i % 5 - 2.0, i / 5 % 5 - 2.0, 1.0 + layer} * 0.45;
-    bodies.push_back(i % 2 == 0 ? Placed(Rock(0.2, random), place, random.Rotation())
-                                : Block(place, {0.15, 0.1, 0.08}, random.Rotation()));
+    const Quaternion rotation = random.Rotation();  // Compilers differ in the order in which they evaluate arguments.
+    bodies.push_back(i % 2 == 0 ? Placed(Rock(0.2, random), place, rotation)
+                                : Block(place, {0.15, 0.1, 0.08}, rotation));
   }
   bodies.push_back(
       Placed(Terrain(24, 4, [](double x, double y) { return 0.04 * (x * x + y * y); }), kZ * 0.05).Passive());
