@@ -61,6 +61,12 @@ void BroadPhase::FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& fo
   if (Overlap(box, boxes_[ground()])) found.push_back(ground());
 }
 
+bool BroadPhase::IsClearOfPassive(int body, Vec3 low, Vec3 high) const {
+  const auto is_active = [this](const PairEdge& edge) { return proxies_[edge.other].role == Role::kActive; };
+  return Largest(Max(paired_boxes_[body].low - low, high - paired_boxes_[body].high)) <= 0 &&
+         std::ranges::all_of(edges_[body], is_active);
+}
+
 void BroadPhase::SetBox(int body, const Extents& box) {
   TUMBLE_ASSERT(body >= 0 && body < ground());
   boxes_[body] = box;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -93,23 +94,31 @@ class BroadPhase {
   // Replaces `found` with the passive bodies that may collide with `body` and overlap the given box, in index order.
   void FindPassive(int body, Vec3 low, Vec3 high, std::vector<int>& found) const;
 
+  // A quick test that no passive body that an active one is allowed to pair with overlaps the box. It may miss that.
+  bool IsClearOfPassive(int body, Vec3 low, Vec3 high) const;
+
   const Layers& layers() const { return layers_; }
 
   // The pairs that a body is in, in order of the other body. They are not recorded for a fixed body.
   std::span<const PairEdge> EdgesOf(int body) const { return edges_[body]; }
 
-  // Replaces `pairs` with the pairs of `bodies`, and prefetches them. is_listed(body) says whether this or another call
+  // Replaces `pairs` with the pairs of up to 64 `bodies`, and prefetches them. is_listed(body) says whether this or another call
   // lists that body's pairs. If both bodies of a pair are listed, only the lower one reports it.
   template <class IsListed>
   void ListPairsOf(std::span<const int> bodies, const IsListed& is_listed, std::vector<int>& pairs) const {
+    TUMBLE_ASSERT(bodies.size() <= 64);
     std::size_t count = 0;
-    for (const int body : bodies) {
-      count += edges_[body].size();
-      PrefetchStart(EdgesOf(body));
+    std::uint64_t paired = 0;  // Whether a flying body has any pair is hard to predict.
+    for (std::size_t i = 0; i < bodies.size(); ++i) {
+      const std::span<const PairEdge> edges = EdgesOf(bodies[i]);
+      count += edges.size();
+      paired |= static_cast<std::uint64_t>(!edges.empty()) << i;
+      PrefetchStart(edges);
     }
     pairs.resize(count);
     int* next = pairs.data();
-    for (const int body : bodies) {
+    for (; paired != 0; paired &= paired - 1) {
+      const int body = bodies[std::countr_zero(paired)];
       for (const PairEdge& edge : edges_[body]) {
         *next = edge.pair;
         next += 1 - std::min<int>(edge.other < body, is_listed(edge.other));

@@ -137,18 +137,11 @@ bool CanUseWitness(const ChildShape& child) {
          child.polytope->corners.size() <= std::numeric_limits<Witness::Corners::value_type>::max();
 }
 
-// The closest points of two segments, either of which may be a point (Ericson, 2005, section 5.1.9).
 Vertex NearestOfSegments(const ChildShape& a, const ChildShape& b) {
   const Vec3 u = a.type == ChildType::kCapsule ? a.linear[2] : Vec3{};
   const Vec3 v = b.type == ChildType::kCapsule ? b.linear[2] : Vec3{};
   const Vec3 offset = b.origin - a.origin;
-  const auto within = [](double along, double length) {
-    return length > 0 ? std::clamp(along / length, -1.0, 1.0) : 0;
-  };
-  const Vec3 across = Cross(u, v);
-  double on_a = within(Dot(Cross(offset, v), across), LengthSquared(across));
-  const double on_b = within(on_a * Dot(u, v) - Dot(offset, v), LengthSquared(v));
-  on_a = within(on_b * Dot(u, v) + Dot(offset, u), LengthSquared(u));
+  const auto [on_a, on_b] = NearestAlongSegments(u, v, offset);
   return {offset + v * on_b - u * on_a, b.origin + v * on_b};
 }
 

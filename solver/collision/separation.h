@@ -1,6 +1,7 @@
 // Distance and penetration depth of two convex child shapes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -26,6 +27,18 @@ struct Separation {
 Separation SeparationAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal);
 inline double GapAlong(const ChildShape& a, const ChildShape& b, const Vec3& normal) {
   return SeparationAlong(a, b, normal).distance;
+}
+
+// The closest points of the segments ±u and offset ± v, either of which may be a point, as multiples of u and of v
+// (Ericson, 2005, section 5.1.9).
+inline std::array<double, 2> NearestAlongSegments(Vec3 u, Vec3 v, Vec3 offset) {
+  const auto within = [](double along, double length) {
+    return length > 0 ? std::min(std::max(along / length, -1.0), 1.0) : 0;
+  };
+  const Vec3 across = Cross(u, v);
+  const double on_a = within(Dot(Cross(offset, v), across), LengthSquared(across));
+  const double on_b = within(on_a * Dot(u, v) - Dot(offset, v), LengthSquared(v));
+  return {within(on_b * Dot(u, v) + Dot(offset, u), LengthSquared(u)), on_b};
 }
 
 struct Search {

@@ -16,8 +16,9 @@ namespace tumble {
 class BlockTridiagonal {
  public:
   // diagonal(j) gives D(j), and coupling(j) gives C(j). That may be anything finite for `first` and after `last`.
-  template <class Diagonal, class Coupling>
-  void Factor(int first, int last, const Diagonal& diagonal, const Coupling& coupling);
+  // mul_add(a, b, c) gives a × b + c for Vec6::Pair, so that a SIMD kernel can fuse it.
+  template <class Diagonal, class Coupling, class MulAdd>
+  void Factor(int first, int last, const Diagonal& diagonal, const Coupling& coupling, const MulAdd& mul_add);
 
   // Replaces b with x. Component i of block j is values[j + i × stride]. The block after `last` may be set to 0.
   void Solve(double* values, std::ptrdiff_t stride);
@@ -67,8 +68,11 @@ class BlockTridiagonal {
 };
 
 // With an even number of blocks, the bottom end starts with one past the last, which passes nothing on.
-template <class Diagonal, class Coupling>
-void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, const Coupling& coupling) {
+template <class Diagonal, class Coupling, class MulAdd>
+void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, const Coupling& coupling, const MulAdd& mul_add) {
+  const auto fma = [&](Two a, Two b, Two c) { return Two{mul_add(a.ends, b.ends, c.ends)}; };
+  const auto fnma = [&](Two a, Two b, Two c) { return Two{mul_add(-a.ends, b.ends, c.ends)}; };
+  const auto dot = [&](const Vectors& a, const Vectors& b) { return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x)); };
   const int middle = (last - first + 1) / 2;
   first_ = first;
   middle_ = middle;
@@ -86,10 +90,11 @@ void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, con
     const Mat3 from_below = coupling(std::min(bottom, last) + 1);
     const std::array rows = {Both(from_above[0], from_below[0]), Both(from_above[1], from_below[1]),
                              Both(from_above[2], from_below[2])};
-    const std::array passed = {Times(c, rows[0]), Times(c, rows[1]), Times(c, rows[2])};
-    const auto entry = [&](int row, int column, Two value) {
-      return value - Product(passed[row], rows[column]) * scale;
+    const auto times_c = [&](const Vectors& v) {
+      return Vectors{dot({c.xx, c.xy, c.xz}, v), dot({c.xy, c.yy, c.yz}, v), dot({c.xz, c.yz, c.zz}, v)};
     };
+    const std::array passed = {times_c(rows[0]), times_c(rows[1]), times_c(rows[2])};
+    const auto entry = [&](int row, int column, Two value) { return fnma(dot(passed[row], rows[column]), scale, value); };
     Symmetric3Of<Two> d = {entry(0, 0, own.xx), entry(0, 1, own.xy), entry(0, 2, own.xz),
                            entry(1, 1, own.yy), entry(1, 2, own.yz), entry(2, 2, own.zz)};
     if (step == middle) {
@@ -98,9 +103,9 @@ void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, con
     }
 #pragma GCC unroll 3
     for (int i = 0; i < 3; ++i) steps[step].passed[i] = {passed[i].x * scale, passed[i].y * scale, passed[i].z * scale};
-    c = {d.yy * d.zz - d.yz * d.yz, d.xz * d.yz - d.xy * d.zz, d.xy * d.yz - d.xz * d.yy,
-         d.xx * d.zz - d.xz * d.xz, d.xy * d.xz - d.xx * d.yz, d.xx * d.yy - d.xy * d.xy};
-    scale = {Both(1, bottom <= last ? 1 : 0).ends / Product({d.xx, d.xy, d.xz}, {c.xx, c.xy, c.xz}).ends};
+    c = {fnma(d.yz, d.yz, d.yy * d.zz), fnma(d.xy, d.zz, d.xz * d.yz), fnma(d.xz, d.yy, d.xy * d.yz),
+         fnma(d.xz, d.xz, d.xx * d.zz), fnma(d.xx, d.yz, d.xy * d.xz), fnma(d.xy, d.xy, d.xx * d.yy)};
+    scale = {Both(1, bottom <= last ? 1 : 0).ends / dot({d.xx, d.xy, d.xz}, {c.xx, c.xy, c.xz}).ends};
     steps[step].inverse = {c.xx * scale, c.xy * scale, c.xz * scale, c.yy * scale, c.yz * scale, c.zz * scale};
   }
 }

@@ -83,6 +83,7 @@ void ClampBody(double step, Bodies& bodies, const BroadPhase& pairs, const Joint
   const Vec3 extent = Abs(end - start) / 2 + Replicate(radius);
   const Vec3 centre = CentroidOf(bodies, body);
   const Vec3 middle = (start + end) / 2 + centre;
+  if (pairs.IsClearOfPassive(body, middle - extent, middle + extent)) return;
   thread_local std::vector<int> candidates;
   pairs.FindPassive(body, middle - extent, middle + extent, candidates);
   for (const int passive : candidates) {

@@ -53,14 +53,13 @@ CachedContact CachedContactOf(const ContactStore& contacts, const OldContact& ol
 }
 
 // Bodies that have crumbled into each other overlap at any new point too. Pushing that out would throw them.
-Depenetration WithCrumbling(const ContactStore& contacts, const Pair& pair, Depenetration depenetration) {
+void AddCrumbling(const ContactStore& contacts, const Pair& pair, Depenetration& depenetration) {
   contacts.ForEachIn(pair, [&](int index) {
     const Contact& contact = contacts[index];
     if (contact.crumbled != 0 &&
         std::ranges::max(contact.penetration_offsets) > tuning::kBrokenJointSlop * contact.size)
       depenetration.happened = depenetration.crumbled = true;
   });
-  return depenetration;
 }
 
 // Whether the body rests on a round side that is not centred on its mass.
@@ -82,13 +81,64 @@ double MaxDrift(const CollisionQuery& query, double separation, const UpdateRule
   return std::min(query.margin, drift + std::max(separation, 0.0) / 2);
 }
 
+// A capsule or a sphere, in world axes and relative to its body's centre of mass.
+struct Capsule {
+  Vec3 centre;
+  Vec3 half_axis;
+  double radius;
+};
+
+bool IsCapsule(const Traits& traits) {
+  const CompoundShape* compound = traits.collider.compound;
+  if (compound == nullptr) return traits.collider.type == ColliderType::kSphere && !traits.has_collider_offset;
+  return compound->convex && compound->children[0].type == ChildType::kCapsule;
+}
+
+Capsule CapsuleOf(const Bodies& bodies, int body) {
+  const Collider& collider = bodies.traits[body].collider;
+  if (collider.compound == nullptr) return {.radius = collider.half.x};
+  const ChildShape& child = collider.compound->children[0];
+  const Mat3 axes = ToMatrix(bodies.state[body].orientation);
+  return {axes * child.origin, axes * child.linear[2], child.radius};
+}
+
+// Keeps a separating axis in the pair, for SeparationBound() and DriftOf().
+void KeepAxis(const Bodies& bodies, Vec3 axis, double separation, Pair& pair) {
+  pair.axis = axis;
+  pair.offset = bodies.Offset(pair.a, pair.b);
+  pair.rotation_travel = RotationTravel(bodies, pair);
+  pair.clearance = separation - Dot(axis, pair.offset) + pair.rotation_travel;
+}
+
+// Most tests of a pair without a contact only find it still apart. Capsules can do that without a query. Returns false
+// if the pair needs one.
+bool TryCapsulesApart(const StepSettings& settings, const Bodies& bodies, Pair& pair) {
+  const Traits& traits_a = bodies.traits[pair.a];
+  const Traits& traits_b = bodies.traits[pair.b];
+  if (pair.contact != kNone || !IsCapsule(traits_b) || !IsCapsule(traits_a) || (traits_a.flat & traits_b.flat) != 0)
+    return false;
+  const Capsule a = CapsuleOf(bodies, pair.a);
+  const Capsule b = CapsuleOf(bodies, pair.b);
+  const Vec3 offset = bodies.Offset(pair.a, pair.b) + (b.centre - a.centre);
+  const auto [on_a, on_b] = NearestAlongSegments(a.half_axis, b.half_axis, offset);
+  const Vec3 between = offset + b.half_axis * on_b - a.half_axis * on_a;
+  const double distance = Length(between);
+  const double gap = distance - (a.radius + b.radius);
+  if (gap <= std::max(PairMargin(settings, bodies, pair.a, pair.b), 0.0)) return false;
+  KeepAxis(bodies, between * (1 / distance), gap, pair);
+  return true;
+}
+
 }  // namespace
 
-[[gnu::flatten]] void ContactBuilder::Build(int pair_index, Depenetration depenetration) {
-  const Pair& pair = pairs_.pair(pair_index);
-  if (joints_.size() > 0) depenetration = WithCrumbling(contacts_, pair, depenetration);
+[[gnu::flatten]] void ContactBuilder::Build(int pair_index, Depenetration& depenetration) {
+  Pair& pair = pairs_.pair(pair_index);
+  if (joints_.size() > 0) AddCrumbling(contacts_, pair, depenetration);
   TUMBLE_ASSERT(bodies_.traits[pair.a].collider.type <= bodies_.traits[pair.b].collider.type);
-  if (bodies_.traits[pair.b].collider.compound != nullptr) return BuildCompound(pair_index, depenetration);
+  if (bodies_.traits[pair.b].collider.compound != nullptr) {
+    if (!TryCapsulesApart(settings_, bodies_, pair)) BuildCompound(pair_index, depenetration);
+    return;
+  }
   TUMBLE_ASSERT(boxes_ < kBatch && (pair.contact == kNone || contacts_[pair.contact].next == kNone));
   PairTest& test = tests_[boxes_];
   CollisionQuery& query = queries_[boxes_];
@@ -249,12 +299,8 @@ bool ContactBuilder::BuildEscape(const CompoundQuery& query, const Depenetration
   return true;
 }
 
-// Keeps the separating axis in the pair, for SeparationBound() and DriftOf().
 void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const {
-  pair.axis = axis;
-  pair.offset = bodies_.Offset(pair.a, pair.b);
-  pair.rotation_travel = RotationTravel(bodies_, pair);
-  pair.clearance = separation - Dot(axis, pair.offset) + pair.rotation_travel;
+  KeepAxis(bodies_, axis, separation, pair);
   pair.max_drift = MaxDrift(query, separation, RulesFor(bodies_.AreDebris(pair.a, pair.b)));
 }
 

@@ -91,7 +91,8 @@ class alignas(128) ContactBuilder {
         joints_(joints),
         partition_(partition) {}
 
-  void Build(int pair, Depenetration depenetration);  // Begins, rebuilds or ends the pair's contacts.
+  // Begins, rebuilds or ends the pair's contacts. It may add to `depenetration`.
+  void Build(int pair, Depenetration& depenetration);
   void EndContacts(int pair);
   void Flush();  // Finishes the queued work. Call before reading pending().
   PendingChanges& pending() { return pending_; }

@@ -340,7 +340,9 @@ void ContactUpdater::TestPairs(std::span<const int> bodies, int partition, const
   contacts_.ForEachPrefetched(
       to_test, [&](int index) { return pairs_.pair(index).contact; },
       [&](int index) {
-        if (!stop.stop_requested()) builder.Build(index, TakeDepenetration(pairs_.pair(index)));
+        if (stop.stop_requested()) return;
+        Depenetration depenetration = TakeDepenetration(pairs_.pair(index));
+        builder.Build(index, depenetration);
       });
 }
 

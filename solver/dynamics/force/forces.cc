@@ -81,7 +81,7 @@ void Forces::WakeTargets(const Influence& influence) {
   const bool all = influence.body == kNone;
   for (int body = all ? 0 : influence.body; body < (all ? bodies_.scene_count : influence.body + 1); ++body) {
     const int carrier = clusters_.CarrierOf(body);
-    known_[body].until = -1;
+    known_[body].until = known_[carrier].until = -1;
     if (!bodies_.IsActive(carrier)) continue;
     if (carrier != body) clusters_.UpdateMember(body);
     const Load load = LoadOn(body, influence, 0);

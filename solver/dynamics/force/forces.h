@@ -62,6 +62,7 @@ class Forces {
     std::int64_t until = -1;        // The last such substep.
     std::int64_t holds_until = -1;  // The last for which debris may keep its motion.
     double max_held_speed = 0;      // Faster debris does not. In m/s.
+    std::int64_t serial = 0;        // For a carrier, that of the cluster that it was found for.
     bool is_loaded = false;
     bool has_torque = false;
     SteadyLoad load;
@@ -76,14 +77,18 @@ class Forces {
   UnconstrainedMotion PlainMotion() const;
   Velocity FreeResponseTo(const TimedImpulse& timed) const;
   Vec6 AboutCarrier(int member, const Velocity& change) const;
+  bool FeelsOnlyGravity(int carrier) const;
   UnconstrainedMotion MotionOfCarrier(int carrier);
+  bool RememberCommonLoad(int carrier);
   UnconstrainedMotion LoadedMotion(int body, const Velocity& delta_v, const Velocity& mean_delta_v) const;
   LoadSum SumLoads(int body) const;
   void KeepAwakeIfDriven(int body, const LoadSum& sum);
   UnconstrainedMotion MotionUnder(int body, const LoadSum& sum);
+  bool IsSimple(int body, const LoadSum& sum) const;
   bool IsHeld(int body);
   std::int64_t HoldEnd() const;
   void IntegrateKnown(int body, std::int64_t hold_end);
+  bool IsKnown(int body) const;
   void IntegrateBody(int body);
   void Remember(int body, const LoadSum& sum);
 

@@ -10,6 +10,8 @@
 namespace tumble {
 namespace {
 
+constexpr double kRounding = 1e-14;  // Accelerations that differ by less than this fraction are the same.
+
 // Averages loads that each act for part of a span of time. It also tracks how early they act, which affects position.
 class LoadAverage {
  public:
@@ -72,20 +74,21 @@ UnconstrainedMotion Forces::PlainMotion() const {
   return {.delta_v = delta_v, .mean_delta_v = delta_v * 0.5};
 }
 
-// Each member moves as if it were free, and the carrier gets the momentum that they gain.
-UnconstrainedMotion Forces::MotionOfCarrier(int carrier) {
+bool Forces::FeelsOnlyGravity(int carrier) const {
   const auto on_member = [&](const Influence* influence) { return clusters_.CarrierOf(influence->body) == carrier; };
   const std::span<const int> members = clusters_.MembersOf(carrier);
   const auto first = std::ranges::lower_bound(acting_, members.front(), {}, &Influence::body);
   const auto last = std::ranges::upper_bound(acting_, members.back(), {}, &Influence::body);
-  if (bodies_.properties[carrier].gravity_only && global_count_ == 0 && LengthSquared(bodies_.gravity_change) == 0 &&
-      std::none_of(first, last, on_member))
-    return PlainMotion();
-  clusters_.UpdateMembers(carrier);
+  return bodies_.properties[carrier].gravity_only && global_count_ == 0 && LengthSquared(bodies_.gravity_change) == 0 &&
+         std::none_of(first, last, on_member);
+}
+
+// Each member moves as if it were free, and the carrier gets the momentum that they gain. They must be up to date.
+UnconstrainedMotion Forces::MotionOfCarrier(int carrier) {
   Vec6 gained{};
   Vec6 mean{};
   bool is_loaded = false;
-  for (const int member : members) {
+  for (const int member : clusters_.MembersOf(carrier)) {
     const UnconstrainedMotion motion = MotionOf(member);
     gained += AboutCarrier(member, motion.delta_v);
     mean += AboutCarrier(member, motion.mean_delta_v);
@@ -203,7 +206,14 @@ inline void Forces::IntegrateKnown(int body, std::int64_t hold_end) {
   const KnownLoad& known = known_[body];
   UnconstrainedMotion& motion = bodies_.unconstrained[body];
   if (!known.is_loaded) return;
-  known.load.Integrate(bodies_.motion[body].velocity, motion);
+  const Velocity& velocity = bodies_.motion[body].velocity;
+  if (clusters_.IsCarrier(body)) {
+    const Mat3 axes = ToMatrix(bodies_.state[body].orientation);
+    const Vec3 momentum = clusters_[clusters_.IndexOf(body)].own_inertia * TransposeTimes(axes, velocity.angular);
+    known.load.IntegrateCluster(velocity, axes * Scale(momentum, bodies_.mass[body].inverse_inertia), motion);
+  } else {
+    known.load.Integrate(velocity, motion);
+  }
   motion.start = bodies_.motion[body].displacement;
   motion.is_held = bodies_.activity[body].is_debris != 0 && bodies_.state[body].surface_speed < known.max_held_speed;
   motion.loaded_until = motion.is_held ? std::clamp(known.holds_until, context_.steps, hold_end) : context_.steps;
@@ -212,6 +222,34 @@ inline void Forces::IntegrateKnown(int body, std::int64_t hold_end) {
 std::int64_t Forces::HoldEnd() const {
   const int interval = tuning::kDebrisTicks * context_.settings.tick_steps;
   return context_.steps + interval - 1 - context_.IndexInFrame() % interval;
+}
+
+// Whether a SteadyLoad can stand for the sum.
+inline bool Forces::IsSimple(int body, const LoadSum& sum) const {
+  const Velocity& jump = bodies_.velocity_jumps[body].delta_v;
+  return sum.is_whole &&
+         LengthSquared(sum.average.mean().gyration) + LengthSquared(jump.linear) + LengthSquared(jump.angular) == 0;
+}
+
+// Where all members feel the same load, as from damping or wind, their carrier keeps that. Returns false if they don't.
+bool Forces::RememberCommonLoad(int carrier) {
+  const std::span<const int> members = clusters_.MembersOf(carrier);
+  LoadSum common = SumLoads(members[0]);
+  const Load& load = common.average.mean();
+  for (const int member : members) {
+    const LoadSum sum = SumLoads(member);
+    const Load& own = sum.average.mean();
+    const double difference = LengthSquared(own.acceleration.linear - load.acceleration.linear);
+    if (!IsSimple(member, sum) || sum.is_loaded != common.is_loaded || LengthSquared(own.acceleration.angular) > 0 ||
+        own.drag != load.drag || own.angular_drag != load.angular_drag ||
+        difference > Square(kRounding) * LengthSquared(load.acceleration.linear))
+      return false;
+    common.steady_until = std::min(common.steady_until, sum.steady_until);
+    if (sum.is_loaded && context_.IndexInFrame() == 0) KeepAwakeIfDriven(member, sum);
+  }
+  known_[carrier].serial = clusters_[clusters_.IndexOf(carrier)].serial;
+  Remember(carrier, common);
+  return true;
 }
 
 [[gnu::flatten]] void Forces::IntegrateBody(int body) {
@@ -224,15 +262,20 @@ std::int64_t Forces::HoldEnd() const {
   KnownLoad& known = known_[body];
   known.until = -1;
   known.has_torque = true;
-  if (clusters_.IsCarrier(body)) {
-    motion = MotionOfCarrier(body);
-  } else {
+  const bool may_remember = !is_steered && !properties.HasSpeedLimit();
+  if (!clusters_.IsCarrier(body)) {
     const LoadSum sum = SumLoads(body);
-    const Load& mean = sum.average.mean();
-    const Velocity& jump = bodies_.velocity_jumps[body].delta_v;
-    const double unusual = LengthSquared(mean.gyration) + LengthSquared(jump.linear) + LengthSquared(jump.angular);
-    if (sum.is_whole && unusual == 0 && !is_steered && !properties.HasSpeedLimit()) return Remember(body, sum);
+    if (may_remember && IsSimple(body, sum)) {
+      if (sum.is_loaded && context_.IndexInFrame() == 0) KeepAwakeIfDriven(body, sum);
+      return Remember(body, sum);
+    }
     motion = MotionUnder(body, sum);
+  } else if (FeelsOnlyGravity(body)) {
+    motion = PlainMotion();
+  } else {
+    clusters_.UpdateMembers(body);
+    if (may_remember && !bodies_.traits[body].locked && RememberCommonLoad(body)) return;
+    motion = MotionOfCarrier(body);
   }
   if (is_steered) motion = LoadedMotion(body, motion.delta_v + push, motion.mean_delta_v + push * 0.5);
 }
@@ -248,7 +291,6 @@ inline void Forces::Remember(int body, const LoadSum& sum) {
     bodies_.unconstrained[body] = PlainMotion();
     return;
   }
-  if (context_.IndexInFrame() == 0) KeepAwakeIfDriven(body, sum);
   const Load& mean = sum.average.mean();
   known.load.Set(mean, settings.step);
   known.has_torque = LengthSquared(mean.acceleration.angular) > 0;
@@ -257,8 +299,14 @@ inline void Forces::Remember(int body, const LoadSum& sum) {
                        (known.has_torque ? Length(mean.acceleration.angular) * bodies_.mass[body].max_extent : 0)) *
                       seconds;
   const bool is_gentle = std::max(mean.drag, mean.angular_drag) * seconds <= tuning::kMaxHeldDecay;
-  known.max_held_speed = is_gentle ? tuning::kMaxHeldTravel * bodies_.traits[body].size / seconds - gain : 0;
+  const bool may_hold = is_gentle && !clusters_.IsCarrier(body);  // A cluster may split at any time.
+  known.max_held_speed = may_hold ? tuning::kMaxHeldTravel * bodies_.traits[body].size / seconds - gain : 0;
   IntegrateKnown(body, HoldEnd());
+}
+
+inline bool Forces::IsKnown(int body) const {
+  return known_[body].until >= context_.steps &&
+         (!clusters_.IsCarrier(body) || known_[body].serial == clusters_[clusters_.IndexOf(body)].serial);
 }
 
 void Forces::Integrate(std::span<const int> bodies) {
@@ -272,7 +320,7 @@ void Forces::IntegrateAwake() {
   awake_set_.ForEachPartition([&](std::span<const int> bodies) {
     for (const int body : bodies) {
       if (IsHeld(body)) continue;
-      known_[body].until >= context_.steps ? IntegrateKnown(body, hold_end) : IntegrateBody(body);
+      IsKnown(body) ? IntegrateKnown(body, hold_end) : IntegrateBody(body);
     }
   });
 }

@@ -136,6 +136,7 @@ void ImpactSolver::ApplyCorrection(int body) {
   const Displacement shift = std::exchange(states_[body].correction.shift, {});
   bodies_.motion[body].displacement.position += shift.position;
   bodies_.motion[body].displacement.rotation += shift.rotation;
+  if (Mechanism* mechanism = mechanisms_.Of(body)) mechanism->MarkTurned();
 }
 
 void ImpactSolver::BeginStep(int rate, bool has_other_rates) {

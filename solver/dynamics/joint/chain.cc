@@ -1,6 +1,8 @@
 #include "solver/dynamics/joint/chain.h"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <tuple>
 
 #include "solver/dynamics/tuning.h"
@@ -63,6 +65,19 @@ double ToleranceOfJoint(const JointTraits& traits, const Edge& nodes) {
   return tuning::kJointTolerance * std::clamp(shorter, traits.size, kMaxLength * traits.size);
 }
 
+std::optional<Chain::TopOf<double>> AsTop(Vec3 inertia, const Chain::EndsOf<double>& anchors) {
+  constexpr double kTolerance = 1e-6;
+  if (Largest(inertia) - Smallest(inertia) <= kTolerance * Smallest(inertia)) return {{1 / inertia.y, 0, 0}};
+  const Vec3 between = anchors.upper - anchors.lower;
+  const int axis = LargestAxis(Abs(between));
+  const double across = inertia[(axis + 1) % 3];
+  if (std::abs(inertia[(axis + 2) % 3] - across) > kTolerance * across ||
+      LeversOf(anchors.upper)[axis] + LeversOf(anchors.lower)[axis] >= kTolerance * Length(between))
+    return std::nullopt;
+  const double squared = LengthSquared(between);
+  return {{1 / across, (1 / inertia[axis] - 1 / across) / squared, (inertia[axis] / across - 1) / squared}};
+}
+
 }  // namespace
 
 std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, std::span<const int> body_ids,
@@ -95,6 +110,8 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
       if (constraint.LinearWeights().locked * inverse_mass > kMaxBlockCondition) return nullptr;
       min_compliance = std::max(min_compliance, inverse_mass / kMaxBlockCondition);
     }
+    const std::optional<TopOf<double>> top = AsTop(mass.inertia, anchors);
+    data.are_tops = data.are_tops && top.has_value();
     data.constants.Set(link, {1 / mass.inverse_mass,
                               mass.inverse_mass,
                               mass.inertia,
@@ -103,7 +120,8 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
                               {LeversOf(anchors.upper), LeversOf(anchors.lower)},
                               Scale(Cross(mass.inertia, Replicate(1)), mass.inverse_inertia),
                               tolerance,
-                              std::max(Length(anchors.upper), Length(anchors.lower))});
+                              std::max(Length(anchors.upper), Length(anchors.lower)),
+top.value_or(TopOf<double>{})});
     data.body_ids[link] = body_ids[node];
     data.nodes[link] = node;
     chain->links_of_nodes_[node] = link++;

@@ -57,6 +57,14 @@ class Chain {
     Vec3Of<T> upper;
     Vec3Of<T> lower;
   };
+  // A symmetric top with both anchors on its axis, as the links of a rope are. The last two multiply d dᵀ, where d is the
+  // vector between the anchors.
+  template <class T>
+  struct TopOf {
+    T inverse_across;  // Its inverse inertia across the axis.
+    T inverse_along;   // What the inverse inertia along the axis adds to that.
+    T oblateness;      // The same for the ratio of its inertia to that across the axis.
+  };
   template <class T>
   struct LinkOf {
     T mass;
@@ -68,6 +76,7 @@ class Chain {
     Vec3Of<T> gyroscopic;  // The coefficients of Euler's equations: (Iy - Iz) / Ix, and so on.
     T tolerance;           // The least ToleranceOf::gap of its joints.
     T reach;               // To its further anchor.
+    TopOf<T> top;          // Set only if it is one.
   };
   template <class T>
   struct PlaceOf {
@@ -141,6 +150,7 @@ class Chain {
     int links;
     int first_joint = 0;
     int last_joint = 0;
+    bool are_tops = true;  // Whether every link is a top.
     std::vector<int> body_ids = std::vector<int>(links + 2);  // This and the next two are for each link.
     std::vector<int> nodes = std::vector<int>(links + 2);
     Blocks<LinkOf> constants{links + 2};

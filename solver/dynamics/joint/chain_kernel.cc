@@ -191,8 +191,51 @@ HWY_INLINE void FindResponses(Data& data) {
   }
 }
 
+// The same for tops with no added inertia. The inverse inertia is a multiple of the unit matrix, but for a term along
+// the axis, which only the upper arm can feel: it reaches across the joint's gap.
+HWY_INLINE void FindResponsesOfTops(Data& data) {
+  const auto add_outer = [](const Symmetric3Of<Lanes>& m, const Vec3Lanes& v, Lanes factor) HWY_ATTR {
+    const Vec3Lanes w = v * factor;
+    return Symmetric3Of<Lanes>{Fma(w.x, v.x, m.xx), Fma(w.x, v.y, m.xy), Fma(w.x, v.z, m.xz),
+                               Fma(w.y, v.y, m.yy), Fma(w.y, v.z, m.yz), Fma(w.z, v.z, m.zz)};
+  };
+  const auto scalar = [](Lanes value) HWY_ATTR { return Symmetric3Of<Lanes>{value, Zero(), Zero(), value, Zero(), value}; };
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const auto link = Load(data.constants, first);
+    const Ends own = Load(data.work->starts, first).arms;
+    const Vec3Lanes axis = own.upper - own.lower;
+    const auto [upper, lower] = Load(data.work->push_arms, first);
+    const Lanes across = link.top.inverse_across;
+    const auto diagonal = [&](const Vec3Lanes& a, const Vec3Lanes& b) HWY_ATTR { return Fma(Dot(a, b), across, link.inverse_mass); };
+    const auto at = [&](const Vec3Lanes& arm) HWY_ATTR { return add_outer(scalar(diagonal(arm, arm)), arm, hn::Neg(across)); };
+    const Vec3Lanes turned = upper * hn::Neg(across);
+    Mat3Lanes between = {{turned * lower.x, turned * lower.y, turned * lower.z}};
+    const Lanes shared = diagonal(upper, lower);
+    between[0].x = between[0].x + shared;
+    between[1].y = between[1].y + shared;
+    between[2].z = between[2].z + shared;
+    Store({add_outer(scalar(across), axis, link.top.inverse_along),
+           add_outer(at(upper), Cross(upper, axis), link.top.inverse_along), at(lower), between},
+          data.work->responses, first);
+  }
+}
+
+// Fma() for the two ends of a BlockTridiagonal.
+struct FusedPairs {
+  Vec6::Pair operator()(Vec6::Pair a, Vec6::Pair b, Vec6::Pair c) const {
+#if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
+    const hn::Full128<double> tag;
+    const auto load = [&](const Vec6::Pair& pair) HWY_ATTR { return hn::Load(tag, reinterpret_cast<const double*>(&pair)); };
+    hn::Store(hn::MulAdd(load(a), load(b), load(c)), tag, reinterpret_cast<double*>(&c));
+    return c;
+#else
+    return Vec6::Pair{std::fma(a[0], b[0], c[0]), std::fma(a[1], b[1], c[1])};
+#endif
+  }
+};
+
 HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
-  FindResponses(data);
+  data.are_tops && !data.has_added_inertia ? FindResponsesOfTops(data) : FindResponses(data);
   const auto& responses = data.work->responses;
   const auto diagonal = [&](int j) {
     const Symmetric3 above = responses[j].lower;
@@ -202,7 +245,7 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
                       above.yy + below.yy + compliance, above.yz + below.yz, above.zz + below.zz + compliance};
   };
   data.work->factors.Factor(data.first_joint, data.last_joint, diagonal,
-                            [&](int j) { return responses[j].lower_per_upper; });
+                            [&](int j) { return responses[j].lower_per_upper; }, FusedPairs());
 }
 
 // How the anchors move about the centres as the links turn by `rotation`. Where the terms of third order are within
@@ -222,27 +265,62 @@ HWY_INLINE Ends ArcsOf(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<La
           Select(fast, Rotate(end, link.anchors.lower) - start.arms.lower, series.lower)};
 }
 
+// The same for a symmetric top, which is exact: Rodrigues' formula for the turn of its axis.
+HWY_INLINE Ends ArcsOfTop(const Ends& arms, const Vec3Lanes& rotation) {
+  const Lanes squared = Dot(rotation, rotation);
+  const auto [per_angle, half_cosine] = HalfAngle(squared);
+  const Lanes scale = (per_angle + per_angle) / Fma(per_angle * per_angle, squared, half_cosine * half_cosine);
+  const auto arc = [&, along = half_cosine * scale, inwards = per_angle * scale](const Vec3Lanes& arm) HWY_ATTR {
+    const Vec3Lanes chord = Cross(rotation, arm);
+    return AddScaled(chord * along, Cross(rotation, chord), inwards);
+  };
+  return {arc(arms.upper), arc(arms.lower)};
+}
+
+// The rotation in this step that `changes` lead to. The axis of a top turns about its angular momentum instead.
+HWY_INLINE Vec3Lanes RotationAt(const Data& data, int first) {
+  const auto start = Load(data.work->starts, first);
+  const Vec3Lanes rotation = (start.velocity.angular + Load(data.work->changes, first).angular) * Splat(data.step);
+  if (!data.are_tops) return rotation;
+  const Vec3Lanes axis = start.arms.upper - start.arms.lower;
+  return AddScaled(rotation, axis, Dot(rotation, axis) * Load(data.constants, first).top.oblateness);
+}
+
+// arcs_at(first) gives the arcs of a vector of links.
+template <class ArcsAt>
+HWY_INLINE void SetAnchorSpeeds(Data& data, const ArcsAt& arcs_at) {
+  const Lanes rate = Splat(1 / data.step);
+  for (int first = 1; first <= data.links; first += kWidth) {
+    const Ends arcs = arcs_at(first);
+    const Ends linear = SpeedsAt(Load(data.work->push_arms, first), {Load(data.work->starts, first).velocity.linear,
+                                                                     -Load(data.work->changes, first).angular});
+    Store({AddScaled(linear.upper, arcs.upper, rate), AddScaled(linear.lower, arcs.lower, rate)},
+          data.work->anchor_speeds, first);
+  }
+}
+
 // Sets the joints' speeds from the poses that `changes` lead to. Returns whether that has changed any noticeably.
 HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
+  Chain::Workspace& work = *data.work;
   const Lanes step = Splat(data.step);
   const Lanes rate = Splat(1 / data.step);
   for (int first = 1; first <= data.links; first += kWidth) {
-    const auto start = Load(data.work->starts, first);
-    const Vec3Lanes rotation = (start.velocity.angular + Load(data.work->changes, first).angular) * step;
-    const Vec3Lanes own = Unrotate(start.orientation, rotation);
+    const Vec3Lanes rotation = RotationAt(data, first);
+    Store(rotation, work.measured, first);
+    if (data.are_tops) continue;
+    const QuatLanes orientation = Load(work.starts, first).orientation;
+    const Vec3Lanes own = Unrotate(orientation, rotation);
     const Vec3Lanes euler =
         Scale(Load(data.constants, first).gyroscopic, {own.y * own.z, own.z * own.x, own.x * own.y});
-    Store(Rotate(start.orientation, euler), data.work->drifts, first);
-    Store(rotation, data.work->measured, first);
+    Store(Rotate(orientation, euler), work.drifts, first);
   }
-  for (int first = 1; first <= data.links; first += kWidth) {
-    const auto start = Load(data.work->starts, first);
-    const Vec3Lanes change = Load(data.work->changes, first).angular;
-    const Ends arcs =
-        ArcsOf(Load(data.constants, first), start, Load(data.work->measured, first), Load(data.work->drifts, first));
-    const Ends linear = SpeedsAt(Load(data.work->push_arms, first), {start.velocity.linear, -change});
-    Store({AddScaled(linear.upper, arcs.upper, rate), AddScaled(linear.lower, arcs.lower, rate)},
-          data.work->anchor_speeds, first);
+  if (data.are_tops) {
+    SetAnchorSpeeds(data, [&](int first) HWY_ATTR { return ArcsOfTop(Load(work.starts, first).arms, Load(work.measured, first)); });
+  } else {
+    SetAnchorSpeeds(data, [&](int first) HWY_ATTR {
+      return ArcsOf(Load(data.constants, first), Load(work.starts, first), Load(work.measured, first),
+                    Load(work.drifts, first));
+    });
   }
   data.work->anchor_speeds.Set(0, {{}, data.supports[0].velocity});
   data.work->anchor_speeds.Set(data.links + 1, {data.supports[1].velocity, {}});
@@ -260,16 +338,16 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
 }
 
 // Whether Remeasure() could find a change. A rotation φ bends an arm r by at most 0.8 φ² r, since no coefficient of
-// Euler's equations is over 1. So a change δ of it opens the joint of two links by at most 3.2 δ φ r.
+// Euler's equations is over 1. So a change δ of it opens the joint of two links by at most 3.2 δ φ r. For tops, 0.5 and 2.
 HWY_INLINE bool MayHaveOpened(const Data& data) {
+  const Lanes factor = Splat(Square(data.are_tops ? 2 : 3.2));
   LaneMask opened = NoLanes();
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
     const Vec3Lanes before = Load(data.work->measured, first);
-    const Vec3Lanes now =
-        (Load(data.work->starts, first).velocity.angular + Load(data.work->changes, first).angular) * Splat(data.step);
+    const Vec3Lanes now = RotationAt(data, first);
     const Lanes bound = Dot(now - before, now - before) * hn::Max(Dot(now, now), Dot(before, before)) *
-                        (link.reach * link.reach * Splat(Square(3.2)));
+                        (link.reach * link.reach * factor);
     opened = hn::Or(opened, bound > link.tolerance * link.tolerance);
   }
   return Any(opened);

@@ -167,10 +167,11 @@ void Mechanism::BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Wor
   multiplier_ = multiplier;
   step_ = context_->settings.step / multiplier;
   impact_at_ = -1;
-  const auto was_turned = [&](int body) {  // By the correction of an impact.
-    return LengthSquared(bodies_->motion[body].displacement.rotation - bodies_->state[body].displacement.rotation) > 0;
-  };
-  if (std::ranges::any_of(body_ids_, was_turned)) kernel_.rotate({bodies_}, body_ids_);
+  if (std::exchange(was_turned_, false)) kernel_.rotate({bodies_}, body_ids_);
+  TUMBLE_ASSERT(std::ranges::all_of(body_ids_, [&](int body) {
+    return LengthSquared(bodies_->motion[body].displacement.rotation - bodies_->state[body].displacement.rotation) == 0 ||
+           bodies_->HasDiverged(body);
+  }));
   chain_solves_ = chain_ != nullptr && !rigid && chain_->BeginStep(multiplier, workspace);
   if (!chain_solves_) BeginRows(rigid);
 }

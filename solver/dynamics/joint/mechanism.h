@@ -42,6 +42,9 @@ class Mechanism {
   // `workspace` is as in Chain::BeginStep().
   void BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Workspace>* workspace = nullptr);
 
+  // Call after turning one of its bodies between steps, as the correction of an impact does.
+  void MarkTurned() { was_turned_ = true; }
+
   // Starts an impact, in which only the rigid parts of the joints act.
   void BeginImpact();
 
@@ -146,6 +149,7 @@ class Mechanism {
   int revisions_ = 0;   // How often this step has been factored again.
   int remeasures_ = 0;  // How often it has been solved again for the curvature.
   bool is_factored_ = false;
+  bool was_turned_ = true;  // Whether an orientation may be behind its body's displacement.
   std::int64_t impact_at_ = -1;  // The substep for whose impacts the rows are set up, if they are.
 };
 

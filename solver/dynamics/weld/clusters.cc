@@ -220,16 +220,20 @@ void Clusters::BuildCarrier(Cluster& cluster) {
   }
   const Vec3 centre = origin + moment / total;
   Mat3 inertia{};
+  Mat3 own_inertia{};
   for (const int member : cluster.members) {
     const Mass& own = bodies_.mass[member];
     const Mat3 axes = ToMatrix(references_[member].orientation);
     const Vec3 arm = references_[member].position - centre;
-    inertia = inertia + axes * Diagonal(Reciprocal(own.inverse_inertia)) * Transposed(axes) +
+    const Mat3 about_itself = axes * Diagonal(Reciprocal(own.inverse_inertia)) * Transposed(axes);
+    own_inertia = own_inertia + about_itself;
+    inertia = inertia + about_itself +
               (kUnitMatrix * LengthSquared(arm) + Outer(arm, -arm)) * (1 / own.inverse_mass);
   }
   auto [axes, moments] = Diagonalize(inertia);
   if (moments.z - moments.x < kSameMoments * moments.y) moments = Replicate(moments.y);
   cluster.reference = {centre, ToQuat(axes)};
+  cluster.own_inertia = Transposed(axes) * own_inertia * axes;
 
   Traits traits = bodies_.traits[cluster.members[0]];
   Mass mass = {1 / total, Reciprocal(moments), traits.locked ? Vec3{} : moments,
