@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -102,28 +101,24 @@ class BroadPhase {
   // The pairs that a body is in, in order of the other body. They are not recorded for a fixed body.
   std::span<const PairEdge> EdgesOf(int body) const { return edges_[body]; }
 
-  // Replaces `pairs` with the pairs of up to 64 `bodies`, and prefetches them. is_listed(body) says whether this or another call
+  // Replaces `pairs` with the pairs of `bodies`, and prefetches them. is_listed(body) says whether this or another call
   // lists that body's pairs. If both bodies of a pair are listed, only the lower one reports it.
   template <class IsListed>
   void ListPairsOf(std::span<const int> bodies, const IsListed& is_listed, std::vector<int>& pairs) const {
-    TUMBLE_ASSERT(bodies.size() <= 64);
     std::size_t count = 0;
-    std::uint64_t paired = 0;  // Whether a flying body has any pair is hard to predict.
-    for (std::size_t i = 0; i < bodies.size(); ++i) {
-      const std::span<const PairEdge> edges = EdgesOf(bodies[i]);
-      count += edges.size();
-      paired |= static_cast<std::uint64_t>(!edges.empty()) << i;
-      PrefetchStart(edges);
+    for (const int body : bodies) {
+      count += edges_[body].size();
+      PrefetchStart(EdgesOf(body));
     }
     pairs.resize(count);
     int* next = pairs.data();
-    for (; paired != 0; paired &= paired - 1) {
-      const int body = bodies[std::countr_zero(paired)];
+    const auto has_pairs = [this](int body) { return !edges_[body].empty(); };
+    ForEachIf(bodies, has_pairs, [&](int body) {
       for (const PairEdge& edge : edges_[body]) {
         *next = edge.pair;
         next += 1 - std::min<int>(edge.other < body, is_listed(edge.other));
       }
-    }
+    });
     pairs.resize(next - pairs.data());
     for (const int pair : pairs) __builtin_prefetch(&pairs_[pair]);
   }

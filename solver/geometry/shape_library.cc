@@ -1,6 +1,7 @@
 #include "solver/geometry/shape_library.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "solver/geometry/convex_decomposition.h"
 #include "solver/geometry/placement.h"
@@ -53,6 +54,21 @@ MeshTrack& ShapeLibrary::TrackOf(const Mesh& mesh) {
   MeshTrack*& track = track_by_address_[&mesh];
   if (track == nullptr) track = &store_.mesh_tracks.emplace_back(mesh, scene_.settings.from_time);
   return *track;
+}
+
+const CompoundShape& ShapeLibrary::CompoundOf(std::vector<ChildShape> children) {
+  if (children.size() > 1) return store_.compounds.emplace_back(MakeCompoundShape(std::move(children)));
+  const ChildShape& child = children[0];
+  const struct {
+    Mat3 linear;
+    Vec3 origin;
+    double radius;
+    double half_length;
+  } numbers = {child.linear, child.origin, child.radius, child.half_length};
+  const CompoundShape*& known = compound_by_child_[{std::bit_cast<std::tuple_element_t<0, ChildKey>>(numbers), child.type,
+                                                   child.facing, child.surface, child.polytope, child.mesh}];
+  if (known == nullptr) known = &store_.compounds.emplace_back(MakeCompoundShape(std::move(children)));
+  return *known;
 }
 
 int ShapeLibrary::IndexOf(const Surface& surface) {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <deque>
 #include <map>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -38,12 +41,18 @@ class ShapeLibrary {
   std::span<const Polytope* const> PiecesOf(const TriangleMesh& mesh);  // See DecomposeIntoConvex().
   MeshTrack& TrackOf(const Mesh& mesh);                                 // For a mesh with keys.
 
+  // Equal shapes of a single child, such as the links of a chain, are built once, and so take less of the cache.
+  const CompoundShape& CompoundOf(std::vector<ChildShape> children);
+
   // The surface's index in the store. Equal surfaces get the same index, which lets their parts share a contact.
   int IndexOf(const Surface& surface);
 
   ShapeStore& store() { return store_; }
 
  private:
+  // All that a ChildShape holds before it is in a cluster, with its numbers as bits.
+  using ChildKey = std::tuple<std::array<std::uint64_t, 14>, ChildType, int, int, const Polytope*, const TriangleMesh*>;
+
   const Scene& scene_;
   ShapeStore store_;
   std::unordered_map<const void*, const Polytope*> hull_by_address_;  // Avoids hashing a shared shape again.
@@ -53,6 +62,7 @@ class ShapeLibrary {
   std::unordered_map<std::string_view, const Polytope*> hull_by_bytes_;
   std::map<std::pair<std::string_view, std::string_view>, const TriangleMesh*> mesh_by_bytes_;
   std::map<Surface, int> surface_indices_;
+  std::map<ChildKey, const CompoundShape*> compound_by_child_;
 };
 
 }  // namespace tumble

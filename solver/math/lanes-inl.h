@@ -14,14 +14,14 @@
 #include <cstdint>
 
 #include "solver/math/quat.h"
+#include "solver/math/table.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tumble::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-inline constexpr int kMaxWidth = 8;
-using Tag = hn::CappedTag<double, kMaxWidth>;
+using Tag = hn::CappedTag<double, kMaxLanes>;
 using Lanes = hn::Vec<Tag>;
 using LaneMask = hn::Mask<Tag>;
 using Vec3Lanes = Vec3Of<Lanes>;

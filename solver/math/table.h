@@ -8,6 +8,8 @@
 
 namespace tumble {
 
+inline constexpr int kMaxLanes = 8;  // The most doubles in a SIMD vector.
+
 // In kColumns, a vector may start at any record. In kBlocks, it must start a whole number of vectors after record 1,
 // but the fields are at constant offsets, which saves registers.
 enum class Layout : std::uint8_t { kColumns, kBlocks };
@@ -19,9 +21,8 @@ class Table {
  public:
   using Record = RecordOf<double>;
   static constexpr int kFields = sizeof(Record) / sizeof(double);
-  static constexpr int kPadding = 8;  // The most lanes.
 
-  explicit Table(int size) : stride_((size / kPadding + 3) * kPadding), lines_(kFields * stride_ / kPadding) {}
+  explicit Table(int size) : stride_((size / kMaxLanes + 3) * kMaxLanes), lines_(kFields * stride_ / kMaxLanes) {}
 
   Record operator[](int index) const {
     const auto [first, stride] = At(index);
@@ -40,15 +41,15 @@ class Table {
   // Where a record's first field is, and the doubles from each field to the next.
   std::pair<double*, std::ptrdiff_t> At(std::ptrdiff_t index) const {
     auto* values = reinterpret_cast<double*>(lines_.data());
-    const std::size_t place = index + kPadding - 1;
+    const std::size_t place = index + kMaxLanes - 1;
     if constexpr (kLayout == Layout::kBlocks)
-      return {values + place / kPadding * kPadding * kFields + place % kPadding, kPadding};
+      return {values + place / kMaxLanes * kMaxLanes * kFields + place % kMaxLanes, kMaxLanes};
     return {values + place, stride_};
   }
 
  private:
   struct alignas(64) Line {
-    std::array<double, kPadding> values;
+    std::array<double, kMaxLanes> values;
   };
 
   std::ptrdiff_t stride_;

@@ -26,18 +26,24 @@ template <class Item>
   __builtin_prefetch(list.data() + std::min(list.size(), kCacheLine / sizeof(Item)));
 }
 
-// Keeps the items that pass a test, in order. Use it for tests that miss the cache and whose outcome is unpredictable.
+// Visits the items that pass a test, in order. Use it for tests that miss the cache and whose outcome is unpredictable.
 // No branch or address depends on a result, so the CPU overlaps the misses of many tests.
-template <class Test>
-[[gnu::always_inline]] inline void FilterInPlace(std::vector<int>& items, const Test& test) {
+template <class Test, class Visit>
+[[gnu::always_inline]] inline void ForEachIf(std::span<const int> items, const Test& test, const Visit& visit) {
   constexpr std::size_t kBatch = 64;
-  std::size_t count = 0;
   for (std::size_t first = 0; first < items.size(); first += kBatch) {
     const std::size_t tested = std::min(kBatch, items.size() - first);
     std::uint64_t passed = 0;
     for (std::size_t i = 0; i < tested; ++i) passed |= static_cast<std::uint64_t>(test(items[first + i])) << i;
-    for (; passed != 0; passed &= passed - 1) items[count++] = items[first + std::countr_zero(passed)];
+    for (; passed != 0; passed &= passed - 1) visit(items[first + std::countr_zero(passed)]);
   }
+}
+
+// Keeps those items.
+template <class Test>
+[[gnu::always_inline]] inline void FilterInPlace(std::vector<int>& items, const Test& test) {
+  std::size_t count = 0;
+  ForEachIf(items, test, [&](int item) { items[count++] = item; });
   items.resize(count);
 }
 

@@ -105,7 +105,7 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
       const bool is_a = nodes[index][0] == node;
       *anchor = (is_a ? constraint.traits().on_a : constraint.traits().on_b).anchor;
       chain->SetJoint(joint, constraint, nodes[index], is_a == (joint == link));
-      tolerance = std::min(tolerance, data.tolerances[joint].gap);
+      tolerance = std::min(tolerance, data.joint_constants[joint].gap);
       const double inverse_mass = mass.inverse_mass + LengthSquared(*anchor) * Largest(mass.inverse_inertia);
       if (constraint.LinearWeights().locked * inverse_mass > kMaxBlockCondition) return nullptr;
       min_compliance = std::max(min_compliance, inverse_mass / kMaxBlockCondition);
@@ -131,9 +131,9 @@ top.value_or(TopOf<double>{})});
 }
 
 void Chain::SetJoint(int joint, const JointConstraint& constraint, const Edge& nodes, bool a_is_above) {
-  data_.joints[joint] = {&constraint, &constraint.state(), 1 / constraint.LinearWeights().rigid,
-                         a_is_above ? 1.0 : -1.0};
-  data_.tolerances.Set(joint, {1 / constraint.LinearWeights().locked, ToleranceOfJoint(constraint.traits(), nodes)});
+  data_.joints[joint] = {&constraint, 1 / constraint.LinearWeights().rigid};
+  data_.states[joint] = &constraint.state();
+  data_.joint_constants.Set(joint, {1 / constraint.LinearWeights().locked, ToleranceOfJoint(constraint.traits(), nodes), a_is_above ? 1.0 : -1.0});
 }
 
 // Makes `link` the point to which a joint holds an end of the chain.
@@ -172,6 +172,8 @@ void Chain::BeginImpact() {
 }
 
 bool Chain::BeginStep(int multiplier, std::unique_ptr<Workspace>* borrowed) {
+  may_be_open_ = may_be_open_ && std::ranges::any_of(data_.states, &JointState::has_initial_error);
+  if (may_be_open_) return false;
   data_.multiplier = multiplier;
   data_.step = data_.context.settings.step / multiplier;
   data_.revisions = data_.remeasures = 0;
@@ -191,7 +193,7 @@ EnergyChange Chain::EndStep() {
   if (LengthSquared(first.velocity) + LengthSquared(last.velocity) == 0) return energy;
   energy.gain += Dot(data_.work->impulses[0], first.velocity) - Dot(data_.work->impulses[data_.links], last.velocity);
   for (int j = data_.first_joint; j <= data_.last_joint; ++j)
-    energy.gain += LengthSquared(data_.work->impulses[j]) * data_.tolerances[j].compliance;
+    energy.gain += LengthSquared(data_.work->impulses[j]) * data_.joint_constants[j].compliance;
   return energy;
 }
 

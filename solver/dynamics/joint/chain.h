@@ -74,7 +74,7 @@ class Chain {
     EndsOf<T> anchors;
     EndsOf<T> levers;      // How far each anchor is from each axis.
     Vec3Of<T> gyroscopic;  // The coefficients of Euler's equations: (Iy - Iz) / Ix, and so on.
-    T tolerance;           // The least ToleranceOf::gap of its joints.
+    T tolerance;           // The least JointOf::gap of its joints.
     T reach;               // To its further anchor.
     TopOf<T> top;          // Set only if it is one.
   };
@@ -108,14 +108,13 @@ class Chain {
   };
   struct Joint {
     const JointConstraint* constraint = nullptr;  // Null at a free end.
-    JointState* state = nullptr;
-    double impact_compliance = 0;  // As ToleranceOf::compliance.
-    double sign = 1;               // -1 if link j is its body b.
+    double impact_compliance = 0;  // As JointOf::compliance.
   };
   template <class T>
-  struct ToleranceOf {
+  struct JointOf {
     T compliance;  // The inverse of JointConstraint::Row::drag. 0 at a free end.
     T gap;         // See tuning::kJointTolerance. In metres.
+    T sign;        // -1 if link j is its body b, and else 1.
   };
   struct Support {
     Vec3 position;
@@ -155,7 +154,9 @@ class Chain {
     std::vector<int> nodes = std::vector<int>(links + 2);
     Blocks<LinkOf> constants{links + 2};
     std::vector<Joint> joints = std::vector<Joint>(links + 1);
-    Table<ToleranceOf> tolerances{links + 1};
+    Table<JointOf> joint_constants{links + 1};
+    JointState no_joint;  // Stands for a free end, and fills spare lanes. Its force stays 0.
+    std::vector<JointState*> states = std::vector(links + 1 + kMaxLanes, &no_joint);
     // The rest is for the current step.
     Workspace* work = nullptr;
     int multiplier = 1;
@@ -182,6 +183,7 @@ class Chain {
   Data data_;
   std::unique_ptr<Workspace> own_;
   std::vector<int> links_of_nodes_;
+  bool may_be_open_ = true;  // Whether a joint may still have an error that it had at the first frame.
   const Kernel kernel_ = ChooseKernel();
 };
 
@@ -189,7 +191,7 @@ class Chain {
 template <class Visit>
 void Chain::ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>& jacobians, const Visit& visit) const {
   std::array links = {kNone, kNone};
-  std::array<EndsOf<double>, 2> speeds{};
+  std::array<EndsOf<double>, 2> speeds;  // Read only for the links that are set.
   for (const int side : {0, 1}) {
     if (nodes[side] == kNone) continue;
     const int link = links[side] = links_of_nodes_[nodes[side]];
@@ -202,6 +204,7 @@ void Chain::ForEachResponse(std::array<int, 2> nodes, const std::array<Vec6, 2>&
   const auto source = [&](int joint) {
     Vec3 speed{};
     for (const int side : {0, 1}) {
+      if (links[side] == kNone) continue;
       if (joint == links[side]) speed += speeds[side].lower;
       if (joint == links[side] - 1) speed -= speeds[side].upper;
     }

@@ -29,6 +29,14 @@ struct HistoryOf {
   Vec3Of<T> added_inertia;
 };
 
+// The first fields of a JointState.
+template <class T>
+struct StressOf {
+  Vec3Of<T> force;
+  T gap;
+};
+static_assert(offsetof(JointState, gap) == offsetof(StressOf<double>, gap));
+
 template <class T>
 struct EnergyOf {
   T gain;
@@ -112,27 +120,22 @@ HWY_INLINE void ReadLinks(Data& data) {
 
 // Returns false if a joint is too far open to close in one step.
 HWY_INLINE bool MeasureJoints(Data& data) {
-  bool is_closed = true;
-  for (int j = data.first_joint; j <= data.last_joint; ++j) {
-    const JointState& state = *data.joints[j].state;
-    is_closed = is_closed && !state.has_initial_error;
-    data.work->impulses.Set(j, state.force);
-  }
   LaneMask open = NoLanes();
   for (int first = 0; first <= data.last_joint; first += kWidth) {
+    const Vec3Lanes force = GatherFrom<Vec3Of>([&](int lane) { return &data.states[first + lane]->force; });
     const auto above = Load(data.work->places, first);
     const auto below = Load(data.work->places, first + 1);
-    const Vec3Lanes separation = OrZero(Load(data.tolerances, first).compliance > Zero(),
+    const Vec3Lanes separation = OrZero(Load(data.joint_constants, first).compliance > Zero(),
                                         (above.position - below.position) + (above.arms.lower - below.arms.upper));
     Store(separation, data.work->separations, first);
-    Store({Length(Load(data.work->impulses, first)) * Splat(data.step * data.step)}, data.work->pulls, first);
+    Store({Length(force) * Splat(data.step * data.step)}, data.work->pulls, first);
     open = hn::Or(open, Dot(separation, separation) > Splat(Square(tuning::kMaxPushOutSpeed * data.step)));
   }
   for (int first = 1; first <= data.links; first += kWidth) {
     const Ends arms = Load(data.work->starts, first).arms;
     Store({arms.upper + Load(data.work->separations, first - 1), arms.lower}, data.work->push_arms, first);
   }
-  return is_closed && !Any(open);
+  return !Any(open);
 }
 
 // As Mechanism::UpdateGeometricStiffness().
@@ -240,7 +243,7 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
   const auto diagonal = [&](int j) {
     const Symmetric3 above = responses[j].lower;
     const Symmetric3 below = responses[j + 1].upper;
-    const double compliance = for_impact ? data.joints[j].impact_compliance : data.tolerances[j].compliance;
+    const double compliance = for_impact ? data.joints[j].impact_compliance : data.joint_constants[j].compliance;
     return Symmetric3{above.xx + below.xx + compliance, above.xy + below.xy, above.xz + below.xz,
                       above.yy + below.yy + compliance, above.yz + below.yz, above.zz + below.zz + compliance};
   };
@@ -326,7 +329,8 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
   data.work->anchor_speeds.Set(data.links + 1, {data.supports[1].velocity, {}});
   LaneMask changed = NoLanes();
   for (int first = 0; first <= data.last_joint; first += kWidth) {
-    const auto [compliance, tolerance] = Load(data.tolerances, first);
+    const Lanes compliance = Load(data.joint_constants, first).compliance;
+ const Lanes tolerance = Load(data.joint_constants, first).gap;
     const Vec3Lanes speed = OrZero(compliance > Zero(), AddScaled(Load(data.work->anchor_speeds, first).lower -
                                                                       Load(data.work->anchor_speeds, first + 1).upper,
                                                                   Load(data.work->separations, first), rate));
@@ -376,7 +380,7 @@ HWY_INLINE void Substitute(Data& data) {
   Chain::Workspace& work = *data.work;
   for (int first = 0; first <= data.last_joint; first += kWidth) {
     const Vec3Lanes closing = Load(work.anchor_speeds, first + 1).upper - Load(work.anchor_speeds, first).lower;
-    Store(OrZero(Load(data.tolerances, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses,
+    Store(OrZero(Load(data.joint_constants, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses,
           first);
   }
   const auto [impulses, stride] = work.impulses.At(0);
@@ -457,7 +461,7 @@ HWY_FLATTEN EnergyChange End(Data& data) {
   Bodies& bodies = data.bodies;
   const Lanes step = Splat(data.step);
   const Lanes half = Splat(0.5);
-  std::array<EnergyOf<Lanes>, kMaxWidth / kWidth> sums;
+  std::array<EnergyOf<Lanes>, kMaxLanes / kWidth> sums;
   sums.fill({Zero(), Zero(), ZeroVector()});
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
@@ -490,14 +494,16 @@ HWY_FLATTEN EnergyChange End(Data& data) {
            sum.momentum + OrZero(counts, velocity.linear * link.mass)};
   }
   EnergyChange total;
-  for (int i = 0; i < kMaxWidth; ++i) {
+  for (int i = 0; i < kMaxLanes; ++i) {
     const EnergyOf<double> own = LaneOf(sums[i / kWidth], i % kWidth);
     total = {total.gain + own.gain, total.kinetic + own.kinetic, total.momentum + own.momentum};
   }
-  const double rate = 1 / data.step;
-  for (int j = data.first_joint; j <= data.last_joint; ++j) {
-    data.joints[j].state->force = data.work->impulses[j] * (data.joints[j].sign * rate);
-    data.joints[j].state->gap = data.work->pulls[j].value * data.tolerances[j].compliance;
+  for (int first = 0; first <= data.last_joint; first += kWidth) {
+    const auto joint = Load(data.joint_constants, first);
+    LaneRecords<StressOf<double>> states;
+    for (int lane = 0; lane < kWidth; ++lane) states[lane] = reinterpret_cast<StressOf<double>*>(data.states[first + lane]);
+    Scatter(StressOf<Lanes>{OrZero(joint.compliance > Zero(), Load(data.work->impulses, first) * (joint.sign * Splat(1 / data.step))),
+                            Load(data.work->pulls, first).value * joint.compliance}, states);
   }
   return total;
 }
