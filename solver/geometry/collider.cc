@@ -106,6 +106,7 @@ CompoundShape MakeCompoundShape(std::vector<ChildShape> children, std::optional<
       .children = std::move(children),
   };
   compound.thickness = thickness ? *thickness : ThicknessOf(compound.children);
+  compound.rounding = std::ranges::min(compound.children, {}, &ChildShape::radius).radius;
   std::vector<Aabb> boxes;
   for (const ChildShape& child : compound.children) {
     const auto [low, high] = ExtentsOf(child);

@@ -18,6 +18,7 @@ struct CompoundShape {
   // The centroid. Absent if it is outside the shape, there are several children, or the child has its own surface.
   std::optional<Vec3> centroid;
   double max_extent;    // An upper bound on the distance from the body's origin to the surface.
+  double rounding;      // The least convex radius of a child.
   double thickness;     // The estimated smallest width of the thinnest child.
   bool convex;          // Whether it is a single convex child.
   bool off_centre;      // Whether rolling on a round child may raise the centre of mass.

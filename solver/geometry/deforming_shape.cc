@@ -22,6 +22,7 @@ DeformingShape::DeformingShape(const Solid& solid, const KeyTrack& track, double
       from_rest_(Inverse(to_body_ * track.StretchAt(time))),
       rest_extent_(mesh_tracks_.empty() ? shape_.max_extent : Length(shape_.half)) {
   shape_.max_extent = rest_extent_;
+  shape_.rounding = 0;  // A stretch sharpens what is round.
   if (!track.Deforms()) return;
   track_ = track;
   const Vec3 rest_half = shape_.half;

@@ -45,7 +45,7 @@ std::array<ContactUpdater::Phase, 2> ContactUpdater::Phases() const {
   return {phase(RulesFor(false)), phase(RulesFor(true))};
 }
 
-void ContactUpdater::RequestIfDue(std::span<const int> bodies, int rate) {
+[[gnu::flatten]] void ContactUpdater::RequestIfDue(std::span<const int> bodies, int rate) {
   std::array<Phase, 2> phases = Phases();
   if (rate > 1 || context_.IndexInFrame() % context_.settings.tick_steps != 0) {
     for (Phase& phase : phases) phase.until_update = context_.settings.step / rate;
@@ -230,8 +230,10 @@ inline bool ContactUpdater::AssignMargin(int body, BoxRequest& box) {
     sweep_velocities_[body] = velocity;
   }
 
-  box = {traits.collider.half, MaxReach(traits.collider), is_fast ? SweepTolerance(settings, bodies_, body) : margin,
-         is_fast ? step : 0};
+  // The box of a round shape is that of its core plus its radius, so a capsule's does not change as it rolls.
+  const double rounding = traits.collider.compound != nullptr ? traits.collider.compound->rounding : 0;
+  box = {traits.collider.half - Replicate(rounding), MaxReach(traits.collider) - rounding,
+         rounding + (is_fast ? SweepTolerance(settings, bodies_, body) : margin), is_fast ? step : 0};
   if (bodies_.HasDiverged(body) || margin > Bodies::kMaxDistance) return false;
   Activity& activity = bodies_.activity[body];
   activity.travel_at_update = state.travel;

@@ -67,7 +67,7 @@ double ToleranceOfJoint(const JointTraits& traits, const Edge& nodes) {
 
 std::optional<Chain::TopOf<double>> AsTop(Vec3 inertia, const Chain::EndsOf<double>& anchors) {
   constexpr double kTolerance = 1e-6;
-  if (Largest(inertia) - Smallest(inertia) <= kTolerance * Smallest(inertia)) return {{1 / inertia.y, 0, 0}};
+  if (Largest(inertia) - Smallest(inertia) <= kTolerance * Smallest(inertia)) return {{inertia.y, 1 / inertia.y, 0, 0}};
   const Vec3 between = anchors.upper - anchors.lower;
   const int axis = LargestAxis(Abs(between));
   const double across = inertia[(axis + 1) % 3];
@@ -75,7 +75,7 @@ std::optional<Chain::TopOf<double>> AsTop(Vec3 inertia, const Chain::EndsOf<doub
       LeversOf(anchors.upper)[axis] + LeversOf(anchors.lower)[axis] >= kTolerance * Length(between))
     return std::nullopt;
   const double squared = LengthSquared(between);
-  return {{1 / across, (1 / inertia[axis] - 1 / across) / squared, (inertia[axis] / across - 1) / squared}};
+  return {{across, 1 / across, (1 / inertia[axis] - 1 / across) / squared, (inertia[axis] / across - 1) / squared}};
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ class Chain {
   Chain(const StepContext& context, Bodies& bodies, int links)
       : data_{context, bodies, links}, links_of_nodes_(links) {}
 
-  // These are as in Mechanism, and `impulses` has one for each node. The first two return false if the Mechanism must
+  // These are as in Mechanism, and `impulses` has one for each node, or none. The first two return false if the Mechanism must
   // take the step instead, and then leave the bodies as they were at its start.
   // A `borrowed` workspace must stay unused until the step ends. With none, the chain uses its own.
   bool BeginStep(int multiplier, std::unique_ptr<Workspace>* borrowed);
@@ -61,8 +61,9 @@ class Chain {
   // vector between the anchors.
   template <class T>
   struct TopOf {
-    T inverse_across;  // Its inverse inertia across the axis.
-    T inverse_along;   // What the inverse inertia along the axis adds to that.
+    T across;  // Its inertia across the axis.
+    T inverse_across;
+    T inverse_along;   // What the inverse inertia along the axis adds to that across.
     T oblateness;      // The same for the ratio of its inertia to that across the axis.
   };
   template <class T>

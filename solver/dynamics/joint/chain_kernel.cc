@@ -84,6 +84,12 @@ HWY_INLINE Vec3Lanes Along(const QuatLanes& orientation, const Vec3Lanes& diagon
   return Rotate(orientation, Scale(Unrotate(orientation, vector), diagonal));
 }
 
+// A top's angular momentum for this spin, over its inertia across its axis.
+HWY_INLINE Vec3Lanes MomentumOfTop(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& spin) {
+  const Vec3Lanes axis = start.arms.upper - start.arms.lower;
+  return AddScaled(spin, axis, Dot(spin, axis) * link.top.oblateness);
+}
+
 HWY_INLINE Ends SpeedsAt(const Ends& arms, const VelocityLanes& velocity) {
   return {AddCross(velocity.linear, velocity.angular, arms.upper),
           AddCross(velocity.linear, velocity.angular, arms.lower)};
@@ -284,9 +290,7 @@ HWY_INLINE Ends ArcsOfTop(const Ends& arms, const Vec3Lanes& rotation) {
 HWY_INLINE Vec3Lanes RotationAt(const Data& data, int first) {
   const auto start = Load(data.work->starts, first);
   const Vec3Lanes rotation = (start.velocity.angular + Load(data.work->changes, first).angular) * Splat(data.step);
-  if (!data.are_tops) return rotation;
-  const Vec3Lanes axis = start.arms.upper - start.arms.lower;
-  return AddScaled(rotation, axis, Dot(rotation, axis) * Load(data.constants, first).top.oblateness);
+  return data.are_tops ? MomentumOfTop(Load(data.constants, first), start, rotation) : rotation;
 }
 
 // arcs_at(first) gives the arcs of a vector of links.
@@ -367,7 +371,7 @@ HWY_INLINE void ReadLoads(Data& data, std::span<const Vec6> impulses) {
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
     const auto start = Load(data.work->starts, first);
-    VelocityLanes load = ImpulsesAt(data, first, impulses);
+    VelocityLanes load = impulses.empty() ? VelocityLanes{ZeroVector(), ZeroVector()} : ImpulsesAt(data, first, impulses);
     load.linear = AddScaled(load.linear, start.free_change.linear, link.mass);
     if (data.bodies.loads_applied)
       load.angular = load.angular + Along(start.orientation, link.inertia, start.free_change.angular);
@@ -483,7 +487,7 @@ HWY_FLATTEN EnergyChange End(Data& data) {
 
     const VelocityLanes mean = {AddScaled(start.velocity.linear, linear, half),
                                 AddScaled(start.velocity.angular, angular, half)};
-    const VelocityLanes momentum = {mean.linear * link.mass, Along(start.orientation, link.inertia, mean.angular)};
+    const VelocityLanes momentum = {mean.linear * link.mass, data.are_tops ? MomentumOfTop(link, start, mean.angular) * link.top.across : Along(start.orientation, link.inertia, mean.angular)};
     const auto work = [](const VelocityLanes& a, const VelocityLanes& b)
                           HWY_ATTR { return Dot(a.linear, b.linear) + Dot(a.angular, b.angular); };
     const Lanes gain = work(momentum, {linear, angular}) - work(Load(data.work->loads, first), mean);

@@ -178,8 +178,7 @@ void Mechanism::BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Wor
 
 void Mechanism::AddFreeImpulses() {
   for (int i = 0; i < std::ssize(nodes_); ++i)
-    impulses_[i] +=
-        bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], context_->settings, multiplier_));
+    AddImpulse(i, bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], context_->settings, multiplier_)));
 }
 
 void Mechanism::BeginRows(bool rigid) {
@@ -220,9 +219,14 @@ void Mechanism::BeginImpact() {
   if (!is_factored_) Factor();
 }
 
-void Mechanism::AddImpulse(int node, const Vec6& impulse) { impulses_[node] += impulse; }
+void Mechanism::AddImpulse(int node, const Vec6& impulse) {
+  impulses_[node] += impulse;
+  has_impulses_ = true;
+}
 
-void Mechanism::ClearImpulses() { std::ranges::fill(impulses_, Vec6{}); }
+void Mechanism::ClearImpulses() {
+  if (std::exchange(has_impulses_, false)) std::ranges::fill(impulses_, Vec6{});
+}
 
 // A locked axis keeps only its diagonal entry, and gets no impulse, so its velocity stays exactly as it is.
 [[gnu::flatten]] void Mechanism::Factor() {
@@ -420,7 +424,7 @@ bool Mechanism::Revise() {
 bool Mechanism::SolveStep() {
   bool differs = false;
   if (chain_solves_) {
-    if (chain_->SolveStep(impulses_, differs)) return differs;
+    if (chain_->SolveStep(has_impulses_ ? impulses_ : std::span<const Vec6>(), differs)) return differs;
     chain_solves_ = false;
     BeginRows(false);
   }
