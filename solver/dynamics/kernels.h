@@ -41,10 +41,10 @@ struct FinishInput {
 // What the broad-phase box of a body must hold.
 template <class T>
 struct BoxRequestOf {
-  Vec3Of<T> half;  // As Collider::half.
-  T radius;        // Of a sphere about the collider's centre that holds it.
-  T margin;
-  T sweep;  // The seconds of its path.
+  Vec3Of<T> half;  // As Collider::half, for the core of a round shape.
+  T radius;        // Of a sphere about the collider's centre that holds that.
+  T margin;        // With the radius about that core.
+  T sweep;         // The seconds of its path.
 };
 using BoxRequest = BoxRequestOf<double>;
 

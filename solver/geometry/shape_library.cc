@@ -65,8 +65,9 @@ const CompoundShape& ShapeLibrary::CompoundOf(std::vector<ChildShape> children) 
     double radius;
     double half_length;
   } numbers = {child.linear, child.origin, child.radius, child.half_length};
-  const CompoundShape*& known = compound_by_child_[{std::bit_cast<std::tuple_element_t<0, ChildKey>>(numbers), child.type,
-                                                   child.facing, child.surface, child.polytope, child.mesh}];
+  const CompoundShape*& known =
+      compound_by_child_[{std::bit_cast<std::tuple_element_t<0, ChildKey>>(numbers), child.type, child.facing,
+                          child.surface, child.polytope, child.mesh}];
   if (known == nullptr) known = &store_.compounds.emplace_back(MakeCompoundShape(std::move(children)));
   return *known;
 }

@@ -120,8 +120,7 @@ Solid MakeCompound(const Body& body, const Mat3& linear, ShapeLibrary& library) 
   }
   const Mat3 to_body = Transposed(principal.axes);
   for (ChildShape& child : flat_shape.children) child = Placed(child, to_body, -(to_body * centre));
-  const CompoundShape& compound =
-      library.CompoundOf(std::move(flat_shape.children));
+  const CompoundShape& compound = library.CompoundOf(std::move(flat_shape.children));
   solid.fitting = {{ColliderType::kCompound, compound.half, &compound},
                    kInOrder,
                    Inverse(stretch) * centre,

@@ -69,7 +69,8 @@ class BlockTridiagonal {
 
 // With an even number of blocks, the bottom end starts with one past the last, which passes nothing on.
 template <class Diagonal, class Coupling, class MulAdd>
-void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, const Coupling& coupling, const MulAdd& mul_add) {
+void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, const Coupling& coupling,
+                              const MulAdd& mul_add) {
   const auto fma = [&](Two a, Two b, Two c) { return Two{mul_add(a.ends, b.ends, c.ends)}; };
   const auto fnma = [&](Two a, Two b, Two c) { return Two{mul_add(-a.ends, b.ends, c.ends)}; };
   const auto dot = [&](const Vectors& a, const Vectors& b) { return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x)); };
@@ -94,7 +95,9 @@ void BlockTridiagonal::Factor(int first, int last, const Diagonal& diagonal, con
       return Vectors{dot({c.xx, c.xy, c.xz}, v), dot({c.xy, c.yy, c.yz}, v), dot({c.xz, c.yz, c.zz}, v)};
     };
     const std::array passed = {times_c(rows[0]), times_c(rows[1]), times_c(rows[2])};
-    const auto entry = [&](int row, int column, Two value) { return fnma(dot(passed[row], rows[column]), scale, value); };
+    const auto entry = [&](int row, int column, Two value) {
+      return fnma(dot(passed[row], rows[column]), scale, value);
+    };
     Symmetric3Of<Two> d = {entry(0, 0, own.xx), entry(0, 1, own.xy), entry(0, 2, own.xz),
                            entry(1, 1, own.yy), entry(1, 2, own.yz), entry(2, 2, own.zz)};
     if (step == middle) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "solver/geometry/placement.h"
 #include "tests/support/joints.h"
 
 namespace tumble::test {
@@ -46,6 +47,20 @@ TEST(Chain, FliesAsAGeneralMechanismDoesWithNoEndHeld) {
   scene.bodies[0].velocity = {0, 2, 1};
   scene.bodies[2].angular_velocity = {30, 0, 0};
   EXPECT_LT(LargestDistance(Bake(scene), Bake(AsGeneralMechanism(scene))), 2e-3);
+}
+
+// Symmetric links take a shorter way through the solver than flat ones do.
+TEST(Chain, LinksThatSpinFastSwingAsInAGeneralMechanism) {
+  for (const double width : {0.02, 0.05}) {
+    Scene scene = SwingingChain(9, 0.3);
+    for (int link = 0; link < 9; ++link) {
+      Body& body = scene.bodies[link];
+      body = Block(Origin(body.matrix), {0.09, width, 0.02}).Spinning({60, 0, 0}).With(&Body::id, body.id);
+    }
+    const Bake chain(scene);
+    EXPECT_LT(LargestDistance(chain, Bake(AsGeneralMechanism(scene))), 2e-3) << width;
+    EXPECT_LT(WidestGap(scene, chain), 1e-4) << width;
+  }
 }
 
 TEST(Chain, TakesAnImpactAsAGeneralMechanismDoes) {

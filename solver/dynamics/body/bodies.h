@@ -202,6 +202,8 @@ struct Bodies {
   int ground() const { return size() - 1; }
   std::optional<int> UnlessGround(int body) const { return body == ground() ? std::nullopt : std::optional(body); }
   bool IsActive(int body) const { return traits[body].role == Role::kActive; }
+  // The body of a pair to which its contacts belong.
+  int FirstActive(int a, int b) const { return IsActive(a) ? a : b; }
   // Whether it is active, or would be but for its welds.
   bool IsSimulated(int body) const { return traits[body].role >= Role::kActive; }
   // The order of two bodies in the outputs: a simulated one first, and the lower index first if both are.

@@ -66,7 +66,7 @@ Fault ContactCommitter::CheckLimit(std::deque<ContactBuilder>& builders) const {
     contacts += pending.new_contacts;
     if (contacts <= context_.settings.max_contacts || pending.new_contacts == 0) continue;
     const Contact& last = pending.changes.back().contact;
-    return {StatusCode::kTooCrowded, bodies_.IsActive(last.b) ? last.b : last.a};
+    return {StatusCode::kTooCrowded, bodies_.FirstActive(last.b, last.a)};
   }
   return {};
 }

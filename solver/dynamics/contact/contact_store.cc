@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "solver/dynamics/kernels.h"
+#include "solver/math/lists.h"
 
 namespace tumble {
 
@@ -141,10 +142,7 @@ void ContactStore::Remove(int index) {
 
 void ContactStore::Recycle(const StepContext& context) {
   const std::ptrdiff_t known = std::ssize(free_);
-  for (Partition& partition : partitions_) {
-    free_.insert(free_.end(), partition.retired.begin(), partition.retired.end());
-    partition.retired.clear();
-  }
+  for (Partition& partition : partitions_) AppendAndClear(free_, partition.retired);
   if (std::ssize(free_) == known) return;
   changes_ += std::ssize(free_) - known;
   std::sort(free_.begin() + known, free_.end());  // A checkpoint must not depend on the partitions.

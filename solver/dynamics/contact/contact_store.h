@@ -209,9 +209,7 @@ class ContactStore {
   void ReservePartitions(int partitions);
 
   // The partition of a contact's active body. It holds the contact too, unless that has a shared colour.
-  int OwnerOf(const Contact& contact) const {
-    return bodies_.partition[bodies_.IsActive(contact.a) ? contact.a : contact.b];
-  }
+  int OwnerOf(const Contact& contact) const { return bodies_.partition[bodies_.FirstActive(contact.a, contact.b)]; }
 
   // Gives a new contact the lowest free colour of its two bodies, and an index, for Insert().
   struct Place {

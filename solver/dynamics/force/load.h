@@ -52,8 +52,8 @@ class SteadyLoad {
     motion.mean_delta_v = {linear * mean_[0], angular * mean_[1]};
   }
 
-  // The same for a cluster whose members all feel the load, which has no torque. `own_spin` is the part of its spin that
-  // their own inertias account for. The rest is their orbits about its centre, which the linear drag slows.
+  // The same for a cluster whose members all feel the load, which has no torque. `own_spin` is the part of its spin
+  // that their own inertias account for. The rest is their orbits about its centre, which the linear drag slows.
   void IntegrateCluster(const Velocity& velocity, Vec3 own_spin, UnconstrainedMotion& motion) const {
     Integrate({velocity.linear, own_spin}, motion);
     const Vec3 orbital = (own_spin - velocity.angular) * drags_[0];

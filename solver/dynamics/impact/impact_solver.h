@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "solver/dynamics/impact/impact_log.h"
@@ -146,5 +147,18 @@ class ImpactSolver {
   std::int64_t passes_ = 0;
   std::int64_t rounds_ = 0;
 };
+
+// Sorts the entries, and calls visit(those of one group) for each group that GroupByBodies() has found.
+template <class Visit>
+void ImpactSolver::ForEachGroup(std::span<Entry> entries, const Visit& visit) {
+  for (Entry& entry : entries) entry.group = GroupOf(entry);
+  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::tuple(entry.group, entry.key, entry.pass); });
+  for (auto first = entries.begin(); first != entries.end();) {
+    const auto in_other_group = [&](const Entry& entry) { return entry.group != first->group; };
+    const auto last = std::find_if(first, entries.end(), in_other_group);
+    visit(std::span(first, last));
+    first = last;
+  }
+}
 
 }  // namespace tumble

@@ -195,7 +195,7 @@ void AwakeSet::MoveContactsOf(BodyLists& lists) {
 
 void AwakeSet::MoveContact(int index) {
   Contact contact = contacts_[index];
-  const Activity& activity = bodies_.activity[bodies_.IsActive(contact.a) ? contact.a : contact.b];
+  const Activity& activity = bodies_.activity[bodies_.FirstActive(contact.a, contact.b)];
   const int multiplier = activity.multiplier;
   const bool frozen = activity.frozen != 0;
   if (contact.multiplier == multiplier && (contact.frozen != 0) == frozen) return;

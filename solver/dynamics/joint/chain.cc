@@ -121,7 +121,7 @@ std::unique_ptr<Chain> Chain::From(const StepContext& context, Bodies& bodies, s
                               Scale(Cross(mass.inertia, Replicate(1)), mass.inverse_inertia),
                               tolerance,
                               std::max(Length(anchors.upper), Length(anchors.lower)),
-top.value_or(TopOf<double>{})});
+                              top.value_or(TopOf<double>{})});
     data.body_ids[link] = body_ids[node];
     data.nodes[link] = node;
     chain->links_of_nodes_[node] = link++;
@@ -133,7 +133,8 @@ top.value_or(TopOf<double>{})});
 void Chain::SetJoint(int joint, const JointConstraint& constraint, const Edge& nodes, bool a_is_above) {
   data_.joints[joint] = {&constraint, 1 / constraint.LinearWeights().rigid};
   data_.states[joint] = &constraint.state();
-  data_.joint_constants.Set(joint, {1 / constraint.LinearWeights().locked, ToleranceOfJoint(constraint.traits(), nodes), a_is_above ? 1.0 : -1.0});
+  data_.joint_constants.Set(joint, {1 / constraint.LinearWeights().locked, ToleranceOfJoint(constraint.traits(), nodes),
+                                    a_is_above ? 1.0 : -1.0});
 }
 
 // Makes `link` the point to which a joint holds an end of the chain.

@@ -36,9 +36,9 @@ class Chain {
   Chain(const StepContext& context, Bodies& bodies, int links)
       : data_{context, bodies, links}, links_of_nodes_(links) {}
 
-  // These are as in Mechanism, and `impulses` has one for each node, or none. The first two return false if the Mechanism must
-  // take the step instead, and then leave the bodies as they were at its start.
-  // A `borrowed` workspace must stay unused until the step ends. With none, the chain uses its own.
+  // These are as in Mechanism, and `impulses` has one for each node, or none. The first two return false if the
+  // Mechanism must take the step instead, and then leave the bodies as they were at its start. A `borrowed` workspace
+  // must stay unused until the step ends. With none, the chain uses its own.
   bool BeginStep(int multiplier, std::unique_ptr<Workspace>* borrowed);
   bool SolveStep(std::span<const Vec6> impulses, bool& differs) { return kernel_.solve(data_, impulses, differs); }
   EnergyChange EndStep();
@@ -57,14 +57,14 @@ class Chain {
     Vec3Of<T> upper;
     Vec3Of<T> lower;
   };
-  // A symmetric top with both anchors on its axis, as the links of a rope are. The last two multiply d dᵀ, where d is the
-  // vector between the anchors.
+  // A symmetric top with both anchors on its axis, as the links of a rope are. The last two multiply d dᵀ, where d is
+  // the vector between the anchors.
   template <class T>
   struct TopOf {
     T across;  // Its inertia across the axis.
     T inverse_across;
-    T inverse_along;   // What the inverse inertia along the axis adds to that across.
-    T oblateness;      // The same for the ratio of its inertia to that across the axis.
+    T inverse_along;  // What the inverse inertia along the axis adds to that across.
+    T oblateness;     // The same for the ratio of its inertia to that across the axis.
   };
   template <class T>
   struct LinkOf {
@@ -109,7 +109,7 @@ class Chain {
   };
   struct Joint {
     const JointConstraint* constraint = nullptr;  // Null at a free end.
-    double impact_compliance = 0;  // As JointOf::compliance.
+    double impact_compliance = 0;                 // As JointOf::compliance.
   };
   template <class T>
   struct JointOf {
@@ -150,7 +150,7 @@ class Chain {
     int links;
     int first_joint = 0;
     int last_joint = 0;
-    bool are_tops = true;  // Whether every link is a top.
+    bool are_tops = true;                                     // Whether every link is a top.
     std::vector<int> body_ids = std::vector<int>(links + 2);  // This and the next two are for each link.
     std::vector<int> nodes = std::vector<int>(links + 2);
     Blocks<LinkOf> constants{links + 2};

@@ -85,7 +85,8 @@ HWY_INLINE Vec3Lanes Along(const QuatLanes& orientation, const Vec3Lanes& diagon
 }
 
 // A top's angular momentum for this spin, over its inertia across its axis.
-HWY_INLINE Vec3Lanes MomentumOfTop(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start, const Vec3Lanes& spin) {
+HWY_INLINE Vec3Lanes MomentumOfTop(const Chain::LinkOf<Lanes>& link, const Chain::StartOf<Lanes>& start,
+                                   const Vec3Lanes& spin) {
   const Vec3Lanes axis = start.arms.upper - start.arms.lower;
   return AddScaled(spin, axis, Dot(spin, axis) * link.top.oblateness);
 }
@@ -208,15 +209,18 @@ HWY_INLINE void FindResponsesOfTops(Data& data) {
     return Symmetric3Of<Lanes>{Fma(w.x, v.x, m.xx), Fma(w.x, v.y, m.xy), Fma(w.x, v.z, m.xz),
                                Fma(w.y, v.y, m.yy), Fma(w.y, v.z, m.yz), Fma(w.z, v.z, m.zz)};
   };
-  const auto scalar = [](Lanes value) HWY_ATTR { return Symmetric3Of<Lanes>{value, Zero(), Zero(), value, Zero(), value}; };
+  const auto scalar = [](Lanes value)
+                          HWY_ATTR { return Symmetric3Of<Lanes>{value, Zero(), Zero(), value, Zero(), value}; };
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
     const Ends own = Load(data.work->starts, first).arms;
     const Vec3Lanes axis = own.upper - own.lower;
     const auto [upper, lower] = Load(data.work->push_arms, first);
     const Lanes across = link.top.inverse_across;
-    const auto diagonal = [&](const Vec3Lanes& a, const Vec3Lanes& b) HWY_ATTR { return Fma(Dot(a, b), across, link.inverse_mass); };
-    const auto at = [&](const Vec3Lanes& arm) HWY_ATTR { return add_outer(scalar(diagonal(arm, arm)), arm, hn::Neg(across)); };
+    const auto diagonal = [&](const Vec3Lanes& a, const Vec3Lanes& b)
+                              HWY_ATTR { return Fma(Dot(a, b), across, link.inverse_mass); };
+    const auto at = [&](const Vec3Lanes& arm)
+                        HWY_ATTR { return add_outer(scalar(diagonal(arm, arm)), arm, hn::Neg(across)); };
     const Vec3Lanes turned = upper * hn::Neg(across);
     Mat3Lanes between = {{turned * lower.x, turned * lower.y, turned * lower.z}};
     const Lanes shared = diagonal(upper, lower);
@@ -234,7 +238,8 @@ struct FusedPairs {
   Vec6::Pair operator()(Vec6::Pair a, Vec6::Pair b, Vec6::Pair c) const {
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
     const hn::Full128<double> tag;
-    const auto load = [&](const Vec6::Pair& pair) HWY_ATTR { return hn::Load(tag, reinterpret_cast<const double*>(&pair)); };
+    const auto load = [&](const Vec6::Pair& pair)
+                          HWY_ATTR { return hn::Load(tag, reinterpret_cast<const double*>(&pair)); };
     hn::Store(hn::MulAdd(load(a), load(b), load(c)), tag, reinterpret_cast<double*>(&c));
     return c;
 #else
@@ -253,8 +258,8 @@ HWY_NOINLINE HWY_FLATTEN void Factor(Data& data, bool for_impact = false) {
     return Symmetric3{above.xx + below.xx + compliance, above.xy + below.xy, above.xz + below.xz,
                       above.yy + below.yy + compliance, above.yz + below.yz, above.zz + below.zz + compliance};
   };
-  data.work->factors.Factor(data.first_joint, data.last_joint, diagonal,
-                            [&](int j) { return responses[j].lower_per_upper; }, FusedPairs());
+  data.work->factors.Factor(
+      data.first_joint, data.last_joint, diagonal, [&](int j) { return responses[j].lower_per_upper; }, FusedPairs());
 }
 
 // How the anchors move about the centres as the links turn by `rotation`. Where the terms of third order are within
@@ -322,7 +327,8 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
     Store(Rotate(orientation, euler), work.drifts, first);
   }
   if (data.are_tops) {
-    SetAnchorSpeeds(data, [&](int first) HWY_ATTR { return ArcsOfTop(Load(work.starts, first).arms, Load(work.measured, first)); });
+    SetAnchorSpeeds(
+        data, [&](int first) HWY_ATTR { return ArcsOfTop(Load(work.starts, first).arms, Load(work.measured, first)); });
   } else {
     SetAnchorSpeeds(data, [&](int first) HWY_ATTR {
       return ArcsOf(Load(data.constants, first), Load(work.starts, first), Load(work.measured, first),
@@ -334,7 +340,7 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
   LaneMask changed = NoLanes();
   for (int first = 0; first <= data.last_joint; first += kWidth) {
     const Lanes compliance = Load(data.joint_constants, first).compliance;
- const Lanes tolerance = Load(data.joint_constants, first).gap;
+    const Lanes tolerance = Load(data.joint_constants, first).gap;
     const Vec3Lanes speed = OrZero(compliance > Zero(), AddScaled(Load(data.work->anchor_speeds, first).lower -
                                                                       Load(data.work->anchor_speeds, first + 1).upper,
                                                                   Load(data.work->separations, first), rate));
@@ -346,7 +352,8 @@ HWY_NOINLINE HWY_FLATTEN bool Remeasure(Data& data) {
 }
 
 // Whether Remeasure() could find a change. A rotation φ bends an arm r by at most 0.8 φ² r, since no coefficient of
-// Euler's equations is over 1. So a change δ of it opens the joint of two links by at most 3.2 δ φ r. For tops, 0.5 and 2.
+// Euler's equations is over 1. So a change δ of it opens the joint of two links by at most 3.2 δ φ r. For tops, 0.5
+// and 2.
 HWY_INLINE bool MayHaveOpened(const Data& data) {
   const Lanes factor = Splat(Square(data.are_tops ? 2 : 3.2));
   LaneMask opened = NoLanes();
@@ -371,7 +378,8 @@ HWY_INLINE void ReadLoads(Data& data, std::span<const Vec6> impulses) {
   for (int first = 1; first <= data.links; first += kWidth) {
     const auto link = Load(data.constants, first);
     const auto start = Load(data.work->starts, first);
-    VelocityLanes load = impulses.empty() ? VelocityLanes{ZeroVector(), ZeroVector()} : ImpulsesAt(data, first, impulses);
+    VelocityLanes load =
+        impulses.empty() ? VelocityLanes{ZeroVector(), ZeroVector()} : ImpulsesAt(data, first, impulses);
     load.linear = AddScaled(load.linear, start.free_change.linear, link.mass);
     if (data.bodies.loads_applied)
       load.angular = load.angular + Along(start.orientation, link.inertia, start.free_change.angular);
@@ -384,8 +392,8 @@ HWY_INLINE void Substitute(Data& data) {
   Chain::Workspace& work = *data.work;
   for (int first = 0; first <= data.last_joint; first += kWidth) {
     const Vec3Lanes closing = Load(work.anchor_speeds, first + 1).upper - Load(work.anchor_speeds, first).lower;
-    Store(OrZero(Load(data.joint_constants, first).compliance > Zero(), closing - Load(work.speeds, first)), work.impulses,
-          first);
+    Store(OrZero(Load(data.joint_constants, first).compliance > Zero(), closing - Load(work.speeds, first)),
+          work.impulses, first);
   }
   const auto [impulses, stride] = work.impulses.At(0);
   work.factors.Solve(impulses, stride);
@@ -487,7 +495,9 @@ HWY_FLATTEN EnergyChange End(Data& data) {
 
     const VelocityLanes mean = {AddScaled(start.velocity.linear, linear, half),
                                 AddScaled(start.velocity.angular, angular, half)};
-    const VelocityLanes momentum = {mean.linear * link.mass, data.are_tops ? MomentumOfTop(link, start, mean.angular) * link.top.across : Along(start.orientation, link.inertia, mean.angular)};
+    const VelocityLanes momentum = {mean.linear * link.mass,
+                                    data.are_tops ? MomentumOfTop(link, start, mean.angular) * link.top.across
+                                                  : Along(start.orientation, link.inertia, mean.angular)};
     const auto work = [](const VelocityLanes& a, const VelocityLanes& b)
                           HWY_ATTR { return Dot(a.linear, b.linear) + Dot(a.angular, b.angular); };
     const Lanes gain = work(momentum, {linear, angular}) - work(Load(data.work->loads, first), mean);
@@ -505,9 +515,12 @@ HWY_FLATTEN EnergyChange End(Data& data) {
   for (int first = 0; first <= data.last_joint; first += kWidth) {
     const auto joint = Load(data.joint_constants, first);
     LaneRecords<StressOf<double>> states;
-    for (int lane = 0; lane < kWidth; ++lane) states[lane] = reinterpret_cast<StressOf<double>*>(data.states[first + lane]);
-    Scatter(StressOf<Lanes>{OrZero(joint.compliance > Zero(), Load(data.work->impulses, first) * (joint.sign * Splat(1 / data.step))),
-                            Load(data.work->pulls, first).value * joint.compliance}, states);
+    for (int lane = 0; lane < kWidth; ++lane)
+      states[lane] = reinterpret_cast<StressOf<double>*>(data.states[first + lane]);
+    Scatter(StressOf<Lanes>{OrZero(joint.compliance > Zero(),
+                                   Load(data.work->impulses, first) * (joint.sign * Splat(1 / data.step))),
+                            Load(data.work->pulls, first).value * joint.compliance},
+            states);
   }
   return total;
 }

@@ -24,8 +24,8 @@ void JointSolver::Refresh() {
   ListContacts();
   const auto ends_of = [&](int index) {
     const Contact& contact = contacts_[index];
-    return std::array{mechanisms_.RepresentativeOf(bodies_.IsActive(contact.a) ? contact.a : contact.b),
-                      mechanisms_.RepresentativeOf(bodies_.IsActive(contact.b) ? contact.b : contact.a)};
+    return std::array{mechanisms_.RepresentativeOf(bodies_.FirstActive(contact.a, contact.b)),
+                      mechanisms_.RepresentativeOf(bodies_.FirstActive(contact.b, contact.a))};
   };
   const auto make_set = [this](int body) {
     sets_.MakeSet(body);

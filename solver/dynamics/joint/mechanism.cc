@@ -169,7 +169,8 @@ void Mechanism::BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Wor
   impact_at_ = -1;
   if (std::exchange(was_turned_, false)) kernel_.rotate({bodies_}, body_ids_);
   TUMBLE_ASSERT(std::ranges::all_of(body_ids_, [&](int body) {
-    return LengthSquared(bodies_->motion[body].displacement.rotation - bodies_->state[body].displacement.rotation) == 0 ||
+    return LengthSquared(bodies_->motion[body].displacement.rotation - bodies_->state[body].displacement.rotation) ==
+               0 ||
            bodies_->HasDiverged(body);
   }));
   chain_solves_ = chain_ != nullptr && !rigid && chain_->BeginStep(multiplier, workspace);
@@ -178,7 +179,8 @@ void Mechanism::BeginStep(int multiplier, bool rigid, std::unique_ptr<Chain::Wor
 
 void Mechanism::AddFreeImpulses() {
   for (int i = 0; i < std::ssize(nodes_); ++i)
-    AddImpulse(i, bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], context_->settings, multiplier_)));
+    AddImpulse(i,
+               bodies_->MomentumOf(body_ids_[i], bodies_->FreeChange(body_ids_[i], context_->settings, multiplier_)));
 }
 
 void Mechanism::BeginRows(bool rigid) {

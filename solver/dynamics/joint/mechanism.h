@@ -149,8 +149,8 @@ class Mechanism {
   int revisions_ = 0;   // How often this step has been factored again.
   int remeasures_ = 0;  // How often it has been solved again for the curvature.
   bool is_factored_ = false;
-  bool has_impulses_ = false;  // If not, `impulses_` are all 0.
-  bool was_turned_ = true;  // Whether an orientation may be behind its body's displacement.
+  bool has_impulses_ = false;    // If not, `impulses_` are all 0.
+  bool was_turned_ = true;       // Whether an orientation may be behind its body's displacement.
   std::int64_t impact_at_ = -1;  // The substep for whose impacts the rows are set up, if they are.
 };
 

@@ -227,8 +227,7 @@ void Clusters::BuildCarrier(Cluster& cluster) {
     const Vec3 arm = references_[member].position - centre;
     const Mat3 about_itself = axes * Diagonal(Reciprocal(own.inverse_inertia)) * Transposed(axes);
     own_inertia = own_inertia + about_itself;
-    inertia = inertia + about_itself +
-              (kUnitMatrix * LengthSquared(arm) + Outer(arm, -arm)) * (1 / own.inverse_mass);
+    inertia = inertia + about_itself + (kUnitMatrix * LengthSquared(arm) + Outer(arm, -arm)) * (1 / own.inverse_mass);
   }
   auto [axes, moments] = Diagonalize(inertia);
   if (moments.z - moments.x < kSameMoments * moments.y) moments = Replicate(moments.y);

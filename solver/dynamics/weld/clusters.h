@@ -43,7 +43,7 @@ struct Cluster : ClusterState {
   std::vector<int> members;  // In ascending order. Empty if the cluster is not in use.
   std::vector<int> welds;    // In ascending order. Those that have broken since it was formed are still listed.
   bool is_breakable = false;
-  Pose reference;  // The carrier's pose when the members had their reference poses.
+  Pose reference;    // The carrier's pose when the members had their reference poses.
   Mat3 own_inertia;  // The sum of the members' inertias about their own centres, in the carrier's frame.
   std::unique_ptr<CompoundShape> shape;
   std::int64_t serial = 0;  // Differs each time that a cluster is built, or its welds change.

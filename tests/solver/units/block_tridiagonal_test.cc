@@ -17,7 +17,9 @@ struct Tridiagonal {
       diagonals.push_back({9, off.x, off.y, 10, off.z, 11});
       couplings.push_back({{random.InCube(1), random.InCube(1), random.InCube(1)}});
     }
-    factors.Factor(1, last, [this](int j) { return diagonals[j]; }, [this](int j) { return couplings[j]; }, [](auto a, auto b, auto c) { return a * b + c; });
+    factors.Factor(
+        1, last, [this](int j) { return diagonals[j]; }, [this](int j) { return couplings[j]; },
+        [](auto a, auto b, auto c) { return a * b + c; });
   }
 
   std::vector<Vec3> Solve(const std::vector<Vec3>& b) {
