@@ -1,5 +1,7 @@
 #include "solver/collision/child_boxes.h"
 
+#include <bit>
+#include <cstdint>
 #include <utility>
 
 #include "solver/collision/box_box.h"
@@ -12,23 +14,36 @@ namespace {
 constexpr double kMaxSkew = 1e-12;    // The cosine between two sides of a box that is not sheared.
 constexpr double kMaxBoxDepth = 0.1;  // A fraction of the thinner box's half thickness.
 
-bool IsCube(const ChildShape& child) {
-  return child.type == ChildType::kPolytope && child.polytope->is_cube && child.radius == 0;
-}
-
-// Returns false if the cube is sheared.
-bool ToBox(const ChildShape& cube, Collider& box, Mat3& axes) {
-  box = {ColliderType::kBox, ColumnLengths(cube.linear)};
-  for (int i = 0; i < 3; ++i) axes[i] = cube.linear[i] * (1 / box.half[i]);
-  return Largest(Abs(Vec3{Dot(axes[0], axes[1]), Dot(axes[1], axes[2]), Dot(axes[2], axes[0])})) < kMaxSkew;
+bool HaveSameBits(const Mat3& a, const Mat3& b) {
+  const auto differing = [](double x, double y) {
+    return std::bit_cast<std::uint64_t>(x) ^ std::bit_cast<std::uint64_t>(y);
+  };
+  std::uint64_t bits = 0;
+  for (int i = 0; i < 3; ++i) bits |= differing(a[i].x, b[i].x) | differing(a[i].y, b[i].y) | differing(a[i].z, b[i].z);
+  return bits == 0;
 }
 
 }  // namespace
 
+// Returns false if the cube is sheared. Bricks in a row have the same box, which is then worked out only once.
+inline bool ChildBoxes::ToBox(const ChildShape& cube, LastBox& last, Collider& box, Mat3& axes) {
+  if (!HaveSameBits(cube.linear, last.linear)) {
+    last.linear = cube.linear;
+    last.half = ColumnLengths(cube.linear);
+    for (int i = 0; i < 3; ++i) last.axes[i] = cube.linear[i] * (1 / last.half[i]);
+    const Vec3 cosines = {Dot(last.axes[0], last.axes[1]), Dot(last.axes[1], last.axes[2]),
+                          Dot(last.axes[2], last.axes[0])};
+    last.is_square = Largest(Abs(cosines)) < kMaxSkew;
+  }
+  box = {ColliderType::kBox, last.half};
+  axes = last.axes;
+  return last.is_square;
+}
+
 bool ChildBoxes::Add(const CompoundQuery& query, const ChildShape& a, const ChildShape& b, ChildManifolds& manifolds) {
   CollisionQuery& boxes = queries_[count_];
-  if (!IsCube(a) || !IsCube(b) || query.flat != 0 || !ToBox(a, boxes.a, boxes.axes_a) ||
-      !ToBox(b, boxes.b, boxes.axes_b))
+  if (!IsCube(a) || !IsCube(b) || query.flat != 0 || !ToBox(a, last_[0], boxes.a, boxes.axes_a) ||
+      !ToBox(b, last_[1], boxes.b, boxes.axes_b))
     return false;
   boxes.offset = b.origin - a.origin;
   boxes.approach = query.colliders.approach;

@@ -19,6 +19,16 @@ class ChildBoxes {
  private:
   static constexpr int kBatch = 8;
 
+  struct LastBox {
+    Mat3 linear{};  // Of the cube that it was found for.
+    Vec3 half{};
+    Mat3 axes{};
+    bool is_square = false;
+  };
+
+  static bool ToBox(const ChildShape& cube, LastBox& last, Collider& box, Mat3& axes);
+
+  std::array<LastBox, 2> last_;  // Of a and of b.
   int count_ = 0;
   std::array<std::array<ChildShape, 2>, kBatch> children_;
   std::array<CollisionQuery, kBatch> queries_;

@@ -168,7 +168,7 @@ void CollideConcave(CompoundQuery query, CompoundScratch& scratch) {
   both.margin += Length(shift);
 
   const auto collide_with_b = [&](const ChildShape& a) {
-    ForEachChildNear(both.b, both.axes_b, {}, a, both.margin, scratch.hits[1], [&](ChildShape b) {
+    ForEachChildNear(both.b, both.axes_b, {}, a, both.margin, scratch.hits[1], [&](ChildShape&& b) {
       if (query.both_active && IsShell(a) && IsShell(b)) b.radius = std::max(b.radius, kShellGap * both.size);
       if (query.PartsCollide(a, b)) CollideConvexOrMesh(query, a, b, scratch);
     });

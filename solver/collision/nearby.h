@@ -26,11 +26,23 @@ inline ChildShape OnlyChildOf(const Collider& collider, const Mat3& axes, Vec3 c
                                       : Placed(collider.compound->children[0], axes, centre);
 }
 
+// As ExtentsOf(), with no search for the corners.
+inline Extents ExtentsOfBox(const Mat3& half_sides, Vec3 origin, double margin, const Mat3& rows) {
+  const Vec3 centre = TransposeTimes(rows, origin);
+  const Vec3 half = Abs(TransposeTimes(rows, half_sides)) * Replicate(1) + ColumnLengths(rows) * margin;
+  return {centre - half, centre + half};
+}
+
 // Replaces `hits`. In the tree's space, coordinate i of a point is Dot(point - origin, rows[i]).
-inline void FindNear(const BoxTree& tree, const Mat3& rows, Vec3 origin, ChildShape probe, double margin,
+inline void FindNear(const BoxTree& tree, const Mat3& rows, Vec3 origin, const ChildShape& shape, double margin,
                      std::vector<int>& hits) {
-  probe.origin -= origin;
-  const auto [low, high] = ExtentsOf(probe, margin, rows);
+  const auto moved = [&] {
+    ChildShape probe = shape;
+    probe.origin -= origin;
+    return probe;
+  };
+  const auto [low, high] = IsCube(shape) ? ExtentsOfBox(shape.linear, shape.origin - origin, margin, rows)
+                                         : ExtentsOf(moved(), margin, rows);
   const Vec3 farthest = Replicate(Aabb::kFar / 2);  // A larger box would also overlap the tree's empty slots.
   hits.clear();
   tree.Query(RoundOutwards(Max(low, -farthest), Min(high, farthest)), hits);

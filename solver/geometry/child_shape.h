@@ -43,12 +43,25 @@ struct ChildShape {
 
 inline bool IsSphereOrCapsule(const ChildShape& child) { return child.type <= ChildType::kCapsule; }
 
+inline bool IsCube(const ChildShape& child) {
+  return child.type == ChildType::kPolytope && child.polytope->is_cube && child.radius == 0;
+}
+
 inline bool IsShell(const ChildShape& child) { return child.type == ChildType::kMesh && child.facing == 0; }
 
-inline ChildShape Placed(ChildShape child, const Mat3& linear, Vec3 origin) {
-  child.linear = linear * child.linear;
-  child.origin = origin + linear * child.origin;
-  return child;
+// It sets each field once. Copying a child just after changing it would stall the CPU.
+inline ChildShape Placed(const ChildShape& child, const Mat3& linear, Vec3 origin) {
+  return {child.type,
+          child.facing,
+          child.surface,
+          linear * child.linear,
+          origin + linear * child.origin,
+          child.radius,
+          child.half_length,
+          child.polytope,
+          child.mesh,
+          child.triangle,
+          child.member};
 }
 
 // Like Placed() about the origin, for a map that may scale and shear. That turns a sphere or capsule into a kEllipsoid.
