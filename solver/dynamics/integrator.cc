@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "solver/dynamics/body/continuous_collision.h"
 #include "solver/dynamics/body/locks.h"
 
 namespace tumble {
@@ -168,13 +167,13 @@ void Integrator::Advance(const PredictInput& input, std::span<const int> bodies)
 // Ends the step, in blocks of bodies that stay in the cache from one loop to the next.
 void Integrator::Finish(std::span<const int> all, double step) {
   const StepSettings& settings = context_.settings;
-  const FinishInput input = {&bodies_, step, context_.EarliestRest(), settings.settle_speed, settings.settle_spin};
+  const FinishInput input = {&bodies_, step,    context_.EarliestRest(), settings.settle_speed, settings.settle_spin,
+                             &pairs_,  &joints_};
   for (std::size_t first = 0; first < all.size(); first += kBodiesPerBlock) {
     const std::span<const int> bodies = all.subspan(first, std::min<std::size_t>(kBodiesPerBlock, all.size() - first));
     if (bodies_.loads_applied && bodies_.any_speed_limit) {
       for (const int body : bodies) LimitTravel(context_, bodies_, body, step);
     }
-    ClampMotion(step, bodies_, pairs_, joints_, bodies);
     if (settings.long_rows) RotateWithOneLock(bodies_, bodies);
     body_kernel_.finish(input, bodies);
   }

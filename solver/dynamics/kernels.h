@@ -9,6 +9,8 @@
 
 namespace tumble {
 
+struct Joints;
+
 enum class Pass : std::uint8_t {
   kPosition,  // Solves every contact, with a bias velocity that pushes overlapping bodies apart.
   kRelax,     // Solves the contacts that pushed fast again, without the bias, so that the push adds no energy.
@@ -36,6 +38,9 @@ struct FinishInput {
   double earliest_rest;  // The substep from which a body that is still moving could count as at rest.
   double settle_speed;   // As in StepSettings.
   double settle_spin;    // As in StepSettings.
+  // With these two, the bodies that are fast enough go through ClampMotion() first.
+  const BroadPhase* pairs = nullptr;
+  const Joints* joints = nullptr;
 };
 
 // What the broad-phase box of a body must hold.

@@ -1,6 +1,7 @@
 // Integrates the bodies' velocities, positions and orientations. BodyKernel in kernels.h describes the entry points.
 #include <utility>
 
+#include "solver/dynamics/body/continuous_collision.h"
 #include "solver/dynamics/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -126,6 +127,14 @@ HWY_FLATTEN void Turn(const Bodies& bodies, std::span<const int> turning, std::s
   }
 }
 
+// Two fields of Traits.
+template <class T>
+struct SizeOf {
+  T size;
+  T thickness;
+};
+static_assert(offsetof(Traits, thickness) == offsetof(Traits, size) + sizeof(double));
+
 // Ends a step for one vector of bodies. Each phase is a long chain of dependent operations, so Finish() keeps the CPU
 // busy by taking several vectors through each together.
 class Finisher {
@@ -140,6 +149,19 @@ class Finisher {
     rotation_ = now.rotation - state_.displacement.rotation;
     state_.displacement.rotation = now.rotation;
     angle_ = Length(rotation_);
+  }
+
+  // `own` are the bodies in its lanes, without repeats.
+  HWY_INLINE void Clamp(const FinishInput& input, std::span<const int> own) {
+    Bodies& bodies = *input.bodies;
+    const Vec3Lanes moved = position_ - state_.displacement.position;
+    const Lanes size = GatherFrom<SizeOf>([&](int lane) {
+                         return reinterpret_cast<const SizeOf<double>*>(&bodies.traits[indices_[lane]].size);
+                       }).size;
+    constexpr double kLimit = 0.99 * tuning::kContinuousSpeed;  // ClampMotion() rounds differently.
+    if (!Any(Dot(moved, moved) > size * size * Splat(Square(kLimit)))) return;
+    ClampMotion(input.step, bodies, *input.pairs, *input.joints, own);
+    position_ = GatherFrom<Vec3Of>([&](int lane) { return &bodies.motion[indices_[lane]].displacement.position; });
   }
 
   HWY_INLINE void Turn() {
@@ -206,7 +228,11 @@ HWY_FLATTEN void Finish(const FinishInput& input, std::span<const int> bodies) {
   std::array<Finisher, 4> all;
   while (!bodies.empty()) {
     std::size_t count = 0;
-    for (; count < all.size() && !bodies.empty(); ++count) all[count].Read(*input.bodies, TakeLanes(bodies));
+    for (; count < all.size() && !bodies.empty(); ++count) {
+      const std::span own = bodies.first(std::min<std::size_t>(bodies.size(), kWidth));
+      all[count].Read(*input.bodies, TakeLanes(bodies));
+      if (!kOnlyRotation && input.pairs != nullptr) all[count].Clamp(input, own);
+    }
     const std::span used = std::span(all).first(count);
     for (Finisher& vector : used) vector.Turn();
     for (Finisher& vector : used) vector.Normalise();

@@ -89,14 +89,15 @@ inline void Islands::Apply(int body, bool frame_start) {
     awake_set_.SetMultiplier(body, island.multiplier);
   }
   Activity& activity = bodies_.activity[body];
+  const bool is_awake = activity.frozen == 0;
+  const bool may_be_debris = is_awake && activity.in_mechanism == 0 && !island.loads_welds;
+  const bool tumbles = activity.impacts == tuning::kTumblingImpacts &&
+                       Square(bodies_.state[body].surface_speed) > min_debris_speed_ * bodies_.traits[body].size;
   activity.wanted_multiplier = static_cast<float>(island.wanted_multiplier);
   activity.needed_multiplier = 0;
   activity.in_large_island = island.IsLarge() ? 1 : 0;
-  if (island.IsPile() && activity.frozen == 0) activity.impacts = tuning::kTumblingImpacts;
-  const bool tumbles = activity.impacts == tuning::kTumblingImpacts &&
-                       Square(bodies_.state[body].surface_speed) > min_debris_speed_ * bodies_.traits[body].size;
-  activity.is_debris =
-      (island.IsPile() || tumbles) && !island.loads_welds && activity.in_mechanism == 0 && activity.frozen == 0 ? 1 : 0;
+  if (island.IsPile() && is_awake) activity.impacts = tuning::kTumblingImpacts;
+  activity.is_debris = may_be_debris && (island.IsPile() || tumbles) ? 1 : 0;
 }
 
 // Counts a contact or a joint towards one of its active bodies, and returns that body's part of the totals.
