@@ -8,8 +8,6 @@
 namespace tumble {
 namespace {
 
-constexpr int kBodiesPerBlock = 64;
-
 // Applies the body's speed limits to its displacement, because impact corrections move it without any velocity. The
 // substep of its release is exempt, since keys are not limited.
 void LimitTravel(const StepContext& context, Bodies& bodies, int body, double step) {
@@ -164,19 +162,15 @@ void Integrator::Advance(const PredictInput& input, std::span<const int> bodies)
   (bodies_.loads_applied ? body_kernel_.advance_loaded : body_kernel_.advance)(input, bodies);
 }
 
-// Ends the step, in blocks of bodies that stay in the cache from one loop to the next.
-void Integrator::Finish(std::span<const int> all, double step) {
+void Integrator::Finish(std::span<const int> bodies, double step) {
   const StepSettings& settings = context_.settings;
-  const FinishInput input = {&bodies_, step,    context_.EarliestRest(), settings.settle_speed, settings.settle_spin,
-                             &pairs_,  &joints_};
-  for (std::size_t first = 0; first < all.size(); first += kBodiesPerBlock) {
-    const std::span<const int> bodies = all.subspan(first, std::min<std::size_t>(kBodiesPerBlock, all.size() - first));
-    if (bodies_.loads_applied && bodies_.any_speed_limit) {
-      for (const int body : bodies) LimitTravel(context_, bodies_, body, step);
-    }
-    if (settings.long_rows) RotateWithOneLock(bodies_, bodies);
-    body_kernel_.finish(input, bodies);
+  if (bodies_.loads_applied && bodies_.any_speed_limit) {
+    for (const int body : bodies) LimitTravel(context_, bodies_, body, step);
   }
+  if (settings.long_rows) RotateWithOneLock(bodies_, bodies);
+  body_kernel_.finish(
+      {&bodies_, step, context_.EarliestRest(), settings.settle_speed, settings.settle_spin, &pairs_, &joints_},
+      bodies);
 }
 
 }  // namespace tumble

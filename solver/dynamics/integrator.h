@@ -60,7 +60,7 @@ class Integrator {
   std::uint64_t WaitsFor(int partition, const Stage& stage) const;
   void Run(int partition, const Stage& stage);
   void Advance(const PredictInput& input, std::span<const int> bodies);
-  void Finish(std::span<const int> all, double step);
+  void Finish(std::span<const int> bodies, double step);
 
   const StepContext& context_;
   Bodies& bodies_;

@@ -8,6 +8,7 @@
 #include "solver/collision/compound_collision.h"
 #include "solver/collision/escape.h"
 #include "solver/collision/narrow_phase.h"
+#include "solver/dynamics/contact/capsules_apart.h"
 #include "solver/dynamics/contact/depenetration.h"
 #include "solver/dynamics/contact/margins.h"
 #include "solver/dynamics/contact/surface_velocity.h"
@@ -79,54 +80,6 @@ double MaxDrift(const CollisionQuery& query, double separation, const UpdateRule
   const double excess = query.margin - tuning::kReuseMarginOffset * size;
   const double drift = std::clamp(excess, rules.reuse_drift * size, 2 * rules.max_margin * size);
   return std::min(query.margin, drift + std::max(separation, 0.0) / 2);
-}
-
-// A capsule or a sphere, in world axes and relative to its body's centre of mass.
-struct Capsule {
-  Vec3 centre;
-  Vec3 half_axis;
-  double radius;
-};
-
-bool IsCapsule(const Traits& traits) {
-  const CompoundShape* compound = traits.collider.compound;
-  if (compound == nullptr) return traits.collider.type == ColliderType::kSphere && !traits.has_collider_offset;
-  return compound->convex && compound->children[0].type == ChildType::kCapsule;
-}
-
-Capsule CapsuleOf(const Bodies& bodies, int body) {
-  const Collider& collider = bodies.traits[body].collider;
-  if (collider.compound == nullptr) return {.radius = collider.half.x};
-  const ChildShape& child = collider.compound->children[0];
-  const Mat3 axes = ToMatrix(bodies.state[body].orientation);
-  return {axes * child.origin, axes * child.linear[2], child.radius};
-}
-
-// Keeps a separating axis in the pair, for SeparationBound() and DriftOf().
-void KeepAxis(const Bodies& bodies, Vec3 axis, double separation, Pair& pair) {
-  pair.axis = axis;
-  pair.offset = bodies.Offset(pair.a, pair.b);
-  pair.rotation_travel = RotationTravel(bodies, pair);
-  pair.clearance = separation - Dot(axis, pair.offset) + pair.rotation_travel;
-}
-
-// Most tests of a pair without a contact only find it still apart. Capsules can do that without a query. Returns false
-// if the pair needs one.
-bool TryCapsulesApart(const StepSettings& settings, const Bodies& bodies, Pair& pair) {
-  const Traits& traits_a = bodies.traits[pair.a];
-  const Traits& traits_b = bodies.traits[pair.b];
-  if (pair.contact != kNone || !IsCapsule(traits_b) || !IsCapsule(traits_a) || (traits_a.flat & traits_b.flat) != 0)
-    return false;
-  const Capsule a = CapsuleOf(bodies, pair.a);
-  const Capsule b = CapsuleOf(bodies, pair.b);
-  const Vec3 offset = bodies.Offset(pair.a, pair.b) + (b.centre - a.centre);
-  const auto [on_a, on_b] = NearestAlongSegments(a.half_axis, b.half_axis, offset);
-  const Vec3 between = offset + b.half_axis * on_b - a.half_axis * on_a;
-  const double distance = Length(between);
-  const double gap = distance - (a.radius + b.radius);
-  if (gap <= std::max(PairMargin(settings, bodies, pair.a, pair.b), 0.0)) return false;
-  KeepAxis(bodies, between * (1 / distance), gap, pair);
-  return true;
 }
 
 }  // namespace

@@ -63,6 +63,14 @@ inline double RotationTravel(const Bodies& bodies, const Pair& pair) {
   return bodies.state[pair.a].rotation_travel + bodies.state[pair.b].rotation_travel;
 }
 
+// Keeps a separating axis in the pair, for SeparationBound() and DriftOf().
+inline void KeepAxis(const Bodies& bodies, Vec3 axis, double separation, Pair& pair) {
+  pair.axis = axis;
+  pair.offset = bodies.Offset(pair.a, pair.b);
+  pair.rotation_travel = RotationTravel(bodies, pair);
+  pair.clearance = separation - Dot(axis, pair.offset) + pair.rotation_travel;
+}
+
 // A lower bound on the gap, along the separating axis of the pair's last test.
 inline double SeparationBound(const Bodies& bodies, const Pair& pair) {
   return pair.clearance + Dot(pair.axis, bodies.Offset(pair.a, pair.b)) - RotationTravel(bodies, pair);
