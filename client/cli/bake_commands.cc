@@ -1,62 +1,23 @@
 // `tumble bake` and `tumble fetch`, which stream frames to files.
 #include <absl/strings/str_cat.h>
 
-#include <algorithm>
 #include <functional>
 #include <utility>
 
 #include "client/cli/backend.h"
+#include "client/cli/bake_input.h"
 #include "client/cli/commands.h"
 #include "client/cli/common.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/report.h"
 #include "client/cli/take.h"
-#include "client/io/gltf/scene_graph.h"
 #include "client/io/outputs.h"
 #include "client/io/pieces.h"
 #include "proto/common/try.h"
 #include "solver/scene/derived.h"
-#include "tumble/text.h"
 
 namespace tumble::client {
 namespace {
-
-absl::Status ReadSource(const Flags& flags, BakeInput& input, std::vector<std::string>& warnings) {
-  TUMBLE_TRY_ASSIGN(input.source, LoadSceneGraph(flags.source, flags.load.gltf, warnings));
-  if (input.scene.settings.up_axis != UpAxis::kY) {
-    return absl::InvalidArgumentError(
-        "the scene cannot have come from this file, because glTF has Y up and it has Z up");
-  }
-  const std::vector<int> nodes = input.source->NodesOf(input.scene);
-  const auto missing = std::ranges::count(nodes, kNoNode);
-  if (missing == 0) return absl::OkStatus();
-  const std::string first = Quote(IdsBeforeCutting(input.scene)[std::ranges::find(nodes, kNoNode) - nodes.begin()]);
-  if (missing == std::ssize(nodes)) return absl::InvalidArgumentError("has no node for any body, such as " + first);
-  warnings.push_back(absl::StrCat("--source has no node for ", first,
-                                  missing > 1 ? absl::StrCat(" and ", missing - 1, " more") : "",
-                                  "; bodies without a node are left out of the glTF output"));
-  return absl::OkStatus();
-}
-
-// Gathers what the formats with shapes need. For a job, it fetches the scene into `loaded`. Any warnings about --source
-// are printed, and added to `loaded`.
-absl::StatusOr<BakeInput> GatherBakeInput(const Client& client, const Flags& flags, LoadedScene& loaded,
-                                          const std::stop_token& stop) {
-  BakeInput input = {.title = RunOptionsOf(flags).label(), .source = loaded.graph};
-  if (!flags.job.empty()) {
-    TUMBLE_TRY_ASSIGN(const v1::Job job, AddErrorSource(client.GetJob(flags.job), flags));
-    TUMBLE_TRY_ASSIGN(loaded.scene, AddErrorSource(client.GetScene(flags.job, stop), flags));
-    input.title = job.label();
-  }
-  TUMBLE_TRY_ASSIGN(input.scene, AddErrorSource(ConvertWithoutReplays(loaded.scene), flags));
-  if (flags.source.empty()) return input;
-  std::vector<std::string> warnings;
-  if (const absl::Status status = ReadSource(flags, input, warnings); !status.ok()) {
-    return absl::InvalidArgumentError(absl::StrCat("--source ", flags.source, ": ", status.message()));
-  }
-  for (std::string& warning : warnings) Warn(loaded.warnings.emplace_back(std::move(warning)));
-  return input;
-}
 
 // Is called once the server has accepted the scene, before the first frame.
 using OnBegin = std::function<absl::Status(const BakeInfo&)>;
@@ -145,7 +106,7 @@ absl::StatusOr<BakeOutcome> WriteOutputs(Outputs& outputs, Backend& backend, Cac
   TUMBLE_TRY_ASSIGN(const Client client, cache != nullptr ? cache->client() : backend.OpenServer());
   BakeInput input;
   if (outputs.NeedsShapes() || !flags.source.empty()) {
-    TUMBLE_TRY_ASSIGN(input, GatherBakeInput(client, flags, loaded, stop));
+    TUMBLE_TRY_ASSIGN(input, GatherBakeInput(client, flags, outputs, loaded, stop));
   }
   // Cutting waits for the server, which refuses too many pieces much sooner than they could be cut.
   const auto cut = [&](const BakeInfo& info) -> absl::Status {

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "client/io/common/formats.h"
 #include "client/io/scene/scene_files.h"
 #include "client/sdk/bake_assembler.h"
 #include "client/sdk/connection.h"
@@ -64,6 +65,7 @@ struct Flags {
   std::string in_betweens_file;
   bool expand = false;
   std::string source;
+  UsdOptions usd;
   std::optional<int> first_frame;
   std::optional<int> last_frame;
   Gates gates;

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <malloc.h>
 
@@ -27,6 +28,7 @@ constexpr const char* kFooter = R"(Examples:
   tumble bake shot.json -o shot.usda --require-settled --max-overlap 0.005 --max-fallen 0
   tumble bake shot.json -o shot.npy --velocities blur.npy --impacts hits.csv
   tumble bake set.glb -o baked.glb -o preview.html --active 'Rock*' --ground 0
+  tumble bake set.usd -o baked.usdc --active /World/Rocks --fracture /World/Wall=200
   tumble bake shot.json -o new.npy --cache cache/ --take old.jsonl --keep '*' --keep 'wall/12:30'
   make_scene | tumble bake - -o shot.npy --json
   tumble batch shots/ -o baked/
@@ -47,7 +49,10 @@ Exit status:
   4  the bake was written, but it failed a gate such as --require-settled)";
 
 constexpr const char* kServerGroup = "Server (each flag has an environment variable: --tls-ca is TUMBLE_TLS_CA)";
-constexpr const char* kGltfGroup = "glTF (a NAME can contain wildcards, and each flag can be repeated)";
+constexpr const char* kImportGroup =
+    "glTF and USD scenes (a NAME can contain wildcards, and each flag can be repeated)";
+constexpr const char* kGltfGroup = "glTF scenes";
+constexpr const char* kUsdGroup = "USD output";
 constexpr const char* kGateGroup = "Gates (a bake that fails one is still written, but the exit status is 4)";
 
 enum class ServerUse : std::uint8_t { kOptional, kRequired, kNone };
@@ -117,12 +122,13 @@ void AddJobs(CLI::App& command, Flags& flags) {
   AddOption(command, "job", "ID REQUIRED", flags.jobs, "One or more job ids, as printed by submit")->required();
 }
 
-void AddGltfFile(CLI::App& command, GltfOptions& gltf) {
-  AddList(command, "--animation", "NAME", gltf.animations,
+void AddGltfFile(CLI::App& command, ImportOptions& import) {
+  AddList(command, "--animation", "NAME", import.animations,
           "Play this animation; default: all, skipping any that conflict")
       ->group(kGltfGroup);
   command
-      .add_flag("--allow-outside-files", gltf.allow_outside_files, "Allow buffers and images outside the file's folder")
+      .add_flag("--allow-outside-files", import.allow_outside_files,
+                "Allow buffers and images outside the file's folder")
       ->group(kGltfGroup);
 }
 
@@ -144,23 +150,25 @@ void AddLoading(CLI::App& command, LoadOptions& load) {
   AddOption(command, "--min-impact-speed", "M/S", load.min_impact_speed, "Do not record impacts slower than this")
       ->check(NotNegative());
 
-  GltfOptions& gltf = load.gltf;
+  ImportOptions& import = load.import;
+  const char* group = kImportGroup;
   const auto add = [&](const char* name, const char* placeholder, std::vector<std::string>& values, const char* help) {
-    AddList(command, name, placeholder, values, help)->group(kGltfGroup);
+    AddList(command, name, placeholder, values, help)->group(group);
   };
-  add("--active", "NAME", gltf.active, "Simulate these nodes");
-  add("--passive", "NAME", gltf.passive, "Make these nodes obstacles, which keep their own animation");
-  add("--shape", "[NAME=]WORD", gltf.shapes, "The collision shape: box, sphere, capsule, cylinder, hull or mesh");
-  add("--fracture", "NAME=PIECES", gltf.fractures, "Cut these nodes into about this many pieces, and glue them");
-  add("--material", "[NAME=]WORD", gltf.materials,
+  add("--active", "NAME", import.active, "Simulate these objects");
+  add("--passive", "NAME", import.passive, "Make these objects obstacles, which keep their own animation");
+  add("--shape", "[NAME=]WORD", import.shapes, "The collision shape: box, sphere, capsule, cylinder, hull or mesh");
+  add("--fracture", "NAME=PIECES", import.fractures, "Cut these objects into about this many pieces, and glue them");
+  add("--material", "[NAME=]WORD", import.materials,
       "What they are made of: concrete (the default), brick, glass or wood");
-  add("--anchor", "NAME", gltf.anchors, "Also glue the pieces to these nodes, where they touch");
-  add("--spring", "[NAME=]NUMBER", gltf.springs, "The spring of these bones and the bones below them");
-  add("--damper", "[NAME=]NUMBER", gltf.dampers, "The damper of these bones and the bones below them");
-  add("--radius", "[NAME=]METRES", gltf.radii, "Make these bones and the bones below them collide, with this radius");
-  add("--rigid", "NAME", gltf.rigid, "Make these bones follow their animation exactly");
-  command.add_flag("--stretchy", gltf.stretchy, "Let all bones change their lengths")->group(kGltfGroup);
-  AddGltfFile(command, gltf);
+  add("--anchor", "NAME", import.anchors, "Also glue the pieces to these objects, where they touch");
+  group = kGltfGroup;
+  add("--spring", "[NAME=]NUMBER", import.springs, "The spring of these bones and the bones below them");
+  add("--damper", "[NAME=]NUMBER", import.dampers, "The damper of these bones and the bones below them");
+  add("--radius", "[NAME=]METRES", import.radii, "Make these bones and the bones below them collide, with this radius");
+  add("--rigid", "NAME", import.rigid, "Make these bones follow their animation exactly");
+  command.add_flag("--stretchy", import.stretchy, "Let all bones change their lengths")->group(kGltfGroup);
+  AddGltfFile(command, import);
 }
 
 void AddTake(CLI::App& command, Flags& flags) {
@@ -193,7 +201,7 @@ void AddCacheOfTake(CLI::App& command, Flags& flags) {
 
 void AddScene(CLI::App& command, Flags& flags) {
   AddOption(command, "scene", "FILE REQUIRED", flags.scene,
-            "A .json, .txtpb, .binpb, .gltf or .glb file, or - for JSON on standard input")
+            "A .json, .txtpb, .binpb, glTF or USD file, or - for JSON on standard input")
       ->required();
   AddLoading(command, flags.load);
   AddTake(command, flags);
@@ -225,16 +233,37 @@ void AddGatesAndProgress(CLI::App& command, Flags& flags) {
   command.add_flag("--progress", flags.progress, "Print progress as plain lines, for a script to read");
 }
 
+void AddUsdOutput(CLI::App& command, UsdOptions& usd) {
+  const auto read_units = [&usd](const std::string& text) {
+    const std::map<std::string, double> units = {{"m", 1},      {"dm", 0.1},    {"cm", 0.01},
+                                                 {"mm", 0.001}, {"in", 0.0254}, {"ft", 0.3048}};
+    const auto unit = units.find(absl::AsciiStrToLower(text));
+    if (unit == units.end()) throw CLI::ValidationError("--usd-units", Quote(text) + " is not m, dm, cm, mm, in or ft");
+    usd.metres_per_unit = unit->second;
+  };
+  const auto read_axis = [&usd](const std::string& word) { usd.up_axis = word == "y" ? UpAxis::kY : UpAxis::kZ; };
+  command.option_defaults()->group(kUsdGroup);
+  command.add_option_function<std::string>("--usd-units", read_units, "m (the default), dm, cm, mm, in or ft")
+      ->option_text("UNIT");
+  command.add_option_function<std::string>("--usd-up-axis", read_axis, "y or z; default: the scene's")
+      ->option_text("AXIS")
+      ->transform(CLI::IsMember({"y", "z"}, CLI::ignore_case));
+  command.add_flag("--usd-prims", usd.prim_each, "Give each body a prim, and use no PointInstancer");
+  command.add_flag("--usd-no-sublayer", usd.no_sublayer, "Do not sublayer the USD scene; your shot will do that");
+  command.option_defaults()->group("Options");
+}
+
 void AddOutputs(CLI::App& command, Flags& flags) {
   AddList(command, "-o,--output", "FILE REQUIRED", flags.outputs,
-          "A .npy, .jsonl, .csv, .glb, .gltf, .usda or .html file to write; can be repeated")
+          "A .npy, .jsonl, .csv, .glb, .gltf, .usda, .usdc, .usd or .html file to write; can be repeated")
       ->required();
   AddOption(command, "--velocities", "FILE", flags.velocities_file, "Write each body's velocities to this .npy file");
   AddOption(command, "--impacts", "FILE", flags.impacts_file, "Write each impact to this .csv file");
   AddOption(command, "--in-betweens", "FILE", flags.in_betweens_file,
             "Write the keys that motion blur needs between the frames to this .npy file");
   AddOption(command, "--breaks", "FILE", flags.breaks_file, "Write each broken joint and bond to this .csv file");
-  AddOption(command, "--source", "FILE", flags.source, "For glTF output, add the bake to a copy of this glTF file");
+  AddOption(command, "--source", "FILE", flags.source, "The glTF or USD file that the scene came from, for its meshes");
+  AddUsdOutput(command, flags.usd);
   AddGatesAndProgress(command, flags);
 }
 
@@ -264,7 +293,8 @@ void DescribeBatch(CLI::App& command, Flags& flags) {
   BatchFlags& batch = flags.batch;
   AddOption(command, "scenes", "PATH REQUIRED", batch.inputs, "Scene files, or folders of them")->required();
   AddOption(command, "-o,--output", "DIR REQUIRED", batch.folder, "The folder to write the bakes to")->required();
-  AddList(command, "--format", "WORD", batch.formats, "Any of npy (the default), jsonl, csv, glb, gltf, usda and html")
+  AddList(command, "--format", "WORD", batch.formats,
+          "Any of npy (the default), jsonl, csv, glb, gltf, usda, usdc, usd and html")
       ->delimiter(',')
       ->transform(CLI::IsMember(OutputFormats(), CLI::ignore_case));
   AddList(command, "--vary", "FIELD=VALUES", batch.sweeps,
@@ -286,6 +316,7 @@ void DescribeBatch(CLI::App& command, Flags& flags) {
   server::AddVectorBitsFlag(command);
   AddLoading(command, flags.load);
   AddTake(command, flags);
+  AddUsdOutput(command, flags.usd);
 }
 
 void DescribeValidate(CLI::App& command, Flags& flags) {
@@ -317,7 +348,7 @@ void DescribeFetch(CLI::App& command, Flags& flags) {
   command.add_option_function<std::string>("--frames", read, "Write only frames A to B, inclusive; also A:, :B or A")
       ->type_name("A:B");
   command.add_flag("--json", flags.json, "Wait for the whole bake, and print its summary as one JSON object");
-  AddGltfFile(command, flags.load.gltf);
+  AddGltfFile(command, flags.load.import);
 }
 
 void DescribeStatus(CLI::App& command, Flags& flags) {

@@ -25,15 +25,20 @@
 namespace tumble::client {
 namespace {
 
-// Returns a hash of a task's input. A glTF file's bytes are included, because glTF output also copies the parts of the
-// file that are not in the scene.
-std::string Fingerprint(const LoadedScene& loaded, const std::string& path) {
+// Returns a hash of a task's input. The bytes of glTF and USD files are included, because output in those formats also
+// has parts of them that are not in the scene.
+std::string Fingerprint(const LoadedScene& loaded, const UsdOptions& usd) {
   std::string scene = absl::StrCat(HashScene(loaded.scene), "-", loaded.scene.solver_revision());
-  if (loaded.graph == nullptr) return scene;
+  if (usd.metres_per_unit) absl::StrAppend(&scene, "-units", *usd.metres_per_unit);
+  if (usd.up_axis) absl::StrAppend(&scene, usd.up_axis == UpAxis::kY ? "-y" : "-z");
+  absl::StrAppend(&scene, usd.prim_each ? "-prims" : "", usd.no_sublayer ? "-alone" : "");
+  if (loaded.files.empty()) return scene;
   Checksum hash;
-  std::ifstream file(path, std::ios::binary);  // In blocks, because the file's buffers are already in memory once.
-  for (std::array<char, 1U << 16U> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
-    hash.Add(std::as_bytes(std::span(block).first(file.gcount())));
+  for (const std::string& path : loaded.files) {
+    std::ifstream file(path, std::ios::binary);  // In blocks, because the file may be large.
+    for (std::array<char, 1U << 16U> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
+      hash.Add(std::as_bytes(std::span(block).first(file.gcount())));
+    }
   }
   return absl::StrCat(scene, "-", hash.Hex());
 }
@@ -106,7 +111,7 @@ class TaskRunner {
     for (const Task& task : tasks) {
       absl::StatusOr<LoadedScene> loaded = SceneWithReplays(scenes, task);
       if (stop_.stop_requested()) break;
-      const TaskResult result = loaded.ok() ? ReadTaskResult(plan_, task, Fingerprint(*loaded, task.scene))
+      const TaskResult result = loaded.ok() ? ReadTaskResult(plan_, task, Fingerprint(*loaded, flags_.usd))
                                             : TaskResult{State::kFailed, loaded.status()};
       if (bakes && !loaded.ok()) PrintMessage(absl::StrCat(SubjectOf(task), loaded.status().message()));
       if (!flags_.batch.pending) RepeatReportWarnings(task, result);

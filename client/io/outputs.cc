@@ -4,8 +4,10 @@
 #include <absl/strings/str_cat.h>
 
 #include <array>
+#include <system_error>
 #include <utility>
 
+#include "client/io/usd/helper.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
@@ -23,12 +25,23 @@ constexpr std::array kFormats = {Format{".npy", MakeNpyWriter},
                                  Format{".csv", MakeCsvWriter},
                                  Format{".glb", nullptr, WriteGlb},
                                  Format{".gltf", nullptr, WriteGltf},
-                                 Format{".usda", nullptr, WriteUsd},
+                                 Format{".usda", nullptr, WriteUsda},
+                                 Format{".usdc", nullptr, WriteUsdc},
+                                 Format{".usd", nullptr, WriteUsdc},
                                  Format{".html", nullptr, WritePreview},
                                  Format{".npy", MakeVelocityNpyWriter, nullptr, Content::kVelocities},
                                  Format{".csv", MakeImpactCsvWriter, nullptr, Content::kImpacts},
                                  Format{".csv", nullptr, WriteBreakCsv, Content::kBreaks},
                                  Format{".npy", nullptr, WriteInBetweenNpy, Content::kInBetweens}};
+
+template <class Work>
+absl::Status CatchingDiskErrors(const Work& work) {
+  try {
+    return work();
+  } catch (const std::system_error& error) {
+    return absl::UnknownError(error.what());
+  }
+}
 
 }  // namespace
 
@@ -53,7 +66,12 @@ absl::Status Outputs::Add(const std::string& path, Content content) {
       return absl::InvalidArgumentError("cannot write " + path + " twice, with different content");
     TUMBLE_TRY_ASSIGN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
     if (format.make_writer != nullptr) writers_.push_back(format.make_writer(*file));
-    needs_shapes_ = needs_shapes_ || (format.write_at_end != nullptr && content != Content::kBreaks);
+    if (format.write_at_end == WriteUsdc) TUMBLE_TRY(UsdHelper::Find().status());
+    has_usd_ = has_usd_ || format.write_at_end == WriteUsda || format.write_at_end == WriteUsdc;
+    if (format.write_at_end != nullptr && content != Content::kBreaks) {
+      needs_shapes_ = true;
+      recording_.SpillTo(file->path().parent_path());  // TMPDIR is often small, or is itself in memory.
+    }
     outputs_.push_back({std::move(file), format.write_at_end});
     return absl::OkStatus();
   }
@@ -67,7 +85,12 @@ absl::Status Outputs::Begin(const BakeInfo& info) {
 }
 
 absl::Status Outputs::Receive(const Frame& frame) {
-  if (needs_shapes_) recording_.Add(frame);
+  if (needs_shapes_) {
+    TUMBLE_TRY(CatchingDiskErrors([&] {
+      recording_.Add(frame);
+      return absl::OkStatus();
+    }));
+  }
   for (const auto& writer : writers_) TUMBLE_TRY(writer->Receive(frame));
   return absl::OkStatus();
 }
@@ -81,7 +104,8 @@ absl::StatusOr<std::vector<std::string>> Outputs::Finish(const BakeInput& input,
   std::vector<std::string> warnings;
   for (const Output& output : outputs_) {
     if (output.write_at_end != nullptr)
-      TUMBLE_TRY(output.write_at_end({input, recording_, outcome, warnings}, *output.file));
+      TUMBLE_TRY(CatchingDiskErrors(
+          [&] { return output.write_at_end({input, recording_, outcome, warnings}, *output.file); }));
     TUMBLE_TRY(output.file->Prepare());
   }
   return warnings;

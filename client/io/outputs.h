@@ -26,8 +26,9 @@ class Outputs final : public BakeReceiver {
   // The extension chooses the format. Fails with kInvalidArgument if it is unknown, or if the file cannot be created.
   absl::Status Add(const std::string& path, Content content = Content::kMatrices);
 
-  // Whether any format needs the shapes. If so, the bake is kept in memory, and Finish() needs a valid `input`.
+  // Whether any format needs the shapes. If so, the bake is recorded, and Finish() needs a valid `input`.
   bool NeedsShapes() const { return needs_shapes_; }
+  bool HasUsd() const { return has_usd_; }
 
   absl::Status Begin(const BakeInfo& info) override;
   absl::Status Receive(const Frame& frame) override;
@@ -49,6 +50,7 @@ class Outputs final : public BakeReceiver {
   std::vector<std::unique_ptr<BakeReceiver>> writers_;
   std::map<std::filesystem::path, Content> contents_;
   bool needs_shapes_ = false;
+  bool has_usd_ = false;
   Recording recording_;
 };
 

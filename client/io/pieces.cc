@@ -8,6 +8,7 @@
 #include "client/io/common/scene_geometry.h"
 #include "client/io/gltf/import/render_meshes.h"
 #include "client/io/gltf/import/shapes.h"
+#include "client/io/usd/stage.h"
 #include "proto/common/field_error.h"
 #include "proto/common/try.h"
 #include "solver/fracture/expand.h"
@@ -36,10 +37,20 @@ absl::Status AddSourceMeshes(const GltfSceneGraph& graph, int root, const std::s
                              FracturedBody& body) {
   body.nodes = MeshNodesUnder(graph, root, [&](int node) { return body_nodes.contains(node); });
   for (const int node : body.nodes) {
-    TUMBLE_TRY_ASSIGN(const auto meshes, ReadRenderMeshes(graph, root, node, cut.stretch));
-    for (const auto& [look, mesh] : meshes) body.outside.push_back({look, CutRenderMesh(cut, mesh)});
+    TUMBLE_TRY_ASSIGN(const std::vector<RenderPrimitive> primitives, ReadRenderMeshes(graph, node));
+    const Affine placement = Affine{cut.stretch} * graph.Placement(node, 0, root);
+    for (const RenderPrimitive& primitive : primitives)
+      body.outside.push_back({primitive.look, CutRenderMesh(cut, primitive.mesh.Placed(placement))});
   }
   return absl::OkStatus();
+}
+
+// Returns the look for the body's own shape, which is drawn if the stage has no mesh for it.
+Look AddStageMeshes(const UsdStage::Body& source, const CutBody& cut, const Look& otherwise, FracturedBody& body) {
+  for (const auto& [look, mesh, primvars] : source.meshes) {
+    if (!mesh.corners.empty()) body.outside.push_back({look, CutRenderMesh(cut, mesh.Placed({cut.stretch})), primvars});
+  }
+  return source.meshes.empty() ? otherwise : source.meshes[0].look;
 }
 
 // All round parts make one surface, and all others a second.
@@ -67,11 +78,13 @@ absl::Status CutPieces(BakeInput& input, const std::stop_token& stop) {
   const std::vector<std::optional<Preset>> materials = MaterialsOf(input.scene);
   absl::Status status;
   const auto add = [&](int index, int first, const CutBody& cut) {
-    const auto [outside, inside] = LooksOf(materials[index]);
+    auto [outside, inside] = LooksOf(materials[index]);
     FracturedBody& body = input.fractured.emplace_back(
         FracturedBody{.id = input.scene.bodies[index].id, .first = first, .inside = {inside}});
     if (input.source && nodes[index] != kNoNode)
       status.Update(AddSourceMeshes(*input.source, nodes[index], body_nodes, cut, body));
+    if (const UsdStage::Body* source = input.stage ? input.stage->Find(body.id) : nullptr)
+      outside = AddStageMeshes(*source, cut, outside, body);
     if (body.outside.empty()) AddOwnShape(cut, outside, body);
     for (const Piece& piece : cut.pieces) {
       body.inside.of_piece.push_back(InnerFacesOf(piece, cut.stock.tolerance));

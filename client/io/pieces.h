@@ -9,7 +9,7 @@
 namespace tumble::client {
 
 // Replaces the fractured bodies of the input's scene with their pieces, as the server does, and cuts their meshes for
-// rendering. A body with a node in the glTF source gets that node's meshes, and any other its own shape.
+// rendering. A body that is in the glTF or USD source gets its meshes from there, and any other its own shape.
 absl::Status CutPieces(BakeInput& input, const std::stop_token& stop);
 
 }  // namespace tumble::client

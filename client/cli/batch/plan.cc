@@ -33,7 +33,7 @@ absl::StatusOr<std::vector<std::string>> ScenesIn(const std::string& input, cons
     if (!name.starts_with('.') && IsSceneName(name) && !entry.is_directory(broken_link)) scenes.push_back(entry.path());
   }
   if (error) return refuse("cannot be read: " + error.message());
-  if (scenes.empty()) return refuse("has no .json, .txtpb, .binpb, .gltf or .glb file");
+  if (scenes.empty()) return refuse(absl::StrCat("has no ", kSceneExtensions, " file"));
   std::ranges::sort(scenes);
   return scenes;
 }

@@ -73,16 +73,17 @@ MassProperties BakedMasses::OfCluster(int body, int sample) {
   if (clusters_.empty()) return OfBody(body, sample);
   std::optional<Clusters>& clusters = clusters_[sample];
   if (!clusters) clusters = FindClusters(sample);
-  const auto found = clusters->index_of.find(body);
-  return found == clusters->index_of.end() ? OfBody(body, sample) : clusters->masses[found->second];
+  const auto found = std::ranges::lower_bound(clusters->members, std::pair(body, 0));
+  return found == clusters->members.end() || found->first != body ? OfBody(body, sample)
+                                                                  : clusters->masses[found->second];
 }
 
 // A bake does not list its clusters, but their members have the very same motion.
 BakedMasses::Clusters BakedMasses::FindClusters(int sample) {
   std::vector<RigidMotion> motions;
   for (int body = 0; body < std::ssize(scene_.bodies); ++body) {
-    const Affine& from = recording_.At(body, sample);
-    const Affine& to = recording_.At(body, sample + 1);
+    const Affine from = recording_.At(body, sample);
+    const Affine to = recording_.At(body, sample + 1);
     if (scene_.bodies[body].kind == Kind::kPassive) continue;
     if (AreClose(from.linear, to.linear, kMinClusterTurn) && LengthSquared(recording_.SpinAt(body, sample)) == 0)
       continue;
@@ -102,11 +103,13 @@ BakedMasses::Clusters BakedMasses::FindClusters(int sample) {
     if (members.size() == 1) continue;
     std::vector<MassProperties> parts;
     for (const RigidMotion& member : members) {
-      clusters.index_of.emplace(member.body, clusters.masses.size());
+      clusters.members.emplace_back(member.body, clusters.masses.size());
       parts.push_back(OfBody(member.body, sample));
     }
     clusters.masses.push_back(Combined(parts));
   }
+  std::ranges::sort(clusters.members);
+  clusters.members.shrink_to_fit();
   return clusters;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "client/io/common/recording.h"
@@ -40,7 +40,7 @@ class BakedMasses {
   };
 
   struct Clusters {
-    std::unordered_map<int, int> index_of;  // By body. One that turns alone has no entry.
+    std::vector<std::pair<int, int>> members;  // Each body that does not turn alone, in order, and its cluster.
     std::vector<MassProperties> masses;
   };
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tumble::client {
 
@@ -22,6 +23,8 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
+
+  const std::filesystem::path& path() const { return path_; }  // Absolute, and with links resolved.
 
   absl::Status Write(std::string_view bytes);
 
@@ -55,6 +58,11 @@ class AtomicFile {
   int file_ = -1;
   std::string buffer_;
 };
+
+template <class T>
+std::string_view BytesOf(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
 
 // Reads standard input if `path` is "-". Fails with kInvalidArgument, in a message that does not repeat the path.
 absl::StatusOr<std::string> ReadWholeFile(const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@
 namespace tumble::client {
 
 class GltfSceneGraph;
+struct UsdStage;
 
 // The table formats write each sample as it arrives. The last two fail if the bake did not record their content.
 std::unique_ptr<BakeReceiver> MakeNpyWriter(AtomicFile& file);
@@ -25,12 +27,22 @@ std::unique_ptr<BakeReceiver> MakeCsvWriter(AtomicFile& file);
 std::unique_ptr<BakeReceiver> MakeVelocityNpyWriter(AtomicFile& file);
 std::unique_ptr<BakeReceiver> MakeImpactCsvWriter(AtomicFile& file);
 
+// The flags of USD output.
+struct UsdOptions {
+  std::optional<double> metres_per_unit;
+  std::optional<UpAxis> up_axis;
+  bool prim_each = false;
+  bool no_sublayer = false;
+};
+
 // The scene that was baked, for the formats that include its shapes.
 struct BakeInput {
   std::string title;
   Scene scene;
   std::shared_ptr<const GltfSceneGraph> source;  // The glTF file to add the bake to, or null.
   std::vector<FracturedBody> fractured;          // In order. `scene` has their pieces in their place.
+  std::shared_ptr<const UsdStage> stage;         // The stage that USD output is a layer over, or null.
+  UsdOptions usd;
 };
 
 struct FinishedBake {
@@ -46,7 +58,8 @@ struct FinishedBake {
 // The formats with shapes are written once the whole bake has arrived.
 absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file);
 absl::Status WriteGlb(const FinishedBake& bake, AtomicFile& file);
-absl::Status WriteUsd(const FinishedBake& bake, AtomicFile& file);
+absl::Status WriteUsda(const FinishedBake& bake, AtomicFile& file);
+absl::Status WriteUsdc(const FinishedBake& bake, AtomicFile& file);  // It needs OpenUSD.
 absl::Status WritePreview(const FinishedBake& bake, AtomicFile& file);
 absl::Status WriteInBetweenNpy(const FinishedBake& bake, AtomicFile& file);
 
@@ -84,11 +97,6 @@ inline std::vector<float> ToFloats(std::span<const Vec3> vectors) {
   std::vector<float> floats;
   AppendFloats(vectors, floats);
   return floats;
-}
-
-template <class T>
-std::string_view BytesOf(const std::vector<T>& numbers) {
-  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T)};
 }
 
 }  // namespace tumble::client

@@ -32,8 +32,8 @@ std::vector<Aabb> BoundsOfCracks(const FracturedBody& body) {
 }
 
 bool StillFit(const FracturedBody& body, int a, int b, const Recording& recording, int sample) {
-  const Affine& of_a = recording.At(body.first + a, sample);
-  const Affine& of_b = recording.At(body.first + b, sample);
+  const Affine of_a = recording.At(body.first + a, sample);
+  const Affine of_b = recording.At(body.first + b, sample);
   const Vec3 apart = of_a.linear * (body.centres[b] - body.centres[a]);
   return Length(of_b.origin - of_a.origin - apart) <= kVisibleShare * Length(apart) &&
          AreClose(of_a.linear, of_b.linear, kVisibleShare);

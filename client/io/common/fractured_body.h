@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,8 +17,12 @@ struct Look {
   std::string name;
   Vector color;  // Linear RGB.
   bool is_see_through = false;
-  std::optional<int> in_source;  // Its index among the materials of the glTF source.
+  std::optional<int> in_source;                 // Its index among the materials of the glTF source.
+  std::map<std::string, std::string> in_stage;  // Its paths in the USD source, by the purpose of their binding.
 };
+
+// How a USD source declares the attributes of a mesh, such as "texCoord2f[] primvars:map1" for "TEXCOORD_0".
+using Primvars = std::map<std::string, std::string>;
 
 // What a fractured body's pieces look like.
 struct FracturedBody {
@@ -25,6 +30,7 @@ struct FracturedBody {
   struct Surface {
     Look look;
     std::vector<RenderMesh> of_piece;
+    Primvars primvars;
   };
 
   int size() const { return static_cast<int>(inside.of_piece.size()); }

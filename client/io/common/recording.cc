@@ -1,23 +1,72 @@
 #include "client/io/common/recording.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "client/io/common/files.h"
 #include "solver/geometry/key_track.h"
 #include "solver/math/assert.h"
 
 namespace tumble::client {
+namespace {
+
+constexpr int kBodiesPerPage = 64;
+constexpr std::size_t kMinChangesPerRun = 200'000;  // 26 MB.
+
+}  // namespace
 
 void Recording::Add(const Frame& frame) {
-  TUMBLE_ASSERT(times_.empty() || frame.matrices.size() == last_.size());
-  last_.resize(frame.matrices.size());
-  changes_.resize(frame.matrices.size());
-  for (std::size_t body = 0; body < last_.size(); ++body) {
-    if (!times_.empty() && last_[body] == frame.matrices[body]) continue;
-    last_[body] = frame.matrices[body];
-    changes_[body].push_back({sample_count(), ToAffine(last_[body])});
+  TUMBLE_ASSERT(times_.empty() || frame.matrices.size() == open_.size());
+  open_.resize(frame.matrices.size());
+  if (spool_ != nullptr && open_count_ >= ChangesPerRun()) CloseRun();
+  auto fast = frame.spins.begin();
+  for (int body = 0; body < std::ssize(open_); ++body) {
+    const Vec3 spin = fast != frame.spins.end() && fast->body == body ? ToVec3((fast++)->angular_velocity) : Vec3{};
+    std::vector<Change>& own = open_[body];
+    if (!own.empty() && MatrixOf(own.back().placement) == frame.matrices[body] &&
+        AsVector(own.back().spin) == AsVector(spin)) {
+      continue;
+    }
+    own.push_back({body, sample_count(), ToAffine(frame.matrices[body]), spin});
+    ++open_count_;
   }
   times_.push_back(frame.time);
-  spins_.emplace_back(frame.spins.begin(), frame.spins.end());
+}
+
+// With at least two changes for each body, repeating them all at the start of a run at most doubles the file.
+std::size_t Recording::ChangesPerRun() const { return std::max(kMinChangesPerRun, 2 * open_.size()); }
+
+void Recording::CloseRun() {
+  Run& run = runs_.emplace_back(Run{open_from_});
+  for (std::size_t body = 0; body < open_.size(); ++body) {
+    if (body % kBodiesPerPage == 0) run.pages.push_back({.offset = spool_->size()});
+    spool_->Append(BytesOf(open_[body]));
+    run.pages.back().count += open_[body].size();
+    open_[body] = std::vector<Change>();
+  }
+  open_from_ = sample_count();
+  open_count_ = 0;
+}
+
+// A reader that goes sample by sample looks at two runs, each of which can be half as long again as it was meant to be.
+void Recording::Load(Page& page) const {
+  for (; loaded_count_ > 3 * ChangesPerRun(); loaded_.pop_front()) {
+    loaded_count_ -= loaded_.front()->count;
+    loaded_.front()->changes = std::vector<Change>();
+  }
+  page.changes.resize(page.count);
+  spool_->Read(page.offset, {reinterpret_cast<char*>(page.changes.data()), page.count * sizeof(Change)});
+  loaded_.push_back(&page);
+  loaded_count_ += page.count;
+}
+
+const Recording::Change& Recording::ChangeAt(int body, int sample) const {
+  TUMBLE_ASSERT(body < std::ssize(open_) && sample >= 0 && sample < sample_count());
+  if (sample >= open_from_) return *std::prev(std::ranges::upper_bound(open_[body], sample, {}, &Change::sample));
+  Page& page = std::prev(std::ranges::upper_bound(runs_, sample, {}, &Run::first_sample))->pages[body / kBodiesPerPage];
+  if (page.changes.empty()) Load(page);
+  const auto order = [](const Change& change) { return std::pair(change.body, change.sample); };
+  return *std::prev(std::ranges::upper_bound(page.changes, std::pair(body, sample), {}, order));
 }
 
 double Recording::TimeAt(double sample) const {
@@ -33,16 +82,6 @@ double Recording::SampleAt(double time) const {
   return next - (times_[next] - time) / (times_[next] - times_[next - 1]);
 }
 
-const Affine& Recording::At(int body, int sample) const {
-  TUMBLE_ASSERT(body < std::ssize(changes_) && sample >= 0 && sample < sample_count());
-  return std::prev(std::ranges::upper_bound(changes_[body], sample, {}, &Change::sample))->placement;
-}
-
-Vec3 Recording::SpinAt(int body, int sample) const {
-  const auto spin = std::ranges::lower_bound(spins_[sample], body, {}, &Spin::body);
-  return spin != spins_[sample].end() && spin->body == body ? ToVec3(spin->angular_velocity) : Vec3{};
-}
-
 std::vector<Affine> Recording::PathOf(int body, Vec3 origin) const {
   std::vector<Affine> path;
   path.reserve(times_.size());
@@ -53,16 +92,15 @@ std::vector<Affine> Recording::PathOf(int body, Vec3 origin) const {
   return path;
 }
 
-Vec3 Recording::LocalOrigin() const {
-  constexpr double kFar = 50;  // Metres. Within 128 m, a 32-bit position is accurate to 4e-6 m.
+Vec3 Recording::LocalOrigin(double near) const {
   Vec3 median = {};
-  for (int axis = 0; axis < 3 && !changes_.empty(); ++axis) {
+  for (int axis = 0; axis < 3 && !open_.empty(); ++axis) {
     std::vector<double> starts;
-    starts.reserve(changes_.size());
-    for (const std::vector<Change>& changes : changes_) starts.push_back(changes[0].placement.origin[axis]);
+    starts.reserve(open_.size());
+    for (int body = 0; body < std::ssize(open_); ++body) starts.push_back(At(body, 0).origin[axis]);
     const auto middle = starts.begin() + std::ssize(starts) / 2;
     std::ranges::nth_element(starts, middle);
-    median[axis] = std::abs(*middle) > kFar ? std::round(*middle) : 0;
+    median[axis] = std::abs(*middle) > near ? std::round(*middle) : 0;
   }
   return median;
 }

@@ -103,6 +103,27 @@ std::vector<float> RenderMesh::ValuesOf(const std::string& name) const {
   return found;
 }
 
+RenderMesh RenderMesh::Placed(const Affine& placement) const {
+  const Mat3& linear = placement.linear;
+  RenderMesh mesh = *this;
+  const double mirror = SignOf(Determinant(linear));
+  for (std::size_t i = 0; mirror < 0 && i < corners.size(); i += 3) std::swap(mesh.corners[i], mesh.corners[i + 2]);
+  float* numbers = mesh.values.data();
+  for (Vec3& point : mesh.points) {
+    point = placement * point;
+    for (const auto& [name, width] : attributes) {
+      if (name == "NORMAL" || name == "TANGENT") {
+        const Vec3 own = {numbers[0], numbers[1], numbers[2]};
+        const Vec3 turned = NormalizedOr(name == "NORMAL" ? Cofactors(linear) * own * mirror : linear * own, {});
+        for (int axis = 0; axis < 3; ++axis) numbers[axis] = static_cast<float>(turned[axis]);
+        if (width == 4) numbers[3] *= static_cast<float>(mirror);
+      }
+      numbers += width;
+    }
+  }
+  return mesh;
+}
+
 RenderMesh RenderMeshOf(const StockPart& part) {
   const PolygonMesh& mesh = part.mesh;
   std::vector<Lists::Entry> entries;

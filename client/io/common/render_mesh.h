@@ -6,12 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "client/io/common/affine.h"
 #include "solver/fracture/pieces.h"
 
 namespace tumble::client {
 
 struct VertexAttribute {
-  std::string name;  // As glTF names it, such as "TEXCOORD_0".
+  std::string name;  // As glTF names it, such as "TEXCOORD_0". A primvar that only USD has starts with "_".
   int width;         // How many numbers it has.
 };
 
@@ -19,6 +20,9 @@ struct VertexAttribute {
 struct RenderMesh {
   // The numbers of one attribute for all points, or none if there is no such attribute.
   std::vector<float> ValuesOf(const std::string& name) const;
+
+  // Maps the points, and turns the normals and tangents with them. The triangles keep facing outwards.
+  RenderMesh Placed(const Affine& placement) const;
 
   std::vector<Vec3> points;
   std::vector<std::uint32_t> corners;  // Three indices into `points` for each triangle.

@@ -121,7 +121,10 @@ class GeometryBuilder {
 
  private:
   enum class Primitive : std::uint8_t { kCube, kCylinder, kBone };
-  using MeshId = std::variant<Primitive, double, const void*>;  // A number is a capsule's half height.
+  // A number is a capsule's half height. Points are those of a hull, and only a mesh that deforms is known by its
+  // address. So copies share a mesh, whether or not the scene names their shape.
+  using Points = std::vector<Vector>;
+  using MeshId = std::variant<Primitive, double, Points, std::pair<Points, decltype(Mesh::triangles)>, const Mesh*>;
 
   // Adds an instance of the mesh with this id to the current body. Calls `make` the first time that the id is seen.
   template <class Make>
@@ -158,13 +161,14 @@ class GeometryBuilder {
     DrawKind(Box{{1, 1, 1}}, fitted);
   }
   void DrawKind(const Hull& hull, const Affine& at) {
-    AddInstance(&hull, at, [&] { return HullMesh(hull.points); });
+    AddInstance(hull.points, at, [&] { return HullMesh(hull.points); });
   }
   void DrawKind(const PointMasses& cloud, const Affine& at) {
-    AddInstance(&cloud, at, [&] { return HullMesh(cloud.points); });
+    AddInstance(cloud.points, at, [&] { return HullMesh(cloud.points); });
   }
   void DrawKind(const Mesh& mesh, const Affine& at) {
-    AddInstance(&mesh, at, [&] { return ToDisplayMesh(mesh, time_); });
+    const MeshId id = mesh.keys.empty() ? MeshId(std::pair(mesh.points, mesh.triangles)) : MeshId(&mesh);
+    AddInstance(id, at, [&] { return ToDisplayMesh(mesh, time_); });
   }
   void DrawKind(const Compound& compound, const Affine& at) {
     for (const Part& part : compound.parts) Draw(part.shape, at * ToAffine(part.matrix));
@@ -221,6 +225,15 @@ std::vector<Vec3> DisplayMesh::Normals() const {
   }
   for (Vec3& normal : normals) normal = NormalizedOr(normal, {0, 0, 1});
   return normals;
+}
+
+std::vector<double> BodyGeometry::Key() const {
+  std::vector<double> key = {static_cast<double>(role)};
+  for (const auto& [mesh, placement] : instances) {
+    key.push_back(mesh);
+    for (const double number : MatrixOf(placement)) key.push_back(number);
+  }
+  return key;
 }
 
 std::pair<Vec3, Vec3> BoundsOf(std::span<const Vec3> points) {

@@ -46,6 +46,8 @@ struct MeshInstance {
 };
 
 struct BodyGeometry {
+  std::vector<double> Key() const;  // The same for two bodies exactly if they look the same.
+
   Role role;
   std::vector<MeshInstance> instances;
 };

@@ -144,6 +144,23 @@ absl::Status FindImages(const DataSources& sources, GltfDocument& document) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::string> ImageBytes(const GltfDocument& document, int index) {
+  const Json& image = document.At("images", index);
+  if (document.image_files.contains(index)) return ReadLinkedFile(document.image_files.at(index));
+  if (IsDataUri(image.value("uri", ""))) return DecodeDataUri(image["uri"]);
+  if (!image.contains("bufferView")) return absl::InvalidArgumentError("it is not a local file");
+  const Json& view = document.At("bufferViews", image["bufferView"]);
+  const std::string& buffer = document.buffers[view["buffer"].get<std::size_t>()];
+  return buffer.substr(std::min(buffer.size(), view.value("byteOffset", std::size_t{0})), view["byteLength"]);
+}
+
+const char* ImageType(std::string_view bytes) {
+  if (bytes.starts_with("\x89PNG")) return "png";
+  if (bytes.starts_with("\xFF\xD8\xFF")) return "jpeg";
+  if (bytes.starts_with("RIFF") && bytes.size() > 12 && bytes.substr(8, 4) == "WEBP") return "webp";
+  return bytes.starts_with("\xABKTX 20") ? "ktx2" : nullptr;
+}
+
 absl::StatusOr<Json> ParseGltfText(std::string_view text) {
   try {
     return Json::parse(text);
@@ -167,6 +184,15 @@ absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const fs
   TUMBLE_TRY(ReadBuffers(sources, document));
   TUMBLE_TRY(FindImages(sources, document));
   return document;
+}
+
+absl::StatusOr<Image> ReadImage(const GltfDocument& document, int index) {
+  TUMBLE_TRY_ASSIGN(std::string bytes, ImageBytes(document, index));
+  if (const char* type = ImageType(bytes)) return Image{std::move(bytes), type};
+  const auto file = document.image_files.find(index);
+  return absl::InvalidArgumentError(
+      (file == document.image_files.end() ? "it" : Quote(file->second.filename().string())) +
+      " is not PNG, JPEG, WebP or KTX2");
 }
 
 absl::StatusOr<std::string> ReadLinkedFile(const fs::path& path) {

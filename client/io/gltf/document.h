@@ -80,6 +80,14 @@ inline std::size_t CountMorphTargets(const Json& mesh) {
   return 0;
 }
 
+struct Image {
+  std::string bytes;
+  std::string type;  // "png", "jpeg", "webp" or "ktx2".
+};
+
+// Reads an image from a buffer, a data URI or a local file.
+absl::StatusOr<Image> ReadImage(const GltfDocument& document, int index);
+
 // Reads a file that a URI names. Refuses a pipe or a device, since reading one might never end.
 absl::StatusOr<std::string> ReadLinkedFile(const std::filesystem::path& path);
 

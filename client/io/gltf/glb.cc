@@ -62,7 +62,7 @@ absl::StatusOr<std::string> GlbPrefix(std::string text, std::size_t binary_size)
   const std::size_t size =
       kGlbHeaderBytes + kChunkHeaderBytes + text.size() + (binary_size > 0 ? kChunkHeaderBytes + binary_size : 0);
   if (size > std::numeric_limits<std::uint32_t>::max()) {
-    return absl::OutOfRangeError("a .glb file holds at most 4 GiB; write fewer frames, or use .usda");
+    return absl::OutOfRangeError("a .glb file holds at most 4 GiB; write fewer frames, or use .usdc");
   }
   std::string prefix = "glTF" + EncodeUint32(2) + EncodeUint32(size) + EncodeUint32(text.size());
   prefix.append(kTextChunk).append(text);

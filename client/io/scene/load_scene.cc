@@ -20,6 +20,7 @@
 #include "client/io/scene/fields.h"
 #include "client/io/scene/json_scene.h"
 #include "client/io/scene/scene_files.h"
+#include "client/io/usd/import_usd.h"
 #include "proto/common/try.h"
 #include "tumble/text.h"
 
@@ -106,7 +107,7 @@ absl::StatusOr<LoadedScene> ReadNativeScene(const std::string& path) {
   const std::string extension = ExtensionOf(path);
   if (!IsSceneName(path)) {
     return absl::InvalidArgumentError(
-        "is not a supported scene file; use .json, .txtpb, .binpb, .gltf or .glb, or - for JSON on standard input");
+        absl::StrCat("is not a supported scene file; use ", kSceneExtensions, ", or - for JSON on standard input"));
   }
   TUMBLE_TRY_ASSIGN(std::string content, ReadContent(path));
   LoadedScene loaded;
@@ -118,6 +119,16 @@ absl::StatusOr<LoadedScene> ReadNativeScene(const std::string& path) {
   TUMBLE_TRY_ASSIGN(loaded.scene, is_json ? ParseJsonScene(content) : ParseTextScene(content));
   loaded.text = std::make_shared<const SceneText>(SceneText{std::move(content), is_json});
   return loaded;
+}
+
+absl::StatusOr<LoadedScene> ReadUsdScene(const std::string& path, const LoadOptions& options) {
+  TUMBLE_TRY_ASSIGN(ImportedStage imported, ImportUsd(path, options.import, options.fps, options.to_time));
+  absl::StatusOr<v1::Scene> scene = ParseJsonScene(imported.scene);
+  if (!scene.ok()) return absl::InternalError(absl::StrCat("could not be converted: ", scene.status().message()));
+  return LoadedScene{.scene = *std::move(scene),
+                     .stage = path,
+                     .files = std::move(imported.files),
+                     .warnings = std::move(imported.warnings)};
 }
 
 void ApplyOverrides(const LoadOptions& options, v1::Scene& scene) {
@@ -139,13 +150,18 @@ void ApplyOverrides(const LoadOptions& options, v1::Scene& scene) {
 
 bool IsSceneName(const std::string& path) {
   const std::string extension = ExtensionOf(path);
-  return extension == ".json" || extension == ".txtpb" || extension == ".binpb" || IsGltf(path);
+  return extension == ".json" || extension == ".txtpb" || extension == ".binpb" || IsGltf(path) || IsUsdName(path);
+}
+
+bool IsUsdName(const std::string& path) {
+  const std::string extension = ExtensionOf(path);
+  return extension == ".usd" || extension == ".usda" || extension == ".usdc" || extension == ".usdz";
 }
 
 absl::StatusOr<std::shared_ptr<const GltfSceneGraph>> LoadSceneGraph(const std::string& path,
-                                                                     const GltfOptions& options,
+                                                                     const ImportOptions& options,
                                                                      std::vector<std::string>& warnings) {
-  if (!IsGltf(path)) return absl::InvalidArgumentError("is not a .gltf or .glb file");
+  if (!IsGltf(path)) return absl::InvalidArgumentError("is not a glTF or USD file");
   TUMBLE_TRY_ASSIGN(const std::string content, ReadContent(path));
   TUMBLE_TRY_ASSIGN(GltfDocument document,
                     ReadGltfDocument(content, std::filesystem::path(path).parent_path(), options.allow_outside_files));
@@ -157,16 +173,22 @@ absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions
   LoadedScene loaded;
   if (IsGltf(path)) {
     ApplyOverrides(options, loaded.scene);
-    TUMBLE_TRY_ASSIGN(loaded.graph, LoadSceneGraph(path, options.gltf, loaded.warnings));
-    TUMBLE_TRY_ASSIGN(loaded.scene, ImportGltf(*loaded.graph, options.gltf, loaded.scene.settings(), loaded.warnings));
+    TUMBLE_TRY_ASSIGN(loaded.graph, LoadSceneGraph(path, options.import, loaded.warnings));
+    TUMBLE_TRY_ASSIGN(loaded.scene,
+                      ImportGltf(*loaded.graph, options.import, loaded.scene.settings(), loaded.warnings));
+    loaded.files = {path};
     return loaded;
   }
-  if (options.gltf.PicksNodes() || options.gltf.stretchy) {
+  const ImportOptions& import = options.import;
+  if (import.SetsBones() || import.stretchy) {
     return absl::InvalidArgumentError(
-        "is not glTF, so --active, --passive, --shape, --spring, --damper, --radius, --rigid and --stretchy do not "
-        "apply");
+        "is not glTF, so --spring, --damper, --radius, --rigid and --stretchy do not apply");
   }
-  TUMBLE_TRY_ASSIGN(loaded, ReadNativeScene(path));
+  if (import.PicksNodes() && !IsUsdName(path)) {
+    return absl::InvalidArgumentError(
+        "is not glTF or USD, so --active, --passive, --shape, --fracture, --material and --anchor do not apply");
+  }
+  TUMBLE_TRY_ASSIGN(loaded, IsUsdName(path) ? ReadUsdScene(path, options) : ReadNativeScene(path));
   if (const auto& retime = loaded.scene.settings().retime(); options.to_time && !retime.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat("--to does not apply, because settings.retime ends the bake at frame ", retime.rbegin()->frame(),

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "client/io/gltf/import/import_gltf.h"
+#include "client/io/common/import_options.h"
 #include "tumble/v1/error.pb.h"
 #include "tumble/v1/scene.pb.h"
 
@@ -27,7 +27,7 @@ struct LoadOptions {
   bool record_velocities = false;
   bool record_impacts = false;
   std::optional<double> min_impact_speed;
-  GltfOptions gltf;
+  ImportOptions import;
 };
 
 // The UTF-8 text of a scene file that has been parsed successfully.
@@ -39,21 +39,26 @@ struct SceneText {
 struct LoadedScene {
   v1::Scene scene;
   std::shared_ptr<const GltfSceneGraph> graph;  // Set for a glTF file.
+  std::string stage;                            // The path of a USD file.
+  std::vector<std::string> files;               // For glTF and USD, those that output draws on besides the scene.
   std::vector<std::string> warnings;
   std::shared_ptr<const SceneText> text;  // Set for .json and .txtpb, to find the line of an error.
 };
 
-// Reads a .json, .txtpb, .binpb, .gltf or .glb file, or JSON from standard input if `path` is "-". Checks the syntax
+inline constexpr const char* kSceneExtensions = ".json, .txtpb, .binpb, .gltf, .glb, .usd, .usda, .usdc or .usdz";
+
+// Reads a file with one of kSceneExtensions, or JSON from standard input if `path` is "-". Checks the syntax
 // and the field names, and leaves the values to the server. Fails with kInvalidArgument, in a message that does not
 // repeat the path.
 absl::StatusOr<LoadedScene> LoadScene(const std::string& path, const LoadOptions& options = {});
 
 // Whether LoadScene() supports the extension.
 bool IsSceneName(const std::string& path);
+bool IsUsdName(const std::string& path);
 
 // Reads a .gltf or .glb file without converting it to a scene.
 absl::StatusOr<std::shared_ptr<const GltfSceneGraph>> LoadSceneGraph(const std::string& path,
-                                                                     const GltfOptions& options,
+                                                                     const ImportOptions& options,
                                                                      std::vector<std::string>& warnings);
 
 // Returns the content of a .json, .txtpb or .binpb file, as chosen by `path`. LoadScene() reads it back unchanged.

@@ -78,7 +78,7 @@ class ExtraKeys {
   bool AreNeeded(int body, int sample) {
     const double spin = std::max(Length(recording_.SpinAt(body, sample)), Length(recording_.SpinAt(body, sample + 1)));
     if (spin * (recording_.times()[sample + 1] - recording_.times()[sample]) > kMaxKeyedTurn) return true;
-    const Mat3& linear = recording_.At(body, sample).linear;
+    const Mat3 linear = recording_.At(body, sample).linear;
     return !AreClose(linear, recording_.At(body, sample + 1).linear, 0) &&
            Length(linear * fitter_.masses().CentreOf(body)) > kMaxCentreOffset * fitter_.masses().WidthOf(body);
   }

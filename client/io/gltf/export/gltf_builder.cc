@@ -1,14 +1,13 @@
 #include "client/io/gltf/export/gltf_builder.h"
 
-#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "client/io/common/formats.h"
-#include "client/io/gltf/glb.h"
 #include "client/io/gltf/scene_graph.h"
-#include "proto/common/try.h"
+#include "proto/common/checksum.h"
 #include "solver/math/assert.h"
 
 namespace tumble::client {
@@ -16,36 +15,23 @@ namespace {
 
 constexpr double kScaleRounding = 5e-7;  // A smaller relative change of scale gets no key.
 
-// The values of a buffer view's `target`.
-constexpr int kArrayBuffer = 34962;
-constexpr int kElementArrayBuffer = 34963;
-
-void PadToWord(std::string& bytes) { bytes.resize((bytes.size() + 3) / 4 * 4); }
-
 std::array<std::vector<double>, 3> ListsOf(const Trs& trs) {
   return {ListOf(trs.translation), ListOf(trs.rotation), ListOf(trs.scale)};
 }
 
 Json ChannelFor(int node, const char* path) { return {{"target", {{"node", node}, {"path", path}}}}; }
 
-// The buffers from index `first_in_text` on are embedded in the JSON as data URIs.
-GltfBuilder Build(const FinishedBake& bake, std::size_t first_in_text) {
-  GltfBuilder file = bake.input.source ? GltfOfSource(bake) : GltfOfShapes(bake);
-  file.WriteViews();
-  for (std::size_t i = 0; i < file.buffers.size(); ++i) {
-    if (file.buffers[i].empty()) continue;
-    file.json["buffers"][i]["byteLength"] = file.buffers[i].size();
-    if (i < first_in_text) continue;
-    file.json["buffers"][i]["uri"] = "data:application/octet-stream;base64," + absl::Base64Escape(file.buffers[i]);
-  }
-  return file;
-}
-
 }  // namespace
 
 int GltfBuilder::Add(const char* list, Json item) {
+  TUMBLE_ASSERT(!finished.contains(list));
   json[list].push_back(std::move(item));
   return static_cast<int>(json[list].size()) - 1;
+}
+
+int GltfBuilder::AddFinished(const char* list, const Json& item) {
+  finished[list].Add(item.dump());
+  return static_cast<int>(Member(json, list).size()) + finished[list].count - 1;
 }
 
 int GltfBuilder::AddView(std::string_view bytes) {
@@ -57,8 +43,9 @@ int GltfBuilder::AddView(std::string_view bytes) {
 
 Json GltfBuilder::AccessorFor(std::string_view bytes, Use use) {
   if (!views.contains(use)) views[use] = Add("bufferViews", {{"buffer", 0}});
-  Json accessor = {{"bufferView", views[use]}, {"byteOffset", data[use].size()}};
-  data[use].append(bytes);
+  Spool& spool = data.try_emplace(use, folder).first->second;
+  Json accessor = {{"bufferView", views[use]}, {"byteOffset", spool.size()}};
+  spool.Append(bytes);
   return accessor;
 }
 
@@ -78,25 +65,13 @@ int GltfBuilder::AddFloats(const std::vector<float>& numbers, int width, Use use
     accessor["min"].push_back(low);
     accessor["max"].push_back(high);
   }
-  return Add("accessors", std::move(accessor));
+  return AddFinished("accessors", accessor);
 }
 
 int GltfBuilder::AddIndices(const std::vector<std::uint32_t>& indices) {
   Json accessor = AccessorFor(BytesOf(indices), Use::kIndices);
   accessor.update({{"componentType", kUint32}, {"count", indices.size()}, {"type", "SCALAR"}});
-  return Add("accessors", std::move(accessor));
-}
-
-void GltfBuilder::WriteViews() {
-  PadToWord(buffers[0]);
-  for (const auto& [use, bytes] : std::exchange(data, {})) {
-    Json& view = json["bufferViews"][views[use]];
-    view.update({{"byteOffset", buffers[0].size()}, {"byteLength", bytes.size()}});
-    const int width = use == Use::kVertexPairs ? 2 : use == Use::kVertices ? 3 : use == Use::kVertexQuads ? 4 : 0;
-    if (width > 0) view.update({{"target", kArrayBuffer}, {"byteStride", width * sizeof(float)}});
-    if (use == Use::kIndices) view["target"] = kElementArrayBuffer;
-    buffers[0].append(bytes);
-  }
+  return AddFinished("accessors", accessor);
 }
 
 void SetRest(const Trs& rest, Json& node) {
@@ -146,21 +121,25 @@ void BakedClip::AddTrack(Json channel, std::span<const double> samples, const Tr
   for (const int key : keys) add(samples[key], key);
   if (inputs_.empty()) add(last_sample_, keys.back());
 
-  const auto [input, added] = inputs_.try_emplace(std::move(times));
-  if (added) input->second = file_.AddFloats(input->first, 1, GltfBuilder::Use::kKeys, true);
+  const std::span bytes = std::as_bytes(std::span(times));
+  const auto [input, added] = inputs_.try_emplace({Checksum::Of(bytes, 0), Checksum::Of(bytes, 1)});
+  if (added) input->second = file_.AddFloats(times, 1, GltfBuilder::Use::kKeys, true);
   Json sampler = {{"input", input->second}, {"output", file_.AddFloats(values, width, GltfBuilder::Use::kKeys, false)}};
   if (has_steps) sampler["interpolation"] = "STEP";
   AddSampledChannel(std::move(channel), sampler);
 }
 
 void BakedClip::AddSampledChannel(Json channel, const Json& sampler) {
-  channel["sampler"] = clip_["samplers"].size();
-  clip_["channels"].push_back(std::move(channel));
-  clip_["samplers"].push_back(sampler);
+  channel["sampler"] = samplers_.count;
+  channels_.Add(channel.dump());
+  samplers_.Add(sampler.dump());
 }
 
 void BakedClip::Finish() {
-  if (clip_.contains("channels")) file_.Add("animations", std::move(clip_));
+  if (channels_.count == 0) return;
+  file_.finished["animations"].Add(absl::StrCat(R"({"name":"Tumble","extras":{")", kBakedMark,
+                                                R"(":true},"channels":[)", channels_.text, R"(],"samplers":[)",
+                                                samplers_.text, "]}"));
 }
 
 int FollowPath(GltfBuilder& file, BakedClip& clip, int node, Path path) {
@@ -176,17 +155,6 @@ int FollowPath(GltfBuilder& file, BakedClip& clip, int node, Path path) {
   }
   follow(node, path.placements);
   return node;
-}
-
-absl::Status WriteGltf(const FinishedBake& bake, AtomicFile& file) {
-  return file.Write(Build(bake, 0).json.dump() + '\n');
-}
-
-absl::Status WriteGlb(const FinishedBake& bake, AtomicFile& file) {
-  const GltfBuilder gltf = Build(bake, 1);
-  TUMBLE_TRY_ASSIGN(const std::string prefix, GlbPrefix(gltf.json.dump(), gltf.buffers[0].size()));
-  TUMBLE_TRY(file.Write(prefix));
-  return file.Write(gltf.buffers[0]);
 }
 
 }  // namespace tumble::client

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/io/common/formats.h"
+#include "client/io/common/spool.h"
 #include "client/io/common/tracks.h"
 #include "client/io/gltf/document.h"
 
@@ -18,23 +19,33 @@ namespace tumble::client {
 struct GltfBuilder {
   enum class Use : std::uint8_t { kKeys, kVertices, kIndices, kVertexPairs, kVertexQuads };
 
-  Json json;
-  std::vector<std::string> buffers = {""};
-  std::map<Use, std::string> data;  // Accessor data, held here until WriteViews().
-  std::map<Use, int> views;         // The index of the buffer view for each use.
+  // The items that follow those of one of the JSON's lists, as text. That takes a tenth of the memory.
+  struct TextList {
+    void Add(std::string_view item) { text.append(count++ > 0 ? "," : "").append(item); }
 
-  // These return the index of the new item.
+    int count = 0;
+    std::string text;
+  };
+
+  std::filesystem::path folder;  // For the spools.
+  Json json;
+  std::map<std::string, TextList> finished;  // By the name of the list.
+  std::vector<std::string> buffers = {""};
+  std::map<Use, Spool> data;  // Accessor data, which follows the first buffer.
+  std::map<Use, int> views;   // The index of the buffer view for each use.
+
+  // These return the index of the new item. One that is finished cannot be changed, and no other can follow it.
   int Add(const char* list, Json item);
+  int AddFinished(const char* list, const Json& item);
   int AddView(std::string_view bytes);
   int AddFloats(const std::vector<float>& numbers, int width, Use use, bool with_bounds);
   int AddIndices(const std::vector<std::uint32_t>& indices);
 
-  // Appends `data` to the first buffer. Call it after everything has been added.
-  void WriteViews();
-
  private:
   Json AccessorFor(std::string_view bytes, Use use);
 };
+
+inline void PadToWord(std::string& bytes) { bytes.resize((bytes.size() + 3) / 4 * 4); }
 
 // Sets a node's translation, rotation and scale, and removes its matrix.
 void SetRest(const Trs& rest, Json& node);
@@ -74,14 +85,16 @@ class BakedClip {
   double start_;
   double samples_per_second_;
   int last_sample_;
-  std::map<std::vector<float>, int> inputs_;  // The accessor for each list of key times.
-  Json clip_ = {{"name", "Tumble"}, {"extras", {{kBakedMark, true}}}};
+  std::map<std::array<std::uint64_t, 2>, int> inputs_;  // The accessor for each list of key times, by a hash of them.
+  GltfBuilder::TextList channels_;
+  GltfBuilder::TextList samplers_;
 };
 
 // Makes a node follow a path. Returns that node, or the parent that it has been given because the path has shear.
 int FollowPath(GltfBuilder& file, BakedClip& clip, int node, Path path);
 
-GltfBuilder GltfOfShapes(const FinishedBake& bake);
-GltfBuilder GltfOfSource(const FinishedBake& bake);
+// Each fills an empty file.
+void BuildFromShapes(const FinishedBake& bake, GltfBuilder& file);
+void BuildFromSource(const FinishedBake& bake, GltfBuilder& file);
 
 }  // namespace tumble::client

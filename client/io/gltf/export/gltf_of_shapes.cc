@@ -25,13 +25,8 @@ class MeshCache {
   MeshCache(GltfBuilder& file, const std::vector<DisplayMesh>& meshes) : file_(file), meshes_(meshes) {}
 
   int MeshOf(const BodyGeometry& body) {
-    std::vector<double> key = {static_cast<double>(body.role)};
-    for (const auto& [mesh, placement] : body.instances) {
-      key.push_back(mesh);
-      for (const double number : MatrixOf(placement)) key.push_back(number);
-    }
-    const auto [entry, added] = mesh_indices_.try_emplace(std::move(key));
-    if (added) entry->second = file_.Add("meshes", {{"primitives", PrimitivesOf(body)}});
+    const auto [entry, added] = mesh_indices_.try_emplace(body.Key());
+    if (added) entry->second = file_.AddFinished("meshes", {{"primitives", PrimitivesOf(body)}});
     return entry->second;
   }
 
@@ -46,7 +41,7 @@ class MeshCache {
       primitives[0]["targets"].push_back(
           {{"POSITION", file_.AddFloats(ToFloats(shifts), 3, GltfBuilder::Use::kVertices, true)}});
     }
-    return file_.Add("meshes", {{"primitives", std::move(primitives)}});
+    return file_.AddFinished("meshes", {{"primitives", std::move(primitives)}});
   }
 
  private:
@@ -126,11 +121,10 @@ Json UnderRoot(GltfBuilder& file, Json nodes, UpAxis up_axis, Vec3 origin) {
 
 }  // namespace
 
-GltfBuilder GltfOfShapes(const FinishedBake& bake) {
+void BuildFromShapes(const FinishedBake& bake, GltfBuilder& file) {
   const Scene& scene = bake.input.scene;
   const std::vector<std::string> ids = OutputIds(scene);
   const SceneGeometry geometry = BuildGeometry(scene, bake.recording.times()[0], bake.input.fractured);
-  GltfBuilder file;
   file.json["asset"] = {{"version", "2.0"}, {"generator", "Tumble"}};
   MeshCache cache(file, geometry.meshes);
   for (const std::string& id : ids) file.Add("nodes", {{"name", id}});
@@ -152,7 +146,6 @@ GltfBuilder GltfOfShapes(const FinishedBake& bake) {
   Json gltf_scene = {{"name", bake.input.title}};
   if (!roots.empty()) gltf_scene["nodes"] = UnderRoot(file, std::move(roots), scene.settings.up_axis, origin);
   file.json["scene"] = file.Add("scenes", std::move(gltf_scene));
-  return file;
 }
 
 }  // namespace tumble::client

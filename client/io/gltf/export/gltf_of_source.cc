@@ -19,28 +19,19 @@ namespace {
 
 constexpr double kPoseTolerance = 1e-7;  // Metres for a position, and a fraction of its length for an axis.
 
-const char* ImageType(std::string_view bytes) {
-  if (bytes.starts_with("\x89PNG")) return "image/png";
-  if (bytes.starts_with("\xFF\xD8\xFF")) return "image/jpeg";
-  if (bytes.starts_with("RIFF") && bytes.size() > 12 && bytes.substr(8, 4) == "WEBP") return "image/webp";
-  return bytes.starts_with("\xABKTX 20") ? "image/ktx2" : nullptr;
-}
-
 // The output may be written to another folder, where relative URIs would not work.
 void EmbedImages(const GltfDocument& document, GltfBuilder& file, std::vector<std::string>& warnings) {
   for (const auto& [index, path] : document.image_files) {
-    const absl::StatusOr<std::string> bytes = ReadLinkedFile(path);
-    const char* type = bytes.ok() ? ImageType(*bytes) : nullptr;
-    if (type == nullptr) {
-      const std::string cause = bytes.ok() ? Quote(path.filename().string()) + " is not PNG, JPEG, WebP or KTX2"
-                                           : std::string(bytes.status().message());
-      warnings.push_back(absl::StrCat("images[", index, "] is not embedded, and keeps its URI: ", cause));
+    const absl::StatusOr<Image> read = ReadImage(document, index);
+    if (!read.ok()) {
+      warnings.push_back(
+          absl::StrCat("images[", index, "] is not embedded, and keeps its URI: ", read.status().message()));
       continue;
     }
-    const int view = file.AddView(*bytes);
+    const int view = file.AddView(read->bytes);
     Json& image = file.json["images"][index];
     image.erase("uri");
-    image.update({{"bufferView", view}, {"mimeType", type}});
+    image.update({{"bufferView", view}, {"mimeType", "image/" + read->type}});
   }
 }
 
@@ -128,7 +119,7 @@ class BakeAnimator {
       const Affine parent = InWorld(graph_.Parent(node), sample);
       const Affine own = graph_.Local(node, recording_.times()[sample]);
       const Affine unbaked = parent * own;
-      const Affine& baked = recording_.At(body, sample);
+      const Affine baked = recording_.At(body, sample);
       const bool hidden = IsDegenerate(unbaked.linear);  // A scale of 0 hides the node. A body cannot have one.
       local.push_back(hidden ? own : RelativeTo(parent, baked));
       differs = differs || (!hidden && (Length(baked.origin - unbaked.origin) > kPoseTolerance ||
@@ -219,15 +210,13 @@ class BakeAnimator {
 
 }  // namespace
 
-GltfBuilder GltfOfSource(const FinishedBake& bake) {
+void BuildFromSource(const FinishedBake& bake, GltfBuilder& file) {
   const GltfDocument& document = bake.input.source->document();
-  GltfBuilder file;
   file.json = document.json;
   if (!document.buffers.empty()) file.buffers = document.buffers;
   DropEarlierBakes(file.json);
   EmbedImages(document, file, bake.warnings);
   BakeAnimator(bake, file).Run();
-  return file;
 }
 
 }  // namespace tumble::client

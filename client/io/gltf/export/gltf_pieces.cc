@@ -31,8 +31,10 @@ void GltfPieces::AddPrimitive(const FracturedBody::Surface& surface, int piece, 
   if (mesh.corners.empty()) return;
   Json attributes = {{"POSITION", file_.AddFloats(ToFloats(mesh.points), 3, kVertices, true)}};
   constexpr std::array kUseByWidth = {kVertexPairs, kVertices, kVertexQuads};
-  for (const auto& [name, width] : mesh.attributes)
-    attributes[name] = file_.AddFloats(mesh.ValuesOf(name), width, kUseByWidth[width - 2], false);
+  for (const auto& [name, width] : mesh.attributes) {
+    if (!name.starts_with('_'))
+      attributes[name] = file_.AddFloats(mesh.ValuesOf(name), width, kUseByWidth[width - 2], false);
+  }
   primitives.push_back({{"attributes", std::move(attributes)}, {"indices", file_.AddIndices(mesh.corners)}});
   if (!surface.look.name.empty() || surface.look.in_source) primitives.back()["material"] = MaterialOf(surface.look);
 }
@@ -51,9 +53,10 @@ void GltfPieces::AddMeshes(const FracturedBody& body, int first_node) {
     for (const FracturedBody::Surface& surface : body.outside) AddPrimitive(surface, piece, primitives);
     AddPrimitive(body.inside, piece, cracked > 0 ? hidden : primitives);
     if (!primitives.empty())
-      file_.json["nodes"][node]["mesh"] = file_.Add("meshes", {{"name", name}, {"primitives", std::move(primitives)}});
+      file_.json["nodes"][node]["mesh"] =
+          file_.AddFinished("meshes", {{"name", name}, {"primitives", std::move(primitives)}});
     if (hidden.empty()) continue;
-    const int mesh = file_.Add("meshes", {{"name", name + " inside"}, {"primitives", std::move(hidden)}});
+    const int mesh = file_.AddFinished("meshes", {{"name", name + " inside"}, {"primitives", std::move(hidden)}});
     const int child = file_.Add("nodes", {{"name", name + " inside"}, {"mesh", mesh}, {"scale", {0, 0, 0}}});
     file_.json["nodes"][node]["children"].push_back(child);
     if (cracked < bake_.recording.sample_count()) clip_.Reveal(child, cracked);

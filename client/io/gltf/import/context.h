@@ -36,7 +36,7 @@ bool TurnsTooFar(const Affine& from, const Affine& middle, const Affine& to);
 // The scene that is being built from a glTF file.
 struct ImportContext {
   const GltfSceneGraph& graph;
-  const GltfOptions& options;
+  const ImportOptions& options;
   v1::Scene scene;                                   // Its fps and end time are set before the first step.
   std::map<int, v1::Body> bodies;                    // By node. They are added to `scene` last.
   std::map<std::string, bool> has_volume;            // By name, for each of the scene's shapes.

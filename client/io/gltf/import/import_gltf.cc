@@ -40,7 +40,7 @@ absl::Status NothingToBake(const GltfSceneGraph& graph) {
 
 }  // namespace
 
-absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const GltfOptions& options,
+absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const ImportOptions& options,
                                      const v1::Settings& settings, std::vector<std::string>& warnings) {
   ImportContext context = {graph, options};
   *context.scene.mutable_settings() = SettingsFor(graph, settings);

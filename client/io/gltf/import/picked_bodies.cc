@@ -72,7 +72,7 @@ absl::Status AddPicked(ImportContext& context, int node, std::span<const int> me
 }  // namespace
 
 absl::Status AddPickedBodies(ImportContext& context) {
-  const GltfOptions& options = context.options;
+  const ImportOptions& options = context.options;
   const NodeNames names(context.graph, context.graph.scene_nodes(), "node");
   Choices kinds;
   for (const std::string& name : options.active) TUMBLE_TRY(names.Choose("--active", name, kPickedActive, kinds));

@@ -30,19 +30,7 @@ int WidthOf(const GltfDocument& document, const std::string& name, int accessor)
   return name.starts_with("TEXCOORD_") ? 2 : 0;
 }
 
-// Turns normals and tangents as `linear` turns the surface.
-void Transform(const std::string& name, const Mat3& linear, std::vector<double>& numbers) {
-  if (name != "NORMAL" && name != "TANGENT") return;
-  const double mirror = SignOf(Determinant(linear));
-  const Mat3 map = name == "NORMAL" ? Cofactors(linear) * mirror : linear;
-  for (std::size_t at = 0; at < numbers.size(); at += name == "NORMAL" ? 3 : 4) {
-    std::ranges::copy(ListOf(NormalizedOr(map * Vec3At(&numbers[at]), {})), &numbers[at]);
-    if (name == "TANGENT") numbers[at + 3] *= mirror;
-  }
-}
-
-absl::Status ReadAttributes(const GltfDocument& document, const Json& attributes, const Mat3& linear,
-                            RenderMesh& mesh) {
+absl::Status ReadAttributes(const GltfDocument& document, const Json& attributes, RenderMesh& mesh) {
   std::vector<std::vector<double>> columns;
   for (const auto& [name, accessor] : attributes.items()) {
     const int width = WidthOf(document, name, accessor);
@@ -52,7 +40,6 @@ absl::Status ReadAttributes(const GltfDocument& document, const Json& attributes
       return absl::InvalidArgumentError(
           absl::StrCat("accessors[", accessor.get<int>(), "]: must have ", mesh.points.size(), " elements"));
     }
-    Transform(name, linear, numbers);
     mesh.attributes.push_back({name, width});
     columns.push_back(std::move(numbers));
   }
@@ -67,13 +54,11 @@ absl::Status ReadAttributes(const GltfDocument& document, const Json& attributes
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::pair<Look, RenderMesh>>> ReadRenderMeshes(const GltfSceneGraph& graph, int root,
-                                                                          int node, const Mat3& stretch) {
+absl::StatusOr<std::vector<RenderPrimitive>> ReadRenderMeshes(const GltfSceneGraph& graph, int node) {
   const GltfDocument& document = graph.document();
-  TUMBLE_TRY_ASSIGN(const PosableMesh posable, ReadNodeMeshes(graph, root, {&node, 1}));
+  TUMBLE_TRY_ASSIGN(const PosableMesh posable, ReadNodeMeshes(graph, node, {&node, 1}));
   const Mesh all = posable.AtStart(graph);  // It has the points of one primitive after another, and so the triangles.
-  const Mat3 linear = stretch * graph.Placement(node, 0, root).linear;
-  std::vector<std::pair<Look, RenderMesh>> meshes;
+  std::vector<RenderPrimitive> meshes;
   std::uint32_t first = 0;
   auto triangle = all.triangles.begin();
   for (const Json& primitive : document.At("meshes", graph.NodeJson(node)["mesh"])["primitives"]) {
@@ -81,16 +66,14 @@ absl::StatusOr<std::vector<std::pair<Look, RenderMesh>>> ReadRenderMeshes(const 
     if (!attributes.contains("POSITION")) continue;
     const std::uint32_t count = document.At("accessors", attributes["POSITION"])["count"];
     RenderMesh mesh;
-    for (const Vector& point : std::span(all.points).subspan(first, count))
-      mesh.points.push_back(stretch * ToVec3(point));
+    for (const Vector& point : std::span(all.points).subspan(first, count)) mesh.points.push_back(ToVec3(point));
     for (; triangle != all.triangles.end() && (*triangle)[0] < first + count; ++triangle) {
-      for (const int corner : {0, 1, 2})
-        mesh.corners.push_back((*triangle)[IsMirrored(stretch) ? 2 - corner : corner] - first);
+      for (const std::uint32_t corner : *triangle) mesh.corners.push_back(corner - first);
     }
     first += count;
     if (mesh.corners.empty()) continue;
-    TUMBLE_TRY(ReadAttributes(document, attributes, linear, mesh));
-    meshes.emplace_back(LookOf(document, primitive), std::move(mesh));
+    TUMBLE_TRY(ReadAttributes(document, attributes, mesh));
+    meshes.push_back({LookOf(document, primitive), std::move(mesh), first - count});
   }
   return meshes;
 }

@@ -2,7 +2,7 @@
 
 #include <absl/status/statusor.h>
 
-#include <utility>
+#include <cstdint>
 #include <vector>
 
 #include "client/io/common/fractured_body.h"
@@ -10,9 +10,13 @@
 
 namespace tumble::client {
 
-// Reads each primitive of a node's mesh with its attributes and its material. `stretch` maps the space of `root`, which
-// is the node or an ancestor, to that of the result.
-absl::StatusOr<std::vector<std::pair<Look, RenderMesh>>> ReadRenderMeshes(const GltfSceneGraph& graph, int root,
-                                                                          int node, const Mat3& stretch);
+struct RenderPrimitive {
+  Look look;
+  RenderMesh mesh;
+  std::uint32_t first_point;  // Where its points start among those that ReadNodeMeshes() gives for the node.
+};
+
+// Reads each primitive of a node's mesh with its attributes and its material, in the node's space.
+absl::StatusOr<std::vector<RenderPrimitive>> ReadRenderMeshes(const GltfSceneGraph& graph, int node);
 
 }  // namespace tumble::client

@@ -99,7 +99,7 @@ void AddRig(ImportContext& context, const SkinGroup& group, const Choices& sprin
 
 absl::Status AddRigs(ImportContext& context) {
   const GltfSceneGraph& graph = context.graph;
-  const GltfOptions& options = context.options;
+  const ImportOptions& options = context.options;
   const bool asked = options.SetsBones();
   if (!context.bodies.empty() && !asked) return absl::OkStatus();
   const std::vector<SkinGroup> groups = GroupSkins(graph);

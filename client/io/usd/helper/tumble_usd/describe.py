@@ -1,0 +1,109 @@
+"""Tells where a scene's bodies are in a stage, for the layer that moves them. client/io/usd/stage.h has the fields."""
+
+from pxr import Sdf, Usd, UsdGeom
+
+from tumble_usd.instancers import Instancer
+from tumble_usd.render_meshes import render_meshes
+from tumble_usd.stage import Json, Stage, ancestors
+from tumble_usd.surfaces import shown_below
+
+
+def describe(path: str, request: Json) -> Json:
+    """The request has the bodies' `ids`, those of them that are `fractured`, and the `time` of the first frame."""
+    stage = Stage(path)
+    stage.start_at(round(request["time"] * stage.rate, 6))
+    usd = stage.usd
+    finder = _Finder(stage, request["ids"])
+    fractured = set(request["fractured"])
+    metadata = ("framesPerSecond", "kilogramsPerUnit")
+    return {
+        "bodies": [finder.body(name, is_fractured=name in fractured) for name in request["ids"]],
+        "instancers": finder.instancers,
+        "files": stage.files(),
+        "metres": stage.metres,
+        "up_axis": stage.up_axis,
+        "rate": stage.rate,
+        "metadata": {name: usd.GetMetadata(name) for name in metadata if usd.HasAuthoredMetadata(name)},
+        "default_prim": _default_prim(usd),
+    }
+
+
+def _default_prim(usd: Usd.Stage) -> str:
+    """A layer needs one to be referenced. If the stage has none, a lone prim at its root will do."""
+    roots = usd.GetPseudoRoot().GetChildren()
+    prim = usd.GetDefaultPrim() or (roots[0] if len(roots) == 1 else None)
+    return str(prim.GetPath())[1:] if prim else ""
+
+
+class _Finder:
+    def __init__(self, stage: Stage, ids: list[str]) -> None:
+        self.instancers: list[Json] = []
+        self._stage = stage
+        self._ids = set(ids)
+        self._instances: dict[str, tuple[Instancer, int, int]] = {}  # By id: its instancer, and both their indices.
+
+    def body(self, name: str, *, is_fractured: bool) -> Json | None:
+        root = self._prim(name)
+        if root:
+            found = {"prim": self._place(root)}
+        else:
+            self._add_instancer(self._prim(name.rpartition("/")[0]))
+            if name not in self._instances:
+                return None
+            instancer, number, index = self._instances[name]
+            root = instancer.prototypes[instancer.prototype_indices[index]]
+            found = {"instancer": number, "instance": index}  # type: ignore[dict-item]
+        if not is_fractured:
+            return found
+        geometry = shown_below(self._stage, root, self._is_body, "render")
+        replaced = {*geometry, *shown_below(self._stage, root, self._is_body, "proxy")} if "prim" in found else set()
+        return {
+            **found,
+            "meshes": render_meshes(self._stage, root, geometry),
+            "replaced": [self._place(prim) for prim in sorted(replaced, key=Usd.Prim.GetPath)],
+        }
+
+    def _prim(self, name: str) -> Usd.Prim | None:
+        is_path = name.startswith("/") and Sdf.Path.IsValidPathString(name) and Sdf.Path(name).IsPrimPath()
+        prim = self._stage.usd.GetPrimAtPath(name) if is_path else None
+        return prim if prim and prim.IsActive() else None
+
+    def _is_body(self, prim: Usd.Prim) -> bool:
+        return str(prim.GetPath()) in self._ids
+
+    def _place(self, prim: Usd.Prim) -> Json:
+        stage, parent = self._stage, prim.GetParent()
+        instances = [above for above in ancestors(parent) if above.IsInstance()] if prim.IsInstanceProxy() else []
+        return {
+            "path": str(prim.GetPath()),
+            "world": stage.in_metres(stage.world(prim)),
+            "moves": stage.moves(prim),
+            "parent": stage.in_metres(stage.world(parent)),
+            "parent_moves": stage.moves(parent),
+            "is_xformable": prim.IsA(UsdGeom.Xformable),
+            "instances_above": [str(above.GetPath()) for above in instances],
+        }
+
+    def _add_instancer(self, prim: Usd.Prim | None) -> None:
+        if not prim or not prim.IsA(UsdGeom.PointInstancer):
+            return
+        if any(known["prim"]["path"] == str(prim.GetPath()) for known in self.instancers):
+            return
+        stage = self._stage
+        instancer = Instancer(stage, prim)
+        for index in range(len(instancer.ids)):
+            self._instances[instancer.body_id(index)] = (instancer, len(self.instancers), index)
+        prototypes = [
+            {"path": str(one.GetPath()), "matrix": stage.in_metres(stage.relative(one, one.GetParent()))}
+            for one in instancer.prototypes
+        ]
+        self.instancers.append(
+            {
+                "prim": self._place(prim),
+                "moves": bool(instancer.time_samples()),
+                "prototypes": prototypes,
+                "prototype_indices": instancer.prototype_indices,
+                "ids": instancer.ids,
+                "matrices": [stage.in_metres(matrix) for matrix in instancer.matrices_at(stage.start)],
+            }
+        )

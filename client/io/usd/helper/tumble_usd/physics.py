@@ -1,0 +1,178 @@
+"""Makes bodies from UsdPhysics' rigid bodies and colliders."""
+
+import math
+from typing import Any
+
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
+
+from tumble_usd.body import Bodies, Body
+from tumble_usd.errors import BadInputError
+from tumble_usd.instancers import Instancer, add_instances
+from tumble_usd.materials import set_mass, surface_fields
+from tumble_usd.shapes import Collider
+from tumble_usd.stage import Json, Stage, rotation_of, subtree
+
+# The other approximations stand in for a concave mesh, which Tumble collides exactly.
+_FITS = {"convexHull": "hull", "boundingCube": "box", "boundingSphere": "sphere"}
+
+_AVERAGE = {"friction_combine": "average", "bounce_combine": "average"}
+
+
+class Physics:
+    """The descriptors of OpenUSD's parser."""
+
+    def __init__(self, stage: Stage) -> None:
+        if not hasattr(UsdPhysics, "LoadUsdPhysicsFromRange"):
+            version = ".".join(map(str, Usd.GetVersion()[1:]))
+            raise BadInputError(f"needs OpenUSD 25.05 or later, not {version}; set TUMBLE_USD_PYTHON to a newer one")
+        self._found = UsdPhysics.LoadUsdPhysicsFromRange(stage.usd, [Sdf.Path.absoluteRootPath])
+
+    def of_type(self, name: str) -> list[Any]:
+        found = self._found.get(getattr(UsdPhysics.ObjectType, name), ([], []))[1]
+        return sorted(found, key=lambda descriptor: descriptor.primPath)  # The parser's order depends on its threads.
+
+
+def gravity_of(stage: Stage, physics: Physics) -> Json:
+    scenes = physics.of_type("Scene")
+    for other in scenes[1:]:
+        stage.warn(stage.usd.GetPrimAtPath(other.primPath), f"all bodies are in one world, {scenes[0].primPath}")
+    if not scenes:
+        return {}
+    return {"gravity": [*Gf.Vec3d(scenes[0].gravityDirection) * scenes[0].gravityMagnitude * stage.metres]}
+
+
+def add_physics_bodies(bodies: Bodies, physics: Physics, prims: list[Usd.Prim]) -> None:
+    stage = bodies.stage
+    rigid = {descriptor.primPath for descriptor in physics.of_type("RigidBody")}
+    covered: set[Sdf.Path] = set()  # The prims below a rigid body or a collider, which belong to that.
+    for prim in prims:
+        path = prim.GetPath()
+        if prim.IsA(UsdGeom.PointInstancer):
+            _add_instancer(bodies, prim)
+        elif path in rigid or (prim.HasAPI(UsdPhysics.CollisionAPI) and path not in covered):
+            below = list(subtree(prim, lambda other: other.GetPath() in rigid))
+            covered.update(one.GetPath() for one in below)
+            if path in rigid:
+                _add_rigid_body(bodies, prim, below)
+            elif any(_is_collider(stage, one) for one in below) and (body := bodies.add(prim, is_active=False)):
+                _add_colliders(bodies, body, below)
+
+
+def _is_collider(stage: Stage, prim: Usd.Prim) -> bool:
+    return bool(prim.HasAPI(UsdPhysics.CollisionAPI) and stage.value(prim, "physics:collisionEnabled"))
+
+
+def _is_dynamic(stage: Stage, prim: Usd.Prim) -> bool:
+    return bool(stage.value(prim, "physics:rigidBodyEnabled") and not stage.value(prim, "physics:kinematicEnabled"))
+
+
+def _add_rigid_body(bodies: Bodies, prim: Usd.Prim, below: list[Usd.Prim]) -> None:
+    stage = bodies.stage
+    keyed = bodies.clock.periods(prim.GetAttribute("physics:kinematicEnabled"))
+    is_always_keyed = keyed == [(stage.start / stage.rate, math.inf)]
+    is_active = bool(stage.value(prim, "physics:rigidBodyEnabled")) and not is_always_keyed
+    body = bodies.add(prim, is_active=is_active, follows_keys=not is_active or bool(keyed))
+    if body is None:
+        return
+    _add_colliders(bodies, body, below)
+    if not is_active:
+        if any(stage.value(prim, "physics:velocity")) or any(stage.value(prim, "physics:angularVelocity")):
+            stage.warn(prim, "it is kinematic or disabled, so it follows its transform and not its velocity")
+        return
+    _set_dynamics(stage, body, prim)
+    if keyed:
+        _set_keyed_periods(stage, body, keyed)
+    elif UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
+        stage.warn(prim, "it is not kinematic, so its animation only gives its first placement")
+
+
+def _set_keyed_periods(stage: Stage, body: Body, periods: list[tuple[float, float]]) -> None:
+    body.placements[0].pop("start_frozen", None)
+    if periods[0][0] == stage.start / stage.rate:
+        body.fields["release_time"] = periods.pop(0)[1]
+    if periods:
+        placement = body.placements[0]
+        placement.setdefault("keys", [{"time": periods[0][0], "matrix": placement["matrix"]}])
+        body.fields["animated"] = [period_fields(start, end) for start, end in periods]
+
+
+def period_fields(start: float, end: float) -> Json:
+    return {"start": start} if end == math.inf else {"start": start, "duration": end - start}
+
+
+def _set_dynamics(stage: Stage, body: Body, prim: Usd.Prim) -> None:
+    set_mass(stage, body, prim)
+    velocities = {
+        "velocity": Gf.Vec3d(stage.value(prim, "physics:velocity")) * stage.metres,
+        "angular_velocity": Gf.Vec3d(stage.value(prim, "physics:angularVelocity")) * math.radians(1),
+    }
+    for placement in body.placements.values():
+        for name, local in velocities.items():
+            if any(local):  # UsdPhysics gives them along the body's own axes.
+                placement.setdefault(name, [*rotation_of(Gf.Matrix4d(*placement["matrix"])).Transform(local)])
+        if stage.value(prim, "physics:startsAsleep") and not any(any(placement.get(name, ())) for name in velocities):
+            placement["start_frozen"] = True
+    if stage.value(prim, "physxRigidBody:disableGravity"):
+        body.fields["gravity_scale"] = 0
+    for name, field, scale in (
+        ("linearDamping", "linear_damping", 1),
+        ("angularDamping", "angular_damping", 1),
+        ("maxLinearVelocity", "max_speed", stage.metres),
+        ("maxAngularVelocity", "max_spin", math.radians(1)),
+    ):
+        if 0 < (amount := stage.value(prim, f"physxRigidBody:{name}", 0)) < math.inf:
+            body.fields[field] = amount * scale
+
+
+def _add_colliders(bodies: Bodies, body: Body, below: list[Usd.Prim]) -> None:
+    stage = bodies.stage
+    inside = set(below)
+    for holder in (prim for prim in below if _is_collider(stage, prim)):
+        # Robot importers apply CollisionAPI to an Xform, and mean the geometry below it.
+        nested = subtree(holder, lambda other: other not in inside or other.HasAPI(UsdPhysics.CollisionAPI))
+        for prim in [holder] if holder.IsA(UsdGeom.Gprim) else [one for one in nested if one.IsA(UsdGeom.Gprim)]:
+            carrier = bodies.carrier_of(body, prim)
+            if carrier and (collider := _collider(bodies, carrier, prim, holder)):
+                collider.part |= _AVERAGE | surface_fields(stage, prim)
+                carrier.colliders.append(collider)
+            elif carrier:
+                stage.warn(prim, "the collider has no size or no faces, and is left out")
+
+
+def _collider(bodies: Bodies, body: Body, prim: Usd.Prim, holder: Usd.Prim) -> Collider | None:
+    """Reads the prim itself. The parser's shapes have no shear, and are round only under an even scale."""
+    stage, shapes = bodies.stage, bodies.shapes
+    if prim.GetTypeName() == "Plane":
+        return (
+            shapes.half_space(prim, body.prim)
+            if not body.is_active
+            else shapes.exact(prim, body.prim, is_passive=False)
+        )
+    fit = _FITS.get(stage.value(prim, "physics:approximation", stage.value(holder, "physics:approximation")))
+    if fit and prim.IsA(UsdGeom.Mesh):
+        return shapes.placed_in(shapes.fitted([prim], prim, fit), body.prim)
+    return shapes.exact(prim, body.prim, is_passive=not body.is_active)
+
+
+def _add_instancer(bodies: Bodies, prim: Usd.Prim) -> None:
+    """The parser skips prototypes. One with a rigid body or a collider gives a body for each of its instances."""
+    stage = bodies.stage
+    targets = UsdGeom.PointInstancer(prim).GetPrototypesRel().GetForwardedTargets()
+    prototypes = [one for one in map(stage.usd.GetPrimAtPath, targets) if one]
+    below = {one: list(subtree(one, lambda _: False)) for one in prototypes}
+    rigid = {one: [own for own in below[one] if own.HasAPI(UsdPhysics.RigidBodyAPI)] for one in prototypes}
+    physical = {one for one in prototypes if rigid[one] or any(_is_collider(stage, own) for own in below[one])}
+    if not physical:
+        return
+    instancer = Instancer(stage, prim)
+    kinds = {
+        index: bool(rigid[one]) and _is_dynamic(stage, rigid[one][0])
+        for index, one in enumerate(instancer.prototypes)
+        if one in physical
+    }
+    for body in add_instances(bodies, instancer, kinds, follows_keys=False):
+        _add_colliders(bodies, body, below[body.prim])
+        if len(rigid[body.prim]) > 1:
+            stage.warn(body.prim, "the rigid bodies of a prototype move as one")
+        if body.is_active:
+            _set_dynamics(stage, body, rigid[body.prim][0])

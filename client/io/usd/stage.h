@@ -1,0 +1,78 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "client/io/common/fractured_body.h"
+#include "tumble/scene.h"
+
+namespace tumble::client {
+
+// What a layer that moves a scene's bodies must know of their stage. Placements are in metres, at the first frame.
+struct UsdStage {
+  struct Prim {
+    std::string path;
+    Affine world;
+    bool moves;
+    Affine parent;
+    bool parent_moves;
+    bool is_xformable;                         // A Scope is not.
+    std::vector<std::string> instances_above;  // Nothing inside an instance can be overridden.
+  };
+
+  struct Instancer {
+    struct Prototype {
+      std::string path;
+      Affine placement;  // Its own transform, which each instance includes.
+    };
+
+    Prim prim;
+    bool moves;  // Whether any instance does.
+    std::vector<Prototype> prototypes;
+    std::vector<int> prototype_indices;  // This and the next two have an entry for each instance.
+    std::vector<std::int64_t> ids;
+    std::vector<Affine> placements;  // In world space.
+  };
+
+  struct Surface {
+    Look look;
+    RenderMesh mesh;  // In the body's space. It is empty for a primitive.
+    Primvars primvars;
+  };
+
+  // A prim, or else an instance of a PointInstancer. Only a fractured body has meshes.
+  struct Body {
+    std::unique_ptr<const Prim> prim;
+    int instancer = 0;
+    int instance = 0;
+    std::vector<Surface> meshes;
+    std::vector<Prim> replaced;  // The geometry that its pieces stand in for.
+  };
+
+  const Body* Find(const std::string& id) const {
+    const auto found = bodies.find(id);
+    return found == bodies.end() ? nullptr : &found->second;
+  }
+
+  std::filesystem::path path;
+  std::vector<std::string> files;  // Those of all its layers.
+  double metres_per_unit;
+  UpAxis up_axis;
+  double time_codes_per_second;
+  std::map<std::string, double> metadata;  // Other numbers that a stage takes from its root layer alone.
+  std::string default_prim;                // It may be empty.
+  std::unordered_map<std::string, Body> bodies;
+  std::vector<Instancer> instancers;
+};
+
+// Finds the scene's bodies, whose ids are the paths of their prims. An error does not repeat the path.
+absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& scene);
+
+}  // namespace tumble::client
