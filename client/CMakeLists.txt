@@ -11,7 +11,7 @@ target_link_libraries(tumble_io_common PRIVATE absl::cleanup tumble_math tumble_
 tumble_library(tumble_gltf io/gltf tumble_io_common nlohmann_json::nlohmann_json)
 tumble_library(tumble_gltf_import io/gltf/import tumble_gltf)
 tumble_library(tumble_gltf_export io/gltf/export tumble_gltf)
-tumble_library(tumble_usd io/usd tumble_io_common nlohmann_json::nlohmann_json)
+tumble_library(tumble_usd io/usd tumble_io_common tumble_convert nlohmann_json::nlohmann_json)
 tumble_library(tumble_usd_export io/usd/export tumble_usd tumble_gltf_import)
 tumble_library(tumble_scene_files io/scene tumble_gltf_import tumble_usd)
 target_include_directories(tumble_scene_files SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})

@@ -91,9 +91,9 @@ absl::Status LoadText(std::string_view bytes) { return LoadAndConvert("scene.txt
 // Imports the file with its own physics or skins, and then with every node made active, fractured and passive.
 absl::Status LoadGltf(std::string_view bytes) {
   absl::Status status = LoadAndConvert("scene.gltf", bytes);
-  LoadAndConvert("scene.gltf", bytes, {.gltf = {.active = {"*"}}}).IgnoreError();
-  LoadAndConvert("scene.gltf", bytes, {.gltf = {.fractures = {"*=4"}, .anchors = {"*"}}}).IgnoreError();
-  LoadAndConvert("scene.gltf", bytes, {.to_time = 1, .gltf = {.passive = {"*"}}}).IgnoreError();  // Makes mesh keys.
+  LoadAndConvert("scene.gltf", bytes, {.import = {.active = {"*"}}}).IgnoreError();
+  LoadAndConvert("scene.gltf", bytes, {.import = {.fractures = {"*=4"}, .anchors = {"*"}}}).IgnoreError();
+  LoadAndConvert("scene.gltf", bytes, {.to_time = 1, .import = {.passive = {"*"}}}).IgnoreError();  // Makes mesh keys.
   return status;
 }
 

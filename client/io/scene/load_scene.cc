@@ -21,6 +21,7 @@
 #include "client/io/scene/json_scene.h"
 #include "client/io/scene/scene_files.h"
 #include "client/io/usd/import_usd.h"
+#include "client/io/usd/usd_inertia.h"
 #include "proto/common/try.h"
 #include "tumble/text.h"
 
@@ -125,6 +126,7 @@ absl::StatusOr<LoadedScene> ReadUsdScene(const std::string& path, const LoadOpti
   TUMBLE_TRY_ASSIGN(ImportedStage imported, ImportUsd(path, options.import, options.fps, options.to_time));
   absl::StatusOr<v1::Scene> scene = ParseJsonScene(imported.scene);
   if (!scene.ok()) return absl::InternalError(absl::StrCat("could not be converted: ", scene.status().message()));
+  MoveInertiaToCentres(*scene);
   return LoadedScene{.scene = *std::move(scene),
                      .stage = path,
                      .files = std::move(imported.files),

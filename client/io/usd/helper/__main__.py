@@ -1,14 +1,10 @@
 """Does for `tumble` all that needs OpenUSD, in a Python that has it. See client/io/usd/helper.h for the protocol."""
 
 import importlib.util
-import os
 import sys
 
 if sys.argv[1] == "probe":
     sys.exit(sys.version_info < (3, 10) or importlib.util.find_spec("pxr") is None)
-
-# Older files, OpenUSD's own examples among them, bind materials without applying MaterialBindingAPI.
-os.environ["USD_SHADE_MATERIAL_BINDING_API_CHECK"] = "allowMissingAPI"
 
 from tumble_usd.requests import answer
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -70,8 +71,10 @@ def _run(command: str, name: str, *flags: str) -> tuple[int, list[str]]:
     """Runs `tumble COMMAND NAME FLAGS...`, and returns its exit status and the lines of its standard error."""
     program = find_program("tumble", "reading a scene from a file")
     words = [program, command, f"./{name}" if name.startswith("-") else name, *flags]
+    # A USD file needs a Python that has OpenUSD. This one may have it, even if it is not on PATH.
+    variables = {**os.environ, "PATH": os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable or "")])}
     try:
-        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, check=False, env=variables)
     except OSError as error:
         raise ProgramError(f"cannot run {program}: {error.strerror}") from None
     return done.returncode, done.stderr.decode(errors="replace").splitlines()

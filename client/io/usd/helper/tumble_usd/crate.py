@@ -21,7 +21,10 @@ def write_crate(channel: BufferedRWPair, folder: str) -> None:
             part = Sdf.Layer.CreateAnonymous(".usda")
             part.ImportFromString(channel.read(size).decode())
             with Sdf.ChangeBlock():
-                _merge(part.pseudoRoot, layer.pseudoRoot)
+                if layer.rootPrims:
+                    _merge(part.pseudoRoot, layer.pseudoRoot)
+                else:
+                    layer.TransferContent(part)  # The first part has the layer's metadata.
             unsaved += size
             if unsaved > _TEXT_PER_SAVE:
                 _save(layer)
@@ -38,11 +41,6 @@ def _save(layer: Sdf.Layer) -> None:
 
 def _merge(source: Sdf.PrimSpec, target: Sdf.PrimSpec) -> None:
     """A part opens with the prims and the time samples that the part before it left unfinished."""
-    if source.path == Sdf.Path.absoluteRootPath:
-        for key in source.ListInfoKeys():
-            if key != "subLayerOffsets":
-                target.SetInfo(key, source.GetInfo(key))
-        target.layer.subLayerPaths = [*target.layer.subLayerPaths, *source.layer.subLayerPaths]
     for child in (*source.properties, *source.nameChildren):
         known = target.layer.GetObjectAtPath(child.path)
         if not known:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pxr import Sdf, Usd, UsdPhysics
 
-from tumble_usd.body import Bodies, Body
+from tumble_usd.body import Bodies, Body, isolated
 from tumble_usd.joints import FREE_AXES
 from tumble_usd.physics import Physics
 from tumble_usd.shapes import Collider
@@ -73,7 +73,7 @@ class _Filters:
             for collider in colliders:
                 collider.part["layers"] = [names[own]]
                 if len(others) < len(layers):
-                    collider.part["collides_with"] = others or ["nothing"]
+                    collider.part |= {"collides_with": others} if others else isolated(collider.prim)
 
     def _sets_of(self, prim: Usd.Prim, body: Body) -> frozenset[str]:
         paths = [prim.GetPath(), *([body.instancer.GetPath()] if body.instancer else [])]

@@ -72,8 +72,8 @@ class _JointReader:
         space = Gf.Matrix4d(1) if not target else stage.relative(target, body.prim) if body else stage.world(target)
         position = space.Transform(Gf.Vec3d(stage.value(self._prim, f"physics:localPos{side}")))
         turn = Gf.Quatd(stage.value(self._prim, f"physics:localRot{side}")).GetNormalized()
-        axis = getattr(self._descriptor, "axis", UsdPhysics.Axis.X).value
-        frame = z_along((axis + 2) % 3) * Gf.Matrix4d().SetRotate(turn)  # A joint's axis is X in Tumble.
+        axis = getattr(self._descriptor, "axis", UsdPhysics.Axis.X).name
+        frame = z_along("YZX".index(axis)) * Gf.Matrix4d().SetRotate(turn)  # A joint's axis is X in Tumble.
         if target:
             frame *= _without_scale(stage.world(target))
         if body:

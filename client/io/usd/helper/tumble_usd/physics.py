@@ -11,6 +11,7 @@ from tumble_usd.instancers import Instancer, add_instances
 from tumble_usd.materials import set_mass, surface_fields
 from tumble_usd.shapes import Collider
 from tumble_usd.stage import Json, Stage, rotation_of, subtree
+from tumble_usd.surfaces import has_surface
 
 # The other approximations stand in for a concave mesh, which Tumble collides exactly.
 _FITS = {"convexHull": "hull", "boundingCube": "box", "boundingSphere": "sphere"}
@@ -135,7 +136,7 @@ def _add_colliders(bodies: Bodies, body: Body, below: list[Usd.Prim]) -> None:
             if carrier and (collider := _collider(bodies, carrier, prim, holder)):
                 collider.part |= _AVERAGE | surface_fields(stage, prim)
                 carrier.colliders.append(collider)
-            elif carrier:
+            elif carrier and has_surface(prim):
                 stage.warn(prim, "the collider has no size or no faces, and is left out")
 
 

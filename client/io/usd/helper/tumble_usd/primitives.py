@@ -56,7 +56,7 @@ def tessellate(stage: Stage, prim: Usd.Prim) -> tuple[list[Gf.Vec3f], list[Trian
         across, along = stage.value(prim, "width") / 2, stage.value(prim, "length") / 2
         if stage.value(prim, "axis") != "Z":  # The width is along Z for the axis X, and along X for Y.
             across, along = along, across
-        corners = [axes_of(stage, prim).Transform(Gf.Vec3f(x * across, y * along, 0)) for x, y in square]
+        corners = [Gf.Vec3f(axes_of(stage, prim).Transform((x * across, y * along, 0))) for x, y in square]
         return corners, [(0, 1, 2), (0, 2, 3)]
     if kind == "Cube":
         half = abs(stage.value(prim, "size")) / 2
@@ -97,4 +97,4 @@ def _revolve(
     for low, high in pairwise(grid):
         for side in range(len(outline)):
             triangles += [(low[side - 1], low[side], high[side]), (low[side - 1], high[side], high[side - 1])]
-    return [axes.Transform(Gf.Vec3f(*point)) for point in indices], [one for one in triangles if len(set(one)) == 3]
+    return [Gf.Vec3f(axes.Transform(point)) for point in indices], [one for one in triangles if len(set(one)) == 3]

@@ -74,7 +74,7 @@ class Shapes:
             matrix = self._stage.relative(prim, root)
             if fit == "hull" and len(prims) == 1 and not is_degenerate(matrix):  # Copies can share this hull.
                 return self._hull(prim, surface.points, matrix)
-            points += [matrix.Transform(point) for point in surface.points]
+            points += [Gf.Vec3f(matrix.Transform(point)) for point in surface.points]
         if not points:
             return None
         cloud = Vt.Vec3fArray(points)

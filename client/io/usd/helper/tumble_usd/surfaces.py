@@ -138,7 +138,7 @@ class _Skin:
         to_own = world(self._skeleton.GetPrim(), time) * world(self._prim, time).GetInverse()
         if Gf.IsClose(to_own, Gf.Matrix4d(1), 1e-12):
             return points
-        return Vt.Vec3fArray([to_own.Transform(point) for point in points])
+        return Vt.Vec3fArray([Gf.Vec3f(to_own.Transform(point)) for point in points])
 
     def _add_blend_shapes(self, points: Vt.Vec3fArray, time: float) -> None:
         order = self._animation.GetBlendShapeOrder()
