@@ -34,6 +34,10 @@ METHODS = bake_service_pb2.DESCRIPTOR.services_by_name["BakeService"].methods_by
 for variable in [name for name in os.environ if name.startswith("TUMBLE_")]:
     del os.environ[variable]
 
+OPENUSD = ROOT / ".tools/usd/bin"
+needs_openusd = pytest.mark.skipif(not OPENUSD.exists(), reason="scripts/install-tools gets it if it has micromamba")
+os.environ["TUMBLE_USD_PYTHON"] = str(OPENUSD / "python")
+
 
 def ball(name, position, **fields):
     return {"id": name, "shape": {"sphere": {"radius": 0.25}}, "position": position, **fields}

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pytest
 from motion_blur import Floats, assert_blurs, errors
-from test_usd import OPENUSD, read_usd
 
 from gltf_files import Baked, Gltf, Written, inspect_gltf, turn
-from harness import Server, bake, run
+from harness import Server, bake, needs_openusd, run
+from usd_stages import read_usd
 
 Json = dict[str, Any]
 SAMPLES = 23  # A prime, so that the times that are checked fall between the added keys.
 FAR = (6, 0, 8)
-FORMATS = ["glb", pytest.param("usda", marks=pytest.mark.skipif(not OPENUSD.exists(), reason="needs OpenUSD"))]
+FORMATS = ["glb", pytest.param("usda", marks=needs_openusd)]
 
 
 def box(half: list[float], **fields: Any) -> Json:

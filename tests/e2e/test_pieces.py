@@ -10,8 +10,6 @@ import pytest
 from fractured_scenes import BLOW_FRAME, small_wall
 from selenium.webdriver import Keys
 from test_preview import chromium, page  # noqa: F401
-from test_usd import pytestmark as needs_openusd
-from test_usd import read_usd
 
 from gltf_files import (
     CUBE_CORNERS,
@@ -25,7 +23,8 @@ from gltf_files import (
     inspect_gltf,
     turn,
 )
-from harness import bake, run
+from harness import bake, needs_openusd, run
+from usd_stages import read_usd
 
 UV_OF_POINT = np.array([[0.3, 0.1], [0.2, -0.4], [-0.1, 0.25]])
 CUT = ("--fracture", "Wall=12", "--to", 0.2)

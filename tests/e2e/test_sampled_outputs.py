@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import pytest
-from test_usd import OPENUSD, read_usd
 
 from deforming_scenes import swelling, swelling_points
 from gltf_files import CUBE_POINTS, Z_UP_TO_Y_UP, Baked, Gltf, Written, assert_plays, inspect_gltf, turn
-from harness import Server, bake, drop, run
+from harness import Server, bake, drop, needs_openusd, run
+from usd_stages import read_usd
 
-needs_usd = pytest.mark.skipif(not OPENUSD.exists(), reason="needs OpenUSD")
 # Slow motion, a hold, and then fast forward.
 RETIME = [{"frame": 4, "time": 0.05}, {"frame": 6, "time": 0.05}, {"frame": 12, "time": 0.9}]
 FRAMES = np.arange(12 * 3 + 1) / 3
@@ -65,7 +64,7 @@ def test_a_deforming_mesh_follows_the_retime_in_gltf(tmp_path: Path) -> None:
         assert np.allclose(seen["blob deforming 0"], swelling_points(time) @ Z_UP_TO_Y_UP[:3, :3].T, atol=1e-5)
 
 
-@needs_usd
+@needs_openusd
 def test_a_deforming_mesh_follows_the_retime_in_usd(tmp_path: Path) -> None:
     bake(retimed(swelling()), tmp_path / "out.usda")
     stage = read_usd(tmp_path / "out.usda", FRAMES)
@@ -74,7 +73,7 @@ def test_a_deforming_mesh_follows_the_retime_in_usd(tmp_path: Path) -> None:
         assert np.allclose(np.multiply(points, [2, 1, 1]) + np.array([0, 0, 1]), swelling_points(time), atol=1e-6)
 
 
-@needs_usd
+@needs_openusd
 def test_pieces_crack_at_the_first_sample_that_shows_the_break(tmp_path: Path) -> None:
     pane = {"id": "pane", "shape": {"box": {"half": [0.3, 0.3, 0.01]}}, "position": [0, 0, 1], "material": "glass"}
     scene = retimed(

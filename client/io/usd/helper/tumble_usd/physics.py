@@ -57,6 +57,8 @@ def add_physics_bodies(bodies: Bodies, physics: Physics, prims: list[Usd.Prim]) 
                 _add_rigid_body(bodies, prim, below)
             elif any(_is_collider(stage, one) for one in below) and (body := bodies.add(prim, is_active=False)):
                 _add_colliders(bodies, body, below)
+                if not body.colliders:
+                    del bodies.by_path[path]
 
 
 def _is_collider(stage: Stage, prim: Usd.Prim) -> bool:
