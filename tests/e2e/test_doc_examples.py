@@ -16,9 +16,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
+from PIL import Image, ImageStat
 
 from gltf_files import Gltf
-from harness import PATIENCE, ROOT, TUMBLE, TUMBLE_SERVER
+from harness import OPENUSD, PATIENCE, ROOT, TUMBLE, TUMBLE_SERVER
 from tumble.v1 import scene_pb2
 
 README = ROOT / "README.md"
@@ -152,7 +153,11 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
     (programs / "python3").chmod(0o755)
     shutil.copytree(ROOT / "client/python/src/tumble", packages / "tumble", ignore=shutil.ignore_patterns("v1"))
     shutil.copytree(Path(scene_pb2.__file__).parent, packages / "tumble/v1")
-    kept = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+    kept = {name: value for name, value in os.environ.items() if name in ("LD_LIBRARY_PATH", "TUMBLE_USD_PYTHON")}
+    for name, prefix in (("usdchecker", ""), ("usdrecord", f"xvfb-run -a {OPENUSD}/python ")):
+        tools = shlex.quote(os.environ["PATH"])
+        (programs / name).write_text(f'#!/bin/sh\nPATH={tools} exec {prefix}{OPENUSD / name} "$@"\n')
+        (programs / name).chmod(0o755)
     return {**kept, "PATH": str(programs), "PYTHONPATH": str(packages), "LC_ALL": "C.UTF-8"}
 
 
@@ -215,7 +220,17 @@ def run_page(page: str, folder: Path, environment: dict[str, str], address: str)
 
 @each_page
 def test_the_examples_run(page: Path, tmp_path: Path, environment: dict[str, str], address: str) -> None:
+    if page.name == "usd.md" and not OPENUSD.exists():
+        pytest.skip("needs OpenUSD")
     run_page(page.read_text(), tmp_path, environment, address)
+    if page == ROOT / "docs/guides/usd.md":
+        rendered, shown = (
+            Image.open(path).convert("RGB") for path in (tmp_path / "frame.1022.png", page.parent / "../images/usd.png")
+        )
+        # The pieces fall otherwise with each solver revision, but the textures give the picture its colours.
+        assert ImageStat.Stat(rendered.convert("HSV")).mean[1] == pytest.approx(
+            ImageStat.Stat(shown.convert("HSV")).mean[1], rel=0.2
+        )
 
 
 @pytest.mark.parametrize(

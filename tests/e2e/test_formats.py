@@ -47,7 +47,7 @@ def test_every_kind_of_input_gives_the_same_bake(tmp_path, name, content):
         ("scene.txtpb", b'bodies { id: "\\xe9" }', "UTF-8"),
         ("scene.binpb", to_message(SCENE).SerializeToString()[:-3], "cut short"),
         ("scene.binpb", to_message(SCENE).SerializeToString() + b"\x78\x01", "unknown field number 15"),
-        ("scene.obj", b"v 0 0 0", ".json, .txtpb, .binpb, .gltf or .glb"),
+        ("scene.obj", b"v 0 0 0", ".json, .txtpb, .binpb, .gltf, .glb, .usd, .usda, .usdc or .usdz"),
     ],
     ids=["missing", "empty", "json", "txtpb", "latin-1", "truncated", "newer", "obj"],
 )

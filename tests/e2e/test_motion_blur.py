@@ -93,7 +93,7 @@ def test_free_flight_plays_within_a_degree_and_a_percent(tmp_path: Path, extensi
     scene = fliers(**settings)
     if settings:
         del scene["impulses"]  # It would strike between two samples, which is no free flight.
-    bake(scene, tmp_path / f"out.{extension}")
+    bake(scene, tmp_path / f"out.{extension}", "--usd-prims")
     truth = sampled(scene, tmp_path)
     played = play(tmp_path / f"out.{extension}", truth)
     for name, (_, size) in BODIES.items():

@@ -1,14 +1,15 @@
 """USD output of scenes in other formats, checked with usdchecker and read back with OpenUSD."""
 
 import os
+import subprocess
 
 import numpy as np
 import pytest
 
 from awkward_scene import SHAPES, awkward_scene, place_of
 from deforming_scenes import swelling, swelling_points
-from gltf_files import CUBE_POINTS, Z_UP_TO_Y_UP, Baked
-from harness import ROOT, bake, ball, drop, heap, needs_openusd, rain, run
+from gltf_files import CUBE_POINTS, Z_UP_TO_Y_UP, Baked, Written
+from harness import ROOT, TUMBLE, bake, ball, drop, heap, needs_openusd, rain, run, weighs_memory
 from usd_stages import assert_follows, drawn, openusd, read_usd
 
 pytestmark = needs_openusd
@@ -88,7 +89,7 @@ def test_the_velocities_of_instances_play_a_fast_wheel_about_its_centre_between_
     wheel = {"bounds": {"min": [1, -0.5, -0.1], "max": [2, 0.5, 0.1]}}
     bodies = [
         ball(f"wheel{spin}", [0, 0, spin], shape=wheel, velocity=[3, 0, 0], angular_velocity=[0, 0, spin])
-        for spin in (5, 120)
+        for spin in (5, 120, 60 * np.pi, 2000)
     ]
     settings = {"to": 0.2, "gravity": [0, 0, 0], "ground": {"enabled": False}}
     bake({"settings": settings, "bodies": bodies}, tmp_path / "out.usda")
@@ -148,3 +149,21 @@ def test_only_binary_output_and_usd_input_need_openusd_and_one_line_says_how_to_
     (tmp_path / "json.py").write_text("raise SystemExit('a file beside the shot was run')")
     done = run("bake", ROOT / "examples/wall.json", "--to", 0.1, "-o", "out.usdc", env={"PATH": folders}, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+
+
+@weighs_memory
+def test_exports_do_not_hold_the_bake_in_memory(tmp_path, server):
+    """With three million transforms, the bake alone would take 370 MiB."""
+    scene = rain(5000, to=20)
+    job = server.submit(scene)
+    outputs = [word for kind in ("glb", "usdc", "npy") for word in ("-o", tmp_path / f"out.{kind}")]
+    with subprocess.Popen([TUMBLE, "fetch", job, "--server", server.address, *outputs]) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss / 1024 < 300
+    frames = [0, 39, 40, 41, 333, 600]
+    truth = np.load(tmp_path / "out.npy", mmap_mode="r")[frames]
+    bodies = read_usd(tmp_path / "out.usdc", frames)["bodies"]
+    assert np.allclose(np.reshape([body["matrices"] for body in bodies.values()], (5000, 6, 16)), truth.swapaxes(0, 1))
+    _, heights = Written(tmp_path / "out.glb").channels()["drop4999", "translation"]
+    assert np.allclose(heights[frames, 2], truth[:, -1, 14])

@@ -32,14 +32,8 @@ def scattered(name, parent, apis=(), **options):
 @pytest.mark.parametrize("extension", ["usda", "usdc"])
 def test_bodies_are_where_the_matrices_say_under_any_parent(tmp_path, extension):
     def family(name, index, apis=(BODY, COLLIDER), **options):
-        box = cube(
-            "box",
-            *SPIN,
-            cube("nested", *SPIN, size=20, apis=apis, at=(0, 60, 0)),
-            size=20,
-            apis=apis,
-            turn=(10, 20, 30),
-        )
+        nested = cube("nested", *SPIN, size=20, apis=apis, at=(0, 60, 0))
+        box = prim("Xform", "box", *SPIN, cube("geo", size=20, apis=apis[1:]), nested, apis=apis[:1], turn=(10, 20, 30))
         rocks = scattered("rocks", name, apis, at=(0, 0, 200))
         return prim("Xform", name, box, rocks, **{"at": (500 * index - 1000, 100, 0), **options})
 

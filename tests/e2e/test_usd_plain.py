@@ -37,7 +37,7 @@ def test_flags_pick_prims_by_path_or_name_and_the_rest_get_the_other_kind(tmp_pa
     )
     assert kinds(scene) == {"rocks/rock0": "active", "rocks/rock1": "passive", "hidden": "passive", "door": "active"}
     assert scene["bodies"]["door"]["release_time"] == 9 / 24
-    assert scene["bodies"]["door"]["shape"]["compound"]["parts"][0]["shape"] == {"sphere": {"radius": 0.5}}
+    assert scene["bodies"]["door"]["shape"] == {"sphere": {"radius": 0.5}}
 
 
 def test_an_asset_collides_as_its_proxy_and_is_one_body(tmp_path):

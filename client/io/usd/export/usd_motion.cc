@@ -8,6 +8,8 @@
 namespace tumble::client {
 namespace {
 
+constexpr double kMaxShortestArc = 2.5;  // Radians. It leaves room for the error of a mean spin, below half a turn.
+
 // Writes one array at a time, with all instances in it.
 class InstanceWriter {
  public:
@@ -82,14 +84,21 @@ class InstanceWriter {
     return (Position(instance, to) - Position(instance, std::max(to - 1, 0))) * rate_;
   }
 
-  // In degrees a second. Two samples cannot tell how often a fast body turns between them.
+  // In degrees a second, and it also leads to the next sample. Two samples cannot tell how many whole turns a fast body
+  // makes between them, so its spin gives that number and the axis.
   Vec3 AngularVelocity(int instance, int sample) const {
     const int to = std::min(sample + 1, last_);
     const int from = std::max(to - 1, 0);
     const std::vector<double>& times = out_.bake.recording.times();
-    const Vec3 spin = motion_.spin(instance, sample) * (times[to] - times[from]);
-    const bool is_fast = Length(spin) > std::numbers::pi / 2;
-    const Vec3 turn = is_fast ? spin : ToRotationVector(Rotation(instance, to) * Conjugate(Rotation(instance, from)));
+    const Vec3 spin = (motion_.spin(instance, from) + motion_.spin(instance, to)) * ((times[to] - times[from]) / 2);
+    const Quat whole = Rotation(instance, to) * Conjugate(Rotation(instance, from));
+    Vec3 turn = ToRotationVector(whole);
+    if (Length(spin) > kMaxShortestArc) {
+      const Vec3 axis = Normalized(spin);
+      const Vec3 left = ToRotationVector(
+          whole * Conjugate(Rotated(kNoRotation, axis * std::remainder(Length(spin), 2 * std::numbers::pi))));
+      turn = spin + axis * Dot(left, axis);
+    }
     return Length(turn) < kUsdRounding ? Vec3{} : turn * (rate_ * 180 / std::numbers::pi);
   }
 

@@ -78,7 +78,7 @@ class Bodies:
         return body
 
     def to_json(self, body: Body) -> dict[int, Json]:
-        shared = {"kind": "active" if body.is_active else "passive", **self._shape_fields(body), **body.fields}
+        shared: Json = {"kind": "active" if body.is_active else "passive", **self._shape_fields(body), **body.fields}
         if body.instancer and "compound" in shared["shape"]:
             name = f"{body.prim.GetPath()} in {body.instancer.GetPath()}"
             self.shapes.named[name], shared["shape"] = shared["shape"], {"ref": name}

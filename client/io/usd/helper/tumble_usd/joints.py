@@ -20,7 +20,7 @@ _MAX_FORCE = 1e30  # Files also write the largest 32-bit number for no limit.
 
 def read_joints(bodies: Bodies, physics: Physics) -> list[Json]:
     found = [(kind, descriptor) for kind in _TYPES for descriptor in physics.of_type(f"{kind}Joint")]
-    found.sort(key=lambda entry: entry[1].primPath)
+    found.sort(key=lambda entry: str(entry[1].primPath))
     return [joint for kind, descriptor in found for joint in _JointReader(bodies, descriptor).read(kind)]
 
 
@@ -125,7 +125,7 @@ class _JointReader:
             field: self._axis(limits.get(name), drives.get(name), is_angular=name.startswith("Rot"))
             for name, field in _AXES.items()
         }
-        joints = [{"type": "generic", **{field: axis for field, axis in axes.items() if axis is not None}}]
+        joints: list[Json] = [{"type": "generic", **{field: axis for field, axis in axes.items() if axis is not None}}]
         if "Distance" in limits:
             joints.append(self._distance(limits["Distance"].lower, limits["Distance"].upper))
         if "Distance" in drives:

@@ -1,6 +1,7 @@
 """Makes bodies from UsdPhysics' rigid bodies and colliders."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
@@ -30,7 +31,7 @@ class Physics:
 
     def of_type(self, name: str) -> list[Any]:
         found = self._found.get(getattr(UsdPhysics.ObjectType, name), ([], []))[1]
-        return sorted(found, key=lambda descriptor: descriptor.primPath)  # The parser's order depends on its threads.
+        return sorted(found, key=attrgetter("primPath"))  # The parser's order depends on its threads.
 
 
 def gravity_of(stage: Stage, physics: Physics) -> Json:
