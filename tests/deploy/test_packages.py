@@ -46,6 +46,7 @@ def test_the_programs_bake_without_the_checkout(prefix, tmp_path):
     shot = write_scene(tmp_path / "shot.json", heap(10, to=1))
     summary = call(prefix / "bin/tumble", "bake", shot, "-o", "out.npy", "-o", "out.html", "--json", env=BARE)
     assert json.loads(summary)["checksum"] == bake(shot, "local.npy")["checksum"]
+    assert (prefix / "share/tumble/usd/tumble_usd/scene.py").exists()
     assert "render" in call(prefix / "bin/tumble-slurm", "--help", env=BARE)
 
 

@@ -119,8 +119,8 @@ class Written:
     def floats(self, index):
         accessor = self.json["accessors"][index]
         width = next(width for width, name in TYPES.items() if name == accessor["type"])
-        data, offset = self.view(accessor["bufferView"]), accessor.get("byteOffset", 0)
-        return np.frombuffer(data, "<f4", accessor["count"] * width, offset).reshape(-1, width)
+        offset = self.json["bufferViews"][accessor["bufferView"]]["byteOffset"] + accessor.get("byteOffset", 0)
+        return np.frombuffer(self.data, "<f4", accessor["count"] * width, offset).reshape(-1, width)
 
     def indices(self, index):
         accessor = self.json["accessors"][index]

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from google.protobuf.descriptor import Descriptor
 
-from harness import ROOT, ball, drop, heap, reference, to_message
+from harness import ROOT, ball, drop, heap, needs_openusd, reference, to_message
 from python_package import as_npy, client, programs, tumble  # noqa: F401
 from tumble.v1 import bake_service_pb2, job_pb2, report_pb2, scene_pb2, scene_types, server_info_pb2
 from written_scenes import CLEAN, FORMS
@@ -90,6 +90,13 @@ def test_a_file_is_baked_under_its_name(client: tumble.Client, tmp_path: Path) -
     assert [job.label for job in jobs] == ["-shot.json", "shot.binpb"]
     assert {job.bake_key for job in jobs} == {client.validate(drop()).bake_key}
     assert tumble.load(tmp_path / "shot.binpb", flags=["--to", "7"]).settings.to_time == 7
+
+
+@needs_openusd
+def test_a_usd_stage_is_loaded_with_its_flags(client: tumble.Client) -> None:
+    scene = tumble.load(ROOT / "examples/usd/yard.usda", flags=["--active", "Crates/*", "--to", "42"])
+    assert [body.kind for body in scene.bodies].count("active") == 6
+    assert "/Yard/Crates/Crate0" in client.bake(scene).ids
 
 
 def test_a_bad_file_is_named(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

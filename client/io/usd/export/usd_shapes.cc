@@ -29,8 +29,10 @@ void UsdShapes::WriteReferences(const BodyGeometry& geometry, UsdMaterials& mate
       const auto& [look, data] = render_meshes_[mesh - geometry_.meshes.size()];
       materials.Bind(look, data);
     }
-    layer.Line("matrix4d xformOp:transform = ", UsdMatrix(MatrixOf(out_.Scaled(placement))));
-    layer.Line(R"(uniform token[] xformOpOrder = ["xformOp:transform"])");
+    if (MatrixOf(placement) != kIdentity) {
+      layer.Line("matrix4d xformOp:transform = ", UsdMatrix(MatrixOf(out_.Scaled(placement))));
+      layer.Line(R"(uniform token[] xformOpOrder = ["xformOp:transform"])");
+    }
     layer.Close();
   }
 }
