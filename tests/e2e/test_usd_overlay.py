@@ -133,12 +133,17 @@ def test_primitives_and_instances_can_be_fractured(tmp_path):
     painted = cube(
         "block", "rel material:binding = </World/paint>", size=50, apis=["MaterialBindingAPI"], at=(0, -200, 0)
     )
-    parts = (prim("Xform", "set", scattered("rocks", "set")), painted, prim("Material", "paint"))
+    parts = (
+        prim("Xform", "set", scattered("rocks", "set")),
+        painted,
+        prim("Material", "paint"),
+        prim("Scope", "block_pieces"),
+    )
     path = save(tmp_path / "shot.usda", *parts, **CENTIMETRES, endTimeCode=6)
     baked = Baked(path, tmp_path, "--fracture", "rocks=3", "--fracture", "block=3", "-o", tmp_path / "out.usda")
     stage = assert_follows(tmp_path / "out.usda", baked, range(7))
     assert set(stage["bodies"]) == set(baked.ids)  # The whole instances are gone.
-    assert drawn(tmp_path / "out.usda", 0)["/World/block_pieces/piece0/outside"]["material"] == "/World/paint"
+    assert drawn(tmp_path / "out.usda", 0)["/World/block__pieces/piece0/outside"]["material"] == "/World/paint"
 
 
 def test_an_edited_scene_moves_the_passive_prims_that_were_edited(tmp_path):

@@ -58,14 +58,19 @@ std::vector<int> FracturedBody::FirstCrackedSamples(const Recording& recording, 
   const std::vector<Aabb> boxes = BoundsOfCracks(*this);
   BoxTree tree;
   tree.Update(boxes, {});
+  std::vector<std::pair<int, int>> pairs;
   std::vector<int> neighbours;
   for (int a = 0; a < size(); ++a) {
     neighbours.clear();
     tree.Query(boxes[a], neighbours);
     for (const int b : neighbours) {
-      for (int sample = 0; a < b && sample < std::max(cracked[a], cracked[b]); ++sample) {
-        if (!StillFit(*this, a, b, recording, sample)) crack(a, b, sample);
-      }
+      if (a < b) pairs.emplace_back(a, b);
+    }
+  }
+  for (int sample = 0; !pairs.empty(); ++sample) {  // Sample by sample, since neighbours lie far apart on disk.
+    std::erase_if(pairs, [&](auto pair) { return sample >= std::max(cracked[pair.first], cracked[pair.second]); });
+    for (const auto& [a, b] : pairs) {
+      if (!StillFit(*this, a, b, recording, sample)) crack(a, b, sample);
     }
   }
   return cracked;

@@ -56,7 +56,7 @@ absl::StatusOr<std::string> UsdHelper::Search() {
     TUMBLE_TRY(helper.Spawn(python, "probe", ""));
     return helper.Wait();
   };
-  const std::string chosen = Variable("TUMBLE_USD_PYTHON");
+  std::string chosen = Variable("TUMBLE_USD_PYTHON");
   if (!chosen.empty()) {
     if (probe(chosen).ok()) return chosen;
     return absl::FailedPreconditionError("TUMBLE_USD_PYTHON is " + chosen +
@@ -65,7 +65,7 @@ absl::StatusOr<std::string> UsdHelper::Search() {
   const std::string folders = Variable("PATH");
   for (const absl::string_view folder : absl::StrSplit(folders, ':')) {
     // A relative folder would let a program that came with the shot run.
-    const std::string python = absl::StrCat(folder, "/python3");
+    std::string python = absl::StrCat(folder, "/python3");
     if (absl::StartsWith(folder, "/") && access(python.c_str(), X_OK) == 0 && probe(python).ok()) return python;
   }
   return absl::FailedPreconditionError(

@@ -13,9 +13,13 @@ using nlohmann::json;
 Affine PlacementFrom(const json& numbers) { return ToAffine(numbers.get<Matrix>()); }
 
 UsdStage::Prim PrimFrom(const json& prim) {
-  return {prim.at("path"),           PlacementFrom(prim.at("world")),
-          prim.at("moves"),          PlacementFrom(prim.at("parent")),
-          prim.at("parent_moves"),   prim.at("is_xformable"),
+  return {prim.at("path"),
+          prim.at("stem"),
+          PlacementFrom(prim.at("world")),
+          prim.at("moves"),
+          PlacementFrom(prim.at("parent")),
+          prim.at("parent_moves"),
+          prim.at("is_xformable"),
           prim.at("instances_above")};
 }
 

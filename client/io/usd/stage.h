@@ -19,6 +19,7 @@ namespace tumble::client {
 struct UsdStage {
   struct Prim {
     std::string path;
+    std::string stem;  // With "_pieces" or "_sheared" after it, it is the path of no prim.
     Affine world;
     bool moves;
     Affine parent;

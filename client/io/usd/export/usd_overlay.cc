@@ -69,7 +69,7 @@ class OverlayWriter {
   // The edit of a prim or of a new sibling of it.
   Edit& EditBeside(const UsdStage::Prim& prim, const std::string& suffix = "") {
     for (const std::string& instance : prim.instances_above) EditOf(instance).metadata.insert("instanceable = false");
-    return EditOf(prim.path + suffix);
+    return EditOf(suffix.empty() ? prim.path : prim.stem + suffix);
   }
 
   bool IsBelowMoved(std::string path) const {

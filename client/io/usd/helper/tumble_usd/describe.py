@@ -74,8 +74,12 @@ class _Finder:
     def _place(self, prim: Usd.Prim) -> Json:
         stage, parent = self._stage, prim.GetParent()
         instances = [above for above in ancestors(parent) if above.IsInstance()] if prim.IsInstanceProxy() else []
+        stem = str(prim.GetPath())
+        while any(stage.usd.GetPrimAtPath(stem + suffix) for suffix in ("_pieces", "_sheared")):
+            stem += "_"
         return {
             "path": str(prim.GetPath()),
+            "stem": stem,
             "world": stage.in_metres(stage.world(prim)),
             "moves": stage.moves(prim),
             "parent": stage.in_metres(stage.world(parent)),
