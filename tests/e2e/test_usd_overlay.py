@@ -95,7 +95,7 @@ def painted_wall():
         "geo",
         "rel material:binding = </World/plaster>",
         f'texCoord2f[] primvars:map1 = {tuples(corners[:, :2])} (interpolation = "faceVarying")',
-        f'float[] primvars:wear = {CUBE_POINTS[:, 2].tolist()} (interpolation = "vertex")',
+        f'double[] primvars:wear = {CUBE_POINTS[:, 2].tolist()} (interpolation = "vertex")',
         'uniform token subsetFamily:materialBind:familyType = "nonOverlapping"',
         prim("GeomSubset", "top", *family, "rel material:binding = </World/tiles>", **binds),
         scale=(200, 20, 100),
@@ -170,3 +170,20 @@ def test_a_bake_never_replaces_a_layer_of_its_stage(tmp_path):
     (tmp_path / "a@b").mkdir()
     bake(path.rename(tmp_path / "shot@2.usda"), tmp_path / "a@b/out.usda")
     assert "/World/prop/box" in read_usd(tmp_path / "a@b/out.usda")["prims"]
+
+
+def test_the_layer_keeps_the_metadata_of_the_root_and_blocks_a_stale_extents_hint(tmp_path):
+    save(tmp_path / "asset_v2.usda", mesh("box", apis=[BODY, COLLIDER]))
+    hint = "float3[] extentsHint = [(-1, -1, -1), (1, 1, 1)]"
+    path = save(tmp_path / "shot.usda", prim("Xform", "prop", hint, metadata='references = @`"./asset_${TAKE}.usda"`@'))
+    path.write_text(path.read_text().replace("(", '(\nexpressionVariables = {string TAKE = "v2"}', 1))
+    baked = Baked(path, tmp_path, "-o", tmp_path / "out.usda")
+    points = drawn(tmp_path / "out.usda", 24)["/World/prop/box"]["points"]  # usdchecker cannot follow an expression.
+    assert np.allclose(points, CUBE_POINTS + baked.path("/World/prop/box")[-1])
+    assert "extentsHint = None" in (tmp_path / "out.usda").read_text()
+
+
+def test_the_pieces_of_the_default_prim_are_inside_it(tmp_path):
+    bake(save(tmp_path / "wall.usda", mesh("geo")), tmp_path / "out.usda", "--fracture", "World=4")
+    shot = save(tmp_path / "shot.usda", prim("Xform", "wall", metadata="references = @./out.usda@"))
+    assert set(drawn(shot, 0)) == {f"/World/wall/geo_pieces/piece{piece}/outside" for piece in range(4)}

@@ -370,3 +370,34 @@ def test_what_is_not_mapped_gets_a_warning_with_its_path(tmp_path):
     assert named - {"OpenUSD"} == {"soft", "locked", "melts", "keyed", "hair", "misnamed", "dangling", "scene2"}
     assert (scene["bodies"]["tuned"]["linear_damping"], scene["joints"]) == (2, {})
     assert "hair" not in scene["bodies"]
+
+
+@pytest.mark.parametrize("mirror", [(1, 1, 1), (1, 1, -1), (-1, 1, 1)])
+def test_an_oblique_hinge_on_a_stretched_body_keeps_its_axis_and_moves_as_its_mirror_image(tmp_path, mirror):
+    tilt = (math.cos(math.pi / 8), 0, math.sin(math.pi / 8), 0)  # Turns Z to (1, 0, 1).
+    frames = [f"quatf physics:localRot{side} = {tilt}" for side in (0, 1)]
+    lines = (
+        'uniform token physics:axis = "Z"',
+        *frames,
+        drive("angular", targetPosition=90, stiffness=1e4, damping=500),
+    )
+    hinge = joint("Revolute", "hinge", "rig/post", "rig/arm", *lines, apis=["PhysicsDriveAPI:angular"])
+    rig = prim("Xform", "rig", cube("post", apis=[COLLIDER]), cube("arm", scale=(1, 0.5, 0.2)), hinge, scale=mirror)
+    baked = Baked(save(tmp_path / "shot.usda", NO_GRAVITY, rig), tmp_path)
+    assert baked.warnings == []
+    assert baked["/World/rig/arm"][-1, :3, 0] == pytest.approx(
+        np.multiply([0.5, math.sqrt(0.5), 0.5], mirror), abs=2e-3
+    )
+
+
+def test_a_disabled_body_and_instanced_colliders_are_parts_of_the_body_above_them(tmp_path):
+    lines = (
+        "rel prototypes = </World/cart/feet/foot>",
+        "int[] protoIndices = [0, 0]",
+        "point3f[] positions = [(-1, 0, -1), (1, 0, -1)]",
+    )
+    feet = prim("PointInstancer", "feet", *lines, cube("foot", apis=[COLLIDER]))
+    cart = prim("Xform", "cart", cube("load", "bool physics:rigidBodyEnabled = 0"), feet, apis=[BODY], at=(0, 0, 2))
+    baked = Baked(save(tmp_path / "shot.usda", cart, floor()), tmp_path)
+    assert baked.ids == ["/World/cart", "/World/floor"]
+    assert baked.path("/World/cart")[-1] == pytest.approx([0, 0, 1.5], abs=2e-3)

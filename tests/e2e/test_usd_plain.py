@@ -8,7 +8,7 @@ import pytest
 
 from gltf_files import CUBE_POINTS, Baked
 from harness import ROOT, bake, needs_openusd, run
-from usd_stages import convert, cube, floor, mesh, openusd, prim, save, tuples
+from usd_stages import COLLIDER, convert, cube, floor, mesh, openusd, prim, save, tuples
 
 pytestmark = needs_openusd
 
@@ -117,6 +117,11 @@ def skinned_lift():
     return prim("SkelRoot", "lift", skeleton, skin)
 
 
+def lifting_instancer(*lines, **options):
+    content = ("rel prototypes = </World/lift/shape>", "int[] protoIndices = [0]", *lines, mesh("shape", **options))
+    return prim("PointInstancer", "lift", *content)
+
+
 LIFTED = CUBE_POINTS + np.array([0, 0, 1.5])
 LIFTS = {
     "transform": mesh("lift", at={0: (0, 0, 0), 24: (0, 0, 1.5)}),
@@ -126,14 +131,21 @@ LIFTS = {
         f"point3f[] points.timeSamples = {{0: {tuples(CUBE_POINTS)}, 24: {tuples(LIFTED)}}}",
     ),
     "skin": skinned_lift(),
-    "instance": prim(
-        "PointInstancer",
+    "spline under samples": prim(
+        "Xform",
         "lift",
-        "rel prototypes = </World/lift/shape>",
-        "int[] protoIndices = [0]",
-        "point3f[] positions.timeSamples = {0: [(0, 0, 0)], 24: [(0, 0, 1.5)]}",
-        mesh("shape"),
+        mesh(
+            "geo",
+            "double xformOp:translateZ.spline = {\n0: 0; post linear,\n24: 1.49; post held,\n}",
+            'uniform token[] xformOpOrder = ["xformOp:translateZ"]',
+        ),
+        at={0: (0, 0, 0), 12: (0, 0, 0.01)},
     ),
+    "prototype": lifting_instancer("point3f[] positions = [(0, 0, 0)]", at={0: (0, 0, 0), 24: (0, 0, 1.5)}),
+    "velocities": lifting_instancer(
+        "point3f[] positions.timeSamples = {0: [(0, 0, 0)]}", "vector3f[] velocities.timeSamples = {0: [(0, 0, 1.5)]}"
+    ),
+    "instance": lifting_instancer("point3f[] positions.timeSamples = {0: [(0, 0, 0)], 24: [(0, 0, 1.5)]}"),
 }
 
 
@@ -189,6 +201,7 @@ def test_a_damaged_file_or_a_missing_sublayer_gives_status_2(tmp_path):
     files = {
         "cut.usdc": (tmp_path / "whole.usdc").read_bytes()[:300],
         "empty.usd": b"",
+        "marked.usda": b"\xef\xbb\xbf#usda 1.0\n",
         "other.usdz": b"not a package",
         "layers.usda": b"#usda 1.0\n(\nsubLayers = [@./gone.usda@, @./shot.usda@]\n)\n",
     }
@@ -233,3 +246,42 @@ def test_submit_and_batch_read_a_stage_and_a_changed_layer_is_baked_again(tmp_pa
     with (tmp_path / "set/crate.usda").open("a") as layer:
         layer.write("# Changed.\n")
     assert run(*batch, "--pending").stdout.strip() != ""
+
+
+def test_an_object_stays_whole_if_its_mesh_repeats_its_name_and_meshes_in_a_group_do_not(tmp_path):
+    table = prim("Xform", "table", mesh("tableShape"), prim("Xform", "leg", mesh("leg"), at=(0, 0, -1)))
+    rocks = prim("Xform", "rocks", mesh("rock1", at=(5, 0, 0)), mesh("rock2", at=(9, 0, 0)))
+    scene, warnings = convert(save(tmp_path / "shot.usda", table, rocks), "--active", "table*", "--active", "rock*")
+    assert ([*scene["bodies"]], warnings) == (["table", "rocks/rock1", "rocks/rock2"], "")
+
+
+def test_a_proxy_stands_in_only_for_its_own_asset(tmp_path):
+    render, proxy = (mesh(purpose, f'uniform token purpose = "{purpose}"') for purpose in ("render", "proxy"))
+    assets = {"cup": [render], "jar": [render], "statue": [render, proxy, mesh("plinth")]}
+    props = prim("Xform", "props", *(prim("Xform", name, *content) for name, content in assets.items()))
+    path = save(tmp_path / "shot.usda", GROUND, props)
+    assert [*convert(path, "--passive", "floor")[0]["bodies"]] == [
+        "floor",
+        "props/cup/render",
+        "props/jar/render",
+        "props/statue",
+    ]
+    parts = convert(path, "--passive", "props")[0]["bodies"]["props"]["shape"]["compound"]["parts"]
+    assert len(parts) == 4
+
+
+def test_what_appears_later_collides_with_a_warning_and_what_resets_its_transform_is_no_part(tmp_path):
+    appears = mesh("shelf", 'token visibility.timeSamples = {0: "invisible", 5: "inherited"}')
+    fixed = mesh("post", 'uniform token[] xformOpOrder = ["!resetXformStack!"]')
+    scene, warnings = convert(
+        save(tmp_path / "shot.usda", appears, prim("Xform", "cart", mesh("geo"), fixed)), "--active", "cart"
+    )
+    assert kinds(scene) == {"shelf": "passive", "cart": "active", "cart/post": "passive"}
+    assert "/World/shelf: its visibility is animated" in warnings
+
+
+def test_flags_set_a_static_collider_in_motion_and_name_what_does_not_collide(tmp_path):
+    path = save(tmp_path / "shot.usda", floor(), mesh("wall", apis=[COLLIDER], at=(0, 0, 0.5)), mesh("rug"))
+    scene, warnings = convert(path, "--fracture", "wall=5")
+    assert kinds(scene) == {"floor": "passive", "wall": "active"}
+    assert "/World/rug: the stage has physics" in warnings

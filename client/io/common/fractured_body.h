@@ -19,6 +19,7 @@ struct Look {
   bool is_see_through = false;
   std::optional<int> in_source;                 // Its index among the materials of the glTF source.
   std::map<std::string, std::string> in_stage;  // Its paths in the USD source, by the purpose of their binding.
+  bool is_double_sided = false;
 };
 
 // How a USD source declares the attributes of a mesh, such as "texCoord2f[] primvars:map1" for "TEXCOORD_0".

@@ -20,12 +20,18 @@ UsdStage::Prim PrimFrom(const json& prim) {
           PlacementFrom(prim.at("parent")),
           prim.at("parent_moves"),
           prim.at("is_xformable"),
-          prim.at("instances_above")};
+          prim.at("instances_above"),
+          prim.at("hints_above")};
 }
 
 UsdStage::Surface SurfaceFrom(const json& mesh) {
   const json& look = mesh.at("look");
-  UsdStage::Surface surface = {{look.at("name"), look.at("color"), look.at("is_see_through"), {}, look.at("bindings")},
+  UsdStage::Surface surface = {{look.at("name"),
+                                look.at("color"),
+                                look.at("is_see_through"),
+                                {},
+                                look.at("bindings"),
+                                look.at("is_double_sided")},
                                {.corners = mesh.at("corners"), .values = mesh.at("values")}};
   const std::vector<double> numbers = mesh.at("points");
   for (std::size_t at = 0; at < numbers.size(); at += 3) surface.mesh.points.push_back(Vec3At(&numbers[at]));

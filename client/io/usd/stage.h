@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -26,6 +25,7 @@ struct UsdStage {
     bool parent_moves;
     bool is_xformable;                         // A Scope is not.
     std::vector<std::string> instances_above;  // Nothing inside an instance can be overridden.
+    std::vector<std::string> hints_above;      // The ancestors that have an extentsHint, which its motion outdates.
   };
 
   struct Instancer {
@@ -48,7 +48,8 @@ struct UsdStage {
     Primvars primvars;
   };
 
-  // A prim, or else an instance of a PointInstancer. Only a fractured body has meshes.
+  // A prim, or else an instance of a PointInstancer. Only a fractured body has meshes, and its prim is the one that its
+  // pieces go beside.
   struct Body {
     std::unique_ptr<const Prim> prim;
     int instancer = 0;
@@ -67,8 +68,8 @@ struct UsdStage {
   double metres_per_unit;
   UpAxis up_axis;
   double time_codes_per_second;
-  std::map<std::string, double> metadata;  // Other numbers that a stage takes from its root layer alone.
-  std::string default_prim;                // It may be empty.
+  std::string metadata;      // As text, the rest of what a stage takes from its root layer alone.
+  std::string default_prim;  // It may be empty.
   std::unordered_map<std::string, Body> bodies;
   std::vector<Instancer> instancers;
 };

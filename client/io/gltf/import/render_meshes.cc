@@ -19,7 +19,9 @@ Look LookOf(const GltfDocument& document, const Json& primitive) {
   return {material.value("name", absl::StrCat("material ", index)),
           {color[0], color[1], color[2]},
           material.value("alphaMode", "") == "BLEND" || !Extension(material, "KHR_materials_transmission").empty(),
-          index};
+          index,
+          {},
+          material.value("doubleSided", false)};
 }
 
 // How many numbers an attribute has, or 0 for one that pieces do not keep.

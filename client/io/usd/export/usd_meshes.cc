@@ -1,6 +1,5 @@
 #include "client/io/usd/export/usd_meshes.h"
 
-#include "client/io/gltf/scene_graph.h"
 #include "client/io/usd/export/usd_text.h"
 
 namespace tumble::client {
@@ -52,9 +51,7 @@ void WriteMeshData(const UsdOutput& out, const RenderMesh& mesh, const Look* loo
   }
   if (look == nullptr) return;
   if (!has_color) layer.Line("color3f[] primvars:displayColor = [", UsdTuple<float>(look->color), "]");
-  if (look->in_source &&
-      out.bake.input.source->document().At("materials", *look->in_source).value("doubleSided", false))
-    layer.Line("uniform bool doubleSided = 1");
+  if (look->is_double_sided) layer.Line("uniform bool doubleSided = 1");
 }
 
 void WritePointSamples(const UsdOutput& out, std::span<const int> samples,

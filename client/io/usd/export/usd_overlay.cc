@@ -52,6 +52,7 @@ class OverlayWriter {
   struct Edit {
     std::string head = "over";
     std::set<std::string> metadata;
+    std::set<std::string> lines;
     std::vector<std::function<void()>> writers;  // Each writes some of the prim's content.
   };
 
@@ -69,6 +70,7 @@ class OverlayWriter {
   // The edit of a prim or of a new sibling of it.
   Edit& EditBeside(const UsdStage::Prim& prim, const std::string& suffix = "") {
     for (const std::string& instance : prim.instances_above) EditOf(instance).metadata.insert("instanceable = false");
+    for (const std::string& model : prim.hints_above) EditOf(model).lines.insert("float3[] extentsHint = None");
     return EditOf(suffix.empty() ? prim.path : prim.stem + suffix);
   }
 
@@ -127,7 +129,7 @@ class OverlayWriter {
     const UsdStage::Body* found = stage_.Find(body.id);
     if (found == nullptr) return;
     for (const UsdStage::Prim& prim : found->replaced)
-      EditBeside(prim).writers.emplace_back([this] { layer_.Line(R"(token visibility = "invisible")"); });
+      EditBeside(prim).lines.insert(R"(token visibility = "invisible")");
     const auto write = [this, &body] {
       const UsdPieces pieces(out_, body);
       UsdMaterials materials(out_, layer_.path() + "/Looks");
@@ -138,6 +140,11 @@ class OverlayWriter {
       }
       materials.Write();
     };
+    if (found->prim && found->prim->path == "/" + stage_.default_prim) {
+      out_.bake.warnings.push_back(
+          found->prim->path +
+          ": its pieces are outside the default prim, so sublayer the USD output, and do not reference it");
+    }
     if (found->prim) return AddGroup(*found->prim, "_pieces", write);
     const UsdStage::Instancer& instancer = stage_.instancers[found->instancer];
     instances_[found->instancer].replaced.insert(found->instance);
@@ -227,6 +234,7 @@ class OverlayWriter {
     for (const auto& [path, edit] : edits_) {
       while (layer_.path() != ParentPath(path)) layer_.Close();
       layer_.Open(edit.head, path.substr(path.rfind('/') + 1), absl::StrJoin(edit.metadata, "; "));
+      for (const std::string& line : edit.lines) layer_.Line(line);
       for (const std::function<void()>& write : edit.writers) {
         if (layer_.ok()) write();
       }
@@ -262,7 +270,7 @@ void WriteOverlay(UsdOutput& out) {
   out.first_time_code = std::round(start * stage.time_codes_per_second * 1e6) / 1e6;  // Undoes the rounding of seconds.
   out.frame_length = stage.time_codes_per_second / settings.fps;
   std::vector<std::string> metadata = out.Metadata(stage.metres_per_unit, stage.up_axis, stage.time_codes_per_second);
-  for (const auto& [name, value] : stage.metadata) metadata.push_back(name + " = " + UsdNumber(value));
+  if (!stage.metadata.empty()) metadata.push_back(stage.metadata);
   if (!stage.default_prim.empty()) metadata.push_back("defaultPrim = " + UsdString(stage.default_prim));
   if (!out.bake.input.usd.no_sublayer)
     metadata.push_back("subLayers = [" + UsdAsset(RelativeAssetPath(stage.path, out.path.parent_path())) + "]");

@@ -8,7 +8,9 @@ from typing import Any
 from pxr import Gf, Usd, UsdGeom
 
 from tumble_usd.errors import BadInputError
-from tumble_usd.stage import Json, Stage, ancestors, is_degenerate, rotation_of
+from tumble_usd.stage import Json, Stage, carriers, is_degenerate, rotation_of
+
+ALWAYS = (-math.inf, math.inf)  # The time samples of what may move at any time, as a spline does.
 
 _DEFAULT_SECONDS = 3
 _MAX_FRAME_RATE = 240  # More time codes a second are ticks, not frames.
@@ -41,9 +43,10 @@ class Clock:
         return {"fps": self.fps, "from": start / rate, "to": end / rate, "first_frame": round(start / self._step)}
 
     def times(self, prim: Usd.Prim, samples: Iterable[float]) -> list[float]:
-        """The start, these time samples, and each frame between them. A spline has none, and gets every frame."""
+        """The start, these time samples, and each frame between them. With ALWAYS among them, that is every frame."""
         start = self._stage.start
-        authored = sorted(samples) or [start, self._latest if self._end is None else self._end]
+        whole = {-math.inf: start, math.inf: self._latest if self._end is None else self._end + self._step}
+        authored = sorted(whole.get(time, time) for time in samples) or [start]
         last = authored[-1] if self._end is None else min(authored[-1], self._end + self._step)
         frames = range(max(0, math.ceil((authored[0] - start) / self._step)), int((last - start) / self._step) + 1)
         if len(frames) > _MAX_ANIMATED_FRAMES:
@@ -56,7 +59,7 @@ class Clock:
         """Keys that follow the prim's world transform, between the frames too. There are none if it stands still."""
         if not self._stage.moves(prim):
             return []
-        times = self.times(prim, transform_samples(prim))
+        times = self.times(prim, transform_samples(carriers(prim)))
         path = [(time, matrix) for time in times if not is_degenerate(matrix := self._stage.world(prim, time))]
         refined = path[:1]
         for first, last in pairwise(path):
@@ -66,6 +69,13 @@ class Clock:
     def matrix_keys(self, path: Sequence[tuple[float, Gf.Matrix4d]]) -> list[Json]:
         stage = self._stage
         return [{"time": time / stage.rate, "matrix": stage.in_metres(matrix)} for time, matrix in changes(path)]
+
+    def release_time(self, prim: Usd.Prim, keys: list[Json]) -> float:
+        """When an active body's animation ends, in seconds."""
+        if self._end is None or keys[-1]["time"] < self._end / self._stage.rate:
+            return float(keys[-1]["time"])
+        self._stage.warn(prim, "it is animated until the bake ends, so it is never released")
+        return self._end / self._stage.rate
 
     def periods(self, attribute: Usd.Attribute) -> list[tuple[float, float]]:
         """When an attribute is true: each start and end, in seconds. The last may end at infinity."""
@@ -104,9 +114,16 @@ def _is_on_the_way(first: Gf.Matrix4d, truth: Gf.Matrix4d, last: Gf.Matrix4d) ->
     )
 
 
-def transform_samples(prim: Usd.Prim) -> list[float]:
-    xformables = [UsdGeom.Xformable(above) for above in ancestors(prim) if above.IsA(UsdGeom.Xformable)]
-    return [time for xformable in xformables for time in xformable.GetTimeSamples()]
+def transform_samples(prims: Iterable[Usd.Prim]) -> list[float]:
+    """Those of the prims' own transforms."""
+    xformables = [UsdGeom.Xformable(prim) for prim in prims if prim.IsA(UsdGeom.Xformable)]
+    return [time for one in xformables for op in one.GetOrderedXformOps() for time in samples_of(op.GetAttr())]
+
+
+def samples_of(attribute: Usd.Attribute) -> Sequence[float]:
+    if not attribute or not attribute.ValueMightBeTimeVarying():
+        return ()
+    return list(attribute.GetTimeSamples()) or ALWAYS
 
 
 def changes(path: Sequence[tuple[float, Any]]) -> list[tuple[float, Any]]:

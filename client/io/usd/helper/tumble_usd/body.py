@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from pxr import Sdf, Usd
+from pxr import Sdf, Usd, UsdSkel
 
 from tumble_usd.animation import Clock
 from tumble_usd.errors import BadInputError
 from tumble_usd.shapes import Collider, Shapes
-from tumble_usd.stage import Json, Stage, ancestors, is_degenerate
+from tumble_usd.stage import Json, Stage, carriers, is_degenerate
+from tumble_usd.visibility import warn_if_it_appears
 
 _PLACEHOLDER_HALF = 0.05  # Metres.
 
@@ -63,13 +64,17 @@ class Bodies:
 
     def around(self, prim: Usd.Prim) -> Body | None:
         """The body that a prim is, or is part of."""
-        found = (self.by_path.get(above.GetPath()) for above in ancestors(prim))
+        found = (self.by_path.get(above.GetPath()) for above in carriers(prim))
         return next(
             (bodies[0] for bodies in found if bodies and bodies[0].placements and not bodies[0].instancer), None
         )
 
     def carrier_of(self, body: Body, prim: Usd.Prim) -> Body | None:
         """The body for geometry below `body`. What is animated within a passive body becomes a body of its own."""
+        warn_if_it_appears(self.stage, prim)
+        skeleton = UsdSkel.BindingAPI(prim).GetInheritedSkeleton() if body.is_active else None
+        if skeleton and not skeleton.GetPath().HasPrefix(body.prim.GetPath()):
+            self.stage.warn(prim, "its skeleton places it, so USD output will not move it; make its SkelRoot the body")
         if not self.stage.moves_within(prim, body.prim):
             return body
         if not body.is_active and not body.instancer:

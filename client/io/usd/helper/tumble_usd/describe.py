@@ -4,8 +4,12 @@ from pxr import Sdf, Usd, UsdGeom
 
 from tumble_usd.instancers import Instancer
 from tumble_usd.render_meshes import render_meshes
-from tumble_usd.stage import Json, Stage, ancestors
-from tumble_usd.surfaces import shown_below
+from tumble_usd.stage import Json, Stage, ancestors, resets_stack
+from tumble_usd.visibility import shown_below
+
+# The writer sets the first of these itself, and the others belong to one layer.
+_OWN_METADATA = {"upAxis", "metersPerUnit", "timeCodesPerSecond", "startTimeCode", "endTimeCode", "defaultPrim"}
+_OWN_METADATA |= {"subLayers", "subLayerOffsets", "layerRelocates", "primOrder", "comment", "documentation"}
 
 
 def describe(path: str, request: Json) -> Json:
@@ -15,7 +19,6 @@ def describe(path: str, request: Json) -> Json:
     usd = stage.usd
     finder = _Finder(stage, request["ids"])
     fractured = set(request["fractured"])
-    metadata = ("framesPerSecond", "kilogramsPerUnit")
     return {
         "bodies": [finder.body(name, is_fractured=name in fractured) for name in request["ids"]],
         "instancers": finder.instancers,
@@ -23,9 +26,17 @@ def describe(path: str, request: Json) -> Json:
         "metres": stage.metres,
         "up_axis": stage.up_axis,
         "rate": stage.rate,
-        "metadata": {name: usd.GetMetadata(name) for name in metadata if usd.HasAuthoredMetadata(name)},
+        "metadata": _metadata(usd),
         "default_prim": _default_prim(usd),
     }
+
+
+def _metadata(usd: Usd.Stage) -> str:
+    """As text, the rest of what a stage takes from its root layer alone, such as its expression variables."""
+    source, copy = usd.GetRootLayer().pseudoRoot, Sdf.Layer.CreateAnonymous(".usda")
+    for key in set(source.ListInfoKeys()) - _OWN_METADATA:
+        copy.pseudoRoot.SetInfo(key, source.GetInfo(key))
+    return str(copy.ExportToString().partition("(")[2].rpartition(")")[0].strip())
 
 
 def _default_prim(usd: Usd.Stage) -> str:
@@ -57,6 +68,12 @@ class _Finder:
             return found
         geometry = shown_below(self._stage, root, self._is_body, "render")
         replaced = {*geometry, *shown_below(self._stage, root, self._is_body, "proxy")} if "prim" in found else set()
+        if (
+            root == self._stage.usd.GetDefaultPrim()
+            and (children := root.GetFilteredChildren(Usd.TraverseInstanceProxies()))
+            and not root.IsA(UsdGeom.Gprim)
+        ):
+            found = {"prim": self._place(children[0])}  # Beside it, a reference to the layer would miss the pieces.
         return {
             **found,
             "meshes": render_meshes(self._stage, root, geometry),
@@ -69,7 +86,7 @@ class _Finder:
         return prim if prim and prim.IsActive() else None
 
     def _is_body(self, prim: Usd.Prim) -> bool:
-        return str(prim.GetPath()) in self._ids
+        return str(prim.GetPath()) in self._ids or resets_stack(prim)
 
     def _place(self, prim: Usd.Prim) -> Json:
         stage, parent = self._stage, prim.GetParent()
@@ -85,6 +102,7 @@ class _Finder:
             "parent": stage.in_metres(stage.world(parent)),
             "parent_moves": stage.moves(parent),
             "is_xformable": prim.IsA(UsdGeom.Xformable),
+            "hints_above": [str(above.GetPath()) for above in ancestors(parent) if above.HasAttribute("extentsHint")],
             "instances_above": [str(above.GetPath()) for above in instances],
         }
 
@@ -104,7 +122,7 @@ class _Finder:
         self.instancers.append(
             {
                 "prim": self._place(prim),
-                "moves": bool(instancer.time_samples()),
+                "moves": bool(instancer.time_samples(is_passive=True)),
                 "prototypes": prototypes,
                 "prototype_indices": instancer.prototype_indices,
                 "ids": instancer.ids,

@@ -14,5 +14,5 @@ class BadInputError(Exception):
 def cause_of(error: object) -> str:
     """One line, without the places in OpenUSD's source that its errors have."""
     text = error.args[0].commentary if isinstance(error, Tf.ErrorException) else str(error)
-    line = " ".join(re.sub(r"\(instantiating stage.*|@anon:[^@]*@", "", text).split())
+    line = " ".join(re.sub(r"\(instantiating stage.*|@anon:[^@]*@| matching PXR_INTERNAL\S*", "", text).split())
     return line if len(line) <= _MAX_LENGTH else f"{line[: _MAX_LENGTH // 2]} ... {line[-_MAX_LENGTH // 2 :]}"

@@ -4,10 +4,10 @@ import math
 
 from pxr import Gf, Usd, UsdGeom
 
-from tumble_usd.animation import transform_samples
+from tumble_usd.animation import ALWAYS, samples_of, transform_samples
 from tumble_usd.body import Bodies, Body
 from tumble_usd.errors import BadInputError
-from tumble_usd.stage import Json, Stage, is_degenerate, rotation_of, subtree
+from tumble_usd.stage import Json, Stage, carriers, is_degenerate, rotation_of, subtree
 
 _MOTION = ("positions", "orientations", "orientationsf", "scales")
 _MAX_KEYS = 10_000_000
@@ -25,16 +25,16 @@ class Instancer:
                 raise BadInputError(f"{prim.GetPath()}: its prototype {path} does not exist")
         self.prototype_indices = list(stage.value(prim, "protoIndices", []))
         self.ids = self.ids_at(stage.start)
-        if not len(set(self.ids)) == len(self.ids) == len(self.prototype_indices):
-            raise BadInputError(f"{prim.GetPath()}: ids must have a different number for each instance")
 
     def body_id(self, index: int) -> str:
         """A prim's name cannot start with a digit, so this is no prim's path."""
         return f"{self.prim.GetPath()}/{self.ids[index]}"
 
     def ids_at(self, time: float) -> list[int]:
+        """Its indices stand in for ids that do not tell the instances apart."""
         count = len(self._schema.GetProtoIndicesAttr().Get(time) or [])
-        return list(self._schema.GetIdsAttr().Get(time) or range(count))
+        ids = list(self._schema.GetIdsAttr().Get(time) or [])
+        return ids if len(set(ids)) == len(ids) == count else list(range(count))
 
     def matrices_at(self, time: float) -> list[Gf.Matrix4d]:
         """The world transform of each instance's prototype."""
@@ -50,19 +50,21 @@ class Instancer:
     def shown(self) -> list[bool]:
         return list(self._schema.ComputeMaskAtTime(self._stage.start)) or [True] * len(self.ids)
 
-    def time_samples(self) -> list[float]:
-        """None unless its instances move."""
-        attributes = [self.prim.GetAttribute(name) for name in _MOTION]
-        animated = [attribute for attribute in attributes if attribute and attribute.ValueMightBeTimeVarying()]
-        times = [time for attribute in animated for time in attribute.GetTimeSamples()]
-        return [*times, *(transform_samples(self.prim) if self._stage.moves(self.prim) else [])]
+    def time_samples(self, *, is_passive: bool) -> list[float]:
+        """None unless its instances move. Velocities carry a passive one on, and only start an active one off."""
+        times = [time for name in _MOTION for time in samples_of(self.prim.GetAttribute(name))]
+        times += transform_samples([*carriers(self.prim), *self.prototypes])
+        rates = [self.prim.GetAttribute(name) for name in ("velocities", "angularVelocities")]
+        return [*times, *(ALWAYS if is_passive and any(rate.GetNumTimeSamples() for rate in rates) else ())]
 
 
 def add_instances(bodies: Bodies, instancer: Instancer, kinds: dict[int, bool], *, follows_keys: bool) -> list[Body]:
     """Adds a Body for each prototype in `kinds`, which says whether it is active. They have no colliders yet."""
     stage, prim = bodies.stage, instancer.prim
     made = {index: Body(instancer.prototypes[index], kinds[index], instancer=prim) for index in kinds}
-    paths = _paths(bodies, instancer) if follows_keys or not all(kinds.values()) else {}
+    paths = (
+        _paths(bodies, instancer, is_passive=not any(kinds.values())) if follows_keys or not all(kinds.values()) else {}
+    )
     velocities = _velocities(stage, instancer)
     for index, (matrix, is_shown) in enumerate(zip(instancer.matrices_at(stage.start), instancer.shown(), strict=True)):
         body = made.get(instancer.prototype_indices[index])
@@ -82,15 +84,19 @@ def add_instances(bodies: Bodies, instancer: Instancer, kinds: dict[int, bool], 
                 raise BadInputError(f"{prim.GetPath()}: its {name} change over time, so it cannot be active")
             stage.warn(prim, f"its {name} change over time, but its bodies are those of the first frame")
     for body in made.values():
+        if body.is_active and transform_samples([body.prim]):
+            raise BadInputError(
+                f"{body.prim.GetPath()}: it is an animated prototype, so its instances cannot be active"
+            )
         if any(below.IsA(UsdGeom.PointInstancer) for below in subtree(body.prim, lambda _: False)):
             stage.warn(body.prim, "a PointInstancer within a prototype does not collide")
     bodies.by_path[prim.GetPath()] = [body for body in made.values() if body.placements]
     return bodies.by_path[prim.GetPath()]
 
 
-def _paths(bodies: Bodies, instancer: Instancer) -> dict[int, list[tuple[float, Gf.Matrix4d]]]:
+def _paths(bodies: Bodies, instancer: Instancer, *, is_passive: bool) -> dict[int, list[tuple[float, Gf.Matrix4d]]]:
     """The placements of each instance over time, by its id."""
-    samples = instancer.time_samples()
+    samples = instancer.time_samples(is_passive=is_passive)
     times = bodies.clock.times(instancer.prim, samples) if samples else []
     if len(times) * len(instancer.ids) > _MAX_KEYS:
         raise BadInputError(f"{instancer.prim.GetPath()}: its instances would have over {_MAX_KEYS} keys; use --to")

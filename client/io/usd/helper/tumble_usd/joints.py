@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from pxr import Gf, Sdf, Usd, UsdPhysics
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
 from tumble_usd.body import Bodies, Body
 from tumble_usd.physics import Physics, period_fields
@@ -33,6 +33,7 @@ class _JointReader:
         self._descriptor = descriptor
         self._prim = bodies.stage.usd.GetPrimAtPath(descriptor.primPath)
         self._sign = 1  # -1 if `a` is body 0.
+        self._is_mirrored = False  # Whether both ends are. The joint then moves as its mirror image.
 
     def read(self, kind: str) -> list[Json]:
         descriptor, stage = self._descriptor, self._stage
@@ -43,6 +44,11 @@ class _JointReader:
             if path and not ((target := stage.usd.GetPrimAtPath(path)) and target.IsActive()):
                 stage.warn(self._prim, f"its body {path} is not in the stage, so the joint is left out")
                 return []
+        targets = [stage.usd.GetPrimAtPath(path) for path in (descriptor.rel0, descriptor.rel1) if path]
+        if any(target.IsA(UsdGeom.PointInstancer) for target in targets):
+            stage.warn(self._prim, "a joint cannot hold a PointInstancer, and is left out")
+            return []
+        self._is_mirrored = [stage.world(target).IsLeftHanded() for target in targets] == [True, True]
         ends = [self._end(1, descriptor.rel1), self._end(0, descriptor.rel0)]
         if ends[0][0] is ends[1][0] or not any(body and body.is_active for body, _ in ends):
             return []
@@ -75,9 +81,10 @@ class _JointReader:
         axis = getattr(self._descriptor, "axis", UsdPhysics.Axis.X).name
         frame = z_along("YZX".index(axis)) * Gf.Matrix4d().SetRotate(turn)  # A joint's axis is X in Tumble.
         if target:
-            frame *= _without_scale(stage.world(target))
-        if body:
-            frame *= _without_scale(stage.world(body.prim)).GetInverse()
+            mirror = Gf.Matrix4d().SetScale(Gf.Vec3d(1, 1, -1 if self._is_mirrored else 1))
+            frame *= mirror * Gf.Matrix4d().SetRotate(rotation_of(stage.world(target)))
+        if body:  # A scale turns the axes of a frame in Tumble, and does not in UsdPhysics.
+            frame *= stage.world(body.prim).GetInverse()
         rotation = rotation_of(frame)
         return body, {
             "position": [*position * stage.metres],
@@ -93,7 +100,7 @@ class _JointReader:
     def _constraints(self, kind: str) -> list[Json]:
         descriptor = self._descriptor
         if kind in ("Revolute", "Prismatic"):
-            axis = self._axis(descriptor.limit, descriptor.drive, is_angular=kind == "Revolute")
+            axis = self._axis(descriptor.limit, descriptor.drive, "RotX" if kind == "Revolute" else "TransX")
             return [
                 {"type": "fixed"} if axis is None else {"type": "hinge" if kind == "Revolute" else "slider", **axis}
             ]
@@ -121,10 +128,7 @@ class _JointReader:
     def _generic(self) -> list[Json]:
         limits = {pair.first.name: pair.second for pair in self._descriptor.jointLimits}
         drives = {pair.first.name: pair.second for pair in self._descriptor.jointDrives}
-        axes = {
-            field: self._axis(limits.get(name), drives.get(name), is_angular=name.startswith("Rot"))
-            for name, field in _AXES.items()
-        }
+        axes = {field: self._axis(limits.get(name), drives.get(name), name) for name, field in _AXES.items()}
         joints: list[Json] = [{"type": "generic", **{field: axis for field, axis in axes.items() if axis is not None}}]
         if "Distance" in limits:
             joints.append(self._distance(limits["Distance"].lower, limits["Distance"].upper))
@@ -132,14 +136,17 @@ class _JointReader:
             self._stage.warn(self._prim, "a drive on its distance is ignored")
         return joints
 
-    def _axis(self, limit: Any, drive: Any, *, is_angular: bool) -> Json | None:
+    def _axis(self, limit: Any, drive: Any, name: str) -> Json | None:
         """None if it is locked. The parser's `enabled` is false for a limit on one side, so this reads the numbers."""
+        is_angular = name.startswith("Rot")
+        # A mirror reverses rotations, and Tumble reverses Z to keep the frame right-handed.
+        sign = -self._sign if self._is_mirrored and is_angular != name.endswith("Z") else self._sign
         unit = math.radians(1) if is_angular else self._stage.metres
         fields: Json = {}
         if limit and limit.lower > limit.upper:
             return None
         if limit and min(abs(limit.lower), abs(limit.upper)) * unit < _UNLIMITED:
-            ends = (self._sign * end * unit for end in (limit.lower, limit.upper))
+            ends = (sign * end * unit for end in (limit.lower, limit.upper))
             fields["limits"] = sorted(max(-_UNLIMITED, min(end, _UNLIMITED)) for end in ends)
         if drive and drive.enabled and (drive.stiffness > 0 or drive.damping > 0):
             force = self._stage.kilograms * self._stage.metres ** (2 if is_angular else 1)
@@ -148,12 +155,8 @@ class _JointReader:
             fields["spring"] = {
                 "stiffness": min(drive.stiffness * gain, _MAX_FORCE),
                 "damping": min(drive.damping * gain, _MAX_FORCE),
-                "rest": self._sign * drive.targetPosition * unit,
-                "speed": self._sign * drive.targetVelocity * unit,
+                "rest": sign * drive.targetPosition * unit,
+                "speed": sign * drive.targetVelocity * unit,
                 "per_mass": drive.acceleration,
             } | ({"max_force": drive.forceLimit * force} if drive.forceLimit * force < _MAX_FORCE else {})
         return fields
-
-
-def _without_scale(matrix: Gf.Matrix4d) -> Gf.Matrix4d:
-    return Gf.Matrix4d().SetRotate(rotation_of(matrix))

@@ -1,9 +1,10 @@
 """Finds the prims that the flags name."""
 
+from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from pxr import Usd
+from pxr import Usd, UsdGeom
 
 from tumble_usd.errors import BadInputError
 from tumble_usd.stage import ancestors, listed
@@ -25,11 +26,13 @@ class Names:
         if not found:
             known = listed(["/".join(steps) for steps in sorted(self._steps, key=len)]) or "none"
             raise BadInputError(f'{flag}: no prim is named "{pattern}"; the stage has {known}')
-        # An instance is one object, though the names inside it often repeat its own.
+        # An object's name is often repeated below it: inside an instance, or by its mesh, as Blender and Maya do.
+        shapes = Counter(prim.GetParent() for prim in found if prim.IsA(UsdGeom.Gprim))
         return [
             prim
             for prim in found
             if not (prim.IsInstanceProxy() and any(above in found for above in ancestors(prim.GetParent())))
+            and not (prim.IsA(UsdGeom.Gprim) and prim.GetParent() in found and shapes[prim.GetParent()] == 1)
         ]
 
     def choose(self, settings: Iterable[tuple[str, str, str]]) -> dict[Usd.Prim, str]:

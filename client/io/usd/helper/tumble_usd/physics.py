@@ -11,7 +11,7 @@ from tumble_usd.errors import BadInputError
 from tumble_usd.instancers import Instancer, add_instances
 from tumble_usd.materials import set_mass, surface_fields
 from tumble_usd.shapes import Collider
-from tumble_usd.stage import Json, Stage, rotation_of, subtree
+from tumble_usd.stage import Json, Stage, resets_stack, rotation_of, subtree
 from tumble_usd.surfaces import has_surface
 
 # The other approximations stand in for a concave mesh, which Tumble collides exactly.
@@ -45,21 +45,22 @@ def gravity_of(stage: Stage, physics: Physics) -> Json:
 
 def add_physics_bodies(bodies: Bodies, physics: Physics, prims: list[Usd.Prim]) -> None:
     stage = bodies.stage
-    rigid = {descriptor.primPath for descriptor in physics.of_type("RigidBody")}
-    covered: set[Sdf.Path] = set()  # The prims below a rigid body or a collider, which belong to that.
+    listed = {descriptor.primPath for descriptor in physics.of_type("RigidBody")}
+    enabled = {prim for prim in prims if prim.GetPath() in listed and stage.value(prim, "physics:rigidBodyEnabled")}
+    covered: set[Usd.Prim] = set()  # The prims below a rigid body or a collider, which belong to that.
     for prim in prims:
-        path = prim.GetPath()
+        is_rigid = prim.GetPath() in listed
         if prim.IsA(UsdGeom.PointInstancer):
             _add_instancer(bodies, prim)
-        elif path in rigid or (prim.HasAPI(UsdPhysics.CollisionAPI) and path not in covered):
-            below = list(subtree(prim, lambda other: other.GetPath() in rigid))
-            covered.update(one.GetPath() for one in below)
-            if path in rigid:
+        elif (is_rigid or prim.HasAPI(UsdPhysics.CollisionAPI)) and prim not in covered:
+            below = list(subtree(prim, lambda other: other in enabled or resets_stack(other)))
+            covered.update(below)
+            if is_rigid:
                 _add_rigid_body(bodies, prim, below)
             elif any(_is_collider(stage, one) for one in below) and (body := bodies.add(prim, is_active=False)):
                 _add_colliders(bodies, body, below)
                 if not body.colliders:
-                    del bodies.by_path[path]
+                    del bodies.by_path[prim.GetPath()]
 
 
 def _is_collider(stage: Stage, prim: Usd.Prim) -> bool:
@@ -83,6 +84,8 @@ def _add_rigid_body(bodies: Bodies, prim: Usd.Prim, below: list[Usd.Prim]) -> No
         if any(stage.value(prim, "physics:velocity")) or any(stage.value(prim, "physics:angularVelocity")):
             stage.warn(prim, "it is kinematic or disabled, so it follows its transform and not its velocity")
         return
+    for instancer in (one for one in below if one.IsA(UsdGeom.PointInstancer)):
+        _add_instanced_colliders(bodies, body, instancer)
     _set_dynamics(stage, body, prim)
     if keyed:
         _set_keyed_periods(stage, body, keyed)
@@ -154,29 +157,55 @@ def _collider(bodies: Bodies, body: Body, prim: Usd.Prim, holder: Usd.Prim) -> C
         )
     fit = _FITS.get(stage.value(prim, "physics:approximation", stage.value(holder, "physics:approximation")))
     if fit and prim.IsA(UsdGeom.Mesh):
-        return shapes.placed_in(shapes.fitted([prim], prim, fit), body.prim)
+        return shapes.moved(shapes.fitted([prim], prim, fit), stage.relative(prim, body.prim))
     return shapes.exact(prim, body.prim, is_passive=not body.is_active)
 
 
-def _add_instancer(bodies: Bodies, prim: Usd.Prim) -> None:
-    """The parser skips prototypes. One with a rigid body or a collider gives a body for each of its instances."""
+def _physical_prototypes(stage: Stage, prim: Usd.Prim) -> dict[int, tuple[list[Usd.Prim], list[Usd.Prim]]]:
+    """The prims and the rigid bodies of each prototype that has physics, by its index. The parser skips prototypes."""
+    found = {}
+    for index, path in enumerate(UsdGeom.PointInstancer(prim).GetPrototypesRel().GetForwardedTargets()):
+        below = list(subtree(root, lambda _: False)) if (root := stage.usd.GetPrimAtPath(path)) else []
+        rigid = [one for one in below if one.HasAPI(UsdPhysics.RigidBodyAPI)]
+        if rigid or any(_is_collider(stage, one) for one in below):
+            found[index] = (below, rigid)
+    return found
+
+
+def _add_instanced_colliders(bodies: Bodies, body: Body, prim: Usd.Prim) -> None:
+    """The instances that are colliders, and no rigid bodies, are parts of the body above them."""
     stage = bodies.stage
-    targets = UsdGeom.PointInstancer(prim).GetPrototypesRel().GetForwardedTargets()
-    prototypes = [one for one in map(stage.usd.GetPrimAtPath, targets) if one]
-    below = {one: list(subtree(one, lambda _: False)) for one in prototypes}
-    rigid = {one: [own for own in below[one] if own.HasAPI(UsdPhysics.RigidBodyAPI)] for one in prototypes}
-    physical = {one for one in prototypes if rigid[one] or any(_is_collider(stage, own) for own in below[one])}
-    if not physical:
+    templates: dict[int, Body] = {}
+    for index, (below, rigid) in _physical_prototypes(stage, prim).items():
+        if not rigid:
+            templates[index] = Body(below[0], is_active=True, instancer=prim)
+            _add_colliders(bodies, templates[index], below)
+    if not templates:
         return
     instancer = Instancer(stage, prim)
+    to_body = stage.world(body.prim).GetInverse()
+    instances = zip(instancer.prototype_indices, instancer.matrices_at(stage.start), instancer.shown(), strict=True)
+    for index, matrix, is_shown in instances:
+        for collider in templates[index].colliders if is_shown and index in templates else ():
+            if moved := bodies.shapes.moved(collider, matrix * to_body):
+                moved.part |= _AVERAGE | surface_fields(stage, collider.prim)
+                body.colliders.append(moved)
+
+
+def _add_instancer(bodies: Bodies, prim: Usd.Prim) -> None:
+    stage = bodies.stage
+    carrier = bodies.around(prim)
+    prototypes = _physical_prototypes(stage, prim)
     kinds = {
-        index: bool(rigid[one]) and _is_dynamic(stage, rigid[one][0])
-        for index, one in enumerate(instancer.prototypes)
-        if one in physical
+        index: bool(rigid) and _is_dynamic(stage, rigid[0])
+        for index, (_, rigid) in prototypes.items()
+        if rigid or not (carrier and carrier.is_active)
     }
-    for body in add_instances(bodies, instancer, kinds, follows_keys=False):
-        _add_colliders(bodies, body, below[body.prim])
-        if len(rigid[body.prim]) > 1:
+    contents = {below[0]: (below, rigid) for below, rigid in prototypes.values()}
+    for body in add_instances(bodies, Instancer(stage, prim), kinds, follows_keys=False) if kinds else ():
+        below, rigid = contents[body.prim]
+        _add_colliders(bodies, body, below)
+        if len(rigid) > 1:
             stage.warn(body.prim, "the rigid bodies of a prototype move as one")
         if body.is_active:
-            _set_dynamics(stage, body, rigid[body.prim][0])
+            _set_dynamics(stage, body, rigid[0])

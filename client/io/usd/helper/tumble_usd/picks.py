@@ -1,6 +1,6 @@
 """Makes bodies from the prims that --active, --passive and --fracture pick."""
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 from tumble_usd.body import Bodies, Body
 from tumble_usd.errors import BadInputError
@@ -8,8 +8,9 @@ from tumble_usd.instancers import Instancer, add_instances
 from tumble_usd.materials import set_mass, surface_fields
 from tumble_usd.names import Names
 from tumble_usd.shapes import FITS
-from tumble_usd.stage import Json, ancestors, subtree
-from tumble_usd.surfaces import Surface, has_surface, is_shown, shown_below
+from tumble_usd.stage import Json, ancestors, carriers, resets_stack, subtree
+from tumble_usd.surfaces import Surface, has_surface
+from tumble_usd.visibility import assets_of, is_shown, shown_below
 
 
 class Picks:
@@ -20,10 +21,19 @@ class Picks:
         self._stage = bodies.stage
         self._flags = flags
         self._fractured = fractured
-        self._with_physics: set[Sdf.Path] = set(bodies.by_path)
         chosen = names.choose((f"--{kind}", name, kind) for kind in ("active", "passive") for name in flags[kind])
-        self._is_active = {prim: True for prim in fractured if prim.GetPath() not in self._with_physics}
+        self._is_active = {prim: True for prim in fractured if not prim.HasAPI(UsdPhysics.RigidBodyAPI)}
         self._is_active |= {prim: kind == "active" for prim, kind in chosen.items()}
+        self._has_physics = bool(bodies.by_path)
+        for body in bodies.all():  # A flag can set a static collider in motion.
+            picked = self._picked_above(body.owner)
+            is_static = not body.is_active and not body.prim.HasAPI(UsdPhysics.RigidBodyAPI)
+            if is_static and picked and self._is_active[picked]:
+                bodies.by_path.pop(body.owner.GetPath(), None)
+        self._with_physics: set[Sdf.Path] = set(bodies.by_path)
+        for prim in fractured - set(chosen):
+            if prim.GetPath() in self._with_physics:
+                self._is_active.pop(prim, None)
         self._fits, self._default_fit = names.read("--shape", flags["shapes"])
         for word in filter(None, [*self._fits.values(), self._default_fit]):
             if word.lower() not in FITS:
@@ -34,7 +44,7 @@ class Picks:
             if self._flags["shapes"]:
                 raise BadInputError("--shape needs --active or --passive")
             return
-        if not self._with_physics and not (self._flags["active"] and self._flags["passive"]):
+        if not (self._flags["active"] and self._flags["passive"]):
             self._pick_the_rest(prims)
         for prim in prims:
             if prim in self._is_active:
@@ -45,41 +55,51 @@ class Picks:
             raise BadInputError("none of the prims that --active and --passive name has geometry")
 
     def _picked_above(self, prim: Usd.Prim) -> Usd.Prim | None:
-        return next((above for above in ancestors(prim) if above in self._is_active), None)
+        return next((above for above in carriers(prim) if above in self._is_active), None)
 
     def _pick_the_rest(self, prims: list[Usd.Prim]) -> None:
         """With only one of the two flags, what it does not name gets the other kind. What is animated is passive."""
         stage = self._stage
         may_be_active = not self._flags["active"] and bool(self._flags["passive"])
+        geometry = [prim for prim in prims if has_surface(prim) or prim.IsA(UsdGeom.PointInstancer)]
+        left = [prim for prim in geometry if not self._picked_above(prim) and is_shown(stage, prim)]
+        if self._has_physics:
+            for prim in (prim for prim in left if not self._is_within_physics(prim)):
+                stage.warn(prim, "the stage has physics, so this collides only if you name it with --passive")
+            return
+        assets = assets_of(left)
         rest: dict[Usd.Prim, bool] = {}
-        for prim in prims:
-            is_instancer = prim.IsA(UsdGeom.PointInstancer)
-            if not (is_instancer or has_surface(prim)) or self._picked_above(prim) or not is_shown(stage, prim):
-                continue
-            moves = Instancer(stage, prim).time_samples() if is_instancer else Surface(stage, prim).may_deform()
-            rest[prim if is_instancer else self._object_of(prim)] = may_be_active and not (moves or stage.moves(prim))
-        self._is_active |= rest
+        for prim in left:
+            if prim.IsA(UsdGeom.PointInstancer):
+                owner, moves = prim, bool(Instancer(stage, prim).time_samples(is_passive=False))
+            else:
+                owner, moves = assets.get(prim) or self._instance_of(prim), Surface(stage, prim).may_deform()
+            rest[owner] = rest.get(owner, may_be_active) and not (moves or stage.moves(prim))
+        # The geometry of an asset that has no purpose is part of it too.
+        whole = set(assets.values())
+        self._is_active |= {
+            prim: kind
+            for prim, kind in rest.items()
+            if prim in whole or not has_surface(prim) or whole.isdisjoint(carriers(prim))
+        }
 
-    def _object_of(self, prim: Usd.Prim) -> Usd.Prim:
-        """The asset whose proxy or render geometry this is, or the instance that has nothing else, or the prim."""
-        has_purpose = UsdGeom.Imageable(prim).ComputePurpose() != "default"
-        for above in ancestors(prim.GetParent()) if has_purpose or prim.IsInstanceProxy() else ():
-            below = list(subtree(above, lambda _: False))
-            if any(one in self._is_active for one in below):
-                break
-            shown = [UsdGeom.Imageable(one).ComputePurpose() for one in below if has_surface(one)]
-            if {"proxy", "render"} <= set(shown) if has_purpose else above.IsInstance() and len(shown) == 1:
-                return above
-            if not has_purpose and len(shown) > 1:
-                break
-        return prim
+    def _instance_of(self, prim: Usd.Prim) -> Usd.Prim:
+        """The instance that has no other geometry, which can stay an instance, or else the prim."""
+        instance = (
+            next((above for above in ancestors(prim) if above.IsInstance()), None) if prim.IsInstanceProxy() else None
+        )
+        others = (one for one in subtree(instance, lambda _: False) if one != prim and one.IsA(UsdGeom.Boundable))
+        return instance if instance and next(others, None) is None else prim
+
+    def _is_within_physics(self, prim: Usd.Prim) -> bool:
+        return any(above.GetPath() in self._with_physics for above in carriers(prim))
 
     def _is_taken(self, prim: Usd.Prim) -> bool:
-        return prim in self._is_active or prim.GetPath() in self._with_physics
+        return prim in self._is_active or prim.GetPath() in self._with_physics or resets_stack(prim)
 
     def _add(self, prim: Usd.Prim, is_active: bool) -> None:
         bodies = self._bodies
-        if any(above.GetPath() in self._with_physics for above in ancestors(prim)):
+        if self._is_within_physics(prim):
             self._stage.warn(prim, "it already has physics in the stage, so --active and --passive do not affect it")
         elif prim.IsA(UsdGeom.PointInstancer):
             instancer = Instancer(self._stage, prim)
@@ -127,4 +147,4 @@ class Picks:
         if body.is_active:
             set_mass(stage, body, body.prim)
             for placement in (placement for placement in body.placements.values() if "keys" in placement):
-                placement["release_time"] = placement["keys"][-1]["time"]
+                placement["release_time"] = bodies.clock.release_time(body.owner, placement["keys"])

@@ -4,25 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade, Vt
 
 from tumble_usd.errors import BadInputError
 from tumble_usd.stage import Json, Stage, is_degenerate
 from tumble_usd.surfaces import Surface, has_surface
 
-_WIDTHS = {"float": 1, "GfVec2f": 2, "GfVec3f": 3, "GfVec4f": 4}
+_WIDTHS = {"float": 1, "double": 1, "GfHalf": 1, "pxr_half::half": 1} | {
+    f"GfVec{n}{kind}": n for n in (2, 3, 4) for kind in "fdh"
+}
 _GREY = (0.8, 0.8, 0.8)
 
 
 @dataclass
 class _Column:
+    path: Sdf.Path
     name: str  # As glTF names it, which starts with "_" if glTF has no such attribute.
     declaration: str
     values: Sequence[Sequence[float]]
     interpolation: str
 
     def at(self, face: int, corner: int, point: int) -> Sequence[float]:
-        return self.values[{"constant": 0, "uniform": face, "faceVarying": corner}.get(self.interpolation, point)]
+        index = {"constant": 0, "uniform": face, "faceVarying": corner}.get(self.interpolation, point)
+        if index >= len(self.values):
+            name = self.declaration.partition(" ")[2] or "normals"
+            raise BadInputError(f"{self.path}.{name}: has too few values for {self.interpolation} interpolation")
+        return self.values[index]
 
 
 def render_meshes(stage: Stage, root: Usd.Prim, geometry: list[Usd.Prim]) -> list[Json]:
@@ -53,10 +60,7 @@ def _meshes_of(stage: Stage, surface: Surface, matrix: Gf.Matrix4d) -> list[Json
         known = vertices.setdefault(owner, {})
         for corner in reversed(triangle) if matrix.IsLeftHanded() else triangle:
             point = indices[corner]
-            try:
-                vertex = (*points[point], *(x for column in columns for x in column.at(face, corner, point)))
-            except IndexError:
-                raise BadInputError(f"{prim.GetPath()}: has a primvar with too few values") from None
+            vertex = (*points[point], *(x for column in columns for x in column.at(face, corner, point)))
             corners.setdefault(owner, []).append(known.setdefault(vertex, len(known)))
     return [
         {
@@ -84,11 +88,15 @@ def _columns(stage: Stage, prim: Usd.Prim, matrix: Gf.Matrix4d) -> list[_Column]
             is_uv = width == 2 and (kind.role == Sdf.ValueRoleNames.TextureCoordinate or name == "st")
             set_name = f"TEXCOORD_{sum(column.name[0] != '_' for column in columns)}" if is_uv else f"_{name}"
             values = [[u, 1 - v] for u, v in values] if is_uv else values  # glTF's v runs down, and USD's up.
-            columns.append(_Column(set_name, f"{kind.arrayType} primvars:{name}", values, primvar.GetInterpolation()))
+            columns.append(
+                _Column(
+                    prim.GetPath(), set_name, f"{kind.arrayType} primvars:{name}", values, primvar.GetInterpolation()
+                )
+            )
     if normals[0]:
         turn = matrix.GetInverse().GetTranspose()
         values = [[*turn.TransformDir(Gf.Vec3d(normal)).GetNormalized()] for normal in normals[0]]
-        columns.append(_Column("NORMAL", "", values, normals[1]))
+        columns.append(_Column(prim.GetPath(), "NORMAL", "", values, normals[1]))
     return columns
 
 
@@ -98,11 +106,16 @@ def _look(stage: Stage, prim: Usd.Prim) -> Json:
     materials = {purpose: binding.ComputeBoundMaterial(purpose)[0] for purpose in ("", "preview", "full")}
     paths = {purpose: str(material.GetPath()) for purpose, material in materials.items() if material}
     shader = materials["preview"].ComputeSurfaceSource()[0] if materials["preview"] else None
-    color = stage.value(shader.GetPrim(), "inputs:diffuseColor") if shader else None
-    opacity = stage.value(shader.GetPrim(), "inputs:opacity", 1) if shader else 1
+    color, opacity = (
+        stage.value(shader.GetPrim(), f"inputs:{name}") if shader else None for name in ("diffuseColor", "opacity")
+    )
+    painted = stage.value(prim, "primvars:displayColor")
+    if not isinstance(color, Gf.Vec3f):
+        color = painted[0] if isinstance(painted, Vt.Vec3fArray) and painted else _GREY
     return {
         "name": materials["preview"].GetPrim().GetName() if materials["preview"] else "",
-        "color": [*(color or (stage.value(prim, "primvars:displayColor") or [_GREY])[0])][:3],
-        "is_see_through": opacity < 1,
+        "color": [*color],
+        "is_see_through": isinstance(opacity, float) and opacity < 1,
+        "is_double_sided": bool(stage.value(prim.GetParent() if prim.IsA(UsdGeom.Subset) else prim, "doubleSided")),
         "bindings": {purpose: path for purpose, path in paths.items() if not purpose or path != paths.get("")},
     }

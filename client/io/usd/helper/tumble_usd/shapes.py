@@ -81,9 +81,9 @@ class Shapes:
         owner = prims[0] if len(prims) == 1 else root
         return self._hull(owner, cloud, Gf.Matrix4d(1)) if fit == "hull" else self._around(owner, root, cloud, fit)
 
-    def placed_in(self, collider: Collider | None, root: Usd.Prim) -> Collider | None:
-        """Moves a collider from the space of its own prim to that of `root`."""
-        if collider is None or is_degenerate(matrix := self._stage.relative(collider.prim, root)):
+    def moved(self, collider: Collider | None, matrix: Gf.Matrix4d) -> Collider | None:
+        """The same shape in another space. Its other fields are left out."""
+        if collider is None or is_degenerate(matrix):
             return None
         inner = Gf.Matrix4d(*collider.part["matrix"]) if "matrix" in collider.part else Gf.Matrix4d(1)
         inner.SetTranslateOnly(inner.ExtractTranslation() / self._stage.metres)
@@ -142,7 +142,8 @@ class Shapes:
         return [{"time": time / self._stage.rate, "points": self._numbers(points)} for time, points in changes(path)]
 
     def _refuse_keys(self, surface: Surface) -> list[Json]:
-        if surface.may_deform() and any(surface.points_at(time) != surface.points for time in surface.time_samples()):
+        times = self._clock.times(surface.prim, surface.time_samples()) if surface.may_deform() else []
+        if any(surface.points_at(time) != surface.points for time in times):
             self._stage.warn(surface.prim, "only a passive mesh can deform, so it collides as it is at the start")
         return []
 

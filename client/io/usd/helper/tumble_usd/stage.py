@@ -1,8 +1,10 @@
 """An open stage, with its units and its hierarchy."""
 
+import codecs
 import math
 import os
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any
 
 from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdUtils
@@ -22,8 +24,12 @@ class Stage:
         self._diagnostics = UsdUtils.CoalescingDiagnosticDelegate()
         self._warnings: dict[str, dict[str, None]] = {}
         self._moves: dict[Sdf.Path, bool] = {}
+        self._visibility_samples: dict[Sdf.Path, tuple[float, ...]] = {Sdf.Path.absoluteRootPath: ()}
         if not path.isprintable():
             raise BadInputError("has a name that OpenUSD cannot open; rename it")
+        with open(path, "rb") as file:
+            if file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise BadInputError("starts with a byte-order mark, which OpenUSD refuses; save it as plain UTF-8")
         self.usd = Usd.Stage.Open(os.path.abspath(path))
         if errors := self.usd.GetCompositionErrors():
             raise BadInputError(cause_of(errors[0]) + (f" (and {len(errors) - 1} more)" if errors[1:] else ""))
@@ -75,8 +81,15 @@ class Stage:
         return self._moves[path]
 
     def moves_within(self, prim: Usd.Prim, root: Usd.Prim) -> bool:
-        below = [above for above in ancestors(prim) if above.GetPath().HasPrefix(root.GetPath()) and above != root]
-        return any(_is_animated(above) or (resets_stack(above) and self.moves(root)) for above in below)
+        return any(map(_is_animated, takewhile(lambda above: above != root, ancestors(prim))))
+
+    def visibility_samples(self, prim: Usd.Prim) -> tuple[float, ...]:
+        """Its own and those that it inherits."""
+        path = prim.GetPath()
+        if path not in self._visibility_samples:
+            own = attribute.GetTimeSamples() if (attribute := prim.GetAttribute("visibility")) else ()
+            self._visibility_samples[path] = (*self.visibility_samples(prim.GetParent()), *own)
+        return self._visibility_samples[path]
 
     def value(self, prim: Usd.Prim, name: str, default: Any = None) -> Any:
         """An attribute's value in the first frame."""
@@ -112,6 +125,14 @@ def ancestors(prim: Usd.Prim) -> Iterator[Usd.Prim]:
     while not prim.IsPseudoRoot():
         yield prim
         prim = prim.GetParent()
+
+
+def carriers(prim: Usd.Prim) -> Iterator[Usd.Prim]:
+    """The prim itself, and then each prim above it whose motion it inherits."""
+    for above in ancestors(prim):
+        yield above
+        if resets_stack(above):
+            return
 
 
 def subtree(root: Usd.Prim, skip: Callable[[Usd.Prim], bool]) -> Iterator[Usd.Prim]:

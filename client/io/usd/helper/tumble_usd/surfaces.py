@@ -1,7 +1,7 @@
 """The triangles of a piece of geometry, and where its points are at each time."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from pxr import Gf, Usd, UsdGeom, UsdSkel, Vt
@@ -10,29 +10,11 @@ from tumble_usd import primitives
 from tumble_usd.animation import transform_samples
 from tumble_usd.errors import BadInputError
 from tumble_usd.polygons import Triangle, triangulate
-from tumble_usd.stage import Stage, ancestors, subtree
+from tumble_usd.stage import Stage, ancestors, carriers
 
 
 def has_surface(prim: Usd.Prim) -> bool:
     return bool(prim.IsA(UsdGeom.Mesh) or prim.GetTypeName() in primitives.TYPES)
-
-
-def shown_below(stage: Stage, root: Usd.Prim, skip: Callable[[Usd.Prim], bool], purpose: str) -> list[Usd.Prim]:
-    """The geometry at or below `root`. Of proxy and render geometry, it takes `purpose` if there is any.
-
-    What is hidden, or is a guide, counts only if there is nothing else, as for a collider that is never drawn.
-    """
-    found = [prim for prim in subtree(root, skip) if prim.IsA(UsdGeom.Gprim)]
-    shown = [prim for prim in found if is_shown(stage, prim)]
-    purposes = [UsdGeom.Imageable(prim).ComputePurpose() for prim in shown]
-    if purpose in purposes:
-        return [prim for prim, own in zip(shown, purposes, strict=True) if own in ("default", purpose)]
-    return shown or found
-
-
-def is_shown(stage: Stage, prim: Usd.Prim) -> bool:
-    imageable = UsdGeom.Imageable(prim)
-    return bool(imageable.ComputeVisibility(stage.start) != "invisible" and imageable.ComputePurpose() != "guide")
 
 
 class Surface:
@@ -118,7 +100,7 @@ class _Skin:
         return skin if skin and skin._skinning else None
 
     def time_samples(self) -> list[float]:
-        times = [*transform_samples(self._skeleton.GetPrim()), *transform_samples(self._prim)]
+        times = transform_samples([*carriers(self._skeleton.GetPrim()), *carriers(self._prim)])
         if self._animation:
             times += [
                 *self._animation.GetJointTransformTimeSamples(),
