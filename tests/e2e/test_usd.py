@@ -1,6 +1,8 @@
 """USD output of scenes in other formats, checked with usdchecker and read back with OpenUSD."""
 
 import os
+import resource
+import signal
 import subprocess
 
 import numpy as np
@@ -167,3 +169,16 @@ def test_exports_do_not_hold_the_bake_in_memory(tmp_path, server):
     assert np.allclose(np.reshape([body["matrices"] for body in bodies.values()], (5000, 6, 16)), truth.swapaxes(0, 1))
     _, heights = Written(tmp_path / "out.glb").channels()["drop4999", "translation"]
     assert np.allclose(heights[frames, 2], truth[:, -1, 14])
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "cause"), [("out.usda", 20, "temporary data"), ("out.usdc", 0.5, "USD helper")]
+)
+def test_a_full_disk_is_named_and_leaves_nothing(tmp_path, server, name, seconds, cause):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    done = server.cli("fetch", server.submit(rain(1000, to=seconds)), "-o", tmp_path / name, preexec_fn=limit_files)
+    assert (done.returncode, cause in done.stderr, "File too large" in done.stderr) == (1, True, True), done.stderr
+    assert list(tmp_path.iterdir()) == []

@@ -124,3 +124,13 @@ def test_a_skin_follows_the_baked_bones_as_usdskel_or_else_as_points(tmp_path, i
     assert np.allclose(np.array(fur["points"])[:, [0, 2, 1]] * [1, 1, -1] / 100, expected, rtol=0, atol=1e-5)
     if not is_rig:
         assert np.allclose(fur["normals"], [0, 0, 1], atol=1e-5)
+
+
+def test_a_broken_texture_costs_the_textures_and_not_the_bake(tmp_path):
+    gltf = Gltf()
+    pbr = {"baseColorFactor": [1, 0.5, 0.25, 1], "baseColorTexture": {"index": -1}}
+    gltf.node("crate", mesh=gltf.mesh())
+    gltf.json["meshes"][0]["primitives"][0]["material"] = gltf.add("materials", {"pbrMetallicRoughness": pbr})
+    baked = Baked(gltf, tmp_path, "--active", "crate", "--to", 0.1, "-o", tmp_path / "out.usda")
+    assert any("plain colours: materials[0].pbrMetallicRoughness.baseColorTexture" in line for line in baked.warnings)
+    assert drawn(tmp_path / "out.usda", 0)["/Bake/crate/shape"]["surface"]["diffuseColor"] == [1, 0.5, 0.25]

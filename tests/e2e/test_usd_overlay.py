@@ -7,7 +7,21 @@ import pytest
 
 from gltf_files import CUBE_FACES, CUBE_POINTS, Baked, inspect_gltf
 from harness import ROOT, bake, needs_openusd, run
-from usd_stages import BODY, COLLIDER, assert_follows, convert, cube, drawn, floor, mesh, prim, read_usd, save, tuples
+from usd_stages import (
+    BODY,
+    COLLIDER,
+    assert_follows,
+    convert,
+    cube,
+    drawn,
+    floor,
+    mesh,
+    openusd,
+    prim,
+    read_usd,
+    save,
+    tuples,
+)
 
 pytestmark = needs_openusd
 
@@ -187,3 +201,8 @@ def test_the_pieces_of_the_default_prim_are_inside_it(tmp_path):
     bake(save(tmp_path / "wall.usda", mesh("geo")), tmp_path / "out.usda", "--fracture", "World=4")
     shot = save(tmp_path / "shot.usda", prim("Xform", "wall", metadata="references = @./out.usda@"))
     assert set(drawn(shot, 0)) == {f"/World/wall/geo_pieces/piece{piece}/outside" for piece in range(4)}
+
+
+def test_a_layer_with_pieces_is_valid_without_its_stage(tmp_path):
+    bake(ROOT / "examples/usd/yard.usda", tmp_path / "fx.usdc", "--fracture", "Wall=5", "--usd-no-sublayer", "--to", 42)
+    assert b"Success" in openusd("usdchecker", "--strict", tmp_path / "fx.usdc")

@@ -136,34 +136,6 @@ void CheckBinaryData(const Json& gltf, const Tests& is, Rules& rules) {
   rules.Apply("accessors.[]", "normalized", is.flag);
 }
 
-void CheckMaterials(const Json& gltf, const Tests& is, Rules& rules) {
-  rules.Apply("materials.[]", "name alphaMode", is.text);
-  rules.Apply("materials.[]", "doubleSided", is.flag);
-  rules.Apply("materials.[]", "pbrMetallicRoughness.baseColorFactor", Numbers(4));
-  rules.Apply("materials.[]", "emissiveFactor", Numbers(3));
-  rules.Apply("materials.[]",
-              "alphaCutoff occlusionTexture.strength pbrMetallicRoughness.metallicFactor "
-              "pbrMetallicRoughness.roughnessFactor",
-              is.number);
-  rules.Apply("materials.[].extensions",
-              "KHR_materials_ior.ior KHR_materials_transmission.transmissionFactor "
-              "KHR_materials_emissive_strength.emissiveStrength KHR_materials_clearcoat.clearcoatFactor "
-              "KHR_materials_clearcoat.clearcoatRoughnessFactor",
-              is.number);
-  for (const char* name : {"pbrMetallicRoughness.baseColorTexture", "pbrMetallicRoughness.metallicRoughnessTexture",
-                           "normalTexture", "occlusionTexture", "emissiveTexture"}) {
-    const std::string texture = absl::StrCat("materials.[].", name);
-    rules.Apply(texture, "index!", IndexInto(gltf, "textures"));
-    rules.Apply(texture, "texCoord extensions.KHR_texture_transform.texCoord", is.size32);
-    rules.Apply(texture + ".extensions.KHR_texture_transform", "offset scale", Numbers(2));
-    rules.Apply(texture + ".extensions.KHR_texture_transform", "rotation", is.number);
-  }
-  rules.Apply("textures.[]", "source", IndexInto(gltf, "images"));
-  rules.Apply("textures.[]", "sampler", IndexInto(gltf, "samplers"));
-  rules.Apply("samplers.[]", "wrapS wrapT", is.size32);
-  rules.Apply("images.[]", "bufferView", IndexInto(gltf, "bufferViews"));
-}
-
 void CheckSceneGraph(const Json& gltf, const Tests& is, Rules& rules) {
   const Test accessor = IndexInto(gltf, "accessors");
   rules.Apply("", "scene", IndexInto(gltf, "scenes"));
@@ -179,6 +151,8 @@ void CheckSceneGraph(const Json& gltf, const Tests& is, Rules& rules) {
   rules.Apply("meshes.[].primitives!.[]", "attributes!.* indices targets.[].*", accessor);
   rules.Apply("meshes.[].primitives.[]", "mode", WholeBelow(7, "from 0 to 6"));
   rules.Apply("meshes.[].primitives.[]", "material", IndexInto(gltf, "materials"));
+  rules.Apply("materials.[]", "name alphaMode", is.text);
+  rules.Apply("materials.[]", "pbrMetallicRoughness.baseColorFactor", Numbers(4));
   rules.Apply("skins.[]", "inverseBindMatrices", accessor);
   rules.Apply("animations.[]", "samplers!.[].input! samplers.[].output!", accessor);
   rules.Apply("animations.[]", "samplers.[].interpolation", OneOf({"LINEAR", "STEP", "CUBICSPLINE"}));
@@ -241,9 +215,36 @@ absl::Status CheckGltf(Json& gltf) {
   Rules rules(gltf);
   CheckBinaryData(gltf, is, rules);
   CheckSceneGraph(gltf, is, rules);
-  CheckMaterials(gltf, is, rules);
   CheckSharedPhysics(is, rules);
   CheckNodePhysics(gltf, is, rules);
+  return rules.status();
+}
+
+absl::Status CheckShading(Json& gltf) {
+  const Tests is;
+  Rules rules(gltf);
+  rules.Apply("materials.[]", "emissiveFactor", Numbers(3));
+  rules.Apply("materials.[]",
+              "alphaCutoff occlusionTexture.strength pbrMetallicRoughness.metallicFactor "
+              "pbrMetallicRoughness.roughnessFactor",
+              is.number);
+  rules.Apply("materials.[].extensions",
+              "KHR_materials_ior.ior KHR_materials_transmission.transmissionFactor "
+              "KHR_materials_emissive_strength.emissiveStrength KHR_materials_clearcoat.clearcoatFactor "
+              "KHR_materials_clearcoat.clearcoatRoughnessFactor",
+              is.number);
+  for (const char* name : {"pbrMetallicRoughness.baseColorTexture", "pbrMetallicRoughness.metallicRoughnessTexture",
+                           "normalTexture", "occlusionTexture", "emissiveTexture"}) {
+    const std::string texture = absl::StrCat("materials.[].", name);
+    rules.Apply(texture, "index!", IndexInto(gltf, "textures"));
+    rules.Apply(texture, "texCoord extensions.KHR_texture_transform.texCoord", is.size32);
+    rules.Apply(texture + ".extensions.KHR_texture_transform", "offset scale", Numbers(2));
+    rules.Apply(texture + ".extensions.KHR_texture_transform", "rotation", is.number);
+  }
+  rules.Apply("textures.[]", "source", IndexInto(gltf, "images"));
+  rules.Apply("textures.[]", "sampler", IndexInto(gltf, "samplers"));
+  rules.Apply("samplers.[]", "wrapS wrapT", is.size32);
+  rules.Apply("images.[]", "bufferView", IndexInto(gltf, "bufferViews"));
   return rules.status();
 }
 

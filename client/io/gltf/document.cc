@@ -181,6 +181,7 @@ absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const fs
   GltfDocument document;
   TUMBLE_TRY_ASSIGN(document.json, ParseGltfText(parts.text));
   TUMBLE_TRY(CheckGltf(document.json));
+  document.shading = CheckShading(document.json);
   TUMBLE_TRY(ReadBuffers(sources, document));
   TUMBLE_TRY(FindImages(sources, document));
   return document;

@@ -46,11 +46,16 @@ inline const Json& Extension(const Json& object, const char* name) {
 // JSON relies on this, so to read another member, add a rule for it. Converts whole numbers such as 1.0 to integers.
 absl::Status CheckGltf(Json& gltf);
 
+// The same for textures and the finer points of materials. A bake does not need them, so a fault there must not stop
+// it.
+absl::Status CheckShading(Json& gltf);
+
 // A glTF file that has passed CheckGltf().
 struct GltfDocument {
   Json json;                         // Everything except the buffers' URIs, so that the file can be written again.
   std::vector<std::string> buffers;  // A placeholder buffer, as meshopt compression uses, is empty.
   std::map<int, std::filesystem::path> image_files;  // By image index, for the images that are separate local files.
+  absl::Status shading;                              // The result of CheckShading().
 
   // An element of a top-level list, such as "meshes".
   const Json& At(const char* list, int index) const {
@@ -85,7 +90,7 @@ struct Image {
   std::string type;  // "png", "jpeg", "webp" or "ktx2".
 };
 
-// Reads an image from a buffer, a data URI or a local file.
+// Reads an image from a buffer, a data URI or a local file. One in a buffer must have passed CheckShading().
 absl::StatusOr<Image> ReadImage(const GltfDocument& document, int index);
 
 // Reads a file that a URI names. Refuses a pipe or a device, since reading one might never end.

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -35,6 +36,13 @@ std::filesystem::path HelperFolder() {
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets a variable.
   return value == nullptr ? "" : value;
+}
+
+// A list for exec(), which ends with a null.
+std::vector<char*> PointersTo(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
 }
 
 absl::Status CannotRun(const std::string& python, int error) {
@@ -74,10 +82,11 @@ absl::StatusOr<std::string> UsdHelper::Search() {
 }
 
 absl::StatusOr<std::unique_ptr<UsdHelper>> UsdHelper::Start(const char* command, const std::string& path,
-                                                            const nlohmann::json& request) {
+                                                            const nlohmann::json& request,
+                                                            std::vector<std::string> variables) {
   TUMBLE_TRY(Find().status());
   std::unique_ptr<UsdHelper> helper(new UsdHelper);
-  TUMBLE_TRY(helper->Spawn(*Find(), command, path));
+  TUMBLE_TRY(helper->Spawn(*Find(), command, path, std::move(variables)));
   TUMBLE_TRY(helper->Send(request.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'));
   return helper;
 }
@@ -105,7 +114,8 @@ UsdHelper::~UsdHelper() {
   if (log_ >= 0) close(log_);
 }
 
-absl::Status UsdHelper::Spawn(const std::string& python, const char* command, const std::string& path) {
+absl::Status UsdHelper::Spawn(const std::string& python, const char* command, const std::string& path,
+                              std::vector<std::string> variables) {
   std::array<int, 2> ends{};
   log_ = memfd_create("log", MFD_CLOEXEC);
   if (log_ < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return CannotRun(python, errno);
@@ -121,10 +131,10 @@ absl::Status UsdHelper::Spawn(const std::string& python, const char* command, co
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  std::array<std::string, 5> words = {python, "-B", HelperFolder(), command, path};
-  std::array<char*, 6> arguments{};
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  const int error = posix_spawnp(&process_, python.c_str(), &files, &attributes, arguments.data(), environ);
+  std::vector<std::string> words = {python, "-B", HelperFolder(), command, path};
+  for (char* const* variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+  const int error = posix_spawnp(&process_, python.c_str(), &files, &attributes, PointersTo(words).data(),
+                                 PointersTo(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   close(ends[1]);

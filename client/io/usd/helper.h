@@ -10,6 +10,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tumble::client {
 
@@ -23,8 +24,10 @@ class UsdHelper {
   // Returns TUMBLE_USD_PYTHON, or else the first Python on PATH that has OpenUSD. An error says how to get one.
   static const absl::StatusOr<std::string>& Find();
 
+  // Each of `variables` is NAME=VALUE, for its environment.
   static absl::StatusOr<std::unique_ptr<UsdHelper>> Start(const char* command, const std::string& path,
-                                                          const nlohmann::json& request);
+                                                          const nlohmann::json& request,
+                                                          std::vector<std::string> variables = {});
 
   // Runs a command on a stage, and returns the whole answer. An error does not repeat the path.
   static absl::StatusOr<std::string> Ask(const char* command, const std::string& stage, const nlohmann::json& request);
@@ -42,7 +45,8 @@ class UsdHelper {
   UsdHelper() = default;
 
   static absl::StatusOr<std::string> Search();
-  absl::Status Spawn(const std::string& python, const char* command, const std::string& path);
+  absl::Status Spawn(const std::string& python, const char* command, const std::string& path,
+                     std::vector<std::string> variables = {});
   absl::Status Wait();
 
   pid_t process_ = -1;

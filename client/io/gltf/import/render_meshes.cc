@@ -21,7 +21,7 @@ Look LookOf(const GltfDocument& document, const Json& primitive) {
           material.value("alphaMode", "") == "BLEND" || !Extension(material, "KHR_materials_transmission").empty(),
           index,
           {},
-          material.value("doubleSided", false)};
+          Member(material, "doubleSided") == true};
 }
 
 // How many numbers an attribute has, or 0 for one that pieces do not keep.

@@ -35,12 +35,15 @@ void UsdMaterials::Write() const {
   UsdLayer& layer = out_.layer;
   layer.Open("def Scope", scope_.substr(scope_.rfind('/') + 1));
   PreviewSurfaceWriter writer(out_);
+  const GltfSceneGraph* source = out_.bake.input.source.get();
+  if (source != nullptr && !source->document().shading.ok())
+    out_.bake.warnings.push_back(
+        absl::StrCat("the USD output has plain colours: ", source->document().shading.message()));
   for (const auto& [key, entry] : bound_) {
     const auto& [name, look] = entry;
     layer.Open("def Material", name, "displayName = " + UsdString(std::get<0>(key)));
-    writer.Write(
-        look.in_source ? out_.bake.input.source->document().At("materials", *look.in_source) : PlainMaterial(look),
-        std::get<2>(key));
+    const bool is_own = !look.in_source || !source->document().shading.ok();
+    writer.Write(is_own ? PlainMaterial(look) : source->document().At("materials", *look.in_source), std::get<2>(key));
     layer.Close();
   }
   layer.Close();

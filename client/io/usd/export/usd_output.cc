@@ -31,7 +31,11 @@ absl::Status WriteUsda(const FinishedBake& bake, AtomicFile& file) {
 }
 
 absl::Status WriteUsdc(const FinishedBake& bake, AtomicFile& file) {
-  TUMBLE_TRY_ASSIGN(const std::unique_ptr<UsdHelper> helper, UsdHelper::Start("crate", file.path().parent_path(), {}));
+  // OpenUSD would map the file, and the heap would keep what each save frees. For many prims, these save 40% of its
+  // memory.
+  const std::vector<std::string> frugal = {"USDC_USE_PREAD=1", "MALLOC_ARENA_MAX=1", "MALLOC_MMAP_THRESHOLD_=1048576"};
+  TUMBLE_TRY_ASSIGN(const std::unique_ptr<UsdHelper> helper,
+                    UsdHelper::Start("crate", file.path().parent_path(), {}, frugal));
   const auto send = [&helper](std::string_view text) {
     TUMBLE_TRY(helper->Send(absl::StrCat(text.size(), "\n")));
     return helper->Send(text);
