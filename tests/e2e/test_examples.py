@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT, bake
 
 
-@pytest.mark.parametrize("scene", sorted((ROOT / "examples").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("scene", sorted((ROOT / "examples").glob("*.*")), ids=lambda path: path.name)
 def test_an_example_has_the_same_bytes_embedded_and_remote(server, tmp_path, scene):
     embedded = bake(scene, tmp_path / "embedded.npy", "--threads", 1)
     remote = bake(scene, tmp_path / "remote.npy", "--server", server.address)

@@ -160,13 +160,19 @@ def test_primitives_and_instances_can_be_fractured(tmp_path):
     assert drawn(tmp_path / "out.usda", 0)["/World/block__pieces/piece0/outside"]["material"] == "/World/paint"
 
 
-def test_an_edited_scene_moves_the_passive_prims_that_were_edited(tmp_path):
+@pytest.mark.parametrize("edit", ["retime", "key", "no keys"])
+def test_an_edited_scene_moves_the_passive_prims_that_were_edited(tmp_path, edit):
     door = mesh("door", at={0: (5, 0, 0), 24: (6, 0, 0)})
     path = save(tmp_path / "shot.usda", floor(apis=()), door, prim("Scope", "group", mesh("rock", at=(0, 0, 2))))
     convert(path, "--active", "group")
     scene = json.loads((tmp_path / "scene.json").read_text())
     scene["bodies"][0]["matrix"][14] = -1
-    scene["settings"]["retime"] = [{"frame": 24, "time": 0.5}]
+    if edit == "retime":
+        scene["settings"]["retime"] = [{"frame": 24, "time": 0.5}]
+    elif edit == "key":
+        scene["bodies"][1]["keys"][7]["matrix"][13] = 1
+    else:
+        del scene["bodies"][1]["keys"]
     scene["bodies"].append({"id": "extra", "shape": {"sphere": {"radius": 1}}, "position": [20, 0, 5]})
     baked = Baked(scene, tmp_path, "--source", path, "-o", tmp_path / "out.usda")
     assert any('has no prim for "extra"' in warning for warning in baked.warnings)

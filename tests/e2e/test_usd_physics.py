@@ -401,3 +401,54 @@ def test_a_disabled_body_and_instanced_colliders_are_parts_of_the_body_above_the
     baked = Baked(save(tmp_path / "shot.usda", cart, floor()), tmp_path)
     assert baked.ids == ["/World/cart", "/World/floor"]
     assert baked.path("/World/cart")[-1] == pytest.approx([0, 0, 1.5], abs=2e-3)
+
+
+def test_a_filtered_pair_holds_for_a_sleeper_for_pieces_and_for_animated_parts(tmp_path):
+    pairs = "rel physics:filteredPairs = [</World/asleep>, </World/block>, </World/rig>]"
+    parts = [
+        cube("falls", pairs, size=0.3, apis=[BODY, COLLIDER, "PhysicsFilteredPairsAPI"], at=(0, 0, 3)),
+        cube("asleep", "bool physics:startsAsleep = 1", at=(9, 0, 3)),
+        cube("block", at=(0, 0, 0.5)),
+        prim(
+            "Xform",
+            "rig",
+            "bool physics:kinematicEnabled = 1",
+            cube("arm", apis=[COLLIDER], at={0: (0, 0, 2), 24: (0, 0, 2.1)}),
+            apis=[BODY],
+        ),
+    ]
+    baked = Baked(save(tmp_path / "shot.usda", *parts, floor()), tmp_path, "--fracture", "block=4")
+    assert baked.matrices[-1, :2, 2, 3] == pytest.approx([0.15, 3], abs=5e-3)
+
+
+def test_a_filtered_pair_of_links_spares_the_other_links_of_their_articulation(tmp_path):
+    apis = [BODY, COLLIDER, "PhysicsArticulationRootAPI", "PhysicsFilteredPairsAPI"]
+    links = [cube("a", "rel physics:filteredPairs = </World/c>", apis=apis), *(cube(name) for name in "bcd")]
+    chain = [joint("Spherical", first + second, first, second) for first, second in ("ab", "bc", "cd")]
+    scene, _ = convert(save(tmp_path / "shot.usda", *links, *chain))
+    assert [*scene["joints"]] == ["ab", "bc", "cd", "a ignores /World/c"]
+    assert not any("layers" in body for body in scene["bodies"].values())
+
+
+def test_bodies_and_instances_without_colliders_touch_nothing_but_the_ground(tmp_path):
+    lines = (
+        "rel prototypes = </World/dust/mote>",
+        "int[] protoIndices = [0, 0]",
+        "point3f[] positions = [(0, 0, 2), (0, 0, 3)]",
+    )
+    dust = prim("PointInstancer", "dust", *lines, prim("Xform", "mote", apis=[BODY]))
+    baked = Baked(save(tmp_path / "shot.usda", dust, cube("box", at=(0, 0, 0.5))), tmp_path, "--ground", 0, "--to", 2)
+    assert baked.warnings == []
+    assert baked.matrices[-1, :, 2, 3] == pytest.approx([0.05, 0.05, 0.5], abs=2e-3)
+
+
+def test_a_generic_joint_slides_along_the_axes_of_body_0_also_if_body_1_is_the_world(tmp_path):
+    locks = ["transX", "transZ", "rotX", "rotY"]
+    apis = ["PhysicsDriveAPI:transY", "PhysicsDriveAPI:rotZ", *(f"PhysicsLimitAPI:{axis}" for axis in locks)]
+    drives = [
+        drive(axis, targetPosition=target, stiffness=1e6, damping=1e5) for axis, target in (("transY", 1), ("rotZ", 90))
+    ]
+    generic = joint("", "generic", "box", None, *(limit(axis, 1, -1) for axis in locks), *drives, apis=apis)
+    baked = Baked(save(tmp_path / "shot.usda", NO_GRAVITY, cube("box"), generic), tmp_path, "-o", tmp_path / "out.usda")
+    assert baked.path("/World/box")[-1] == pytest.approx([-1, 0, 0], abs=5e-3)
+    assert "generic" not in (tmp_path / "out.usda").read_text()

@@ -13,14 +13,8 @@ using nlohmann::json;
 Affine PlacementFrom(const json& numbers) { return ToAffine(numbers.get<Matrix>()); }
 
 UsdStage::Prim PrimFrom(const json& prim) {
-  return {prim.at("path"),
-          prim.at("stem"),
-          PlacementFrom(prim.at("world")),
-          prim.at("moves"),
-          PlacementFrom(prim.at("parent")),
-          prim.at("parent_moves"),
-          prim.at("is_xformable"),
-          prim.at("instances_above"),
+  return {prim.at("path"),         prim.at("stem"),         PlacementFrom(prim.at("parent")),
+          prim.at("parent_moves"), prim.at("is_xformable"), prim.at("instances_above"),
           prim.at("hints_above")};
 }
 
@@ -46,6 +40,7 @@ UsdStage::Surface SurfaceFrom(const json& mesh) {
 UsdStage::Body BodyFrom(const json& found) {
   UsdStage::Body body = {.instancer = found.value("instancer", 0), .instance = found.value("instance", 0)};
   if (found.contains("prim")) body.prim = std::make_unique<const UsdStage::Prim>(PrimFrom(found["prim"]));
+  for (const json& matrix : found.value("path", json::array())) body.path.push_back(PlacementFrom(matrix));
   if (!found.contains("meshes")) return body;
   for (const json& mesh : found["meshes"]) body.meshes.push_back(SurfaceFrom(mesh));
   for (const json& prim : found.at("replaced")) body.replaced.push_back(PrimFrom(prim));
@@ -66,9 +61,12 @@ UsdStage::Instancer InstancerFrom(const json& found) {
 }  // namespace
 
 absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& scene) {
-  json request = {{"ids", json::array()}, {"fractured", json::array()}, {"time", scene.settings.from_time}};
+  const Settings& settings = scene.settings;
+  json request = {{"from", settings.from_time}, {"fps", settings.fps}, {"frames", FrameCount(settings)}};
+  for (const char* list : {"ids", "fractured", "passive"}) request[list] = json::array();
   for (const Body& body : scene.bodies) {
     request["ids"].push_back(body.id);
+    if (body.kind == Kind::kPassive) request["passive"].push_back(body.id);
     if (body.fracture) request["fractured"].push_back(body.id);
   }
   TUMBLE_TRY_ASSIGN(const std::string text, UsdHelper::Ask("describe", path, request));

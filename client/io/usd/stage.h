@@ -19,8 +19,6 @@ struct UsdStage {
   struct Prim {
     std::string path;
     std::string stem;  // With "_pieces" or "_sheared" after it, it is the path of no prim.
-    Affine world;
-    bool moves;
     Affine parent;
     bool parent_moves;
     bool is_xformable;                         // A Scope is not.
@@ -54,6 +52,7 @@ struct UsdStage {
     std::unique_ptr<const Prim> prim;
     int instancer = 0;
     int instance = 0;
+    std::vector<Affine> path;  // Of a passive body: where the stage has it in each frame, or once if it stands still.
     std::vector<Surface> meshes;
     std::vector<Prim> replaced;  // The geometry that its pieces stand in for.
   };

@@ -15,7 +15,7 @@ namespace {
 
 // The stage's own operations may have other types, so those of the bake have other names.
 constexpr const char* kOperationSuffix = ":tumble";
-constexpr double kSamePlacement = 1e-9;
+constexpr double kSamePlacement = 5e-7;  // Metres for a position, and a fraction of its length for an axis.
 
 std::string ParentPath(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
@@ -82,13 +82,19 @@ class OverlayWriter {
   }
 
   // Whether the stage already shows a body as it was baked.
-  bool IsUnchanged(int index, const Affine& in_stage, bool moves_in_stage) const {
-    const Body& body = scene_.bodies[index];
-    const Affine first = ToAffine(body.matrix);
-    const bool is_in_place = AreClose(first.linear, in_stage.linear, kSamePlacement) &&
-                             Length(first.origin - in_stage.origin) <= kSamePlacement;
-    return body.kind == Kind::kPassive && is_in_place &&
-           (body.keys.empty() || (moves_in_stage && scene_.settings.retime.empty()));
+  bool IsUnchanged(int body) const {
+    const std::vector<Affine>& path = stage_.Find(scene_.bodies[body].id)->path;
+    if (path.empty()) return false;
+    const BakeInfo& info = out_.bake.outcome.info;
+    for (int frame = 0; frame < info.frame_count; ++frame) {
+      const std::size_t in_scene = frame + info.first_frame - scene_.settings.first_frame;
+      const Affine& shown = path[std::min(in_scene, path.size() - 1)];
+      const Affine baked = recording_.At(body, frame * info.samples);
+      if (IsDegenerate(shown.linear)) continue;  // A scale of 0 hides the prim. A body cannot have one.
+      if (!AreClose(baked.linear, shown.linear, kSamePlacement) || Length(baked.origin - shown.origin) > kSamePlacement)
+        return false;
+    }
+    return true;
   }
 
   // Writes what takes the current prim out of the space of its parent, and returns those operations. A parent that
@@ -110,7 +116,7 @@ class OverlayWriter {
   }
 
   void AddPrim(const UsdStage::Prim& prim, int body) {
-    if (IsUnchanged(body, prim.world, prim.moves) && !IsBelowMoved(prim.path)) return;
+    if (IsUnchanged(body) && !IsBelowMoved(prim.path)) return;
     moved_.insert(prim.path);
     Edit& edit = EditBeside(prim);
     if (!prim.is_xformable) edit.head = "over Xform";
@@ -161,9 +167,8 @@ class OverlayWriter {
   }
 
   void AddInstancer(const UsdStage::Instancer& instancer, Instances& instances) {
-    const bool is_unchanged = std::ranges::all_of(instances.bodies, [&](const auto& entry) {
-      return IsUnchanged(entry.second, instancer.placements[entry.first], instancer.moves);
-    });
+    const bool is_unchanged =
+        std::ranges::all_of(instances.bodies, [this](const auto& entry) { return IsUnchanged(entry.second); });
     if (!is_unchanged || IsBelowMoved(instancer.prim.path)) {
       AddSheared(instancer, instances);
       EditBeside(instancer.prim).writers.emplace_back([&, this] { WriteInstances(instancer, instances); });

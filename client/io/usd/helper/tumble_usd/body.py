@@ -30,11 +30,6 @@ class Body:
         return self.instancer or self.prim
 
 
-def isolated(prim: Usd.Prim) -> Json:
-    """The fields of a shape that collides with no other."""
-    return {name: [f"only {prim.GetPath()}"] for name in ("layers", "collides_with")}
-
-
 class Bodies:
     """All bodies so far, and what making them needs."""
 
@@ -98,4 +93,4 @@ class Bodies:
         # A body needs a shape, even if only its joints hold it.
         matrix = self.stage.world(body.prim)
         half = [_PLACEHOLDER_HALF / (matrix.GetRow3(axis).GetLength() or 1) for axis in range(3)]
-        return {"shape": {"box": {"half": half}}, **isolated(body.prim)}
+        return {"shape": {"box": {"half": half}}}

@@ -1,6 +1,6 @@
 """Tells where a scene's bodies are in a stage, for the layer that moves them. client/io/usd/stage.h has the fields."""
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd, UsdGeom
 
 from tumble_usd.instancers import Instancer
 from tumble_usd.render_meshes import render_meshes
@@ -13,14 +13,13 @@ _OWN_METADATA |= {"subLayers", "subLayerOffsets", "layerRelocates", "primOrder",
 
 
 def describe(path: str, request: Json) -> Json:
-    """The request has the bodies' `ids`, those of them that are `fractured`, and the `time` of the first frame."""
+    """The request has the bodies' `ids`, those of them that are `fractured` or `passive`, and the scene's clock."""
     stage = Stage(path)
-    stage.start_at(round(request["time"] * stage.rate, 6))
+    stage.start_at(round(request["from"] * stage.rate, 6))
     usd = stage.usd
-    finder = _Finder(stage, request["ids"])
-    fractured = set(request["fractured"])
+    finder = _Finder(stage, request)
     return {
-        "bodies": [finder.body(name, is_fractured=name in fractured) for name in request["ids"]],
+        "bodies": [finder.body(name) for name in request["ids"]],
         "instancers": finder.instancers,
         "files": stage.files(),
         "metres": stage.metres,
@@ -47,24 +46,33 @@ def _default_prim(usd: Usd.Stage) -> str:
 
 
 class _Finder:
-    def __init__(self, stage: Stage, ids: list[str]) -> None:
+    def __init__(self, stage: Stage, request: Json) -> None:
         self.instancers: list[Json] = []
         self._stage = stage
-        self._ids = set(ids)
+        self._ids, self._fractured, self._passive = (set(request[name]) for name in ("ids", "fractured", "passive"))
+        self._frames = range(request["frames"])
+        self._step = stage.rate / request["fps"]
         self._instances: dict[str, tuple[Instancer, int, int]] = {}  # By id: its instancer, and both their indices.
+        self._paths: dict[int, list[dict[int, Gf.Matrix4d]]] = {}  # By instancer, then frame, then id.
 
-    def body(self, name: str, *, is_fractured: bool) -> Json | None:
+    def body(self, name: str) -> Json | None:
         root = self._prim(name)
+        found: Json
         if root:
             found = {"prim": self._place(root)}
+            times = self._times(self._stage.moves(root)) if name in self._passive else []
+            path = [self._stage.world(root, time) for time in times]
         else:
             self._add_instancer(self._prim(name.rpartition("/")[0]))
             if name not in self._instances:
                 return None
             instancer, number, index = self._instances[name]
             root = instancer.prototypes[instancer.prototype_indices[index]]
-            found = {"instancer": number, "instance": index}  # type: ignore[dict-item]
-        if not is_fractured:
+            found = {"instancer": number, "instance": index}
+            path = self._path_of(instancer, number, index) if name in self._passive else []
+        if path:
+            found["path"] = [self._stage.in_metres(matrix) for matrix in path]
+        if name not in self._fractured:
             return found
         geometry = shown_below(self._stage, root, self._is_body, "render")
         replaced = {*geometry, *shown_below(self._stage, root, self._is_body, "proxy")} if "prim" in found else set()
@@ -79,6 +87,18 @@ class _Finder:
             "meshes": render_meshes(self._stage, root, geometry),
             "replaced": [self._place(prim) for prim in sorted(replaced, key=Usd.Prim.GetPath)],
         }
+
+    def _times(self, moves: bool) -> list[float]:
+        return [self._stage.start + frame * self._step for frame in (self._frames if moves else [0])]
+
+    def _path_of(self, instancer: Instancer, number: int, index: int) -> list[Gf.Matrix4d]:
+        """An instance that is gone has a scale of 0."""
+        if number not in self._paths:
+            self._paths[number] = [
+                dict(zip(instancer.ids_at(time), instancer.matrices_at(time), strict=False))
+                for time in self._times(self.instancers[number]["moves"])
+            ]
+        return [frame.get(instancer.ids[index], Gf.Matrix4d(0)) for frame in self._paths[number]]
 
     def _prim(self, name: str) -> Usd.Prim | None:
         is_path = name.startswith("/") and Sdf.Path.IsValidPathString(name) and Sdf.Path(name).IsPrimPath()
@@ -97,8 +117,6 @@ class _Finder:
         return {
             "path": str(prim.GetPath()),
             "stem": stem,
-            "world": stage.in_metres(stage.world(prim)),
-            "moves": stage.moves(prim),
             "parent": stage.in_metres(stage.world(parent)),
             "parent_moves": stage.moves(parent),
             "is_xformable": prim.IsA(UsdGeom.Xformable),

@@ -52,6 +52,8 @@ class _JointReader:
         ends = [self._end(1, descriptor.rel1), self._end(0, descriptor.rel0)]
         if ends[0][0] is ends[1][0] or not any(body and body.is_active for body, _ in ends):
             return []
+        if ends[0][0] is None and self._slides_and_turns(kind):  # Its axes must stay those of body 0.
+            ends[0] = self._end(1, descriptor.rel1, self._bodies.add(self._prim, is_active=False, follows_keys=False))
         if ends[0][0] is None:
             ends.reverse()
             self._sign = -1
@@ -70,12 +72,18 @@ class _JointReader:
         path = descriptor.primPath
         return [{"id": f"{path}#{index}" if index else str(path), **joint} for index, joint in enumerate(joints)]
 
-    def _end(self, side: int, path: Sdf.Path) -> tuple[Body | None, Json]:
+    def _slides_and_turns(self, kind: str) -> bool:
+        free = self._generic()[0] if kind == "D6" else {}
+        return all(any(name.startswith(motion) for name in free) for motion in ("linear", "angular"))
+
+    def _end(self, side: int, path: Sdf.Path, stand_in: Body | None = None) -> tuple[Body | None, Json]:
         """The body, and the joint's frame in its space. The parser's own frames have only 32 bits in the world."""
         stage = self._stage
         target = stage.usd.GetPrimAtPath(path) if path else None
-        body = self._body_of(target) if target else None
-        space = Gf.Matrix4d(1) if not target else stage.relative(target, body.prim) if body else stage.world(target)
+        body = stand_in or (self._body_of(target) if target else None)
+        space = stage.world(target) if target else Gf.Matrix4d(1)
+        if body:
+            space = space * stage.world(body.prim).GetInverse()
         position = space.Transform(Gf.Vec3d(stage.value(self._prim, f"physics:localPos{side}")))
         turn = Gf.Quatd(stage.value(self._prim, f"physics:localRot{side}")).GetNormalized()
         axis = getattr(self._descriptor, "axis", UsdPhysics.Axis.X).name

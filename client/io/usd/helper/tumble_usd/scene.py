@@ -26,7 +26,8 @@ def read_scene(path: str, flags: Json) -> tuple[Json, Json]:
     if not bodies.all():
         raise BadInputError("has no rigid bodies or colliders; say what moves with --active, --passive or --fracture")
     glue = add_fractures(bodies, names, flags, counts)
-    joints = [*read_joints(bodies, physics), *apply_filters(bodies, physics, prims)]
+    joints = read_joints(bodies, physics)
+    joints += apply_filters(bodies, physics, prims, joints)
     warn_of_unmapped(stage, prims)
 
     ordered = []
