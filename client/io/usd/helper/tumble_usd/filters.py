@@ -1,6 +1,5 @@
 """Converts collision groups and filtered pairs."""
 
-
 from pxr import Sdf, Usd, UsdPhysics
 
 from tumble_usd.body import Bodies, Body
