@@ -42,7 +42,7 @@ void UsdMaterials::Write() const {
   for (const auto& [key, entry] : bound_) {
     const auto& [name, look] = entry;
     layer.Open("def Material", name, "displayName = " + UsdString(std::get<0>(key)));
-    const bool is_own = !look.in_source || !source->document().shading.ok();
+    const bool is_own = source == nullptr || !look.in_source || !source->document().shading.ok();
     writer.Write(is_own ? PlainMaterial(look) : source->document().At("materials", *look.in_source), std::get<2>(key));
     layer.Close();
   }
