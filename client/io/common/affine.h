@@ -44,6 +44,11 @@ inline bool AreClose(const Mat3& a, const Mat3& b, double tolerance) {
   return Largest(ColumnLengths(a + b * -1) - ColumnLengths(a) * tolerance) <= 0;
 }
 
+// The same for the axes of two placements, whose origins must also be within `tolerance` metres.
+inline bool AreNear(const Affine& a, const Affine& b, double tolerance) {
+  return Length(a.origin - b.origin) <= tolerance && AreClose(a.linear, b.linear, tolerance);
+}
+
 // The rotation that has the same X direction and the same XY plane as `linear`.
 inline Quat RotationOf(const Mat3& linear) { return ToQuat(RigidAxes(linear, {0, 1, 2})); }
 

@@ -49,6 +49,11 @@ struct FinishedBake {
   // The frame number at which a sample of the recording plays, or a place between two.
   double FrameAt(double sample) const { return outcome.info.first_frame + sample / outcome.info.samples; }
 
+  // The time on the source's clock at which the first frame that was received plays.
+  double StartTime() const {
+    return FrameTime(input.scene.settings, outcome.info.first_frame - input.scene.settings.first_frame);
+  }
+
   const BakeInput& input;
   const Recording& recording;
   const BakeOutcome& outcome;

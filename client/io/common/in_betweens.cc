@@ -29,10 +29,6 @@ constexpr std::array kCheckedFractions = {0.2113, 0.5, 0.7887};
 
 constexpr double kOnKeys = 1e-6;  // Metres, or a share of an axis. A body this near to its keys follows them.
 
-bool AreNear(const Affine& a, const Affine& b, double tolerance) {
-  return Length(a.origin - b.origin) <= tolerance && AreClose(a.linear, b.linear, tolerance);
-}
-
 // The angle in radians between two placements that differ little. A change of scale counts too.
 double AngleError(const Mat3& truth, const Mat3& played) {
   double sum = 0;

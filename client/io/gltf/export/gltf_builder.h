@@ -19,7 +19,7 @@ namespace tumble::client {
 struct GltfBuilder {
   enum class Use : std::uint8_t { kKeys, kVertices, kIndices, kVertexPairs, kVertexQuads };
 
-  // The items that follow those of one of the JSON's lists, as text. That takes a tenth of the memory.
+  // The items that follow those of one of the JSON's lists, as text. That takes far less memory than Json does.
   struct TextList {
     void Add(std::string_view item) { text.append(count++ > 0 ? "," : "").append(item); }
 

@@ -8,6 +8,7 @@
 
 #include "client/io/common/in_betweens.h"
 #include "client/io/common/recording.h"
+#include "client/io/gltf/baked_nodes.h"
 #include "client/io/gltf/export/gltf_builder.h"
 #include "client/io/gltf/export/gltf_pieces.h"
 #include "client/io/gltf/export/retimed_channel.h"
@@ -42,12 +43,6 @@ void DropEarlierBakes(Json& gltf) {
   if (gltf["animations"].empty()) gltf.erase("animations");
 }
 
-// The time on the source's clock at which the first frame that was received plays.
-double StartOf(const FinishedBake& bake) {
-  const Settings& settings = bake.input.scene.settings;
-  return FrameTime(settings, bake.outcome.info.first_frame - settings.first_frame);
-}
-
 class BakeAnimator {
  public:
   BakeAnimator(const FinishedBake& bake, GltfBuilder& file)
@@ -55,23 +50,19 @@ class BakeAnimator {
         graph_(*bake.input.source),
         recording_(bake.recording),
         file_(file),
-        clip_(file, bake, StartOf(bake)),
-        fitter_(bake.input.scene, recording_) {
-    const std::vector<int> nodes = graph_.NodesOf(bake.input.scene);
-    for (int body = 0; body < std::ssize(nodes); ++body) {
-      if (nodes[body] != kNoNode) body_of_.emplace(nodes[body], body);
-    }
-  }
+        clip_(file, bake, bake.StartTime()),
+        fitter_(bake.input.scene, recording_),
+        nodes_(bake) {}
 
   void Run() {
     // A child's keys make up for the way in which its parent's will play, so parents come first.
     std::set<std::pair<int, int>> by_depth;
-    for (const auto& entry : body_of_) {
+    for (const auto& entry : nodes_.bodies()) {
       int depth = 0;
       for (int above = entry.first; above != kNoNode; above = graph_.Parent(above)) ++depth;
       by_depth.emplace(depth, entry.first);
     }
-    for (const auto& [depth, node] : by_depth) AnimateNode(node, body_of_.at(node));
+    for (const auto& [depth, node] : by_depth) AnimateNode(node, nodes_.bodies().at(node));
     GltfPieces pieces(bake_, file_, clip_);
     for (const FracturedBody& body : bake_.input.fractured) AddPieces(body, pieces);
     KeepOtherChannels();
@@ -79,18 +70,10 @@ class BakeAnimator {
   }
 
  private:
-  int BakedAncestor(int node) const {
-    return graph_.FindUpwards(node, [this](int above) { return body_of_.contains(above); });
-  }
-
-  // Returns a node's world transform in the new clip. At a sample, it moves with its nearest baked ancestor.
+  // Returns a node's world transform in the new clip, also between two samples.
   Affine InWorld(int node, double sample) const {
+    if (sample == std::floor(sample)) return nodes_.InWorld(node, static_cast<int>(sample));
     const double time = recording_.TimeAt(sample);
-    if (sample == std::floor(sample)) {
-      const int baked = BakedAncestor(node);
-      const Affine below = graph_.Placement(node, time, baked);
-      return baked == kNoNode ? below : recording_.At(body_of_.at(baked), static_cast<int>(sample)) * below;
-    }
     Affine placement;
     for (; node != kNoNode; node = graph_.Parent(node)) {
       const auto paths = replaced_.find(node);
@@ -122,9 +105,8 @@ class BakeAnimator {
       const Affine baked = recording_.At(body, sample);
       const bool hidden = IsDegenerate(unbaked.linear);  // A scale of 0 hides the node. A body cannot have one.
       local.push_back(hidden ? own : RelativeTo(parent, baked));
-      differs = differs || (!hidden && (Length(baked.origin - unbaked.origin) > kPoseTolerance ||
-                                        !AreClose(baked.linear, unbaked.linear, kPoseTolerance) ||
-                                        SpinsUnlikeItsNode(node, body, sample)));
+      differs =
+          differs || (!hidden && (!AreNear(baked, unbaked, kPoseTolerance) || SpinsUnlikeItsNode(node, body, sample)));
     }
     if (!differs) return;
     std::vector<Path> paths = {fitter_.Fit(body, local, SpaceOf(graph_.Parent(node)))};
@@ -202,7 +184,7 @@ class BakeAnimator {
   GltfBuilder& file_;
   BakedClip clip_;
   KeyFitter fitter_;
-  std::map<int, int> body_of_;  // By node.
+  BakedNodes nodes_;
   // The nodes whose motion comes from the bake. One with children has its keys, and then those of any added parent.
   std::map<int, std::vector<Path>> replaced_;
   std::set<int> emptied_;  // The nodes whose meshes have been cut into pieces.

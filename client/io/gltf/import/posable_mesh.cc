@@ -31,16 +31,18 @@ MeshPose PosableMesh::PoseAt(const GltfSceneGraph& graph, double time) const {
   return pose;
 }
 
+Vec3 PosableMesh::Point::In(const MeshPose& pose) const {
+  Vec3 morphed = ToVec3(position);
+  for (const auto& [morph, offset] : shifts) morphed += ToVec3(offset) * pose.weights[morph];
+  Vec3 blend = {};
+  for (const auto& [joint, weight] : influences) blend += (pose.joints[joint] * morphed) * weight;
+  return blend;
+}
+
 std::vector<Vector> PosableMesh::PointsIn(const MeshPose& pose) const {
   std::vector<Vector> placed;
   placed.reserve(points.size());
-  for (const Point& point : points) {
-    Vec3 morphed = ToVec3(point.position);
-    for (const auto& [morph, offset] : point.shifts) morphed += ToVec3(offset) * pose.weights[morph];
-    Vec3 blend = {};
-    for (const auto& [joint, weight] : point.influences) blend += (pose.joints[joint] * morphed) * weight;
-    placed.push_back(AsVector(blend));
-  }
+  for (const Point& point : points) placed.push_back(AsVector(point.In(pose)));
   return placed;
 }
 

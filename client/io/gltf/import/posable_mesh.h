@@ -39,6 +39,8 @@ struct PosableMesh {
   };
 
   struct Point {
+    Vec3 In(const MeshPose& pose) const;
+
     Vector position;
     std::vector<Influence> influences;  // Their weights add up to 1.
     std::vector<Shift> shifts;

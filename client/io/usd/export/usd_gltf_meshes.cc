@@ -19,9 +19,9 @@ std::span<const PosableMesh::Point> PointsOf(const PosableMesh& posable, const R
 }
 
 std::vector<Vec3> PosedPoints(const PosableMesh& posable, const RenderPrimitive& primitive, const MeshPose& pose) {
-  const std::vector<Vector> all = posable.PointsIn(pose);
-  std::vector<Vec3> own(primitive.mesh.points.size());
-  for (std::size_t i = 0; i < own.size(); ++i) own[i] = ToVec3(all[primitive.first_point + i]);
+  std::vector<Vec3> own;
+  own.reserve(primitive.mesh.points.size());
+  for (const PosableMesh::Point& point : PointsOf(posable, primitive)) own.push_back(point.In(pose));
   return own;
 }
 
@@ -44,12 +44,7 @@ bool AreSame(const MeshPose& a, const MeshPose& b) {
 }  // namespace
 
 UsdGltfMeshes::UsdGltfMeshes(const UsdOutput& out, UsdShapes& shapes, UsdMaterials& materials)
-    : out_(out), graph_(*out.bake.input.source), shapes_(shapes), materials_(materials) {
-  const std::vector<int> nodes = graph_.NodesOf(out.bake.input.scene);
-  for (int body = 0; body < std::ssize(nodes); ++body) {
-    if (nodes[body] != kNoNode) body_of_.emplace(nodes[body], body);
-  }
-}
+    : out_(out), graph_(*out.bake.input.source), shapes_(shapes), materials_(materials), baked_(out.bake) {}
 
 void UsdGltfMeshes::Read(std::span<UsdSkeleton> skeletons) {
   std::set<int> nodes;
@@ -60,7 +55,7 @@ void UsdGltfMeshes::Read(std::span<UsdSkeleton> skeletons) {
   for (const FracturedBody& body : out_.bake.input.fractured) {
     for (const int node : body.nodes) nodes.erase(node);
   }
-  for (const auto& [node, body] : body_of_) shapes_.bodies()[body].instances.clear();
+  for (const auto& [node, body] : baked_.bodies()) shapes_.bodies()[body].instances.clear();
   for (const int node : nodes) {
     // A mesh that cannot be read would not have failed the bake, and must not lose it now.
     if (const absl::Status status = ReadNode(node, skeletons); !status.ok()) {
@@ -80,13 +75,13 @@ absl::Status UsdGltfMeshes::ReadNode(int index, std::span<UsdSkeleton> skeletons
     return absl::OkStatus();
   }
   TUMBLE_TRY_ASSIGN(node.instances, InstancesOf(index));
-  const int baked = BakedAncestor(index);
+  const int baked = baked_.BakedAncestor(index);
   if (baked == kNoNode || graph_.MovesUntil(index, baked) > 0) {
     others_.push_back(std::move(node));
     return absl::OkStatus();
   }
   for (const MeshInstance& instance : node.instances)
-    shapes_.bodies()[body_of_.at(baked)].instances.push_back({instance.mesh, graph_.Placement(index, 0, baked)});
+    shapes_.bodies()[baked_.bodies().at(baked)].instances.push_back({instance.mesh, graph_.Placement(index, 0, baked)});
   return absl::OkStatus();
 }
 
@@ -105,22 +100,12 @@ absl::StatusOr<std::vector<MeshInstance>> UsdGltfMeshes::InstancesOf(int node) {
 bool UsdGltfMeshes::TryToBind(const PosableMesh& posable, UsdSkeleton& skeleton) const {
   std::map<int, Affine> binds;
   for (const auto& [node, skins, inverse_bind] : posable.joints) {
-    if (!skins || !body_of_.contains(node) || !skeleton.Has(body_of_.at(node)) || IsDegenerate(inverse_bind.linear))
+    if (!skins || !baked_.bodies().contains(node) || !skeleton.Has(baked_.bodies().at(node)) ||
+        IsDegenerate(inverse_bind.linear))
       return false;
-    binds[body_of_.at(node)] = RelativeTo(inverse_bind, {});
+    binds[baked_.bodies().at(node)] = RelativeTo(inverse_bind, {});
   }
   return skeleton.Bind(binds);
-}
-
-int UsdGltfMeshes::BakedAncestor(int node) const {
-  return graph_.FindUpwards(node, [this](int above) { return body_of_.contains(above); });
-}
-
-Affine UsdGltfMeshes::InWorld(int node, int sample) const {
-  const Recording& recording = out_.bake.recording;
-  const int baked = BakedAncestor(node);
-  const Affine below = graph_.Placement(node, recording.times()[sample], baked);
-  return baked == kNoNode ? below : recording.At(body_of_.at(baked), sample) * below;
 }
 
 // A skinned mesh is posed in the world, and any other in its node's space.
@@ -128,7 +113,7 @@ MeshPose UsdGltfMeshes::PoseAt(const Node& node, int sample) const {
   MeshPose pose;
   const bool is_skinned = graph_.NodeJson(node.index).contains("skin");
   for (const PosableMesh::Joint& joint : node.posable.joints)
-    pose.joints.push_back(is_skinned ? InWorld(joint.node, sample) * joint.inverse_bind : Affine{});
+    pose.joints.push_back(is_skinned ? baked_.InWorld(joint.node, sample) * joint.inverse_bind : Affine{});
   for (const Curve* morph : node.posable.morphs)
     pose.weights.push_back(morph->At(out_.bake.recording.times()[sample])[0]);
   return pose;
@@ -177,7 +162,7 @@ void UsdGltfMeshes::WriteInfluences(std::span<const PosableMesh::Point> points, 
   std::vector<double> weights(joints.size());
   for (std::size_t i = 0; i < points.size(); ++i) {
     for (std::size_t at = i * width; const auto& [joint, weight] : points[i].influences) {
-      joints[at] = skeleton.JointOf(body_of_.at(posable.joints[joint].node));
+      joints[at] = skeleton.JointOf(baked_.bodies().at(posable.joints[joint].node));
       weights[at++] = weight;
     }
   }
@@ -193,7 +178,7 @@ void UsdGltfMeshes::WriteOthers() const {
     const bool is_skinned = graph_.NodeJson(node.index).contains("skin");
     Path path;
     for (int sample = 0; sample < out_.bake.recording.sample_count(); ++sample)
-      path.Add(sample, is_skinned ? Affine{} : InWorld(node.index, sample));
+      path.Add(sample, is_skinned ? Affine{} : baked_.InWorld(node.index, sample));
     WriteMotion(out_, std::move(path));
     shapes_.WriteReferences({Role::kPassive, node.instances}, materials_);
     if (!node.primitives.empty()) WriteDeforming(node);

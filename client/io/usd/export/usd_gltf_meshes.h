@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "client/io/gltf/baked_nodes.h"
 #include "client/io/gltf/import/posable_mesh.h"
 #include "client/io/gltf/import/render_meshes.h"
 #include "client/io/usd/export/usd_shapes.h"
@@ -38,8 +39,6 @@ class UsdGltfMeshes {
   absl::StatusOr<std::vector<MeshInstance>> InstancesOf(int node);
   bool TryToBind(const PosableMesh& posable, UsdSkeleton& skeleton) const;
 
-  int BakedAncestor(int node) const;
-  Affine InWorld(int node, int sample) const;
   MeshPose PoseAt(const Node& node, int sample) const;
 
   void OpenMesh(const std::string& name, const RenderPrimitive& primitive, const RenderMesh& mesh,
@@ -52,7 +51,7 @@ class UsdGltfMeshes {
   const GltfSceneGraph& graph_;
   UsdShapes& shapes_;
   UsdMaterials& materials_;
-  std::map<int, int> body_of_;                                  // By node.
+  BakedNodes baked_;
   std::map<std::string, std::vector<MeshInstance>> instances_;  // By the mesh's index and its morph weights.
   std::map<const UsdSkeleton*, std::vector<Node>> skins_;
   std::vector<Node> others_;

@@ -8,7 +8,6 @@
 #include "client/io/usd/export/usd_pieces.h"
 #include "client/io/usd/export/usd_text.h"
 #include "client/io/usd/stage.h"
-#include "solver/scene/derived.h"
 
 namespace tumble::client {
 namespace {
@@ -89,10 +88,8 @@ class OverlayWriter {
     for (int frame = 0; frame < info.frame_count; ++frame) {
       const std::size_t in_scene = frame + info.first_frame - scene_.settings.first_frame;
       const Affine& shown = path[std::min(in_scene, path.size() - 1)];
-      const Affine baked = recording_.At(body, frame * info.samples);
       if (IsDegenerate(shown.linear)) continue;  // A scale of 0 hides the prim. A body cannot have one.
-      if (!AreClose(baked.linear, shown.linear, kSamePlacement) || Length(baked.origin - shown.origin) > kSamePlacement)
-        return false;
+      if (!AreNear(recording_.At(body, frame * info.samples), shown, kSamePlacement)) return false;
     }
     return true;
   }
@@ -162,7 +159,8 @@ class OverlayWriter {
     layer_.Open("def Xform", name);
     layer_.Line("custom uniform string tumble:id = ", UsdString(scene_.bodies[body].id));
     Path path = fitter_.Fit(body);
-    for (Affine& placement : path.placements) placement = placement * RelativeTo(inner, {});
+    const Affine inverse = RelativeTo(inner, {});
+    for (Affine& placement : path.placements) placement = placement * inverse;
     WriteMotion(out_, std::move(path));
   }
 
@@ -270,9 +268,9 @@ std::string RelativeAssetPath(const std::filesystem::path& file, const std::file
 void WriteOverlay(UsdOutput& out) {
   const UsdStage& stage = *out.bake.input.stage;
   const Settings& settings = out.bake.input.scene.settings;
-  const double start = FrameTime(settings, out.bake.outcome.info.first_frame - settings.first_frame);
   out.scale = 1 / stage.metres_per_unit;
-  out.first_time_code = std::round(start * stage.time_codes_per_second * 1e6) / 1e6;  // Undoes the rounding of seconds.
+  // This undoes the rounding of seconds.
+  out.first_time_code = std::round(out.bake.StartTime() * stage.time_codes_per_second * 1e6) / 1e6;
   out.frame_length = stage.time_codes_per_second / settings.fps;
   std::vector<std::string> metadata = out.Metadata(stage.metres_per_unit, stage.up_axis, stage.time_codes_per_second);
   if (!stage.metadata.empty()) metadata.push_back(stage.metadata);

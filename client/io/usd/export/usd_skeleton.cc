@@ -38,9 +38,7 @@ bool UsdSkeleton::Bind(const std::map<int, Affine>& by_body) {
   for (const auto& [body, placement] : by_body) {
     const auto known = bound_.find(body);
     if (known == bound_.end()) continue;
-    const Affine difference = RelativeTo(known->second, placement);
-    if (!AreClose(kUnitMatrix, difference.linear, kBindTolerance) || Length(difference.origin) > kBindTolerance)
-      return false;
+    if (!AreNear({}, RelativeTo(known->second, placement), kBindTolerance)) return false;
   }
   bound_.insert(by_body.begin(), by_body.end());
   return true;

@@ -88,7 +88,7 @@ def add_instances(bodies: Bodies, instancer: Instancer, kinds: dict[int, bool], 
             raise BadInputError(
                 f"{body.prim.GetPath()}: it is an animated prototype, so its instances cannot be active"
             )
-        if any(below.IsA(UsdGeom.PointInstancer) for below in subtree(body.prim, lambda _: False)):
+        if any(below.IsA(UsdGeom.PointInstancer) for below in subtree(body.prim)):
             stage.warn(body.prim, "a PointInstancer within a prototype does not collide")
     bodies.by_path[prim.GetPath()] = [body for body in made.values() if body.placements]
     return bodies.by_path[prim.GetPath()]

@@ -149,12 +149,8 @@ def _add_colliders(bodies: Bodies, body: Body, below: list[Usd.Prim]) -> None:
 def _collider(bodies: Bodies, body: Body, prim: Usd.Prim, holder: Usd.Prim) -> Collider | None:
     """Reads the prim itself. The parser's shapes have no shear, and are round only under an even scale."""
     stage, shapes = bodies.stage, bodies.shapes
-    if prim.GetTypeName() == "Plane":
-        return (
-            shapes.half_space(prim, body.prim)
-            if not body.is_active
-            else shapes.exact(prim, body.prim, is_passive=False)
-        )
+    if prim.GetTypeName() == "Plane" and not body.is_active:
+        return shapes.half_space(prim, body.prim)
     fit = _FITS.get(stage.value(prim, "physics:approximation", stage.value(holder, "physics:approximation")))
     if fit and prim.IsA(UsdGeom.Mesh):
         return shapes.moved(shapes.fitted([prim], prim, fit), stage.relative(prim, body.prim))
@@ -165,7 +161,7 @@ def _physical_prototypes(stage: Stage, prim: Usd.Prim) -> dict[int, tuple[list[U
     """The prims and the rigid bodies of each prototype that has physics, by its index. The parser skips prototypes."""
     found = {}
     for index, path in enumerate(UsdGeom.PointInstancer(prim).GetPrototypesRel().GetForwardedTargets()):
-        below = list(subtree(root, lambda _: False)) if (root := stage.usd.GetPrimAtPath(path)) else []
+        below = list(subtree(root)) if (root := stage.usd.GetPrimAtPath(path)) else []
         rigid = [one for one in below if one.HasAPI(UsdPhysics.RigidBodyAPI)]
         if rigid or any(_is_collider(stage, one) for one in below):
             found[index] = (below, rigid)

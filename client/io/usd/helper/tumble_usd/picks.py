@@ -88,7 +88,7 @@ class Picks:
         instance = (
             next((above for above in ancestors(prim) if above.IsInstance()), None) if prim.IsInstanceProxy() else None
         )
-        others = (one for one in subtree(instance, lambda _: False) if one != prim and one.IsA(UsdGeom.Boundable))
+        others = (one for one in subtree(instance) if one != prim and one.IsA(UsdGeom.Boundable))
         return instance if instance and next(others, None) is None else prim
 
     def _is_within_physics(self, prim: Usd.Prim) -> bool:
@@ -110,9 +110,7 @@ class Picks:
             if only := bodies.add(prim, is_active=is_active):
                 self._fill(only, geometry)
         elif is_active and not any(
-            self._is_taken(one) or one.IsA(UsdGeom.PointInstancer)
-            for one in subtree(prim, lambda _: False)
-            if one != prim
+            self._is_taken(one) or one.IsA(UsdGeom.PointInstancer) for one in subtree(prim) if one != prim
         ):
             self._stage.warn(prim, "it has no geometry, and is left out")
 

@@ -52,8 +52,9 @@ class Shapes:
                 return self._placed(prim, shape, primitives.axes_of(self._stage, prim) * matrix)
             if prim.GetTypeName() != "Plane":
                 return self._hull(prim, surface.points, matrix)
-        keys = self._keys(surface) if is_passive else self._refuse_keys(surface)
-        return self._mesh(surface, keys, matrix)
+        if not is_passive:
+            self._warn_if_it_deforms(surface)
+        return self._mesh(surface, self._keys(surface) if is_passive else [], matrix)
 
     def half_space(self, prim: Usd.Prim, root: Usd.Prim) -> Collider | None:
         axes = primitives.axes_of(self._stage, prim)
@@ -70,7 +71,7 @@ class Shapes:
                 self._stage.warn(prim, f"a {prim.GetTypeName()} cannot collide, and is left out")
                 continue
             surface = Surface(self._stage, prim)
-            self._refuse_keys(surface)
+            self._warn_if_it_deforms(surface)
             matrix = self._stage.relative(prim, root)
             if fit == "hull" and len(prims) == 1 and not is_degenerate(matrix):  # Copies can share this hull.
                 return self._hull(prim, surface.points, matrix)
@@ -141,11 +142,10 @@ class Shapes:
             return []
         return [{"time": time / self._stage.rate, "points": self._numbers(points)} for time, points in changes(path)]
 
-    def _refuse_keys(self, surface: Surface) -> list[Json]:
+    def _warn_if_it_deforms(self, surface: Surface) -> None:
         times = self._clock.times(surface.prim, surface.time_samples()) if surface.may_deform() else []
         if any(surface.points_at(time) != surface.points for time in times):
             self._stage.warn(surface.prim, "only a passive mesh can deform, so it collides as it is at the start")
-        return []
 
     def _spheres(self, prim: Usd.Prim, matrix: Gf.Matrix4d) -> Collider | None:
         points, widths = (self._stage.value(prim, name, []) for name in ("points", "widths"))

@@ -135,7 +135,7 @@ def carriers(prim: Usd.Prim) -> Iterator[Usd.Prim]:
             return
 
 
-def subtree(root: Usd.Prim, skip: Callable[[Usd.Prim], bool]) -> Iterator[Usd.Prim]:
+def subtree(root: Usd.Prim, skip: Callable[[Usd.Prim], bool] = lambda _: False) -> Iterator[Usd.Prim]:
     """`root` and the prims below it, without those that pass `skip` and their subtrees, or any prototypes."""
     walk = iter(Usd.PrimRange(root, _ANY_SPECIFIER))
     for prim in walk:
