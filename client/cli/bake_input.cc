@@ -45,9 +45,9 @@ absl::Status ReadGltfSource(const Flags& flags, BakeInput& input, std::vector<st
   return CheckMissing(missing, ids.size(), "node", "glTF", warnings);
 }
 
-absl::Status ReadUsdSource(const std::string& path, const Flags& flags, BakeInput& input,
+absl::Status ReadUsdSource(const std::string& path, const Flags& flags, bool for_preview, BakeInput& input,
                            std::vector<std::string>& warnings) {
-  TUMBLE_TRY_ASSIGN(UsdStage stage, DescribeStage(path, input.scene));
+  TUMBLE_TRY_ASSIGN(UsdStage stage, DescribeStage(path, input.scene, for_preview));
   if (input.scene.settings.up_axis != stage.up_axis)
     return absl::InvalidArgumentError("the scene cannot have come from this stage, because their up axes differ");
   const UsdOptions& usd = flags.usd;
@@ -82,12 +82,12 @@ absl::StatusOr<BakeInput> GatherBakeInput(const Client& client, const Flags& fla
     input.title = job.label();
   }
   TUMBLE_TRY_ASSIGN(input.scene, AddErrorSource(ConvertWithoutReplays(loaded.scene), flags));
-  const bool needs_stage = outputs.HasUsd() || NeedsExpansion(input.scene);
+  const bool needs_stage = outputs.HasUsd() || outputs.HasPreview() || NeedsExpansion(input.scene);
   const std::string path = flags.source.empty() && needs_stage ? loaded.stage : flags.source;
   if (path.empty()) return input;
   std::vector<std::string> warnings;
-  const absl::Status status =
-      IsUsdName(path) ? ReadUsdSource(path, flags, input, warnings) : ReadGltfSource(flags, input, warnings);
+  const absl::Status status = IsUsdName(path) ? ReadUsdSource(path, flags, outputs.HasPreview(), input, warnings)
+                                              : ReadGltfSource(flags, input, warnings);
   if (!status.ok())
     return absl::Status(status.code(),
                         absl::StrCat(flags.source.empty() ? "" : "--source ", path, ": ", status.message()));

@@ -67,6 +67,7 @@ absl::Status Outputs::Add(const std::string& path, Content content) {
     TUMBLE_TRY_ASSIGN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
     if (format.make_writer != nullptr) writers_.push_back(format.make_writer(*file));
     if (format.write_at_end == WriteUsdc) TUMBLE_TRY(UsdHelper::Find().status());
+    has_preview_ = has_preview_ || format.write_at_end == WritePreview;
     has_usd_ = has_usd_ || format.write_at_end == WriteUsda || format.write_at_end == WriteUsdc;
     if (format.write_at_end != nullptr && content != Content::kBreaks) {
       needs_shapes_ = true;

@@ -29,6 +29,7 @@ class Outputs final : public BakeReceiver {
   // Whether any format needs the shapes. If so, the bake is recorded, and Finish() needs a valid `input`.
   bool NeedsShapes() const { return needs_shapes_; }
   bool HasUsd() const { return has_usd_; }
+  bool HasPreview() const { return has_preview_; }
 
   absl::Status Begin(const BakeInfo& info) override;
   absl::Status Receive(const Frame& frame) override;
@@ -51,6 +52,7 @@ class Outputs final : public BakeReceiver {
   std::map<std::filesystem::path, Content> contents_;
   bool needs_shapes_ = false;
   bool has_usd_ = false;
+  bool has_preview_ = false;
   Recording recording_;
 };
 

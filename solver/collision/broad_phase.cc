@@ -47,6 +47,7 @@ void BroadPhase::Clear(int body) {
 void BroadPhase::Activate(int body) {
   TUMBLE_ASSERT(proxies_[body].role != Role::kFixed);
   proxies_[body].role = Role::kActive;
+  layers_.Emit(body);
   Clear(body);
 }
 

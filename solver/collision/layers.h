@@ -20,7 +20,15 @@ class Layers {
                   std::span<const int> bodies_with_surfaces = {}, int carriers = 0);
 
   // Whether the bodies may collide. If FiltersByPart(), each pair of children must also pass PartsCollide().
-  bool Collide(int a, int b) const { return filters_.empty() || FiltersByPart(a, b) || Match(a, b); }
+  bool Collide(int a, int b) const {
+    if (filters_.empty()) return true;
+    return !filters_[a].is_unborn && !filters_[b].is_unborn && (FiltersByPart(a, b) || Match(a, b));
+  }
+
+  // An emitted body collides with nothing until this is called.
+  void Emit(int body) {
+    if (!filters_.empty()) filters_[body].is_unborn = false;
+  }
 
   bool FiltersByPart(int a, int b) const {
     return !filters_.empty() && (filters_[a].has_surfaces || filters_[b].has_surfaces);
@@ -41,6 +49,7 @@ class Layers {
     std::vector<int> layers;
     std::vector<int> collides_with;
     bool has_surfaces = false;
+    bool is_unborn = false;
   };
 
   bool Match(int a, int b) const;

@@ -17,6 +17,7 @@
 #include "solver/parallel/partitions.h"
 #include "solver/parallel/thread_pool.h"
 #include "tumble/status.h"
+#include "tumble/types.h"
 
 namespace tumble {
 
@@ -31,7 +32,9 @@ struct StepSettings {
 
   double typical_width;  // The median Width() of the active bodies, in metres. No motion may depend on it.
   bool long_rows;  // Whether any body has locked axes, rolling or static friction, or a surface that moves by itself.
-  std::int64_t max_contacts;  // More than this is a kTooCrowded fault.
+  std::int64_t max_contacts;                           // More than this is a kTooCrowded fault.
+  Combine friction_combine = Combine::kGeometricMean;  // This and the next are for bodies that name no rule.
+  Combine bounce_combine = Combine::kMax;
 
   double tick() const { return step * tick_steps; }  // Seconds.
 

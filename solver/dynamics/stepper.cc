@@ -137,7 +137,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   return {};
 }
 
-// Starts, weakens and ends the joints that are due, and merges the welds that have become ready. Between ticks it looks
+// Starts, changes and ends the joints that are due, and merges the welds that have become ready. Between ticks it looks
 // only at those that have just started, or whose bodies have just been released.
 void Stepper::UpdateJoints(bool tick) {
   if (joints_.size() == 0) return;

@@ -101,6 +101,8 @@ inline constexpr double kMinDriveSpeed = 1e-4;
 inline constexpr double kYieldStrain = 5e-3;
 // How long a joint can stay overloaded before it breaks, in seconds.
 inline constexpr double kYieldTime = 0.01;
+// The slowest blow, in m/s, that is checked against a weld with an impact time. A slower one acts as a steady load.
+inline constexpr double kSlowestBlow = 0.02;
 // Pressure on a bond adds this many times itself to its shear strength. Concrete's angle of friction is about 45°.
 inline constexpr double kInternalFriction = 1;
 // The strain at which glued material reaches its tensile strength. That gives its stiffness, and so the force of a

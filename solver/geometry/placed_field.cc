@@ -1,6 +1,8 @@
 #include "solver/geometry/placed_field.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "solver/math/noise.h"
 
@@ -44,6 +46,25 @@ double FalloffAt(const auto& fading, Vec3 offset) {
   return 1 / Square(std::max(1.0, ratio));
 }
 
+// `place` is along the field's own axes.
+double MeasureOf(RampMeasure measure, Vec3 place) {
+  if (measure == RampMeasure::kDistance) return Length(place);
+  if (measure == RampMeasure::kHeight) return place.z;
+  const double radius = Length({place.x, place.y, 0});
+  if (measure == RampMeasure::kRadius || LengthSquared(place) == 0) return radius;
+  const double angle = QuadrantAngle(radius, std::abs(place.z));
+  return place.z < 0 ? std::numbers::pi - angle : angle;
+}
+
+double RampAt(const Ramp& ramp, Vec3 place) {
+  const double at = MeasureOf(ramp.measure, place);
+  const std::size_t next = std::ranges::upper_bound(ramp.at, at) - ramp.at.begin();
+  if (next == 0) return ramp.factors.front();
+  if (next == ramp.at.size()) return ramp.factors.back();
+  const double fraction = (at - ramp.at[next - 1]) / (ramp.at[next] - ramp.at[next - 1]);
+  return ramp.factors[next - 1] + (ramp.factors[next] - ramp.factors[next - 1]) * fraction;
+}
+
 // In m²/kg.
 double AreaPerMass(const FieldProbe& probe, Vec3 direction) {
   if (probe.silhouette == nullptr) return 0;
@@ -78,7 +99,9 @@ bool PlacedField::IsSameAs(const PlacedField& other) const {
 }
 
 FieldEffect PlacedField::At(const FieldProbe& probe) const {
-  const double share = FalloffAt(*field_, probe.position - origin_);
+  double share = FalloffAt(*field_, probe.position - origin_);
+  for (const Ramp& ramp : field_->ramps) share *= RampAt(ramp, TransposeTimes(axes_, probe.position - origin_));
+  if (field_->by_charge && probe.inverse_mass > 0) share *= std::abs(probe.charge);
   if (share == 0) return {};
   const FieldEffect full = FullEffectAt(probe);
   return {full.acceleration * share, full.gyration * share, full.drag * share, full.angular_drag * share};
@@ -89,6 +112,7 @@ FieldEffect PlacedField::FullEffectAt(const FieldProbe& probe) const {
   const Field& field = *field_;
   const auto in_world = [this](const Vector& vector) { return axes_ * ToVec3(vector) * factor_; };
   const Vec3 offset = probe.position - origin_;
+  if (field.uniform) return {.acceleration = in_world(*field.uniform)};
   if (field.electric) return {.acceleration = in_world(*field.electric) * probe.charge};
   if (field.magnetic) return {.gyration = in_world(*field.magnetic) * probe.charge};
   if (const auto& wind = field.wind) {
@@ -115,7 +139,8 @@ FieldEffect PlacedField::FullEffectAt(const FieldProbe& probe) const {
     const Vec3 axis = Normalized(axes_ * ToVec3OrZero(vortex->axis));
     const Vec3 around = NormalizedOr(Cross(axis, offset), {});
     return {.acceleration =
-                (around * vortex->strength + Cross(axis, around) * vortex->inward + axis * vortex->lift) * factor_};
+                (around * vortex->strength + Cross(axis, around) * vortex->inward + axis * vortex->lift) * factor_,
+            .gyration = vortex->magnetic == 0 ? Vec3{} : around * (vortex->magnetic * factor_ * probe.charge)};
   }
   const Drag drag = field.drag.value_or(Drag());
   return {.drag = (drag.linear + drag.quadratic * Length(probe.velocity)) * factor_,

@@ -14,7 +14,7 @@ struct FieldProbe {
   Vec3 position;
   Vec3 velocity;
   double charge = 0;                       // C/kg.
-  double inverse_mass = 0;                 // 1/kg.
+  double inverse_mass = 0;                 // 1/kg, or 0 for a bone.
   const Silhouette* silhouette = nullptr;  // Without one, a field that acts by area does nothing.
   Quat orientation = kNoRotation;
   std::span<const Vec3> hidden_faces;  // As for Silhouette::AreaAlong().

@@ -98,6 +98,9 @@ double LastEventTime(const Scene& scene) {
   for (const Field& field : scene.fields) {
     if (!field.keys.empty()) last.IncludeUpTo(field.keys.back().time);
   }
+  for (const Joint& joint : scene.joints) {
+    if (!joint.keys.empty()) last.IncludeUpTo(joint.keys.back().time);
+  }
   if (!settings.gravity_keys.empty()) last.IncludeUpTo(settings.gravity_keys.back().time);
   last.IncludeSpans(scene.forces);
   last.IncludeSpans(scene.fields);

@@ -11,6 +11,7 @@ namespace tumble {
 // An enum counts from 0 in the order of the format, without UNSPECIFIED.
 static_assert(CountsFromZero(Pattern::kConcrete, Pattern::kGlass, Pattern::kWood, Pattern::kBricks));
 static_assert(CountsFromZero(Preset::kConcrete, Preset::kBrick, Preset::kGlass, Preset::kWood));
+static_assert(CountsFromZero(RampMeasure::kDistance, RampMeasure::kRadius, RampMeasure::kHeight, RampMeasure::kAngle));
 static_assert(CountsFromZero(Falloff::kLinear, Falloff::kConstant, Falloff::kInverseSquare));
 static_assert(CountsFromZero(JointType::kFixed, JointType::kBall, JointType::kHinge, JointType::kSlider, JointType::kDistance, JointType::kGeneric, JointType::kTube, JointType::kCone, JointType::kAngle));
 static_assert(CountsFromZero(Fit::kBox, Fit::kSphere));
@@ -140,6 +141,19 @@ template <> struct Fields<Field> {
     visit({.name = "keys", .number = 13}, of.keys...);
     visit({.name = "body", .number = 14}, of.body...);
     visit({.name = "layers", .number = 15}, of.layers...);
+    visit({.name = "uniform", .number = 16, .min = -1e+30, .max = 1e+30}, of.uniform...);
+    visit({.name = "ramps", .number = 17}, of.ramps...);
+    visit({.name = "by_charge", .number = 18}, of.by_charge...);
+    visit({.name = "pushes_carrier", .number = 19}, of.pushes_carrier...);
+  }
+};
+
+template <> struct Fields<Ramp> {
+  static constexpr std::string_view kName = "ramp";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "measure", .number = 1}, of.measure...);
+    visit({.name = "at", .number = 2, .min = -1e+12, .max = 1e+12, .required = true}, of.at...);
+    visit({.name = "factors", .number = 3, .min = -1e+30, .max = 1e+30, .required = true}, of.factors...);
   }
 };
 
@@ -190,6 +204,7 @@ template <> struct Fields<Vortex> {
     visit({.name = "axis", .number = 2, .min = -1e+12, .max = 1e+12}, of.axis...);
     visit({.name = "inward", .number = 3, .min = -1e+30, .max = 1e+30}, of.inward...);
     visit({.name = "lift", .number = 4, .min = -1e+30, .max = 1e+30}, of.lift...);
+    visit({.name = "magnetic", .number = 5, .min = -1e+30, .max = 1e+30}, of.magnetic...);
   }
 };
 
@@ -230,6 +245,20 @@ template <> struct Fields<Joint> {
     visit({.name = "friction", .number = 23, .min = 0, .max = 1e+30}, of.friction...);
     visit({.name = "start", .number = 24, .min = -1e+12, .max = 1e+12}, of.start...);
     visit({.name = "duration", .number = 25, .min = 0, .max = 1e+12}, of.duration...);
+    visit({.name = "impact_time", .number = 26, .min = 1e-12, .max = 1e+12}, of.impact_time...);
+    visit({.name = "keys", .number = 27}, of.keys...);
+  }
+};
+
+template <> struct Fields<JointKey> {
+  static constexpr std::string_view kName = "joint_key";
+  static void ForEach(const auto& visit, auto&... of) {
+    visit({.name = "time", .number = 1, .min = -1e+12, .max = 1e+12}, of.time...);
+    visit({.name = "axis", .number = 2}, of.axis...);
+    visit({.name = "spring", .number = 3}, of.spring...);
+    visit({.name = "motor", .number = 4}, of.motor...);
+    visit({.name = "break_force", .number = 5, .min = 0}, of.break_force...);
+    visit({.name = "break_torque", .number = 6, .min = 0}, of.break_torque...);
   }
 };
 
@@ -438,6 +467,8 @@ template <> struct Fields<Settings> {
     visit({.name = "retime", .number = 18}, of.retime...);
     visit({.name = "seed", .number = 19}, of.seed...);
     visit({.name = "gravity_keys", .number = 20}, of.gravity_keys...);
+    visit({.name = "friction_combine", .number = 21}, of.friction_combine...);
+    visit({.name = "bounce_combine", .number = 22}, of.bounce_combine...);
   }
 };
 
@@ -517,6 +548,7 @@ template <> struct Fields<Body> {
     visit({.name = "fracture", .number = 34}, of.fracture...);
     visit({.name = "material", .number = 35}, of.material...);
     visit({.name = "animated", .number = 36}, of.animated...);
+    visit({.name = "emitted", .number = 37}, of.emitted...);
   }
 };
 

@@ -157,7 +157,11 @@ class History {
         AddAt(start + *influence.duration, "end", names[i], *influence.duration);
         influence.duration.reset();
       }
-      if constexpr (requires { influence.keys; }) TakeKeys(names[i], influence.keys, start);
+      if constexpr (requires { influence.keys; }) {
+        // A field with one key is steady. That is solved in another way, with other bits, than keys that hold still.
+        if (influence.keys.size() > 1) AddAt(start, "keyed", names[i]);
+        TakeKeys(names[i], influence.keys, start);
+      }
       AddAt(start, kind, influence);
     }
   }

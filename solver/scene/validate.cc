@@ -94,6 +94,30 @@ void CheckJointLimits(const Joint& joint, Checker& check) {
   if (joint.spring) check.Within("spring.rest", joint.spring->rest.value_or(0), 0, kLongestLength);
 }
 
+// A key may change a setting, but not add one, since that would change which coordinates the joint has.
+void CheckJointKey(const Joint& joint, const JointKey& key, Checker& check) {
+  JointAxis owner = {.spring = joint.spring, .motor = joint.motor};
+  if (key.axis) {
+    const auto* const name = std::ranges::find(kJointAxisNames, *key.axis);
+    if (name == kJointAxisNames.end())
+      return check.Fail("axis", Quote(*key.axis) + R"( is not the name of an axis, such as "angular_x")");
+    owner = joint.axes[name - kJointAxisNames.begin()].value_or(JointAxis());
+  } else if (joint.type == JointType::kGeneric && (key.spring || key.motor)) {
+    check.FailMissing("axis", "give the name of the axis that has this spring or motor");
+  }
+  const auto needs = [&](const char* field, const auto& value, const auto& first) {
+    if (value && !first) check.Fail(field, "can only replace one that the joint starts with; give it one");
+  };
+  needs("spring", key.spring, owner.spring);
+  needs("motor", key.motor, owner.motor);
+  needs("break_force", key.break_force, joint.break_force);
+  needs("break_torque", key.break_torque, joint.break_torque);
+  if (!key.spring || key.axis) return;
+  const Joint changed = {.type = joint.type, .spring = key.spring};
+  CheckJointType(changed, check);
+  CheckJointLimits(changed, check);
+}
+
 void CheckJoints(const Scene& scene, const IndexById& bodies, Checker& check) {
   IndexById joints;
   check.InEach("joints", scene.joints, [&](const Joint& joint) {
@@ -103,6 +127,10 @@ void CheckJoints(const Scene& scene, const IndexById& bodies, Checker& check) {
     CheckJointType(joint, check);
     CheckJointPlacement(joint, check);
     CheckJointLimits(joint, check);
+    if (joint.impact_time && !joint.break_force)
+      check.FailMissing("break_force", "give the force that, times impact_time, is the impulse that breaks it");
+    if (!std::ranges::is_sorted(joint.keys, {}, &JointKey::time)) check.Fail("keys", "must be in order of time");
+    check.InEach("keys", joint.keys, [&](const JointKey& key) { CheckJointKey(joint, key, check); });
   });
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "solver/geometry/placed_field.h"
 #include "solver/scene/validate.h"
 
 namespace tumble {
@@ -48,11 +49,30 @@ void CheckFalloff(const char* field, const auto& fading, Checker& check) {
     check.FailMissing(field, "give the distance beyond which the inverse-square field starts to weaken");
 }
 
+void CheckRamps(const Field& field, Checker& check) {
+  check.InEach("ramps", field.ramps, [&](const Ramp& ramp) {
+    if (ramp.at.empty()) check.FailMissing("at", "give the place of each of the ramp's points");
+    if (!std::ranges::is_sorted(ramp.at)) check.Fail("at", "must be in order, from low to high");
+    if (ramp.factors.size() != ramp.at.size())
+      check.Fail("factors", "must have one number for each of the " + std::to_string(ramp.at.size()) + " in at");
+    if ((field.wind || field.drag) && std::ranges::any_of(ramp.factors, [](double factor) { return factor < 0; }))
+      check.Fail("factors", "must be 0 or more for a wind or a drag");
+  });
+}
+
+void CheckResponse(const Field& field, Checker& check) {
+  const bool is_magnetic = field.magnetic || (field.vortex && field.vortex->magnetic != 0);
+  if (field.by_charge && (field.electric || is_magnetic || ActsByArea(field)))
+    check.Fail("by_charge", "is not for a field that already acts by charge or by area; remove it");
+  if (field.pushes_carrier && !field.body) check.FailMissing("body", "give the id of the body that carries the field");
+}
+
 void CheckField(const Field& field, Checker& check) {
-  CheckOneOf("electric, magnetic, wind, radial, turbulence, vortex and drag",
-             {field.electric.has_value(), field.magnetic.has_value(), field.wind.has_value(), field.radial.has_value(),
-              field.turbulence.has_value(), field.vortex.has_value(), field.drag.has_value()},
-             check);
+  CheckOneOf(
+      "electric, magnetic, wind, radial, turbulence, vortex, drag and uniform",
+      {field.electric.has_value(), field.magnetic.has_value(), field.wind.has_value(), field.radial.has_value(),
+       field.turbulence.has_value(), field.vortex.has_value(), field.drag.has_value(), field.uniform.has_value()},
+      check);
   if (const auto& radial = field.radial) {
     if (!radial->strength && !radial->pressure)
       check.FailMissing("radial.strength", "give it in m/s², or give a pressure");
@@ -62,6 +82,8 @@ void CheckField(const Field& field, Checker& check) {
   if (field.wind && field.wind->air_density && field.wind->drag != Wind().drag)
     check.FailConflict("wind.air_density", "drag");
   CheckFalloff("radius", field, check);
+  CheckRamps(field, check);
+  CheckResponse(field, check);
   if (field.vortex && field.vortex->axis && Length(ToVec3(*field.vortex->axis)) < kShortestLength)
     check.Fail("vortex.axis", "has zero length");
   CheckKeyTimes("keys", field.keys, check);

@@ -31,6 +31,7 @@ int TwistPriority(const JointAxis& axis) {
 // Chooses a generic joint's twist axis, which is the only one that can rotate by more than half a turn. It is the axis
 // with the highest priority, or the locked axis if the other two tie.
 int MainAxisOf(const Joint& joint) {
+  if (joint.type != JointType::kGeneric) return 0;
   const auto priority = [&](int axis) { return TwistPriority(joint.axes[kTwist + axis % 3].value_or(kLocked)); };
   for (int axis = 1; axis < 3; ++axis) {
     const bool locked_and_others_tie =
@@ -120,10 +121,8 @@ bool HasFriction(const Joint& joint, const CoordinateRules& axes, Coordinate coo
   return spins_freely ? coordinate == Coordinate::kSpin : coordinate <= Coordinate::kSwingZ;
 }
 
-}  // namespace
-
-JointRules RulesOf(const Joint& joint, double length) {
-  JointRules rules = {.main_axis = joint.type == JointType::kGeneric ? MainAxisOf(joint) : 0};
+JointRules RulesAbout(int main_axis, const Joint& joint, double length) {
+  JointRules rules = {.main_axis = main_axis};
   const CoordinateRules axes = AxesOf(joint, rules.main_axis, length);
   JointLayout& layout = rules.layout;
   const auto add = [&](int index) {
@@ -147,6 +146,27 @@ JointRules RulesOf(const Joint& joint, double length) {
   const auto at_zero = [](const JointAxis& axis) { return axis.limits == Range{}; };
   layout.measures_angles = layout.has_angles && !std::all_of(&axes[kTwist], &axes[kTwist + 3], at_zero);
   return rules;
+}
+
+}  // namespace
+
+JointRules RulesOf(const Joint& joint, double length) { return RulesAbout(MainAxisOf(joint), joint, length); }
+
+std::vector<std::vector<FreeAxis>> KeyedAxesOf(Joint joint, double length) {
+  const int main_axis = MainAxisOf(joint);
+  std::vector<std::vector<FreeAxis>> keyed;
+  for (const JointKey& key : joint.keys) {
+    const auto apply = [&](auto& owner) {
+      if (key.spring) owner.spring = key.spring;
+      if (key.motor) owner.motor = key.motor;
+    };
+    if (!key.axis) apply(joint);
+    for (int i = 0; i < 6; ++i) {
+      if (std::optional<JointAxis>& axis = joint.axes[i]; axis && key.axis == kJointAxisNames[i]) apply(*axis);
+    }
+    keyed.push_back(RulesAbout(main_axis, joint, length).free_axes);
+  }
+  return keyed;
 }
 
 }  // namespace tumble

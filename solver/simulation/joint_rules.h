@@ -17,4 +17,7 @@ struct JointRules {
 // `length` is the distance between the joint's two ends at the first frame.
 JointRules RulesOf(const Joint& joint, double length);
 
+// The free axes after each of the joint's keys. They are those of RulesOf(), with other springs and motors.
+std::vector<std::vector<FreeAxis>> KeyedAxesOf(Joint joint, double length);
+
 }  // namespace tumble

@@ -84,6 +84,26 @@ std::optional<double> FindLimitInDegrees(const JointRules& rules) {
   return std::nullopt;
 }
 
+// Schedules the keys of the joint that was added last.
+void AddKeys(const Settings& settings, const Joint& joint, double length, Joints& joints) {
+  if (joint.keys.empty()) return;
+  const int index = joints.size() - 1;
+  const std::span<const FreeAxis> first = joints.FreeAxesOf(index);
+  KeyedSettings now = {{}, joints.traits[index].break_force, joints.traits[index].break_torque};
+  std::vector<std::vector<FreeAxis>> axes = KeyedAxesOf(joint, length);
+  for (std::size_t at = 0; at < axes.size(); ++at) {
+    const JointKey& key = joint.keys[at];
+    now = {std::move(axes[at]), key.break_force.value_or(now.break_force), key.break_torque.value_or(now.break_torque)};
+    TUMBLE_ASSERT(now.free_axes.size() == first.size());
+    for (std::size_t i = 0; i < first.size(); ++i) now.free_axes[i].starts_outside = first[i].starts_outside;
+    joints.events.push_back({.at = std::max(std::round(StepsAt(settings, key.time)), 0.0),
+                             .joint = index,
+                             .type = JointEvent::Type::kKey,
+                             .key = static_cast<int>(joints.keys.size())});
+    joints.keys.push_back(now);
+  }
+}
+
 }  // namespace
 
 JointEnd ToBodyFrame(const Bodies& bodies, int body, const Pose& frame) {
@@ -102,7 +122,8 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const
     TUMBLE_ASSERT(a != b && a < bodies.ground());
     FramePair frames = WorldFramesOf(scene, bodies, joint, a, b);
     if (joint.type == JointType::kHinge) hinge_lines.Align(joint, frames);
-    const JointRules rules = RulesOf(joint, Length(frames[0].position - frames[1].position));
+    const double length = Length(frames[0].position - frames[1].position);
+    const JointRules rules = RulesOf(joint, length);
     for (Pose& frame : frames) {  // Each third of a turn about (1, 1, 1) makes the next axis the X axis.
       for (int i = 0; i < rules.main_axis; ++i) frame.orientation = frame.orientation * Quat{{0.5, 0.5, 0.5}, 0.5};
     }
@@ -112,9 +133,11 @@ Joints MakeJoints(const Scene& scene, const IndexById& index_of, std::span<const
                              joint.break_torque.value_or(kUnbreakable)});
     JointTraits& traits = joints.traits.back();
     traits.members = {a, b};
+    traits.impact_time = joint.impact_time.value_or(0);
     traits.on_members = {traits.on_a, traits.on_b};
     joints.free_axes.insert(joints.free_axes.end(), rules.free_axes.begin(), rules.free_axes.end());
     const std::string error = CheckInitialPose(bodies, joints);
+    AddKeys(scene.settings, joint, length, joints);
 
     const auto warn = [&](const std::string& text) { issues.joints.push_back("joint " + Quote(joint.id) + text); };
     if (joint.start.value_or(0) > EndTime(scene.settings) && joint.start)

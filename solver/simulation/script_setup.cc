@@ -115,7 +115,7 @@ void ScheduleEvents(const Scene& scene, const IndexById& index_of, const Bodies&
            [&](const Impulse& impulse) { return scheduler.AddImpulse(index_of.at(impulse.body), impulse); });
   const bool charged = std::ranges::any_of(scene.bodies, [](const Body& body) { return body.charge != 0; });
   add_each("fields", scene.fields, [&](const Field& field) {
-    const bool needs_charge = field.electric || field.magnetic;
+    const bool needs_charge = field.electric || field.magnetic || (field.by_charge && scene.rigs.empty());
     return needs_charge && !charged ? "no body has a charge"
                                     : scheduler.AddField(field, field.body ? index_of.at(*field.body) : kNone);
   });

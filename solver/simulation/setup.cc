@@ -39,6 +39,7 @@ StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
   const auto threshold = [&](const std::optional<double>& given, double usual) {
     return given.value_or(settle.speed || settle.spin ? usual : std::numeric_limits<double>::infinity());
   };
+  const StepSettings defaults{};
   return {.gravity = GravityOf(settings),
           .step = step,
           .from_time = settings.from_time,
@@ -49,7 +50,9 @@ StepSettings ToStepSettings(const Scene& scene, const Bodies& bodies) {
 
           .typical_width = ActiveMedian(bodies, [&](int body) { return Width(bodies.traits[body].collider); }),
           .long_rows = NeedsLongRows(scene),
-          .max_contacts = MaxContacts(bodies)};
+          .max_contacts = MaxContacts(bodies),
+          .friction_combine = settings.friction_combine.value_or(defaults.friction_combine),
+          .bounce_combine = settings.bounce_combine.value_or(defaults.bounce_combine)};
 }
 
 Vec3 MedianPosition(const Bodies& bodies) {

@@ -10,6 +10,7 @@ import numpy as np
 from harness import PATIENCE, ROOT, bake
 
 PHYSICS, SHAPES = "KHR_physics_rigid_bodies", "KHR_implicit_shapes"
+POINTER, INSTANCING = "KHR_animation_pointer", "EXT_mesh_gpu_instancing"
 CUBE_POINTS = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
 CUBE_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 CUBE_CORNERS = [corner for a, b, c, d in CUBE_FACES for corner in (a, b, c, a, c, d)]
@@ -80,15 +81,24 @@ class Gltf:
         return self.node("floor", [0, -0.5, 0], collider=self.collider("box", size=[40, 1, 40], **options))
 
     def animate(self, node, path, keys, interpolation="LINEAR", clip="shot"):
-        """`keys` maps times to values, or for a spline to (in, value, out)."""
+        """`keys` maps times to values, or for a spline to (in, value, out). Without a node, `path` is a pointer."""
         if not any(known["name"] == clip for known in self.json.get("animations", [])):
             self.add("animations", {"name": clip})
         animation = next(known for known in self.json["animations"] if known["name"] == clip)
         values = [part for key in keys.values() for part in (key if interpolation == "CUBICSPLINE" else [key])]
         values = np.ravel(values) if path == "weights" else values
         sampler = {"input": self.accessor([*keys]), "output": self.accessor(values), "interpolation": interpolation}
-        channel = {"sampler": self.add("samplers", sampler, animation), "target": {"node": node, "path": path}}
-        self.add("channels", channel, animation)
+        target = {"node": node, "path": path}
+        if node is None:
+            self.json["extensionsUsed"] = sorted({POINTER, *self.json.get("extensionsUsed", [])})
+            target = {"path": "pointer", "extensions": {POINTER: {"pointer": path}}}
+        self.add("channels", {"sampler": self.add("samplers", sampler, animation), "target": target}, animation)
+
+    def instance(self, node, **attributes):
+        """Each attribute has a value for each instance, such as TRANSLATION."""
+        self.json["extensionsUsed"] = sorted({INSTANCING, *self.json.get("extensionsUsed", [])})
+        accessors = {name: self.accessor(values) for name, values in attributes.items()}
+        self.json["nodes"][node].setdefault("extensions", {})[INSTANCING] = {"attributes": accessors}
 
     def save(self, path, uri=None):
         embedded = "data:application/octet-stream;base64," + base64.b64encode(self.data).decode()
@@ -127,8 +137,8 @@ class Written:
         return np.frombuffer(self.view(accessor["bufferView"]), "<u4", accessor["count"], accessor["byteOffset"])
 
     def channels(self):
-        """The times and values of the last clip, by node name and path."""
-        clip, found = self.json["animations"][-1], {}
+        """The times and values of the first clip, by node name and path."""
+        clip, found = self.json["animations"][0], {}
         for channel in clip["channels"]:
             sampler, target = clip["samplers"][channel["sampler"]], channel["target"]
             name = self.json["nodes"][target["node"]]["name"]

@@ -48,14 +48,14 @@ class Page:
         self.driver, self.path = driver, folder / "preview.html"
         self.cdp, self.script = driver.execute_cdp_cmd, driver.execute_script
 
-    def open(self, scene=None, size=(640, 480), autoplay=False, prelude=""):
+    def open(self, scene=None, size=(640, 480), autoplay=False, prelude="", address=""):
         """Bakes the scene and opens its page, and returns the summary. Without a scene, it opens the existing file."""
         summary = bake(scene, self.path) if scene else None
         motion = {"name": "prefers-reduced-motion", "value": "no-preference" if autoplay else "reduce"}
         self.cdp("Emulation.setEmulatedMedia", {"features": [motion]})
         self.resize(*size)
         added = self.cdp("Page.addScriptToEvaluateOnNewDocument", {"source": prelude})
-        self.driver.get(self.path.as_uri())
+        self.driver.get(self.path.as_uri() + address)
         self.cdp("Page.removeScriptToEvaluateOnNewDocument", added)
         self.wait_for_paint()
         return summary

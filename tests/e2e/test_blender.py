@@ -5,13 +5,14 @@ import os
 import shutil
 import signal
 import subprocess
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from harness import PATIENCE, ROOT, TUMBLE, Server, wait_until
+from harness import PATIENCE, ROOT, TUMBLE, Server, run, wait_until
 
 ADDON = ROOT / "client/blender/tumble_blender"
 INSIDE = Path(__file__).with_name("blender")
@@ -80,7 +81,7 @@ def test_a_file_bakes_the_same_locally_and_on_a_server(
     first = summary_of(done)
     assert first["ids"] == ["</script>", "=cmd()", 'a"b,c', "broom", "floor", "木箱"]
     assert "tumble: progress: 50/50\n" in done.stderr
-    assert 'tumble: warning: "Vortex": the force field is left out' in done.stderr
+    assert 'tumble: warning: "Clouds": the force field is left out' in done.stderr
 
     again = summary_of(headless(output, "-o", output, "--json", "--server", server.address, "--threads", 1))
     assert again["checksum"] == first["checksum"]
@@ -156,6 +157,19 @@ def test_a_signal_stops_the_job_and_saves_nothing(
     wait_until(lambda: not server.job_ids() and server.rpc("GetServerInfo").running_bakes == 0)
     assert not output.exists()
     assert not list(scratch.glob("tumble*"))
+
+
+def test_only_one_module_touches_f_curves() -> None:
+    """Blender 4.4 and 5.0 have each changed the way to them."""
+    assert [path.name for path in ADDON.rglob("*.py") if ".fcurves" in path.read_text()] == ["curves.py"]
+
+
+def test_the_manifest_has_what_an_extension_needs() -> None:
+    manifest = tomllib.loads((ADDON / "blender_manifest.toml").read_text())
+    assert (manifest["id"], manifest["type"]) == (ADDON.name, "add-on")
+    assert manifest["version"] in run("--version").stdout
+    assert {"schema_version", "name", "maintainer", "blender_version_min", "license"} < set(manifest)
+    assert all(len(text) <= 64 and text[-1].isalnum() for text in (manifest["tagline"], *manifest["permissions"].values()))
 
 
 def test_it_installs_from_a_zip(shots: Path, tmp_path: Path) -> None:

@@ -11,20 +11,14 @@ from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
 from harness import drop, run
-from preview_page import Page, start_chromium
-
-
-@pytest.fixture(scope="module")
-def driver() -> Iterator[Any]:
-    with start_chromium() as chromium:
-        yield chromium
+from preview_page import Page
 
 
 @pytest.fixture
-def page(driver: Any, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Page]:
+def page(chromium: Any, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Page]:
     monkeypatch.chdir(tmp_path)
     Path("drop.json").write_text(json.dumps(drop()))
-    sheet = Page(driver, tmp_path)
+    sheet = Page(chromium, tmp_path)
     sheet.path = tmp_path / "out/results.html"
     yield sheet
     assert sheet.console_messages() == []

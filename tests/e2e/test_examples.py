@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from gltf_files import Baked
 from harness import ROOT, bake
 
 
@@ -18,6 +20,12 @@ def test_an_example_has_the_same_bytes_embedded_and_remote(server, tmp_path, sce
     assert embedded["settled"] == (scene.stem != "tennis_racket")
     assert embedded["checksum"] == remote["checksum"]
     assert (tmp_path / "embedded.npy").read_bytes() == (tmp_path / "remote.npy").read_bytes()
+
+
+def test_the_seesaw_lobs_its_shot_into_the_crates(tmp_path):
+    baked = Baked(ROOT / "examples/seesaw.gltf", tmp_path)
+    moved = [name for name in baked.ids if name.startswith("Crate") and np.ptp(baked.path(name), axis=0).max() > 0.5]
+    assert len(moved) >= 3
 
 
 @pytest.mark.parametrize(

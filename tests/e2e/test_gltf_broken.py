@@ -20,6 +20,9 @@ def valid_file():
     rules = {"limits": [{"linearAxes": [0, 1], "max": 2}], "drives": [{"type": "linear", "mode": "force", "axis": 0}]}
     gltf.node("pin", None, floor, joint={"connectedNode": crate, "joint": gltf.shared("physicsJoints", rules)})
     gltf.animate(floor, "rotation", {0: turn([0, 1, 0], 0), 1: turn([0, 1, 0], 1)})
+    gltf.animate(None, f"/nodes/{crate}/extensions/{PHYSICS}/motion/isKinematic", {0: 1, 0.5: 0}, "STEP")
+    posts = gltf.node("post", mesh=0, collider={"geometry": {"mesh": 0}})
+    gltf.instance(posts, TRANSLATION=[[3, 1, 0], [5, 1, 0]])
     return gltf
 
 

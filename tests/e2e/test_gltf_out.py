@@ -83,7 +83,7 @@ def test_parented_bodies_are_right_in_world_space_and_the_file_is_kept(tmp_path)
     written = Written(tmp_path / "out.glb")
     assert written.data.startswith(gltf.data)
     assert [written.json[key] for key in ("meshes", "materials")] == [gltf.json["meshes"], gltf.json["materials"]]
-    assert written.json["animations"][:-1] == gltf.json["animations"]
+    assert written.json["animations"][1:] == gltf.json["animations"]
     assert not {"floor", "jib"} & {name for name, _ in written.channels()}
 
 
@@ -92,7 +92,7 @@ def test_our_own_file_bakes_again_to_the_same_motion_and_one_clip(tmp_path):
     again = Baked(tmp_path / "first.gltf", tmp_path, *PICKED, "-o", tmp_path / "again.glb")
     assert again.ids == first.ids
     assert abs(again.matrices[:10] - first.matrices[:10]).max() < 1e-9
-    assert [clip["name"] for clip in Written(tmp_path / "again.glb").json["animations"]] == ["shot", "Tumble"]
+    assert [clip["name"] for clip in Written(tmp_path / "again.glb").json["animations"]] == ["Tumble", "shot"]
     assert_plays(tmp_path / "again.glb", again)
 
 

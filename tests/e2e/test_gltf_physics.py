@@ -39,6 +39,19 @@ def test_each_collider_rests_at_its_height(tmp_path):
     assert baked.matrices[-1, 1:, 1, 3] == pytest.approx([height for _, height in heights], abs=1e-3)
 
 
+@pytest.mark.parametrize("scale", [[1, -1, 1], [-2, -3, 1], [1, 0, 1], [1e-3, 1e-3, 1e-3]])
+def test_an_implicit_shape_takes_the_size_of_its_scale(tmp_path, scale):
+    gltf = Gltf()
+    gltf.node("ground", collider=gltf.collider("plane"), scale=scale)
+    gltf.node("gone", [0, 1, 0], collider=gltf.collider("box"), scale=[0, 0, 0])
+    gltf.node("crate", [0, 3, 0], motion={}, collider=gltf.collider("box"))
+    gltf.node("far", [50, 3, 0], motion={}, collider=gltf.collider("box"), scale=[1, -2, 1])
+    cone = gltf.collider("cylinder", height=1, radiusTop=0, radiusBottom=0.5)
+    gltf.node("cone", [5, 0.6, 0], motion={"linearVelocity": [0.2, 0, 0]}, collider=cone, scale=[1, -1, 1])
+    baked = Baked(gltf, tmp_path)
+    assert [baked.path(name)[-1, 1] for name in ("crate", "far", "cone")] == pytest.approx([0.5, 1, 0.5], abs=2e-3)
+
+
 def test_colliders_below_a_motion_are_one_body(tmp_path):
     gltf = Gltf()
     gltf.floor()
@@ -80,13 +93,13 @@ def test_a_mass_or_an_inertia_of_zero_is_infinite(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("mode", "friction"), [("average", 0.5), ("minimum", 0.2), ("maximum", 0.8), ("multiply", 0.16)]
+    ("mode", "friction"), [(None, 0.5), ("average", 0.5), ("minimum", 0.2), ("maximum", 0.8), ("multiply", 0.16)]
 )
 def test_materials_combine_as_they_say(tmp_path, mode, friction):
     gltf = Gltf()
     gltf.floor(material={"staticFriction": 0.8, "dynamicFriction": 0.8, "restitution": 0.8})
     own = {"staticFriction": 0.2, "dynamicFriction": 0.2, "restitution": 0.2}
-    own |= {"frictionCombine": mode, "restitutionCombine": mode}
+    own |= {"frictionCombine": mode, "restitutionCombine": mode} if mode else {}
     gltf.node(
         "puck", [0, 0.1, 0], motion={"linearVelocity": [3, 0, 0]}, collider=gltf.collider("box", own, size=[1, 0.2, 1])
     )

@@ -5,12 +5,13 @@ import socket
 
 import numpy as np
 import pytest
+from preview_scenes import box, faulty, pair
 from selenium.webdriver import Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from deforming_scenes import swelling
 from harness import Server, ball, drop, endless, overstretched_chain, run, wait_until
-from preview_page import MARK_HUES, Page, start_chromium
+from preview_page import MARK_HUES, Page
 from python_relay import change, relay_address
 
 COUNT_DRAWS = """
@@ -35,50 +36,9 @@ TYPE_AND_PAN_AT_ONCE = """
     }"""
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with start_chromium() as driver:
-        yield driver
-
-
-@pytest.fixture
-def page(chromium, tmp_path):
-    """Whatever a test does, the page must log nothing and make no network request."""
-    chromium.get("about:blank")
-    opened = Page(chromium, tmp_path)
-    opened.requests()
-    yield opened
-    assert opened.console_messages() == []
-    assert opened.requests() == {opened.path.as_uri()}
-
-
-def box(name, half, position, **fields):
-    return {"id": name, "shape": {"box": {"half": half}}, "position": position, **fields}
-
-
 def prism(sides, size):
     angles = np.arange(sides) * 2 * np.pi / sides
     return (size * np.ravel([[np.cos(angle), np.sin(angle), z] for angle in angles for z in (-1, 1)])).tolist()
-
-
-def pair(up_axis="z", unit=1):
-    """At frame 3 one ball lies on the ground, and the other, to its right, is falling."""
-    gravity, high, low = ([0, 0, h] if up_axis == "z" else [0, h, 0] for h in (-9.8 * unit, 1.5 * unit, 0.25 * unit))
-    shape = {"sphere": {"radius": 0.25 * unit}}
-    bodies = [ball("lying", low, shape=shape), ball("falling", [unit, *high[1:]], shape=shape)]
-    return {"settings": {"to": 2, "up_axis": up_axis, "gravity": gravity}, "bodies": bodies}
-
-
-def faulty():
-    """A bake of frames 100 to 160, with a finding of each kind except a joint conflict."""
-    bodies = [
-        box("slab", [2, 2, 0.25], [0, 0, -0.25], kind="KIND_PASSIVE"),
-        ball("<b>stray", [2.6, 0, 1]),
-        box("sunk", [0.25] * 3, [-1, 0, 0.05]),
-        box("sign", [0.25] * 3, [0, 1, 1.5]),
-    ]
-    joints = [{"id": f"nail{i}", "type": "JOINT_TYPE_FIXED", "a": "sign", "break_force": 0.1} for i in range(6)]
-    return {"settings": {"to": 2, "first_frame": 100, "ground": {"enabled": False}}, "bodies": bodies, "joints": joints}
 
 
 @pytest.mark.parametrize("up_axis", ["y", "z"])
@@ -512,11 +472,11 @@ def test_a_narrow_window_keeps_every_control_named_and_in_reach(page):
     page.press(Keys.END)
     assert 0 < page.pixels("resting")[:, 0].min() < page.pixels("resting")[:, 0].max() < 319
     reached = set()
-    for _ in range(9):
+    for _ in range(13):
         page.press(Keys.TAB)
         control = page.driver.switch_to.active_element
         place = control.rect
         assert 0 <= place["x"] <= 320 - place["width"]
         assert 0 <= place["y"] <= 480 - place["height"] + 1
         reached.add(control.accessible_name.strip())
-    assert reached > {"Report: clean", "Help", "Play", "Frame", "Loop", "Speed", "Reset view"}
+    assert reached > {"Report: clean", "Help", "Play", "Frame", "Next frame", "Speed", "Fit all", "Reset view"}

@@ -119,6 +119,45 @@ TEST(PlacedField, ActsOnlyOnItsLayers) {
               testing::Contains(testing::HasSubstr("no body is on any of its layers")));
 }
 
+TEST(UniformField, MovesAllMassesAlikeUnlessItActsByCharge) {
+  const std::vector<Body> balls = {Ball({}).Mass(4).With(&Body::charge, -2), Ball({0, 9, 0})};
+  const Bake alike = InField(balls, {.uniform = Vector{3, 0, 0}}, 1);
+  const Bake by_charge = InField(balls, {.uniform = Vector{3, 0, 0}, .by_charge = true}, 1);
+  for (const int body : {0, 1}) {
+    EXPECT_NEAR(LastVelocity(alike, body).x, 3, 1e-12);
+    EXPECT_NEAR(LastVelocity(by_charge, body).x, body == 0 ? 1.5 : 0, 1e-12);
+  }
+}
+
+TEST(Ramps, MeasureAlongTheFieldsAxesAndMultiply) {
+  const auto factor_of = [](std::vector<Ramp> ramps) {
+    // The field's Z axis is the world's X, so the ball is 4 m below the field's origin and 3 m from its axis.
+    const tumble::Field field = {.position = {5, 0, 0},
+                                 .rotation = Turn(kY, std::numbers::pi / 2),
+                                 .uniform = Vector{0, 1e-6, 0},
+                                 .ramps = std::move(ramps)};
+    return LastVelocity(InField({Ball({1, 0, 3})}, field, 1)).y * 1e6;
+  };
+  const auto itself = [](RampMeasure measure) { return Ramp{measure, {-10, 10}, {-10, 10}}; };
+  EXPECT_NEAR(factor_of({itself(RampMeasure::kDistance)}), 5, 1e-5);
+  EXPECT_NEAR(factor_of({itself(RampMeasure::kRadius)}), 3, 1e-5);
+  EXPECT_NEAR(factor_of({itself(RampMeasure::kHeight)}), -4, 1e-5);
+  EXPECT_NEAR(factor_of({itself(RampMeasure::kAngle)}), std::atan2(3, -4), 1e-5);
+  EXPECT_NEAR(factor_of({{.at = {6, 7}, .factors = {2, 9}}, {.at = {1, 4, 4}, .factors = {9, 9, 3}}}), 6, 1e-5);
+}
+
+TEST(Vortex, HasTheMagneticFieldOfAWire) {
+  const Body ball = Ball({1e6, 0, 0}).Moving({0, 0, 2}).With(&Body::charge, 1);
+  const Bake bake = InField({ball}, {.vortex = Vortex{.magnetic = std::numbers::pi / 2}}, 1);
+  EXPECT_LT(Length(LastVelocity(bake) - Vec3{-2, 0, 0}), 1e-6);
+}
+
+TEST(PlacedField, PushesItsCarrierOnRequest) {
+  const Body rocket = Cube({}, 0.5, Turn(kZ, std::numbers::pi / 2));
+  const Bake bake = InField({rocket}, {.body = "b0", .uniform = Vector{2, 0, 0}, .pushes_carrier = true}, 1);
+  EXPECT_LT(Length(LastVelocity(bake) - Vec3{0, 2, 0}), 1e-9);
+}
+
 TEST(KeyedGravity, WakesAndLiftsWhatHasFrozen) {
   Scene scene = Freezing(OnGround({Cube({0, 0, 0.5}), Ball({5, 0, 99}).With(&Body::gravity_scale, 0.5)}, 4));
   scene.settings.gravity_keys = {{2, {0, 0, -kG}}, {3, {0, 0, kG}}};

@@ -88,6 +88,14 @@ TEST_P(Releases, ABodyThatKeysLeftInTheGroundIsLiftedOutGently) {
   EXPECT_NEAR(bake.Position(-1).z, 0.5, 1e-3);
 }
 
+TEST(EmittedBodies, CollideOnlyFromTheirRelease) {
+  const auto emitted = [](double time) { return Ball({0, 0, 3}).ReleasedAt(time).With(&Body::emitted, true); };
+  const Bake bake(OnGround({Ball({0, 0, 4.5}), emitted(1.5), emitted(3)}, 5));
+  EXPECT_NEAR(bake.Position(21).z, 4.5 - kG / 2 * Square(0.7), 1e-9) << "it falls through both";
+  for (const int body : {0, 1, 2}) EXPECT_NEAR(bake.Position(-1, body).z, 0.5 + body, 2e-3);
+  EXPECT_THAT(bake.warnings(), testing::IsEmpty());
+}
+
 TEST(UnreleasedBodies, CountTowardsSettledAndKeepTheScaleOfTheirRelease) {
   EXPECT_THAT(Bake(InSpace({Ball({}).KeyAt(0, {}).KeyAt(9, {9, 0, 0}).ReleasedAt(5)}, 1)).rest().unsettled,
               ElementsAre(0));

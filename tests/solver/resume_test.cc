@@ -129,6 +129,14 @@ TEST(History, TellsAKeyThatChangesTheVelocityShownJustAfterTheLastOne) {
   EXPECT_EQ(LastSharedSample(before, after), 9);
 }
 
+TEST(History, TellsASteadyFieldFromOneThatIsKeyedLater) {
+  Scene before = OnGround({Ball({})}, 1);
+  before.fields = {{.keys = {{.time = 0.5}}, .uniform = Vector{1, 0, 0}}};
+  Scene after = before;
+  after.fields[0].keys.push_back({.time = 0.9, .factor = 2});
+  EXPECT_EQ(LastSharedSample(before, after), -1);
+}
+
 TEST(EncodeScene, TellsAMassOfOneKilogramFromAMaterialsOwn) {
   const auto bytes_of = [](const Scene& scene) {
     std::string all;

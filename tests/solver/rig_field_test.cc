@@ -31,6 +31,12 @@ TEST_P(BonesInFields, WindLeansABoneWhileItBlows) {
   EXPECT_NEAR(EndAt(bake, -1).x, 0, 1e-8);
 }
 
+TEST_P(BonesInFields, AFieldThatActsByChargeIsAnAcceleration) {
+  Scene scene = Hanging(5);
+  scene.fields = {{.uniform = Vector{8, 0, 0}, .by_charge = true}};
+  EXPECT_NEAR(EndAt(Bake(scene), -1).x, 8.0 / 100, 1e-5);
+}
+
 TEST_P(BonesInFields, StillAirDragsOnAMovingRig) {
   Scene scene = Hanging(4);
   scene.rigs[0].bones[0].keys = {{0, ComposeMatrix({0, 0, 10})}, {5, ComposeMatrix({15, 0, 10})}};

@@ -86,6 +86,21 @@ TEST(Combining, UsesTheRuleThatIsListedFirst) {
   }
 }
 
+TEST(Combining, FallsBackOnTheWorldsRule) {
+  const Body puck = Block({0, 0, 0.1}, {0.5, 0.5, 0.1}).Moving({4, 0, 0}).Friction(0.2);
+  const auto ball = [](double y) {
+    return Ball({0, y, 1}).Moving({0, 0, -2}).Bounce(0.2).With(&Body::gravity_scale, 0);
+  };
+  Scene scene = WithoutGround({puck, ball(3), ball(6).With(&Body::bounce_combine, Combine::kMultiply),
+                               Block({0, 0, -1}, {9, 9, 1}).Passive().Friction(0.8).Bounce(0.8)},
+                              3);
+  scene.settings.friction_combine = scene.settings.bounce_combine = Combine::kAverage;
+  const Bake bake(scene);
+  EXPECT_NEAR(bake.Position(-1).x, 16 / kG, 0.01);
+  EXPECT_NEAR(bake.Velocity(-1, 1).z, 1, 1e-9);
+  EXPECT_NEAR(bake.Velocity(-1, 2).z, 0.32, 1e-9);
+}
+
 TEST(Combining, AppliesToTheGroundOnlyIfItHasAValueOfItsOwn) {
   BodyBuilder ball = Ball({0, 0, 1}).Moving({0, 0, -2}).With(&Body::gravity_scale, 0);
   Scene scene = OnGround({ball.Bounce(0.5).With(&Body::bounce_combine, Combine::kMultiply)}, 1);

@@ -15,4 +15,11 @@ Scene NotesScene() {
   return scene;
 }
 
+Scene EmitterScene() {
+  Scene scene = {.settings = {.to_time = 1, .friction_combine = Combine::kAverage, .bounce_combine = Combine::kMin}};
+  Random random(1);
+  AddRandomShot(12, "shot", {}, random, scene);
+  return scene;
+}
+
 }  // namespace tumble::test

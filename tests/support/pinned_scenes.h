@@ -42,4 +42,7 @@ Scene DebrisScene();
 // Targets, returns to keys, fields that are keyed, carried or act by area, keyed gravity, a seed, samples and retiming.
 Scene NotesScene();
 
+// Emitted bodies, keyed joints, a weld that breaks by impulse, ramps, and the world's rules for friction and bounce.
+Scene EmitterScene();
+
 }  // namespace tumble::test

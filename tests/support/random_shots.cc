@@ -152,6 +152,36 @@ class ShotMaker {
     scene_.fields.push_back({.radial = Radial{.strength = 30, .radius = 1}, .body = ball});
   }
 
+  // Balls are emitted from one point onto a keyed motor and a weld that breaks by impulse, in a field with ramps.
+  void Emitted() {
+    const std::string paddle = Add(Block(at_ + Vec3{0, 0, 0.5}, {0.4, 0.1, 0.02}));
+    const std::string shelf = Add(Block(at_ + Vec3{0.5, 0, 0.2}, {0.3, 0.3, 0.02}));
+    for (int i = 0; i < 6; ++i) {
+      Add(Ball(at_ + Vec3{0.2, 0, 0.9}, 0.06)
+              .Moving(Vec3{0, 0, -2} + random_.InCube(0.3))
+              .ReleasedAt(0.1 * i + Any(0, 0.02))
+              .With(&Body::emitted, true)
+              .With(&Body::charge, 1));
+    }
+    scene_.joints.push_back({.id = paddle,
+                             .type = JointType::kHinge,
+                             .a = paddle,
+                             .axis = Vector{0, 1, 0},
+                             .motor = Motor{.speed = 1},
+                             .keys = {{.time = Any(0.1, 0.4), .motor = Motor{.speed = -3}},
+                                      {.time = 0.6, .motor = Motor{.max_force = 0}}}});
+    scene_.joints.push_back({.id = shelf,
+                             .a = shelf,
+                             .break_force = 900,
+                             .impact_time = 0.004,
+                             .keys = {{.time = Any(0.3, 0.7), .break_force = 200}}});
+    scene_.fields.push_back({.radius = 3,
+                             .keys = {{.position = ToVector(at_)}},
+                             .uniform = Vector{2, 0, 0},
+                             .ramps = {{RampMeasure::kAngle, {0, 1}, {1, 0}}},
+                             .by_charge = true});
+  }
+
  private:
   double Any(double low, double high) { return random_.Uniform(low, high); }
   std::string Id(int index) const { return name_ + "_" + std::to_string(index); }
@@ -172,9 +202,9 @@ class ShotMaker {
 
 void AddRandomShot(int kind, const std::string& name, Vec3 at, Random& random, Scene& scene) {
   using M = ShotMaker;
-  constexpr std::array<void (M::*)(), kShotKinds> kKinds = {&M::Heap,    &M::Pushed, &M::Blown,    &M::Peculiar,
-                                                            &M::Fast,    &M::Keyed,  &M::Jointed,  &M::Wall,
-                                                            &M::Dropped, &M::Tray,   &M::Squeezed, &M::Rigged};
+  constexpr std::array<void (M::*)(), kShotKinds> kKinds = {
+      &M::Heap, &M::Pushed,  &M::Blown, &M::Peculiar, &M::Fast,   &M::Keyed,  &M::Jointed,
+      &M::Wall, &M::Dropped, &M::Tray,  &M::Squeezed, &M::Rigged, &M::Emitted};
   (ShotMaker(name, at, random, scene).*kKinds.at(kind))();
 }
 

@@ -7,7 +7,7 @@
 
 namespace tumble::test {
 
-inline constexpr int kShotKinds = 12;
+inline constexpr int kShotKinds = 13;
 
 // Adds one shot to the scene, within about 10 m of `at` on the ground. Its ids begin with `name`. Its fields are
 // limited to a layer of that name, or to its surroundings. It is busy for about a second.

@@ -1,4 +1,4 @@
-"""The command line that headless.py runs: it bakes the open .blend file and saves it."""
+"""The command line that headless.py runs: it bakes the open .blend file, and saves or exports it."""
 
 import json
 import os
@@ -6,62 +6,93 @@ import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from . import cache
+from . import cache, gates
 from .api import Json, bpy
-from .baking import Baking, headline
-from .problems import FAILED, NOT_SETTLED, BakeError
-from .program import Options
+from .baking import Baking, export_scene, headline
+from .problems import FAILED, GATE_FAILED, BakeError
+from .program import BAKE_FORMATS, SCENE_FORMATS, Options
 
 _POLL_SECONDS = 0.5
+# Flags that `tumble bake` gets as they are, each with the name of its value, if it has one.
+_PASSED_ON: dict[str, str | None] = {
+    **dict.fromkeys(("--velocities", "--impacts", "--breaks", "--in-betweens"), "FILE"),
+    **{"--min-impact-speed": "M/S", "--usd-units": "UNIT", "--usd-up-axis": "AXIS", "--usd-prims": None},
+    **{gate.flag: "LIMIT" for gate in gates.LIMITS},
+    gates.SETTLED.flag: None,
+}
+_SWITCH: Json = {"action": "store_const", "const": True}
 
 
 def main(arguments: list[str]) -> int:
     """Returns the exit status."""
     flags = _parse(arguments)
+    blends = [path for path in flags.output if path.suffix == ".blend"]
     try:
         if not bpy.data.filepath:
             raise BakeError("No .blend file is open. Put its name before -P on the command line.")
-        _require_writable(flags.output)
-        summary = _bake(flags)
-        _save(flags.output)
+        for path in [*flags.output, *filter(None, [flags.export_scene])]:
+            _require_writable(path)
+        _set_scene(flags)
+        warnings = export_scene(bpy.context, _options(flags), flags.export_scene) if flags.export_scene else []
+        summary = _bake(flags, bool(blends)) if flags.output else {"warnings": warnings}
+        for path in blends:
+            _save(path)
     except BakeError as error:
         _log(f"error: {error}")
         return error.status
     for warning in summary["warnings"]:
         _log(f"warning: {warning}")
+    if not flags.output:
+        return 0
     print(json.dumps(summary) if flags.json else f"{headline(summary)}. Checksum {summary['checksum']}.", flush=True)
-    if flags.require_settled and not summary["settled"]:
-        _log("error: The bake was saved, but some bodies are still moving in its last frame.")
-        return NOT_SETTLED
-    return 0
+    for gate in summary["unmet_gates"]:
+        _log(f"error: {gate}")
+    return GATE_FAILED if summary["unmet_gates"] else 0
 
 
 def _parse(arguments: list[str]) -> Namespace:
     parser = ArgumentParser(
         prog="blender -b FILE.blend -P headless.py --",
-        description="Bakes the file's rigid bodies to keyframes with Tumble, and saves the result.",
+        description="Bakes the file with Tumble, and saves or exports the result.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("-o", "--output", required=True, type=_blend_file, help="the .blend file to write; it may be the input file")
+    outputs, scenes = partial(_file, (".blend", *BAKE_FORMATS)), partial(_file, SCENE_FORMATS)
+    add("-o", "--output", action="append", default=[], type=outputs, help="a .blend file, or any output of tumble bake")
+    add("--export-scene", type=scenes, metavar="FILE", help="write the scene for tumble; without -o, nothing is baked")
+    add("--seed", type=_seed, help="another number gives another take (default: the scene's Seed)")
+    add("--impact-points", action="store_true", help="add a mesh with a vertex for each impact")
+    add("--break-points", action="store_true", help="add a mesh with a vertex for each break")
+    for flag, value in _PASSED_ON.items():
+        add(flag, dest=flag, help="as for tumble bake", **({"metavar": value} if value else _SWITCH))
     add("--server", metavar="HOST:PORT", help="the server to bake on (default: TUMBLE_SERVER, or else this machine)")
     add("--program", default="", metavar="PATH", help="the tumble program (default: the one on PATH)")
     add("--threads", default=0, type=_count, help="the maximum number of solver threads (default: all cores)")
     add("--cache", default="", metavar="DIR", help="where to keep bakes for reuse (default: ~/.cache/tumble)")
     add("--kept-checkpoints", type=_count, metavar="PERCENT", help="what they may add to a bake's size (default: 15)")
     add("--no-cache", action="store_true", help="solve every frame, and keep nothing for reuse")
-    add("--require-settled", action="store_true", help="exit with status 4 if anything still moves at the end")
     add("--progress", action="store_true", help="print progress on standard error")
     add("--json", action="store_true", help="print the summary as one line of JSON")
-    return parser.parse_args(arguments)
+    flags = parser.parse_args(arguments)
+    if not (flags.output or flags.export_scene):
+        parser.error("give -o, --export-scene or both")
+    return flags
 
 
-def _blend_file(text: str) -> Path:
-    if not text.endswith(".blend"):
-        raise ArgumentTypeError(f"{text!r} does not end in .blend")
-    return Path(text).absolute()
+def _file(extensions: tuple[str, ...], text: str) -> Path:
+    path = Path(text).absolute()
+    if path.suffix not in extensions:
+        raise ArgumentTypeError(f"{text!r} does not end in one of {', '.join(extensions)}")
+    return path
+
+
+def _seed(text: str) -> int:
+    if not text.removeprefix("-").isdecimal() or abs(int(text)) >= 2**31:
+        raise ArgumentTypeError(f"{text!r} is not a whole number of 32 bits")
+    return int(text)
 
 
 def _count(text: str) -> int:
@@ -78,14 +109,29 @@ def _require_writable(output: Path) -> None:
         raise BakeError(f"Cannot write {output}: the folder {output.parent} does not exist or is read-only.")
 
 
-def _bake(flags: Namespace) -> Json:
+def _set_scene(flags: Namespace) -> None:
+    """These are saved with the file, so that Bake Again gives the same."""
+    settings = bpy.context.scene.tumble
+    settings.seed = settings.seed if flags.seed is None else flags.seed
+    settings.use_impacts |= flags.impact_points
+    settings.use_breaks |= flags.break_points
+
+
+def _options(flags: Namespace) -> Options:
+    folder = None if flags.no_cache else cache.folder(flags.cache)
+    outputs = tuple(path for path in flags.output if path.suffix != ".blend")
+    given = {flag: getattr(flags, flag) for flag in _PASSED_ON}
+    passed = {flag: None if value is True else value for flag, value in given.items() if value is not None}
+    return Options(flags.program, flags.server, flags.threads, folder, flags.kept_checkpoints, outputs, passed)
+
+
+def _bake(flags: Namespace, writes_keys: bool) -> Json:
     # Without these handlers, Blender would ignore the first Ctrl-C, and would leave tumble running after SIGTERM.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
-    folder = None if flags.no_cache else cache.folder(flags.cache)
-    baking = Baking(bpy.context, Options(flags.program, flags.server, flags.threads, folder, flags.kept_checkpoints))
-    with closing(baking.run) as run:
+    with closing(Baking(bpy.context, _options(flags))) as baking:
+        run = baking.run
         reported, ended = 0, False
         while not (ended or signals):
             ended = run.has_ended(_POLL_SECONDS)
@@ -93,7 +139,7 @@ def _bake(flags: Namespace) -> Json:
             if flags.progress and done > reported:
                 _log(f"progress: {done}/{total}")
                 reported = done
-        summary = {} if signals else baking.finish()
+        summary = {} if signals else baking.finish(writes_keys)
     if signals:
         raise BakeError("Interrupted. Nothing was saved.", FAILED)
     return summary

@@ -61,9 +61,9 @@ def scale_and_rotation(matrices: Floats, scale_like: Floats) -> tuple[Floats, Fl
     return axis_lengths(matrices) * signs, axes * signs[..., None, :]
 
 
-def quaternions(rotations: Floats) -> Floats:
+def quaternions(turns: Floats) -> Floats:
     """Converts 3 by 3 rotations to unit quaternions (w, x, y, z), whose sign is arbitrary."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotations, (-2, -1), (0, 1))
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(turns, (-2, -1), (0, 1))
     # Each row is a multiple of the quaternion, and the longest is the most accurate.
     rows = [
         [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
@@ -78,7 +78,7 @@ def quaternions(rotations: Floats) -> Floats:
     return unit
 
 
-def _rotations(turns: Floats) -> Floats:
+def rotations(turns: Floats) -> Floats:
     """The inverse of `quaternions`."""
     w, x, y, z = np.moveaxis(turns, -1, 0)
     rows = [
@@ -117,5 +117,5 @@ def blend(starts: Floats, ends: Floats, fractions: Floats) -> Floats:
     shares = fractions[:, None, None]
     stretches = first.swapaxes(1, 2) @ starts[:, :3, :3] * (1 - shares) + last.swapaxes(1, 2) @ ends[:, :3, :3] * shares
     blended: Floats = starts + (ends - starts) * shares
-    blended[:, :3, :3] = _rotations(slerp(quaternions(first), quaternions(last), fractions)) @ stretches
+    blended[:, :3, :3] = rotations(slerp(quaternions(first), quaternions(last), fractions)) @ stretches
     return blended

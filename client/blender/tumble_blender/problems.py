@@ -5,7 +5,7 @@ from .api import Object
 # The exit statuses of the headless command, which are the same as those of the `tumble` program.
 FAILED = 1
 BAD_INPUT = 2
-NOT_SETTLED = 4
+GATE_FAILED = 4
 
 _MAX_NAMES_SHOWN = 5
 

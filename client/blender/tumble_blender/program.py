@@ -1,4 +1,4 @@
-"""Runs `tumble bake` as a child process."""
+"""Runs `tumble bake` or `tumble convert` as a child process."""
 
 import json
 import os
@@ -6,19 +6,25 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from . import paths
 from .api import Floats, Json
-from .problems import FAILED, BakeError
+from .problems import FAILED, GATE_FAILED, BakeError
 
 _FRACTURE_FAULT = re.compile(r'bodies\[\d+\]\.fracture \(body (".*")\): (.*)')
 _PROGRESS = re.compile(rb"^tumble: progress: (\d+)/(\d+)\n", re.MULTILINE)
 _SECONDS_TO_STOP = 5
+
+SCENE_FORMATS = (".json", ".txtpb", ".binpb")
+BAKE_FORMATS = (".usdc", ".usd", ".usda", ".glb", ".gltf", ".html", ".npy", ".jsonl", ".csv")
+
+Flags = Mapping[str, str | None]  # None is for a flag without a value.
 
 
 @dataclass(frozen=True)
@@ -28,15 +34,20 @@ class Options:
     threads: int = 0
     cache: Path | None = None  # A server needs none, since it keeps its own bakes.
     kept_checkpoints: int | None = None  # What they may add to a cached bake, in percent. None is tumble's default.
+    outputs: tuple[Path, ...] = ()  # Files for the user, in any of BAKE_FORMATS.
+    flags: Flags = field(default_factory=dict)  # Any other flags of `tumble bake`.
 
-    def command(self, scene: Path, outputs: list[Path], in_betweens: Path, label: str) -> list[str]:
+    def found_program(self) -> str:
         program = shutil.which(os.path.expanduser(self.program or "tumble"))
         if program is None:
             what = f'"{self.program}" is missing or not executable' if self.program else "tumble is not on PATH"
             raise BakeError(f"{what}. Set its path in the add-on's preferences, or with --program if headless.", FAILED)
-        command = [program, "bake", str(scene), "--json", "--progress", "--label", label]
-        command += [word for output in outputs for word in ("-o", str(output))]
-        command += ["--in-betweens", str(in_betweens)]
+        return program
+
+    def command(self, scene: Path, outputs: list[Path], flags: Flags) -> list[str]:
+        command = [self.found_program(), "bake", str(scene), "--json", "--progress"]
+        command += [word for output in (*outputs, *self.outputs) for word in ("-o", str(output))]
+        command += [word for pair in flags.items() for word in pair if word is not None]
         if self.cache and not (os.environ.get("TUMBLE_SERVER") if self.server is None else self.server):
             command += ["--cache", str(self.cache)]
             command += [] if self.kept_checkpoints is None else ["--kept-checkpoints", str(self.kept_checkpoints)]
@@ -45,21 +56,45 @@ class Options:
         return [*command, "--threads", str(self.threads)] if self.threads else command
 
 
+def _write_scene(scene: Json, path: Path) -> None:
+    path.write_text(json.dumps(scene, default=np.ndarray.tolist))
+
+
+def save_scene(scene: Json, options: Options, path: Path) -> None:
+    """Writes a scene file in any of SCENE_FORMATS."""
+    with tempfile.TemporaryDirectory(prefix="tumble-blender-") as folder:
+        source = Path(folder, "scene.json")
+        try:
+            _write_scene(scene, source)
+            command = [options.found_program(), "convert", str(source), "-o", str(path)]
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        except OSError as error:
+            raise BakeError(f"Cannot start tumble: {error}", FAILED) from None
+    if done.returncode != 0:
+        raise _failure(done.returncode, done.stderr)
+
+
 class Run:
     """One `tumble bake` process, which must be closed. It writes to files, since a full pipe would block it."""
 
-    def __init__(self, scene: Json, options: Options, label: str) -> None:
-        self._frames = round(scene["settings"]["to"] * scene["settings"]["fps"]) + 1
+    def __init__(self, scene: Json, frames: int, options: Options, tables: Collection[str]) -> None:
+        """`tables` may have "impacts" and "breaks"."""
+        self._frames = frames
         self._temporary = tempfile.TemporaryDirectory(prefix="tumble-blender-")
         source, self._output, self._summary, self._log = (
             Path(self._temporary.name, name) for name in ("scene.json", "baked.npy", "summary.json", "log.txt")
         )
-        self._pieces, self._in_betweens = source.with_name("pieces.glb"), source.with_name("in_betweens.npy")
+        self._pieces = source.with_name("pieces.glb")
+        # tumble writes each of these to one file, so the add-on reads the user's if there is one.
+        own = {"--in-betweens": "in_betweens.npy"} | {f"--{kind}": f"{kind}.csv" for kind in tables}
+        flags: Flags = {**{flag: str(source.with_name(name)) for flag, name in own.items()}, **options.flags}
+        self._in_betweens = Path(str(flags["--in-betweens"]))
+        self.tables = {kind: Path(str(flags[f"--{kind}"])) for kind in tables}
         has_pieces = any("fracture" in body for body in scene["bodies"])
         try:
             outputs = [self._output, self._pieces] if has_pieces else [self._output]
-            command = options.command(source, outputs, self._in_betweens, label)
-            source.write_text(json.dumps(scene, default=np.ndarray.tolist))
+            command = options.command(source, outputs, flags)
+            _write_scene(scene, source)
             with self._summary.open("wb") as summary, self._log.open("wb") as log:
                 self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=summary, stderr=log)
         except BaseException:
@@ -81,8 +116,8 @@ class Run:
     def result(self) -> tuple[Json, Floats]:
         """Returns the JSON summary and the 4 by 4 matrices by frame and body. The run must have ended."""
         status = self._process.returncode
-        if status != 0:
-            raise BakeError(self._error_message(), status if status in (2, 3) else FAILED)
+        if status not in (0, GATE_FAILED):
+            raise _failure(status, self._log.read_bytes())
         try:
             summary, baked = json.loads(self._summary.read_bytes()), np.load(self._output)
         except (OSError, ValueError, EOFError) as error:
@@ -90,6 +125,7 @@ class Run:
         shape = (self._frames, len(summary["ids"]), 16)
         if baked.shape != shape:
             raise BakeError(f"tumble wrote matrices of shape {baked.shape} instead of {shape}.", FAILED)
+        summary["unmet_gates"] = _errors(self._log.read_bytes()) if status == GATE_FAILED else []
         return summary, baked.reshape(len(baked), -1, 4, 4).swapaxes(2, 3)
 
     def in_betweens(self) -> dict[int, paths.Path]:
@@ -118,12 +154,17 @@ class Run:
             self._process.wait()
         self._temporary.cleanup()
 
-    def _error_message(self) -> str:
-        lines = self._log.read_text("utf-8", errors="replace").splitlines()
-        causes = [line for line in lines if not line.startswith(("tumble: progress: ", "tumble: warning: "))]
-        status = self._process.returncode
-        ending = f"tumble was killed by signal {-status}." if status < 0 else f"tumble exited with status {status}."
-        return "\n".join(map(_in_blenders_terms, causes)) or ending
+
+def _errors(log: bytes) -> list[str]:
+    lines = log.decode("utf-8", errors="replace").splitlines()
+    return [
+        _in_blenders_terms(line) for line in lines if not line.startswith(("tumble: progress: ", "tumble: warning: "))
+    ]
+
+
+def _failure(status: int, log: bytes) -> BakeError:
+    ending = f"tumble was killed by signal {-status}." if status < 0 else f"tumble exited with status {status}."
+    return BakeError("\n".join(_errors(log)) or ending, status if status in (2, 3) else FAILED)
 
 
 def _in_blenders_terms(line: str) -> str:

@@ -28,18 +28,16 @@ absl::StatusOr<std::vector<double>> ReadArrayOf(const GltfDocument& document, co
   const auto& [location, count, width, normalized] = layout;
   const int view_index = location["bufferView"];
   const Json& view = document.At("bufferViews", view_index);
-  const std::string& buffer = document.buffers[view["buffer"].get<int>()];
-  if (buffer.empty()) return absl::InvalidArgumentError("is compressed; export the file without meshopt compression");
+  TUMBLE_TRY_ASSIGN(const std::string_view bytes, ViewBytes(document, view_index));
   const std::size_t offset = location.value("byteOffset", std::size_t{0});
   const std::size_t stride = std::max(view.value("byteStride", std::size_t{0}), sizeof(Component) * width);
-  if (count > 0 && offset + (count - 1) * stride + sizeof(Component) * width > view["byteLength"].get<std::size_t>()) {
+  if (count > 0 && offset + (count - 1) * stride + sizeof(Component) * width > bytes.size()) {
     return absl::InvalidArgumentError(absl::StrCat("runs past the end of bufferViews[", view_index, "]"));
   }
-  const std::size_t start = view.value("byteOffset", std::size_t{0}) + offset;
   std::vector<double> numbers(count * width);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     Component component{};
-    std::memcpy(&component, &buffer[start + i / width * stride + i % width * sizeof(Component)], sizeof(Component));
+    std::memcpy(&component, &bytes[offset + i / width * stride + i % width * sizeof(Component)], sizeof(Component));
     numbers[i] = static_cast<double>(component);
     if (!std::isfinite(numbers[i])) return absl::InvalidArgumentError("holds a number that is not finite");
     if (normalized && sizeof(Component) < 4) {  // glTF normalises only 8-bit and 16-bit integers.
@@ -57,10 +55,12 @@ absl::StatusOr<std::vector<double>> ReadArray(const GltfDocument& document, int 
   return type == kUint32 ? ReadArrayOf<std::uint32_t>(document, layout) : ReadArrayOf<float>(document, layout);
 }
 
-absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, const Json& accessor, int width) {
+absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, int index, int width) {
+  const Json& accessor = document.At("accessors", index);
   if (const int actual = NumbersPerElement(accessor["type"]); actual != width) {
     return absl::InvalidArgumentError(absl::StrCat("needs ", width, " numbers in each element, but has ", actual));
   }
+  if (document.draco_accessors.contains(index)) return document.draco_accessors.at(index);
   const std::size_t count = accessor["count"];
   const int type = accessor["componentType"];
   const bool normalized = accessor.value("normalized", false);
@@ -82,9 +82,9 @@ absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, c
   TUMBLE_TRY_ASSIGN(const std::vector<double> values,
                     ReadArray(document, type, {sparse["values"], replaced, width, normalized}));
   for (std::size_t i = 0; i < replaced; ++i) {
-    const auto index = static_cast<std::size_t>(indices[i]);
-    if (index >= count) return absl::InvalidArgumentError("has a sparse index beyond its count");
-    std::copy_n(&values[i * width], width, &numbers[index * width]);
+    const auto element = static_cast<std::size_t>(indices[i]);
+    if (element >= count) return absl::InvalidArgumentError("has a sparse index beyond its count");
+    std::copy_n(&values[i * width], width, &numbers[element * width]);
   }
   return numbers;
 }
@@ -92,7 +92,7 @@ absl::StatusOr<std::vector<double>> ReadElements(const GltfDocument& document, c
 }  // namespace
 
 absl::StatusOr<std::vector<double>> ReadAccessor(const GltfDocument& document, int index, int width) {
-  absl::StatusOr<std::vector<double>> numbers = ReadElements(document, document.At("accessors", index), width);
+  absl::StatusOr<std::vector<double>> numbers = ReadElements(document, index, width);
   if (numbers.ok()) return numbers;
   return absl::InvalidArgumentError(absl::StrCat("accessors[", index, "]: ", numbers.status().message()));
 }

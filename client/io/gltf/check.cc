@@ -160,6 +160,24 @@ void CheckSceneGraph(const Json& gltf, const Tests& is, Rules& rules) {
   rules.Apply("animations.[]", "channels.[].target.path!", is.text);
 }
 
+void CheckExtensions(const Json& gltf, const Tests& is, Rules& rules) {
+  rules.Apply("", "extensionsUsed.[] extensionsRequired.[]", is.text);
+  rules.Apply(absl::StrCat("nodes.[].extensions.", kInstancingExtension), "attributes!.*",
+              IndexInto(gltf, "accessors"));
+  rules.Apply(absl::StrCat("animations.[].channels.[].target.extensions.", kPointerExtension), "pointer!", is.text);
+  const std::string draco = absl::StrCat("meshes.[].primitives.[].extensions.", kDracoExtension);
+  rules.Apply(draco, "bufferView!", IndexInto(gltf, "bufferViews"));
+  rules.Apply(draco, "attributes!.*", is.size32);
+  for (const char* name : kMeshoptExtensions) {
+    const std::string meshopt = absl::StrCat("bufferViews.[].extensions.", name);
+    rules.Apply(meshopt, "buffer!", IndexInto(gltf, "buffers"));
+    rules.Apply(meshopt, "byteLength! byteOffset", is.size);
+    rules.Apply(meshopt, "byteStride! count!", is.size32);
+    rules.Apply(meshopt, "mode!", OneOf({"ATTRIBUTES", "TRIANGLES", "INDICES"}));
+    rules.Apply(meshopt, "filter", is.text);
+  }
+}
+
 void CheckNodePhysics(const Json& gltf, const Tests& is, Rules& rules) {
   const Json& physics = Extension(gltf, kPhysicsExtension);
   const std::string node = absl::StrCat("nodes.[].extensions.", kPhysicsExtension);
@@ -215,6 +233,7 @@ absl::Status CheckGltf(Json& gltf) {
   Rules rules(gltf);
   CheckBinaryData(gltf, is, rules);
   CheckSceneGraph(gltf, is, rules);
+  CheckExtensions(gltf, is, rules);
   CheckSharedPhysics(is, rules);
   CheckNodePhysics(gltf, is, rules);
   return rules.status();

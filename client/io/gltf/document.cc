@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "client/io/common/files.h"
+#include "client/io/gltf/extensions.h"
 #include "client/io/gltf/glb.h"
 #include "proto/common/try.h"
 #include "tumble/text.h"
@@ -101,7 +102,7 @@ absl::StatusOr<std::string> ReadBuffer(const Json& buffer, bool is_first, const 
   } else if (is_first && sources.binary_chunk) {
     bytes = *sources.binary_chunk;
   } else if (!is_first && buffer.contains("extensions")) {
-    return bytes;  // A placeholder that a meshopt decoder would fill.
+    return bytes;  // A placeholder for the views that meshopt has compressed.
   } else {
     return absl::InvalidArgumentError("has neither a uri nor a binary chunk; the file may be cut short");
   }
@@ -149,9 +150,8 @@ absl::StatusOr<std::string> ImageBytes(const GltfDocument& document, int index) 
   if (document.image_files.contains(index)) return ReadLinkedFile(document.image_files.at(index));
   if (IsDataUri(image.value("uri", ""))) return DecodeDataUri(image["uri"]);
   if (!image.contains("bufferView")) return absl::InvalidArgumentError("it is not a local file");
-  const Json& view = document.At("bufferViews", image["bufferView"]);
-  const std::string& buffer = document.buffers[view["buffer"].get<std::size_t>()];
-  return buffer.substr(std::min(buffer.size(), view.value("byteOffset", std::size_t{0})), view["byteLength"]);
+  TUMBLE_TRY_ASSIGN(const std::string_view bytes, ViewBytes(document, image["bufferView"]));
+  return std::string(bytes);
 }
 
 const char* ImageType(std::string_view bytes) {
@@ -181,10 +181,25 @@ absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const fs
   GltfDocument document;
   TUMBLE_TRY_ASSIGN(document.json, ParseGltfText(parts.text));
   TUMBLE_TRY(CheckGltf(document.json));
+  TUMBLE_TRY(CheckRequiredExtensions(document.json));
+  TUMBLE_TRY(ResolvePointers(document.json));
   document.shading = CheckShading(document.json);
   TUMBLE_TRY(ReadBuffers(sources, document));
   TUMBLE_TRY(FindImages(sources, document));
+  Decompress(document);
+  TUMBLE_TRY(ExpandInstances(document));
   return document;
+}
+
+absl::StatusOr<std::string_view> ViewBytes(const GltfDocument& document, int index) {
+  if (const auto decoded = document.meshopt_views.find(index); decoded != document.meshopt_views.end()) {
+    if (decoded->second.ok()) return *decoded->second;
+    return ErrorIn("bufferViews", index, decoded->second.status());
+  }
+  const Json& view = document.At("bufferViews", index);
+  const std::string_view buffer = document.buffers[view["buffer"].get<std::size_t>()];
+  if (buffer.empty()) return ErrorIn("bufferViews", index, absl::InvalidArgumentError("its buffer has no data"));
+  return buffer.substr(view.value("byteOffset", std::size_t{0}), view["byteLength"]);
 }
 
 absl::StatusOr<Image> ReadImage(const GltfDocument& document, int index) {

@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -19,6 +20,10 @@ using Json = nlohmann::json;
 
 inline constexpr const char* kPhysicsExtension = "KHR_physics_rigid_bodies";
 inline constexpr const char* kShapesExtension = "KHR_implicit_shapes";
+inline constexpr const char* kInstancingExtension = "EXT_mesh_gpu_instancing";
+inline constexpr const char* kPointerExtension = "KHR_animation_pointer";
+inline constexpr const char* kDracoExtension = "KHR_draco_mesh_compression";
+inline constexpr std::array kMeshoptExtensions = {"EXT_meshopt_compression", "KHR_meshopt_compression"};
 inline constexpr const char* kBakedMark = "tumbleBake";  // The key in `extras` that marks a clip added by Tumble.
 
 // The values of an accessor's `componentType`.
@@ -50,12 +55,20 @@ absl::Status CheckGltf(Json& gltf);
 // it.
 absl::Status CheckShading(Json& gltf);
 
-// A glTF file that has passed CheckGltf().
+// A glTF file that has passed CheckGltf(). Each instance is a node, and an animation pointer to a node's transform or
+// weights is a plain channel.
 struct GltfDocument {
   Json json;                         // Everything except the buffers' URIs, so that the file can be written again.
   std::vector<std::string> buffers;  // A placeholder buffer, as meshopt compression uses, is empty.
   std::map<int, std::filesystem::path> image_files;  // By image index, for the images that are separate local files.
   absl::Status shading;                              // The result of CheckShading().
+
+  // These two are by index. Data that cannot be decoded is an error only if it is read.
+  std::map<int, absl::StatusOr<std::string>> meshopt_views;
+  std::map<int, absl::StatusOr<std::vector<double>>> draco_accessors;
+
+  // The members of `json` as they were before its instances became nodes. Null if it has no instances.
+  Json instanced;
 
   // An element of a top-level list, such as "meshes".
   const Json& At(const char* list, int index) const {
@@ -67,6 +80,9 @@ struct GltfDocument {
 // `content` is a whole .glb file, or the text of a .gltf file. Relative URIs are resolved against `folder`.
 absl::StatusOr<GltfDocument> ReadGltfDocument(std::string_view content, const std::filesystem::path& folder,
                                               bool allow_outside_files);
+
+// The content of a buffer view, which is decoded if meshopt has compressed it.
+absl::StatusOr<std::string_view> ViewBytes(const GltfDocument& document, int index);
 
 // Returns an accessor's elements as one flat list. Fails unless each element has `width` numbers, all of them finite.
 absl::StatusOr<std::vector<double>> ReadAccessor(const GltfDocument& document, int index, int width);

@@ -1,5 +1,6 @@
 #include "client/io/gltf/scene_graph.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@ namespace tumble::client {
 namespace {
 
 constexpr int kMaxNodeDepth = 10'000;
+constexpr double kFlatScale = 1e-4;  // Stands in for a scale of 0 that flattens an implicit shape.
 
 // Returns the index in kTrsNames of the property that a channel animates, or nothing if it animates something else.
 std::optional<int> TrsPartOf(const Json& channel) {
@@ -24,6 +26,12 @@ std::optional<int> TrsPartOf(const Json& channel) {
 
 bool AnimatesWeights(const Json& channel) {
   return channel["target"]["path"] == "weights" && channel["target"].contains("node");
+}
+
+// Returns the KHR_animation_pointer of a channel that animates physics, or else "".
+std::string PhysicsPointerOf(const Json& channel) {
+  const std::string pointer = Extension(channel["target"], kPointerExtension).value("pointer", "");
+  return absl::StrContains(pointer, kPhysicsExtension) || absl::StrContains(pointer, kShapesExtension) ? pointer : "";
 }
 
 // `wanted` is a name or an index. A name takes precedence.
@@ -55,6 +63,7 @@ absl::StatusOr<GltfSceneGraph> GltfSceneGraph::Create(GltfDocument document, con
   }
   TUMBLE_TRY(graph.LinkParents());
   graph.AssignIds();
+  graph.MarkImplicitShapes();
   const Json& animations = Member(graph.document_.json, "animations");
   for (const std::string& name : clips) {
     TUMBLE_TRY_ASSIGN(const int clip, FindClip(animations, name));
@@ -114,8 +123,16 @@ void GltfSceneGraph::AssignIds() {
   }
 }
 
+void GltfSceneGraph::MarkImplicitShapes() {
+  for (int node = 0; node < size(); ++node) {
+    if (Member(Member(Extension(NodeJson(node), kPhysicsExtension), "collider"), "geometry").contains("shape"))
+      FindUpwards(node, [this](int above) { return std::exchange(nodes_[above].scales_shape, true); });
+  }
+}
+
 bool GltfSceneGraph::ConflictsWithEarlierClip(int clip) const {
   return std::ranges::any_of(document_.At("animations", clip)["channels"], [&](const Json& channel) {
+    if (physics_curves_.contains(PhysicsPointerOf(channel))) return true;
     if (AnimatesWeights(channel)) return !WeightCurves(channel["target"]["node"]).empty();
     const std::optional<int> part = TrsPartOf(channel);
     return part && nodes_[channel["target"]["node"].get<int>()].curves[*part];
@@ -130,6 +147,10 @@ absl::Status GltfSceneGraph::Play(int clip) {
       return absl::InvalidArgumentError(absl::StrCat("animations[", clip, "]: a channel uses a missing sampler"));
     }
     if (AnimatesWeights(channel)) TUMBLE_TRY(PlayWeights(channel["target"]["node"], animation["samplers"][sampler]));
+    if (const std::string pointer = PhysicsPointerOf(channel); !pointer.empty()) {
+      TUMBLE_TRY_ASSIGN(std::vector<Curve> numbers, Curve::ReadNumbers(document_, animation["samplers"][sampler]));
+      physics_curves_.emplace(pointer, std::move(numbers[0]));
+    }
     const std::optional<int> part = TrsPartOf(channel);
     if (!part) continue;
     Node& node = nodes_[channel["target"]["node"].get<int>()];
@@ -160,13 +181,22 @@ std::vector<int> GltfSceneGraph::NodesOf(const Scene& scene) const {
   return nodes;
 }
 
+// KHR_physics_rigid_bodies disables a shape only if all three are 0.
+Vec3 GltfSceneGraph::ScaleAt(int node, double time) const {
+  const Node& own = nodes_[node];
+  const std::optional<Curve>& curve = own.curves[2];
+  Vec3 scale = curve ? Vec3At(curve->At(time)) : own.rest.scale;
+  if (!own.scales_shape || LengthSquared(scale) == 0) return scale;
+  for (int axis = 0; axis < 3; ++axis) scale[axis] = scale[axis] == 0 ? kFlatScale : scale[axis];
+  return scale;
+}
+
 Affine GltfSceneGraph::Local(int node, double time) const {
   const Node& own = nodes_[node];
   if (own.matrix) return *own.matrix;
   const auto& [translation, rotation, scale] = own.curves;
   return ToAffine(Trs{translation ? Vec3At(translation->At(time)) : own.rest.translation,
-                      rotation ? QuatAt(rotation->At(time)) : own.rest.rotation,
-                      scale ? Vec3At(scale->At(time)) : own.rest.scale});
+                      rotation ? QuatAt(rotation->At(time)) : own.rest.rotation, ScaleAt(node, time)});
 }
 
 Affine GltfSceneGraph::Placement(int node, double time, int above) const {

@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,12 @@ class GltfSceneGraph {
   // The time in seconds when one of those curves last changes, or 0 if none does.
   double MorphsUntil(int node) const;
 
+  // The curves that animate physics, by their KHR_animation_pointer. Each has the first number of its property.
+  const std::map<std::string, Curve>& physics_curves() const { return physics_curves_; }
+
+  // The node's own scale, with the signs that the file gives it.
+  Vec3 ScaleAt(int node, double time) const;
+
   // Returns the node itself or its nearest ancestor that passes `test`, or kNoNode if none does.
   template <class Test>
   int FindUpwards(int node, const Test& test) const {
@@ -75,10 +82,12 @@ class GltfSceneGraph {
     std::optional<Affine> matrix;                // Set if the file gives a matrix, and the node is not animated.
     std::array<std::optional<Curve>, 3> curves;  // In the order of kTrsNames.
     std::vector<Curve> weights;
+    bool scales_shape = false;  // Whether it or a descendant has an implicit shape as its collider.
   };
 
   absl::Status LinkParents();
   void AssignIds();
+  void MarkImplicitShapes();
   bool ConflictsWithEarlierClip(int clip) const;
   absl::Status Play(int clip);
   absl::Status PlayWeights(int node, const Json& sampler);
@@ -87,6 +96,7 @@ class GltfSceneGraph {
   std::vector<Node> nodes_;
   std::vector<int> scene_nodes_;
   std::vector<int> clips_;
+  std::map<std::string, Curve> physics_curves_;
 };
 
 }  // namespace tumble::client

@@ -13,7 +13,9 @@
 #include "client/io/common/tracks.h"
 #include "client/io/preview/mesh_keys.h"
 #include "client/io/preview/page/page.h"
+#include "client/io/preview/page_joints.h"
 #include "client/io/preview/script_text.h"
+#include "client/io/preview/source_meshes.h"
 #include "client/sdk/bake_assembler.h"
 #include "client/sdk/verdict/verdict.h"
 #include "proto/common/try.h"
@@ -116,6 +118,24 @@ class PageKeys {
   std::vector<float> stretches_;
 };
 
+Json PageMesh(const RenderMesh& mesh, bool is_smooth = true) {
+  Json json = {{"points", Base64Of(ToFloats(mesh.points))}, {"triangles", Base64Of(mesh.corners)}};
+  if (const std::vector<float> normals = mesh.ValuesOf("NORMAL"); is_smooth && !normals.empty())
+    json["normals"] = Base64Of(normals);
+  return json;
+}
+
+// Adds the meshes of the bake's source file, and their instances.
+void AddSourceMeshes(const FinishedBake& bake, SceneGeometry& geometry, Json& meshes) {
+  const SourceMeshes source = ReadSourceMeshes(bake);
+  const int first = static_cast<int>(meshes.size());
+  for (const RenderMesh& mesh : source.meshes) meshes.emplace_back(PageMesh(mesh))["rendered"] = true;
+  for (std::size_t body = 0; body < source.of_body.size(); ++body) {
+    for (const auto& [mesh, placement] : source.of_body[body])
+      geometry.bodies[body].instances.push_back({first + mesh, placement});
+  }
+}
+
 // Adds the meshes of the pieces, and their instances. Returns an entry of the page's `fractures` for each whole.
 Json AddPieceMeshes(const FinishedBake& bake, SceneGeometry& geometry, Json& meshes) {
   Json fractures = Json::array();
@@ -124,12 +144,9 @@ Json AddPieceMeshes(const FinishedBake& bake, SceneGeometry& geometry, Json& mes
       const RenderMesh& mesh = surface.of_piece[piece];
       if (mesh.corners.empty()) return;
       geometry.bodies[whole.first + piece].instances.push_back({static_cast<int>(meshes.size())});
-      meshes.push_back({{"points", Base64Of(ToFloats(mesh.points))}, {"triangles", Base64Of(mesh.corners)}});
-      if (&surface == &whole.inside) {
-        meshes.back()["inner"] = true;
-      } else if (const std::vector<float> normals = mesh.ValuesOf("NORMAL"); !normals.empty()) {
-        meshes.back()["normals"] = Base64Of(normals);
-      }
+      const bool is_inner = &surface == &whole.inside;
+      meshes.push_back(PageMesh(mesh, !is_inner));
+      if (is_inner) meshes.back()["inner"] = true;
     };
     for (int piece = 0; piece < whole.size(); ++piece) {
       for (const FracturedBody::Surface& surface : whole.outside) add(surface, piece);
@@ -154,6 +171,7 @@ void AddGeometry(const FinishedBake& bake, Json& page) {
         {"samples", Base64Of(keys[i].frames)}, {"boxes", Base64Of(keys[i].boxes)}, {"steps", Base64Of(keys[i].steps)}};
   }
   page["fractures"] = AddPieceMeshes(bake, geometry, page["meshes"]);
+  AddSourceMeshes(bake, geometry, page["meshes"]);
   std::vector<std::uint32_t> bodies;
   std::vector<std::uint32_t> meshes;
   std::vector<float> matrices;
@@ -196,6 +214,7 @@ std::string PreviewData(const FinishedBake& bake) {
   const Vec3 origin = bake.recording.LocalOrigin();
   Json page = PageMetadata(bake, origin);
   AddGeometry(bake, page);
+  page["joints"] = PageJoints(bake, origin);
   PageKeys keys(bake);
   for (int body = 0; body < std::ssize(bake.outcome.info.ids); ++body) keys.Add(bake.recording.PathOf(body, origin));
   keys.WriteTo(page);

@@ -18,6 +18,13 @@ UsdStage::Prim PrimFrom(const json& prim) {
           prim.at("hints_above")};
 }
 
+RenderMesh MeshFrom(const json& found) {
+  RenderMesh mesh = {.corners = found.at("corners"), .values = found.value("values", std::vector<float>())};
+  const std::vector<double> numbers = found.at("points");
+  for (std::size_t at = 0; at < numbers.size(); at += 3) mesh.points.push_back(Vec3At(&numbers[at]));
+  return mesh;
+}
+
 UsdStage::Surface SurfaceFrom(const json& mesh) {
   const json& look = mesh.at("look");
   UsdStage::Surface surface = {{look.at("name"),
@@ -26,9 +33,7 @@ UsdStage::Surface SurfaceFrom(const json& mesh) {
                                 {},
                                 look.at("bindings"),
                                 look.at("is_double_sided")},
-                               {.corners = mesh.at("corners"), .values = mesh.at("values")}};
-  const std::vector<double> numbers = mesh.at("points");
-  for (std::size_t at = 0; at < numbers.size(); at += 3) surface.mesh.points.push_back(Vec3At(&numbers[at]));
+                               MeshFrom(mesh)};
   for (const json& attribute : mesh.at("attributes")) {
     const std::string name = attribute[0];
     surface.mesh.attributes.push_back({name, attribute[1]});
@@ -41,6 +46,7 @@ UsdStage::Body BodyFrom(const json& found) {
   UsdStage::Body body = {.instancer = found.value("instancer", 0), .instance = found.value("instance", 0)};
   if (found.contains("prim")) body.prim = std::make_unique<const UsdStage::Prim>(PrimFrom(found["prim"]));
   for (const json& matrix : found.value("path", json::array())) body.path.push_back(PlacementFrom(matrix));
+  if (found.contains("shown")) body.shown = found["shown"];
   if (!found.contains("meshes")) return body;
   for (const json& mesh : found["meshes"]) body.meshes.push_back(SurfaceFrom(mesh));
   for (const json& prim : found.at("replaced")) body.replaced.push_back(PrimFrom(prim));
@@ -60,9 +66,10 @@ UsdStage::Instancer InstancerFrom(const json& found) {
 
 }  // namespace
 
-absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& scene) {
+absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& scene, bool for_preview) {
   const Settings& settings = scene.settings;
   json request = {{"from", settings.from_time}, {"fps", settings.fps}, {"frames", FrameCount(settings)}};
+  request["for_preview"] = for_preview;
   for (const char* list : {"ids", "fractured", "passive"}) request[list] = json::array();
   for (const Body& body : scene.bodies) {
     request["ids"].push_back(body.id);
@@ -83,6 +90,7 @@ absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& sce
     if (!found.is_null()) stage.bodies.emplace(scene.bodies[body].id, BodyFrom(found));
   }
   for (const json& found : answer.at("instancers")) stage.instancers.push_back(InstancerFrom(found));
+  for (const json& found : answer.at("shown")) stage.shown.push_back(MeshFrom(found));
   return stage;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -55,6 +56,7 @@ struct UsdStage {
     std::vector<Affine> path;  // Of a passive body: where the stage has it in each frame, or once if it stands still.
     std::vector<Surface> meshes;
     std::vector<Prim> replaced;  // The geometry that its pieces stand in for.
+    std::optional<int> shown;    // An index into UsdStage::shown.
   };
 
   const Body* Find(const std::string& id) const {
@@ -71,9 +73,10 @@ struct UsdStage {
   std::string default_prim;  // It may be empty.
   std::unordered_map<std::string, Body> bodies;
   std::vector<Instancer> instancers;
+  std::vector<RenderMesh> shown;  // What a preview draws for whole bodies, each in its body's space.
 };
 
 // Finds the scene's bodies, whose ids are the paths of their prims. An error does not repeat the path.
-absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& scene);
+absl::StatusOr<UsdStage> DescribeStage(const std::string& path, const Scene& scene, bool for_preview);
 
 }  // namespace tumble::client

@@ -401,7 +401,7 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   };
   const Material& a = material_at(contact.a, features.surfaces[0]);
   const Material& b = material_at(contact.b, features.surfaces[1]);
-  contact.bounce = Combined(a.bounce, b.bounce, Combine::kMax);
+  contact.bounce = Combined(a.bounce, b.bounce, settings_.bounce_combine);
   const bool depenetrating =
       (depenetration.happened || contact.depenetrating != 0) && CanDepenetrate(bodies_, contact, manifold.normal);
   RowParametersOf<double>& params = request.params;
@@ -410,10 +410,10 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.depenetration = depenetration.relative;
   params.count = manifold.count;
   params.size = contact.size;
-  params.friction = Combined(a.friction, b.friction, Combine::kGeometricMean);
+  params.friction = Combined(a.friction, b.friction, settings_.friction_combine);
   params.static_friction =
       settings_.long_rows
-          ? std::max(Combined(a.static_friction, b.static_friction, Combine::kGeometricMean), params.friction)
+          ? std::max(Combined(a.static_friction, b.static_friction, settings_.friction_combine), params.friction)
           : 0;
   params.rolling_lever = std::max(a.rolling_friction, b.rolling_friction);
   params.closing_speed = MinBounceSpeed(settings_, bodies_, contact, manifold.normal) / 2;

@@ -10,7 +10,7 @@
 namespace tumble {
 namespace {
 
-constexpr double kRounding = 1e-14;  // Accelerations that differ by less than this fraction are the same.
+constexpr double kRounding = 1e-14;  // Accelerations or drags that differ by less than this fraction are the same.
 
 // Averages loads that each act for part of a span of time. It also tracks how early they act, which affects position.
 class LoadAverage {
@@ -241,7 +241,7 @@ bool Forces::RememberCommonLoad(int carrier) {
     const Load& own = sum.average.mean();
     const double difference = LengthSquared(own.acceleration.linear - load.acceleration.linear);
     if (!IsSimple(member, sum) || sum.is_loaded != common.is_loaded || LengthSquared(own.acceleration.angular) > 0 ||
-        own.drag != load.drag || own.angular_drag != load.angular_drag ||
+        std::abs(own.drag - load.drag) > kRounding * load.drag || own.angular_drag != load.angular_drag ||
         difference > Square(kRounding) * LengthSquared(load.acceleration.linear))
       return false;
     common.steady_until = std::min(common.steady_until, sum.steady_until);

@@ -18,7 +18,7 @@ bool FieldSource::Place(const StepContext& context, const Bodies& bodies, const 
 }
 
 Load FieldSource::LoadOn(const Bodies& bodies, const Clusters& clusters, int body, double seconds) const {
-  if (!placed_ || body == carrier_ || (!felt_by_.empty() && !felt_by_[body])) return {};
+  if (!placed_ || (body == carrier_ && !field_.pushes_carrier) || (!felt_by_.empty() && !felt_by_[body])) return {};
   if (!ActsByArea(field_) || clusters.IndexOf(body) == kNone) return LoadOf(*placed_, bodies, body, seconds, {});
   thread_local std::vector<Vec3> hidden_faces;
   clusters.ListGluedFaces(body, hidden_faces);
@@ -26,10 +26,10 @@ Load FieldSource::LoadOn(const Bodies& bodies, const Clusters& clusters, int bod
 }
 
 Variation FieldSource::variation() const {
-  if (carrier_ != kNone || !field_.keys.empty() || field_.turbulence) return Variation::kWithTime;
-  const bool is_uniform =
-      field_.electric || (field_.wind && !field_.wind->air_density) || (field_.drag && field_.drag->quadratic == 0);
-  return is_uniform && !field_.radius ? Variation::kSteady : Variation::kWithMotion;
+  if (carrier_ != kNone || field_.keys.size() > 1 || field_.turbulence) return Variation::kWithTime;
+  const bool is_uniform = field_.uniform || field_.electric || (field_.wind && !field_.wind->air_density) ||
+                          (field_.drag && field_.drag->quadratic == 0);
+  return is_uniform && !field_.radius && field_.ramps.empty() ? Variation::kSteady : Variation::kWithMotion;
 }
 
 Variation Influence::variation() const {

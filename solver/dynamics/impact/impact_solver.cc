@@ -112,7 +112,8 @@ void ImpactSolver::ChargeFracture(const JointTraits& weld, double energy) {
     inverse_mass += Dot(unit, ToVec6(responses[side]));
   }
   if (inverse_mass == 0) return;
-  const double left = std::sqrt(std::max(Square(speed) - 2 * energy * inverse_mass, 0.0));
+  const double left = weld.impact_time > 0 ? std::max(speed - weld.break_force * weld.impact_time * inverse_mass, 0.0)
+                                           : std::sqrt(std::max(Square(speed) - 2 * energy * inverse_mass, 0.0));
   for (const int side : {0, 1}) {
     if (!bodies_.IsAwake(ends[side])) continue;
     const Velocity delta_v = responses[side] * ((speed - left) / inverse_mass);

@@ -43,7 +43,8 @@ class ImpactSolver {
   // Moves a just-released body by `path` in the first `seconds` of the substep, and at its velocity after that.
   void FollowPath(int body, const Displacement& path, double seconds);
 
-  // Takes the energy that a weld's fracture cost out of the motion of its two pieces against each other.
+  // Takes the energy that a weld's fracture cost out of the motion of its two pieces against each other. A weld with an
+  // impact time takes the impulse that broke it instead.
   void ChargeFracture(const JointTraits& weld, double energy);
 
   // Takes energy out of a body's motion along a unit direction, as far as it has any.

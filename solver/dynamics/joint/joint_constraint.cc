@@ -403,6 +403,7 @@ bool JointConstraint::EndStep() {
   const double strain = std::max(now.gap / traits().size, now.angle_error);
   now.has_yielded = yields_ || (now.has_yielded && strain > tuning::kJointTolerance);
   now.overloaded_for = yields_ ? now.overloaded_for + step_ : 0;
+  if (traits().impact_time > 0) return now.overloaded_for > std::max(traits().impact_time - step_ / 2, 0.0);
   return yields_ && (strain > tuning::kYieldStrain || now.overloaded_for > tuning::kYieldTime);
 }
 

@@ -34,6 +34,7 @@ void Joints::Bend(int joint) {
 
 void Joints::Weaken(int joint, double factor) {
   TUMBLE_ASSERT(factor > 0);
+  traits[joint].weakened *= factor;
   traits[joint].break_force *= factor;
   traits[joint].break_torque *= factor;
   if (joint < first_bond()) return;
@@ -43,6 +44,19 @@ void Joints::Weaken(int joint, double factor) {
     *strength = std::max(*strength * factor, 1 / kUnlimited);
   for (int axis = 0; axis < kBendingAxes && bond.bend > 0; ++axis)
     free_axes[traits[joint].first_free_axis + axis].friction *= factor;
+}
+
+void Joints::ApplyKey(int joint, const KeyedSettings& key) {
+  JointTraits& own = traits[joint];
+  own.break_force = key.break_force * own.weakened;
+  own.break_torque = key.break_torque * own.weakened;
+  std::ranges::copy(key.free_axes, free_axes.begin() + own.first_free_axis);
+  MarkChanged(joint);
+}
+
+void Joints::ChangeSettings(const JointEvent& event) {
+  if (event.type == JointEvent::Type::kKey) ApplyKey(event.joint, keys[event.key]);
+  if (event.type == JointEvent::Type::kWeaken && event.factor > 0) Weaken(event.joint, event.factor);
 }
 
 void Joints::ApplyLateStart(const LateStart& start) {
@@ -58,8 +72,7 @@ void Joints::ApplyLateStart(const LateStart& start) {
 // A checkpoint holds no traits, so this repeats what has changed them.
 void Joints::RestoreTraits(std::int64_t steps) {
   for (const JointEvent& event : events) {
-    if (event.at < static_cast<double>(steps) && event.type == JointEvent::Type::kWeaken && event.factor > 0)
-      Weaken(event.joint, event.factor);
+    if (event.at < static_cast<double>(steps)) ChangeSettings(event);
   }
   for (const LateStart& start : late_starts) ApplyLateStart(start);
   for (int joint = first_bond(); joint < size(); ++joint) {

@@ -24,13 +24,21 @@ struct JointBreak {
 
 // Something that the scene does to a joint.
 struct JointEvent {
-  enum class Type : std::uint8_t { kStart, kWeaken, kEnd };
+  enum class Type : std::uint8_t { kStart, kWeaken, kKey, kEnd };
 
   double at;  // The substep before which it happens.
   int joint;
   Type type;
   double factor = 1;          // For kWeaken.
   bool takes_length = false;  // For kStart: whether a distance joint has no length of its own.
+  int key = kNone;            // For kKey: an index into Joints::keys.
+};
+
+// A joint's settings from one of its keys on.
+struct KeyedSettings {
+  std::vector<FreeAxis> free_axes;
+  double break_force;  // This and the next are before any weakening.
+  double break_torque;
 };
 
 // How a joint that started late holds its bodies.
@@ -48,6 +56,7 @@ inline Pose FrameOn(const Pose& body, const JointEnd& end) {
 // How long a joint can pass on its full strength to stop a relative `speed`, before it has yielded too far. This is the
 // contact time of an impact, and does not depend on the substep.
 inline double YieldSeconds(const JointTraits& joint, double speed) {
+  if (joint.impact_time > 0) return joint.impact_time;
   const double distance = tuning::kYieldStrain * joint.size;
   return speed * tuning::kYieldTime > 2 * distance ? 2 * distance / speed : tuning::kYieldTime;
 }
@@ -58,8 +67,9 @@ struct Joints {
   std::vector<FreeAxis> free_axes;
   std::vector<Bond> bonds;         // Of the last joints.
   std::vector<JointEvent> events;  // In order of time.
-  Lists of_member;                 // The joints of each of the scene's bodies.
-  Lists of_body;                   // The joints that act on each body. Some may have broken, but none is merged.
+  std::vector<KeyedSettings> keys;
+  Lists of_member;  // The joints of each of the scene's bodies.
+  Lists of_body;    // The joints that act on each body. Some may have broken, but none is merged.
 
   std::vector<JointState> states;
   std::vector<AxisState> axis_states;  // One for each free axis.
@@ -112,8 +122,8 @@ struct Joints {
   // The same for an overloaded one, unless it is a bond that may bend.
   void GiveWay(const Bodies& bodies, int joint, double at, double force);
 
-  // Multiplies a joint's strengths by a factor above 0.
-  void Weaken(int joint, double factor);
+  // Applies a key, or a weakening by a factor above 0. Any other event changes no setting.
+  void ChangeSettings(const JointEvent& event);
 
   void ApplyLateStart(const LateStart& start);
 
@@ -171,6 +181,8 @@ struct Joints {
 
  private:
   void Bend(int joint);
+  void Weaken(int joint, double factor);
+  void ApplyKey(int joint, const KeyedSettings& key);
   void RestoreTraits(std::int64_t steps);
 };
 

@@ -43,15 +43,14 @@ std::vector<int> JointSchedule::ApplyDue() {
       if (Start(event)) started.push_back(index);
       continue;
     }
-    const bool weakens = event.type == JointEvent::Type::kWeaken;
-    if (weakens && event.factor > 0) joints_.Weaken(index, event.factor);
+    joints_.ChangeSettings(event);
     if (joints_.broken[index] != 0) continue;
     if (joints_.merged[index] != 0)
       clusters.push_back(clusters_.IndexOf(joint.members[bodies_.IsSimulated(joint.members[0]) ? 0 : 1]));
     Wake(index);
-    if (weakens && event.factor == 0)
+    if (event.type == JointEvent::Type::kWeaken && event.factor == 0)
       joints_.Break(bodies_, index, static_cast<double>(context_.steps + 1), Length(joints_.states[index].force));
-    if (weakens) continue;
+    if (event.type != JointEvent::Type::kEnd) continue;
     joints_.broken[index] = 1;
     joints_.MarkChanged(index);
     if (joint.disables_collision) updater_.RequestAfterBreak(joint.a, joint.b);

@@ -23,7 +23,7 @@ class JointSchedule {
         updater_(updater),
         breaker_(breaker) {}
 
-  // Starts, weakens and ends the joints that are due. Returns those that have started.
+  // Starts, changes and ends the joints that are due. Returns those that have started.
   std::vector<int> ApplyDue();
 
   // Parts the bonds that have bent too far. A mechanism knows only one limit for a force and one for a torque, so each

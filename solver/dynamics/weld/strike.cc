@@ -13,8 +13,9 @@ namespace {
 
 constexpr double kPeakFactor = 2.06;  // A little over 2, because the times that are tried miss the peak.
 constexpr int kMaxTimes = 40;
-constexpr double kSettledShare = 0.2;  // Of a blow's work. See HasSettled().
-constexpr double kDentShare = 0.3;     // Of a striker's radius: that of the dent, for the surface's stiffness.
+constexpr double kSettledShare = 0.2;    // Of a blow's work. See HasSettled().
+constexpr double kSettledGrowth = 0.02;  // An impulse that grows by less in four times the time has all arrived.
+constexpr double kDentShare = 0.3;       // Of a striker's radius: that of the dent, for the surface's stiffness.
 
 // These are overloads.
 constexpr double kFarFromBreaking = 0.2;  // Under this, the time grows fourfold.
@@ -39,13 +40,40 @@ WeldBreaker::Cost WeldBreaker::Strike::Run() {
   if (network_->welds().empty()) return {};
   int exponent = 0;
   std::frexp(network_->ResponseTime(struck_), &exponent);
+  const auto by_impulse = [this](int weld) { return HasImpactTime(weld); };
+  const bool has_others = !std::ranges::all_of(network_->welds(), by_impulse);
+  const bool goes_on = std::ranges::none_of(network_->welds(), by_impulse) || RunImpulses(exponent);
+  if (goes_on && has_others) RunForces(exponent);
+  return {spent_, owed_};
+}
+
+// The impulse only grows with time, so this goes on until it stops growing. Returns false if the blow ends first.
+bool WeldBreaker::Strike::RunImpulses(int exponent) {
+  by_impulse_ = true;
+  double last_worst = 0;
+  for (int tries = 0; tries < kMaxTimes; ++tries, exponent += 2) {
+    const double time = std::ldexp(1, exponent - 1);
+    Solve(time);
+    while (PassesOnMuch()) {
+      if (HasPeaked(last_worst)) return true;
+      GrowAndSolve(time);
+    }
+    const double worst = std::ranges::max(overloads_);
+    if (worst > 1 && !Crack(time)) return false;
+    if (std::abs(worst - std::exchange(last_worst, worst)) <= kSettledGrowth * worst) break;
+  }
+  return true;
+}
+
+void WeldBreaker::Strike::RunForces(int exponent) {
+  by_impulse_ = false;
   double last_energy = 0;
   double last_worst = 0;
   for (int tries = 0; tries < kMaxTimes; ++tries) {
     const double time = std::ldexp(1, exponent - 1);
     Solve(time);
     while (PassesOnMuch()) {
-      if (IsHarmless(last_worst)) return {spent_, owed_};
+      if (IsHarmless(last_worst)) return;
       GrowAndSolve(time);
     }
     const double worst = std::ranges::max(overloads_);
@@ -56,7 +84,6 @@ WeldBreaker::Cost WeldBreaker::Strike::Run() {
     if (fades && (energy < breaker_.CapacityOf(index_) * Square(kFarFromBreaking) || HasSettled(time))) break;
     exponent += worst < kFarFromBreaking ? 2 : 1;
   }
-  return {spent_, owed_};
 }
 
 // Adds members to the region, breadth first, until it has `more` than those that are struck.
@@ -100,10 +127,14 @@ bool WeldBreaker::Strike::HasSettled(double time) const {
   return is_whole_ && (2 * network_->StrainEnergy() > most || Square(time) * network_->RigidMobility(loads_) > most);
 }
 
+bool WeldBreaker::Strike::HasPeaked(double last_worst) const {
+  return region_.size() > kSmallRegion && std::ranges::max(overloads_) < std::min(last_worst, kHarmless);
+}
+
 // Whether the rest of the cluster need not be looked at, because the stress is low and has passed its peak, or
 // would be low even if all of the blow's energy went into it. It only spreads with time.
 bool WeldBreaker::Strike::IsHarmless(double last_worst) const {
-  if (region_.size() > kSmallRegion && std::ranges::max(overloads_) < std::min(last_worst, kHarmless)) return true;
+  if (HasPeaked(last_worst)) return true;
   const double scale = std::sqrt((blow_.energy - spent_) / network_->StrainEnergy());
   for (int i = 0; i < std::ssize(overloads_); ++i) {
     if (OverloadOf(joints_, network_->welds()[i], network_->LoadOf(i) * scale) > kHarmless) return false;
@@ -114,6 +145,11 @@ bool WeldBreaker::Strike::IsHarmless(double last_worst) const {
 double WeldBreaker::Strike::ForceAt(double time, double compliance) const {
   const double per_second = kPeakFactor * time / (Square(time) + blow_.mass * compliance);
   return blow_.momentum * (per_second * blow_.duration > 1 ? 1 / blow_.duration : per_second);
+}
+
+// The force of the blow that one weld's load is measured by.
+double WeldBreaker::Strike::ForceOn(int weld) const {
+  return HasImpactTime(weld) ? impulse_ / std::max(joints_.traits[weld].impact_time, blow_.duration) : force_;
 }
 
 // The surface dents until it can bear the force, or until the striker has no more to press with. The members under
@@ -151,11 +187,12 @@ void WeldBreaker::Strike::Solve(double time) {
   work_ = 0;
   for (std::size_t i = 0; i < loads_.size(); ++i) work_ += Dot(loads_[i], network_->displacements[i]);
   force_ = ForceAt(time, surface + work_);
+  impulse_ = blow_.momentum * Square(time) / (Square(time) + blow_.mass * (surface + work_));
   overloads_.assign(network_->welds().size(), 0);
   for (int i = 0; i < std::ssize(overloads_); ++i) {
     const int weld = network_->welds()[i];
-    if (!joints_.IsIntactWeld(weld)) continue;
-    const double own = OverloadOf(joints_, weld, network_->LoadOf(i) * force_);
+    if (!joints_.IsIntactWeld(weld) || HasImpactTime(weld) != by_impulse_) continue;
+    const double own = OverloadOf(joints_, weld, network_->LoadOf(i) * ForceOn(weld));
     overloads_[i] = std::min(OverloadOf(joints_, weld, LoadOf(i)), own / kMinOwnOverload);
   }
 }
@@ -239,7 +276,7 @@ bool WeldBreaker::Strike::BreakWithin(int i, double limit, double overload) {
 
 Vec6 WeldBreaker::Strike::LoadOf(int i) const {
   const JointState& steady = joints_.states[network_->welds()[i]];
-  return Vec6(steady.force, steady.torque) + network_->LoadOf(i) * force_;
+  return Vec6(steady.force, steady.torque) + network_->LoadOf(i) * ForceOn(network_->welds()[i]);
 }
 
 // Breaks welds until the rest hold. Returns false if the blow ends first, by its energy or because the cluster

@@ -3,6 +3,8 @@
 // mode here. So the cluster is solved for a time 1 / s that doubles, until welds break or the blow is spent. A fast
 // blow punches through before the rest can respond, and a slow one bends the whole. Neither depends on the substep, or
 // on the size of the members. Each weld that breaks takes its fracture energy from the blow.
+//
+// A weld with an impact time is loaded in the same way, but by the impulse that has passed through it so far.
 #pragma once
 
 #include <optional>
@@ -27,13 +29,19 @@ class WeldBreaker::Strike {
   Cost Run();
 
  private:
+  bool HasImpactTime(int weld) const { return joints_.traits[weld].impact_time > 0; }
+  bool RunImpulses(int exponent);
+  void RunForces(int exponent);
+
   void Grow(std::size_t more);
   bool PassesOnMuch() const;
   void GrowAndSolve(double time);
   bool HasSettled(double time) const;
+  bool HasPeaked(double last_worst) const;
   bool IsHarmless(double last_worst) const;
 
   double ForceAt(double time, double compliance) const;
+  double ForceOn(int weld) const;
   void SpreadOverDent(double force, std::span<Vec6> loads) const;
   void Solve(double time);
   Vec6 LoadOf(int i) const;
@@ -57,6 +65,8 @@ class WeldBreaker::Strike {
   std::vector<Vec6> loads_;        // On the region in the last solve.
   double work_ = 0;                // The displacement under 1 N in the last solve, in metres.
   double force_ = 0;               // Newtons.
+  double impulse_ = 0;             // What the cluster has taken by the time of the last solve, in N·s.
+  bool by_impulse_ = false;        // Whether the welds with an impact time are being checked, or the others.
   std::vector<double> overloads_;  // Of the network's welds.
   double spent_ = 0;               // This and the next are as in Cost.
   double owed_ = 0;

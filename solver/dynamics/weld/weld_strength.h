@@ -16,7 +16,9 @@ inline double OverloadOf(const Joints& joints, int weld, const Vec6& load) {
 inline double FractureEnergy(const Joints& joints, int weld) {
   if (const Bond* bond = joints.BondOf(weld)) return bond->strengths.toughness * bond->section.area;
   const JointTraits& joint = joints.traits[weld];
-  return std::min(joint.break_force * joint.size, joint.break_torque) * tuning::kYieldStrain / 2;
+  const double strain =
+      joint.impact_time > 0 ? tuning::kSlowestBlow * joint.impact_time / joint.size : tuning::kYieldStrain;
+  return std::min(joint.break_force * joint.size, joint.break_torque) * strain / 2;
 }
 
 }  // namespace tumble

@@ -39,12 +39,13 @@ struct Turbulence {
   int seed = 0;
 };
 
-// All three accelerations are in m/s².
+// The three accelerations are in m/s².
 struct Vortex {
   double strength = 0;         // Around the axis.
   std::optional<Vector> axis;  // Through the field's origin. Absent: the up axis.
   double inward = 0;
   double lift = 0;
+  double magnetic = 0;  // Teslas, around the axis.
 };
 
 struct Drag {
@@ -60,7 +61,17 @@ struct FieldKey {
   double factor = 1;  // On the field's strength, or on the speed of a wind.
 };
 
-// Exactly one of `electric`, `magnetic`, `wind`, `radial`, `turbulence`, `vortex` and `drag`.
+// From the field's origin, from its Z axis, along that axis, and the angle from it.
+enum class RampMeasure : std::uint8_t { kDistance, kRadius, kHeight, kAngle };
+
+// A factor that changes linearly between places, and holds outside them.
+struct Ramp {
+  RampMeasure measure = RampMeasure::kDistance;
+  std::vector<double> at;  // Metres or radians, in order. Two equal places make a step.
+  std::vector<double> factors;
+};
+
+// Exactly one of `electric`, `magnetic`, `wind`, `radial`, `turbulence`, `vortex`, `drag` and `uniform`.
 struct Field {
   std::optional<Vector> electric;
   std::optional<Vector> magnetic;
@@ -77,6 +88,10 @@ struct Field {
   std::vector<FieldKey> keys;       // In order of time.
   std::optional<std::string> body;  // The id of the body that carries it.
   std::vector<std::string> layers;  // Empty: every body feels it.
+  std::optional<Vector> uniform;    // m/s².
+  std::vector<Ramp> ramps;
+  bool by_charge = false;       // Whether it is multiplied by the size of a body's charge over its mass.
+  bool pushes_carrier = false;  // Whether `body` feels it too.
 };
 
 }  // namespace tumble

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tumble/types.h"
 
@@ -44,6 +45,16 @@ struct JointAxis {
 inline constexpr std::array<const char*, 6> kJointAxisNames = {"linear_x",  "linear_y",  "linear_z",
                                                                "angular_x", "angular_y", "angular_z"};
 
+// Replaces settings that a joint has, from one time on.
+struct JointKey {
+  double time = 0;
+  std::optional<std::string> axis;  // One of kJointAxisNames, for a generic joint's `spring` or `motor`.
+  std::optional<Spring> spring;
+  std::optional<Motor> motor;
+  std::optional<double> break_force;
+  std::optional<double> break_torque;
+};
+
 // A joint's positions and angles are those of body `a` relative to body `b`.
 struct Joint {
   std::string id;
@@ -73,6 +84,9 @@ struct Joint {
 
   std::optional<double> start;     // Absent: `from_time`. A joint that starts late holds its bodies as they then are.
   std::optional<double> duration;  // Absent: for ever.
+
+  std::optional<double> impact_time;  // Seconds. An impact then breaks it by an impulse of its strength times this.
+  std::vector<JointKey> keys;         // In order of time.
 };
 
 }  // namespace tumble

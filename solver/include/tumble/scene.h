@@ -69,8 +69,8 @@ struct Body {
   double friction = 0.5;
   double bounce = 0.1;
   double rolling_friction = 0;              // Metres: the resisting torque divided by the normal force.
-  std::optional<Combine> friction_combine;  // Absent: the other body's, or else kGeometricMean.
-  std::optional<Combine> bounce_combine;    // Absent: the other body's, or else kMax.
+  std::optional<Combine> friction_combine;  // Absent: the other body's, or else the world's.
+  std::optional<Combine> bounce_combine;    // Absent: the other body's, or else the world's.
   std::vector<std::string> layers;          // Empty: the body is in every layer.
   std::vector<std::string> collides_with;   // Names of layers. Empty: every layer.
 
@@ -90,6 +90,7 @@ struct Body {
   std::optional<Fracture> fracture;
   std::optional<Preset> material;  // Gives a density, and a fracture's pattern and strengths.
   std::vector<Period> animated;    // When an active body follows its keys again. In order of time.
+  bool emitted = false;            // Whether it collides with nothing until its `release_time`.
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };
@@ -139,6 +140,9 @@ struct Settings {
   std::vector<Retime> retime;  // In order of frame. The last entry replaces `to_time`.
   int seed = 0;
   std::vector<GravityKey> gravity_keys;  // In order of time.
+  // For a pair in which neither body has a rule. Absent: kGeometricMean and kMax.
+  std::optional<Combine> friction_combine;
+  std::optional<Combine> bounce_combine;
 };
 
 // Exactly one of `force`, `acceleration` and `torque`, in world space.

@@ -4,6 +4,7 @@ import json
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from stage import body, constraint, floor, key, last_position
 from tumble_blender import command
@@ -90,7 +91,9 @@ def test_a_pass_through_keeps_its_warning_before_those_of_the_add_on(
         (["--bogus"], 2, "--bogus"),
         (["--threads", "0"], 2, "is not a whole number of 1 or more"),
         (["--threads", "999"], 2, "--threads"),
-        (["-o", "out.npy"], 2, "does not end in .blend"),
+        (["-o", "out.abc"], 2, "does not end in one of .blend"),
+        (["--seed", "1.5"], 2, "is not a whole number of 32 bits"),
+        (["--max-fallen", "few"], 2, "--max-fallen"),
         (["-o", "/no/such/folder/out.blend"], 2, "does not exist or is read-only"),
         (["--program", "/no/such/tumble"], 1, "is missing or not executable"),
     ],
@@ -109,6 +112,37 @@ def test_a_refused_scene_keeps_the_old_file(output, capsys):
 def test_no_file_is_open(tmp_path, capsys):
     assert status_of("-o", tmp_path / "out.blend") == 2
     assert "No .blend file is open" in capsys.readouterr().err
+
+
+def test_the_scene_is_exported_without_a_bake(output):
+    scene = output.with_name("scene.json")
+    assert status_of("--export-scene", scene, "--seed", 7) == 0
+    written = json.loads(scene.read_text())
+    assert ([each["id"] for each in written["bodies"]], written["settings"]["seed"]) == (["crate"], 7)
+    assert bpy.context.scene.rigidbody_world.enabled
+
+
+def test_one_bake_gives_every_format(output, capsys):
+    floor().location.z = -2
+    names = ["a.npy", "a.glb", "a.usda", "a.html", "a.csv", "a.jsonl"]
+    tables = {"--impacts": "hits.csv", "--velocities": "v.npy", "--in-betweens": "between.npy"}
+    flags = [word for name in names for word in ("-o", output.with_name(name))]
+    flags += [word for flag, name in tables.items() for word in (flag, output.with_name(name))]
+    assert status_of("-o", output, *flags, "--impact-points", "--usd-up-axis", "y") == 0, capsys.readouterr().err
+    assert all(output.with_name(name).stat().st_size for name in [*names, *tables.values()])
+    assert 'upAxis = "Y"' in output.with_name("a.usda").read_text()
+    bpy.ops.wm.open_mainfile(filepath=str(output))
+    assert np.load(output.with_name("a.npy"))[-1, 0, 12:15] == pytest.approx(last_position(bpy.data.objects["crate"]))
+    assert len(bpy.data.objects["Tumble Impacts"].data.vertices) > 0
+
+
+def test_a_gate_sets_the_exit_status_and_the_file_is_still_saved(output, capsys):
+    floor().location.x = 99
+    assert status_of("-o", output, "--max-fallen", 1) == 0
+    output.write_text("old")
+    assert status_of("-o", output, "--max-fallen", 0) == 4
+    assert "--max-fallen" in capsys.readouterr().err
+    assert output.read_bytes() != b"old"
 
 
 def test_the_cache_flags(output: Path, tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:

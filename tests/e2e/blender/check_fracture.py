@@ -199,8 +199,9 @@ def test_anchored_pieces_hang_from_a_passive_body() -> None:
 def test_a_force_field_pushes_the_mass_of_the_material() -> None:
     assign(fractured(body("log"), material="WOOD"), scale=(2, 1, 1))
     field("FORCE", (-5, 0, 0), strength=24_000)
-    assert exported()["fields"][0]["radial"]["strength"] == pytest.approx(1)
+    bpy.context.scene.use_gravity = False
     bake()
+    assert play(*pieces_of("log"))[-1, :, 0, 3].mean() > 0
 
 
 @pytest.mark.parametrize("baked", [False, True])

@@ -9,14 +9,14 @@ from unittest.mock import MagicMock
 import pytest
 from stage import assign, body, floor, last_position, snapshot
 from tumble_blender.api import Scene, bpy
-from tumble_blender.operators import Bake
+from tumble_blender.operators import Bake, _Baker
 from tumble_blender.panel import Panel
 
 
-class FakeOperator:
+class FakeOperator(_Baker):
     """Stands in for the operator, which only Blender can create."""
 
-    invoke, modal, cancel, _start, _finish = Bake.invoke, Bake.modal, Bake.cancel, Bake._start, Bake._finish
+    invoke, writes_keys = Bake.invoke, Bake.writes_keys
 
     def __init__(self) -> None:
         self.report, self.context = MagicMock(), window_context()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pytest
 from stage import assert_moves_as_in_blender, assign, bake, body, empty, field, floor, key, last_position, play
 from tumble_blender.api import Scene
@@ -118,36 +119,73 @@ def test_an_animated_passive_pushes(scene: Scene, mover: str) -> None:
     assert not pusher.tumble_original_state
 
 
-def test_wind_with_flow_and_keyed_strength(scene: Scene) -> None:
-    scene.use_gravity = False
-    scene.rigidbody_world.effector_weights.wind = 0.5
-    wind = assign(field("WIND"), rotation_euler=(1, 0.5, 0))
-    key(wind.field, "strength", {5: 0, 8: 400, 15: 400, 16: 0})
-    assert_moves_as_in_blender(body("light"), body("heavy", (4, 4, 0), mass=3))
+def test_a_body_is_animated_again() -> None:
+    crate = body("crate", linear_damping=0)
+    key(crate, "location", {1: (0, 0, 0), 25: (2, 0, 0)})
+    key(crate.rigid_body, "kinematic", {4: True, 5: False, 12: False, 13: True, 18: True, 19: False})
+    assert_moves_as_in_blender(crate, within=0.03)
 
 
-def test_a_force_field_with_a_max_distance(scene: Scene) -> None:
-    scene.use_gravity = False
-    field("FORCE", (0, 0, 1), strength=200, use_max_distance=True, distance_max=3)
-    assert_moves_as_in_blender(body("near", (2, 0, 0), mass=2), body("far", (-5, 0, 0), mass=2), within=0.03)
+def test_a_body_that_stops_being_dynamic_stays_where_it_is() -> None:
+    crate = body("crate")
+    key(crate.rigid_body, "enabled", {12: True, 13: False})
+    bake()
+    heights = play(crate)[:, 0, 2, 3]
+    assert heights[11:] == pytest.approx(-9.81 / 2 * (11 / 24) ** 2, abs=0.02)
 
 
-def test_unsupported_settings_get_warnings(scene: Scene) -> None:
-    crate, other = body("crate"), body("other", (3, 0, 0), mass=3)
-    key(crate.rigid_body, "friction", {1: 0, 9: 1})
-    key(other.rigid_body, "kinematic", {5: False, 6: True})
-    key(scene, "gravity", {1: (0, 0, -1), 9: (0, 0, 1)})
-    body("flag", (9, 0, 0), type="PASSIVE", collision_shape="MESH", use_margin=True)
-    field("VORTEX")
-    field("FORCE", falloff_power=2).name = "fading"
-    field("FORCE", (0, 0, 9), noise=1)
-    bake(
-        '"crate": rigid_body.friction is animated',
-        '"other": becomes Animated',
-        '"Scene": gravity is animated',
-        '"flag": the Collision Margin',
-        "does not support the type Vortex",
-        '"fading": the force field is left out',
-        "Noise is left out",
-        "median mass, 2 kg",
-    )
+@pytest.mark.parametrize(
+    ("path", "name", "values"),
+    [
+        ("rigidbody_world", "time_scale", {5: 1, 10: 0.1, 15: 0.1, 20: 2}),
+        ("rigidbody_world", "time_scale", {8: 1, 9: 0, 15: 0, 16: 1}),
+        ("", "gravity", {5: (0, 0, -5), 15: (3, 0, 5)}),
+        ("", "use_gravity", {9: True, 10: False}),
+        ("rigidbody_world.effector_weights", "gravity", {5: 0, 15: 0.5}),
+    ],
+)
+def test_keys_on_the_world(scene: Scene, path: str, name: str, values: dict[int, Any]) -> None:
+    key(scene.path_resolve(path) if path else scene, name, values)
+    assert_moves_as_in_blender(body("crate"), within=0.05)
+
+
+def test_keys_on_damping() -> None:
+    crate, other = body("crate"), body("other", (3, 0, 0))
+    key(crate.rigid_body, "linear_damping", {8: 0, 12: 0.99})
+    assert_moves_as_in_blender(crate, other, within=0.03)
+
+
+@pytest.mark.parametrize("new", [50, 200])
+def test_time_stretching(scene: Scene, new: int) -> None:
+    scene.gravity = (0, 0, -2)
+    crate = body("crate", linear_damping=0)
+    key(crate, "location", {1: (0, 0, 0), 25: (2, 0, 0)})
+    key(crate.rigid_body, "kinematic", {4: True, 5: False})
+    bake()
+    plain = play(crate)
+    scene.render.frame_map_new = new
+    bake()
+    assert scene.render.frame_map_new == new
+    for frame in (2, 8, 12):
+        scene.frame_set(frame)
+        assert np.array(crate.matrix_world) == pytest.approx(plain[frame * 100 // new - 1, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "warns"),
+    [
+        ({"collision_shape": "MESH", "collision_margin": 0.2}, True),
+        ({"collision_shape": "CONE", "collision_margin": 0.2}, True),
+        ({"collision_shape": "CONVEX_HULL", "collision_margin": 0.2, "use_margin": True}, True),
+        ({"collision_shape": "MESH"}, False),
+        ({"collision_shape": "BOX", "collision_margin": 0.2, "use_margin": True}, False),
+    ],
+)
+def test_a_margin_that_would_hold_bodies_apart_gets_a_warning(settings: dict[str, Any], warns: bool) -> None:
+    body("crate", **settings)
+    bake(*['"crate": the Collision Margin'] * warns)
+
+
+def test_keys_that_are_not_used_get_a_warning() -> None:
+    key(body("crate").rigid_body, "friction", {1: 0, 9: 1})
+    bake('"crate": rigid_body.friction is animated')

@@ -33,7 +33,7 @@ floor()
 for place, name in enumerate(["</script>", "=cmd()", 'a"b,c', "木箱"]):
     body(name, (2 * place, 0, 1))
 key(body("broom", (-2, 0, 0.5), type="PASSIVE", kinematic=True), "location", {1: (-2, 0, 0.5), 20: (-0.9, 0, 0.5)})
-field("VORTEX").name = "Vortex"
+field("TEXTURE").name = "Clouds"
 world.point_cache.frame_end = 50
 save("drop")
 bpy.context.window.scene = bpy.data.scenes.new("Other")

@@ -1,40 +1,14 @@
-"""The frame range of a bake, and the sampling of animated values over it."""
+"""Finds what is animated, and samples it at every frame."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..api import Floats, Object, Scene
-from ..problems import BakeError, Warnings
-
-
-@dataclass(frozen=True)
-class Clock:
-    frames: range  # The frames that are simulated.
-    keyed_frames: range  # The frames that get keys. They start with the scene, which preserves any earlier animation.
-    rate: float  # Frames per simulated second: the frame rate divided by the world's Speed.
-
-    @staticmethod
-    def of(scene: Scene) -> "Clock":
-        world = scene.rigidbody_world
-        first, last = world.point_cache.frame_start, world.point_cache.frame_end
-        if last <= first:
-            raise BakeError(f"The simulation must end after it starts, but its Start is {first} and its End is {last}.")
-        if world.time_scale <= 0:
-            raise BakeError("The Rigid Body World's Speed is 0, so nothing would move.")
-        rate = scene.render.fps / scene.render.fps_base / world.time_scale
-        return Clock(range(first, last + 1), range(min(first, scene.frame_start), last + 1), rate)
-
-    @property
-    def lead_in(self) -> int:
-        """The number of keyed frames before the first simulated one."""
-        return self.frames.start - self.keyed_frames.start
-
-    def seconds(self, frame_count: int) -> float:
-        return frame_count / self.rate
+from ..keys import curves
+from ..problems import Warnings
 
 
 def changing_frames(moves: NDArray[np.bool_]) -> list[int]:
@@ -47,14 +21,19 @@ def animated_paths(owner: Any) -> set[str]:
     animation = owner.animation_data
     if animation is None:
         return set()
-    actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
-    curves = [*animation.drivers, *(curve for action in actions if action for curve in action.fcurves)]
-    return {curve.data_path for curve in curves if not curve.mute}
+    users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
+    found = [*animation.drivers, *(curve for user in users for curve in curves.read(curves.clip_of(user)))]
+    return {curve.data_path for curve in found if not curve.mute}
 
 
-def warn_if_animated(owner: Any, prefixes: tuple[str, ...], warnings: Warnings, skip: Collection[str] = ()) -> None:
+def animates(*prefixes: str) -> Callable[[Any], bool]:
+    """Returns a test of whether anything of an object or a scene that starts like one of these is animated."""
+    return lambda owner: any(path.startswith(prefixes) for path in animated_paths(owner))
+
+
+def warn_if_animated(owner: Any, prefixes: tuple[str, ...], warnings: Warnings) -> None:
     for path in sorted(animated_paths(owner)):
-        if path.startswith(prefixes) and path not in skip:
+        if path.startswith(prefixes):
             warnings.add(owner, f"{path} is animated, but the whole bake uses its value at the first frame")
 
 
@@ -104,6 +83,9 @@ class Sampler:
             for obj, read in self._changing if sample else self._readers:
                 self._readers[obj, read].append(read(obj))
 
+    def samples(self, obj: Object, read: Reader) -> list[Any]:
+        """Returns one value per sample, or a single one if it cannot change."""
+        return self._readers[obj, read]
+
     def values(self, obj: Object, read: Reader) -> Floats:
-        """Returns one row per sample, or a single row if the value cannot change."""
-        return np.array(self._readers[obj, read], dtype=float)
+        return np.array(self.samples(obj, read), dtype=float)

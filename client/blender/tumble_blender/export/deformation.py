@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..api import Json, Object, Scene
 from ..problems import BakeError
-from .animation import Clock, changing_frames
+from .animation import changing_frames
+from .clock import Clock
 from .meshes import Geometry, Meshes, source_of
 
 _MAX_KEY_POINTS = 2**30 // 24  # A scene is at most 1 GiB, and a point is three 64-bit numbers.
@@ -67,7 +68,7 @@ def _describe(samples: _Samples, clock: Clock) -> Json | None:
     return {
         "points": frames[0][kept].ravel(),
         "triangles": new_indices[samples.first.triangles],
-        "keys": [{"time": clock.seconds(index), "points": frames[index][kept].ravel()} for index in needed],
+        "keys": [{"time": time, "points": frames[at][kept].ravel()} for time, at in clock.timed(needed).items()],
     }
 
 

@@ -1,82 +1,149 @@
-"""Converts Wind fields to forces, and Force fields to radial fields."""
+"""Finds the force fields that act on the rigid bodies, and gives them their places and times."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from statistics import median
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from .. import matrices
 from ..api import Context, Floats, Json, Object, Scene
 from ..problems import Warnings
-from .animation import Clock, Sampler, warn_if_animated, world_matrix
+from .animation import Sampler, animates, world_matrix
+from .clock import Clock
+from .field_terms import Settings, Term, terms
+from .targets import simulated_ancestor
+
+_MAX_POINTS = 1000  # Of a field with the shape Every Point, since each is a field of its own.
+_WEIGHTS = {"MAGNET": "magnetic", "LENNARDJ": "lennardjones"}  # The others have the name of their type.
+_TYPES = ("WIND", "FORCE", "VORTEX", "MAGNET", "HARMONIC", "DRAG", "TURBULENCE", "CHARGE", "LENNARDJ")
+_ORIGIN = np.array([[[0, 0, 0, 1], [0, 0, 1, 0]]], float)  # For each point of a field, its position and its Z axis.
+_CARRIED_DECIMALS = 5  # Drops the rounding errors that a carrier's own animation leaves in a pose relative to it.
 
 
-def find(context: Context) -> list[Object]:
-    collection = context.scene.rigidbody_world.effector_weights.collection
-    objects = collection.all_objects if collection else context.view_layer.objects
-    return [obj for obj in objects if obj.field and obj.field.type != "NONE" and not obj.hide_viewport]
+def has_field(obj: Object) -> bool:
+    return bool(obj.field and obj.field.type != "NONE")
 
 
-def state(obj: Object) -> list[float]:
-    """Returns the strength, followed by the direction of a Wind field or the centre of any other field."""
-    matrix = world_matrix(obj)
-    return [obj.field.strength, *matrix[:3, 2 if obj.field.type == "WIND" else 3]]
+class Fields:
+    def __init__(self, context: Context, sampler: Sampler) -> None:
+        """Call before the sampler plays."""
+        self._context, self._sampler = context, sampler
+        self._enabled = sorted(set(_enabled_objects(context)), key=lambda obj: str(obj.name_full))
+        self._objects = list(filter(has_field, self._enabled))
+        sampler.watch(self._objects, world_matrix)
+        sampler.watch(self._objects, _settings, animates("field."))
+        sampler.watch([context.scene], _weights, animates("rigidbody_world.effector_weights."))
+
+    def describe(
+        self, simulated: Collection[Object], cut: list[Object], clock: Clock, warnings: Warnings
+    ) -> list[Json]:
+        """The fields are forces, which act on a body by its charge. Blender's own are for a charge of 1."""
+        for obj in self._enabled:
+            particles = [system.settings for system in obj.particle_systems]
+            if any(
+                own and own.type != "NONE" for each in particles for own in (each.force_field_1, each.force_field_2)
+            ):
+                warnings.add(obj, "the force fields of its particles are left out")
+        fields = []
+        for obj in self._objects:
+            if (points := self._points_of(obj, warnings)) is None:
+                continue
+            carrier = obj if obj in simulated else simulated_ancestor(obj, simulated)
+            if carrier in cut:
+                warnings.add(obj, "the force field does not move with the pieces of a fractured object")
+                carrier = None
+            carried = {"body": carrier.name_full, "pushes_carrier": carrier != obj} if carrier else {}
+            steps = self._terms(obj, clock)
+            for poses in self._poses(obj, carrier, points, clock):
+                fields += [field | carried for field in _timed(steps, poses, clock)]
+        return fields
+
+    def _points_of(self, obj: Object, warnings: Warnings) -> Floats | None:
+        """Returns None if the field is left out."""
+        field = obj.field
+        if field.type in ("TEXTURE", "FLUID_FLOW"):
+            warnings.add(
+                obj, f"the force field is left out, because its type is {field.type.replace('_', ' ').title()}"
+            )
+        if field.type not in _TYPES:
+            return None
+        objects = self._context.scene.objects
+        if field.use_absorption and any(
+            each.collision and each.collision.use and each.collision.absorption for each in objects
+        ):
+            warnings.add(obj, "the force field acts without its Absorption")
+        if field.shape not in ("SURFACE", "POINTS"):
+            return _ORIGIN
+        is_plain = field.type in ("WIND", "FORCE") and field.falloff_type == "SPHERE" and field.z_direction == "BOTH"
+        if field.shape == "POINTS" and obj.type == "MESH" and is_plain:
+            vertices = obj.evaluated_get(self._context.evaluated_depsgraph_get()).data.vertices
+            if len(vertices) <= _MAX_POINTS:
+                return np.array([[(*each.co, 1), (*each.normal, 0)] for each in vertices]).reshape(-1, 2, 4)
+        warnings.add(obj, "the force field is left out, because of its Shape. Use Point, Line or Plane")
+        return None
+
+    def _terms(self, obj: Object, clock: Clock) -> list[list[Term]]:
+        """Returns those of each step."""
+        scene, kind = self._context.scene, obj.field.type
+        samples = (self._sampler.samples(obj, _settings), self._sampler.samples(scene, _weights))
+        return [
+            terms(replace(settings, type=kind), weights[kind] * applies, scene.render.fps, frame)
+            for (settings, applies), weights, frame in zip(*map(clock.per_step, samples), clock.frames[1:], strict=True)
+        ]
+
+    def _poses(self, obj: Object, carrier: Object | None, points: Floats, clock: Clock) -> Iterator[Sequence[Json]]:
+        """Yields the position and the rotation of each point in each step."""
+        placements = self._sampler.values(obj, world_matrix)
+        if carrier:
+            space = self._sampler.values(carrier, world_matrix)
+            space[:, :3, :3] = matrices.unit_axes(space)
+            placements = (np.linalg.pinv(space) @ placements).round(_CARRIED_DECIMALS)
+        for point in points:
+            yield clock.per_step([_pose(*(point @ placement.T)[:, :3].tolist()) for placement in placements])
 
 
-def add(obj: Object, scene: Scene, sampler: Sampler, clock: Clock, described: Json, warnings: Warnings) -> None:
-    """Adds the field to `described`, the scene's JSON, which must already have its bodies."""
-    field, weights = obj.field, scene.rigidbody_world.effector_weights
-    weight = weights.all * getattr(weights, field.type.lower(), 1)
-    active = [body for body in described["bodies"] if body["kind"] == "active"]
-    if not (weight and active and field.apply_to_location):
-        return
-    if reason := _unsupported_feature(obj):
-        warnings.add(obj, f"the force field is left out, because Tumble does not support {reason}")
-        return
-    if field.noise:
-        warnings.add(obj, "the force field's Noise is left out, because Tumble does not support it")
-    warn_if_animated(obj, ("field.",), warnings, skip=("field.strength",))
-    for body in active:  # Flow is a drag coefficient, in newtons per m/s.
-        body["linear_damping"] += max(weight * field.flow, 0) / body["mass"]
-    masses = [body["mass"] for body in active]
-    mass = median(masses)
-    if field.type == "FORCE" and min(masses) != max(masses):
-        warnings.add(obj, f"the force field moves every body as if it had the median mass, {mass:g} kg")
-    for span, strength, vector in _spans(sampler.values(obj, state), clock):
-        newtons = weight * strength / scene.render.fps
-        if field.type == "WIND":
-            described["forces"].append({"force": (newtons * vector / np.linalg.norm(vector)).tolist(), **span})
-        else:
-            reach = {"radius": field.distance_max} if field.use_max_distance else {}
-            radial = {"center": vector.tolist(), "strength": newtons / mass, "falloff": "constant", **reach}
-            described["fields"].append({"radial": radial, **span})
+def _enabled_objects(context: Context) -> Iterator[Object]:
+    """Blender leaves out what is disabled in viewports, but not what is only hidden with the eye."""
+
+    def in_layer(layer: Any) -> Iterator[Object]:
+        if not layer.collection.hide_viewport:
+            yield from (obj for obj in layer.collection.objects if not (layer.exclude or obj.hide_viewport))
+            for child in layer.children:
+                yield from in_layer(child)
+
+    def in_collection(collection: Any) -> Iterator[Object]:
+        if not collection.hide_viewport:
+            yield from collection.objects
+            for child in collection.children:
+                yield from in_collection(child)
+
+    chosen = context.scene.rigidbody_world.effector_weights.collection
+    return in_collection(chosen) if chosen else in_layer(context.view_layer.layer_collection)
 
 
-def _unsupported_feature(obj: Object) -> str | None:
-    field = obj.field
-    is_wind = field.type == "WIND"
-    features = {
-        f"the type {field.type.replace('_', ' ').title()}": field.type not in ("WIND", "FORCE"),
-        "its Shape": field.shape not in (("PLANE", "POINT", "LINE") if is_wind else ("POINT",)),
-        "its Falloff": field.falloff_type != "SPHERE" or field.falloff_power or field.z_direction != "BOTH",
-        "Gravitation": not is_wind and field.use_gravity_falloff,
-        "Absorption": field.use_absorption,
-        "a Max Distance together with Wind or Flow": field.use_max_distance and (is_wind or field.flow),
-        "a Max Distance of 0": field.use_max_distance and not field.distance_max,
-    }
-    return next((reason for reason, applies in features.items() if applies), None)
+def _settings(obj: Object) -> tuple[Settings, bool]:
+    return Settings.of(obj.field), obj.field.apply_to_location
 
 
-def _spans(states: Floats, clock: Clock) -> Iterator[tuple[Json, float, Floats]]:
-    """Yields the timing, strength and vector of each interval in which the field is on and constant."""
-    # In Blender, a frame's state applies to the step that ends at that frame.
-    steps = states[clock.lead_in + 1 :] if len(states) > 1 else states.repeat(len(clock.frames) - 1, axis=0)
-    start = 0
-    for (strength, *vector), run in groupby(steps.tolist()):
-        length = len(list(run))
-        if strength:
-            # A field that is steady at the end has no duration, so that a later End can reuse its frames.
-            is_lasting = length > 1 and start + length == len(steps)
-            duration = {} if is_lasting else {"duration": clock.seconds(length)}
-            yield {"start": clock.seconds(start), **duration}, strength, np.array(vector)
-        start += length
+def _weights(scene: Scene) -> dict[str, float]:
+    weights = scene.rigidbody_world.effector_weights
+    return {kind: weights.all * getattr(weights, _WEIGHTS.get(kind, kind.lower())) for kind in _TYPES}
+
+
+def _pose(position: list[float], axis: list[float]) -> Json:
+    """Only a field's Z axis matters, so it turns there by the shortest arc."""
+    x, y, z = axis
+    turn = [-y, x, 0, z + math.sqrt(x * x + y * y + z * z)] if x or y else [float(z < 0), 0, 0, float(z >= 0)]
+    return {"position": position, "rotation": turn}
+
+
+def _timed(steps: list[list[Term]], poses: Sequence[Json], clock: Clock) -> Iterator[Json]:
+    """Yields a field for each period in which a term acts, and changes only in its place and its factor."""
+    for index in range(max(map(len, steps))):
+        own = [step[index] if index < len(step) else Term({}, 0) for step in steps]
+        keys = [pose | {"factor": term.factor} for pose, term in zip(poses, own, strict=True)]
+        for run in clock.runs([term.field if term.factor else None for term in own]):
+            if run.value:
+                yield run.value | run.timing() | {"keys": clock.step_keys(keys, run.steps)}

@@ -65,6 +65,13 @@ def glue(scene: Scene, motions: Mapping[Object, Motion], cut: list[Object], warn
     return entries
 
 
+def weighed_by_material(scene: Scene, motions: Mapping[Object, Motion], cut: list[Object]) -> list[Object]:
+    """Returns the simulated bodies that have Mass from Material."""
+    in_glue = glued(scene, motions) if scene.tumble.glue_use_density else []
+    whole = [obj for obj in in_glue if motions[obj].simulated and obj not in cut]
+    return whole + [obj for obj in cut if obj.tumble_fracture.use_density]
+
+
 def _ids(objects: list[Object]) -> list[str]:
     return [obj.name_full for obj in objects]
 

@@ -54,7 +54,7 @@ class Meshes:
         if source == "BASE" or not (used or obj.data.shape_keys):
             if obj.data not in self._unmodified:
                 obj.update_from_editmode()
-                self._unmodified[obj.data] = _geometry(obj.data)
+                self._unmodified[obj.data] = geometry_of(obj.data)
             return self._unmodified[obj.data]
         with ExitStack() as undo:
             for modifier in modifiers[used:]:
@@ -62,11 +62,11 @@ class Meshes:
                 modifier.show_viewport = False
             evaluated = obj.evaluated_get(self._context.evaluated_depsgraph_get())
             undo.callback(evaluated.to_mesh_clear)
-            geometry = _geometry(evaluated.to_mesh())
+            geometry = geometry_of(evaluated.to_mesh())
         return geometry
 
 
-def _geometry(mesh: Any) -> Geometry:
+def geometry_of(mesh: Any) -> Geometry:
     mesh.calc_loop_triangles()
     points = np.empty(3 * len(mesh.vertices), np.float32)
     triangles = np.empty(3 * len(mesh.loop_triangles), np.int32)

@@ -9,9 +9,10 @@ from ..api import Floats, Json, Object
 from ..keys.simulation import is_compound_child
 from ..problems import BakeError, Warnings
 from .animation import world_matrix
-from .meshes import Meshes, source_of
+from .meshes import Geometry, Meshes, source_of
 
 _CONE_SIDES = 32
+_DEFAULT_MARGIN = 0.04
 _MIN_HALF_SIZE = 1e-4  # For flat meshes. Tumble gives a flat `bounds` shape the same half thickness.
 
 
@@ -39,26 +40,34 @@ class Shapes:
                 return self._compound(obj)
             self._warnings.add(obj, "is a Compound Parent without any rigid body children, so it collides as a box")
             kind = "BOX"
-        if kind in ("MESH", "CONE") and body.use_margin and body.collision_margin > 0:
+        # These are the margins that make a shape larger in Blender. Its default is no choice of the user's.
+        has_margin = kind in ("MESH", "CONE") or (kind == "CONVEX_HULL" and body.use_margin)
+        is_chosen = body.use_margin or not math.isclose(body.collision_margin, _DEFAULT_MARGIN, rel_tol=1e-6)
+        if has_margin and is_chosen and body.collision_margin > 0:
             self._warnings.add(obj, "the Collision Margin is ignored, so bodies touch at their real surfaces")
         if obj in self._deforming:
             return {"mesh": self._deforming[obj]}
-        if kind not in ("MESH", "CONVEX_HULL"):
-            points = self._meshes.read(obj, "FINAL").points
-            return self._primitive(obj, kind, points.min(axis=0), points.max(axis=0))
-        points, triangles, _ = self._meshes.read(obj, source_of(obj))
-        if kind == "CONVEX_HULL":
-            return self._share(obj, "hull", points)
-        if not len(triangles):
-            raise BakeError(f'"{obj.name}" has no faces, so it cannot collide as a Mesh. Use Convex Hull.')
-        return self._share(obj, "mesh", points, triangles=triangles.tolist())
+        geometry = self._meshes.read(obj, source_of(obj) if kind in ("MESH", "CONVEX_HULL") else "FINAL")
+        if kind in ("CAPSULE", "CYLINDER", "CONE"):
+            return self._primitive(obj, kind, geometry.points.min(axis=0), geometry.points.max(axis=0))
+        return self.of_geometry(obj.name_full, kind, geometry)
 
     def as_rendered(self, obj: Object) -> Json:
         """Returns the mesh with all its modifiers, whatever the collision shape."""
         points, triangles, _ = self._meshes.read(obj, "FINAL")
         if not len(triangles):
             raise BakeError(f'"{obj.name}" has no faces, so it cannot be fractured.')
-        return self._share(obj, "mesh", points, triangles=triangles.tolist())
+        return self._share(obj.name_full, "mesh", points, triangles=triangles.tolist())
+
+    def of_geometry(self, name: str, kind: str, geometry: Geometry) -> Json:
+        """`kind` is BOX, SPHERE, CONVEX_HULL or MESH."""
+        if kind in ("BOX", "SPHERE"):
+            return _fitted(kind, geometry.points.min(axis=0), geometry.points.max(axis=0))
+        if kind == "CONVEX_HULL":
+            return self._share(name, "hull", geometry.points)
+        if not len(geometry.triangles):
+            raise BakeError(f'"{name}" has no faces, so it cannot collide as a Mesh. Use Convex Hull.')
+        return self._share(name, "mesh", geometry.points, triangles=geometry.triangles.tolist())
 
     def _compound(self, obj: Object) -> Json:
         inverse = np.linalg.inv(world_matrix(obj))
@@ -66,15 +75,15 @@ class Shapes:
         return {"compound": {"parts": parts}}
 
     def _primitive(self, obj: Object, kind: str, low: Floats, high: Floats) -> Json:
-        if kind in ("BOX", "SPHERE"):
-            return {"bounds": {"min": low.tolist(), "max": high.tolist(), "fit": kind.lower()}}
         center, half = (low + high) / 2, np.maximum((high - low) / 2, _MIN_HALF_SIZE)
         radius, half_height = max(half[:2].tolist()), float(half[2])
         if kind == "CONE":
             angles = [2 * math.pi * side / _CONE_SIDES for side in range(_CONE_SIDES)]
             rim = [[radius * math.cos(angle), radius * math.sin(angle), -half_height] for angle in angles]
             # Rounded to float32, because the last bit of a cosine differs between machines and would change the bake.
-            return self._share(obj, "hull", (center + np.array([*rim, [0, 0, half_height]])).astype(np.float32))
+            return self._share(
+                obj.name_full, "hull", (center + np.array([*rim, [0, 0, half_height]])).astype(np.float32)
+            )
         scale = matrices.axis_lengths(world_matrix(obj))
         if kind == "CAPSULE" and np.ptp(scale) > 1e-6 * scale.max():
             return _round_capsule(center, half, scale)
@@ -85,12 +94,16 @@ class Shapes:
             return shape
         return {"compound": {"parts": [{"shape": shape, "position": center.tolist()}]}}
 
-    def _share(self, obj: Object, kind: str, points: Floats, **more: list[int]) -> Json:
+    def _share(self, owner: str, kind: str, points: Floats, **more: list[int]) -> Json:
         content = (points.tobytes(), np.array(more.get("triangles", [])).tobytes())
-        name = self._names.setdefault(content, obj.name_full)
+        name = self._names.setdefault(content, owner)
         if name not in self.shared:
             self.shared[name] = {kind: {"points": points.ravel().tolist(), **more}}
         return {"ref": name}
+
+
+def _fitted(kind: str, low: Floats, high: Floats) -> Json:
+    return {"bounds": {"min": low.tolist(), "max": high.tolist(), "fit": kind.lower()}}
 
 
 def _round_capsule(center: Floats, half: Floats, scale: Floats) -> Json:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import matrices
-from ..api import Action, Floats, Object, Scene
-from ..keys import rotations
+from ..api import Floats, Object, Scene
+from ..keys import curves, rotations
+from ..keys.curves import Clip
 from ..paths import SampledMatrix
 from ..problems import BakeError
-from .animation import Clock, Sampler, has_plain_parent, parent_may_move, world_matrix
+from .animation import Sampler, has_plain_parent, parent_may_move, world_matrix
 from .bodies import Motion
+from .clock import Clock
 
 _PARENT_SAMPLES = 4  # In each frame, so that keys can undo a parent's motion between the frames too.
 
@@ -22,7 +24,7 @@ class Target:
     obj: Object
     body_id: str
     lead_in: Floats  # Its world matrices in the keyed frames before the simulation starts.
-    action: Action
+    clip: Clip
     rotation_mode: str
     rotation: Floats
     scale: Floats
@@ -50,13 +52,13 @@ def collect(scene: Scene, simulated: Collection[Object], motions: dict[Object, M
     ]
 
 
-def _pose(obj: Object) -> tuple[Action, str, Floats, Floats, Floats, Floats, float]:
-    action = obj.animation_data.action if obj.animation_data else None
+def _pose(obj: Object) -> tuple[Clip, str, Floats, Floats, Floats, Floats, float]:
     rotation = np.array(getattr(obj, rotations.property_of(obj.rotation_mode))[:])
     low, high = np.array(obj.bound_box[0][:]), np.array(obj.bound_box[6][:])
     middle, width = np.append((low + high) / 2, 1), sorted(obj.dimensions)[1]
     parent_inverse = np.array(obj.matrix_parent_inverse, float)
-    return action, obj.rotation_mode, rotation, np.array(obj.scale[:]), parent_inverse, middle, width
+    clip = curves.clip_of(obj.animation_data)
+    return clip, obj.rotation_mode, rotation, np.array(obj.scale[:]), parent_inverse, middle, width
 
 
 def _parent_spaces(scene: Scene, ancestors: dict[Object, Object | None], clock: Clock) -> dict[Object, SampledMatrix]:

@@ -1,13 +1,17 @@
-"""Creates baked actions. Each is a copy of the object's own action, with new curves for the transform."""
+"""Creates baked actions. Each is a copy of the object's own action, with new curves for what is simulated."""
 
 import hashlib
 import json
+import re
 import uuid
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from ..api import Action, Curve, Floats, Object, bpy
+from ..api import Action, Curve, Floats, bpy
+from . import curves
 from .channels import Keys
+from .curves import Clip
 
 TRANSFORM = (
     *("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"),
@@ -18,38 +22,48 @@ _KEY_FIELDS = (
     *("handle_left_type", "handle_right_type", "handle_left", "handle_right"),
 )
 _LINEAR = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINEAR"].value
+_BONE = re.compile(r'(pose\.bones\["(?:[^"\\]|\\.)*"\]\.)?(.*)', re.DOTALL)
+
+OBJECT = ""  # An owner is the start of a path: this for the object, or else a pose bone's path and a dot.
 
 
-def is_replaced(path: str) -> bool:
-    """Whether a curve or driver on this path would conflict with the baked keys."""
-    return path in TRANSFORM or (path.startswith("constraints[") and path.endswith((".mute", ".enabled")))
+def is_replaced(path: str, owners: Collection[str]) -> bool:
+    """Whether a curve or driver on this path would conflict with the baked keys of these owners."""
+    parts = _BONE.fullmatch(path)
+    assert parts
+    owner, rest = parts.groups(OBJECT)
+    is_switch = rest.startswith("constraints[") and rest.endswith((".mute", ".enabled"))
+    return owner in owners and (rest in TRANSFORM or is_switch)
 
 
 def is_baked(action: Action) -> bool:
     return action is not None and bool(action.tumble_copied_curves)
 
 
-def create(original: Action, keys: Keys) -> Action:
-    frames, channels = keys.frames, keys.channels
+def create(original: Clip, keys: Mapping[str, Keys]) -> Clip:
+    """`keys` is by owner."""
     # The name is random for now, because Blender is slow to resolve a clash of names.
-    action = original.copy() if original else bpy.data.actions.new(uuid.uuid4().hex)
-    action.use_fake_user = action.use_frame_range = False
-    for curve in [curve for curve in action.fcurves if is_replaced(curve.data_path)]:
-        action.fcurves.remove(curve)
-    action.tumble_copied_curves = json.dumps(_fingerprints(action))
-    places = [(path, index) for path, rows in channels.items() for index in range(rows.shape[1])]
-    for (path, index), points in zip(places, _keys(frames, np.hstack(list(channels.values())).T), strict=True):
-        # The curves get their own group, because the user may have muted the usual one.
-        _fill(action.fcurves.new(path, index=index, action_group="Tumble"), points)
-    return action
+    clip = curves.copy(original, uuid.uuid4().hex)
+    clip.action.use_fake_user = clip.action.use_frame_range = False
+    clip.action.tumble_keyed_owners = json.dumps(list(keys))
+    for curve in curves.read(clip):
+        if is_replaced(curve.data_path, keys):
+            curves.remove(clip, curve)
+    clip.action.tumble_copied_curves = json.dumps(_fingerprints(clip))
+    for owner, own in keys.items():
+        places = [(owner + path, index) for path, rows in own.channels.items() for index in range(rows.shape[1])]
+        for place, points in zip(places, _keys(own.frames, np.hstack(list(own.channels.values())).T), strict=True):
+            # The curves get their own group, because the user may have muted the usual one.
+            _fill(curves.add(clip, *place, group="Tumble"), points)
+    return clip
 
 
-def _keys(frames: Floats, curves: Floats) -> list[Floats]:
+def _keys(frames: Floats, values: Floats) -> list[Floats]:
     """Returns each curve's (frame, value) rows. It keeps only the first key, and those on either side of a change."""
-    points = np.empty((*curves.shape, 2), np.float32)
-    points[..., 0], points[..., 1] = frames, curves
+    points = np.empty((*values.shape, 2), np.float32)
+    points[..., 0], points[..., 1] = frames, values
     changes = points[:, 1:, 1] != points[:, :-1, 1]
-    needed = np.zeros(curves.shape, bool)
+    needed = np.zeros(values.shape, bool)
     needed[:, 0] = True
     needed[:, 1:] |= changes
     needed[:, :-1] |= changes
@@ -64,23 +78,23 @@ def _fill(curve: Curve, points: Floats) -> None:
     curve.update()
 
 
-def copy_edits_to_original(obj: Object, baked: Action) -> None:
-    """Copies to the original action any keys that the user has edited in the baked one, such as keys on Animated."""
-    before, now = json.loads(baked.tumble_copied_curves), _fingerprints(baked)
+def with_edits(original: Clip, baked: Clip, name: str) -> Clip:
+    """Returns the original with any keys that the user has edited in the baked clip, such as keys on Animated."""
+    before, now = json.loads(baked.action.tumble_copied_curves), _fingerprints(baked)
     if now == before:
-        return
-    if obj.tumble_original_action is None:
-        obj.tumble_original_action = bpy.data.actions.new(f"{obj.name}Action")
-    if obj.tumble_original_action.library:
-        obj.tumble_original_action = obj.tumble_original_action.copy()
-    originals = obj.tumble_original_action.fcurves
-    for curve in [curve for curve in originals if _name(curve) in before and _name(curve) not in now]:
-        originals.remove(curve)
-    for curve in baked.fcurves:
+        return original
+    if original.action and original.action.library:
+        original = original._replace(action=original.action.copy())
+    original = curves.writable(original, name)
+    for curve in curves.read(original):
+        if _name(curve) in before and _name(curve) not in now:
+            curves.remove(original, curve)
+    for curve in curves.read(baked):
         if now.get(_name(curve)) != before.get(_name(curve)):
-            place = {"data_path": curve.data_path, "index": curve.array_index}
-            _copy_keys(curve, originals.find(**place) or originals.new(**place))
-    baked.tumble_copied_curves = json.dumps(now)
+            place = curve.data_path, curve.array_index
+            _copy_keys(curve, curves.find(original, *place) or curves.add(original, *place))
+    baked.action.tumble_copied_curves = json.dumps(now)
+    return original
 
 
 def _copy_keys(source: Curve, target: Curve) -> None:
@@ -99,8 +113,10 @@ def _name(curve: Curve) -> str:
     return f"{curve.data_path}[{curve.array_index}]"
 
 
-def _fingerprints(action: Action) -> dict[str, str]:
-    return {_name(curve): _fingerprint(curve) for curve in action.fcurves if not is_replaced(curve.data_path)}
+def _fingerprints(baked: Clip) -> dict[str, str]:
+    owners = set(json.loads(baked.action.tumble_keyed_owners))
+    copied = (curve for curve in curves.read(baked) if not is_replaced(curve.data_path, owners))
+    return {_name(curve): _fingerprint(curve) for curve in copied}
 
 
 def _fingerprint(curve: Curve) -> str:

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
-from ..api import Action, Floats, Object, Scene, bpy
+from ..api import Object, Scene, bpy
 from ..pieces import made
 from ..problems import BakeError
-from . import actions, overrides, simulation
+from . import actions, curves, overrides, simulation
+from .curves import Clip
 from .overrides import Setting
 
 
@@ -23,38 +23,34 @@ def require_editable(obj: Object) -> None:
         raise BakeError(f'"{obj.name}" has an NLA strip in Tweak Mode. Exit Tweak Mode first.')
 
 
-def install(obj: Object, action: Action, parent_inverse: Floats | None) -> None:
-    """Assigns the baked action, and stores what it replaces on the object. Any earlier bake must have been cleared."""
-    slot = _store(obj, overrides.for_baking(obj, parent_inverse))
-    assign(obj, action, slot)
+def install(obj: Object, clip: Clip, settings: list[Setting]) -> None:
+    """Assigns the baked clip, and stores what it replaces on the object. Any earlier bake must have been cleared."""
+    override(obj, settings)
+    curves.assign(obj, clip)
 
 
-def hide(obj: Object) -> None:
-    """Hides an object whose pieces take its place, until the bake is cleared."""
-    hidden = [Setting("object", "", attribute, True) for attribute in ("hide_render", "hide_viewport")]
-    _store(obj, hidden)
-    obj.animation_data_create()  # Restoring an object creates this, and a failed bake must change nothing.
-
-
-def _store(obj: Object, settings: list[Setting]) -> int | None:
-    """Applies the settings, and stores what they replace on the object. Returns the slot of the object's action."""
+def override(obj: Object, settings: list[Setting]) -> None:
+    """Applies the settings until the bake is cleared, by storing what they replace on the object."""
     animation = obj.animation_data
-    slot: int | None = getattr(animation, "action_slot_handle", None)
-    state = {"had_animation_data": animation is not None, "slot": slot, "settings": overrides.swap(obj, settings)}
+    if obj.tumble_original_state:
+        state = json.loads(obj.tumble_original_state)
+    else:
+        obj.tumble_original_action, handle = curves.clip_of(animation)
+        state = {"had_animation_data": animation is not None, "slot": handle, "settings": []}
+    state["settings"] += overrides.swap(obj, settings)
     obj.tumble_original_state = json.dumps(state)
-    obj.tumble_original_action = animation.action if animation else None
-    return slot
+    obj.animation_data_create()  # Restoring an object creates this, and a failed bake must change nothing.
 
 
 def clear(scene: Scene) -> None:
     objects = baked_objects(scene)
     for obj in objects:
         require_editable(obj)
-    made.remove(scene)
+    made.remove(scene, objects)
     removed = set()
     for obj in objects:
         had_animation_data = json.loads(obj.tumble_original_state)["had_animation_data"]
-        removed.add(_restore(obj)[0])
+        removed.add(_restore(obj)[0].action)
         animation = obj.animation_data
         if not (had_animation_data or animation.action or animation.drivers or animation.nla_tracks):
             obj.animation_data_clear()
@@ -72,7 +68,7 @@ def unbaked(scene: Scene) -> Iterator[None]:
     """Temporarily restores the user's own animation, with both the bake and Blender's simulation switched off."""
     world = scene.rigidbody_world
     with ExitStack() as undo:
-        undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        undo.enter_context(simulation.own_time(scene))
         if scene.tumble.detached_collection is None:
             undo.callback(simulation.resume, scene, world.enabled)
         else:
@@ -84,26 +80,19 @@ def unbaked(scene: Scene) -> Iterator[None]:
         yield
 
 
-def _restore(obj: Object) -> tuple[Action, int | None, list[Setting]]:
+def _restore(obj: Object) -> tuple[Clip, list[Setting]]:
     """Restores the object's own action and settings. Returns the baked ones, as arguments for `_reapply_bake`."""
     state = json.loads(obj.tumble_original_state)
-    animation = obj.animation_data_create()
-    action, slot = animation.action, getattr(animation, "action_slot_handle", None)
-    if actions.is_baked(action):
-        actions.copy_edits_to_original(obj, action)
-    if action is None or actions.is_baked(action):  # Keep any other action, since the user chose it after the bake.
-        assign(obj, obj.tumble_original_action, state["slot"])
-    return action, slot, overrides.swap(obj, [Setting(*setting) for setting in state["settings"]])
+    playing, original = curves.clip_of(obj.animation_data_create()), Clip(obj.tumble_original_action, state["slot"])
+    if actions.is_baked(playing.action):
+        original = actions.with_edits(original, Clip(playing.action), f"{obj.name}Action")
+        obj.tumble_original_action, state["slot"] = original
+        obj.tumble_original_state = json.dumps(state)
+    if playing.action is None or actions.is_baked(playing.action):  # Keep any other, since the user has chosen it.
+        curves.assign(obj, original)
+    return playing, overrides.swap(obj, [Setting(*setting) for setting in state["settings"]])
 
 
-def _reapply_bake(obj: Object, action: Action, slot: int | None, settings: list[Setting]) -> None:
+def _reapply_bake(obj: Object, clip: Clip, settings: list[Setting]) -> None:
     overrides.swap(obj, settings)
-    assign(obj, action, slot)
-
-
-def assign(obj: Object, action: Action, slot: int | None) -> None:
-    animation = obj.animation_data_create()
-    animation.action = action
-    slots: Any = getattr(action, "slots", None)  # From Blender 4.4, an action only plays through a slot.
-    if slots:
-        animation.action_slot = next((each for each in slots if each.handle == slot), slots[0])
+    curves.assign(obj, clip)

@@ -1,5 +1,7 @@
-"""The settings that a bake must override, so that nothing but its keys affects an object's transform."""
+"""The settings that a bake must override, so that nothing but the bake moves or shows what was simulated."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +13,8 @@ from . import actions
 class Setting(NamedTuple):
     """One value of one attribute. These are stored in .blend files as JSON lists, so the fields must not change."""
 
-    owner: str  # "object", "animation", "constraint" or "driver".
-    name: str  # The name of the constraint or the driver, or else "".
+    owner: str  # "object", "animation", "constraint", "driver" or "path".
+    name: str  # The name of the constraint or the driver, the path from the object, or else "".
     attribute: str
     value: Any
 
@@ -36,11 +38,35 @@ def for_baking(obj: Object, parent_inverse: Floats | None) -> list[Setting]:
     if parent_inverse is not None:
         settings.append(Setting("object", "", "matrix_parent_inverse", parent_inverse.tolist()))
     settings += [Setting("constraint", constraint.name, "mute", True) for constraint in obj.constraints]
-    if obj.animation_data:
-        settings += [Setting("animation", "", *setting) for setting in _OVERRIDE_NLA.items()]
-        conflicting = [name for name, driver in _drivers(obj).items() if actions.is_replaced(driver.data_path)]
-        settings += [Setting("driver", name, "mute", True) for name in conflicting]
-    return settings
+    return settings + _for_action(obj, [actions.OBJECT])
+
+
+def for_bones(obj: Object, bones: Collection[Any]) -> list[Setting]:
+    attributes = ("rotation_mode", *(name for name in actions.TRANSFORM if name not in _NEUTRAL))
+    settings = [of_part(bone, name, _plain(getattr(bone, name))) for bone in bones for name in attributes]
+    settings += [of_part(constraint, "mute", True) for bone in bones for constraint in bone.constraints]
+    return settings + _for_action(obj, {owner_of(bone) for bone in bones})
+
+
+def for_hiding() -> list[Setting]:
+    return [Setting("object", "", attribute, True) for attribute in ("hide_render", "hide_viewport")]
+
+
+def of_part(part: Any, attribute: str, value: Any) -> Setting:
+    """`part` belongs to an object, as a bone or a modifier does."""
+    return Setting("path", part.path_from_id(), attribute, value)
+
+
+def owner_of(bone: Any) -> str:
+    return f"{bone.path_from_id()}."
+
+
+def _for_action(obj: Object, owners: Collection[str]) -> list[Setting]:
+    if not obj.animation_data:
+        return []
+    conflicting = [name for name, driver in _drivers(obj).items() if actions.is_replaced(driver.data_path, owners)]
+    muted = [Setting("driver", name, "mute", True) for name in conflicting]
+    return [Setting("animation", "", *setting) for setting in _OVERRIDE_NLA.items()] + muted
 
 
 def swap(obj: Object, settings: list[Setting]) -> list[Setting]:
@@ -54,6 +80,10 @@ def swap(obj: Object, settings: list[Setting]) -> list[Setting]:
 
 
 def _owner(obj: Object, setting: Setting) -> Any:
+    if setting.owner == "path":
+        with suppress(ValueError):
+            return obj.path_resolve(setting.name)
+        return None
     if setting.owner == "constraint":
         return obj.constraints.get(setting.name)
     if setting.owner == "driver":

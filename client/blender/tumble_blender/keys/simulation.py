@@ -1,5 +1,8 @@
 """Suspends Blender's own simulation, which would override the baked keys, and resumes it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..api import Object, Scene
 
 
@@ -15,6 +18,21 @@ def is_compound_child(obj: Object) -> bool:
     """Whether the object is a child shape of a Compound Parent, and so not a body of its own."""
     body = obj.parent.rigid_body if obj.parent else None
     return body is not None and body.collision_shape == "COMPOUND"
+
+
+@contextmanager
+def own_time(scene: Scene) -> Iterator[None]:
+    """Turns Time Stretching off, so that frames are those of the simulation. Then returns to the current frame."""
+    frame, subframe, stretched = scene.frame_current, scene.frame_subframe, scene.render.frame_map_new
+    is_stretched = stretched != scene.render.frame_map_old
+    try:
+        if is_stretched:
+            scene.render.frame_map_new = scene.render.frame_map_old
+        yield
+    finally:
+        if is_stretched:
+            scene.render.frame_map_new = stretched
+        scene.frame_set(frame, subframe=subframe)
 
 
 def suspend(scene: Scene) -> None:

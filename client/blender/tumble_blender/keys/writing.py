@@ -1,16 +1,18 @@
-"""Converts the baked world matrices to keys for each object's location, rotation and scale."""
+"""Converts the baked world matrices to keys for the location, rotation and scale of each object and bone."""
 
 from collections.abc import Callable, Collection
 
 import numpy as np
 
 from .. import matrices
-from ..api import Action, Floats, Object, Scene, bpy
+from ..api import Floats, Object, Scene, bpy
+from ..export.rigs import Rig, bone_matrices
 from ..export.targets import Target
 from ..paths import Path
 from ..problems import Warnings
-from . import actions, channels, originals, simulation
+from . import actions, bones, channels, originals, overrides, simulation
 from .channels import CHECKED_FRACTIONS, MAX_ANGLE, ROUNDING
+from .curves import Clip
 
 _VISIBLE = 1e-3  # The playback error that gets a warning, relative to the object's scale.
 # How far a rotation mode or a moving parent may each take an object's middle from its path, relative to its width.
@@ -19,9 +21,10 @@ _MAX_STRAY = 0.0015
 _MAX_HALVINGS = 8  # Of an interval between two keys, under a moving parent.
 
 
-def write(scene: Scene, worlds: dict[Target, Path], warnings: Warnings) -> None:
-    """Replaces the scene's bake, and turns Blender's simulation off."""
-    names = {target.obj: f"{target.obj.name} Tumble" for target in worlds}  # Raises early if an object was deleted.
+def write(scene: Scene, worlds: dict[Target, Path], poses: dict[Rig, Floats], warnings: Warnings) -> None:
+    """Replaces the scene's bake, and turns Blender's simulation off. `poses` is as `Rig.poses`."""
+    objects = [target.obj for target in worlds] + [rig.obj for rig in poses]
+    names = {obj: f"{obj.name} Tumble" for obj in objects}  # Raises early if an object was deleted.
     by_object = {target.obj: world for target, world in worlds.items()}
     spaces = {target: _local(target, by_object, warnings) for target in worlds}
     max_angles = _max_angles(worlds, by_object)
@@ -31,20 +34,26 @@ def write(scene: Scene, worlds: dict[Target, Path], warnings: Warnings) -> None:
             for target, (path, _) in spaces.items()
         ]
     )
-    made: list[tuple[Object, Action, Floats | None]] = []
+    made: dict[Object, Clip] = {}
     try:
-        for (target, (_, parent_inverse)), own in zip(spaces.items(), keys, strict=True):
-            made.append((target.obj, actions.create(target.action, own), parent_inverse))
+        for target, own in zip(spaces, keys, strict=True):
+            made[target.obj] = actions.create(target.clip, {actions.OBJECT: own})
+        for rig, baked in poses.items():
+            made[rig.obj] = actions.create(rig.clip, bones.fit(rig, baked))
         originals.clear(scene)
     except BaseException:
-        bpy.data.batch_remove([action for _, action, _ in made])
+        bpy.data.batch_remove([clip.action for clip in made.values()])
         raise
-    for obj, action, parent_inverse in made:
-        originals.install(obj, action, parent_inverse)
-        action.name = names[obj]  # The previous bake's action had this name until it was cleared.
+    for target, (_, parent_inverse) in spaces.items():
+        originals.install(target.obj, made[target.obj], overrides.for_baking(target.obj, parent_inverse))
+    for rig in poses:
+        originals.install(rig.obj, made[rig.obj], overrides.for_bones(rig.obj, bones.keyed(rig)))
+    for obj, clip in made.items():
+        clip.action.name = names[obj]  # The previous bake's action had this name until it was cleared.
     scene.tumble.world_was_enabled = scene.rigidbody_world.enabled
     simulation.suspend(scene)
-    _check_playback(scene, by_object, warnings)
+    with simulation.own_time(scene):
+        _check_playback(scene, by_object, poses, warnings)
 
 
 def _max_angles(targets: Collection[Target], worlds: dict[Object, Path]) -> dict[Object, float]:
@@ -114,13 +123,11 @@ def _undoing_parent(
     return local
 
 
-def _check_playback(scene: Scene, worlds: dict[Object, Path], warnings: Warnings) -> None:
-    """Warns if an object is not where the bake put it, since the add-on cannot override every way to move one."""
-    current, subframe = scene.frame_current, scene.frame_subframe
+def _check_playback(scene: Scene, worlds: dict[Object, Path], poses: dict[Rig, Floats], warnings: Warnings) -> None:
+    """Warns if something is not where the bake put it, since the add-on cannot override every way to move it."""
     scene.frame_set(scene.rigidbody_world.point_cache.frame_end)
-    for obj, path in worlds.items():
-        last = path.matrices[-1]
-        error = np.abs(np.array(obj.matrix_world) - last).max()
-        if error > _VISIBLE * matrices.axis_lengths(last).max() + ROUNDING * np.abs(last).max():
+    ends = [(obj, np.array(obj.matrix_world), path.matrices[-1]) for obj, path in worlds.items()]
+    ends += [(rig.obj, bone_matrices(rig.obj, rig.names), baked[-1]) for rig, baked in poses.items()]
+    for obj, played, last in ends:
+        if np.abs(played - last).max() > _VISIBLE * matrices.axis_lengths(last).max() + ROUNDING * np.abs(last).max():
             warnings.add(obj, "does not play as baked. Check for a soloed NLA track, or a parent that follows a body")
-    scene.frame_set(current, subframe=subframe)

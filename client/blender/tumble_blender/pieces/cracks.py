@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..api import Floats, Json, Object
+from ..keys import curves
 
 _APART = 1e-4  # In metres or radians: more than rounding errors, and too little to see.
 
@@ -22,7 +23,7 @@ def swap(intact: Object, pieces: list[Object], frame: int | None) -> None:
     for obj in (intact, *pieces):
         starts_hidden = obj != intact
         for path in ("hide_viewport", "hide_render"):
-            keys = obj.animation_data.action.fcurves.new(path).keyframe_points
+            keys = curves.add(curves.clip_of(obj.animation_data), path).keyframe_points
             states = {0: starts_hidden} if frame is None else {frame - 1: starts_hidden, frame: not starts_hidden}
             for at, is_hidden in states.items():
                 keys.insert(at, is_hidden).interpolation = "CONSTANT"

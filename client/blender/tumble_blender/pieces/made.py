@@ -1,4 +1,4 @@
-"""Lists what a bake makes for its pieces in the .blend file, and removes it. A user's copy of a piece is not listed."""
+"""Lists what a bake adds to the .blend file for pieces and instances, and removes it. A user's copy is not listed."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ _INSIDE_COLOR = (0.62, 0.58, 0.5, 1)
 
 
 def record(scene: Scene, block: Any) -> Any:
-    """Lists an object, a mesh, an action or a collection, and returns it."""
+    """Lists an object, a mesh, an action, a node group or a collection, and returns it."""
     scene.tumble.made.add().block = block
     return block
 
@@ -18,11 +18,22 @@ def objects(scene: Scene) -> list[Object]:
     return [entry.block for entry in scene.tumble.made if isinstance(entry.block, bpy.types.Object)]
 
 
-def remove(scene: Scene) -> None:
-    """A mesh, an action or a collection stays if the user has found another use for it."""
+def home_of(scene: Scene, obj: Object) -> Any:
+    """Prefers the object's own collection. In the Rigid Body World's, Blender would make each new object a body."""
+    world = scene.tumble.detached_collection or scene.rigidbody_world.collection
+    allowed = set(scene.collection.children_recursive) - {world, *(world.children_recursive if world else ())}
+    own = (each for each in obj.users_collection if each in allowed and not (each.library or each.override_library))
+    return next(own, scene.collection)
+
+
+def remove(scene: Scene, baked: list[Object]) -> None:
+    """Anything but an object stays if the user has found another use for it. `baked` may have the bake's modifiers."""
     pieces = objects(scene)
     others = [entry.block for entry in scene.tumble.made if not isinstance(entry.block, bpy.types.Object | None)]
     scene.tumble.made.clear()
+    for obj in baked:
+        for modifier in [each for each in obj.modifiers if each.type == "NODES" and each.node_group in others]:
+            obj.modifiers.remove(modifier)
     bpy.data.batch_remove(pieces)
     bpy.data.batch_remove([block for block in others if _is_unused(block)])
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..api import Action, Floats, Json, Material, Object, Scene, bpy
+from ..api import Floats, Json, Material, Object, Scene, bpy
 from ..export.shot import Shot
 from ..export.wholes import Whole
-from ..keys import actions, channels, originals
+from ..keys import actions, channels, curves, originals, overrides
 from ..paths import Path
 from . import cracks, made
 from .glb import Glb
@@ -44,33 +44,28 @@ class PieceMaker:
         pieces = []
         for index, (name, body) in enumerate(bodies.items()):
             mesh = meshes.make(name, self._glb.faces(body), to_whole[index])
-            pieces.append(self._add_object(collection, whole, mesh, actions.create(None, keys[index])))
+            pieces.append(self._add_object(collection, whole, mesh, keys[index]))
 
         # The inner faces would show through glass, so an uncut copy stands in until the first crack.
         if whole.obj.tumble_fracture.material == "GLASS":
             name = f"{whole.obj.name} Intact"
             mesh = meshes.make_whole(name, to_whole[0])
-            intact = self._add_object(collection, whole, mesh, actions.create(None, keys[0]))
+            intact = self._add_object(collection, whole, mesh, keys[0])
             cracked = cracks.first_frame(bodies, baked, self._summary["breaks"], self._shot.clock.frames)
             cracks.swap(intact, pieces, cracked)
-        self._home_of(whole.obj).children.link(collection)
-        originals.hide(whole.obj)
+        made.home_of(self._scene, whole.obj).children.link(collection)
+        originals.override(whole.obj, overrides.for_hiding())
 
-    def _add_object(self, collection: Any, whole: Whole, mesh: Any, action: Action) -> Object:
+    def _add_object(self, collection: Any, whole: Whole, mesh: Any, keys: channels.Keys) -> Object:
+        clip = actions.create(curves.Clip(None), {actions.OBJECT: keys})
+        action = clip.action
         obj = bpy.data.objects.new(mesh.name, mesh)
         obj.rotation_mode, obj.tumble_cut_from, action.name = "QUATERNION", whole.obj.name, f"{obj.name} Tumble"
-        originals.assign(obj, action, None)
+        curves.assign(obj, clip)
         collection.objects.link(obj)
         for block in (obj, mesh, action):
             made.record(self._scene, block)
         return obj
-
-    def _home_of(self, obj: Object) -> Any:
-        """Prefers the object's own collection. In the Rigid Body World's, Blender would make each piece a body."""
-        world = self._scene.tumble.detached_collection or self._scene.rigidbody_world.collection
-        allowed = set(self._scene.collection.children_recursive) - {world, *world.children_recursive}
-        own = (each for each in obj.users_collection if each in allowed and not (each.library or each.override_library))
-        return next(own, self._scene.collection)
 
     def _inside_material(self, whole: Whole) -> Material:
         settings = whole.obj.tumble_fracture

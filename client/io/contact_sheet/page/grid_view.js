@@ -38,9 +38,14 @@ export class GridView {
       .filter(({ take }) => take.picture)
       .map(({ take, element }) => {
         const { bake, space } = this.#takes.open(take);
-        return { bake, element, stage: new Stage(this.#renderer, bake, space, this.#lighting) };
+        return { bake, space, element, stage: new Stage(this.#renderer, bake, space, this.#lighting) };
       });
     this.#onChange();
+  }
+
+  fitAll({ frame }) {
+    const boxes = this.#shown.flatMap(({ bake, space }) => space.allBoxes(this.#takes.frameOf(bake, frame)));
+    if (boxes.length > 0) this.rig.frameAll(boxes);
   }
 
   draw(state) {

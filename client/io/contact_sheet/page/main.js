@@ -51,7 +51,7 @@ runPage(() => {
   showPictures(cellsOnPage);
   player.watch((state) => view.draw(state));
   showTimeline(takes.whole, player);
-  showOptions(takes.whole, player, view.rig);
+  showOptions(takes.whole, player, view);
   [...byId("legend").children].find(({ textContent }) => textContent === TINTS.selected.label).remove();
   bindKeys(takes.whole, player, view);
   byId("controls").inert = false;

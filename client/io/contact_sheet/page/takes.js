@@ -62,6 +62,8 @@ export class Takes {
     whole.frameCount = whole.lastFrame + 1;
     whole.settled &&= bake.settled;
     whole.settledFrame = Math.max(whole.settledFrame, whole.firstFrame + toWhole(settledFrame - firstFrame));
+    whole.hasShapesToShow ||= bake.hasShapesToShow;
+    whole.hasJoints ||= bake.hasJoints;
     whole.kinds = [...new Set([...whole.kinds, ...bake.kinds])];
     whole.findings.markedGroups.push(...bake.findings.markedGroups.map(({ kind }) => ({ kind })));
   }

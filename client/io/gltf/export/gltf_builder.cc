@@ -137,9 +137,11 @@ void BakedClip::AddSampledChannel(Json channel, const Json& sampler) {
 
 void BakedClip::Finish() {
   if (channels_.count == 0) return;
-  file_.finished["animations"].Add(absl::StrCat(R"({"name":"Tumble","extras":{")", kBakedMark,
-                                                R"(":true},"channels":[)", channels_.text, R"(],"samplers":[)",
-                                                samplers_.text, "]}"));
+  GltfBuilder::TextList& clips = file_.finished["animations"];
+  clips.Add(absl::StrCat(R"({"name":"Tumble","extras":{")", kBakedMark, R"(":true},"channels":[)", channels_.text,
+                         R"(],"samplers":[)", samplers_.text, "]}"));
+  for (const Json& clip : Member(file_.json, "animations")) clips.Add(clip.dump());
+  file_.json.erase("animations");
 }
 
 int FollowPath(GltfBuilder& file, BakedClip& clip, int node, Path path) {

@@ -77,7 +77,7 @@ class BakedClip {
   // Adds a channel with its sampler. They may come from another animation.
   void AddSampledChannel(Json channel, const Json& sampler);
 
-  // Adds the clip to the file, unless it has no channels.
+  // Adds the clip to the file, unless it has no channels. It goes first, since that is the one that importers play.
   void Finish();
 
  private:

@@ -55,6 +55,7 @@ class BakeAnimator {
         nodes_(bake) {}
 
   void Run() {
+    if (CanKeepInstances()) file_.json.update(graph_.document().instanced);
     // A child's keys make up for the way in which its parent's will play, so parents come first.
     std::set<std::pair<int, int>> by_depth;
     for (const auto& entry : nodes_.bodies()) {
@@ -70,6 +71,18 @@ class BakeAnimator {
   }
 
  private:
+  // Instances cannot be animated one by one, so they stay instances only if the bake leaves them all as they are.
+  bool CanKeepInstances() const {
+    const Json& original = graph_.document().instanced;
+    if (original.is_null()) return false;
+    const auto is_instance = [&](int node) { return node >= std::ssize(original["nodes"]); };
+    const auto cuts_one = [&](const FracturedBody& body) { return std::ranges::any_of(body.nodes, is_instance); };
+    return std::ranges::none_of(bake_.input.fractured, cuts_one) &&
+           std::ranges::none_of(nodes_.bodies(), [&](const auto& entry) {
+             return is_instance(entry.first) && !NewLocalPath(entry.first, entry.second).empty();
+           });
+  }
+
   // Returns a node's world transform in the new clip, also between two samples.
   Affine InWorld(int node, double sample) const {
     if (sample == std::floor(sample)) return nodes_.InWorld(node, static_cast<int>(sample));
@@ -94,8 +107,8 @@ class BakeAnimator {
             keyed != kNoNode || graph_.MovesUntil(parent) > 0};
   }
 
-  // Animates a node to follow its body. If the file's own animation already does that, the node keeps that animation.
-  void AnimateNode(int node, int body) {
+  // The node's transform in each sample that makes it follow its body. Empty if the file's own animation does that.
+  std::vector<Affine> NewLocalPath(int node, int body) const {
     std::vector<Affine> local;
     bool differs = false;
     for (int sample = 0; sample < recording_.sample_count(); ++sample) {
@@ -108,7 +121,12 @@ class BakeAnimator {
       differs =
           differs || (!hidden && (!AreNear(baked, unbaked, kPoseTolerance) || SpinsUnlikeItsNode(node, body, sample)));
     }
-    if (!differs) return;
+    return differs ? local : std::vector<Affine>();
+  }
+
+  void AnimateNode(int node, int body) {
+    const std::vector<Affine> local = NewLocalPath(node, body);
+    if (local.empty()) return;
     std::vector<Path> paths = {fitter_.Fit(body, local, SpaceOf(graph_.Parent(node)))};
     if (HasShear(paths[0].placements, kMinGltfShear))
       paths.insert(paths.begin(), {paths[0].samples, FactorOutShear(paths[0].placements)});

@@ -56,6 +56,13 @@ v1::Body& ImportContext::AddBody(int node, v1::Kind kind) {
   return body;
 }
 
+const Curve* ImportContext::UseCurve(const std::string& pointer) {
+  const auto found = graph.physics_curves().find(pointer);
+  if (found == graph.physics_curves().end()) return nullptr;
+  used_pointers.insert(pointer);
+  return &found->second;
+}
+
 std::vector<double> ImportContext::FrameTimes(double end) const {
   const v1::Settings& settings = scene.settings();
   const double fps = settings.fps();

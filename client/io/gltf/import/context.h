@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,12 +44,16 @@ struct ImportContext {
   std::map<std::string, std::vector<int>> warnings;  // Each warning, with the nodes that it applies to.
   std::map<int, int> fractures;                      // The number of pieces, by node.
   std::size_t key_points = 0;                        // The points in all mesh keys so far.
+  std::set<std::string> used_pointers;
 
   const Json& PhysicsOf(int node) const { return Extension(graph.NodeJson(node), kPhysicsExtension); }
   // One of the physics extension's top-level lists, such as "physicsMaterials".
   const Json& Shared(const char* list) const {
     return Member(Extension(graph.document().json, kPhysicsExtension), list);
   }
+
+  // The curve that a KHR_animation_pointer has, or null. It counts as used.
+  const Curve* UseCurve(const std::string& pointer);
 
   bool IsActive(int node) const { return bodies.contains(node) && bodies.at(node).kind() != v1::KIND_PASSIVE; }
   void Warn(int node, const std::string& text) { warnings[text].push_back(node); }

@@ -1,6 +1,7 @@
 // Converts the shapes of KHR_implicit_shapes.
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <numbers>
 
 #include "client/io/gltf/import/shapes.h"
@@ -34,15 +35,15 @@ void AddEnd(double radius, double height, bool capsule, Doubles& points) {
   }
 }
 
-v1::Part RoundShape(const Json& sizes, bool capsule) {
+v1::Part RoundShape(const Json& sizes, bool capsule, double up) {
   const double half_height = sizes.value("height", 0.5) / 2;
   const double top = sizes.value("radiusTop", 0.25);
   const double bottom = sizes.value("radiusBottom", 0.25);
   v1::Part part;
   v1::Shape& shape = *part.mutable_shape();
   if (top != bottom) {
-    AddEnd(top, half_height, capsule, *shape.mutable_hull()->mutable_points());
-    AddEnd(bottom, -half_height, capsule, *shape.mutable_hull()->mutable_points());
+    AddEnd(top, up * half_height, capsule, *shape.mutable_hull()->mutable_points());
+    AddEnd(bottom, -up * half_height, capsule, *shape.mutable_hull()->mutable_points());
     return part;
   }
   const auto set = [&](auto& round) {
@@ -54,24 +55,30 @@ v1::Part RoundShape(const Json& sizes, bool capsule) {
   return part;
 }
 
-v1::Part PlaneShape(const Json& sizes) {
-  const Vec3 half = Vec3{sizes.value("sizeX", kInfinitePlaneSize), 0, sizes.value("sizeZ", kInfinitePlaneSize)} / 2;
+// What is infinite stays so under any of the node's `scales`.
+v1::Part PlaneShape(const Json& sizes, Vec3 scales, double up) {
+  const Vec3 half = Vec3{sizes.value("sizeX", kInfinitePlaneSize / scales.x), 0,
+                         sizes.value("sizeZ", kInfinitePlaneSize / scales.z)} /
+                    2;
   const bool solid = !sizes.contains("sizeX") && !sizes.contains("sizeZ") && !sizes.value("doubleSided", false);
   v1::Part part;
   v1::Bounds& bounds = *part.mutable_shape()->mutable_bounds();
-  Assign(bounds.mutable_min(), ListOf(Vec3{-half.x, solid ? -kSolidDepth : 0, -half.z}));
-  Assign(bounds.mutable_max(), ListOf(half));
+  const double back = solid ? -up * kSolidDepth / scales.y : 0;
+  Assign(bounds.mutable_min(), ListOf(Vec3{-half.x, std::min(back, 0.0), -half.z}));
+  Assign(bounds.mutable_max(), ListOf(Vec3{half.x, std::max(back, 0.0), half.z}));
   return part;
 }
 
 }  // namespace
 
-absl::StatusOr<v1::Part> ImplicitShape(const Json& gltf, int index) {
-  const Json& shape = Extension(gltf, kShapesExtension)["shapes"][index];
+absl::StatusOr<v1::Part> ImplicitShape(const GltfSceneGraph& graph, int node, int index) {
+  const Json& shape = Extension(graph.document().json, kShapesExtension)["shapes"][index];
   const std::string type = shape["type"];
   const Json& sizes = Member(shape, type.c_str());
-  if (type == "capsule" || type == "cylinder") return RoundShape(sizes, type == "capsule");
-  if (type == "plane") return PlaneShape(sizes);
+  // A shape takes the absolute value of its node's scale. Only its top can differ from its mirror image.
+  const double up = SignOf(graph.ScaleAt(node, 0).y);
+  if (type == "capsule" || type == "cylinder") return RoundShape(sizes, type == "capsule", up);
+  if (type == "plane") return PlaneShape(sizes, ColumnLengths(graph.Placement(node).linear), up);
   v1::Part part;
   if (type == "sphere") {
     part.mutable_shape()->mutable_sphere()->set_radius(sizes.value("radius", 0.5));

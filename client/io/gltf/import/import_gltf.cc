@@ -19,10 +19,14 @@ v1::Settings SettingsFor(const GltfSceneGraph& graph, v1::Settings settings) {
   for (const int node : graph.scene_nodes()) {
     end = std::max({end, graph.MovesUntil(node, graph.Parent(node)), graph.MorphsUntil(node)});
   }
+  for (const auto& [pointer, curve] : graph.physics_curves()) end = std::max(end, curve.end());
   if (!settings.has_to_time()) settings.set_to_time(end);
   if (!settings.has_fps()) settings.set_fps(defaults.fps);
   if (!settings.has_ground()) settings.mutable_ground()->set_enabled(false);
   settings.set_up_axis(v1::UP_AXIS_Y);
+  // The physics extension names no default, and its own exporter leaves out the rule to mean the average.
+  settings.set_friction_combine(v1::COMBINE_AVERAGE);
+  settings.set_bounce_combine(v1::COMBINE_AVERAGE);
   return settings;
 }
 
@@ -54,6 +58,10 @@ absl::StatusOr<v1::Scene> ImportGltf(const GltfSceneGraph& graph, const ImportOp
   for (const auto& [text, nodes] : context.warnings) {
     const std::string others = nodes.size() > 1 ? absl::StrCat(" (and ", nodes.size() - 1, " more)") : "";
     warnings.push_back(absl::StrCat("node ", Quote(graph.Id(nodes.front())), others, " ", text));
+  }
+  for (const auto& [pointer, curve] : graph.physics_curves()) {
+    if (!context.used_pointers.contains(pointer))
+      warnings.push_back(Quote(pointer) + " is animated, but the bake uses the value that it has without animation");
   }
   if (context.bodies.empty() && context.scene.rigs().empty()) return NothingToBake(graph);
   if (options.stretchy && context.scene.rigs().empty()) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "client/io/gltf/import/context.h"
+#include "tumble/joint.h"
 
 namespace tumble::client {
 namespace {
@@ -77,6 +78,11 @@ v1::JointAxis Reversed(v1::JointAxis axis) {
   return axis;
 }
 
+std::array<v1::JointAxis*, 6> AxisFields(v1::Joint& joint) {
+  return {joint.mutable_linear_x(),  joint.mutable_linear_y(),  joint.mutable_linear_z(),
+          joint.mutable_angular_x(), joint.mutable_angular_y(), joint.mutable_angular_z()};
+}
+
 // If exactly one rotation is constrained, its axis becomes X. Joint frames are right-handed, so in a mirrored frame Z
 // is reversed, and so are the rotations about X and Y.
 AlignedJoint GenericJoint(const SixAxes& axes, bool mirrored) {
@@ -86,8 +92,7 @@ AlignedJoint GenericJoint(const SixAxes& axes, bool mirrored) {
     aligned.axis = constrained(i) && !constrained(i + 1) && !constrained(i + 2) ? i : aligned.axis;
   v1::Joint& joint = aligned.joint;
   joint.set_type(v1::JOINT_TYPE_GENERIC);
-  const std::array fields = {joint.mutable_linear_x(),  joint.mutable_linear_y(),  joint.mutable_linear_z(),
-                             joint.mutable_angular_x(), joint.mutable_angular_y(), joint.mutable_angular_z()};
+  const std::array fields = AxisFields(joint);
   for (int i = 0; i < 6; ++i) {
     const v1::JointAxis& axis = axes[i / 3 * 3 + (i + aligned.axis) % 3];
     *fields[i] = mirrored && i >= 2 && i <= 4 ? Reversed(axis) : axis;
@@ -155,6 +160,52 @@ class JointSplitter {
   std::vector<AlignedJoint> multi_axis_;
 };
 
+// Gives a generic joint a key for each spring that differs from `before` to `now`.
+void AddSpringKeys(double time, v1::Joint& before, v1::Joint& now, v1::Joint& joint) {
+  if (joint.type() != v1::JOINT_TYPE_GENERIC) return;
+  for (int axis = 0; axis < 6; ++axis) {
+    const v1::Spring& spring = AxisFields(now)[axis]->spring();
+    if (spring.SerializeAsString() == AxisFields(before)[axis]->spring().SerializeAsString()) continue;
+    v1::JointKey& key = *joint.add_keys();
+    key.set_time(time);
+    key.set_axis(kJointAxisNames[axis]);
+    *key.mutable_spring() = spring;
+  }
+}
+
+// Splits an element of `physicsJoints`, with keys where its drives are animated. Each key holds the value of the middle
+// of its frame.
+std::vector<AlignedJoint> AnimatedJoints(ImportContext& context, int index, bool mirrored) {
+  Json description = context.Shared("physicsJoints")[index];
+  std::vector<std::pair<Json::json_pointer, const Curve*>> curves;
+  double end = 0;
+  for (std::size_t drive = 0; drive < Member(description, "drives").size(); ++drive) {
+    for (const char* name : {"positionTarget", "velocityTarget", "stiffness", "damping", "maxForce"}) {
+      const std::string path = absl::StrCat("/drives/", drive, "/", name);
+      const Curve* curve =
+          context.UseCurve(absl::StrCat("/extensions/", kPhysicsExtension, "/physicsJoints/", index, path));
+      if (curve == nullptr) continue;
+      curves.emplace_back(path, curve);
+      end = std::max(end, curve->end());
+    }
+  }
+  const auto split_at = [&](double time) {
+    for (const auto& [path, curve] : curves) description[path] = curve->At(time)[0];
+    return JointSplitter(description).Joints(mirrored);
+  };
+  std::vector<AlignedJoint> joints = split_at(0);
+  std::vector<AlignedJoint> before = joints;
+  std::vector<double> times = context.FrameTimes(end);
+  times.insert(times.begin(), 0);
+  for (std::size_t frame = 0; frame < times.size() && end > 0; ++frame) {
+    std::vector<AlignedJoint> now = split_at((times[frame] + times[std::min(frame + 1, times.size() - 1)]) / 2);
+    for (std::size_t i = 0; i < joints.size(); ++i)
+      AddSpringKeys(times[frame], before[i].joint, now[i].joint, joints[i].joint);
+    before = std::move(now);
+  }
+  return joints;
+}
+
 // Returns the body that a node is attached to, or kNoNode for the world. Adds a passive body as an anchor if the node
 // moves by its own animation, or if it has no body and the world is not allowed.
 int FindOrAddBody(ImportContext& context, int node, bool may_be_world) {
@@ -189,9 +240,8 @@ void AddJoint(ImportContext& context, int node, const Json& link) {
   const int a = FindOrAddBody(context, connected, false);
   const int b = FindOrAddBody(context, node, true);
   if (a == b) return context.Warn(node, "joins a body to itself, which does nothing");
-  const Json& description = context.Shared("physicsJoints")[link["joint"].get<int>()];
   int count = 0;
-  for (auto& [axis, joint] : JointSplitter(description).Joints(IsMirrored(graph.Placement(node).linear))) {
+  for (auto& [axis, joint] : AnimatedJoints(context, link["joint"], IsMirrored(graph.Placement(node).linear))) {
     joint.set_id(++count == 1 ? graph.Id(node)
                               : absl::StrCat(graph.Id(node), " (rule ", count, " of node ", node, ")"));
     joint.set_a(graph.Id(a));

@@ -1,4 +1,6 @@
 // Imports the motions, colliders, materials and collision filters of KHR_physics_rigid_bodies.
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -140,6 +142,21 @@ void SetMotion(const Json& motion, bool placeholder, v1::Body& body) {
   SetInertia(motion, velocity, placeholder, body);
 }
 
+// The periods in which an animated `isKinematic` is true.
+std::vector<v1::Period> KinematicPeriods(const Curve& curve) {
+  std::vector<v1::Period> periods;
+  bool was_kinematic = false;
+  std::vector<double> times = {0};
+  std::ranges::copy_if(curve.times(), std::back_inserter(times), [](double time) { return time > 0; });
+  for (const double time : times) {
+    const bool is_kinematic = curve.At(time)[0] != 0;
+    if (is_kinematic && !was_kinematic) periods.emplace_back().set_start(time);
+    if (!is_kinematic && was_kinematic) periods.back().set_duration(time - periods.back().start());
+    was_kinematic = is_kinematic;
+  }
+  return periods;
+}
+
 class BodyImporter {
  public:
   explicit BodyImporter(ImportContext& context)
@@ -167,9 +184,41 @@ class BodyImporter {
   const Json& MotionOf(int node) const { return Member(context_.PhysicsOf(node), "motion"); }
   bool IsAnimated(int node) const { return graph_.MovesUntil(node, graph_.Parent(node)) > 0; }
 
+  const Curve* KinematicCurve(int node) const {
+    return context_.UseCurve(absl::StrCat("/nodes/", node, "/extensions/", kPhysicsExtension, "/motion/isKinematic"));
+  }
+
   bool IsSimulated(int node) const {
-    return context_.PhysicsOf(node).contains("motion") && !MotionOf(node).value("isKinematic", false) &&
-           !IsAnimated(node);
+    if (!context_.PhysicsOf(node).contains("motion")) return false;
+    const Curve* curve = KinematicCurve(node);
+    if (curve != nullptr && curve->end() > 0) return true;
+    return !(curve != nullptr ? curve->At(0)[0] != 0 : MotionOf(node).value("isKinematic", false)) && !IsAnimated(node);
+  }
+
+  Keys KeysOf(int node) {
+    return IsAnimated(node) ? context_.AnimationOf(node) : KinematicKeys(context_, node, MotionOf(node));
+  }
+
+  // While it is kinematic, a body follows its keys. One without animation has none to return to, so it is held still.
+  void AddKinematicPeriods(int node, const Curve& curve, v1::Body& body) {
+    for (const v1::Period& period : KinematicPeriods(curve)) {
+      if (period.start() == 0) {
+        body.set_release_time(period.duration());
+        *body.mutable_keys() = KeysOf(node);
+        body.clear_velocity();
+        body.clear_angular_velocity();
+      } else if (IsAnimated(node)) {
+        *body.add_animated() = period;
+        if (body.keys().empty()) *body.mutable_keys() = KeysOf(node);
+      } else {
+        v1::Joint& hold = *context_.scene.add_joints();
+        hold.set_id(absl::StrCat(body.id(), " (kinematic at ", period.start(), " s)"));
+        hold.set_type(v1::JOINT_TYPE_FIXED);
+        hold.set_a(body.id());
+        hold.set_start(period.start());
+        if (period.has_duration()) hold.set_duration(period.duration());
+      }
+    }
   }
 
   // Returns the node whose body a collider belongs to: normally its nearest ancestor with a motion. A collider that is
@@ -178,7 +227,7 @@ class BodyImporter {
     const int owner = graph_.FindUpwards(node, [&](int above) { return context_.PhysicsOf(above).contains("motion"); });
     if (owner == kNoNode) return node;
     if (graph_.MovesUntil(node, owner) == 0) return owner;
-    if (IsAnimated(owner) || (!IsSimulated(owner) && InitialVelocityOf(MotionOf(owner), kUnitMatrix).IsZero()))
+    if (!IsSimulated(owner) && (IsAnimated(owner) || InitialVelocityOf(MotionOf(owner), kUnitMatrix).IsZero()))
       return node;
     context_.Warn(node, "is animated inside a rigid body; its collider stays where it is at the start");
     return owner;
@@ -213,9 +262,9 @@ class BodyImporter {
     SetBodyShape(context_, std::move(parts), body);
     if (IsSimulated(node)) {
       SetMotion(MotionOf(node), placeholder, body);
+      if (const Curve* curve = KinematicCurve(node)) AddKinematicPeriods(node, *curve, body);
     } else {
-      *body.mutable_keys() =
-          IsAnimated(node) ? context_.AnimationOf(node) : KinematicKeys(context_, node, MotionOf(node));
+      *body.mutable_keys() = KeysOf(node);
     }
     return absl::OkStatus();
   }

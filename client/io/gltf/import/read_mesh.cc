@@ -202,10 +202,6 @@ class MeshAppender {
 
   absl::Status AppendPrimitive(const Json& primitive) {
     if (!primitive["attributes"].contains("POSITION")) return absl::OkStatus();
-    if (Member(primitive, "extensions").contains("KHR_draco_mesh_compression") &&
-        !document_.At("accessors", primitive["attributes"]["POSITION"]).contains("bufferView")) {
-      return Error("is compressed; export the file without Draco compression");
-    }
     const std::size_t first = result_.points.size();
     TUMBLE_TRY(AppendPoints(primitive));
     const std::size_t count = result_.points.size() - first;

@@ -165,7 +165,7 @@ absl::StatusOr<v1::Part> ColliderShape(ImportContext& context, int node, v1::Kin
   const Json& geometry = context.PhysicsOf(node)["collider"]["geometry"];
   const bool hull = geometry.value("convexHull", false);
   const MeshFit fit = hull ? MeshFit::kHull : MeshFit::kMesh;
-  if (geometry.contains("shape")) return ImplicitShape(context.graph.document().json, geometry["shape"]);
+  if (geometry.contains("shape")) return ImplicitShape(context.graph, node, geometry["shape"]);
   if (geometry.contains("node")) {
     const int root = geometry["node"];
     return FitMeshes(context, root, MeshNodesUnder(context.graph, root, [](int) { return false; }), fit, kind);

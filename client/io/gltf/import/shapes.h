@@ -15,8 +15,8 @@ enum class MeshFit : std::uint8_t { kBox, kSphere, kCapsule, kCylinder, kHull, k
 // The rotation that turns Z to the given axis. Tumble's capsules and cylinders lie along Z.
 inline Mat3 ZAlong(int axis) { return {{kUnitMatrix[(axis + 1) % 3], kUnitMatrix[(axis + 2) % 3], kUnitMatrix[axis]}}; }
 
-// Converts the shape with this index in KHR_implicit_shapes.
-absl::StatusOr<v1::Part> ImplicitShape(const Json& gltf, int index);
+// Converts the shape with this index in KHR_implicit_shapes, for the space of a node.
+absl::StatusOr<v1::Part> ImplicitShape(const GltfSceneGraph& graph, int node, int index);
 
 // Returns the nodes at or below `root` that have a mesh. A descendant that passes `skip` is left out with its subtree.
 std::vector<int> MeshNodesUnder(const GltfSceneGraph& graph, int root, const std::function<bool(int node)>& skip);

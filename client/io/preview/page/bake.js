@@ -9,7 +9,9 @@
 //   bakeFirstFrame  the frame number of the report's first kinetic energy
 //   ids, kinds    one entry per body; a kind is "active", "passive" or "bone"
 //   meshes        a list of {points*, triangles*, smooth}. One that deforms also has keys: {samples*, boxes*, steps*}.
-//                 One of a fractured body may have normals*, and is `inner` if it holds the faces of its cracks
+//                 One of a fractured body may have normals*, and is `inner` if it holds the faces of its cracks.
+//                 One of the source file is `rendered`, and stands in for its body's collision shape
+//   joints        a list that joints.js describes
 //   fractures     a list of {first, cracked}: a range of bodies that were one, and the sample of each first crack
 //   pieces        {bodies*, meshes*, matrices*}: each piece is one child shape of a body, which is drawn as a mesh
 //                 and placed in the body's space by a column-major 3x4 matrix
@@ -87,15 +89,19 @@ export class Bake {
     Object.assign(this, json);
     this.bodyCount = json.ids.length;
     this.lastFrame = json.frameCount - 1;
-    this.meshes = json.meshes.map(({ points, triangles, smooth, keys, normals, inner }) => ({
+    this.meshes = json.meshes.map(({ points, triangles, smooth, keys, normals, inner, rendered }) => ({
       points: decode(Float32Array, points),
       triangles: decode(Uint32Array, triangles),
       smooth,
       inner,
+      rendered,
       normals: normals && decode(Float32Array, normals),
       deformation: keys ? readDeformation(keys, json.samples) : null,
     }));
     this.pieces = readPieces(json.pieces);
+    this.renderedBodies = new Set(this.pieces.filter(({ mesh }) => this.meshes[mesh].rendered).map(({ body }) => body));
+    this.hasJoints = json.joints.length > 0;
+    this.hasShapesToShow = this.renderedBodies.size > 0;
     this.fractureOf = new Array(this.bodyCount);
     for (const fracture of json.fractures)
       this.fractureOf.fill(fracture, fracture.first, fracture.first + fracture.cracked.length);
@@ -119,6 +125,11 @@ export class Bake {
   /** Returns {deformation, matrix} for each of the body's pieces that deforms. */
   deformingPieces(body) {
     return this.#deformingPieces.get(body) ?? [];
+  }
+
+  /** A body that has meshes of its own shows either those or its collision `shapes`. */
+  isPieceShown({ body, mesh }, shapes) {
+    return !this.renderedBodies.has(body) || Boolean(this.meshes[mesh].rendered) !== Boolean(shapes);
   }
 
   everMoves(body) {

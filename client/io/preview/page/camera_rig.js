@@ -41,6 +41,11 @@ export class CameraRig {
     return this.camera.position.distanceTo(this.target);
   }
 
+  /** Whether it still has the default view. */
+  get atHome() {
+    return this.#atHome;
+  }
+
   /** Call before drawing. */
   updateProjection() {
     this.camera.near = this.distance / 50;
@@ -66,6 +71,27 @@ export class CameraRig {
 
   goTo(box, direction = this.direction) {
     this.#fit([box.clone().expandByScalar(diagonal(box) || 0.1)], direction);
+  }
+
+  frameAll(boxes) {
+    this.#fit(boxes, this.direction);
+  }
+
+  lookFrom(eye, target) {
+    this.camera.position.copy(eye);
+    this.target.copy(target);
+    this.#controls.update();
+  }
+
+  /** Moves the camera along, so that it looks at this point from the same direction and distance. */
+  track(point) {
+    this.lookFrom(this.camera.position.clone().sub(this.target).add(point), point);
+  }
+
+  /** `right` and `up` are fractions of the distance to the target. */
+  pan({ right = 0, up = 0 }) {
+    const shift = new THREE.Vector3(right, up, 0).multiplyScalar(this.distance).applyQuaternion(this.camera.quaternion);
+    this.track(shift.add(this.target));
   }
 
   nudge({ around = 0, up = 0, zoom = 1 }) {

@@ -56,10 +56,12 @@ function plotTicks(bake, span) {
 export function showChart(bake, player) {
   if (!bake.report?.kinetic_energy.length) return;
   const span = bake.lastFrame || 1;
-  byId("chart").hidden = byId("energy").hidden = false;
+  byId("chart").hidden = false;
   byId("timeline").classList.add("charted");
-  plotEnergy(bake, span);
   plotTicks(bake, span);
+  if (!bake.kinds.includes("active")) return byId("timeline").classList.add("no-energy"); // Bones have no mass.
+  byId("energy").hidden = false;
+  plotEnergy(bake, span);
 
   const bound = bake.report.frames_per_energy > 1 ? "≤ " : ""; // Each value is then the maximum of several frames.
   player.watch(({ frame }) => {

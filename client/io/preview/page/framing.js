@@ -1,10 +1,12 @@
-// Chooses what the default view frames: the main action, without outliers such as a body that falls for ever.
+// Chooses what a view frames. The default has the main action, without outliers such as a body that falls for ever.
 import { diagonal, unite } from "./bounds.js";
+import { jointPointAt } from "./joints.js";
 
 const FRAMING_SAMPLES = 12; // The number of frames at which paths are sampled.
 const FRAMING_BODIES = 1000; // The approximate maximum number of bodies to consider.
 const OUTLIER_FRACTION = 0.05;
 const LARGE_BODY_RATIO = 2.5; // Relative to the median body's size.
+const HUGE_SCENERY_RATIO = 4; // Relative to all that moves. Anything larger, such as a floor, need not fit.
 const TINY_BODY_RATIO = 0.015; // Relative to the size of the action. A body this small is hard to see.
 
 function quantile(values, fraction) {
@@ -89,4 +91,17 @@ export function framedBoxes(bake, bounds) {
   const lowest = boxes.reduce((low, box) => (box.min.y < low.min.y ? box : low)).clone();
   if (bake.ground !== null && lowest.min.y - bake.ground < size) lowest.min.y = Math.min(lowest.min.y, bake.ground);
   return [...boxes, lowest];
+}
+
+/** Returns boxes for all bodies and joints in one frame, except for huge scenery and what has fallen out of the world. */
+export function allBoxes(bake, bounds, frame) {
+  const bodies = [...bake.ids.keys()].filter((body) => !bake.findings.hasFallen(body, frame));
+  const isScenery = (body) => bake.isPassive(body) && !bake.everMoves(body);
+  const boxesOf = (test) => bodies.filter(test).map((body) => bounds.of(body, frame));
+  const action = boxesOf((body) => !isScenery(body));
+  for (const point of bake.joints.flatMap(({ points }) => points).filter(([body]) => body < 0)) {
+    action.push(new THREE.Box3().expandByPoint(jointPointAt(bake, point, frame).applyMatrix4(bounds.upright)));
+  }
+  const limit = HUGE_SCENERY_RATIO * diagonal(unite(action)) || Infinity;
+  return [...action, ...boxesOf(isScenery).filter((box) => diagonal(box) < limit)];
 }

@@ -35,6 +35,12 @@ const BODY_FRAGMENT_GLSL = `
   }
 `;
 
+const BURIED_FRAGMENT_GLSL = `
+  flat in vec4 tint;
+
+  void main() { gl_FragColor = vec4(pow(tint.rgb, vec3(1.0 / 2.2)), 0.5); }
+`;
+
 const ID_VERTEX_GLSL = `
   ${PIECE_GLSL}
   flat out vec4 code;
@@ -51,16 +57,30 @@ const ID_FRAGMENT_GLSL = `
   void main() { gl_FragColor = code; }
 `;
 
-/** `lit` draws opaque bodies, `ghost` see-through ones, and `id` each body's index plus one as little-endian RGBA. */
+/**
+ * `lit` draws opaque bodies, `ghost` see-through ones, `buried` the hidden parts of its `onlyBody`, and `id` each
+ * body's index plus one as little-endian RGBA.
+ */
 export function makeMaterials(table, lighting) {
   const make = (vertexShader, fragmentShader, extraUniforms, options = { blending: THREE.NoBlending }) => {
-    const uniforms = { pieceTable: { value: table.texture }, drawsGhosts: { value: false }, ...extraUniforms };
+    const uniforms = {
+      pieceTable: { value: table.texture },
+      drawsGhosts: { value: false },
+      onlyBody: { value: -1 },
+      ...extraUniforms,
+    };
     return new THREE.ShaderMaterial({ uniforms, vertexShader, fragmentShader, side: THREE.DoubleSide, ...options });
   };
   const ghostUniforms = { ...lighting.uniforms, drawsGhosts: { value: true } };
   return {
     lit: make(BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL, lighting.uniforms),
     ghost: make(BODY_VERTEX_GLSL, BODY_FRAGMENT_GLSL, ghostUniforms, { transparent: true, depthWrite: false }),
+    buried: make(
+      BODY_VERTEX_GLSL,
+      BURIED_FRAGMENT_GLSL,
+      {},
+      { transparent: true, depthWrite: false, depthFunc: THREE.GreaterDepth },
+    ),
     id: make(ID_VERTEX_GLSL, ID_FRAGMENT_GLSL, {}),
   };
 }

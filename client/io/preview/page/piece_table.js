@@ -9,6 +9,7 @@ const INNER_SHARE = 0.5;
 export const PIECE_GLSL = `
   uniform highp sampler2D pieceTable;
   uniform bool drawsGhosts;
+  uniform int onlyBody; // -1 for all.
   attribute float piece;
 
   vec4 pieceTexel(int texel) {
@@ -18,7 +19,7 @@ export const PIECE_GLSL = `
   vec4 pieceColor() { vec4 texel = pieceTexel(3); return vec4(texel.rgb, texel.a < 0.0 ? -texel.a : 1.0); }
   int pieceBody() { return int(floor(pieceTexel(3).a)); }
   mat4x3 pieceMatrix() {
-    if ((pieceBody() < 0) != drawsGhosts) return mat4x3(0.0);
+    if ((pieceBody() < 0) != drawsGhosts || (onlyBody >= 0 && pieceBody() != onlyBody)) return mat4x3(0.0);
     return transpose(mat3x4(pieceTexel(0), pieceTexel(1), pieceTexel(2)));
   }
 `;
@@ -46,8 +47,8 @@ export class PieceTable {
   }
 
   update(state) {
-    const { frame, selected, seeThrough, marked } = state;
-    const wanted = [frame, selected, seeThrough, marked].join();
+    const { frame, selected, seeThrough, marked, shapes } = state;
+    const wanted = [frame, selected, seeThrough, marked, shapes].join();
     if (wanted === this.#shown) return;
     this.#shown = wanted;
 
@@ -61,7 +62,8 @@ export class PieceTable {
       bake.matrixAt(body, frame, placed).premultiply(this.#space.fromBake).multiply(matrix);
       const fracture = bake.fractureOf[body];
       const { inner } = bake.meshes[mesh];
-      if (inner && frame < fracture.cracked[body - fracture.first] / bake.samples) placed.multiplyScalar(0);
+      const isUncracked = inner && frame < fracture.cracked[body - fracture.first] / bake.samples;
+      if (isUncracked || !bake.isPieceShown({ body, mesh }, shapes)) placed.multiplyScalar(0);
       placed.transpose().toArray(texels, at);
       // It varies, so that flush neighbours can be told apart. The pieces of one body must look whole.
       const shade = 1 - 0.3 * (((fracture?.first ?? body) * 0.618034) % 1);

@@ -1,6 +1,17 @@
 /** The page's state and its playback clock. Views are called after a change, at most once per display refresh. */
 export class Player {
-  state = { frame: 0, playing: false, speed: 1, loop: false, selected: null, seeThrough: false, marked: true };
+  state = {
+    frame: 0,
+    playing: false,
+    speed: 1,
+    loop: false,
+    selected: null,
+    follow: false,
+    seeThrough: false,
+    marked: true,
+    shapes: false,
+    joints: true,
+  };
   #bake;
   #views = [];
   #requested = false;

@@ -1,4 +1,5 @@
 import { byId, setText } from "./dom.js";
+import { bindCheckbox } from "./panels.js";
 
 const CLICK_TOLERANCE_PIXELS = 4;
 
@@ -24,6 +25,7 @@ function onClickWithoutDrag(canvas, callback) {
 
 export function showSelection(bake, player, viewport) {
   onClickWithoutDrag(byId("view"), (x, y) => player.set({ selected: viewport.bodyAt(x, y) }));
+  bindCheckbox(byId("follow"), player, "follow");
   player.watch(({ frame, selected }) => {
     byId("selection").hidden = selected === null;
     if (selected === null) return;

@@ -1,5 +1,6 @@
 import { batchPieces, deformBatch } from "./batches.js";
 import { Ground } from "./ground.js";
+import { JointLines } from "./joints.js";
 import { makeMaterials } from "./materials.js";
 import { PieceTable } from "./piece_table.js";
 
@@ -17,16 +18,18 @@ export function fitCanvas(renderer, resolution) {
   return width / height;
 }
 
-/** The bodies and the ground of one bake, ready to draw. Several stages can share a renderer and its lighting. */
+/** The bodies, joints and ground of one bake, ready to draw. Several stages can share a renderer and its lighting. */
 export class Stage {
   #renderer;
   #lighting;
   #table;
   #ground;
   #materials;
+  #joints;
   #scene = new THREE.Scene();
   #bodies = new THREE.Scene();
   #ghosts = new THREE.Group();
+  #buried = new THREE.Group();
 
   constructor(renderer, bake, space, lighting) {
     this.#renderer = renderer;
@@ -35,13 +38,23 @@ export class Stage {
     this.#ground = new Ground(space, lighting);
     this.#table = new PieceTable(bake, space);
     this.#materials = makeMaterials(this.#table, lighting);
+    this.#joints = new JointLines(bake, space);
     for (const geometry of batchPieces(bake)) {
       this.#bodies.add(new THREE.Mesh(geometry, this.#materials.lit));
       this.#ghosts.add(new THREE.Mesh(geometry, this.#materials.ghost));
+      this.#buried.add(Object.assign(new THREE.Mesh(geometry, this.#materials.buried), { renderOrder: 2 }));
     }
     // Only the shader knows where the pieces are, so three.js must not cull them.
-    for (const mesh of [...this.#bodies.children, ...this.#ghosts.children]) mesh.frustumCulled = false;
-    this.#scene.add(this.#bodies, this.#ghosts, this.#ground.mesh);
+    for (const mesh of [...this.#bodies.children, ...this.#ghosts.children, ...this.#buried.children])
+      mesh.frustumCulled = false;
+    this.#scene.add(
+      this.#bodies,
+      this.#ghosts,
+      this.#buried,
+      this.#ground.mesh,
+      this.#joints.lines,
+      this.#joints.anchors,
+    );
   }
 
   pose(state) {
@@ -51,6 +64,9 @@ export class Stage {
 
   draw(state, rig, shadows) {
     this.#ghosts.visible = state.seeThrough;
+    this.#buried.visible = state.selected !== null;
+    this.#materials.buried.uniforms.onlyBody.value = state.selected ?? -1;
+    this.#joints.update(state);
     this.pose(state);
     this.#lighting.update(rig, shadows, this.#table.texture.version, (sun, target) => this.drawIds(sun, target));
     this.#ground.follow(rig);
@@ -67,13 +83,14 @@ export class Stage {
 
   /** Frees what it holds on the graphics card. */
   dispose() {
-    const { geometry, material } = this.#ground.mesh;
     const parts = [
       this.#scene,
       this.#bodies,
       this.#table.texture,
-      geometry,
-      material,
+      ...[this.#ground.mesh, this.#joints.lines, this.#joints.anchors].flatMap(({ geometry, material }) => [
+        geometry,
+        material,
+      ]),
       ...Object.values(this.#materials),
     ];
     for (const part of [...parts, ...this.#bodies.children.map((mesh) => mesh.geometry)]) part.dispose();

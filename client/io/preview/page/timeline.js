@@ -18,19 +18,21 @@ function markSettled(bake, player) {
 }
 
 export function showTimeline(bake, player) {
-  const [play, scrub, readout] = ["play", "scrub", "frame"].map(byId);
+  const [play, back, on, scrub, readout] = ["play", "step-back", "step-on", "scrub", "frame"].map(byId);
   const lastNumber = bake.firstFrame + bake.lastFrame;
   const decimals = bake.samples > 1 ? Math.max(Math.ceil(Math.log10(bake.samples)), 2) : 0;
   const describe = (number) => `Frame ${number.toFixed(decimals)} / ${lastNumber}`;
   scrub.min = bake.firstFrame;
   scrub.max = lastNumber;
   if (bake.samples > 1) scrub.step = "any";
-  play.disabled = scrub.disabled = bake.lastFrame === 0;
+  play.disabled = back.disabled = on.disabled = scrub.disabled = bake.lastFrame === 0;
   // Reserve the width of the longest text, or the timeline would change its length during scrubbing.
   readout.style.width = `${Math.max(describe(bake.firstFrame).length, describe(lastNumber).length) - 1}ch`;
   markSettled(bake, player);
 
   play.addEventListener("click", () => player.toggle());
+  back.addEventListener("click", () => player.seek(player.state.frame - 1));
+  on.addEventListener("click", () => player.seek(player.state.frame + 1));
   scrub.addEventListener("pointerdown", () => player.set({ playing: false }));
   scrub.addEventListener("input", () => player.seek(scrub.valueAsNumber - bake.firstFrame));
   player.watch(({ frame, playing }) => {

@@ -36,8 +36,16 @@ export class Viewport {
 
   draw(state) {
     const { shadows, resolution } = this.#quality.next(state.playing);
+    if (state.follow && state.selected !== null) {
+      this.rig.track(this.space.boxOf(state.selected, state.frame).getCenter(new THREE.Vector3()));
+    }
     this.#updateCamera(resolution);
     this.#stage.draw(state, this.rig, shadows);
+  }
+
+  fitAll({ frame }) {
+    const boxes = this.space.allBoxes(frame);
+    if (boxes.length > 0) this.rig.frameAll(boxes);
   }
 
   /** Returns the body at a point of the canvas, given in CSS pixels, or null if there is none. */
@@ -66,7 +74,7 @@ export class Viewport {
     this.rig.goTo(box, views.find(({ pixels }) => pixels >= best / 2).direction);
   }
 
-  /** Whether passive bodies hide highest of the others from the camera, as the walls of a container do. */
+  /** Whether passive bodies hide most of the others from the camera, as the walls of a container do. */
   isActionHidden() {
     const bake = this.#bake;
     if (!bake.kinds.includes("passive")) return false;

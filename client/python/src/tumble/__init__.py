@@ -67,6 +67,7 @@ from tumble.v1.scene_types import Impulse as Impulse
 from tumble.v1.scene_types import Joint as Joint
 from tumble.v1.scene_types import JointAxis as JointAxis
 from tumble.v1.scene_types import JointFrame as JointFrame
+from tumble.v1.scene_types import JointKey as JointKey
 from tumble.v1.scene_types import Key as Key
 from tumble.v1.scene_types import Lock as Lock
 from tumble.v1.scene_types import Mesh as Mesh
@@ -76,6 +77,7 @@ from tumble.v1.scene_types import Part as Part
 from tumble.v1.scene_types import Period as Period
 from tumble.v1.scene_types import PointMasses as PointMasses
 from tumble.v1.scene_types import Radial as Radial
+from tumble.v1.scene_types import Ramp as Ramp
 from tumble.v1.scene_types import Record as Record
 from tumble.v1.scene_types import Replay as Replay
 from tumble.v1.scene_types import Retime as Retime

@@ -3,6 +3,7 @@
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from tumble_usd.instancers import Instancer
+from tumble_usd.preview_meshes import PreviewMeshes
 from tumble_usd.render_meshes import render_meshes
 from tumble_usd.stage import Json, Stage, ancestors, resets_stack
 from tumble_usd.visibility import shown_below
@@ -13,7 +14,10 @@ _OWN_METADATA |= {"subLayers", "subLayerOffsets", "layerRelocates", "primOrder",
 
 
 def describe(path: str, request: Json) -> Json:
-    """The request has the bodies' `ids`, those of them that are `fractured` or `passive`, and the scene's clock."""
+    """The request has the bodies' `ids`, those of them that are `fractured` or `passive`, and the scene's clock.
+
+    With `for_preview`, the answer also has the meshes of the bodies that stay whole.
+    """
     stage = Stage(path)
     stage.start_at(round(request["from"] * stage.rate, 6))
     usd = stage.usd
@@ -21,6 +25,7 @@ def describe(path: str, request: Json) -> Json:
     return {
         "bodies": [finder.body(name) for name in request["ids"]],
         "instancers": finder.instancers,
+        "shown": finder.shown.all(),
         "files": stage.files(),
         "metres": stage.metres,
         "up_axis": stage.up_axis,
@@ -48,7 +53,8 @@ def _default_prim(usd: Usd.Stage) -> str:
 class _Finder:
     def __init__(self, stage: Stage, request: Json) -> None:
         self.instancers: list[Json] = []
-        self._stage = stage
+        self.shown = PreviewMeshes(stage, self._is_body)
+        self._stage, self._for_preview = stage, request["for_preview"]
         self._ids, self._fractured, self._passive = (set(request[name]) for name in ("ids", "fractured", "passive"))
         self._frames = range(request["frames"])
         self._step = stage.rate / request["fps"]
@@ -73,7 +79,8 @@ class _Finder:
         if path:
             found["path"] = [self._stage.in_metres(matrix) for matrix in path]
         if name not in self._fractured:
-            return found
+            shown = self.shown.index_for(root) if self._for_preview else None
+            return found if shown is None else {**found, "shown": shown}
         geometry = shown_below(self._stage, root, self._is_body, "render")
         replaced = {*geometry, *shown_below(self._stage, root, self._is_body, "proxy")} if "prim" in found else set()
         if (
