@@ -169,7 +169,9 @@ def test_the_manifest_has_what_an_extension_needs() -> None:
     assert (manifest["id"], manifest["type"]) == (ADDON.name, "add-on")
     assert manifest["version"] in run("--version").stdout
     assert {"schema_version", "name", "maintainer", "blender_version_min", "license"} < set(manifest)
-    assert all(len(text) <= 64 and text[-1].isalnum() for text in (manifest["tagline"], *manifest["permissions"].values()))
+    assert all(
+        len(text) <= 64 and text[-1].isalnum() for text in (manifest["tagline"], *manifest["permissions"].values())
+    )
 
 
 def test_it_installs_from_a_zip(shots: Path, tmp_path: Path) -> None:

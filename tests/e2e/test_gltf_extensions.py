@@ -14,7 +14,7 @@ DRACO, MESHOPT = "KHR_draco_mesh_compression", "EXT_meshopt_compression"
 COMPRESSORS = {
     DRACO: ["draco_transcoder"],
     MESHOPT: ["gltfpack", "-kn", "-c"],
-    f"{MESHOPT} with filters": ["gltfpack", "-kn", "-cc", "-vpf"],
+    f"{MESHOPT} with filters": ["gltfpack", "-kn", "-cc", "-vpn"],
 }
 
 

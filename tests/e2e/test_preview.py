@@ -309,7 +309,7 @@ def test_a_click_names_and_highlights_a_body(page):
     assert page.text("#selected-id") == "falling"
     assert page.pixels("selected").mean(0) == pytest.approx(falling.mean(0), abs=2)
     page.click_on("resting")
-    assert page.text("#selection") == "lying\nactive · at rest · (1000000, 0, 0.25)"
+    assert page.text("#selection") == "lying\nactive · at rest · (1000000, 0, 0.25)\nFollow"
     page.point_at(600, 200).click().perform()
     assert (page.text("#selection"), len(page.pixels("selected"))) == ("", 0)
 
@@ -431,7 +431,7 @@ def test_a_slow_machine_lowers_the_resolution_only_while_the_picture_moves(page)
     page.press(Keys.SPACE)
     assert page.picture() == still
 
-    page.point_at(200, 100).click_and_hold().move_by_offset(20, 0).perform()
+    page.point_at(200, 180).click_and_hold().move_by_offset(20, 0).perform()
     assert pixels_across() == 100
     page.actions().release().perform()
     assert pixels_across() == 400

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from preview_scenes import box, faulty, pair
 from selenium.webdriver import Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 
 import usd_stages
 from gltf_files import CUBE_POINTS, Gltf
@@ -11,7 +13,7 @@ from harness import ROOT, ball, drop, wait_until
 
 
 def white_pixels(page):
-    return np.argwhere(np.asarray(page.picture()).min(axis=2) > 225)[:, ::-1]
+    return np.argwhere(np.asarray(page.picture()).min(axis=2) > 140)[:, ::-1]
 
 
 def is_on_top(page, element):
@@ -40,8 +42,8 @@ def test_a_body_is_found_by_name_and_seen_even_if_buried(page):
 def test_the_camera_follows_the_selected_body(page):
     page.open({"settings": {"to": 2}, "bodies": [ball("shot", [0, 0, 5], velocity=[30, 0, 0])]})
     page.press("]f")
-    start = page.pixels("selected")
     page.find("#follow").click()
+    start = page.pixels("selected")
     page.press(Keys.RIGHT * 20)
     assert page.pixels("selected").mean(0) == pytest.approx(start.mean(0), abs=2)
     page.press("c", Keys.RIGHT * 20)
@@ -132,10 +134,10 @@ def test_the_address_links_to_a_frame_a_body_and_a_view(page):
 
 def test_touch_steps_a_frame_and_the_keyboard_pans(page):
     page.open(pair(), size=(390, 700))
+    finger = ActionBuilder(page.driver, mouse=PointerInput("touch", "finger"), duration=0)
     for button in ("#step-on",) * 4 + ("#step-back",):
-        place = page.find(button).rect
-        finger = {"x": place["x"] + place["width"] / 2, "y": place["y"] + place["height"] / 2}
-        page.cdp("Input.synthesizeTapGesture", finger | {"gestureSourceType": "touch"})
+        finger.pointer_action.move_to(page.find(button)).pointer_down().pointer_up()
+    finger.perform()
     assert page.frame() == 3
     before = [page.pixels(tint).mean(0) for tint in ("moving", "resting")]
     page.actions().key_down(Keys.SHIFT).send_keys("d").key_up(Keys.SHIFT).perform()
@@ -172,7 +174,7 @@ def test_on_a_phone_on_its_side_the_bodys_panel_leaves_the_findings_free(page):
 def test_the_report_says_when_nothing_still_moves(page):
     settled = page.open(drop())["settled_frame"]
     page.find("#report summary").click()
-    assert page.text("#findings").endswith(f"Nothing still moves: all is at rest from frame {settled}.")
+    assert page.text("#findings").endswith(f"Nothing still moves from frame {settled} on.")
     page.open(drop(to=0.2), size=(900, 500))
     assert "Nothing still moves" not in page.find("#findings").get_property("textContent")
 

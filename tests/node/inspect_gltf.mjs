@@ -45,7 +45,7 @@ function deformedPointsOf(object) {
 gltf.scene.updateMatrixWorld(true);
 const atRest = { bounds: byName(cornersOf), volumes: byName(volumeOf) };
 const mixer = new AnimationMixer(gltf.scene);
-const clip = gltf.animations.findLast(({ name }) => name === "Tumble");
+const clip = gltf.animations.find(({ name }) => name === "Tumble");
 const deformed = [];
 const frames = times.map((time) => {
   if (clip) Object.assign(mixer.clipAction(clip).reset().setLoop(LoopOnce).play(), { clampWhenFinished: true });

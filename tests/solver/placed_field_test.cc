@@ -132,8 +132,7 @@ TEST(UniformField, MovesAllMassesAlikeUnlessItActsByCharge) {
 TEST(Ramps, MeasureAlongTheFieldsAxesAndMultiply) {
   const auto factor_of = [](std::vector<Ramp> ramps) {
     // The field's Z axis is the world's X, so the ball is 4 m below the field's origin and 3 m from its axis.
-    const tumble::Field field = {.position = {5, 0, 0},
-                                 .rotation = Turn(kY, std::numbers::pi / 2),
+    const tumble::Field field = {.keys = {{.position = Vector{5, 0, 0}, .rotation = Turn(kY, std::numbers::pi / 2)}},
                                  .uniform = Vector{0, 1e-6, 0},
                                  .ramps = std::move(ramps)};
     return LastVelocity(InField({Ball({1, 0, 3})}, field, 1)).y * 1e6;

@@ -174,7 +174,7 @@ class ShotMaker {
                              .a = shelf,
                              .break_force = 900,
                              .impact_time = 0.004,
-                             .keys = {{.time = Any(0.3, 0.7), .break_force = 200}}});
+                             .keys = {{.time = Any(0.3, 0.7), .break_force = 20}}});
     scene_.fields.push_back({.radius = 3,
                              .keys = {{.position = ToVector(at_)}},
                              .uniform = Vector{2, 0, 0},

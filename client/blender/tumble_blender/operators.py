@@ -45,7 +45,7 @@ class _Baker:
     writes_keys: ClassVar[bool]
     report: Any
 
-    def options(self, context: Context) -> Options:
+    def bake_options(self, context: Context) -> Options:
         return _options(context)
 
     def wait(self, context: Context) -> set[str]:
@@ -90,7 +90,7 @@ class _Baker:
 
     def _start(self, context: Context) -> bool:
         try:
-            self._baking = Baking(context, self.options(context))
+            self._baking = Baking(context, self.bake_options(context))
         except BakeError as error:
             self.report({"ERROR"}, str(error))
             return False
@@ -154,7 +154,7 @@ class Export(_Baker, bpy.types.Operator):  # type: ignore[misc]
             for first in range(0, len(formats), 3):
                 column.label(text="  ".join(formats[first : first + 3]))
 
-    def options(self, context: Context) -> Options:
+    def bake_options(self, context: Context) -> Options:
         return replace(_options(context), outputs=(self._path(),))
 
     def execute(self, context: Context) -> set[str]:

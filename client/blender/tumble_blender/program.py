@@ -77,7 +77,7 @@ def save_scene(scene: Json, options: Options, path: Path) -> None:
 class Run:
     """One `tumble bake` process, which must be closed. It writes to files, since a full pipe would block it."""
 
-    def __init__(self, scene: Json, frames: int, options: Options, tables: Collection[str]) -> None:
+    def __init__(self, scene: Json, frames: int, options: Options, tables: Collection[str] = ()) -> None:
         """`tables` may have "impacts" and "breaks"."""
         self._frames = frames
         self._temporary = tempfile.TemporaryDirectory(prefix="tumble-blender-")

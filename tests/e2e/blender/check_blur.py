@@ -35,7 +35,7 @@ def assert_blurs_as_solved(
 ) -> None:
     described = exported()
     described["settings"]["samples"] = SAMPLES
-    with closing(Run(described, Options(), "truth")) as run:
+    with closing(Run(described, 0, Options())) as run:
         assert run.has_ended(60)
         flat = np.load(run._output)
     ids = bake(*warnings)["ids"]

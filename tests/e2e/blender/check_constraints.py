@@ -40,7 +40,6 @@ CASES = {
     **{f"generic {axis}": ("GENERIC", locked(axis) | limits(**{axis: ASYMMETRIC})) for axis in AXES},
     "crossed limits": ("GENERIC", locked("lin_z") | limits(lin_z=(1, -1))),
     "linear springs": ("GENERIC_SPRING", locked("lin_x", "lin_z") | springs(x=20, z=40)),
-    "2.7 spring": ("GENERIC_SPRING", locked("lin_z") | springs(z=20) | {"spring_type": "SPRING1"}),
     "angular spring": ("GENERIC_SPRING", locked("ang_y") | springs(ang_y=20)),
 }
 
@@ -58,6 +57,12 @@ def test_a_constraint(pair: tuple[Object, Object], case: str) -> None:
     kind, settings = CASES[case]
     constraint(kind, *pair, **settings).rotation_euler = (0.1, -0.2, 0.3)
     assert_moves_as_in_blender(pair[1], within=0.03)
+
+
+def test_a_spring_of_the_type_2_7(scene: Scene, pair: tuple[Object, Object]) -> None:
+    scene.rigidbody_world.solver_iterations = 10  # Its damping depends on them.
+    constraint("GENERIC_SPRING", *pair, pair[1].location, spring_type="SPRING1", **locked("lin_z"), **springs(z=20))
+    assert_moves_as_in_blender(pair[1])
 
 
 def test_the_bodies_may_come_in_either_order(pair: tuple[Object, Object]) -> None:

@@ -6,7 +6,7 @@ from unittest.mock import ANY, MagicMock
 
 import numpy as np
 import pytest
-from stage import assign, bake, body, empty, exported, field, floor, key, last_position, play, reopen, snapshot
+from stage import assign, bake, body, empty, field, floor, key, last_position, play, reopen, snapshot
 from tumble_blender.api import BVHTree, Floats, Json, Object, Scene, bpy
 from tumble_blender.panel import FracturePanel
 
@@ -27,7 +27,8 @@ def surface(obj: Object) -> dict[str, Any]:
     evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
     mesh, matrix = evaluated.to_mesh(), np.array(evaluated.matrix_world)
     mesh.calc_loop_triangles()
-    mesh.calc_normals_split()
+    if bpy.app.version < (4, 1):
+        mesh.calc_normals_split()
     loops = np.array([triangle.loops for triangle in mesh.loop_triangles])
     points = np.array([mesh.vertices[loop.vertex_index].co for loop in mesh.loops])[loops]
     normals = np.array([loop.normal for loop in mesh.loops])[loops] @ np.linalg.inv(matrix[:3, :3])

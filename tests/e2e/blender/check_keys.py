@@ -15,7 +15,7 @@ MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 
 
 def assert_plays_as_solved(*objects: Object, warnings: tuple[str, ...] = ()) -> Floats:
-    with closing(Run(exported(), Options(), "reference")) as run:
+    with closing(Run(exported(), bpy.context.scene.rigidbody_world.point_cache.frame_end, Options())) as run:
         assert run.has_ended(60)
         summary, baked = run.result()
     solved = baked[:, [summary["ids"].index(obj.name) for obj in objects]]
@@ -86,7 +86,7 @@ def test_still_moving_and_mirrored_parents() -> None:
     key(parents[1], "rotation_euler", {1: (0, 0, 0), 25: (3, 1, 2)})
     key(parents[1], "scale", {1: (1, 1, 1), 25: (2, 2, 2)})
     parents[2].scale = (-2, 2, 2)
-    assert_plays_as_solved(*bodies)
+    assert_plays_as_solved(*bodies, warnings=('"child1": has an animated scale',))
     assert [obj.parent for obj in bodies] == parents
 
 
@@ -153,4 +153,5 @@ def test_objects_that_cannot_play_as_baked_get_warnings() -> None:
     parent_in_place(squashed, empty("press"))
     key(squashed.parent, "scale", {1: (1, 1, 1), 25: (1, 1, 0.5)})
     parent_in_place(body("rider", (0, 5, 1), type="PASSIVE"), leader)
-    bake("does not play as baked", '"squashed": its parent has an animated', '"rider": has a simulated parent')
+    squashing = '"squashed": its parent has an animated', '"squashed": has an animated scale'
+    bake("does not play as baked", *squashing, '"rider": has a simulated parent')

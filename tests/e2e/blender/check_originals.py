@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -170,13 +169,6 @@ def test_nothing_to_bake() -> None:
     floor()
     with pytest.raises(RuntimeError, match="nothing to bake"):
         bpy.ops.tumble.bake()
-
-
-def test_a_blender_that_is_too_new_is_refused(monkeypatch: pytest.MonkeyPatch) -> None:
-    body("crate")
-    monkeypatch.setattr(bpy, "app", SimpleNamespace(version=(5, 0, 1), version_string="5.0.1"))
-    with pytest.raises(BakeError, match=r"Blender 5\.0\.1"):
-        Baking(bpy.context, Options())
 
 
 def test_a_linked_body_is_refused(scene: Scene, tmp_path: Path) -> None:

@@ -46,7 +46,7 @@ class Clock:
         self.keyed_frames = keyed
         self.frames = range(scene.rigidbody_world.point_cache.frame_start, keyed.stop)  # Those that are simulated.
         self.lead_in = self.frames.start - keyed.start  # The number of keyed frames before the first simulated one.
-        speeds = self.per_step(speeds)
+        speeds = self.world_per_step(speeds)
         top = max(speeds)
         if top <= 0:
             raise BakeError("The Rigid Body World's Speed is 0, so nothing would move.")
@@ -70,8 +70,12 @@ class Clock:
         return settings | {"retime": [{"frame": self.frames[end], "time": self._times[end]} for end in ends]}
 
     def per_step(self, samples: Sequence[Value]) -> Sequence[Value]:
-        """In Blender, a frame's settings apply to the step that ends at it. `samples` is as `speeds`."""
+        """In Blender, an object's settings in a frame apply to the step that ends at it. `samples` is as `speeds`."""
         return samples[self.lead_in + 1 :] if len(samples) > 1 else [samples[0]] * (len(self.frames) - 1)
+
+    def world_per_step(self, samples: Sequence[Value]) -> Sequence[Value]:
+        """But those of the scene and its world apply to the step that starts at it."""
+        return samples[self.lead_in : -1] if len(samples) > 1 else self.per_step(samples)
 
     def timed(self, indices: Iterable[int]) -> dict[float, int]:
         """Returns frames by their time. Of those that share one, because the Speed is 0, it keeps the last."""

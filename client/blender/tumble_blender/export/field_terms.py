@@ -22,8 +22,8 @@ class Settings:
     type: str
     shape: str
     falloff: Falloff
-    strength: float  # For a Drag field, this is its Quadratic, and the next its Linear.
-    damping: float
+    strength: float  # For a Drag field, this is its Linear, which Blender applies to the square of the speed.
+    damping: float  # And this is its Quadratic, which Blender applies to the speed.
     flow: float
     size: float  # For a Harmonic field, this is its Rest Length.
     gravitation: bool

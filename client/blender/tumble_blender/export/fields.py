@@ -87,10 +87,11 @@ class Fields:
     def _terms(self, obj: Object, clock: Clock) -> list[list[Term]]:
         """Returns those of each step."""
         scene, kind = self._context.scene, obj.field.type
-        samples = (self._sampler.samples(obj, _settings), self._sampler.samples(scene, _weights))
+        own = clock.per_step(self._sampler.samples(obj, _settings))
+        of_world = clock.world_per_step(self._sampler.samples(scene, _weights))
         return [
             terms(replace(settings, type=kind), weights[kind] * applies, scene.render.fps, frame)
-            for (settings, applies), weights, frame in zip(*map(clock.per_step, samples), clock.frames[1:], strict=True)
+            for (settings, applies), weights, frame in zip(own, of_world, clock.frames[1:], strict=True)
         ]
 
     def _poses(self, obj: Object, carrier: Object | None, points: Floats, clock: Clock) -> Iterator[Sequence[Json]]:

@@ -91,7 +91,7 @@ class _Reader:
 
     def add(self, instance: Any, birth: int) -> None:
         system = instance.particle_system
-        identity = (system and system.name, *instance.persistent_id)
+        identity = (instance.object.name, *instance.persistent_id)
         if instance.object.type != "MESH" or (system and identity in self._seen):
             return
         matrix = np.array(instance.matrix_world, float)
@@ -100,8 +100,8 @@ class _Reader:
         self._seen.add(identity)
         velocity = [0.0, 0.0, 0.0]
         if system and system.settings.type == "EMITTER":
-            # The last of the ids that are used is the particle's. Those of child particles follow the others.
-            index = [each for each in instance.persistent_id if each < 2**31 - 1][-1]
+            # The last two ids that are used are the particle's and its system's. Child particles follow the others.
+            index = [each for each in instance.persistent_id if each < 2**31 - 1][-2]
             velocity = list(system.particles[index].velocity) if index < len(system.particles) else velocity
         square = matrices.without_shear(matrix) if matrices.is_sheared(matrix) else matrix
         self._instancer.instances.append(Instance(prototype, square, birth, velocity))

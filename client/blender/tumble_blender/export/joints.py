@@ -74,9 +74,8 @@ class Joints:
         stiffness, damping = (getattr(constraint, f"spring_{name}_{suffix}") for name in ("stiffness", "damping"))
         if constraint.spring_type == "SPRING1":
             # The 2.7 type has no damper. It limits the speed of the return instead, to that which this damping gives.
-            owner = constraint if constraint.use_override_solver_iterations else self._world
             substep = self._seconds_per_frame / self._world.substeps_per_frame
-            damping = owner.solver_iterations * substep / max(1 - damping, 1e-6)
+            damping = self._world.solver_iterations * substep / max(1 - damping, 1e-6)
         return {"stiffness": stiffness, "damping": damping}
 
 

@@ -190,7 +190,7 @@ class _Reader:
         """Like Blender's own simulation, this treats one unit as one metre, whatever the Unit Scale."""
         scene, clock = self._scene, self._clock
         warn_if_animated(scene, ("rigidbody_world.substeps_per_frame",), self._warnings)
-        keys = clock.step_keys(clock.per_step(self._sampler.samples(scene, _gravity)))
+        keys = clock.step_keys(clock.world_per_step(self._sampler.samples(scene, _gravity)))
         return {
             **clock.range_settings(),
             "substeps": _SUBSTEP_FACTOR * scene.rigidbody_world.substeps_per_frame,

@@ -65,6 +65,5 @@ export function showReport(bake, player, reveal) {
   };
   for (const group of groups) addGroup(bake, group, goTo);
   if (groups.length === 0) appendText(byId("findings"), "p", "No problems were found.");
-  if (bake.settled)
-    appendText(byId("findings"), "p", `Nothing still moves: all is at rest from frame ${bake.settledFrame}.`);
+  if (bake.settled) appendText(byId("findings"), "p", `Nothing still moves from frame ${bake.settledFrame} on.`);
 }
