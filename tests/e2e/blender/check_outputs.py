@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from stage import assign, bake, body, floor, last_position, reopen, snapshot
+from stage import assign, bake, body, floor, key, last_position, reopen, snapshot
 from tumble_blender.api import bpy
 
 
@@ -78,3 +78,17 @@ def test_breaks_become_points(scene, crate):
     assert attribute(points, "frame").min() == pytest.approx(16.3, abs=0.2)
     assert attribute(points, "area").min() > 0
     assert np.linalg.norm(attribute(points, "direction"), axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_baked_gltf_file_opens_with_the_bake_playing(scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(np, "bool", bool, raising=False)  # Blender 3.4's importer needs it, and NumPy 1.24 has none.
+    bpy.ops.mesh.primitive_cube_add()
+    crate = assign(bpy.context.object, name="crate")
+    key(crate, "location", {0: (0, 0, 0), 6: (1, 0, 0)})
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "shot.glb"))
+    command = ["tumble", "bake", tmp_path / "shot.glb", "--active", "crate", "-o", tmp_path / "baked.glb"]
+    subprocess.run(command, check=True)
+    bpy.data.objects.remove(crate)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "baked.glb"))
+    scene.frame_set(30)
+    assert bpy.data.objects["crate"].matrix_world.translation[:] == pytest.approx((5, 0, -4.9), abs=0.02)
