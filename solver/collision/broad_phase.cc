@@ -47,6 +47,10 @@ void BroadPhase::Clear(int body) {
 void BroadPhase::Activate(int body) {
   TUMBLE_ASSERT(proxies_[body].role != Role::kFixed);
   proxies_[body].role = Role::kActive;
+  Emit(body);
+}
+
+void BroadPhase::Emit(int body) {
   layers_.Emit(body);
   Clear(body);
 }

@@ -70,6 +70,9 @@ class BroadPhase {
   // Makes a keyed body active. It needs a new box before the next Update(), which pairs it with passive bodies too.
   void Activate(int body);
 
+  // Lets a keyed body collide from its birth on. It needs a new box too.
+  void Emit(int body);
+
   // Changes the role of a body that has no box, or whose box is about to be read from a checkpoint.
   void SetRole(int body, Role role) { proxies_[body].role = role; }
 

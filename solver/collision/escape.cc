@@ -12,6 +12,8 @@ namespace {
 constexpr double kDeepOverlap = 0.05;      // Ordinary contacts can deal with less, and keep parts that mate in place.
 constexpr double kResidualOverlap = 1e-3;  // What may be left once the bodies have been parted.
 
+constexpr double kMaxLiftRatio = 3;  // Two ways out of an open mesh that differ by less than this are about as short.
+
 constexpr int kBisections = 12;
 constexpr int kRefinements = 7;
 
@@ -73,13 +75,24 @@ class OverlapTest {
     return found;
   }
 
+  // A quick test that a triangle's own plane shows the overlap to be shallow.
+  bool FaceParts(const ChildShape& triangle, const ChildShape& other) const {
+    if (triangle.type != ChildType::kTriangle) return false;
+    const Vec3 normal = TriangleNormal(triangle);
+    return GapAlong(triangle, other, normal) >= -depth_ || GapAlong(triangle, other, -normal) >= -depth_;
+  }
+
   bool Intersect(const ChildShape& a, const ChildShape& b) {
     bool found = false;
     ForEachConvexNear(a, b, 0, hits_[2], [&](const ChildShape& first) {
       if (found) return;
       ForEachConvexNear(b, first, 0, hits_[3], [&](const ChildShape& second) {
+        if (found || FaceParts(first, second) || FaceParts(second, first)) return;
+        if (LengthSquared(last_axis_) > 0 && GapAlong(first, second, last_axis_) >= -depth_) return;
         const Vec3 guess = NormalizedOr(second.origin - first.origin, {0, 0, 1});
-        found = found || Separate(first, second, {guess, false, 0, both_.size}).distance < -depth_;
+        const Separation nearest = Separate(first, second, {guess, false, 0, both_.size});
+        found = nearest.distance < -depth_;
+        last_axis_ = nearest.normal;
       });
     });
     return found;
@@ -88,6 +101,7 @@ class OverlapTest {
   const CompoundQuery& query_;
   const CollisionQuery& both_;
   double depth_ = 0;
+  Vec3 last_axis_{};  // The axis that parted the last triangle often parts the next one too.
   std::array<std::vector<int>, 4> hits_;
 };
 
@@ -114,28 +128,61 @@ Separation SearchDirections(const CollisionQuery& both, double depth, OverlapTes
   return best;
 }
 
-}  // namespace
+// Whether the way out is as it was, which two tests can show. Finding it again takes dozens.
+bool StillHolds(const Separation& last, double residual, OverlapTest& test) {
+  return last.distance < -2 * residual && test.DeeperThan(residual, last.normal * (-last.distance - 1.5 * residual)) &&
+         !test.DeeperThan(residual, last.normal * (-last.distance - 0.5 * residual));
+}
 
-std::optional<Separation> FindEscape(const CompoundQuery& query, Vec3 last_normal) {
-  const CollisionQuery& both = query.colliders;
-  TUMBLE_ASSERT(both.a.type != ColliderType::kPlane);
-  const double deep = kDeepOverlap * both.size;
-  const double residual = kResidualOverlap * both.size;
-  const bool continues = LengthSquared(last_normal) > 0;
-  OverlapTest test(query);
-  Separation way = {last_normal, 0};
-  if (test.DeeperThan(deep, {})) {
-    if (!continues) way = SearchDirections(both, deep, test);
-    if (continues) way.distance = test.Distance(last_normal, deep, 2 * (Length(both.a.half) + Length(both.b.half)));
-  } else if (!continues || !test.DeeperThan(residual, {})) {
-    return std::nullopt;
-  }
+// Extends a way that leaves no deep overlap, until it leaves next to none.
+std::optional<Separation> Complete(const Separation& way, double size, OverlapTest& test) {
+  const double deep = kDeepOverlap * size;
+  const double residual = kResidualOverlap * size;
   const double clear = way.distance + 4 * deep;
   if (!test.DeeperThan(residual, way.normal * clear)) {
     return Separation{way.normal, -(test.Bisect(way.normal, residual, way.distance, clear) + residual)};
   }
   if (way.distance == 0) return std::nullopt;
   return Separation{way.normal, -(way.distance + deep)};  // It has no more room than that.
+}
+
+}  // namespace
+
+std::optional<Separation> FindEscape(const CompoundQuery& query, const Separation& last) {
+  const CollisionQuery& both = query.colliders;
+  TUMBLE_ASSERT(both.a.type != ColliderType::kPlane);
+  const double deep = kDeepOverlap * both.size;
+  const double residual = kResidualOverlap * both.size;
+  const bool continues = LengthSquared(last.normal) > 0;
+  OverlapTest test(query);
+  if (continues && StillHolds(last, residual, test)) return last;
+  Separation way = {last.normal, 0};
+  if (test.DeeperThan(deep, {})) {
+    if (!continues) way = SearchDirections(both, deep, test);
+    if (continues) way.distance = test.Distance(last.normal, deep, 2 * (Length(both.a.half) + Length(both.b.half)));
+  } else if (!continues || !test.DeeperThan(residual, {})) {
+    return std::nullopt;
+  }
+  return Complete(way, both.size, test);
+}
+
+std::optional<Separation> FindLift(const CompoundQuery& query, Vec3 up, const Separation& last) {
+  const CollisionQuery& both = query.colliders;
+  TUMBLE_ASSERT(both.a.type != ColliderType::kPlane);
+  const double deep = kDeepOverlap * both.size;
+  const bool continues = LengthSquared(last.normal - up) < Square(kResidualOverlap) && last.distance < -deep;
+  OverlapTest test(query);
+  if (continues && StillHolds(last, kResidualOverlap * both.size, test)) return last;
+  if (!test.DeeperThan(deep, {})) return std::nullopt;
+  const double limit = 4 * std::min(Length(both.a.half), Length(both.b.half));  // Farther than this, it is a wall.
+  const double lift = test.Distance(up, deep, limit);
+  if (lift >= limit) return std::nullopt;
+  if (!continues) {
+    const double drop = test.Distance(-up, deep, limit);
+    if (drop >= limit || std::max(lift, drop) + deep > kMaxLiftRatio * (std::min(lift, drop) + deep))
+      return std::nullopt;
+  }
+  return Complete({up, lift}, both.size, test);
 }
 
 }  // namespace tumble

@@ -42,7 +42,7 @@ Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces,
     : first_surface_(static_cast<int>(bodies.size()) + carriers + 1) {
   const auto collides_with_all = [](const auto& owner) { return owner.collides_with.empty(); };
   if (std::ranges::all_of(bodies, collides_with_all) && std::ranges::all_of(surfaces, collides_with_all) &&
-      std::ranges::none_of(bodies, &Body::emitted))
+      std::ranges::none_of(bodies, [](const Body& body) { return body.birth.has_value(); }))
     return;
   std::unordered_map<std::string_view, int> known = NumberNames(bodies);
   const auto number = [&](const std::vector<std::string>& names) {
@@ -53,7 +53,7 @@ Layers::Layers(std::span<const Body> bodies, std::span<const Surface> surfaces,
     return numbers;
   };
   for (const Body& body : bodies)
-    filters_.push_back({number(body.layers), number(body.collides_with), false, body.emitted});
+    filters_.push_back({number(body.layers), number(body.collides_with), false, body.birth.has_value()});
   filters_.resize(filters_.size() + carriers, {.has_surfaces = true});
   filters_.emplace_back();
   for (const Surface& surface : surfaces) filters_.push_back({number(surface.layers), number(surface.collides_with)});

@@ -25,7 +25,7 @@ class Layers {
     return !filters_[a].is_unborn && !filters_[b].is_unborn && (FiltersByPart(a, b) || Match(a, b));
   }
 
-  // An emitted body collides with nothing until this is called.
+  // A body with a birth collides with nothing until this is called.
   void Emit(int body) {
     if (!filters_.empty()) filters_[body].is_unborn = false;
   }

@@ -72,6 +72,7 @@ Fault Stepper::Substep(int index, Interval frame, Interval substep, const std::s
   // 1. Keys: take back and release the bodies that are due, and give the keyed ones the velocity to reach their next
   // pose.
   ReturnDue(substep.begin);
+  keyed_.EmitDue(updater_);
   const bool released = ReleaseDue();
   const std::span<const int> keyed = keyed_.SetVelocities(frame, substep, updater_);
   for (const Release& release : context_.Due(bodies_.releases)) WakeJoinedTo(release.body);

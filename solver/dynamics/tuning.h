@@ -325,6 +325,9 @@ inline constexpr double kMinMobility = 1e-4;
 
 // How fast each body is moved out of an initial overlap, in m/s.
 inline constexpr double kDepenetrationSpeed = 0.5;
+// The friction of a body that is being moved out of a passive mesh. Its one contact is a plane, so if it slid along
+// that, a curved slope would bury it faster than it is moved out.
+inline constexpr double kBuriedFriction = 10;
 // Depenetration ends when the overlap is less than this, in body thicknesses.
 inline constexpr double kDepenetrationSlop = 1e-7;
 // Replaces kDepenetrationSlop after a joint breaks, because a brick inside a wall has nowhere to move to.

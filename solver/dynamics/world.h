@@ -25,14 +25,17 @@ struct World {
     bodies.partition.resize(bodies.size());
   }
 
-  // Writes or reads a checkpoint. Traits and masses are not saved, so reading repeats the releases, and builds the
-  // clusters again.
+  // Writes or reads a checkpoint. Traits and masses are not saved, so reading repeats the births and the releases, and
+  // builds the clusters again.
   template <class Archive>
   void Transfer(Archive& archive) {
     archive(context.steps, contacts.impact_candidates[0], contacts.depenetrating, targets);
     if constexpr (Archive::kReading) {
+      const auto now = static_cast<double>(context.steps);
+      for (const Birth& birth : bodies.births) {
+        if (birth.at < now) pairs.Emit(birth.body);
+      }
       for (const Release& release : bodies.releases) {
-        const auto now = static_cast<double>(context.steps);
         if (release.at < now && now <= release.until) Activate(release, bodies, pairs);
       }
     }

@@ -93,6 +93,8 @@ class BondFinder {
   }
 
   std::optional<BondSite> Measure(GluedBody& a, GluedBody* b, int glue) const {
+    if (b != nullptr && IsActive(a) && IsActive(*b) && PresentFrom(a, glue) != PresentFrom(*b, glue))
+      return std::nullopt;
     const double width = std::min(a.width, b != nullptr ? b->width : a.width);
     const double gap = GapOf(glue, width);
     if (b == nullptr && a.extents.low[UpIndex(scene_.settings)] > scene_.settings.ground.height + gap)
@@ -112,6 +114,12 @@ class BondFinder {
 
  private:
   bool IsActive(const GluedBody& body) const { return scene_.bodies[body.index].kind == Kind::kActive; }
+
+  // A bond to a body that is not born yet would hold the other in mid-air.
+  double PresentFrom(const GluedBody& body, int glue) const {
+    const double start = scene_.glue[glue].start.value_or(scene_.settings.from_time);
+    return std::max(scene_.bodies[body.index].birth.value_or(start), start);
+  }
 
   double GapOf(int glue, double width) const {
     const double usual = std::clamp(kUsualGap, kMinGapShare * width, kMaxGapShare * width);

@@ -58,7 +58,7 @@ void ApplyReplays(Scene& scene) {
     body.matrix = body.keys[0].matrix;
     body.release_time = replay.until.value_or(kLongestLength);
     body.velocity = body.angular_velocity = {};
-    body.start_frozen = body.emitted = false;
+    body.start_frozen = false;
     body.animated.clear();
     if (replay.until) LetGo(scene.settings, replay, library, body);
 

@@ -114,6 +114,7 @@ CompoundShape MakeCompoundShape(std::vector<ChildShape> children, std::optional<
     compound.half = Max(compound.half, Max(-low, high));
     compound.max_extent = std::max(compound.max_extent, MaxExtentOf(child));
     compound.has_solid_mesh = compound.has_solid_mesh || child.facing != 0;
+    compound.has_shell = compound.has_shell || IsShell(child);
     compound.off_centre = compound.off_centre || IsOffCentre(child);
   }
   if (boxes.size() > 1) compound.tree.Update(boxes, {});

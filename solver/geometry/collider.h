@@ -23,6 +23,7 @@ struct CompoundShape {
   bool convex;          // Whether it is a single convex child.
   bool off_centre;      // Whether rolling on a round child may raise the centre of mass.
   bool has_solid_mesh;  // Whether a child is a solid mesh, or one of its convex pieces.
+  bool has_shell;       // Whether a child is any other mesh.
 };
 
 // `children` must not be empty. Measuring their `thickness` takes most of the time, so give it if it is known.

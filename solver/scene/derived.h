@@ -42,8 +42,8 @@ inline double TimeAt(const Settings& settings, double steps) {
 // Whether an active body's release is at the latest time that a scene can give, which stands for never.
 inline bool IsNeverReleased(const Body& body) { return body.release_time == kLongestLength; }
 
-// Whether it has no keys either, and so acts as a passive body that stands still.
-inline bool IsHeldForEver(const Body& body) { return IsNeverReleased(body) && body.keys.empty(); }
+// Whether it also has no keys and no birth, and so acts as a passive body that stands still.
+inline bool IsHeldForEver(const Body& body) { return IsNeverReleased(body) && body.keys.empty() && !body.birth; }
 
 // When an active body starts to be simulated: at its release time, but not before the first frame.
 double ActivationTime(const Settings& settings, const Body& body);

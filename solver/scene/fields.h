@@ -548,7 +548,7 @@ template <> struct Fields<Body> {
     visit({.name = "fracture", .number = 34}, of.fracture...);
     visit({.name = "material", .number = 35}, of.material...);
     visit({.name = "animated", .number = 36}, of.animated...);
-    visit({.name = "emitted", .number = 37}, of.emitted...);
+    visit({.name = "birth", .number = 37, .min = -1e+12, .max = 1e+12}, of.birth...);
   }
 };
 

@@ -269,8 +269,8 @@ void CheckInitialMotion(const Body& body, Checker& check) {
     if (body.velocity != Vector{}) check.Fail("velocity", problem);
     if (body.angular_velocity != Vector{}) check.Fail("angular_velocity", problem);
   };
-  if (body.emitted && !body.release_time) check.FailMissing("release_time", "give the time at which it is emitted");
-  if (body.emitted && !body.animated.empty()) check.FailConflict("emitted", "animated");
+  if (body.birth && !body.release_time) check.FailMissing("release_time", "give it too, usually the same as birth");
+  if (body.birth && !body.animated.empty()) check.FailConflict("birth", "animated");
   if (body.kind == Kind::kPassive) {
     refuse_velocity("a passive body moves only by its keys; give it keys, or make it active");
     if (body.release_time) check.Fail("release_time", "a passive body cannot be released; make it active");

@@ -89,11 +89,12 @@ void AddKeys(const Settings& settings, const Joint& joint, double length, Joints
   if (joint.keys.empty()) return;
   const int index = joints.size() - 1;
   const std::span<const FreeAxis> first = joints.FreeAxesOf(index);
-  KeyedSettings now = {{}, joints.traits[index].break_force, joints.traits[index].break_torque};
+  KeyedSettings now = {{}, joints.traits[index].break_force, joints.traits[index].break_torque, false};
   std::vector<std::vector<FreeAxis>> axes = KeyedAxesOf(joint, length);
   for (std::size_t at = 0; at < axes.size(); ++at) {
     const JointKey& key = joint.keys[at];
-    now = {std::move(axes[at]), key.break_force.value_or(now.break_force), key.break_torque.value_or(now.break_torque)};
+    now = {std::move(axes[at]), key.break_force.value_or(now.break_force), key.break_torque.value_or(now.break_torque),
+           key.spring ? key.spring->rest.has_value() : now.has_rest};
     TUMBLE_ASSERT(now.free_axes.size() == first.size());
     for (std::size_t i = 0; i < first.size(); ++i) now.free_axes[i].starts_outside = first[i].starts_outside;
     joints.events.push_back({.at = std::max(std::round(StepsAt(settings, key.time)), 0.0),

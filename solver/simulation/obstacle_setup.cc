@@ -16,7 +16,7 @@ Obstacles MakeObstacles(const Scene& scene, const Bodies& bodies, std::span<cons
   std::vector<Obstacle> obstacles;
   for (int index = 0; index < std::ssize(scene.bodies); ++index) {
     const Body& body = scene.bodies[index];
-    if (body.emitted || (body.kind != Kind::kPassive && !body.release_time && body.animated.empty())) continue;
+    if (body.birth || (body.kind != Kind::kPassive && !body.release_time && body.animated.empty())) continue;
     Obstacle& obstacle =
         obstacles.emplace_back(Obstacle{bodies.traits[index].collider, bodies.WorldColliderPose(index)});
     obstacle.pose.centre += bodies.state[index].displacement.position;

@@ -20,6 +20,10 @@ void ScheduleBody(const Settings& settings, const Body& body, const KeyedBody& k
                   Bodies& bodies) {
   Velocity own = {ToVec3(body.velocity), ToVec3(body.angular_velocity)};
   double time = ActivationTime(settings, body);
+  if (body.birth) {
+    const double at = std::max(std::floor(StepsAt(settings, *body.birth)), 0.0);
+    if (at < std::floor(StepsAt(settings, time))) bodies.births.push_back({keyed.body, at});
+  }
   for (auto next = body.animated.begin();; ++next) {
     Release release = simulated;
     release.at = StepsAt(settings, time);
@@ -60,6 +64,7 @@ void HoldKeyedBodies(const Scene& scene, std::vector<KeyedBody>& all, Bodies& bo
       ScheduleBody(scene.settings, scene.bodies[keyed.body], keyed, simulated, bodies);
   }
   std::erase_if(all, [&](const KeyedBody& keyed) { return bodies.traits[keyed.body].role == Role::kFixed; });
+  std::ranges::stable_sort(bodies.births, {}, &Birth::at);
   std::ranges::stable_sort(bodies.releases, {}, &Release::at);
   std::ranges::stable_sort(bodies.returns, {}, &Return::at);
 }

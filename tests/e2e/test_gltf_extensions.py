@@ -81,6 +81,32 @@ def test_instances_that_are_simulated_become_nodes(tmp_path):
     assert inspect_gltf(tmp_path / "out.glb")["errors"] == []
 
 
+@pytest.mark.parametrize("tie", [None, "child", "joint", "animation"])
+def test_instances_with_a_motion_are_one_body_if_something_counts_on_that(tmp_path, tie):
+    gltf = Gltf()
+    node = gltf.node("crate", mesh=gltf.mesh(), motion={}, collider=gltf.collider("box"))
+    gltf.instance(node, TRANSLATION=[[-2, 0, 0], [2, 0, 0]])
+    if tie == "child":
+        gltf.node("lid", [0, 1, 0], node, collider=gltf.collider("box"))
+    elif tie == "joint":
+        weld = gltf.shared("physicsJoints", {"limits": [{"linearAxes": [0, 1, 2], "min": 0, "max": 0}]})
+        gltf.node("hook", joint={"connectedNode": node, "joint": weld})
+    elif tie == "animation":
+        gltf.animate(node, "translation", {0: [0, 0, 0], 1: [0, 1, 0]})
+    baked = Baked(gltf, tmp_path, "--to", 1)
+    heights = {None: [-G / 2] * 2, "child": [-G / 2], "joint": [0], "animation": [1]}[tie]
+    assert (baked.matrices[-1, :, 1, 3], baked.warnings) == (pytest.approx(heights, abs=0.01), [])
+
+
+def test_instances_morph_with_their_node(tmp_path):
+    gltf = pillars()
+    gltf.morph(0, np.tile([0, 0.25, 0], (8, 1)))
+    gltf.animate(0, "weights", {0: [0], 1: [1]})
+    baked = Baked(gltf, tmp_path, "-o", tmp_path / "out.glb")
+    assert [baked.path(name)[-1, 1] for name in ("ball3", "ball7")] == pytest.approx([3.5, 2.25], abs=2e-3)
+    assert inspect_gltf(tmp_path / "out.glb")["errors"] == []
+
+
 def test_a_pointer_moves_a_node_as_a_channel_does(tmp_path):
     def bake(by_pointer):
         gltf = Gltf()

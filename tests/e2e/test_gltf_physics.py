@@ -40,9 +40,11 @@ def test_each_collider_rests_at_its_height(tmp_path):
 
 
 @pytest.mark.parametrize("scale", [[1, -1, 1], [-2, -3, 1], [1, 0, 1], [1e-3, 1e-3, 1e-3]])
-def test_an_implicit_shape_takes_the_size_of_its_scale(tmp_path, scale):
+@pytest.mark.parametrize("on_parent", [False, True])
+def test_an_implicit_shape_takes_the_size_of_its_scale(tmp_path, scale, on_parent):
     gltf = Gltf()
-    gltf.node("ground", collider=gltf.collider("plane"), scale=scale)
+    parent = gltf.node("set", scale=scale if on_parent else [1, 1, 1])
+    gltf.node("ground", None, parent, collider=gltf.collider("plane"), scale=[1, 1, 1] if on_parent else scale)
     gltf.node("gone", [0, 1, 0], collider=gltf.collider("box"), scale=[0, 0, 0])
     gltf.node("crate", [0, 3, 0], motion={}, collider=gltf.collider("box"))
     gltf.node("far", [50, 3, 0], motion={}, collider=gltf.collider("box"), scale=[1, -2, 1])

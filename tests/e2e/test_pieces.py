@@ -1,7 +1,5 @@
 """The pieces of a fractured body in glTF, USD and the preview, and the flags that cut a glTF node."""
 
-# ruff: noqa: F811 (the fixtures are imported)
-
 import json
 import re
 
@@ -9,7 +7,6 @@ import numpy as np
 import pytest
 from fractured_scenes import BLOW_FRAME, small_wall
 from selenium.webdriver import Keys
-from test_preview import chromium, page  # noqa: F401
 
 from gltf_files import (
     CUBE_CORNERS,

@@ -49,7 +49,7 @@ TEST(ConvertScene, NamesTheFieldTheBodyAndWhatToChange) {
       {"matrix: [1,0,0,5, 0,1,0,0, 0,0,1,0, 0,0,0,1]", "matrix", "looks transposed"},
       {"matrix: [1,0,0,5, 0,1,0,0, 0,0,1,0, 2,0,0,1]", "matrix", "projective"},
       {"position: [0, 0, 1] matrix: " + identity, "matrix", "one or the other"},
-      {"emitted: true", "release_time", "missing"},
+      {"birth: 1", "release_time", "missing"},
       {"shape {}", "shape", "missing"},
       {"shape { sphere {} }", "shape.sphere.radius", "above 0"},
       {"shape { box { half: [1, -1, 1] } }", "shape.box.half[1]", "above 0"},

@@ -39,6 +39,14 @@ TEST(JointKeys, ChangeAStrengthThatIsStillWeakened) {
   }
 }
 
+TEST(JointKeys, KeepTheLengthOfALateStartUnlessTheyGiveARest) {
+  const auto spring = [](std::optional<double> rest) { return Spring{.stiffness = 1e4, .damping = 200, .rest = rest}; };
+  Joint rod = {.type = JointType::kDistance, .a = "b0", .anchor = Vector{-1, 0, 0}, .spring = spring({}), .start = 1};
+  rod.keys = {{.time = 1.5}, {.time = 2, .spring = spring(5)}, {.time = 3, .spring = spring({})}};
+  const Bake bake(Joined(InSpace({Ball({}).Moving({2, 0, 0})}, 4), {rod}));
+  for (const auto& [frame, x] : {std::pair(59, 2), {89, 4}, {119, 2}}) EXPECT_NEAR(bake.Position(frame).x, x, 1e-3);
+}
+
 // The ball gives the held cube all of its momentum, which is 2 N·s at the threshold.
 TEST(ImpactTime, BreaksAJointByTheImpulseOfABlowWhateverItsEnergy) {
   for (const JointType type : {JointType::kFixed, JointType::kHinge}) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tests/support/seeded_test.h"
+#include "tests/support/shapes.h"
 
 namespace tumble::test {
 namespace {
@@ -46,6 +47,30 @@ TEST_P(StartOverlapped, ABoxInTheGroundIsLiftedWithoutAHop) {
   EXPECT_NEAR(bake.Position(-1).z, 0.5, 1e-3);
   const char* where = bake.Position(0).z < -1e-3 ? "below the ground" : "into the ground";
   EXPECT_THAT(bake.warnings(), ElementsAre(AllOf(HasSubstr(R"("b0")"), HasSubstr(where))));
+}
+
+TEST_P(StartOverlapped, WhatIsScatteredOnAnOpenMeshIsLiftedOntoIt) {
+  const auto height = [](double x, double y) { return 0.2 * std::sin(x) * std::cos(y); };
+  std::vector<Body> bodies = {Placed(Terrain(60, 6, height), {}).Passive()};
+  for (int i = 0; i < 36; ++i) {
+    const Vec3 place = Vec3{i % 6 - 2.5, (i - i % 6) / 6.0 - 2.5, 0} + random().InCube(0.1);
+    const Shape shape = i % 3 == 0   ? Shape(Sphere{0.15})
+                        : i % 3 == 1 ? Shape(Box{{0.2, 0.1, 0.1}})
+                                     : Rock(0.2, random());
+    bodies.push_back(
+        Placed(shape, {place.x, place.y, height(place.x, place.y) + Draw(-0.02, 0.02)}, random().Rotation()));
+  }
+  const Bake bake(WithoutGround(bodies, 1));
+  for (int body = 1; body < bake.bodies(); ++body) {
+    const Vec3 end = bake.Position(-1, body);
+    EXPECT_GT(end.z, height(end.x, end.y)) << body;
+  }
+  EXPECT_TRUE(bake.report().pass_throughs.empty());
+}
+
+TEST(StartOverlappedBalls, DropOutOfAnOpenMeshThatTheyOnlyPokeThrough) {
+  const Bake bake(OnGround({Ball({0, 0, 2.6}), Placed(FlatMesh(4, 2), {0, 0, 3}).Passive()}, 2));
+  EXPECT_NEAR(bake.Position(-1).z, 0.5, 2e-3);
 }
 
 TEST(StartOverlappedBalls, SeparateEvenFromTheSameCentre) {

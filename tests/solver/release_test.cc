@@ -89,11 +89,26 @@ TEST_P(Releases, ABodyThatKeysLeftInTheGroundIsLiftedOutGently) {
 }
 
 TEST(EmittedBodies, CollideOnlyFromTheirRelease) {
-  const auto emitted = [](double time) { return Ball({0, 0, 3}).ReleasedAt(time).With(&Body::emitted, true); };
+  const auto emitted = [](double time) { return Ball({0, 0, 3}).ReleasedAt(time).With(&Body::birth, time); };
   const Bake bake(OnGround({Ball({0, 0, 4.5}), emitted(1.5), emitted(3)}, 5));
   EXPECT_NEAR(bake.Position(21).z, 4.5 - kG / 2 * Square(0.7), 1e-9) << "it falls through both";
   for (const int body : {0, 1, 2}) EXPECT_NEAR(bake.Position(-1, body).z, 0.5 + body, 2e-3);
   EXPECT_THAT(bake.warnings(), testing::IsEmpty());
+}
+
+TEST(EmittedBodies, AreNotGluedBeforeTheirBirth) {
+  Scene scene = WithoutGround({Cube({}), Cube({1, 0, 0}).ReleasedAt(1).With(&Body::birth, 1.0)}, 0.5);
+  scene.glue = {{.bodies = {"*"}, .material = Preset::kWood}};
+  EXPECT_NEAR(Bake(scene).Position(-1).z, -kG / 8, 1e-9);
+}
+
+TEST(EmittedBodies, KeepTheirBirthInAReplay) {
+  Scene scene =
+      OnGround({Cube({0, 0, 3.5}), Cube({0, 0, 2}).ReleasedAt(1).With(&Body::birth, 1.0), Cube({0, 0, 15})}, 4);
+  scene.replays = {{.body = "b1", .keys = {{0, scene.bodies[1].matrix}}}};
+  const Bake bake(scene);
+  EXPECT_NEAR(bake.Position(-1, 0).z, 0.5, 2e-3);
+  EXPECT_NEAR(bake.Position(-1, 2).z, 3, 2e-3);
 }
 
 TEST(UnreleasedBodies, CountTowardsSettledAndKeepTheScaleOfTheirRelease) {

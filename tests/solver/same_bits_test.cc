@@ -43,7 +43,7 @@ INSTANTIATE_TEST_SUITE_P(, SameBits,
                                          Pinned{"Crowded", CrowdedScene, {{5, 0x698e7a972cda7d49}}},
                                          Pinned{"Debris", DebrisScene, {{5, 0x81c5b6f01baaf170}}},
                                          Pinned{"Notes", NotesScene, {{5, 0xc8480d7a9e3870de}}},
-                                         Pinned{"Emitter", EmitterScene, {{5, 0x96c85a1df7be346f}}},
+                                         Pinned{"Emitter", EmitterScene, {{5, 0x9138e977e18b0a95}}},
                                          Pinned{"Extreme", ExtremeScene, {{5, 0xe9f3b0a561d06379}}}),
                          testing::PrintToStringParamName());
 

@@ -29,6 +29,15 @@ TEST(SolidMesh, MovesOutWhatStartsInsideItByTheShortestWay) {
   }
 }
 
+TEST(SolidMesh, HoldsWhatIsBuriedInASlopeUntilItIsOut) {
+  const Body slope = Placed(BoxMesh({9, 9, 1}), {}, Turn(kY, 0.7)).Passive();
+  const Vec3 normal = {std::sin(0.7), 0, std::cos(0.7)};
+  for (const Shape& shape : std::vector<Shape>{Sphere{0.5}, Hull{BoxCorners({0.4, 0.4, 0.4})}}) {
+    const Bake bake(WithoutGround({slope, Placed(shape, normal).Friction(0)}, 0.8));
+    EXPECT_LT(Length(bake.Position(-1, 1) - normal * 1.4), 0.02) << shape.index();
+  }
+}
+
 TEST(SolidMesh, IsAContainerIfItFacesInwardsOrHasACavity) {
   Mesh hollow = BoxMesh({1, 1, 1});
   const Mesh cavity = InsideOut(BoxMesh({0.8, 0.8, 0.8}));

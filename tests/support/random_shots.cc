@@ -157,10 +157,11 @@ class ShotMaker {
     const std::string paddle = Add(Block(at_ + Vec3{0, 0, 0.5}, {0.4, 0.1, 0.02}));
     const std::string shelf = Add(Block(at_ + Vec3{0.5, 0, 0.2}, {0.3, 0.3, 0.02}));
     for (int i = 0; i < 6; ++i) {
+      const double birth = 0.1 * i + Any(0, 0.02);
       Add(Ball(at_ + Vec3{0.2, 0, 0.9}, 0.06)
               .Moving(Vec3{0, 0, -2} + random_.InCube(0.3))
-              .ReleasedAt(0.1 * i + Any(0, 0.02))
-              .With(&Body::emitted, true)
+              .ReleasedAt(birth + 0.04 * (i % 2))
+              .With(&Body::birth, birth)
               .With(&Body::charge, 1));
     }
     scene_.joints.push_back({.id = paddle,

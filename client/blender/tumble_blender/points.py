@@ -39,7 +39,9 @@ def _clear(scene: Scene, kind: str) -> None:
         return
     mesh = obj.data
     mesh.clear_geometry()
-    if not obj.modifiers and obj.users <= 1 + len(obj.users_collection):  # The scene's own pointer is a user.
+    if not (obj.modifiers or obj.children) and obj.users <= 1 + len(
+        obj.users_collection
+    ):  # The scene's own pointer is a user.
         bpy.data.objects.remove(obj)
         bpy.data.batch_remove([] if mesh.users else [mesh])
 

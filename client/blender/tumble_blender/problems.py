@@ -29,7 +29,7 @@ class Warnings:
         self._names.setdefault(message, []).append(name)
 
     def lines(self) -> list[str]:
-        return [f"{_list(names)}: {message}" for message, names in self._names.items()]
+        return [f"{_list(list(dict.fromkeys(names)))}: {message}" for message, names in self._names.items()]
 
 
 def _list(names: list[str]) -> str:

@@ -213,6 +213,7 @@ def register() -> None:
     bpy.types.Object.tumble_fracture = _props.PointerProperty(type=FractureSettings)
     bpy.types.Object.tumble_instances = _props.PointerProperty(type=InstanceSettings)
     bpy.types.PoseBone.tumble_spring = _props.PointerProperty(type=SpringSettings)
+    bpy.types.PoseBone.tumble_baked_name = _props.StringProperty(description="Its name in the bake, if it has keys")
     bpy.types.Object.tumble_bone_gravity = _amount("Gravity", "How much gravity this armature's spring bones feel", 0)
     bpy.types.Object.tumble_cut_from = _props.StringProperty(description="The name of the object that it stands in for")
     bpy.types.Object.tumble_original_action = _props.PointerProperty(type=bpy.types.Action)
@@ -228,6 +229,7 @@ def register() -> None:
 def unregister() -> None:
     del bpy.types.Action.tumble_keyed_owners
     del bpy.types.Object.tumble_bone_gravity
+    del bpy.types.PoseBone.tumble_baked_name
     del bpy.types.PoseBone.tumble_spring
     del bpy.types.Object.tumble_instances
     del bpy.types.Action.tumble_copied_curves

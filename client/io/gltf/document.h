@@ -67,7 +67,8 @@ struct GltfDocument {
   std::map<int, absl::StatusOr<std::string>> meshopt_views;
   std::map<int, absl::StatusOr<std::vector<double>>> draco_accessors;
 
-  // The members of `json` as they were before its instances became nodes. Null if it has no instances.
+  // The members of `json` as they were before its instances became nodes. Null if it has no instances, or its
+  // animations now refer to them.
   Json instanced;
 
   // An element of a top-level list, such as "meshes".

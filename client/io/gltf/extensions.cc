@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -39,6 +40,10 @@ bool IsHarmless(const Json& gltf, const std::string& name) {
   return shades;
 }
 
+std::vector<std::string> PointerSteps(const Json& channel) {
+  return absl::StrSplit(Extension(channel["target"], kPointerExtension).value("pointer", ""), '/');
+}
+
 }  // namespace
 
 absl::Status CheckRequiredExtensions(const Json& gltf) {
@@ -51,17 +56,24 @@ absl::Status CheckRequiredExtensions(const Json& gltf) {
   return absl::OkStatus();
 }
 
+std::optional<std::size_t> AnimatedNode(const Json& channel) {
+  if (channel["target"].contains("node")) return channel["target"]["node"].get<std::size_t>();
+  const std::vector<std::string> steps = PointerSteps(channel);
+  std::size_t node = 0;
+  return steps.size() > 3 && steps[1] == "nodes" && absl::SimpleAtoi(steps[2], &node) ? std::optional(node)
+                                                                                      : std::nullopt;
+}
+
 absl::Status ResolvePointers(Json& gltf) {
   constexpr std::array kPaths = {"translation", "rotation", "scale", "weights"};
   for (std::size_t clip = 0; clip < Member(gltf, "animations").size(); ++clip) {
     for (Json& channel : gltf["animations"][clip]["channels"]) {
-      const std::string pointer = Extension(channel["target"], kPointerExtension).value("pointer", "");
-      const std::vector<std::string> steps = absl::StrSplit(pointer, '/');
+      const std::vector<std::string> steps = PointerSteps(channel);
       if (steps.size() < 4 || steps[1] != "nodes") continue;
       std::size_t node = 0;
       if (!absl::SimpleAtoi(steps[2], &node) || node >= Member(gltf, "nodes").size()) {
         return absl::InvalidArgumentError(
-            absl::StrCat("animations[", clip, "]: the pointer ", Quote(pointer), " names no node"));
+            absl::StrCat("animations[", clip, "]: the pointer ", Quote(absl::StrJoin(steps, "/")), " names no node"));
       }
       if (steps.size() == 4 && std::ranges::count(kPaths, steps[3]) > 0)
         channel["target"] = {{"node", node}, {"path", steps[3]}};

@@ -2,6 +2,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <array>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -35,23 +36,60 @@ void MoveMembers(std::initializer_list<const char*> names, Json& from, Json& to)
   }
 }
 
+// The nodes that children, joints or animations count on to be one body.
+std::set<std::size_t> FindWholeBodies(const Json& gltf) {
+  std::set<std::size_t> whole;
+  for (std::size_t index = 0; const Json& node : Member(gltf, "nodes")) {
+    const Json& joint = Member(Extension(node, kPhysicsExtension), "joint");
+    if (!joint.empty()) whole.insert(joint["connectedNode"].get<std::size_t>());
+    if (!joint.empty() || node.contains("children")) whole.insert(index);
+    ++index;
+  }
+  for (const Json& clip : Member(gltf, "animations")) {
+    for (const Json& channel : clip["channels"]) {
+      if (const std::optional<std::size_t> node = AnimatedNode(channel)) whole.insert(*node);
+    }
+  }
+  return whole;
+}
+
+// Gives each instance its own copy of the channels for its node's weights. Returns whether there are any.
+bool CopyWeightChannels(std::size_t node, std::size_t first, std::size_t count, Json& gltf) {
+  bool found = false;
+  for (std::size_t clip = 0; clip < Member(gltf, "animations").size(); ++clip) {
+    Json& channels = gltf["animations"][clip]["channels"];
+    for (std::size_t index = 0, own = channels.size(); index < own; ++index) {
+      if (channels[index]["target"]["path"] != "weights" || AnimatedNode(channels[index]) != node) continue;
+      found = true;
+      for (std::size_t instance = first; instance < first + count; ++instance) {
+        if (instance > first) channels.push_back(Json(channels[index]));
+        (instance > first ? channels.back() : channels[index])["target"]["node"] = instance;
+      }
+    }
+  }
+  return found;
+}
+
 // Takes from a node what each of its instances has a copy of.
-Json TakeInstanceMembers(Json& node) {
+Json TakeInstanceMembers(bool is_whole, Json& node) {
   Json instance = Json::object();
   if (node.contains("name")) instance["name"] = node["name"];
   MoveMembers({"mesh", "skin", "weights"}, node, instance);
   Json& extensions = node["extensions"];
   extensions.erase(kInstancingExtension);
-  if (Member(extensions, kPhysicsExtension).contains("collider"))
-    MoveMembers({"collider", "motion"}, extensions[kPhysicsExtension], instance["extensions"][kPhysicsExtension]);
+  if (Member(extensions, kPhysicsExtension).contains("collider")) {
+    Json& physics = instance["extensions"][kPhysicsExtension];
+    MoveMembers({"collider"}, extensions[kPhysicsExtension], physics);
+    if (!is_whole) MoveMembers({"motion"}, extensions[kPhysicsExtension], physics);
+  }
   if (extensions.empty()) node.erase("extensions");
   return instance;
 }
 
-absl::Status ExpandNode(GltfDocument& document, std::size_t index, std::size_t count) {
+absl::Status ExpandNode(GltfDocument& document, std::size_t index, std::size_t count, bool is_whole) {
   Json& nodes = document.json["nodes"];
   const Json attributes = Extension(nodes[index], kInstancingExtension)["attributes"];
-  const Json instance = TakeInstanceMembers(nodes[index]);
+  const Json instance = TakeInstanceMembers(is_whole, nodes[index]);
   const bool is_own_collider =
       Member(Member(Member(Extension(instance, kPhysicsExtension), "collider"), "geometry"), "node") == index;
   const std::size_t first = nodes.size();
@@ -89,9 +127,12 @@ absl::Status ExpandInstances(GltfDocument& document) {
     std::erase(gltf[list].get_ref<Json::array_t&>(), kInstancingExtension);
     if (gltf[list].empty()) gltf.erase(list);
   }
-  for (std::size_t index = 0; index < document.instanced["nodes"].size(); ++index) {
-    if (const std::size_t count = CountInstances(document, gltf["nodes"][index]); count > 0)
-      TUMBLE_TRY(ExpandNode(document, index, count));
+  const std::set<std::size_t> whole = FindWholeBodies(gltf);
+  for (std::size_t index = 0, own = gltf["nodes"].size(); index < own; ++index) {
+    const std::size_t count = CountInstances(document, gltf["nodes"][index]);
+    if (count == 0) continue;
+    if (CopyWeightChannels(index, gltf["nodes"].size(), count, gltf)) document.instanced = nullptr;
+    TUMBLE_TRY(ExpandNode(document, index, count, whole.contains(index)));
   }
   return absl::OkStatus();
 }

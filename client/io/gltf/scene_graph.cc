@@ -28,10 +28,11 @@ bool AnimatesWeights(const Json& channel) {
   return channel["target"]["path"] == "weights" && channel["target"].contains("node");
 }
 
-// Returns the KHR_animation_pointer of a channel that animates physics, or else "".
+// Returns the KHR_animation_pointer of a channel that animates physics or a single weight, or else "".
 std::string PhysicsPointerOf(const Json& channel) {
   const std::string pointer = Extension(channel["target"], kPointerExtension).value("pointer", "");
-  return absl::StrContains(pointer, kPhysicsExtension) || absl::StrContains(pointer, kShapesExtension) ? pointer : "";
+  const auto has = [&](const char* step) { return absl::StrContains(pointer, step); };
+  return has(kPhysicsExtension) || has(kShapesExtension) || has("/weights/") ? pointer : "";
 }
 
 // `wanted` is a name or an index. A name takes precedence.
@@ -189,6 +190,15 @@ Vec3 GltfSceneGraph::ScaleAt(int node, double time) const {
   if (!own.scales_shape || LengthSquared(scale) == 0) return scale;
   for (int axis = 0; axis < 3; ++axis) scale[axis] = scale[axis] == 0 ? kFlatScale : scale[axis];
   return scale;
+}
+
+bool GltfSceneGraph::IsUpsideDown(int node) const {
+  Vec3 up = {0, 1, 0};
+  for (int above = node; above != kNoNode; above = Parent(above)) {
+    const std::optional<Curve>& rotation = nodes_[above].curves[1];
+    up = ToAffine(Trs{{}, rotation ? QuatAt(rotation->At(0)) : nodes_[above].rest.rotation, {1, 1, 1}}) * up;
+  }
+  return Dot(up, Placement(node).linear[1]) < 0;
 }
 
 Affine GltfSceneGraph::Local(int node, double time) const {

@@ -63,8 +63,8 @@ class GltfSceneGraph {
   // The curves that animate physics, by their KHR_animation_pointer. Each has the first number of its property.
   const std::map<std::string, Curve>& physics_curves() const { return physics_curves_; }
 
-  // The node's own scale, with the signs that the file gives it.
-  Vec3 ScaleAt(int node, double time) const;
+  // Whether negative scales, of the node or of its ancestors, reverse its Y axis at the start.
+  bool IsUpsideDown(int node) const;
 
   // Returns the node itself or its nearest ancestor that passes `test`, or kNoNode if none does.
   template <class Test>
@@ -88,6 +88,7 @@ class GltfSceneGraph {
   absl::Status LinkParents();
   void AssignIds();
   void MarkImplicitShapes();
+  Vec3 ScaleAt(int node, double time) const;
   bool ConflictsWithEarlierClip(int clip) const;
   absl::Status Play(int clip);
   absl::Status PlayWeights(int node, const Json& sampler);

@@ -140,6 +140,12 @@ struct Release {
   Velocity velocity;
 };
 
+// The substep from which a keyed body collides, if that is before the one of its release.
+struct Birth {
+  int body;
+  double at;
+};
+
 // The substep at whose start an active body becomes keyed again.
 struct Return {
   int body;
@@ -170,6 +176,7 @@ struct Bodies {
   int scene_count = 0;                  // How many bodies the scene has.
   std::vector<Mass> anchored_mass;      // The mass that an anchored body has when it is active. See Clusters.
   std::vector<Release> releases;        // In order of time.
+  std::vector<Birth> births;            // In order of time.
   std::vector<Return> returns;          // In order of time.
   std::vector<std::uint64_t> seeds;     // From each body's id and Settings::seed. Empty if that is 0.
   std::vector<std::uint8_t> partition;  // The partition that owns each body. See Partitioner.

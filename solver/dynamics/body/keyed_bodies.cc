@@ -30,6 +30,13 @@ void KeyedBodies::ReturnToKeys(const Return& event, double time, ContactUpdater&
   updater.RequestAfterShift(body, {});
 }
 
+void KeyedBodies::EmitDue(ContactUpdater& updater) {
+  for (const Birth& birth : context_.Due(bodies_.births)) {
+    pairs_.Emit(birth.body);
+    updater.RequestAfterShift(birth.body, {});
+  }
+}
+
 bool KeyedBodies::ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts) {
   const auto now = static_cast<double>(context_.steps);
   const std::span<const Release> due = context_.Due(bodies_.releases);

@@ -52,6 +52,9 @@ class KeyedBodies {
   // Makes an active body that is in no cluster keyed again, and moves it to where its keys have it at `time`.
   void ReturnToKeys(const Return& event, double time, ContactUpdater& updater, AwakeSet& awake_set);
 
+  // Lets the bodies whose birth falls in the current substep collide.
+  void EmitDue(ContactUpdater& updater);
+
   // Activates the bodies whose release falls in the current substep. Returns whether there are any.
   bool ReleaseDue(ContactUpdater& updater, AwakeSet& awake_set, ImpactSolver& impacts);
 

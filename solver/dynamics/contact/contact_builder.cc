@@ -181,7 +181,7 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   return overlaps;
 }
 
-[[gnu::noinline]] void ContactBuilder::BuildCompound(int pair_index, const Depenetration& depenetration) {
+[[gnu::noinline]] void ContactBuilder::BuildCompound(int pair_index, Depenetration depenetration) {
   Pair& pair = pairs_.pair(pair_index);
   old_.clear();
   cached_contacts_.clear();
@@ -214,8 +214,9 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
     pair.max_drift = room;
     return;
   }
-  const Separation separation = BuildEscape(query, depenetration) ? Separation{{}, -kInfiniteDistance}
-                                                                  : CollideCompound(query, merged_manifolds_);
+  depenetration.escapes = BuildEscape(query, depenetration);
+  const Separation separation =
+      depenetration.escapes ? Separation{{}, -kInfiniteDistance} : CollideCompound(query, merged_manifolds_);
   CacheSeparation(query.colliders, separation.normal, separation.distance, pair);
 
   int order = 0;
@@ -234,19 +235,31 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
   }
 }
 
-// While a body that was placed deep in a solid mesh is moved out, the pair has just one contact, which shows the way.
+// While a body that was placed deep in a mesh is moved out, the pair has just one contact, which shows the way.
 // It acts through the centre of the smaller body, so that it does not turn that.
 bool ContactBuilder::BuildEscape(const CompoundQuery& query, const Depenetration& depenetration) {
   const CollisionQuery& both = query.colliders;
   const bool has_solid =
       both.b.compound->has_solid_mesh || (both.a.compound != nullptr && both.a.compound->has_solid_mesh);
-  if (!has_solid || both.a.type == ColliderType::kPlane) return false;
+  const auto is_terrain = [&](int side, const Collider& collider) {
+    return !bodies_.IsActive(query.bodies[side]) && collider.compound != nullptr && collider.compound->has_shell;
+  };
+  const int lifted = is_terrain(0, both.a) ? 1 : is_terrain(1, both.b) ? -1 : 0;  // The sign of b's way up.
+  if ((!has_solid && lifted == 0) || both.a.type == ColliderType::kPlane) return false;
   const bool continues =
       old_.size() == 1 && contacts_[old_[0].index].depenetrating != 0 && cached_contacts_[0].count == 1;
   if (!continues && (!depenetration.happened || depenetration.crumbled)) return false;
-  const std::optional<Separation> way = FindEscape(query, continues ? cached_contacts_[0].normal : Vec3{});
+  Separation last{};
+  if (continues) {
+    last.normal = cached_contacts_[0].normal;
+    last.distance = Dot(depenetration.relative, last.normal) - contacts_[old_[0].index].penetration_offsets[0];
+  }
+  const Vec3 up = NormalizedOr(settings_.gravity, {}) * -lifted;
+  if (!has_solid && LengthSquared(up) == 0) return false;
+  const std::optional<Separation> way = has_solid ? FindEscape(query, last) : FindLift(query, up, last);
   if (!way) return false;
-  const Vec3 arm_b = query.keeps_arms_of_a ? -bodies_.Offset(query.bodies[0], query.bodies[1]) : Vec3{};
+  const Vec3 arm_b =
+      query.keeps_arms_of_a ? way->normal * way->distance - bodies_.Offset(query.bodies[0], query.bodies[1]) : Vec3{};
   merged_manifolds_.assign(
       1, {{way->normal, way->distance, 1, {{{arm_b, way->distance}}}}, kNoFeatures, continues ? 0 : kNone});
   return true;
@@ -300,7 +313,8 @@ void ContactBuilder::CacheSeparation(const CollisionQuery& query, Vec3 axis, dou
   const double travel =
       (bodies_.state[contact.a].surface_speed + bodies_.state[contact.b].surface_speed) * settings_.step;
   const double thickness = std::min(bodies_.traits[contact.a].thickness, bodies_.traits[contact.b].thickness);
-  if (travel - manifold.separation > tuning::kWatchedDepth / 2 * thickness && manifold.count > 0)
+  if (travel - manifold.separation > tuning::kWatchedDepth / 2 * thickness && manifold.count > 0 &&
+      !depenetration.escapes)
     CheckMotion(pairs_.pair(pair), manifold, features, {surface_closing, contact.size, thickness, old.loaded});
   if (manifold.count == 0) {
     request.points = {};
@@ -411,6 +425,8 @@ void ContactBuilder::SetParameters(const Manifold& manifold, const ContactFeatur
   params.count = manifold.count;
   params.size = contact.size;
   params.friction = Combined(a.friction, b.friction, settings_.friction_combine);
+  if (depenetration.escapes && !(bodies_.IsActive(contact.a) && bodies_.IsActive(contact.b)))
+    params.friction = std::max(params.friction, tuning::kBuriedFriction);
   params.static_friction =
       settings_.long_rows
           ? std::max(Combined(a.static_friction, b.static_friction, settings_.friction_combine), params.friction)

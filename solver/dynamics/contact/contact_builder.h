@@ -19,6 +19,7 @@ struct Depenetration {
   Vec3 relative{};                           // b's shift minus a's, in metres.
   double slop = tuning::kDepenetrationSlop;  // Body thicknesses. A smaller overlap is left to the contact pass.
   bool crumbled = false;                     // Whether the overlap is to stay.
+  bool escapes = false;                      // Whether the contact is one of BuildEscape().
 };
 
 // The contact that a new manifold replaces, if any.
@@ -129,7 +130,7 @@ class alignas(128) ContactBuilder {
   void FlushBoxes();
   void FinishTest(const PairTest& test, CollisionQuery& query, Manifold& manifold);
   bool HasPassedMiddle(const Pair& pair, const RowView& row, const Manifold& manifold, double size) const;
-  void BuildCompound(int pair_index, const Depenetration& depenetration);
+  void BuildCompound(int pair_index, Depenetration depenetration);
   bool BuildEscape(const CompoundQuery& query, const Depenetration& depenetration);
   void CacheSeparation(const CollisionQuery& query, Vec3 axis, double separation, Pair& pair) const;
 

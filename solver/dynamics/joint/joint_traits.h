@@ -63,8 +63,10 @@ struct JointTraits {
   double break_torque;         // N·m, or infinity.
   std::array<int, 2> members;  // The scene's own bodies a and b.
   std::array<JointEnd, 2> on_members;
-  double impact_time = 0;  // Seconds. 0 unless an impact breaks it by its impulse alone.
-  double weakened = 1;     // The product of its weakenings so far.
+  double impact_time = 0;       // Seconds. 0 unless an impact breaks it by its impulse alone.
+  double weakened = 1;          // The product of its weakenings so far.
+  double late_length = -1;      // As LateStart::length.
+  bool has_keyed_rest = false;  // Whether a key has given its spring a `rest`.
 
   bool IsBreakable() const { return std::min(break_force, break_torque) < std::numeric_limits<double>::infinity(); }
 

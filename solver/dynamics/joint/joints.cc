@@ -51,6 +51,8 @@ void Joints::ApplyKey(int joint, const KeyedSettings& key) {
   own.break_force = key.break_force * own.weakened;
   own.break_torque = key.break_torque * own.weakened;
   std::ranges::copy(key.free_axes, free_axes.begin() + own.first_free_axis);
+  own.has_keyed_rest = key.has_rest;
+  ApplyLateLength(own);
   MarkChanged(joint);
 }
 
@@ -64,9 +66,14 @@ void Joints::ApplyLateStart(const LateStart& start) {
   joint.on_members = start.on_members;
   joint.on_a = start.on_members[0];
   joint.on_b = start.on_members[1];
-  if (start.length < 0) return;
-  if (joint.layout.locked == 1) joint.layout.locked_at[0] = start.length;
-  if (joint.layout.locked == 0) free_axes[joint.first_free_axis].rest = start.length;
+  joint.late_length = start.length;
+  ApplyLateLength(joint);
+}
+
+void Joints::ApplyLateLength(JointTraits& joint) {
+  if (joint.late_length < 0 || joint.has_keyed_rest) return;
+  if (joint.layout.locked == 1) joint.layout.locked_at[0] = joint.late_length;
+  if (joint.layout.locked == 0) free_axes[joint.first_free_axis].rest = joint.late_length;
 }
 
 // A checkpoint holds no traits, so this repeats what has changed them.

@@ -39,6 +39,7 @@ struct KeyedSettings {
   std::vector<FreeAxis> free_axes;
   double break_force;  // This and the next are before any weakening.
   double break_torque;
+  bool has_rest;  // As JointTraits::has_keyed_rest.
 };
 
 // How a joint that started late holds its bodies.
@@ -181,6 +182,7 @@ struct Joints {
 
  private:
   void Bend(int joint);
+  void ApplyLateLength(JointTraits& joint);
   void Weaken(int joint, double factor);
   void ApplyKey(int joint, const KeyedSettings& key);
   void RestoreTraits(std::int64_t steps);

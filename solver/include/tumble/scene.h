@@ -90,7 +90,7 @@ struct Body {
   std::optional<Fracture> fracture;
   std::optional<Preset> material;  // Gives a density, and a fracture's pattern and strengths.
   std::vector<Period> animated;    // When an active body follows its keys again. In order of time.
-  bool emitted = false;            // Whether it collides with nothing until its `release_time`.
+  std::optional<double> birth;     // It collides with nothing before this time or its release.
 };
 
 enum class UpAxis : std::uint8_t { kZ, kY };

@@ -80,3 +80,35 @@ def test_wind_blows_bones_in_a_scene_without_a_rigid_body_world(tail):
     assign(field("WIND", strength=240), rotation_euler=(0, np.pi / 2, 0))
     assert bake()["frames"] == 60
     assert tips(tail, 60)[2, 0] > 0.1
+
+
+def test_a_bone_that_is_renamed_after_a_bake_gets_its_own_keys_back(tail):
+    bone = tail.pose.bones[NAMES[1]]
+    key(bone, "rotation_quaternion", {1: (1, 0, 0, 0), 20: (0.9, 0.4, 0, 0)})
+    limit = bone.constraints.new("LIMIT_SCALE")
+    bone.name = "tip"
+    before = snapshot()
+    bone.name = NAMES[1]
+    bake()
+    swung = tips(tail, 10)
+    bone.name = "other"
+    bake()
+    bone.name = NAMES[1]
+    assert tips(tail, 10) == pytest.approx(swung, abs=1e-5)
+    bone.name = "tip"
+    bpy.ops.tumble.clear()
+    assert (snapshot()["actions"], limit.mute) == (before["actions"], False)
+
+
+def test_an_action_that_adds_to_strips_is_refused(tail):
+    key(tail.pose.bones["hips"], "location", {1: (0, 0, 0), 25: (0, 0, 3)})
+    animation = tail.animation_data
+    animation.nla_tracks.new().strips.new("walk", 1, animation.action)
+    animation.action_blend_type = "ADD"
+    with pytest.raises(RuntimeError, match="Push it down to a strip"):
+        bpy.ops.tumble.bake()
+
+
+def test_a_collider_on_a_spring_bone_gets_a_warning(tail):
+    assign(body("tuft", type="PASSIVE"), parent=tail, parent_type="BONE", parent_bone=NAMES[2])
+    bake('"tuft": follows a spring bone')

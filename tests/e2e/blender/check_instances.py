@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from stage import assign, bake, floor, reopen, snapshot
+from stage import assign, bake, body, floor, reopen, snapshot
 from tumble_blender.api import bpy
 from tumble_blender.instances.nodes import Group
 
@@ -86,12 +86,17 @@ def test_a_collection_instance_keeps_each_mesh_and_its_material(scene):
     kit = bpy.data.collections.new("kit")
     for place, obj in enumerate([prototype("die", size=1), prototype("ball", "ico_sphere")]):
         obj.location = (3 * place, 0, 0)
-        obj.data.materials.append(bpy.data.materials.new(obj.name))
+        obj.data.materials.append(None)
+        assign(obj.material_slots[0], link=("DATA", "OBJECT")[place], material=bpy.data.materials.new(obj.name))
         kit.objects.link(obj)
         scene.collection.objects.unlink(obj)
     bpy.ops.object.collection_instance_add(collection="kit", location=(0, 0, 5))
     bpy.context.object.tumble_instances.enabled = True
-    bake()
+    kit.objects.link(bpy.data.objects.new("lamp", bpy.data.lights.new("lamp", "POINT")))
+    kit.objects.link(assign(bpy.data.objects.new("proxy", obj.data), hide_render=True))
+    bpy.context.object.pass_index = 7
+    bake("has instances that are not meshes")
+    assert bpy.data.objects["kit Instances"].pass_index == 7
     matrices, counts = shown(25)
     assert (sorted(counts), matrices[:, 2, 3].max() < 0.5) == ([8, 42], True)
     instances = bpy.context.evaluated_depsgraph_get().object_instances
@@ -110,7 +115,9 @@ def test_particles_become_bodies_at_their_birth(scene, kind):
     assign(settings, render_type="OBJECT", instance_object=pebble, normal_factor=3 if kind == "EMITTER" else 0.25)
     source.tumble_instances.enabled = True
     theirs = [shown(frame)[0] for frame in range(1, 13)]
-    bake()
+    checksum = bake()["checksum"]
+    scene.frame_set(17)  # A jump spoils Blender's cache of the particles.
+    assert bake()["checksum"] == checksum
     assert [len(shown(frame)[0]) for frame in range(1, 13)] == list(map(len, theirs))
     if kind == "EMITTER":
         assert np.sort(shown(12)[0][:, 2, 3]) == pytest.approx(np.sort(theirs[-1][:, 2, 3]), abs=0.05)
@@ -122,3 +129,26 @@ def test_an_object_without_instances_gets_a_warning():
     scatter()
     prototype("bare").tumble_instances.enabled = True
     bake('"bare": has Tumble Instances, but shows no instance')
+
+
+@pytest.mark.parametrize("fractures", [False, True])
+def test_an_object_that_instances_its_child_stays_visible_unless_it_is_cut(fractures):
+    source = assign(body("source"), instance_type="VERTS")
+    child = assign(prototype("chip", size=0.1), parent=source, location=(0, 0, 0))
+    assign(source.tumble_instances, enabled=True, collision_collections=[False] * 20)
+    assign(source.tumble_fracture, enabled=fractures, pieces=4)
+    before = everything()
+    bake()
+    assert (len(shown(1)[0]), source.visible_get(), child.visible_get()) == (8, not fractures, False)
+    bpy.ops.tumble.clear()
+    assert everything() == before
+
+
+def test_a_copy_of_the_baked_instances_outlives_the_bake(scene):
+    scatter()
+    bake()
+    expected = shown(20)[0]
+    scene.collection.objects.link(bpy.data.objects["scatter Instances"].copy())
+    bpy.ops.tumble.clear()
+    bpy.data.objects.remove(bpy.data.objects["scatter"])
+    assert shown(20)[0] == pytest.approx(expected)

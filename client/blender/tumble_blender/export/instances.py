@@ -9,11 +9,13 @@ from .. import matrices
 from ..api import Context, Floats, Json, Object, Scene, bpy
 from ..problems import BakeError, Warnings
 from . import bodies
+from .animation import may_change
 from .clock import Clock
 from .meshes import Geometry, geometry_of
 from .shapes import Shapes
 
 _MAX_INSTANCE_FRAMES = 2**24  # Geometry Nodes work out an index in 32-bit floats, which are exact up to this.
+_MESHED = ("MESH", "CURVE", "SURFACE", "FONT", "META", "EMPTY")  # What these show comes as instances of meshes.
 _DEACTIVATION = (0.4, 0.5)  # Blender's default thresholds, in m/s and rad/s.
 
 
@@ -54,12 +56,16 @@ def instancing_particles(obj: Object) -> list[Any]:
 
 def read(context: Context, instancers: list[Instancer], clock: Clock, warnings: Warnings) -> None:
     """Fills the instancers. The scene may be left at any frame."""
-    readers = {each.obj: _Reader(each) for each in instancers}
+    readers = {each.obj: _Reader(each, warnings) for each in instancers}
     emitters = {obj: systems for obj in readers if (systems := _emitters(obj))}
     systems = [system for own in emitters.values() for system in own]
     # Particles are simulated only if they are played from their start.
     start = min([clock.frames.start, *(int(system.settings.frame_start) for system in systems)])
     births = [int(system.settings.frame_end) + 1 for system in systems]
+    if systems:
+        context.scene.frame_set(start)
+    for system in systems:
+        system.seed = system.seed  # This empties its cache, which is wrong wherever the user has jumped over frames.
     for frame in range(start, min(max([clock.frames.start, *births]), clock.frames[-1]) + 1 if readers else start):
         context.scene.frame_set(frame)
         birth = frame - clock.frames.start
@@ -68,13 +74,24 @@ def read(context: Context, instancers: list[Instancer], clock: Clock, warnings: 
             if obj in readers and (birth == 0 or (obj in emitters and instance.particle_system)):
                 readers[obj].add(instance, birth)
     for instancer in instancers:
-        if not instancer.instances:
-            warnings.add(instancer.obj, "has Tumble Instances, but shows no instance of a mesh in the viewport")
-        if instancer.is_active and len(instancer.instances) * (len(clock.frames) + 1) > _MAX_INSTANCE_FRAMES:
-            raise BakeError(
-                f'"{instancer.obj.name}" has too many instances for so many frames. '
-                f"The two numbers multiplied must stay under {_MAX_INSTANCE_FRAMES:,}."
-            )
+        _check(instancer, clock, warnings)
+
+
+def _check(instancer: Instancer, clock: Clock, warnings: Warnings) -> None:
+    obj = instancer.obj
+    if not instancer.instances:
+        warnings.add(obj, "has Tumble Instances, but shows no instance of a mesh in the viewport")
+    if not instancer.is_active and may_change(obj):
+        warnings.add(obj, "is animated, but its Passive instances collide where they are in the first frame")
+    if any(each.particle_system.settings.display_percentage < 100 for each in instancing_particles(obj)):
+        warnings.add(obj, "shows only some of its particles in the viewport, and only those are baked")
+    if clock.lead_in and any(system.settings.frame_start < clock.frames.start for system in _emitters(obj)):
+        warnings.add(obj, "emits particles before the Simulation Start, and they stand still until then")
+    if instancer.is_active and len(instancer.instances) * (len(clock.frames) + 1) > _MAX_INSTANCE_FRAMES:
+        raise BakeError(
+            f'"{obj.name}" has too many instances for so many frames. '
+            f"The two numbers multiplied must stay under {_MAX_INSTANCE_FRAMES:,}."
+        )
 
 
 def _emitters(obj: Object) -> list[Any]:
@@ -83,16 +100,19 @@ def _emitters(obj: Object) -> list[Any]:
 
 
 class _Reader:
-    def __init__(self, instancer: Instancer) -> None:
-        self._instancer = instancer
+    def __init__(self, instancer: Instancer, warnings: Warnings) -> None:
+        self._instancer, self._warnings = instancer, warnings
         self._seen: set[tuple[Any, ...]] = set()
         self._by_content: dict[tuple[Any, ...], int] = {}
         self._by_address: dict[tuple[int, int], int | None] = {}  # An address is valid only within one frame.
 
     def add(self, instance: Any, birth: int) -> None:
+        if self._instancer.is_active and instance.object.type not in _MESHED:
+            self._warnings.add(self._instancer.obj, "has instances that are not meshes, and the bake leaves them out")
         system = instance.particle_system
         identity = (instance.object.name, *instance.persistent_id)
-        if instance.object.type != "MESH" or (system and identity in self._seen):
+        is_proxy = self._instancer.obj.instance_type == "COLLECTION" and instance.object.original.hide_render
+        if instance.object.type != "MESH" or is_proxy or (system and identity in self._seen):
             return
         matrix = np.array(instance.matrix_world, float)
         if not matrices.is_invertible(matrix) or (prototype := self._prototype(instance.object, birth)) is None:
@@ -103,8 +123,10 @@ class _Reader:
             # The last two ids that are used are the particle's and its system's. Child particles follow the others.
             index = [each for each in instance.persistent_id if each < 2**31 - 1][-2]
             velocity = list(system.particles[index].velocity) if index < len(system.particles) else velocity
-        square = matrices.without_shear(matrix) if matrices.is_sheared(matrix) else matrix
-        self._instancer.instances.append(Instance(prototype, square, birth, velocity))
+        if self._instancer.is_active and matrices.is_sheared(matrix):
+            self._warnings.add(self._instancer.obj, "has sheared instances, and the bake removes their shear")
+            matrix = matrices.without_shear(matrix)
+        self._instancer.instances.append(Instance(prototype, matrix, birth, velocity))
 
     def _prototype(self, obj: Object, birth: int) -> int | None:
         """None for a mesh without vertices."""
@@ -117,9 +139,17 @@ class _Reader:
                 self._by_content[content] = len(instancer.geometries)
                 instancer.geometries.append(geometry)
                 if instancer.is_active:
-                    instancer.meshes.append(bpy.data.meshes.new_from_object(obj))
+                    instancer.meshes.append(_copy_of_mesh(obj))
             self._by_address[address] = self._by_content.get(content)
         return self._by_address[address]
+
+
+def _copy_of_mesh(obj: Object) -> Any:
+    mesh = bpy.data.meshes.new_from_object(obj)
+    for index, slot in enumerate(obj.material_slots):
+        if slot.link == "OBJECT":
+            mesh.materials[index] = slot.material and slot.material.original
+    return mesh
 
 
 def describe(instancer: Instancer, shapes: Shapes, clock: Clock) -> list[Json]:
@@ -145,7 +175,8 @@ def describe(instancer: Instancer, shapes: Shapes, clock: Clock) -> list[Json]:
             **common,
         }
         if instancer.is_active and instance.birth > 0:
-            body |= {"emitted": True, "release_time": clock.seconds(instance.birth), "velocity": instance.velocity}
+            time = clock.seconds(instance.birth)
+            body |= {"birth": time, "release_time": time, "velocity": instance.velocity}
         elif instancer.is_active and settings.use_start_deactivated:
             body["start_frozen"] = True
         elif instancer.is_active:

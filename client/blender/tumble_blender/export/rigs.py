@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import matrices
 from ..api import Floats, Json, Object, Scene
-from ..keys import curves
+from ..keys import curves, overrides
 from ..keys.curves import Clip
 from ..problems import BakeError, Warnings
 from .animation import Sampler, changing_frames, world_matrix
@@ -64,6 +64,11 @@ class Armature:
         obj = self._obj
         if simulated_ancestor(obj, simulated):
             warnings.add(obj, "has a simulated parent, but its bones swing as if its parent were not simulated")
+        if overrides.blends_with_strips(obj):
+            raise BakeError(f'The action of "{obj.name}" is blended with NLA strips. Push it down to a strip first.')
+        for child in obj.children_recursive:
+            if child.rigid_body and child not in simulated and self._swings(child):
+                warnings.add(child, "follows a spring bone, but collides as if that did not swing")
         poses = self._sampler.values(obj, self._read)
         if not matrices.is_invertible(poses):
             raise BakeError(f'"{obj.name}" has a spring bone, or a bone above one, with a scale of 0 in some frame.')
@@ -72,6 +77,11 @@ class Armature:
         keyed = self._names if reaches_up else [bone.name for bone in self._swinging]
         placements = self._sampler.values(obj, world_matrix)
         return Rig(obj, curves.clip_of(obj.animation_data), self._names, keyed, clock.keyed_frames, placements, poses)
+
+    def _swings(self, child: Object) -> bool:
+        if child.parent != self._obj:
+            return self._swings(child.parent)
+        return child.parent_type == "BONE" and any(bone.name == child.parent_bone for bone in self._swinging)
 
 
 def describe(rig: Rig, clock: Clock) -> Json:

@@ -16,25 +16,25 @@ def replace(scene: Scene, instancer: Instancer, baked: Floats, frames: range) ->
     prototypes = made.record(scene, bpy.data.collections.new(f"{source.name} Prototypes"))
     for index, mesh in enumerate(instancer.meshes):
         # The nodes sort them by name, so the number comes first, where no limit on its length can cut it off.
-        prototypes.objects.link(made.record(scene, bpy.data.objects.new(f"{index:06} {source.name}", mesh)))
+        prototypes.objects.link(bpy.data.objects.new(f"{index:06} {source.name}", mesh))
         made.record(scene, mesh)
     table = made.record(scene, playback.table(name, instancer, baked))
-    obj = made.record(scene, bpy.data.objects.new(name, table))
-    obj.tumble_cut_from = source.name
+    obj = made.record(scene, made.stand_in(source, name, table))
     player = playback.player(name, len(instancer.instances), frames, prototypes)
     obj.modifiers.new("Tumble", "NODES").node_group = made.record(scene, player)
     made.home_of(scene, source).objects.link(obj)
+    for child in source.children if source.instance_type in ("VERTS", "FACES") else ():
+        originals.override(child, overrides.for_hiding())  # It would show in its own place once it is not instanced.
     originals.override(source, _hiding(scene, source))
 
 
 def _hiding(scene: Scene, obj: Object) -> list[Setting]:
     """The object's own mesh stays as visible as it was."""
-    if obj.instance_type != "NONE":
-        return overrides.for_hiding()
     switches = ("show_viewport", "show_render")
     particles = instancing_particles(obj)
     settings = [overrides.of_part(modifier, switch, False) for modifier in particles for switch in switches]
-    for view in ("viewport", "render") if particles else ():
+    settings.append(Setting("object", "", "instance_type", "NONE"))
+    for view in ("viewport", "render") if particles or obj.instance_type != "NONE" else ():
         if not getattr(obj, f"show_instancer_for_{view}"):
             settings.append(Setting("object", "", f"hide_{view}", True))
     if any(modifier.type == "NODES" for modifier in obj.modifiers):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -76,6 +76,16 @@ def _fill(curve: Curve, points: Floats) -> None:
     keys.foreach_set("co", points.ravel())
     keys.foreach_set("interpolation", [_LINEAR] * len(points))
     curve.update()
+
+
+def rename(original: Clip, playing: Clip, new_path: Callable[[str], str]) -> None:
+    """Brings the original, and what a baked clip remembers of it, up to date with the paths of its curves."""
+    for curve in curves.read(original) if original.action and not original.action.library else ():
+        curve.data_path = new_path(curve.data_path)
+    if is_baked(baked := playing.action):
+        baked.tumble_keyed_owners = json.dumps(list(map(new_path, json.loads(baked.tumble_keyed_owners))))
+        copied = json.loads(baked.tumble_copied_curves)
+        baked.tumble_copied_curves = json.dumps({new_path(name): value for name, value in copied.items()})
 
 
 def with_edits(original: Clip, baked: Clip, name: str) -> Clip:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from ..api import Object, Scene, bpy
 from ..pieces import made
 from ..problems import BakeError
-from . import actions, curves, overrides, simulation
+from . import actions, bone_names, curves, overrides, simulation
 from .curves import Clip
 from .overrides import Setting
 
@@ -37,7 +37,8 @@ def override(obj: Object, settings: list[Setting]) -> None:
     else:
         obj.tumble_original_action, handle = curves.clip_of(animation)
         state = {"had_animation_data": animation is not None, "slot": handle, "settings": []}
-    state["settings"] += overrides.swap(obj, settings)
+    stored = {tuple(setting[:3]) for setting in state["settings"]}
+    state["settings"] += [setting for setting in overrides.swap(obj, settings) if setting[:3] not in stored]
     obj.tumble_original_state = json.dumps(state)
     obj.animation_data_create()  # Restoring an object creates this, and a failed bake must change nothing.
 
@@ -57,6 +58,7 @@ def clear(scene: Scene) -> None:
         obj.tumble_original_action = None  # property_unset() alone would not decrease the action's user count.
         obj.property_unset("tumble_original_action")
         obj.property_unset("tumble_original_state")
+        bone_names.forget(obj)
     bpy.data.batch_remove([action for action in removed if actions.is_baked(action) and not action.users])
     if scene.tumble.summary:
         simulation.resume(scene, scene.tumble.world_was_enabled)
@@ -84,6 +86,10 @@ def _restore(obj: Object) -> tuple[Clip, list[Setting]]:
     """Restores the object's own action and settings. Returns the baked ones, as arguments for `_reapply_bake`."""
     state = json.loads(obj.tumble_original_state)
     playing, original = curves.clip_of(obj.animation_data_create()), Clip(obj.tumble_original_action, state["slot"])
+    if renames := bone_names.take_renames(obj):
+        state["settings"] = [[owner, renames.apply(name), *rest] for owner, name, *rest in state["settings"]]
+        obj.tumble_original_state = json.dumps(state)
+        actions.rename(original, playing, renames.apply)
     if actions.is_baked(playing.action):
         original = actions.with_edits(original, Clip(playing.action), f"{obj.name}Action")
         obj.tumble_original_action, state["slot"] = original

@@ -48,6 +48,13 @@ def for_bones(obj: Object, bones: Collection[Any]) -> list[Setting]:
     return settings + _for_action(obj, {owner_of(bone) for bone in bones})
 
 
+def blends_with_strips(obj: Object) -> bool:
+    """Whether the object's action plays in a way that a bake cannot keep, since its keys must replace all else."""
+    animation = obj.animation_data
+    is_layered = animation and animation.action and animation.nla_tracks
+    return bool(is_layered) and any(getattr(animation, name) != value for name, value in _OVERRIDE_NLA.items())
+
+
 def for_hiding() -> list[Setting]:
     return [Setting("object", "", attribute, True) for attribute in ("hide_render", "hide_viewport")]
 

@@ -10,7 +10,7 @@ from ..export.rigs import Rig, bone_matrices
 from ..export.targets import Target
 from ..paths import Path
 from ..problems import Warnings
-from . import actions, bones, channels, originals, overrides, simulation
+from . import actions, bone_names, bones, channels, originals, overrides, simulation
 from .channels import CHECKED_FRACTIONS, MAX_ANGLE, ROUNDING
 from .curves import Clip
 
@@ -48,6 +48,7 @@ def write(scene: Scene, worlds: dict[Target, Path], poses: dict[Rig, Floats], wa
         originals.install(target.obj, made[target.obj], overrides.for_baking(target.obj, parent_inverse))
     for rig in poses:
         originals.install(rig.obj, made[rig.obj], overrides.for_bones(rig.obj, bones.keyed(rig)))
+        bone_names.remember(bones.keyed(rig))
     for obj, clip in made.items():
         clip.action.name = names[obj]  # The previous bake's action had this name until it was cleared.
     scene.tumble.world_was_enabled = scene.rigidbody_world.enabled

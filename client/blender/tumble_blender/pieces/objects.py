@@ -59,8 +59,8 @@ class PieceMaker:
     def _add_object(self, collection: Any, whole: Whole, mesh: Any, keys: channels.Keys) -> Object:
         clip = actions.create(curves.Clip(None), {actions.OBJECT: keys})
         action = clip.action
-        obj = bpy.data.objects.new(mesh.name, mesh)
-        obj.rotation_mode, obj.tumble_cut_from, action.name = "QUATERNION", whole.obj.name, f"{obj.name} Tumble"
+        obj = made.stand_in(whole.obj, mesh.name, mesh)
+        obj.rotation_mode, action.name = "QUATERNION", f"{obj.name} Tumble"
         curves.assign(obj, clip)
         collection.objects.link(obj)
         for block in (obj, mesh, action):

@@ -76,7 +76,7 @@ absl::StatusOr<v1::Part> ImplicitShape(const GltfSceneGraph& graph, int node, in
   const std::string type = shape["type"];
   const Json& sizes = Member(shape, type.c_str());
   // A shape takes the absolute value of its node's scale. Only its top can differ from its mirror image.
-  const double up = SignOf(graph.ScaleAt(node, 0).y);
+  const double up = graph.IsUpsideDown(node) ? -1 : 1;
   if (type == "capsule" || type == "cylinder") return RoundShape(sizes, type == "capsule", up);
   if (type == "plane") return PlaneShape(sizes, ColumnLengths(graph.Placement(node).linear), up);
   v1::Part part;

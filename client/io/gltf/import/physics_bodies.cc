@@ -191,8 +191,9 @@ class BodyImporter {
   bool IsSimulated(int node) const {
     if (!context_.PhysicsOf(node).contains("motion")) return false;
     const Curve* curve = KinematicCurve(node);
-    if (curve != nullptr && curve->end() > 0) return true;
-    return !(curve != nullptr ? curve->At(0)[0] != 0 : MotionOf(node).value("isKinematic", false)) && !IsAnimated(node);
+    if (curve == nullptr) return !MotionOf(node).value("isKinematic", false) && !IsAnimated(node);
+    const std::vector<v1::Period> periods = KinematicPeriods(*curve);
+    return periods.empty() ? !IsAnimated(node) : periods[0].start() > 0 || periods[0].has_duration();
   }
 
   Keys KeysOf(int node) {

@@ -25,6 +25,7 @@ function showAddress(bake, player, { rig, space }) {
 
   const frame = parseFloat(parts.get("frame")) - bake.firstFrame;
   if (Number.isFinite(frame)) player.seek(frame);
+  if (body >= 0 && parts.has("follow") && rig.atHome) rig.goTo(space.boxOf(body, player.state.frame));
   return Number.isFinite(frame);
 }
 
