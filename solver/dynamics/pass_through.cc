@@ -23,10 +23,6 @@ Vec3 ToBody(const Bodies& bodies, int body, Vec3 point) {
   return Rotate(Conjugate(bodies.state[body].orientation), point - bodies.motion[body].displacement.position);
 }
 
-bool HasShell(const Collider& collider) {
-  return collider.compound != nullptr && std::ranges::any_of(collider.compound->children, IsShell);
-}
-
 // Behind a corner, a point can still be on the body's surface. This moves it well inside the nearest convex child.
 Vec3 Buried(const Bodies& bodies, int body, Vec3 point) {
   constexpr int kPushes = 4;

@@ -41,6 +41,10 @@ struct Collider {
 };
 
 inline bool IsConvex(const Collider& collider) { return collider.compound == nullptr || collider.compound->convex; }
+inline bool HasShell(const Collider& collider) { return collider.compound != nullptr && collider.compound->has_shell; }
+inline bool HasSolidMesh(const Collider& collider) {
+  return collider.compound != nullptr && collider.compound->has_solid_mesh;
+}
 
 // Whether it is a box or a single hull.
 inline bool IsPolytope(const Collider& collider) {

@@ -120,8 +120,7 @@ class WarningFinder {
   bool IsSolidMeshAround(int mesh, int body, double depth) const {
     const Collider& outer = bodies_.traits[mesh].collider;
     const Collider& inner = bodies_.traits[body].collider;
-    return outer.compound != nullptr && outer.compound->has_solid_mesh && depth > Thickness(inner) &&
-           Largest(outer.half) > Largest(inner.half);
+    return HasSolidMesh(outer) && depth > Thickness(inner) && Largest(outer.half) > Largest(inner.half);
   }
 
   // Describes the deepest contact of each overlapping pair, the deepest pair first.

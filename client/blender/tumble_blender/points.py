@@ -39,9 +39,8 @@ def _clear(scene: Scene, kind: str) -> None:
         return
     mesh = obj.data
     mesh.clear_geometry()
-    if not (obj.modifiers or obj.children) and obj.users <= 1 + len(
-        obj.users_collection
-    ):  # The scene's own pointer is a user.
+    own_users = 1 + len(obj.users_collection)  # The scene's own pointer is a user.
+    if not (obj.modifiers or obj.children) and obj.users <= own_users:
         bpy.data.objects.remove(obj)
         bpy.data.batch_remove([] if mesh.users else [mesh])
 

@@ -20,16 +20,16 @@ class Warnings:
     """Collects warnings, and groups all objects that have the same message into one line."""
 
     def __init__(self) -> None:
-        self._names: dict[str, list[str]] = {}
+        self._names: dict[str, dict[str, None]] = {}  # For each message, an ordered set.
 
     def add(self, owner: Object, message: str) -> None:
         self.add_by_name(owner.name, message)
 
     def add_by_name(self, name: str, message: str) -> None:
-        self._names.setdefault(message, []).append(name)
+        self._names.setdefault(message, {})[name] = None
 
     def lines(self) -> list[str]:
-        return [f"{_list(list(dict.fromkeys(names)))}: {message}" for message, names in self._names.items()]
+        return [f"{_list(list(names))}: {message}" for message, names in self._names.items()]
 
 
 def _list(names: list[str]) -> str:

@@ -239,10 +239,9 @@ bool ContactBuilder::HasPassedMiddle(const Pair& pair, const RowView& row, const
 // It acts through the centre of the smaller body, so that it does not turn that.
 bool ContactBuilder::BuildEscape(const CompoundQuery& query, const Depenetration& depenetration) {
   const CollisionQuery& both = query.colliders;
-  const bool has_solid =
-      both.b.compound->has_solid_mesh || (both.a.compound != nullptr && both.a.compound->has_solid_mesh);
+  const bool has_solid = HasSolidMesh(both.a) || HasSolidMesh(both.b);
   const auto is_terrain = [&](int side, const Collider& collider) {
-    return !bodies_.IsActive(query.bodies[side]) && collider.compound != nullptr && collider.compound->has_shell;
+    return !bodies_.IsActive(query.bodies[side]) && HasShell(collider);
   };
   const int lifted = is_terrain(0, both.a) ? 1 : is_terrain(1, both.b) ? -1 : 0;  // The sign of b's way up.
   if ((!has_solid && lifted == 0) || both.a.type == ColliderType::kPlane) return false;

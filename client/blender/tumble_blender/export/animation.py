@@ -6,15 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..api import Floats, Object, Scene
+from .. import matrices
+from ..api import Floats, Json, Object, Scene
 from ..keys import curves
 from ..problems import Warnings
+from .clock import Clock
 
 
 def changing_frames(moves: NDArray[np.bool_]) -> list[int]:
     """Returns the indices of the frames that need a key, given whether each step between two frames moves anything."""
     needed: list[int] = np.flatnonzero(np.append(moves, False) | np.append(False, moves)).tolist()
     return needed
+
+
+def matrix_keys(path: Floats, clock: Clock) -> list[Json]:
+    """Returns at least one key, given a matrix for each simulated frame."""
+    needed = changing_frames((path[1:] != path[:-1]).any(axis=(1, 2))) or [0]
+    return [{"time": time, "matrix": matrices.flat(path[index])} for time, index in clock.timed(needed).items()]
 
 
 def animated_paths(owner: Any) -> set[str]:

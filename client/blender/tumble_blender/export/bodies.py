@@ -11,7 +11,7 @@ import numpy as np
 from .. import matrices
 from ..api import Floats, Json, Object
 from ..problems import BakeError, Warnings
-from .animation import Sampler, animates, changing_frames, may_change, warn_if_animated, world_matrix
+from .animation import Sampler, animates, matrix_keys, may_change, warn_if_animated, world_matrix
 from .clock import Clock, Run
 
 _SECONDS_TO_DEACTIVATE = 2  # How long a body must rest before Blender deactivates it. Blender has no setting for this.
@@ -119,7 +119,7 @@ def describe(obj: Object, motion: Motion, clock: Clock, warnings: Warnings) -> J
     may_move = motion.released or (not motion.simulated and body.kinematic and may_change(obj))
     periods = [_period(run, clock) for run in motion.later if run.value is Mode.ANIMATED]
     if may_move or periods or (motion.path != motion.path[0]).any():
-        fields["keys"] = _keys(motion.path, clock)
+        fields["keys"] = matrix_keys(motion.path, clock)
     if motion.released:
         fields["release_time"] = clock.seconds(motion.release)
     if periods:
@@ -184,11 +184,6 @@ def _period(run: Run[Mode], clock: Clock) -> Json:
     """It starts in the middle of a step, since the frame before that step still shows the simulation."""
     start = (run.start + clock.seconds(run.steps.start + 1)) / 2
     return {"start": start} if run.end is None else {"start": start, "duration": run.end - start}
-
-
-def _keys(path: Floats, clock: Clock) -> list[Json]:
-    needed = changing_frames((path[1:] != path[:-1]).any(axis=(1, 2))) or [0]
-    return [{"time": time, "matrix": matrices.flat(path[index])} for time, index in clock.timed(needed).items()]
 
 
 def decay_rate(damping: float) -> float:

@@ -13,6 +13,7 @@ from ..problems import Warnings
 from .animation import Sampler, animates, world_matrix
 from .clock import Clock
 from .field_terms import Settings, Term, terms
+from .order import by_name
 from .targets import simulated_ancestor
 
 _MAX_POINTS = 1000  # Of a field with the shape Every Point, since each is a field of its own.
@@ -30,7 +31,7 @@ class Fields:
     def __init__(self, context: Context, sampler: Sampler) -> None:
         """Call before the sampler plays."""
         self._context, self._sampler = context, sampler
-        self._enabled = sorted(set(_enabled_objects(context)), key=lambda obj: str(obj.name_full))
+        self._enabled = by_name(set(_enabled_objects(context)))
         self._objects = list(filter(has_field, self._enabled))
         sampler.watch(self._objects, world_matrix)
         sampler.watch(self._objects, _settings, animates("field."))

@@ -12,6 +12,7 @@ from . import bodies
 from .animation import may_change
 from .clock import Clock
 from .meshes import Geometry, geometry_of
+from .order import by_name
 from .shapes import Shapes
 
 _MAX_INSTANCE_FRAMES = 2**24  # Geometry Nodes work out an index in 32-bit floats, which are exact up to this.
@@ -45,7 +46,7 @@ class Instancer:
 def find(scene: Scene) -> list[Object]:
     # Reading the settings of an object that has none would store them on it.
     found = (obj for obj in scene.objects if obj.is_property_set("tumble_instances") and obj.tumble_instances.enabled)
-    return sorted(found, key=lambda obj: str(obj.name_full))
+    return by_name(found)
 
 
 def instancing_particles(obj: Object) -> list[Any]:
@@ -56,6 +57,8 @@ def instancing_particles(obj: Object) -> list[Any]:
 
 def read(context: Context, instancers: list[Instancer], clock: Clock, warnings: Warnings) -> None:
     """Fills the instancers. The scene may be left at any frame."""
+    if not instancers:
+        return
     readers = {each.obj: _Reader(each, warnings) for each in instancers}
     emitters = {obj: systems for obj in readers if (systems := _emitters(obj))}
     systems = [system for own in emitters.values() for system in own]
@@ -66,7 +69,7 @@ def read(context: Context, instancers: list[Instancer], clock: Clock, warnings: 
         context.scene.frame_set(start)
     for system in systems:
         system.seed = system.seed  # This empties its cache, which is wrong wherever the user has jumped over frames.
-    for frame in range(start, min(max([clock.frames.start, *births]), clock.frames[-1]) + 1 if readers else start):
+    for frame in range(start, min(max([clock.frames.start, *births]), clock.frames[-1]) + 1):
         context.scene.frame_set(frame)
         birth = frame - clock.frames.start
         for instance in context.evaluated_depsgraph_get().object_instances if birth >= 0 else ():

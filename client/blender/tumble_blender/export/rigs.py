@@ -12,8 +12,9 @@ from ..api import Floats, Json, Object, Scene
 from ..keys import curves, overrides
 from ..keys.curves import Clip
 from ..problems import BakeError, Warnings
-from .animation import Sampler, changing_frames, world_matrix
+from .animation import Sampler, matrix_keys, world_matrix
 from .clock import Clock
+from .order import by_name
 from .targets import simulated_ancestor
 
 _ROOT = "Tumble root of"  # Tumble's roots are rigid, so a root that swings gets a parent.
@@ -42,7 +43,7 @@ def settings_of(bone: Any) -> Any:
 
 def find(scene: Scene) -> list[Object]:
     found = (obj for obj in scene.objects if obj.pose and any(map(settings_of, obj.pose.bones)))
-    return sorted(found, key=lambda obj: str(obj.name_full))
+    return by_name(found)
 
 
 def bone_matrices(obj: Object, names: Sequence[str]) -> Floats:
@@ -88,9 +89,7 @@ def describe(rig: Rig, clock: Clock) -> Json:
     bones = []
     for name, path in zip(rig.names, rig.poses[clock.lead_in :].swapaxes(0, 1), strict=True):
         bone = rig.obj.pose.bones[name]
-        needed = changing_frames((path[1:] != path[:-1]).any(axis=(1, 2))) or [0]
-        keys = [{"time": time, "matrix": matrices.flat(path[index])} for time, index in clock.timed(needed).items()]
-        described: Json = {"id": name, "matrix": matrices.flat(path[0]), "keys": keys}
+        described: Json = {"id": name, "matrix": matrices.flat(path[0]), "keys": matrix_keys(path, clock)}
         settings = settings_of(bone)
         if settings and not bone.parent:
             bones.append(described | {"id": f"{_ROOT} {name}"})

@@ -1,7 +1,6 @@
 """Exports the whole scene: its settings, bodies, joints, fields and rigs."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,7 @@ from .fields import Fields, has_field
 from .instances import Instancer
 from .joints import Joints
 from .meshes import Meshes, is_deforming
+from .order import by_name
 from .rigs import Armature, Rig
 from .shapes import Shapes
 from .targets import Target
@@ -70,7 +70,7 @@ def read(context: Context, warnings: Warnings) -> Shot:
     But a scene that has only bones or instances gets a Rigid Body World, which has the frames to bake.
     """
     scene = context.scene
-    members = _by_name(set(simulation.members(scene)).difference(made.objects(scene)))
+    members = by_name(set(simulation.members(scene)).difference(made.objects(scene)))
     armatures, instancers = rigs.find(scene), [Instancer(obj) for obj in instances.find(scene)]
     if (armatures or instancers) and not scene.rigidbody_world:
         bpy.ops.rigidbody.world_add()
@@ -110,7 +110,7 @@ class _Reader:
         body_objects = [obj for obj in members if not simulation.is_compound_child(obj)]
         bodies.watch(body_objects, sampler)
         constraints = getattr(scene.rigidbody_world.constraints, "all_objects", [])
-        self._joints = Joints(scene, _by_name(obj for obj in constraints if obj.rigid_body_constraint), sampler)
+        self._joints = Joints(scene, by_name(obj for obj in constraints if obj.rigid_body_constraint), sampler)
         self._fields = Fields(context, sampler)
         self._armatures = [Armature(obj, sampler) for obj in armatures]
         sampler.watch([scene], speed, animates("rigidbody_world.time_scale"))
@@ -201,11 +201,6 @@ class _Reader:
             # These are the lowest possible values, so that each body's own deactivation settings decide.
             "freeze": {"enabled": False, "speed": 0, "spin": 0, "frames": 1},
         }
-
-
-def _by_name(objects: Iterable[Object]) -> list[Object]:
-    """Sorts the objects, because their order affects the result and Blender's own order can change."""
-    return sorted(objects, key=lambda obj: str(obj.name_full))
 
 
 def _gravity(scene: Scene) -> Json:
