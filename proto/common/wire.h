@@ -19,6 +19,9 @@ inline constexpr const char* kAcceptedKey = "tumble-accepted";
 // a proxy, whatever its code. Unary calls need no such key, because a client never gets CANCELLED from them.
 inline constexpr const char* kEndedKey = "tumble-ended";
 
+// A client puts random text under this key in a SubmitJob's metadata, so that repeating the call makes no second job.
+inline constexpr const char* kCallIdKey = "tumble-call-id";
+
 // Clients compare UNAUTHENTICATED messages with these, because gRPC ends such calls itself and can attach no details.
 inline constexpr const char* kNeedsToken = "this server needs a bearer token";
 inline constexpr const char* kNeedsCertificate = "this server needs a client certificate";
