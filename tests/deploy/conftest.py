@@ -3,6 +3,20 @@ import pytest
 from real_tools import Daemons
 
 
+@pytest.fixture(scope="session")
+def parts():
+    """PostgreSQL and an S3 store. A test that stops either must start it again."""
+    from farm_parts import running_parts  # The harness has put it on the path by now.
+
+    with running_parts() as running:
+        yield running
+
+
+@pytest.fixture
+def farm(parts):
+    return parts.new_farm()
+
+
 @pytest.fixture
 def daemons(tmp_path_factory):
     with Daemons(tmp_path_factory.mktemp("daemons")) as started:

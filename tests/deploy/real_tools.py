@@ -1,4 +1,4 @@
-"""Runs third-party programs, such as nginx and Slurm, on loopback."""
+"""Runs third-party programs, such as HAProxy and Slurm, on loopback."""
 
 import contextlib
 import json

@@ -1,17 +1,39 @@
 import contextlib
+import functools
+import os
 
 import pytest
 
-from harness import Server
+from harness import ON_A_FARM, Server
 from preview_page import Page, start_chromium
 
 
+@pytest.fixture(scope="session")
+def parts():
+    """PostgreSQL and an S3 store, or None unless the tests run on a farm."""
+    if not ON_A_FARM:
+        yield None
+        return
+    from farm_parts import running_parts
+
+    with running_parts() as running:
+        yield running
+
+
 @pytest.fixture
-def start_server(tmp_path_factory):
+def start_server(tmp_path_factory, parts):
+    """On a farm, each data folder stands for a farm of its own, and so does each server that has none."""
+    farm_of = functools.cache(lambda _folder: parts.new_farm())
     with contextlib.ExitStack() as stack:
 
         def start(*flags, **options):
-            started = Server(tmp_path_factory.mktemp("server"), *flags, **options)
+            folder, farm = tmp_path_factory.mktemp("server"), None
+            if parts:
+                farm = farm_of(str(flags[flags.index("--data-dir") + 1] if "--data-dir" in flags else folder))
+                flags = (*flags, *farm.flags, "--lease", 5)
+                options["env"] = farm.environment | dict(options.get("env", {}).items() - os.environ.items())
+            started = Server(folder, *flags, **options)
+            started.farm = farm
             stack.callback(started.stop)
             assert started.address, started.log_path.read_text()
             return started

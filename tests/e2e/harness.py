@@ -8,6 +8,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -29,14 +30,22 @@ METRICS = ("--metrics-listen", "127.0.0.1:0")
 
 SANITIZED = os.environ.get("TUMBLE_SANITIZED") == "1"
 weighs_memory = pytest.mark.skipif(SANITIZED, reason="AddressSanitizer delays the reuse of freed memory")
+ON_A_FARM = os.environ.get("TUMBLE_FARM") == "1"  # The start_server fixture then uses PostgreSQL and an S3 store.
 METHODS = bake_service_pb2.DESCRIPTOR.services_by_name["BakeService"].methods_by_name
 
 for variable in [name for name in os.environ if name.startswith("TUMBLE_")]:
     del os.environ[variable]
 
+sys.path.append(str(ROOT / "scripts"))  # For farm_parts.
+
 OPENUSD = ROOT / ".tools/usd/bin"
 needs_openusd = pytest.mark.skipif(not OPENUSD.exists(), reason="scripts/install-tools gets it if it has micromamba")
 os.environ["TUMBLE_USD_PYTHON"] = str(OPENUSD / "python")
+
+
+def folder_only(reason):
+    """Marks a test that makes sense only for a server with a data folder."""
+    return pytest.mark.skipif(ON_A_FARM, reason=reason)
 
 
 def ball(name, position, **fields):
@@ -154,6 +163,7 @@ class Server:
             command = [*prefix, TUMBLE_SERVER, "--listen", listen, *map(str, flags)]
             self.process = subprocess.Popen(command, stderr=log, **options)
         self.killed = False
+        self.farm = None  # The farm_parts.Farm, if a fixture has put the server in one.
         wait_until(lambda: self.log("^listening$") or self.process.poll() is not None)
         self.address = next((line["address"] for line in self.log("^listening$")), None)
         self.channel = self.connect() if self.address else None
@@ -182,8 +192,7 @@ class Server:
             fields["scene"] = to_message(fields["scene"])
         request = request or types.GetSymbol(method.input_type.full_name)(**fields)
         channel = channel or self.channel
-        streams = name in ("Bake", "StreamJob", "GetScene", "ExpandScene")
-        open_call = channel.unary_stream if streams else channel.unary_unary
+        open_call = channel.unary_stream if method.server_streaming else channel.unary_unary
         parse = types.GetSymbol(method.output_type.full_name).FromString
         call = open_call(f"/tumble.v1.BakeService/{name}", type(request).SerializeToString, parse)
         return call(request, timeout=timeout, metadata=metadata)
