@@ -91,8 +91,6 @@ void AddConnection(CLI::App& command, ServerUse use, ConnectOptions& connect) {
         ->option_text("HOST:PORT")
         ->envname("TUMBLE_SERVER");
   }
-  add("--route", "NAME", "TUMBLE_ROUTE", connect.route, "Use the server with this name, if several are behind a router")
-      ->check(server::RouteCheck());
   command.add_flag("--tls", connect.tls, "Use TLS; the other TLS flags imply it")
       ->option_text(" ")
       ->envname("TUMBLE_TLS");
@@ -310,7 +308,7 @@ void DescribeBatch(CLI::App& command, Flags& flags) {
   AddGatesAndProgress(command, flags);
   AddScheduling(command, flags);
   AddOption(command, "--workers", "N", batch.workers,
-            "How many tasks bake at once; default: one for each core, or the server's workers")
+            "How many tasks bake at once; default: one for each core, or the server's or farm's workers")
       ->check(CLI::Range(1, 1024));
   AddCache(command, flags);
   server::AddVectorBitsFlag(command);

@@ -54,6 +54,8 @@ OrderedJson ToJson(const v1::Job& job) {
   OrderedJson json = {{"id", job.id()},
                       {"state", StateWord(job.state())},
                       {"label", job.label()},
+                      {"owner", job.owner()},
+                      {"project", job.project()},
                       {"request_id", job.request_id()},
                       {"priority", job.priority()},
                       {"attached", job.attached()},
@@ -88,6 +90,11 @@ OrderedJson ToJson(const v1::Limits& limits) {
                               : OrderedJson(read.GetUInt64(limits, field));
   }
   return json;
+}
+
+const char* PlaceOfStore(const v1::ServerInfo& info) {
+  if (info.farm()) return " in an object store";
+  return info.durable() ? " in a data folder" : " in a temporary folder";
 }
 
 }  // namespace
@@ -140,6 +147,8 @@ std::string JobText(const v1::Job& job) {
   Rows rows(16);
   rows.Add("job", job.id());
   rows.Add("label", Printable(job.label()));
+  rows.Add("owner", Printable(job.owner()));
+  rows.Add("project", Printable(job.project()));
   rows.Add("state", StateWord(job.state()) + (job.cached() ? ", sharing another job's bake" : ""));
   rows.Add(job.state() == v1::JOB_STATE_QUEUED ? "held up" : "error", job.error().message());
   rows.Add("priority", job.priority() == 0 ? "" : absl::StrCat(job.priority()));
@@ -169,13 +178,23 @@ std::string SubmissionJson(const v1::Job& job, bool until_settled) {
 std::string JobsTable(const std::vector<v1::Job>& jobs) {
   if (jobs.empty()) return "No jobs.";
   int id_width = 0;
-  for (const v1::Job& job : jobs) id_width = std::max(id_width, static_cast<int>(job.id().size()));
-  constexpr absl::string_view kRow = "%-*s  %-9s  %11s  %7s  %-20s  %s";
-  std::string text = absl::StrFormat(kRow, id_width, "JOB", "STATE", "FRAMES", "BODIES", "CREATED", "LABEL");
+  int owner_width = 0;
+  for (const v1::Job& job : jobs) {
+    id_width = std::max(id_width, static_cast<int>(job.id().size()));
+    owner_width = std::max(owner_width, static_cast<int>(Printable(job.owner()).size()));
+  }
+  const auto owner_cell = [owner_width](const std::string& owner) {
+    constexpr int kHeadingWidth = 5;
+    return owner_width == 0 ? "" : absl::StrFormat("%-*s  ", std::max(owner_width, kHeadingWidth), owner);
+  };
+  constexpr absl::string_view kRow = "%-*s  %-9s  %11s  %7s  %-20s  %s%s";
+  std::string text =
+      absl::StrFormat(kRow, id_width, "JOB", "STATE", "FRAMES", "BODIES", "CREATED", owner_cell("OWNER"), "LABEL");
   for (const v1::Job& job : jobs) {
     text += '\n' + absl::StrFormat(kRow, id_width, job.id(), StateWord(job.state()),
                                    absl::StrCat(job.solved_frames(), "/", job.frame_count()),
-                                   absl::StrCat(job.body_count()), UtcTime(job.create_time()), Printable(job.label()));
+                                   absl::StrCat(job.body_count()), UtcTime(job.create_time()),
+                                   owner_cell(Printable(job.owner())), Printable(job.label()));
   }
   return text;
 }
@@ -208,10 +227,16 @@ std::string InfoText(const v1::ServerInfo& info) {
   rows.Add("version",
            absl::StrCat(info.version(), ", solver revision ", info.solver_revision(), " on ", info.vector_target()));
   rows.Add("workers", absl::StrCat(info.workers(), ", with ", Count(info.threads(), "thread", "threads")));
+  if (info.farm()) {
+    rows.Add("farm", absl::StrCat(Count(info.servers(), "server", "servers"), ", with ",
+                                  Count(info.farm_workers(), "worker", "workers")));
+  }
   rows.Add("bakes", absl::StrCat(info.running_bakes(), " running, ", info.queued_bakes(), " queued"));
-  rows.Add("store", server::FormatBytes(static_cast<double>(info.stored_bytes())) +
-                        (info.durable() ? " in a data folder" : " in a temporary folder"));
+  rows.Add("store", server::FormatBytes(static_cast<double>(info.stored_bytes())) + PlaceOfStore(info));
   rows.Add("not serving", info.trouble());
+  rows.Add("owner", Printable(info.owner()));
+  rows.Add("role", info.role());
+  rows.Add("project", Printable(info.project()));
   rows.Add("limits", "(for a time, the quota or memory, 0 means no limit)");
   const OrderedJson limits = ToJson(info.limits());
   for (const auto& [name, value] : limits.items()) {
@@ -230,10 +255,16 @@ std::string InfoJson(const v1::ServerInfo& info) {
                      {"workers", info.workers()},
                      {"threads", info.threads()},
                      {"durable", info.durable()},
+                     {"farm", info.farm()},
+                     {"servers", info.servers()},
+                     {"farm_workers", info.farm_workers()},
                      {"running_bakes", info.running_bakes()},
                      {"queued_bakes", info.queued_bakes()},
                      {"stored_bytes", info.stored_bytes()},
                      {"trouble", info.trouble()},
+                     {"owner", info.owner()},
+                     {"role", info.role()},
+                     {"project", info.project()},
                      {"limits", ToJson(info.limits())}}
       .dump();
 }

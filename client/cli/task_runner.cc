@@ -4,44 +4,22 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <array>
 #include <condition_variable>
-#include <fstream>
 #include <future>
 #include <map>
 #include <mutex>
-#include <span>
 #include <utility>
 
 #include "client/cli/backend.h"
 #include "client/cli/common.h"
+#include "client/cli/fingerprint.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/report.h"
 #include "client/cli/take.h"
-#include "proto/common/checksum.h"
-#include "proto/common/route.h"
 #include "proto/common/try.h"
 
 namespace tumble::client {
 namespace {
-
-// Returns a hash of a task's input. The bytes of glTF and USD files are included, because output in those formats also
-// has parts of them that are not in the scene.
-std::string Fingerprint(const LoadedScene& loaded, const UsdOptions& usd) {
-  std::string scene = absl::StrCat(HashScene(loaded.scene), "-", loaded.scene.solver_revision());
-  if (usd.metres_per_unit) absl::StrAppend(&scene, "-units", *usd.metres_per_unit);
-  if (usd.up_axis) absl::StrAppend(&scene, usd.up_axis == UpAxis::kY ? "-y" : "-z");
-  absl::StrAppend(&scene, usd.prim_each ? "-prims" : "", usd.no_sublayer ? "-alone" : "");
-  if (loaded.files.empty()) return scene;
-  Checksum hash;
-  for (const std::string& path : loaded.files) {
-    std::ifstream file(path, std::ios::binary);  // In blocks, because the file may be large.
-    for (std::array<char, 1U << 16U> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
-      hash.Add(std::as_bytes(std::span(block).first(file.gcount())));
-    }
-  }
-  return absl::StrCat(scene, "-", hash.Hex());
-}
 
 // The threads of the tasks that are baking. Only one thread may use it. The destructor waits for them all.
 class TaskThreads {
@@ -152,7 +130,8 @@ class TaskRunner {
     }
     const absl::StatusOr<Client> client = backend_.OpenServer();
     if (!client.ok()) return 1;
-    return std::max(1, static_cast<int>(client->GetServerInfo(stop_).value_or(v1::ServerInfo()).workers()));
+    const v1::ServerInfo info = client->GetServerInfo(stop_).value_or(v1::ServerInfo());
+    return static_cast<int>(std::max({1U, info.workers(), info.farm_workers()}));
   }
 
   void BakeAndReport(const Task& task, const Flags& flags, const std::string& fingerprint, LoadedScene loaded) {

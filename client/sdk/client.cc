@@ -1,20 +1,17 @@
 #include "client/sdk/client.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <google/protobuf/wrappers.pb.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/generic/generic_stub.h>
 
-#include <algorithm>
-#include <chrono>
 #include <future>
 #include <optional>
-#include <thread>
+#include <random>
 
-#include "proto/common/field_error.h"
-#include "proto/common/route.h"
+#include "client/sdk/attempt.h"
+#include "client/sdk/retries.h"
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
 #include "tumble/v1/bake_service.grpc.pb.h"
@@ -23,13 +20,9 @@ namespace tumble::client {
 namespace {
 
 using Stub = v1::BakeService::Stub;
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
-constexpr Seconds kFirstPause(0.05);
-constexpr Seconds kMaxPause(1);
-constexpr Seconds kPollInterval(0.2);
-constexpr Seconds kStartupWait(5);  // How long to wait for a starting server to open its port.
+template <class Request, class Response>
+using UnaryMethod = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
 
 // gRPC rejects an oversized request with the same status as a full server, so the client would retry it in vain.
 absl::Status CheckSize(const google::protobuf::Message& request) {
@@ -38,91 +31,17 @@ absl::Status CheckSize(const google::protobuf::Message& request) {
       "is larger than the 1 GiB limit of a message; bake it in parts, or with fewer keys");
 }
 
-absl::Status Interrupted() { return absl::CancelledError("interrupted"); }
+Attempt Interrupted() { return {absl::CancelledError("interrupted")}; }
 
-bool Mentions(const absl::Status& status, const char* words) { return absl::StrContains(status.message(), words); }
-
-template <class Request>
-std::string RouteOf(const Connection& connection, const Request& request) {
-  if constexpr (requires { request.job_id(); }) return RouteOfJob(request.job_id());
-  if (!connection.route) return kAnyRoute;
-  if (!connection.route->empty()) return *connection.route;
-  if constexpr (requires { request.scene(); }) return RouteOfScene(request.scene());
-  return kAnyRoute;
-}
-
-template <class Request>
-void AddMetadata(const Connection& connection, const Request& request, grpc::ClientContext& context) {
-  context.AddMetadata(kRouteKey, RouteOf(connection, request));
+void AddToken(const Connection& connection, grpc::ClientContext& context) {
   if (!connection.token.empty()) context.AddMetadata("authorization", "Bearer " + connection.token);
 }
 
-bool EndedByServer(const grpc::ClientContext& context) {
-  return context.GetServerTrailingMetadata().contains(kEndedKey);
-}
-
-// Converts gRPC's status, and clarifies two cases. gRPC reports a TLS mismatch as an unreachable server, and a server
-// that shuts down as a cancelled call.
-absl::Status ToClearStatus(const grpc::Status& result, const grpc::ClientContext& context,
-                           const Connection& connection) {
-  if (result.error_code() == grpc::StatusCode::CANCELLED && !EndedByServer(context)) {
-    return absl::UnavailableError("the server dropped the call; it may be shutting down");
-  }
-  absl::Status status = FromGrpcStatus(result);
-  if (!absl::IsUnavailable(status) || !Mentions(status, "failed to connect")) return status;
-  if (Mentions(status, "Ssl handshake failed") || Mentions(status, "is not in peer certificate")) {
-    return absl::UnauthenticatedError(
-        absl::StrCat("TLS failed; check that the server uses TLS, that --tls-ca signed its certificate, and that the "
-                     "certificate names the host (",
-                     status.message(), ")"));
-  }
-  if (Mentions(status, "refused") || Mentions(status, "timed out") || Mentions(status, "route")) return status;
-  return absl::UnavailableError(
-      absl::StrCat(status.message(), connection.tls ? "; check that the server accepts this --tls-cert"
-                                                    : "; if the server uses TLS, add --tls-ca or --tls"));
-}
-
-std::chrono::system_clock::time_point DeadlineAfter(Seconds time) {
-  return std::chrono::system_clock::now() + std::chrono::duration_cast<std::chrono::microseconds>(time);
-}
-
-// If the call failed because the port was closed, waits briefly for the server to start, and returns whether it did.
-// Such a call was never sent, so it is safe to repeat.
-bool ServerCameUp(const Connection& connection, const absl::Status& status, Seconds max_wait = kStartupWait) {
-  return absl::IsUnavailable(status) && Mentions(status, "failed to connect") && Mentions(status, "refused") &&
-         connection.retry_seconds > 0 &&
-         connection.channel->WaitForConnected(
-             DeadlineAfter(std::min({max_wait, kStartupWait, Seconds(connection.retry_seconds)})));
-}
-
-// Makes a call, and repeats it once if the server was still starting.
-template <class Call>
-auto CallWhenUp(const Connection& connection, const Call& call, Seconds max_wait = kStartupWait) {
-  auto answer = call();
-  if (ServerCameUp(connection, answer.status(), max_wait)) answer = call();
-  return answer;
-}
-
-template <class Request, class Response>
-absl::StatusOr<Response> CallOnce(const Connection& connection,
-                                  grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                                  const Request& request, const std::stop_token& stop = {}) {
-  TUMBLE_TRY(CheckSize(request));
-  grpc::ClientContext context;
-  AddMetadata(connection, request, context);
-  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
-  Response response;
-  const grpc::Status result = (Stub(connection.channel).*method)(&context, request, &response);
-  if (stop.stop_requested()) return Interrupted();
-  TUMBLE_TRY(ToClearStatus(result, context, connection));
-  return response;
-}
-
-template <class Request, class Response>
-absl::StatusOr<Response> CallUnary(const Connection& connection,
-                                   grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                                   const Request& request, const std::stop_token& stop = {}) {
-  return CallWhenUp(connection, [&] { return CallOnce(connection, method, request, stop); });
+std::string NewCallId() {
+  std::random_device random;
+  std::string id;
+  for (int i = 0; i < 4; ++i) absl::StrAppend(&id, absl::Hex(random(), absl::kZeroPad8));
+  return id;
 }
 
 template <class Request>
@@ -132,108 +51,101 @@ Request RequestFor(const std::string& job_id) {
   return request;
 }
 
-struct Attempt {
-  absl::Status status;
-  bool accepted = false;
-  bool dropped = false;  // Lost to the network or to a busy server, so a retry may succeed.
-};
+// `call` makes one attempt. Returns the status of the last.
+template <class Call>
+absl::Status Repeat(Retries retries, const Call& call) {
+  while (true) {
+    const Attempt attempt = call();
+    if (!retries.ShouldRepeat(attempt)) return attempt.status;
+    retries.Pause();
+  }
+}
 
-template <class Request, class Method>
-Attempt ReadStream(const Connection& connection, Method method, Request& request, BakeAssembler& assembler,
-                   const std::stop_token& stop) {
+template <class Request, class Response>
+Attempt CallOnce(const Connection& connection, UnaryMethod<Request, Response> method, const Request& request,
+                 Response& response, const std::stop_token& stop = {}, const std::string& call_id = "") {
   grpc::ClientContext context;
-  AddMetadata(connection, request, context);
+  AddToken(connection, context);
+  if (!call_id.empty()) context.AddMetadata(kCallIdKey, call_id);
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  const grpc::Status result = (Stub(connection.channel).*method)(&context, request, &response);
+  return stop.stop_requested() ? Interrupted() : EndOfCall(result, context, connection);
+}
+
+template <class Request, class Response>
+absl::StatusOr<Response> CallUnary(const Connection& connection, UnaryMethod<Request, Response> method,
+                                   const Request& request, const std::stop_token& stop = {},
+                                   const std::string& call_id = "") {
+  TUMBLE_TRY(CheckSize(request));
+  Response response;
+  const auto call = [&] { return CallOnce(connection, method, request, response, stop, call_id); };
+  TUMBLE_TRY(Repeat(Retries(connection), call));
+  return response;
+}
+
+// Passes each message to `take`. If that fails, the call is cancelled and ends with its status.
+template <class Response, class Request, class Method, class Take>
+Attempt ReadStream(const Connection& connection, Method method, Request& request, const Take& take,
+                   const std::stop_token& stop = {}) {
+  grpc::ClientContext context;
+  AddToken(connection, context);
   const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
   Stub stub(connection.channel);
   const auto stream = (stub.*method)(&context, request);
   if (connection.retry_seconds == 0) request.Clear();  // Frees the scene, which may be large.
   stream->WaitForInitialMetadata();
-  const bool accepted = context.GetServerInitialMetadata().contains(kAcceptedKey);
 
   absl::Status taken;
-  for (v1::BakeResponse response; stream->Read(&response);) {
-    if (taken.ok()) taken = assembler.Take(response);
+  for (Response response; stream->Read(&response);) {
+    if (taken.ok()) taken = take(response);
     if (!taken.ok()) context.TryCancel();
   }
-  absl::Status status = ToClearStatus(stream->Finish(), context, connection);
-  if (stop.stop_requested()) return {Interrupted()};
-  if (!taken.ok() || status.ok()) return {taken};
-  if (accepted && !EndedByServer(context)) {
-    status = absl::UnavailableError(absl::StrCat("the connection was lost: ", status.message()));
-  }
-  return {status, accepted, absl::IsUnavailable(status) || (!accepted && absl::IsResourceExhausted(status))};
+  const grpc::Status result = stream->Finish();
+  if (stop.stop_requested()) return Interrupted();
+  return taken.ok() ? EndOfStream(result, context, connection) : Attempt{taken};
 }
 
-// Sleeps while prompting the channel to reconnect. An idle channel only checks its connection every few seconds.
-void Pause(const Connection& connection, Seconds time) {
-  const auto end = DeadlineAfter(time);
-  connection.channel->WaitForConnected(end);
-  std::this_thread::sleep_until(end);
-}
-
-// Reads a stream to its end. After a drop, it reconnects with exponential backoff for up to `retry_seconds`.
+// Reads a bake's stream to its end. After a drop, it reconnects and asks only for the frames that are missing.
 template <class Request, class Method>
 absl::StatusOr<BakeOutcome> StreamWithRetries(const Connection& connection, Method method, Request& request,
                                               BakeReceiver& receiver, const std::stop_token& stop) {
   request.mutable_stream()->set_matrix_encoding(v1::MATRIX_ENCODING_BYTES);
   TUMBLE_TRY(CheckSize(request));
   BakeAssembler assembler(receiver, request.stream());
-  const Seconds retry_time(connection.retry_seconds);
-  std::optional<Clock::time_point> dropped_at;
-  Seconds pause = kFirstPause;
-  for (bool first = true;; first = false) {
-    const Clock::time_point start = Clock::now();
+  absl::Status taken;
+  const auto take = [&](const v1::BakeResponse& response) { return taken = assembler.Take(response); };
+  Retries retries(connection);
+  while (true) {
     const int samples = assembler.samples();
-    const Attempt attempt = ReadStream(connection, method, request, assembler, stop);
+    Attempt attempt = ReadStream<v1::BakeResponse>(connection, method, request, take, stop);
     if (attempt.status.ok()) return assembler.Finish();
-    if (first && ServerCameUp(connection, attempt.status)) continue;
-    // A stream that delivered frames, or stayed open for long, was healthy. So this drop gets the full retry time.
-    if (attempt.accepted && (!dropped_at || assembler.samples() > samples || Clock::now() - start > retry_time)) {
-      dropped_at = Clock::now();
-      pause = kFirstPause;
-    }
-    if (!attempt.dropped || !dropped_at || Clock::now() - *dropped_at >= retry_time) return attempt.status;
-    if (pause == kFirstPause) receiver.OnStreamDropped(attempt.status);
-    Pause(connection, pause);
-    pause = std::min(2 * pause, kMaxPause);
+    attempt.progressed = assembler.samples() > samples;
+    if (!taken.ok() || !retries.ShouldRepeat(attempt)) return attempt.status;
+    if (retries.just_dropped()) receiver.OnStreamDropped(attempt.status);
+    retries.Pause();
     assembler.Resume(*request.mutable_stream());
   }
 }
 
-absl::StatusOr<std::string> ReadSceneBytes(const Connection& connection, const std::string& id,
-                                           const std::stop_token& stop) {
-  const auto request = RequestFor<v1::GetSceneRequest>(id);
-  grpc::ClientContext context;
-  AddMetadata(connection, request, context);
-  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
-  Stub stub(connection.channel);
-  const auto stream = stub.GetScene(&context, request);
-  std::string bytes;
-  for (v1::GetSceneResponse part; stream->Read(&part);) bytes += part.data();
-  const absl::Status status = ToClearStatus(stream->Finish(), context, connection);
-  if (stop.stop_requested()) return Interrupted();
-  TUMBLE_TRY(status);
-  return bytes;
-}
-
-absl::StatusOr<bool> IsServing(const Connection& connection, double timeout_seconds) {
+Attempt CallHealthCheck(const Connection& connection, double timeout_seconds, bool& serving) {
   // These two have the same wire format as grpc.health.v1's request and response, for which Debian has no headers.
   const google::protobuf::StringValue whole_server;
   google::protobuf::Int32Value state;
   constexpr int kServing = 1;
 
   grpc::ClientContext context;
-  AddMetadata(connection, whole_server, context);
+  AddToken(connection, context);
   context.set_deadline(DeadlineAfter(Seconds(timeout_seconds)));
   const auto result = std::make_shared<std::promise<grpc::Status>>();
   grpc::TemplatedGenericStub<google::protobuf::StringValue, google::protobuf::Int32Value>(connection.channel)
       .UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &whole_server, &state,
                  [result](const grpc::Status& status) { result->set_value(status); });
-  const absl::Status status = ToClearStatus(result->get_future().get(), context, connection);
-  if (absl::IsDeadlineExceeded(status))
-    return absl::UnavailableError(absl::StrCat("no answer in ", timeout_seconds, " s"));
-  TUMBLE_TRY(status);
-  return state.value() == kServing;
+  Attempt attempt = EndOfCall(result->get_future().get(), context, connection);
+  if (absl::IsDeadlineExceeded(attempt.status)) {
+    return {absl::UnavailableError(absl::StrCat("no answer in ", timeout_seconds, " s"))};
+  }
+  serving = state.value() == kServing;
+  return attempt;
 }
 
 }  // namespace
@@ -249,7 +161,8 @@ absl::StatusOr<BakeOutcome> Client::StreamJob(v1::StreamJobRequest request, Bake
 }
 
 absl::StatusOr<v1::Job> Client::SubmitJob(const v1::SubmitJobRequest& request, const std::stop_token& stop) const {
-  return CallUnary(connection_, &Stub::SubmitJob, request, stop);
+  const bool may_repeat = connection_.retry_seconds > 0;
+  return CallUnary(connection_, &Stub::SubmitJob, request, stop, may_repeat ? NewCallId() : "");
 }
 
 absl::StatusOr<v1::Job> Client::GetJob(const std::string& id, const std::stop_token& stop) const {
@@ -257,26 +170,38 @@ absl::StatusOr<v1::Job> Client::GetJob(const std::string& id, const std::stop_to
 }
 
 absl::StatusOr<v1::Scene> Client::GetScene(const std::string& id, const std::stop_token& stop) const {
-  const auto read = [&] { return ReadSceneBytes(connection_, id, stop); };
-  TUMBLE_TRY_ASSIGN(const std::string bytes, CallWhenUp(connection_, read));
+  auto request = RequestFor<v1::GetSceneRequest>(id);
+  std::string bytes;
+  const auto take = [&bytes](const v1::GetSceneResponse& part) {
+    bytes += part.data();
+    return absl::OkStatus();
+  };
+  const auto read = [&] {
+    bytes.clear();
+    return ReadStream<v1::GetSceneResponse>(connection_, &Stub::GetScene, request, take, stop);
+  };
+  TUMBLE_TRY(Repeat(Retries(connection_), read));
   v1::Scene scene;
   if (!scene.ParseFromString(bytes)) return absl::DataLossError("the server sent a scene that cannot be read");
   return scene;
 }
 
 absl::StatusOr<v1::Job> Client::WaitForJob(const std::string& id) const {
-  std::optional<Clock::time_point> answered_at;
+  auto request = RequestFor<v1::WatchJobRequest>(id);
+  Retries retries(connection_);
   while (true) {
-    absl::StatusOr<v1::Job> job =
-        answered_at ? CallOnce(connection_, &Stub::GetJob, RequestFor<v1::GetJobRequest>(id)) : GetJob(id);
-    if (job.ok()) {
-      if (job->state() != v1::JOB_STATE_QUEUED && job->state() != v1::JOB_STATE_RUNNING) return job;
-      answered_at = Clock::now();
-    } else if (!absl::IsUnavailable(job.status()) || !answered_at ||
-               Clock::now() - *answered_at >= Seconds(connection_.retry_seconds)) {
-      return job;
-    }
-    Pause(connection_, kPollInterval);
+    std::optional<v1::Job> job;
+    const auto take = [&job](const v1::Job& newest) {
+      job = newest;
+      return absl::OkStatus();
+    };
+    Attempt attempt = ReadStream<v1::Job>(connection_, &Stub::WatchJob, request, take);
+    if (job && job->state() != v1::JOB_STATE_QUEUED && job->state() != v1::JOB_STATE_RUNNING) return *std::move(job);
+    if (attempt.status.ok()) return absl::DataLossError("the server's stream is broken: it ended before the job");
+    attempt.progressed = job.has_value();
+    if (attempt.busy) retries.Persist();  // The job carries on, so a full server is no reason to stop waiting.
+    if (!retries.ShouldRepeat(attempt)) return attempt.status;
+    retries.Pause();
   }
 }
 
@@ -289,7 +214,15 @@ absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
 }
 
 absl::Status Client::DeleteJob(const std::string& id) const {
-  return CallUnary(connection_, &Stub::DeleteJob, RequestFor<v1::DeleteJobRequest>(id)).status();
+  const auto request = RequestFor<v1::DeleteJobRequest>(id);
+  v1::DeleteJobResponse response;
+  bool may_be_deleted = false;  // By an earlier attempt, whose answer was lost.
+  return Repeat(Retries(connection_), [&] {
+    Attempt attempt = CallOnce(connection_, &Stub::DeleteJob, request, response);
+    if (may_be_deleted && absl::IsNotFound(attempt.status)) return Attempt();
+    may_be_deleted = may_be_deleted || attempt.loss == Loss::kDropped;
+    return attempt;
+  });
 }
 
 absl::StatusOr<v1::ValidateSceneResponse> Client::ValidateScene(const v1::ValidateSceneRequest& request,
@@ -302,13 +235,14 @@ absl::StatusOr<v1::ServerInfo> Client::GetServerInfo(const std::stop_token& stop
 }
 
 absl::Status Client::CheckHealth(double timeout_seconds) const {
-  const auto check = [&] { return IsServing(connection_, timeout_seconds); };
-  TUMBLE_TRY_ASSIGN(const bool serving, CallWhenUp(connection_, check, Seconds(timeout_seconds)));
+  bool serving = false;
+  const auto check = [&] { return CallHealthCheck(connection_, timeout_seconds, serving); };
+  TUMBLE_TRY(Repeat(Retries(connection_, Seconds(timeout_seconds)), check));
   if (serving) return absl::OkStatus();
   // A health check gives no reason. GetServerInfo does, but it fails without credentials.
   grpc::ClientContext context;
   v1::ServerInfo info;
-  AddMetadata(connection_, info, context);
+  AddToken(connection_, context);
   context.set_deadline(DeadlineAfter(Seconds(timeout_seconds)));
   const bool has_reason = Stub(connection_.channel).GetServerInfo(&context, {}, &info).ok() && !info.trouble().empty();
   return absl::UnavailableError("it is not accepting work: " +

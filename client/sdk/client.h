@@ -14,7 +14,7 @@
 namespace tumble::client {
 
 // A client of tumble.v1.BakeService. Calls fail with the server's status, or with kUnauthenticated if the TLS handshake
-// fails. If the port is closed, a call waits a few seconds for the server to start.
+// fails. A call that finds the port closed, or that an exiting server drops, is repeated for a few seconds.
 class Client {
  public:
   explicit Client(Connection connection) : connection_(std::move(connection)) {}
@@ -26,7 +26,7 @@ class Client {
   absl::StatusOr<BakeOutcome> StreamJob(v1::StreamJobRequest request, BakeReceiver& receiver,
                                         const std::stop_token& stop = {}) const;
 
-  // Polls until the job has ended. It keeps polling while the server restarts.
+  // Watches the job until it has ended. If the stream drops or the server is full, it tries again for the retry time.
   absl::StatusOr<v1::Job> WaitForJob(const std::string& id) const;
 
   absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request, const std::stop_token& stop = {}) const;

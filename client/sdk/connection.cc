@@ -14,8 +14,8 @@
 namespace tumble::client {
 namespace {
 
-// A server that vanishes without closing the connection is noticed after about twice this time.
-constexpr int kKeepaliveMilliseconds = 30'000;
+// A server that freezes, or vanishes without closing the connection, is noticed after about twice this time.
+constexpr int kKeepaliveMilliseconds = 15'000;
 
 // gRPC's default backoff grows to two minutes, which is much longer than a server takes to restart.
 constexpr int kFirstBackoffMilliseconds = 100;
@@ -54,15 +54,15 @@ absl::StatusOr<Connection> Connect(const ConnectOptions& options) {
     return absl::InvalidArgumentError("\"" + options.server +
                                       "\" is not a server's address: give HOST:PORT, such as 127.0.0.1:50051");
   }
-  Connection connection = {.retry_seconds = options.retry_seconds, .route = options.route};
+  Connection connection = {.retry_seconds = options.retry_seconds};
   connection.tls = options.tls || !(options.tls_ca + options.tls_cert + options.tls_key + options.tls_name).empty();
   if (!options.token_file.empty()) {
     if (!connection.tls && !address->IsLoopback() && !options.allow_insecure) {
       return absl::InvalidArgumentError("the token would travel to " + options.server +
                                         " in the clear; add --tls or --tls-ca, or else --allow-insecure");
     }
-    TUMBLE_TRY_ASSIGN(const std::vector<std::string> tokens, ReadTokens(options.token_file));
-    connection.token = tokens.front();
+    TUMBLE_TRY_ASSIGN(const std::vector<CredentialLine> tokens, ReadTokens(options.token_file));
+    connection.token = tokens.front().credential;
   }
   TUMBLE_TRY_ASSIGN(const std::shared_ptr<grpc::ChannelCredentials> credentials,
                     connection.tls ? MakeTls(options) : grpc::InsecureChannelCredentials());

@@ -3,7 +3,6 @@
 #include <absl/status/statusor.h>
 
 #include <memory>
-#include <optional>
 #include <string>
 
 namespace grpc {
@@ -15,7 +14,6 @@ namespace tumble::client {
 // A server's address, and the credentials for it. Setting any TLS option turns TLS on.
 struct ConnectOptions {
   std::string server;  // HOST:PORT.
-  std::string route;   // The name of a server behind a router. Calls about a job use its id instead.
   bool tls = false;
   std::string tls_ca;  // PEM files. An empty CA trusts the system's authorities.
   std::string tls_cert;
@@ -23,7 +21,7 @@ struct ConnectOptions {
   std::string tls_name;         // The name on the certificate, if it is not the host.
   std::string token_file;       // The first token in this file is sent.
   bool allow_insecure = false;  // Whether a token may leave this machine without TLS.
-  double retry_seconds = 30;    // How long to keep reconnecting after a stream drops.
+  double retry_seconds = 30;    // How long to keep reconnecting after a stream drops. 0 repeats no call.
 };
 
 struct Connection {
@@ -32,7 +30,6 @@ struct Connection {
   std::string token;
   bool tls = false;
   double retry_seconds = 0;
-  std::optional<std::string> route;  // Absent for an in-process server, which has no router.
 };
 
 // The channel connects on first use. Fails with kInvalidArgument for a bad address or file.

@@ -1,30 +1,20 @@
-#include "proto/common/route.h"
+#include "client/cli/fingerprint.h"
 
-#include <algorithm>
+#include <absl/strings/str_cat.h>
+
+#include <array>
+#include <fstream>
 #include <map>
 #include <span>
 #include <vector>
 
 #include "proto/common/checksum.h"
-#include "tumble/v1/scene.pb.h"
 
-namespace tumble {
+namespace tumble::client {
 namespace {
 
-constexpr std::size_t kSceneRouteLength = 8;
-constexpr std::size_t kMaxRouteLength = 63;
-
-bool IsMadeOf(std::string_view text, std::string_view characters) {
-  return text.find_first_not_of(characters) == std::string_view::npos;
-}
-
-}  // namespace
-
-bool IsRoute(std::string_view text) {
-  return !text.empty() && text.size() <= kMaxRouteLength && text[0] != '-' &&
-         IsMadeOf(text, "abcdefghijklmnopqrstuvwxyz0123456789-");
-}
-
+// Hashes everything except the scene's solver_revision, to 16 hexadecimal digits. The entries of each field are hashed
+// one by one, because protobuf may serialise a map in any order.
 std::string HashScene(const v1::Scene& scene) {
   Checksum hash;
   const auto add = [&hash](int field, const std::string& bytes) {
@@ -51,20 +41,22 @@ std::string HashScene(const v1::Scene& scene) {
   return hash.Hex();
 }
 
-std::string RouteOfScene(const v1::Scene& scene) { return HashScene(scene).substr(0, kSceneRouteLength); }
+}  // namespace
 
-std::string RouteOfJob(std::string_view job_id) {
-  const std::size_t hyphen = job_id.rfind('-');
-  const std::string_view route = job_id.substr(0, hyphen == std::string_view::npos ? kSceneRouteLength : hyphen);
-  return std::string(IsRoute(route) ? route : kAnyRoute);
-}
-
-std::string MakeJobId(std::string random_digits, std::string_view server_name, std::string_view route) {
-  if (!server_name.empty()) return std::string(server_name) + '-' + random_digits;
-  if (route.size() == kSceneRouteLength && IsMadeOf(route, "0123456789abcdef")) {
-    std::ranges::copy(route, random_digits.begin());
+std::string Fingerprint(const LoadedScene& loaded, const UsdOptions& usd) {
+  std::string scene = absl::StrCat(HashScene(loaded.scene), "-", loaded.scene.solver_revision());
+  if (usd.metres_per_unit) absl::StrAppend(&scene, "-units", *usd.metres_per_unit);
+  if (usd.up_axis) absl::StrAppend(&scene, usd.up_axis == UpAxis::kY ? "-y" : "-z");
+  absl::StrAppend(&scene, usd.prim_each ? "-prims" : "", usd.no_sublayer ? "-alone" : "");
+  if (loaded.files.empty()) return scene;
+  Checksum hash;
+  for (const std::string& path : loaded.files) {
+    std::ifstream file(path, std::ios::binary);  // In blocks, because the file may be large.
+    for (std::array<char, 1U << 16U> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
+      hash.Add(std::as_bytes(std::span(block).first(file.gcount())));
+    }
   }
-  return random_digits;
+  return absl::StrCat(scene, "-", hash.Hex());
 }
 
-}  // namespace tumble
+}  // namespace tumble::client
