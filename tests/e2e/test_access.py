@@ -17,15 +17,17 @@ TOKENS = ["first-s3cret", "second/s3cret=="]
 def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
 
-    def certify(name, *flags):
+    def certify(name, *flags, common_name=None):
+        subject = f"/CN={common_name or name}"
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
-        command = ["openssl", "req", "-x509", *key, "-out", f"{name}.pem", "-subj", f"/CN={name}", *flags]
+        command = ["openssl", "req", "-x509", *key, "-out", f"{name}.pem", "-subj", subject, *flags]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
     certify("ca")
     certify("stranger")
     certify("server", "-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=DNS:farm,IP:127.0.0.1")
     certify("client", "-CA", "ca.pem", "-CAkey", "ca.key")
+    certify("node", "-CA", "ca.pem", "-CAkey", "ca.key", common_name="Render Node 7")
     (folder / "tokens").write_bytes(f"\ufeff# The farm\r\n{TOKENS[0]}\r\n\r\n  {TOKENS[1]}".encode())
     (folder / "wrong").write_text("wrong-s3cret\n")
     (folder / "spaced").write_text("Bearer spaced-s3cret\n")

@@ -85,6 +85,27 @@ def test_a_job_is_submitted_listed_cancelled_and_deleted(server, tmp_path):
     assert run_json(server, "jobs") == {"jobs": []}
 
 
+def test_a_job_id_with_control_characters_is_not_found(server):
+    done = server.cli("status", "é\n-é")
+    assert (done.returncode, "there is no job" in done.stderr) == (1, True)
+
+
+def test_a_server_without_names_shows_no_owners(server):
+    job = run_json(server, "status", submit(server, drop()))
+    assert (job["owner"], job["project"]) == ("", "")
+    assert "owner" not in server.cli("status", job["id"]).stdout
+    assert server.cli("jobs").stdout.split()[:6] == ["JOB", "STATE", "FRAMES", "BODIES", "CREATED", "LABEL"]
+
+
+def test_info_says_where_the_bakes_are_stored(start_server, data):
+    server = start_server("--data-dir", data, "--workers", 3)
+    info, text = run_json(server, "info"), server.cli("info").stdout
+    assert set(info) == set(server.rpc("GetServerInfo").DESCRIPTOR.fields_by_name)
+    assert (info["servers"], info["farm_workers"], info["role"], info["limits"]["owner_percent"]) == (1, 3, "admin", 80)
+    assert ("in an object store" if info["farm"] else "in a data folder") in text
+    assert ("1 server, with 3 workers" in text) == info["farm"]
+
+
 def test_status_shows_why_a_job_failed(server):
     done = server.cli("status", submit(server, drop(gravity=[0, 0, 1e30])), "--wait", "--json")
     job = json.loads(done.stdout)

@@ -13,6 +13,7 @@ import pytest
 
 from harness import Server, ball, drop, endless, heap, rain, reference, wait_until
 from python_package import as_npy, client, programs, tumble  # noqa: F401
+from tumble.v1 import job_pb2, server_info_pb2
 
 
 def test_a_bake_matches_the_command_lines(client: tumble.Client, tmp_path: Path) -> None:
@@ -143,4 +144,10 @@ def test_each_status_has_its_exception(client: tumble.Client) -> None:
 
 def test_the_package_has_the_servers_version(client: tumble.Client) -> None:
     info = client.info()
-    assert (info.version, info.durable, info.limits.bodies) == (tumble.__version__, False, 2_000_000)
+    assert (info.version, info.durable, info.limits.bodies) == (tumble.__version__, info.farm, 2_000_000)
+
+
+@pytest.mark.parametrize("record", [tumble.Job, tumble.ServerInfo, tumble.Limits])
+def test_a_record_has_every_field_of_its_message(record: type) -> None:
+    message = getattr(job_pb2 if record is tumble.Job else server_info_pb2, record.__name__)
+    assert {field.name for field in dataclasses.fields(record)} == set(message.DESCRIPTOR.fields_by_name)

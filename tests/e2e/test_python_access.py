@@ -125,6 +125,15 @@ def test_a_token_is_sent_unencrypted_only_if_allowed(
     assert tumble.Client(address, token_file="tokens").info().version
 
 
+@pytest.mark.parametrize("rest", [" name=ana role=reader project=alpha\r", "\trole=admin  name=ana # hers", " # a b"])
+def test_a_token_file_may_be_a_line_of_the_servers(
+    start_server: StartServer, in_keys: None, tmp_path: Path, rest: str
+) -> None:
+    (tmp_path / "mine").write_text(f"# Mine\n{TOKENS[0]}{rest}\n")
+    with tumble.Client(start_server(*TOKEN).address, token_file=tmp_path / "mine") as client:
+        assert client.info().role == "admin"
+
+
 def test_loopback_bypasses_the_http_proxy(server: Server, monkeypatch: Patch) -> None:
     with socket.socket() as closed_port:
         closed_port.bind(("127.0.0.1", 0))

@@ -70,10 +70,10 @@ def test_retries_stop_if_the_server_stays_down(server: Server, monkeypatch: pyte
             list(stream)
         with pytest.raises(tumble.CancelledError, match="before its end"):
             next(stream)
-    with tumble.Client(server.address, retry_seconds=10 * PATIENCE) as client:
-        for call in (lambda: client.bake(drop()), lambda: client.wait("0" * 32)):
+    with tumble.Client(server.address, retry_seconds=10 * PATIENCE) as client, ThreadPoolExecutor() as pool:
+        for call in [pool.submit(client.bake, drop()), pool.submit(client.wait, "0" * 32)]:
             with pytest.raises(tumble.UnavailableError, match="refused"):
-                call()
+                call.result(PATIENCE)
 
 
 @pytest.mark.parametrize("call", ["submit", "bake"])

@@ -18,6 +18,7 @@ from tumble._errors import DataLossError as DataLossError
 from tumble._errors import DivergedError as DivergedError
 from tumble._errors import InvalidInputError as InvalidInputError
 from tumble._errors import JobNotFoundError as JobNotFoundError
+from tumble._errors import PermissionDeniedError as PermissionDeniedError
 from tumble._errors import ProgramError as ProgramError
 from tumble._errors import RevisionError as RevisionError
 from tumble._errors import SceneWarning as SceneWarning

@@ -1,16 +1,12 @@
 """`Client`, which wraps each call of the gRPC API, and the `bake` and `stream` functions that need no client."""
 
-import math
-import time
 from collections.abc import Iterator
 from typing import Self, TypeVar
-
-import grpc
 
 from tumble._connection import Connection
 from tumble._credentials import FilePath
 from tumble._encode import AnyMessage, encode
-from tumble._errors import CancelledError, InvalidInputError, TumbleError
+from tumble._errors import CancelledError, InvalidInputError
 from tumble._load import SceneLike, default_label, errors_with_line_number, to_message
 from tumble._options import resolve_options
 from tumble._reconnect import Events, read_events
@@ -18,13 +14,11 @@ from tumble._records import Job, JobState, ServerInfo, Validation, to_record
 from tumble._results import Bake
 from tumble._scene import Scene, decode
 from tumble._stream import Stream, collect
+from tumble._watch import wait_for_end
 from tumble.v1 import bake_service_pb2 as wire
 from tumble.v1 import job_pb2, scene_pb2, server_info_pb2
 
 _SceneRequest = TypeVar("_SceneRequest", wire.BakeRequest, wire.SubmitJobRequest)
-
-_POLL_SECONDS = 0.2
-_MIN_CALL_SECONDS = 5.0  # The shortest deadline for a status call, so that wait(timeout=0) still gets one answer.
 
 
 def bake(scene: SceneLike, *, threads: int = 0, priority: int = 0, label: str | None = None) -> Bake:
@@ -62,7 +56,6 @@ class Client:
         self,
         server: str | None = None,
         *,
-        route: str | None = None,
         tls: bool | None = None,
         tls_ca: FilePath | None = None,
         tls_name: str | None = None,
@@ -77,7 +70,6 @@ class Client:
             raise InvalidInputError("token and token_file are both given; keep only one of them")
         options = resolve_options(
             server=server,
-            route=route,
             tls=tls,
             tls_ca=tls_ca,
             tls_name=tls_name,
@@ -142,25 +134,10 @@ class Client:
         Raises the job's error if it failed, `CancelledError` if it was cancelled, and `TimeoutError` if it has not
         finished after `timeout` seconds. If the connection drops, it tries to reconnect for `retry_seconds`.
         """
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
-        answered_at = -math.inf
-        while True:
-            try:
-                seconds_left = None if timeout is None else max(deadline - time.monotonic(), _MIN_CALL_SECONDS)
-                job = self._call_on_job("GetJob", wire.GetJobRequest(), job, seconds_left)
-            except TumbleError as error:
-                may_retry = time.monotonic() - answered_at < self._connection.options.retry_seconds
-                if not (may_retry if error.code == "UNAVAILABLE" else error.code == "DEADLINE_EXCEEDED"):
-                    raise
-            else:
-                answered_at = time.monotonic()
-                if job.state == "succeeded":
-                    return job
-                if job.state not in ("queued", "running"):
-                    raise job.error or CancelledError(f"job {job.id} was cancelled")
-            if time.monotonic() >= deadline:
-                raise TimeoutError(f"the job has not finished after {timeout} s")
-            self._connection.pause(_POLL_SECONDS)
+        ended = wait_for_end(self._connection, _job_request(wire.WatchJobRequest(), job), timeout)
+        if ended.state != "succeeded":
+            raise ended.error or CancelledError(f"job {ended.id} was cancelled")
+        return ended
 
     def jobs(self, state: JobState | None = None) -> Iterator[Job]:
         """Iterates over the server's jobs, newest first. With a `state`, it lists only the jobs in that state."""
@@ -213,15 +190,11 @@ class Client:
     def _read_scene(
         self, method: str, request: AnyMessage, part_type: type[wire.GetSceneResponse] | type[wire.ExpandSceneResponse]
     ) -> Scene:
-        with self._connection.open_stream(method, request) as call:
-            try:
-                serialised = b"".join(part_type.FromString(part).data for part in call)
-            except grpc.RpcError as failure:
-                raise self._connection.to_error(failure) from None
+        serialised = b"".join(part_type.FromString(part).data for part in self._connection.read_all(method, request))
         return decode(scene_pb2.Scene.FromString(serialised))
 
-    def _call_on_job(self, method: str, request: AnyMessage, job: Job | str, timeout: float | None = None) -> Job:
-        return to_record(Job, self._connection.call(method, _job_request(request, job), job_pb2.Job, timeout))
+    def _call_on_job(self, method: str, request: AnyMessage, job: Job | str) -> Job:
+        return to_record(Job, self._connection.call(method, _job_request(request, job), job_pb2.Job))
 
 
 def _job_request(request: AnyMessage, job: Job | str) -> AnyMessage:

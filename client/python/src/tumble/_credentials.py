@@ -1,5 +1,6 @@
 """Reads tokens and PEM files. Error messages never quote a file's content, since it may be secret."""
 
+import itertools
 import os
 import re
 import ssl
@@ -10,6 +11,7 @@ from tumble._errors import InvalidInputError
 FilePath: TypeAlias = str | os.PathLike[str]
 
 _MAX_FILE_BYTES = 4 << 20
+_KEYS = ("name=", "role=", "project=")
 
 
 def check_token(token: object, source: str) -> str:
@@ -19,9 +21,15 @@ def check_token(token: object, source: str) -> str:
 
 
 def read_token(path: FilePath) -> str:
+    """Returns the first token. As in a server's file, a name, a role, a project or a comment may follow it."""
     for number, line in enumerate(_read("token_file", path).decode("utf-8-sig", "replace").split("\n"), 1):
-        if line.strip() and not line.strip().startswith("#"):
-            return check_token(line.strip(), f"token_file {path}: line {number}")
+        words = list(itertools.takewhile(lambda word: not word.startswith("#"), line.split()))
+        if not words:
+            continue
+        source = f"token_file {path}: line {number}"
+        if words[0].startswith(_KEYS) or not all(word.startswith(_KEYS) for word in words[1:]):
+            raise InvalidInputError(f"{source} is not a token: write it first, and then only name=, role= or project=")
+        return check_token(words[0], source)
     raise InvalidInputError(f"token_file {path}: has no token; write the token on a line of its own")
 
 

@@ -35,6 +35,12 @@ class AuthenticationError(TumbleError):
     code = "UNAUTHENTICATED"
 
 
+class PermissionDeniedError(TumbleError):
+    """The credentials are valid, but their role does not allow the call."""
+
+    code = "PERMISSION_DENIED"
+
+
 class RevisionError(TumbleError):
     """The scene pins a different solver revision, or the server's revision changed during a stream."""
 

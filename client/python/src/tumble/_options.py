@@ -9,7 +9,6 @@ from typing import Any
 
 from tumble._credentials import FilePath
 from tumble._errors import InvalidInputError
-from tumble._route import ROUTE_RULE, is_route
 
 _YES = ("1", "true", "yes", "on", "enable", "t", "y")
 _NO = ("0", "false", "no", "off", "disable", "f", "n")
@@ -18,7 +17,6 @@ _NO = ("0", "false", "no", "off", "disable", "f", "n")
 @dataclasses.dataclass(frozen=True)
 class Options:
     server: str = ""
-    route: str = ""
     tls: bool = False
     tls_ca: FilePath = ""
     tls_name: str = ""
@@ -45,8 +43,6 @@ def resolve_options(**given: object) -> Options:
             value = _read_bool(source, value)
         elif field.type is float:
             value = _read_seconds(source, value)
-        elif field.name == "route" and value and not is_route(value):
-            raise InvalidInputError(f"{source}: must be {ROUTE_RULE}, but is {value!r}")
         values[field.name] = value
     return Options(**values)
 

@@ -21,7 +21,8 @@ class Job:
     `solved_frames` out of `frame_count` is its progress. `checksum`, `settled` and `settled_frame` are set once it has
     succeeded, and `error` says why it failed. Jobs with the same `bake_key` share one bake, and `cached` says that
     another job had already started it. An `attached` job belongs to a `bake` or `stream` call, and ends with that call.
-    The server keeps a finished job until at least `expire_time`. job.proto describes every field.
+    The server keeps a finished job until at least `expire_time`. It belongs to its `project`, or else to its `owner`,
+    who submitted it. job.proto describes every field.
     """
 
     id: str
@@ -45,6 +46,8 @@ class Job:
     error: TumbleError | None
     create_time: datetime
     expire_time: datetime | None
+    owner: str
+    project: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +81,15 @@ class Limits:
     quota_bytes: int
     retention_seconds: float
     memory_bytes: int
+    owner_percent: int
 
 
 @dataclass(frozen=True, slots=True)
 class ServerInfo:
     """A server's version, load and limits. `durable` says that its jobs survive a restart.
 
-    `trouble` says why the server cannot take work, and is empty if it can. server_info.proto describes every field.
+    `trouble` says why the server cannot take work, and is empty if it can. In a `farm`, `servers` and `farm_workers`
+    count all of its servers. `owner`, `role` and `project` describe the caller. server_info.proto has the details.
     """
 
     version: str
@@ -99,6 +104,12 @@ class ServerInfo:
     limits: Limits
     name: str
     trouble: str
+    farm: bool
+    servers: int
+    farm_workers: int
+    owner: str
+    role: str
+    project: str
 
 
 def to_record(cls: type[_Record], message: Message) -> _Record:
