@@ -1,5 +1,6 @@
 import pytest
 
+from farm_servers import Servers
 from real_tools import Daemons
 
 
@@ -21,6 +22,22 @@ def farm(parts):
 def daemons(tmp_path_factory):
     with Daemons(tmp_path_factory.mktemp("daemons")) as started:
         yield started
+
+
+@pytest.fixture
+def servers(daemons, farm):
+    return Servers(daemons, farm)
+
+
+@pytest.fixture
+def report(capsys):
+    """Prints a measured figure, even if the test passes."""
+
+    def show(text):
+        with capsys.disabled():
+            print(f"\n    {text}")
+
+    return show
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import os
+import signal
 
 import pytest
 
@@ -24,16 +25,20 @@ def parts():
 def start_server(tmp_path_factory, parts):
     """On a farm, each data folder stands for a farm of its own, and so does each server that has none."""
     farm_of = functools.cache(lambda _folder: parts.new_farm())
+    servers = []
     with contextlib.ExitStack() as stack:
 
         def start(*flags, **options):
             folder, farm = tmp_path_factory.mktemp("server"), None
             if parts:
                 farm = farm_of(str(flags[flags.index("--data-dir") + 1] if "--data-dir" in flags else folder))
+                if {other.process.poll() for other in servers if other.farm is farm} - {0} == {-signal.SIGKILL}:
+                    farm.sql("UPDATE tumble.servers SET expires_at = 0")  # This saves waiting for a dead one's lease.
                 flags = (*flags, *farm.flags, "--lease", 5)
                 options["env"] = farm.environment | dict(options.get("env", {}).items() - os.environ.items())
             started = Server(folder, *flags, **options)
             started.farm = farm
+            servers.append(started)
             stack.callback(started.stop)
             assert started.address, started.log_path.read_text()
             return started

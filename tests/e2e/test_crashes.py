@@ -20,6 +20,7 @@ from harness import (
     drop,
     endless,
     failure,
+    folder_only,
     heap,
     reference,
     run_server,
@@ -106,9 +107,7 @@ def test_clients_that_wait_for_a_queued_job_survive_a_restart(start_server, data
         in_background("status", *reach, "--wait") as status,
     ):
         wait_until(lambda: server.metrics()["tumble_open_calls"] == 1)
-        polls = 'tumble_calls_total{code="OK",method="GetJob"}'
-        earlier = server.metrics().get(polls, 0)
-        wait_until(lambda: server.metrics().get(polls, 0) > earlier + 1)
+        wait_until(lambda: server.metrics()["tumble_watches"] == 1)
         end(server)
         start_server(*flags, listen=server.address).rpc("CancelJob", job_id=blocker)
         assert (fetch.wait(PATIENCE), status.wait(PATIENCE)) == (0, 0)
@@ -143,6 +142,7 @@ def test_sigterm_leaves_a_checkpoint_so_no_frame_is_solved_twice(start_server, d
     assert int(start_server("--data-dir", data).wait_for_log(r"resumed after (\d+)")[1]) >= 10
 
 
+@folder_only("it edits jobs.sqlite; tests/deploy/test_farm_faults.py edits a farm's tables")
 def test_a_new_revision_restarts_a_bake_unless_its_scene_is_pinned(start_server, data):
     server = start_server("--data-dir", data, *CHECKPOINT_EVERY_FRAME)
     revision = server.rpc("GetServerInfo").solver_revision
@@ -161,6 +161,7 @@ def test_a_new_revision_restarts_a_bake_unless_its_scene_is_pinned(start_server,
     assert failure(server.stream(pinned))[0] == grpc.StatusCode.FAILED_PRECONDITION
 
 
+@folder_only("a farm's servers share everything")
 def test_two_servers_cannot_share_a_data_folder(start_server, data):
     start_server("--data-dir", data)
     done = run_server("--data-dir", data)

@@ -21,6 +21,7 @@ from harness import (
     drop,
     endless,
     failure,
+    folder_only,
     free_address,
     heap,
     rain,
@@ -120,6 +121,7 @@ def test_the_defaults_follow_the_control_group_of_the_process(start_server, tmp_
     assert (info.workers, info.threads, info.limits.memory_bytes) == (1, 1, 300 * MIB)
 
 
+@folder_only("a farm gives a lost bake to the next server first")
 def test_crashed_bakes_run_one_at_a_time_behind_the_others_and_fail_at_the_third_crash(start_server, data):
     flags = ("--data-dir", data, "--checkpoint-interval", "1h", "--workers", 2)
     server = start_server(*flags)
@@ -200,6 +202,7 @@ def test_a_log_that_nobody_reads_does_not_block_the_server(start_server, tmp_pat
         server.stop()
 
 
+@folder_only("a farm's catalog is not on the server's disk")
 def test_a_disk_that_hangs_stalls_no_reader_and_fails_the_health_check(start_server, data, tmp_path):
     hang = tmp_path / "hang"
     server = start_server("--data-dir", data, env=faulty(data, hang=hang))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xxhash
 
-from harness import Received, ball, drop, endless, failure, heap, rain, reference, to_message, wait_until
+from harness import Received, ball, drop, endless, failure, folder_only, heap, rain, reference, to_message, wait_until
 from tumble.v1 import job_pb2, scene_pb2
 
 Code = grpc.StatusCode
@@ -153,6 +153,7 @@ def test_a_bake_call_is_a_job_while_it_lasts(server):
     assert server.job_ids() == []
 
 
+@folder_only("tests/deploy/test_farm_storage.py looks at a farm's objects")
 def test_a_bakes_files_are_removed_with_its_last_job(start_server, data):
     server = start_server("--data-dir", data)
     first, second = server.submit(endless()), server.submit(endless())
@@ -179,9 +180,12 @@ def test_no_client_text_becomes_a_path(start_server, data):
     server.fetch(job_id)
     server.stop()
     names = {str(path.relative_to(data.parent)) for path in data.parent.rglob("*") if path.is_file()}
-    own = ["FORMAT", "jobs.sqlite", "jobs.sqlite-journal"]
-    stored = ["scene.binpb.zst", "outline.zst", "frames.data", "frames.index"]
-    assert names == {f"data/{name}" for name in [*own, *(f"bakes/1/{name}" for name in stored)]}
+    stored = [f"bakes/1/{name}" for name in ("scene.binpb.zst", "outline.zst", "frames.data", "frames.index")]
+    if server.farm:
+        keys = {re.sub(r"\.[0-9a-f]+$", "", key) for key in server.farm.store.keys(server.farm.name)}
+        assert (keys, names) == ({f"{server.farm.name}/{name}" for name in ["FORMAT", *stored]}, set())
+    else:
+        assert names == {f"data/{name}" for name in ["FORMAT", "jobs.sqlite", "jobs.sqlite-journal", *stored]}
     assert server.log("^accepted")[0]["label"] == text
     job = start_server("--data-dir", data).job(job_id)
     assert (job.label, job.request_id) == (text, text)

@@ -14,13 +14,15 @@ import numpy as np
 import pytest
 
 from faults import faulty, trace
-from harness import ROOT, Server, change_catalog, drop, endless, failure, heap, run, wait_until
+from harness import ROOT, Server, change_catalog, drop, endless, failure, folder_only, heap, run, wait_until
 from tumble.v1 import job_pb2
 
 Code = grpc.StatusCode
 STORED = ROOT / "tests/stored/version-1"
+edits_the_folder = folder_only("it changes the files of a data folder")
 
 
+@folder_only("a farm has no data folder")
 def test_only_its_owner_can_access_a_new_data_folder(start_server, data):
     start_server("--data-dir", data, umask=0o022)
     assert stat.S_IMODE(data.stat().st_mode) == 0o700
@@ -65,6 +67,7 @@ def test_uptime_before_a_restart_counts_towards_retention(start_server, data):
     assert expires.ToMilliseconds() / 1000 < time.time() + 3600 - 1.9
 
 
+@edits_the_folder
 def test_a_backup_of_an_earlier_release_keeps_its_bakes_however_old_it_is(start_server, data):
     shutil.copytree(STORED / "data", data)
     change_catalog(data, "UPDATE bakes SET used_at = used_at - 400 * 86400 * 1000")
@@ -74,6 +77,7 @@ def test_a_backup_of_an_earlier_release_keeps_its_bakes_however_old_it_is(start_
 
 
 @pytest.mark.parametrize("end", [Server.kill, Server.stop])
+@edits_the_folder
 def test_bakes_that_a_restored_catalog_lacks_are_adopted_or_set_aside(start_server, data, tmp_path, end):
     server = start_server("--data-dir", data, "--workers", 1)
     old, blocker, queued = server.finish(drop()).id, server.submit(endless()), server.submit(drop(to=5))
@@ -100,6 +104,7 @@ def test_bakes_that_a_restored_catalog_lacks_are_adopted_or_set_aside(start_serv
         server.stop()
 
 
+@edits_the_folder
 def test_a_blank_catalog_adopts_the_bakes_of_an_earlier_revision(start_server, data):
     shutil.copytree(STORED / "data", data)
     (data / "jobs.sqlite").unlink()
@@ -111,6 +116,7 @@ def test_a_blank_catalog_adopts_the_bakes_of_an_earlier_revision(start_server, d
     assert server.fetch(server.job_ids()[-1]).summary.checksum == expected["checksum"]
 
 
+@edits_the_folder
 def test_a_bake_whose_deletion_was_interrupted_does_not_come_back(start_server, data, tmp_path):
     server = start_server("--data-dir", data)
     job_id = server.finish(drop()).id
@@ -127,6 +133,7 @@ def damage_the_end(data):
         file.write(b"damage")
 
 
+@edits_the_folder
 def test_a_repair_that_fails_keeps_every_undamaged_frame(start_server, data):
     scene = heap(10, to=3)
     scene["settings"] |= {"substeps": 10_000, "freeze": {"enabled": False}}
@@ -144,6 +151,7 @@ def test_a_repair_that_fails_keeps_every_undamaged_frame(start_server, data):
     assert np.array_equal(start_server("--data-dir", data).fetch(job_id).matrices, matrices)
 
 
+@edits_the_folder
 def test_undamaged_frames_are_served_while_a_repair_waits(start_server, data):
     server = start_server("--data-dir", data, "--workers", 1)
     job_id = server.submit(heap(10, to=1))
@@ -158,6 +166,7 @@ def test_undamaged_frames_are_served_while_a_repair_waits(start_server, data):
         assert np.array_equal(whole.result().matrices, matrices)
 
 
+@edits_the_folder
 def test_a_diverged_bake_is_repaired_too(start_server, data):
     server = start_server("--data-dir", data)
     scene = {**drop(), "forces": [{"body": "ball", "force": [0, 0, 1e30], "start": 0.5}]}
@@ -168,6 +177,7 @@ def test_a_diverged_bake_is_repaired_too(start_server, data):
     assert (code, len(frames)) == (Code.ABORTED, job.solved_frames)
 
 
+@edits_the_folder
 def test_a_temporary_read_error_loses_nothing(start_server, data, tmp_path):
     unreadable = tmp_path / "unreadable"
     server = start_server("--data-dir", data)
@@ -181,6 +191,7 @@ def test_a_temporary_read_error_loses_nothing(start_server, data, tmp_path):
     assert server.fetch(job.id).summary.checksum == job.checksum
 
 
+@edits_the_folder
 def test_a_kill_at_each_step_of_swapping_in_a_repair_keeps_the_undamaged_frames(start_server, tmp_path):
     damaged, whole = tmp_path / "damaged", tmp_path / "whole"
     server = start_server("--data-dir", damaged)

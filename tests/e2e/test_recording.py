@@ -98,6 +98,8 @@ def test_velocities_impacts_and_the_report_survive_a_kill_and_damage(start_serve
     got = server.fetch(job_id)
     assert (extras_of(got), got.report) == (extras_of(whole), whole.report)
 
+    if server.farm:
+        return  # tests/deploy/test_farm_storage.py damages a farm's objects.
     for count, name in enumerate(["extras.data", "extras.index"], 1):
         path = next(data.glob(f"bakes/*/{name}"))
         content = bytearray(path.read_bytes())

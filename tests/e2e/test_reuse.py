@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from harness import METRICS, Received, Server, bake, ball, heap, rain, wait_until
+from harness import METRICS, Received, Server, bake, ball, folder_only, heap, rain, wait_until
 
 Scene = dict[str, Any]
 StartServer = Callable[..., Server]
@@ -88,6 +88,14 @@ def check(server: Server, fresh: Server, scene: Scene) -> int:
 
 def kept_files(data: Path) -> list[Path]:
     return sorted(data.glob("bakes/*/kept.*"), key=lambda path: int(path.name.split(".")[1]))
+
+
+def file_sizes(server: Server, data: Path, number: int) -> dict[str, int]:
+    """Returns the size of each stored file of a bake."""
+    if not server.farm:
+        return {path.name: path.stat().st_size for path in data.glob(f"bakes/{number}/*")}
+    query = f"SELECT name, sum(size) FROM tumble.objects WHERE bake = {number} AND delete_at IS NULL GROUP BY name"
+    return {name: int(size) for name, size in server.farm.sql(query)}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("REUSE_SEEDS", "3"))))
@@ -173,6 +181,7 @@ def flip(path: Path) -> None:
 
 
 @pytest.mark.parametrize("pattern", ["kept.*", "frames.data", "frames.index", "extras.data", "extras.index"])
+@folder_only("it damages files; tests/deploy/test_farm_storage.py damages objects")
 def test_damage_costs_only_time(start_server: StartServer, fresh: Server, data: Path, pattern: str) -> None:
     server = start_server("--data-dir", data, *GENEROUS)
     for damage in (flip, lambda path: os.truncate(path, 9), Path.unlink):
@@ -187,6 +196,7 @@ def test_damage_costs_only_time(start_server: StartServer, fresh: Server, data: 
     assert server.log("^cannot reuse")
 
 
+@folder_only("it swaps files in the folder")
 def test_an_earlier_checkpoint_stands_in_for_a_wrong_one(start_server: StartServer, fresh: Server, data: Path) -> None:
     server = start_server("--data-dir", data, *GENEROUS)
     server.finish(shot())
@@ -214,15 +224,16 @@ def test_a_late_edit_is_served_by_checkpoints_that_add_at_most_15_percent(
     assert 850 < server.fetch(jobs[1].id).summary.reused_frames <= 901
     assert jobs[1].checksum == fresh.finish(edit).checksum
     for number, job in enumerate(jobs, 1):
-        sizes = {path.name: path.stat().st_size for path in data.glob(f"bakes/{number}/*")}
+        sizes = file_sizes(server, data, number)
         kept = sum(size for name, size in sizes.items() if name.startswith("kept"))
         assert 0 < kept <= 0.15 * (sum(sizes.values()) - kept)
         assert server.job(job.id).stored_bytes == sum(sizes.values())
 
 
 def test_a_bake_too_small_for_a_checkpoint_keeps_none(start_server: StartServer, data: Path) -> None:
-    start_server("--data-dir", data).finish(heap(50, to=0.3))
-    assert not kept_files(data)
+    server = start_server("--data-dir", data)
+    server.finish(heap(50, to=0.3))
+    assert sorted(file_sizes(server, data, 1)) == ["frames.data", "frames.index", "outline.zst", "scene.binpb.zst"]
 
 
 def test_the_command_can_give_a_short_bake_space_for_checkpoints(tmp_path: Path) -> None:

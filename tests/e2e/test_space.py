@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from faults import faulty
-from harness import METRICS, Received, ball, drop, endless, failure, heap, rain, restless, wait_until
+from harness import METRICS, Received, ball, drop, endless, failure, folder_only, heap, rain, restless, wait_until
 
 Code = grpc.StatusCode
 MIB = 2**20
+limits_the_disk = folder_only("a farm's quota and catalog are not on the server's disk")
 
 
-def used(data):
+def used(server, data):
+    if server.farm:
+        return int(server.farm.sql("SELECT sum(size) FROM tumble.objects WHERE delete_at IS NULL")[0][0])
     return sum(path.stat().st_size for path in data.glob("bakes/*/*"))
 
 
@@ -24,7 +27,7 @@ def test_a_bake_over_the_quota_fails_and_evicts_no_jobs_result(start_server, dat
     assert hog.error.code == Code.OUT_OF_RANGE.value[0]
     assert re.search('quota of 5 MiB.* needs about .*"tumble delete".* raise --quota', hog.error.message)
     assert [server.fetch(job.id).summary.checksum for job in results] == [job.checksum for job in results]
-    assert used(data) == hog.stored_bytes + sum(job.stored_bytes for job in results)
+    assert used(server, data) == hog.stored_bytes + sum(job.stored_bytes for job in results)
     assert hog.stored_bytes < 10_000
     assert server.is_serving()
 
@@ -33,7 +36,7 @@ def test_a_store_full_of_results_refuses_new_bakes_until_one_is_deleted(start_se
     server = start_server("--data-dir", data)
     jobs = [server.finish(heap(20, to=1 + k / 1000)).id for k in range(3)]
     server.stop()
-    server = start_server("--data-dir", data, "--quota", used(data) - 1, *METRICS)
+    server = start_server("--data-dir", data, "--quota", used(server, data) - 1, *METRICS)
     code, message = failure(lambda: server.submit(drop()))
     assert (code, "tumble delete" in message, "--quota" in message) == (Code.RESOURCE_EXHAUSTED, True, True)
     health = server.cli("health")
@@ -75,7 +78,7 @@ def test_the_bake_that_needs_the_most_space_fails_and_the_other_continues(start_
     assert not server.wait_for_state(neighbour, "running").HasField("error")
 
 
-@pytest.mark.parametrize("limit", ["flag", "quota"])
+@pytest.mark.parametrize("limit", ["flag", pytest.param("quota", marks=limits_the_disk)])
 def test_a_preempted_bake_can_be_the_one_that_fails_for_lack_of_space(start_server, data, limit):
     server = start_server("--data-dir", data, "--workers", 1)
     hog = server.submit(restless())
@@ -84,7 +87,7 @@ def test_a_preempted_bake_can_be_the_one_that_fails_for_lack_of_space(start_serv
     server.wait_for_state(hog, "queued")
     urgent = server.submit(heap(200, to=2), run={"priority": 1})
     server.stop()
-    quota = used(data) + MIB // 2
+    quota = used(server, data) + MIB // 2
     limits = {"env": faulty(data, quota=quota)} if limit == "quota" else {}
     server = start_server("--data-dir", data, "--quota", 0 if limits else quota, "--workers", 1, **limits)
     server.rpc("CancelJob", job_id=blocker)
@@ -92,28 +95,31 @@ def test_a_preempted_bake_can_be_the_one_that_fails_for_lack_of_space(start_serv
     assert server.job(hog).error.code == Code.OUT_OF_RANGE.value[0]
 
 
+@limits_the_disk
 def test_submitting_to_a_full_disk_evicts_frames_that_no_job_needs(start_server, data):
     server = start_server("--data-dir", data)
     Received(server.call(heap(200, to=2)))
     server.stop()
-    server = start_server("--data-dir", data, env=faulty(data, quota=used(data) + MIB // 2))
+    server = start_server("--data-dir", data, env=faulty(data, quota=used(server, data) + MIB // 2))
     places = np.random.default_rng(0).uniform(0, 1e4, (20_000, 3)).tolist()
     server.submit({"settings": {"to": 0}, "bodies": [ball(f"{i}", at) for i, at in enumerate(places)]})
     assert server.log("^evicting")
 
 
 @pytest.mark.parametrize(("limit", "flags"), [("disk", ()), ("disk", ("--quota", "1T")), ("quota", ())])
+@limits_the_disk
 def test_a_bake_larger_than_the_disk_fails_and_frees_its_space(start_server, data, limit, flags):
     server = start_server("--data-dir", data, *flags, env=faulty(data, **{limit: 4 * MIB}))
     kept = server.finish(drop())
     hog = server.wait_for_state(server.submit(restless()), "failed")
     assert (hog.error.code, "free some disk space" in hog.error.message) == (Code.OUT_OF_RANGE.value[0], True)
-    assert used(data) < 50_000
+    assert used(server, data) < 50_000
     server.finish(rain(100, to=1))
     assert server.fetch(kept.id).summary.checksum == kept.checksum
     assert server.is_serving()
 
 
+@limits_the_disk
 def test_the_default_quota_follows_the_disk(start_server, data):
     server = start_server("--data-dir", data, *METRICS, env=faulty(data, disk=100 * MIB))
     assert server.rpc("GetServerInfo").limits.quota_bytes == pytest.approx(90 * MIB, rel=0.01)
@@ -123,6 +129,7 @@ def test_the_default_quota_follows_the_disk(start_server, data):
 
 
 @pytest.mark.parametrize("limit", ["disk", "quota"])
+@limits_the_disk
 def test_jobs_can_be_cancelled_and_deleted_on_a_disk_that_is_full_from_the_start(start_server, data, limit):
     server = start_server("--data-dir", data)
     large = server.finish(heap(200, to=2)).id
@@ -140,6 +147,7 @@ def test_jobs_can_be_cancelled_and_deleted_on_a_disk_that_is_full_from_the_start
     server.finish(drop(to=1))
 
 
+@limits_the_disk
 def test_deleting_frees_space_even_if_the_catalog_has_no_reserve(start_server, data):
     server = start_server("--data-dir", data)
     large, kept = server.finish(heap(200, to=2)).id, server.finish(drop()).id

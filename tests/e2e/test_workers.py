@@ -14,6 +14,7 @@ from harness import (
     drop,
     endless,
     failure,
+    folder_only,
     heap,
     rain,
     run_server,
@@ -108,6 +109,7 @@ def test_a_full_disk_fails_the_bake_and_not_the_server(start_server):
     assert Received(server.call(drop())).summary.settled
 
 
+@folder_only("a farm's server hands its bakes over, and keeps taking calls")
 def test_sigterm_refuses_new_bakes_and_finishes_accepted_ones(start_server):
     server = start_server("--workers", 1)
     running = start_endless(server)
