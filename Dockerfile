@@ -6,11 +6,11 @@ RUN scripts/install-packages build deb
 COPY . .
 RUN scripts/build-deb
 
-# The package knows its run-time libraries.
+# The package knows its run-time libraries. The certificates are for an object store that uses HTTPS.
 FROM debian:bookworm-slim
 COPY --from=build /tumble/build/tumble_*.deb /tmp/
 RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends /tmp/tumble_*.deb \
+ && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends ca-certificates /tmp/tumble_*.deb \
  && rm -rf /tmp/tumble_*.deb /var/lib/apt/lists/* /var/cache/apt/* \
  && groupadd --gid 10001 tumble \
  && useradd --uid 10001 --gid tumble --no-create-home --shell /usr/sbin/nologin tumble \

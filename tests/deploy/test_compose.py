@@ -1,39 +1,98 @@
-"""Docker Compose parses deploy/compose. There is no container engine, so the test runs the two services directly."""
+"""Docker Compose parses deploy/compose. There is no container engine, so the tests run its services directly."""
 
 import json
-import urllib.error
-import urllib.request
+import os
+import re
+import shutil
+import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, bake, drop, wait_until
-from real_tools import DEPLOY, call, free_ports, is_listening, replace_all
+import pytest
+
+from farm_parts import spare_ports
+from harness import ROOT, bake, heap, wait_until
+from prometheus_server import Prometheus, metrics_address
+from real_tools import DEPLOY, call, replace_all
+
+CONFIG = ["docker-compose", "--file", DEPLOY / "compose/compose.yaml", "--env-file", ".env", "config", "--format=json"]
+SERVERS = ["server-1", "server-2", "server-3"]
+PATH = {"PATH": f"{ROOT}/.tools/farm/bin:{os.environ['PATH']}"}
 
 
-def test_prometheus_scrapes_a_server_as_the_compose_file_sets_them_up(daemons, tmp_path):
-    config = call("docker-compose", "--file", DEPLOY / "compose/compose.yaml", "config", "--format=json")
-    services = json.loads(config)["services"]
-    assert Path(services["tumble"]["build"]["context"], "Dockerfile").exists()
-    assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {"127.0.0.1"}
+def services_with(password="first", key="second"):
+    Path(".env").write_text(f"POSTGRES_PASSWORD={password}\nS3_SECRET_KEY={key}\n")
+    return json.loads(call(*CONFIG, env=PATH).replace("$$", "$"))["services"]
 
-    metrics, web = free_ports(2)
-    variables = services["tumble"]["environment"]
-    target = variables["TUMBLE_SERVER_METRICS_LISTEN"].replace("0.0.0.0", "tumble")
-    server = daemons.start_server(env=variables | {"TUMBLE_SERVER_METRICS_LISTEN": f"127.0.0.1:{metrics}"})
-    assert not server.log("matches no flag")
-    bake(drop(), "out.npy", "--server", server.address)
 
-    scraping = Path(services["prometheus"]["volumes"][0]["source"]).read_text()
-    (tmp_path / "prometheus.yaml").write_text(replace_all(scraping, {target: f"127.0.0.1:{metrics}"}))
-    flags = ["--config.file=prometheus.yaml", "--storage.tsdb.path=metrics", f"--web.listen-address=127.0.0.1:{web}"]
-    daemons.start("prometheus", *flags, ready=lambda: is_listening(web))
+@pytest.mark.parametrize(("given", "missing"), [("POSTGRES_PASSWORD", "S3_SECRET_KEY"), ("S3_SECRET_KEY", "POSTGRES")])
+def test_it_has_no_default_secret(given, missing):
+    Path(".env").write_text(f"{given}=random\n")
+    done = subprocess.run(CONFIG, env=PATH, capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert f"required variable {missing}" in done.stderr
 
-    def samples():
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            url = f"http://127.0.0.1:{web}/api/v1/query?query=tumble_bakes_succeeded_total"
-            with opener.open(url, timeout=PATIENCE) as page:
-                return json.load(page)["data"]["result"]
-        except urllib.error.HTTPError:  # It is still starting.
-            return []
 
-    assert wait_until(samples)[0]["value"][1] == "1"
+def test_only_the_servers_and_prometheus_are_published_and_only_on_loopback():
+    services = services_with()
+    hosts = {name: [port["host_ip"] for port in found["ports"]] for name, found in services.items() if "ports" in found}
+    assert hosts == {name: ["127.0.0.1"] for name in [*SERVERS, "prometheus"]}
+    assert Path(services["server-1"]["build"]["context"], "Dockerfile").exists()
+
+
+def test_the_alerts_fire_when_they_should():
+    assert "SUCCESS" in call("promtool", "test", "rules", Path(__file__).with_name("alert_cases.yaml"))
+
+
+def start_store(daemons, service):
+    """Adds what the image's entry point adds, and spare ports. Returns the address of S3."""
+    assert service["image"].partition(":")[2] in call("weed", "version", env=PATH).split()
+    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = dict(zip(names, spare_ports(len(names)), strict=True))
+    command = [word.replace("0.0.0.0", "127.0.0.1") for word in service["command"]]
+    command += ["-dir=.", "-master.volumeSizeLimitMB=1024", *(f"-{name}={port}" for name, port in ports.items())]
+    command += ["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]
+    store = daemons.start("weed", "-logtostderr", *command, cwd=daemons.folder, env=PATH | service["environment"])
+    daemons.callback(store.kill)  # Its own shutdown takes many seconds.
+    return f"127.0.0.1:{ports['s3.port']}"
+
+
+def test_the_services_make_one_farm_that_prometheus_watches(daemons, parts):
+    postgres = parts.postgres
+    services = services_with(password=postgres.password)
+    database = services["database"]["environment"]
+    assert (database["POSTGRES_USER"], database["POSTGRES_PASSWORD"]) == (postgres.USER, postgres.password)
+    postgres.sql(f"CREATE DATABASE {database['POSTGRES_DB']}")
+    call(*[word.replace("5432", str(postgres.port)) for word in services["database"]["healthcheck"]["test"][1:]])
+
+    store = start_store(daemons, services["store"])
+    make_bucket = [word.replace("store:8333", store) for word in services["bucket"]["entrypoint"]]
+    for _ in ("makes it", "finds it"):
+        call(*make_bucket, env=PATH | services["bucket"]["environment"])
+    unsigned = ["curl", "--silent", "--noproxy", "*", f"http://{store}/tumble"]
+    assert "AccessDenied" in call(*unsigned)
+
+    places = {"store:8333": store, "database:5432": f"127.0.0.1:{postgres.port}", "0.0.0.0:9464": "127.0.0.1:0"}
+    servers = {}
+    for name in SERVERS:
+        variables = json.loads(replace_all(json.dumps(services[name]["environment"]), places))
+        servers[name] = daemons.start_server(env=variables)
+        assert not servers[name].log("matches no flag")
+    checksum = bake(heap(10, to=1), "local.npy")["checksum"]
+    summaries = [bake(heap(10, to=1), "out.npy", "--server", server.address) for server in servers.values()]
+    assert [(s["checksum"], s["cached"]) for s in summaries] == [(checksum, False), (checksum, True), (checksum, True)]
+
+    for mount in services["prometheus"]["volumes"]:
+        if mount["type"] == "bind":
+            shutil.copy(mount["source"], Path(mount["target"]).name)
+    config = Path("prometheus.yml")
+    targets = {f"{name}:9464": metrics_address(server) for name, server in servers.items()}
+    config.write_text(replace_all(config.read_text(), targets))
+    prometheus = Prometheus(daemons, config)
+    wait_until(lambda: prometheus.values("tumble_servers") == [3, 3, 3])
+    assert prometheus.values("sum(tumble_bakes_succeeded_total)") == [1]
+
+    (group,) = prometheus.get("rules")["groups"]
+    watched = set(re.findall(r"tumble_\w+", " ".join(rule["query"] for rule in group["rules"])))
+    assert watched <= set(prometheus.get("label/__name__/values"))
+    manual = (ROOT / "docs/operations/monitoring.md").read_text()
+    assert [rule["name"] for rule in group["rules"] if f"`{rule['name']}`" not in manual] == []

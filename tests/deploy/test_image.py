@@ -56,7 +56,7 @@ def descendant(pid, name):
 
 def test_it_holds_run_time_libraries_only(image):
     packages = call(*image.command("dpkg-query", "--show", "--showformat=${Package}\n")).split()
-    assert "tumble" in packages
+    assert {"tumble", "ca-certificates"} <= set(packages)
     assert not [
         name for name in packages if re.search(r"-dev$|^(g\+\+|gcc|cmake|make|python3|protobuf-compiler)$", name)
     ]

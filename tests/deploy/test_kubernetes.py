@@ -1,14 +1,23 @@
 """deploy/kubernetes on a real API server and controllers. There is no node, so the tests run the pods' commands."""
 
+import base64
+import http.server
 import json
 import os
+import re
+import ssl
 import subprocess
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import TUMBLE, drop, run, wait_until
+from harness import TUMBLE, bake, drop, endless, run, wait_until
+from prometheus_server import Prometheus, metrics_address
 from real_tools import DEPLOY, TOKEN, Daemons, call, free_ports, is_listening, make_secrets, write_scene
+
+PROMETHEUS = DEPLOY / "prometheus"
 
 
 def kubectl(*arguments, **options):
@@ -47,7 +56,8 @@ def start_control_plane(daemons, secrets):
     )
     daemons.start(
         *["kube-controller-manager", f"--kubeconfig={os.environ['KUBECONFIG']}", "--secure-port=0"],
-        *["--leader-elect=false", "--controllers=serviceaccount,statefulset,deployment,replicaset,job"],
+        *["--leader-elect=false", "--horizontal-pod-autoscaler-sync-period=1s"],
+        "--controllers=serviceaccount,deployment,replicaset,job,resourcequota,horizontalpodautoscaling",
     )
 
 
@@ -57,7 +67,12 @@ def secrets(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def pods(tmp_path_factory, secrets):
+def farm(parts):
+    return parts.new_farm()
+
+
+@pytest.fixture(scope="module")
+def pods(tmp_path_factory, secrets, farm):
     """The pods that the controllers created and the restricted security profile admitted, by name."""
     folder = tmp_path_factory.mktemp("cluster")
     with Daemons(folder) as daemons, pytest.MonkeyPatch.context() as patch:
@@ -68,26 +83,58 @@ def pods(tmp_path_factory, secrets):
             kubectl("apply", "--validate=strict", "--kustomize", DEPLOY / "kubernetes" / part)
         for name in ("tls", "tokens"):
             kubectl("create", "secret", "generic", f"tumble-{name}", f"--from-file={secrets / name}")
-        wait_until(lambda: len(listed("pods")) == 9)
+        for name, variables in {
+            "database": {"TUMBLE_SERVER_DATABASE": farm.database_url},
+            "object-store": {"TUMBLE_SERVER_OBJECT_STORE": farm.store_url, **farm.store.environment},
+        }.items():
+            (folder / name).write_text("".join(f"{key}={value}\n" for key, value in variables.items()))
+            kubectl("create", "secret", "generic", f"tumble-{name}", f"--from-env-file={folder / name}")
+        wait_until(lambda: len(listed("pods")) == 7)
         yield listed("pods")
 
 
+def servers_of(pods):
+    return {name: pod["spec"] for name, pod in pods.items() if "wedge" not in name}
+
+
+def start_pod(daemons, pod, secrets):
+    """Starts a server with the variables that a node would give the pod, but on loopback."""
+    (container,) = pod["containers"]
+    variables = {}
+    for source in container["envFrom"]:
+        data = listed("secrets")[source["secretRef"]["name"]]["data"]
+        variables |= {name: base64.b64decode(value).decode() for name, value in data.items()}
+    for name, value in ((entry["name"], entry["value"]) for entry in container["env"]):
+        variables[name] = "127.0.0.1:0" if name.endswith("_LISTEN") else value.replace("/etc/tumble", str(secrets))
+    variables["TUMBLE_SERVER_DATA_DIR"] = str(daemons.folder / f"cache-{time.monotonic_ns()}")
+    server = daemons.start_server("--workers=1", env=variables)
+    assert not server.log("matches no flag")
+    return server
+
+
+def credentials_in(secrets):
+    return ["--tls-ca", secrets / "tls/ca.crt", "--token-file", secrets / "tokens/tokens"]
+
+
 def test_the_manifests_are_accepted_and_all_they_refer_to_is_there(pods):
-    assert set(listed("persistentvolumeclaims")) == {"data-tumble-0", "data-tumble-1"}
+    assert listed("persistentvolumeclaims") == {}
     for volume in (volume for pod in pods.values() for volume in pod["spec"]["volumes"]):
         assert "secret" not in volume or volume["secret"]["secretName"] in listed("secrets")
-        assert "configMap" not in volume or volume["configMap"]["name"] in listed("configmaps")
+    assert listed("configmaps")["tumble-alerts"]["data"] == {"alerts.yaml": (PROMETHEUS / "alerts.yaml").read_text()}
 
     def chosen(labels):
         return [name for name, pod in pods.items() if labels.items() <= pod["metadata"]["labels"].items()]
 
-    services = {name: chosen(service["spec"]["selector"]) for name, service in listed("services").items()}
-    servers, routers = ["tumble-0", "tumble-1"], [name for name in pods if "router" in name]
-    assert services == {"tumble": routers, "tumble-servers": servers} | {name: [name] for name in servers}
-    assert [chosen(budget["spec"]["selector"]["matchLabels"]) for budget in listed("pdb").values()] == [
-        routers,
-        servers,
-    ]
+    (service,), (budget,) = listed("services").values(), listed("pdb").values()
+    assert chosen(service["spec"]["selector"]) == chosen(budget["spec"]["selector"]["matchLabels"])
+    assert chosen(service["spec"]["selector"]) == list(servers_of(pods))
+
+
+def test_a_pod_has_time_to_pause_drain_and_write_a_checkpoint(pods):
+    pod = next(iter(servers_of(pods).values()))
+    program, seconds = pod["containers"][0]["lifecycle"]["preStop"]["exec"]["command"]
+    assert program == "sleep"
+    assert pod["terminationGracePeriodSeconds"] > int(seconds) + 25 + 3
 
 
 def test_the_namespace_refuses_a_pod_outside_the_restricted_profile(pods):
@@ -95,20 +142,88 @@ def test_the_namespace_refuses_a_pod_outside_the_restricted_profile(pods):
     assert 'is forbidden: violates PodSecurity "restricted' in done.stderr
 
 
-def test_a_server_starts_with_its_pods_variables_and_passes_the_probes(pods, secrets, daemons):
-    (container,) = pods["tumble-1"]["spec"]["containers"]
-    variables = {entry["name"]: entry.get("value", "tumble-1") for entry in container["env"]}
-    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
-        assert variables["TUMBLE_SERVER_HEALTH_LISTEN"] == f"0.0.0.0:{container[probe]['grpc']['port']}"
-        assert container[probe]["grpc"]["service"] == "alive"  # A server with a full disk must stay reachable.
-    for name, value in variables.items():
-        variables[name] = "127.0.0.1:0" if name.endswith("_LISTEN") else value.replace("/etc/tumble", str(secrets))
-    server = daemons.start_server(env=variables)
-    assert not server.log("matches no flag")
-    assert run("health", "--server", server.log("^serving health checks$")[0]["address"]).returncode == 0
-    credentials = ["--tls-ca", secrets / "tls/ca.crt", "--token-file", secrets / "tokens/tokens"]
-    assert server.cli("submit", "-", *credentials, input=json.dumps(drop())).stdout.startswith("tumble-1-")
-    assert server.cli("jobs", *credentials[:2]).returncode == 1
+def test_the_pods_make_one_farm_and_pass_their_probes(pods, secrets, daemons):
+    for pod in servers_of(pods).values():
+        (container,) = pod["containers"]
+        (health,) = (entry["value"] for entry in container["env"] if entry["name"] == "TUMBLE_SERVER_HEALTH_LISTEN")
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            assert health == f"0.0.0.0:{container[probe]['grpc']['port']}"
+            assert container[probe]["grpc"]["service"] == "alive"  # A server with a full quota must stay reachable.
+    first, second = (start_pod(daemons, pod, secrets) for pod in servers_of(pods).values())
+    assert run("health", "--server", first.log("^serving health checks$")[0]["address"]).returncode == 0
+    credentials = credentials_in(secrets)
+    job = first.cli("submit", "-", *credentials, input=json.dumps(drop())).stdout.strip()
+    status = json.loads(second.cli("status", job, "--wait", "--json", *credentials).stdout)
+    assert status["checksum"] == bake(drop(), "local.npy")["checksum"]
+    assert second.cli("jobs", *credentials[:2]).returncode == 1
+
+
+def test_a_server_notices_a_secret_that_is_replaced_as_a_node_replaces_it(pods, daemons, tmp_path):
+    """A node leaves the file's own link alone, and points the link ..data at a new folder."""
+    mounted = make_secrets(tmp_path / "mounted")
+    folder = mounted / "tokens"
+
+    def publish(token):
+        (folder / token).mkdir()
+        (folder / token / "tokens").write_text(token)
+        (folder / "..next").symlink_to(token)
+        (folder / "..next").rename(folder / "..data")
+
+    publish("old")
+    (folder / "tokens").unlink()
+    (folder / "tokens").symlink_to("..data/tokens")
+    server = start_pod(daemons, next(iter(servers_of(pods).values())), mounted)
+    publish("new")
+    server.wait_for_log("reloaded the credentials")
+    assert server.cli("jobs", *credentials_in(mounted)).returncode == 0
+
+
+def serve_external_metrics(daemons, secrets, prometheus):
+    """Stands in for prometheus-adapter: it answers the autoscaler with the query of our rule. Returns its port."""
+    template = re.search("metricsQuery: (.*)", (PROMETHEUS / "adapter.yaml").read_text())[1]
+    version = "external.metrics.k8s.io/v1beta1"
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            answer = {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": version, "resources": []}
+            if asked := re.search(r"/namespaces/(\w+)/(\w+)", self.path):
+                query = template.replace("<<.Series>>", asked[2])
+                values = prometheus.values(query.replace("<<.LabelMatchers>>", f'namespace="{asked[1]}"'))
+                items = [{"metricName": asked[2], "value": f"{value:g}"} for value in values]
+                answer = {"kind": "ExternalMetricValueList", "apiVersion": version, "items": items}
+            self.send_response(200 if version in self.path else 404)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(secrets / "tls/tls.crt", secrets / "tls/tls.key")
+    adapter = daemons.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+    adapter.socket = tls.wrap_socket(adapter.socket, server_side=True)
+    threading.Thread(target=adapter.serve_forever).start()
+    daemons.callback(adapter.shutdown)
+    return adapter.server_port
+
+
+def test_the_autoscaler_asks_for_a_server_for_every_four_bakes(pods, secrets, daemons):
+    servers = [start_pod(daemons, pod, secrets) for pod in servers_of(pods).values()]
+    for number in range(11):
+        scene = json.dumps(endless(f"ball{number}-"))
+        assert servers[0].cli("submit", "-", *credentials_in(secrets), input=scene).returncode == 0
+    targets = {"targets": [metrics_address(server) for server in servers], "labels": {"namespace": "tumble"}}
+    scraping = {"job_name": "pods", "scrape_interval": "1s", "static_configs": [targets]}
+    prometheus = Prometheus(daemons, write_scene(Path("prometheus.yaml"), {"scrape_configs": [scraping]}))
+    wait_until(lambda: prometheus.values("tumble_bakes_pending") == [11, 11])
+
+    port = serve_external_metrics(daemons, secrets, prometheus)
+    kubectl("create", "service", "externalname", "adapter", "--external-name=localhost")
+    daemons.callback(kubectl, "delete", "service", "adapter")
+    spec = {"group": "external.metrics.k8s.io", "version": "v1beta1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec |= {"service": {"namespace": "tumble", "name": "adapter", "port": port}, "insecureSkipTLSVerify": True}
+    api = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "spec": spec}
+    kubectl("create", "-f-", input=json.dumps(api | {"metadata": {"name": "v1beta1.external.metrics.k8s.io"}}))
+    wait_until(lambda: len(servers_of(listed("pods"))) > 2)
+    assert listed("deployments")["tumble"]["spec"]["replicas"] == 3
 
 
 def test_the_pods_of_the_indexed_job_bake_the_whole_wedge(pods, tmp_path):

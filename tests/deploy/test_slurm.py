@@ -5,7 +5,6 @@ import getpass
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,67 +12,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import TUMBLE, bake, ball, drop, heap, wait_until
-from real_tools import DEPLOY, Daemons, call, free_ports, is_listening, write_scene
+from harness import TUMBLE, bake, ball, drop, endless, heap, run, wait_until
+from real_tools import DEPLOY, call, write_scene
+from slurm_cluster import queue, running_slurm, sacctmgr
 
-CONFIG = """
-ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-SlurmUser={user}
-SlurmdUser={user}
-AuthInfo=socket={folder}/munge.sock,cred_expire=5
-StateSaveLocation={folder}
-SlurmdSpoolDir={folder}/%n
-SlurmctldPidFile={folder}/controller.pid
-SlurmdPidFile={folder}/%n.pid
-ProctrackType=proctrack/linuxproc
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
-SlurmdParameters=config_overrides
-MailProg=/bin/true
-ReturnToService=2
-MaxArraySize=4  # So that six tasks take two arrays.
-NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2
-NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2
-PartitionName=farm Nodes=ALL Default=YES State=UP
-"""
+SCRIPT = DEPLOY / "slurm/tumble-slurm"
 OUT = Path("the farm's 100%j")  # Has characters that are special to the shell and to Slurm.
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _cluster(tmp_path_factory):
-    folder, ports = tmp_path_factory.mktemp("slurm"), free_ports(3)
-    facts = {"host": socket.gethostname().split(".")[0], "user": getpass.getuser(), "folder": folder, "ports": ports}
-    (folder / "slurm.conf").write_text(CONFIG.format(**facts))
-    with Daemons(folder) as daemons, pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("SLURM_", "SBATCH_"))]:
-            patch.delenv(name)
-        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
-        patch.setenv("TUMBLE_BIN", str(TUMBLE.parent))
-        call("mungekey", "--create", "--keyfile", folder / "munge.key")
-        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
-        munge = folder / "munge.sock"
-        daemons.start("munged", "--foreground", "--force", f"--socket={munge}", *files, ready=munge.exists)
-        daemons.start("slurmctld", "-D", ready=lambda: is_listening(ports[0]))
-        for node in ("n1", "n2"):
-            daemons.start("slurmd", "-D", "-N", node)
-        wait_until(lambda: call("sinfo", "--noheader", "--format=%D %T").split() == ["2", "idle"])
+    with running_slurm(tmp_path_factory.mktemp("slurm"), accounting=True):
         yield
-        call("scancel", "--partition=farm")
-        wait_until(lambda: not queue())
-
-
-def queue(*flags, columns="%i"):
-    return call("squeue", "--noheader", "--array", f"--format={columns}", *flags).splitlines()
 
 
 def farm(recipe, *arguments, status=0):
     """Runs tumble-slurm. Returns its output, and the nodes that its array tasks ran on."""
     before = set(queue("--states=all"))
-    printed = call(DEPLOY / "slurm/tumble-slurm", recipe, "-o", OUT, *arguments, status=status, timeout=300)
+    printed = call(SCRIPT, recipe, "-o", OUT, *arguments, status=status, timeout=300)
     jobs = [line.split(" ") for line in queue("--states=all", columns="%i %N")]
     return printed, [node for job, node in jobs if job not in before and "_" in job and node]
 
@@ -187,12 +143,153 @@ def test_two_renders_into_one_folder_each_read_their_own_bake(daemons, tmp_path)
         ("render shot.json", "render needs the command"),
         ("render shot.json --frames 50:70 -- true", "within the bake's 0:60"),
         ("render shot.json --frames 1-5 -- true", "is not a range"),
+        ("workers 0", "at least 1"),
+        ("workers 2 --object-store s3://b/p", "need the farm's --database"),
+        ("workers 2 --metrics-listen=127.0.0.1:0", "is not for workers"),
+        ("workers 2 --database postgres://me:hunter2@127.0.0.1:1/d", "shows its password"),
+        ("workers 2 --database postgres://127.0.0.1:1/d?password=hunter2", "shows its password"),
     ],
 )
 def test_bad_usage_submits_nothing(arguments, words, daemons, tmp_path):
     write_scene(tmp_path / "shot.json", drop())
     recipe, *flags = arguments.split()
-    command = [DEPLOY / "slurm/tumble-slurm", recipe, "-o", OUT, "--server", daemons.start_server().address, *flags]
+    command = [SCRIPT, recipe, "-o", OUT, *flags[:1], "--server", daemons.start_server().address, *flags[1:]]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, queue()) == (2, [])
     assert words in done.stderr
+    assert "hunter2" not in done.stderr
+
+
+@pytest.fixture
+def cap():
+    """Gives a function that caps the jobs that the user may submit, through their association or their QOS."""
+    association = ["user", getpass.getuser(), "set"]
+
+    def set_cap(count, kind="association"):
+        where = association if kind == "association" else ["qos", "normal", "set"]
+        sacctmgr("modify", *where, f"MaxSubmitJobs={count}")
+        shown = f"MaxSubmitJobs{'' if kind == 'association' else 'PU'}={count}("
+        wait_until(lambda: shown in call("scontrol", "show", "assoc_mgr"))
+
+    wait_until(lambda: not queue())
+    yield set_cap
+    for where in (association, ["qos", "normal", "set"]):
+        subprocess.run(["sacctmgr", "--immediate", "modify", *where, "MaxSubmitJobs=-1"], check=False)
+    wait_until(lambda: not re.search(r"MaxSubmitJobs(PU)?=\d", call("scontrol", "show", "assoc_mgr")))
+
+
+def wedge_of(count):
+    return [write_scene(Path("drop.json"), drop()), "--vary", f"bounce=0.1:0.9:{count}"]
+
+
+@pytest.mark.parametrize(("kind", "count", "elements"), [("association", 3, 1), ("qos", 6, 4), ("qos", 1, 1)])
+def test_tasks_share_array_elements_evenly_under_a_users_cap(cap, kind, count, elements):
+    cap(count, kind)
+    printed, nodes = farm("batch", *wedge_of(12))
+    assert "Baked: 12 of 12." in printed
+    assert len(nodes) == elements
+    assert [log.read_text().count(": baking") for log in OUT.glob("logs/*_*.log")] == [12 // elements] * elements
+
+
+def test_it_keeps_within_the_clusters_cap_without_waiting_for_sbatch_to_give_up(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    with running_slurm(folder, "MaxJobCount=7"):
+        printed, nodes = farm("batch", *wedge_of(12))
+    assert "Baked: 12 of 12." in printed
+    assert 1 < len(nodes) < 7
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_frame_that_fails_does_not_stop_those_that_share_its_element(cap, daemons, count):
+    cap(count)
+    Path("broken 2").touch()
+    chain = [write_scene(Path("shot.json"), drop()), "--server", daemons.start_server().address, "--frames", "1:6"]
+    printed, _ = farm("render", *chain, "--", sys.executable, "-c", RENDERER, "--frame={frame}", "{file}", status=1)
+    log = re.fullmatch("Frame 2 failed; see (.*)\nRendered: 5 of 6 frames.\n", printed)[1]
+    assert "out of light" in Path(log).read_text()
+
+
+def test_a_gate_holds_when_the_frames_can_only_be_submitted_after_the_bake(cap, daemons):
+    cap(1)
+    shot = write_scene(Path("shot.json"), drop(to=0.5, ground={"enabled": False}))
+    farm("render", shot, "--server", daemons.start_server().address, "--require-settled", "--", "touch", "x", status=4)
+    assert not Path("x").exists()
+
+
+def test_it_waits_while_other_jobs_fill_the_cap(cap, daemons):
+    cap(2)
+    others = call("sbatch", "--parsable", "--hold", "--array=0-1", "--wrap=true").strip()
+    script = daemons.start(SCRIPT, "batch", *wedge_of(3), "-o", OUT)
+    wait_until(lambda: "waiting for room" in (daemons.folder / "0.log").read_text())
+    call("scancel", others)
+    assert script.wait(300) == 0
+    assert [row[1] for row in table(OUT)] == ["baked"] * 3
+
+
+@pytest.mark.parametrize(
+    ("count", "flags", "words"), [(0, [], "no jobs at all"), (9, ["--sbatch=-pnone"], "partition")]
+)
+def test_a_refusal_that_waiting_cannot_cure_is_an_error(cap, count, flags, words):
+    cap(count)
+    command = [SCRIPT, "batch", *wedge_of(3), "-o", OUT, *flags]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert (done.returncode, queue()) == (1, [])
+    assert words in done.stderr
+
+
+def worker_logs():
+    return "".join(path.read_text() for path in OUT.glob("logs/*.log"))
+
+
+def start_workers(shared, count, *flags):
+    """Uses the environment of one of the farm's servers, which has settings that two workers could not share."""
+    variables = {"DATABASE": shared.database_url, "DATA_DIR": "data", "TLS_CERT": "absent.pem"}
+    variables = shared.environment | {f"TUMBLE_SERVER_{name}": value for name, value in variables.items()}
+    command = [SCRIPT, "workers", count, "-o", OUT, "--object-store", shared.store_url, "--workers=1", *flags]
+    return call(*command, env=variables).split()
+
+
+def test_workers_empty_the_queue_and_leave_and_show_no_secret(parts, daemons):
+    shared = parts.new_farm()
+    server = daemons.start_server(*shared.flags, "--workers=1", env=shared.environment)
+    server.wait_for_state(busy := server.submit(endless()), "running")
+    scenes = [heap(10 + more, to=1) for more in range(4)]
+    jobs = [server.submit(scene) for scene in scenes]
+    (array,) = start_workers(shared, 2, "--exit-when-idle=5")
+
+    wait_until(lambda: worker_logs().count('"listening"') == 2)
+    shown = call("scontrol", "show", "job", array) + call("scontrol", "write", "batch_script", array, "-")
+    shown += "".join(call("ps", "-ww", "-o", "args=", "-p", pid) for pid in worker_processes(array))
+    assert shown.count("--token-file") >= 3
+    for address in re.findall(r'"listening".*"address":"(.*?)"', worker_logs()):
+        assert address.startswith("127.0.0.1:")
+        assert "token" in run("jobs", "--server", address).stderr
+
+    for job, scene in zip(jobs, scenes, strict=True):
+        assert server.wait_for_state(job, "succeeded").checksum == bake(scene, "local.npy")["checksum"]
+    wait_until(lambda: not queue())
+    assert set(queue("--states=all", f"--jobs={array}", columns="%T")) == {"COMPLETED"}
+    assert server.rpc("GetServerInfo").servers == 1
+    for secret in (parts.postgres.password, parts.store.secret_key):
+        assert secret not in shown + worker_logs()
+    server.rpc("CancelJob", job_id=busy)
+
+
+def worker_processes(array):
+    """The processes that have one of the array's logs as their standard error."""
+    logs = {path.resolve() for path in OUT.glob(f"logs/{array}_*.log")}
+    return [folder.name for folder in Path("/proc").glob("[0-9]*") if Path(os.path.realpath(folder / "fd/2")) in logs]
+
+
+def test_a_cap_starts_fewer_workers_and_a_cancelled_one_hands_its_bake_over(parts, cap, daemons):
+    shared = parts.new_farm()
+    server = daemons.start_server(*shared.flags, "--workers=1", env=shared.environment)
+    server.wait_for_state(server.submit(endless("first")), "running")
+    job = server.submit(endless("second"))
+    cap(2)
+    (array,) = start_workers(shared, 50)
+    server.wait_for_state(job, "running")
+    assert len(queue()) == 1
+    call("scancel", array)
+    server.wait_for_state(job, "queued")
+    wait_until(lambda: "handed over" in worker_logs())

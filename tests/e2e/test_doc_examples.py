@@ -36,7 +36,7 @@ FENCE = re.compile(
 TOOLS = "cat cmp cp grep grpc_python_plugin head ls mkdir mv openssl protoc sed sleep tail which"
 
 # The manual's names for a server and its data folder, for which the test puts its own.
-SERVER = re.compile(r"\b(?:127\.0\.0\.1|0\.0\.0\.0|farm|router):50051\b")
+SERVER = re.compile(r"\b(?:127\.0\.0\.1|0\.0\.0\.0|farm):50051\b")
 DATA_FOLDER = "/var/lib/tumble"
 ELSEWHERE = re.compile(
     r"""\w+://\S*
@@ -294,7 +294,8 @@ def test_every_command_and_flag_is_documented() -> None:
     commands = re.findall(r"^  (\w+)", help_of(TUMBLE).split("Subcommands:")[1].split("\n\n")[0], re.MULTILINE)
     assert "bake" in commands
     slurm = (sys.executable, ROOT / "deploy/slurm/tumble-slurm")
-    programs = [[TUMBLE], [TUMBLE_SERVER], [*slurm, "batch"], [*slurm, "render"], *([TUMBLE, c] for c in commands)]
+    programs = [[TUMBLE], [TUMBLE_SERVER], *([TUMBLE, command] for command in commands)]
+    programs += [[*slurm, recipe] for recipe in ("batch", "render", "workers")]
     manual = "".join(page.read_text() for page in PAGES[1:])
     assert [command for command in commands if f"tumble {command}" not in manual] == []
     assert flags_in("".join(help_of(*program) for program in programs)) - flags_in(manual) == set()
