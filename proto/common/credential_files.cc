@@ -54,25 +54,75 @@ Owned<T> ParsePem(const std::string& text, T* (*read)(BIO*, T**, pem_password_cb
   return {read(input.get(), nullptr, no_password, nullptr), release};
 }
 
+// Returns the member that a word such as "role=reader" sets, or null.
+std::string* SettingOf(absl::string_view word, CredentialLine& line) {
+  if (absl::StartsWithIgnoreCase(word, "name=")) return &line.name;
+  if (absl::StartsWithIgnoreCase(word, "role=")) return &line.role;
+  return absl::StartsWithIgnoreCase(word, "project=") ? &line.project : nullptr;
+}
+
+// Returns what is wrong with the line, or nothing. It quotes no word, because any might be a secret.
+std::string ParseLine(absl::string_view text, CredentialLine& line) {
+  bool has_settings = false;
+  for (const absl::string_view word : absl::StrSplit(text, absl::ByAnyChar(" \t"), absl::SkipEmpty())) {
+    if (word.front() == '#') break;
+    std::string* setting = SettingOf(word, line);
+    if (setting == nullptr) {
+      if (has_settings) return "has a word that is not name=, role= or project=";
+      absl::StrAppend(&line.credential, line.credential.empty() ? "" : " ", word);
+      continue;
+    }
+    if (line.credential.empty()) return "has nothing before its name=, role= or project=";
+    if (!setting->empty()) return "has name=, role= or project= twice";
+    *setting = std::string(word.substr(word.find('=') + 1));
+    if (!IsName(*setting)) return absl::StrCat("has a name, role or project that is not ", kNameRule);
+    has_settings = true;
+  }
+  return "";
+}
+
+absl::StatusOr<std::vector<CredentialLine>> ReadLines(const std::string& flag, const std::string& path) {
+  TUMBLE_TRY_ASSIGN(const std::string content, ReadSmallFile(flag, path));
+  std::vector<CredentialLine> lines;
+  int number = 0;
+  for (absl::string_view text : absl::StrSplit(absl::StripPrefix(content, "\xEF\xBB\xBF"), '\n')) {
+    CredentialLine line = {.number = ++number};
+    const std::string problem = ParseLine(absl::StripAsciiWhitespace(text), line);
+    if (!problem.empty()) return FileError(flag, path, absl::StrCat("line ", number, " ", problem));
+    if (!line.credential.empty()) lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
-  TUMBLE_TRY_ASSIGN(const std::string text, ReadSmallFile(kTokenFlag, path));
-  std::vector<std::string> tokens;
-  int number = 0;
-  for (absl::string_view line : absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n')) {
-    ++number;
-    line = absl::StripAsciiWhitespace(line);
-    if (line.empty() || line.front() == '#') continue;
-    if (line.size() > kMaxTokenLength || !std::ranges::all_of(line, absl::ascii_isgraph)) {
-      return FileError(kTokenFlag, path,
-                       absl::StrCat("line ", number, " is not a token: use up to ", kMaxTokenLength,
-                                    " ASCII characters without spaces, and save the file as UTF-8"));
-    }
-    tokens.emplace_back(line);
+bool IsName(const std::string& text) {
+  const auto allowed = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("._@-", c); };
+  return !text.empty() && text.size() <= 64 && std::ranges::all_of(text, allowed);
+}
+
+absl::StatusOr<std::vector<CredentialLine>> ReadTokens(const std::string& path) {
+  TUMBLE_TRY_ASSIGN(std::vector<CredentialLine> lines, ReadLines(kTokenFlag, path));
+  for (const CredentialLine& line : lines) {
+    if (line.credential.size() <= kMaxTokenLength && std::ranges::all_of(line.credential, absl::ascii_isgraph))
+      continue;
+    return FileError(kTokenFlag, path,
+                     absl::StrCat("line ", line.number, " is not a token: use up to ", kMaxTokenLength,
+                                  " ASCII characters without spaces, then any name=, role= and project=, and save the "
+                                  "file as UTF-8"));
   }
-  if (tokens.empty()) return FileError(kTokenFlag, path, "has no token; put one on each line");
-  return tokens;
+  if (lines.empty()) return FileError(kTokenFlag, path, "has no token; put one on each line");
+  return lines;
+}
+
+absl::StatusOr<std::vector<CredentialLine>> ReadCommonNames(const std::string& path) {
+  constexpr const char* kFlag = "--certificate-file";
+  TUMBLE_TRY_ASSIGN(std::vector<CredentialLine> lines, ReadLines(kFlag, path));
+  for (CredentialLine& line : lines) {
+    if (line.name.empty()) line.name = line.credential;
+  }
+  if (lines.empty()) return FileError(kFlag, path, "lists no certificate; put a common name and a role= on each line");
+  return lines;
 }
 
 absl::StatusOr<std::string> ReadCertificates(const std::string& flag, const std::string& path) {

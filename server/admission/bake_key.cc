@@ -43,6 +43,8 @@ class Sha256 {
 
 }  // namespace
 
+std::string Sha256Of(std::string_view bytes) { return Sha256().Add(bytes).Hex(); }
+
 std::string SceneDigest(const Scene& scene) {
   Sha256 hash;
   EncodeScene(scene, [&hash](std::string_view bytes) { hash.Add(bytes); });
@@ -50,7 +52,7 @@ std::string SceneDigest(const Scene& scene) {
 }
 
 std::string BakeKey(const std::string& scene_digest, int revision) {
-  return Sha256().Add(absl::StrCat(revision, " ", scene_digest)).Hex();
+  return Sha256Of(absl::StrCat(revision, " ", scene_digest));
 }
 
 History DigestHistory(const Scene& expanded) {

@@ -8,6 +8,8 @@
 
 namespace tumble::server {
 
+std::string Sha256Of(std::string_view bytes);
+
 // Hashes the solver's own encoding, because many different protobuf messages can describe the same scene.
 std::string SceneDigest(const Scene& scene);
 

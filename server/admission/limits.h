@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "proto/common/wire.h"
 #include "tumble/scene.h"
@@ -26,6 +28,15 @@ struct Limits {
   std::optional<std::int64_t> quota_bytes;  // If this is empty, the quota is 90% of the available disk space.
   double retention_seconds = 30 * 24 * 3600;
   std::int64_t memory_bytes = 0;
+  int owner_percent = 80;
+
+  // How much of a limit one account may use, given what the others use. However many accounts take all that they may,
+  // some is left for the next. This is the dynamic threshold of Choudhury and Hahne, for a switch's shared buffer.
+  std::int64_t ShareOf(std::int64_t limit, std::int64_t used_by_others, const std::string& account) const {
+    if (account.empty() || limit == INT64_MAX) return limit;
+    const std::int64_t left = limit - used_by_others;
+    return std::max<std::int64_t>(1, left / 100 * owner_percent + left % 100 * owner_percent / 100);
+  }
 
   // Keeps only the limits of the solver itself, for a bake in the user's own process.
   static Limits None() {

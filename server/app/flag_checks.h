@@ -4,19 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
-#include "proto/common/route.h"
-#include "tumble/text.h"
-
 namespace tumble::server {
 
 // Refuses an empty value, such as an unset shell variable. CLI11 would treat it as 0 or as absent.
 inline CLI::Validator NotEmpty() {
   return {[](const std::string& value) { return std::string(value.empty() ? "needs a value, but is empty" : ""); }, ""};
-}
-
-// Refuses a value that is not a valid server name.
-inline CLI::Validator RouteCheck() {
-  return {[](const std::string& text) { return IsRoute(text) ? "" : Quote(text) + " is not " + kRouteRule; }, ""};
 }
 
 // Strips leading zeros from every flag whose value is shown as N. Farms pad numbers, and CLI11 reads 010 as octal.

@@ -6,6 +6,7 @@
 
 #include "proto/common/try.h"
 #include "proto/common/wire.h"
+#include "server/jobs/folder_store.h"
 #include "server/observe/log.h"
 #include "server/rpc/bake_service.h"
 
@@ -18,6 +19,15 @@ constexpr int kKeepaliveMilliseconds = 60'000;
 // This health service reports SERVING until the server drains. A full server must not be restarted or taken out of
 // service, because clients still need to fetch and delete its jobs.
 constexpr const char* kAliveService = "alive";
+
+constexpr int kFarmSenders = 16;  // Each may be waiting for the object store.
+
+absl::StatusOr<Backend> OpenBackend(const ServerOptions& options) {
+  if (options.open_farm) return options.open_farm();
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<DataFolder> folder,
+                    options.data_dir.empty() ? DataFolder::OpenTemporary() : DataFolder::Open(options.data_dir));
+  return OpenFolderBackend(std::move(folder));
+}
 
 void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kLargestRequest);
@@ -54,11 +64,14 @@ absl::Status CannotListen(const std::string& address) {
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options, Metrics& metrics) {
+  std::unique_ptr<Server> server(new Server);
+  TUMBLE_TRY_ASSIGN(server->authenticator_, Authenticator::Open(options.access));
   Address address;
-  std::shared_ptr<grpc::ServerCredentials> credentials;
+  std::shared_ptr<grpc::ServerCredentials>& credentials = server->credentials_;
   if (!options.listen.empty()) {
     TUMBLE_TRY_ASSIGN(address, ParseListenAddress(options.listen));
-    TUMBLE_TRY_ASSIGN(credentials, MakeCredentials(options.access, address, metrics));
+    TUMBLE_TRY_ASSIGN(credentials,
+                      MakeCredentials(*server->authenticator_, options.access.allow_insecure, address, metrics));
     EnableHealthAndReflection();
   }
   std::optional<Address> health;
@@ -66,12 +79,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
     TUMBLE_TRY_ASSIGN(health, ParseListenAddress(options.health_listen));
   }
 
-  std::unique_ptr<Server> server(new Server);
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<DataFolder> folder,
-                    options.data_dir.empty() ? DataFolder::OpenTemporary() : DataFolder::Open(options.data_dir));
-  TUMBLE_TRY_ASSIGN(server->jobs_, JobManager::Open(std::move(folder), options.jobs, metrics));
-  server->open_calls_ = std::make_unique<OpenCalls>(server->jobs_->limits(), metrics);
-  server->service_ = MakeBakeService(*server->jobs_, *server->open_calls_, metrics, std::max(2, options.jobs.threads));
+  TUMBLE_TRY_ASSIGN(Backend backend, OpenBackend(options));
+  TUMBLE_TRY_ASSIGN(server->jobs_, JobManager::Open(std::move(backend), options.jobs, metrics));
+  server->open_calls_ = std::make_unique<OpenCalls>(server->jobs_->limits(), metrics.open_calls);
+  const int senders = std::max(options.open_farm ? kFarmSenders : 2, options.jobs.threads);
+  server->service_ = MakeBakeService(*server->jobs_, *server->authenticator_, *server->open_calls_, metrics, senders);
 
   grpc::ServerBuilder builder;
   Configure(builder);
@@ -101,6 +113,10 @@ void Server::StartDraining() {
   jobs_->StartDraining();
   if (auto* health = grpc_server_->GetHealthCheckService()) health->Shutdown();
 }
+
+bool Server::IsDrained() const { return open_calls() == 0 && !jobs_->IsHandingOver(); }
+
+bool Server::IsIdle() const { return open_calls() == 0 && jobs_->IsIdle(); }
 
 std::shared_ptr<grpc::Channel> Server::InProcessChannel() { return grpc_server_->InProcessChannel({}); }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "server/app/access.h"
 #include "server/jobs/job_options.h"
 
@@ -11,6 +13,7 @@ class Service;
 
 namespace tumble::server {
 
+struct Backend;
 class JobManager;
 class OpenCalls;
 
@@ -20,6 +23,7 @@ struct ServerOptions {
   std::string data_dir;       // If empty, a temporary folder is used.
   JobOptions jobs;
   AccessOptions access;
+  std::function<absl::StatusOr<Backend>()> open_farm;  // If this is set, it takes the place of the data folder.
 };
 
 // Owns the gRPC server, with the bake service, health checks and reflection. Destroying it ends every call.
@@ -30,8 +34,12 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options, Metrics& metrics);
   ~Server();
 
-  // Reports NOT_SERVING, and refuses new jobs and streams. Those already accepted continue.
+  // Reports NOT_SERVING, and does what JobManager::StartDraining() says.
   void StartDraining();
+  bool IsDrained() const;
+  bool IsIdle() const;  // Whether it has no open call and no bake, and the queue is empty.
+
+  void ReloadCredentials() { authenticator_->Reload(); }
 
   std::shared_ptr<grpc::Channel> InProcessChannel();
   const std::string& address() const { return address_; }  // HOST:PORT, with the port that was actually bound.
@@ -40,6 +48,8 @@ class Server {
  private:
   Server() = default;
 
+  std::unique_ptr<Authenticator> authenticator_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;  // gRPC refers to it for as long as it listens.
   std::unique_ptr<JobManager> jobs_;
   std::unique_ptr<OpenCalls> open_calls_;
   std::unique_ptr<grpc::Service> service_;

@@ -1,70 +1,54 @@
 #pragma once
 
-#include "server/jobs/scheduler.h"
+#include "server/admission/limits.h"
+#include "server/jobs/bake_store.h"
 
 namespace tumble::server {
 
-// Enforces the quota and the retention time, and tracks whether the disk is full or failing. It removes bakes from the
-// JobTable, and reads the Scheduler's lists. A result that a job refers to is removed only when it expires.
+inline constexpr std::int64_t kMaxRecords = 1'000'000;  // Each job and bake takes memory, however small its files are.
+
+// Knows the quota and each account's share of it, and whether this server's disk is full or failing. Thread-safe.
 class DiskSpace {
  public:
-  DiskSpace(const Limits& limits, Locks& locks, JobTable& table, const Scheduler& scheduler, Metrics& metrics)
-      : limits_(limits), locks_(locks), table_(table), scheduler_(scheduler), metrics_(metrics) {}
+  DiskSpace(const Limits& limits, Backend& backend) : limits_(limits), backend_(backend) {}
 
-  // Removes expired bakes, checks the disk, and evicts bakes if space is short. Call it several times a second.
-  void Maintain() REQUIRES_BOTH_LOCKS;
+  // Updates the free space, the quota and the disk error.
+  void CheckDisk(const Load& load) ABSL_LOCKS_EXCLUDED(mutex_);
 
-  // Evicts the least recently used frames that no job needs, until the store fits in `bytes`. Returns whether it
-  // evicted any.
-  bool EvictDownTo(std::int64_t bytes) REQUIRES_BOTH_LOCKS;
+  // Fails with kResourceExhausted if there is no space for a new bake whose scene takes `scene_bytes`. The output of
+  // running bakes does not count, because one of them is failed if space runs out.
+  absl::Status CheckSpace(const Load& load, const std::string& account, std::int64_t scene_bytes) const;
 
-  // These fail with kResourceExhausted if there is no space for a new bake whose scene takes `scene_bytes`. MakeSpace()
-  // evicts first. The output of running bakes does not count, because one of them is failed if space runs out.
-  absl::Status CheckSpace(std::int64_t scene_bytes) const REQUIRES_STATE;
-  absl::Status MakeSpace(std::int64_t scene_bytes) REQUIRES_BOTH_LOCKS;
+  // Fails with kResourceExhausted if the catalog, or the account's share of it, holds the maximum number of jobs.
+  absl::Status CheckJobCount(const Load& load, const std::string& account) const;
 
-  // Fails with kResourceExhausted while the disk itself is full. New runs then wait, instead of failing one by one.
-  absl::Status CheckDiskNotFull() REQUIRES_BOTH_LOCKS;
-
-  // Fails with kResourceExhausted if the table holds the maximum number of jobs.
-  absl::Status CheckJobCount() const REQUIRES_STATE;
-
-  // Returns the unfinished bake to fail when evicting has not freed enough, or null if failing one would not help.
-  // `disk_full` says that the disk is the limit, and not --quota. OutOfSpaceError() returns that bake's failure.
-  std::shared_ptr<Bake> ChooseBakeToFail(bool disk_full) const REQUIRES_STATE;
-  absl::Status OutOfSpaceError(const Bake& bake, const std::string& shortage, bool disk_full) const REQUIRES_STATE;
-
-  // If a write failed because of the disk, this remembers the error. Maintain() then probes the disk until it works.
-  void RecordDiskError(const absl::Status& status) REQUIRES_STATE;
-  absl::Status disk_error() const REQUIRES_STATE { return WithAdvice(disk_error_); }
+  // If a write failed because of the disk, this remembers the error. CheckDisk() then probes the disk until it works.
+  void RecordDiskError(const absl::Status& status) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status disk_error() const ABSL_LOCKS_EXCLUDED(mutex_);
 
   // For error messages. The advice says how to free space, and WithAdvice() adds it only to a full-disk error.
-  std::string DescribeQuota() const REQUIRES_STATE;
+  std::string DescribeQuota() const;
+  std::string DescribeShare(const Load& load, const std::string& account) const;
   std::string Advice(bool disk_full = false) const;
   absl::Status WithAdvice(const absl::Status& status) const;
 
-  bool IsOverQuota() const REQUIRES_STATE { return table_.stored_bytes() > quota_; }
-  bool quota_follows_disk() const { return !limits_.quota_bytes; }
-  std::int64_t QuotaOrZero() const REQUIRES_STATE { return quota_ == INT64_MAX ? 0 : quota_; }
-  std::optional<std::int64_t> free_bytes() const REQUIRES_STATE { return free_bytes_; }
+  std::int64_t quota() const { return quota_; }  // In bytes. INT64_MAX means no limit.
+  std::int64_t QuotaOrZero() const { return quota_ == INT64_MAX ? 0 : quota(); }
+  std::int64_t ShareOf(const Load& load, const std::string& account) const;
+  bool quota_follows_disk() const { return !limits_.quota_bytes && !backend_.store->shared(); }
+  std::int64_t free_bytes() const { return free_bytes_; }
 
-  // New bakes are refused at 99% of the quota, because none could finish in the space that is left.
-  std::int64_t HighWaterMark() const REQUIRES_STATE { return quota_ - quota_ / 100; }
+  // New bakes are refused at 99% of a limit, because none could finish in the space that is left.
+  static std::int64_t HighWaterMark(std::int64_t limit) { return limit - limit / 100; }
 
  private:
-  void CheckDisk() REQUIRES_BOTH_LOCKS;
-  void RemoveExpired() REQUIRES_BOTH_LOCKS;
-  bool EvictBatch(std::int64_t bytes) REQUIRES_BOTH_LOCKS;
-
   const Limits& limits_;
-  Locks& locks_;
-  JobTable& table_;
-  const Scheduler& scheduler_;
-  Metrics& metrics_;
-  std::int64_t quota_ GUARDED_BY_STATE = INT64_MAX;  // In bytes. INT64_MAX means no limit.
-  std::optional<std::int64_t> free_bytes_ GUARDED_BY_STATE;
-  absl::Status disk_error_ GUARDED_BY_STATE;
-  bool checked_before_ GUARDED_BY_STATE = false;
+  Backend& backend_;
+  std::atomic<std::int64_t> quota_ = INT64_MAX;
+  std::atomic<std::int64_t> free_bytes_ = 0;
+  std::atomic<bool> checked_before_ = false;
+  mutable Mutex mutex_;
+  absl::Status disk_error_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tumble::server

@@ -1,7 +1,7 @@
 #include "server/jobs/job_messages.h"
 
+#include "server/access/caller.h"
 #include "server/admission/bake_key.h"
-#include "server/jobs/run.h"
 
 namespace tumble::server {
 namespace {
@@ -11,54 +11,58 @@ void SetTime(Milliseconds time, google::protobuf::Timestamp& stamp) {
   stamp.set_nanos(static_cast<int>(time % 1000) * 1'000'000);
 }
 
-void DescribeBake(const Bake& bake, v1::Job& message) REQUIRES_STATE {
-  const BakeRecord& record = bake.record;
-  message.set_bake_key(BakeKey(record.scene_digest, record.revision));
-  message.set_solver_revision(record.revision);
-  message.set_body_count(record.body_count);
-  message.set_frame_count(record.frame_count);
-  message.set_first_frame(record.first_frame);
-  const bool solving = bake.run != nullptr && record.state == BakeState::kUnfinished;
-  message.set_solved_frames(solving ? bake.run->frames() : record.frames);
-  message.set_solve_seconds(solving ? bake.run->solve_seconds() : record.solve_seconds);
+void DescribeBake(const Bake& bake, v1::Job& message) {
+  message.set_bake_key(BakeKey(bake.scene_digest, bake.revision));
+  message.set_solver_revision(bake.revision);
+  message.set_body_count(bake.body_count);
+  message.set_frame_count(bake.frame_count);
+  message.set_first_frame(bake.first_frame);
+  const bool solving = bake.IsRunning() && bake.state == BakeState::kUnfinished;
+  message.set_solved_frames(solving ? bake.running_frames : bake.frames);
+  message.set_solve_seconds(solving ? bake.running_seconds : bake.solve_seconds);
   message.set_stored_bytes(bake.usage.total());
   if (message.state() != v1::JOB_STATE_SUCCEEDED) return;
-  message.set_frame_count(record.frames);
-  message.set_checksum(record.checksum);
-  message.set_settled(record.settled_frame.has_value());
-  if (record.settled_frame) message.set_settled_frame(*record.settled_frame);
+  message.set_frame_count(bake.frames);
+  message.set_checksum(bake.checksum);
+  message.set_settled(bake.settled_frame.has_value());
+  if (bake.settled_frame) message.set_settled_frame(*bake.settled_frame);
 }
 
 }  // namespace
 
-v1::JobState StateOf(const Job& job) {
-  if (job.ended) return absl::IsCancelled(job.record.ending) ? v1::JOB_STATE_CANCELLED : v1::JOB_STATE_FAILED;
-  const Bake& bake = *job.bake;
-  if (bake.record.state == BakeState::kSucceeded) return v1::JOB_STATE_SUCCEEDED;
-  if (bake.record.state == BakeState::kFailed) return v1::JOB_STATE_FAILED;
-  return bake.run != nullptr ? v1::JOB_STATE_RUNNING : v1::JOB_STATE_QUEUED;
+v1::JobState StateOf(const JobAndBake& rows) {
+  const auto& [job, bake] = rows;
+  if (!job.ending.ok()) return absl::IsCancelled(job.ending) ? v1::JOB_STATE_CANCELLED : v1::JOB_STATE_FAILED;
+  if (bake.state == BakeState::kSucceeded) return v1::JOB_STATE_SUCCEEDED;
+  if (bake.state == BakeState::kFailed) return v1::JOB_STATE_FAILED;
+  return bake.IsRunning() ? v1::JOB_STATE_RUNNING : v1::JOB_STATE_QUEUED;
 }
 
-v1::Job DescribeJob(const Job& job, const Limits& limits) {
-  const Bake& bake = *job.bake;
+const char* const kJobStateInSql = R"(CASE WHEN ending_code = 1 THEN 5 WHEN ending_code <> 0 THEN 4
+  WHEN state = 1 THEN 3 WHEN state = 2 THEN 4 WHEN phase >= 3 THEN 2 ELSE 1 END)";
+
+v1::Job DescribeJob(const JobAndBake& rows, const Limits& limits, const Catalog& catalog) {
+  const auto& [job, bake] = rows;
   v1::Job message;
-  message.set_id(job.record.id);
-  message.set_state(StateOf(job));
-  message.set_request_id(job.record.request_id);
-  message.set_label(job.record.label);
-  message.set_priority(job.record.priority);
-  message.set_attached(job.attached);
-  message.set_cached(job.record.cached);
+  message.set_id(job.id);
+  message.set_state(StateOf(rows));
+  message.set_request_id(job.request_id);
+  message.set_label(job.label);
+  message.set_priority(job.priority);
+  message.set_attached(job.attached());
+  message.set_cached(job.cached);
+  message.set_owner(job.owner);
+  message.set_project(ProjectOf(job.account));
   DescribeBake(bake, message);
-  absl::Status error = job.record.ending;
-  for (const absl::Status* next : {&bake.record.failure, &bake.retry_cause, &bake.repair_failure}) error.Update(*next);
+  absl::Status error = job.ending;
+  for (const absl::Status* next : {&bake.failure, &bake.retry_cause, &bake.repair_failure}) error.Update(*next);
   if (!error.ok() && message.state() != v1::JOB_STATE_CANCELLED) {
     message.mutable_error()->set_code(error.raw_code());
     message.mutable_error()->set_message(std::string(error.message()));
   }
-  SetTime(job.record.created_at, *message.mutable_create_time());
+  SetTime(job.created_at, *message.mutable_create_time());
   if (limits.retention_seconds > 0 && (bake.repairing || !bake.IsPending())) {
-    SetTime(bake.used_at_utc + static_cast<Milliseconds>(1000 * limits.retention_seconds),
+    SetTime(catalog.ToUtc(bake.used_at) + static_cast<Milliseconds>(1000 * limits.retention_seconds),
             *message.mutable_expire_time());
   }
   return message;
@@ -82,6 +86,7 @@ v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes) {
   message.set_quota_bytes(quota_bytes);
   message.set_retention_seconds(limits.retention_seconds);
   message.set_memory_bytes(limits.memory_bytes);
+  message.set_owner_percent(limits.owner_percent);
   return message;
 }
 

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "server/admission/limits.h"
-#include "server/jobs/bake.h"
+#include "server/catalog/catalog.h"
+#include "tumble/v1/bake_service.pb.h"
 
 namespace tumble::server {
 
-v1::JobState StateOf(const Job& job) REQUIRES_STATE;
-v1::Job DescribeJob(const Job& job, const Limits& limits) REQUIRES_STATE;
+v1::JobState StateOf(const JobAndBake& rows);
+extern const char* const kJobStateInSql;  // The same, over the tables `jobs` and `bakes`.
+
+v1::Job DescribeJob(const JobAndBake& rows, const Limits& limits, const Catalog& catalog);
 v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes);  // `quota_bytes` is the quota in effect.
 
 }  // namespace tumble::server

@@ -1,93 +1,154 @@
 // The part of JobManager that starts and stops the background threads, and monitors the server's health.
 #include <absl/strings/str_cat.h>
 
+#include "proto/common/try.h"
 #include "server/jobs/errors.h"
 #include "server/jobs/job_manager.h"
 
 namespace tumble::server {
 namespace {
 
-constexpr auto kBackgroundInterval = std::chrono::milliseconds(200);
+constexpr Clock::duration kPollInterval = std::chrono::milliseconds(200);
+constexpr Clock::duration kFarmInterval =
+    std::chrono::seconds(1);                             // For what all servers of a farm ask of one database.
 constexpr auto kDiskTimeout = std::chrono::seconds(10);  // A slower disk operation fails the health check.
 
 }  // namespace
 
+// Each task has a thread of its own, so that a slow disk or store delays neither the lease nor the health check.
 void JobManager::Start(std::function<void(bool)> on_health) {
   on_health_ = std::move(on_health);
-  {
-    const MutexLock lock(locks_.state);
-    scheduler_.QueuePendingBakes();
-  }
-  Monitor();
-  monitor_thread_ = std::thread(&JobManager::RunPeriodically, this, [this] { Monitor(); });
-  maintenance_thread_ = std::thread(&JobManager::RunPeriodically, this, [this] {
-    const ChangeLock lock(locks_);
-    disk_.Maintain();
-  });
+  Monitor().IgnoreError();
+  scheduler_.Dispatch();
+  const Clock::duration interval = in_farm() ? kFarmInterval : kPollInterval;
+  RunPeriodically(kPollInterval, [this] { return Monitor(); });
+  RunPeriodically(kPollInterval, [this] { return Poll(); });
+  RunPeriodically(interval, [this] { return Heartbeat(); });
+  RunPeriodically(interval, [this] { return Maintain(); });
+  if (in_farm()) RunPeriodically(interval, [this] { return backend_.store->Maintain(); });
 }
 
 void JobManager::StartDraining() {
-  const MutexLock lock(locks_.state);
   draining_ = true;
+  if (!in_farm()) return;
+  membership_.StopOfferingWorkers();
+  scheduler_.HandOver();
 }
 
 void JobManager::Stop() {
+  draining_ = true;
+  stop_.request_stop();
+  scheduler_.Stop(backend_.durable());
+  subscriptions_.InterruptAll(ShuttingDownError());
+  threads_.clear();
+}
+
+// The next call does whatever a failed one left undone. Outages and disk errors are reported as the server's health.
+void JobManager::RunPeriodically(Clock::duration interval, std::function<absl::Status()> work) {
+  threads_.emplace_back([interval, work = std::move(work)](const std::stop_token& stop) {
+    absl::Status previous;
+    while (SleepFor(interval, stop)) {
+      const absl::Status status = CatchExceptions(work);
+      if (std::exchange(previous, status) != status && absl::IsInternal(status))
+        Log(LogLevel::kError, std::string(status.message()));
+    }
+  });
+}
+
+absl::Status JobManager::Heartbeat() {
+  TUMBLE_TRY(membership_.Renew());
+  Overview next;
+  TUMBLE_TRY(catalog_.Read([&next](const Queries& queries) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(next.load, queries.ReadLoad());
+    TUMBLE_TRY_ASSIGN(next.oldest_queued_at,
+                      queries.sql().Number("SELECT min(first_job_at) FROM bakes WHERE phase = 1"));
+    TUMBLE_TRY_ASSIGN(const std::int64_t evictable,
+                      queries.sql().Number("SELECT 1 FROM bakes WHERE evictable = 1 LIMIT 1"));
+    next.can_evict = evictable != 0;
+    return absl::OkStatus();
+  }));
+  const MutexLock lock(mutex_);
+  overview_ = std::move(next);
+  return absl::OkStatus();
+}
+
+absl::Status JobManager::Poll() {
+  TUMBLE_TRY(subscriptions_.Poll());
+  TUMBLE_TRY(subscriptions_.RecordUse(in_farm()));
+  return scheduler_.Poll();
+}
+
+absl::Status JobManager::Maintain() {
+  std::set<std::string> ended_calls;
   {
-    const MutexLock lock(locks_.state);
-    draining_ = stopped_ = true;
-    stop_requested_.notify_all();
-    scheduler_.Stop(locks_.state);
+    const MutexLock lock(mutex_);
+    ended_calls = ended_calls_;
   }
-  if (monitor_thread_.joinable()) monitor_thread_.join();
-  if (maintenance_thread_.joinable()) maintenance_thread_.join();
+  for (const std::string& id : ended_calls) EndAttachedJob(id);
+  absl::Status status = draining_ ? absl::OkStatus() : recovery_.Run();
+  status.Update(evictor_.Maintain());
+  return status;
 }
 
-void JobManager::RunPeriodically(const std::function<void()>& work) {
-  const MutexLock lock(locks_.state);
-  while (!stop_requested_.wait_for(locks_.state, kBackgroundInterval, [this]() REQUIRES_STATE { return stopped_; })) {
-    const MutexUnlock unlocked(locks_.state);
-    CatchExceptions(work).IgnoreError();  // The next call does whatever this one left undone.
-  }
+JobManager::Overview JobManager::overview() const {
+  const MutexLock lock(mutex_);
+  return overview_;
 }
 
-// Drives the scheduler's timers, updates the gauges, and reports any change of health.
-void JobManager::Monitor() {
-  const MutexLock lock(locks_.state);
-  scheduler_.Tick();
+bool JobManager::IsIdle() const {
+  return scheduler_.running() == 0 && catalog_.outage().ok() && overview().load.all.queued == 0;
+}
+
+// Drives the scheduler's timers, updates the gauges, and reports any change of health. It uses neither the disk nor the
+// catalog, so that it can report one that hangs.
+absl::Status JobManager::Monitor() {
+  scheduler_.CheckTimes();
+  // In a farm, a server that could not finish a bake leaves it to the others.
+  if (in_farm()) scheduler_.SetClaiming(backend_.store->outage().ok() && disk_.disk_error().ok());
   const std::string problem = HealthProblem();
+  const auto [load, oldest_queued_at, can_evict] = overview();
   metrics_.serving.Set(problem.empty() ? 1 : 0);
-  metrics_.bakes_running.Set(scheduler_.running().size());
-  metrics_.bakes_queued.Set(scheduler_.queue().size());
-  metrics_.oldest_queued_job_seconds.Set(scheduler_.OldestQueuedSeconds());
-  metrics_.jobs.Set(table_.jobs().size());
-  metrics_.stored_bytes.Set(table_.stored_bytes());
+  metrics_.database_up.Set(catalog_.outage().ok() ? 1 : 0);
+  metrics_.object_store_up.Set(backend_.store->outage().ok() ? 1 : 0);
+  metrics_.servers.Set(membership_.servers());
+  metrics_.workers.Set(options_.workers);
+  metrics_.bakes_running.Set(scheduler_.running());
+  metrics_.bakes_queued.Set(load.all.queued);
+  metrics_.bakes_pending.Set(load.all.pending);
+  metrics_.oldest_queued_job_seconds.Set(
+      oldest_queued_at == 0 ? 0 : static_cast<double>(UtcNow() - oldest_queued_at) / 1000);
+  metrics_.jobs.Set(load.all.jobs);
+  metrics_.stored_bytes.Set(load.all.bytes);
   metrics_.quota_bytes.Set(disk_.QuotaOrZero());
-  metrics_.disk_free_bytes.Set(disk_.free_bytes().value_or(0));
+  metrics_.disk_free_bytes.Set(disk_.free_bytes());
   metrics_.memory_bytes.Set(memory_.used());
   metrics_.memory_budget_bytes.Set(options_.limits.memory_bytes);
-  if (draining_) return;
+  if (draining_) return absl::OkStatus();
 
-  const MutexUnlock unlocked(locks_.state);
   const std::optional<bool> before = std::exchange(serving_, problem.empty());
-  if (before == serving_) return;
+  if (before == serving_) return absl::OkStatus();
   if (!problem.empty()) {
     Log(LogLevel::kError, "not serving: " + problem);
   } else if (before) {
     Log(LogLevel::kInfo, "serving again");
   }
   on_health_(problem.empty());
+  return absl::OkStatus();
 }
 
 // Returns why the server cannot accept and finish work, or an empty string if it can.
 std::string JobManager::HealthProblem() const {
   if (draining_) return "the server is draining before it shuts down";
-  if (locks_.disk_busy_since.load() < Clock::now() - kDiskTimeout) {
+  if (backend_.folder->stall_timer().Longest() > kDiskTimeout) {
     return absl::StrCat("the disk has not responded for over ", kDiskTimeout.count(), " s");
   }
-  absl::Status status = disk_.disk_error();
-  if (table_.evictable().empty()) status.Update(disk_.CheckSpace(0));  // Otherwise a new bake can evict frames.
-  status.Update(disk_.CheckJobCount());
-  status.Update(scheduler_.CheckQueueLength());
+  const Overview latest = overview();
+  absl::Status status = catalog_.outage();
+  status.Update(backend_.store->outage());
+  status.Update(disk_.disk_error());
+  if (!latest.can_evict) status.Update(disk_.CheckSpace(latest.load, "", 0));  // Otherwise a new bake can evict frames.
+  status.Update(disk_.CheckJobCount(latest.load, ""));
+  status.Update(scheduler_.CheckQueueLength(latest.load, ""));
   return std::string(status.message());
 }
 

@@ -7,59 +7,36 @@
 namespace tumble::server {
 
 // Starts a repair of damage that a cursor found in `generation`. Fails if this server cannot repair the bake.
-absl::Status JobManager::ReportDamage(const std::shared_ptr<Bake>& bake, int generation, const absl::Status& damage) {
-  const ChangeLock lock(locks_);
-  const Progress progress = bake->Publisher()->Snapshot();
-  // It is not damage if the server itself has replaced or deleted the files since the cursor polled.
-  if (progress.generation != generation || !bake->in_table || (!progress.failure.ok() && bake->record.frames == 0)) {
+absl::Status JobManager::ReportDamage(ProgressPublisher& publisher, int generation, const absl::Status& damage) {
+  return catalog_.Change([&](Transaction& change) -> absl::Status {
+    change.MayDefer();
+    TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(publisher.bake().number));
+    if (bake == nullptr) return absl::OkStatus();
+    // It is not damage if a server has replaced or deleted the files since the cursor polled.
+    publisher.Follow(*bake);
+    if (publisher.Snapshot().generation != generation || (!bake->failure.ok() && bake->frames == 0))
+      return absl::OkStatus();
+    if (bake->HasResult() && bake->revision != SolverRevision()) {
+      change.PrepareEvent(bake->number, LogLevel::kError, std::string(damage.message()))();
+      return absl::DataLossError(absl::StrCat(damage.message(), ", and only solver revision ", bake->revision,
+                                              " could repair it; submit the scene as a new job"));
+    }
+    StartRepair(change, *bake, damage.message(), metrics_);
     return absl::OkStatus();
-  }
-  if (bake->record.revision != SolverRevision()) {
-    bake->LogEvent(LogLevel::kError, std::string(damage.message()));
-    return absl::DataLossError(absl::StrCat(damage.message(), ", and only solver revision ", bake->record.revision,
-                                            " could repair it; submit the scene as a new job"));
-  }
-  StartRepair(bake, damage.message());
-  return absl::OkStatus();
+  });
 }
 
-absl::Status JobManager::ReportSceneDamage(Bake& bake, const absl::Status& damage) {
-  const MutexLock lock(locks_.state);
-  bake.scene_damaged = true;
-  bake.LogEvent(LogLevel::kError, std::string(damage.message()));
+// Returns the error that ends the stream.
+absl::Status JobManager::ReportSceneDamage(const Job& job, const absl::Status& damage) {
+  backend_.store->DropCopies(job.bake);
+  TUMBLE_TRY(catalog_.Change([&](Transaction& change) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(job.bake));
+    if (bake == nullptr) return JobRemovedError(job.id, "was removed");
+    bake->scene_damaged = true;
+    change.LogEvent(*bake, LogLevel::kError, std::string(damage.message()));
+    return absl::OkStatus();
+  }));
   return absl::DataLossError(absl::StrCat(damage.message(), "; submit the scene again"));
-}
-
-// A bake with a result is solved again in its repair folder. Any other bake restarts in place.
-void JobManager::StartRepair(const std::shared_ptr<Bake>& bake, absl::string_view reason) {
-  if (bake->repairing) return;
-  bake->LogEvent(LogLevel::kError, absl::StrCat("solving the bake again: ", reason));
-  metrics_.bakes_repaired.Increment();
-  if (bake->HasResult()) {
-    bake->repairing = true;
-  } else {  // The changed record reaches the catalog when the next run starts.
-    bake->Publisher()->Rewind(0);
-    bake->run_damaged = true;
-    if (bake->run != nullptr) bake->run->Stop();
-    bake->record.state = BakeState::kUnfinished;
-    bake->record.failure = absl::OkStatus();
-    bake->record.frames = 0;
-    bake->record.solve_seconds = 0;
-  }
-  scheduler_.Reschedule(bake);
-}
-
-// If the bake's stored scene is damaged, replaces it with the submitted one, and restarts a bake that failed for that.
-absl::Status JobManager::RestoreScene(const std::shared_ptr<Bake>& bake, const Submission& submission) {
-  if (!bake->NeedsScene()) return absl::OkStatus();
-  TUMBLE_TRY(locks_.UseDisk([&] { return bake->folder.Create(submission.serialized_scene); }));
-  table_.MeasureUsage(*bake);
-  bake->scene_damaged = false;
-  bake->repair_failure = absl::OkStatus();
-  if (absl::IsDataLoss(bake->record.failure) && bake->record.revision == SolverRevision()) {
-    StartRepair(bake, "its damaged scene was replaced by a new submission");
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace tumble::server

@@ -1,5 +1,7 @@
 #include "server/jobs/progress_publisher.h"
 
+#include <utility>
+
 #include "proto/common/try.h"
 
 namespace tumble::server {
@@ -17,14 +19,29 @@ v1::Breaks ProgressPublisher::CopyBreaks(int first, int count, int last_frame) c
   return breaks;
 }
 
-absl::Status ProgressPublisher::LoadMetadata(const BakeFolder& folder) {
+Bake ProgressPublisher::bake() const {
+  const MutexLock lock(mutex_);
+  return bake_;
+}
+
+absl::Status ProgressPublisher::LoadMetadata(const BakeFolder& folder, const OpenReadable& open) {
   const MutexLock loading(loading_);
   if (!Snapshot().needs_metadata) return absl::OkStatus();
-  TUMBLE_TRY_ASSIGN(const BakeMetadata metadata, folder.ReadMetadata());
+  const Bake before = bake();  // The file is at least as new as this.
+  TUMBLE_TRY_ASSIGN(const BakeMetadata metadata, folder.ReadMetadata(open));
+  const bool succeeded = before.state == BakeState::kSucceeded;
+  if (succeeded && metadata.summary == nullptr) return Damaged(folder.PathOf(Blob::kMetadata));
   const MutexLock lock(mutex_);
-  if (!std::exchange(progress_.needs_metadata, false)) return absl::OkStatus();
+  if (bake_.generation != before.generation) return absl::OkStatus();
+  if (std::cmp_not_equal(metadata.header->solver_revision(), bake_.revision)) {
+    return before.HasResult() ? Damaged(folder.PathOf(Blob::kMetadata)) : absl::AbortedError("the bake has restarted");
+  }
   SetHeaderAndBreaks(metadata);
-  progress_.summary = metadata.summary;
+  if (succeeded) progress_.summary = metadata.summary;
+  has_final_metadata_ = before.HasResult();
+  progress_.needs_metadata = bake_.HasResult()
+                                 ? !has_final_metadata_
+                                 : bake_.shipped_breaks > std::max(before.shipped_breaks, progress_.breaks);
   return absl::OkStatus();
 }
 
@@ -38,18 +55,43 @@ void ProgressPublisher::Unsubscribe(Subscription subscription) {
   subscribers_.erase(subscription);
 }
 
-void ProgressPublisher::WakeSubscribers() {
+void ProgressPublisher::Follow(const Bake& bake) {
   const MutexLock lock(mutex_);
+  if (bake.version <= bake_.version) return;
+  if (bake.generation != bake_.generation) StartGeneration(0);
+  if (std::exchange(progress_.revision, bake.revision) != bake.revision) {
+    progress_.header = nullptr;
+    progress_.breaks = 0;
+    breaks_.clear();
+  }
+  if (bake.interruptions != bake_.interruptions && !bake.retry_cause.ok()) {
+    ++progress_.interruptions;
+    progress_.interruption = bake.retry_cause;
+  }
+  progress_.failure = bake.failure;
+  progress_.repair_failure = bake.repair_failure;
+  if (bake.HasResult()) {
+    progress_.frames = bake.frames;
+    progress_.needs_metadata = bake.frames > 0 && !has_final_metadata_;
+  } else if (bake.shipped_frames > 0) {
+    progress_.frames = bake.shipped_frames;
+    progress_.needs_metadata = progress_.header == nullptr || progress_.breaks < bake.shipped_breaks;
+  }
+  bake_ = bake;
   Notify();
+}
+
+void ProgressPublisher::StartGeneration(int frames) {
+  progress_.frames = std::min(progress_.frames, frames);
+  progress_.needs_metadata = false;
+  progress_.interruption = absl::OkStatus();
+  ++progress_.generation;
 }
 
 int ProgressPublisher::Rewind(int frames) {
   const MutexLock lock(mutex_);
-  progress_.frames = std::min(progress_.frames, frames);
-  progress_.needs_metadata = false;
-  progress_.summary = nullptr;
-  progress_.failure = progress_.interruption = absl::OkStatus();
-  ++progress_.generation;
+  TUMBLE_ASSERT(!has_final_metadata_);
+  StartGeneration(frames);
   Notify();
   return progress_.generation;
 }
@@ -63,27 +105,11 @@ void ProgressPublisher::Advance(int generation, int frames, const BakeMetadata& 
   Notify();
 }
 
-void ProgressPublisher::Finish(std::shared_ptr<const v1::Summary> summary, absl::Status failure) {
-  TUMBLE_ASSERT(summary != nullptr || !failure.ok());
-  const MutexLock lock(mutex_);
-  progress_.summary = std::move(summary);
-  progress_.failure = std::move(failure);
-  Notify();
-}
-
 void ProgressPublisher::Interrupt(absl::Status cause) {
   TUMBLE_ASSERT(!cause.ok());
   const MutexLock lock(mutex_);
   ++progress_.interruptions;
   progress_.interruption = std::move(cause);
-  Notify();
-}
-
-void ProgressPublisher::FinishRepair(absl::Status failure) {
-  const MutexLock lock(mutex_);
-  ++progress_.generation;
-  progress_.interruption = absl::OkStatus();
-  progress_.repair_failure = std::move(failure);
   Notify();
 }
 

@@ -2,136 +2,116 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <set>
-
 #include "proto/common/try.h"
-#include "proto/convert/convert_scene.h"
-#include "server/admission/bake_key.h"
-#include "server/jobs/bake.h"
-#include "server/jobs/errors.h"
-#include "server/jobs/result_messages.h"
-#include "server/jobs/run.h"
+#include "tumble/simulation.h"
 
 namespace tumble::server {
 namespace {
 
-// Rebuilds a bake's catalog row from its files.
-absl::StatusOr<BakeRecord> RebuildRecord(const DataFolder& data, std::int64_t number) {
-  const BakeFolder folder = data.Bake(number);
-  BakeRecord record;
-  const auto read = [&]() -> absl::Status {
-    TUMBLE_TRY_ASSIGN(const Scene scene, ReadStoredScene(folder));
-    TUMBLE_TRY_ASSIGN(const Scene expanded, WithPieces(scene));
-    record = NewBakeRecord(SceneDigest(scene), expanded);
-    record.number = number;
-    if (!Exists(folder.PathOf(Blob::kMetadata))) return absl::OkStatus();
-    TUMBLE_TRY_ASSIGN(const BakeMetadata metadata, folder.ReadMetadata());
-    if (metadata.summary == nullptr) return absl::OkStatus();
-    MarkSucceeded(*metadata.summary, record);
-    record.revision = static_cast<int>(metadata.header->solver_revision());
-    record.frames = static_cast<int>(metadata.summary->frame_count());
-    // Solver revisions before 5 stored no count, and had no retime.
-    if (record.frames == 0) record.frames = static_cast<int>(metadata.summary->steps() / scene.settings.substeps) + 1;
-    return absl::OkStatus();
-  };
-  TUMBLE_TRY(CatchExceptions(read));
-  return record;
-}
+// The server that removes another's row looks for orphans at once. This covers the case that it then dies too.
+constexpr auto kOrphanSearchInterval = std::chrono::seconds(10);
 
-absl::Status SetAside(const DataFolder& folder, std::int64_t number, absl::string_view cause) {
-  TUMBLE_TRY_ASSIGN(const Path path, folder.SetAside(number));
-  Log(LogLevel::kWarn, absl::StrCat("set aside a bake that jobs.sqlite does not list, in ", path.string(), ": ", cause),
-      {{"bake", std::to_string(number)}});
+// Calls `visit` for each bake that meets the condition, which it must then no longer meet. Other changes have to wait
+// for a transaction, so each takes only a few bakes.
+absl::Status ChangeEach(Catalog& catalog, const std::string& condition, const Sql::Values& values,
+                        absl::FunctionRef<absl::Status(Transaction&, Bake&)> visit) {
+  for (bool more = true; more;) {
+    TUMBLE_TRY(catalog.Change([&](Transaction& change) -> absl::Status {
+      TUMBLE_TRY_ASSIGN(const std::vector<Bake*> bakes, change.LockFree(condition + " LIMIT 100", values));
+      for (Bake* bake : bakes) TUMBLE_TRY(visit(change, *bake));
+      more = !bakes.empty();
+      return absl::OkStatus();
+    }));
+  }
   return absl::OkStatus();
 }
 
-// Updates the row of an unfinished bake whose files show that it has since succeeded, and adds the row to `changed`.
-absl::Status UpdateIfFinished(const DataFolder& folder, BakeRecord& row, Catalog::Rows& changed) {
-  if (row.state != BakeState::kUnfinished || !Exists(folder.Bake(row.number).PathOf(Blob::kMetadata))) {
+// A bake must never mix frames from two solver revisions.
+absl::Status RestartUnderThisRevision(Transaction& change, Bake& bake, BakeStore& store) {
+  if (bake.HasResult()) {
+    bake.repairing = false;
+    bake.repair_failure =
+        absl::DataLossError(absl::StrCat("only solver revision ", bake.revision, " could repair the bake"));
+    ++bake.generation;
     return absl::OkStatus();
   }
-  absl::StatusOr<BakeRecord> found = RebuildRecord(folder, row.number);
-  if (!found.ok() || found->state != BakeState::kSucceeded) return absl::OkStatus();
-  if (found->scene_digest != row.scene_digest) return SetAside(folder, row.number, "another scene has its number");
-  found->used_at = changed.folder.clock;
-  changed.bakes.push_back(row = *found);
-  Log(LogLevel::kInfo, "marked as succeeded, because its files are complete", {{"bake", std::to_string(row.number)}});
-  return absl::OkStatus();
-}
-
-// An unfinished bake may no longer be wanted, so its job is cancelled. Submitting its scene again resumes it.
-absl::StatusOr<JobRecord> NewJobFor(const BakeRecord& bake, std::int64_t number, const std::string& server_name) {
-  JobRecord job = {.number = number, .bake = bake.number, .label = absl::StrCat("adopted bake ", bake.number)};
-  TUMBLE_TRY_ASSIGN(job.id, NewJobId(server_name, ""));
-  job.created_at = UtcNow();
-  if (bake.state == BakeState::kUnfinished) job.ending = absl::CancelledError("the bake was adopted unfinished");
-  Log(LogLevel::kWarn, "adopted a bake that jobs.sqlite did not list, under a new job",
-      {{"job", job.id}, {"bake", std::to_string(bake.number)}});
-  return job;
-}
-
-// Brings `rows` and the catalog up to date with the bakes' folders, which are newer if the catalog is from a backup.
-absl::Status AdoptBakes(const DataFolder& folder, const std::string& server_name, Catalog& catalog,
-                        Catalog::Rows& rows) {
-  Catalog::Rows changed = {.folder = rows.folder};
-  const std::vector<std::int64_t> numbers = folder.BakeNumbers();
-  std::set<std::int64_t> unlisted(numbers.begin(), numbers.end());
-  for (BakeRecord& row : rows.bakes) {
-    unlisted.erase(row.number);
-    changed.folder.last_bake = std::max(changed.folder.last_bake, row.number);
-    TUMBLE_TRY(UpdateIfFinished(folder, row, changed));
-  }
-  for (const std::int64_t number : unlisted) {
-    changed.folder.last_bake = std::max(changed.folder.last_bake, number);
-    if (folder.Bake(number).Measure().total() == 0) {
-      folder.Bake(number).DiscardAll();
-    } else if (absl::StatusOr<BakeRecord> found = RebuildRecord(folder, number); !found.ok()) {
-      TUMBLE_TRY(SetAside(folder, number, found.status().message()));
-    } else {
-      found->used_at = rows.folder.clock;
-      const std::int64_t job_number = rows.jobs.empty() ? 1 : rows.jobs.back().number + 1;
-      TUMBLE_TRY_ASSIGN(const JobRecord job, NewJobFor(*found, job_number, server_name));
-      rows.bakes.push_back(changed.bakes.emplace_back(*found));
-      rows.jobs.push_back(changed.jobs.emplace_back(job));
-    }
-  }
-  rows.folder = changed.folder;
-  return changed.bakes.empty() ? absl::OkStatus() : catalog.Commit({changed});
-}
-
-// A bake must never mix frames from two solver revisions. The old frames fail their checksums under the new revision,
-// and the solver refuses the old checkpoint, so only the row has to be reset.
-void RestartUnderThisRevision(BakeRecord& bake) {
-  if (bake.frames > 0 || bake.crashes > 0 || !bake.checksum.empty()) bake.earlier_revision = bake.revision;
+  change.LogEvent(bake, LogLevel::kInfo,
+                  absl::StrCat("restarting, because no server has solver revision ", bake.revision));
+  if (bake.frames > 0 || bake.shipped_frames > 0 || bake.crashes > 0) bake.earlier_revision = bake.revision;
   bake.revision = SolverRevision();
-  bake.frames = bake.crashes = 0;
+  bake.Rewind();
+  bake.crashes = 0;
+  bake.suspect = false;
   bake.solve_seconds = 0;
   bake.checksum.clear();
   bake.settled_frame.reset();
+  TUMBLE_TRY_ASSIGN(std::vector<Job> pinned,
+                    change.Jobs("bake = $1 AND ending_code = 0 AND pinned_revision <> 0", {bake.number}));
+  for (Job& job : pinned) job.ending = CheckPin(job, bake.revision);
+  TUMBLE_TRY(change.EndJobs(bake, pinned));
+  return store.Discard(change, bake, BakeFiles::kOutput);
 }
 
 }  // namespace
 
-absl::StatusOr<RecoveredStore> RecoverStore(std::unique_ptr<DataFolder> folder, const std::string& server_name) {
-  TUMBLE_TRY_ASSIGN(Catalog catalog, Catalog::Open(folder->CatalogPath()));
-  TUMBLE_TRY_ASSIGN(Catalog::Rows rows, catalog.Load());
-  // An old catalog may have no clock. The latest use of a bake is then the last time a server is known to have run.
-  for (const BakeRecord& bake : rows.bakes) rows.folder.clock = std::max(rows.folder.clock, bake.used_at);
-  if (rows.folder.clock == 0) rows.folder.clock = UtcNow();
-  TUMBLE_TRY(AdoptBakes(*folder, server_name, catalog, rows));
-
-  for (BakeRecord& bake : rows.bakes) {
-    if (bake.state != BakeState::kUnfinished) {
-      const BakeFolder files = folder->Bake(bake.number);
-      files.Discard(Blob::kCheckpoint);
-      if (bake.revision != SolverRevision()) files.DiscardKeptCheckpoints();
-      files.ResumeSwap().IgnoreError();  // If this fails, a read finds the damage again.
-      files.DiscardRepair();
-    } else if (bake.revision != SolverRevision()) {
-      RestartUnderThisRevision(bake);
-    }
+absl::Status Recovery::Run() {
+  TUMBLE_TRY_ASSIGN(const bool expired, membership_.RemoveExpired());
+  if (expired || Clock::now() >= next_search_) {
+    next_search_ = {};
+    TUMBLE_TRY(RemoveOrphanedJobs());
+    TUMBLE_TRY(RequeueOrphanedBakes());
+    next_search_ = Clock::now() + kOrphanSearchInterval;
   }
-  return RecoveredStore{std::move(folder), std::move(catalog), std::move(rows)};
+  for (const char* extreme : {"min", "max"}) {
+    TUMBLE_TRY_ASSIGN(const std::int64_t revision, backend_.catalog->Read([extreme](const Queries& queries) {
+      return queries.sql().Number(absl::StrCat("SELECT ", extreme, "(revision) FROM bakes WHERE phase = 1"));
+    }));
+    if (revision != 0 && revision != SolverRevision()) TUMBLE_TRY(AdoptRevision(revision));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Recovery::AdoptRevision(std::int64_t revision) {
+  return ChangeEach(
+      *backend_.catalog,
+      "phase = 1 AND revision = $1 AND NOT EXISTS (SELECT 1 FROM servers WHERE servers.revision = $1)", {revision},
+      [this](Transaction& change, Bake& bake) { return RestartUnderThisRevision(change, bake, *backend_.store); });
+}
+
+absl::Status Recovery::CountEarlierCrashes() {
+  return backend_.catalog->Change([this](Transaction& change) -> absl::Status {
+    change.MayDefer();
+    TUMBLE_TRY_ASSIGN(const std::vector<Bake*> bakes, change.LockAll("phase = 1 AND crashes > 0", {}));
+    for (Bake* bake : bakes) TUMBLE_TRY(CountCrash(change, *bake));
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Recovery::CountCrash(Transaction& change, Bake& bake) {
+  change.LogEvent(bake, LogLevel::kWarn,
+                  absl::StrCat("the server crashed or was killed while this bake was running (crash ", bake.crashes,
+                               "; the bake fails at ", kMaxCrashes, ")"));
+  if (bake.crashes < kMaxCrashes || bake.HasResult()) return absl::OkStatus();
+  return FinishBake(change, bake, TooManyCrashesError(), *backend_.store, metrics_);
+}
+
+absl::Status Recovery::RequeueOrphanedBakes() {
+  const auto requeue = [this](Transaction& change, Bake& bake) -> absl::Status {
+    bake.Release();
+    bake.suspect = bake.crashes > 1;  // In a farm, the first loss of a server is seldom the fault of its bakes.
+    change.OnCommit([this] { metrics_.leases_expired.Increment(); });
+    TUMBLE_TRY(backend_.store->Measure(change, bake));
+    return bake.crashes > 0 && bake.IsPending() ? CountCrash(change, bake) : absl::OkStatus();
+  };
+  return ChangeEach(*backend_.catalog, "phase >= 2 AND holder NOT IN (SELECT number FROM servers)", {}, requeue);
+}
+
+absl::Status Recovery::RemoveOrphanedJobs() {
+  TUMBLE_TRY_ASSIGN(const std::vector<Job> jobs, backend_.catalog->Read([](const Queries& queries) {
+    return queries.Jobs("server <> 0 AND server NOT IN (SELECT number FROM servers)");
+  }));
+  for (const Job& job : jobs) TUMBLE_TRY(RemoveAttachedJob(*backend_.catalog, job.id));
+  return absl::OkStatus();
 }
 
 }  // namespace tumble::server

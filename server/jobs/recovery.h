@@ -1,18 +1,31 @@
 #pragma once
 
-#include "server/store/catalog.h"
-#include "server/store/data_folder.h"
+#include "server/jobs/membership.h"
+#include "server/jobs/transitions.h"
 
 namespace tumble::server {
 
-struct RecoveredStore {
-  std::unique_ptr<DataFolder> folder;
-  Catalog catalog;
-  Catalog::Rows rows;
-};
+// Takes over the work of servers that are gone: they crashed, fell silent or were upgraded. Not thread-safe.
+class Recovery {
+ public:
+  Recovery(Backend& backend, Membership& membership, Metrics& metrics)
+      : backend_(backend), membership_(membership), metrics_(metrics) {}
 
-// Opens the folder's catalog, and cleans up after the previous server, however that ended. A bake that is on disk but
-// not in the catalog, as after restoring a backup, is adopted under a new job, or set aside if it is unreadable.
-absl::StatusOr<RecoveredStore> RecoverStore(std::unique_ptr<DataFolder> folder, const std::string& server_name);
+  // For a data folder, whose previous server ended with this one's start. Call it once, after the first Run().
+  absl::Status CountEarlierCrashes();
+
+  absl::Status Run();  // Call it about once a second.
+
+ private:
+  absl::Status CountCrash(Transaction& change, Bake& bake);
+  absl::Status RequeueOrphanedBakes();
+  absl::Status RemoveOrphanedJobs();
+  absl::Status AdoptRevision(std::int64_t revision);
+
+  Backend& backend_;
+  Membership& membership_;
+  Metrics& metrics_;
+  Clock::time_point next_search_;
+};
 
 }  // namespace tumble::server

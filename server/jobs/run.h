@@ -3,10 +3,10 @@
 #include <stop_token>
 
 #include "proto/common/checksum.h"
+#include "server/base/stall_timer.h"
 #include "server/jobs/checkpoint_keeper.h"
-#include "server/jobs/locks.h"
 #include "server/jobs/progress_publisher.h"
-#include "server/jobs/reuse_index.h"
+#include "server/jobs/reuse.h"
 #include "server/memory/budget.h"
 #include "server/observe/metrics.h"
 #include "server/store/frame_log.h"
@@ -34,9 +34,10 @@ struct RunPlan {
   int kept_percent;   // See JobOptions.
   int reused_frames;  // How many of the frames before its own checkpoint count as reused.
   std::function<std::vector<ReusableBake>(const History&, int last_sample)> find_reusable;  // The best first.
+  std::function<absl::StatusOr<BakeFolder>(const ReusableBake&)> borrow;  // Gives a folder with its files.
 
   std::function<absl::Status(std::int64_t bytes)> on_write;      // Gets the size of the output. A failure ends the run.
-  std::function<void(int frames)> on_resume;                     // Called after a checkpoint is restored.
+  std::function<void(int frames, LogSize, LogSize)> on_resume;   // Gets the sizes of the two logs up to the checkpoint.
   std::function<void(int frames, bool advanced)> on_checkpoint;  // `advanced` is false if this run has solved no frame.
   std::function<void(int frames, std::int64_t bake)> on_reuse;   // Called after frames of another bake are copied.
   std::function<void(const KeptCheckpoints&)> on_keep;  // Gets the kept checkpoints, when they may have changed.
@@ -50,13 +51,14 @@ class Run {
 
   // Call once. If it returns OK or kAborted (diverged), the frames and the metadata are on disk. Otherwise it returns
   // an error of the solver or the store, OutOfMemoryError(), or kCancelled if it was stopped or paused.
-  absl::Status Solve() EXCLUDES_LOCKS;
+  absl::Status Solve();
 
   // Any thread may call these.
-  void Stop() { stop_.request_stop(); }                  // Stops within a substep, without a checkpoint.
-  void SetPausing(bool pausing) { pausing_ = pausing; }  // Stops at the end of the frame, with a checkpoint.
-  void SetThreads(int threads) { threads_ = threads; }   // Takes effect at the next frame.
+  void Stop() { stop_.request_stop(); }                 // Stops within a substep, without a checkpoint.
+  void Pause() { pausing_ = true; }                     // Stops at the end of the frame, with a checkpoint.
+  void SetThreads(int threads) { threads_ = threads; }  // Takes effect at the next frame.
   bool stopped() const { return stop_.stop_requested(); }
+  std::stop_token stop_token() const { return stop_.get_token(); }
   bool is_repair() const { return plan_.repair; }
   const MemoryAccount& memory() const { return *plan_.loaded.memory; }
   int frames() const { return frames_; }

@@ -108,27 +108,28 @@ absl::StatusOr<Simulation> Run::Resume(const Scene& scene) {
   frames_ = resumed_frames_ = simulation->FrameIndex() / scene.settings.samples + 1;
   reused_frames_ = std::min(plan_.reused_frames, WholeFrames(*simulation, scene.settings));
   checkpoint_bytes_ = SizeOrZero(output_.PathOf(Blob::kCheckpoint));
-  Uncharged([&] { plan_.on_resume(frames_); });
+  Uncharged([&] { plan_.on_resume(frames_, kept_frames_, kept_recording_); });
   return *std::move(simulation);
 }
 
 // Restores another bake's checkpoint, and copies all that it has up to there. That bake may be deleted at any moment.
 absl::StatusOr<Simulation> Run::Reuse(const Scene& scene, const ReusableBake& other) {
   const int samples = other.checkpoint.sample + 1;
-  TUMBLE_TRY_ASSIGN(LogFiles frames, LogFiles::Open(other.folder.FrameLog(other.bake)));
+  TUMBLE_TRY_ASSIGN(const BakeFolder source, Uncharged([&] { return plan_.borrow(other); }));
+  TUMBLE_TRY_ASSIGN(LogFiles frames, LogFiles::Open(source.FrameLog(other.bake)));
   std::optional<RecordingReader> recording;
   if (HasRecording(scene.settings)) {
-    TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(other.folder.RecordingLog(other.bake)));
+    TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(source.RecordingLog(other.bake)));
     recording.emplace(std::move(files));
   }
   const Clock::time_point start = Clock::now();
-  TUMBLE_TRY_ASSIGN(std::string checkpoint, ReadKept(other.folder.path(), other.checkpoint));
+  TUMBLE_TRY_ASSIGN(std::string checkpoint, ReadKept(source.path(), other.checkpoint));
   Result<Simulation> simulation = Simulation::Restore(scene, std::exchange(checkpoint, {}), stop_.get_token());
   TUMBLE_TRY(ToAbslStatus(simulation.status()));
-  if (simulation->FrameIndex() + 1 != samples) return Damaged(other.folder.path());
+  if (simulation->FrameIndex() + 1 != samples) return Damaged(source.path());
   AddSolveTime(start);
-  for (const KeptCheckpoint& kept : ListKept(other.folder.path())) {
-    if (kept.sample < samples) CopyKept(other.folder.path(), kept, output_.path()).IgnoreError();
+  for (const KeptCheckpoint& kept : ListKept(source.path())) {
+    if (kept.sample < samples) CopyKept(source.path(), kept, output_.path()).IgnoreError();
   }
 
   // This makes room under the quota, perhaps by evicting the other bake, whose open files stay readable.

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "server/jobs/errors.h"
+#include "proto/common/try.h"
 
 namespace tumble::server {
 namespace {
@@ -13,199 +13,280 @@ constexpr auto kShutdownGrace = std::chrono::seconds(3);
 // The time that a preempted run gets to finish its frame, unless the checkpoint interval is longer.
 constexpr double kPreemptionGraceSeconds = 10;
 
-// A lower bound, for the first estimate of a bake's memory. A run that needs more is requeued with a better estimate.
-constexpr std::int64_t kMinBytesPerBody = 1024;
-constexpr std::int64_t kCopiesOfScene = 3;  // While a stored scene is read: its bytes, its message and its structs.
+// How often progress is reported, and a server with no free worker looks at the queue.
+constexpr auto kSlowPollInterval = std::chrono::seconds(1);
 
-// How many queued bakes that do not fit in memory are skipped in search of a smaller one.
-constexpr int kMaxSkippedBakes = 100;
+// These pick an account's first queued bake, by the index `queue`.
+constexpr const char* kClaimable =
+    "phase = 1 AND revision = $1 AND ready_at <= $2 AND suspect <= $3 AND memory_needed <= $4";
+constexpr const char* kFirstInQueue = " ORDER BY suspect, priority DESC, retrying, first_job LIMIT 1";
 
-// Workers and bytes of memory that are not yet assigned.
-struct Capacity {
-  int workers;
-  std::int64_t memory;
-
-  bool TryReserve(std::int64_t bytes) {
-    if (workers <= 0 || bytes > memory) return false;
-    --workers;
-    memory -= bytes;
-    return true;
-  }
-};
-
-// The most threads that any of the bake's jobs allows, up to its fair share.
-int ThreadsFor(const Bake& bake, int share) REQUIRES_STATE {
-  int threads = 1;
-  for (const auto& [number, job] : bake.jobs) {
-    if (!job->ended) threads = std::max(threads, job->record.threads == 0 ? share : job->record.threads);
-  }
-  return std::min(threads, share);
+absl::StatusOr<std::vector<Bake>> ReadHeads(const Queries& queries, const Load& load, const Sql::Values& claimable) {
+  const std::string condition =
+      absl::StrCat("number IN (SELECT (SELECT number FROM bakes WHERE ", kClaimable, " AND account = waiting.name",
+                   kFirstInQueue, ") FROM (SELECT DISTINCT account AS name FROM totals WHERE queued > 0) AS waiting)");
+  TUMBLE_TRY_ASSIGN(std::vector<Bake> heads, queries.Bakes(condition, claimable));
+  SortByTurn(heads, load);
+  return heads;
 }
 
 }  // namespace
 
-Scheduler::Rank Scheduler::RankOf(const Bake& bake) {
-  Rank rank = {bake.crashes > 0 && bake.run == nullptr, INT64_MAX, bake.retries > 0 && bake.run == nullptr, INT64_MAX};
-  for (const auto& [number, job] : bake.jobs) {
-    if (job->ended) continue;
-    rank.negated_priority = std::min(rank.negated_priority, -std::int64_t{job->record.priority});
-    rank.job = std::min(rank.job, number);
+absl::Status Scheduler::CheckQueueLength(const Load& load, const std::string& account) const {
+  const Limits& limits = options_.limits;
+  const Totals& all = load.all;
+  if (all.pending >= std::max(membership_.workers(), options_.workers) + limits.queue_length) {
+    return absl::ResourceExhaustedError(absl::StrCat("the server is full, with ", all.pending - all.queued,
+                                                     " running and ", all.queued,
+                                                     " queued bakes (--queue); try again later"));
   }
-  TUMBLE_ASSERT(bake.jobs.contains(rank.job));  // Only pending bakes have a rank.
-  return rank;
+  const std::int64_t own = load.Of(account).queued;
+  if (account.empty() || own < limits.ShareOf(limits.queue_length, all.queued - own, account)) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(account, " has its whole share of the queue, with ", own,
+                                                   " bakes (--queue and --owner-share); try again later"));
 }
 
-std::int64_t Scheduler::EstimateMemory(const Bake& bake) const {
-  const std::int64_t peak = bake.run != nullptr ? bake.run->memory().peak() : 0;
-  // After a restart, only the size of the stored scene tells of large meshes and their keys.
-  const std::int64_t least = std::max(bake.record.body_count * kMinBytesPerBody, bake.usage.scene * kCopiesOfScene);
-  const std::int64_t estimate = std::max({bake.memory_needed, peak, least});
-  return std::min(memory_.account_limit(), estimate);
+Scheduler::Attempts Scheduler::All() const {
+  const MutexLock lock(mutex_);
+  Attempts all = running_;
+  all.insert(all.end(), waiting_.begin(), waiting_.end());
+  return all;
 }
 
-absl::Status Scheduler::CheckQueueLength() const {
-  int running = 0;
-  for (const auto& [number, bake] : running_) running += bake->IsPending() ? 1 : 0;
-  if (running + std::ssize(queue_) < options_.workers + options_.limits.queue_length) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat("the server is full, with ", running, " running and ", queue_.size(),
-                                                   " queued bakes (--queue); try again later"));
+int Scheduler::running() const {
+  const MutexLock lock(mutex_);
+  return static_cast<int>(running_.size());
 }
 
-double Scheduler::OldestQueuedSeconds() const {
-  return created_at_.empty() ? 0 : static_cast<double>(UtcNow() - created_at_.begin()->second) / 1000;
-}
-
-void Scheduler::Reschedule(const std::shared_ptr<Bake>& bake, LoadedScene scene) {
-  if (!bake->IsPending()) {
-    bake->repairing = false;
-    bake->retry_cause = absl::OkStatus();
-    bake->retry_at = {};
-    bake->kept_publisher = nullptr;
-    if (bake->run != nullptr) bake->run->Stop();
+Scheduler::Holdings Scheduler::Survey() const {
+  Holdings held = {.free = {options_.workers, memory_.limit()}};
+  for (const std::shared_ptr<Attempt>& attempt : All()) {
+    Bake bake = attempt->Latest();
+    held.has_suspect = held.has_suspect || bake.suspect;
+    if (attempt->IsEnding()) continue;
+    bake.memory_needed = WithinBudget(attempt->MemoryNeeded());
+    held.free.Take(bake.memory_needed);
+    held.attempts.push_back(attempt);
+    held.bakes.push_back(std::move(bake));
   }
-  UpdateQueue(bake);
-  Dispatch(bake.get(), std::move(scene));
+  return held;
 }
 
-// Removes the bake from the queue, and inserts it at its current rank if it is pending and not running.
-void Scheduler::UpdateQueue(const std::shared_ptr<Bake>& bake) {
-  TUMBLE_ASSERT(ranks_.size() == queue_.size() && created_at_.size() == queue_.size());
-  TUMBLE_ASSERT(running_.contains(bake->record.number) == (bake->run != nullptr));
-  if (const auto old = ranks_.extract(bake->record.number)) {
-    queue_.erase(old.mapped());
-    created_at_.erase(old.mapped().job);
-  }
-  table_.Reindex(*bake);
-  if (bake->run != nullptr || !bake->IsPending()) return;
-  const Rank rank = RankOf(*bake);
-  queue_.emplace(rank, bake);
-  ranks_.emplace(bake->record.number, rank);
-  created_at_.emplace(rank.job, bake->jobs.at(rank.job)->record.created_at);
+Capacity Scheduler::Unused() const {
+  const MutexLock lock(mutex_);
+  Capacity unused = {options_.workers, memory_.limit()};
+  for (const std::shared_ptr<Attempt>& attempt : running_) unused.Take(WithinBudget(attempt->MemoryNeeded()));
+  return unused;
 }
 
-void Scheduler::QueuePendingBakes() {
-  for (const auto& [number, bake] : table_.bakes()) {
-    if (bake->IsPending()) UpdateQueue(bake);
-  }
-  Dispatch();
+// The busier a server is, the longer it leaves a bake to the others. So bakes spread over a farm and get more threads
+// each, and nothing is preempted while another server has a free worker.
+Milliseconds Scheduler::ClaimDelay(Capacity free) const {
+  const int busy = options_.workers - free.workers;
+  return busy == 0 || membership_.servers() <= 1 ? 0 : 300 + 700 * busy / options_.workers;
 }
 
-void Scheduler::EndRun(const std::shared_ptr<Bake>& bake) {
-  TUMBLE_ASSERT(bake->run != nullptr && !ranks_.contains(bake->record.number));
-  bake->memory_needed = std::max(bake->memory_needed, bake->run->memory().peak());
-  bake->run = nullptr;
-  bake->preempted_at.reset();
-  running_.erase(bake->record.number);
-  run_ended_.notify_all();
-  Reschedule(bake);
-}
-
-void Scheduler::Tick() {
-  const double limit = options_.limits.solve_seconds;
-  for (const auto& [number, bake] : running_) {
-    if (limit == 0 || bake->run->wall_seconds() <= limit) continue;
-    bake->StopAtLimit(absl::OutOfRangeError(absl::StrCat("the bake exceeded this server's time limit of ", limit,
-                                                         " s (--max-solve-time) after ", bake->run->frames(), " of ",
-                                                         bake->record.frame_count, " frames")));
-  }
-  Dispatch();
-}
-
-void Scheduler::Stop(Mutex& state) {
-  stopping_ = true;
-  const auto all_ended = [this]() REQUIRES_STATE { return running_.empty(); };
-  if (table_.folder().durable()) {
-    for (const auto& [number, bake] : running_) bake->run->SetPausing(true);
-    run_ended_.wait_for(state, kShutdownGrace, all_ended);
-  }
-  for (const auto& [number, bake] : running_) {
-    bake->run->Stop();
-    bake->Publisher()->Interrupt(ShuttingDownError());
-  }
-  for (const auto& [rank, bake] : queue_) bake->Publisher()->Interrupt(ShuttingDownError());
-  run_ended_.wait(state, all_ended);
-}
-
-// Starts the selected bakes for which a worker and memory are free. The others wait for a preempted run to end.
-void Scheduler::Dispatch(const Bake* scene_owner, LoadedScene scene) {
-  if (stopping_) return;
-  Capacity unused = {options_.workers - static_cast<int>(running_.size()), memory_.limit()};
-  for (const auto& [number, bake] : running_) unused.memory -= EstimateMemory(*bake);
-  for (const std::shared_ptr<Bake>& bake : SelectAndPreempt()) {
-    if (!unused.TryReserve(EstimateMemory(*bake))) continue;
-    LoadedScene loaded = bake.get() == scene_owner ? std::exchange(scene, {}) : LoadedScene();
-    if (loaded.memory == nullptr) loaded.memory = std::make_unique<MemoryAccount>(memory_);
-    start_run_(bake, std::move(loaded));
-    running_.emplace(bake->record.number, bake);
-    UpdateQueue(bake);
-  }
-  TUMBLE_ASSERT(std::ssize(running_) <= options_.workers);
-  for (const auto& [number, bake] : running_) {
-    bake->run->SetThreads(ThreadsFor(*bake, std::max(1, options_.threads / static_cast<int>(running_.size()))));
+void Scheduler::Dispatch(SceneAtHand at_hand) {
+  const MutexLock lock(dispatching_);
+  // A claim can lose its bake to another server, so the number of tries is bounded.
+  for (int tries = options_.workers + 2;; --tries) {
+    StartClaimed(at_hand);
+    if (tries == 0 || leaving_ || !claiming_ || !ClaimNext().value_or(false)) return;
   }
 }
 
-// Assigns workers and memory to the running and queued bakes together, in order of rank. Returns the queued bakes that
-// fit, and preempts the running ones that do not. Only one bake that was running during a crash may run at a time, so
-// that the next crash shows which one caused it.
-std::vector<std::shared_ptr<Bake>> Scheduler::SelectAndPreempt() {
-  std::map<Rank, Bake*> runs;
-  bool has_crashed_bake = false;
-  for (const auto& [number, bake] : running_) {
-    has_crashed_bake = has_crashed_bake || bake->crashes > 0;
-    if (bake->IsPending()) runs.emplace(RankOf(*bake), bake.get());
-  }
-  Capacity left = {options_.workers, memory_.limit()};
-  auto run = runs.begin();
-  const auto assign_runs_before = [&](const Rank& rank) REQUIRES_STATE {
-    for (; run != runs.end() && run->first < rank; ++run) {
-      SetPreempted(*run->second, !left.TryReserve(EstimateMemory(*run->second)));
-    }
+// Returns whether it found a bake to claim. Only one suspect runs at a time, so that the next crash shows the culprit.
+absl::StatusOr<bool> Scheduler::ClaimNext() {
+  const Holdings held = Survey();
+  const Milliseconds ready_by = catalog_.Now() - ClaimDelay(held.free);
+  const auto claimable = [&](std::int64_t bytes) -> Sql::Values {
+    return {SolverRevision(), ready_by, held.has_suspect ? 0 : 1, bytes >= memory_.account_limit() ? INT64_MAX : bytes};
   };
-  std::vector<std::shared_ptr<Bake>> selected;
-  const Clock::time_point now = Clock::now();
-  int skipped = 0;
-  for (const auto& [rank, bake] : queue_) {
-    assign_runs_before(rank);
-    if (left.workers == 0 || skipped == kMaxSkippedBakes || (rank.crashed && has_crashed_bake)) break;
-    if (bake->retry_at > now) continue;
-    if (left.TryReserve(EstimateMemory(*bake))) {
-      selected.push_back(bake);
-      has_crashed_bake = has_crashed_bake || rank.crashed;
-    } else {
-      ++skipped;
+  Load load;
+  std::optional<Bake> chosen;
+  Attempts to_preempt;
+  TUMBLE_TRY(catalog_.Read([&](const Queries& queries) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(load, queries.ReadLoad());
+    if (load.all.queued == 0) return absl::OkStatus();
+    TUMBLE_TRY_ASSIGN(std::vector<Bake> heads, ReadHeads(queries, load, claimable(INT64_MAX)));
+    for (Bake& head : heads) {
+      head.memory_needed = WithinBudget(head.memory_needed);
+      const std::optional<std::vector<int>> indices = ChooseToPreempt(head, held.free, held.bakes, load);
+      if (!indices) continue;
+      for (const int index : *indices) to_preempt.push_back(held.attempts[index]);
+      chosen = head;
+      return absl::OkStatus();
     }
+    if (heads.empty() || held.free.workers == 0) return absl::OkStatus();
+    TUMBLE_TRY_ASSIGN(heads,
+                      ReadHeads(queries, load, claimable(held.free.memory)));  // A smaller one may fit meanwhile.
+    if (!heads.empty()) chosen = heads[0];
+    return absl::OkStatus();
+  }));
+  if (!chosen) return false;
+  if (to_preempt.empty()) {  // If another server is claiming that bake, this takes the account's next.
+    Sql::Values values = claimable(held.free.memory);
+    values.emplace_back(chosen->account);
+    TUMBLE_TRY(Claim(absl::StrCat(kClaimable, " AND account = $5", kFirstInQueue), values, {}));
+  } else {
+    TUMBLE_TRY(Claim("number = $1 AND version = $2", {chosen->number, chosen->version}, to_preempt));
   }
-  assign_runs_before({.crashed = true});  // This ranks after every running bake.
-  return selected;
+  return true;
 }
 
-void Scheduler::SetPreempted(Bake& bake, bool preempted) const {
-  bake.run->SetPausing(preempted);
-  if (!preempted) return bake.preempted_at.reset();
-  if (!bake.preempted_at) bake.preempted_at = Clock::now();
-  const std::chrono::duration<double> grace(std::max(kPreemptionGraceSeconds, options_.checkpoint_seconds));
-  if (Clock::now() - *bake.preempted_at > grace) bake.run->Stop();
+absl::Status Scheduler::Claim(const std::string& condition, const Sql::Values& values, const Attempts& to_preempt) {
+  const Capacity unused = Unused();
+  return catalog_.Change([&](Transaction& change) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(const std::vector<Bake*> found, change.LockFree(condition, values));
+    if (found.empty()) return absl::OkStatus();
+    Bake& bake = *found[0];
+    bake.phase =
+        to_preempt.empty() && unused.Fits(WithinBudget(bake.memory_needed)) ? Phase::kRunning : Phase::kClaimed;
+    bake.holder = membership_.number();
+    bake.token = RandomNumber();
+    bake.retry_cause = absl::OkStatus();
+    bake.running_frames = bake.frames;
+    bake.running_seconds = bake.solve_seconds;
+    for (const std::shared_ptr<Attempt>& attempt : to_preempt) {
+      TUMBLE_TRY_ASSIGN(Bake * other, change.Lock(attempt->lease().bake));
+      if (other != nullptr && other->token == attempt->lease().token) other->phase = Phase::kPausing;
+    }
+    change.OnCommit([this, &bake, &to_preempt] {
+      for (const std::shared_ptr<Attempt>& attempt : to_preempt) attempt->RequestPause(Attempt::Pause::kPreempted);
+      const MutexLock lock(mutex_);
+      waiting_.push_back(std::make_shared<Attempt>(bake));
+    });
+    return absl::OkStatus();
+  });
+}
+
+// Starts the claimed bakes for which a worker and memory are free, and gives back those that are no longer to start.
+void Scheduler::StartClaimed(SceneAtHand& at_hand) {
+  Attempts waiting;
+  {
+    const MutexLock lock(mutex_);
+    waiting = waiting_;
+  }
+  for (const std::shared_ptr<Attempt>& attempt : waiting) {
+    const bool starts = !attempt->IsEnding();
+    if (starts && !Unused().Fits(WithinBudget(attempt->MemoryNeeded()))) continue;
+    if (starts) {
+      LoadedScene scene = attempt->lease().bake == at_hand.bake ? std::exchange(at_hand, {}).scene : LoadedScene();
+      if (scene.memory == nullptr) scene.memory = std::make_unique<MemoryAccount>(memory_);
+      start_run_(attempt, std::move(scene));  // Its End() waits for `dispatching_`, and so finds it listed.
+    } else {
+      GiveBack(attempt->lease()).IgnoreError();
+    }
+    const MutexLock lock(mutex_);
+    std::erase(waiting_, attempt);
+    if (starts) running_.push_back(attempt);
+  }
+  const MutexLock lock(mutex_);
+  TUMBLE_ASSERT(std::ssize(running_) <= options_.workers);
+  for (const std::shared_ptr<Attempt>& attempt : running_) {
+    attempt->ShareThreads(options_.threads / static_cast<int>(running_.size()));
+  }
+}
+
+absl::Status Scheduler::GiveBack(Lease lease) {
+  return catalog_.ChangeHeld(lease, [](Transaction&, Bake& bake) {
+    bake.Release();
+    return absl::OkStatus();
+  });
+}
+
+void Scheduler::End(const std::shared_ptr<Attempt>& attempt) {
+  {
+    const MutexLock dispatching(dispatching_);
+    const MutexLock lock(mutex_);
+    std::erase(running_, attempt);
+    run_ended_.notify_all();
+  }
+  Dispatch();
+}
+
+void Scheduler::Apply(const Delta& delta) {
+  if (delta.bakes.empty()) return;
+  for (const std::shared_ptr<Attempt>& attempt : All()) {
+    const auto change = delta.bakes.find(attempt->lease().bake);
+    if (change == delta.bakes.end()) continue;
+    if (change->second.removed) attempt->Stop();
+    attempt->Follow(change->second.after);
+  }
+}
+
+absl::Status Scheduler::Poll() {
+  const bool slow = Clock::now() >= next_slow_poll_;
+  if (slow) next_slow_poll_ = Clock::now() + kSlowPollInterval;
+  if (slow || !All().empty()) TUMBLE_TRY(Reconcile());
+  if (slow || Unused().workers > 0) Dispatch();
+  return slow && running() > 0 ? ReportProgress() : absl::OkStatus();
+}
+
+// Compares the attempts with the catalog. A bake that is held without an attempt, as when the answer to its claim was
+// lost, goes back to the queue.
+absl::Status Scheduler::Reconcile() {
+  const MutexLock lock(dispatching_);
+  TUMBLE_TRY_ASSIGN(std::vector<Bake> held, catalog_.Read([this](const Queries& queries) {
+    return queries.Bakes("phase >= 2 AND holder = $1", {membership_.number()});
+  }));
+  for (const std::shared_ptr<Attempt>& attempt : All()) {
+    const auto bake = std::ranges::find(held, attempt->lease().token, &Bake::token);
+    if (bake == held.end()) {
+      attempt->Stop();
+      continue;
+    }
+    attempt->Follow(*bake);
+    held.erase(bake);
+  }
+  for (const Bake& bake : held) TUMBLE_TRY(GiveBack(bake.lease()));
+  return absl::OkStatus();
+}
+
+absl::Status Scheduler::ReportProgress() {
+  const Attempts attempts = All();
+  return catalog_.Change([&](Transaction& change) -> absl::Status {
+    TUMBLE_TRY_ASSIGN(const std::vector<Bake*> held,
+                      change.LockFree("phase >= 2 AND holder = $1", {membership_.number()}));
+    for (Bake* bake : held) {
+      for (const std::shared_ptr<Attempt>& attempt : attempts) attempt->AddProgress(*bake);
+    }
+    return absl::OkStatus();
+  });
+}
+
+void Scheduler::AddProgress(Bake& bake) const {
+  for (const std::shared_ptr<Attempt>& attempt : All()) {
+    if (attempt->lease().bake != bake.number) continue;
+    if (Bake latest = attempt->Latest(); latest.version > bake.version) bake = std::move(latest);
+    attempt->AddProgress(bake);
+  }
+}
+
+void Scheduler::CheckTimes() {
+  for (const std::shared_ptr<Attempt>& attempt : All()) {
+    attempt->CheckTimes(options_.limits.solve_seconds, std::max(kPreemptionGraceSeconds, options_.checkpoint_seconds));
+  }
+}
+
+void Scheduler::HandOver() {
+  const MutexLock lock(dispatching_);
+  leaving_ = true;
+  for (const std::shared_ptr<Attempt>& attempt : All()) attempt->RequestPause(Attempt::Pause::kLeaving);
+  SceneAtHand none = {};
+  StartClaimed(none);
+}
+
+void Scheduler::Stop(bool checkpoint) {
+  HandOver();
+  const MutexLock lock(mutex_);
+  const auto all_ended = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return running_.empty(); };
+  if (checkpoint) run_ended_.wait_for(mutex_, kShutdownGrace, all_ended);
+  for (const std::shared_ptr<Attempt>& attempt : running_) {
+    attempt->Stop();
+    attempt->Abandon();
+  }
+  run_ended_.wait(mutex_, all_ended);
 }
 
 }  // namespace tumble::server

@@ -1,69 +1,96 @@
 #pragma once
 
-#include "server/jobs/job_options.h"
-#include "server/jobs/job_table.h"
-#include "server/jobs/run.h"
+#include "server/jobs/attempt.h"
+#include "server/jobs/fair_share.h"
+#include "server/jobs/membership.h"
 
 namespace tumble::server {
 
-// Owns the queue, and decides which bakes run: the most urgent ones that fit the workers and the memory budget. It
-// preempts a running bake that is no longer among them, and divides the solver threads among those that run.
+// Claims bakes from the catalog's queue for this server's workers, in the order of fair_share.h, and as far as its
+// memory budget allows. It preempts the running bakes that must make way, and divides the solver threads. Thread-safe.
 class Scheduler {
  public:
-  // A bake's place in the queue. The lowest rank runs first.
-  struct Rank {
-    bool crashed = false;  // The server crashed while the bake ran, so it waits behind all others.
-    std::int64_t negated_priority = 0;
-    bool retrying = false;  // It waits behind bakes of equal priority, or each retry would preempt one of them.
-    std::int64_t job = 0;   // The number of its oldest job that has not ended.
+  // Must have the attempt executed on another thread, which then calls End(). `scene` has at least its account.
+  using StartRun = std::function<void(const std::shared_ptr<Attempt>& attempt, LoadedScene scene)>;
 
-    auto operator<=>(const Rank&) const = default;
+  // A scene that is still in memory from its submission. If its bake starts at once, the run need not read it again.
+  struct SceneAtHand {
+    std::int64_t bake;
+    LoadedScene scene;
   };
-  using Queue = std::map<Rank, std::shared_ptr<Bake>>;
 
-  // Called with the state lock held. It must set `bake->run`, and call EndRun() once the run has ended.
-  using StartRun = std::function<void(const std::shared_ptr<Bake>& bake, LoadedScene scene)>;
+  Scheduler(const JobOptions& options, Catalog& catalog, const Membership& membership, MemoryBudget& memory,
+            StartRun start_run)
+      : options_(options),
+        catalog_(catalog),
+        membership_(membership),
+        memory_(memory),
+        start_run_(std::move(start_run)) {}
 
-  Scheduler(const JobOptions& options, JobTable& table, MemoryBudget& memory, StartRun start_run)
-      : options_(options), table_(table), memory_(memory), start_run_(std::move(start_run)) {}
+  // Fails with kResourceExhausted if the queue, or the account's share of it, is full.
+  absl::Status CheckQueueLength(const Load& load, const std::string& account) const;
 
-  // Fails with kResourceExhausted if the queue is full.
-  absl::Status CheckQueueLength() const REQUIRES_STATE;
+  // Claims and starts all that it can. What an error leaves undone, the next Poll() does.
+  void Dispatch(SceneAtHand at_hand = {}) ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
+  void End(const std::shared_ptr<Attempt>& attempt) ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
 
-  // Queues, starts or stops the bake after a change to its state or its jobs. If the bake starts at once, its run takes
-  // `scene` instead of reading the scene from disk.
-  void Reschedule(const std::shared_ptr<Bake>& bake, LoadedScene scene = {}) REQUIRES_STATE;
+  // Apply() takes in this server's own changes. Poll() takes in those of others, reports progress and dispatches. Only
+  // one thread may call it, several times a second.
+  void Apply(const Delta& delta) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status Poll() ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
 
-  void QueuePendingBakes() REQUIRES_STATE;  // Call once, at start-up.
-  void EndRun(const std::shared_ptr<Bake>& bake) REQUIRES_STATE;
+  // Enforces the limits on time. It does not use the catalog. Call it several times a second.
+  void CheckTimes() ABSL_LOCKS_EXCLUDED(mutex_);
 
-  // Enforces the limit on solve time, and starts the bakes whose retry is due. Call it several times a second.
-  void Tick() REQUIRES_STATE;
+  void SetClaiming(bool claiming) { claiming_ = claiming; }
 
-  // Ends all runs and starts no more. With a durable folder, they first get a few seconds to write a checkpoint.
-  void Stop(Mutex& state) REQUIRES_STATE;  // Releases `state` while it waits.
+  // Claims no more, and pauses every run.
+  void HandOver() ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
 
-  const JobTable::Bakes& running() const REQUIRES_STATE { return running_; }
-  const Queue& queue() const REQUIRES_STATE { return queue_; }
-  double OldestQueuedSeconds() const REQUIRES_STATE;  // 0 if the queue is empty.
+  // Ends all runs. With `checkpoint`, they first get a few seconds to write one.
+  void Stop(bool checkpoint) ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
+
+  // Brings a row up to date with the run that this server has of it, if any.
+  void AddProgress(Bake& bake) const ABSL_LOCKS_EXCLUDED(mutex_);
+  int running() const ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  static Rank RankOf(const Bake& bake) REQUIRES_STATE;
-  std::int64_t EstimateMemory(const Bake& bake) const REQUIRES_STATE;
-  void UpdateQueue(const std::shared_ptr<Bake>& bake) REQUIRES_STATE;
-  void Dispatch(const Bake* scene_owner = nullptr, LoadedScene scene = {}) REQUIRES_STATE;
-  std::vector<std::shared_ptr<Bake>> SelectAndPreempt() REQUIRES_STATE;
-  void SetPreempted(Bake& bake, bool preempted) const REQUIRES_STATE;
+  using Attempts = std::vector<std::shared_ptr<Attempt>>;
+
+  // What the attempts that are not ending hold, and what that leaves.
+  struct Holdings {
+    Attempts attempts;
+    std::vector<Bake> bakes;  // Those of `attempts`.
+    Capacity free;
+    bool has_suspect = false;
+  };
+
+  Attempts All() const ABSL_LOCKS_EXCLUDED(mutex_);
+  Holdings Survey() const ABSL_LOCKS_EXCLUDED(mutex_);
+  Capacity Unused() const ABSL_LOCKS_EXCLUDED(mutex_);
+  std::int64_t WithinBudget(std::int64_t bytes) const { return std::min(bytes, memory_.account_limit()); }
+  Milliseconds ClaimDelay(Capacity free) const;
+  absl::StatusOr<bool> ClaimNext() ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
+  absl::Status Claim(const std::string& condition, const Sql::Values& values, const Attempts& to_preempt)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
+  void StartClaimed(SceneAtHand& at_hand) ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
+  absl::Status GiveBack(Lease lease);
+  absl::Status Reconcile() ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
+  absl::Status ReportProgress() ABSL_LOCKS_EXCLUDED(mutex_);
 
   const JobOptions& options_;
-  JobTable& table_;
+  Catalog& catalog_;
+  const Membership& membership_;
   MemoryBudget& memory_;
   const StartRun start_run_;
-  Queue queue_ GUARDED_BY_STATE;
-  std::unordered_map<std::int64_t, Rank> ranks_ GUARDED_BY_STATE;     // The keys of `queue_`, by bake number.
-  std::map<std::int64_t, Milliseconds> created_at_ GUARDED_BY_STATE;  // When each queued Rank::job was accepted.
-  JobTable::Bakes running_ GUARDED_BY_STATE;
-  bool stopping_ GUARDED_BY_STATE = false;
+  std::atomic<bool> claiming_ = true;
+  Clock::time_point next_slow_poll_;
+
+  Mutex dispatching_;  // Held from the decision to claim a bake until its attempt is listed.
+  bool leaving_ ABSL_GUARDED_BY(dispatching_) = false;
+  mutable Mutex mutex_ ABSL_ACQUIRED_AFTER(dispatching_);  // Never held while the catalog is used.
+  Attempts waiting_ ABSL_GUARDED_BY(mutex_);               // Claimed, but without a worker as yet.
+  Attempts running_ ABSL_GUARDED_BY(mutex_);
   std::condition_variable_any run_ended_;
 };
 

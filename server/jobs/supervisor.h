@@ -1,41 +1,60 @@
 #pragma once
 
-#include "server/jobs/disk_space.h"
+#include "server/jobs/evictor.h"
 #include "server/jobs/worker_pool.h"
 
 namespace tumble::server {
 
-// Owns the workers. It executes each Run that the Scheduler starts, and turns the way that the run ended into the
+// Owns the workers. It executes each Attempt that the Scheduler starts, and turns the way that its run ended into the
 // bake's next state: succeeded, failed, repaired, or queued again.
 class Supervisor {
  public:
-  Supervisor(const JobOptions& options, Locks& locks, JobTable& table, DiskSpace& disk, Scheduler& scheduler,
-             Metrics& metrics)
-      : options_(options), locks_(locks), table_(table), disk_(disk), scheduler_(scheduler), metrics_(metrics) {}
+  Supervisor(const JobOptions& options, Backend& backend, Subscriptions& subscriptions, DiskSpace& disk,
+             Evictor& evictor, Scheduler& scheduler, Metrics& metrics)
+      : options_(options),
+        backend_(backend),
+        subscriptions_(subscriptions),
+        disk_(disk),
+        evictor_(evictor),
+        scheduler_(scheduler),
+        metrics_(metrics) {}
 
   // Implements Scheduler::StartRun.
-  void StartRun(const std::shared_ptr<Bake>& bake, LoadedScene scene);
-
-  // For a bake that was running when the previous server crashed. Fails the bake if that has happened too often.
-  void RecordCrash(Bake& bake) REQUIRES_BOTH_LOCKS;
+  void StartRun(const std::shared_ptr<Attempt>& attempt, LoadedScene scene);
 
  private:
-  void Execute(const std::shared_ptr<Bake>& bake, Run& run) EXCLUDES_LOCKS;
-  absl::Status RecordStart(Bake& bake) EXCLUDES_LOCKS;
-  absl::Status RecordOutputSize(Bake& bake, std::int64_t bytes) EXCLUDES_LOCKS;
-  void RecordCheckpoint(Bake& bake, int frames, bool advanced) EXCLUDES_LOCKS;
+  // What is known of an attempt on its worker's thread alone.
+  struct Execution {
+    Attempt& attempt;
+    int crashes;                     // Those of earlier runs, since the bake last made progress.
+    bool suspect = false;            // Whether this run counts as one more.
+    bool waits = false;              // Whether the bake should wait a moment before it runs again.
+    std::int64_t memory_needed = 0;  // If the run was refused memory.
+    Clock::time_point last_write_at = Clock::now();
+    Clock::time_point checked_at = Clock::now();  // When the quota was last enforced, and at what size.
+    std::int64_t checked_bytes = 0;
+    std::optional<KeptCheckpoints> kept;  // As last recorded.
+  };
 
-  bool FailBakeForSpace(const std::string& shortage, bool disk_full) REQUIRES_BOTH_LOCKS;
-  absl::Status ClassifyOutcome(Bake& bake, absl::Status status) REQUIRES_BOTH_LOCKS;
-  void RecordOutcome(Bake& bake, absl::Status status) REQUIRES_BOTH_LOCKS;
-  void FinishRepair(Bake& bake, absl::Status status) REQUIRES_BOTH_LOCKS;
-  void Finish(Bake& bake, BakeRecord record, std::shared_ptr<const v1::Summary> summary = {}) REQUIRES_BOTH_LOCKS;
-  void RetryLater(Bake& bake, const absl::Status& cause) REQUIRES_STATE;
+  RunPlan Plan(Execution& execution, Workspace& workspace);
+  void Execute(Execution& execution);
+  absl::Status Begin(Execution& execution);
+  absl::Status RecordOutputSize(Execution& execution, std::int64_t bytes);
+  absl::Status ReportProgress(const Attempt& attempt);
+
+  // Defined in supervisor_outcome.cc.
+  void RecordOutcome(Execution& execution, absl::Status status);
+  absl::Status Classify(Execution& execution, absl::Status status);
+  absl::Status Conclude(Attempt& attempt, absl::Status status);
+  absl::Status ConcludeRepair(Attempt& attempt, absl::Status status);
+  absl::Status Requeue(const Execution& execution, const absl::Status& cause);
+  absl::Status ChangeHeld(const Attempt& attempt, absl::FunctionRef<absl::Status(Transaction&, Bake&)> work);
 
   const JobOptions& options_;
-  Locks& locks_;
-  JobTable& table_;
+  Backend& backend_;
+  Subscriptions& subscriptions_;
   DiskSpace& disk_;
+  Evictor& evictor_;
   Scheduler& scheduler_;
   Metrics& metrics_;
   WorkerPool workers_{options_.workers};

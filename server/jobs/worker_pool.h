@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "server/jobs/mutex.h"
+#include "server/base/mutex.h"
 
 namespace tumble::server {
 

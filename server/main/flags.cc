@@ -1,7 +1,10 @@
 #include "server/main/flags.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -21,12 +24,15 @@ constexpr const char* kFooter = R"(Examples:
   tumble-server --data-dir /var/lib/tumble --quota 500G --retention 14d
   tumble-server --data-dir /var/lib/tumble --listen 0.0.0.0:50051 \
     --tls-cert server.pem --tls-key server.key --token-file tokens.txt
+  tumble-server --database postgres://tumble@db/tumble --object-store s3://bakes/tumble
 
 You can also set any flag with an environment variable: --data-dir is TUMBLE_SERVER_DATA_DIR, and so on.
+A farm takes its store's address and keys from AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 A SIZE is in bytes, or has the suffix K, M, G or T. A TIME is in seconds, or has the suffix m, h or d.
 After SIGTERM or Ctrl-C, the server waits for open streams to finish. A second signal ends them at once.)";
 
 constexpr std::int64_t kMaxCount = 1'000'000'000;
+constexpr double kMinLeaseSeconds = 5;  // A server renews its lease once a second.
 
 // Adds each kind of flag to the parser, with its checks. The variable's current value is shown as the default.
 class FlagBuilder {
@@ -62,10 +68,11 @@ class FlagBuilder {
         ->default_str(default_value ? FormatBytes(*default_value) : "");
   }
 
-  void Time(const char* name, double& value, const char* help) {
-    const auto set = [name, &value](const std::string& text) {
+  void Time(const char* name, double& value, const char* help, double min = 0) {
+    const auto set = [name, &value, min](const std::string& text) {
       const std::optional<double> seconds = ParseSeconds(text);
       if (!seconds) throw CLI::ValidationError(name, "\"" + text + "\" is not a time, such as 90, 15m, 12h or 30d");
+      if (*seconds < min) throw CLI::ValidationError(name, "must be at least " + FormatSeconds(min));
       value = *seconds;
     };
     app_.add_option_function<std::string>(name, set, help)->type_name("TIME")->default_str(FormatSeconds(value));
@@ -86,12 +93,12 @@ class FlagBuilder {
 void AddServerFlags(CLI::App& app, FlagBuilder& add, Flags& flags) {
   JobOptions& jobs = flags.server.jobs;
   add.Text("--listen", "HOST:PORT", flags.server.listen, "Address to listen on. Port 0 picks a free port");
-  add.Text("--name", "NAME", jobs.server_name, "Prefix for job ids, so that a router can find a job's server")
-      ->check(RouteCheck());
   add.Count("--workers", jobs.workers, "Number of bakes that run at the same time", 1, 1024);
   add.Count("--threads", jobs.threads, "Total solver threads, divided among the running bakes", 1, 1024);
   AddVectorBitsFlag(app);
   add.Time("--drain-seconds", flags.drain_seconds, "How long open streams may continue after SIGTERM");
+  add.Time("--exit-when-idle", flags.idle_seconds,
+           "Exit after this long with no work and an empty queue, or 0 for never");
   add.Group("Storage");
   add.Text("--data-dir", "DIR", flags.server.data_dir, "Folder that keeps jobs across restarts [temporary, in TMPDIR]");
   add.Size("--quota", jobs.limits.quota_bytes, "Disk space for all bakes, or 0 for no limit [90% of available space]");
@@ -101,12 +108,37 @@ void AddServerFlags(CLI::App& app, FlagBuilder& add, Flags& flags) {
             "Percent that checkpoints for later edits may add to a bake's size", 0, kMaxKeptPercent);
 }
 
+void AddFarmFlags(FlagBuilder& add, Flags& flags) {
+  add.Group("Farm");
+  CLI::Option* database =
+      add.Text("--database", "URL", flags.farm.database, "PostgreSQL for the queue, as postgres://USER@HOST/NAME");
+  CLI::Option* store =
+      add.Text("--object-store", "URL", flags.farm.object_store, "S3 for the frames, as s3://BUCKET/PREFIX");
+  database->needs(store);
+  store->needs(database);
+  add.Size("--cache-size", flags.farm.cache_bytes, "Disk space for this server's copies of the frames that it streams");
+  add.Time("--lease", flags.server.jobs.lease_seconds, "How long a server may be silent before it loses its bakes",
+           kMinLeaseSeconds);
+  CLI::Option* import =
+      add.Text("--import", "DIR", flags.import_folder, "Copy a data folder's jobs into the farm, and exit")
+          ->needs(database);
+  const auto check_name = [](const std::string& name) {
+    return IsName(name) ? "" : std::string("must be ") + kNameRule;
+  };
+  add.Text("--import-project", "NAME", flags.import_project, "Project for the imported jobs that have no owner")
+      ->needs(import)
+      ->check(check_name);
+}
+
 void AddAccessFlags(CLI::App& app, FlagBuilder& add, AccessOptions& access) {
   add.Group("Access");
   add.Text("--tls-cert", "FILE", access.tls_cert, "The server's certificate chain, in PEM format");
   add.Text("--tls-key", "FILE", access.tls_key, "The certificate's private key, in PEM format");
   add.Text("--tls-client-ca", "FILE", access.tls_client_ca, "Require a client certificate signed by a CA in this file");
-  add.Text("--token-file", "FILE", access.token_file, "Require a bearer token from this file, one per line");
+  add.Text("--certificate-file", "FILE", access.certificate_file,
+           "Accept only these common names, each with its role= and project=");
+  add.Text("--token-file", "FILE", access.token_file,
+           "Require one of these tokens, each with any name=, role= and project=");
   app.add_flag("--allow-insecure", access.allow_insecure, "Allow a non-loopback address without TLS or authentication");
 }
 
@@ -114,6 +146,8 @@ void AddLimitFlags(FlagBuilder& add, Limits& limits) {
   add.Group("Limits");
   add.Count("--queue", limits.queue_length, "Maximum number of bakes waiting for a worker", 0, 100'000);
   add.Count("--max-open-calls", limits.open_calls, "Maximum open streams plus scenes being checked", 1, 1'000'000);
+  add.Count("--owner-share", limits.owner_percent, "Percent of the free queue, calls and quota that one owner may take",
+            1, 100);
   add.Size("--max-request-size", limits.request_bytes, "Maximum size of a scene as a gRPC message", kLargestRequest);
   add.Count("--max-bodies", limits.bodies, "Maximum number of bodies and bones in a scene", 1, kMaxCount);
   add.Count("--max-joints", limits.joints, "Maximum number of joints in a scene", 0, kMaxCount);
@@ -178,6 +212,13 @@ std::vector<std::string> CheckEnvironment(CLI::App& app) {
   return unknown;
 }
 
+std::string WithoutUrls(const std::string& text) {
+  return absl::StrJoin(absl::StrSplit(text, ' '), " ", [](std::string* out, absl::string_view word) {
+    const std::size_t scheme = word.find("://");
+    absl::StrAppend(out, word.substr(0, scheme), scheme == absl::string_view::npos ? "" : "://...");
+  });
+}
+
 }  // namespace
 
 std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
@@ -193,6 +234,7 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
   app.get_formatter()->column_width(30);
   FlagBuilder add(app);
   AddServerFlags(app, add, flags);
+  AddFarmFlags(add, flags);
   AddAccessFlags(app, add, flags.server.access);
   AddLimitFlags(add, limits);
   AddMonitoringFlags(app, add, flags);
@@ -202,7 +244,9 @@ std::optional<int> ReadFlags(int argc, char** argv, Flags& flags) {
     app.parse(argc, argv);
     flags.unknown_variables = CheckEnvironment(app);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
+    // CLI11 quotes the arguments that it does not expect, and a misspelt --database would leave a password among them.
+    if (error.get_exit_code() == 0) return app.exit(error);
+    return app.exit(CLI::ParseError(WithoutUrls(error.what()), kBadUsage));
   }
   int& threads = flags.server.jobs.threads;
   threads = std::min(threads, UsableCores());  // More threads than cores would only wait for each other.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "server/app/server.h"
+#include "server/farm/farm_options.h"
 #include "server/observe/log.h"
 
 namespace tumble::server {
@@ -12,6 +13,10 @@ inline constexpr int kBadUsage = 2;
 
 struct Flags {
   ServerOptions server;
+  FarmOptions farm;
+  std::string import_folder;  // If this is set, the program imports it and exits.
+  std::string import_project;
+  double idle_seconds = 0;     // 0 keeps an idle server running.
   std::string metrics_listen;  // If empty, metrics are not served.
   bool public_metrics = false;
   double drain_seconds = 25;

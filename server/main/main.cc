@@ -7,6 +7,7 @@
 
 #include "proto/common/try.h"
 #include "server/app/process.h"
+#include "server/farm/import.h"
 #include "server/main/flags.h"
 #include "tumble/simulation.h"
 
@@ -33,11 +34,30 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> ServeMetrics(const Flags& f
   return exposer;
 }
 
-// While it waits, this counts the dropped log lines, and logs their number once the log is being read again.
-void AwaitStopSignal(Metrics& metrics) {
+// A farm's parts may all be starting at once.
+absl::StatusOr<Farm> OpenFarmWhenUp(const FarmOptions& options) {
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(30);
+  for (absl::Status reported;;) {
+    absl::StatusOr<Farm> farm = Farm::Open(options);
+    if (!IsOutage(farm) || Clock::now() >= deadline) return farm;
+    if (std::exchange(reported, farm.status()) != farm.status())
+      Log(LogLevel::kWarn, absl::StrCat("waiting, because ", reported.message()));
+    if (WaitForStopSignal(std::chrono::milliseconds(500))) return absl::CancelledError();
+  }
+}
+
+// Returns at a stop signal, or after `idle_seconds` without work. Meanwhile it reloads the credentials, counts the
+// dropped log lines, and logs their number once the log is being read again.
+void AwaitStop(Server& server, double idle_seconds, Metrics& metrics) {
   std::int64_t counted = 0;
   std::int64_t reported = 0;
-  while (!WaitForStopSignal(std::chrono::milliseconds(200))) {
+  Clock::time_point busy_at = Clock::now();
+  while (!WaitForStopSignal(std::chrono::milliseconds(500))) {
+    if (idle_seconds == 0 || !server.IsIdle()) busy_at = Clock::now();
+    if (idle_seconds > 0 && Clock::now() - busy_at > std::chrono::duration<double>(idle_seconds)) {
+      return Log(LogLevel::kInfo, "leaving, because the queue is empty (--exit-when-idle)");
+    }
+    server.ReloadCredentials();
     const std::int64_t dropped = DroppedLogLines();
     metrics.log_lines_dropped.Increment(dropped - std::exchange(counted, dropped));
     if (dropped == reported || IsLogBehind()) continue;
@@ -50,11 +70,17 @@ void Drain(Server& server, double seconds) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   server.StartDraining();
   Log(LogLevel::kInfo, absl::StrCat("draining: ", server.open_calls(), " open calls have ", seconds, " s to finish"));
-  while (server.open_calls() > 0) {
+  while (!server.IsDrained()) {
     if (std::chrono::steady_clock::now() >= deadline || WaitForStopSignal(std::chrono::milliseconds(20))) {
       return Log(LogLevel::kWarn, absl::StrCat("ending ", server.open_calls(), " unfinished calls"));
     }
   }
+}
+
+absl::Status Import(const Flags& flags) {
+  ReleaseSignals();  // An import can be stopped at any moment.
+  TUMBLE_TRY_ASSIGN(Farm farm, OpenFarmWhenUp(flags.farm));
+  return ImportDataFolder(flags.import_folder, flags.import_project, farm);
 }
 
 absl::Status Serve(const Flags& flags) {
@@ -68,9 +94,19 @@ absl::Status Serve(const Flags& flags) {
   }
   Metrics metrics;
   TUMBLE_TRY_ASSIGN(const std::unique_ptr<prometheus::Exposer> exposer, ServeMetrics(flags, metrics));
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<Server> server, Server::Start(flags.server, metrics));
+  ServerOptions options = flags.server;
+  if (!flags.farm.database.empty()) {
+    options.open_farm = [&flags]() -> absl::StatusOr<Backend> {
+      TUMBLE_TRY_ASSIGN(Farm farm, OpenFarmWhenUp(flags.farm));
+      Log(LogLevel::kInfo, "joining the farm", {{"object_store", farm.objects->url()}});
+      return OpenFarmBackend(std::move(farm), flags.farm, flags.server.data_dir);
+    };
+  }
+  absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(options, metrics);
+  if (absl::IsCancelled(started.status())) return absl::OkStatus();
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<Server> server, std::move(started));
   Log(LogLevel::kInfo, "listening", {{"address", server->address()}});
-  AwaitStopSignal(metrics);
+  AwaitStop(*server, flags.idle_seconds, metrics);
   Drain(*server, flags.drain_seconds);
   server = nullptr;
   Log(LogLevel::kInfo, "stopped");
@@ -85,7 +121,7 @@ int Main(int argc, char** argv) {
   StartLog(flags.log_level, flags.log_format);
   QuietLibraryLogs(!flags.server.access.token_file.empty());
   AllowManyFiles();
-  const absl::Status status = Serve(flags);
+  const absl::Status status = flags.import_folder.empty() ? Serve(flags) : Import(flags);
   if (!status.ok()) Log(LogLevel::kError, std::string(status.message()));
   const int exit_status = status.ok() ? 0 : absl::IsInvalidArgument(status) ? kBadUsage : kFailure;
   if (!FlushLog()) std::_Exit(exit_status);  // A normal exit would block until standard error is read.

@@ -54,8 +54,10 @@ void StartLog(LogLevel min_level, LogFormat format) {
   output->logger->set_pattern(pattern, spdlog::pattern_time_type::utc);
 }
 
+bool IsLogged(LogLevel level) { return output != nullptr && output->logger->should_log(ToSpdlog(level)); }
+
 void Log(LogLevel level, const std::string& message, std::initializer_list<LogField> fields) {
-  if (output == nullptr || !output->logger->should_log(ToSpdlog(level))) return;
+  if (!IsLogged(level)) return;
   const bool json = output->format == LogFormat::kJson;
   std::string line = json ? R"("message":)" + JsonString(message) : OnOneLine(message);
   for (const auto& [name, value] : fields) {

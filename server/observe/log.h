@@ -19,6 +19,8 @@ struct LogField {
 // Call before any thread starts. Until then, Log() does nothing.
 void StartLog(LogLevel min_level, LogFormat format);
 
+bool IsLogged(LogLevel level);
+
 // Writes exactly one line, with control characters escaped. Fields with an empty value are left out.
 void Log(LogLevel level, const std::string& message, std::initializer_list<LogField> fields = {});
 

@@ -25,6 +25,7 @@ class Metrics {
   Counter& bakes_repaired = AddCounter("bakes_repaired_total", "Bakes that were found damaged and queued for repair.");
   Counter& bakes_requeued = AddCounter("bakes_put_off_total", "Bakes requeued for lack of memory, or by a disk error.");
   Counter& bakes_preempted = AddCounter("bakes_preempted_total", "Bakes preempted by a more urgent one.");
+  Counter& leases_expired = AddCounter("leases_expired_total", "Bakes taken back from a server that fell silent.");
   Counter& log_lines_dropped = AddCounter("log_lines_dropped_total", "Log lines dropped because nothing read the log.");
   Counter& frames_solved = AddCounter("frames_solved_total", "Frames solved.");
   Counter& frames_reused = AddCounter("frames_reused_total", "Frames copied from a bake of an earlier scene.");
@@ -33,7 +34,12 @@ class Metrics {
   Counter& calls_unauthenticated = AddCounter("calls_unauthenticated_total", "Calls refused for bad credentials.");
 
   Gauge& serving = AddGauge("serving", "1 while the server can accept and finish work, and 0 otherwise.");
-  Gauge& bakes_running = AddGauge("bakes_running", "Bakes that are running.");
+  Gauge& database_up = AddGauge("database_up", "0 while the farm's database is away, and 1 otherwise.");
+  Gauge& object_store_up = AddGauge("object_store_up", "0 while the farm's object store is away, and 1 otherwise.");
+  Gauge& servers = AddGauge("servers", "The servers in the farm.");
+  Gauge& workers = AddGauge("workers", "The bakes that this server can run at the same time.");
+  Gauge& bakes_running = AddGauge("bakes_running", "Bakes that are running on this server.");
+  Gauge& bakes_pending = AddGauge("bakes_pending", "Bakes that are queued or running, on any server.");
   Gauge& bakes_queued = AddGauge("bakes_queued", "Bakes that are waiting for a worker, for memory or for the disk.");
   Gauge& oldest_queued_job_seconds = AddGauge("oldest_queued_job_seconds", "The age of the oldest queued job, or 0.");
   Gauge& jobs = AddGauge("jobs", "Jobs on the server, including finished ones.");
@@ -43,6 +49,7 @@ class Metrics {
   Gauge& memory_bytes = AddGauge("memory_bytes", "The memory used by running bakes and by scenes being parsed.");
   Gauge& memory_budget_bytes = AddGauge("memory_budget_bytes", "The memory budget, or 0 for no limit.");
   Gauge& open_calls = AddGauge("open_calls", "Open streams, plus scenes being checked.");
+  Gauge& watches = AddGauge("watches", "Open WatchJob streams.");
 
   void RecordCall(const std::string& method, const std::string& code, double seconds) {
     const prometheus::Histogram::BucketBoundaries buckets = {0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, 3600};

@@ -68,7 +68,7 @@ absl::Status WithRequest(Call& call, MemoryAccount& memory, const Work& work) {
 // Reads the fields that BakeRequest and SubmitJobRequest share. `read_other_fields` is called last, with the request.
 template <class Request, class ReadFields>
 absl::StatusOr<Submission> ReadSubmission(JobManager& jobs, Call& call, const ReadFields& read_other_fields) {
-  Submission submission = {.peer = call.peer(), .route = call.route()};
+  Submission submission = {.call_id = call.call_id()};
   submission.loaded.memory = std::make_unique<MemoryAccount>(jobs.memory());
   const auto read = [&](Request& request) -> absl::Status {
     const v1::RunOptions& run = request.run();
@@ -108,21 +108,33 @@ SourceOrError Bake(JobManager& jobs, Call& call, Wake wake) {
   TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::BakeRequest>(jobs, call, read_options));
   const Settings& settings = submission.loaded.scene->settings;
   TUMBLE_TRY(ChooseRange(options, settings.first_frame, FrameCount(settings)).status());  // Before a job is created.
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor, jobs.SubmitAttached(std::move(submission), std::move(wake)));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
+                    jobs.SubmitAttached(call.origin(), std::move(submission), std::move(wake)));
   return StreamFrames(std::move(cursor), options, call);
 }
 
 SourceOrError StreamJob(JobManager& jobs, Call& call, Wake wake) {
   v1::StreamJobRequest request;
   TUMBLE_TRY(call.Parse(request));
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor, jobs.OpenCursor(request.job_id(), std::move(wake)));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
+                    jobs.OpenCursor(call.origin(), request.job_id(), StreamCursor::Use::kRead, std::move(wake)));
   return StreamFrames(std::move(cursor), request.stream(), call);
+}
+
+SourceOrError WatchJob(JobManager& jobs, Call& call, Wake wake) {
+  v1::WatchJobRequest request;
+  TUMBLE_TRY(call.Parse(request));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
+                    jobs.OpenCursor(call.origin(), request.job_id(), StreamCursor::Use::kWatch, std::move(wake)));
+  call.set_job_id(cursor->job_id());
+  return std::make_unique<JobSource>(std::move(cursor));
 }
 
 SourceOrError GetScene(JobManager& jobs, Call& call, Wake wake) {
   v1::GetSceneRequest request;
   TUMBLE_TRY(call.Parse(request));
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor, jobs.OpenCursor(request.job_id(), std::move(wake)));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
+                    jobs.OpenCursor(call.origin(), request.job_id(), StreamCursor::Use::kRead, std::move(wake)));
   call.set_job_id(cursor->job_id());
   return std::make_unique<SceneSource>(std::move(cursor));
 }
@@ -151,7 +163,7 @@ absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response)
   };
   TUMBLE_TRY_ASSIGN(Submission submission, ReadSubmission<v1::SubmitJobRequest>(jobs, call, read_request_id));
   submission.job.request_id = std::move(request_id);
-  TUMBLE_TRY_ASSIGN(const v1::Job job, jobs.Submit(std::move(submission)));
+  TUMBLE_TRY_ASSIGN(const v1::Job job, jobs.Submit(call.origin(), std::move(submission)));
   return Serialize(job, response);
 }
 
@@ -179,7 +191,8 @@ absl::Status ValidateScene(JobManager& jobs, Call& call, grpc::ByteBuffer& respo
   };
   TUMBLE_TRY(WithRequest<v1::ValidateSceneRequest>(call, memory, validate));
   answer.set_bake_key(BakeKey(digest, SolverRevision()));
-  answer.set_cached(jobs.HasSucceededBake(digest));
+  TUMBLE_TRY_ASSIGN(const bool cached, jobs.HasSucceededBake(call.origin(), digest));
+  answer.set_cached(cached);
   return Serialize(answer, response);
 }
 

@@ -8,6 +8,7 @@ namespace tumble::server::handlers {
 
 SourceOrError Bake(JobManager& jobs, Call& call, Wake wake);
 SourceOrError StreamJob(JobManager& jobs, Call& call, Wake wake);
+SourceOrError WatchJob(JobManager& jobs, Call& call, Wake wake);
 SourceOrError GetScene(JobManager& jobs, Call& call, Wake wake);
 SourceOrError ExpandScene(JobManager& jobs, Call& call, Wake wake);
 absl::Status SubmitJob(JobManager& jobs, Call& call, grpc::ByteBuffer& response);

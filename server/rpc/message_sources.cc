@@ -100,7 +100,7 @@ absl::StatusOr<MessageSource::Step> BakeSource::Next(grpc::ByteBuffer& message) 
   }
   // There is nothing to send. Errors in `progress` are final only if no run or repair has started or ended since.
   if (cursor_->publisher().Snapshot().generation != progress.generation) return Step::kWait;
-  if (!cursor_->AwaitsRepair(progress)) TUMBLE_TRY(progress.failure);
+  if (!cursor_->IsHeldUp(progress)) TUMBLE_TRY(progress.failure);
   TUMBLE_TRY(cursor_->CheckInterruption(progress));
   return Step::kWait;
 }
@@ -230,10 +230,21 @@ void BakeSource::MakeReportOrSummary(v1::BakeResponse& response) {
   summary_sent_ = true;
 }
 
+absl::StatusOr<MessageSource::Step> JobSource::Next(grpc::ByteBuffer& message) {
+  if (done_) return Step::kEnd;
+  TUMBLE_TRY_ASSIGN(const std::optional<v1::Job> job, cursor_->Watch());
+  if (!job) return Step::kWait;
+  done_ = job->state() != v1::JOB_STATE_QUEUED && job->state() != v1::JOB_STATE_RUNNING;
+  TUMBLE_TRY(Serialize(*job, message));
+  return Step::kMessage;
+}
+
 absl::StatusOr<MessageSource::Step> SceneSource::Next(grpc::ByteBuffer& message) {
   if (done_) return Step::kEnd;
   v1::GetSceneResponse response;
-  TUMBLE_TRY_ASSIGN(done_, cursor_->ReadScene(*response.mutable_data()));
+  TUMBLE_TRY_ASSIGN(const std::optional<bool> last, cursor_->ReadScene(*response.mutable_data()));
+  if (!last) return Step::kWait;
+  done_ = *last;
   TUMBLE_TRY(Serialize(response, message));
   return Step::kMessage;
 }

@@ -53,6 +53,18 @@ class BakeSource final : public MessageSource {
   bool summary_sent_ = false;
 };
 
+// Produces the messages of a WatchJob call.
+class JobSource final : public MessageSource {
+ public:
+  explicit JobSource(std::unique_ptr<StreamCursor> cursor) : cursor_(std::move(cursor)) {}
+
+  absl::StatusOr<Step> Next(grpc::ByteBuffer& message) override;
+
+ private:
+  const std::unique_ptr<StreamCursor> cursor_;
+  bool done_ = false;
+};
+
 // Produces the messages of a GetScene call.
 class SceneSource final : public MessageSource {
  public:

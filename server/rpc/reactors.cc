@@ -36,8 +36,9 @@ class UnaryReactor final : public grpc::ServerUnaryReactor {
 // until WakeUp() posts a task. So only one thread at a time uses the source, and only the two flags need the mutex.
 class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
-  StreamReactor(std::unique_ptr<Call> call, grpc::CallbackServerContext& context, WorkerPool& senders)
-      : call_(std::move(call)), context_(context), senders_(senders) {}
+  StreamReactor(std::unique_ptr<Call> call, grpc::CallbackServerContext& context, WorkerPool& senders,
+                WorkerPool& closers)
+      : call_(std::move(call)), context_(context), senders_(senders), closers_(closers) {}
 
   void Start(WorkerPool& pool, StreamHandler handler) {
     if (!call_->refusal().ok()) return End(call_->refusal());
@@ -80,10 +81,11 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     do {
       ClearWakeUp();
       const absl::Status status = UnlessCancelled(*call_, [&]() -> absl::Status {
+        TUMBLE_TRY(call_->CheckCredentials());
         TUMBLE_TRY_ASSIGN(step, source_->Next(message_));
         return absl::OkStatus();
       });
-      if (!status.ok() || step == kEnd) return End(status);
+      if (!status.ok() || step == kEnd) return closers_.Post([this, status] { End(status); });
     } while (step == kWait && !TryToIdle());
     if (step == kWait) return;
     call_->metrics().sent_bytes.Increment(message_.Length());
@@ -112,6 +114,7 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   const std::unique_ptr<Call> call_;
   grpc::CallbackServerContext& context_;
   WorkerPool& senders_;
+  WorkerPool& closers_;
   std::unique_ptr<MessageSource> source_;
   grpc::ByteBuffer message_;
   Mutex mutex_;
@@ -130,8 +133,8 @@ grpc::ServerUnaryReactor* StartUnary(std::unique_ptr<Call> call, WorkerPool& poo
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStream(std::unique_ptr<Call> call, WorkerPool& pool,
                                                         StreamHandler handler, grpc::CallbackServerContext& context,
-                                                        WorkerPool& senders) {
-  auto* reactor = new StreamReactor(std::move(call), context, senders);
+                                                        WorkerPool& senders, WorkerPool& closers) {
+  auto* reactor = new StreamReactor(std::move(call), context, senders, closers);
   reactor->Start(pool, std::move(handler));
   return reactor;
 }

@@ -13,12 +13,9 @@
 namespace tumble::server {
 namespace {
 
-constexpr std::array kLogNames = {"frames.index", "frames.data", "extras.index", "extras.data"};
 constexpr std::array kBlobNames = {"scene.binpb.zst", "checkpoint.zst", "outline.zst"};  // In the order of Blob.
 constexpr const char* kRepairFolder = "repair";
 constexpr const char* kRepairedFolder = "repaired";
-
-const char* NameOf(Blob blob) { return kBlobNames[static_cast<int>(blob)]; }
 
 std::int64_t OutputBytes(const Path& folder) {
   std::int64_t bytes = SizeOrZero(folder / NameOf(Blob::kCheckpoint)) + SizeOrZero(folder / NameOf(Blob::kMetadata));
@@ -27,6 +24,8 @@ std::int64_t OutputBytes(const Path& folder) {
 }
 
 }  // namespace
+
+const char* NameOf(Blob blob) { return kBlobNames[static_cast<int>(blob)]; }
 
 absl::Status BakeFolder::Create(std::string_view scene) const {
   TUMBLE_TRY(MakeFolder(path_, durability_));
@@ -43,7 +42,7 @@ absl::Status BakeFolder::Write(Blob blob, std::string_view content) const {
 
 absl::StatusOr<std::string> BakeFolder::Read(Blob blob) const { return ReadCompressedFile(PathOf(blob)); }
 
-absl::Status BakeFolder::WriteMetadata(const BakeMetadata& metadata) const {
+absl::StatusOr<std::string> SerializeMetadata(const BakeMetadata& metadata) {
   std::string bytes;
   const auto append = [&bytes](const google::protobuf::MessageLite& message) {
     google::protobuf::io::StringOutputStream stream(&bytes);
@@ -54,11 +53,16 @@ absl::Status BakeFolder::WriteMetadata(const BakeMetadata& metadata) const {
   if (!append(*metadata.header) || !append(breaks) || (metadata.summary != nullptr && !append(*metadata.summary))) {
     return absl::InternalError("cannot serialise the bake's ids and summary");
   }
+  return bytes;
+}
+
+absl::Status BakeFolder::WriteMetadata(const BakeMetadata& metadata) const {
+  TUMBLE_TRY_ASSIGN(const std::string bytes, SerializeMetadata(metadata));
   return Write(Blob::kMetadata, bytes);
 }
 
-absl::StatusOr<BakeMetadata> BakeFolder::ReadMetadata() const {
-  TUMBLE_TRY_ASSIGN(const std::string bytes, Read(Blob::kMetadata));
+absl::StatusOr<BakeMetadata> BakeFolder::ReadMetadata(const OpenReadable& open) const {
+  TUMBLE_TRY_ASSIGN(const std::string bytes, ReadCompressedFile(PathOf(Blob::kMetadata), {}, open));
   google::protobuf::io::ArrayInputStream stream(bytes.data(), static_cast<int>(bytes.size()));
   const auto parse = [&stream](google::protobuf::MessageLite& message) {
     return google::protobuf::util::ParseDelimitedFromZeroCopyStream(&message, &stream, nullptr);

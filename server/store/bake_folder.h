@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string_view>
 
@@ -13,6 +14,9 @@ namespace tumble::server {
 // The files that are written whole and never changed. Each is one zstd frame with a checksum.
 enum class Blob : std::uint8_t { kScene, kCheckpoint, kMetadata };
 
+const char* NameOf(Blob blob);
+inline constexpr std::array kLogNames = {"frames.index", "frames.data", "extras.index", "extras.data"};
+
 // The parts of a bake's result that are not per frame. They are stored in outline.zst.
 struct BakeMetadata {
   std::shared_ptr<const v1::Header> header;  // Has every id.
@@ -20,14 +24,8 @@ struct BakeMetadata {
   std::shared_ptr<const v1::Summary> summary;  // Null unless the bake has succeeded.
 };
 
-// The sizes of a bake's files, in bytes.
-struct DiskUsage {
-  std::int64_t scene = 0;
-  std::int64_t output = 0;  // The logs, the checkpoints and the metadata.
-  std::int64_t repair = 0;  // The output in the repair folder.
-
-  std::int64_t total() const { return scene + output + repair; }
-};
+// Returns the content of outline.zst, before compression.
+absl::StatusOr<std::string> SerializeMetadata(const BakeMetadata& metadata);
 
 // Names, reads and writes the files of one bake. It holds nothing open, so any thread may use it.
 class BakeFolder {
@@ -43,7 +41,7 @@ class BakeFolder {
   absl::Status Write(Blob blob, std::string_view content) const;
   absl::StatusOr<std::string> Read(Blob blob) const;
   absl::Status WriteMetadata(const BakeMetadata& metadata) const;
-  absl::StatusOr<BakeMetadata> ReadMetadata() const;
+  absl::StatusOr<BakeMetadata> ReadMetadata(const OpenReadable& open = OpenLocal) const;
 
   Path PathOf(Blob blob) const;
   LogLayout FrameLog(const BakeRecord& bake) const;

@@ -1,6 +1,5 @@
 #include "server/store/compression.h"
 
-#include <fcntl.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -61,8 +60,8 @@ std::vector<std::byte> CompressAfter(std::string_view prefix, std::string_view c
   return packed;
 }
 
-absl::StatusOr<std::string> ReadCompressedFile(const Path& path, std::string_view prefix) {
-  TUMBLE_TRY_ASSIGN(CompressedFileReader reader, CompressedFileReader::Open(path, prefix));
+absl::StatusOr<std::string> ReadCompressedFile(const Path& path, std::string_view prefix, const OpenReadable& open) {
+  TUMBLE_TRY_ASSIGN(CompressedFileReader reader, CompressedFileReader::Open(path, prefix, open));
   std::string content;
   while (!reader.done()) TUMBLE_TRY(reader.ReadMore(content));
   return content;
@@ -74,14 +73,15 @@ std::optional<std::size_t> Decompress(std::span<const std::byte> packed, std::sp
   return ZSTD_isError(size) != 0 ? std::nullopt : std::optional(size);
 }
 
-CompressedFileReader::CompressedFileReader(File file, std::int64_t size)
+CompressedFileReader::CompressedFileReader(std::unique_ptr<Readable> file, std::int64_t size)
     : file_(std::move(file)), size_(size), context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (context_ == nullptr) throw std::bad_alloc();
 }
 
-absl::StatusOr<CompressedFileReader> CompressedFileReader::Open(const Path& path, std::string_view prefix) {
-  TUMBLE_TRY_ASSIGN(File file, File::Open(path, O_RDONLY));
-  TUMBLE_TRY_ASSIGN(const std::int64_t size, file.Size());
+absl::StatusOr<CompressedFileReader> CompressedFileReader::Open(const Path& path, std::string_view prefix,
+                                                                const OpenReadable& open) {
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<Readable> file, open(path));
+  TUMBLE_TRY_ASSIGN(const std::int64_t size, file->Size());
   CompressedFileReader reader(std::move(file), size);
   if (!prefix.empty()) {
     ZSTD_DCtx_setParameter(reader.context_.get(), ZSTD_d_windowLogMax, kMaxWindowLog);
@@ -94,7 +94,7 @@ absl::Status CompressedFileReader::ReadMore(std::string& content) {
   constexpr std::int64_t kInputBytes = std::int64_t{128} << 10U;
   constexpr std::size_t kOutputBytes = std::size_t{1} << 20U;
   std::vector<std::byte> packed(std::min(kInputBytes, size_ - offset_));
-  TUMBLE_TRY(file_.Read(offset_, packed));
+  TUMBLE_TRY(file_->Read(offset_, packed));
   const std::size_t start = content.size();
   content.resize(start + kOutputBytes);
   ZSTD_inBuffer input = {packed.data(), packed.size(), 0};
@@ -104,7 +104,7 @@ absl::Status CompressedFileReader::ReadMore(std::string& content) {
   offset_ += static_cast<std::int64_t>(input.pos);
   done_ = result == 0;
   const bool intact = done_ ? offset_ == size_ : ZSTD_isError(result) == 0 && (input.pos > 0 || output.pos > start);
-  return intact ? absl::OkStatus() : Damaged(file_.path());
+  return intact ? absl::OkStatus() : Damaged(file_->path());
 }
 
 }  // namespace tumble::server

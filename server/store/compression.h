@@ -22,22 +22,24 @@ std::optional<std::size_t> Decompress(std::span<const std::byte> packed, std::sp
 std::vector<std::byte> CompressAfter(std::string_view prefix, std::string_view content);
 
 // Returns the content of a file that is one zstd frame. Fails with kDataLoss if it is damaged, or needs another prefix.
-absl::StatusOr<std::string> ReadCompressedFile(const Path& path, std::string_view prefix = {});
+absl::StatusOr<std::string> ReadCompressedFile(const Path& path, std::string_view prefix = {},
+                                               const OpenReadable& open = OpenLocal);
 
 // Reads a file that is one zstd frame, in bounded memory. The checksum is verified only when done() becomes true.
 class CompressedFileReader {
  public:
   // `prefix` must outlive the reader.
-  static absl::StatusOr<CompressedFileReader> Open(const Path& path, std::string_view prefix = {});
+  static absl::StatusOr<CompressedFileReader> Open(const Path& path, std::string_view prefix = {},
+                                                   const OpenReadable& open = OpenLocal);
 
   // Appends up to 1 MiB to `content`. Fails with kDataLoss if the file is damaged.
   absl::Status ReadMore(std::string& content);
   bool done() const { return done_; }
 
  private:
-  CompressedFileReader(File file, std::int64_t size);
+  CompressedFileReader(std::unique_ptr<Readable> file, std::int64_t size);
 
-  File file_;
+  std::unique_ptr<Readable> file_;
   std::int64_t size_;
   std::int64_t offset_ = 0;
   std::shared_ptr<ZSTD_DCtx_s> context_;

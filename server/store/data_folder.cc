@@ -18,7 +18,6 @@
 
 #include "proto/common/checksum.h"
 #include "proto/common/try.h"
-#include "server/store/catalog.h"
 
 namespace tumble::server {
 namespace {
@@ -117,16 +116,20 @@ absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const Path& path) {
   return folder;
 }
 
-absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::OpenTemporary() {
+absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::OpenTemporary(Path parent) {
+  if (!parent.empty())
+    TUMBLE_TRY(MakeFolder(Absolute(parent), Durability::kTemporary, std::filesystem::perms::owner_all));
+  const char* advice = parent.empty() ? "; set TMPDIR to another folder for the frames" : "";
   const char* chosen = std::getenv("TMPDIR");
-  const Path parent = Absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  if (parent.empty()) parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  parent = Absolute(parent);
   const std::string prefix = TemporaryPrefix();
   RemoveAbandoned(parent, prefix);
   std::string name = parent / (prefix + "XXXXXX");
   if (mkdtemp(name.data()) == nullptr) {
     const std::string cause = std::generic_category().message(errno);
     return absl::FailedPreconditionError("cannot create a temporary folder in " + parent.string() + ": " + cause +
-                                         "; set TMPDIR to another folder for the frames");
+                                         advice);
   }
   TUMBLE_TRY_ASSIGN(File lock, File::Open(name, O_RDONLY | O_DIRECTORY));
   lock.TryLock();  // If the file system has no locks, RemoveAbandoned() cannot lock the folder either.
@@ -139,9 +142,9 @@ DataFolder::~DataFolder() {
   if (!durable()) RemoveTree(path());
 }
 
-std::string DataFolder::CatalogPath() const {
-  return durable() ? (path() / kCatalogFile).string() : Catalog::kInMemory;
-}
+bool DataFolder::IsDataFolder(const Path& path) { return Exists(path / kFormatFile); }
+
+Path DataFolder::CatalogPath() const { return path() / kCatalogFile; }
 
 BakeFolder DataFolder::Bake(std::int64_t number) const {
   return {path() / kBakesFolder / std::to_string(number), durability_};
@@ -168,12 +171,16 @@ absl::StatusOr<Path> DataFolder::SetAside(std::int64_t number) const {
 }
 
 std::optional<std::int64_t> DataFolder::FreeBytes() const {
+  const StallTimer::Scope timed(stall_timer_);
   std::error_code error;
   const std::filesystem::space_info space = std::filesystem::space(path(), error);
   return error || space.capacity == 0 ? std::nullopt : std::optional<std::int64_t>(space.available);
 }
 
 absl::Status DataFolder::Probe(std::int64_t bytes) const {
+  const StallTimer::Scope timed(stall_timer_);
+  // A program that cleans up TMPDIR may have removed a temporary folder.
+  if (!durable()) TUMBLE_TRY(MakeFolder(path(), durability_, std::filesystem::perms::owner_all));
   TUMBLE_TRY_ASSIGN(const File file, File::Open(path() / kProbeFile, O_WRONLY | O_CREAT | O_TRUNC));
   const absl::Cleanup discard = [&file] { unlink(file.path().c_str()); };
   TUMBLE_TRY(file.Write(0, std::vector<std::byte>(bytes)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/base/stall_timer.h"
 #include "server/store/bake_folder.h"
 
 namespace tumble::server {
@@ -13,14 +14,17 @@ class DataFolder {
   // nothing, if the folder has a newer format, has bakes but no catalog, or is in use by another server.
   static absl::StatusOr<std::unique_ptr<DataFolder>> Open(const Path& path);
 
-  // Creates a folder in TMPDIR, which the destructor removes. Also removes any that killed processes left there.
-  static absl::StatusOr<std::unique_ptr<DataFolder>> OpenTemporary();
+  // Creates a folder in `parent`, or else in TMPDIR, which the destructor removes. Also removes any that killed
+  // processes left there.
+  static absl::StatusOr<std::unique_ptr<DataFolder>> OpenTemporary(Path parent = {});
+
+  static bool IsDataFolder(const Path& path);
 
   DataFolder(const DataFolder&) = delete;
   DataFolder& operator=(const DataFolder&) = delete;
   ~DataFolder();
 
-  std::string CatalogPath() const;  // The catalog of a temporary folder is in memory.
+  Path CatalogPath() const;  // A temporary folder has no such file.
   BakeFolder Bake(std::int64_t number) const;
   std::vector<std::int64_t> BakeNumbers() const;  // Lists the bakes that have a folder.
   absl::Status SyncBakes() const;                 // Makes the removal of bake folders durable.
@@ -34,6 +38,7 @@ class DataFolder {
   // Tests the disk by writing, syncing and removing a file of this size.
   absl::Status Probe(std::int64_t bytes) const;
 
+  StallTimer& stall_timer() const { return stall_timer_; }  // Changes to the folder are made under it.
   bool durable() const { return durability_ == Durability::kDurable; }
   const Path& path() const { return lock_.path(); }
 
@@ -42,6 +47,7 @@ class DataFolder {
 
   File lock_;
   Durability durability_;
+  mutable StallTimer stall_timer_;
 };
 
 }  // namespace tumble::server

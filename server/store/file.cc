@@ -60,6 +60,11 @@ absl::StatusOr<File> File::Open(const Path& path, int flags) {
   return File(path, descriptor);
 }
 
+absl::StatusOr<std::unique_ptr<Readable>> OpenLocal(const Path& path) {
+  TUMBLE_TRY_ASSIGN(File file, File::Open(path, O_RDONLY));
+  return std::make_unique<File>(std::move(file));
+}
+
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -99,6 +104,12 @@ absl::StatusOr<std::int64_t> File::Size() const {
 }
 
 bool File::TryLock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
+
+absl::Status FileInMemory::Read(std::int64_t offset, std::span<std::byte> bytes) const {
+  if (offset < 0 || offset > std::ssize(content_) - std::ssize(bytes)) return Damaged(path_);
+  std::copy_n(content_.begin() + offset, bytes.size(), bytes.begin());
+  return absl::OkStatus();
+}
 
 absl::Status SyncFolder(const Path& folder, Durability durability) {
   TUMBLE_TRY_ASSIGN(const File opened, File::Open(folder, O_RDONLY | O_DIRECTORY));
@@ -140,7 +151,7 @@ void RemoveTree(const Path& folder) {
   std::filesystem::remove_all(folder, ignored);
 }
 
-absl::Status CopyStart(const File& from, std::int64_t size, const File& to) {
+absl::Status CopyStart(const Readable& from, std::int64_t size, const File& to) {
   constexpr std::int64_t kChunkBytes = std::int64_t{1} << 20U;
   std::vector<std::byte> chunk;
   for (std::int64_t offset = 0; offset < size; offset += kChunkBytes) {

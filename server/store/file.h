@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -24,31 +26,58 @@ absl::Status Damaged(const Path& path);  // Returns a kDataLoss error about the 
 absl::Status DiskFull(const std::string& message, absl::StatusCode code = absl::StatusCode::kResourceExhausted);
 bool IsDiskFull(const absl::Status& status);
 
-class File {
+// A file that can be read at any offset, wherever it is kept.
+class Readable {
+ public:
+  virtual ~Readable() = default;
+
+  virtual absl::Status Read(std::int64_t offset, std::span<std::byte> bytes) const = 0;  // Fills `bytes`, or fails.
+  virtual absl::StatusOr<std::int64_t> Size() const = 0;
+  virtual const Path& path() const = 0;
+};
+
+using OpenReadable = std::function<absl::StatusOr<std::unique_ptr<Readable>>(const Path&)>;
+absl::StatusOr<std::unique_ptr<Readable>> OpenLocal(const Path& path);
+
+class File final : public Readable {
  public:
   static absl::StatusOr<File> Open(const Path& path, int flags);  // `flags` are those of open(2).
 
   File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&&) = delete;
-  ~File();
+  ~File() override;
 
   // Read() and Write() transfer all of `bytes`, or fail.
-  absl::Status Read(std::int64_t offset, std::span<std::byte> bytes) const;
+  absl::Status Read(std::int64_t offset, std::span<std::byte> bytes) const override;
   absl::Status Write(std::int64_t offset, std::span<const std::byte> bytes) const;
   absl::Status Truncate(std::int64_t size) const;
   absl::Status Sync(Durability durability) const;
-  absl::StatusOr<std::int64_t> Size() const;
+  absl::StatusOr<std::int64_t> Size() const override;
 
   // Tries to take an exclusive lock, which lasts until this object is destroyed or the process ends.
   bool TryLock() const;
 
-  const Path& path() const { return path_; }
+  const Path& path() const override { return path_; }
 
  private:
   File(Path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
 
   Path path_;
   int descriptor_;
+};
+
+class FileInMemory final : public Readable {
+ public:
+  FileInMemory(Path path, std::span<const std::byte> content)
+      : path_(std::move(path)), content_(content.begin(), content.end()) {}
+
+  absl::Status Read(std::int64_t offset, std::span<std::byte> bytes) const override;
+  absl::StatusOr<std::int64_t> Size() const override { return std::ssize(content_); }
+  const Path& path() const override { return path_; }
+
+ private:
+  Path path_;
+  std::vector<std::byte> content_;
 };
 
 // Waits until the folder's list of entries is on disk.
@@ -65,7 +94,7 @@ absl::Status Rename(const Path& from, const Path& to);
 void RemoveTree(const Path& folder);  // Ignores errors.
 
 // Copies the first `size` bytes.
-absl::Status CopyStart(const File& from, std::int64_t size, const File& to);
+absl::Status CopyStart(const Readable& from, std::int64_t size, const File& to);
 
 // Writes a file atomically: after a crash at any moment, `path` has either its old content or all of `bytes`.
 absl::Status ReplaceFile(const Path& path, std::span<const std::byte> bytes, Durability durability);

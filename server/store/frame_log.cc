@@ -88,7 +88,7 @@ void FrameWriter::WriteRecord(Block& block, std::span<const Matrix> matrices, co
 absl::StatusOr<std::span<const Matrix>> FrameReader::Read(int frame, int block) {
   IndexEntry entry;
   const std::int64_t entry_offset = EntryNumber(files_.layout, frame, block) * kEntryBytes;
-  TUMBLE_TRY(files_.index.Read(entry_offset, std::as_writable_bytes(std::span(&entry, 1))));
+  TUMBLE_TRY(files_.index->Read(entry_offset, std::as_writable_bytes(std::span(&entry, 1))));
   const IndexEntry last = std::exchange(decoded_, {});
   matrices_.resize(files_.layout.BodiesIn(block));
 
@@ -99,18 +99,18 @@ absl::StatusOr<std::span<const Matrix>> FrameReader::Read(int frame, int block) 
   if (entry.changes_size > 0 && (!has_base || last.changes_offset != entry.changes_offset)) {
     TUMBLE_TRY(ApplyRecord(entry.changes_offset, entry.changes_size));
   }
-  if (ChecksumOfBlock(files_.layout, frame, block, matrices_) != entry.checksum) return Damaged(files_.index.path());
+  if (ChecksumOfBlock(files_.layout, frame, block, matrices_) != entry.checksum) return Damaged(files_.index->path());
   decoded_ = entry;
   size_read_.index = std::max(size_read_.index, entry_offset + kEntryBytes);
   return std::span<const Matrix>(matrices_);
 }
 
 absl::Status FrameReader::ApplyRecord(std::int64_t offset, std::uint32_t size) {
-  if (size == 0 || size > 2 * sizeof(Matrix) * kBlockBodies) return Damaged(files_.index.path());
+  if (size == 0 || size > 2 * sizeof(Matrix) * kBlockBodies) return Damaged(files_.index->path());
   thread_local std::vector<std::byte> packed;
   packed.resize(size);
-  TUMBLE_TRY(files_.data.Read(offset, packed));
-  if (!UnpackRecord(packed, matrices_, spins_)) return Damaged(files_.data.path());
+  TUMBLE_TRY(files_.data->Read(offset, packed));
+  if (!UnpackRecord(packed, matrices_, spins_)) return Damaged(files_.data->path());
   size_read_.data = std::max(size_read_.data, offset + size);
   return absl::OkStatus();
 }
@@ -131,18 +131,18 @@ absl::StatusOr<LogSize> VerifyFrames(const LogLayout& layout, int frames, const 
 // because the other bake may be rewriting its files.
 absl::StatusOr<LogSize> CopyFrames(LogFiles from, const LogLayout& to, int frames, const BlockVisitor& visit) {
   TUMBLE_ASSERT(frames > 0 && from.layout.body_count == to.body_count);
-  TUMBLE_TRY_ASSIGN(const std::int64_t available, from.data.Size());
+  TUMBLE_TRY_ASSIGN(const std::int64_t available, from.data->Size());
   std::vector<IndexEntry> last(to.BlockCount());
-  TUMBLE_TRY(from.index.Read(EntryNumber(to, frames - 1, 0) * kEntryBytes, std::as_writable_bytes(std::span(last))));
+  TUMBLE_TRY(from.index->Read(EntryNumber(to, frames - 1, 0) * kEntryBytes, std::as_writable_bytes(std::span(last))));
   std::int64_t size = 0;
   for (const IndexEntry& entry : last) {
-    if (std::max(entry.base_offset, entry.changes_offset) > available) return Damaged(from.index.path());
+    if (std::max(entry.base_offset, entry.changes_offset) > available) return Damaged(from.index->path());
     size = std::max({size, entry.base_offset + entry.base_size, entry.changes_offset + entry.changes_size});
   }
   TUMBLE_TRY_ASSIGN(File data, File::Open(to.data, O_RDWR | O_CREAT | O_TRUNC));
-  TUMBLE_TRY(CopyStart(from.data, size, data));
+  TUMBLE_TRY(CopyStart(*from.data, size, data));
   TUMBLE_TRY_ASSIGN(LogWriter log, LogWriter::Open(to, {.data = size}));
-  FrameReader reader({from.layout, std::move(data), std::move(from.index)});
+  FrameReader reader({from.layout, std::make_unique<File>(std::move(data)), std::move(from.index)});
   for (int frame = 0; frame < frames; ++frame) {
     for (int block = 0; block < to.BlockCount(); ++block) {
       TUMBLE_TRY_ASSIGN(const std::span<const Matrix> matrices, reader.Read(frame, block));

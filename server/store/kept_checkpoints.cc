@@ -14,22 +14,28 @@
 namespace tumble::server {
 namespace {
 
-Path PathOfKept(const Path& folder, const KeptCheckpoint& kept) {
-  return folder / absl::StrCat("kept.", kept.sample, ".", kept.base, ".", kept.log_bytes, ".", kept.digest, ".zst");
-}
+Path PathOfKept(const Path& folder, const KeptCheckpoint& kept) { return folder / kept.FileName(); }
 
 }  // namespace
+
+std::string KeptCheckpoint::FileName() const {
+  return absl::StrCat("kept.", sample, ".", base, ".", log_bytes, ".", digest, ".zst");
+}
+
+std::optional<KeptCheckpoint> ParseKeptName(const std::string& name) {
+  const std::vector<std::string> words = absl::StrSplit(name, '.');
+  if (words.size() != 6) return std::nullopt;
+  KeptCheckpoint kept = {.digest = words[4]};
+  const bool valid = absl::SimpleAtoi(words[1], &kept.sample) && absl::SimpleAtoi(words[2], &kept.base) &&
+                     absl::SimpleAtoi(words[3], &kept.log_bytes) && kept.sample >= 0 && kept.FileName() == name;
+  return valid ? std::optional(kept) : std::nullopt;
+}
 
 KeptCheckpoints ListKept(const Path& folder) {
   KeptCheckpoints list;
   for (const Path& path : Entries(folder)) {
-    const std::vector<std::string> words = absl::StrSplit(path.filename().string(), '.');
-    if (words.size() != 6) continue;
-    KeptCheckpoint kept = {.digest = words[4], .bytes = SizeOrZero(path)};
-    if (absl::SimpleAtoi(words[1], &kept.sample) && absl::SimpleAtoi(words[2], &kept.base) &&
-        absl::SimpleAtoi(words[3], &kept.log_bytes) && kept.sample >= 0 && PathOfKept(folder, kept) == path) {
-      list.push_back(std::move(kept));
-    }
+    if (const std::optional<KeptCheckpoint> kept = ParseKeptName(path.filename()))
+      list.emplace_back(*kept).bytes = SizeOrZero(path);
   }
   std::ranges::sort(list, {}, &KeptCheckpoint::sample);
   return list;

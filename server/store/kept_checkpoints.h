@@ -2,6 +2,7 @@
 // says all that is needed to choose it. The files are never synced, because a damaged one costs only time.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -16,12 +17,14 @@ struct KeptCheckpoint {
   std::string digest;          // Of the bake's History at its sample.
   std::int64_t bytes = 0;      // The size of its file.
 
+  std::string FileName() const;
   bool is_delta() const { return base != sample; }
   bool operator==(const KeptCheckpoint&) const = default;
 };
 
 using KeptCheckpoints = std::vector<KeptCheckpoint>;  // In order of sample.
 
+std::optional<KeptCheckpoint> ParseKeptName(const std::string& name);  // Leaves `bytes` at 0.
 KeptCheckpoints ListKept(const Path& folder);
 std::int64_t TotalBytes(const KeptCheckpoints& list);
 

@@ -4,17 +4,18 @@
 
 namespace tumble::server {
 
-absl::StatusOr<LogFiles> LogFiles::Open(const LogLayout& layout, int flags) {
-  TUMBLE_TRY_ASSIGN(File data, File::Open(layout.data, flags));
-  TUMBLE_TRY_ASSIGN(File index, File::Open(layout.index, flags));
+absl::StatusOr<LogFiles> LogFiles::Open(const LogLayout& layout, const OpenReadable& open) {
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<Readable> data, open(layout.data));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<Readable> index, open(layout.index));
   return LogFiles{layout, std::move(data), std::move(index)};
 }
 
 absl::StatusOr<LogWriter> LogWriter::Open(const LogLayout& layout, LogSize keep) {
-  TUMBLE_TRY_ASSIGN(LogFiles files, LogFiles::Open(layout, O_WRONLY | O_CREAT));
-  TUMBLE_TRY(files.index.Truncate(keep.index));
-  TUMBLE_TRY(files.data.Truncate(keep.data));
-  return LogWriter(std::move(files), keep);
+  TUMBLE_TRY_ASSIGN(File data, File::Open(layout.data, O_WRONLY | O_CREAT));
+  TUMBLE_TRY_ASSIGN(File index, File::Open(layout.index, O_WRONLY | O_CREAT));
+  TUMBLE_TRY(index.Truncate(keep.index));
+  TUMBLE_TRY(data.Truncate(keep.data));
+  return LogWriter(layout, std::move(data), std::move(index), keep);
 }
 
 absl::Status LogWriter::AddIndexEntry(std::span<const std::byte> entry) {
@@ -24,8 +25,8 @@ absl::Status LogWriter::AddIndexEntry(std::span<const std::byte> entry) {
 }
 
 absl::Status LogWriter::Flush() {
-  TUMBLE_TRY(files_.data.Write(flushed_.data, data_buffer_));
-  TUMBLE_TRY(files_.index.Write(flushed_.index, index_buffer_));
+  TUMBLE_TRY(data_.Write(flushed_.data, data_buffer_));
+  TUMBLE_TRY(index_.Write(flushed_.index, index_buffer_));
   flushed_ = size();
   data_buffer_.clear();
   index_buffer_.clear();
@@ -34,8 +35,8 @@ absl::Status LogWriter::Flush() {
 
 absl::Status LogWriter::Sync(Durability durability) {
   TUMBLE_TRY(Flush());
-  TUMBLE_TRY(files_.data.Sync(durability));
-  return files_.index.Sync(durability);
+  TUMBLE_TRY(data_.Sync(durability));
+  return index_.Sync(durability);
 }
 
 }  // namespace tumble::server

@@ -33,12 +33,13 @@ struct LogSize {
   std::int64_t total() const { return data + index; }
 };
 
+// A log that is open for reading.
 struct LogFiles {
-  static absl::StatusOr<LogFiles> Open(const LogLayout& layout, int flags = O_RDONLY);
+  static absl::StatusOr<LogFiles> Open(const LogLayout& layout, const OpenReadable& open = OpenLocal);
 
   LogLayout layout;
-  File data;
-  File index;
+  std::unique_ptr<Readable> data;
+  std::unique_ptr<Readable> index;
 };
 
 // Appends to a log through buffers. It must not be used again after a failure.
@@ -58,12 +59,15 @@ class LogWriter {
   LogSize size() const {
     return {flushed_.data + std::ssize(data_buffer_), flushed_.index + std::ssize(index_buffer_)};
   }
-  const LogLayout& layout() const { return files_.layout; }
+  const LogLayout& layout() const { return layout_; }
 
  private:
-  LogWriter(LogFiles files, LogSize size) : files_(std::move(files)), flushed_(size) {}
+  LogWriter(LogLayout layout, File data, File index, LogSize size)
+      : layout_(std::move(layout)), data_(std::move(data)), index_(std::move(index)), flushed_(size) {}
 
-  LogFiles files_;
+  LogLayout layout_;
+  File data_;
+  File index_;
   LogSize flushed_;
   std::vector<std::byte> data_buffer_;
   std::vector<std::byte> index_buffer_;

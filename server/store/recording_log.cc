@@ -49,7 +49,7 @@ absl::Status AppendRecording(std::span<const v1::FrameChunk> parts, LogWriter& l
 absl::StatusOr<v1::FrameChunk> RecordingReader::Read(int frame, int part) {
   if (next_.frame != frame || next_.part > part) {
     std::int64_t offset = 0;
-    TUMBLE_TRY(files_.index.Read(frame * kOffsetBytes, std::as_writable_bytes(std::span(&offset, 1))));
+    TUMBLE_TRY(files_.index->Read(frame * kOffsetBytes, std::as_writable_bytes(std::span(&offset, 1))));
     next_ = {frame, 0, offset};
   }
   while (next_.part < part) TUMBLE_TRY(ReadNext().status());
@@ -58,17 +58,17 @@ absl::StatusOr<v1::FrameChunk> RecordingReader::Read(int frame, int part) {
 
 absl::StatusOr<v1::FrameChunk> RecordingReader::ReadNext() {
   PartHeader header;
-  TUMBLE_TRY(files_.data.Read(next_.offset, std::as_writable_bytes(std::span(&header, 1))));
-  if (header.packed_size > kMaxPartBytes || header.size > kMaxPartBytes) return Damaged(files_.data.path());
+  TUMBLE_TRY(files_.data->Read(next_.offset, std::as_writable_bytes(std::span(&header, 1))));
+  if (header.packed_size > kMaxPartBytes || header.size > kMaxPartBytes) return Damaged(files_.data->path());
   std::vector<std::byte> packed(header.packed_size);
   std::vector<std::byte> bytes(header.size);
   const std::int64_t offset = next_.offset + std::int64_t{sizeof header};
-  TUMBLE_TRY(files_.data.Read(offset, packed));
+  TUMBLE_TRY(files_.data->Read(offset, packed));
   v1::FrameChunk part;
   if (Decompress(packed, bytes) != bytes.size() ||
       ChecksumOfPart(files_.layout, next_.frame, next_.part, bytes) != header.checksum ||
       !part.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    return Damaged(files_.data.path());
+    return Damaged(files_.data->path());
   }
   next_ = {next_.frame, next_.part + 1, offset + header.packed_size};
   return part;

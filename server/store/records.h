@@ -1,4 +1,4 @@
-// The rows of the catalog.
+// What is stored about each bake and job, besides its files.
 #pragma once
 
 #include <absl/status/status.h>
@@ -9,8 +9,8 @@
 
 namespace tumble::server {
 
-// Milliseconds since 1970, in UTC or by the folder's clock. The folder's clock starts at UTC, but stops while no server
-// is running, so that bakes do not expire during downtime.
+// Milliseconds since 1970, in UTC or by the catalog's clock. That clock starts at UTC, but stops while no server is
+// running, so that neither bakes nor leases expire during downtime.
 using Milliseconds = std::int64_t;
 
 // The catalog stores these numbers.
@@ -32,7 +32,20 @@ struct BakeRecord {
   absl::Status failure;
   std::string checksum;
   std::optional<int> settled_frame;
-  Milliseconds used_at = 0;  // By the folder's clock.
+  Milliseconds used_at = 0;  // By the catalog's clock.
+  std::string account;       // Whom its jobs belong to. See Caller::account.
+
+  bool operator==(const BakeRecord&) const = default;
+};
+
+// The sizes of a bake's files, in bytes.
+struct DiskUsage {
+  std::int64_t scene = 0;
+  std::int64_t output = 0;  // The logs, the checkpoints and the metadata.
+  std::int64_t repair = 0;  // The output in the repair folder.
+
+  std::int64_t total() const { return scene + output + repair; }
+  bool operator==(const DiskUsage&) const = default;
 };
 
 struct JobRecord {
@@ -47,16 +60,19 @@ struct JobRecord {
   bool cached = false;      // Whether another job had already started or finished its bake.
   absl::Status ending;      // Why it ended before its bake did, such as a cancellation. Otherwise OK.
   Milliseconds created_at = 0;
+  std::string account;  // That of its bake.
+  std::string owner;    // The name of whoever submitted it.
 };
 
 // Remembers a job that was deleted or has expired.
 struct Tombstone {
   std::string id;
   std::string cause;  // Says when and why, as in "was deleted at ...".
+  std::string account;
 };
 
 struct FolderRecord {
-  Milliseconds clock = 0;  // The folder's clock at the last commit.
+  Milliseconds clock = 0;  // The catalog's clock at the last commit.
   // The highest bake number so far. Numbers are never reused, so a restored catalog cannot confuse two bakes.
   std::int64_t last_bake = 0;
 };

@@ -3,17 +3,16 @@
 #include <utility>
 #include <vector>
 
-#include "server/store/database.h"
+#include "server/catalog/sqlite.h"
 #include "server/store/records.h"
 
 namespace tumble::server {
 
-// The SQLite database of jobs and bakes. Not thread-safe.
-class Catalog {
- public:
-  static constexpr const char* kInMemory = ":memory:";
-  static constexpr int kMaxTombstones = 100'000;  // Beyond this, the oldest are deleted.
+inline constexpr int kMaxTombstones = 100'000;  // Beyond this, the oldest are deleted.
 
+// jobs.sqlite, in which a data folder keeps its jobs and bakes. Not thread-safe.
+class CatalogFile {
+ public:
   struct Rows {
     std::vector<BakeRecord> bakes;
     std::vector<JobRecord> jobs;
@@ -28,18 +27,22 @@ class Catalog {
   };
 
   // Fails with kDataLoss if the file is damaged. Succeeds even if the disk is full.
-  static absl::StatusOr<Catalog> Open(const std::string& path);
+  static absl::StatusOr<CatalogFile> Open(const std::string& path);
 
   absl::StatusOr<Rows> Load();
   absl::Status Commit(const Change& change);  // Atomic. The change is on disk when this returns OK.
 
  private:
-  Catalog(Database database, std::string path) : database_(std::move(database)), path_(std::move(path)) {}
+  CatalogFile(std::unique_ptr<Sqlite> database, std::string path)
+      : database_(std::move(database)), path_(std::move(path)) {}
 
   absl::Status CreateTables();
-  absl::Status LoadTable(const std::string& name, const std::function<void(Database::Row)>& on_row);
+  absl::StatusOr<bool> HasTable(const std::string& name);
+  absl::Status LoadTable(const std::string& name, const Sql::OnRow& on_row);
+  absl::Status LoadOwners(Rows& rows);
+  absl::Status WriteOwners(const Change& change);
 
-  Database database_;
+  std::unique_ptr<Sqlite> database_;
   std::string path_;
   bool tables_created_ = false;
 };
