@@ -69,7 +69,7 @@ def reflect(channel, metadata):
     ids=["token", "tls-token", "mutual", "mutual-token"],
 )
 def test_every_call_but_health_needs_credentials(start_server, keys, flags, refused):
-    noisy = {**os.environ, "GRPC_TRACE": "all", "GRPC_VERBOSITY": "debug"} if TOKEN[0] in flags else None
+    noisy = {**os.environ, "GRPC_TRACE": "all", "GRPC_VERBOSITY": "debug"} if TOKEN[0] in flags else os.environ
     server = start_server(*flags, "--log-level", "debug", "--metrics-listen", "127.0.0.1:0", cwd=keys, env=noisy)
     tls = TLS[0] in flags
     good = {"channel": connect(server, keys, tls, "client"), "metadata": bearer(TOKENS[1])}

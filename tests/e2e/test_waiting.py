@@ -54,26 +54,23 @@ def test_a_watch_gives_the_state_at_once_and_then_progress_until_the_job_ends(se
     assert failure(server.rpc("WatchJob", job_id="typo"))[0] == Code.NOT_FOUND
 
 
-@pytest.mark.parametrize(
-    ("scene", "action", "status", "state", "error"),
-    [
+def test_a_wait_is_one_call_on_one_connection_however_the_job_ends(server):
+    for scene, action, status, state, error in [
         (drop(), None, 0, "succeeded", type(None)),
         (drop(gravity=[0, 0, 1e30]), None, 1, "failed", tumble.DivergedError),
-        (drop(), "CancelJob", 1, "cancelled", tumble.CancelledError),
-        (drop(), "DeleteJob", 1, None, tumble.JobNotFoundError),
-    ],
-    ids=["succeeded", "failed", "cancelled", "deleted"],
-)
-def test_a_wait_is_one_call_on_one_connection_however_the_job_ends(server, scene, action, status, state, error):
-    blocker, job = server.submit(endless()), server.submit(scene)
-    with balancer(server.address) as front, both_waiting(front.address, job) as (command, python):
-        wait_for_watches(server, 2)
-        server.rpc(action or "CancelJob", job_id=job if action else blocker)
-        done = command.result(PATIENCE)
-        assert (done.returncode, json.loads(done.stdout or "{}").get("state")) == (status, state), done.stderr
-        assert type(python.exception(PATIENCE)) is error
-    wait_for_watches(server, 0)
-    assert (len(front.connections), calls_of(server, "WatchJob"), calls_of(server, "GetJob")) == (2, 2, 0)
+        (drop(to=1), "CancelJob", 1, "cancelled", tumble.CancelledError),
+        (drop(to=3), "DeleteJob", 1, None, tumble.JobNotFoundError),
+    ]:
+        blocker, job = server.submit(endless()), server.submit(scene)
+        with balancer(server.address) as front, both_waiting(front.address, job) as (command, python):
+            wait_for_watches(server, 2)
+            server.rpc(action or "CancelJob", job_id=job if action else blocker)
+            done = command.result(PATIENCE)
+            assert (done.returncode, json.loads(done.stdout or "{}").get("state")) == (status, state), done.stderr
+            assert type(python.exception(PATIENCE)) is error
+        assert len(front.connections) == 2
+        wait_for_watches(server, 0)
+    assert (calls_of(server, "WatchJob"), calls_of(server, "GetJob")) == (8, 0)
 
 
 def test_a_wait_outlasts_a_lost_connection_and_does_not_delay_a_drain(start_server, data):

@@ -27,7 +27,8 @@ def read_token(path: FilePath) -> str:
         if not words:
             continue
         source = f"token_file {path}: line {number}"
-        if words[0].startswith(_KEYS) or not all(word.startswith(_KEYS) for word in words[1:]):
+        is_setting = [word.lower().startswith(_KEYS) for word in words]
+        if is_setting[0] or not all(is_setting[1:]):
             raise InvalidInputError(f"{source} is not a token: write it first, and then only name=, role= or project=")
         return check_token(words[0], source)
     raise InvalidInputError(f"token_file {path}: has no token; write the token on a line of its own")
