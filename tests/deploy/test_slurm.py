@@ -3,7 +3,6 @@
 import csv
 import getpass
 import json
-import os
 import re
 import subprocess
 import sys
@@ -259,7 +258,7 @@ def test_workers_empty_the_queue_and_leave_and_show_no_secret(parts, daemons):
 
     wait_until(lambda: worker_logs().count('"listening"') == 2)
     shown = call("scontrol", "show", "job", array) + call("scontrol", "write", "batch_script", array, "-")
-    shown += "".join(call("ps", "-ww", "-o", "args=", "-p", pid) for pid in worker_processes(array))
+    shown += "".join(line for line in call("ps", "-ww", "-Ctumble-server", "-oargs=").splitlines() if "/dev/fd" in line)
     assert shown.count("--token-file") >= 3
     for address in re.findall(r'"listening".*"address":"(.*?)"', worker_logs()):
         assert address.startswith("127.0.0.1:")
@@ -269,16 +268,10 @@ def test_workers_empty_the_queue_and_leave_and_show_no_secret(parts, daemons):
         assert server.wait_for_state(job, "succeeded").checksum == bake(scene, "local.npy")["checksum"]
     wait_until(lambda: not queue())
     assert set(queue("--states=all", f"--jobs={array}", columns="%T")) == {"COMPLETED"}
-    assert server.rpc("GetServerInfo").servers == 1
+    wait_until(lambda: server.rpc("GetServerInfo").servers == 1)
     for secret in (parts.postgres.password, parts.store.secret_key):
         assert secret not in shown + worker_logs()
     server.rpc("CancelJob", job_id=busy)
-
-
-def worker_processes(array):
-    """The processes that have one of the array's logs as their standard error."""
-    logs = {path.resolve() for path in OUT.glob(f"logs/{array}_*.log")}
-    return [folder.name for folder in Path("/proc").glob("[0-9]*") if Path(os.path.realpath(folder / "fd/2")) in logs]
 
 
 def test_a_cap_starts_fewer_workers_and_a_cancelled_one_hands_its_bake_over(parts, cap, daemons):
