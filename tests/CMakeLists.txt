@@ -47,6 +47,10 @@ endif()
 add_executable(critical_path critical_path/main.cc critical_path/timed_pool.cc)
 target_link_libraries(critical_path PRIVATE tumble_solver_parts tumble_scene_files tumble_convert absl::str_format)
 
+add_executable(queue_load queue_load/main.cc)
+target_link_libraries(queue_load PRIVATE tumble_farm)
+tumble_cold_code(queue_load)
+
 tumble_test(proto_test proto tumble_admission)
 tumble_test(client_test client tumble_scene_files)
 tumble_test(server_test server tumble_jobs tumble_fuzz_targets)

@@ -15,8 +15,8 @@ inline constexpr double kMaxPlainTurn = 0.3;
 // The server puts this key in a stream's initial metadata once it has accepted the call.
 inline constexpr const char* kAcceptedKey = "tumble-accepted";
 
-// The server puts this key in every stream's trailing metadata. A stream's status without it came from the network or
-// a proxy, whatever its code. Unary calls need no such key, because a client never gets CANCELLED from them.
+// The server puts this key in every call's trailing metadata. A status without it came from the network or a proxy,
+// whatever its code.
 inline constexpr const char* kEndedKey = "tumble-ended";
 
 // A client puts random text under this key in a SubmitJob's metadata, so that repeating the call makes no second job.

@@ -25,8 +25,8 @@ struct Limits {
   std::int64_t queue_length = 10'000;
   std::int64_t open_calls = 2000;
   std::int64_t waiting_request_bytes = 4 * kLargestRequest;
-  std::optional<std::int64_t> quota_bytes;  // If this is empty, the quota is 90% of the available disk space.
-  double retention_seconds = 30 * 24 * 3600;
+  std::optional<std::int64_t> quota_bytes;  // These two are empty unless they were given. See DiskSpace.
+  std::optional<double> retention_seconds;
   std::int64_t memory_bytes = 0;
   int owner_percent = 80;
 

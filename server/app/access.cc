@@ -66,8 +66,9 @@ struct CertificateSource {
     const std::shared_ptr<const AccessRules> rules = source.authenticator->rules();
     if (std::exchange(source.given, rules) == rules) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair = {rules->identity->key.c_str(), rules->identity->certificates.c_str()};
+    // gRPC insists on authorities here, even if it asks no client for a certificate.
     const std::string& roots = rules->client_authorities;
-    *config = grpc_ssl_server_certificate_config_create(roots.empty() ? nullptr : roots.c_str(), &pair, 1);
+    *config = grpc_ssl_server_certificate_config_create(roots.empty() ? pair.cert_chain : roots.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 };

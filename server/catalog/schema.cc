@@ -94,7 +94,7 @@ void VisitColumns(Job& job, const Visit& visit) {
 constexpr std::array kOtherTablesAndIndices = {
     "CREATE INDEX bakes_by_scene ON bakes (scene_digest)",
     "CREATE INDEX queue ON bakes (revision, account, suspect, priority DESC, retrying, first_job) WHERE phase = 1",
-    "CREATE INDEX queue_by_age ON bakes (first_job_at) WHERE phase = 1",
+    "CREATE INDEX queue_by_age ON bakes (first_job_at) WHERE phase = 1 AND first_job_at > 0",
     "CREATE INDEX held_bakes ON bakes (holder) WHERE phase >= 2",
     "CREATE INDEX idle_bakes ON bakes (idle_since) WHERE idle_since >= 0",
     "CREATE INDEX evictable_bakes ON bakes (idle_since) WHERE evictable = 1",
@@ -112,6 +112,7 @@ constexpr std::array kOtherTablesAndIndices = {
        running BIGINT, share BIGINT, bytes BIGINT, running_bytes BIGINT, claimed_at BIGINT,
        PRIMARY KEY (account, shard)))",
     "CREATE TABLE servers (number BIGINT PRIMARY KEY, host TEXT, revision BIGINT, workers BIGINT, expires_at BIGINT)",
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value BIGINT)",
     "CREATE TABLE clock (reading BIGINT, read_at BIGINT)",
 };
 

@@ -101,6 +101,7 @@ absl::StatusOr<Backend> OpenFarmBackend(Farm farm, const FarmOptions& options, c
     Log(LogLevel::kWarn, "the jobs in " + data_dir + " are not in the farm unless you have copied them with --import");
   }
   TUMBLE_TRY_ASSIGN(std::unique_ptr<DataFolder> folder, DataFolder::OpenTemporary(data_dir));
+  Log(LogLevel::kInfo, "joining the farm", {{"object_store", farm.objects->url()}, {"data_dir", folder->path()}});
   auto store = std::make_unique<FarmStore>(std::move(farm.objects), *folder, options.cache_bytes);
   return Backend{std::move(folder), std::move(farm.catalog), std::move(store)};
 }

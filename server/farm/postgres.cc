@@ -37,12 +37,13 @@ std::array<const char*, 7> SettingsFor(const std::string& url) {
   return {"5", "10000", "read-write", "tumble-server", "UTF8", url.c_str(), nullptr};
 }
 
-// A server that freezes in a transaction must not keep its locks for long. Every statement has an index to use, which
-// the planner would pass over in a table that was empty when it was last analysed.
+// A server that freezes in a transaction must not keep its locks for long. Every statement is written for an index. A
+// queue fills and empties faster than it is analysed, so by its statistics the planner would often read whole tables.
 constexpr const char* kSessionSettings = R"(
   SET search_path = tumble; SET default_transaction_isolation = 'read committed'; SET extra_float_digits = 3;
   SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '10s'; SET tcp_user_timeout = '10s';
-  SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+  SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET enable_hashjoin = off;
+  SET enable_mergejoin = off; SET plan_cache_mode = force_generic_plan; SET jit = off;
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off')";
 
 std::string FirstLine(const char* message) {

@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
 #include <deque>
 
@@ -157,7 +158,10 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenPostgresEngine(const std::string& ur
   absl::Status connected = connect();
   if (!connected.ok() && Postgres::Answers(url)) {
     connected = connect();  // It may only just have started.
-    if (!connected.ok()) return absl::FailedPreconditionError(connected.message());
+    if (!connected.ok()) {
+      return absl::FailedPreconditionError(
+          absl::StrReplaceAll(connected.message(), {{"is not available", "refuses this server"}}));
+    }
   }
   TUMBLE_TRY(connected);
   TUMBLE_TRY(engine->Transact([&engine](Sql& sql) { return CreateFarmIfMissing(*engine, sql); }, [] {}));

@@ -93,7 +93,7 @@ class BakeStore {
   virtual absl::Status Discard(Transaction& change, Bake& bake, BakeFiles files) = 0;
   virtual absl::Status Measure(Transaction& change, Bake& bake) = 0;
 
-  virtual absl::Status Maintain() { return absl::OkStatus(); }      // Call it about once a second.
+  virtual absl::Status Maintain() { return absl::OkStatus(); }      // Call it every few seconds.
   virtual bool EmptyCache() { return false; }                       // Returns whether that freed disk space.
   virtual absl::Status outage() const { return absl::OkStatus(); }  // The one that it is in, if any.
 

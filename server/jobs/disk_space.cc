@@ -2,19 +2,43 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "proto/common/try.h"
 #include "server/observe/quantities.h"
 
 namespace tumble::server {
+
+absl::Status DiskSpace::StoreSettings() {
+  std::map<std::string, std::int64_t> given;
+  if (limits_.quota_bytes) given["quota"] = *limits_.quota_bytes;
+  if (limits_.retention_seconds) given["retention"] = static_cast<Milliseconds>(1000 * *limits_.retention_seconds);
+  return backend_.catalog->Read([&given](const Queries& queries) {
+    for (const auto& [name, value] : given) {
+      TUMBLE_TRY(queries.sql().Run("INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
+                                   {name, value}));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status DiskSpace::LoadSettings() {
+  constexpr Milliseconds kDefaultRetention = Milliseconds{30} * 24 * 3600 * 1000;
+  std::map<std::string, std::int64_t> stored = {{"quota", 0}, {"retention", kDefaultRetention}};
+  TUMBLE_TRY(backend_.catalog->Read([&stored](const Queries& queries) {
+    return queries.sql().Run("SELECT name, value FROM settings", {}, [&stored](Sql::Row& row) {
+      const std::string name = row.Text();
+      stored[name] = row.Long();
+    });
+  }));
+  retention_ = stored["retention"];
+  if (!quota_follows_disk()) quota_ = stored["quota"] == 0 ? INT64_MAX : stored["quota"];
+  return absl::OkStatus();
+}
 
 void DiskSpace::CheckDisk(const Load& load) {
   const DataFolder& folder = *backend_.folder;
   const std::optional<std::int64_t> free = folder.FreeBytes();
   free_bytes_ = free.value_or(0);
-  if (limits_.quota_bytes.value_or(0) > 0) {
-    quota_ = *limits_.quota_bytes;
-  } else if (quota_follows_disk() && free) {
-    quota_ = std::max<std::int64_t>(1, (load.all.bytes + *free) / 10 * 9);
-  }
+  if (quota_follows_disk() && free) quota_ = std::max<std::int64_t>(1, (load.all.bytes + *free) / 10 * 9);
   // Only a write can detect a file system quota, or show that an error has cleared.
   const bool first = !checked_before_.exchange(true) && folder.durable();
   if (!first && disk_error().ok() && free.value_or(kMinFreeBytes) >= kMinFreeBytes) return;

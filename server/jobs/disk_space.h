@@ -7,10 +7,17 @@ namespace tumble::server {
 
 inline constexpr std::int64_t kMaxRecords = 1'000'000;  // Each job and bake takes memory, however small its files are.
 
-// Knows the quota and each account's share of it, and whether this server's disk is full or failing. Thread-safe.
+// Knows the retention time, the quota and each account's share of it, and whether this server's disk is full or
+// failing. Thread-safe.
 class DiskSpace {
  public:
   DiskSpace(const Limits& limits, Backend& backend) : limits_(limits), backend_(backend) {}
+
+  // The catalog keeps the retention time and the quota that a server was last given. So a server that joins a farm
+  // without them does not expire what the farm means to keep. Call StoreSettings() once, and LoadSettings() often.
+  absl::Status StoreSettings();
+  absl::Status LoadSettings();
+  Milliseconds retention() const { return retention_; }  // 0 means for ever.
 
   // Updates the free space, the quota and the disk error.
   void CheckDisk(const Load& load) ABSL_LOCKS_EXCLUDED(mutex_);
@@ -44,6 +51,7 @@ class DiskSpace {
  private:
   const Limits& limits_;
   Backend& backend_;
+  std::atomic<Milliseconds> retention_ = 0;
   std::atomic<std::int64_t> quota_ = INT64_MAX;
   std::atomic<std::int64_t> free_bytes_ = 0;
   std::atomic<bool> checked_before_ = false;

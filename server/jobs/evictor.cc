@@ -37,6 +37,7 @@ absl::StatusOr<Load> Evictor::ReadLoad() {
 }
 
 absl::Status Evictor::Maintain() {
+  TUMBLE_TRY(disk_.LoadSettings());
   disk_.RecordDiskError(RemoveExpired());
   TUMBLE_TRY_ASSIGN(const Load load, ReadLoad());
   disk_.CheckDisk(load);
@@ -55,9 +56,9 @@ absl::Status Evictor::Maintain() {
 }
 
 absl::Status Evictor::RemoveExpired() {
-  const auto retention = static_cast<Milliseconds>(1000 * limits_.retention_seconds);
+  const Milliseconds retention = disk_.retention();
   const std::string cause =
-      absl::StrCat("expired at ", UtcNowAsText(), ", after ", FormatSeconds(limits_.retention_seconds),
+      absl::StrCat("expired at ", UtcNowAsText(), ", after ", FormatSeconds(static_cast<double>(retention) / 1000),
                    " without use (--retention); submit its scene again");
   return RemoveBakes(backend_, cause, [&](Transaction& change) -> absl::StatusOr<std::vector<Bake*>> {
     const Milliseconds cutoff = retention > 0 ? std::max<Milliseconds>(0, change.now() - retention) : 0;

@@ -11,16 +11,11 @@ namespace tumble::server {
 // bake. A result that a job refers to is removed only when it expires. Thread-safe.
 class Evictor {
  public:
-  Evictor(const Limits& limits, Backend& backend, DiskSpace& disk, const Subscriptions& subscriptions,
-          const Scheduler& scheduler, Metrics& metrics)
-      : limits_(limits),
-        backend_(backend),
-        disk_(disk),
-        subscriptions_(subscriptions),
-        scheduler_(scheduler),
-        metrics_(metrics) {}
+  Evictor(Backend& backend, DiskSpace& disk, const Subscriptions& subscriptions, const Scheduler& scheduler,
+          Metrics& metrics)
+      : backend_(backend), disk_(disk), subscriptions_(subscriptions), scheduler_(scheduler), metrics_(metrics) {}
 
-  // Removes expired bakes, checks the disk, and evicts bakes if space is short. Call it at least once a second.
+  // Removes expired bakes, checks the disk, and evicts bakes if space is short. Call it every few seconds.
   absl::Status Maintain();
 
   // Evicts until the account could store `bytes` more, starting with the least recently used. Returns whether it
@@ -54,7 +49,6 @@ class Evictor {
   bool FailBake(const Shortage& shortage);
   absl::Status OutOfSpaceError(const Bake& bake, const Shortage& shortage) const;
 
-  const Limits& limits_;
   Backend& backend_;
   DiskSpace& disk_;
   const Subscriptions& subscriptions_;

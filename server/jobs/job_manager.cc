@@ -31,7 +31,7 @@ JobManager::JobManager(Backend backend, JobOptions options, Metrics& metrics)
       subscriptions_(catalog_),
       scheduler_(options_, catalog_, membership_, memory_, std::bind_front(&Supervisor::StartRun, &supervisor_)),
       disk_(options_.limits, backend_),
-      evictor_(options_.limits, backend_, disk_, subscriptions_, scheduler_, metrics),
+      evictor_(backend_, disk_, subscriptions_, scheduler_, metrics),
       recovery_(backend_, membership_, metrics),
       supervisor_(options_, backend_, subscriptions_, disk_, evictor_, scheduler_, metrics) {
   catalog_.SetListener([this](const Delta& delta) {
@@ -44,9 +44,10 @@ absl::StatusOr<std::unique_ptr<JobManager>> JobManager::Open(Backend backend, co
                                                              Metrics& metrics) {
   std::unique_ptr<JobManager> manager(new JobManager(std::move(backend), options, metrics));
   TUMBLE_TRY(manager->membership_.Renew());
+  TUMBLE_TRY(manager->disk_.StoreSettings());
   manager->Maintain().IgnoreError();  // The server starts even on a full disk, so that its jobs can be deleted.
   if (!manager->in_farm()) TUMBLE_TRY(manager->recovery_.CountEarlierCrashes());
-  TUMBLE_TRY(manager->Heartbeat());
+  TUMBLE_TRY(manager->UpdateOverview());
   return manager;
 }
 
@@ -81,7 +82,7 @@ absl::StatusOr<std::pair<Job, Bake*>> JobManager::LockJob(Transaction& change, c
 
 v1::Job JobManager::Describe(JobAndBake rows) const {
   scheduler_.AddProgress(rows.bake);
-  return DescribeJob(rows, options_.limits, catalog_);
+  return DescribeJob(rows, disk_.retention(), catalog_);
 }
 
 void JobManager::LogChange(const Origin& origin, const std::string& message, const Job& job) {
@@ -177,7 +178,7 @@ absl::StatusOr<v1::ServerInfo> JobManager::GetServerInfo(const Origin& origin,
   info.set_owner(caller.name);
   info.set_role(std::string(kRoleNames[static_cast<int>(caller.role)]));
   info.set_project(caller.project);
-  *info.mutable_limits() = DescribeLimits(options_.limits, disk_.QuotaOrZero());
+  *info.mutable_limits() = DescribeLimits(options_.limits, disk_.QuotaOrZero(), disk_.retention());
   // This call must answer during an outage, since it is how people learn of one.
   Load load = overview().load;
   if (catalog_.outage().ok())

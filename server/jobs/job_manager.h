@@ -89,8 +89,8 @@ class JobManager {
   absl::StatusOr<bool> RestoreScene(Transaction& change, Bake& bake, Acceptance& acceptance);
 
   // Defined in job_monitor.cc.
-  void RunPeriodically(Clock::duration interval, std::function<absl::Status()> work);
-  absl::Status Heartbeat() ABSL_LOCKS_EXCLUDED(mutex_);
+  void RunPeriodically(std::function<Clock::duration()> interval, std::function<absl::Status()> work);
+  absl::Status UpdateOverview() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Poll();
   absl::Status Maintain() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Monitor();

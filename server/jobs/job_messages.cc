@@ -41,7 +41,7 @@ v1::JobState StateOf(const JobAndBake& rows) {
 const char* const kJobStateInSql = R"(CASE WHEN ending_code = 1 THEN 5 WHEN ending_code <> 0 THEN 4
   WHEN state = 1 THEN 3 WHEN state = 2 THEN 4 WHEN phase >= 3 THEN 2 ELSE 1 END)";
 
-v1::Job DescribeJob(const JobAndBake& rows, const Limits& limits, const Catalog& catalog) {
+v1::Job DescribeJob(const JobAndBake& rows, Milliseconds retention, const Catalog& catalog) {
   const auto& [job, bake] = rows;
   v1::Job message;
   message.set_id(job.id);
@@ -61,14 +61,13 @@ v1::Job DescribeJob(const JobAndBake& rows, const Limits& limits, const Catalog&
     message.mutable_error()->set_message(std::string(error.message()));
   }
   SetTime(job.created_at, *message.mutable_create_time());
-  if (limits.retention_seconds > 0 && (bake.repairing || !bake.IsPending())) {
-    SetTime(catalog.ToUtc(bake.used_at) + static_cast<Milliseconds>(1000 * limits.retention_seconds),
-            *message.mutable_expire_time());
+  if (retention > 0 && (bake.repairing || !bake.IsPending())) {
+    SetTime(catalog.ToUtc(bake.used_at) + retention, *message.mutable_expire_time());
   }
   return message;
 }
 
-v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes) {
+v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes, Milliseconds retention) {
   v1::Limits message;
   message.set_request_bytes(limits.request_bytes);
   message.set_bodies(limits.bodies);
@@ -84,7 +83,7 @@ v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes) {
   message.set_open_calls(limits.open_calls);
   message.set_waiting_request_bytes(limits.waiting_request_bytes);
   message.set_quota_bytes(quota_bytes);
-  message.set_retention_seconds(limits.retention_seconds);
+  message.set_retention_seconds(static_cast<double>(retention) / 1000);
   message.set_memory_bytes(limits.memory_bytes);
   message.set_owner_percent(limits.owner_percent);
   return message;

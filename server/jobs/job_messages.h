@@ -10,7 +10,8 @@ namespace tumble::server {
 v1::JobState StateOf(const JobAndBake& rows);
 extern const char* const kJobStateInSql;  // The same, over the tables `jobs` and `bakes`.
 
-v1::Job DescribeJob(const JobAndBake& rows, const Limits& limits, const Catalog& catalog);
-v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes);  // `quota_bytes` is the quota in effect.
+v1::Job DescribeJob(const JobAndBake& rows, Milliseconds retention, const Catalog& catalog);
+v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes,
+                          Milliseconds retention);  // The last two are those in effect.
 
 }  // namespace tumble::server

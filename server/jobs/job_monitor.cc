@@ -20,12 +20,17 @@ void JobManager::Start(std::function<void(bool)> on_health) {
   on_health_ = std::move(on_health);
   Monitor().IgnoreError();
   scheduler_.Dispatch();
-  const Clock::duration interval = in_farm() ? kFarmInterval : kPollInterval;
-  RunPeriodically(kPollInterval, [this] { return Monitor(); });
-  RunPeriodically(kPollInterval, [this] { return Poll(); });
-  RunPeriodically(interval, [this] { return Heartbeat(); });
-  RunPeriodically(interval, [this] { return Maintain(); });
-  if (in_farm()) RunPeriodically(interval, [this] { return backend_.store->Maintain(); });
+  const auto often = [] { return kPollInterval; };
+  const auto each_second = [] { return kFarmInterval; };
+  // The more servers share the chores, the less often each needs to do them.
+  const auto by_turns = [this] {
+    return in_farm() ? kFarmInterval * std::clamp(membership_.servers() / 10, 1, 5) : kPollInterval;
+  };
+  RunPeriodically(often, [this] { return Monitor(); });
+  RunPeriodically(often, [this] { return Poll(); });
+  RunPeriodically(each_second, [this] { return membership_.Renew(); });
+  RunPeriodically(by_turns, [this] { return Maintain(); });
+  if (in_farm()) RunPeriodically(by_turns, [this] { return backend_.store->Maintain(); });
 }
 
 void JobManager::StartDraining() {
@@ -44,10 +49,10 @@ void JobManager::Stop() {
 }
 
 // The next call does whatever a failed one left undone. Outages and disk errors are reported as the server's health.
-void JobManager::RunPeriodically(Clock::duration interval, std::function<absl::Status()> work) {
-  threads_.emplace_back([interval, work = std::move(work)](const std::stop_token& stop) {
+void JobManager::RunPeriodically(std::function<Clock::duration()> interval, std::function<absl::Status()> work) {
+  threads_.emplace_back([interval = std::move(interval), work = std::move(work)](const std::stop_token& stop) {
     absl::Status previous;
-    while (SleepFor(interval, stop)) {
+    while (SleepFor(interval(), stop)) {
       const absl::Status status = CatchExceptions(work);
       if (std::exchange(previous, status) != status && absl::IsInternal(status))
         Log(LogLevel::kError, std::string(status.message()));
@@ -55,13 +60,12 @@ void JobManager::RunPeriodically(Clock::duration interval, std::function<absl::S
   });
 }
 
-absl::Status JobManager::Heartbeat() {
-  TUMBLE_TRY(membership_.Renew());
+absl::Status JobManager::UpdateOverview() {
   Overview next;
   TUMBLE_TRY(catalog_.Read([&next](const Queries& queries) -> absl::Status {
     TUMBLE_TRY_ASSIGN(next.load, queries.ReadLoad());
     TUMBLE_TRY_ASSIGN(next.oldest_queued_at,
-                      queries.sql().Number("SELECT min(first_job_at) FROM bakes WHERE phase = 1"));
+                      queries.sql().Number("SELECT min(first_job_at) FROM bakes WHERE phase = 1 AND first_job_at > 0"));
     TUMBLE_TRY_ASSIGN(const std::int64_t evictable,
                       queries.sql().Number("SELECT 1 FROM bakes WHERE evictable = 1 LIMIT 1"));
     next.can_evict = evictable != 0;
@@ -87,6 +91,7 @@ absl::Status JobManager::Maintain() {
   for (const std::string& id : ended_calls) EndAttachedJob(id);
   absl::Status status = draining_ ? absl::OkStatus() : recovery_.Run();
   status.Update(evictor_.Maintain());
+  status.Update(UpdateOverview());
   return status;
 }
 

@@ -14,7 +14,7 @@ class Recovery {
   // For a data folder, whose previous server ended with this one's start. Call it once, after the first Run().
   absl::Status CountEarlierCrashes();
 
-  absl::Status Run();  // Call it about once a second.
+  absl::Status Run();  // Call it every few seconds.
 
  private:
   absl::Status CountCrash(Transaction& change, Bake& bake);

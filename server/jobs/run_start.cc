@@ -24,9 +24,11 @@ int WholeFrames(const Simulation& simulation, const Settings& settings) {
 }  // namespace
 
 absl::StatusOr<Scene> ReadStoredScene(const BakeFolder& folder) {
-  TUMBLE_TRY_ASSIGN(const std::string bytes, folder.Read(Blob::kScene));
+  const absl::StatusOr<std::string> bytes = folder.Read(Blob::kScene);
+  if (!absl::IsDataLoss(bytes.status())) TUMBLE_TRY(bytes.status());
   v1::Scene message;
-  if (!message.ParseFromString(bytes)) return Damaged(folder.PathOf(Blob::kScene));
+  if (!bytes.ok() || !message.ParseFromString(*bytes))
+    return absl::DataLossError("the stored scene is missing or damaged");
   return ConvertScene(message);
 }
 

@@ -13,7 +13,7 @@ constexpr auto kShutdownGrace = std::chrono::seconds(3);
 // The time that a preempted run gets to finish its frame, unless the checkpoint interval is longer.
 constexpr double kPreemptionGraceSeconds = 10;
 
-// How often progress is reported, and a server with no free worker looks at the queue.
+// How often a server reports progress, learns what others ask of its bakes, and looks at the queue while it is full.
 constexpr auto kSlowPollInterval = std::chrono::seconds(1);
 
 // These pick an account's first queued bake, by the index `queue`.
@@ -95,6 +95,14 @@ void Scheduler::Dispatch(SceneAtHand at_hand) {
   }
 }
 
+// In a busy farm, workers become free all the time and even out the shares by themselves. So a server preempts only if
+// it has wanted to for the same account since its previous look at the queue.
+bool Scheduler::MayPreemptNow(const std::string& account) {
+  if (membership_.servers() <= 1) return true;
+  if (!wish_ || wish_->account != account) wish_ = {account, Clock::now()};
+  return Clock::now() - wish_->since >= kSlowPollInterval;
+}
+
 // Returns whether it found a bake to claim. Only one suspect runs at a time, so that the next crash shows the culprit.
 absl::StatusOr<bool> Scheduler::ClaimNext() {
   const Holdings held = Survey();
@@ -123,6 +131,8 @@ absl::StatusOr<bool> Scheduler::ClaimNext() {
     if (!heads.empty()) chosen = heads[0];
     return absl::OkStatus();
   }));
+  if (!to_preempt.empty() && !MayPreemptNow(chosen->account)) return false;
+  if (to_preempt.empty()) wish_.reset();
   if (!chosen) return false;
   if (to_preempt.empty()) {  // If another server is claiming that bake, this takes the account's next.
     Sql::Values values = claimable(held.free.memory);
@@ -217,40 +227,32 @@ void Scheduler::Apply(const Delta& delta) {
 
 absl::Status Scheduler::Poll() {
   const bool slow = Clock::now() >= next_slow_poll_;
-  if (slow) next_slow_poll_ = Clock::now() + kSlowPollInterval;
-  if (slow || !All().empty()) TUMBLE_TRY(Reconcile());
-  if (slow || Unused().workers > 0) Dispatch();
-  return slow && running() > 0 ? ReportProgress() : absl::OkStatus();
-}
-
-// Compares the attempts with the catalog. A bake that is held without an attempt, as when the answer to its claim was
-// lost, goes back to the queue.
-absl::Status Scheduler::Reconcile() {
-  const MutexLock lock(dispatching_);
-  TUMBLE_TRY_ASSIGN(std::vector<Bake> held, catalog_.Read([this](const Queries& queries) {
-    return queries.Bakes("phase >= 2 AND holder = $1", {membership_.number()});
-  }));
-  for (const std::shared_ptr<Attempt>& attempt : All()) {
-    const auto bake = std::ranges::find(held, attempt->lease().token, &Bake::token);
-    if (bake == held.end()) {
-      attempt->Stop();
-      continue;
-    }
-    attempt->Follow(*bake);
-    held.erase(bake);
+  if (slow) {
+    next_slow_poll_ = Clock::now() + kSlowPollInterval;
+    TUMBLE_TRY(Reconcile());
   }
-  for (const Bake& bake : held) TUMBLE_TRY(GiveBack(bake.lease()));
+  if (slow || Unused().workers > 0) Dispatch();
   return absl::OkStatus();
 }
 
-absl::Status Scheduler::ReportProgress() {
+// Compares the attempts with the catalog, and reports their progress. A bake that is held without an attempt, as when
+// the answer to its claim was lost, goes back to the queue.
+absl::Status Scheduler::Reconcile() {
+  const MutexLock lock(dispatching_);
   const Attempts attempts = All();
   return catalog_.Change([&](Transaction& change) -> absl::Status {
-    TUMBLE_TRY_ASSIGN(const std::vector<Bake*> held,
-                      change.LockFree("phase >= 2 AND holder = $1", {membership_.number()}));
-    for (Bake* bake : held) {
-      for (const std::shared_ptr<Attempt>& attempt : attempts) attempt->AddProgress(*bake);
+    TUMBLE_TRY_ASSIGN(std::vector<Bake*> held, change.LockAll("phase >= 2 AND holder = $1", {membership_.number()}));
+    for (const std::shared_ptr<Attempt>& attempt : attempts) {
+      const auto bake = std::ranges::find(held, attempt->lease().token, &Bake::token);
+      if (bake == held.end()) {
+        attempt->Stop();
+        continue;
+      }
+      attempt->Follow(**bake);
+      attempt->AddProgress(**bake);
+      held.erase(bake);
     }
+    for (Bake* bake : held) bake->Release();
     return absl::OkStatus();
   });
 }

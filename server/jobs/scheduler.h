@@ -65,18 +65,23 @@ class Scheduler {
     bool has_suspect = false;
   };
 
+  struct WishToPreempt {
+    std::string account;
+    Clock::time_point since;
+  };
+
   Attempts All() const ABSL_LOCKS_EXCLUDED(mutex_);
   Holdings Survey() const ABSL_LOCKS_EXCLUDED(mutex_);
   Capacity Unused() const ABSL_LOCKS_EXCLUDED(mutex_);
   std::int64_t WithinBudget(std::int64_t bytes) const { return std::min(bytes, memory_.account_limit()); }
   Milliseconds ClaimDelay(Capacity free) const;
+  bool MayPreemptNow(const std::string& account) ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
   absl::StatusOr<bool> ClaimNext() ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
   absl::Status Claim(const std::string& condition, const Sql::Values& values, const Attempts& to_preempt)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
   void StartClaimed(SceneAtHand& at_hand) ABSL_EXCLUSIVE_LOCKS_REQUIRED(dispatching_);
   absl::Status GiveBack(Lease lease);
   absl::Status Reconcile() ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
-  absl::Status ReportProgress() ABSL_LOCKS_EXCLUDED(mutex_);
 
   const JobOptions& options_;
   Catalog& catalog_;
@@ -87,6 +92,7 @@ class Scheduler {
   Clock::time_point next_slow_poll_;
 
   Mutex dispatching_;  // Held from the decision to claim a bake until its attempt is listed.
+  std::optional<WishToPreempt> wish_ ABSL_GUARDED_BY(dispatching_);
   bool leaving_ ABSL_GUARDED_BY(dispatching_) = false;
   mutable Mutex mutex_ ABSL_ACQUIRED_AFTER(dispatching_);  // Never held while the catalog is used.
   Attempts waiting_ ABSL_GUARDED_BY(mutex_);               // Claimed, but without a worker as yet.

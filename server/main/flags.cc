@@ -68,14 +68,18 @@ class FlagBuilder {
         ->default_str(default_value ? FormatBytes(*default_value) : "");
   }
 
-  void Time(const char* name, double& value, const char* help, double min = 0) {
+  template <class Seconds>
+  void Time(const char* name, Seconds& value, const char* help, double min = 0) {
     const auto set = [name, &value, min](const std::string& text) {
       const std::optional<double> seconds = ParseSeconds(text);
       if (!seconds) throw CLI::ValidationError(name, "\"" + text + "\" is not a time, such as 90, 15m, 12h or 30d");
       if (*seconds < min) throw CLI::ValidationError(name, "must be at least " + FormatSeconds(min));
       value = *seconds;
     };
-    app_.add_option_function<std::string>(name, set, help)->type_name("TIME")->default_str(FormatSeconds(value));
+    const std::optional<double> default_value = value;
+    app_.add_option_function<std::string>(name, set, help)
+        ->type_name("TIME")
+        ->default_str(default_value ? FormatSeconds(*default_value) : "");
   }
 
   template <class Value>
@@ -101,8 +105,10 @@ void AddServerFlags(CLI::App& app, FlagBuilder& add, Flags& flags) {
            "Exit after this long with no work and an empty queue, or 0 for never");
   add.Group("Storage");
   add.Text("--data-dir", "DIR", flags.server.data_dir, "Folder that keeps jobs across restarts [temporary, in TMPDIR]");
-  add.Size("--quota", jobs.limits.quota_bytes, "Disk space for all bakes, or 0 for no limit [90% of available space]");
-  add.Time("--retention", jobs.limits.retention_seconds, "How long an unused bake is kept, or 0 to keep it for ever");
+  add.Size("--quota", jobs.limits.quota_bytes,
+           "Disk space for all bakes, or 0 for no limit [90% of available; a farm: 0]");
+  add.Time("--retention", jobs.limits.retention_seconds,
+           "How long an unused bake is kept, or 0 to keep it for ever [30 d]");
   add.Time("--checkpoint-interval", jobs.checkpoint_seconds, "Time between checkpoints, or 0 for every frame");
   add.Count("--kept-checkpoints", jobs.kept_percent,
             "Percent that checkpoints for later edits may add to a bake's size", 0, kMaxKeptPercent);

@@ -98,7 +98,6 @@ absl::Status Serve(const Flags& flags) {
   if (!flags.farm.database.empty()) {
     options.open_farm = [&flags]() -> absl::StatusOr<Backend> {
       TUMBLE_TRY_ASSIGN(Farm farm, OpenFarmWhenUp(flags.farm));
-      Log(LogLevel::kInfo, "joining the farm", {{"object_store", farm.objects->url()}});
       return OpenFarmBackend(std::move(farm), flags.farm, flags.server.data_dir);
     };
   }

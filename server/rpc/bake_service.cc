@@ -76,19 +76,19 @@ class BakeService final : public RawService {
   using enum Role;
 
   // The call takes the request's bytes. gRPC never reads them again, but would keep them until the call ends.
-  std::unique_ptr<Call> NewCall(Method method, const Context& context, const Bytes& request) {
+  std::unique_ptr<Call> NewCall(Method method, Context& context, const Bytes& request) {
     return std::make_unique<Call>(method, const_cast<Bytes&>(request), context, authenticator_, jobs_.limits(),
                                   metrics_);
   }
 
   grpc::ServerWriteReactor<Bytes>* Stream(Method method, decltype(handlers::Bake)* handler, WorkerPool& pool,
                                           WorkerPool& closers, Context& context, const Bytes& request) {
-    return StartStream(NewCall(method, context, request), pool, std::bind_front(handler, std::ref(jobs_)), context,
-                       senders_, closers);
+    return StartStream(NewCall(method, context, request), pool, std::bind_front(handler, std::ref(jobs_)), senders_,
+                       closers);
   }
 
   grpc::ServerUnaryReactor* WithScene(const char* name, decltype(handlers::SubmitJob)* handler, WorkerPool& pool,
-                                      const Context& context, const Bytes& request, Bytes& response) {
+                                      Context& context, const Bytes& request, Bytes& response) {
     return StartUnary(NewCall({name, kSubmitter, &open_calls_}, context, request), pool,
                       std::bind_front(handler, std::ref(jobs_)), response);
   }
@@ -98,7 +98,7 @@ class BakeService final : public RawService {
   template <class Request, class Response>
   grpc::ServerUnaryReactor* Forward(const char* name, Role least_role,
                                     absl::StatusOr<Response> (JobManager::*method)(const Origin&, const Request&),
-                                    WorkerPool& pool, const Context& context, const Bytes& request, Bytes& response) {
+                                    WorkerPool& pool, Context& context, const Bytes& request, Bytes& response) {
     const auto handler = [&jobs = jobs_, method](Call& call, Bytes& bytes) -> absl::Status {
       Request parsed;
       TUMBLE_TRY(call.Parse(parsed));

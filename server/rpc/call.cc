@@ -73,9 +73,10 @@ int OpenCalls::count() const {
   return count_;
 }
 
-Call::Call(Method method, grpc::ByteBuffer& request, const grpc::CallbackServerContext& context,
+Call::Call(Method method, grpc::ByteBuffer& request, grpc::CallbackServerContext& context,
            const Authenticator& authenticator, const Limits& limits, Metrics& metrics)
     : method_(method),
+      context_(context),
       request_bytes_(static_cast<std::int64_t>(request.Length())),
       authenticator_(authenticator),
       checked_rules_(authenticator.rules()),
@@ -136,6 +137,7 @@ grpc::Status Call::End(const absl::Status& status) {
   const LogLevel level = status.ok() ? LogLevel::kDebug : absl::IsInternal(status) ? LogLevel::kError : LogLevel::kInfo;
   Log(level, absl::StrCat(method_.name, " ended"),
       {{"job", job_id_}, {"who", origin_.caller.name}, {"peer", origin_.peer}, {"code", code}, {"error", message}});
+  context_.AddTrailingMetadata(kEndedKey, "1");
   return ToGrpcStatus(status);
 }
 

@@ -46,7 +46,7 @@ struct Method {
 class Call {
  public:
   // Takes the bytes out of `request`.
-  Call(Method method, grpc::ByteBuffer& request, const grpc::CallbackServerContext& context,
+  Call(Method method, grpc::ByteBuffer& request, grpc::CallbackServerContext& context,
        const Authenticator& authenticator, const Limits& limits, Metrics& metrics);
   Call(const Call&) = delete;
   ~Call();
@@ -70,6 +70,7 @@ class Call {
   const absl::Status& refusal() const { return refusal_; }  // If this is not OK, the call must end with it at once.
   std::stop_token stop() const { return stop_.get_token(); }
   std::int64_t request_bytes() const { return request_bytes_; }
+  grpc::CallbackServerContext& context() const { return context_; }
   const Origin& origin() const { return origin_; }
   const std::string& call_id() const { return call_id_; }  // See kCallIdKey. Empty if the client sent none.
   Metrics& metrics() const { return metrics_; }
@@ -78,6 +79,7 @@ class Call {
   absl::Status Admit();
 
   const Method method_;
+  grpc::CallbackServerContext& context_;
   grpc::ByteBuffer request_;
   std::int64_t request_bytes_;
   const Authenticator& authenticator_;

@@ -36,9 +36,8 @@ class UnaryReactor final : public grpc::ServerUnaryReactor {
 // until WakeUp() posts a task. So only one thread at a time uses the source, and only the two flags need the mutex.
 class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
-  StreamReactor(std::unique_ptr<Call> call, grpc::CallbackServerContext& context, WorkerPool& senders,
-                WorkerPool& closers)
-      : call_(std::move(call)), context_(context), senders_(senders), closers_(closers) {}
+  StreamReactor(std::unique_ptr<Call> call, WorkerPool& senders, WorkerPool& closers)
+      : call_(std::move(call)), senders_(senders), closers_(closers) {}
 
   void Start(WorkerPool& pool, StreamHandler handler) {
     if (!call_->refusal().ok()) return End(call_->refusal());
@@ -49,7 +48,7 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
       });
       if (!status.ok()) return End(status);
       call_->ReleaseRequest();
-      context_.AddInitialMetadata(kAcceptedKey, "1");
+      call_->context().AddInitialMetadata(kAcceptedKey, "1");
       StartSendInitialMetadata();
     });
   }
@@ -107,12 +106,10 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
 
   void End(const absl::Status& status) ABSL_LOCKS_EXCLUDED(mutex_) {
     source_ = nullptr;  // This also ends its wake-ups.
-    context_.AddTrailingMetadata(kEndedKey, "1");
     Finish(call_->End(status));
   }
 
   const std::unique_ptr<Call> call_;
-  grpc::CallbackServerContext& context_;
   WorkerPool& senders_;
   WorkerPool& closers_;
   std::unique_ptr<MessageSource> source_;
@@ -132,9 +129,9 @@ grpc::ServerUnaryReactor* StartUnary(std::unique_ptr<Call> call, WorkerPool& poo
 }
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStream(std::unique_ptr<Call> call, WorkerPool& pool,
-                                                        StreamHandler handler, grpc::CallbackServerContext& context,
-                                                        WorkerPool& senders, WorkerPool& closers) {
-  auto* reactor = new StreamReactor(std::move(call), context, senders, closers);
+                                                        StreamHandler handler, WorkerPool& senders,
+                                                        WorkerPool& closers) {
+  auto* reactor = new StreamReactor(std::move(call), senders, closers);
   reactor->Start(pool, std::move(handler));
   return reactor;
 }

@@ -32,7 +32,7 @@ grpc::ServerUnaryReactor* StartUnary(std::unique_ptr<Call> call, WorkerPool& poo
 // Runs `handler` on `pool`, and then produces the source's messages on `senders`. Only one write is in flight at a
 // time, so a slow client costs one message of memory and no thread. The source is destroyed on `closers`.
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStream(std::unique_ptr<Call> call, WorkerPool& pool,
-                                                        StreamHandler handler, grpc::CallbackServerContext& context,
-                                                        WorkerPool& senders, WorkerPool& closers);
+                                                        StreamHandler handler, WorkerPool& senders,
+                                                        WorkerPool& closers);
 
 }  // namespace tumble::server

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from bench.engine import Engine
 from bench.loads import LOADS, Load
-from bench.modes import blender, cores, destruction, fetch, forces, frozen, race, scale, service, threads
+from bench.modes import blender, cores, destruction, fetch, forces, frozen, queue, race, scale, service, threads
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -73,6 +73,11 @@ def parse(arguments: list[str]) -> Namespace:
     mode = add_mode("fetch", fetch)
     _add(mode, "--count", _at_least(1), "10000", "the number of boxes in the bake")
     _add(mode, "--fetches", _at_least(1), "50", "how many frames to fetch, one at a time")
+
+    mode = add_mode("queue", queue)
+    _add(mode, "--workers", _at_least(1), "200", "the number of servers, each with one worker")
+    _add(mode, "--jobs", _at_least(1), "20000", "the number of queued jobs")
+    _add(mode, "--bake-ms", _at_least(0), "1000", "how long a bake takes on average, in milliseconds")
 
     add_mode("blender", blender)
 

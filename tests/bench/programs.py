@@ -15,8 +15,8 @@ def build_tumble() -> str:
     return str(ROOT / "build/bin/tumble")
 
 
-def critical_path_beside(tumble: Engine) -> Path:
-    program = Path(tumble.program).with_name("critical_path")
+def beside(tumble: Engine, name: str) -> Path:
+    program = Path(tumble.program).with_name(name)
     if not program.exists():
         raise BenchError(f"{program} is missing; scripts/build -DTUMBLE_TESTS=ON builds it")
     return program

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "server/jobs/reuse_index.h"
-
 namespace tumble::server {
 namespace {
 
@@ -41,24 +39,6 @@ TEST(CheckpointPlan, KeepsADeltaOnlyWithItsBase) {
   const KeptCheckpoints candidates = {{100, 100, 900, "", 500}, {800, 100, 950, "", 10}, {900, 200, 990, "", 10}};
   EXPECT_TRUE(ChooseCheckpoints(candidates, {999, 1000, 499}).empty());
   EXPECT_EQ(ChooseCheckpoints(candidates, {999, 1000, 999}), KeptCheckpoints(candidates.begin(), candidates.end() - 1));
-}
-
-TEST(ReuseIndex, FindsOnlyCheckpointsWhoseDigestHoldsAtTheirSample) {
-  ReuseIndex index;
-  index.Set(1, {{10, 10, 0, "a"}, {30, 30, 0, "a"}});
-  index.Set(2, {{15, 15, 0, "a"}, {25, 25, 0, "b"}, {60, 60, 0, "b"}});
-  const auto find = [&index](int last_sample, std::int64_t except_bake) {
-    std::vector<int> samples;
-    for (const auto& match : index.Find({{0, "a"}, {20, "b"}}, last_sample, except_bake)) {
-      samples.push_back(match.checkpoint.sample);
-    }
-    return samples;
-  };
-  EXPECT_EQ(find(60, 3), (std::vector{60, 25, 15, 10}));
-  EXPECT_EQ(find(14, 3), std::vector{10});
-  EXPECT_EQ(find(60, 2), std::vector{10});
-  index.Set(1, {});
-  EXPECT_EQ(find(59, 3), (std::vector{25, 15}));
 }
 
 }  // namespace

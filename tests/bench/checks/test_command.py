@@ -103,6 +103,12 @@ def test_service() -> None:
     ]
 
 
+def test_queue() -> None:
+    _, run = rows(bench("queue", "--workers", "8", "--jobs", "400", "--bake-ms", "0"))
+    assert run[:2] == ["8", "400"]
+    assert 0 < float(run[4]) <= float(run[5]) <= float(run[6])
+
+
 def test_fetch() -> None:
     _, *commands = rows(bench("fetch", "--count", "20", "--fetches", "3"))
     assert [0 < float(middle) <= float(slowest) for _, middle, slowest in commands] == [True, True]

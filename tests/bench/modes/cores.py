@@ -14,7 +14,7 @@ from bench.scenes import active_count
 
 
 def run(tumble: Engine, options: Namespace) -> None:
-    program = programs.critical_path_beside(tumble)
+    program = programs.beside(tumble, "critical_path")
     report.table(
         "Each thread's share of the work is run in turn and timed. The serial share is the time outside parallel "
         "loops, over that of the bake on one thread. The projection leaves out what threads spend to exchange data.",
