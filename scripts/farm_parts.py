@@ -300,7 +300,8 @@ def running_parts(folder: Path | None = None, max_connections: int = 100) -> Ite
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tumble-parts-")))
             folder.chmod(0o711)  # PostgreSQL may run as another user.
         parts = Parts(Postgres(folder / "postgres", max_connections), ObjectStore(folder / "store"))
-        for part in (parts.postgres, parts.store):
-            stack.callback(part.stop)
-            part.start()
+        stack.callback(parts.postgres.crash)  # A last checkpoint of many databases would take many seconds.
+        stack.callback(parts.store.stop)
+        parts.postgres.start()
+        parts.store.start()
         yield parts

@@ -26,7 +26,9 @@ def daemons(tmp_path_factory):
 
 @pytest.fixture
 def servers(daemons, farm):
-    return Servers(daemons, farm)
+    started = Servers(daemons, farm)
+    yield started
+    started.stop()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import xxhash
 
-from harness import METRICS, bake, heap, wait_until
+from harness import METRICS, Server, bake, heap, wait_until
 
 LEASE = 5  # The shortest that a server accepts, in seconds.
 
@@ -17,15 +17,20 @@ class Servers:
     def __init__(self, daemons, farm):
         self.daemons, self.farm, self.started = daemons, farm, []
 
-    def start(self, listen="127.0.0.1:0", **settings):
-        """A keyword that is None leaves its flag at the server's default."""
+    def start(self, listen="127.0.0.1:0", metrics=False, **settings):
+        """A keyword that is None leaves its flag at the server's default. With metrics, a server takes 2 s to exit."""
         disk = self.daemons.folder / f"{self.farm.name}-disk{len(self.started)}"
         usual = {"workers": 1, "threads": 1, "lease": LEASE, "checkpoint_interval": 0.2, "data_dir": disk}
         flags = [f"--{k.replace('_', '-')}={v}" for k, v in (usual | settings).items() if v is not None]
-        server = self.daemons.start_server(*self.farm.flags, *METRICS, *flags, listen=listen, env=self.farm.environment)
+        flags += METRICS if metrics else ()
+        server = self.daemons.start_server(*self.farm.flags, *flags, listen=listen, env=self.farm.environment)
         server.farm, server.disk = self.farm, disk
         self.started.append(server)
         return server
+
+    def stop(self):
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(Server.stop, self.started))
 
     def log(self, pattern):
         """Returns the matching lines of every server that has been started."""
@@ -61,7 +66,8 @@ def jobs_in(lines):
 def live_objects(farm, job_id):
     """Returns the key and the file name of each object that the job's bake consists of."""
     join = "tumble.objects JOIN tumble.jobs USING (bake)"
-    return dict(farm.sql(f"SELECT key, name FROM {join} WHERE id = '{job_id}' AND delete_at IS NULL ORDER BY start"))
+    rows = farm.sql(f"SELECT key, name FROM {join} WHERE id = '{job_id}' AND delete_at IS NULL ORDER BY start")
+    return {f"{farm.name}/{key}": name for key, name in rows}
 
 
 def wait_for_checkpoint(farm, job_id):

@@ -19,7 +19,7 @@ Code = grpc.StatusCode
 
 
 def test_every_server_lists_every_job_and_counts_the_whole_farm(servers):
-    three = [servers.start(workers=count) for count in (1, 1, 2)]
+    three = [servers.start(workers=count, metrics=True) for count in (1, 1, 2)]
     ids = [three[k % 3].submit(drop(to=1 + k)) for k in range(12)]
     listed, token = [], ""
     for server in three:  # Each page comes from another server.
@@ -44,7 +44,7 @@ def test_no_job_waits_behind_a_busy_server_while_another_is_idle(servers):
 
 
 def test_another_server_streams_a_running_bake_and_can_cancel_it(servers):
-    solver = servers.start()
+    solver = servers.start(metrics=True)
     job_id = solver.submit(endless())
     solver.wait_for_log("^started")
     other = servers.start()
@@ -71,7 +71,7 @@ def test_a_request_id_holds_across_servers(servers):
 
 
 def test_a_scene_is_solved_once_in_the_whole_farm(servers, tmp_path):
-    three, scene = [servers.start() for _ in range(3)], shot(1, work=0.5)
+    three, scene = [servers.start(metrics=True) for _ in range(3)], shot(1, work=0.5)
     with ThreadPoolExecutor(12) as pool:
         summaries = list(pool.map(lambda k: Received(three[k % 3].call(scene)).summary, range(12)))
     assert {summary.checksum for summary in summaries} == set(local_checksums([scene], tmp_path))
@@ -109,7 +109,7 @@ def test_a_server_leaves_once_the_queue_is_empty_and_its_calls_have_ended(server
 
 
 def test_two_hundred_clients_fetch_their_frames_from_any_server(servers, tmp_path, report):
-    three, scene = [servers.start() for _ in range(3)], heap(200, to=199 / 30)
+    three, scene = [servers.start(metrics=True) for _ in range(3)], heap(200, to=199 / 30)
     matrices, _ = reference(scene, tmp_path)
     blockers = [three[0].submit(endless(name)) for name in "abc"]  # They hold the bake back until all clients wait.
     job_id = three[0].submit(scene)
@@ -142,8 +142,7 @@ def seconds_for_a_wedge(servers, count, path):
     assert done.returncode == 0, done.stderr
     assert len(servers.log("^started")) == len(json.loads(done.stdout)["tasks"]) == 8
     checksums = sorted(fetched_checksum(started[-1], line["job"]) for line in servers.log("^started"))
-    for server in started:
-        server.stop()
+    servers.stop()
     return seconds, checksums
 
 

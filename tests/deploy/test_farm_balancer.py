@@ -12,6 +12,7 @@ from farm_servers import local_checksums, shot, wait_for_checkpoint
 from harness import PATIENCE, TUMBLE, drop, endless, run, wait_until
 from real_tools import is_listening, write_scene
 
+TWO_BAKES = {"workers": 2, "threads": 2}
 CONFIGURATION = """
 global
   maxconn 200
@@ -33,7 +34,7 @@ listen tumble
 def test_no_client_sees_an_error_when_its_server_drains(servers, daemons, farm, tmp_path, drain_seconds):
     """`balance first` sends every client to the leaving server for as long as that one accepts connections."""
     ports, scenes = spare_ports(3), [shot(1, work=2), shot(2, work=2)]
-    leaving = servers.start(listen=f"127.0.0.1:{ports[1]}", workers=2, threads=2, drain_seconds=drain_seconds)
+    leaving = servers.start(listen=f"127.0.0.1:{ports[1]}", metrics=True, drain_seconds=drain_seconds, **TWO_BAKES)
     blockers = [leaving.submit(endless(name)) for name in "ab"]
     (tmp_path / "haproxy.cfg").write_text(CONFIGURATION.format(*ports))
     daemons.start("haproxy", "-db", "-f", "haproxy.cfg", ready=lambda: is_listening(ports[0]))
@@ -65,7 +66,7 @@ def test_no_client_sees_an_error_when_its_server_drains(servers, daemons, farm, 
         for blocker in blockers:
             leaving.rpc("DeleteJob", job_id=blocker)
         leaving.wait_for_log("^started", 4)
-        staying = servers.start(listen=f"127.0.0.1:{ports[2]}", workers=2, threads=2)
+        staying = servers.start(listen=f"127.0.0.1:{ports[2]}", **TWO_BAKES)
         submitted = pool.submit(keep_submitting)
         wait_for_checkpoint(farm, job_id)
         leaving.stop()

@@ -94,7 +94,7 @@ def test_at_the_default_lease_a_bake_resumes_elsewhere_within_30_seconds(servers
     victim, scene = servers.start(lease=None), shot(1, work=3)
     job_id = victim.submit(scene)
     victim.wait_for_log("^started")
-    heir = servers.start(lease=None)
+    heir = servers.start(lease=None, metrics=True)
     with ThreadPoolExecutor(2) as pool:
         stream = pool.submit(fetched_checksum, heir, job_id)
         wait_for_checkpoint(farm, job_id)
@@ -135,7 +135,7 @@ def test_a_server_that_thaws_after_its_lease_cannot_write_but_works_again(server
 
 @pytest.mark.parametrize(("part", "words"), [("postgres", "database"), ("store", "object store")])
 def test_work_waits_out_an_outage_and_health_says_why(servers, farm, tmp_path, part, words):
-    two, scenes = [servers.start(), servers.start()], [shot(1, work=2), drop()]
+    two, scenes = [servers.start(metrics=True) for _ in range(2)], [shot(1, work=2), drop()]
     gauges = {"tumble_serving": 0, "tumble_database_up": part != "postgres", "tumble_object_store_up": part != "store"}
     jobs = [two[0].submit(scenes[0])]
     with ThreadPoolExecutor(3) as pool:
@@ -180,6 +180,7 @@ def test_a_bake_waits_for_a_server_of_its_revision_and_restarts_when_none_is_lef
     assert new.job_ids(state="JOB_STATE_QUEUED") == [pinned, begun]
     new.rpc("CancelJob", job_id=blocker)
     old.stop()
+    new.wait_for_log("^restarting, because no server has solver revision")
     header = new.fetch(begun).header
     assert header.solver_revision == revision
     assert f"started under solver revision {revision - 1}" in header.warnings[-1]

@@ -60,7 +60,7 @@ def test_a_database_is_refused_with_any_store_but_its_own(servers, daemons, part
 
 
 def test_no_secret_appears_in_the_log_or_in_what_a_server_tells(servers, farm):
-    server = servers.start(log_level="debug")
+    server = servers.start(log_level="debug", metrics=True)
     server.finish(drop())
     told = [server.cli("info").stdout, server.cli("info", "--json").stdout, str(server.metrics())]
     for part in (farm.postgres, farm.store):

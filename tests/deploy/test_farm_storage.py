@@ -77,14 +77,14 @@ def test_deleted_jobs_leave_no_objects(servers, farm):
     kept, finished = first.finish(drop()).id, first.finish(heap(10, to=2)).id
     running, queued = first.submit(endless()), first.submit(drop(to=1))
     wait_for_checkpoint(farm, running)
-    second = servers.start()
+    second, own = servers.start(), {f"{farm.name}/FORMAT", f"{farm.name}/probe"}
     for job_id in (queued, running, finished):
         second.rpc("DeleteJob", job_id=job_id)
-    wait_until(lambda: set(farm.keys()) == {f"{farm.name}/FORMAT", *live_objects(farm, kept)})
+    wait_until(lambda: set(farm.keys()) == {*own, *live_objects(farm, kept)})
     assert second.fetch(kept).summary.settled
     second.rpc("DeleteJob", job_id=kept)
-    wait_until(lambda: farm.keys() == [f"{farm.name}/FORMAT"] and not farm.sql("SELECT key FROM tumble.objects"))
-    wait_until(lambda: first.metrics()["tumble_stored_bytes"] == 0)
+    wait_until(lambda: set(farm.keys()) == own and not farm.sql("SELECT key FROM tumble.objects"))
+    wait_until(lambda: first.rpc("GetServerInfo").stored_bytes == 0)
 
 
 def test_a_bake_larger_than_the_cache_is_served_and_the_cache_shrinks_again(servers, tmp_path):

@@ -35,7 +35,7 @@ def start_server(tmp_path_factory, parts):
                 if {other.process.poll() for other in servers if other.farm is farm} - {0} == {-signal.SIGKILL}:
                     farm.sql("UPDATE tumble.servers SET expires_at = 0")  # This saves waiting for a dead one's lease.
                 flags = (*flags, *farm.flags, "--lease", 5)
-                options["env"] = farm.environment | dict(options.get("env", {}).items() - os.environ.items())
+                options["env"] = farm.environment | dict((options.get("env") or {}).items() - os.environ.items())
             started = Server(folder, *flags, **options)
             started.farm = farm
             servers.append(started)

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from harness import (
+    ON_A_FARM,
     PATIENCE,
     SANITIZED,
     TUMBLE,
@@ -47,6 +48,13 @@ def run_until(server, job_id, frames):
         pass
 
 
+def wait_for_an_upload(farm):
+    """A farm's checkpoints trail the solver, and three kills with no stored progress between them would fail a bake."""
+    query = "SELECT sum(frames) FROM tumble.bakes"
+    before = farm.sql(query)
+    wait_until(lambda: farm.sql(query) != before)
+
+
 @pytest.mark.skipif(SANITIZED, reason="slow there, and the next test takes the same paths")
 def test_sigkill_at_twenty_seeded_moments_does_not_change_the_result(start_server, tmp_path):
     scene = heap(60, to=8)
@@ -73,6 +81,8 @@ def test_sigkill_at_twenty_seeded_moments_does_not_change_the_result(start_serve
 @pytest.mark.parametrize("command", ["fetch", "bake"])
 def test_one_client_continues_through_many_kills(start_server, data, tmp_path, command):
     scene = heap(30, to=60)
+    if ON_A_FARM:  # There it must outlast several uploads.
+        scene["settings"] |= {"substeps": 400, "freeze": {"enabled": False}}
     matrices, summary = reference(scene, tmp_path)
     (tmp_path / "shot.json").write_text(json.dumps(scene))
     server = start_server(
@@ -85,10 +95,13 @@ def test_one_client_continues_through_many_kills(start_server, data, tmp_path, c
         server.rpc("CancelJob", job_id=blocker)
         for frames in (20, 40, 60, 80):
             run_until(server, wait_until(lambda server=server: set(server.job_ids()) - {blocker}).pop(), frames)
+            if server.farm:
+                wait_for_an_upload(server.farm)
             server.kill()
             server = start_server(
                 "--data-dir", data, *(CHECKPOINT_EVERY_FRAME if frames < 80 else ()), listen=server.address
             )
+            server.wait_for_log("^started")  # By then, a farm has removed the job of the dead server's Bake call.
         output, warnings = client.communicate(timeout=PATIENCE)
     assert "reconnecting after" in warnings
     assert (json.loads(output)["checksum"], json.loads(output)["breaks"]) == (summary["checksum"], summary["breaks"])
@@ -125,8 +138,9 @@ def test_every_job_state_survives_a_kill(start_server, data):
     before = [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs]
     assert [job[0] for job in before] == [queued, cancelled, running, diverged, done]
     server.kill()
-    server = start_server("--data-dir", data, "--workers", 1)
-    server.wait_for_state(queued, "succeeded")  # The bake that was running now waits behind it.
+    # The bake that was running now waits behind the queued one. In a farm it goes first, and needs a worker of its own.
+    server = start_server("--data-dir", data, "--workers", 2 if server.farm else 1)
+    server.wait_for_state(queued, "succeeded")
     server.wait_for_state(running, "running")
     assert [(job.id, job.state, job.checksum, job.error) for job in server.rpc("ListJobs").jobs][1:] == before[1:]
     assert server.submit(drop(to=5), request_id="r") == queued

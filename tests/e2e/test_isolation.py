@@ -151,6 +151,7 @@ def test_a_bake_call_that_is_repeated_after_each_crash_also_fails_at_the_third(s
         server = start_server(*flags)
         call = server.call(endless())
         next(call)
+        server.wait_for_log("^started")
         server.kill()
     code, message = failure(start_server(*flags).call(endless()))
     assert (code, "the server crashed" in message) == (Code.INTERNAL, True)
@@ -189,8 +190,8 @@ def test_a_bake_that_is_preempted_repeatedly_keeps_its_stream_and_its_bits(start
 def test_a_log_that_nobody_reads_does_not_block_the_server(start_server, tmp_path, read_later):
     os.mkfifo(tmp_path / "pipe")
     with open(os.open(tmp_path / "pipe", os.O_RDWR), "rb", buffering=0) as pipe:
-        # The first four lines are passed on to the harness, and then nothing reads the pipe.
-        script = f'head -n 4 <{tmp_path}/pipe >&2 & exec "$@" 2>{tmp_path}/pipe'
+        # The lines of the start are passed on to the harness, and then nothing reads the pipe.
+        script = f'sed -u /listening/q <{tmp_path}/pipe >&2 & exec "$@" 2>{tmp_path}/pipe'
         server = start_server(*METRICS, prefix=("sh", "-c", script, "sh"))
         for _ in range(3000):
             server.rpc("SubmitJob", scene=drop(), timeout=10)

@@ -183,7 +183,7 @@ def test_no_client_text_becomes_a_path(start_server, data):
     stored = [f"bakes/1/{name}" for name in ("scene.binpb.zst", "outline.zst", "frames.data", "frames.index")]
     if server.farm:
         keys = {re.sub(r"\.[0-9a-f]+$", "", key) for key in server.farm.store.keys(server.farm.name)}
-        assert (keys, names) == ({f"{server.farm.name}/{name}" for name in ["FORMAT", *stored]}, set())
+        assert (keys, names) == ({f"{server.farm.name}/{name}" for name in ["FORMAT", "probe", *stored]}, set())
     else:
         assert names == {f"data/{name}" for name in ["FORMAT", "jobs.sqlite", "jobs.sqlite-journal", *stored]}
     assert server.log("^accepted")[0]["label"] == text

@@ -50,7 +50,7 @@ def test_downtime_does_not_count_towards_retention(start_server, data, end):
     server = start_server("--data-dir", data)
     job = server.finish(drop())
     end(server)
-    time.sleep(4)
+    time.sleep(6 if server.farm else 4)  # A farm's clock runs on for 2 s after its last server has gone.
     server = start_server("--data-dir", data, "--retention", "4s")
     expires_at = server.job(job.id).expire_time.ToMilliseconds() / 1000
     assert expires_at > job.create_time.ToMilliseconds() / 1000 + 7.9
@@ -127,13 +127,18 @@ def test_a_bake_whose_deletion_was_interrupted_does_not_come_back(start_server, 
     assert (start_server("--data-dir", data).job_ids(), list(data.glob("bakes/*"))) == ([], [])
 
 
-def damage_the_end(data):
+def damage_the_end(data, farm=None):
+    if farm:
+        query = "SELECT key FROM tumble.objects WHERE name = 'frames.data' AND delete_at IS NULL ORDER BY start"
+        key = f"{farm.name}/{farm.sql(query)[-1][0]}"
+        content = farm.store.get(key)
+        farm.store.put(key, content[:-20] + b"damage" + content[-14:])
+        return
     with (data / "bakes/1/frames.data").open("r+b") as file:
         file.seek(-20, os.SEEK_END)
         file.write(b"damage")
 
 
-@edits_the_folder
 def test_a_repair_that_fails_keeps_every_undamaged_frame(start_server, data):
     scene = heap(10, to=3)
     scene["settings"] |= {"substeps": 10_000, "freeze": {"enabled": False}}
@@ -141,7 +146,7 @@ def test_a_repair_that_fails_keeps_every_undamaged_frame(start_server, data):
     job_id = server.submit(scene)
     matrices = server.fetch(job_id).matrices
     server.stop()
-    damage_the_end(data)
+    damage_the_end(data, server.farm)
     server = start_server("--data-dir", data, "--max-solve-time", "0.01")
     code, message = failure(server.stream(job_id))
     assert np.array_equal(server.fetch(job_id, last_frame=80).matrices, matrices[:81])
@@ -151,13 +156,15 @@ def test_a_repair_that_fails_keeps_every_undamaged_frame(start_server, data):
     assert np.array_equal(start_server("--data-dir", data).fetch(job_id).matrices, matrices)
 
 
-@edits_the_folder
 def test_undamaged_frames_are_served_while_a_repair_waits(start_server, data):
     server = start_server("--data-dir", data, "--workers", 1)
     job_id = server.submit(heap(10, to=1))
     matrices = server.fetch(job_id).matrices
+    if server.farm:  # The server's cache would hide the damage.
+        server.stop()
+        server = start_server("--data-dir", data, "--workers", 1)
     blocker = server.submit(endless(), run={"priority": 1})
-    damage_the_end(data)
+    damage_the_end(data, server.farm)
     with ThreadPoolExecutor(1) as pool:
         whole = pool.submit(server.fetch, job_id)
         server.wait_for_log("solving the bake again")
@@ -166,12 +173,14 @@ def test_undamaged_frames_are_served_while_a_repair_waits(start_server, data):
         assert np.array_equal(whole.result().matrices, matrices)
 
 
-@edits_the_folder
 def test_a_diverged_bake_is_repaired_too(start_server, data):
     server = start_server("--data-dir", data)
     scene = {**drop(), "forces": [{"body": "ball", "force": [0, 0, 1e30], "start": 0.5}]}
     job = server.wait_for_state(server.submit(scene), "failed")
-    damage_the_end(data)
+    if server.farm:  # The server's cache would hide the damage.
+        server.stop()
+        server = start_server("--data-dir", data)
+    damage_the_end(data, server.farm)
     frames = []
     code, _ = failure(frames.extend(message.frames.chunks) for message in server.stream(job.id))
     assert (code, len(frames)) == (Code.ABORTED, job.solved_frames)

@@ -105,7 +105,7 @@ def test_a_full_disk_fails_the_bake_and_not_the_server(start_server):
     server = start_server(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)))
     code, message = failure(server.call(heap(1000, to=2)))
     assert code == grpc.StatusCode.RESOURCE_EXHAUSTED
-    assert "TMPDIR" in message
+    assert ("--data-dir" if server.farm else "TMPDIR") in message
     assert Received(server.call(drop())).summary.settled
 
 
