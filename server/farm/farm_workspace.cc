@@ -74,7 +74,7 @@ absl::Status FarmWorkspace::Prepare(const std::stop_token& stop) {
 
 absl::StatusOr<BakeFolder> FarmWorkspace::Borrow(std::int64_t bake, const KeptCheckpoint& checkpoint,
                                                  const std::stop_token& stop) {
-  const BakeFolder borrowed(root_ / "borrowed", Durability::kTemporary);
+  BakeFolder borrowed(root_ / "borrowed", Durability::kTemporary);
   RemoveTree(borrowed.path());
   TUMBLE_TRY_ASSIGN(const StoredObjects objects, ListPatiently(store_, bake, stop));
   TUMBLE_TRY(DownloadInto(borrowed.path(), store_, objects, stop, [&checkpoint](const StoredObject& object) {

@@ -92,8 +92,8 @@ class PostgresEngine final : public Engine {
         continue;
       }
       absl::StatusOr<std::unique_ptr<Postgres>> connected = Connect();
+      refused = connected.status();
       if (connected.ok()) idle_.push_back({*std::move(connected)});
-      refused = idle_.empty() ? connected.status() : absl::OkStatus();
     }
     std::unique_ptr<Postgres> connection = std::move(idle_.back().connection);
     idle_.pop_back();

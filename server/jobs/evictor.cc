@@ -32,7 +32,7 @@ const Bake& ChooseBakeToFail(const std::vector<Bake>& candidates) {
 
 }  // namespace
 
-absl::StatusOr<Load> Evictor::ReadLoad() {
+absl::StatusOr<Load> Evictor::ReadLoad() const {
   return backend_.catalog->Read([](const Queries& queries) { return queries.ReadLoad(); });
 }
 

@@ -43,7 +43,7 @@ class Evictor {
     Sql::Values values;
   };
 
-  absl::StatusOr<Load> ReadLoad();
+  absl::StatusOr<Load> ReadLoad() const;
   absl::Status RemoveExpired();
   bool EvictBatch(std::int64_t bytes, const std::optional<std::string>& account = {});
   bool FailBake(const Shortage& shortage);

@@ -22,8 +22,8 @@ auto ReadPatiently(Catalog& catalog, const Origin& origin, const Work& work) {
 
 }  // namespace
 
-JobManager::JobManager(Backend backend, JobOptions options, Metrics& metrics)
-    : options_(std::move(options)),
+JobManager::JobManager(Backend backend, const JobOptions& options, Metrics& metrics)
+    : options_(options),
       metrics_(metrics),
       backend_(std::move(backend)),
       memory_(options_.limits.memory_bytes),
@@ -109,7 +109,7 @@ absl::StatusOr<v1::ListJobsResponse> JobManager::ListJobs(const Origin& origin, 
   }
   const unsigned page_size = request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kMaxPageSize);
   const std::string condition =
-      absl::StrCat("jobs.number < $1 AND $2 IN (0, ", kJobStateInSql, ")",
+      absl::StrCat("jobs.number < $1 AND $2 IN (0, ", StateInSql(), ")",
                    origin.caller.SeesAll() ? "" : " AND jobs.account = $4", " ORDER BY jobs.number DESC LIMIT $3");
   Sql::Values values = {before, std::int64_t{request.state()}, std::int64_t{page_size} + 1};
   if (!origin.caller.SeesAll()) values.emplace_back(origin.caller.account);
@@ -203,8 +203,8 @@ JobManager::CursorOrError JobManager::OpenCursor(const Origin& origin, const std
                                                  std::function<void()> wake) {
   if (use == StreamCursor::Use::kWatch ? stop_.stop_requested() : RefusesWork()) return ShuttingDownError();
   const auto find = [&](const Queries& queries) { return FindJob(queries, origin.caller, job_id); };
-  TUMBLE_TRY_ASSIGN(JobAndBake rows, ReadPatiently(catalog_, origin, find));
-  return std::make_unique<StreamCursor>(*this, std::move(rows), use, std::move(wake));
+  TUMBLE_TRY_ASSIGN(const JobAndBake rows, ReadPatiently(catalog_, origin, find));
+  return std::make_unique<StreamCursor>(*this, rows, use, std::move(wake));
 }
 
 void JobManager::EndAttachedJob(const std::string& id) {

@@ -74,7 +74,7 @@ class JobManager {
     bool can_evict = false;
   };
 
-  JobManager(Backend backend, JobOptions options, Metrics& metrics);
+  JobManager(Backend backend, const JobOptions& options, Metrics& metrics);
   absl::StatusOr<JobAndBake> FindJob(const Queries& queries, const Caller& caller, const std::string& id) const;
   absl::StatusOr<std::pair<Job, Bake*>> LockJob(Transaction& change, const Caller& caller, const std::string& id) const;
   v1::Job Describe(JobAndBake rows) const;

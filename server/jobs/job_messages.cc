@@ -38,8 +38,10 @@ v1::JobState StateOf(const JobAndBake& rows) {
   return bake.IsRunning() ? v1::JOB_STATE_RUNNING : v1::JOB_STATE_QUEUED;
 }
 
-const char* const kJobStateInSql = R"(CASE WHEN ending_code = 1 THEN 5 WHEN ending_code <> 0 THEN 4
+const char* StateInSql() {
+  return R"(CASE WHEN ending_code = 1 THEN 5 WHEN ending_code <> 0 THEN 4
   WHEN state = 1 THEN 3 WHEN state = 2 THEN 4 WHEN phase >= 3 THEN 2 ELSE 1 END)";
+}
 
 v1::Job DescribeJob(const JobAndBake& rows, Milliseconds retention, const Catalog& catalog) {
   const auto& [job, bake] = rows;

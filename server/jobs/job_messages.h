@@ -8,7 +8,7 @@
 namespace tumble::server {
 
 v1::JobState StateOf(const JobAndBake& rows);
-extern const char* const kJobStateInSql;  // The same, over the tables `jobs` and `bakes`.
+const char* StateInSql();  // The same, over the tables `jobs` and `bakes`.
 
 v1::Job DescribeJob(const JobAndBake& rows, Milliseconds retention, const Catalog& catalog);
 v1::Limits DescribeLimits(const Limits& limits, std::int64_t quota_bytes,

@@ -71,8 +71,8 @@ absl::StatusOr<v1::Job> JobManager::Submit(const Origin& origin, Submission subm
 JobManager::CursorOrError JobManager::SubmitAttached(const Origin& origin, Submission submission,
                                                      std::function<void()> wake) {
   submission.call_id.clear();  // Each Bake call has a job of its own.
-  TUMBLE_TRY_ASSIGN(JobAndBake rows, Accept(origin, std::move(submission), true));
-  return std::make_unique<StreamCursor>(*this, std::move(rows), StreamCursor::Use::kOwn, std::move(wake));
+  TUMBLE_TRY_ASSIGN(const JobAndBake rows, Accept(origin, std::move(submission), true));
+  return std::make_unique<StreamCursor>(*this, rows, StreamCursor::Use::kOwn, std::move(wake));
 }
 
 absl::StatusOr<JobAndBake> JobManager::Accept(const Origin& origin, Submission submission, bool attached) {

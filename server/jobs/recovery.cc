@@ -106,7 +106,7 @@ absl::Status Recovery::RequeueOrphanedBakes() {
   return ChangeEach(*backend_.catalog, "phase >= 2 AND holder NOT IN (SELECT number FROM servers)", {}, requeue);
 }
 
-absl::Status Recovery::RemoveOrphanedJobs() {
+absl::Status Recovery::RemoveOrphanedJobs() const {
   TUMBLE_TRY_ASSIGN(const std::vector<Job> jobs, backend_.catalog->Read([](const Queries& queries) {
     return queries.Jobs("server <> 0 AND server NOT IN (SELECT number FROM servers)");
   }));

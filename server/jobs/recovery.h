@@ -19,7 +19,7 @@ class Recovery {
  private:
   absl::Status CountCrash(Transaction& change, Bake& bake);
   absl::Status RequeueOrphanedBakes();
-  absl::Status RemoveOrphanedJobs();
+  absl::Status RemoveOrphanedJobs() const;
   absl::Status AdoptRevision(std::int64_t revision);
 
   Backend& backend_;

@@ -29,7 +29,12 @@ absl::StatusOr<Scene> ReadStoredScene(const BakeFolder& folder) {
   v1::Scene message;
   if (!bytes.ok() || !message.ParseFromString(*bytes))
     return absl::DataLossError("the stored scene is missing or damaged");
-  return ConvertScene(message);
+  absl::StatusOr<Scene> scene = ConvertScene(message);
+  const std::optional<v1::FieldError> error = FieldErrorOf(scene.status());
+  if (!error || error->reason() != v1::FIELD_ERROR_REASON_UNKNOWN_FIELD) return scene;
+  // During a rolling upgrade, the bake must wait for a server like the one that accepted it.
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the scene needs a server of a newer release: ", scene.status().message()));
 }
 
 absl::StatusOr<Simulation> Run::Start() {

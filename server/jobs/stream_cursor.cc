@@ -9,7 +9,7 @@
 
 namespace tumble::server {
 
-StreamCursor::StreamCursor(JobManager& manager, JobAndBake rows, Use use, std::function<void()> wake)
+StreamCursor::StreamCursor(JobManager& manager, const JobAndBake& rows, Use use, std::function<void()> wake)
     : manager_(manager),
       job_(rows.job),
       bake_(rows.bake),
@@ -147,7 +147,7 @@ absl::Status StreamCursor::HandleReadError(const Progress& progress, const absl:
     return absl::DataLossError(absl::StrCat(error.message(), ", and ", progress.repair_failure.message()));
   }
   if (damage_reports_ == kMaxDamageReports) return error;
-  const absl::Status reported = manager_.ReportDamage(publisher_, progress.generation, error);
+  absl::Status reported = manager_.ReportDamage(publisher_, progress.generation, error);
   if (IsOutage(reported)) return HandleReadError(progress, reported);
   ++damage_reports_;
   dropped_copies_ = false;

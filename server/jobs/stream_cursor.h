@@ -20,7 +20,7 @@ class StreamCursor {
   };
 
   // `wake` is called whenever there may be more to read.
-  StreamCursor(JobManager& manager, JobAndBake rows, Use use, std::function<void()> wake);
+  StreamCursor(JobManager& manager, const JobAndBake& rows, Use use, std::function<void()> wake);
   StreamCursor(const StreamCursor&) = delete;
   ~StreamCursor();
 

@@ -10,6 +10,7 @@ constexpr Milliseconds kReadAnnouncement = 10'000;  // It is renewed when half o
 // Updates the ending of each job, also of those that no longer exist.
 absl::Status ReadEndings(const Queries& queries, std::map<std::int64_t, Job>& jobs) {
   std::vector<std::int64_t> numbers;
+  numbers.reserve(jobs.size());
   for (const auto& [number, job] : jobs) numbers.push_back(number);
   TUMBLE_TRY_ASSIGN(const std::vector<Job> stored, queries.JobsNumbered(numbers));
   std::set<std::int64_t> missing(numbers.begin(), numbers.end());

@@ -111,7 +111,7 @@ absl::Status Supervisor::RecordOutputSize(Execution& execution, std::int64_t byt
   return status.ok() || IsOutage(status) ? attempt.limit_error() : status;
 }
 
-absl::Status Supervisor::ReportProgress(const Attempt& attempt) {
+absl::Status Supervisor::ReportProgress(const Attempt& attempt) const {
   return backend_.catalog->ChangeHeld(attempt.lease(), [&attempt](Transaction&, Bake& bake) {
     attempt.AddProgress(bake);
     return absl::OkStatus();

@@ -40,7 +40,7 @@ class Supervisor {
   void Execute(Execution& execution);
   absl::Status Begin(Execution& execution);
   absl::Status RecordOutputSize(Execution& execution, std::int64_t bytes);
-  absl::Status ReportProgress(const Attempt& attempt);
+  absl::Status ReportProgress(const Attempt& attempt) const;
 
   // Defined in supervisor_outcome.cc.
   void RecordOutcome(Execution& execution, absl::Status status);
@@ -48,7 +48,7 @@ class Supervisor {
   absl::Status Conclude(Attempt& attempt, absl::Status status);
   absl::Status ConcludeRepair(Attempt& attempt, absl::Status status);
   absl::Status Requeue(const Execution& execution, const absl::Status& cause);
-  absl::Status ChangeHeld(const Attempt& attempt, absl::FunctionRef<absl::Status(Transaction&, Bake&)> work);
+  absl::Status ChangeHeld(const Attempt& attempt, absl::FunctionRef<absl::Status(Transaction&, Bake&)> work) const;
 
   const JobOptions& options_;
   Backend& backend_;

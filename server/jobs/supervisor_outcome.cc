@@ -26,7 +26,8 @@ const char* DescribeStop(Attempt::Pause pause, bool shared) {
 
 }  // namespace
 
-absl::Status Supervisor::ChangeHeld(const Attempt& attempt, absl::FunctionRef<absl::Status(Transaction&, Bake&)> work) {
+absl::Status Supervisor::ChangeHeld(const Attempt& attempt,
+                                    absl::FunctionRef<absl::Status(Transaction&, Bake&)> work) const {
   return WaitOutOutage(attempt.abandoned(), [&] { return backend_.catalog->ChangeHeld(attempt.lease(), work); });
 }
 

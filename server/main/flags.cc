@@ -74,7 +74,7 @@ class FlagBuilder {
       const std::optional<double> seconds = ParseSeconds(text);
       if (!seconds) throw CLI::ValidationError(name, "\"" + text + "\" is not a time, such as 90, 15m, 12h or 30d");
       if (*seconds < min) throw CLI::ValidationError(name, "must be at least " + FormatSeconds(min));
-      value = *seconds;
+      value = double{*seconds};
     };
     const std::optional<double> default_value = value;
     app_.add_option_function<std::string>(name, set, help)

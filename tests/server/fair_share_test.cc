@@ -44,8 +44,8 @@ TEST(FairShare, FewestWorkersComeFirstThenPriorityThenTheLongestWait) {
   load.accounts["served"].claimed_at = 5;
   std::vector heads = {Queued("busy", 2, 9), Queued("served", 3), Queued("waited", 4), Queued("urgent", 5, 1)};
   SortByTurn(heads, load);
-  std::vector<std::string> order;
-  for (const Bake& head : heads) order.push_back(head.account);
+  std::vector<std::string> order(heads.size());
+  std::ranges::transform(heads, order.begin(), &Bake::account);
   EXPECT_THAT(order, ElementsAre("urgent", "waited", "served", "busy"));
 }
 
