@@ -17,7 +17,7 @@ import tempfile
 import time
 import urllib.parse
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -284,12 +284,23 @@ class Farm:
 class Parts:
     postgres: Postgres
     store: ObjectStore
+    _emptied: list[Farm] = field(default_factory=list)
 
     def new_farm(self, name: str = "") -> Farm:
         """Makes an empty farm. Any number of them can share the parts."""
         name = name or f"farm_{secrets.token_hex(4)}"
         self.postgres.sql(f'CREATE DATABASE "{name}"')
         return Farm(self.postgres, self.store, name)
+
+    @contextlib.contextmanager
+    def borrowed_farm(self) -> Iterator[Farm]:
+        """Lends an empty farm, whose servers must be gone by the end. Each new database is 300 files to remove."""
+        farm = self._emptied.pop() if self._emptied else self.new_farm()
+        yield farm
+        farm.sql("DROP SCHEMA IF EXISTS tumble CASCADE")
+        for key in self.store.keys(f"{farm.name}/"):
+            self.store.delete(key)
+        self._emptied.append(farm)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,8 @@ def parts():
 
 @pytest.fixture
 def farm(parts):
-    return parts.new_farm()
+    with parts.borrowed_farm() as borrowed:
+        yield borrowed
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def daemons(tmp_path_factory):
 
 
 @pytest.fixture
-def servers(daemons, farm):
+def servers(farm, daemons):
     started = Servers(daemons, farm)
     yield started
     started.stop()

@@ -24,9 +24,9 @@ def parts():
 @pytest.fixture
 def start_server(tmp_path_factory, parts):
     """On a farm, each data folder stands for a farm of its own, and so does each server that has none."""
-    farm_of = functools.cache(lambda _folder: parts.new_farm())
     servers = []
     with contextlib.ExitStack() as stack:
+        farm_of = functools.cache(lambda _folder: stack.enter_context(parts.borrowed_farm()))
 
         def start(*flags, **options):
             folder, farm = tmp_path_factory.mktemp("server"), None

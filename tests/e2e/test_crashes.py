@@ -58,6 +58,8 @@ def wait_for_an_upload(farm):
 @pytest.mark.skipif(SANITIZED, reason="slow there, and the next test takes the same paths")
 def test_sigkill_at_twenty_seeded_moments_does_not_change_the_result(start_server, tmp_path):
     scene = heap(60, to=8)
+    if ON_A_FARM:  # There it must outlast several uploads.
+        scene["settings"] |= {"substeps": 100, "freeze": {"enabled": False}}
     matrices, summary = reference(scene, tmp_path)
     rng, resumed = random.Random(SEED), 0
     for moment in range(20):

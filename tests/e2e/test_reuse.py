@@ -169,6 +169,8 @@ def test_a_cancelled_bake_is_reused(start_server: StartServer, fresh: Server, da
     job = server.submit(scene)
     wait_until(lambda: server.job(job).solved_frames > 280)
     server.rpc("CancelJob", job_id=job)
+    if server.farm:  # There, checkpoints can be reused only once they are uploaded.
+        server.wait_for_log("^stopped before its last frame")
     scene["settings"]["to"] = 10
     assert check(server, fresh, scene) > 250
 
