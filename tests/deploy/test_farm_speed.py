@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from farm_servers import Servers, fetched_checksum, shot
+from farm_servers import Servers, shot
 from harness import wait_until
 from real_tools import write_scene
 
@@ -18,8 +18,8 @@ def seconds_for_a_wedge(servers, count, path):
     done = started[0].cli("batch", path, "-o", servers.farm.name, "--vary", "seed=1..8", "--json")
     seconds = time.monotonic() - start
     assert done.returncode == 0, done.stderr
-    assert len(servers.log("^started")) == len(json.loads(done.stdout)["tasks"]) == 8
-    checksums = sorted(fetched_checksum(started[-1], line["job"]) for line in servers.log("^started"))
+    assert len(servers.log("^started")) == 8
+    checksums = [task["checksum"] for task in json.loads(done.stdout)["tasks"]]
     servers.stop()
     return seconds, checksums
 

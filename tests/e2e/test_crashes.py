@@ -59,7 +59,7 @@ def wait_for_an_upload(farm):
 def test_sigkill_at_twenty_seeded_moments_does_not_change_the_result(start_server, tmp_path):
     scene = heap(60, to=8)
     if ON_A_FARM:  # There it must outlast several uploads.
-        scene["settings"] |= {"substeps": 100, "freeze": {"enabled": False}}
+        scene["settings"] |= {"substeps": 200, "freeze": {"enabled": False}}
     matrices, summary = reference(scene, tmp_path)
     rng, resumed = random.Random(SEED), 0
     for moment in range(20):
@@ -67,6 +67,8 @@ def test_sigkill_at_twenty_seeded_moments_does_not_change_the_result(start_serve
         server = start_server(*flags, "--threads", rng.choice([1, 2]))
         job_id = server.submit(scene)
         run_until(server, job_id, rng.randrange(len(matrices)) if moment else 0)
+        if server.farm and moment % 2:
+            wait_until(lambda server=server: server.farm.sql("SELECT frames FROM tumble.bakes") != [["0"]])
         server.kill()
         server = start_server(*flags[:2], "--vector-bits", rng.choice([128, 512]))
         got = server.fetch(job_id)
