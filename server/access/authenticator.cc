@@ -112,21 +112,22 @@ absl::StatusOr<Caller> Authenticator::Authenticate(const Credentials& credential
   return token->second.name.empty() ? caller : token->second;
 }
 
-void Authenticator::Reload() {
-  if (HasPipe(options_)) return;
+bool Authenticator::Reload() {
+  if (HasPipe(options_)) return false;
   const absl::StatusOr<AccessRules> before = std::exchange(last_read_, ReadRules(options_));
-  if (before != last_read_) return;
+  if (before != last_read_) return false;
   if (std::exchange(reported_, before.status()) != before.status() && !before.ok()) {
     Log(LogLevel::kError,
         absl::StrCat("cannot reload the credentials, so the old ones still hold: ", before.status().message()));
   }
-  if (!before.ok() || *before == *rules()) return;
+  if (!before.ok() || *before == *rules()) return false;
   {
     const MutexLock lock(mutex_);
     rules_ = std::make_shared<const AccessRules>(*before);
   }
   Log(LogLevel::kInfo, absl::StrCat("reloaded the credentials; tokens: ", before->tokens.size(),
                                     "; listed certificates: ", before->certificates.size()));
+  return true;
 }
 
 }  // namespace tumble::server

@@ -47,8 +47,8 @@ class Authenticator {
   absl::StatusOr<Caller> Authenticate(const Credentials& credentials) const;  // Fails with kUnauthenticated.
 
   // Reads the files again. A change counts once two calls in a row have read the same, so that a file that is only
-  // half written does not. Only one thread may call this.
-  void Reload();
+  // half written does not. Returns whether the rules have changed. Only one thread may call this.
+  bool Reload();
 
   std::shared_ptr<const AccessRules> rules() const;  // Another pointer after each change.
 

@@ -16,8 +16,8 @@ namespace {
 // Keepalive pings detect a client that vanished without closing its connection, so that its attached job ends.
 constexpr int kKeepaliveMilliseconds = 60'000;
 
-// This health service reports SERVING until the server drains. A full server must not be restarted or taken out of
-// service, because clients still need to fetch and delete its jobs.
+// This health service reports SERVING until the server drains or is cut off from its farm. A full server must not be
+// restarted or taken out of service, because clients still need to fetch and delete its jobs.
 constexpr const char* kAliveService = "alive";
 
 constexpr int kFarmSenders = 16;  // Each may be waiting for the object store.
@@ -94,11 +94,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   if (!server->grpc_server_) return CannotListen(options.listen + (health ? " or " + options.health_listen : ""));
   if (health) Log(LogLevel::kInfo, "serving health checks", {{"address", health->ToString()}});
   if (credentials != nullptr) server->address_ = address.ToString();
-  server->jobs_->Start([checks = server->grpc_server_->GetHealthCheckService()](bool serving) {
+  TUMBLE_TRY(server->jobs_->Start([checks = server->grpc_server_->GetHealthCheckService()](JobManager::Health now) {
     if (checks == nullptr) return;
-    checks->SetServingStatus(kAliveService, true);
-    for (const char* name : {"", "tumble.v1.BakeService"}) checks->SetServingStatus(name, serving);
-  });
+    checks->SetServingStatus(kAliveService, now.alive);
+    for (const char* name : {"", "tumble.v1.BakeService"}) checks->SetServingStatus(name, now.serving);
+  }));
   return server;
 }
 
@@ -112,6 +112,11 @@ Server::~Server() {
 void Server::StartDraining() {
   jobs_->StartDraining();
   if (auto* health = grpc_server_->GetHealthCheckService()) health->Shutdown();
+  if (jobs_->in_farm()) jobs_->HandOver();
+}
+
+void Server::ReloadCredentials() {
+  if (authenticator_->Reload()) jobs_->WakeStreams();  // Each then checks its own.
 }
 
 bool Server::IsDrained() const { return open_calls() == 0 && !jobs_->IsHandingOver(); }

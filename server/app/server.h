@@ -34,12 +34,12 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options, Metrics& metrics);
   ~Server();
 
-  // Reports NOT_SERVING, and does what JobManager::StartDraining() says.
+  // Reports NOT_SERVING, and hands over its bakes if it is in a farm, or else refuses new jobs and streams.
   void StartDraining();
   bool IsDrained() const;
   bool IsIdle() const;  // Whether it has no open call and no bake, and the queue is empty.
 
-  void ReloadCredentials() { authenticator_->Reload(); }
+  void ReloadCredentials();
 
   std::shared_ptr<grpc::Channel> InProcessChannel();
   const std::string& address() const { return address_; }  // HOST:PORT, with the port that was actually bound.

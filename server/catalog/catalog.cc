@@ -39,7 +39,7 @@ absl::Status Catalog::Change(absl::FunctionRef<absl::Status(Transaction&)> work)
 
 absl::Status Catalog::ChangeHeld(Lease lease, absl::FunctionRef<absl::Status(Transaction&, Bake&)> work) {
   return Change([&](Transaction& change) -> absl::Status {
-    TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(lease.bake));
+    TUMBLE_TRY_ASSIGN(Bake* const bake, change.Lock(lease.bake));
     return bake != nullptr && bake->token == lease.token ? work(change, *bake) : LeaseLost(bake == nullptr);
   });
 }
@@ -57,19 +57,20 @@ void Catalog::LogEvent(std::int64_t bake, LogLevel level, const std::string& mes
   if (!status.ok()) Log(level, message, {{"bake", std::to_string(bake)}});
 }
 
-absl::Status Catalog::WindClock() {
-  return engine_->Use([this](Sql& sql) {
+absl::Status Catalog::WindClock(Engine::Work and_then) {
+  return engine_->UseReserved([&](Sql& sql) {
     // The condition keeps a large farm's servers from all writing to this one row.
     TUMBLE_TRY(sql.Run(std::string("UPDATE clock SET reading = ") + kAdvancedReading +
                            ", read_at = now_ms() WHERE abs(now_ms() - read_at) > 250",
                        {kClockReserve}));
-    return sql.Run(std::string("SELECT read_at - reading, ") + kAdvancedReading + " FROM clock", {kClockReserve},
-                   [this](Sql::Row& row) {
-                     const MutexLock lock(clock_mutex_);
-                     downtime_ = row.Long();
-                     reading_ = row.Long();
-                     read_at_ = Clock::now();
-                   });
+    TUMBLE_TRY(sql.Run(std::string("SELECT read_at - reading, ") + kAdvancedReading + " FROM clock", {kClockReserve},
+                       [this](Sql::Row& row) {
+                         const MutexLock lock(clock_mutex_);
+                         downtime_ = row.Long();
+                         reading_ = row.Long();
+                         read_at_ = Clock::now();
+                       }));
+    return and_then(sql);
   });
 }
 

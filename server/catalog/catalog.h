@@ -33,11 +33,21 @@ class Catalog {
   // As above, with the leased bake locked. Fails with an error that IsLeaseLost() recognises if the lease has ended.
   absl::Status ChangeHeld(Lease lease, absl::FunctionRef<absl::Status(Transaction&, Bake&)> work);
 
+  // Runs one statement by itself, on a table that no Transaction edits. Returns as Sql::Number() does.
+  absl::StatusOr<std::int64_t> Run(const std::string& text, const Sql::Values& values = {}) {
+    return Read([&](const Queries& queries) { return queries.sql().Number(text, values); });
+  }
+
+  absl::StatusOr<Load> ReadLoad() {
+    return Read([](const Queries& queries) { return queries.ReadLoad(); });
+  }
+
   absl::StatusOr<std::int64_t> NextNumber(Sequence sequence);
   void LogEvent(std::int64_t bake, LogLevel level, const std::string& message);
 
   // Advances the catalog's clock, which records.h describes. Each server must call this at least once a second.
-  absl::Status WindClock();
+  // It then calls `and_then`, on the engine's reserved connection.
+  absl::Status WindClock(Engine::Work and_then = [](Sql&) { return absl::OkStatus(); });
   Milliseconds Now() const;
   Milliseconds ToUtc(Milliseconds time) const;  // As if there were no more downtime.
 

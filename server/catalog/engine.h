@@ -19,6 +19,9 @@ class Engine {
   // Lends `work` a connection, on which each statement commits by itself. It waits for no transaction's disk.
   virtual absl::Status Use(Work work) = 0;
 
+  // The same, on a connection that other work cannot exhaust. It is for renewing the lease.
+  virtual absl::Status UseReserved(Work work) { return Use(work); }
+
   // Runs `work` in a transaction, again after a deadlock, and calls `on_commit` once that is durable. After an outage
   // the transaction may or may not have been committed.
   virtual absl::Status Transact(Work work, absl::FunctionRef<void()> on_commit) = 0;

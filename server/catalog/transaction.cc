@@ -100,11 +100,15 @@ absl::Status Transaction::Recount(Bake& bake, std::span<const Job> changed, bool
 
 absl::Status Transaction::Write() {
   for (auto& [number, change] : delta_.bakes) change.after.Derive(now_);
-  std::erase_if(delta_.bakes, [](const auto& entry) {
-    const Delta::BakeChange& change = entry.second;
-    return !change.removed && !change.kept && change.before == change.after;
-  });
-  for (auto& [number, change] : delta_.bakes) ++change.after.version;
+  for (auto entry = delta_.bakes.begin(); entry != delta_.bakes.end();) {
+    Delta::BakeChange& change = entry->second;
+    if (change.removed || change.kept || change.before != change.after) {
+      ++change.after.version;
+      ++entry;
+    } else {
+      unchanged_.insert(delta_.bakes.extract(entry++));
+    }
+  }
   std::vector<Sql::Statement> statements;
   TUMBLE_TRY(ForEachStatement(delta_, now_, [&statements](Sql::Statement statement) {
     statements.push_back(std::move(statement));

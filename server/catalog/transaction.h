@@ -48,6 +48,7 @@ class Transaction : public Queries {
   Engine& engine_;
   const Milliseconds now_;
   Delta delta_;
+  std::map<std::int64_t, Delta::BakeChange> unchanged_;  // They are not written, but `on_commit_` may refer to them.
   std::vector<std::function<void()>> on_commit_;
 };
 

@@ -16,6 +16,7 @@ namespace tumble::server {
 namespace {
 
 constexpr int kMaxRequestTries = 3;
+constexpr long kTimeoutSeconds = 5;  // NOLINT(google-runtime-int): libcurl's type.
 constexpr std::int64_t kFirstBackoffMilliseconds = 100;
 
 // The first variable that is set and not empty.
@@ -113,8 +114,9 @@ absl::StatusOr<std::string> Bucket::Request(const char* method, const std::strin
   }
   if (handle == nullptr) handle.reset(curl_easy_init());
   if (handle == nullptr) throw std::bad_alloc();
+  const Clock::time_point give_up_at = Clock::now() + std::chrono::seconds(kTimeoutSeconds);
   absl::StatusOr<std::string> answer = RequestOnce(handle.get(), method, key, content);
-  for (int tries = 1; tries < kMaxRequestTries && IsOutage(answer); ++tries) {
+  for (int tries = 1; tries < kMaxRequestTries && IsOutage(answer) && Clock::now() < give_up_at; ++tries) {
     std::this_thread::sleep_for(std::chrono::milliseconds(RandomNumber() % (kFirstBackoffMilliseconds << tries)));
     answer = RequestOnce(handle.get(), method, key, content);
   }
@@ -147,9 +149,9 @@ absl::StatusOr<std::string> Bucket::RequestOnce(void* handle, const char* method
   curl_easy_setopt(handle, CURLOPT_PASSWORD, secret_key_.c_str());
   if (!ca_bundle_.empty()) curl_easy_setopt(handle, CURLOPT_CAINFO, ca_bundle_.c_str());
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, 5L);
-  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1024L);  // A transfer that stays under 1 KiB/s for 5 s has hung.
-  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, 5L);
+  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, kTimeoutSeconds);
+  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1024L);  // A transfer that stays under 1 KiB/s has hung.
+  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, kTimeoutSeconds);
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, AppendBody);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &body);
 
@@ -168,8 +170,8 @@ absl::StatusOr<std::string> Bucket::RequestOnce(void* handle, const char* method
     return Outage(absl::StrCat(store, " is not available: ", answer));
   }
   return absl::FailedPreconditionError(absl::StrCat(
-      store, " refused a ", method, " with ", answer,
-      "; check that the bucket exists, that the keys may list, read, write and delete in it, and AWS_REGION"));
+      store, " refused to ", method, " ", key, ": ", answer,
+      "; check the bucket, AWS_REGION, and that the keys may list, read, write and delete. New keys need a restart"));
 }
 
 }  // namespace tumble::server

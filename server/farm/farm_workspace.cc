@@ -14,7 +14,8 @@ constexpr Clock::duration kShipmentInterval = std::chrono::milliseconds(200);
 // over has little left to upload.
 constexpr std::int64_t kMaxUnshippedBytes = std::int64_t{32} << 20U;
 
-// Copies the objects that `wanted` picks into the folder. One that is lost is left out, which the run finds as damage.
+// Copies the objects that `wanted` picks into the folder. One that cannot be had is left out, which the run finds as
+// damage.
 absl::Status DownloadInto(const Path& folder, ObjectStore& store, const StoredObjects& objects,
                           const std::stop_token& stop, absl::FunctionRef<bool(const StoredObject&)> wanted) {
   TUMBLE_TRY(MakeFolder(folder, Durability::kTemporary));
@@ -22,8 +23,8 @@ absl::Status DownloadInto(const Path& folder, ObjectStore& store, const StoredOb
     if (stop.stop_requested()) return absl::CancelledError();
     if (!wanted(object)) continue;
     const absl::StatusOr<std::string> content = WaitOutOutage(stop, [&] { return store.Download(object); });
-    if (absl::IsDataLoss(content.status()) || absl::IsAborted(content.status())) continue;
-    TUMBLE_TRY(content.status());
+    if (IsOutage(content)) return content.status();
+    if (!content.ok()) continue;
     TUMBLE_TRY_ASSIGN(const File file, File::Open(folder / Path(object.name).filename(), O_WRONLY | O_CREAT));
     TUMBLE_TRY(file.Write(object.start, std::as_bytes(std::span(*content))));
   }
@@ -154,7 +155,7 @@ absl::Status FarmWorkspace::Ship(bool last, const std::stop_token& stop) {
   const Progress progress = publisher_->Snapshot();
   for (const char* name : kLogNames) {
     const bool exists = std::string_view(name).starts_with("frames.") || progress.header->has_record();
-    if (exists) TUMBLE_TRY(shipment.Add(folder_.path() / name, StoredSize(stored, name)));
+    if (exists) TUMBLE_TRY(AddLog(shipment, name, StoredSize(stored, name), last || milestone.checkpoint, stop));
   }
   const bool finished = last && Exists(folder_.PathOf(Blob::kMetadata));
   TUMBLE_TRY(finished ? shipment.Add(folder_.PathOf(Blob::kMetadata)) : AddMetadata(shipment, progress));
@@ -173,6 +174,19 @@ absl::Status FarmWorkspace::Ship(bool last, const std::stop_token& stop) {
   const MutexLock lock(mutex_);
   stored_ = std::move(sizes);
   return absl::OkStatus();
+}
+
+// Shipments for live streams leave many small objects. With `merge`, it replaces those.
+absl::Status FarmWorkspace::AddLog(Shipment& shipment, const std::string& name, std::int64_t stored, bool merge,
+                                   const std::stop_token& stop) const {
+  const Path path = folder_.path() / name;
+  if (merge && stored > 0) {
+    const auto find = [&](const Queries& queries) {
+      return FindStartOfMerge(queries.sql(), lease_.bake, name, stored, SizeOrZero(path));
+    };
+    TUMBLE_TRY_ASSIGN(stored, WaitOutOutage(stop, [&] { return store_.catalog().Read(find); }));
+  }
+  return shipment.Add(path, stored);
 }
 
 absl::Status FarmWorkspace::AddCheckpoints(Shipment& shipment, Milestone& milestone, const Sizes& stored) const {

@@ -30,6 +30,8 @@ class FarmWorkspace final : public Workspace {
   void ShipUntilStopped(const std::stop_token& stop) ABSL_LOCKS_EXCLUDED(mutex_);
   bool IsShipmentDue() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Ship(bool last, const std::stop_token& stop) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status AddLog(Shipment& shipment, const std::string& name, std::int64_t stored, bool merge,
+                      const std::stop_token& stop) const;
   absl::Status AddCheckpoints(Shipment& shipment, Milestone& milestone, const Sizes& stored) const;
   absl::Status AddMetadata(Shipment& shipment, const Progress& progress) const;
   absl::Status Deliver(Shipment& shipment, const std::stop_token& stop,

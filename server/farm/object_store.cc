@@ -34,12 +34,14 @@ absl::Status ObjectStore::ClaimBucket() {
       has_store = row.Long() != 0;
     });
   }));
-  if (!has_store && absl::IsNotFound(bucket_->Get(kMarkerKey).status())) TUMBLE_TRY(bucket_->Put(kMarkerKey, marker_));
+  if (!has_store) {
+    const absl::Status found = bucket_->Get(kMarkerKey).status();
+    TUMBLE_TRY(absl::IsNotFound(found) ? bucket_->Put(kMarkerKey, marker_) : found);
+  }
   TUMBLE_TRY(CheckMarker());
   // A store that is full must not keep a server from starting, or nobody could delete a job.
   RecordAsOutage(CheckWriting(), writing_).IgnoreError();
-  if (has_store) return absl::OkStatus();
-  return catalog_.Read([](const Queries& queries) { return queries.sql().Run("UPDATE farm SET has_store = 1"); });
+  return has_store ? absl::OkStatus() : catalog_.Run("UPDATE farm SET has_store = 1").status();
 }
 
 absl::Status ObjectStore::CheckMarker() {
@@ -61,6 +63,7 @@ absl::Status ObjectStore::outage() const {
 }
 
 absl::StatusOr<std::string> ObjectStore::Download(const StoredObject& object) {
+  TUMBLE_TRY(reading_.problem());  // A store that hangs would hold up each stream in turn. Maintain() sees it return.
   absl::StatusOr<std::string> content = bucket_->Get(object.key);
   if (absl::IsNotFound(content.status())) {
     const auto is_live = [&object](const Queries& queries) { return IsPartOfFile(queries.sql(), object.key); };
@@ -70,7 +73,11 @@ absl::StatusOr<std::string> ObjectStore::Download(const StoredObject& object) {
     content = bucket_->Get(object.key);
   }
   if (absl::IsNotFound(content.status())) return absl::DataLossError(content.status().message());
-  TUMBLE_TRY(RecordAsOutage(content.status(), reading_));
+  if (!content.ok()) {  // If the store answers for others, then only those who need this object are held up.
+    TUMBLE_TRY(RecordAsOutage(CheckMarker(), reading_));
+    Log(LogLevel::kWarn, absl::StrCat("cannot read ", object.key, ": ", content.status().message()));
+    return content.status();
+  }
   if (std::ssize(*content) < object.size)
     return absl::DataLossError(absl::StrCat(url(), "/", object.key, " is truncated"));
   content->resize(object.size);

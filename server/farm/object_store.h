@@ -13,8 +13,8 @@ class ObjectStore {
   // Checks that the bucket can be written, and that it belongs with this catalog. A new farm claims it.
   static absl::StatusOr<std::unique_ptr<ObjectStore>> Open(std::unique_ptr<Bucket> bucket, Catalog& catalog);
 
-  // Returns the object's range of its file. Fails with kAborted if it is no longer part of one, and with kDataLoss if
-  // the store has lost it.
+  // Returns the object's range of its file. Fails with kAborted if it is no longer part of one, with kDataLoss if
+  // the store has lost it, and with kFailedPrecondition if the store refuses only this one, as when it is archived.
   absl::StatusOr<std::string> Download(const StoredObject& object);
   absl::Status Upload(const StoredObject& object, std::string_view content);
 

@@ -30,6 +30,20 @@ absl::StatusOr<StoredObjects> ListObjectsFrom(Sql& sql, std::int64_t bake, const
                        {bake, name, offset, limit});
 }
 
+absl::StatusOr<std::int64_t> FindStartOfMerge(Sql& sql, std::int64_t bake, const std::string& name, std::int64_t stored,
+                                              std::int64_t size) {
+  constexpr std::int64_t kSmallBytes = std::int64_t{1} << 20U;  // Below this, a request takes longer than its bytes.
+  TUMBLE_TRY_ASSIGN(
+      const StoredObjects latest,
+      SelectObjects(sql, "AND name = $2 AND start < $3 ORDER BY start DESC LIMIT 1000", {bake, name, stored}));
+  std::int64_t start = stored;
+  for (const StoredObject& object : latest) {
+    if (object.size >= kSmallBytes) break;
+    if (object.size <= size - object.end()) start = object.start;
+  }
+  return start;
+}
+
 absl::StatusOr<bool> IsPartOfFile(Sql& sql, const std::string& key) {
   TUMBLE_TRY_ASSIGN(const std::int64_t live,
                     sql.Number("SELECT (delete_at IS NULL)::INT FROM objects WHERE key = $1", {key}));

@@ -26,6 +26,11 @@ absl::StatusOr<StoredObjects> ListObjects(Sql& sql, std::int64_t bake);
 absl::StatusOr<StoredObjects> ListObjectsFrom(Sql& sql, std::int64_t bake, const std::string& name, std::int64_t offset,
                                               std::int64_t limit);
 
+// Returns from where to upload a log again, which has grown from `stored` to `size` bytes, so that the small objects at
+// its end become one. Each that is left is larger than all after it, so they are few, and a byte is seldom sent again.
+absl::StatusOr<std::int64_t> FindStartOfMerge(Sql& sql, std::int64_t bake, const std::string& name, std::int64_t stored,
+                                              std::int64_t size);
+
 absl::StatusOr<bool> IsPartOfFile(Sql& sql, const std::string& key);
 
 absl::Status AnnounceObjects(Transaction& change, std::int64_t bake, const StoredObjects& objects);

@@ -1,6 +1,7 @@
 #include "server/farm/postgres_engine.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
@@ -19,6 +20,7 @@ namespace {
 constexpr int kDatabaseFormat = 1;
 constexpr int kMaxConnections = 4;
 constexpr auto kMaxIdleTime = std::chrono::seconds(10);
+constexpr auto kReconnectPause = std::chrono::milliseconds(200);
 constexpr int kMaxTransactionTries = 5;
 
 // What a farm adds to the catalog's tables. objects.h describes the last.
@@ -37,11 +39,8 @@ class PostgresEngine final : public Engine {
  public:
   explicit PostgresEngine(std::string url) : url_(std::move(url)) {}
 
-  absl::Status Use(Work work) override {
-    TUMBLE_TRY_ASSIGN(std::unique_ptr<Postgres> connection, Borrow());
-    const absl::Cleanup give_back = [&] { GiveBack(std::move(connection)); };
-    return work(*connection);
-  }
+  absl::Status Use(Work work) override { return Lend(kMaxConnections - 1, work); }
+  absl::Status UseReserved(Work work) override { return Lend(kMaxConnections, work); }
 
   absl::Status Transact(Work work, absl::FunctionRef<void()> on_commit) override {
     const auto transact = [&work](Sql& sql) -> absl::Status {
@@ -78,22 +77,31 @@ class PostgresEngine final : public Engine {
     Clock::time_point since;
   };
 
-  // If the database allows no more connections, this makes do with those that it has.
-  absl::StatusOr<std::unique_ptr<Postgres>> Borrow() ABSL_LOCKS_EXCLUDED(mutex_) {
+  absl::Status Lend(int limit, Work work) {
+    TUMBLE_TRY_ASSIGN(std::unique_ptr<Postgres> connection, Borrow(limit));
+    const absl::Cleanup give_back = [&] { GiveBack(std::move(connection)); };
+    return work(*connection);
+  }
+
+  // Waits until fewer than `limit` connections are in use. If the database allows no more, it makes do with those that
+  // it has. During an outage only one thread at a time tries to connect, which may take seconds, and the rest fail.
+  absl::StatusOr<std::unique_ptr<Postgres>> Borrow(int limit) ABSL_LOCKS_EXCLUDED(mutex_) {
     const MutexLock lock(mutex_);
-    absl::Status refused;
-    while (idle_.empty()) {
-      if (!refused.ok() && lent_ == 0) {
-        availability_.Record(refused);
-        return refused;
-      }
-      if (!refused.ok() || lent_ + connecting_ >= kMaxConnections) {
+    while (idle_.empty() || lent_ >= limit) {
+      const bool just_refused = Clock::now() < refused_at_ + kReconnectPause;
+      if (idle_.empty() && (connecting_ > 0 || just_refused)) TUMBLE_TRY(outage());
+      if (lent_ + connecting_ >= limit || (just_refused && lent_ + connecting_ > 0)) {
         returned_.wait(mutex_);
         continue;
       }
       absl::StatusOr<std::unique_ptr<Postgres>> connected = Connect();
-      refused = connected.status();
-      if (connected.ok()) idle_.push_back({*std::move(connected)});
+      if (connected.ok()) {
+        availability_.Record(absl::OkStatus());
+        idle_.push_back({*std::move(connected), Clock::now()});
+        continue;
+      }
+      refused_at_ = Clock::now();
+      if (lent_ == 0 && idle_.empty()) availability_.Record(connected.status());
     }
     std::unique_ptr<Postgres> connection = std::move(idle_.back().connection);
     idle_.pop_back();
@@ -127,9 +135,22 @@ class PostgresEngine final : public Engine {
   Mutex mutex_;
   std::condition_variable_any returned_;
   std::deque<Idle> idle_ ABSL_GUARDED_BY(mutex_);  // The most recently used last.
+  Clock::time_point refused_at_ ABSL_GUARDED_BY(mutex_);
   int lent_ ABSL_GUARDED_BY(mutex_) = 0;
   int connecting_ ABSL_GUARDED_BY(mutex_) = 0;
 };
+
+// Tells a database that refuses this server from one that is away or busy. libpq gives no code for a failure to
+// connect.
+absl::Status CheckAccess(const std::string& url) {
+  absl::Status status = Postgres::Connect(url).status();
+  if (status.ok() || !Postgres::Answers(url)) return status;
+  status = Postgres::Connect(url).status();  // It may only just have started.
+  const auto mentions = [&status](const char* words) { return absl::StrContains(status.message(), words); };
+  if (status.ok() || mentions("too many") || mentions("connection slots") || mentions("read-only")) return status;
+  return absl::FailedPreconditionError(
+      absl::StrReplaceAll(status.message(), {{"is not available", "refuses this server"}}));
+}
 
 absl::Status CreateFarmIfMissing(Engine& engine, Sql& sql) {
   TUMBLE_TRY(engine.LockName(sql, "schema"));  // Many servers may start at once.
@@ -153,17 +174,8 @@ absl::Status CreateFarmIfMissing(Engine& engine, Sql& sql) {
 
 absl::StatusOr<std::unique_ptr<Engine>> OpenPostgresEngine(const std::string& url) {
   TUMBLE_TRY(Postgres::CheckUrl(url));
+  TUMBLE_TRY(CheckAccess(url));
   auto engine = std::make_unique<PostgresEngine>(url);
-  const auto connect = [&engine] { return engine->Use([](Sql&) { return absl::OkStatus(); }); };
-  absl::Status connected = connect();
-  if (!connected.ok() && Postgres::Answers(url)) {
-    connected = connect();  // It may only just have started.
-    if (!connected.ok()) {
-      return absl::FailedPreconditionError(
-          absl::StrReplaceAll(connected.message(), {{"is not available", "refuses this server"}}));
-    }
-  }
-  TUMBLE_TRY(connected);
   TUMBLE_TRY(engine->Transact([&engine](Sql& sql) { return CreateFarmIfMissing(*engine, sql); }, [] {}));
   return engine;
 }

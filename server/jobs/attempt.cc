@@ -29,6 +29,7 @@ void Attempt::Follow(const Bake& bake) {
   if (bake.token != claimed_.token) return StopLocked(absl::OkStatus());
   bake_ = bake;
   if (workspace_ != nullptr) workspace_->Follow(bake);
+  if (bake.phase == Phase::kPausing) PauseLocked(Pause::kPreempted);
   if (bake.ShouldStop()) StopLocked(bake.limit_error);
 }
 
@@ -74,6 +75,10 @@ void Attempt::StopLocked(const absl::Status& limit_error) {
 
 void Attempt::RequestPause(Pause reason) {
   const MutexLock lock(mutex_);
+  PauseLocked(reason);
+}
+
+void Attempt::PauseLocked(Pause reason) {
   if (pause_ != Pause::kNone) return;
   pause_ = reason;
   paused_at_ = Clock::now();

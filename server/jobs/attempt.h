@@ -17,7 +17,7 @@ class Attempt {
   Run& run() const ABSL_LOCKS_EXCLUDED(mutex_);
   Workspace& workspace() const ABSL_LOCKS_EXCLUDED(mutex_);
 
-  // Takes in a version of the bake's row, and stops the run if that says so.
+  // Takes in a version of the bake's row, and stops or pauses the run if that says so.
   void Follow(const Bake& bake) ABSL_LOCKS_EXCLUDED(mutex_);
   Bake Latest() const ABSL_LOCKS_EXCLUDED(mutex_);                 // The latest row, with the run's progress.
   void AddProgress(Bake& bake) const ABSL_LOCKS_EXCLUDED(mutex_);  // Does nothing unless the row has this lease.
@@ -44,6 +44,7 @@ class Attempt {
   Lease lease() const { return claimed_.lease(); }
 
  private:
+  void PauseLocked(Pause reason) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StopLocked(const absl::Status& limit_error) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Bake claimed_;

@@ -11,13 +11,24 @@ absl::Status DiskSpace::StoreSettings() {
   std::map<std::string, std::int64_t> given;
   if (limits_.quota_bytes) given["quota"] = *limits_.quota_bytes;
   if (limits_.retention_seconds) given["retention"] = static_cast<Milliseconds>(1000 * *limits_.retention_seconds);
-  return backend_.catalog->Read([&given](const Queries& queries) {
-    for (const auto& [name, value] : given) {
-      TUMBLE_TRY(queries.sql().Run("INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
-                                   {name, value}));
-    }
-    return absl::OkStatus();
-  });
+  TUMBLE_TRY(LoadSettings());
+  const std::string before = DescribeSettings();
+  for (const auto& [name, value] : given) {
+    TUMBLE_TRY(
+        backend_.catalog
+            ->Run("INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2", {name, value})
+            .status());
+  }
+  TUMBLE_TRY(LoadSettings());
+  if (backend_.store->shared() && DescribeSettings() != before) {
+    Log(LogLevel::kInfo, absl::StrCat("changed the whole farm from ", before, " to ", DescribeSettings()));
+  }
+  return absl::OkStatus();
+}
+
+std::string DiskSpace::DescribeSettings() const {
+  return absl::StrCat("--quota ", FormatBytes(QuotaOrZero()), " and --retention ",
+                      FormatSeconds(static_cast<double>(retention_) / 1000));
 }
 
 absl::Status DiskSpace::LoadSettings() {

@@ -49,6 +49,8 @@ class DiskSpace {
   static std::int64_t HighWaterMark(std::int64_t limit) { return limit - limit / 100; }
 
  private:
+  std::string DescribeSettings() const;
+
   const Limits& limits_;
   Backend& backend_;
   std::atomic<Milliseconds> retention_ = 0;

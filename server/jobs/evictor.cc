@@ -32,14 +32,10 @@ const Bake& ChooseBakeToFail(const std::vector<Bake>& candidates) {
 
 }  // namespace
 
-absl::StatusOr<Load> Evictor::ReadLoad() const {
-  return backend_.catalog->Read([](const Queries& queries) { return queries.ReadLoad(); });
-}
-
 absl::Status Evictor::Maintain() {
   TUMBLE_TRY(disk_.LoadSettings());
   disk_.RecordDiskError(RemoveExpired());
-  TUMBLE_TRY_ASSIGN(const Load load, ReadLoad());
+  TUMBLE_TRY_ASSIGN(const Load load, backend_.catalog->ReadLoad());
   disk_.CheckDisk(load);
   const bool disk_full = IsDiskFull(disk_.disk_error());
   if (disk_full) backend_.store->EmptyCache();
@@ -49,10 +45,9 @@ absl::Status Evictor::Maintain() {
     EvictBatch(excess);
   }
   disk_.RecordDiskError(backend_.catalog->Flush(false));
-  return backend_.catalog->Read([](const Queries& queries) {
-    return queries.sql().Run("DELETE FROM tombstones WHERE number <= (SELECT max(number) FROM tombstones) - $1",
-                             {kMaxTombstones});
-  });
+  return backend_.catalog
+      ->Run("DELETE FROM tombstones WHERE number <= (SELECT max(number) FROM tombstones) - $1", {kMaxTombstones})
+      .status();
 }
 
 absl::Status Evictor::RemoveExpired() {
@@ -112,7 +107,7 @@ bool Evictor::EvictBatch(std::int64_t bytes, const std::optional<std::string>& a
 bool Evictor::MakeRoom(const std::string& account, std::int64_t bytes) {
   if (bytes >= DiskSpace::HighWaterMark(disk_.quota())) return false;
   for (bool any = false;; any = true) {
-    const absl::StatusOr<Load> load = ReadLoad();
+    const absl::StatusOr<Load> load = backend_.catalog->ReadLoad();
     if (!load.ok()) return any;
     const std::int64_t excess = load->all.bytes + bytes - DiskSpace::HighWaterMark(disk_.quota());
     const std::int64_t own_excess =
@@ -131,29 +126,27 @@ bool Evictor::FreeDisk() {
 
 absl::Status Evictor::CheckDiskNotFull() {
   if (IsDiskFull(disk_.disk_error())) {
-    TUMBLE_TRY_ASSIGN(const Load load, ReadLoad());
+    TUMBLE_TRY_ASSIGN(const Load load, backend_.catalog->ReadLoad());
     disk_.CheckDisk(load);
   }
   if (const absl::Status error = disk_.disk_error(); IsDiskFull(error))
     return absl::ResourceExhaustedError(error.message());
   if (!disk_.quota_follows_disk()) return absl::OkStatus();
   MakeRoom("", 0);
-  TUMBLE_TRY_ASSIGN(const Load load, ReadLoad());
+  TUMBLE_TRY_ASSIGN(const Load load, backend_.catalog->ReadLoad());
   return disk_.CheckSpace(load, "", 0);
 }
 
 absl::Status Evictor::EnforceQuota(const std::string& account) {
   std::optional<Shortage> shortage;
   do {
-    TUMBLE_TRY_ASSIGN(const Load load, ReadLoad());
+    TUMBLE_TRY_ASSIGN(const Load load, backend_.catalog->ReadLoad());
     if (load.all.bytes > disk_.quota()) {
       shortage = {"the stored bakes have reached " + disk_.DescribeQuota(),
-                  disk_.quota_follows_disk() ? INT64_MAX : disk_.quota(), "phase >= 1"};
+                  disk_.quota_follows_disk() ? INT64_MAX : disk_.quota()};
     } else if (const std::int64_t share = disk_.ShareOf(load, account); load.Of(account).bytes > share) {
-      shortage = {"the stored bakes have reached " + disk_.DescribeShare(load, account),
-                  share,
-                  "phase >= 1 AND account = $1",
-                  {account}};
+      shortage = {
+          "the stored bakes have reached " + disk_.DescribeShare(load, account), share, " AND account = $1", {account}};
     } else {
       return absl::OkStatus();
     }
@@ -165,8 +158,8 @@ absl::Status Evictor::EnforceQuota(const std::string& account) {
 
 bool Evictor::FailBakeForDisk(const absl::Status& error, std::int64_t server) {
   const std::string description = absl::StrCat("the disk is full (", error.message(), ")");
-  if (!backend_.store->shared()) return FailBake({description, INT64_MAX, "phase >= 1"});
-  return FailBake({description, INT64_MAX, "phase >= 2 AND holder = $1", {server}});
+  if (!backend_.store->shared()) return FailBake({description, INT64_MAX});
+  return FailBake({description, INT64_MAX, " AND holder = $1", {server}});
 }
 
 // Returns whether space is about to be freed. Preempted bakes are candidates too.
@@ -175,8 +168,10 @@ bool Evictor::FailBake(const Shortage& shortage) {
   bool freed = false;
   const absl::Status status = backend_.catalog->Change([&](Transaction& change) -> absl::Status {
     change.MayDefer();
-    TUMBLE_TRY_ASSIGN(std::vector<Bake> candidates,
-                      change.Bakes(shortage.among + " AND (phase >= 2 OR output_bytes > 0)", shortage.values));
+    TUMBLE_TRY_ASSIGN(std::vector<Bake> candidates, change.Bakes("phase >= 2" + shortage.among, shortage.values));
+    TUMBLE_TRY_ASSIGN(const std::vector<Bake> queued,
+                      change.Bakes("phase = 1 AND output_bytes > 0" + shortage.among, shortage.values));
+    candidates.insert(candidates.end(), queued.begin(), queued.end());
     for (Bake& bake : candidates) scheduler_.AddProgress(bake);
     std::erase_if(candidates, [min_bytes](const Bake& bake) {
       return bake.RunBytes() < min_bytes || (bake.HasResult() && !bake.IsHeld());
@@ -184,7 +179,7 @@ bool Evictor::FailBake(const Shortage& shortage) {
     freed = !candidates.empty();
     if (!freed || std::ranges::any_of(candidates, &Bake::ShouldStop)) return absl::OkStatus();
     const Bake& chosen = ChooseBakeToFail(candidates);
-    TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(chosen.number));
+    TUMBLE_TRY_ASSIGN(Bake* const bake, change.Lock(chosen.number));
     if (bake == nullptr || !bake->IsPending()) return absl::OkStatus();
     const absl::Status failure = OutOfSpaceError(chosen, shortage);
     if (bake->IsHeld()) bake->limit_error = failure;

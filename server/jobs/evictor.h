@@ -39,11 +39,10 @@ class Evictor {
   struct Shortage {
     std::string description;
     std::int64_t limit;  // In bytes, or INT64_MAX if the disk is the limit.
-    std::string among;   // A condition on the bakes whose failure would help.
+    std::string among;   // Narrows a condition down to the bakes whose failure would help.
     Sql::Values values;
   };
 
-  absl::StatusOr<Load> ReadLoad() const;
   absl::Status RemoveExpired();
   bool EvictBatch(std::int64_t bytes, const std::optional<std::string>& account = {});
   bool FailBake(const Shortage& shortage);

@@ -15,6 +15,11 @@ namespace {
 constexpr unsigned kDefaultPageSize = 100;
 constexpr unsigned kMaxPageSize = 1000;
 
+// Spares a list of unfinished jobs from reading all the older ones.
+constexpr const char* kSinceOldestPending = R"( AND jobs.number >= (SELECT min(first_job) FROM (
+  SELECT first_job FROM bakes WHERE phase = 1 UNION ALL SELECT first_job FROM bakes WHERE phase >= 2 AND live_jobs > 0
+) AS pending))";
+
 template <class Work>
 auto ReadPatiently(Catalog& catalog, const Origin& origin, const Work& work) {
   return WaitOutOutage(origin.stop, [&] { return catalog.Read(work); }, origin.patient_until);
@@ -44,15 +49,20 @@ absl::StatusOr<std::unique_ptr<JobManager>> JobManager::Open(Backend backend, co
                                                              Metrics& metrics) {
   std::unique_ptr<JobManager> manager(new JobManager(std::move(backend), options, metrics));
   TUMBLE_TRY(manager->membership_.Renew());
-  TUMBLE_TRY(manager->disk_.StoreSettings());
-  manager->Maintain().IgnoreError();  // The server starts even on a full disk, so that its jobs can be deleted.
-  if (!manager->in_farm()) TUMBLE_TRY(manager->recovery_.CountEarlierCrashes());
+  if (manager->in_farm()) {
+    TUMBLE_TRY(manager->disk_.LoadSettings());
+  } else {
+    TUMBLE_TRY(manager->disk_.StoreSettings());
+    manager->Maintain().IgnoreError();  // The server starts even on a full disk, so that its jobs can be deleted.
+    TUMBLE_TRY(manager->recovery_.CountEarlierCrashes());
+  }
   TUMBLE_TRY(manager->UpdateOverview());
   return manager;
 }
 
 JobManager::~JobManager() {
   Stop();
+  if (!catalog_.outage().ok()) return;  // Its lease runs out instead.
   subscriptions_.RecordUse(false).IgnoreError();
   membership_.Leave().IgnoreError();
   catalog_.Flush(true).IgnoreError();
@@ -74,7 +84,7 @@ absl::StatusOr<JobAndBake> JobManager::FindJob(const Queries& queries, const Cal
 absl::StatusOr<std::pair<Job, Bake*>> JobManager::LockJob(Transaction& change, const Caller& caller,
                                                           const std::string& id) const {
   TUMBLE_TRY_ASSIGN(JobAndBake rows, FindJob(change, caller, id));
-  TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(rows.bake.number));
+  TUMBLE_TRY_ASSIGN(Bake* const bake, change.Lock(rows.bake.number));
   TUMBLE_TRY_ASSIGN(rows, FindJob(change, caller, id));  // It may have changed before the lock was granted.
   if (bake == nullptr) return JobRemovedError(id, "was removed");
   return std::pair(std::move(rows.job), bake);
@@ -108,9 +118,10 @@ absl::StatusOr<v1::ListJobsResponse> JobManager::ListJobs(const Origin& origin, 
                           "page_token", FieldReason::kInvalidValue);
   }
   const unsigned page_size = request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kMaxPageSize);
-  const std::string condition =
-      absl::StrCat("jobs.number < $1 AND $2 IN (0, ", StateInSql(), ")",
-                   origin.caller.SeesAll() ? "" : " AND jobs.account = $4", " ORDER BY jobs.number DESC LIMIT $3");
+  const bool unfinished = request.state() == v1::JOB_STATE_QUEUED || request.state() == v1::JOB_STATE_RUNNING;
+  const std::string condition = absl::StrCat(
+      "jobs.number < $1 AND $2 IN (0, ", StateInSql(), ")", origin.caller.SeesAll() ? "" : " AND jobs.account = $4",
+      unfinished ? kSinceOldestPending : "", " ORDER BY jobs.number DESC LIMIT $3");
   Sql::Values values = {before, std::int64_t{request.state()}, std::int64_t{page_size} + 1};
   if (!origin.caller.SeesAll()) values.emplace_back(origin.caller.account);
   const auto list = [&](const Queries& queries) { return queries.JobsAndBakes(condition, values); };
@@ -126,17 +137,18 @@ absl::StatusOr<v1::ListJobsResponse> JobManager::ListJobs(const Origin& origin, 
 
 absl::StatusOr<v1::Job> JobManager::CancelJob(const Origin& origin, const v1::CancelJobRequest& request) {
   JobAndBake rows;
+  bool cancelled = false;  // By this try, or by an earlier one whose answer was lost.
   const auto cancel = [&](Transaction& change) -> absl::Status {
     Bake* bake = nullptr;
     TUMBLE_TRY_ASSIGN(std::tie(rows.job, bake), LockJob(change, origin.caller, request.job_id()));
-    rows.bake = *bake;
+    change.OnCommit([&, bake] {
+      if (cancelled && !rows.job.ending.ok()) LogChange(origin, "cancelled", rows.job);
+      rows.bake = *bake;
+    });
     if (!rows.job.ending.ok() || bake->state != BakeState::kUnfinished) return absl::OkStatus();
     rows.job.ending = absl::CancelledError("the job was cancelled");
     bake->used_at = change.now();
-    change.OnCommit([&, bake] {
-      LogChange(origin, "cancelled", rows.job);
-      rows.bake = *bake;
-    });
+    cancelled = true;
     return change.EndJobs(*bake, {&rows.job, 1});
   };
   TUMBLE_TRY(WaitOutOutage(origin.stop, [&] { return catalog_.Change(cancel); }, origin.patient_until));
@@ -181,13 +193,13 @@ absl::StatusOr<v1::ServerInfo> JobManager::GetServerInfo(const Origin& origin,
   *info.mutable_limits() = DescribeLimits(options_.limits, disk_.QuotaOrZero(), disk_.retention());
   // This call must answer during an outage, since it is how people learn of one.
   Load load = overview().load;
-  if (catalog_.outage().ok())
-    load = catalog_.Read([](const Queries& queries) { return queries.ReadLoad(); }).value_or(load);
+  if (catalog_.outage().ok()) load = catalog_.ReadLoad().value_or(load);
   const Totals totals = caller.SeesAll() ? load.all : load.Of(caller.account);
   info.set_running_bakes(totals.running);
   info.set_queued_bakes(totals.queued);
   info.set_stored_bytes(totals.bytes);
-  info.set_trouble(HealthProblem());
+  const std::string problem = HealthProblem();
+  info.set_trouble(caller.SeesAll() ? problem : problem.substr(0, problem.find(": ")));  // The details are for admins.
   return info;
 }
 

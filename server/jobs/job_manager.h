@@ -29,21 +29,31 @@ class JobManager {
  public:
   using CursorOrError = absl::StatusOr<std::unique_ptr<StreamCursor>>;
 
+  struct Health {
+    bool serving;  // It can accept and finish work.
+    bool alive;    // False if its clients would be better off with another server of the farm.
+
+    bool operator==(const Health&) const = default;
+  };
+
   static absl::StatusOr<std::unique_ptr<JobManager>> Open(Backend backend, const JobOptions& options, Metrics& metrics);
   ~JobManager();  // Destroy every StreamCursor first.
 
-  // Starts to bake, and starts the background threads. `on_health` is called at once, and then whenever the server
-  // becomes able or unable to accept and finish work.
-  void Start(std::function<void(bool serving)> on_health);
+  // Starts to bake, and starts the background threads. `on_health` is called at once, and then at each change.
+  absl::Status Start(std::function<void(Health)> on_health);
 
-  // In a farm, this hands the server's bakes over, and calls are still answered. Otherwise it refuses new jobs and
-  // streams of frames, and those already accepted continue.
-  void StartDraining();
-  bool IsHandingOver() const { return backend_.store->shared() && scheduler_.running() > 0; }
+  // A server on its own then refuses new jobs and streams of frames, and those already accepted continue. One of a farm
+  // still answers every call, and should hand its bakes over.
+  void StartDraining() { draining_ = true; }
+  void HandOver() { scheduler_.HandOver(); }
+  bool IsHandingOver() const {
+    return in_farm() && scheduler_.running() > 0 && catalog_.outage().ok() && backend_.store->outage().ok();
+  }
 
   // Stops all runs, ends the streams that wait for them, and stops the background threads.
   void Stop();
 
+  void WakeStreams() { subscriptions_.WakeAll(); }
   bool IsIdle() const;  // Whether it has no bake, and the queue is known to be empty.
 
   // SubmitAttached() creates an attached job, which is removed when the returned cursor is destroyed.
@@ -86,6 +96,8 @@ class JobManager {
   absl::StatusOr<JobAndBake> Accept(const Origin& origin, Submission submission, bool attached);
   absl::Status TryAccept(const Origin& origin, Acceptance& acceptance);
   absl::Status Decide(Transaction& change, const Origin& origin, Acceptance& acceptance);
+  absl::Status AcceptOnCommit(Transaction& change, const Origin& origin, Acceptance& acceptance, const Job& job,
+                              const Bake& bake);
   absl::StatusOr<bool> RestoreScene(Transaction& change, Bake& bake, Acceptance& acceptance);
 
   // Defined in job_monitor.cc.
@@ -94,6 +106,7 @@ class JobManager {
   absl::Status Poll();
   absl::Status Maintain() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Monitor();
+  bool LeaveWorkToOthers();
   Overview overview() const ABSL_LOCKS_EXCLUDED(mutex_);
   std::string HealthProblem() const;
 
@@ -113,8 +126,9 @@ class JobManager {
   Evictor evictor_;
   Recovery recovery_;
   Supervisor supervisor_;
-  std::function<void(bool)> on_health_;
-  std::optional<bool> serving_;  // The last value passed to `on_health_`. Only Monitor() uses it.
+  std::function<void(Health)> on_health_;
+  std::optional<Health> health_;  // The last value passed to `on_health_`. Only Monitor() uses this and the next.
+  Clock::time_point had_store_at_ = Clock::now();
   std::atomic<bool> draining_ = false;
   std::stop_source stop_;
   mutable Mutex mutex_;

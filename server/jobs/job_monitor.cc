@@ -16,7 +16,9 @@ constexpr auto kDiskTimeout = std::chrono::seconds(10);  // A slower disk operat
 }  // namespace
 
 // Each task has a thread of its own, so that a slow disk or store delays neither the lease nor the health check.
-void JobManager::Start(std::function<void(bool)> on_health) {
+absl::Status JobManager::Start(std::function<void(Health)> on_health) {
+  // A server that fails to start must not change the farm's settings.
+  if (in_farm()) TUMBLE_TRY(disk_.StoreSettings());
   on_health_ = std::move(on_health);
   Monitor().IgnoreError();
   scheduler_.Dispatch();
@@ -31,13 +33,7 @@ void JobManager::Start(std::function<void(bool)> on_health) {
   RunPeriodically(each_second, [this] { return membership_.Renew(); });
   RunPeriodically(by_turns, [this] { return Maintain(); });
   if (in_farm()) RunPeriodically(by_turns, [this] { return backend_.store->Maintain(); });
-}
-
-void JobManager::StartDraining() {
-  draining_ = true;
-  if (!in_farm()) return;
-  membership_.StopOfferingWorkers();
-  scheduler_.HandOver();
+  return absl::OkStatus();
 }
 
 void JobManager::Stop() {
@@ -45,6 +41,7 @@ void JobManager::Stop() {
   stop_.request_stop();
   scheduler_.Stop(backend_.durable());
   subscriptions_.InterruptAll(ShuttingDownError());
+  for (std::jthread& thread : threads_) thread.request_stop();
   threads_.clear();
 }
 
@@ -104,12 +101,24 @@ bool JobManager::IsIdle() const {
   return scheduler_.running() == 0 && catalog_.outage().ok() && overview().load.all.queued == 0;
 }
 
+// In a farm, a server that could not finish a bake claims none. If it has lacked the object store for as long as a
+// lease while others have it, it gives them its bakes too, and returns true.
+bool JobManager::LeaveWorkToOthers() {
+  const bool has_store = backend_.store->outage().ok();
+  if (has_store) had_store_at_ = Clock::now();
+  if (!has_store || !disk_.disk_error().ok()) scheduler_.HoldOff(2 * kPollInterval);
+  membership_.OfferWorkers(!draining_ && scheduler_.claiming());
+  const bool cut_off =
+      membership_.has_helpers() && Clock::now() - had_store_at_ > std::chrono::duration<double>(options_.lease_seconds);
+  if (cut_off) scheduler_.AbandonAll();
+  return cut_off;
+}
+
 // Drives the scheduler's timers, updates the gauges, and reports any change of health. It uses neither the disk nor the
 // catalog, so that it can report one that hangs.
 absl::Status JobManager::Monitor() {
   scheduler_.CheckTimes();
-  // In a farm, a server that could not finish a bake leaves it to the others.
-  if (in_farm()) scheduler_.SetClaiming(backend_.store->outage().ok() && disk_.disk_error().ok());
+  const bool cut_off = in_farm() && LeaveWorkToOthers();
   const std::string problem = HealthProblem();
   const auto [load, oldest_queued_at, can_evict] = overview();
   metrics_.serving.Set(problem.empty() ? 1 : 0);
@@ -130,14 +139,15 @@ absl::Status JobManager::Monitor() {
   metrics_.memory_budget_bytes.Set(options_.limits.memory_bytes);
   if (draining_) return absl::OkStatus();
 
-  const std::optional<bool> before = std::exchange(serving_, problem.empty());
-  if (before == serving_) return absl::OkStatus();
-  if (!problem.empty()) {
-    Log(LogLevel::kError, "not serving: " + problem);
+  const Health health = {.serving = problem.empty(), .alive = !cut_off};
+  const std::optional<Health> before = std::exchange(health_, health);
+  if (before == health) return absl::OkStatus();
+  if (!health.serving) {
+    Log(LogLevel::kError, (cut_off ? "leaving its bakes to the other servers: " : "not serving: ") + problem);
   } else if (before) {
     Log(LogLevel::kInfo, "serving again");
   }
-  on_health_(problem.empty());
+  on_health_(health);
   return absl::OkStatus();
 }
 

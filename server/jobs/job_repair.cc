@@ -10,7 +10,7 @@ namespace tumble::server {
 absl::Status JobManager::ReportDamage(ProgressPublisher& publisher, int generation, const absl::Status& damage) {
   return catalog_.Change([&](Transaction& change) -> absl::Status {
     change.MayDefer();
-    TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(publisher.bake().number));
+    TUMBLE_TRY_ASSIGN(Bake* const bake, change.Lock(publisher.bake().number));
     if (bake == nullptr) return absl::OkStatus();
     // It is not damage if a server has replaced or deleted the files since the cursor polled.
     publisher.Follow(*bake);
@@ -30,7 +30,7 @@ absl::Status JobManager::ReportDamage(ProgressPublisher& publisher, int generati
 absl::Status JobManager::ReportSceneDamage(const Job& job, const absl::Status& damage) {
   backend_.store->DropCopies(job.bake);
   TUMBLE_TRY(catalog_.Change([&](Transaction& change) -> absl::Status {
-    TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(job.bake));
+    TUMBLE_TRY_ASSIGN(Bake* const bake, change.Lock(job.bake));
     if (bake == nullptr) return JobRemovedError(job.id, "was removed");
     bake->scene_damaged = true;
     change.LogEvent(*bake, LogLevel::kError, std::string(damage.message()));

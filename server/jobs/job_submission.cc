@@ -47,6 +47,7 @@ struct JobManager::Acceptance {
   Bake new_bake;
   std::unique_ptr<StagedScene> staged;
   Decision decision;
+  bool added = false;  // Whether a try has added the job. The answer to its commit may have been lost.
 
   bool HasNewScene() const { return staged != nullptr && staged->bake == new_bake.number; }
   std::int64_t NewSceneBytes() const { return HasNewScene() ? staged->bytes : 0; }
@@ -139,10 +140,7 @@ absl::Status JobManager::Decide(Transaction& change, const Origin& origin, Accep
     TUMBLE_TRY_ASSIGN(const bool has_scene, RestoreScene(change, *bake, acceptance));
     if (!has_scene) return absl::OkStatus();
   }
-  if (repeated) {
-    decision.accepted = {*repeated, *bake};
-    return absl::OkStatus();
-  }
+  if (repeated) return AcceptOnCommit(change, origin, acceptance, *repeated, *bake);
 
   TUMBLE_TRY_ASSIGN(const Load load, change.ReadLoad());
   job.cached = !NeedsRun(bake);
@@ -167,8 +165,15 @@ absl::Status JobManager::Decide(Transaction& change, const Origin& origin, Accep
   bake->used_at = change.now();
   job.created_at = UtcNow();
   TUMBLE_TRY_ASSIGN(job, change.AddJob(*bake, std::move(job)));
-  change.OnCommit([this, &origin, &decision, job, bake] {
-    decision.accepted = {job, *bake};
+  acceptance.added = true;
+  return AcceptOnCommit(change, origin, acceptance, job, *bake);
+}
+
+absl::Status JobManager::AcceptOnCommit(Transaction& change, const Origin& origin, Acceptance& acceptance,
+                                        const Job& job, const Bake& bake) {
+  change.OnCommit([this, &origin, &acceptance, job, &bake] {
+    acceptance.decision.accepted = {job, bake};
+    if (!acceptance.added || job.id != acceptance.job.id) return;
     metrics_.jobs_accepted.Increment();
     if (job.cached) metrics_.jobs_cached.Increment();
     LogChange(origin, job.cached ? "accepted, and shares an existing bake" : "accepted", job);

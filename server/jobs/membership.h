@@ -17,15 +17,16 @@ class Membership {
   // Winds the catalog's clock, renews the row and counts the servers. Call it at least once a second.
   absl::Status Renew();
 
-  void StopOfferingWorkers() { offers_workers_ = false; }
+  void OfferWorkers(bool offers) { offers_workers_ = offers; }  // False while it drains or cannot finish a bake.
   absl::Status Leave();
 
   // Removes the rows of other servers that have expired, and returns whether there were any.
   absl::StatusOr<bool> RemoveExpired();
 
   std::int64_t number() const { return number_; }
-  int servers() const { return servers_; }  // These two leave out the servers that are draining.
-  int workers() const { return workers_; }
+  int servers() const { return servers_; }
+  int workers() const { return workers_; }           // Those that all servers offer.
+  bool has_helpers() const { return has_helpers_; }  // Whether another server offers any.
 
  private:
   Catalog& catalog_;
@@ -34,6 +35,7 @@ class Membership {
   std::atomic<bool> offers_workers_ = true;
   std::atomic<int> servers_ = 0;
   std::atomic<int> workers_ = 0;
+  std::atomic<bool> has_helpers_ = false;
 };
 
 }  // namespace tumble::server

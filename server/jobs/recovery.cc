@@ -63,9 +63,8 @@ absl::Status Recovery::Run() {
     next_search_ = Clock::now() + kOrphanSearchInterval;
   }
   for (const char* extreme : {"min", "max"}) {
-    TUMBLE_TRY_ASSIGN(const std::int64_t revision, backend_.catalog->Read([extreme](const Queries& queries) {
-      return queries.sql().Number(absl::StrCat("SELECT ", extreme, "(revision) FROM bakes WHERE phase = 1"));
-    }));
+    TUMBLE_TRY_ASSIGN(const std::int64_t revision,
+                      backend_.catalog->Run(absl::StrCat("SELECT ", extreme, "(revision) FROM bakes WHERE phase = 1")));
     if (revision != 0 && revision != SolverRevision()) TUMBLE_TRY(AdoptRevision(revision));
   }
   return absl::OkStatus();

@@ -28,9 +28,10 @@ Run::Run(RunPlan plan, Metrics& metrics)
       frames_(plan_.bake.frames),
       solve_seconds_(plan_.bake.solve_seconds) {}
 
-double Run::wall_seconds() const { return plan_.bake.solve_seconds + SecondsSince(start_); }
+double Run::wall_seconds() const { return plan_.bake.solve_seconds + std::max(0.0, SecondsSince(start_)); }
 
 absl::Status Run::Solve() {
+  start_ = Clock::now();
   absl::Status status = CatchExceptions([this] {
     const MemoryScope scope(plan_.loaded.memory.get());
     return SolveAndStore();

@@ -63,7 +63,7 @@ class Run {
   const MemoryAccount& memory() const { return *plan_.loaded.memory; }
   int frames() const { return frames_; }
   double solve_seconds() const { return solve_seconds_; }
-  double wall_seconds() const;  // The time since this run started, plus the solve time of earlier runs.
+  double wall_seconds() const;  // The time that it has worked, plus the solve time of earlier runs.
 
   int reused_frames() const { return reused_frames_; }  // Only for the run's own thread.
 
@@ -77,6 +77,15 @@ class Run {
 
     std::int64_t RecordingBytes() const { return recording ? recording->size().total() : 0; }
   };
+
+  // Runs `work`, which may wait for an outage to end, outside the run's time and its memory account.
+  template <class Work>
+  auto Aside(const Work& work) {
+    const Clock::duration worked = Clock::now() - start_.exchange(Clock::time_point::max());
+    auto result = Uncharged(work);
+    start_ = Clock::now() - worked;
+    return result;
+  }
 
   // Defined in run_start.cc.
   absl::StatusOr<Simulation> Start();
@@ -103,7 +112,7 @@ class Run {
   RunPlan plan_;
   const BakeFolder output_;
   Metrics& metrics_;
-  const Clock::time_point start_ = Clock::now();
+  std::atomic<Clock::time_point> start_ = Clock::time_point::max();  // The maximum while its clock is stopped.
   std::stop_source stop_;
   std::atomic<bool> pausing_ = false;
   std::atomic<int> threads_ = 1;

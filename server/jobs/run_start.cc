@@ -59,7 +59,7 @@ absl::StatusOr<Simulation> Run::Start() {
 
 absl::StatusOr<Simulation> Run::RestoreOrCreate(const Scene& scene, const History& history) {
   const std::vector<ReusableBake> others =
-      Uncharged([&] { return plan_.find_reusable(history, SampleCount(scene.settings) - 1); });
+      Aside([&] { return plan_.find_reusable(history, SampleCount(scene.settings) - 1); });
   const int own_frames = plan_.bake.frames;  // 0 also if the catalog lags behind its checkpoint.
   if (others.empty() || own_frames == 0 || others[0].checkpoint.sample / scene.settings.samples < own_frames) {
     const std::int64_t peak = memory().peak();
@@ -122,7 +122,7 @@ absl::StatusOr<Simulation> Run::Resume(const Scene& scene) {
 // Restores another bake's checkpoint, and copies all that it has up to there. That bake may be deleted at any moment.
 absl::StatusOr<Simulation> Run::Reuse(const Scene& scene, const ReusableBake& other) {
   const int samples = other.checkpoint.sample + 1;
-  TUMBLE_TRY_ASSIGN(const BakeFolder source, Uncharged([&] { return plan_.borrow(other); }));
+  TUMBLE_TRY_ASSIGN(const BakeFolder source, Aside([&] { return plan_.borrow(other); }));
   TUMBLE_TRY_ASSIGN(LogFiles frames, LogFiles::Open(source.FrameLog(other.bake)));
   std::optional<RecordingReader> recording;
   if (HasRecording(scene.settings)) {

@@ -83,7 +83,7 @@ Capacity Scheduler::Unused() const {
 // each, and nothing is preempted while another server has a free worker.
 Milliseconds Scheduler::ClaimDelay(Capacity free) const {
   const int busy = options_.workers - free.workers;
-  return busy == 0 || membership_.servers() <= 1 ? 0 : 300 + 700 * busy / options_.workers;
+  return busy == 0 || !membership_.has_helpers() ? 0 : 300 + 700 * busy / options_.workers;
 }
 
 void Scheduler::Dispatch(SceneAtHand at_hand) {
@@ -91,14 +91,14 @@ void Scheduler::Dispatch(SceneAtHand at_hand) {
   // A claim can lose its bake to another server, so the number of tries is bounded.
   for (int tries = options_.workers + 2;; --tries) {
     StartClaimed(at_hand);
-    if (tries == 0 || leaving_ || !claiming_ || !ClaimNext().value_or(false)) return;
+    if (tries == 0 || leaving_ || !claiming() || !ClaimNext().value_or(false)) return;
   }
 }
 
 // In a busy farm, workers become free all the time and even out the shares by themselves. So a server preempts only if
 // it has wanted to for the same account since its previous look at the queue.
 bool Scheduler::MayPreemptNow(const std::string& account) {
-  if (membership_.servers() <= 1) return true;
+  if (!membership_.has_helpers()) return true;
   if (!wish_ || wish_->account != account) wish_ = {account, Clock::now()};
   return Clock::now() - wish_->since >= kSlowPollInterval;
 }
@@ -158,11 +158,10 @@ absl::Status Scheduler::Claim(const std::string& condition, const Sql::Values& v
     bake.running_frames = bake.frames;
     bake.running_seconds = bake.solve_seconds;
     for (const std::shared_ptr<Attempt>& attempt : to_preempt) {
-      TUMBLE_TRY_ASSIGN(Bake * other, change.Lock(attempt->lease().bake));
+      TUMBLE_TRY_ASSIGN(Bake* const other, change.Lock(attempt->lease().bake));
       if (other != nullptr && other->token == attempt->lease().token) other->phase = Phase::kPausing;
     }
-    change.OnCommit([this, &bake, &to_preempt] {
-      for (const std::shared_ptr<Attempt>& attempt : to_preempt) attempt->RequestPause(Attempt::Pause::kPreempted);
+    change.OnCommit([this, &bake] {
       const MutexLock lock(mutex_);
       waiting_.push_back(std::make_shared<Attempt>(bake));
     });
@@ -279,15 +278,22 @@ void Scheduler::HandOver() {
   StartClaimed(none);
 }
 
-void Scheduler::Stop(bool checkpoint) {
-  HandOver();
-  const MutexLock lock(mutex_);
-  const auto all_ended = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return running_.empty(); };
-  if (checkpoint) run_ended_.wait_for(mutex_, kShutdownGrace, all_ended);
-  for (const std::shared_ptr<Attempt>& attempt : running_) {
+void Scheduler::AbandonAll() {
+  for (const std::shared_ptr<Attempt>& attempt : All()) {
     attempt->Stop();
     attempt->Abandon();
   }
+}
+
+void Scheduler::Stop(bool checkpoint) {
+  HandOver();
+  const auto all_ended = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return running_.empty(); };
+  if (checkpoint) {
+    const MutexLock lock(mutex_);
+    run_ended_.wait_for(mutex_, kShutdownGrace, all_ended);
+  }
+  AbandonAll();
+  const MutexLock lock(mutex_);
   run_ended_.wait(mutex_, all_ended);
 }
 

@@ -42,7 +42,13 @@ class Scheduler {
   // Enforces the limits on time. It does not use the catalog. Call it several times a second.
   void CheckTimes() ABSL_LOCKS_EXCLUDED(mutex_);
 
-  void SetClaiming(bool claiming) { claiming_ = claiming; }
+  // Claims nothing for this long.
+  void HoldOff(Clock::duration time) { claims_from_ = std::max(claims_from_.load(), Clock::now() + time); }
+  bool claiming() const { return Clock::now() >= claims_from_.load(); }
+  bool has_helpers() const { return membership_.has_helpers(); }
+
+  // Stops every run, without waiting for an outage to end so that its work can be stored.
+  void AbandonAll() ABSL_LOCKS_EXCLUDED(mutex_);
 
   // Claims no more, and pauses every run.
   void HandOver() ABSL_LOCKS_EXCLUDED(dispatching_, mutex_);
@@ -88,7 +94,7 @@ class Scheduler {
   const Membership& membership_;
   MemoryBudget& memory_;
   const StartRun start_run_;
-  std::atomic<bool> claiming_ = true;
+  std::atomic<Clock::time_point> claims_from_;
   Clock::time_point next_slow_poll_;
 
   Mutex dispatching_;  // Held from the decision to claim a bake until its attempt is listed.

@@ -38,7 +38,7 @@ Subscriptions::Handle Subscriptions::Add(const JobAndBake& rows, bool reads, std
     added = subscribers_.insert(subscribers_.end(), {rows.job, reads, std::move(wake), publisher, subscription});
     if (reads) {
       ++bakes_[rows.bake.number].readers;
-      used_.insert(rows.bake.number);
+      used_[rows.bake.number] = catalog_.Now();
     }
   }
   // The rows may have changed since they were read. If this fails, the next poll makes up for it.
@@ -51,7 +51,7 @@ void Subscriptions::Remove(Handle subscriber) {
   subscriber->publisher->Unsubscribe(subscriber->subscription);
   if (subscriber->reads) {
     --bakes_[subscriber->job.bake].readers;
-    used_.insert(subscriber->job.bake);
+    used_[subscriber->job.bake] = catalog_.Now();
   }
   subscribers_.erase(subscriber);
 }
@@ -136,6 +136,11 @@ absl::Status Subscriptions::Refresh(const std::vector<std::int64_t>& bakes, std:
   return absl::OkStatus();
 }
 
+void Subscriptions::WakeAll() {
+  const MutexLock lock(mutex_);
+  for (const Subscriber& subscriber : subscribers_) subscriber.wake();
+}
+
 void Subscriptions::InterruptAll(const absl::Status& cause) {
   const MutexLock lock(mutex_);
   for (const auto& [number, followed] : bakes_) {
@@ -144,27 +149,31 @@ void Subscriptions::InterruptAll(const absl::Status& cause) {
 }
 
 absl::Status Subscriptions::RecordUse(bool announce) {
-  std::map<std::int64_t, bool> due;  // Whether to announce each.
+  std::map<std::int64_t, Milliseconds> used;
+  std::set<std::int64_t> announced;
   {
     const MutexLock lock(mutex_);
-    for (const std::int64_t number : used_) due[number] = false;
+    used = used_;
+    const Milliseconds now = catalog_.Now();
     for (const auto& [number, followed] : bakes_) {
       if (!announce || followed.readers == 0) continue;
-      if (followed.publisher.lock()->bake().read_until < catalog_.Now() + kReadAnnouncement / 2) due[number] = true;
+      if (followed.publisher.lock()->bake().read_until >= now + kReadAnnouncement / 2) continue;
+      used[number] = now;
+      announced.insert(number);
     }
   }
-  if (due.empty()) return absl::OkStatus();
-  TUMBLE_TRY(catalog_.Change([&due](Transaction& change) -> absl::Status {
-    for (const auto& [number, announced] : due) {
-      TUMBLE_TRY_ASSIGN(Bake * bake, change.Lock(number));
+  if (used.empty()) return absl::OkStatus();
+  TUMBLE_TRY(catalog_.Change([&](Transaction& change) -> absl::Status {
+    for (const auto& [number, time] : used) {
+      TUMBLE_TRY_ASSIGN(Bake* const bake, change.Lock(number));
       if (bake == nullptr) continue;
-      bake->used_at = change.now();
-      if (announced) bake->read_until = change.now() + kReadAnnouncement;
+      bake->used_at = std::max(bake->used_at, time);
+      if (announced.contains(number)) bake->read_until = change.now() + kReadAnnouncement;
     }
     return absl::OkStatus();
   }));
   const MutexLock lock(mutex_);
-  for (const auto& [number, announced] : due) used_.erase(number);
+  std::erase_if(used_, [&used](const auto& use) { return used.contains(use.first) && use.second <= used[use.first]; });
   return absl::OkStatus();
 }
 

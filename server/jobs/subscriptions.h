@@ -35,6 +35,7 @@ class Subscriptions {
 
   void Apply(const Delta& delta) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Poll() ABSL_LOCKS_EXCLUDED(mutex_);
+  void WakeAll() ABSL_LOCKS_EXCLUDED(mutex_);
   void InterruptAll(const absl::Status& cause) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // Restarts the retention time of the bakes that have been read since the last call. With `announce`, it also tells
@@ -59,7 +60,8 @@ class Subscriptions {
   mutable Mutex mutex_;
   std::list<Subscriber> subscribers_ ABSL_GUARDED_BY(mutex_);
   std::map<std::int64_t, Followed> bakes_ ABSL_GUARDED_BY(mutex_);
-  std::set<std::int64_t> used_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::int64_t, Milliseconds> used_
+      ABSL_GUARDED_BY(mutex_);  // When each was last used, until that is recorded.
 };
 
 }  // namespace tumble::server

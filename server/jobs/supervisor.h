@@ -44,6 +44,7 @@ class Supervisor {
 
   // Defined in supervisor_outcome.cc.
   void RecordOutcome(Execution& execution, absl::Status status);
+  bool LeaveToLargerDisk(const Attempt& attempt);
   absl::Status Classify(Execution& execution, absl::Status status);
   absl::Status Conclude(Attempt& attempt, absl::Status status);
   absl::Status ConcludeRepair(Attempt& attempt, absl::Status status);

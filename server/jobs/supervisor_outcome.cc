@@ -44,8 +44,17 @@ void Supervisor::RecordOutcome(Execution& execution, absl::Status status) {
   status = Requeue(execution, IsOutage(status) ? absl::CancelledError() : status);
   if (!IsLeaseLost(status)) return;
   if (absl::IsNotFound(status)) return attempt.workspace().CleanUpAfterRemoval();
-  Log(LogLevel::kWarn, "lost its lease on a bake, because it was silent for too long (--lease)",
-      {{"bake", std::to_string(attempt.lease().bake)}});
+  backend_.catalog->LogEvent(attempt.lease().bake, LogLevel::kWarn,
+                             "lost its lease on a bake, because it was silent for too long (--lease)");
+}
+
+// Another server of the farm may have the space, so this one stands back for a while. Returns false if there is no
+// other, or if the bake has got no further in several tries.
+bool Supervisor::LeaveToLargerDisk(const Attempt& attempt) {
+  constexpr int kMaxTries = 5;
+  if (!scheduler_.has_helpers() || attempt.Latest().retries >= kMaxTries) return false;
+  scheduler_.HoldOff(std::chrono::seconds(30));
+  return true;
 }
 
 // Converts the status of a run to the status of its bake.
@@ -70,9 +79,11 @@ absl::Status Supervisor::Classify(Execution& execution, absl::Status status) {
   if (IsDiskFull(status) && attempt.limit_error().ok()) {
     if (absl::IsOutOfRange(status)) return disk_.WithAdvice(status);
     const DiskUsage written = attempt.workspace().folder().Measure();
-    attempt.SetOutputBytes(attempt.run().is_repair() ? written.repair : written.output);
+    attempt.SetOutputBytes(attempt.run().is_repair() ? written.repair
+                                                     : std::max(written.output, attempt.Latest().usage.output));
     const bool freed = backend_.store->space_freed_at() > execution.last_write_at;  // Perhaps after the write failed.
-    if (freed || evictor_.FreeDisk() || evictor_.FailBakeForDisk(status, attempt.claimed().holder)) {
+    if (freed || evictor_.FreeDisk() ||
+        (!LeaveToLargerDisk(attempt) && evictor_.FailBakeForDisk(status, attempt.claimed().holder))) {
       execution.waits = true;
       status = absl::CancelledError();
     }
@@ -107,7 +118,7 @@ absl::Status Supervisor::ConcludeRepair(Attempt& attempt, absl::Status status) {
   const bool scene_damaged = absl::IsDataLoss(status);
   if (status.code() == attempt.claimed().failure.code()) {  // The repair of a diverged bake must diverge too.
     status = attempt.workspace().SwapInRepair(attempt.abandoned());
-    if (IsOutage(status)) return status;
+    if (IsOutage(status) || absl::IsCancelled(status)) return status;
   } else if (status.ok()) {
     status = absl::InternalError("the bake diverged the first time, but not when it was solved again");
   }

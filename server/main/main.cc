@@ -68,11 +68,13 @@ void AwaitStop(Server& server, double idle_seconds, Metrics& metrics) {
 
 void Drain(Server& server, double seconds) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  server.StartDraining();
   Log(LogLevel::kInfo, absl::StrCat("draining: ", server.open_calls(), " open calls have ", seconds, " s to finish"));
+  server.StartDraining();
   while (!server.IsDrained()) {
     if (std::chrono::steady_clock::now() >= deadline || WaitForStopSignal(std::chrono::milliseconds(20))) {
-      return Log(LogLevel::kWarn, absl::StrCat("ending ", server.open_calls(), " unfinished calls"));
+      const int calls = server.open_calls();
+      return Log(LogLevel::kWarn, calls > 0 ? absl::StrCat("ending ", calls, " unfinished calls")
+                                            : "stopping the bakes that were not handed over in time");
     }
   }
 }

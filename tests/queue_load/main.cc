@@ -124,7 +124,7 @@ absl::Status Measure(const std::string& url, int workers, int jobs, int bake_mil
     TUMBLE_TRY(results[index]);
     claims.insert(claims.end(), servers[index]->claims().begin(), servers[index]->claims().end());
   }
-  TUMBLE_TRY_ASSIGN(const Load load, catalog.Read([](const Queries& queries) { return queries.ReadLoad(); }));
+  TUMBLE_TRY_ASSIGN(const Load load, catalog.ReadLoad());
   if (load.all.pending != 0) return absl::InternalError("the queue was not drained");
   std::cout << nlohmann::json{{"seconds", seconds}, {"claim_milliseconds", claims}} << '\n';
   return absl::OkStatus();
