@@ -131,7 +131,9 @@ class TaskRunner {
     const absl::StatusOr<Client> client = backend_.OpenServer();
     if (!client.ok()) return 1;
     const v1::ServerInfo info = client->GetServerInfo(stop_).value_or(v1::ServerInfo());
-    return static_cast<int>(std::max({1U, info.workers(), info.farm_workers()}));
+    // A farm's worker that finds the queue empty waits for its next poll, so one more task for each server stays
+    // queued.
+    return static_cast<int>(std::max({1U, info.workers(), info.farm() ? info.farm_workers() + info.servers() : 0}));
   }
 
   void BakeAndReport(const Task& task, const Flags& flags, const std::string& fingerprint, LoadedScene loaded) {

@@ -6,11 +6,11 @@ import threading
 from collections import Counter
 
 import grpc
-from tcp_relay import LOSE_THE_ANSWER, relay, s3_error
 
 from farm_servers import LEASE, fetched_checksum, jobs_in, live_objects, local_checksums, shot, wait_for_checkpoint
 from faults import faulty
 from harness import Received, drop, endless, failure, wait_until
+from tcp_relay import LOSE_THE_ANSWER, relay, s3_error
 
 
 def start_behind_store_relay(daemons, farm, port):

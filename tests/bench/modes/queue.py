@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from farm_parts import PartError, Postgres
 
 from bench import programs, report
 from bench.engine import Engine
 from bench.failure import BenchError
+from farm_parts import PartError, Postgres
 
 
 def run(tumble: Engine, options: Namespace) -> None:
