@@ -125,7 +125,7 @@ absl::StatusOr<bool> Scheduler::ClaimNext() {
       chosen = head;
       return absl::OkStatus();
     }
-    if (heads.empty() || held.free.workers == 0) return absl::OkStatus();
+    if (heads.empty() || held.free.workers <= 0) return absl::OkStatus();
     TUMBLE_TRY_ASSIGN(heads,
                       ReadHeads(queries, load, claimable(held.free.memory)));  // A smaller one may fit meanwhile.
     if (!heads.empty()) chosen = heads[0];

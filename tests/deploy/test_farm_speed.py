@@ -27,7 +27,7 @@ def seconds_for_a_wedge(servers, count, path):
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="each server needs a core")
 def test_two_servers_finish_a_wedge_at_least_1_7_times_as_fast_as_one(daemons, parts, tmp_path, report):
     path = write_scene(tmp_path / "shot.json", shot(0, work=1.5))
-    for _ in range(3):  # Other work on the machine can spoil one pair of timings.
+    for _ in range(5):  # Other work on the machine can spoil one pair of timings.
         one, two = (seconds_for_a_wedge(Servers(daemons, parts.new_farm()), count, path) for count in (1, 2))
         assert one[1] == two[1]
         report(f"a wedge of 8 took {one[0]:.1f} s on one server and {two[0]:.1f} s on two: {one[0] / two[0]:.2f} times")

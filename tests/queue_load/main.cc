@@ -36,7 +36,9 @@ absl::Status FillQueue(Catalog& catalog, int jobs) {
 
 class SimulatedServer {
  public:
-  explicit SimulatedServer(std::unique_ptr<Engine> engine) : catalog_(std::move(engine)) {}
+  explicit SimulatedServer(std::unique_ptr<Engine> engine) : catalog_(std::move(engine)) {
+    catalog_.SetListener([this](const Delta& delta) { scheduler_.Apply(delta); });
+  }
 
   // Bakes until `left` is 0. It times each claim from the end of a bake to the start of the next.
   absl::Status Work(std::atomic<int>& left, int bake_milliseconds, int seed) {
@@ -58,6 +60,7 @@ class SimulatedServer {
   }
 
   const std::vector<double>& claims() const { return claims_; }  // In milliseconds.
+  int preempted() const { return preempted_; }
 
  private:
   absl::Status Wait(Clock::duration time) {
@@ -81,6 +84,7 @@ class SimulatedServer {
       return absl::OkStatus();
     }));
     if (finished) --left;
+    preempted_ += finished ? 0 : 1;
     return absl::OkStatus();
   }
 
@@ -93,6 +97,7 @@ class SimulatedServer {
                        [this](const std::shared_ptr<Attempt>& attempt, LoadedScene) { started_ = attempt; }};
   Clock::time_point next_poll_;
   int polls_ = 0;
+  int preempted_ = 0;
   std::vector<double> claims_;
 };
 
@@ -120,13 +125,15 @@ absl::Status Measure(const std::string& url, int workers, int jobs, int bake_mil
   threads.clear();
   const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
   std::vector<double> claims;
+  int preempted = 0;
   for (int index = 0; index < workers; ++index) {
     TUMBLE_TRY(results[index]);
+    preempted += servers[index]->preempted();
     claims.insert(claims.end(), servers[index]->claims().begin(), servers[index]->claims().end());
   }
   TUMBLE_TRY_ASSIGN(const Load load, catalog.ReadLoad());
   if (load.all.pending != 0) return absl::InternalError("the queue was not drained");
-  std::cout << nlohmann::json{{"seconds", seconds}, {"claim_milliseconds", claims}} << '\n';
+  std::cout << nlohmann::json{{"seconds", seconds}, {"preempted", preempted}, {"claim_milliseconds", claims}} << '\n';
   return absl::OkStatus();
 }
 

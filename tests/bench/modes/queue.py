@@ -21,6 +21,7 @@ def run(tumble: Engine, options: Namespace) -> None:
         "Milliseconds from the end of a simulated bake to the start of the next. The jobs are of 10 projects and 3 "
         "priorities. PostgreSQL runs on the same cores, and syncs each commit.",
         *("workers", "jobs", "mean bake, ms", "drained in, s", "median claim", "99th percentile", "slowest"),
+        "preempted",
     )
     load = [str(number) for number in (options.workers, options.jobs, options.bake_ms)]
     try:
@@ -39,6 +40,7 @@ def run(tumble: Engine, options: Namespace) -> None:
                 if not result["claim_milliseconds"]:
                     raise BenchError("no worker claimed a second bake; give more --jobs than --workers")
                 claims = np.percentile(result["claim_milliseconds"], [50, 99, 100])
-                report.row(*load, f"{result['seconds']:.1f}", *(f"{claim:.1f}" for claim in claims))
+                figures = (f"{figure:.1f}" for figure in (result["seconds"], *claims))
+                report.row(*load, *figures, str(result["preempted"]))
     except PartError as error:
         raise BenchError(str(error)) from None
