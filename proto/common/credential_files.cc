@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <openssl/err.h>
@@ -84,8 +85,9 @@ std::string ParseLine(absl::string_view text, CredentialLine& line) {
 absl::StatusOr<std::vector<CredentialLine>> ReadLines(const std::string& flag, const std::string& path) {
   TUMBLE_TRY_ASSIGN(const std::string content, ReadSmallFile(flag, path));
   std::vector<CredentialLine> lines;
+  const std::string plain = absl::StrReplaceAll(content, {{"\r\n", "\n"}, {"\r", "\n"}});
   int number = 0;
-  for (absl::string_view text : absl::StrSplit(absl::StripPrefix(content, "\xEF\xBB\xBF"), '\n')) {
+  for (absl::string_view text : absl::StrSplit(absl::StripPrefix(plain, "\xEF\xBB\xBF"), '\n')) {
     CredentialLine line = {.number = ++number};
     const std::string problem = ParseLine(absl::StripAsciiWhitespace(text), line);
     if (!problem.empty()) return FileError(flag, path, absl::StrCat("line ", number, " ", problem));

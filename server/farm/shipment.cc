@@ -9,7 +9,8 @@
 namespace tumble::server {
 
 Shipment::~Shipment() {
-  if (!announced_ || committed_) return;
+  // An upload that timed out may still arrive, so its garbage must not be due before that.
+  if (!announced_ || committed_ || upload_failed_) return;
   store_.catalog()
       .Read([this](const Queries& queries) { return WithdrawObjects(queries.sql(), objects_); })
       .IgnoreError();
@@ -64,7 +65,9 @@ absl::Status Shipment::Send(const std::optional<Lease>& lease, const std::stop_t
     const StoredObject& object = objects_[sent_];
     content.resize(object.size);
     TUMBLE_TRY(files_.at(object.name).source->Read(object.start, std::as_writable_bytes(std::span(content))));
-    TUMBLE_TRY(store_.Upload(object, content));
+    const absl::Status uploaded = store_.Upload(object, content);
+    upload_failed_ = upload_failed_ || !uploaded.ok();
+    TUMBLE_TRY(uploaded);
   }
   return absl::OkStatus();
 }

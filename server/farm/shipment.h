@@ -42,6 +42,7 @@ class Shipment {
   StoredObjects objects_;
   bool announced_ = false;
   std::size_t sent_ = 0;
+  bool upload_failed_ = false;
   bool committed_ = false;
 };
 

@@ -97,6 +97,17 @@ SourceOrError StreamFrames(std::unique_ptr<StreamCursor> cursor, const v1::Strea
   return std::make_unique<BakeSource>(std::move(cursor), options, range);
 }
 
+// For a request that has only a job's id.
+template <class Request, class Source>
+SourceOrError Follow(JobManager& jobs, Call& call, StreamCursor::Use use, Wake wake) {
+  Request request;
+  TUMBLE_TRY(call.Parse(request));
+  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
+                    jobs.OpenCursor(call.origin(), request.job_id(), use, std::move(wake)));
+  call.set_job_id(cursor->job_id());
+  return std::make_unique<Source>(std::move(cursor));
+}
+
 }  // namespace
 
 SourceOrError Bake(JobManager& jobs, Call& call, Wake wake) {
@@ -122,21 +133,11 @@ SourceOrError StreamJob(JobManager& jobs, Call& call, Wake wake) {
 }
 
 SourceOrError WatchJob(JobManager& jobs, Call& call, Wake wake) {
-  v1::WatchJobRequest request;
-  TUMBLE_TRY(call.Parse(request));
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
-                    jobs.OpenCursor(call.origin(), request.job_id(), StreamCursor::Use::kWatch, std::move(wake)));
-  call.set_job_id(cursor->job_id());
-  return std::make_unique<JobSource>(std::move(cursor));
+  return Follow<v1::WatchJobRequest, JobSource>(jobs, call, StreamCursor::Use::kWatch, std::move(wake));
 }
 
 SourceOrError GetScene(JobManager& jobs, Call& call, Wake wake) {
-  v1::GetSceneRequest request;
-  TUMBLE_TRY(call.Parse(request));
-  TUMBLE_TRY_ASSIGN(std::unique_ptr<StreamCursor> cursor,
-                    jobs.OpenCursor(call.origin(), request.job_id(), StreamCursor::Use::kRead, std::move(wake)));
-  call.set_job_id(cursor->job_id());
-  return std::make_unique<SceneSource>(std::move(cursor));
+  return Follow<v1::GetSceneRequest, SceneSource>(jobs, call, StreamCursor::Use::kRead, std::move(wake));
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): all streaming handlers have one signature.

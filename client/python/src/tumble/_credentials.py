@@ -22,7 +22,7 @@ def check_token(token: object, source: str) -> str:
 
 def read_token(path: FilePath) -> str:
     """Returns the first token. As in a server's file, a name, a role, a project or a comment may follow it."""
-    for number, line in enumerate(_read("token_file", path).decode("utf-8-sig", "replace").split("\n"), 1):
+    for number, line in enumerate(_read("token_file", path).decode("utf-8-sig", "replace").splitlines(), 1):
         words = list(itertools.takewhile(lambda word: not word.startswith("#"), line.split()))
         if not words:
             continue
