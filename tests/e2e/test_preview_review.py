@@ -43,6 +43,7 @@ def test_a_body_is_found_by_name_and_seen_even_if_buried(page):
 def test_the_camera_follows_the_selected_body(page):
     page.open({"settings": {"to": 2}, "bodies": [ball("shot", [0, 0, 5], velocity=[30, 0, 0])]})
     page.press("]f")
+    page.wait_for_paint()  # The button appears with the next paint.
     page.find("#follow").click()
     start = page.pixels("selected")
     page.press(Keys.RIGHT * 20)
