@@ -40,11 +40,16 @@ absl::StatusOr<Progress> StreamCursor::Poll() {
     }
   }
   if (progress.revision != bake_.revision) {
-    return absl::UnavailableError(absl::StrCat("the bake has restarted under solver revision ", progress.revision));
+    if (has_header_)
+      return absl::UnavailableError(absl::StrCat("the bake has restarted under solver revision ", progress.revision));
+    bake_.revision = progress.revision;
+    frame_log_ = names_.FrameLog(bake_);
+    recording_log_ = names_.RecordingLog(bake_);
   }
   // A Bake call is worth retrying after a full disk, because it starts a new bake. A stored job has failed permanently.
   if (job_.attached() && IsDiskFull(progress.failure)) return absl::ResourceExhaustedError(progress.failure.message());
   if (progress.needs_metadata) progress.header = nullptr;  // Its frames must not be sent without their breaks.
+  has_header_ = has_header_ || progress.header != nullptr;
   return progress;
 }
 

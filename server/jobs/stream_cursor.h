@@ -47,7 +47,7 @@ class StreamCursor {
   absl::Status CheckInterruption(const Progress& progress) const;
 
   const ProgressPublisher& publisher() const { return publisher_; }
-  const BakeRecord& bake() const { return bake_; }  // As it was when the cursor was opened.
+  const BakeRecord& bake() const { return bake_; }  // As it was at the start, but for its revision.
   const std::string& job_id() const { return job_.id; }
   bool shares_bake() const { return job_.cached; }  // Whether another job had started or finished the bake.
   bool cached() const { return shares_bake() || bake_.state == BakeState::kSucceeded; }
@@ -61,13 +61,13 @@ class StreamCursor {
 
   JobManager& manager_;
   const Job job_;
-  const BakeRecord bake_;
+  BakeRecord bake_;
   const Use use_;
   const Subscriptions::Handle subscription_;
   ProgressPublisher& publisher_;
   const BakeFolder names_;  // Gives the names of the files, which `open_` finds in the store.
-  const LogLayout frame_log_ = names_.FrameLog(bake_);
-  const LogLayout recording_log_ = names_.RecordingLog(bake_);
+  LogLayout frame_log_ = names_.FrameLog(bake_);
+  LogLayout recording_log_ = names_.RecordingLog(bake_);
   const OpenReadable open_;
   const int earlier_interruptions_ = publisher_.Snapshot().interruptions;
   std::optional<FrameReader> frames_;
@@ -75,6 +75,7 @@ class StreamCursor {
   int generation_ = 0;  // The generation in which `frames_` and `recording_` were opened.
   std::optional<CompressedFileReader> scene_;
   std::int64_t watched_version_ = 0;
+  bool has_header_ = false;      // Its stream has begun, and is bound to that solver revision.
   bool stalled_ = false;         // A read since the last poll is to be tried again shortly.
   bool dropped_copies_ = false;  // It has ruled out that only this server's copies are damaged.
   int damage_reports_ = 0;
