@@ -185,15 +185,19 @@ absl::StatusOr<v1::ServerInfo> JobManager::GetServerInfo(const Origin& origin,
   info.set_threads(options_.threads);
   info.set_durable(backend_.durable());
   info.set_farm(in_farm());
-  info.set_servers(membership_.servers());
-  info.set_farm_workers(membership_.workers());
   info.set_owner(caller.name);
   info.set_role(std::string(kRoleNames[static_cast<int>(caller.role)]));
   info.set_project(caller.project);
   *info.mutable_limits() = DescribeLimits(options_.limits, disk_.QuotaOrZero(), disk_.retention());
   // This call must answer during an outage, since it is how people learn of one.
   Load load = overview().load;
-  if (catalog_.outage().ok()) load = catalog_.ReadLoad().value_or(load);
+  const auto refresh = [this](const Queries& queries) -> absl::StatusOr<Load> {
+    TUMBLE_TRY(membership_.Count(queries.sql()));
+    return queries.ReadLoad();
+  };
+  if (catalog_.outage().ok()) load = catalog_.Read(refresh).value_or(load);
+  info.set_servers(membership_.servers());
+  info.set_farm_workers(membership_.workers());
   const Totals totals = caller.SeesAll() ? load.all : load.Of(caller.account);
   info.set_running_bakes(totals.running);
   info.set_queued_bakes(totals.queued);

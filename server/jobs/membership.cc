@@ -22,12 +22,18 @@ absl::Status Membership::Renew() {
                 "ON CONFLICT (number) DO UPDATE SET workers = $4, expires_at = $5",
                 {number_, HostName(), SolverRevision(), offered,
                  now + static_cast<Milliseconds>(1000 * options_.lease_seconds)}));
-    return sql.Run("SELECT count(*), sum(workers) FROM servers WHERE expires_at >= $1", {now}, [&](Sql::Row& row) {
-      servers_ = row.Int();
-      workers_ = row.Int();
-      has_helpers_ = workers_ > offered;
-    });
+    return Count(sql);
   });
+}
+
+absl::Status Membership::Count(Sql& sql) {
+  return sql.Run(
+      "SELECT count(*), sum(workers), max(CASE WHEN number <> $2 THEN workers END) FROM servers WHERE expires_at >= $1",
+      {catalog_.Now(), number_}, [this](Sql::Row& row) {
+        servers_ = row.Int();
+        workers_ = row.Int();
+        has_helpers_ = row.Int() > 0;
+      });
 }
 
 // Another server removes the row, and so knows to look for anything that this one could not release.

@@ -16,6 +16,7 @@ class Membership {
 
   // Winds the catalog's clock, renews the row and counts the servers. Call it at least once a second.
   absl::Status Renew();
+  absl::Status Count(Sql& sql);
 
   void OfferWorkers(bool offers) { offers_workers_ = offers; }  // False while it drains or cannot finish a bake.
   absl::Status Leave();
