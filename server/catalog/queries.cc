@@ -59,11 +59,6 @@ absl::StatusOr<std::optional<Tombstone>> Queries::FindTombstone(const std::strin
   return found;
 }
 
-absl::StatusOr<KeptCheckpoints> Queries::KeptBy(std::int64_t bake) const {
-  return Collect(sql_, "SELECT sample, base, log_bytes, digest, bytes FROM kept WHERE bake = $1 ORDER BY sample",
-                 {bake}, &ReadKeptCheckpoint);
-}
-
 absl::StatusOr<Load> Queries::ReadLoad() const {
   Load load;
   TUMBLE_TRY(sql_.Run(R"(SELECT account, sum(jobs), sum(bakes), sum(pending), sum(queued), sum(running), sum(share),

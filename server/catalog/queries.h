@@ -23,7 +23,6 @@ class Queries {
   absl::StatusOr<std::vector<Job>> JobsNumbered(std::span<const std::int64_t> numbers) const;
 
   absl::StatusOr<std::optional<Tombstone>> FindTombstone(const std::string& id) const;
-  absl::StatusOr<KeptCheckpoints> KeptBy(std::int64_t bake) const;
   absl::StatusOr<Load> ReadLoad() const;
 
   // Returns a function that logs the message once for each of the bake's jobs, so that searching the log for a job's id

@@ -9,9 +9,8 @@ namespace tumble::server {
 namespace {
 
 constexpr Clock::duration kPollInterval = std::chrono::milliseconds(200);
-constexpr Clock::duration kFarmInterval =
-    std::chrono::seconds(1);                             // For what all servers of a farm ask of one database.
-constexpr auto kDiskTimeout = std::chrono::seconds(10);  // A slower disk operation fails the health check.
+constexpr Clock::duration kFarmInterval = std::chrono::seconds(1);  // For what all servers ask of one database.
+constexpr auto kDiskTimeout = std::chrono::seconds(10);             // A slower disk operation fails the health check.
 
 }  // namespace
 
